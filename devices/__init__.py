@@ -1,0 +1,1 @@
+"""The device layer: places a Program on devices and runs it."""

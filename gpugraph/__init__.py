@@ -1,0 +1,1 @@
+"""TensorFlow 1.x's programming model on NumPy or CuPy."""
