@@ -1,0 +1,1 @@
+"""TensorFlow's file formats, in terms of NumPy arrays, protocol buffers and paths."""
