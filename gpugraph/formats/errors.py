@@ -22,7 +22,7 @@ class TruncatedRecordError(DamagedFileError):
 
 
 def describe_foreign(head: bytes) -> str | None:
-    """Says what a file that starts with `head` is, if it is one of the things a failed download leaves behind."""
+    """Says what a file that starts with `head` is, if a failed download or an editor left it that way."""
     text = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     if not head:
         return "the file is empty"
@@ -30,4 +30,6 @@ def describe_foreign(head: bytes) -> str | None:
         return "this is a Git LFS pointer, not the data; run `git lfs pull`"
     if text.startswith((b"<!doctype", b"<html", b"<head", b"<?xml")):
         return "this is an HTML or XML page, probably the error page of a failed download"
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "this is UTF-16 text; save it as UTF-8"
     return None

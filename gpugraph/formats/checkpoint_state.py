@@ -1,0 +1,80 @@
+"""The `checkpoint` file of a folder, which names its latest checkpoint and the others that are kept."""
+
+from __future__ import annotations
+
+import ntpath
+import os
+from collections.abc import Iterable
+
+from gpugraph.formats import protos
+from gpugraph.formats.checkpoints import checkpoint_exists
+from gpugraph.formats.errors import DamagedFileError, StrPath
+from gpugraph.formats.messages import read_message, write_message
+
+STATE_FILE = "checkpoint"
+
+
+def read_state(folder: StrPath, file_name: str = STATE_FILE) -> protos.CheckpointState:
+    """Returns a folder's state, with prefixes that can be opened from the working directory.
+
+    If the folder was moved, copied or brought from another machine, they name the checkpoints beside the state file.
+    """
+    folder = os.fspath(folder)
+    path = os.path.join(folder, file_name)
+    state = read_message(path, protos.CheckpointState, as_text=True)
+    if not state.model_checkpoint_path:
+        raise DamagedFileError(path, "it has no model_checkpoint_path")
+    recorded = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
+    if any("\0" in prefix for prefix in recorded):
+        raise DamagedFileError(path, "a path in it holds a null character")
+    # ntpath splits at both kinds of slash. Checkpoints that were not copied along count as moved too: otherwise,
+    # pruning the copy would delete them from the original.
+    old_folders = {ntpath.dirname(prefix) for prefix in recorded if _has_moved(prefix, folder)}
+    state.model_checkpoint_path, *state.all_model_checkpoint_paths[:] = (
+        os.path.join(folder, ntpath.basename(prefix) if ntpath.dirname(prefix) in old_folders else prefix)
+        for prefix in recorded
+    )
+    return state
+
+
+def _has_moved(prefix: str, folder: str) -> bool:
+    as_recorded, beside = os.path.join(folder, prefix), os.path.join(folder, ntpath.basename(prefix))
+    if os.path.realpath(as_recorded) == os.path.realpath(beside):
+        return False
+    return checkpoint_exists(beside) and (os.path.isabs(prefix) or not checkpoint_exists(as_recorded))
+
+
+def make_state(
+    folder: StrPath,
+    latest: StrPath,
+    kept: Iterable[StrPath] = (),
+    *,
+    relative: bool = False,
+    timestamps: Iterable[float] = (),
+    last_preserved_timestamp: float | None = None,
+) -> protos.CheckpointState:
+    """Returns the state to write in `folder`. `latest` is added to the `kept` prefixes unless it ends them.
+
+    Prefixes are recorded relative to the folder if both are relative to the working directory, or if `relative` is set.
+    """
+
+    def recorded(prefix: StrPath) -> str:
+        rebase = relative if os.path.isabs(prefix) else not os.path.isabs(folder)
+        return os.path.relpath(prefix, os.fspath(folder) or os.curdir) if rebase else os.fspath(prefix)
+
+    state = protos.CheckpointState(
+        model_checkpoint_path=recorded(latest),
+        all_model_checkpoint_paths=map(recorded, kept),
+        all_model_checkpoint_timestamps=timestamps,
+        last_preserved_timestamp=last_preserved_timestamp,
+    )
+    if state.all_model_checkpoint_paths[-1:] != [state.model_checkpoint_path]:
+        state.all_model_checkpoint_paths.append(state.model_checkpoint_path)
+    if len(state.all_model_checkpoint_timestamps) not in (0, len(state.all_model_checkpoint_paths)):
+        raise ValueError("There must be one timestamp for each checkpoint, or none")
+    return state
+
+
+def write_state(folder: StrPath, state: protos.CheckpointState, file_name: str = STATE_FILE) -> None:
+    """Replaces a folder's state file atomically. Call it once the checkpoint's other files are in place."""
+    write_message(os.path.join(folder, file_name), state, as_text=True)

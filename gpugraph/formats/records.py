@@ -1,0 +1,145 @@
+"""TFRecord files, which also hold TensorBoard's events: each record is a length, the data, and a checksum of each."""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, BinaryIO, Self
+
+from gpugraph.formats.crc import masked_crc
+from gpugraph.formats.errors import DamagedFileError, StrPath, TruncatedRecordError, describe_foreign
+
+MAX_RECORD_BYTES = (1 << 31) - 1
+"""The largest record read or written, which is also the largest protocol buffer."""
+
+_HEADER = struct.Struct("<QI")
+_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
+_CHUNK_BYTES = 1 << 16
+
+
+class RecordWriter:
+    """Writes records to a new file. `compression` is "", "GZIP" or "ZLIB", at one of zlib's levels."""
+
+    def __init__(self, path: StrPath, compression: str = "", level: int = zlib.Z_DEFAULT_COMPRESSION) -> None:
+        self._deflater = zlib.compressobj(level, wbits=_window_bits(compression)) if compression else None
+        self._file = open(path, "wb")  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        # Scripts often leave the writer open, and a compressed file is unreadable without its end.
+        if hasattr(self, "_file"):
+            self.close()
+
+    def write(self, record: bytes) -> None:
+        """Appends a record."""
+        if len(record) > MAX_RECORD_BYTES:
+            raise ValueError(f"A record of {len(record)} bytes is past the limit of {MAX_RECORD_BYTES}")
+        if self._file.closed:
+            raise ValueError(f"The writer of {self._file.name} is closed")
+        length = len(record).to_bytes(8, "little")
+        framed = b"".join([length, _checksum(length), record, _checksum(record)])
+        self._file.write(self._deflater.compress(framed) if self._deflater else framed)
+
+    def flush(self) -> None:
+        """Makes the records written so far visible to readers."""
+        if self._deflater:
+            self._file.write(self._deflater.flush(zlib.Z_SYNC_FLUSH))
+        self._file.flush()
+
+    def close(self) -> None:
+        """Completes the file. Closing again does nothing."""
+        if not self._file.closed:
+            with self._file:
+                if self._deflater:
+                    self._file.write(self._deflater.flush())
+
+
+def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
+    """Yields the records of a file, up to any damage. A file that ends early raises TruncatedRecordError.
+
+    Offsets in errors count uncompressed bytes.
+    """
+    offset = 0
+    with open(path, "rb", buffering=_CHUNK_BYTES) as file:
+        head = file.peek(256)[:256]
+        stream = io.BufferedReader(_Inflater(file, _window_bits(compression)), _CHUNK_BYTES) if compression else file
+        try:
+            while header := stream.read(_HEADER.size):
+                record = _read_record(stream, header)
+                yield record
+                offset += _HEADER.size + len(record) + 4
+        except EOFError:
+            raise TruncatedRecordError(path, f"truncated record at offset {offset}") from None
+        except (ValueError, zlib.error) as error:
+            cause = (offset == 0 and _describe_mistake(head, compression)) or error
+            raise DamagedFileError(path, f"corrupted record at offset {offset}: {cause}") from None
+
+
+def _read_record(stream: BinaryIO, header: bytes) -> bytes:
+    if len(header) < _HEADER.size:
+        raise EOFError
+    length, length_checksum = _HEADER.unpack(header)
+    if masked_crc(header[:8]) != length_checksum:
+        raise ValueError("the checksum of its length does not match")
+    if length > MAX_RECORD_BYTES:
+        raise ValueError(f"its {length} bytes are past the limit of {MAX_RECORD_BYTES}")
+    record, checksum = stream.read(length), stream.read(4)
+    if len(record) < length or len(checksum) < 4:
+        raise EOFError
+    if _checksum(record) != checksum:
+        raise ValueError("the checksum of its data does not match")
+    return record
+
+
+def _checksum(data: bytes) -> bytes:
+    return masked_crc(data).to_bytes(4, "little")
+
+
+def _describe_mistake(head: bytes, compression: str) -> str | None:
+    if _checksum(head[:8]) == head[8:12]:
+        actual = ""
+    elif head.startswith(b"\x1f\x8b"):
+        actual = "GZIP"
+    elif head.startswith((b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")):
+        actual = "ZLIB"
+    else:
+        return describe_foreign(head)
+    return None if actual == compression else f"the file's compression type is {actual!r}, not {compression!r}"
+
+
+def _window_bits(compression: str) -> int:
+    if compression not in _WINDOW_BITS:
+        raise ValueError(f"Unknown compression type {compression!r}: use '', 'GZIP' or 'ZLIB'")
+    return _WINDOW_BITS[compression]
+
+
+class _Inflater(io.RawIOBase):
+    """The content of a file of gzip or zlib streams, one after another. Raises EOFError if the last is cut off."""
+
+    def __init__(self, file: BinaryIO, window_bits: int) -> None:
+        self._file = file
+        self._window_bits = window_bits
+        self._stream: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            if self._stream is None or self._stream.eof:
+                compressed = (self._stream and self._stream.unused_data) or self._file.read(_CHUNK_BYTES)
+                if not compressed:
+                    return 0
+                self._stream = zlib.decompressobj(self._window_bits)
+            else:
+                compressed = self._stream.unconsumed_tail or self._file.read(_CHUNK_BYTES)
+            if data := self._stream.decompress(compressed, len(buffer)):
+                buffer[: len(data)] = data
+                return len(data)
+            if not compressed and not self._stream.eof:
+                raise EOFError
