@@ -65,7 +65,7 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
     Offsets in errors count uncompressed bytes.
     """
     offset = 0
-    with open(path, "rb", buffering=_CHUNK_BYTES) as file:
+    with open(path, "rb") as file:
         head = file.peek(256)[:256]
         stream = io.BufferedReader(_Inflater(file, _window_bits(compression)), _CHUNK_BYTES) if compression else file
         try:
