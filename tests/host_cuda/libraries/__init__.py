@@ -1,0 +1,22 @@
+"""NumPy stand-ins for the precompiled GPU libraries that CuPy calls."""
+
+from ..hooks import refusal
+from ..machine import Machine
+from . import batched_solvers, cublas, cublas_binding, cusolver, thrust
+from .modules import replace_module
+
+
+def install(machine: Machine) -> None:
+    """Puts the stand-ins in place. CuPy has been imported, but has not yet loaded these libraries."""
+    import cupy
+
+    cublas.install(machine)
+    cublas_binding.install(machine)
+    cusolver.install(machine)
+    batched_solvers.install(machine)
+    thrust.install(machine)
+    for name in ("curand", "cusparse", "nccl"):
+        replace_module(f"cupy_backends.cuda.libs.{name}", {}, machine)
+    replace_module("cupy.cuda.cufft", {}, machine)
+    for name in ("default_rng", "Generator", "XORWOW", "MRG32k3a", "Philox4x3210"):  # these hold GPU machine code
+        setattr(cupy.random, name, refusal(f"cupy.random.{name}", machine.ledger))

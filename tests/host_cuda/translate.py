@@ -1,0 +1,76 @@
+"""Turns a kernel of a CUDA source into a host library."""
+
+import dataclasses
+import functools
+import re
+from pathlib import Path
+
+from .ledger import HostCudaError
+from .toolchain import INCLUDE, build_kernel
+
+_LANGUAGE = '#include "cuda_language.h"\n'
+_COMPLEX = "#include <cupy/complex.cuh>\n"
+_CUPY_HEADERS = "#include <cupy/carray.cuh>\n#include <cupy/atomics.cuh>\n#include <cupy/math_constants.h>\n"
+_FLAGS = (
+    *("-std=c++17", "-fconcepts", "-w", "-fpermissive", "-fPIC"),
+    *("-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-ffp-contract=off", "-fno-math-errno"),
+    # Generate no code that the kernel does not reach, and nothing that needs a C++ run-time library.
+    *("-fwhole-program", "-ftoplevel-reorder", "-fno-exceptions", "-fno-asynchronous-unwind-tables"),
+    *("-fno-threadsafe-statics", "-fno-stack-protector"),
+)
+# A GPU faults on a misaligned vector load; the host would not.
+_CHECKS = ("-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error")
+_DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\w+\)\s*)?([^;]+?)\s*\b(\w+)\s*\[\s*\]\s*;")
+_DEVICE_VARIABLE = re.compile(r"^\s*(?:static\s+)?__device__\s+(?!const\b|constexpr\b)[\w\s*\[\]]+[;=](?![=(])", re.M)
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A module as CuPy would hand it to NVRTC."""
+
+    text: str
+    options: tuple[str, ...]
+    name_expressions: tuple[str, ...]
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether it is a RawKernel or RawModule, as opposed to a kernel that CuPy generates."""
+        return not self.text.startswith(_COMPLEX + _CUPY_HEADERS)
+
+    def build(self, name: str, *, optimised: bool) -> Path:
+        """The library that exports kernel `name` as `host_cuda_kernel`."""
+        prelude, body = self._split()
+        if self.is_raw and _DEVICE_VARIABLE.search(body):
+            raise HostCudaError("__device__ variables are not emulated, since each kernel is built on its own")
+        body = _DYNAMIC_SHARED.sub(r"\1* \2 = (\1*)host_cuda::dynamic_shared;", body)
+        # CUDA finds a kernel by its plain name only if that is not mangled.
+        linkage = "" if name in self.name_expressions else f'extern "C" decltype({name}) {name};\n'
+        text = f'{self._macros()}#line 1 "{name}"\n{body}\n{linkage}HOST_CUDA_EXPORT({name})\n'
+        flags = [*_FLAGS, "-O2" if optimised else "-O0", *(_CHECKS if self.is_raw else ()), *_cupy_flags()]
+        return build_kernel(prelude, text, flags)
+
+    def _split(self) -> tuple[str, str]:
+        """The part to precompile, and the rest."""
+        if self.is_raw:
+            return _LANGUAGE, self.text
+        body = self.text.removeprefix(_COMPLEX + _CUPY_HEADERS)
+        # Even precompiled, complex numbers are the dearest part of a small build.
+        return _LANGUAGE + (_COMPLEX if re.search("complex|thrust", body) else "") + _CUPY_HEADERS, body
+
+    def _macros(self) -> str:
+        macros = ""
+        for option in self.options:
+            if definition := re.fullmatch(r"(?:-D|--define-macro=)\s*(\w+)(?:=(.*))?", option):
+                macros += f"#define {definition[1]} {'1' if definition[2] is None else definition[2]}\n"
+            elif re.match("-I|-U|-+include|-+pre-include|-+undefine", option) and option not in _cupy_flags():
+                raise HostCudaError(f"the compiler option {option} is not emulated")
+        return macros
+
+
+@functools.cache
+def _cupy_flags() -> tuple[str, ...]:
+    """Our headers, then CuPy's; and CuPy's version, so that it is part of the cache's key."""
+    import cupy
+
+    includes = [option for option in cupy._core.core.assemble_cupy_compiler_options(()) if option.startswith("-I")]
+    return (f"-I{INCLUDE}", *includes, f"-DHOST_CUDA_CUPY_VERSION={cupy.__version__}")
