@@ -3,7 +3,6 @@
 import ctypes
 import dataclasses
 import enum
-import functools
 import math
 import struct
 import sys
@@ -19,7 +18,6 @@ from .toolchain import NATIVE, build_library
 from .translate import Source
 
 _MAX_SHAPE = (2**31 - 1, 65535, 65535, 1024, 1024, 64, 48 << 10)  # grid, block, dynamic shared memory
-_THREADS_WORTH_OPTIMISING = 1 << 20  # by then a kernel has taken about as long to run as it takes to optimise
 
 
 class _Addresses(enum.IntEnum):
@@ -43,26 +41,13 @@ class Module:
 
 
 class Kernel:
-    """A kernel is built without optimisation, which is quickest, and again with it once it has had much to do."""
+    """One function of a module, built and loaded."""
 
     def __init__(self, module: Module, name: str) -> None:
         self.module = module
         self.name = name
-        self._threads_run = 0
-        self._plain = self._load(optimised=False)
-        self.parameters = [tuple(parameter) for parameter in self._plain.parameters[: self._plain.count]]
-
-    def _load(self, *, optimised: bool) -> _Export:
-        library = ctypes.CDLL(self.module.source.build(self.name, optimised=optimised))
-        return _Export.in_dll(library, "host_cuda_kernel")
-
-    @functools.cached_property
-    def _optimised(self) -> _Export:
-        return self._load(optimised=True)
-
-    def code_for(self, threads: int) -> _Export:
-        self._threads_run += threads
-        return self._optimised if self._threads_run > _THREADS_WORTH_OPTIMISING else self._plain
+        self.export = _Export.in_dll(ctypes.CDLL(module.source.build(name)), "host_cuda_kernel")
+        self.parameters = [tuple(parameter) for parameter in self.export.parameters[: self.export.count]]
 
 
 class KernelApi:
@@ -131,10 +116,9 @@ class KernelApi:
         for address in addresses:
             self._machine.memory.require_reachable(address, queue.card, name)
         packed_shape = struct.pack("7I", *shape)
-        threads = math.prod(shape[:6])
 
         def run() -> None:
-            if fault := self._launch(ctypes.byref(kernel.code_for(threads)), packed_shape, packed):
+            if fault := self._launch(ctypes.byref(kernel.export), packed_shape, packed):
                 self._ledger.fail(f"{name}: {fault.decode()}")
 
         counts = {"kernel_launches": 1, "kernel_names": [kernel.name]}

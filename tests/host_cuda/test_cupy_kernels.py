@@ -73,10 +73,3 @@ def test_special_functions(cp):
     np.testing.assert_allclose(special.erf(cp.asarray(x)).get(), [math.erf(value) for value in x])
     np.testing.assert_allclose(special.gammaln(cp.asarray(x)).get(), [math.lgamma(value) for value in x])
     np.testing.assert_allclose(special.erfinv(special.erf(cp.asarray(x))).get(), x)
-
-
-def test_a_busy_kernel_gives_the_same_bits_once_optimised(cp):
-    x = cp.asarray(np.random.default_rng(0).random((784, 500), dtype=np.float32))
-    kernel = cp.ElementwiseKernel("T x", "T y", "y = x * x + tanh(x)", "busy")
-    first, *_, last = (kernel(x).get() for _ in range(4))
-    np.testing.assert_array_equal(first, last)

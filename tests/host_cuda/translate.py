@@ -11,11 +11,13 @@ from .toolchain import INCLUDE, build_kernel
 _LANGUAGE = '#include "cuda_language.h"\n'
 _COMPLEX = "#include <cupy/complex.cuh>\n"
 _CUPY_HEADERS = "#include <cupy/carray.cuh>\n#include <cupy/atomics.cuh>\n#include <cupy/math_constants.h>\n"
+_FLOAT16 = '#include "cupy/float16.cuh"\n'
 _FLAGS = (
+    "-O1",  # builds faster than -O0, since inlining leaves far fewer functions to emit
     *("-std=c++17", "-fconcepts", "-w", "-fpermissive", "-fPIC"),
     *("-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-ffp-contract=off", "-fno-math-errno"),
     # Generate no code that the kernel does not reach, and nothing that needs a C++ run-time library.
-    *("-fwhole-program", "-ftoplevel-reorder", "-fno-exceptions", "-fno-asynchronous-unwind-tables"),
+    *("-fwhole-program", "-fno-exceptions", "-fno-asynchronous-unwind-tables"),
     *("-fno-threadsafe-statics", "-fno-stack-protector"),
 )
 # A GPU faults on a misaligned vector load; the host would not.
@@ -37,7 +39,7 @@ class Source:
         """Whether it is a RawKernel or RawModule, as opposed to a kernel that CuPy generates."""
         return not self.text.startswith(_COMPLEX + _CUPY_HEADERS)
 
-    def build(self, name: str, *, optimised: bool) -> Path:
+    def build(self, name: str) -> Path:
         """The library that exports kernel `name` as `host_cuda_kernel`."""
         prelude, body = self._split()
         if self.is_raw and _DEVICE_VARIABLE.search(body):
@@ -46,16 +48,16 @@ class Source:
         # CUDA finds a kernel by its plain name only if that is not mangled.
         linkage = "" if name in self.name_expressions else f'extern "C" decltype({name}) {name};\n'
         text = f'{self._macros()}#line 1 "{name}"\n{body}\n{linkage}HOST_CUDA_EXPORT({name})\n'
-        flags = [*_FLAGS, "-O2" if optimised else "-O0", *(_CHECKS if self.is_raw else ()), *_cupy_flags()]
+        flags = [*_FLAGS, *(_CHECKS if self.is_raw else ()), *_cupy_flags()]
         return build_kernel(prelude, text, flags)
 
     def _split(self) -> tuple[str, str]:
-        """The part to precompile, and the rest."""
+        """The part to precompile, which has only the types in use since each adds to every build, and the rest."""
         if self.is_raw:
             return _LANGUAGE, self.text
         body = self.text.removeprefix(_COMPLEX + _CUPY_HEADERS)
-        # Even precompiled, complex numbers are the dearest part of a small build.
-        return _LANGUAGE + (_COMPLEX if re.search("complex|thrust", body) else "") + _CUPY_HEADERS, body
+        prelude = _LANGUAGE + (_COMPLEX if re.search("complex|thrust", body) else "") + _CUPY_HEADERS
+        return prelude + (_FLOAT16 if _FLOAT16 in body else ""), body.replace(_FLOAT16, "")
 
     def _macros(self) -> str:
         macros = ""
