@@ -1,1 +1,23 @@
-"""The device layer: places a Program on devices and runs it."""
+"""The device layer: places a Program on devices and runs it. The layers above use only the names here."""
+
+from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
+from .host import has_kernel, try_on_host
+from .options import CompileMode, Options
+from .program import Guard, Origin, Program, Step
+from .spec import DeviceSpec
+
+__all__ = [
+    "CompileMode",
+    "DeviceFailure",
+    "DeviceSpec",
+    "FailedPrecondition",
+    "Guard",
+    "Options",
+    "Origin",
+    "OutOfRange",
+    "Program",
+    "Step",
+    "StepFailed",
+    "has_kernel",
+    "try_on_host",
+]

@@ -1,0 +1,69 @@
+"""The CPU's `xp`: NumPy, plus the functions that every namespace adds to it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+PHILOX_ROUNDS = 10
+PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
+PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+_LOW = 0xFFFFFFFF
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return globals().setdefault(name, getattr(np, name))
+
+
+def require(ok: np.ndarray, values: np.ndarray, describe: Callable[[tuple[int, ...], Any], str]) -> None:
+    """Fail the run with `describe(position, value)` for the first item of `values` at which `ok` is false.
+
+    A GPU may report this at the end of the run, so what follows must not crash on the bad values.
+    """
+    if not ok.all():
+        position = tuple(map(int, np.unravel_index(np.argmin(ok), ok.shape)))
+        raise ValueError(describe(position, values[position].item()))
+
+
+def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """`target[rows] += updates` in place, for a vector of rows that may repeat."""
+    if target.ndim == 1 or not target.flags.c_contiguous:
+        np.add.at(target, rows, updates)
+        return
+    # NumPy's quick path is for vectors only.
+    width = math.prod(target.shape[1:])
+    items = rows.astype(np.intp)[:, None] * width + np.arange(width)
+    np.add.at(
+        target.reshape(-1), items.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
+    )
+
+
+def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """`target[rows] = updates` in place, for a vector of rows. Of repeated rows, a GPU keeps any one."""
+    target[rows] = updates
+
+
+def erf(x: np.ndarray) -> np.ndarray:
+    """The error function, which NumPy lacks."""
+    return np.fromiter(map(math.erf, x.reshape(-1).tolist()), x.dtype, x.size).reshape(x.shape)
+
+
+def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The four uint32 words of Philox4x32-10 for each uint64 block number, along a new last axis.
+
+    `seeds` is two uint64: the key, and the high half of the counter.
+    """
+    key, stream = map(int, seeds)
+    k0, k1 = key & _LOW, key >> 32
+    flat = blocks.reshape(-1)
+    c0, c1, c2, c3 = flat & _LOW, flat >> 32, np.full_like(flat, stream & _LOW), np.full_like(flat, stream >> 32)
+    for _ in range(PHILOX_ROUNDS):
+        p, q = c0 * PHILOX_MULTIPLIERS[0], c2 * PHILOX_MULTIPLIERS[1]
+        c0, c1, c2, c3 = (q >> 32) ^ c1 ^ k0, q & _LOW, (p >> 32) ^ c3 ^ k1, p & _LOW
+        k0, k1 = (k0 + PHILOX_KEY_STEPS[0]) & _LOW, (k1 + PHILOX_KEY_STEPS[1]) & _LOW
+    return np.stack([c0, c1, c2, c3], axis=-1).astype(np.uint32).reshape(*blocks.shape, 4)

@@ -1,0 +1,25 @@
+"""What kernels raise. They also use ValueError for a bad input, MemoryError, TimeoutError and NotImplementedError."""
+
+from __future__ import annotations
+
+from .program import Origin
+
+
+class FailedPrecondition(Exception):
+    """The Session is not in the state that the step needs."""
+
+
+class OutOfRange(Exception):
+    """A counter or an input has come to its end."""
+
+
+class DeviceFailure(Exception):
+    """A device or its driver failed."""
+
+
+class StepFailed(Exception):
+    """A step could not be placed or run. Kernels state the fact, as `cause`; this adds the node."""
+
+    def __init__(self, cause: Exception, origin: Origin, device: str = "") -> None:
+        super().__init__(f"{cause} (in '{origin.name}')")
+        self.cause, self.origin, self.device = cause, origin, device

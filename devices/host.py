@@ -1,0 +1,31 @@
+"""Evaluates single kernels on the host, for folding and for static values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .cpu import arrays
+from .kernels import KERNELS
+
+
+def has_kernel(op: str) -> bool:
+    """Whether there is a kernel of this name."""
+    return op in KERNELS
+
+
+def as_outputs(result: Any) -> list[np.ndarray]:
+    """What a kernel returned on the host, as a list of arrays. NumPy gives scalars where CuPy gives 0-d arrays."""
+    results = result if isinstance(result, tuple | list) else () if result is None else (result,)
+    return [np.asarray(each, object if isinstance(each, bytes) else None) for each in results]
+
+
+def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any]) -> list[np.ndarray] | None:
+    """A stateless kernel's outputs, or None if it fails: the error belongs to the run, which may never reach it."""
+    try:
+        with np.errstate(all="ignore"):
+            return as_outputs(KERNELS[op].bind(arrays, attrs)(*inputs))
+    except Exception:
+        return None

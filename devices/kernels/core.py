@@ -1,0 +1,83 @@
+"""The kernels that the lowering itself relies on: feeds, copies, branches, variables and host calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..state import Storage
+from .registry import Array, Namespace, kernel, shape_text
+
+
+@kernel("Identity", view=True)
+def identity(xp: Namespace, x: Array) -> Array:
+    return x
+
+
+@kernel("IdentityN", view=True)
+def identity_n(xp: Namespace, *values: Array) -> tuple[Array, ...]:
+    return values
+
+
+@kernel("Copy")
+def copy(xp: Namespace, x: Array) -> Array:
+    return x.copy()
+
+
+@kernel("NoOp")
+def no_op(xp: Namespace) -> None:
+    pass
+
+
+@kernel("Placeholder", host_outputs=True)
+def unfed_placeholder(xp: Namespace, *, node: str, dtype: np.dtype, shape: tuple[int | None, ...] | None) -> NoReturn:
+    shaped = f" and shape {shape_text('?' if size is None else size for size in shape)}" if shape else ""
+    name = "string" if dtype.kind == "O" else dtype.name
+    raise ValueError(f"You must feed a value for placeholder tensor '{node}' with dtype {name}{shaped}")
+
+
+@kernel("Merge", view=True)
+def merge(xp: Namespace, *branches: Array | None) -> Array:
+    return next(value for value in branches if value is not None)
+
+
+@kernel("MergeIndex", shape_only=True, host_outputs=True)
+def merge_index(xp: Namespace, *branches: Array | None) -> Array:
+    return np.array([value is not None for value in branches].index(True), np.int32)
+
+
+@kernel("HostCall", host_only=True)
+def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> Any:
+    return function(*inputs)
+
+
+@kernel("WaitingHostCall", host_only=True, keeps=True)
+def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], unlocked: Callable[[], Any]) -> Any:
+    with unlocked():
+        return function(*inputs)
+
+
+@kernel("Read", view=True)
+def read(xp: Namespace, *, variable: Storage) -> Array:
+    return variable.read()
+
+
+@kernel("IsVariableInitialized", host_outputs=True)
+def is_variable_initialized(xp: Namespace, *, variable: Storage) -> Array:
+    return np.array(variable.array is not None)
+
+
+@kernel("Assign")
+def assign(xp: Namespace, value: Array, *, variable: Storage, validate_shape: bool = False) -> None:
+    current = variable.array
+    if current is not None and current.shape == value.shape:
+        current[...] = value
+        return
+    if validate_shape and current is not None:
+        raise ValueError(
+            f"Assign requires shapes of both tensors to match. lhs shape= {shape_text(current.shape)} "
+            f"rhs shape= {shape_text(value.shape)} (variable '{variable.name}')"
+        )
+    variable.replace(value.copy())

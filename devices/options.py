@@ -1,0 +1,40 @@
+"""The settings of a Runtime: ConfigProto as it crosses to the device layer, and the choice of tier."""
+
+from __future__ import annotations
+
+import enum
+import os
+from dataclasses import dataclass, field
+
+
+class CompileMode(enum.Enum):
+    """When the compiled tier is used."""
+
+    OFF = "off"
+    AUTO = "auto"
+    ALWAYS = "always"
+
+    @classmethod
+    def from_environment(cls) -> CompileMode:
+        """The mode that GPUGRAPH_COMPILE names; without it, TF_DETERMINISTIC_OPS selects the repeatable one."""
+        deterministic = os.environ.get("TF_DETERMINISTIC_OPS", "").lower() in ("1", "true")
+        name = os.environ.get("GPUGRAPH_COMPILE") or ("always" if deterministic else "auto")
+        try:
+            return cls(name)
+        except ValueError:
+            raise ValueError(f"GPUGRAPH_COMPILE is {name!r}; it must be off, auto or always.") from None
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a Session asks of its devices."""
+
+    cpu_count: int = 1
+    max_gpus: int | None = None
+    visible_device_list: str = ""
+    memory_fraction: float = 0.0
+    allow_growth: bool = False
+    allow_soft_placement: bool = False
+    log_device_placement: bool = False
+    threads: int = 0  # for one op; 0 is every core that the process may use
+    compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)

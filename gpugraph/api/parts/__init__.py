@@ -1,0 +1,1 @@
+"""The names that each part of the library exports."""

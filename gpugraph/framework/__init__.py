@@ -1,0 +1,1 @@
+"""Graphs, operations, tensors, shapes, dtypes and the definitions that ops are made from."""

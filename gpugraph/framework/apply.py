@@ -1,0 +1,109 @@
+"""Adds an op to the graph from its definition: converts the inputs, infers the dtype attrs and checks the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from gpugraph.framework.attrs import checked_attr, disallowed_dtype
+from gpugraph.framework.conversion import convert_to_tensor, converted
+from gpugraph.framework.dtypes import DType
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.op_def import OP_DEFS, Arg, OpDef
+from gpugraph.framework.operation import Operation, user_line
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor, TensorLike
+
+
+def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
+    """Add an op and return its output; a list if it has several, and the Operation if it has none.
+
+    Each input is one argument of the definition, so a list input is passed as a list. An attr of None is left out.
+    """
+    op = make_op(op_type, *inputs, name=name, **attrs)
+    if op._definition.has_one_output:
+        return op.outputs[0]
+    return list(op.outputs) if op._definition.outputs else op
+
+
+def make_op(op_type: str, /, *inputs: Any, name: str | None = None, **given: Any) -> Operation:
+    """As `apply_op`, but always return the Operation."""
+    definition = OP_DEFS[op_type]
+    attrs = {key: checked_attr(key, definition.attrs[key], value) for key, value in given.items() if value is not None}
+    arguments = list(zip(definition.inputs, inputs, strict=True))
+    with name_scope(name or op_type, values=_flattened(arguments)) as scope:
+        tensors: list[Tensor] = []
+        try:
+            for arg, value in arguments:
+                if arg.is_list:
+                    tensors += _list_input(definition, arg, value, attrs)
+                else:
+                    tensors.append(_single_input(definition, arg, value, attrs, arg.name))
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(
+                "{}\n  node '{}' ({}), built at {}:{}".format(error, scope[:-1], op_type, *user_line())
+            ) from None
+        return get_default_graph()._create_op(definition, tensors, with_defaults(definition, attrs), scope)
+
+
+def with_defaults(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """`attrs` completed with the definition's defaults."""
+    complete = {**definition.defaults, **attrs}
+    if not definition.attrs.keys() <= complete.keys():
+        missing = ", ".join(sorted(definition.attrs.keys() - complete.keys()))
+        raise TypeError(f"No argument for attr {missing} of op '{definition.name}'.")
+    return complete
+
+
+def _flattened(arguments: Sequence[tuple[Arg, Any]]) -> Iterator[Any]:
+    for arg, value in arguments:
+        yield from value if arg.is_list and isinstance(value, list | tuple) else [value]
+
+
+def _single_input(definition: OpDef, arg: Arg, value: Any, attrs: dict[str, Any], name: str) -> Tensor:
+    wanted: DType | None = arg.dtype or attrs.get(arg.type_attr)
+    if isinstance(value, TensorLike):
+        tensor = value._as_tensor(as_ref=arg.is_ref)
+    else:
+        try:
+            if wanted is None and arg.type_attr in definition.defaults:
+                tensor = convert_to_tensor(value, name=name, preferred_dtype=definition.defaults[arg.type_attr])
+            else:
+                tensor = converted(value, wanted, name)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"Tried to convert '{arg.name}' to a tensor and failed. Error: {error}") from None
+    dtype = tensor.dtype.base_dtype
+    if arg.is_ref and tensor.dtype is dtype:
+        raise TypeError(f"'{definition.name}' Op requires that input '{arg.name}' be a mutable tensor (a tf.Variable)")
+    if wanted is None:
+        allowed = definition.attrs[arg.type_attr].allowed
+        if allowed is not None and dtype not in allowed:
+            raise disallowed_dtype(arg.name, dtype, allowed)
+        attrs[arg.type_attr] = dtype
+    elif dtype is not wanted:
+        source = next(other for other in definition.inputs if other.type_attr == arg.type_attr)
+        expected = f"type {wanted.name} of argument '{source.name}'"
+        raise TypeError(
+            f"Input '{arg.name}' of '{definition.name}' Op has type {dtype.name} that does not match "
+            f"{f'expected type of {wanted.name}' if arg.dtype or source is arg else expected}."
+        )
+    return tensor
+
+
+def _list_input(definition: OpDef, arg: Arg, values: Any, attrs: dict[str, Any]) -> list[Tensor]:
+    if not isinstance(values, list | tuple):
+        raise TypeError(f"Expected list for '{arg.name}' argument to '{definition.name}' Op, not {values!r}.")
+    if not arg.length_attr:
+        tensors = [converted(value, None, f"{arg.name}_{index}") for index, value in enumerate(values)]
+        attrs.setdefault(arg.type_attr, [tensor.dtype.base_dtype for tensor in tensors])
+        return tensors
+    if attrs.setdefault(arg.length_attr, len(values)) != len(values):
+        raise ValueError(f"List argument '{arg.name}' must have length {attrs[arg.length_attr]}, not {len(values)}.")
+    first = next((value for value in values if isinstance(value, TensorLike)), None)
+    if first is not None and arg.type_attr and arg.type_attr not in attrs:
+        _single_input(definition, arg, first, attrs, arg.name)  # plain values take the dtype of the tensors among them
+    if not values and arg.type_attr and arg.type_attr not in attrs:
+        raise ValueError(f"List argument '{arg.name}' to '{definition.name}' Op is empty.")
+    return [_single_input(definition, arg, value, attrs, f"{arg.name}_{index}") for index, value in enumerate(values)]

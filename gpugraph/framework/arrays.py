@@ -1,0 +1,107 @@
+"""Python values as arrays, by TF's rules: no silent change of kind, and 32 bits unless more are asked for."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.dtypes import DType, array_dtype, as_dtype
+from gpugraph.framework.tensor_shape import Dimension, TensorShape
+
+# The kinds of Python value that each kind of dtype takes.
+_ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+
+
+def as_array(value: Any, dtype: DType | None = None) -> np.ndarray:
+    """A new array for `value`. NumPy values keep their dtype or are cast; Python ones must fit the dtype's kind."""
+    if value is None:
+        raise ValueError("None values not supported.")
+    is_numpy = hasattr(value, "__array__")
+    array = np.asarray(value) if is_numpy else _from_python(value)
+    if array.dtype.kind in "OSU":
+        # NumPy's fixed-width strings drop trailing zero bytes and absorb numbers, so start again from the items.
+        array = _from_objects(np.array(value, dtype=object))
+    if dtype is None:
+        return array.astype(array_dtype(as_dtype(array.dtype))) if is_numpy else _narrowed(array)
+    target = array_dtype(dtype)
+    accepted = "O" if target.kind == "O" else "biufc" if is_numpy else _ACCEPTS[target.kind]
+    if array.size and array.dtype.kind not in accepted:
+        item = array.flat[:1].tolist()[0]
+        raise TypeError(f"Expected {dtype.name}, got {reprlib.repr(value)} of type '{type(item).__name__}' instead.")
+    with np.errstate(all="ignore"):
+        return array.astype(target)
+
+
+def as_bytes_array(items: np.ndarray) -> np.ndarray:
+    """An array of text, bytes or paths as the object array of bytes that string tensors are."""
+    encoded = np.empty(items.shape, object)
+    encoded.flat = [_encoded(item) for item in items.flat]
+    return encoded
+
+
+def _encoded(item: Any) -> bytes:
+    if isinstance(item, str):
+        return item.encode(errors="surrogateescape")
+    if isinstance(item, bytes | bytearray):
+        return bytes(item)
+    if isinstance(item, os.PathLike):
+        return os.fsencode(item)
+    raise TypeError(f"Expected binary or unicode string, got {reprlib.repr(item)}")
+
+
+def _from_python(value: Any) -> np.ndarray:
+    if isinstance(value, TensorShape):
+        if not value.is_fully_defined():
+            raise ValueError(f"Cannot convert a partially known TensorShape to a Tensor: {value}")
+        return np.array(value.as_list(), np.int64)
+    try:
+        return np.array(value)
+    except ValueError:
+        raise ValueError(
+            f"Argument must be a dense tensor: {reprlib.repr(value)} has rows of unequal length."
+        ) from None
+    except NotImplementedError:
+        raise TypeError(f"List of Tensors when single Tensor expected: {reprlib.repr(value)}") from None
+
+
+def _from_objects(items: np.ndarray) -> np.ndarray:
+    if all(isinstance(item, str | bytes | os.PathLike) for item in items.flat):
+        return as_bytes_array(items)
+    known = [item.value if isinstance(item, Dimension) else item for item in items.flat]
+    array = np.array(known) if all(isinstance(item, numbers.Number) for item in known) else items
+    if array.dtype.kind == "O":
+        raise TypeError(
+            f"Failed to convert {reprlib.repr(items.tolist())} to a Tensor: its items must be all numbers or all strings."
+        )
+    return array.reshape(items.shape)
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    if array.dtype == np.float64:
+        with np.errstate(over="ignore"):
+            return array.astype(np.float32)
+    if array.dtype == np.int64 and (
+        not array.size or dtypes.int32.min <= array.min() <= array.max() <= dtypes.int32.max
+    ):
+        return array.astype(np.int32)
+    return array
+
+
+def with_shape(array: np.ndarray, shape: Any, verify_shape: bool = False) -> np.ndarray:
+    """`array` in the given shape, its last value repeated to fill it. A single value takes no extra memory."""
+    shape = tuple(int(size) for size in shape)
+    if verify_shape and array.shape != shape:
+        raise TypeError(f"Expected Tensor's shape: {shape}, got {array.shape}.")
+    size = math.prod(shape)
+    if array.size > max(size, 1) or min(shape, default=0) < 0:
+        raise ValueError(f"Too many elements provided. Needed at most {size}, but received {array.size}")
+    flat = array.reshape(-1) if array.size else np.array([b"" if array.dtype == object else 0], array.dtype)
+    if flat.size == 1:
+        return np.broadcast_to(flat.reshape(()), shape)
+    return np.pad(flat, (0, size - flat.size), mode="edge").reshape(shape)

@@ -1,0 +1,74 @@
+"""The scopes that are open while a thread adds operations to a graph, and what they do to each new one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpugraph.devices import DeviceSpec
+from gpugraph.framework.operation import Operation
+
+
+@dataclass
+class Dependencies:
+    """One `control_dependencies` block."""
+
+    ops: tuple[Operation, ...]
+    dependents: set[Operation] = field(default_factory=set)
+
+
+class BuildContext(threading.local):
+    """One thread's open scopes in one graph."""
+
+    def __init__(self) -> None:
+        self.name_scope = ""
+        self.dependencies: tuple[Dependencies, ...] = ()
+        self.devices: tuple[DeviceSpec | Callable[[Operation], Any], ...] = ()
+        self.colocated: tuple[Operation, ...] = ()
+        self.gradient_overrides: dict[str, str] = {}
+        self.container = ""
+        self.control: Any = None  # the branch or loop being built; its `add_op` sees each new operation
+
+    @contextmanager
+    def changed(self, **settings: Any) -> Iterator[None]:
+        """Replace some settings for the block."""
+        saved = {name: getattr(self, name) for name in settings}
+        vars(self).update(settings)
+        try:
+            yield
+        finally:
+            vars(self).update(saved)
+
+    def apply(self, op: Operation) -> None:
+        """Give a new operation what the open scopes ask for."""
+        if self.dependencies:
+            self._add_dependencies(op)
+        if self.gradient_overrides:
+            op._gradient = self.gradient_overrides.get(op.type)
+        if self.container and op.attrs.get("container") == "":
+            op.attrs["container"] = self.container
+        for request in reversed(self.devices):
+            op.device = _requested_device(op, request)
+        if self.colocated:
+            op.attrs["_class"] = sorted({group for leader in self.colocated for group in leader._colocation()})
+            op.device = next((leader.device for leader in reversed(self.colocated) if leader.device), op.device)
+        op._control_context = self.control
+        if self.control is not None:
+            self.control.add_op(op)
+
+    def _add_dependencies(self, op: Operation) -> None:
+        producers = {tensor.op for tensor in op.inputs}
+        for block in self.dependencies:
+            if block.dependents.isdisjoint(producers):  # otherwise an input waits for them already
+                op._add_control_inputs(each for each in block.ops if each not in producers)
+            block.dependents.add(op)
+
+
+def _requested_device(op: Operation, request: DeviceSpec | Callable[[Operation], Any]) -> str:
+    if isinstance(request, DeviceSpec):
+        return request.make_merged_spec(DeviceSpec.from_string(op.device)).to_string()
+    chosen = request(op)
+    return chosen.to_string() if isinstance(chosen, DeviceSpec) else chosen or ""

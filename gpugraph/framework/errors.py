@@ -1,0 +1,112 @@
+"""The errors that running a graph can raise: `tf.errors`."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+OK, CANCELLED, UNKNOWN, INVALID_ARGUMENT, DEADLINE_EXCEEDED, NOT_FOUND, ALREADY_EXISTS, PERMISSION_DENIED = range(8)
+RESOURCE_EXHAUSTED, FAILED_PRECONDITION, ABORTED, OUT_OF_RANGE, UNIMPLEMENTED, INTERNAL = range(8, 14)
+UNAVAILABLE, DATA_LOSS, UNAUTHENTICATED = range(14, 17)
+
+_BY_CODE: dict[int, type[OpError]] = {}
+
+
+class OpError(Exception):
+    """An op failed. `op` is the Operation, where there is one."""
+
+    _code: ClassVar[int] = UNKNOWN
+
+    def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
+        super().__init__(message)
+        self._node_def, self.op, self.message = node_def, op, message
+        self.error_code = self._code if error_code is None else error_code
+
+    def __init_subclass__(cls, code: int | None = None) -> None:
+        if code is not None:
+            cls._code, _BY_CODE[code] = code, cls
+
+    @property
+    def node_def(self) -> Any:
+        """The NodeDef of the op that failed, or None."""
+        return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (None, None, self.message, self.error_code)
+
+
+class CancelledError(OpError, code=CANCELLED):
+    """The op was cancelled, as when its queue or its Session closes."""
+
+
+class UnknownError(OpError, code=UNKNOWN):
+    """A failure that fits no other class, such as most exceptions in a `py_func`."""
+
+
+class InvalidArgumentError(OpError, code=INVALID_ARGUMENT):
+    """An input has a shape or a value that the op cannot take, or a placeholder was not fed."""
+
+
+class DeadlineExceededError(OpError, code=DEADLINE_EXCEEDED):
+    """The run outlasted its timeout."""
+
+
+class NotFoundError(OpError, code=NOT_FOUND):
+    """A file, a key or a kernel does not exist."""
+
+
+class AlreadyExistsError(OpError, code=ALREADY_EXISTS):
+    """Something to be created exists already."""
+
+
+class PermissionDeniedError(OpError, code=PERMISSION_DENIED):
+    """The operating system refused access."""
+
+
+class ResourceExhaustedError(OpError, code=RESOURCE_EXHAUSTED):
+    """Memory or disk space ran out."""
+
+
+class FailedPreconditionError(OpError, code=FAILED_PRECONDITION):
+    """The Session is not in the state that the op needs, as with an uninitialised variable."""
+
+
+class AbortedError(OpError, code=ABORTED):
+    """Something concurrent stopped the op."""
+
+
+class OutOfRangeError(OpError, code=OUT_OF_RANGE):
+    """An input has come to its end."""
+
+
+class UnimplementedError(OpError, code=UNIMPLEMENTED):
+    """The op does not support what was asked of it."""
+
+
+class InternalError(OpError, code=INTERNAL):
+    """A fault in the runtime or in a device's driver."""
+
+
+class UnavailableError(OpError, code=UNAVAILABLE):
+    """A service cannot be reached for now."""
+
+
+class DataLossError(OpError, code=DATA_LOSS):
+    """A file is damaged."""
+
+
+class UnauthenticatedError(OpError, code=UNAUTHENTICATED):
+    """Credentials are missing or wrong."""
+
+
+class OperatorNotAllowedInGraphError(TypeError):
+    """A symbolic tensor was used where Python needs a value."""
+
+
+def exception_type_from_error_code(error_code: int) -> type[OpError]:
+    """The error class for a code."""
+    return _BY_CODE[error_code]
+
+
+def error_code_from_exception_type(cls: type[OpError]) -> int:
+    """The code of an error class."""
+    return cls._code

@@ -1,0 +1,293 @@
+"""The graph: its operations, names, collections and scopes."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from gpugraph.devices import DeviceSpec
+from gpugraph.formats import protos
+from gpugraph.framework import defaults
+from gpugraph.framework.attrs import attr_to_proto
+from gpugraph.framework.build_context import BuildContext, Dependencies
+from gpugraph.framework.op_def import OpDef
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+
+GRAPH_DEF_VERSION = 134  # TF 1.15's
+
+_TOP_LEVEL_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
+_NESTED_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
+
+
+class Graph:
+    """A computation, as operations joined by tensors."""
+
+    building_function = False
+
+    def __init__(self) -> None:
+        self.seed: int | None = None
+        self._ops: dict[str, Operation] = {}
+        self._name_counts: dict[str, int] = {}
+        self._collections: dict[Any, list[Any]] = {}
+        self._context = BuildContext()
+        self._unfeedable: set[Tensor] = set()
+        self._unfetchable: set[Operation] = set()
+        self._finalized = False
+        self._lock = threading.RLock()
+        self._extensions: dict[Any, Any] = {}  # per-graph state of the layers above, such as the variable store
+
+    @property
+    def version(self) -> int:
+        """The number of operations so far."""
+        return len(self._ops)
+
+    @property
+    def finalized(self) -> bool:
+        return self._finalized
+
+    @property
+    def graph_def_versions(self) -> Any:
+        return protos.VersionDef(producer=GRAPH_DEF_VERSION)
+
+    def finalize(self) -> None:
+        """Refuse any further change."""
+        self._finalized = True
+
+    def _unsafe_unfinalize(self) -> None:
+        self._finalized = False
+
+    def as_default(self) -> AbstractContextManager[Graph]:
+        """Make this the graph that this thread's new operations go into, for the block."""
+        return defaults.graphs.pushed(self)
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef; with `add_shapes`, each node lists its outputs' static shapes."""
+        graph_def = protos.GraphDef(versions=self.graph_def_versions)
+        for op in self.get_operations()[from_version:]:
+            graph_def.node.append(op.node_def)
+            if add_shapes and op.outputs:
+                graph_def.node[-1].attr["_output_shapes"].CopyFrom(attr_to_proto([t.shape for t in op.outputs]))
+        return graph_def
+
+    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
+        """Add an operation with complete, checked attrs. A name that ends in a slash is taken as it stands."""
+        self._check_not_finalized()
+        name = name[:-1] if name.endswith("/") else self.unique_name(name)
+        if not _TOP_LEVEL_NAME.fullmatch(name):
+            raise ValueError(f"'{name}' is not a valid node name")
+        for tensor in inputs:
+            self._check_member(tensor)
+        op = Operation(self, definition, name, inputs, attrs)
+        with self._lock:
+            if self._ops.setdefault(name, op) is not op:
+                raise ValueError(f"Duplicate node name in graph: '{name}'")
+            op._id = len(self._ops)
+            self._name_counts.setdefault(name.lower(), 1)
+        for tensor in inputs:
+            tensor._consumers.append(op)
+        self._context.apply(op)
+        return op
+
+    def _check_not_finalized(self) -> None:
+        if self._finalized:
+            raise RuntimeError("Graph is finalized and cannot be modified.")
+
+    def _check_member(self, element: Tensor | Operation) -> None:
+        if element.graph is not self:
+            file, line = (element.op if isinstance(element, Tensor) else element)._built_at
+            raise ValueError(
+                f"{element!r} is not an element of this graph: tensors used together must be from the same graph.\n"
+                f"  built at {file}:{line}"
+            )
+
+    # Looking things up
+
+    def get_operations(self) -> list[Operation]:
+        """Every operation, in the order of creation."""
+        return list(self._ops.values())
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if not isinstance(name, str):
+            raise TypeError(f"Operation names are strings, not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_tensor=False)
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        if not isinstance(name, str):
+            raise TypeError(f"Tensor names are strings, not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_operation=False)
+
+    def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+        """The Tensor or Operation of this graph that `obj`, which may be a name or a variable, stands for."""
+        if isinstance(obj, str | bytes):
+            return self._named(obj if isinstance(obj, str) else obj.decode(), allow_tensor, allow_operation)
+        if hasattr(obj, "_as_graph_element"):
+            obj = obj._as_graph_element()
+        kinds = (Tensor,) * allow_tensor + (Operation,) * allow_operation
+        if not isinstance(obj, kinds):
+            wanted = " or ".join(kind.__name__ for kind in kinds)
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
+        self._check_member(obj)
+        return obj
+
+    def _named(self, name: str, allow_tensor: bool, allow_operation: bool) -> Tensor | Operation:
+        op_name, colon, index = name.partition(":")
+        if colon and not allow_tensor:
+            raise ValueError(f"Name '{name}' appears to refer to a Tensor, not a Operation.")
+        if not (index.isdecimal() if colon else allow_operation):
+            raise ValueError(f"The name '{name}' is not a Tensor's, which has the form \"<op_name>:<output_index>\".")
+        op = self._ops.get(op_name)
+        if op is None:
+            kind = "a Tensor which does not exist: its operation is" if colon else "an Operation"
+            raise KeyError(f"The name '{name}' refers to {kind} not in the graph.")
+        if colon and int(index) >= len(op.outputs):
+            count = len(op.outputs)
+            raise KeyError(
+                f"The name '{name}' refers to a Tensor which does not exist: '{op_name}' has {count} outputs."
+            )
+        return op.outputs[int(index)] if colon else op
+
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        self._unfeedable.add(tensor)
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        return tensor not in self._unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        self._unfetchable.add(op)
+
+    def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
+        return (tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op) not in self._unfetchable
+
+    # Collections
+
+    @property
+    def collections(self) -> list[Any]:
+        return list(self._collections)
+
+    def get_all_collection_keys(self) -> list[str]:
+        return [key for key in self._collections if isinstance(key, str)]
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        self._check_not_finalized()
+        self.get_collection_ref(name).append(value)
+
+    def add_to_collections(self, names: Any, value: Any) -> None:
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """The collection itself, to be changed in place."""
+        return self._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A copy of a collection; with `scope`, of the items whose names begin with that regular expression."""
+        items = self._collections.get(name, ())
+        if scope is None:
+            return list(items)
+        return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
+
+    def clear_collection(self, name: Any) -> None:
+        self._check_not_finalized()
+        self._collections.pop(name, None)
+
+    # Scopes
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """`name` in the current name scope, with a numeric suffix if it is taken in any letter case."""
+        if self._context.name_scope:
+            name = f"{self._context.name_scope}/{name}"
+        key, counts = name.lower(), self._name_counts
+        with self._lock:
+            uses = suffix = counts.get(key, 0)
+            while suffix and f"{key}_{suffix}" in counts:
+                suffix += 1
+            if mark_as_used:
+                counts[key] = uses + 1
+                if suffix:
+                    counts[f"{key}_{suffix}"] = 1
+        return f"{name}_{suffix}" if suffix else name
+
+    def get_name_scope(self) -> str:
+        return self._context.name_scope
+
+    def _scope_named(self, name: str | None) -> str:
+        """The name scope that entering `name` leads to."""
+        if not name:
+            return ""
+        if not (_NESTED_NAME if self._context.name_scope else _TOP_LEVEL_NAME).fullmatch(name):
+            raise ValueError(f"'{name}' is not a valid scope name")
+        return name[:-1] if name.endswith("/") else self.unique_name(name)
+
+    @contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        """Prefix the names made in the block. A trailing slash re-enters a scope, and None returns to the top."""
+        scope = self._scope_named(name)
+        with self._context.changed(name_scope=scope):
+            yield scope and scope + "/"
+
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+        """Make the block's operations wait for `control_inputs`. None leaves all such blocks, branches and loops."""
+        if control_inputs is None:
+            return self._context.changed(dependencies=(), control=None)
+        block = Dependencies(tuple(self._as_operation(each) for each in control_inputs))
+        return self._context.changed(dependencies=(*self._context.dependencies, block))
+
+    def device(self, device_name_or_function: Any) -> AbstractContextManager[None]:
+        """Ask for a device for the block's operations, by name, DeviceSpec or function. None drops outer requests."""
+        request = device_name_or_function
+        if request is None:
+            return self._context.changed(devices=())
+        if not (callable(request) or isinstance(request, DeviceSpec)):
+            request = DeviceSpec.from_string(request)
+        return self._context.changed(devices=(*self._context.devices, request))
+
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+        """Keep the block's operations on the device of `op`."""
+        if op is None and not ignore_existing:
+            raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
+        outer = () if ignore_existing else self._context.colocated
+        return self._context.changed(devices=(), colocated=outer if op is None else (*outer, self._as_operation(op)))
+
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Differentiate the block's operations of the given types by other, registered rules."""
+        return self._context.changed(gradient_overrides={**self._context.gradient_overrides, **op_type_map})
+
+    def container(self, container_name: str) -> AbstractContextManager[None]:
+        """Put the block's stateful operations in a resource container."""
+        return self._context.changed(container=container_name)
+
+    def _as_operation(self, obj: Any) -> Operation:
+        element = self.as_graph_element(obj if isinstance(obj, str) else getattr(obj, "op", obj))
+        return element.op if isinstance(element, Tensor) else element
+
+
+_global_graph = Graph()
+
+
+def get_default_graph() -> Graph:
+    """The innermost graph that this thread made its default, or else the process's own."""
+    stack = defaults.graphs.items
+    return stack[-1] if stack else _global_graph
+
+
+def reset_default_graph() -> None:
+    """Replace the process's default graph with an empty one."""
+    global _global_graph
+    if defaults.graphs.items:
+        raise AssertionError(
+            "Do not use tf.reset_default_graph() to clear nested graphs. Leave the `with` block first."
+        )
+    _global_graph = Graph()
+
+
+def graph_of(values: Iterable[Any] | None) -> Graph:
+    """The graph of the first value that has one, or else the default graph."""
+    for value in () if values is None else values:
+        graph = getattr(value, "graph", None)
+        if isinstance(graph, Graph):
+            return graph
+    return get_default_graph()

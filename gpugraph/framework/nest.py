@@ -1,0 +1,79 @@
+"""Nested lists, tuples, named tuples and dicts, flattened and rebuilt. Dicts flatten in the order of their keys."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from typing import Any
+
+
+def is_sequence(seq: Any) -> bool:
+    """Whether `seq` is a container of the kinds that are flattened."""
+    return isinstance(seq, list | tuple | Mapping | MappingView)
+
+
+def flatten(structure: Any) -> list[Any]:
+    """The leaves of `structure`."""
+    if not is_sequence(structure):
+        return [structure]
+    return [leaf for child in _children(structure) for leaf in flatten(child)]
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+    """`structure` with its leaves replaced by the items of `flat_sequence`."""
+    leaves, expected = list(flat_sequence), len(flatten(structure))
+    if len(leaves) != expected:
+        raise ValueError(f"Could not pack sequence. Structure had {expected} elements, but got {len(leaves)}.")
+    return _rebuilt(structure, iter(leaves))
+
+
+def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+    """`func` applied to the leaves that stand at the same place in each structure."""
+    for other in structure[1:]:
+        assert_same_structure(structure[0], other, check_types)
+    return pack_sequence_as(structure[0], map(func, *map(flatten, structure)))
+
+
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+    """Raise unless both are nested alike; with `check_types`, in the same kinds of container."""
+    if not is_sequence(nest1) and not is_sequence(nest2):
+        return
+    problem = "The two structures don't have the same nested structure: {!r} and {!r}"
+    if not (is_sequence(nest1) and is_sequence(nest2)) or len(nest1) != len(nest2):
+        raise ValueError(problem.format(nest1, nest2))
+    if check_types and _kind(nest1) != _kind(nest2):
+        raise TypeError(problem.format(nest1, nest2))
+    if isinstance(nest1, Mapping) and isinstance(nest2, Mapping) and nest1.keys() != nest2.keys():
+        raise ValueError(problem.format(nest1, nest2))
+    for child1, child2 in zip(_children(nest1), _children(nest2), strict=True):
+        assert_same_structure(child1, child2, check_types)
+
+
+def same_container(template: Any, children: list[Any]) -> Any:
+    """A container like `template` that holds `children`; for a mapping, under its keys in their own order."""
+    if isinstance(template, Mapping):
+        pairs = zip(template, children, strict=True)
+        return (
+            defaultdict(template.default_factory, pairs) if isinstance(template, defaultdict) else type(template)(pairs)
+        )  # type: ignore[call-arg]
+    if isinstance(template, MappingView):
+        return children
+    return type(template)(*children) if hasattr(template, "_fields") else type(template)(children)
+
+
+def _kind(container: Any) -> Any:
+    return Mapping if isinstance(container, Mapping) else getattr(container, "_fields", isinstance(container, tuple))
+
+
+def _children(container: Any) -> Iterable[Any]:
+    return [container[key] for key in sorted(container)] if isinstance(container, Mapping) else container
+
+
+def _rebuilt(structure: Any, leaves: Iterator[Any]) -> Any:
+    if not is_sequence(structure):
+        return next(leaves)
+    children = [_rebuilt(child, leaves) for child in _children(structure)]
+    if isinstance(structure, Mapping):
+        by_key = dict(zip(sorted(structure), children, strict=True))
+        children = [by_key[key] for key in structure]
+    return same_container(structure, children)

@@ -1,0 +1,120 @@
+"""The nodes of a graph."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from gpugraph.formats import protos
+from gpugraph.framework.attrs import attr_to_proto, wire_value
+from gpugraph.framework.defaults import session_for
+from gpugraph.framework.dtypes import as_ref
+from gpugraph.framework.op_def import OpDef
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import as_shape, bracketed
+
+if TYPE_CHECKING:
+    from gpugraph.framework.graph import Graph
+
+COLOCATION_PREFIX = "loc:@"
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def user_line() -> tuple[str, int]:
+    """The file and line of the innermost caller outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+class Operation:
+    """A node that computes tensors from tensors. `attrs` holds plain values: str, DType, TensorShape, arrays, lists."""
+
+    __slots__ = (
+        *("__dict__", "__weakref__", "_built_at", "_control_context", "_control_inputs", "_definition", "_gradient"),
+        *("_id", "attrs", "device", "graph", "inputs", "name", "outputs", "type"),
+    )
+
+    def __init__(
+        self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
+    ) -> None:
+        self.graph, self.name, self.type, self.attrs = graph, name, definition.name, attrs
+        self.inputs = tuple(inputs)
+        self.device = ""
+        self._definition = definition
+        self._control_inputs: tuple[Operation, ...] = ()
+        self._control_context: Any = None  # the branch or loop that the op was built in
+        self._gradient: str | None = None  # a registered rule that replaces the definition's
+        self._built_at = user_line()
+        self._id = 0
+        dtypes = [as_ref(dtype) if arg.is_ref else dtype for arg in definition.outputs for dtype in arg.dtypes(attrs)]
+        self.outputs = [Tensor(self, index, dtype) for index, dtype in enumerate(dtypes)]
+        self._infer_shapes()
+
+    @property
+    def control_inputs(self) -> list[Operation]:
+        """The operations that must run before this one, apart from its inputs."""
+        return list(self._control_inputs)
+
+    @property
+    def node_def(self) -> Any:
+        """This operation as a NodeDef."""
+        inputs = [tensor.name if tensor.value_index else tensor.op.name for tensor in self.inputs]
+        inputs += [f"^{op.name}" for op in self._control_inputs]
+        attrs = {name: attr_to_proto(value) for name, value in self.attrs.items()}
+        return protos.NodeDef(name=self.name, op=self.type, input=inputs, device=self.device, attr=attrs)
+
+    def values(self) -> tuple[Tensor, ...]:
+        """The outputs."""
+        return tuple(self.outputs)
+
+    def get_attr(self, name: str) -> Any:
+        """An attr's value, with strings as bytes, and shapes and tensors as messages."""
+        if name not in self.attrs:
+            raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
+        return wire_value(self.attrs[name])
+
+    def colocation_groups(self) -> list[bytes]:
+        """The groups of operations that this one shares its device with."""
+        return wire_value(self._colocation())
+
+    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Run this operation in `session`, or else in the default Session."""
+        session_for(self.graph, session, "execute operation using `run()`").run(self, feed_dict)
+
+    def _colocation(self) -> list[str]:
+        return self.attrs.get("_class") or [COLOCATION_PREFIX + self.name]
+
+    def _infer_shapes(self) -> None:
+        if self._definition.shape is None:
+            return
+        try:
+            shapes = self._definition.shape(self)
+            for tensor, shape in zip(
+                self.outputs, [shapes] if self._definition.has_one_output else shapes or (), strict=False
+            ):
+                tensor._shape = as_shape(shape)
+        except ValueError as error:
+            given = ", ".join(bracketed(tensor.shape) for tensor in self.inputs)
+            raise ValueError(
+                f"{error} for '{self.name}' (op: '{self.type}') with input shapes: {given}.\n"
+                f"  built at {self._built_at[0]}:{self._built_at[1]}"
+            ) from None
+
+    def _update_input(self, index: int, tensor: Tensor) -> None:
+        """Rewire an input, as branches and loops must while they are built."""
+        self.inputs[index]._consumers.remove(self)
+        tensor._consumers.append(self)
+        self.inputs = (*self.inputs[:index], tensor, *self.inputs[index + 1 :])
+
+    def _add_control_inputs(self, ops: Iterable[Operation]) -> None:
+        self._control_inputs = tuple(dict.fromkeys((*self._control_inputs, *ops)))
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation '{self.name}' type={self.type}>"
+
+    def __str__(self) -> str:
+        return str(self.node_def)

@@ -1,0 +1,116 @@
+"""The values that can be worked out while a graph is built, for shape rules and builders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gpugraph import devices
+from gpugraph.framework.dtypes import DType, array_dtype
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor_shape import TensorShape
+
+_MAX_ELEMENTS = 1 << 12  # larger results are left to the run
+
+# These only move items about, so they also work on a shape in which some items are None.
+_REARRANGING = frozenset(
+    {"Identity", "Pack", "Unpack", "ConcatV2", "StridedSlice", "Slice", "Reshape", "Squeeze", "ExpandDims", "GatherV2"}
+)
+
+
+def plain_attrs(op: Operation) -> dict[str, Any]:
+    """An operation's attrs as kernels take them: NumPy dtypes, and tuples for shapes and lists."""
+    return {name: _plain(value) for name, value in op.attrs.items() if name[0] != "_"}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, DType):
+        return array_dtype(value)
+    if isinstance(value, TensorShape):
+        return value._sizes
+    return tuple(map(_plain, value)) if isinstance(value, list) else value
+
+
+def constant_value(tensor: Any, partial: bool = False) -> Any:
+    """The value of `tensor` if it is known without a run, or else None. With `partial`, unknown items are None."""
+    if not isinstance(tensor, TensorLike):
+        return tensor
+    value = _known_value(tensor._as_tensor())
+    return value if partial or value is None or not _is_partial(value) else None
+
+
+def constant_value_as_shape(tensor: Tensor) -> TensorShape:
+    """What is known of the shape that a vector of sizes describes; -1 is an unknown size."""
+    value = _known_value(tensor)
+    if value is None:
+        length = tensor.shape[0].value if tensor.shape.rank == 1 else None
+        return TensorShape(None if length is None else [None] * length)
+    return TensorShape([None if size is None or size == -1 else size for size in value.reshape(-1).tolist()])
+
+
+def _is_partial(value: np.ndarray) -> bool:
+    return value.dtype == object and any(item is None for item in value.flat)
+
+
+def _known_value(tensor: Tensor) -> np.ndarray | None:
+    if tensor.op.type == "Const":
+        return tensor.op.attrs["value"]
+    known = tensor.graph._extensions.setdefault(_known_value, {})
+    pending = [tensor.op]
+    while pending:
+        op = pending.pop()
+        if op in known:
+            continue
+        if op.type in ("Const", "Shape", "ShapeN", "Size", "Rank"):
+            known[op] = _leaf_values(op)
+        elif not _can_evaluate(op):
+            known[op] = None
+        elif missing := [each.op for each in op.inputs if each.op not in known]:
+            pending += [op, *missing]
+        else:
+            known[op] = _evaluated(op, [known[each.op] and known[each.op][each.value_index] for each in op.inputs])
+    return known[tensor.op] and known[tensor.op][tensor.value_index]
+
+
+def _can_evaluate(op: Operation) -> bool:
+    sizes = [output.shape.num_elements() for output in op.outputs]
+    is_small = all(size is not None and size <= _MAX_ELEMENTS for size in sizes)
+    # A default can be fed over; a Switch or Merge has a value only on the branch that runs.
+    is_fixed = op.type not in ("PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration")
+    definition = op._definition
+    return is_small and is_fixed and not definition.stateful and devices.has_kernel(definition.kernel or op.type)
+
+
+def _leaf_values(op: Operation) -> list[np.ndarray | None]:
+    if op.type == "Const":
+        return [op.attrs["value"]]
+    measure = {"Size": TensorShape.num_elements, "Rank": len}.get(op.type, TensorShape.as_list)
+    items = [measure(each.shape) if each.shape else None for each in op.inputs]
+    return [_completed(np.array(item, object), output) for item, output in zip(items, op.outputs, strict=True)]
+
+
+def _completed(value: np.ndarray, tensor: Tensor) -> np.ndarray | None:
+    if not _is_partial(value):
+        return value.astype(array_dtype(tensor.dtype))
+    return value if value.ndim else None
+
+
+def _evaluated(op: Operation, inputs: list[Any]) -> list[np.ndarray | None] | None:
+    if not any(value is None or _is_partial(value) for value in inputs):
+        if not inputs:
+            return None
+    elif op.type == "Cast" and op.outputs[0].dtype.is_integer:
+        return inputs
+    elif op.type in _REARRANGING and op.outputs[0].dtype.is_integer:
+        if any(each.shape.num_elements() is None or each.shape.num_elements() > _MAX_ELEMENTS for each in op.inputs):  # type: ignore[operator]
+            return None
+        inputs = [
+            np.full(each.shape.as_list(), None) if value is None else value
+            for each, value in zip(op.inputs, inputs, strict=True)
+        ]
+    else:
+        return None
+    results = devices.try_on_host(op._definition.kernel or op.type, inputs, plain_attrs(op))
+    return results and [_completed(result, output) for result, output in zip(results, op.outputs, strict=True)]

@@ -1,0 +1,130 @@
+"""Symbolic tensors, and the Python operators on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from gpugraph.framework.defaults import session_for
+from gpugraph.framework.dtypes import DType
+from gpugraph.framework.errors import OperatorNotAllowedInGraphError
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+
+if TYPE_CHECKING:
+    from gpugraph.framework.graph import Graph
+    from gpugraph.framework.operation import Operation
+
+# The builder behind each operator, by its name in the `operator` module. The op families fill this in.
+OPERATORS: dict[str, Callable[..., Tensor]] = {}
+
+
+def _operator(name: str) -> Callable[..., Tensor]:
+    return lambda *operands: OPERATORS[name](*operands)
+
+
+def _both_ways(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
+    return _operator(name), lambda self, other: OPERATORS[name](other, self)
+
+
+class TensorLike:
+    """What tensors and variables share: they stand for a Tensor, and Python's operators build ops."""
+
+    __slots__ = ()
+    __array_priority__ = 100  # so that `array * tensor` comes to the tensor
+
+    def _as_tensor(self, as_ref: bool = False) -> Tensor:
+        """The Tensor that ops take in this object's place; with `as_ref`, the one that they may write to."""
+        raise NotImplementedError
+
+    def _as_graph_element(self) -> Tensor:
+        return self._as_tensor(as_ref=True)
+
+    __add__, __radd__ = _both_ways("add")
+    __sub__, __rsub__ = _both_ways("sub")
+    __mul__, __rmul__ = _both_ways("mul")
+    __truediv__, __rtruediv__ = _both_ways("truediv")
+    __floordiv__, __rfloordiv__ = _both_ways("floordiv")
+    __mod__, __rmod__ = _both_ways("mod")
+    __pow__, __rpow__ = _both_ways("pow")
+    __matmul__, __rmatmul__ = _both_ways("matmul")
+    __and__, __rand__ = _both_ways("and")
+    __or__, __ror__ = _both_ways("or")
+    __xor__, __rxor__ = _both_ways("xor")
+    __lt__ = _operator("lt")
+    __le__ = _operator("le")
+    __gt__ = _operator("gt")
+    __ge__ = _operator("ge")
+    __neg__ = _operator("neg")
+    __abs__ = _operator("abs")
+    __invert__ = _operator("invert")
+    __getitem__ = _operator("getitem")
+
+    def __iter__(self) -> Iterator[Tensor]:
+        raise OperatorNotAllowedInGraphError(
+            f"Iterating over {self!r} is not allowed in Graph execution. Use tf.unstack or tf.map_fn."
+        )
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(f"Cannot convert the symbolic {self!r} to a numpy array. Fetch it with Session.run.")
+
+
+class Tensor(TensorLike):
+    """One output of an Operation. It has a value only during a Session's run."""
+
+    # Programs hang their own attributes on tensors; the dict costs nothing until they do.
+    __slots__ = ("__dict__", "__weakref__", "_consumers", "_shape", "dtype", "op", "value_index")
+
+    def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
+        self.op, self.value_index, self.dtype = op, value_index, dtype
+        self._shape = UNKNOWN
+        self._consumers: list[Operation] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name}:{self.value_index}"
+
+    @property
+    def graph(self) -> Graph:
+        return self.op.graph
+
+    @property
+    def device(self) -> str:
+        return self.op.device
+
+    @property
+    def shape(self) -> TensorShape:
+        """The static shape."""
+        return self._shape
+
+    def get_shape(self) -> TensorShape:
+        """The static shape."""
+        return self._shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Add to what is known of the static shape."""
+        self._shape = self._shape.merge_with(shape)
+
+    def consumers(self) -> list[Operation]:
+        """The operations that take this tensor as an input."""
+        return list(self._consumers)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Compute this tensor in `session`, or else in the default Session."""
+        return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
+
+    def _as_tensor(self, as_ref: bool = False) -> Tensor:
+        return self
+
+    def __bool__(self) -> NoReturn:
+        raise OperatorNotAllowedInGraphError(
+            f"Using a `tf.Tensor` as a Python `bool` is not allowed: {self.name} has no value yet. "
+            "Use `if t is not None:` to test for a tensor, and tf.cond to branch on its value."
+        )
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={self._shape} dtype={self.dtype.name}>"
+
+    def __str__(self) -> str:
+        shape = f", shape={self._shape}" if self._shape else ""
+        device = f", device={self.device}" if self.device else ""
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'

@@ -1,0 +1,283 @@
+"""Static shapes, in which the rank or any size may be unknown."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, overload
+
+from gpugraph.formats import protos
+
+Sizes = tuple[Any, ...]  # each an int, or None where unknown
+
+
+def _size(value: Any) -> int | None:
+    if value is None or (type(value) is int and value >= 0):
+        return value
+    if isinstance(value, Dimension):
+        return value.value
+    size = int(value)
+    if size != value and not isinstance(value, str | bytes):
+        raise ValueError(f"Ambiguous dimension: {value}")
+    if size < 0:
+        raise ValueError(f"Dimension {size} must be >= 0")
+    return size
+
+
+def _lifted(function: Callable[[int, int], Any], result: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
+    """A Dimension method that applies `function` to known sizes, and is unknown otherwise."""
+
+    def method(self: Dimension, other: Any) -> Any:
+        try:
+            size = _size(other)
+        except (TypeError, ValueError):
+            return NotImplemented
+        return result(None if self.value is None or size is None else function(self.value, size))
+
+    return method
+
+
+def _arithmetic(function: Callable[[int, int], int]) -> tuple[Callable[[Any, Any], Any], ...]:
+    return _lifted(function, as_dimension), _lifted(lambda a, b: function(b, a), as_dimension)
+
+
+def _comparison(function: Callable[[int, int], bool]) -> Callable[[Any, Any], Any]:
+    return _lifted(function, lambda answer: answer)
+
+
+def as_dimension(value: Any) -> Dimension:
+    """`value` as a Dimension."""
+    return Dimension(value)
+
+
+def dimension_value(dimension: Any) -> int | None:
+    """The size in a Dimension or an int; None if unknown."""
+    return dimension.value if isinstance(dimension, Dimension) else dimension
+
+
+class Dimension:
+    """One size of a static shape. Arithmetic on an unknown size is unknown, and comparing it gives None."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = _size(value)
+
+    def is_compatible_with(self, other: Any) -> bool:
+        """Whether the two could be the same size."""
+        return self.value is None or _size(other) in (None, self.value)
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Dimensions {self} and {other} are not compatible")
+
+    def merge_with(self, other: Any) -> Dimension:
+        """The size that both describe."""
+        self.assert_is_compatible_with(other)
+        return Dimension(other) if self.value is None else self
+
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _arithmetic(operator.mod)
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+
+    def __index__(self) -> int:
+        if self.value is None:
+            raise TypeError("An unknown Dimension has no integer value; use tf.shape() for sizes known at run time.")
+        return self.value
+
+    __int__ = __index__
+
+    def __repr__(self) -> str:
+        return f"Dimension({self.value})"
+
+    def __str__(self) -> str:
+        return "?" if self.value is None else str(self.value)
+
+
+class TensorShape:
+    """What is known of a tensor's shape before it is computed."""
+
+    __slots__ = ("_sizes",)
+    _sizes: Sizes | None
+
+    def __init__(self, dims: Any) -> None:
+        if dims is None:
+            self._sizes = None
+        elif isinstance(dims, TensorShape):
+            self._sizes = dims._sizes
+        elif hasattr(dims, "unknown_rank"):  # a TensorShapeProto
+            self._sizes = (
+                None if dims.unknown_rank else tuple(None if d.size == -1 else _size(d.size) for d in dims.dim)
+            )
+        elif isinstance(dims, str | bytes):
+            raise TypeError(f"A string cannot be a shape: {dims!r}")
+        else:
+            is_sequence = hasattr(dims, "__iter__") and getattr(dims, "ndim", 1)
+            self._sizes = tuple(map(_size, dims)) if is_sequence else (_size(dims),)
+
+    @property
+    def rank(self) -> int | None:
+        """The number of dimensions; None if unknown."""
+        return None if self._sizes is None else len(self._sizes)
+
+    ndims = rank
+
+    @property
+    def dims(self) -> list[Dimension] | None:
+        """The dimensions; None if the rank is unknown."""
+        return None if self._sizes is None else list(self)
+
+    def as_list(self) -> list[Any]:
+        """The sizes as ints, with None for unknown ones."""
+        if self._sizes is None:
+            raise ValueError("as_list() is not defined on an unknown TensorShape.")
+        return list(self._sizes)
+
+    def as_proto(self) -> Any:
+        """This shape as a TensorShapeProto."""
+        if self._sizes is None:
+            return protos.TensorShapeProto(unknown_rank=True)
+        return protos.TensorShapeProto(dim=[{"size": -1 if size is None else size} for size in self._sizes])
+
+    def is_fully_defined(self) -> bool:
+        return self._sizes is not None and None not in self._sizes
+
+    def num_elements(self) -> int | None:
+        """The product of the sizes; None if any is unknown."""
+        return math.prod(self.as_list()) if self.is_fully_defined() else None
+
+    def is_compatible_with(self, other: Any) -> bool:
+        """Whether one tensor could have both shapes."""
+        mine, theirs = self._sizes, as_shape(other)._sizes
+        if mine is None or theirs is None:
+            return True
+        return len(mine) == len(theirs) and all(a == b or None in (a, b) for a, b in zip(mine, theirs, strict=True))
+
+    def merge_with(self, other: Any) -> TensorShape:
+        """The shape that holds what either knows."""
+        other = as_shape(other)
+        self.assert_is_compatible_with(other)
+        if self._sizes is None or other._sizes is None:
+            return other if self._sizes is None else self
+        return TensorShape([b if a is None else a for a, b in zip(self._sizes, other._sizes, strict=True)])
+
+    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+        """The shape that holds only what both agree on."""
+        mine, theirs = self._sizes, as_shape(other)._sizes
+        if mine is None or theirs is None or len(mine) != len(theirs):
+            return UNKNOWN
+        return TensorShape([a if a == b else None for a, b in zip(mine, theirs, strict=True)])
+
+    def concatenate(self, other: Any) -> TensorShape:
+        """This shape's dimensions followed by those of `other`."""
+        mine, theirs = self._sizes, as_shape(other)._sizes
+        return UNKNOWN if mine is None or theirs is None else TensorShape(mine + theirs)
+
+    def with_rank(self, rank: int) -> TensorShape:
+        """This shape, known to have `rank` dimensions."""
+        self.assert_has_rank(rank)
+        return unknown_shape(rank) if self._sizes is None else self
+
+    def with_rank_at_least(self, rank: int) -> TensorShape:
+        if self._sizes is not None and len(self._sizes) < rank:
+            raise ValueError(f"Shape {self} must have rank at least {rank}")
+        return self
+
+    def with_rank_at_most(self, rank: int) -> TensorShape:
+        if self._sizes is not None and len(self._sizes) > rank:
+            raise ValueError(f"Shape {self} must have rank at most {rank}")
+        return self
+
+    def assert_has_rank(self, rank: int) -> None:
+        if rank is not None and self.rank not in (None, rank):
+            raise ValueError(f"Shape {self} must have rank {rank}")
+
+    def assert_same_rank(self, other: Any) -> None:
+        other = as_shape(other)
+        if None not in (self.rank, other.rank) and self.rank != other.rank:
+            raise ValueError(f"Shapes {self} and {other} must have the same rank")
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Shapes {self} and {as_shape(other)} are not compatible")
+
+    def assert_is_fully_defined(self) -> None:
+        if not self.is_fully_defined():
+            raise ValueError(f"Shape {self} is not fully defined")
+
+    @overload
+    def __getitem__(self, key: int) -> Dimension: ...
+    @overload
+    def __getitem__(self, key: slice) -> TensorShape: ...
+    def __getitem__(self, key: int | slice) -> Dimension | TensorShape:
+        if not isinstance(key, slice):
+            return Dimension(None if self._sizes is None else self._sizes[key])
+        if self._sizes is not None:
+            return TensorShape(self._sizes[key])
+        start = key.start or 0
+        if key.step is not None or key.stop is None or start < 0 or key.stop < 0:
+            return UNKNOWN
+        return unknown_shape(key.stop - start)
+
+    def __iter__(self) -> Iterator[Dimension]:
+        if self._sizes is None:
+            raise ValueError("Cannot iterate over a shape with unknown rank.")
+        return map(Dimension, self._sizes)
+
+    def __len__(self) -> int:
+        if self._sizes is None:
+            raise ValueError("Cannot take the length of shape with unknown rank.")
+        return len(self._sizes)
+
+    def __bool__(self) -> bool:
+        return self._sizes is not None
+
+    def __add__(self, other: Any) -> TensorShape:
+        return self.concatenate(other)
+
+    def __radd__(self, other: Any) -> TensorShape:
+        return as_shape(other).concatenate(self)
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            theirs = as_shape(other)._sizes
+        except (TypeError, ValueError):
+            return NotImplemented
+        # As in TF, two unknown sizes are not known to be equal.
+        return self._sizes == theirs and None not in (theirs or ())
+
+    def __repr__(self) -> str:
+        return f"TensorShape({self.dims})"
+
+    def __str__(self) -> str:
+        if self._sizes is None:
+            return "<unknown>"
+        return f"({self[0]},)" if len(self._sizes) == 1 else f"({', '.join(map(str, self))})"
+
+
+def as_shape(shape: Any) -> TensorShape:
+    """`shape` as a TensorShape."""
+    return shape if type(shape) is TensorShape else TensorShape(shape)
+
+
+def unknown_shape(rank: int | None = None) -> TensorShape:
+    """A shape of which at most the rank is known."""
+    return TensorShape(None if rank is None else (None,) * rank)
+
+
+def bracketed(shape: TensorShape) -> str:
+    """A shape as TF's error messages write it: `[?,3]`, or `?` for an unknown rank."""
+    return f"[{','.join(map(str, shape))}]" if shape else "?"
+
+
+UNKNOWN = TensorShape(None)
+SCALAR = TensorShape(())
