@@ -1,9 +1,11 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
+from . import deadline
 from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
 from .host import has_kernel, try_on_host
 from .options import CompileMode, Options
 from .program import Guard, Origin, Program, Step
+from .runtime import Executable, Runtime
 from .spec import DeviceSpec
 
 __all__ = [
@@ -20,4 +22,7 @@ __all__ = [
     "StepFailed",
     "has_kernel",
     "try_on_host",
+    "Executable",
+    "Runtime",
+    "deadline",
 ]

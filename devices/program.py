@@ -64,4 +64,4 @@ class Program:
     feeds: tuple[int, ...]
     steps: tuple[Step, ...]
     fetches: tuple[int, ...]
-    variables: Mapping[str, Origin]  # the node of each variable that the steps name
+    nodes: Mapping[str, Origin]  # every node that the run needs, also those that come to no step, such as variables

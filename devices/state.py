@@ -44,11 +44,11 @@ class State:
         """The storage for a variable, empty at first."""
         return self._variables.setdefault(name, Storage(name, self))
 
-    def of_node(self, name: str, make: Callable[[], Any]) -> Any:
+    def of_node(self, name: str, make: Callable[[Any], Any], xp: Any) -> Any:
         """A node's own state, made on first use."""
         with self.lock:
             if name not in self._nodes:
-                self._nodes[name] = make()
+                self._nodes[name] = make(xp)
             return self._nodes[name]
 
     @contextmanager

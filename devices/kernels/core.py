@@ -31,32 +31,33 @@ def no_op(xp: Namespace) -> None:
     pass
 
 
-@kernel("Placeholder", host_outputs=True)
+@kernel("Placeholder", opaque=True)
 def unfed_placeholder(xp: Namespace, *, node: str, dtype: np.dtype, shape: tuple[int | None, ...] | None) -> NoReturn:
     shaped = f" and shape {shape_text('?' if size is None else size for size in shape)}" if shape else ""
     name = "string" if dtype.kind == "O" else dtype.name
     raise ValueError(f"You must feed a value for placeholder tensor '{node}' with dtype {name}{shaped}")
 
 
-@kernel("Merge", view=True)
+@kernel("Merge", view=True, opaque=True)
 def merge(xp: Namespace, *branches: Array | None) -> Array:
     return next(value for value in branches if value is not None)
 
 
-@kernel("MergeIndex", shape_only=True, host_outputs=True)
+@kernel("MergeIndex", shape_only=True, host_outputs=True, opaque=True)
 def merge_index(xp: Namespace, *branches: Array | None) -> Array:
     return np.array([value is not None for value in branches].index(True), np.int32)
 
 
-@kernel("HostCall", host_only=True)
+@kernel("HostCall", host_only=True, view=True)
 def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> Any:
     return function(*inputs)
 
 
-@kernel("WaitingHostCall", host_only=True, keeps=True)
+@kernel("WaitingHostCall", host_only=True)
 def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], unlocked: Callable[[], Any]) -> Any:
+    copies = [each.copy() for each in inputs]
     with unlocked():
-        return function(*inputs)
+        return function(*copies)
 
 
 @kernel("Read", view=True)
@@ -64,7 +65,7 @@ def read(xp: Namespace, *, variable: Storage) -> Array:
     return variable.read()
 
 
-@kernel("IsVariableInitialized", host_outputs=True)
+@kernel("IsVariableInitialized", host_outputs=True, opaque=True)
 def is_variable_initialized(xp: Namespace, *, variable: Storage) -> Array:
     return np.array(variable.array is not None)
 

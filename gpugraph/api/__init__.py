@@ -24,7 +24,11 @@ def _namespace(path: str) -> types.ModuleType:
 
         def lazy(attribute: str) -> object:
             if attribute in _PROTOS[path]:
-                return getattr(protos, _PROTOS[path][attribute])
+                kind, *where = _PROTOS[path][attribute].split(":")
+                if kind == "proto":
+                    return getattr(protos, where[0])
+                found = importlib.import_module(where[0])
+                return getattr(found, where[1]) if where[1] else found
             raise AttributeError(f"gpugraph has no tf.{path}{'.' if path else ''}{attribute}")
 
         vars(module)["__getattr__"] = lazy
@@ -36,8 +40,8 @@ def _load() -> None:
         for path, names in importlib.import_module(f"{parts.__name__}.{part.name}").EXPORTS.items():
             module = _namespace(path)
             for name, value in names.items():
-                if type(value) is type("") and value.startswith("proto:"):  # noqa: UP003
-                    _PROTOS[path][name] = value[6:]
+                if type(value) is type("") and value.startswith(("proto:", "lazy:")):  # noqa: UP003
+                    _PROTOS[path][name] = value
                 else:
                     setattr(module, name, value)
 

@@ -15,6 +15,7 @@ from gpugraph.framework import (
     tensor_shape,
 )
 from gpugraph.ops import core
+from gpugraph.session import session
 
 
 def _named(module, names):
@@ -55,10 +56,12 @@ EXPORTS = {
             name: "proto:" + name
             for name in "ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions RunMetadata GraphDef NodeDef AttrValue NameAttrList".split()
         },
+        **_named(session, "Session InteractiveSession"),
         "DeviceSpec": DeviceSpec,
         "OpError": errors.OpError,
         "get_static_value": static_values.constant_value,
     },
+    "python.client.session": _named(session, "Session InteractiveSession"),
     "dtypes": _DTYPES,
     "errors": _ERRORS,
     "nest": {**_NEST, "is_nested": nest.is_sequence},

@@ -1,0 +1,36 @@
+"""The time limit of the run that a thread is in."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class _Current(threading.local):
+    end: float | None = None
+
+
+current = _Current()
+
+
+@contextmanager
+def limited_to(seconds: float) -> Iterator[None]:
+    """Give the block's runs a time limit."""
+    outer, current.end = current.end, time.monotonic() + seconds
+    try:
+        yield
+    finally:
+        current.end = outer
+
+
+def remaining() -> float | None:
+    """The seconds left, or None if there is no limit."""
+    return None if current.end is None else max(current.end - time.monotonic(), 0.0)
+
+
+def check() -> None:
+    """Raise TimeoutError if the time is up."""
+    if remaining() == 0:
+        raise TimeoutError("Timed out waiting for the run to finish")

@@ -1,0 +1,85 @@
+"""Adds the copies that keep in-place updates, and the caller's arrays, from showing through where they should not."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import replace
+
+from .kernels import KERNELS
+from .program import Origin, Program, Step
+
+_NOTHING: frozenset[int] = frozenset()
+
+
+def borrowed_from(program: Program) -> dict[int, frozenset[int]]:
+    """For each value that may share memory with feeds or variables: those feeds, and the outputs of those reads."""
+    lenders = {feed: frozenset([feed]) for feed in program.feeds}
+    for step in program.steps:
+        if step.op == "Read":
+            lenders[step.outputs[0]] = frozenset(step.outputs)
+        elif KERNELS[step.op].view and (shared := [lenders[value] for value in step.inputs if value in lenders]):
+            lenders.update(dict.fromkeys(step.outputs, shared[0] if len(shared) == 1 else _NOTHING.union(*shared)))
+    return lenders
+
+
+def protect_reads(program: Program) -> Program:
+    """Copy what a Read gave wherever it is still needed after the variable's next write, or is kept by a kernel."""
+    lenders = borrowed_from(program)
+    writes: dict[str, list[int]] = defaultdict(list)
+    last_use: dict[int, int] = {}
+    for index, step in enumerate(program.steps):
+        for name in step.writes:
+            writes[name].append(index)
+        kernel = KERNELS[step.op]
+        for value in step.uses[len(step.inputs) * kernel.shape_only :]:
+            for lender in lenders.get(value, ()):
+                last_use[lender] = len(program.steps) if kernel.keeps else max(index, last_use.get(lender, 0))
+    for value in program.fetches:
+        last_use.update(dict.fromkeys(lenders.get(value, ()), len(program.steps)))
+
+    editor = _Editor(program)
+    for index, step in enumerate(program.steps):
+        if step.op == "Read" and not step.attrs.get("for_update"):
+            later = writes[step.attrs["variable"]]
+            following = bisect_right(later, index)
+            if following < len(later) and last_use.get(step.outputs[0], -1) >= later[following]:
+                storage = editor.value_like(step.outputs[0])
+                editor.steps.append(step._replace(outputs=(storage,)))
+                step = Step("Copy", (storage,), step.outputs, {}, step.origin, step.guard, device=step.device)
+        editor.steps.append(step)
+    return editor.finish()
+
+
+def own_fetches(program: Program, host: str) -> Program:
+    """Copy the fetched values that are not new arrays, so that each is the caller's own. `host` is the CPU's name."""
+    editor = _Editor(program)
+    editor.steps += program.steps
+    producers = {value: step for step in program.steps for value in step.outputs}
+    fetches: list[int] = []
+    taken: set[int] = set()
+    for value in program.fetches:
+        step = producers.get(value)
+        if step is None or KERNELS[step.op].view or value in taken:
+            origin, guard = (step.origin, step.guard) if step else (Origin("", "Fetch"), ())
+            source, value = value, editor.value_like(value)
+            editor.steps.append(Step("Copy", (source,), (value,), {}, origin, guard, device=host))
+        taken.add(value)
+        fetches.append(value)
+    return replace(editor.finish(), fetches=tuple(fetches))
+
+
+class _Editor:
+    """New steps and values for a program."""
+
+    def __init__(self, program: Program) -> None:
+        self.steps: list[Step] = []
+        self._program, self._dtypes, self._sizes = program, list(program.dtypes), list(program.sizes)
+
+    def value_like(self, value: int) -> int:
+        self._dtypes.append(self._dtypes[value])
+        self._sizes.append(self._sizes[value])
+        return len(self._dtypes) - 1
+
+    def finish(self) -> Program:
+        return replace(self._program, steps=tuple(self.steps), dtypes=tuple(self._dtypes), sizes=tuple(self._sizes))

@@ -1,0 +1,1 @@
+"""Sessions: fetches, feeds, the cache of plans, and errors."""

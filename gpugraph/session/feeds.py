@@ -1,0 +1,80 @@
+"""Checks fed values and converts them to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework.arrays import as_bytes_array
+from gpugraph.framework.conversion import is_tensor
+from gpugraph.framework.dtypes import array_dtype
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.tensor import Tensor
+
+
+def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    """The pairs of a feed_dict, with tuples and composite tensors as keys taken apart."""
+    for key, value in feed_dict.items():
+        if isinstance(key, tuple):
+            if not isinstance(value, tuple | list | np.ndarray) or len(key) != len(value):
+                raise ValueError(f"The feed for the tuple {key!r} must be a sequence of {len(key)} values.")
+            yield from flat_feeds(dict(zip(key, value, strict=True)))
+        elif hasattr(key, "_components"):
+            yield from ((part, item) for part, item in zip(key._components(), value, strict=False) if part is not None)
+        else:
+            yield key, value
+
+
+class Feed:
+    """One key of a feed_dict."""
+
+    def __init__(self, graph: Graph, key: Any) -> None:
+        try:
+            self.tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
+        except (TypeError, ValueError, KeyError) as error:
+            raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+        if not graph.is_feedable(self.tensor):
+            raise ValueError(f"Tensor {self.tensor} may not be fed.")
+        self._dtype = array_dtype(self.tensor.dtype)
+        self._plain_dtype = None if self._dtype.kind == "O" else self._dtype  # arrays of it need no conversion
+        self._accepted: tuple[int, ...] | None = None
+
+    def convert(self, value: Any) -> Any:
+        """`value` as an array of the tensor's dtype, uncopied where it is one already."""
+        if type(value) is not np.ndarray or value.dtype is not self._plain_dtype:
+            value = self._as_array(value)
+        if value.shape != self._accepted:
+            if not self.tensor.shape.is_compatible_with(value.shape):
+                problem = f"value of shape {value.shape} for Tensor '{self.tensor.name}'"
+                raise ValueError(self._located(f"Cannot feed {problem}, which has shape '{self.tensor.shape}'"))
+            self._accepted = value.shape
+        return value
+
+    def _as_array(self, value: Any) -> Any:
+        try:
+            if is_tensor(value):
+                raise TypeError(
+                    "The value of a feed cannot be a tf.Tensor object. Feed numbers, strings, lists or arrays"
+                )
+            if self._plain_dtype is None:
+                return as_bytes_array(np.array(value, object))
+            if hasattr(value, "__cuda_array_interface__"):
+                return value.astype(self._dtype, copy=False)
+            with np.errstate(all="ignore"):
+                array = np.asarray(value, self._dtype)
+            # NumPy turns None into NaN or False without a word.
+            is_suspect = array.dtype.kind == "b" or (array.dtype.kind in "fc" and np.isnan(array).any())
+            if is_suspect and (items := np.asarray(value)).dtype == object and any(x is None for x in items.flat):
+                raise TypeError("None is not a number")
+            return array
+        except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+            problem = (
+                f"Cannot feed this {type(value).__name__} to the {self.tensor.dtype.name} Tensor '{self.tensor.name}'"
+            )
+            kind = ValueError if isinstance(error, ValueError | NotImplementedError) else TypeError
+            raise kind(self._located(f"{problem}: {error}")) from None
+
+    def _located(self, message: str) -> str:
+        return "{}\n  built at {}:{}".format(message, *self.tensor.op._built_at)

@@ -1,0 +1,48 @@
+"""Takes nested fetches apart, and puts their values together in the same form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gpugraph.framework import nest
+from gpugraph.framework.graph import Graph
+
+
+def leaves(fetches: Any) -> Iterator[Any]:
+    """The single things that `fetches` asks for."""
+    if nest.is_sequence(fetches):
+        for child in _children(fetches):
+            yield from leaves(child)
+    elif hasattr(fetches, "_components"):
+        yield from (part for part in fetches._components() if part is not None)
+    else:
+        yield fetches
+
+
+def rebuild(fetches: Any, values: Iterator[Any]) -> Any:
+    """`fetches` with a value in place of each leaf."""
+    if nest.is_sequence(fetches):
+        return nest.same_container(fetches, [rebuild(child, values) for child in _children(fetches)])
+    if hasattr(fetches, "_components"):
+        return fetches._fetched(*(None if part is None else next(values) for part in fetches._components()))
+    return next(values)
+
+
+def resolve(graph: Graph, fetch: Any) -> Any:
+    """The Tensor or Operation that a leaf stands for."""
+    try:
+        element = graph.as_graph_element(fetch)
+    except TypeError as error:
+        raise TypeError(
+            f"Fetch argument {fetch!r} has invalid type {type(fetch)}, must be a string or Tensor. ({error})"
+        ) from None
+    except (ValueError, KeyError) as error:
+        raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error.args[0]})") from None
+    if not graph.is_fetchable(element):
+        raise ValueError(f"Operation '{element.name}' has been marked as not fetchable.")
+    return element
+
+
+def _children(container: Any) -> Any:
+    return container.values() if isinstance(container, Mapping) else container

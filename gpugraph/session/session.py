@@ -1,0 +1,160 @@
+"""Session and InteractiveSession."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
+
+from gpugraph.devices import Runtime, StepFailed, deadline
+from gpugraph.formats import protos
+from gpugraph.framework import defaults, errors
+from gpugraph.framework.error_translation import op_error_class
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.session.config import options_from
+from gpugraph.session.feeds import flat_feeds
+from gpugraph.session.fetches import leaves, rebuild
+from gpugraph.session.signature import Signature
+
+_MAX_SIGNATURES = 512  # a program that builds new ops for every run must not keep every plan
+_SINGLE = (TensorLike, Operation, str)
+
+
+class Session:
+    """Runs a graph, and holds the values of its variables. `run` may be called from many threads."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        if target:
+            raise errors.NotFoundError(
+                None, None, f"No session can be made for the target {target!r}: only '' is known."
+            )
+        if not (graph is None or isinstance(graph, Graph)):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        self.graph = graph or get_default_graph()
+        self.sess_str = target
+        self._runtime = Runtime(options_from(config))
+        self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
+        self._resources: dict[Any, Any] = {}
+        self._signatures: dict[Any, Signature] = {}
+        self._planning = threading.Lock()
+        self._as_context: list[ExitStack] = []
+        self._closed = False
+
+    @property
+    def graph_def(self) -> Any:
+        """The graph as a GraphDef."""
+        return self.graph.as_graph_def()
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """Compute `fetches`: a tensor, an op or a name, or any nesting of lists, tuples and dicts of them.
+
+        The result is nested alike, with an array or scalar for each tensor and None for each op. `feed_dict` maps
+        tensors or names to the values that they take in this run.
+        """
+        timeout_ms = self._timeout_ms if options is None else options.timeout_in_ms or self._timeout_ms
+        try:
+            if timeout_ms <= 0:
+                return self._run(fetches, feed_dict or {})
+            with deadline.limited_to(timeout_ms / 1000):
+                return self._run(fetches, feed_dict or {})
+        except StepFailed as failure:
+            raise self._op_error(failure) from (failure.cause if failure.origin.type.startswith("PyFunc") else None)
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function from the values of `feed_list` to those of `fetches`."""
+        keys = list(feed_list or ())
+        return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+    def list_devices(self) -> list[Any]:
+        """The devices that this Session can use."""
+        return [protos.DeviceAttributes(name=each.name, device_type=each.kind) for each in self._runtime.backends]
+
+    def as_default(self) -> AbstractContextManager[Session]:
+        """Make this the Session of `eval()` and `run()` in this thread, for the block. It stays open afterwards."""
+        return defaults.sessions.pushed(self)
+
+    def close(self) -> None:
+        """Give back the memory of the variables and plans, and close the resources that can be closed."""
+        if self._closed:
+            return
+        self._closed = True
+        for resource in list(self._resources.values()):
+            if hasattr(resource, "close"):
+                resource.close()
+        self._signatures.clear()
+        self._resources.clear()
+        self._runtime.close()
+
+    def __enter__(self) -> Session:
+        self._make_default(self.graph)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._as_context.pop().close()
+        self.close()
+
+    def _make_default(self, graph: Graph | None) -> None:
+        stack = ExitStack()
+        if graph is not None:
+            stack.enter_context(graph.as_default())
+        stack.enter_context(self.as_default())
+        self._as_context.append(stack)
+
+    def _run(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
+        is_single = isinstance(fetches, _SINGLE)
+        # The usual fetches and feeds are flat already, so try them as they come.
+        flat = (fetches,) if is_single else tuple(fetches) if type(fetches) is list else None
+        try:
+            signature = self._signatures[flat, tuple(feed_dict)]
+        except (KeyError, TypeError):
+            feed_dict = dict(flat_feeds(feed_dict))
+            values = self._signature(tuple(leaves(fetches)), tuple(feed_dict)).run(feed_dict.values())
+            return rebuild(fetches, iter(values))
+        values = signature.run(feed_dict.values())
+        return values[0] if is_single else values
+
+    def _signature(self, fetches: tuple[Any, ...], feed_keys: tuple[Any, ...]) -> Signature:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        if not self.graph.version:
+            raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
+        try:
+            return self._signatures[fetches, feed_keys]
+        except (KeyError, TypeError):  # an unhashable fetch is refused below, by name
+            pass
+        signature = Signature(self.graph, fetches, feed_keys, self._runtime, self._resources)
+        if signature.is_final:
+            with self._planning:
+                if len(self._signatures) >= _MAX_SIGNATURES:
+                    del self._signatures[next(iter(self._signatures))]
+                self._signatures[fetches, feed_keys] = signature
+        return signature
+
+    def _op_error(self, failure: StepFailed) -> errors.OpError:
+        op = self.graph._ops.get(failure.origin.name)
+        message = str(failure.cause) or type(failure.cause).__name__
+        if op is not None:
+            device = failure.device and " on " + failure.device[failure.device.index("/device:") :]
+            message += "\n  node '{}' ({}){}, built at {}:{}".format(op.name, op.type, device, *op._built_at)
+        return op_error_class(failure.cause)(None, op, message)
+
+
+class InteractiveSession(Session):
+    """A Session that is the default from its creation until it is closed."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        # As in TF, a notebook does not take all of a GPU's memory unless it asks to.
+        super().__init__(
+            target, graph, protos.ConfigProto(gpu_options={"allow_growth": True}) if config is None else config
+        )
+        self._make_default(graph)
+
+    def close(self) -> None:
+        super().close()
+        while self._as_context:
+            self._as_context.pop().close()

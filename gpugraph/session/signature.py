@@ -1,0 +1,54 @@
+"""One combination of fetches and feeds, compiled once and run many times."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gpugraph import compiler
+from gpugraph.devices import Runtime, StepFailed
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.tensor import Tensor
+from gpugraph.session.feeds import Feed
+from gpugraph.session.fetches import resolve
+
+
+class Signature:
+    """The plan for some single fetches, given some single feed keys."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        fetches: Sequence[Any],
+        feed_keys: Sequence[Any],
+        runtime: Runtime,
+        resources: dict[Any, Any],
+    ) -> None:
+        feeds = [Feed(graph, key) for key in feed_keys]
+        elements = [resolve(graph, fetch) for fetch in fetches]
+        fed = [feed.tensor for feed in feeds]
+        if len(set(fed)) < len(fed):
+            twice = next(tensor for tensor in fed if fed.count(tensor) > 1)
+            raise ValueError(f"Tensor '{twice.name}' is fed more than once.")
+        self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
+        targets = [each for each in elements if not isinstance(each, Tensor)]
+        subgraph = compiler.prune(fed, self._tensors, targets, runtime.is_initialized)
+        self.is_final = subgraph.is_final
+        self._execute = runtime.compile(compiler.optimize(compiler.lower(subgraph, resources)))
+        self._converters = [feed.convert for feed in feeds]
+        positions = {tensor: position for position, tensor in enumerate(self._tensors)}
+        self._positions = [positions.get(each) for each in elements]
+
+    def run(self, feed_values: Iterable[Any]) -> list[Any]:
+        """A value for each fetch: an array, a scalar, or None for an Operation."""
+        feeds = [convert(value) for convert, value in zip(self._converters, feed_values)] if self._converters else ()  # noqa: B905
+        arrays, results = self._execute(feeds), []
+        for position in self._positions:
+            if position is None:
+                results.append(None)
+            elif (array := arrays[position]) is None:
+                problem = ValueError(f"Retval[{position}] does not have value: it is in a branch that was not taken.")
+                raise StepFailed(problem, compiler.origin_of(self._tensors[position].op))
+            else:
+                results.append(array if array.ndim else array[()])
+        return results
