@@ -1,0 +1,1 @@
+"""Variables, the scopes that share them, and their initializers and regularizers."""

@@ -1,0 +1,52 @@
+"""What each graph remembers about its variables."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from typing import Any
+
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+
+
+class OpenScopes(threading.local):
+    """One thread's variable scopes."""
+
+    def __init__(self) -> None:
+        self.current: Any = None  # None until the root scope is asked for
+        self.counts: Counter[str] = Counter()  # how often each was opened, for default names
+
+
+class Registry:
+    """The variables of one graph."""
+
+    resource_by_default = False  # for every graph
+
+    def __init__(self) -> None:
+        self.by_op: dict[Operation, Any] = {}
+        self.shared: dict[str, Any] = {}  # those that `get_variable` made, by name
+        self.unguarded: dict[Tensor, Tensor] = {}  # from a guarded copy of an initial value to the original
+        self.scopes = OpenScopes()
+
+
+def registry(graph: Graph | None = None) -> Registry:
+    """The registry of `graph`, or else of the default graph."""
+    extensions = (graph or get_default_graph())._extensions
+    return extensions.get(Registry) or extensions.setdefault(Registry, Registry())
+
+
+def enable_resource_variables() -> None:
+    """Make new variables resource variables, unless they ask otherwise."""
+    Registry.resource_by_default = True
+
+
+def disable_resource_variables() -> None:
+    """Make new variables reference variables, unless they ask otherwise. This is the default."""
+    Registry.resource_by_default = False
+
+
+def resource_variables_enabled() -> bool:
+    """Whether new variables are resource variables, unless they ask otherwise."""
+    return Registry.resource_by_default

@@ -1,0 +1,317 @@
+"""Variables: tensors whose values last from one run of a Session to the next."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gpugraph.formats import protos
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.defaults import session_for
+from gpugraph.framework.dtypes import DType
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
+from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
+from gpugraph.ops import state
+from gpugraph.ops.core import identity
+from gpugraph.variables.guards import guarded
+from gpugraph.variables.registry import registry, resource_variables_enabled
+from gpugraph.variables.updates import Updatable
+
+
+class VariableSynchronization(enum.Enum):
+    """When a distribution strategy would bring a variable's replicas together."""
+
+    AUTO = 0
+    NONE = 1
+    ON_WRITE = 2
+    ON_READ = 3
+
+
+class VariableAggregation(enum.Enum):
+    """How a distribution strategy would combine updates to a variable's replicas."""
+
+    NONE = 0
+    SUM = 1
+    MEAN = 2
+    ONLY_FIRST_REPLICA = 3
+
+
+class Variable(Updatable):
+    """A tensor that keeps its value between runs. Run its `initializer`, or restore it, before it is read.
+
+    `initial_value` is a value, a tensor or a function that gives one. The variable joins `collections` (by default
+    the global variables), and the trainable variables if it is `trainable`. Optimizers apply `constraint` after each
+    update. `caching_device` has no effect, as a run copies a variable to another device only once.
+    """
+
+    _save_slice_info: Any = None  # a SaveSliceInfoDef, for an imported part of a partitioned variable
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Variable:
+        return super().__new__(ResourceVariable if cls is Variable and _wants_resource(kwargs) else cls)
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        import_scope: str | None = None,
+        constraint: Callable[[Any], Tensor] | None = None,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        shape: Any = None,
+    ) -> None:
+        if constraint is not None and not callable(constraint):
+            raise ValueError("The `constraint` argument must be a callable.")
+        self.constraint = constraint
+        if variable_def is not None:
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive.")
+            self._adopt(variable_def, import_scope)
+            return
+        if initial_value is None:
+            raise ValueError("initial_value must be specified.")
+        if not (collections is None or isinstance(collections, list | tuple | set)):
+            raise ValueError(
+                f"collections argument to Variable constructor must be a list, tuple, or set. Got {collections!r}"
+            )
+        self.synchronization = VariableSynchronization(synchronization or 0)
+        self.aggregation = VariableAggregation(aggregation or 0)
+        self.trainable = self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
+        with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
+            self._build(initial_value, dtype, shape, validate_shape, scope)
+        registry(self.graph).by_op[self.op] = self
+        keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
+        self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self.trainable), self)
+
+    def _build(self, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool, scope: str) -> None:
+        is_lazy = callable(initial_value)
+        with _colocated_with_coming(scope[:-1], is_lazy):
+            self._initial_value = value = _initial_tensor(initial_value, dtype, own_scope=is_lazy)
+            if shape is None:
+                shape = value.shape if validate_shape else UNKNOWN
+                if validate_shape and not shape.is_fully_defined():
+                    raise ValueError(f"initial_value must have a shape specified: {value}")
+            self._variable = apply_op("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
+        self.initializer = state.assign(self._variable, guarded(value, scope), validate_shape).op
+        with colocate_with(self.op):
+            self._snapshot = identity(self._variable, name="read")
+
+    def _adopt(self, variable_def: Any, import_scope: str | None) -> None:
+        """Stand for nodes that are in the graph already."""
+        graph = get_default_graph()
+
+        def find(name: str) -> Any:
+            return graph.as_graph_element(f"{import_scope.rstrip('/')}/{name}" if import_scope else name)
+
+        self._variable, self._snapshot = find(variable_def.variable_name), find(variable_def.snapshot_name)
+        self.initializer = find(variable_def.initializer_name)
+        if variable_def.initial_value_name:
+            self._initial_value = find(variable_def.initial_value_name)
+        else:
+            self._initial_value = self.initializer.inputs[1]
+        self.trainable = variable_def.trainable
+        self.synchronization = VariableSynchronization(variable_def.synchronization)
+        self.aggregation = VariableAggregation(variable_def.aggregation)
+        if variable_def.HasField("save_slice_info_def"):
+            self._save_slice_info = variable_def.save_slice_info_def
+        registry(graph).by_op[self.op] = self
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable of the default graph that a VariableDef describes."""
+        return Variable(variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """This variable as a VariableDef, with names relative to `export_scope`; None if it lies outside that."""
+        if export_scope and not self.name.startswith(export_scope):
+            return None
+        prefix = f"{export_scope.rstrip('/')}/" if export_scope else ""
+        return protos.VariableDef(
+            variable_name=self.name.removeprefix(prefix),
+            initial_value_name=self._initial_value.name.removeprefix(prefix),
+            initializer_name=self.initializer.name.removeprefix(prefix),
+            snapshot_name=self._snapshot.name.removeprefix(prefix),
+            save_slice_info_def=self._save_slice_info,
+            is_resource=isinstance(self, ResourceVariable),
+            trainable=self.trainable,
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+
+    @property
+    def name(self) -> str:
+        return self._variable.name
+
+    @property
+    def op(self) -> Operation:
+        return self._variable.op
+
+    @property
+    def graph(self) -> Graph:
+        return self._variable.graph
+
+    @property
+    def device(self) -> str:
+        return self._variable.device
+
+    @property
+    def dtype(self) -> DType:
+        return self._variable.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        """The static shape."""
+        return self._as_graph_element().shape
+
+    def get_shape(self) -> TensorShape:
+        """The static shape."""
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Add to what is known of the static shape."""
+        self._as_graph_element().set_shape(shape)
+        self._snapshot.set_shape(shape)
+
+    @property
+    def initial_value(self) -> Tensor:
+        """The tensor that the variable was given to start from."""
+        return self._initial_value
+
+    def initialized_value(self) -> Tensor:
+        """The variable's value if it has one, and otherwise its initial value."""
+        with self.graph.as_default(), init_scope():
+            # What the initializer assigns is safe to compute while other variables have no value.
+            start = self.initializer.inputs[1] if len(self.initializer.inputs) == 2 else self._initial_value
+            from gpugraph.ops import cond
+
+            return cond.cond(state.is_variable_initialized(self), self.read_value, lambda: start)
+
+    def value(self) -> Tensor:
+        """The tensor that ops read in the variable's place."""
+        return self._snapshot
+
+    def read_value(self) -> Tensor:
+        """The value at the time that a new op, which obeys the open control dependencies, runs."""
+        return identity(self._variable, name="read")
+
+    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        """Some rows of the value."""
+        return apply_op("GatherV2", self, indices, 0, name=name)
+
+    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+        """The slices of the value that index vectors pick."""
+        return apply_op("GatherNd", self, indices, name=name)
+
+    def eval(self, session: Any = None) -> Any:
+        """The value in `session`, or else in the default Session."""
+        return self._as_graph_element().eval(session=session)
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Set the value in `session`, or else in the default Session, without adding an op."""
+        session_for(self.graph, session, "load a variable").run(self.initializer, {self.initializer.inputs[1]: value})
+
+    def _as_tensor(self, as_ref: bool = False) -> Tensor:
+        return self._variable if as_ref else self._snapshot
+
+    def _ref(self) -> Tensor:
+        return self._variable
+
+    def __repr__(self) -> str:
+        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+class ResourceVariable(Variable):
+    """A variable that ops reach through a handle. Each use adds a read, which obeys the open control dependencies."""
+
+    def _build(self, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool, scope: str) -> None:
+        with _colocated_with_coming(scope[:-1]):
+            self._initial_value = value = _initial_tensor(initial_value, dtype, own_scope=True)
+            shape = value.shape if shape is None else as_shape(shape)
+            self._variable = apply_op("VarHandleOp", shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope)
+        with name_scope("IsInitialized"):
+            state.is_variable_initialized(self)
+        with name_scope("Assign") as assign_scope, device(self.device):
+            self.initializer = apply_op("AssignVariableOp", self.handle, guarded(value, scope), name=assign_scope)
+        with name_scope("Read"):
+            self._snapshot = self.value()
+
+    @property
+    def handle(self) -> Tensor:
+        """The tensor that stands for the variable's storage."""
+        return self._variable
+
+    @property
+    def dtype(self) -> DType:
+        return self.op.attrs["dtype"]
+
+    def value(self) -> Tensor:
+        """A new read of the variable."""
+        with self.graph.colocate_with(None, ignore_existing=True), self.graph.device(self.device):
+            return apply_op("ReadVariableOp", self.handle, dtype=self.dtype)
+
+    def read_value(self) -> Tensor:
+        """A new read of the variable, on the current device."""
+        with name_scope("Read", values=[self]):
+            value = self.value()
+        return identity(value)
+
+    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        """Some rows of the value."""
+        return identity(apply_op("ResourceGather", self.handle, indices, dtype=self.dtype, name=name or "Gather"))
+
+    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+        """The slices of the value that index vectors pick."""
+        return identity(apply_op("ResourceGatherNd", self.handle, indices, dtype=self.dtype, name=name or "GatherNd"))
+
+    def _as_tensor(self, as_ref: bool = False) -> Tensor:
+        return self.value()
+
+    def _as_graph_element(self) -> Tensor:
+        return self._snapshot
+
+
+def _wants_resource(arguments: dict[str, Any]) -> bool:
+    if arguments.get("variable_def") is not None:
+        return arguments["variable_def"].is_resource
+    choices = arguments.get("use_resource"), getattr(registry().scopes.current, "use_resource", None)
+    return next((choice for choice in choices if choice is not None), resource_variables_enabled())
+
+
+def _initial_tensor(initial_value: Any, dtype: Any, own_scope: bool) -> Tensor:
+    if own_scope:
+        with name_scope("Initializer"), device(None):
+            return _initial_tensor(initial_value() if callable(initial_value) else initial_value, dtype, False)
+    tensor = convert_to_tensor(initial_value, dtype, name="initial_value")
+    if tensor.op._control_context is not None:
+        raise ValueError(
+            f"Initializer for variable {tensor.name} is from inside a control-flow construct, such as a loop or "
+            "conditional. Give a function as the initial value instead."
+        )
+    return tensor
+
+
+@contextmanager
+def _colocated_with_coming(name: str, wanted: bool = True) -> Iterator[None]:
+    """Keep the block's operations on the device of a variable that the block is still to add."""
+    graph = get_default_graph()
+    first = graph.version
+    yield
+    if wanted:
+        variable = graph._ops[name]
+        group = variable.attrs.get("_class") or [COLOCATION_PREFIX + name]
+        for _, op in zip(range(graph.version - first), reversed(graph._ops.values()), strict=False):
+            op.attrs.setdefault("_class", group)
