@@ -1,0 +1,82 @@
+"""A tensor given by the positions and values of the items that are present."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.defaults import session_for
+from gpugraph.framework.dtypes import DType
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value_as_shape
+from gpugraph.framework.tensor import OPERATORS, Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+
+
+class SparseTensorValue(NamedTuple):
+    """A SparseTensor's value, as it is fed and fetched."""
+
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class SparseTensor:
+    """A tensor of `dense_shape` that holds `values[i]` at `indices[i]`, and nothing elsewhere."""
+
+    _is_symbolic = True
+    _fetched = SparseTensorValue
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
+            self.indices = convert_to_tensor(indices, dtypes.int64, "indices")
+            self.values = convert_to_tensor(values, name="values")
+            self.dense_shape = convert_to_tensor(dense_shape, dtypes.int64, "dense_shape")
+        count, rank = self.indices.shape.with_rank(2)
+        count.assert_is_compatible_with(self.values.shape.with_rank(1)[0])
+        rank.assert_is_compatible_with(self.dense_shape.shape.with_rank(1)[0])
+
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        """A SparseTensor with the parts of another, or of a SparseTensorValue."""
+        if not isinstance(sparse_tensor_value, SparseTensor | SparseTensorValue):
+            raise TypeError(f"Neither a SparseTensor nor SparseTensorValue: {sparse_tensor_value}.")
+        return cls(sparse_tensor_value.indices, sparse_tensor_value.values, sparse_tensor_value.dense_shape)
+
+    @property
+    def op(self) -> Operation:
+        return self.values.op
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+    @property
+    def graph(self) -> Graph:
+        return self.indices.graph
+
+    def get_shape(self) -> TensorShape:
+        """The static shape of the dense tensor."""
+        return constant_value_as_shape(self.dense_shape)
+
+    shape = property(get_shape)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+        """Compute this tensor in `session`, or else in the default Session."""
+        return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
+
+    def _components(self) -> list[Tensor]:
+        """The tensors that a Session fetches or feeds in this object's place."""
+        return [self.indices, self.values, self.dense_shape]
+
+    def __mul__(self, dense: Any) -> Any:
+        return OPERATORS["sparse_mul"](self, dense)
+
+    def __truediv__(self, dense: Any) -> Any:
+        return OPERATORS["sparse_truediv"](self, dense)
+
+    def __str__(self) -> str:
+        return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
