@@ -1,0 +1,36 @@
+"""Explains the names of TensorFlow that gpugraph does not have."""
+
+import re
+from typing import NoReturn
+
+from gpugraph.programs import modes
+
+# Matched against the start of the dotted path; the first match wins. None is a name that could yet be added.
+_OUTSIDE: dict[str, str | None] = {
+    r"((python|contrib)\.)?keras\.(datasets|utils|preprocessing)|contrib\.learn\.(python\.learn\.)?datasets": None,
+    r"((python|contrib)\.)?(estimator|feature_column)|contrib\.(learn|tensor_forest|boosted_trees)": "Estimators are",
+    r"((python|contrib)\.)?keras": "Keras models are",
+    r"(python|contrib)\.eager|GradientTape|function|autograph|compat\.v2": modes.EAGER_MODE,
+    r"((python|contrib)\.)?tpu|contrib\.cluster_resolver": "TPUs are",
+}
+
+
+def raise_missing(namespace: str, name: str) -> NoReturn:
+    """Raises the AttributeError for `name`. `namespace` is a module's `__name__`, or its path below `tf`."""
+    raise AttributeError(_explain(_public_path(f"{namespace}.{name}")))
+
+
+def missing_module(name: str) -> ModuleNotFoundError:
+    """The error for importing `name`, a module below `gpugraph.api` that does not exist."""
+    path = _public_path(name)
+    # `from a import b` replaces the error with a generic one if it carries the very name that was tried.
+    return ModuleNotFoundError(_explain(path), name=f"tensorflow.{path}")
+
+
+def _public_path(name: str) -> str:
+    return name.removeprefix("gpugraph.").removeprefix("api.").lstrip(".")
+
+
+def _explain(path: str) -> str:
+    subject = next((subject for start, subject in _OUTSIDE.items() if re.match(rf"({start})(\.|$)", path)), None)
+    return modes.outside_scope(f"tf.{path}", subject) if subject else f"gpugraph has no tf.{path}"

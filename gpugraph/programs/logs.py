@@ -1,0 +1,80 @@
+"""`tf.logging`. It writes to the logger "tensorflow", which programs also configure by that name."""
+
+import collections
+import logging
+import sys
+from typing import Any
+
+DEBUG, INFO, WARN, ERROR, FATAL = logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL
+
+
+class _StderrHandler(logging.StreamHandler):
+    """Follows `sys.stderr` when a notebook or a test replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.stream = sys.stderr
+        super().emit(record)
+
+
+_LOGGER = logging.getLogger("tensorflow")
+if not _LOGGER.handlers:
+    _LOGGER.addHandler(_StderrHandler())
+    _LOGGER.handlers[0].setFormatter(logging.Formatter(logging.BASIC_FORMAT))
+
+debug, info, warning, error, fatal, log = (
+    _LOGGER.debug,
+    _LOGGER.info,
+    _LOGGER.warning,
+    _LOGGER.error,
+    _LOGGER.critical,
+    _LOGGER.log,
+)
+
+_calls_by_line: collections.Counter[tuple[str, int]] = collections.Counter()
+
+
+def get_logger() -> logging.Logger:
+    """The logger behind `tf.logging`."""
+    return _LOGGER
+
+
+def get_verbosity() -> int:
+    """The lowest level that is logged."""
+    return _LOGGER.getEffectiveLevel()
+
+
+def set_verbosity(v: int | str) -> None:
+    """Logs messages of level `v` and above."""
+    _LOGGER.setLevel(v)
+
+
+def flush() -> None:
+    """Writes out what the logger's handlers hold back."""
+    for handler in _LOGGER.handlers:
+        handler.flush()
+
+
+def log_if(level: int, msg: Any, condition: Any, *args: Any) -> None:
+    """Logs if `condition` is true."""
+    if condition:
+        log(level, msg, *args, stacklevel=2)
+
+
+def log_every_n(level: int, msg: Any, n: int, *args: Any) -> None:
+    """Logs the first call from a line, and each `n`th after it."""
+    if _count_call() % n == 0:
+        log(level, msg, *args, stacklevel=2)
+
+
+def log_first_n(level: int, msg: Any, n: int, *args: Any) -> None:
+    """Logs the first `n` calls from a line."""
+    if _count_call() < n:
+        log(level, msg, *args, stacklevel=2)
+
+
+def _count_call() -> int:
+    """Returns how many calls the user's line has made before this one."""
+    caller = sys._getframe(2)
+    line = caller.f_code.co_filename, caller.f_lineno
+    _calls_by_line[line] += 1
+    return _calls_by_line[line] - 1

@@ -1,0 +1,29 @@
+"""TF's switches between graph and eager mode. gpugraph is always in graph mode."""
+
+from typing import Any, NoReturn
+
+EAGER_MODE = "Eager mode is"
+
+
+def outside_scope(name: str, subject: str) -> str:
+    """The message for a name that is left out on purpose. `subject` opens a sentence, as in "TPUs are"."""
+    return f"gpugraph has no {name}. {subject} outside what gpugraph does: it builds graphs and runs them in Sessions."
+
+
+def executing_eagerly() -> bool:
+    """Always False."""
+    return False
+
+
+def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> NoReturn:
+    """Raises NotImplementedError."""
+    raise NotImplementedError(outside_scope("tf.enable_eager_execution", EAGER_MODE))
+
+
+def enable_v2_behavior() -> NoReturn:
+    """Raises NotImplementedError."""
+    raise NotImplementedError(outside_scope("tf.enable_v2_behavior", EAGER_MODE))
+
+
+def keep_v1_behavior() -> None:
+    """Does nothing: `disable_eager_execution`, `disable_v2_behavior` and their kin ask for what is already so."""
