@@ -1,0 +1,175 @@
+"""Reads the nodes of a GraphDef, which may come from anywhere, and checks them against the op definitions."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from gpugraph.framework import errors
+from gpugraph.framework.attrs import attr_from_proto, checked_attr
+from gpugraph.framework.dtypes import as_dtype, int32
+from gpugraph.framework.graph import GRAPH_DEF_VERSION
+from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
+from gpugraph.framework.tensor_shape import UNKNOWN
+
+MAX_LIST_LENGTH = 1 << 20
+"""The most tensors in one list input or output of an imported node."""
+
+CONTROL = -1  # in place of an output's index
+Source = tuple[str, int]
+
+_LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
+
+# The attrs that TF 2 added to TF 1's ops: those that only hint, and those that change nothing at one value.
+_HINTS = frozenset(
+    {"allowed_devices", "debug_name", "grad_a", "grad_b", "grad_x", "grad_y", "metadata", "sparse_gradient"}
+)
+_NEUTRAL_VALUES = {
+    **dict.fromkeys(("Tk", "Tsegmentids", "index_type", "shape_type"), int32),
+    **dict.fromkeys(("allow_missing_files", "multiply_linear_by_lr", "validate_shape"), False),
+    "bad_indices_policy": "",
+    "explicit_paddings": [],
+    "exponential_avg_factor": 1.0,
+}
+_INTERNAL_ATTRS = {"_class": Attr(list[str]), "_gradient_op_type": Attr(str)}
+
+
+class MalformedGraphError(ValueError):
+    """A graph contradicts itself."""
+
+
+@dataclass
+class Node:
+    """A NodeDef whose attrs are complete and checked."""
+
+    name: str
+    definition: OpDef
+    device: str
+    attrs: dict[str, Any]
+    inputs: list[Source]
+    controls: list[Source]
+    output_shapes: list[Any] | None
+
+
+def parse_source(text: str) -> Source:
+    """The node and the output that "name", "name:1" or "^name" refers to."""
+    if text.startswith("^"):
+        return text[1:], CONTROL
+    name, colon, index = text.rpartition(":")
+    return (name, int(index)) if colon and index.isdecimal() else (text, 0)
+
+
+def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
+    """A GraphDef's nodes by name. `producer_op_list` gives the defaults of attrs that are unknown here."""
+    versions = graph_def.versions
+    if versions.min_consumer > GRAPH_DEF_VERSION or GRAPH_DEF_VERSION in versions.bad_consumers:
+        raise ValueError(f"The graph cannot be read by version {GRAPH_DEF_VERSION} of the GraphDef format.")
+    _check_op_types(graph_def)
+    producer_defaults = {
+        (op.name, attr.name): attr.default_value
+        for op in (producer_op_list.op if producer_op_list else ())
+        for attr in op.attr
+        if attr.HasField("default_value")
+    }
+    nodes: dict[str, Node] = {}
+    for node_def in graph_def.node:
+        if not node_def.name or node_def.name.endswith("/"):
+            raise MalformedGraphError(f"'{node_def.name}' is not a valid node name")
+        if node_def.name in nodes:
+            raise MalformedGraphError(f"Node '{node_def.name}' is not unique")
+        try:
+            node = nodes[node_def.name] = _read_node(node_def, producer_defaults)
+        except (TypeError, ValueError) as error:
+            kind = MalformedGraphError if isinstance(error, MalformedGraphError) else ValueError
+            raise kind(f"Node '{node_def.name}' ({node_def.op}): {error}") from None
+        is_old = versions.producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
+        if is_old and node_def.op == "Placeholder" and node.attrs["shape"].rank == 0:
+            node.attrs["shape"] = UNKNOWN
+    return nodes
+
+
+def _check_op_types(graph_def: Any) -> None:
+    unknown: dict[str, str] = {}
+    for node in graph_def.node:
+        if node.op not in OP_DEFS:
+            unknown.setdefault(node.op, node.name)
+    if unknown:
+        listed = ", ".join(f"'{op_type}' (node '{unknown[op_type]}')" for op_type in sorted(unknown))
+        hint = " The graph also holds functions, which are not supported." if graph_def.library.function else ""
+        raise errors.NotFoundError(None, None, f"Op type not registered {listed}. Nothing was imported.{hint}")
+
+
+def _read_node(node_def: Any, producer_defaults: Mapping[tuple[str, str], Any]) -> Node:
+    definition = OP_DEFS[node_def.op]
+    attrs = dict(definition.defaults)
+    for name, value in node_def.attr.items():
+        if declaration := definition.attrs.get(name) or _INTERNAL_ATTRS.get(name):
+            attrs[name] = _read_attr(name, declaration, value)
+        elif not (_changes_nothing(name, value) or producer_defaults.get((node_def.op, name)) == value):
+            raise ValueError(f"NodeDef mentions attr '{name}', which the op does not have here.")
+    if missing := definition.attrs.keys() - attrs.keys():
+        raise MalformedGraphError(f"NodeDef missing attr {', '.join(map(repr, sorted(missing)))}")
+    for arg in (*definition.inputs, *definition.outputs):
+        if arg.length_attr and not 0 <= attrs[arg.length_attr] <= MAX_LIST_LENGTH:
+            raise MalformedGraphError(f"attr '{arg.length_attr}' must be from 0 to {MAX_LIST_LENGTH}")
+    if node_def.op == "Const" and as_dtype(attrs["value"].dtype) is not attrs["dtype"]:
+        raise MalformedGraphError(f"its value is {attrs['value'].dtype}, but its dtype is {attrs['dtype'].name}")
+    sources = [parse_source(text) for text in node_def.input]
+    inputs = [source for source in sources if source[1] != CONTROL]
+    if sources[: len(inputs)] != inputs:
+        raise MalformedGraphError("Control dependencies must come after regular dependencies")
+    if len(inputs) != (expected := sum(len(arg.dtypes(attrs)) for arg in definition.inputs)):
+        raise MalformedGraphError(f"it has {len(inputs)} inputs, but takes {expected}")
+    shapes = list(node_def.attr["_output_shapes"].list.shape) if "_output_shapes" in node_def.attr else None
+    return Node(node_def.name, definition, node_def.device, attrs, inputs, sources[len(inputs) :], shapes)
+
+
+def _read_attr(name: str, declaration: Attr, value: Any) -> Any:
+    plain = attr_from_proto(value)
+    if plain is value and value.WhichOneof("value") is None and get_args(declaration.kind):
+        plain = []  # the oldest files leave an empty list unset
+    return checked_attr(name, declaration, plain)
+
+
+def _changes_nothing(name: str, value: Any) -> bool:
+    if name in _NEUTRAL_VALUES:
+        return not value.HasField("tensor") and attr_from_proto(value) == _NEUTRAL_VALUES[name]
+    return name.startswith("_") or name in _HINTS
+
+
+def is_back_edge(nodes: Mapping[str, Node], node: Node, source: Source) -> bool:
+    """Whether an input carries a loop's value to its next turn."""
+    return (
+        node.definition.name in ("Merge", "RefMerge")
+        and source[1] != CONTROL
+        and source[0] in nodes
+        and nodes[source[0]].definition.name in ("NextIteration", "RefNextIteration")
+    )
+
+
+def in_dependency_order(nodes: Mapping[str, Node], mapped: Collection[Source]) -> list[Node]:
+    """Each node after its inputs, back edges and `mapped` inputs aside, and otherwise in the order given."""
+    listed = list(nodes.values())
+    followers: dict[str, list[int]] = {name: [] for name in nodes}
+    waiting = [0] * len(listed)
+    for position, node in enumerate(listed):
+        for source in (*node.inputs, *node.controls):
+            if source in mapped or is_back_edge(nodes, node, source):
+                continue
+            if source[0] not in nodes:
+                raise MalformedGraphError(f"Node '{node.name}': Unknown input node '{source[0]}'")
+            followers[source[0]].append(position)
+            waiting[position] += 1
+    ready = [position for position, count in enumerate(waiting) if not count]
+    ordered = []
+    while ready:
+        ordered.append(listed[heapq.heappop(ready)])
+        for follower in followers[ordered[-1].name]:
+            waiting[follower] -= 1
+            if not waiting[follower]:
+                heapq.heappush(ready, follower)
+    if stuck := [node.name for node, count in zip(listed, waiting, strict=True) if count]:
+        raise MalformedGraphError(f"{len(stuck)} nodes are in or after a cycle, among them '{stuck[0]}'")
+    return ordered

@@ -1,0 +1,1 @@
+"""What TensorBoard reads: summary ops and event files."""
