@@ -1,0 +1,1 @@
+"""Differentiation: adds to a graph the ops that compute its gradients."""

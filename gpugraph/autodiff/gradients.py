@@ -1,0 +1,93 @@
+"""`tf.gradients`."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any
+
+from gpugraph.autodiff.backprop import Backprop, is_differentiable
+from gpugraph.autodiff.sums import filled_like
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.ops.composites import symbolic
+from gpugraph.ops.core import identity
+
+
+class AggregationMethod:
+    """Ways to add up gradients. They differ only in TF's use of memory; here all of them mean one sum."""
+
+    ADD_N = 0
+    DEFAULT = ADD_N
+    EXPERIMENTAL_TREE = 1
+    EXPERIMENTAL_ACCUMULATE_N = 2
+
+
+class UnconnectedGradients(enum.Enum):
+    """What `gradients` gives for an input that the outputs do not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+def gradients(
+    ys: Any,
+    xs: Any,
+    grad_ys: Any = None,
+    name: str | None = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: int | None = None,
+    stop_gradients: Any = None,
+    unconnected_gradients: Any = UnconnectedGradients.NONE,
+) -> list[Any]:
+    """The derivative of the sum of `ys` for each of `xs`: a Tensor, an IndexedSlices, or None if there is no path.
+
+    `grad_ys` weights the items of `ys`, and `stop_gradients` are tensors to treat as constants.
+    """
+    ys, xs = _as_list(ys), _as_list(xs)
+    grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
+    if len(grad_ys) != len(ys):
+        raise ValueError(f"Passed {len(grad_ys)} grad_ys for {len(ys)} ys")
+    if aggregation_method not in (None, 0, 1, 2):
+        raise ValueError(f"Invalid aggregation_method specified {aggregation_method}.")
+    wants_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+    with name_scope(name, "gradients", ys + xs):
+        graph = get_default_graph()
+        ys, xs = [convert_to_tensor(y, name="y") for y in ys], [source_tensor(x) for x in xs]
+        for tensor in ys + xs:
+            graph._check_member(tensor)
+        stops = {graph._as_operation(each) for each in ([] if stop_gradients is None else _as_list(stop_gradients))}
+        backprop = Backprop(graph, ys, xs, stops, colocate_gradients_with_ops, gate_gradients)
+        seeds = [(y, _seed(backprop, y, given)) for y, given in zip(ys, grad_ys, strict=True) if is_differentiable(y)]
+        backprop.sweep(seeds)
+        results = [backprop.total(x) for x in xs]
+        return [
+            filled_like(x, 0) if wants_zeros and each is None else each for x, each in zip(xs, results, strict=True)
+        ]
+
+
+def source_tensor(x: Any) -> Tensor:
+    """The tensor at which all gradients for `x` arrive: for a variable, the one that every read starts from."""
+    if isinstance(x, TensorLike):
+        return x.handle if hasattr(x, "handle") else x._as_tensor(as_ref=True)
+    return convert_to_tensor(x, name="x")
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _seed(backprop: Backprop, y: Tensor, given: Any) -> Any:
+    with y.graph._context.changed(control=backprop.mirror(y.op._control_context)):
+        if given is None:
+            if y.dtype.is_complex:
+                raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r})")
+            return filled_like(y, 1)
+        given = symbolic(given)
+        if given.dtype.base_dtype is not y.dtype.base_dtype and y.dtype.is_numpy_compatible:
+            raise TypeError(f"Gradient type {given.dtype.name} generated for {y!r} must be {y.dtype.base_dtype.name}")
+        # A copy, since the static shapes of gradients are refined in place.
+        return given if isinstance(given, IndexedSlices) else identity(given, name="grad_ys")

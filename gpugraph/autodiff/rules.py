@@ -1,0 +1,47 @@
+"""Which rule differentiates an op, and the rules that users register."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS
+from gpugraph.framework.operation import Operation
+
+Rule = Callable[..., Any]
+
+_REGISTERED: dict[str, Rule] = {}
+
+
+class RegisterGradient:
+    """Decorator that registers `rule(op, *output_gradients)` for an op type, or for `gradient_override_map`."""
+
+    def __init__(self, op_type: str) -> None:
+        if not isinstance(op_type, str):
+            raise TypeError("op_type must be a string")
+        self._op_type = op_type
+
+    def __call__(self, f: Rule) -> Rule:
+        if _named(self._op_type) is not None:
+            raise KeyError(f"Registering two gradient with name '{self._op_type}'!")
+        _REGISTERED[self._op_type] = f
+        return f
+
+
+def NotDifferentiable(op_type: str) -> None:
+    """Declare that no gradient flows through ops of this type."""
+    RegisterGradient(op_type)(NOT_DIFFERENTIABLE)
+
+
+def _named(name: str) -> Rule | None:
+    return _REGISTERED.get(name) or (OP_DEFS[name].grad if name in OP_DEFS else None)
+
+
+def rule_for(op: Operation) -> Rule | None:
+    """The rule that differentiates `op`, if there is one."""
+    return _named(op._gradient or op.type)
+
+
+def is_users_rule(op: Operation) -> bool:
+    """Whether the rule for `op` was registered by name, rather than defined with an op."""
+    return (op._gradient or op.type) in _REGISTERED
