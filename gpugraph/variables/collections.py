@@ -13,6 +13,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, device, get_collection, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.core import group
+from gpugraph.ops.selecting import boolean_mask
 from gpugraph.ops.state import is_variable_initialized
 from gpugraph.variables.variable import Variable
 
@@ -80,7 +81,7 @@ def report_uninitialized_variables(
                 return constant([], dtypes.string)
             missing = apply_op("LogicalNot", apply_op("Pack", flags, name="stack"))
             names = constant([variable.op.name for variable in variables])
-            return apply_op("GatherNd", names, apply_op("Where", missing))
+            return boolean_mask(names, missing)
 
 
 def _or_all(var_list: Iterable[Any] | None) -> list[Any]:

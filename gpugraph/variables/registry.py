@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
 from typing import Any
 
 from gpugraph.framework.graph import Graph, get_default_graph
@@ -16,7 +15,7 @@ class OpenScopes(threading.local):
 
     def __init__(self) -> None:
         self.current: Any = None  # None until the root scope is asked for
-        self.counts: Counter[str] = Counter()  # how often each was opened, for default names
+        self.opened: set[str] = set()  # the names that a default name must avoid
 
 
 class Registry:

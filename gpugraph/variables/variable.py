@@ -18,7 +18,7 @@ from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
-from gpugraph.ops import state
+from gpugraph.ops import cond, state
 from gpugraph.ops.core import identity
 from gpugraph.variables.guards import guarded
 from gpugraph.variables.registry import registry, resource_variables_enabled
@@ -196,8 +196,6 @@ class Variable(Updatable):
         with self.graph.as_default(), init_scope():
             # What the initializer assigns is safe to compute while other variables have no value.
             start = self.initializer.inputs[1] if len(self.initializer.inputs) == 2 else self._initial_value
-            from gpugraph.ops import cond
-
             return cond.cond(state.is_variable_initialized(self), self.read_value, lambda: start)
 
     def value(self) -> Tensor:

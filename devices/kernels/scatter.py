@@ -1,0 +1,122 @@
+"""Updates to some rows or items of a variable. A bad index fails the step and changes nothing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from .registry import Array, Namespace, kernel, shape_text
+
+# Takes xp, the variable as a table of rows, a vector of rows, their updates, and whether all the indices were good.
+Combine = Callable[[Namespace, Array, Array, Array, Array], None]
+
+
+def checked_rows(xp: Namespace, indices: Array, count: int) -> tuple[Array, Array]:
+    """`indices` as a vector that is safe to use on `count` rows, and whether none had to be replaced for that."""
+    if count == 0:
+        raise ValueError("indices are not in [0, 0): the variable has no rows")
+    ok = (indices >= 0) & (indices < count)
+    xp.require(ok, indices, lambda at, index: f"indices{shape_text(at) if at else ''} = {index} is not in [0, {count})")
+    return xp.where(ok, indices, 0).reshape(-1), ok.all()
+
+
+def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array]:
+    """The positions in `rows`, in groups within which no row repeats. Each row's positions come in order."""
+    order = xp.argsort(rows, kind="stable")
+    ordered = rows[order]
+    repeats = xp.arange(rows.size) - xp.searchsorted(ordered, ordered)
+    order, start = order[xp.argsort(repeats, kind="stable")], 0
+    for size in xp.bincount(repeats).tolist():
+        yield order[start : start + size]
+        start += size
+
+
+def _set(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+    xp.scatter_set(table, rows, xp.where(ok, updates, xp.take(table, rows, axis=0)))
+
+
+def _add(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+    xp.scatter_add(table, rows, xp.where(ok, updates, 0))
+
+
+def _subtract(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+    _add(xp, table, rows, -updates, ok)
+
+
+def _in_rounds(function: Callable[[Namespace, Array, Array], Array]) -> Combine:
+    def combine(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+        for positions in distinct_rounds(xp, rows):
+            picked = rows[positions]
+            _set(xp, table, picked, function(xp, table[picked], updates[positions]), ok)
+
+    return combine
+
+
+def _divide(xp: Namespace, old: Array, by: Array) -> Array:
+    return (old - xp.fmod(old, by)) // by if old.dtype.kind in "iu" else old / by  # integers round towards zero
+
+
+def _scatter_divide(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+    if table.dtype.kind in "iu" and not updates.all():
+        raise ValueError("updates must not contain 0")
+    _in_rounds(_divide)(xp, table, rows, updates, ok)
+
+
+def _scatter_rows(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
+    if ref.ndim == 0:
+        raise ValueError("params must be at least 1-D, got shape []")
+    if updates.ndim and updates.shape != indices.shape + ref.shape[1:]:
+        raise ValueError(
+            "Must have updates.shape = indices.shape + params.shape[1:] or updates.shape = [], got "
+            + _shapes_text(ref, indices, updates)
+        )
+    if indices.size:
+        rows, ok = checked_rows(xp, indices, ref.shape[0])
+        updates = xp.broadcast_to(updates, indices.shape + ref.shape[1:]).reshape(rows.shape + ref.shape[1:])
+        combine(xp, ref, rows, updates, ok)
+
+
+def _scatter_items(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
+    if indices.ndim == 1:  # as in TF, a lone vector lists rows
+        indices = indices[:, None]
+    depth = indices.shape[-1] if indices.ndim else ref.ndim + 1
+    if depth > ref.ndim or updates.shape != indices.shape[:-1] + ref.shape[depth:]:
+        raise ValueError(
+            "Must have updates.shape = indices.shape[:-1] + params.shape[indices.shape[-1]:], got "
+            + _shapes_text(ref, indices, updates)
+        )
+    if updates.size == 0:
+        return
+    outer, inner = ref.shape[:depth], ref.shape[depth:]
+    if 0 in outer:
+        raise ValueError(f"Indices and updates specified for empty output shape {shape_text(ref.shape)}")
+    good = (indices >= 0) & (indices < xp.asarray(np.array(outer, np.int64)))
+    xp.require(
+        good,
+        indices,
+        lambda at, index: f"indices{shape_text(at)} = {index} does not index into {shape_text(ref.shape)}",
+    )
+    strides = xp.asarray(np.array([math.prod(outer[axis + 1 :]) for axis in range(depth)], np.int64))
+    rows = (xp.where(good, indices, 0) * strides).sum(axis=-1).reshape(-1)
+    # A variable's array is contiguous, so this is a view.
+    combine(xp, ref.reshape(math.prod(outer), *inner), rows, updates.reshape(rows.shape + inner), good.all())
+
+
+def _shapes_text(ref: Array, indices: Array, updates: Array) -> str:
+    arrays = {"updates": updates, "indices": indices, "params": ref}
+    return ", ".join(f"{name}.shape {shape_text(array.shape)}" for name, array in arrays.items())
+
+
+for _name, _combine in {"Update": _set, "Add": _add, "Sub": _subtract}.items():
+    kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))
+    kernel(f"ScatterNd{_name}")(partial(_scatter_items, _combine))
+for _name, _combine in {
+    "Mul": _in_rounds(lambda xp, old, new: old * new),
+    "Div": _scatter_divide,
+    "Min": _in_rounds(lambda xp, old, new: xp.minimum(old, new)),
+    "Max": _in_rounds(lambda xp, old, new: xp.maximum(old, new)),
+}.items():
+    kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, _combine))

@@ -1,0 +1,66 @@
+"""The variable that counts training steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.variables.initializers import Zeros
+from gpugraph.variables.sharing import get_variable
+from gpugraph.variables.variable import Variable, VariableAggregation
+
+
+def global_step(sess: Any, global_step_tensor: Any) -> int:
+    """The step count in a Session."""
+    return int(sess.run(global_step_tensor))
+
+
+def get_global_step(graph: Graph | None = None) -> Any:
+    """The one member of the collection GLOBAL_STEP, or else the tensor `global_step:0`, or else None."""
+    graph = graph or get_default_graph()
+    members = graph.get_collection(GraphKeys.GLOBAL_STEP)
+    if len(members) > 1:
+        raise ValueError(f"Multiple tensors in global_step collection: {members}")
+    try:
+        step = members[0] if members else graph.get_tensor_by_name("global_step:0")
+    except KeyError:
+        return None
+    assert_global_step(step)
+    return step
+
+
+def create_global_step(graph: Graph | None = None) -> Variable:
+    """Make the int64 variable `global_step`, which the graph must not have yet."""
+    graph = graph or get_default_graph()
+    if get_global_step(graph) is not None:
+        raise ValueError('"global_step" already exists.')
+    with graph.as_default():
+        return get_variable(
+            GraphKeys.GLOBAL_STEP,
+            [],
+            dtypes.int64,
+            Zeros(),
+            trainable=False,
+            collections=[GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP],
+            aggregation=VariableAggregation.ONLY_FIRST_REPLICA,
+        )
+
+
+def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    """The graph's global step, made now if there is none."""
+    step = get_global_step(graph)
+    return create_global_step(graph) if step is None else step
+
+
+def assert_global_step(global_step_tensor: Any) -> None:
+    """Raise a TypeError for anything but a scalar integer variable or tensor."""
+    step: Any = global_step_tensor
+    if not isinstance(global_step_tensor, TensorLike):
+        raise TypeError(f'Existing "global_step" must be a Variable or Tensor: {step}.')
+    if not step.dtype.is_integer:
+        raise TypeError(f'Existing "global_step" does not have integer type: {step.dtype}')
+    if step.shape.is_fully_defined() and step.shape.rank:
+        raise TypeError(f'Existing "global_step" is not scalar: {step.shape}')

@@ -1,0 +1,268 @@
+"""Functions of a shape that give a variable's initial value."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant
+from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.ops import filling, random_ops
+
+_TRUNCATED_STDDEV = 0.8796256610342398  # of a unit normal cut off at two standard deviations
+
+
+class Initializer:
+    """The base of initializers. A subclass defines `__call__`, and keeps its arguments under their own names."""
+
+    dtype: DType
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        """A tensor of `shape`, and of `dtype` or else the initializer's own."""
+        return self._make(shape, self.dtype if dtype is None else as_dtype(dtype))
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments from which `from_config` makes an equal initializer."""
+        config = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters if hasattr(self, name)}
+        return {name: value.name if isinstance(value, DType) else value for name, value in config.items()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Initializer:
+        """The initializer that `get_config` described."""
+        return cls(**config)
+
+
+class Zeros(Initializer):
+    """All zeros."""
+
+    def __init__(self, dtype: Any = dtypes.float32) -> None:
+        self.dtype = as_dtype(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return filling.zeros(shape, dtype)
+
+
+class Ones(Initializer):
+    """All ones."""
+
+    def __init__(self, dtype: Any = dtypes.float32) -> None:
+        self.dtype = as_dtype(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return filling.ones(shape, dtype)
+
+
+class Constant(Initializer):
+    """A given value. Its last item is repeated to fill the shape, unless `verify_shape` demands that they match."""
+
+    def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
+        if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
+            raise TypeError(
+                f"Invalid type for initial value: {type(value)} "
+                "(expected Python scalar, list or tuple of values, or numpy.ndarray)."
+            )
+        self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
+
+    def __call__(
+        self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: bool | None = None
+    ) -> Tensor:
+        verify_shape = self._verify_shape if verify_shape is None else verify_shape
+        return constant(self.value, self.dtype if dtype is None else dtype, shape, verify_shape=verify_shape)
+
+
+class RandomUniform(Initializer):
+    """Uniform numbers from `minval` up to `maxval`, which is 1 by default for floats."""
+
+    def __init__(
+        self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return random_ops.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+
+
+class RandomNormal(Initializer):
+    """Normally distributed numbers."""
+
+    def __init__(
+        self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return random_ops.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+class TruncatedNormal(RandomNormal):
+    """Normally distributed numbers, within two standard deviations of the mean."""
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return random_ops.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+class UniformUnitScaling(Initializer):
+    """Uniform numbers with which a product keeps the variance of its input, times `factor`."""
+
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(_sizes(shape)[:-1]), 1)) * self.factor
+        return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
+
+
+class VarianceScaling(Initializer):
+    """Numbers of variance `scale / n`, where `mode` takes for n a unit's inputs, its outputs or their mean."""
+
+    def __init__(
+        self,
+        scale: float = 1.0,
+        mode: str = "fan_in",
+        distribution: str = "truncated_normal",
+        seed: int | None = None,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        distribution = distribution.lower()
+        if scale <= 0:
+            raise ValueError("`scale` must be positive float.")
+        if mode not in ("fan_in", "fan_out", "fan_avg"):
+            raise ValueError(f"Invalid `mode` argument: {mode!r}. Use 'fan_in', 'fan_out' or 'fan_avg'.")
+        if distribution not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
+            raise ValueError(f"Invalid `distribution` argument: {distribution!r}")
+        self.scale, self.mode, self.distribution = scale, mode, distribution
+        self.seed, self.dtype = seed, _floating(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        variance = self.scale / _fan(shape, self.mode)
+        if self.distribution == "uniform":
+            limit = math.sqrt(3 * variance)
+            return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
+        if self.distribution == "untruncated_normal":
+            return random_ops.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
+        return random_ops.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+
+
+class GlorotUniform(VarianceScaling):
+    """Uniform numbers of variance `2 / (fan_in + fan_out)`; also called Xavier's."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
+
+
+class GlorotNormal(VarianceScaling):
+    """Truncated normal numbers of variance `2 / (fan_in + fan_out)`."""
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
+
+
+class Orthogonal(Initializer):
+    """A random matrix with orthonormal rows or columns, times `gain`. All axes but the last count as rows."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        sizes = _sizes(shape)
+        if len(sizes) < 2:
+            raise ValueError("The tensor to initialize must be at least two-dimensional")
+        rows, columns = math.prod(sizes[:-1]), sizes[-1]
+        tall = random_ops.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
+        q, r = apply_op("Qr", tall)
+        q *= apply_op("Sign", apply_op("DiagPart", r))  # makes every orthogonal matrix equally likely
+        if rows < columns:
+            with name_scope("matrix_transpose"):
+                q = apply_op("Transpose", q, [1, 0], name="transpose")
+        return self.gain * apply_op("Reshape", q, sizes)
+
+
+class Identity(Initializer):
+    """The identity matrix, times `gain`."""
+
+    def __init__(self, gain: float = 1.0, dtype: Any = dtypes.float32) -> None:
+        self.gain, self.dtype = gain, _floating(dtype)
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        sizes = _sizes(shape)
+        if len(sizes) != 2:
+            raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
+        from gpugraph.ops import diagonals
+
+        return self.gain * diagonals.eye(*sizes, dtype=dtype)
+
+
+def he_normal(seed: int | None = None) -> Initializer:
+    """Truncated normal numbers of variance `2 / fan_in`."""
+    return VarianceScaling(2.0, seed=seed)
+
+
+def he_uniform(seed: int | None = None) -> Initializer:
+    """Uniform numbers of variance `2 / fan_in`."""
+    return VarianceScaling(2.0, distribution="uniform", seed=seed)
+
+
+def lecun_normal(seed: int | None = None) -> Initializer:
+    """Truncated normal numbers of variance `1 / fan_in`."""
+    return VarianceScaling(seed=seed)
+
+
+def lecun_uniform(seed: int | None = None) -> Initializer:
+    """Uniform numbers of variance `1 / fan_in`."""
+    return VarianceScaling(distribution="uniform", seed=seed)
+
+
+def contrib_variance_scaling(
+    factor: float = 2.0,
+    mode: str = "FAN_IN",
+    uniform: bool = False,
+    seed: int | None = None,
+    dtype: Any = dtypes.float32,
+) -> Callable[..., Tensor]:
+    """Numbers of variance about `factor / n`, where `mode` is FAN_IN, FAN_OUT or FAN_AVG."""
+    if not as_dtype(dtype).is_floating:
+        raise TypeError("Cannot create initializer for non-floating point type.")
+    if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
+        raise TypeError(f"Unknown mode {mode} [FAN_IN, FAN_OUT, FAN_AVG]")
+    if uniform:
+        return VarianceScaling(factor, mode.lower(), "uniform", seed, dtype)
+    # contrib makes up for the truncation with a rounded 1.3 times the variance.
+    return VarianceScaling(factor * 1.3 * _TRUNCATED_STDDEV**2, mode.lower(), seed=seed, dtype=dtype)
+
+
+def xavier_initializer(
+    uniform: bool = True, seed: int | None = None, dtype: Any = dtypes.float32
+) -> Callable[..., Tensor]:
+    """Numbers of variance about `2 / (fan_in + fan_out)`."""
+    return contrib_variance_scaling(1.0, "FAN_AVG", uniform, seed, dtype)
+
+
+def _floating(dtype: Any) -> DType:
+    dtype = as_dtype(dtype)
+    if not dtype.is_floating:
+        raise ValueError(f"Expected floating point type, got {dtype}.")
+    return dtype
+
+
+def _sizes(shape: Any) -> list[int]:
+    return as_shape(shape).as_list()
+
+
+def _fan(shape: Any, mode: str) -> float:
+    """How many inputs or outputs each unit has. The leading axes of a filter count towards both."""
+    sizes = _sizes(shape) or [1]
+    window = math.prod(sizes[:-2])
+    fan_in, fan_out = window * sizes[-2:][0], window * sizes[-1]
+    return max(1, {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[mode])

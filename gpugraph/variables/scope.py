@@ -1,0 +1,219 @@
+"""Variable scopes: the prefix and the defaults that `get_variable` uses."""
+
+from __future__ import annotations
+
+import copy
+import enum
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ContextDecorator, ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.graph import get_default_graph, graph_of
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import get_collection, name_scope
+from gpugraph.variables.registry import registry
+
+
+class _ReuseMode(enum.Enum):
+    AUTO_REUSE = 1
+
+
+AUTO_REUSE = _ReuseMode.AUTO_REUSE
+
+
+def _setter(setting: str) -> Callable[[Any, Any], None]:
+    def set_default(self: Any, value: Any) -> None:
+        setattr(self, setting, value)
+
+    set_default.__doc__ = f"Set the `{setting}` of the variables made from now on in this scope."
+    return set_default
+
+
+class VariableScope:
+    """A prefix for variables' names, whether they are made or reused, and defaults for `get_variable`."""
+
+    def __init__(
+        self,
+        reuse: Any,
+        name: str = "",
+        initializer: Any = None,
+        regularizer: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        name_scope: str = "",
+        dtype: Any = dtypes.float32,
+        use_resource: bool | None = None,
+        constraint: Any = None,
+    ) -> None:
+        self._reuse, self._name, self.original_name_scope = reuse, name, name_scope
+        self.initializer, self.regularizer, self.constraint = initializer, regularizer, constraint
+        self.caching_device, self.partitioner, self.custom_getter = caching_device, partitioner, custom_getter
+        self.dtype, self.use_resource = dtype, use_resource
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def reuse(self) -> Any:
+        """False, True or AUTO_REUSE."""
+        return self._reuse
+
+    def reuse_variables(self) -> None:
+        """Make `get_variable` return existing variables until the scope ends."""
+        self._reuse = True
+
+    set_initializer = _setter("initializer")
+    set_regularizer = _setter("regularizer")
+    set_caching_device = _setter("caching_device")
+    set_partitioner = _setter("partitioner")
+    set_custom_getter = _setter("custom_getter")
+    set_dtype = _setter("dtype")
+    set_use_resource = _setter("use_resource")
+
+    def full_name(self, name: str) -> str:
+        """The name that a variable or scope called `name` has inside this scope."""
+        return f"{self._name}/{name}" if self._name else name
+
+    def get_collection(self, name: Any) -> list[Any]:
+        """The items of a collection whose names lie in this scope."""
+        return get_collection(name, f"{self._name}/")
+
+    def trainable_variables(self) -> list[Any]:
+        """This scope's trainable variables."""
+        return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    def global_variables(self) -> list[Any]:
+        """This scope's global variables."""
+        return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
+
+    def local_variables(self) -> list[Any]:
+        """This scope's local variables."""
+        return self.get_collection(GraphKeys.LOCAL_VARIABLES)
+
+
+def get_variable_scope() -> VariableScope:
+    """This thread's innermost variable scope in the default graph."""
+    scopes = registry().scopes
+    if scopes.current is None:
+        scopes.current = VariableScope(False)
+    return scopes.current
+
+
+def unique_scope_name(name: str) -> str:
+    """`name`, with a numeric suffix if a scope of that name has been opened in the current one."""
+    outer, opened = get_variable_scope(), registry().scopes.opened
+    unique, suffix = name, 0
+    while outer.full_name(unique) in opened:
+        suffix += 1
+        unique = f"{name}_{suffix}"
+    return unique
+
+
+class variable_scope(ContextDecorator):
+    """Open a variable scope inside the current one, or go back to a VariableScope. Yields the VariableScope.
+
+    With no name, `default_name` is made unique. `reuse` may be True or AUTO_REUSE; like the other settings, it is
+    inherited when not given. A name scope is opened too, unless `auxiliary_name_scope` is false.
+    """
+
+    def __init__(
+        self,
+        name_or_scope: Any,
+        default_name: str | None = None,
+        values: Iterable[Any] | None = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        reuse: Any = None,
+        dtype: Any = None,
+        use_resource: bool | None = None,
+        constraint: Any = None,
+        auxiliary_name_scope: bool = True,
+    ) -> None:
+        if name_or_scope is None and default_name is None:
+            raise TypeError("If default_name is None then name_or_scope is required")
+        if not (name_or_scope is None or isinstance(name_or_scope, str | VariableScope)):
+            raise TypeError("VariableScope: name_or_scope must be a string or VariableScope.")
+        if not (reuse is AUTO_REUSE or reuse in (None, False, True)):
+            raise ValueError("The reuse parameter must be True or False or None.")
+        if not isinstance(auxiliary_name_scope, bool):
+            raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
+        self._target, self._default_name, self._values = name_or_scope, default_name, values
+        self._reuse, self._custom_getter, self._auxiliary = reuse, custom_getter, auxiliary_name_scope
+        self._settings = {
+            "initializer": initializer,
+            "regularizer": regularizer,
+            "caching_device": caching_device,
+            "partitioner": partitioner,
+            "dtype": dtype,
+            "use_resource": use_resource,
+            "constraint": constraint,
+        }
+        self._entered: list[ExitStack] = []
+
+    def __enter__(self) -> VariableScope:
+        if self._target is None and self._reuse:
+            raise ValueError("reuse=True cannot be used without a name_or_scope")
+        with ExitStack() as stack:
+            stack.enter_context(graph_of(self._values).as_default())
+            is_again = isinstance(self._target, VariableScope)
+            scope = self._again(stack) if is_again else self._nested(stack)
+            vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
+            scope._reuse = self._reuse or scope.reuse
+            if self._custom_getter is not None:
+                scope.custom_getter = _chained(self._custom_getter, scope.custom_getter)
+            stack.enter_context(_current(scope, is_again))
+            self._entered.append(stack.pop_all())
+        return scope
+
+    def __exit__(self, *error: object) -> None:
+        self._entered.pop().close()
+
+    def _again(self, stack: ExitStack) -> VariableScope:
+        last_part = self._target.name.rpartition("/")[2]
+        if self._auxiliary and last_part:
+            stack.enter_context(name_scope(last_part))
+        return copy.copy(self._target)
+
+    def _nested(self, stack: ExitStack) -> VariableScope:
+        name = self._default_name if self._target is None else self._target
+        if self._auxiliary and name:
+            stack.enter_context(name_scope(name))
+        scope = copy.copy(get_variable_scope())
+        scope._name = scope.full_name(unique_scope_name(name) if self._target is None else name)
+        prefix = get_default_graph().get_name_scope()
+        scope.original_name_scope = f"{prefix}/" if prefix and (name or not self._auxiliary) else name
+        return scope
+
+
+@contextmanager
+def _current(scope: VariableScope, is_again: bool) -> Iterator[None]:
+    """Make `scope` the current one. Default names inside it start afresh the next time, which lets reuse find them."""
+    scopes, outer = registry().scopes, get_variable_scope()
+    before = set(scopes.opened) if is_again else None
+    scopes.opened.add(scope.name)
+    scopes.current = scope
+    try:
+        yield
+    finally:
+        scopes.current = outer
+        inside = f"{scope.name}/"
+        scopes.opened = {name for name in scopes.opened if not name.startswith(inside)} if before is None else before
+
+
+def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Callable[..., Any]:
+    if outer is None:
+        return inner
+    return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
+
+
+def variable_op_scope(values: Any, name_or_scope: Any, *args: Any, **kwargs: Any) -> variable_scope:
+    """`variable_scope`, in the old order of arguments."""
+    default_name = kwargs.pop("default_name", args[0] if args else None)
+    return variable_scope(name_or_scope, default_name, values, *args[1:], **kwargs)

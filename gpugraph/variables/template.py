@@ -1,0 +1,90 @@
+"""Functions that make their variables on the first call and share them on later ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import get_collection_ref
+from gpugraph.variables.scope import VariableScope, variable_scope
+
+
+class Template:
+    """What `make_template` gives. Its `variable_scope` is None until the scope has been made."""
+
+    def __init__(
+        self,
+        name: str,
+        func: Callable[..., Any],
+        create_scope_now: bool = False,
+        unique_name: str | None = None,
+        custom_getter: Any = None,
+    ) -> None:
+        if name is None:
+            raise ValueError("name cannot be None.")
+        self.name, self.func = name, func
+        self.variable_scope: VariableScope | None = None
+        self._new_scope = partial(variable_scope, unique_name, name, custom_getter=custom_getter)
+        self._was_called = False
+        if create_scope_now:
+            with self._new_scope(auxiliary_name_scope=False) as self.variable_scope:
+                pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
+        count = len(trainable)
+        known = self.variable_scope
+        with variable_scope(known, reuse=self._was_called) if known else self._new_scope() as scope:
+            self.variable_scope = known or scope
+            result = self.func(*args, **kwargs)
+        if self._was_called and len(trainable) > count:
+            raise ValueError(
+                "Trainable variable created when calling a template after the first time, perhaps you used "
+                f"tf.Variable when you meant tf.get_variable: {trainable[count:]}"
+            )
+        self._was_called = True
+        return result
+
+    @property
+    def variable_scope_name(self) -> str | None:
+        """The scope's name with a trailing slash."""
+        return self.variable_scope and self.variable_scope.full_name("")
+
+    @property
+    def trainable_variables(self) -> list[Any]:
+        return self._collected(GraphKeys.TRAINABLE_VARIABLES)
+
+    @property
+    def global_variables(self) -> list[Any]:
+        return self._collected(GraphKeys.GLOBAL_VARIABLES)
+
+    @property
+    def local_variables(self) -> list[Any]:
+        return self._collected(GraphKeys.LOCAL_VARIABLES)
+
+    @property
+    def variables(self) -> list[Any]:
+        """The global and the local variables."""
+        return self.global_variables + self.local_variables
+
+    def _collected(self, key: str) -> list[Any]:
+        return self.variable_scope.get_collection(key) if self.variable_scope else []
+
+
+def make_template(
+    name_: str,
+    func_: Callable[..., Any],
+    create_scope_now_: bool = False,
+    unique_name_: str | None = None,
+    custom_getter_: Any = None,
+    **kwargs: Any,
+) -> Template:
+    """Wrap `func_` so that all its calls share the variables that it gets with `get_variable`.
+
+    The scope is `unique_name_`, or `name_` made unique. `kwargs` are passed to every call.
+    """
+    return Template(
+        name_, partial(func_, **kwargs) if kwargs else func_, create_scope_now_, unique_name_, custom_getter_
+    )
