@@ -78,7 +78,7 @@ def _hide_own_frames(traceback: types.TracebackType | None) -> None:
 def _prepare_process() -> None:
     install_as_tensorflow()
     restore_numpy_aliases()
-    # A child that is not forked unpickles this data and then imports the script. A fork server must not import it first.
+    # A spawned child unpickles this data and then imports the script. A fork server must not import it earlier.
     preparation_data = multiprocessing.spawn.get_preparation_data
     multiprocessing.spawn.get_preparation_data = lambda name: {**preparation_data(name), "gpugraph": _PreparesChild()}
     if sys.platform != "win32":

@@ -125,14 +125,9 @@ def _cast(name: str, kind: type, value: Any) -> Any:
         return value
     if kind is str and isinstance(value, bytes):
         return as_text(value)
-    if isinstance(value, bool) == (kind is bool):
-        if isinstance(value, kind):
-            return value
-        for family in (numbers.Integral, numbers.Number):
-            if issubclass(kind, family):
-                if isinstance(value, family):
-                    return kind(value)
-                break
+    family: type = next((family for family in (numbers.Integral, numbers.Number) if issubclass(kind, family)), kind)
+    if isinstance(value, family) and isinstance(value, bool) == (kind is bool):
+        return value if isinstance(value, kind) else kind(value)
     raise ValueError(f"Could not cast hparam '{name}' of type '{kind}' from value {value!r}")
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.framework import dtypes
 from gpugraph.framework.error_translation import translated_file_errors
+from gpugraph.ops.random_ops import get_seed
 from gpugraph.programs import files, mnist_files
 from gpugraph.programs.mnist_files import DEFAULT_SOURCE_URL
-from gpugraph.ops.random_ops import get_seed
 
 _CLASSES = 10
 _FAKE_EXAMPLES, _FAKE_PIXELS = 10000, 784

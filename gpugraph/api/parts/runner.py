@@ -31,6 +31,9 @@ _COMPAT = {
 }
 _TEST = {
     **{name: f"lazy:gpugraph.programs.testing:{name}" for name in ("TestCase", "main", "get_temp_dir")},
+    **{
+        name: f"lazy:gpugraph.programs.gradient_check:{name}" for name in ("compute_gradient", "compute_gradient_error")
+    },
     "mock": "lazy:unittest.mock:",
 }
 _MNIST = {
@@ -74,7 +77,9 @@ EXPORTS = {
     "python.platform.googletest": {"main": _TEST["main"]},
     "python.framework.test_util": {"TensorFlowTestCase": _TEST["TestCase"]},
     "python.util.compat": _COMPAT,
-    "python.ops.resources": _named(resources, "register_resource shared_resources local_resources initialize_resources"),
+    "python.ops.resources": _named(
+        resources, "register_resource shared_resources local_resources initialize_resources"
+    ),
     "python.lib.io.file_io": {
         **_named(files, "read_file_to_string write_string_to_file atomic_write_string_to_file"),
         "FileIO": files.GFile,
