@@ -76,8 +76,8 @@ def broadcast_args(xp: Namespace, first: Array, second: Array) -> Array:
         raise ValueError(f"Incompatible shapes: {shape_text(first)} vs. {shape_text(second)}") from None
 
 
-@kernel("Reshape", host_inputs=("shape",), view=True)
-def reshape(xp: Namespace, x: Array, shape: Array) -> Array:
+def reshaped_sizes(current: tuple[int, ...], shape: np.ndarray) -> tuple[int, ...]:
+    """The sizes that `shape`, which may hold one -1, gives to the items of an array of sizes `current`."""
     sizes = int_vector(shape, "sizes input")
     if min(sizes, default=0) < -1:
         raise ValueError(f"Size {sizes.index(min(sizes))} must be non-negative, not {min(sizes)}")
@@ -85,14 +85,20 @@ def reshape(xp: Namespace, x: Array, shape: Array) -> Array:
         raise ValueError(f"Only one input size may be -1, but the requested shape is {shape_text(sizes)}")
     if -1 in sizes:
         # With a zero among the sizes, -1 is what remains when the zeros on both sides are set aside.
-        count = math.prod(size for size in x.shape if size or 0 not in sizes)
+        count = math.prod(size for size in current if size or 0 not in sizes)
         missing = inferred_size(count, math.prod(size for size in sizes if size > 0))
         sizes = tuple(missing if size == -1 else size for size in sizes)
-    if math.prod(sizes) != x.size:
+    if math.prod(sizes) != math.prod(current):
         raise ValueError(
-            f"Input to reshape is a tensor with {x.size} values, but the requested shape has {math.prod(sizes)}"
+            f"Input to reshape is a tensor with {math.prod(current)} values, "
+            f"but the requested shape has {math.prod(sizes)}"
         )
-    return x.reshape(sizes)
+    return sizes
+
+
+@kernel("Reshape", host_inputs=("shape",), view=True)
+def reshape(xp: Namespace, x: Array, shape: Array) -> Array:
+    return x.reshape(reshaped_sizes(x.shape, shape))
 
 
 @kernel("ExpandDims", host_inputs=("dim",), view=True)

@@ -68,7 +68,7 @@ def _one_hot_shape(op: Operation) -> Any:
 
 
 def _fill_grad(op: Operation, grad: Tensor) -> list[Any]:
-    return [None, apply_op("Sum", grad, range_(shapes.rank(grad)))]
+    return [None, apply_op("Sum", grad, shapes.all_axes(grad))]
 
 
 def _tile_grad(op: Operation, grad: Tensor) -> list[Any]:
@@ -230,3 +230,21 @@ def one_hot(
             elif given[role] is not dtype:
                 raise TypeError(f"dtype {given[role]} of {role} does not match the dtype of the result, {dtype}")
         return apply_op("OneHot", indices, depth, *values.values(), axis=axis, name=scope)
+
+
+def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
+    """Each vector of coordinates, spread over the grid of them all. Indexing "xy" swaps the first two axes; "ij" does not."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError("indexing parameter must be either 'xy' or 'ij'")
+    with name_scope(name, "meshgrid", args):
+        layouts = [[-1 if axis == index else 1 for axis in range(len(args))] for index in range(len(args))]
+        lines = [
+            shapes.reshape(convert_to_tensor(x, name="stack"), layout) for x, layout in zip(args, layouts, strict=True)
+        ]
+        shape = [shapes.size(x) for x in args]
+        dtype = convert_to_tensor(args[0]).dtype
+        if indexing == "xy" and len(args) > 1:
+            lines[:2] = shapes.reshape(lines[0], layouts[1]), shapes.reshape(lines[1], layouts[0])
+            shape[:2] = shape[1::-1]
+        grid = ones(shape, dtype)
+        return [line * grid for line in lines]

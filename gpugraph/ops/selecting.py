@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -12,9 +14,11 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shape
+from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.ops import joining, shapes
+from gpugraph.ops import casts, joining, shapes
+from gpugraph.ops.elementwise import unbroadcast
 
 
 def _select_shape(op: Operation) -> TensorShape:
@@ -37,8 +41,8 @@ def _select_v2_grad(op: Operation, grad: Tensor) -> list[Any]:
     zero = constant(0, grad.dtype)
     return [
         None,
-        lambda: shapes.unbroadcast(where_v2(condition, grad, zero), x),
-        lambda: shapes.unbroadcast(where_v2(condition, zero, grad), y),
+        lambda: unbroadcast(where_v2(condition, grad, zero), x, op.outputs[0]),
+        lambda: unbroadcast(where_v2(condition, zero, grad), y, op.outputs[0]),
     ]
 
 
@@ -90,3 +94,32 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis
         )
         flat.set_shape(tensor.shape[:first] + TensorShape([None]) + tensor.shape[last:])
         return apply_op("GatherV2", flat, shapes.squeeze(where(shapes.reshape(mask, [-1])), [1]), first)
+
+
+def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
+    """A new last axis of `maxlen` items, by default the longest length, of which the first `lengths` are true."""
+    with name_scope(name, "SequenceMask", [lengths, maxlen]):
+        lengths = convert_to_tensor(lengths)
+        if maxlen is None:
+            longest = apply_op("Max", lengths, shapes.all_axes(lengths))
+            maxlen = apply_op("Maximum", constant(0, lengths.dtype), longest)
+        maxlen = convert_to_tensor(maxlen)
+        if maxlen.shape.rank:
+            raise ValueError("maxlen must be scalar for sequence_mask")
+        steps = apply_op("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
+        mask = apply_op("Less", steps, apply_op("Cast", shapes.expand_dims(lengths, -1), DstT=maxlen.dtype))
+        return casts.cast(mask, dtype or dtypes.bool)
+
+
+def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None = None) -> Tensor:
+    """Each slice along `axis` `repeats` times: one count for all, or one each. With no axis, each item."""
+    with name_scope(name, "Repeat", [input, repeats]):
+        tensor = shapes.reshape(input, [-1]) if axis is None else convert_to_tensor(input, name="input")
+        counts = shapes.as_index(convert_to_tensor(repeats, name="repeats"))
+        size, known = tensor.shape[axis or 0].value, constant_value(counts)
+        if size is not None and known is not None and known.shape in ((), (1,), (size,)):
+            sources = np.arange(size).repeat(known)
+        else:
+            counts = shapes.broadcast_to(counts, [shapes.shape(tensor)[axis or 0]])
+            sources = where(sequence_mask(counts))[:, 0]
+        return apply_op("GatherV2", tensor, sources, axis or 0)

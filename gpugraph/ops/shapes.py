@@ -20,6 +20,7 @@ from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape
+from gpugraph.ops.elementwise import unbroadcast
 
 INDEX_TYPE = one_of(INDICES, int32)
 
@@ -115,11 +116,6 @@ def _transpose_grad(op: Operation, grad: Tensor) -> list[Any]:
     return [apply_op(op.type, grad, inverse), None]
 
 
-def unbroadcast(grad: Tensor, x: Tensor) -> Tensor:
-    axes, _ = apply_op("BroadcastGradientArgs", shape(x), shape(grad))
-    return reshape_like(apply_op("Sum", grad, axes), x)
-
-
 _MEASURE = {"T": ANY, "out_type": INDEX_TYPE}
 define(
     "Shape",
@@ -186,7 +182,7 @@ define(
     "output: T",
     {"T": ANY, "Tidx": INDEX_TYPE},
     shape=_broadcast_to_shape,
-    grad=lambda op, grad: [unbroadcast(grad, op.inputs[0]), None],
+    grad=lambda op, grad: [unbroadcast(grad, op.inputs[0], op.outputs[0]), None],
 )
 define(
     "BroadcastArgs", "s0: T, s1: T", "r0: T", {"T": INDEX_TYPE}, shape=_broadcast_args_shape, grad=NOT_DIFFERENTIABLE
@@ -311,3 +307,10 @@ def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
 def as_index(tensor: Tensor, dtype: Any = int32) -> Tensor:
     """An integer tensor in the index type `dtype`."""
     return tensor if tensor.dtype.base_dtype == dtype else apply_op("Cast", tensor, DstT=dtype)
+
+
+def all_axes(tensor: Tensor) -> Tensor:
+    """The vector of a tensor's axes."""
+    if tensor.shape:
+        return constant(np.arange(len(tensor.shape), dtype=np.int32))
+    return apply_op("Range", 0, rank(tensor), 1, name="range")

@@ -18,7 +18,7 @@ from gpugraph.framework.shape_rules import merged_size, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, unknown_shape
-from gpugraph.ops import filling, joining, selecting, shapes
+from gpugraph.ops import filling, joining, selecting, shapes, state
 
 STRIDED_ATTRS = {"T": ANY, "Index": INDICES, **dict.fromkeys(MASKS, 0)}
 _UNKNOWN = object()  # stands for a bound that only a run can tell
@@ -116,8 +116,9 @@ def strided_slice(
     masks = dict(zip(MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask), strict=True))
     result = apply_op("StridedSlice", input_, *bounds, name=name, **masks)
     if var is not None:
-        default_name = f"{result.op.name}/_assign"
-        result.assign = lambda val, name=None: var._strided_slice_assign(*bounds, val, name or default_name, **masks)
+        result.assign = lambda val, name=None: state.update(
+            "StridedSliceAssign", var, *result.op.inputs[1:], val, name=name or f"{result.op.name}/_assign", **masks
+        )
     return result
 
 

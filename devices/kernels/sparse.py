@@ -1,0 +1,212 @@
+"""Kernels on sparse tensors, each given as its indices, its values and its dense shape."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .filling import scalar
+from .gathering import flat_positions
+from .registry import Array, Namespace, kernel, shape_text
+from .shapes import axis_within, int_vector, reshaped_sizes, size_vector
+
+
+def _positions(xp: Namespace, indices: Array, sizes: tuple[int, ...], values: Array | None = None) -> Array:
+    """Where each item lies in the flattened dense tensor, once the parts are known to fit together."""
+    if indices.shape[1:] != (len(sizes),) or (values is not None and values.shape != indices.shape[:1]):
+        raise ValueError(
+            f"Indices of shape {shape_text(indices.shape)} must have a row for each value, "
+            f"and a column for each dimension of {shape_text(sizes)}"
+        )
+    if math.prod(sizes) > np.iinfo(np.int64).max:
+        raise ValueError(f"The dense shape {shape_text(sizes)} has more items than 64 bits can count")
+    return flat_positions(xp, indices, sizes)
+
+
+def _indices_at(xp: Namespace, positions: Array, sizes: tuple[int, ...]) -> Array:
+    strides = np.array([max(math.prod(sizes[axis + 1 :]), 1) for axis in range(len(sizes))], np.int64)
+    return positions[:, None] // xp.asarray(strides) % xp.asarray(np.maximum(sizes, 1))
+
+
+@kernel("SparseToDense", host_inputs=("shape",))
+def sparse_to_dense(
+    xp: Namespace, indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool
+) -> Array:
+    sizes = size_vector(shape, "output_shape")
+    indices = indices.reshape(-1, 1) if indices.ndim < 2 else indices
+    values = values if values.ndim else xp.broadcast_to(values, indices.shape[:1])
+    positions = _positions(xp, indices, sizes, values)
+    if validate_indices:
+        steps = positions[1:] - positions[:-1]
+        faults = "is repeated", "is out of order. Use tf.sparse_reorder to sort the indices."
+        xp.require(steps > 0, steps, lambda at, step: f"indices[{at[0] + 1}] {faults[step < 0]}")
+    dense = xp.broadcast_to(scalar(default, "default_value"), (math.prod(sizes),)).copy()
+    xp.scatter_set(dense, positions, values)
+    return dense.reshape(sizes)
+
+
+@kernel("SparseTensorDenseMatMul", host_inputs=("shape",))
+def sparse_dense_matmul(
+    xp: Namespace, indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
+) -> Array:
+    sizes, (outer, inner) = size_vector(shape, "a_shape"), (1, 0) if adjoint_a else (0, 1)
+    if len(sizes) != 2 or b.ndim != 2 or sizes[inner] != b.shape[adjoint_b]:
+        raise ValueError(
+            f"Cannot multiply A and B because their shapes do not fit: {shape_text(sizes)} vs. {shape_text(b.shape)}"
+        )
+    _positions(xp, indices, sizes, values)
+    if b.dtype.kind == "c":
+        values, b = xp.conj(values) if adjoint_a else values, xp.conj(b) if adjoint_b else b
+    terms = values[:, None] * xp.take(b.T if adjoint_b else b, indices[:, inner], axis=0)
+    product = xp.zeros((sizes[outer], terms.shape[1]), b.dtype)
+    xp.scatter_add(product, indices[:, outer], terms)
+    return product
+
+
+@kernel("SparseReorder", host_inputs=("shape",))
+def sparse_reorder(xp: Namespace, indices: Array, values: Array, shape: Array) -> tuple[Array, Array]:
+    order = xp.argsort(_positions(xp, indices, size_vector(shape, "shape"), values), kind="stable")
+    return indices[order], values[order]
+
+
+@kernel("SparseReshape", host_inputs=("shape", "new_shape"))
+def sparse_reshape(xp: Namespace, indices: Array, shape: Array, new_shape: Array) -> tuple[Array, Array]:
+    sizes = size_vector(shape, "shape")
+    new_sizes = reshaped_sizes(sizes, new_shape)
+    return _indices_at(xp, _positions(xp, indices, sizes), new_sizes), xp.asarray(np.array(new_sizes, np.int64))
+
+
+@kernel("SparseConcat")
+def sparse_concat(xp: Namespace, *inputs: Array, concat_dim: int, N: int) -> tuple[Array, ...]:
+    shapes = np.array([shape.tolist() for shape in inputs[2 * N :]], np.int64)
+    joined = np.arange(shapes.shape[1]) == axis_within(concat_dim, shapes.shape[1])
+    if (shapes != shapes[0])[:, ~joined].any():
+        raise ValueError(f"Input shapes must match but for dimension {concat_dim}: {shapes.tolist()}")
+    offsets = (shapes.cumsum(0) - shapes) * joined
+    indices = xp.concatenate([each + xp.asarray(offset) for each, offset in zip(inputs[:N], offsets, strict=True)])
+    shape = offsets[-1] + shapes[-1]
+    return (*sparse_reorder(xp, indices, xp.concatenate(inputs[N : 2 * N]), shape), xp.asarray(shape))
+
+
+def _check_same_shape(first: Sequence[int], second: Sequence[int]) -> None:
+    if tuple(first) != tuple(second):
+        raise ValueError(f"Operands' shapes do not match: {shape_text(first)} vs. {shape_text(second)}")
+
+
+@kernel("SparseTensorDenseAdd", host_inputs=("shape",))
+def sparse_dense_add(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+    _check_same_shape(size_vector(shape, "a_shape"), dense.shape)
+    total = dense.reshape(-1).copy()
+    xp.scatter_add(total, _positions(xp, indices, dense.shape, values), values)
+    return total.reshape(dense.shape)
+
+
+@kernel("SparseAdd", host_inputs=(2, 5))
+def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
+    a_indices, a_values, shape, b_indices, b_values, b_shape, threshold = inputs
+    sizes = size_vector(shape, "a_shape")
+    _check_same_shape(sizes, size_vector(b_shape, "b_shape"))
+    both = xp.concatenate([_positions(xp, a_indices, sizes, a_values), _positions(xp, b_indices, sizes, b_values)])
+    positions, groups, counts = xp.unique(both, return_inverse=True, return_counts=True)
+    sums = xp.zeros(positions.shape, a_values.dtype)
+    xp.scatter_add(sums, groups, xp.concatenate([a_values, b_values]))
+    kept = (counts == 1) | ~(abs(sums) < threshold)  # only true sums are held to the threshold
+    return _indices_at(xp, positions[kept], sizes), sums[kept], xp.asarray(shape.copy())
+
+
+@kernel("SparseAddGrad", host_only=True)
+def sparse_add_grad(xp: Namespace, grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array) -> list[Array]:
+    by_index = dict(zip(map(tuple, sum_indices.tolist()), grad, strict=True))
+    return [
+        np.array([by_index.get(tuple(at), 0) for at in each.tolist()], grad.dtype) for each in (a_indices, b_indices)
+    ]
+
+
+def _dense_items(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+    """The items of `dense`, broadcast to `shape`, at `indices`."""
+    sizes = size_vector(shape, "sp_shape")
+    _positions(xp, indices, sizes, values)
+    padded = (1,) * (len(sizes) - dense.ndim) + dense.shape
+    if len(padded) > len(sizes) or any(have not in (1, want) for have, want in zip(padded, sizes, strict=True)):
+        raise ValueError(
+            f"Only dense to sparse broadcasts; got incompatible shapes: {shape_text(sizes)} vs. {shape_text(dense.shape)}"
+        )
+    moving = xp.asarray(np.array([size != 1 for size in padded], np.int64))
+    return xp.take(dense.reshape(-1), flat_positions(xp, indices * moving, padded), axis=0)
+
+
+@kernel("SparseDenseCwiseMul", host_inputs=("shape",))
+def sparse_dense_mul(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+    return values * _dense_items(xp, indices, values, shape, dense)
+
+
+@kernel("SparseDenseCwiseDiv", host_inputs=("shape",))
+def sparse_dense_div(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+    return values / _dense_items(xp, indices, values, shape, dense)
+
+
+@kernel("SparseReduceSum", host_inputs=("shape", "axes"))
+def sparse_reduce_sum(
+    xp: Namespace, indices: Array, values: Array, shape: Array, axes: Array, *, keep_dims: bool
+) -> Array:
+    sizes = size_vector(shape, "shape")
+    _positions(xp, indices, sizes, values)
+    reduced = {axis_within(axis, len(sizes)) for axis in int_vector(axes, "reduction_axes")}
+    kept = tuple(1 if axis in reduced else size for axis, size in enumerate(sizes))
+    moving = xp.asarray(np.array([axis not in reduced for axis in range(len(sizes))], np.int64))
+    sums = xp.zeros(math.prod(kept), values.dtype)
+    xp.scatter_add(sums, flat_positions(xp, indices * moving, kept), values)
+    return sums.reshape(kept if keep_dims else tuple(size for axis, size in enumerate(sizes) if axis not in reduced))
+
+
+@kernel("SparseFillEmptyRows", host_inputs=("shape",))
+def sparse_fill_empty_rows(
+    xp: Namespace, indices: Array, values: Array, shape: Array, default: Array
+) -> tuple[Array, ...]:
+    sizes = size_vector(shape, "dense_shape")
+    _positions(xp, indices, sizes, values)
+    is_empty = xp.ones(sizes[0], bool)
+    is_empty[indices[:, 0]] = False
+    rows = xp.flatnonzero(is_empty)
+    added = xp.zeros((rows.size, len(sizes)), np.int64)
+    added[:, 0] = rows
+    all_indices = xp.concatenate([indices, added])
+    all_values = xp.concatenate([values, xp.broadcast_to(scalar(default, "default_value"), rows.shape)])
+    order = xp.argsort(all_indices[:, 0], kind="stable")
+    return all_indices[order], all_values[order], is_empty, xp.argsort(order)[: values.size]
+
+
+def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Any]]:
+    sequences = defaultdict(list)
+    for index, value in zip(indices.tolist(), values.tolist(), strict=True):
+        sequences[tuple(index[:-1])].append(value)
+    return sequences
+
+
+def _levenshtein(first: list[Any], second: list[Any]) -> int:
+    items, steps = np.array(second, object), np.arange(len(second) + 1)
+    row = steps
+    for count, item in enumerate(first, 1):
+        best = np.concatenate([[count], np.minimum(row[1:] + 1, row[:-1] + (items != np.array(item, object)))])
+        row = np.minimum.accumulate(best - steps) + steps  # insertions, which cost 1 a step
+    return int(row[-1])
+
+
+@kernel("EditDistance", host_only=True)
+def edit_distance(xp: Namespace, *inputs: Array, normalize: bool) -> Array:
+    hypothesis, truth = inputs[:3], inputs[3:]
+    if not hypothesis[2].size == truth[2].size >= 2:
+        raise ValueError("Input SparseTensors must have the same rank, of at least 2")
+    sizes = size_vector(np.maximum(hypothesis[2], truth[2]), "shape")[:-1]
+    for indices, values, _ in (hypothesis, truth):
+        _positions(xp, indices[..., :-1], sizes, values)
+    guesses, answers = _sequences(*hypothesis[:2]), _sequences(*truth[:2])
+    distances = np.zeros(sizes, np.float32)
+    for at in guesses.keys() | answers.keys():
+        distance = _levenshtein(guesses[at], answers[at])
+        distances[at] = distance if not normalize else distance / len(answers[at]) if answers[at] else np.inf
+    return distances

@@ -1,0 +1,93 @@
+"""Python functions as ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import errors
+from gpugraph.framework.apply import make_op
+from gpugraph.framework.arrays import as_bytes_array
+from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.graph import graph_of
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.operation import Operation
+
+# What a function's exceptions become; any other is an UnknownError.
+_ERROR_CLASSES: tuple[tuple[Any, type[errors.OpError]], ...] = (
+    (ValueError | TypeError, errors.InvalidArgumentError),
+    (StopIteration, errors.OutOfRangeError),
+    (MemoryError, errors.ResourceExhaustedError),
+    (NotImplementedError, errors.UnimplementedError),
+)
+
+
+def _functions(graph: Any) -> dict[Operation, Callable[..., Any]]:
+    # Keyed by the node and not by its token, so that no imported node can ever name a function.
+    return graph._extensions.setdefault(_functions, {})
+
+
+def _as_output(token: str, position: int, value: Any, dtype: DType) -> np.ndarray:
+    # A copy, since the function may keep its result. NumPy's own strings would drop trailing zero bytes.
+    array = np.array(value)
+    if array.dtype.kind in "OSU":
+        array = as_bytes_array(np.array(value, object))
+    if as_dtype(array.dtype) is not dtype:
+        raise ValueError(
+            f"{position}-th value returned by {token} is {as_dtype(array.dtype).name}, but expects {dtype.name}"
+        )
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _caller(op: Operation, resources: dict[Any, Any]) -> Callable[..., list[np.ndarray]]:
+    function, token, dtypes = _functions(op.graph).get(op), op.attrs["token"], op.attrs["Tout"]
+
+    def call(*inputs: np.ndarray) -> list[np.ndarray]:
+        if function is None:
+            raise ValueError(f"callback {token} is not found: a Python function does not travel with an exported graph")
+        try:
+            result = function(*(each[()] if not each.ndim else each for each in inputs))
+        except Exception as error:
+            kind = next((kind for causes, kind in _ERROR_CLASSES if isinstance(error, causes)), errors.UnknownError)
+            raise kind(None, op, f"{type(error).__name__}: {error}") from error
+        values = () if result is None else result if isinstance(result, list | tuple) else (result,)
+        if len(values) != len(dtypes):
+            raise ValueError(f"{token} returns {len(values)} values, but expects to see {len(dtypes)} values.")
+        return [_as_output(token, position, value, dtypes[position]) for position, value in enumerate(values)]
+
+    return call
+
+
+for _type in ("PyFunc", "PyFuncStateless"):
+    define(
+        _type,
+        "input: Tin",
+        "output: Tout",
+        {"token": str, "Tin": list[DType], "Tout": list[DType]},
+        grad=NOT_DIFFERENTIABLE,
+        stateful=_type == "PyFunc",
+        host=_caller,
+        waits=True,
+    )
+
+
+def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
+    """An op that calls `func` on the values of `inp`, as NumPy arrays. It must return values of exactly the dtypes `Tout`.
+
+    Gives a tensor for one dtype, a list for a list of them, and the Operation for an empty list.
+    """
+    if not callable(func):
+        raise TypeError(f"Expected func to be callable, got {func!r}")
+    is_list = isinstance(Tout, list | tuple)
+    functions = _functions(graph_of(inp if isinstance(inp, list | tuple) else None))
+    op_type, token = "PyFunc" if stateful else "PyFuncStateless", f"pyfunc_{len(functions)}"
+    op = make_op(op_type, inp, token=token, Tout=Tout if is_list else [Tout], name=name)
+    functions[op] = func
+    return (list(op.outputs) or op) if is_list else op.outputs[0]
+
+
+def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    """`py_func` under its later name."""
+    return py_func(func, inp, Tout, name=name)

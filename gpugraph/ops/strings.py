@@ -1,0 +1,284 @@
+"""Ops on strings, and whole files as strings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpugraph.formats.atomic import write_atomically
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, float64, int32, string
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shape, normalized_axis, sizes, sizes_of_rank, unchanged_shape
+from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import SCALAR, TensorShape, unknown_shape
+from gpugraph.ops import filling, shapes
+
+_UNIT = one_of(("BYTE", "UTF8_CHAR"), "BYTE")
+_ENCODING = {"encoding": one_of(("", "utf-8"), "")}
+
+
+def _join_shape(op: Operation) -> TensorShape:
+    shaped = [each.shape for each in op.inputs if each.shape.rank != 0]
+    return reduce(TensorShape.merge_with, shaped) if shaped else SCALAR
+
+
+def _reduce_join_shape(op: Operation) -> Any:
+    known, axes, keep_dims = sizes(op.inputs[0]), constant_value(op.inputs[1]), op.attrs["keep_dims"]
+    if known is None or axes is None:
+        return unknown_shape(op.inputs[0].shape.rank if keep_dims else None)
+    joined = {normalized_axis(axis, len(known)) for axis in axes.flat}
+    return [1 if axis in joined else size for axis, size in enumerate(known) if keep_dims or axis not in joined]
+
+
+def _tokens_shapes(op: Operation) -> Any:
+    sizes_of_rank(op.inputs[0], 1)
+    sizes_of_rank(op.inputs[1], 0)
+    return [[None, 2], [None], [2]]
+
+
+def _define(
+    op_type: str, inputs: str, outputs: str, attrs: Any = None, shape: Callable[..., Any] = unchanged_shape
+) -> None:
+    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE)
+
+
+_TEXT, _RESULT, _TOKENS = "input: string", "output: string", "indices: int64, values: string, shape: int64"
+_define(
+    "AsString",
+    "input: T",
+    _RESULT,
+    {"T": NUMBERS | BOOL, "precision": -1, "scientific": False, "shortest": False, "width": -1, "fill": ""},
+)
+_define(
+    "StringToNumber",
+    "string_tensor: string",
+    "output: out_type",
+    {"out_type": one_of(INDICES | {float32, float64}, float32)},
+)
+_define("StringJoin", "inputs: N*string", _RESULT, {"separator": ""}, _join_shape)
+_define(
+    "ReduceJoin",
+    "inputs: string, reduction_indices: int32",
+    _RESULT,
+    {"keep_dims": False, "separator": ""},
+    _reduce_join_shape,
+)
+_define("StringSplit", f"{_TEXT}, delimiter: string", _TOKENS, {"skip_empty": True}, _tokens_shapes)
+_define("StringSplitV2", f"{_TEXT}, sep: string", _TOKENS, {"maxsplit": -1}, _tokens_shapes)
+_define("Substr", f"{_TEXT}, pos: T, len: T", _RESULT, {"T": INDICES, "unit": _UNIT}, broadcast_shape)
+_define("StringLength", _TEXT, "output: int32", {"unit": _UNIT})
+_define("StringStrip", _TEXT, _RESULT)
+_define("StringLower", _TEXT, _RESULT, _ENCODING)
+_define("StringUpper", _TEXT, _RESULT, _ENCODING)
+_define("RegexReplace", f"{_TEXT}, pattern: string, rewrite: string", _RESULT, {"replace_global": True})
+_define("StaticRegexReplace", _TEXT, _RESULT, {"pattern": str, "rewrite": str, "replace_global": True})
+_define("RegexFullMatch", f"{_TEXT}, pattern: string", "output: bool")
+_define("StaticRegexFullMatch", _TEXT, "output: bool", {"pattern": str})
+_define("EncodeBase64", _TEXT, _RESULT, {"pad": False})
+_define("DecodeBase64", _TEXT, _RESULT)
+_define("StringToHashBucketFast", _TEXT, "output: int64", {"num_buckets": int})
+
+
+def path_in(filename: np.ndarray) -> Path:
+    """The path that a string tensor's value names."""
+    if filename.ndim:
+        raise ValueError(f"Input filename tensor must be scalar, but had shape: {list(filename.shape)}")
+    return Path(os.fsdecode(filename.item()))
+
+
+def _write(filename: np.ndarray, contents: np.ndarray) -> None:
+    path = path_in(filename)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, contents.item())
+
+
+def _scalar_inputs(op: Operation) -> TensorShape:
+    for each in op.inputs:
+        sizes_of_rank(each, 0)
+    return SCALAR
+
+
+define(
+    "ReadFile",
+    "filename: string",
+    "contents: string",
+    shape=_scalar_inputs,
+    grad=NOT_DIFFERENTIABLE,
+    host=lambda op, resources: lambda filename: np.array(path_in(filename).read_bytes(), object),
+    waits=True,
+)
+define(
+    "WriteFile",
+    "filename: string, contents: string",
+    shape=_scalar_inputs,
+    stateful=True,
+    host=lambda op, resources: _write,
+    waits=True,
+)
+
+
+def as_string(
+    input: Any,
+    precision: int = -1,
+    scientific: bool = False,
+    shortest: bool = False,
+    width: int = -1,
+    fill: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """Numbers as text, as C's printf writes them."""
+    layout = {"precision": precision, "scientific": scientific, "shortest": shortest, "width": width, "fill": fill}
+    return apply_op("AsString", input, name=name, **layout)
+
+
+def string_to_number(
+    string_tensor: Any = None, out_type: Any = float32, name: str | None = None, input: Any = None
+) -> Tensor:
+    """The numbers that strings spell."""
+    return apply_op(
+        "StringToNumber",
+        shapes.either_keyword("input", input, "string_tensor", string_tensor),
+        out_type=out_type,
+        name=name,
+    )
+
+
+def string_join(inputs: Any, separator: str = "", name: str | None = None) -> Tensor:
+    """The items of several tensors of one shape, or scalars, joined."""
+    return apply_op("StringJoin", inputs, separator=separator, name=name)
+
+
+def reduce_join(
+    inputs: Any,
+    axis: Any = None,
+    keep_dims: bool | None = None,
+    separator: str = "",
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keepdims: bool | None = None,
+) -> Tensor:
+    """The strings along some axes joined, first along the axis named first; by default all, in row-major order."""
+    axis = shapes.either_keyword("axis", axis, "reduction_indices", reduction_indices)
+    keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
+    with name_scope(name, "ReduceJoin", [inputs, axis]):
+        inputs = convert_to_tensor(inputs)
+        if axis is None and inputs.shape:
+            axis = constant(np.arange(len(inputs.shape))[::-1], int32)
+        elif axis is None:
+            axis = filling.range_(shapes.rank(inputs) - 1, -1, -1)
+        return apply_op("ReduceJoin", inputs, axis, keep_dims=keep_dims, separator=separator)
+
+
+def _split(op_type: str, source: Any, sep: Any, result_type: str, name: str | None, **attrs: Any) -> SparseTensor:
+    if result_type != "SparseTensor":
+        raise NotImplementedError(
+            f"result_type must be 'SparseTensor', not {result_type!r}: there are no ragged tensors."
+        )
+    with name_scope(name, "StringSplit", [source]):
+        sep, source = convert_to_tensor(sep, string), convert_to_tensor(source, string)
+        return SparseTensor(*apply_op(op_type, source, sep, **attrs))
+
+
+def string_split(
+    source: Any,
+    sep: Any = None,
+    skip_empty: bool = True,
+    delimiter: Any = None,
+    result_type: str = "SparseTensor",
+    name: str | None = None,
+) -> SparseTensor:
+    """A row of tokens for each string, cut at any byte of `sep`: a space by default; between all bytes if empty."""
+    sep = shapes.either_keyword("sep", sep, "delimiter", delimiter)
+    return _split("StringSplit", source, " " if sep is None else sep, result_type, name, skip_empty=skip_empty)
+
+
+def split(
+    input: Any = None,
+    sep: Any = None,
+    maxsplit: int = -1,
+    result_type: str = "SparseTensor",
+    source: Any = None,
+    name: str | None = None,
+) -> SparseTensor:
+    """A row of tokens for each string, cut as Python's `str.split` cuts."""
+    source = shapes.either_keyword("input", input, "source", source)
+    return _split("StringSplitV2", source, "" if sep is None else sep, result_type, name, maxsplit=maxsplit)
+
+
+def substr(input: Any, pos: Any, len: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+    """At most `len` units of each string from `pos` on, which may count from the end."""
+    return apply_op("Substr", input, pos, len, unit=unit, name=name)
+
+
+def length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+    """The length of each string, in bytes or with unit "UTF8_CHAR" in characters."""
+    return apply_op("StringLength", input, unit=unit, name=name)
+
+
+def strip(input: Any, name: str | None = None) -> Tensor:
+    """Each string without white space at its ends."""
+    return apply_op("StringStrip", input, name=name)
+
+
+def lower(input: Any, encoding: str = "", name: str | None = None) -> Tensor:
+    """Each string in lower case: its ASCII letters, or with encoding "utf-8" all."""
+    return apply_op("StringLower", input, encoding=encoding, name=name)
+
+
+def upper(input: Any, encoding: str = "", name: str | None = None) -> Tensor:
+    """Each string in upper case: its ASCII letters, or with encoding "utf-8" all."""
+    return apply_op("StringUpper", input, encoding=encoding, name=name)
+
+
+def regex_replace(
+    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
+) -> Tensor:
+    r"""Each string with every match, or the first, replaced. In `rewrite`, \0 to \9 stand for groups."""
+    if isinstance(pattern, str | bytes) and isinstance(rewrite, str | bytes):
+        return apply_op(
+            "StaticRegexReplace", input, pattern=pattern, rewrite=rewrite, replace_global=replace_global, name=name
+        )
+    return apply_op("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
+
+
+def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
+    """Whether the whole of each string matches."""
+    if isinstance(pattern, str | bytes):
+        return apply_op("StaticRegexFullMatch", input, pattern=pattern, name=name)
+    return apply_op("RegexFullMatch", input, pattern, name=name)
+
+
+def encode_base64(input: Any, pad: bool = False, name: str | None = None) -> Tensor:
+    """Each string in web-safe base64."""
+    return apply_op("EncodeBase64", input, pad=pad, name=name)
+
+
+def decode_base64(input: Any, name: str | None = None) -> Tensor:
+    """The bytes of each string of web-safe base64, padded or not."""
+    return apply_op("DecodeBase64", input, name=name)
+
+
+def string_to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Tensor:
+    """A bucket for each string, the same one as in TF."""
+    return apply_op("StringToHashBucketFast", input, num_buckets=num_buckets, name=name)
+
+
+def read_file(filename: Any, name: str | None = None) -> Tensor:
+    """The bytes of a file."""
+    return apply_op("ReadFile", filename, name=name)
+
+
+def write_file(filename: Any, contents: Any, name: str | None = None) -> Operation:
+    """An op that writes a file, and makes its folder if need be."""
+    return apply_op("WriteFile", filename, contents, name=name)
