@@ -25,6 +25,14 @@ class CompileMode(enum.Enum):
             raise ValueError(f"GPUGRAPH_COMPILE is {name!r}; it must be off, auto or always.") from None
 
 
+def switch_from_environment(name: str, default: bool = False) -> bool:
+    """An environment variable that is true or false."""
+    setting = os.environ.get(name, "").lower()
+    if setting not in ("", "0", "1", "false", "true"):
+        raise ValueError(f"{name} is {setting!r}; it must be true or false.")
+    return setting in ("1", "true") if setting else default
+
+
 @dataclass(frozen=True)
 class Options:
     """What a Session asks of its devices."""
@@ -38,3 +46,4 @@ class Options:
     log_device_placement: bool = False
     threads: int = 0  # for one op; 0 is every core that the process may use
     compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)
+    tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 products

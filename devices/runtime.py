@@ -2,32 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import sys
+import traceback
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from . import discovery
 from .backend import Backend
+from .cpu import native
 from .cpu.backend import CpuBackend
 from .errors import StepFailed
 from .executor import Executor
 from .kernels import KERNELS
 from .options import Options
 from .ownership import own_fetches, protect_reads
-from .placement import place
+from .placement import Placer, all_on
 from .plan import Plan, touches_state
-from .program import Program
+from .program import Origin, Program
+from .residence import HOST, Devices, Residence
+from .routing import route
 from .state import State
+
+if TYPE_CHECKING:
+    from .cuda.backend import GpuBackend
 
 # From the feeds to the fetches, in the Program's order. Raises StepFailed. Any number of threads may call it at once.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
 
 class Runtime:
-    """Devices, and the variables on them."""
+    """Devices, and the variables on them. Raises ValueError for options that do not fit the machine."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.backends: list[Backend] = [CpuBackend(index) for index in range(options.cpu_count)]
         self._state = State()
+        cleanup = ExitStack()
+        # A Session that is dropped without being closed must give its memory back too.
+        self._finalizer = weakref.finalize(self, cleanup.close)
+        self._finalizer.atexit = False
+        self._gpus: dict[str, GpuBackend] = {}
+        for index, card in enumerate(discovery.choose_cards(options)):
+            from .cuda import backend
+
+            gpu = backend.GpuBackend(index, card, options)
+            cleanup.callback(gpu.close)
+            self._gpus[gpu.name] = gpu
+        cleanup.callback(self._state.clear)
+        self.backends: list[Backend] = [*map(CpuBackend, range(options.cpu_count)), *self._gpus.values()]
+        self._by_name = {each.name: each for each in self.backends}
+        self._placer = Placer(self.backends, options)
+        if options.log_device_placement:
+            lines = "".join(f"\n{name} -> {discovery.describe(gpu.card)}" for name, gpu in self._gpus.items())
+            print(f"Device mapping:{lines or ' no known devices.'}")
+
+    @property
+    def gpus(self) -> list[GpuBackend]:
+        return list(self._gpus.values())
 
     def is_initialized(self, variable: str) -> bool:
         """Whether a variable has a value. Once it has, it keeps one."""
@@ -38,10 +72,15 @@ class Runtime:
         if missing := [step for step in program.steps if step.op not in KERNELS]:
             kinds = ", ".join(sorted({step.op for step in missing}))
             raise StepFailed(NotImplementedError(f"gpugraph has no kernel for: {kinds}"), missing[0].origin)
-        program = own_fetches(protect_reads(place(program, self.backends, self.options)), self.backends[0].name)
-        locked = touches_state(program)
-        by_name = {backend.name: backend for backend in self.backends}
-        run, lock = Executor(Plan(program, by_name, self._state, self.options, locked)).run, self._state.lock
+        program = own_fetches(protect_reads(self._place(program)), self.backends[0].name)
+        used = {step.device for step in program.steps} if self._gpus else ()
+        gpus = [gpu for name, gpu in self._gpus.items() if name in used]
+        locked = bool(gpus) or touches_state(program)
+        run, lock = Executor(Plan(program, self._by_name, self._state, self.options, locked)).run, self._state.lock
+        if program.feeds and sys.modules.get("cupy"):
+            run = _taking_device_feeds(run, [self._gpus.get(device) for device in _upload_targets(program)])
+        if gpus:
+            run = _settling(run, self.gpus)
 
         def run_locked(feeds: Sequence[Any]) -> list[Any]:
             with lock:
@@ -49,6 +88,79 @@ class Runtime:
 
         return run_locked if locked else run
 
+    def _place(self, program: Program) -> Program:
+        host = self.backends[0].name
+        if self._placer.check_requests(program.nodes):
+            return all_on(program, host)
+        with self._placer.lock:
+            devices = Devices(self._placer.assign(program), host, list(self._gpus))
+        residence = Residence(program, devices, [HOST] * len(program.feeds), ())
+        return route(residence, [HOST] * len(program.fetches), self._by_name, is_nested=False)
+
+    def visit(self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Any]) -> Any:
+        """Call `function` with some variables' values, which no run changes meanwhile. It must not change them either.
+
+        A value on a GPU is downloaded only when the iterator reaches it.
+        """
+        with self._state.lock:
+            arrays = [self._state.variable(name).read() for name in variables]
+            gpus = [self._gpus.get(self._placer.homes.get(name, "")) for name in variables]
+            return function(gpu.to_host(array) if gpu else array for gpu, array in zip(gpus, arrays, strict=True))
+
+    def adopt(self, values: Mapping[Origin, np.ndarray]) -> None:
+        """Make host arrays, which the caller gives away, the values of some variables."""
+        with self._state.lock:
+            with self._placer.lock:
+                homes = self._placer.assign_variables({node: array.dtype.hasobject for node, array in values.items()})
+            for node, array in values.items():
+                storage = self._state.variable(node.name)
+                if gpu := self._gpus.get(homes[node.name]):
+                    try:
+                        array = gpu.from_host(array, storage.array)
+                    except MemoryError as error:
+                        raise StepFailed(error, node, gpu.name) from error
+                if array is not storage.array:
+                    storage.replace(array)
+
     def close(self) -> None:
-        """Give back the variables' memory."""
-        self._state.clear()
+        """Give back the variables' memory and, if no other Session is open, the GPUs'."""
+        with self._state.lock:  # lets a run in another thread finish
+            self._finalizer()
+        native.release_memory()
+
+
+def _upload_targets(program: Program) -> list[str]:
+    """For each feed, the GPU that alone needs its values, or ""."""
+    targets: dict[int, set[str]] = {feed: set() for feed in program.feeds}
+    for step in program.steps:
+        for value in targets.keys() & step.uses[len(step.inputs) * KERNELS[step.op].shape_only :]:
+            targets[value].add(step.device if step.op == "Upload" else "")
+    return [devices.pop() if len(devices) == 1 else "" for devices in targets.values()]
+
+
+def _taking_device_feeds(run: Executable, gpus: Sequence[GpuBackend | None]) -> Executable:
+    def run_with_device_feeds(feeds: Sequence[Any]) -> list[Any]:
+        pairs = zip(feeds, gpus, strict=True)
+        return run([x if type(x) is np.ndarray else gpu.accept(x) if gpu else x.get() for x, gpu in pairs])
+
+    return run_with_device_feeds
+
+
+def _settling(run: Executable, gpus: Sequence[GpuBackend]) -> Executable:
+    """Makes a run that fails leave the GPUs idle, report its first failure, and hold no memory through its error."""
+
+    def run_and_settle(feeds: Sequence[Any]) -> list[Any]:
+        callers_error = sys.exception()
+        try:
+            return run(feeds)
+        except BaseException as error:
+            earlier = next(filter(None, [gpu.abandon() for gpu in gpus]), None)
+            link: BaseException | None = error
+            while link is not None and link is not callers_error:
+                traceback.clear_frames(link.__traceback__)
+                link = link.__context__
+            if earlier and isinstance(error, StepFailed):
+                raise earlier from None
+            raise
+
+    return run_and_settle

@@ -67,6 +67,10 @@ class DeviceSpec:
         """Take the parts that `dev` sets, in place."""
         vars(self).update(vars(self.make_merged_spec(dev)))
 
+    def matches(self, name: str) -> bool:
+        """Whether the device with this full name has every part that is set here."""
+        return self.from_string(name).make_merged_spec(self).to_string() == name
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DeviceSpec) and self.to_string() == other.to_string()
 

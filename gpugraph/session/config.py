@@ -4,23 +4,44 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.devices import Options
+from gpugraph.devices import Options, Runtime
+from gpugraph.devices.options import switch_from_environment
 from gpugraph.formats import protos
+from gpugraph.framework import errors
 
 
 def options_from(config: Any) -> Options:
-    """The options that a ConfigProto, or None, asks for."""
+    """The options that a ConfigProto, or None, asks for. docs/devices.md lists the fields that are only hints."""
     if config is None:
-        return Options()
+        return Options(allow_growth=_allows_growth(False))
     if not isinstance(config, protos.ConfigProto):
         raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+    cpu_count, max_gpus, gpu = config.device_count.get("CPU", 1), config.device_count.get("GPU", -1), config.gpu_options
+    if cpu_count < 1:
+        raise errors.NotFoundError(None, None, f"No CPU devices are available: device_count['CPU'] is {cpu_count}.")
+    if gpu.experimental.virtual_devices:
+        problem = "gpu_options.experimental.virtual_devices is not supported. To cap a GPU's memory, set"
+        raise errors.UnimplementedError(None, None, f"{problem} per_process_gpu_memory_fraction.")
     return Options(
-        cpu_count=max(config.device_count.get("CPU", 1), 1),
-        max_gpus=config.device_count.get("GPU"),
-        visible_device_list=config.gpu_options.visible_device_list,
-        memory_fraction=config.gpu_options.per_process_gpu_memory_fraction,
-        allow_growth=config.gpu_options.allow_growth,
+        cpu_count=cpu_count,
+        max_gpus=None if max_gpus < 0 else max_gpus,
+        visible_device_list=gpu.visible_device_list,
+        memory_fraction=gpu.per_process_gpu_memory_fraction,
+        allow_growth=_allows_growth(gpu.allow_growth),
         allow_soft_placement=config.allow_soft_placement,
         log_device_placement=config.log_device_placement,
-        threads=config.intra_op_parallelism_threads,
+        threads=max(config.intra_op_parallelism_threads, 0),
     )
+
+
+def _allows_growth(configured: bool) -> bool:
+    return switch_from_environment("TF_FORCE_GPU_ALLOW_GROWTH", configured)
+
+
+def open_runtime(config: Any) -> Runtime:
+    """The devices that a ConfigProto, or None, asks for."""
+    options = options_from(config)
+    try:
+        return Runtime(options)
+    except ValueError as error:
+        raise errors.InvalidArgumentError(None, None, str(error)) from None

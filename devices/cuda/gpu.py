@@ -1,0 +1,104 @@
+"""What the Sessions of a process share on one card: its stream, its memory and its cuBLAS handle."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import cupy
+
+from ..errors import DeviceFailure
+from .current import switch_back, switch_to
+from .memory import MemoryOptions, Pool, memory_cap
+from .probing import Card
+
+_OUT_OF_MEMORY = 2  # in both the runtime's and the driver's numbering
+_lock = threading.RLock()  # re-entrant, as the garbage collector may close a Session at any point
+_gpus: dict[int, Gpu] = {}
+
+
+class Gpu:
+    """One card. All work goes on one stream, which orders the reuse of memory."""
+
+    def __init__(self, card: Card) -> None:
+        self.card = card
+        self.pool = Pool(f"{card.name} (CUDA device {card.ordinal})")
+        self.processors: int = cupy.cuda.runtime.getDeviceProperties(card.ordinal)["multiProcessorCount"]
+        previous = switch_to(card.ordinal)
+        try:
+            self.stream = cupy.cuda.Stream(non_blocking=True)
+        finally:
+            switch_back(previous)
+        self.capture_lock = threading.RLock()
+        self.capturer: Any = None  # made on first use; it holds memory, so it goes with the last Session
+        self.users = 0
+        self._options: MemoryOptions | None = None
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Make the device, the stream and the pool this thread's for the block. CuPy keeps all three by thread."""
+        previous = switch_to(self.card.ordinal)
+        try:
+            with self.stream, cupy.cuda.using_allocator(self.pool.allocate):
+                yield
+        finally:
+            switch_back(previous)
+
+    def expected_cap(self, fraction: float) -> int:
+        """The cap that a new user would get."""
+        with _lock, self.entered():
+            return self.pool.cap if self.users else memory_cap(fraction)
+
+    def acquire(self, options: MemoryOptions) -> None:
+        """Add a user. The first one's options rule."""
+        if self.users and options != self._options:
+            gc.collect()  # the others may be Sessions that were dropped without being closed
+        with _lock:
+            self.users += 1
+            if self.users == 1:
+                self._options = options
+                try:
+                    with self.entered():
+                        self.pool.open(options)
+                except BaseException:
+                    self.users = 0
+                    raise
+            elif options != self._options:
+                logging.getLogger("tensorflow").warning(
+                    "This Session asks for %s, but it shares %s with an open Session, so %s stay in force. "
+                    "Close the other Sessions first to change them.",
+                    *(options, self.card.name, self._options),
+                )
+
+    def release(self) -> None:
+        """Remove a user. The last one returns the memory."""
+        with _lock:
+            self.users -= 1
+            if not self.users:
+                with self.entered():
+                    capturer, self.capturer = self.capturer, None
+                    if capturer:
+                        capturer.close()
+                    self.pool.close()
+
+
+def shared_gpu(card: Card) -> Gpu:
+    """The process's one Gpu for a card."""
+    with _lock:
+        if card.ordinal not in _gpus:
+            _gpus[card.ordinal] = Gpu(card)
+        return _gpus[card.ordinal]
+
+
+def translated(error: Exception) -> Exception:
+    """An error of CUDA or its libraries as one of the device layer's. Any other is returned as it is."""
+    is_api_error = isinstance(error, cupy.cuda.runtime.CUDARuntimeError | cupy.cuda.driver.CUDADriverError)
+    if is_api_error and vars(error)["status"] == _OUT_OF_MEMORY:
+        return MemoryError(f"OOM in CUDA itself, outside the pool: {error}")
+    if type(error).__module__.startswith(("cupy_backends.", "cupy.cuda.compiler")):
+        return DeviceFailure(f"{type(error).__name__}: {error}")
+    return error

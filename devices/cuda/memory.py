@@ -1,0 +1,77 @@
+"""A card's memory pool: the cap, and the reservation."""
+
+from __future__ import annotations
+
+import gc
+from typing import Any, NamedTuple
+
+import cupy
+
+from ..options import Options
+
+_MIB = 1 << 20
+_UNIT = 512  # a pool rounds each request up to this
+
+
+class MemoryOptions(NamedTuple):
+    """The options that all open Sessions of a process share."""
+
+    fraction: float
+    allow_growth: bool
+
+    @classmethod
+    def of(cls, options: Options) -> MemoryOptions:
+        return cls(options.memory_fraction, options.allow_growth)
+
+    def __str__(self) -> str:
+        return f"per_process_gpu_memory_fraction={self.fraction:g} and allow_growth={self.allow_growth}"
+
+
+def memory_cap(fraction: float) -> int:
+    """The bytes that may be used on the current device. The default leaves room for libraries, as TF's does."""
+    free, total = cupy.cuda.runtime.memGetInfo()
+    spare = 225 * _MIB if free < 2048 * _MIB else max(300 * _MIB, free // 20)
+    cap = int(total * fraction) if fraction else free - spare if free > spare else free
+    return max(cap // _UNIT, 1) * _UNIT  # to CuPy, a limit of 0 is no limit
+
+
+class Pool:
+    """All our memory on one card. CuPy keeps free blocks by stream, so the card's own stream must be current."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._pool = cupy.cuda.MemoryPool()
+        self._pin: Any = None
+        self.cap = 0
+
+    def open(self, options: MemoryOptions) -> None:
+        """Set the cap and, unless growth is allowed, take that much at once."""
+        self._pool.free_all_blocks()
+        self.cap = size = memory_cap(options.fraction)
+        self._pool.set_limit(size=self.cap)
+        while not options.allow_growth and size > _UNIT:
+            try:
+                self._pool.malloc(size)
+            except MemoryError:
+                size = size * 9 // 10 // _UNIT * _UNIT
+            else:
+                # A pool that runs out gives back the blocks that are wholly idle.
+                self._pin = self._pool.malloc(_UNIT)
+                break
+
+    def close(self) -> None:
+        """Give everything back to the driver."""
+        self._pin = None
+        if self._pool.used_bytes():
+            gc.collect()
+        self._pool.free_all_blocks()
+
+    def allocate(self, size: int) -> Any:
+        """CuPy's allocator."""
+        try:
+            return self._pool.malloc(size)
+        except MemoryError:
+            raise MemoryError(
+                f"OOM when allocating {size:,} bytes on {self._label}: "
+                f"{self._pool.used_bytes():,} bytes are in use, and the cap is {self.cap:,} bytes"
+            ) from None

@@ -1,0 +1,131 @@
+"""Asks NVML and CUDA what this machine has. CuPy and pynvml are imported only here and now, when asked."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+_DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_NO_DEVICE = 100  # cudaErrorNoDevice
+
+
+class Unusable(Exception):
+    """Why CUDA, or one card, cannot be used."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """A GPU that CUDA shows."""
+
+    ordinal: int  # CUDA's number for it, after CUDA_VISIBLE_DEVICES
+    name: str
+    bus_id: str
+    compute_capability: tuple[int, int]
+    total_memory: int
+    free_memory: int | None  # when it was found; None without NVML
+    nvml_index: int | None  # its number in nvidia-smi
+
+
+@dataclass(frozen=True)
+class Driver:
+    """What NVML says of the driver."""
+
+    version: str
+    cuda_major: int  # the newest CUDA that it can run
+    card_names: tuple[str, ...]
+
+
+@contextmanager
+def _nvml() -> Iterator[Any]:
+    import pynvml
+
+    pynvml.nvmlInit()
+    try:
+        yield pynvml
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def find_driver() -> Driver | None:
+    """The NVIDIA driver, if NVML can reach one."""
+    import pynvml
+
+    try:
+        with _nvml() as nvml:
+            handles = map(nvml.nvmlDeviceGetHandleByIndex, range(nvml.nvmlDeviceGetCount()))
+            names = tuple(map(nvml.nvmlDeviceGetName, handles))
+            return Driver(nvml.nvmlSystemGetDriverVersion(), nvml.nvmlSystemGetCudaDriverVersion() // 1000, names)
+    except pynvml.NVMLError:
+        return None
+
+
+def may_have_cuda() -> bool:
+    """Whether CuPy, whose import takes a second, is worth asking on a machine without NVML."""
+    if sys.modules.get("cupy"):
+        return True
+    try:
+        ctypes.CDLL(_DRIVER_LIBRARY)
+    except OSError:
+        return False
+    return True
+
+
+def find_cards() -> list[Card]:
+    """The cards in CUDA's order, which applies CUDA_VISIBLE_DEVICES. No context is created on any of them."""
+    try:
+        from cupy.cuda import runtime
+    except Exception as error:  # a broken installation fails in many ways
+        is_absent = isinstance(error, ModuleNotFoundError) and not importlib.util.find_spec("cupy")
+        raise Unusable("CuPy is not installed" if is_absent else f"CuPy cannot be imported ({_brief(error)})") from None
+    try:
+        return [_card(runtime, ordinal) for ordinal in range(runtime.getDeviceCount())]
+    except runtime.CUDARuntimeError as error:
+        if error.status == _NO_DEVICE:
+            return []
+        raise Unusable(f"CUDA cannot start ({_brief(error)})") from None
+
+
+def _card(runtime: Any, ordinal: int) -> Card:
+    import pynvml
+
+    properties, bus_id = runtime.getDeviceProperties(ordinal), runtime.deviceGetPCIBusId(ordinal)
+    name, total, free, index = properties["name"].decode(), properties["totalGlobalMem"], None, None
+    try:
+        with _nvml() as nvml:
+            handle = nvml.nvmlDeviceGetHandleByPciBusId(bus_id)  # NVML's order is not CUDA's
+            index = nvml.nvmlDeviceGetIndex(handle)
+            if "MIG" not in name:  # for a slice of a card, the bus id leads to the whole card
+                memory = nvml.nvmlDeviceGetMemoryInfo(handle)
+                name, total, free = nvml.nvmlDeviceGetName(handle), memory.total, memory.free
+    except pynvml.NVMLError:
+        pass  # CUDA's own answers stand
+    return Card(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
+
+
+def try_card(card: Card) -> None:
+    """Raise Unusable unless the card runs a new kernel and a matrix product. CuPy imports even without a toolkit."""
+    import cupy
+
+    from .current import switch_back, switch_to
+
+    try:
+        previous, pool = switch_to(card.ordinal), cupy.cuda.MemoryPool()
+        try:
+            with cupy.cuda.using_allocator(pool.malloc):
+                result = (cupy.ones((2, 2), "float32") @ cupy.ones((2, 2), "float32")).tolist()
+        finally:
+            pool.free_all_blocks()
+            switch_back(previous)
+    except Exception as error:
+        raise Unusable(f"CuPy cannot run a kernel on it ({_brief(error)})") from None
+    if result != [[2, 2], [2, 2]]:
+        raise Unusable("it computed a wrong matrix product")
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -1,0 +1,67 @@
+"""What programs ask about the machine's devices. Asking reserves no memory."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Sequence
+from typing import Any
+
+from gpugraph.devices import Options, Runtime, discovery
+from gpugraph.formats import protos
+from gpugraph.framework import errors
+from gpugraph.session.config import options_from
+
+_CPU_MEMORY_LIMIT = 256 << 20  # the figure that TF gives; it limits nothing
+
+
+def attributes_of(runtime: Runtime) -> list[Any]:
+    """A DeviceAttributes for each of a Session's devices."""
+    gpus = [(gpu.card, gpu.gpu.pool.cap) for gpu in runtime.gpus]
+    return _attributes("/job:localhost/replica:0/task:0", runtime.options.cpu_count, gpus)
+
+
+def list_local_devices(session_config: Any = None) -> list[Any]:
+    """A DeviceAttributes for each device that a Session with this ConfigProto would have."""
+    options = options_from(session_config)
+    try:
+        gpus = [(card, discovery.expected_cap(card, options)) for card in discovery.choose_cards(options)]
+    except ValueError as error:
+        raise errors.InvalidArgumentError(None, None, str(error)) from None
+    return _attributes("", options.cpu_count, gpus)
+
+
+def _attributes(task: str, cpu_count: int, gpus: Sequence[tuple[discovery.Card, int]]) -> list[Any]:
+    devices = [("CPU", index, _CPU_MEMORY_LIMIT, "") for index in range(cpu_count)]
+    devices += [("GPU", index, cap, discovery.describe(card)) for index, (card, cap) in enumerate(gpus)]
+    return [
+        protos.DeviceAttributes(
+            name=f"{task}/device:{kind}:{index}", device_type=kind, memory_limit=cap, physical_device_desc=description
+        )
+        for kind, index, cap, description in devices
+    ]
+
+
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Sequence[int] | None = None) -> bool:
+    """Whether there is a usable GPU, of at least this (major, minor) compute capability. All of ours are CUDA's."""
+    least = tuple(min_cuda_compute_capability or ())
+    return any(card.compute_capability >= least for card in discovery.choose_cards(Options()))
+
+
+def gpu_device_name() -> str:
+    """The first GPU's name, or "" if there is none."""
+    return "/device:GPU:0" if is_gpu_available() else ""
+
+
+def is_built_with_cuda() -> bool:
+    """Whether CuPy is installed, with or without a GPU to run on."""
+    return importlib.util.find_spec("cupy") is not None
+
+
+def is_built_with_gpu_support() -> bool:
+    """The same as `is_built_with_cuda`."""
+    return is_built_with_cuda()
+
+
+def is_built_with_rocm() -> bool:
+    """False: AMD's GPUs are not supported."""
+    return False
