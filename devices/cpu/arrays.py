@@ -12,6 +12,7 @@ PHILOX_ROUNDS = 10
 PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
+_BLOCKS_IN_CACHE = 8192
 
 
 def __getattr__(name: str) -> Any:
@@ -58,12 +59,18 @@ def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
     `seeds` is two uint64: the key, and the high half of the counter.
     """
-    key, stream = map(int, seeds)
+    flat, words = blocks.reshape(-1), np.empty((blocks.size, 4), np.uint32)
+    for start in range(0, flat.size, _BLOCKS_IN_CACHE):
+        part = slice(start, start + _BLOCKS_IN_CACHE)
+        words[part].T[...] = _philox_words(flat[part], *map(int, seeds))
+    return words.reshape(*blocks.shape, 4)
+
+
+def _philox_words(flat: np.ndarray, key: int, stream: int) -> tuple[np.ndarray, ...]:
     k0, k1 = key & _LOW, key >> 32
-    flat = blocks.reshape(-1)
     c0, c1, c2, c3 = flat & _LOW, flat >> 32, np.full_like(flat, stream & _LOW), np.full_like(flat, stream >> 32)
     for _ in range(PHILOX_ROUNDS):
         p, q = c0 * PHILOX_MULTIPLIERS[0], c2 * PHILOX_MULTIPLIERS[1]
         c0, c1, c2, c3 = (q >> 32) ^ c1 ^ k0, q & _LOW, (p >> 32) ^ c3 ^ k1, p & _LOW
         k0, k1 = (k0 + PHILOX_KEY_STEPS[0]) & _LOW, (k1 + PHILOX_KEY_STEPS[1]) & _LOW
-    return np.stack([c0, c1, c2, c3], axis=-1).astype(np.uint32).reshape(*blocks.shape, 4)
+    return c0, c1, c2, c3

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..backend import Backend
 from ..host import as_outputs
-from . import arrays
+from ..options import Options
+from ..specialize.instructions import Build, Trace
+from . import arrays, native
 
 
 class CpuBackend(Backend):
@@ -20,3 +22,6 @@ class CpuBackend(Backend):
 
     def as_outputs(self, result: Any) -> list[Any]:
         return as_outputs(result)
+
+    def compile(self, trace: Trace, options: Options) -> Build:
+        return native.build(trace, options)

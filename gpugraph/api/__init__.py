@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import types
 
-from gpugraph.api import parts
+from gpugraph.api import missing, parts
 from gpugraph.formats import protos
 
 _PROTOS: dict[str, dict[str, str]] = {}
@@ -29,7 +29,7 @@ def _namespace(path: str) -> types.ModuleType:
                     return getattr(protos, where[0])
                 found = importlib.import_module(where[0])
                 return getattr(found, where[1]) if where[1] else found
-            raise AttributeError(f"gpugraph has no tf.{path}{'.' if path else ''}{attribute}")
+            return missing.raise_missing(path, attribute)
 
         vars(module)["__getattr__"] = lazy
     return module

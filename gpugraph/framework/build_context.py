@@ -58,6 +58,10 @@ class BuildContext(threading.local):
         op._control_context = self.control
         if self.control is not None:
             self.control.add_op(op)
+        else:
+            for tensor in op.inputs:
+                if tensor.op._control_context is not None:
+                    tensor.op._control_context.check_use_outside(tensor)
 
     def _add_dependencies(self, op: Operation) -> None:
         producers = {tensor.op for tensor in op.inputs}

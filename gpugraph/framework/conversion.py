@@ -103,12 +103,12 @@ def _packed(items: list[Any] | tuple[Any, ...], dtype: DType, name: str) -> Tens
     """A nested list that holds tensors, stacked into one."""
     with name_scope(name) as scope:
         # TF packs the inner lists before it makes this level's constants, and node order decides random seeds.
-        parts = [
-            _packed(item, dtype, str(index))
-            if isinstance(item, list | tuple) and first_tensor(item) is not None
-            else item
-            for index, item in enumerate(items)
-        ]
+        parts = list(items)
+        for index, item in enumerate(items):
+            if isinstance(item, list | tuple) and first_tensor(item) is not None:
+                parts[index] = _packed(item, dtype, str(index))
+            elif isinstance(item, list | tuple):
+                get_default_graph().unique_name(str(index))  # TF opens a scope for these too
         tensors = [converted(part, dtype, str(index)) for index, part in enumerate(parts)]
         for tensor in tensors:
             if tensor.dtype.base_dtype is not dtype:

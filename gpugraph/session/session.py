@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from gpugraph.devices import Runtime, StepFailed, deadline
+from gpugraph.compiler import origin_of
+from gpugraph.devices import FailedPrecondition, StepFailed, deadline
 from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
-from gpugraph.session.config import options_from
+from gpugraph.session.config import open_runtime
+from gpugraph.session.device_lib import attributes_of
 from gpugraph.session.feeds import flat_feeds
 from gpugraph.session.fetches import leaves, rebuild
 from gpugraph.session.signature import Signature
@@ -35,7 +37,7 @@ class Session:
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
         self.graph = graph or get_default_graph()
         self.sess_str = target
-        self._runtime = Runtime(options_from(config))
+        self._runtime = open_runtime(config)
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
         self._resources: dict[Any, Any] = {}
         self._signatures: dict[Any, Signature] = {}
@@ -61,7 +63,7 @@ class Session:
             with deadline.limited_to(timeout_ms / 1000):
                 return self._run(fetches, feed_dict or {})
         except StepFailed as failure:
-            raise self._op_error(failure) from (failure.cause if failure.origin.type.startswith("PyFunc") else None)
+            raise self._op_error(failure) from failure.cause.__cause__
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
@@ -72,7 +74,7 @@ class Session:
 
     def list_devices(self) -> list[Any]:
         """The devices that this Session can use."""
-        return [protos.DeviceAttributes(name=each.name, device_type=each.kind) for each in self._runtime.backends]
+        return attributes_of(self._runtime)
 
     def as_default(self) -> AbstractContextManager[Session]:
         """Make this the Session of `eval()` and `run()` in this thread, for the block. It stays open afterwards."""
@@ -98,6 +100,26 @@ class Session:
         self._as_context.pop().close()
         self.close()
 
+    def _visit(self, variables: Sequence[Operation], function: Callable[[Iterator[Any]], Any]) -> Any:
+        """Call `function` with the variables' values, uncopied and one at a time, while no run can change them."""
+        self._check_open()
+        try:
+            return self._runtime.visit([op.name for op in variables], function)
+        except FailedPrecondition as error:
+            raise errors.FailedPreconditionError(None, None, str(error)) from None
+
+    def _adopt(self, values: Mapping[Operation, Any]) -> None:
+        """Make some arrays, which the caller gives away, the values of variables, all at once."""
+        self._check_open()
+        try:
+            self._runtime.adopt({origin_of(op): array for op, array in values.items()})
+        except StepFailed as failure:
+            raise self._op_error(failure) from None
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+
     def _make_default(self, graph: Graph | None) -> None:
         stack = ExitStack()
         if graph is not None:
@@ -109,24 +131,25 @@ class Session:
         is_single = isinstance(fetches, _SINGLE)
         # The usual fetches and feeds are flat already, so try them as they come.
         flat = (fetches,) if is_single else tuple(fetches) if type(fetches) is list else None
-        try:
-            signature = self._signatures[flat, tuple(feed_dict)]
-        except (KeyError, TypeError):
+        signature = self._known_signature(flat, tuple(feed_dict))
+        if signature is None:
             feed_dict = dict(flat_feeds(feed_dict))
-            values = self._signature(tuple(leaves(fetches)), tuple(feed_dict)).run(feed_dict.values())
-            return rebuild(fetches, iter(values))
+            key = tuple(leaves(fetches)), tuple(feed_dict)
+            signature = self._known_signature(*key) or self._new_signature(*key)
+            return rebuild(fetches, iter(signature.run(feed_dict.values())))
         values = signature.run(feed_dict.values())
         return values[0] if is_single else values
 
-    def _signature(self, fetches: tuple[Any, ...], feed_keys: tuple[Any, ...]) -> Signature:
-        if self._closed:
-            raise RuntimeError("Attempted to use a closed Session.")
+    def _known_signature(self, fetches: tuple[Any, ...] | None, feed_keys: tuple[Any, ...]) -> Signature | None:
+        try:
+            return self._signatures.get((fetches, feed_keys))
+        except TypeError:  # a nested list, or a fetch that will be refused by name
+            return None
+
+    def _new_signature(self, fetches: tuple[Any, ...], feed_keys: tuple[Any, ...]) -> Signature:
+        self._check_open()
         if not self.graph.version:
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
-        try:
-            return self._signatures[fetches, feed_keys]
-        except (KeyError, TypeError):  # an unhashable fetch is refused below, by name
-            pass
         signature = Signature(self.graph, fetches, feed_keys, self._runtime, self._resources)
         if signature.is_final:
             with self._planning:

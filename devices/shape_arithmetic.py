@@ -1,0 +1,37 @@
+"""Finds the steps whose results follow from shapes and small constants alone."""
+
+from __future__ import annotations
+
+from .kernels import KERNELS
+from .program import Program
+
+_SMALL = 64  # elements
+
+
+def shape_steps(program: Program) -> set[int]:
+    """The indices of those steps. They run with NumPy on the host, and the compiled tier folds them away."""
+    steps = program.steps
+    wanted_on_host: set[int] = set()
+    for step in reversed(steps):
+        kernel = KERNELS[step.op]
+        if not kernel.shape_only and not wanted_on_host.isdisjoint(step.outputs):
+            wanted_on_host.update(step.inputs)
+        elif kernel.host_inputs:
+            wanted_on_host.update(step.inputs[position] for position in kernel.host_positions(len(step.inputs)))
+
+    known = {value for value, array in program.constants.items() if array.size <= _SMALL}
+    found = set()
+    for index, step in enumerate(steps):
+        kernel = KERNELS[step.op]
+        if step.stateful or kernel.opaque or kernel.host_only or step.op == "Upload":
+            continue
+        if not (kernel.shape_only and kernel.host_outputs):
+            if not known.issuperset(step.inputs):
+                continue
+            # A kernel that takes sizes, as Fill does, can make a large array from them.
+            is_small = all((size := program.sizes[value]) is not None and size <= _SMALL for value in step.outputs)
+            if kernel.host_inputs and not is_small and wanted_on_host.isdisjoint(step.outputs):
+                continue
+        found.add(index)
+        known.update(step.outputs)
+    return found

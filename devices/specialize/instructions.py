@@ -1,0 +1,104 @@
+"""What a traced segment is made of, and what a backend makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..program import Step
+from .views import Buffer, Shape, View
+
+
+class Map(NamedTuple):
+    """One operation over views of one, non-empty shape: `target = op(*sources)`.
+
+    `op` is in expressions.py. If it is one of REDUCTIONS, the target has stride 0 along the reduced axes, is otherwise
+    dense, and is overwritten with the whole result. A source overlaps the target only by being the same view.
+    """
+
+    op: str
+    target: View
+    sources: tuple[View, ...]
+
+    @property
+    def reads(self) -> tuple[View, ...]:
+        return self.sources
+
+    @property
+    def writes(self) -> tuple[View, ...]:
+        return (self.target,)
+
+
+class Routine(NamedTuple):
+    """A call that each backend implements. Views are dense and not empty, unless the list says otherwise.
+
+    - matmul: writes [batch, m, n], reads [batch, m, k] and [batch, k, n]; float32 or float64. The batch strides of the
+      operands are any, even 0. Each is by rows or by columns, with a leading stride of at least its width.
+    - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
+    - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
+    - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see cpu/arrays.py.
+    - require: reads bool and values of one shape, and fails `step` with `describe`; see cpu/arrays.py. No write that
+      comes after it in the trace is ever moved before it.
+    """
+
+    name: str
+    writes: tuple[View, ...]
+    reads: tuple[View, ...]
+    step: Step
+    describe: Callable[[Shape, Any], str] | None = None
+
+
+class Node(NamedTuple):
+    """One scalar in a loop's body: `load` of (operand,), `literal` of (number,), or an expression of earlier nodes."""
+
+    op: str
+    dtype: np.dtype
+    args: tuple[Any, ...]
+
+
+class Store(NamedTuple):
+    """A node's way to memory: `how` is "store" or one of REDUCTIONS."""
+
+    how: str
+    operand: int
+    node: int
+
+
+class Loop(NamedTuple):
+    """Fused Maps. For each element: compute the nodes in order, then do the stores. Elements are independent.
+
+    The operands all have `shape`, which has as few axes as they allow and may have none. An operand may be both loaded
+    and stored. All of a loop's reductions are over the same axes.
+    """
+
+    shape: Shape
+    operands: tuple[View, ...]
+    nodes: tuple[Node, ...]
+    stores: tuple[Store, ...]
+
+    @property
+    def reads(self) -> tuple[View, ...]:
+        return tuple(self.operands[node.args[0]] for node in self.nodes if node.op == "load")
+
+    @property
+    def writes(self) -> tuple[View, ...]:
+        return tuple(self.operands[store.operand] for store in self.stores)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A segment at known shapes, as Maps and Routines in order, with nothing dead among them."""
+
+    instructions: Sequence[Map | Routine]
+    inputs: Sequence[Buffer]
+    outputs: Sequence[Buffer]
+    outputs_leave_at_once: bool = False  # their one use is a copy to another device, right after the launch
+
+
+# From an array for each input (in any layout) to a new array for each output. Raises StepFailed. Thread-safe.
+Launch = Callable[[list[Any]], list[Any]]
+# Gives the Launch once it is built, and None until then.
+Build = Callable[[], Launch | None]

@@ -1,0 +1,245 @@
+"""Segments: runs of steps that start in the plain tier, and are compiled for the shapes at which they are hot."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import deadline
+from ..backend import Block
+from ..errors import FailedPrecondition, StepFailed
+from ..interpreter import Interpreter
+from ..kernels import KERNELS
+from ..options import CompileMode
+from ..ownership import borrowed_from
+from ..plan import Plan, Values
+from ..program import Step
+from ..shape_arithmetic import shape_steps
+from .expressions import C_TYPES
+from .instructions import Build, Launch
+from .tracing import Tracer
+from .views import Role, View
+
+# A shape is hot once the plain tier has spent several times on it what tracing is likely to take.
+_HOT_RUNS = 3
+_HOT_SECONDS = 0.02
+_HOT_SECONDS_PER_STEP = 0.001
+_MAX_WATCHED = 1024  # shapes that a segment counts the runs of
+_MAX_COMPILED = 64  # shapes that it keeps code for; beyond that, the oldest goes
+_MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
+
+
+class Specializer:
+    """Cuts the steps of one Plan into segments, and knows what they all need to."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.steps = plan, plan.program.steps
+        self.folded = shape_steps(plan.program)
+        self.shape_values = {value for index in self.folded for value in self.steps[index].outputs}
+        self.reads = {step.outputs[0]: step for step in self.steps if step.op == "Read"}
+        self._refused: set[tuple[Any, ...]] = set()
+
+    @cached_property
+    def lenders(self) -> dict[int, frozenset[int]]:
+        return borrowed_from(self.plan.program)
+
+    def refuse(self, index: int) -> None:
+        """Keep a step that could not be traced, and others like it, out of the segments made from now on."""
+        self._refused.add(self._kind(self.steps[index]))
+
+    def blocks(self, span: range) -> Iterator[Block]:
+        """Segments where steps can be traced, and the plain tier between them."""
+        start, tracing, computed = span.start, False, set[int]()
+        for index in span:
+            step = self.steps[index]
+            traceable = self._is_traceable(step)
+            # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
+            needs_value = any(step.inputs[at] in computed for at in KERNELS[step.op].host_positions(len(step.inputs)))
+            if index > start and (traceable != tracing or needs_value or index - start == _MAX_STEPS):
+                yield self._block(range(start, index), tracing)
+                start, computed = index, set()
+            tracing = traceable
+            if traceable and index not in self.folded:
+                computed.update(step.outputs)
+        yield self._block(range(start, span.stop), tracing)
+
+    def _block(self, span: range, traceable: bool) -> Block:
+        computes = traceable and any(i not in self.folded and not KERNELS[self.steps[i].op].view for i in span)
+        return Segment(self, span) if computes else Interpreter(self.plan, span)
+
+    def _kind(self, step: Step) -> tuple[Any, ...]:
+        return step.op, *(self.plan.program.dtypes[value] for value in step.inputs + step.outputs)
+
+    def _is_traceable(self, step: Step) -> bool:
+        kernel, kind = KERNELS[step.op], self._kind(step)
+        if kernel.opaque or kernel.host_only or kernel.keeps:
+            return False
+        return all(dtype in C_TYPES for dtype in kind[1:]) and kind not in self._refused
+
+
+@dataclass(slots=True)
+class _Compiled:
+    """A segment at one set of shapes. Each output value is a launch's result, a launch's input, or a fixed array."""
+
+    build: Build
+    generation: int
+    from_results: list[tuple[int, int, tuple[int, ...] | None]]  # value, position, and a shape if it needs another
+    from_inputs: list[tuple[int, int, tuple[int, ...]]]
+    from_state: list[tuple[int, Any]]
+    from_constants: list[tuple[int, np.ndarray]]
+    launch: Launch | None = None
+
+
+class _StepRefused(Exception):
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+class Segment:
+    """Consecutive steps of one device, under one guard."""
+
+    def __init__(self, owner: Specializer, span: range) -> None:
+        self._owner, self._span, plan = owner, span, owner.plan
+        self._plain = Interpreter(plan, span)
+        self._state, self._always = plan.state, plan.options.compile_mode is CompileMode.ALWAYS
+        self._hot_seconds = _HOT_SECONDS + _HOT_SECONDS_PER_STEP * len(span)
+        self._watched: dict[Any, tuple[int, float]] = {}
+        self._compiled: dict[Any, _Compiled] = {}
+        self._parts: list[Block] | None = None  # what this has become, if a step turned out not to be traceable
+
+        steps = owner.steps[span.start : span.stop]
+        made = [value for step in steps for value in step.outputs]
+        used = dict.fromkeys(value for step in steps for value in step.inputs).keys() - {*made, *plan.program.constants}
+        on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
+        self._known = sorted(value for value in used if value in on_host or value in owner.shape_values)
+        reads = (value for value in used.difference(self._known) if value in owner.reads)
+        self._reads = sorted(value for value in reads if owner.reads[value].device == steps[0].device)
+        self._inputs = sorted(used.difference(self._known, self._reads))
+        self._outputs = [value for value in made if plan.last_use[value] >= span.stop]
+        self._finished = [value for value in used if plan.last_use[value] < span.stop]
+        self._exposed = self._views_of_written_variables(steps)
+
+    def _views_of_written_variables(self, steps: tuple[Step, ...]) -> list[int]:
+        """The positions of the inputs that the segment's own writes could change, which fusion would not know of."""
+        owner, written = self._owner, {name for step in steps for name in step.writes}
+        return [
+            position
+            for position, value in enumerate(self._inputs if written else ())
+            if any(
+                read in owner.reads and owner.reads[read].attrs["variable"] in written
+                for read in owner.lenders.get(value, ())
+            )
+        ]
+
+    def run(self, values: Values) -> None:
+        if self._parts is not None:
+            for part in self._parts:
+                part.run(values)
+            return
+        inputs = [values[value] for value in self._inputs]
+        key = tuple([array.shape for array in inputs])
+        if self._known:
+            key += tuple([(values[value].shape, values[value].tobytes()) for value in self._known])
+        compiled = self._compiled.get(key)
+        if compiled is None or compiled.generation != self._state.generation:
+            self._run_uncompiled(key, values)
+            return
+        launch = compiled.launch or compiled.build()
+        if launch is None:
+            self._plain.run(values)
+            return
+        compiled.launch = launch
+        for position in self._exposed:
+            inputs[position] = inputs[position].copy()
+        results = launch(inputs)
+        for value, position, shape in compiled.from_results:
+            values[value] = results[position] if shape is None else results[position].reshape(shape)
+        for value, position, whole in compiled.from_inputs:
+            values[value] = self._backend.xp.asarray(inputs[position]).reshape(whole)
+        for value, array in compiled.from_state:
+            values[value] = array
+        for value, array in compiled.from_constants:
+            values[value] = array.copy()
+        for value in self._finished:
+            values[value] = None
+        if deadline.current.end is not None:
+            self._check_deadline()
+
+    @cached_property
+    def _backend(self) -> Any:
+        return self._owner.plan.backends[self._owner.steps[self._span.start].device]
+
+    def _check_deadline(self) -> None:
+        try:
+            deadline.check()
+        except TimeoutError as error:
+            last = self._owner.steps[self._span[-1]]
+            raise StepFailed(error, last.origin, last.device) from error
+
+    def _run_uncompiled(self, key: Any, values: Values) -> None:
+        runs, seconds = self._watched.pop(key, (0, 0.0))
+        if not self._always and (runs < _HOT_RUNS or seconds < self._hot_seconds):
+            start = time.perf_counter()
+            self._plain.run(values)
+            _remember(self._watched, key, (runs + 1, seconds + time.perf_counter() - start), _MAX_WATCHED)
+            return
+        try:
+            _remember(self._compiled, key, self._compile(values), _MAX_COMPILED)
+        except _StepRefused as refusal:
+            if isinstance(refusal.__cause__, ValueError | FailedPrecondition):
+                self._plain.run(values)  # raises too, in the kernel's own words, if the inputs are at fault
+                self._split(refusal.index)
+                return
+            self._split(refusal.index)
+        self.run(values)
+
+    def _split(self, index: int) -> None:
+        self._owner.refuse(index)
+        self._parts = list(self._owner.blocks(self._span))
+
+    def _compile(self, values: Values) -> _Compiled:
+        owner, plan = self._owner, self._owner.plan
+        tracer = Tracer(plan.program.constants)
+        tracer.values.update({value: values[value].copy() for value in self._known})
+        for value in self._inputs:
+            tracer.add_input(value, values[value])
+        for value in self._reads:  # a variable read earlier is still its own storage, which fusion must know
+            tracer.record(owner.reads[value], plan.attrs(owner.reads[value]))
+        for index in self._span:
+            step = owner.steps[index]
+            try:
+                with np.errstate(all="ignore"):
+                    (tracer.fold if index in owner.folded else tracer.record)(step, plan.attrs(step))
+            except Exception as error:
+                raise _StepRefused(index) from error
+        trace, results = tracer.finish(self._outputs)
+        following = owner.steps[self._span.stop : self._span.stop + 1]
+        if following and following[0].op in ("Download", "PeerCopy"):
+            trace = replace(
+                trace, outputs_leave_at_once=all(plan.last_use[v] == self._span.stop for v in self._outputs)
+            )
+        compiled = _Compiled(self._backend.compile(trace, plan.options), self._state.generation, [], [], [], [])
+        positions = {buffer: at for buffers in (trace.inputs, trace.outputs) for at, buffer in enumerate(buffers)}
+        for value, result in zip(self._outputs, results, strict=True):
+            if not isinstance(result, View):
+                compiled.from_constants.append((value, result))
+                continue
+            buffer, shape = result.buffer, None if result.shape == result.buffer.shape else result.shape
+            if buffer.role is Role.OUTPUT:
+                compiled.from_results.append((value, positions[buffer], shape))
+            elif buffer.role is Role.INPUT:
+                compiled.from_inputs.append((value, positions[buffer], result.shape))
+            else:
+                compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
+        return compiled
+
+
+def _remember(cache: dict[Any, Any], key: Any, item: Any, limit: int) -> None:
+    cache[key] = item
+    if len(cache) > limit:
+        cache.pop(list(cache)[0], None)  # noqa: RUF015 (another thread may change the dict under an iterator)

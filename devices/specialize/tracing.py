@@ -1,0 +1,113 @@
+"""Runs a segment's kernels on traced arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..cpu import arrays
+from ..errors import FailedPrecondition
+from ..host import as_outputs
+from ..kernels import KERNELS
+from ..program import Step
+from ..state import Storage
+from .instructions import Map, Routine, Trace
+from .recorder import Recorder, Untraceable
+from .traced_array import TracedArray
+from .traced_namespace import TracedNamespace
+from .views import Buffer, Role, View
+
+
+class Tracer:
+    """One trace in the making. `values` holds NumPy arrays where a value is known, and traced ones elsewhere."""
+
+    def __init__(self, known: Mapping[int, np.ndarray]) -> None:
+        self._recorder = Recorder()
+        self._xp = TracedNamespace(self._recorder)
+        self._known = known
+        self._inputs: list[Buffer] = []
+        self._state: dict[int, TracedArray] = {}
+        self.values: dict[int, Any] = {}
+
+    def add_input(self, value: int, array: Any) -> None:
+        """Declare the next input of each launch."""
+        self._inputs.append(Buffer(array.dtype, array.shape, Role.INPUT))
+        self.values[value] = TracedArray(self._recorder, self._inputs[-1].whole())
+
+    def fold(self, step: Step, attrs: Mapping[str, Any]) -> None:
+        """Compute a step of shape arithmetic."""
+        result = KERNELS[step.op].bind(arrays, attrs)(*map(self._value, step.inputs))
+        self.values.update(zip(step.outputs, as_outputs(result), strict=True))
+
+    def record(self, step: Step, attrs: Mapping[str, Any]) -> None:
+        """Trace a step."""
+        kernel, self._recorder.step = KERNELS[step.op], step
+        on_host = kernel.host_positions(len(step.inputs))
+        inputs = [
+            np.asarray(self._value(value)) if position in on_host else self._xp.asarray(self._value(value))
+            for position, value in enumerate(step.inputs)
+        ]
+        stand_ins = {name: self._stand_in(attrs[name]) for name in ("variable", "state") if name in kernel.attr_names}
+        result = kernel.bind(self._xp, {**attrs, **stand_ins})(*inputs)
+        if step.outputs:
+            self.values.update(zip(step.outputs, result if isinstance(result, tuple | list) else [result], strict=True))
+
+    def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
+        """The trace that computes some values, and each of them: an array, or the whole of a buffer in some shape."""
+        results = [self._result(self.values[value]) for value in wanted]
+        buffers = dict.fromkeys(each.buffer for each in results if isinstance(each, View))
+        outputs = [buffer for buffer in buffers if buffer.role is Role.TEMPORARY]
+        for buffer in outputs:
+            buffer.role = Role.OUTPUT
+        return Trace(_live(self._recorder.instructions), self._inputs, outputs), results
+
+    def _value(self, value: int) -> Any:
+        return self.values[value] if value in self.values else self._known[value]
+
+    def _stand_in(self, state: Any) -> Any:
+        if isinstance(state, Storage):
+            return _TracedStorage(state.name, None if state.array is None else self._stand_in(state.array))
+        if id(state) not in self._state:
+            if not state.flags.c_contiguous:
+                raise Untraceable("state that is not dense")
+            self._state[id(state)] = TracedArray(
+                self._recorder, Buffer(state.dtype, state.shape, Role.STATE, state).whole()
+            )
+        return self._state[id(state)]
+
+    def _result(self, value: Any) -> np.ndarray | View:
+        if not isinstance(value, TracedArray):
+            return np.asarray(value)
+        view = value.place
+        is_whole = view.is_dense and view.size * value.itemsize == view.buffer.nbytes
+        return view if is_whole and view.buffer.role is not Role.CONSTANT else self._recorder.copy(view)
+
+
+class _TracedStorage:
+    """Stands in for a Storage."""
+
+    def __init__(self, name: str, array: TracedArray | None) -> None:
+        self.name, self.array = name, array
+
+    def read(self) -> TracedArray:
+        if self.array is None:
+            raise FailedPrecondition(self.name)
+        return self.array
+
+    def replace(self, array: TracedArray) -> NoReturn:
+        raise Untraceable("a variable gets a new shape")
+
+
+def _live(instructions: Sequence[Map | Routine]) -> list[Map | Routine]:
+    """Without the instructions whose results nothing uses."""
+    needed: set[Buffer] = set()
+    kept = []
+    for each in reversed(instructions):
+        if not each.writes or any(
+            view.buffer in needed or view.buffer.role is not Role.TEMPORARY for view in each.writes
+        ):
+            needed.update(view.buffer for view in each.reads)
+            kept.append(each)
+    return kept[::-1]

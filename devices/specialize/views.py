@@ -1,0 +1,145 @@
+"""Buffers, and strided views of them."""
+
+from __future__ import annotations
+
+import enum
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+Runs = tuple[tuple[int, int], ...]
+
+
+class Role(enum.Enum):
+    """Where a buffer's memory comes from."""
+
+    TEMPORARY = enum.auto()  # an arena; fusion may do away with it
+    INPUT = enum.auto()  # an array given to each launch; only read
+    OUTPUT = enum.auto()  # a new array that each launch returns
+    CONSTANT = enum.auto()  # `array`, known when tracing; only read
+    STATE = enum.auto()  # `array`: a variable's, or a node's own, which stays at its address
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    """A block of C-ordered memory."""
+
+    dtype: np.dtype
+    shape: Shape
+    role: Role = Role.TEMPORARY
+    array: Any = None
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def whole(self) -> View:
+        """A view of all of it."""
+        return View(self, 0, self.shape, dense_strides(self.shape))
+
+
+def dense_strides(shape: Shape) -> Shape:
+    """The strides of C order."""
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return tuple(strides)
+
+
+class View(NamedTuple):
+    """An array within a buffer. The offset and the strides count elements."""
+
+    buffer: Buffer
+    offset: int
+    shape: Shape
+    strides: Shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.buffer.dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def runs(self) -> Runs:
+        """The (size, stride) of the fewest axes that visit the same elements in the same order."""
+        runs: list[tuple[int, int]] = []
+        for size, stride in zip(self.shape, self.strides, strict=True):
+            if runs and runs[-1][1] == size * stride:
+                runs[-1] = (runs[-1][0] * size, stride)
+            elif size != 1:
+                runs.append((size, stride))
+        return tuple(runs)
+
+    @property
+    def is_dense(self) -> bool:
+        size = self.size
+        return size <= 1 or self.runs == ((size, 1),)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is broadcast along some axis."""
+        return self.size > 0 and any(stride == 0 for _, stride in self.runs)
+
+    def reshaped(self, shape: Shape) -> View | None:
+        """The same elements in another shape; None if no strides give that."""
+        if shape == self.shape:
+            return self
+        if 0 in shape:
+            return View(self.buffer, self.offset, shape, dense_strides(shape))
+        runs, strides, left, stride = list(self.runs), [], 1, 1
+        for size in reversed(shape):
+            if left == 1 and size != 1:
+                left, stride = runs.pop()
+            if left % size:
+                return None
+            strides.append(stride)
+            left, stride = left // size, stride * size
+        return View(self.buffer, self.offset, shape, tuple(reversed(strides)))
+
+    def transposed(self, axes: Sequence[int]) -> View:
+        return self._replace(shape=tuple(self.shape[a] for a in axes), strides=tuple(self.strides[a] for a in axes))
+
+    def broadcast(self, shape: Shape) -> View:
+        if shape == self.shape:
+            return self
+        added = len(shape) - len(self.shape)
+        if added < 0 or any(size not in (1, wanted) for size, wanted in zip(self.shape, shape[added:], strict=True)):
+            raise ValueError(f"Cannot broadcast {self.shape} to {shape}")
+        kept = (0 if size == 1 else stride for size, stride in zip(self.shape, self.strides, strict=True))
+        return View(self.buffer, self.offset, shape, (0,) * added + tuple(kept))
+
+    def indexed(self, key: tuple[Any, ...]) -> View:
+        """NumPy's basic indexing: ints, slices, None and Ellipsis."""
+        spare = len(self.shape) - sum(item is not None and item is not ... for item in key)
+        if spare < 0:
+            raise IndexError(f"Too many indices for an array of shape {self.shape}")
+        at = next((position for position, item in enumerate(key) if item is ...), len(key))
+        axes, offset, shape, strides = zip(self.shape, self.strides, strict=True), self.offset, [], []
+        for item in (*key[:at], *[slice(None)] * spare, *key[at + 1 :]):
+            size, stride = (1, 0) if item is None else next(axes)
+            if item is None or isinstance(item, slice):
+                picked = range(size)[item or slice(None)]
+                offset += picked.start * stride if picked else 0
+                shape.append(len(picked))
+                strides.append(stride * picked.step)
+            else:
+                offset += range(size)[operator.index(item)] * stride
+        return View(self.buffer, offset, tuple(shape), tuple(strides))
+
+    def over(self, memory: np.ndarray) -> np.ndarray:
+        """This view as a NumPy array, given the buffer's dense memory."""
+        strides = [stride * memory.itemsize for stride in self.strides]
+        return np.lib.stride_tricks.as_strided(memory.reshape(-1)[self.offset :], self.shape, strides)
+
+    def may_overlap(self, other: View) -> bool:
+        """Whether two views of one buffer could share an element."""
+        memory = np.empty(math.prod(self.buffer.shape), np.uint8)  # never touched, so it takes only address space
+        return np.may_share_memory(self.over(memory), other.over(memory), max_work=64)  # type: ignore[call-arg]

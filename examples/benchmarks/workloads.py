@@ -1,0 +1,96 @@
+"""Training steps for TensorFlow or gpugraph. Each takes the module and a RandomState, and gives (step, loss, feeds)."""
+
+import numpy as np
+
+
+def normal(rng, *shape, scale=1.0):
+    return (rng.randn(*shape) * scale).astype("float32")
+
+
+def one_hot(rng, rows):
+    return np.eye(10, dtype="float32")[rng.randint(10, size=rows)]
+
+
+def dense(tf, rng, x, rows, cols):
+    w = tf.Variable(normal(rng, rows, cols, scale=rows**-0.5))
+    return tf.matmul(x, w) + tf.Variable(np.zeros(cols, "float32"))
+
+
+def xent(tf, logits, labels):
+    return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(logits=logits, labels=tf.argmax(labels, 1)))
+
+
+def scalar(tf, rng):
+    x, y = tf.Variable(3), tf.Variable(4)
+    f = x * x * y + y + 2
+    return f, f, None
+
+
+def regression(tf, rng, rows):
+    x, y = tf.placeholder(tf.float32, (None, 9)), tf.placeholder(tf.float32, (None, 1))
+    loss = tf.reduce_mean(tf.square(tf.matmul(x, tf.Variable(normal(rng, 9, 1))) - y))
+    step = tf.train.MomentumOptimizer(0.01, 0.9).minimize(loss)
+    return step, loss, {x: normal(rng, rows, 9), y: normal(rng, rows, 1)}
+
+
+def minibatch(tf, rng):
+    return regression(tf, rng, 100)
+
+
+def fullbatch(tf, rng):
+    return regression(tf, rng, 20640)
+
+
+def mnist_mlp(tf, rng):
+    x, y = tf.placeholder(tf.float32, (None, 784)), tf.placeholder(tf.float32, (None, 10))
+    logits = dense(tf, rng, tf.nn.relu(dense(tf, rng, x, 784, 500)), 500, 10)
+    weights = tf.trainable_variables()
+    count = tf.Variable(0, trainable=False)
+    loss = xent(tf, logits, y) + 1e-4 * (tf.nn.l2_loss(weights[0]) + tf.nn.l2_loss(weights[2]))
+    rate = tf.train.exponential_decay(0.1, count, 550, 0.99)
+    descend = tf.train.GradientDescentOptimizer(rate).minimize(loss, global_step=count)
+    average = tf.train.ExponentialMovingAverage(0.99, count).apply(weights)
+    return tf.group(descend, average), loss, {x: normal(rng, 100, 784), y: one_hot(rng, 100)}
+
+
+def wide_adam(tf, rng):
+    x, y = tf.placeholder(tf.float32, (None, 784)), tf.placeholder(tf.float32, (None, 10))
+    hidden = tf.nn.relu(dense(tf, rng, tf.nn.relu(dense(tf, rng, x, 784, 2048)), 2048, 2048))
+    loss = xent(tf, dense(tf, rng, hidden, 2048, 10), y)
+    step = tf.train.AdamOptimizer(1e-4).minimize(loss)
+    return step, loss, {x: normal(rng, 256, 784), y: one_hot(rng, 256)}
+
+
+def elementwise(tf, rng):
+    v = tf.Variable(normal(rng, 4_000_000))
+    loss = tf.reduce_mean(tf.square(tf.tanh(v) * tf.sigmoid(2.0 * v) - 0.5) + 0.1 * tf.abs(v))
+    return tf.train.GradientDescentOptimizer(1000.0).minimize(loss), loss, None
+
+
+def lenet(tf, rng):
+    x, y = tf.placeholder(tf.float32, (None, 28, 28, 1)), tf.placeholder(tf.float32, (None, 10))
+    h = x
+    for cin, cout in ((1, 32), (32, 64)):
+        w = tf.Variable(normal(rng, 5, 5, cin, cout, scale=(25 * cin) ** -0.5))
+        h = tf.nn.bias_add(tf.nn.conv2d(h, w, [1] * 4, "SAME"), tf.Variable(np.zeros(cout, "float32")))
+        h = tf.nn.max_pool(tf.nn.relu(h), [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
+    hidden = tf.nn.relu(dense(tf, rng, tf.reshape(h, [-1, 3136]), 3136, 512))
+    loss = xent(tf, dense(tf, rng, hidden, 512, 10), y)
+    step = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+    return step, loss, {x: normal(rng, 100, 28, 28, 1), y: one_hot(rng, 100)}
+
+
+def lstm(tf, rng):
+    x, y = tf.placeholder(tf.float32, (None, 28, 28)), tf.placeholder(tf.float32, (None, 10))
+    w, b = tf.Variable(normal(rng, 156, 512, scale=0.08)), tf.Variable(np.zeros(512, "float32"))
+    h = c = tf.zeros([tf.shape(x)[0], 128])
+    for row in tf.unstack(x, 28, 1):
+        i, j, f, o = tf.split(tf.matmul(tf.concat([row, h], 1), w) + b, 4, 1)
+        c = c * tf.sigmoid(f + 1.0) + tf.sigmoid(i) * tf.tanh(j)
+        h = tf.tanh(c) * tf.sigmoid(o)
+    loss = xent(tf, dense(tf, rng, h, 128, 10), y)
+    step = tf.train.AdamOptimizer(1e-3).minimize(loss)
+    return step, loss, {x: normal(rng, 32, 28, 28), y: one_hot(rng, 32)}
+
+
+WORKLOADS = {f.__name__: f for f in (scalar, minibatch, fullbatch, mnist_mlp, wide_adam, elementwise, lenet, lstm)}
