@@ -62,12 +62,13 @@ _UNARY_UFUNCS = {
     **{op: op.lower() for op in ("Abs", "Square", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Floor", "Ceil", "Rint")},
     **{op: op.lower() for op in ("Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "IsNan", "IsInf", "IsFinite")},
     **{op: "arc" + op[1:] for op in ("Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh")},
-    "Neg": "negative",
+    **{"Neg": "negative", "Conj": "conj", "ComplexAbs": "abs", "Invert": "invert"},
     "LogicalNot": "logical_not",
 }
 _BINARY_UFUNCS = {
     **{"AddV2": "add", "Sub": "subtract", "Mul": "multiply", "Atan2": "arctan2"},
     **{"Less": "less", "LessEqual": "less_equal", "Greater": "greater", "GreaterEqual": "greater_equal"},
+    **{"BitwiseAnd": "bitwise_and", "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor"},
     **{"LogicalAnd": "logical_and", "LogicalOr": "logical_or"},
 }
 for _op, _name in _UNARY_UFUNCS.items():
@@ -147,6 +148,25 @@ binary("SigmoidGrad")(lambda xp, y, dy: dy * y * (1 - y))
 binary("SqrtGrad")(lambda xp, y, dy: _zero_with(xp, dy, 0.5 * dy / conjugated(xp, y)))
 binary("RsqrtGrad")(lambda xp, y, dy: _zero_with(xp, dy, -0.5 * dy * conjugated(xp, y * y * y)))
 binary("ReciprocalGrad", "InvGrad")(lambda xp, y, dy: _zero_with(xp, dy, -dy * conjugated(xp, y * y)))
+
+
+def _shift_count(xp: Namespace, y: Array) -> Array:
+    return xp.minimum(xp.maximum(y, 0), 8 * y.dtype.itemsize - 1)
+
+
+binary("LeftShift")(lambda xp, x, y: x << _shift_count(xp, y))
+binary("RightShift")(lambda xp, x, y: x >> _shift_count(xp, y))
+
+kernel("Real", view=True)(lambda xp, x: x.real)
+kernel("Imag", view=True)(lambda xp, x: x.imag)
+kernel("Angle")(lambda xp, x: xp.arctan2(x.imag, x.real))
+
+
+@binary("Complex")
+def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:
+    result = xp.empty(broadcast_shape(real.shape, imag.shape), np.result_type(real.dtype, np.complex64))
+    result.real, result.imag = real, imag
+    return result
 
 
 @kernel("Sign")

@@ -20,18 +20,10 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, unknown_shape
-from gpugraph.ops import arithmetic, comparisons, elementary
+from gpugraph.ops import arithmetic, comparisons, elementary, filling, shapes
 from gpugraph.ops.casts import cast
 from gpugraph.ops.elementwise import Builder, conjugated, documented, shape_of
-
-AXIS_TYPE = one_of(INDICES, dtypes.int32)
-
-
-def renamed_argument(name: str, value: Any, old_name: str, old_value: Any) -> Any:
-    """The value of an argument that has an older spelling too."""
-    if value is not None and old_value is not None:
-        raise ValueError(f"Cannot specify both '{old_name}' and '{name}'")
-    return old_value if value is None else value
+from gpugraph.ops.shapes import INDEX_TYPE, either_keyword
 
 
 def _static_axes(op: Operation) -> list[int] | None:
@@ -123,10 +115,7 @@ def _norm_gradient(op: Operation, grad: Tensor) -> Tensor:
 def _every_axis(x: Any) -> Tensor:
     if isinstance(x, Tensor) and x.shape.rank is not None:
         return constant(np.arange(x.shape.rank, dtype=np.int32))
-    with name_scope("Rank") as scope:
-        x = convert_to_tensor(x)
-        rank = apply_op("Rank", x, name=scope) if x.shape.rank is None else constant(x.shape.rank, name=scope)
-    return apply_op("Range", 0, rank, 1, name="range")
+    return filling.range_(0, shapes.rank(x))
 
 
 def _reduce(op_type: str, x: Any, axis: Any, keepdims: Any, name: str | None) -> Tensor:
@@ -148,8 +137,8 @@ def _with_old_keywords(reduce: Builder, op_type: str, doc: str) -> Builder:
         reduction_indices: Any = None,
         keep_dims: bool | None = None,
     ) -> Tensor:
-        axis = renamed_argument("axis", axis, "reduction_indices", reduction_indices)
-        return reduce(input_tensor, axis, renamed_argument("keepdims", keepdims, "keep_dims", keep_dims), name)
+        axis = either_keyword("axis", axis, "reduction_indices", reduction_indices)
+        return reduce(input_tensor, axis, either_keyword("keepdims", keepdims, "keep_dims", keep_dims), name)
 
     return documented(builder, op_type, f"{doc} With no `axis`, over the whole tensor.")
 
@@ -163,7 +152,7 @@ def _reduction(
         op_type,
         f"input: {kind}, reduction_indices: Tidx",
         f"output: {kind}",
-        {"keep_dims": False, **({"T": allowed} if allowed else {}), "Tidx": AXIS_TYPE},
+        {"keep_dims": False, **({"T": allowed} if allowed else {}), "Tidx": INDEX_TYPE},
         shape=_reduced_shape,
         grad=lambda op, upstream: [grad(op, upstream) if grad else None, None],
     )
@@ -193,11 +182,11 @@ def _logsumexp(x: Any, axis: Any, keepdims: bool | None, name: str | None) -> Te
         top = reduce_max(x, axis, keepdims=True)
         shift = apply_op(
             "StopGradient",
-            apply_op("Select", comparisons.is_finite(top), top, apply_op("ZerosLike", top, name="zeros_like")),
+            apply_op("Select", comparisons.is_finite(top), top, filling.zeros_like(top)),
         )
         result = elementary.log(reduce_sum(elementary.exp(arithmetic.subtract(x, shift)), axis, keepdims))
         if not keepdims:
-            shift = apply_op("Reshape", shift, apply_op("Shape", result))
+            shift = apply_op("Reshape", shift, shapes.shape(result))
         return arithmetic.add(result, shift)
 
 
@@ -228,7 +217,7 @@ def count_nonzero(
     input: Any = None,
 ) -> Tensor:
     """How many items along axes are not zero, false or the empty string."""
-    x = renamed_argument("input", input, "input_tensor", input_tensor)
+    x = either_keyword("input", input, "input_tensor", input_tensor)
     with name_scope(name, "count_nonzero", [x]):
         x = convert_to_tensor(x, name="input_tensor")
         zero = constant(b"" if x.dtype.base_dtype is dtypes.string else np.zeros(()), x.dtype, name="zeros")
@@ -251,7 +240,7 @@ def _position_of(op_type: str, extreme: str) -> tuple[Builder, Builder]:
     def builder(
         input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
     ) -> Tensor:
-        axis = renamed_argument("axis", axis, "dimension", dimension)
+        axis = either_keyword("axis", axis, "dimension", dimension)
         return old_builder(input, 0 if axis is None else axis, output_type, name)
 
     def old_builder(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
@@ -261,7 +250,7 @@ def _position_of(op_type: str, extreme: str) -> tuple[Builder, Builder]:
         op_type,
         "input: T, dimension: Tidx",
         "output: output_type",
-        {"T": REALS, "Tidx": AXIS_TYPE, "output_type": one_of(INDICES, dtypes.int64)},
+        {"T": REALS, "Tidx": INDEX_TYPE, "output_type": one_of(INDICES, dtypes.int64)},
         shape=_position_shape,
         grad=NOT_DIFFERENTIABLE,
     )
