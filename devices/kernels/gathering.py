@@ -85,7 +85,8 @@ def _scattered(xp: Namespace, target: Array, indices: Array, updates: Array, sca
     if updates.shape != indices.shape[:-1] + table.shape[1:]:
         raise ValueError(
             f"Must have updates.shape = indices.shape[:-1] + shape[indices.shape[-1]:], got updates.shape: "
-            f"{shape_text(updates.shape)}, indices.shape: {shape_text(indices.shape)}, shape: {shape_text(target.shape)}"
+            f"{shape_text(updates.shape)}, indices.shape: {shape_text(indices.shape)}, "
+            f"shape: {shape_text(target.shape)}"
         )
     scatter(table, rows, _as_table(updates, indices.ndim - 1))
     return table.reshape(target.shape)

@@ -133,7 +133,7 @@ def _dense_items(xp: Namespace, indices: Array, values: Array, shape: Array, den
     padded = (1,) * (len(sizes) - dense.ndim) + dense.shape
     if len(padded) > len(sizes) or any(have not in (1, want) for have, want in zip(padded, sizes, strict=True)):
         raise ValueError(
-            f"Only dense to sparse broadcasts; got incompatible shapes: {shape_text(sizes)} vs. {shape_text(dense.shape)}"
+            f"Incompatible shapes, as only the dense side broadcasts: {shape_text(sizes)} vs. {shape_text(dense.shape)}"
         )
     moving = xp.asarray(np.array([size != 1 for size in padded], np.int64))
     return xp.take(dense.reshape(-1), flat_positions(xp, indices * moving, padded), axis=0)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .fingerprint import fingerprint64
 from .filling import scalar
+from .fingerprint import fingerprint64
 from .registry import Array, Namespace, kernel, shape_text
 from .shapes import axis_within, int_vector
 
@@ -113,7 +113,13 @@ def string_split(xp: Namespace, lines: Array, delimiter: Array, *, skip_empty: b
 @kernel("StringSplitV2", host_only=True)
 def string_split_v2(xp: Namespace, lines: Array, sep: Array, *, maxsplit: int) -> tuple[Array, ...]:
     separator = scalar(sep, "sep").item() or None
-    return _tokens(lines, lambda line: line.split(separator, maxsplit or -1))
+
+    def split(line: bytes) -> list[bytes]:
+        tokens = line.split(separator, maxsplit)
+        # Unlike Python, TF counts white space at the end as the last allowed cut.
+        return [*tokens, b""] if not separator and 0 < maxsplit == len(tokens) and line[-1:].isspace() else tokens
+
+    return _tokens(lines, split)
 
 
 def _part(text: Any, start: int, length: int) -> Any:

@@ -74,7 +74,7 @@ for _type in ("PyFunc", "PyFuncStateless"):
 
 
 def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
-    """An op that calls `func` on the values of `inp`, as NumPy arrays. It must return values of exactly the dtypes `Tout`.
+    """An op that calls `func` on the values of `inp`, as NumPy arrays. Its results must have the dtypes `Tout`.
 
     Gives a tensor for one dtype, a list for a list of them, and the Operation for an empty list.
     """

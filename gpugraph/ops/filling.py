@@ -39,7 +39,8 @@ def _tile_shape(op: Operation) -> Any:
     if counts is None:
         return unknown_shape(x.shape.rank)
     return [
-        None if None in pair else math.prod(pair) for pair in zip(sizes_of_rank(x, len(counts)), counts, strict=True)
+        0 if 0 in pair else None if None in pair else math.prod(pair)
+        for pair in zip(sizes_of_rank(x, len(counts)), counts, strict=True)
     ]
 
 
@@ -219,7 +220,7 @@ def one_hot(
     dtype: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """A new axis of `depth` items, `on_value` at each index and `off_value` elsewhere. An index out of range is all off."""
+    """A new axis of `depth` items, `on_value` at each index and `off_value` elsewhere. A bad index is all off."""
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         values = {"on_value": on_value, "off_value": off_value}
         given = {role: convert_to_tensor(value).dtype.base_dtype for role, value in values.items() if value is not None}
@@ -233,7 +234,7 @@ def one_hot(
 
 
 def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
-    """Each vector of coordinates, spread over the grid of them all. Indexing "xy" swaps the first two axes; "ij" does not."""
+    """Each vector of coordinates, spread over the grid of them all. "xy" swaps its first two axes; "ij" does not."""
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):

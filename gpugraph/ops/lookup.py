@@ -74,7 +74,7 @@ class TextFileInitializer:
         if vocab_size is not None and vocab_size < 1:
             raise ValueError(f"Invalid vocab_size {vocab_size}.")
         self._filename, self._name = convert_to_tensor(filename, string, "asset_path"), name
-        self._attrs = {
+        self._attrs: dict[str, Any] = {
             "key_index": key_index,
             "value_index": value_index,
             "vocab_size": vocab_size,

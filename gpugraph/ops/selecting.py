@@ -118,7 +118,7 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         counts = shapes.as_index(convert_to_tensor(repeats, name="repeats"))
         size, known = tensor.shape[axis or 0].value, constant_value(counts)
         if size is not None and known is not None and known.shape in ((), (1,), (size,)):
-            sources = np.arange(size).repeat(known)
+            sources: Any = np.arange(size).repeat(known)
         else:
             counts = shapes.broadcast_to(counts, [shapes.shape(tensor)[axis or 0]])
             sources = where(sequence_mask(counts))[:, 0]

@@ -309,8 +309,19 @@ def as_index(tensor: Tensor, dtype: Any = int32) -> Tensor:
     return tensor if tensor.dtype.base_dtype == dtype else apply_op("Cast", tensor, DstT=dtype)
 
 
-def all_axes(tensor: Tensor) -> Tensor:
+def all_axes(tensor: Tensor | SparseTensor) -> Tensor:
     """The vector of a tensor's axes."""
     if tensor.shape:
         return constant(np.arange(len(tensor.shape), dtype=np.int32))
     return apply_op("Range", 0, rank(tensor), 1, name="range")
+
+
+def reduced_shape(shape: TensorShape, axes: Tensor, keep_dims: bool) -> TensorShape:
+    """The static shape that is left when `axes` are reduced."""
+    known = constant_value(axes)
+    if not shape or known is None:
+        return unknown_shape(shape.rank if keep_dims else None)
+    gone = {normalized_axis(axis, len(shape)) for axis in known.flat}
+    return TensorShape(
+        [1 if axis in gone else size for axis, size in enumerate(shape) if keep_dims or axis not in gone]
+    )

@@ -113,7 +113,8 @@ def strided_slice(
 ) -> Tensor:
     """A subscript spelled out: bit i of each mask says what its item i is. With `var`, the result has `assign`."""
     bounds = (begin, end, filling.ones_like(begin) if strides is None else strides)
-    masks = dict(zip(MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask), strict=True))
+    bits = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    masks: dict[str, Any] = dict(zip(MASKS, bits, strict=True))
     result = apply_op("StridedSlice", input_, *bounds, name=name, **masks)
     if var is not None:
         result.assign = lambda val, name=None: state.update(

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from gpugraph.devices.kernels.shapes import reshaped_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -13,7 +11,7 @@ from gpugraph.framework.dtypes import ANY, INDICES, as_dtype, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.shape_rules import normalized_axis, sizes_of_rank
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
@@ -168,7 +166,7 @@ def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> Sparse
     with name_scope(name, "SparseReshape", x._components()) as scope:
         indices, dense_shape = apply_op("SparseReshape", x.indices, x.dense_shape, shape, name=scope)
         if x.shape.is_fully_defined() and (wanted := constant_value(shape)) is not None:
-            dense_shape = np.array(reshaped_sizes(tuple(x.shape.as_list()), wanted), np.int64)
+            dense_shape = constant(reshaped_sizes(tuple(x.shape.as_list()), wanted), int64)
         return SparseTensor(indices, core.identity(x.values), dense_shape)
 
 
@@ -191,7 +189,13 @@ def sparse_concat(
         is_joined = filling.one_hot(axis % rank, rank, True, False)
         dense_shapes = [selecting.where(is_joined, each, largest) for each in dense_shapes]
     indices, values = [each.indices for each in parts], [each.values for each in parts]
-    return SparseTensor(*apply_op("SparseConcat", indices, values, dense_shapes, concat_dim=axis, name=name))
+    all_indices, all_values, shape = apply_op("SparseConcat", indices, values, dense_shapes, concat_dim=axis, name=name)
+    known = [constant_value(each) for each in dense_shapes]
+    if all(each is not None for each in known):
+        sizes = known[0].copy()
+        sizes[normalized_axis(axis, sizes.size)] = sum(each[axis] for each in known)
+        shape = constant(sizes)
+    return SparseTensor(all_indices, all_values, shape)
 
 
 def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from gpugraph.framework.apply import apply_op
@@ -14,7 +15,7 @@ from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor
-from gpugraph.ops import filling, gathering, shapes
+from gpugraph.ops import filling, gathering, joining, shapes
 from gpugraph.ops.elementwise import conjugated
 from gpugraph.ops.sparse import as_sparse
 
@@ -54,6 +55,13 @@ def _matmul_grad(op: Operation, grad: Tensor) -> list[Any]:
 def _add_grad(op: Operation, *grads: Tensor) -> list[Any]:
     for_a, for_b = apply_op("SparseAddGrad", grads[1], op.inputs[0], op.inputs[3], op.outputs[0])
     return [None, for_a, None, None, for_b, None, None]
+
+
+def _add_grad_grad(op: Operation, *grads: Tensor) -> list[Any]:
+    # Passing numbers from 1 through the op shows where each item came from; 0 is left for those of dropped sums.
+    count = shapes.size(op.inputs[0])
+    sources = joining.concat(apply_op(op.type, filling.range_(1, count + 1), *op.inputs[1:]), 0) - 1
+    return [apply_op("UnsortedSegmentSum", joining.concat(grads, 0), sources, count), None, None, None]
 
 
 def _cwise_grad(op: Operation, grad: Tensor) -> list[Any]:
@@ -108,6 +116,7 @@ define(
     "a_val_grad: T, b_val_grad: T",
     {"T": NUMBERS},
     shape=lambda op: [sizes_of_rank(each, 2)[:1] for each in op.inputs[1:3]],
+    grad=_add_grad_grad,
 )
 for _type, _dtypes in {"SparseDenseCwiseMul": NUMBERS, "SparseDenseCwiseDiv": INEXACT}.items():
     define(
@@ -123,6 +132,7 @@ define(
     "input_indices: int64, input_values: T, input_shape: int64, reduction_axes: int32",
     "output: T",
     {"keep_dims": False, "T": NUMBERS},
+    shape=lambda op: shapes.reduced_shape(constant_value_as_shape(op.inputs[2]), op.inputs[3], op.attrs["keep_dims"]),
     grad=_reduce_sum_grad,
 )
 define(
@@ -170,7 +180,7 @@ def sparse_reduce_sum(
     """The dense sum over some axes, or over all."""
     x, axis = as_sparse(sp_input), shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
     keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
-    axis = filling.range_(shapes.rank(x)) if axis is None else axis
+    axis = shapes.all_axes(x) if axis is None else axis
     return apply_op("SparseReduceSum", *x._components(), axis, keep_dims=keep_dims)
 
 
@@ -180,11 +190,10 @@ def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str
     return apply_op("EditDistance", *parts, normalize=normalize, name=name)
 
 
-def _with_dense(op_type: str, name: str) -> Any:
-    return lambda x, dense: SparseTensor(
-        x.indices, apply_op(op_type, *x._components(), dense, name=name), x.dense_shape
-    )
+def _with_dense(op_type: str, name: str, x: SparseTensor, dense: Any) -> SparseTensor:
+    with name_scope(None, name, [x.values, dense]) as scope:
+        return SparseTensor(x.indices, apply_op(op_type, *x._components(), dense, name=scope), x.dense_shape)
 
 
-OPERATORS["sparse_mul"] = _with_dense("SparseDenseCwiseMul", "mul")
-OPERATORS["sparse_truediv"] = _with_dense("SparseDenseCwiseDiv", "truediv")
+OPERATORS["sparse_mul"] = partial(_with_dense, "SparseDenseCwiseMul", "mul")  # type: ignore[assignment]
+OPERATORS["sparse_truediv"] = partial(_with_dense, "SparseDenseCwiseDiv", "truediv")  # type: ignore[assignment]

@@ -17,11 +17,10 @@ from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, float64, 
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import broadcast_shape, normalized_axis, sizes, sizes_of_rank, unchanged_shape
+from gpugraph.framework.shape_rules import broadcast_shape, sizes_of_rank, unchanged_shape
 from gpugraph.framework.sparse_tensor import SparseTensor
-from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import SCALAR, TensorShape, unknown_shape
+from gpugraph.framework.tensor_shape import SCALAR, TensorShape
 from gpugraph.ops import filling, shapes
 
 _UNIT = one_of(("BYTE", "UTF8_CHAR"), "BYTE")
@@ -33,12 +32,8 @@ def _join_shape(op: Operation) -> TensorShape:
     return reduce(TensorShape.merge_with, shaped) if shaped else SCALAR
 
 
-def _reduce_join_shape(op: Operation) -> Any:
-    known, axes, keep_dims = sizes(op.inputs[0]), constant_value(op.inputs[1]), op.attrs["keep_dims"]
-    if known is None or axes is None:
-        return unknown_shape(op.inputs[0].shape.rank if keep_dims else None)
-    joined = {normalized_axis(axis, len(known)) for axis in axes.flat}
-    return [1 if axis in joined else size for axis, size in enumerate(known) if keep_dims or axis not in joined]
+def _reduce_join_shape(op: Operation) -> TensorShape:
+    return shapes.reduced_shape(op.inputs[0].shape, op.inputs[1], op.attrs["keep_dims"])
 
 
 def _tokens_shapes(op: Operation) -> Any:
