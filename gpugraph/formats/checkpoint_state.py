@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 
 from gpugraph.formats import protos
+from gpugraph.formats.bundle import index_path
 from gpugraph.formats.checkpoints import checkpoint_exists
 from gpugraph.formats.errors import DamagedFileError, StrPath
 from gpugraph.formats.messages import read_message, write_message
@@ -25,6 +26,7 @@ def read_state(folder: StrPath, file_name: str = STATE_FILE) -> protos.Checkpoin
     if not state.model_checkpoint_path:
         raise DamagedFileError(path, "it has no model_checkpoint_path")
     recorded = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
+    recorded = ["./" if prefix == "." else prefix for prefix in recorded]  # how TensorFlow records "models/"
     if any("\0" in prefix for prefix in recorded):
         raise DamagedFileError(path, "a path in it holds a null character")
     # ntpath splits at both kinds of slash. Checkpoints that were not copied along count as moved too: otherwise,
@@ -60,7 +62,10 @@ def make_state(
 
     def recorded(prefix: StrPath) -> str:
         rebase = relative if os.path.isabs(prefix) else not os.path.isabs(folder)
-        return os.path.relpath(prefix, os.fspath(folder) or os.curdir) if rebase else os.fspath(prefix)
+        if not rebase:
+            return os.fspath(prefix)
+        # By way of the index, because relpath would drop the slash of a prefix such as "models/".
+        return os.path.relpath(index_path(prefix), os.fspath(folder) or os.curdir).removesuffix(".index") or "./"
 
     state = protos.CheckpointState(
         model_checkpoint_path=recorded(latest),

@@ -24,7 +24,7 @@ def open_checkpoint(prefix: StrPath) -> CheckpointReader:
         return BundleReader(prefix)
     if paths := _v1_files(prefix):
         return V1Reader(paths)
-    raise FileNotFoundError(errno.ENOENT, _explain_absence(prefix), prefix)
+    raise FileNotFoundError(errno.ENOENT, explain_absence(prefix), prefix)
 
 
 def checkpoint_exists(prefix: StrPath) -> bool:
@@ -75,7 +75,8 @@ def _files_with_suffix(prefix: str, suffix_pattern: str) -> list[str]:
     return sorted(prefix + suffix for suffix in suffixes if re.fullmatch(suffix_pattern, suffix))
 
 
-def _explain_absence(prefix: str) -> str:
+def explain_absence(prefix: str) -> str:
+    """Says what to pass in place of a prefix that names no checkpoint."""
     if part := _FILE_OF_A_PREFIX.fullmatch(prefix):
         return f"Pass the checkpoint's prefix, {part[1]!r}, not one of its files"
     if shard_files(prefix):

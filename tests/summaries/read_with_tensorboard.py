@@ -1,0 +1,59 @@
+"""Writes every kind of summary, and reads it back with TensorBoard's own reader. Needs `pip install tensorboard`.
+
+python tests/summaries/read_with_tensorboard.py [FOLDER]
+"""
+
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from google.protobuf import text_format
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import STORE_EVERYTHING_SIZE_GUIDANCE, EventAccumulator
+from tensorboard.plugins.projector import ProjectorConfig
+
+import gpugraph as tf
+
+PIXELS = np.arange(0, 240, 5, dtype=np.uint8).reshape(4, 4, 3)
+
+
+def write(folder):
+    x = tf.placeholder(tf.float32, (), name="x")
+    with tf.name_scope("model"):
+        tf.summary.scalar("square", x * x)
+        tf.summary.histogram("spread", x + np.arange(100, dtype=np.float32))
+    tf.summary.image("picture", PIXELS[None])
+    tf.summary.audio("sound", np.zeros((1, 80), np.float32), 8000)
+    tf.summary.text("note", tf.constant("模型 **one**"))
+    merged = tf.summary.merge_all()
+    with tf.Session() as sess, tf.summary.FileWriter(folder, sess.graph) as writer:
+        for step in range(3):
+            writer.add_summary(sess.run(merged, {x: step}), step)
+        writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="by hand", simple_value=0.5)]), 9)
+        projector = tf.contrib.tensorboard.plugins.projector
+        projector.visualize_embeddings(writer, projector.ProjectorConfig(embeddings=[{"tensor_name": "words"}]))
+
+
+def check(folder):
+    events = EventAccumulator(folder, STORE_EVERYTHING_SIZE_GUIDANCE).Reload()
+    assert [(each.step, each.value) for each in events.Scalars("model/square")] == [(0, 0), (1, 1), (2, 4)]
+    assert [(each.step, each.value) for each in events.Scalars("by hand")] == [(9, 0.5)]
+    histogram = events.Histograms("model/spread")[2].histogram_value
+    assert (histogram.min, histogram.max, sum(histogram.bucket)) == (2, 101, 100)
+    assert np.array_equal(Image.open(io.BytesIO(events.Images("picture/image/0")[0].encoded_image_string)), PIXELS)
+    assert events.Audio("sound/audio/0")[0].length_frames == 80
+    assert events.Tensors("note")[0].tensor_proto.string_val == ["模型 **one**".encode()]
+    assert list(events.PluginTagToContent("text")) == ["note"]
+    assert [node.name for node in events.Graph().node] == [op.name for op in tf.get_default_graph().get_operations()]
+    config = text_format.Parse(Path(folder, "projector_config.pbtxt").read_text(), ProjectorConfig())
+    assert config.embeddings[0].tensor_name == "words"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        logdir = sys.argv[1] if sys.argv[1:] else temporary
+        write(logdir)
+        check(logdir)
+    print("TensorBoard reads every kind of summary.")

@@ -1,0 +1,48 @@
+"""Files and results from TensorFlow, and files from each release of ours, which every later one must open.
+
+Each folder of golden/saving was written by `python examples/tf_exchange.py write LIBRARY FOLDER`.
+"""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+import gpugraph as tf
+from tests.golden.saving import behaviour
+
+ROOT = Path(__file__).parents[2]
+GOLDEN = ROOT / "tests" / "golden"
+EXCHANGE = runpy.run_path(str(ROOT / "examples" / "tf_exchange.py"))
+
+
+@pytest.mark.parametrize("name", behaviour.CASES)
+def test_behaves_as_tensorflow(name, tmp_path):
+    assert behaviour.result(tf, name, str(tmp_path)) == json.loads(Path(behaviour.RECORD).read_text())[name]
+
+
+@pytest.mark.parametrize("model", EXCHANGE["MODELS"])
+@pytest.mark.parametrize("writer", ["tensorflow-1.15.5", "gpugraph-0.1.0"])
+def test_training_resumes_with_the_same_losses(writer, model):
+    EXCHANGE["check"](tf, str(GOLDEN / "saving" / writer / model), model)
+
+
+@pytest.mark.parametrize("model", EXCHANGE["MODELS"])
+def test_what_we_write_now_gives_tensorflows_losses(model, tmp_path):
+    EXCHANGE["write"](tf, str(tmp_path / model), model)
+    expected = (GOLDEN / "saving" / "tensorflow-1.15.5" / model / "expected.json").read_text()
+    (tmp_path / model / "expected.json").write_text(expected)
+    EXCHANGE["check"](tf, str(tmp_path / model), model)
+
+
+@pytest.mark.parametrize("model", ["references", "resources"])
+def test_tensorflows_save_and_restore_nodes_run(model, tmp_path):
+    original = str(GOLDEN / "saving" / "tensorflow-1.15.5" / model / "model-5")
+    nodes = tf.train.import_meta_graph(original + ".meta").saver_def
+    with tf.Session() as sess:
+        sess.run(nodes.restore_op_name, {nodes.filename_tensor_name: original})
+        sess.run(nodes.save_tensor_name, {nodes.filename_tensor_name: str(tmp_path / "model-5")})
+    assert len(list(tmp_path.iterdir())) == 2
+    for path in tmp_path.iterdir():
+        assert path.read_bytes() == Path(original).with_name(path.name).read_bytes()
