@@ -144,7 +144,7 @@ def multinomial(
     if num_samples.ndim or num_samples < 0:
         raise ValueError(f"num_samples should be a nonnegative scalar, got {num_samples}")
     rows, samples = len(logits), int(num_samples)
-    reserved = rows * -(-samples // 4) * 4 * _BLOCKS_PER_ELEMENT * (2 if logits.dtype == np.float64 else 1)
+    reserved = rows * -(-samples // 4) * 4 * 2 * _BLOCKS_PER_ELEMENT
     words = Stream(xp, state, seed, seed2, reserved).words(2 * rows * samples)
     chances = _shaped(_uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
     finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)

@@ -30,6 +30,7 @@ COMPLEX = ("complex64",)
 CHECKS = {
     "tf": "everything that needs TensorFlow's record, where it cannot run the row or is wrong",
     "nodes": "the names and types of the forward nodes",
+    "unknown_nodes": "those nodes, with unknown dimensions only",
     "shapes": "the static shapes",
     "unknown": "building with unknown dimensions",
     "gradient": "all gradients",

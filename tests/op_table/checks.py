@@ -122,7 +122,7 @@ def _checked_results(trial, record, config):
         assert_same_results(case, results, expected)
         if "shapes" not in case.limits:
             assert trial.shapes == record["shapes"]
-        if "nodes" not in case.limits:
+        if "nodes" not in case.limits and (trial.known or "unknown_nodes" not in case.limits):
             assert trial.nodes == record["nodes"].split(), f"\nours: {' '.join(trial.nodes)}\nTF's: {record['nodes']}"
     return results
 

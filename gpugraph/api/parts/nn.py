@@ -1,4 +1,15 @@
-from gpugraph.ops import random_ops
+from gpugraph.ops import (
+    activations,
+    blocks,
+    convolution,
+    cross_entropy,
+    elementary,
+    normalization,
+    pooling,
+    random_ops,
+    sorting,
+    transposed_convolution,
+)
 
 
 def _named(module, names):
@@ -7,9 +18,43 @@ def _named(module, names):
 
 _SEEDS = _named(random_ops, "set_random_seed get_seed")
 _RANDOM = _named(random_ops, "random_uniform random_normal truncated_normal random_shuffle multinomial")
+_BLOCKS = _named(blocks, "space_to_batch_nd batch_to_space_nd space_to_depth depth_to_space")
+_SORT = _named(sorting, "sort argsort")
+_MATH_AND_NN = {
+    **_named(activations, "softplus softsign softmax log_softmax l2_normalize"),
+    **_named(sorting, "top_k in_top_k"),
+    **_named(normalization, "zero_fraction"),
+}
+_NN = {
+    **_MATH_AND_NN,
+    **_named(elementary, "tanh sigmoid"),
+    **_named(activations, "relu relu6 leaky_relu elu selu crelu swish bias_add xw_plus_b relu_layer l2_loss dropout"),
+    **_named(cross_entropy, "softmax_cross_entropy_with_logits softmax_cross_entropy_with_logits_v2 log_poisson_loss"),
+    **_named(cross_entropy, "sparse_softmax_cross_entropy_with_logits sigmoid_cross_entropy_with_logits"),
+    **_named(cross_entropy, "weighted_cross_entropy_with_logits"),
+    **_named(blocks, "with_space_to_batch space_to_depth depth_to_space"),
+    **_named(convolution, "conv1d conv2d conv3d convolution atrous_conv2d"),
+    **_named(convolution, "depthwise_conv2d depthwise_conv2d_native separable_conv2d"),
+    **_named(transposed_convolution, "conv1d_transpose conv2d_transpose conv3d_transpose atrous_conv2d_transpose"),
+    **_named(transposed_convolution, "conv2d_backprop_input conv2d_backprop_filter"),
+    **_named(transposed_convolution, "depthwise_conv2d_native_backprop_input depthwise_conv2d_native_backprop_filter"),
+    "depthwise_conv2d_backprop_input": transposed_convolution.depthwise_conv2d_native_backprop_input,
+    "depthwise_conv2d_backprop_filter": transposed_convolution.depthwise_conv2d_native_backprop_filter,
+    **_named(pooling, "pool max_pool max_pool_v2 max_pool1d max_pool2d max_pool3d"),
+    **_named(pooling, "avg_pool avg_pool_v2 avg_pool1d avg_pool3d"),
+    "avg_pool2d": pooling.avg_pool,
+    **_named(normalization, "moments weighted_moments sufficient_statistics normalize_moments"),
+    **_named(normalization, "batch_normalization batch_norm_with_global_normalization fused_batch_norm"),
+    **_named(normalization, "local_response_normalization"),
+    "lrn": normalization.local_response_normalization,
+}
 
 EXPORTS = {
-    "": {**_SEEDS, **_RANDOM},
+    "": {**_SEEDS, **_RANDOM, **_BLOCKS, **_SORT, "log_sigmoid": activations.log_sigmoid},
+    "nn": _NN,
+    "math": {**_MATH_AND_NN, "log_sigmoid": activations.log_sigmoid},
+    "linalg": {"l2_normalize": activations.l2_normalize},
+    "manip": _named(blocks, "space_to_batch_nd batch_to_space_nd"),
     "random": {
         **_SEEDS,
         **_named(random_ops, "truncated_normal multinomial categorical"),
@@ -17,6 +62,13 @@ EXPORTS = {
         "normal": random_ops.random_normal,
         "shuffle": random_ops.random_shuffle,
     },
+    "contrib.framework": _SORT,
     "python.framework.random_seed": _SEEDS,
+    "python.ops.array_ops": _BLOCKS,
+    "python.ops.math_ops": {"log_sigmoid": activations.log_sigmoid},
+    "python.ops.nn": _NN,
+    "python.ops.nn_impl": _NN,
+    "python.ops.nn_ops": _NN,
     "python.ops.random_ops": {**_RANDOM, "categorical": random_ops.categorical},
+    "python.ops.sort_ops": _SORT,
 }

@@ -1,0 +1,43 @@
+"""The largest items of each row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .registry import Array, Namespace, kernel, shape_text
+
+
+@kernel("TopK")
+def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
+    if k < 0:
+        raise ValueError(f"Need k >= 0, got {k}")
+    if not x.ndim or x.shape[-1] < k:
+        raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
+    if k == 1:
+        return x.max(axis=-1, keepdims=True), x.argmax(-1)[..., None].astype(np.int32)
+    # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
+    indices = x.shape[-1] - 1 - xp.argsort(x[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
+    return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
+
+
+@kernel("TopKV2", host_inputs=("k",))
+def top_k_v2(xp: Namespace, x: Array, k: np.ndarray) -> tuple[Array, Array]:
+    return top_k(xp, x, k=k.item())
+
+
+@kernel("InTopK")
+def in_top_k(xp: Namespace, predictions: Array, targets: Array, *, k: int) -> Array:
+    if predictions.ndim != 2 or targets.shape != predictions.shape[:1]:
+        raise ValueError(
+            f"First dimension of predictions {shape_text(predictions.shape)}, a matrix, "
+            f"must match length of targets {shape_text(targets.shape)}, a vector"
+        )
+    is_target = xp.arange(predictions.shape[1], dtype=targets.dtype) == targets[:, None]
+    scores = xp.where(is_target, predictions, 0).sum(axis=1, keepdims=True)
+    better = (predictions > scores).sum(axis=1)
+    return (better < k) & is_target.any(axis=1) & xp.isfinite(predictions).all(axis=1)
+
+
+@kernel("InTopKV2", host_inputs=("k",))
+def in_top_k_v2(xp: Namespace, predictions: Array, targets: Array, k: np.ndarray) -> Array:
+    return in_top_k(xp, predictions, targets, k=k.item())
