@@ -78,7 +78,12 @@ CASES = [
     Case("SparseReduceSum of all", lambda tf, x: tf.sparse_reduce_sum(matrix(tf, x)), [normal(3)]),
     Case("SparseFillEmptyRows", lambda tf, x, d: tf.sparse_fill_empty_rows(matrix(tf, x), d), [normal(3), normal()]),
     Case("sparse_retain", lambda tf, x: tf.sparse_retain(matrix(tf, x), [True, False, True]), [normal(3)]),
-    Case("sparse_transpose", lambda tf, x: tf.sparse_transpose(matrix(tf, x)), [normal(3)]),
+    Case(
+        "sparse_transpose",
+        lambda tf, x: tf.sparse_transpose(matrix(tf, x)),
+        [normal(3)],
+        limits={"nodes": "the dense shape is worked out, and so is a constant"},
+    ),
     Case(
         "sparse_to_indicator",
         lambda tf: tf.sparse_to_indicator(matrix(tf, [3, 1, 0]), 4),
