@@ -96,11 +96,10 @@ def _tasks(loop: Loop) -> Iterator[Task]:
             started = Buffer(result.dtype, (chunks, result.size)).whole()
             operands[operand], chunk_strides[operand] = operands[operand]._replace(buffer=started.buffer), result.size
             target = View(result.buffer, 0, started.shape, (0, 1))
-            combining += fuse([Map(how, target, (started,))])
+            combining.append(Loop(started.shape, (started, target), (Node("load", result.dtype, (0,)),), (Store(how, 1, 0),)))
         start = Node("literal", result.dtype, (identity_of(how, result.dtype),))
         flat = View(started.buffer, 0, (started.size,), (1,))
         yield from _tasks(Loop(flat.shape, (flat,), (start,), (Store("store", 0, 0),)))
     yield Task(Loop(shape, tuple(operands), loop.nodes, loop.stores), axis, chunk_size, tuple(chunk_strides))
     for each in combining:
-        assert isinstance(each, Loop)
         yield from _tasks(each)
