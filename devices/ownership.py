@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from .kernels import KERNELS
 from .program import Origin, Program, Step
@@ -18,30 +20,50 @@ def borrowed_from(program: Program) -> dict[int, frozenset[int]]:
     for step in program.steps:
         if step.op == "Read":
             lenders[step.outputs[0]] = frozenset(step.outputs)
-        elif KERNELS[step.op].view and (shared := [lenders[value] for value in step.inputs if value in lenders]):
+        elif shared := [lenders[value] for value in _viewed(step) if value in lenders]:
             lenders.update(dict.fromkeys(step.outputs, shared[0] if len(shared) == 1 else _NOTHING.union(*shared)))
     return lenders
 
 
-def protect_reads(program: Program) -> Program:
-    """Copy what a Read gave wherever it is still needed after the variable's next write, or is kept by a kernel."""
+def _viewed(step: Step) -> Sequence[int]:
+    """The inputs that a step's results may share memory with."""
+    return _kept(step) if step.op == "While" else step.inputs if KERNELS[step.op].view else ()
+
+
+def _kept(step: Step) -> Sequence[int]:
+    """The inputs that a step may hold on to."""
+    if step.op != "While":
+        return step.inputs if KERNELS[step.op].keeps else ()
+    positions = set(range(len(step.outputs)))
+    for part in step.attrs.values():
+        lenders = borrowed_from(part)
+        held = chain(part.fetches, *map(_kept, part.steps))
+        escaping = _NOTHING.union(*(lenders.get(value, ()) for value in held))
+        positions.update(position for position, feed in enumerate(part.feeds) if feed in escaping)
+    return [value for position, value in enumerate(step.inputs) if position in positions]
+
+
+def protect_reads(program: Program, repeated: bool = False) -> Program:
+    """Copy what a Read gave wherever it is still needed after the variable's next write, or is kept by a kernel.
+
+    After a program that is `repeated`, as in a loop, any variable may be written.
+    """
     lenders = borrowed_from(program)
     writes: dict[str, list[int]] = defaultdict(list)
     last_use: dict[int, int] = {}
     for index, step in enumerate(program.steps):
         for name in step.writes:
             writes[name].append(index)
-        kernel = KERNELS[step.op]
-        for value in step.uses[len(step.inputs) * kernel.shape_only :]:
-            for lender in lenders.get(value, ()):
-                last_use[lender] = len(program.steps) if kernel.keeps else max(index, last_use.get(lender, 0))
-    for value in program.fetches:
-        last_use.update(dict.fromkeys(lenders.get(value, ()), len(program.steps)))
+        for value in step.uses[len(step.inputs) * KERNELS[step.op].shape_only :]:
+            last_use.update(dict.fromkeys(lenders.get(value, ()), index))
+    end = len(program.steps)
+    for value in chain(program.fetches, *map(_kept, program.steps)):
+        last_use.update(dict.fromkeys(lenders.get(value, ()), end))
 
     editor = _Editor(program)
     for index, step in enumerate(program.steps):
         if step.op == "Read" and not step.attrs.get("for_update"):
-            later = writes[step.attrs["variable"]]
+            later = writes[step.attrs["variable"]] + [end] * repeated
             following = bisect_right(later, index)
             if following < len(later) and last_use.get(step.outputs[0], -1) >= later[following]:
                 storage = editor.value_like(step.outputs[0])

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from .backend import Backend
 from .kernels import KERNELS
 from .options import Options
+from .ownership import protect_reads
 from .program import Program, Step
 from .state import State
 
@@ -41,11 +42,21 @@ class Plan:
                 supplied[name] = self.state.variable(step.attrs[name])
             elif name == "state" and (make := kernel.state):
                 supplied[name] = self.state.of_node(step.origin.name, make, self.backends[step.device].xp)
+            elif name == "output_count":
+                supplied[name] = len(step.outputs)
+            elif isinstance(step.attrs.get(name), Program):
+                supplied[name] = self._runner(step.attrs[name])
             elif name == "node":
                 supplied[name] = step.origin.name
             elif name == "unlocked":
                 supplied[name] = self.state.unlocked if self.locked else nullcontext
         return {**step.attrs, **supplied} if supplied else step.attrs
+
+    def _runner(self, nested: Program) -> Callable[..., list[Any]]:
+        from .executor import Executor  # executors are built on plans, and only loops need the reverse
+
+        program = protect_reads(nested, repeated=True)
+        return Executor(Plan(program, self.backends, self.state, self.options, self.locked)).run
 
     def bind(self, step: Step) -> Callable[..., Any]:
         """A step's kernel, as a function of its inputs."""

@@ -14,6 +14,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.composites import symbolic
 from gpugraph.ops.core import identity
+from gpugraph.ops.tensor_array import GRADIENT_SOURCE
 
 
 class AggregationMethod:
@@ -54,7 +55,7 @@ def gradients(
     if aggregation_method not in (None, 0, 1, 2):
         raise ValueError(f"Invalid aggregation_method specified {aggregation_method}.")
     wants_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
-    with name_scope(name, "gradients", ys + xs):
+    with name_scope(name, "gradients", ys + xs) as scope:
         graph = get_default_graph()
         ys, xs = [convert_to_tensor(y, name="y") for y in ys], [source_tensor(x) for x in xs]
         for tensor in ys + xs:
@@ -62,7 +63,11 @@ def gradients(
         stops = {graph._as_operation(each) for each in ([] if stop_gradients is None else _as_list(stop_gradients))}
         backprop = Backprop(graph, ys, xs, stops, colocate_gradients_with_ops, gate_gradients)
         seeds = [(y, _seed(backprop, y, given)) for y, given in zip(ys, grad_ys, strict=True) if is_differentiable(y)]
-        backprop.sweep(seeds)
+        outer_source = GRADIENT_SOURCE.set(scope.rstrip("/"))
+        try:
+            backprop.sweep(seeds)
+        finally:
+            GRADIENT_SOURCE.reset(outer_source)
         results = [backprop.total(x) for x in xs]
         return [
             filled_like(x, 0) if wants_zeros and each is None else each for x, each in zip(xs, results, strict=True)

@@ -39,6 +39,10 @@ class ProgramBuilder:
         self._constants[value] = array
         return value
 
+    def known(self, value: int) -> np.ndarray | None:
+        """The array, if `value` is a constant."""
+        return self._constants.get(value)
+
     def add(self, step: Step) -> int:
         """Append a step. Returns the set of writes that it is: empty, or one."""
         if not step.writes:

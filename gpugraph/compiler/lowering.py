@@ -1,67 +1,127 @@
-"""Turns operations into steps: references become ordered reads and writes, and Switch and Merge become guards."""
+"""Turns operations into steps: references become ordered reads and writes, and Switch and Merge become guards.
+
+A loop becomes one step, whose condition and body are lowered as programs of their own.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gpugraph.compiler.builder import ProgramBuilder
-from gpugraph.compiler.ordering import schedule
+from gpugraph.compiler.frames import Loop, Node, Region, back_edge, inputs_of, with_loops_collapsed
+from gpugraph.compiler.origins import origin_of, refusal
 from gpugraph.compiler.pruning import Subgraph
-from gpugraph.devices import Guard, Origin, Program, Step, StepFailed
+from gpugraph.compiler.schedule import schedule
+from gpugraph.devices import Guard, Origin, Program, Step
 from gpugraph.framework import dtypes
-from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.control_flow import MERGES, NEXT_ITERATIONS, SWITCHES
 
 _EVERY_WRITE = -1
+_PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
 
 
 def lower(subgraph: Subgraph, resources: dict[Any, Any]) -> Program:
     """The Program for a subgraph. `resources` is where the Session's host functions keep their state."""
-    return _Lowering(subgraph, resources).program()
-
-
-def origin_of(op: Operation) -> Origin:
-    """What the device layer knows of a node."""
-    leaders = tuple(group.removeprefix(COLOCATION_PREFIX) for group in op.attrs.get("_class", ()))
-    return Origin(op.name, op.type, op.device, leaders)
+    lowering = _Lowering(subgraph, resources, {})
+    feeds = [lowering.feed([tensor]) for tensor in subgraph.feeds]
+    return lowering.program(with_loops_collapsed(subgraph), feeds, subgraph.fetches)
 
 
 class _Lowering:
-    def __init__(self, subgraph: Subgraph, resources: dict[Any, Any]) -> None:
-        self.subgraph, self.resources = subgraph, resources
+    """Builds one Program: a whole run's, or a loop's condition or body."""
+
+    def __init__(self, subgraph: Subgraph, resources: dict[Any, Any], nodes: dict[str, Origin]) -> None:
+        self.subgraph, self.resources, self.nodes = subgraph, resources, nodes
         self.builder = ProgramBuilder()
-        self.nodes: dict[str, Origin] = {}
-        self.fed = {tensor: self.builder.value_for(tensor) for tensor in subgraph.feeds}
+        self.fed: dict[Tensor, int] = {}
         self.values: dict[Tensor, int] = {}
         self.aliases: dict[Tensor, Operation] = {}  # the tensors that stand for a variable, to be read by each consumer
         self.guards: dict[Tensor | Operation, Guard] = {}
-        self.writes_seen: dict[Operation, int] = {}  # the writes that each operation is or depends on
+        self.writes_seen: dict[Node, int] = {}  # the writes that each node is or depends on
 
-    def program(self) -> Program:
-        for op in schedule(self.subgraph.prerequisites):
-            self.nodes[op.name] = origin_of(op)
+    def feed(self, tensors: Sequence[Tensor]) -> int:
+        """A new input of the program, which is the value of all of `tensors`."""
+        value = self.builder.value_for(tensors[0])
+        self.fed.update(dict.fromkeys(tensors, value))
+        return value
+
+    def program(self, region: Region, feeds: Sequence[int], fetches: Sequence[Tensor]) -> Program:
+        for node in schedule(region):
             seen = 0
-            for prerequisite in self.subgraph.prerequisites[op]:
+            for prerequisite in region[node]:
                 if more := self.writes_seen[prerequisite]:
                     seen = seen | more if seen else more
-            self.writes_seen[op] = seen
-            guard = self._guard_for(op)
+            self.writes_seen[node] = seen
+            if isinstance(node, Loop):
+                self._loop(node)
+                continue
+            self.nodes[node.name] = origin_of(node)
+            guard = self._guard_for(node)
+            if guard:
+                self.guards.update(dict.fromkeys([node, *node.outputs], guard))
+            self._lower(node, guard)
+        return self.builder.finish(feeds, [self._fetch(tensor) for tensor in fetches], self.nodes)
+
+    def _loop(self, loop: Loop) -> None:
+        self.nodes.update((op.name, origin_of(op)) for op in (*loop.enters, *loop.merges, *loop.switches, *loop.exits))
+        starts = [next(tensor.op for tensor in op.inputs if tensor is not back_edge(op)) for op in loop.merges]
+        guard = tuple(dict.fromkeys(condition for op in starts for condition in self._guard_for(op)))
+        seen = self.writes_seen[loop]
+        inputs = [self._value(op.inputs[0], seen, guard) for op in starts]
+        carried = {op.outputs[0]: [op.outputs[0]] for op in loop.merges}
+        for op in loop.switches:
+            carried[op.inputs[0]].append(op.outputs[1])
+        given = list(carried.values())
+
+        condition, body = parts = [_Lowering(self.subgraph, self.resources, self.nodes) for _ in range(2)]
+        # A variable that the loop only reads is read once, before it.
+        changed = {variable.name for op in loop.operations() for variable in _variables_named_by(op)}
+        for op in loop.enters:
+            if not op.attrs["is_constant"]:
+                continue
+            source, entered = op.inputs[0], op.outputs[0]
+            if (variable := self._variable(source)) and variable.name in changed:
+                condition.aliases[entered] = body.aliases[entered] = variable
+            elif (array := self.builder.known(value := self._value(source, seen, guard))) is not None:
+                for part in parts:
+                    part.fed[entered] = part.builder.constant(array)
+            else:
+                inputs.append(value)
+                given.append([entered])
+
+        results = [tensor for op in loop.merges if (tensor := back_edge(op))]
+        computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}
+        used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
+        shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
+        test = loop.tests[0]
+        programs = {
+            "condition": condition.program(loop.condition, list(map(condition.feed, given)), test.outputs + shared),
+            "body": body.program(loop.body, list(map(body.feed, given + [[each] for each in shared])), results),
+        }
+        finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
+        writes = tuple({name: None for part in programs.values() for step in part.steps for name in step.writes})
+        origin = self.nodes[test.name]
+        step = Step("While", tuple(inputs), tuple(finals.values()), programs, origin, guard, writes, stateful=True)
+        self.writes_seen[loop] |= self.builder.add(step)
+        for op in loop.exits:
+            self.values[op.outputs[0]] = finals[op.inputs[0].op.inputs[0]]
+            self.writes_seen[op] = self.writes_seen[loop]
             if guard:
                 self.guards.update(dict.fromkeys([op, *op.outputs], guard))
-            self._lower(op, guard)
-        fetches = [self._fetch(tensor) for tensor in self.subgraph.fetches]
-        return self.builder.finish(list(self.fed.values()), fetches, self.nodes)
 
     def _guard_for(self, op: Operation) -> Guard:
-        if not self.guards:
+        if not self.guards or op.type == "ControlTrigger":
             return ()
         if op in self.subgraph.settled:
             return self._guard(self.subgraph.settled[op])[:-1]
         guards = [self._guard(tensor) for tensor in op.inputs]
-        if op.type in ("Merge", "RefMerge"):
+        if op.type in MERGES:
             return tuple(condition for condition in guards[0] if all(condition in guard for guard in guards))
         guards += [self.guards.get(control, ()) for control in op._control_inputs]
         return tuple(dict.fromkeys(condition for guard in guards for condition in guard))
@@ -75,16 +135,16 @@ class _Lowering:
             self.values[op.outputs[0]] = self.builder.constant(op.attrs["value"])
         elif definition.is_variable:
             self.aliases[op.outputs[0]] = op
-        elif op.type == "NoOp" or (op.type == "Placeholder" and op.outputs[0] in self.fed):
+        elif op.type in ("NoOp", "ControlTrigger") or (op.type == "Placeholder" and op.outputs[0] in self.fed):
             pass
-        elif definition.kernel == "Identity":
+        elif definition.kernel == "Identity" or op.type in _PASSED_ON:
             self._forward(op.inputs[0], op.outputs[0], guard)
-        elif op.type in ("Switch", "RefSwitch"):
+        elif op.type in SWITCHES:
             predicate = self._value(op.inputs[1], self.writes_seen[op], guard)
             for outcome, output in zip((False, True), op.outputs, strict=True):
                 self.guards[output] = (*guard, (predicate, outcome))
                 self._forward(op.inputs[0], output, guard)
-        elif op.type in ("Merge", "RefMerge"):
+        elif op.type in MERGES:
             self._merge(op, guard)
         else:
             self._call(op, guard)
@@ -102,7 +162,7 @@ class _Lowering:
 
     def _forward(self, source: Tensor, output: Tensor, guard: Guard) -> None:
         variable = self._variable(source)
-        if variable and (_is_reference(output) or _is_snapshot(output.op)):
+        if variable and output.op.type not in _PASSED_ON and (_is_reference(output) or _is_snapshot(output.op)):
             self.aliases[output] = variable
         else:
             self.values[output] = self._value(source, self.writes_seen[output.op], guard)
@@ -164,7 +224,7 @@ class _Lowering:
         variable = self._variable(tensor)
         if variable is None:
             problem = f"Input '{input_name}' must be a variable, but {tensor.name} is fed or is a plain value."
-            raise StepFailed(ValueError(problem), self.nodes[op.name])
+            raise refusal(op, problem)
         return variable
 
     def _fetch(self, tensor: Tensor) -> int:
@@ -172,6 +232,17 @@ class _Lowering:
             return self.fed[tensor]
         is_variable = tensor.op._definition.is_variable or _is_snapshot(tensor.op)
         return self._if_live(tensor, _EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
+
+
+def _variables_named_by(op: Operation) -> list[Operation]:
+    """The variables that `op` needs themselves, rather than their values."""
+    definition, variables = op._definition, []
+    for name in filter(None, (*definition.writes, definition.by_name)):
+        source = op.inputs[definition.position(name)].op
+        while source.inputs and source.type not in MERGES:
+            source = source.inputs[0].op
+        variables.append(source)
+    return variables
 
 
 def _is_reference(tensor: Tensor) -> bool:

@@ -1,36 +1,31 @@
-"""The one order in which a run's operations take effect."""
+"""Sorts the nodes of a graph."""
 
 from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from gpugraph.framework.operation import Operation
 
-
-def schedule(prerequisites: Mapping[Operation, Sequence[Operation]]) -> list[Operation]:
-    """A topological order in which writes to variables wait for all else that can run, and go in creation order."""
-    waiting = {op: len(before) for op, before in prerequisites.items()}
+def topological(prerequisites: Mapping[Any, Sequence[Any]], rank: Callable[[Any], Any]) -> list[Any]:
+    """Each node after its prerequisites; of those that are ready, the one of least rank first. Ranks are distinct."""
+    waiting = {node: len(before) for node, before in prerequisites.items()}
     dependents = defaultdict(list)
-    for op, before in prerequisites.items():
+    for node, before in prerequisites.items():
         for prerequisite in before:
-            dependents[prerequisite].append(op)
-    ready = [_ranked(op) for op, count in waiting.items() if not count]
+            dependents[prerequisite].append(node)
+    ready = [(rank(node), node) for node, count in waiting.items() if not count]
     heapq.heapify(ready)
     order = []
     while ready:
-        op = heapq.heappop(ready)[-1]
-        order.append(op)
-        for dependent in dependents.pop(op, ()):
+        node = heapq.heappop(ready)[-1]
+        order.append(node)
+        for dependent in dependents.pop(node, ()):
             waiting[dependent] -= 1
             if not waiting[dependent]:
-                heapq.heappush(ready, _ranked(dependent))
+                heapq.heappush(ready, (rank(dependent), dependent))
     if len(order) < len(waiting):
-        stuck = next(op for op, count in waiting.items() if count)
+        stuck = next(node for node, count in waiting.items() if count)
         raise ValueError(f"The graph has a cycle that '{stuck.name}' depends on.")
     return order
-
-
-def _ranked(op: Operation) -> tuple[bool, int, Operation]:
-    return bool(op._definition.writes), op._id, op

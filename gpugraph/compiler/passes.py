@@ -61,7 +61,16 @@ def drop_unused_constants(program: Program) -> Program:
     return replace(program, constants={value: array for value, array in program.constants.items() if value in used})
 
 
-PASSES = (fold_constants, merge_duplicates, drop_unused_constants)
+def optimize_loops(program: Program) -> Program:
+    """Apply every pass to the conditions and bodies of loops."""
+    steps = tuple(
+        step._replace(attrs={name: optimize(part) for name, part in step.attrs.items()}) if step.op == "While" else step
+        for step in program.steps
+    )
+    return replace(program, steps=steps)
+
+
+PASSES = (optimize_loops, fold_constants, merge_duplicates, drop_unused_constants)
 
 
 def optimize(program: Program) -> Program:

@@ -17,6 +17,7 @@ class Subgraph:
 
     feeds: Sequence[Tensor]
     fetches: Sequence[Tensor]
+    targets: Sequence[Operation]
     # Each needed operation, with those that must come before it.
     prerequisites: dict[Operation, list[Operation]] = field(default_factory=dict)
     # The Merges of `initialized_value()` whose variable has a value, each with the input that reads it.
@@ -31,9 +32,9 @@ def prune(
     is_initialized: Callable[[str], bool],
 ) -> Subgraph:
     """Everything that the fetches and targets depend on, up to the feeds."""
-    subgraph, fed = Subgraph(feeds, fetches), set(feeds)
+    subgraph, fed = Subgraph(feeds, fetches, list(targets)), set(feeds)
     needed = subgraph.prerequisites
-    pending = [tensor.op for tensor in fetches if tensor not in fed] + list(targets)
+    pending = [tensor.op for tensor in fetches if tensor not in fed] + list(subgraph.targets)
     while pending:
         op = pending.pop()
         if op in needed:

@@ -55,7 +55,7 @@ class _Unrouted:
 def border_op(owner: ControlContext | None, op_type: str, *inputs: Any, **attrs: Any) -> Operation:
     """Add an op that belongs to `owner` and takes its inputs as they are."""
     first = inputs[0][0] if op_type in MERGES else inputs[0]
-    with inside(first.graph, _Unrouted()):
+    with first.graph._context.changed(control=_Unrouted()):
         op = make_op(op_type, *inputs, **attrs)
     op._control_context = owner
     if owner is not None:
@@ -117,7 +117,8 @@ class ControlContext:
 
     def _brought_in(self, tensor: Tensor) -> Tensor:
         outer = captured_by(self.outer, tensor)
-        return outer if self._holds(outer) else self._crossed(outer)
+        with inside(self.graph, self):
+            return outer if self._holds(outer) else self._crossed(outer)
 
     def _relocates(self, op: Operation) -> bool:
         """Whether this context has found another place for a new op."""
@@ -174,7 +175,8 @@ class Branches(NamedTuple):
     def merged(self, if_false: Tensor, if_true: Tensor) -> Tensor:
         """The value from whichever branch runs."""
         inputs = [self.if_false.capture(if_false), self.if_true.capture(if_true)]
-        return border_op(self.if_true.outer, keeping_ref("Merge", *inputs), inputs, name="Merge").outputs[0]
+        with inside(if_true.graph, None):
+            return border_op(self.if_true.outer, keeping_ref("Merge", *inputs), inputs, name="Merge").outputs[0]
 
 
 class LoopVariable(NamedTuple):
@@ -235,6 +237,8 @@ class WhileContext(ControlContext):
         """Bring in a variable's first value; `shape` must hold for all its values."""
         initial = captured_by(self.outer, initial)
         op = self._enter_op("Enter", initial, is_constant=False)
+        outer_loop = self.outer.loop if self.outer else None  # it has waited already for the ops outside it
+        op._control_inputs = tuple(each for each in op._control_inputs if loop_of(each) is outer_loop)
         if self.outer is not None and is_invariant(initial.op):
             op._add_control_inputs([self.outer.pivot.op])
         op.outputs[0]._shape = shape
