@@ -1,4 +1,7 @@
-"""Updates to some rows or items of a variable. A bad index fails the step and changes nothing."""
+"""Updates to some rows or items of a variable. A bad index fails the step and changes nothing.
+
+A GPU reports a bad index only when the run ends, so the updates are also masked by whether all indices were good.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from .gathering import flat_positions, require_indices
 from .registry import Array, Namespace, kernel, shape_text
 
 # Takes xp, the variable as a table of rows, a vector of rows, their updates, and whether all the indices were good.
@@ -18,8 +22,8 @@ def checked_rows(xp: Namespace, indices: Array, count: int) -> tuple[Array, Arra
     """`indices` as a vector that is safe to use on `count` rows, and whether none had to be replaced for that."""
     if count == 0:
         raise ValueError("indices are not in [0, 0): the variable has no rows")
+    require_indices(xp, indices, count)
     ok = (indices >= 0) & (indices < count)
-    xp.require(ok, indices, lambda at, index: f"indices{shape_text(at) if at else ''} = {index} is not in [0, {count})")
     return xp.where(ok, indices, 0).reshape(-1), ok.all()
 
 
@@ -93,16 +97,10 @@ def _scatter_items(combine: Combine, xp: Namespace, ref: Array, indices: Array, 
     outer, inner = ref.shape[:depth], ref.shape[depth:]
     if 0 in outer:
         raise ValueError(f"Indices and updates specified for empty output shape {shape_text(ref.shape)}")
-    good = (indices >= 0) & (indices < xp.asarray(np.array(outer, np.int64)))
-    xp.require(
-        good,
-        indices,
-        lambda at, index: f"indices{shape_text(at)} = {index} does not index into {shape_text(ref.shape)}",
-    )
-    strides = xp.asarray(np.array([math.prod(outer[axis + 1 :]) for axis in range(depth)], np.int64))
-    rows = (xp.where(good, indices, 0) * strides).sum(axis=-1).reshape(-1)
-    # A variable's array is contiguous, so this is a view.
-    combine(xp, ref.reshape(math.prod(outer), *inner), rows, updates.reshape(rows.shape + inner), good.all())
+    rows = flat_positions(xp, indices, ref.shape)
+    ok = ((indices >= 0) & (indices < xp.asarray(np.array(outer, np.int64)))).all()
+    table = ref.reshape((math.prod(outer), *inner))  # a view, since a variable's array is contiguous
+    combine(xp, table, xp.where(ok, rows, 0), updates.reshape(rows.shape + inner), ok)
 
 
 def _shapes_text(ref: Array, indices: Array, updates: Array) -> str:
@@ -110,13 +108,15 @@ def _shapes_text(ref: Array, indices: Array, updates: Array) -> str:
     return ", ".join(f"{name}.shape {shape_text(array.shape)}" for name, array in arrays.items())
 
 
-for _name, _combine in {"Update": _set, "Add": _add, "Sub": _subtract}.items():
-    kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))
-    kernel(f"ScatterNd{_name}")(partial(_scatter_items, _combine))
-for _name, _combine in {
+_AT_ONCE: dict[str, Combine] = {"Update": _set, "Add": _add, "Sub": _subtract}
+_IN_ROUNDS: dict[str, Combine] = {
     "Mul": _in_rounds(lambda xp, old, new: old * new),
     "Div": _scatter_divide,
     "Min": _in_rounds(lambda xp, old, new: xp.minimum(old, new)),
     "Max": _in_rounds(lambda xp, old, new: xp.maximum(old, new)),
-}.items():
+}
+for _name, _combine in _AT_ONCE.items():
+    kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))
+    kernel(f"ScatterNd{_name}")(partial(_scatter_items, _combine))
+for _name, _combine in _IN_ROUNDS.items():
     kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, _combine))

@@ -1,9 +1,10 @@
-"""Arithmetic on a whole variable, in place."""
+"""Changes to a whole variable or a slice of it, in place."""
 
 from __future__ import annotations
 
 from ..errors import OutOfRange
 from .registry import Array, Namespace, kernel, shape_text
+from .slicing import strided_index, write_slice
 
 
 def _check_same_shape(variable: Array, value: Array) -> None:
@@ -25,7 +26,22 @@ def assign_sub(xp: Namespace, ref: Array, value: Array) -> None:
     ref -= value
 
 
-@kernel("CountUpTo")
+@kernel("StridedSliceAssign", host_inputs=(1, 2, 3))
+def strided_slice_assign(
+    xp: Namespace,
+    ref: Array,
+    *inputs: Array,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> None:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    write_slice(ref, strided_index(ref.shape, inputs[:3], *masks), inputs[3])
+
+
+@kernel("CountUpTo", opaque=True)
 def count_up_to(xp: Namespace, ref: Array, *, limit: int) -> Array:
     if ref.ndim:
         raise ValueError(f"input is not a scalar: {shape_text(ref.shape)}")

@@ -45,20 +45,17 @@ def define_update(
 ) -> None:
     """Define an op that changes the references `variables`, and its `twin`, which takes handles and has no output.
 
-    A twin whose name has "VariableOp" or a plain "Scatter" calls its type `dtype`, and has no locking attr.
+    In TF, the twins of the assignments and of the scatters by row call their type `dtype` and have no options.
     """
     written = tuple(variables.split())
     rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "writes": written, **rules}
     output = "out" if "Apply" in name else "output_ref"
     define(name, ", ".join([*(f"{each}: Ref(T)" for each in written), inputs]), f"{output}: Ref(T)", attrs, **rules)
     if twin.endswith("VariableOp") or ("Scatter" in twin and "Nd" not in twin):
-        written, inputs = (
-            ("resource",),
-            inputs.replace("updates: T", "updates: dtype").replace("value: T", "value: dtype"),
-        )
+        written, inputs = ("resource",), inputs.removesuffix("T") + "dtype"
         attrs = {"dtype": attrs["T"]} | {key: attrs[key] for key in attrs.keys() & {"Tindices"}}
         rules |= {"writes": written, "by_name": "resource" if "by_name" in rules else ""}
-    rules |= {"shape": lambda op: [shape(op)][:0], "kernel": rules.get("kernel", name)}
+    rules["kernel"] = name
     define(twin, ", ".join([*(f"{each}: resource" for each in written), inputs]), "", attrs, **rules)
     RESOURCE_TWINS[name] = twin
 

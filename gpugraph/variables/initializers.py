@@ -13,10 +13,9 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.dtypes import DType, as_dtype
-from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
-from gpugraph.ops import filling, random_ops
+from gpugraph.ops import diagonals, filling, random_ops
 
 _TRUNCATED_STDDEV = 0.8796256610342398  # of a unit normal cut off at two standard deviations
 
@@ -184,8 +183,7 @@ class Orthogonal(Initializer):
         q, r = apply_op("Qr", tall)
         q *= apply_op("Sign", apply_op("DiagPart", r))  # makes every orthogonal matrix equally likely
         if rows < columns:
-            with name_scope("matrix_transpose"):
-                q = apply_op("Transpose", q, [1, 0], name="transpose")
+            q = diagonals.matrix_transpose(q)
         return self.gain * apply_op("Reshape", q, sizes)
 
 
@@ -199,9 +197,7 @@ class Identity(Initializer):
         sizes = _sizes(shape)
         if len(sizes) != 2:
             raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
-        from gpugraph.ops import diagonals
-
-        return self.gain * diagonals.eye(*sizes, dtype=dtype)
+        return self.gain * diagonals.eye(sizes[0], sizes[1], dtype=dtype)
 
 
 def he_normal(seed: int | None = None) -> Initializer:

@@ -26,7 +26,7 @@ def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
     return _scaled(lambda weights: apply_op("L2Loss", weights), scale, scope, "l2_regularizer")
 
 
-def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> Regularizer:
+def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> Regularizer | None:
     """The sum of an L1 and an L2 regularizer."""
     scope = scope or "l1_l2_regularizer"
     if _is_zero(scale_l1):

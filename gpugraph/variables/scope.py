@@ -144,7 +144,8 @@ class variable_scope(ContextDecorator):
             raise ValueError("The reuse parameter must be True or False or None.")
         if not isinstance(auxiliary_name_scope, bool):
             raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
-        self._target, self._default_name, self._values = name_or_scope, default_name, values
+        self._target: Any = name_or_scope
+        self._default_name, self._values = default_name, values
         self._reuse, self._custom_getter, self._auxiliary = reuse, custom_getter, auxiliary_name_scope
         self._settings = {
             "initializer": initializer,
@@ -161,7 +162,8 @@ class variable_scope(ContextDecorator):
         if self._target is None and self._reuse:
             raise ValueError("reuse=True cannot be used without a name_or_scope")
         with ExitStack() as stack:
-            stack.enter_context(graph_of(self._values).as_default())
+            if self._values is not None:
+                stack.enter_context(graph_of(self._values).as_default())
             is_again = isinstance(self._target, VariableScope)
             scope = self._again(stack) if is_again else self._nested(stack)
             vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
@@ -182,7 +184,7 @@ class variable_scope(ContextDecorator):
         return copy.copy(self._target)
 
     def _nested(self, stack: ExitStack) -> VariableScope:
-        name = self._default_name if self._target is None else self._target
+        name: Any = self._default_name if self._target is None else self._target
         if self._auxiliary and name:
             stack.enter_context(name_scope(name))
         scope = copy.copy(get_variable_scope())
@@ -213,7 +215,19 @@ def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Cal
     return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
 
 
-def variable_op_scope(values: Any, name_or_scope: Any, *args: Any, **kwargs: Any) -> variable_scope:
+def variable_op_scope(
+    values: Iterable[Any] | None,
+    name_or_scope: Any,
+    default_name: str | None = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    reuse: Any = None,
+    dtype: Any = None,
+    use_resource: bool | None = None,
+    constraint: Any = None,
+) -> variable_scope:
     """`variable_scope`, in the old order of arguments."""
-    default_name = kwargs.pop("default_name", args[0] if args else None)
-    return variable_scope(name_or_scope, default_name, values, *args[1:], **kwargs)
+    return variable_scope(**locals())

@@ -82,12 +82,18 @@ def get_local_variable(
     regularizer: Any = None,
     trainable: bool = False,
     collections: Any = None,
-    *args: Any,
-    **kwargs: Any,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
     """As `get_variable`, for a local variable, which is never trainable."""
-    collections = [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(name, shape, dtype, initializer, regularizer, False, collections, *args, **kwargs)
+    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**locals())
 
 
 def no_regularizer(_: Any) -> None:

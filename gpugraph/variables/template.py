@@ -50,7 +50,7 @@ class Template:
     @property
     def variable_scope_name(self) -> str | None:
         """The scope's name with a trailing slash."""
-        return self.variable_scope and self.variable_scope.full_name("")
+        return self.variable_scope.full_name("") if self.variable_scope else None
 
     @property
     def trainable_variables(self) -> list[Any]:

@@ -64,7 +64,7 @@ class Updatable(TensorLike):
     scatter_nd_add = _by_items("ScatterNdAdd", "Add to")
     scatter_nd_sub = _by_items("ScatterNdSub", "Subtract from")
 
-    def __getitem__(self, key: Any) -> Tensor:  # type: ignore[override]
+    def __getitem__(self, key: Any) -> Tensor:
         """A slice of the value, whose `assign(value)` sets that part of the variable."""
         sliced: Any = OPERATORS["getitem"](self._as_tensor(), key)
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from gpugraph.formats import protos
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.collection_protos import prepend_name_scope, strip_name_scope
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.defaults import session_for
 from gpugraph.framework.dtypes import DType
@@ -16,7 +18,7 @@ from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
 from gpugraph.ops import cond, state
 from gpugraph.ops.core import identity
@@ -115,7 +117,7 @@ class Variable(Updatable):
         graph = get_default_graph()
 
         def find(name: str) -> Any:
-            return graph.as_graph_element(f"{import_scope.rstrip('/')}/{name}" if import_scope else name)
+            return graph.as_graph_element(prepend_name_scope(name, import_scope))
 
         self._variable, self._snapshot = find(variable_def.variable_name), find(variable_def.snapshot_name)
         self.initializer = find(variable_def.initializer_name)
@@ -139,12 +141,11 @@ class Variable(Updatable):
         """This variable as a VariableDef, with names relative to `export_scope`; None if it lies outside that."""
         if export_scope and not self.name.startswith(export_scope):
             return None
-        prefix = f"{export_scope.rstrip('/')}/" if export_scope else ""
         return protos.VariableDef(
-            variable_name=self.name.removeprefix(prefix),
-            initial_value_name=self._initial_value.name.removeprefix(prefix),
-            initializer_name=self.initializer.name.removeprefix(prefix),
-            snapshot_name=self._snapshot.name.removeprefix(prefix),
+            variable_name=strip_name_scope(self.name, export_scope),
+            initial_value_name=strip_name_scope(self._initial_value.name, export_scope),
+            initializer_name=strip_name_scope(self.initializer.name, export_scope),
+            snapshot_name=strip_name_scope(self._snapshot.name, export_scope),
             save_slice_info_def=self._save_slice_info,
             is_resource=isinstance(self, ResourceVariable),
             trainable=self.trainable,
@@ -242,8 +243,9 @@ class ResourceVariable(Variable):
             self._variable = apply_op("VarHandleOp", shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope)
         with name_scope("IsInitialized"):
             state.is_variable_initialized(self)
-        with name_scope("Assign") as assign_scope, device(self.device):
-            self.initializer = apply_op("AssignVariableOp", self.handle, guarded(value, scope), name=assign_scope)
+        start = guarded(value, scope)
+        with device(self.device):
+            self.initializer = apply_op("AssignVariableOp", self.handle, start, name="Assign")
         with name_scope("Read"):
             self._snapshot = self.value()
 
@@ -282,6 +284,16 @@ class ResourceVariable(Variable):
         return self._snapshot
 
 
+def _reading_first(operator: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda variable, *operands: operator(variable.value(), *operands)
+
+
+# TF adds an operator's read before the operator's own nodes, and node order decides random seeds.
+for _name, _method in vars(TensorLike).items():
+    if _name.startswith("__") and callable(_method) and _name not in ("__getitem__", "__iter__", "__array__"):
+        setattr(ResourceVariable, _name, _reading_first(_method))
+
+
 def _wants_resource(arguments: dict[str, Any]) -> bool:
     if arguments.get("variable_def") is not None:
         return arguments["variable_def"].is_resource
@@ -311,5 +323,6 @@ def _colocated_with_coming(name: str, wanted: bool = True) -> Iterator[None]:
     if wanted:
         variable = graph._ops[name]
         group = variable.attrs.get("_class") or [COLOCATION_PREFIX + name]
-        for _, op in zip(range(graph.version - first), reversed(graph._ops.values()), strict=False):
-            op.attrs.setdefault("_class", group)
+        with graph._lock:
+            for op in islice(reversed(graph._ops.values()), graph.version - first):
+                op.attrs.setdefault("_class", group)
