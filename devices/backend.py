@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
+from .kernels import KERNELS
 from .kernels.registry import Namespace
+from .options import Options
+from .program import Step
+from .specialize.instructions import Build, Trace
 
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
+
+
+class Block(Protocol):
+    """Consecutive steps, ready to run on a Program's values."""
+
+    def run(self, values: list[Any]) -> None: ...
 
 
 class Backend(ABC):
@@ -21,6 +32,18 @@ class Backend(ABC):
         self.index = index
         self.name = f"{LOCAL_TASK}/device:{self.kind}:{index}"
 
+    def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
+        """A step's kernel, as a function of its inputs."""
+        return KERNELS[step.op].bind(self.xp, attrs)
+
+    def entered(self, block: Block, last: Step) -> Block:
+        """`block`, run with this device as the thread's current one. Failures of the device are put down to `last`."""
+        return block
+
     @abstractmethod
     def as_outputs(self, result: Any) -> list[Any]:
         """What a kernel returned, as a list of arrays."""
+
+    @abstractmethod
+    def compile(self, trace: Trace, options: Options) -> Build:
+        """Start to build a trace. In the mode ALWAYS, finish too. A Build that never gives a Launch keeps it plain."""

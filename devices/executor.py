@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from .backend import Block
 from .interpreter import Interpreter
-from .plan import Block, Plan, Values
+from .options import CompileMode
+from .plan import Plan, Values
 from .program import Guard
+from .specialize.segment import Specializer
 
 
 class Executor:
@@ -20,9 +23,14 @@ class Executor:
         self._start: Values = [None] * len(program.dtypes)
         for value, array in program.constants.items():
             self._start[value] = array
+        specializer = None if plan.options.compile_mode is CompileMode.OFF else Specializer(plan)
         self._blocks: list[Block] = []
         for guard, span in _spans(range(len(program.steps)), lambda index: program.steps[index].guard):
-            blocks = [Interpreter(plan, part) for _, part in _spans(span, lambda index: program.steps[index].device)]
+            blocks = [
+                plan.backends[device].entered(block, program.steps[part[-1]])
+                for device, part in _spans(span, lambda index: program.steps[index].device)
+                for block in (specializer.blocks(part) if specializer else [Interpreter(plan, part)])
+            ]
             self._blocks += [Branch(guard, blocks)] if guard else blocks
 
     def run(self, feeds: Sequence[Any]) -> list[Any]:

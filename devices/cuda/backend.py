@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import cupy
@@ -14,15 +15,19 @@ import numpy as np
 from .. import host
 from ..backend import Backend, Block
 from ..cpu import arrays as cpu_arrays
-from ..errors import StepFailed
+from ..errors import FailedPrecondition, StepFailed
 from ..kernels import KERNELS
 from ..options import CompileMode, Options
 from ..plan import Values
 from ..program import Step
+from ..specialize.instructions import Build, Trace
 from .arrays import GpuArrays
-from .gpu import Gpu, shared_gpu, translated
+from .capture import Capturer
+from .first_use import check_replay
+from .gpu import shared_gpu, translated
 from .memory import MemoryOptions
 from .probing import Card
+from .replay import Arena, Replay
 from .traffic import Traffic
 
 _ORDERED_WARPS_PER_PROCESSOR = 16
@@ -41,44 +46,87 @@ class GpuBackend(Backend):
         is_repeatable = options.compile_mode is CompileMode.ALWAYS
         self.ordered_warps = _ORDERED_WARPS_PER_PROCESSOR * self.gpu.processors if is_repeatable else None
         self.xp = GpuArrays(self.traffic, self.ordered_warps)
-        self._constants: dict[int, tuple[Any, weakref.ref[np.ndarray]]] = {}  # by the host array's id
+        self.arena = Arena()
+        self._constants: dict[Any, tuple[Any, weakref.ref[np.ndarray]]] = {}
+        self._is_closed = False
         self.gpu.acquire(MemoryOptions.of(options))
 
     def as_outputs(self, result: Any) -> list[Any]:
         results = result if isinstance(result, tuple | list) else (result,)
         return [np.asarray(each) if isinstance(each, np.generic) else each for each in results]
 
-    def entered(self, block: Block) -> Block:
-        return _EnteredBlock(self.gpu, block)
+    def entered(self, block: Block, last: Step) -> Block:
+        return SimpleNamespace(run=partial(self._run_block, block, last))
+
+    def _run_block(self, block: Block, last: Step, values: Values) -> None:
+        try:
+            if self._is_closed:
+                raise FailedPrecondition("The Session has been closed.")
+            with self.gpu.entered():
+                block.run(values)
+        except StepFailed as failure:
+            failure.cause = translated(failure.cause)
+            raise
+        except Exception as error:  # a compiled segment cannot tell which of its steps was at fault
+            raise StepFailed(translated(error), last.origin, last.device) from error
 
     def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
         if attrs.get("on_host"):
             return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))
         if step.op == "Upload" and attrs["constant"]:
-            kernel: Callable[..., Any] = self._constant
-        else:
-            kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, self.ordered_warps, step), attrs)
-        return partial(self._call, kernel, step.op != "Download", bool(step.writes))
+            return partial(self._call, self.constant, step)
+        kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, self.ordered_warps, step), attrs)
+        return kernel if step.op == "Download" else partial(self._call, kernel, step)
 
-    def _call(self, kernel: Callable[..., Any], queues_work: bool, writes: bool, *inputs: Any) -> Any:
+    def _call(self, kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:
+        if step.writes:  # CuPy's own kernels cannot see that a check has failed
+            self.traffic.confirm_checks()
+        self.traffic.is_busy = True
         try:
-            if writes:  # CuPy's own kernels cannot see that a check has failed
-                self.traffic.confirm_checks()
-            self.traffic.is_busy |= queues_work
             return kernel(*inputs)
-        except Exception as error:
-            if (ours := translated(error)) is error:
+        except MemoryError:
+            if self.arena.block is None:
                 raise
-            raise ours from error
+            self.arena.release()
+            if step.stateful and step.op not in ("Upload", "Assign"):  # it may have done half of its work
+                raise
+        return kernel(*inputs)
 
-    def _constant(self, array: np.ndarray) -> Any:
-        """The Session's one copy of a constant, kept for as long as the host array lives."""
-        key, constants = id(array), self._constants
+    def constant(self, array: np.ndarray) -> Any:
+        """The Session's one copy of a host array that never changes, kept for as long as that array's memory lives."""
+        key, constants = (array.ctypes.data, array.dtype, array.shape, array.strides), self._constants
         if key not in constants:
-            distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+            distinct, owner = array[(*(slice(None if stride else 1) for stride in array.strides), ...)], array
+            while isinstance(owner.base, np.ndarray):
+                owner = owner.base
             copy = cupy.broadcast_to(self.traffic.upload(distinct), array.shape)
-            constants[key] = copy, weakref.ref(array, lambda _: constants.pop(key, None))
+            constants[key] = copy, weakref.ref(owner, lambda _: constants.pop(key, None))
         return constants[key][0]
+
+    def compile(self, trace: Trace, options: Options) -> Build:
+        launch = None
+        try:
+            if self._can_capture():
+                launch = Replay(trace, self)
+        except Exception as error:
+            if not isinstance(translated(error), MemoryError):  # op by op may fit, or will name the op that does not
+                self.gpu.warn_of_fallback(error)
+        return lambda: launch
+
+    def _can_capture(self) -> bool:
+        gpu = self.gpu
+        with gpu.capture_lock:
+            if gpu.can_capture and gpu.capturer is None:
+                try:
+                    gpu.capturer = Capturer(self.card.compute_capability, gpu.pool.cap)
+                    if not gpu.has_passed_check:
+                        check_replay(partial(Replay, backend=self))
+                        gpu.has_passed_check = True
+                except BaseException as error:
+                    gpu.can_capture = not isinstance(error, Exception) or isinstance(translated(error), MemoryError)
+                    gpu.drop_capturer()
+                    raise
+            return gpu.can_capture
 
     def accept(self, array: Any) -> Any:
         """A fed CuPy array, ready for this device's stream. It is copied only if it is on another card."""
@@ -118,7 +166,9 @@ class GpuBackend(Backend):
 
     def close(self) -> None:
         """Give back the Session's memory, once its variables have been dropped."""
+        self._is_closed = True
         self.abandon()
+        self.arena.release()
         self._constants.clear()
         self.traffic.close()
         self.gpu.release()
@@ -126,12 +176,3 @@ class GpuBackend(Backend):
 
 def _on_host(kernel: Callable[..., Any], *inputs: Any) -> list[np.ndarray]:
     return host.as_outputs(kernel(*inputs))
-
-
-class _EnteredBlock:
-    def __init__(self, gpu: Gpu, block: Block) -> None:
-        self._gpu, self._block = gpu, block
-
-    def run(self, values: Values) -> None:
-        with self._gpu.entered():
-            self._block.run(values)

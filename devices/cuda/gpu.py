@@ -26,7 +26,6 @@ class Gpu:
 
     def __init__(self, card: Card) -> None:
         self.card = card
-        self.pool = Pool(f"{card.name} (CUDA device {card.ordinal})")
         self.processors: int = cupy.cuda.runtime.getDeviceProperties(card.ordinal)["multiProcessorCount"]
         previous = switch_to(card.ordinal)
         try:
@@ -34,16 +33,18 @@ class Gpu:
         finally:
             switch_back(previous)
         self.capture_lock = threading.RLock()
-        self.capturer: Any = None  # made on first use; it holds memory, so it goes with the last Session
-        self.users = 0
-        self._options: MemoryOptions | None = None
+        self.can_capture, self.has_passed_check, self._has_warned = True, False, False
+        # These two hold memory, so they go with the last user.
+        self.pool: Any = None
+        self.capturer: Any = None
+        self._users = 0
 
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Make the device, the stream and the pool this thread's for the block. CuPy keeps all three by thread."""
         previous = switch_to(self.card.ordinal)
         try:
-            with self.stream, cupy.cuda.using_allocator(self.pool.allocate):
+            with self.stream, cupy.cuda.using_allocator(self.pool and self.pool.allocate):
                 yield
         finally:
             switch_back(previous)
@@ -51,39 +52,53 @@ class Gpu:
     def expected_cap(self, fraction: float) -> int:
         """The cap that a new user would get."""
         with _lock, self.entered():
-            return self.pool.cap if self.users else memory_cap(fraction)
+            return self.pool.cap if self.pool else memory_cap(fraction)
 
     def acquire(self, options: MemoryOptions) -> None:
         """Add a user. The first one's options rule."""
-        if self.users and options != self._options:
+        if (pool := self.pool) and options != pool.options:
             gc.collect()  # the others may be Sessions that were dropped without being closed
         with _lock:
-            self.users += 1
-            if self.users == 1:
-                self._options = options
+            self._users += 1
+            if self.pool is None:
                 try:
                     with self.entered():
-                        self.pool.open(options)
+                        self.pool = Pool(f"{self.card.name} (CUDA device {self.card.ordinal})", options)
                 except BaseException:
-                    self.users = 0
+                    self._users -= 1
                     raise
-            elif options != self._options:
+            elif options != self.pool.options:
                 logging.getLogger("tensorflow").warning(
                     "This Session asks for %s, but it shares %s with an open Session, so %s stay in force. "
                     "Close the other Sessions first to change them.",
-                    *(options, self.card.name, self._options),
+                    *(options, self.card.name, self.pool.options),
                 )
 
     def release(self) -> None:
         """Remove a user. The last one returns the memory."""
         with _lock:
-            self.users -= 1
-            if not self.users:
+            self._users -= 1
+            if not self._users:
                 with self.entered():
-                    capturer, self.capturer = self.capturer, None
-                    if capturer:
-                        capturer.close()
-                    self.pool.close()
+                    pool, self.pool = self.pool, None
+                    pool.close()
+                    self.drop_capturer()
+
+    def drop_capturer(self) -> None:
+        """Give back what capture needs. No graph may be launched afterwards."""
+        capturer, self.capturer = self.capturer, None
+        if capturer:
+            capturer.close()
+
+    def warn_of_fallback(self, error: Exception) -> None:
+        """Say, once, that a step could not become a CUDA graph."""
+        if not self._has_warned:
+            self._has_warned = True
+            logging.getLogger("tensorflow").warning(
+                "Steps on %s will run op by op, which is slower, since a CUDA graph could not be made (%s: %s). "
+                "`gpugraph selftest` prints a report.",
+                *(self.card.name, type(error).__name__, error),
+            )
 
 
 def shared_gpu(card: Card) -> Gpu:

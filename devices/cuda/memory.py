@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gc
+import weakref
 from typing import Any, NamedTuple
 
 import cupy
@@ -35,18 +35,23 @@ def memory_cap(fraction: float) -> int:
     return max(cap // _UNIT, 1) * _UNIT  # to CuPy, a limit of 0 is no limit
 
 
+class _Block:
+    """The result of one cudaMalloc."""
+
+    def __init__(self, size: int) -> None:
+        self.memory = cupy.cuda.Memory(size)
+
+
 class Pool:
-    """All our memory on one card. CuPy keeps free blocks by stream, so the card's own stream must be current."""
+    """All our memory on one card, from the first open Session to the last. The card and its stream must be current.
 
-    def __init__(self, label: str) -> None:
-        self._label = label
-        self._pool = cupy.cuda.MemoryPool()
-        self._pin: Any = None
-        self.cap = 0
+    CuPy keeps free blocks by stream, so memory used on any other would not come from the reservation.
+    """
 
-    def open(self, options: MemoryOptions) -> None:
-        """Set the cap and, unless growth is allowed, take that much at once."""
-        self._pool.free_all_blocks()
+    def __init__(self, label: str, options: MemoryOptions) -> None:
+        self._label, self.options = label, options
+        self._blocks: weakref.WeakSet[_Block] = weakref.WeakSet()
+        self._pool = cupy.cuda.MemoryPool(self._new_block)
         self.cap = size = memory_cap(options.fraction)
         self._pool.set_limit(size=self.cap)
         while not options.allow_growth and size > _UNIT:
@@ -59,11 +64,18 @@ class Pool:
                 self._pin = self._pool.malloc(_UNIT)
                 break
 
+    def _new_block(self, size: int) -> Any:
+        block = _Block(size)
+        self._blocks.add(block)
+        return cupy.cuda.MemoryPointer(
+            cupy.cuda.UnownedMemory(block.memory.ptr, size, block, block.memory.device_id), 0
+        )
+
     def close(self) -> None:
-        """Give everything back to the driver."""
+        """Give everything back to the driver, even if a closed Session's array lingers in a plan or a traceback."""
+        for block in list(self._blocks):
+            del block.memory
         self._pin = None
-        if self._pool.used_bytes():
-            gc.collect()
         self._pool.free_all_blocks()
 
     def allocate(self, size: int) -> Any:

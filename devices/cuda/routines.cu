@@ -85,13 +85,12 @@ extern "C" __global__ void philox(View out, View blocks, View seeds, Long count)
   }
 }
 
-// `source` lacks the indexed axis, which has `length` items `stride` apart. `out` is [outer, picks, inner].
-extern "C" __global__ void take(View out, View source, Long length, Long stride, View indices, Long picks, Long inner,
-                                Long count) {
+// `out` is [outer, picks, inner] and `source` is [outer, length, inner]; both are dense.
+extern "C" __global__ void take(View out, View source, View indices, Long length, Long picks, Long inner, Long count) {
   EACH(i, count) {
     Long slice = i / inner, outer = slice / picks, index = indices.index(slice - outer * picks, length);
-    const char* from = source.at(outer * inner + i - slice * inner) + (index < 0 ? 0 : index) * stride;
-    copy_item(out.at(i), from, out.itemsize);
+    Long from = (outer * length + (index < 0 ? 0 : index)) * inner + i - slice * inner;
+    copy_item(out.data + i * out.itemsize, source.data + from * out.itemsize, out.itemsize);
   }
 }
 
@@ -137,45 +136,5 @@ extern "C" __global__ void scatter_in_order(const Failure* failure, View row, Lo
         else add_item<unsigned char>(to, from, size);
       }
     }
-  }
-}
-
-// An integer that grows with how good an item is. As in NumPy, a NaN is the best.
-__device__ __forceinline__ Word merit(const View& source, Long flat, bool largest) {
-  const Word sign = 1ull << 63;
-  Word bits;
-  if (source.kind == 'f') {
-    double value = source.itemsize == 4 ? *(const float*)source.at(flat) : *(const double*)source.at(flat);
-    if (value != value) return ~0ull;
-    bits = value == 0 ? 0 : __double_as_longlong(value);
-    bits = bits & sign ? ~bits : bits | sign;
-  } else {
-    bits = source.integer(flat) ^ (source.kind == 'i' ? sign : 0);
-  }
-  return largest ? bits : ~bits;
-}
-
-// A block, whose size is a power of two, for each row of `source`. Of equal items, the first wins.
-extern "C" __global__ void arg_best(View out, View source, Long count, Long length, Long largest) {
-  __shared__ Word merits[256];
-  __shared__ Long places[256];
-  int me = threadIdx.x;
-  for (Long row = blockIdx.x; row < count; row += gridDim.x) {
-    Word best = 0;
-    Long place = length;
-    for (Long i = me; i < length; i += blockDim.x) {
-      Word value = merit(source, row * length + i, largest);
-      if (value > best || place == length) best = value, place = i;
-    }
-    merits[me] = best, places[me] = place;
-    for (int half = blockDim.x / 2; half; half /= 2) {
-      __syncthreads();
-      if (me < half && (merits[me + half] > best || (merits[me + half] == best && places[me + half] < place))) {
-        merits[me] = best = merits[me + half];
-        places[me] = place = places[me + half];
-      }
-    }
-    if (me == 0) out.itemsize == 8 ? void(*(Long*)out.at(row) = place) : void(*(int*)out.at(row) = place);
-    __syncthreads();
   }
 }
