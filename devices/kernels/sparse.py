@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .filling import scalar
-from .gathering import flat_positions
+from .gathering import flat_positions, gather
 from .registry import Array, Namespace, kernel, shape_text
 from .shapes import axis_within, int_vector, reshaped_sizes, size_vector
 
@@ -178,6 +178,12 @@ def sparse_fill_empty_rows(
     all_values = xp.concatenate([values, xp.broadcast_to(scalar(default, "default_value"), rows.shape)])
     order = xp.argsort(all_indices[:, 0], kind="stable")
     return all_indices[order], all_values[order], is_empty, xp.argsort(order)[: values.size]
+
+
+@kernel("SparseFillEmptyRowsGrad")
+def sparse_fill_empty_rows_grad(xp: Namespace, places: Array, grad: Array) -> tuple[Array, Array]:
+    picked = gather(xp, grad, places)
+    return picked, grad.sum(dtype=grad.dtype) - picked.sum(dtype=grad.dtype)
 
 
 def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Any]]:

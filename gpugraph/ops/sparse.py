@@ -7,7 +7,7 @@ from typing import Any
 from gpugraph.devices.kernels.shapes import reshaped_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, as_dtype, int64
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -52,8 +52,13 @@ def _reorder_grad(op: Operation, _: Tensor, grad: Tensor) -> list[Any]:
 
 
 def _fill_rows_grad(op: Operation, *grads: Tensor) -> list[Any]:
-    picked = gathering.gather(grads[1], op.outputs[3])
-    return [None, picked, None, lambda: _total(grads[1]) - _total(picked)]
+    for_values, for_default = apply_op("SparseFillEmptyRowsGrad", op.outputs[3], grads[1])
+    return [None, for_values, None, for_default]
+
+
+def _fill_rows_grad_grad(op: Operation, for_values: Tensor, for_default: Tensor) -> list[Any]:
+    places, grad = op.inputs
+    return [None, gathering.tensor_scatter_update(filling.fill(shapes.shape(grad), for_default), places, for_values)]
 
 
 define(
@@ -94,6 +99,14 @@ define(
     {"T": ANY},
     shape=_fill_rows_shapes,
     grad=_fill_rows_grad,
+)
+define(
+    "SparseFillEmptyRowsGrad",
+    "reverse_index_map: int64, grad_values: T",
+    "d_values: T, d_default_value: T",
+    {"T": NUMBERS},
+    shape=lambda op: [sizes_of_rank(op.inputs[0], 1), []],
+    grad=_fill_rows_grad_grad,
 )
 
 
