@@ -16,6 +16,7 @@ class OpenScopes(threading.local):
     def __init__(self) -> None:
         self.current: Any = None  # None until the root scope is asked for
         self.opened: set[str] = set()  # the names that a default name must avoid
+        self.inside: dict[str, set[str]] = {}  # for each scope name, those ever opened at any depth below it
 
 
 class Registry:

@@ -7,6 +7,7 @@ import enum
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from gpugraph.framework import dtypes
@@ -200,13 +201,17 @@ def _current(scope: VariableScope, is_again: bool) -> Iterator[None]:
     scopes, outer = registry().scopes, get_variable_scope()
     before = set(scopes.opened) if is_again else None
     scopes.opened.add(scope.name)
+    for enclosing in accumulate(scope.name.split("/")[:-1], "{}/{}".format):
+        scopes.inside.setdefault(enclosing, set()).add(scope.name)
     scopes.current = scope
     try:
         yield
     finally:
         scopes.current = outer
-        inside = f"{scope.name}/"
-        scopes.opened = {name for name in scopes.opened if not name.startswith(inside)} if before is None else before
+        if before is None:
+            scopes.opened -= scopes.inside.get(scope.name, set())
+        else:
+            scopes.opened = before
 
 
 def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Callable[..., Any]:
