@@ -17,6 +17,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.ops import (
     activations,
     arithmetic,
+    assertions,
     casts,
     core,
     elementary,
@@ -162,7 +163,7 @@ def sparse_softmax_cross_entropy_with_logits(
             loss, _ = apply_op("SparseSoftmaxCrossEntropyWithLogits", wide, labels, name=name)
             return casts.cast(loss, logits.dtype)
         is_checked = labels.shape.is_fully_defined() and logits.shape[:-1].is_fully_defined()
-        asserts: list[Any] = []  # ASSERT
+        asserts = [] if is_checked else [assertions.assert_equal(shapes.shape(labels), shapes.shape(logits)[:-1])]
         with control_dependencies(asserts):
             classes = shapes.shape(logits)[shapes.rank(logits) - 1]
             matrix, vector = shapes.reshape(wide, [-1, classes]), shapes.reshape(labels, [-1])

@@ -4,6 +4,11 @@ from gpugraph.ops import (
     convolution,
     cross_entropy,
     elementary,
+    image_boxes,
+    image_colours,
+    image_files,
+    image_geometry,
+    image_resizing,
     normalization,
     pooling,
     random_ops,
@@ -17,7 +22,10 @@ def _named(module, names):
 
 
 _SEEDS = _named(random_ops, "set_random_seed get_seed")
-_RANDOM = _named(random_ops, "random_uniform random_normal truncated_normal random_shuffle multinomial")
+_RANDOM = {
+    **_named(random_ops, "random_uniform random_normal truncated_normal random_shuffle multinomial"),
+    "random_crop": image_geometry.random_crop,
+}
 _BLOCKS = _named(blocks, "space_to_batch_nd batch_to_space_nd space_to_depth depth_to_space")
 _SORT = _named(sorting, "sort argsort")
 _MATH_AND_NN = {
@@ -48,10 +56,31 @@ _NN = {
     **_named(normalization, "local_response_normalization"),
     "lrn": normalization.local_response_normalization,
 }
+_IMAGE_FILES = _named(image_files, "decode_jpeg decode_png decode_gif decode_bmp decode_image encode_jpeg")
+_IMAGE = {
+    **_IMAGE_FILES,
+    "encode_png": image_files.encode_png,
+    **_named(image_boxes, "draw_bounding_boxes sample_distorted_bounding_box"),
+    **_named(image_colours, "convert_image_dtype per_image_standardization"),
+    **_named(image_colours, "adjust_brightness adjust_contrast adjust_hue adjust_saturation adjust_gamma"),
+    **_named(image_colours, "random_brightness random_contrast random_hue random_saturation"),
+    **_named(image_colours, "rgb_to_hsv hsv_to_rgb rgb_to_grayscale grayscale_to_rgb"),
+    **_named(image_geometry, "crop_to_bounding_box pad_to_bounding_box resize_image_with_crop_or_pad central_crop"),
+    **_named(image_geometry, "flip_up_down flip_left_right random_flip_up_down random_flip_left_right"),
+    **_named(image_geometry, "random_crop transpose rot90"),
+    "transpose_image": image_geometry.transpose,
+    "resize_with_crop_or_pad": image_geometry.resize_image_with_crop_or_pad,
+    **_named(image_resizing, "ResizeMethod resize_images resize_image_with_pad"),
+    **_named(image_resizing, "resize_bilinear resize_nearest_neighbor resize_bicubic resize_area"),
+    "resize": image_resizing.resize_images,
+}
 
 EXPORTS = {
     "": {**_SEEDS, **_RANDOM, **_BLOCKS, **_SORT, "log_sigmoid": activations.log_sigmoid},
     "nn": _NN,
+    "image": _IMAGE,
+    "io": _IMAGE_FILES,
+    "python.ops.image_ops": _IMAGE,
     "math": {**_MATH_AND_NN, "log_sigmoid": activations.log_sigmoid},
     "linalg": {"l2_normalize": activations.l2_normalize},
     "manip": _named(blocks, "space_to_batch_nd batch_to_space_nd"),

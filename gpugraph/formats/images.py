@@ -1,0 +1,76 @@
+"""PNG, JPEG, GIF and BMP images, through Pillow."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+import numpy as np
+
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP")
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_PNG_BIT_DEPTH = 24  # where it lies in the file
+_WIDE_GREY = ("I", "I;16")
+
+
+def _pillow() -> Any:
+    try:
+        from PIL import Image
+    except ImportError:
+        raise NotImplementedError("Images need Pillow: install it with `pip install 'gpugraph[image]'`.") from None
+    return Image
+
+
+def _own_mode(image: Any) -> str:
+    if image.format == "GIF":
+        return "RGB"
+    is_grey = image.mode in ("1", "L", "LA", *_WIDE_GREY)
+    return ("L" if is_grey else "RGB") + ("A" if image.has_transparency_data else "")
+
+
+def _pixels(image: Any, mode: str, dtype: Any) -> np.ndarray:
+    if image.mode in _WIDE_GREY:
+        if dtype == np.uint16 and mode == "L":
+            return np.array(image, np.uint16)[..., None]
+        image = _pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    pixels = np.atleast_3d(np.array(image.convert(mode)))
+    return pixels if dtype == np.uint8 else pixels.astype(np.uint16) * 257
+
+
+def decode_frames(contents: bytes, channels: int = 0, dtype: Any = np.uint8, ratio: int = 1) -> np.ndarray:
+    """The pixels as `[frames, height, width, channels]`; 0 channels means the file's own. Only a GIF has several frames.
+
+    A JPEG is made smaller by `ratio`. Pillow's limit on pixels applies to all frames together.
+    """
+    pillow = _pillow()
+    try:
+        with pillow.open(io.BytesIO(contents), formats=_FORMATS) as image:
+            mode = _MODES[channels] if channels else _own_mode(image)
+            is_wide = image.format == "PNG" and contents[_PNG_BIT_DEPTH] == 16
+            if is_wide and dtype == np.uint16 and not (image.mode in _WIDE_GREY and mode == "L"):
+                raise NotImplementedError("Only grey PNG images can be decoded to 16 bits.")
+            count = image.n_frames if image.format == "GIF" else 1
+            if pillow.MAX_IMAGE_PIXELS and count * image.width * image.height > 2 * pillow.MAX_IMAGE_PIXELS:
+                raise ValueError(f"The image is too large: {count} frames of {image.width} by {image.height} pixels.")
+            image.draft(mode, (max(image.width // ratio, 1), max(image.height // ratio, 1)))
+            frames = []
+            for index in range(count):
+                image.seek(index)
+                frames.append(_pixels(image, mode, dtype))
+            return np.stack(frames)
+    except pillow.UnidentifiedImageError:
+        raise ValueError(f"Expected image (JPEG, PNG, GIF or BMP), got data starting with {contents[:16]!r}") from None
+    except (OSError, SyntaxError, pillow.DecompressionBombError) as error:
+        raise ValueError(f"Invalid image data of {len(contents)} bytes: {error}") from None
+
+
+def encode(pixels: np.ndarray, image_format: str, **options: Any) -> bytes:
+    """A file's contents for `[height, width, channels]` pixels, with Pillow's options for the format."""
+    allowed = (1, 3) if image_format == "JPEG" else tuple(_MODES)
+    if pixels.ndim != 3 or not pixels.size or pixels.shape[2] not in allowed:
+        raise ValueError(f"image must be 3-dimensional, not empty, with channels in {allowed}, got {pixels.shape}")
+    if pixels.dtype == np.uint16 and pixels.shape[2] != 1:
+        raise NotImplementedError("Only grey images can be encoded with 16 bits.")
+    file = io.BytesIO()
+    _pillow().fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, image_format, **options)
+    return file.getvalue()

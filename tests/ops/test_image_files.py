@@ -1,0 +1,73 @@
+import io
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import gpugraph as tf
+
+RAMP = (np.indices((16, 24, 3)) * np.reshape([4, 5, 20], (3, 1, 1, 1))).sum(0).astype(np.uint8)
+
+
+def run(tensor):
+    with tf.Session() as session:
+        return session.run(tensor)
+
+
+def saved(image, image_format, **options):
+    file = io.BytesIO()
+    image.save(file, image_format, **options)
+    return file.getvalue()
+
+
+def test_jpeg_round_trip_is_close():
+    contents = tf.image.encode_jpeg(RAMP, quality=100, chroma_downsampling=False)
+    assert np.abs(run(tf.image.decode_jpeg(contents)).astype(int) - RAMP).max() <= 3
+    assert run(tf.image.decode_jpeg(contents, channels=1, ratio=4)).shape == (4, 6, 1)
+
+
+@pytest.mark.parametrize("image_format", ["PNG", "BMP"])
+def test_decode_image_finds_the_format(image_format):
+    contents = saved(Image.fromarray(RAMP), image_format)
+    np.testing.assert_array_equal(run(tf.image.decode_image(contents)), RAMP)
+    np.testing.assert_allclose(run(tf.image.decode_image(contents, dtype=tf.float32)), RAMP / 255, rtol=1e-6)
+
+
+def test_a_palette_gives_colours_and_its_transparency():
+    image = Image.new("P", (2, 1), 1)
+    image.putpalette([0, 0, 0, 10, 20, 30])
+    assert run(tf.image.decode_png(saved(image, "PNG")))[0, 0].tolist() == [10, 20, 30]
+    assert run(tf.image.decode_png(saved(image, "PNG", transparency=1)))[0, 0].tolist() == [10, 20, 30, 0]
+
+
+def test_an_animation_is_a_batch():
+    red, blue = (Image.new("RGB", (3, 2), colour) for colour in ("red", "blue"))
+    contents = saved(red, "GIF", save_all=True, append_images=[blue])
+    assert run(tf.image.decode_image(contents))[:, 0, 0].tolist() == [[255, 0, 0], [0, 0, 255]]
+    assert run(tf.image.decode_image(contents, expand_animations=False)).shape == (2, 3, 3)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="2 frames"):
+        run(tf.image.decode_png(contents))
+
+
+@pytest.mark.parametrize("image_format", ["PNG", "JPEG"])
+def test_a_cut_off_file_is_an_error(image_format):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Invalid image data"):
+        run(tf.image.decode_image(saved(Image.fromarray(RAMP), image_format)[:-40]))
+
+
+def test_too_many_pixels_are_refused(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="exceeds limit"):
+        run(tf.image.decode_png(tf.image.encode_png(RAMP)))
+
+
+def test_an_unsupported_option_is_refused():
+    with pytest.raises(tf.errors.UnimplementedError, match="try_recover_truncated"):
+        run(tf.image.decode_jpeg(tf.image.encode_jpeg(RAMP), try_recover_truncated=True))
+
+
+def test_without_pillow_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    with pytest.raises(tf.errors.UnimplementedError, match=r"gpugraph\[image\]"):
+        run(tf.image.encode_png(RAMP))
