@@ -38,9 +38,10 @@ def _pixels(image: Any, mode: str, dtype: Any) -> np.ndarray:
 
 
 def decode_frames(contents: bytes, channels: int = 0, dtype: Any = np.uint8, ratio: int = 1) -> np.ndarray:
-    """The pixels as `[frames, height, width, channels]`; 0 channels means the file's own. Only a GIF has several frames.
+    """The pixels as `[frames, height, width, channels]`; 0 channels means the file's own.
 
-    A JPEG is made smaller by `ratio`. Pillow's limit on pixels applies to all frames together.
+    Only a GIF has several frames, and only a JPEG is made smaller by `ratio`.
+    Pillow's limit on pixels applies to all frames together.
     """
     pillow = _pillow()
     try:

@@ -14,7 +14,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.ops import contractions, arithmetic, core, elementary, filling, joining, reductions, shapes
+from gpugraph.ops import arithmetic, contractions, core, elementary, filling, joining, reductions, shapes
 from gpugraph.ops.casts import cast, saturate_cast
 from gpugraph.ops.image_geometry import checked_image
 from gpugraph.ops.random_ops import random_uniform
@@ -25,6 +25,22 @@ _LUMA_WEIGHTS = [0.2989, 0.5870, 0.1140]
 def _adjusted_shape(op: Operation) -> TensorShape:
     sizes_of_rank(op.inputs[1], 0)
     return op.inputs[0].shape.with_rank_at_least(3)
+
+
+def _rgb_to_hsv_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    rgb, (_, saturation, value) = op.inputs[0], joining.split(op.outputs[0], 3, -1)
+    of_hue, of_saturation, of_value = joining.split(grad, 3, -1)
+    largest, smallest = (apply_op(op_type, rgb, -1) for op_type in ("ArgMax", "ArgMin"))
+    # Each slope has an item for red, green and blue. The hue is the two lesser ones' difference over the chroma.
+    value_slope = filling.one_hot(largest, 3, dtype=rgb.dtype)
+    chroma_slope = value_slope - filling.one_hot(smallest, 3, dtype=rgb.dtype)
+    difference_slope = apply_op("Roll", value_slope, 1, -1) - apply_op("Roll", value_slope, 2, -1)
+    difference, chroma = (reductions.reduce_sum(rgb * each, -1, True) for each in (difference_slope, chroma_slope))
+    hue_slope = arithmetic.div_no_nan(
+        difference_slope - arithmetic.div_no_nan(difference, chroma) * chroma_slope, 6 * chroma
+    )
+    saturation_slope = arithmetic.div_no_nan(chroma_slope - saturation * value_slope, value)
+    return [of_hue * hue_slope + of_saturation * saturation_slope + of_value * value_slope]
 
 
 def _three_channel_shape(op: Operation) -> TensorShape:
@@ -44,14 +60,14 @@ for _op_type, _amount in (
         {"T": one_of({float16, float32}, float32)},
         shape=_adjusted_shape,
     )
-for _op_type in ("RGBToHSV", "HSVToRGB"):
+for _op_type, _rule in (("RGBToHSV", _rgb_to_hsv_grad), ("HSVToRGB", NOT_DIFFERENTIABLE)):
     define(
         _op_type,
         "images: T",
         "output: T",
         {"T": one_of(FLOATS, float32)},
         shape=_three_channel_shape,
-        grad=NOT_DIFFERENTIABLE,
+        grad=_rule,
     )
 
 

@@ -185,7 +185,7 @@ def decode_image(
     name: str | None = None,
     expand_animations: bool = True,
 ) -> Tensor:
-    """The pixels of a JPEG, PNG, BMP or GIF file. A GIF gives a batch, or without `expand_animations` its first frame."""
+    """The pixels of a JPEG, PNG, BMP or GIF file. With `expand_animations`, a GIF gives a batch of frames."""
     if channels not in (None, 0, 1, 3, 4):
         raise ValueError("channels must be in (None, 0, 1, 3, 4)")
     with name_scope(name, "decode_image", [contents]):

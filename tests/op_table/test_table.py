@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-import gpugraph as tf
 from gpugraph.devices.kernels.registry import KERNELS, Kernel
 from gpugraph.framework.op_def import OP_DEFS
 from tests.op_table import checks
@@ -38,7 +37,7 @@ def test_row(family_name, case, watched_kernels):
         ran = checks.check_row(family_name, case)
         if ("float64", True) in ran and "numeric" not in case.limits:
             checks.check_numeric_gradients(*ran["float64", True])
-        if ran and "export" not in case.limits and hasattr(tf, "import_graph_def"):
+        if ran and "export" not in case.limits:
             checks.check_round_trip(*next(iter(ran.values())))
 
 

@@ -78,7 +78,9 @@ CASES = [
     image("random_hue", 0.2, seed=1),
     image("random_saturation", 0.5, 1.5, seed=1),
     image("rgb_to_hsv", inputs=[uniform(0, 1, 8, 3)]),
-    image("rgb_to_hsv", inputs=[given([[0, 0, 0], [1, 1, 1], [1, 1, 0]])], note="greys"),
+    image(
+        "rgb_to_hsv", inputs=[given([[0, 0, 0], [1, 1, 1], [1, 1, 0]])], note="greys", limits={"gradient": "at ties"}
+    ),
     image("hsv_to_rgb", inputs=[uniform(0, 1, 8, 3)]),
     image("rgb_to_grayscale"),
     image("grayscale_to_rgb", inputs=[normal(2, 2, 1)], limits=NO_ASSERTS),
