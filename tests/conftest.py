@@ -6,3 +6,9 @@ import gpugraph as tf
 @pytest.fixture(autouse=True)
 def fresh_default_graph():
     tf.reset_default_graph()
+
+
+@pytest.fixture(params=["off", "always"])
+def each_tier(request, monkeypatch):
+    """Runs a test on the plain tier and on the compiled one."""
+    monkeypatch.setenv("GPUGRAPH_COMPILE", request.param)

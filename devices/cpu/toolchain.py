@@ -21,6 +21,8 @@ _FLAGS = (
     *("-std=gnu11", "-O2", "-march=native", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
 )
+# These passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
+_GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink")
 _MAX_CACHED = 2000  # libraries, of about 20 kB each
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TIMEOUT_SECONDS = 300
@@ -54,7 +56,7 @@ def load(source: str, compiler: tuple[str, ...]) -> ctypes.PyDLL:
     try:
         with tempfile.TemporaryDirectory(prefix="gpugraph-") as folder:
             built = Path(folder, cached.name)
-            command = [*compiler, *_FLAGS, "-I", str(SOURCES), "-x", "c", "-", "-o", str(built), "-lm"]
+            command = [*compiler, *_flags(compiler), "-I", str(SOURCES), "-x", "c", "-", "-o", str(built), "-lm"]
             subprocess.run(command, input=source.encode(), capture_output=True, check=True, timeout=_TIMEOUT_SECONDS)
             with suppress(OSError):  # a cache that cannot be written only costs time
                 _store(built.read_bytes(), cached)
@@ -65,13 +67,18 @@ def load(source: str, compiler: tuple[str, ...]) -> ctypes.PyDLL:
         raise BuildError(str(error)) from error
 
 
+def _flags(compiler: tuple[str, ...]) -> tuple[str, ...]:
+    is_clang = any("clang" in Path(part).name for part in (*compiler, os.path.realpath(compiler[0])))
+    return _FLAGS if is_clang else _FLAGS + _GCC_FLAGS
+
+
 @cache
 def _build_identity(compiler: tuple[str, ...]) -> bytes:
     """All that a build depends on but its source. A home folder may be shared by machines with different CPUs."""
     lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
     cpu = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part", "isa", "cpu\t"))]
     headers = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
-    return hashlib.sha256(repr((compiler, os.stat(compiler[0]).st_mtime, _FLAGS, cpu, headers)).encode()).digest()
+    return hashlib.sha256(repr((compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), cpu, headers)).encode()).digest()
 
 
 def _store(library: bytes, path: Path) -> None:

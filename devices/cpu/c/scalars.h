@@ -1,5 +1,5 @@
 /* What generated loops call. float32 exp, log and tanh have no branches or tables, so that loops over them vectorise.
- * Each is within 2 units in the last place, and treats NaN, infinities and overflow as libm does.
+ * Each is within 3 units in the last place, and treats NaN, infinities and overflow as libm does.
  * No system header is included: parsing math.h would take longer than compiling most loops. */
 typedef long long i64;
 #define INFINITY __builtin_inff()

@@ -1,0 +1,200 @@
+"""What the compiled tier does beyond giving the plain tier's numbers, and the corners of its C."""
+
+import itertools
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from gpugraph.devices.cpu import native, toolchain
+from gpugraph.devices.interpreter import Interpreter
+from gpugraph.devices.specialize import segment
+from gpugraph.devices.specialize.fusion import fuse
+from gpugraph.devices.specialize.instructions import Loop
+
+pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
+
+
+@pytest.fixture(autouse=True)
+def compile_always(monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    seen, build = [], native.build
+    monkeypatch.setattr(native, "build", lambda trace, options: seen.append(trace) or build(trace, options))
+    return seen
+
+
+@pytest.fixture
+def plain_runs(monkeypatch):
+    seen, run = [], Interpreter.run
+    monkeypatch.setattr(Interpreter, "run", lambda self, values: seen.append(self) or run(self, values))
+    return seen
+
+
+def on_cpu(**settings):
+    return tf.Session(config=tf.ConfigProto(device_count={"GPU": 0}, **settings))
+
+
+def classifier_step():
+    x, labels = tf.placeholder(tf.float32, [None, 30]), tf.placeholder(tf.int64, [None])
+    w, count = tf.Variable(tf.ones([30, 7])), tf.Variable(0, trainable=False)
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=tf.matmul(x, w)))
+    rate = tf.train.exponential_decay(0.1, count, 10, 0.9)
+    descend = tf.train.GradientDescentOptimizer(rate).minimize(loss + 1e-3 * tf.nn.l2_loss(w), count)
+    step = tf.group(descend, tf.train.ExponentialMovingAverage(0.9, count).apply([w]))
+    sess = on_cpu()
+    sess.run(tf.global_variables_initializer())
+    return lambda rows: sess.run(step, {x: np.ones((rows, 30)), labels: np.zeros(rows)})
+
+
+def test_a_training_step_is_one_launch_with_one_pass_over_the_weights(traces, plain_runs):
+    step = classifier_step()
+    traces.clear(), plain_runs.clear()
+    for _ in range(3):
+        step(4)
+    (trace,) = traces
+    assert not plain_runs
+    assert [
+        len(each.stores) for each in fuse(trace.instructions) if isinstance(each, Loop) and each.shape == (210,)
+    ] == [2]
+
+
+def test_new_batch_sizes_need_no_new_code_and_the_cache_is_bounded(monkeypatch, traces):
+    monkeypatch.setattr(segment, "_MAX_COMPILED", 4)
+    step = classifier_step()
+    step(40)
+    monkeypatch.setattr(toolchain, "load", None)
+    traces.clear()
+    for rows in (41, 42, 43, 44, 44, 40):
+        step(rows)
+    assert len(traces) == 5
+
+
+def test_the_automatic_mode_compiles_only_what_is_hot(monkeypatch, traces, plain_runs):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
+    monkeypatch.setattr(segment, "_HOT_SECONDS", 0)
+    monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 0)
+    step = classifier_step()
+    for rows in range(1, 9):
+        step(rows)
+    assert not traces
+    for _ in range(4):
+        step(9)
+    for thread in threading.enumerate():
+        if thread.name == "gpugraph compiler":
+            thread.join()
+    plain_runs.clear()
+    step(9)
+    assert len(traces) == 1
+    assert not plain_runs
+
+
+def test_a_variable_that_changes_shape_is_followed():
+    v = tf.Variable([1.0], validate_shape=False)
+    total, grow = tf.reduce_sum(v * 2), tf.assign(v, tf.concat([v, v], 0), validate_shape=False)
+    sess = on_cpu()
+    sess.run(v.initializer)
+    assert [sess.run([total, grow.op])[0] for _ in range(4)] == [2, 4, 8, 16]
+
+
+def test_a_fed_shape_is_part_of_the_guard():
+    x, rows = tf.placeholder(tf.float32, [6]), tf.placeholder(tf.int32, [])
+    sums, sess = tf.reduce_sum(tf.reshape(x * 2, [rows, -1]), 1), on_cpu()
+    assert [sess.run(sums, {x: np.ones(6), rows: n}).tolist() for n in (2, 3, 2)] == [[6, 6], [4, 4, 4], [6, 6]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_of_every_layout_and_awkward_size(dtype):
+    rng, sess = np.random.RandomState(0), on_cpu(intra_op_parallelism_threads=3)
+    a, b = tf.placeholder(dtype), tf.placeholder(dtype)
+    sizes = [
+        (1, 9, 5),
+        (5, 1, 9),
+        (9, 5, 1),
+        (3, 0, 2),
+        (7, 3, 17),
+        (50, 259, 37),
+        (29, 70, 600),
+        (301, 515, 66),
+        (6, 9000, 5),
+    ]
+    for flip_a, flip_b in itertools.product([False, True], repeat=2):
+        product = tf.matmul(a, b, flip_a, flip_b)
+        for m, k, n in sizes:
+            left, right = rng.randint(-9, 9, (m, k)), rng.randint(-9, 9, (k, n))
+            got = sess.run(product, {a: left.T if flip_a else left, b: right.T if flip_b else right})
+            np.testing.assert_array_equal(got, left @ right)
+
+
+def test_large_reductions_are_right_and_do_not_depend_on_the_threads():
+    data = np.random.RandomState(0).rand(37, 300, 41).astype(np.float32)
+    x = tf.placeholder(tf.float32)
+    choices = [axes for count in (1, 2, 3) for axes in itertools.combinations(range(3), count)]
+    fetches = [[tf.reduce_sum(tf.exp(x), axes), tf.reduce_max(x, axes)] for axes in choices]
+    alone, shared = (on_cpu(intra_op_parallelism_threads=n).run(fetches, {x: data}) for n in (1, 4))
+    for axes, first, second in zip(choices, alone, shared, strict=True):
+        np.testing.assert_array_equal(first, second)
+        np.testing.assert_allclose(first, [np.exp(data.astype(float)).sum(axes), data.max(axes)], rtol=2e-6)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh"])
+def test_vector_math_is_within_its_stated_error(name):
+    everywhere = np.arange(0, 2**32, 4099, dtype=np.uint64).astype(np.uint32).view(np.float32)
+    values = np.concatenate([everywhere, np.float32([0, -0.0, 1, -1, np.inf, -np.inf, 88.72, 88.73])])
+    x = tf.placeholder(tf.float32)
+    got, tiny = on_cpu().run(getattr(tf, name)(x), {x: values}), np.finfo(np.float32).tiny
+    with np.errstate(all="ignore"):
+        exact = getattr(np, name)(np.where(abs(values) < tiny, 0, values).astype(float))
+        rounded = exact.astype(np.float32)
+        finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(got[~finite], rounded[~finite])
+        assert (abs(got - exact) <= np.maximum(3 * np.spacing(abs(rounded)), tiny))[finite].all()
+
+
+PROGRAM = """
+import os, gpugraph as tf
+x = tf.placeholder(tf.float32, [None], name="a.b/name")
+total, sess = tf.reduce_sum(tf.square(x) + 3), tf.Session()
+assert sess.run(total, {x: [1.0] * 500_000}) == 2_000_000
+if os.fork() == 0:
+    os._exit(int(sess.run(total, {x: [2.0] * 500_000}) != 3_500_000))
+assert os.wait()[1] == 0
+"""
+
+
+def start_program(**environment):
+    root = os.path.dirname(os.path.dirname(tf.__file__))
+    settings = {**os.environ, "PYTHONPATH": root, "CUDA_VISIBLE_DEVICES": "", **environment}
+    return subprocess.Popen([sys.executable, "-c", PROGRAM], env=settings, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    messages = process.communicate(timeout=120)[1]
+    assert process.returncode == 0, messages
+    return messages
+
+
+def test_the_cache_survives_two_writers_and_a_damaged_entry(tmp_path):
+    for process in [start_program(GPUGRAPH_CACHE=str(tmp_path)) for _ in range(2)]:
+        finish(process)
+    smallest, _ = sorted(tmp_path.iterdir(), key=os.path.getsize)
+    whole = smallest.stat().st_size
+    os.truncate(smallest, whole // 2)
+    assert "without generated C" not in finish(start_program(GPUGRAPH_CACHE=str(tmp_path)))
+    assert smallest.stat().st_size == whole
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
+    (tmp_path / "file").touch()
+    assert "without generated C" not in finish(start_program(GPUGRAPH_CACHE=str(tmp_path / "file" / "cache")))
+
+
+def test_a_broken_compiler_gives_a_warning_and_the_right_result(tmp_path):
+    assert "without generated C" in finish(start_program(GPUGRAPH_CACHE=str(tmp_path), CC="false"))
