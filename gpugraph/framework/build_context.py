@@ -62,10 +62,6 @@ class BuildContext(threading.local):
             for tensor in op.inputs:
                 if tensor.op._control_context is not None:
                     tensor.op._control_context.check_use_outside(tensor)
-        else:
-            for tensor in op.inputs:
-                if tensor.op._control_context is not None:
-                    tensor.op._control_context.check_use_outside(tensor)
 
     def _add_dependencies(self, op: Operation) -> None:
         producers = {tensor.op for tensor in op.inputs}
