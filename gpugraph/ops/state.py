@@ -45,7 +45,8 @@ def define_update(
 ) -> None:
     """Define an op that changes the references `variables`, and its `twin`, which takes handles and has no output.
 
-    In TF, the twins of the assignments and of the scatters by row call their type `dtype` and have no options.
+    In TF, the twins of the assignments and of the scatters by row call their type `dtype` and have no options;
+    those of the scatters by item lock by default.
     """
     written = tuple(variables.split())
     rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "writes": written, **rules}
@@ -55,6 +56,8 @@ def define_update(
         written, inputs = ("resource",), inputs.removesuffix("T") + "dtype"
         attrs = {"dtype": attrs["T"]} | {key: attrs[key] for key in attrs.keys() & {"Tindices"}}
         rules |= {"writes": written, "by_name": "resource" if "by_name" in rules else ""}
+    elif "ScatterNd" in twin:
+        attrs = {**attrs, "use_locking": True}
     rules["kernel"] = name
     define(twin, ", ".join([*(f"{each}: resource" for each in written), inputs]), "", attrs, **rules)
     RESOURCE_TWINS[name] = twin
