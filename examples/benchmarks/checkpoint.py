@@ -21,8 +21,8 @@ MAX_RATIO = 1.5
 
 def seconds(action):
     start = time.perf_counter()
-    result = action()  # freed after the clock is read
-    return time.perf_counter() - start, result
+    _kept = action()  # freed after the clock is read
+    return time.perf_counter() - start
 
 
 def plain_write(path, arrays):
@@ -55,15 +55,12 @@ def main():
 
     def one_round(folder):
         plain, prefix = os.path.join(folder, "plain"), os.path.join(folder, "model")
+        writes = seconds(lambda: plain_write(plain, arrays)), seconds(lambda: saver.save(sess, prefix))
+        plain_read(plain, arrays)  # or the first of the two reads would pay for memory that the second reuses
         with tf.Session() as fresh:
-            times = (
-                seconds(lambda: plain_write(plain, arrays))[0],
-                seconds(lambda: saver.save(sess, prefix))[0],
-                seconds(lambda: plain_read(plain, arrays))[0],
-                seconds(lambda: saver.restore(fresh, prefix))[0],
-            )
+            reads = seconds(lambda: plain_read(plain, arrays)), seconds(lambda: saver.restore(fresh, prefix))
             np.testing.assert_array_equal(fresh.run(variables[-1]), arrays[-1])
-        return times
+        return *writes, *reads
 
     rounds = []
     for _ in range(args.rounds):

@@ -28,9 +28,14 @@ from gpugraph.framework.tensor_shape import TensorShape
 
 _UNBOUND_PREFIX = "$unbound_inputs_"
 _UNBOUND_KEY = "unbound_inputs"
-_KIND_NAMES = {
-    **{kind: kind.__name__ for kind in (int, float, bool)},
-    **{str: "string", DType: "type", TensorShape: "shape", np.ndarray: "tensor"},
+_KIND_NAMES: dict[type, str] = {
+    int: "int",
+    float: "float",
+    bool: "bool",
+    str: "string",
+    DType: "type",
+    TensorShape: "shape",
+    np.ndarray: "tensor",
 }
 
 _log = logging.getLogger("tensorflow")
@@ -142,14 +147,14 @@ def _collection_values(key: str, items: list[Any], scope: str | None) -> tuple[s
     raise TypeError(f"it holds a {type(first).__name__}, which has no form in a file")
 
 
-@translated_file_errors()
 def read_meta_graph_file(filename: Any) -> Any:
     """The MetaGraphDef in a binary or text file."""
     path = os.fsdecode(filename)
     if not os.path.isfile(path):
         hint = f" Did you mean {path}.meta?" if os.path.isfile(path + ".meta") else ""
         raise OSError(f"File {path} does not exist.{hint}")
-    meta_graph = read_message(path, protos.MetaGraphDef)
+    with translated_file_errors():
+        meta_graph = read_message(path, protos.MetaGraphDef)
     if not meta_graph.HasField("graph_def"):
         raise errors.DataLossError(None, None, f"{path}: it holds no graph; it is cut short, or is not a meta graph")
     return meta_graph
@@ -208,7 +213,7 @@ def _collection_items(graph: Graph, key: str, collection: Any, scope: str, made:
     proto_type, _, from_proto = PROTO_FUNCTIONS.get(key, (None, None, None))
     try:
         if from_proto and kind == "bytes_list":
-            message_class = getattr(protos, proto_type) if isinstance(proto_type, str) else proto_type
+            message_class: Any = getattr(protos, proto_type) if isinstance(proto_type, str) else proto_type
             for value in values:
                 if (message_class, value) not in made:
                     made[message_class, value] = from_proto(message_class.FromString(value), import_scope=scope or None)

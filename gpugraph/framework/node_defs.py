@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from gpugraph.framework import errors
-from gpugraph.framework.attrs import attr_from_proto, checked_attr
+from gpugraph.framework.attrs import _FIELDS, attr_from_proto, checked_attr
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.graph import GRAPH_DEF_VERSION
 from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
@@ -22,13 +22,14 @@ Source = tuple[str, int]
 
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
 
-# The attrs that TF 2 added to TF 1's ops: those that only hint, and those that change nothing at one value.
+# The attrs that TF 2 added to TF 1's ops: those that only hint or check, and those that change nothing at one value.
 _HINTS = frozenset(
-    {"allowed_devices", "debug_name", "grad_a", "grad_b", "grad_x", "grad_y", "metadata", "sparse_gradient"}
+    {"allowed_devices", "debug_name", "metadata", "sparse_gradient", "validate_shape"}
+    | {"grad_a", "grad_b", "grad_x", "grad_y"}
 )
 _NEUTRAL_VALUES = {
     **dict.fromkeys(("Tk", "Tsegmentids", "index_type", "shape_type"), int32),
-    **dict.fromkeys(("allow_missing_files", "multiply_linear_by_lr", "validate_shape"), False),
+    **dict.fromkeys(("allow_missing_files", "multiply_linear_by_lr"), False),
     "bad_indices_policy": "",
     "explicit_paddings": [],
     "exponential_avg_factor": 1.0,
@@ -62,17 +63,12 @@ def parse_source(text: str) -> Source:
 
 
 def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
-    """A GraphDef's nodes by name. `producer_op_list` gives the defaults of attrs that are unknown here."""
+    """A GraphDef's nodes by name. `producer_op_list` has the op definitions of the TF that wrote it."""
     versions = graph_def.versions
     if versions.min_consumer > GRAPH_DEF_VERSION or GRAPH_DEF_VERSION in versions.bad_consumers:
         raise ValueError(f"The graph cannot be read by version {GRAPH_DEF_VERSION} of the GraphDef format.")
-    _check_op_types(graph_def)
-    producer_defaults = {
-        (op.name, attr.name): attr.default_value
-        for op in (producer_op_list.op if producer_op_list else ())
-        for attr in op.attr
-        if attr.HasField("default_value")
-    }
+    producer_ops = {op.name: op for op in producer_op_list.op} if producer_op_list else {}
+    _check_op_types(graph_def, producer_ops)
     nodes: dict[str, Node] = {}
     for node_def in graph_def.node:
         if not node_def.name or node_def.name.endswith("/"):
@@ -80,7 +76,7 @@ def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
         if node_def.name in nodes:
             raise MalformedGraphError(f"Node '{node_def.name}' is not unique")
         try:
-            node = nodes[node_def.name] = _read_node(node_def, producer_defaults)
+            node = nodes[node_def.name] = _read_node(node_def, producer_ops.get(node_def.op))
         except (TypeError, ValueError) as error:
             kind = MalformedGraphError if isinstance(error, MalformedGraphError) else ValueError
             raise kind(f"Node '{node_def.name}' ({node_def.op}): {error}") from None
@@ -90,25 +86,27 @@ def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
     return nodes
 
 
-def _check_op_types(graph_def: Any) -> None:
+def _check_op_types(graph_def: Any, producer_ops: Collection[str]) -> None:
     unknown: dict[str, str] = {}
     for node in graph_def.node:
         if node.op not in OP_DEFS:
             unknown.setdefault(node.op, node.name)
     if unknown:
         listed = ", ".join(f"'{op_type}' (node '{unknown[op_type]}')" for op_type in sorted(unknown))
+        if producer_ops and unknown.keys().isdisjoint(producer_ops) and not graph_def.library.function:
+            raise MalformedGraphError(f"Op type not registered {listed}, and not in the graph's own list of ops")
         hint = " The graph also holds functions, which are not supported." if graph_def.library.function else ""
         raise errors.NotFoundError(None, None, f"Op type not registered {listed}. Nothing was imported.{hint}")
 
 
-def _read_node(node_def: Any, producer_defaults: Mapping[tuple[str, str], Any]) -> Node:
+def _read_node(node_def: Any, producer_op: Any) -> Node:
     definition = OP_DEFS[node_def.op]
     attrs = dict(definition.defaults)
     for name, value in node_def.attr.items():
         if declaration := definition.attrs.get(name) or _INTERNAL_ATTRS.get(name):
             attrs[name] = _read_attr(name, declaration, value)
-        elif not (_changes_nothing(name, value) or producer_defaults.get((node_def.op, name)) == value):
-            raise ValueError(f"NodeDef mentions attr '{name}', which the op does not have here.")
+        elif not _changes_nothing(name, value):
+            _check_unknown_attr(name, value, producer_op)
     if missing := definition.attrs.keys() - attrs.keys():
         raise MalformedGraphError(f"NodeDef missing attr {', '.join(map(repr, sorted(missing)))}")
     for arg in (*definition.inputs, *definition.outputs):
@@ -127,10 +125,27 @@ def _read_node(node_def: Any, producer_defaults: Mapping[tuple[str, str], Any]) 
 
 
 def _read_attr(name: str, declaration: Attr, value: Any) -> Any:
-    plain = attr_from_proto(value)
-    if plain is value and value.WhichOneof("value") is None and get_args(declaration.kind):
-        plain = []  # the oldest files leave an empty list unset
+    item_kinds = get_args(declaration.kind)
+    holder = value.list if item_kinds else value
+    fields = [field.name for field, _ in holder.ListFields()]
+    is_empty_list = item_kinds and not fields and value.WhichOneof("value") in ("list", None)
+    if is_empty_list:
+        return []
+    if fields != [_FIELDS[item_kinds[0] if item_kinds else declaration.kind]]:
+        raise MalformedGraphError(f"attr '{name}' holds the wrong kind of value")
+    try:
+        plain = attr_from_proto(value)
+    except ValueError as error:
+        raise MalformedGraphError(f"attr '{name}': {error}") from None
     return checked_attr(name, declaration, plain)
+
+
+def _check_unknown_attr(name: str, value: Any, producer_op: Any) -> None:
+    """Pass an attr that has the default of the TF that wrote it, which is how the op behaved before the attr came."""
+    declared = {attr.name: attr for attr in producer_op.attr} if producer_op else {}
+    if name not in declared or declared[name].default_value != value:
+        kind = MalformedGraphError if producer_op and name not in declared else ValueError
+        raise kind(f"NodeDef mentions attr '{name}', which the op does not have here.")
 
 
 def _changes_nothing(name: str, value: Any) -> bool:

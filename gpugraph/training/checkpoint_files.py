@@ -99,7 +99,7 @@ def checkpoints_iterator(
     timeout: float | None = None,
     timeout_fn: Callable[[], bool] | None = None,
 ) -> Iterator[str]:
-    """Each new latest checkpoint of a folder. After `timeout` seconds with none it ends, unless `timeout_fn` is false."""
+    """Each new checkpoint of a folder. It ends after `timeout` seconds with none, unless `timeout_fn()` is false."""
     last, waiting_since = None, time.monotonic()
     while True:
         latest, now = latest_checkpoint(checkpoint_dir), time.monotonic()

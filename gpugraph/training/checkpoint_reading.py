@@ -104,3 +104,13 @@ def print_tensors_in_checkpoint_file(
         print(reader.debug_string().decode())
     counted = (name for name in shapes if not (count_exclude_pattern and re.search(count_exclude_pattern, name)))
     print("# Total number of params:", sum(math.prod(shapes[name]) for name in counted))
+
+
+def contrib_list_variables(checkpoint_dir: Any) -> list[tuple[str, list[int]]]:
+    """`list_variables`, with contrib's parameter name."""
+    return list_variables(checkpoint_dir)
+
+
+def contrib_load_variable(checkpoint_dir: Any, name: str) -> np.ndarray:
+    """`load_variable`, with contrib's parameter name."""
+    return load_variable(checkpoint_dir, name)

@@ -156,7 +156,6 @@ def contains_saved_model(export_dir: Any) -> bool:
     return _model_file(os.fsdecode(export_dir)) is not None
 
 
-@translated_file_errors()
 def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
     """Import the meta graph with exactly these tags into `sess`, restore it, run its main op, and return it."""
     folder = os.fsdecode(export_dir)
@@ -203,6 +202,7 @@ def _check_signatures(signatures: Mapping[str, Any]) -> None:
                 raise AssertionError(f"Each TensorInfo of the signature '{key}' needs a name and a dtype: {info}")
 
 
+@translated_file_errors()
 def _tagged(path: str, tags: set[str]) -> Any:
     meta_graphs = read_message(path, protos.SavedModel, as_text=path.endswith("txt")).meta_graphs
     if not meta_graphs:
@@ -216,6 +216,7 @@ def _tagged(path: str, tags: set[str]) -> Any:
     return meta_graphs[available.index(tags)]
 
 
+@translated_file_errors()
 def _asset_paths(meta_graph: Any, folder: str, path: str) -> dict[str, str]:
     """The file that each asset's tensor is to name."""
     packed = meta_graph.collection_def[ASSETS_KEY].any_list.value if ASSETS_KEY in meta_graph.collection_def else ()

@@ -41,7 +41,7 @@ class _Target(NamedTuple):
 @translated_file_errors()
 def save(sess: Any, saver_def: Any, prefix: str) -> None:
     """Write the variables as they are at one moment."""
-    sources = _sources(sess.graph.as_graph_element(saver_def.save_tensor_name).op)
+    sources = _sources(sess.graph._as_operation(saver_def.save_tensor_name))
     if sources is None:
         sess.run(saver_def.save_tensor_name, {saver_def.filename_tensor_name: prefix})
     else:
@@ -52,7 +52,7 @@ def save(sess: Any, saver_def: Any, prefix: str) -> None:
 @translated_file_errors()
 def restore(sess: Any, saver_def: Any, prefix: str) -> None:
     """Set all of the variables or, if anything is missing, unfit or damaged, none."""
-    targets = _targets(sess.graph.as_graph_element(saver_def.restore_op_name))
+    targets = _targets(sess.graph._as_operation(saver_def.restore_op_name))
     if targets is None:
         sess.run(saver_def.restore_op_name, {saver_def.filename_tensor_name: prefix})
         return

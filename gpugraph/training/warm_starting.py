@@ -34,6 +34,11 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
     _initialize_from(ckpt_dir_or_file, pairs)
 
 
+def contrib_init_from_checkpoint(checkpoint_dir: Any, assignment_map: Mapping[str, Any]) -> None:
+    """`init_from_checkpoint`, with contrib's parameter name."""
+    init_from_checkpoint(checkpoint_dir, assignment_map)
+
+
 def warm_start(
     ckpt_to_initialize_from: Any,
     vars_to_warm_start: Any = ".*",
@@ -91,6 +96,8 @@ def _initialize_from(ckpt_dir_or_file: Any, pairs: Iterable[tuple[str, Any]]) ->
             (value,) = add_restore_op(prefix, [saveable], name="checkpoint_initializer")
             value.set_shape(variable.shape)
             variable.initializer, variable._initial_value = add_assignment(variable, value), value
+        # So that a run initializes this variable before those that start from its value.
+        variable.graph._extensions.setdefault("initializers", {})[variable.op] = variable.initializer
 
 
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:

@@ -24,7 +24,7 @@ def write(folder):
     with tf.name_scope("model"):
         tf.summary.scalar("square", x * x)
         tf.summary.histogram("spread", x + np.arange(100, dtype=np.float32))
-    tf.summary.image("picture", PIXELS[None])
+    tf.summary.image("picture", tf.constant(PIXELS[None]))
     tf.summary.audio("sound", np.zeros((1, 80), np.float32), 8000)
     tf.summary.text("note", tf.constant("模型 **one**"))
     merged = tf.summary.merge_all()

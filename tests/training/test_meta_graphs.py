@@ -65,6 +65,31 @@ def test_damaged_file_is_named(tmp_path, content):
     assert (tf.get_default_graph().version, tf.get_default_graph().collections) == (0, [])
 
 
+def test_ops_and_attrs_are_damage_only_if_the_file_does_not_declare_them(tmp_path):
+    def importing(node):
+        declared = [{"name": "Foreign"}, {"name": "NoOp", "attr": [{"name": "newer", "default_value": {"i": 1}}]}]
+        meta_graph = tf.MetaGraphDef(graph_def={"node": [node]}, meta_info_def={"stripped_op_list": {"op": declared}})
+        (tmp_path / "net.meta").write_bytes(meta_graph.SerializeToString())
+        tf.train.import_meta_graph(tmp_path / "net.meta")
+
+    for error, node in [
+        (tf.errors.NotFoundError, {"op": "Foreign"}),
+        (tf.errors.DataLossError, {"op": "NoOq"}),
+        (ValueError, {"op": "NoOp", "attr": {"newer": tf.AttrValue(i=2)}}),
+        (tf.errors.DataLossError, {"op": "NoOp", "attr": {"newes": tf.AttrValue(i=1)}}),
+    ]:
+        with pytest.raises(error, match=r"net\.meta"):
+            importing({"name": "n", **node})
+    importing({"name": "n", "op": "NoOp", "attr": {"newer": tf.AttrValue(i=1)}})
+    assert not tf.get_default_graph().get_operation_by_name("n").node_def.attr
+
+
+def test_missing_file_suggests_the_meta_file(tmp_path):
+    (tmp_path / "net.meta").write_bytes(META)
+    with pytest.raises(OSError, match=r"Did you mean .*net\.meta"):
+        tf.train.import_meta_graph(tmp_path / "net")
+
+
 @settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=True))
 def test_flipped_bit_imports_whole_or_names_the_file(tmp_path, random):

@@ -28,6 +28,21 @@ def test_mistaken_map_changes_no_initializer(prefix, mapping, words):
     assert started().run(variables) == [0, 0]
 
 
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_variable_that_starts_from_another_gets_the_stored_value(prefix, use_resource):
+    source = tf.Variable(0.0, name="top", use_resource=use_resource)
+    copy = tf.Variable(source.initialized_value(), use_resource=use_resource)
+    tf.train.init_from_checkpoint(prefix, {"top": source})
+    assert started().run([source, copy]) == [4, 4]
+
+
+def test_contrib_spellings(prefix):
+    variable, framework = tf.Variable(0.0), tf.contrib.framework
+    framework.init_from_checkpoint(checkpoint_dir=prefix, assignment_map={"top": variable})
+    assert started().run(variable) == framework.load_variable(checkpoint_dir=prefix, name="top") == 4
+    assert framework.list_variables(checkpoint_dir=prefix)[0] == ("old/b", [])
+
+
 def test_warm_start(prefix):
     variables = [tf.Variable(0.0, name=name) for name in ("top", "tail", "fresh")]
     tf.train.warm_start(prefix, "t.*", var_name_to_prev_var_name={"tail": "old/b"})

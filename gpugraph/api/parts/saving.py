@@ -90,7 +90,13 @@ EXPORTS = {
         for root in ("saved_model", "python.saved_model")
         for name, names in _SAVED_MODEL.items()
     },
-    "contrib.framework": {**_UTILS, **_ASSIGN},
+    "contrib.framework": {
+        **_UTILS,
+        **_ASSIGN,
+        "init_from_checkpoint": warm_starting.contrib_init_from_checkpoint,
+        "list_variables": checkpoint_reading.contrib_list_variables,
+        "load_variable": checkpoint_reading.contrib_load_variable,
+    },
     "contrib.slim": _ASSIGN,
     "contrib.tensorboard.plugins.projector": {
         **_named(events, "visualize_embeddings"),

@@ -41,7 +41,7 @@ def saver_nodes(tf, folder):
     renamed = {"z": plain, "y": resource}
     options = [{}, {"sharded": True}, {"var_list": renamed, "reshape": True, "name": "other", "max_to_keep": None}]
     nodes = [added_nodes(tf, lambda each=each: tf.train.Saver(**each)) for each in options]
-    return nodes, [str(tf.train.Saver(**each).as_saver_def()) for each in options]
+    return nodes, [tf.train.Saver(**each).as_saver_def().SerializeToString().hex() for each in options]
 
 
 @case
@@ -95,7 +95,7 @@ def histograms(tf, folder):
 def images(tf, folder):
     rows = [[0, 0.5, 1], [-1, 0.5, 0.3], [np.nan, 1, 2], [0, 0, 0], [1e-7, 0, 0], [-3, -1, -0.1], [0.2, 0.5, 0.7]]
     batches = [np.float32(rows).reshape(7, 1, 3, 1), np.float32(rows).reshape(1, 7, 1, 3)]
-    batches.append(np.arange(48, dtype=np.uint8).reshape(2, 2, 3, 4))
+    batches.append(tf.constant(np.arange(48, dtype=np.uint8).reshape(2, 2, 3, 4)))
     found = [value.image for batch in batches for value in summary_values(tf, tf.summary.image("i", batch, 9))]
     return [[each.height, each.width, each.colorspace, pixels(tf, each.encoded_image_string)] for each in found]
 
