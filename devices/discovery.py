@@ -87,6 +87,13 @@ def expected_cap(card: Card, options: Options) -> int:
     return shared_gpu(card).expected_cap(options.memory_fraction)
 
 
+def free_memory(card: Card) -> int:
+    """The bytes that are free on a chosen card now, as CUDA sees it."""
+    from .cuda.gpu import shared_gpu
+
+    return shared_gpu(card).free_memory()
+
+
 def _listed(cards: list[Card], visible_device_list: str) -> list[Card]:
     if not visible_device_list:
         return cards

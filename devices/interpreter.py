@@ -25,7 +25,7 @@ class Interpreter:
         for index in self._span:
             step = plan.program.steps[index]
             finished = tuple(value for value in step.inputs + step.outputs if plan.last_use[value] == index)
-            calls.append((plan.bind(step), step.inputs, step.outputs, finished, step))
+            calls.append((self._backend.bind(step, plan.attrs(step)), step.inputs, step.outputs, finished, step))
         return calls
 
     def run(self, values: Values) -> None:
@@ -37,7 +37,9 @@ class Interpreter:
                     if type(result) is array_type and outputs:
                         values[outputs[0]] = result
                     elif outputs:
-                        for value, array in zip(outputs, self._backend.as_outputs(result), strict=True):
+                        # A loop hands on its values as they are, whichever device they lie on.
+                        arrays = result if step.op == "While" else self._backend.as_outputs(result)
+                        for value, array in zip(outputs, arrays, strict=True):
                             values[value] = array
                     if is_timed:
                         deadline.check()

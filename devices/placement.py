@@ -28,16 +28,16 @@ def all_steps(program: Program) -> Iterator[tuple[Program, Step]]:
         program = pending.pop()
         for step in program.steps:
             yield program, step
-            pending += (attr for attr in step.attrs.values() if isinstance(attr, Program))
+            if step.op == "While":
+                pending += step.attrs.values()
 
 
 def all_on(program: Program, device: str) -> Program:
     """The program with every step on one device."""
     at, new, steps = Step._fields.index("device"), tuple.__new__, []
     for step in program.steps:
-        if KERNELS[step.op].opaque:
-            nested = {name: all_on(attr, device) for name, attr in step.attrs.items() if isinstance(attr, Program)}
-            step = step._replace(attrs={**step.attrs, **nested})
+        if step.op == "While":
+            step = step._replace(attrs={name: all_on(part, device) for name, part in step.attrs.items()})
         steps.append(new(Step, (*step[:at], device, *step[at + 1 :])))  # a third of the time of `_replace`
     return replace(program, steps=tuple(steps))
 
@@ -167,11 +167,13 @@ class _Needs:
         for owner, step in all_steps(program):
             name, kernel = step.origin.name, KERNELS[step.op]
             self.nodes.setdefault(name, step.origin)
-            if any(isinstance(attr, Program) for attr in step.attrs.values()):
+            if step.op == "While":
                 continue
             if kernel.host_only:
                 self.host_only.add(name)
-            if not kernel.keeps and any(owner.dtypes[value].hasobject for value in step.inputs + step.outputs):
+            if "handle" not in kernel.host_inputs and any(
+                owner.dtypes[v].hasobject for v in step.inputs + step.outputs
+            ):
                 self.strings.update((name, *step.writes))
             if step.op == "Read" or kernel.state:
                 self.stateful.add(name)

@@ -51,7 +51,7 @@ class _Router:
             for predicate, _ in step.guard:
                 want(predicate, HOST, ())
             for value, place in zip(step.inputs, needs, strict=True):
-                want(value, place, None if step.op == "Merge" else step.guard)  # a Merge's inputs may be absent
+                want(value, place, None if step.op in ("Merge", "While") else step.guard)  # theirs may be absent
         for value, place in self._fetches:
             want(value, place, None)
         return wanted
@@ -62,7 +62,9 @@ class _Router:
             self._offer(value)
         if self._is_nested:
             self._unsettled = dict.fromkeys(self._gpus, last)
-        for step, needs in zip(self._residence.steps, self._residence.needs, strict=True):
+        for index, (step, needs) in enumerate(zip(self._residence.steps, self._residence.needs, strict=True)):
+            if parts := self._residence.nested.get(index):
+                step = step._replace(attrs={name: route(*part, self._backends, True) for name, part in parts.items()})
             self._add(step, needs)
             last = step.origin
         fetches = tuple(self._at(value, place, last) for value, place in self._fetches)
@@ -72,7 +74,7 @@ class _Router:
         return replace(self._program, steps=steps, dtypes=dtypes, sizes=sizes, fetches=fetches)
 
     def _add(self, step: Step, needs: Sequence[str | None]) -> None:
-        is_loop = any(isinstance(attr, Program) for attr in step.attrs.values())
+        is_loop = step.op == "While"
         guard = self._on_host(step.guard, step.origin)
         inputs = tuple(self._at(value, place, step.origin) for value, place in zip(step.inputs, needs, strict=True))
         if step.device not in self._gpus and not is_loop and (step.writes or KERNELS[step.op].host_only):

@@ -20,7 +20,7 @@ from .executor import Executor
 from .kernels import KERNELS
 from .options import Options
 from .ownership import own_fetches, protect_reads
-from .placement import Placer, all_on
+from .placement import Placer, all_on, all_steps
 from .plan import Plan, touches_state
 from .program import Origin, Program
 from .residence import HOST, Devices, Residence
@@ -69,7 +69,7 @@ class Runtime:
 
     def compile(self, program: Program) -> Executable:
         """Place a Program and make it ready to run."""
-        if missing := [step for step in program.steps if step.op not in KERNELS]:
+        if missing := [step for _, step in all_steps(program) if step.op not in KERNELS]:
             kinds = ", ".join(sorted({step.op for step in missing}))
             raise StepFailed(NotImplementedError(f"gpugraph has no kernel for: {kinds}"), missing[0].origin)
         program = own_fetches(protect_reads(self._place(program)), self.backends[0].name)
@@ -94,7 +94,7 @@ class Runtime:
             return all_on(program, host)
         with self._placer.lock:
             devices = Devices(self._placer.assign(program), host, list(self._gpus))
-        residence = Residence(program, devices, [HOST] * len(program.feeds), ())
+        residence = Residence(program, devices, [HOST] * len(program.feeds))
         return route(residence, [HOST] * len(program.fetches), self._by_name, is_nested=False)
 
     def visit(self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Any]) -> Any:

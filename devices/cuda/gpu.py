@@ -33,7 +33,7 @@ class Gpu:
         finally:
             switch_back(previous)
         self.capture_lock = threading.RLock()
-        self.can_capture, self.has_passed_check, self._has_warned = True, False, False
+        self.can_capture, self.has_passed_check, self.has_fallen_back = True, False, False
         # These two hold memory, so they go with the last user.
         self.pool: Any = None
         self.capturer: Any = None
@@ -53,6 +53,11 @@ class Gpu:
         """The cap that a new user would get."""
         with _lock, self.entered():
             return self.pool.cap if self.pool else memory_cap(fraction)
+
+    def free_memory(self) -> int:
+        """The bytes that no process holds."""
+        with self.entered():
+            return cupy.cuda.runtime.memGetInfo()[0]
 
     def acquire(self, options: MemoryOptions) -> None:
         """Add a user. The first one's options rule."""
@@ -92,8 +97,8 @@ class Gpu:
 
     def warn_of_fallback(self, error: Exception) -> None:
         """Say, once, that a step could not become a CUDA graph."""
-        if not self._has_warned:
-            self._has_warned = True
+        if not self.has_fallen_back:
+            self.has_fallen_back = True
             logging.getLogger("tensorflow").warning(
                 "Steps on %s will run op by op, which is slower, since a CUDA graph could not be made (%s: %s). "
                 "`gpugraph selftest` prints a report.",

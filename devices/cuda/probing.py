@@ -107,6 +107,12 @@ def _card(runtime: Any, ordinal: int) -> Card:
     return Card(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
 
 
+def free_memory_by_nvml(card: Card) -> int:
+    """The bytes that are free on a card now, as nvidia-smi shows it."""
+    with _nvml() as nvml:
+        return nvml.nvmlDeviceGetMemoryInfo(nvml.nvmlDeviceGetHandleByIndex(card.nvml_index)).free
+
+
 def try_card(card: Card) -> None:
     """Raise Unusable unless the card runs a new kernel and a matrix product. CuPy imports even without a toolkit."""
     import cupy

@@ -1,0 +1,46 @@
+"""`gpugraph devices`: the devices that a Session would use, and why any GPU is left out."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+
+from gpugraph.devices import Options, discovery
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of text in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def report() -> str:
+    """The table of devices, the driver, and the reasons."""
+    rows = [
+        ["device", "name", "memory", "free", "capability", "PCI bus id", "nvidia-smi"],
+        ["/device:CPU:0", f"{os.cpu_count()} cores", "", "", "", "", ""],
+    ]
+    for index, card in enumerate(discovery.choose_cards(Options())):
+        memory = ["?" if size is None else f"{size >> 20} MiB" for size in (card.total_memory, card.free_memory)]
+        capability, number = "{}.{}".format(*card.compute_capability), card.nvml_index
+        rows.append(
+            [
+                f"/device:GPU:{index}",
+                card.name,
+                *memory,
+                capability,
+                card.bus_id,
+                "?" if number is None else str(number),
+            ]
+        )
+    found = discovery.survey()
+    driver = [f"Driver {found.driver.version}, for CUDA up to {found.driver.cuda_major}."] if found.driver else []
+    return "\n".join([table(rows), *driver, *found.reasons])
+
+
+def main(argv: Sequence[str]) -> int:
+    """Print the report."""
+    argparse.ArgumentParser(prog="gpugraph devices", description=__doc__).parse_args(argv)
+    print(report())
+    return 0

@@ -1,0 +1,174 @@
+"""`gpugraph selftest`: checks each device against the CPU's plain tier, and prints a table for a bug report."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from importlib import metadata
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import gpugraph
+from gpugraph.cli.devices import report, table
+from gpugraph.devices import Options, discovery
+from gpugraph.devices.cuda.probing import free_memory_by_nvml
+from gpugraph.programs.version import GPUGRAPH_VERSION
+
+tf: Any = gpugraph
+_PACKAGES = ("numpy", "cupy", "nvidia-ml-py", "nvidia-cublas", "nvidia-cuda-nvrtc")
+_MIB = 1 << 20
+_TOLERANCE = 1e-4
+_TEST_CAP = 128 * _MIB
+
+
+class _Mismatch(Exception):
+    pass
+
+
+def _expect(condition: Any, problem: str) -> None:
+    if not condition:
+        raise _Mismatch(problem)
+
+
+def _network(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
+    """Convolution, pooling, products, softmax and Adam."""
+    images, labels = tf.placeholder(tf.float32, [None, 8, 8, 2]), tf.placeholder(tf.int64, [None])
+    filters, weights = (tf.Variable(random.normal(0, 0.2, size).astype("float32")) for size in ((3, 3, 2, 4), (64, 10)))
+    pooled = tf.nn.max_pool(tf.tanh(tf.nn.conv2d(images, filters, [1] * 4, "SAME")), 2, 2, "SAME")
+    logits = tf.matmul(tf.reshape(pooled, [-1, 64]), weights)
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits))
+    feeds = {images: random.random((32, 8, 8, 2)), labels: random.integers(10, size=32)}
+    return [loss, tf.train.AdamOptimizer(0.01).minimize(loss)], feeds
+
+
+def _reductions(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
+    """Rows, columns and wholes, long enough to span blocks, and batched products in float64."""
+    x, y = tf.placeholder(tf.float32, [1500, 70]), tf.placeholder(tf.float64, [3, 5, 7])
+    fetches = [reduce(x, axis) for reduce in (tf.reduce_sum, tf.reduce_max) for axis in (0, 1, None)]
+    return [*fetches, tf.matmul(y, y, transpose_b=True)], {x: random.random((1500, 70)), y: random.random((3, 5, 7))}
+
+
+def _embedding(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
+    """Gathers and scatters with repeated rows, and seeded random numbers."""
+    rows, vectors = tf.placeholder(tf.int32, [None]), tf.Variable(tf.random_uniform([50, 40], seed=1))
+    loss = tf.reduce_mean(tf.square(tf.gather(vectors, rows) - tf.random_normal([40], seed=2)))
+    return [loss, tf.train.GradientDescentOptimizer(10.0).minimize(loss)], {rows: random.integers(50, size=200)}
+
+
+def _session(mode: str, card: discovery.Card | None, **gpu_options: Any) -> Any:
+    gpu_options = {"allow_growth": True, "visible_device_list": str(card.ordinal) if card else "", **gpu_options}
+    settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": "0", "TF_FORCE_GPU_ALLOW_GROWTH": ""}
+    with mock.patch.dict(os.environ, settings):
+        return tf.Session(config=tf.ConfigProto(device_count={"GPU": int(bool(card))}, gpu_options=gpu_options))
+
+
+@cache
+def _results(build: Callable[..., Any], mode: str, card: discovery.Card | None) -> np.ndarray:
+    with tf.Graph().as_default():
+        fetches, feeds = build(np.random.default_rng(0))
+        with _session(mode, card) as session:
+            session.run(tf.global_variables_initializer())
+            values = [value for _ in range(3) for value in session.run(fetches, feeds) if value is not None]
+            if card and mode == "always":
+                gpu = session._runtime.gpus[0].gpu
+                _expect(gpu.capturer and not gpu.has_fallen_back, "it ran op by op")
+    return np.concatenate([np.ravel(value) for value in values])
+
+
+def _check_results(build: Callable[..., Any], mode: str, card: discovery.Card | None) -> str:
+    ours, expected = _results(build, mode, card), _results(build, "off", None)
+    error = np.max(np.abs(ours - expected) / np.maximum(np.abs(expected), 1))
+    _expect(error < _TOLERANCE, f"differs by {error:.1e}")
+    return f"differs by {error:.1e}"
+
+
+def _check_bad_index(card: discovery.Card) -> str:
+    for mode in ("off", "always"):
+        with tf.Graph().as_default(), _session(mode, card) as session:
+            variable, rows = tf.Variable([1.0, 2.0]), tf.placeholder(tf.int32, [2])
+            session.run(variable.initializer)
+            try:
+                session.run(tf.assign_add(variable, tf.gather(variable, rows)), {rows: [0, 2]})
+            except tf.errors.InvalidArgumentError:
+                _expect(session.run(variable).tolist() == [1, 2], "a variable changed")
+            else:
+                raise _Mismatch("no error was raised")
+    return ""
+
+
+def _check_memory(card: discovery.Card) -> str:
+    fraction, before = _TEST_CAP / card.total_memory, discovery.free_memory(card)
+    with (
+        tf.Graph().as_default(),
+        _session("off", card, per_process_gpu_memory_fraction=fraction, allow_growth=False) as session,
+    ):
+        reserved, size = before - discovery.free_memory(card), tf.placeholder(tf.int32, [])
+        _expect(reserved > 0.9 * _TEST_CAP, f"{reserved // _MIB} MiB were reserved, not {_TEST_CAP // _MIB}")
+        total = tf.reduce_sum(tf.random_uniform([size]))
+        try:
+            session.run(total, {size: _TEST_CAP})
+        except tf.errors.ResourceExhaustedError:
+            _expect(0 < session.run(total, {size: 100}) < 100, "the Session did not survive running out of memory")
+        else:
+            raise _Mismatch("the cap was passed")
+    kept = before - discovery.free_memory(card)
+    _expect(kept < _TEST_CAP / 2, f"{kept // _MIB} MiB were not returned; is another process using the card?")
+    return f"reserved {reserved // _MIB} MiB, then kept {max(kept, 0) // _MIB} MiB"
+
+
+def _check_nvml(card: discovery.Card) -> str:
+    _expect(card.nvml_index is not None, f"NVML does not know {card.bus_id}")
+    before = free_memory_by_nvml(card)
+    with _session("off", card, per_process_gpu_memory_fraction=_TEST_CAP / card.total_memory, allow_growth=False):
+        seen = before - free_memory_by_nvml(card)
+    _expect(seen > _TEST_CAP / 2, f"NVML saw {seen // _MIB} MiB of a reservation of {_TEST_CAP // _MIB}")
+    return f"CUDA's {card.ordinal} is NVML's {card.nvml_index}"
+
+
+def _checks() -> Iterator[tuple[str, str, Callable[[], str]]]:
+    builds = (_network, _reductions, _embedding)
+    for build in builds:
+        yield "CPU:0", f"{build.__name__[1:]}, compiled", partial(_check_results, build, "always", None)
+    for index, card in enumerate(discovery.choose_cards(Options())):
+        device = f"GPU:{index}"
+        for mode, label in (("off", "op by op"), ("always", "as a graph")):
+            for build in builds:
+                yield device, f"{build.__name__[1:]}, {label}", partial(_check_results, build, mode, card)
+        yield device, "index out of range", partial(_check_bad_index, card)
+        yield device, "memory cap", partial(_check_memory, card)
+        yield device, "NVML mapping", partial(_check_nvml, card)
+
+
+def _versions() -> str:
+    installed = sorted({f"{each.name} {each.version}" for each in metadata.distributions()})
+    packages = [each for each in installed if each.startswith(_PACKAGES)]
+    return ", ".join(
+        [f"gpugraph {GPUGRAPH_VERSION}", f"Python {platform.python_version()}", *packages, platform.platform()]
+    )
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run the checks. The exit status is 1 if any fails."""
+    parser = argparse.ArgumentParser(prog="gpugraph selftest", description=__doc__)
+    parser.add_argument("--require-gpu", action="store_true", help="also fail if there is no usable GPU")
+    arguments = parser.parse_args(argv)
+    print(_versions(), report(), "", sep="\n", flush=True)
+    rows = [["device", "check", "result", "seconds", "notes"]]
+    for device, name, check in _checks():
+        start = time.perf_counter()
+        try:
+            result, notes = "ok", check()
+        except Exception as error:
+            result, notes = "FAILED", " ".join(str(error if isinstance(error, _Mismatch) else repr(error)).split())
+        rows.append([device, name, result, f"{time.perf_counter() - start:.1f}", notes])
+    print(table(rows))
+    has_gpu = any(row[0].startswith("GPU") for row in rows)
+    if not has_gpu:
+        print("No GPU was tested.")
+    return int(any(row[2] == "FAILED" for row in rows) or (arguments.require_gpu and not has_gpu))

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+import gpugraph as tf
+from gpugraph.cli import main
+from gpugraph.devices import discovery
+from gpugraph.python.client import device_lib
+
+pytestmark = pytest.mark.host_cuda
+
+H100, A100 = "Simulated H100", "Simulated A100"
+LIST_CARDS = """
+import json, os, sys
+import gpugraph as tf
+from gpugraph.devices import discovery
+os.environ["CUDA_VISIBLE_DEVICES"] = sys.argv[1]
+print(json.dumps([[gpu.card.name, gpu.card.nvml_index] for gpu in tf.Session()._runtime.gpus]))
+"""
+
+
+def names(**options):
+    with tf.Session(config=tf.ConfigProto(**options)) as sess:
+        return [each.physical_device_desc.split(", ")[1].removeprefix("name: ") for each in sess.list_devices()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [("1,0", [[A100, 0], [H100, 1]]), ("GPU-5b84", [[A100, 0]]), ("0,-1,1", [[H100, 1]]), ("7", [])],
+)
+def test_cuda_visible_devices_may_be_set_after_the_import(run_on_host_cuda, setting, expected):
+    done = run_on_host_cuda("--devices", 2, "-c", LIST_CARDS, setting)
+    assert (json.loads(done.stdout), done.stderr) == (expected, "")
+
+
+def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, caplog):
+    def no_headers(*arguments):
+        raise RuntimeError("Failed to find CUDA headers")
+
+    monkeypatch.setattr(discovery, "_survey", discovery.functools.cache(discovery._survey.__wrapped__))
+    monkeypatch.setattr(cp, "ones", no_headers)
+    assert names() == names() == []
+    (warning,) = caplog.messages
+    assert "Failed to find CUDA headers" in warning
+    assert "pip install 'gpugraph[cuda13]'" in warning
+
+
+def test_options_choose_the_cards():
+    assert names() == [H100, A100]
+    assert names(device_count={"GPU": 1}) == [H100]
+    assert names(gpu_options={"visible_device_list": "1, 0"}) == [A100, H100]
+    assert names(device_count={"GPU": 0}, gpu_options={"visible_device_list": "9"}) == []
+
+
+@pytest.mark.parametrize(
+    ("gpu_options", "problem"),
+    [
+        ({"visible_device_list": "x"}, "Could not parse"),
+        ({"visible_device_list": "2"}, "invalid GPU id"),
+        ({"visible_device_list": "0,0"}, "duplicate"),
+        ({"per_process_gpu_memory_fraction": 1.5}, "from 0 to 1"),
+    ],
+)
+def test_bad_options_are_refused(gpu_options, problem):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=problem):
+        names(gpu_options=gpu_options)
+
+
+def test_asking_reserves_nothing(simulator, no_open_sessions):
+    first = device_lib.list_local_devices()[1]
+    description = "device: 0, name: Simulated H100, pci bus id: 0000:af:00.0, compute capability: 9.0"
+    assert (first.name, first.physical_device_desc, first.memory_limit) == ("/device:GPU:0", description, 799 << 20)
+    assert tf.test.gpu_device_name() == "/device:GPU:0"
+    assert [tf.test.is_gpu_available(True, least) for least in ((9, 0), (9, 1))] == [True, False]
+    assert simulator.cards[0].allocated < 1 << 20
+
+
+def test_the_table(capsys):
+    assert main(["devices"]) == 0
+    row = capsys.readouterr().out.splitlines()[3].split()
+    assert row[:5] + row[-3:] == ["/device:GPU:1", "Simulated", "A100", "1024", "MiB", "8.0", "0000:3B:00.0", "0"]
+
+
+@pytest.mark.gpu
+def test_the_self_test(no_open_sessions, capsys):
+    assert main(["selftest", "--require-gpu"]) == 0, capsys.readouterr().out

@@ -1,0 +1,125 @@
+import gc
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from gpugraph.devices import discovery
+
+pytestmark = [pytest.mark.host_cuda, pytest.mark.gpu]
+
+MIB = 1 << 20
+SLACK = 16  # MiB that a real driver may take or keep for code
+
+
+@pytest.fixture
+def card(no_open_sessions):
+    return discovery.survey().cards[0]
+
+
+@pytest.fixture
+def held(card):
+    """The MiB that have been taken from the card since the test began."""
+    before = discovery.free_memory(card)
+    return lambda: pytest.approx((before - discovery.free_memory(card)) / MIB, abs=SLACK)
+
+
+@pytest.fixture
+def session(card):
+    def open_session(mebibytes, **options):
+        options["per_process_gpu_memory_fraction"] = mebibytes * MIB / card.total_memory
+        return tf.Session(config=tf.ConfigProto(device_count={"GPU": 1}, gpu_options=options))
+
+    return open_session
+
+
+def big_variable(mebibytes):
+    return tf.Variable(tf.zeros([mebibytes * MIB // 4]))
+
+
+def test_memory_is_reserved_up_front_and_returned_on_close(session, held):
+    v = big_variable(40)
+    with session(128) as sess:
+        assert held() == 128
+        sess.run(v.initializer)
+        assert held() == 128
+    assert held() == 0
+    with session(64):  # the next Session's options count
+        assert held() == 64
+
+
+def test_the_default_takes_nearly_all(card, held):
+    free = discovery.free_memory(card) / MIB
+    with tf.Session():
+        assert held() == free - (225 if free < 2048 else max(300, free / 20))
+
+
+@pytest.mark.parametrize(
+    ("option", "forced", "grows"), [(True, "", True), (False, "true", True), (True, "false", False)]
+)
+def test_growth(session, held, monkeypatch, option, forced, grows):
+    monkeypatch.setenv("TF_FORCE_GPU_ALLOW_GROWTH", forced)
+    v = tf.Variable(tf.fill([10 * MIB], tf.placeholder_with_default(1.0, [])))
+    with session(256, allow_growth=option) as sess:
+        assert held() == (0 if grows else 256)
+        sess.run(v.initializer)
+        assert (40 <= held().expected < 128) if grows else held() == 256
+
+
+@pytest.mark.parametrize("allow_growth", [False, True])
+def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, allow_growth):
+    v, size = tf.Variable(2.0), tf.placeholder(tf.int32, [])
+    hungry = tf.multiply(tf.fill([size], v), v, name="hungry")
+    with session(64, allow_growth=allow_growth) as sess:
+        sess.run(v.initializer)
+        with pytest.raises(tf.errors.ResourceExhaustedError) as raised:
+            sess.run(hungry, {size: 25 * MIB})
+        assert "allocating 104,857,600 bytes" in raised.value.message
+        assert "the cap is 67,108," in raised.value.message
+        assert f"node '{raised.value.op.name}'" in raised.value.message
+        assert held().expected <= 64 + SLACK
+        assert sess.run(hungry, {size: 3}).tolist() == [4, 4, 4]
+    assert held() == 0  # although the error is still held
+
+
+def test_open_sessions_share_the_first_ones_memory(session, held, caplog):
+    first, second = session(128), session(64)
+    assert "shares" in caplog.text
+    assert held() == 128
+    first.close()
+    assert second.run(tf.square(tf.placeholder_with_default(3.0, []))) == 9
+    assert held() == 128
+    second.close()
+    assert held() == 0
+
+
+def test_a_session_that_is_dropped_returns_its_memory(session, held, each_tier):
+    v = tf.Variable(1.0)
+    sess = session(128)
+    sess.run(v.initializer)
+    sess.run(tf.assign_add(v, 1.0))
+    gc.disable()
+    try:
+        del sess
+        assert held() == 0
+    finally:
+        gc.enable()
+
+
+def test_graphs_for_many_shapes_share_one_arena(session, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    x = tf.placeholder(tf.float32, [None, 1024])
+    y = tf.reduce_sum(x * x, 1)
+    with session(8) as sess:
+        for rows in (*range(500, 520), 500, 3):  # 2 MiB each
+            np.testing.assert_array_equal(sess.run(y, {x: np.full((rows, 1024), 2)}), np.full(rows, 4096))
+
+
+def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    x, other = tf.placeholder(tf.float32, [MIB + MIB // 4]), tf.placeholder(tf.float16, [2 * MIB])
+    total, first = tf.reduce_max(x) + 0.5, tf.negative(other[:1])  # float16 is never compiled
+    with session(8) as sess:
+        for _ in range(2):
+            assert sess.run(total, {x: np.ones(x.shape)}) == 1.5
+            assert sess.run(first, {other: np.ones(other.shape)}) == -1

@@ -1,0 +1,51 @@
+"""The benchmark's training steps, wholly on one GPU with soft placement off."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from tests.host_cuda import installed
+from tests.op_table.checks import tier
+from tests.processes import ROOT
+
+pytestmark = [pytest.mark.host_cuda, pytest.mark.gpu]
+
+WORKLOADS = runpy.run_path(str(ROOT / "examples" / "benchmarks" / "workloads.py"))["WORKLOADS"]
+SIMULATED_ROWS = 8  # of the convolutional network's batch, since one core plays every thread
+
+
+def train(name, device, mode):
+    """The losses of three steps, and on the simulator the feeds and counts of the last."""
+    with tier(mode), tf.Graph().as_default(), tf.device(device):
+        step, loss, feeds = WORKLOADS[name](tf, np.random.RandomState(0))
+        rows = SIMULATED_ROWS if name == "lenet" and installed() else None
+        feeds = {key: value[:rows] for key, value in (feeds or {}).items()}
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            losses = [sess.run([loss, step], feeds)[0] for _ in range(2)]
+            if not installed():
+                return [*losses, sess.run([loss, step], feeds)[0]], feeds, None
+            with installed().count() as counts:
+                return [*losses, sess.run([loss, step], feeds)[0]], feeds, counts
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_warm_step_is_its_feeds_one_graph_and_its_fetch(name):
+    losses, feeds, counts = train(name, "/gpu:0", "always")
+    np.testing.assert_allclose(losses, train(name, "/cpu:0", "off")[0], rtol=1e-4)
+    if counts:
+        assert (counts.uploads, counts.uploaded_bytes) == (len(feeds), sum(each.nbytes for each in feeds.values()))
+        assert (counts.graph_launches, counts.synchronizations) == (1, 1)
+        assert counts.downloaded_bytes in (4, 4 + 32)  # the loss, and the record of failed checks if there are checks
+        others = ("kernel_launches", "gemms", "device_copies", "memsets", "pageable_downloads", "allocations")
+        assert {other: getattr(counts, other) for other in others} == dict.fromkeys(others, 0)
+
+
+@pytest.mark.parametrize("name", ["minibatch", "mnist_mlp", "lenet"])
+def test_op_by_op(name):
+    losses, feeds, counts = train(name, "/gpu:0", "off")
+    np.testing.assert_allclose(losses, train(name, "/cpu:0", "off")[0], rtol=1e-4)
+    if counts:
+        assert (counts.uploads, counts.graph_launches) == (len(feeds), 0)
