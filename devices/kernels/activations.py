@@ -4,20 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from .elementwise import as_dtype, widened
 from .registry import Array, Namespace, kernel, shape_text
 
 _SELU_SCALE = 1.0507009873554804934193349852946
 _SELU_SCALED_ALPHA = 1.7580993408473768599402175208123
-
-
-def widened(x: Array) -> Array:
-    """`x` in a type that long sums can be taken in."""
-    return x.astype(np.float32) if x.dtype == np.float16 else x
-
-
-def narrowed(x: Array, dtype: np.dtype) -> Array:
-    """A result in the type that its op gives."""
-    return x if x.dtype == dtype else x.astype(dtype)
 
 
 @kernel("Relu")
@@ -111,12 +102,12 @@ def bias_add(xp: Namespace, value: Array, bias: Array, *, data_format: str = "NH
 def bias_add_grad(xp: Namespace, gradients: Array, *, data_format: str) -> Array:
     axis = _channel_axis(gradients, data_format)
     others = tuple(each for each in range(gradients.ndim) if each != axis)
-    return narrowed(widened(gradients).sum(axis=others), gradients.dtype)
+    return as_dtype(widened(gradients).sum(axis=others), gradients.dtype)
 
 
 @kernel("L2Loss")
 def l2_loss(xp: Namespace, t: Array) -> Array:
-    return narrowed(xp.square(widened(t)).sum() * 0.5, t.dtype)
+    return as_dtype(xp.square(widened(t)).sum() * 0.5, t.dtype)
 
 
 def _shifted_exponentials(xp: Namespace, logits: Array) -> tuple[Array, Array, Array]:
@@ -131,13 +122,13 @@ def _shifted_exponentials(xp: Namespace, logits: Array) -> tuple[Array, Array, A
 @kernel("Softmax")
 def softmax(xp: Namespace, logits: Array) -> Array:
     _, exponentials, totals = _shifted_exponentials(xp, logits)
-    return narrowed(exponentials / totals, logits.dtype)
+    return as_dtype(exponentials / totals, logits.dtype)
 
 
 @kernel("LogSoftmax")
 def log_softmax(xp: Namespace, logits: Array) -> Array:
     shifted, _, totals = _shifted_exponentials(xp, logits)
-    return narrowed(shifted - xp.log(totals), logits.dtype)
+    return as_dtype(shifted - xp.log(totals), logits.dtype)
 
 
 @kernel("SoftmaxCrossEntropyWithLogits")
@@ -151,7 +142,7 @@ def softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) -> tuple[
         ) from None
     shifted, exponentials, totals = _shifted_exponentials(xp, xp.broadcast_to(logits, (rows, classes)))
     loss = (labels * (xp.log(totals) - shifted)).sum(axis=1)
-    return narrowed(loss, logits.dtype), narrowed(exponentials / totals - labels, logits.dtype)
+    return as_dtype(loss, logits.dtype), as_dtype(exponentials / totals - labels, logits.dtype)
 
 
 @kernel("SparseSoftmaxCrossEntropyWithLogits")
@@ -172,4 +163,4 @@ def sparse_softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) ->
     shifted, exponentials, totals = _shifted_exponentials(xp, logits)
     is_label = xp.arange(classes, dtype=labels.dtype) == labels[:, None]
     loss = xp.log(totals[:, 0]) - xp.where(is_label, shifted, 0).sum(axis=1)
-    return narrowed(loss, logits.dtype), narrowed(exponentials / totals - is_label, logits.dtype)
+    return as_dtype(loss, logits.dtype), as_dtype(exponentials / totals - is_label, logits.dtype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .activations import narrowed, widened
+from .elementwise import as_dtype, widened
 from .registry import Array, Namespace, kernel, shape_text
 
 
@@ -29,7 +29,7 @@ def _unit_range(xp: Namespace, x: Array) -> Array:
 def _rgb(xp: Namespace, hue: Array, chroma: Array, value: Array, like: Array) -> Array:
     sector = hue * 6
     shares = (abs(sector - 3) - 1, 2 - abs(sector - 2), 2 - abs(sector - 4))
-    return narrowed(xp.stack([value - chroma * (1 - _unit_range(xp, share)) for share in shares], axis=-1), like.dtype)
+    return as_dtype(xp.stack([value - chroma * (1 - _unit_range(xp, share)) for share in shares], axis=-1), like.dtype)
 
 
 def _saturation(xp: Namespace, chroma: Array, value: Array) -> Array:
@@ -45,7 +45,7 @@ def _scalar(x: Array) -> Array:
 @kernel("RGBToHSV")
 def rgb_to_hsv(xp: Namespace, images: Array) -> Array:
     hue, chroma, value = _hue_chroma_value(xp, images)
-    return narrowed(xp.stack([hue, _saturation(xp, chroma, value), value], axis=-1), images.dtype)
+    return as_dtype(xp.stack([hue, _saturation(xp, chroma, value), value], axis=-1), images.dtype)
 
 
 @kernel("HSVToRGB")
@@ -72,4 +72,4 @@ def adjust_contrast(xp: Namespace, images: Array, factor: Array) -> Array:
         raise ValueError(f"input must be at least 3-D, got shape {shape_text(images.shape)}")
     height, width = images.shape[-3:-1]
     mean = widened(images).sum(axis=-3, keepdims=True).sum(axis=-2, keepdims=True) / (height * width)
-    return narrowed((images - mean) * _scalar(factor) + mean, images.dtype)
+    return as_dtype((images - mean) * _scalar(factor) + mean, images.dtype)

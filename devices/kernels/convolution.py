@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .activations import narrowed, widened
+from .elementwise import as_dtype, widened
 from .registry import Array, Namespace, kernel, shape_text
 from .windows import Slide, Window, slide
 
@@ -40,7 +40,7 @@ class Geometry(NamedTuple):
 
     def restored(self, xp: Namespace, x: Array, dtype: np.dtype) -> Array:
         """A result that was computed with its channels last, in the op's format."""
-        return narrowed(xp.ascontiguousarray(xp.moveaxis(x, -1, self.data_format.index("C"))), dtype)
+        return as_dtype(xp.ascontiguousarray(xp.moveaxis(x, -1, self.data_format.index("C"))), dtype)
 
     def slides(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> list[Slide]:
         """The window's slides over an input of this shape, once its channels are last."""
@@ -176,7 +176,7 @@ def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarr
     result = xp.zeros(shape, grad.dtype)
     for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides):
         result += xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1])).reshape(shape)
-    return narrowed(result, x.dtype)
+    return as_dtype(result, x.dtype)
 
 
 def _tap_filters(filters: Array) -> Iterator[Array]:
@@ -217,4 +217,4 @@ def depthwise_filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes
     grad = _depthwise_gradient(xp, geometry, grad, window.slides, shape)
     padded = window.padded(geometry.channels_last(x))
     taps = [(padded[index][..., None] * grad).sum(axis=(0, 1, 2)) for index in window.tap_indices()]
-    return narrowed(xp.stack(taps).reshape(shape), x.dtype)
+    return as_dtype(xp.stack(taps).reshape(shape), x.dtype)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .activations import narrowed, widened
+from .elementwise import as_dtype, widened
 from .registry import Array, Namespace, kernel, shape_text
 from .windows import Slide, Window
 
@@ -54,7 +54,7 @@ def fused_batch_norm(
         variance = channels.total(xp.square(centered)) / count
     y = centered * (channels.each(scale) / xp.sqrt(channels.each(variance) + epsilon)) + channels.each(offset)
     correction = count / max(count - 1, 1) if is_training else 1.0
-    return narrowed(y, x.dtype), mean.copy(), variance * correction, mean.copy(), variance.copy()
+    return as_dtype(y, x.dtype), mean.copy(), variance * correction, mean.copy(), variance.copy()
 
 
 @kernel("FusedBatchNormV3")
@@ -86,7 +86,7 @@ def fused_batch_norm_grad(
     if is_training:
         slope = scale_grad * inverse_deviation / channels.count
         grad = grad - channels.each(offset_grad / channels.count) - centered * channels.each(slope)
-    x_grad = narrowed(grad * channels.each(scale * inverse_deviation), x.dtype)
+    x_grad = as_dtype(grad * channels.each(scale * inverse_deviation), x.dtype)
     return x_grad, scale_grad, offset_grad, xp.zeros(0, np.float32), xp.zeros(0, np.float32)
 
 

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from .activations import narrowed, widened
+from .elementwise import as_dtype, widened
 from .registry import Array, Namespace, kernel, shape_text
 from .windows import Slide, Window, slide
 
@@ -94,7 +94,7 @@ def _per_item(xp: Namespace, window: Window, totals: Array) -> Array:
 @kernel("AvgPool", "AvgPool3D")
 def avg_pool(xp: Namespace, x: Array, *, ksize: Sizes, strides: Sizes, padding: str) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
-    return narrowed(_per_item(xp, window, window.total(window.padded(widened(x)))), x.dtype)
+    return as_dtype(_per_item(xp, window, window.total(window.padded(widened(x)))), x.dtype)
 
 
 @kernel("AvgPoolGrad", "AvgPool3DGrad", host_inputs=("shape",))

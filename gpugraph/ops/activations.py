@@ -48,7 +48,9 @@ def _activation(
         return apply_op(f"{op_type}Grad", grad, at, **{key: op.attrs[key] for key in extra})
 
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
-        return [times_slope(op, grad, op.inputs[0] if slope_from == "features" else op.outputs[0])]
+        # A rectifier's output tells the slope as well as its features do, which then need not be kept.
+        uses_output = slope_from == "outputs" or op_type in ("Relu", "Relu6")
+        return [times_slope(op, grad, op.outputs[0] if uses_output else op.inputs[0])]
 
     def second_gradient(op: Operation, grad: Tensor) -> list[Any]:
         first, at = op.inputs

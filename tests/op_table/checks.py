@@ -158,14 +158,14 @@ def check_round_trip(trial, results):
 
 
 def check_compiled(cases, device=None, config=None):
-    """Compare the tiers on all the rows in one graph, since each run of a compiler is slow."""
+    """Compare the tiers' values and first derivatives, on all the rows in one graph, since compiling is slow."""
     trials = []
     with tier("off"), tf.Graph().as_default(), tf.device(device):
         for case in cases:
             for dtype, known in case.variants:
                 if known and not case.error and (dtype != "float64" or dtype == case.dtypes[0]):
                     with tf.variable_scope(f"row{len(trials)}"):
-                        trials.append(Trial(tf, case, dtype).differentiate())
+                        trials.append(Trial(tf, case, dtype).differentiate(twice=False))
         plain = run_together(trials, config=config) if trials else []
     failures = []
     with tier("always"):

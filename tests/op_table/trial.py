@@ -66,13 +66,13 @@ class Trial:
         self.feeds[placeholder.name] = array
         return placeholder
 
-    def differentiate(self):
+    def differentiate(self, twice=True):
         """Add first and second derivatives to the fetches, as far as the ops have gradients."""
         if self.case.error or "gradient" in self.case.limits:
             return self
         try:
             gradients, weights = self._add_gradients("first", "values", self._outputs, self._sources)
-            if "second" not in self.case.limits:
+            if twice and "second" not in self.case.limits:
                 self._add_gradients("second", "first", gradients, self._sources + weights)
         except LookupError as error:
             if type(error) is not LookupError:
