@@ -80,7 +80,7 @@ def global_norm(t_list: Any, name: str | None = None) -> Tensor:
 def clip_by_global_norm(
     t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None
 ) -> tuple[list[Any], Any]:
-    """The tensors, scaled alike to a global norm of at most `clip_norm`, and the norm they had. If that is not finite, all is NaN."""
+    """The tensors, scaled alike to a global norm of at most `clip_norm` (NaN if theirs is not finite), and theirs."""
     t_list = _listed(t_list)
     norm = global_norm(t_list, name) if use_norm is None else convert_to_tensor(use_norm)
     with name_scope(name, "clip_by_global_norm", [*t_list, clip_norm]) as scope:

@@ -98,7 +98,7 @@ define(
 
 
 def self_adjoint_eig(tensor: Any, name: str | None = None) -> tuple[Tensor, ...]:
-    """The eigenvalues in rising order, and the eigenvectors as columns, each up to its sign. Reads the lower triangle."""
+    """Rising eigenvalues, and the eigenvectors as columns, each up to its sign. Reads the lower triangle."""
     return tuple(apply_op("SelfAdjointEigV2", tensor, name=name))
 
 
@@ -120,6 +120,6 @@ def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Qr:
 
 
 def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
-    """The singular values in falling order; with `compute_uv`, also the left and right vectors, each pair up to its sign."""
+    """Falling singular values; with `compute_uv`, also the left and right vectors, each pair up to its sign."""
     s, u, v = apply_op("Svd", tensor, full_matrices=full_matrices, compute_uv=compute_uv, name=name)
     return (complex_numbers.real(s), u, v) if compute_uv else complex_numbers.real(s)

@@ -61,7 +61,7 @@ def binary(
     result: str = "T",
     attrs: dict[str, Any] | None = None,
 ) -> Builder:
-    """Define an op of two tensors that broadcast, with a gradient rule for each or for neither, and give its builder."""
+    """Define an op of two tensors that broadcast, with a gradient rule for each or neither, and give its builder."""
 
     def for_input(index: int, rule: Rule, op: Operation, upstream: Tensor) -> Tensor:
         return unbroadcast(rule(*_operands(op), upstream), op.inputs[index], op.inputs[1 - index])

@@ -155,7 +155,7 @@ def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
 def matrix_solve_ls(
     matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
 ) -> Tensor:
-    """The least-squares solution of least norm. `fast` goes through the normal equations; without it there is no regularizer."""
+    """The least-squares solution of least norm. Only `fast`, by the normal equations, takes the regularizer."""
     if not fast:
         return apply_op("MatrixSolveLs", matrix, rhs, l2_regularizer, fast=False, name=name)
     with name_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):

@@ -7,10 +7,12 @@ from gpugraph.ops import (
     clipping,
     comparisons,
     complex_numbers,
+    contractions,
     decompositions,
     elementary,
     linalg,
     matmul,
+    norms,
     reductions,
     scans,
     segments,
@@ -45,6 +47,8 @@ _MATRICES = {
     **_named(decompositions, "qr svd"),
     "global_norm": clipping.global_norm,
     "matmul": matmul.matmul,
+    "norm": norms.norm,
+    **_named(contractions, "einsum tensordot"),
 }
 _CLIPPING = _named(clipping, "clip_by_average_norm clip_by_global_norm clip_by_norm clip_by_value global_norm")
 _LINALG_OPS = {
@@ -90,6 +94,7 @@ EXPORTS = {
     "sparse": {f"segment_{kind}": getattr(segments, f"sparse_segment_{kind}") for kind in ("mean", "sqrt_n", "sum")},
     "python.ops.bitwise_ops": _BITWISE,
     "python.ops.clip_ops": _CLIPPING,
+    "python.ops.special_math_ops": {"einsum": contractions.einsum, "lbeta": special.lbeta},
     "python.ops.linalg_ops": _LINALG_OPS,
     "python.ops.math_ops": {**_COMMON, **_TOP_ONLY, **_MATH_ONLY},
 }
