@@ -84,12 +84,11 @@ class Specializer:
 
 @dataclass(slots=True)
 class _Compiled:
-    """A segment at one set of shapes. Each output value is a launch's result, a launch's input, or a fixed array."""
+    """A segment at one set of shapes. Each output value is a launch's result, a variable, or a constant."""
 
     build: Build
     generation: int
     from_results: list[tuple[int, int, tuple[int, ...] | None]]  # value, position, and a shape if it needs another
-    from_inputs: list[tuple[int, int, tuple[int, ...]]]
     from_state: list[tuple[int, Any]]
     from_constants: list[tuple[int, np.ndarray]]
     launch: Launch | None = None
@@ -159,8 +158,6 @@ class Segment:
         results = launch(inputs)
         for value, position, shape in compiled.from_results:
             values[value] = results[position] if shape is None else results[position].reshape(shape)
-        for value, position, whole in compiled.from_inputs:
-            values[value] = self._backend.xp.asarray(inputs[position]).reshape(whole)
         for value, array in compiled.from_state:
             values[value] = array
         for value, array in compiled.from_constants:
@@ -169,10 +166,6 @@ class Segment:
             values[value] = None
         if deadline.current.end is not None:
             self._check_deadline()
-
-    @cached_property
-    def _backend(self) -> Any:
-        return self._owner.plan.backends[self._owner.steps[self._span.start].device]
 
     def _check_deadline(self) -> None:
         try:
@@ -223,8 +216,9 @@ class Segment:
             trace = replace(
                 trace, outputs_leave_at_once=all(plan.last_use[v] == self._span.stop for v in self._outputs)
             )
-        compiled = _Compiled(self._backend.compile(trace, plan.options), self._state.generation, [], [], [], [])
-        positions = {buffer: at for buffers in (trace.inputs, trace.outputs) for at, buffer in enumerate(buffers)}
+        backend = plan.backends[owner.steps[self._span.start].device]
+        compiled = _Compiled(backend.compile(trace, plan.options), self._state.generation, [], [], [])
+        positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
         for value, result in zip(self._outputs, results, strict=True):
             if not isinstance(result, View):
                 compiled.from_constants.append((value, result))
@@ -232,8 +226,6 @@ class Segment:
             buffer, shape = result.buffer, None if result.shape == result.buffer.shape else result.shape
             if buffer.role is Role.OUTPUT:
                 compiled.from_results.append((value, positions[buffer], shape))
-            elif buffer.role is Role.INPUT:
-                compiled.from_inputs.append((value, positions[buffer], result.shape))
             else:
                 compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
         return compiled

@@ -82,7 +82,7 @@ class Tracer:
             return np.asarray(value)
         view = value.place
         is_whole = view.is_dense and view.size * value.itemsize == view.buffer.nbytes
-        return view if is_whole and view.buffer.role is not Role.CONSTANT else self._recorder.copy(view)
+        return view if is_whole and view.buffer.role in (Role.TEMPORARY, Role.STATE) else self._recorder.copy(view)
 
 
 class _TracedStorage:

@@ -14,7 +14,7 @@ from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.op_def import Attr
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 
-_FIELDS = {str: "s", bool: "b", int: "i", float: "f", DType: "type", TensorShape: "shape", np.ndarray: "tensor"}
+ATTR_FIELDS = {str: "s", bool: "b", int: "i", float: "f", DType: "type", TensorShape: "shape", np.ndarray: "tensor"}
 
 
 def checked_attr(name: str, declaration: Attr, value: Any) -> Any:
@@ -82,7 +82,7 @@ def attr_to_proto(value: Any) -> Any:
     items = value if isinstance(value, list) else [value]
     if not items:
         return protos.AttrValue(list={})
-    field = _FIELDS[type(items[0])]
+    field = ATTR_FIELDS[type(items[0])]
     wire = [item.as_datatype_enum if field == "type" else wire_value(item) for item in items]
     return protos.AttrValue(list={field: wire}) if isinstance(value, list) else protos.AttrValue(**{field: wire[0]})
 
@@ -92,10 +92,10 @@ def attr_from_proto(attr: Any) -> Any:
     field = attr.WhichOneof("value")
     if field == "list" and not attr.list.func:
         return [_from_wire(each.name, item) for each, items in attr.list.ListFields() for item in items]
-    return _from_wire(field, getattr(attr, field)) if field in _FIELDS.values() else attr
+    return _from_wire(field, getattr(attr, field)) if field in ATTR_FIELDS.values() else attr
 
 
 def _from_wire(field: str, value: Any) -> Any:
     if field == "tensor":
         return tensors.proto_to_array(value)
-    return _coerced(field, next(kind for kind in _FIELDS if _FIELDS[kind] == field), value)
+    return _coerced(field, next(kind for kind in ATTR_FIELDS if ATTR_FIELDS[kind] == field), value)

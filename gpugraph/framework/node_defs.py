@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from gpugraph.framework import errors
-from gpugraph.framework.attrs import _FIELDS, attr_from_proto, checked_attr
+from gpugraph.framework.attrs import ATTR_FIELDS, attr_from_proto, checked_attr
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.graph import GRAPH_DEF_VERSION
 from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
@@ -131,7 +131,7 @@ def _read_attr(name: str, declaration: Attr, value: Any) -> Any:
     is_empty_list = item_kinds and not fields and value.WhichOneof("value") in ("list", None)
     if is_empty_list:
         return []
-    if fields != [_FIELDS[item_kinds[0] if item_kinds else declaration.kind]]:
+    if fields != [ATTR_FIELDS[item_kinds[0] if item_kinds else declaration.kind]]:
         raise MalformedGraphError(f"attr '{name}' holds the wrong kind of value")
     try:
         plain = attr_from_proto(value)
