@@ -1,6 +1,7 @@
 from tests.op_table.case import FLOAT32, FLOATS, NUMBERS, Case, distinct, given, normal, positive, raw
 
 FIRST, LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+HALVING = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"}
 COMPUTED_PADDING = {"unknown_nodes": "the padding for unknown sizes is computed with fewer nodes"}
 NO_CPU_GRADIENT = {"tf_gradient": "TF has no CPU kernel for it"}
 
@@ -167,6 +168,12 @@ CASES = [
     ),
     *pooling("max"),
     *pooling("avg"),
+    Case(
+        "MaxPoolGradGrad",
+        lambda tf, x, g: raw(tf, "MaxPoolGradGrad", x, tf.nn.max_pool(x, 2, 2, "SAME"), g, **HALVING),
+        [distinct(1, 3, 4, 1), normal(1, 3, 4, 1)],
+        FLOAT32,
+    ),
     Case(
         "max_pool ties",
         lambda tf, x: [tf.nn.max_pool(x, 2, 1, "SAME"), tf.nn.max_pool(x, 5, 2, "SAME")],
