@@ -17,7 +17,7 @@ class Arena(NamedTuple):
 
 
 def plan_arena(uses: Sequence[Iterable[View]], alignment: int, pinned: Sequence[Buffer] = ()) -> Arena:
-    """Place the temporaries among `uses`, the views of each instruction in turn. `pinned` buffers never share a place."""
+    """Place the temporaries among `uses`, the views of each instruction in turn. `pinned` buffers keep theirs."""
     touched = [dict.fromkeys(v.buffer for v in views if v.buffer.role is Role.TEMPORARY) for views in uses]
     last_use = {buffer: index for index, buffers in enumerate(touched) for buffer in buffers}
     space = _Space(alignment)

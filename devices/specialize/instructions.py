@@ -98,7 +98,8 @@ class Trace:
     outputs_leave_at_once: bool = False  # their one use is a copy to another device, right after the launch
 
 
-# From an array for each input (in any layout) to a new array for each output. Raises StepFailed. Thread-safe.
+# From an array for each input (in any layout) to a new array for each output. Thread-safe.
+# Raises StepFailed, or MemoryError if it could not start.
 Launch = Callable[[list[Any]], list[Any]]
 # Gives the Launch once it is built, and None until then.
 Build = Callable[[], Launch | None]

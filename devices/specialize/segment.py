@@ -155,7 +155,11 @@ class Segment:
         compiled.launch = launch
         for position in self._exposed:
             inputs[position] = inputs[position].copy()
-        results = launch(inputs)
+        try:
+            results = launch(inputs)
+        except MemoryError:  # before anything ran; the plain tier may fit, or else can name the op
+            self._plain.run(values)
+            return
         for value, position, shape in compiled.from_results:
             values[value] = results[position] if shape is None else results[position].reshape(shape)
         for value, array in compiled.from_state:

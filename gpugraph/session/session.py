@@ -63,7 +63,10 @@ class Session:
             with deadline.limited_to(timeout_ms / 1000):
                 return self._run(fetches, feed_dict or {})
         except StepFailed as failure:
-            raise self._op_error(failure) from failure.cause.__cause__
+            error = self._op_error(failure)
+            # A kernel's own frames help only with a failure that nobody foresaw; a py_func's are the user's.
+            unforeseen = failure.cause if isinstance(error, errors.UnknownError) else None
+            raise error from failure.cause.__cause__ or unforeseen
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
