@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
 from gpugraph.ops.checkpoints import Entry, check_stored, constant_entries, listed, write_entries
+
+_READING_THREADS = 2  # so that one variable's checksum overlaps the reading of another
 
 # The ops that a Saver has around its SaveV2 ops.
 _SAVE_PLUMBING = frozenset(
@@ -61,7 +64,9 @@ def restore(sess: Any, saver_def: Any, prefix: str) -> None:
     if problems := list(_shape_problems(reader, targets)):
         opening = f"Restoring from checkpoint {prefix} failed. Assign requires shapes of both tensors to match."
         raise errors.InvalidArgumentError(None, None, listed([opening, *problems], "\n  "))
-    sess._adopt({each.variable: _read(reader, each) for each in targets})
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        values = dict(pool.map(lambda each: (each.variable, _read(reader, each)), targets))
+    sess._adopt(values)
 
 
 def _read(reader: CheckpointReader, target: _Target) -> np.ndarray:

@@ -46,3 +46,15 @@ def test_tensorflows_save_and_restore_nodes_run(model, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
     for path in tmp_path.iterdir():
         assert path.read_bytes() == Path(original).with_name(path.name).read_bytes()
+
+
+def test_our_updates_wait_for_the_reads_that_tensorflow_would_race_them_with():
+    EXCHANGE["build"](tf, "references")
+    graph_def = tf.get_default_graph().as_graph_def()
+
+    def needed_by(name):
+        return {node.name for node in tf.graph_util.extract_sub_graph(graph_def, [name]).node}
+
+    for variable in tf.trainable_variables():
+        readers = {op.name for op in variable.value().consumers()} & needed_by("train")
+        assert readers and readers <= needed_by(f"train/update_{variable.op.name}/ApplyAdam")
