@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from gpugraph.framework.graph import Graph
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS
 from gpugraph.framework.operation import Operation
 
@@ -33,15 +34,26 @@ def NotDifferentiable(op_type: str) -> None:
     RegisterGradient(op_type)(NOT_DIFFERENTIABLE)
 
 
+def register_anonymous(graph: Graph, rule: Rule) -> str:
+    """Register a rule for as long as `graph` lives. Gives its name, for `gradient_override_map`."""
+    rules = graph._extensions.setdefault(register_anonymous, {})
+    name = f"CustomGradient-{len(rules)}"
+    rules[name] = rule
+    return name
+
+
 def _named(name: str) -> Rule | None:
     return _REGISTERED.get(name) or (OP_DEFS[name].grad if name in OP_DEFS else None)
 
 
 def rule_for(op: Operation) -> Rule | None:
     """The rule that differentiates `op`, if there is one."""
-    return _named(op._gradient or op.type)
+    if op._gradient is None:
+        return _named(op.type)
+    return op.graph._extensions.get(register_anonymous, {}).get(op._gradient) or _named(op._gradient)
 
 
 def is_users_rule(op: Operation) -> bool:
     """Whether the rule for `op` was registered by name, rather than defined with an op."""
-    return (op._gradient or op.type) in _REGISTERED
+    name = op._gradient or op.type
+    return name in _REGISTERED or name not in OP_DEFS

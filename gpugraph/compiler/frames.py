@@ -74,7 +74,7 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
         elif frame is not None and op.type in EXITS:
             frame.exits.append(op)
             frames[op], nodes[op] = frame.outer, frame
-        elif frame is not None and op.type in MERGES and back_edge(op):
+        elif frame is not None and op.type in MERGES and back_edge(op) is not None:
             frame.merges.append(op)
         elif frame is not None and op.type in SWITCHES and op.inputs[1].op.type == "LoopCond":
             frame.switches.append(op)

@@ -95,7 +95,7 @@ class _Lowering:
                 inputs.append(value)
                 given.append([entered])
 
-        results = [tensor for op in loop.merges if (tensor := back_edge(op))]
+        results = [tensor for op in loop.merges if (tensor := back_edge(op)) is not None]
         computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}
         used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
         shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
@@ -179,7 +179,7 @@ class _Lowering:
 
     def _merge(self, op: Operation, guard: Guard) -> None:
         output, index = op.outputs
-        if taken := self.subgraph.settled.get(op):
+        if (taken := self.subgraph.settled.get(op)) is not None:
             self.values[output] = self._value(taken, self.writes_seen[op], guard)
             self.values[index] = self.builder.constant(np.array(op.inputs.index(taken), np.int32))
             return

@@ -57,7 +57,7 @@ def map_fn(
     infer_shape: bool = True,
     name: str | None = None,
 ) -> Any:
-    """`fn` of each row of `elems`, stacked. `dtype` gives the result's types and nesting where they are not those of `elems`."""
+    """`fn` of each row of `elems`, stacked. `dtype` gives the result's types, where they are not those of `elems`."""
     with name_scope(name, "map", nest.flatten(elems)):
         rows = _Rows(fn, elems)
         if dtype is None:
@@ -87,7 +87,7 @@ def scan(
     reverse: bool = False,
     name: str | None = None,
 ) -> Any:
-    """Each value of `state = fn(state, row)` over the rows of `elems`, stacked. The first row stands in for a missing `initializer`."""
+    """Each value of `state = fn(state, row)` over `elems`, stacked. With no `initializer`, the first row is one."""
     with name_scope(name, "scan", nest.flatten(elems)):
         rows = _Rows(fn, elems)
         count, structure = rows.count, elems if initializer is None else initializer

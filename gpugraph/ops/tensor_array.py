@@ -205,7 +205,7 @@ class TensorArray:
             handle = apply_op("TensorArrayGradV3", self.handle, flow, source=source)[0]
             with handle.graph.control_dependencies([handle]):
                 gradients = self._with_flow(core.identity(flow, name="gradient_flow"))
-        gradients.handle, gradients._size = handle, None
+        gradients.handle = handle
         return gradients
 
     def read(self, index: Any, name: str | None = None) -> Tensor:
@@ -290,5 +290,5 @@ class TensorArray:
 
     def _with_flow(self, flow: Tensor) -> TensorArray:
         derived = copy.copy(self)
-        derived.flow = flow
+        derived.flow, derived._size = flow, None
         return derived

@@ -1,0 +1,64 @@
+"""Functions that bring their own gradient."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.autodiff.gradients import source_tensor
+from gpugraph.autodiff.rules import register_anonymous
+from gpugraph.framework import nest
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.core import identity_n
+
+
+def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorator for `f(*tensors)` that returns `(result, grad_fn)`; the decorated function returns the result alone.
+
+    `grad_fn(*result_gradients)` gives the inputs' gradients. If `f` reads trainable variables, `grad_fn` also takes them
+    as `variables=` and gives `(input_gradients, variable_gradients)`.
+    """
+
+    @functools.wraps(f)
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            raise ValueError("A function with a custom gradient takes no keyword arguments.")
+        inputs = [convert_to_tensor(each) for each in args]
+        result, grad_fn = f(*inputs)
+        outputs = [convert_to_tensor(each) for each in nest.flatten(result)]
+        variables = _variables_between(inputs, outputs)
+        signature = inspect.getfullargspec(grad_fn)
+        if not ("variables" in signature.args + signature.kwonlyargs or signature.varkw):
+            if any(hasattr(variable, "handle") for variable in variables):
+                raise TypeError("A function with a custom gradient uses variables, so grad_fn must accept `variables`.")
+            variables = []  # as in TF, reference variables are then constants
+
+        def rule(op: Operation, *grads: Any) -> list[Any]:
+            given = grads[: len(outputs)]
+            input_grads, variable_grads = grad_fn(*given, variables=variables) if variables else (grad_fn(*given), [])
+            if len(variable_grads) != len(variables):
+                raise ValueError("Must return gradient for each variable from @custom_gradient grad_fn.")
+            return [None] * len(outputs) + nest.flatten(input_grads) + list(variable_grads)
+
+        graph = outputs[0].graph
+        with graph.gradient_override_map({"IdentityN": register_anonymous(graph, rule)}):
+            passed = identity_n([*outputs, *inputs, *variables])
+        return nest.pack_sequence_as(result, passed[: len(outputs)])
+
+    return decorated
+
+
+def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Any]:
+    seen, pending = set(inputs), list(outputs)
+    while pending:
+        if (tensor := pending.pop()) not in seen:
+            seen.add(tensor)
+            pending += tensor.op.inputs
+    trainable = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
+    return [variable for variable in trainable if source_tensor(variable) in seen]

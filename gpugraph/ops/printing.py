@@ -1,0 +1,143 @@
+"""Ops that print tensors while a graph runs."""
+
+from __future__ import annotations
+
+import logging
+import pprint
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes, nest
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.dtypes import DType
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import unchanged_shape
+from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor_shape import SCALAR
+
+_LOG_LEVELS = {"log(info)": logging.INFO, "log(warning)": logging.WARNING, "log(error)": logging.ERROR}
+_FILE = "file://"
+
+
+def _format_shape(op: Operation) -> Any:
+    wanted = op.attrs["template"].count(op.attrs["placeholder"])
+    if wanted != len(op.inputs):
+        raise ValueError(
+            f"{wanted} placeholder(s) in template does not match {len(op.inputs)} tensor(s) provided as input"
+        )
+    return SCALAR
+
+
+def _printer(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], None]:
+    stream, end = op.attrs["output_stream"], op.attrs["end"]
+
+    def write(message: np.ndarray) -> None:
+        text = message.item().decode(errors="replace")
+        if stream in _LOG_LEVELS:
+            logging.getLogger("tensorflow").log(_LOG_LEVELS[stream], "%s", text)
+        elif stream in ("stdout", "stderr"):
+            print(text, end=end, file=getattr(sys, stream), flush=True)
+        elif stream.startswith(_FILE):
+            with open(stream.removeprefix(_FILE), "a", encoding="utf-8") as file:
+                file.write(text + end)
+        else:
+            raise ValueError(f"Unknown output stream: {stream}")
+
+    return write
+
+
+define(
+    "Print",
+    "input: T, data: U",
+    "output: T",
+    {"T": dtypes.ANY, "U": list[DType], "message": "", "first_n": -1, "summarize": 3},
+    shape=unchanged_shape,
+    grad=lambda op, grad: [grad] + [None] * (len(op.inputs) - 1),
+    sparse_grad=True,
+    stateful=True,
+)
+define(
+    "StringFormat",
+    "inputs: T",
+    "output: string",
+    {"T": list[DType], "template": "%s", "placeholder": "%s", "summarize": 3},
+    shape=_format_shape,
+    grad=NOT_DIFFERENTIABLE,
+)
+define("PrintV2", "input: string", "", {"output_stream": "stderr", "end": "\n"}, stateful=True, host=_printer)
+
+
+def Print(
+    input_: Any,
+    data: Any,
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`input_`, whose computation writes `message` and `summarize` items of each of `data` to standard error."""
+    return apply_op("Print", input_, data, message=message, first_n=first_n, summarize=summarize, name=name)
+
+
+def string_format(
+    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+) -> Tensor:
+    """`template` with each `placeholder` replaced by a tensor, of which `summarize` items show at each end of an axis."""
+    inputs = [inputs] if isinstance(inputs, TensorLike) else list(inputs)
+    return apply_op("StringFormat", inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
+
+
+def print_(
+    *inputs: Any,
+    output_stream: Any = None,
+    summarize: int = 3,
+    sep: str = " ",
+    end: str = "\n",
+    name: str | None = None,
+) -> Operation:
+    """An op that prints Python values and the tensors nested in them.
+
+    `output_stream` is sys.stderr (the default), sys.stdout, a logging function or "file://" and a path.
+    """
+    stream = _stream_name(output_stream)
+    text = inputs[0] if len(inputs) == 1 else None
+    if not (isinstance(text, Tensor) and text.dtype is dtypes.string and text.shape.rank == 0):
+        text = _formatted(inputs, sep, summarize, name and f"{name}_format")
+    return apply_op("PrintV2", text, output_stream=stream, end=end, name=name)
+
+
+def _stream_name(stream: Any) -> str:
+    if stream is None or stream is sys.stderr or stream is sys.stdout:
+        return "stdout" if stream is sys.stdout else "stderr"
+    if isinstance(stream, str) and stream.startswith(_FILE):
+        return stream
+    name = f"log({getattr(stream, '__name__', '')})".replace("warn)", "warning)")
+    if name not in _LOG_LEVELS:
+        raise ValueError(
+            f"Unsupported output stream {stream!r}: use sys.stdout, sys.stderr, tf.logging.info or file://."
+        )
+    return name
+
+
+def _formatted(inputs: tuple[Any, ...], sep: str, summarize: int, name: str | None) -> Tensor:
+    placeholder, plain = "{}", sep + repr(inputs)
+    while placeholder in plain:
+        placeholder = f"{{{placeholder}}}"
+    tensors: list[Any] = []
+
+    def marked(value: Any) -> Any:
+        if isinstance(value, SparseTensor):
+            tensors.extend([value.indices, value.values, value.dense_shape])
+            return f"SparseTensor(indices={placeholder}, values={placeholder}, shape={placeholder})"
+        if isinstance(value, TensorLike):
+            tensors.append(value)
+            return placeholder
+        return value
+
+    parts = [each if isinstance(each, str) else pprint.pformat(nest.map_structure(marked, each)) for each in inputs]
+    return string_format(sep.join(parts).replace(repr(placeholder), placeholder), tensors, placeholder, summarize, name)
