@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import Any, Protocol
+from typing import Any
 
 from .backend import Backend
 from .kernels import KERNELS
@@ -14,12 +14,6 @@ from .program import Program, Step
 from .state import State
 
 Values = list[Any]  # by number; None for a value that is not computed yet, is no longer needed, or was skipped
-
-
-class Block(Protocol):
-    """Consecutive steps, ready to run."""
-
-    def run(self, values: Values) -> None: ...
 
 
 class Plan:
@@ -57,10 +51,6 @@ class Plan:
 
         program = protect_reads(nested, repeated=True)
         return Executor(Plan(program, self.backends, self.state, self.options, self.locked)).run
-
-    def bind(self, step: Step) -> Callable[..., Any]:
-        """A step's kernel, as a function of its inputs."""
-        return KERNELS[step.op].bind(self.backends[step.device].xp, self.attrs(step))
 
 
 def touches_state(program: Program) -> bool:

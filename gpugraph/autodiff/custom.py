@@ -15,13 +15,13 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.core import identity_n
+from gpugraph.ops.core import identity, identity_n
 
 
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     """Decorator for `f(*tensors)` that returns `(result, grad_fn)`; the decorated function returns the result alone.
 
-    `grad_fn(*result_gradients)` gives the inputs' gradients. If `f` reads trainable variables, `grad_fn` also takes them
+    `grad_fn(*result_gradients)` gives the inputs' gradients. If `f` reads trainable variables, `grad_fn` takes them
     as `variables=` and gives `(input_gradients, variable_gradients)`.
     """
 
@@ -31,7 +31,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             raise ValueError("A function with a custom gradient takes no keyword arguments.")
         inputs = [convert_to_tensor(each) for each in args]
         result, grad_fn = f(*inputs)
-        outputs = [convert_to_tensor(each) for each in nest.flatten(result)]
+        outputs = [identity(each) for each in nest.flatten(result)]
         variables = _variables_between(inputs, outputs)
         signature = inspect.getfullargspec(grad_fn)
         if not ("variables" in signature.args + signature.kwonlyargs or signature.varkw):

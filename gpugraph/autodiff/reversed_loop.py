@@ -56,6 +56,13 @@ class ReversedLoop(WhileContext):
             self._pops = self.switch(self.pivot)
             self.pivot = apply_op("Identity", self._pops.current)
             self.close(self._pops, apply_op("Sub", self.pivot, 1))
+        # Nested loops share their stacks across outer iterations: TF's optimizer loses track of a stack on a stack.
+        self._stacks_home: ControlContext | None = forward.outer
+        around = self.outer.loop if self.outer else None
+        if isinstance(around, ReversedLoop):
+            self._stacks_home = around._stacks_home
+            self._pushes.initial.op._add_control_inputs([around._pushed.op])
+            _before_next_turn(self.exit(self._pops).op, around._pops)
 
     def total(self, gradient: Any, like: Tensor) -> Any:
         """The sum over all iterations of `gradient`, which is for `like`, a tensor from outside the loop."""
@@ -110,21 +117,21 @@ class ReversedLoop(WhileContext):
 
     def _recalled(self, tensor: Tensor) -> Tensor:
         source, dtype = tensor.op._control_context, tensor.dtype.base_dtype
-        with inside(self.graph, self._forward.outer):
+        with inside(self.graph, self._stacks_home):
             stack = apply_op("StackV2", -1, elem_type=dtype, name="f_acc")
         with inside(self.graph, source):
             push = make_op("StackPushV2", stack, tensor, swap_memory=self._forward.swap_memory)
         with inside(self.graph, self._mirror(source)):
             value = apply_op("StackPopV2", stack, elem_type=dtype)
-        _once_a_turn(push, self._pushed, self._pushes)
-        _once_a_turn(value.op, self.pivot, self._pops)
+        for op, start, counter in ((push, self._pushed, self._pushes), (value.op, self.pivot, self._pops)):
+            op._add_control_inputs([start.op])
+            _before_next_turn(op, counter)
         value.set_shape(tensor.shape)
         return value
 
 
-def _once_a_turn(op: Operation, start: Tensor, counter: LoopVariable) -> None:
-    """Put `op` between two values of its loop's counter, since TF lets iterations overlap."""
-    op._add_control_inputs([start.op])
+def _before_next_turn(op: Operation, counter: LoopVariable) -> None:
+    """Make a loop's counter wait for `op` before it moves on, since TF lets iterations overlap."""
     loop = counter.merge._control_context
     if op._control_context is not loop:  # a trigger fires even if the branch that holds `op` is skipped
         with inside(op.graph, loop), op.graph.control_dependencies([op]):

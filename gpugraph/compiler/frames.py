@@ -48,6 +48,18 @@ def back_edge(merge: Operation) -> Tensor | None:
     return next((tensor for tensor in merge.inputs if tensor.op.type in NEXT_ITERATIONS), None)
 
 
+def leaving(op: Operation) -> Tensor:
+    """What an Exit takes. Where TF has gated gradients, it comes from its Switch by way of Identity ops."""
+    tensor = op.inputs[0]
+    while tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def _leads_out(op: Operation, loop: Loop) -> bool:
+    return (tensor := leaving(op)).op in loop.switches and tensor.value_index == 0
+
+
 def with_loops_collapsed(subgraph: Subgraph) -> Region:
     """The top level of a subgraph: each op outside any loop, and each outermost loop, with its prerequisites."""
     if not any(op.type in ENTERS for op in subgraph.prerequisites):
@@ -78,7 +90,7 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
             frame.merges.append(op)
         elif frame is not None and op.type in SWITCHES and op.inputs[1].op.type == "LoopCond":
             frame.switches.append(op)
-        else:
+        elif frame is None or op.type != "Identity" or not _leads_out(op, frame):
             members[op] = before
             if frame is not None and op.type == "LoopCond":
                 frame.tests.append(op)
@@ -97,7 +109,7 @@ def _check(loop: Loop) -> None:
         len(loop.tests) == 1
         and all(len(op.inputs) == 2 for op in merges)
         and all(op.inputs[0].op in merges for op in loop.switches)
-        and all(op.inputs[0].op in loop.switches and not op.inputs[0].value_index for op in loop.exits)
+        and all(_leads_out(op, loop) for op in loop.exits)
     )
     if not is_regular:
         _refuse(loop.enters[0], f"enters the frame '{loop.name}', which is not one loop as while_loop builds it")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.compiler.builder import ProgramBuilder
-from gpugraph.compiler.frames import Loop, Node, Region, back_edge, inputs_of, with_loops_collapsed
+from gpugraph.compiler.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
 from gpugraph.compiler.origins import origin_of, refusal
 from gpugraph.compiler.pruning import Subgraph
 from gpugraph.compiler.schedule import schedule
@@ -110,7 +110,7 @@ class _Lowering:
         step = Step("While", tuple(inputs), tuple(finals.values()), programs, origin, guard, writes, stateful=True)
         self.writes_seen[loop] |= self.builder.add(step)
         for op in loop.exits:
-            self.values[op.outputs[0]] = finals[op.inputs[0].op.inputs[0]]
+            self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
             self.writes_seen[op] = self.writes_seen[loop]
             if guard:
                 self.guards.update(dict.fromkeys([op, *op.outputs], guard))

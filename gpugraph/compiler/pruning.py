@@ -57,8 +57,11 @@ def _test_after_initializers(needed: dict[Operation, list[Operation]]) -> None:
     """Make a run of many initializers go in dependency order, so that none takes a stale value from another."""
     for op, before in needed.items():
         if op.type in _INITIALIZED_TESTS:
-            initializer = op.graph._ops.get(op.inputs[0].op.name + "/Assign")
-            if initializer is not None and initializer in needed and initializer._id < op._id:
+            variable = op.inputs[0].op
+            initializer = op.graph._extensions.get("initializers", {}).get(variable)  # one that replaced the first
+            if initializer is None and (first := op.graph._ops.get(f"{variable.name}/Assign")) and first._id < op._id:
+                initializer = first
+            if initializer in needed:
                 before.append(initializer)
 
 

@@ -87,7 +87,7 @@ def Print(
 def string_format(
     template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
 ) -> Tensor:
-    """`template` with each `placeholder` replaced by a tensor, of which `summarize` items show at each end of an axis."""
+    """`template` with each `placeholder` replaced by a tensor, showing `summarize` items at each end of an axis."""
     inputs = [inputs] if isinstance(inputs, TensorLike) else list(inputs)
     return apply_op("StringFormat", inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
 

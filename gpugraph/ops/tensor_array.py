@@ -9,17 +9,19 @@ import copy
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import scalar_shape, sizes_of_rank
+from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, as_shape
-from gpugraph.ops import core, filling, shapes
+from gpugraph.ops import casts, core, filling, shapes
 
 # Names the call of `gradients` that is under way, since each call needs gradient arrays of its own.
 GRADIENT_SOURCE: ContextVar[str] = ContextVar("GRADIENT_SOURCE")
@@ -63,7 +65,7 @@ def _handle_shapes(op: Operation) -> list[Any]:
 
 
 def _gather_shape(op: Operation) -> TensorShape:
-    return TensorShape(sizes_of_rank(op.inputs[1], 1)).concatenate(op.attrs["element_shape"])
+    return TensorShape([None]).concatenate(op.attrs["element_shape"])
 
 
 def _define(
@@ -258,10 +260,9 @@ class TensorArray:
         """Set the elements to consecutive pieces of `value`, with `lengths` rows each."""
         with name_scope(name, "TensorArraySplit", [self.handle, value, lengths]):
             value = self._converted(value)
-            lengths = convert_to_tensor(lengths)
-            if lengths.dtype is not dtypes.int64:
-                lengths = apply_op("Cast", lengths, DstT=dtypes.int64)
             known = constant_value(lengths)
+            known = None if known is None else np.asarray(known)
+            lengths = casts.cast(lengths, dtypes.int64)
             if known is not None and len(set(known.flat)) == 1:
                 self._learn_shape(TensorShape([known.flat[0]]).concatenate(value.shape[1:]))
             return self._with_flow(apply_op("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name))

@@ -22,9 +22,9 @@ def pair(name, good, bad):
     ]
 
 
-def signs(name, good, bad):
+def signs(name, good, bad, **limits):
     return [
-        Case(name, checked(name), [fixed(given(good))]),
+        Case(name, checked(name), [fixed(given(good))], limits=limits),
         Case(f"{name} fails", checked(name), [given(bad)], error=INVALID),
     ]
 
@@ -57,7 +57,7 @@ CASES = [
     *signs("assert_positive", [1, 2], [1, 0]),
     *signs("assert_negative", [-1, -2], [-1, 0]),
     *signs("assert_non_negative", [1, 0], [1, -1]),
-    *signs("assert_non_positive", [-1, 0], [1, -1]),
+    *signs("assert_non_positive", [-1, 0], [1, -1], nodes="TensorFlow joins two parts of the message"),
     Case("assert_near", checked("assert_near", same), [positive(3)]),
     Case("assert_near fails", checked("assert_near", more), [positive(3)], error=INVALID),
     Case("assert_rank", checked("assert_rank", lambda x: 1), [positive(3)]),

@@ -3,7 +3,7 @@
 from tests.op_table.case import FLOAT32, Case, fixed, given, ints, normal, positive, uniform
 
 COVERED_ELSEWHERE = {
-    "tests/ops/test_control_flow.py": "RefMerge RefExit RefNextIteration TensorArrayCloseV3",
+    "tests/ops/test_control_flow.py": "RefExit RefNextIteration TensorArrayCloseV3",
 }
 
 YES, NO = given(True, "bool"), given(False, "bool")
@@ -156,12 +156,18 @@ CASES = [
         [YES, fixed(normal(2))],
         dtypes=FLOAT32,
         runs=2,
+        limits={"nodes": "TensorFlow reads the variable twice in each branch"},
     ),
     Case("cond of mixed dtypes", lambda tf, p: tf.cond(p, lambda: 1, lambda: 1.0), [YES], error="ValueError"),
     Case("case", choice, [given(2.0)]),
     Case("case default", lambda tf, x: choice(tf, x, default=lambda: -x), [given(4.0)]),
     Case("case with no match", choice, [given(4.0)], error=INVALID),
-    Case("case with two matches", lambda tf, x: choice(tf, x, exclusive=True), [given(0.0)], error=INVALID),
+    Case(
+        "case with two matches",
+        lambda tf, x: choice(tf, x, exclusive=True, default=lambda: x),
+        [given(0.0)],
+        error=INVALID,
+    ),
     *(Case(f"switch_case {i}", indexed, [given(i, "int32"), normal(2)], limits=BRANCHED) for i in (-1, 0, 1, 2, 7)),
     looping("recurrent", recurrent, [small(3), small(3, 3), small(2, 3)]),
     looping("no iterations", lambda tf, x: repeat(tf, 0, lambda i, a: [a * x], x), [normal(2)]),

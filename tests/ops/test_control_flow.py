@@ -1,0 +1,86 @@
+import pytest
+
+import gpugraph as tf
+from gpugraph.framework.apply import apply_op
+
+
+@pytest.fixture
+def session():
+    with tf.Session() as session:
+        yield session
+
+
+def counting(step, limit=3):
+    return tf.while_loop(lambda i: i < limit, step, [0])
+
+
+def test_a_tensor_cannot_leave_its_loop(session):
+    leaked = []
+    counting(lambda i: leaked.append(i * 2) or i + 1)
+    with pytest.raises(ValueError, match="while loop"):
+        leaked[0] + 1
+    with pytest.raises(ValueError, match="not fetchable"):
+        session.run(leaked[0])
+
+
+def test_a_tensor_of_an_imported_loop_cannot_be_fetched(session):
+    with tf.Graph().as_default() as source:
+        counting(lambda i: i + 1)
+    tf.import_graph_def(source.as_graph_def(), name="")
+    with pytest.raises(tf.errors.InvalidArgumentError, match="inside a while loop"):
+        session.run("while/add:0")
+
+
+def test_a_timeout_ends_an_endless_loop(session):
+    with pytest.raises(tf.errors.DeadlineExceededError):
+        session.run(counting(lambda i: i * 1), options=tf.RunOptions(timeout_in_ms=20))
+    assert session.run(counting(lambda i: i + 1)) == 3
+
+
+def test_stored_values_do_not_follow_the_variable(session):
+    v = tf.Variable([1.0])
+
+    def step(i, previous, seen):
+        seen = seen.write(i, previous)
+        with tf.control_dependencies([tf.assign_add(v, [1.0])]):
+            return i + 1, tf.identity(v), seen
+
+    seen = tf.while_loop(lambda i, *_: i < 3, step, (0, v, tf.TensorArray(tf.float32, 3)))[2].stack()
+    session.run(v.initializer)
+    assert session.run(seen).tolist() == [[1], [2], [3]]
+
+
+def test_a_condition_sees_the_bodys_writes(session):
+    v = tf.Variable(0)
+
+    def step(i):
+        with tf.control_dependencies([tf.assign_add(v, 2)]):
+            return i + 1
+
+    turns = tf.while_loop(lambda i: v < 7, step, [0])
+    session.run(v.initializer)
+    assert session.run([turns, v, v + 0]) == [4, 8, 0]
+
+
+def test_the_body_may_use_what_the_condition_computed(session):
+    doubled = []
+    result = tf.while_loop(lambda a: doubled.append(a * 2) or doubled[0] < 20, lambda a: doubled[0], [1])
+    assert session.run(result) == 16
+
+
+def test_a_loop_of_reference_ops_runs(session):
+    v = tf.Variable(5)
+    entered = apply_op("RefEnter", v, frame_name="frame")
+    merged = apply_op("RefMerge", [entered, entered])[0]
+    done, going_on = apply_op("RefSwitch", merged, apply_op("LoopCond", tf.not_equal(merged, merged)))
+    merged.op._update_input(1, apply_op("RefNextIteration", going_on))
+    session.run(v.initializer)
+    assert session.run(apply_op("RefExit", done)) == 5
+
+
+def test_a_closed_array_cannot_be_read(session):
+    array = tf.TensorArray(tf.float32, 1).write(0, 1.0)
+    with tf.control_dependencies([array.flow]):
+        closing = array.close()
+    with tf.control_dependencies([closing]), pytest.raises(tf.errors.InvalidArgumentError):
+        session.run(array.read(0))
