@@ -35,6 +35,7 @@ CHECKS = {
     "unknown": "building with unknown dimensions",
     "gradient": "all gradients",
     "tf_gradient": "gradients against TensorFlow's",
+    "tf_second": "second derivatives against TensorFlow's",
     "second": "second derivatives",
     "numeric": "numeric differences, at a kink or where the gradient is not the derivative",
     "compiled": "the compiled tier",

@@ -117,7 +117,7 @@ def _checked_results(trial, record, config):
     for name, original in originals.items():
         np.testing.assert_array_equal(trial.feeds[name], original, "a fed array was written")
     if "values" in record:
-        keys = [key for key in ("values", "first", "second") if record[key]]
+        keys = [key for key in ("values", "first", "second") if record[key] and f"tf_{key}" not in case.limits]
         expected = [{key: list(map(decoded, record[key][run])) for key in keys} for run in range(case.runs)]
         assert_same_results(case, results, expected)
         if "shapes" not in case.limits:
