@@ -22,7 +22,10 @@ class Devices:
     of_node: Mapping[str, str]
     host: str
     gpus: Sequence[str]
-    of_container: dict[str, str] = field(default_factory=dict)  # for the elements of a stack or TensorArray, by node
+    scratch_bytes: int  # that a kernel on a GPU may use for a part of its work
+    # Stacks and TensorArrays go by the node that makes them: the device of their elements, and the one that they hold.
+    of_container: dict[str, str] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
 
 
 class Residence:
@@ -55,18 +58,28 @@ class Residence:
         kernel, device = KERNELS[step.op], self._device(step, is_shape_step)
         place = device if device in self.devices.gpus and not is_shape_step else HOST
         on_host = kernel.host_positions(len(step.inputs))
-        needs = [HOST if at in on_host else None if kernel.shape_only else place for at in range(len(step.inputs))]
+        is_anywhere = kernel.shape_only and (kernel.opaque or device in self.devices.gpus)
+        needs = [HOST if at in on_host else None if is_anywhere else place for at in range(len(step.inputs))]
         if is_shape_step and device in self.devices.gpus:
             step = step._replace(attrs={**step.attrs, "on_host": True})
+        elif place != HOST and "scratch_bytes" in kernel.attr_names:
+            step = step._replace(attrs={**step.attrs, "scratch_bytes": self.devices.scratch_bytes})
         self.steps.append(step._replace(device=device))
         self.needs.append(needs)
         self.places.update(dict.fromkeys(step.outputs, HOST if kernel.host_outputs else place))
+        if step.outputs and self.program.dtypes[step.outputs[0]].hasobject and (maker := self._maker(step)):
+            self._containers[step.outputs[0]] = maker
+
+    def _maker(self, step: Step) -> str | None:
+        """The node that made the container which is a step's first result, if it is one."""
         if step.op in _NEW_CONTAINERS:
-            self._containers[step.outputs[0]] = step.origin.name
-        elif step.outputs and self.program.dtypes[step.outputs[0]].hasobject and kernel.view:
-            self._containers.update(
-                {step.outputs[0]: self._containers[v] for v in step.inputs if v in self._containers}
-            )
+            return step.origin.name
+        makers = [self._containers[value] for value in step.inputs if value in self._containers]
+        if step.op == "StackPushV2" and makers[1:]:  # a loop within a loop saves its own stacks
+            return self.devices.held.setdefault(*makers)
+        if step.op == "StackPopV2" and makers:
+            return self.devices.held.get(makers[0])
+        return makers[0] if makers and KERNELS[step.op].view else None
 
     def _device(self, step: Step, is_shape_step: bool) -> str:
         kernel, device = KERNELS[step.op], self.devices.of_node[step.origin.name]
@@ -77,8 +90,9 @@ class Residence:
             return self._container_device(step, device, on_cpu)
         if any(self.program.dtypes[value].hasobject for value in step.inputs + step.outputs):
             return on_cpu
-        if is_shape_step:  # it must not cut a GPU's segment in two
-            return self.steps[-1].device if self.steps and self.steps[-1].device in self.devices.gpus else device
+        if is_shape_step:  # it must not cut a GPU's segment in two, or fetch an array to look at its shape
+            nearby = [*(each.device for each in self.steps[-1:]), *(self.places[value] for value in step.inputs)]
+            return next((each for each in nearby if each in self.devices.gpus), device)
         if step.inputs and all(self.places[value] == HOST for value in step.inputs):
             is_steering = _is_bookkeeping(self.program, step) and not self._steering.isdisjoint(step.outputs)
             if is_steering or step.op in _FORWARDING:
@@ -93,7 +107,7 @@ class Residence:
             dtype = self.program.dtypes[element]
             if dtype.hasobject or (dtype.kind in "ib" and self.places.get(element) == HOST):
                 device = on_cpu
-        return self.devices.of_container.setdefault(self._containers.get(step.inputs[0], ""), device)
+        return self.devices.of_container.setdefault(self._containers.get(step.inputs[0], step.origin.name), device)
 
     def _add_loop(self, step: Step) -> None:
         condition, body, carried = step.attrs["condition"], step.attrs["body"], len(step.outputs)

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 # From the feeds to the fetches, in the Program's order. Raises StepFailed. Any number of threads may call it at once.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
+_MAX_GPU_SCRATCH = 128 << 20
+
 
 class Runtime:
     """Devices, and the variables on them. Raises ValueError for options that do not fit the machine."""
@@ -93,7 +95,9 @@ class Runtime:
         if self._placer.check_requests(program.nodes):
             return all_on(program, host)
         with self._placer.lock:
-            devices = Devices(self._placer.assign(program), host, list(self._gpus))
+            of_node = self._placer.assign(program)
+        scratch_bytes = min([_MAX_GPU_SCRATCH, *(gpu.gpu.pool.cap // 16 for gpu in self.gpus)])
+        devices = Devices(of_node, host, list(self._gpus), scratch_bytes)
         residence = Residence(program, devices, [HOST] * len(program.feeds))
         return route(residence, [HOST] * len(program.fetches), self._by_name, is_nested=False)
 
@@ -133,7 +137,8 @@ def _upload_targets(program: Program) -> list[str]:
     """For each feed, the GPU that alone needs its values, or ""."""
     targets: dict[int, set[str]] = {feed: set() for feed in program.feeds}
     for step in program.steps:
-        for value in targets.keys() & step.uses[len(step.inputs) * KERNELS[step.op].shape_only :]:
+        needs_only_shapes = KERNELS[step.op].shape_only and "/device:GPU:" in step.device
+        for value in targets.keys() & step.uses[len(step.inputs) * needs_only_shapes :]:
             targets[value].add(step.device if step.op == "Upload" else "")
     return [devices.pop() if len(devices) == 1 else "" for devices in targets.values()]
 

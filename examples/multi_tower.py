@@ -6,6 +6,7 @@ The towers go on the GPUs if there are two or more, and otherwise on two CPU dev
 """
 
 import numpy as np
+
 import gpugraph as tf
 from gpugraph.python.client import device_lib
 
@@ -41,7 +42,9 @@ def main():
             gradients.append(tf.gradients(losses[-1], tf.trainable_variables()))
     with tf.device(devices[0]):
         loss = average(losses)
-        train = optimizer.apply_gradients(zip(map(average, zip(*gradients)), tf.trainable_variables()))
+        train = optimizer.apply_gradients(
+            zip(map(average, zip(*gradients, strict=True)), tf.trainable_variables(), strict=True)
+        )
 
     random = np.random.RandomState(0)
     with tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as sess:

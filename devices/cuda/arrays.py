@@ -51,8 +51,9 @@ class GpuArrays:
         if len(checks.pending) >= _MAX_PENDING_CHECKS:
             self.traffic.confirm_checks()
         number, values = next(checks.numbers), cupy.broadcast_to(values, ok.shape)
-        routines.require(checks.record.data.ptr, number, Strided.of(ok), Strided.of(values))
+        failure = checks.record.data.ptr
         checks.pending[number] = Check(self._step, ok.shape, values.dtype, describe)
+        routines.require(failure, number, Strided.of(ok), Strided.of(values))
 
     def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:
         if target.dtype == np.float16:

@@ -150,7 +150,7 @@ class _Writer:
     def _quotient(self, dividend: str, divisor: int) -> str:
         if not self._is_narrow:
             return f"{dividend} / {self._number(divisor)}"
-        # A GPU has no instruction to divide. This is Granlund and Montgomery's multiplication, for dividends below 2^31.
+        # A GPU cannot divide quickly. This is Granlund and Montgomery's multiplication, for dividends below 2^31.
         shift = (divisor - 1).bit_length()
         magic = (((1 << shift) - divisor) << 32) // divisor + 1
         return f"(__umulhi({dividend}, {self._number(magic)}) + {dividend}) >> {self._number(shift)}"
@@ -208,7 +208,8 @@ class _Writer:
         return [
             *start,
             f"const Index step = gridDim.y * blockDim.{along};",
-            f"for (Index r = blockIdx.y * blockDim.{along} + threadIdx.{along}; is_inside && r < {length}; r += step) {{",
+            f"const Index first = blockIdx.y * blockDim.{along} + threadIdx.{along};",
+            f"for (Index r = first; is_inside && r < {length}; r += step) {{",
             *(f"  {line}" for line in inner),
             "}",
             f"__shared__ long long shared[{_THREADS}];",

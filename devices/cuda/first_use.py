@@ -1,4 +1,4 @@
-"""Checks generated kernels, the cuBLAS binding and capture against plain CuPy, before any user's work relies on them."""
+"""Checks generated kernels, the cuBLAS binding and capture against plain CuPy, before any run relies on them."""
 
 from __future__ import annotations
 

@@ -146,8 +146,8 @@ class Replay:
                 traffic.write(target.data.ptr, array)
             else:
                 _copy(target, array, stream)
-        self._graph.launch(stream)
         traffic.checks.pending.update(self._checks)
+        self._graph.launch(stream)
         if self._lends_outputs:
             return [arrays[buffer] for buffer in self._outputs]
         return [_copy(cupy.empty(each.shape, each.dtype), arrays[each], stream) for each in self._outputs]

@@ -26,6 +26,7 @@ class Geometry(NamedTuple):
     padding: str
     explicit_paddings: Sequence[int]
     data_format: str
+    scratch_bytes: int
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -81,13 +82,18 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
             padding: str,
             data_format: str,
             explicit_paddings: Sequence[int] = (),
+            scratch_bytes: int = 0,  # placement sets it on a GPU, which needs large products to be busy
         ) -> Array:
-            return function(xp, Geometry(strides, dilations, padding, explicit_paddings, data_format), *inputs)
+            scratch_bytes = scratch_bytes or SCRATCH_BYTES
+            geometry = Geometry(strides, dilations, padding, explicit_paddings, data_format, scratch_bytes)
+            return function(xp, geometry, *inputs)
 
     return register
 
 
-def _patch_matrices(xp: Namespace, x: Array, slides: Sequence[Slide]) -> Iterator[tuple[tuple[slice, slice], Array]]:
+def _patch_matrices(
+    xp: Namespace, x: Array, slides: Sequence[Slide], scratch_bytes: int
+) -> Iterator[tuple[tuple[slice, slice], Array]]:
     """Parts of the output, each with a matrix that has a row for each position and a column for each filter row."""
     batch, rows, *_, depth = slides
     taps = math.prod(each.taps for each in slides) * depth.size
@@ -95,7 +101,7 @@ def _patch_matrices(xp: Namespace, x: Array, slides: Sequence[Slide]) -> Iterato
     if not (row_bytes and rows.positions):
         return
     # With a single tap, the input is the matrix already.
-    rows_that_fit = max(SCRATCH_BYTES // row_bytes, 1) if taps > depth.size else batch.size * rows.positions
+    rows_that_fit = max(scratch_bytes // row_bytes, 1) if taps > depth.size else batch.size * rows.positions
     window = Window(xp, slides)
     patches = window.patches(window.padded(x))
     # Of the axes (batch, positions..., depth, 1, taps..., 1), the depth goes last, as it is in a filter.
@@ -115,13 +121,15 @@ def _even_parts(size: int, most: int) -> list[slice]:
     return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
 
 
-def _correlate(xp: Namespace, x: Array, filters: Array, slides: Sequence[Slide], out: Array) -> None:
+def _correlate(
+    xp: Namespace, x: Array, filters: Array, slides: Sequence[Slide], out: Array, scratch_bytes: int
+) -> None:
     """Write the convolution of `x`, which has its channels last, into `out`."""
     matrix = filters.reshape(math.prod(filters.shape[:-1]), filters.shape[-1])
     if not matrix.size:
         out[...] = 0
         return
-    for part, patches in _patch_matrices(xp, x, slides):
+    for part, patches in _patch_matrices(xp, x, slides, scratch_bytes):
         out[part] = xp.matmul(patches, matrix).reshape(out[part].shape)
 
 
@@ -136,7 +144,7 @@ def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Arr
     slides = geometry.slides(x.shape, filters.shape)
     images = geometry.channels_last(x)
     result = xp.empty((*(each.positions for each in slides[:-1]), filters.shape[-1]), images.dtype)
-    _correlate(xp, images, widened(filters), slides, result)
+    _correlate(xp, images, widened(filters), slides, result, geometry.scratch_bytes)
     return geometry.restored(xp, result, x.dtype)
 
 
@@ -164,7 +172,8 @@ def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters
     for phase in itertools.product(*map(_phases, slides[1:-1])):
         items, taps, backward = zip(*phase, strict=True)
         turned = xp.ascontiguousarray(widened(filters)[taps].swapaxes(-1, -2))
-        _correlate(xp, grad, turned, [slides[0], *backward, _whole(grad.shape[-1])], result[:, *items])
+        turned_slides = [slides[0], *backward, _whole(grad.shape[-1])]
+        _correlate(xp, grad, turned, turned_slides, result[:, *items], geometry.scratch_bytes)
     return geometry.restored(xp, result, filters.dtype)
 
 
@@ -174,7 +183,7 @@ def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarr
     slides = geometry.slides(x.shape, shape)
     grad = _output_gradient(xp, geometry, grad, slides, shape[-1])
     result = xp.zeros(shape, grad.dtype)
-    for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides):
+    for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides, geometry.scratch_bytes):
         result += xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1])).reshape(shape)
     return as_dtype(result, x.dtype)
 

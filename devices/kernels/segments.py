@@ -6,6 +6,7 @@ import numpy as np
 
 from .elementwise import as_dtype, truncated_quotient, widened
 from .registry import Array, Namespace, kernel, shape_text
+from .scatter import distinct_rounds
 
 
 def _require_below(xp: Namespace, name: str, ids: Array, ok: Array, count: int) -> None:
@@ -26,11 +27,15 @@ def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int) -> A
     if kind == "Sum":
         result = xp.zeros(shape, items.dtype)
         xp.scatter_add(result, rows, items)
+    elif kind == "Prod":  # CuPy has no `multiply.at`
+        result = xp.ones(shape, items.dtype)
+        for positions in distinct_rounds(xp, rows) if rows.size else ():
+            result[rows[positions]] *= items[positions]
     else:
         limits = np.finfo(data.dtype) if data.dtype.kind == "f" else np.iinfo(data.dtype)
-        ufunc, start = {"Prod": ("multiply", 1), "Max": ("maximum", limits.min), "Min": ("minimum", limits.max)}[kind]
+        ufunc, start = (xp.maximum, limits.min) if kind == "Max" else (xp.minimum, limits.max)
         result = xp.full(shape, start, items.dtype)
-        getattr(xp, ufunc).at(result, rows, items)
+        ufunc.at(result, rows, items)
     return as_dtype(result[:count], data.dtype)
 
 
@@ -64,14 +69,13 @@ def _sorted_reduction(xp: Namespace, kind: str, data: Array, ids: np.ndarray, co
 
 
 def _register_unsorted(kind: str) -> None:
-    # CuPy has no `multiply.at`.
-    @kernel(f"UnsortedSegment{kind}", host_inputs=("count",), host_only=kind == "Prod")
+    @kernel(f"UnsortedSegment{kind}", host_inputs=("count",))
     def reduce(xp: Namespace, data: Array, ids: Array, count: np.ndarray) -> Array:
         return _reduced(xp, kind, data, ids, count.item())
 
 
 def _register_sorted(kind: str) -> None:
-    @kernel(f"Segment{kind}", host_inputs=("ids",), host_only=kind == "Prod")
+    @kernel(f"Segment{kind}", host_inputs=("ids",))
     def reduce(xp: Namespace, data: Array, ids: np.ndarray) -> Array:
         return _sorted_reduction(xp, kind, data, ids, _sorted_count(ids))
 

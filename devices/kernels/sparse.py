@@ -118,12 +118,15 @@ def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     return _indices_at(xp, positions[kept], sizes), sums[kept], xp.asarray(shape.copy())
 
 
-@kernel("SparseAddGrad", host_only=True)
+@kernel("SparseAddGrad")
 def sparse_add_grad(xp: Namespace, grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array) -> list[Array]:
-    by_index = dict(zip(map(tuple, sum_indices.tolist()), grad, strict=True))
-    return [
-        np.array([by_index.get(tuple(at), 0) for at in each.tolist()], grad.dtype) for each in (a_indices, b_indices)
-    ]
+    every = xp.concatenate([sum_indices, a_indices, b_indices])
+    sizes = tuple((every.max(axis=0) + 1).tolist()) if len(every) else (0,) * every.shape[1]
+    groups = xp.unique(_positions(xp, every, sizes), return_inverse=True)[1]
+    by_group = xp.zeros(groups.shape, grad.dtype)  # an item that the threshold dropped has no gradient
+    xp.scatter_set(by_group, groups[: len(sum_indices)], grad)
+    shares = by_group[groups[len(sum_indices) :]]
+    return [shares[: len(a_indices)].copy(), shares[len(a_indices) :].copy()]
 
 
 def _dense_items(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:

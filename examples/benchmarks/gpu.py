@@ -102,7 +102,9 @@ def main():
         ).returncode
     ):
         parser.error("there is no usable GPU: `gpugraph devices` says why, and --cpu tries the script without one")
-    pythons = dict(zip(CONTENDERS, (sys.executable, args.torch, None if args.cpu else args.torch, args.jax)))
+    pythons = dict(
+        zip(CONTENDERS, (sys.executable, args.torch, None if args.cpu else args.torch, args.jax), strict=True)
+    )
     return 0 if compare({contender: python for contender, python in pythons.items() if python}, args) else 1
 
 

@@ -1,4 +1,4 @@
-"""The steps of workloads.py for PyTorch and JAX. Each model is written once, against the few functions in Torch and Jax."""
+"""The steps of workloads.py for PyTorch and JAX. Each model is written once, against a few functions of both."""
 
 import math
 from collections.abc import Callable
@@ -121,7 +121,7 @@ class Torch:
         with torch.no_grad():
             rate = self.model.rate * torch.exp(self.count * (math.log(0.99) / 550))
             share = 1 - ((1 + self.count) / (10 + self.count)).clamp(max=0.99)
-            for weight, average in zip(self.weights, self.averages):
+            for weight, average in zip(self.weights, self.averages, strict=True):
                 weight.addcmul_(weight.grad, rate, value=-1)
                 average.lerp_(weight, share)
             self.count += 1
@@ -140,7 +140,7 @@ class Torch:
         return graph.replay
 
     def step(self):
-        for target, array in zip(self.feeds, self.model.feeds):
+        for target, array in zip(self.feeds, self.model.feeds, strict=True):
             target.copy_(self.torch.from_numpy(array), non_blocking=True)
         self.launch()
         if self.device == "cuda":
@@ -148,7 +148,7 @@ class Torch:
 
     def reset(self):
         with self.torch.no_grad():
-            for weight, array in zip(self.weights, self.model.weights):
+            for weight, array in zip(self.weights, self.model.weights, strict=True):
                 weight.copy_(self.torch.from_numpy(array))
             for state in (self.count, *(each for slots in self.optimizer.state.values() for each in slots.values())):
                 if state is not None:
@@ -198,7 +198,9 @@ class Jax:
     def _advance(self, state, *feeds):
         weights, slots, count = state
         gradients = self.jax.grad(lambda weights: self.model.loss(self, weights, *feeds))(weights)
-        weights, slots = zip(*(self._update(*each, count) for each in zip(weights, slots, gradients)))
+        weights, slots = zip(
+            *(self._update(*each, count) for each in zip(weights, slots, gradients, strict=True)), strict=True
+        )
         return list(weights), list(slots), count + 1
 
     def step(self):

@@ -1,6 +1,7 @@
 """Generated kernels and the cuBLAS binding, at the sizes and layouts that the op table's small rows do not reach."""
 
 import ctypes
+import os
 import re
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def computed(function, *arrays):
     inputs = [tf.placeholder(array.dtype, array.shape) for array in arrays]
     with tf.Session() as sess:
         results = sess.run(function(*inputs), dict(zip(inputs, arrays, strict=True)))
-        assert sess._runtime.gpus[0].arena.block is not None, "no graph was captured"
+        assert (sess._runtime.gpus[0].arena.block is not None) == (os.environ["GPUGRAPH_COMPILE"] == "always")
         return results
 
 
@@ -78,7 +79,7 @@ def test_products_in_every_layout(dtype, batch, sizes):
     np.testing.assert_equal(computed(products, a, a.mT.copy(), b, b.mT.copy()), [a @ b] * 4)
 
 
-@pytest.mark.parametrize("mode", ["auto", "always"])
+@pytest.mark.parametrize("mode", ["off", "always"])
 def test_repeated_rows_add_up(monkeypatch, mode):
     monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
     updates, rows = RANDOM.random((500, 40), "float32"), RANDOM.integers(70, size=500)

@@ -3,6 +3,7 @@
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.placement import all_steps
 from gpugraph.devices.runtime import Runtime
 from tests.op_table import checks
 from tests.op_table.case import family, family_names
@@ -24,11 +25,12 @@ def _numbers_stay_on_the_gpu(monkeypatch):
 
     def checked(runtime, program):
         program = place(runtime, program)
-        # A predicate that follows from small feeds is computed on the host, to save a wait.
-        for step in () if any(step.guard for step in program.steps) else program.steps:
-            dtypes = [program.dtypes[value] for value in step.inputs + step.outputs]
-            is_numeric = any(dtype.kind in "fc" for dtype in dtypes) and not any(each.hasobject for each in dtypes)
-            if is_numeric and "CPU" in step.device and step.op not in HOST_STEPS:
+        for owner, step in all_steps(program):
+            values = step.inputs + step.outputs
+            has_floats = any(owner.dtypes[value].kind in "fc" and owner.sizes[value] != 1 for value in values)
+            is_excused = step.op in HOST_STEPS or any(owner.dtypes[value].hasobject for value in values)
+            # A predicate that follows from small feeds is computed on the host, to save a wait.
+            if has_floats and "CPU" in step.device and not (is_excused or any(each.guard for each in owner.steps)):
                 strays.add(step.origin.type)
         return program
 

@@ -48,4 +48,7 @@ def test_op_by_op(name):
     losses, feeds, counts = train(name, "/gpu:0", "off")
     np.testing.assert_allclose(losses, train(name, "/cpu:0", "off")[0], rtol=1e-4)
     if counts:
-        assert (counts.uploads, counts.graph_launches) == (len(feeds), 0)
+        assert (counts.uploads, counts.graph_launches) == (
+            len(feeds) + 1,
+            0,
+        )  # the mean's gradient needs the batch size

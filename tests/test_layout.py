@@ -1,0 +1,73 @@
+"""The rules that hold the source tree together."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+LAYERS = (
+    "cli api programs distribute inputs networks training summaries session compiler autodiff variables ops framework "
+    "formats devices"
+).split()
+SOURCES = [
+    path
+    for folder in ("gpugraph", "devices")
+    for path in (ROOT / folder).rglob("*.py")
+    if path.resolve() == path.absolute()
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def package_of(path):
+    parts = path.relative_to(ROOT).parts[:-1]
+    return parts if parts[0] == "gpugraph" else ("gpugraph", *parts)
+
+
+def test_imports_point_down():
+    upward = [
+        (str(path), ".".join(name))
+        for path in SOURCES
+        if len(package := package_of(path)) > 1
+        for name in imports(path)
+        if name[0] == "gpugraph" and len(name) > 1 and name[1] not in LAYERS[LAYERS.index(package[1]) :]
+    ]
+    assert not upward
+
+
+def test_the_layers_above_use_only_the_device_layers_front_door():
+    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"deadline"}
+    inside = [
+        (str(path), ".".join(name))
+        for path in SOURCES
+        for name in imports(path)
+        if name[:2] == ["gpugraph", "devices"] and modules.intersection(name[2:3])
+    ]
+    assert not inside
+
+
+def test_only_the_cuda_backend_imports_gpu_libraries():
+    users = {package_of(path) for path in SOURCES for name in imports(path) if name[0] in ("cupy", "cupyx", "pynvml")}
+    assert users == {("gpugraph", "devices", "cuda")}
+
+
+def test_importing_is_light_and_aliases_nothing():
+    heavy = {"cupy", "pynvml", "tensorflow", "absl", "google.protobuf", "tqdm", "unittest", "PIL", "mpi4py"}
+    code = f"import sys, gpugraph; print(*{heavy!r} & set(sys.modules))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+        == "\n"
+    )
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
+    assert sorted(listed) == sorted({".".join(package_of(path)) for path in SOURCES})
