@@ -1,11 +1,11 @@
 """TFRecord files, which also hold TensorBoard's events: each record is a length, the data, and a checksum of each."""
 
-import io
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self
 
+from gpugraph.formats.compression import compression_of, inflated, window_bits
 from gpugraph.formats.crc import masked_crc
 from gpugraph.formats.errors import DamagedFileError, StrPath, TruncatedRecordError, describe_foreign
 
@@ -13,15 +13,13 @@ MAX_RECORD_BYTES = (1 << 31) - 1
 """The largest record read or written, which is also the largest protocol buffer."""
 
 _HEADER = struct.Struct("<QI")
-_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
-_CHUNK_BYTES = 1 << 16
 
 
 class RecordWriter:
     """Writes records to a new file. `compression` is "", "GZIP" or "ZLIB", at one of zlib's levels."""
 
     def __init__(self, path: StrPath, compression: str = "", level: int = zlib.Z_DEFAULT_COMPRESSION) -> None:
-        self._deflater = zlib.compressobj(level, wbits=_window_bits(compression)) if compression else None
+        self._deflater = zlib.compressobj(level, wbits=window_bits(compression)) if compression else None
         self._file = open(path, "wb")  # noqa: SIM115
 
     def __enter__(self) -> Self:
@@ -67,7 +65,7 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
     offset = 0
     with open(path, "rb") as file:
         head = file.peek(256)[:256]
-        stream = io.BufferedReader(_Inflater(file, _window_bits(compression)), _CHUNK_BYTES) if compression else file
+        stream = inflated(file, compression)
         try:
             while header := stream.read(_HEADER.size):
                 record = _read_record(stream, header)
@@ -103,43 +101,6 @@ def _checksum(data: bytes) -> bytes:
 def _describe_mistake(head: bytes, compression: str) -> str | None:
     if _checksum(head[:8]) == head[8:12]:
         actual = ""
-    elif head.startswith(b"\x1f\x8b"):
-        actual = "GZIP"
-    elif head.startswith((b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")):
-        actual = "ZLIB"
-    else:
+    elif not (actual := compression_of(head)):
         return describe_foreign(head)
     return None if actual == compression else f"the file's compression type is {actual!r}, not {compression!r}"
-
-
-def _window_bits(compression: str) -> int:
-    if compression not in _WINDOW_BITS:
-        raise ValueError(f"Unknown compression type {compression!r}: use '', 'GZIP' or 'ZLIB'")
-    return _WINDOW_BITS[compression]
-
-
-class _Inflater(io.RawIOBase):
-    """The content of a file of gzip or zlib streams, one after another. Raises EOFError if the last is cut off."""
-
-    def __init__(self, file: BinaryIO, window_bits: int) -> None:
-        self._file = file
-        self._window_bits = window_bits
-        self._stream: Any = None
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while True:
-            if self._stream is None or self._stream.eof:
-                compressed = (self._stream and self._stream.unused_data) or self._file.read(_CHUNK_BYTES)
-                if not compressed:
-                    return 0
-                self._stream = zlib.decompressobj(self._window_bits)
-            else:
-                compressed = self._stream.unconsumed_tail or self._file.read(_CHUNK_BYTES)
-            if data := self._stream.decompress(compressed, len(buffer)):
-                buffer[: len(data)] = data
-                return len(data)
-            if not compressed and not self._stream.eof:
-                raise EOFError
