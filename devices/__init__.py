@@ -1,6 +1,6 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
-from . import deadline
+from . import deadline, profiling
 from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
 from .host import has_kernel, try_on_host
 from .options import CompileMode, Options
@@ -25,4 +25,5 @@ __all__ = [
     "Executable",
     "Runtime",
     "deadline",
+    "profiling",
 ]

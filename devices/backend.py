@@ -40,6 +40,9 @@ class Backend(ABC):
         """`block`, run with this device as the thread's current one. Failures of the device are put down to `last`."""
         return block
 
+    def synchronize(self) -> None:  # noqa: B027 (a CPU queues nothing)
+        """Wait for the work that the current block has queued."""
+
     @abstractmethod
     def as_outputs(self, result: Any) -> list[Any]:
         """What a kernel returned, as a list of arrays."""

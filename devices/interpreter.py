@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import deadline
+from . import deadline, profiling
 from .errors import StepFailed
 from .plan import Plan, Values
 
@@ -30,6 +30,8 @@ class Interpreter:
 
     def run(self, values: Values) -> None:
         calls, array_type, is_timed = self._calls, self._backend.array_type, deadline.current.end is not None
+        if profiling.ACTIVE:
+            calls = [(profiling.watched_kernel(kernel, self._plan, rest[-1]), *rest) for kernel, *rest in calls]
         with np.errstate(all="ignore"):
             for kernel, inputs, outputs, finished, step in calls:
                 try:

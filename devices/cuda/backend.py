@@ -70,6 +70,9 @@ class GpuBackend(Backend):
         except Exception as error:  # a compiled segment cannot tell which of its steps was at fault
             raise StepFailed(translated(error), last.origin, last.device) from error
 
+    def synchronize(self) -> None:
+        self.gpu.stream.synchronize()
+
     def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
         if attrs.get("on_host"):
             return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))

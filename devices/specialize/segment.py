@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import deadline
+from .. import deadline, profiling
 from ..backend import Block
 from ..errors import FailedPrecondition, StepFailed
 from ..interpreter import Interpreter
@@ -148,11 +148,12 @@ class Segment:
         if compiled is None or compiled.generation != self._state.generation:
             self._run_uncompiled(key, values)
             return
-        launch = compiled.launch or compiled.build()
+        launch = compiled.launch = compiled.launch or compiled.build()
+        if profiling.ACTIVE:
+            launch = profiling.watched_launch(launch, self._owner.plan, self._span)
         if launch is None:
             self._plain.run(values)
             return
-        compiled.launch = launch
         for position in self._exposed:
             inputs[position] = inputs[position].copy()
         try:

@@ -19,6 +19,7 @@ from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
 from gpugraph.session.feeds import flat_feeds
 from gpugraph.session.fetches import leaves, rebuild
+from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
 
 _MAX_SIGNATURES = 512  # a program that builds new ops for every run must not keep every plan
@@ -56,6 +57,9 @@ class Session:
         The result is nested alike, with an array or scalar for each tensor and None for each op. `feed_dict` maps
         tensors or names to the values that they take in this run.
         """
+        if run_metadata is not None:
+            with filled(run_metadata, options):
+                return Session.run(self, fetches, feed_dict, options)
         timeout_ms = self._timeout_ms if options is None else options.timeout_in_ms or self._timeout_ms
         try:
             if timeout_ms <= 0:

@@ -40,7 +40,7 @@ class FileWriter:
         self._records: RecordWriter | None = None
         self._lock = threading.RLock()
         self._run_tags: set[str] = set()
-        given = None if graph is None and graph_def is None else _as_graph_def(graph, graph_def)
+        given = None if graph is None and graph_def is None else as_graph_def(graph, graph_def)
         self.reopen()
         if given is not None:
             self.add_graph(given)
@@ -65,7 +65,7 @@ class FileWriter:
 
     def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
         """Add a Graph or a GraphDef."""
-        self._add(global_step, graph_def=_as_graph_def(graph, graph_def).SerializeToString())
+        self._add(global_step, graph_def=as_graph_def(graph, graph_def).SerializeToString())
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
         """Add a MetaGraphDef."""
@@ -130,7 +130,8 @@ class FileWriter:
         return self._records
 
 
-def _as_graph_def(graph: Any, graph_def: Any) -> Any:
+def as_graph_def(graph: Any, graph_def: Any) -> Any:
+    """The GraphDef of whichever is given. That of a Graph has the shapes of its tensors."""
     if graph is not None and graph_def is not None:
         raise ValueError("Please pass only graph, or graph_def (deprecated), but not both.")
     given = graph_def if graph is None else graph
