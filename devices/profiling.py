@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels import KERNELS
 from .plan import Plan
 from .program import Step
 from .specialize.instructions import Launch
@@ -21,7 +20,8 @@ from .specialize.instructions import Launch
 MAX_ENTRIES = 200_000  # events and their members; a long loop must not fill the memory
 FUSED = "Fused"
 
-_INSERTED = frozenset({"Copy", "Upload", "Download", "PeerCopy"})  # steps that borrow another node's origin
+# The steps that stand for no node of their own, and borrow the origin of the one that they serve.
+_INSERTED = frozenset({"Copy", "Upload", "Download", "PeerCopy", "Identity", "MergeIndex"})
 
 
 class Output(NamedTuple):
@@ -79,17 +79,17 @@ class Recording:
         members = dict(map(_identity, steps)) if segment else {}
         event = Event(name, kind, last.device, start, end, list(filter(None, dict.fromkeys(sources))), members)
         self._producers.update({(plan, value): name for value in made})
+        lent = {id(_owner(array)) for array in inputs}
         for slot, array in enumerate(result if isinstance(result, tuple | list) else [result]):
             if hasattr(array, "nbytes"):
-                self._add_output(event, slot, array, is_new=bool(segment) or _allocates(last))
+                is_new = bool(segment) or not (_gives_kept_memory(last) or id(_owner(array)) in lent)
+                self._add_output(event, slot, array, is_new)
         self.events.append(event)
         self.entries += 1 + len(members)
         return result
 
     def _add_output(self, event: Event, slot: int, array: Any, is_new: bool) -> None:
-        owner = array
-        while isinstance(owner.base, type(array)):
-            owner = owner.base
+        owner = _owner(array)
         # A NumPy scalar has no buffer of its own to follow.
         is_new = is_new and not isinstance(array, np.generic) and id(owner) not in self._allocations
         is_on_gpu = not isinstance(array, np.ndarray | np.generic)
@@ -110,8 +110,15 @@ def _identity(step: Step) -> tuple[str, str]:
     return step.origin.name, step.op if step.op == "While" else step.origin.type
 
 
-def _allocates(step: Step) -> bool:
-    return not step.attrs["constant"] if step.op == "Upload" else not KERNELS[step.op].view
+def _gives_kept_memory(step: Step) -> bool:
+    return step.op in ("Read", "While") or (step.op == "Upload" and step.attrs["constant"])
+
+
+def _owner(array: Any) -> Any:
+    """The array whose memory `array` is, or is a view of."""
+    while hasattr(array, "base") and isinstance(array.base, type(array)):
+        array = array.base
+    return array
 
 
 ACTIVE: dict[int, Recording] = {}  # by thread

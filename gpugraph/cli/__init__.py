@@ -9,6 +9,8 @@ from gpugraph.programs import version
 
 # Each is a module of this package with `main(argv) -> int`, imported only when it is called.
 SUBCOMMANDS = {
+    "check": "list the tf.* names and ops that programs or graphs use and gpugraph lacks",
+    "inspect": "list the tensors of a checkpoint",
     "devices": "list the devices that a Session would use",
     "selftest": "check that each device computes correctly",
 }

@@ -6,13 +6,8 @@ import argparse
 import os
 from collections.abc import Sequence
 
+from gpugraph.cli.output import table
 from gpugraph.devices import Options, discovery
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """Rows of text in aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def report() -> str:

@@ -15,9 +15,9 @@ from unittest import mock
 import numpy as np
 
 import gpugraph
-from gpugraph.cli.devices import report, table
+from gpugraph.cli.devices import report
+from gpugraph.cli.output import table
 from gpugraph.devices import Options, discovery
-from gpugraph.devices.cuda.probing import free_memory_by_nvml
 from gpugraph.programs.version import GPUGRAPH_VERSION
 
 tf: Any = gpugraph
@@ -124,9 +124,9 @@ def _check_memory(card: discovery.Card) -> str:
 
 def _check_nvml(card: discovery.Card) -> str:
     _expect(card.nvml_index is not None, f"NVML does not know {card.bus_id}")
-    before = free_memory_by_nvml(card)
+    before = discovery.free_memory_by_nvml(card)
     with _session("off", card, per_process_gpu_memory_fraction=_TEST_CAP / card.total_memory, allow_growth=False):
-        seen = before - free_memory_by_nvml(card)
+        seen = before - discovery.free_memory_by_nvml(card)
     _expect(seen > _TEST_CAP / 2, f"NVML saw {seen // _MIB} MiB of a reservation of {_TEST_CAP // _MIB}")
     return f"CUDA's {card.ordinal} is NVML's {card.nvml_index}"
 

@@ -48,6 +48,12 @@ def delete_checkpoint(prefix: StrPath, meta_suffix: str = "meta") -> None:
             os.remove(path)
 
 
+def prefix_of(path: str) -> str:
+    """Returns the prefix of the checkpoint that a file is part of. A V1 checkpoint's file is its own."""
+    part = _FILE_OF_A_PREFIX.fullmatch(path)
+    return part[1] if part else path
+
+
 def meta_graph_path(prefix: StrPath, meta_suffix: str = "meta") -> str:
     """Returns the path of the meta graph that goes with a checkpoint."""
     pattern = _V1_PATTERN.fullmatch(os.fspath(prefix))

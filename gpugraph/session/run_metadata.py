@@ -23,7 +23,9 @@ def filled(run_metadata: Any, options: Any) -> Iterator[None]:
     if not isinstance(run_metadata, protos.RunMetadata):
         raise TypeError(f"run_metadata must be a tf.RunMetadata, but got {type(run_metadata)}")
     if options is not None and options.output_partition_graphs:
-        problem = "output_partition_graphs is not supported: gpugraph does not cut a graph into a graph for each device."
+        problem = (
+            "output_partition_graphs is not supported: gpugraph does not cut a graph into a graph for each device."
+        )
         raise errors.UnimplementedError(None, None, f"{problem} trace_level and log_device_placement show the devices.")
     if options is None or options.trace_level == options.NO_TRACE:
         yield

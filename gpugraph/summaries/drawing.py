@@ -30,7 +30,9 @@ def show_graph(graph: Any = None, path: StrPath | None = None, *, depth: int = 1
     which a notebook shows as a picture. Given a `path`, the picture is also written there, as SVG.
     """
     if path is not None and not os.fsdecode(path).lower().endswith(".svg"):
-        raise ValueError(f"The path must end in .svg, not {os.fsdecode(path)!r}. The result's render() has more formats.")
+        raise ValueError(
+            f"The path must end in .svg, not {os.fsdecode(path)!r}. The result's render() has more formats."
+        )
     drawing = draw(get_default_graph() if graph is None else graph, depth, expand)
     if shutil.which("dot") is None:
         raise RuntimeError(
@@ -155,5 +157,7 @@ def _device(node: Any) -> str:
 
 def _text(*lines: str) -> str:
     """A label that Graphviz shows as it stands. It would read backslashes, entities and `<...>` as markup."""
-    printable = ("".join(char if char.isprintable() else "\N{REPLACEMENT CHARACTER}" for char in line) for line in lines)
+    printable = (
+        "".join(char if char.isprintable() else "\N{REPLACEMENT CHARACTER}" for char in line) for line in lines
+    )
     return "\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;").replace("<", "&lt;") for line in printable)

@@ -71,7 +71,7 @@ class SavedModelBuilder:
         with sess.graph.as_default():
             saver = saver or Saver(sharded=True, allow_empty=True)
             os.makedirs(os.path.join(self._folder, VARIABLES_DIRECTORY), exist_ok=True)
-            saver.save(sess, _variables_prefix(self._folder), write_meta_graph=False, write_state=False)
+            saver.save(sess, variables_prefix(self._folder), write_meta_graph=False, write_state=False)
             meta_graph = saver.export_meta_graph(clear_devices=clear_devices, strip_default_attrs=strip_default_attrs)
         self._add(meta_graph, tags, signature_def_map, assets_collection, main_op or legacy_init_op)
 
@@ -168,7 +168,7 @@ def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | No
         scope = sess.graph._scope_named(import_scope)
         saver = import_meta_graph(meta_graph, import_scope=scope and scope + "/", **saver_kwargs)
     if saver is not None:
-        saver.restore(sess, _variables_prefix(folder))
+        saver.restore(sess, variables_prefix(folder))
     if name := _init_op_name(meta_graph):
         feeds = {prepend_name_scope(tensor, scope): asset for tensor, asset in assets.items()}
         sess.run(prepend_name_scope(name, scope), feeds)
@@ -186,7 +186,8 @@ def main_op_with_restore(restore_op_name: str) -> Operation:
         return group(get_default_graph().as_graph_element(restore_op_name))
 
 
-def _variables_prefix(folder: str) -> str:
+def variables_prefix(folder: str) -> str:
+    """The prefix of a SavedModel's checkpoint."""
     return os.path.join(folder, VARIABLES_DIRECTORY, VARIABLES_FILENAME)
 
 

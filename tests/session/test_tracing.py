@@ -38,7 +38,7 @@ def events(metadata, phase, **options):
 
 def dense_layer():
     x, w = tf.placeholder(tf.float32, [None, 30]), tf.Variable(np.ones((30, 20), np.float32), name="w")
-    y = tf.reduce_sum(tf.reshape(tf.nn.relu(tf.matmul(x, w)), [-1]))
+    y = tf.negative(tf.reduce_sum(tf.reshape(tf.nn.relu(tf.matmul(x, w)), [-1])))
     sess = tf.Session()
     sess.run(w.initializer)
     return sess, y, {x: ONES}
@@ -47,8 +47,8 @@ def dense_layer():
 def test_each_op_has_its_time_inputs_and_memory(plain):
     result, metadata = traced(*dense_layer())
     nodes = by_name(metadata)
-    assert result == 24000
-    assert list(nodes) == ["w", "MatMul", "Relu", "Reshape", "Sum"]
+    assert result == -24000
+    assert list(nodes) == ["w", "MatMul", "Relu", "Reshape", "Sum", "Neg"]
     assert nodes["Relu"].timeline_label == "Relu = Relu(MatMul)"
     product = nodes["MatMul"]
     assert 0 < product.op_end_rel_nanos <= nodes["Relu"].all_start_nanos - product.all_start_nanos
@@ -62,8 +62,11 @@ def test_each_op_has_its_time_inputs_and_memory(plain):
 def test_a_compiled_segment_is_one_bar_that_names_its_members(compiled):
     result, metadata = traced(*dense_layer())
     (bar,) = events(metadata, "X")
-    assert result == 24000
-    assert bar["args"]["members"] == ["w (VariableV2)", "MatMul (MatMul)", "Relu (Relu)", "Reshape (Reshape)", "Sum (Sum)"]
+    assert result == -24000
+    assert bar["args"]["members"] == [
+        "w (VariableV2)",
+        *(f"{op} ({op})" for op in "MatMul Relu Reshape Sum Neg".split()),
+    ]
     nodes = by_name(metadata)
     group = nodes[bar["args"]["name"]]
     assert nodes["Relu"].all_end_rel_nanos == group.all_end_rel_nanos > 0
@@ -73,8 +76,8 @@ def test_a_compiled_segment_is_one_bar_that_names_its_members(compiled):
 def test_a_software_trace_runs_one_compiled_step_op_by_op(compiled):
     model = dense_layer()
     result, metadata = traced(*model, level=tf.RunOptions.SOFTWARE_TRACE)
-    assert result == 24000
-    assert [bar["name"] for bar in events(metadata, "X")] == ["VariableV2", "MatMul", "Relu", "Reshape", "Sum"]
+    assert result == -24000
+    assert [bar["name"] for bar in events(metadata, "X")] == ["VariableV2", "MatMul", "Relu", "Reshape", "Sum", "Neg"]
     assert [bar["name"] for bar in events(traced(*model)[1], "X")] == ["Fused"]
 
 
@@ -150,7 +153,7 @@ def test_each_run_replaces_the_metadata_and_a_failure_ends_the_trace(plain):
     sess, y, feeds = dense_layer()
     _, metadata = traced(sess, y, feeds)
     sess.run(y, feeds, tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), metadata)
-    assert [len(device.node_stats) for device in metadata.step_stats.dev_stats] == [5]
+    assert [len(device.node_stats) for device in metadata.step_stats.dev_stats] == [6]
     sess.run(y, feeds, run_metadata=metadata)
     assert metadata == tf.RunMetadata()
     with pytest.raises(tf.errors.InvalidArgumentError):

@@ -1,0 +1,163 @@
+"""Lists the tf.* names and the ops that some programs or graphs use and gpugraph lacks. It runs none of them."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpugraph.cli import notebooks
+from gpugraph.cli.output import printable
+from gpugraph.cli.used_names import Use, missing_uses
+from gpugraph.formats import protos
+from gpugraph.formats.errors import DamagedFileError, describe_foreign
+from gpugraph.formats.messages import read_message
+from gpugraph.framework.node_defs import read_nodes
+from gpugraph.framework.op_def import OP_DEFS
+
+MAX_SOURCE_BYTES = 256 << 20  # a notebook holds its pictures too
+
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".meta")
+_SUFFIXES = (".py", ".ipynb", *_GRAPH_SUFFIXES)
+_NOT_THE_USERS = ("__pycache__", "node_modules", "site-packages")
+_STATUS = "The exit status is 0 if nothing is missing, 1 if something is, and 2 if a file could not be checked."
+
+
+class Finding(NamedTuple):
+    """One line of the report."""
+
+    place: str
+    message: str
+    missing: str = ""  # the name or op; empty for a file or cell that could not be checked
+
+
+def main(argv: Sequence[str]) -> int:
+    """Print the findings and a summary, and return the exit status."""
+    parser = argparse.ArgumentParser(prog="gpugraph check", description=__doc__, epilog=_STATUS)
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=f"a folder, or a file: {' '.join(_SUFFIXES)}")
+    given = list(map(Path, parser.parse_args(argv).paths))
+    missing, unread, count = set(), set(), 0
+    for path in dict.fromkeys(file for each in given for file in (_walk(each) if os.path.isdir(each) else [each])):
+        try:
+            findings = _check(path)
+        except DamagedFileError as error:
+            if path not in given and path.suffix in _GRAPH_SUFFIXES and not _holds_a_model(path):
+                print(printable(f"{path}: skipped: {error.reason}"))  # label maps and configs have these suffixes too
+                continue
+            findings = [Finding(str(path), f"cannot be checked: {error.reason}")]
+        except (OSError, ValueError) as error:
+            findings = [Finding(str(path), f"cannot be checked: {getattr(error, 'strerror', error)}")]
+        except (RecursionError, MemoryError):
+            findings = [Finding(str(path), "cannot be checked: it is nested too deeply")]
+        for finding in findings:
+            print(printable(f"{finding.place}: {finding.message}"))
+        missing.update(finding.missing for finding in findings if finding.missing)
+        unread.update(path for finding in findings if not finding.missing)
+        count += 1
+    if not count:
+        print("There is no script, notebook or graph to check.")
+        return 2
+    verdict = f"{_counted(len(missing), 'name')} missing" if missing else "no missing name found"
+    print(f"{_counted(count, 'file')}: {verdict}" + (f"; {len(unread)} could not be checked." if unread else "."))
+    return 2 if unread else 1 if missing else 0
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """The files to check, without those of hidden folders and of environments."""
+    unlisted: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=unlisted.append):
+        folders[:] = [name for name in sorted(folders) if not _is_foreign(Path(parent, name))]
+        paths = (Path(parent, name) for name in sorted(files) if name.endswith(_SUFFIXES) and not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
+    yield from (Path(error.filename) for error in unlisted)  # opening them fails too, which is then reported
+
+
+def _is_foreign(folder: Path) -> bool:
+    is_environment = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return is_environment or folder.name.startswith(".") or folder.name in _NOT_THE_USERS
+
+
+def _check(path: Path) -> list[Finding]:
+    if path.suffix in _GRAPH_SUFFIXES:
+        return [finding for graph, ops in _graphs(path) for finding in _check_graph(path, graph, ops)]
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        raise ValueError(f"it is past the limit of {MAX_SOURCE_BYTES >> 20} MiB")
+    content = path.read_bytes()
+    if content and (reason := describe_foreign(content[:256])):
+        raise ValueError(reason)
+    with warnings.catch_warnings(action="ignore"):  # of the checked code's escapes, and of deprecated names
+        return _check_notebook(path, content) if path.suffix == ".ipynb" else _check_script(path, content)
+
+
+def _check_script(path: Path, content: bytes) -> list[Finding]:
+    try:
+        return [_missing_name(str(path), use) for use in missing_uses([ast.parse(content)])]
+    except SyntaxError as error:
+        return [_unparsed(str(path), error)]
+
+
+def _check_notebook(path: Path, content: bytes) -> list[Finding]:
+    findings, trees = [], {}
+    for number, source in notebooks.code_cells(content).items():
+        place = f"{path}:cell {number}"
+        try:
+            trees[place] = notebooks.parse_cell(source)
+        except SyntaxError as error:
+            findings.append(_unparsed(place, error))
+    places = list(trees)
+    return findings + [_missing_name(places[use.tree], use) for use in missing_uses(list(trees.values()))]
+
+
+def _missing_name(place: str, use: Use) -> Finding:
+    name = re.sub(r"^tensorflow\b", "tf", use.name)
+    return Finding(f"{place}:{use.line}", f"no {name}", name)
+
+
+def _unparsed(place: str, error: SyntaxError) -> Finding:
+    return Finding(f"{place}:{error.lineno or 1}", f"cannot be checked: it is not Python 3: {error.msg}")
+
+
+def _holds_a_model(path: Path) -> bool:
+    """Whether a file's name or neighbours show that it must be a graph."""
+    return path.stem == "saved_model" or (path.suffix == ".meta" and path.with_suffix(".index").exists())
+
+
+def _graphs(path: Path) -> list[tuple[Any, Any]]:
+    """Each GraphDef in a file, with the op definitions of the TF that wrote it, if the file has them."""
+    if path.stem == "saved_model":
+        meta_graphs = read_message(path, protos.SavedModel).meta_graphs
+    elif path.suffix == ".meta":
+        meta_graphs = [read_message(path, protos.MetaGraphDef)]
+    else:
+        meta_graphs = [protos.MetaGraphDef(graph_def=read_message(path, protos.GraphDef))]
+    # Another kind of message may parse as a graph by chance.
+    if not all(each.graph_def.node and all(node.op for node in each.graph_def.node) for each in meta_graphs):
+        raise DamagedFileError(path, "it holds no graph")
+    return [(each.graph_def, each.meta_info_def.stripped_op_list) for each in meta_graphs]
+
+
+def _check_graph(path: Path, graph_def: Any, producer_ops: Any) -> Iterator[Finding]:
+    unknown: dict[str, list[str]] = {}
+    for node in graph_def.node:
+        if node.op not in OP_DEFS:
+            unknown.setdefault(node.op, []).append(node.name)
+    text = path.read_bytes() if unknown and path.suffix == ".pbtxt" else b""
+    for op, names in unknown.items():
+        first = re.search(rb"""\bop: *["']%s["']""" % re.escape(op.encode()), text)
+        line = f":{len(text[: first.end()].splitlines())}" if first else ""
+        others = f" and {len(names) - 1} more" if names[1:] else ""
+        yield Finding(f"{path}{line}", f"no op {op} (node '{names[0]}'{others})", op)
+    if not unknown:
+        try:
+            read_nodes(graph_def, producer_ops)
+        except ValueError as error:  # an attr or a dtype that the op lacks here
+            yield Finding(str(path), str(error), str(error))

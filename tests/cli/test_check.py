@@ -1,0 +1,208 @@
+import json
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import gpugraph as tf
+from gpugraph import cli
+
+SAVED = Path(__file__).parents[1] / "golden" / "saving" / "tensorflow-1.15.5"
+
+# Each line that should be reported ends in the names that it lacks.
+PROGRAMS = {
+    "aliases": """
+        import tensorflow.compat.v1 as v1, numpy as np
+        import tensorflow.nn as nn
+        import tensorflow.absent  # tf.absent
+        from tensorflow.python.framework import ops as o, absent  # tf.python.framework.absent
+        from tensorflow.absent import *  # tf.absent
+        from .tensorflow import mine
+        import gpugraph
+        train, keys = v1.train, v1.GraphKeys
+        nn.relu(np.absent, o.Graph, train.Saver, keys.LOSSES, mine.absent, gpugraph.show_graph)
+        nn.absent(train.absent).anything  # tf.compat.v1.train.absent tf.nn.absent
+        keys.ABSENT  # tf.compat.v1.GraphKeys.ABSENT
+        gpugraph.absent  # gpugraph.absent
+    """,
+    "only the public names": """
+        import tensorflow
+        tensorflow.autodiff.backprop  # tf.autodiff.backprop
+        tensorflow.keras.Sequential  # tf.keras.Sequential
+        tensorflow.enable_eager_execution()  # tf.enable_eager_execution
+    """,
+    "objects and added names": """
+        from utils import *
+        FLAGS = tf.app.flags.FLAGS
+        tf.mine = FLAGS.batch_size
+        tf.mine.more, tf.RunOptions.FULL_TRACE, tf.__version__.split("."), "tf.absent"
+        f"{tf.absent}"  # tf.absent
+    """,
+    "scopes": """
+        def early(first=nn.unbound_as_yet):
+            return nn.absent  # tf.nn.absent
+        from tensorflow import nn
+        def shadowed(nn):
+            return nn.append, lambda: nn.pop
+        def rebound():
+            nn = []
+            return nn.append
+        class Model:
+            nn = None
+            def method(self):
+                return nn.absent  # tf.nn.absent
+        [nn.append for nn in nn.absent]  # tf.nn.absent
+        nn.absent  # tf.nn.absent
+    """,
+    "fallbacks": """
+        try:
+            import tensorflow.absent as summary
+        except ImportError:
+            from tensorflow import summary
+        summary.scalar, summary.absent  # tf.summary.absent
+        try:
+            write = tf.summary.FileWriter
+        except:
+            write = tf.train.absent
+        if hasattr(tf, "absent"):
+            tf.absent()
+        else:
+            tf.also_absent()  # tf.also_absent
+        try:
+            tf.absent()  # tf.absent
+        except Exception:
+            pass
+        try:
+            import tensorflow.absent  # tf.absent
+        except ImportError:
+            raise SystemExit
+    """,
+}
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*paths):
+        status = cli.main(["check", *map(str, paths)])
+        return status, capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def notebook(*sources):
+    cells = [{"cell_type": "code", "source": source.splitlines(keepends=True)} for source in sources]
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": "tf.absent"}, *cells]})
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_missing_names_are_listed_with_their_lines(check, name):
+    source = textwrap.dedent(PROGRAMS[name])
+    expected = [
+        f"a.py:{number}: no {missing}"
+        for number, line in enumerate(source.splitlines(), 1)
+        for missing in line.partition("  # ")[2].split()
+    ]
+    status, lines = check(write("a.py", source))
+    assert (status, lines[:-1]) == (1, expected)
+
+
+def test_a_program_is_never_run(check):
+    write("helper.py", "open('ran', 'w')")
+    write("a.py", "import helper, tensorflow as tf\nopen('ran', 'w')\ntf.matmul, helper.absent")
+    assert check("a.py") == (0, ["1 file: no missing name found."])
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\xef\xbb\xbf# a\r\ntf.absent\r\n", "# coding: gbk\ntf.absent  # 模型".encode("gbk"), b"'\\d'\rtf.absent"],
+)
+def test_source_is_decoded_as_python_decodes_it(check, content):
+    assert check(write("script", content)) == (1, ["script:2: no tf.absent", "1 file: 1 name missing."])
+
+
+def test_a_notebook_with_magics(check):
+    content = notebook(
+        "%matplotlib inline\n!echo don't \\\n  stop (\npip install x\nfrom tensorflow import nn\nnn.relu?",
+        "%%time\nif True:\n    files = !ls\n    %timeit -n 3 nn.timed()\nrest = (7\n% nn.absent)",
+        "%%bash\necho tf.absent",
+        "print 'old'",
+        "  %time x = nn.last",
+    )
+    status, lines = check(write("a.ipynb", content))
+    assert status == 2
+    assert lines[0].startswith("a.ipynb:cell 5:1: cannot be checked: it is not Python 3")
+    assert lines[1:] == [
+        "a.ipynb:cell 3:4: no tf.nn.timed",
+        "a.ipynb:cell 3:6: no tf.nn.absent",
+        "a.ipynb:cell 6:1: no tf.nn.last",
+        "1 file: 3 names missing; 1 could not be checked.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.py", "\nprint 'old'", "a.py:2: cannot be checked: it is not Python 3"),
+        ("a.py", "tf.absent".encode("utf-16"), "UTF-16"),
+        ("a.py", b"\0\xff", "a.py"),
+        ("a.py", "x = " + "+".join("1" * 5000), "nested too deeply"),
+        ("a.ipynb", "[1]", "not a Jupyter notebook"),
+        ("a.ipynb", "<!DOCTYPE html>", "HTML"),
+        ("a.pb", b"\n\xff\x01", "not a binary GraphDef"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_cannot_be_read_does_not_stop_the_rest(check, name, content, reason):
+    status, lines = check(write(name, content), "absent.py", write("b.py", "tf.absent"))
+    assert status == 2
+    assert reason in lines[0]
+    assert lines[1:] == [
+        "absent.py: cannot be checked: No such file or directory",
+        "b.py:1: no tf.absent",
+        "3 files: 1 name missing; 2 could not be checked.",
+    ]
+
+
+def test_a_folder_is_checked_without_its_environments_and_other_files(check):
+    for path in ("code/z.py", "code/sub/a.py", "code/.git/a.py", "code/env/lib/a.py", "code/notes.txt"):
+        write(path, "tf.absent")
+    write("code/env/pyvenv.cfg", "")
+    write("code/labels.pbtxt", "item { id: 1 }")
+    status, lines = check("code", "code/z.py")
+    assert status == 1
+    assert lines[0].startswith(f"{Path('code/labels.pbtxt')}: skipped")
+    assert lines[1:-1] == [f"{Path(path)}:1: no tf.absent" for path in ("code/z.py", "code/sub/a.py")]
+    assert check("code/env/lib/..", "code/.git")[0] == 1
+    Path("empty").mkdir()
+    assert check("empty") == (2, ["There is no script, notebook or graph to check."])
+
+
+def test_tensorflows_graphs_pass_and_a_damaged_one_does_not(check):
+    shutil.copytree(SAVED / "references", "model")
+    assert check("model") == (0, ["3 files: no missing name found."])
+    write("model/model-5.meta", (SAVED / "references" / "model-5.meta").read_bytes()[:999])
+    assert check("model")[0] == 2
+
+
+def test_the_ops_that_a_graph_lacks(check):
+    text = (
+        'node {\n name: "a"\n op: "NoOp"\n}\nnode {\n name: "b\\033"\n op: "Absent"\n}\nnode { name: "c" op: "Absent" }'
+    )
+    assert check(write("g.pbtxt", text)) == (
+        1,
+        ["g.pbtxt:7: no op Absent (node 'b\\x1b' and 1 more)", "1 file: 1 name missing."],
+    )
+    graph_def = tf.GraphDef(node=[{"name": "a", "op": "NoOp", "attr": {"novel": {"i": 1}}}])
+    status, lines = check(write("g.pb", graph_def.SerializeToString()))
+    assert status == 1
+    assert "attr 'novel'" in lines[0]
