@@ -1,12 +1,13 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
-from . import deadline, profiling
+from . import deadline, discovery, profiling
 from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
 from .host import has_kernel, try_on_host
-from .options import CompileMode, Options
+from .options import CompileMode, Options, switch_from_environment
 from .program import Guard, Origin, Program, Step
 from .runtime import Executable, Runtime
 from .spec import DeviceSpec
+from .world import World
 
 __all__ = [
     "CompileMode",
@@ -24,6 +25,9 @@ __all__ = [
     "try_on_host",
     "Executable",
     "Runtime",
+    "World",
     "deadline",
+    "discovery",
+    "switch_from_environment",
     "profiling",
 ]

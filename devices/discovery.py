@@ -94,6 +94,11 @@ def free_memory(card: Card) -> int:
     return shared_gpu(card).free_memory()
 
 
+def free_memory_by_nvml(card: Card) -> int:
+    """The bytes that are free on a card now, as nvidia-smi shows it."""
+    return probing.free_memory(card)
+
+
 def _listed(cards: list[Card], visible_device_list: str) -> list[Card]:
     if not visible_device_list:
         return cards

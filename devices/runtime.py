@@ -7,6 +7,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from .program import Origin, Program
 from .residence import HOST, Devices, Residence
 from .routing import route
 from .state import State
+from .threads import blas_limited_to, default_threads
 
 if TYPE_CHECKING:
     from .cuda.backend import GpuBackend
@@ -40,12 +42,14 @@ class Runtime:
     """Devices, and the variables on them. Raises ValueError for options that do not fit the machine."""
 
     def __init__(self, options: Options) -> None:
-        self.options = options
+        self.options = options = replace(options, threads=options.threads or default_threads())
         self._state = State()
         cleanup = ExitStack()
         # A Session that is dropped without being closed must give its memory back too.
         self._finalizer = weakref.finalize(self, cleanup.close)
         self._finalizer.atexit = False
+        if options.threads:
+            cleanup.enter_context(blas_limited_to(options.threads))
         self._gpus: dict[str, GpuBackend] = {}
         for index, card in enumerate(discovery.choose_cards(options)):
             from .cuda import backend

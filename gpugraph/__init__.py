@@ -1,6 +1,7 @@
 """TensorFlow 1.x's programming model on NumPy or CuPy."""
 
 from gpugraph import api as _api
+from gpugraph import distribute
 
 globals().update({name: value for name, value in vars(_api).items() if name[0] != "_" or name == "__version__"})
 

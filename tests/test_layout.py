@@ -44,7 +44,7 @@ def test_imports_point_down():
 
 
 def test_the_layers_above_use_only_the_device_layers_front_door():
-    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"profiling", "deadline"}
+    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"profiling", "deadline", "discovery"}
     inside = [
         (str(path), ".".join(name))
         for path in SOURCES

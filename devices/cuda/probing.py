@@ -107,8 +107,8 @@ def _card(runtime: Any, ordinal: int) -> Card:
     return Card(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
 
 
-def free_memory_by_nvml(card: Card) -> int:
-    """The bytes that are free on a card now, as nvidia-smi shows it."""
+def free_memory(card: Card) -> int:
+    """NVML's count of a card's free bytes."""
     with _nvml() as nvml:
         return nvml.nvmlDeviceGetMemoryInfo(nvml.nvmlDeviceGetHandleByIndex(card.nvml_index)).free
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from gpugraph.api.aliasing import install_as_tensorflow
 from gpugraph.cli.numpy_aliases import restore_numpy_aliases
+from gpugraph.distribute._job import end_job_on_exit
 
 # The interpreter's own entry for -m. runpy's public functions take `__main__` away again when the code returns, which
 # is too early for its threads and exit handlers.
@@ -60,7 +61,8 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:
         execute(vars(main))
-    except SystemExit:
+    except SystemExit as request:
+        end_job_on_exit(request)
         raise
     except BaseException as error:
         _hide_own_frames(error.__traceback__)

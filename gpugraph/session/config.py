@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.devices import Options, Runtime
-from gpugraph.devices.options import switch_from_environment
+from gpugraph.devices import Options, Runtime, switch_from_environment
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 

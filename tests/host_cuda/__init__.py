@@ -16,7 +16,8 @@ In pytest, `-m host_cuda` installs two devices for the whole run. Mark the test,
 A test that needs a process of its own, to set CUDA_VISIBLE_DEVICES for instance, takes the `run_on_host_cuda`
 fixture. That runs the command below, where `installed()` returns the simulator. Any other program calls `install()`.
 
-    python -m tests.host_cuda [--devices N] [--memory BYTES] [--peer-access] [--no-nvrtc] SCRIPT | -m MODULE | -c CODE
+    python -m tests.host_cuda [--devices N] [--memory BYTES] [--peer-access] [--no-nvrtc] [--nccl]
+                              SCRIPT | -m MODULE | -c CODE
 
 Failures
     Whatever is not emulated, and whatever real hardware would punish, is raised and also recorded, so that code which
@@ -37,7 +38,8 @@ Failures
 Libraries
     `cuda.pathfinder.load_nvidia_dynamic_lib("cublas")` finds a library with the symbols of native/cublas.cpp, whose
     GEMMs can be captured once the handle has a workspace. A GEMM in TF32 rounds its inputs. pynvml answers for the same
-    cards, in the opposite order. cuRAND, cuSPARSE, cuFFT and NCCL have no stand-in.
+    cards, in the opposite order. NCCL is absent unless asked for, and then works through mpi4py. cuRAND, cuSPARSE and
+    cuFFT have no stand-in.
 
 Not shown
     Speed; races between the threads of a kernel; a GPU's rounding, flushed denormals and saturating casts; overruns

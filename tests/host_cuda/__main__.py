@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--memory", type=int, default=DEFAULT_MEMORY, help="bytes on each device")
     parser.add_argument("--peer-access", action="store_true", help="let kernels reach the other device's memory")
     parser.add_argument("--no-nvrtc", action="store_true", help="do not check raw kernels with NVRTC")
+    parser.add_argument("--nccl", action="store_true", help="stand in for NCCL, between the ranks of an MPI job")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("-m", dest="is_module", action="store_true", help="the program is a module's name")
     kind.add_argument("-c", dest="is_code", action="store_true", help="the program is Python code")
@@ -22,7 +23,11 @@ def main() -> None:
     options = parser.parse_args()
 
     simulator = install(
-        options.devices, options.memory, peer_access=options.peer_access, check_with_nvrtc=not options.no_nvrtc
+        options.devices,
+        options.memory,
+        peer_access=options.peer_access,
+        check_with_nvrtc=not options.no_nvrtc,
+        nccl=options.nccl,
     )
     sys.argv = ["-c" if options.is_code else options.program, *options.arguments]
     try:

@@ -74,11 +74,17 @@ class Simulator:
 
 
 def install(
-    devices: int = 1, memory: int = DEFAULT_MEMORY, *, peer_access: bool = False, check_with_nvrtc: bool = True
+    devices: int = 1,
+    memory: int = DEFAULT_MEMORY,
+    *,
+    peer_access: bool = False,
+    check_with_nvrtc: bool = True,
+    nccl: bool = False,
 ) -> Simulator:
     """Puts CuPy and pynvml on simulated devices of `memory` bytes each, for the rest of the process.
 
     Without `peer_access`, as on most machines, copies between devices work but kernels cannot reach across.
+    With `nccl`, the processes of an MPI job have a stand-in for it; without, it is not installed.
     """
     global _installed
     if "cupy_backends" in sys.modules:
@@ -95,7 +101,7 @@ def install(
     import cupy
 
     cupy.cuda.compiler._compile_module_with_cache = kernels.compile_module
-    libraries.install(machine)
+    libraries.install(machine, nccl)
     Nvml(machine.devices.cards, machine.ledger).install()
     _installed = Simulator(machine, kernels)
     return _installed

@@ -2,11 +2,11 @@
 
 from ..hooks import refusal
 from ..machine import Machine
-from . import batched_solvers, cublas, cublas_binding, cusolver, thrust
+from . import batched_solvers, cublas, cublas_binding, cusolver, nccl, thrust
 from .modules import replace_module
 
 
-def install(machine: Machine) -> None:
+def install(machine: Machine, with_nccl: bool) -> None:
     """Puts the stand-ins in place. CuPy has been imported, but has not yet loaded these libraries."""
     import cupy
 
@@ -15,7 +15,8 @@ def install(machine: Machine) -> None:
     cusolver.install(machine)
     batched_solvers.install(machine)
     thrust.install(machine)
-    for name in ("curand", "cusparse", "nccl"):
+    nccl.install(machine, with_nccl)
+    for name in ("curand", "cusparse"):
         replace_module(f"cupy_backends.cuda.libs.{name}", {}, machine)
     replace_module("cupy.cuda.cufft", {}, machine)
     for name in ("default_rng", "Generator", "XORWOW", "MRG32k3a", "Philox4x3210"):  # these hold GPU machine code

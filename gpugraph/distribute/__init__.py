@@ -1,0 +1,28 @@
+"""Training across processes and hosts through MPI, with Horovod's interface."""
+
+from gpugraph.distribute._collectives import allgather, allreduce, broadcast
+from gpugraph.distribute._compression import Compression
+from gpugraph.distribute._job import init, local_rank, local_size, rank, shutdown, size
+from gpugraph.distribute._training import (
+    BroadcastGlobalVariablesHook,
+    DistributedOptimizer,
+    broadcast_global_variables,
+    broadcast_variables,
+)
+
+__all__ = [
+    "BroadcastGlobalVariablesHook",
+    "Compression",
+    "DistributedOptimizer",
+    "allgather",
+    "allreduce",
+    "broadcast",
+    "broadcast_global_variables",
+    "broadcast_variables",
+    "init",
+    "local_rank",
+    "local_size",
+    "rank",
+    "shutdown",
+    "size",
+]

@@ -1,0 +1,36 @@
+"""The forms in which gradients travel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.dtypes import DType, float16
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.casts import cast
+
+
+class _Unchanged:
+    @staticmethod
+    def compress(tensor: Tensor) -> tuple[Tensor, None]:
+        return tensor, None
+
+    @staticmethod
+    def decompress(tensor: Tensor, ctx: None) -> Tensor:
+        return tensor
+
+
+class _Halved:
+    @staticmethod
+    def compress(tensor: Tensor) -> tuple[Any, DType]:
+        return cast(tensor, float16) if tensor.dtype.is_floating else tensor, tensor.dtype.base_dtype
+
+    @staticmethod
+    def decompress(tensor: Tensor, ctx: DType) -> Any:
+        return cast(tensor, ctx)
+
+
+class Compression:
+    """The values of `compression`: `none`, and `fp16`, which sends and adds floats as float16."""
+
+    none = _Unchanged
+    fp16 = _Halved

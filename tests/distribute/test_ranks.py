@@ -1,0 +1,118 @@
+"""Real ranks, on this machine."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.processes import ROOT
+
+pytestmark = pytest.mark.mpi
+
+PROGRAM = Path(__file__).with_name("collectives_program.py")
+RUNNER = ("-m", "gpugraph")
+FAILING = """
+import os, sys, time
+import gpugraph as tf
+import gpugraph.distribute as hvd
+hvd.init()
+total, sess = hvd.allreduce(1.0), tf.Session()
+sess.run(total)
+if hvd.rank() == 1:
+    {failure}
+else:
+    {others}
+"""
+
+
+def mpiexec(ranks, *arguments, **environment):
+    """The CompletedProcess of `ranks` Pythons. MPIEXEC_TIMEOUT ends them all, should they hang."""
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT), "MPIEXEC_TIMEOUT": "300", **environment}
+    command = ["mpiexec", "-n", str(ranks), sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=290)
+
+
+def assert_all_passed(done, ranks):
+    assert (done.returncode, done.stdout.count("passed")) == (0, ranks), done.stdout + done.stderr
+
+
+@pytest.fixture
+def failing(tmp_path):
+    def run(launcher, failure, others="sess.run(total)"):
+        (script := tmp_path / "train.py").write_text(FAILING.format(failure=failure, others=others))
+        return mpiexec(2, *launcher, script)
+
+    return run
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_collectives_and_training_agree_with_one_process(ranks):
+    assert_all_passed(mpiexec(ranks, PROGRAM), ranks)
+
+
+@pytest.mark.host_cuda
+@pytest.mark.parametrize(
+    ("option", "environment", "uses_nccl"),
+    [(["--nccl"], {}, True), (["--nccl"], {"CARD": "0"}, False), ([], {}, False)],
+)
+def test_ranks_on_simulated_gpus(simulator, option, environment, uses_nccl):
+    code = (
+        f"import runpy; runpy.run_path({str(PROGRAM)!r}); from gpugraph.devices.cuda import nccl; "
+        f"assert nccl.connect.cache_info().currsize == {uses_nccl}"
+    )
+    assert_all_passed(mpiexec(2, "-m", "tests.host_cuda", "--devices", 2, *option, "-c", code, **environment), 2)
+
+
+@pytest.mark.parametrize("launcher", [(), RUNNER])
+@pytest.mark.parametrize("others", ["sess.run(total)", "time.sleep(999)"])
+def test_an_exception_ends_the_job(failing, launcher, others):
+    done = failing(launcher, "raise KeyError('no such shard')", others)
+    assert done.returncode == 1
+    assert "KeyError: 'no such shard'" in done.stderr
+    assert done.stderr.count("Traceback") == 1
+
+
+@pytest.mark.parametrize(("failure", "status", "said"), [("sys.exit(4)", 4, ""), ("exit('bad data')", 1, "bad data")])
+def test_an_exit_with_an_error_ends_the_job(failing, failure, status, said):
+    done = failing(RUNNER, failure, "time.sleep(999)")
+    assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False)
+
+
+@pytest.mark.parametrize(
+    ("failure", "said"),
+    [
+        ("sys.exit('bad data')", "bad data"),
+        ("pass", ""),
+        ("try: 1 / 0\n    finally: hvd.shutdown(); time.sleep(0.5)", "ZeroDivisionError"),
+    ],
+)
+def test_a_rank_that_ends_early_fails_the_others_collective(failing, failure, said):
+    done = failing((), failure)
+    assert done.returncode == 1
+    assert said in done.stderr
+    assert "Rank 1 has ended, while rank 0 sums float32" in done.stderr
+
+
+def test_a_killed_rank_ends_the_job(failing):
+    assert failing((), "os.kill(os.getpid(), 9)").returncode
+
+
+def test_a_collective_can_time_out(failing):
+    done = failing((), "sess.run(total, options=tf.RunOptions(timeout_in_ms=50))", "time.sleep(999)")
+    assert (done.returncode, "DeadlineExceededError" in done.stderr) == (1, True)
+
+
+def test_ranks_may_end_at_different_times(failing):
+    done = failing(RUNNER, "sys.exit(0)", "time.sleep(0.3); print('saved')")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "saved\n", "")
+
+
+def test_the_example_is_an_old_horovod_script_and_resumes(tmp_path):
+    for steps in (60, 70):
+        done = mpiexec(2, *RUNNER, "examples/distributed.py", "--steps", steps, "--checkpoints", tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert float(re.search(rf"2 ranks, step {steps}: accuracy (\S+)", done.stdout)[1]) > 0.8
