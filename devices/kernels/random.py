@@ -9,7 +9,7 @@ import numpy as np
 
 from .registry import Array, Namespace, kernel, shape_text
 
-_BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
+BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
 _TRUNCATION = 2.0
 
 
@@ -36,7 +36,7 @@ class Stream:
         return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
 
 
-def _uniforms(words: Array, dtype: np.dtype) -> Array:
+def uniforms(words: Array, dtype: np.dtype) -> Array:
     """Values in [0, 1) from blocks of words, four to a block, or two if they are float64."""
     if dtype == np.float64:
         return ((words[:, 0::2] & 0xFFFFF).astype(dtype) * 2.0**32 + words[:, 1::2].astype(dtype)) * 2.0**-52
@@ -44,39 +44,39 @@ def _uniforms(words: Array, dtype: np.dtype) -> Array:
     return (words & (1 << bits) - 1).astype(dtype) * 2.0**-bits
 
 
-def _normals(xp: Namespace, words: Array, dtype: np.dtype) -> Array:
+def normals(xp: Namespace, words: Array, dtype: np.dtype) -> Array:
     """Box and Muller's transform of each pair of uniform values."""
     working = np.promote_types(dtype, np.float32)
-    uniforms = _uniforms(words, working)
-    pairs = uniforms.reshape(-1, 2)
+    values = uniforms(words, working)
+    pairs = values.reshape(-1, 2)
     radius = xp.sqrt(-2.0 * xp.log(xp.maximum(pairs[:, 0], 1e-7)))
     angle = (pairs[:, 1].astype(np.float64) * math.tau).astype(working)
-    return xp.stack([xp.sin(angle) * radius, xp.cos(angle) * radius], axis=1).reshape(uniforms.shape)
+    return xp.stack([xp.sin(angle) * radius, xp.cos(angle) * radius], axis=1).reshape(values.shape)
 
 
-def _element_count(shape: np.ndarray) -> int:
+def element_count(shape: np.ndarray) -> int:
     if shape.ndim != 1 or (shape < 0).any():
         raise ValueError(f"shape must be a vector of sizes that are not negative, got {shape.tolist()}")
     return math.prod(shape.tolist())
 
 
 def _first_words(xp: Namespace, shape: np.ndarray, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
-    count = _element_count(shape)
-    return Stream(xp, state, seed, seed2, count * _BLOCKS_PER_ELEMENT).words(count * (2 if dtype.itemsize == 8 else 1))
+    count = element_count(shape)
+    return Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT).words(count * (2 if dtype.itemsize == 8 else 1))
 
 
 def _shaped(values: Array, shape: np.ndarray) -> Array:
-    return values.reshape(-1)[: _element_count(shape)].reshape(tuple(shape.tolist()))
+    return values.reshape(-1)[: element_count(shape)].reshape(tuple(shape.tolist()))
 
 
 @kernel("RandomUniform", host_inputs=("shape",), state=new_stream)
 def random_uniform(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
-    return _shaped(_uniforms(_first_words(xp, shape, dtype, state, seed, seed2), dtype), shape)
+    return _shaped(uniforms(_first_words(xp, shape, dtype, state, seed, seed2), dtype), shape)
 
 
 @kernel("RandomStandardNormal", host_inputs=("shape",), state=new_stream)
 def random_normal(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
-    return _shaped(_normals(xp, _first_words(xp, shape, dtype, state, seed, seed2), dtype), shape).astype(dtype)
+    return _shaped(normals(xp, _first_words(xp, shape, dtype, state, seed, seed2), dtype), shape).astype(dtype)
 
 
 @kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=new_stream)
@@ -86,7 +86,7 @@ def random_uniform_int(
     if minval.ndim or maxval.ndim:
         raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
     low, high = int(minval), int(maxval)
-    if low >= high and _element_count(shape):
+    if low >= high and element_count(shape):
         raise ValueError(f"Need minval < maxval, got {low} >= {high}")
     words = _first_words(xp, shape, minval.dtype, state, seed, seed2)
     if minval.dtype == np.int64:
@@ -98,15 +98,15 @@ def random_uniform_int(
 def truncated_normal(
     xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int
 ) -> Array:
-    count, width = _element_count(shape), 2 if dtype == np.float64 else 4
-    stream = Stream(xp, state, seed, seed2, count * _BLOCKS_PER_ELEMENT)
+    count, width = element_count(shape), 2 if dtype == np.float64 else 4
+    stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
     # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
-    offsets = xp.arange(-(-count // width), dtype=np.uint64) * (width * _BLOCKS_PER_ELEMENT // 4)
-    groups = _normals(xp, stream.blocks(offsets), dtype)
+    offsets = xp.arange(-(-count // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
+    groups = normals(xp, stream.blocks(offsets), dtype)
     short = xp.flatnonzero((abs(groups) >= _TRUNCATION).any(axis=1))
     draws = groups[short]
     while short.size:
-        draws = xp.concatenate([draws, _normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
+        draws = xp.concatenate([draws, normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
         inside = abs(draws) < _TRUNCATION
         kept = inside.cumsum(axis=1)
         full = kept[:, -1] >= width
@@ -144,9 +144,9 @@ def multinomial(
     if num_samples.ndim or num_samples < 0:
         raise ValueError(f"num_samples should be a nonnegative scalar, got {num_samples}")
     rows, samples = len(logits), int(num_samples)
-    reserved = rows * -(-samples // 4) * 4 * 2 * _BLOCKS_PER_ELEMENT
+    reserved = rows * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
     words = Stream(xp, state, seed, seed2, reserved).words(2 * rows * samples)
-    chances = _shaped(_uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
+    chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
     finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)
     largest = xp.maximum(finite.max(axis=1, keepdims=True), np.finfo(np.float64).min)
     totals = xp.exp(finite - largest).cumsum(axis=1)

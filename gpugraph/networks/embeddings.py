@@ -8,9 +8,29 @@ from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import colocate_with, name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import arithmetic, casts, clipping, core, filling, joining, partitions, reductions, selecting, shapes
+from gpugraph.ops import (
+    arithmetic,
+    casts,
+    clipping,
+    core,
+    filling,
+    joining,
+    partitions,
+    reductions,
+    segments,
+    selecting,
+    shapes,
+)
+from gpugraph.ops.elementary import sqrt
 from gpugraph.ops.gathering import gather
+
+_COMBINERS = {
+    "sum": segments.sparse_segment_sum,
+    "mean": segments.sparse_segment_mean,
+    "sqrtn": segments.sparse_segment_sqrt_n,
+}
 
 
 def embedding_lookup(
@@ -78,3 +98,39 @@ def _lookup_in_parts(parts: list[Tensor], ids: Tensor, strategy: str, max_norm: 
     result = shapes.reshape(stitched, joining.concat([shapes.shape(ids), tail], 0))
     result.set_shape(ids.shape.concatenate(row_shape))
     return _clipped(result, ids, max_norm)
+
+
+def embedding_lookup_sparse(
+    params: Any,
+    sp_ids: Any,
+    sp_weights: Any,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    combiner: str | None = None,
+    max_norm: Any = None,
+) -> Tensor:
+    """One embedding for each row of the sparse `sp_ids`: the "sum", "mean" (the default) or "sqrtn" of its ids'.
+
+    `sp_weights` weighs them, unless it is None. "sqrtn" divides the sum by the norm of the weights.
+    """
+    combiner = combiner or "mean"
+    if combiner not in _COMBINERS:
+        raise ValueError("combiner must be one of 'mean', 'sqrtn' or 'sum'")
+    if not isinstance(sp_ids, SparseTensor) or not isinstance(sp_weights, SparseTensor | None):
+        raise TypeError("sp_ids must be SparseTensor, and sp_weights either None or SparseTensor")
+    with name_scope(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
+        examples = casts.cast(sp_ids.indices[:, 0], int32)
+        ids, which = partitions.unique(sp_ids.values)
+        rows = embedding_lookup(params, ids, partition_strategy, max_norm=max_norm)
+        if sp_weights is None:
+            return _COMBINERS[combiner](rows, which, examples, name=scope)
+        weights = casts.cast(sp_weights.values, rows.dtype)
+        rows = gather(rows, which)
+        ones = filling.fill(shapes.expand_dims(shapes.rank(rows) - 1, 0), 1)
+        weights = shapes.reshape(weights, joining.concat([shapes.shape(weights), ones], 0))
+        sums = segments.segment_sum(rows * weights, examples, name=scope if combiner == "sum" else None)
+        if combiner == "sum":
+            return sums
+        if combiner == "mean":
+            return arithmetic.div(sums, segments.segment_sum(weights, examples), scope)
+        return arithmetic.div(sums, sqrt(segments.segment_sum(arithmetic.pow(weights, 2), examples)), scope)

@@ -38,6 +38,11 @@ def _batch_size(tensors: Sequence[Any], axis: int) -> Any:
     return known.pop() if known else shapes.shape(tensors[0])[axis]
 
 
+def _static_shape(leading: Sequence[Any], size: Any) -> TensorShape:
+    known = TensorShape([None if is_tensor(each) else each for each in leading])
+    return (static_size(known) if known.is_fully_defined() else known).concatenate(static_size(size))
+
+
 def _first_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> Any:
     if initial_state is not None:
         return initial_state
@@ -100,7 +105,7 @@ def static_rnn(
 
             def zeros(size: Any) -> Tensor:
                 result = filling.zeros(batched_shape(batch_size, size), _output_dtype(dtype, state))
-                result.set_shape(TensorShape([None]).concatenate(static_size(size)))
+                result.set_shape(_static_shape([batch_size], size))
                 return result
 
             given = convert_to_tensor(sequence_length, name="sequence_length")
@@ -233,5 +238,5 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, options:
     )
     outputs = [each.stack() for each in written]
     for output, size in zip(outputs, sizes, strict=True):
-        output.set_shape(leading.concatenate(static_size(size)))
+        output.set_shape(_static_shape(leading.as_list(), size))
     return nest.pack_sequence_as(cell.output_size, outputs), state
