@@ -58,6 +58,13 @@ class World:
         """The World that has been joined and not left."""
         return cls._current
 
+    @classmethod
+    def joined(cls) -> World:
+        """As `current`, where there must be one."""
+        if cls._current is None:
+            raise ValueError("The job has not been joined; call hvd.init() first.")
+        return cls._current
+
     @contextmanager
     def turn(self, purpose: str, rows: int = 0, card: int = 0) -> Iterator[Roll]:
         """Wait for every rank, and make the block's transfers with them. All raise unless all have this purpose."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FailedPrecondition
 from ..mpi import Mpi
 from ..world import Roll, World
 from .registry import Array, Namespace, kernel, shape_text
@@ -16,16 +15,10 @@ from .registry import Array, Namespace, kernel, shape_text
 Transfer = Callable[[Any, Sequence[Array], Roll], list[Array]]
 
 
-def _world() -> World:
-    if (world := World.current()) is None:
-        raise FailedPrecondition("A collective needs hvd.init() first.")
-    return world
-
-
 def _exchange(
     xp: Namespace, purpose: str, arrays: Sequence[Array], transfer: Transfer, rows: int = 0, adds: bool = False
 ) -> list[Array]:
-    world = _world()
+    world = World.joined()
     if isinstance(arrays[0], np.ndarray):
         with world.turn(purpose, rows) as roll:
             return transfer(Mpi(world.communicator), arrays, roll)
@@ -58,7 +51,7 @@ def allgather(xp: Namespace, tensor: Array, *, node: str) -> list[Array]:
 
 @kernel("HorovodBroadcast", opaque=True)
 def broadcast(xp: Namespace, tensor: Array, *, root_rank: int, node: str) -> list[Array]:
-    if not 0 <= root_rank < _world().size:
-        raise ValueError(f"root_rank is {root_rank}, but the ranks are 0 to {_world().size - 1}.")
+    if not 0 <= root_rank < (size := World.joined().size):
+        raise ValueError(f"root_rank is {root_rank}, but the ranks are 0 to {size - 1}.")
     purpose = f"broadcasts {tensor.dtype} {shape_text(tensor.shape)} from rank {root_rank} in '{node}'"
     return _exchange(xp, purpose, [tensor], lambda link, arrays, _: [link.broadcast(*arrays, root_rank)])

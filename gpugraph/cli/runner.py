@@ -15,7 +15,6 @@ from typing import Any
 
 from gpugraph.api.aliasing import install_as_tensorflow
 from gpugraph.cli.numpy_aliases import restore_numpy_aliases
-from gpugraph.distribute._job import end_job_on_exit
 
 # The interpreter's own entry for -m. runpy's public functions take `__main__` away again when the code returns, which
 # is too early for its threads and exit handlers.
@@ -62,7 +61,8 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
     try:
         execute(vars(main))
     except SystemExit as request:
-        end_job_on_exit(request)
+        if job := sys.modules.get("gpugraph.distribute._job"):
+            job.end_job_on_exit(request)
         raise
     except BaseException as error:
         _hide_own_frames(error.__traceback__)

@@ -1,6 +1,6 @@
 """Training across processes and hosts through MPI, with Horovod's interface."""
 
-from gpugraph.distribute._collectives import allgather, allreduce, broadcast
+from gpugraph.distribute._allreduce import allreduce
 from gpugraph.distribute._compression import Compression
 from gpugraph.distribute._job import init, local_rank, local_size, rank, shutdown, size
 from gpugraph.distribute._training import (
@@ -9,6 +9,7 @@ from gpugraph.distribute._training import (
     broadcast_global_variables,
     broadcast_variables,
 )
+from gpugraph.ops.collectives import allgather, broadcast
 
 __all__ = [
     "BroadcastGlobalVariablesHook",

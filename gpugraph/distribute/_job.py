@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import signal
 import sys
 import threading
 import time
@@ -18,12 +19,12 @@ _GRACE_SECONDS = 5.0
 _DRAIN_SECONDS = 0.1
 
 _world: World | None = None  # the latest, even if it has been left
-_process = 0  # that joined it; a forked child is no rank
+_process = 0  # whose failure ends the job; a forked child is no rank
 
 
 def init(comm: Any = None) -> None:
     """Join the ranks that `mpiexec` started, or those of an mpi4py communicator. Without `mpiexec` there is one."""
-    global _world, _process
+    global _world
     if World.current():
         return
     try:
@@ -35,94 +36,104 @@ def init(comm: Any = None) -> None:
         ) from error
     if not (comm is None or isinstance(comm, MPI.Intracomm)):
         raise TypeError(f"comm must be an mpi4py communicator or None, but got {comm!r}")
-    if MPI.COMM_WORLD.size == 1 and any(os.environ.get(name, "1") != "1" for name in _LAUNCHERS_SIZES):
+    if MPI.COMM_WORLD.size == 1 and _was_launched_with_others():
         raise RuntimeError(
             f"Several ranks were started, but each is alone in its job. Use the mpiexec of {MPI.get_vendor()[0]}, "
             "which is the MPI that mpi4py has loaded."
         )
-    _world, _process = World(MPI.COMM_WORLD if comm is None else comm), os.getpid()
+    _world = World(MPI.COMM_WORLD if comm is None else comm)
     if MPI.COMM_WORLD.size > 1:
         _watch_for_the_end()
 
 
 def shutdown() -> None:
     """Leave the job, as the end of the program does. It waits for the other ranks; a collective of theirs fails."""
-    if (world := World.current()) and _process == os.getpid():
+    if world := World.current():
         if world.is_out_of_step:
             print(f"Rank {world.rank} ends in the middle of a collective.", file=sys.stderr)
-            end_job(1)
+            _end_job(1)
         world.leave()
 
 
 def rank() -> int:
     """This process's number, from 0 to `size() - 1`."""
-    return _joined().rank
+    return World.joined().rank
 
 
 def size() -> int:
     """The number of ranks."""
-    return _joined().size
+    return World.joined().size
 
 
 def local_rank() -> int:
     """This process's number among the ranks of its host."""
-    return _joined().local_rank
+    return World.joined().local_rank
 
 
 def local_size() -> int:
     """The number of ranks on this host."""
-    return _joined().local_size
-
-
-def _joined() -> World:
-    if (world := World.current()) is None:
-        raise ValueError("The job has not been joined; call hvd.init() first.")
-    return world
-
-
-def end_job(status: int) -> None:
-    """Stop every rank, if there are others, since this one has failed. `mpiexec` exits with `status`."""
-    if _world is None or _process != os.getpid():
-        return
-    from mpi4py import MPI
-
-    if MPI.Is_finalized() or MPI.COMM_WORLD.size == 1:
-        return
-
-    def abort() -> None:
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError, ValueError):
-                stream.flush()
-        time.sleep(_DRAIN_SECONDS)  # mpiexec drops the output that it has not read yet
-        MPI.COMM_WORLD.Abort(status)
-
-    if _world.ended_ranks:  # this failure only follows from that rank's, which needs time to report its own
-        timer = threading.Timer(_GRACE_SECONDS, abort)
-        timer.daemon = True
-        timer.start()
-    else:
-        abort()
+    return World.joined().local_size
 
 
 def end_job_on_exit(request: SystemExit) -> None:
-    """Treat an exit with an error as a failure. Python itself tells nobody of the status."""
-    if _world is None or request.code in (None, 0):
+    """Treat an exit with an error as a failure. Python tells exit handlers no status, so the runner calls this."""
+    if request.code in (None, 0) or _process != os.getpid():
         return
     if not isinstance(request.code, int):
         print(request.code, file=sys.stderr)
         request.code = 1
-    end_job(request.code)
+    _end_job(request.code)
+
+
+def _end_job(status: int) -> None:
+    """Stop every rank, if there are others, since this one has failed."""
+    if _process != os.getpid():
+        return
+    if _world and _world.ended_ranks:  # this failure only follows from that rank's, which needs time to report its own
+        timer = threading.Timer(_GRACE_SECONDS, _abort, [status])
+        timer.daemon = True
+        timer.start()
+    else:
+        _abort(status)
+
+
+def _abort(status: int) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    time.sleep(_DRAIN_SECONDS)  # mpiexec drops the output that it has not read yet
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or not mpi.Is_initialized():
+        # The others wait for this rank in `init`, and MPICH's mpiexec overlooks its end unless a signal causes it.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+    elif not mpi.Is_finalized():
+        mpi.COMM_WORLD.Abort(status)
+
+
+def _was_launched_with_others() -> bool:
+    return any(os.environ.get(name, "1") != "1" for name in _LAUNCHERS_SIZES)
 
 
 @functools.cache
 def _watch_for_the_end() -> None:
-    report = sys.excepthook
+    global _process
+    report, _process = sys.excepthook, os.getpid()
 
     def report_and_end_job(*error: Any) -> None:
         try:
             report(*error)
         finally:
-            end_job(1)
+            _end_job(1)
 
     sys.excepthook = report_and_end_job
-    atexit.register(shutdown)
+    atexit.register(_leave_at_exit)
+
+
+def _leave_at_exit() -> None:
+    if _process == os.getpid() and World.current() and not sys.modules["mpi4py.MPI"].Is_finalized():
+        shutdown()
+
+
+if _was_launched_with_others():
+    _watch_for_the_end()

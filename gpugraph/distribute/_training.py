@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from gpugraph.distribute._collectives import allreduce_together, broadcast
+from gpugraph.distribute._allreduce import allreduce_together
 from gpugraph.distribute._compression import Compression
 from gpugraph.distribute._job import size
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
+from gpugraph.ops.collectives import broadcast
 from gpugraph.ops.core import group
 from gpugraph.training.optimizer import Optimizer
 from gpugraph.training.session_run_hook import SessionRunHook

@@ -6,11 +6,15 @@ import pytest
 
 import gpugraph as tf
 import gpugraph.distribute as hvd
+from tests.processes import python
 
 
 def test_the_public_names_are_horovods():
-    assert tf.distribute is hvd
     assert sorted(name for name in vars(hvd) if not name.startswith("_")) == sorted(hvd.__all__)
+
+
+def test_it_is_an_attribute_of_gpugraph(tmp_path):
+    assert python("-c", "import gpugraph; print(gpugraph.distribute.init.__name__)", cwd=tmp_path).stdout == "init\n"
 
 
 def test_without_mpi4py_the_error_names_the_extra(monkeypatch):
@@ -22,7 +26,7 @@ def test_without_mpi4py_the_error_names_the_extra(monkeypatch):
 def test_init_comes_first():
     with pytest.raises(ValueError, match=r"hvd\.init\(\)"):
         hvd.rank()
-    with tf.Session() as sess, pytest.raises(tf.errors.FailedPreconditionError, match=r"hvd\.init\(\)"):
+    with tf.Session() as sess, pytest.raises(tf.errors.InvalidArgumentError, match=r"hvd\.init\(\)"):
         sess.run(hvd.broadcast(1.0, 0))
     hvd.shutdown()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import ROOT
+from tests.processes import ROOT, python
 
 pytestmark = pytest.mark.mpi
 
@@ -31,9 +31,11 @@ else:
 def mpiexec(ranks, *arguments, **environment):
     """The CompletedProcess of `ranks` Pythons. MPIEXEC_TIMEOUT ends them all, should they hang."""
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT), "MPIEXEC_TIMEOUT": "300", **environment}
+    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT), "MPIEXEC_TIMEOUT": "120", **environment}
     command = ["mpiexec", "-n", str(ranks), sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=290)
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert "TIMED OUT" not in done.stdout + done.stderr
+    return done
 
 
 def assert_all_passed(done, ranks):
@@ -95,6 +97,24 @@ def test_a_rank_that_ends_early_fails_the_others_collective(failing, failure, sa
     assert done.returncode == 1
     assert said in done.stderr
     assert "Rank 1 has ended, while rank 0 sums float32" in done.stderr
+
+
+@pytest.mark.parametrize("failure", ["raise OSError('no data')", "sys.exit('no data')"])
+def test_a_failure_before_init_ends_the_job(tmp_path, failure):
+    source = f"import os, sys, horovod.tensorflow as hvd\nif os.environ['PMI_RANK'] == '1': {failure}\nhvd.init()"
+    (script := tmp_path / "train.py").write_text(source)
+    done = mpiexec(2, *RUNNER, script)
+    assert done.returncode
+    assert "no data" in done.stderr
+
+
+def test_one_rank_needs_no_mpiexec_and_a_foreign_mpiexec_is_noticed(tmp_path, monkeypatch):
+    code = (
+        "import gpugraph as tf; hvd = tf.distribute; hvd.init(); print(hvd.size(), tf.Session().run(hvd.allreduce(3.)))"
+    )
+    assert python("-c", code, cwd=tmp_path).stdout == "1 3.0\n"
+    monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "2")
+    assert "each is alone in its job" in python("-c", code, cwd=tmp_path).stderr
 
 
 def test_a_killed_rank_ends_the_job(failing):

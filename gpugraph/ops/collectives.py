@@ -1,17 +1,12 @@
-"""The collective ops, with their gradients."""
+"""Horovod's ops, which work between the ranks of an MPI job."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
-from gpugraph.distribute._compression import Compression
-from gpugraph.distribute._job import rank, size
+from gpugraph.devices import World
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import BOOL, NUMBERS
-from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import device
@@ -38,13 +33,13 @@ def _allreduce_grad(op: Operation, *grads: Tensor) -> list[Tensor]:
 def _allgather_grad(op: Operation, grad: Tensor) -> list[Tensor]:
     length = shapes.shape(op.inputs[0])[:1]
     with device("/cpu:0"):
-        start = reduce_sum(allgather(length)[: rank()])
+        start = reduce_sum(allgather(length)[: World.joined().rank])
     return [apply_op("HorovodAllreduce", grad)[start : start + length[0]]]
 
 
 def _broadcast_grad(op: Operation, grad: Tensor) -> list[Tensor]:
     total = apply_op("HorovodAllreduce", grad)
-    if rank() == op.attrs["root_rank"]:
+    if World.joined().rank == op.attrs["root_rank"]:
         return [total]
     with op.graph.control_dependencies([total]):  # the root waits for this rank's part
         return [zeros_like(total)]
@@ -64,46 +59,6 @@ _define("HorovodAllgather", "tensor: T", "output: T", {"T": NUMBERS | BOOL}, _ga
 _define(
     "HorovodBroadcast", "tensor: T", "output: T", {"T": NUMBERS | BOOL, "root_rank": int}, _same_shape, _broadcast_grad
 )
-
-
-def allreduce(
-    tensor: Any,
-    average: bool = True,
-    device_dense: str = "",
-    device_sparse: str = "",
-    compression: Any = Compression.none,
-    name: str | None = None,
-) -> Any:
-    """The mean of a tensor over the ranks, or with `average=False` the sum. IndexedSlices stay sparse."""
-    return allreduce_together([tensor], average, device_dense, device_sparse, compression, name)[0]
-
-
-def allreduce_together(
-    tensors: Sequence[Any], average: bool, device_dense: str, device_sparse: str, compression: Any, name: str | None
-) -> list[Any]:
-    """`allreduce` of each tensor, with one collective for all the dense ones of a dtype. None stays None."""
-    results = list(tensors)
-    by_dtype = defaultdict(list)
-    for at, tensor in enumerate(tensors):
-        if isinstance(tensor, IndexedSlices):
-            with device(device_sparse):
-                values, indices = allgather(tensor.values, name), allgather(tensor.indices, name)
-                results[at] = IndexedSlices(values / size() if average else values, indices, tensor.dense_shape)
-        elif tensor is not None:
-            with device(device_dense):
-                compressed, context = compression.compress(convert_to_tensor(tensor))
-            by_dtype[compressed.dtype.base_dtype].append((at, compressed, context))
-    for members in by_dtype.values():
-        positions, parts, contexts = zip(*members, strict=True)
-        with device(device_dense):
-            if len(parts) == 1:
-                sums = [apply_op("HorovodAllreduce", *parts, name=name)]
-            else:
-                sums = apply_op("HorovodGroupedAllreduce", parts, name=name)
-            for at, total, context in zip(positions, sums, contexts, strict=True):
-                total = compression.decompress(total, context)
-                results[at] = total / size() if average else total
-    return results
 
 
 def allgather(tensor: Any, name: str | None = None) -> Tensor:
