@@ -1,8 +1,9 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
 from . import deadline, discovery, profiling
+from .cpu.arrays import philox
 from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
-from .host import has_kernel, try_on_host
+from .host import has_kernel, random_words, try_on_host
 from .options import CompileMode, Options, switch_from_environment
 from .program import Guard, Origin, Program, Step
 from .runtime import Executable, Runtime
@@ -22,6 +23,8 @@ __all__ = [
     "Step",
     "StepFailed",
     "has_kernel",
+    "random_words",
+    "philox",
     "try_on_host",
     "Executable",
     "Runtime",

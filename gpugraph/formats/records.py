@@ -15,6 +15,14 @@ MAX_RECORD_BYTES = (1 << 31) - 1
 _HEADER = struct.Struct("<QI")
 
 
+def framed(record: bytes) -> bytes:
+    """A record as a file holds it."""
+    if len(record) > MAX_RECORD_BYTES:
+        raise ValueError(f"A record of {len(record)} bytes is past the limit of {MAX_RECORD_BYTES}")
+    length = len(record).to_bytes(8, "little")
+    return b"".join([length, _checksum(length), record, _checksum(record)])
+
+
 class RecordWriter:
     """Writes records to a new file. `compression` is "", "GZIP" or "ZLIB", at one of zlib's levels."""
 
@@ -35,13 +43,9 @@ class RecordWriter:
 
     def write(self, record: bytes) -> None:
         """Appends a record."""
-        if len(record) > MAX_RECORD_BYTES:
-            raise ValueError(f"A record of {len(record)} bytes is past the limit of {MAX_RECORD_BYTES}")
         if self._file.closed:
             raise ValueError(f"The writer of {self._file.name} is closed")
-        length = len(record).to_bytes(8, "little")
-        framed = b"".join([length, _checksum(length), record, _checksum(record)])
-        self._file.write(self._deflater.compress(framed) if self._deflater else framed)
+        self._file.write(self._deflater.compress(framed(record)) if self._deflater else framed(record))
 
     def flush(self) -> None:
         """Makes the records written so far visible to readers."""

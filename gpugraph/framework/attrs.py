@@ -5,16 +5,35 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from gpugraph.formats import protos, tensors
 from gpugraph.framework.dtypes import DType, as_dtype
-from gpugraph.framework.op_def import Attr
+from gpugraph.framework.op_def import REQUIRED, Arg, Attr, OpDef
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 
-ATTR_FIELDS = {str: "s", bool: "b", int: "i", float: "f", DType: "type", TensorShape: "shape", np.ndarray: "tensor"}
+
+class FunctionName(NamedTuple):
+    """The value of an attr that names a function. The function itself is not part of the GraphDef."""
+
+    name: str
+
+
+ATTR_FIELDS: dict[type, str] = {
+    **{str: "s", bool: "b", int: "i", float: "f"},
+    **{DType: "type", TensorShape: "shape", np.ndarray: "tensor", FunctionName: "func"},
+}
+_KIND_NAMES: dict[type, str] = {
+    int: "int",
+    float: "float",
+    bool: "bool",
+    str: "string",
+    DType: "type",
+    TensorShape: "shape",
+    np.ndarray: "tensor",
+}
 
 
 def checked_attr(name: str, declaration: Attr, value: Any) -> Any:
@@ -68,6 +87,8 @@ def wire_value(value: Any) -> Any:
         return value.encode(errors="surrogateescape")
     if isinstance(value, TensorShape):
         return value.as_proto()
+    if isinstance(value, FunctionName):
+        return protos.NameAttrList(name=value.name)
     if isinstance(value, np.ndarray):
         if value.size > 1 and not any(value.strides):  # one repeated value is stored once
             return tensors.array_to_proto(value.flat[:1], value.shape)
@@ -87,8 +108,33 @@ def attr_to_proto(value: Any) -> Any:
     return protos.AttrValue(list={field: wire}) if isinstance(value, list) else protos.AttrValue(**{field: wire[0]})
 
 
+def op_def_proto(definition: OpDef) -> Any:
+    """An op type as an OpDef message."""
+
+    def argument(arg: Arg) -> dict[str, Any]:
+        kind = "type_list_attr" if arg.is_list and not arg.length_attr else "type_attr"
+        dtype = {"type": arg.dtype.as_datatype_enum} if arg.dtype else {kind: arg.type_attr}
+        return {"name": arg.name, "number_attr": arg.length_attr, "is_ref": arg.is_ref, **dtype}
+
+    proto = protos.OpDef(
+        name=definition.name,
+        input_arg=map(argument, definition.inputs),
+        output_arg=map(argument, definition.outputs),
+        is_stateful=definition.stateful,
+    )
+    for name, attr in definition.attrs.items():
+        items = get_args(attr.kind)
+        proto.attr.add(
+            name=name,
+            type=f"list({_KIND_NAMES[items[0]]})" if items else _KIND_NAMES[attr.kind],
+            default_value=None if attr.default is REQUIRED else attr_to_proto(attr.default),
+            allowed_values=attr_to_proto(sorted(attr.allowed, key=str)) if attr.allowed else None,
+        )
+    return proto
+
+
 def attr_from_proto(attr: Any) -> Any:
-    """The value in an AttrValue. One that names a function stays a message."""
+    """The value in an AttrValue. A list of functions stays a message."""
     field = attr.WhichOneof("value")
     if field == "list" and not attr.list.func:
         return [_from_wire(each.name, item) for each, items in attr.list.ListFields() for item in items]
@@ -98,4 +144,6 @@ def attr_from_proto(attr: Any) -> Any:
 def _from_wire(field: str, value: Any) -> Any:
     if field == "tensor":
         return tensors.proto_to_array(value)
+    if field == "func":
+        return FunctionName(value.name)
     return _coerced(field, next(kind for kind in ATTR_FIELDS if ATTR_FIELDS[kind] == field), value)

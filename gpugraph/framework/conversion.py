@@ -72,7 +72,7 @@ def convert_to_tensor(
 def converted(value: Any, dtype: DType | None, name: str | None) -> Tensor:
     """`value` as a Tensor. `dtype` applies to plain values only; the caller checks the result."""
     if isinstance(value, TensorLike):
-        return value._as_tensor()
+        return get_default_graph()._captured(value._as_tensor())
     for base_type, convert in _CONVERTERS.items():
         if isinstance(value, base_type):
             return convert(value, dtype=dtype, name=name, as_ref=False)

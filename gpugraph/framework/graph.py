@@ -92,6 +92,10 @@ class Graph:
         self._context.apply(op)
         return op
 
+    def _captured(self, tensor: Tensor) -> Tensor:
+        """`tensor` as this graph's operations take it. Only a function's graph takes those of another."""
+        return tensor
+
     def _check_not_finalized(self) -> None:
         if self._finalized:
             raise RuntimeError("Graph is finalized and cannot be modified.")
@@ -285,9 +289,10 @@ def reset_default_graph() -> None:
 
 
 def graph_of(values: Iterable[Any] | None) -> Graph:
-    """The graph of the first value that has one, or else the default graph."""
-    for value in () if values is None else values:
+    """The graph of the first value that has one, or else the default graph. A function being built comes first."""
+    default = get_default_graph()
+    for value in () if values is None or default.building_function else values:
         graph = getattr(value, "graph", None)
         if isinstance(graph, Graph):
             return graph
-    return get_default_graph()
+    return default

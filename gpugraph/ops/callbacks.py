@@ -24,6 +24,14 @@ _ERROR_CLASSES: tuple[tuple[Any, type[errors.OpError]], ...] = (
 )
 
 
+def callback_error(error: Exception, op: Operation) -> errors.OpError:
+    """What an exception from a user's function becomes."""
+    kind = next((kind for causes, kind in _ERROR_CLASSES if isinstance(error, causes)), errors.UnknownError)
+    translated = kind(None, op, f"{type(error).__name__}: {error}")
+    translated.__cause__ = error
+    return translated
+
+
 def _functions(graph: Any) -> dict[Operation, Callable[..., Any]]:
     # Keyed by the node and not by its token, so that no imported node can ever name a function.
     return graph._extensions.setdefault(_functions, {})
@@ -50,8 +58,7 @@ def _caller(op: Operation, resources: dict[Any, Any]) -> Callable[..., list[np.n
         try:
             result = function(*(each[()] if not each.ndim else each for each in inputs))
         except Exception as error:
-            kind = next((kind for causes, kind in _ERROR_CLASSES if isinstance(error, causes)), errors.UnknownError)
-            raise kind(None, op, f"{type(error).__name__}: {error}") from error
+            raise callback_error(error, op) from error
         values = () if result is None else result if isinstance(result, list | tuple) else (result,)
         if len(values) != len(dtypes):
             raise ValueError(f"{token} returns {len(values)} values, but expects to see {len(dtypes)} values.")

@@ -39,6 +39,10 @@ def _decoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray],
     def decode(contents: np.ndarray) -> np.ndarray:
         if op.attrs.get("try_recover_truncated") or not op.attrs.get("fancy_upscaling", True):
             raise NotImplementedError("try_recover_truncated=True and fancy_upscaling=False are not supported.")
+        if op.attrs.get("dct_method") == "INTEGER_FAST":
+            raise NotImplementedError(
+                "dct_method='INTEGER_FAST' is not supported: leave it out, or use 'INTEGER_ACCURATE'."
+            )
         if contents.ndim:
             raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
         frames = images.decode_frames(contents.item(), channels, dtype, op.attrs.get("ratio", 1))
@@ -102,7 +106,7 @@ _define_decoder(
         "fancy_upscaling": True,
         "try_recover_truncated": False,
         "acceptable_fraction": 1.0,
-        "dct_method": "",
+        "dct_method": one_of({"", "INTEGER_FAST", "INTEGER_ACCURATE"}, ""),
     },
 )
 _define_decoder("DecodePng", {"channels": 0, "dtype": _PNG_DTYPE})
@@ -148,7 +152,7 @@ def decode_jpeg(
 ) -> Tensor:
     """The pixels of a JPEG file, made smaller by `ratio`; 0 channels means the file's own. Other formats work too.
 
-    `dct_method` is a hint, and the accurate method is always used.
+    The default `dct_method` is "INTEGER_ACCURATE", where TF's is "INTEGER_FAST". Asking for that one is an error.
     """
     return apply_op(
         "DecodeJpeg",

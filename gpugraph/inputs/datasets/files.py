@@ -1,0 +1,114 @@
+"""The datasets that read files. They choose the size of their buffers themselves, whatever `buffer_size` says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import DType, int64, string
+from gpugraph.framework.tensor import Tensor
+from gpugraph.inputs.datasets import file_ops  # noqa: F401
+from gpugraph.inputs.datasets.arguments import as_int64
+from gpugraph.inputs.datasets.dataset import Dataset, made_by
+from gpugraph.inputs.datasets.structure import TensorSpec
+from gpugraph.ops.shapes import reshape
+
+_STRING = TensorSpec([], string)
+
+
+def _compression(compression_type: Any) -> Tensor:
+    return convert_to_tensor("" if compression_type is None else compression_type, string, "compression_type")
+
+
+def _buffer_size(buffer_size: Any) -> Tensor:
+    return as_int64(buffer_size=0 if buffer_size is None else buffer_size)[0]
+
+
+def _each_file(filenames: Any, num_parallel_reads: Any, read: Callable[[Tensor], Dataset]) -> Tensor:
+    if not isinstance(filenames, Dataset):
+        names = reshape(convert_to_tensor(filenames, string), [-1], name="flat_filenames")
+        filenames = made_by("TensorSliceDataset", _STRING, [names])
+    elif not (isinstance(filenames.element_spec, TensorSpec) and _STRING.is_compatible_with(filenames.element_spec)):
+        raise TypeError(f"`filenames` must be a dataset of scalar strings, not {filenames!r}.")
+    if num_parallel_reads is None:
+        return filenames.flat_map(read)._variant_tensor
+    return filenames.interleave(read, num_parallel_reads)._variant_tensor
+
+
+class _StringFiles(Dataset):
+    _op_type: str
+
+    def __init__(
+        self, filenames: Any, compression_type: Any = None, buffer_size: Any = None, num_parallel_reads: Any = None
+    ) -> None:
+        def read(name: Tensor) -> Dataset:
+            return made_by(self._op_type, _STRING, name, _compression(compression_type), _buffer_size(buffer_size))
+
+        super().__init__(_each_file(filenames, num_parallel_reads, read), _STRING)
+
+
+class TextLineDataset(_StringFiles):
+    """The lines of text files, without their ends. With `num_parallel_reads`, that many files take turns."""
+
+    _op_type = "TextLineDataset"
+
+
+class TFRecordDataset(_StringFiles):
+    """The records of TFRecord files. With `num_parallel_reads`, that many files take turns."""
+
+    _op_type = "TFRecordDataset"
+
+
+class FixedLengthRecordDataset(Dataset):
+    """The records of `record_bytes` each that lie between the header and the footer of some files."""
+
+    def __init__(
+        self,
+        filenames: Any,
+        record_bytes: Any,
+        header_bytes: Any = None,
+        footer_bytes: Any = None,
+        buffer_size: Any = None,
+        compression_type: Any = None,
+        num_parallel_reads: Any = None,
+    ) -> None:
+        header, footer = (0 if size is None else size for size in (header_bytes, footer_bytes))
+
+        def read(name: Tensor) -> Dataset:
+            sizes = as_int64(header_bytes=header, record_bytes=record_bytes, footer_bytes=footer)
+            settings = *sizes, _buffer_size(buffer_size), _compression(compression_type)
+            return made_by("FixedLengthRecordDatasetV2", _STRING, name, *settings)
+
+        super().__init__(_each_file(filenames, num_parallel_reads, read), _STRING)
+
+
+class CsvDataset(Dataset):
+    """The records of CSV files, as tuples of scalars. A column's default is as for `decode_csv`, or just a dtype."""
+
+    def __init__(
+        self,
+        filenames: Any,
+        record_defaults: Any,
+        compression_type: Any = None,
+        buffer_size: Any = None,
+        header: Any = False,
+        field_delim: Any = ",",
+        use_quote_delim: Any = True,
+        na_value: Any = "",
+        select_cols: Any = None,
+    ) -> None:
+        source = convert_to_tensor(filenames, string, "filenames"), _compression(compression_type)
+        given = [constant([], each) if isinstance(each, DType) else each for each in record_defaults]
+        defaults = [convert_to_tensor(each, name=f"record_defaults_{index}") for index, each in enumerate(given)]
+        settings = (
+            _buffer_size(buffer_size),
+            convert_to_tensor(header, dtypes.bool, "header"),
+            convert_to_tensor(field_delim, string, "field_delim"),
+            convert_to_tensor(use_quote_delim, dtypes.bool, "use_quote_delim"),
+            convert_to_tensor(na_value, string, "na_value"),
+            convert_to_tensor([] if select_cols is None else select_cols, int64, "select_cols"),
+        )
+        spec = tuple(TensorSpec([], each.dtype) for each in defaults)
+        super().__init__(made_by("CSVDataset", spec, *source, *settings, defaults)._variant_tensor, spec)

@@ -1,0 +1,90 @@
+"""The ops that start a pipeline from tensors, a range or a Python generator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework.arrays import as_bytes_array
+from gpugraph.framework.dtypes import DType, array_dtype
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.inputs.datasets import structure
+from gpugraph.inputs.datasets.chunks import MAX_CHUNK_LENGTH, Element, Stream, pieces, single
+from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, dataset_op
+from gpugraph.ops.callbacks import callback_error
+
+_COMPONENTS = {"Toutput_types": list[DType], "output_shapes": list[TensorShape]}
+
+
+def slices(components: Element) -> Stream:
+    """The elements that lie along the first axis of every component."""
+    if len({component.shape[:1] for component in components}) > 1 or not components[0].ndim:
+        shapes = [list(component.shape) for component in components]
+        raise ValueError(f"All components must have the same size in the 0th dimension, but the shapes are {shapes}")
+    return pieces(tuple(components))
+
+
+@dataset_op("TensorDataset", "components: Toutput_types", _COMPONENTS)
+def _tensors(op: Operation, components: Element) -> Any:
+    return lambda context: iter([single(components)])
+
+
+@dataset_op("TensorSliceDataset", "components: Toutput_types", _COMPONENTS)
+def _tensor_slices(op: Operation, components: Element) -> Any:
+    slices(components)
+    return lambda context: slices(components)
+
+
+@dataset_op("RangeDataset", "start: int64, stop: int64, step: int64")
+def _range(op: Operation, start: int, stop: int, step: int) -> Any:
+    if not step:
+        raise ValueError("step must be a non-zero integer.")
+
+    def stream(context: Context) -> Stream:
+        rest = range(start, stop, step)
+        while rest:
+            yield (rest[0] + np.arange(len(rest[:MAX_CHUNK_LENGTH]), dtype=np.int64) * step,)
+            rest = rest[MAX_CHUNK_LENGTH:]
+
+    return stream
+
+
+def attach_generator(op: Operation, generator: Callable[..., Iterable[Any]], spec: Any) -> None:
+    """Give a PyGeneratorDataset node its generator."""
+    op.graph._extensions[attach_generator, op] = generator, spec
+
+
+# Not one of TF's ops. It stands only inside a function, so it is never exported.
+@dataset_op("PyGeneratorDataset", "args: Targuments", {"Targuments": list[DType], **ELEMENT_ATTRS})
+def _generator(op: Operation, arguments: Element) -> Any:
+    generator, spec = op.graph._extensions[attach_generator, op]
+    leaves = structure.flatten(spec)
+
+    def stream(context: Context) -> Stream:
+        try:
+            for value in generator(*(each.copy() if each.ndim else each[()] for each in arguments)):
+                try:
+                    yield single(list(map(_component, structure.flatten_like(spec, value), leaves)))
+                except (TypeError, ValueError) as error:
+                    yield type(error)(f"`generator` yielded an element that does not fit. {error}")
+        except Exception as error:
+            yield callback_error(error, op)
+
+    return stream
+
+
+def _component(value: Any, spec: structure.TensorSpec) -> np.ndarray:
+    """A copy, since the generator may fill the same array again."""
+    dtype = array_dtype(spec.dtype)
+    try:
+        array = as_bytes_array(np.array(value, object)) if dtype.kind == "O" else np.array(value, dtype)
+    except (TypeError, ValueError, OverflowError):
+        array = None
+    if array is None or value is None:
+        raise TypeError(f"The expected type was {spec.dtype.name}, but the yielded element was {value!r:.300}.")
+    if not spec.shape.is_compatible_with(array.shape):
+        raise ValueError(f"It has the shape {array.shape} where an element of shape {spec.shape} was expected.")
+    return array

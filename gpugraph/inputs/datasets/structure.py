@@ -1,0 +1,234 @@
+"""The structure of a dataset's elements: tuples and dicts of tensors, sparse tensors and datasets.
+
+Unlike elsewhere, a list is a tensor. Every leaf travels as one tensor.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, ClassVar
+
+from gpugraph.framework import nest
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import DType, as_dtype, variant
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
+from gpugraph.inputs.datasets import sparse_ops  # noqa: F401
+from gpugraph.ops.sparse import as_sparse
+
+
+class TensorSpec:
+    """The static shape and the dtype of a tensor."""
+
+    value_type: ClassVar[type] = Tensor
+
+    def __init__(self, shape: Any, dtype: Any = "float32", name: str | None = None) -> None:
+        self.shape, self.dtype, self.name = as_shape(shape), as_dtype(dtype).base_dtype, name
+
+    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
+        """Whether some tensor could be described by both."""
+        other = spec_or_tensor
+        return self.dtype.is_compatible_with(other.dtype) and self.shape.is_compatible_with(other.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and repr(other) == repr(self)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
+
+    def _with_shape(self, shape: Any) -> TensorSpec:
+        return type(self)(shape, self.dtype)
+
+    def _carrier(self) -> tuple[DType, TensorShape]:
+        """The dtype and shape of the tensor that the value travels as."""
+        return self.dtype, self.shape
+
+    def _to_tensor(self, value: Any) -> Tensor:
+        return value
+
+    def _from_tensor(self, tensor: Tensor) -> Any:
+        return tensor
+
+
+class SparseTensorSpec(TensorSpec):
+    """The static shape and the dtype of a SparseTensor."""
+
+    value_type = SparseTensor
+
+    def _carrier(self) -> tuple[DType, TensorShape]:
+        return variant, UNKNOWN
+
+    def _to_tensor(self, value: Any) -> Tensor:
+        return apply_op("SerializeSparse", *value._components(), out_type=variant)
+
+    def _from_tensor(self, tensor: Tensor) -> Any:
+        indices, values, dense_shape = apply_op("DeserializeSparse", tensor, dtype=self.dtype)
+        indices.set_shape([None, self.shape.rank])
+        dense_shape.set_shape([self.shape.rank])
+        if self.shape.rank and any(size is not None for size in self.shape.as_list()):
+            # A SparseTensor's static shape is whatever can be seen of its dense shape's value.
+            sizes = [dense_shape[axis] if size is None else size for axis, size in enumerate(self.shape.as_list())]
+            dense_shape = convert_to_tensor(sizes, dense_shape.dtype)
+        return SparseTensor(indices, values, dense_shape)
+
+
+def is_container(value: Any) -> bool:
+    """Whether `value` has parts, rather than being a leaf."""
+    return isinstance(value, tuple | Mapping) and not isinstance(value, SparseTensorValue)
+
+
+def flatten(structure: Any) -> list[Any]:
+    """The leaves; a dict's in the order of its keys."""
+    return flatten_like(structure, structure)
+
+
+def flatten_like(template: Any, structure: Any) -> list[Any]:
+    """What `structure` has at the places of the leaves of `template`."""
+    if not is_container(template):
+        return [structure]
+    if isinstance(template, Mapping):
+        keys: Iterable[Any] = sorted(template)
+        matches = isinstance(structure, Mapping) and structure.keys() == template.keys()
+    else:
+        keys = range(len(template))
+        matches = isinstance(structure, tuple | list) and len(structure) == len(template)
+    if not matches:
+        raise TypeError(f"Expected a structure like {template!r}, but got {structure!r:.300}.")
+    return [leaf for key in keys for leaf in flatten_like(template[key], structure[key])]
+
+
+def pack(template: Any, leaves: Iterable[Any]) -> Any:
+    """`template` with other leaves."""
+    return _packed(template, iter(leaves))
+
+
+def _packed(template: Any, leaves: Iterator[Any]) -> Any:
+    if not is_container(template):
+        return next(leaves)
+    if isinstance(template, Mapping):
+        by_key = {key: _packed(template[key], leaves) for key in sorted(template)}
+        return nest.same_container(template, [by_key[key] for key in template])
+    return nest.same_container(template, [_packed(child, leaves) for child in template])
+
+
+def map_leaves(function: Callable[[Any], Any], structure: Any) -> Any:
+    """`structure` with `function` applied to each leaf."""
+    return pack(structure, map(function, flatten(structure)))
+
+
+def normalized(value: Any) -> tuple[Any, Any]:
+    """`value` with every leaf made symbolic, and its spec."""
+    leaves, specs = [], []
+    with name_scope("normalize_element"):
+        for index, leaf in enumerate(flatten(value)):
+            if hasattr(leaf, "_as_component"):
+                spec = leaf._as_component()
+            elif isinstance(leaf, SparseTensor | SparseTensorValue):
+                leaf = as_sparse(leaf)
+                spec = SparseTensorSpec(leaf.shape, leaf.dtype)
+            else:
+                leaf = convert_to_tensor(leaf, name=f"component_{index}")
+                spec = TensorSpec(leaf.shape, leaf.dtype)
+            leaves.append(leaf)
+            specs.append(spec)
+    if not leaves:
+        raise ValueError(f"A dataset's element needs at least one tensor, but {value!r} has none.")
+    return pack(value, leaves), pack(value, specs)
+
+
+def to_tensors(spec: Any, value: Any) -> list[Tensor]:
+    """The tensors that a symbolic value travels as."""
+    return [leaf._to_tensor(part) for leaf, part in zip(flatten(spec), flatten_like(spec, value), strict=True)]
+
+
+def from_tensors(spec: Any, tensors: Iterable[Tensor]) -> Any:
+    """The reverse of `to_tensors`."""
+    return pack(spec, [leaf._from_tensor(tensor) for leaf, tensor in zip(flatten(spec), tensors, strict=True)])
+
+
+def element_attrs(spec: Any) -> dict[str, list[Any]]:
+    """The attrs that describe the elements to an op."""
+    dtypes, shapes = zip(*(leaf._carrier() for leaf in flatten(spec)), strict=True)
+    return {"output_types": list(dtypes), "output_shapes": list(shapes)}
+
+
+def spec_from(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Any:
+    """The spec that structures of dtypes, shapes and classes describe."""
+    dtypes = flatten(output_types)
+    shapes, classes = (
+        [None] * len(dtypes) if given is None else flatten_like(output_types, given)
+        for given in (output_shapes, output_classes)
+    )
+    kinds = [SparseTensorSpec if each is SparseTensor else TensorSpec for each in classes]
+    return pack(output_types, [kind(*rest) for kind, *rest in zip(kinds, shapes, dtypes, strict=True)])
+
+
+def paired(first: Any, second: Any, problem: str) -> list[tuple[Any, Any]]:
+    """The leaves of two specs, side by side. If more than their shapes differ, raises `problem` with their dtypes."""
+    try:
+        pairs = list(zip(flatten(first), flatten_like(first, second), strict=True))
+        if all(type(one) is type(other) and one.dtype is other.dtype for one, other in pairs):
+            return pairs
+    except TypeError:
+        pass
+    raise TypeError(problem.format(*(map_leaves(lambda leaf: leaf.dtype, spec) for spec in (first, second))))
+
+
+def widened(first: Any, second: Any, problem: str) -> Any:
+    """The narrowest spec that holds for the elements of both."""
+    pairs = paired(first, second, problem)
+    return pack(first, [a._with_shape(a.shape.most_specific_compatible_shape(b.shape)) for a, b in pairs])
+
+
+def batched(spec: Any, size: int | None) -> Any:
+    """The spec of batches."""
+    return map_leaves(lambda leaf: leaf._with_shape(TensorShape([size]).concatenate(leaf.shape)), spec)
+
+
+def unbatched(spec: Any) -> Any:
+    """The spec of the slices along the first axis."""
+    if any(leaf.shape.rank == 0 for leaf in flatten(spec)):
+        raise ValueError(f"Only tensors of rank 1 or more can be sliced into elements, not {spec}.")
+    return map_leaves(lambda leaf: leaf._with_shape(leaf.shape[1:]), spec)
+
+
+class Structured:
+    """What datasets and iterators tell about their elements."""
+
+    element_spec: Any
+
+    @property
+    def output_types(self) -> Any:
+        """The dtype of each component."""
+        return map_leaves(lambda leaf: leaf.dtype, self.element_spec)
+
+    @property
+    def output_shapes(self) -> Any:
+        """The static shape of each component."""
+        return map_leaves(lambda leaf: leaf.shape, self.element_spec)
+
+    @property
+    def output_classes(self) -> Any:
+        """Tensor or SparseTensor, for each component."""
+        return map_leaves(lambda leaf: leaf.value_type, self.element_spec)
+
+
+def get_output_types(dataset_or_iterator: Structured) -> Any:
+    """The dtype of each component of the elements."""
+    return dataset_or_iterator.output_types
+
+
+def get_output_shapes(dataset_or_iterator: Structured) -> Any:
+    """The static shape of each component of the elements."""
+    return dataset_or_iterator.output_shapes
+
+
+def get_output_classes(dataset_or_iterator: Structured) -> Any:
+    """Tensor or SparseTensor, for each component of the elements."""
+    return dataset_or_iterator.output_classes

@@ -1,0 +1,164 @@
+"""The threads that run pipelines. A Session's run only ever waits for one, so it can always stop waiting."""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from gpugraph.devices import deadline
+from gpugraph.inputs.datasets.chunks import Chunk, Item, Stream, length, rows
+
+_PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
+
+
+class Stopped(BaseException):
+    """The pipeline has been told to stop. No stage mistakes this for an element's error."""
+
+
+class _Current(threading.local):
+    producer: Producer | None = None
+
+
+_current = _Current()
+_roots: weakref.WeakSet[Producer] = weakref.WeakSet()
+
+
+def check_stopped() -> None:
+    """Raise Stopped if nobody wants this thread's results any more."""
+    if (producer := _current.producer) is not None and producer.is_stopped:
+        raise Stopped
+
+
+class Producer:
+    """Runs a stream on a thread of its own, `ahead` elements in advance, or with 0 only on demand."""
+
+    def __init__(self, stream: Stream, ahead: int, *, is_root: bool = False) -> None:
+        self.is_stopped = False
+        self._ahead = ahead
+        self._changed = threading.Condition(threading.Lock())
+        self._ready: deque[Item] = deque()
+        self._ready_count = 0
+        self._begun: Chunk = ()  # it does not count as ready, so the next is made while this one is used up
+        self._turn = 0
+        self._is_wanted = self._has_ended = False
+        self._failure: BaseException | None = None
+        self._children: list[Producer] = []
+        self._thread = threading.Thread(target=self._produce, args=(stream,), name="gpugraph-input", daemon=True)
+        self._thread.start()
+        if is_root or (parent := _current.producer) is None:
+            _roots.add(self)
+        else:
+            parent._adopt(self)
+
+    def take(self, limit: int | None = None, turn: int | None = None) -> Item | None:
+        """The next error or chunk, of at most `limit` elements; None at the end. Waits within the run's time limit.
+
+        With `turn`, first wait until that many have been taken.
+        """
+        with self._changed:
+            while True:
+                if self.is_stopped:
+                    raise Stopped
+                is_mine = turn in (None, self._turn)
+                if self._begun or self._ready:
+                    if is_mine:
+                        return self._next(limit, wakes=turn is not None)
+                elif self._failure is not None:
+                    raise self._failure
+                elif self._has_ended:
+                    return None
+                elif not self._is_wanted:
+                    self._is_wanted = True
+                    self._changed.notify_all()
+                deadline.check()
+                self._changed.wait(deadline.remaining())
+
+    def __iter__(self) -> Iterator[Item]:
+        try:
+            yield from iter(self.take, None)
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        """Tell this thread to end, and those that it started."""
+        with self._changed:
+            self.is_stopped = True
+            self._ready.clear()
+            self._begun = ()
+            self._changed.notify_all()
+        for child in self._children:
+            child.stop()
+
+    def close(self) -> None:
+        """Stop, and wait a little for the threads to end."""
+        self.stop()
+        end = time.monotonic() + _PATIENCE_SECONDS
+        for thread in self._threads():
+            if thread is not threading.current_thread():
+                thread.join(max(end - time.monotonic(), 0))
+
+    def _threads(self) -> Iterator[threading.Thread]:
+        yield self._thread
+        for child in self._children:
+            yield from child._threads()
+
+    def _adopt(self, child: Producer) -> None:
+        self._children = [*(each for each in self._children if any(t.is_alive() for t in each._threads())), child]
+        if self.is_stopped:
+            child.stop()
+
+    def _next(self, limit: int | None, wakes: bool) -> Item:
+        self._turn += 1
+        item: Item = self._begun
+        if wakes or not item:
+            self._changed.notify_all()
+        if not item:
+            item = self._ready.popleft()
+            self._ready_count -= _weight(item)
+        if isinstance(item, Exception) or limit is None or length(item) <= limit:
+            self._begun = ()
+            return item
+        self._begun = rows(item, limit, None)
+        return rows(item, 0, limit)
+
+    def _produce(self, stream: Any) -> None:
+        _current.producer = self
+        failure = None
+        try:
+            while self._has_room() and (item := next(stream, None)) is not None:
+                with self._changed:
+                    self._ready.append(item)
+                    self._ready_count += _weight(item)
+                    self._is_wanted = False
+                    self._changed.notify_all()
+            stream.close()
+        except BaseException as error:
+            failure = error
+        with self._changed:
+            self._has_ended, self._failure = True, failure
+            self._changed.notify_all()
+        _current.producer = None
+
+    def _has_room(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self.is_stopped or self._is_wanted or self._ready_count < self._ahead)
+            return not self.is_stopped
+
+
+def _weight(item: Item) -> int:
+    return 1 if isinstance(item, Exception) else length(item)
+
+
+@atexit.register
+def _close_all() -> None:
+    # Daemon threads never hold up the exit, but they should not be inside native code while it is unloaded.
+    producers = list(_roots)
+    for producer in producers:
+        producer.stop()
+    for producer in producers:
+        producer.close()

@@ -1,0 +1,206 @@
+"""Tensors from raw bytes and from lines of CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpugraph.formats.csv_fields import split_fields
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.attrs import checked_attr
+from gpugraph.framework.dtypes import BOOL, NUMBERS, DType, array_dtype, float32, float64, int32, int64, string
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+
+CSV_DTYPES = Attr(list[DType], allowed=frozenset({float32, float64, int32, int64, string}))
+
+_OTHER_DELIMITERS = (b",", b";", b"\t", b"|")
+
+
+@dataclass(frozen=True)
+class ForMany:
+    """A host function, with the form of it that takes one more axis on its first input. A dataset's `map` uses that."""
+
+    for_one: Callable[..., Any]
+    for_many: Callable[..., Any]
+
+    def __call__(self, *inputs: np.ndarray) -> Any:
+        return self.for_one(*inputs)
+
+
+def _raw_decoder(op: Operation, resources: dict[Any, Any]) -> ForMany:
+    dtype = array_dtype(op.attrs["out_type"])
+    stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("<" if op.attrs["little_endian"] else ">")
+
+    def decode(texts: np.ndarray) -> np.ndarray:
+        items = texts.reshape(-1).tolist()
+        size, *others = dict.fromkeys(map(len, items)) or [0]
+        if others:
+            raise ValueError(
+                f"DecodeRaw requires input strings to all be the same size, but has {size} and {others[0]}"
+            )
+        if size % dtype.itemsize:
+            raise ValueError(
+                f"Input to DecodeRaw has length {size} that is not a multiple of {dtype.itemsize}, the size of {dtype}"
+            )
+        values = np.frombuffer(bytearray().join(items), stored).astype(dtype, copy=False)
+        return values.reshape(*texts.shape, size // dtype.itemsize)
+
+    return ForMany(decode, decode)
+
+
+define(
+    "DecodeRaw",
+    "bytes: string",
+    "output: out_type",
+    {"out_type": NUMBERS | BOOL, "little_endian": True},
+    shape=lambda op: op.inputs[0].shape.concatenate([None]),
+    grad=NOT_DIFFERENTIABLE,
+    host=_raw_decoder,
+)
+
+
+def decode_raw(
+    input_bytes: Any = None,
+    out_type: Any = None,
+    little_endian: bool = True,
+    name: str | None = None,
+    bytes: Any = None,
+) -> Tensor:
+    """The numbers that strings of equal length hold, along a new last axis. `bytes` is the first argument's old name."""
+    if input_bytes is not None and bytes is not None:
+        raise ValueError("Cannot specify both 'bytes' and 'input_bytes'")
+    source = bytes if input_bytes is None else input_bytes
+    return apply_op("DecodeRaw", source, out_type=out_type, little_endian=little_endian, name=name)
+
+
+class BadRecordError(ValueError):
+    """A record cannot be parsed. A pipeline that read it from a text file adds the file and the line."""
+
+    def __init__(self, problem: str, record: bytes) -> None:
+        super().__init__(f"{problem}: {record[:200].decode(errors='replace')!r}")
+        self.record = record
+
+
+@dataclass(frozen=True)
+class CsvFormat:
+    """How records are split, and which of their fields are wanted."""
+
+    delimiter: bytes
+    use_quotes: bool
+    na_value: bytes
+    selected: Sequence[int]
+
+    def __post_init__(self) -> None:
+        if len(self.delimiter) != 1:
+            raise ValueError(f"field_delim should be only 1 char, not {self.delimiter!r}")
+        if list(self.selected) != sorted(set(self.selected)) or min(self.selected, default=0) < 0:
+            raise ValueError(f"select_cols must be strictly increasing and not negative, not {list(self.selected)}")
+
+    def columns(self, records: Sequence[bytes], defaults: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """A vector for each field, of its default's dtype. A default without a value makes the field required."""
+        if any(default.size > 1 for default in defaults):
+            raise ValueError("There should only be 1 default per field")
+        table = [self._fields(record, index, len(defaults)) for index, record in enumerate(records)]
+        columns = zip(*table, strict=True) if table else [()] * len(defaults)
+        return [self._column(field, *pair, records) for field, pair in enumerate(zip(columns, defaults, strict=True))]
+
+    def _fields(self, record: bytes, index: int, count: int) -> list[bytes]:
+        try:
+            fields = split_fields(record, self.delimiter, self.use_quotes)
+        except ValueError as error:
+            raise BadRecordError(f"{error} in record {index}", record) from None
+        if self.selected:
+            fields = [fields[position] for position in self.selected if position < len(fields)]
+        if len(fields) != count:
+            fitting = [each.decode() for each in _OTHER_DELIMITERS if record.count(each) == count - 1 > 0]
+            hint = f" (is field_delim {fitting[0]!r}?)" if fitting and self.delimiter not in record else ""
+            raise BadRecordError(f"Expect {count} fields but have {len(fields)} in record {index}{hint}", record)
+        return fields
+
+    def _column(self, field: int, texts: Sequence[bytes], default: np.ndarray, records: Sequence[bytes]) -> np.ndarray:
+        dtype = default.dtype
+        if b"" not in texts and self.na_value not in texts:
+            with suppress(ValueError, OverflowError):
+                return _converted(texts, dtype)
+        values = np.empty(len(texts), dtype)
+        for index, text in enumerate(texts):
+            if text and text != self.na_value:
+                try:
+                    values[index] = _converted([text], dtype)[0]
+                except (ValueError, OverflowError):
+                    problem = f"Field {field} in record {index} is not a valid {dtype}, but {text[:50]!r}"
+                    raise BadRecordError(problem, records[index]) from None
+            elif default.size:
+                values[index] = default.item()
+            else:
+                raise BadRecordError(f"Field {field} is required but missing in record {index}", records[index])
+        return values
+
+
+def _converted(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "O":
+        return np.array(texts, object)
+    if b"_" in b"".join(texts):  # Python alone allows these between digits
+        raise ValueError
+    with np.errstate(over="ignore"):
+        return np.array(list(map(float if dtype.kind == "f" else int, texts)), dtype)
+
+
+def _csv_format(op: Operation) -> CsvFormat:
+    return CsvFormat(*map(op.get_attr, ("field_delim", "use_quote_delim", "na_value", "select_cols")))
+
+
+def _csv_shapes(op: Operation) -> list[TensorShape]:
+    if len(_csv_format(op).selected) not in (0, len(op.outputs)):
+        raise ValueError("Length of select_cols and record_defaults do not match")
+    if any((default.shape.rank or 0) > 1 or (default.shape.num_elements() or 0) > 1 for default in op.inputs[1:]):
+        raise ValueError("Each default must be a scalar, or a vector of at most one value")
+    return [op.inputs[0].shape] * len(op.outputs)
+
+
+def _csv_decoder(op: Operation, resources: dict[Any, Any]) -> ForMany:
+    layout = _csv_format(op)
+
+    def decode(records: np.ndarray, *defaults: np.ndarray) -> list[np.ndarray]:
+        return [column.reshape(records.shape) for column in layout.columns(records.reshape(-1).tolist(), defaults)]
+
+    return ForMany(decode, decode)
+
+
+define(
+    "DecodeCSV",
+    "records: string, record_defaults: OUT_TYPE",
+    "output: OUT_TYPE",
+    {"OUT_TYPE": CSV_DTYPES, "field_delim": ",", "use_quote_delim": True, "na_value": ""}
+    | {"select_cols": Attr(list[int], [])},
+    shape=_csv_shapes,
+    grad=NOT_DIFFERENTIABLE,
+    host=_csv_decoder,
+)
+
+
+def decode_csv(
+    records: Any,
+    record_defaults: Any,
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    name: str | None = None,
+    na_value: str = "",
+    select_cols: Any = None,
+) -> list[Tensor]:
+    """A tensor for each column of some CSV records.
+
+    A column's default gives its dtype, and stands in for an empty field or `na_value`; `[]` makes the field required.
+    """
+
+    attrs = {"field_delim": field_delim, "use_quote_delim": use_quote_delim, "na_value": na_value}
+    outputs = apply_op("DecodeCSV", records, list(record_defaults), select_cols=select_cols, name=name, **attrs)
+    checked_attr("record_defaults", CSV_DTYPES, [each.dtype for each in outputs])
+    return outputs
