@@ -24,15 +24,17 @@ class Body(NamedTuple):
     dtypes: tuple[np.dtype, ...]  # by operand
     steps: tuple[int | None, ...]  # by operand: its stride along a row if that is 0 or 1
     width: int | None  # the length of a row, where it is fixed
+    overwrites: bool  # see Task
+    keeps_totals: bool  # all rows add to the same few totals, which can stay in registers
 
 
-def body_of(loop: Loop) -> Body:
+def body_of(loop: Loop, overwrites: bool = False) -> Body:
     """The Body of a loop that has two axes or more."""
     steps = tuple(view.strides[-1] if view.strides[-1] in (0, 1) else None for view in loop.operands)
     is_fixed = loop.shape[-1] <= _MAX_FIXED_WIDTH and loop.shape[-2] > _MAX_FIXED_WIDTH
-    return Body(
-        loop.nodes, loop.stores, tuple(v.dtype for v in loop.operands), steps, loop.shape[-1] if is_fixed else None
-    )
+    keeps_totals = is_fixed and any(loop.operands[each.operand].strides[-2:] == (0, 1) for each in loop.reductions)
+    dtypes, width = tuple(view.dtype for view in loop.operands), loop.shape[-1] if is_fixed else None
+    return Body(loop.nodes, loop.stores, dtypes, steps, width, overwrites, keeps_totals)
 
 
 def library_source(bodies: list[Body]) -> str:
@@ -53,8 +55,14 @@ def _function(name: str, body: Body) -> str:
         places.append({0: f"same{index}", 1: f"p{index}[i]", None: f"p{index}[i * across{index}]"}[step])
 
     element, clauses, finish = statements(body.nodes, places), "", []
+    end = []
     for how, operand, node in body.stores:
         dtype, value = body.dtypes[operand], f"v{node}"
+        if body.keeps_totals and how != "store":
+            totals, places[operand] = f"totals{operand}", f"totals{operand}[i]"
+            start.append(f"{C_TYPES[dtype]} {totals}[{body.width}];")
+            start.append(f"__builtin_memcpy({totals}, base{operand}, sizeof {totals});")
+            end.append(f"__builtin_memcpy(base{operand}, {totals}, sizeof {totals});")
         if body.steps[operand] != 0:
             combined = value if how == "store" else expression(REDUCTIONS[how], dtype, dtype, [places[operand], value])
             element.append(f"{places[operand]} = {combined};")
@@ -75,7 +83,8 @@ def _function(name: str, body: Body) -> str:
                 clauses += f" reduction(|:nan{operand})"
                 element.append(f"nan{operand} |= {value} != {value};")
                 finish.append(f"if (nan{operand}) {total} = NAN;")
-        finish.append(f"*p{operand} = {expression(REDUCTIONS[how], dtype, dtype, [f'same{operand}', total])};")
+        combined = expression(REDUCTIONS[how], dtype, dtype, [f"same{operand}", total])
+        finish.append(f"*p{operand} = {total if body.overwrites else combined};")
     lines = [
         f"void {name}(char *const *base, const i64 *down, const i64 *across, i64 rows, i64 width) {{",
         *start,
@@ -86,6 +95,8 @@ def _function(name: str, body: Body) -> str:
         *element,
         "}",
         *finish,
-        "}}\n",
+        "}",
+        *end,
+        "}\n",
     ]
     return "\n".join(lines)

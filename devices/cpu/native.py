@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import os
 import threading
 import warnings
@@ -20,11 +19,12 @@ from ..specialize.instructions import Build, Launch, Routine, Trace
 from ..specialize.views import Role, View
 from . import toolchain
 from .codegen import Body, body_of, library_source
+from .products import MAX_AXES, Product
 from .replay import Replay
 from .tasks import Task, plan_tasks
 
 # As in c/runtime.c.
-_OPCODES = {name: code for code, name in enumerate("loop matmul take scatter_add scatter_set philox require".split())}
+_OPCODES = ("loop", "product", "pack", "take", "scatter_add", "scatter_set", "philox", "require")
 _ABSOLUTE, _ARENA, _FIRST_ARRAY = range(3)
 _NOT_DENSE, _NO_MEMORY = -1, -2
 
@@ -43,7 +43,7 @@ def build(trace: Trace, options: Options) -> Build:
 
     def finish() -> None:
         try:
-            library.prepare([body_of(task.loop) for task in tasks if isinstance(task, Task)])
+            library.prepare([body for task in tasks if (body := _body(task))])
             built.append(NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0))))
         except toolchain.BuildError as error:
             warnings.warn(f"gpugraph runs without generated C, and so more slowly. {error}", RuntimeWarning, 1)
@@ -54,6 +54,12 @@ def build(trace: Trace, options: Options) -> Build:
     else:
         threading.Thread(target=finish, name="gpugraph compiler", daemon=True).start()
     return lambda: built[0] if built else None
+
+
+def _body(task: Task | Product | Routine) -> Body | None:
+    if isinstance(task, Task):
+        return body_of(task.loop, task.overwrites)
+    return body_of(task.epilogue) if isinstance(task, Product) and task.epilogue else None
 
 
 def release_memory() -> None:
@@ -96,24 +102,28 @@ def _library(compiler: tuple[str, ...]) -> _Library:
 class NativeLaunch:
     """A Launch. It keeps nothing between calls: temporaries live in an arena that the runtime lends for the call."""
 
-    def __init__(self, trace: Trace, tasks: Sequence[Task | Routine], library: _Library, threads: int) -> None:
+    def __init__(
+        self, trace: Trace, tasks: Sequence[Task | Product | Routine], library: _Library, threads: int
+    ) -> None:
         self._slots = {buffer: _FIRST_ARRAY + at for at, buffer in enumerate([*trace.inputs, *trace.outputs])}
         self._arena = plan_arena([task.reads + task.writes for task in tasks], _ALIGNMENT)
         self._outputs = [(buffer.shape, buffer.dtype) for buffer in trace.outputs]
-        self._held = [
-            view.buffer.array for task in tasks for view in task.reads + task.writes
-        ]  # the table points at them
+        buffers = {view.buffer for task in tasks for view in task.reads + task.writes}
+        self._held = [buffer.array for buffer in buffers if buffer.array is not None]  # the table points at them
         self._requirements = {
             at + 1: task for at, task in enumerate(tasks) if isinstance(task, Routine) and task.describe
         }
         is_long = sum(map(_work, tasks)) >= _WORK_WORTH_THE_GIL
         words = [len(tasks), self._arena.size, threads, is_long]
         for task in tasks:
+            function = library.loops[body] if (body := _body(task)) else 0
             if isinstance(task, Task):
-                opcode, arguments = _OPCODES["loop"], [library.loops[body_of(task.loop)], *self._loop_words(task)]
+                name, arguments = "loop", self._loop_words(task, function)
+            elif isinstance(task, Product):
+                name, arguments = "product", self._product_words(task, function)
             else:
-                opcode, arguments = _OPCODES[task.name], self._routine_words(task)
-            words += [opcode, len(arguments), *arguments]
+                name, arguments = task.name, self._routine_words(task)
+            words += [_OPCODES.index(name), len(arguments), *arguments]
         self._table = np.array(words, np.int64)
         self._launch = partial(library.runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
         self._runtime = library.runtime
@@ -142,19 +152,35 @@ class NativeLaunch:
     def _address(self, view: View) -> tuple[int, int]:
         buffer, offset = view.buffer, view.offset * view.dtype.itemsize
         if buffer.role is Role.TEMPORARY:
-            return _ARENA, self._arena.offsets[buffer] + offset
+            return _ARENA, self._arena.offsets.get(buffer, 0) + offset  # a passing result has no place
         if buffer.array is None:
             return self._slots[buffer], offset
         return _ABSOLUTE, buffer.array.ctypes.data + offset
 
-    def _loop_words(self, task: Task) -> list[int]:
+    def _loop_words(self, task: Task, function: int) -> list[int]:
         shape, operands = task.loop.shape, task.loop.operands
         return [
-            *(len(operands), len(shape), task.axis, task.chunk_size, *shape),
+            *(function, len(operands), len(shape), task.axis, task.chunk_size, *shape),
             *(word for view in operands for word in self._address(view)),
             *(stride * view.dtype.itemsize for stride, view in zip(task.chunk_strides, operands, strict=True)),
             *(view.strides[axis] * view.dtype.itemsize for axis in range(len(shape)) for view in operands),
         ]
+
+    def _product_words(self, product: Product, function: int) -> list[int]:
+        """As the struct `Product`."""
+        result, a, b, rows, depth, is_packed, loop, is_passing = product
+        matrices, m, n = result.shape
+        words = [result.dtype.itemsize, matrices, m, product.k, n]
+        words += [word for view in (a, b, result) for word in self._address(view)]
+        for axes in (rows, depth):
+            sizes, strides = zip(*axes, *[(1, 0)] * (MAX_AXES - len(axes)), strict=True)
+            words += [len(axes), *sizes, *strides]
+        words += [*((0, 0, 0) if is_packed else b.strides), is_packed]
+        if loop is None:
+            return [*words, False, -1, function]
+        passing = [view.buffer for view in loop.operands].index(result.buffer) if is_passing else -1
+        whole = Task(loop, 0, loop.shape[0], (0,) * len(loop.operands))
+        return [*words, bool(loop.reductions), passing, *self._loop_words(whole, function)]
 
     def _routine_words(self, routine: Routine) -> list[int]:
         """For each operand, as the struct `Operand`: its address, item size and kind, and three sizes and strides."""
@@ -174,7 +200,7 @@ class NativeLaunch:
         return words
 
 
-def _work(task: Task | Routine) -> int:
-    if isinstance(task, Task):
-        return task.work
-    return math.prod(task.writes[0].shape) * task.reads[0].shape[2] if task.name == "matmul" else task.reads[-1].size
+def _work(task: Task | Product | Routine) -> int:
+    if isinstance(task, Product):
+        return task.result.size * task.k
+    return task.work if isinstance(task, Task) else task.reads[-1].size

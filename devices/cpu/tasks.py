@@ -1,4 +1,4 @@
-"""Shapes a trace for the CPU: thin products become loops, and large loops are cut into chunks for the threads.
+"""Shapes a trace for the CPU: large loops are cut into chunks for the threads.
 
 The cuts depend on shapes alone, so results are the same for any number of threads.
 """
@@ -13,6 +13,7 @@ from ..specialize.expressions import COSTLY, identity_of
 from ..specialize.fusion import fuse
 from ..specialize.instructions import Loop, Map, Node, Routine, Store
 from ..specialize.views import Buffer, View
+from .products import Product, as_products, with_epilogues, without_thin_products
 
 _CHUNK_WORK = 1 << 16  # simple operations; about what it costs to hand a chunk to another core
 _MAX_CHUNKS = 64
@@ -28,6 +29,7 @@ class Task(NamedTuple):
     axis: int
     chunk_size: int
     chunk_strides: tuple[int, ...]  # by operand: the elements from one chunk to the next
+    overwrites: bool = False  # each row gives a whole result of the reductions, whose targets hold nothing yet
 
     @property
     def reads(self) -> tuple[View, ...]:
@@ -42,29 +44,22 @@ class Task(NamedTuple):
         return _work(self.loop)
 
 
-def plan_tasks(instructions: Sequence[Map | Routine]) -> list[Task | Routine]:
+def plan_tasks(instructions: Sequence[Map | Routine]) -> list[Task | Product | Routine]:
     """The instructions as c/runtime.c runs them."""
-    fused = fuse([part for each in instructions for part in _without_thin_products(each)])
-    return [task for each in fused for task in (_tasks(each) if isinstance(each, Loop) else [each])]
+    planned: list[Task | Product | Routine] = []
+    for each in with_epilogues(fuse(as_products(without_thin_products(instructions)))):
+        if isinstance(each, Product) and (loop := each.epilogue):
+            for how, operand, _ in loop.reductions:
+                planned += _starting(how, loop.operands[operand].buffer)
+        planned += _tasks(each) if isinstance(each, Loop) else [each]
+    return planned
 
 
-def _without_thin_products(instruction: Map | Routine) -> Sequence[Map | Routine]:
-    """A product with a vector would fill one lane of the matrix kernel. As a loop it also fuses."""
-    if not (isinstance(instruction, Routine) and instruction.name == "matmul"):
-        return [instruction]
-    (a, b), (result,) = instruction.reads, instruction.writes
-    shape = (*a.shape, b.shape[2])  # batch, m, k, n
-    if min(shape[1:]) > 1:
-        return [instruction]
-    every = slice(None)
-    views = [a.indexed((..., None)), b.indexed((every, None)), result.indexed((every, every, None))]
-    largest = max(views, key=lambda view: view.size).broadcast(shape)
-    order = sorted(range(len(shape)), key=lambda axis: -largest.strides[axis])
-    a, b, result = (view.broadcast(shape).transposed(order) for view in views)
-    if shape[2] == 1:
-        return [Map("multiply", result, (a, b))]
-    terms = Buffer(a.dtype, a.shape).whole()
-    return [Map("multiply", terms, (a, b)), Map("sum", result, (terms,))]
+def _starting(reduction: str, target: Buffer) -> Iterator[Task]:
+    """Fills a buffer with the number that a reduction starts from."""
+    flat = View(target, 0, (size := math.prod(target.shape),), (1,))
+    start = Node("literal", target.dtype, (identity_of(reduction, target.dtype),))
+    return _tasks(Loop((size,), (flat,), (start,), (Store("store", 0, 0),)))
 
 
 def _work(loop: Loop) -> int:
@@ -77,8 +72,9 @@ def _tasks(loop: Loop) -> Iterator[Task]:
     operands = [
         view.broadcast(shape) if view.size > 1 else view._replace(shape=shape, strides=(0, 1)) for view in loop.operands
     ]
-    reductions = [store for store in loop.stores if store.how != "store"]
-    wanted = min(_work(loop) // _CHUNK_WORK, _MAX_CHUNKS) or 1
+    reductions = loop.reductions
+    # With a power of two, one loop after another gives a thread the same part of an array.
+    wanted = 1 << min(_work(loop) // _CHUNK_WORK or 1, _MAX_CHUNKS).bit_length() - 1
     axis = next((at for at, size in enumerate(shape) if size >= min(wanted, 8)), shape.index(max(shape)))
     chunk_size = -(-shape[axis] // wanted)
     if axis == len(shape) - 1:
@@ -89,6 +85,9 @@ def _tasks(loop: Loop) -> Iterator[Task]:
     chunks = -(-shape[axis] // chunk_size)
     chunk_strides = [view.strides[axis] * chunk_size for view in operands]
 
+    if reductions and not (is_shared and chunks > 1) and _sums_rows(operands[reductions[0].operand]):
+        yield Task(Loop(shape, tuple(operands), loop.nodes, loop.stores), axis, chunk_size, tuple(chunk_strides), True)
+        return
     combining = []
     for how, operand, _ in reductions:
         result = started = operands[operand].buffer.whole()
@@ -96,10 +95,15 @@ def _tasks(loop: Loop) -> Iterator[Task]:
             started = Buffer(result.dtype, (chunks, result.size)).whole()
             operands[operand], chunk_strides[operand] = operands[operand]._replace(buffer=started.buffer), result.size
             target = View(result.buffer, 0, started.shape, (0, 1))
-            combining.append(Loop(started.shape, (started, target), (Node("load", result.dtype, (0,)),), (Store(how, 1, 0),)))
-        start = Node("literal", result.dtype, (identity_of(how, result.dtype),))
-        flat = View(started.buffer, 0, (started.size,), (1,))
-        yield from _tasks(Loop(flat.shape, (flat,), (start,), (Store("store", 0, 0),)))
+            combining.append(
+                Loop(started.shape, (started, target), (Node("load", result.dtype, (0,)),), (Store(how, 1, 0),))
+            )
+        yield from _starting(how, started.buffer)
     yield Task(Loop(shape, tuple(operands), loop.nodes, loop.stores), axis, chunk_size, tuple(chunk_strides))
     for each in combining:
         yield from _tasks(each)
+
+
+def _sums_rows(target: View) -> bool:
+    """Whether a reduction is over the last axis alone."""
+    return not target.strides[-1] and not target.indexed((..., 0)).repeats

@@ -21,8 +21,9 @@ _FLAGS = (
     *("-std=gnu11", "-O2", "-march=native", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
 )
-# These passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
-_GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink")
+# Three passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
+# Peeling lets the totals of short rows stay in registers.
+_GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink", "-fpeel-loops")
 _MAX_CACHED = 2000  # libraries, of about 20 kB each
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TIMEOUT_SECONDS = 300
@@ -78,7 +79,9 @@ def _build_identity(compiler: tuple[str, ...]) -> bytes:
     lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
     cpu = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part", "isa", "cpu\t"))]
     headers = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
-    return hashlib.sha256(repr((compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), cpu, headers)).encode()).digest()
+    return hashlib.sha256(
+        repr((compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), cpu, headers)).encode()
+    ).digest()
 
 
 def _store(library: bytes, path: Path) -> None:

@@ -30,9 +30,9 @@ C_TYPES = {
 # Each reduction, with the operation that combines two of its items.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
-_LIBM = {name: name for name in ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf"]} | {
-    f"arc{name}": f"a{name}" for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-}
+_LIBM = {
+    name: name for name in ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf"]
+} | {f"arc{name}": f"a{name}" for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
 COSTLY = frozenset({*_LIBM, "power", "arctan2", "fmod", "remainder"})
 
 _COMPARISONS = {

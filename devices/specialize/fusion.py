@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from .expressions import REDUCTIONS
-from .instructions import Loop, Map, Node, Routine, Store
+from .instructions import Loop, Map, Node, Store
 from .views import Buffer, Role, Runs, View
 
 # Beyond these, a loop spills registers and compiles slowly.
@@ -21,6 +21,17 @@ _MAX_STREAMS = 16
 _TINY = 16  # elements: loops this small merge even if unrelated, since starting them is all that they cost
 _ROUNDS = 3  # a later round joins groups that grew from separate results, such as an update and a moving average
 _LITERALS = (0, 1, -1, 2, 0.5)  # other numbers stay data, so that a new rate or batch size needs no new code
+
+
+class _Opaque(Protocol):
+    @property
+    def reads(self) -> tuple[View, ...]: ...
+
+    @property
+    def writes(self) -> tuple[View, ...]: ...
+
+
+Call = TypeVar("Call", bound=_Opaque)  # a Routine, or what a backend has made of one
 
 
 class _Access(NamedTuple):
@@ -89,9 +100,9 @@ def _clash(first: _Access, second: _Access) -> bool:
     return first.pattern != second.pattern and first.view.may_overlap(second.view)
 
 
-def fuse(instructions: Sequence[Map | Routine]) -> list[Loop | Routine]:
+def fuse(instructions: Sequence[Map | Call]) -> list[Loop | Call]:
     """The same computation, with the Maps in as few Loops as is worthwhile."""
-    units = [_Group(each) if isinstance(each, Map) else each for each in instructions]
+    units: list[_Group | Call] = [_Group(each) if isinstance(each, Map) else each for each in instructions]
     for _ in range(_ROUNDS):
         count, units = len(units), _sink(units)
         if len(units) == count:
@@ -100,19 +111,19 @@ def fuse(instructions: Sequence[Map | Routine]) -> list[Loop | Routine]:
     return [_as_loop(unit, users) if isinstance(unit, _Group) else unit for unit in units]
 
 
-def _buffers(unit: _Group | Routine) -> tuple[set[Buffer], set[Buffer]]:
+def _buffers(unit: _Group | _Opaque) -> tuple[set[Buffer], set[Buffer]]:
     """The buffers that a unit reads, and those that it writes."""
     if isinstance(unit, _Group):
         return unit.loaded, unit.written
     return {view.buffer for view in unit.reads}, {view.buffer for view in unit.writes}
 
 
-def _sink(units: Sequence[_Group | Routine]) -> list[_Group | Routine]:
+def _sink(units: Sequence[_Group | Call]) -> list[_Group | Call]:
     end = len(units)
     next_read: dict[Buffer, int] = {}
     next_write: dict[Buffer, int] = {}
     next_tiny: dict[int, int] = {}
-    kept: dict[int, _Group | Routine] = {}
+    kept: dict[int, _Group | Call] = {}
     for position in reversed(range(end)):
         unit = units[position]
         reads, writes = _buffers(unit)
@@ -137,7 +148,7 @@ def _sink(units: Sequence[_Group | Routine]) -> list[_Group | Routine]:
     return list(reversed(kept.values()))
 
 
-def _groups_at(positions: Sequence[int], kept: dict[int, _Group | Routine]) -> Iterator[_Group]:
+def _groups_at(positions: Sequence[int], kept: dict[int, _Group | Call]) -> Iterator[_Group]:
     return (unit for position in dict.fromkeys(positions) if isinstance(unit := kept.get(position), _Group))
 
 

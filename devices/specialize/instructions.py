@@ -87,6 +87,10 @@ class Loop(NamedTuple):
     def writes(self) -> tuple[View, ...]:
         return tuple(self.operands[store.operand] for store in self.stores)
 
+    @property
+    def reductions(self) -> list[Store]:
+        return [store for store in self.stores if store.how != "store"]
+
 
 @dataclass(frozen=True)
 class Trace:

@@ -15,6 +15,7 @@ from ..program import Step
 from ..state import Storage
 from .instructions import Map, Routine, Trace
 from .recorder import Recorder, Untraceable
+from .summed_products import merge_summed_products
 from .traced_array import TracedArray
 from .traced_namespace import TracedNamespace
 from .views import Buffer, Role, View
@@ -61,7 +62,7 @@ class Tracer:
         outputs = [buffer for buffer in buffers if buffer.role is Role.TEMPORARY]
         for buffer in outputs:
             buffer.role = Role.OUTPUT
-        return Trace(_live(self._recorder.instructions), self._inputs, outputs), results
+        return Trace(merge_summed_products(_live(self._recorder.instructions)), self._inputs, outputs), results
 
     def _value(self, value: int) -> Any:
         return self.values[value] if value in self.values else self._known[value]
@@ -81,8 +82,8 @@ class Tracer:
         if not isinstance(value, TracedArray):
             return np.asarray(value)
         view = value.place
-        is_whole = view.is_dense and view.size * value.itemsize == view.buffer.nbytes
-        return view if is_whole and view.buffer.role in (Role.TEMPORARY, Role.STATE) else self._recorder.copy(view)
+        is_own = view.is_whole and view.buffer.role in (Role.TEMPORARY, Role.STATE)
+        return view if is_own else self._recorder.copy(view)
 
 
 class _TracedStorage:

@@ -84,6 +84,11 @@ class View(NamedTuple):
         return size <= 1 or self.runs == ((size, 1),)
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it is all of its buffer, in order."""
+        return self.size == math.prod(self.buffer.shape) and self.is_dense
+
+    @property
     def repeats(self) -> bool:
         """Whether it is broadcast along some axis."""
         return self.size > 0 and any(stride == 0 for _, stride in self.runs)

@@ -1,8 +1,4 @@
-/* Matrix products of the type REAL, with names made by NAMED. Included once for each type.
- *
- * These run on the same threads as the loops around them, which a BLAS's own spinning threads would compete with. A block
- * of B is packed to stay in the L2 cache, a few rows of A stay in L1, and a tile of C stays in registers. Every sum goes
- * in the same order however the work is shared out. */
+/* Matrix products of the type REAL, with names made by NAMED. Included once for each type; see products.h. */
 #define LANES (VECTOR_BYTES / (int)sizeof(REAL))
 #define TILE_COLUMNS (2 * LANES)
 #define BLOCK_COLUMNS (PACKED_BYTES / DEPTH / (int)sizeof(REAL))
@@ -12,44 +8,54 @@ typedef REAL NAMED(Quad) __attribute__((vector_size(4 * sizeof(REAL)), aligned(s
 #define Vector NAMED(Vector)
 #define Quad NAMED(Quad)
 
-/* C = A B, or C += A B, for `rows` rows of A and one packed panel of B. */
+/* C = A B, or C += A B, for a strip's rows of A and one packed panel of B. `rows` may exceed the strip's. */
 static inline __attribute__((always_inline)) void NAMED(tile)(
-    const int rows, i64 depth, const REAL *a, i64 a_down, i64 a_across, const REAL *b, REAL *c, i64 c_down, i64 columns,
-    int accumulate) {
+    const int rows, const int vectors, const Strip *strip, const REAL *b, REAL *c, i64 columns) {
+  const REAL *a[TILE_ROWS];
   Vector sums[TILE_ROWS][2];
   UNROLLED for (int row = 0; row < rows; row++) {
+    a[row] = (const REAL *)strip->a + strip->down[MIN(row, strip->rows - 1)];
     sums[row][0] = sums[row][1] = (Vector){0};
-    __builtin_prefetch(c + row * c_down + TILE_COLUMNS - 1, 1);
+    __builtin_prefetch(c + row * strip->c_down + vectors * LANES - 1, 1);
   }
-  _Pragma("GCC unroll 4") for (i64 k = 0; k < depth; k++, a += a_across, b += TILE_COLUMNS) {
-    const Vector left = *(const Vector *)b, right = *(const Vector *)(b + LANES);
-    UNROLLED for (int row = 0; row < rows; row++) {
-      sums[row][0] += a[row * a_down] * left;
-      sums[row][1] += a[row * a_down] * right;
-    }
+  const i64 *along = strip->along;
+#define STEP \
+  UNROLLED for (int row = 0; row < rows; row++) \
+    UNROLLED for (int half = 0; half < vectors; half++) sums[row][half] += a[row][*along] * ((const Vector *)b)[half]; \
+  along++, b += TILE_COLUMNS;
+  /* All at once, the prefetches would only queue up. */
+  for (const char *const *line = strip->lines, *const *end = line + MIN(strip->line_count, strip->depth / 2); line < end; line++) {
+    __builtin_prefetch(*line, 0, 2);
+    STEP STEP
   }
-  UNROLLED for (int row = 0; row < rows; row++, c += c_down) {
-    if (columns >= TILE_COLUMNS) {
-      Vector *const out = (Vector *)c;
-      out[0] = accumulate ? out[0] + sums[row][0] : sums[row][0];
-      out[1] = accumulate ? out[1] + sums[row][1] : sums[row][1];
-    } else {
-      const Vector edge[2] = {sums[row][0], sums[row][1]};
-      for (int column = 0; column < columns; column++)
-        c[column] = (accumulate ? c[column] : 0) + ((const REAL *)edge)[column];
-    }
+  _Pragma("GCC unroll 2") for (const i64 *end = strip->along + strip->depth; along < end;) { STEP }
+#undef STEP
+  const i64 c_down = strip->c_down, accumulates = strip->accumulates;
+  if (columns >= vectors * LANES && rows == strip->rows) {
+    UNROLLED for (int row = 0; row < rows; row++)
+      UNROLLED for (int half = 0; half < vectors; half++) {
+        Vector *const out = (Vector *)(c + row * c_down) + half;
+        *out = accumulates ? *out + sums[row][half] : sums[row][half];
+      }
+    return;
+  }
+  Vector edge[TILE_ROWS][2];
+  UNROLLED for (int row = 0; row < rows; row++) edge[row][0] = sums[row][0], edge[row][1] = sums[row][1];
+  for (int row = 0; row < strip->rows; row++, c += c_down) {
+    const REAL *const from = (const REAL *)edge[row];
+    if (!accumulates) memcpy(c, from, MIN(columns, TILE_COLUMNS) * sizeof(REAL));
+    else for (int column = 0; column < MIN(columns, TILE_COLUMNS); column++) c[column] += from[column];
   }
 }
 
-/* One strip of rows of C. */
-static void NAMED(strip)(i64 rows, i64 depth, const REAL *a, i64 a_down, i64 a_across, const REAL *b, REAL *c, i64 c_down,
-                         i64 columns, int accumulate) {
-  for (; columns > 0; columns -= TILE_COLUMNS, b += depth * TILE_COLUMNS, c += TILE_COLUMNS) {
-    switch (rows) {
-#define CASE(count) case count: NAMED(tile)(count, depth, a, a_down, a_across, b, c, c_down, columns, accumulate); break;
-      CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
+static void NAMED(any_tile)(const Strip *strip, const REAL *b, REAL *c, i64 columns) {
+  switch (ROUND_UP(strip->rows, 2)) {
+#define CASE(rows) case rows: columns > LANES ? NAMED(tile)(rows, 2, strip, b, c, columns) : NAMED(tile)(rows, 1, strip, b, c, columns); break;
+    CASE(2) CASE(4) CASE(6)
+#if TILE_ROWS > 6
+    CASE(8)
+#endif
 #undef CASE
-    }
   }
 }
 
@@ -72,67 +78,85 @@ static void NAMED(pack)(REAL *packed, const REAL *b, i64 down, i64 across, i64 d
       for (i64 left = 0; left < whole; left += TILE_COLUMNS)
         for (i64 k = top; k < MIN(top + 8, depth); k++) {
           __builtin_prefetch(b + (k + 8) * down + left);
+          __builtin_prefetch(b + (k + 8) * down + left + LANES);
           Vector *const to = (Vector *)(packed + left * depth + k * TILE_COLUMNS);
           to[0] = *(const Vector *)(b + k * down + left);
           to[1] = *(const Vector *)(b + k * down + left + LANES);
         }
   } else {
     for (i64 left = 0; left < whole; left += TILE_COLUMNS)
-      for (i64 k = 0; k < quick_depth; k += 4)
-        UNROLLED for (int column = 0; column < TILE_COLUMNS; column += 4)
-          NAMED(transpose_quads)(packed + left * depth + k * TILE_COLUMNS + column, b + (left + column) * across + k, across);
+      for (i64 column = 0; column < TILE_COLUMNS; column += 4)
+        for (i64 k = 0; k < quick_depth; k += 4) {
+          const REAL *const from = b + (left + column) * across + k;
+          __builtin_prefetch(from + (4 + k / 4 % 4) * across);
+          NAMED(transpose_quads)(packed + left * depth + k * TILE_COLUMNS + column, from, across);
+        }
   }
   for (i64 left = 0; left < columns; left += TILE_COLUMNS)
     for (i64 k = left < whole ? quick_depth : 0; k < depth; k++) {
       REAL *const to = packed + left * depth + k * TILE_COLUMNS;
+      const i64 count = MIN(TILE_COLUMNS, columns - left);
       ((Vector *)to)[0] = ((Vector *)to)[1] = (Vector){0};
-      for (i64 column = 0; column < MIN(TILE_COLUMNS, columns - left); column++) to[column] = b[k * down + (left + column) * across];
+      if (across == 1) memcpy(to, b + k * down + left, count * sizeof(REAL));
+      else for (i64 column = 0; column < count; column++) to[column] = b[k * down + (left + column) * across];
     }
+}
+
+/* Some panels of a B that several products share. */
+static void NAMED(pack_chunk)(const void *job, i64 chunk) {
+  const Operand *const o = ((const Job *)job)->instruction;
+  char *const *const slots = ((const Job *)job)->slots;
+  const i64 left = chunk * PACK_CHUNK_COLUMNS, depth = o[1].shape[1], *const strides = o[1].strides;
+  NAMED(pack)(DATA(REAL, o[0]) + left * depth, DATA(REAL, o[1]) + left * strides[2], strides[1], strides[2], depth,
+              MIN(PACK_CHUNK_COLUMNS, o[1].shape[2] - left));
 }
 
 /* One rectangle of one matrix of C. */
-static void NAMED(product_chunk)(const void *job, i64 chunk) {
-  const Product *const p = job;
-  const i64 across = DIVIDE_UP(p->n, p->chunk_columns), per_matrix = across * DIVIDE_UP(p->m, p->chunk_rows);
-  const i64 matrix = chunk / per_matrix, top = chunk % per_matrix / across * p->chunk_rows, left = chunk % across * p->chunk_columns;
-  const i64 rows = MIN(p->chunk_rows, p->m - top), columns = MIN(p->chunk_columns, p->n - left);
-  const i64 *const as = p->a_strides, *const bs = p->b_strides, step = DIVIDE_UP(p->k, DIVIDE_UP(p->k, DEPTH));
-  const REAL *const a = (const REAL *)p->a + matrix * as[0] + top * as[1], *const b = (const REAL *)p->b + matrix * bs[0] + left * bs[2];
-  REAL *const c = (REAL *)p->c + (matrix * p->m + top) * p->n + left, *const packed = packing_space();
-  _Alignas(64) REAL gathered[DEPTH * GATHERED_ROWS];
+static void NAMED(product_chunk)(const void *work, i64 chunk) {
+  const ProductJob *const job = work;
+  const Product *const p = job->product;
+  char *const *const slots = job->slots;
+  const i64 across = DIVIDE_UP(p->n, job->chunk_columns), per_matrix = across * DIVIDE_UP(p->m, job->chunk_rows);
+  const i64 matrix = chunk / per_matrix, top = chunk % per_matrix / across * job->chunk_rows, left = chunk % across * job->chunk_columns;
+  const i64 columns = MIN(job->chunk_columns, p->n - left), *const bs = p->b_strides;
+  const i64 first_row = matrix * p->m + top, end_row = first_row + MIN(job->chunk_rows, p->m - top);
+  const REAL *const a = DATA(REAL, p->a), *const b = DATA(REAL, p->b);
+  _Alignas(64) REAL gathered[DEPTH * BAND_ROWS], passing[TILE_ROWS * BLOCK_COLUMNS];
+  i64 down[BAND_ROWS], along[MAX_DEPTH], gathered_down[BAND_ROWS], gathered_along[DEPTH];
+  const char *lines[MAX_LINES];
+  const Walk in_band = {1, {BAND_ROWS}, {1}}, over_bands = {1, {DEPTH}, {BAND_ROWS}};
+  if (job->gathers) list_offsets(&in_band, 0, BAND_ROWS, gathered_down), list_offsets(&over_bands, 0, job->depth_step, gathered_along);
 
-  for (i64 k = 0; k < p->k; k += step) {
-    const i64 depth = MIN(step, p->k - k);
-    NAMED(pack)(packed, b + k * bs[1], bs[1], bs[2], depth, columns);
-    for (i64 first = 0; first < rows; first += GATHERED_ROWS) {
-      const i64 count = MIN(GATHERED_ROWS, rows - first);
-      const REAL *band = a + first * as[1] + k * as[2];
-      i64 down = as[1], along = as[2];
-      if (along != 1) { /* columns of A lie far apart, and would evict each other from the cache */
+  for (i64 k = 0; k < p->k; k += job->depth_step) {
+    const i64 depth = MIN(job->depth_step, p->k - k), panel_rows = p->is_packed ? p->k : depth;
+    const int finishes = k + depth == p->k && p->epilogue.body;
+    const REAL *const packed = p->is_packed ? b + left * p->k + k * TILE_COLUMNS : packing_space();
+    if (!p->is_packed) NAMED(pack)(packing_space(), b + matrix * bs[0] + k * bs[1] + left * bs[2], bs[1], bs[2], depth, columns);
+    list_offsets(&p->depth, k, depth, along);
+    for (i64 band = first_row; band < end_row; band += BAND_ROWS) {
+      const i64 count = MIN(BAND_ROWS, end_row - band);
+      list_offsets(&p->rows, band, count, down);
+      if (job->gathers)
         for (i64 at = 0; at < depth; at++) {
-          __builtin_prefetch(band + at * along + 2 * GATHERED_ROWS - 1);
-          if (count == GATHERED_ROWS) memcpy(gathered + at * GATHERED_ROWS, band + at * along, GATHERED_ROWS * sizeof(REAL));
-          else memcpy(gathered + at * GATHERED_ROWS, band + at * along, count * sizeof(REAL));
+          const REAL *const from = a + down[0] + along[at];
+          UNROLLED for (int row = 0; row < BAND_ROWS; row += CACHE_LINE / sizeof(REAL)) __builtin_prefetch(from + BAND_ROWS + row, 0, 2);
+          if (count == BAND_ROWS) memcpy(gathered + at * BAND_ROWS, from, BAND_ROWS * sizeof(REAL));
+          else memcpy(gathered + at * BAND_ROWS, from, count * sizeof(REAL));
         }
-        band = gathered, down = 1, along = GATHERED_ROWS;
+      for (i64 row = band; row < band + count; row += TILE_ROWS) {
+        REAL *const c = p->passing < 0 ? DATA(REAL, p->c) + row * p->n + left : passing;
+        Strip strip = {
+          job->gathers ? gathered : a, (job->gathers ? gathered_down : down) + row - band, job->gathers ? gathered_along : along,
+          MIN(TILE_ROWS, band + count - row), depth, p->passing < 0 ? p->n : BLOCK_COLUMNS, k > 0, lines, 0,
+        };
+        for (i64 column = 0; column < columns; column += TILE_COLUMNS) {
+          if (finishes && depth >= PREFETCH_DEPTH) strip.line_count = list_lines(job, row, strip.rows, left + column, lines);
+          NAMED(any_tile)(&strip, packed + column * panel_rows, c + column, columns - column);
+        }
+        if (finishes) run_epilogue(job, row, strip.rows, left, columns, (char *)passing);
       }
-      for (i64 row = 0; row < count; row += TILE_ROWS)
-        NAMED(strip)(MIN(TILE_ROWS, count - row), depth, band + row * down, down, along, packed, c + (first + row) * p->n, p->n, columns, k > 0);
     }
   }
-}
-
-static void NAMED(product)(Product *p, i64 matrices, int threads) {
-  const i64 work = matrices * p->m * p->k * MAX(p->n, TILE_COLUMNS);
-  const i64 wanted = DIVIDE_UP(MAX(MIN(threads, work / PRODUCT_CHUNK_WORK), 1), matrices);
-  /* Cutting columns repeats no packing, so it comes first, for as long as the strips stay wide. */
-  i64 across = DIVIDE_UP(p->n, BLOCK_COLUMNS);
-  if (p->n >= wanted * 4 * TILE_COLUMNS || p->n >= p->m) across = ROUND_UP(across, wanted);
-  p->chunk_columns = ROUND_UP(DIVIDE_UP(p->n, across), TILE_COLUMNS);
-  across = DIVIDE_UP(p->n, p->chunk_columns);
-  p->chunk_rows = ROUND_UP(DIVIDE_UP(p->m, DIVIDE_UP(wanted, across)), TILE_ROWS);
-  const i64 chunks = matrices * across * DIVIDE_UP(p->m, p->chunk_rows);
-  in_parallel(NAMED(product_chunk), p, chunks, work < 2 * PRODUCT_CHUNK_WORK ? 1 : threads);
 }
 
 #undef LANES

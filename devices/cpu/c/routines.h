@@ -5,54 +5,6 @@ typedef struct {
 
 #define DATA(type, operand) ((type *)(slots[(operand).slot] + (operand).offset))
 
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
-#elif defined(__AVX__)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-#define TILE_ROWS 6 /* by two vectors: twelve sums, two of B and one of A fit sixteen registers */
-#define GATHERED_ROWS (4 * TILE_ROWS)
-#define DEPTH 256
-#define PACKED_BYTES (256 << 10)
-#define PRODUCT_CHUNK_WORK (1 << 18)
-#define UNROLLED _Pragma("GCC unroll 8")
-
-typedef struct {
-  const void *a, *b;
-  void *c;
-  const i64 *a_strides, *b_strides;
-  i64 m, n, k, chunk_rows, chunk_columns;
-} Product;
-
-static void *packing_space(void) {
-  static _Thread_local _Alignas(64) char space[PACKED_BYTES];
-  return space;
-}
-
-#ifdef __clang__
-#define SHUFFLE __builtin_shufflevector
-#pragma clang fp contract(fast)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (INTEGER __attribute__((vector_size(sizeof a)))){__VA_ARGS__})
-#pragma GCC optimize("fp-contract=fast")
-#endif
-
-#define REAL float
-#define INTEGER int
-#define NAMED(name) name##_float
-#include "matmul.h"
-#define REAL double
-#define INTEGER i64
-#define NAMED(name) name##_double
-#include "matmul.h"
-
-static void matmul(const Operand *o, char *const *slots, int threads) {
-  Product p = {DATA(void, o[1]), DATA(void, o[2]), DATA(void, o[0]), o[1].strides, o[2].strides, o[0].shape[1], o[0].shape[2], o[1].shape[2]};
-  (o->item_size == sizeof(float) ? product_float : product_double)(&p, o->shape[0], threads);
-}
-
 static void take(const Operand *o, char *const *slots) {
   const i64 picks = o[0].shape[1], rows = o[1].shape[1], bytes = o[0].shape[2] * o->item_size, *const picked = DATA(i64, o[2]);
   char *to = DATA(char, o[0]);

@@ -12,7 +12,9 @@ typedef long long i64;
 #define ROUND_UP(a, b) (DIVIDE_UP(a, b) * (b))
 
 #include "pool.h"
+#include "loops.h"
 #include "routines.h"
+#include "products.h"
 
 /* From Python's stable ABI, declared here because many machines lack Python's headers. */
 typedef struct {
@@ -30,7 +32,7 @@ void PyErr_Clear(void);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *state);
 
-enum { LOOP, MATMUL, TAKE, SCATTER_ADD, SCATTER_SET, PHILOX, REQUIRE };
+enum { LOOP, PRODUCT, PACK, TAKE, SCATTER_ADD, SCATTER_SET, PHILOX, REQUIRE };
 enum { ABSOLUTE, ARENA, FIRST_ARRAY };
 enum { DONE = 0, NOT_DENSE = -1, NO_MEMORY = -2 }; /* above 0: the number of the requirement that failed */
 
@@ -38,48 +40,14 @@ typedef struct {
   i64 instructions, arena_size, threads, is_long, code[];
 } Table;
 
-/* After the shape come, for all operands in turn: addresses, chunk strides, and the strides of each axis, in bytes. */
-typedef struct {
-  void (*body)(char *const *base, const i64 *down, const i64 *across, i64 rows, i64 width);
-  i64 operands, axes, cut_axis, chunk_size, shape[];
-} Loop;
-
-typedef struct {
-  const Loop *loop;
-  char *const *slots;
-} LoopJob;
-
-static void loop_chunk(const void *job, i64 chunk) {
-  const Loop *const loop = ((const LoopJob *)job)->loop;
-  char *const *const slots = ((const LoopJob *)job)->slots;
-  const i64 count = loop->operands, rows = loop->axes - 2, *const addresses = loop->shape + loop->axes;
-  const i64 *const chunk_strides = addresses + 2 * count, *const strides = chunk_strides + count;
-  char *base[count];
-  i64 shape[loop->axes], index[loop->axes];
-  for (i64 at = 0; at < count; at++) base[at] = slots[addresses[2 * at]] + addresses[2 * at + 1] + chunk * chunk_strides[at];
-  for (i64 axis = 0; axis < loop->axes; axis++) {
-    index[axis] = 0;
-    shape[axis] = axis == loop->cut_axis ? MIN(loop->chunk_size, loop->shape[axis] - chunk * loop->chunk_size) : loop->shape[axis];
-  }
-  for (i64 axis = 0; axis >= 0;) {
-    loop->body(base, strides + rows * count, strides + (rows + 1) * count, shape[rows], shape[rows + 1]);
-    for (axis = rows - 1; axis >= 0; axis--) {
-      const i64 move = ++index[axis] < shape[axis] ? 1 : 1 - shape[axis];
-      for (i64 at = 0; at < count; at++) base[at] += move * strides[axis * count + at];
-      if (move == 1) break;
-      index[axis] = 0;
-    }
-  }
-}
-
 static int execute(const Table *table, char *const *slots) {
   const i64 *code = table->code;
   for (i64 number = 1; number <= table->instructions; number++, code += 2 + code[1]) {
     const Operand *const operands = (const Operand *)(code + 2);
-    const LoopJob job = {(const Loop *)(code + 2), slots};
     switch (code[0]) {
-      case LOOP: in_parallel(loop_chunk, &job, DIVIDE_UP(job.loop->shape[job.loop->cut_axis], job.loop->chunk_size), table->threads); break;
-      case MATMUL: matmul(operands, slots, table->threads); break;
+      case LOOP: run_loop((const Loop *)(code + 2), slots, table->threads); break;
+      case PRODUCT: multiply((const Product *)(code + 2), slots, table->threads); break;
+      case PACK: pack(operands, slots, table->threads); break;
       case TAKE: take(operands, slots); break;
       case SCATTER_ADD: case SCATTER_SET: scatter(operands, slots, code[0] == SCATTER_ADD); break;
       case PHILOX: philox(operands, slots, table->threads); break;
