@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from .kernels import KERNELS
 from .kernels.registry import Namespace
 from .options import Options
-from .program import Step
+from .program import Guard, Step
 from .specialize.instructions import Build, Trace
 
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
@@ -19,6 +19,18 @@ class Block(Protocol):
     """Consecutive steps, ready to run on a Program's values."""
 
     def run(self, values: list[Any]) -> None: ...
+
+
+class Branch:
+    """Blocks that run only if their guard holds."""
+
+    def __init__(self, guard: Guard, blocks: Sequence[Block]) -> None:
+        self._guard, self._blocks = guard, blocks
+
+    def run(self, values: list[Any]) -> None:
+        if all(values[value] is not None and bool(values[value]) is outcome for value, outcome in self._guard):
+            for block in self._blocks:
+                block.run(values)
 
 
 class Backend(ABC):

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from .backend import Block
+from .backend import Block, Branch
 from .interpreter import Interpreter
 from .options import CompileMode
 from .plan import Plan, Values
-from .program import Guard
 from .specialize.segment import Specializer
+from .specialize.unrolling import with_loops_unrolled
 
 
 class Executor:
@@ -24,13 +24,17 @@ class Executor:
         for value, array in program.constants.items():
             self._start[value] = array
         specializer = None if plan.options.compile_mode is CompileMode.OFF else Specializer(plan)
-        self._blocks: list[Block] = []
-        for guard, span in _spans(range(len(program.steps)), lambda index: program.steps[index].guard):
-            blocks = [
+
+        def by_device(span: range) -> list[Block]:
+            return [
                 plan.backends[device].entered(block, program.steps[part[-1]])
                 for device, part in _spans(span, lambda index: program.steps[index].device)
                 for block in (specializer.blocks(part) if specializer else [Interpreter(plan, part)])
             ]
+
+        self._blocks: list[Block] = []
+        for guard, span in _spans(range(len(program.steps)), lambda index: program.steps[index].guard):
+            blocks = with_loops_unrolled(specializer, span, by_device) if specializer else by_device(span)
             self._blocks += [Branch(guard, blocks)] if guard else blocks
 
     def run(self, feeds: Sequence[Any]) -> list[Any]:
@@ -41,18 +45,6 @@ class Executor:
         for block in self._blocks:
             block.run(values)
         return [values[value] for value in self._fetches]
-
-
-class Branch:
-    """Blocks that run only if their guard holds."""
-
-    def __init__(self, guard: Guard, blocks: Sequence[Block]) -> None:
-        self._guard, self._blocks = guard, blocks
-
-    def run(self, values: Values) -> None:
-        if all(values[value] is not None and bool(values[value]) is outcome for value, outcome in self._guard):
-            for block in self._blocks:
-                block.run(values)
 
 
 def _spans(indices: range, key: Any) -> list[tuple[Any, range]]:

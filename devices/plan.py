@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -24,6 +24,7 @@ class Plan:
     ) -> None:
         self.program, self.backends, self.state, self.options = program, backends, state, options
         self.locked = locked  # whether runs hold the state's lock
+        self.nested_steps = [0]  # how many the loops have run, which tells what unrolling them would cost
         self.last_use = {value: index for index, step in enumerate(program.steps) for value in step.outputs + step.uses}
         self.last_use.update(dict.fromkeys(program.fetches, len(program.steps)))
 
@@ -46,11 +47,22 @@ class Plan:
                 supplied[name] = self.state.unlocked if self.locked else nullcontext
         return {**step.attrs, **supplied} if supplied else step.attrs
 
+    def inner(self, nested: Program) -> Plan:
+        """The Plan for a loop's condition or body."""
+        inner = Plan(protect_reads(nested, repeated=True), self.backends, self.state, self.options, self.locked)
+        inner.nested_steps = self.nested_steps
+        return inner
+
     def _runner(self, nested: Program) -> Callable[..., list[Any]]:
         from .executor import Executor  # executors are built on plans, and only loops need the reverse
 
-        program = protect_reads(nested, repeated=True)
-        return Executor(Plan(program, self.backends, self.state, self.options, self.locked)).run
+        run, tally, count = Executor(self.inner(nested)).run, self.nested_steps, len(nested.steps)
+
+        def turn(feeds: Sequence[Any]) -> list[Any]:
+            tally[0] += count
+            return run(feeds)
+
+        return turn
 
 
 def touches_state(program: Program) -> bool:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 from .kernels import KERNELS
 from .program import Program, Step
-from .shape_arithmetic import shape_steps
+from .shape_arithmetic import SMALL, is_count, shape_steps
 
 HOST = "host"  # where the values of every CPU device lie; a GPU's lie at its name
-_SMALL = 64  # elements
 _FORWARDING = ("Identity", "IdentityN", "Merge")
 _NEW_CONTAINERS = ("StackV2", "TensorArrayV3")
 
@@ -111,13 +110,13 @@ class Residence:
 
     def _add_loop(self, step: Step) -> None:
         condition, body, carried = step.attrs["condition"], step.attrs["body"], len(step.outputs)
-        counters = [at for at in range(carried) if _is_count(body, body.feeds[at])]
+        counters = [at for at in range(carried) if is_count(body, body.feeds[at])]
         steering = (
             _steering_values(condition, condition.fetches[:1]),
             _steering_values(body, [body.fetches[at] for at in counters]),
         )
         places = [
-            HOST if _is_count(body, inner) and (at < carried or test in steering[0] or inner in steering[1]) else place
+            HOST if is_count(body, inner) and (at < carried or test in steering[0] or inner in steering[1]) else place
             for at, (place, test, inner) in enumerate(
                 zip(map(self.places.__getitem__, step.inputs), condition.feeds, body.feeds, strict=False)
             )
@@ -161,13 +160,9 @@ class Residence:
         return users
 
 
-def _is_count(program: Program, value: int) -> bool:
-    return program.dtypes[value].kind in "ib" and program.sizes[value] == 1
-
-
 def _is_bookkeeping(program: Program, step: Step) -> bool:
     return not (step.stateful or KERNELS[step.op].shape_only) and all(
-        program.dtypes[value].kind in "ib" if (size := program.sizes[value]) is None else size <= _SMALL
+        program.dtypes[value].kind in "ib" if (size := program.sizes[value]) is None else size <= SMALL
         for value in step.outputs
     )
 
@@ -186,4 +181,4 @@ def _host_uses(program: Program, step: Step) -> Iterator[int]:
     yield from (predicate for predicate, _ in step.guard)
     yield from (step.inputs[position] for position in KERNELS[step.op].host_positions(len(step.inputs)))
     if step.op == "While":
-        yield from (value for value in step.inputs if _is_count(program, value))
+        yield from (value for value in step.inputs if is_count(program, value))

@@ -5,7 +5,12 @@ from __future__ import annotations
 from .kernels import KERNELS
 from .program import Program
 
-_SMALL = 64  # elements
+SMALL = 64  # elements
+
+
+def is_count(program: Program, value: int) -> bool:
+    """Whether a value is one integer or truth value."""
+    return program.dtypes[value].kind in "ib" and program.sizes[value] == 1
 
 
 def shape_steps(program: Program) -> set[int]:
@@ -19,7 +24,7 @@ def shape_steps(program: Program) -> set[int]:
         elif kernel.host_inputs:
             wanted_on_host.update(step.inputs[position] for position in kernel.host_positions(len(step.inputs)))
 
-    known = {value for value, array in program.constants.items() if array.size <= _SMALL}
+    known = {value for value, array in program.constants.items() if array.size <= SMALL}
     found = set()
     for index, step in enumerate(steps):
         kernel = KERNELS[step.op]
@@ -29,7 +34,7 @@ def shape_steps(program: Program) -> set[int]:
             if not known.issuperset(step.inputs):
                 continue
             # A kernel that takes sizes, as Fill does, can make a large array from them.
-            is_small = all((size := program.sizes[value]) is not None and size <= _SMALL for value in step.outputs)
+            is_small = all((size := program.sizes[value]) is not None and size <= SMALL for value in step.outputs)
             if kernel.host_inputs and not is_small and wanted_on_host.isdisjoint(step.outputs):
                 continue
         found.add(index)

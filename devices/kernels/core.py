@@ -38,12 +38,12 @@ def unfed_placeholder(xp: Namespace, *, node: str, dtype: np.dtype, shape: tuple
     raise ValueError(f"You must feed a value for placeholder tensor '{node}' with dtype {name}{shaped}")
 
 
-@kernel("Merge", view=True, opaque=True)
+@kernel("Merge", view=True, opaque=True, unrolls=True)
 def merge(xp: Namespace, *branches: Array | None) -> Array:
     return next(value for value in branches if value is not None)
 
 
-@kernel("MergeIndex", shape_only=True, host_outputs=True, opaque=True)
+@kernel("MergeIndex", shape_only=True, host_outputs=True, opaque=True, unrolls=True)
 def merge_index(xp: Namespace, *branches: Array | None) -> Array:
     return np.array([value is not None for value in branches].index(True), np.int32)
 

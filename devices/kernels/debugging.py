@@ -51,7 +51,7 @@ def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
     return f"[{separator.join(parts)}]"
 
 
-@kernel("Assert", host_only=True)
+@kernel("Assert", host_only=True, unrolls=True)
 def assert_true(xp: Namespace, condition: Array, *data: Array, summarize: int) -> None:
     if condition.size != 1 or condition.ndim > 1:
         raise ValueError(f"In[0] should be a scalar: {shape_text(condition.shape)}")

@@ -15,10 +15,11 @@ from .registry import Array, Namespace, kernel, shape_text
 
 Sizes = tuple[int | None, ...] | None
 
+_LOOPING: dict[str, Any] = {"opaque": True, "unrolls": True}
 _MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
 
 
-@kernel("While", view=True, opaque=True)
+@kernel("While", view=True, **_LOOPING)
 def while_loop(
     xp: Namespace,
     *inputs: Array,
@@ -41,18 +42,18 @@ def _handle(content: Any) -> np.ndarray:
     return handle
 
 
-@kernel("StackV2", host_inputs=("max_size",), host_outputs=True, opaque=True)
+@kernel("StackV2", host_inputs=("max_size",), host_outputs=True, **_LOOPING)
 def new_stack(xp: Namespace, max_size: Array) -> np.ndarray:
     return _handle([])
 
 
-@kernel("StackPushV2", host_inputs=("handle",), view=True, keeps=True, opaque=True)
+@kernel("StackPushV2", host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
 def push(xp: Namespace, handle: Array, element: Array) -> Array:
     handle.item().append(element)
     return element
 
 
-@kernel("StackPopV2", host_inputs=("handle",), view=True, opaque=True)
+@kernel("StackPopV2", host_inputs=("handle",), view=True, **_LOOPING)
 def pop(xp: Namespace, handle: Array) -> Array:
     if not (stack := handle.item()):
         raise ValueError("Stack is empty when calling Pop().")
@@ -144,7 +145,7 @@ def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
     return xp.zeros((0, *shape), dtype)
 
 
-@kernel("TensorArrayV3", host_inputs=("size",), host_outputs=True, opaque=True)
+@kernel("TensorArrayV3", host_inputs=("size",), host_outputs=True, **_LOOPING)
 def new_tensor_array(
     xp: Namespace,
     size: Array,
@@ -161,7 +162,7 @@ def new_tensor_array(
     return _handle(array), np.zeros((), np.float32)
 
 
-@kernel("TensorArrayGradV3", host_inputs=("handle", "flow"), host_outputs=True, view=True, opaque=True)
+@kernel("TensorArrayGradV3", host_inputs=("handle", "flow"), host_outputs=True, view=True, **_LOOPING)
 def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) -> tuple[Array, Array]:
     array = handle.item()
     if source not in array.gradients:
@@ -172,7 +173,7 @@ def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) ->
     return array.gradients[source], flow
 
 
-_STORING: dict[str, Any] = {"host_outputs": True, "view": True, "keeps": True, "opaque": True}
+_STORING: dict[str, Any] = {"host_outputs": True, "view": True, "keeps": True, **_LOOPING}
 
 
 @kernel("TensorArrayWriteV3", host_inputs=("handle", "index", "flow"), **_STORING)
@@ -211,12 +212,12 @@ def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Arra
     return flow
 
 
-@kernel("TensorArrayReadV3", host_inputs=("handle", "index", "flow"), view=True, opaque=True)
+@kernel("TensorArrayReadV3", host_inputs=("handle", "index", "flow"), view=True, **_LOOPING)
 def read(xp: Namespace, handle: Array, index: Array, flow: Array) -> Array:
     return handle.item().read(xp, _index(index))
 
 
-@kernel("TensorArrayGatherV3", host_inputs=("handle", "indices", "flow"), opaque=True)
+@kernel("TensorArrayGatherV3", host_inputs=("handle", "indices", "flow"), **_LOOPING)
 def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element_shape: Sizes) -> Array:
     array = handle.item()
     if indices.ndim != 1:
@@ -227,7 +228,7 @@ def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element
     return xp.stack(array.read_all(xp, indices.tolist()))
 
 
-@kernel("TensorArrayConcatV3", host_inputs=("handle", "flow"), opaque=True)
+@kernel("TensorArrayConcatV3", host_inputs=("handle", "flow"), **_LOOPING)
 def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
     array = handle.item()
     parts = array.read_all(xp, range(array.size))
@@ -237,11 +238,11 @@ def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: 
     return joined, xp.asarray(np.array([len(part) for part in parts], np.int64))
 
 
-@kernel("TensorArraySizeV3", host_inputs=("handle", "flow"), host_outputs=True, opaque=True)
+@kernel("TensorArraySizeV3", host_inputs=("handle", "flow"), host_outputs=True, **_LOOPING)
 def size(xp: Namespace, handle: Array, flow: Array) -> Array:
     return np.array(handle.item().size, np.int32)
 
 
-@kernel("TensorArrayCloseV3", host_inputs=("handle",), opaque=True)
+@kernel("TensorArrayCloseV3", host_inputs=("handle",), **_LOOPING)
 def close(xp: Namespace, handle: Array) -> None:
     handle.item().elements.clear()

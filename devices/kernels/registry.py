@@ -29,6 +29,7 @@ class Kernel:
     shape_only: bool = False  # it looks at its inputs' shapes and never at their values
     view: bool = False  # a result may share memory with an input
     opaque: bool = False  # never compiled: it depends on more than its inputs' values and its state's arrays
+    unrolls: bool = False  # though opaque or host-only, it can run while a loop is traced, on whatever arrays come
     keeps: bool = False  # it holds on to its inputs, so it gets ones that nothing else will change
     # Makes, from `xp`, what the node remembers between the runs of one Session. Passed as the attr `state`.
     state: Callable[[Namespace], Any] | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -57,7 +57,7 @@ class Specializer:
         start, tracing, computed = span.start, False, set[int]()
         for index in span:
             step = self.steps[index]
-            traceable = self._is_traceable(step)
+            traceable = self.is_traceable(step)
             # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
             needs_value = any(step.inputs[at] in computed for at in KERNELS[step.op].host_positions(len(step.inputs)))
             if index > start and (traceable != tracing or needs_value or index - start == _MAX_STEPS):
@@ -70,12 +70,13 @@ class Specializer:
 
     def _block(self, span: range, traceable: bool) -> Block:
         computes = traceable and any(i not in self.folded and not KERNELS[self.steps[i].op].view for i in span)
-        return Segment(self, span) if computes else Interpreter(self.plan, span)
+        return Segment(self, span, self.steps[span.start].device) if computes else Interpreter(self.plan, span)
 
     def _kind(self, step: Step) -> tuple[Any, ...]:
         return step.op, *(self.plan.program.dtypes[value] for value in step.inputs + step.outputs)
 
-    def _is_traceable(self, step: Step) -> bool:
+    def is_traceable(self, step: Step) -> bool:
+        """Whether there is hope of tracing a step."""
         kernel, kind = KERNELS[step.op], self._kind(step)
         if kernel.opaque or kernel.host_only or kernel.keeps:
             return False
@@ -100,14 +101,13 @@ class _StepRefused(Exception):
 
 
 class Segment:
-    """Consecutive steps of one device, under one guard."""
+    """Consecutive steps of one device, under one guard. It is compiled for each value of the inputs in `known`."""
 
-    def __init__(self, owner: Specializer, span: range) -> None:
-        self._owner, self._span, plan = owner, span, owner.plan
-        self._plain = Interpreter(plan, span)
+    def __init__(self, owner: Specializer, span: range, device: str, known: Collection[int] = ()) -> None:
+        self._owner, self._span, self._device, plan = owner, span, device, owner.plan
+        self._plain: Block = Interpreter(plan, span)
         self._state, self._always = plan.state, plan.options.compile_mode is CompileMode.ALWAYS
-        self._hot_seconds = _HOT_SECONDS + _HOT_SECONDS_PER_STEP * len(span)
-        self._watched: dict[Any, tuple[int, float]] = {}
+        self._watched: dict[Any, tuple[int, float, int]] = {}  # runs, their seconds, and the last one's steps
         self._compiled: dict[Any, _Compiled] = {}
         self._parts: list[Block] | None = None  # what this has become, if a step turned out not to be traceable
 
@@ -115,9 +115,9 @@ class Segment:
         made = [value for step in steps for value in step.outputs]
         used = dict.fromkeys(value for step in steps for value in step.inputs).keys() - {*made, *plan.program.constants}
         on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
-        self._known = sorted(value for value in used if value in on_host or value in owner.shape_values)
+        self._known = sorted(value for value in used if value in on_host or value in owner.shape_values or value in known)
         reads = (value for value in used.difference(self._known) if value in owner.reads)
-        self._reads = sorted(value for value in reads if owner.reads[value].device == steps[0].device)
+        self._reads = sorted(value for value in reads if owner.reads[value].device == device)
         self._inputs = sorted(used.difference(self._known, self._reads))
         self._outputs = [value for value in made if plan.last_use[value] >= span.stop]
         self._finished = [value for value in used if plan.last_use[value] < span.stop]
@@ -179,12 +179,16 @@ class Segment:
             last = self._owner.steps[self._span[-1]]
             raise StepFailed(error, last.origin, last.device) from error
 
+    def _is_hot(self, key: Any, runs: int, seconds: float, steps: int) -> bool:
+        return self._always or (runs >= _HOT_RUNS and seconds >= _HOT_SECONDS + _HOT_SECONDS_PER_STEP * steps)
+
     def _run_uncompiled(self, key: Any, values: Values) -> None:
-        runs, seconds = self._watched.pop(key, (0, 0.0))
-        if not self._always and (runs < _HOT_RUNS or seconds < self._hot_seconds):
-            start = time.perf_counter()
+        runs, seconds, steps = self._watched.pop(key, (0, 0.0, 0))
+        if not self._is_hot(key, runs, seconds, steps):
+            (before,), start = self._owner.plan.nested_steps, time.perf_counter()
             self._plain.run(values)
-            _remember(self._watched, key, (runs + 1, seconds + time.perf_counter() - start), _MAX_WATCHED)
+            steps = len(self._span) + self._owner.plan.nested_steps[0] - before
+            _remember(self._watched, key, (runs + 1, seconds + time.perf_counter() - start, steps), _MAX_WATCHED)
             return
         try:
             _remember(self._compiled, key, self._compile(values), _MAX_COMPILED)
@@ -200,20 +204,24 @@ class Segment:
         self._owner.refuse(index)
         self._parts = list(self._owner.blocks(self._span))
 
+    def _new_tracer(self) -> Tracer:
+        return Tracer(self._owner.plan)
+
     def _compile(self, values: Values) -> _Compiled:
         owner, plan = self._owner, self._owner.plan
-        tracer = Tracer(plan.program.constants)
+        tracer = self._new_tracer()
         tracer.values.update({value: values[value].copy() for value in self._known})
         for value in self._inputs:
             tracer.add_input(value, values[value])
         for value in self._reads:  # a variable read earlier is still its own storage, which fusion must know
-            tracer.record(owner.reads[value], plan.attrs(owner.reads[value]))
+            tracer.record(owner.reads[value])
         for index in self._span:
             step = owner.steps[index]
             try:
                 with np.errstate(all="ignore"):
-                    (tracer.fold if index in owner.folded else tracer.record)(step, plan.attrs(step))
+                    (tracer.fold if index in owner.folded else tracer.record)(step)
             except Exception as error:
+                if __import__('os').environ.get('DBG'): import traceback; traceback.print_exc()
                 raise _StepRefused(index) from error
         trace, results = tracer.finish(self._outputs)
         following = owner.steps[self._span.stop : self._span.stop + 1]
@@ -221,7 +229,7 @@ class Segment:
             trace = replace(
                 trace, outputs_leave_at_once=all(plan.last_use[v] == self._span.stop for v in self._outputs)
             )
-        backend = plan.backends[owner.steps[self._span.start].device]
+        backend = plan.backends[self._device]
         compiled = _Compiled(backend.compile(trace, plan.options), self._state.generation, [], [], [])
         positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
         for value, result in zip(self._outputs, results, strict=True):

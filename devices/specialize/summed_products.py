@@ -55,7 +55,7 @@ def _groups(instructions: Sequence[Map | Routine]) -> list[list[Routine]]:
                         totals[view.buffer] = totals.get(each.target.buffer, each.target.buffer)
         elif each.name == "matmul" and (total := totals.get(each.writes[0].buffer)):
             (result,), copied = each.writes, sum(view.size for view in each.reads)
-            if result.shape[0] == 1 and copied < 2 * result.size:
+            if result.shape[0] == 1 and copied < result.size:
                 parts = groups[total, result.shape]
                 if (len(parts[-1]) + 1) * copied * result.dtype.itemsize > _MAX_JOINED_BYTES:
                     parts.append([])

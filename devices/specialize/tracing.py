@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..cpu import arrays
 from ..errors import FailedPrecondition
 from ..host import as_outputs
 from ..kernels import KERNELS
+from ..plan import Plan
 from ..program import Step
 from ..state import Storage
 from .instructions import Map, Routine, Trace
@@ -24,10 +25,10 @@ from .views import Buffer, Role, View
 class Tracer:
     """One trace in the making. `values` holds NumPy arrays where a value is known, and traced ones elsewhere."""
 
-    def __init__(self, known: Mapping[int, np.ndarray]) -> None:
+    def __init__(self, plan: Plan) -> None:
         self._recorder = Recorder()
         self._xp = TracedNamespace(self._recorder)
-        self._known = known
+        self._plan = plan
         self._inputs: list[Buffer] = []
         self._state: dict[int, TracedArray] = {}
         self.values: dict[int, Any] = {}
@@ -37,23 +38,21 @@ class Tracer:
         self._inputs.append(Buffer(array.dtype, array.shape, Role.INPUT))
         self.values[value] = TracedArray(self._recorder, self._inputs[-1].whole())
 
-    def fold(self, step: Step, attrs: Mapping[str, Any]) -> None:
+    def fold(self, step: Step) -> None:
         """Compute a step of shape arithmetic."""
-        result = KERNELS[step.op].bind(arrays, attrs)(*map(self._value, step.inputs))
+        result = KERNELS[step.op].bind(arrays, self._plan.attrs(step))(*map(self._value, step.inputs))
         self.values.update(zip(step.outputs, as_outputs(result), strict=True))
 
-    def record(self, step: Step, attrs: Mapping[str, Any]) -> None:
+    def record(self, step: Step) -> None:
         """Trace a step."""
-        kernel, self._recorder.step = KERNELS[step.op], step
+        kernel, attrs, self._recorder.step = KERNELS[step.op], self._plan.attrs(step), step
         on_host = kernel.host_positions(len(step.inputs))
         inputs = [
             np.asarray(self._value(value)) if position in on_host else self._xp.asarray(self._value(value))
             for position, value in enumerate(step.inputs)
         ]
         stand_ins = {name: self._stand_in(attrs[name]) for name in ("variable", "state") if name in kernel.attr_names}
-        result = kernel.bind(self._xp, {**attrs, **stand_ins})(*inputs)
-        if step.outputs:
-            self.values.update(zip(step.outputs, result if isinstance(result, tuple | list) else [result], strict=True))
+        self._keep(step, kernel.bind(self._xp, {**attrs, **stand_ins})(*inputs))
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
         """The trace that computes some values, and each of them: an array, or the whole of a buffer in some shape."""
@@ -65,7 +64,12 @@ class Tracer:
         return Trace(merge_summed_products(_live(self._recorder.instructions)), self._inputs, outputs), results
 
     def _value(self, value: int) -> Any:
-        return self.values[value] if value in self.values else self._known[value]
+        """None for a value of a branch that was not taken."""
+        return self.values[value] if value in self.values else self._plan.program.constants.get(value)
+
+    def _keep(self, step: Step, result: Any) -> None:
+        if step.outputs:
+            self.values.update(zip(step.outputs, result if isinstance(result, tuple | list) else [result], strict=True))
 
     def _stand_in(self, state: Any) -> Any:
         if isinstance(state, Storage):
