@@ -115,6 +115,9 @@ def power(xp: Namespace, x: Array, y: Array) -> Array:
     if x.dtype.kind == "i":
         xp.require(y >= 0, y, lambda position, value: "Integers to negative integer powers are not allowed")
         y = xp.maximum(y, 0)
+    elif x.dtype == np.float32 and x.size == y.size == 1:
+        # On some CPUs NumPy's float32 power is a unit off, which a bias correction's `1 - decay**step` magnifies.
+        return xp.power(x.astype(np.float64), y.astype(np.float64)).astype(np.float32)
     return xp.power(x, y)
 
 

@@ -115,7 +115,9 @@ class Segment:
         made = [value for step in steps for value in step.outputs]
         used = dict.fromkeys(value for step in steps for value in step.inputs).keys() - {*made, *plan.program.constants}
         on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
-        self._known = sorted(value for value in used if value in on_host or value in owner.shape_values or value in known)
+        self._known = sorted(
+            value for value in used if value in on_host or value in owner.shape_values or value in known
+        )
         reads = (value for value in used.difference(self._known) if value in owner.reads)
         self._reads = sorted(value for value in reads if owner.reads[value].device == device)
         self._inputs = sorted(used.difference(self._known, self._reads))
@@ -221,7 +223,6 @@ class Segment:
                 with np.errstate(all="ignore"):
                     (tracer.fold if index in owner.folded else tracer.record)(step)
             except Exception as error:
-                if __import__('os').environ.get('DBG'): import traceback; traceback.print_exc()
                 raise _StepRefused(index) from error
         trace, results = tracer.finish(self._outputs)
         following = owner.steps[self._span.stop : self._span.stop + 1]

@@ -38,7 +38,10 @@ def with_loops_unrolled(owner: Specializer, span: range, ordinary: Callable[[ran
         crossing |= {value for value in made if owner.plan.last_use[value] >= part.stop}
         if any(steps[index].op == "While" for index in part) and not any(program.dtypes[v].hasobject for v in crossing):
             segment = UnrolledSegment(owner, part, device, limits, ordinary(part))
-            blocks += [*ordinary(range(done, part.start)), owner.plan.backends[device].entered(segment, steps[part[-1]])]
+            blocks += [
+                *ordinary(range(done, part.start)),
+                owner.plan.backends[device].entered(segment, steps[part[-1]]),
+            ]
             done = part.stop
     return blocks + ordinary(range(done, span.stop))
 
@@ -122,7 +125,9 @@ class _UnrollingTracer(Tracer):
         if kernel.unrolls:
             self._recorder.step = step
             loops = {name: self._turn(each) for name, each in _programs(step).items()}
-            function = kernel.bind(self._xp if is_here else arrays, self._plan.attrs(step._replace(attrs={**step.attrs, **loops})))
+            function = kernel.bind(
+                self._xp if is_here else arrays, self._plan.attrs(step._replace(attrs={**step.attrs, **loops}))
+            )
             self._keep(step, function(*map(self._value, step.inputs)))
         elif not is_here or (self._is_on_cpu and self._is_known_count(step)):
             if step.stateful or "variable" in step.attrs:
