@@ -18,6 +18,7 @@ from .recorder import Untraceable
 from .segment import Segment, Specializer
 from .tracing import Tracer
 
+_AFTER_BRANCHES = ("Merge", "MergeIndex")  # their inputs may have no value, and so no shape
 _MAX_STEPS = 20_000  # once unrolled, which bounds the pause to trace them
 _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see which come again.
 
@@ -63,10 +64,13 @@ def _limits(owner: Specializer, loops: Sequence[Step]) -> set[int]:
 def _stretches(owner: Specializer, span: range, device: str, limits: set[int]) -> Iterator[range]:
     """The longest runs of steps that could be traced. Each starts after the values that it must know."""
     start, computed, dtypes = span.start, set[int](), owner.plan.program.dtypes
+    known = {*owner.plan.program.constants, *owner.shape_values, *limits}  # and, with luck, counts that follow
     for index in span:
         step = owner.steps[index]
         kernel = KERNELS[step.op]
-        if kernel.unrolls:
+        if step.op in _AFTER_BRANCHES:
+            fits = False
+        elif kernel.unrolls:
             fits = all(_may_unroll(each) for part in _programs(step).values() for _, each in all_steps(part))
         else:
             is_bookkeeping = all(dtypes[value].kind in "ib" for value in step.outputs) and not step.stateful
@@ -74,8 +78,10 @@ def _stretches(owner: Specializer, span: range, device: str, limits: set[int]) -
             if any(step.inputs[at] in computed for at in kernel.host_positions(len(step.inputs))):
                 yield range(start, index)
                 start, computed = index, set()
-        if index not in owner.folded:
-            computed.update(step.outputs)
+        counts = [value for value in step.outputs if dtypes[value].kind in "ib"]
+        if step.op == "While" or kernel.host_outputs or (not step.stateful and known.issuperset(step.inputs)):
+            known.update(counts)
+        computed.update(value for value in step.outputs if value not in known)
         if not fits or not (kernel.unrolls or limits.isdisjoint(step.outputs)):
             yield range(start, index)
             start, computed = index + 1, set()

@@ -1,10 +1,11 @@
 """Loops that the compiled tier unrolls, and those that it must leave to turn in Python."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.cpu import native
 from gpugraph.devices.interpreter import Interpreter
 from gpugraph.devices.specialize import segment, unrolling
 
@@ -91,9 +92,8 @@ def test_a_loop_that_looks_at_data_is_not_unrolled(turning_loops):
 
 def test_the_automatic_mode_waits_longer_for_more_turns(turning_loops, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    monkeypatch.setattr(segment.time, "perf_counter", iter(range(10**6)).__next__)  # a tick for each look
+    monkeypatch.setattr(segment, "time", SimpleNamespace(perf_counter=lambda: len(turning_loops)))  # a second a loop
     monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 1)
-    monkeypatch.setattr(native, "build", lambda trace, options: lambda replay=native.Replay(trace): replay)  # noqa: B008
     run, waits = doubling(), []
     for turns in (2, 20):
         turning_loops.clear()

@@ -58,7 +58,7 @@ def averaged(resource, **options):
         step = tf.Variable(0, name="step")
         average = tf.train.ExponentialMovingAverage(0.2, step, **options)
         updates = [var.assign_add(x).op, average.apply([var, x]), step.assign_add(1).op]
-        return [updates, tf.global_variables()]
+        return [updates, tf.global_variables(tf.get_variable_scope().name)]  # rows may share a graph
 
     return build
 
