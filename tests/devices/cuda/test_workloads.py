@@ -12,15 +12,17 @@ from tests.processes import ROOT
 
 pytestmark = [pytest.mark.host_cuda, pytest.mark.gpu]
 
-WORKLOADS = runpy.run_path(str(ROOT / "examples" / "benchmarks" / "workloads.py"))["WORKLOADS"]
-SIMULATED_ROWS = 8  # of the convolutional network's batch, since one core plays every thread
+BENCHMARK = runpy.run_path(str(ROOT / "examples" / "benchmarks" / "workloads.py"))
+WORKLOADS = BENCHMARK["WORKLOADS"] | BENCHMARK["VARIANTS"]
+SIMULATED_ROWS = 8  # of the heaviest batches, since one core plays every thread
 
 
 def train(name, device, mode):
     """The losses of three steps, and on the simulator the feeds and counts of the last."""
     with tier(mode), tf.Graph().as_default(), tf.device(device):
         step, loss, feeds = WORKLOADS[name](tf, np.random.RandomState(0))
-        rows = SIMULATED_ROWS if name == "lenet" and installed() else None
+        rows = SIMULATED_ROWS if name in ("lenet", "transformer") and installed() else None
+        feeds = feeds[0] if isinstance(feeds, list) else feeds
         feeds = {key: value[:rows] for key, value in (feeds or {}).items()}
         with tf.Session() as sess:
             sess.run(tf.global_variables_initializer())
