@@ -76,7 +76,7 @@ class Recording:
         name, kind = (segment, FUSED) if segment else _identity(last)
         made = {value for step in steps for value in step.outputs}
         sources = (self._producers.get((plan, value)) for step in steps for value in step.inputs if value not in made)
-        members = dict(map(_identity, steps)) if segment else {}
+        members = dict(map(_identity, filter(_is_shown, steps))) if segment else {}
         event = Event(name, kind, last.device, start, end, list(filter(None, dict.fromkeys(sources))), members)
         self._producers.update({(plan, value): name for value in made})
         lent = {id(_owner(array)) for array in inputs}
@@ -108,6 +108,12 @@ def _identity(step: Step) -> tuple[str, str]:
     if step.op in _INSERTED:
         return f"{step.origin.name}/_{step.op}".lstrip("/"), step.op
     return step.origin.name, step.op if step.op == "While" else step.origin.type
+
+
+def _is_shown(step: Step) -> bool:
+    # TensorBoard times a node from its first entry to its last, so a variable that was listed again at its update
+    # would seem to take the whole step.
+    return not step.attrs.get("for_update")
 
 
 def _gives_kept_memory(step: Step) -> bool:
@@ -142,7 +148,7 @@ def recorded(op_by_op: bool) -> Iterator[Recording]:
 def watched_kernel(kernel: Callable[..., Any], plan: Plan, step: Step) -> Callable[..., Any]:
     """A step's bound kernel, made to record its call if this thread is traced."""
     recording = ACTIVE.get(threading.get_ident())
-    return partial(recording._call, plan, [step], "", kernel) if recording else kernel
+    return partial(recording._call, plan, [step], "", kernel) if recording and _is_shown(step) else kernel
 
 
 def watched_launch(launch: Launch | None, plan: Plan, span: range) -> Launch | None:

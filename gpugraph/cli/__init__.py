@@ -1,6 +1,7 @@
 """The `gpugraph` command."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         case ["-m", module, *args]:
             runner.run_module(module, args)
         case [command, *args] if command in SUBCOMMANDS:
-            return int(importlib.import_module(f"{__name__}.{command}").main(args))
+            return _run_subcommand(command, args)
         case [option, *_] if option.startswith("-") and option != "--":
             return _refuse(f"unknown option {option}; give Python's own as in `python -u -m gpugraph SCRIPT`")
         case ["--", script, *args] | [script, *args]:
@@ -54,6 +55,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             except runner.UnreadableScriptError as error:
                 return _refuse(str(error))
     return 0
+
+
+def _run_subcommand(command: str, args: Sequence[str]) -> int:
+    try:
+        status = int(importlib.import_module(f"{__name__}.{command}").main(args))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status
 
 
 def _usage() -> str:

@@ -41,12 +41,12 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="gpugraph check", description=__doc__, epilog=_STATUS)
     parser.add_argument("paths", nargs="+", metavar="PATH", help=f"a folder, or a file: {' '.join(_SUFFIXES)}")
     given = list(map(Path, parser.parse_args(argv).paths))
-    missing, unread, count = set(), set(), 0
+    missing, unread, count = set[str](), set[Path](), 0
     for path in dict.fromkeys(file for each in given for file in (_walk(each) if os.path.isdir(each) else [each])):
         try:
             findings = _check(path)
         except DamagedFileError as error:
-            if path not in given and path.suffix in _GRAPH_SUFFIXES and not _holds_a_model(path):
+            if path not in given and path.suffix.lower() in _GRAPH_SUFFIXES and not _holds_a_model(path):
                 print(printable(f"{path}: skipped: {error.reason}"))  # label maps and configs have these suffixes too
                 continue
             findings = [Finding(str(path), f"cannot be checked: {error.reason}")]
@@ -76,7 +76,11 @@ def _walk(folder: Path) -> Iterator[Path]:
     unlisted: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=unlisted.append):
         folders[:] = [name for name in sorted(folders) if not _is_foreign(Path(parent, name))]
-        paths = (Path(parent, name) for name in sorted(files) if name.endswith(_SUFFIXES) and not name.startswith("."))
+        paths = (
+            Path(parent, name)
+            for name in sorted(files)
+            if name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+        )
         yield from filter(os.path.isfile, paths)
     yield from (Path(error.filename) for error in unlisted)  # opening them fails too, which is then reported
 
@@ -87,7 +91,7 @@ def _is_foreign(folder: Path) -> bool:
 
 
 def _check(path: Path) -> list[Finding]:
-    if path.suffix in _GRAPH_SUFFIXES:
+    if path.suffix.lower() in _GRAPH_SUFFIXES:
         return [finding for graph, ops in _graphs(path) for finding in _check_graph(path, graph, ops)]
     if path.stat().st_size > MAX_SOURCE_BYTES:
         raise ValueError(f"it is past the limit of {MAX_SOURCE_BYTES >> 20} MiB")
@@ -95,7 +99,7 @@ def _check(path: Path) -> list[Finding]:
     if content and (reason := describe_foreign(content[:256])):
         raise ValueError(reason)
     with warnings.catch_warnings(action="ignore"):  # of the checked code's escapes, and of deprecated names
-        return _check_notebook(path, content) if path.suffix == ".ipynb" else _check_script(path, content)
+        return _check_notebook(path, content) if path.suffix.lower() == ".ipynb" else _check_script(path, content)
 
 
 def _check_script(path: Path, content: bytes) -> list[Finding]:
@@ -128,14 +132,14 @@ def _unparsed(place: str, error: SyntaxError) -> Finding:
 
 def _holds_a_model(path: Path) -> bool:
     """Whether a file's name or neighbours show that it must be a graph."""
-    return path.stem == "saved_model" or (path.suffix == ".meta" and path.with_suffix(".index").exists())
+    return path.stem == "saved_model" or (path.suffix.lower() == ".meta" and path.with_suffix(".index").exists())
 
 
 def _graphs(path: Path) -> list[tuple[Any, Any]]:
     """Each GraphDef in a file, with the op definitions of the TF that wrote it, if the file has them."""
     if path.stem == "saved_model":
         meta_graphs = read_message(path, protos.SavedModel).meta_graphs
-    elif path.suffix == ".meta":
+    elif path.suffix.lower() == ".meta":
         meta_graphs = [read_message(path, protos.MetaGraphDef)]
     else:
         meta_graphs = [protos.MetaGraphDef(graph_def=read_message(path, protos.GraphDef))]
@@ -150,7 +154,7 @@ def _check_graph(path: Path, graph_def: Any, producer_ops: Any) -> Iterator[Find
     for node in graph_def.node:
         if node.op not in OP_DEFS:
             unknown.setdefault(node.op, []).append(node.name)
-    text = path.read_bytes() if unknown and path.suffix == ".pbtxt" else b""
+    text = path.read_bytes() if unknown and path.suffix.lower() == ".pbtxt" else b""
     for op, names in unknown.items():
         first = re.search(rb"""\bop: *["']%s["']""" % re.escape(op.encode()), text)
         line = f":{len(text[: first.end()].splitlines())}" if first else ""

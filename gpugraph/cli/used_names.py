@@ -173,7 +173,7 @@ class _Finder(ast.NodeVisitor):
 
     def visit_If(self, node: ast.If) -> None:
         match node.test:
-            case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(part)]) if _root_of(self._dotted(owner) or ""):
+            case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str(part))]) if _root_of(self._dotted(owner) or ""):
                 self.visit(owner)
                 self._visit_all(node.orelse if _is_missing(f"{self._dotted(owner)}.{part}") else node.body)
             case _:

@@ -41,4 +41,4 @@ def translated_file_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, DamagedFileError) as error:
-        raise op_error_class(error)(None, None, str(error)) from error
+        raise op_error_class(error)(None, None, str(error)) from None

@@ -81,7 +81,7 @@ def _fold(nodes: Sequence[Any], depth: int, expand: Iterable[str]) -> dict[str, 
     """The nodes in each box, by the name of the box."""
     if not 1 <= depth <= MAX_OPEN_DEPTH:
         raise ValueError(f"depth must be from 1 to {MAX_OPEN_DEPTH}, not {depth}.")
-    opened = set()
+    opened = set[str]()
     for scope in expand:
         parts = scope.strip("/").split("/")
         if not any(node.name.startswith("/".join([*parts, ""])) for node in nodes):
@@ -114,7 +114,7 @@ def _add_scope(drawing: Any, prefix: str, boxes: Mapping[str, tuple[str, dict[st
 
 def _style(name: str, nodes: Sequence[Any], colours: Mapping[str, str]) -> dict[str, str]:
     title, is_folded = name.rpartition("/")[2], [node.name for node in nodes] != [name]
-    details = [node.op for node in nodes if node.name == name and node.op != title]
+    details = [node.op for node in nodes if node.name == name and not title.startswith(node.op)]
     if is_folded:
         details.append(f"{len(nodes)} op{'s' * (len(nodes) > 1)}")
     devices = sorted(set(map(_device, nodes)) - {""})

@@ -203,6 +203,6 @@ def test_the_ops_that_a_graph_lacks(check):
         ["g.pbtxt:7: no op Absent (node 'b\\x1b' and 1 more)", "1 file: 1 name missing."],
     )
     graph_def = tf.GraphDef(node=[{"name": "a", "op": "NoOp", "attr": {"novel": {"i": 1}}}])
-    status, lines = check(write("g.pb", graph_def.SerializeToString()))
+    status, lines = check(write("G.PB", graph_def.SerializeToString()))
     assert status == 1
     assert "attr 'novel'" in lines[0]

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,14 @@ def test_types_that_numpy_lacks_and_names_that_would_steer_a_terminal():
         ["a", "[3]", "bfloat16", "3", "6", "B"],
         [r"b\x1b", "[]", "variant", "1", "?"],
     ]
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(prefix, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as pipe:
+        monkeypatch.setattr("sys.stdout", pipe)
+        assert cli.main(["inspect", prefix]) == 1
 
 
 def test_an_absent_or_damaged_checkpoint_is_explained(prefix, tmp_path, capsys):

@@ -65,7 +65,7 @@ def test_a_compiled_segment_is_one_bar_that_names_its_members(compiled):
     assert result == -24000
     assert bar["args"]["members"] == [
         "w (VariableV2)",
-        *(f"{op} ({op})" for op in "MatMul Relu Reshape Sum Neg".split()),
+        *(f"{op} ({op})" for op in ["MatMul", "Relu", "Reshape", "Sum", "Neg"]),
     ]
     nodes = by_name(metadata)
     group = nodes[bar["args"]["name"]]
@@ -86,6 +86,8 @@ def test_a_traced_step_updates_once(each_tier):
     sess, step = tf.Session(), count.assign_add(1)
     sess.run(count.initializer)
     assert [traced(sess, step, level=level)[0] for level in (3, 1, 2, 0)] == [1, 2, 3, 4]
+    (device,) = traced(sess, step.op)[1].step_stats.dev_stats
+    assert [stats.node_name for stats in device.node_stats if stats.node_name[0] != "_"] == ["AssignAdd"]
 
 
 def test_devices_and_the_arrows_between_them(plain):
@@ -165,7 +167,7 @@ def test_what_cannot_be_given_is_refused():
     sess, y, feeds = dense_layer()
     with pytest.raises(tf.errors.UnimplementedError, match="output_partition_graphs"):
         sess.run(y, feeds, tf.RunOptions(output_partition_graphs=True), tf.RunMetadata())
-    with pytest.raises(TypeError, match="must be a tf.RunMetadata"):
+    with pytest.raises(TypeError, match=r"must be a tf\.RunMetadata"):
         sess.run(y, feeds, run_metadata={})
     with pytest.raises(TypeError, match="must be a StepStats"):
         timeline.Timeline(tf.RunMetadata())

@@ -32,6 +32,9 @@ def write(folder):
         for step in range(3):
             writer.add_summary(sess.run(merged, {x: step}), step)
         writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="by hand", simple_value=0.5)]), 9)
+        metadata = tf.RunMetadata()
+        sess.run(merged, {x: 0}, tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), metadata)
+        writer.add_run_metadata(metadata, "traced")
         projector = tf.contrib.tensorboard.plugins.projector
         projector.visualize_embeddings(writer, projector.ProjectorConfig(embeddings=[{"tensor_name": "words"}]))
 
@@ -47,6 +50,8 @@ def check(folder):
     assert events.Tensors("note")[0].tensor_proto.string_val == ["模型 **one**".encode()]
     assert list(events.PluginTagToContent("text")) == ["note"]
     assert [node.name for node in events.Graph().node] == [op.name for op in tf.get_default_graph().get_operations()]
+    (device,) = events.RunMetadata("traced").step_stats.dev_stats
+    assert {"model/mul", "model/square"} <= {stats.node_name for stats in device.node_stats}
     config = text_format.Parse(Path(folder, "projector_config.pbtxt").read_text(), ProjectorConfig())
     assert config.embeddings[0].tensor_name == "words"
 
