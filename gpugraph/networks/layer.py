@@ -21,10 +21,11 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection_ref, name_scope
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.ops import casts, shapes
+from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.registry import registry
 from gpugraph.variables.scope import VariableScope, variable_scope
 from gpugraph.variables.sharing import get_variable
-from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
+from gpugraph.variables.variable import VariableAggregation, VariableSynchronization
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])")
 
@@ -187,11 +188,11 @@ class Layer:
                 **kwargs,
             )
             if regularizer and len(registry().shared) > known:
-                with name_scope(f"{name}/Regularizer"):
-                    self.add_loss(regularizer(variable))
+                for part in parts_of(variable):
+                    with name_scope(f"{name}/Regularizer"):
+                        self.add_loss(regularizer(part))
         owned = self._trainable_weights if trainable else self._non_trainable_weights
-        if all(variable is not each for each in owned):
-            owned.append(variable)
+        owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
         return variable
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
@@ -206,7 +207,7 @@ class Layer:
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
         """Add ops, or functions that give them, to the layer's updates, which join UPDATE_OPS when the call ends."""
-        self._updates += [each.op if isinstance(each, Variable) else each for each in _evaluated(updates)]
+        self._updates += [getattr(each, "op", each) for each in _evaluated(updates)]
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Build the layer if need be, and run `call`. The keyword `scope` names the variable scope of a first call."""

@@ -1,0 +1,155 @@
+"""The dense, dropout and flattening layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.networks.layer import InputSpec, Layer
+from gpugraph.networks.layer_arguments import (
+    ZEROS,
+    as_activation,
+    as_function,
+    as_initializer,
+    channel_order,
+    known_size,
+)
+from gpugraph.ops import activations, shapes
+from gpugraph.ops.casts import cast
+from gpugraph.ops.cond import smart_cond
+from gpugraph.ops.contractions import tensordot
+from gpugraph.ops.core import identity
+from gpugraph.ops.matmul import matmul
+
+
+class WeightedLayer(Layer):
+    """A layer whose weight `w` is set up by the attributes `w_initializer`, `w_regularizer` and `w_constraint`."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        """`arguments` are those of the subclass's constructor, with its `kwargs`."""
+        common = {key: arguments[key] for key in ("trainable", "name", "activity_regularizer") if key in arguments}
+        super().__init__(**common, **arguments["kwargs"])
+        for key, value in arguments.items():
+            if key.endswith("_initializer"):
+                setattr(self, key, as_initializer(value))
+            elif key.endswith(("_regularizer", "_constraint")):
+                if not (value is None or callable(value)):
+                    raise TypeError(f"`{key}` must be a function or None, not {value!r}.")
+                setattr(self, key, value)
+
+    def _weight(self, name: str, shape: Any, role: str | None = None, **options: Any) -> Any:
+        settings = ("initializer", "regularizer", "constraint")
+        chosen = {each: getattr(self, f"{role or name}_{each}", None) for each in settings}
+        return self.add_weight(name, shape, **chosen, **options)
+
+
+class Dense(WeightedLayer):
+    """`activation(inputs @ kernel + bias)`, along the last axis."""
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = ZEROS,
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        trainable: bool = True,
+        name: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(locals())
+        self.units, self.activation, self.use_bias = int(units), as_activation(activation), use_bias
+        self.input_spec = InputSpec(min_ndim=2)
+
+    def build(self, input_shape: Any) -> None:
+        if not (self.dtype or "float32").startswith(("float", "complex")):
+            raise TypeError(f"Unable to build `Dense` layer with non-floating point dtype {self.dtype}")
+        depth = known_size(TensorShape(input_shape), -1)
+        self.input_spec = InputSpec(min_ndim=2, axes={-1: depth})
+        self.kernel = self._weight("kernel", [depth, self.units])
+        self.bias = self._weight("bias", [self.units]) if self.use_bias else None
+        self.built = True
+
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+        if inputs.shape.rank > 2:
+            outputs = tensordot(inputs, self.kernel, [[inputs.shape.rank - 1], [0]])
+            outputs.set_shape(self.compute_output_shape(inputs.shape))
+        else:
+            outputs = matmul(cast(inputs, self.dtype), self.kernel)
+        if self.use_bias:
+            outputs = activations.bias_add(outputs, self.bias)
+        return self.activation(outputs) if self.activation else outputs
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
+
+
+class Dropout(Layer):
+    """In training, zeroes a random share `rate` of the items and scales up the rest."""
+
+    def __init__(
+        self, rate: Any = 0.5, noise_shape: Any = None, seed: int | None = None, name: Any = None, **kwargs: Any
+    ) -> None:
+        super().__init__(name=name, **kwargs)
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
+
+    def call(self, inputs: Any, training: Any = False) -> Tensor:  # type: ignore[override]
+        def dropped() -> Tensor:
+            return activations.dropout(inputs, noise_shape=self._noise_shape(inputs), seed=self.seed, rate=self.rate)
+
+        return smart_cond(False if training is None else training, dropped, lambda: identity(inputs))
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return TensorShape(input_shape)
+
+    def _noise_shape(self, inputs: Any) -> Any:
+        if self.noise_shape is None or is_tensor(self.noise_shape):
+            return self.noise_shape
+        sizes = shapes.shape(inputs)
+        return convert_to_tensor([sizes[i] if size is None else size for i, size in enumerate(self.noise_shape)])
+
+
+class Flatten(Layer):
+    """Joins all axes but the first. Channels that come first are moved to the end beforehand."""
+
+    def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.data_format, self.input_spec = channel_order(data_format), InputSpec(min_ndim=1)
+
+    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+        if self.data_format == "channels_first" and inputs.shape.rank > 1:
+            inputs = shapes.transpose(inputs, [0, *range(2, inputs.shape.rank), 1])
+        outputs = shapes.reshape(inputs, (inputs.shape[0].value or shapes.shape(inputs)[0], -1))
+        outputs.set_shape(self.compute_output_shape(inputs.shape))
+        return outputs
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        shape = TensorShape(input_shape)
+        return TensorShape([shape[0], shape[1:].num_elements()])
+
+
+dense = as_function(Dense, "dense")
+
+
+def dropout(
+    inputs: Any,
+    rate: Any = 0.5,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    training: Any = False,
+    name: str | None = None,
+) -> Tensor:
+    """Apply a new `Dropout` layer to `inputs`. `training` may be a tensor."""
+    return Dropout(rate, noise_shape, seed, name)(inputs, training=training)
+
+
+def flatten(inputs: Any, name: str | None = None, data_format: str = "channels_last") -> Tensor:
+    """Apply a new `Flatten` layer to `inputs`."""
+    return Flatten(data_format, name=name)(inputs)

@@ -1,0 +1,114 @@
+"""The arguments that layers share, and the functions that stand for layer classes."""
+
+from __future__ import annotations
+
+import inspect
+import operator
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from gpugraph.networks.layer import Layer
+from gpugraph.ops import activations, elementary, windows
+from gpugraph.variables import initializers
+
+ZEROS, ONES = initializers.Zeros(), initializers.Ones()
+
+ACTIVATIONS: dict[str, Any] = {
+    **{name: getattr(activations, name) for name in ("relu", "elu", "selu", "softmax", "softplus", "softsign")},
+    "tanh": elementary.tanh,
+    "sigmoid": elementary.sigmoid,
+    "exponential": elementary.exp,
+}
+_SMALL_UNIFORM = partial(initializers.RandomUniform, -0.05, 0.05)
+_SMALL_NORMAL = partial(initializers.RandomNormal, stddev=0.05)
+_INITIALIZERS: dict[str, Any] = {
+    **{name: getattr(initializers, name) for name in ("he_normal", "he_uniform", "lecun_normal", "lecun_uniform")},
+    **{name: getattr(initializers, name.title()) for name in ("zeros", "ones", "orthogonal", "identity")},
+    "glorot_normal": initializers.GlorotNormal,
+    "glorot_uniform": initializers.GlorotUniform,
+    "uniform": _SMALL_UNIFORM,
+    "random_uniform": _SMALL_UNIFORM,
+    "normal": _SMALL_NORMAL,
+    "random_normal": _SMALL_NORMAL,
+    "truncated_normal": partial(initializers.TruncatedNormal, stddev=0.05),
+}
+
+
+def as_activation(activation: Any) -> Any:
+    """A function, or None, from itself or from its name."""
+    return _looked_up(activation, {**ACTIVATIONS, "linear": None}, "activation function")
+
+
+def as_initializer(initializer: Any) -> Any:
+    """An initializer, or None, from itself or from its name."""
+    found = _looked_up(initializer, _INITIALIZERS, "initializer")
+    return found() if isinstance(initializer, str) else found
+
+
+def _looked_up(value: Any, table: dict[str, Any], role: str) -> Any:
+    if isinstance(value, str):
+        if value not in table:
+            raise ValueError(f"Unknown {role}: {value!r}. The known names are {', '.join(sorted(table))}.")
+        return table[value]
+    if not (value is None or callable(value)):
+        raise TypeError(f"Could not interpret {value!r} as an {role}: give a function or a name.")
+    return value
+
+
+def per_spatial_axis(value: Any, rank: int, role: str) -> tuple[int, ...]:
+    """A positive size for each of `rank` axes, from one size or from one for each."""
+    try:
+        sizes = tuple(map(operator.index, value if isinstance(value, Iterable) else [value] * rank))
+    except TypeError:
+        sizes = ()
+    if len(sizes) != rank or min(sizes) < 1:
+        raise ValueError(f"The `{role}` argument must be a tuple of {rank} positive integers. Received: {value!r}")
+    return sizes
+
+
+def one_word(value: str, allowed: tuple[str, ...], role: str) -> str:
+    """`value` in lower case, if it is among `allowed`."""
+    if not isinstance(value, str) or value.lower() not in allowed:
+        raise ValueError(f"The `{role}` argument must be one of {', '.join(allowed)}. Received: {value!r}")
+    return value.lower()
+
+
+def channel_order(data_format: str | None) -> str:
+    """A layer's `data_format`, checked."""
+    return one_word(data_format or "channels_last", ("channels_last", "channels_first"), "data_format")
+
+
+def op_format(data_format: str, rank: int) -> str:
+    """A layer's `data_format` as the ops spell it, such as "NHWC"."""
+    return windows.FORMATS[rank][data_format == "channels_first"]
+
+
+def known_size(shape: Any, axis: int) -> int:
+    """The size of an axis that a layer's variables depend on."""
+    if shape.rank is None or shape[axis].value is None:
+        raise ValueError(f"The size of axis {axis} of a layer's input must be defined, but the shape is {shape}.")
+    return shape[axis].value
+
+
+def as_function(kind: type[Layer], name: str) -> Callable[..., Any]:
+    """The function that makes a layer of this class and calls it: its parameters are the class's, and `reuse`."""
+    keyword = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    own = [each for each in inspect.signature(kind).parameters.values() if each.kind is each.POSITIONAL_OR_KEYWORD]
+    has_variables = any(each.name == "trainable" for each in own)
+    signature = inspect.Signature([keyword("inputs"), *own, *[keyword("reuse", default=None)] * has_variables])
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        try:
+            options = signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{name}() {error}") from None
+        inputs = options.pop("inputs")
+        if has_variables:
+            options |= {"_scope": options.get("name"), "_reuse": options.pop("reuse", None)}
+        return kind(**options)(inputs)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"Apply a new `{kind.__name__}` layer to `inputs`.\n\n{inspect.getdoc(kind)}"
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function

@@ -1,0 +1,122 @@
+"""slim's ways of writing less: default arguments by scope, repeated layers, and collections of named outputs."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.scopes import add_to_collections, get_collection
+from gpugraph.variables.scope import variable_scope
+
+Defaults = dict[str, dict[str, Any]]
+_current: ContextVar[Defaults | None] = ContextVar("arg_scope", default=None)
+
+
+def current_arg_scope() -> Defaults:
+    """The default arguments now in force, by function."""
+    return _current.get() or {}
+
+
+def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Let `arg_scope` give this function default arguments."""
+    key = str(func)
+
+    @functools.wraps(func)
+    def scoped(*args: Any, **kwargs: Any) -> Any:
+        return func(*args, **{**current_arg_scope().get(key, {}), **kwargs})
+
+    scoped._key_op = key  # type: ignore[attr-defined]
+    return scoped
+
+
+def has_arg_scope(func: Any) -> bool:
+    """Whether a function is decorated with `add_arg_scope`."""
+    return hasattr(func, "_key_op")
+
+
+def arg_scoped_arguments(func: Any) -> tuple[str, ...]:
+    """The names of a function's parameters that have defaults."""
+    return tuple(name for name, each in inspect.signature(func).parameters.items() if each.default is not each.empty)
+
+
+@contextmanager
+def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
+    """Give a list of functions default arguments for the block. What it yields can be entered again, alone."""
+    if isinstance(list_ops_or_scope, dict):
+        if kwargs:
+            raise ValueError("When attempting to re-use a scope by supplying a dictionary, kwargs must be empty.")
+        defaults = dict(list_ops_or_scope)
+    elif isinstance(list_ops_or_scope, list | tuple):
+        defaults = dict(current_arg_scope())
+        for function in list_ops_or_scope:
+            if not has_arg_scope(function):
+                raise ValueError(f"{getattr(function, '__name__', function)} is not decorated with @add_arg_scope")
+            defaults[function._key_op] = {**defaults.get(function._key_op, {}), **kwargs}
+    else:
+        raise TypeError("list_ops_or_scope must either be a list/tuple or reused scope (i.e. dict)")
+    token = _current.set(defaults)
+    try:
+        yield defaults
+    finally:
+        _current.reset(token)
+
+
+def repeat(inputs: Any, repetitions: int, layer: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Apply `layer` several times with the same arguments, in the scopes `<scope>/<scope>_1` and so on."""
+    return _in_series(inputs, layer, [args] * repetitions, "Repeat", kwargs)
+
+
+def stack(inputs: Any, layer: Callable[..., Any], stack_args: Any, **kwargs: Any) -> Any:
+    """Apply `layer` once for each item of `stack_args`, which is an argument or a sequence of them."""
+    if not isinstance(stack_args, list | tuple):
+        raise ValueError("stack_args need to be a list or tuple")
+    arguments = [each if isinstance(each, list | tuple) else [each] for each in stack_args]
+    return _in_series(inputs, layer, arguments, "Stack", kwargs)
+
+
+def _in_series(x: Any, layer: Any, arguments: Iterable[Any], default_scope: str, options: dict[str, Any]) -> Any:
+    scope = options.pop("scope", None)
+    with variable_scope(scope, default_scope, [x]):
+        x = convert_to_tensor(x)
+        stem = scope or getattr(getattr(layer, "func", layer), "__name__", default_scope.lower())
+        for number, args in enumerate(arguments, 1):
+            x = layer(x, *args, **options, scope=f"{stem}_{number}")
+        return x
+
+
+def append_tensor_alias(tensor: Any, alias: str) -> Any:
+    """Add a name to a tensor's `aliases`, and return the tensor."""
+    tensor.aliases = [*getattr(tensor, "aliases", []), alias.removesuffix("/")]
+    return tensor
+
+
+def get_tensor_aliases(tensor: Any) -> list[str]:
+    """A tensor's aliases, or else its name."""
+    return getattr(tensor, "aliases", [tensor.name.removesuffix(":0")])
+
+
+def gather_tensors_aliases(tensors: Iterable[Any]) -> list[str]:
+    """The aliases of all the tensors."""
+    return [alias for tensor in tensors for alias in get_tensor_aliases(tensor)]
+
+
+def collect_named_outputs(collections: Any, alias: str, outputs: Any) -> Any:
+    """Add `outputs` to the collections, if there are any, under the name `alias`. Returns `outputs`."""
+    if collections:
+        add_to_collections(collections, append_tensor_alias(outputs, alias))
+    return outputs
+
+
+def convert_collection_to_dict(collection: Any, clear_collection: bool = False) -> OrderedDict[str, Any]:
+    """A collection's tensors by their aliases."""
+    found = OrderedDict((alias, each) for each in get_collection(collection) for alias in get_tensor_aliases(each))
+    if clear_collection:
+        get_default_graph().clear_collection(collection)
+    return found

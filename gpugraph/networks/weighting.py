@@ -1,0 +1,92 @@
+"""Lining up the labels, predictions and weights of losses and metrics."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import control_dependencies, name_scope
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops import arithmetic, shapes
+from gpugraph.ops.assertions import Assert
+from gpugraph.ops.comparisons import equal
+from gpugraph.ops.cond import cond
+from gpugraph.ops.core import no_op
+from gpugraph.ops.filling import ones_like
+from gpugraph.ops.reductions import reduce_all
+
+_MISMATCH = "weights can not be broadcast to values."
+
+
+def assert_broadcastable(weights: Any, values: Any) -> Operation:
+    """Check that `weights` is a scalar, or has the rank of `values` and on each axis their size or 1."""
+    with name_scope(None, "assert_broadcastable", (weights, values)):
+        weights, weights_shape, weights_rank = _measured(weights, "weights")
+        values, values_shape, values_rank = _measured(values, "values")
+        mismatch = ValueError(f"{_MISMATCH} values.shape={values.shape}. weights.shape={weights.shape}.")
+        if weights.shape.rank == 0:
+            return no_op("static_scalar_check_success")
+        if None not in (weights.shape.rank, values.shape.rank) and weights.shape.rank != values.shape.rank:
+            raise mismatch
+        given, wanted = constant_value(weights_shape), constant_value(values_shape)
+        if given is not None and wanted is not None:
+            if ((given != 1) & (given != wanted)).any():
+                raise mismatch
+            return no_op("static_dims_check_success")
+        shared = arithmetic.minimum(weights_rank, values_rank)
+        sizes_fit = reduce_all(equal(weights_shape[:shared], 1) | equal(weights_shape[:shared], values_shape[:shared]))
+        fits = equal(weights_rank, 0) | (equal(weights_rank, values_rank) & sizes_fit)
+        return Assert(fits, [_MISMATCH, "weights.shape=", weights_shape, "values.shape=", values_shape])
+
+
+def _measured(value: Any, name: str) -> tuple[Tensor, Tensor, Tensor]:
+    with name_scope(None, name, [value]) as scope:
+        tensor = convert_to_tensor(value, name=scope)
+        return tensor, shapes.shape(tensor, name="shape"), shapes.rank(tensor, name="rank")
+
+
+def broadcast_weights(weights: Any, values: Any) -> Tensor:
+    """`weights` in the shape of `values`."""
+    with name_scope(None, "broadcast_weights", (weights, values)) as scope:
+        values = convert_to_tensor(values, name="values")
+        weights = convert_to_tensor(weights, values.dtype.base_dtype, "weights")
+        if weights.shape.is_fully_defined() and values.shape.is_fully_defined() and weights.shape == values.shape:
+            return weights
+        with control_dependencies([assert_broadcastable(weights, values)]):
+            return arithmetic.multiply(weights, ones_like(values), name=scope)
+
+
+def squeezed_to(x: Tensor, other: Tensor, excess: int = 1) -> Tensor:
+    """`x` without its last axis, if that can be 1 and its rank is `excess` more than the rank of `other`."""
+    if x.shape.rank == 0 or not x.shape[-1].is_compatible_with(1):
+        return x
+    if None not in (x.shape.rank, other.shape.rank):
+        return shapes.squeeze(x, [-1]) if x.shape.rank - other.shape.rank == excess else x
+    has_excess = equal(excess, shapes.rank(x) - shapes.rank(other))
+    return cond(has_excess, lambda: shapes.squeeze(x, [-1]), lambda: x)
+
+
+def remove_squeezable_dimensions(
+    labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Drop a last axis of size 1 from whichever has one axis too many."""
+    with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
+        predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
+        return squeezed_to(labels, predictions, 1 - expected_rank_diff), squeezed_to(
+            predictions, labels, 1 + expected_rank_diff
+        )
+
+
+def weights_for(weights: Any, values: Tensor) -> Tensor:
+    """`weights` with a last axis of size 1 dropped or added, if that gives them the rank of `values`."""
+    weights = convert_to_tensor(weights)
+    if weights.shape.rank == 0:
+        return weights
+    weights = squeezed_to(weights, values)
+    if None not in (weights.shape.rank, values.shape.rank):
+        return shapes.expand_dims(weights, [-1]) if values.shape.rank - weights.shape.rank == 1 else weights
+    rank = shapes.rank(weights)
+    lacks_one = equal(shapes.rank(values) - rank, 1) & (rank > 0)
+    return cond(lacks_one, lambda: shapes.expand_dims(weights, [-1]), lambda: weights)
