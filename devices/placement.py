@@ -17,8 +17,8 @@ from .options import Options
 from .program import Origin, Program, Step
 from .spec import DeviceSpec
 
-# TF accepts these on a GPU, and does their work on the host.
-_ALLOWED_ON_GPU = ("Assert", "Print", "PrintV2", "Iterator", "MakeIterator", "OneShotIterator")
+# TF accepts the op types that begin so on a GPU. Their work is done on the host.
+_ALLOWED_ON_GPU = ("Assert", "Print", "Iterator", "MakeIterator", "OneShotIterator", "FFT", "IFFT", "NonMaxSuppression")
 
 
 def all_steps(program: Program) -> Iterator[tuple[Program, Step]]:

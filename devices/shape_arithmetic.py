@@ -30,7 +30,9 @@ def shape_steps(program: Program) -> set[int]:
         kernel = KERNELS[step.op]
         if step.stateful or kernel.opaque or kernel.host_only or step.op == "Upload":
             continue
-        if not (kernel.shape_only and kernel.host_outputs):
+        # A function of sizes alone counts even if a loop's stack gives them, or it would cut a segment in two.
+        takes_only_sizes = kernel.host_outputs and len(kernel.host_positions(len(step.inputs))) == len(step.inputs)
+        if not (takes_only_sizes or (kernel.shape_only and kernel.host_outputs)):
             if not known.issuperset(step.inputs):
                 continue
             # A kernel that takes sizes, as Fill does, can make a large array from them.

@@ -7,6 +7,7 @@ thing. Neighbouring threads take neighbouring elements, and sums are added in a 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from ..specialize.expressions import C_TYPES, REDUCTIONS, expression, identity_o
 from ..specialize.instructions import Loop, Node, Store
 from ..specialize.views import Buffer, Role, View
 
-KERNEL_NAME = "fused"
 _THREADS = 256
 _WARP = 32
 _ENOUGH_BLOCKS = 1024  # to fill any card. It does not depend on the card, so nor does the order of a sum
@@ -32,7 +32,7 @@ _PRELUDE = """\
 class Fused(NamedTuple):
     """One launch of a generated kernel. Its argument is the failure record's address, the operands', and `numbers`."""
 
-    source: str
+    source: str  # with @ for its number in a module
     grid: tuple[int, int]
     block: tuple[int, int]
     operands: tuple[View, ...]
@@ -46,6 +46,11 @@ class _Geometry(NamedTuple):
     columns: int
     lanes: int
     splits: int
+
+
+def module_source(sources: Sequence[str]) -> str:
+    """The source that defines these kernels as `fused0`, `fused1` and so on."""
+    return _PRELUDE + "".join(source.replace("@", str(number)) for number, source in enumerate(sources))
 
 
 def kernels_for(loop: Loop) -> list[Fused]:
@@ -122,16 +127,17 @@ class _Writer:
             body.insert(0, "if (*a.failure) return;  // variables stay as they were at the failed check")
         numbers = np.array(self._numbers + [0] * (len(self._numbers) % 2), np.int64)
         pointers = "".join(f" {C_TYPES[view.dtype]}* p{n};" for n, view in enumerate(loop.operands))
+        index = "int" if self._is_narrow else "long long"
         lines = [
-            f"typedef {'int' if self._is_narrow else 'long long'} Index;",
-            f"struct Arguments {{ const long long* failure;{pointers} Index n[{len(numbers)}]; }};",
-            f'extern "C" __global__ void __launch_bounds__({_THREADS}) {KERNEL_NAME}(const Arguments a) {{',
+            f"struct Arguments@ {{ const long long* failure;{pointers} {index} n[{len(numbers)}]; }};",
+            f'extern "C" __global__ void __launch_bounds__({_THREADS}) fused@(const Arguments@ a) {{',
+            f"  typedef {index} Index;",
             *(f"  {line}" for line in body),
             "}\n",
         ]
         grid, block = (-(-results // columns), splits), (lanes, columns) if along_rows else (columns, lanes)
         numbers = numbers.astype(np.int32) if self._is_narrow else numbers
-        return Fused(_PRELUDE + "\n".join(lines), grid, block, loop.operands, numbers)
+        return Fused("\n".join(lines), grid, block, loop.operands, numbers)
 
     def _number(self, value: int) -> str:
         self._numbers.append(value)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import cupy
@@ -17,19 +16,26 @@ from ..specialize.instructions import Loop, Routine, Trace
 from ..specialize.views import Buffer, Role, View
 from . import routines
 from .checks import Check
-from .codegen import KERNEL_NAME, Fused, kernels_for
+from .codegen import Fused, kernels_for, module_source
 from .strided import Strided
 
 if TYPE_CHECKING:
     from .backend import GpuBackend
 
 _ALIGNMENT = 256
+_SMALL_COPY_BYTES = 1 << 20
+_COPIES_WORTH_A_KERNEL = 3
+_KERNELS: dict[str, Any] = {}  # by source
 
 
-@functools.cache
-def _kernel(source: str) -> Any:
-    # Fused multiply-adds would make `y - y` nonzero for a product y, and the tiers disagree for no gain in speed.
-    return cupy.RawKernel(source, KERNEL_NAME, options=("--fmad=false",))
+def _build(sources: Sequence[str]) -> None:
+    """Load some kernels on the current device. New ones share a module, since starting NVRTC is most of its time."""
+    if missing := [source for source in sources if source not in _KERNELS]:
+        # Fused multiply-adds would make `y - y` nonzero for a product y, and the tiers disagree for no gain in speed.
+        module = cupy.RawModule(code=module_source(missing), options=("--fmad=false",))
+        _KERNELS.update({source: module.get_function(f"fused{number}") for number, source in enumerate(missing)})
+    for source in sources:
+        _KERNELS[source].compile()
 
 
 class Arena:
@@ -70,16 +76,18 @@ class Replay:
         self._layout = plan_arena(uses, _ALIGNMENT, ends)
         self._check_numbers: dict[int, int] = {}  # by the task's position
         self._checks: dict[int, Check] = {}
+        # Loading code may make the driver wait, so none is left for the capture.
+        _build(list({task.source: None for task in self._tasks if isinstance(task, Fused)}))
         for position, task in enumerate(self._tasks):
-            self._prepare(position, task)
+            if isinstance(task, Routine) and task.name != "matmul":
+                routines.load()
+                self._number_check(position, task)
         self._graph: Any = None
         self._arrays: dict[Buffer, Any] = {}
         self._capture()
 
-    def _prepare(self, position: int, task: Fused | Routine) -> None:
-        if isinstance(task, Fused):
-            _kernel(task.source).compile()
-        elif task.describe:
+    def _number_check(self, position: int, task: Routine) -> None:
+        if task.describe:
             ok, values = task.reads
             number = self._check_numbers[position] = next(self._traffic.checks.numbers)
             self._checks[number] = Check(task.step, ok.shape, values.dtype, task.describe)
@@ -138,30 +146,43 @@ class Replay:
         if self._graph is None:
             self._capture()
         arrays, traffic, stream = self._arrays, self._traffic, self._backend.gpu.stream
-        traffic.is_busy = True
+        traffic.is_busy, on_device = True, []
         for buffer, array in zip(self._inputs, inputs, strict=True):
             if (target := arrays.get(buffer)) is None:
                 continue  # only its shape matters
             if isinstance(array, np.ndarray):
                 traffic.write(target.data.ptr, array)
             else:
-                _copy(target, array, stream)
+                on_device.append((target, array))
+        _copy(on_device, stream)
+        # Allocated first: a launch that runs out of memory is made again op by op, so it must have changed nothing.
+        results = lent = [arrays[buffer] for buffer in self._outputs]
+        if not self._lends_outputs:
+            results = [cupy.empty(each.shape, each.dtype) for each in lent]
         traffic.checks.pending.update(self._checks)
         self._graph.launch(stream)
-        if self._lends_outputs:
-            return [arrays[buffer] for buffer in self._outputs]
-        return [_copy(cupy.empty(each.shape, each.dtype), arrays[each], stream) for each in self._outputs]
+        if results is not lent:
+            _copy(zip(results, lent, strict=True), stream)
+        return results
 
 
 def _launch_fused(task: Fused, addresses: Sequence[int]) -> None:
     packed = np.array(addresses, np.uint64).tobytes() + task.numbers.tobytes()
     argument = np.frombuffer(packed, np.dtype([("words", np.uint64, (len(packed) // 8,))]))
-    _kernel(task.source)(task.grid, task.block, (argument,))
+    _KERNELS[task.source](task.grid, task.block, (argument,))
 
 
-def _copy(target: Any, source: Any, stream: Any) -> Any:
-    if not source.flags.c_contiguous:
-        target[...] = source
-    elif source.size:
-        runtime.memcpyAsync(target.data.ptr, source.data.ptr, source.nbytes, runtime.memcpyDeviceToDevice, stream.ptr)
-    return target
+def _copy(pairs: Iterable[tuple[Any, Any]], stream: Any) -> None:
+    """Copy each (target, source). A loop's body has dozens, and to start a small copy takes longer than to make it."""
+    small: list[tuple[int, int, int]] = []
+    large: list[tuple[int, int, int]] = []
+    for target, source in pairs:
+        if not source.flags.c_contiguous:
+            target[...] = source
+        elif size := source.nbytes:
+            (small if size <= _SMALL_COPY_BYTES else large).append((target.data.ptr, source.data.ptr, size))
+    if len(small) >= _COPIES_WORTH_A_KERNEL:
+        routines.copy_all(small)
+        small = []
+    for copy in small + large:
+        runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)

@@ -52,8 +52,25 @@ __device__ __forceinline__ void copy_item(char* to, const char* from, Long size)
   else for (int word = 0; word < size / 8; word++) ((Long*)to)[word] = ((const Long*)from)[word];
 }
 
+struct Copies {
+  struct { char* to; const char* from; Long size; } each[MAX_COPIES];
+};
+
+// A row of blocks for each copy.
+extern "C" __global__ void copy_all(const Copies copies) {
+  char* to = copies.each[blockIdx.y].to;
+  const char* from = copies.each[blockIdx.y].from;
+  Long size = copies.each[blockIdx.y].size;
+  if (((Word)to | (Word)from | size) % 4) {
+    EACH(i, size) to[i] = from[i];
+  } else {
+    EACH(i, size / 4) ((int*)to)[i] = ((const int*)from)[i];
+  }
+}
+
 // One block.
-extern "C" __global__ void require(Failure* failure, Long check, View ok, View values, Long count) {
+extern "C" __global__ void __launch_bounds__(512) require(Failure* failure, Long check, View ok, View values,
+                                                          Long count) {
   __shared__ Word first;
   if (threadIdx.x == 0) first = count;
   __syncthreads();

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
@@ -16,10 +17,12 @@ MAX_RANK = 8
 _VIEW = np.dtype([("words", np.int64, 4 + 2 * MAX_RANK)])
 _THREADS = 256
 _MAX_BLOCKS = 1 << 16
+_MAX_COPIES = 32  # in one launch
+_COPIES = np.dtype([("words", np.int64, 3 * _MAX_COPIES)])
 
 
 @functools.cache
-def kernel(name: str) -> Any:
+def _kernel(name: str) -> Any:
     """One of the kernels. CuPy compiles it, caches it on disk, and loads it for each device."""
     constants = {
         "ROUNDS": PHILOX_ROUNDS,
@@ -27,7 +30,14 @@ def kernel(name: str) -> Any:
         **{f"KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
     }
     macros = "".join(f"#define PHILOX_{macro} {value}\n" for macro, value in constants.items())
+    macros += f"#define MAX_COPIES {_MAX_COPIES}\n"
     return cupy.RawKernel(macros + (resources.files(__package__) / "routines.cu").read_text(), name)
+
+
+def load() -> None:
+    """Load the kernels on the current device now, rather than at their first launch."""
+    for name in ("require", "philox", "take", "scatter", "scatter_in_order"):
+        _kernel(name).compile()
 
 
 def _argument(value: Strided | int) -> Any:
@@ -44,11 +54,21 @@ def _argument(value: Strided | int) -> Any:
 
 def _launch(name: str, blocks: int, threads: int, *arguments: Strided | int) -> None:
     if blocks:
-        kernel(name)((min(blocks, _MAX_BLOCKS),), (threads,), tuple(map(_argument, arguments)))
+        _kernel(name)((min(blocks, _MAX_BLOCKS),), (threads,), tuple(map(_argument, arguments)))
 
 
 def _launch_for_each(name: str, count: int, *arguments: Strided | int) -> None:
     _launch(name, -(-count // _THREADS), _THREADS, *arguments)
+
+
+def copy_all(copies: Sequence[tuple[int, int, int]]) -> None:
+    """Make some copies within the device, each given as its target, source and bytes, in few launches."""
+    for start in range(0, len(copies), _MAX_COPIES):
+        batch = copies[start : start + _MAX_COPIES]
+        words = np.zeros((_MAX_COPIES, 3), np.int64)
+        words[: len(batch)] = batch
+        blocks = -(-max(size for _, _, size in batch) // (16 * _THREADS))
+        _kernel("copy_all")((blocks, len(batch)), (_THREADS,), (words.ravel().view(_COPIES),))
 
 
 def require(failure: int, check: int, ok: Strided, values: Strided) -> None:

@@ -46,7 +46,8 @@ class Kernel:
     def __init__(self, module: Module, name: str) -> None:
         self.module = module
         self.name = name
-        self.export = _Export.in_dll(ctypes.CDLL(module.source.build(name)), "host_cuda_kernel")
+        library, symbol = module.source.build(name)
+        self.export = _Export.in_dll(ctypes.CDLL(library), symbol)
         self.parameters = [tuple(parameter) for parameter in self.export.parameters[: self.export.count]]
 
 
@@ -69,7 +70,7 @@ class KernelApi:
     def compile_module(
         self, text: str, options: tuple[str, ...] = (), *, name_expressions: Sequence[str] | None = None, **settings
     ) -> object:
-        """Replaces cupy.cuda.compiler._compile_module_with_cache. g++ runs later, for each kernel that is asked for."""
+        """Replaces cupy.cuda.compiler._compile_module_with_cache. g++ runs later, when a kernel is asked for."""
         from cupy.cuda import compiler, function
 
         if settings.get("backend", "nvrtc") != "nvrtc" or settings.get("jitify") or settings.get("to_ltoir"):

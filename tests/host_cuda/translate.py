@@ -24,6 +24,7 @@ _FLAGS = (
 _CHECKS = ("-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error")
 _DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\w+\)\s*)?([^;]+?)\s*\b(\w+)\s*\[\s*\]\s*;")
 _DEVICE_VARIABLE = re.compile(r"^\s*(?:static\s+)?__device__\s+(?!const\b|constexpr\b)[\w\s*\[\]]+[;=](?![=(])", re.M)
+_PLAIN_KERNEL = re.compile(r'^extern "C" __global__ void (?:__launch_bounds__\(\d+\) )?(\w+)\(', re.M)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,15 +40,30 @@ class Source:
         """Whether it is a RawKernel or RawModule, as opposed to a kernel that CuPy generates."""
         return not self.text.startswith(_COMPLEX + _CUPY_HEADERS)
 
-    def build(self, name: str) -> Path:
-        """The library that exports kernel `name` as `host_cuda_kernel`."""
+    def build(self, name: str) -> tuple[Path, str]:
+        """The library that exports kernel `name`, and the symbol. A raw module's plain kernels share one build."""
+        if name in self._plain_kernels:
+            return self._shared_library, f"host_cuda_kernel{self._plain_kernels.index(name)}"
+        return self._library([name]), "host_cuda_kernel0"
+
+    @functools.cached_property
+    def _plain_kernels(self) -> list[str]:
+        return _PLAIN_KERNEL.findall(self.text) if self.is_raw else []
+
+    @functools.cached_property
+    def _shared_library(self) -> Path:
+        return self._library(self._plain_kernels)
+
+    def _library(self, names: list[str]) -> Path:
         prelude, body = self._split()
         if self.is_raw and _DEVICE_VARIABLE.search(body):
-            raise HostCudaError("__device__ variables are not emulated, since each kernel is built on its own")
+            raise HostCudaError("__device__ variables are not emulated, since a kernel may be built on its own")
         body = _DYNAMIC_SHARED.sub(r"\1* \2 = (\1*)host_cuda::dynamic_shared;", body)
-        # CUDA finds a kernel by its plain name only if that is not mangled.
-        linkage = "" if name in self.name_expressions else f'extern "C" decltype({name}) {name};\n'
-        text = f'{self._macros()}#line 1 "{name}"\n{body}\n{linkage}HOST_CUDA_EXPORT({name})\n'
+        text = f'{self._macros()}#line 1 "{names[0]}"\n{body}\n'
+        for number, name in enumerate(names):
+            # CUDA finds a kernel by its plain name only if that is not mangled.
+            linkage = "" if name in self.name_expressions else f'extern "C" decltype({name}) {name};\n'
+            text += f"{linkage}HOST_CUDA_EXPORT(host_cuda_kernel{number}, {name})\n"
         flags = [*_FLAGS, *(_CHECKS if self.is_raw else ()), *_cupy_flags()]
         return build_kernel(prelude, text, flags)
 

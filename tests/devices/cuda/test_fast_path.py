@@ -178,3 +178,24 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
             assert sess.run(y, {x: 2 * np.eye(2)}).tolist() == [[4, 0], [0, 4]]
             assert warm_counts(simulator, sess, y, {x: np.eye(2)}).graph_launches == 0
     assert ["op by op" in message for message in caplog.messages] == [True]
+
+
+def test_each_turn_of_a_recurrent_network_is_one_graph_each_way(simulator, sess):
+    x, turns = tf.placeholder(tf.float32, [None, None, 3]), 6
+    _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.BasicLSTMCell(4), x, dtype=tf.float32)
+    step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state.h))
+    short, long = (warm_counts(simulator, sess, step, {x: np.ones((2, size, 3))}) for size in (2, 2 + turns))
+    assert long.graph_launches - short.graph_launches == 2 * turns
+    assert long.kernel_launches + long.device_copies - short.kernel_launches - short.device_copies <= 6 * turns
+    assert (long.uploads, long.synchronizations) == (1, 1)
+
+
+@on_real_gpus_too
+def test_many_values_of_odd_sizes_pass_between_graphs(sess):
+    x = tf.placeholder(tf.uint8, [None])
+    sizes = [*range(1, 40), 9001]
+    parts = [x[:size] + 1 for size in sizes]
+    with tf.control_dependencies([tf.py_func(lambda _: None, [tf.reduce_max(tf.concat(parts, 0))], [])]):
+        doubled = [part * 2 for part in parts]
+    values = np.arange(9001, dtype="int32").astype("uint8")
+    np.testing.assert_equal(sess.run(doubled, {x: values}), [(values[:size] + 1) * 2 for size in sizes])

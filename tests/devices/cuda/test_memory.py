@@ -75,7 +75,8 @@ def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, a
         with pytest.raises(tf.errors.ResourceExhaustedError) as raised:
             sess.run(hungry, {size: 25 * MIB})
         assert "allocating 104,857,600 bytes" in raised.value.message
-        assert "the cap is 67,108," in raised.value.message
+        assert f"the cap is {sess.list_devices()[1].memory_limit:,} bytes" in raised.value.message
+        assert 63 * MIB < sess.list_devices()[1].memory_limit <= 64 * MIB  # CUDA's total is a little below NVML's
         assert f"node '{raised.value.op.name}'" in raised.value.message
         assert held().expected <= 64 + SLACK
         assert sess.run(hungry, {size: 3}).tolist() == [4, 4, 4]
@@ -123,3 +124,13 @@ def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch):
         for _ in range(2):
             assert sess.run(total, {x: np.ones(x.shape)}) == 1.5
             assert sess.run(first, {other: np.ones(other.shape)}) == -1
+
+
+def test_an_update_is_not_repeated_when_a_graphs_results_do_not_fit(session, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    count, x = tf.Variable(0.0), tf.placeholder(tf.float32, [])
+    large = tf.tile([tf.assign_add(count, x)], [MIB + MIB // 4])
+    first = tf.negative(tf.cast(large, tf.float16)[0])  # float16 is never compiled, so `large` must leave the arena
+    with session(9) as sess:
+        sess.run(count.initializer)
+        assert [sess.run(first, {x: 1}), sess.run(count)] == [-1, 1]

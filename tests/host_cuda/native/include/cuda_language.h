@@ -78,6 +78,6 @@ constexpr Kernel describe(void (*)(A...)) {
 
 }  // namespace host_cuda
 
-#define HOST_CUDA_EXPORT(...)                                                           \
-  extern "C" [[gnu::externally_visible]] constexpr host_cuda::Kernel host_cuda_kernel = \
+#define HOST_CUDA_EXPORT(symbol, ...)                                         \
+  extern "C" [[gnu::externally_visible]] constexpr host_cuda::Kernel symbol = \
       host_cuda::describe<&__VA_ARGS__>(&__VA_ARGS__);

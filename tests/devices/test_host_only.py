@@ -1,0 +1,20 @@
+from gpugraph.devices.kernels import KERNELS
+from gpugraph.framework import dtypes
+from gpugraph.framework.op_def import OP_DEFS
+from tests.processes import ROOT
+
+CALLBACKS = {"Assert", "Print", "PyFunc", "PyFuncStateless"}
+
+
+def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
+    manual = (ROOT / "docs" / "devices.md").read_text(encoding="utf-8")
+    (row,) = [line for line in manual.splitlines() if line.startswith("| Numbers without a GPU kernel")]
+    families, host_types = row.split("|")[1].split("`")[1::2], (dtypes.string, dtypes.resource, dtypes.variant)
+    on_numbers = {
+        name
+        for name, definition in OP_DEFS.items()
+        if definition.host or getattr(KERNELS.get(definition.kernel or name), "host_only", False)
+        if not any(arg.dtype in host_types for arg in definition.inputs + definition.outputs)
+    }
+    assert [name for name in on_numbers - CALLBACKS if not any(family in name for family in families)] == []
+    assert all(any(family in name for name in on_numbers) for family in families)
