@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .cpu import arrays
 from .kernels import KERNELS
+from .kernels.random import Stream, new_stream
 
 
 def has_kernel(op: str) -> bool:
@@ -29,3 +30,10 @@ def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any])
             return as_outputs(KERNELS[op].bind(arrays, attrs)(*inputs))
     except Exception:
         return None
+
+
+def random_words(seed: int, seed2: int) -> Iterator[int]:
+    """The endless 32-bit words of TensorFlow's stream for two seeds. Two zeros give a new stream each time."""
+    state, blocks = new_stream(arrays), 256
+    while True:
+        yield from Stream(arrays, state, seed, seed2, blocks).words(4 * blocks).reshape(-1).tolist()
