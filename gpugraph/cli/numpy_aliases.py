@@ -1,6 +1,10 @@
 """Names that NumPy had in TF1's day and has removed since."""
 
+import ctypes
+import functools
+import gc
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +16,30 @@ def _asfarray(a: Any, dtype: Any = np.float64) -> np.ndarray:
 
 def _in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> np.ndarray:
     return np.isin(ar1, ar2, assume_unique, invert).ravel()
+
+
+def _with_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(reshape)
+    def wrapper(a: Any, *args: Any, **kwargs: Any) -> Any:
+        shape = (kwargs.pop("newshape"),) if "newshape" in kwargs else ()
+        return reshape(a, *shape, *args, **kwargs)
+
+    return wrapper
+
+
+def _with_binary_mode(fromstring: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(fromstring)
+    def wrapper(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
+        return fromstring(string, dtype, count, sep=sep) if sep else np.frombuffer(string, dtype, count).copy()
+
+    return wrapper
+
+
+def _add_method(builtin_type: type, name: str, method: Callable[..., Any]) -> None:
+    """A built-in type refuses `setattr`, so this writes to the dict behind its `__dict__`."""
+    (attributes,) = gc.get_referents(vars(builtin_type))
+    attributes.setdefault(name, method)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(builtin_type))
 
 
 _REMOVED: dict[str, Any] = {
@@ -50,6 +78,9 @@ _REMOVED: dict[str, Any] = {
 
 
 def restore_numpy_aliases() -> None:
-    """Adds to `numpy` those of the names that the installed version lacks."""
+    """Adds to `numpy` the names that it lacks, `reshape(newshape=)`, binary `fromstring` and arrays' `tostring`."""
     for name, value in _REMOVED.items():
         vars(np).setdefault(name, value)
+    vars(np).update(reshape=_with_newshape(np.reshape), fromstring=_with_binary_mode(np.fromstring))
+    for array_type in (np.ndarray, np.generic):
+        _add_method(array_type, "tostring", lambda array, order="C": array.tobytes(order))

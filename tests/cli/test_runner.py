@@ -96,3 +96,14 @@ def test_help_and_version(capsys):
 def test_a_subcommand_gets_its_arguments_and_sets_the_status(monkeypatch):
     monkeypatch.setitem(sys.modules, "gpugraph.cli.selftest", types.SimpleNamespace(main=len))
     assert cli.main(["selftest", "a", "b", "c"]) == 3
+
+
+def test_old_numpy_calls_work(tmp_path):
+    (tmp_path / "old.py").write_text(
+        "import numpy as np\n"
+        "pixels = np.fromstring(np.arange(4, dtype=np.uint8).tostring(), np.uint8)\n"
+        "pixels += 1\n"
+        "print(np.reshape(pixels, newshape=(2, 2)).tolist(), np.reshape(pixels, -1), np.fromstring('5 6', sep=' '))"
+    )
+    process = python("-m", "gpugraph", "old.py", cwd=tmp_path)
+    assert process.stdout == "[[1, 2], [3, 4]] [1 2 3 4] [5. 6.]\n", process.stderr
