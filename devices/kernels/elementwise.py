@@ -224,3 +224,10 @@ def broadcast_gradient_args(xp: Namespace, s0: np.ndarray, s1: np.ndarray) -> li
     broadcast_shape(a, b)
     pairs = list(zip_longest(a[::-1], b[::-1], fillvalue=1))[::-1]
     return [np.array([axis for axis, pair in enumerate(pairs) if pair[side] == 1], s0.dtype) for side in (0, 1)]
+
+
+@kernel("ClipByValue")
+def clip_by_value(xp: Namespace, x: Array, low: Array, high: Array) -> Array:
+    if low.shape not in ((), x.shape) or high.shape not in ((), x.shape):
+        raise ValueError("clip_value_min and clip_value_max must be either of the same shape as input, or a scalar.")
+    return xp.maximum(xp.minimum(x, high), low)

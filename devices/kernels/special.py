@@ -34,7 +34,7 @@ def erfc(xp: Namespace, x: Array) -> Array:
     return xp.where(x > 2, xp.exp(-x * x) / (math.sqrt(math.pi) * fraction), 1 - xp.erf(x))
 
 
-def _log_gamma(xp: Namespace, x: Array) -> Array:
+def log_gamma(xp: Namespace, x: Array) -> Array:
     """For positive `x`, by Stirling's series."""
     z = x + _STEPS
     series = sum(b / (2 * k * (2 * k - 1)) * (1 / z) ** (2 * k - 1) for k, b in enumerate(_BERNOULLI, 1))
@@ -44,7 +44,7 @@ def _log_gamma(xp: Namespace, x: Array) -> Array:
 
 @_in_double("Lgamma")
 def lgamma(xp: Namespace, x: Array) -> Array:
-    value = _log_gamma(xp, xp.where(x > 0, x, 1 - x))
+    value = log_gamma(xp, xp.where(x > 0, x, 1 - x))
     reflected = xp.log(math.pi / abs(xp.sin(math.pi * (x - xp.rint(x))))) - value
     return xp.where(xp.isinf(x), math.inf, xp.where(x > 0, value, reflected))
 
@@ -77,6 +77,6 @@ def _hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
 @binary("Polygamma")
 def polygamma(xp: Namespace, a: Array, x: Array) -> Array:
     order, at = a.astype(np.float64), x.astype(np.float64)
-    higher = (2 * (order % 2) - 1) * xp.exp(_log_gamma(xp, order + 1)) * _hurwitz_zeta(xp, order + 1, at)
+    higher = (2 * (order % 2) - 1) * xp.exp(log_gamma(xp, order + 1)) * _hurwitz_zeta(xp, order + 1, at)
     value = xp.where(order == 0, _digamma(xp, at), higher)
     return xp.where(order == xp.rint(order), value, math.nan).astype(x.dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import register_tensor_conversion_function
+from gpugraph.framework.conversion import convert_to_tensor, register_tensor_conversion_function
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
@@ -76,3 +76,11 @@ def _dense(value: IndexedSlices, dtype: Any = None, name: str | None = None, as_
 
 
 register_tensor_conversion_function(IndexedSlices, _dense)
+
+
+def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """IndexedSlices as they are, and anything else as a Tensor."""
+    if not isinstance(value, IndexedSlices):
+        return convert_to_tensor(value, dtype, name)
+    convert_to_tensor(value.values, dtype)  # checks the dtype
+    return value

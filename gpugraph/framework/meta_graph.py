@@ -7,36 +7,23 @@ import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, get_args
-
-import numpy as np
+from typing import Any
 
 from gpugraph.formats import protos
 from gpugraph.formats.messages import read_message
 from gpugraph.framework import errors
-from gpugraph.framework.attrs import attr_to_proto
+from gpugraph.framework.attrs import attr_to_proto, op_def_proto
 from gpugraph.framework.collection_protos import PROTO_FUNCTIONS, prepend_name_scope, strip_name_scope
-from gpugraph.framework.dtypes import DType
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.importer import import_graph_def, undone_on_failure
 from gpugraph.framework.node_defs import MalformedGraphError, parse_source
-from gpugraph.framework.op_def import OP_DEFS, REQUIRED, Arg, OpDef
+from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
-from gpugraph.framework.tensor_shape import TensorShape
 
 _UNBOUND_PREFIX = "$unbound_inputs_"
 _UNBOUND_KEY = "unbound_inputs"
-_KIND_NAMES: dict[type, str] = {
-    int: "int",
-    float: "float",
-    bool: "bool",
-    str: "string",
-    DType: "type",
-    TensorShape: "shape",
-    np.ndarray: "tensor",
-}
 
 _log = logging.getLogger("tensorflow")
 
@@ -48,31 +35,8 @@ def bare_meta_graph(graph_def: Any, meta_info_def: Any = None) -> Any:
     info.tensorflow_version, info.tensorflow_git_version = "1.15.5", "gpugraph"
     if not info.stripped_op_list.op:
         used = {node.op for node in graph_def.node} & OP_DEFS.keys()
-        info.stripped_op_list.op.extend(_op_def_proto(OP_DEFS[op_type]) for op_type in sorted(used))
+        info.stripped_op_list.op.extend(op_def_proto(OP_DEFS[op_type]) for op_type in sorted(used))
     return meta_graph
-
-
-def _op_def_proto(definition: OpDef) -> Any:
-    def argument(arg: Arg) -> dict[str, Any]:
-        kind = "type_list_attr" if arg.is_list and not arg.length_attr else "type_attr"
-        dtype = {"type": arg.dtype.as_datatype_enum} if arg.dtype else {kind: arg.type_attr}
-        return {"name": arg.name, "number_attr": arg.length_attr, "is_ref": arg.is_ref, **dtype}
-
-    proto = protos.OpDef(
-        name=definition.name,
-        input_arg=map(argument, definition.inputs),
-        output_arg=map(argument, definition.outputs),
-        is_stateful=definition.stateful,
-    )
-    for name, attr in definition.attrs.items():
-        items = get_args(attr.kind)
-        proto.attr.add(
-            name=name,
-            type=f"list({_KIND_NAMES[items[0]]})" if items else _KIND_NAMES[attr.kind],
-            default_value=None if attr.default is REQUIRED else attr_to_proto(attr.default),
-            allowed_values=attr_to_proto(sorted(attr.allowed, key=str)) if attr.allowed else None,
-        )
-    return proto
 
 
 def strip_defaults(meta_graph: Any) -> None:

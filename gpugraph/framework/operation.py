@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import linecache
 import os
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.formats import protos
-from gpugraph.framework.attrs import attr_to_proto, wire_value
+from gpugraph.framework.attrs import attr_to_proto, op_def_proto, wire_value
 from gpugraph.framework.defaults import session_for
 from gpugraph.framework.dtypes import as_ref
 from gpugraph.framework.op_def import OpDef
@@ -66,6 +67,16 @@ class Operation:
         inputs += [f"^{op.name}" for op in self._control_inputs]
         attrs = {name: attr_to_proto(value) for name, value in self.attrs.items()}
         return protos.NodeDef(name=self.name, op=self.type, input=inputs, device=self.device, attr=attrs)
+
+    @property
+    def op_def(self) -> Any:
+        """This operation's type as an OpDef."""
+        return op_def_proto(self._definition)
+
+    @property
+    def traceback(self) -> tuple[tuple[str, int, str, str], ...]:
+        """Where the program built this operation. Only that one frame is kept, and not its function's name."""
+        return ((*self._built_at, "", linecache.getline(*self._built_at).strip()),)
 
     def values(self) -> tuple[Tensor, ...]:
         """The outputs."""

@@ -85,3 +85,8 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
 def get_collection_ref(key: Any) -> list[Any]:
     """A collection of the default graph itself, to be changed in place."""
     return get_default_graph().get_collection_ref(key)
+
+
+def op_scope(values: Any, name: str | None, default_name: str | None = None) -> name_scope:
+    """`name_scope`, in the old order of arguments."""
+    return name_scope(name, default_name, values)

@@ -281,3 +281,23 @@ def bracketed(shape: TensorShape) -> str:
 
 UNKNOWN = TensorShape(None)
 SCALAR = TensorShape(())
+
+
+def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """One dimension of a shape, which is unknown if the rank is."""
+    return shape[index]
+
+
+def scalar() -> TensorShape:
+    """The shape of a scalar."""
+    return TensorShape([])
+
+
+def vector(length: Any) -> TensorShape:
+    """The shape of a vector."""
+    return TensorShape([length])
+
+
+def matrix(rows: Any, cols: Any) -> TensorShape:
+    """The shape of a matrix."""
+    return TensorShape([rows, cols])

@@ -25,6 +25,7 @@ from gpugraph.ops import (
 )
 from gpugraph.ops.elementary import sqrt
 from gpugraph.ops.gathering import gather
+from gpugraph.variables.partitioned import parts_of
 
 _COMBINERS = {
     "sum": segments.sparse_segment_sum,
@@ -45,7 +46,7 @@ def embedding_lookup(
 
     A list of `params` is one table in parts: "mod" deals the ids out in turn, and "div" in runs.
     """
-    parts = list(params) if isinstance(params, list | tuple) else [params]
+    parts = parts_of(params)
     if params is None or not parts:
         raise ValueError("Need at least one param")
     with name_scope(name, "embedding_lookup", [*parts, ids]) as scope:

@@ -12,16 +12,17 @@ from gpugraph.framework import dtypes, errors
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType
+from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import colocate_with, name_scope
+from gpugraph.framework.scopes import colocate_with, control_dependencies, name_scope
 from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops import reductions, shapes
 from gpugraph.ops.cond import cond
-from gpugraph.ops.core import no_op, with_dependencies
+from gpugraph.ops.core import group, no_op, with_dependencies
 
 Assertion = Callable[..., Operation]
 
@@ -268,3 +269,16 @@ def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
     """Whether each item of `x`, in row-major order, is greater than the one before."""
     with name_scope(name, "is_strictly_increasing", [x]):
         return _is_ordered(x, "Less")
+
+
+def add_check_numerics_ops() -> Operation:
+    """An op that checks every floating tensor of the default graph, so that a run fails at the first NaN or Inf."""
+    checks: list[Tensor] = []
+    for op in get_default_graph().get_operations():
+        for output in op.outputs:
+            if output.dtype.is_floating and not output.dtype._is_ref_dtype:
+                if op._control_context is not None:
+                    raise ValueError(f"add_check_numerics_ops cannot check {op.name}, which is in a branch or a loop.")
+                with control_dependencies(checks):
+                    checks = [check_numerics(output, output.name)]
+    return group(checks)

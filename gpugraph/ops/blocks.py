@@ -70,6 +70,20 @@ def batch_to_space_nd(input: Any, block_shape: Any, crops: Any, name: str | None
     return apply_op("BatchToSpaceND", input, block_shape, crops, name=name)
 
 
+def space_to_batch(
+    input: Any, paddings: Any, block_size: int | None = None, name: str | None = None, block_shape: Any = None
+) -> Tensor:
+    """`space_to_batch_nd` for square blocks of images."""
+    size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
+    return space_to_batch_nd(input, np.array([size, size], np.int64), paddings, name)
+
+
+def batch_to_space(input: Any, crops: Any, block_size: int, name: str | None = None, block_shape: Any = None) -> Tensor:
+    """The inverse of `space_to_batch`."""
+    size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
+    return batch_to_space_nd(input, np.array([size, size], np.int64), crops, name)
+
+
 def space_to_depth(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
     """Images with each square block of pixels made into the channels of one pixel."""
     return apply_op("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)

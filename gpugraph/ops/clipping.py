@@ -8,11 +8,37 @@ from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import REALS
 from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
+from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops import arithmetic, comparisons, core, elementary, filling, joining, reductions, selecting, shapes
 from gpugraph.ops.casts import cast
+from gpugraph.ops.elementwise import unbroadcast
+
+
+def _clip_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    x, low, high = op.inputs
+    zeros = filling.zeros_like(grad)
+    return [
+        selecting.where((x < low) | (x > high), zeros, grad),
+        unbroadcast(selecting.where(x < low, grad, zeros), low, x),
+        unbroadcast(selecting.where(x > high, grad, zeros), high, x),
+    ]
+
+
+# `clip_by_value` builds a minimum and a maximum instead, but some releases of TF wrote this op into their graphs.
+define(
+    "ClipByValue",
+    "t: T, clip_value_min: T, clip_value_max: T",
+    "output: T",
+    {"T": REALS},
+    shape=unchanged_shape,
+    grad=_clip_grad,
+)
 
 
 def _values(t: Any, name: str) -> Tensor:

@@ -95,22 +95,12 @@ def _on_items(function: Callable[[Any], Tensor], keys: Any) -> Any:
     return function(keys)
 
 
-class StaticHashTable:
-    """A table that `initializer` fills once in each Session. Other keys give `default_value`."""
-
-    _shared_name: str | None = None
-
-    def __init__(self, initializer: Any, default_value: Any, name: str | None = None) -> None:
-        self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
-        self.default_value = convert_to_tensor(default_value, self.value_dtype)
-        self.default_value.shape.assert_has_rank(0)
-        dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
-        self.resource_handle = apply_op(
-            "HashTableV2", shared_name=self._shared_name, name=name or "hash_table", **dtypes
-        )
-        self.name = self.resource_handle.op.name.rpartition("/")[2]
-        self.initializer = self.init = initializer.initialize(self)
-        self.initializer.graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, self.initializer)
+class _Table:
+    name: str
+    key_dtype: Any
+    value_dtype: Any
+    default_value: Tensor
+    resource_handle: Tensor
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The value of each key, in a tensor or a SparseTensor."""
@@ -131,6 +121,65 @@ class StaticHashTable:
 
     def _find(self, keys: Any) -> Tensor:
         return apply_op("LookupTableFindV2", self.resource_handle, keys, self.default_value, Tin=self.key_dtype)
+
+
+class StaticHashTable(_Table):
+    """A table that `initializer` fills once in each Session. Other keys give `default_value`."""
+
+    _shared_name: str | None = None
+
+    def __init__(self, initializer: Any, default_value: Any, name: str | None = None) -> None:
+        self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
+        self.default_value = convert_to_tensor(default_value, self.value_dtype)
+        self.default_value.shape.assert_has_rank(0)
+        dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
+        self.resource_handle = apply_op(
+            "HashTableV2", shared_name=self._shared_name, name=name or "hash_table", **dtypes
+        )
+        self.name = self.resource_handle.op.name.rpartition("/")[2]
+        self.initializer = self.init = initializer.initialize(self)
+        self.initializer.graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, self.initializer)
+
+
+class MutableHashTable(_Table):
+    """A table that starts empty and can be changed. Values are scalars or vectors, like `default_value`.
+
+    With `checkpoint`, a Saver that is given no variables saves and restores it too.
+    """
+
+    def __init__(
+        self,
+        key_dtype: Any,
+        value_dtype: Any,
+        default_value: Any,
+        name: str = "MutableHashTable",
+        checkpoint: bool = True,
+    ) -> None:
+        self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
+        self.default_value = convert_to_tensor(default_value, self.value_dtype)
+        shape = self.default_value.shape.with_rank_at_most(1)
+        op_type, attrs = (
+            ("MutableHashTableOfTensorsV2", {"value_shape": shape}) if shape.rank else ("MutableHashTableV2", {})
+        )
+        attrs |= {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype, "use_node_name_sharing": checkpoint}
+        self.resource_handle = apply_op(op_type, name=name, **attrs)
+        self.name = self.resource_handle.op.name.rpartition("/")[2]
+        if checkpoint:
+            keys, values = self.export(f"{self.name}_lookup_table_export_values")
+            self._saved = {f"{name}-keys": keys, f"{name}-values": values}  # by checkpoint key
+            add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self)
+
+    def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
+        """The op that sets the value of each key."""
+        with name_scope(name, f"{self.name}_lookup_table_insert", [self.resource_handle]):
+            keys = convert_to_tensor(keys, self.key_dtype, "keys")
+            values = convert_to_tensor(values, self.value_dtype, "values")
+            return apply_op("LookupTableInsertV2", self.resource_handle, keys, values)
+
+    def remove(self, keys: Any, name: str | None = None) -> Operation:
+        """The op that takes out those of the keys that are present."""
+        with name_scope(name, f"{self.name}_lookup_table_remove", [self.resource_handle]):
+            return apply_op("LookupTableRemoveV2", self.resource_handle, keys, Tin=self.key_dtype)
 
 
 class HashTable(StaticHashTable):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
@@ -16,6 +18,7 @@ from gpugraph.framework.shape_rules import sizes_of_rank, unchanged_shape
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.filling import zeros_like
 
 DEFAULT_GRAPH_SEED = 87654321
 SEED_ATTRS = {"seed": 0, "seed2": 0}
@@ -32,6 +35,10 @@ def _requested_shape(op: Operation) -> TensorShape:
 def _multinomial_shape(op: Operation) -> list[Any]:
     sizes_of_rank(op.inputs[1], 0)
     return [sizes_of_rank(op.inputs[0], 2)[0], constant_value(op.inputs[1])]
+
+
+def _shape_per_parameter(op: Operation) -> TensorShape:
+    return constant_value_as_shape(op.inputs[0]).concatenate(op.inputs[1].shape)
 
 
 for _op_type in ("RandomUniform", "RandomStandardNormal", "TruncatedNormal"):
@@ -60,6 +67,23 @@ define(
     "output: output_dtype",
     {**SEED_ATTRS, "T": REALS, "output_dtype": one_of(INDICES, dtypes.int64)},
     shape=_multinomial_shape,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
+)
+define(
+    "RandomGamma",
+    "shape: S, alpha: T",
+    "output: T",
+    {**SEED_ATTRS, "S": INDICES, "T": FLOATS},
+    shape=_shape_per_parameter,
+    stateful=True,
+)
+define(
+    "RandomPoissonV2",
+    "shape: S, rate: R",
+    "output: dtype",
+    {**SEED_ATTRS, "S": INDICES, "R": one_of(REALS, dtypes.float64), "dtype": one_of(REALS, dtypes.int64)},
+    shape=_shape_per_parameter,
     grad=NOT_DIFFERENTIABLE,
     stateful=True,
 )
@@ -143,6 +167,32 @@ def truncated_normal(
 ) -> Tensor:
     """Normally distributed values, drawn again until they lie within two standard deviations of the mean."""
     return _scaled_normal("TruncatedNormal", shape, mean, stddev, dtype, seed, name or "truncated_normal")
+
+
+def random_gamma(
+    shape: Any,
+    alpha: Any,
+    beta: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`shape` values from each gamma distribution of shape `alpha` and rate `beta`. `alpha` has no gradient rule."""
+    with name_scope(name, "random_gamma", [shape, alpha, beta]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        values = apply_op("RandomGamma", shape, alpha + zeros_like(beta), **seed_attrs(seed)) / beta
+        return apply_op("Maximum", np.finfo(alpha.dtype.as_numpy_dtype).tiny, values)
+
+
+def random_poisson(
+    lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """`shape` counts from each Poisson distribution of mean `lam`."""
+    with name_scope(name, "random_poisson", [lam, shape]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        return apply_op("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
 
 
 def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:

@@ -248,3 +248,21 @@ def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None)
         indices = joining.concat([x.indices[:, :-1], casts.cast(x.values, int64)[:, None]], 1)
         shape = joining.concat([x.dense_shape[:-1], [casts.cast(vocab_size, int64)]], 0)
         return sparse_to_dense(indices, shape, True, False, validate_indices=False, name=scope)
+
+
+def sparse_slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+    """The items in a box, with their indices counted from its corner."""
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseSlice", x._components()):
+        start = convert_to_tensor(start, int64)
+        stop = apply_op("Minimum", start + convert_to_tensor(size, int64), x.dense_shape)
+        kept = sparse_retain(x, apply_op("All", (x.indices >= start) & (x.indices < stop), 1))
+        return SparseTensor(kept.indices - start, kept.values, apply_op("Maximum", stop - start, 0))
+
+
+def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
+    """The items of `tensor` that are not zero."""
+    with name_scope(name, "dense_to_sparse", [tensor]):
+        tensor = convert_to_tensor(tensor)
+        indices = selecting.where(apply_op("NotEqual", tensor, filling.zeros_like(tensor)))
+        return SparseTensor(indices, gathering.gather_nd(tensor, indices), shapes.shape(tensor, out_type=int64))

@@ -1,4 +1,4 @@
-"""The ops on hash tables, which live in a Session and are filled once."""
+"""The ops on hash tables, which live in a Session."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from gpugraph.devices import FailedPrecondition
-from gpugraph.devices.kernels.strings import encoded, mapped, parsed_number
+from gpugraph.devices.kernels.strings import encoded, parsed_number
 from gpugraph.framework.dtypes import ANY, array_dtype
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.ops.strings import path_in
 
 # What a text file's key or value can be, besides the number of a column.
@@ -22,6 +23,8 @@ WHOLE_LINE, LINE_NUMBER = -2, -1
 
 
 class _Table:
+    value_shape: tuple[int, ...] = ()
+
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype) -> None:
         self.dtypes = key_dtype, value_dtype
         self._items: dict[Any, Any] | None = None
@@ -51,17 +54,37 @@ class _Table:
             raise ValueError("The table maps {} to {}, not {} to {}".format(*self.dtypes, keys.dtype, values.dtype))
 
 
+class _MutableTable(_Table):
+    def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...] = ()) -> None:
+        super().__init__(key_dtype, value_dtype)
+        self.value_shape, self._items = value_shape, {}
+
+    def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        self._items = dict(pairs)
+
+
 def _open(op: Operation, resources: dict[Any, Any]) -> Callable[[], np.ndarray]:
-    key = _Table, op.attrs["container"], op.attrs["shared_name"] or op.name
+    kind: Any = _Table if op.type == "HashTableV2" else _MutableTable
+    key = kind, op.attrs["container"], op.attrs["shared_name"] or op.name
     dtypes = array_dtype(op.attrs["key_dtype"]), array_dtype(op.attrs["value_dtype"])
-    return lambda: np.array(resources.get(key) or resources.setdefault(key, _Table(*dtypes)), object)
+    shape = [tuple(op.attrs["value_shape"].as_list())] if "value_shape" in op.attrs else []
+    return lambda: np.array(resources.get(key) or resources.setdefault(key, kind(*dtypes, *shape)), object)
+
+
+def _pairs(table: _Table, keys: np.ndarray, values: np.ndarray) -> Iterable[tuple[Any, Any]]:
+    table.check(keys, values)
+    if keys.shape + table.value_shape != values.shape:
+        raise ValueError(f"Expected shape {list(keys.shape + table.value_shape)} for value, got {list(values.shape)}")
+    return zip(keys.reshape(-1).tolist(), values.reshape(keys.size, *table.value_shape).tolist(), strict=True)
 
 
 def _import(op: Operation, table: _Table, keys: np.ndarray, values: np.ndarray) -> None:
-    table.check(keys, values)
-    if keys.shape != values.shape:
-        raise ValueError(f"Expected shape {list(keys.shape)} for value, got {list(values.shape)}")
-    table.fill(zip(keys.reshape(-1).tolist(), values.reshape(-1).tolist(), strict=True))
+    table.fill(_pairs(table, keys, values))
+
+
+def _remove(op: Operation, table: _Table, keys: np.ndarray) -> None:
+    for key in keys.reshape(-1).tolist():
+        table.items().pop(key, None)
 
 
 def _read_pairs(op: Operation, table: _Table, filename: np.ndarray) -> Iterator[tuple[Any, ...]]:
@@ -88,13 +111,19 @@ def _read_pairs(op: Operation, table: _Table, filename: np.ndarray) -> Iterator[
 
 def _find(op: Operation, table: _Table, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
     table.check(keys, default)
-    items, missing = table.items(), default.item()
-    return mapped(lambda key: items.get(key, missing), keys, dtype=default.dtype)
+    items, missing = table.items(), default.tolist()
+    found = [items.get(key, missing) for key in keys.reshape(-1).tolist()]
+    return np.array(found, default.dtype).reshape(keys.shape + table.value_shape)
 
 
 def _export(op: Operation, table: _Table) -> list[np.ndarray]:
     items = table.items()
-    return [np.array(list(items), table.dtypes[0]), np.array(list(items.values()), table.dtypes[1])]
+    values = np.array(list(items.values()), table.dtypes[1]).reshape(len(items), *table.value_shape)
+    return [np.array(list(items), table.dtypes[0]), values]
+
+
+def _value_shape(op: Operation) -> TensorShape:
+    return op.inputs[0].op.attrs.get("value_shape", TensorShape([]))
 
 
 def _define(
@@ -109,17 +138,23 @@ def _define(
     define(op_type, f"table_handle: resource, {inputs}", outputs, attrs, host=lambda op, _: partial(run, op), **rules)
 
 
-define(
-    "HashTableV2",
-    "",
-    "table_handle: resource",
-    {"container": "", "shared_name": "", "use_node_name_sharing": False, "key_dtype": ANY, "value_dtype": ANY},
-    shape=scalar_shape,
-    stateful=True,
-    host=_open,
-)
+_TABLE = {"container": "", "shared_name": "", "use_node_name_sharing": False, "key_dtype": ANY, "value_dtype": ANY}
+for _op_type, _attrs in (
+    ("HashTableV2", _TABLE),
+    ("MutableHashTableV2", _TABLE),
+    ("MutableHashTableOfTensorsV2", {**_TABLE, "value_shape": TensorShape([])}),
+):
+    define(_op_type, "", "table_handle: resource", _attrs, shape=scalar_shape, stateful=True, host=_open)
 _TYPES = {"Tin": ANY, "Tout": ANY}
 _define("LookupTableImportV2", "keys: Tin, values: Tout", "", _TYPES, _import)
+_define(
+    "LookupTableInsertV2",
+    "keys: Tin, values: Tout",
+    "",
+    _TYPES,
+    lambda op, table, keys, values: table.items().update(_pairs(table, keys, values)),
+)
+_define("LookupTableRemoveV2", "keys: Tin", "", {"Tin": ANY}, _remove)
 _define("InitializeTableV2", "keys: Tkey, values: Tval", "", {"Tkey": ANY, "Tval": ANY}, _import)
 _define(
     "InitializeTableFromTextFileV2",
@@ -129,7 +164,12 @@ _define(
     lambda op, table, filename: table.fill(_read_pairs(op, table, filename)),
 )
 _define(
-    "LookupTableFindV2", "keys: Tin, default_value: Tout", "values: Tout", _TYPES, _find, lambda op: op.inputs[1].shape
+    "LookupTableFindV2",
+    "keys: Tin, default_value: Tout",
+    "values: Tout",
+    _TYPES,
+    _find,
+    lambda op: op.inputs[1].shape.concatenate(_value_shape(op)),
 )
 _define("LookupTableSizeV2", "", "size: int64", None, lambda op, table: np.array(table.size(), np.int64), scalar_shape)
 _define(
@@ -138,5 +178,5 @@ _define(
     "keys: Tkeys, values: Tvalues",
     {"Tkeys": ANY, "Tvalues": ANY},
     _export,
-    lambda op: [[None], [None]],
+    lambda op: [[None], [None, *_value_shape(op)]],
 )

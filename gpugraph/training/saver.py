@@ -19,6 +19,7 @@ from gpugraph.framework.collection_protos import prepend_name_scope, register_pr
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import get_collection
 from gpugraph.session.session import Session
 from gpugraph.training import saver_runs
 from gpugraph.training.checkpoint_files import checkpoint_exists, get_checkpoint_mtimes
@@ -91,7 +92,7 @@ class Saver:
         if self._is_built:
             return
         if self._var_list is None:
-            self._var_list = global_variables()
+            self._var_list = global_variables() + get_collection(GraphKeys.SAVEABLE_OBJECTS)
         if saveables := saveables_of(self._var_list):
             self.saver_def = add_saver_nodes(saveables, **self._node_options)
             self.saver_def.max_to_keep = self._max_to_keep or 0

@@ -16,11 +16,13 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.ops import state
 from gpugraph.ops.checkpoints import Entry
 from gpugraph.ops.core import group, identity, placeholder_with_default, with_dependencies
+from gpugraph.ops.lookup import MutableHashTable
+from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.variable import Variable
 
 
 class Saveable(NamedTuple):
-    """A variable, or a variable op's output, and its place in a checkpoint."""
+    """A variable, a variable op's output, or a table's exported keys or values, and its place in a checkpoint."""
 
     entry: Entry
     variable: Any
@@ -34,27 +36,27 @@ def checkpoint_key(variable: Any) -> str:
 
 def saveables_of(var_list: Mapping[str, Any] | Iterable[Any]) -> list[Saveable]:
     """What a Saver's `var_list` names, sorted by key."""
+    tables: list[MutableHashTable] = []
     if isinstance(var_list, Mapping):
-        named = [(key, _checked(each)) for key, value in var_list.items() for each in _parts(value)]
+        named = [(key, _checked(each)) for key, value in var_list.items() for each in parts_of(value)]
     elif isinstance(var_list, Variable | Tensor | str) or not isinstance(var_list, Iterable):
         raise TypeError(f"Variables to save should be passed in a dict or a list: {var_list!r}")
     else:
-        distinct = {_checked(each).op: each for value in var_list for each in _parts(value)}
+        members = [each for value in var_list for each in parts_of(value)]
+        tables = [each for each in members if isinstance(each, MutableHashTable)]
+        distinct = {_checked(each).op: each for each in members if not isinstance(each, MutableHashTable)}
         named = [(checkpoint_key(each), each) for each in distinct.values()]
     saveables = [Saveable(Entry(key, _slice_spec(each)), each) for key, each in named]
+    saveables += [Saveable(Entry(key), tensor) for table in tables for key, tensor in table._saved.items()]
     saveables.sort(key=lambda each: each.entry.key)
-    seen: set[Entry | Operation] = set()
+    seen: set[Entry | str] = set()
     for entry, variable in saveables:
-        if variable.op in seen:
+        if variable.name in seen:
             raise ValueError(f"The same saveable will be restored with two names: {variable.op.name}")
         if entry in seen:
             raise ValueError(f"At least two variables have the same name: {entry.key}")
-        seen |= {entry, variable.op}
+        seen |= {entry, variable.name}
     return saveables
-
-
-def _parts(value: Any) -> Iterable[Any]:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _checked(variable: Any) -> Any:
@@ -127,7 +129,14 @@ def _save(prefix: Tensor, saveables: Sequence[Saveable]) -> Tensor:
 
 def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name: str) -> Operation:
     assignments = []
-    for (_, variable), value in zip(saveables, add_restore_op(prefix, saveables), strict=True):
+    restored = dict(zip((each.variable for each in saveables), add_restore_op(prefix, saveables), strict=True))
+    for variable, value in restored.items():
+        if (export := variable.op).type == "LookupTableExportV2":
+            if variable is export.outputs[0]:
+                assignments.append(
+                    apply_op("LookupTableImportV2", export.inputs[0], value, restored[export.outputs[1]])
+                )
+            continue
         if reshape:
             shape = variable.shape
             value = apply_op("Reshape", value, shape if shape.is_fully_defined() else apply_op("Shape", variable))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from contextlib import nullcontext
 from typing import Any
 
@@ -46,4 +47,9 @@ def _slot(primary: Any, name: str, colocated: bool, **options: Any) -> Variable:
         colocate_with(primary) if colocated else nullcontext(),
     ):
         scope.set_partitioner(None)
-        return get_variable("", trainable=False, use_resource=use_resource, **options)
+        slot = get_variable("", trainable=False, use_resource=use_resource, **options)
+    if (part := getattr(primary, "_save_slice_info", None)) is not None and slot.shape == primary.shape:
+        # The slots of a partitioned variable's parts are saved as one tensor too.
+        slot._save_slice_info = copy.copy(part)
+        slot._save_slice_info.full_name = slot.op.name.replace(primary.op.name, part.full_name)
+    return slot

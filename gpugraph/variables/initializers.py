@@ -112,18 +112,29 @@ class TruncatedNormal(RandomNormal):
         return random_ops.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
-class UniformUnitScaling(Initializer):
+class _Scaled(Initializer):
+    """Numbers whose spread follows from the shape of the whole variable, even if they fill only a part of it."""
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        whole = shape if partition_info is None else partition_info.full_shape
+        return self._draw(shape, self.dtype if dtype is None else as_dtype(dtype), whole)
+
+    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        raise NotImplementedError
+
+
+class UniformUnitScaling(_Scaled):
     """Uniform numbers with which a product keeps the variance of its input, times `factor`."""
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        limit = math.sqrt(3 / max(math.prod(_sizes(shape)[:-1]), 1)) * self.factor
+    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(_sizes(whole)[:-1]), 1)) * self.factor
         return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
-class VarianceScaling(Initializer):
+class VarianceScaling(_Scaled):
     """Numbers of variance `scale / n`, where `mode` takes for n a unit's inputs, its outputs or their mean."""
 
     def __init__(
@@ -144,8 +155,8 @@ class VarianceScaling(Initializer):
         self.scale, self.mode, self.distribution = scale, mode, distribution
         self.seed, self.dtype = seed, _floating(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        variance = self.scale / _fan(shape, self.mode)
+    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        variance = self.scale / _fan(whole, self.mode)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
             return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
@@ -220,6 +231,13 @@ def lecun_uniform(seed: int | None = None) -> Initializer:
     return VarianceScaling(distribution="uniform", seed=seed)
 
 
+class _ContribScaling(VarianceScaling):
+    """contrib scales each part of a partitioned variable by its own shape."""
+
+    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+        return super()._draw(shape, dtype, shape)
+
+
 def contrib_variance_scaling(
     factor: float = 2.0,
     mode: str = "FAN_IN",
@@ -233,9 +251,9 @@ def contrib_variance_scaling(
     if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
         raise TypeError(f"Unknown mode {mode} [FAN_IN, FAN_OUT, FAN_AVG]")
     if uniform:
-        return VarianceScaling(factor, mode.lower(), "uniform", seed, dtype)
+        return _ContribScaling(factor, mode.lower(), "uniform", seed, dtype)
     # contrib makes up for the truncation with a rounded 1.3 times the variance.
-    return VarianceScaling(factor * 1.3 * _TRUNCATED_STDDEV**2, mode.lower(), seed=seed, dtype=dtype)
+    return _ContribScaling(factor * 1.3 * _TRUNCATED_STDDEV**2, mode.lower(), seed=seed, dtype=dtype)
 
 
 def xavier_initializer(

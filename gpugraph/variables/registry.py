@@ -27,6 +27,7 @@ class Registry:
     def __init__(self) -> None:
         self.by_op: dict[Operation, Any] = {}
         self.shared: dict[str, Any] = {}  # those that `get_variable` made, by name
+        self.partitioned: dict[str, Any] = {}  # those that it made in parts, by the name of the whole
         self.unguarded: dict[Tensor, Tensor] = {}  # from a guarded copy of an initial value to the original
         self.scopes = OpenScopes()
 

@@ -13,9 +13,11 @@ from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collection, colocate_with, init_scope, name_scope
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.ops.slicing import slice_
 from gpugraph.variables.initializers import GlorotUniform, Zeros
+from gpugraph.variables.partitioned import PartitionedVariable, PartitionInfo, parts_of, planned_parts
 from gpugraph.variables.registry import registry
-from gpugraph.variables.scope import get_variable_scope
+from gpugraph.variables.scope import VariableScope, get_variable_scope
 from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
 
@@ -40,8 +42,32 @@ def get_variable(
 
     What is not given comes from the scope. `initializer` is a value, or a function of the shape; by default it is
     Glorot uniform for floats and zeros otherwise. What `regularizer` gives joins the regularization losses.
+    With a `partitioner`, the result is a PartitionedVariable.
     """
-    scope = get_variable_scope()
+    return _get_in(get_variable_scope(), None, **locals())
+
+
+def _get_in(
+    scope: VariableScope,
+    var_store: Any,
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    reuse: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """As `tf.get_variable`, in this scope. A graph has one store of variables, so `var_store` is not consulted."""
     full_name = scope.full_name(name)
     optional = {
         "dtype": dtype,
@@ -52,9 +78,10 @@ def get_variable(
         "use_resource": use_resource,
         "constraint": constraint,
         "custom_getter": custom_getter,
+        "reuse": reuse,
     }
     options = {key: getattr(scope, key) if value is None else value for key, value in optional.items()}
-    options |= {"name": full_name, "shape": shape, "reuse": scope.reuse, "collections": collections}
+    options |= {"name": full_name, "shape": shape, "collections": collections}
     options |= {"validate_shape": validate_shape, "synchronization": synchronization, "aggregation": aggregation}
     options["trainable"] = synchronization != VariableSynchronization.ON_READ if trainable is None else trainable
     with name_scope(None):
@@ -72,6 +99,9 @@ def get_variable(
         if options["constraint"] is None and not _takes(getter, "constraint"):
             del options["constraint"]  # older getters do not list it
         return getter(_shared_variable, **options)
+
+
+VariableScope.get_variable = _get_in  # type: ignore[attr-defined]
 
 
 def get_local_variable(
@@ -112,12 +142,49 @@ def _shared_variable(
     caching_device: Any = None,
     partitioner: Any = None,
     **options: Any,
-) -> Variable:
+) -> Variable | PartitionedVariable:
     """The getter that custom getters wrap. `name` is the full name."""
-    shape, dtype, shared = as_shape(shape), as_dtype(dtype).base_dtype, registry().shared
-    is_value = initializer is not None and not callable(initializer)
-    if partitioner is not None and shape.rank != 0:
-        raise NotImplementedError(f"Partitioned variables are not supported: leave out the partitioner of {name}.")
+    shape, dtype, wholes = as_shape(shape), as_dtype(dtype).base_dtype, registry().partitioned
+    options |= {"regularizer": regularizer, "reuse": reuse, "trainable": trainable, "collections": collections}
+    if name in wholes:
+        return _reused(wholes[name], name, shape, dtype, reuse)
+    if partitioner is None or shape.rank == 0:
+        return _single_variable(name, shape, dtype, initializer, **options)
+    if name in registry().shared:
+        raise ValueError(f"A partitioner was provided, but an unpartitioned version of the variable was found: {name}.")
+    if not shape.is_fully_defined():
+        raise ValueError(
+            f"Shape of a new partitioned variable ({name}) must be fully defined, but instead was {shape}."
+        )
+    axis, plans = planned_parts(name, shape.as_list(), partitioner(shape=shape, dtype=dtype))
+    parts = [_part(f"{name}/part_{index}", plan, dtype, initializer, **options) for index, plan in enumerate(plans)]
+    wholes[name] = PartitionedVariable(name, parts, axis)
+    return wholes[name]
+
+
+def _part(name: str, plan: Any, dtype: DType, initializer: Any, **options: Any) -> Variable:
+    info, shape = PartitionInfo(list(plan.full_shape), list(plan.var_offset)), list(plan.var_shape)
+    if initializer is None or callable(initializer):
+        part = _single_variable(name, as_shape(shape), dtype, initializer, partition_info=info, **options)
+    else:
+        with name_scope(f"{name}/PartitionedInitializer"):
+            value = slice_(convert_to_tensor(initializer, dtype), info.var_offset, shape)
+        part = _single_variable(name, as_shape(None), dtype, value, **options)
+    part._save_slice_info = plan
+    return part
+
+
+def _single_variable(
+    name: str,
+    shape: TensorShape,
+    dtype: DType,
+    initializer: Any,
+    regularizer: Any,
+    reuse: Any,
+    partition_info: PartitionInfo | None = None,
+    **options: Any,
+) -> Variable:
+    shared, is_value = registry().shared, initializer is not None and not callable(initializer)
     if shape.rank is not None and is_value:
         raise ValueError(f"If initializer is a constant, do not specify shape (variable {name}).")
     if name in shared:
@@ -128,10 +195,8 @@ def _shared_variable(
             "Did you mean to set reuse=tf.AUTO_REUSE in VarScope?"
         )
     if not is_value:
-        initializer = _bound(initializer, name, shape, dtype)
-    variable = shared[name] = Variable(
-        initializer, trainable, collections, name=name, dtype=None if is_value else dtype, **options
-    )
+        initializer = _bound(initializer, name, shape, dtype, partition_info)
+    variable = shared[name] = Variable(initializer, name=name, dtype=None if is_value else dtype, **options)
     if regularizer:
         with colocate_with(variable), name_scope(f"{name}/Regularizer/"), init_scope():
             loss = regularizer(variable)
@@ -140,9 +205,9 @@ def _shared_variable(
     return variable
 
 
-def _reused(variable: Variable, name: str, shape: TensorShape, dtype: DType, reuse: Any) -> Variable:
+def _reused(variable: Any, name: str, shape: TensorShape, dtype: DType, reuse: Any) -> Any:
     if reuse is False:
-        file, line = variable.op._built_at
+        file, line = parts_of(variable)[0].op._built_at
         raise ValueError(
             f"Variable {name} already exists, disallowed. Did you mean to set reuse=True or reuse=tf.AUTO_REUSE in "
             f"VarScope? Originally defined at {file}:{line}"
@@ -158,7 +223,9 @@ def _reused(variable: Variable, name: str, shape: TensorShape, dtype: DType, reu
     return variable
 
 
-def _bound(initializer: Any, name: str, shape: TensorShape, dtype: DType) -> Callable[[], Any]:
+def _bound(
+    initializer: Any, name: str, shape: TensorShape, dtype: DType, info: PartitionInfo | None
+) -> Callable[[], Any]:
     """An initializer, or the default one, as a function of nothing."""
     if initializer is None:
         if not (dtype.is_floating or dtype.is_integer or dtype.is_bool or dtype is dtypes.string):
@@ -167,7 +234,7 @@ def _bound(initializer: Any, name: str, shape: TensorShape, dtype: DType) -> Cal
     elif isinstance(initializer, type):
         initializer = initializer()
     if shape.is_fully_defined():
-        extra = {"partition_info": None} if _takes(initializer, "partition_info") else {}
+        extra = {"partition_info": info} if _takes(initializer, "partition_info") else {}
         return partial(initializer, shape.as_list(), dtype=dtype, **extra)
     if _needs_arguments(initializer):
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")

@@ -53,7 +53,7 @@ class Variable(Updatable):
     update. `caching_device` has no effect, as a run copies a variable to another device only once.
     """
 
-    _save_slice_info: Any = None  # a SaveSliceInfoDef, for an imported part of a partitioned variable
+    _save_slice_info: Any = None  # a SaveSliceInfoDef, for a part of a partitioned variable
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Variable:
         return super().__new__(ResourceVariable if cls is Variable and _wants_resource(kwargs) else cls)

@@ -43,6 +43,9 @@ CHECKS = {
     "gpu": "running on a GPU",
 }
 
+# The limits of a function that is built from other ops than in TensorFlow, all of which have rows of their own.
+COMPOSED = {"nodes": "other ops", "shapes": "those ops know other dimensions", "compiled": "those ops' rows check it"}
+
 
 @dataclass(frozen=True)
 class Input:

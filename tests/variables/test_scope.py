@@ -116,9 +116,12 @@ def test_a_duplicate_says_where_the_first_was_made():
         name_of_new()
 
 
-def test_a_partitioner_is_refused():
-    with pytest.raises(NotImplementedError, match="table"):
-        tf.get_variable("table", [4, 2], partitioner=lambda shape, dtype: [2, 1])
+def test_a_scope_gets_variables_while_it_is_not_open():
+    with tf.variable_scope("model", initializer=tf.ones_initializer()) as scope:
+        pass
+    made = scope.get_variable(None, "w", [2])
+    assert made.name == "model/w:0"
+    assert scope.get_variable(None, "w", reuse=True) is made
 
 
 def test_a_template_shares_the_scope_of_its_first_call():
