@@ -7,105 +7,46 @@ all in TF32. Each step takes its feeds from the host's ordinary memory and waits
 process of its own. The exit status is 1 if a contender fails or the losses disagree.
 """
 
-import argparse
-import importlib.util
-import json
-import math
-import os
+import importlib
 import subprocess
 import sys
 
 import numpy as np
-from gpu_peers import MODELS, Jax, Torch
-from steps import median_microseconds
-from workloads import WORKLOADS
-
-CONTENDERS = ("gpugraph", "torch", "torch-graph", "jax")
+from harness import Trainer, compare, make_parser, report
+from peers import MODELS, Jax, Torch
+from steps import installed
 
 
-class Gpugraph:
-    def __init__(self, workload, on_gpu, tf32):
-        os.environ["GPUGRAPH_TF32"] = str(tf32)
-        import gpugraph as tf
-
-        with tf.device("/gpu:0" if on_gpu else "/cpu:0"):
-            step, loss, feeds = WORKLOADS[workload](tf, np.random.RandomState(0))
-        initialize, sess = tf.global_variables_initializer(), tf.Session()
-        self.step = lambda: sess.run(step, feeds)
-        self.reset = lambda: sess.run(initialize)
-        self.loss = lambda: float(sess.run(loss, feeds))
-        self.reset()
-
-
-def measure(contender, workload, args):
-    """Microseconds a step, and the loss after three steps from fixed weights."""
+def trainer(contender, workload, args):
     if contender == "gpugraph":
-        trainer = Gpugraph(workload, not args.cpu, args.tf32)
-    elif contender == "jax":
-        trainer = Jax(MODELS[workload](np.random.RandomState(0)), not args.cpu, args.tf32)
-    else:
-        trainer = Torch(MODELS[workload](np.random.RandomState(0)), not args.cpu, args.tf32, contender == "torch-graph")
-    trainer.step()  # compiling is not part of the warm-up
-    microseconds = median_microseconds(trainer.step, args.warm)
-    trainer.reset()  # the loss comes last, so that it checks the code that was timed
-    for _ in range(3):
-        trainer.step()
-    return microseconds, trainer.loss()
-
-
-def measure_apart(python, contender, workload, args):
-    flags = [flag for flag, is_set in (("--cpu", args.cpu), ("--tf32", args.tf32)) if is_set]
-    command = [python, __file__, "--measure", contender, "--warm", str(args.warm), *flags, workload]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
-
-
-def compare(pythons, args):
-    print(f"{'workload':<12}{'contender':<13}{'us/step':>12}{'/gpugraph':>11}{'loss':>12}")
-    succeeded = True
-    for workload in args.workloads or WORKLOADS:
-        for contender, python in pythons.items():
-            if contender != "gpugraph" and workload not in MODELS:
-                continue
-            result = measure_apart(python, contender, workload, args)
-            if contender == "gpugraph":
-                ours, our_loss = result or (math.nan, math.nan)
-            microseconds, loss = result or (math.nan, math.nan)
-            same = math.isclose(loss, our_loss, rel_tol=1e-2 if args.tf32 else 1e-3)
-            succeeded &= same
-            verdict = "" if same else "  DISAGREES" if result else "  FAILED"
-            figures = f"{microseconds:>12,.1f}{microseconds / ours:>11.2f}{loss:>12.6f}"
-            print(f"{workload:<12}{contender:<13}{figures}{verdict}", flush=True)
-    return succeeded
+        return Trainer(importlib.import_module("gpugraph"), workload, "/cpu:0" if args.cpu else "/gpu:0")
+    model = MODELS[workload](np.random.RandomState(0))
+    if contender == "jax":
+        return Jax(model, not args.cpu, args.tf32)
+    return Torch(model, not args.cpu, args.tf32, graphed=contender == "torch-graph")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser = make_parser(__doc__)
     for peer in ("torch", "jax"):
-        default = sys.executable if importlib.util.find_spec(peer) else None
-        parser.add_argument(f"--{peer}", metavar="PYTHON", default=default, help=f"an interpreter with {peer}")
+        parser.add_argument(f"--{peer}", metavar="PYTHON", default=installed(peer), help=f"an interpreter with {peer}")
     parser.add_argument("--tf32", action="store_true", help="let every contender multiply in TF32")
     parser.add_argument("--cpu", action="store_true", help="try the script without a GPU")
-    parser.add_argument("--warm", type=float, default=4.0, metavar="SECONDS", help="untimed steps first (default: 4)")
-    parser.add_argument("--measure", choices=CONTENDERS, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if set(args.workloads) - set(WORKLOADS):
-        parser.error(f"the workloads are {', '.join(WORKLOADS)}")
     if args.measure:
-        print(json.dumps(measure(args.measure, args.workloads[0], args)))
-        return 0
-    if (
-        not args.cpu
-        and subprocess.run(
-            [sys.executable, "-c", "import gpugraph; exit(not gpugraph.test.is_gpu_available())"]
-        ).returncode
-    ):
+        return report(trainer(args.measure, args.workloads[0], args), args.warm)
+    probe = [sys.executable, "-c", "import gpugraph; exit(not gpugraph.test.is_gpu_available())"]
+    if not args.cpu and subprocess.run(probe).returncode:
         parser.error("there is no usable GPU: `gpugraph devices` says why, and --cpu tries the script without one")
-    pythons = dict(
-        zip(CONTENDERS, (sys.executable, args.torch, None if args.cpu else args.torch, args.jax), strict=True)
-    )
-    return 0 if compare({contender: python for contender, python in pythons.items() if python}, args) else 1
+    flags = ["--cpu"] * args.cpu + ["--tf32"] * args.tf32
+
+    def contenders(workload):
+        peers = {"torch": args.torch, "torch-graph": not args.cpu and args.torch, "jax": args.jax}
+        pythons = {"gpugraph": sys.executable, **(peers if workload in MODELS else {})}
+        settings = {"GPUGRAPH_TF32": str(args.tf32)}
+        return {name: ([python, __file__, *flags], settings) for name, python in pythons.items() if python}
+
+    return 0 if compare(args, contenders, 1e-2 if args.tf32 else 1e-3)[1] else 1
 
 
 if __name__ == "__main__":
