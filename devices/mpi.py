@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,22 +33,30 @@ class Mpi:
         return [(sums[at] if at in sums else self._sum(x.ravel())).reshape(x.shape) for at, x in enumerate(arrays)]
 
     def _sum(self, flat: np.ndarray) -> np.ndarray:
-        """Each rank adds up one share, in the order of the ranks, and all gather the shares.
+        """Each rank adds up one share, in a fixed order, and all gather the shares.
 
         MPI's own Allreduce is slower on one host, lacks float16, and need not give every rank the same bits.
         """
         rank, size, itemsize = self._communicator.rank, self._communicator.size, flat.itemsize
+        if size == 1:
+            return flat.copy()
         total, step = np.empty_like(flat), size * _SHARE_BYTES // itemsize
         scratch = np.empty(min(step, flat.size + size), flat.dtype)
         for start in range(0, flat.size, step):
             source, target = flat[start : start + step], total[start : start + step]
             edges = [source.size * each // size for each in range(size + 1)]
-            counts = [(edges[each + 1] - edges[each]) * itemsize for each in range(size)]
-            share = target[edges[rank] : edges[rank + 1]]
-            parts = scratch[: size * share.size].reshape(size, share.size)
-            self._communicator.Alltoallv([source, counts, self._byte], [parts, [share.nbytes] * size, self._byte])
-            np.add.reduce(parts, 0, flat.dtype, share)
-            self._communicator.Allgatherv(self._in_place, [target, counts, self._byte])
+            starts = [edge * itemsize for edge in edges[:-1]]
+            counts = [(high - low) * itemsize for low, high in pairwise(edges)]
+            mine = slice(edges[rank], edges[rank + 1])
+            share = target[mine]
+            parts = scratch[: (size - 1) * share.size].reshape(size - 1, share.size)
+            sent, received = counts.copy(), [share.nbytes] * size
+            sent[rank] = received[rank] = 0  # its own part stays where it is
+            self._communicator.Alltoallv([source, sent, starts, self._byte], [parts, received, self._byte])
+            np.add(source[mine], parts[0], out=share)
+            for part in parts[1:]:
+                share += part
+            self._communicator.Allgatherv(self._in_place, [target, counts, starts, self._byte])
         return total
 
     def allgather(self, array: np.ndarray, rows: Sequence[int]) -> np.ndarray:
