@@ -98,13 +98,13 @@ class Optimizer:
         variables = nest.flatten(var_list)
         if not variables:
             raise ValueError("No variables to optimize.")
-        # GATE_OP needs no ops: a gradient reads the values from before the step in any case.
         grads = gradients(
             loss,
             variables,
             grad_ys=grad_loss,
             aggregation_method=aggregation_method,
             colocate_gradients_with_ops=colocate_gradients_with_ops,
+            gate_gradients=gate_gradients == self.GATE_OP,  # for TensorFlow, which would race reads with updates
         )
         if gate_gradients == self.GATE_GRAPH and any(grad is not None for grad in grads):
             grads = gated_tuple(grads)
