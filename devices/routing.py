@@ -77,7 +77,8 @@ class _Router:
         is_loop = step.op == "While"
         guard = self._on_host(step.guard, step.origin)
         inputs = tuple(self._at(value, place, step.origin) for value, place in zip(step.inputs, needs, strict=True))
-        if step.device not in self._gpus and not is_loop and (step.writes or KERNELS[step.op].host_only):
+        may_last = step.writes or (KERNELS[step.op].host_only and step.op != "Assert")
+        if may_last and step.device not in self._gpus and not is_loop:
             self._settle()  # nothing that lasts may follow a failed check
         step = step._replace(inputs=inputs, guard=guard)
         if step.op == "Read" and step.device in self._gpus and self._share_variable(step):

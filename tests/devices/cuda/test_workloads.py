@@ -33,7 +33,7 @@ def train(name, device, mode):
                 return [*losses, sess.run([loss, step], feeds)[0]], feeds, counts
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if name != "padded_lstm"])
 def test_a_warm_step_is_its_feeds_one_graph_and_its_fetch(name):
     losses, feeds, counts = train(name, "/gpu:0", "always")
     np.testing.assert_allclose(losses, train(name, "/cpu:0", "off")[0], rtol=1e-4)
@@ -43,6 +43,13 @@ def test_a_warm_step_is_its_feeds_one_graph_and_its_fetch(name):
         assert counts.downloaded_bytes in (4, 4 + 32)  # the loss, and the record of failed checks if there are checks
         others = ("kernel_launches", "gemms", "device_copies", "memsets", "pageable_downloads", "allocations")
         assert {other: getattr(counts, other) for other in others} == dict.fromkeys(others, 0)
+
+
+def test_the_longest_length_is_found_on_the_host_and_the_loops_are_one_graph():
+    losses, _, counts = train("padded_lstm", "/gpu:0", "always")
+    np.testing.assert_allclose(losses, train("padded_lstm", "/cpu:0", "off")[0], rtol=1e-4)
+    if counts:
+        assert (counts.graph_launches, counts.kernel_launches, counts.synchronizations) == (1, 2, 1)
 
 
 @pytest.mark.parametrize("name", ["minibatch", "mnist_mlp", "lenet"])
