@@ -4,7 +4,7 @@
     python examples/tf_exchange.py write LIBRARY DIR   LIBRARY is gpugraph or tensorflow
     python examples/tf_exchange.py check LIBRARY DIR
 
-`write` trains three models with Adam, saves them, and notes the losses of the next steps. `check` has no model code:
+`write` trains four models with Adam, saves them, and notes the losses of the next steps. `check` has no model code:
 it resumes from each .meta and checkpoint, and runs the SavedModel and the frozen graph. It also runs on Python 3.7.
 """
 
@@ -18,13 +18,23 @@ import tempfile
 
 import numpy as np
 
-MODELS = ("references", "resources", "loop")
+MODELS = ("references", "resources", "loop", "recurrent")
 STEPS = 5
 FEEDS = {
     "x:0": np.sin(np.arange(18)).reshape(6, 3),
     "words:0": [0, 3, 3, 1, 4, 0],
     "labels:0": [0, 1, 1, 0, 1, 0],
 }
+
+
+def recurrent_layers(tf, hidden, words):
+    """Reads each row as a sequence through an LSTM, and normalises the batch."""
+    tf.set_random_seed(1)
+    training = tf.placeholder_with_default(False, [], name="training")
+    tf.add_to_collection("training", training)
+    cell = tf.nn.rnn_cell.LSTMCell(4)
+    outputs, _ = tf.nn.dynamic_rnn(cell, hidden[:, :, None], sequence_length=words, dtype=tf.float32)
+    return tf.layers.batch_normalization(tf.reduce_sum(outputs, 1), momentum=0.5, training=training)
 
 
 def build(tf, model):
@@ -41,17 +51,22 @@ def build(tf, model):
             lambda i, h: i < 3, lambda i, h: (i + 1, tf.tanh(tf.matmul(h, recurrent))), [0, hidden]
         )
         hidden = tf.cond(tf.reduce_sum(x) > 0, lambda: hidden * 2, lambda: hidden * 3)
+    if model == "recurrent":
+        hidden = recurrent_layers(tf, hidden, words)
     logits = tf.add(tf.matmul(hidden, weights("output", 4, 2)), weights("bias", 2), name="logits")
     loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits), name="loss")
-    tf.train.AdamOptimizer(0.05).minimize(loss, tf.train.get_or_create_global_step(), name="train")
+    step = tf.train.get_or_create_global_step()
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
+        tf.train.AdamOptimizer(0.05).minimize(loss, step, name="train")
     return {"x": x, "words": words}, logits
 
 
 def train(tf, sess):
-    losses = []
+    """The loss before each step. It is taken outside training, so it depends on the moving averages too."""
+    losses, training = [], dict.fromkeys(tf.get_collection("training"), True)
     for _ in range(STEPS):
         losses.append(float(sess.run("loss:0", FEEDS)))
-        sess.run(tf.get_collection(tf.GraphKeys.TRAIN_OP), FEEDS)
+        sess.run(tf.get_collection(tf.GraphKeys.TRAIN_OP), {**FEEDS, **training})
     return losses
 
 

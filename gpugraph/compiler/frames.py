@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
+from gpugraph.compiler.late_waits import without_late_waits
 from gpugraph.compiler.ordering import topological
 from gpugraph.compiler.origins import refusal
 from gpugraph.compiler.pruning import Subgraph
@@ -72,7 +73,8 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
     loops: dict[tuple[Loop | None, str], Loop] = {}
     frames: dict[Operation, Loop | None] = {}  # where each op's results are
     nodes: dict[Operation, Node] = {}  # what stands for each op there
-    for op in topological(forward, lambda op: op._id):
+    order = topological(forward, lambda op: op._id)
+    for op in order:
         frame = frames[forward[op][0]] if forward[op] else None
         if any(frames[each] is not frame for each in forward[op]):
             _refuse(op, "has inputs from different frames: a tensor of a while loop cannot be used or fed outside it")
@@ -94,6 +96,10 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
             members[op] = before
             if frame is not None and op.type == "LoopCond":
                 frame.tests.append(op)
+    if late := _late_enters(order, forward, frames, nodes):
+        enters = [op for loop in {frames[op] for op in late} if loop for op in loop.enters]
+        if (freed := without_late_waits(subgraph.prerequisites, late, enters)) != subgraph.prerequisites:
+            return with_loops_collapsed(replace(subgraph, prerequisites=freed))
     for op in (*subgraph.targets, *(tensor.op for tensor in subgraph.fetches if tensor not in subgraph.feeds)):
         if frames[op] is not None:
             _refuse(op, "is inside a while loop, so it cannot be fetched. Return it from the loop's body")
@@ -101,6 +107,22 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
         _check(loop)
         _separate_body(loop)
     return top
+
+
+def _late_enters(
+    order: list[Operation],
+    before: dict[Operation, list[Operation]],
+    frames: dict[Operation, Loop | None],
+    nodes: dict[Operation, Node],
+) -> list[Operation]:
+    """The Enter ops of outermost loops that depend on an Exit of the same loop."""
+    bits: dict[Node | None, int] = {}
+    exited: dict[Operation, int] = {}  # a bit for each loop whose results the op depends on
+    for op in order:
+        exited[op] = bits.setdefault(nodes[op], 1 << len(bits)) if op.type in EXITS and frames[op] is None else 0
+        for each in before[op]:
+            exited[op] |= exited[each]
+    return [op for op in order if op.type in ENTERS and exited[op] & bits.get(frames[op], 0)]
 
 
 def _check(loop: Loop) -> None:

@@ -76,7 +76,7 @@ class DropoutWrapper(_Wrapper):
     """Dropout on a cell's input, output and state. An LSTM's memory `c` is spared.
 
     With `variational_recurrent`, one mask serves all the steps and examples of a run (Gal and Ghahramani, 2016).
-    `dropout_state_filter_visitor` says of each part of the state, with a bool or one for each child, whether to drop it.
+    `dropout_state_filter_visitor` says whether to drop a part of the state: with a bool, or one for each child.
     """
 
     def __init__(

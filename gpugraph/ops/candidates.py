@@ -18,12 +18,16 @@ from gpugraph.ops.random_ops import SEED_ATTRS, seed_attrs
 
 
 class Candidates(NamedTuple):
+    """What a sampler gives."""
+
     sampled_candidates: Tensor
     true_expected_count: Tensor
     sampled_expected_count: Tensor
 
 
 class AccidentalHits(NamedTuple):
+    """What `compute_accidental_hits` gives."""
+
     indices: Tensor
     ids: Tensor
     weights: Tensor

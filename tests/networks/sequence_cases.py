@@ -105,7 +105,7 @@ def nested(t, run):
             return (a, b), ({"a": a, "b": b}, state[1] + 1)
 
     if run == "static":
-        inputs = list(zip(t.steps(3), t.steps(3)))
+        inputs = [tuple(t.steps(2)) for _ in range(3)]
         return t.nn.static_bidirectional_rnn(Pairs(), Pairs(), inputs, None, None, "float32", t.lengths())
     return t.nn.dynamic_rnn(Pairs(), (t.x(3, 4, 2), t.x(3, 4, 2)), t.lengths(), dtype="float32")
 
@@ -221,6 +221,22 @@ def decoded(t, helper, **options):
     return t.seq2seq.dynamic_decode(t.seq2seq.BasicDecoder(t.lstm(), helper, state, t.tf.layers.Dense(4)), **options)
 
 
+def attending(t, kind, **options):
+    mechanism = kind(2, t.x(3, 4, 3, static=[None, None, 3]), t.lengths(4, 1, 2), True)
+    cell = t.seq2seq.AttentionWrapper(t.gru(), mechanism, alignment_history=True, **options)
+    helper = t.seq2seq.TrainingHelper(t.x(3, 4, 2), t.lengths())
+    first = cell.zero_state(helper.batch_size, t.tf.float32)._replace(cell_state=t.x(3, 2))
+    outputs, last, _ = t.seq2seq.dynamic_decode(t.seq2seq.BasicDecoder(cell, helper, first))
+    return outputs, last._replace(alignment_history=last.alignment_history.stack())
+
+
+def attending_twice(t):
+    memory = t.x(3, 4, 3, static=[3, 4, 3])
+    mechanisms = [t.seq2seq.LuongAttention(2, memory), t.seq2seq.BahdanauAttention(3, memory)]
+    cell = t.seq2seq.AttentionWrapper(t.gru(), mechanisms, [2, 1], initial_cell_state=t.x(3, 2))
+    return t.nn.dynamic_rnn(cell, t.x(3, 4, 2), t.lengths(), dtype="float32")
+
+
 def each_run(name, cell):
     """With parallel iterations, TensorFlow's steps would draw their dropout in no fixed order."""
     return {
@@ -280,6 +296,9 @@ CASES = {
     "decoder imputing": lambda t: decoded(
         t, t.seq2seq.TrainingHelper(t.x(4, 3, 2), t.lengths(), True), impute_finished=True, output_time_major=True
     ),
+    "attention of Luong": lambda t: attending(t, t.seq2seq.LuongAttention, attention_layer_size=3),
+    "attention of Bahdanau": lambda t: attending(t, t.seq2seq.BahdanauAttention, output_attention=False),
+    "attention twice": attending_twice,
     "decoder greedy": lambda t: decoded(
         t, t.seq2seq.GreedyEmbeddingHelper(t.table(4, 2), t.lengths(), 1), maximum_iterations=5
     ),

@@ -84,3 +84,19 @@ def test_a_closed_array_cannot_be_read(session):
         closing = array.close()
     with tf.control_dependencies([closing]), pytest.raises(tf.errors.InvalidArgumentError):
         session.run(array.read(0))
+
+
+def test_loops_do_not_wait_for_their_own_results(session):
+    """As in TensorFlow's graphs, where the gradients were taken after updates that need the results of both loops."""
+    x = tf.placeholder(tf.float32, [])
+    powers = [tf.while_loop(lambda i, p, n=n: i < n, lambda i, p: (i + 1, p * x), [0, 1.0])[1] for n in (2, 3)]
+    totals = [tf.Variable(0.0) for _ in powers]
+    updates = [tf.assign_add(total, power).op for total, power in zip(totals, powers, strict=True)]
+    (slope,) = tf.gradients(powers, x)
+    counters = [op for op in session.graph.get_operations() if "f_count" in op.name and op.type == "Const"]
+    assert len(counters) == 2
+    for op in counters:
+        op._add_control_inputs(updates)
+    session.run(tf.global_variables_initializer())
+    assert session.run(slope, {x: 2.0}) == 2 * 2 + 3 * 2**2
+    assert session.run(totals) == [4, 8]

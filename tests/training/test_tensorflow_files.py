@@ -15,6 +15,10 @@ from tests.golden.saving import behaviour
 ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "tests" / "golden"
 EXCHANGE = runpy.run_path(str(ROOT / "examples" / "tf_exchange.py"))
+WRITTEN = [
+    *(GOLDEN / "saving" / "tensorflow-1.15.5" / model for model in EXCHANGE["MODELS"]),
+    *sorted(GOLDEN.glob("saving/gpugraph-*/*")),
+]
 
 
 @pytest.mark.parametrize("name", behaviour.CASES)
@@ -22,10 +26,9 @@ def test_behaves_as_tensorflow(name, tmp_path):
     assert behaviour.result(tf, name, str(tmp_path)) == json.loads(Path(behaviour.RECORD).read_text())[name]
 
 
-@pytest.mark.parametrize("model", EXCHANGE["MODELS"])
-@pytest.mark.parametrize("writer", ["tensorflow-1.15.5", "gpugraph-0.1.0"])
-def test_training_resumes_with_the_same_losses(writer, model):
-    EXCHANGE["check"](tf, str(GOLDEN / "saving" / writer / model), model)
+@pytest.mark.parametrize("folder", WRITTEN, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_training_resumes_with_the_same_losses(folder):
+    EXCHANGE["check"](tf, str(folder), folder.name)
 
 
 @pytest.mark.parametrize("model", EXCHANGE["MODELS"])

@@ -1,4 +1,5 @@
 from gpugraph.networks import (
+    attention,
     bidirectional,
     cell_wrappers,
     cells,
@@ -54,6 +55,9 @@ EXPORTS = {
     "contrib.legacy_seq2seq.python.ops.seq2seq": _LEGACY,
     "contrib.seq2seq": {
         **_named(seq2seq, "sequence_loss Decoder BasicDecoder BasicDecoderOutput dynamic_decode"),
+        **_named(
+            attention, "AttentionMechanism AttentionWrapper AttentionWrapperState BahdanauAttention LuongAttention"
+        ),
         **_named(decoding_helpers, "Helper TrainingHelper GreedyEmbeddingHelper"),
     },
     "python.ops.candidate_sampling_ops": _CANDIDATES,
