@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 import traceback
 import weakref
@@ -26,7 +27,7 @@ from .plan import Plan, touches_state
 from .program import Origin, Program
 from .residence import HOST, Devices, Residence
 from .routing import route
-from .state import State
+from .state import State, StateView
 from .threads import blas_limited_to, default_threads
 
 if TYPE_CHECKING:
@@ -68,6 +69,20 @@ class Runtime:
     @property
     def gpus(self) -> list[GpuBackend]:
         return list(self._gpus.values())
+
+    def view(self, options: Options, key_of: Callable[[str], str]) -> Runtime:
+        """A Runtime on the same devices and variables. `key_of` turns its name for a variable into this one's."""
+        view = copy.copy(self)
+        view.options, view._state = options, StateView(self._state, key_of)
+        view._finalizer = weakref.finalize(view, view._state.clear)
+        view._finalizer.atexit = False
+        view._placer = Placer(self.backends, options)
+        view._placer.homes, view._placer.lock = self._placer.homes, self._placer.lock
+        return view
+
+    def drop(self, variables: Sequence[str]) -> None:
+        """Take some variables' values away. No plan that was made before may run again."""
+        self._state.drop(variables)
 
     def is_initialized(self, variable: str) -> bool:
         """Whether a variable has a value. Once it has, it keeps one."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -66,3 +66,24 @@ class State:
             for storage in self._variables.values():
                 storage.replace(None)
             self._nodes.clear()
+
+    def drop(self, variables: Iterable[str]) -> None:
+        """Drop some variables' arrays."""
+        with self.lock:
+            for name in variables:
+                self.variable(name).replace(None)
+
+
+class StateView(State):
+    """A Session's state whose variables are those of `shared`, where `key_of` gives their names."""
+
+    def __init__(self, shared: State, key_of: Callable[[str], str]) -> None:
+        self.lock, self._shared, self._key_of = shared.lock, shared, key_of
+        self._variables, self._nodes = {}, {}
+
+    @property
+    def generation(self) -> int:  # type: ignore[override]
+        return self._shared.generation
+
+    def variable(self, name: str) -> Storage:
+        return self._shared.variable(self._key_of(name))

@@ -8,12 +8,14 @@ from gpugraph.compiler.ordering import topological
 # These are never compiled. They go to the ends of a loop's body, so that what lies between compiles as one piece.
 _LOADS = frozenset({"StackPopV2", "TensorArrayReadV3", "TensorArrayGradV3"})
 _STORES = frozenset({"StackPushV2", "TensorArrayWriteV3"})
+# A dequeue of the same run may be waiting for these.
+_EARLY = _LOADS | {"QueueEnqueueV2", "QueueEnqueueManyV2"}
 
 
 def schedule(region: Region) -> list[Node]:
     """A topological order in which writes to variables wait for all else that can run, and go in creation order."""
     early: set[Node] = set()
-    pending = [node for node in region if not isinstance(node, Loop) and node.type in _LOADS]
+    pending = [node for node in region if not isinstance(node, Loop) and node.type in _EARLY]
     while pending:
         if (node := pending.pop()) not in early:
             early.add(node)

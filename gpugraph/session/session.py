@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 from gpugraph.compiler import origin_of
-from gpugraph.devices import FailedPrecondition, StepFailed, deadline
+from gpugraph.devices import FailedPrecondition, Runtime, StepFailed, deadline
 from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
 from gpugraph.framework.error_translation import op_error_class
@@ -19,32 +20,37 @@ from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
 from gpugraph.session.feeds import flat_feeds
 from gpugraph.session.fetches import leaves, rebuild
+from gpugraph.session.lifetime import Lifetime
 from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
+from gpugraph.session.targets import find_target
 
 _MAX_SIGNATURES = 512  # a program that builds new ops for every run must not keep every plan
 _SINGLE = (TensorLike, Operation, str)
 
 
 class Session:
-    """Runs a graph, and holds the values of its variables. `run` may be called from many threads."""
+    """Runs a graph, and holds the values of its variables. `run` may be called from many threads.
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
-        if target:
-            raise errors.NotFoundError(
-                None, None, f"No session can be made for the target {target!r}: only '' is known."
-            )
+    With the `target` of a `tf.train.Server`, the variables and the named queues are the server's.
+    """
+
+    def __init__(self, target: Any = "", graph: Graph | None = None, config: Any = None) -> None:
         if not (graph is None or isinstance(graph, Graph)):
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
         self.graph = graph or get_default_graph()
         self.sess_str = target
-        self._runtime = open_runtime(config)
-        self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
-        self._resources: dict[Any, Any] = {}
+        server = find_target(target) if target else None
+        config = server.config if server and config is None else config
+        self._lifetime = Lifetime(server.shared if server else None)
+        self._resources: dict[Any, Any] = {Lifetime: self._lifetime}
         self._signatures: dict[Any, Signature] = {}
         self._planning = threading.Lock()
         self._as_context: list[ExitStack] = []
         self._closed = False
+        self._runtime = server.attach(self, config) if server else open_runtime(config)
+        self._resources[Runtime] = weakref.ref(self._runtime)  # for tf.data's functions, which read variables
+        self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
 
     @property
     def graph_def(self) -> Any:
@@ -96,8 +102,20 @@ class Session:
             if hasattr(resource, "close"):
                 resource.close()
         self._signatures.clear()
-        self._resources.clear()
+        for key in list(self._resources):
+            if key is not Lifetime:  # a run that another thread is just planning must still learn of the end
+                self._resources.pop(key, None)
+        self._lifetime.shared = {}
         self._runtime.close()
+
+    @staticmethod
+    def reset(target: Any, containers: Sequence[str] | None = None, config: Any = None) -> None:
+        """Abort a server's Sessions, and drop the variables and queues of `containers`, or else of the default one."""
+        if not target:
+            raise errors.UnimplementedError(None, None, "Only a server can be reset. Close any other Session instead.")
+        if isinstance(containers, str):
+            raise TypeError(f"containers must be a list of names, not {containers!r}")
+        find_target(target).reset(containers or [""])
 
     def __enter__(self) -> Session:
         self._make_default(self.graph)
@@ -126,6 +144,13 @@ class Session:
     def _check_open(self) -> None:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
+        self._lifetime.check()
+
+    def _abort(self, reason: str) -> None:
+        """Fail the runs that wait, and all later ones, with an AbortedError."""
+        with self._planning:
+            self._lifetime.ending = errors.AbortedError, reason
+            self._signatures.clear()
 
     def _make_default(self, graph: Graph | None) -> None:
         stack = ExitStack()
@@ -160,6 +185,7 @@ class Session:
         signature = Signature(self.graph, fetches, feed_keys, self._runtime, self._resources)
         if signature.is_final:
             with self._planning:
+                self._check_open()
                 if len(self._signatures) >= _MAX_SIGNATURES:
                     del self._signatures[next(iter(self._signatures))]
                 self._signatures[fetches, feed_keys] = signature

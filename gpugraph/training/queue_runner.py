@@ -96,7 +96,7 @@ class QueueRunner:
         except self.queue_closed_exception_types:
             has_ended = True
         except Exception as error:
-            if getattr(sess, "_closed", False) and isinstance(error, errors.CancelledError | RuntimeError):
+            if getattr(sess, "_closed", False):
                 return  # closing the Session is a way to end its threads
             if coord is None:
                 _log.error("Exception in QueueRunner: %s", error)
@@ -136,7 +136,8 @@ register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", QueueRunner.t
 
 
 def _close(sess: Any, op: Any) -> None:
-    with suppress(errors.CancelledError, RuntimeError):  # the queue, or the whole Session, is closed already
+    # The queue may be closed already, or the whole Session.
+    with suppress(errors.CancelledError, errors.AbortedError, RuntimeError):
         sess.run(op)
 
 

@@ -1,0 +1,162 @@
+"""A queue's elements, and the runs that wait to add or take some."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from gpugraph.framework import errors
+from gpugraph.session.lifetime import Lifetime
+
+Element = tuple[Any, ...]  # an array, or a scalar, for each component
+
+
+class _Attempt:
+    """One call that adds `source`'s `count` elements, or that takes `count` elements."""
+
+    def __init__(self, count: int, source: Iterator[Element] | None = None, up_to: bool = False) -> None:
+        self.count, self.source, self.up_to = count, source, up_to
+        self.remaining = count
+        self.taken: list[Element] = []
+        self.error: errors.OpError | None = None
+        self.pending = threading.Lock()  # held until the attempt is over
+        self.pending.acquire()
+
+
+class QueueState:
+    """First in, first out. Calls are served in turn, each as a whole, and may be larger than the capacity.
+
+    Whichever thread changes the queue also advances the calls that wait, so each of those is woken only once.
+    """
+
+    def __init__(self, label: str, capacity: int) -> None:
+        self.label, self.is_closed = label, False
+        self._capacity = capacity if capacity >= 0 else 2**31 - 1
+        self._elements: Any = deque()
+        self._adding: deque[_Attempt] = deque()
+        self._taking: deque[_Attempt] = deque()
+        self._lock = threading.Lock()
+
+    def size(self) -> int:
+        """The number of elements."""
+        return len(self._elements)
+
+    def put(self, elements: Iterator[Element], count: int, lifetime: Lifetime) -> None:
+        """Add `count` elements, waiting for room."""
+        self._complete(_Attempt(count, elements), self._adding, lifetime)
+
+    def take(self, count: int, lifetime: Lifetime, up_to: bool = False) -> list[Element]:
+        """Wait for `count` elements; with `up_to`, a closed queue gives its last ones. A call that fails takes none."""
+        attempt = _Attempt(count, up_to=up_to)
+        self._complete(attempt, self._taking, lifetime)
+        return attempt.taken
+
+    def close(self, cancel_pending_enqueues: bool) -> None:
+        """Refuse further elements. Those that wait for room still get in, unless they are cancelled."""
+        with self._lock:
+            if self.is_closed and not cancel_pending_enqueues:
+                raise errors.CancelledError(None, None, f"{self.label} is already closed.")
+            self.is_closed = True
+            while cancel_pending_enqueues and self._adding:
+                _finish(self._adding, errors.CancelledError(None, None, "Enqueue operation was cancelled"))
+            self._advance()
+
+    def _complete(self, attempt: _Attempt, line: deque[_Attempt], lifetime: Lifetime) -> None:
+        try:
+            with self._lock:
+                if attempt.source is not None and self.is_closed:
+                    raise errors.CancelledError(None, None, f"{self.label} is closed.")
+                line.append(attempt)
+                self._advance()
+            lifetime.acquire(attempt.pending)
+        except BaseException:
+            with self._lock:
+                if attempt in line:
+                    line.remove(attempt)
+                self._put_back(attempt.taken)
+                self._advance()
+            raise
+        if attempt.error:
+            raise attempt.error
+
+    def _advance(self) -> None:
+        while (bool(self._adding) and self._add(self._adding[0])) | (
+            bool(self._taking) and self._take(self._taking[0])
+        ):
+            pass
+
+    def _add(self, attempt: Any) -> bool:
+        """Advance the first enqueue, and say whether anything has changed."""
+        count = min(attempt.remaining, max(self._capacity - len(self._elements), 0))
+        self._elements.extend(islice(attempt.source, count))
+        attempt.remaining -= count
+        if not attempt.remaining:
+            _finish(self._adding)
+        return count > 0 or not attempt.remaining
+
+    def _take(self, attempt: _Attempt) -> bool:
+        """Advance the first dequeue, and say whether anything has changed."""
+        size, has_ended = len(self._elements), self.is_closed and not self._adding
+        if has_ended and size < attempt.remaining:
+            if not (attempt.up_to and (size or attempt.taken)):
+                self._put_back(attempt.taken)
+                problem = (
+                    f"is closed and has insufficient elements (requested {attempt.count}, current size {self.size()})"
+                )
+                _finish(self._taking, errors.OutOfRangeError(None, None, f"{self.label} {problem}"))
+                return True
+            attempt.remaining = size
+        count = min(attempt.remaining, size if has_ended else self._spare())
+        if count:
+            attempt.taken += self._removed(count)
+            attempt.remaining -= count
+        if not attempt.remaining:
+            _finish(self._taking)
+        return count > 0 or not attempt.remaining
+
+    def _spare(self) -> int:
+        """How many elements an open queue can give."""
+        return len(self._elements)
+
+    def _removed(self, count: int) -> list[Element]:
+        pop = self._elements.popleft
+        return [pop() for _ in range(count)]
+
+    def _put_back(self, taken: list[Element]) -> None:
+        self._elements.extendleft(reversed(taken))
+        taken.clear()
+
+
+class ShuffleState(QueueState):
+    """Gives its elements in random order, and keeps at least `min_after_dequeue` of them while it is open."""
+
+    def __init__(self, label: str, capacity: int, min_after_dequeue: int, words: Iterator[int]) -> None:
+        super().__init__(label, capacity)
+        if not 0 <= min_after_dequeue < self._capacity:
+            raise ValueError(f"min_after_dequeue {min_after_dequeue} must be >= 0 and must be < capacity {capacity}")
+        self._elements, self._reserve, self._words = [], min_after_dequeue, words
+
+    def _spare(self) -> int:
+        return max(len(self._elements) - self._reserve, 0)
+
+    def _removed(self, count: int) -> list[Element]:
+        elements, removed = self._elements, []
+        for word in islice(self._words, count):
+            index = word % len(elements)
+            removed.append(elements[index])
+            elements[index] = elements[-1]
+            elements.pop()
+        return removed
+
+    def _put_back(self, taken: list[Element]) -> None:
+        self._elements += taken
+        taken.clear()
+
+
+def _finish(line: deque[_Attempt], error: errors.OpError | None = None) -> None:
+    attempt = line.popleft()
+    attempt.error = error
+    attempt.pending.release()

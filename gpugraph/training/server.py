@@ -1,0 +1,173 @@
+"""Clusters as programs describe them, and the one kind that runs here: a single task, in this process."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from gpugraph.devices import DeviceSpec
+from gpugraph.formats import protos
+from gpugraph.framework import errors
+from gpugraph.framework.operation import Operation
+from gpugraph.session.targets import MPI_ROUTE, Target
+
+_PS_OPS = ("Variable", "VariableV2", "VarHandleOp", "MutableHashTableV2", "MutableHashTableOfTensorsV2")
+
+
+class ClusterSpec:
+    """Jobs and the addresses of their tasks. Made from a ClusterDef, or a dict whose values are lists or dicts."""
+
+    def __init__(self, cluster: Any) -> None:
+        if isinstance(cluster, ClusterSpec):
+            cluster = cluster.as_dict()
+        elif isinstance(cluster, protos.ClusterDef):
+            cluster = {job.name: dict(job.tasks) for job in cluster.job}
+        elif not isinstance(cluster, Mapping):
+            raise TypeError("`cluster` must be a dictionary from job names to lists of addresses, or a `ClusterDef`.")
+        self._jobs: dict[str, dict[int, str]] = {}
+        for job, tasks in cluster.items():
+            if not isinstance(tasks, list | tuple | Mapping):
+                raise TypeError(f"The tasks for job {job!r} must be a list or a dictionary from integers to strings.")
+            self._jobs[job] = dict(sorted(tasks.items()) if isinstance(tasks, Mapping) else enumerate(tasks))
+        self.as_cluster_def()  # refuses names and addresses that are not strings
+
+    @property
+    def jobs(self) -> list[str]:
+        """The names of the jobs."""
+        return list(self._jobs)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Each job's addresses: a list, or a dict by task number if the numbers have gaps."""
+        return {
+            job: list(tasks.values()) if tasks and max(tasks) + 1 == len(tasks) else dict(tasks)
+            for job, tasks in self._jobs.items()
+        }
+
+    def as_cluster_def(self) -> Any:
+        """The cluster as a ClusterDef."""
+        return protos.ClusterDef(job=[{"name": job, "tasks": self._jobs[job]} for job in sorted(self._jobs)])
+
+    def num_tasks(self, job_name: str) -> int:
+        """How many tasks a job has."""
+        return len(self._tasks(job_name))
+
+    def task_indices(self, job_name: str) -> list[int]:
+        """The numbers of a job's tasks."""
+        return list(self._tasks(job_name))
+
+    def task_address(self, job_name: str, task_index: int) -> str:
+        """One task's address."""
+        if task_index not in self._tasks(job_name):
+            raise ValueError(f"No task with index {task_index!r} in job {job_name!r}")
+        return self._jobs[job_name][task_index]
+
+    def job_tasks(self, job_name: str) -> list[str | None]:
+        """A job's addresses by task number, with None in the gaps."""
+        tasks = self._tasks(job_name)
+        return [tasks.get(index) for index in range(max(tasks, default=-1) + 1)]
+
+    def _tasks(self, job_name: str) -> dict[int, str]:
+        if job_name not in self._jobs:
+            raise ValueError(f"No such job in cluster: {job_name!r}")
+        return self._jobs[job_name]
+
+    def __bool__(self) -> bool:
+        return bool(self._jobs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ClusterSpec) and self._jobs == other._jobs
+
+    def __repr__(self) -> str:
+        return f"ClusterSpec({dict(sorted(self.as_dict().items()))!r})"
+
+
+class Server:
+    """A target whose Sessions share their variables, and the queues that have a `shared_name`.
+
+    It serves this process alone and opens no socket, so the cluster must have one task, whose address is not used.
+    """
+
+    def __init__(
+        self,
+        server_or_cluster_def: Any,
+        job_name: str | None = None,
+        task_index: int | None = None,
+        protocol: str | None = None,
+        config: Any = None,
+        start: bool = True,
+    ) -> None:
+        given = server_or_cluster_def
+        if isinstance(given, protos.ServerDef):
+            job_name = given.job_name if job_name is None else job_name
+            task_index = given.task_index if task_index is None else task_index
+            if config is None and given.HasField("default_session_config"):
+                config = given.default_session_config
+            protocol, given = protocol or given.protocol, given.cluster
+        cluster = ClusterSpec(given)
+        tasks = [(job, index) for job in cluster.jobs for index in cluster.task_indices(job)]
+        if len(tasks) > 1:
+            raise errors.UnimplementedError(None, None, f"{cluster} has tasks outside this process: {MPI_ROUTE}")
+        if not tasks or job_name not in (None, tasks[0][0]) or task_index not in (None, tasks[0][1]):
+            raise ValueError(f"{cluster} has no task with job_name={job_name!r} and task_index={task_index!r}.")
+        job, index = tasks[0]
+        self.target = Target(job, index, config).name
+        self.server_def = protos.ServerDef(
+            cluster=cluster.as_cluster_def(),
+            job_name=job,
+            task_index=index,
+            protocol=protocol or "grpc",
+            default_session_config=config,
+        )
+
+    def start(self) -> None:
+        """Nothing is left to do: the target works from the first."""
+
+    def join(self) -> None:
+        """Wait until the process is interrupted, while its other threads use the server."""
+        never = threading.Event()
+        while not never.wait(1):  # Windows sees Ctrl-C only between waits
+            pass
+
+    @staticmethod
+    def create_local_server(config: Any = None, start: bool = True) -> Server:
+        """A Server that is a cluster by itself, as the job `localhost`."""
+        return Server({"localhost": ["localhost:0"]}, config=config, start=start)
+
+
+def replica_device_setter(
+    ps_tasks: int = 0,
+    ps_device: str = "/job:ps",
+    worker_device: str = "/job:worker",
+    merge_devices: bool = True,
+    cluster: Any = None,
+    ps_ops: Iterable[str] | None = None,
+    ps_strategy: Callable[[Operation], int] | None = None,
+) -> Callable[[Operation], str] | None:
+    """A function for `tf.device` that puts variables on the parameter servers, in turn, and other ops on the worker.
+
+    It is None if there are no parameter servers. `ps_strategy` chooses the task for each op of the types `ps_ops`.
+    """
+    ps = DeviceSpec.from_string(ps_device or "")
+    if cluster is not None:
+        ps_tasks = len(ClusterSpec(cluster).as_dict().get(ps.job or "", ()))
+    if not ps_tasks:
+        return None
+    if not (ps_strategy is None or callable(ps_strategy)):
+        raise TypeError("ps_strategy must be callable")
+    turns = itertools.cycle(range(ps_tasks))
+    choose_task = ps_strategy or (lambda op: next(turns))
+    ps_types = _PS_OPS if ps_ops is None else tuple(ps_ops)
+
+    def device_of(op: Operation) -> str:
+        if op.device and not merge_devices:
+            return op.device
+        asked = DeviceSpec.from_string(op.device)
+        if not ps_device or op.type not in ps_types:
+            default = DeviceSpec.from_string(worker_device or "")
+        else:
+            default = ps.replace(task=choose_task(op)) if ps.job and asked.job in (None, ps.job) else ps
+        return default.make_merged_spec(asked).to_string()
+
+    return device_of
