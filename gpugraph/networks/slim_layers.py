@@ -11,6 +11,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks import conv_layers
 from gpugraph.networks.core_layers import Dense
+from gpugraph.networks.embeddings import embedding_lookup
 from gpugraph.networks.layer_arguments import ZEROS, known_size, per_spatial_axis
 from gpugraph.networks.slim_scopes import add_arg_scope, collect_named_outputs
 from gpugraph.networks.slim_variables import collect_variable, get_variable_collections, model_getter, model_variable
@@ -281,3 +282,25 @@ def bias_add(
         collections = get_variable_collections(variables_collections, "biases")
         biases = model_variable("biases", [depth], x.dtype.base_dtype, initializer, regularizer, trainable, collections)
         return activated(activations.bias_add(x, biases, data_format), activation_fn, outputs_collections, scope)
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Tensor:
+    """A learned vector for each id. `unique` is a hint about speed, and changes nothing."""
+    if not (reuse or (vocab_size and embed_dim)):
+        raise ValueError(f"Must specify vocab size and embedding dimension when not reusing: {vocab_size}, {embed_dim}")
+    with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
+        shape = None if None in (vocab_size, embed_dim) else [vocab_size, embed_dim]
+        table = model_variable(
+            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
+        )
+        return embedding_lookup(table, ids)

@@ -4,17 +4,24 @@ from gpugraph.networks import (
     conv_layers,
     core_layers,
     layer,
+    layer_arguments,
     losses,
+    metrics,
+    metrics_binary,
+    metrics_ranking,
+    metrics_streaming,
     norm_layers,
     pool_layers,
     slim_layers,
+    slim_losses,
     slim_norms,
     slim_ops,
     slim_scopes,
+    slim_training,
     slim_variables,
     weighting,
 )
-from gpugraph.ops import activations, cond
+from gpugraph.ops import activations, cond, segments
 from gpugraph.training import global_step, warm_starting
 from gpugraph.variables import initializers, regularizers
 
@@ -45,6 +52,46 @@ _LOSSES = _named(
     "mean_squared_error sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy",
 )
 
+_SLIM_LOSSES = _named(losses, "add_loss get_losses get_regularization_losses get_total_loss") | _named(
+    slim_losses,
+    "absolute_difference compute_weighted_loss cosine_distance hinge_loss log_loss mean_squared_error "
+    "sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy",
+)
+
+_OF_VALUES = _named(metrics, "mean mean_tensor percentage_below")
+_OF_PREDICTIONS = _named(
+    metrics,
+    "accuracy mean_absolute_error mean_cosine_distance mean_iou mean_relative_error mean_squared_error "
+    "root_mean_squared_error",
+) | _named(
+    metrics_binary,
+    "auc precision recall true_positives true_negatives false_positives false_negatives precision_at_thresholds "
+    "recall_at_thresholds true_positives_at_thresholds true_negatives_at_thresholds false_positives_at_thresholds "
+    "false_negatives_at_thresholds sensitivity_at_specificity specificity_at_sensitivity",
+)
+_OF_RANKS = _named(metrics_ranking, "precision_at_k recall_at_k average_precision_at_k")
+_METRICS = {
+    **_OF_VALUES,
+    **_OF_PREDICTIONS,
+    **_OF_RANKS,
+    **_named(metrics, "mean_per_class_accuracy"),
+    **_named(metrics_ranking, "precision_at_top_k recall_at_top_k"),
+    "sparse_precision_at_k": metrics_ranking.precision_at_k,
+    "sparse_average_precision_at_k": metrics_ranking.average_precision_at_k,
+}
+_STREAMING = {
+    **{f"streaming_{name}": metrics_streaming.predictions_first(each) for name, each in _OF_PREDICTIONS.items()},
+    **{f"streaming_sparse_{name}": metrics_streaming.predictions_first(each) for name, each in _OF_RANKS.items()},
+    **_named(metrics_streaming, "streaming_recall_at_k accuracy aggregate_metrics aggregate_metric_map"),
+    "streaming_mean": metrics.mean,
+    "streaming_mean_tensor": metrics.mean_tensor,
+    "streaming_percentage_less": metrics.percentage_below,
+    "f1_score": metrics_binary.f1_score,
+    "confusion_matrix": segments.confusion_matrix,
+}
+
+_OPTIMIZING = _named(slim_training, "optimize_loss OPTIMIZER_CLS_NAMES OPTIMIZER_SUMMARIES")
+_LEARNING = _named(slim_training, "create_train_op multiply_gradients clip_gradient_norms add_gradients_summaries")
 _ARG_SCOPE = _named(slim_scopes, "arg_scope add_arg_scope current_arg_scope has_arg_scope arg_scoped_arguments")
 _VARIABLES = (
     _named(
@@ -64,7 +111,7 @@ _SLIM_CONVOLUTIONS = _named(
 _SLIM_LAYERS = {
     **_SLIM_CONVOLUTIONS,
     **{name.replace("convolution", "conv"): value for name, value in _SLIM_CONVOLUTIONS.items()},
-    **_named(slim_layers, "convolution fully_connected bias_add"),
+    **_named(slim_layers, "convolution fully_connected bias_add embed_sequence"),
     **_named(slim_norms, "batch_norm layer_norm instance_norm group_norm"),
     **_named(slim_ops, "max_pool2d max_pool3d avg_pool2d avg_pool3d dropout flatten softmax one_hot_encoding"),
     **_named(slim_ops, "unit_norm maxout"),
@@ -82,6 +129,7 @@ _SLIM_UTILS = {
 }
 _SLIM = {
     **_SLIM_LAYERS,
+    **_OPTIMIZING,
     **_ARG_SCOPE,
     **_VARIABLES,
     **_named(regularizers, "l1_regularizer l2_regularizer l1_l2_regularizer sum_regularizer apply_regularization"),
@@ -93,15 +141,34 @@ _SLIM = {
 EXPORTS = {
     "layers": _LAYERS,
     "losses": _LOSSES,
+    "metrics": _METRICS,
+    "keras.activations": layer_arguments.ACTIVATIONS,
+    "keras.initializers": {
+        **_named(initializers, "Initializer Zeros Ones Constant VarianceScaling Orthogonal Identity"),
+        **_named(initializers, "he_normal he_uniform lecun_normal lecun_uniform"),
+        **{
+            name: getattr(initializers, name.title())
+            for name in ("zeros", "ones", "constant", "orthogonal", "identity")
+        },
+        "glorot_normal": initializers.GlorotNormal,
+        "glorot_uniform": initializers.GlorotUniform,
+    },
     "contrib.framework": _ARG_SCOPE | _VARIABLES,
     "contrib.framework.python.ops": _ARG_SCOPE | _VARIABLES,
     "contrib.framework.python.ops.variables": _VARIABLES,
-    "contrib.layers": _SLIM_LAYERS,
+    "contrib.layers": _SLIM_LAYERS | _OPTIMIZING,
+    "contrib.layers.python.layers.optimizers": _OPTIMIZING,
+    "contrib.losses": _SLIM_LOSSES,
+    "contrib.metrics": _STREAMING,
     "contrib.layers.python.layers": _SLIM_LAYERS,
     "contrib.layers.python.layers.layers": _SLIM_LAYERS,
     "contrib.layers.python.layers.utils": _SLIM_UTILS,
     "contrib.slim": _SLIM,
     "contrib.slim.layers": _SLIM_LAYERS,
+    "contrib.slim.learning": _LEARNING,
+    "contrib.slim.losses": _SLIM_LOSSES,
+    "contrib.slim.metrics": _STREAMING,
+    "contrib.slim.python.slim.learning": _LEARNING,
     "contrib.slim.utils": _SLIM_UTILS,
     "python.layers.base": _BASE,
     "python.layers.convolutional": _CONVOLUTIONAL,
@@ -112,5 +179,7 @@ EXPORTS = {
     "python.layers.utils": {"smart_cond": cond.smart_cond, "constant_value": cond.smart_constant_value},
     "python.ops.losses.losses": _LOSSES,
     "python.ops.losses.losses_impl": _LOSSES,
+    "python.ops.metrics": _METRICS,
+    "python.ops.metrics_impl": _METRICS,
     "python.ops.weights_broadcast_ops": _named(weighting, "assert_broadcastable broadcast_weights"),
 }

@@ -1,0 +1,255 @@
+"""`tf.metrics`: means, and measures of a confusion matrix, gathered over many batches.
+
+A metric is a pair: its value so far, and the update that takes in a batch and gives the new value. Its state is in
+local variables, so `local_variables_initializer` starts it afresh.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import add_to_collections
+from gpugraph.framework.tensor import Tensor
+from gpugraph.networks import weighting
+from gpugraph.ops import arithmetic, diagonals, filling, shapes
+from gpugraph.ops.arithmetic import div_no_nan, multiply
+from gpugraph.ops.casts import cast
+from gpugraph.ops.comparisons import equal, less, not_equal
+from gpugraph.ops.elementary import sqrt
+from gpugraph.ops.reductions import reduce_mean, reduce_sum
+from gpugraph.ops.scatter import scatter_add
+from gpugraph.ops.segments import confusion_matrix
+from gpugraph.ops.state import assign_add
+from gpugraph.variables.scope import variable_scope
+from gpugraph.variables.variable import Variable
+
+Metric = tuple[Tensor, Tensor]
+
+
+def accumulator(name: str, shape: Any = (), dtype: Any = dtypes.float32) -> Variable:
+    """A local variable that starts at zero."""
+    collections = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
+    return Variable(lambda: filling.zeros(shape, dtype), False, collections, name=name)
+
+
+def collected(value: Tensor, update: Tensor, metrics_collections: Any, updates_collections: Any) -> Metric:
+    """The metric, once its halves have joined their collections."""
+    add_to_collections(metrics_collections or (), value)
+    add_to_collections(updates_collections or (), update)
+    return value, update
+
+
+def derived(formula: Callable[..., Tensor], parts: Sequence[Any], *collections: Any) -> Metric:
+    """The metric `formula(*values, name)` of other metrics."""
+    values, updates = zip(*parts, strict=True)
+    return collected(formula(*values, "value"), formula(*updates, "update_op"), *collections)
+
+
+def aligned(labels: Any, predictions: Any, weights: Any) -> tuple[Tensor, Tensor, Any]:
+    """The three, with a last axis of size 1 dropped or added where their ranks differ by one."""
+    labels, predictions = weighting.remove_squeezable_dimensions(labels, convert_to_tensor(predictions))
+    predictions.shape.assert_is_compatible_with(labels.shape)
+    return labels, predictions, None if weights is None else weighting.weights_for(weights, predictions)
+
+
+def spread(weights: Any, values: Tensor) -> Tensor:
+    """A float32 weight for each of the float32 `values`."""
+    return weighting.broadcast_weights(cast(weighting.weights_for(weights, values), dtypes.float32), values)
+
+
+def _ratio(total: Any, count: Any, name: str | None) -> Tensor:
+    return div_no_nan(total, arithmetic.maximum(count, 0), name=name)
+
+
+def mean(
+    values: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The weighted mean of all the items seen."""
+    with variable_scope(name, "mean", (values, weights)):
+        values = cast(values, dtypes.float32)
+        total, count = accumulator("total"), accumulator("count")
+        if weights is None:
+            added = cast(shapes.size(values), dtypes.float32)
+        else:
+            weights = spread(weights, values)
+            values, added = multiply(values, weights), reduce_sum(weights)
+        parts = [(total, assign_add(total, reduce_sum(values))), (count, assign_add(count, added))]
+        return derived(_ratio, parts, metrics_collections, updates_collections)
+
+
+def mean_tensor(
+    values: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The weighted mean of each item, over batches of one known shape."""
+    with variable_scope(name, "mean", (values, weights)):
+        values = cast(values, dtypes.float32)
+        total, count = accumulator("total_tensor", values.shape), accumulator("count_tensor", values.shape)
+        added = filling.ones_like(values)
+        if weights is not None:
+            weights = spread(weights, values)
+            values, added = multiply(values, weights), multiply(added, weights)
+        parts = [(total, assign_add(total, values)), (count, assign_add(count, added))]
+        return derived(_ratio, parts, metrics_collections, updates_collections)
+
+
+def accuracy(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the predictions that equal their labels."""
+    labels, predictions, weights = aligned(labels, predictions, weights)
+    correct = cast(equal(cast(predictions, labels.dtype.base_dtype), labels), dtypes.float32)
+    return mean(correct, weights, metrics_collections, updates_collections, name or "accuracy")
+
+
+def mean_absolute_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The mean of `|predictions - labels|`."""
+    labels, predictions, weights = aligned(labels, predictions, weights)
+    errors = abs(predictions - labels)
+    return mean(errors, weights, metrics_collections, updates_collections, name or "mean_absolute_error")
+
+
+def mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The mean of `(predictions - labels) ** 2`."""
+    labels, predictions, weights = aligned(labels, predictions, weights)
+    errors = arithmetic.squared_difference(labels, predictions)
+    return mean(errors, weights, metrics_collections, updates_collections, name or "mean_squared_error")
+
+
+def root_mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The square root of `mean_squared_error`."""
+    value, update = mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
+    return collected(sqrt(value), sqrt(update), metrics_collections, updates_collections)
+
+
+def mean_relative_error(
+    labels: Any,
+    predictions: Any,
+    normalizer: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The mean of `|predictions - labels| / normalizer`, which counts as 0 where `normalizer` is."""
+    labels, predictions, weights = aligned(labels, predictions, weights)
+    normalizer, predictions, _ = aligned(normalizer, predictions, None)
+    errors = div_no_nan(abs(labels - predictions), normalizer)
+    return mean(errors, weights, metrics_collections, updates_collections, name or "mean_relative_error")
+
+
+def mean_cosine_distance(
+    labels: Any,
+    predictions: Any,
+    dim: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """One minus the mean dot product along the axis `dim`. The vectors should have length 1."""
+    labels, predictions, weights = aligned(labels, predictions, weights)
+    cosines = reduce_sum(multiply(predictions, labels), [dim], keepdims=True)
+    value, update = mean(cosines, weights, name=name or "mean_cosine_distance")
+    return collected(1.0 - value, 1.0 - update, metrics_collections, updates_collections)
+
+
+def percentage_below(
+    values: Any,
+    threshold: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The share, from 0 to 1, of the items that are less than `threshold`."""
+    below = cast(less(values, threshold), dtypes.float32)
+    return mean(below, weights, metrics_collections, updates_collections, name or "percentage_below_threshold")
+
+
+def _flat(x: Any) -> Any:
+    return x if x is None or convert_to_tensor(x).shape.rank in (0, 1) else shapes.reshape(x, [-1])
+
+
+def mean_iou(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The mean intersection over union of the classes that occur. The update gives the confusion matrix."""
+    with variable_scope(name, "mean_iou", (predictions, labels, weights)):
+        labels, predictions = cast(labels, dtypes.int64), cast(predictions, dtypes.int64)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+        matrix = accumulator("total_confusion_matrix", [num_classes, num_classes], dtypes.float64)
+        if weights is not None:
+            weights = _flat(cast(weights, dtypes.float64)) * filling.ones_like(_flat(labels), dtypes.float64)
+        update = assign_add(matrix, confusion_matrix(labels, predictions, num_classes, dtypes.float64, weights=weights))
+        shared = cast(diagonals.diag_part(matrix), dtypes.float32)
+        unions = cast(reduce_sum(matrix, 0) + reduce_sum(matrix, 1), dtypes.float32) - shared
+        present = reduce_sum(cast(not_equal(unions, 0), dtypes.float32))
+        value = div_no_nan(reduce_sum(div_no_nan(shared, unions), name="mean_iou"), present)
+        return collected(value, update, metrics_collections, updates_collections)
+
+
+def mean_per_class_accuracy(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The mean of the classes' accuracies, where an unseen class counts as 0. The update gives one for each class."""
+    with variable_scope(name, "mean_accuracy", (predictions, labels, weights)):
+        labels, predictions = _flat(cast(labels, dtypes.int64)), _flat(cast(predictions, dtypes.int64))
+        predictions.shape.assert_is_compatible_with(labels.shape)
+        seen, right = accumulator("total", [num_classes]), accumulator("count", [num_classes])
+        added = filling.ones_like(labels, dtypes.float32)
+        if weights is not None:
+            added *= _flat(cast(weights, dtypes.float32))
+        now_right = scatter_add(right, labels, cast(equal(predictions, labels), dtypes.float32) * added)
+        update = _ratio(now_right, scatter_add(seen, labels, added), "update_op")
+        value = reduce_mean(_ratio(right, seen, None), name="mean_accuracy")
+        return collected(value, update, metrics_collections, updates_collections)

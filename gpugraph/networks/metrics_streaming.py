@@ -1,0 +1,75 @@
+"""`contrib.metrics`: the older names of the metrics, which take predictions before labels."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.networks import metrics
+from gpugraph.networks.metrics import Metric
+from gpugraph.ops.casts import cast
+from gpugraph.ops.comparisons import equal
+from gpugraph.ops.filling import ones_like
+from gpugraph.ops.reductions import reduce_mean, reduce_sum
+from gpugraph.ops.sorting import in_top_k
+
+
+def predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
+    """A metric with its first two parameters swapped."""
+    labels, predictions, *rest = inspect.signature(metric).parameters.values()
+    signature = inspect.Signature([predictions, labels, *rest])
+
+    def streaming(*args: Any, **kwargs: Any) -> Metric:
+        return metric(**signature.bind(*args, **kwargs).arguments)
+
+    streaming.__name__ = streaming.__qualname__ = f"streaming_{metric.__name__}"
+    streaming.__doc__, streaming.__signature__ = metric.__doc__, signature  # type: ignore[attr-defined]
+    return streaming
+
+
+def streaming_recall_at_k(
+    predictions: Any,
+    labels: Any,
+    k: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the examples whose one label is among their `k` best scores."""
+    found = cast(in_top_k(predictions, labels, k), dtypes.float32)
+    return metrics.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
+
+
+def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:
+    """The share of one batch's predictions that equal their labels."""
+    with name_scope(name, "accuracy", [predictions, labels]):
+        predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
+        if labels.dtype.is_floating or not labels.dtype.base_dtype.is_compatible_with(predictions.dtype):
+            raise ValueError(
+                "Labels and predictions must have one dtype, a bool, integer or string, "
+                f"not {labels.dtype.name} and {predictions.dtype.name}."
+            )
+        correct = cast(equal(predictions, labels), dtypes.float32)
+        if weights is None:
+            return reduce_mean(correct)
+        return reduce_sum(correct * weights) / reduce_sum(ones_like(correct) * weights)
+
+
+def aggregate_metrics(*value_update_tuples: Metric) -> tuple[list[Tensor], list[Tensor]]:
+    """The values of some metrics, and their updates."""
+    if not value_update_tuples:
+        raise ValueError("Expected at least one value_tensor/update_op pair")
+    values, updates = zip(*value_update_tuples, strict=True)
+    return list(values), list(updates)
+
+
+def aggregate_metric_map(names_to_tuples: dict[str, Metric]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """`aggregate_metrics` by name."""
+    values, updates = aggregate_metrics(*names_to_tuples.values())
+    return dict(zip(names_to_tuples, values, strict=True)), dict(zip(names_to_tuples, updates, strict=True))
