@@ -18,7 +18,10 @@ from .program import Origin, Program, Step
 from .spec import DeviceSpec
 
 # TF accepts the op types that begin so on a GPU. Their work is done on the host.
-_ALLOWED_ON_GPU = ("Assert", "Print", "Iterator", "MakeIterator", "OneShotIterator", "FFT", "IFFT", "NonMaxSuppression")
+_ALLOWED_ON_GPU = (
+    *("Assert", "Print", "Iterator", "MakeIterator", "OneShotIterator", "FFT", "IFFT", "NonMaxSuppression"),
+    *("Queue", "Reader"),  # these follow their handle, wherever they are built
+)
 
 
 def all_steps(program: Program) -> Iterator[tuple[Program, Step]]:

@@ -25,7 +25,8 @@ def define_handle(op_type: str, output: str, attrs: dict[str, Any], make: Callab
 
     def host(op: Operation, resources: dict[Any, Any]) -> Callable[[], np.ndarray]:
         name, handle = op.attrs["shared_name"], None
-        home, key = (lifetime_of(resources).shared, (op.attrs["container"], name)) if name else (resources, op)
+        home: dict[Any, Any] = lifetime_of(resources).shared if name else resources
+        key = (op.attrs["container"], name) if name else op
         settings = {"op type": op_type, **{attr: op.attrs[attr] for attr in attrs}}
 
         def find() -> np.ndarray:

@@ -230,8 +230,8 @@ class _MonitoredSession:
             self._coord.raise_requested_exception()  # a failed input thread closes its queue, which is only the symptom
             raise
         results = iter(values[count:])
-        for hook, request in zip(self._hooks, requests, strict=True):
-            own = None if request is None or request.fetches is None else next(results)
+        for hook, asked in zip(self._hooks, requests, strict=True):
+            own = None if asked is None or asked.fetches is None else next(results)
             hook.after_run(context, SessionRunValues(own, all_options, run_metadata))
         self._is_stop_requested |= context.stop_requested
         return values[:count] if is_list else values[0]

@@ -96,7 +96,7 @@ class Supervisor:
         self.save_model_secs = save_model_secs if is_chief else None
         if summary_writer is Supervisor.USE_DEFAULT:
             summary_writer = self._logdir and FileWriter(self._logdir)
-        self.summary_writer = summary_writer if is_chief else None
+        self.summary_writer: Any = summary_writer if is_chief else None
         self.session_manager = session_manager or SessionManager(
             local_init_op,
             self.ready_op,

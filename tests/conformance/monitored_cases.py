@@ -289,3 +289,20 @@ def case_replica_device_setter(tf, tmp):
         devices(cluster={"ps": ["a:1", "b:1"]}, worker_device="/job:worker/task:0", ps_strategy=lambda op: 1),
         devices(cluster={"worker": ["a:1"]}),
     ]
+
+
+def case_slim_training(tf, tmp):
+    learning, results = tf.contrib.slim.learning, []
+    for steps in (3, 5, None):
+        tf.reset_default_graph()
+        table, scale = tf.Variable([1.0, 2.0, 3.0], name="table"), tf.Variable(2.0, name="scale")
+        tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.Variable(0, False, name="updates").assign_add(1))
+        row = tf.train.range_input_producer(3, num_epochs=2, shuffle=False).dequeue()
+        options = {"clip_gradient_norm": 5, "gradient_multipliers": {"table": 0.1}, "summarize_gradients": True}
+        loss = tf.square(tf.reduce_sum(tf.gather(table, [row])) * scale)
+        train_op = learning.create_train_op(loss, tf.train.GradientDescentOptimizer(0.05), **options)
+        names = [train_op.name, [each.name for each in tf.get_collection("summaries")]]
+        loss = learning.train(train_op, tmp, number_of_steps=steps, save_summaries_secs=0, save_interval_secs=0)
+        saved = [tf.train.load_variable(tmp, name) for name in ("global_step", "table", "scale")]
+        results.append([names, loss, saved, tf.train.load_variable(tmp, "updates") >= saved[0]])
+    return results

@@ -154,3 +154,22 @@ def test_remote_tasks_point_to_mpi(attempt):
 def test_a_server_must_be_its_clusters_task():
     with pytest.raises(ValueError, match="job_name='ps'"):
         tf.train.Server({"worker": ["localhost:0"]}, job_name="ps")
+
+
+@pytest.mark.gpu
+@pytest.mark.host_cuda
+def test_sessions_share_a_variable_on_a_gpu_that_a_queue_feeds(target):
+    if not tf.test.is_gpu_available():
+        pytest.skip("needs a GPU")
+
+    def build():
+        queue = tf.FIFOQueue(2, tf.float32, [[2]], shared_name="rows")
+        row = queue.dequeue()
+        with tf.device("/gpu:0"):
+            weight = tf.Variable([1.0, 2.0], name="weight")
+            return weight.initializer, queue.enqueue(weight * 2), weight.assign_add(row)
+
+    (first, (initialize, enqueue, _)), (second, (_, _, add)) = session_with(target, build), session_with(target, build)
+    first.run(initialize), first.run(enqueue), first.close()
+    assert second.run(add).tolist() == [3, 6]
+    tf.Session.reset(target)

@@ -9,11 +9,12 @@ from gpugraph.training import (
     server,
     session_manager,
     session_run_hook,
+    slim_learning,
     supervisor,
 )
 
 
-def _named(module, names):
+def _named(module: object, names: str) -> dict[str, object]:
     return {name: getattr(module, name) for name in names.split()}
 
 
@@ -64,6 +65,9 @@ EXPORTS = {
         **_named(supervisor, "Supervisor basic_train_loop"),
         **{name: f"proto:{name}" for name in ("ClusterDef", "JobDef", "ServerDef")},
     },
+    "contrib.slim.learning": _named(
+        slim_learning, "create_train_op train train_step clip_gradient_norms multiply_gradients add_gradients_summaries"
+    ),
     "python.ops.data_flow_ops": _QUEUES,
     "python.ops.io_ops": _READERS,
     "python.training.device_setter": _SETTER,
