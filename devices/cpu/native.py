@@ -23,8 +23,15 @@ from .products import MAX_AXES, Product
 from .replay import Replay
 from .tasks import Task, plan_tasks
 
+# The file under c/ that has each instruction's function. Each is built when it is first needed.
+_FILES = {
+    **dict.fromkeys(["loop", "require"], "runtime.c"),
+    **dict.fromkeys(["product", "pack"], "products.c"),
+    **dict.fromkeys(["take", "scatter_add", "scatter_set"], "rows.c"),
+    "philox": "philox.c",
+}
+
 # As in c/runtime.c.
-_OPCODES = ("loop", "product", "pack", "take", "scatter_add", "scatter_set", "philox", "require")
 _ABSOLUTE, _ARENA, _FIRST_ARRAY = range(3)
 _NOT_DENSE, _NO_MEMORY = -1, -2
 
@@ -40,16 +47,17 @@ def build(trace: Trace, options: Options) -> Build:
         return lambda: replay
     library, tasks = _library(compiler), plan_tasks(trace.instructions)
     built: list[Launch] = []
+    is_awaited = options.compile_mode is CompileMode.ALWAYS
 
     def finish() -> None:
         try:
-            library.prepare([body for task in tasks if (body := _body(task))])
+            library.prepare(tasks, is_beside_a_run=not is_awaited)
             built.append(NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0))))
         except toolchain.BuildError as error:
             warnings.warn(f"gpugraph runs without generated C, and so more slowly. {error}", RuntimeWarning, 1)
             built.append(Replay(trace))
 
-    if options.compile_mode is CompileMode.ALWAYS:
+    if is_awaited:
         finish()
     else:
         threading.Thread(target=finish, name="gpugraph compiler", daemon=True).start()
@@ -60,6 +68,16 @@ def _body(task: Task | Product | Routine) -> Body | None:
     if isinstance(task, Task):
         return body_of(task.loop, task.overwrites)
     return body_of(task.epilogue) if isinstance(task, Product) and task.epilogue else None
+
+
+def _function(task: Task | Product | Routine) -> tuple[str, str]:
+    """The name of the C function that runs a task, and the source of its library."""
+    name = task.name if isinstance(task, Routine) else "loop" if isinstance(task, Task) else "product"
+    source = f'#include "{_FILES[name]}"\n'
+    if _FILES[name] == "products.c":
+        real, integer = ("float", "int") if task.reads[0].dtype == np.float32 else ("double", "long long")
+        source = f"#define REAL {real}\n#define INTEGER {integer}\n{source}"
+    return name, source
 
 
 def release_memory() -> None:
@@ -74,22 +92,30 @@ class _Library:
 
     def __init__(self, compiler: tuple[str, ...]) -> None:
         self.runtime: Any = None
+        self.functions: dict[tuple[str, str], int] = {}
         self.loops: dict[Body, int] = {}
         self._compiler = compiler
         self._lock = threading.Lock()  # one build at a time leaves the other cores to the program
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
-    def prepare(self, bodies: Sequence[Body]) -> None:
-        """Build whatever is missing to run some loops."""
+    def prepare(self, tasks: Sequence[Task | Product | Routine], is_beside_a_run: bool) -> None:
+        """Build whatever is missing to run some tasks."""
+        load = partial(toolchain.load, compiler=self._compiler, is_beside_a_run=is_beside_a_run)
         with self._lock:
             if self.runtime is None:
-                runtime = toolchain.load('#include "runtime.c"\n', self._compiler)
+                runtime = load('#include "runtime.c"\n')
                 runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
                 self.runtime = runtime
-            if missing := [body for body in dict.fromkeys(bodies) if body not in self.loops]:
-                loaded = toolchain.load(library_source(missing), self._compiler)
-                for index, body in enumerate(missing):
-                    self.loops[body] = ctypes.cast(loaded[f"loop{index}"], ctypes.c_void_p).value or 0
+            for name, source in set(map(_function, tasks)) - self.functions.keys():
+                library = self.runtime if _FILES[name] == "runtime.c" else load(source)
+                self.functions[name, source] = _address_of(library[name])
+            if missing := [body for body in dict.fromkeys(map(_body, tasks)) if body and body not in self.loops]:
+                library = load(library_source(missing))
+                self.loops.update({body: _address_of(library[f"loop{at}"]) for at, body in enumerate(missing)})
+
+
+def _address_of(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 _LIBRARIES: dict[tuple[str, ...], _Library] = {}
@@ -118,12 +144,12 @@ class NativeLaunch:
         for task in tasks:
             function = library.loops[body] if (body := _body(task)) else 0
             if isinstance(task, Task):
-                name, arguments = "loop", self._loop_words(task, function)
+                arguments = self._loop_words(task, function)
             elif isinstance(task, Product):
-                name, arguments = "product", self._product_words(task, function)
+                arguments = self._product_words(task, function)
             else:
-                name, arguments = task.name, self._routine_words(task)
-            words += [_OPCODES.index(name), len(arguments), *arguments]
+                arguments = self._routine_words(task)
+            words += [library.functions[_function(task)], len(arguments), *arguments]
         self._table = np.array(words, np.int64)
         self._launch = partial(library.runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
         self._runtime = library.runtime
@@ -170,7 +196,7 @@ class NativeLaunch:
         """As the struct `Product`."""
         result, a, b, rows, depth, is_packed, loop, is_passing = product
         matrices, m, n = result.shape
-        words = [result.dtype.itemsize, matrices, m, product.k, n]
+        words = [matrices, m, product.k, n]
         words += [word for view in (a, b, result) for word in self._address(view)]
         for axes in (rows, depth):
             sizes, strides = zip(*axes, *[(1, 0)] * (MAX_AXES - len(axes)), strict=True)

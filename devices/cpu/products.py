@@ -1,4 +1,4 @@
-"""Shapes a trace's matrix products for c/products.h, so that their operands pass through memory seldom."""
+"""Shapes a trace's matrix products for c/products.c, so that their operands pass through memory seldom."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..specialize.instructions import Loop, Map, Routine
 from ..specialize.views import Buffer, Role, Runs, View
 
-# As in c/products.h.
+# As in c/products.c.
 MAX_AXES = 5
 _DEPTH = 256
 _PANEL_BYTES = 128  # the widest

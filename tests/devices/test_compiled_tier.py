@@ -184,7 +184,7 @@ def finish(process):
 def test_the_cache_survives_two_writers_and_a_damaged_entry(tmp_path):
     for process in [start_program(GPUGRAPH_CACHE=str(tmp_path)) for _ in range(2)]:
         finish(process)
-    smallest, _ = sorted(tmp_path.iterdir(), key=os.path.getsize)
+    smallest = min(tmp_path.iterdir(), key=os.path.getsize)
     whole = smallest.stat().st_size
     os.truncate(smallest, whole // 2)
     assert "without generated C" not in finish(start_program(GPUGRAPH_CACHE=str(tmp_path)))

@@ -9,8 +9,6 @@
 #define MAX_THREADS 256
 #define SPIN_NANOSECONDS 500000 /* long enough to bridge the Python between two steps */
 
-typedef void (*Chunk)(const void *job, i64 chunk);
-
 static struct {
   _Alignas(64) atomic_llong epoch; /* rises with each job */
   atomic_int is_open, threads;

@@ -1,20 +1,10 @@
-/* Runs a compiled segment from the table that native.py makes. An address in the table is a slot and an offset. */
+/* Runs a compiled segment from the table that native.py makes. */
 #define _GNU_SOURCE
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/types.h>
 
-typedef long long i64;
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define DIVIDE_UP(a, b) (((a) + (b) - 1) / (b))
-#define ROUND_UP(a, b) (DIVIDE_UP(a, b) * (b))
-
+#include "table.h"
 #include "pool.h"
-#include "loops.h"
-#include "routines.h"
-#include "products.h"
 
 /* From Python's stable ABI, declared here because many machines lack Python's headers. */
 typedef struct {
@@ -32,27 +22,62 @@ void PyErr_Clear(void);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *state);
 
-enum { LOOP, PRODUCT, PACK, TAKE, SCATTER_ADD, SCATTER_SET, PHILOX, REQUIRE };
 enum { ABSOLUTE, ARENA, FIRST_ARRAY };
 enum { DONE = 0, NOT_DENSE = -1, NO_MEMORY = -2 }; /* above 0: the number of the requirement that failed */
 
 typedef struct {
-  i64 instructions, arena_size, threads, is_long, code[];
+  i64 instructions, arena_size, threads, is_long;
+  i64 code[]; /* for each instruction: its function, the length of its arguments, and these */
 } Table;
+
+/* Walks the outer axes of a generated loop. */
+static void loop_chunk(const void *job, i64 chunk) {
+  const Call *const call = job;
+  const Loop *const loop = call->arguments;
+  const i64 count = loop->operands, rows = loop->axes - 2, *const addresses = loop_addresses(loop);
+  const i64 *const chunk_strides = addresses + 2 * count, *const strides = loop_strides(loop);
+  char *base[count];
+  i64 shape[loop->axes], index[loop->axes];
+  for (i64 at = 0; at < count; at++) base[at] = call->slots[addresses[2 * at]] + addresses[2 * at + 1] + chunk * chunk_strides[at];
+  for (i64 axis = 0; axis < loop->axes; axis++) {
+    index[axis] = 0;
+    shape[axis] = axis == loop->cut_axis ? MIN(loop->chunk_size, loop->shape[axis] - chunk * loop->chunk_size) : loop->shape[axis];
+  }
+  for (i64 axis = 0; axis >= 0;) {
+    loop->body(base, strides + rows * count, strides + (rows + 1) * count, shape[rows], shape[rows + 1]);
+    for (axis = rows - 1; axis >= 0; axis--) {
+      const i64 move = ++index[axis] < shape[axis] ? 1 : 1 - shape[axis];
+      for (i64 at = 0; at < count; at++) base[at] += move * strides[axis * count + at];
+      if (move == 1) break;
+      index[axis] = 0;
+    }
+  }
+}
+
+int loop(const Call *call) {
+  const Loop *const loop = call->arguments;
+  in_parallel(loop_chunk, call, DIVIDE_UP(loop->shape[loop->cut_axis], loop->chunk_size), call->threads);
+  return 0;
+}
+
+static _Thread_local i64 failure[2]; /* where a requirement did not hold, and the value there */
+
+int require(const Call *call) {
+  const Operand *const o = call->arguments;
+  const char *const ok = DATA(char, o[0]), *const bad = memchr(ok, 0, o[0].shape[0]);
+  if (!bad) return 0;
+  failure[0] = bad - ok;
+  memcpy(&failure[1], DATA(char, o[1]) + failure[0] * o[1].item_size, o[1].item_size);
+  return 1;
+}
+
+void last_failure(i64 *report) { memcpy(report, failure, sizeof failure); }
 
 static int execute(const Table *table, char *const *slots) {
   const i64 *code = table->code;
   for (i64 number = 1; number <= table->instructions; number++, code += 2 + code[1]) {
-    const Operand *const operands = (const Operand *)(code + 2);
-    switch (code[0]) {
-      case LOOP: run_loop((const Loop *)(code + 2), slots, table->threads); break;
-      case PRODUCT: multiply((const Product *)(code + 2), slots, table->threads); break;
-      case PACK: pack(operands, slots, table->threads); break;
-      case TAKE: take(operands, slots); break;
-      case SCATTER_ADD: case SCATTER_SET: scatter(operands, slots, code[0] == SCATTER_ADD); break;
-      case PHILOX: philox(operands, slots, table->threads); break;
-      case REQUIRE: if (!holds(operands, slots)) return number;
-    }
+    const Call call = {code + 2, slots, table->threads, in_parallel};
+    if (((int (*)(const Call *))code[0])(&call)) return number;
   }
   return DONE;
 }
