@@ -70,7 +70,7 @@ def test_new_batch_sizes_need_no_new_code_and_the_cache_is_bounded(monkeypatch, 
     monkeypatch.setattr(segment, "_MAX_COMPILED", 4)
     step = classifier_step()
     step(40)
-    monkeypatch.setattr(toolchain, "load", None)
+    monkeypatch.setattr(toolchain, "load", lambda source, **options: pytest.fail(f"compiled {source}"))
     traces.clear()
     for rows in (41, 42, 43, 44, 44, 40):
         step(rows)
