@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .placement import all_steps
 from .plan import Plan
 from .program import Step
 from .specialize.instructions import Launch
@@ -67,17 +68,19 @@ class Recording:
     def _call(self, plan: Plan, steps: Sequence[Step], segment: str, function: Callable[..., Any], *inputs: Any) -> Any:
         if self.entries >= MAX_ENTRIES:
             return function(*inputs)
-        last = steps[-1]
+        last, inside = steps[-1], _with_nested(steps) if segment else steps
+        # A segment on a GPU may hold steps that were placed on the host, such as a loop's counter.
+        backend = max((plan.backends[step.device] for step in inside), key=lambda each: each.kind == "GPU")
         start = self._now()
         result = function(*inputs)
-        plan.backends[last.device].synchronize()
+        backend.synchronize()
         end = self._now()
 
         name, kind = (segment, FUSED) if segment else _identity(last)
         made = {value for step in steps for value in step.outputs}
         sources = (self._producers.get((plan, value)) for step in steps for value in step.inputs if value not in made)
-        members = dict(map(_identity, filter(_is_shown, steps))) if segment else {}
-        event = Event(name, kind, last.device, start, end, list(filter(None, dict.fromkeys(sources))), members)
+        members = dict(map(_identity, filter(_is_shown, inside))) if segment else {}
+        event = Event(name, kind, backend.name, start, end, list(filter(None, dict.fromkeys(sources))), members)
         self._producers.update({(plan, value): name for value in made})
         lent = {id(_owner(array)) for array in inputs}
         for slot, array in enumerate(result if isinstance(result, tuple | list) else [result]):
@@ -101,6 +104,12 @@ class Recording:
     def _freed(self, key: int, event: Event, output: Output, _: object) -> None:
         self._allocations.pop(key, None)
         event.frees.append((self._now(), output))
+
+
+def _with_nested(steps: Sequence[Step]) -> list[Step]:
+    """The steps, and those inside the loops among them."""
+    parts = (part for step in steps if step.op == "While" for part in step.attrs.values())
+    return [*steps, *(step for part in parts for _, step in all_steps(part))]
 
 
 def _identity(step: Step) -> tuple[str, str]:

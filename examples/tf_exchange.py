@@ -141,9 +141,19 @@ def main():
     if args.command == "both":
         both(args.python)
         return
+    tf = library(args.library)
+    if args.command == "check":
+        models = [model for model in MODELS if model in os.listdir(args.folder)]
+        if not models:
+            sys.exit(f"{args.folder} holds no model. Make them with `write`.")
+        for model in models:
+            check(tf, os.path.join(args.folder, model), model)
+        return
     for model in MODELS:
-        action = write if args.command == "write" else check
-        action(library(args.library), os.path.join(args.folder, model), model)
+        if model == "recurrent" and not tf.__version__.startswith("1."):
+            print(f"  {model}: left out, since TF 2 has no tf.nn.rnn_cell", flush=True)
+        else:
+            write(tf, os.path.join(args.folder, model), model)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,13 @@ def prepare_folder(path: StrPath) -> str:
     return folder
 
 
+def start_writeback(file: BinaryIO, size: int) -> None:
+    """Asks the disk to begin on the last `size` bytes written, so that the sync at the end has little to wait for."""
+    if sys.platform == "linux":  # there this advice starts the writing, and drops no page that still needs it
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(file.fileno(), file.tell() - size, size, os.POSIX_FADV_DONTNEED)
+
+
 def sync_folder(folder: str) -> None:
     """Puts a folder's names on the disk, so that renames keep their order through a power cut."""
     with contextlib.suppress(OSError):  # Windows and some network file systems cannot

@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from gpugraph.formats import protos
-from gpugraph.formats.atomic import StagedFile, prepare_folder, sync_folder
+from gpugraph.formats.atomic import StagedFile, prepare_folder, start_writeback, sync_folder
 from gpugraph.formats.bundle import (
     HEADER_KEY,
     VERSION,
@@ -38,6 +38,8 @@ from gpugraph.formats.slices import (
 from gpugraph.formats.table import Table, encode_table
 from gpugraph.formats.tensors import array_shape, data_type, numpy_dtype, shape_to_proto, string_items
 from gpugraph.formats.varint import encode_varint
+
+_WRITEBACK_BYTES = 16 << 20  # the disk takes one such part of a tensor while the next is summed and copied
 
 
 def write_bundle(prefix: StrPath, tensors: Iterable[Piece | tuple[str, np.ndarray | np.generic]]) -> None:
@@ -102,9 +104,13 @@ def _write_array(file: BinaryIO, array: np.ndarray, dtype: np.dtype) -> int:
     else:
         # The copy of each chunk keeps the checksum true to the file while another thread trains the array in place.
         crc, parts = 0, (chunk.tobytes() for chunk in chunks(np.ascontiguousarray(array, dtype)))
+    unsent = 0
     for part in parts:
         crc = extend_crc(crc, part)
-        file.write(part)
+        unsent += file.write(part)
+        if unsent >= _WRITEBACK_BYTES:
+            start_writeback(file, unsent)
+            unsent = 0
     return crc
 
 

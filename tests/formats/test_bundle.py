@@ -224,3 +224,10 @@ def test_reader_never_mixes_two_saves(tmp_path):
     write_bundle(tmp_path / "model", [("v", np.ones(3))])
     with pytest.raises(DamagedFileError, match="overwritten while being read"):
         reader.read("v")
+
+
+def test_a_tensor_that_goes_to_the_disk_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpugraph.formats.bundle_writer._WRITEBACK_BYTES", 1 << 16)
+    array = np.arange(400_000, dtype=np.float32)
+    write_bundle(tmp_path / "model", [("a", array)])
+    assert np.array_equal(read_all(tmp_path / "model")["a"], array)

@@ -128,6 +128,16 @@ def test_every_turn_of_a_loop_and_only_the_branch_taken(plain):
     assert len({bar["tid"] for bar in bars if bar["name"] in ("While", "Add")}) == 2
 
 
+def test_an_unrolled_loop_names_the_ops_inside_it(compiled):
+    x = tf.placeholder(tf.float32, [40, 30])
+    _, y = tf.while_loop(lambda i, h: i < 3, lambda i, h: (i + 1, tf.tanh(h)), [0, x])
+    sess = tf.Session()
+    (bar,) = [bar for bar in events(traced(sess, y, {x: ONES})[1], "X") if bar["name"] == "Fused"]
+    assert "while/Tanh (Tanh)" in bar["args"]["members"]
+    bars = events(traced(sess, y, {x: ONES}, tf.RunOptions.SOFTWARE_TRACE)[1], "X")
+    assert [bar["name"] for bar in bars].count("Tanh") == 3
+
+
 def test_a_long_trace_is_cut_with_a_warning(plain, monkeypatch, caplog):
     monkeypatch.setattr(profiling, "MAX_ENTRIES", 20)
     limit, count = counting_loop()
