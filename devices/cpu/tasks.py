@@ -81,7 +81,9 @@ def _tasks(loop: Loop) -> Iterator[Task]:
         chunk_size += -chunk_size % _VECTOR
     is_shared = bool(reductions) and operands[reductions[0].operand].strides[axis] == 0
     if is_shared:
-        chunk_size = max(chunk_size, _MIN_REDUCED_PER_CHUNK)
+        target = operands[reductions[0].operand]
+        others = math.prod(size for at, size in enumerate(shape) if at != axis and not target.strides[at])
+        chunk_size = max(chunk_size, -(-_MIN_REDUCED_PER_CHUNK // others))
     chunks = -(-shape[axis] // chunk_size)
     chunk_strides = [view.strides[axis] * chunk_size for view in operands]
 
