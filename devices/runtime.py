@@ -97,7 +97,8 @@ class Runtime:
         used = {step.device for step in program.steps} if self._gpus else ()
         gpus = [gpu for name, gpu in self._gpus.items() if name in used]
         locked = bool(gpus) or touches_state(program)
-        run, lock = Executor(Plan(program, self._by_name, self._state, self.options, locked)).run, self._state.lock
+        run: Executable = Executor(Plan(program, self._by_name, self._state, self.options, locked)).run
+        lock = self._state.lock
         if program.feeds and sys.modules.get("cupy"):
             run = _taking_device_feeds(run, [self._gpus.get(device) for device in _upload_targets(program)])
         if gpus:

@@ -43,8 +43,9 @@ def test_imports_point_down():
     assert not upward
 
 
-def test_the_layers_above_use_only_the_device_layers_front_door():
-    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"profiling", "deadline", "discovery"}
+def test_the_layers_above_know_no_backend():
+    # Shape rules share the kernels' arithmetic on sizes.
+    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"kernels", "profiling", "deadline", "discovery"}
     inside = [
         (str(path), ".".join(name))
         for path in SOURCES

@@ -55,7 +55,7 @@ class Replay:
             result = target[tuple(slice(None if stride else 1) for stride in target.strides)]
             return partial(getattr(np, REDUCTIONS[op]).reduce, *sources, axes, target.dtype, result, True)
         if op == "copy":
-            return partial(np.copyto, target, *sources, "unsafe")
+            return partial(np.copyto, target, sources[0], "unsafe")
         function = getattr(arrays, op)
         if isinstance(function, np.ufunc):
             return partial(function, *sources, out=target)

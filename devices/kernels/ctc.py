@@ -47,7 +47,7 @@ def _loss_and_gradient(logits: np.ndarray, labels: Sequence[int], merge: bool) -
     through = _arrivals(emitted, states, blank, merge) + emitted + after
     total = np.logaddexp.reduce(through[0])
     if total > -math.inf:
-        np.subtract.at(gradient, (slice(None), states), np.exp(through - total))
+        np.subtract.at(gradient.T, states, np.exp(through - total).T)
     return -total, gradient
 
 

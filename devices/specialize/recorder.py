@@ -41,7 +41,7 @@ class Recorder:
         if key not in self._constants:
             distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
             buffer = self.new(distinct.shape, array.dtype).buffer
-            buffer.role, buffer.array = Role.CONSTANT, np.require(distinct, requirements="CA")
+            buffer.role, buffer.array = Role.CONSTANT, np.require(distinct, requirements=["C", "A"])
             self._constants[key] = buffer.whole().broadcast(array.shape), array  # kept, so that its id stays its own
         return self._constants[key][0]
 

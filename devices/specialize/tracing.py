@@ -51,7 +51,7 @@ class Tracer:
             np.asarray(self._value(value)) if position in on_host else self._xp.asarray(self._value(value))
             for position, value in enumerate(step.inputs)
         ]
-        stand_ins = {name: self._stand_in(attrs[name]) for name in ("variable", "state") if name in kernel.attr_names}
+        stand_ins = {name: self._stand_in(attrs[name]) for name in kernel.attr_names if name in ("variable", "state")}
         self._keep(step, kernel.bind(self._xp, {**attrs, **stand_ins})(*inputs))
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:

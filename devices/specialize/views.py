@@ -14,6 +14,8 @@ import numpy as np
 Shape = tuple[int, ...]
 Runs = tuple[tuple[int, int], ...]
 
+_OVERLAP_WORK: Any = 64  # candidates to try before assuming an overlap; NumPy's stubs allow only 0 and -1
+
 
 class Role(enum.Enum):
     """Where a buffer's memory comes from."""
@@ -147,4 +149,4 @@ class View(NamedTuple):
     def may_overlap(self, other: View) -> bool:
         """Whether two views of one buffer could share an element."""
         memory = np.empty(math.prod(self.buffer.shape), np.uint8)  # never touched, so it takes only address space
-        return np.may_share_memory(self.over(memory), other.over(memory), max_work=64)  # type: ignore[call-arg]
+        return np.may_share_memory(self.over(memory), other.over(memory), max_work=_OVERLAP_WORK)

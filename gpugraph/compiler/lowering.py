@@ -193,7 +193,7 @@ class _Lowering:
         definition, origin = op._definition, self.nodes[op.name]
         if definition.host:
             kernel = "WaitingHostCall" if definition.waits else "HostCall"
-            attrs = {"function": definition.host(op, self.resources)}
+            attrs: dict[str, Any] = {"function": definition.host(op, self.resources)}
         else:
             kernel, attrs = definition.kernel or op.type, plain_attrs(op)
         written = {definition.position(name): self._target(op, name) for name in definition.writes}

@@ -15,7 +15,7 @@ _EARLY = _LOADS | {"QueueEnqueueV2", "QueueEnqueueManyV2"}
 def schedule(region: Region) -> list[Node]:
     """A topological order in which writes to variables wait for all else that can run, and go in creation order."""
     early: set[Node] = set()
-    pending = [node for node in region if not isinstance(node, Loop) and node.type in _EARLY]
+    pending: list[Node] = [node for node in region if not isinstance(node, Loop) and node.type in _EARLY]
     while pending:
         if (node := pending.pop()) not in early:
             early.add(node)

@@ -40,9 +40,7 @@ def as_array(value: Any, dtype: DType | None = None) -> np.ndarray:
 
 def as_bytes_array(items: np.ndarray) -> np.ndarray:
     """An array of text, bytes or paths as the object array of bytes that string tensors are."""
-    encoded = np.empty(items.shape, object)
-    encoded.flat = [_encoded(item) for item in items.flat]
-    return encoded
+    return np.fromiter(map(_encoded, items.flat), object, items.size).reshape(items.shape)
 
 
 def _encoded(item: Any) -> bytes:

@@ -53,9 +53,8 @@ def same_container(template: Any, children: list[Any]) -> Any:
     """A container like `template` that holds `children`; for a mapping, under its keys in their own order."""
     if isinstance(template, Mapping):
         pairs = zip(template, children, strict=True)
-        return (
-            defaultdict(template.default_factory, pairs) if isinstance(template, defaultdict) else type(template)(pairs)
-        )  # type: ignore[call-arg]
+        kind: Any = type(template)
+        return defaultdict(template.default_factory, pairs) if isinstance(template, defaultdict) else kind(pairs)
     if isinstance(template, MappingView):
         return children
     return type(template)(*children) if hasattr(template, "_fields") else type(template)(children)

@@ -43,7 +43,7 @@ class Arg:
 
     def dtypes(self, attrs: Mapping[str, Any]) -> list[DType]:
         """The base dtype of each tensor in this argument."""
-        dtype = self.dtype or attrs[self.type_attr]
+        dtype: Any = self.dtype or attrs[self.type_attr]
         if self.length_attr:
             return [dtype] * attrs[self.length_attr]
         return list(dtype) if self.is_list else [dtype]

@@ -113,4 +113,6 @@ def _evaluated(op: Operation, inputs: list[Any]) -> list[np.ndarray | None] | No
     else:
         return None
     results = devices.try_on_host(op._definition.kernel or op.type, inputs, plain_attrs(op))
-    return results and [_completed(result, output) for result, output in zip(results, op.outputs, strict=True)]
+    if results is None:
+        return None
+    return [_completed(result, output) for result, output in zip(results, op.outputs, strict=True)]

@@ -30,6 +30,7 @@ class TensorLike:
     """What tensors and variables share: they stand for a Tensor, and Python's operators build ops."""
 
     __slots__ = ()
+    dtype: Any
     __array_priority__ = 100  # so that `array * tensor` comes to the tensor
 
     def _as_tensor(self, as_ref: bool = False) -> Tensor:

@@ -121,7 +121,7 @@ class TensorShape:
         elif isinstance(dims, str | bytes):
             raise TypeError(f"A string cannot be a shape: {dims!r}")
         else:
-            is_sequence = hasattr(dims, "__iter__") and getattr(dims, "ndim", 1)
+            is_sequence = hasattr(dims, "__iter__") and getattr(dims, "ndim", None) != 0
             self._sizes = tuple(map(_size, dims)) if is_sequence else (_size(dims),)
 
     @property

@@ -20,7 +20,7 @@ from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.ops.casts import cast
-from gpugraph.ops.elementwise import binary, conjugated, masked, operator, unary
+from gpugraph.ops.elementwise import Builder, binary, conjugated, masked, operator, unary
 
 
 def _upstream(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ add = binary("Add", NUMBERS | STRING, "`x + y`. Strings are joined.", _upstream,
 binary("AddV2", NUMBERS, "`x + y`.", _upstream, _upstream)
 subtract = binary("Sub", NUMBERS, "`x - y`.", _upstream, lambda x, y, z, g: -g)
 multiply = binary("Mul", NUMBERS, "`x * y`.", lambda x, y, z, g: g * y, lambda x, y, z, g: g * x)
-realdiv = binary("RealDiv", NUMBERS, "`x / y` for floats.", *_QUOTIENT)
+realdiv: Builder = binary("RealDiv", NUMBERS, "`x / y` for floats.", *_QUOTIENT)
 binary("Div", NUMBERS, "`x / y`, rounded towards zero for integers.", *_QUOTIENT)
 truncatediv = binary("TruncateDiv", NUMBERS, "`x / y`, rounded towards zero for integers.")
 floor_div = binary("FloorDiv", REALS, "`x / y`, rounded down.")
@@ -95,7 +95,7 @@ def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
 
 negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g)
 _real_abs = unary("Abs", REALS, "The size of each item.", lambda x, y, g: g * sign(x))
-sign = unary("Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient)
+sign: Builder = unary("Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient)
 square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
 reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("ReciprocalGrad", conjugated(y), g))
 unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("InvGrad", conjugated(y), g))

@@ -38,8 +38,8 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Branch | None = Non
     """The result of the function at `branch_index`. Out of range, that of `default`, or else of the last function."""
     if not isinstance(branch_index, Tensor) or not branch_index.dtype.is_integer:
         raise TypeError(f"branch_index must be an integer Tensor, not {branch_index!r}")
-    items = list(branch_fns.items() if isinstance(branch_fns, dict) else branch_fns)
-    numbered = dict(enumerate(items) if all(map(callable, items)) else items)
+    items: list[Any] = list(branch_fns.items() if isinstance(branch_fns, dict) else branch_fns)
+    numbered: dict[int, Any] = dict(enumerate(items) if all(map(callable, items)) else items)
     if not items or set(numbered) != set(range(len(items))):
         raise ValueError(f"branch indices must form a contiguous range from 0, without repeats: {list(numbered)}")
     if not all(map(callable, numbered.values())):

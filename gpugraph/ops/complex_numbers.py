@@ -22,7 +22,8 @@ _WHOLE, _PART = one_of(COMPLEX, complex64), one_of({float32, float64}, float32)
 
 
 def _complex_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [unbroadcast(real(grad), *op.inputs), unbroadcast(imag(grad), *op.inputs[::-1])]
+    x, y = op.inputs
+    return [unbroadcast(real(grad), x, y), unbroadcast(imag(grad), y, x)]
 
 
 def _define_part(

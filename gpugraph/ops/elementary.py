@@ -11,7 +11,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.arithmetic import reciprocal, square
 from gpugraph.ops.casts import cast
 from gpugraph.ops.comparisons import not_equal
-from gpugraph.ops.elementwise import binary, conjugated, unary
+from gpugraph.ops.elementwise import Builder, binary, conjugated, unary
 
 # These take a function's result and that result's gradient. The kernels for the roots conjugate the result themselves.
 _from_result = partial(binary, inputs="y: T, dy: T")
@@ -53,13 +53,13 @@ log1p = unary("Log1p", INEXACT, "`log(1 + x)`, accurate near 0.", lambda x, y, g
 sigmoid = unary("Sigmoid", INEXACT, "`1 / (1 + exp(-x))`.", lambda x, y, g: _sigmoid_grad(y, g))
 
 sin = unary("Sin", INEXACT, "The sine.", lambda x, y, g: g * cos(x))
-cos = unary("Cos", INEXACT, "The cosine.", lambda x, y, g: -g * sin(x))
+cos: Builder = unary("Cos", INEXACT, "The cosine.", lambda x, y, g: -g * sin(x))
 tan = unary("Tan", INEXACT, "The tangent.", lambda x, y, g: g / square(cos(x)))
 asin = unary("Asin", INEXACT, "The inverse sine.", lambda x, y, g: g * rsqrt(1 - square(x)))
 acos = unary("Acos", INEXACT, "The inverse cosine.", lambda x, y, g: -g * rsqrt(1 - square(x)))
 atan = unary("Atan", INEXACT, "The inverse tangent.", lambda x, y, g: g / (1 + square(x)))
 sinh = unary("Sinh", INEXACT, "The hyperbolic sine.", lambda x, y, g: g * cosh(x))
-cosh = unary("Cosh", INEXACT, "The hyperbolic cosine.", lambda x, y, g: g * sinh(x))
+cosh: Builder = unary("Cosh", INEXACT, "The hyperbolic cosine.", lambda x, y, g: g * sinh(x))
 tanh = unary("Tanh", INEXACT, "The hyperbolic tangent.", lambda x, y, g: _tanh_grad(y, g))
 asinh = unary("Asinh", INEXACT, "The inverse hyperbolic sine.", lambda x, y, g: g / cosh(y))
 acosh = unary("Acosh", INEXACT, "The inverse hyperbolic cosine.", lambda x, y, g: g / sinh(y))
@@ -84,14 +84,14 @@ def _one_unless_zero(x: Tensor) -> Tensor:
     return cast(not_equal(x, 0), x.dtype)
 
 
-xlogy = binary(
+xlogy: Builder = binary(
     "Xlogy",
     INEXACT,
     "`x * log(y)`, or 0 where `x` is 0.",
     lambda x, y, z, g: g * xlogy(_one_unless_zero(x), y),
     lambda x, y, z, g: g * xdivy(x, y),
 )
-xdivy = binary(
+xdivy: Builder = binary(
     "Xdivy",
     INEXACT,
     "`x / y`, or 0 where `x` is 0.",

@@ -49,8 +49,8 @@ def _solve_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
     is_adjoint, lower = op.attrs["adjoint"], op.attrs.get("lower")
     triangle = {} if lower is None else {"lower": lower}
     for_rhs = apply_op(op.type, op.inputs[0], grad, adjoint=not is_adjoint, **triangle)
-    factors = (op.outputs[0], for_rhs) if is_adjoint else (for_rhs, op.outputs[0])
-    for_matrix = -matmul(*factors, adjoint_b=True)
+    left, right = (op.outputs[0], for_rhs) if is_adjoint else (for_rhs, op.outputs[0])
+    for_matrix = -matmul(left, right, adjoint_b=True)
     if triangle:
         for_matrix = diagonals.matrix_band_part(for_matrix, *((-1, 0) if lower else (0, -1)))
     return [for_matrix, for_rhs]

@@ -158,6 +158,7 @@ class MutableHashTable(_Table):
         self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         shape = self.default_value.shape.with_rank_at_most(1)
+        attrs: dict[str, Any]
         op_type, attrs = (
             ("MutableHashTableOfTensorsV2", {"value_shape": shape}) if shape.rank else ("MutableHashTableV2", {})
         )

@@ -42,7 +42,8 @@ class Signature:
     def run(self, feed_values: Iterable[Any]) -> list[Any]:
         """A value for each fetch: an array, a scalar, or None for an Operation."""
         feeds = [convert(value) for convert, value in zip(self._converters, feed_values)] if self._converters else ()  # noqa: B905
-        arrays, results = self._execute(feeds), []
+        arrays = self._execute(feeds)
+        results: list[Any] = []
         for position in self._positions:
             if position is None:
                 results.append(None)
