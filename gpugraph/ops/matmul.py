@@ -143,7 +143,7 @@ def matvec(
 
 
 def _matmul_operator(a: Any, b: Any) -> Tensor:
-    dtype = (a if isinstance(a, TensorLike) else b).dtype  # type: ignore[union-attr]
+    dtype = (a if isinstance(a, TensorLike) else b).dtype
     with name_scope("matmul", values=[a, b]) as scope:
         return matmul(convert_to_tensor(a, dtype, "x"), convert_to_tensor(b, dtype, "y"), name=scope)
 

@@ -126,7 +126,7 @@ def strided_slice(
 def _checked(index: Any) -> Any:
     if isinstance(index, numbers.Integral | Dimension):
         return index
-    if isinstance(index, TensorLike) and index.dtype.base_dtype in INDICES and not index.shape.rank:  # type: ignore[attr-defined]
+    if isinstance(index, TensorLike) and index.dtype.base_dtype in INDICES and not index.shape.rank:
         return index
     if isinstance(index, np.ndarray) and index.dtype.kind in "iu" and not index.ndim:
         return index.item()
@@ -138,7 +138,7 @@ def _checked(index: Any) -> Any:
 
 def getitem(tensor: Any, key: Any, var: Any = None) -> Tensor:
     """`tensor[key]`, as NumPy's basic indexing or with one boolean mask. `var` is as for `strided_slice`."""
-    if isinstance(key, bool) or (isinstance(key, TensorLike | np.ndarray) and key.dtype == np.bool_):  # type: ignore[union-attr]
+    if isinstance(key, bool) or (isinstance(key, TensorLike | np.ndarray) and key.dtype == np.bool_):
         return selecting.boolean_mask(tensor, key)
     masks, triples = dict.fromkeys(MASKS, 0), []
     for position, item in enumerate(key if isinstance(key, list | tuple) else [key]):
