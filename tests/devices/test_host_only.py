@@ -4,6 +4,7 @@ from gpugraph.framework.op_def import OP_DEFS
 from tests.processes import ROOT
 
 CALLBACKS = {"Assert", "Print", "PyFunc", "PyFuncStateless"}
+PACKING = ("erialize", "TensorsMap")  # these pack sparse tensors for queues and files, as strings or handles
 
 
 def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
@@ -14,7 +15,9 @@ def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
         name
         for name, definition in OP_DEFS.items()
         if definition.host or getattr(KERNELS.get(definition.kernel or name), "host_only", False)
+        if not any(word in name for word in PACKING)
         if not any(arg.dtype in host_types for arg in definition.inputs + definition.outputs)
     }
     assert [name for name in on_numbers - CALLBACKS if not any(family in name for family in families)] == []
+    assert len(on_numbers - CALLBACKS) < 0.05 * len(OP_DEFS)
     assert all(any(family in name for name in on_numbers) for family in families)

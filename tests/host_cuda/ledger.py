@@ -29,6 +29,7 @@ class Counts:
     gemms: int = 0
     library_calls: int = 0  # solvers and sorts
     graph_launches: int = 0
+    graph_nodes: int = dataclasses.field(default=0, compare=False)  # in the graphs that were launched
     allocations: int = 0  # cudaMalloc, not requests that a pool serves
     frees: int = 0
     kernel_names: list[str] = dataclasses.field(default_factory=list, compare=False)

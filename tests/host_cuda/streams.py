@@ -253,4 +253,5 @@ class Scheduler:
         for node in graph.nodes:
             if node.counted_on_replay:
                 self._ledger.add(**node.counts)
-        self.submit(stream, Work("a graph", lambda: [node.run() for node in graph.nodes], counts={"graph_launches": 1}))
+        counts = {"graph_launches": 1, "graph_nodes": len(graph.nodes)}
+        self.submit(stream, Work("a graph", lambda: [node.run() for node in graph.nodes], counts=counts))

@@ -5,6 +5,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices import discovery
+from gpugraph.devices.specialize import unrolling
 
 pytestmark = pytest.mark.host_cuda
 on_real_gpus_too = pytest.mark.gpu
@@ -180,12 +181,15 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
     assert ["op by op" in message for message in caplog.messages] == [True]
 
 
-def test_each_turn_of_a_recurrent_network_is_one_graph_each_way(simulator, sess):
+@pytest.mark.parametrize("is_unrolled", [True, False])
+def test_a_recurrent_network_is_one_graph_or_one_a_turn_each_way(simulator, sess, monkeypatch, is_unrolled):
+    if not is_unrolled:
+        monkeypatch.setattr(unrolling, "_MAX_STEPS", 0)
     x, turns = tf.placeholder(tf.float32, [None, None, 3]), 6
     _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.BasicLSTMCell(4), x, dtype=tf.float32)
     step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state.h))
     short, long = (warm_counts(simulator, sess, step, {x: np.ones((2, size, 3))}) for size in (2, 2 + turns))
-    assert long.graph_launches - short.graph_launches == 2 * turns
+    assert long.graph_launches == (1 if is_unrolled else short.graph_launches + 2 * turns)
     assert long.kernel_launches + long.device_copies - short.kernel_launches - short.device_copies <= 6 * turns
     assert (long.uploads, long.synchronizations) == (1, 1)
 

@@ -3,6 +3,7 @@
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.kernels import KERNELS
 from gpugraph.devices.placement import all_steps
 from gpugraph.devices.runtime import Runtime
 from tests.op_table import checks
@@ -29,6 +30,7 @@ def _numbers_stay_on_the_gpu(monkeypatch):
             values = step.inputs + step.outputs
             has_floats = any(owner.dtypes[value].kind in "fc" and owner.sizes[value] != 1 for value in values)
             is_excused = step.op in HOST_STEPS or any(owner.dtypes[value].hasobject for value in values)
+            is_excused |= KERNELS[step.op].host_only  # test_host_only.py holds these to the manual's list
             # A predicate that follows from small feeds is computed on the host, to save a wait.
             if has_floats and "CPU" in step.device and not (is_excused or any(each.guard for each in owner.steps)):
                 strays.add(step.origin.type)
@@ -39,7 +41,7 @@ def _numbers_stay_on_the_gpu(monkeypatch):
     assert not strays
 
 
-HOST_STEPS = ("HostCall", "WaitingHostCall", "While", "Identity", "IdentityN", "Merge", "MergeIndex", "Print")
+HOST_STEPS = ("While", "Identity", "IdentityN", "Merge", "MergeIndex")
 
 
 @pytest.mark.parametrize(("family_name", "case"), ROWS)

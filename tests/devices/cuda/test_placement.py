@@ -131,3 +131,11 @@ def test_a_loop_on_the_gpu_can_time_out(each_tier):
         with pytest.raises(tf.errors.DeadlineExceededError):
             sess.run(endless, {x: [1, 2]}, options=tf.RunOptions(timeout_in_ms=50))
         np.testing.assert_array_equal(sess.run(-x, {x: [1, 2]}), [-1, -2])
+
+
+def test_a_host_op_that_tensorflow_has_on_gpus_may_ask_for_one():
+    with tf.device("/gpu:0"):
+        x = tf.placeholder(tf.complex64, [2])
+        spectrum = tf.signal.fft(x)
+    with tf.Session() as sess:
+        assert sess.run(spectrum, {x: [3, 1]}).tolist() == [4, 2]
