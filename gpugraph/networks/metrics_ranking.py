@@ -133,7 +133,7 @@ def average_precision_at_k(
         hits = cast(reduce_any(_matches(best, wanted), -1), dtypes.float64)
         precisions = hits * cumsum(hits, -1) / list(range(1, k + 1))
         per_row = reduce_sum(precisions, -1) / arithmetic.minimum(_row_counts(wanted >= 0), k)
-        most = _total("max", filling.ones_like(per_row), weights)
+        most = _total("max_1", filling.ones_like(per_row), weights)
         total = _total("total", per_row, weights)
         value, update = (arithmetic.div_no_nan(*each) for each in zip(total, most, strict=True))
         return collected(value, update, metrics_collections, updates_collections)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -9,15 +10,21 @@ from typing import Any
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
-from gpugraph.framework.scopes import init_scope
+from gpugraph.framework.scopes import control_dependencies, init_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.networks.core_layers import WeightedLayer
 from gpugraph.networks.layer import InputSpec
 from gpugraph.networks.layer_arguments import ONES, ZEROS, known_size
-from gpugraph.ops import normalization, shapes
+from gpugraph.ops import arithmetic, filling, normalization, shapes
+from gpugraph.ops.activations import relu
 from gpugraph.ops.casts import cast
+from gpugraph.ops.clipping import clip_by_value
 from gpugraph.ops.cond import smart_cond, smart_constant_value
+from gpugraph.ops.core import stop_gradient
+from gpugraph.ops.elementary import sqrt
+from gpugraph.ops.reductions import reduce_mean
+from gpugraph.ops.state import assign
 from gpugraph.training.moving_averages import assign_moving_average
 
 
@@ -39,7 +46,13 @@ class BatchNormalization(WeightedLayer):
 
     The ops that move the averages join UPDATE_OPS: run them with each training step. Images use one fused op, unless
     `fused` is False.
+
+    In training, `renorm` corrects the batch's statistics towards running ones, `virtual_batch_size` normalises parts
+    of the batch apart, and `adjustment(shape)` gives a scale and a shift for the normalised values.
     """
+
+    moving_mean_initializer: Any
+    moving_variance_initializer: Any
 
     def __init__(
         self,
@@ -67,8 +80,12 @@ class BatchNormalization(WeightedLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(locals())
-        if renorm or virtual_batch_size is not None or adjustment is not None:
-            raise NotImplementedError("Batch normalization does not support renorm, virtual_batch_size or adjustment.")
+        self.renorm, self.renorm_clipping, self.renorm_momentum = renorm, renorm_clipping or {}, renorm_momentum
+        if self.renorm_clipping.keys() - {"rmax", "rmin", "dmax"}:
+            raise ValueError(f"renorm_clipping {renorm_clipping} contains keys other than rmax, rmin and dmax.")
+        if virtual_batch_size is not None and (virtual_batch_size < 1 or adjustment is not None):
+            raise ValueError("virtual_batch_size must be a positive integer, and cannot go with an adjustment.")
+        self.virtual_batch_size, self.adjustment = virtual_batch_size, adjustment
         self.axis, self.momentum, self.epsilon = axis, momentum, epsilon
         self.center, self.scale, self.fused = center, scale, fused
 
@@ -85,18 +102,38 @@ class BatchNormalization(WeightedLayer):
         self._broadcast_shape = [sizes.get(axis, 1) for axis in range(shape.rank)]
         dtype = statistics_dtype(self.dtype or dtypes.float32)
         is_image = shape.rank == 4 and self.axis in ([1], [3])
-        self.fused = self.fused in (None, True) and is_image and dtype is dtypes.float32
+        is_basic = not self.renorm and self.virtual_batch_size is None and self.adjustment is None
+        self.fused = self.fused in (None, True) and is_image and is_basic and dtype is dtypes.float32
 
         own = list(sizes.values()) if len(sizes) == 1 else self._broadcast_shape
+        if self.virtual_batch_size is not None:
+            if 0 in self.axis:
+                raise ValueError("With a virtual_batch_size, axis cannot include 0, the batch's.")
+            own = self._broadcast_shape = [1, *self._broadcast_shape]
+            self.axis = [axis + 1 for axis in self.axis]
         self._stand_ins: dict[str, Tensor] = {}
         self.gamma = self._parameter("gamma", self.scale, 1.0, own, dtype)
         self.beta = self._parameter("beta", self.center, 0.0, own, dtype)
         self.moving_mean = self._weight("moving_mean", own, dtype=dtype, trainable=False)
         self.moving_variance = self._weight("moving_variance", own, dtype=dtype, trainable=False)
+        if self.renorm:
+
+            def stddev(shape: Any, dtype: Any) -> Tensor:
+                return sqrt(self.moving_variance_initializer(shape, dtype=dtype))
+
+            running = partial(self.add_weight, shape=own, dtype=dtype, trainable=False)
+            self.moving_stddev = running("moving_stddev", initializer=stddev)
+            self.renorm_mean = running("renorm_mean", initializer=self.moving_mean_initializer)
+            self.renorm_stddev = running("renorm_stddev", initializer=stddev)
         self.built = True
 
     def call(self, inputs: Any, training: Any = False) -> Tensor:  # type: ignore[override]
-        return (self._fused if self.fused else self._plain)(inputs, False if training is None else training)
+        training = False if training is None else training
+        if self.virtual_batch_size is None:
+            return (self._fused if self.fused else self._plain)(inputs, training)
+        example = [known_size(inputs.shape, axis) for axis in range(1, inputs.shape.rank)]
+        parts = shapes.reshape(inputs, [self.virtual_batch_size, -1, *example])
+        return shapes.reshape(self._plain(parts, training), [-1, *example])
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
         return TensorShape(input_shape)
@@ -123,37 +160,83 @@ class BatchNormalization(WeightedLayer):
                 self.add_update(assign_moving_average(average, value, momentum, zero_debias=False))
         return outputs
 
-    def _plain(self, inputs: Any, training: Any) -> Tensor:
+    def _plain(self, x: Any, training: Any) -> Tensor:
         gamma, beta = self._broadcast(self.gamma), self._broadcast(self.beta)
-        statistics = moving = [self.moving_mean, self.moving_variance]
+        mean, variance = self.moving_mean, self.moving_variance
         if smart_constant_value(training) is not False:
-            others = [axis for axis in range(inputs.shape.rank) if axis not in self.axis]
-            batch = normalization.moments(cast(inputs, moving[0].dtype.base_dtype), others, keepdims=len(self.axis) > 1)
-            statistics = [_either(training, *pair) for pair in zip(batch, moving, strict=True)]
-            for average, value in zip(moving, statistics, strict=True):
-                self.add_update(self._moved(average, value, training))
-        dtype = inputs.dtype.base_dtype
-        mean, variance, beta, gamma = (
-            each if each is None else cast(each, dtype) for each in (*statistics, beta, gamma)
-        )
+            if self.adjustment is not None:
+                gamma, beta = _composed(*_neutral_unless(training, *self.adjustment(shapes.shape(x))), gamma, beta)
+            kept = self.axis if self.virtual_batch_size is None else [1, *self.axis]
+            others = [axis for axis in range(x.shape.rank) if axis not in kept]
+            batch = normalization.moments(cast(x, mean.dtype.base_dtype), others, keepdims=len(kept) > 1)
+            mean, variance = (_either(training, *pair) for pair in zip(batch, (mean, variance), strict=True))
+            seen = [mean, variance]
+            if self.virtual_batch_size is not None:
+                seen = [reduce_mean(each, 1, keepdims=True) for each in seen]
+            if self.renorm:
+                gamma, beta = _composed(
+                    *map(self._broadcast, self._renormalize(seen[0], seen[1], training)), gamma, beta
+                )
+            else:
+                for average, value in zip((self.moving_mean, self.moving_variance), seen, strict=True):
+                    self.add_update(_moved(average, value, self.momentum, training))
+        dtype = x.dtype.base_dtype
+        mean, variance, beta, gamma = (None if v is None else cast(v, dtype) for v in (mean, variance, beta, gamma))
         mean, variance = self._broadcast(mean), self._broadcast(variance)
-        outputs = normalization.batch_normalization(inputs, mean, variance, beta, gamma, self.epsilon)
-        outputs.set_shape(inputs.shape)
+        outputs = normalization.batch_normalization(x, mean, variance, beta, gamma, self.epsilon)
+        outputs.set_shape(x.shape)
         return outputs
 
-    def _moved(self, average: Any, value: Tensor, training: Any) -> Tensor:
-        return smart_cond(
-            training, lambda: assign_moving_average(average, value, self.momentum, False), lambda: average
-        )
+    def _renormalize(self, mean: Tensor, variance: Tensor, training: Any) -> tuple[Tensor, Tensor]:
+        """Add the updates, and give the scale and shift from the batch's normalisation to that of the averages."""
+        stddev = sqrt(variance + self.epsilon)
+        usual = arithmetic.maximum(self.renorm_stddev, sqrt(constant(self.epsilon, stddev.dtype)))
+        scale, shift = stddev / usual, (mean - self.renorm_mean) / usual
+        limits = self.renorm_clipping
+        scale = clip_by_value(scale, limits.get("rmin", 0.0), limits.get("rmax", math.inf))
+        shift = clip_by_value(shift, -limits.get("dmax", math.inf), limits.get("dmax", math.inf))
+        scale, shift = _neutral_unless(training, scale, shift)
+        with control_dependencies([scale, shift]):
+            moved = [
+                _moved(self.renorm_mean, mean, self.renorm_momentum, training),
+                _moved(self.renorm_stddev, stddev, self.renorm_momentum, training),
+            ]
+        with control_dependencies(moved):
+            self.add_update(_moved(self.moving_mean, mean, self.momentum, training))
+
+        def with_variance() -> Tensor:
+            average = assign_moving_average(self.moving_stddev, stddev, self.momentum, zero_debias=False)
+            return assign(self.moving_variance, relu(average * average - self.epsilon), name="AssignNewValue")
+
+        self.add_update(smart_cond(training, with_variance, lambda: self.moving_variance))
+        return stop_gradient(scale, name="renorm_r"), stop_gradient(shift, name="renorm_d")
 
     def _broadcast(self, value: Any) -> Any:
-        if value is None or len(self.axis) > 1 or self.axis == [len(self._broadcast_shape) - 1]:
+        if value is None or value.shape.rank > 1 or self.axis == [len(self._broadcast_shape) - 1]:
             return value
         return shapes.reshape(value, self._broadcast_shape)
 
 
 def _either(training: Any, batch: Tensor, moving: Any) -> Tensor:
     return smart_cond(training, lambda: batch, lambda: convert_to_tensor(moving))
+
+
+def _moved(average: Any, value: Tensor, momentum: Any, training: Any) -> Tensor:
+    return smart_cond(training, lambda: assign_moving_average(average, value, momentum, False), lambda: average)
+
+
+def _neutral_unless(training: Any, scale: Any, shift: Any) -> tuple[Any, Any]:
+    return (
+        smart_cond(training, lambda: convert_to_tensor(scale), lambda: filling.ones_like(scale)),
+        smart_cond(training, lambda: convert_to_tensor(shift), lambda: filling.zeros_like(shift)),
+    )
+
+
+def _composed(scale: Any, shift: Any, gamma: Any, beta: Any) -> tuple[Any, Any]:
+    """The gamma and beta that also apply `scale` and `shift` first."""
+    if gamma is not None:
+        scale, shift = scale * gamma, shift * gamma
+    return scale, shift if beta is None else shift + beta
 
 
 def batch_normalization(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +17,6 @@ from gpugraph.networks.layer_arguments import ZEROS, known_size, per_spatial_axi
 from gpugraph.networks.slim_scopes import add_arg_scope, collect_named_outputs
 from gpugraph.networks.slim_variables import collect_variable, get_variable_collections, model_getter, model_variable
 from gpugraph.ops import activations, windows
-from gpugraph.ops.activations import relu
 from gpugraph.ops.convolution import depthwise_conv2d
 from gpugraph.variables.initializers import xavier_initializer
 from gpugraph.variables.scope import VariableScope, variable_scope
@@ -44,18 +44,18 @@ def _has_bias(given: SimpleNamespace) -> bool:
     return given.normalizer_fn is None and given.biases_initializer is not None
 
 
-def _scoped(given: SimpleNamespace, default_scope: str, linear: Callable[[Tensor, VariableScope], Tensor]) -> Tensor:
+def _scoped(given: SimpleNamespace, default_scope: str, transform: Callable[[Tensor, VariableScope], Tensor]) -> Tensor:
     """`given` holds the arguments that all these layers have."""
     getter = model_getter(_RENAMED)
     with variable_scope(given.scope, default_scope, [given.inputs], reuse=given.reuse, custom_getter=getter) as scope:
-        outputs = linear(convert_to_tensor(given.inputs), scope)
+        outputs = transform(convert_to_tensor(given.inputs), scope)
         if given.normalizer_fn is not None:
             outputs = given.normalizer_fn(outputs, **(given.normalizer_params or {}))
         return activated(outputs, given.activation_fn, given.outputs_collections, scope)
 
 
 def _by_layer(given: SimpleNamespace, default_scope: str, kind: Any, *args: Any, **options: Any) -> Tensor:
-    def linear(x: Tensor, scope: VariableScope) -> Tensor:
+    def transform(x: Tensor, scope: VariableScope) -> Tensor:
         layer = kind(
             given.num_outputs,
             *args,
@@ -74,7 +74,7 @@ def _by_layer(given: SimpleNamespace, default_scope: str, kind: Any, *args: Any,
             collect_variable(each, get_variable_collections(given.variables_collections, role))
         return outputs
 
-    return _scoped(given, default_scope, linear)
+    return _scoped(given, default_scope, transform)
 
 
 def _with_kernel(given: SimpleNamespace, default_scope: str, kind: Any, *args: Any) -> Tensor:
@@ -86,7 +86,7 @@ def _with_kernel(given: SimpleNamespace, default_scope: str, kind: Any, *args: A
 def fully_connected(
     inputs: Any,
     num_outputs: int,
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = _XAVIER,
@@ -101,6 +101,12 @@ def fully_connected(
 ) -> Tensor:
     """A dense layer along the last axis, with the variables `weights` and `biases`."""
     return _with_kernel(SimpleNamespace(**locals()), "fully_connected", Dense)
+
+
+linear, relu, relu6, elu = (
+    partial(fully_connected, activation_fn=each)
+    for each in (None, activations.relu, activations.relu6, activations.elu)
+)
 
 
 def _convolved(given: SimpleNamespace, rank: int | None) -> Tensor:
@@ -122,7 +128,7 @@ def convolution(
     padding: str = "SAME",
     data_format: str | None = None,
     rate: Any = 1,
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = _XAVIER,
@@ -162,7 +168,7 @@ def convolution2d_transpose(
     stride: Any = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = _XAVIER,
@@ -188,7 +194,7 @@ def convolution3d_transpose(
     stride: Any = 1,
     padding: str = "SAME",
     data_format: str = "NDHWC",
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = _XAVIER,
@@ -216,7 +222,7 @@ def separable_convolution2d(
     padding: str = "SAME",
     data_format: str = "NHWC",
     rate: Any = 1,
-    activation_fn: Any = relu,
+    activation_fn: Any = activations.relu,
     normalizer_fn: Any = None,
     normalizer_params: Any = None,
     weights_initializer: Any = _XAVIER,

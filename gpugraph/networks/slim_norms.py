@@ -90,12 +90,14 @@ def batch_norm(
     """Batch normalisation. If `updates_collections` is None, computing the result also moves the averages."""
     given = _Arguments(**locals())
     x = convert_to_tensor(inputs)
-    with variable_scope(scope, "BatchNorm", [x], reuse=reuse, custom_getter=model_getter({})) as scope:
-        axis = _channel_axis(x, data_format)
-        can_fuse = batch_weights is None and x.shape.rank in (2, 4) and statistics_dtype(x.dtype) is dtypes.float32
-        given.fused = can_fuse and fused in (None, True) and not renorm and adjustment is None
-        is_usual = updates_collections == GraphKeys.UPDATE_OPS and batch_weights is None and not zero_debias_moving_mean
-        if is_usual and not (given.fused and x.shape.rank == 2):
+    axis = _channel_axis(x, data_format)
+    can_fuse = batch_weights is None and x.shape.rank in (2, 4) and statistics_dtype(x.dtype) is dtypes.float32
+    given.fused = can_fuse and fused in (None, True) and not renorm and adjustment is None
+    is_usual = updates_collections == GraphKeys.UPDATE_OPS and batch_weights is None and not zero_debias_moving_mean
+    by_layer = is_usual and not (given.fused and x.shape.rank == 2)
+    getter = model_getter({}) if by_layer or not given.fused else None
+    with variable_scope(scope, "BatchNorm", [x], reuse=reuse, custom_getter=getter) as scope:
+        if by_layer:
             outputs = _by_layer(given, x, axis, scope)
         elif renorm or adjustment is not None:
             raise ValueError(

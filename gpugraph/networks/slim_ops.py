@@ -9,7 +9,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks import core_layers, pool_layers
-from gpugraph.networks.layer_arguments import known_size
+from gpugraph.networks.layer_arguments import known_size, per_spatial_axis
 from gpugraph.networks.slim_layers import channels_of
 from gpugraph.networks.slim_scopes import add_arg_scope, collect_named_outputs
 from gpugraph.ops import activations, arithmetic, casts, filling, shapes
@@ -115,3 +115,18 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Te
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
         sizes[axis : axis + 1] = num_units, depth // num_units
         return reduce_max(shapes.reshape(x, sizes), axis + 1)
+
+
+def channel_dimension(shape: Any, data_format: str, min_rank: int = 1) -> int:
+    """The known number of channels in a shape of at least `min_rank` axes."""
+    return known_size(shape.with_rank_at_least(min_rank), 1 if data_format.startswith("NC") else -1)
+
+
+def last_dimension(shape: Any, min_rank: int = 1) -> int:
+    """The known size of the last of at least `min_rank` axes."""
+    return channel_dimension(shape, "NHWC", min_rank)
+
+
+def two_element_tuple(int_or_tuple: Any) -> tuple[int, ...]:
+    """A height and a width, from one size or from two."""
+    return per_spatial_axis(int_or_tuple, 2, "int_or_tuple")

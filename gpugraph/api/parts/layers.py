@@ -1,5 +1,3 @@
-from functools import partial
-
 from gpugraph.networks import (
     conv_layers,
     core_layers,
@@ -21,7 +19,7 @@ from gpugraph.networks import (
     slim_variables,
     weighting,
 )
-from gpugraph.ops import activations, cond, segments
+from gpugraph.ops import cond, segments
 from gpugraph.training import global_step, warm_starting
 from gpugraph.variables import initializers, regularizers
 
@@ -58,34 +56,23 @@ _SLIM_LOSSES = _named(losses, "add_loss get_losses get_regularization_losses get
     "sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy",
 )
 
-_OF_VALUES = _named(metrics, "mean mean_tensor percentage_below")
-_OF_PREDICTIONS = _named(
-    metrics,
-    "accuracy mean_absolute_error mean_cosine_distance mean_iou mean_relative_error mean_squared_error "
-    "root_mean_squared_error",
-) | _named(
-    metrics_binary,
-    "auc precision recall true_positives true_negatives false_positives false_negatives precision_at_thresholds "
-    "recall_at_thresholds true_positives_at_thresholds true_negatives_at_thresholds false_positives_at_thresholds "
-    "false_negatives_at_thresholds sensitivity_at_specificity specificity_at_sensitivity",
-)
-_OF_RANKS = _named(metrics_ranking, "precision_at_k recall_at_k average_precision_at_k")
 _METRICS = {
-    **_OF_VALUES,
-    **_OF_PREDICTIONS,
-    **_OF_RANKS,
-    **_named(metrics, "mean_per_class_accuracy"),
-    **_named(metrics_ranking, "precision_at_top_k recall_at_top_k"),
+    **_named(metrics, "mean mean_tensor percentage_below accuracy mean_per_class_accuracy mean_iou"),
+    **_named(metrics, "mean_absolute_error mean_relative_error mean_squared_error root_mean_squared_error"),
+    **_named(metrics, "mean_cosine_distance"),
+    **_named(
+        metrics_binary,
+        "auc precision recall true_positives true_negatives false_positives false_negatives precision_at_thresholds "
+        "recall_at_thresholds true_positives_at_thresholds true_negatives_at_thresholds false_positives_at_thresholds "
+        "false_negatives_at_thresholds sensitivity_at_specificity specificity_at_sensitivity",
+    ),
+    **_named(metrics_ranking, "precision_at_k recall_at_k average_precision_at_k precision_at_top_k recall_at_top_k"),
     "sparse_precision_at_k": metrics_ranking.precision_at_k,
     "sparse_average_precision_at_k": metrics_ranking.average_precision_at_k,
 }
 _STREAMING = {
-    **{f"streaming_{name}": metrics_streaming.predictions_first(each) for name, each in _OF_PREDICTIONS.items()},
-    **{f"streaming_sparse_{name}": metrics_streaming.predictions_first(each) for name, each in _OF_RANKS.items()},
-    **_named(metrics_streaming, "streaming_recall_at_k accuracy aggregate_metrics aggregate_metric_map"),
-    "streaming_mean": metrics.mean,
-    "streaming_mean_tensor": metrics.mean_tensor,
-    "streaming_percentage_less": metrics.percentage_below,
+    **{name: each for name, each in vars(metrics_streaming).items() if name.startswith("streaming_")},
+    **_named(metrics_streaming, "accuracy aggregate_metrics aggregate_metric_map"),
     "f1_score": metrics_binary.f1_score,
     "confusion_matrix": segments.confusion_matrix,
 }
@@ -111,27 +98,25 @@ _SLIM_CONVOLUTIONS = _named(
 _SLIM_LAYERS = {
     **_SLIM_CONVOLUTIONS,
     **{name.replace("convolution", "conv"): value for name, value in _SLIM_CONVOLUTIONS.items()},
-    **_named(slim_layers, "convolution fully_connected bias_add embed_sequence"),
-    **_named(slim_norms, "batch_norm layer_norm instance_norm group_norm"),
+    **_named(slim_layers, "convolution fully_connected bias_add"),
+    **_named(slim_norms, "batch_norm layer_norm"),
     **_named(slim_ops, "max_pool2d max_pool3d avg_pool2d avg_pool3d dropout flatten softmax one_hot_encoding"),
     **_named(slim_ops, "unit_norm maxout"),
     **_named(slim_scopes, "repeat stack"),
-    **{
-        name: partial(slim_layers.fully_connected, activation_fn=getattr(activations, name))
-        for name in ("relu", "relu6", "elu")
-    },
-    "linear": partial(slim_layers.fully_connected, activation_fn=None),
+    **_named(slim_layers, "linear relu relu6 elu"),
 }
 _SLIM_UTILS = {
     **_named(slim_scopes, "collect_named_outputs convert_collection_to_dict append_tensor_alias"),
     **_named(slim_scopes, "get_tensor_aliases gather_tensors_aliases"),
     **_named(slim_variables, "get_variable_collections"),
+    **_named(slim_ops, "channel_dimension last_dimension two_element_tuple"),
+    "smart_cond": cond.smart_cond,
 }
-_SLIM = {
+_CONTRIB_LAYERS = {
     **_SLIM_LAYERS,
     **_OPTIMIZING,
-    **_ARG_SCOPE,
-    **_VARIABLES,
+    **_named(slim_layers, "embed_sequence"),
+    **_named(slim_norms, "instance_norm group_norm"),
     **_named(regularizers, "l1_regularizer l2_regularizer l1_l2_regularizer sum_regularizer apply_regularization"),
     "xavier_initializer": initializers.xavier_initializer,
     "xavier_initializer_conv2d": initializers.xavier_initializer,
@@ -156,14 +141,14 @@ EXPORTS = {
     "contrib.framework": _ARG_SCOPE | _VARIABLES,
     "contrib.framework.python.ops": _ARG_SCOPE | _VARIABLES,
     "contrib.framework.python.ops.variables": _VARIABLES,
-    "contrib.layers": _SLIM_LAYERS | _OPTIMIZING,
+    "contrib.layers": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.optimizers": _OPTIMIZING,
     "contrib.losses": _SLIM_LOSSES,
     "contrib.metrics": _STREAMING,
-    "contrib.layers.python.layers": _SLIM_LAYERS,
+    "contrib.layers.python.layers": _CONTRIB_LAYERS,
     "contrib.layers.python.layers.layers": _SLIM_LAYERS,
     "contrib.layers.python.layers.utils": _SLIM_UTILS,
-    "contrib.slim": _SLIM,
+    "contrib.slim": _CONTRIB_LAYERS | _ARG_SCOPE | _VARIABLES,
     "contrib.slim.layers": _SLIM_LAYERS,
     "contrib.slim.learning": _LEARNING,
     "contrib.slim.losses": _SLIM_LOSSES,
