@@ -11,7 +11,7 @@ from .interpreter import Interpreter
 from .options import CompileMode
 from .plan import Plan, Values
 from .specialize.segment import Specializer
-from .specialize.unrolling import with_loops_unrolled
+from .specialize.unrolling import unrolled_blocks
 
 
 class Executor:
@@ -32,10 +32,13 @@ class Executor:
                 for block in (specializer.blocks(part) if specializer else [Interpreter(plan, part)])
             ]
 
-        self._blocks: list[Block] = []
-        for guard, span in _spans(range(len(program.steps)), lambda index: program.steps[index].guard):
-            blocks = with_loops_unrolled(specializer, span, by_device) if specializer else by_device(span)
-            self._blocks += [Branch(guard, blocks)] if guard else blocks
+        def by_guard(span: range) -> list[Block]:
+            blocks: list[Block] = []
+            for guard, part in _spans(span, lambda index: program.steps[index].guard):
+                blocks += [Branch(guard, by_device(part))] if guard else by_device(part)
+            return blocks
+
+        self._blocks = unrolled_blocks(specializer, by_guard) if specializer else by_guard(range(len(program.steps)))
 
     def run(self, feeds: Sequence[Any]) -> list[Any]:
         """The fetched values; None for one in a branch that was not taken."""

@@ -113,7 +113,8 @@ class Segment:
 
         steps = owner.steps[span.start : span.stop]
         made = [value for step in steps for value in step.outputs]
-        used = dict.fromkeys(value for step in steps for value in step.inputs).keys() - {*made, *plan.program.constants}
+        used = {value for step in steps for value in step.uses if value in step.inputs or value in known}
+        used -= {*made, *plan.program.constants}
         on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
         self._known = sorted(
             value for value in used if value in on_host or value in owner.shape_values or value in known
@@ -221,10 +222,11 @@ class Segment:
             step = owner.steps[index]
             try:
                 with np.errstate(all="ignore"):
-                    (tracer.fold if index in owner.folded else tracer.record)(step)
+                    tracer.follow(step, index in owner.folded)
             except Exception as error:
                 raise _StepRefused(index) from error
-        trace, results = tracer.finish(self._outputs)
+        outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
+        trace, results = tracer.finish(outputs)
         following = owner.steps[self._span.stop : self._span.stop + 1]
         if following and following[0].op in ("Download", "PeerCopy"):
             trace = replace(
@@ -233,7 +235,7 @@ class Segment:
         backend = plan.backends[self._device]
         compiled = _Compiled(backend.compile(trace, plan.options), self._state.generation, [], [], [])
         positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
-        for value, result in zip(self._outputs, results, strict=True):
+        for value, result in zip(outputs, results, strict=True):
             if not isinstance(result, View):
                 compiled.from_constants.append((value, result))
                 continue

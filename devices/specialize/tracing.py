@@ -38,6 +38,10 @@ class Tracer:
         self._inputs.append(Buffer(array.dtype, array.shape, Role.INPUT))
         self.values[value] = TracedArray(self._recorder, self._inputs[-1].whole())
 
+    def follow(self, step: Step, is_shape_step: bool) -> None:
+        """Take the next step."""
+        (self.fold if is_shape_step else self.record)(step)
+
     def fold(self, step: Step) -> None:
         """Compute a step of shape arithmetic."""
         result = KERNELS[step.op].bind(arrays, self._plan.attrs(step))(*map(self._value, step.inputs))

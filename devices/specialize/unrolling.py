@@ -1,4 +1,7 @@
-"""Segments that hold loops. Where shapes and a few integers settle how often each turns, a trace has all the turns."""
+"""Segments that span loops and branches.
+
+Where shapes and a few small values settle the way through them, a trace has every turn and just the branches taken.
+"""
 
 from __future__ import annotations
 
@@ -18,59 +21,59 @@ from .recorder import Untraceable
 from .segment import Segment, Specializer
 from .tracing import Tracer
 
-_AFTER_BRANCHES = ("Merge", "MergeIndex")  # their inputs may have no value, and so no shape
 _MAX_STEPS = 20_000  # once unrolled, which bounds the pause to trace them
 _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see which come again.
 
 
-def with_loops_unrolled(owner: Specializer, span: range, ordinary: Callable[[range], list[Block]]) -> list[Block]:
-    """Blocks for the steps under one guard. `ordinary` gives the blocks that leave the loops as they are."""
-    steps, program = owner.steps, owner.plan.program
-    loops = [steps[index] for index in span if steps[index].op == "While"]
-    inner = (step for loop in loops for _, step in all_steps(loop.attrs["body"]))
-    gpus = {step.device for step in inner if owner.plan.backends[step.device].kind == "GPU"}
-    if not loops or len(gpus) > 1:
-        return ordinary(span)
-    device, limits = gpus.pop() if gpus else loops[0].device, _limits(owner, loops)
-    blocks, done = [], span.start
-    for part in _stretches(owner, span, device, limits):
+def unrolled_blocks(owner: Specializer, ordinary: Callable[[range], list[Block]]) -> list[Block]:
+    """The blocks of a program. `ordinary` gives those that leave the loops and branches of some steps as they are."""
+    steps, plan = owner.steps, owner.plan
+    if not any(map(_steers, steps)):
+        return ordinary(range(len(steps)))
+    devices = {step.device for _, step in all_steps(plan.program)}
+    gpus = [device for device in devices if plan.backends[device].kind == "GPU"]
+    device, limits = gpus[0] if gpus else min(devices), _limits(owner)
+    blocks, done = [], 0
+    for part in _stretches(owner, device, limits) if len(gpus) < 2 else ():
         made = {value for index in part for value in steps[index].outputs}
-        crossing = {value for index in part for value in steps[index].inputs} - made - program.constants.keys()
-        crossing |= {value for value in made if owner.plan.last_use[value] >= part.stop}
-        if any(steps[index].op == "While" for index in part) and not any(program.dtypes[v].hasobject for v in crossing):
+        crossing = {value for index in part for value in steps[index].inputs} - made - plan.program.constants.keys()
+        crossing |= {value for value in made if plan.last_use[value] >= part.stop}
+        is_divided = len({steps[index].guard for index in part}) > 1 or any(steps[i].op == "While" for i in part)
+        if is_divided and not any(plan.program.dtypes[value].hasobject for value in crossing):
             segment = UnrolledSegment(owner, part, device, limits, ordinary(part))
-            blocks += [
-                *ordinary(range(done, part.start)),
-                owner.plan.backends[device].entered(segment, steps[part[-1]]),
-            ]
+            blocks += [*ordinary(range(done, part.start)), plan.backends[device].entered(segment, steps[part[-1]])]
             done = part.stop
-    return blocks + ordinary(range(done, span.stop))
+    return blocks + ordinary(range(done, len(steps)))
 
 
-def _limits(owner: Specializer, loops: Sequence[Step]) -> set[int]:
-    """The integers from feeds or data that the loops' conditions follow from, such as the longest sequence's length."""
+def _steers(step: Step) -> bool:
+    return step.op == "While" or bool(step.guard)
+
+
+def _limits(owner: Specializer) -> set[int]:
+    """The predicates, and the integers from feeds or data that end the loops, such as the longest sequence's length."""
     program, wanted = owner.plan.program, set[int]()
-    for loop in loops:
-        condition = loop.attrs["condition"]
-        tested = {value for step in condition.steps for value in step.inputs}
-        wanted.update(value for value, feed in zip(loop.inputs, condition.feeds, strict=True) if feed in tested)
     for step in reversed(owner.steps):
         is_arithmetic = step.inputs and not (step.stateful or KERNELS[step.op].opaque)
         if is_arithmetic and wanted.intersection(step.outputs) and all(is_count(program, v) for v in step.inputs):
-            wanted = wanted.difference(step.outputs).union(step.inputs)
-    return {value for value in wanted - owner.shape_values if is_count(program, value)}
+            wanted.difference_update(step.outputs)
+            wanted.update(step.inputs)
+        elif step.op == "While":
+            condition = step.attrs["condition"]
+            tested = {value for each in condition.steps for value in each.inputs}
+            wanted.update(value for value, feed in zip(step.inputs, condition.feeds, strict=True) if feed in tested)
+    predicates = {predicate for step in owner.steps for predicate, _ in step.guard}
+    return {value for value in wanted if is_count(program, value)} | predicates
 
 
-def _stretches(owner: Specializer, span: range, device: str, limits: set[int]) -> Iterator[range]:
+def _stretches(owner: Specializer, device: str, limits: set[int]) -> Iterator[range]:
     """The longest runs of steps that could be traced. Each starts after the values that it must know."""
-    start, computed, dtypes = span.start, set[int](), owner.plan.program.dtypes
+    start, computed, dtypes = 0, set[int](), owner.plan.program.dtypes
     known = {*owner.plan.program.constants, *owner.shape_values, *limits}  # and, with luck, counts that follow
-    for index in span:
-        step = owner.steps[index]
+    in_branches: dict[int, int] = {}  # the step that gives each value which may be absent
+    for index, step in enumerate(owner.steps):
         kernel = KERNELS[step.op]
-        if step.op in _AFTER_BRANCHES:
-            fits = False
-        elif kernel.unrolls:
+        if kernel.unrolls:
             fits = all(_may_unroll(each) for part in _programs(step).values() for _, each in all_steps(part))
         else:
             is_bookkeeping = all(dtypes[value].kind in "ib" for value in step.outputs) and not step.stateful
@@ -78,14 +81,16 @@ def _stretches(owner: Specializer, span: range, device: str, limits: set[int]) -
             if any(step.inputs[at] in computed for at in kernel.host_positions(len(step.inputs))):
                 yield range(start, index)
                 start, computed = index, set()
-        counts = [value for value in step.outputs if dtypes[value].kind in "ib"]
+        fits &= all(in_branches.get(value, start) >= start for value in step.uses)
+        in_branches.update(dict.fromkeys(step.outputs if step.guard else (), index))
         if step.op == "While" or kernel.host_outputs or (not step.stateful and known.issuperset(step.inputs)):
-            known.update(counts)
+            known.update(value for value in step.outputs if dtypes[value].kind in "ib")
         computed.update(value for value in step.outputs if value not in known)
-        if not fits or not (kernel.unrolls or limits.isdisjoint(step.outputs)):
+        settles_a_limit = not (kernel.unrolls or index in owner.folded or limits.isdisjoint(step.outputs))
+        if not fits or settles_a_limit:
             yield range(start, index)
             start, computed = index + 1, set()
-    yield range(start, span.stop)
+    yield range(start, len(owner.steps))
 
 
 def _programs(step: Step) -> dict[str, Program]:
@@ -97,7 +102,7 @@ def _may_unroll(step: Step) -> bool:
 
 
 class UnrolledSegment(Segment):
-    """Until it is hot, and if it cannot be traced, its loops turn in Python around their own compiled bodies."""
+    """Until it is hot, and if it cannot be traced, Python steers its loops and branches between smaller segments."""
 
     def __init__(self, owner: Specializer, span: range, device: str, limits: set[int], ordinary: list[Block]) -> None:
         super().__init__(owner, span, device, limits)
@@ -122,6 +127,10 @@ class _UnrollingTracer(Tracer):
         super().__init__(plan)
         self._device, self._steps_left = device, _MAX_STEPS
         self._is_on_cpu = plan.backends[device].kind == "CPU"
+
+    def follow(self, step: Step, is_shape_step: bool) -> None:
+        if all(self._value(value) is not None and bool(self._value(value)) is outcome for value, outcome in step.guard):
+            super().follow(step, is_shape_step)
 
     def record(self, step: Step) -> None:
         self._steps_left -= 1
@@ -155,8 +164,7 @@ class _UnrollingTracer(Tracer):
             outer = self._plan, self.values
             self._plan, self.values = plan, dict(zip(plan.program.feeds, feeds, strict=True))
             for index, step in enumerate(plan.program.steps):
-                if all(self._value(v) is not None and bool(self._value(v)) is outcome for v, outcome in step.guard):
-                    (self.fold if index in folded else self.record)(step)
+                self.follow(step, index in folded)
             fetched = [self._value(value) for value in plan.program.fetches]
             self._plan, self.values = outer
             return fetched

@@ -1,11 +1,13 @@
 """Loops that the compiled tier unrolls, and those that it must leave to turn in Python."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.cpu import native
 from gpugraph.devices.interpreter import Interpreter
 from gpugraph.devices.specialize import segment, unrolling
 
@@ -101,3 +103,21 @@ def test_the_automatic_mode_waits_longer_for_more_turns(turning_loops, monkeypat
             run(turns)
         waits.append(len(turning_loops))
     assert 3 < waits[0] < waits[1] < 300
+
+
+def test_a_fed_flag_does_not_cut_a_step_in_pieces(monkeypatch):
+    x, is_training = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.bool)
+    hidden = tf.layers.batch_normalization(x, training=is_training)
+    loss = tf.reduce_mean(tf.exp(tf.layers.dropout(hidden, seed=1, training=is_training)))
+    step = [tf.train.GradientDescentOptimizer(0.1).minimize(loss), tf.get_collection(tf.GraphKeys.UPDATE_OPS)]
+    traces, losses = [], []
+    monkeypatch.setattr(native, "build", lambda trace, options: traces.append(trace) or partial(native.Replay, trace))
+    for mode in ("off", "always"):
+        monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            traces.clear()
+            feeds = [{x: np.arange(12).reshape(4, 3) / 9, is_training: flag} for flag in (True, False, True, False)]
+            losses.append([sess.run([loss, step], each)[0] for each in feeds])
+    np.testing.assert_allclose(*losses, rtol=1e-5)
+    assert len(traces) == 2
