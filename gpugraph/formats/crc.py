@@ -11,7 +11,7 @@ Bytes = bytes | np.ndarray
 
 def extend_crc(crc: int, data: Bytes) -> int:
     """Returns the checksum of the bytes that gave `crc`, followed by `data`. No bytes give 0."""
-    return _library_extend()(crc, data)
+    return library_extend()(crc, data)
 
 
 def mask_crc(crc: int) -> int:
@@ -25,7 +25,8 @@ def masked_crc(data: Bytes) -> int:
 
 
 @functools.cache
-def _library_extend() -> Callable[[int, Bytes], int]:
+def library_extend() -> Callable[[int, Bytes], int]:
+    """Returns the function behind `extend_crc`, for loops over many small pieces."""
     import google_crc32c
 
     return google_crc32c.extend

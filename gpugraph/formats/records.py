@@ -3,16 +3,18 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, Self
+from typing import Self
 
 from gpugraph.formats.compression import compression_of, inflated, window_bits
-from gpugraph.formats.crc import masked_crc
+from gpugraph.formats.crc import library_extend, mask_crc, masked_crc
 from gpugraph.formats.errors import DamagedFileError, StrPath, TruncatedRecordError, describe_foreign
 
 MAX_RECORD_BYTES = (1 << 31) - 1
 """The largest record read or written, which is also the largest protocol buffer."""
 
 _HEADER = struct.Struct("<QI")
+_BUFFER_BYTES = 1 << 18
+_FRAME_BYTES = _HEADER.size + 4
 
 
 def framed(record: bytes) -> bytes:
@@ -67,14 +69,21 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
     Offsets in errors count uncompressed bytes.
     """
     offset = 0
-    with open(path, "rb") as file:
+    with open(path, "rb", _BUFFER_BYTES) as file:
         head = file.peek(256)[:256]
         stream = inflated(file, compression)
+        read, extend, checked_header, length = stream.read, library_extend(), b"", 0
         try:
-            while header := stream.read(_HEADER.size):
-                record = _read_record(stream, header)
+            while header := read(_HEADER.size):
+                if header != checked_header:  # records often have one length, and this loop sets a pipeline's pace
+                    checked_header, length = header, _length_in(header)
+                record, checksum = read(length), read(4)
+                if len(record) < length or len(checksum) < 4:
+                    raise EOFError
+                if mask_crc(extend(0, record)) != int.from_bytes(checksum, "little"):
+                    raise ValueError("the checksum of its data does not match")
                 yield record
-                offset += _HEADER.size + len(record) + 4
+                offset += length + _FRAME_BYTES
         except EOFError:
             raise TruncatedRecordError(path, f"truncated record at offset {offset}") from None
         except (ValueError, zlib.error) as error:
@@ -82,7 +91,7 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
             raise DamagedFileError(path, f"corrupted record at offset {offset}: {cause}") from None
 
 
-def _read_record(stream: BinaryIO, header: bytes) -> bytes:
+def _length_in(header: bytes) -> int:
     if len(header) < _HEADER.size:
         raise EOFError
     length, length_checksum = _HEADER.unpack(header)
@@ -90,12 +99,7 @@ def _read_record(stream: BinaryIO, header: bytes) -> bytes:
         raise ValueError("the checksum of its length does not match")
     if length > MAX_RECORD_BYTES:
         raise ValueError(f"its {length} bytes are past the limit of {MAX_RECORD_BYTES}")
-    record, checksum = stream.read(length), stream.read(4)
-    if len(record) < length or len(checksum) < 4:
-        raise EOFError
-    if _checksum(record) != checksum:
-        raise ValueError("the checksum of its data does not match")
-    return record
+    return length
 
 
 def _checksum(data: bytes) -> bytes:

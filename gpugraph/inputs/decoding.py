@@ -73,7 +73,7 @@ def decode_raw(
     name: str | None = None,
     bytes: Any = None,
 ) -> Tensor:
-    """The numbers that strings of equal length hold, along a new last axis. `bytes` is the first argument's old name."""
+    """The numbers that strings of equal length hold, along a new last axis. `bytes` is an old name for them."""
     if input_bytes is not None and bytes is not None:
         raise ValueError("Cannot specify both 'bytes' and 'input_bytes'")
     source = bytes if input_bytes is None else input_bytes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -31,12 +31,12 @@ Arrays = list[np.ndarray]
 def _parsed(message: Any, texts: Sequence[bytes]) -> list[Any]:
     from google.protobuf.message import DecodeError
 
-    parse, messages = message.FromString, []
+    messages: list[Any] = []
     try:
-        for text in texts:
-            messages.append(parse(text))
+        messages.extend(map(message.FromString, texts))
     except DecodeError:
-        raise ValueError(f"Could not parse example input as {message.__name__}, value: {text[:100]!r}") from None
+        index = len(messages)
+        raise ValueError(f"Could not parse {message.__name__} {index}, value: {texts[index][:100]!r}") from None
     return messages
 
 
@@ -46,10 +46,10 @@ class _Column:
     def __init__(self, key: str, features: Sequence[Any], dtype: np.dtype, names: Sequence[bytes] = ()) -> None:
         self._key, self._features, self._dtype, self._names = key, features, dtype, names
         self._kind = _KINDS[dtype.kind]
-        self._lists = list(map(attrgetter(self._kind), features))
-        self._values = [each.value for each in self._lists]
+        self._values = list(map(attrgetter(f"{self._kind}.value"), features))
         self._counts = list(map(len, self._values))
-        self._missing = [index for index, count in enumerate(self._counts) if not count and self._is_missing(index)]
+        empty = [index for index, count in enumerate(self._counts) if not count] if 0 in self._counts else ()
+        self._missing = list(filter(self._is_missing, empty))
 
     def fixed(self, shape: Sequence[int], default: np.ndarray | None) -> np.ndarray:
         """The values, with `default` for the features that are missing."""
@@ -59,7 +59,7 @@ class _Column:
             raise self._error(
                 min(missing), f"Feature: {self._key} (data type: {kind}) is required but could not be found."
             )
-        for index, count in enumerate(self._counts):
+        for index, count in enumerate(self._counts if set(self._counts) != {size} else ()):
             if count != size and index not in missing:
                 raise self._error(
                     index, f"Can't parse serialized Example: it has {count} values for the shape {shape}."
@@ -100,7 +100,9 @@ class _Column:
     def _flat(self) -> np.ndarray:
         total = sum(self._counts)
         if self._kind == "float_list" and total > _LONG_LIST * len(self._counts):
-            return np.frombuffer(bytearray().join(map(_packed_floats, self._lists, self._counts)), "<f4")
+            return np.frombuffer(bytearray().join(map(_packed_floats, self._features, self._counts)), "<f4")
+        if total == len(self._counts) and 0 not in self._counts:
+            return np.fromiter(map(itemgetter(0), self._values), self._dtype, total)
         return np.fromiter(chain.from_iterable([values[:] for values in self._values]), self._dtype, total)
 
     def _error(self, index: int, problem: str) -> ValueError:
@@ -108,9 +110,9 @@ class _Column:
         return ValueError(f"{name}Key: {self._key}, Index: {index}.  {problem}")
 
 
-def _packed_floats(float_list: Any, count: int) -> bytes:
-    float_list.DiscardUnknownFields()
-    return float_list.SerializeToString()[-4 * count :] if count else b""
+def _packed_floats(feature: Any, count: int) -> bytes:
+    feature.DiscardUnknownFields()
+    return feature.SerializeToString()[-4 * count :] if count else b""
 
 
 def _read(
@@ -122,7 +124,7 @@ def _read(
     """The parts of each sparse feature, and each dense one, for a batch of examples."""
 
     def column(key: str, dtype: np.dtype) -> _Column:
-        return _Column(key, [features[key] for features in feature_maps], dtype, names)
+        return _Column(key, list(map(itemgetter(key), feature_maps)), dtype, names)
 
     def dense_values(key: str, shape: TensorShape, default: np.ndarray) -> np.ndarray:
         sizes, values = shape.as_list(), column(key, default.dtype)
@@ -142,7 +144,7 @@ def _outputs_of_first(sparse: list[Arrays], dense: Arrays) -> Arrays:
 
 
 def _examples(texts: np.ndarray) -> list[Any]:
-    return [example.features.feature for example in _parsed(protos.Example, texts.reshape(-1).tolist())]
+    return list(map(attrgetter("features.feature"), _parsed(protos.Example, texts.reshape(-1).tolist())))
 
 
 def _require_rank(serialized: np.ndarray, rank: int) -> None:

@@ -71,3 +71,12 @@ def test_without_pillow_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
     with pytest.raises(tf.errors.UnimplementedError, match=r"gpugraph\[image\]"):
         run(tf.image.encode_png(RAMP))
+
+
+def test_a_dct_method_is_honoured_or_refused():
+    contents = tf.image.encode_jpeg(RAMP)
+    assert run(tf.image.decode_jpeg(contents, dct_method="INTEGER_ACCURATE")).shape == RAMP.shape
+    with pytest.raises(tf.errors.UnimplementedError, match="INTEGER_FAST"):
+        run(tf.image.decode_jpeg(contents, dct_method="INTEGER_FAST"))
+    with pytest.raises(ValueError, match="dct_method"):
+        tf.image.decode_jpeg(contents, dct_method="FLOAT")

@@ -12,6 +12,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.datasets import file_ops  # noqa: F401
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, made_by
+from gpugraph.inputs.datasets.experimental import parallel_interleave
 from gpugraph.inputs.datasets.structure import TensorSpec
 from gpugraph.ops.shapes import reshape
 
@@ -34,7 +35,7 @@ def _each_file(filenames: Any, num_parallel_reads: Any, read: Callable[[Tensor],
         raise TypeError(f"`filenames` must be a dataset of scalar strings, not {filenames!r}.")
     if num_parallel_reads is None:
         return filenames.flat_map(read)._variant_tensor
-    return filenames.interleave(read, num_parallel_reads)._variant_tensor
+    return filenames.apply(parallel_interleave(read, num_parallel_reads))._variant_tensor
 
 
 class _StringFiles(Dataset):

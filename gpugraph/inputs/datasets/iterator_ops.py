@@ -27,6 +27,7 @@ from gpugraph.inputs.datasets.chunks import Element, Stream, boxed, elements, si
 from gpugraph.inputs.datasets.functions import function_of
 from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe
 from gpugraph.inputs.datasets.threads import Producer, Stopped
+from gpugraph.session.lifetime import lifetime_of
 
 _MAX_SEARCHES = 20  # a program that catches errors and goes on must not read its files again for each
 
@@ -47,7 +48,9 @@ class _Pass:
         if item is None:
             raise OutOfRange("End of sequence")
         if isinstance(item, Exception):
-            raise self._located(item)
+            # A new exception: through a traceback on its own, the thread would keep the Session alive.
+            message = self._place_of(getattr(item, "record", None)) + str(item)
+            raise op_error_class(item)(None, None, message) from item.__cause__
         return [column[0, ...].copy() for column in item]
 
     def close(self) -> None:
@@ -61,24 +64,18 @@ class _Pass:
             if self._is_closed:
                 raise Stopped
             if self._producer is None:
-                stream = Recipe(self._recipe.stream).open(self._context)
-                self._producer = Producer(stream, self._recipe.ahead, is_root=True)
+                self._producer = self._recipe.started(self._context, is_root=True)
                 weakref.finalize(self, self._producer.stop)
             return self._producer
 
-    def _located(self, error: Exception) -> Exception:
-        """`error` with the file and line of the text that caused it. Searching now spares every element a label."""
-        record = getattr(error, "record", None)
-        if record is None or self._searches >= _MAX_SEARCHES:
-            return error
-        self._searches += 1
-        for path, compression in reversed(list(self._context.text_files)):
-            if numbers := self._lines_equal_to(record, path, compression):
-                place = f"{path}, line {' or '.join(map(str, numbers))}"
-                located = op_error_class(error)(None, None, f"{place}: {error}")
-                located.__cause__ = error.__cause__
-                return located
-        return error
+    def _place_of(self, record: bytes | None) -> str:
+        """The file and line of the text that caused an error. Searching now spares every element a label."""
+        if record is not None and self._searches < _MAX_SEARCHES:
+            self._searches += 1
+            for path, compression in reversed(list(self._context.text_files)):
+                if numbers := self._lines_equal_to(record, path, compression):
+                    return f"{path}, line {' or '.join(map(str, numbers))}: "
+        return ""
 
     def _lines_equal_to(self, record: bytes, path: str, compression: str) -> list[int]:
         numbers: list[int] = []
@@ -143,6 +140,7 @@ def _iterator(op: Operation, resources: dict[Any, Any]) -> np.ndarray:
             context = Context.in_session(resources)
             made.start(context.caller(function_of(op, "dataset_factory"))([])[0].item(), context)
         resources.setdefault((_Iterator, name), made)
+    lifetime_of(resources).check()  # one that is made while the Session closes must not start
     return boxed(resources[_Iterator, name])
 
 

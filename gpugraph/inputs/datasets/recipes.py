@@ -61,10 +61,13 @@ class Recipe:
 
     def open(self, context: Context) -> Stream:
         """A new pass. Nothing runs until its first element is asked for."""
-        stream = self.stream(context)
-        for item in Producer(stream, self.ahead) if self.ahead else stream:
+        for item in self.started(context) if self.ahead else self.stream(context):
             check_stopped()
             yield item
+
+    def started(self, context: Context, *, is_root: bool = False) -> Producer:
+        """A new pass, on a thread of its own."""
+        return Producer(Recipe(self.stream).open(context), self.ahead, is_root=is_root)
 
 
 def dataset_op(

@@ -82,11 +82,10 @@ def _shuffled(source: Stream, size: int, words: Iterator[int]) -> Stream:
     def draw(windows: Sequence[int]) -> list[int]:
         """For each window at the queue's front, one of its slots; the front one takes that one's place."""
         nonlocal front
-        start = front
-        for window, word in zip(windows, words, strict=False):
-            chosen = front + word % window
-            queue[front], queue[chosen] = queue[chosen], queue[front]
-            front += 1
+        start, front = front, front + len(windows)
+        for first, window, word in zip(range(start, front), windows, words, strict=False):
+            chosen = first + word % window
+            queue[first], queue[chosen] = queue[chosen], queue[first]
         drawn = queue[start:front]
         if front > size:
             del queue[:front]

@@ -71,10 +71,6 @@ class SparseTensorSpec(TensorSpec):
         indices, values, dense_shape = apply_op("DeserializeSparse", tensor, dtype=self.dtype)
         indices.set_shape([None, self.shape.rank])
         dense_shape.set_shape([self.shape.rank])
-        if self.shape.rank and any(size is not None for size in self.shape.as_list()):
-            # A SparseTensor's static shape is whatever can be seen of its dense shape's value.
-            sizes = [dense_shape[axis] if size is None else size for axis, size in enumerate(self.shape.as_list())]
-            dense_shape = convert_to_tensor(sizes, dense_shape.dtype)
         return SparseTensor(indices, values, dense_shape)
 
 

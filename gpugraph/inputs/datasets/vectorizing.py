@@ -22,9 +22,9 @@ _ELEMENTWISE = """
     Abs Acos Acosh Add AddV2 Asin Asinh AsString Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast Ceil Cos Cosh
     DecodeBase64 Div DivNoNan Elu EncodeBase64 Equal Exp Expm1 Floor FloorDiv FloorMod Greater GreaterEqual Identity
     Invert IsFinite IsInf IsNan LeakyRelu LeftShift Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum
-    Minimum Mod Mul Neg NotEqual RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt SelectV2 Sigmoid Sign Sin Sinh
-    Softplus Sqrt Square SquaredDifference StaticRegexFullMatch StaticRegexReplace StringJoin StringLength StringLower
-    StringStrip StringToHashBucketFast StringToNumber StringUpper Sub Tan Tanh TruncateDiv TruncateMod
+    Minimum Mod Mul Neg NotEqual RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt SelectV2 Sigmoid Sign Sin
+    Sinh Softplus Sqrt Square SquaredDifference StaticRegexFullMatch StaticRegexReplace StringJoin StringLength
+    StringLower StringStrip StringToHashBucketFast StringToNumber StringUpper Sub Tan Tanh TruncateDiv TruncateMod
 """
 # For the ops that only move items about, the inputs that hold the items.
 _MOVED = {
@@ -83,11 +83,14 @@ def _rule(step: Step) -> Any:
 
 def _run(step: Step, inputs: Arrays, op: str = "") -> Arrays:
     if "function" in step.attrs:
-        outputs = step.attrs["function"](*inputs)
-        return [outputs] if isinstance(outputs, np.ndarray) else outputs
+        return _listed(step.attrs["function"](*inputs))
     outputs = try_on_host(op or step.op, inputs, step.attrs)
     _require(outputs is not None)
     return outputs
+
+
+def _listed(outputs: Any) -> Arrays:
+    return [outputs] if isinstance(outputs, np.ndarray) else outputs
 
 
 def _require(condition: bool) -> None:
@@ -165,7 +168,7 @@ def _gather(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
 def _host_rule(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     """A host function offers `for_many`, which takes one more axis on its first input."""
     _require_only(0, flags)
-    return step.attrs["function"].for_many(*inputs)
+    return _listed(step.attrs["function"].for_many(*inputs))
 
 
 _RULES: dict[str, Rule] = {

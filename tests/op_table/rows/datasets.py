@@ -1,0 +1,15 @@
+CASES = []
+
+COVERED_ELSEWHERE = {
+    "tests/inputs/test_datasets_against_tensorflow.py": (
+        "TensorDataset TensorSliceDataset RangeDataset PyGeneratorDataset MapDataset ParallelMapDataset FilterDataset "
+        "FlatMapDataset InterleaveDataset ParallelInterleaveDataset ParallelInterleaveDatasetV2 ZipDataset "
+        "ConcatenateDataset ShuffleDataset ShuffleAndRepeatDataset RepeatDataset TakeDataset SkipDataset ShardDataset "
+        "CacheDataset PrefetchDataset BatchDatasetV2 PaddedBatchDatasetV2 MapAndBatchDataset UnbatchDataset "
+        "WindowDataset GroupByWindowDataset ScanDataset TakeWhileDataset IgnoreErrorsDataset ReduceDataset "
+        "OptimizeDataset ModelDataset TextLineDataset TFRecordDataset FixedLengthRecordDatasetV2 CSVDataset "
+        "IteratorV2 MakeIterator IteratorGetNext SerializeSparse SerializeManySparse DeserializeSparse "
+        "ParseExample ParseSingleExample ParseSingleSequenceExample DecodeCSV DecodeRaw MatchingFiles"
+    ),
+    "tests/inputs/test_dataset_iterators.py": "OneShotIterator IteratorToStringHandle IteratorFromStringHandleV2",
+}
