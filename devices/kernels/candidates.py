@@ -127,7 +127,7 @@ def _weighted(weights: np.ndarray) -> _Distribution:
         return np.where(is_kept, classes, aliases[classes]).reshape(-1)
 
     return _Distribution(
-        draw, lambda classes: weights[_within(classes, len(weights))] / total, np.count_nonzero(weights)
+        draw, lambda classes: weights[_within(classes, len(weights))] / total, int(np.count_nonzero(weights))
     )
 
 

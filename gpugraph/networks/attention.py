@@ -126,7 +126,7 @@ class LuongAttention(_ScoredAttention):
 
 
 class BahdanauAttention(_ScoredAttention):
-    """Scores are `v . tanh(key + projected query)` (Bahdanau et al., 2015). `normalize` learns the length of v apart."""
+    """Scores are `v . tanh(key + projected query)` (Bahdanau et al., 2015). `normalize` learns v's length apart."""
 
     def __init__(
         self,
@@ -268,7 +268,7 @@ class AttentionWrapper(RNNCell):
                 ),
             )
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(f"Expected state to be instance of AttentionWrapperState, not {type(state)}.")
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)

@@ -118,7 +118,7 @@ class DropoutWrapper(_Wrapper):
         """The cell inside."""
         return self._cell
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
         state = self._dropped("state", state, self._state_filter)
         return self._dropped("output", output), state
@@ -163,7 +163,7 @@ class ResidualWrapper(_Wrapper):
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or _sum_alike
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         output, state = self._cell(inputs, state, scope=scope)
         return self._residual_fn(inputs, output), state
 
@@ -179,7 +179,7 @@ class DeviceWrapper(_Wrapper):
         with device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         with device(self._device):
             return self._cell(inputs, state, scope=scope)
 
@@ -210,7 +210,7 @@ class OutputProjectionWrapper(_Projector):
     def output_size(self) -> Any:
         return self._width
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         output, state = self._cell(inputs, state)
         return self._project(output), state
 
@@ -223,7 +223,7 @@ class InputProjectionWrapper(_Projector):
     ) -> None:
         super().__init__(cell, num_proj, activation, reuse)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         return self._cell(self._project(inputs), state)
 
 
@@ -240,7 +240,7 @@ class EmbeddingWrapper(_Wrapper):
             )
         self._shape, self._initializer = [embedding_classes, embedding_size], initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         initializer = self._initializer or get_variable_scope().initializer
         initializer = initializer or initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
         with device("/cpu:0"):

@@ -9,7 +9,7 @@ from gpugraph.framework import nest
 from gpugraph.framework.conversion import constant, is_tensor
 from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.networks.layer import InputSpec, Layer
@@ -17,6 +17,7 @@ from gpugraph.ops import activations, arithmetic, clipping, elementary, filling,
 from gpugraph.ops.elementary import sigmoid, tanh
 from gpugraph.ops.matmul import matmul
 from gpugraph.variables import initializers
+from gpugraph.variables.partitioned import fixed_size_partitioner, parts_of
 from gpugraph.variables.scope import get_variable_scope, variable_scope
 
 _NAMED_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
@@ -55,8 +56,7 @@ def batched_shape(batch_size: Any, size: Any) -> Tensor:
 def static_size(size: Any) -> TensorShape:
     """What is known of a size while the graph is built."""
     vector = _size_vector(size)  # TensorFlow adds this node too, and seeds follow from the node count
-    known = constant_value(vector)
-    return TensorShape([None] * vector.shape[0].value if known is None else known)
+    return constant_value_as_shape(vector)
 
 
 def batched_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
@@ -122,7 +122,7 @@ class RNNCell(Layer):
             )
         return self.zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         """One step: the output and the next state."""
         with variable_scope(scope or get_variable_scope(), custom_getter=self._owning_getter) as opened:
             return super().__call__(inputs, state, scope=scope and opened)
@@ -131,15 +131,14 @@ class RNNCell(Layer):
         """Counts what `call` makes with `get_variable` among the cell's variables."""
         variable = getter(*args, **kwargs)
         owned = self._trainable_weights if getattr(variable, "trainable", True) else self._non_trainable_weights
-        if all(variable is not each for each in owned):
-            owned.append(variable)
+        owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
         return variable
 
 
 class LayerRNNCell(RNNCell):
     """A cell that makes all its variables in `build`."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
         return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 
@@ -160,11 +159,11 @@ class _MatrixCell(LayerRNNCell):
         return self._num_units
 
     def _add_gates(
-        self, inputs_shape: Any, count: int, prefix: str = "", kernel: Any = None, bias: Any = None
+        self, inputs_shape: Any, count: int, prefix: str = "", kernel: Any = None, bias: Any = None, partitioner: Any = None
     ) -> tuple[Any, Any]:
         rows, columns = depth_of(inputs_shape) + self.output_size, count * self._num_units
         return (
-            self.add_variable(f"{prefix}kernel", [rows, columns], initializer=kernel),
+            self.add_variable(f"{prefix}kernel", [rows, columns], initializer=kernel, partitioner=partitioner),
             self.add_variable(f"{prefix}bias", [columns], initializer=bias or initializers.Zeros(self.dtype)),
         )
 
@@ -191,7 +190,7 @@ class BasicRNNCell(_MatrixCell):
         self._kernel, self._bias = self._add_gates(inputs_shape, 1)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         output = self._activation(_gates(inputs, state, self._kernel, self._bias))
         return output, output
 
@@ -220,7 +219,7 @@ class GRUCell(_MatrixCell):
         self._candidate_kernel, self._candidate_bias = self._add_gates(inputs_shape, 1, "candidate/", kernel, bias)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         reset, keep = joining.split(sigmoid(_gates(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
         candidate = self._activation(_gates(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
         output = keep * state + (1 - keep) * candidate
@@ -262,7 +261,7 @@ class BasicLSTMCell(_MemoryCell):
         self._kernel, self._bias = self._add_gates(inputs_shape, 4)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         add, multiply, axis = arithmetic.add, arithmetic.multiply, constant(1, int32)
         c, h = state if self._state_is_tuple else joining.split(state, 2, axis)
         admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, axis)
@@ -293,11 +292,12 @@ class LSTMCell(_MemoryCell):
         dtype: Any = None,
         **kwargs: Any,
     ) -> None:
-        if {num_unit_shards, num_proj_shards} - {None, 1}:
-            raise NotImplementedError("num_unit_shards and num_proj_shards need partitioned variables.")
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._use_peepholes, self._cell_clip, self._initializer = use_peepholes, cell_clip, initializer
         self._num_proj, self._proj_clip = num_proj, proj_clip
+        self._unit_partitioner, self._proj_partitioner = (
+            shards and fixed_size_partitioner(shards) for shards in (num_unit_shards, num_proj_shards)
+        )
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
     @property
@@ -305,17 +305,17 @@ class LSTMCell(_MemoryCell):
         return self._num_proj or self._num_units
 
     def build(self, inputs_shape: Any) -> None:
-        self._kernel, self._bias = self._add_gates(inputs_shape, 4, kernel=self._initializer)
+        self._kernel, self._bias = self._add_gates(inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner)
         self._peepholes = {
             gate: self.add_variable(f"w_{gate}_diag", [self._num_units], initializer=self._initializer)
             for gate in ("fio" if self._use_peepholes else "")
         }
         if self._num_proj:
             shape = [self._num_units, self._num_proj]
-            self._proj_kernel = self.add_variable("projection/kernel", shape, initializer=self._initializer)
+            self._proj_kernel = self.add_variable("projection/kernel", shape, initializer=self._initializer, partitioner=self._proj_partitioner)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         c, h = state if self._state_is_tuple else _columns(state, [self._num_units, self.output_size])
         admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, 1)
         kept = self._gate("f", forget + self._forget_bias, c) * c
@@ -366,7 +366,7 @@ class MultiRNNCell(RNNCell):
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
             return super().zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         if self._state_is_tuple and not (nest.is_sequence(state) and len(state) >= len(self._cells)):
             raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
         parts = iter(state) if self._state_is_tuple else _columns(state, [cell.state_size for cell in self._cells])

@@ -60,7 +60,7 @@ class LSTMBlockCell(_SizedAsLSTM, LayerRNNCell):
         ]
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
         peepholes = self._peepholes or [filling.zeros([self._num_units], self.dtype)] * 3
         _, c, *_, h = apply_op("LSTMBlockCell", inputs, c, h, self._kernel, *peepholes, self._bias, **self._attrs)
@@ -91,7 +91,7 @@ class LayerNormBasicLSTMCell(_SizedAsLSTM):
         self._layer_norm, self._gain, self._shift = layer_norm, norm_gain, norm_shift
         self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
 
-    def call(self, inputs: Any, state: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
         joined, width = joining.concat([inputs, h], 1), 4 * self._num_units
         gates = matmul(joined, get_variable("kernel", [depth_of(joined.shape), width], joined.dtype))

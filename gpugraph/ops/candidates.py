@@ -55,13 +55,14 @@ _UNIGRAMS = {
     "shard": 0,
     "unigrams": Attr(list[float], []),
 }
-for _kind, _attrs in {
+_OWN_ATTRS: dict[str, dict[str, Any]] = {
     "Uniform": _RANGE,
     "LogUniform": _RANGE,
     "LearnedUnigram": _RANGE,
     "FixedUnigram": {**_RANGE, **_UNIGRAMS},
     "All": {},
-}.items():
+}
+for _kind, _attrs in _OWN_ATTRS.items():
     define(
         f"{_kind}CandidateSampler",
         "true_classes: int64",

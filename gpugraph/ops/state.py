@@ -157,7 +157,7 @@ def update(op_type: str, ref: Any, *inputs: Any, name: str | None = None, read: 
         with graph_of([ref]).colocate_with(ref._as_graph_element()):
             result = apply_op(op_type, ref, *inputs, name=name, **attrs)
         return result if read else result.op
-    with handle.graph.as_default():
+    with graph_of([handle]).as_default():
         dtype = handle.op.attrs["dtype"]
         # Every update is atomic, and a handle's shape is always checked.
         attrs = {key: value for key, value in attrs.items() if key not in ("use_locking", "validate_shape")}

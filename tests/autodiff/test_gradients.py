@@ -76,7 +76,8 @@ def test_rows_gathered_in_a_loop_have_a_sparse_gradient(use_resource):
 def test_a_variable_is_trained_through_a_loop(use_resource):
     x = tf.Variable(2.0, use_resource=use_resource)
     with tf.control_dependencies([tf.train.GradientDescentOptimizer(0.125).minimize(power(x, 3))]):
-        assert run(x.read_value()) == 2 - 12 / 8
+        trained = x.read_value()
+    assert run(trained) == 2 - 12 / 8
 
 
 def test_the_gradient_of_a_loop_is_not_differentiated_again():

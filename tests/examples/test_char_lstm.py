@@ -6,7 +6,7 @@ import pytest
 
 from tests.processes import ROOT
 
-SMALL = "--units 16 --batch-size 4 --length 10".split()
+SMALL = ["--units", "16", "--batch-size", "4", "--length", "10"]
 LINE = "naïve café, 日本語\n"
 
 
