@@ -1,6 +1,15 @@
+import os
+
 import pytest
 
 import gpugraph as tf
+
+
+@pytest.fixture(autouse=True, scope="session")
+def child_processes_cache_their_bytecode(tmp_path_factory):
+    """Without it, each of some hundred child processes would spend a second compiling the package."""
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
 
 
 @pytest.fixture(autouse=True)

@@ -7,10 +7,24 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = (
-    "cli api programs distribute inputs networks training summaries session compiler autodiff variables ops framework "
-    "formats devices"
-).split()
+LAYERS = [
+    "cli",
+    "api",
+    "programs",
+    "distribute",
+    "inputs",
+    "networks",
+    "training",
+    "summaries",
+    "session",
+    "compiler",
+    "autodiff",
+    "variables",
+    "ops",
+    "framework",
+    "formats",
+    "devices",
+]
 SOURCES = [
     path
     for folder in ("gpugraph", "devices")

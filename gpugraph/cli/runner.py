@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
-from gpugraph.api.aliasing import install_as_tensorflow
+from gpugraph.api import install_as_tensorflow
 from gpugraph.cli.numpy_aliases import restore_numpy_aliases
 
 # The interpreter's own entry for -m. runpy's public functions take `__main__` away again when the code returns, which

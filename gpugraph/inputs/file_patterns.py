@@ -16,7 +16,9 @@ from gpugraph.framework.tensor import Tensor
 
 def _matches(patterns: np.ndarray) -> np.ndarray:
     for pattern in patterns.flat:
-        os.stat(os.fsdecode(os.path.dirname(re.split(rb"[*?[]", pattern)[0])) or os.curdir)  # a missing folder is an error
+        os.stat(
+            os.fsdecode(os.path.dirname(re.split(rb"[*?[]", pattern)[0])) or os.curdir
+        )  # a missing folder is an error
     # As in TF, `**` is no more than `*`, and a wildcard matches hidden files too.
     names = [name for pattern in patterns.flat for name in glob.glob(pattern, include_hidden=True)]
     return np.array(sorted(name if os.path.dirname(name) else b"./" + name for name in names), object)

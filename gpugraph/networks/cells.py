@@ -159,7 +159,13 @@ class _MatrixCell(LayerRNNCell):
         return self._num_units
 
     def _add_gates(
-        self, inputs_shape: Any, count: int, prefix: str = "", kernel: Any = None, bias: Any = None, partitioner: Any = None
+        self,
+        inputs_shape: Any,
+        count: int,
+        prefix: str = "",
+        kernel: Any = None,
+        bias: Any = None,
+        partitioner: Any = None,
     ) -> tuple[Any, Any]:
         rows, columns = depth_of(inputs_shape) + self.output_size, count * self._num_units
         return (
@@ -305,14 +311,18 @@ class LSTMCell(_MemoryCell):
         return self._num_proj or self._num_units
 
     def build(self, inputs_shape: Any) -> None:
-        self._kernel, self._bias = self._add_gates(inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner)
+        self._kernel, self._bias = self._add_gates(
+            inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner
+        )
         self._peepholes = {
             gate: self.add_variable(f"w_{gate}_diag", [self._num_units], initializer=self._initializer)
             for gate in ("fio" if self._use_peepholes else "")
         }
         if self._num_proj:
             shape = [self._num_units, self._num_proj]
-            self._proj_kernel = self.add_variable("projection/kernel", shape, initializer=self._initializer, partitioner=self._proj_partitioner)
+            self._proj_kernel = self.add_variable(
+                "projection/kernel", shape, initializer=self._initializer, partitioner=self._proj_partitioner
+            )
         self.built = True
 
     def call(self, inputs: Any, state: Any) -> Any:

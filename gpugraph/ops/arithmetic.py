@@ -95,7 +95,9 @@ def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
 
 negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g)
 _real_abs = unary("Abs", REALS, "The size of each item.", lambda x, y, g: g * sign(x))
-sign: Builder = unary("Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient)
+sign: Builder = unary(
+    "Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient
+)
 square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
 reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("ReciprocalGrad", conjugated(y), g))
 unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("InvGrad", conjugated(y), g))

@@ -169,7 +169,10 @@ def _gathered(kind: str) -> Builder:
             "output: T",
             attrs,
             shape=shape,
-            grad=lambda op, g: [builder(g, op.inputs[1], op.inputs[2], None, shapes.shape(op.inputs[0])[0]), *[None] * 3],
+            grad=lambda op, g: [
+                builder(g, op.inputs[1], op.inputs[2], None, shapes.shape(op.inputs[0])[0]),
+                *[None] * 3,
+            ],
         )
     return documented(builder, op_type, f"The rows `indices` of `data`, reduced by {kind} within sorted segments.")
 

@@ -20,7 +20,9 @@ _ERF_SLOPE = 2 / math.sqrt(math.pi)
 erf = unary("Erf", FLOATS, "The error function.", lambda x, y, g: g * _ERF_SLOPE * exp(-square(x)))
 erfc = unary("Erfc", FLOATS, "`1 - erf(x)`, accurate for large `x`.", lambda x, y, g: g * -_ERF_SLOPE * exp(-square(x)))
 lgamma = unary("Lgamma", FLOATS, "The logarithm of the size of the gamma function.", lambda x, y, g: g * digamma(x))
-digamma: Builder = unary("Digamma", FLOATS, "The derivative of `lgamma`.", lambda x, y, g: g * polygamma(ones([], x.dtype), x))
+digamma: Builder = unary(
+    "Digamma", FLOATS, "The derivative of `lgamma`.", lambda x, y, g: g * polygamma(ones([], x.dtype), x)
+)
 _polygamma = binary(
     "Polygamma",
     FLOATS,

@@ -54,11 +54,3 @@ DEFINE_string = _with_old_keywords(_absl.DEFINE_string)
 DEFINE_integer = _with_old_keywords(_absl.DEFINE_integer)
 DEFINE_float = _with_old_keywords(_absl.DEFINE_float)
 DEFINE_bool = DEFINE_boolean = _with_old_keywords(_absl.DEFINE_boolean)
-
-__all__ = list(_absl.__all__)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"gpugraph has no tf.flags.{name}")
-    return getattr(_absl, name)

@@ -5,7 +5,7 @@ import types
 import pytest
 
 import gpugraph as tf
-from gpugraph.api import aliasing
+from gpugraph.api import _aliasing
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +14,7 @@ def installed_tensorflow(tmp_path, monkeypatch):
     (tmp_path / "tensorflow").mkdir()
     (tmp_path / "tensorflow" / "__init__.py").write_text("REAL = True")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(aliasing._FINDER, "as_tensorflow", False)
+    monkeypatch.setattr(_aliasing._FINDER, "as_tensorflow", False)
     yield
     for name in [name for name in sys.modules if name.partition(".")[0] in ("tensorflow", "horovod")]:
         del sys.modules[name]

@@ -30,12 +30,21 @@ AT_ONCE = {
     "reshape": lambda x, **_: (tf.reshape(x, [-1, tf.shape(x)[0]]), tf.squeeze(tf.expand_dims(x, -1)), tf.size(x)),
     "slices": lambda x, **_: (x[::-1, 1:], x[1, -1], tf.slice(x, [0, 1], [1, -1]), x[:0], tf.gather(x, [2, 0], axis=1)),
     "joins": lambda x, n, **_: (tf.stack([n, 7, n]), tf.concat([x, tf.ones([2, 1]), x], -1), tf.unstack(x, axis=1)[2]),
-    "moves": lambda x, **_: (tf.transpose(x), tf.reverse(x, [1]), tf.tile(x, [2, 1]), *tf.split(x, [1, 2], 1), *tf.split(x, 2)),
+    "moves": lambda x, **_: (
+        tf.transpose(x),
+        tf.reverse(x, [1]),
+        tf.tile(x, [2, 1]),
+        *tf.split(x, [1, 2], 1),
+        *tf.split(x, 2),
+    ),
     "mirror": lambda x, **_: tf.pad(x, [[1, 0], [0, 2]], "REFLECT"),
     "indices": lambda n, **_: (tf.one_hot(n, 3), tf.one_hot([n, n], 2), tf.gather([[1, 2], [3, 4], [5, 6]], n)),
     "strings": lambda text, n, **_: (tf.strings.join([text, "-", tf.as_string(n)]), tf.strings.length(text)),
     "csv": lambda text, **_: tf.stack(tf.decode_csv(text, [[0.0], [0.0], [""]])[:2]),
-    "example": lambda record, **_: (row := tf.parse_single_example(record, FEATURES), tf.decode_raw(row["raw"], tf.int16)),
+    "example": lambda record, **_: (
+        row := tf.parse_single_example(record, FEATURES),
+        tf.decode_raw(row["raw"], tf.int16),
+    ),
 }
 ONE_BY_ONE = {
     "a_failing_element": lambda n, **_: 6 // n,
@@ -50,7 +59,9 @@ ONE_BY_ONE = {
 def comparable(result):
     if isinstance(result, Exception):
         return type(result), result.message.splitlines()[0]
-    return [(np.asarray(each).dtype.kind, np.shape(each), np.asarray(each).tolist()) for each in tf.nest.flatten(result)]
+    return [
+        (np.asarray(each).dtype.kind, np.shape(each), np.asarray(each).tolist()) for each in tf.nest.flatten(result)
+    ]
 
 
 def both_ways(function, monkeypatch):
@@ -121,8 +132,14 @@ STAGES = [
     (lambda data, k: data.cache().repeat(2), lambda items, k: items * 2),
     (lambda data, k: data.prefetch(k), lambda items, k: items),
     (lambda data, k: data.filter(lambda n: n % 5 >= k - 2), lambda items, k: [n for n in items if n % 5 >= k - 2]),
-    (lambda data, k: data.batch(k).map(lambda v: v[::-1]).unbatch(), lambda items, k: [n for v in in_batches(items, k) for n in v[::-1]]),
-    (lambda data, k: Dataset.zip((data, data.skip(k))).map(tf.add), lambda items, k: [a + b for a, b in zip(items, items[k:], strict=False)]),
+    (
+        lambda data, k: data.batch(k).map(lambda v: v[::-1]).unbatch(),
+        lambda items, k: [n for v in in_batches(items, k) for n in v[::-1]],
+    ),
+    (
+        lambda data, k: Dataset.zip((data, data.skip(k))).map(tf.add),
+        lambda items, k: [a + b for a, b in zip(items, items[k:], strict=False)],
+    ),
     (
         lambda data, k: Dataset.range(2).interleave(lambda i: data.map(lambda n: n + i), 2, k),
         lambda items, k: [n + i for v in in_batches(items, k) for i in (0, 1) for n in v],

@@ -86,7 +86,9 @@ def test_records_are_read_back(compression, tmp_path):
         for record in records:
             writer.write(record)
     assert list(tf.python_io.tf_record_iterator(tmp_path / "rows", options)) == records
-    assert elements_of(tf.data.TFRecordDataset(tmp_path / "rows", options.get_compression_type_string(options))) == records
+    assert (
+        elements_of(tf.data.TFRecordDataset(tmp_path / "rows", options.get_compression_type_string(options))) == records
+    )
 
 
 HUGE = struct.pack("<Q", 1 << 40)
@@ -97,7 +99,10 @@ HUGE = struct.pack("<Q", 1 << 40)
     [
         (lambda content: content[:-2], "truncated record at offset 19"),
         (lambda content: content.replace(b"two", b"twO"), "offset 19: the checksum of its data"),
-        (lambda content: content[:19] + HUGE + struct.pack("<I", masked_crc(HUGE)), "offset 19: its 1099511627776 bytes"),
+        (
+            lambda content: content[:19] + HUGE + struct.pack("<I", masked_crc(HUGE)),
+            "offset 19: its 1099511627776 bytes",
+        ),
     ],
 )
 def test_a_damaged_record_comes_after_the_good_ones(damage, cause, tmp_path):

@@ -133,7 +133,9 @@ def test_a_function_finds_shared_variables_and_makes_none():
     with tf.variable_scope("outer"):
         tf.get_variable("scale", initializer=tf.constant(3, tf.int64))
     with tf.variable_scope("outer", reuse=True):
-        iterator = Dataset.range(3).map(lambda n: n * tf.get_variable("scale", dtype=tf.int64)).make_initializable_iterator()
+        iterator = (
+            Dataset.range(3).map(lambda n: n * tf.get_variable("scale", dtype=tf.int64)).make_initializable_iterator()
+        )
     with tf.Session() as sess:
         sess.run(tf.global_variables_initializer()), sess.run(iterator.initializer)
         assert drain(iterator.get_next(), sess) == [0, 3, 6]

@@ -97,7 +97,9 @@ def test_a_map_runs_while_a_step_holds_the_variables():
         assert gate.wait(PATIENCE)
         yield 1
 
-    data = Dataset.from_generator(generate, tf.int64).map(lambda n: tf.py_func(note, [n, tf.random_uniform([])], tf.int64))
+    data = Dataset.from_generator(generate, tf.int64).map(
+        lambda n: tf.py_func(note, [n, tf.random_uniform([])], tf.int64)
+    )
     with tf.Session() as sess:
         sess.run(next_of(data.prefetch(1)))
         assert sess._visit([], lambda _: gate.set() or mapped.wait(PATIENCE))

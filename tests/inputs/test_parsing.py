@@ -41,7 +41,10 @@ def test_damaged_examples_give_values_or_a_clear_error():
             damaged = bytearray(good[: None if random.integers(4) else random.integers(1, len(good))])
             damaged[random.integers(len(damaged))] = random.integers(256)
             try:
-                assert all(len(each.values) == len(each.indices) for each in sess.run(parsed, {fed: damaged and bytes(damaged)}).values())
+                assert all(
+                    len(each.values) == len(each.indices)
+                    for each in sess.run(parsed, {fed: damaged and bytes(damaged)}).values()
+                )
                 outcomes.add("parsed")
             except tf.errors.InvalidArgumentError:
                 outcomes.add("refused")

@@ -207,7 +207,12 @@ def fetches(tf):
     F, Sequence, Var = tf.FixedLenFeature, tf.FixedLenSequenceFeature, tf.VarLenFeature
     rows = [example(tf, i=[4, 1, -(2**40)], k=[5, 0, 2], f=[0.5, 1.5], s=[b"\0a\0"]), example(tf, f=[1.0] * 40), b""]
     features = {
-        "all": {"i": F([3], tf.int64, [7, 8, 9]), "s": F([], tf.string, "?"), "f": Var(tf.float32), "z": Var(tf.string)},
+        "all": {
+            "i": F([3], tf.int64, [7, 8, 9]),
+            "s": F([], tf.string, "?"),
+            "f": Var(tf.float32),
+            "z": Var(tf.string),
+        },
         "padded": {"f": Sequence([2], tf.float32, True, -1.0), "s": Sequence([], tf.string, True)},
         "sparse_feature": {"m": tf.SparseFeature("k", "i", tf.int64, 9)},
         "missing": {"z": F([], tf.int64)},
@@ -228,14 +233,18 @@ def fetches(tf):
         return lambda: tf.parse_single_sequence_example(tf.constant(sequence_example(tf)), *features)
 
     cases = {
-        "reduce": lambda: tf.data.Dataset.range(5).reduce((np.int64(0), [1]), lambda s, n: (s[0] + n, tf.tile(s[1], [2]))),
+        "reduce": lambda: tf.data.Dataset.range(5).reduce(
+            (np.int64(0), [1]), lambda s, n: (s[0] + n, tf.tile(s[1], [2]))
+        ),
         "sequence": sequence(context, lists),
         "sequence_lists_only": sequence(None, lists),
         "sequence_missing": sequence(None, {"no": Sequence([], tf.int64)}),
         "sequence_wrong_count": sequence(None, {"words": Sequence([], tf.int64)}),
         "parse_no_examples": lambda: tf.parse_example(tf.constant([], tf.string), features["all"]),
         "parse_cut_example": lambda: tf.parse_single_example(tf.constant(rows[0][:-3]), features["all"]),
-        "csv_options": lambda: tf.decode_csv([['a;"b;1;c'], ["d;e;;f"]], ["", [np.float64(5)]], ";", False, None, "", [1, 2]),
+        "csv_options": lambda: tf.decode_csv(
+            [['a;"b;1;c'], ["d;e;;f"]], ["", [np.float64(5)]], ";", False, None, "", [1, 2]
+        ),
         "raw": lambda: [tf.decode_raw([[b"\1\2\0\4"], [b"abcd"]], t) for t in (tf.uint8, tf.int16, tf.float32)],
         "raw_big_endian": lambda: tf.decode_raw(b"\1\2\0\4", tf.int16, little_endian=False),
         "raw_empty": lambda: tf.decode_raw(["", ""], tf.int16),

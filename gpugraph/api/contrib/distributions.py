@@ -1,0 +1,10 @@
+"""`tf.contrib.distributions`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.networks.distributions import (
+    Bernoulli as Bernoulli, Categorical as Categorical, Distribution as Distribution,
+    MultivariateNormalDiag as MultivariateNormalDiag, Normal as Normal, Uniform as Uniform,
+    kl_divergence as kl_divergence,
+)
+
+_namespaces.complete(__name__)

@@ -1,0 +1,7 @@
+"""`tf.contrib.training`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.programs.hparams import HParams as HParams
+from gpugraph.training.checkpoint_files import checkpoints_iterator as checkpoints_iterator
+
+_namespaces.complete(__name__)

@@ -1,0 +1,7 @@
+"""`tf.contrib.util`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.framework.static_values import constant_value as constant_value
+from gpugraph.framework.tensor_protos import make_ndarray as make_ndarray, make_tensor_proto as make_tensor_proto
+
+_namespaces.complete(__name__)

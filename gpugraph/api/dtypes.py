@@ -1,0 +1,13 @@
+"""`tf.dtypes`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.framework.dtypes import (
+    DType as DType, as_dtype as as_dtype, bool as bool, complex128 as complex128, complex64 as complex64,
+    double as double, float16 as float16, float32 as float32, float64 as float64, half as half, int16 as int16,
+    int32 as int32, int64 as int64, int8 as int8, resource as resource, string as string, uint16 as uint16,
+    uint32 as uint32, uint64 as uint64, uint8 as uint8, variant as variant,
+)
+from gpugraph.ops.casts import cast as cast, saturate_cast as saturate_cast
+from gpugraph.ops.complex_numbers import complex as complex
+
+_namespaces.complete(__name__)

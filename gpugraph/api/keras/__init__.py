@@ -1,0 +1,10 @@
+"""`tf.keras`."""
+
+import typing as _typing
+
+from gpugraph.api import _namespaces
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.api.keras import activations as activations, datasets as datasets, initializers as initializers
+
+_namespaces.complete(__name__)

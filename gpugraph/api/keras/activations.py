@@ -1,0 +1,12 @@
+"""`tf.keras.activations`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.ops import elementary as _elementary
+from gpugraph.ops.activations import (
+    elu as elu, relu as relu, selu as selu, softmax as softmax, softplus as softplus, softsign as softsign,
+)
+from gpugraph.ops.elementary import sigmoid as sigmoid, tanh as tanh
+
+exponential = _elementary.exp
+
+_namespaces.complete(__name__)

@@ -1,0 +1,6 @@
+"""`tf.keras.datasets.mnist`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.programs.mnist import load_data as load_data
+
+_namespaces.complete(__name__)

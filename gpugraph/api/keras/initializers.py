@@ -1,0 +1,19 @@
+"""`tf.keras.initializers`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.variables import initializers as _initializers
+from gpugraph.variables.initializers import (
+    Constant as Constant, Identity as Identity, Initializer as Initializer, Ones as Ones, Orthogonal as Orthogonal,
+    VarianceScaling as VarianceScaling, Zeros as Zeros, he_normal as he_normal, he_uniform as he_uniform,
+    lecun_normal as lecun_normal, lecun_uniform as lecun_uniform,
+)
+
+constant = Constant
+glorot_normal = _initializers.GlorotNormal
+glorot_uniform = _initializers.GlorotUniform
+identity = Identity
+ones = Ones
+orthogonal = Orthogonal
+zeros = Zeros
+
+_namespaces.complete(__name__)

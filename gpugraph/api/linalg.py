@@ -1,0 +1,32 @@
+"""`tf.linalg`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.ops import decompositions as _decompositions, diagonals as _diagonals, linalg as _linalg
+from gpugraph.ops.activations import l2_normalize as l2_normalize
+from gpugraph.ops.clipping import global_norm as global_norm
+from gpugraph.ops.contractions import einsum as einsum, tensordot as tensordot
+from gpugraph.ops.decompositions import qr as qr, svd as svd
+from gpugraph.ops.diagonals import eye as eye, matrix_transpose as matrix_transpose
+from gpugraph.ops.linalg import (
+    adjoint as adjoint, cholesky as cholesky, cholesky_solve as cholesky_solve, cross as cross, logdet as logdet,
+    slogdet as slogdet, trace as trace,
+)
+from gpugraph.ops.matmul import matmul as matmul, matvec as matvec
+from gpugraph.ops.norms import norm as norm
+
+band_part = _diagonals.matrix_band_part
+det = _linalg.matrix_determinant
+diag = _diagonals.matrix_diag
+diag_part = _diagonals.matrix_diag_part
+eigh = _decompositions.self_adjoint_eig
+eigvalsh = _decompositions.self_adjoint_eigvals
+inv = _linalg.matrix_inverse
+lstsq = _linalg.matrix_solve_ls
+set_diag = _diagonals.matrix_set_diag
+solve = _linalg.matrix_solve
+tensor_diag = _diagonals.diag
+tensor_diag_part = _diagonals.diag_part
+transpose = matrix_transpose
+triangular_solve = _linalg.matrix_triangular_solve
+
+_namespaces.complete(__name__)

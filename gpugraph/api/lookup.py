@@ -1,0 +1,10 @@
+"""`tf.lookup`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.ops.lookup import (
+    KeyValueTensorInitializer as KeyValueTensorInitializer, StaticHashTable as StaticHashTable,
+    StaticVocabularyTable as StaticVocabularyTable, TextFileIndex as TextFileIndex,
+    TextFileInitializer as TextFileInitializer,
+)
+
+_namespaces.complete(__name__)

@@ -1,1 +1,0 @@
-"""The names that each part of the library exports."""

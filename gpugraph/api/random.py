@@ -1,0 +1,22 @@
+"""`tf.random`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.ops import random_ops as _random_ops
+from gpugraph.ops.candidates import (
+    all_candidate_sampler as all_candidate_sampler, fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
+    learned_unigram_candidate_sampler as learned_unigram_candidate_sampler,
+    log_uniform_candidate_sampler as log_uniform_candidate_sampler,
+    uniform_candidate_sampler as uniform_candidate_sampler,
+)
+from gpugraph.ops.random_ops import (
+    categorical as categorical, get_seed as get_seed, multinomial as multinomial, set_random_seed as set_random_seed,
+    truncated_normal as truncated_normal,
+)
+
+gamma = _random_ops.random_gamma
+normal = _random_ops.random_normal
+poisson = _random_ops.random_poisson
+shuffle = _random_ops.random_shuffle
+uniform = _random_ops.random_uniform
+
+_namespaces.complete(__name__)

@@ -1,0 +1,16 @@
+"""`tf.test`."""
+
+from unittest import mock as mock
+
+from gpugraph.api import _namespaces
+from gpugraph.programs.gradient_check import (
+    compute_gradient as compute_gradient, compute_gradient_error as compute_gradient_error,
+)
+from gpugraph.programs.testing import TestCase as TestCase, get_temp_dir as get_temp_dir, main as main
+from gpugraph.session.device_lib import (
+    gpu_device_name as gpu_device_name, is_built_with_cuda as is_built_with_cuda,
+    is_built_with_gpu_support as is_built_with_gpu_support, is_built_with_rocm as is_built_with_rocm,
+    is_gpu_available as is_gpu_available,
+)
+
+_namespaces.complete(__name__)

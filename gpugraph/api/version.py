@@ -1,0 +1,10 @@
+"""`tf.version`."""
+
+from gpugraph.api import _namespaces
+from gpugraph.framework.graph import GRAPH_DEF_VERSION as GRAPH_DEF_VERSION
+from gpugraph.programs.version import (
+    GIT_VERSION as GIT_VERSION, GRAPH_DEF_VERSION_MIN_CONSUMER as GRAPH_DEF_VERSION_MIN_CONSUMER,
+    GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER, VERSION as VERSION,
+)
+
+_namespaces.complete(__name__)
