@@ -1,0 +1,104 @@
+"""Describes the public names. `python -m tests.api.surface` rewrites public_names.txt and docs/names.md."""
+
+import functools
+import importlib
+import inspect
+import pkgutil
+import re
+import textwrap
+from pathlib import Path
+
+from gpugraph import api
+from gpugraph.api import _deep_paths
+
+PINNED = Path(__file__).with_name("public_names.txt")
+PAGE = Path(__file__).parents[2] / "docs" / "names.md"
+INTRODUCTION = """\
+# Supported names
+
+`python -m tests.api.surface` writes this page from the code. `gpugraph check PATH` compares a program with it.
+Every name is also under `tf.compat.v1`.
+"""
+
+
+def public_modules(package=api):
+    yield package.__name__
+    for _, name, _ in pkgutil.iter_modules(package.__path__):
+        if not name.startswith("_"):
+            yield from public_modules(importlib.import_module(f"{package.__name__}.{name}"))
+
+
+def inner_modules():
+    return sorted(name for name, contents in _deep_paths.table().items() if contents)
+
+
+def contents(name):
+    module = importlib.import_module(name)
+    members = ((each, getattr(module, each)) for each in dir(module) if not each.startswith("_"))
+    if name == "gpugraph.api.flags":  # the others are absl's, and follow its version
+        return {
+            each: value for each, value in members if each == "FLAGS" or re.fullmatch(r"DEFINE_(string|bool)", each)
+        }
+    return {each: value for each, value in members if not inspect.ismodule(value)}
+
+
+def spelled(module):
+    return module.replace("gpugraph.api", "tf")
+
+
+def is_ours(value):
+    home = getattr(value, "__module__", None) or ""
+    return home.startswith("gpugraph.") and home != "gpugraph.formats.protos"
+
+
+def parameters(function):
+    """The signature without annotations, and without what would differ from run to run."""
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
+    text = str(signature.replace(parameters=bare, return_annotation=signature.empty))
+    return re.sub(r"<(?:function )?(?:[\w<>]+\.)*([\w<>]+)(?: object)? at 0x\w+>", r"<\1>", text)
+
+
+def describe(name, value):
+    if isinstance(value, type) and is_ours(value):
+        yield name + (parameters(value.__init__) if is_ours(value.__init__) else "")
+        members = {key: each for base in reversed(value.__mro__) if is_ours(base) for key, each in vars(base).items()}
+        for key in sorted(members):
+            if not key.startswith("_") and not inspect.ismemberdescriptor(members[key]):
+                member = inspect.getattr_static(value, key)
+                is_method = isinstance(member, staticmethod | classmethod) or inspect.isfunction(member)
+                yield f"{name}.{key}" + (parameters(getattr(value, key)) if is_method else "")
+    elif isinstance(value, functools.partial) or (inspect.isfunction(value) and is_ours(value)):
+        yield name + parameters(value)
+    else:
+        yield name
+
+
+def pinned_lines():
+    """A line for each name, with its parameters. A second name for a function or class only points to the first."""
+    first_names = {}
+    for module in (*public_modules(), "gpugraph.distribute", *inner_modules()):
+        for key, value in contents(module).items():
+            name = f"{spelled(module)}.{key}"
+            if not callable(value) or first_names.setdefault(id(value), name) == name:
+                yield from describe(name, value)
+            elif module not in _deep_paths.table():
+                yield f"{name} = {first_names[id(value)]}"
+
+
+def page():
+    def listed(names):
+        return textwrap.fill(", ".join(f"`{name}`" for name in names), 120, break_long_words=False)
+
+    named = {spelled(module): contents(module) for module in (*public_modules(), "gpugraph.distribute")}
+    sections = [f"## {module}\n\n{listed(names)}\n" for module, names in named.items() if names]
+    inner = listed(name.removeprefix("gpugraph.api.") for name in inner_modules())
+    sections.append(
+        f"## Inner modules\n\nThese import from below `tensorflow`, with their commonly used names.\n\n{inner}\n"
+    )
+    return "\n".join([INTRODUCTION, *sections])
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in pinned_lines()), encoding="utf-8")
+    PAGE.write_text(page(), encoding="utf-8")

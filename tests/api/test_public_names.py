@@ -1,0 +1,45 @@
+import inspect
+
+import gpugraph as tf
+from tests.api import surface
+from tests.processes import python
+
+
+def test_no_public_name_or_parameter_changes_by_accident():
+    """A released name or parameter never goes. After adding one, run `python -m tests.api.surface`."""
+    pinned, current = set(surface.PINNED.read_text(encoding="utf-8").splitlines()), set(surface.pinned_lines())
+    assert not pinned - current
+    assert not current - pinned
+
+
+def test_the_page_of_names_is_current():
+    assert surface.PAGE.read_text(encoding="utf-8") == surface.page()
+
+
+def test_public_functions_and_classes_have_docstrings():
+    bare = [
+        f"{module}.{name}"
+        for module in surface.public_modules()
+        for name, value in surface.contents(module).items()
+        if (inspect.isfunction(value) or inspect.isclass(value)) and surface.is_ours(value) and not value.__doc__
+    ]
+    assert not bare
+
+
+def test_completion_offers_the_public_names_alone():
+    assert {"Session", "GraphDef", "nn", "contrib", "distribute"} <= set(dir(tf))
+    assert not {"api", "ops", "session", "devices"} & set(dir(tf))
+
+
+def test_an_imported_graph_finds_every_op_and_collection_before_any_namespace_is_used(tmp_path):
+    program = """
+from gpugraph.framework.collection_protos import PROTO_FUNCTIONS
+from gpugraph.framework.op_def import OP_DEFS
+
+before = {*OP_DEFS, *PROTO_FUNCTIONS}
+from tests.api import surface
+
+list(surface.pinned_lines())
+print(sorted({*OP_DEFS, *PROTO_FUNCTIONS} - before))
+"""
+    assert python("-c", program, cwd=tmp_path).stdout == "[]\n"
