@@ -135,8 +135,8 @@ def _hidden_by(setting: str) -> str:
 def _remedy(driver: Driver | None) -> str:
     if driver and driver.cuda_major < 12:
         return f"Driver {driver.version} is too old: install one for CUDA 12 or later."
-    extra = "cuda13" if driver and driver.cuda_major >= 13 else "cuda12"
-    return f"`pip install 'gpugraph[{extra}]'` installs CuPy and the CUDA libraries for this driver."
+    wheel = "cupy-cuda13x" if driver and driver.cuda_major >= 13 else "cupy-cuda12x"
+    return f"`pip install '{wheel}[ctk]>=14.2,<15'` installs CuPy and the CUDA libraries for this driver."
 
 
 def describe(card: Card) -> str:

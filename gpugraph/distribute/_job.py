@@ -31,7 +31,7 @@ def init(comm: Any = None) -> None:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the latter if there is no MPI library
         raise ImportError(
-            "gpugraph.distribute needs mpi4py and an MPI library: `pip install 'gpugraph[mpi]'`, and "
+            "gpugraph.distribute needs mpi4py and an MPI library: `pip install mpi4py`, and "
             f"`pip install mpich` if this machine has no MPI. ({error})"
         ) from error
     if not (comm is None or isinstance(comm, MPI.Intracomm)):

@@ -17,7 +17,7 @@ def _pillow() -> Any:
     try:
         from PIL import Image
     except ImportError:
-        raise NotImplementedError("Images need Pillow: install it with `pip install 'gpugraph[image]'`.") from None
+        raise NotImplementedError("Images need Pillow: install it with `pip install pillow`.") from None
     return Image
 
 

@@ -49,7 +49,7 @@ def draw(graph: Any, depth: int = 1, expand: Iterable[str] = ()) -> Any:
     try:
         import graphviz
     except ImportError:
-        raise ImportError("show_graph needs the package graphviz: install gpugraph's extra `viz`.") from None
+        raise ImportError("show_graph needs the package graphviz: install it with `pip install graphviz`.") from None
     nodes = as_graph_def(graph, None).node
     boxes = _fold(nodes, depth, [expand] if isinstance(expand, str) else expand)
     if len(boxes) > MAX_BOXES:

@@ -39,7 +39,7 @@ def test_no_driver_means_the_cpu_without_a_word(machine, caplog, capsys):
     assert capsys.readouterr().out.endswith("No NVIDIA driver was found.\n")
 
 
-@pytest.mark.parametrize(("cuda", "remedy"), [(13, "gpugraph[cuda13]"), (12, "gpugraph[cuda12]"), (11, "too old")])
+@pytest.mark.parametrize(("cuda", "remedy"), [(13, "cupy-cuda13x"), (12, "cupy-cuda12x"), (11, "too old")])
 def test_a_card_that_cannot_be_used_is_explained_once(machine, caplog, capsys, cuda, remedy):
     machine(probing.Driver("1.0", cuda, ("Some Card",)))
     for _ in range(2):

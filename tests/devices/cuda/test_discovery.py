@@ -42,7 +42,7 @@ def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, caplog)
     assert names() == names() == []
     (warning,) = caplog.messages
     assert "Failed to find CUDA headers" in warning
-    assert "pip install 'gpugraph[cuda13]'" in warning
+    assert "pip install 'cupy-cuda13x[ctk]" in warning
 
 
 def test_options_choose_the_cards():
