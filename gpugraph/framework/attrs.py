@@ -33,6 +33,7 @@ _KIND_NAMES: dict[type, str] = {
     DType: "type",
     TensorShape: "shape",
     np.ndarray: "tensor",
+    FunctionName: "func",
 }
 
 

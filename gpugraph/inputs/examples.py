@@ -55,7 +55,7 @@ class SparseFeature(NamedTuple):
 class _Layout:
     """Some features, as the ops take them: the sparse ones and the dense ones, each in the order of their keys."""
 
-    def __init__(self, features: Mapping[str, Any] | None, *allowed: type) -> None:
+    def __init__(self, features: Mapping[str, Any] | None, *allowed: type[Any]) -> None:
         self._features = dict(sorted((features or {}).items()))
         self.sparse: dict[str, DType] = {}
         self.dense: dict[str, Any] = {}
@@ -92,7 +92,7 @@ class _Layout:
     def results(self, outputs: Iterator[Tensor]) -> dict[str, Any]:
         """The features, from the next few outputs of an op."""
         parts = [list(islice(outputs, len(self.sparse))) for _ in range(3)]
-        parsed = dict(zip(self.sparse, map(SparseTensor, *parts), strict=True))
+        parsed: dict[str, Any] = dict(zip(self.sparse, map(SparseTensor, *parts), strict=True))
         parsed.update(zip(self.dense, outputs, strict=False))
         return {
             key: _assembled(feature, parsed) if isinstance(feature, SparseFeature) else parsed[key]

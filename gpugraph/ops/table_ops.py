@@ -24,6 +24,7 @@ WHOLE_LINE, LINE_NUMBER = -2, -1
 
 class _Table:
     value_shape: tuple[int, ...] = ()
+    is_mutable = False
 
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype) -> None:
         self.dtypes = key_dtype, value_dtype
@@ -55,6 +56,8 @@ class _Table:
 
 
 class _MutableTable(_Table):
+    is_mutable = True
+
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...] = ()) -> None:
         super().__init__(key_dtype, value_dtype)
         self.value_shape, self._items = value_shape, {}

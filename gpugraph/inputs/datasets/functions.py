@@ -131,7 +131,8 @@ def _has_effect(op: Operation) -> bool:
 def make_op_with_functions(op_type: str, *inputs: Any, **attrs: Any) -> Operation:
     """As `make_op`, where attrs may be Functions."""
     functions = {key: value for key, value in attrs.items() if isinstance(value, Function)}
-    op = make_op(op_type, *inputs, **attrs | {key: FunctionName(each.name) for key, each in functions.items()})
+    attrs.update((key, FunctionName(each.name)) for key, each in functions.items())
+    op = make_op(op_type, *inputs, **attrs)
     # Kept by node and not by name, so that no imported node can ever name a function.
     op.graph._extensions.setdefault(Function, {})[op] = functions
     return op

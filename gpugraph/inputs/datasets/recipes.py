@@ -61,6 +61,7 @@ class Recipe:
 
     def open(self, context: Context) -> Stream:
         """A new pass. Nothing runs until its first element is asked for."""
+        check_stopped()  # endless passes may all be empty
         for item in self.started(context) if self.ahead else self.stream(context):
             check_stopped()
             yield item

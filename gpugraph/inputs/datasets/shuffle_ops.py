@@ -122,4 +122,5 @@ def _shuffle(op: Operation, source: Recipe, buffer_size: int, *seeds: int) -> Re
 
 @dataset_op("ShuffleAndRepeatDataset", f"{_SEEDED}, count: int64")
 def _shuffle_and_repeat(op: Operation, source: Recipe, buffer_size: int, seed: int, seed2: int, count: int) -> Any:
-    return repeated(op, _shuffle(op, source, buffer_size, seed, seed2).before_repeat, count)
+    shuffled = _shuffle(op, source, buffer_size, seed, seed2)
+    return repeated(op, shuffled.before_repeat or shuffled, count)

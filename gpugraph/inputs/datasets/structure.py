@@ -148,7 +148,7 @@ def from_tensors(spec: Any, tensors: Iterable[Tensor]) -> Any:
     return pack(spec, [leaf._from_tensor(tensor) for leaf, tensor in zip(flatten(spec), tensors, strict=True)])
 
 
-def element_attrs(spec: Any) -> dict[str, list[Any]]:
+def element_attrs(spec: Any) -> dict[str, Any]:
     """The attrs that describe the elements to an op."""
     dtypes, shapes = zip(*(leaf._carrier() for leaf in flatten(spec)), strict=True)
     return {"output_types": list(dtypes), "output_shapes": list(shapes)}

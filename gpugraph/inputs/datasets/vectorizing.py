@@ -32,6 +32,7 @@ _MOVED = {
     **{"MirrorPad": slice(0, 1), "Split": slice(1, 2), "Pack": slice(None), "ConcatV2": slice(0, -1)},
 }
 _SHAPE_OPS = ("Shape", "Size", "Rank")
+_LOOKUP = "LookupTableFindV2"
 _FIRST_LENGTH = 2  # until the size of the results is known
 
 
@@ -74,7 +75,7 @@ class Vectorized:
 
 
 def _rule(step: Step) -> Any:
-    if step.origin.type == "LookupTableFindV2":  # a table never changes once it is filled
+    if step.origin.type == _LOOKUP:
         return _along(1)
     if "function" in step.attrs:
         return _host_rule if hasattr(step.attrs["function"], "for_many") else None
@@ -82,10 +83,12 @@ def _rule(step: Step) -> Any:
 
 
 def _run(step: Step, inputs: Arrays, op: str = "") -> Arrays:
+    if step.origin.type == _LOOKUP:  # a mutable table may change before a later element is needed
+        _require(not inputs[0].item().is_mutable)
     if "function" in step.attrs:
         return _listed(step.attrs["function"](*inputs))
-    outputs = try_on_host(op or step.op, inputs, step.attrs)
-    _require(outputs is not None)
+    if (outputs := try_on_host(op or step.op, inputs, step.attrs)) is None:
+        raise NotImplementedError
     return outputs
 
 
