@@ -1,6 +1,7 @@
 """The rules that hold the source tree together."""
 
 import ast
+import functools
 import subprocess
 import sys
 import tomllib
@@ -33,7 +34,12 @@ SOURCES = [
 ]
 
 
+@functools.cache
 def imports(path):
+    return list(names_imported_by(path))
+
+
+def names_imported_by(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)

@@ -11,7 +11,7 @@ _WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
 _CHUNK_BYTES = 1 << 16
 
 
-def inflated(file: io.BufferedReader, compression: str) -> io.BufferedReader:
+def inflated(file: "io.BufferedReader[Any]", compression: str) -> "io.BufferedReader[Any]":
     """The content of a file whose `compression` is "", "GZIP" or "ZLIB"."""
     return io.BufferedReader(_Inflater(file, window_bits(compression)), _CHUNK_BYTES) if compression else file
 

@@ -1,5 +1,7 @@
 """TFRecord files, which also hold TensorBoard's events: each record is a length, the data, and a checksum of each."""
 
+import io
+import os
 import struct
 import zlib
 from collections.abc import Iterator
@@ -69,7 +71,7 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
     Offsets in errors count uncompressed bytes.
     """
     offset = 0
-    with open(path, "rb", _BUFFER_BYTES) as file:
+    with io.BufferedReader(io.FileIO(os.fspath(path)), _BUFFER_BYTES) as file:
         head = file.peek(256)[:256]
         stream = inflated(file, compression)
         read, extend, checked_header, length = stream.read, library_extend(), b"", 0

@@ -75,7 +75,7 @@ def _from_objects(items: np.ndarray) -> np.ndarray:
     array = np.array(known) if all(isinstance(item, numbers.Number) for item in known) else items
     if array.dtype.kind == "O":
         raise TypeError(
-            f"Failed to convert {reprlib.repr(items.tolist())} to a Tensor: its items must be all numbers or all strings."
+            f"Failed to convert {reprlib.repr(items.tolist())} to a Tensor: it must hold only numbers or only strings."
         )
     return array.reshape(items.shape)
 

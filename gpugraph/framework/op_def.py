@@ -32,7 +32,7 @@ def one_of(allowed: Any, default: Any = REQUIRED) -> Attr:
 
 @dataclass(frozen=True)
 class Arg:
-    """An input or an output: `x: T`, `axis: int32`, `ref: Ref(T)`, `values: N*T`, or `args: Tin` for a list of dtypes."""
+    """An input or an output: `x: T`, `axis: int32`, `ref: Ref(T)`, `values: N*T`, or `args: Tin` for several dtypes."""
 
     name: str
     dtype: DType | None

@@ -31,6 +31,7 @@ class TensorLike:
 
     __slots__ = ()
     dtype: Any
+    shape: Any
     __array_priority__ = 100  # so that `array * tensor` comes to the tensor
 
     def _as_tensor(self, as_ref: bool = False) -> Tensor:

@@ -54,7 +54,7 @@ class _Convolving(WeightedLayer):
         self.bias = self._weight("bias", [self.filters]) if self.use_bias else None
         self.built = True
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any) -> Tensor:
         if self.padding == "causal":
             before = self.dilation_rate[0] * (self.kernel_size[0] - 1)
             inputs = pad(inputs, [[before * (letter == "W"), 0] for letter in self._format])

@@ -41,7 +41,7 @@ class WeightedLayer(Layer):
 
     def _weight(self, name: str, shape: Any, role: str | None = None, **options: Any) -> Any:
         settings = ("initializer", "regularizer", "constraint")
-        chosen = {each: getattr(self, f"{role or name}_{each}", None) for each in settings}
+        chosen: dict[str, Any] = {each: getattr(self, f"{role or name}_{each}", None) for each in settings}
         return self.add_weight(name, shape, **chosen, **options)
 
 
@@ -77,7 +77,7 @@ class Dense(WeightedLayer):
         self.bias = self._weight("bias", [self.units]) if self.use_bias else None
         self.built = True
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any) -> Tensor:
         if inputs.shape.rank > 2:
             outputs = tensordot(inputs, self.kernel, [[inputs.shape.rank - 1], [0]])
             outputs.set_shape(self.compute_output_shape(inputs.shape))
@@ -100,7 +100,7 @@ class Dropout(Layer):
         super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def call(self, inputs: Any, training: Any = False) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any, training: Any = False) -> Tensor:
         def dropped() -> Tensor:
             return activations.dropout(inputs, noise_shape=self._noise_shape(inputs), seed=self.seed, rate=self.rate)
 
@@ -123,7 +123,7 @@ class Flatten(Layer):
         super().__init__(**kwargs)
         self.data_format, self.input_spec = channel_order(data_format), InputSpec(min_ndim=1)
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any) -> Tensor:
         if self.data_format == "channels_first" and inputs.shape.rank > 1:
             inputs = shapes.transpose(inputs, [0, *range(2, inputs.shape.rank), 1])
         outputs = shapes.reshape(inputs, (inputs.shape[0].value or shapes.shape(inputs)[0], -1))

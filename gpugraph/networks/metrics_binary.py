@@ -118,7 +118,7 @@ def _at_thresholds(stem: str, outcomes: Sequence[str]) -> Callable[..., Metric]:
             parts = _counts_at(outcomes, labels, predictions, thresholds, weights)
             if stem in outcomes:
                 return collected(identity(parts[0][0]), parts[0][1], *collections)
-            return derived(lambda *counts: _rate(*counts[:2], f"{stem}_{counts[2]}"), parts, *collections)
+            return derived(lambda hits, others, role: _rate(hits, others, f"{stem}_{role}"), parts, *collections)
 
     return _named(metric, f"{stem}_at_thresholds", f"`{stem}` at each threshold, of predictions from 0 to 1.")
 

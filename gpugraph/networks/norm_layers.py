@@ -127,7 +127,7 @@ class BatchNormalization(WeightedLayer):
             self.renorm_stddev = running("renorm_stddev", initializer=stddev)
         self.built = True
 
-    def call(self, inputs: Any, training: Any = False) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any, training: Any = False) -> Tensor:
         training = False if training is None else training
         if self.virtual_batch_size is None:
             return (self._fused if self.fused else self._plain)(inputs, training)
@@ -174,9 +174,8 @@ class BatchNormalization(WeightedLayer):
             if self.virtual_batch_size is not None:
                 seen = [reduce_mean(each, 1, keepdims=True) for each in seen]
             if self.renorm:
-                gamma, beta = _composed(
-                    *map(self._broadcast, self._renormalize(seen[0], seen[1], training)), gamma, beta
-                )
+                scale, shift = map(self._broadcast, self._renormalize(seen[0], seen[1], training))
+                gamma, beta = _composed(scale, shift, gamma, beta)
             else:
                 for average, value in zip((self.moving_mean, self.moving_variance), seen, strict=True):
                     self.add_update(_moved(average, value, self.momentum, training))

@@ -30,7 +30,7 @@ class _Pooling(Layer):
         self.padding, self.data_format = one_word(padding, ("valid", "same"), "padding"), channel_order(data_format)
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Any) -> Tensor:
         if self.rank == 2:
             window = self.pool_size, self.strides, self.padding.upper()
             return type(self)._builder(inputs, *window, op_format(self.data_format, 2))

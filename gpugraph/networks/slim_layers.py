@@ -113,7 +113,7 @@ def _convolved(given: SimpleNamespace, rank: int | None) -> Tensor:
     given.inputs = given.inputs if hasattr(given.inputs, "graph") else convert_to_tensor(given.inputs)
     found = windows.spatial_rank_of(given.inputs)
     if rank not in (None, found):
-        raise ValueError(f"Convolution expects input with rank {rank + 2}, got {found + 2}")  # type: ignore[operator]
+        raise ValueError(f"Convolution expects input with rank {rank + 2}, got {found + 2}")
     kind = (conv_layers.Conv1D, conv_layers.Conv2D, conv_layers.Conv3D)[found - 1]
     window = given.kernel_size, given.stride, given.padding, channels_of(given.data_format, found), given.rate
     return _with_kernel(given, "Conv", kind, *window)

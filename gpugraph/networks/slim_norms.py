@@ -55,7 +55,7 @@ def _channel_axis(x: Tensor, data_format: str) -> int:
 
 def _along(axis: int, x: Tensor, *vectors: Any) -> list[Any]:
     """Vectors, or Nones, made to broadcast along an axis of `x`."""
-    if axis == x.shape.rank - 1:
+    if axis == len(x.shape) - 1:
         return list(vectors)
     sizes = [size if index == axis else 1 for index, size in enumerate(x.shape.as_list())]
     return [each if each is None else shapes.reshape(each, sizes) for each in vectors]
@@ -168,12 +168,12 @@ def _fused(given: _Arguments, x: Tensor, axis: int) -> Tensor:
 
 
 def _plain(given: _Arguments, x: Tensor, axis: int) -> Tensor:
-    depth, others = known_size(x.shape, axis), [index for index in range(x.shape.rank) if index != axis]
+    depth, others = known_size(x.shape, axis), [index for index in range(len(x.shape)) if index != axis]
     weights = given.batch_weights
     if weights is not None:
         weights = convert_to_tensor(weights)
         x.shape[:1].assert_is_compatible_with(weights.shape)
-        weights = shapes.reshape(weights, [-1] + [1] * (x.shape.rank - 1))
+        weights = shapes.reshape(weights, [-1] + [1] * (len(x.shape) - 1))
     beta, gamma = (given.variable(name, [depth], x.dtype) for name in ("beta", "gamma"))
     statistics = moving = _averages(given, depth, x.dtype)
     if smart_constant_value(given.is_training) is not False:
@@ -210,7 +210,7 @@ def layer_norm(
         if x.shape.rank is None or max(begin_norm_axis, begin_params_axis) >= x.shape.rank:
             raise ValueError(f"begin_params_axis and begin_norm_axis must be less than the known rank of {x.shape}.")
         beta, gamma = (given.variable(name, x.shape[begin_params_axis:], x.dtype) for name in ("beta", "gamma"))
-        mean, variance = normalization.moments(x, list(range(x.shape.rank))[begin_norm_axis:], keepdims=True)
+        mean, variance = normalization.moments(x, list(range(len(x.shape)))[begin_norm_axis:], keepdims=True)
         epsilon = 1e-3 if x.dtype.base_dtype is dtypes.float16 else 1e-12
         outputs = normalization.batch_normalization(x, mean, variance, beta, gamma, epsilon)
         outputs.set_shape(x.shape)
@@ -239,7 +239,7 @@ def instance_norm(
         axis = _channel_axis(x, data_format)
         shape = [known_size(x.shape, axis)]
         beta, gamma = (_along(axis, x, given.variable(name, shape, x.dtype))[0] for name in ("beta", "gamma"))
-        positions = [index for index in range(1, x.shape.rank) if index != axis]
+        positions = [index for index in range(1, len(x.shape)) if index != axis]
         mean, variance = normalization.moments(x, positions, keepdims=True)
         outputs = normalization.batch_normalization(x, mean, variance, beta, gamma, epsilon, "instancenorm")
         return activated(outputs, activation_fn, outputs_collections, scope)
@@ -269,14 +269,14 @@ def group_norm(
     """
     given = _Arguments(**locals())
     x = convert_to_tensor(inputs)
-    depth, axis = known_size(x.shape, channels_axis), channels_axis % x.shape.rank
-    reduced = [range(x.shape.rank)[each] for each in reduction_axes]
+    depth, axis = known_size(x.shape, channels_axis), channels_axis % len(x.shape)
+    reduced = [range(len(x.shape))[each] for each in reduction_axes]
     if depth % groups or axis in reduced:
         raise ValueError(f"{groups} groups must divide the {depth} channels, whose axis is not among reduction_axes.")
     with variable_scope(scope, "GroupNorm", [x], reuse=reuse) as scope:
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
         grouped = shapes.reshape(x, [*sizes[:axis], groups, depth // groups, *sizes[axis + 1 :]])
-        spread = [groups, depth // groups] + [1] * (x.shape.rank - axis - 1)
+        spread = [groups, depth // groups] + [1] * (len(x.shape) - axis - 1)
         parameters = (given.variable(name, [depth], x.dtype) for name in ("beta", "gamma"))
         beta, gamma = (each if each is None else shapes.reshape(each, spread) for each in parameters)
         axes = [axis + 1, *(each + (each > axis) for each in reduced)]

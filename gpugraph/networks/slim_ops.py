@@ -109,7 +109,7 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Te
     """Split an axis into `num_units` runs of neighbours, and keep the largest of each."""
     with variable_scope(scope, "MaxOut", [inputs]):
         x = convert_to_tensor(inputs)
-        depth, axis = known_size(x.shape, axis), axis % x.shape.rank
+        depth, axis = known_size(x.shape, axis), axis % len(x.shape)
         if depth % num_units:
             raise ValueError(f"number of features({depth}) is not a multiple of num_units({num_units})")
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]

@@ -62,7 +62,7 @@ def squeezed_to(x: Tensor, other: Tensor, excess: int = 1) -> Tensor:
     """`x` without its last axis, if that can be 1 and its rank is `excess` more than the rank of `other`."""
     if x.shape.rank == 0 or not x.shape[-1].is_compatible_with(1):
         return x
-    if None not in (x.shape.rank, other.shape.rank):
+    if x.shape.rank is not None and other.shape.rank is not None:
         return shapes.squeeze(x, [-1]) if x.shape.rank - other.shape.rank == excess else x
     has_excess = equal(excess, shapes.rank(x) - shapes.rank(other))
     return cond(has_excess, lambda: shapes.squeeze(x, [-1]), lambda: x)

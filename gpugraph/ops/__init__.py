@@ -1,4 +1,4 @@
-"""The ops, one family a file: definition, builder, shape rule and gradient together. Importing this defines them all."""
+"""The ops, one family a file: definition, builder, shape rule and gradient together. Importing this defines them."""
 
 import importlib
 import pkgutil
