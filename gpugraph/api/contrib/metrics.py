@@ -1,8 +1,8 @@
 """`tf.contrib.metrics`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.metrics_binary import f1_score as f1_score
-from gpugraph.networks.metrics_streaming import (
+from gpugraph.networks.metrics.binary import f1_score as f1_score
+from gpugraph.networks.metrics.streaming import (
     accuracy as accuracy, aggregate_metric_map as aggregate_metric_map, aggregate_metrics as aggregate_metrics,
     streaming_accuracy as streaming_accuracy, streaming_auc as streaming_auc,
     streaming_false_negatives as streaming_false_negatives,

@@ -1,24 +1,24 @@
 """`tf.contrib.rnn`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks import rnn as _rnn
-from gpugraph.networks.bidirectional import (
+from gpugraph.networks.sequences import rnn as _rnn
+from gpugraph.networks.sequences.bidirectional import (
     stack_bidirectional_dynamic_rnn as stack_bidirectional_dynamic_rnn,
     stack_bidirectional_rnn as stack_bidirectional_rnn, static_bidirectional_rnn as static_bidirectional_rnn,
 )
-from gpugraph.networks.cell_wrappers import (
+from gpugraph.networks.sequences.cell_wrappers import (
     DeviceWrapper as DeviceWrapper, DropoutWrapper as DropoutWrapper, EmbeddingWrapper as EmbeddingWrapper,
     InputProjectionWrapper as InputProjectionWrapper, OutputProjectionWrapper as OutputProjectionWrapper,
     ResidualWrapper as ResidualWrapper,
 )
-from gpugraph.networks.cells import (
+from gpugraph.networks.sequences.cells import (
     BasicLSTMCell as BasicLSTMCell, BasicRNNCell as BasicRNNCell, GRUCell as GRUCell, LSTMCell as LSTMCell,
     LSTMStateTuple as LSTMStateTuple, LayerRNNCell as LayerRNNCell, MultiRNNCell as MultiRNNCell, RNNCell as RNNCell,
 )
-from gpugraph.networks.lstm_variants import (
+from gpugraph.networks.sequences.lstm_variants import (
     LSTMBlockCell as LSTMBlockCell, LayerNormBasicLSTMCell as LayerNormBasicLSTMCell,
 )
-from gpugraph.networks.rnn import static_rnn as static_rnn
+from gpugraph.networks.sequences.rnn import static_rnn as static_rnn
 
 transpose_batch_time = _rnn.swap_batch_and_time
 

@@ -3,13 +3,13 @@
 import typing as _typing
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.bidirectional import (
+from gpugraph.networks.sequences.bidirectional import (
     bidirectional_dynamic_rnn as bidirectional_dynamic_rnn, static_bidirectional_rnn as static_bidirectional_rnn,
 )
 from gpugraph.networks.embeddings import (
     embedding_lookup as embedding_lookup, embedding_lookup_sparse as embedding_lookup_sparse,
 )
-from gpugraph.networks.rnn import dynamic_rnn as dynamic_rnn, static_rnn as static_rnn
+from gpugraph.networks.sequences.rnn import dynamic_rnn as dynamic_rnn, static_rnn as static_rnn
 from gpugraph.networks.sampled_losses import nce_loss as nce_loss, sampled_softmax_loss as sampled_softmax_loss
 from gpugraph.ops.activations import (
     bias_add as bias_add, crelu as crelu, dropout as dropout, elu as elu, l2_loss as l2_loss,

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.layer import InputSpec, Layer
-from gpugraph.networks.layer_arguments import as_function, channel_order, one_word, op_format, per_spatial_axis
+from gpugraph.networks.layers.arguments import as_function, channel_order, one_word, op_format, per_spatial_axis
+from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.ops import pooling, shapes, windows
 
 

@@ -13,8 +13,8 @@ from gpugraph.framework.scopes import device, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
-from gpugraph.networks.cells import LSTMStateTuple, RNNCell, depth_of, require_cell
 from gpugraph.networks.embeddings import embedding_lookup
+from gpugraph.networks.sequences.cells import LSTMStateTuple, RNNCell, depth_of, require_cell
 from gpugraph.ops import activations, arithmetic, joining, random_ops, shapes
 from gpugraph.ops.matmul import matmul
 from gpugraph.ops.tensor_array import TensorArray

@@ -10,8 +10,8 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks import metrics, metrics_binary, metrics_ranking
-from gpugraph.networks.metrics import Metric
+from gpugraph.networks.metrics import binary, means, ranking
+from gpugraph.networks.metrics.means import Metric
 from gpugraph.ops.casts import cast
 from gpugraph.ops.comparisons import equal
 from gpugraph.ops.filling import ones_like
@@ -43,7 +43,7 @@ def streaming_recall_at_k(
 ) -> Metric:
     """The share of the examples whose one label is among their `k` best scores."""
     found = cast(in_top_k(predictions, labels, k), dtypes.float32)
-    return metrics.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
+    return means.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
 
 def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:
@@ -75,30 +75,30 @@ def aggregate_metric_map(names_to_tuples: dict[str, Metric]) -> tuple[dict[str, 
     return dict(zip(names_to_tuples, values, strict=True)), dict(zip(names_to_tuples, updates, strict=True))
 
 
-streaming_accuracy = _predictions_first(metrics.accuracy)
-streaming_mean_absolute_error = _predictions_first(metrics.mean_absolute_error)
-streaming_mean_cosine_distance = _predictions_first(metrics.mean_cosine_distance)
-streaming_mean_iou = _predictions_first(metrics.mean_iou)
-streaming_mean_relative_error = _predictions_first(metrics.mean_relative_error)
-streaming_mean_squared_error = _predictions_first(metrics.mean_squared_error)
-streaming_root_mean_squared_error = _predictions_first(metrics.root_mean_squared_error)
-streaming_auc = _predictions_first(metrics_binary.auc)
-streaming_precision = _predictions_first(metrics_binary.precision)
-streaming_recall = _predictions_first(metrics_binary.recall)
-streaming_true_positives = _predictions_first(metrics_binary.true_positives)
-streaming_true_negatives = _predictions_first(metrics_binary.true_negatives)
-streaming_false_positives = _predictions_first(metrics_binary.false_positives)
-streaming_false_negatives = _predictions_first(metrics_binary.false_negatives)
-streaming_precision_at_thresholds = _predictions_first(metrics_binary.precision_at_thresholds)
-streaming_recall_at_thresholds = _predictions_first(metrics_binary.recall_at_thresholds)
-streaming_true_positives_at_thresholds = _predictions_first(metrics_binary.true_positives_at_thresholds)
-streaming_true_negatives_at_thresholds = _predictions_first(metrics_binary.true_negatives_at_thresholds)
-streaming_false_positives_at_thresholds = _predictions_first(metrics_binary.false_positives_at_thresholds)
-streaming_false_negatives_at_thresholds = _predictions_first(metrics_binary.false_negatives_at_thresholds)
-streaming_sensitivity_at_specificity = _predictions_first(metrics_binary.sensitivity_at_specificity)
-streaming_specificity_at_sensitivity = _predictions_first(metrics_binary.specificity_at_sensitivity)
-streaming_sparse_precision_at_k = _predictions_first(metrics_ranking.precision_at_k)
-streaming_sparse_recall_at_k = _predictions_first(metrics_ranking.recall_at_k)
-streaming_sparse_average_precision_at_k = _predictions_first(metrics_ranking.average_precision_at_k)
-streaming_mean, streaming_mean_tensor = metrics.mean, metrics.mean_tensor
-streaming_percentage_less = metrics.percentage_below
+streaming_accuracy = _predictions_first(means.accuracy)
+streaming_mean_absolute_error = _predictions_first(means.mean_absolute_error)
+streaming_mean_cosine_distance = _predictions_first(means.mean_cosine_distance)
+streaming_mean_iou = _predictions_first(means.mean_iou)
+streaming_mean_relative_error = _predictions_first(means.mean_relative_error)
+streaming_mean_squared_error = _predictions_first(means.mean_squared_error)
+streaming_root_mean_squared_error = _predictions_first(means.root_mean_squared_error)
+streaming_auc = _predictions_first(binary.auc)
+streaming_precision = _predictions_first(binary.precision)
+streaming_recall = _predictions_first(binary.recall)
+streaming_true_positives = _predictions_first(binary.true_positives)
+streaming_true_negatives = _predictions_first(binary.true_negatives)
+streaming_false_positives = _predictions_first(binary.false_positives)
+streaming_false_negatives = _predictions_first(binary.false_negatives)
+streaming_precision_at_thresholds = _predictions_first(binary.precision_at_thresholds)
+streaming_recall_at_thresholds = _predictions_first(binary.recall_at_thresholds)
+streaming_true_positives_at_thresholds = _predictions_first(binary.true_positives_at_thresholds)
+streaming_true_negatives_at_thresholds = _predictions_first(binary.true_negatives_at_thresholds)
+streaming_false_positives_at_thresholds = _predictions_first(binary.false_positives_at_thresholds)
+streaming_false_negatives_at_thresholds = _predictions_first(binary.false_negatives_at_thresholds)
+streaming_sensitivity_at_specificity = _predictions_first(binary.sensitivity_at_specificity)
+streaming_specificity_at_sensitivity = _predictions_first(binary.specificity_at_sensitivity)
+streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
+streaming_sparse_recall_at_k = _predictions_first(ranking.recall_at_k)
+streaming_sparse_average_precision_at_k = _predictions_first(ranking.average_precision_at_k)
+streaming_mean, streaming_mean_tensor = means.mean, means.mean_tensor
+streaming_percentage_less = means.percentage_below

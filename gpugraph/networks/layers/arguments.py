@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from gpugraph.networks.layer import Layer
+from gpugraph.networks.layers.base import Layer
 from gpugraph.ops import activations, elementary, windows
 from gpugraph.variables import initializers
 

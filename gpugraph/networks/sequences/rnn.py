@@ -13,7 +13,7 @@ from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.networks.cells import batched_shape, require_cell, static_size
+from gpugraph.networks.sequences.cells import batched_shape, require_cell, static_size
 from gpugraph.ops import arithmetic, casts, comparisons, core, filling, joining, reductions, selecting, shapes
 from gpugraph.ops.assertions import Assert
 from gpugraph.ops.cond import cond

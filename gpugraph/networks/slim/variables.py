@@ -14,7 +14,7 @@ from gpugraph.framework import dtypes, scopes
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, get_collection
-from gpugraph.networks.slim_scopes import add_arg_scope
+from gpugraph.networks.slim.scopes import add_arg_scope
 from gpugraph.ops.core import group, placeholder
 from gpugraph.variables.scope import VariableScope, get_variable_scope
 from gpugraph.variables.sharing import get_variable

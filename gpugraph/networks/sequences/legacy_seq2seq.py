@@ -11,9 +11,9 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import float32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.cell_wrappers import EmbeddingWrapper, OutputProjectionWrapper
 from gpugraph.networks.embeddings import embedding_lookup
-from gpugraph.networks.rnn import static_rnn
+from gpugraph.networks.sequences.cell_wrappers import EmbeddingWrapper, OutputProjectionWrapper
+from gpugraph.networks.sequences.rnn import static_rnn
 from gpugraph.ops import activations, arithmetic, casts, core, reductions, shapes
 from gpugraph.ops.cond import cond
 from gpugraph.ops.cross_entropy import sparse_softmax_cross_entropy_with_logits

@@ -11,11 +11,11 @@ from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collections, control_dependencies
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.layer_arguments import ONES, ZEROS, known_size
-from gpugraph.networks.norm_layers import BatchNormalization, fused_normalization, statistics_dtype
-from gpugraph.networks.slim_layers import activated, channels_of
-from gpugraph.networks.slim_scopes import add_arg_scope
-from gpugraph.networks.slim_variables import collect_variable, get_variable_collections, model_getter, model_variable
+from gpugraph.networks.layers.arguments import ONES, ZEROS, known_size
+from gpugraph.networks.layers.normalization import BatchNormalization, fused_normalization, statistics_dtype
+from gpugraph.networks.slim.layers import activated, channels_of
+from gpugraph.networks.slim.scopes import add_arg_scope
+from gpugraph.networks.slim.variables import collect_variable, get_variable_collections, model_getter, model_variable
 from gpugraph.ops import normalization, shapes
 from gpugraph.ops.cond import smart_cond, smart_constant_value
 from gpugraph.ops.core import identity

@@ -12,7 +12,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.networks.layer import InputSpec, Layer
+from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.ops import activations, arithmetic, clipping, elementary, filling, joining, shapes, slicing
 from gpugraph.ops.elementary import sigmoid, tanh
 from gpugraph.ops.matmul import matmul

@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.metrics import Metric, accumulator, collected, derived
+from gpugraph.networks.metrics.means import Metric, accumulator, collected, derived
 from gpugraph.networks.weighting import broadcast_weights
 from gpugraph.ops import arithmetic, filling, shapes
 from gpugraph.ops.casts import cast

@@ -11,7 +11,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.networks.embeddings import embedding_lookup
-from gpugraph.networks.rnn import swap_batch_and_time
+from gpugraph.networks.sequences.rnn import swap_batch_and_time
 from gpugraph.ops import casts, filling, shapes
 from gpugraph.ops.comparisons import equal
 from gpugraph.ops.cond import cond

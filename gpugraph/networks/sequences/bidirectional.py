@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from gpugraph.framework import nest
-from gpugraph.networks.rnn import dynamic_rnn, static_rnn
+from gpugraph.networks.sequences.rnn import dynamic_rnn, static_rnn
 from gpugraph.ops import joining, reordering
 from gpugraph.variables.scope import variable_scope
 

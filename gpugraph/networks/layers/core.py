@@ -7,8 +7,7 @@ from typing import Any
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.layer import InputSpec, Layer
-from gpugraph.networks.layer_arguments import (
+from gpugraph.networks.layers.arguments import (
     ZEROS,
     as_activation,
     as_function,
@@ -16,6 +15,7 @@ from gpugraph.networks.layer_arguments import (
     channel_order,
     known_size,
 )
+from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.ops import activations, shapes
 from gpugraph.ops.casts import cast
 from gpugraph.ops.cond import smart_cond

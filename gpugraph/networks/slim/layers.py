@@ -10,12 +10,12 @@ from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks import conv_layers
-from gpugraph.networks.core_layers import Dense
 from gpugraph.networks.embeddings import embedding_lookup
-from gpugraph.networks.layer_arguments import ZEROS, known_size, per_spatial_axis
-from gpugraph.networks.slim_scopes import add_arg_scope, collect_named_outputs
-from gpugraph.networks.slim_variables import collect_variable, get_variable_collections, model_getter, model_variable
+from gpugraph.networks.layers import convolution as conv_layers
+from gpugraph.networks.layers.arguments import ZEROS, known_size, per_spatial_axis
+from gpugraph.networks.layers.core import Dense
+from gpugraph.networks.slim.scopes import add_arg_scope, collect_named_outputs
+from gpugraph.networks.slim.variables import collect_variable, get_variable_collections, model_getter, model_variable
 from gpugraph.ops import activations, windows
 from gpugraph.ops.convolution import depthwise_conv2d
 from gpugraph.variables.initializers import xavier_initializer

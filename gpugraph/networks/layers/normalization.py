@@ -13,9 +13,9 @@ from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.scopes import control_dependencies, init_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.core_layers import WeightedLayer
-from gpugraph.networks.layer import InputSpec
-from gpugraph.networks.layer_arguments import ONES, ZEROS, known_size
+from gpugraph.networks.layers.arguments import ONES, ZEROS, known_size
+from gpugraph.networks.layers.base import InputSpec
+from gpugraph.networks.layers.core import WeightedLayer
 from gpugraph.ops import arithmetic, filling, normalization, shapes
 from gpugraph.ops.activations import relu
 from gpugraph.ops.casts import cast

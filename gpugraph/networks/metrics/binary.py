@@ -9,7 +9,7 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.metrics import Metric, accumulator, aligned, collected, derived, spread
+from gpugraph.networks.metrics.means import Metric, accumulator, aligned, collected, derived, spread
 from gpugraph.ops import arithmetic, assertions, filling, shapes
 from gpugraph.ops.arithmetic import div_no_nan
 from gpugraph.ops.casts import cast

@@ -6,8 +6,8 @@ from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.cells import LayerRNNCell, LSTMStateTuple, RNNCell, depth_of
-from gpugraph.networks.layer import InputSpec
+from gpugraph.networks.layers.base import InputSpec
+from gpugraph.networks.sequences.cells import LayerRNNCell, LSTMStateTuple, RNNCell, depth_of
 from gpugraph.ops import activations, filling, joining, normalization
 from gpugraph.ops.elementary import sigmoid, tanh
 from gpugraph.ops.matmul import matmul

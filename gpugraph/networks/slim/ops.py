@@ -8,10 +8,10 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks import core_layers, pool_layers
-from gpugraph.networks.layer_arguments import known_size, per_spatial_axis
-from gpugraph.networks.slim_layers import channels_of
-from gpugraph.networks.slim_scopes import add_arg_scope, collect_named_outputs
+from gpugraph.networks.layers import core, pooling
+from gpugraph.networks.layers.arguments import known_size, per_spatial_axis
+from gpugraph.networks.slim.layers import channels_of
+from gpugraph.networks.slim.scopes import add_arg_scope, collect_named_outputs
 from gpugraph.ops import activations, arithmetic, casts, filling, shapes
 from gpugraph.ops.elementary import sqrt
 from gpugraph.ops.reductions import reduce_max, reduce_sum
@@ -38,10 +38,10 @@ def _pooling(kind: Any, name: str, default_scope: str, default_format: str) -> A
     return add_arg_scope(pool)
 
 
-max_pool2d = _pooling(pool_layers.MaxPooling2D, "max_pool2d", "MaxPool2D", "NHWC")
-max_pool3d = _pooling(pool_layers.MaxPooling3D, "max_pool3d", "MaxPool3D", "NDHWC")
-avg_pool2d = _pooling(pool_layers.AveragePooling2D, "avg_pool2d", "AvgPool2D", "NHWC")
-avg_pool3d = _pooling(pool_layers.AveragePooling3D, "avg_pool3d", "AvgPool3D", "NDHWC")
+max_pool2d = _pooling(pooling.MaxPooling2D, "max_pool2d", "MaxPool2D", "NHWC")
+max_pool3d = _pooling(pooling.MaxPooling3D, "max_pool3d", "MaxPool3D", "NDHWC")
+avg_pool2d = _pooling(pooling.AveragePooling2D, "avg_pool2d", "AvgPool2D", "NHWC")
+avg_pool3d = _pooling(pooling.AveragePooling3D, "avg_pool3d", "AvgPool3D", "NDHWC")
 
 
 @add_arg_scope
@@ -57,7 +57,7 @@ def dropout(
     """In training, keep a random share `keep_prob` of the items, scaled up, and zero the rest."""
     with variable_scope(scope, "Dropout", [inputs]) as scope:
         x = convert_to_tensor(inputs)
-        layer = core_layers.Dropout(1 - keep_prob, noise_shape, seed, scope.name, _scope=scope)
+        layer = core.Dropout(1 - keep_prob, noise_shape, seed, scope.name, _scope=scope)
         return collect_named_outputs(outputs_collections, scope.name, layer(x, training=is_training))
 
 
@@ -65,7 +65,7 @@ def dropout(
 def flatten(inputs: Any, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
     """Join all axes but the first."""
     with name_scope(scope, "Flatten", [inputs]) as scope:
-        return collect_named_outputs(outputs_collections, scope, core_layers.flatten(convert_to_tensor(inputs)))
+        return collect_named_outputs(outputs_collections, scope, core.flatten(convert_to_tensor(inputs)))
 
 
 @add_arg_scope

@@ -12,8 +12,8 @@ from gpugraph.framework.dtypes import as_dtype, float32, int32
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.cells import RNNCell, batched_zeros, depth_of, require_cell
-from gpugraph.networks.core_layers import Dense
+from gpugraph.networks.layers.core import Dense
+from gpugraph.networks.sequences.cells import RNNCell, batched_zeros, depth_of, require_cell
 from gpugraph.ops import activations, assertions, core, elementary, filling, joining, selecting, shapes
 from gpugraph.ops.arithmetic import square
 from gpugraph.ops.matmul import matmul

@@ -11,10 +11,10 @@ from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.networks.cells import batched_zeros, require_cell
-from gpugraph.networks.decoding_helpers import Helper
-from gpugraph.networks.layer import Layer
-from gpugraph.networks.rnn import swap_batch_and_time, unless_ended
+from gpugraph.networks.layers.base import Layer
+from gpugraph.networks.sequences.cells import batched_zeros, require_cell
+from gpugraph.networks.sequences.decoding_helpers import Helper
+from gpugraph.networks.sequences.rnn import swap_batch_and_time, unless_ended
 from gpugraph.ops import arithmetic, casts, filling, reductions, selecting, shapes
 from gpugraph.ops.comparisons import logical_not, logical_or
 from gpugraph.ops.cross_entropy import sparse_softmax_cross_entropy_with_logits

@@ -8,9 +8,7 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.core_layers import WeightedLayer
-from gpugraph.networks.layer import InputSpec
-from gpugraph.networks.layer_arguments import (
+from gpugraph.networks.layers.arguments import (
     ZEROS,
     as_activation,
     as_function,
@@ -20,6 +18,8 @@ from gpugraph.networks.layer_arguments import (
     op_format,
     per_spatial_axis,
 )
+from gpugraph.networks.layers.base import InputSpec
+from gpugraph.networks.layers.core import WeightedLayer
 from gpugraph.ops import activations, convolution, shapes, transposed_convolution, windows
 from gpugraph.ops.blocks import with_space_to_batch
 from gpugraph.ops.joining import stack

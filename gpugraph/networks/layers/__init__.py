@@ -1,0 +1,1 @@
+"""`tf.layers`: computations that own their variables."""

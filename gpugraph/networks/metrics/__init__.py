@@ -1,0 +1,1 @@
+"""`tf.metrics`: measures that are gathered over many batches."""
