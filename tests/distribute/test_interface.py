@@ -17,9 +17,9 @@ def test_it_is_an_attribute_of_gpugraph(tmp_path):
     assert python("-c", "import gpugraph; print(gpugraph.distribute.init.__name__)", cwd=tmp_path).stdout == "init\n"
 
 
-def test_without_mpi4py_the_error_names_the_extra(monkeypatch):
+def test_without_mpi4py_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    with pytest.raises(ImportError, match=r"gpugraph\[mpi\]"):
+    with pytest.raises(ImportError, match="pip install mpi4py"):
         hvd.init()
 
 
