@@ -5,6 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 
@@ -43,7 +44,7 @@ class _Importer:
         for home, words in table()[module.__name__].items():
             source = importlib.import_module(f"gpugraph.{home}")
             for word in dir(source) if words == "*" else words.split():
-                setattr(module, word.partition("=")[0], getattr(source, word.rpartition("=")[2]))
+                setattr(module, word.partition("=")[0], attrgetter(word.rpartition("=")[2])(source))
         _namespaces.complete(module.__name__)
 
 

@@ -69,7 +69,7 @@ def test_an_unsupported_option_is_refused():
 
 def test_without_pillow_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
-    with pytest.raises(tf.errors.UnimplementedError, match=r"gpugraph\[image\]"):
+    with pytest.raises(tf.errors.UnimplementedError, match="pip install pillow"):
         run(tf.image.encode_png(RAMP))
 
 

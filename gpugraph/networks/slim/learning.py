@@ -1,123 +1,24 @@
-"""`slim.learning`: a train op that gives its loss, and the loop that runs it under a Supervisor."""
+"""`slim.learning.train`: the loop that runs a train op under a Supervisor."""
 
 from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from gpugraph.framework import errors
-from gpugraph.framework.conversion import constant
 from gpugraph.framework.graph import Graph, get_default_graph
-from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.indexed_slices import IndexedSlices
-from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
-from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.assertions import check_numerics as checked
-from gpugraph.ops.clipping import clip_by_norm, global_norm
-from gpugraph.ops.core import no_op, with_dependencies
+from gpugraph.framework.scopes import name_scope
 from gpugraph.session.session import Session
-from gpugraph.summaries.ops import histogram, scalar
 from gpugraph.training.global_step import get_or_create_global_step
 from gpugraph.training.saver import Saver
 from gpugraph.training.supervisor import Supervisor
 
-Gradients = list[tuple[Any, Any]]  # each with its variable
-
 _DEFAULT = Supervisor.USE_DEFAULT
 
 _log = logging.getLogger("tensorflow")
-
-
-def _values_of(gradient: Any) -> Tensor:
-    return gradient.values if isinstance(gradient, IndexedSlices) else gradient
-
-
-def _with_values(gradient: Any, values: Tensor) -> Any:
-    is_sparse = isinstance(gradient, IndexedSlices)
-    return IndexedSlices(values, gradient.indices, gradient.dense_shape) if is_sparse else values
-
-
-def clip_gradient_norms(gradients_to_variables: Gradients, max_norm: Any) -> Gradients:
-    """Scale down each gradient whose own norm is above `max_norm`."""
-    return [
-        (None if gradient is None else _with_values(gradient, clip_by_norm(_values_of(gradient), max_norm)), variable)
-        for gradient, variable in gradients_to_variables
-    ]
-
-
-def multiply_gradients(grads_and_vars: Gradients, gradient_multipliers: Mapping[Any, Any]) -> Gradients:
-    """Scale the gradients of the variables that `gradient_multipliers` has, as themselves or by their ops' names."""
-    if not (isinstance(grads_and_vars, list) and isinstance(gradient_multipliers, Mapping) and gradient_multipliers):
-        raise ValueError("`grads_and_vars` must be a list, and `gradient_multipliers` a dict that is not empty.")
-    scaled = []
-    for gradient, variable in grads_and_vars:
-        factor = gradient_multipliers.get(variable, gradient_multipliers.get(variable.op.name))
-        if factor is not None:
-            if gradient is None:
-                raise ValueError(f"Requested multiple of `None` gradient, for {variable.op.name}.")
-            factor = factor if isinstance(factor, Tensor) else constant(factor, gradient.dtype)
-            gradient = _with_values(gradient, _values_of(gradient) * factor)
-        scaled.append((gradient, variable))
-    return scaled
-
-
-def add_gradients_summaries(grads_and_vars: Gradients) -> list[Tensor]:
-    """A histogram of each gradient, and a scalar summary of its norm."""
-    summaries = []
-    for gradient, variable in grads_and_vars:
-        if gradient is not None:
-            summaries.append(histogram(f"{variable.op.name}_gradient", _values_of(gradient)))
-            summaries.append(scalar(f"{variable.op.name}_gradient_norm", global_norm([_values_of(gradient)])))
-    return summaries
-
-
-def create_train_op(
-    total_loss: Any,
-    optimizer: Any,
-    global_step: Any = _DEFAULT,
-    update_ops: Iterable[Any] | None = None,
-    variables_to_train: Any = None,
-    clip_gradient_norm: float = 0,
-    summarize_gradients: bool = False,
-    gate_gradients: int = 1,
-    aggregation_method: Any = None,
-    colocate_gradients_with_ops: bool = False,
-    gradient_multipliers: Mapping[Any, Any] | None = None,
-    check_numerics: bool = True,
-) -> Tensor:
-    """A tensor that takes one step, with `update_ops` (by default the collection's), and gives the loss before it."""
-    if global_step is _DEFAULT:
-        global_step = get_or_create_global_step()
-    if updates := list(get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else update_ops):
-        with control_dependencies(updates):
-            barrier = no_op("update_barrier")
-        total_loss = with_dependencies([barrier], total_loss)
-    gradients = optimizer.compute_gradients(
-        total_loss,
-        variables_to_train,
-        gate_gradients=gate_gradients,
-        aggregation_method=aggregation_method,
-        colocate_gradients_with_ops=colocate_gradients_with_ops,
-    )
-    if gradient_multipliers:
-        with name_scope("multiply_grads"):
-            gradients = multiply_gradients(gradients, gradient_multipliers)
-    if clip_gradient_norm > 0:
-        with name_scope("clip_grads"):
-            gradients = clip_gradient_norms(gradients, clip_gradient_norm)
-    if summarize_gradients:
-        with name_scope("summarize_grads"):
-            add_gradients_summaries(gradients)
-    step = optimizer.apply_gradients(gradients, global_step=global_step)
-    with name_scope("train_op"):
-        if check_numerics:
-            total_loss = checked(total_loss, "LossTensor is inf or nan")
-        train_op = with_dependencies([step], total_loss)
-    add_to_collection(GraphKeys.TRAIN_OP, train_op)
-    return train_op
 
 
 def train_step(sess: Session, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]) -> tuple[Any, Any]:
