@@ -12,30 +12,40 @@ def is_sequence(seq: Any) -> bool:
     return isinstance(seq, list | tuple | Mapping | MappingView)
 
 
-def flatten(structure: Any) -> list[Any]:
-    """The leaves of `structure`."""
+def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+    """The leaves of `structure`. With `expand_composites`, sparse tensors and slices give their own tensors."""
+    if expand_composites:
+        return [part for leaf in flatten(structure) for part in _parts(leaf)]
     if not is_sequence(structure):
         return [structure]
     return [leaf for child in _children(structure) for leaf in flatten(child)]
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any], expand_composites: bool = False) -> Any:
     """`structure` with its leaves replaced by the items of `flat_sequence`."""
-    leaves, expected = list(flat_sequence), len(flatten(structure))
+    leaves, expected = list(flat_sequence), len(flatten(structure, expand_composites))
     if len(leaves) != expected:
         raise ValueError(f"Could not pack sequence. Structure had {expected} elements, but got {len(leaves)}.")
+    if expand_composites:
+        parts = iter(leaves)
+        leaves = [_from_parts(leaf, parts) for leaf in flatten(structure)]
     return _rebuilt(structure, iter(leaves))
 
 
-def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+def map_structure(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
+) -> Any:
     """`func` applied to the leaves that stand at the same place in each structure."""
     for other in structure[1:]:
-        assert_same_structure(structure[0], other, check_types)
-    return pack_sequence_as(structure[0], map(func, *map(flatten, structure)))
+        assert_same_structure(structure[0], other, check_types, expand_composites)
+    results = map(func, *(flatten(each, expand_composites) for each in structure))
+    return pack_sequence_as(structure[0], results, expand_composites)
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
     """Raise unless both are nested alike; with `check_types`, in the same kinds of container."""
+    if expand_composites:
+        nest1, nest2 = (map_structure(_parts, each) for each in (nest1, nest2))
     if not is_sequence(nest1) and not is_sequence(nest2):
         return
     problem = "The two structures don't have the same nested structure: {!r} and {!r}"
@@ -58,6 +68,16 @@ def same_container(template: Any, children: list[Any]) -> Any:
     if isinstance(template, MappingView):
         return children
     return type(template)(*children) if hasattr(template, "_fields") else type(template)(children)
+
+
+def _parts(leaf: Any) -> list[Any]:
+    return [each for each in leaf._components() if each is not None] if hasattr(leaf, "_components") else [leaf]
+
+
+def _from_parts(leaf: Any, parts: Iterator[Any]) -> Any:
+    if not hasattr(leaf, "_components"):
+        return next(parts)
+    return type(leaf)(*(None if each is None else next(parts) for each in leaf._components()))
 
 
 def _kind(container: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -34,7 +35,8 @@ define(
 
 def documented(builder: Function, op_type: str, doc: str) -> Function:
     """A factory's builder, with the name and the docstring that `help` shows."""
-    builder.__name__ = builder.__qualname__ = op_type
+    # Programs name scopes and log folders after their activation, so the spelling is TensorFlow's: `relu`, `is_nan`.
+    builder.__name__ = builder.__qualname__ = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op_type).lower()
     builder.__doc__ = doc
     return builder
 

@@ -114,3 +114,8 @@ def contrib_list_variables(checkpoint_dir: Any) -> list[tuple[str, list[int]]]:
 def contrib_load_variable(checkpoint_dir: Any, name: str) -> np.ndarray:
     """`load_variable`, with contrib's parameter name."""
     return load_variable(checkpoint_dir, name)
+
+
+def contrib_load_checkpoint(filepattern: Any) -> CheckpointReader:
+    """`load_checkpoint`, with contrib's parameter name."""
+    return load_checkpoint(filepattern)

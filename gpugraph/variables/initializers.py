@@ -112,6 +112,28 @@ class TruncatedNormal(RandomNormal):
         return random_ops.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
+class SmallUniform(RandomUniform):
+    """`RandomUniform` with the range that `tf.keras` gives it by default."""
+
+    def __init__(
+        self, minval: Any = -0.05, maxval: Any = 0.05, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        super().__init__(minval, maxval, seed, dtype)
+
+
+class SmallNormal(RandomNormal):
+    """`RandomNormal` with the deviation that `tf.keras` gives it by default."""
+
+    def __init__(
+        self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        super().__init__(mean, stddev, seed, dtype)
+
+
+class SmallTruncatedNormal(SmallNormal, TruncatedNormal):
+    """`TruncatedNormal` with the deviation that `tf.keras` gives it by default."""
+
+
 class _Scaled(Initializer):
     """Numbers whose spread follows from the shape of the whole variable, even if they fill only a part of it."""
 

@@ -24,14 +24,6 @@ class _ReuseMode(enum.Enum):
 AUTO_REUSE = _ReuseMode.AUTO_REUSE
 
 
-def _setter(setting: str) -> Callable[[Any, Any], None]:
-    def set_default(self: Any, value: Any) -> None:
-        setattr(self, setting, value)
-
-    set_default.__doc__ = f"Set the `{setting}` of the variables made from now on in this scope."
-    return set_default
-
-
 class VariableScope:
     """A prefix for variables' names, whether they are made or reused, and defaults for `get_variable`."""
 
@@ -67,13 +59,33 @@ class VariableScope:
         """Make `get_variable` return existing variables until the scope ends."""
         self._reuse = True
 
-    set_initializer = _setter("initializer")
-    set_regularizer = _setter("regularizer")
-    set_caching_device = _setter("caching_device")
-    set_partitioner = _setter("partitioner")
-    set_custom_getter = _setter("custom_getter")
-    set_dtype = _setter("dtype")
-    set_use_resource = _setter("use_resource")
+    def set_initializer(self, initializer: Any) -> None:
+        """Set the `initializer` of the variables made from now on in this scope."""
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        """Set the `regularizer` of the variables made from now on in this scope."""
+        self.regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        """Set the `caching_device` of the variables made from now on in this scope."""
+        self.caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        """Set the `partitioner` of the variables made from now on in this scope."""
+        self.partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        """Set the `custom_getter` of the variables made from now on in this scope."""
+        self.custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        """Set the `dtype` of the variables made from now on in this scope."""
+        self.dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        """Set the `use_resource` of the variables made from now on in this scope."""
+        self.use_resource = use_resource
 
     def full_name(self, name: str) -> str:
         """The name that a variable or scope called `name` has inside this scope."""

@@ -121,6 +121,18 @@ def test_static_values_may_be_partial():
     assert tf.get_static_value(tf.placeholder_with_default(1, [])) is None
 
 
+def test_composites_are_leaves_unless_expanded():
+    sparse, slices = tf.SparseTensor([[0]], [1.0], [2]), tf.IndexedSlices(tf.ones([1, 2]), tf.constant([0]))
+    structure = {"a": sparse, "b": [slices, 3]}
+    assert nest.flatten(structure) == [sparse, slices, 3]
+    parts = [sparse.indices, sparse.values, sparse.dense_shape, slices.values, slices.indices, 3]
+    assert nest.flatten(structure, expand_composites=True) == parts
+    copy = nest.map_structure(tf.identity, structure, expand_composites=True)
+    assert (copy["a"].values.op.inputs[0], copy["b"][0].dense_shape) == (sparse.values, None)
+    with pytest.raises(ValueError, match="same nested structure"):
+        nest.assert_same_structure(sparse, sparse.values, expand_composites=True)
+
+
 def test_dicts_flatten_by_key_and_keep_their_order():
     structure = {"b": (1, [2]), "a": 3}
     assert nest.flatten(structure) == [3, 1, 2]

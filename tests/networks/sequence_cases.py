@@ -131,6 +131,8 @@ CELLS = {
     "block with peepholes": lambda t: t.cells.LSTMBlockCell(3, 0.5, 0.3, True),
     "layer norm": lambda t: t.cells.LayerNormBasicLSTMCell(5, norm_gain=0.9, norm_shift=0.1, dropout_keep_prob=0.7),
     "layer norm off": lambda t: t.cells.LayerNormBasicLSTMCell(3, layer_norm=False),
+    "searched": lambda t: t.cells.NASCell(3),
+    "searched with projection": lambda t: t.cells.NASCell(4, 2, True),
     "dropout": dropout,
     "seeded dropout": lambda t: dropout(t, seed=3),
     "fed dropout": lambda t: t.cells.DropoutWrapper(t.gru(), output_keep_prob=t.fed(0.5, "float32")),

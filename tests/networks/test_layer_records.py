@@ -12,7 +12,7 @@ from tests.networks import layer_cases
 RECORDS = json.loads(layer_cases.RECORD.read_text())
 # These give TensorFlow's results, variables and collections through other nodes.
 OTHER_NODES = re.compile(
-    r"under scope|norm renorm|slim unit|group norm|optimize|train op|loss slim|batch accuracy"
+    r"under scope|norm renorm|slim unit|group norm|optimize|train op|loss slim|batch accuracy|keras"
     r"|metric (?!mean|tensor|root|below|accuracy$)"
 )
 

@@ -4,19 +4,31 @@ from gpugraph.api import _namespaces
 from gpugraph.networks.sequences import rnn as _rnn
 from gpugraph.networks.sequences.bidirectional import (
     stack_bidirectional_dynamic_rnn as stack_bidirectional_dynamic_rnn,
-    stack_bidirectional_rnn as stack_bidirectional_rnn, static_bidirectional_rnn as static_bidirectional_rnn,
+    stack_bidirectional_rnn as stack_bidirectional_rnn,
+    static_bidirectional_rnn as static_bidirectional_rnn,
 )
 from gpugraph.networks.sequences.cell_wrappers import (
-    DeviceWrapper as DeviceWrapper, DropoutWrapper as DropoutWrapper, EmbeddingWrapper as EmbeddingWrapper,
-    InputProjectionWrapper as InputProjectionWrapper, OutputProjectionWrapper as OutputProjectionWrapper,
+    DeviceWrapper as DeviceWrapper,
+    DropoutWrapper as DropoutWrapper,
+    EmbeddingWrapper as EmbeddingWrapper,
+    InputProjectionWrapper as InputProjectionWrapper,
+    OutputProjectionWrapper as OutputProjectionWrapper,
     ResidualWrapper as ResidualWrapper,
 )
 from gpugraph.networks.sequences.cells import (
-    BasicLSTMCell as BasicLSTMCell, BasicRNNCell as BasicRNNCell, GRUCell as GRUCell, LSTMCell as LSTMCell,
-    LSTMStateTuple as LSTMStateTuple, LayerRNNCell as LayerRNNCell, MultiRNNCell as MultiRNNCell, RNNCell as RNNCell,
+    BasicLSTMCell as BasicLSTMCell,
+    BasicRNNCell as BasicRNNCell,
+    GRUCell as GRUCell,
+    LSTMCell as LSTMCell,
+    LSTMStateTuple as LSTMStateTuple,
+    LayerRNNCell as LayerRNNCell,
+    MultiRNNCell as MultiRNNCell,
+    RNNCell as RNNCell,
 )
 from gpugraph.networks.sequences.lstm_variants import (
-    LSTMBlockCell as LSTMBlockCell, LayerNormBasicLSTMCell as LayerNormBasicLSTMCell,
+    LSTMBlockCell as LSTMBlockCell,
+    LayerNormBasicLSTMCell as LayerNormBasicLSTMCell,
+    NASCell as NASCell,
 )
 from gpugraph.networks.sequences.rnn import static_rnn as static_rnn
 

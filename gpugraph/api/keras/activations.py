@@ -1,10 +1,11 @@
 """`tf.keras.activations`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops import elementary as _elementary
-from gpugraph.ops.activations import (
-    elu as elu, relu as relu, selu as selu, softmax as softmax, softplus as softplus, softsign as softsign,
+from gpugraph.networks.layers.activations import (
+    elu as elu, hard_sigmoid as hard_sigmoid, linear as linear, relu as relu, selu as selu, softmax as softmax,
+    softplus as softplus, softsign as softsign,
 )
+from gpugraph.ops import elementary as _elementary
 from gpugraph.ops.elementary import sigmoid as sigmoid, tanh as tanh
 
 exponential = _elementary.exp

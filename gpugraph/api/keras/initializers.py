@@ -8,6 +8,9 @@ from gpugraph.variables.initializers import (
     lecun_normal as lecun_normal, lecun_uniform as lecun_uniform,
 )
 
+RandomNormal = normal = random_normal = _initializers.SmallNormal
+RandomUniform = random_uniform = uniform = _initializers.SmallUniform
+TruncatedNormal = truncated_normal = _initializers.SmallTruncatedNormal
 constant = Constant
 glorot_normal = _initializers.GlorotNormal
 glorot_uniform = _initializers.GlorotUniform

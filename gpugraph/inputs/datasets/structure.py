@@ -61,6 +61,9 @@ class SparseTensorSpec(TensorSpec):
 
     value_type = SparseTensor
 
+    def __init__(self, shape: Any = None, dtype: Any = "float32") -> None:
+        super().__init__(shape, dtype)
+
     def _carrier(self) -> tuple[DType, TensorShape]:
         return variant, UNKNOWN
 

@@ -8,36 +8,27 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from gpugraph.networks.layers import activations
 from gpugraph.networks.layers.base import Layer
-from gpugraph.ops import activations, elementary, windows
+from gpugraph.ops import windows
 from gpugraph.variables import initializers
 
 ZEROS, ONES = initializers.Zeros(), initializers.Ones()
 
-ACTIVATIONS: dict[str, Any] = {
-    **{name: getattr(activations, name) for name in ("relu", "elu", "selu", "softmax", "softplus", "softsign")},
-    "tanh": elementary.tanh,
-    "sigmoid": elementary.sigmoid,
-    "exponential": elementary.exp,
-}
-_SMALL_UNIFORM = partial(initializers.RandomUniform, -0.05, 0.05)
-_SMALL_NORMAL = partial(initializers.RandomNormal, stddev=0.05)
 _INITIALIZERS: dict[str, Any] = {
     **{name: getattr(initializers, name) for name in ("he_normal", "he_uniform", "lecun_normal", "lecun_uniform")},
     **{name: getattr(initializers, name.title()) for name in ("zeros", "ones", "orthogonal", "identity")},
     "glorot_normal": initializers.GlorotNormal,
     "glorot_uniform": initializers.GlorotUniform,
-    "uniform": _SMALL_UNIFORM,
-    "random_uniform": _SMALL_UNIFORM,
-    "normal": _SMALL_NORMAL,
-    "random_normal": _SMALL_NORMAL,
-    "truncated_normal": partial(initializers.TruncatedNormal, stddev=0.05),
+    **dict.fromkeys(("uniform", "random_uniform"), initializers.SmallUniform),
+    **dict.fromkeys(("normal", "random_normal"), initializers.SmallNormal),
+    "truncated_normal": initializers.SmallTruncatedNormal,
 }
 
 
 def as_activation(activation: Any) -> Any:
     """A function, or None, from itself or from its name."""
-    return _looked_up(activation, {**ACTIVATIONS, "linear": None}, "activation function")
+    return _looked_up(activation, {**activations.BY_NAME, "linear": None}, "activation function")
 
 
 def as_initializer(initializer: Any) -> Any:

@@ -12,19 +12,14 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.networks.layers.activations import BY_NAME
 from gpugraph.networks.layers.base import InputSpec, Layer
-from gpugraph.ops import activations, arithmetic, clipping, elementary, filling, joining, shapes, slicing
+from gpugraph.ops import activations, arithmetic, clipping, filling, joining, shapes, slicing
 from gpugraph.ops.elementary import sigmoid, tanh
 from gpugraph.ops.matmul import matmul
 from gpugraph.variables import initializers
 from gpugraph.variables.partitioned import fixed_size_partitioner, parts_of
 from gpugraph.variables.scope import get_variable_scope, variable_scope
-
-_NAMED_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
-    "linear": lambda x: x,
-    **{name: getattr(elementary, name) for name in ("tanh", "sigmoid")},
-    **{name: getattr(activations, name) for name in ("relu", "elu", "selu", "softplus", "softsign", "softmax")},
-}
 
 
 class LSTMStateTuple(NamedTuple):
@@ -81,9 +76,9 @@ def require_cell(name: str, cell: Any) -> None:
 
 def activation_of(activation: Any) -> Callable[[Any], Any]:
     """The function given, or the one named. The default is tanh."""
-    if isinstance(activation, str) and activation not in _NAMED_ACTIVATIONS:
+    if isinstance(activation, str) and activation not in BY_NAME:
         raise ValueError(f"Unknown activation function: {activation}")
-    return _NAMED_ACTIVATIONS[activation] if isinstance(activation, str) else activation or tanh
+    return BY_NAME[activation] if isinstance(activation, str) else activation or tanh
 
 
 def depth_of(inputs_shape: Any) -> int:

@@ -1,4 +1,4 @@
-"""The LSTM cells of tf.contrib: one built as a single op, and one with layer normalization."""
+"""The LSTM cells of tf.contrib: one built as a single op, one with layer normalization, and one found by search."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.layers.base import InputSpec
 from gpugraph.networks.sequences.cells import LayerRNNCell, LSTMStateTuple, RNNCell, depth_of
 from gpugraph.ops import activations, filling, joining, normalization
+from gpugraph.ops.activations import relu
 from gpugraph.ops.elementary import sigmoid, tanh
 from gpugraph.ops.matmul import matmul
-from gpugraph.variables.initializers import Constant
+from gpugraph.variables.initializers import Constant, Zeros
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
 
@@ -115,3 +116,47 @@ class LayerNormBasicLSTMCell(_SizedAsLSTM):
         with variable_scope(name):
             mean, variance = normalization.moments(x, [1], keep_dims=True)
             return normalization.batch_normalization(x, mean, variance, shift, gain, _VARIANCE_EPSILON)
+
+
+class NASCell(LayerRNNCell):
+    """The cell that Zoph and Le (2017) found by architecture search, with its output projected to `num_proj`."""
+
+    def __init__(
+        self, num_units: int, num_proj: int | None = None, use_bias: bool = False, reuse: Any = None, **kwargs: Any
+    ) -> None:
+        super().__init__(_reuse=reuse, **kwargs)
+        self._num_units, self._num_proj, self._use_bias = num_units, num_proj, use_bias
+
+    @property
+    def state_size(self) -> Any:
+        return LSTMStateTuple(self._num_units, self.output_size)
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_units if self._num_proj is None else self._num_proj
+
+    def build(self, inputs_shape: Any) -> None:
+        width = 8 * self._num_units
+        self._recurrent_kernel = self.add_variable("recurrent_kernel", [self.output_size, width])
+        self._kernel = self.add_variable("kernel", [depth_of(inputs_shape), width])
+        if self._use_bias:
+            self._bias = self.add_variable("bias", [width], initializer=Zeros(self.dtype))
+        if self._num_proj is not None:
+            self._projection = self.add_variable("projection_weights", [self._num_units, self._num_proj])
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        from_state, from_inputs = matmul(h, self._recurrent_kernel), matmul(inputs, self._kernel)
+        if self._use_bias:
+            from_state = activations.bias_add(from_state, self._bias)
+        pairs = zip(joining.split(from_state, 8, 1), joining.split(from_inputs, 8, 1), strict=True)
+        squashes = sigmoid, relu, sigmoid, relu, tanh, sigmoid, tanh, sigmoid
+        leaf = [squashes[at](x * last if at == 3 else x + last) for at, (last, x) in enumerate(pairs)]
+        admitted, gate = tanh(leaf[0] * leaf[1]), tanh(leaf[2] + leaf[3])
+        left, right = tanh(leaf[4] * leaf[5]), sigmoid(leaf[6] + leaf[7])
+        c = tanh(admitted + c) * gate
+        h = tanh(c * tanh(left + right))
+        if self._num_proj is not None:
+            h = matmul(h, self._projection)
+        return h, LSTMStateTuple(c, h)

@@ -12,7 +12,7 @@ from gpugraph.networks.layers import core, pooling
 from gpugraph.networks.layers.arguments import known_size, per_spatial_axis
 from gpugraph.networks.slim.layers import channels_of
 from gpugraph.networks.slim.scopes import add_arg_scope, collect_named_outputs
-from gpugraph.ops import activations, arithmetic, casts, filling, shapes
+from gpugraph.ops import activations, arithmetic, casts, cond, filling, shapes
 from gpugraph.ops.elementary import sqrt
 from gpugraph.ops.reductions import reduce_max, reduce_sum
 from gpugraph.variables.scope import variable_scope
@@ -115,6 +115,11 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Te
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
         sizes[axis : axis + 1] = num_units, depth // num_units
         return reduce_max(shapes.reshape(x, sizes), axis + 1)
+
+
+def smart_cond(pred: Any, fn1: Any, fn2: Any, name: str | None = None) -> Any:
+    """`fn1()` if `pred` holds and else `fn2()`. Only one is built if `pred` is known without a run."""
+    return cond.smart_cond(pred, fn1, fn2, name)
 
 
 def channel_dimension(shape: Any, data_format: str, min_rank: int = 1) -> int:

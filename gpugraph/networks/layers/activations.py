@@ -1,0 +1,71 @@
+"""The activation functions that layers and cells know by name, with the parameters that `tf.keras` gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops import activations, elementary
+from gpugraph.ops.casts import cast
+from gpugraph.ops.clipping import clip_by_value
+from gpugraph.ops.selecting import where
+
+
+def linear(x: Any) -> Any:
+    """`x` itself."""
+    return x
+
+
+def relu(x: Any, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0) -> Tensor:
+    """`x` above `threshold`, but at most `max_value`; below it, `alpha * (x - threshold)`."""
+    if max_value is None and not threshold:
+        return activations.leaky_relu(x, alpha) if alpha else activations.relu(x)
+    x = convert_to_tensor(x)
+    passed = x * cast(x > threshold, x.dtype.base_dtype) if threshold else activations.relu(x)
+    if max_value is not None:
+        passed = activations.relu6(x) if max_value == 6 and not threshold else clip_by_value(passed, 0.0, max_value)
+    return passed - alpha * activations.relu(threshold - x) if alpha else passed
+
+
+def elu(x: Any, alpha: float = 1.0) -> Tensor:
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
+    y = activations.elu(x)
+    return y if alpha == 1 else where(y > 0, y, alpha * y)
+
+
+def selu(x: Any) -> Tensor:
+    """`elu`, scaled to keep a variance of 1."""
+    return activations.selu(x)
+
+
+def softmax(x: Any, axis: int = -1) -> Tensor:
+    """Probabilities along `axis`. As in TensorFlow, a matrix's are along its rows whatever `axis` is."""
+    x = convert_to_tensor(x)
+    if x.shape.rank in (0, 1):
+        raise ValueError(f"Cannot apply softmax to a tensor that is not a batch of vectors: {x}")
+    return activations.softmax(x, None if x.shape.rank == 2 else axis)
+
+
+def softplus(x: Any) -> Tensor:
+    """`log(exp(x) + 1)`."""
+    return activations.softplus(x)
+
+
+def softsign(x: Any) -> Tensor:
+    """`x / (abs(x) + 1)`."""
+    return activations.softsign(x)
+
+
+def hard_sigmoid(x: Any) -> Tensor:
+    """`0.2 * x + 0.5`, kept between 0 and 1."""
+    return clip_by_value(convert_to_tensor(x) * 0.2 + 0.5, 0.0, 1.0)
+
+
+BY_NAME: dict[str, Callable[..., Any]] = {
+    **{each.__name__: each for each in (linear, relu, elu, selu, softmax, softplus, softsign, hard_sigmoid)},
+    "tanh": elementary.tanh,
+    "sigmoid": elementary.sigmoid,
+    "exponential": elementary.exp,
+}
