@@ -129,17 +129,15 @@ def test_a_timeout_loses_no_element():
         assert [each.tolist() for each in drain(element, sess)] == [[0, 1], [2]]
 
 
-def test_ctrl_c_loses_no_element():
+def test_ctrl_c_loses_no_element(ctrl_c_raises):
     data, waiting, gate = gated()
     element, main = next_of(data), threading.get_ident()
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with tf.Session() as sess, ThreadPoolExecutor(1) as pool:
         with pytest.raises(KeyboardInterrupt):
             pool.submit(lambda: waiting.wait(PATIENCE) and signal.pthread_kill(main, signal.SIGINT))
             sess.run(element)
         gate.set()
         assert drain(element, sess) == [0, 1, 2]
-    signal.signal(signal.SIGINT, previous)
 
 
 def test_closing_cancels_a_run_that_waits_for_a_stuck_generator(monkeypatch):

@@ -46,7 +46,7 @@ def test_a_timeout_ends_a_wait_and_loses_nothing(sess):
     assert sess.run(queue.dequeue_many(2)).tolist() == [1, 2]
 
 
-def test_ctrl_c_ends_a_wait_and_loses_nothing(sess, pool):
+def test_ctrl_c_ends_a_wait_and_loses_nothing(sess, pool, ctrl_c_raises):
     queue, weight = tf.RandomShuffleQueue(5, 0, tf.int32, [[]]), tf.Variable(0)
     sess.run([queue.enqueue(7), weight.initializer])
     step = weight.assign_add(tf.reduce_sum(queue.dequeue_many(2)))

@@ -67,7 +67,7 @@ def test_an_unsupported_option_is_refused():
         run(tf.image.decode_jpeg(tf.image.encode_jpeg(RAMP), try_recover_truncated=True))
 
 
-def test_without_pillow_the_error_names_the_extra(monkeypatch):
+def test_without_pillow_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
     with pytest.raises(tf.errors.UnimplementedError, match="pip install pillow"):
         run(tf.image.encode_png(RAMP))

@@ -93,5 +93,5 @@ def test_what_is_wrong_or_absent_is_named(graph, monkeypatch, tmp_path):
     with pytest.raises(RuntimeError, match="`dot`"):
         tf.show_graph()
     monkeypatch.setitem(sys.modules, "graphviz", None)
-    with pytest.raises(ImportError, match="extra `viz`"):
+    with pytest.raises(ImportError, match="pip install graphviz"):
         tf.show_graph()
