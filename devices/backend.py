@@ -39,6 +39,7 @@ class Backend(ABC):
     kind: str  # "CPU" or "GPU"
     xp: Namespace
     array_type: type
+    multiplies_views = False  # whether compiled products read a view with many axes where it lies
 
     def __init__(self, index: int) -> None:
         self.index = index

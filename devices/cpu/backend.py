@@ -10,7 +10,7 @@ from ..backend import Backend
 from ..host import as_outputs
 from ..options import Options
 from ..specialize.instructions import Build, Trace
-from . import arrays, native
+from . import arrays, native, toolchain
 
 
 class CpuBackend(Backend):
@@ -19,6 +19,10 @@ class CpuBackend(Backend):
     kind = "CPU"
     xp = arrays
     array_type = np.ndarray
+
+    def __init__(self, index: int) -> None:
+        super().__init__(index)
+        self.multiplies_views = toolchain.find_compiler() is not None
 
     def as_outputs(self, result: Any) -> list[Any]:
         return as_outputs(result)

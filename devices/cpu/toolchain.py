@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -22,6 +23,8 @@ SOURCES = Path(__file__).with_name("c")
 _FLAGS = (
     *("-std=gnu11", "-O2", "-march=native", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
+    # Compilers otherwise use half of AVX-512, to spare a clock rate that the products have lowered anyway.
+    *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
 )
 # Three passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
 # Peeling lets the totals of short rows stay in registers.

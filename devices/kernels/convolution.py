@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -27,6 +28,11 @@ class Geometry(NamedTuple):
     explicit_paddings: Sequence[int]
     data_format: str
     scratch_bytes: int
+    multiplies_views: bool
+
+    def scratch_for(self, columns: int) -> int:
+        """The bytes of patches to multiply at a time. A product that needs no copy of them takes all at once."""
+        return sys.maxsize if self.multiplies_views and columns > 1 else self.scratch_bytes
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -83,9 +89,12 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
             data_format: str,
             explicit_paddings: Sequence[int] = (),
             scratch_bytes: int = 0,  # placement sets it on a GPU, which needs large products to be busy
+            multiplies_views: bool = False,  # the tracer sets it, from the backend
         ) -> Array:
             scratch_bytes = scratch_bytes or SCRATCH_BYTES
-            geometry = Geometry(strides, dilations, padding, explicit_paddings, data_format, scratch_bytes)
+            geometry = Geometry(
+                strides, dilations, padding, explicit_paddings, data_format, scratch_bytes, multiplies_views
+            )
             return function(xp, geometry, *inputs)
 
     return register
@@ -122,14 +131,14 @@ def _even_parts(size: int, most: int) -> list[slice]:
 
 
 def _correlate(
-    xp: Namespace, x: Array, filters: Array, slides: Sequence[Slide], out: Array, scratch_bytes: int
+    xp: Namespace, x: Array, filters: Array, slides: Sequence[Slide], out: Array, geometry: Geometry
 ) -> None:
     """Write the convolution of `x`, which has its channels last, into `out`."""
     matrix = filters.reshape(math.prod(filters.shape[:-1]), filters.shape[-1])
     if not matrix.size:
         out[...] = 0
         return
-    for part, patches in _patch_matrices(xp, x, slides, scratch_bytes):
+    for part, patches in _patch_matrices(xp, x, slides, geometry.scratch_for(matrix.shape[1])):
         out[part] = xp.matmul(patches, matrix).reshape(out[part].shape)
 
 
@@ -144,7 +153,7 @@ def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Arr
     slides = geometry.slides(x.shape, filters.shape)
     images = geometry.channels_last(x)
     result = xp.empty((*(each.positions for each in slides[:-1]), filters.shape[-1]), images.dtype)
-    _correlate(xp, images, widened(filters), slides, result, geometry.scratch_bytes)
+    _correlate(xp, images, widened(filters), slides, result, geometry)
     return geometry.restored(xp, result, x.dtype)
 
 
@@ -173,7 +182,7 @@ def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters
         items, taps, backward = zip(*phase, strict=True)
         turned = xp.ascontiguousarray(widened(filters)[taps].swapaxes(-1, -2))
         turned_slides = [slides[0], *backward, _whole(grad.shape[-1])]
-        _correlate(xp, grad, turned, turned_slides, result[:, *items], geometry.scratch_bytes)
+        _correlate(xp, grad, turned, turned_slides, result[:, *items], geometry)
     return geometry.restored(xp, result, filters.dtype)
 
 
@@ -183,7 +192,7 @@ def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarr
     slides = geometry.slides(x.shape, shape)
     grad = _output_gradient(xp, geometry, grad, slides, shape[-1])
     result = xp.zeros(shape, grad.dtype)
-    for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides, geometry.scratch_bytes):
+    for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides, geometry.scratch_for(shape[-1])):
         result += xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1])).reshape(shape)
     return as_dtype(result, x.dtype)
 

@@ -55,12 +55,26 @@ def _first_maximum_shares(xp: Namespace, window: Window, x: Array, y: Array, gra
         found = is_maximum if found is None else found | is_maximum
 
 
+def _to_first_maximum_of_tiles(xp: Namespace, window: Window, x: Array, y: Array, grad: Array) -> Array:
+    """Where windows lie side by side, the gradient is one elementwise expression, which fuses with what follows."""
+    padded = _padded_low(window, x)
+    winners: Array = np.int32(-1)  # stays where the maximum is NaN
+    for tap, index in reversed(list(enumerate(window.tap_indices()))):
+        winners = xp.where(padded[index] == y, np.int32(tap), winners)
+    by_position = tuple(size for each in window.positions for size in (each, 1))
+    by_tap = tuple(size for each in window.taps for size in (1, each))
+    is_winner = winners.reshape(by_position) == xp.arange(math.prod(by_tap), dtype=np.int32).reshape(by_tap)
+    return window.unpadded(xp.where(is_winner, grad.reshape(by_position), 0).reshape(window.extents))
+
+
 @kernel("MaxPoolGrad", "MaxPool3DGrad")
 def max_pool_grad(
     xp: Namespace, x: Array, y: Array, grad: Array, *, ksize: Sizes, strides: Sizes, padding: str
 ) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
     window.check_positions(grad.shape)
+    if window.has_few_taps and all(each.stride == each.taps for each in window.slides):
+        return _to_first_maximum_of_tiles(xp, window, x, y, grad)
     if window.has_few_taps:
         return window.spread(_first_maximum_shares(xp, window, x, y, grad), grad.dtype)
     result = xp.zeros(math.prod(window.extents), grad.dtype)

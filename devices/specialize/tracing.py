@@ -56,7 +56,8 @@ class Tracer:
             for position, value in enumerate(step.inputs)
         ]
         stand_ins = {name: self._stand_in(attrs[name]) for name in kernel.attr_names if name in ("variable", "state")}
-        self._keep(step, kernel.bind(self._xp, {**attrs, **stand_ins})(*inputs))
+        abilities = {"multiplies_views": self._plan.backends[step.device].multiplies_views}
+        self._keep(step, kernel.bind(self._xp, {**attrs, **stand_ins, **abilities})(*inputs))
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
         """The trace that computes some values, and each of them: an array, or the whole of a buffer in some shape."""

@@ -9,6 +9,7 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.cpu import native, toolchain
 from gpugraph.devices.cpu.products import Product
+from gpugraph.devices.kernels import convolution
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 
@@ -105,3 +106,17 @@ def test_batches_of_permuted_matrices(products, monkeypatch):
 
     check(monkeypatch, build, (3, 37, 4, 10), (3, 4, 10, 21))
     assert any(len(each.rows) == 3 for each in products)
+
+
+@pytest.mark.parametrize(("depth", "filters", "stride"), [(8, 8, 1), (8, 1, 1), (1, 8, 1), (3, 8, 2)])
+def test_a_compiled_convolution_never_lays_out_all_its_patches(depth, filters, stride, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    monkeypatch.setattr(convolution, "SCRATCH_BYTES", 1 << 18)
+    arenas, plan_arena = [], native.plan_arena
+    monkeypatch.setattr(native, "plan_arena", lambda *args: arenas.append(plan_arena(*args)) or arenas[-1])
+    image = np.ones((2, 64, 64, depth), np.float32)
+    x, w = tf.placeholder(tf.float32, image.shape), tf.ones([9, 9, depth, filters])
+    y = tf.nn.conv2d(x, w, stride, "SAME")
+    with tf.Session() as session:
+        session.run([y, tf.gradients(y, [x, w])], {x: image})
+    assert max(arena.size for arena in arenas) < 9 * 9 * image.nbytes / stride**2 / 2
