@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.formats import jpeg
+
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _PNG_BIT_DEPTH = 24  # where it lies in the file
@@ -33,14 +35,24 @@ def _pixels(image: Any, mode: str, dtype: Any) -> np.ndarray:
         if dtype == np.uint16 and mode == "L":
             return np.array(image, np.uint16)[..., None]
         image = _pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    pixels = np.atleast_3d(np.array(image.convert(mode)))
+    return _widened(np.atleast_3d(np.array(image.convert(mode))), dtype)
+
+
+def _widened(pixels: np.ndarray, dtype: Any) -> np.ndarray:
     return pixels if dtype == np.uint8 else pixels.astype(np.uint16) * 257
 
 
-def decode_frames(contents: bytes, channels: int = 0, dtype: Any = np.uint8, ratio: int = 1) -> np.ndarray:
+def decode_frames(
+    contents: bytes,
+    channels: int = 0,
+    dtype: Any = np.uint8,
+    ratio: int = 1,
+    fast_dct: bool = True,
+    interpolate: bool = True,
+) -> np.ndarray:
     """The pixels as `[frames, height, width, channels]`; 0 channels means the file's own.
 
-    Only a GIF has several frames, and only a JPEG is made smaller by `ratio`.
+    Only a GIF has several frames, and the last three arguments apply to a JPEG alone.
     Pillow's limit on pixels applies to all frames together.
     """
     pillow = _pillow()
@@ -53,7 +65,8 @@ def decode_frames(contents: bytes, channels: int = 0, dtype: Any = np.uint8, rat
             count = image.n_frames if image.format == "GIF" else 1
             if pillow.MAX_IMAGE_PIXELS and count * image.width * image.height > 2 * pillow.MAX_IMAGE_PIXELS:
                 raise ValueError(f"The image is too large: {count} frames of {image.width} by {image.height} pixels.")
-            image.draft(mode, (max(image.width // ratio, 1), max(image.height // ratio, 1)))
+            if image.format in ("JPEG", "MPO"):
+                return _widened(jpeg.decode(image, mode, ratio, fast_dct, interpolate), dtype)[None]
             frames = []
             for index in range(count):
                 image.seek(index)

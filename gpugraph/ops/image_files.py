@@ -35,17 +35,15 @@ def _decoded_shape(op: Operation) -> list[Any]:
 
 def _decoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
     channels, dtype = op.attrs.get("channels", 3), array_dtype(op.outputs[0].dtype)
+    ratio, interpolate = op.attrs.get("ratio", 1), op.attrs.get("fancy_upscaling", True)
+    fast_dct = op.attrs.get("dct_method") != "INTEGER_ACCURATE"
 
     def decode(contents: np.ndarray) -> np.ndarray:
-        if op.attrs.get("try_recover_truncated") or not op.attrs.get("fancy_upscaling", True):
-            raise NotImplementedError("try_recover_truncated=True and fancy_upscaling=False are not supported.")
-        if op.attrs.get("dct_method") == "INTEGER_FAST":
-            raise NotImplementedError(
-                "dct_method='INTEGER_FAST' is not supported: leave it out, or use 'INTEGER_ACCURATE'."
-            )
+        if op.attrs.get("try_recover_truncated"):
+            raise NotImplementedError("try_recover_truncated=True is not supported.")
         if contents.ndim:
             raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
-        frames = images.decode_frames(contents.item(), channels, dtype, op.attrs.get("ratio", 1))
+        frames = images.decode_frames(contents.item(), channels, dtype, ratio, fast_dct, interpolate)
         if op.type != "DecodeGif" and len(frames) > 1:
             raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
         return frames if op.type == "DecodeGif" else frames[0]
@@ -152,7 +150,7 @@ def decode_jpeg(
 ) -> Tensor:
     """The pixels of a JPEG file, made smaller by `ratio`; 0 channels means the file's own. Other formats work too.
 
-    The default `dct_method` is "INTEGER_ACCURATE", where TF's is "INTEGER_FAST". Asking for that one is an error.
+    The default `dct_method` is "INTEGER_FAST". "INTEGER_ACCURATE" takes less time here, and needs `fancy_upscaling`.
     """
     return apply_op(
         "DecodeJpeg",
