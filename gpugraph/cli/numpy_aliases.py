@@ -4,6 +4,7 @@ import ctypes
 import functools
 import gc
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,27 @@ def _with_binary_mode(fromstring: Callable[..., Any]) -> Callable[..., Any]:
         return fromstring(string, dtype, count, sep=sep) if sep else np.frombuffer(string, dtype, count).copy()
 
     return wrapper
+
+
+def _with_ragged_rows(make_array: Callable[..., Any]) -> Callable[..., Any]:
+    """Rows of unequal lengths used to give an array of objects. Libraries written since rely on the error."""
+
+    @functools.wraps(make_array)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return make_array(*args, **kwargs)
+        except ValueError as error:
+            has_dtype = (args[1] if len(args) > 1 else kwargs.get("dtype")) is not None
+            if has_dtype or "inhomogeneous" not in str(error) or _is_library(sys._getframe(1).f_globals):
+                raise
+        return make_array(*args[:1], **kwargs | {"dtype": object})
+
+    return wrapper
+
+
+def _is_library(module: dict[str, Any]) -> bool:
+    is_installed = any(folder in (module.get("__file__") or "") for folder in ("site-packages", "dist-packages"))
+    return is_installed or module.get("__name__", "").partition(".")[0] == "gpugraph"
 
 
 def _add_method(builtin_type: type, name: str, method: Callable[..., Any]) -> None:
@@ -78,9 +100,10 @@ _REMOVED: dict[str, Any] = {
 
 
 def restore_numpy_aliases() -> None:
-    """Adds to `numpy` the names that it lacks, `reshape(newshape=)`, binary `fromstring` and arrays' `tostring`."""
+    """Adds to `numpy` the names it lacks, `reshape(newshape=)`, binary `fromstring`, `tostring` and ragged arrays."""
     for name, value in _REMOVED.items():
         vars(np).setdefault(name, value)
     vars(np).update(reshape=_with_newshape(np.reshape), fromstring=_with_binary_mode(np.fromstring))
+    vars(np).update(array=_with_ragged_rows(np.array), asarray=_with_ragged_rows(np.asarray))
     for array_type in (np.ndarray, np.generic):
         _add_method(array_type, "tostring", lambda array, order="C": array.tobytes(order))

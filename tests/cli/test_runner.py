@@ -107,3 +107,20 @@ def test_old_numpy_calls_work(tmp_path):
     )
     process = python("-m", "gpugraph", "old.py", cwd=tmp_path)
     assert process.stdout == "[[1, 2], [3, 4]] [1 2 3 4] [5. 6.]\n", process.stderr
+
+
+def test_ragged_rows_make_an_array_of_objects_in_the_program_alone(tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "modern.py").write_text("import numpy as np\nconvert = lambda rows: np.asarray(rows)")
+    (tmp_path / "old.py").write_text(
+        "import sys, numpy as np, tensorflow as tf\n"
+        "sys.path.append('site-packages')\n"
+        "import modern\n"
+        "rows = [[1, 2], [3]]\n"
+        "print(np.array(rows).tolist(), np.asarray([rows, rows]).shape, np.array(rows, None).dtype)\n"
+        "for strict in (modern.convert, tf.constant, lambda rows: np.array(rows, int)):\n"
+        "    try: strict(rows)\n"
+        "    except ValueError: print('refused')\n"
+    )
+    process = python("-m", "gpugraph", "old.py", cwd=tmp_path)
+    assert process.stdout == "[[1, 2], [3]] (2, 2) object\n" + "refused\n" * 3, process.stderr
