@@ -17,6 +17,7 @@ from .registry import Array, Namespace, kernel, shape_text
 from .windows import Slide, Window, slide
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time
+_MIN_COLUMNS = 8  # a narrower product leaves most of a vector idle
 
 
 class Geometry(NamedTuple):
@@ -100,24 +101,31 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
     return register
 
 
+def _parts(slides: Sequence[Slide], itemsize: int, scratch_bytes: int) -> Iterator[tuple[slice, slice]]:
+    """The output's images and rows, in parts whose patches fit the scratch memory."""
+    batch, rows, *_, depth = slides
+    taps = math.prod(each.taps for each in slides) * depth.size
+    row_bytes = math.prod(each.positions for each in slides[2:-1]) * taps * itemsize
+    if row_bytes and rows.positions:
+        rows_that_fit = max(scratch_bytes // row_bytes, 1)
+        yield from itertools.product(
+            _even_parts(batch.size, rows_that_fit // rows.positions), _even_parts(rows.positions, rows_that_fit)
+        )
+
+
 def _patch_matrices(
     xp: Namespace, x: Array, slides: Sequence[Slide], scratch_bytes: int
 ) -> Iterator[tuple[tuple[slice, slice], Array]]:
     """Parts of the output, each with a matrix that has a row for each position and a column for each filter row."""
-    batch, rows, *_, depth = slides
-    taps = math.prod(each.taps for each in slides) * depth.size
-    row_bytes = math.prod(each.positions for each in slides[2:-1]) * taps * x.itemsize
-    if not (row_bytes and rows.positions):
+    window, depth = Window(xp, slides), slides[-1]
+    taps = math.prod(window.taps) * depth.size
+    if not math.prod(window.positions):
         return
-    # With a single tap, the input is the matrix already.
-    rows_that_fit = max(scratch_bytes // row_bytes, 1) if taps > depth.size else batch.size * rows.positions
-    window = Window(xp, slides)
     patches = window.patches(window.padded(x))
     # Of the axes (batch, positions..., depth, 1, taps..., 1), the depth goes last, as it is in a filter.
     position_axes, tap_axes = tuple(range(x.ndim - 1)), (*range(x.ndim, 2 * x.ndim), x.ndim - 1)
-    for part in itertools.product(
-        _even_parts(batch.size, rows_that_fit // rows.positions), _even_parts(rows.positions, rows_that_fit)
-    ):
+    # With a single tap, the input is the matrix already.
+    for part in _parts(slides, x.itemsize, scratch_bytes if taps > depth.size else sys.maxsize):
         # Copying is quickest in long runs, and an image of few channels has them along its rows.
         if depth.size * slides[-2].taps < slides[-2].positions // 2:
             yield part, xp.ascontiguousarray(patches[part].transpose(tap_axes + position_axes)).reshape(taps, -1).T
@@ -172,10 +180,39 @@ def _phases(forward: Slide) -> Iterator[tuple[slice, slice, Slide]]:
             yield slice(first, None, stride), slice(used[-1], None, -(stride // common)), backward
 
 
+def _spread_patches(xp: Namespace, grad: Array, filters: Array, slides: Sequence[Slide], scratch_bytes: int) -> Array:
+    """The input's gradient, by computing that of each patch and adding it to the items that the patch covers."""
+    window, spatial = Window(xp, slides), slides[1:-1]
+    result = xp.zeros(window.extents, grad.dtype)
+    # The axes become (batch, positions..., taps..., depth).
+    patches = xp.moveaxis(window.patches(result)[..., 0], grad.ndim - 1, -1)[(slice(None),) * (grad.ndim - 1) + (0,)]
+    matrix = filters.reshape(-1, filters.shape[-1]).T
+    for part in _parts(slides, grad.itemsize, scratch_bytes):
+        targets = patches[part]
+        shares = xp.matmul(grad[part].reshape(-1, len(matrix)), matrix).reshape(targets.shape)
+        # No item is covered twice once each axis keeps to one tap or to one position, whichever there are fewer of.
+        held = [min(at, at + len(spatial), key=targets.shape.__getitem__) for at in range(1, len(spatial) + 1)]
+        for picks in np.ndindex(*(targets.shape[axis] for axis in held)):
+            chosen = dict(zip(held, picks, strict=True))
+            index = tuple(chosen.get(axis, slice(None)) for axis in range(targets.ndim))
+            targets[index] += shares[index]
+    return window.unpadded(result)
+
+
+def _suits_correlation(slides: Sequence[Slide]) -> bool:
+    """Whether transposed convolutions would have wide products, and spend little of them on padding."""
+    *spatial, depth = slides[1:]
+    covered = math.prod(each.positions * each.stride for each in spatial)
+    return depth.size >= _MIN_COLUMNS and 2 * covered >= math.prod(each.size for each in spatial)
+
+
 @_convolution_kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", host_inputs=(0,))
 def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
     slides = geometry.slides(sizes.reshape(-1).tolist(), filters.shape)
     grad = _output_gradient(xp, geometry, grad, slides, filters.shape[-1])
+    if grad.size and filters.size and not _suits_correlation(slides):
+        spread = _spread_patches(xp, grad, widened(filters), slides, geometry.scratch_bytes)
+        return geometry.restored(xp, spread, filters.dtype)
     has_gaps = any(each.stride > 1 for each in slides)
     result = (xp.zeros if has_gaps else xp.empty)(tuple(each.size for each in slides), grad.dtype)
     for phase in itertools.product(*map(_phases, slides[1:-1])):

@@ -23,14 +23,15 @@ def by_definition(x, w, strides, dilations, margins):
 
 
 @settings(derandomize=True, max_examples=80, deadline=None, database=None)
+@pytest.mark.parametrize("depth", [2, 8], ids=["gradient spread", "gradient correlated"])
 @given(
     pairs(1, 12), pairs(1, 4), pairs(1, 4), pairs(1, 3), pairs(0, 3), pairs(0, 3), st.sampled_from([1, 900, 1 << 20])
 )
-def test_any_geometry_and_scratch_size(size, taps, strides, dilations, vertical, horizontal, scratch):
+def test_any_geometry_and_scratch_size(depth, size, taps, strides, dilations, vertical, horizontal, scratch):
     margins = [vertical, horizontal]
     assume(all(size[i] + sum(margins[i]) > (taps[i] - 1) * dilations[i] for i in range(2)))
     random = np.random.default_rng(0)
-    x, w = random.normal(size=(3, *size, 2)), random.normal(size=(*taps, 2, 3))
+    x, w = random.normal(size=(3, *size, depth)), random.normal(size=(*taps, depth, 3))
     expected = by_definition(x, w, strides, dilations, margins)
     weights = random.normal(size=expected.shape)
     with tf.Graph().as_default(), tf.Session() as session, pytest.MonkeyPatch.context() as patch:
