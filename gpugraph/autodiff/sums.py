@@ -33,13 +33,12 @@ def filled_like(tensor: Tensor, value: int, dtype: DType | None = None) -> Tenso
 
 
 def summed(terms: list[Any]) -> Any:
-    """The sum of some gradients; sparse if any of them is, as in TF."""
+    """The sum of some gradients; sparse only if all of them are, as in TF 1.15."""
     if len(terms) == 1:
         return terms[0]
-    if not any(isinstance(term, IndexedSlices) for term in terms):
-        return apply_op("AddN", terms)
-    shapes = (term.dense_shape for term in terms if isinstance(term, IndexedSlices))
-    dense_shape = next((shape for shape in shapes if shape is not None), None)
+    if not all(isinstance(term, IndexedSlices) for term in terms):
+        return apply_op("AddN", [dense(term) for term in terms])
+    dense_shape = next((term.dense_shape for term in terms if term.dense_shape is not None), None)
     slices = alike_slices(terms)
     values = apply_op("ConcatV2", [each.values for each in slices], 0)
     return IndexedSlices(values, apply_op("ConcatV2", [each.indices for each in slices], 0), dense_shape)

@@ -118,7 +118,15 @@ def _log_softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
 
 
 _BIAS_ATTRS = {"T": NUMBERS, "data_format": IMAGE_FORMAT}
-define("BiasAdd", "value: T, bias: T", "output: T", _BIAS_ATTRS, shape=_bias_add_shape, grad=_bias_add_grad)
+define(
+    "BiasAdd",
+    "value: T, bias: T",
+    "output: T",
+    _BIAS_ATTRS,
+    shape=_bias_add_shape,
+    grad=_bias_add_grad,
+    sparse_grad=True,
+)
 define(
     "BiasAddV1",
     "value: T, bias: T",
@@ -126,6 +134,7 @@ define(
     {"T": NUMBERS},
     shape=_bias_add_shape,
     grad=_bias_add_grad,
+    sparse_grad=True,
     kernel="BiasAdd",
 )
 define(

@@ -93,7 +93,7 @@ def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
     return apply_op("ZerosLike", x)
 
 
-negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g)
+negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g, sparse_grad=True)
 _real_abs = unary("Abs", REALS, "The size of each item.", lambda x, y, g: g * sign(x))
 sign: Builder = unary(
     "Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient
@@ -121,7 +121,7 @@ def _addend_gradients(op: Operation, grad: Any) -> list[Any]:
     return [grad] * len(op.inputs)
 
 
-define("AddN", "inputs: N*T", "sum: T", {"T": NUMBERS}, shape=same_shape, grad=_addend_gradients)
+define("AddN", "inputs: N*T", "sum: T", {"T": NUMBERS}, shape=same_shape, grad=_addend_gradients, sparse_grad=True)
 define(
     "AccumulateNV2",
     "inputs: N*T",
@@ -129,6 +129,7 @@ define(
     {"T": NUMBERS, "shape": TensorShape},
     shape=lambda op: same_shape(op).merge_with(op.attrs["shape"]),
     grad=_addend_gradients,
+    sparse_grad=True,
     kernel="AddN",
 )
 

@@ -27,6 +27,7 @@ define(
     {"SrcT": ANY, "DstT": ANY, "Truncate": False},
     shape=unchanged_shape,
     grad=_cast_gradient,
+    sparse_grad=True,
 )
 
 

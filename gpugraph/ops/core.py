@@ -77,6 +77,7 @@ define(
     {"dtype": ANY, "shape": TensorShape},
     shape=_default_shape,
     grad=_pass_through,
+    sparse_grad=True,
     kernel="Identity",
 )
 

@@ -41,7 +41,14 @@ def documented(builder: Function, op_type: str, doc: str) -> Function:
     return builder
 
 
-def unary(op_type: str, allowed: frozenset[DType], doc: str, grad: Rule | None = None, result: str = "T") -> Builder:
+def unary(
+    op_type: str,
+    allowed: frozenset[DType],
+    doc: str,
+    grad: Rule | None = None,
+    result: str = "T",
+    sparse_grad: bool = False,
+) -> Builder:
     """Define an op of one tensor and give its builder. With no rule, no gradient flows."""
 
     def gradient(op: Operation, upstream: Tensor) -> list[Tensor | None]:
@@ -50,7 +57,9 @@ def unary(op_type: str, allowed: frozenset[DType], doc: str, grad: Rule | None =
     def builder(x: Any, name: str | None = None) -> Tensor:
         return apply_op(op_type, x, name=name)
 
-    define(op_type, "x: T", f"y: {result}", {"T": allowed}, shape=unchanged_shape, grad=gradient)
+    define(
+        op_type, "x: T", f"y: {result}", {"T": allowed}, shape=unchanged_shape, grad=gradient, sparse_grad=sparse_grad
+    )
     return documented(builder, op_type, doc)
 
 

@@ -11,6 +11,7 @@ from gpugraph.devices.kernels.joining import split_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64
+from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -70,7 +71,32 @@ def _split_shapes(op: Operation) -> Any:
     return [(*known[:axis], size, *known[axis + 1 :]) for size in pieces]
 
 
-def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[Tensor]:
+def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | IndexedSlices) -> Sequence[Any]:
+    """A sparse gradient stays sparse, as in TF: the optimizers and `global_norm` treat the two kinds differently."""
+    if not isinstance(grad, IndexedSlices):
+        return _dense_pieces(values, axis, grad)
+    known, rank = shapes.static_int(axis), grad.values.shape.rank
+    if known is None or (known < 0 and rank is None):
+        return _dense_pieces(values, axis, convert_to_tensor(grad))
+    if known == 0 or -known == rank:
+        return _rows_of_each(values, grad)
+    pieces = zip(_dense_pieces(values, axis, grad.values), values, strict=True)
+    return [IndexedSlices(piece, grad.indices, shapes.shape(each)) for piece, each in pieces]
+
+
+def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[IndexedSlices]:
+    pieces, rows = [], grad.indices
+    for each in values:
+        shape = shapes.shape(each, out_type=rows.dtype)
+        count = shape[0]
+        inside = shapes.reshape(apply_op("Where", (rows >= 0) & (rows < count)), [-1])
+        own_values, own_rows = (apply_op("GatherV2", part, inside, 0) for part in (grad.values, rows))
+        pieces.append(IndexedSlices(own_values, own_rows, shape))
+        rows = rows - count
+    return pieces
+
+
+def _dense_pieces(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[Tensor]:
     known, axis = shapes.static_int(axis), shapes.as_index(axis)
     lengths: Any = [None if known is None else each.shape[known].value for each in values]
     if lengths.count(None) > 1:
@@ -103,6 +129,7 @@ define(
     {"T": ANY, "Tidx": shapes.INDEX_TYPE},
     shape=lambda op: _concat_shape(op.inputs[:-1], op.inputs[-1]),
     grad=lambda op, grad: [*_concat_grads(op.inputs[:-1], op.inputs[-1], grad), None],
+    sparse_grad=True,
 )
 define(
     "Concat",
@@ -111,6 +138,7 @@ define(
     {"T": ANY},
     shape=lambda op: _concat_shape(op.inputs[1:], op.inputs[0]),
     grad=lambda op, grad: [None, *_concat_grads(op.inputs[1:], op.inputs[0], grad)],
+    sparse_grad=True,
 )
 define(
     "ConcatOffset",

@@ -194,6 +194,7 @@ define(
     {"T": ANY, "shape": TensorShape},
     shape=lambda op: op.inputs[0].shape.merge_with(op.attrs["shape"]),
     grad=lambda op, grad: [grad],
+    sparse_grad=True,
 )
 define("Bitcast", "input: T", "output: type", {"T": NUMBERS, "type": NUMBERS}, shape=_bitcast_shape)
 

@@ -72,6 +72,35 @@ def test_rows_gathered_in_a_loop_have_a_sparse_gradient(use_resource):
     assert run(tf.convert_to_tensor(gradient))[:, 0].tolist() == [2, 1, 0, 0]
 
 
+def squared_rows(table):
+    return tf.reduce_sum(tf.gather(table, [2, 0, 2]) ** 2)
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+@pytest.mark.parametrize(
+    ("loss", "kind", "norm", "dense_norm"),  # recorded from TensorFlow 1.15.5
+    [
+        (lambda v: squared_rows(v) + tf.reduce_sum(v * v), tf.Tensor, 39.294, 39.294),
+        (lambda v: squared_rows(v) + squared_rows(v), tf.IndexedSlices, 25.768, 51.381),
+        (lambda v: squared_rows(tf.cast(v, tf.float64)), tf.IndexedSlices, 18.221, 25.690),
+        (lambda v: squared_rows(-v), tf.IndexedSlices, 18.221, 25.690),
+        (lambda v: squared_rows(tf.ensure_shape(v, [3, 2])), tf.IndexedSlices, 18.221, 25.690),
+        (lambda v: squared_rows(tf.placeholder_with_default(v, None)), tf.IndexedSlices, 18.221, 25.690),
+        (lambda v: squared_rows(tf.nn.bias_add(v, [1.0, 1.0])), tf.IndexedSlices, 22.539, 31.559),
+        (lambda v: squared_rows(tf.add_n([v, v])), tf.IndexedSlices, 51.536, 102.762),
+        (lambda v: squared_rows(tf.concat([v, v], 1)), tf.IndexedSlices, 25.768, 51.381),
+        (lambda v: squared_rows(tf.concat([tf.ones([1, 2]), v], 0)), tf.IndexedSlices, 10.198, 14.422),
+        (lambda v: squared_rows(tf.concat([v, tf.ones([1, 2])], -2)), tf.IndexedSlices, 18.221, 25.690),
+    ],
+)
+def test_a_gradient_is_sparse_where_tensorflows_is(loss, kind, norm, dense_norm, use_resource):
+    table = tf.Variable(np.arange(6, dtype=np.float32).reshape(3, 2), use_resource=use_resource)
+    (gradient,) = tf.gradients(loss(table), table)
+    assert isinstance(gradient, kind)
+    norms = run([tf.global_norm([gradient]), tf.norm(tf.convert_to_tensor(gradient))])
+    assert norms == pytest.approx([norm, dense_norm], abs=1e-3)
+
+
 @pytest.mark.parametrize("use_resource", [False, True])
 def test_a_variable_is_trained_through_a_loop(use_resource):
     x = tf.Variable(2.0, use_resource=use_resource)
