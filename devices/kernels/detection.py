@@ -10,6 +10,8 @@ import numpy as np
 
 from .registry import Array, Namespace, kernel, shape_text
 
+_BOXES_AT_ONCE = 128
+
 
 class _Samples(NamedTuple):
     """Where the boxes' output pixels lie along one axis of an image."""
@@ -118,11 +120,23 @@ def non_max_suppression(
     low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
     areas, order = (high - low).prod(axis=1), np.argsort(-scores, kind="stable")
     left = order[scores[order] > least_score]
+
+    def are_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        height, width = (
+            (np.minimum.outer(high[first, at], high[second, at]) - np.maximum.outer(low[first, at], low[second, at]))
+            for at in (0, 1)
+        )
+        shared = height.clip(0) * width.clip(0)
+        union = np.add.outer(areas[first], areas[second]) - shared
+        return shared / np.where(union > 0, union, 1) < overlap
+
     chosen: list[int] = []
     while left.size and len(chosen) < most:
-        best, left = left[0], left[1:]
-        chosen.append(best)
-        shared = (np.minimum(high[best], high[left]) - np.maximum(low[best], low[left])).clip(0).prod(axis=1)
-        union = areas[best] + areas[left] - shared
-        left = left[shared / np.where(union > 0, union, 1) < overlap]
-    return np.array(chosen, np.int32)
+        block, left = left[:_BOXES_AT_ONCE], left[_BOXES_AT_ONCE:]
+        block = block[are_apart(np.array(chosen, np.intp), block).all(axis=0)]
+        is_free = np.ones(len(block), bool)
+        for at, apart in enumerate(are_apart(block, block)):
+            if is_free[at]:
+                chosen.append(block[at])
+                is_free &= apart
+    return np.array(chosen[: int(most)], np.int32)

@@ -56,7 +56,7 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
             rows, ok = checked_rows(xp, indices, var.shape[0])
             for positions in distinct_rounds(xp, rows) if ok else ():
                 picked = rows[positions]
-                parts = {each: arrays[each][picked] for each in variables}
+                parts = {each: xp.take(arrays[each], picked, axis=0) for each in variables}
                 rule(xp, **(arrays | parts | {"grad": grad[positions]}), **attrs)
                 for each, part in parts.items():
                     xp.scatter_set(arrays[each], picked, part)

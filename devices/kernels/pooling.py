@@ -55,14 +55,19 @@ def _first_maximum_shares(xp: Namespace, window: Window, x: Array, y: Array, gra
         found = is_maximum if found is None else found | is_maximum
 
 
+def _interleaved(window: Window) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Shapes for the positions and the taps of a tiling window, which broadcast to the order of its items."""
+    by_position = tuple(size for each in window.positions for size in (each, 1))
+    return by_position, tuple(size for each in window.taps for size in (1, each))
+
+
 def _to_first_maximum_of_tiles(xp: Namespace, window: Window, x: Array, y: Array, grad: Array) -> Array:
     """Where windows lie side by side, the gradient is one elementwise expression, which fuses with what follows."""
     padded = _padded_low(window, x)
     winners: Array = np.int32(-1)  # stays where the maximum is NaN
     for tap, index in reversed(list(enumerate(window.tap_indices()))):
         winners = xp.where(padded[index] == y, np.int32(tap), winners)
-    by_position = tuple(size for each in window.positions for size in (each, 1))
-    by_tap = tuple(size for each in window.taps for size in (1, each))
+    by_position, by_tap = _interleaved(window)
     is_winner = winners.reshape(by_position) == xp.arange(math.prod(by_tap), dtype=np.int32).reshape(by_tap)
     return window.unpadded(xp.where(is_winner, grad.reshape(by_position), 0).reshape(window.extents))
 
@@ -73,7 +78,7 @@ def max_pool_grad(
 ) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
     window.check_positions(grad.shape)
-    if window.has_few_taps and all(each.stride == each.taps for each in window.slides):
+    if window.has_few_taps and window.is_tiling:
         return _to_first_maximum_of_tiles(xp, window, x, y, grad)
     if window.has_few_taps:
         return window.spread(_first_maximum_shares(xp, window, x, y, grad), grad.dtype)
@@ -120,6 +125,10 @@ def avg_pool_grad(
     shares = _per_item(xp, window, grad)
     if window.overlaps:
         return window.spread(itertools.repeat(shares), grad.dtype)
+    if window.is_tiling:
+        by_position, by_tap = _interleaved(window)
+        spread = xp.broadcast_to(shares.reshape(by_position), np.broadcast_shapes(by_position, by_tap))
+        return window.unpadded(spread.copy().reshape(window.extents))
     result = xp.zeros(window.extents, grad.dtype)
     window.patches(result)[...] = shares.reshape(shares.shape + (1,) * shares.ndim)
     return window.unpadded(result)

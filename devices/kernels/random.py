@@ -122,8 +122,8 @@ def random_shuffle(xp: Namespace, value: Array, *, state: Array, seed: int, seed
     swaps = len(value) - 1
     words = Stream(xp, state, seed, seed2, -(-swaps // 4)).words(swaps).reshape(-1)[:swaps]
     order = list(range(len(value)))
-    for index, word in enumerate(words.tolist()):
-        other = index + word % (len(order) - index)
+    places = xp.arange(swaps)
+    for index, other in enumerate((places + words % (len(order) - places)).tolist()):
         order[index], order[other] = order[other], order[index]
     return xp.take(value, xp.asarray(np.array(order)), axis=0)
 

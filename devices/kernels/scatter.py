@@ -29,8 +29,11 @@ def checked_rows(xp: Namespace, indices: Array, count: int) -> tuple[Array, Arra
 
 def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array]:
     """The positions in `rows`, in groups within which no row repeats. Each row's positions come in order."""
+    ordered = xp.sort(rows)
+    if (ordered[1:] != ordered[:-1]).all():  # as after an optimizer has added up the repeats
+        yield slice(None)
+        return
     order = xp.argsort(rows, kind="stable")
-    ordered = rows[order]
     repeats = xp.arange(rows.size) - xp.searchsorted(ordered, ordered)
     order, start = order[xp.argsort(repeats, kind="stable")], 0
     for size in xp.bincount(repeats).tolist():

@@ -6,6 +6,8 @@ import numpy as np
 
 from .registry import Array, Namespace, kernel, shape_text
 
+_SELECTED_BELOW = 8  # a row with this many times `k` items is not sorted whole
+
 
 @kernel("TopK")
 def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
@@ -15,9 +17,20 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
         raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
     if k == 1:
         return x.max(axis=-1, keepdims=True), x.argmax(-1)[..., None].astype(np.int32)
-    # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
-    indices = x.shape[-1] - 1 - xp.argsort(x[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
+    if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
+        indices = _selected(x.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
+    else:
+        # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
+        indices = x.shape[-1] - 1 - xp.argsort(x[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
     return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
+
+
+def _selected(matrix: np.ndarray, k: int) -> np.ndarray:
+    """The same indices, by sorting only the items that reach their row's `k`th largest. A GPU would have to wait."""
+    least = np.partition(matrix, -k, axis=1)[:, -k, None]
+    rows, columns = np.divmod(np.flatnonzero(~(matrix < least)), matrix.shape[1])
+    order = np.lexsort((-columns, matrix[rows, columns], rows))
+    return columns[order[np.bincount(rows).cumsum()[:, None] - 1 - np.arange(k)]]
 
 
 @kernel("TopKV2", host_inputs=("k",))

@@ -71,6 +71,9 @@ class Window:
         self.extents = tuple(each.extent for each in slides)
         self.has_few_taps = math.prod(self.taps) <= FEW_TAPS
         self.overlaps = any(each.positions > 1 and (each.taps - 1) * each.dilation >= each.stride for each in slides)
+        self.is_tiling = all(
+            each.dilation == 1 and (each.stride == each.taps or each.positions == 1) for each in slides
+        )
         self._covered = tuple(each.covered for each in slides)
         self._placed = tuple(each.placed for each in slides)
 
