@@ -27,6 +27,14 @@
 typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
 typedef REAL Quad __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL))));
 
+/* Tuned for AMD, GCC would load the vector again for each use, and the loads would set the pace. */
+static inline __attribute__((always_inline)) Vector in_register(Vector vector) {
+#if defined(__x86_64__)
+  __asm__("" : "+v"(vector));
+#endif
+  return vector;
+}
+
 typedef struct {
   const REAL *a;
   const i64 *down, *along;
@@ -52,9 +60,11 @@ static inline __attribute__((always_inline)) void tile(
     __builtin_prefetch(c + row * strip->c_down + vectors * LANES - 1, 1);
   }
   const i64 *along = strip->along;
+  Vector across[2];
 #define STEP \
+  UNROLLED for (int half = 0; half < vectors; half++) across[half] = in_register(((const Vector *)b)[half]); \
   UNROLLED for (int row = 0; row < rows; row++) \
-    UNROLLED for (int half = 0; half < vectors; half++) sums[row][half] += a[row][*along] * ((const Vector *)b)[half]; \
+    UNROLLED for (int half = 0; half < vectors; half++) sums[row][half] += a[row][*along] * across[half]; \
   along++, b += TILE_COLUMNS;
   const char *const *line = strip->lines, *const *const last_line = line + strip->line_count;
   if (strip->depth % 2) { STEP }
