@@ -110,6 +110,9 @@ static void product_chunk(const void *work, i64 chunk) {
   const i64 matrix = chunk / per_matrix, top = chunk % per_matrix / across * job->chunk_rows, left = chunk % across * job->chunk_columns;
   const i64 columns = MIN(job->chunk_columns, p->n - left), *const bs = p->b_strides;
   const i64 first_row = matrix * p->m + top, end_row = first_row + MIN(job->chunk_rows, p->m - top);
+  /* Rectangles side by side share a cache line in each row, so they start on different rows. */
+  const i64 bands = DIVIDE_UP(end_row - first_row, BAND_ROWS);
+  const i64 first_band = p->keeps_columns_whole ? 0 : chunk % across % call->threads * bands / call->threads;
   const REAL *const a = DATA(REAL, p->a), *const b = DATA(REAL, p->b);
   _Alignas(64) REAL gathered[DEPTH * BAND_ROWS], passing[TILE_ROWS * BLOCK_COLUMNS];
   i64 down[BAND_ROWS], along[MAX_DEPTH], gathered_down[BAND_ROWS], gathered_along[DEPTH];
@@ -123,8 +126,8 @@ static void product_chunk(const void *work, i64 chunk) {
     const REAL *const packed = p->is_packed ? b + left * p->k + k * TILE_COLUMNS : packing_space;
     if (!p->is_packed) pack_block(packing_space, b + matrix * bs[0] + k * bs[1] + left * bs[2], bs[1], bs[2], depth, columns);
     list_offsets(&p->depth, k, depth, along);
-    for (i64 band = first_row; band < end_row; band += BAND_ROWS) {
-      const i64 count = MIN(BAND_ROWS, end_row - band);
+    for (i64 turn = 0; turn < bands; turn++) {
+      const i64 band = first_row + (turn + first_band) % bands * BAND_ROWS, count = MIN(BAND_ROWS, end_row - band);
       list_offsets(&p->rows, band, count, down);
       if (job->gathers)
         for (i64 at = 0; at < depth; at++) {

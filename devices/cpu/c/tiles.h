@@ -39,7 +39,7 @@ typedef struct {
   const REAL *a;
   const i64 *down, *along;
   i64 rows, depth, c_down, accumulates;
-  const char *const *lines; /* to fetch while a tile is computed */
+  const char *const *lines; /* to fetch for writing while a tile is computed */
   i64 line_count;
 } Strip;
 
@@ -69,7 +69,7 @@ static inline __attribute__((always_inline)) void tile(
   const char *const *line = strip->lines, *const *const last_line = line + strip->line_count;
   if (strip->depth % 2) { STEP }
   for (const i64 *const end = strip->along + strip->depth; along < end;) {
-    if (line < last_line) __builtin_prefetch(*line++, 0, 2); /* all at once, they would only queue up */
+    if (line < last_line) __builtin_prefetch(*line++, 1, 2); /* all at once, they would only queue up */
     STEP STEP
   }
 #undef STEP
