@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..specialize.expressions import C_TYPES, REDUCTIONS, expression, identity_of, literal, statements
+from ..specialize.expressions import C_TYPES, COSTLY, REDUCTIONS, expression, identity_of, literal, statements
 from ..specialize.instructions import Loop, Node, Store
 
 _MAX_FIXED_WIDTH = 32  # a row this short is unrolled whole, or the loop's own overhead would dominate
+_BLOCK = 256  # elements of a row that pass through the stages together
 
 
 class Body(NamedTuple):
@@ -54,8 +55,8 @@ def _function(name: str, body: Body) -> str:
             row.append(f"const {ctype} same{index} = *p{index};")
         places.append({0: f"same{index}", 1: f"p{index}[i]", None: f"p{index}[i * across{index}]"}[step])
 
-    element, clauses, finish = statements(body.nodes, places), "", []
-    end = []
+    stages, element = _staged(body, places)
+    clauses, finish, end = "", [], []
     for how, operand, node in body.stores:
         dtype, value = body.dtypes[operand], f"v{node}"
         if body.keeps_totals and how != "store":
@@ -85,18 +86,42 @@ def _function(name: str, body: Body) -> str:
                 finish.append(f"if (nan{operand}) {total} = NAN;")
         combined = expression(REDUCTIONS[how], dtype, dtype, [f"same{operand}", total])
         finish.append(f"*p{operand} = {total if body.overwrites else combined};")
+    along = _loop(element, clauses, *(("first", "last") if stages else (0, body.width or "width")))
+    if stages:
+        last = f"const i64 last = width - first < {_BLOCK} ? width : first + {_BLOCK};"
+        along = [f"for (i64 first = 0; first < width; first += {_BLOCK}) {{", last, *stages, *along, "}"]
     lines = [
         f"void {name}(char *const *base, const i64 *down, const i64 *across, i64 rows, i64 width) {{",
         *start,
         "for (i64 r = 0; r < rows; r++) {",
         *row,
-        f"#pragma omp simd{clauses}",
-        f"for (i64 i = 0; i < {body.width or 'width'}; i++) {{",
-        *element,
-        "}",
+        *along,
         *finish,
         "}",
         *end,
         "}\n",
     ]
     return "\n".join(lines)
+
+
+def _loop(element: list[str], clauses: str, start: int | str, stop: int | str) -> list[str]:
+    return [f"#pragma omp simd{clauses}", f"for (i64 i = {start}; i < {stop}; i++) {{", *element, "}"]
+
+
+def _staged(body: Body, loads: list[str]) -> tuple[list[str], list[str]]:
+    """Loops that each compute one costly function for a block, and the statements that are left for the last loop.
+
+    Several such functions in one loop make a chain so long that the CPU cannot overlap one iteration with the next.
+    """
+    costly = [at for at, node in enumerate(body.nodes) if node.op in COSTLY and node.dtype == np.float32]
+    nodes, loads, stages = list(body.nodes), list(loads), []
+    for at in costly if len(costly) > 1 and body.width is None else ():
+        kept, needed = f"kept{at}[i - first]", {at}
+        for index in range(at, 0, -1):
+            if index in needed and nodes[index].op not in ("load", "literal"):
+                needed.update(nodes[index].args)
+        element = [line for index, line in enumerate(statements(nodes[: at + 1], loads)) if index in needed]
+        stages += [f"float kept{at}[{_BLOCK}];", *_loop([*element, f"{kept} = v{at};"], "", "first", "last")]
+        nodes[at] = Node("load", nodes[at].dtype, (len(loads),))
+        loads.append(kept)
+    return stages, statements(nodes, loads)

@@ -198,3 +198,18 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
 
 def test_a_broken_compiler_gives_a_warning_and_the_right_result(tmp_path):
     assert "without generated C" in finish(start_program(GPUGRAPH_CACHE=str(tmp_path), CC="false"))
+
+
+@pytest.mark.parametrize("shape", [(1,), (255,), (257,), (3, 600), (40, 5)])
+def test_a_loop_with_several_costly_functions_holds_across_its_blocks(shape):
+    values = np.random.RandomState(0).standard_normal(shape).astype("float32")
+    x, scale = tf.Variable(values), tf.constant(values[..., :1])
+    y = tf.log1p(tf.exp(tf.tanh(x) * scale)) + tf.tanh(x)
+    fetches = [y, tf.reduce_sum(tf.exp(tf.tanh(y)), -1), tf.reduce_max(tf.exp(tf.tanh(y)), 0), tf.assign(x, y)]
+    with on_cpu() as sess:
+        sess.run(x.initializer)
+        results = sess.run(fetches)
+    wanted = np.log1p(np.exp(np.tanh(values) * values[..., :1])) + np.tanh(values)
+    bent = np.exp(np.tanh(wanted))
+    for result, expected in zip(results, [wanted, bent.sum(-1), bent.max(0), wanted], strict=True):
+        np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)
