@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 from gpugraph.api import _missing
+from gpugraph.api._numpy_aliases import restore_numpy_aliases
 
 _API = "gpugraph.api"
 _FOREIGN_NAMES = {"tensorflow": _API, "horovod.tensorflow": "gpugraph.distribute"}
@@ -70,7 +71,10 @@ sys.meta_path.insert(0, _FINDER)
 
 
 def install_as_tensorflow() -> None:
-    """Makes `import tensorflow`, and its submodules, give gpugraph in this process, even if TensorFlow is installed."""
+    """Makes `import tensorflow`, and its submodules, give gpugraph in this process, even if TensorFlow is installed.
+
+    It also brings back the NumPy names that TF1 programs use, such as `np.float`.
+    """
     imported = sys.modules.get("tensorflow")
     if imported is not None and imported.__name__ != _API:
         raise RuntimeError(
@@ -78,6 +82,7 @@ def install_as_tensorflow() -> None:
             "`import tensorflow`; in a notebook, restart the kernel first."
         )
     _FINDER.as_tensorflow = True
+    restore_numpy_aliases()
 
 
 def load_ipython_extension(ipython: object) -> None:

@@ -14,7 +14,6 @@ from importlib.machinery import SourceFileLoader
 from typing import Any
 
 from gpugraph.api import install_as_tensorflow
-from gpugraph.cli.numpy_aliases import restore_numpy_aliases
 
 # The interpreter's own entry for -m. runpy's public functions take `__main__` away again when the code returns, which
 # is too early for its threads and exit handlers.
@@ -79,7 +78,6 @@ def _hide_own_frames(traceback: types.TracebackType | None) -> None:
 @functools.cache
 def _prepare_process() -> None:
     install_as_tensorflow()
-    restore_numpy_aliases()
     # A spawned child unpickles this data and then imports the script. A fork server must not import it earlier.
     preparation_data = multiprocessing.spawn.get_preparation_data
     multiprocessing.spawn.get_preparation_data = lambda name: {**preparation_data(name), "gpugraph": _PreparesChild()}

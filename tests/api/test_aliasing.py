@@ -1,4 +1,5 @@
 import importlib
+import subprocess
 import sys
 import types
 
@@ -15,6 +16,7 @@ def installed_tensorflow(tmp_path, monkeypatch):
     (tmp_path / "tensorflow" / "__init__.py").write_text("REAL = True")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(_aliasing._FINDER, "as_tensorflow", False)
+    monkeypatch.setattr(_aliasing, "restore_numpy_aliases", lambda: None)  # it cannot be undone
     yield
     for name in [name for name in sys.modules if name.partition(".")[0] in ("tensorflow", "horovod")]:
         del sys.modules[name]
@@ -43,6 +45,14 @@ def test_the_notebook_extension_installs_the_alias_and_may_be_repeated():
     tf.install_as_tensorflow()
     assert tensorflow is tensorflow.compat.v1 is tf.compat.v1 is tf.api
     assert tensorflow.__version__ == tf.__version__ == tf.VERSION == "1.15.5"
+
+
+def test_numpy_gets_its_old_names_back_only_with_the_alias():
+    program = (
+        "import gpugraph, numpy as np; print(hasattr(np, 'float')); gpugraph.install_as_tensorflow(); "
+        "wrapped = np.array; gpugraph.install_as_tensorflow(); print(np.float is float, np.array is wrapped)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True", "True"]
 
 
 def test_horovod_is_the_distribute_package(monkeypatch):

@@ -99,6 +99,7 @@ _REMOVED: dict[str, Any] = {
 }
 
 
+@functools.cache  # once in a process
 def restore_numpy_aliases() -> None:
     """Adds to `numpy` the names it lacks, `reshape(newshape=)`, binary `fromstring`, `tostring` and ragged arrays."""
     for name, value in _REMOVED.items():
