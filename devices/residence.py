@@ -20,7 +20,7 @@ class Devices:
 
     of_node: Mapping[str, str]
     host: str
-    gpus: Sequence[str]
+    gpus: Sequence[str]  # only those that the run uses, so that it never waits for the others
     scratch_bytes: int  # that a kernel on a GPU may use for a part of its work
     # Stacks and TensorArrays go by the node that makes them: the device of their elements, and the one that they hold.
     of_container: dict[str, str] = field(default_factory=dict)

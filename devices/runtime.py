@@ -117,7 +117,8 @@ class Runtime:
         with self._placer.lock:
             of_node = self._placer.assign(program)
         scratch_bytes = min([_MAX_GPU_SCRATCH, *(gpu.gpu.pool.cap // 16 for gpu in self.gpus)])
-        devices = Devices(of_node, host, list(self._gpus), scratch_bytes)
+        used = set(of_node.values())
+        devices = Devices(of_node, host, [name for name in self._gpus if name in used], scratch_bytes)
         residence = Residence(program, devices, [HOST] * len(program.feeds))
         return route(residence, [HOST] * len(program.fetches), self._by_name, is_nested=False)
 
