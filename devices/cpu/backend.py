@@ -12,6 +12,10 @@ from ..options import Options
 from ..specialize.instructions import Build, Trace
 from . import arrays, native, toolchain
 
+# glibc returns a step's temporaries to the system, and the next step pays a page fault for every 4 kB of them. It keeps
+# twice the size of the largest block up to 32 MB that it has seen freed (mallopt(3)), so it is shown one, untouched.
+np.empty(30 << 20, np.uint8)
+
 
 class CpuBackend(Backend):
     """Runs kernels with NumPy."""

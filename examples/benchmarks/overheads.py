@@ -1,6 +1,6 @@
 """Measures what a program pays beside its steps: starting, compiling, memory over time, and large graphs.
 
-    python examples/benchmarks/overheads.py [--tf2 PYTHON] [startup] [compiling] [memory] [chain]
+    python examples/benchmarks/overheads.py [--tf2 PYTHON] [startup] [compiling] [warming] [memory] [chain]
 
 Each measurement has a process of its own.
 """
@@ -56,6 +56,22 @@ def compiling(args):
             print(f"{steps} steps of {workload}: {plain:.2f} s plain, {automatic / plain:.2f} times that by default")
 
 
+def time_to_full_speed(tf, workload, seconds=25):
+    trainer, ends = Trainer(tf, workload), [time.perf_counter()]
+    while ends[-1] - ends[0] < seconds:
+        for _ in range(4):
+            trainer.step()
+        ends.append(time.perf_counter())
+    times = np.diff(ends)
+    first = np.argmax(times <= 1.1 * np.median(times[-len(times) // 4 :]))
+    print(f"{workload} is within a tenth of its final speed after {ends[first] - ends[0]:.1f} s")
+
+
+def warming(args):
+    for workload in ("minibatch", "mnist_mlp", "lenet", "lstm", "dynamic_lstm", "padded_lstm", "transformer"):
+        seconds_for(apart(time_to_full_speed, workload), GPUGRAPH_COMPILE="auto")
+
+
 def memory_over_steps(tf):
     trainer = Trainer(tf, "small_mlp")
     for step in range(1, 110_001):
@@ -102,7 +118,7 @@ def chain(args):
 
 
 def main():
-    parts = {each.__name__: each for each in (startup, compiling, memory, chain)}
+    parts = {each.__name__: each for each in (startup, compiling, warming, memory, chain)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--tf2", metavar="PYTHON", help="an interpreter with TensorFlow 2")

@@ -16,10 +16,11 @@ from harness import Trainer, compare, make_parser, report
 from peers import MODELS, Jax
 
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "TF_CPP_MIN_LOG_LEVEL": "3"}
-# What a contender adds to the environment.
+# What a contender adds to the environment. Like XLA and JAX, gpugraph compiles before its first step here.
 SETTINGS = {
+    "gpugraph": {"GPUGRAPH_COMPILE": "always"},
     "plain": {"GPUGRAPH_COMPILE": "off"},
-    "no-cc": {"CC": "no-such-compiler"},
+    "no-cc": {"GPUGRAPH_COMPILE": "always", "CC": "no-such-compiler"},
     "tf2-xla": {"TF_XLA_FLAGS": "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"},
 }
 
