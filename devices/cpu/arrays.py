@@ -54,6 +54,13 @@ def erf(x: np.ndarray) -> np.ndarray:
     return np.fromiter(map(math.erf, x.reshape(-1).tolist()), x.dtype, x.size).reshape(x.shape)
 
 
+def power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """NumPy's, but a square or a cube is a product, as in compiled code: NumPy is very slow on negative bases."""
+    if np.ndim(y) == 0 and y in (2, 3) and np.result_type(x, y) == np.result_type(x) != np.float16:
+        return x * x if y == 2 else x * x * x
+    return np.power(x, y)
+
+
 def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The four uint32 words of Philox4x32-10 for each uint64 block number, along a new last axis.
 
