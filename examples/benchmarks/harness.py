@@ -56,9 +56,10 @@ def median_microseconds(step, warm_seconds, timed_seconds=1.0, together=1):
 
 def report(trainer, warm_seconds):
     """Prints microseconds a step, the loss after three steps from fixed weights, and peak megabytes."""
-    for _ in getattr(trainer, "batches", [None]):
+    batch_count = len(getattr(trainer, "batches", [None]))
+    for _ in range(batch_count):
         trainer.step()  # compiling is not part of the warm-up
-    microseconds = median_microseconds(trainer.step, warm_seconds, together=len(getattr(trainer, "batches", [None])))
+    microseconds = median_microseconds(trainer.step, warm_seconds, together=batch_count)
     trainer.reset()  # the loss comes last, so that it checks the code that was timed
     for _ in range(3):
         trainer.step()
