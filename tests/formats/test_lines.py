@@ -26,10 +26,11 @@ def test_lines_do_not_depend_on_where_the_reads_end(compression, tmp_path, monke
     [
         (b"a\n" + b"b" * 101, "", "line 2 is longer than the limit of 100 bytes"),
         ("a".encode("utf-16"), "", "line 1: this is UTF-16"),
-        (gzip.compress(b"a"), "", "compression type is 'GZIP', not ''"),
+        (gzip.compress(b"a", mtime=0), "", "compression type is 'GZIP', not ''"),
         (b"plain text", "GZIP", "line 1: invalid GZIP data"),
-        (gzip.compress(b"line\n" * 3)[:-4], "GZIP", "line 4: invalid GZIP data: the file ends early"),
+        (gzip.compress(b"line\n" * 3, mtime=0)[:-4], "GZIP", "line 4: invalid GZIP data: the file ends early"),
     ],
+    ids=["long line", "UTF-16", "gzip read as plain", "plain read as gzip", "cut gzip"],
 )
 def test_a_bad_text_file_is_explained(content, compression, message, tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LINE_BYTES", 100)
