@@ -7,7 +7,8 @@ import os
 import threading
 import warnings
 from collections.abc import Sequence
-from functools import partial
+from contextlib import ExitStack, nullcontext
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..specialize.arena import plan_arena
 from ..specialize.instructions import Build, Launch, Routine, Trace
 from ..specialize.views import Role, View
 from . import toolchain
+from .builder import BackgroundBuild, Waiting
 from .codegen import Body, body_of, library_source
 from .products import MAX_AXES, Product
 from .replay import Replay
@@ -46,22 +48,19 @@ def build(trace: Trace, options: Options) -> Build:
         replay = Replay(trace)
         return lambda: replay
     library, tasks = _library(compiler), plan_tasks(trace.instructions)
-    built: list[Launch] = []
-    is_awaited = options.compile_mode is CompileMode.ALWAYS
 
-    def finish() -> None:
+    def make(waiting: Waiting) -> Launch:
         try:
-            library.prepare(tasks, is_beside_a_run=not is_awaited)
-            built.append(NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0))))
+            library.prepare(tasks, waiting)
         except toolchain.BuildError as error:
             warnings.warn(f"gpugraph runs without generated C, and so more slowly. {error}", RuntimeWarning, 1)
-            built.append(Replay(trace))
+            return Replay(trace)
+        return NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0)))
 
-    if is_awaited:
-        finish()
-    else:
-        threading.Thread(target=finish, name="gpugraph compiler", daemon=True).start()
-    return lambda: built[0] if built else None
+    if options.compile_mode is not CompileMode.ALWAYS:
+        return BackgroundBuild(make)
+    launch = make(nullcontext)
+    return lambda: launch
 
 
 def _body(task: Task | Product | Routine) -> Body | None:
@@ -98,10 +97,12 @@ class _Library:
         self._lock = threading.Lock()  # one build at a time leaves the other cores to the program
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
-    def prepare(self, tasks: Sequence[Task | Product | Routine], is_beside_a_run: bool) -> None:
+    def prepare(self, tasks: Sequence[Task | Product | Routine], waiting: Waiting) -> None:
         """Build whatever is missing to run some tasks."""
-        load = partial(toolchain.load, compiler=self._compiler, is_beside_a_run=is_beside_a_run)
-        with self._lock:
+        load = cache(partial(toolchain.load, compiler=self._compiler, waiting=waiting))
+        with ExitStack() as held:
+            with waiting() if self._lock.locked() else nullcontext():
+                held.enter_context(self._lock)
             if self.runtime is None:
                 runtime = load('#include "runtime.c"\n')
                 runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)

@@ -11,11 +11,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..threads import blas_limited_to
+from .builder import Waiting
 
 SOURCES = Path(__file__).with_name("c")
 
@@ -51,7 +51,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GPUGRAPH_CACHE") or Path(user_cache, "gpugraph"))
 
 
-def load(source: str, compiler: tuple[str, ...], is_beside_a_run: bool) -> ctypes.PyDLL:
+def load(source: str, compiler: tuple[str, ...], waiting: Waiting) -> ctypes.PyDLL:
     """The library built from `source`. Its functions are called with the GIL held."""
     cached = cache_folder() / f"{hashlib.sha256(_build_identity(compiler) + source.encode()).hexdigest()[:40]}.so"
     with suppress(OSError):
@@ -59,13 +59,14 @@ def load(source: str, compiler: tuple[str, ...], is_beside_a_run: bool) -> ctype
         content = cached.read_bytes()
         if hashlib.sha256(content[:-_DIGEST_SIZE]).digest() == content[-_DIGEST_SIZE:]:
             return ctypes.PyDLL(str(cached.absolute()))
-    # BLAS's threads spin as they wait for each other, and take many times longer if the compiler displaces one.
-    spare_core = blas_limited_to(max(len(os.sched_getaffinity(0)) - 1, 1)) if is_beside_a_run else nullcontext()
     try:
-        with spare_core, tempfile.TemporaryDirectory(prefix="gpugraph-") as folder:
+        with tempfile.TemporaryDirectory(prefix="gpugraph-") as folder:
             built = Path(folder, cached.name)
             command = [*compiler, *_flags(compiler), "-I", str(SOURCES), "-x", "c", "-", "-o", str(built), "-lm"]
-            subprocess.run(command, input=source.encode(), capture_output=True, check=True, timeout=_TIMEOUT_SECONDS)
+            with waiting():
+                subprocess.run(
+                    command, input=source.encode(), capture_output=True, check=True, timeout=_TIMEOUT_SECONDS
+                )
             with suppress(OSError):  # a cache that cannot be written only costs time
                 _store(built.read_bytes(), cached)
             return ctypes.PyDLL(str(built))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.cpu import native, toolchain
+from gpugraph.devices.cpu import builder, native, toolchain
 from gpugraph.devices.interpreter import Interpreter
 from gpugraph.devices.specialize import segment
 from gpugraph.devices.specialize.fusion import fuse
@@ -77,23 +77,54 @@ def test_new_batch_sizes_need_no_new_code_and_the_cache_is_bounded(monkeypatch, 
     assert len(traces) == 5
 
 
-def test_the_automatic_mode_compiles_only_what_is_hot(monkeypatch, traces, plain_runs):
+@pytest.fixture
+def hot_at_the_fourth_run(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     monkeypatch.setattr(segment, "_HOT_SECONDS", 0)
     monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 0)
+    monkeypatch.setattr(builder, "_MAX_PAUSE_SECONDS", 60)
+    join_builders()
+
+
+def join_builders():
+    for thread in threading.enumerate():
+        if thread.name == "gpugraph compiler":
+            thread.join()
+
+
+def test_the_automatic_mode_compiles_only_what_is_hot(hot_at_the_fourth_run, traces, plain_runs):
     step = classifier_step()
     for rows in range(1, 9):
         step(rows)
     assert not traces
     for _ in range(4):
         step(9)
-    for thread in threading.enumerate():
-        if thread.name == "gpugraph compiler":
-            thread.join()
+    join_builders()
     plain_runs.clear()
     step(9)
     assert len(traces) == 1
     assert not plain_runs
+
+
+def test_runs_wait_for_the_cache_but_not_for_the_compiler(hot_at_the_fourth_run, monkeypatch, tmp_path, plain_runs):
+    def is_plain_when_hot():
+        x = tf.placeholder(tf.float32)
+        doubled, sess = x * 2, on_cpu()
+        for _ in range(4):
+            plain_runs.clear()
+            assert sess.run(doubled, {x: 1}) == 2
+        return bool(plain_runs)
+
+    may_compile, run = threading.Event(), subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *args, **options: may_compile.wait(60) and run(*args, **options))
+    monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path))
+    monkeypatch.setattr(native, "_LIBRARIES", {})
+    assert is_plain_when_hot()
+    assert is_plain_when_hot()  # this build queues behind the first
+    may_compile.set()
+    join_builders()
+    monkeypatch.setattr(native, "_LIBRARIES", {})  # as in a new process
+    assert not is_plain_when_hot()
 
 
 def test_a_variable_that_changes_shape_is_followed():
