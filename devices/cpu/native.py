@@ -39,6 +39,7 @@ _NOT_DENSE, _NO_MEMORY = -1, -2
 
 _ALIGNMENT = 64
 _WORK_WORTH_THE_GIL = 1 << 17  # with less, letting other Python threads run costs more than it gains
+_SMALL_SIZE = 1 << 15  # elements, in an instruction that takes less time than the Python code around it
 
 
 def build(trace: Trace, options: Options) -> Build:
@@ -58,9 +59,15 @@ def build(trace: Trace, options: Options) -> Build:
         return NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0)))
 
     if options.compile_mode is not CompileMode.ALWAYS:
-        return BackgroundBuild(make)
+        return BackgroundBuild(make, partial(_stopgap, trace))
     launch = make(nullcontext)
     return lambda: launch
+
+
+def _stopgap(trace: Trace) -> Launch | None:
+    """A replay to run until the C is built, where that beats the plain tier: on small arrays."""
+    sizes = [max(view.size for view in each.reads + each.writes) for each in trace.instructions]
+    return Replay(trace) if sum(sizes) <= _SMALL_SIZE * len(sizes) else None
 
 
 def _body(task: Task | Product | Routine) -> Body | None:

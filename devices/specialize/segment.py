@@ -20,15 +20,12 @@ from ..ownership import borrowed_from
 from ..plan import Plan, Values
 from ..program import Step
 from ..shape_arithmetic import shape_steps
+from . import hotness
 from .expressions import C_TYPES
 from .instructions import Build, Launch
 from .tracing import Tracer
 from .views import Role, View
 
-# A shape is hot once the plain tier has spent several times on it what tracing is likely to take.
-_HOT_RUNS = 3
-_HOT_SECONDS = 0.02
-_HOT_SECONDS_PER_STEP = 0.001
 _MAX_WATCHED = 1024  # shapes that a segment counts the runs of
 _MAX_COMPILED = 64  # shapes that it keeps code for; beyond that, the oldest goes
 _MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
@@ -183,7 +180,7 @@ class Segment:
             raise StepFailed(error, last.origin, last.device) from error
 
     def _is_hot(self, key: Any, runs: int, seconds: float, steps: int) -> bool:
-        return self._always or (runs >= _HOT_RUNS and seconds >= _HOT_SECONDS + _HOT_SECONDS_PER_STEP * steps)
+        return self._always or hotness.is_hot(runs, seconds, steps)
 
     def _run_uncompiled(self, key: Any, values: Values) -> None:
         runs, seconds, steps = self._watched.pop(key, (0, 0.0, 0))
@@ -194,7 +191,8 @@ class Segment:
             _remember(self._watched, key, (runs + 1, seconds + time.perf_counter() - start, steps), _MAX_WATCHED)
             return
         try:
-            _remember(self._compiled, key, self._compile(values), _MAX_COMPILED)
+            with hotness.pausing():
+                _remember(self._compiled, key, self._compile(values), _MAX_COMPILED)
         except _StepRefused as refusal:
             if isinstance(refusal.__cause__, ValueError | FailedPrecondition):
                 self._plain.run(values)  # raises too, in the kernel's own words, if the inputs are at fault

@@ -11,8 +11,9 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.cpu import builder, native, toolchain
+from gpugraph.devices.cpu.replay import Replay
 from gpugraph.devices.interpreter import Interpreter
-from gpugraph.devices.specialize import segment
+from gpugraph.devices.specialize import hotness, segment
 from gpugraph.devices.specialize.fusion import fuse
 from gpugraph.devices.specialize.instructions import Loop
 
@@ -80,8 +81,8 @@ def test_new_batch_sizes_need_no_new_code_and_the_cache_is_bounded(monkeypatch, 
 @pytest.fixture
 def hot_at_the_fourth_run(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    monkeypatch.setattr(segment, "_HOT_SECONDS", 0)
-    monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 0)
+    monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)
+    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0)
     monkeypatch.setattr(builder, "_MAX_PAUSE_SECONDS", 60)
     join_builders()
 
@@ -106,25 +107,46 @@ def test_the_automatic_mode_compiles_only_what_is_hot(hot_at_the_fourth_run, tra
     assert not plain_runs
 
 
-def test_runs_wait_for_the_cache_but_not_for_the_compiler(hot_at_the_fourth_run, monkeypatch, tmp_path, plain_runs):
-    def is_plain_when_hot():
-        x = tf.placeholder(tf.float32)
-        doubled, sess = x * 2, on_cpu()
+@pytest.fixture
+def launches(monkeypatch):
+    seen = []
+    for kind in (Replay, native.NativeLaunch):
+        monkeypatch.setattr(
+            kind, "__call__", lambda self, inputs, call=kind.__call__: seen.append(type(self)) or call(self, inputs)
+        )
+    return seen
+
+
+def test_runs_wait_for_the_cache_but_not_for_the_compiler(hot_at_the_fourth_run, monkeypatch, tmp_path, launches):
+    def hot_counter(size):
+        """Runs a step until it is traced. The function runs it again, and gives the kinds of its launches."""
+        count, sess, expected = tf.Variable(tf.zeros([size])), on_cpu(), itertools.count(1)
+        increment = count.assign(count + 1)
+        sess.run(count.initializer)
+
+        def step():
+            launches.clear()
+            np.testing.assert_array_equal(sess.run(increment), next(expected))
+            return list(launches)
+
         for _ in range(4):
-            plain_runs.clear()
-            assert sess.run(doubled, {x: 1}) == 2
-        return bool(plain_runs)
+            step()
+        return step
 
     may_compile, run = threading.Event(), subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda *args, **options: may_compile.wait(60) and run(*args, **options))
     monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path))
     monkeypatch.setattr(native, "_LIBRARIES", {})
-    assert is_plain_when_hot()
-    assert is_plain_when_hot()  # this build queues behind the first
+    small, large = hot_counter(100), hot_counter(100_000)  # the second build queues behind the first
+    assert small() == [Replay]
+    assert large() == []
     may_compile.set()
     join_builders()
+    assert small() == large() == [native.NativeLaunch]
+
     monkeypatch.setattr(native, "_LIBRARIES", {})  # as in a new process
-    assert not is_plain_when_hot()
+    hot_counter(100)
+    assert launches == [native.NativeLaunch]
 
 
 def test_a_variable_that_changes_shape_is_followed():

@@ -9,7 +9,7 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.cpu import native
 from gpugraph.devices.interpreter import Interpreter
-from gpugraph.devices.specialize import segment, unrolling
+from gpugraph.devices.specialize import hotness, segment, unrolling
 
 
 @pytest.fixture
@@ -95,7 +95,8 @@ def test_a_loop_that_looks_at_data_is_not_unrolled(turning_loops):
 def test_the_automatic_mode_waits_longer_for_more_turns(turning_loops, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     monkeypatch.setattr(segment, "time", SimpleNamespace(perf_counter=lambda: len(turning_loops)))  # a second a loop
-    monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 1)
+    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0.2)
+    monkeypatch.setattr(hotness, "_SMALL_SHARE", 0)  # which would bring in the real clock
     run, waits = doubling(), []
     for turns in (2, 20):
         turning_loops.clear()

@@ -6,7 +6,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.cpu import toolchain
-from gpugraph.devices.specialize import segment
+from gpugraph.devices.specialize import hotness
 from tests.golden.datasets import cases
 from tests.inputs.datasets_support import drain, elements_of
 
@@ -174,8 +174,8 @@ def test_the_step_behind_an_iterator_is_compiled_once(monkeypatch):
     from gpugraph.devices.interpreter import Interpreter
 
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    monkeypatch.setattr(segment, "_HOT_SECONDS", 0)
-    monkeypatch.setattr(segment, "_HOT_SECONDS_PER_STEP", 0)
+    monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)
+    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0)
     w, step = regression()
     with tf.Session() as sess:
         sess.run(w.initializer)
