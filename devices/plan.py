@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 from .backend import Backend
@@ -44,7 +44,7 @@ class Plan:
             elif name == "node":
                 supplied[name] = step.origin.name
             elif name == "unlocked":
-                supplied[name] = self.state.unlocked if self.locked else nullcontext
+                supplied[name] = self.state.unlocked if self.locked else operator.call
         return {**step.attrs, **supplied} if supplied else step.attrs
 
     def inner(self, nested: Program) -> Plan:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .errors import FailedPrecondition
@@ -51,12 +50,11 @@ class State:
                 self._nodes[name] = make(xp)
             return self._nodes[name]
 
-    @contextmanager
-    def unlocked(self) -> Iterator[None]:
-        """Let other runs go on during the block. The calling run holds the lock."""
-        self.lock.release()
-        try:
-            yield
+    def unlocked(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Let other runs go on during a call. The calling run holds the lock."""
+        try:  # not a context manager, whose own calls Ctrl-C could land in
+            self.lock.release()
+            return function(*arguments)
         finally:
             self.lock.acquire()
 

@@ -54,10 +54,8 @@ def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> An
 
 
 @kernel("WaitingHostCall", host_only=True)
-def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], unlocked: Callable[[], Any]) -> Any:
-    copies = [each.copy() for each in inputs]
-    with unlocked():
-        return function(*copies)
+def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], unlocked: Callable[..., Any]) -> Any:
+    return unlocked(function, *[each.copy() for each in inputs])
 
 
 @kernel("Read", view=True)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from gpugraph.framework import errors
+from gpugraph.inputs.interrupts import UninterruptedLock
 from gpugraph.session.lifetime import Lifetime
 
 Element = tuple[Any, ...]  # an array, or a scalar, for each component
@@ -38,7 +39,7 @@ class QueueState:
         self._elements: Any = deque()
         self._adding: deque[_Attempt] = deque()
         self._taking: deque[_Attempt] = deque()
-        self._lock = threading.Lock()
+        self._lock = UninterruptedLock()
 
     def size(self) -> int:
         """The number of elements."""

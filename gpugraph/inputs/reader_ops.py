@@ -70,6 +70,7 @@ class Reader:
         self.produced = self.completed = 0
         self._work = b""
         self._records: Records | None = None
+        self._position = 0  # the records that the unit has given
         self._failure: Exception | None = None
 
     def read(self, queue: Queue, limit: int, lifetime: Lifetime) -> list[tuple[bytes, bytes]]:
@@ -81,11 +82,15 @@ class Reader:
                 raise failure
             if self._records is None:
                 self._work = _next_work(queue, lifetime)
-                self._records = self._records_of(self._work)
+                self._records, self._position = self._records_of(self._work), 0
             try:
                 records.extend(itertools.islice(self._records, limit))
             except Exception as error:
                 self._failure = error  # the records before the damage come first
+            except BaseException:  # Ctrl-C ends a generator for good
+                self._records = itertools.islice(self._records_of(self._work), self._position, None)
+                raise
+            self._position += len(records)
             if len(records) < limit or self._is_one_record_a_unit:
                 self._records = None
                 self.completed += 1

@@ -27,6 +27,7 @@ from gpugraph.inputs.datasets.chunks import Element, Stream, boxed, elements, si
 from gpugraph.inputs.datasets.functions import function_of
 from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe
 from gpugraph.inputs.datasets.threads import Producer, Stopped
+from gpugraph.inputs.interrupts import UninterruptedLock
 from gpugraph.session.lifetime import lifetime_of
 
 _MAX_SEARCHES = 20  # a program that catches errors and goes on must not read its files again for each
@@ -38,7 +39,7 @@ class _Pass:
     def __init__(self, recipe: Recipe, context: Context) -> None:
         self._recipe, self._context = recipe, context
         self._producer: Producer | None = None
-        self._lock = threading.Lock()
+        self._lock = UninterruptedLock()
         self._is_closed = False
         self._searches = 0
 

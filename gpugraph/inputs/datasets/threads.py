@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpugraph.devices import deadline
-from gpugraph.inputs.datasets.chunks import Chunk, Item, Stream, length, rows
+from gpugraph.inputs.datasets.chunks import Item, Stream, length, rows
 
 _PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
 
@@ -40,10 +40,12 @@ class Producer:
     def __init__(self, stream: Stream, ahead: int, *, is_root: bool = False) -> None:
         self.is_stopped = False
         self._ahead = ahead
-        self._changed = threading.Condition(threading.Lock())
+        # Ctrl-C can land in Condition's Python code. With an RLock, entered directly, the locking is all in C.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._ready: deque[Item] = deque()
         self._ready_count = 0
-        self._begun: Chunk = ()  # it does not count as ready, so the next is made while this one is used up
+        self._begun: Item = ()  # it does not count as ready, so the next is made while this one is used up
         self._turn = 0
         self._is_wanted = self._has_ended = False
         self._failure: BaseException | None = None
@@ -60,7 +62,7 @@ class Producer:
 
         With `turn`, first wait until that many have been taken.
         """
-        with self._changed:
+        with self._lock:
             while True:
                 if self.is_stopped:
                     raise Stopped
@@ -73,8 +75,8 @@ class Producer:
                 elif self._has_ended:
                     return None
                 elif not self._is_wanted:
-                    self._is_wanted = True
                     self._changed.notify_all()
+                    self._is_wanted = True
                 deadline.check()
                 self._changed.wait(deadline.remaining())
 
@@ -86,7 +88,7 @@ class Producer:
 
     def stop(self) -> None:
         """Tell this thread to end, and those that it started."""
-        with self._changed:
+        with self._lock:
             self.is_stopped = True
             self._ready.clear()
             self._begun = ()
@@ -114,12 +116,13 @@ class Producer:
 
     def _next(self, limit: int | None, wakes: bool) -> Item:
         self._turn += 1
-        item: Item = self._begun
-        if wakes or not item:
+        if wakes or not self._begun:
             self._changed.notify_all()
-        if not item:
-            item = self._ready.popleft()
-            self._ready_count -= _weight(item)
+        if not self._begun:  # no call comes between these changes, so Ctrl-C cannot
+            self._ready_count -= _weight(self._ready[0])
+            self._begun = self._ready[0]
+            del self._ready[0]
+        item = self._begun
         if isinstance(item, Exception) or limit is None or length(item) <= limit:
             self._begun = ()
             return item
@@ -131,7 +134,7 @@ class Producer:
         failure = None
         try:
             while self._has_room() and (item := next(stream, None)) is not None:
-                with self._changed:
+                with self._lock:
                     self._ready.append(item)
                     self._ready_count += _weight(item)
                     self._is_wanted = False
@@ -139,13 +142,13 @@ class Producer:
             stream.close()
         except BaseException as error:
             failure = error
-        with self._changed:
+        with self._lock:
             self._has_ended, self._failure = True, failure
             self._changed.notify_all()
         _current.producer = None
 
     def _has_room(self) -> bool:
-        with self._changed:
+        with self._lock:
             self._changed.wait_for(lambda: self.is_stopped or self._is_wanted or self._ready_count < self._ahead)
             return not self.is_stopped
 
