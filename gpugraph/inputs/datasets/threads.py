@@ -14,6 +14,7 @@ from gpugraph.devices import deadline
 from gpugraph.inputs.datasets.chunks import Item, Stream, length, rows
 
 _PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
+_PAUSE_SECONDS = 0.05  # a Ctrl-C that comes just before a wait is noticed only after it
 
 
 class Stopped(BaseException):
@@ -78,7 +79,7 @@ class Producer:
                     self._changed.notify_all()
                     self._is_wanted = True
                 deadline.check()
-                self._changed.wait(deadline.remaining())
+                self._changed.wait(min(deadline.remaining() or _PAUSE_SECONDS, _PAUSE_SECONDS))
 
     def __iter__(self) -> Iterator[Item]:
         try:
