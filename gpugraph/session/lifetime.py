@@ -8,7 +8,7 @@ from typing import Any
 from gpugraph.devices import deadline
 from gpugraph.framework import errors
 
-_PAUSE_SECS = 0.05
+PAUSE_SECS = 0.05  # the longest single wait: a Ctrl-C that comes just before one is noticed only after it
 
 
 class Lifetime:
@@ -32,7 +32,7 @@ class Lifetime:
 
     def acquire(self, lock: threading.Lock) -> None:
         """Take a lock, unless Ctrl-C, the run's time limit or the Session's end comes first."""
-        while not lock.acquire(timeout=_PAUSE_SECS):
+        while not lock.acquire(timeout=PAUSE_SECS):
             self.check()
             deadline.check()
 

@@ -12,9 +12,9 @@ from typing import Any
 
 from gpugraph.devices import deadline
 from gpugraph.inputs.datasets.chunks import Item, Stream, length, rows
+from gpugraph.session.lifetime import PAUSE_SECS
 
 _PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
-_PAUSE_SECONDS = 0.05  # a Ctrl-C that comes just before a wait is noticed only after it
 
 
 class Stopped(BaseException):
@@ -79,7 +79,7 @@ class Producer:
                     self._changed.notify_all()
                     self._is_wanted = True
                 deadline.check()
-                self._changed.wait(min(deadline.remaining() or _PAUSE_SECONDS, _PAUSE_SECONDS))
+                self._changed.wait(min(deadline.remaining() or PAUSE_SECS, PAUSE_SECS))
 
     def __iter__(self) -> Iterator[Item]:
         try:
