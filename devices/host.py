@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .cpu import arrays
+from .cpu import arrays, denormals
 from .kernels import KERNELS
 from .kernels.random import Stream, new_stream
 
@@ -27,7 +27,7 @@ def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any])
     """A stateless kernel's outputs, or None if it fails: the error belongs to the run, which may never reach it."""
     try:
         with np.errstate(all="ignore"):
-            return as_outputs(KERNELS[op].bind(arrays, attrs)(*inputs))
+            return as_outputs(denormals.flushed(KERNELS[op].bind(arrays, attrs), *inputs))
     except Exception:
         return None
 

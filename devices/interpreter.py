@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import deadline, profiling
+from .cpu import denormals, workers
 from .errors import StepFailed
 from .plan import Plan, Values
 
@@ -29,6 +30,10 @@ class Interpreter:
         return calls
 
     def run(self, values: Values) -> None:
+        workers.limit.threads = self._plan.options.threads
+        denormals.flushed(self._run, values)
+
+    def _run(self, values: Values) -> None:
         calls, array_type, is_timed = self._calls, self._backend.array_type, deadline.current.end is not None
         if profiling.ACTIVE:
             calls = [(profiling.watched_kernel(kernel, self._plan, rest[-1]), *rest) for kernel, *rest in calls]

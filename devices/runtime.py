@@ -28,7 +28,7 @@ from .program import Origin, Program
 from .residence import HOST, Devices, Residence
 from .routing import route
 from .state import State, StateView
-from .threads import blas_limited_to, default_threads
+from .threads import default_threads
 
 if TYPE_CHECKING:
     from .cuda.backend import GpuBackend
@@ -49,8 +49,6 @@ class Runtime:
         # A Session that is dropped without being closed must give its memory back too.
         self._finalizer = weakref.finalize(self, cleanup.close)
         self._finalizer.atexit = False
-        if options.threads:
-            cleanup.enter_context(blas_limited_to(options.threads))
         self._gpus: dict[str, GpuBackend] = {}
         for index, card in enumerate(discovery.choose_cards(options)):
             from .cuda import backend

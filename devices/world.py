@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import threading
 import time
 from collections import Counter
@@ -15,7 +14,7 @@ import numpy as np
 
 from . import deadline
 from .errors import FailedPrecondition
-from .threads import set_default_threads
+from .threads import set_default_threads, usable_cores
 
 _LEAVING = "has ended"
 _SPIN_SECONDS = 0.002
@@ -44,7 +43,7 @@ class World:
         self.local_rank: int = host.rank
         self.local_size: int = host.size
         if host.size > 1:
-            cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+            cores = usable_cores()
             users = Counter(core for theirs in host.allgather(cores) for core in theirs)
             set_default_threads(max(int(round(sum(1 / users[core] for core in cores), 6)), 1))
         host.Free()

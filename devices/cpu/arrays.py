@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .blas import linalg as linalg
+from .blas import matmul as matmul
+
 PHILOX_ROUNDS = 10
 PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)

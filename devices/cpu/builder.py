@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,6 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from ..specialize.instructions import Launch
-from ..threads import blas_limited_to
 
 Waiting = Callable[[], AbstractContextManager[None]]  # surrounds each wait for a compiler
 
@@ -66,10 +64,8 @@ class BackgroundBuild:
     def _waiting(self) -> Iterator[None]:
         if self._make_stopgap:  # only now, as a launch from the cache needs none
             self._launch, self._make_stopgap = self._make_stopgap(), None
-        # BLAS's threads spin as they wait for each other, and take many times longer if the compiler displaces one.
-        with blas_limited_to(max(len(os.sched_getaffinity(0)) - 1, 1)):
-            self._idle.set()
-            try:
-                yield
-            finally:
-                self._idle.clear()
+        self._idle.set()
+        try:
+            yield
+        finally:
+            self._idle.clear()

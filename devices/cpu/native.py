@@ -46,7 +46,7 @@ def build(trace: Trace, options: Options) -> Build:
     """Compile a trace: at once in the mode ALWAYS, and otherwise in the background."""
     compiler = toolchain.find_compiler()
     if compiler is None:
-        replay = Replay(trace)
+        replay = Replay(trace, options.threads)
         return lambda: replay
     library, tasks = _library(compiler), plan_tasks(trace.instructions)
 
@@ -55,19 +55,19 @@ def build(trace: Trace, options: Options) -> Build:
             library.prepare(tasks, waiting)
         except toolchain.BuildError as error:
             warnings.warn(f"gpugraph runs without generated C, and so more slowly. {error}", RuntimeWarning, 1)
-            return Replay(trace)
-        return NativeLaunch(trace, tasks, library, options.threads or len(os.sched_getaffinity(0)))
+            return Replay(trace, options.threads)
+        return NativeLaunch(trace, tasks, library, options.threads)
 
     if options.compile_mode is not CompileMode.ALWAYS:
-        return BackgroundBuild(make, partial(_stopgap, trace))
+        return BackgroundBuild(make, partial(_stopgap, trace, options.threads))
     launch = make(nullcontext)
     return lambda: launch
 
 
-def _stopgap(trace: Trace) -> Launch | None:
+def _stopgap(trace: Trace, threads: int) -> Launch | None:
     """A replay to run until the C is built, where that beats the plain tier: on small arrays."""
     sizes = [max(view.size for view in each.reads + each.writes) for each in trace.instructions]
-    return Replay(trace) if sum(sizes) <= _SMALL_SIZE * len(sizes) else None
+    return Replay(trace, threads) if sum(sizes) <= _SMALL_SIZE * len(sizes) else None
 
 
 def _body(task: Task | Product | Routine) -> Body | None:

@@ -14,7 +14,7 @@ from ..specialize.arena import plan_arena
 from ..specialize.expressions import REDUCTIONS
 from ..specialize.instructions import Map, Routine, Trace
 from ..specialize.views import Buffer, View
-from . import arrays
+from . import arrays, denormals, workers
 
 _ALIGNMENT = 64
 
@@ -22,7 +22,8 @@ _ALIGNMENT = 64
 class Replay:
     """A Launch. Inputs are copied in and outputs out, so that every call's operands are fixed."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, threads: int) -> None:
+        self._threads = threads
         uses = [each.reads + each.writes for each in trace.instructions]
         self._arena = plan_arena(uses, _ALIGNMENT, pinned=[*trace.inputs, *trace.outputs])
         self._memory = np.empty(self._arena.size, np.uint8)
@@ -32,6 +33,10 @@ class Replay:
         self._lock = threading.Lock()
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
+        workers.limit.threads = self._threads
+        return denormals.flushed(self._run, inputs)
+
+    def _run(self, inputs: list[Any]) -> list[Any]:
         with self._lock, np.errstate(all="ignore"):
             for place, array in zip(self._inputs, inputs, strict=True):
                 place[...] = array
@@ -65,7 +70,7 @@ class Replay:
         writes, reads = ([self._array(view) for view in views] for views in (routine.writes, routine.reads))
         match routine.name:
             case "matmul":
-                return partial(np.matmul, *reads, *writes)
+                return partial(arrays.matmul, *reads, *writes)
             case "take":
                 return partial(np.take, *reads, 1, *writes, "clip")
             case "philox":

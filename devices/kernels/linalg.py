@@ -62,7 +62,7 @@ def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.n
     u, s, vh = xp.linalg.svd(a, full_matrices=False)
     is_kept = s > s[..., :1] * float(np.finfo(a.dtype).eps) * min(a.shape[-2:])
     scales = xp.where(is_kept, s / (s * s + (float(l2_regularizer) if fast else 0)), 0)
-    return as_dtype(adjoint_of(xp, vh) @ (scales[..., None] * (adjoint_of(xp, u) @ b)), rhs.dtype)
+    return as_dtype(xp.matmul(adjoint_of(xp, vh), scales[..., None] * xp.matmul(adjoint_of(xp, u), b)), rhs.dtype)
 
 
 @kernel("Cholesky")

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import deadline, profiling
 from ..backend import Block
+from ..cpu import denormals
 from ..errors import FailedPrecondition, StepFailed
 from ..interpreter import Interpreter
 from ..kernels import KERNELS
@@ -192,7 +193,7 @@ class Segment:
             return
         try:
             with hotness.pausing():
-                _remember(self._compiled, key, self._compile(values), _MAX_COMPILED)
+                _remember(self._compiled, key, denormals.flushed(self._compile, values), _MAX_COMPILED)
         except _StepRefused as refusal:
             if isinstance(refusal.__cause__, ValueError | FailedPrecondition):
                 self._plain.run(values)  # raises too, in the kernel's own words, if the inputs are at fault
