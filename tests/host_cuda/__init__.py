@@ -17,7 +17,7 @@ A test that needs a process of its own, to set CUDA_VISIBLE_DEVICES for instance
 fixture. That runs the command below, where `installed()` returns the simulator. Any other program calls `install()`.
 
     python -m tests.host_cuda [--devices N] [--memory BYTES] [--peer-access] [--no-nvrtc] [--nccl]
-                              SCRIPT | -m MODULE | -c CODE
+                              [--adverse] [--count-only] SCRIPT | -m MODULE | -c CODE
 
 Failures
     Whatever is not emulated, and whatever real hardware would punish, is raised and also recorded, so that code which
@@ -35,6 +35,15 @@ Failures
     Work runs only when something waits for it, and fresh memory holds NaNs. So a missing wait between streams, or
     around pinned memory, gives a wrong result every time; it is the cause if `Simulator.eagerly` mends the result.
 
+Modes
+    Adverse: blocks and threads run from last to first, and kernels flush float32 denormals, as CuPy's -ftz=true makes a
+    GPU do. float64 and GEMMs keep theirs. A race that passes in one order usually fails in the other. Choose it with
+    `pytest -m host_cuda --adverse`, with `--adverse` above, or for one test with `with simulator.adversely():`.
+
+    Counting only: tracing, fusion, capture and CuPy's pools are real, but no kernel is built or run, nothing is copied
+    and device memory is never touched. Every download gives zeros. So a model of any size takes seconds, and `Counts`
+    has its launches, GEMM work and peak memory. Choose it with `--count-only`, or `with simulator.counting_only():`.
+
 Libraries
     `cuda.pathfinder.load_nvidia_dynamic_lib("cublas")` finds a library with the symbols of native/cublas.cpp, whose
     GEMMs can be captured once the handle has a workspace. A GEMM in TF32 rounds its inputs. pynvml answers for the same
@@ -42,8 +51,9 @@ Libraries
     cuFFT have no stand-in.
 
 Not shown
-    Speed; races between the threads of a kernel; a GPU's rounding, flushed denormals and saturating casts; overruns
-    that stay inside a pool's block; CUB's reductions; capture across streams; a launch with too few arguments.
+    Speed; races that need threads to interleave between barriers; a GPU's rounding and saturating casts; its flushing
+    of a denormal that is only negated; overruns that stay inside a pool's block; CUB's reductions; capture across
+    streams; a launch with too few arguments.
 
 Builds are cached in $HOST_CUDA_CACHE, by default ~/.cache/gpugraph-host-cuda, which processes may share.
 """

@@ -15,6 +15,8 @@ def main() -> None:
     parser.add_argument("--peer-access", action="store_true", help="let kernels reach the other device's memory")
     parser.add_argument("--no-nvrtc", action="store_true", help="do not check raw kernels with NVRTC")
     parser.add_argument("--nccl", action="store_true", help="stand in for NCCL, between the ranks of an MPI job")
+    parser.add_argument("--adverse", action="store_true", help="reverse the threads, and flush float32 denormals")
+    parser.add_argument("--count-only", action="store_true", help="run no kernel or copy; results are zeros")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("-m", dest="is_module", action="store_true", help="the program is a module's name")
     kind.add_argument("-c", dest="is_code", action="store_true", help="the program is Python code")
@@ -28,6 +30,8 @@ def main() -> None:
         peer_access=options.peer_access,
         check_with_nvrtc=not options.no_nvrtc,
         nccl=options.nccl,
+        adverse=options.adverse,
+        count_only=options.count_only,
     )
     sys.argv = ["-c" if options.is_code else options.program, *options.arguments]
     try:

@@ -3,13 +3,15 @@
 import ctypes
 import dataclasses
 import enum
+import functools
 import math
 import struct
 import sys
 from collections.abc import Sequence
 
 from .cards import Card
-from .ledger import HostCudaError
+from .counting import nothing
+from .ledger import HostCudaError, Ledger
 from .machine import Machine
 from .nvrtc import compile_with_nvrtc
 from .status import Status
@@ -41,14 +43,24 @@ class Module:
 
 
 class Kernel:
-    """One function of a module, built and loaded."""
+    """One function of a module. It is built and loaded when `export` is first read."""
 
-    def __init__(self, module: Module, name: str) -> None:
+    def __init__(self, module: Module, name: str, ledger: Ledger) -> None:
         self.module = module
         self.name = name
-        library, symbol = module.source.build(name)
-        self.export = _Export.in_dll(ctypes.CDLL(library), symbol)
-        self.parameters = [tuple(parameter) for parameter in self.export.parameters[: self.export.count]]
+        self._ledger = ledger
+
+    @functools.cached_property
+    def export(self) -> _Export:
+        try:
+            library, symbol = self.module.source.build(self.name)
+            return _Export.in_dll(ctypes.CDLL(library), symbol)
+        except (HostCudaError, OSError) as error:
+            self._ledger.fail(f"kernel {self.name} cannot be built for the host: {error}")
+
+    @functools.cached_property
+    def parameters(self) -> list[tuple[int, int]]:
+        return [tuple(parameter) for parameter in self.export.parameters[: self.export.count]]
 
 
 class KernelApi:
@@ -95,11 +107,10 @@ class KernelApi:
         self._handles.remove(module, Module)
 
     def moduleGetFunction(self, module: int, name: str) -> int:
-        loaded = self._handles.get(module, Module)
-        try:
-            return self._handles.add(Kernel(loaded, name))
-        except (HostCudaError, OSError) as error:
-            self._ledger.fail(f"kernel {name} cannot be built for the host: {error}")
+        kernel = Kernel(self._handles.get(module, Module), name, self._ledger)
+        if not self._machine.counting.skips():
+            _ = kernel.export  # a kernel that cannot be built fails here, as in CUDA
+        return self._handles.add(kernel)
 
     def ctxGetCurrent(self) -> int:
         return id(self._machine.devices.current)
@@ -113,16 +124,19 @@ class KernelApi:
             self._ledger.fail(f"{name} was loaded for another device", Status.INVALID_HANDLE.error())
         if math.prod(shape[3:6]) > 1024 or any(size > limit for size, limit in zip(shape, _MAX_SHAPE, strict=True)):
             self._ledger.fail(f"{name}: grid, block or shared memory too large: {shape}", Status.INVALID_VALUE.error())
+        counts = {"kernel_launches": 1, "kernel_names": [kernel.name]}
+        if self._machine.counting.skips():
+            self._machine.scheduler.submit(queue, Work(name, nothing, counts=counts))
+            return
         packed, addresses = self._copy_arguments(kernel, pointers)
         for address in addresses:
             self._machine.memory.require_reachable(address, queue.card, name)
         packed_shape = struct.pack("7I", *shape)
 
         def run() -> None:
-            if fault := self._launch(ctypes.byref(kernel.export), packed_shape, packed):
+            if fault := self._launch(ctypes.byref(kernel.export), packed_shape, packed, self._machine.is_adverse):
                 self._ledger.fail(f"{name}: {fault.decode()}")
 
-        counts = {"kernel_launches": 1, "kernel_names": [kernel.name]}
         self._machine.scheduler.submit(queue, Work(name, run, addresses, counts))
 
     def _copy_arguments(self, kernel: Kernel, pointers: int) -> tuple[bytes, list[int]]:

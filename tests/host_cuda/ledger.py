@@ -12,6 +12,11 @@ class HostCudaError(RuntimeError):
     """Something that cannot be emulated, or that real hardware would punish."""
 
 
+def _detail() -> int:
+    """A count that `==` ignores."""
+    return dataclasses.field(default=0, compare=False)
+
+
 @dataclasses.dataclass
 class Counts:
     """Work given to the devices. Capture counts nothing; a replay counts its copies, but not its kernels and GEMMs."""
@@ -29,9 +34,15 @@ class Counts:
     gemms: int = 0
     library_calls: int = 0  # solvers and sorts
     graph_launches: int = 0
-    graph_nodes: int = dataclasses.field(default=0, compare=False)  # in the graphs that were launched
+    graph_nodes: int = _detail()  # in the graphs that were launched
     allocations: int = 0  # cudaMalloc, not requests that a pool serves
     frees: int = 0
+    captures: int = _detail()
+    graph_gemms: int = _detail()  # those among graph_nodes
+    gemm_flops: int = _detail()  # in graphs and outside them, at two for a multiply-add
+    gemm_bytes: int = _detail()  # likewise, with each operand counted once
+    device_copied_bytes: int = _detail()
+    peak_bytes: int = _detail()  # the most that CuPy's pools had handed out at once, on all devices together
     kernel_names: list[str] = dataclasses.field(default_factory=list, compare=False)
     compute_types: list[str] = dataclasses.field(default_factory=list, compare=False)  # of GEMMs, captured ones too
 
@@ -45,8 +56,8 @@ class Ledger:
         self._lock = threading.RLock()
 
     @contextlib.contextmanager
-    def count(self) -> Iterator[Counts]:
-        counts = Counts()
+    def count(self, bytes_in_use: int) -> Iterator[Counts]:
+        counts = Counts(peak_bytes=bytes_in_use)
         self._open_counts[id(counts)] = counts
         try:
             yield counts
@@ -58,6 +69,10 @@ class Ledger:
             for counts in list(self._open_counts.values()):
                 for name, amount in amounts.items():
                     vars(counts)[name] += amount
+
+    def note_memory(self, bytes_in_use: int) -> None:
+        for counts in list(self._open_counts.values()):
+            counts.peak_bytes = max(counts.peak_bytes, bytes_in_use)
 
     def record(self, failure: str) -> None:
         self._failures.append(failure)

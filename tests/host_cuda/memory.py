@@ -52,7 +52,7 @@ class Memory:
             self._ledger.fail(f"the host refused to map {size} bytes")
         return address
 
-    def allocate(self, size: int, card: Card | None) -> int:
+    def allocate(self, size: int, card: Card | None, *, poison: bool = True) -> int:
         """Fresh memory holds NaNs, so that reading it by mistake shows."""
         if not size:
             return 0
@@ -67,7 +67,8 @@ class Memory:
             self._blocks.append(Block(start, size, card))
             if card:
                 card.allocated += size
-        ctypes.memset(start, 0xFF, min(size, _POISONED_BYTES))
+        if poison:
+            ctypes.memset(start, 0xFF, min(size, _POISONED_BYTES))
         return start
 
     def retire(self, address: int) -> Block:
@@ -128,7 +129,9 @@ class Lease(NamedTuple):
 class Leases:
     """Follows CuPy's pools, whose reuse of memory CUDA never sees."""
 
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger) -> None:
+        self.bytes_in_use = 0
+        self._ledger = ledger
         self._live: dict[int, Lease] = {}
         self._clock = itertools.count()
         self._thread = threading.local()
@@ -150,7 +153,11 @@ class Leases:
 
     def _begin(self, pmem_id: int, mem_ptr: int, mem_size: int, **_: int) -> None:
         if mem_ptr:
+            self._end(pmem_id)  # an id comes back after a free that another thread made, unwatched
             self._live[pmem_id] = Lease(self.now(), mem_ptr, mem_size)
+            self.bytes_in_use += mem_size
+            self._ledger.note_memory(self.bytes_in_use)
 
     def _end(self, pmem_id: int, **_: int) -> None:
-        self._live.pop(pmem_id, None)
+        if lease := self._live.pop(pmem_id, None):
+            self.bytes_in_use -= lease.size

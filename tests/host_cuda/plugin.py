@@ -8,10 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from .simulator import install, installed
+from .simulator import ADVERSE, install, installed
+
+
+def pytest_addoption(parser):
+    parser.addoption("--adverse", action="store_true", help="host_cuda: reverse the threads, flush float32 denormals")
 
 
 def pytest_configure(config):
+    if config.getoption("adverse"):
+        os.environ[ADVERSE] = "1"
     # Before collection, since a test module may import CuPy.
     if re.match(r"host_cuda\b", config.getoption("markexpr")) and not installed():
         try:

@@ -1,9 +1,11 @@
 """Stand-ins for cupy_backends.cuda.api.runtime. Each method replaces the function of the same name."""
 
 import ctypes
+import functools
 import time
 
 from .cards import CUDA_VERSION, Card
+from .counting import nothing
 from .machine import Machine
 from .status import Status
 from .streams import RELAXED_CAPTURE, Event, Graph, Stream, Work
@@ -120,7 +122,7 @@ class MemoryApi(_Api):
 
     def malloc(self, size: int) -> int:
         self._scheduler.forbid_in_capture("cudaMalloc", unless_relaxed=True)
-        address = self._memory.allocate(size, self._devices.current)
+        address = self._memory.allocate(size, self._devices.current, poison=not self._machine.counting.is_on)
         self._ledger.add(allocations=1)
         return address
 
@@ -156,8 +158,8 @@ class MemoryApi(_Api):
         queue = self._scheduler.stream(stream)
         if size:
             self._memory.require_reachable(address, queue.card, "memset", size)
-            work = Work("memset", lambda: ctypes.memset(address, value, size), [address], {"memsets": 1})
-            self._scheduler.submit(queue, work)
+            run = self._machine.unless_counting(lambda: ctypes.memset(address, value, size))
+            self._scheduler.submit(queue, Work("memset", run, [address], {"memsets": 1}))
 
     def memset(self, address: int, value: int, size: int) -> None:
         self._scheduler.forbid_in_capture("a synchronous memset")
@@ -177,11 +179,14 @@ class MemoryApi(_Api):
         pageable_source, pageable_target = (block is None for block in blocks)
         if queue.capture and (pageable_source or pageable_target):
             self._scheduler.spoil(queue, "a copy with pageable host memory")
-        # CUDA has finished with pageable memory by the time the call returns.
-        data = ctypes.string_at(source, size) if pageable_source else source
+        if self._machine.counting.skips():
+            run = nothing if target_card else functools.partial(ctypes.memset, target, 0, size)
+        else:
+            # CUDA has finished with pageable memory by the time the call returns.
+            data = ctypes.string_at(source, size) if pageable_source else source
+            run = functools.partial(ctypes.memmove, target, data, size)
         counts = _copy_counts(source_card, target_card, size, pageable_target)
-        work = Work("a copy", lambda: ctypes.memmove(target, data, size), [source, target], counts, True)
-        self._scheduler.submit(queue, work)
+        self._scheduler.submit(queue, Work("a copy", run, [source, target], counts, counts))
         if pageable_target:
             self._scheduler.finish([queue])
 
@@ -215,7 +220,7 @@ class MemoryApi(_Api):
 
 def _copy_counts(source: Card | None, target: Card | None, size: int, pageable_target: bool) -> dict[str, int]:
     if source and target:
-        return {"device_copies" if source is target else "peer_copies": 1}
+        return {"device_copies": 1, "device_copied_bytes": size} if source is target else {"peer_copies": 1}
     if source:
         return {"downloads": 1, "downloaded_bytes": size, "pageable_downloads": int(pageable_target)}
     return {"uploads": 1, "uploaded_bytes": size} if target else {}

@@ -15,6 +15,7 @@ from .nvml import Nvml
 from .runtime import DeviceApi, MemoryApi, StreamApi
 
 DEFAULT_MEMORY = 1 << 30
+ADVERSE = "HOST_CUDA_ADVERSE"  # set to 1, it makes the simulators of a process and its children adverse
 _installed: "Simulator | None" = None
 
 
@@ -41,7 +42,7 @@ class Simulator:
 
     def count(self) -> contextlib.AbstractContextManager[Counts]:
         """Counts the work that all threads give to the devices within a `with` block."""
-        return self._machine.ledger.count()
+        return self._machine.ledger.count(self._machine.leases.bytes_in_use)
 
     def check(self) -> None:
         """Runs all queued work, then raises HostCudaError for the failures since the last check, caught or not."""
@@ -66,6 +67,27 @@ class Simulator:
         finally:
             scheduler.eager = before
 
+    @contextlib.contextmanager
+    def adversely(self, is_adverse: bool = True) -> Iterator[None]:
+        """Runs the block's kernels with blocks and threads in reverse order, and float32 denormals flushed."""
+        self._run_queued_work()
+        before, self._machine.is_adverse = self._machine.is_adverse, is_adverse
+        try:
+            yield
+        finally:
+            self._run_queued_work()
+            self._machine.is_adverse = before
+
+    @contextlib.contextmanager
+    def counting_only(self) -> Iterator[None]:
+        """Counts the block's work without doing it. Open and close Sessions inside: their graphs compute nothing."""
+        counting = self._machine.counting
+        before, counting.is_on = counting.is_on, True
+        try:
+            yield
+        finally:
+            counting.is_on = before
+
     def _run_queued_work(self) -> None:
         scheduler = self._machine.scheduler
         while busy := [stream for stream in scheduler.streams() if stream.pending]:
@@ -80,16 +102,21 @@ def install(
     peer_access: bool = False,
     check_with_nvrtc: bool = True,
     nccl: bool = False,
+    adverse: bool = False,
+    count_only: bool = False,
 ) -> Simulator:
     """Puts CuPy and pynvml on simulated devices of `memory` bytes each, for the rest of the process.
 
     Without `peer_access`, as on most machines, copies between devices work but kernels cannot reach across.
     With `nccl`, the processes of an MPI job have a stand-in for it; without, it is not installed.
+    `adverse` and `count_only` start in the modes of `Simulator.adversely` and `Simulator.counting_only`.
     """
     global _installed
     if "cupy_backends" in sys.modules:
         raise HostCudaError("the simulator must be installed once, before CuPy is imported")
     machine = Machine(make_cards(devices, memory), peer_access)
+    machine.is_adverse = adverse or os.environ.get(ADVERSE) == "1"
+    machine.counting.is_on = count_only
     kernels = KernelApi(machine, check_with_nvrtc)
     os.environ["CUPY_ACCELERATORS"] = ""  # CUB and cuTENSOR are GPU machine code
 

@@ -29,7 +29,7 @@ class Work:
     run: Callable[[], object]
     addresses: Sequence[int] = ()
     counts: dict = dataclasses.field(default_factory=dict)
-    counted_on_replay: bool = False
+    replay_counts: dict = dataclasses.field(default_factory=dict)  # as a node of a graph that is launched
 
 
 @dataclasses.dataclass
@@ -239,6 +239,7 @@ class Scheduler:
             raise Status.ILLEGAL_STATE.error()
         if capture.invalidated:
             raise Status.CAPTURE_INVALIDATED.error()
+        self._ledger.add(captures=1)
         return Graph(capture, stream.card, self._leases)
 
     def replay(self, graph: Graph, stream: Stream) -> None:
@@ -251,7 +252,7 @@ class Scheduler:
         if reason := graph.lost_buffer():
             self._ledger.fail(f"graph replay after {reason}")
         for node in graph.nodes:
-            if node.counted_on_replay:
-                self._ledger.add(**node.counts)
+            if node.replay_counts:
+                self._ledger.add(**node.replay_counts)
         counts = {"graph_launches": 1, "graph_nodes": len(graph.nodes)}
         self.submit(stream, Work("a graph", lambda: [node.run() for node in graph.nodes], counts=counts))

@@ -19,6 +19,7 @@ _FLAGS = (
     # Generate no code that the kernel does not reach, and nothing that needs a C++ run-time library.
     *("-fwhole-program", "-fno-exceptions", "-fno-asynchronous-unwind-tables"),
     *("-fno-threadsafe-statics", "-fno-stack-protector"),
+    "-mno-red-zone",  # for denormals.h
 )
 # A GPU faults on a misaligned vector load; the host would not.
 _CHECKS = ("-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error")

@@ -5,7 +5,9 @@ import functools
 
 import numpy as np
 
+from ..counting import nothing
 from ..machine import Machine
+from ..streams import Work
 from . import lapack
 from .gemm import Gemm, Operand, Refused, constants
 from .modules import DATA_TYPES, PREFIXES, current_stream, pointers, replace_module, typed_routines
@@ -20,10 +22,15 @@ def install(machine: Machine) -> None:
                 work = _with_compute_type(gemm).work(machine, stream)
             except Refused as error:
                 machine.ledger.fail(str(error))
-            machine.scheduler.submit(stream, dataclasses.replace(work, counts={}) if number else work)
+            machine.scheduler.submit(stream, dataclasses.replace(work, counts=work.counts | {"gemms": int(not number)}))
 
     def gemm_batched(data_type, handle, op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, batch) -> None:
-        machine.scheduler.finish([current_stream(machine, "cuBLAS")])  # kernels compute the tables of pointers
+        stream = current_stream(machine, "cuBLAS")
+        if machine.counting.skips():  # the tables of pointers were never computed
+            counts = {"gemms": 1, "gemm_flops": 2 * batch * m * n * k}
+            machine.scheduler.submit(stream, Work("a GEMM", nothing, counts=counts))
+            return
+        machine.scheduler.finish([stream])  # kernels compute the tables of pointers
         a, b, c = (
             [Operand(address, data_type, leading) for address in pointers(table, batch)]
             for table, leading in ((a, lda), (b, ldb), (c, ldc))

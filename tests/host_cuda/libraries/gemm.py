@@ -108,7 +108,8 @@ class Gemm:
 
         machine.ledger.add(compute_types=[compute])
         addresses = [operand.address for operand, array in ((self.a, a), (self.b, b), (self.c, c)) if array.size]
-        return Work("a GEMM", run, addresses, {"gemms": 1})
+        cost = {"gemm_flops": 2 * self.batch * self.m * self.n * self.k, "gemm_bytes": sum(map(_bytes, (a, b, c)))}
+        return Work("a GEMM", machine.unless_counting(run), addresses, {"gemms": 1, **cost}, {"graph_gemms": 1, **cost})
 
     def _compute_name(self) -> str:
         names = {value: name for name, value in constants().items() if name.startswith("CUBLAS_COMPUTE_")}
@@ -129,6 +130,11 @@ class Gemm:
             extent = (self.batch - 1) * stride + (columns - 1) * leading + rows
             machine.memory.require_reachable(address, stream.card, "a GEMM", extent * array.itemsize)
         return array
+
+
+def _bytes(matrices: np.ndarray) -> int:
+    """A matrix that the whole batch shares counts once."""
+    return (matrices if matrices.strides[0] else matrices[:1]).nbytes
 
 
 def _host_scalar(machine: Machine, address: int, dtype: np.dtype) -> np.generic:

@@ -43,7 +43,8 @@ def current_stream(machine: Machine, library: str) -> Stream:
 
 def run_now(machine: Machine, stream: Stream, name: str, function: Callable[[], object]) -> None:
     """Runs a library routine after the stream's earlier work. As on a GPU, bad numbers raise no warning."""
-    machine.scheduler.submit(stream, Work(name, np.errstate(all="ignore")(function), counts={"library_calls": 1}))
+    run = machine.unless_counting(np.errstate(all="ignore")(function))
+    machine.scheduler.submit(stream, Work(name, run, counts={"library_calls": 1}))
     machine.scheduler.finish([stream])
 
 

@@ -16,7 +16,9 @@ def install(machine: Machine) -> None:
         stream = machine.scheduler.local_stream(cupy.cuda.get_current_stream().ptr, "a sort")
         for address in filter(None, addresses):
             machine.memory.require_reachable(address, stream.card, "a sort")
-        machine.scheduler.submit(stream, Work("a sort", function, addresses, {"library_calls": 1}))
+        machine.scheduler.submit(
+            stream, Work("a sort", machine.unless_counting(function), addresses, {"library_calls": 1})
+        )
 
     def sort(dtype, data, scratch, shape):
         submit(lambda: view(data, dtype, shape).sort(kind="stable"), data, scratch)

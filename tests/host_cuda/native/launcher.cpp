@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <ucontext.h>
+#include <xmmintrin.h>
 
 #include <algorithm>
 
@@ -21,6 +22,7 @@ alignas(128) char dynamic_shared[227 << 10];
 namespace {
 
 constexpr unsigned max_threads = 1024;
+constexpr unsigned flush_bits = 0x8040;  // MXCSR's flush-to-zero and denormals-are-zero
 constexpr size_t stack_size = (128 << 10) + 320;  // the odd part spreads the stacks over the cache's sets
 
 struct Fiber {
@@ -50,6 +52,10 @@ int votes, last_votes;
 const Kernel* kernel;
 void* arguments[max_parameters];
 const char* fault_reason;
+bool is_reversed;
+
+// Which of `count` blocks, warps or threads takes this turn.
+unsigned in_order(unsigned turn, unsigned count) { return is_reversed ? count - 1 - turn : turn; }
 
 [[noreturn, gnu::noipa]] void jump(Fiber& to) { __builtin_longjmp(to.context, 1); }
 
@@ -66,7 +72,7 @@ void select_thread(unsigned thread) {
 void fiber_main() {
   for (;;) {
     while (next_thread < thread_count) {
-      select_thread(next_thread++);
+      select_thread(in_order(next_thread++, thread_count));
       kernel->run_thread(arguments);
       threads[current_thread].state = finished;
     }
@@ -130,7 +136,8 @@ bool release_warp(unsigned first) {
   }
   meeting.present = ready;
   waiting_for_warp -= __builtin_popcount(ready);
-  for (unsigned i = 0; i < width; i++) {
+  for (unsigned turn = 0; turn < width; turn++) {
+    unsigned i = in_order(turn, width);
     if (ready >> i & 1) resume(first + i);
   }
   return ready;
@@ -138,7 +145,8 @@ bool release_warp(unsigned first) {
 
 void release_warps() {
   bool released = false;
-  for (unsigned first = 0; first < thread_count; first += 32) released |= release_warp(first);
+  unsigned warps = (thread_count + 31) / 32;
+  for (unsigned turn = 0; turn < warps; turn++) released |= release_warp(32 * in_order(turn, warps));
   if (!released) fault("deadlock: a lane named in a warp mask never arrives");
 }
 
@@ -146,15 +154,17 @@ void release_block() {
   waiting_for_block = 0;
   last_votes = votes;
   votes = 0;
-  for (unsigned thread = 0; thread < thread_count; thread++) {
+  for (unsigned turn = 0; turn < thread_count; turn++) {
+    unsigned thread = in_order(turn, thread_count);
     if (threads[thread].state == at_block_barrier) resume(thread);
   }
 }
 
 [[gnu::noipa]] void run_grid(unsigned shared_bytes) {
-  for (blockIdx.z = 0; blockIdx.z < gridDim.z; blockIdx.z++) {
-    for (blockIdx.y = 0; blockIdx.y < gridDim.y; blockIdx.y++) {
-      for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {
+  for (unsigned z = 0; z < gridDim.z; z++) {
+    for (unsigned y = 0; y < gridDim.y; y++) {
+      for (unsigned x = 0; x < gridDim.x; x++) {
+        blockIdx = {in_order(x, gridDim.x), in_order(y, gridDim.y), in_order(z, gridDim.z)};
         memset(dynamic_shared, 0xff, shared_bytes);
         start_threads();
         while (waiting_for_warp || waiting_for_block) waiting_for_warp ? release_warps() : release_block();
@@ -199,9 +209,11 @@ void fault(const char* reason) {
 }
 
 // `shape` is the grid, the block and the bytes of dynamic shared memory. Each argument in `packed` is padded to 16
-// bytes. Returns null, or why the kernel stopped.
-extern "C" const char* host_cuda_launch(const Kernel* launched, const unsigned* shape, char* packed) {
+// bytes. An `adverse` launch reverses the order of blocks and threads, and flushes denormals.
+// Returns null, or why the kernel stopped.
+extern "C" const char* host_cuda_launch(const Kernel* launched, const unsigned* shape, char* packed, bool adverse) {
   kernel = launched;
+  is_reversed = adverse;
   for (int i = 0; i < kernel->parameter_count; i++) {
     arguments[i] = packed;
     packed += (kernel->parameters[i].size + 15) / 16 * 16;
@@ -220,7 +232,10 @@ extern "C" const char* host_cuda_launch(const Kernel* launched, const unsigned* 
   action.sa_handler = on_signal;
   action.sa_flags = SA_NODEFER;  // the handler never returns, so nothing would unblock the signal
   for (int i = 0; i < 3; i++) sigaction(signals[i], &action, &previous[i]);
+  unsigned callers_mode = _mm_getcsr();
+  _mm_setcsr(adverse ? callers_mode | flush_bits : callers_mode & ~flush_bits);
   run_until_fault(shape[6]);
+  _mm_setcsr(callers_mode);
   for (int i = 0; i < 3; i++) sigaction(signals[i], &previous[i], nullptr);
   return fault_reason;
 }

@@ -1,6 +1,7 @@
 // What NVRTC gives a kernel without any #include. No system header is used: NVRTC has none, and they are slow to load.
 #pragma once
 
+#include "denormals.h"
 #include "launcher.h"
 
 #define __CUDA_ARCH__ 900

@@ -4,13 +4,16 @@
 // An overload that is a template costs nothing until it is used, and gives way to one that a kernel or header declares.
 #define HOST_CUDA_OVERLOAD template <class = void>
 
-#define HOST_CUDA_LIBM_1(name)              \
-  extern "C" double name(double) noexcept;  \
-  extern "C" float name##f(float) noexcept; \
+#define HOST_CUDA_LIBM(name, Result, parameters, ...) \
+  Result libm_##name parameters asm(#name);           \
+  inline Result name parameters { return host_cuda::call_unflushed(libm_##name, __VA_ARGS__); }
+#define HOST_CUDA_LIBM_1(name)                 \
+  HOST_CUDA_LIBM(name, double, (double x), x)  \
+  HOST_CUDA_LIBM(name##f, float, (float x), x) \
   HOST_CUDA_OVERLOAD float name(float x) { return name##f(x); }
-#define HOST_CUDA_LIBM_2(name, Double, Float)      \
-  extern "C" double name(double, Double) noexcept; \
-  extern "C" float name##f(float, Float) noexcept; \
+#define HOST_CUDA_LIBM_2(name, Double, Float)              \
+  HOST_CUDA_LIBM(name, double, (double x, Double y), x, y) \
+  HOST_CUDA_LIBM(name##f, float, (float x, Float y), x, y) \
   HOST_CUDA_OVERLOAD float name(float x, Float y) { return name##f(x, y); }
 #define HOST_CUDA_LIBM_TO_INTEGER(name, T) \
   extern "C" T name(double) noexcept;      \
@@ -36,9 +39,10 @@ HOST_CUDA_LIBM_2(frexp, int*, int*) HOST_CUDA_LIBM_2(modf, double*, float*)
 HOST_CUDA_LIBM_TO_INTEGER(ilogb, int) HOST_CUDA_LIBM_TO_INTEGER(lrint, long) HOST_CUDA_LIBM_TO_INTEGER(lround, long)
 HOST_CUDA_LIBM_TO_INTEGER(llrint, long long) HOST_CUDA_LIBM_TO_INTEGER(llround, long long)
 
+HOST_CUDA_LIBM(fma, double, (double x, double y, double z), x, y, z)
+HOST_CUDA_LIBM(fmaf, float, (float x, float y, float z), x, y, z)
+
 extern "C" {
-double fma(double, double, double) noexcept;
-float fmaf(float, float, float) noexcept;
 void sincos(double, double*, double*) noexcept;
 void sincosf(float, float*, float*) noexcept;
 double nan(const char*) noexcept;
@@ -98,15 +102,15 @@ double cos_pi(double x);
   HOST_CUDA_OVERLOAD float name##f(float x) { return name(double(x)); }
 HOST_CUDA_DERIVED(rsqrt, 1 / sqrt(x))
 HOST_CUDA_DERIVED(rcbrt, 1 / cbrt(x))
-HOST_CUDA_DERIVED(sinpi, host_cuda::sin_pi(x))
+HOST_CUDA_DERIVED(sinpi, host_cuda::call_unflushed(host_cuda::sin_pi, x))
 HOST_CUDA_DERIVED(cospi, host_cuda::cos_pi(x))
-HOST_CUDA_DERIVED(erfinv, host_cuda::inverse_erf(x))
-HOST_CUDA_DERIVED(erfcinv, host_cuda::inverse_erfc(x))
-HOST_CUDA_DERIVED(erfcx, host_cuda::scaled_erfc(x))
+HOST_CUDA_DERIVED(erfinv, host_cuda::call_unflushed(host_cuda::inverse_erf, x))
+HOST_CUDA_DERIVED(erfcinv, host_cuda::call_unflushed(host_cuda::inverse_erfc, x))
+HOST_CUDA_DERIVED(erfcx, host_cuda::call_unflushed(host_cuda::scaled_erfc, x))
 HOST_CUDA_DERIVED(cyl_bessel_i0, host_cuda::bessel_i(0, x))
-HOST_CUDA_DERIVED(cyl_bessel_i1, host_cuda::bessel_i(1, x))
+HOST_CUDA_DERIVED(cyl_bessel_i1, host_cuda::call_unflushed(host_cuda::bessel_i, 1, x))
 HOST_CUDA_DERIVED(normcdf, erfc(-x / sqrt(2.0)) / 2)
-HOST_CUDA_DERIVED(normcdfinv, -sqrt(2.0) * host_cuda::inverse_erfc(2 * x))
+HOST_CUDA_DERIVED(normcdfinv, -sqrt(2.0) * erfcinv(2 * x))
 inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 inline void sincospif(float x, float* sine, float* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 
