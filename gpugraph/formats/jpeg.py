@@ -6,6 +6,9 @@ default is the fast one with interpolation, so for that the chroma is taken at i
 
 from __future__ import annotations
 
+import functools
+import io
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -68,6 +71,26 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
     return pixels
 
 
+def _choose_fast_mode(image: Any, ratio: int) -> None:
+    image.decoderconfig = (ratio, 1)  # `draft` has no argument for it
+
+
+@functools.cache
+def _has_fast_mode() -> bool:
+    """Whether Pillow still obeys that undocumented attribute: in the fast mode, chroma samples are repeated."""
+    from PIL import Image
+
+    file = io.BytesIO()
+    ramp = (np.arange(16 * 16 * 3) * 5).astype(np.uint8)
+    Image.frombytes("YCbCr", (16, 16), ramp.tobytes()).save(file, "JPEG", subsampling="4:2:0")
+    with suppress(AttributeError, TypeError, ValueError), Image.open(file) as image:
+        image.draft("YCbCr", None)
+        _choose_fast_mode(image, 1)
+        chroma = np.asarray(image)[..., 1:]
+        return np.array_equal(chroma[:, ::2], chroma[:, 1::2])
+    return False
+
+
 def decode(image: Any, mode: str, ratio: int, fast_dct: bool, interpolate: bool) -> np.ndarray:
     """The pixels of a JPEG that Pillow has opened and not yet read, in one of its modes, made smaller by `ratio`."""
     down, across = _chroma_steps(image, ratio) if mode == "RGB" else (1, 1)
@@ -75,7 +98,10 @@ def decode(image: Any, mode: str, ratio: int, fast_dct: bool, interpolate: bool)
     if enlarge_here and not fast_dct:
         raise NotImplementedError("fancy_upscaling=False needs dct_method='INTEGER_FAST' where chroma is subsampled.")
     image.draft("YCbCr" if enlarge_here else mode, (image.width / ratio, image.height / ratio))
-    image.decoderconfig = (ratio, int(fast_dct))  # `draft` has no argument for the decoder's fast mode
+    if fast_dct:
+        if not _has_fast_mode():
+            raise NotImplementedError("This Pillow has no fast DCT. Pass dct_method='INTEGER_ACCURATE'.")
+        _choose_fast_mode(image, ratio)
     if not enlarge_here:
         return np.atleast_3d(np.array(image.convert(mode)))
     luma, *chroma = (np.asarray(plane) for plane in image.split())

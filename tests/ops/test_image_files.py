@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import gpugraph as tf
+from gpugraph.formats import jpeg
 
 RAMP = (np.indices((16, 24, 3)) * np.reshape([4, 5, 20], (3, 1, 1, 1))).sum(0).astype(np.uint8)
 
@@ -88,6 +89,19 @@ def test_jpeg_pixels_are_tensorflows_bit_for_bit(subsampling, checksums):
     ways = [{}, {"fancy_upscaling": False}, {"dct_method": "INTEGER_ACCURATE"}, {"channels": 1}]
     decoded = run([tf.image.decode_jpeg(contents, **way) for way in [*ways, {"ratio": 2}, {"ratio": 8}]])
     assert [zlib.crc32(pixels.tobytes()) for pixels in decoded] == checksums
+
+
+@pytest.mark.parametrize("setting", [None, (1, 1, 1, 1, 1)])
+def test_a_pillow_that_drops_its_fast_mode_is_noticed(monkeypatch, setting):
+    def choose(image, ratio):  # as if Pillow ignored the attribute, or expected something else in it
+        image.decoderconfig = setting or image.decoderconfig
+
+    monkeypatch.setattr(jpeg, "_choose_fast_mode", choose)
+    monkeypatch.setattr(jpeg, "_has_fast_mode", jpeg._has_fast_mode.__wrapped__)
+    contents = tf.image.encode_jpeg(RAMP)
+    assert run(tf.image.decode_jpeg(contents, dct_method="INTEGER_ACCURATE", ratio=2)).shape == (8, 12, 3)
+    with pytest.raises(tf.errors.UnimplementedError, match="INTEGER_ACCURATE"):
+        run(tf.image.decode_jpeg(contents))
 
 
 def test_a_dct_method_is_honoured_or_refused():
