@@ -63,15 +63,25 @@ class Mpi:
         """Every rank's array, joined along the first axis. `rows` are their lengths."""
         result = np.empty((sum(rows), *array.shape[1:]), array.dtype)
         counts = [count * math.prod(array.shape[1:]) * array.itemsize for count in rows]
-        self._communicator.Allgatherv([_bytes(array), self._byte], [_bytes(result), counts, self._byte])
+        if result.nbytes <= _MESSAGE_BYTES:
+            self._communicator.Allgatherv([_bytes(array), self._byte], [_bytes(result), counts, self._byte])
+            return result
+        # Offsets count in 32 bits too, so each rank's part goes by itself.
+        for root, (start, stop) in enumerate(pairwise(accumulate(rows, initial=0))):
+            if root == self._communicator.rank:
+                result[start:stop] = array
+            self._fill_from(root, result[start:stop])
         return result
 
     def broadcast(self, array: np.ndarray, root: int) -> np.ndarray:
         """The array of the rank `root`."""
         result = array.copy() if self._communicator.rank == root else np.empty(array.shape, array.dtype)
-        for start in range(0, result.nbytes, _MESSAGE_BYTES):
-            self._communicator.Bcast([_bytes(result)[start : start + _MESSAGE_BYTES], self._byte], root)
+        self._fill_from(root, result)
         return result
+
+    def _fill_from(self, root: int, dense: np.ndarray) -> None:
+        for start in range(0, dense.nbytes, _MESSAGE_BYTES):
+            self._communicator.Bcast([_bytes(dense)[start : start + _MESSAGE_BYTES], self._byte], root)
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:

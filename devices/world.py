@@ -36,6 +36,9 @@ class World:
     def __init__(self, communicator: Any) -> None:
         from mpi4py import MPI
 
+        # Below THREAD_SERIALIZED, only the thread that started MPI may call it.
+        self._is_allowed_thread = MPI.Is_thread_main if MPI.Query_thread() < MPI.THREAD_SERIALIZED else lambda: True
+        self._check_thread()
         self.communicator = communicator.Dup()  # so that the program's own messages never meet ours
         self.rank: int = communicator.rank
         self.size: int = communicator.size
@@ -92,8 +95,16 @@ class World:
             set_default_threads(0)
             World._current = None
 
+    def _check_thread(self) -> None:
+        if not self._is_allowed_thread():
+            raise FailedPrecondition(
+                "MPI was started with a thread level below 'serialized', so only its main thread may run collectives. "
+                "Run them there, or raise mpi4py.rc.thread_level."
+            )
+
     def _meet(self, purpose: str, rows: int, card: int) -> tuple[Roll, list[str]]:
         """The roll, and each rank's purpose if they differ."""
+        self._check_thread()
         mine, everyones = np.array([fingerprint(purpose), rows, card], np.int64), np.empty((self.size, 3), np.int64)
         self.is_out_of_step = True
         self._request = self.communicator.Iallgather(mine, everyones)  # it holds the buffers, should the wait be cut

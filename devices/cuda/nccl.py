@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import socket
 import warnings
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,25 @@ def card_number(card: Card) -> int:
 def can_add(dtype: np.dtype) -> bool:
     """Whether NCCL has sums of this dtype."""
     return dtype.name in _ADDABLE
+
+
+@functools.cache
+def links(cards: tuple[int, ...]) -> bool:
+    """Whether NCCL links these cards, one for each rank; if not, arrays go through the host. Logs the route once."""
+    log = logging.getLogger("tensorflow")
+    if all(cards) and len(set(cards)) == len(cards):
+        log.info("Collectives between %d GPUs go through NCCL.", len(cards))
+        return True
+    if not _library():
+        major = cupy.cuda.runtime.runtimeGetVersion() // 1000
+        reason = f"NCCL is not installed; gpugraph's extra nccl{major} has it"
+    elif all(cards):
+        reason = "some ranks share a GPU, which NCCL refuses"
+    else:
+        reason = "NCCL cannot add their dtype, or another rank lacks NCCL or has them on its CPU"
+    level = logging.WARNING if len(cards) > 1 else logging.INFO
+    log.log(level, "Collectives on GPU tensors go through the host, which is slower, since %s.", reason)
+    return False
 
 
 @functools.cache

@@ -28,7 +28,7 @@ def _exchange(
     xp.traffic.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
     card = nccl.card_number(xp.traffic.gpu.card) if not adds or nccl.can_add(arrays[0].dtype) else 0
     with world.turn(purpose, rows, card) as roll:
-        if len(set(roll.cards) - {0}) == world.size:  # NCCL refuses two ranks on one card
+        if nccl.links(roll.cards):
             return transfer(nccl.connect(world, roll.cards), arrays, roll)
         return list(map(xp.asarray, transfer(Mpi(world.communicator), xp.traffic.download(arrays), roll)))
 

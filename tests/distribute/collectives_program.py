@@ -1,6 +1,7 @@
 """What each rank runs in test_ranks.py: the collectives against NumPy, and training against one rank's."""
 
 import os
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -58,6 +59,27 @@ def check_values():
     for result, (tensor, wanted) in zip(results, pairs, strict=True):
         np.testing.assert_array_equal(result, wanted, tensor.name, strict=True)
         assert tensor.shape.is_compatible_with(result.shape)
+
+
+def check_that_large_gathers_go_in_parts():
+    class Narrow:
+        """Refuses long messages, as an MPI that counts in 32 bits does from 2 GiB."""
+
+        rank = RANK
+
+        def __getattr__(self, name):
+            def call(*arguments):
+                assert all(each[0].nbytes <= 64 for each in arguments if isinstance(each, list))
+                return getattr(MPI.COMM_WORLD, name)(*arguments)
+
+            return call
+
+    from mpi4py import MPI
+
+    parts = [numbers(each, (3, 11 * each)).T for each in RANKS]
+    with mock.patch.object(mpi, "_MESSAGE_BYTES", 64):
+        joined = mpi.Mpi(Narrow()).allgather(parts[RANK], list(map(len, parts)))
+    np.testing.assert_array_equal(joined, np.concatenate(parts), strict=True)
 
 
 def check_gradients():
@@ -142,6 +164,7 @@ def check_that_cores_are_shared():
 
 
 check_values()
+check_that_large_gathers_go_in_parts()
 check_gradients()
 for os.environ["GPUGRAPH_COMPILE"] in ("always", "off"):
     check_training()

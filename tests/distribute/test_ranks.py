@@ -58,15 +58,33 @@ def test_collectives_and_training_agree_with_one_process(ranks):
 
 @pytest.mark.host_cuda
 @pytest.mark.parametrize(
-    ("option", "environment", "uses_nccl"),
-    [(["--nccl"], {}, True), (["--nccl"], {"CARD": "0"}, False), ([], {}, False)],
+    ("option", "environment", "route"),
+    [
+        (["--nccl"], {}, "go through NCCL"),
+        (["--nccl"], {"CARD": "0"}, "some ranks share a GPU"),
+        ([], {}, "extra nccl13"),
+    ],
 )
-def test_ranks_on_simulated_gpus(simulator, option, environment, uses_nccl):
+def test_ranks_on_simulated_gpus(simulator, option, environment, route):
+    uses_nccl = route == "go through NCCL"
     code = (
+        "import gpugraph as tf; tf.logging.set_verbosity(tf.logging.INFO); "
         f"import runpy; runpy.run_path({str(PROGRAM)!r}); from gpugraph.devices.cuda import nccl; "
         f"assert nccl.connect.cache_info().currsize == {uses_nccl}"
     )
-    assert_all_passed(mpiexec(2, "-m", "tests.host_cuda", "--devices", 2, *option, "-c", code, **environment), 2)
+    done = mpiexec(2, "-m", "tests.host_cuda", "--devices", 2, *option, "-c", code, **environment)
+    assert_all_passed(done, 2)
+    assert done.stderr.count(route) == 2  # once for each rank
+
+
+@pytest.mark.parametrize(("level", "outcome"), [("funneled", "FailedPreconditionError"), ("serialized", "NoneType")])
+def test_collectives_keep_to_the_threads_that_mpi_allows(tmp_path, level, outcome):
+    code = (
+        f"import mpi4py; mpi4py.rc.thread_level = {level!r}; from concurrent.futures import ThreadPoolExecutor; "
+        "import gpugraph as tf; tf.distribute.init(); total, sess = tf.distribute.allreduce(3.), tf.Session(); "
+        "print(type(ThreadPoolExecutor().submit(sess.run, total).exception()).__name__, sess.run(total))"
+    )
+    assert python("-c", code, cwd=tmp_path).stdout == f"{outcome} 3.0\n"
 
 
 @pytest.mark.parametrize("launcher", [(), RUNNER])
