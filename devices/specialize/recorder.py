@@ -129,6 +129,8 @@ class Recorder:
     def _as_matrices(self, stack: View) -> View:
         """A stack of matrices laid out as BLAS takes them."""
         (_, rows, columns), (apart, down, across) = stack.shape, stack.strides
+        if apart < 0:  # cuBLAS does not promise to take a negative batch stride
+            return self.copy(stack)
         if (across == 1 or columns == 1) and (down >= columns or rows == 1):
             return stack._replace(strides=(apart, down if rows > 1 else columns, 1))
         if (down == 1 or rows == 1) and (across >= rows or columns == 1):

@@ -79,6 +79,19 @@ def test_products_in_every_layout(dtype, batch, sizes):
     np.testing.assert_equal(computed(products, a, a.mT.copy(), b, b.mT.copy()), [a @ b] * 4)
 
 
+def test_cublas_is_given_no_negative_batch_stride(monkeypatch):
+    from gpugraph.devices.cuda.cublas import Cublas
+
+    def watched(self, out, a, b, tf32, matmul=Cublas.matmul):
+        strides.extend(a.strides + b.strides)
+        matmul(self, out, a, b, tf32)
+
+    monkeypatch.setattr(Cublas, "matmul", watched)
+    strides, (a, b) = [], RANDOM.integers(9, size=(2, 3, 4, 4)).astype("float32")
+    np.testing.assert_equal(computed(lambda a, b: [a[::-1] @ b, a @ b[::-1]], a, b), [a[::-1] @ b, a @ b[::-1]])
+    assert min(strides) >= 0
+
+
 @pytest.mark.parametrize("mode", ["off", "always"])
 def test_repeated_rows_add_up(monkeypatch, mode):
     monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
