@@ -7,12 +7,25 @@ import logging
 import os
 import threading
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from .cuda import probing
 from .cuda.probing import Card, Driver, Unusable
 from .options import Options
 
+_OLDEST_FOR_CUDA_12, _OLDEST_FOR_CUDA_13 = (5, 0), (7, 5)  # compute capabilities that NVRTC compiles for
 _lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 @dataclass
@@ -24,10 +37,11 @@ class Survey:
     reasons: list[str] = field(default_factory=list)  # for each GPU that is not used, or for all of them
     works: dict[Card, bool] = field(default_factory=dict)  # the cards that have been tried
     has_warned: bool = False
+    process: int = field(default_factory=os.getpid)
 
-    def reject(self, names: str, problem: Unusable) -> None:
+    def reject(self, names: str, problem: Unusable, remedy: str = "") -> None:
         """Note why some cards cannot be used, and what to do. The first such note is also a warning."""
-        self.reasons.append(f"{names} cannot be used: {problem}. {_remedy(self.driver)}")
+        self.reasons.append(f"{names} cannot be used: {problem}. {remedy or _what_to_install(self)}")
         if not self.has_warned:
             self.has_warned = True
             logging.getLogger("tensorflow").warning("%s Running without it.", self.reasons[-1])
@@ -39,7 +53,16 @@ def survey() -> Survey:
     if setting is not None and setting.strip() in ("", "-1"):
         return Survey(reasons=[_hidden_by(setting)])
     with _lock:
-        return _survey()
+        found = _survey()
+        if found.cards and found.process != os.getpid():
+            names, found.cards = ", ".join(card.name for card in found.cards), []
+            found.has_warned = False
+            found.reject(
+                names,
+                Unusable("this process was forked after its parent had started CUDA"),
+                "Fork before the first Session or device query, or use multiprocessing's start method 'spawn'.",
+            )
+        return found
 
 
 @functools.cache
@@ -99,6 +122,15 @@ def free_memory_by_nvml(card: Card) -> int:
     return probing.free_memory(card)
 
 
+def as_gpu_array(value: object, dtype: np.dtype) -> Any:
+    """An object with the CUDA array interface, as the GPU backend's kind of array."""
+    try:
+        from .cuda.foreign import as_cupy
+    except ImportError as error:
+        raise TypeError(f"it is on a GPU, and CuPy cannot be imported ({error})") from None
+    return as_cupy(value, dtype)
+
+
 def _listed(cards: list[Card], visible_device_list: str) -> list[Card]:
     if not visible_device_list:
         return cards
@@ -132,11 +164,23 @@ def _hidden_by(setting: str) -> str:
     return f"CUDA_VISIBLE_DEVICES={setting!r} shows no GPU."
 
 
-def _remedy(driver: Driver | None) -> str:
+def _what_to_install(found: Survey) -> str:
+    """The oldest card decides as much as the driver: one for CUDA 13 still runs cards that its compiler refuses."""
+    driver = found.driver
+    capabilities = [*(driver.compute_capabilities if driver else ()), *(c.compute_capability for c in found.cards)]
+    supported = [each for each in capabilities if each >= _OLDEST_FOR_CUDA_12]
+    if capabilities and not supported:
+        return "CuPy needs a card of compute capability 5.0 or more."
     if driver and driver.cuda_major < 12:
         return f"Driver {driver.version} is too old: install one for CUDA 12 or later."
-    wheel = "cupy-cuda13x" if driver and driver.cuda_major >= 13 else "cupy-cuda12x"
-    return f"`pip install '{wheel}[ctk]>=14.2,<15'` installs CuPy and the CUDA libraries for this driver."
+    has_old_card = any(each < _OLDEST_FOR_CUDA_13 for each in supported)
+    major = 13 if driver and driver.cuda_major >= 13 and not has_old_card else 12
+    advice = f"`pip install 'cupy-cuda{major}x[ctk]>=14.2,<15'` installs CuPy and the CUDA libraries for this machine."
+    if has_old_card:
+        advice = f"Below compute capability 7.5, only CUDA 12 works. {advice}"
+    if major == 12:  # where both are installed, CuPy loads the libraries of CUDA 13
+        advice += " First uninstall CuPy for CUDA 13 and its nvidia-* libraries, if any, or use a new environment."
+    return advice
 
 
 def describe(card: Card) -> str:

@@ -71,7 +71,7 @@ class GpuBackend(Backend):
             raise StepFailed(translated(error), last.origin, last.device) from error
 
     def synchronize(self) -> None:
-        self.gpu.stream.synchronize()
+        self.traffic.wait()
 
     def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
         if attrs.get("on_host"):
@@ -162,14 +162,16 @@ class GpuBackend(Backend):
     def from_host(self, array: np.ndarray, old: Any) -> Any:
         """A copy of a host array, outside a run. It is written over `old` if that has its shape."""
         with self.gpu.entered():
-            if old is None or old.shape != array.shape:
-                return self.traffic.upload(array)
-            self.traffic.write(old.data.ptr, array)
-            return old
+            copy = old if old is not None and old.shape == array.shape else cupy.empty(array.shape, array.dtype)
+            self.traffic.write(copy.data.ptr, array)
+            self.traffic.wait()  # or the host array would be kept until the next run
+            return copy
 
     def close(self) -> None:
         """Give back the Session's memory, once its variables have been dropped."""
         self._is_closed = True
+        if self.gpu.is_inherited:  # the memory is the parent's
+            return
         self.abandon()
         self.arena.release()
         self._constants.clear()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any
 
 import cupy
 
-from ..errors import DeviceFailure
+from ..errors import DeviceFailure, FailedPrecondition
 from .current import switch_back, switch_to
 from .memory import MemoryOptions, Pool, memory_cap
 from .probing import Card
@@ -38,10 +39,13 @@ class Gpu:
         self.pool: Any = None
         self.capturer: Any = None
         self._users = 0
+        self.is_inherited = False  # through a fork, which CUDA does not survive
 
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Make the device, the stream and the pool this thread's for the block. CuPy keeps all three by thread."""
+        if self.is_inherited:
+            raise FailedPrecondition("A Session that uses a GPU cannot be used in a forked child process.")
         previous = switch_to(self.card.ordinal)
         try:
             with self.stream, cupy.cuda.using_allocator(self.pool and self.pool.allocate):
@@ -112,6 +116,15 @@ def shared_gpu(card: Card) -> Gpu:
         if card.ordinal not in _gpus:
             _gpus[card.ordinal] = Gpu(card)
         return _gpus[card.ordinal]
+
+
+def _disown() -> None:
+    for gpu in _gpus.values():
+        gpu.is_inherited = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
 
 
 def translated(error: Exception) -> Exception:

@@ -6,7 +6,7 @@ import ctypes
 import importlib.util
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ class Card:
     bus_id: str
     compute_capability: tuple[int, int]
     total_memory: int
-    free_memory: int | None  # when it was found; None without NVML
+    free_memory: int | None  # when it was found; None where NVML does not tell
     nvml_index: int | None  # its number in nvidia-smi
 
 
@@ -38,6 +38,7 @@ class Driver:
     version: str
     cuda_major: int  # the newest CUDA that it can run
     card_names: tuple[str, ...]
+    compute_capabilities: tuple[tuple[int, int], ...] = ()  # of the cards that tell
 
 
 @contextmanager
@@ -52,16 +53,20 @@ def _nvml() -> Iterator[Any]:
 
 
 def find_driver() -> Driver | None:
-    """The NVIDIA driver, if NVML can reach one."""
-    import pynvml
+    """The NVIDIA driver, if NVML can reach one.
 
-    try:
-        with _nvml() as nvml:
-            handles = map(nvml.nvmlDeviceGetHandleByIndex, range(nvml.nvmlDeviceGetCount()))
-            names = tuple(map(nvml.nvmlDeviceGetName, handles))
-            return Driver(nvml.nvmlSystemGetDriverVersion(), nvml.nvmlSystemGetCudaDriverVersion() // 1000, names)
-    except pynvml.NVMLError:
-        return None
+    NVML is optional, and does not fail with NVMLError alone: under WSL2, driver 555 gives names that are not UTF-8.
+    """
+    with suppress(Exception), _nvml() as nvml:
+        names, capabilities = ["An NVIDIA GPU"] * nvml.nvmlDeviceGetCount(), []
+        for index in range(len(names)):
+            with suppress(Exception):
+                names[index] = nvml.nvmlDeviceGetName(nvml.nvmlDeviceGetHandleByIndex(index))
+            with suppress(Exception):
+                capabilities.append(nvml.nvmlDeviceGetCudaComputeCapability(nvml.nvmlDeviceGetHandleByIndex(index)))
+        cuda_major = nvml.nvmlSystemGetCudaDriverVersion() // 1000
+        return Driver(nvml.nvmlSystemGetDriverVersion(), cuda_major, tuple(names), tuple(capabilities))
+    return None
 
 
 def may_have_cuda() -> bool:
@@ -91,19 +96,16 @@ def find_cards() -> list[Card]:
 
 
 def _card(runtime: Any, ordinal: int) -> Card:
-    import pynvml
-
     properties, bus_id = runtime.getDeviceProperties(ordinal), runtime.deviceGetPCIBusId(ordinal)
-    name, total, free, index = properties["name"].decode(), properties["totalGlobalMem"], None, None
-    try:
-        with _nvml() as nvml:
-            handle = nvml.nvmlDeviceGetHandleByPciBusId(bus_id)  # NVML's order is not CUDA's
-            index = nvml.nvmlDeviceGetIndex(handle)
-            if "MIG" not in name:  # for a slice of a card, the bus id leads to the whole card
-                memory = nvml.nvmlDeviceGetMemoryInfo(handle)
-                name, total, free = nvml.nvmlDeviceGetName(handle), memory.total, memory.free
-    except pynvml.NVMLError:
-        pass  # CUDA's own answers stand
+    name, total = properties["name"].decode(errors="replace"), properties["totalGlobalMem"]
+    free = index = None
+    with suppress(Exception), _nvml() as nvml:  # CUDA's own answers stand where NVML has none
+        handle = nvml.nvmlDeviceGetHandleByPciBusId(bus_id)  # NVML's order is not CUDA's
+        index = nvml.nvmlDeviceGetIndex(handle)
+        if "MIG" not in name:  # for a slice of a card, the bus id leads to the whole card
+            memory = nvml.nvmlDeviceGetMemoryInfo(handle)
+            total, free = memory.total, memory.free
+            name = nvml.nvmlDeviceGetName(handle)
     return Card(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
 
 

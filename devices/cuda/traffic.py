@@ -16,6 +16,8 @@ from .checks import Checks
 from .gpu import Gpu
 
 _STAGING_BYTES = 1 << 20
+_MAX_SOURCE_BYTES = 256 << 20  # of host arrays kept for their uploads; a long loop must not pile them up
+_ARRAY_OVERHEAD_BYTES = 256
 _ALIGNMENT = 16
 _POLL_SECONDS = 1e-4
 
@@ -27,6 +29,8 @@ class Traffic:
         self.gpu = gpu
         self.checks = Checks()
         self.is_busy = False  # whether work has been queued since the last wait
+        self._sources: list[np.ndarray] = []  # of the uploads since then
+        self._source_bytes = 0
 
     @cached_property
     def _staging(self) -> np.ndarray:
@@ -35,13 +39,25 @@ class Traffic:
         return np.frombuffer(memory, np.uint8, _STAGING_BYTES)
 
     def write(self, address: int, array: np.ndarray) -> None:
-        """Copy a host array, in C order, to device memory. CUDA has read pageable memory by the time it returns."""
-        if array.size:
-            array = np.ascontiguousarray(array)
-            self.is_busy = True
-            runtime.memcpyAsync(
-                address, array.ctypes.data, array.nbytes, runtime.memcpyHostToDevice, self.gpu.stream.ptr
-            )
+        """Copy a host array, in C order, to device memory. It must not change before the next wait.
+
+        CUDA does not promise to have read pageable memory when the call returns, so the array is kept until then.
+        """
+        if not array.size:
+            return
+        if self._source_bytes > _MAX_SOURCE_BYTES:
+            self.wait()
+        array = np.ascontiguousarray(array)
+        self._sources.append(array)
+        self._source_bytes += array.nbytes + _ARRAY_OVERHEAD_BYTES
+        self.is_busy = True
+        runtime.memcpyAsync(address, array.ctypes.data, array.nbytes, runtime.memcpyHostToDevice, self.gpu.stream.ptr)
+
+    def wait(self) -> None:
+        """Wait for the queued work, but leave its checks unread."""
+        self.gpu.stream.synchronize()
+        self._sources.clear()
+        self._source_bytes = 0
 
     def upload(self, array: np.ndarray) -> Any:
         """A new device array."""
@@ -74,7 +90,7 @@ class Traffic:
                     target.ctypes.data, source.data.ptr, source.nbytes, runtime.memcpyDeviceToHost, stream.ptr
                 )
             targets.append(target)
-        stream.synchronize()
+        self.wait()
         self.is_busy = False
         if has_checks:
             self.checks.settle(targets.pop(0))
@@ -116,4 +132,5 @@ class Traffic:
     def close(self) -> None:
         """Let go of the device memory and the pinned memory."""
         self.checks.close()
+        self._sources.clear()
         vars(self).pop("_staging", None)

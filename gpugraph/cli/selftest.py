@@ -31,6 +31,10 @@ class _Mismatch(Exception):
     pass
 
 
+class _Skipped(Exception):
+    pass
+
+
 def _expect(condition: Any, problem: str) -> None:
     if not condition:
         raise _Mismatch(problem)
@@ -123,7 +127,8 @@ def _check_memory(card: discovery.Card) -> str:
 
 
 def _check_nvml(card: discovery.Card) -> str:
-    _expect(card.nvml_index is not None, f"NVML does not know {card.bus_id}")
+    if card.free_memory is None:  # as for a MIG slice, or a GPU that shares the host's memory
+        raise _Skipped(f"NVML gives no memory figures for {card.bus_id}")
     before = discovery.free_memory_by_nvml(card)
     with _session("off", card, per_process_gpu_memory_fraction=_TEST_CAP / card.total_memory, allow_growth=False):
         seen = before - discovery.free_memory_by_nvml(card)
@@ -164,6 +169,8 @@ def main(argv: Sequence[str]) -> int:
         start = time.perf_counter()
         try:
             result, notes = "ok", check()
+        except _Skipped as reason:
+            result, notes = "skipped", str(reason)
         except Exception as error:
             result, notes = "FAILED", " ".join(str(error if isinstance(error, _Mismatch) else repr(error)).split())
         rows.append([device, name, result, f"{time.perf_counter() - start:.1f}", notes])

@@ -52,6 +52,32 @@ def test_a_card_that_cannot_be_used_is_explained_once(machine, caplog, capsys, c
     assert remedy in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("capabilities", "remedy"),
+    [
+        ([(6, 1)], "cupy-cuda12x"),
+        ([(9, 0), (7, 0)], "cupy-cuda12x"),
+        ([(7, 5)], "cupy-cuda13x"),
+        ([(3, 5), (8, 0)], "cupy-cuda13x"),
+        ([(3, 5)], "5.0 or more"),
+    ],
+)
+def test_the_wheel_that_is_advised_suits_the_oldest_card(machine, caplog, capabilities, remedy):
+    machine(probing.Driver("580.1", 13, ("Some Card",) * len(capabilities), tuple(capabilities)))
+    assert not tf.test.is_gpu_available()
+    (warning,) = caplog.messages
+    assert remedy in warning
+    assert ("uninstall" in warning) == (remedy == "cupy-cuda12x")
+
+
+def test_an_array_on_a_gpu_cannot_be_fed_without_cupy(machine, monkeypatch):
+    machine(None)
+    monkeypatch.delitem(sys.modules, "gpugraph.devices.cuda.foreign", raising=False)
+    x, on_gpu = tf.placeholder(tf.float32), type("Tensor", (), {"__cuda_array_interface__": {}})()
+    with tf.Session() as sess, pytest.raises(TypeError, match="it is on a GPU, and CuPy cannot be imported"):
+        sess.run(x + 1, {x: on_gpu})
+
+
 @pytest.mark.parametrize("setting", ["", "-1"])
 def test_hidden_cards_are_not_missed(machine, monkeypatch, caplog, setting):
     machine(probing.Driver("1.0", 13, ("Some Card",)))

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -19,6 +20,37 @@ print(json.dumps([[gpu.card.name, gpu.card.nvml_index] for gpu in tf.Session()._
 """
 
 
+FORKED = """
+import os, sys
+import gpugraph as tf
+x = tf.placeholder(tf.float32, [])
+inherited = tf.Session()
+if child := os.fork():
+    os.waitpid(child, 0)
+    print(tf.test.is_gpu_available(), inherited.run(x + x, {x: 2}))
+else:
+    try:
+        inherited.run(x + x, {x: 1})
+    except tf.errors.FailedPreconditionError as error:
+        print("forked child" in error.message)
+    inherited.close()
+    print([each.device_type for each in tf.Session().list_devices()], tf.Session().run(x + x, {x: 1}), flush=True)
+    os._exit(0)
+"""
+
+
+@pytest.fixture
+def new_survey(monkeypatch):
+    monkeypatch.setattr(discovery, "_survey", discovery.functools.cache(discovery._survey.__wrapped__))
+
+
+def raising(error):
+    def fail(*arguments):
+        raise error
+
+    return fail
+
+
 def names(**options):
     with tf.Session(config=tf.ConfigProto(**options)) as sess:
         return [each.physical_device_desc.split(", ")[1].removeprefix("name: ") for each in sess.list_devices()[1:]]
@@ -33,16 +65,42 @@ def test_cuda_visible_devices_may_be_set_after_the_import(run_on_host_cuda, sett
     assert (json.loads(done.stdout), done.stderr) == (expected, "")
 
 
-def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, caplog):
-    def no_headers(*arguments):
-        raise RuntimeError("Failed to find CUDA headers")
-
-    monkeypatch.setattr(discovery, "_survey", discovery.functools.cache(discovery._survey.__wrapped__))
-    monkeypatch.setattr(cp, "ones", no_headers)
+def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, new_survey, caplog):
+    monkeypatch.setattr(cp, "ones", raising(RuntimeError("Failed to find CUDA headers")))
     assert names() == names() == []
     (warning,) = caplog.messages
     assert "Failed to find CUDA headers" in warning
     assert "pip install 'cupy-cuda13x[ctk]" in warning
+
+
+@pytest.mark.parametrize("has_cupy", [True, False])
+def test_a_volta_card_under_a_new_driver_is_sent_to_cuda_12(cp, simulator, monkeypatch, new_survey, caplog, has_cupy):
+    monkeypatch.setattr(simulator.cards[0], "compute_capability", (7, 0))
+    monkeypatch.setattr(cp, "ones", raising(RuntimeError("invalid value for --gpu-architecture")))
+    if not has_cupy:
+        monkeypatch.setitem(sys.modules, "cupy.cuda", None)
+    assert names() == []
+    (warning,) = caplog.messages
+    assert "pip install 'cupy-cuda12x[ctk]" in warning
+    assert "uninstall" in warning
+
+
+@pytest.mark.parametrize(
+    "query", ["nvmlDeviceGetName", "nvmlDeviceGetMemoryInfo", "nvmlSystemGetDriverVersion", "nvmlInit", "import"]
+)
+def test_cards_are_used_however_nvml_fails(monkeypatch, new_survey, caplog, query):
+    if query == "import":
+        monkeypatch.setitem(sys.modules, "pynvml", None)
+    else:  # as under WSL2, with driver 555
+        monkeypatch.setattr(f"pynvml.{query}", raising(UnicodeDecodeError("utf-8", b"\xf8", 0, 1, "invalid byte")))
+    assert names() == [H100, A100]
+    assert not caplog.messages
+
+
+def test_a_forked_child_runs_on_the_cpu_and_is_told_why(run_on_host_cuda):
+    done = run_on_host_cuda("-c", FORKED)
+    assert done.stdout.splitlines() == ["True", "['CPU'] 2.0", "True 4.0"], done.stderr
+    assert done.stderr.count("forked after") == 1
 
 
 def test_options_choose_the_cards():
@@ -84,3 +142,11 @@ def test_the_table(capsys):
 @pytest.mark.gpu
 def test_the_self_test(no_open_sessions, capsys):
     assert main(["selftest", "--require-gpu"]) == 0, capsys.readouterr().out
+
+
+def test_the_self_test_passes_where_nvml_has_no_memory_figures(monkeypatch, new_survey, no_open_sessions, capsys):
+    import pynvml
+
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetMemoryInfo", raising(pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)))
+    status, output = main(["selftest", "--require-gpu"]), capsys.readouterr().out
+    assert (status, output.count(" skipped ")) == (0, 2), output

@@ -1,5 +1,7 @@
 """What a warm step does on a GPU, and what happens when part of that fails."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -136,6 +138,40 @@ def test_cupy_arrays_can_be_fed(each_tier):
             total, zeros = sess.run([tf.reduce_sum(x, 0), tf.zeros([size])], {x: value, size: cupy.asarray(2)})
             assert (total.tolist(), zeros.shape) == ([3 * scale, 12 * scale], (2,))
         assert type(sess.run(x, {x: value})) is np.ndarray
+
+
+class Foreign:
+    """Like a PyTorch tensor on a GPU, it has the CUDA array interface and none of NumPy's methods."""
+
+    def __init__(self, array):
+        self._array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
+
+
+@pytest.mark.parametrize("device", [0, 1])
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_other_libraries_gpu_arrays_can_be_fed(cp, simulator, each_tier, device, dtype):
+    x = tf.placeholder(tf.float32, [None, 2])
+    with cp.cuda.Device(device):
+        value, empty = Foreign(cp.arange(6, dtype=dtype).reshape(2, 3).T), Foreign(cp.empty((0, 2), dtype))
+    total = tf.reduce_sum(x, 0)
+    with tf.Session() as sess:
+        assert [sess.run(total, {x: each}).tolist() for each in (value, empty)] == [[3, 12], [0, 0]]
+        assert warm_counts(simulator, sess, total, {x: value}).uploads == 0
+
+
+def test_an_upload_keeps_its_source_until_the_next_wait_within_a_bound(sess, monkeypatch):
+    from gpugraph.devices.cuda import traffic
+
+    monkeypatch.setattr(traffic, "_MAX_SOURCE_BYTES", 10_000)
+    backend, sources = sess._runtime.gpus[0], []
+    with backend.gpu.entered():
+        for _ in range(8):
+            sources.append(weakref.ref(array := np.ones(1000, "float32")))
+            backend.traffic.upload(array)
+            del array
+        assert [each() is not None for each in sources] == [False] * 6 + [True] * 2
+        backend.traffic.download(())
+    assert all(each() is None for each in sources)
 
 
 def test_a_fed_cupy_array_does_not_visit_the_host(cp, simulator, sess):
