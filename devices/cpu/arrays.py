@@ -48,7 +48,7 @@ def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
 
 
 def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
-    """`target[rows] = updates` in place, for a vector of rows. Of repeated rows, a GPU keeps any one."""
+    """`target[rows] = updates` in place, for a vector of rows. Of a row's updates, the last one stays."""
     target[rows] = updates
 
 

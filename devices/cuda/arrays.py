@@ -34,8 +34,8 @@ class GpuArrays:
 
     linalg = _Linalg()
 
-    def __init__(self, traffic: Traffic, ordered_warps: int | None, step: Step | None = None) -> None:
-        self.traffic, self._ordered_warps, self._step = traffic, ordered_warps, step
+    def __init__(self, traffic: Traffic, step: Step | None = None) -> None:
+        self.traffic, self._step = traffic, step
 
     def __getattr__(self, name: str) -> Any:
         return getattr(cupy, name)
@@ -56,22 +56,19 @@ class GpuArrays:
         routines.require(failure, number, Strided.of(ok), Strided.of(values))
 
     def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:
-        if target.dtype == np.float16:
-            self.traffic.confirm_checks()
-            cupy.add.at(target, rows, updates)
-        else:
-            self._scatter(target, rows, updates, adds=True)
+        self._scatter(target, rows, updates, adds=True)
 
     def scatter_set(self, target: Any, rows: Any, updates: Any) -> None:
         self._scatter(target, rows, updates, adds=False)
 
     def _scatter(self, target: Any, rows: Any, updates: Any, adds: bool) -> None:
         updates = cupy.broadcast_to(self.asarray(updates, target.dtype), rows.shape + target.shape[1:])
-        if cupy.may_share_memory(target, updates):
+        if not updates.flags.c_contiguous or cupy.may_share_memory(target, updates):
             updates = updates.copy()
         target_view, rows_view, updates_view = map(Strided.of, (target, rows, updates))
         failure = self.traffic.checks.record.data.ptr
-        routines.scatter(failure, target_view, rows_view, updates_view, adds, self._ordered_warps)
+        scratch = cupy.empty(routines.scatter_scratch_words(rows.size), np.uint64)
+        routines.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
 
     def erf(self, x: Any) -> Any:
         return _erf(x.astype(np.promote_types(x.dtype, np.float32), copy=False)).astype(x.dtype, copy=False)

@@ -17,7 +17,7 @@ from ..backend import Backend, Block
 from ..cpu import arrays as cpu_arrays
 from ..errors import FailedPrecondition, StepFailed
 from ..kernels import KERNELS
-from ..options import CompileMode, Options
+from ..options import Options
 from ..plan import Values
 from ..program import Step
 from ..specialize.instructions import Build, Trace
@@ -30,8 +30,6 @@ from .probing import Card
 from .replay import Arena, Replay
 from .traffic import Traffic
 
-_ORDERED_WARPS_PER_PROCESSOR = 16
-
 
 class GpuBackend(Backend):
     """Runs kernels with CuPy. It holds a share in the card's memory until it is closed."""
@@ -43,9 +41,7 @@ class GpuBackend(Backend):
         super().__init__(index)
         self.card, self.options, self.gpu = card, options, shared_gpu(card)
         self.traffic = Traffic(self.gpu)
-        is_repeatable = options.compile_mode is CompileMode.ALWAYS
-        self.ordered_warps = _ORDERED_WARPS_PER_PROCESSOR * self.gpu.processors if is_repeatable else None
-        self.xp = GpuArrays(self.traffic, self.ordered_warps)
+        self.xp = GpuArrays(self.traffic)
         self.arena = Arena()
         self._constants: dict[Any, tuple[Any, weakref.ref[np.ndarray]]] = {}
         self._is_closed = False
@@ -78,7 +74,7 @@ class GpuBackend(Backend):
             return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))
         if step.op == "Upload" and attrs["constant"]:
             return partial(self._call, self.constant, step)
-        kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, self.ordered_warps, step), attrs)
+        kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, step), attrs)
         return kernel if step.op == "Download" else partial(self._call, kernel, step)
 
     def _call(self, kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:

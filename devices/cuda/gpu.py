@@ -27,7 +27,6 @@ class Gpu:
 
     def __init__(self, card: Card) -> None:
         self.card = card
-        self.processors: int = cupy.cuda.runtime.getDeviceProperties(card.ordinal)["multiProcessorCount"]
         previous = switch_to(card.ordinal)
         try:
             self.stream = cupy.cuda.Stream(non_blocking=True)

@@ -69,7 +69,7 @@ class Replay:
         self._inputs, self._outputs, self._lends_outputs = trace.inputs, trace.outputs, trace.outputs_leave_at_once
         self._tasks: list[Fused | Routine] = []
         for unit in fuse(trace.instructions):
-            self._tasks += kernels_for(unit) if isinstance(unit, Loop) else [unit]
+            self._tasks += kernels_for(unit) if isinstance(unit, Loop) else [_with_scratch(unit)]
         uses = [task.operands if isinstance(task, Fused) else task.reads + task.writes for task in self._tasks]
         self._buffers = {view.buffer for views in uses for view in views}
         ends = [*(each for each in self._inputs if each in self._buffers), *self._outputs]
@@ -133,8 +133,8 @@ class Replay:
                 backend.gpu.capturer.cublas.matmul(out, a, b, backend.options.tf32)
             case "take", [out, source, indices]:
                 routines.take(out, source, indices)
-            case "scatter_add" | "scatter_set", [target, rows, updates]:
-                routines.scatter(failure, target, rows, updates, task.name == "scatter_add", backend.ordered_warps)
+            case "scatter_add" | "scatter_set", [target, scratch, rows, updates]:
+                routines.scatter(failure, target, rows, updates, scratch.address, task.name == "scatter_add")
             case "philox", [out, blocks, seeds]:
                 routines.philox(out, blocks, seeds)
             case "require", [ok, values]:
@@ -164,6 +164,14 @@ class Replay:
         if results is not lent:
             _copy(zip(results, lent, strict=True), stream)
         return results
+
+
+def _with_scratch(routine: Routine) -> Routine:
+    """The routine, with the scratch memory that it needs as one more view that it writes."""
+    if routine.name not in ("scatter_add", "scatter_set"):
+        return routine
+    scratch = Buffer(np.dtype(np.uint64), (routines.scatter_scratch_words(routine.reads[0].size),))
+    return routine._replace(writes=(*routine.writes, scratch.whole()))
 
 
 def _launch_fused(task: Fused, addresses: Sequence[int]) -> None:

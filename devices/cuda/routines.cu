@@ -1,5 +1,7 @@
 // The kernels that serve any shape, layout and dtype, so that they are compiled once. routines.py launches them.
 
+#include <cuda_fp16.h>
+
 typedef long long Long;
 typedef unsigned long long Word;
 
@@ -111,47 +113,160 @@ extern "C" __global__ void take(View out, View source, View indices, Long length
   }
 }
 
-// `row` is the target's first row. After a failed check a variable must not change, so nothing is scattered.
-extern "C" __global__ void scatter(const Failure* failure, View row, Long length, Long stride, View rows, View updates,
-                                   Long picks, Long width, Long adds) {
-  if (failure->check) return;
-  EACH(i, picks * width) {
-    Long pick = i / width, index = rows.index(pick, length);
-    if (index < 0) continue;
-    char *to = row.at(i - pick * width) + index * stride, *from = updates.at(i);
-    if (!adds) copy_item(to, from, row.itemsize);
-    else if (row.kind == 'f' && row.itemsize == 4) atomicAdd((float*)to, *(float*)from);
-    else if (row.kind == 'f') atomicAdd((double*)to, *(double*)from);
-    else if (row.itemsize == 4) atomicAdd((unsigned*)to, *(unsigned*)from);
-    else atomicAdd((Word*)to, *(Word*)from);
+// A scatter applies each row's updates in the order of the picks, as NumPy does, so its result never varies.
+// It sorts the picks by row first. A key holds a pick's row above the pick's number, so no two keys are equal.
+struct Keys {
+  const Word* data;
+  Long count, shift;
+
+  __device__ __forceinline__ Long pick(Long at) const { return data[at] & ((1ull << shift) - 1); }
+  __device__ __forceinline__ Long row(Long at) const { return at >= 0 && at < count ? Long(data[at] >> shift) : -1; }
+};
+
+// How many keys of the sorted range [first, last) are below `key`.
+__device__ __forceinline__ Long count_below(const Word* keys, Long first, Long last, Word key) {
+  Long low = first;
+  while (low < last) {
+    Long middle = (low + last) / 2;
+    if (keys[middle] < key) low = middle + 1;
+    else last = middle;
+  }
+  return low - first;
+}
+
+// Makes the keys, sorted within each tile of one block's size. A pick that is out of range gets the row `length`.
+extern "C" __global__ void __launch_bounds__(THREADS) sort_tiles(Word* out, Long count, Long shift, View rows,
+                                                                 Long length) {
+  __shared__ Word tile[THREADS];
+  for (Long start = (Long)blockIdx.x * THREADS; start < count; start += (Long)gridDim.x * THREADS) {
+    int size = min(count - start, (Long)THREADS), me = threadIdx.x;
+    if (me < size) {
+      Long index = rows.index(start + me, length);
+      tile[me] = Word(index < 0 ? length : index) << shift | (start + me);
+    }
+    __syncthreads();
+    if (me < size) {
+      int rank = 0;
+      for (int other = 0; other < size; other++) rank += tile[other] < tile[me];
+      out[start + rank] = tile[me];
+    }
+    __syncthreads();
+  }
+}
+
+// One pass of a merge sort: every MERGE_WAYS sorted ranges of `size` keys become one. Each key finds its own place.
+extern "C" __global__ void merge_ranges(Word* out, const Word* keys, Long count, Long size) {
+  EACH(i, count) {
+    Long first = i - i % (size * MERGE_WAYS), last = min(first + size * MERGE_WAYS, count), place = first;
+    for (Long start = first; start < last; start += size) {
+      bool is_own = start <= i && i < start + size;
+      place += is_own ? i - start : count_below(keys, start, min(start + size, last), keys[i]);
+    }
+    out[place] = keys[i];
+  }
+}
+
+// The sorted picks of one row are a run.
+struct Scatter {
+  const Failure* failure;  // after a failed check a variable must not change, so nothing is scattered
+  Keys keys;
+  View first_row;  // of the target
+  Long length, stride, width;
+  View updates;  // dense
+
+  __device__ __forceinline__ char* target(Long row, Long column) const { return first_row.at(column) + row * stride; }
+  __device__ __forceinline__ char* update(Long at, Long column) const {
+    return updates.data + (keys.pick(at) * width + column) * updates.itemsize;
+  }
+
+  // A run is long if it holds two multiples of LONG_RUN, which shows from the first of them.
+  __device__ __forceinline__ bool is_long(Long row, Long start) const {
+    return keys.row((start + LONG_RUN - 1) / LONG_RUN * LONG_RUN + LONG_RUN) == row;
+  }
+};
+
+extern "C" __global__ void scatter_last(const Scatter s) {
+  if (s.failure->check) return;
+  EACH(i, s.keys.count * s.width) {
+    Long at = i / s.width, column = i - at * s.width, row = s.keys.row(at);
+    if (row < s.length && row != s.keys.row(at + 1)) {
+      copy_item(s.target(row, column), s.update(at, column), s.updates.itemsize);
+    }
   }
 }
 
 template <class T>
-__device__ __forceinline__ void add_item(char* to, const char* from, Long size) {
-  for (int part = 0; part < size / sizeof(T); part++) ((T*)to)[part] += ((const T*)from)[part];
+__device__ __forceinline__ T plus(T a, T b) { return a + b; }
+__device__ __forceinline__ __half plus(__half a, __half b) { return __float2half(__half2float(a) + __half2float(b)); }
+
+#define FOR_DTYPE_OF(view, function, ...)                                                   \
+  if (view.kind == 'f' && view.itemsize == 4) function<float>(__VA_ARGS__);                 \
+  else if (view.kind == 'f' && view.itemsize == 8) function<double>(__VA_ARGS__);           \
+  else if (view.kind == 'f') function<__half>(__VA_ARGS__);                                 \
+  else if (view.kind == 'b') function<bool>(__VA_ARGS__);                                   \
+  else if (view.itemsize == 8) function<Word>(__VA_ARGS__);                                 \
+  else if (view.itemsize == 4) function<unsigned>(__VA_ARGS__);                             \
+  else if (view.itemsize == 2) function<unsigned short>(__VA_ARGS__);                       \
+  else function<unsigned char>(__VA_ARGS__)
+
+template <class T>
+__device__ __forceinline__ void add_short_run(const Scatter& s, char* to, Long row, Long at, Long column) {
+  T total = *(T*)to;
+  for (; s.keys.row(at) == row; at++) total = plus(total, *(const T*)s.update(at, column));
+  *(T*)to = total;
 }
 
-// The same with NumPy's order, so that sums are repeatable: each warp owns some rows, and goes through all the updates.
-extern "C" __global__ void scatter_in_order(const Failure* failure, View row, Long length, Long stride, View rows,
-                                            View updates, Long picks, Long width, Long adds) {
-  if (failure->check) return;
-  Long lane = threadIdx.x % 32, warps = gridDim.x * blockDim.x / 32, warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
-  Long size = row.itemsize, part = row.kind == 'c' ? size / 2 : size;
-  for (Long start = 0; start < picks; start += 32) {
-    Long seen = start + lane < picks ? rows.index(start + lane, length) : -1;
-    for (unsigned mine = __ballot_sync(~0u, seen >= 0 && seen % warps == warp); mine; mine &= mine - 1) {
-      Long pick = start + __ffs(mine) - 1, index = rows.index(pick, length);
-      for (Long column = lane; column < width; column += 32) {
-        char *to = row.at(column) + index * stride, *from = updates.at(pick * width + column);
-        if (!adds) copy_item(to, from, size);
-        else if (row.kind == 'b') *to |= *from;
-        else if (row.kind == 'f' || row.kind == 'c') part == 4 ? add_item<float>(to, from, size) : add_item<double>(to, from, size);
-        else if (size == 8) add_item<Word>(to, from, size);
-        else if (size == 4) add_item<unsigned>(to, from, size);
-        else if (size == 2) add_item<unsigned short>(to, from, size);
-        else add_item<unsigned char>(to, from, size);
+// One thread for each column of a run.
+extern "C" __global__ void add_short_runs(const Scatter s) {
+  if (s.failure->check) return;
+  EACH(i, s.keys.count * s.width) {
+    Long at = i / s.width, column = i - at * s.width, row = s.keys.row(at);
+    if (row >= s.length || row == s.keys.row(at - 1) || s.is_long(row, at)) continue;
+    char* const to = s.target(row, column);
+    FOR_DTYPE_OF(s.updates, add_short_run, s, to, row, at, column);
+  }
+}
+
+#define STAGED (8 * THREADS)
+
+template <class T>
+__device__ __forceinline__ void add_long_run(const Scatter& s, char* to, Long start, Long stop, Long column, int columns,
+                                             Word* shared) {
+  T* const staged = (T*)shared;
+  const int me = threadIdx.x, fetchers = THREADS / columns, depth = STAGED / columns;
+  T total = me < columns ? *(T*)to : T();
+  for (; start < stop; start += depth) {
+    const int count = min(stop - start, (Long)depth);
+    if (me / columns < fetchers) {
+#pragma unroll 4
+      for (int i = me / columns; i < count; i += fetchers) {
+        staged[i * columns + me % columns] = *(const T*)s.update(start + i, column);
       }
     }
+    __syncthreads();
+    if (me < columns) {
+#pragma unroll 8
+      for (int i = 0; i < count; i++) total = plus(total, staged[i * columns + me]);
+    }
+    __syncthreads();
+  }
+  if (me < columns) *(T*)to = total;
+}
+
+// One block for each band of a run's columns. All its threads fetch updates, so the few that add seldom wait for memory.
+extern "C" __global__ void __launch_bounds__(THREADS) add_long_runs(const Scatter s) {
+  if (s.failure->check) return;
+  __shared__ Word shared[STAGED];
+  const Long bands = (s.width + BAND - 1) / BAND;
+  for (Long task = blockIdx.x; task < (s.keys.count - 1) / LONG_RUN * bands; task += gridDim.x) {
+    const Long at = task / bands * LONG_RUN, row = s.keys.row(at);
+    if (row >= s.length || row == s.keys.row(at - LONG_RUN) || !s.is_long(row, at)) continue;
+    const Long start = count_below(s.keys.data, 0, at, Word(row) << s.keys.shift);
+    const Long stop = at + count_below(s.keys.data, at, s.keys.count, Word(row + 1) << s.keys.shift);
+    const Long first_column = task % bands * BAND;
+    const int columns = min(s.width - first_column, (Long)BAND);
+    const Long column = first_column + threadIdx.x % columns;
+    char* const to = s.target(row, column);
+    FOR_DTYPE_OF(s.updates, add_long_run, s, to, start, stop, column, columns, shared);
   }
 }

@@ -14,50 +14,70 @@ from ..cpu.arrays import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS, PHILOX_ROUNDS
 from .strided import Strided
 
 MAX_RANK = 8
-_VIEW = np.dtype([("words", np.int64, 4 + 2 * MAX_RANK)])
 _THREADS = 256
 _MAX_BLOCKS = 1 << 16
 _MAX_COPIES = 32  # in one launch
-_COPIES = np.dtype([("words", np.int64, 3 * _MAX_COPIES)])
+_MERGE_WAYS = 4
+_LONG_RUN = 32  # from twice as many updates of one row at the latest, a block takes over from a thread
+_BAND = 8  # the columns that such a block adds
+
+_MACROS = {
+    "THREADS": _THREADS,
+    "MAX_COPIES": _MAX_COPIES,
+    "MERGE_WAYS": _MERGE_WAYS,
+    "LONG_RUN": _LONG_RUN,
+    "BAND": _BAND,
+    "PHILOX_ROUNDS": PHILOX_ROUNDS,
+    **{f"PHILOX_MULTIPLIER_{index}": f"{value}u" for index, value in enumerate(PHILOX_MULTIPLIERS)},
+    **{f"PHILOX_KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
+}
+_SCATTER_KERNELS = ("sort_tiles", "merge_ranges", "scatter_last", "add_short_runs", "add_long_runs")
+
+# A kernel's argument: a View, a 64-bit number or address, or a struct of these.
+_Argument = Strided | int | list["_Argument"]
 
 
 @functools.cache
 def _kernel(name: str) -> Any:
     """One of the kernels. CuPy compiles it, caches it on disk, and loads it for each device."""
-    constants = {
-        "ROUNDS": PHILOX_ROUNDS,
-        **{f"MULTIPLIER_{index}": f"{value}u" for index, value in enumerate(PHILOX_MULTIPLIERS)},
-        **{f"KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
-    }
-    macros = "".join(f"#define PHILOX_{macro} {value}\n" for macro, value in constants.items())
-    macros += f"#define MAX_COPIES {_MAX_COPIES}\n"
+    macros = "".join(f"#define {macro} {value}\n" for macro, value in _MACROS.items())
     return cupy.RawKernel(macros + (resources.files(__package__) / "routines.cu").read_text(), name)
 
 
 def load() -> None:
     """Load the kernels on the current device now, rather than at their first launch."""
-    for name in ("require", "philox", "take", "scatter", "scatter_in_order"):
+    for name in ("require", "philox", "take", *_SCATTER_KERNELS):
         _kernel(name).compile()
 
 
-def _argument(value: Strided | int) -> Any:
+def _words(value: _Argument) -> list[int]:
+    if isinstance(value, list):
+        return [word for member in value for word in _words(member)]
     if not isinstance(value, Strided):
-        return np.int64(value)
+        return [value]
     axes = value.runs[::-1]
     if len(axes) > MAX_RANK:
         raise NotImplementedError(f"On a GPU, this op takes up to {MAX_RANK} dimensions that are not contiguous.")
     unused = [0] * (MAX_RANK - len(axes))
     words = [value.address, ord(value.dtype.kind), value.dtype.itemsize, len(axes)]
-    words += [length for length, _ in axes] + unused + [stride for _, stride in axes] + unused
-    return np.array(words, np.int64).view(_VIEW)
+    return words + [length for length, _ in axes] + unused + [stride for _, stride in axes] + unused
 
 
-def _launch(name: str, blocks: int, threads: int, *arguments: Strided | int) -> None:
+def _struct(words: np.ndarray) -> np.ndarray:
+    """What CuPy passes by value."""
+    return words.ravel().view([("words", np.int64, words.size)])
+
+
+def _launch(name: str, blocks: int, threads: int, *arguments: _Argument) -> None:
     if blocks:
-        _kernel(name)((min(blocks, _MAX_BLOCKS),), (threads,), tuple(map(_argument, arguments)))
+        packed = tuple(
+            _struct(np.array(_words(each), np.int64)) if isinstance(each, Strided | list) else np.int64(each)
+            for each in arguments
+        )
+        _kernel(name)((min(blocks, _MAX_BLOCKS),), (threads,), packed)
 
 
-def _launch_for_each(name: str, count: int, *arguments: Strided | int) -> None:
+def _launch_for_each(name: str, count: int, *arguments: _Argument) -> None:
     _launch(name, -(-count // _THREADS), _THREADS, *arguments)
 
 
@@ -68,7 +88,7 @@ def copy_all(copies: Sequence[tuple[int, int, int]]) -> None:
         words = np.zeros((_MAX_COPIES, 3), np.int64)
         words[: len(batch)] = batch
         blocks = -(-max(size for _, _, size in batch) // (16 * _THREADS))
-        _kernel("copy_all")((blocks, len(batch)), (_THREADS,), (words.ravel().view(_COPIES),))
+        _kernel("copy_all")((blocks, len(batch)), (_THREADS,), (_struct(words),))
 
 
 def require(failure: int, check: int, ok: Strided, values: Strided) -> None:
@@ -86,15 +106,33 @@ def take(out: Strided, source: Strided, indices: Strided) -> None:
     _launch_for_each("take", out.size, out, source, indices, source.shape[1], *out.shape[1:], out.size)
 
 
-def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, adds: bool, warps: int | None) -> None:
-    """`xp.scatter_add` or `xp.scatter_set`, of updates that have the full shape; float16 cannot be added.
+def scatter_scratch_words(picks: int) -> int:
+    """How many 64-bit words of scratch memory a scatter of so many picks needs."""
+    return 2 * picks
 
-    With `warps`, that many go through the updates in order. Otherwise atomics add them in any order, if they can.
-    """
-    row, length = target._replace(shape=target.shape[1:], strides=target.strides[1:]), target.shape[0]
-    arguments = (failure, row, length, target.strides[0], rows, updates, rows.size, row.size, adds)
-    has_atomics = target.dtype.kind in "fiu" and target.dtype.itemsize >= 4
-    if warps is None and (has_atomics or not adds):
-        _launch_for_each("scatter", updates.size, *arguments)
-    else:
-        _launch("scatter_in_order", min(warps or _THREADS, length, updates.size), 32, *arguments)
+
+def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scratch: int, adds: bool) -> None:
+    """`xp.scatter_add` or `xp.scatter_set`, in NumPy's order, of dense updates that have the full shape."""
+    if not (updates.size and target.size):
+        return
+    if target.dtype.kind == "c":
+        target, updates = target.parts(), updates.parts()
+    first_row, length = target._replace(shape=target.shape[1:], strides=target.strides[1:]), target.shape[0]
+    keys = _sorted_keys(rows, length, scratch)
+    task: _Argument = [failure, keys, first_row, length, target.strides[0], first_row.size, updates]
+    _launch_for_each("add_short_runs" if adds else "scatter_last", updates.size, task)
+    if adds:
+        _launch("add_long_runs", (rows.size - 1) // _LONG_RUN * -(-first_row.size // _BAND), _THREADS, task)
+
+
+def _sorted_keys(rows: Strided, length: int, scratch: int) -> _Argument:
+    """routines.cu's Keys, by a merge sort between the two halves of the scratch memory."""
+    count, shift = rows.size, (rows.size - 1).bit_length()
+    if length.bit_length() + shift > 64:
+        raise NotImplementedError("On a GPU, a scatter's rows times its picks must be below 2^63.")
+    keys, spare, size = scratch, scratch + 8 * count, _THREADS
+    _launch_for_each("sort_tiles", count, keys, count, shift, rows, length)
+    while size < count:
+        _launch_for_each("merge_ranges", count, spare, keys, count, size)
+        keys, spare, size = spare, keys, size * _MERGE_WAYS
+    return [keys, count, shift]

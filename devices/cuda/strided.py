@@ -31,3 +31,8 @@ class Strided(NamedTuple):
     def runs(self) -> Runs:
         """The (size, stride) of the fewest axes that visit the same elements in the same order."""
         return View(Buffer(self.dtype, self.shape), 0, self.shape, self.strides).runs
+
+    def parts(self) -> Strided:
+        """A complex array's real and imaginary parts, along a new last axis."""
+        real = np.finfo(self.dtype).dtype
+        return Strided(self.address, real, (*self.shape, 2), (*self.strides, real.itemsize))

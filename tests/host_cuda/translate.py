@@ -25,7 +25,7 @@ _FLAGS = (
 _CHECKS = ("-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error")
 _DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\w+\)\s*)?([^;]+?)\s*\b(\w+)\s*\[\s*\]\s*;")
 _DEVICE_VARIABLE = re.compile(r"^\s*(?:static\s+)?__device__\s+(?!const\b|constexpr\b)[\w\s*\[\]]+[;=](?![=(])", re.M)
-_PLAIN_KERNEL = re.compile(r'^extern "C" __global__ void (?:__launch_bounds__\(\d+\) )?(\w+)\(', re.M)
+_PLAIN_KERNEL = re.compile(r'^extern "C" __global__ void (?:__launch_bounds__\(\w+\) )?(\w+)\(', re.M)
 
 
 @dataclasses.dataclass(frozen=True)

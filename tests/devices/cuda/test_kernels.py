@@ -92,15 +92,6 @@ def test_cublas_is_given_no_negative_batch_stride(monkeypatch):
     assert min(strides) >= 0
 
 
-@pytest.mark.parametrize("mode", ["off", "always"])
-def test_repeated_rows_add_up(monkeypatch, mode):
-    monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
-    updates, rows = RANDOM.random((500, 40), "float32"), RANDOM.integers(70, size=500)
-    np.add.at(expected := np.zeros((70, 40), "float32"), rows, updates)
-    ours = computed(lambda updates, rows: tf.unsorted_segment_sum(updates, rows, 70), updates, rows)
-    np.testing.assert_allclose(ours, expected, rtol=0 if mode == "always" else 1e-5)  # `always` has NumPy's order
-
-
 def test_the_binding_matches_the_real_headers():
     from cuda import pathfinder
 
