@@ -12,6 +12,7 @@ import sys
 import time
 
 import numpy as np
+from models import MODELS, starting_value
 from workloads import VARIANTS, WORKLOADS
 
 ALL_WORKLOADS = {**WORKLOADS, **VARIANTS}  # this file also runs on TensorFlow 1.15's Python 3.7
@@ -34,6 +35,29 @@ class Trainer:
 
     def loss(self):
         return float(self.sess.run(self.loss_tensor, self.batches[0]))
+
+
+class ModelTrainer:
+    """One of models.py under TensorFlow or gpugraph. As in its peers, `reset` also turns dropout off."""
+
+    def __init__(self, tf, name, device=None):
+        with tf.device(device):
+            self.train_op, self.loss_tensor, self.feeds = MODELS[name](tf, np.random.RandomState(0))
+        self.sess, self.initialize = tf.Session(), tf.global_variables_initializer()
+        self.starting_values = {
+            each.initial_value: starting_value(each.op.name, each.shape.as_list()) for each in tf.trainable_variables()
+        }
+        self.sess.run(self.initialize, self.starting_values)
+
+    def step(self):
+        self.sess.run(self.train_op, self.feeds)
+
+    def reset(self):
+        self.sess.run(self.initialize, self.starting_values)
+        self.feeds.update({each: np.float32(0) for each in self.feeds if each.op.name == "dropout_rate"})
+
+    def loss(self):
+        return float(self.sess.run(self.loss_tensor, self.feeds))
 
 
 def peak_megabytes():
@@ -66,19 +90,34 @@ def report(trainer, warm_seconds):
     print(json.dumps([microseconds, trainer.loss(), peak_megabytes()]))
 
 
-def make_parser(description):
+def make_parser(description, workloads=ALL_WORKLOADS):
+    def known(workload):
+        if workload not in workloads:
+            raise argparse.ArgumentTypeError(f"the workloads are {', '.join(workloads)}")
+        return workload
+
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", type=known, help=", ".join(ALL_WORKLOADS))
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", type=known, help=", ".join(workloads))
     parser.add_argument("--rounds", type=int, default=2, help="the best round counts (default: 2)")
     parser.add_argument("--warm", type=float, default=4.0, metavar="SECONDS", help="untimed steps first (default: 4)")
+    parser.add_argument("--limit", type=float, metavar="SECONDS", help="fail a measurement that takes longer")
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     return parser
 
 
-def known(workload):
-    if workload not in ALL_WORKLOADS:
-        raise argparse.ArgumentTypeError(f"the workloads are {', '.join(ALL_WORKLOADS)}")
-    return workload
+def measure(command, settings, limit, label):
+    """What `report` prints in a process of its own, or NaNs if that fails."""
+    try:
+        done = subprocess.run(command, env={**os.environ, **settings}, capture_output=True, text=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        print(f"{label} was stopped after {limit:g} s", file=sys.stderr)
+        return [math.nan] * 3
+    if done.returncode:
+        print(f"{label} failed:\n{done.stderr[-2000:]}", file=sys.stderr)
+        return [math.nan] * 3
+    if label.startswith("gpugraph") and done.stderr:  # a fallback would change what the time means
+        print(f"{label} warned:\n{done.stderr[-2000:]}", file=sys.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def compare(args, contenders, tolerance=1e-3):
@@ -86,17 +125,14 @@ def compare(args, contenders, tolerance=1e-3):
 
     Gives the microseconds by workload and contender, and whether all ran and agreed with gpugraph.
     """
-    print(f"{'workload':<14}{'contender':<13}{'us/step':>12}{'/gpugraph':>11}{'peak MB':>9}{'loss':>12}")
+    print(f"{'workload':<14}{'contender':<13}{'us/step':>12}{'/gpugraph':>11}{'peak MB':>9}{'loss':>12}", flush=True)
     times, succeeded = {}, True
     for workload in args.workloads or ALL_WORKLOADS:
         results = {name: [] for name in contenders(workload)}
         for _ in range(args.rounds):
             for name, (command, settings) in contenders(workload).items():
                 command = [*command, "--measure", name, "--warm", str(args.warm), workload]
-                done = subprocess.run(command, env={**os.environ, **settings}, capture_output=True, text=True)
-                if done.returncode:
-                    print(f"{name} failed on {workload}:\n{done.stderr[-2000:]}", file=sys.stderr)
-                results[name].append([math.nan] * 3 if done.returncode else json.loads(done.stdout.splitlines()[-1]))
+                results[name].append(measure(command, settings, args.limit, f"{name} on {workload}"))
         ours, our_loss, _ = min(results["gpugraph"])
         for name, runs in results.items():
             microseconds, loss, megabytes = min(runs)

@@ -79,6 +79,31 @@ MODELS = {"minibatch": lambda rng: regression(rng, 100), "fullbatch": lambda rng
 MODELS.update({model.__name__: model for model in (mnist_mlp, wide_adam, elementwise, lenet, lstm)})
 
 
+def set_torch_precision(torch, tf32):
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
+    torch.backends.cudnn.benchmark = True
+
+
+def set_up_jax(jax, on_gpu, tf32):
+    jax.config.update("jax_platforms", "cuda" if on_gpu else "cpu")
+    jax.config.update("jax_default_matmul_precision", "tensorfloat32" if tf32 else "highest")
+
+
+def capture(torch, advance, optimizer):
+    """A function that launches a PyTorch training step as one CUDA graph. Three steps are taken to warm up."""
+    cuda = torch.cuda
+    side, graph = cuda.Stream(), cuda.CUDAGraph()
+    side.wait_stream(cuda.current_stream())
+    with cuda.stream(side):
+        for _ in range(3):
+            advance()
+    cuda.current_stream().wait_stream(side)
+    optimizer.zero_grad()
+    with cuda.graph(graph):
+        advance()
+    return graph.replay
+
+
 class Torch:
     """A model under PyTorch, with its own optimizers; with `graphed`, the step is one CUDA graph."""
 
@@ -86,8 +111,7 @@ class Torch:
         import torch
 
         self.torch, self.model, self.device = torch, model, "cuda" if on_gpu else "cpu"
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
-        torch.backends.cudnn.benchmark = True
+        set_torch_precision(torch, tf32)
         self.relu, self.tanh, self.sigmoid = torch.relu, torch.tanh, torch.sigmoid
         self.join, self.split = torch.cat, torch.chunk
         self.weights = [torch.tensor(each, device=self.device, requires_grad=True) for each in model.weights]
@@ -98,7 +122,7 @@ class Torch:
             self.optimizer = torch.optim.Adam(self.weights, model.rate, fused=True, capturable=graphed)
         else:
             self.optimizer = torch.optim.SGD(self.weights, model.rate, 0.9 if model.optimizer == "momentum" else 0)
-        self.launch = self._capture() if graphed else self._advance
+        self.launch = capture(torch, self._advance, self.optimizer) if graphed else self._advance
 
     def zeros(self, shape):
         return self.torch.zeros(shape, device=self.device)
@@ -126,19 +150,6 @@ class Torch:
                 average.lerp_(weight, share)
             self.count += 1
 
-    def _capture(self):
-        cuda = self.torch.cuda
-        side, graph = cuda.Stream(), cuda.CUDAGraph()
-        side.wait_stream(cuda.current_stream())
-        with cuda.stream(side):
-            for _ in range(3):
-                self._advance()
-        cuda.current_stream().wait_stream(side)
-        self.optimizer.zero_grad()
-        with cuda.graph(graph):
-            self._advance()
-        return graph.replay
-
     def step(self):
         for target, array in zip(self.feeds, self.model.feeds, strict=True):
             target.copy_(self.torch.from_numpy(array), non_blocking=True)
@@ -164,8 +175,7 @@ class Jax:
     def __init__(self, model, on_gpu, tf32):
         import jax
 
-        jax.config.update("jax_platforms", "cuda" if on_gpu else "cpu")
-        jax.config.update("jax_default_matmul_precision", "tensorfloat32" if tf32 else "highest")
+        set_up_jax(jax, on_gpu, tf32)
         self.jax, self.model = jax, model
         self.relu, self.tanh, self.sigmoid = jax.nn.relu, jax.numpy.tanh, jax.nn.sigmoid
         self.join, self.split, self.zeros = jax.numpy.concatenate, jax.numpy.split, jax.numpy.zeros

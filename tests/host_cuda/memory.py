@@ -142,6 +142,12 @@ class Leases:
     def live(self) -> list[Lease]:
         return list(self._live.values())
 
+    def end_within(self, block: Block) -> None:
+        """Forgets the leases of a block that is freed. A pool that was dropped before its arrays reports no more."""
+        for number, lease in list(self._live.items()):
+            if block.start <= lease.start < block.start + block.size:
+                self._end(number)
+
     def watch_this_thread(self) -> None:
         """CuPy keeps its memory hooks per thread."""
         if not hasattr(self._thread, "hook"):

@@ -134,6 +134,7 @@ class MemoryApi(_Api):
         """As in CUDA, freeing waits for the work that may still use the memory."""
         if address:
             block = self._memory.retire(address)
+            self._machine.leases.end_within(block)
             self._ledger.add(frees=int(block.card is not None))
             self._scheduler.finish(self._scheduler.streams(), then=lambda: self._memory.unmap(block))
 

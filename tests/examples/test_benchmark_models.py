@@ -1,0 +1,63 @@
+"""ResNet-50 and BERT-base of examples/benchmarks/models.py."""
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from tests.benchmarks import benchmark_module
+from tests.devices.cuda.count_steps import count_warm_step
+from tests.op_table.checks import tier
+
+MODELS = benchmark_module("models").MODELS
+ModelTrainer = benchmark_module("harness").ModelTrainer
+
+
+def losses(name, device, mode, *, dropout=False):
+    """The loss at the start, and after each of three steps."""
+    with tier(mode), tf.Graph().as_default():
+        tf.set_random_seed(1)
+        trainer = ModelTrainer(tf, name, device)
+        with trainer.sess:
+            if not dropout:
+                trainer.reset()
+            result = [trainer.loss()]
+            for _ in range(3):
+                trainer.step()
+                result.append(trainer.loss())
+    return np.array(result)
+
+
+# PyTorch 2.13 and JAX 0.10 both print these, from `gpu.py --cpu NAME`.
+@pytest.mark.parametrize(
+    ("name", "expected"), [("tiny_resnet", 2.254096), ("tiny_nchw", 2.254096), ("tiny_bert", 0.637294)]
+)
+def test_three_steps_reach_the_peers_loss(name, expected):
+    first, *_, last = losses(name, "/cpu:0", "off")
+    assert last == pytest.approx(expected, abs=5e-6)
+    assert first - last > 1e-2
+
+
+@pytest.mark.host_cuda
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["tiny_resnet", "tiny_nchw", "tiny_bert"])
+def test_a_gpu_follows_the_cpu(name):
+    if not tf.test.is_gpu_available():
+        pytest.skip("needs a GPU")
+    expected = losses(name, "/cpu:0", "off", dropout=True)
+    np.testing.assert_allclose(losses(name, "/gpu:0", "always", dropout=True), expected, rtol=1e-5)
+
+
+@pytest.mark.host_cuda
+@pytest.mark.parametrize(
+    ("name", "weights", "teraflops"), [("resnet50", 25_557_032, 1.56), ("bert_base", 109_483_778, 2.15)]
+)
+def test_the_models_have_their_published_sizes(simulator, name, weights, teraflops):
+    def build(tf, rng):
+        step = MODELS[name](tf, rng)
+        assert sum(each.shape.num_elements() for each in tf.trainable_variables()) == weights
+        return step
+
+    simulator.cards[0].memory, simulator.check_with_nvrtc = 16 << 30, False
+    counts, _ = count_warm_step(simulator, build, "always")
+    assert counts.gemm_flops / 1e12 == pytest.approx(teraflops, abs=0.01)
+    assert counts.gemms == 0  # all are in graphs
