@@ -11,6 +11,7 @@ from .kernels.registry import Namespace
 from .options import Options
 from .program import Guard, Step
 from .specialize.instructions import Build, Trace
+from .work import Costs
 
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
 
@@ -39,6 +40,7 @@ class Backend(ABC):
     kind: str  # "CPU" or "GPU"
     xp: Namespace
     array_type: type
+    costs: Costs
     multiplies_views = False  # whether compiled products read a view with many axes where it lies
 
     def __init__(self, index: int) -> None:
@@ -62,4 +64,4 @@ class Backend(ABC):
 
     @abstractmethod
     def compile(self, trace: Trace, options: Options) -> Build:
-        """Start to build a trace. In the mode ALWAYS, finish too. A Build that never gives a Launch keeps it plain."""
+        """Start to build a trace. Raises MemoryError if its launch would not fit."""

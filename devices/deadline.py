@@ -25,6 +25,17 @@ def limited_to(seconds: float) -> Iterator[None]:
         current.end = outer
 
 
+@contextmanager
+def suspended() -> Iterator[None]:
+    """Leave the block's time out of the limit. Compiling must not make one run of many time out."""
+    started_at = time.monotonic()
+    end, current.end = current.end, None
+    try:
+        yield
+    finally:
+        current.end = end and end + time.monotonic() - started_at
+
+
 def remaining() -> float | None:
     """The seconds left, or None if there is no limit."""
     return None if current.end is None else max(current.end - time.monotonic(), 0.0)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from . import signals
+from .atomicity import WriteWindow
 from .backend import Block, Branch
 from .interpreter import Interpreter
 from .options import CompileMode
 from .plan import Plan, Values
-from .specialize.segment import Specializer
+from .specialize.segment import Segment, Specializer
 from .specialize.unrolling import unrolled_blocks
 
 
@@ -39,6 +41,13 @@ class Executor:
             return blocks
 
         self._blocks = unrolled_blocks(specializer, by_guard) if specializer else by_guard(range(len(program.steps)))
+        # To hold signals would add half to a small step. A lone segment asks for that only when it needs it.
+        self.holds_signals = False
+        if len(self._blocks) == 1 and isinstance(lone := self._blocks[0], Segment):
+            self.holds_signals = True
+            lone.protect = signals.holding(plan.window.logged)
+        elif plan.window.undoable:
+            self._blocks = [_Logged(plan.window, Branch((), self._blocks))]
 
     def run(self, feeds: Sequence[Any]) -> list[Any]:
         """The fetched values; None for one in a branch that was not taken."""
@@ -48,6 +57,17 @@ class Executor:
         for block in self._blocks:
             block.run(values)
         return [values[value] for value in self._fetches]
+
+
+class _Logged:
+    """A block whose early writes are undone if a signal's handler ends it."""
+
+    def __init__(self, window: WriteWindow, block: Block) -> None:
+        self._window = window
+        self._block = block
+
+    def run(self, values: Values) -> None:
+        self._window.logged(self._block.run, values)
 
 
 def _spans(indices: range, key: Any) -> list[tuple[Any, range]]:

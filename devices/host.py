@@ -9,7 +9,7 @@ import numpy as np
 
 from .cpu import arrays, denormals
 from .kernels import KERNELS
-from .kernels.random import Stream, new_stream
+from .kernels.random import RandomState, Stream
 
 
 def has_kernel(op: str) -> bool:
@@ -34,6 +34,6 @@ def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any])
 
 def random_words(seed: int, seed2: int) -> Iterator[int]:
     """The endless 32-bit words of TensorFlow's stream for two seeds. Two zeros give a new stream each time."""
-    state, blocks = new_stream(arrays), 256
+    state, blocks = RandomState(arrays), 256
     while True:
         yield from Stream(arrays, state, seed, seed2, blocks).words(4 * blocks).reshape(-1).tolist()

@@ -1,16 +1,21 @@
-"""The plain tier: one kernel call a step, for any shapes. It defines how a Program behaves."""
+"""The interpreter: one kernel call a step, for any shapes. It defines how a Program behaves."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from . import deadline, profiling
+from . import deadline, profiling, signals
 from .cpu import denormals, workers
 from .errors import StepFailed
+from .kernels import KERNELS
 from .plan import Plan, Values
+from .program import Step
+
+_PASSES_OF_AN_UPDATE = 6  # over its gradient, about; from 2 for plain descent to 20 for Adam
 
 
 class Interpreter:
@@ -26,19 +31,48 @@ class Interpreter:
         for index in self._span:
             step = plan.program.steps[index]
             finished = tuple(value for value in step.inputs + step.outputs if plan.last_use[value] == index)
-            calls.append((self._backend.bind(step, plan.attrs(step)), step.inputs, step.outputs, finished, step))
+            kernel, may_stop = self._backend.bind(step, plan.attrs(step)), index not in plan.window.span
+            calls.append((kernel, step.inputs, step.outputs, finished, may_stop, step))
         return calls
 
     def run(self, values: Values) -> None:
-        workers.limit.threads = self._plan.options.threads
-        denormals.flushed(self._run, values)
+        self._plan.clock.seconds += len(self._span) * self._backend.costs.step
+        self.run_uncounted(values)
 
-    def _run(self, values: Values) -> None:
-        calls, array_type, is_timed = self._calls, self._backend.array_type, deadline.current.end is not None
+    def run_uncounted(self, values: Values) -> None:
+        """As `run`, for a caller that knows the work and counts it."""
+        workers.current.threads = self._plan.options.threads
+        denormals.flushed(self._run, self._calls, values)
+
+    def run_measured(self, values: Values) -> float:
+        """As `run_uncounted`. Gives the nominal seconds, from the sizes of the arrays."""
+        costs, sizes = self._backend.costs, list[int]()
+        # A gather, say, touches little of a variable or a constant.
+        stored = {step.outputs[0] for *_, step in self._calls if step.op == "Read"}
+
+        def measured(kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:
+            result = kernel(*inputs)
+            if not (KERNELS[step.op].view or KERNELS[step.op].shape_only):
+                pairs = zip(step.inputs, inputs, strict=True)
+                read = [each for value, each in pairs if value not in stored and value not in constants]
+                written = self._backend.as_outputs(result) if step.outputs else read * _PASSES_OF_AN_UPDATE
+                sizes.extend(each.size for each in (*read, *written))
+            return result
+
+        constants, before = self._plan.program.constants, workers.current.multiplications
+        workers.current.threads = self._plan.options.threads
+        denormals.flushed(
+            self._run, [(partial(measured, call[0], call[-1]), *call[1:]) for call in self._calls], values
+        )
+        multiplications = workers.current.multiplications - before
+        return len(self._span) * costs.step + sum(sizes) * costs.element + multiplications * costs.multiplication
+
+    def _run(self, calls: list[tuple[Any, ...]], values: Values) -> None:
+        array_type, is_timed, pending = self._backend.array_type, deadline.current.end is not None, signals.pending
         if profiling.ACTIVE:
             calls = [(profiling.watched_kernel(kernel, self._plan, rest[-1]), *rest) for kernel, *rest in calls]
         with np.errstate(all="ignore"):
-            for kernel, inputs, outputs, finished, step in calls:
+            for kernel, inputs, outputs, finished, may_stop, step in calls:
                 try:
                     result = kernel(*[values[value] for value in inputs])
                     if type(result) is array_type and outputs:
@@ -56,3 +90,5 @@ class Interpreter:
                     raise StepFailed(error, step.origin, step.device) from error
                 for value in finished:
                     values[value] = None
+                if pending and may_stop:
+                    signals.poll()

@@ -2,29 +2,64 @@
 
 from __future__ import annotations
 
-import operator
+import enum
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from . import signals
+from .atomicity import WriteWindow
 from .backend import Backend
+from .cpu import denormals
 from .kernels import KERNELS
 from .options import Options
 from .ownership import protect_reads
+from .placement import all_steps
 from .program import Program, Step
+from .specialize.cache import CompiledCache
+from .specialize.hotness import Hotness
 from .state import State
+from .work import WorkClock
 
 Values = list[Any]  # by number; None for a value that is not computed yet, is no longer needed, or was skipped
 
+_ITERATION_SECONDS = 3e-6  # nominal, for Python to run a loop's condition or body, beside the steps
+
+
+class Access(enum.Enum):
+    """How a program's runs hold the Session's lock."""
+
+    NONE = enum.auto()
+    SHARED = enum.auto()
+    EXCLUSIVE = enum.auto()
+
+    @classmethod
+    def needed_by(cls, program: Program) -> Access:
+        """For the variables and the state of nodes that a program uses."""
+        steps = [step for _, step in all_steps(program)]
+        if any(step.writes or KERNELS[step.op].changes_state for step in steps):
+            return cls.EXCLUSIVE
+        return cls.SHARED if any("variable" in step.attrs or KERNELS[step.op].state for step in steps) else cls.NONE
+
 
 class Plan:
-    """A placed Program, with the Session's devices and state."""
+    """A placed Program, with the Session's devices and state. `loop` is the outer Plan and the step that it lies in."""
 
     def __init__(
-        self, program: Program, backends: Mapping[str, Backend], state: State, options: Options, locked: bool
+        self,
+        program: Program,
+        backends: Mapping[str, Backend],
+        state: State,
+        options: Options,
+        access: Access,
+        loop: tuple[Plan, Step] | None = None,
     ) -> None:
-        self.program, self.backends, self.state, self.options = program, backends, state, options
-        self.locked = locked  # whether runs hold the state's lock
-        self.nested_steps = [0]  # how many the loops have run, which tells what unrolling them would cost
+        self.program, self.backends, self.state, self.options, self.access = program, backends, state, options, access
+        self.clock: WorkClock = loop[0].clock if loop else WorkClock()
+        self.hotness: Hotness = loop[0].hotness if loop else Hotness(self.clock)
+        self.compiled: CompiledCache = loop[0].compiled if loop else CompiledCache(self.clock)
+        enclosing = loop[0].window if loop and loop[0].window.encloses(loop[1]) else None
+        self.window: WriteWindow = WriteWindow(program, backends, state, enclosing)
         self.last_use = {value: index for index, step in enumerate(program.steps) for value in step.outputs + step.uses}
         self.last_use.update(dict.fromkeys(program.fetches, len(program.steps)))
 
@@ -40,36 +75,34 @@ class Plan:
             elif name == "output_count":
                 supplied[name] = len(step.outputs)
             elif isinstance(step.attrs.get(name), Program):
-                supplied[name] = self._runner(step.attrs[name])
+                supplied[name] = self._runner(step.attrs[name], step)
             elif name == "node":
                 supplied[name] = step.origin.name
             elif name == "unlocked":
-                supplied[name] = self.state.unlocked if self.locked else operator.call
+                supplied[name] = self.state.lock.released
+            elif name == "wait":
+                supplied[name] = partial(self._wait, self.window.policy(self.window.encloses(step)))
+            elif name == "poll":
+                supplied[name] = partial(signals.poll, self.window.policy(self.window.encloses(step)))
         return {**step.attrs, **supplied} if supplied else step.attrs
 
-    def inner(self, nested: Program) -> Plan:
-        """The Plan for a loop's condition or body."""
-        inner = Plan(protect_reads(nested, repeated=True), self.backends, self.state, self.options, self.locked)
-        inner.nested_steps = self.nested_steps
-        return inner
+    def _wait(self, policy: signals.Policy | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Make a call that may block or run users' code, while other threads and signals go on."""
+        return self.state.lock.released(lambda: denormals.kept(signals.let_through, policy, function, *arguments))
 
-    def _runner(self, nested: Program) -> Callable[..., list[Any]]:
+    def inner(self, nested: Program, step: Step) -> Plan:
+        """The Plan for the condition or the body of a loop."""
+        program = protect_reads(nested, repeated=True)
+        return Plan(program, self.backends, self.state, self.options, self.access, (self, step))
+
+    def _runner(self, nested: Program, step: Step) -> Callable[..., list[Any]]:
         from .executor import Executor  # executors are built on plans, and only loops need the reverse
 
-        run, tally, count = Executor(self.inner(nested)).run, self.nested_steps, len(nested.steps)
+        run, clock, count = Executor(self.inner(nested, step)).run, self.clock, len(nested.steps)
 
-        def turn(feeds: Sequence[Any]) -> list[Any]:
-            tally[0] += count
+        def iteration(feeds: Sequence[Any]) -> list[Any]:
+            clock.nested_steps += count
+            clock.seconds += _ITERATION_SECONDS
             return run(feeds)
 
-        return turn
-
-
-def touches_state(program: Program) -> bool:
-    """Whether a program, or one nested in it, uses variables or the state of nodes."""
-    return any(
-        "variable" in step.attrs
-        or KERNELS[step.op].state is not None
-        or any(touches_state(attr) for attr in step.attrs.values() if isinstance(attr, Program))
-        for step in program.steps
-    )
+        return iteration

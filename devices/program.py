@@ -38,6 +38,7 @@ class Step(NamedTuple):
     writes: tuple[str, ...] = ()
     stateful: bool = False
     device: str = ""  # set by placement
+    mutates: bool = False  # it changes something that checkpoints hold and that is no variable, such as a table
 
     @property
     def uses(self) -> tuple[int, ...]:

@@ -9,21 +9,23 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import discovery
+from . import discovery, signals
 from .backend import Backend
+from .caches import own_bytes
 from .cpu import native
 from .cpu.backend import CpuBackend
 from .errors import StepFailed
 from .executor import Executor
 from .kernels import KERNELS
-from .options import Options
+from .options import CompileMode, Options
 from .ownership import own_fetches, protect_reads
 from .placement import Placer, all_on, all_steps
-from .plan import Plan, touches_state
+from .plan import Access, Plan
 from .program import Origin, Program
 from .residence import HOST, Devices, Residence
 from .routing import route
@@ -34,9 +36,26 @@ if TYPE_CHECKING:
     from .cuda.backend import GpuBackend
 
 # From the feeds to the fetches, in the Program's order. Raises StepFailed. Any number of threads may call it at once.
-Executable = Callable[[Sequence[Any]], list[Any]]
+Run = Callable[[Sequence[Any]], list[Any]]
 
 _MAX_GPU_SCRATCH = 128 << 20
+_STEP_BYTES = 2000  # about what a planned step and its bound kernel take
+
+
+class Executable:
+    """A Program that is ready to `run`."""
+
+    def __init__(self, run: Run, plan: Plan) -> None:
+        self.run, self._plan = run, plan
+        steps = [step for _, step in all_steps(plan.program)]
+        nested = [each for step in steps for each in step.attrs.values() if isinstance(each, Program)]
+        constants = [array for program in (plan.program, *nested) for array in program.constants.values()]
+        self._fixed_bytes = len(steps) * _STEP_BYTES + own_bytes(constants)
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it keeps, which grows as its steps are compiled."""
+        return self._fixed_bytes + self._plan.hotness.nbytes + self._plan.compiled.nbytes
 
 
 class Runtime:
@@ -86,27 +105,29 @@ class Runtime:
         """Whether a variable has a value. Once it has, it keeps one."""
         return self._state.variable(variable).array is not None
 
-    def compile(self, program: Program) -> Executable:
-        """Place a Program and make it ready to run."""
+    def compile(self, program: Program, *, interpreted: bool = False) -> Executable:
+        """Place a Program and make it ready to run; if `interpreted`, without the JIT."""
         if missing := [step for _, step in all_steps(program) if step.op not in KERNELS]:
             kinds = ", ".join(sorted({step.op for step in missing}))
             raise StepFailed(NotImplementedError(f"gpugraph has no kernel for: {kinds}"), missing[0].origin)
         program = own_fetches(protect_reads(self._place(program)), self.backends[0].name)
         used = {step.device for step in program.steps} if self._gpus else ()
         gpus = [gpu for name, gpu in self._gpus.items() if name in used]
-        locked = bool(gpus) or touches_state(program)
-        run: Executable = Executor(Plan(program, self._by_name, self._state, self.options, locked)).run
-        lock = self._state.lock
+        # A GPU has one stream and one arena, so its runs take turns.
+        access = Access.EXCLUSIVE if gpus else Access.needed_by(program)
+        options = replace(self.options, compile_mode=CompileMode.OFF) if interpreted else self.options
+        plan = Plan(program, self._by_name, self._state, options, access)
+        executor = Executor(plan)
+        run: Run = executor.run
         if program.feeds and sys.modules.get("cupy"):
             run = _taking_device_feeds(run, [self._gpus.get(device) for device in _upload_targets(program)])
         if gpus:
             run = _settling(run, self.gpus)
-
-        def run_locked(feeds: Sequence[Any]) -> list[Any]:
-            with lock:
-                return run(feeds)
-
-        return run_locked if locked else run
+        if access is not Access.NONE:
+            lock = self._state.lock
+            locked: Callable[..., list[Any]] = lock.shared if access is Access.SHARED else lock.exclusive
+            run = partial(locked, run)
+        return Executable(run if executor.holds_signals else signals.holding(run), plan)
 
     def _place(self, program: Program) -> Program:
         host = self.backends[0].name
@@ -120,35 +141,45 @@ class Runtime:
         residence = Residence(program, devices, [HOST] * len(program.feeds))
         return route(residence, [HOST] * len(program.fetches), self._by_name, is_nested=False)
 
-    def visit(self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Any]) -> Any:
-        """Call `function` with some variables' values, which no run changes meanwhile. It must not change them either.
+    def visit(
+        self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Any], *, to_change: bool = False
+    ) -> Any:
+        """Call `function` with some variables' values, which no run changes meanwhile, nor reads if `to_change`.
 
         A value on a GPU is downloaded only when the iterator reaches it.
         """
-        with self._state.lock:
+
+        def call() -> Any:
             arrays = [self._state.variable(name).read() for name in variables]
             gpus = [self._gpus.get(self._placer.homes.get(name, "")) for name in variables]
             return function(gpu.to_host(array) if gpu else array for gpu, array in zip(gpus, arrays, strict=True))
 
+        return (self._state.lock.exclusive if to_change or self._gpus else self._state.lock.shared)(call)
+
     def adopt(self, values: Mapping[Origin, np.ndarray]) -> None:
-        """Make host arrays, which the caller gives away, the values of some variables."""
-        with self._state.lock:
-            with self._placer.lock:
-                homes = self._placer.assign_variables({node: array.dtype.hasobject for node, array in values.items()})
-            for node, array in values.items():
-                storage = self._state.variable(node.name)
-                if gpu := self._gpus.get(homes[node.name]):
-                    try:
-                        array = gpu.from_host(array, storage.array)
-                    except MemoryError as error:
-                        raise StepFailed(error, node, gpu.name) from error
-                if array is not storage.array:
-                    storage.replace(array)
+        """Make host arrays, which the caller gives away, the values of some variables, all at once."""
+        signals.held(self._state.lock.exclusive, self._adopt, values)
+
+    def _adopt(self, values: Mapping[Origin, np.ndarray]) -> None:
+        with self._placer.lock:
+            homes = self._placer.assign_variables({node: array.dtype.hasobject for node, array in values.items()})
+        for node, array in values.items():
+            storage = self._state.variable(node.name)
+            if gpu := self._gpus.get(homes[node.name]):
+                try:
+                    array = gpu.from_host(array, storage.array)
+                except MemoryError as error:
+                    raise StepFailed(error, node, gpu.name) from error
+            if array is storage.array:
+                continue
+            if storage.dependents and array.shape == storage.array.shape:  # a copy spares tracing everything again
+                storage.array[...] = array
+            else:
+                storage.replace(array)
 
     def close(self) -> None:
         """Give back the variables' memory and, if no other Session is open, the GPUs'."""
-        with self._state.lock:  # lets a run in another thread finish
-            self._finalizer()
+        self._state.lock.exclusive(self._finalizer)  # lets a run in another thread finish
         native.release_memory()
 
 
@@ -162,7 +193,7 @@ def _upload_targets(program: Program) -> list[str]:
     return [devices.pop() if len(devices) == 1 else "" for devices in targets.values()]
 
 
-def _taking_device_feeds(run: Executable, gpus: Sequence[GpuBackend | None]) -> Executable:
+def _taking_device_feeds(run: Run, gpus: Sequence[GpuBackend | None]) -> Run:
     def run_with_device_feeds(feeds: Sequence[Any]) -> list[Any]:
         pairs = zip(feeds, gpus, strict=True)
         return run([x if type(x) is np.ndarray else gpu.accept(x) if gpu else x.get() for x, gpu in pairs])
@@ -170,7 +201,7 @@ def _taking_device_feeds(run: Executable, gpus: Sequence[GpuBackend | None]) -> 
     return run_with_device_feeds
 
 
-def _settling(run: Executable, gpus: Sequence[GpuBackend]) -> Executable:
+def _settling(run: Run, gpus: Sequence[GpuBackend]) -> Run:
     """Makes a run that fails leave the GPUs idle, report its first failure, and hold no memory through its error."""
 
     def run_and_settle(feeds: Sequence[Any]) -> list[Any]:

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-import threading
+import weakref
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from .errors import FailedPrecondition
+from .locking import ReadersWriterLock
+
+
+class Dependent(Protocol):
+    """Compiled code that holds the address of a variable's array."""
+
+    def discard(self) -> None: ...
 
 
 class Storage:
-    """One variable's array. Updates happen in place, so the array is replaced only when its shape changes."""
+    """One variable's array. Updates happen in place, so the array is seldom replaced."""
 
-    def __init__(self, name: str, state: State) -> None:
-        self.name, self._state = name, state
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.array: Any = None
+        self.dependents: weakref.WeakSet[Dependent] = weakref.WeakSet()
 
     def read(self) -> Any:
         """The array itself, not a copy."""
@@ -23,9 +31,11 @@ class Storage:
         return self.array
 
     def replace(self, array: Any) -> None:
-        """Take ownership of a new array."""
-        if self.array is not None:
-            self._state.generation += 1
+        """Take ownership of a new array, and discard the code that would keep the old one alive."""
+        if self.dependents:
+            for dependent in list(self.dependents):
+                dependent.discard()
+            self.dependents.clear()
         self.array = array
 
 
@@ -33,43 +43,31 @@ class State:
     """The state of one Session."""
 
     def __init__(self) -> None:
-        # Held by a run that touches this state, which makes each update atomic.
-        self.lock = threading.RLock()
-        self.generation = 0  # rises when a variable's array is replaced; compiled code holds on to the old one
+        self.lock = ReadersWriterLock()
         self._variables: dict[str, Storage] = {}
         self._nodes: dict[str, Any] = {}
 
     def variable(self, name: str) -> Storage:
         """The storage for a variable, empty at first."""
-        return self._variables.setdefault(name, Storage(name, self))
+        return self._variables.get(name) or self._variables.setdefault(name, Storage(name))
 
     def of_node(self, name: str, make: Callable[[Any], Any], xp: Any) -> Any:
         """A node's own state, made on first use."""
-        with self.lock:
-            if name not in self._nodes:
-                self._nodes[name] = make(xp)
-            return self._nodes[name]
-
-    def unlocked(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Let other runs go on during a call. The calling run holds the lock."""
-        try:  # not a context manager, whose own calls Ctrl-C could land in
-            self.lock.release()
-            return function(*arguments)
-        finally:
-            self.lock.acquire()
+        return self._nodes[name] if name in self._nodes else self._nodes.setdefault(name, make(xp))
 
     def clear(self) -> None:
         """Drop every array."""
-        with self.lock:
-            for storage in self._variables.values():
-                storage.replace(None)
-            self._nodes.clear()
+        self.lock.exclusive(self._empty, self._variables.values())
+        self._nodes.clear()
 
     def drop(self, variables: Iterable[str]) -> None:
         """Drop some variables' arrays."""
-        with self.lock:
-            for name in variables:
-                self.variable(name).replace(None)
+        self.lock.exclusive(self._empty, map(self.variable, variables))
+
+    @staticmethod
+    def _empty(storages: Iterable[Storage]) -> None:
+        for storage in list(storages):
+            storage.replace(None)
 
 
 class StateView(State):
@@ -78,10 +76,6 @@ class StateView(State):
     def __init__(self, shared: State, key_of: Callable[[str], str]) -> None:
         self.lock, self._shared, self._key_of = shared.lock, shared, key_of
         self._variables, self._nodes = {}, {}
-
-    @property
-    def generation(self) -> int:  # type: ignore[override]
-        return self._shared.generation
 
     def variable(self, name: str) -> Storage:
         return self._shared.variable(self._key_of(name))

@@ -1,9 +1,11 @@
+import logging
 import os
 import signal
 
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.fallbacks import LOGGER
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -30,6 +32,25 @@ def ctrl_c_raises():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def fallbacks(caplog, monkeypatch):
+    """The log records, with their `cause` and `origin`, of the fallbacks so far."""
+    records, handler = [], logging.Handler()
+    handler.emit = records.append
+    caplog.set_level(logging.INFO, LOGGER.name)
+    monkeypatch.setattr(LOGGER, "handlers", [handler])
+    return records
+
+
+@pytest.fixture(params=[("off", None), ("always", None), ("always", "/no/compiler")], ids=["off", "c", "replay"])
+def every_tier(request, monkeypatch):
+    """Runs a test on the interpreter, on generated C and on the NumPy replay."""
+    mode, compiler = request.param
+    monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
+    if compiler:
+        monkeypatch.setenv("CC", compiler)
 
 
 @pytest.fixture(params=["off", "always"])

@@ -10,6 +10,7 @@ from ..backend import Backend
 from ..host import as_outputs
 from ..options import Options
 from ..specialize.instructions import Build, Trace
+from ..work import Costs
 from . import arrays, native, toolchain
 
 # glibc returns a step's temporaries to the system, and the next step pays a page fault for every 4 kB of them. It keeps
@@ -23,6 +24,7 @@ class CpuBackend(Backend):
     kind = "CPU"
     xp = arrays
     array_type = np.ndarray
+    costs = Costs(step=2e-6, element=3e-10, multiplication=2e-11)
 
     def __init__(self, index: int) -> None:
         super().__init__(index)

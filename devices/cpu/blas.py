@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 import numpy as np
 
-from .workers import in_parallel
+from .workers import current, in_parallel
 
 if TYPE_CHECKING:
     from threadpoolctl import LibController
@@ -92,9 +92,11 @@ linalg = _Linalg()
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`np.matmul` of matrices, or of stacks of them."""
     (m, k), n = a.shape[-2:], b.shape[-1]
-    if max(a.size * n, b.size * m) >= _SHARED_WORK and k == b.shape[-2]:
+    work = max(a.size * n, b.size * m)
+    current.multiplications += work
+    if work >= _SHARED_WORK and k == b.shape[-2]:
         return single_threaded(_in_pieces, a, b, out)
-    return np.matmul(a, b, out) if m * k * n < _NEVER_THREADED_WORK else single_threaded(np.matmul, a, b, out)
+    return np.matmul(a, b, out) if m * k * n < _NEVER_THREADED_WORK else single_threaded(partial(np.matmul, a, b, out))
 
 
 def _in_pieces(a: np.ndarray, b: np.ndarray, out: np.ndarray | None) -> np.ndarray:

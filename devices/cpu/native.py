@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import ctypes
-import os
-import threading
 import warnings
-from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from .. import fallbacks
 from ..errors import StepFailed
 from ..options import CompileMode, Options
 from ..specialize.arena import plan_arena
 from ..specialize.instructions import Build, Launch, Routine, Trace
 from ..specialize.views import Role, View
-from . import toolchain
-from .builder import BackgroundBuild, Waiting
-from .codegen import Body, body_of, library_source
+from ..work import Costs
+from . import replay, toolchain
+from .builder import Background, Waiting
+from .codegen import Body, body_of
+from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
 from .products import MAX_AXES, Product
 from .replay import Replay
 from .tasks import Task, plan_tasks
@@ -40,34 +41,66 @@ _NOT_DENSE, _NO_MEMORY = -1, -2
 _ALIGNMENT = 64
 _WORK_WORTH_THE_GIL = 1 << 17  # with less, letting other Python threads run costs more than it gains
 _SMALL_SIZE = 1 << 15  # elements, in an instruction that takes less time than the Python code around it
+_BYTES_PER_TASK = 1000
+
+# Nominal seconds, to build each part and to run the interim replay.
+_PRODUCTS_SECONDS, _FILE_SECONDS, _BODY_SECONDS, _NODE_SECONDS = 0.3, 0.05, 0.01, 0.001
+_REPLAY_COSTS = Costs(step=8e-7, element=4e-10, multiplication=0)
 
 
 def build(trace: Trace, options: Options) -> Build:
-    """Compile a trace: at once in the mode ALWAYS, and otherwise in the background."""
-    compiler = toolchain.find_compiler()
-    if compiler is None:
-        replay = Replay(trace, options.threads)
-        return lambda: replay
-    library, tasks = _library(compiler), plan_tasks(trace.instructions)
+    """Start to compile a trace. Without a compiler, it is replayed in NumPy."""
+    if compiler := toolchain.find_compiler():
+        return _NativeBuild(trace, options, library_of(compiler))
+    fallbacks.report(fallbacks.Cause.NO_COMPILER)
+    return Build(Replay(trace, options.threads), replay.BYTES_PER_INSTRUCTION * len(trace.instructions))
 
-    def make(waiting: Waiting) -> Launch:
+
+class _NativeBuild(Build):
+    def __init__(self, trace: Trace, options: Options, library: Library) -> None:
+        self._trace, self._threads, self._library = trace, options.threads, library
+        self._tasks = plan_tasks(trace.instructions)
+        super().__init__(None, _BYTES_PER_TASK * len(self._tasks))
+        self._sources = dict.fromkeys([RUNTIME_SOURCE, *(_function(task)[1] for task in self._tasks)])
+        self._bodies = dict.fromkeys(filter(None, map(_body, self._tasks)))
+        self.parts = {
+            **{source: _PRODUCTS_SECONDS if "products.c" in source else _FILE_SECONDS for source in self._sources},
+            **{body: _BODY_SECONDS + _NODE_SECONDS * len(body.nodes) for body in self._bodies},
+        }
+        self._loops: dict[Body, Function] | toolchain.BuildError | None = library.loaded(self._sources, self._bodies)
+        is_awaited = options.compile_mode is CompileMode.ALWAYS
+        self._background = None if is_awaited or self._loops is not None else Background(self._build)
+        # A replay beats the interpreter on small arrays only.
+        elements = sum(max(view.size for view in each.reads + each.writes) for each in trace.instructions)
+        self._is_small = elements <= _SMALL_SIZE * len(trace.instructions)
+        self.interim_seconds = _REPLAY_COSTS.step * len(trace.instructions) + _REPLAY_COSTS.element * elements
+
+    def _build(self, waiting: Waiting) -> None:
         try:
-            library.prepare(tasks, waiting)
+            self._loops = self._library.build(self._sources, self._bodies, waiting)
         except toolchain.BuildError as error:
-            warnings.warn(f"gpugraph runs without generated C, and so more slowly. {error}", RuntimeWarning, 1)
-            return Replay(trace, options.threads)
-        return NativeLaunch(trace, tasks, library, options.threads)
+            self._loops = toolchain.BuildError(str(error))  # without a traceback, which would make a cycle
 
-    if options.compile_mode is not CompileMode.ALWAYS:
-        return BackgroundBuild(make, partial(_stopgap, trace, options.threads))
-    launch = make(nullcontext)
-    return lambda: launch
+    @cached_property
+    def _replay(self) -> Replay:
+        return Replay(self._trace, self._threads)
 
+    def interim(self) -> Launch | None:
+        if background := self._background:
+            background.make_way()
+        return self._replay if self._is_small else None
 
-def _stopgap(trace: Trace, threads: int) -> Launch | None:
-    """A replay to run until the C is built, where that beats the plain tier: on small arrays."""
-    sizes = [max(view.size for view in each.reads + each.writes) for each in trace.instructions]
-    return Replay(trace, threads) if sum(sizes) <= _SMALL_SIZE * len(sizes) else None
+    def finish(self) -> Launch:
+        if background := self._background:
+            background.finish()
+            self._background = None
+        elif self._loops is None:
+            self._build(nullcontext)
+        if isinstance(self._loops, dict):
+            return NativeLaunch(self._trace, self._tasks, self._library, self._loops, self._threads)
+        fallbacks.report(fallbacks.Cause.BUILD_FAILED, str(self._loops))
+        warnings.warn(f"gpugraph runs without generated C, and so more slowly. {self._loops}", RuntimeWarning, 1)
+        return self._replay
 
 
 def _body(task: Task | Product | Routine) -> Body | None:
@@ -88,60 +121,30 @@ def _function(task: Task | Product | Routine) -> tuple[str, str]:
 
 def release_memory() -> None:
     """Free the scratch memory that no launch is using."""
-    for library in _LIBRARIES.values():
-        if library.runtime is not None:
-            library.runtime.release_arenas()
-
-
-class _Library:
-    """The runtime and the loops that one compiler has built for this process."""
-
-    def __init__(self, compiler: tuple[str, ...]) -> None:
-        self.runtime: Any = None
-        self.functions: dict[tuple[str, str], int] = {}
-        self.loops: dict[Body, int] = {}
-        self._compiler = compiler
-        self._lock = threading.Lock()  # one build at a time leaves the other cores to the program
-        os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
-
-    def prepare(self, tasks: Sequence[Task | Product | Routine], waiting: Waiting) -> None:
-        """Build whatever is missing to run some tasks."""
-        load = cache(partial(toolchain.load, compiler=self._compiler, waiting=waiting))
-        with ExitStack() as held:
-            with waiting() if self._lock.locked() else nullcontext():
-                held.enter_context(self._lock)
-            if self.runtime is None:
-                runtime = load('#include "runtime.c"\n')
-                runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
-                self.runtime = runtime
-            for name, source in set(map(_function, tasks)) - self.functions.keys():
-                library = self.runtime if _FILES[name] == "runtime.c" else load(source)
-                self.functions[name, source] = _address_of(library[name])
-            if missing := [body for body in dict.fromkeys(map(_body, tasks)) if body and body not in self.loops]:
-                library = load(library_source(missing))
-                self.loops.update({body: _address_of(library[f"loop{at}"]) for at, body in enumerate(missing)})
-
-
-def _address_of(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
-_LIBRARIES: dict[tuple[str, ...], _Library] = {}
-
-
-def _library(compiler: tuple[str, ...]) -> _Library:
-    return _LIBRARIES.get(compiler) or _LIBRARIES.setdefault(compiler, _Library(compiler))
+    replay.release_memory()
+    for library in list(LIBRARIES.values()):
+        if runtime := library.files.get(RUNTIME_SOURCE):
+            runtime.release_arenas()
 
 
 class NativeLaunch:
     """A Launch. It keeps nothing between calls: temporaries live in an arena that the runtime lends for the call."""
 
+    is_atomic = True
+
     def __init__(
-        self, trace: Trace, tasks: Sequence[Task | Product | Routine], library: _Library, threads: int
+        self,
+        trace: Trace,
+        tasks: Sequence[Task | Product | Routine],
+        library: Library,
+        loops: Mapping[Body, Function],
+        threads: int,
     ) -> None:
         self._slots = {buffer: _FIRST_ARRAY + at for at, buffer in enumerate([*trace.inputs, *trace.outputs])}
         self._arena = plan_arena([task.reads + task.writes for task in tasks], _ALIGNMENT)
         self._outputs = [(buffer.shape, buffer.dtype) for buffer in trace.outputs]
+        self._code = {function.owner for function in loops.values()}
+        functions = {each: Function.named(each[0], library.files[each[1]]) for each in set(map(_function, tasks))}
         buffers = {view.buffer for task in tasks for view in task.reads + task.writes}
         self._held = [buffer.array for buffer in buffers if buffer.array is not None]  # the table points at them
         self._requirements = {
@@ -150,17 +153,18 @@ class NativeLaunch:
         is_long = sum(map(_work, tasks)) >= _WORK_WORTH_THE_GIL
         words = [len(tasks), self._arena.size, threads, is_long]
         for task in tasks:
-            function = library.loops[body] if (body := _body(task)) else 0
+            function = loops[body].address if (body := _body(task)) else 0
             if isinstance(task, Task):
                 arguments = self._loop_words(task, function)
             elif isinstance(task, Product):
                 arguments = self._product_words(task, function)
             else:
                 arguments = self._routine_words(task)
-            words += [library.functions[_function(task)], len(arguments), *arguments]
+            words += [functions[_function(task)].address, len(arguments), *arguments]
         self._table = np.array(words, np.int64)
-        self._launch = partial(library.runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
-        self._runtime = library.runtime
+        self._runtime = library.files[RUNTIME_SOURCE]
+        self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
+        self._launch = partial(self._runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
         outputs = [np.empty(shape, dtype) for shape, dtype in self._outputs]

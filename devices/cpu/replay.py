@@ -1,8 +1,11 @@
-"""The compiled tier where there is no C compiler: a trace as NumPy calls into buffers that are allocated once."""
+"""The JIT where there is no C compiler: a trace as NumPy calls into shared scratch memory."""
 
 from __future__ import annotations
 
+import os
 import threading
+import weakref
+from bisect import insort
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,39 +13,93 @@ from typing import Any
 import numpy as np
 
 from ..errors import StepFailed
-from ..specialize.arena import plan_arena
+from ..program import Origin
+from ..specialize.arena import Arena, plan_arena
 from ..specialize.expressions import REDUCTIONS
 from ..specialize.instructions import Map, Routine, Trace
 from ..specialize.views import Buffer, View
 from . import arrays, denormals, workers
 
+BYTES_PER_INSTRUCTION = 1500
 _ALIGNMENT = 64
+_MAX_SPARE_BYTES = 256 << 20  # of idle blocks beside the largest, which runs that overlap have left
+
+
+class _Scratch:
+    """A block that replays work in, one at a time, and the calls of each as they are bound to it."""
+
+    def __init__(self, size: int) -> None:
+        self.memory = np.empty(size + size // 4, np.uint8)  # spare pages cost nothing until they are touched
+        self.bindings: weakref.WeakKeyDictionary[Replay, _Binding] = weakref.WeakKeyDictionary()
+
+
+_idle: list[_Scratch] = []  # smallest first
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def _borrow(size: int) -> _Scratch:
+    with _lock:
+        for index, scratch in enumerate(_idle):
+            if scratch.memory.size >= size:
+                return _idle.pop(index)
+        del _idle[-1:]  # the new one takes its place
+    return _Scratch(size)
+
+
+def _give_back(scratch: _Scratch) -> None:
+    with _lock:
+        insort(_idle, scratch, key=lambda each: each.memory.size)
+        while len(_idle) > 1 and sum(each.memory.size for each in _idle[:-1]) > _MAX_SPARE_BYTES:
+            del _idle[-2]
+
+
+def release_memory() -> None:
+    """Free the scratch memory that no replay is using."""
+    _idle.clear()
 
 
 class Replay:
-    """A Launch. Inputs are copied in and outputs out, so that every call's operands are fixed."""
+    """A Launch. It keeps no memory of its own between calls."""
 
     def __init__(self, trace: Trace, threads: int) -> None:
-        self._threads = threads
+        self._trace, self._threads = trace, threads
         uses = [each.reads + each.writes for each in trace.instructions]
         self._arena = plan_arena(uses, _ALIGNMENT, pinned=[*trace.inputs, *trace.outputs])
-        self._memory = np.empty(self._arena.size, np.uint8)
+
+    def __call__(self, inputs: list[Any]) -> list[Any]:
+        scratch = _borrow(self._arena.size)
+        if (binding := scratch.bindings.get(self)) is None:
+            binding = scratch.bindings[self] = _Binding(self._trace, self._arena, scratch.memory)
+        workers.current.threads = self._threads
+        outputs = denormals.flushed(binding.run, inputs)
+        _give_back(scratch)
+        return outputs
+
+
+class _Binding:
+    """A trace's calls on one block. Inputs are copied in and outputs out, so that every call's operands are fixed."""
+
+    def __init__(self, trace: Trace, arena: Arena, memory: np.ndarray) -> None:
+        self._arena, self._memory = arena, memory
         self._inputs = [self._dense(buffer) for buffer in trace.inputs]
         self._outputs = [self._dense(buffer) for buffer in trace.outputs]
         self._calls = [self._map(each) if isinstance(each, Map) else self._routine(each) for each in trace.instructions]
-        self._lock = threading.Lock()
 
-    def __call__(self, inputs: list[Any]) -> list[Any]:
-        workers.limit.threads = self._threads
-        return denormals.flushed(self._run, inputs)
-
-    def _run(self, inputs: list[Any]) -> list[Any]:
-        with self._lock, np.errstate(all="ignore"):
-            for place, array in zip(self._inputs, inputs, strict=True):
-                place[...] = array
-            for call in self._calls:
-                call()
-            return [output.copy() for output in self._outputs]
+    def run(self, inputs: list[Any]) -> list[Any]:
+        results = [np.empty_like(output) for output in self._outputs]  # first, so that a MemoryError changes nothing
+        for place, array in zip(self._inputs, inputs, strict=True):
+            place[...] = array
+        try:
+            with np.errstate(all="ignore"):
+                for call in self._calls:
+                    call()
+        except MemoryError as error:  # too late to start again in the interpreter
+            raise StepFailed(error, Origin("", "Replay")) from error
+        for result, output in zip(results, self._outputs, strict=True):
+            result[...] = output
+        return results
 
     def _dense(self, buffer: Buffer) -> np.ndarray:
         if buffer.array is not None:

@@ -8,9 +8,12 @@ import os
 import platform
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import weakref
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -26,12 +29,25 @@ _FLAGS = (
     # Compilers otherwise use half of AVX-512, to spare a clock rate that the products have lowered anyway.
     *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
 )
+_NO_ALIGNING = "--param=vect-max-peeling-for-alignment=0"  # or a sum's order could depend on a feed's address
 # Three passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
 # Peeling lets the totals of short rows stay in registers.
-_GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink", "-fpeel-loops")
-_MAX_CACHED = 2000  # libraries, of about 20 kB each
+_GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink", "-fpeel-loops", _NO_ALIGNING)
+_MAX_CACHED_BYTES = 64 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TIMEOUT_SECONDS = 300
+_MAX_TRIES = 3
+# Compiles standard input to standard output. The shell owns the directory, so no exit or fork of ours can leave it.
+_SCRIPT = """
+directory=$(mktemp -d) || exit
+trap 'rm -rf "$directory"' EXIT
+trap 'exit 129' HUP INT TERM USR1 USR2
+"$@" -x c - -o "$directory/library.so" -lm >&2 && cat "$directory/library.so"
+"""
+
+_spawning = threading.RLock()  # a child forked meanwhile would inherit the pipe on which Popen waits
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_spawning.acquire, after_in_parent=_spawning.release, after_in_child=_spawning.release)
 
 
 class BuildError(Exception):
@@ -60,20 +76,51 @@ def load(source: str, compiler: tuple[str, ...], waiting: Waiting) -> ctypes.PyD
         if hashlib.sha256(content[:-_DIGEST_SIZE]).digest() == content[-_DIGEST_SIZE:]:
             return ctypes.PyDLL(str(cached.absolute()))
     try:
-        with tempfile.TemporaryDirectory(prefix="gpugraph-") as folder:
-            built = Path(folder, cached.name)
-            command = [*compiler, *_flags(compiler), "-I", str(SOURCES), "-x", "c", "-", "-o", str(built), "-lm"]
-            with waiting():
-                subprocess.run(
-                    command, input=source.encode(), capture_output=True, check=True, timeout=_TIMEOUT_SECONDS
-                )
-            with suppress(OSError):  # a cache that cannot be written only costs time
-                _store(built.read_bytes(), cached)
-            return ctypes.PyDLL(str(built))
-    except subprocess.CalledProcessError as error:
-        raise BuildError(f"{compiler[0]} failed: {error.stderr.decode(errors='replace')[:2000]}") from error
+        with waiting():
+            library = _compiled(source, compiler)
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            _store(library, cached)
+        with tempfile.NamedTemporaryFile(prefix="gpugraph-", suffix=cached.name) as file:
+            file.write(library)
+            file.flush()
+            return ctypes.PyDLL(file.name)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BuildError(str(error)) from error
+
+
+def unload_when_unused(library: ctypes.PyDLL) -> None:
+    """Unmap a library's code once the object is garbage. ctypes never does."""
+    weakref.finalize(library, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle)).atexit = False
+
+
+def _compiled(source: str, compiler: tuple[str, ...]) -> bytes:
+    command = ["/bin/sh", "-c", _SCRIPT, "sh", *compiler, *_flags(compiler), "-I", str(SOURCES)]
+    for _ in range(_MAX_TRIES):
+        status, library, messages = _run(command, source.encode())
+        if 0 <= status <= 128:  # otherwise it was killed, as when a job's manager signals all its processes
+            break
+    if status or not library:
+        raise BuildError(f"{compiler[0]} failed with status {status}: {messages.decode(errors='replace')[:2000]}")
+    return library
+
+
+def _run(command: list[str], given: bytes) -> tuple[int, bytes, bytes]:
+    """A command's status, output and messages. They pass through files, as a forked child would keep a pipe open."""
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        stdin.write(given)
+        stdin.seek(0)
+        with _spawning:  # in a session of its own, since a terminal sends Ctrl-C to the whole process group
+            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+        try:
+            status = process.wait(_TIMEOUT_SECONDS)
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            process.wait()
+            raise
+        stdout.seek(0)
+        stderr.seek(0)
+        return status, stdout.read(), stderr.read()
 
 
 def _flags(compiler: tuple[str, ...]) -> tuple[str, ...]:
@@ -97,7 +144,10 @@ def _store(library: bytes, path: Path) -> None:
     with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete=False) as file:
         file.write(library + hashlib.sha256(library).digest())
     os.replace(file.name, path)
-    entries = list(path.parent.glob("?" * len(path.stem) + ".so"))
-    if len(entries) > _MAX_CACHED:
-        for entry in sorted(entries, key=os.path.getmtime)[: _MAX_CACHED // 2]:
-            entry.unlink(missing_ok=True)
+    entries = [(entry.stat(), entry) for entry in path.parent.glob("?" * len(path.stem) + ".so")]
+    total = sum(status.st_size for status, _ in entries)
+    if total > _MAX_CACHED_BYTES:
+        for status, entry in sorted(entries, key=lambda pair: pair[0].st_mtime):
+            if total > _MAX_CACHED_BYTES // 2:
+                entry.unlink(missing_ok=True)
+                total -= status.st_size

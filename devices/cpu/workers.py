@@ -15,11 +15,12 @@ import numpy as np
 from . import denormals
 
 
-class _Limit(threading.local):
-    threads = 1
+class _Current(threading.local):
+    threads = 1  # that the kernel which this thread runs may use
+    multiplications = 0  # in its matrix products so far
 
 
-limit = _Limit()  # for the kernel that this thread runs
+current = _Current()
 
 
 class _Job:
@@ -69,7 +70,7 @@ if hasattr(os, "register_at_fork"):
 
 def in_parallel(calls: Sequence[Callable[[], object]]) -> None:
     """Make some calls that release the GIL. This thread takes whichever no worker has started."""
-    job, helpers = _Job(calls), min(limit.threads, len(calls)) - 1
+    job, helpers = _Job(calls), min(current.threads, len(calls)) - 1
     _pool.grow(helpers)
     for _ in range(helpers):
         _pool.jobs.put(job)

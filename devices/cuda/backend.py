@@ -21,6 +21,7 @@ from ..options import Options
 from ..plan import Values
 from ..program import Step
 from ..specialize.instructions import Build, Trace
+from ..work import Costs
 from .arrays import GpuArrays
 from .capture import Capturer
 from .first_use import check_replay
@@ -30,12 +31,15 @@ from .probing import Card
 from .replay import Arena, Replay
 from .traffic import Traffic
 
+_BYTES_PER_INSTRUCTION = 1000  # about, on the host, for a graph and what captures it again
+
 
 class GpuBackend(Backend):
     """Runs kernels with CuPy. It holds a share in the card's memory until it is closed."""
 
     kind = "GPU"
     array_type = cupy.ndarray
+    costs = Costs(step=2e-5, element=1e-11, multiplication=0)
 
     def __init__(self, index: int, card: Card, options: Options) -> None:
         super().__init__(index)
@@ -110,7 +114,7 @@ class GpuBackend(Backend):
         except Exception as error:
             if not isinstance(translated(error), MemoryError):  # op by op may fit, or will name the op that does not
                 self.gpu.warn_of_fallback(error)
-        return lambda: launch
+        return Build(launch, _BYTES_PER_INSTRUCTION * len(trace.instructions))
 
     def _can_capture(self) -> bool:
         gpu = self.gpu

@@ -10,11 +10,10 @@ from .current import switch_back, switch_to
 
 def as_cupy(value: object, dtype: np.dtype) -> cupy.ndarray:
     """`value` as a CuPy array on its own card, copied only if it has another dtype."""
-    if not isinstance(value, cupy.ndarray):
-        value = _view(value)
-    previous = switch_to(value.device.id)
+    array: cupy.ndarray = value if isinstance(value, cupy.ndarray) else _view(value)
+    previous = switch_to(array.device.id)
     try:
-        return value.astype(dtype, copy=False)
+        return array.astype(dtype, copy=False)
     finally:
         switch_back(previous)
 

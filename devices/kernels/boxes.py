@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .random import Stream, new_stream
+from .random import RandomState, Stream
 from .registry import Array, Namespace, kernel, shape_text
 
 _COLOURS = (
@@ -65,7 +65,7 @@ def _random_crop(chances: list[float], size: np.ndarray, ratios: Sequence[float]
     return np.array([top, left, top + rows, left + columns])
 
 
-@kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=new_stream)
+@kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=RandomState)
 def sample_distorted_bounding_box(
     xp: Namespace,
     image_size: np.ndarray,
@@ -76,7 +76,7 @@ def sample_distorted_bounding_box(
     area_range: Sequence[float],
     max_attempts: int,
     use_image_if_no_bounding_boxes: bool,
-    state: Array,
+    state: RandomState,
     seed: int,
     seed2: int,
 ) -> tuple[np.ndarray, ...]:

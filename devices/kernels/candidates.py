@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .random import Stream, new_stream, uniforms
-from .registry import Array, Namespace, kernel
+from .random import RandomState, Stream, uniforms
+from .registry import Namespace, kernel
 
 _BLOCKS_PER_SAMPLE = 512  # how far a run moves the stream on, whatever it reads
 _MAX_TRIES = 2**24  # for distinct classes, some of which may be all but impossible
@@ -30,12 +30,12 @@ class _Distribution:
 
 @dataclass
 class _Memory:
-    stream: Array
+    stream: RandomState
     table: Any = None
 
 
 def _new_memory(xp: Namespace) -> _Memory:
-    return _Memory(new_stream(xp))
+    return _Memory(RandomState(xp))
 
 
 def _require_true_classes(classes: np.ndarray, num_true: int) -> None:
@@ -152,7 +152,7 @@ _register_stateless("UniformCandidateSampler", _uniform)
 _register_stateless("LogUniformCandidateSampler", _log_uniform)
 
 
-@kernel("LearnedUnigramCandidateSampler", host_only=True, state=_new_memory)
+@kernel("LearnedUnigramCandidateSampler", host_only=True, state=_new_memory, changes_state=True)
 def learned_unigram(
     xp: Namespace,
     true_classes: np.ndarray,

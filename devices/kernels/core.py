@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..cpu import denormals
 from ..state import Storage
 from .registry import Array, Namespace, kernel, shape_text
 
@@ -55,8 +54,8 @@ def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> An
 
 
 @kernel("WaitingHostCall", host_only=True)
-def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], unlocked: Callable[..., Any]) -> Any:
-    return unlocked(denormals.kept, function, *[each.copy() for each in inputs])
+def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], wait: Callable[..., Any]) -> Any:
+    return wait(function, *[each.copy() for each in inputs])
 
 
 @kernel("Read", view=True)

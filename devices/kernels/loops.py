@@ -26,6 +26,7 @@ def while_loop(
     condition: Callable[..., list[Array]],
     body: Callable[..., list[Array]],
     output_count: int,
+    poll: Callable[[], None],
 ) -> list[Array]:
     values = list(inputs)
     while True:
@@ -34,6 +35,7 @@ def while_loop(
             return values[:output_count]
         values[:output_count] = body(values + shared)
         deadline.check()
+        poll()
 
 
 def _handle(content: Any) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 
 import numpy as np
 
@@ -13,19 +14,30 @@ BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
 _TRUNCATION = 2.0
 
 
-def new_stream(xp: Namespace) -> Array:
+class RandomState:
     """A node's state in one Session: two seeds for when it was given none, and its next block number."""
-    return xp.asarray(np.frombuffer(os.urandom(16) + bytes(8), np.uint64).copy())
+
+    _lock = threading.RLock()  # runs that write no variable overlap
+
+    def __init__(self, xp: Namespace) -> None:
+        self.words = xp.asarray(np.frombuffer(os.urandom(16) + bytes(8), np.uint64).copy())
+
+    def reserve(self, blocks: int) -> Array:
+        """The first of some block numbers that no other run gets."""
+        with self._lock:
+            first = self.words[2:].copy()
+            self.words[2:] += blocks
+        return first
 
 
 class Stream:
     """The blocks that one run of a random op reserves for itself."""
 
-    def __init__(self, xp: Namespace, state: Array, seed: int, seed2: int, reserved: int) -> None:
+    def __init__(self, xp: Namespace, state: RandomState, seed: int, seed2: int, reserved: int) -> None:
         self.xp = xp
-        self._seeds = xp.asarray(np.array([seed, seed2], np.int64).view(np.uint64)) if seed or seed2 else state[:2]
-        self._start = state[2:].copy()
-        state[2:] += reserved
+        given = np.array([seed, seed2], np.int64).view(np.uint64)
+        self._seeds = xp.asarray(given) if seed or seed2 else state.words[:2]
+        self._start = state.reserve(reserved)
 
     def blocks(self, offsets: Array) -> Array:
         """The four words at each offset from the start."""
@@ -60,7 +72,7 @@ def element_count(shape: np.ndarray) -> int:
     return math.prod(shape.tolist())
 
 
-def _first_words(xp: Namespace, shape: np.ndarray, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
+def _first_words(xp: Namespace, shape: np.ndarray, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
     count = element_count(shape)
     return Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT).words(count * (2 if dtype.itemsize == 8 else 1))
 
@@ -69,19 +81,30 @@ def _shaped(values: Array, shape: np.ndarray) -> Array:
     return values.reshape(-1)[: element_count(shape)].reshape(tuple(shape.tolist()))
 
 
-@kernel("RandomUniform", host_inputs=("shape",), state=new_stream)
-def random_uniform(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
+@kernel("RandomUniform", host_inputs=("shape",), state=RandomState)
+def random_uniform(
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> Array:
     return _shaped(uniforms(_first_words(xp, shape, dtype, state, seed, seed2), dtype), shape)
 
 
-@kernel("RandomStandardNormal", host_inputs=("shape",), state=new_stream)
-def random_normal(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int) -> Array:
+@kernel("RandomStandardNormal", host_inputs=("shape",), state=RandomState)
+def random_normal(
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> Array:
     return _shaped(normals(xp, _first_words(xp, shape, dtype, state, seed, seed2), dtype), shape).astype(dtype)
 
 
-@kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=new_stream)
+@kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=RandomState)
 def random_uniform_int(
-    xp: Namespace, shape: np.ndarray, minval: np.ndarray, maxval: np.ndarray, *, state: Array, seed: int, seed2: int
+    xp: Namespace,
+    shape: np.ndarray,
+    minval: np.ndarray,
+    maxval: np.ndarray,
+    *,
+    state: RandomState,
+    seed: int,
+    seed2: int,
 ) -> Array:
     if minval.ndim or maxval.ndim:
         raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
@@ -94,9 +117,9 @@ def random_uniform_int(
     return _shaped((words % max(high - low, 1)).astype(minval.dtype) + low, shape)
 
 
-@kernel("TruncatedNormal", host_inputs=("shape",), state=new_stream)
+@kernel("TruncatedNormal", host_inputs=("shape",), state=RandomState)
 def truncated_normal(
-    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: Array, seed: int, seed2: int
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
 ) -> Array:
     count, width = element_count(shape), 2 if dtype == np.float64 else 4
     stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
@@ -115,8 +138,8 @@ def truncated_normal(
     return _shaped(groups, shape).astype(dtype, copy=False)
 
 
-@kernel("RandomShuffle", state=new_stream)
-def random_shuffle(xp: Namespace, value: Array, *, state: Array, seed: int, seed2: int) -> Array:
+@kernel("RandomShuffle", state=RandomState)
+def random_shuffle(xp: Namespace, value: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
     if value.size <= 1 or len(value) == 1:
         return value.copy()
     swaps = len(value) - 1
@@ -128,14 +151,14 @@ def random_shuffle(xp: Namespace, value: Array, *, state: Array, seed: int, seed
     return xp.take(value, xp.asarray(np.array(order)), axis=0)
 
 
-@kernel("Multinomial", host_inputs=("num_samples",), state=new_stream)
+@kernel("Multinomial", host_inputs=("num_samples",), state=RandomState)
 def multinomial(
     xp: Namespace,
     logits: Array,
     num_samples: np.ndarray,
     *,
     output_dtype: np.dtype,
-    state: Array,
+    state: RandomState,
     seed: int,
     seed2: int,
 ) -> Array:

@@ -19,6 +19,8 @@ class Kernel:
     """`function(xp, *inputs, **attrs)`, which returns an array, a sequence of them, or None, and its traits.
 
     The function gets the attrs that it names as keyword-only parameters. It writes to no input but a variable.
+    A kernel that may take long also names `poll`, to call now and then so that signals are handled, or `wait`, which
+    makes a call with signals handled and the Session's lock released. `unlocked` only releases the lock.
     """
 
     function: Callable[..., Any]
@@ -33,6 +35,7 @@ class Kernel:
     keeps: bool = False  # it holds on to its inputs, so it gets ones that nothing else will change
     # Makes, from `xp`, what the node remembers between the runs of one Session. Passed as the attr `state`.
     state: Callable[[Namespace], Any] | None = None
+    changes_state: bool = False  # in a way that is not thread-safe, so that its runs must take turns
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from .random import BLOCKS_PER_ELEMENT, Stream, element_count, new_stream, normals, uniforms
+from .random import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, normals, uniforms
 from .registry import Array, Namespace, kernel
 from .special import log_gamma
 
@@ -33,7 +33,7 @@ class _Reader:
 
 
 def _sampled(
-    sample: Callable[..., np.ndarray], xp: Namespace, shape: Array, parameters: Array, state: Array, *seeds: int
+    sample: Callable[..., np.ndarray], xp: Namespace, shape: Array, parameters: Array, state: RandomState, *seeds: int
 ) -> np.ndarray:
     """`sample` takes a parameter for each output, and the readers of uniform and normal numbers."""
     count = element_count(shape)
@@ -87,13 +87,13 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
     return result
 
 
-@kernel("RandomGamma", host_only=True, opaque=True, state=new_stream)
-def random_gamma(xp: Namespace, shape: Array, alpha: Array, *, state: Array, seed: int, seed2: int) -> Array:
+@kernel("RandomGamma", host_only=True, opaque=True, state=RandomState)
+def random_gamma(xp: Namespace, shape: Array, alpha: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
     return _sampled(_gamma, xp, shape, alpha, state, seed, seed2).astype(alpha.dtype)
 
 
-@kernel("RandomPoissonV2", host_only=True, opaque=True, state=new_stream)
+@kernel("RandomPoissonV2", host_only=True, opaque=True, state=RandomState)
 def random_poisson(
-    xp: Namespace, shape: Array, rate: Array, *, dtype: np.dtype, state: Array, seed: int, seed2: int
+    xp: Namespace, shape: Array, rate: Array, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
 ) -> Array:
     return _sampled(partial(_poisson, xp), xp, shape, rate, state, seed, seed2).astype(dtype)

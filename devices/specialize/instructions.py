@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..program import Step
-from .views import Buffer, Shape, View
+from .views import Buffer, Role, Shape, View
 
 
 class Map(NamedTuple):
@@ -101,9 +102,32 @@ class Trace:
     outputs: Sequence[Buffer]
     outputs_leave_at_once: bool = False  # their one use is a copy to another device, right after the launch
 
+    @property
+    def constants(self) -> list[np.ndarray]:
+        """The host arrays that it reads."""
+        buffers = {view.buffer for each in self.instructions for view in each.reads}
+        return [buffer.array for buffer in buffers if buffer.role is Role.CONSTANT]
+
 
 # From an array for each input (in any layout) to a new array for each output. Thread-safe.
-# Raises StepFailed, or MemoryError if it could not start.
+# Raises StepFailed, or MemoryError if it could not start. One that is a single call to C has `is_atomic = True`.
 Launch = Callable[[list[Any]], list[Any]]
-# Gives the Launch once it is built, and None until then.
-Build = Callable[[], Launch | None]
+
+
+class Build:
+    """A backend's code for a trace. This class is code that is ready; a subclass may still be at work."""
+
+    parts: Mapping[Hashable, float] = MappingProxyType({})  # what is built in the background, with its nominal seconds
+    interim_seconds = 0.0  # of a run of the interim launch, nominal
+
+    def __init__(self, launch: Launch | None, nbytes: int) -> None:
+        self._launch = launch
+        self.nbytes = nbytes  # about the memory that the launch keeps, apart from the trace's constants
+
+    def interim(self) -> Launch | None:
+        """What to run until the code is due, or None for the interpreter. It never depends on the build's progress."""
+        return None
+
+    def finish(self) -> Launch | None:
+        """Wait for the launch. None leaves the trace to the interpreter, for a cause that has been reported."""
+        return self._launch

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..fallbacks import Cause
 from ..program import Step
 from .expressions import C_TYPES, identity_of, template
 from .instructions import Map, Routine
@@ -18,6 +19,8 @@ _MAX_COMPARED_BYTES = 64
 
 class Untraceable(Exception):
     """A kernel did something that the compiled tier has no instruction for."""
+
+    cause = Cause.UNTRACEABLE
 
 
 class Recorder:

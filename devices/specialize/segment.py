@@ -1,19 +1,20 @@
-"""Segments: runs of steps that start in the plain tier, and are compiled for the shapes at which they are hot."""
+"""Segments: runs of steps that start in the interpreter, and are compiled for the shapes at which they are hot."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .. import deadline, profiling
+from .. import deadline, fallbacks, profiling, signals
 from ..backend import Block
+from ..caches import own_bytes
 from ..cpu import denormals
 from ..errors import FailedPrecondition, StepFailed
+from ..fallbacks import Cause
 from ..interpreter import Interpreter
 from ..kernels import KERNELS
 from ..options import CompileMode
@@ -21,15 +22,19 @@ from ..ownership import borrowed_from
 from ..plan import Plan, Values
 from ..program import Step
 from ..shape_arithmetic import shape_steps
-from . import hotness
+from .cache import Compiled
 from .expressions import C_TYPES
-from .instructions import Build, Launch
+from .hotness import History
+from .instructions import Launch
+from .recorder import Untraceable
 from .tracing import Tracer
 from .views import Role, View
 
-_MAX_WATCHED = 1024  # shapes that a segment counts the runs of
-_MAX_COMPILED = 64  # shapes that it keeps code for; beyond that, the oldest goes
 _MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
+_ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
+_SPEED_UP = 4  # of compiled code, for the work clock
+# What kernels raise for bad inputs, on traced arrays as on real ones.
+_INPUT_ERRORS = (ValueError, IndexError, FailedPrecondition, NotImplementedError, MemoryError)
 
 
 class Specializer:
@@ -40,22 +45,25 @@ class Specializer:
         self.folded = shape_steps(plan.program)
         self.shape_values = {value for index in self.folded for value in self.steps[index].outputs}
         self.reads = {step.outputs[0]: step for step in self.steps if step.op == "Read"}
-        self._refused: set[tuple[Any, ...]] = set()
+        self._refused: dict[Hashable, str] = {}
 
     @cached_property
     def lenders(self) -> dict[int, frozenset[int]]:
         return borrowed_from(self.plan.program)
 
-    def refuse(self, index: int) -> None:
+    def refuse(self, index: int, reason: str) -> None:
         """Keep a step that could not be traced, and others like it, out of the segments made from now on."""
-        self._refused.add(self._kind(self.steps[index]))
+        self._refused[self._kind(self.steps[index])] = reason
 
     def blocks(self, span: range) -> Iterator[Block]:
-        """Segments where steps can be traced, and the plain tier between them."""
+        """Segments where steps can be traced, and the interpreter between them."""
         start, tracing, computed = span.start, False, set[int]()
         for index in span:
             step = self.steps[index]
-            traceable = self.is_traceable(step)
+            obstacle = self._obstacle(step)
+            if obstacle and not KERNELS[step.op].unrolls:
+                fallbacks.report(*obstacle, step.origin)
+            traceable = not obstacle
             # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
             needs_value = any(step.inputs[at] in computed for at in KERNELS[step.op].host_positions(len(step.inputs)))
             if index > start and (traceable != tracing or needs_value or index - start == _MAX_STEPS):
@@ -70,27 +78,23 @@ class Specializer:
         computes = traceable and any(i not in self.folded and not KERNELS[self.steps[i].op].view for i in span)
         return Segment(self, span, self.steps[span.start].device) if computes else Interpreter(self.plan, span)
 
-    def _kind(self, step: Step) -> tuple[Any, ...]:
-        return step.op, *(self.plan.program.dtypes[value] for value in step.inputs + step.outputs)
+    def _kind(self, step: Step) -> tuple[str, tuple[np.dtype, ...]]:
+        return step.op, tuple([self.plan.program.dtypes[value] for value in step.inputs + step.outputs])
 
     def is_traceable(self, step: Step) -> bool:
         """Whether there is hope of tracing a step."""
+        return not self._obstacle(step)
+
+    def _obstacle(self, step: Step) -> tuple[Cause, str] | None:
         kernel, kind = KERNELS[step.op], self._kind(step)
-        if kernel.opaque or kernel.host_only or kernel.keeps:
-            return False
-        return all(dtype in C_TYPES for dtype in kind[1:]) and kind not in self._refused
-
-
-@dataclass(slots=True)
-class _Compiled:
-    """A segment at one set of shapes. Each output value is a launch's result, a variable, or a constant."""
-
-    build: Build
-    generation: int
-    from_results: list[tuple[int, int, tuple[int, ...] | None]]  # value, position, and a shape if it needs another
-    from_state: list[tuple[int, Any]]
-    from_constants: list[tuple[int, np.ndarray]]
-    launch: Launch | None = None
+        if kernel.host_only:
+            return Cause.HOST_OP, ""
+        if kernel.opaque or kernel.keeps:
+            return Cause.DYNAMIC_OP, ""
+        for dtype in kind[1]:
+            if dtype not in C_TYPES:
+                return Cause.DTYPE, "string" if dtype.hasobject else dtype.name
+        return (Cause.UNTRACEABLE, self._refused[kind]) if kind in self._refused else None
 
 
 class _StepRefused(Exception):
@@ -103,11 +107,12 @@ class Segment:
 
     def __init__(self, owner: Specializer, span: range, device: str, known: Collection[int] = ()) -> None:
         self._owner, self._span, self._device, plan = owner, span, device, owner.plan
-        self._plain: Block = Interpreter(plan, span)
-        self._state, self._always = plan.state, plan.options.compile_mode is CompileMode.ALWAYS
-        self._watched: dict[Any, tuple[int, float, int]] = {}  # runs, their seconds, and the last one's steps
-        self._compiled: dict[Any, _Compiled] = {}
+        self._interpreter = Interpreter(plan, span)
+        self._clock, self._always = plan.clock, plan.options.compile_mode is CompileMode.ALWAYS
+        self._compiled: dict[Hashable, Compiled] = {}
         self._parts: list[Block] | None = None  # what this has become, if a step turned out not to be traceable
+        self._has_overflowed = False
+        self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
 
         steps = owner.steps[span.start : span.stop]
         made = [value for step in steps for value in step.outputs]
@@ -138,30 +143,35 @@ class Segment:
 
     def run(self, values: Values) -> None:
         if self._parts is not None:
-            for part in self._parts:
-                part.run(values)
+            self.protect(self._run_parts, values)
             return
         inputs = [values[value] for value in self._inputs]
         key = tuple([array.shape for array in inputs])
         if self._known:
             key += tuple([(values[value].shape, values[value].tobytes()) for value in self._known])
         compiled = self._compiled.get(key)
-        if compiled is None or compiled.generation != self._state.generation:
-            self._run_uncompiled(key, values)
-            return
-        launch = compiled.launch = compiled.launch or compiled.build()
-        if profiling.ACTIVE:
-            launch = profiling.watched_launch(launch, self._owner.plan, self._span)
+        is_quick = compiled and compiled.is_atomic and not profiling.ACTIVE
+        if not (is_quick and compiled and self._launch(compiled, compiled.launch, inputs, values)):
+            self.protect(self._run_slowly, key, inputs, values)
+
+    def _run_parts(self, values: Values) -> None:
+        for part in self._parts or ():
+            part.run(values)
+
+    def _launch(self, compiled: Compiled, launch: Launch | None, inputs: Values, values: Values) -> bool:
+        """False if there is no launch or it has no memory, in which case no variable has changed."""
         if launch is None:
-            self._plain.run(values)
-            return
-        for position in self._exposed:
-            inputs[position] = inputs[position].copy()
+            return False
         try:
+            for position in self._exposed:
+                inputs[position] = inputs[position].copy()
+            if compiled.reservations:
+                inputs = inputs + [stream.reserve(blocks) for stream, blocks in compiled.reservations]
             results = launch(inputs)
-        except MemoryError:  # before anything ran; the plain tier may fit, or else can name the op
-            self._plain.run(values)
-            return
+        except MemoryError as error:  # to try again would cost a capture at every step
+            compiled.build, compiled.launch, compiled.is_atomic = None, None, False
+            self._report(Cause.OUT_OF_MEMORY, str(error))
+            return False
         for value, position, shape in compiled.from_results:
             values[value] = results[position] if shape is None else results[position].reshape(shape)
         for value, array in compiled.from_state:
@@ -170,8 +180,10 @@ class Segment:
             values[value] = array.copy()
         for value in self._finished:
             values[value] = None
+        compiled.last_used = self._clock.seconds = self._clock.seconds + compiled.launch_seconds
         if deadline.current.end is not None:
             self._check_deadline()
+        return True
 
     def _check_deadline(self) -> None:
         try:
@@ -180,59 +192,127 @@ class Segment:
             last = self._owner.steps[self._span[-1]]
             raise StepFailed(error, last.origin, last.device) from error
 
-    def _is_hot(self, key: Any, runs: int, seconds: float, steps: int) -> bool:
-        return self._always or hotness.is_hot(runs, seconds, steps)
+    def _report(self, cause: Cause, detail: str = "") -> None:
+        fallbacks.report(cause, detail, self._owner.steps[self._span[-1]].origin)
 
-    def _run_uncompiled(self, key: Any, values: Values) -> None:
-        runs, seconds, steps = self._watched.pop(key, (0, 0.0, 0))
-        if not self._is_hot(key, runs, seconds, steps):
-            (before,), start = self._owner.plan.nested_steps, time.perf_counter()
-            self._plain.run(values)
-            steps = len(self._span) + self._owner.plan.nested_steps[0] - before
-            _remember(self._watched, key, (runs + 1, seconds + time.perf_counter() - start, steps), _MAX_WATCHED)
-            return
-        try:
-            with hotness.pausing():
-                _remember(self._compiled, key, denormals.flushed(self._compile, values), _MAX_COMPILED)
-        except _StepRefused as refusal:
-            if isinstance(refusal.__cause__, ValueError | FailedPrecondition):
-                self._plain.run(values)  # raises too, in the kernel's own words, if the inputs are at fault
-                self._split(refusal.index)
+    def _run_slowly(self, key: Hashable, inputs: Values, values: Values) -> None:
+        plan = self._owner.plan
+        if (compiled := self._compiled.get(key)) is None:
+            history = plan.hotness.history((self, key))
+            if not (self._is_hot(history) and self._has_room()):
+                inputs.clear()  # so that each is freed after its last use
+                self._interpret(values, history)
                 return
-            self._split(refusal.index)
-        self.run(values)
+            if (compiled := self._compile_or_run(key, history, values)) is None:
+                return
+        launch = self._current_launch(compiled)
+        if profiling.ACTIVE:
+            launch = profiling.watched_launch(launch, plan, self._span)
+        if not self._launch(compiled, launch, inputs, values):
+            del launch  # its memory may be what the interpreter needs
+            inputs.clear()
+            compiled.last_used = self._clock.seconds
+            self._interpret(values, compiled.history)
 
-    def _split(self, index: int) -> None:
-        self._owner.refuse(index)
-        self._parts = list(self._owner.blocks(self._span))
+    def _is_hot(self, history: History) -> bool:
+        return self._always or self._owner.plan.hotness.is_hot(history)
+
+    def _has_room(self) -> bool:
+        has_room = self._owner.plan.compiled.has_room()
+        if not (has_room or self._has_overflowed):
+            self._has_overflowed = True
+            self._report(Cause.CACHE_FULL)
+        return has_room
+
+    def _interpret(self, values: Values, history: History) -> None:
+        if history.steps_per_run:
+            self._interpreter.run_uncounted(values)
+        else:
+            history.seconds_per_run = self._interpreter.run_measured(values)
+            history.steps_per_run = len(self._span)
+        history.runs += 1
+        self._clock.seconds += history.seconds_per_run
+
+    def _current_launch(self, compiled: Compiled) -> Launch | None:
+        if (build := compiled.build) is None:
+            return compiled.launch
+        if self._clock.seconds < compiled.takeover_time:
+            return build.interim()
+        window = self._owner.plan.window
+        with deadline.suspended():
+            compiled.launch = signals.let_through(window.policy(self._span.start - 1 in window.span), build.finish)
+        compiled.build, compiled.is_atomic = None, getattr(compiled.launch, "is_atomic", False)
+        compiled.launch_seconds = compiled.history.seconds_per_run / _SPEED_UP
+        return compiled.launch
+
+    def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
+        """The new entry; or None if a step cannot be traced, in which case the segment has been run another way."""
+        try:
+            with deadline.suspended():
+                return denormals.flushed(self._compile, key, history, values)
+        except _StepRefused as refusal:
+            index, error = refusal.index, refusal.__cause__
+        if isinstance(error, Untraceable):
+            self._parts = self._split(index, error)
+            del error  # its traceback holds the trace
+            for compiled in list(self._compiled.values()):
+                compiled.discard()
+            self._run_parts(values)
+            return None
+        self._interpret(values, history)  # raises in the kernel's own words, if the inputs are at fault
+        step = self._owner.steps[index]
+        bug = RuntimeError(
+            f"gpugraph's JIT failed on a step that is valid ({error!r}). GPUGRAPH_COMPILE=off avoids it."
+        )
+        raise StepFailed(bug, step.origin, step.device) from error
+
+    def _split(self, index: int, error: Untraceable) -> list[Block]:
+        self._owner.refuse(index, str(error))
+        return list(self._owner.blocks(self._span))
 
     def _new_tracer(self) -> Tracer:
         return Tracer(self._owner.plan)
 
-    def _compile(self, values: Values) -> _Compiled:
-        owner, plan = self._owner, self._owner.plan
-        tracer = self._new_tracer()
+    def _traced(self, values: Values) -> Tracer:
+        owner, tracer = self._owner, self._new_tracer()
         tracer.values.update({value: values[value].copy() for value in self._known})
         for value in self._inputs:
             tracer.add_input(value, values[value])
         for value in self._reads:  # a variable read earlier is still its own storage, which fusion must know
             tracer.record(owner.reads[value])
-        for index in self._span:
-            step = owner.steps[index]
-            try:
-                with np.errstate(all="ignore"):
-                    tracer.follow(step, index in owner.folded)
-            except Exception as error:
-                raise _StepRefused(index) from error
+        with np.errstate(all="ignore"):
+            for index in self._span:
+                try:
+                    tracer.follow(owner.steps[index], index in owner.folded)
+                except (Untraceable, *_INPUT_ERRORS) as error:
+                    raise _StepRefused(index) from error
+        return tracer
+
+    def _compile(self, key: Hashable, history: History, values: Values) -> Compiled:
+        plan, tracer = self._owner.plan, self._traced(values)
         outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
         trace, results = tracer.finish(outputs)
-        following = owner.steps[self._span.stop : self._span.stop + 1]
+        following = self._owner.steps[self._span.stop : self._span.stop + 1]
         if following and following[0].op in ("Download", "PeerCopy"):
-            trace = replace(
-                trace, outputs_leave_at_once=all(plan.last_use[v] == self._span.stop for v in self._outputs)
-            )
-        backend = plan.backends[self._device]
-        compiled = _Compiled(backend.compile(trace, plan.options), self._state.generation, [], [], [])
+            leave_at_once = all(plan.last_use[value] == self._span.stop for value in self._outputs)
+            trace = replace(trace, outputs_leave_at_once=leave_at_once)
+
+        if not history.steps_per_run:  # the mode ALWAYS has not measured it
+            history.steps_per_run = len(trace.instructions) + len(self._span)
+            history.seconds_per_run = history.steps_per_run * plan.backends[self._device].costs.step
+        plan.hotness.note_trace(history)
+        kept = [*trace.constants, *(values[value] for value in self._known)]
+        kept += [result for result in results if not isinstance(result, View)]
+        compiled = Compiled(replace(history), _ENTRY_BYTES + own_bytes(kept), reservations=tracer.reservations)
+        try:
+            compiled.build = build = plan.backends[self._device].compile(trace, plan.options)
+        except MemoryError as error:
+            self._report(Cause.OUT_OF_MEMORY, str(error))
+        else:
+            compiled.nbytes += build.nbytes
+            compiled.launch_seconds = min(build.interim_seconds, history.seconds_per_run)
+            compiled.takeover_time = 0 if self._always else plan.hotness.takeover_time(build.parts)
+
         positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
         for value, result in zip(outputs, results, strict=True):
             if not isinstance(result, View):
@@ -243,10 +323,7 @@ class Segment:
                 compiled.from_results.append((value, positions[buffer], shape))
             else:
                 compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
+        plan.compiled.add(compiled, self._compiled, key)
+        for storage in tracer.storages:
+            storage.dependents.add(compiled)
         return compiled
-
-
-def _remember(cache: dict[Any, Any], key: Any, item: Any, limit: int) -> None:
-    cache[key] = item
-    if len(cache) > limit:
-        cache.pop(list(cache)[0], None)  # noqa: RUF015 (another thread may change the dict under an iterator)

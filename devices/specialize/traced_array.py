@@ -101,6 +101,11 @@ class TracedArray:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(np.ndarray, name) and not name.startswith("__"):
+            raise Untraceable(f"ndarray.{name}")
+        raise AttributeError(name)
+
     def _no_value(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise Untraceable("the kernel looks at values")
 

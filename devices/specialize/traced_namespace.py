@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -16,17 +15,38 @@ from .traced_array import TracedArray, apply_ufunc, as_shape, view_of
 from .views import Role, View
 
 
+class _TracedUfunc:
+    """A ufunc's plain call. Its methods and options have no instructions."""
+
+    def __init__(self, recorder: Recorder, ufunc: np.ufunc) -> None:
+        self._recorder = recorder
+        self._ufunc = ufunc
+
+    def __call__(self, *operands: Any, out: TracedArray | None = None, **options: Any) -> TracedArray:
+        if options:
+            raise Untraceable(f"xp.{self._ufunc.__name__} with {', '.join(options)}")
+        return apply_ufunc(self._recorder, self._ufunc, *operands, out=out)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        getattr(self._ufunc, name)  # a name that NumPy lacks too is a bug
+        raise Untraceable(f"xp.{self._ufunc.__name__}.{name}")
+
+
 class TracedNamespace:
     """NumPy's ufuncs, TracedArray's methods as functions, the functions here, and the extras of cpu/arrays.py."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self.lib = SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=self._as_strided))
+        self._ranges: dict[str, TracedArray] = {}  # every dropout of one size counts the same blocks
+
+    @property
+    def lib(self) -> SimpleNamespace:
+        return SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=self._as_strided))
 
     def __getattr__(self, name: str) -> Any:
         original = getattr(np, name, None)
         if isinstance(original, np.ufunc):
-            return partial(apply_ufunc, self._recorder, original)
+            return _TracedUfunc(self._recorder, original)
         if callable(method := getattr(TracedArray, name, None)):
             return lambda array, *args, **kwargs: method(self.asarray(array), *args, **kwargs)
         if isinstance(original, type | float):  # dtypes, finfo, inf and their kin
@@ -49,7 +69,10 @@ class TracedNamespace:
         return self._wrap(self._recorder.dense(array.place, array.shape or (1,)))
 
     def arange(self, *limits: Any, dtype: Any = None) -> TracedArray:
-        return self.asarray(np.arange(*limits, dtype=dtype))
+        key = repr((limits, dtype))
+        if key not in self._ranges:
+            self._ranges[key] = self.asarray(np.arange(*limits, dtype=dtype))
+        return self._ranges[key]
 
     def empty(self, shape: Any, dtype: Any = float) -> TracedArray:
         if min(as_shape(shape), default=0) < 0:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +13,8 @@ from ..cpu import arrays
 from ..errors import FailedPrecondition
 from ..host import as_outputs
 from ..kernels import KERNELS
-from ..plan import Plan
+from ..kernels.random import RandomState
+from ..plan import Access, Plan
 from ..program import Step
 from ..state import Storage
 from .instructions import Map, Routine, Trace
@@ -19,7 +22,7 @@ from .recorder import Recorder, Untraceable
 from .summed_products import merge_summed_products
 from .traced_array import TracedArray
 from .traced_namespace import TracedNamespace
-from .views import Buffer, Role, View
+from .views import Buffer, Role, Shape, View
 
 
 class Tracer:
@@ -32,11 +35,16 @@ class Tracer:
         self._inputs: list[Buffer] = []
         self._state: dict[int, TracedArray] = {}
         self.values: dict[int, Any] = {}
+        self.storages: set[Storage] = set()  # of the variables that the trace uses
+        self.reservations: list[tuple[RandomState, int]] = []  # of blocks; each gives one more input of a launch
 
     def add_input(self, value: int, array: Any) -> None:
         """Declare the next input of each launch."""
-        self._inputs.append(Buffer(array.dtype, array.shape, Role.INPUT))
-        self.values[value] = TracedArray(self._recorder, self._inputs[-1].whole())
+        self.values[value] = self._new_input(array.dtype, array.shape)
+
+    def _new_input(self, dtype: np.dtype, shape: Shape) -> TracedArray:
+        self._inputs.append(Buffer(dtype, shape, Role.INPUT))
+        return TracedArray(self._recorder, self._inputs[-1].whole())
 
     def follow(self, step: Step, is_shape_step: bool) -> None:
         """Take the next step."""
@@ -76,16 +84,28 @@ class Tracer:
         if step.outputs:
             self.values.update(zip(step.outputs, result if isinstance(result, tuple | list) else [result], strict=True))
 
-    def _stand_in(self, state: Any) -> Any:
+    def _stand_in(self, state: Storage | RandomState) -> _TracedStorage | RandomState:
         if isinstance(state, Storage):
-            return _TracedStorage(state.name, None if state.array is None else self._stand_in(state.array))
-        if id(state) not in self._state:
-            if not state.flags.c_contiguous:
+            self.storages.add(state)
+            return _TracedStorage(state.name, None if state.array is None else self._in_place(state.array))
+        stand_in = copy.copy(state)
+        stand_in.words = self._in_place(state.words)
+        if self._plan.access is not Access.EXCLUSIVE:
+            vars(stand_in)["reserve"] = partial(self._reserved_before_launch, state)
+        return stand_in
+
+    def _reserved_before_launch(self, state: RandomState, blocks: int) -> TracedArray:
+        """Runs that overlap must not advance a stream from within their launches."""
+        self.reservations.append((state, blocks))
+        return self._new_input(np.dtype(np.uint64), (1,))
+
+    def _in_place(self, array: Any) -> TracedArray:
+        if id(array) not in self._state:
+            if not array.flags.c_contiguous:
                 raise Untraceable("state that is not dense")
-            self._state[id(state)] = TracedArray(
-                self._recorder, Buffer(state.dtype, state.shape, Role.STATE, state).whole()
-            )
-        return self._state[id(state)]
+            buffer = Buffer(array.dtype, array.shape, Role.STATE, array)
+            self._state[id(array)] = TracedArray(self._recorder, buffer.whole())
+        return self._state[id(array)]
 
     def _result(self, value: Any) -> np.ndarray | View:
         if not isinstance(value, TracedArray):

@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from .. import fallbacks
 from ..backend import Block, Branch
 from ..cpu import arrays
+from ..fallbacks import Cause
 from ..kernels import KERNELS
 from ..placement import all_steps
-from ..plan import Plan
+from ..plan import Plan, Values
 from ..program import Program, Step
 from ..shape_arithmetic import SMALL, is_count, shape_steps
+from .hotness import History
 from .recorder import Untraceable
 from .segment import Segment, Specializer
 from .tracing import Tracer
@@ -106,18 +109,33 @@ class UnrolledSegment(Segment):
 
     def __init__(self, owner: Specializer, span: range, device: str, limits: set[int], ordinary: list[Block]) -> None:
         super().__init__(owner, span, device, limits)
-        self._plain = Branch((), ordinary)
+        self._ordinary = Branch((), ordinary)
 
-    def _is_hot(self, key: Any, runs: int, seconds: float, steps: int) -> bool:
+    def _interpret(self, values: Values, history: History) -> None:
+        clock = self._clock
+        seconds_before, steps_before = clock.seconds, clock.nested_steps
+        self._ordinary.run(values)
+        history.runs += 1
+        history.seconds_per_run += (clock.seconds - seconds_before - history.seconds_per_run) / history.runs
+        history.steps_per_run = len(self._span) + clock.nested_steps - steps_before
+        if history.runs == 1 and history.steps_per_run > _MAX_STEPS:
+            self._report(Cause.LONG_LOOP)
+
+    def _is_hot(self, history: History) -> bool:
         if self._always:
-            return key in self._compiled or len(self._compiled) < _MAX_ALWAYS
-        return steps <= _MAX_STEPS and super()._is_hot(key, runs, seconds, steps)
+            return len(self._compiled) < _MAX_ALWAYS
+        return history.steps_per_run <= _MAX_STEPS and super()._is_hot(history)
 
-    def _split(self, index: int) -> None:
-        self._parts = [self._plain]
+    def _split(self, index: int, error: Untraceable) -> list[Block]:
+        fallbacks.report(error.cause, f"while unrolling: {error}", self._owner.steps[index].origin)
+        return [self._ordinary]
 
     def _new_tracer(self) -> Tracer:
         return _UnrollingTracer(self._owner.plan, self._device)
+
+
+class _TooLong(Untraceable):
+    cause = Cause.LONG_LOOP
 
 
 class _UnrollingTracer(Tracer):
@@ -135,11 +153,11 @@ class _UnrollingTracer(Tracer):
     def record(self, step: Step) -> None:
         self._steps_left -= 1
         if self._steps_left < 0:
-            raise Untraceable("too many turns")
+            raise _TooLong(f"more than {_MAX_STEPS} steps")
         kernel, is_here = KERNELS[step.op], step.device == self._device
         if kernel.unrolls:
             self._recorder.step = step
-            loops = {name: self._turn(each) for name, each in _programs(step).items()}
+            loops = {name: self._iteration(each, step) for name, each in _programs(step).items()}
             function = kernel.bind(
                 self._xp if is_here else arrays, self._plan.attrs(step._replace(attrs={**step.attrs, **loops}))
             )
@@ -156,11 +174,11 @@ class _UnrollingTracer(Tracer):
         is_known = all(isinstance(each, np.ndarray) and each.size <= SMALL for each in inputs)
         return is_known and bool(inputs) and not step.stateful and all(dtypes[v].kind in "ib" for v in step.outputs)
 
-    def _turn(self, program: Program) -> Callable[[Sequence[Any]], list[Any]]:
-        plan = self._plan.inner(program)
+    def _iteration(self, program: Program, loop: Step) -> Callable[[Sequence[Any]], list[Any]]:
+        plan = self._plan.inner(program, loop)
         folded = shape_steps(plan.program)
 
-        def turn(feeds: Sequence[Any]) -> list[Any]:
+        def iteration(feeds: Sequence[Any]) -> list[Any]:
             outer = self._plan, self.values
             self._plan, self.values = plan, dict(zip(plan.program.feeds, feeds, strict=True))
             for index, step in enumerate(plan.program.steps):
@@ -169,4 +187,4 @@ class _UnrollingTracer(Tracer):
             self._plan, self.values = outer
             return fetched
 
-        return turn
+        return iteration

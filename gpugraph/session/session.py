@@ -25,7 +25,8 @@ from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
 from gpugraph.session.targets import find_target
 
-_MAX_SIGNATURES = 512  # a program that builds new ops for every run must not keep every plan
+# A program that builds new ops for every run must not keep every plan.
+_MAX_SIGNATURES, _MAX_SIGNATURE_BYTES = 512, 256 << 20
 _SINGLE = (TensorLike, Operation, str)
 
 
@@ -186,10 +187,19 @@ class Session:
         if signature.is_final:
             with self._planning:
                 self._check_open()
-                if len(self._signatures) >= _MAX_SIGNATURES:
-                    del self._signatures[next(iter(self._signatures))]
+                self._make_room()
                 self._signatures[fetches, feed_keys] = signature
         return signature
+
+    def _make_room(self) -> None:
+        """Drop the plans that have gone longest without a run. The latest stays, however large."""
+        by_age = sorted(self._signatures.items(), key=lambda item: item[1].last_run)
+        nbytes = sum(signature.executable.nbytes for _, signature in by_age[:-1])
+        for key, signature in by_age[:-1]:
+            if len(self._signatures) < _MAX_SIGNATURES and nbytes <= _MAX_SIGNATURE_BYTES:
+                break
+            nbytes -= signature.executable.nbytes
+            self._signatures.pop(key, None)
 
     def _op_error(self, failure: StepFailed) -> errors.OpError:
         op = self.graph._ops.get(failure.origin.name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
 from gpugraph.session.feeds import Feed
 from gpugraph.session.fetches import resolve
+
+_run_numbers = itertools.count()
 
 
 class Signature:
@@ -33,14 +36,16 @@ class Signature:
         self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
         targets = [each for each in elements if not isinstance(each, Tensor)]
         subgraph = compiler.prune(fed, self._tensors, targets, runtime.is_initialized)
-        self.is_final = subgraph.is_final
-        self._execute = runtime.compile(compiler.optimize(compiler.lower(subgraph, resources)))
+        self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
+        self.executable = runtime.compile(compiler.optimize(compiler.lower(subgraph, resources)))
+        self._execute = self.executable.run
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
         self._positions = [positions.get(each) for each in elements]
 
     def run(self, feed_values: Iterable[Any]) -> list[Any]:
         """A value for each fetch: an array, a scalar, or None for an Operation."""
+        self.last_run = next(_run_numbers)
         feeds = [convert(value) for convert, value in zip(self._converters, feed_values)] if self._converters else ()  # noqa: B905
         arrays = self._execute(feeds)
         results: list[Any] = []

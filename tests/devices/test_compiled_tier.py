@@ -4,16 +4,15 @@ import itertools
 import os
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.cpu import builder, native, toolchain
-from gpugraph.devices.cpu.replay import Replay
+from gpugraph.devices.cpu import native, toolchain
+from gpugraph.devices.fallbacks import Cause
 from gpugraph.devices.interpreter import Interpreter
-from gpugraph.devices.specialize import hotness, segment
+from gpugraph.devices.specialize import cache
 from gpugraph.devices.specialize.fusion import fuse
 from gpugraph.devices.specialize.instructions import Loop
 
@@ -34,8 +33,8 @@ def traces(monkeypatch):
 
 @pytest.fixture
 def plain_runs(monkeypatch):
-    seen, run = [], Interpreter.run
-    monkeypatch.setattr(Interpreter, "run", lambda self, values: seen.append(self) or run(self, values))
+    seen, run = [], Interpreter._run
+    monkeypatch.setattr(Interpreter, "_run", lambda self, *arguments: seen.append(self) or run(self, *arguments))
     return seen
 
 
@@ -67,86 +66,46 @@ def test_a_training_step_is_one_launch_with_one_pass_over_the_weights(traces, pl
     ] == [2]
 
 
-def test_new_batch_sizes_need_no_new_code_and_the_cache_is_bounded(monkeypatch, traces):
-    monkeypatch.setattr(segment, "_MAX_COMPILED", 4)
+def test_new_batch_sizes_need_no_new_code(monkeypatch, traces):
     step = classifier_step()
     step(40)
-    monkeypatch.setattr(toolchain, "load", lambda source, **options: pytest.fail(f"compiled {source}"))
+    monkeypatch.setattr(toolchain, "load", lambda source, *options: pytest.fail(f"compiled {source}"))
     traces.clear()
     for rows in (41, 42, 43, 44, 44, 40):
         step(rows)
-    assert len(traces) == 5
+    assert len(traces) == 4
 
 
-@pytest.fixture
-def hot_at_the_fourth_run(monkeypatch):
-    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)
-    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0)
-    monkeypatch.setattr(builder, "_MAX_PAUSE_SECONDS", 60)
-    join_builders()
+def test_a_cycle_over_many_shapes_is_traced_once(traces):
+    x, sess = tf.placeholder(tf.float32, [None]), on_cpu()
+    double = x * 2
+    for rows in 3 * list(range(2, 102)):
+        sess.run(double, {x: np.ones(rows)})
+    assert len(traces) == 100
 
 
-def join_builders():
-    for thread in threading.enumerate():
-        if thread.name == "gpugraph compiler":
-            thread.join()
+def test_a_full_cache_keeps_what_is_in_use_and_gives_up_what_is_idle(monkeypatch, traces, fallbacks):
+    monkeypatch.setattr(cache, "_MAX_BYTES", 50_000)
+    x, sess = tf.placeholder(tf.float32, [None]), on_cpu()
+    double = x * 2
+    for rows in 5 * list(range(2, 32)):
+        assert sess.run(double, {x: np.ones(rows)}).sum() == 2 * rows
+    held = len(traces)
+    assert 5 < held < 15
+    assert [each.cause for each in fallbacks] == [Cause.CACHE_FULL]
+    large = np.ones(200_000, np.float32)
+    for _ in range(1000):
+        sess.run(double, {x: large})
+    assert len(traces) == held + 1
 
 
-def test_the_automatic_mode_compiles_only_what_is_hot(hot_at_the_fourth_run, traces, plain_runs):
-    step = classifier_step()
-    for rows in range(1, 9):
-        step(rows)
-    assert not traces
-    for _ in range(4):
-        step(9)
-    join_builders()
-    plain_runs.clear()
-    step(9)
-    assert len(traces) == 1
-    assert not plain_runs
-
-
-@pytest.fixture
-def launches(monkeypatch):
-    seen = []
-    for kind in (Replay, native.NativeLaunch):
-        monkeypatch.setattr(
-            kind, "__call__", lambda self, inputs, call=kind.__call__: seen.append(type(self)) or call(self, inputs)
-        )
-    return seen
-
-
-def test_runs_wait_for_the_cache_but_not_for_the_compiler(hot_at_the_fourth_run, monkeypatch, tmp_path, launches):
-    def hot_counter(size):
-        """Runs a step until it is traced. The function runs it again, and gives the kinds of its launches."""
-        count, sess, expected = tf.Variable(tf.zeros([size])), on_cpu(), itertools.count(1)
-        increment = count.assign(count + 1)
-        sess.run(count.initializer)
-
-        def step():
-            launches.clear()
-            np.testing.assert_array_equal(sess.run(increment), next(expected))
-            return list(launches)
-
-        for _ in range(4):
-            step()
-        return step
-
-    may_compile, run = threading.Event(), subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda *args, **options: may_compile.wait(60) and run(*args, **options))
-    monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path))
-    monkeypatch.setattr(native, "_LIBRARIES", {})
-    small, large = hot_counter(100), hot_counter(100_000)  # the second build queues behind the first
-    assert small() == [Replay]
-    assert large() == []
-    may_compile.set()
-    join_builders()
-    assert small() == large() == [native.NativeLaunch]
-
-    monkeypatch.setattr(native, "_LIBRARIES", {})  # as in a new process
-    hot_counter(100)
-    assert launches == [native.NativeLaunch]
+def test_the_cache_counts_the_constants_that_tracing_makes(monkeypatch, traces):
+    monkeypatch.setattr(cache, "_MAX_BYTES", 1_000_000)
+    size, sess = tf.placeholder(tf.int32, []), on_cpu()
+    noise = tf.random_uniform([size])
+    for count in range(10):
+        sess.run(noise, {size: 200_000 + count})  # each counts its blocks with 400 kB
+    assert sum(trace.outputs[0].dtype == np.float32 for trace in traces) == 3
 
 
 def test_a_variable_that_changes_shape_is_followed():

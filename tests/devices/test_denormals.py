@@ -12,14 +12,6 @@ def keeps_denormals():
     return bool(TINY * np.float32(2) > 0)
 
 
-@pytest.fixture(params=[("off", None), ("always", None), ("always", "/no/compiler")], ids=["off", "c", "replay"])
-def every_tier(request, monkeypatch):
-    mode, compiler = request.param
-    monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
-    if compiler:
-        monkeypatch.setenv("CC", compiler)
-
-
 @pytest.mark.parametrize("is_folded", [False, True])
 def test_a_far_points_weight_is_zero(every_tier, is_folded):
     distance = tf.constant(95.0, shape=[64])

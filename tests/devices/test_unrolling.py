@@ -1,15 +1,13 @@
 """Loops that the compiled tier unrolls, and those that it must leave to turn in Python."""
 
-from functools import partial
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 import gpugraph as tf
 from gpugraph.devices.cpu import native
 from gpugraph.devices.interpreter import Interpreter
-from gpugraph.devices.specialize import hotness, segment, unrolling
+from gpugraph.devices.specialize import hotness, unrolling
+from gpugraph.devices.specialize.instructions import Build
 
 
 @pytest.fixture
@@ -17,13 +15,13 @@ def turning_loops(monkeypatch):
     """The loops that ran step by step."""
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     monkeypatch.setenv("CC", "no-such-compiler")
-    seen, run = [], Interpreter.run
+    seen, run = [], Interpreter._run
 
-    def watched(self, values):
+    def watched(self, calls, values):
         seen.extend(step for index in self._span if (step := self._plan.program.steps[index]).op == "While")
-        run(self, values)
+        run(self, calls, values)
 
-    monkeypatch.setattr(Interpreter, "run", watched)
+    monkeypatch.setattr(Interpreter, "_run", watched)
     return seen
 
 
@@ -92,18 +90,16 @@ def test_a_loop_that_looks_at_data_is_not_unrolled(turning_loops):
     assert len(turning_loops) == 3
 
 
-def test_the_automatic_mode_waits_longer_for_more_turns(turning_loops, monkeypatch):
+def test_the_automatic_mode_unrolls_a_loop_once_it_is_hot(turning_loops, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    monkeypatch.setattr(segment, "time", SimpleNamespace(perf_counter=lambda: len(turning_loops)))  # a second a loop
-    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0.2)
-    monkeypatch.setattr(hotness, "_SMALL_SHARE", 0)  # which would bring in the real clock
+    monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)
     run, waits = doubling(), []
     for turns in (2, 20):
         turning_loops.clear()
-        for _ in range(300):
+        for _ in range(1000):
             run(turns)
         waits.append(len(turning_loops))
-    assert 3 < waits[0] < waits[1] < 300
+    assert all(3 < wait < 1000 for wait in waits)
 
 
 def test_a_fed_flag_does_not_cut_a_step_in_pieces(monkeypatch):
@@ -112,7 +108,7 @@ def test_a_fed_flag_does_not_cut_a_step_in_pieces(monkeypatch):
     loss = tf.reduce_mean(tf.exp(tf.layers.dropout(hidden, seed=1, training=is_training)))
     step = [tf.train.GradientDescentOptimizer(0.1).minimize(loss), tf.get_collection(tf.GraphKeys.UPDATE_OPS)]
     traces, losses = [], []
-    monkeypatch.setattr(native, "build", lambda trace, options: traces.append(trace) or partial(native.Replay, trace))
+    monkeypatch.setattr(native, "build", lambda trace, _: traces.append(trace) or Build(native.Replay(trace, 1), 0))
     for mode in ("off", "always"):
         monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
         with tf.Session() as sess:

@@ -179,10 +179,10 @@ def test_the_step_behind_an_iterator_is_compiled_once(monkeypatch):
     w, step = regression()
     with tf.Session() as sess:
         sess.run(w.initializer)
-        plain, launches, run, launch = [], [], Interpreter.run, native.NativeLaunch.__call__
-        monkeypatch.setattr(Interpreter, "run", lambda self, values: plain.append(self) or run(self, values))
+        plain, launches, run, launch = [], [], Interpreter._run, native.NativeLaunch.__call__
+        monkeypatch.setattr(Interpreter, "_run", lambda self, *args: plain.append(self) or run(self, *args))
         monkeypatch.setattr(native.NativeLaunch, "__call__", lambda *args: launches.append(args[0]) or launch(*args))
-        while not launches:  # the C compiler may work in the background
+        while not launches:
             sess.run(step)
             assert len(plain) < 1_000_000
         for _ in range(60):

@@ -89,15 +89,26 @@ typedef struct Arena {
   _Alignas(64) char memory[];
 } Arena;
 
-static Arena *idle_arenas;
+static Arena *idle_arenas; /* smallest first */
 
+#define MAX_SPARE_BYTES (256 << 20) /* of idle arenas beside the largest */
+
+static void unmap_arena(Arena **link) {
+  Arena *const arena = *link;
+  *link = arena->next;
+  munmap(arena, sizeof(Arena) + arena->size);
+}
+
+/* The smallest idle arena that fits, or else a new one in place of the largest. */
 static Arena *borrow_arena(i64 size) {
-  Arena *arena = idle_arenas;
-  if (arena) {
-    idle_arenas = arena->next;
-    if (arena->size >= size) return arena;
-    munmap(arena, sizeof(Arena) + arena->size);
+  Arena **link = &idle_arenas;
+  while (*link && (*link)->size < size && (*link)->next) link = &(*link)->next;
+  Arena *arena = *link;
+  if (arena && arena->size >= size) {
+    *link = arena->next;
+    return arena;
   }
+  if (arena) unmap_arena(link);
   arena = mmap(0, sizeof(Arena) + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (arena == MAP_FAILED) return 0;
   madvise(arena, sizeof(Arena) + size, MADV_HUGEPAGE);
@@ -105,8 +116,19 @@ static Arena *borrow_arena(i64 size) {
   return arena;
 }
 
+static void give_back_arena(Arena *arena) {
+  Arena **link = &idle_arenas;
+  while (*link && (*link)->size < arena->size) link = &(*link)->next;
+  arena->next = *link;
+  *link = arena;
+  i64 spare = 0;
+  for (link = &idle_arenas; (*link)->next;)
+    if ((spare += (*link)->size) > MAX_SPARE_BYTES) unmap_arena(link);
+    else link = &(*link)->next;
+}
+
 void release_arenas(void) {
-  for (Arena *arena; (arena = idle_arenas); munmap(arena, sizeof(Arena) + arena->size)) idle_arenas = arena->next;
+  while (idle_arenas) unmap_arena(&idle_arenas);
 }
 
 /* `arrays` lists the inputs and then the outputs. The list keeps their memory alive. */
@@ -134,7 +156,6 @@ int launch(const Table *table, void *arrays) {
   restore_denormals(denormals);
   if (thread_state) PyEval_RestoreThread(thread_state);
 
-  arena->next = idle_arenas;
-  idle_arenas = arena;
+  give_back_arena(arena);
   return status;
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph import compiler
-from gpugraph.devices import FailedPrecondition, Options, Program, Runtime, StepFailed
+from gpugraph.devices import CompileMode, FailedPrecondition, Options, Program, Runtime, StepFailed
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.operation import Operation
@@ -26,19 +26,25 @@ class Caller:
         self._resources: dict[Any, Any] = {Runtime: session_runtime}
         self._needs_tables = bool(function.table_initializers)
         program = self._program(function.inputs, function.outputs, function.effects)
-        self._execute = self._runtime.compile(program)
+        self._execute = self._runtime.compile(program).run
+        self._whole = program
         self.vectorized = None if self._needs_tables else Vectorized.of(program)
         # Threads pay only where a step waits or leaves Python, and would change the order of seeded random numbers.
         is_seeded = any(step.attrs.get("seed") or step.attrs.get("seed2") for step in program.steps)
         waits = any(step.op == "WaitingHostCall" for step in program.steps)
         self.suits_threads = waits and not (is_seeded or function.variables)
 
+    def prepare_for_threads(self) -> None:
+        """Keep to the interpreter. Which elements came before the switch to compiled code would depend on timing."""
+        if self._runtime.options.compile_mode is CompileMode.AUTO:
+            self._execute = self._runtime.compile(self._whole, interpreted=True).run
+
     def __call__(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The outputs, from an element followed by the captured values. Raises `tf.errors`."""
         try:
             if self._needs_tables:
                 initializers = self._function.table_initializers
-                self._runtime.compile(self._program(self._function.inputs, (), initializers))(arguments)
+                self._runtime.compile(self._program(self._function.inputs, (), initializers)).run(arguments)
                 self._needs_tables = False
             return self._with_variables(arguments) if self._function.variables else self._execute(arguments)
         except StepFailed as failure:
@@ -65,7 +71,7 @@ class Caller:
             session.adopt(dict(zip(originals, self._runtime.visit([each.name for each in twins], list), strict=True)))
             return results
 
-        return session.visit([each.name for each in originals], call)
+        return session.visit([each.name for each in originals], call, to_change=True)
 
     def _op_error(self, failure: StepFailed) -> errors.OpError:
         op = self._function.outputs[0].graph._ops[failure.origin.name]

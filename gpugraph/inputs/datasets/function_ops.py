@@ -98,6 +98,7 @@ def _map(op: Operation, source: Recipe, captured: Element, num_parallel_calls: i
     def stream(context: Context) -> Stream:
         caller = context.caller(function_of(op, "f"))
         if threads > 1 and caller.suits_threads:
+            caller.prepare_for_threads()
             results = _in_threads(source.open(context), caller, captured, threads)
         else:
             results = (result for _, result in _results(source.open(context), caller, captured))

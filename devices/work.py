@@ -1,0 +1,22 @@
+"""A clock that counts work. Whatever affects results goes by it, so that they never depend on a machine's load."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Costs(NamedTuple):
+    """The interpreter's rough times on one kind of device, in nominal seconds."""
+
+    step: float
+    element: float  # read or written
+    multiplication: float  # in a matrix product
+
+
+@dataclass(slots=True)
+class WorkClock:
+    """What the runs of one Program have done, loops included."""
+
+    seconds: float = 0.0  # nominal
+    nested_steps: int = 0  # that the loops have run, which tells what unrolling them would cost
