@@ -1,6 +1,6 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
-from . import deadline, discovery, profiling
+from . import deadline, discovery, profiling, signals
 from .cpu.arrays import philox
 from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
 from .host import has_kernel, random_words, try_on_host
@@ -31,6 +31,7 @@ __all__ = [
     "philox",
     "profiling",
     "random_words",
+    "signals",
     "switch_from_environment",
     "try_on_host",
 ]

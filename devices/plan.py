@@ -78,8 +78,6 @@ class Plan:
                 supplied[name] = self._runner(step.attrs[name], step)
             elif name == "node":
                 supplied[name] = step.origin.name
-            elif name == "unlocked":
-                supplied[name] = self.state.lock.released
             elif name == "wait":
                 supplied[name] = partial(self._wait, self.window.policy(self.window.encloses(step)))
             elif name == "poll":

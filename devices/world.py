@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from . import deadline
+from . import deadline, signals
 from .errors import FailedPrecondition
 from .threads import set_default_threads, usable_cores
 
@@ -70,7 +70,10 @@ class World:
     @contextmanager
     def turn(self, purpose: str, rows: int = 0, card: int = 0) -> Iterator[Roll]:
         """Wait for every rank, and make the block's transfers with them. All raise unless all have this purpose."""
-        with self._lock:
+        while not self._lock.acquire(timeout=signals.PAUSE_SECONDS):  # another thread is in a collective
+            signals.poll()
+            deadline.check()
+        try:
             if self.is_out_of_step or self.ended_ranks:
                 raise FailedPrecondition("An earlier collective failed, so the ranks are no longer in step.")
             roll, purposes = self._meet(purpose, rows, card)
@@ -86,6 +89,8 @@ class World:
             self.is_out_of_step = True
             yield roll
             self.is_out_of_step = False
+        finally:
+            self._lock.release()
 
     def leave(self) -> None:
         """Wait until every other rank leaves too, or comes to a collective, which then fails."""
@@ -112,6 +117,7 @@ class World:
         # A blocking call would hold a core, and see neither Ctrl-C nor the run's time limit.
         while not self._request.Test():
             if (waited := time.monotonic() - start) > _SPIN_SECONDS:
+                signals.poll()
                 deadline.check()
                 time.sleep(min(waited / 100, _LONGEST_NAP_SECONDS))
         fingerprints, all_rows, cards = map(tuple, everyones.T.tolist())

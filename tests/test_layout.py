@@ -65,7 +65,8 @@ def test_imports_point_down():
 
 def test_the_layers_above_know_no_backend():
     # Shape rules share the kernels' arithmetic on sizes.
-    modules = {path.stem for path in (ROOT / "devices").iterdir()} - {"kernels", "profiling", "deadline", "discovery"}
+    public = {"kernels", "profiling", "deadline", "discovery", "signals", "fallbacks"}
+    modules = {path.stem for path in (ROOT / "devices").iterdir()} - public
     inside = [
         (str(path), ".".join(name))
         for path in SOURCES

@@ -20,7 +20,7 @@ class Kernel:
 
     The function gets the attrs that it names as keyword-only parameters. It writes to no input but a variable.
     A kernel that may take long also names `poll`, to call now and then so that signals are handled, or `wait`, which
-    makes a call with signals handled and the Session's lock released. `unlocked` only releases the lock.
+    makes a call with signals handled and the Session's lock released.
     """
 
     function: Callable[..., Any]

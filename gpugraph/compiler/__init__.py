@@ -4,5 +4,6 @@ from gpugraph.compiler.lowering import lower
 from gpugraph.compiler.origins import origin_of
 from gpugraph.compiler.passes import optimize
 from gpugraph.compiler.pruning import Subgraph, prune
+from gpugraph.compiler.queue_order import deferred_enqueues
 
-__all__ = ["Subgraph", "lower", "optimize", "origin_of", "prune"]
+__all__ = ["Subgraph", "deferred_enqueues", "lower", "optimize", "origin_of", "prune"]

@@ -108,7 +108,8 @@ class _Lowering:
         writes = tuple({name: None for part in programs.values() for step in part.steps for name in step.writes})
         origin = self.nodes[test.name]
         step = Step("While", tuple(inputs), tuple(finals.values()), programs, origin, guard, writes, stateful=True)
-        self.writes_seen[loop] |= self.builder.add(step)
+        mutates = any(each.mutates for part in programs.values() for each in part.steps)
+        self.writes_seen[loop] |= self.builder.add(step._replace(mutates=mutates))
         for op in loop.exits:
             self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
             self.writes_seen[op] = self.writes_seen[loop]
@@ -162,7 +163,7 @@ class _Lowering:
 
     def _forward(self, source: Tensor, output: Tensor, guard: Guard) -> None:
         variable = self._variable(source)
-        if variable and output.op.type not in _PASSED_ON and (_is_reference(output) or _is_snapshot(output.op)):
+        if variable and output.op.type not in _PASSED_ON and (_is_reference(output) or output.op._is_snapshot):
             self.aliases[output] = variable
         else:
             self.values[output] = self._value(source, self.writes_seen[output.op], guard)
@@ -216,7 +217,8 @@ class _Lowering:
                 outputs.append(self.values[tensor])
         names = tuple(variable.name for variable in written.values())
         stateful = bool(definition.stateful or definition.host or definition.by_name or written)
-        if write := self.builder.add(Step(kernel, inputs, tuple(outputs), attrs, origin, guard, names, stateful)):
+        step = Step(kernel, inputs, tuple(outputs), attrs, origin, guard, names, stateful, mutates=definition.mutates)
+        if write := self.builder.add(step):
             self.writes_seen[op] |= write
 
     def _target(self, op: Operation, input_name: str) -> Operation:
@@ -230,7 +232,7 @@ class _Lowering:
     def _fetch(self, tensor: Tensor) -> int:
         if tensor in self.fed:
             return self.fed[tensor]
-        is_variable = tensor.op._definition.is_variable or _is_snapshot(tensor.op)
+        is_variable = tensor.op._definition.is_variable or tensor.op._is_snapshot
         return self._if_live(tensor, _EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
 
 
@@ -247,13 +249,6 @@ def _variables_named_by(op: Operation) -> list[Operation]:
 
 def _is_reference(tensor: Tensor) -> bool:
     return tensor.dtype._is_ref_dtype or tensor.dtype is dtypes.resource
-
-
-def _is_snapshot(op: Operation) -> bool:
-    """Whether `op` is the node that stands for a variable wherever the variable is used as a tensor."""
-    if op.type not in ("Identity", "ReadVariableOp") or not op.inputs[0].op._definition.is_variable:
-        return False
-    return op.name.removeprefix(op.inputs[0].op.name) in ("/read", "/Read/ReadVariableOp")
 
 
 def _stored_dtype(variable: Operation) -> np.dtype:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -29,3 +29,13 @@ def topological(prerequisites: Mapping[Any, Sequence[Any]], rank: Callable[[Any]
         stuck = next(node for node, count in waiting.items() if count)
         raise ValueError(f"The graph has a cycle that '{stuck.name}' depends on.")
     return order
+
+
+def with_ancestors(nodes: Iterable[Any], prerequisites: Mapping[Any, Sequence[Any]]) -> set[Any]:
+    """Some nodes, and all that must come before them."""
+    found, pending = set(), list(nodes)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += prerequisites[node]
+    return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from gpugraph.compiler.ordering import with_ancestors
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 
@@ -56,13 +57,9 @@ def prune(
 def _test_after_initializers(needed: dict[Operation, list[Operation]]) -> None:
     """Make a run of many initializers go in dependency order, so that none takes a stale value from another."""
     for op, before in needed.items():
-        if op.type in _INITIALIZED_TESTS:
-            variable = op.inputs[0].op
-            initializer = op.graph._extensions.get("initializers", {}).get(variable)  # one that replaced the first
-            if initializer is None and (first := op.graph._ops.get(f"{variable.name}/Assign")) and first._id < op._id:
-                initializer = first
-            if initializer in needed:
-                before.append(initializer)
+        initializer = op.inputs[0].op._initializer if op.type in _INITIALIZED_TESTS else None
+        if initializer in needed and (initializer._id < op._id or op not in with_ancestors([initializer], needed)):
+            before.append(initializer)
 
 
 def _read_if_initialized(merge: Operation) -> tuple[str, Tensor] | None:

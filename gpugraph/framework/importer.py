@@ -24,6 +24,7 @@ from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN
+from gpugraph.framework.variable_roles import mark_roles
 
 
 def import_graph_def(
@@ -141,6 +142,7 @@ class _Importer:
                     tensor = self._tensor(node, source)
                     self._check_input(node, index, tensor, node.attrs["T"], node.definition.inputs[0].is_ref)
                     self.ops[node.name]._update_input(index, tensor)
+        mark_roles(self.nodes, self.ops)
 
     def element(self, text: str) -> Tensor | Operation:
         name, index = source = parse_source(text)

@@ -71,9 +71,10 @@ class OpDef:
     # For ops that need files or Python: takes the Operation and the Session's resources (a dict), and gives a function
     # from input arrays to outputs.
     host: Callable[..., Callable[..., Any]] | None = None
-    waits: bool = (
-        False  # the host function may block or keep its inputs: it gets copies, and other runs go on meanwhile
-    )
+    waits: bool = False  # the host function may block or keep its inputs: it gets copies, and other runs go on
+    mutates: bool = False  # it changes something that checkpoints hold and that is no variable, such as a table
+    enqueues: str = ""  # the input that is a queue to which the op adds
+    dequeues: str = ""  # the input that is a queue from which the op takes
     defaults: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:

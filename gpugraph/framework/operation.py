@@ -36,7 +36,7 @@ class Operation:
 
     __slots__ = (
         *("__dict__", "__weakref__", "_built_at", "_control_context", "_control_inputs", "_definition", "_gradient"),
-        *("_id", "attrs", "device", "graph", "inputs", "name", "outputs", "type"),
+        *("_id", "_initializer", "_is_snapshot", "attrs", "device", "graph", "inputs", "name", "outputs", "type"),
     )
 
     def __init__(
@@ -49,6 +49,8 @@ class Operation:
         self._control_inputs: tuple[Operation, ...] = ()
         self._control_context: Any = None  # the branch or loop that the op was built in
         self._gradient: str | None = None  # a registered rule that replaces the definition's
+        self._is_snapshot = False  # it stands for its variable wherever that is used as a tensor
+        self._initializer: Operation | None = None  # of a variable
         self._built_at = user_line()
         self._id = 0
         dtypes = [as_ref(dtype) if arg.is_ref else dtype for arg in definition.outputs for dtype in arg.dtypes(attrs)]

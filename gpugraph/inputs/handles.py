@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from gpugraph.devices import signals
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
-from gpugraph.session.lifetime import Lifetime, lifetime_of
+from gpugraph.session.lifetime import lifetime_of
 
 Resource = TypeVar("Resource")
 
@@ -54,15 +56,17 @@ def _check_alike(name: str, first: dict[str, Any], requested: dict[str, Any]) ->
 
 
 def define_method(
-    op_type: str, inputs: str, outputs: str, attrs: Any, function: Callable[..., Any], shape: Any, waits: bool = False
+    op_type: str, inputs: str, outputs: str, attrs: Any, function: Callable[..., Any], shape: Any, **traits: Any
 ) -> None:
-    """Define an op that is `function(op, lifetime, *inputs)`, where `lifetime` is the Session's."""
+    """Define an op that is `function(op, lifetime, *inputs)`, where `lifetime` is the Session's.
+
+    Signals are held meanwhile, except where the function waits by way of `lifetime`.
+    """
 
     def host(op: Operation, resources: dict[Any, Any]) -> Callable[..., Any]:
-        lifetime: Lifetime = lifetime_of(resources)
-        return lambda *arrays: function(op, lifetime, *arrays)
+        return partial(signals.held, function, op, lifetime_of(resources))
 
-    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, host=host, waits=waits)
+    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, host=host, **traits)
 
 
 def resolved(handle: np.ndarray, kind: type[Resource]) -> Resource:

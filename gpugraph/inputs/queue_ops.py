@@ -17,6 +17,7 @@ from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
 from gpugraph.inputs.handles import define_handle, define_method, resolved
 from gpugraph.inputs.queue_state import Element, QueueState, ShuffleState
 from gpugraph.ops.random_ops import SEED_ATTRS
+from gpugraph.session import deferral
 from gpugraph.session.lifetime import Lifetime
 
 
@@ -84,7 +85,8 @@ def _queue_for(handle: np.ndarray, dtypes: list[DType]) -> Queue:
 def _enqueue(op: Operation, lifetime: Lifetime, handle: np.ndarray, *components: np.ndarray) -> None:
     queue = _queue_for(handle, op.attrs["Tcomponents"])
     queue.check_shapes(components, ())
-    queue.state.put(iter([tuple([array[()] for array in components])]), 1, lifetime)
+    if attempt := queue.state.put(iter([tuple([array[()] for array in components])]), 1, lifetime):
+        deferral.complete(op, attempt)
 
 
 def _enqueue_many(op: Operation, lifetime: Lifetime, handle: np.ndarray, *components: np.ndarray) -> None:
@@ -95,7 +97,8 @@ def _enqueue_many(op: Operation, lifetime: Lifetime, handle: np.ndarray, *compon
     queue.check_shapes(components, leading)
     # Rows are copied as they get in: as views, the last few in a shuffling queue would keep whole batches alive.
     columns = [array if array.ndim == 1 else map(np.ndarray.copy, array) for array in components]
-    queue.state.put(zip(*columns, strict=True), leading[0], lifetime)
+    if attempt := queue.state.put(zip(*columns, strict=True), leading[0], lifetime):
+        deferral.complete(op, attempt)
 
 
 def _dequeue(op: Operation, lifetime: Lifetime, handle: np.ndarray) -> list[np.ndarray]:
@@ -132,14 +135,17 @@ define_handle("PaddingFIFOQueueV2", "handle", _QUEUE, Queue)
 define_handle("RandomShuffleQueueV2", "handle", {**_QUEUE, "min_after_dequeue": 0, **SEED_ATTRS}, Queue)
 
 _HANDLE = "handle: resource"
+_DEQUEUING = {"waits": True, "dequeues": "handle"}
 _TIMEOUT = {"timeout_ms": Attr(int, -1, frozenset({-1}))}  # TF has no other value either
 for _type, _function in (("QueueEnqueueV2", _enqueue), ("QueueEnqueueManyV2", _enqueue_many)):
     _attrs = {"Tcomponents": list[DType], **_TIMEOUT}
-    define_method(_type, f"{_HANDLE}, components: Tcomponents", "", _attrs, _function, None, waits=True)
+    define_method(
+        _type, f"{_HANDLE}, components: Tcomponents", "", _attrs, _function, None, waits=True, enqueues="handle"
+    )
 _OUTPUTS, _attrs = "components: component_types", {"component_types": list[DType], **_TIMEOUT}
-define_method("QueueDequeueV2", _HANDLE, _OUTPUTS, _attrs, _dequeue, _dequeued_shapes, waits=True)
+define_method("QueueDequeueV2", _HANDLE, _OUTPUTS, _attrs, _dequeue, _dequeued_shapes, **_DEQUEUING)
 for _type in ("QueueDequeueManyV2", "QueueDequeueUpToV2"):
-    define_method(_type, f"{_HANDLE}, n: int32", _OUTPUTS, _attrs, _dequeue_many, _dequeued_shapes, waits=True)
+    define_method(_type, f"{_HANDLE}, n: int32", _OUTPUTS, _attrs, _dequeue_many, _dequeued_shapes, **_DEQUEUING)
 define_method(
     "QueueCloseV2",
     _HANDLE,

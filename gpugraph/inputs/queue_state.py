@@ -9,16 +9,23 @@ from itertools import islice
 from typing import Any
 
 from gpugraph.framework import errors
-from gpugraph.inputs.interrupts import UninterruptedLock
 from gpugraph.session.lifetime import Lifetime
 
 Element = tuple[Any, ...]  # an array, or a scalar, for each component
 
 
-class _Attempt:
+class Attempt:
     """One call that adds `source`'s `count` elements, or that takes `count` elements."""
 
-    def __init__(self, count: int, source: Iterator[Element] | None = None, up_to: bool = False) -> None:
+    def __init__(
+        self,
+        queue: QueueState,
+        lifetime: Lifetime,
+        count: int,
+        source: Iterator[Element] | None = None,
+        up_to: bool = False,
+    ) -> None:
+        self._queue, self._lifetime = queue, lifetime
         self.count, self.source, self.up_to = count, source, up_to
         self.remaining = count
         self.taken: list[Element] = []
@@ -26,33 +33,57 @@ class _Attempt:
         self.pending = threading.Lock()  # held until the attempt is over
         self.pending.acquire()
 
+    def wait(self) -> None:
+        """Return when the call is served, or raise its error. If the wait is cut short, the call is cancelled."""
+        try:
+            self._lifetime.acquire(self.pending)
+        except BaseException:
+            self.cancel()
+            raise
+        if self.error:
+            raise self.error
+
+    def cancel(self) -> None:
+        """Leave the line, and put back what was taken."""
+        self._queue.withdraw(self)
+
 
 class QueueState:
     """First in, first out. Calls are served in turn, each as a whole, and may be larger than the capacity.
 
     Whichever thread changes the queue also advances the calls that wait, so each of those is woken only once.
+    Callers hold signals.
     """
 
     def __init__(self, label: str, capacity: int) -> None:
         self.label, self.is_closed = label, False
         self._capacity = capacity if capacity >= 0 else 2**31 - 1
         self._elements: Any = deque()
-        self._adding: deque[_Attempt] = deque()
-        self._taking: deque[_Attempt] = deque()
-        self._lock = UninterruptedLock()
+        self._adding: deque[Attempt] = deque()
+        self._taking: deque[Attempt] = deque()
+        self._lock = threading.Lock()
 
     def size(self) -> int:
         """The number of elements."""
         return len(self._elements)
 
-    def put(self, elements: Iterator[Element], count: int, lifetime: Lifetime) -> None:
-        """Add `count` elements, waiting for room."""
-        self._complete(_Attempt(count, elements), self._adding, lifetime)
+    def put(self, elements: Iterator[Element], count: int, lifetime: Lifetime) -> Attempt | None:
+        """Add `count` elements as room comes free. Gives the call to wait for, unless it has been served at once."""
+        attempt = Attempt(self, lifetime, count, elements)
+        with self._lock:
+            if self.is_closed:
+                raise errors.CancelledError(None, None, f"{self.label} is closed.")
+            self._adding.append(attempt)
+            self._advance()
+            return attempt if attempt.pending.locked() else None
 
     def take(self, count: int, lifetime: Lifetime, up_to: bool = False) -> list[Element]:
         """Wait for `count` elements; with `up_to`, a closed queue gives its last ones. A call that fails takes none."""
-        attempt = _Attempt(count, up_to=up_to)
-        self._complete(attempt, self._taking, lifetime)
+        attempt = Attempt(self, lifetime, count, up_to=up_to)
+        with self._lock:
+            self._taking.append(attempt)
+            self._advance()
+        attempt.wait()
         return attempt.taken
 
     def close(self, cancel_pending_enqueues: bool) -> None:
@@ -65,23 +96,14 @@ class QueueState:
                 _finish(self._adding, errors.CancelledError(None, None, "Enqueue operation was cancelled"))
             self._advance()
 
-    def _complete(self, attempt: _Attempt, line: deque[_Attempt], lifetime: Lifetime) -> None:
-        try:
-            with self._lock:
-                if attempt.source is not None and self.is_closed:
-                    raise errors.CancelledError(None, None, f"{self.label} is closed.")
-                line.append(attempt)
-                self._advance()
-            lifetime.acquire(attempt.pending)
-        except BaseException:
-            with self._lock:
-                if attempt in line:
-                    line.remove(attempt)
-                self._put_back(attempt.taken)
-                self._advance()
-            raise
-        if attempt.error:
-            raise attempt.error
+    def withdraw(self, attempt: Attempt) -> None:
+        """Cancel a call."""
+        with self._lock:
+            line = self._taking if attempt.source is None else self._adding
+            if attempt in line:
+                line.remove(attempt)
+            self._put_back(attempt.taken)
+            self._advance()
 
     def _advance(self) -> None:
         while (bool(self._adding) and self._add(self._adding[0])) | (
@@ -98,7 +120,7 @@ class QueueState:
             _finish(self._adding)
         return count > 0 or not attempt.remaining
 
-    def _take(self, attempt: _Attempt) -> bool:
+    def _take(self, attempt: Attempt) -> bool:
         """Advance the first dequeue, and say whether anything has changed."""
         size, has_ended = len(self._elements), self.is_closed and not self._adding
         if has_ended and size < attempt.remaining:
@@ -157,7 +179,7 @@ class ShuffleState(QueueState):
         taken.clear()
 
 
-def _finish(line: deque[_Attempt], error: errors.OpError | None = None) -> None:
+def _finish(line: deque[Attempt], error: errors.OpError | None = None) -> None:
     attempt = line.popleft()
     attempt.error = error
     attempt.pending.release()

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import signals
 from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
@@ -84,10 +85,10 @@ class Reader:
                 self._work = _next_work(queue, lifetime)
                 self._records, self._position = self._records_of(self._work), 0
             try:
-                records.extend(itertools.islice(self._records, limit))
+                signals.let_through(None, records.extend, itertools.islice(self._records, limit))
             except Exception as error:
                 self._failure = error  # the records before the damage come first
-            except BaseException:  # Ctrl-C ends a generator for good
+            except BaseException:  # a signal's handler ends a generator for good
                 self._records = itertools.islice(self._records_of(self._work), self._position, None)
                 raise
             self._position += len(records)
@@ -148,7 +149,8 @@ def _define(op_type: str, inputs: str, outputs: str, function: Callable[..., Any
         finally:
             reader.lock.release()
 
-    define_method(op_type, f"reader_handle: resource, {inputs}", outputs, None, run, shape, waits=True)
+    queue = "queue_handle" if inputs.startswith("queue_handle") else ""
+    define_method(op_type, f"reader_handle: resource, {inputs}", outputs, None, run, shape, waits=True, dequeues=queue)
 
 
 _LAYOUT = {"header_bytes": 0, "record_bytes": int, "footer_bytes": 0, "hop_bytes": 0, "encoding": ""}

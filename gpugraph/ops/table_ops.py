@@ -137,7 +137,7 @@ def _define(
     def run(op: Operation, handle: np.ndarray, *values: np.ndarray) -> Any:
         return function(op, handle.item(), *values)
 
-    rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True}
+    rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "mutates": not outputs}
     define(op_type, f"table_handle: resource, {inputs}", outputs, attrs, host=lambda op, _: partial(run, op), **rules)
 
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from gpugraph.devices import deadline
+from gpugraph.devices import deadline, signals
 from gpugraph.framework import errors
-
-PAUSE_SECS = 0.05  # the longest single wait: a Ctrl-C that comes just before one is noticed only after it
 
 
 class Lifetime:
@@ -31,8 +29,9 @@ class Lifetime:
             raise self.ending[0](None, None, self.ending[1])
 
     def acquire(self, lock: threading.Lock) -> None:
-        """Take a lock, unless Ctrl-C, the run's time limit or the Session's end comes first."""
-        while not lock.acquire(timeout=PAUSE_SECS):
+        """Take a lock, unless a signal, the run's time limit or the Session's end comes first."""
+        while not lock.acquire(timeout=signals.PAUSE_SECONDS):
+            signals.poll()
             self.check()
             deadline.check()
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from gpugraph import compiler
 from gpugraph.devices import Runtime, StepFailed
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
+from gpugraph.session.deferral import run_deferring
 from gpugraph.session.feeds import Feed
 from gpugraph.session.fetches import resolve
 
@@ -39,6 +41,8 @@ class Signature:
         self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
         self.executable = runtime.compile(compiler.optimize(compiler.lower(subgraph, resources)))
         self._execute = self.executable.run
+        if deferred := compiler.deferred_enqueues(subgraph):
+            self._execute = partial(run_deferring, deferred, self.executable.run)
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
         self._positions = [positions.get(each) for each in elements]

@@ -97,7 +97,7 @@ def _initialize_from(ckpt_dir_or_file: Any, pairs: Iterable[tuple[str, Any]]) ->
             value.set_shape(variable.shape)
             variable.initializer, variable._initial_value = add_assignment(variable, value), value
         # So that a run initializes this variable before those that start from its value.
-        variable.graph._extensions.setdefault("initializers", {})[variable.op] = variable.initializer
+        variable.op._initializer = variable.initializer
 
 
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:

@@ -95,7 +95,7 @@ class Variable(Updatable):
         self.trainable = self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
         with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
             self._build(initial_value, dtype, shape, validate_shape, scope)
-        registry(self.graph).by_op[self.op] = self
+        self._register()
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self.trainable), self)
 
@@ -130,7 +130,14 @@ class Variable(Updatable):
         self.aggregation = VariableAggregation(variable_def.aggregation)
         if variable_def.HasField("save_slice_info_def"):
             self._save_slice_info = variable_def.save_slice_info_def
-        registry(graph).by_op[self.op] = self
+        self._register()
+
+    def _register(self) -> None:
+        registry(self.graph).by_op[self.op] = self
+        self.op._initializer = self.initializer
+        # In a VariableDef, a resource variable's snapshot is a copy of the read.
+        read = self._snapshot.op
+        read._is_snapshot = bool(read.inputs) and read.inputs[0] is self._variable
 
     @staticmethod
     def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import shutil
 import threading
 import time
@@ -609,3 +610,35 @@ def case_device_memory_options(tf, tmp):
         failure(lambda: setattr(config.gpu_options, "allow_grow", True), "allow_grow"),
         failure(lambda: tf.ConfigProto(soft_placement=True), "soft_placement"),
     ]
+
+
+def graph_with_ordered_reads(tf):
+    with tf.Graph().as_default() as graph:
+        v = tf.Variable(1.0, name="v")
+        w = tf.Variable(v.initialized_value() + 1, name="w")
+        with tf.control_dependencies([tf.assign(v, 5.0)]):
+            tf.add(v * 10, w, name="out")
+        tf.global_variables_initializer()
+    return graph.as_graph_def()
+
+
+def case_graph_imported_twice_and_exported_again(tf, tmp):
+    source = graph_with_ordered_reads(tf)
+    copies = [tf.import_graph_def(source, name="", return_elements=["init", "out:0"]) for _ in range(2)]
+    names = [each.name for each in copies[1]]
+    copies.append(tf.import_graph_def(tf.get_default_graph().as_graph_def(), return_elements=names))
+    with tf.Session() as sess:
+        return [[sess.run(start), sess.run(out)] for start, out in copies]
+
+
+def case_graph_whose_nodes_were_all_renamed(tf, tmp):
+    graph_def = graph_with_ordered_reads(tf)
+    names = {node.name: f"n{number}" for number, node in enumerate(graph_def.node)}
+    for node in graph_def.node:
+        node.name = names[node.name]
+        node.input[:] = [re.sub(r"[\w/]+", lambda name: names[name.group()], each, count=1) for each in node.input]
+        if "_class" in node.attr:
+            del node.attr["_class"]
+    start, out = tf.import_graph_def(graph_def, return_elements=[names["init"], names["out"] + ":0"])
+    with tf.Session() as sess:
+        return sess.run(start), sess.run(out)

@@ -260,3 +260,63 @@ def case_meta_graph_keeps_its_runners(tf, tmp):
     tf.reset_default_graph()
     tf.train.import_meta_graph(meta_graph, import_scope="copy")
     return list(meta_graph.collection_def["queue_runners"].bytes_list.value), drained(tf, "copy/batch:0")
+
+
+def in_turn(tf, prepare, fetches, runs=3):
+    """The fetches of some runs, none of which may wait for long."""
+    with tf.Session(config=tf.ConfigProto(operation_timeout_in_ms=5000)) as sess:
+        sess.run([tf.global_variables_initializer(), prepare])
+        return [sess.run(fetches) for _ in range(runs)]
+
+
+def case_full_queues_as_delay_lines(tf, tmp):
+    """As in WaveNet's fast generation, each layer takes an old value and leaves a new one."""
+    value, fills, pushes = 2 * tf.Variable(0.0).assign_add(1.0), [], []
+    for delay in (1, 2, 4):
+        line = tf.FIFOQueue(delay, tf.float32, shapes=())
+        fills.append(line.enqueue_many(tf.zeros([delay])))
+        pushes.append(line.enqueue([value]))
+        value = value + line.dequeue()
+    return in_turn(tf, fills, [value, pushes], runs=6)
+
+
+def case_full_queue_that_is_chosen_as_the_graph_runs(tf, tmp):
+    lines = [tf.FIFOQueue(1, tf.int32, shapes=()) for _ in range(2)]
+    chosen = tf.QueueBase.from_list(tf.placeholder_with_default(1, []), lines)
+    with tf.control_dependencies([chosen.enqueue(7)]):
+        pushed = tf.constant("pushed")
+    return in_turn(tf, lines[1].enqueue(5), [pushed, lines[1].dequeue()])
+
+
+def case_dequeue_of_what_the_same_run_writes_and_enqueues(tf, tmp):
+    queue = tf.FIFOQueue(1, tf.int32, shapes=())
+    return in_turn(tf, [], [queue.dequeue(), queue.enqueue(tf.Variable(0).assign_add(2))])
+
+
+def case_chain_of_queues_built_from_its_end(tf, tmp):
+    first, second, third = [tf.FIFOQueue(1, tf.int32, shapes=()) for _ in range(3)]
+    fetches = [third.dequeue(), third.enqueue(second.dequeue() * 2), second.enqueue(first.dequeue() + 1)]
+    return in_turn(tf, [], [*fetches, first.enqueue(3)])
+
+
+def case_more_than_fits_passes_through_a_queue_in_one_run(tf, tmp):
+    queue = tf.FIFOQueue(2, tf.int32, shapes=())
+
+    def produce(i):
+        with tf.control_dependencies([queue.enqueue(i)]):
+            return i + 1
+
+    consumer = tf.while_loop(lambda i, _: i < 9, lambda i, n: (i + 1, n * 2 + queue.dequeue()), [0, 0], None, 1)
+    producer = tf.while_loop(lambda i: i < 9, produce, [0], parallel_iterations=1)
+    batches = [queue.dequeue_many(5), queue.enqueue_many(tf.range(5))]
+    return in_turn(tf, [], [consumer, producer]), in_turn(tf, [], batches)
+
+
+def case_run_that_leaves_a_queue_too_full_times_out_and_adds_no_more(tf, tmp):
+    queue = tf.FIFOQueue(1, tf.int32, shapes=())
+    fetches, quick = [queue.enqueue_many([[1, 2, 3]]), queue.dequeue()], tf.RunOptions(timeout_in_ms=200)
+    with tf.Session() as sess:
+        try:
+            sess.run(fetches, options=quick)
+        except tf.errors.DeadlineExceededError:
+            return sess.run(queue.dequeue()), sess.run(queue.size())

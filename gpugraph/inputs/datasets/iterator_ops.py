@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import FailedPrecondition, OutOfRange, deadline
+from gpugraph.devices import FailedPrecondition, OutOfRange, deadline, signals
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.lines import read_lines
 from gpugraph.framework import errors
@@ -27,7 +27,6 @@ from gpugraph.inputs.datasets.chunks import Element, Stream, boxed, elements, si
 from gpugraph.inputs.datasets.functions import function_of
 from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe
 from gpugraph.inputs.datasets.threads import Producer, Stopped
-from gpugraph.inputs.interrupts import UninterruptedLock
 from gpugraph.session.lifetime import lifetime_of
 
 _MAX_SEARCHES = 20  # a program that catches errors and goes on must not read its files again for each
@@ -39,13 +38,13 @@ class _Pass:
     def __init__(self, recipe: Recipe, context: Context) -> None:
         self._recipe, self._context = recipe, context
         self._producer: Producer | None = None
-        self._lock = UninterruptedLock()
+        self._lock = threading.Lock()
         self._is_closed = False
         self._searches = 0
 
     def next(self) -> Element:
         """Copies of the next element's components. Raises Stopped once the pass is closed."""
-        item = (self._producer or self._start()).take(1)
+        item = (self._producer or signals.held(self._start)).take(1)
         if item is None:
             raise OutOfRange("End of sequence")
         if isinstance(item, Exception):

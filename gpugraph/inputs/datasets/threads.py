@@ -10,9 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from gpugraph.devices import deadline
+from gpugraph.devices import deadline, signals
 from gpugraph.inputs.datasets.chunks import Item, Stream, length, rows
-from gpugraph.session.lifetime import PAUSE_SECS
 
 _PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
 
@@ -79,7 +78,7 @@ class Producer:
                     self._changed.notify_all()
                     self._is_wanted = True
                 deadline.check()
-                self._changed.wait(min(deadline.remaining() or PAUSE_SECS, PAUSE_SECS))
+                self._changed.wait(min(deadline.remaining() or signals.PAUSE_SECONDS, signals.PAUSE_SECONDS))
 
     def __iter__(self) -> Iterator[Item]:
         try:

@@ -1,0 +1,67 @@
+"""Ops that start in their turn, and are waited for only at the end of the run."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from gpugraph.compiler import origin_of
+from gpugraph.devices import StepFailed, signals
+from gpugraph.framework.operation import Operation
+
+
+class Pending(Protocol):
+    """An op's work that is under way."""
+
+    def wait(self) -> None:
+        """Return when it is done, or raise its error."""
+
+    def cancel(self) -> None:
+        """Give up what is left of it, if anything."""
+
+
+class _Current(threading.local):
+    deferred: frozenset[Operation] = frozenset()
+    pending: list[tuple[Operation, Pending]]
+
+
+_current = _Current()
+
+
+def complete(op: Operation, work: Pending) -> None:
+    """Wait for an op's work: now or, if this thread's run defers the op, at the run's end."""
+    if op in _current.deferred:
+        _current.pending.append((op, work))
+    else:
+        work.wait()
+
+
+def run_deferring(deferred: frozenset[Operation], run: Callable[[Sequence[Any]], list[Any]], feeds: Any) -> list[Any]:
+    """Make a run, and then wait for the work of its `deferred` ops. If it fails, that work is cancelled."""
+    outer = _current.deferred, getattr(_current, "pending", [])
+    pending: list[tuple[Operation, Pending]] = []
+    try:
+        _current.deferred, _current.pending = deferred, pending
+        results = run(feeds)
+        if pending:
+            signals.held(_wait, pending)
+        return results
+    except BaseException:
+        signals.held(_cancel, pending)
+        raise
+    finally:
+        _current.deferred, _current.pending = outer
+
+
+def _wait(pending: list[tuple[Operation, Pending]]) -> None:
+    for op, work in pending:
+        try:
+            work.wait()
+        except Exception as error:
+            raise StepFailed(error, origin_of(op)) from error
+
+
+def _cancel(pending: list[tuple[Operation, Pending]]) -> None:
+    for _, work in reversed(pending):  # or a later one would take the place of an earlier
+        work.cancel()
