@@ -52,6 +52,16 @@ def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
     target[rows] = updates
 
 
+def largest(x: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
+    """The maximum of the floats that are not NaN, or -inf if there is none."""
+    return np.fmax.reduce(x, axis, keepdims=keepdims, initial=-math.inf)  # type: ignore[call-overload]
+
+
+def smallest(x: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
+    """The minimum, in the manner of `largest`."""
+    return np.fmin.reduce(x, axis, keepdims=keepdims, initial=math.inf)  # type: ignore[call-overload]
+
+
 def erf(x: np.ndarray) -> np.ndarray:
     """The error function, which NumPy lacks."""
     return np.fromiter(map(math.erf, x.reshape(-1).tolist()), x.dtype, x.size).reshape(x.shape)

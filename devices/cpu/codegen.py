@@ -77,9 +77,10 @@ def _function(name: str, body: Body) -> str:
             clauses += f" reduction({sign}:{total})"
             element.append(f"{total} {sign}= {value};")
         else:
-            clauses += f" reduction({how}:{total})"
-            element.append(f"{total} = {value} {'>' if how == 'max' else '<'} {total} ? {value} : {total};")
-            if dtype.kind == "f":  # the vector instructions drop NaN, so it is tracked beside them
+            side = how.removeprefix("nan")
+            clauses += f" reduction({side}:{total})"
+            element.append(f"{total} = {value} {'>' if side == 'max' else '<'} {total} ? {value} : {total};")
+            if dtype.kind == "f" and how == side:  # the vector instructions drop NaN, so it is tracked beside them
                 row.append(f"int nan{operand} = 0;")
                 clauses += f" reduction(|:nan{operand})"
                 element.append(f"nan{operand} |= {value} != {value};")

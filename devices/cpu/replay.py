@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import StepFailed
 from ..program import Origin
 from ..specialize.arena import Arena, plan_arena
-from ..specialize.expressions import REDUCTIONS
+from ..specialize.expressions import REDUCTIONS, identity_of
 from ..specialize.instructions import Map, Routine, Trace
 from ..specialize.views import Buffer, View
 from . import arrays, denormals, workers
@@ -115,7 +115,8 @@ class _Binding:
         if op in REDUCTIONS:
             axes = tuple(axis for axis, stride in enumerate(target.strides) if not stride)
             result = target[tuple(slice(None if stride else 1) for stride in target.strides)]
-            return partial(getattr(np, REDUCTIONS[op]).reduce, *sources, axes, target.dtype, result, True)
+            start = identity_of(op, target.dtype)
+            return partial(getattr(np, REDUCTIONS[op]).reduce, *sources, axes, target.dtype, result, True, start)
         if op == "copy":
             return partial(np.copyto, target, sources[0], "unsafe")
         function = getattr(arrays, op)

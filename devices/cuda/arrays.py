@@ -70,6 +70,13 @@ class GpuArrays:
         scratch = cupy.empty(routines.scatter_scratch_words(rows.size), np.uint64)
         routines.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
 
+    # `cupy.nanmax` and `cupy.nanmin` would wait for the GPU, to warn of a row of NaN.
+    def largest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+        return cupy.fmax(x, -np.inf).max(axis, keepdims=keepdims)
+
+    def smallest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+        return cupy.fmin(x, np.inf).min(axis, keepdims=keepdims)
+
     def erf(self, x: Any) -> Any:
         return _erf(x.astype(np.promote_types(x.dtype, np.float32), copy=False)).astype(x.dtype, copy=False)
 

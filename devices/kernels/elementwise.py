@@ -136,9 +136,19 @@ binary("MulNoNan")(lambda xp, x, y: _zero_with(xp, y, x * y))
 binary("Xlogy")(lambda xp, x, y: _zero_with(xp, x, x * xp.log(y)))
 binary("Xdivy")(lambda xp, x, y: _zero_with(xp, x, x / y))
 
-# As in TF, a NaN in `x` comes through and one in `y` does not.
-binary("Maximum")(lambda xp, x, y: xp.where(x < y, y, x))
-binary("Minimum")(lambda xp, x, y: xp.where(y < x, y, x))
+
+def larger(xp: Namespace, x: Array, y: Any) -> Array:
+    """TF's maximum, which is `x` unless `y` is larger: a NaN in `x` comes through, and one in `y` does not."""
+    return xp.where(x < y, y, x)
+
+
+def smaller(xp: Namespace, x: Array, y: Any) -> Array:
+    """TF's minimum, in the manner of `larger`."""
+    return xp.where(y < x, y, x)
+
+
+binary("Maximum")(larger)
+binary("Minimum")(smaller)
 
 kernel("Reciprocal", "Inv")(lambda xp, x: 1 / x)
 kernel("Rsqrt")(lambda xp, x: 1 / xp.sqrt(x))
@@ -230,4 +240,4 @@ def broadcast_gradient_args(xp: Namespace, s0: np.ndarray, s1: np.ndarray) -> li
 def clip_by_value(xp: Namespace, x: Array, low: Array, high: Array) -> Array:
     if low.shape not in ((), x.shape) or high.shape not in ((), x.shape):
         raise ValueError("clip_value_min and clip_value_max must be either of the same shape as input, or a scalar.")
-    return xp.maximum(xp.minimum(x, high), low)
+    return larger(xp, smaller(xp, x, high), low)

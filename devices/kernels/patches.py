@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .pooling import Sizes, max_pool, max_pool_grad, max_pool_grad_grad
+from .pooling import Sizes, at_winners, max_pool, max_pool_grad, max_pool_grad_grad
 from .registry import Array, Namespace, kernel, shape_text
 from .windows import Window, slide
 
@@ -39,10 +39,7 @@ def max_pool_with_argmax(
     include_batch_in_index: bool,
     Targmax: np.dtype,
 ) -> tuple[Array, Array]:
-    y = max_pool(xp, x, ksize=ksize, strides=strides, padding=padding)
-    places = max_pool_grad_grad(
-        xp, x, y, xp.arange(x.size).reshape(x.shape), ksize=ksize, strides=strides, padding=padding
-    )
+    y, places = at_winners(xp, x, x, xp.arange(x.size).reshape(x.shape), ksize=ksize, strides=strides, padding=padding)
     return y, (places if include_batch_in_index else places - _image_starts(xp, x)).astype(Targmax)
 
 

@@ -50,19 +50,19 @@ def mean(xp: Namespace, x: Array, axis: tuple[int, ...], keepdims: bool) -> Arra
     return truncated_quotient(xp, total.astype(np.int64), max(count, 1)) if x.dtype.kind in "iu" else total / count
 
 
-def _bounds(dtype: np.dtype) -> tuple[Any, Any]:
-    return (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+def extreme(xp: Namespace, side: str, x: Array, axis: tuple[int, ...], keepdims: bool = False) -> Array:
+    """TF's "max" or "min", which starts from the far end of the range and passes over a NaN that is not alone."""
+    count = math.prod(x.shape[each] for each in axis)
+    if x.dtype.kind == "f" and count > 1:
+        return (xp.largest if side == "max" else xp.smallest)(x, axis, keepdims)
+    if not x.size:
+        ends = (-math.inf, math.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        x = xp.full([1 if each in axis else size for each, size in enumerate(x.shape)], ends[side == "min"], x.dtype)
+    return getattr(x, side)(axis=axis, keepdims=keepdims)
 
 
-def _or_bound(xp: Namespace, x: Array, axes: tuple[int, ...], side: int) -> Array:
-    """`x`; if it is empty, with one item along each of `axes`, at one end of the dtype's range."""
-    if x.size:
-        return x
-    return xp.full([1 if axis in axes else size for axis, size in enumerate(x.shape)], _bounds(x.dtype)[side], x.dtype)
-
-
-_reduction("Max")(lambda xp, x, axis, keepdims: _or_bound(xp, x, axis, 0).max(axis=axis, keepdims=keepdims))
-_reduction("Min")(lambda xp, x, axis, keepdims: _or_bound(xp, x, axis, 1).min(axis=axis, keepdims=keepdims))
+_reduction("Max")(lambda xp, x, **along: extreme(xp, "max", x, **along))
+_reduction("Min")(lambda xp, x, **along: extreme(xp, "min", x, **along))
 
 
 def _single_axis(x: Array, axis: np.ndarray) -> int:
@@ -73,19 +73,19 @@ def _single_axis(x: Array, axis: np.ndarray) -> int:
     return int(axis) % x.ndim
 
 
-def _position_of(op: str, instead_of_nan: float) -> None:
+def _position_of(op: str, bound: str, end: str) -> None:
     @kernel(op, host_inputs=("dimension",))
     def search(xp: Namespace, x: Array, dimension: np.ndarray, *, output_type: np.dtype) -> Array:
         axis = _single_axis(x, dimension)
         if not x.shape[axis]:
             raise ValueError(f"Reduction axis {dimension} is empty in shape {shape_text(x.shape)}")
-        if x.dtype.kind == "f":  # TF passes over NaN, where NumPy would choose it
-            x = xp.where(xp.isnan(x), instead_of_nan, x)
+        if x.dtype.kind == "f":  # TF starts from the last finite number, and so passes over NaN
+            x = getattr(xp, bound)(x, getattr(np.finfo(x.dtype), end))
         return as_dtype(getattr(x, op.lower())(axis), output_type)
 
 
-_position_of("ArgMax", -math.inf)
-_position_of("ArgMin", math.inf)
+_position_of("ArgMax", "fmax", "min")
+_position_of("ArgMin", "fmin", "max")
 
 
 def _scan(op: str, identity: int) -> None:

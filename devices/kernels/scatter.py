@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from .elementwise import larger, smaller
 from .gathering import flat_positions, require_indices
 from .registry import Array, Namespace, kernel, shape_text
 
@@ -115,8 +116,8 @@ _AT_ONCE: dict[str, Combine] = {"Update": _set, "Add": _add, "Sub": _subtract}
 _IN_ROUNDS: dict[str, Combine] = {
     "Mul": _in_rounds(lambda xp, old, new: old * new),
     "Div": _scatter_divide,
-    "Min": _in_rounds(lambda xp, old, new: xp.minimum(old, new)),
-    "Max": _in_rounds(lambda xp, old, new: xp.maximum(old, new)),
+    "Min": _in_rounds(smaller),
+    "Max": _in_rounds(larger),
 }
 for _name, _combine in _AT_ONCE.items():
     kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))

@@ -13,7 +13,31 @@ def _require_below(xp: Namespace, name: str, ids: Array, ok: Array, count: int) 
     xp.require(ok, ids, lambda position, value: f"{name}{shape_text(position)} = {value} is out of range [0, {count})")
 
 
-def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int) -> Array:
+def _extremes(
+    xp: Namespace, kind: str, items: Array, rows: Array, shape: tuple[int, ...], dtype: np.dtype, is_sorted: bool
+) -> Array:
+    """The "Max" or "Min" of each row's items. Only where the rows are sorted is NaN simply passed over."""
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    ufunc, start, far = (xp.maximum, limits.min, -np.inf) if kind == "Max" else (xp.minimum, limits.max, np.inf)
+    result = xp.full(shape, far if is_sorted and dtype.kind == "f" else start, items.dtype)
+    if dtype.kind != "f":
+        ufunc.at(result, rows, items)
+        return result
+    is_nan = xp.isnan(items)
+    if is_sorted or (isinstance(items, np.ndarray) and not is_nan.any()):
+        ufunc.at(result, rows, xp.where(is_nan, far, items))
+        return result
+    # TF keeps the total only where it beats the next item. So a NaN replaces it, and is replaced in its turn.
+    turns = xp.broadcast_to(xp.arange(rows.size, dtype=np.int32).reshape(-1, *[1] * (items.ndim - 1)), items.shape)
+    last_nan, last = xp.full(shape, -1, np.int32), xp.full(shape, -1, np.int32)
+    xp.maximum.at(last_nan, rows, xp.where(is_nan, turns, -1))
+    xp.maximum.at(last, rows, turns)
+    result = xp.where(last_nan < 0, result, far)
+    ufunc.at(result, rows, xp.where(turns > xp.take(last_nan, rows, axis=0), items, far))
+    return xp.where((last_nan == last) & (last >= 0), np.nan, result)
+
+
+def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int, is_sorted: bool = False) -> Array:
     if data.shape[: ids.ndim] != ids.shape:
         raise ValueError(
             f"data.shape = {shape_text(data.shape)} does not start with segment_ids.shape = {shape_text(ids.shape)}"
@@ -32,10 +56,7 @@ def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int) -> A
         for positions in distinct_rounds(xp, rows) if rows.size else ():
             result[rows[positions]] *= items[positions]
     else:
-        limits = np.finfo(data.dtype) if data.dtype.kind == "f" else np.iinfo(data.dtype)
-        ufunc, start = (xp.maximum, limits.min) if kind == "Max" else (xp.minimum, limits.max)
-        result = xp.full(shape, start, items.dtype)
-        ufunc.at(result, rows, items)
+        result = _extremes(xp, kind, items, rows, shape, data.dtype, is_sorted)
     return as_dtype(result[:count], data.dtype)
 
 
@@ -64,8 +85,13 @@ def _averaged(xp: Namespace, kind: str, sums: Array, ids: np.ndarray) -> Array:
 def _sorted_reduction(xp: Namespace, kind: str, data: Array, ids: np.ndarray, count: int) -> Array:
     if kind in ("Mean", "SqrtN"):
         return _averaged(xp, kind, _reduced(xp, "Sum", data, xp.asarray(ids), count), ids)
-    result = _reduced(xp, kind, data, xp.asarray(ids), count)
-    return xp.where(_sizes(xp, ids, count, result) > 0, result, 0) if kind in ("Max", "Min") else result
+    result = _reduced(xp, kind, data, xp.asarray(ids), count, is_sorted=True)
+    if kind not in ("Max", "Min"):
+        return result
+    sizes = _sizes(xp, ids, count, result)
+    if data.dtype.kind == "f" and ids.size:  # a row that is alone is copied, NaN and all
+        result = xp.where(sizes == 1, xp.take(data, xp.asarray(np.searchsorted(ids, np.arange(count))), axis=0), result)
+    return xp.where(sizes > 0, result, 0)
 
 
 def _register_unsorted(kind: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .reductions import extreme
 from .registry import Array, Namespace, kernel, shape_text
 
 _SELECTED_BELOW = 8  # a row with this many times `k` items is not sorted whole
@@ -16,7 +17,9 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
     if not x.ndim or x.shape[-1] < k:
         raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
     if k == 1:
-        return x.max(axis=-1, keepdims=True), x.argmax(-1)[..., None].astype(np.int32)
+        best, width = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True), x.shape[-1]
+        first = xp.where(x == best, xp.arange(width, dtype=np.int32), width).min(axis=-1, keepdims=True)
+        return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first item
     if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
         indices = _selected(x.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
     else:

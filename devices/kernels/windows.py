@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .reductions import extreme
 from .registry import Array, Namespace, shape_text
 
 # Up to this many taps, an expression with a view for each is quicker than a reduction.
@@ -74,6 +75,7 @@ class Window:
         self.is_tiling = all(
             each.dilation == 1 and (each.stride == each.taps or each.positions == 1) for each in slides
         )
+        self._tap_axes = tuple(range(len(slides), 2 * len(slides)))
         self._covered = tuple(each.covered for each in slides)
         self._placed = tuple(each.placed for each in slides)
 
@@ -122,16 +124,15 @@ class Window:
 
     def total(self, padded: Array) -> Array:
         """The sum at each position."""
-        return self._reduced(padded, self.xp.add, "sum")
-
-    def largest(self, padded: Array) -> Array:
-        """The maximum at each position."""
-        return self._reduced(padded, self.xp.maximum, "max")
-
-    def _reduced(self, padded: Array, combine: Callable[[Array, Array], Array], method: str) -> Array:
         if self.has_few_taps and math.prod(self.taps) > 1:
-            return reduce(combine, [padded[index] for index in self.tap_indices()])
-        return getattr(self.patches(padded), method)(axis=tuple(range(padded.ndim, 2 * padded.ndim)))
+            return reduce(self.xp.add, [padded[index] for index in self.tap_indices()])
+        return self.patches(padded).sum(axis=self._tap_axes)
+
+    def largest(self, padded: Array, floor: float) -> Array:
+        """The maximum at each position, which passes over NaN and is at least `floor`."""
+        if self.has_few_taps:
+            return reduce(self.xp.fmax, [padded[index] for index in self.tap_indices()], floor)
+        return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
 
     def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:
         """The unpadded sum of what each tap, in turn, hands back to the items that it covers."""

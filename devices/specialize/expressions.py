@@ -27,8 +27,8 @@ C_TYPES = {
     }.items()
 }
 
-# Each reduction, with the operation that combines two of its items.
-REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+# Each reduction, with the operation that combines two of its items. The last two pass over NaN.
+REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "nanmax": "fmax", "nanmin": "fmin"}
 
 _LIBM = {
     name: name for name in ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf"]
@@ -65,6 +65,8 @@ _TEMPLATES: dict[str, dict[str, str]] = {
     "sign": {"iuf": "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"},
     "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} > {1} ? {0} : {1}"},
     "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} < {1} ? {0} : {1}"},
+    "fmax": {"f": "({1} > {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} > {1} ? {0} : {1}"},
+    "fmin": {"f": "({1} < {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} < {1} ? {0} : {1}"},
     "power": {"f": "pow{f}({0}, {1})"},
     "arctan2": {"f": "atan2{f}({0}, {1})"},
     "copysign": {"f": "copysign{f}({0}, {1})"},
@@ -118,7 +120,7 @@ def identity_of(reduction: str, dtype: np.dtype) -> Any:
     if reduction in ("sum", "prod"):
         return int(reduction == "prod")
     ends = {"f": (-math.inf, math.inf), "b": (0, 1)}.get(dtype.kind) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return ends[reduction == "min"]
+    return ends[reduction.endswith("min")]
 
 
 def statements(nodes: Sequence[Node], loads: Sequence[str]) -> list[str]:

@@ -125,6 +125,12 @@ class TracedNamespace:
         sources = self._view(condition, bool), self._view(a, dtype), self._view(b, dtype)
         return self._wrap(self._recorder.elementwise("where", dtype, *sources))
 
+    def largest(self, array: TracedArray, axis: int | tuple[int, ...], keepdims: bool = False) -> TracedArray:
+        return array._reduced("nanmax", axis, array.dtype, keepdims)
+
+    def smallest(self, array: TracedArray, axis: int | tuple[int, ...], keepdims: bool = False) -> TracedArray:
+        return array._reduced("nanmin", axis, array.dtype, keepdims)
+
     def erf(self, array: TracedArray) -> TracedArray:
         return self._wrap(self._recorder.elementwise("erf", array.dtype, array.place))
 

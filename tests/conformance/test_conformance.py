@@ -15,3 +15,10 @@ def test_case_gives_tensorflows_result(case, tier, monkeypatch):
 def test_the_comparison_sees_differences(got):
     assert suite.difference([1.00001, 2], [1.0, 2]) is None
     assert suite.difference(got, [1.0, 2])
+
+
+@pytest.mark.parametrize("case", [case for case in suite.CASES if case.startswith("nan-")])
+def test_the_replay_treats_nan_alike(case, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    monkeypatch.setenv("CC", "/no/compiler")
+    suite.check(tf, case)
