@@ -48,3 +48,15 @@ class BoundedCache(Generic[Key, Value]):
             self._entries[key] = value, nbytes
             while self.nbytes > self._max_bytes and len(self._entries) > 1:
                 self.nbytes -= self._entries.popitem(last=False)[1][1]
+
+    def discard(self, key: Key) -> None:
+        """Drop an entry, if it is there."""
+        with _lock:
+            if entry := self._entries.pop(key, None):
+                self.nbytes -= entry[1]
+
+    def clear(self) -> None:
+        """Drop every entry."""
+        with _lock:
+            self._entries.clear()
+            self.nbytes = 0

@@ -66,7 +66,7 @@ class Replay:
     def __init__(self, trace: Trace, threads: int) -> None:
         self._trace, self._threads = trace, threads
         uses = [each.reads + each.writes for each in trace.instructions]
-        self._arena = plan_arena(uses, _ALIGNMENT, pinned=[*trace.inputs, *trace.outputs])
+        self._arena = plan_arena(uses, _ALIGNMENT, trace.inputs, trace.outputs)
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
         scratch = _borrow(self._arena.size)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -12,26 +11,27 @@ from typing import Any
 import cupy
 import numpy as np
 
-from .. import host
+from .. import fallbacks, host
 from ..backend import Backend, Block
 from ..cpu import arrays as cpu_arrays
-from ..errors import FailedPrecondition, StepFailed
+from ..errors import DeviceFailure, FailedPrecondition, StepFailed
+from ..fallbacks import Cause
 from ..kernels import KERNELS
 from ..options import Options
 from ..plan import Values
 from ..program import Step
 from ..specialize.instructions import Build, Trace
 from ..work import Costs
+from .arena import Arena
 from .arrays import GpuArrays
 from .capture import Capturer
+from .constants import Constants
 from .first_use import check_replay
 from .gpu import shared_gpu, translated
 from .memory import MemoryOptions
 from .probing import Card
-from .replay import Arena, Replay
+from .replay import Replay
 from .traffic import Traffic
-
-_BYTES_PER_INSTRUCTION = 1000  # about, on the host, for a graph and what captures it again
 
 
 class GpuBackend(Backend):
@@ -46,10 +46,12 @@ class GpuBackend(Backend):
         self.card, self.options, self.gpu = card, options, shared_gpu(card)
         self.traffic = Traffic(self.gpu)
         self.xp = GpuArrays(self.traffic)
-        self.arena = Arena()
-        self._constants: dict[Any, tuple[Any, weakref.ref[np.ndarray]]] = {}
         self._is_closed = False
         self.gpu.acquire(MemoryOptions.of(options))
+        pool = self.gpu.pool
+        self.arena, self.constants = Arena(pool), Constants(self.traffic, pool.cap // 2)
+        pool.add_cache(self.arena)
+        pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
 
     def as_outputs(self, result: Any) -> list[Any]:
         results = result if isinstance(result, tuple | list) else (result,)
@@ -77,7 +79,7 @@ class GpuBackend(Backend):
         if attrs.get("on_host"):
             return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))
         if step.op == "Upload" and attrs["constant"]:
-            return partial(self._call, self.constant, step)
+            return partial(self._call, self.constants.cached, step)
         kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, step), attrs)
         return kernel if step.op == "Download" else partial(self._call, kernel, step)
 
@@ -85,36 +87,24 @@ class GpuBackend(Backend):
         if step.writes:  # CuPy's own kernels cannot see that a check has failed
             self.traffic.confirm_checks()
         self.traffic.is_busy = True
-        try:
-            return kernel(*inputs)
-        except MemoryError:
-            if self.arena.block is None:
-                raise
-            self.arena.release()
-            if step.stateful and step.op not in ("Upload", "Assign"):  # it may have done half of its work
-                raise
         return kernel(*inputs)
 
-    def constant(self, array: np.ndarray) -> Any:
-        """The Session's one copy of a host array that never changes, kept for as long as that array's memory lives."""
-        key, constants = (array.ctypes.data, array.dtype, array.shape, array.strides), self._constants
-        if key not in constants:
-            distinct, owner = array[(*(slice(None if stride else 1) for stride in array.strides), ...)], array
-            while isinstance(owner.base, np.ndarray):
-                owner = owner.base
-            copy = cupy.broadcast_to(self.traffic.upload(distinct), array.shape)
-            constants[key] = copy, weakref.ref(owner, lambda _: constants.pop(key, None))
-        return constants[key][0]
-
     def compile(self, trace: Trace, options: Options) -> Build:
-        launch = None
+        self.gpu.pool.trim()  # or a graph's small, lasting arrays would each pin a large block that is idle
         try:
             if self._can_capture():
-                launch = Replay(trace, self)
+                replay = Replay(trace, self)
+                return Build(replay, replay.nbytes)
+            cause, detail = Cause.BUILD_FAILED, "the first graph on this card failed"
         except Exception as error:
-            if not isinstance(translated(error), MemoryError):  # op by op may fit, or will name the op that does not
-                self.gpu.warn_of_fallback(error)
-        return Build(launch, _BYTES_PER_INSTRUCTION * len(trace.instructions))
+            if not (declared := _declared_cause(error)):
+                raise
+            cause, detail = declared, str(translated(error))
+            self.gpu.warn_of_fallback(cause, detail)
+        if cause is Cause.OUT_OF_MEMORY:
+            raise MemoryError(detail)
+        fallbacks.report(cause, detail)
+        return Build(None, 0)
 
     def _can_capture(self) -> bool:
         gpu = self.gpu
@@ -126,7 +116,7 @@ class GpuBackend(Backend):
                         check_replay(partial(Replay, backend=self))
                         gpu.has_passed_check = True
                 except BaseException as error:
-                    gpu.can_capture = not isinstance(error, Exception) or isinstance(translated(error), MemoryError)
+                    gpu.can_capture = not isinstance(error, Exception) or _declared_cause(error) != Cause.BUILD_FAILED
                     gpu.drop_capturer()
                     raise
             return gpu.can_capture
@@ -173,10 +163,22 @@ class GpuBackend(Backend):
         if self.gpu.is_inherited:  # the memory is the parent's
             return
         self.abandon()
-        self.arena.release()
-        self._constants.clear()
+        self.gpu.pool.remove_cache(self.arena)
+        self.gpu.pool.remove_cache(self.constants)
         self.traffic.close()
         self.gpu.release()
+
+
+def _declared_cause(error: Exception) -> Cause | None:
+    """Why a trace did not become a graph; None for a bug, which must not pass for a slow step."""
+    match translated(error):
+        case MemoryError():
+            return Cause.OUT_OF_MEMORY
+        case DeviceFailure():
+            return Cause.BUILD_FAILED
+        case NotImplementedError():  # a limit of cuBLAS or of a routine
+            return Cause.UNTRACEABLE
+    return None
 
 
 def _on_host(kernel: Callable[..., Any], *inputs: Any) -> list[np.ndarray]:

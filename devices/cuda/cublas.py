@@ -42,7 +42,10 @@ class Cublas:
     def __init__(self, stream: Any, workspace: Any) -> None:
         from cuda import pathfinder
 
-        self._library = ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib("cublas").abs_path)
+        try:
+            self._library = ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib("cublas").abs_path)
+        except (RuntimeError, OSError) as error:  # pathfinder's errors are RuntimeErrors
+            raise DeviceFailure(f"cuBLAS cannot be loaded: {error}") from error
         for name, parameters in SIGNATURES.items():
             getattr(self._library, name).argtypes = parameters
         self._handle, self._workspace = c_void_p(), workspace

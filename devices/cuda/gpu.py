@@ -13,8 +13,10 @@ from typing import Any
 import cupy
 
 from ..errors import DeviceFailure, FailedPrecondition
+from ..fallbacks import Cause
 from .current import switch_back, switch_to
 from .memory import MemoryOptions, Pool, memory_cap
+from .modules import Modules
 from .probing import Card
 
 _OUT_OF_MEMORY = 2  # in both the runtime's and the driver's numbering
@@ -33,7 +35,9 @@ class Gpu:
         finally:
             switch_back(previous)
         self.capture_lock = threading.RLock()
-        self.can_capture, self.has_passed_check, self.has_fallen_back = True, False, False
+        self.modules = Modules(self.stream)
+        self.can_capture, self.has_passed_check = True, False
+        self.warned_of: set[Cause] = set()
         # These two hold memory, so they go with the last user.
         self.pool: Any = None
         self.capturer: Any = None
@@ -98,15 +102,18 @@ class Gpu:
         if capturer:
             capturer.close()
 
-    def warn_of_fallback(self, error: Exception) -> None:
-        """Say, once, that a step could not become a CUDA graph."""
-        if not self.has_fallen_back:
-            self.has_fallen_back = True
-            logging.getLogger("tensorflow").warning(
-                "Steps on %s will run op by op, which is slower, since a CUDA graph could not be made (%s: %s). "
-                "`gpugraph selftest` prints a report.",
-                *(self.card.name, type(error).__name__, error),
-            )
+    def warn_of_fallback(self, cause: Cause, detail: str) -> None:
+        """Say, once for each cause, that a step could not become a CUDA graph."""
+        if cause in self.warned_of:
+            return
+        self.warned_of.add(cause)
+        if cause is Cause.OUT_OF_MEMORY:
+            reason, advice = "its CUDA graph does not fit in memory", "A smaller batch may fit."
+        else:
+            reason, advice = "a CUDA graph could not be made", "`gpugraph selftest` prints a report."
+        logging.getLogger("tensorflow").warning(
+            "A step on %s will run op by op, which is slower, since %s (%s). %s", self.card.name, reason, detail, advice
+        )
 
 
 def shared_gpu(card: Card) -> Gpu:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import cupy
 
@@ -35,6 +35,13 @@ def memory_cap(fraction: float) -> int:
     return max(cap // _UNIT, 1) * _UNIT  # to CuPy, a limit of 0 is no limit
 
 
+class Cache(Protocol):
+    """Holds device memory only to save time."""
+
+    def release(self) -> bool:
+        """Let go of something that is not in use, and say whether there was any. Any thread may call this."""
+
+
 class _Block:
     """The result of one cudaMalloc."""
 
@@ -51,6 +58,7 @@ class Pool:
     def __init__(self, label: str, options: MemoryOptions) -> None:
         self._label, self.options = label, options
         self._blocks: weakref.WeakSet[_Block] = weakref.WeakSet()
+        self._caches: list[Cache] = []
         self._pool = cupy.cuda.MemoryPool(self._new_block)
         self.cap = size = memory_cap(options.fraction)
         self._pool.set_limit(size=self.cap)
@@ -78,12 +86,45 @@ class Pool:
         self._pin = None
         self._pool.free_all_blocks()
 
-    def allocate(self, size: int) -> Any:
-        """CuPy's allocator."""
+    def add_cache(self, cache: Cache) -> None:
+        """Have a cache released before an allocation fails. The latest to be added is asked first."""
+        self._caches.append(cache)
+
+    def remove_cache(self, cache: Cache) -> None:
+        """Release a cache for the last time."""
+        self._caches.remove(cache)
+        while cache.release():
+            pass
+
+    @property
+    def available_bytes(self) -> int:
+        """What the cap leaves. It may be in pieces."""
+        return self.cap - self._pool.used_bytes()
+
+    def trim(self) -> None:
+        """Give the driver the blocks that are wholly idle. A reservation stays."""
+        self._pool.free_all_blocks()
+
+    def try_allocate(self, size: int) -> Any:
+        """A pointer, or None if that would take a cache's memory or more."""
         try:
             return self._pool.malloc(size)
         except MemoryError:
-            raise MemoryError(
-                f"OOM when allocating {size:,} bytes on {self._label}: "
-                f"{self._pool.used_bytes():,} bytes are in use, and the cap is {self.cap:,} bytes"
-            ) from None
+            return None
+
+    def allocate(self, size: int) -> Any:
+        """CuPy's allocator. Caches give way here, since a kernel that has failed halfway cannot be run again."""
+        if (pointer := self.try_allocate(size)) is not None:
+            return pointer
+        for cache in self._caches[::-1] if size <= self.cap else ():
+            while cache.release():
+                if size <= self.available_bytes and (pointer := self.try_allocate(size)) is not None:
+                    return pointer
+        raise self.shortage(size)
+
+    def shortage(self, size: int) -> MemoryError:
+        """The error for a request that cannot be met."""
+        return MemoryError(
+            f"OOM when allocating {size:,} bytes on {self._label}: "
+            f"{self._pool.used_bytes():,} bytes are in use, and the cap is {self.cap:,} bytes"
+        )

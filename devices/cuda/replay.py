@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,55 +9,25 @@ import cupy
 import numpy as np
 from cupy.cuda import runtime
 
-from ..specialize.arena import plan_arena
+from ..fallbacks import Cause
 from ..specialize.fusion import fuse
 from ..specialize.instructions import Loop, Routine, Trace
 from ..specialize.views import Buffer, Role, View
 from . import routines
+from .arena import Demand
 from .checks import Check
-from .codegen import Fused, kernels_for, module_source
+from .codegen import Fused, kernels_for
+from .gpu import translated
+from .modules import code_bytes
 from .strided import Strided
 
 if TYPE_CHECKING:
     from .backend import GpuBackend
 
-_ALIGNMENT = 256
 _SMALL_COPY_BYTES = 1 << 20
 _COPIES_WORTH_A_KERNEL = 3
-_KERNELS: dict[str, Any] = {}  # by source
-
-
-def _build(sources: Sequence[str]) -> None:
-    """Load some kernels on the current device. New ones share a module, since starting NVRTC is most of its time."""
-    if missing := [source for source in sources if source not in _KERNELS]:
-        # Fused multiply-adds would make `y - y` nonzero for a product y, and the tiers disagree for no gain in speed.
-        module = cupy.RawModule(code=module_source(missing), options=("--fmad=false",))
-        _KERNELS.update({source: module.get_function(f"fused{number}") for number, source in enumerate(missing)})
-    for source in sources:
-        _KERNELS[source].compile()
-
-
-class Arena:
-    """The one block that all of a Session's graphs on a GPU work in. They run in turn, and leave nothing there."""
-
-    def __init__(self) -> None:
-        self.block: Any = None
-        self._users: weakref.WeakSet[Replay] = weakref.WeakSet()
-
-    def reserve(self, size: int, user: Replay) -> Any:
-        """A pointer to at least `size` bytes, valid until `user` is told to forget it."""
-        if self.block is None or self.block.mem.size < size:
-            self.release()
-            self.block = cupy.cuda.alloc(max(size, 1))
-        self._users.add(user)
-        return self.block
-
-    def release(self) -> None:
-        """Free the block. A graph holds addresses, so each is captured again before its next launch."""
-        for user in self._users:
-            user.forget_graph()
-        self._users.clear()
-        self.block = None
+_LAUNCHES_WORTH_A_CAPTURE = 10
+_BYTES_PER_TASK = 4000  # about, on the host, for a graph's node and what captures it again
 
 
 class Replay:
@@ -72,19 +41,25 @@ class Replay:
             self._tasks += kernels_for(unit) if isinstance(unit, Loop) else [_with_scratch(unit)]
         uses = [task.operands if isinstance(task, Fused) else task.reads + task.writes for task in self._tasks]
         self._buffers = {view.buffer for views in uses for view in views}
-        ends = [*(each for each in self._inputs if each in self._buffers), *self._outputs]
-        self._layout = plan_arena(uses, _ALIGNMENT, ends)
+        self.demand = Demand(uses, trace)
         self._check_numbers: dict[int, int] = {}  # by the task's position
         self._checks: dict[int, Check] = {}
         # Loading code may make the driver wait, so none is left for the capture.
-        _build(list({task.source: None for task in self._tasks if isinstance(task, Fused)}))
+        with backend.gpu.capture_lock:
+            self._kernels = backend.gpu.modules.load(
+                (task.source for task in self._tasks if isinstance(task, Fused)), user=self
+            )
+        self.nbytes = _BYTES_PER_TASK * len(self._tasks) + code_bytes(self._kernels)
         for position, task in enumerate(self._tasks):
             if isinstance(task, Routine) and task.name != "matmul":
                 routines.load()
                 self._number_check(position, task)
         self._graph: Any = None
         self._arrays: dict[Buffer, Any] = {}
-        self._capture()
+        self._memory: object = None  # what the graph has addresses in
+        self._launches, self._has_given_up = 0, False
+        with backend.arena.lock:
+            self._capture()
 
     def _number_check(self, position: int, task: Routine) -> None:
         if task.describe:
@@ -92,39 +67,46 @@ class Replay:
             number = self._check_numbers[position] = next(self._traffic.checks.numbers)
             self._checks[number] = Check(task.step, ok.shape, values.dtype, task.describe)
 
-    def forget_graph(self) -> None:
-        """Let go of the arena."""
-        self._graph, self._arrays = None, {}
+    def evict(self, is_to_blame: bool) -> None:
+        """Let go of the memory. The next launch captures again, unless that would soon be undone once more."""
+        self._graph, self._arrays, self._memory = None, {}, None
+        self._has_given_up |= is_to_blame and self._launches < _LAUNCHES_WORTH_A_CAPTURE
 
     def _capture(self) -> None:
-        backend, offsets = self._backend, self._layout.offsets
-        addresses = {
-            buffer: (buffer.array if buffer.role is Role.STATE else backend.constant(buffer.array)).data.ptr
+        if self._has_given_up:
+            raise MemoryError("other work needs its memory")
+        backend, failure = self._backend, self._traffic.checks.record.data.ptr
+        stored = {
+            buffer: buffer.array if buffer.role is Role.STATE else backend.constants.shared(buffer.array)
             for buffer in self._buffers
             if buffer.role in (Role.STATE, Role.CONSTANT)
         }
-        failure = self._traffic.checks.record.data.ptr
+        places = backend.arena.place(self)
+        pointers = {buffer: array.data for buffer, array in stored.items()}
+        pointers.update({buffer: slab.pointer + offset for buffer, (slab, offset) in places.items()})
+
+        def locate(view: View) -> Strided:
+            start, size = pointers[view.buffer].ptr if view.buffer.nbytes else 0, view.dtype.itemsize
+            strides = tuple(stride * size for stride in view.strides)
+            return Strided(start + view.offset * size, view.dtype, view.shape, strides)
+
+        def launch_all() -> None:
+            for position, task in enumerate(self._tasks):
+                if isinstance(task, Fused):
+                    self._launch_fused(task, [failure, *(locate(view).address for view in task.operands)])
+                else:
+                    self._launch_routine(position, task, failure, list(map(locate, task.writes + task.reads)))
+
         with backend.gpu.capture_lock:
-            capturer = backend.gpu.capturer
-            block = backend.arena.reserve(self._layout.size, self)
-            addresses.update({buffer: block.ptr + offset for buffer, offset in offsets.items()})
+            graph = backend.gpu.capturer.capture(launch_all)
+        ends = [*(each for each in self._inputs if each in places), *self._outputs]
+        self._arrays = {each: cupy.ndarray(each.shape, each.dtype, pointers.get(each)) for each in ends}
+        self._graph, self._memory, self._launches = graph, (stored, {slab for slab, _ in places.values()}), 0
 
-            def locate(view: View) -> Strided:
-                size = view.dtype.itemsize
-                strides = tuple(stride * size for stride in view.strides)
-                return Strided(addresses[view.buffer] + view.offset * size, view.dtype, view.shape, strides)
-
-            def launch_all() -> None:
-                for position, task in enumerate(self._tasks):
-                    if isinstance(task, Fused):
-                        _launch_fused(task, [failure, *(locate(view).address for view in task.operands)])
-                    else:
-                        self._launch_routine(position, task, failure, list(map(locate, task.writes + task.reads)))
-
-            graph = capturer.capture(launch_all)
-        ends = [each for each in (*self._inputs, *self._outputs) if each in offsets]
-        self._arrays = {each: cupy.ndarray(each.shape, each.dtype, block + offsets[each]) for each in ends}
-        self._graph = graph
+    def _launch_fused(self, task: Fused, addresses: Sequence[int]) -> None:
+        packed = np.array(addresses, np.uint64).tobytes() + task.numbers.tobytes()
+        argument = np.frombuffer(packed, np.dtype([("words", np.uint64, (len(packed) // 8,))]))
+        self._kernels[task.source](task.grid, task.block, (argument,))
 
     def _launch_routine(self, position: int, task: Routine, failure: int, views: Sequence[Strided]) -> None:
         backend = self._backend
@@ -140,11 +122,27 @@ class Replay:
             case "require", [ok, values]:
                 routines.require(failure, self._check_numbers[position], ok, values)
             case _:
-                raise NotImplementedError(f"there is no GPU routine for {task.name}")
+                raise AssertionError(f"there is no GPU routine for {task.name}")
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
-        if self._graph is None:
-            self._capture()
+        with self._backend.arena.lock:
+            try:
+                if self._graph is None:
+                    self._capture()
+                results = self._start(inputs)
+            except Exception as error:
+                if not isinstance(translated(error), MemoryError):
+                    raise
+                detail = str(translated(error))
+                self._backend.gpu.warn_of_fallback(Cause.OUT_OF_MEMORY, detail)
+                raise MemoryError(detail) from None
+            if not self._lends_outputs:
+                lent = [self._arrays[buffer] for buffer in self._outputs]
+                _copy(zip(results, lent, strict=True), self._backend.gpu.stream)
+            return results
+
+    def _start(self, inputs: list[Any]) -> list[Any]:
+        """Launch the graph, and give the arrays for its results. If that fails, it has changed nothing."""
         arrays, traffic, stream = self._arrays, self._traffic, self._backend.gpu.stream
         traffic.is_busy, on_device = True, []
         for buffer, array in zip(self._inputs, inputs, strict=True):
@@ -155,14 +153,12 @@ class Replay:
             else:
                 on_device.append((target, array))
         _copy(on_device, stream)
-        # Allocated first: a launch that runs out of memory is made again op by op, so it must have changed nothing.
-        results = lent = [arrays[buffer] for buffer in self._outputs]
+        results = [arrays[buffer] for buffer in self._outputs]
         if not self._lends_outputs:
-            results = [cupy.empty(each.shape, each.dtype) for each in lent]
+            results = [cupy.empty(each.shape, each.dtype) for each in results]
         traffic.checks.pending.update(self._checks)
         self._graph.launch(stream)
-        if results is not lent:
-            _copy(zip(results, lent, strict=True), stream)
+        self._launches += 1
         return results
 
 
@@ -172,12 +168,6 @@ def _with_scratch(routine: Routine) -> Routine:
         return routine
     scratch = Buffer(np.dtype(np.uint64), (routines.scatter_scratch_words(routine.reads[0].size),))
     return routine._replace(writes=(*routine.writes, scratch.whole()))
-
-
-def _launch_fused(task: Fused, addresses: Sequence[int]) -> None:
-    packed = np.array(addresses, np.uint64).tobytes() + task.numbers.tobytes()
-    argument = np.frombuffer(packed, np.dtype([("words", np.uint64, (len(packed) // 8,))]))
-    _KERNELS[task.source](task.grid, task.block, (argument,))
 
 
 def _copy(pairs: Iterable[tuple[Any, Any]], stream: Any) -> None:

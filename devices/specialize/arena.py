@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from .views import Buffer, Role, View
@@ -16,27 +16,42 @@ class Arena(NamedTuple):
     offsets: dict[Buffer, int]
 
 
-def plan_arena(uses: Sequence[Iterable[View]], alignment: int, pinned: Sequence[Buffer] = ()) -> Arena:
-    """Place the temporaries among `uses`, the views of each instruction in turn. `pinned` buffers keep theirs."""
-    touched = [dict.fromkeys(v.buffer for v in views if v.buffer.role is Role.TEMPORARY) for views in uses]
+def plan_arena(
+    uses: Sequence[Iterable[View]],
+    alignment: int,
+    inputs: Collection[Buffer] = (),
+    outputs: Collection[Buffer] = (),
+    gaps: Sequence[tuple[int, int]] = (),
+    end: int = 0,
+) -> Arena:
+    """Place the temporaries among `uses`, the views of each instruction in turn.
+
+    `inputs` are placed too, from the start to their last use, and `outputs` from their first use to the end.
+    The block grows from `end`. Below that, only the `gaps` are free: (start, stop), in order.
+    """
+    ends = {*inputs, *outputs}
+    touched = [
+        dict.fromkeys(v.buffer for v in views if v.buffer.role is Role.TEMPORARY or v.buffer in ends) for views in uses
+    ]
     last_use = {buffer: index for index, buffers in enumerate(touched) for buffer in buffers}
-    space = _Space(alignment)
-    offsets = {buffer: space.take(buffer.nbytes) for buffer in pinned}
+    last_use.update(dict.fromkeys(outputs, len(uses)))
+    space = _Space(alignment, gaps, end)
+    offsets = {buffer: space.take(buffer.nbytes) for buffer in inputs}
     for index, buffers in enumerate(touched):
         offsets.update({buffer: space.take(buffer.nbytes) for buffer in buffers if buffer not in offsets})
         for buffer in buffers:
             if last_use[buffer] == index:
                 space.give_back(offsets[buffer], buffer.nbytes)
-    return Arena(space.end, offsets)
+    return Arena(space.end, dict.fromkeys(outputs, 0) | offsets)  # an empty output is never written
 
 
 class _Space:
     """A best-fit allocator over a block that grows as needed."""
 
-    def __init__(self, alignment: int) -> None:
+    def __init__(self, alignment: int, gaps: Sequence[tuple[int, int]], end: int) -> None:
         self._alignment = alignment
-        self._gaps: list[tuple[int, int]] = []  # (start, stop), in order
-        self.end = 0
+        self._gaps = list(gaps)
+        self.end = end
 
     def take(self, size: int) -> int:
         size += -size % self._alignment

@@ -7,6 +7,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices import discovery
+from gpugraph.devices.fallbacks import Cause
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,7 @@ def _needs_a_gpu(request):
 def _no_fallback(request, caplog):
     """A step that quietly ran op by op would prove nothing about graphs."""
     yield
-    if "fallback" not in request.node.name:
+    if "fallback" not in request.node.name and "shortages" not in request.fixturenames:
         warnings = [each.getMessage() for each in caplog.get_records("call") if each.levelno >= logging.WARNING]
         assert not [text for text in warnings if "op by op" in text]
 
@@ -32,7 +33,13 @@ def _fresh_warnings(_needs_a_gpu, monkeypatch):
     from gpugraph.devices.cuda.gpu import shared_gpu
 
     for card in discovery.survey().cards:
-        monkeypatch.setattr(shared_gpu(card), "has_fallen_back", False)
+        monkeypatch.setattr(shared_gpu(card), "warned_of", set())
+
+
+@pytest.fixture
+def shortages(fallbacks):
+    """Counts the steps that have been left to the interpreter for lack of memory, in a test that expects some."""
+    return lambda: [each.cause for each in fallbacks].count(Cause.OUT_OF_MEMORY)
 
 
 @pytest.fixture

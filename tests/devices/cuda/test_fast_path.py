@@ -7,6 +7,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices import discovery
+from gpugraph.devices.fallbacks import Cause
 from gpugraph.devices.specialize import unrolling
 
 pytestmark = pytest.mark.host_cuda
@@ -196,14 +197,21 @@ def test_tf32_is_used_only_on_request(simulator, monkeypatch, setting, compute):
     assert counts.compute_types == [compute]
 
 
-@pytest.mark.parametrize("fault", ["wrong product", "capture fails"])
-def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplog, no_open_sessions, fault):
+@pytest.mark.parametrize("fault", ["wrong product", "capture fails", "no cuBLAS"])
+def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplog, fallbacks, no_open_sessions, fault):
+    from cuda import pathfinder
+
     from gpugraph.devices.cuda import cublas, gpu
 
     def broken(self, out, a, b, tf32):
         if fault == "capture fails":
-            raise RuntimeError("refused")
+            raise cp.cuda.runtime.CUDARuntimeError(901)
 
+    def absent(name):
+        raise pathfinder.DynamicLibNotFoundError(name)
+
+    if fault == "no cuBLAS":
+        monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", absent)
     shared = gpu.shared_gpu(discovery.survey().cards[0])
     monkeypatch.setattr(shared, "has_passed_check", False)
     monkeypatch.setattr(shared, "can_capture", True)
@@ -214,7 +222,20 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
         for y in (x @ x, x * x):
             assert sess.run(y, {x: 2 * np.eye(2)}).tolist() == [[4, 0], [0, 4]]
             assert warm_counts(simulator, sess, y, {x: np.eye(2)}).graph_launches == 0
-    assert ["op by op" in message for message in caplog.messages] == [True]
+    assert caplog.text.count("will run op by op") == 1
+    assert [each.cause for each in fallbacks].count(Cause.BUILD_FAILED) == 2
+
+
+@pytest.mark.parametrize("is_first_graph", [True, False])
+def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, sess, monkeypatch, is_first_graph):
+    from gpugraph.devices.cuda import replay
+
+    x = tf.placeholder(tf.float32, [2])
+    monkeypatch.setattr(sess._runtime.gpus[0].gpu, "has_passed_check", not is_first_graph)
+    monkeypatch.setattr(replay, "kernels_for", lambda loop: {}["a bug"])
+    for _ in range(2):
+        with pytest.raises((tf.errors.OpError, KeyError), match="a bug"):
+            sess.run(x * x, {x: [1, 2]})
 
 
 @pytest.mark.parametrize("is_unrolled", [True, False])

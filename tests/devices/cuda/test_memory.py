@@ -5,15 +5,29 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices import discovery
+from tests.host_cuda import installed
+from tests.op_table.checks import tier
 
 pytestmark = [pytest.mark.host_cuda, pytest.mark.gpu]
 
 MIB = 1 << 20
+GROWTH = {"allow_growth": True}
 SLACK = 16  # MiB that a real driver may take or keep for code
+LIBRARY_SLACK = 128  # MiB for a cuBLAS handle as well, whose own workspace is 32 MiB or more on Hopper
+
+
+@pytest.fixture(scope="module")
+def warm_driver():
+    """A real driver keeps memory after its first kernels and graphs, which no test should be charged for."""
+    for mode in ("off", "always"):
+        with tier(mode), tf.Graph().as_default(), tf.Session(config=tf.ConfigProto(gpu_options=GROWTH)) as sess:
+            v = tf.Variable(tf.ones([2, 2]))
+            sess.run(v.initializer)
+            sess.run(tf.assign_add(v, tf.gather(v @ v, [1, 0])))
 
 
 @pytest.fixture
-def card(no_open_sessions):
+def card(warm_driver, no_open_sessions):
     return discovery.survey().cards[0]
 
 
@@ -26,8 +40,12 @@ def held(card):
 
 @pytest.fixture
 def session(card):
+    import cupy
+
+    total = cupy.cuda.Device(card.ordinal).mem_info[1]  # the cap is a share of this, which is below NVML's figure
+
     def open_session(mebibytes, **options):
-        options["per_process_gpu_memory_fraction"] = mebibytes * MIB / card.total_memory
+        options["per_process_gpu_memory_fraction"] = (mebibytes * MIB + 1) / total
         return tf.Session(config=tf.ConfigProto(device_count={"GPU": 1}, gpu_options=options))
 
     return open_session
@@ -67,7 +85,7 @@ def test_growth(session, held, monkeypatch, option, forced, grows):
 
 
 @pytest.mark.parametrize("allow_growth", [False, True])
-def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, allow_growth):
+def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, shortages, allow_growth):
     v, size = tf.Variable(2.0), tf.placeholder(tf.int32, [])
     hungry = tf.multiply(tf.fill([size], v), v, name="hungry")
     with session(64, allow_growth=allow_growth) as sess:
@@ -76,9 +94,9 @@ def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, a
             sess.run(hungry, {size: 25 * MIB})
         assert "allocating 104,857,600 bytes" in raised.value.message
         assert f"the cap is {sess.list_devices()[1].memory_limit:,} bytes" in raised.value.message
-        assert 63 * MIB < sess.list_devices()[1].memory_limit <= 64 * MIB  # CUDA's total is a little below NVML's
+        assert sess.list_devices()[1].memory_limit == 64 * MIB
         assert f"node '{raised.value.op.name}'" in raised.value.message
-        assert held().expected <= 64 + SLACK
+        assert held().expected <= 64 + (0 if installed() else LIBRARY_SLACK)
         assert sess.run(hungry, {size: 3}).tolist() == [4, 4, 4]
     assert held() == 0  # although the error is still held
 
@@ -116,7 +134,7 @@ def test_graphs_for_many_shapes_share_one_arena(session, monkeypatch):
             np.testing.assert_array_equal(sess.run(y, {x: np.full((rows, 1024), 2)}), np.full(rows, 4096))
 
 
-def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch):
+def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch, shortages):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     x, other = tf.placeholder(tf.float32, [MIB + MIB // 4]), tf.placeholder(tf.float16, [2 * MIB])
     total, first = tf.reduce_max(x) + 0.5, tf.negative(other[:1])  # float16 is never compiled
@@ -124,9 +142,10 @@ def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch):
         for _ in range(2):
             assert sess.run(total, {x: np.ones(x.shape)}) == 1.5
             assert sess.run(first, {other: np.ones(other.shape)}) == -1
+    assert shortages() == 1
 
 
-def test_an_update_is_not_repeated_when_a_graphs_results_do_not_fit(session, monkeypatch):
+def test_an_update_is_not_repeated_when_a_graphs_results_do_not_fit(session, monkeypatch, shortages):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     count, x = tf.Variable(0.0), tf.placeholder(tf.float32, [])
     large = tf.tile([tf.assign_add(count, x)], [MIB + MIB // 4])
@@ -134,3 +153,4 @@ def test_an_update_is_not_repeated_when_a_graphs_results_do_not_fit(session, mon
     with session(9) as sess:
         sess.run(count.initializer)
         assert [sess.run(first, {x: 1}), sess.run(count)] == [-1, 1]
+    assert shortages() == 1
