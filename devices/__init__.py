@@ -1,8 +1,8 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
-from . import deadline, discovery, profiling, signals
+from . import deadline, discovery, fallbacks, profiling, signals
 from .cpu.arrays import philox
-from .errors import DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
+from .errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
 from .host import has_kernel, random_words, try_on_host
 from .options import CompileMode, Options, switch_from_environment
 from .program import Guard, Origin, Program, Step
@@ -11,6 +11,7 @@ from .spec import DeviceSpec
 from .world import World
 
 __all__ = [
+    "INPUT_ERRORS",
     "CompileMode",
     "DeviceFailure",
     "DeviceSpec",
@@ -27,6 +28,7 @@ __all__ = [
     "World",
     "deadline",
     "discovery",
+    "fallbacks",
     "has_kernel",
     "philox",
     "profiling",

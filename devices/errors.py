@@ -23,3 +23,7 @@ class StepFailed(Exception):
     def __init__(self, cause: Exception, origin: Origin, device: str = "") -> None:
         super().__init__(f"{cause} (in '{origin.name}')")
         self.cause, self.origin, self.device = cause, origin, device
+
+
+# What kernels raise for inputs that they cannot take. Anything else is a bug.
+INPUT_ERRORS = (ValueError, TypeError, IndexError, OverflowError, FailedPrecondition, NotImplementedError, MemoryError)

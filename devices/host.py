@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .cpu import arrays, denormals
+from .errors import INPUT_ERRORS
 from .kernels import KERNELS
 from .kernels.random import RandomState, Stream
 
@@ -24,11 +25,11 @@ def as_outputs(result: Any) -> list[np.ndarray]:
 
 
 def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any]) -> list[np.ndarray] | None:
-    """A stateless kernel's outputs, or None if it fails: the error belongs to the run, which may never reach it."""
+    """A stateless kernel's outputs, or None for bad inputs: the error belongs to the run, which may never reach it."""
     try:
         with np.errstate(all="ignore"):
             return as_outputs(denormals.flushed(KERNELS[op].bind(arrays, attrs), *inputs))
-    except Exception:
+    except INPUT_ERRORS:
         return None
 
 

@@ -46,7 +46,7 @@ def _kept(step: Step) -> Sequence[int]:
 def protect_reads(program: Program, repeated: bool = False) -> Program:
     """Copy what a Read gave wherever it is still needed after the variable's next write, or is kept by a kernel.
 
-    After a program that is `repeated`, as in a loop, any variable may be written.
+    After a program that is `repeated`, as in a loop, any variable may be written. So it may while a kernel waits.
     """
     lenders = borrowed_from(program)
     writes: dict[str, list[int]] = defaultdict(list)
@@ -59,11 +59,13 @@ def protect_reads(program: Program, repeated: bool = False) -> Program:
     end = len(program.steps)
     for value in chain(program.fetches, *map(_kept, program.steps)):
         last_use.update(dict.fromkeys(lenders.get(value, ()), end))
+    waiting = [step for step in program.steps if "wait" in KERNELS[step.op].attr_names]
+    exposed = {read for step in waiting for value in _kept(step) for read in lenders.get(value, ())}
 
     editor = _Editor(program)
     for index, step in enumerate(program.steps):
         if step.op == "Read" and not step.attrs.get("for_update"):
-            later = writes[step.attrs["variable"]] + [end] * repeated
+            later = writes[step.attrs["variable"]] + [end] * (repeated or step.outputs[0] in exposed)
             following = bisect_right(later, index)
             if following < len(later) and last_use.get(step.outputs[0], -1) >= later[following]:
                 storage = editor.value_like(step.outputs[0])

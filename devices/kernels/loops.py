@@ -88,8 +88,18 @@ class _TensorArray:
         self.elements: dict[int, Array] = {}
         self.shapes: dict[int, tuple[int, ...]] = {}  # of all that was written, cleared or not
         self.gradients: dict[str, np.ndarray] = {}
+        self._is_closed = False
+
+    def close(self) -> None:
+        self.elements.clear()
+        self._is_closed = True
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ValueError("The TensorArray is closed.")
 
     def write(self, index: int, value: Array) -> None:
+        self._check_open()
         if not 0 <= index < (_MAX_SIZE if self.grows else self.size):
             limit = (
                 f"it may grow to {_MAX_SIZE} only"
@@ -114,6 +124,7 @@ class _TensorArray:
     def read(self, xp: Namespace, index: int) -> Array:
         if index in self.elements:
             return self.elements.pop(index) if self.clears else self.elements[index]
+        self._check_open()
         if not 0 <= index < self.size:
             raise ValueError(f"Tried to read from index {index} but array size is: {self.size}")
         if index in self.shapes:
@@ -247,4 +258,4 @@ def size(xp: Namespace, handle: Array, flow: Array) -> Array:
 
 @kernel("TensorArrayCloseV3", host_inputs=("handle",), **_LOOPING)
 def close(xp: Namespace, handle: Array) -> None:
-    handle.item().elements.clear()
+    handle.item().close()

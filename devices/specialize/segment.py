@@ -13,7 +13,7 @@ from .. import deadline, fallbacks, profiling, signals
 from ..backend import Block
 from ..caches import own_bytes
 from ..cpu import denormals
-from ..errors import FailedPrecondition, StepFailed
+from ..errors import INPUT_ERRORS, StepFailed
 from ..fallbacks import Cause
 from ..interpreter import Interpreter
 from ..kernels import KERNELS
@@ -33,8 +33,6 @@ from .views import Role, View
 _MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
 _ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
 _SPEED_UP = 4  # of compiled code, for the work clock
-# What kernels raise for bad inputs, on traced arrays as on real ones.
-_INPUT_ERRORS = (ValueError, IndexError, FailedPrecondition, NotImplementedError, MemoryError)
 
 
 class Specializer:
@@ -284,7 +282,7 @@ class Segment:
             for index in self._span:
                 try:
                     tracer.follow(owner.steps[index], index in owner.folded)
-                except (Untraceable, *_INPUT_ERRORS) as error:
+                except (Untraceable, *INPUT_ERRORS) as error:
                     raise _StepRefused(index) from error
         return tracer
 

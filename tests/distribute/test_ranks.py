@@ -1,14 +1,11 @@
 """Real ranks, on this machine."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.processes import ROOT, python
+from tests.processes import mpiexec, python
 
 pytestmark = pytest.mark.mpi
 
@@ -26,16 +23,26 @@ if hvd.rank() == 1:
 else:
     {others}
 """
-
-
-def mpiexec(ranks, *arguments, **environment):
-    """The CompletedProcess of `ranks` Pythons. MPIEXEC_TIMEOUT ends them all, should they hang."""
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT), "MPIEXEC_TIMEOUT": "120", **environment}
-    command = ["mpiexec", "-n", str(ranks), sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert "TIMED OUT" not in done.stdout + done.stderr
-    return done
+WAITING = """
+import threading, time
+import gpugraph as tf
+import gpugraph.distribute as hvd
+from gpugraph.devices import World
+from mpi4py import MPI
+hvd.init()
+v, w, sess = tf.Variable(1.0), tf.Variable(0.0), tf.Session()
+step, other = w.assign(hvd.allreduce(v)), v.assign(9.0)
+sess.run(tf.global_variables_initializer())
+if hvd.rank() == 0:
+    (thread := threading.Thread(target=sess.run, args=[step])).start()
+    while not World.joined().is_out_of_step:  # until it waits for rank 1
+        time.sleep(0.01)
+    sess.run(other)
+MPI.COMM_WORLD.Barrier()
+thread.join() if hvd.rank() == 0 else sess.run(step)
+assert sess.run(w) == 1
+print("passed")
+"""
 
 
 def assert_all_passed(done, ranks):
@@ -142,6 +149,11 @@ def test_a_killed_rank_ends_the_job(failing):
 def test_a_collective_can_time_out(failing):
     done = failing((), "sess.run(total, options=tf.RunOptions(timeout_in_ms=50))", "time.sleep(999)")
     assert (done.returncode, "DeadlineExceededError" in done.stderr) == (1, True)
+
+
+def test_other_threads_use_the_variables_while_a_collective_waits(tmp_path):
+    (script := tmp_path / "train.py").write_text(WAITING)
+    assert_all_passed(mpiexec(2, script), 2)
 
 
 def test_ranks_may_end_at_different_times(failing):

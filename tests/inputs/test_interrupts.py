@@ -1,15 +1,14 @@
 """Ctrl-C, at each function call of a run in turn. The input that is left must be whole."""
 
-import gc
 import itertools
 import signal
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import gpugraph as tf
+from tests.interrupts import interrupted
 
 pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
 
@@ -17,28 +16,6 @@ pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.fixture(autouse=True)
 def same_calls_in_every_run(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
-
-
-def interrupted(run, at_call):
-    """Whether `run` made so many calls. Python handles signals as it enters a function or resumes a generator."""
-    calls, previous = itertools.count(), sys.gettrace()
-
-    def on_call(frame, *event):
-        # Closing a generator expression is traced too, though no signal is handled there.
-        if frame.f_code.co_name != "<genexpr>" and next(calls) == at_call:
-            signal.raise_signal(signal.SIGINT)
-
-    gc.disable()  # a finalizer would swallow the interrupt
-    try:
-        sys.settrace(on_call)
-        run()
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(previous)
-        gc.enable()
-    assert next(calls) <= at_call, "the interrupt was lost"
-    return False
 
 
 def rests_after_each_interrupt(prepare, take, drain):
@@ -77,6 +54,25 @@ def test_a_reader_goes_on_in_its_file(tmp_path):
     second, rest = reader.read(names), reader.read_up_to(names, 9).values
     rests = rests_after_each_interrupt(first, second, lambda sess: b"".join(sess.run(rest)))
     assert set(rests) == {b"bcd", b"cd"}
+
+
+@pytest.mark.parametrize("kind", [tf.TextLineReader, tf.WholeFileReader])
+def test_a_reader_loses_no_file_that_it_has_not_given(kind, tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(name)
+    names, reader = tf.FIFOQueue(2, tf.string, [[]]), kind()
+    fill, read = names.enqueue_many([[str(tmp_path / name) for name in "ab"]]), reader.read(names).value
+    produced = reader.num_records_produced()
+    rests = rests_after_each_interrupt(fill, read, lambda sess: (sess.run(produced), sess.run(read)))
+    assert set(rests) == {(0, b"a"), (1, b"b")}
+
+
+def test_an_enqueue_that_waits_for_the_end_of_its_run_is_not_left_behind():
+    queue = tf.FIFOQueue(1, tf.int32, [[]])
+    fill, step, size = queue.enqueue(1), [queue.dequeue(), queue.enqueue(2)], queue.size()
+    rest = queue.dequeue_many(size)
+    rests = rests_after_each_interrupt(fill, step, lambda sess: (*sess.run(rest), sess.run(size)))
+    assert set(rests) == {(1, 0), (2, 0)}
 
 
 def test_a_dataset_starts_one_thread():

@@ -7,7 +7,7 @@ Each module of rows/ has a list `CASES`:
     Case("Gather past the end", lambda tf, x: tf.gather(x, 9), [normal(4)], error="InvalidArgumentError")
     Case("TanhGrad", lambda tf, y, dy: raw(tf, "TanhGrad", y, dy), [normal(3), normal(3)])
 
-and may name the op types that other tests cover: `COVERED_ELSEWHERE = {"tests/ops/test_x.py": "OpA OpB"}`.
+and may name the op types that other tests run: `COVERED_ELSEWHERE = {"tests/ops/test_x.py": "OpA OpB"}`.
 After a change, record TensorFlow's results with `python tests/op_table/record.py FAMILY`.
 """
 

@@ -10,6 +10,7 @@ import pytest
 
 import gpugraph as tf
 from tests.op_table.case import family, family_names
+from tests.op_table.interpreted import must_compile
 from tests.op_table.record import decoded, read_records, variant_name
 from tests.op_table.trial import Trial, run_together, seeded
 
@@ -169,7 +170,8 @@ def check_compiled(cases, device=None, config=None):
         plain = run_together(trials, config=config) if trials else []
     failures = []
     with tier("always"):
-        compiled = run_together(trials, config=config) if trials else []
+        with must_compile():
+            compiled = run_together(trials, config=config) if trials else []
         for case in cases:
             if case.error:
                 with noted(case.name):

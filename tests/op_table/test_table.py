@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
 
+import gpugraph as tf
 from gpugraph.devices.kernels.registry import KERNELS, Kernel
+from gpugraph.devices.specialize.recorder import Untraceable
+from gpugraph.devices.specialize.tracing import Tracer
 from gpugraph.framework.op_def import OP_DEFS
 from tests.op_table import checks
 from tests.op_table.case import family, family_names
 from tests.op_table.record import ROOT
+from tests.processes import mpiexec, python
 
 
 @pytest.fixture
@@ -46,11 +50,39 @@ def test_compiled_tier_agrees_with_plain(family_name):
     checks.check_compiled([case for case in family(family_name).CASES if "compiled" not in case.limits])
 
 
+@pytest.mark.parametrize(
+    ("error", "noticed"),
+    [(NameError, NameError), (ValueError, tf.errors.UnknownError), (Untraceable, AssertionError)],
+    ids=["bug", "false input error", "false refusal"],
+)
+def test_a_broken_tracer_is_noticed(error, noticed, monkeypatch):
+    def broken(*arguments):
+        raise error("broken on purpose")
+
+    monkeypatch.setattr(Tracer, "follow", broken)
+    with pytest.raises(noticed):
+        checks.check_compiled(family("activations").CASES[:3])
+
+
+def covered_elsewhere():
+    for name in family_names():
+        for path, op_types in getattr(family(name), "COVERED_ELSEWHERE", {}).items():
+            marks = pytest.mark.mpi if "distribute" in path else pytest.mark.slow
+            yield pytest.param(path, set(op_types.split()), id=path, marks=marks)
+
+
+@pytest.mark.parametrize(("path", "op_types"), list(covered_elsewhere()))
+def test_ops_without_a_row_run_where_they_are_said_to(path, op_types, tmp_path):
+    command = "-m", "tests.op_table.op_log", tmp_path / "log", path
+    done = mpiexec(2, *command) if "distribute" in path else python(*command, cwd=ROOT)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert not op_types - set((tmp_path / "log").read_text().split())
+
+
 def test_every_op_type_is_covered():
     uncovered = set(OP_DEFS)
     for name in family_names():
-        for path, op_types in getattr(family(name), "COVERED_ELSEWHERE", {}).items():
-            assert (ROOT / path).is_file()
+        for op_types in getattr(family(name), "COVERED_ELSEWHERE", {}).values():
             assert set(op_types.split()) <= set(OP_DEFS)
             uncovered -= set(op_types.split())
         with checks.tier("off"):

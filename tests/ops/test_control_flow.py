@@ -2,6 +2,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.framework.apply import apply_op
+from tests.op_table.case import raw
 
 
 @pytest.fixture
@@ -100,3 +101,26 @@ def test_loops_do_not_wait_for_their_own_results(session):
     session.run(tf.global_variables_initializer())
     assert session.run(slope, {x: 2.0}) == 2 * 2 + 3 * 2**2
     assert session.run(totals) == [4, 8]
+
+
+def test_a_loop_can_carry_a_reference():
+    counter = tf.Variable(5)
+    entered = raw(tf, "RefEnter", counter._ref(), frame_name="loop")
+    merged, _ = raw(tf, "RefMerge", [entered, entered])
+    with tf.control_dependencies([merged]):
+        limit = tf.constant(5)
+    leaving, staying = raw(tf, "RefSwitch", merged, raw(tf, "LoopCond", merged < limit))
+    merged.op._update_input(1, raw(tf, "RefNextIteration", staying))
+    with tf.Session() as sess:
+        sess.run(counter.initializer)
+        assert sess.run(raw(tf, "RefExit", leaving)) == 5
+
+
+def test_a_closed_tensor_array_cannot_be_read():
+    array = tf.TensorArray(tf.int32, 1, clear_after_read=False).write(0, 7)
+    with tf.control_dependencies([before := array.read(0)]), tf.control_dependencies([closing := array.close()]):
+        after = array.read(0)
+    with tf.Session() as sess:
+        assert sess.run([before, closing]) == [7, None]
+        with pytest.raises(tf.errors.OpError, match="closed"):
+            sess.run(after)

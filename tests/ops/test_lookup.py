@@ -2,6 +2,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.framework.apply import apply_op
+from tests.op_table.case import raw
 
 lookup = tf.contrib.lookup
 
@@ -71,3 +72,10 @@ def test_a_table_is_filled_again_only_with_the_same_items():
 
         with pytest.raises(tf.errors.FailedPreconditionError, match="different data"):
             session.run(other)
+
+
+def test_the_initializer_op_of_older_graphs_fills_a_table():
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["unused"], [0]), -1)
+    with tf.Session() as sess:
+        sess.run(raw(tf, "InitializeTableV2", table.resource_handle, tf.constant(["a", "b"]), tf.constant([1, 2])))
+        assert sess.run(table.lookup(tf.constant(["b", "c"]))).tolist() == [2, -1]

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import Program, Step, try_on_host
+from gpugraph.devices import INPUT_ERRORS, Program, Step, fallbacks, try_on_host
+from gpugraph.framework.errors import OpError
 from gpugraph.inputs.datasets.chunks import Chunk, fitting_length, length
 
 Arrays = Sequence[np.ndarray]
@@ -47,8 +48,11 @@ class Vectorized:
     @classmethod
     def of(cls, program: Program) -> Vectorized | None:
         """None if some step has no rule."""
-        fits = all(not step.guard and (step.op in _SHAPE_OPS or _rule(step)) for step in program.steps)
-        return cls(program) if fits else None
+        for step in program.steps:
+            if step.guard or not (step.op in _SHAPE_OPS or _rule(step)):
+                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, "no rule", step.origin)
+                return None
+        return cls(program)
 
     def __call__(self, chunk: Chunk, captured: Arrays) -> Chunk | None:
         """The results for all the elements, or None if they must go one at a time."""
@@ -58,17 +62,18 @@ class Vectorized:
         program, count = self._program, length(chunk)
         values = {**program.constants, **dict(zip(program.feeds, (*chunk, *captured), strict=True))}
         many = set(program.feeds[: len(chunk)])
-        try:
-            for step in program.steps:
-                inputs, flags = [values[value] for value in step.inputs], [value in many for value in step.inputs]
+        for step in program.steps:
+            inputs, flags = [values[value] for value in step.inputs], [value in many for value in step.inputs]
+            try:
                 if step.op in _SHAPE_OPS or not any(flags):
                     outputs = _run(step, _first(inputs, flags))
                 else:
                     outputs = _rule(step)(step, inputs, flags)
                     many.update(step.outputs)
-                values.update(zip(step.outputs, outputs, strict=True))
-        except Exception:
-            return None
+            except (*INPUT_ERRORS, OpError) as error:
+                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, str(error), step.origin)
+                return None
+            values.update(zip(step.outputs, outputs, strict=True))
         self._misses = 0
         self.chunk_length = fitting_length(max(values[value].nbytes for value in many) // count)
         return tuple(values[value] if value in many else _repeated(values[value], count) for value in program.fetches)
@@ -88,7 +93,7 @@ def _run(step: Step, inputs: Arrays, op: str = "") -> Arrays:
     if "function" in step.attrs:
         return _listed(step.attrs["function"](*inputs))
     if (outputs := try_on_host(op or step.op, inputs, step.attrs)) is None:
-        raise NotImplementedError
+        raise NotImplementedError("the kernel refuses these inputs")
     return outputs
 
 
@@ -98,7 +103,7 @@ def _listed(outputs: Any) -> Arrays:
 
 def _require(condition: bool) -> None:
     if not condition:
-        raise NotImplementedError
+        raise NotImplementedError("the rule does not cover these inputs")
 
 
 def _require_only(position: int, flags: Sequence[bool]) -> None:

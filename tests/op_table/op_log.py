@@ -1,0 +1,35 @@
+"""`python -m tests.op_table.op_log LOG PATH` runs a test file or a script, and lists in LOG the op types that ran."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from gpugraph.devices.executor import Executor
+
+
+def main(log, path):
+    ran, make = set(), Executor.__init__
+
+    def watching(executor, plan):
+        make(executor, plan)
+        run, op_types = executor.run, {node.type for node in plan.program.nodes.values()}
+
+        def watched(feeds):
+            results = run(feeds)
+            ran.update(op_types)
+            return results
+
+        executor.run = watched
+
+    Executor.__init__ = watching
+    if Path(path).name.startswith("test_"):
+        assert pytest.main(["-q", "-p", "no:cacheprovider", path]) == 0
+    else:
+        runpy.run_path(path, run_name="__main__")
+    Path(log).write_text(" ".join(sorted(ran)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
