@@ -36,7 +36,7 @@ class Interpreter:
         return calls
 
     def run(self, values: Values) -> None:
-        self._plan.clock.seconds += len(self._span) * self._backend.costs.step
+        self._plan.clock.seconds += self._backend.costs.of(len(self._span))
         self.run_uncounted(values)
 
     def run_uncounted(self, values: Values) -> None:
@@ -46,7 +46,7 @@ class Interpreter:
 
     def run_measured(self, values: Values) -> float:
         """As `run_uncounted`. Gives the nominal seconds, from the sizes of the arrays."""
-        costs, sizes = self._backend.costs, list[int]()
+        sizes: list[int] = []
         # A gather, say, touches little of a variable or a constant.
         stored = {step.outputs[0] for *_, step in self._calls if step.op == "Read"}
 
@@ -65,7 +65,7 @@ class Interpreter:
             self._run, [(partial(measured, call[0], call[-1]), *call[1:]) for call in self._calls], values
         )
         multiplications = workers.current.multiplications - before
-        return len(self._span) * costs.step + sum(sizes) * costs.element + multiplications * costs.multiplication
+        return self._backend.costs.of(len(self._span), sum(sizes), multiplications)
 
     def _run(self, calls: list[tuple[Any, ...]], values: Values) -> None:
         array_type, is_timed, pending = self._backend.array_type, deadline.current.end is not None, signals.pending

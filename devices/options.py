@@ -16,9 +16,8 @@ class CompileMode(enum.Enum):
 
     @classmethod
     def from_environment(cls) -> CompileMode:
-        """The mode that GPUGRAPH_COMPILE names; without it, TF_DETERMINISTIC_OPS selects the repeatable one."""
-        deterministic = os.environ.get("TF_DETERMINISTIC_OPS", "").lower() in ("1", "true")
-        name = os.environ.get("GPUGRAPH_COMPILE") or ("always" if deterministic else "auto")
+        """The mode that GPUGRAPH_COMPILE names."""
+        name = os.environ.get("GPUGRAPH_COMPILE") or "auto"
         try:
             return cls(name)
         except ValueError:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+_CALL_SECONDS = 8e-6  # before the first step and after the last
+
 
 class Costs(NamedTuple):
     """The interpreter's rough times on one kind of device, in nominal seconds."""
@@ -12,6 +14,10 @@ class Costs(NamedTuple):
     step: float
     element: float  # read or written
     multiplication: float  # in a matrix product
+
+    def of(self, steps: int, elements: int = 0, multiplications: int = 0) -> float:
+        """The time to run some consecutive steps."""
+        return _CALL_SECONDS + steps * self.step + elements * self.element + multiplications * self.multiplication
 
 
 @dataclass(slots=True)

@@ -73,7 +73,7 @@ class _NativeBuild(Build):
         # A replay beats the interpreter on small arrays only.
         elements = sum(max(view.size for view in each.reads + each.writes) for each in trace.instructions)
         self._is_small = elements <= _SMALL_SIZE * len(trace.instructions)
-        self.interim_seconds = _REPLAY_COSTS.step * len(trace.instructions) + _REPLAY_COSTS.element * elements
+        self.interim_seconds = _REPLAY_COSTS.of(len(trace.instructions), elements)
 
     def _build(self, waiting: Waiting) -> None:
         try:

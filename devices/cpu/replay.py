@@ -34,7 +34,7 @@ class _Scratch:
 
 
 _idle: list[_Scratch] = []  # smallest first
-_lock = threading.Lock()
+_lock = threading.RLock()  # a signal's handler may make a run of its own
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 

@@ -247,7 +247,7 @@ class Segment:
         """The new entry; or None if a step cannot be traced, in which case the segment has been run another way."""
         try:
             with deadline.suspended():
-                return denormals.flushed(self._compile, key, history, values)
+                return signals.held(denormals.flushed, self._compile, key, history, values)
         except _StepRefused as refusal:
             index, error = refusal.index, refusal.__cause__
         if isinstance(error, Untraceable):
@@ -297,7 +297,7 @@ class Segment:
 
         if not history.steps_per_run:  # the mode ALWAYS has not measured it
             history.steps_per_run = len(trace.instructions) + len(self._span)
-            history.seconds_per_run = history.steps_per_run * plan.backends[self._device].costs.step
+            history.seconds_per_run = plan.backends[self._device].costs.of(history.steps_per_run)
         plan.hotness.note_trace(history)
         kept = [*trace.constants, *(values[value] for value in self._known)]
         kept += [result for result in results if not isinstance(result, View)]
