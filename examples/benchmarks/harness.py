@@ -123,22 +123,27 @@ def measure(command, settings, limit, label):
 def compare(args, contenders, tolerance=1e-3):
     """Measures turn about, and prints a table. `contenders(workload)` maps names to commands and their settings.
 
-    Gives the microseconds by workload and contender, and whether all ran and agreed with gpugraph.
+    gpugraph must come first. Gives the microseconds by workload and contender, and whether all ran and agreed with it.
     """
     print(f"{'workload':<14}{'contender':<13}{'us/step':>12}{'/gpugraph':>11}{'peak MB':>9}{'loss':>12}", flush=True)
     times, succeeded = {}, True
     for workload in args.workloads or ALL_WORKLOADS:
         results = {name: [] for name in contenders(workload)}
-        for _ in range(args.rounds):
+        for rounds_done in range(1, args.rounds + 1):
             for name, (command, settings) in contenders(workload).items():
                 command = [*command, "--measure", name, "--warm", str(args.warm), workload]
                 results[name].append(measure(command, settings, args.limit, f"{name} on {workload}"))
-        ours, our_loss, _ = min(results["gpugraph"])
-        for name, runs in results.items():
-            microseconds, loss, megabytes = min(runs)
-            agrees = all(math.isclose(each[1], our_loss, rel_tol=tolerance) for each in runs)
-            succeeded &= agrees
-            times.setdefault(workload, {})[name] = microseconds
-            figures = f"{microseconds:>12,.1f}{microseconds / ours:>11.2f}{megabytes:>9.0f}{loss:>12.6f}"
-            print(f"{workload:<14}{name:<13}{figures}{'' if agrees else '  DISAGREES'}", flush=True)
+                if rounds_done == args.rounds:  # at once, so that a run that is cut short loses no finished row
+                    succeeded &= print_row(workload, name, results, tolerance)
+        times[workload] = {name: min(runs)[0] for name, runs in results.items()}
     return times, succeeded
+
+
+def print_row(workload, name, results, tolerance):
+    """Prints a contender's best round, and gives whether all of its rounds agree with gpugraph's loss."""
+    ours, our_loss, _ = min(results["gpugraph"])
+    microseconds, loss, megabytes = min(results[name])
+    agrees = all(math.isclose(each[1], our_loss, rel_tol=tolerance) for each in results[name])
+    figures = f"{microseconds:>12,.1f}{microseconds / ours:>11.2f}{megabytes:>9.0f}{loss:>12.6f}"
+    print(f"{workload:<14}{name:<13}{figures}{'' if agrees else '  DISAGREES'}", flush=True)
+    return agrees

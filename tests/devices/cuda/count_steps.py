@@ -1,7 +1,7 @@
 """Counts what a warm training step gives the simulated device, without running it.
 
 By default this prints the table of docs/devices.md, for the steps of examples/benchmarks/workloads.py. With --models it
-prints the table of docs/gpu-check.md, for ResNet-50 and BERT-base at full size.
+prints the one after it, for ResNet-50 and BERT-base at full size.
 """
 
 import argparse
