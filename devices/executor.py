@@ -11,7 +11,7 @@ from .atomicity import WriteWindow
 from .backend import Block, Branch
 from .interpreter import Interpreter
 from .options import CompileMode
-from .plan import Access, Plan, Values
+from .plan import Plan, Values
 from .specialize.segment import Segment, Specializer
 from .specialize.unrolling import unrolled_blocks
 
@@ -41,10 +41,10 @@ class Executor:
             return blocks
 
         self._blocks = unrolled_blocks(specializer, by_guard) if specializer else by_guard(range(len(program.steps)))
-        # To hold signals would double the time of a small run. A lone segment asks for that only when it needs it.
-        self.must_hold_signals = plan.access is Access.EXCLUSIVE or any(step.mutates for step in program.steps)
-        if self.must_hold_signals and len(self._blocks) == 1 and isinstance(lone := self._blocks[0], Segment):
-            self.must_hold_signals = False
+        # To hold signals would add half to a small step. A lone segment asks for that only when it needs it.
+        self.holds_signals = False
+        if len(self._blocks) == 1 and isinstance(lone := self._blocks[0], Segment):
+            self.holds_signals = True
             lone.protect = signals.holding(plan.window.logged)
         elif plan.window.undoable:
             self._blocks = [_Logged(plan.window, Branch((), self._blocks))]

@@ -127,7 +127,7 @@ class Runtime:
             lock = self._state.lock
             locked: Callable[..., list[Any]] = lock.shared if access is Access.SHARED else lock.exclusive
             run = partial(locked, run)
-        return Executable(signals.holding(run) if executor.must_hold_signals else run, plan)
+        return Executable(run if executor.holds_signals else signals.holding(run), plan)
 
     def _place(self, program: Program) -> Program:
         host = self.backends[0].name
