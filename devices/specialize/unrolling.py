@@ -22,6 +22,7 @@ from ..shape_arithmetic import SMALL, is_count, shape_steps
 from .hotness import History
 from .recorder import Untraceable
 from .segment import Segment, Specializer
+from .traced_array import TracedArray
 from .tracing import Tracer
 
 _MAX_STEPS = 20_000  # once unrolled, which bounds the pause to trace them
@@ -165,6 +166,8 @@ class _UnrollingTracer(Tracer):
         elif not is_here or (self._is_on_cpu and self._is_known_count(step)):
             if step.stateful or "variable" in step.attrs:
                 raise Untraceable("state on another device")
+            if not kernel.shape_only and any(isinstance(self._value(value), TracedArray) for value in step.inputs):
+                raise Untraceable("the host computes with a value that is not known")
             self.fold(step)
         else:
             super().record(step)

@@ -62,6 +62,18 @@ def test_counters_and_fed_predicates_stay_on_the_host(simulator, each_tier):
     assert (counts.downloads, counts.synchronizations) == (2, 1)
 
 
+@on_real_gpus_too
+def test_the_host_may_compare_fed_floats_between_branches(sess):
+    x, y, total = tf.placeholder(tf.float32, [3]), tf.placeholder(tf.float32, [3]), tf.Variable(2.0)
+    sess.run(total.initializer)
+    for each in (x, y):
+        with tf.control_dependencies([tf.assert_negative(each)]):
+            total = total * 2
+    assert sess.run(total, {x: [-1] * 3, y: [-1] * 3}) == 8
+    with pytest.raises(tf.errors.InvalidArgumentError, match="assert_negative_1"):
+        sess.run(total, {x: [-1] * 3, y: [1] * 3})
+
+
 def test_towers_are_one_graph_each(simulator, sess):
     first, second, gradients, feeds = tf.Variable(tf.ones([3, 3])), tf.Variable(tf.ones([3, 3])), [], {}
     for device in ("/gpu:0", "/gpu:1"):
