@@ -48,11 +48,11 @@ def test_reductions(shape, axes):
     np.testing.assert_equal(results, [whole + 1, (whole + 1).sum(axes), (whole + 1).max(axes)])
 
 
-def test_a_long_sum_keeps_its_digits_and_a_maximum_keeps_nan():
+def test_a_long_sum_keeps_its_digits_and_a_maximum_passes_over_nan():
     x = np.full(1 << 21, 0.1, "float32")
     assert computed(lambda x: tf.reduce_sum(abs(x)), x) == pytest.approx(x.sum(dtype="float64"), rel=1e-6)
     x[12345] = np.nan
-    assert np.isnan(computed(lambda x: tf.reduce_max(abs(x)), x))
+    assert computed(lambda x: tf.reduce_max(abs(x)), x) == x[0]
 
 
 @pytest.mark.parametrize("is_narrow", [True, False])

@@ -137,7 +137,7 @@ def test_graphs_for_many_shapes_share_one_arena(session, monkeypatch):
 def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch, shortages):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     x, other = tf.placeholder(tf.float32, [MIB + MIB // 4]), tf.placeholder(tf.float16, [2 * MIB])
-    total, first = tf.reduce_max(x) + 0.5, tf.negative(other[:1])  # float16 is never compiled
+    total, first = tf.reduce_mean(x) + 0.5, tf.negative(other[:1])  # float16 is never compiled
     with session(8) as sess:
         for _ in range(2):
             assert sess.run(total, {x: np.ones(x.shape)}) == 1.5

@@ -46,7 +46,7 @@ def repeats(captured):
 def graph_of(mebibytes):
     """A run whose graph takes that much of the arena, for its feed."""
     x = tf.placeholder(tf.float32, [mebibytes * FLOATS])
-    total = tf.reduce_max(x) + 0.5
+    total = tf.reduce_mean(x) + 0.5
     return lambda sess: np.testing.assert_equal(sess.run(total, {x: np.ones(x.shape)}), 1.5)
 
 
