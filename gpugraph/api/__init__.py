@@ -31,8 +31,11 @@ from gpugraph.framework.graph import (
     GRAPH_DEF_VERSION as GRAPH_DEF_VERSION, Graph as Graph, get_default_graph as get_default_graph,
     reset_default_graph as reset_default_graph,
 )
+from gpugraph.framework.graph_io.importer import import_graph_def as import_graph_def
+from gpugraph.framework.graph_io.tensor_protos import (
+    make_ndarray as make_ndarray, make_tensor_proto as make_tensor_proto,
+)
 from gpugraph.framework.graph_keys import GraphKeys as GraphKeys
-from gpugraph.framework.importer import import_graph_def as import_graph_def
 from gpugraph.framework.indexed_slices import (
     IndexedSlices as IndexedSlices, convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
 )
@@ -45,40 +48,65 @@ from gpugraph.framework.scopes import (
 )
 from gpugraph.framework.sparse_tensor import SparseTensor as SparseTensor, SparseTensorValue as SparseTensorValue
 from gpugraph.framework.tensor import Tensor as Tensor
-from gpugraph.framework.tensor_protos import make_ndarray as make_ndarray, make_tensor_proto as make_tensor_proto
 from gpugraph.framework.tensor_shape import (
     Dimension as Dimension, TensorShape as TensorShape, dimension_at_index as dimension_at_index,
     dimension_value as dimension_value,
 )
 from gpugraph.inputs.datasets.structure import SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec
-from gpugraph.inputs.decoding import decode_csv as decode_csv, decode_raw as decode_raw
-from gpugraph.inputs.examples import (
+from gpugraph.inputs.file_patterns import matching_files as matching_files
+from gpugraph.inputs.parsing.decoding import decode_csv as decode_csv, decode_raw as decode_raw
+from gpugraph.inputs.parsing.examples import (
     FixedLenFeature as FixedLenFeature, FixedLenSequenceFeature as FixedLenSequenceFeature,
     SparseFeature as SparseFeature, VarLenFeature as VarLenFeature, parse_example as parse_example,
     parse_single_example as parse_single_example, parse_single_sequence_example as parse_single_sequence_example,
 )
-from gpugraph.inputs.file_patterns import matching_files as matching_files
-from gpugraph.inputs.queues import (
+from gpugraph.inputs.queues.queues import (
     FIFOQueue as FIFOQueue, PaddingFIFOQueue as PaddingFIFOQueue, QueueBase as QueueBase,
     RandomShuffleQueue as RandomShuffleQueue,
 )
-from gpugraph.inputs.readers import (
+from gpugraph.inputs.queues.readers import (
     FixedLengthRecordReader as FixedLengthRecordReader, IdentityReader as IdentityReader, ReaderBase as ReaderBase,
     TFRecordReader as TFRecordReader, TextLineReader as TextLineReader, WholeFileReader as WholeFileReader,
 )
-from gpugraph.ops import (
-    core as _core, filling as _filling, printing as _printing, slicing as _slicing, strings as _strings,
+from gpugraph.ops import strings as _strings
+from gpugraph.ops.array import core as _core, filling as _filling, slicing as _slicing
+from gpugraph.ops.array.blocks import (
+    batch_to_space as batch_to_space, batch_to_space_nd as batch_to_space_nd, depth_to_space as depth_to_space,
+    space_to_batch as space_to_batch, space_to_batch_nd as space_to_batch_nd, space_to_depth as space_to_depth,
 )
-from gpugraph.ops.activations import log_sigmoid as log_sigmoid
-from gpugraph.ops.arithmetic import (
-    abs as abs, accumulate_n as accumulate_n, add as add, add_n as add_n, ceil as ceil, div as div,
-    div_no_nan as div_no_nan, divide as divide, floor as floor, floor_div as floor_div, floordiv as floordiv,
-    floormod as floormod, maximum as maximum, minimum as minimum, multiply as multiply, negative as negative,
-    pow as pow, realdiv as realdiv, reciprocal as reciprocal, rint as rint, round as round, scalar_mul as scalar_mul,
-    sign as sign, square as square, squared_difference as squared_difference, subtract as subtract, truediv as truediv,
-    truncatediv as truncatediv, truncatemod as truncatemod,
+from gpugraph.ops.array.core import (
+    group as group, identity as identity, identity_n as identity_n, no_op as no_op, placeholder as placeholder,
+    placeholder_with_default as placeholder_with_default, stop_gradient as stop_gradient,
 )
-from gpugraph.ops.assertions import (
+from gpugraph.ops.array.filling import (
+    fill as fill, linspace as linspace, meshgrid as meshgrid, one_hot as one_hot, ones as ones, ones_like as ones_like,
+    tile as tile, zeros as zeros, zeros_like as zeros_like,
+)
+from gpugraph.ops.array.gathering import (
+    batch_gather as batch_gather, gather as gather, gather_nd as gather_nd, scatter_nd as scatter_nd,
+    tensor_scatter_add as tensor_scatter_add, tensor_scatter_sub as tensor_scatter_sub,
+    tensor_scatter_update as tensor_scatter_update,
+)
+from gpugraph.ops.array.joining import concat as concat, split as split, stack as stack, unstack as unstack
+from gpugraph.ops.array.padding import pad as pad
+from gpugraph.ops.array.partitions import (
+    dynamic_partition as dynamic_partition, dynamic_stitch as dynamic_stitch, searchsorted as searchsorted,
+    setdiff1d as setdiff1d, unique as unique, unique_with_counts as unique_with_counts,
+)
+from gpugraph.ops.array.reordering import reverse as reverse, reverse_sequence as reverse_sequence, roll as roll
+from gpugraph.ops.array.selecting import (
+    boolean_mask as boolean_mask, repeat as repeat, sequence_mask as sequence_mask, where as where,
+    where_v2 as where_v2,
+)
+from gpugraph.ops.array.shapes import (
+    bitcast as bitcast, broadcast_dynamic_shape as broadcast_dynamic_shape,
+    broadcast_static_shape as broadcast_static_shape, broadcast_to as broadcast_to, ensure_shape as ensure_shape,
+    expand_dims as expand_dims, invert_permutation as invert_permutation, rank as rank, reshape as reshape,
+    shape as shape, shape_n as shape_n, size as size, squeeze as squeeze, transpose as transpose,
+)
+from gpugraph.ops.array.slicing import strided_slice as strided_slice
+from gpugraph.ops.array.sorting import argsort as argsort, sort as sort
+from gpugraph.ops.control_flow.assertions import (
     Assert as Assert, add_check_numerics_ops as add_check_numerics_ops, assert_equal as assert_equal,
     assert_greater as assert_greater, assert_greater_equal as assert_greater_equal, assert_integer as assert_integer,
     assert_less as assert_less, assert_less_equal as assert_less_equal, assert_near as assert_near,
@@ -90,94 +118,70 @@ from gpugraph.ops.assertions import (
     check_numerics as check_numerics, is_non_decreasing as is_non_decreasing, is_numeric_tensor as is_numeric_tensor,
     is_strictly_increasing as is_strictly_increasing, verify_tensor_all_finite as verify_tensor_all_finite,
 )
-from gpugraph.ops.blocks import (
-    batch_to_space as batch_to_space, batch_to_space_nd as batch_to_space_nd, depth_to_space as depth_to_space,
-    space_to_batch as space_to_batch, space_to_batch_nd as space_to_batch_nd, space_to_depth as space_to_depth,
-)
-from gpugraph.ops.callbacks import numpy_function as numpy_function, py_func as py_func
-from gpugraph.ops.cases import case as case, switch_case as switch_case
-from gpugraph.ops.casts import (
-    cast as cast, saturate_cast as saturate_cast, to_complex128 as to_complex128, to_complex64 as to_complex64,
-    to_double as to_double, to_float as to_float, to_int32 as to_int32, to_int64 as to_int64,
-)
-from gpugraph.ops.clipping import (
-    clip_by_average_norm as clip_by_average_norm, clip_by_global_norm as clip_by_global_norm,
-    clip_by_norm as clip_by_norm, clip_by_value as clip_by_value, global_norm as global_norm,
-)
-from gpugraph.ops.comparisons import (
-    equal as equal, greater as greater, greater_equal as greater_equal, is_finite as is_finite, is_inf as is_inf,
-    is_nan as is_nan, less as less, less_equal as less_equal, logical_and as logical_and, logical_not as logical_not,
-    logical_or as logical_or, logical_xor as logical_xor, not_equal as not_equal,
-)
-from gpugraph.ops.complex_numbers import angle as angle, complex as complex, conj as conj, imag as imag, real as real
-from gpugraph.ops.cond import cond as cond
-from gpugraph.ops.contractions import einsum as einsum, tensordot as tensordot
-from gpugraph.ops.core import (
-    group as group, identity as identity, identity_n as identity_n, no_op as no_op, placeholder as placeholder,
-    placeholder_with_default as placeholder_with_default, stop_gradient as stop_gradient,
-)
-from gpugraph.ops.counting import histogram_fixed_width as histogram_fixed_width, unravel_index as unravel_index
-from gpugraph.ops.decompositions import (
+from gpugraph.ops.control_flow.cases import case as case, switch_case as switch_case
+from gpugraph.ops.control_flow.cond import cond as cond
+from gpugraph.ops.control_flow.functional import foldl as foldl, foldr as foldr, map_fn as map_fn, scan as scan
+from gpugraph.ops.control_flow.loops import while_loop as while_loop
+from gpugraph.ops.control_flow.tensor_array import TensorArray as TensorArray
+from gpugraph.ops.image.geometry import random_crop as random_crop
+from gpugraph.ops.io import printing as _printing
+from gpugraph.ops.io.callbacks import numpy_function as numpy_function, py_func as py_func
+from gpugraph.ops.io.printing import Print as Print
+from gpugraph.ops.linalg.contractions import einsum as einsum, tensordot as tensordot
+from gpugraph.ops.linalg.decompositions import (
     qr as qr, self_adjoint_eig as self_adjoint_eig, self_adjoint_eigvals as self_adjoint_eigvals, svd as svd,
 )
-from gpugraph.ops.diagonals import (
+from gpugraph.ops.linalg.diagonals import (
     diag as diag, diag_part as diag_part, eye as eye, matrix_band_part as matrix_band_part, matrix_diag as matrix_diag,
     matrix_diag_part as matrix_diag_part, matrix_set_diag as matrix_set_diag, matrix_transpose as matrix_transpose,
 )
-from gpugraph.ops.elementary import (
-    acos as acos, acosh as acosh, asin as asin, asinh as asinh, atan as atan, atan2 as atan2, atanh as atanh,
-    cos as cos, cosh as cosh, exp as exp, expm1 as expm1, log as log, log1p as log1p, rsqrt as rsqrt,
-    sigmoid as sigmoid, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
-)
-from gpugraph.ops.filling import (
-    fill as fill, linspace as linspace, meshgrid as meshgrid, one_hot as one_hot, ones as ones, ones_like as ones_like,
-    tile as tile, zeros as zeros, zeros_like as zeros_like,
-)
-from gpugraph.ops.fourier import (
-    fft as fft, fft2d as fft2d, fft3d as fft3d, ifft as ifft, ifft2d as ifft2d, ifft3d as ifft3d,
-)
-from gpugraph.ops.functional import foldl as foldl, foldr as foldr, map_fn as map_fn, scan as scan
-from gpugraph.ops.gathering import (
-    batch_gather as batch_gather, gather as gather, gather_nd as gather_nd, scatter_nd as scatter_nd,
-    tensor_scatter_add as tensor_scatter_add, tensor_scatter_sub as tensor_scatter_sub,
-    tensor_scatter_update as tensor_scatter_update,
-)
-from gpugraph.ops.image_geometry import random_crop as random_crop
-from gpugraph.ops.joining import concat as concat, split as split, stack as stack, unstack as unstack
-from gpugraph.ops.linalg import (
+from gpugraph.ops.linalg.matmul import matmul as matmul
+from gpugraph.ops.linalg.norms import norm as norm
+from gpugraph.ops.linalg.solvers import (
     cholesky as cholesky, cholesky_solve as cholesky_solve, cross as cross, matrix_determinant as matrix_determinant,
     matrix_inverse as matrix_inverse, matrix_solve as matrix_solve, matrix_solve_ls as matrix_solve_ls,
     matrix_triangular_solve as matrix_triangular_solve, trace as trace,
 )
-from gpugraph.ops.lookup import tables_initializer as tables_initializer
-from gpugraph.ops.loops import while_loop as while_loop
-from gpugraph.ops.matmul import matmul as matmul
-from gpugraph.ops.norms import norm as norm
-from gpugraph.ops.padding import pad as pad
-from gpugraph.ops.partitions import (
-    dynamic_partition as dynamic_partition, dynamic_stitch as dynamic_stitch, searchsorted as searchsorted,
-    setdiff1d as setdiff1d, unique as unique, unique_with_counts as unique_with_counts,
+from gpugraph.ops.math.arithmetic import (
+    abs as abs, accumulate_n as accumulate_n, add as add, add_n as add_n, ceil as ceil, div as div,
+    div_no_nan as div_no_nan, divide as divide, floor as floor, floor_div as floor_div, floordiv as floordiv,
+    floormod as floormod, maximum as maximum, minimum as minimum, multiply as multiply, negative as negative,
+    pow as pow, realdiv as realdiv, reciprocal as reciprocal, rint as rint, round as round, scalar_mul as scalar_mul,
+    sign as sign, square as square, squared_difference as squared_difference, subtract as subtract, truediv as truediv,
+    truncatediv as truncatediv, truncatemod as truncatemod,
 )
-from gpugraph.ops.patches import extract_image_patches as extract_image_patches
-from gpugraph.ops.printing import Print as Print
-from gpugraph.ops.random_ops import (
-    get_seed as get_seed, multinomial as multinomial, random_gamma as random_gamma, random_normal as random_normal,
-    random_poisson as random_poisson, random_shuffle as random_shuffle, random_uniform as random_uniform,
-    set_random_seed as set_random_seed, truncated_normal as truncated_normal,
+from gpugraph.ops.math.casts import (
+    cast as cast, saturate_cast as saturate_cast, to_complex128 as to_complex128, to_complex64 as to_complex64,
+    to_double as to_double, to_float as to_float, to_int32 as to_int32, to_int64 as to_int64,
 )
-from gpugraph.ops.reductions import (
+from gpugraph.ops.math.clipping import (
+    clip_by_average_norm as clip_by_average_norm, clip_by_global_norm as clip_by_global_norm,
+    clip_by_norm as clip_by_norm, clip_by_value as clip_by_value, global_norm as global_norm,
+)
+from gpugraph.ops.math.comparisons import (
+    equal as equal, greater as greater, greater_equal as greater_equal, is_finite as is_finite, is_inf as is_inf,
+    is_nan as is_nan, less as less, less_equal as less_equal, logical_and as logical_and, logical_not as logical_not,
+    logical_or as logical_or, logical_xor as logical_xor, not_equal as not_equal,
+)
+from gpugraph.ops.math.complex_numbers import (
+    angle as angle, complex as complex, conj as conj, imag as imag, real as real,
+)
+from gpugraph.ops.math.counting import histogram_fixed_width as histogram_fixed_width, unravel_index as unravel_index
+from gpugraph.ops.math.elementary import (
+    acos as acos, acosh as acosh, asin as asin, asinh as asinh, atan as atan, atan2 as atan2, atanh as atanh,
+    cos as cos, cosh as cosh, exp as exp, expm1 as expm1, log as log, log1p as log1p, rsqrt as rsqrt,
+    sigmoid as sigmoid, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
+)
+from gpugraph.ops.math.fourier import (
+    fft as fft, fft2d as fft2d, fft3d as fft3d, ifft as ifft, ifft2d as ifft2d, ifft3d as ifft3d,
+)
+from gpugraph.ops.math.reductions import (
     arg_max as arg_max, arg_min as arg_min, argmax as argmax, argmin as argmin, count_nonzero as count_nonzero,
     reduce_all as reduce_all, reduce_any as reduce_any, reduce_logsumexp as reduce_logsumexp, reduce_max as reduce_max,
     reduce_mean as reduce_mean, reduce_min as reduce_min, reduce_prod as reduce_prod, reduce_sum as reduce_sum,
 )
-from gpugraph.ops.reordering import reverse as reverse, reverse_sequence as reverse_sequence, roll as roll
-from gpugraph.ops.scans import cumprod as cumprod, cumsum as cumsum
-from gpugraph.ops.scatter import (
-    scatter_add as scatter_add, scatter_div as scatter_div, scatter_max as scatter_max, scatter_min as scatter_min,
-    scatter_mul as scatter_mul, scatter_nd_add as scatter_nd_add, scatter_nd_sub as scatter_nd_sub,
-    scatter_nd_update as scatter_nd_update, scatter_sub as scatter_sub, scatter_update as scatter_update,
-)
-from gpugraph.ops.segments import (
+from gpugraph.ops.math.scans import cumprod as cumprod, cumsum as cumsum
+from gpugraph.ops.math.segments import (
     bincount as bincount, confusion_matrix as confusion_matrix, segment_max as segment_max,
     segment_mean as segment_mean, segment_min as segment_min, segment_prod as segment_prod, segment_sum as segment_sum,
     sparse_segment_mean as sparse_segment_mean, sparse_segment_sqrt_n as sparse_segment_sqrt_n,
@@ -186,35 +190,36 @@ from gpugraph.ops.segments import (
     unsorted_segment_prod as unsorted_segment_prod, unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
     unsorted_segment_sum as unsorted_segment_sum,
 )
-from gpugraph.ops.selecting import (
-    boolean_mask as boolean_mask, repeat as repeat, sequence_mask as sequence_mask, where as where,
-    where_v2 as where_v2,
+from gpugraph.ops.math.special import (
+    digamma as digamma, erf as erf, erfc as erfc, lbeta as lbeta, lgamma as lgamma, polygamma as polygamma,
 )
-from gpugraph.ops.shapes import (
-    bitcast as bitcast, broadcast_dynamic_shape as broadcast_dynamic_shape,
-    broadcast_static_shape as broadcast_static_shape, broadcast_to as broadcast_to, ensure_shape as ensure_shape,
-    expand_dims as expand_dims, invert_permutation as invert_permutation, rank as rank, reshape as reshape,
-    shape as shape, shape_n as shape_n, size as size, squeeze as squeeze, transpose as transpose,
+from gpugraph.ops.nn.activations import log_sigmoid as log_sigmoid
+from gpugraph.ops.nn.patches import extract_image_patches as extract_image_patches
+from gpugraph.ops.random.sampling import (
+    get_seed as get_seed, multinomial as multinomial, random_gamma as random_gamma, random_normal as random_normal,
+    random_poisson as random_poisson, random_shuffle as random_shuffle, random_uniform as random_uniform,
+    set_random_seed as set_random_seed, truncated_normal as truncated_normal,
 )
-from gpugraph.ops.slicing import strided_slice as strided_slice
-from gpugraph.ops.sorting import argsort as argsort, sort as sort
-from gpugraph.ops.sparse import (
+from gpugraph.ops.sparse.sparse_math import (
+    edit_distance as edit_distance, sparse_add as sparse_add, sparse_reduce_sum as sparse_reduce_sum,
+    sparse_tensor_dense_matmul as sparse_tensor_dense_matmul,
+)
+from gpugraph.ops.sparse.structure import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor, sparse_concat as sparse_concat,
     sparse_fill_empty_rows as sparse_fill_empty_rows, sparse_placeholder as sparse_placeholder,
     sparse_reorder as sparse_reorder, sparse_reshape as sparse_reshape, sparse_retain as sparse_retain,
     sparse_slice as sparse_slice, sparse_tensor_to_dense as sparse_tensor_to_dense, sparse_to_dense as sparse_to_dense,
     sparse_to_indicator as sparse_to_indicator, sparse_transpose as sparse_transpose,
 )
-from gpugraph.ops.sparse_math import (
-    edit_distance as edit_distance, sparse_add as sparse_add, sparse_reduce_sum as sparse_reduce_sum,
-    sparse_tensor_dense_matmul as sparse_tensor_dense_matmul,
-)
-from gpugraph.ops.special import (
-    digamma as digamma, erf as erf, erfc as erfc, lbeta as lbeta, lgamma as lgamma, polygamma as polygamma,
-)
-from gpugraph.ops.state import (
+from gpugraph.ops.state.assignments import (
     assign as assign, assign_add as assign_add, assign_sub as assign_sub, count_up_to as count_up_to,
     is_variable_initialized as is_variable_initialized,
+)
+from gpugraph.ops.state.lookup import tables_initializer as tables_initializer
+from gpugraph.ops.state.scatter import (
+    scatter_add as scatter_add, scatter_div as scatter_div, scatter_max as scatter_max, scatter_min as scatter_min,
+    scatter_mul as scatter_mul, scatter_nd_add as scatter_nd_add, scatter_nd_sub as scatter_nd_sub,
+    scatter_nd_update as scatter_nd_update, scatter_sub as scatter_sub, scatter_update as scatter_update,
 )
 from gpugraph.ops.strings import (
     as_string as as_string, decode_base64 as decode_base64, encode_base64 as encode_base64, read_file as read_file,
@@ -222,14 +227,13 @@ from gpugraph.ops.strings import (
     string_split as string_split, string_to_hash_bucket_fast as string_to_hash_bucket_fast,
     string_to_number as string_to_number, substr as substr, write_file as write_file,
 )
-from gpugraph.ops.tensor_array import TensorArray as TensorArray
-from gpugraph.programs import modes as _modes
-from gpugraph.programs.logs import get_logger as get_logger
-from gpugraph.programs.modes import (
+from gpugraph.platform import modes as _modes
+from gpugraph.platform.logs import get_logger as get_logger
+from gpugraph.platform.modes import (
     enable_eager_execution as enable_eager_execution, enable_v2_behavior as enable_v2_behavior,
     executing_eagerly as executing_eagerly,
 )
-from gpugraph.programs.version import (
+from gpugraph.platform.version import (
     GIT_VERSION as GIT_VERSION, GPUGRAPH_VERSION as GPUGRAPH_VERSION,
     GRAPH_DEF_VERSION_MIN_CONSUMER as GRAPH_DEF_VERSION_MIN_CONSUMER,
     GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER, VERSION as VERSION,

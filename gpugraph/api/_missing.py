@@ -3,7 +3,7 @@
 import re
 from typing import NoReturn
 
-from gpugraph.programs import modes
+from gpugraph.platform import modes
 
 # Matched against the start of the dotted path; the first match wins. None is a name that could yet be added.
 _OUTSIDE: dict[str, str | None] = {

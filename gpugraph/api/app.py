@@ -1,6 +1,6 @@
 """`tf.app`."""
 
 from gpugraph.api import _namespaces, flags as flags
-from gpugraph.programs.app import run as run
+from gpugraph.platform.app import run as run
 
 _namespaces.complete(__name__)

@@ -1,7 +1,7 @@
 """`tf.bitwise`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops.bitwise import (
+from gpugraph.ops.math.bitwise import (
     bitwise_and as bitwise_and, bitwise_or as bitwise_or, bitwise_xor as bitwise_xor, invert as invert,
     left_shift as left_shift, right_shift as right_shift,
 )

@@ -1,8 +1,8 @@
 """`tf.debugging`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops import assertions as _assertions
-from gpugraph.ops.assertions import (
+from gpugraph.ops.control_flow import assertions as _assertions
+from gpugraph.ops.control_flow.assertions import (
     Assert as Assert, assert_equal as assert_equal, assert_greater as assert_greater,
     assert_greater_equal as assert_greater_equal, assert_integer as assert_integer, assert_less as assert_less,
     assert_less_equal as assert_less_equal, assert_near as assert_near, assert_negative as assert_negative,
@@ -14,7 +14,7 @@ from gpugraph.ops.assertions import (
     check_numerics as check_numerics, is_non_decreasing as is_non_decreasing, is_numeric_tensor as is_numeric_tensor,
     is_strictly_increasing as is_strictly_increasing,
 )
-from gpugraph.ops.comparisons import is_finite as is_finite, is_inf as is_inf, is_nan as is_nan
+from gpugraph.ops.math.comparisons import is_finite as is_finite, is_inf as is_inf, is_nan as is_nan
 
 assert_all_finite = _assertions.verify_tensor_all_finite
 

@@ -7,7 +7,7 @@ from gpugraph.framework.dtypes import (
     int32 as int32, int64 as int64, int8 as int8, resource as resource, string as string, uint16 as uint16,
     uint32 as uint32, uint64 as uint64, uint8 as uint8, variant as variant,
 )
-from gpugraph.ops.casts import cast as cast, saturate_cast as saturate_cast
-from gpugraph.ops.complex_numbers import complex as complex
+from gpugraph.ops.math.casts import cast as cast, saturate_cast as saturate_cast
+from gpugraph.ops.math.complex_numbers import complex as complex
 
 _namespaces.complete(__name__)

@@ -1,8 +1,8 @@
 """`tf.gfile`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.programs.files import GFile as GFile
-from gpugraph.programs.gfile import (
+from gpugraph.platform.files import GFile as GFile
+from gpugraph.platform.gfile import (
     Copy as Copy, DeleteRecursively as DeleteRecursively, Exists as Exists, Glob as Glob, IsDirectory as IsDirectory,
     ListDirectory as ListDirectory, MakeDirs as MakeDirs, MkDir as MkDir, Remove as Remove, Rename as Rename,
     Stat as Stat, Walk as Walk,

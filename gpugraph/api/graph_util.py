@@ -1,10 +1,10 @@
 """`tf.graph_util`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.framework.graph_util import (
+from gpugraph.framework.graph_io.graph_util import (
     convert_variables_to_constants as convert_variables_to_constants, extract_sub_graph as extract_sub_graph,
     remove_training_nodes as remove_training_nodes,
 )
-from gpugraph.framework.importer import import_graph_def as import_graph_def
+from gpugraph.framework.graph_io.importer import import_graph_def as import_graph_def
 
 _namespaces.complete(__name__)

@@ -1,7 +1,7 @@
 """`tf.initializers`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops.lookup import tables_initializer as tables_initializer
+from gpugraph.ops.state.lookup import tables_initializer as tables_initializer
 from gpugraph.variables import collections as _collections, initializers as _initializers
 from gpugraph.variables.initializers import (
     he_normal as he_normal, he_uniform as he_uniform, lecun_normal as lecun_normal, lecun_uniform as lecun_uniform,

@@ -1,6 +1,7 @@
 """`tf.layers`."""
 
 from gpugraph.api import _namespaces
+from gpugraph.networks.layers.base import InputSpec as InputSpec, Layer as Layer
 from gpugraph.networks.layers.convolution import (
     Conv1D as Conv1D, Conv2D as Conv2D, Conv2DTranspose as Conv2DTranspose, Conv3D as Conv3D,
     Conv3DTranspose as Conv3DTranspose, SeparableConv1D as SeparableConv1D, SeparableConv2D as SeparableConv2D,
@@ -10,7 +11,6 @@ from gpugraph.networks.layers.convolution import (
 from gpugraph.networks.layers.core import (
     Dense as Dense, Dropout as Dropout, Flatten as Flatten, dense as dense, dropout as dropout, flatten as flatten,
 )
-from gpugraph.networks.layers.base import InputSpec as InputSpec, Layer as Layer
 from gpugraph.networks.layers.normalization import (
     BatchNormalization as BatchNormalization, batch_normalization as batch_normalization,
 )

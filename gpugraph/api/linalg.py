@@ -1,18 +1,18 @@
 """`tf.linalg`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops import decompositions as _decompositions, diagonals as _diagonals, linalg as _linalg
-from gpugraph.ops.activations import l2_normalize as l2_normalize
-from gpugraph.ops.clipping import global_norm as global_norm
-from gpugraph.ops.contractions import einsum as einsum, tensordot as tensordot
-from gpugraph.ops.decompositions import qr as qr, svd as svd
-from gpugraph.ops.diagonals import eye as eye, matrix_transpose as matrix_transpose
-from gpugraph.ops.linalg import (
+from gpugraph.ops.linalg import decompositions as _decompositions, diagonals as _diagonals, solvers as _linalg
+from gpugraph.ops.linalg.contractions import einsum as einsum, tensordot as tensordot
+from gpugraph.ops.linalg.decompositions import qr as qr, svd as svd
+from gpugraph.ops.linalg.diagonals import eye as eye, matrix_transpose as matrix_transpose
+from gpugraph.ops.linalg.matmul import matmul as matmul, matvec as matvec
+from gpugraph.ops.linalg.norms import norm as norm
+from gpugraph.ops.linalg.solvers import (
     adjoint as adjoint, cholesky as cholesky, cholesky_solve as cholesky_solve, cross as cross, logdet as logdet,
     slogdet as slogdet, trace as trace,
 )
-from gpugraph.ops.matmul import matmul as matmul, matvec as matvec
-from gpugraph.ops.norms import norm as norm
+from gpugraph.ops.math.clipping import global_norm as global_norm
+from gpugraph.ops.nn.activations import l2_normalize as l2_normalize
 
 band_part = _diagonals.matrix_band_part
 det = _linalg.matrix_determinant

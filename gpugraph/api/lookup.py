@@ -1,7 +1,7 @@
 """`tf.lookup`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops.lookup import (
+from gpugraph.ops.state.lookup import (
     KeyValueTensorInitializer as KeyValueTensorInitializer, StaticHashTable as StaticHashTable,
     StaticVocabularyTable as StaticVocabularyTable, TextFileIndex as TextFileIndex,
     TextFileInitializer as TextFileInitializer,

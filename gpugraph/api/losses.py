@@ -1,7 +1,7 @@
 """`tf.losses`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.losses import (
+from gpugraph.networks.losses.weighted import (
     Reduction as Reduction, absolute_difference as absolute_difference, add_loss as add_loss,
     compute_weighted_loss as compute_weighted_loss, cosine_distance as cosine_distance, get_losses as get_losses,
     get_regularization_loss as get_regularization_loss, get_regularization_losses as get_regularization_losses,

@@ -1,13 +1,6 @@
 """`tf.metrics`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.metrics.means import (
-    accuracy as accuracy, mean as mean, mean_absolute_error as mean_absolute_error,
-    mean_cosine_distance as mean_cosine_distance, mean_iou as mean_iou,
-    mean_per_class_accuracy as mean_per_class_accuracy, mean_relative_error as mean_relative_error,
-    mean_squared_error as mean_squared_error, mean_tensor as mean_tensor, percentage_below as percentage_below,
-    root_mean_squared_error as root_mean_squared_error,
-)
 from gpugraph.networks.metrics.binary import (
     auc as auc, false_negatives as false_negatives, false_negatives_at_thresholds as false_negatives_at_thresholds,
     false_positives as false_positives, false_positives_at_thresholds as false_positives_at_thresholds,
@@ -16,6 +9,13 @@ from gpugraph.networks.metrics.binary import (
     specificity_at_sensitivity as specificity_at_sensitivity, true_negatives as true_negatives,
     true_negatives_at_thresholds as true_negatives_at_thresholds, true_positives as true_positives,
     true_positives_at_thresholds as true_positives_at_thresholds,
+)
+from gpugraph.networks.metrics.means import (
+    accuracy as accuracy, mean as mean, mean_absolute_error as mean_absolute_error,
+    mean_cosine_distance as mean_cosine_distance, mean_iou as mean_iou,
+    mean_per_class_accuracy as mean_per_class_accuracy, mean_relative_error as mean_relative_error,
+    mean_squared_error as mean_squared_error, mean_tensor as mean_tensor, percentage_below as percentage_below,
+    root_mean_squared_error as root_mean_squared_error,
 )
 from gpugraph.networks.metrics.ranking import (
     average_precision_at_k as average_precision_at_k, precision_at_k as precision_at_k,

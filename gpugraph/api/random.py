@@ -1,14 +1,14 @@
 """`tf.random`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops import random_ops as _random_ops
-from gpugraph.ops.candidates import (
+from gpugraph.ops.random import sampling as _random_ops
+from gpugraph.ops.random.candidates import (
     all_candidate_sampler as all_candidate_sampler, fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
     learned_unigram_candidate_sampler as learned_unigram_candidate_sampler,
     log_uniform_candidate_sampler as log_uniform_candidate_sampler,
     uniform_candidate_sampler as uniform_candidate_sampler,
 )
-from gpugraph.ops.random_ops import (
+from gpugraph.ops.random.sampling import (
     categorical as categorical, get_seed as get_seed, multinomial as multinomial, set_random_seed as set_random_seed,
     truncated_normal as truncated_normal,
 )

@@ -2,8 +2,9 @@
 
 from gpugraph.api import _namespaces
 from gpugraph.framework.sparse_tensor import SparseTensor as SparseTensor
-from gpugraph.ops import segments as _segments, sparse as _sparse, sparse_math as _sparse_math
-from gpugraph.ops.sparse import from_dense as from_dense
+from gpugraph.ops.math import segments as _segments
+from gpugraph.ops.sparse import structure as _sparse, sparse_math as _sparse_math
+from gpugraph.ops.sparse.structure import from_dense as from_dense
 
 add = _sparse_math.sparse_add
 concat = _sparse.sparse_concat

@@ -3,10 +3,10 @@
 from unittest import mock as mock
 
 from gpugraph.api import _namespaces
-from gpugraph.programs.gradient_check import (
+from gpugraph.platform.gradient_check import (
     compute_gradient as compute_gradient, compute_gradient_error as compute_gradient_error,
 )
-from gpugraph.programs.testing import TestCase as TestCase, get_temp_dir as get_temp_dir, main as main
+from gpugraph.platform.testing import TestCase as TestCase, get_temp_dir as get_temp_dir, main as main
 from gpugraph.session.device_lib import (
     gpu_device_name as gpu_device_name, is_built_with_cuda as is_built_with_cuda,
     is_built_with_gpu_support as is_built_with_gpu_support, is_built_with_rocm as is_built_with_rocm,

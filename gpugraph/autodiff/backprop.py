@@ -18,9 +18,10 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.composites import rebuilt, symbolic, tensors_in
-from gpugraph.ops.cond import merged_results
-from gpugraph.ops.control_contexts import (
+from gpugraph.ops.array.core import gated_tuple
+from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
+from gpugraph.ops.control_flow.cond import merged_results
+from gpugraph.ops.control_flow.contexts import (
     Branches,
     CondContext,
     ControlContext,
@@ -30,8 +31,7 @@ from gpugraph.ops.control_contexts import (
     inside,
     is_invariant,
 )
-from gpugraph.ops.control_flow import ENTERS, EXITS, MERGES, SWITCHES
-from gpugraph.ops.core import gated_tuple
+from gpugraph.ops.control_flow.primitives import ENTERS, EXITS, MERGES, SWITCHES
 
 Node = Operation | WhileContext
 

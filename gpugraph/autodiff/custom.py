@@ -15,7 +15,7 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.core import identity, identity_n
+from gpugraph.ops.array.core import identity, identity_n
 
 
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,9 +12,9 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.ops.composites import symbolic
-from gpugraph.ops.core import identity
-from gpugraph.ops.tensor_array import GRADIENT_SOURCE
+from gpugraph.ops.array.core import identity
+from gpugraph.ops.control_flow.composites import symbolic
+from gpugraph.ops.control_flow.tensor_array import GRADIENT_SOURCE
 
 
 class AggregationMethod:

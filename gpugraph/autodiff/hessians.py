@@ -8,8 +8,8 @@ from gpugraph.autodiff.gradients import gradients
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import filling, joining, shapes
-from gpugraph.ops.functional import map_fn
+from gpugraph.ops.array import filling, joining, shapes
+from gpugraph.ops.control_flow.functional import map_fn
 
 
 def hessians(

@@ -12,7 +12,7 @@ from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
-from gpugraph.ops.control_contexts import (
+from gpugraph.ops.control_flow.contexts import (
     CondContext,
     ControlContext,
     LoopVariable,
@@ -21,7 +21,7 @@ from gpugraph.ops.control_contexts import (
     is_invariant,
     loop_of,
 )
-from gpugraph.ops.control_flow import SWITCHES
+from gpugraph.ops.control_flow.primitives import SWITCHES
 
 _MEASURES = frozenset({"Shape", "Size", "Rank"})
 

@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.composites import alike_slices
+from gpugraph.ops.control_flow.composites import alike_slices
 
 
 def shape_of(tensor: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from gpugraph.cli import runner
-from gpugraph.programs import version
+from gpugraph.platform import version
 
 # Each is a module of this package with `main(argv) -> int`, imported only when it is called.
 SUBCOMMANDS = {

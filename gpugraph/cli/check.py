@@ -17,7 +17,7 @@ from gpugraph.cli.used_names import Use, missing_uses
 from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError, describe_foreign
 from gpugraph.formats.messages import read_message
-from gpugraph.framework.node_defs import read_nodes
+from gpugraph.framework.graph_io.node_defs import read_nodes
 from gpugraph.framework.op_def import OP_DEFS
 
 MAX_SOURCE_BYTES = 256 << 20  # a notebook holds its pictures too

@@ -14,8 +14,8 @@ from gpugraph.formats.checkpoints import open_checkpoint, prefix_of
 from gpugraph.formats.reader import StoredTensor
 from gpugraph.formats.tensors import numpy_dtype
 from gpugraph.framework import errors
-from gpugraph.training.checkpoint_reading import prefix_in
-from gpugraph.training.saved_model import contains_saved_model, variables_prefix
+from gpugraph.training.saving.checkpoint_reading import prefix_in
+from gpugraph.training.saving.saved_model import contains_saved_model, variables_prefix
 
 
 def main(argv: Sequence[str]) -> int:

@@ -18,7 +18,7 @@ import gpugraph
 from gpugraph.cli.devices import report
 from gpugraph.cli.output import table
 from gpugraph.devices import Options, discovery
-from gpugraph.programs.version import GPUGRAPH_VERSION
+from gpugraph.platform.version import GPUGRAPH_VERSION
 
 tf: Any = gpugraph
 _PACKAGES = ("numpy", "cupy", "nvidia-ml-py", "nvidia-cublas", "nvidia-cuda-nvrtc")

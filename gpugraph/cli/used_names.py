@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from gpugraph.programs import modes
+from gpugraph.platform import modes
 
 # What each import name stands for under `gpugraph SCRIPT`.
 _ROOTS = {"tensorflow": "gpugraph.api", "horovod.tensorflow": "gpugraph.distribute", "gpugraph": "gpugraph"}

@@ -9,7 +9,7 @@ from gpugraph.distribute._training import (
     broadcast_global_variables,
     broadcast_variables,
 )
-from gpugraph.ops.collectives import allgather, broadcast
+from gpugraph.ops.io.collectives import allgather, broadcast
 
 __all__ = [
     "BroadcastGlobalVariablesHook",

@@ -12,7 +12,7 @@ from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import device
-from gpugraph.ops.collectives import allgather
+from gpugraph.ops.io.collectives import allgather
 
 
 def allreduce(

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpugraph.framework.dtypes import DType, float16
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.casts import cast
+from gpugraph.ops.math.casts import cast
 
 
 class _Unchanged:

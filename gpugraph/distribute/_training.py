@@ -12,10 +12,10 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
-from gpugraph.ops.collectives import broadcast
-from gpugraph.ops.core import group
-from gpugraph.training.optimizer import Optimizer
-from gpugraph.training.session_run_hook import SessionRunHook
+from gpugraph.ops.array.core import group
+from gpugraph.ops.io.collectives import broadcast
+from gpugraph.training.monitored.session_run_hook import SessionRunHook
+from gpugraph.training.optimizers.base import Optimizer
 from gpugraph.variables.collections import global_variables
 
 

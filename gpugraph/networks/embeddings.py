@@ -10,21 +10,10 @@ from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import (
-    arithmetic,
-    casts,
-    clipping,
-    core,
-    filling,
-    joining,
-    partitions,
-    reductions,
-    segments,
-    selecting,
-    shapes,
-)
-from gpugraph.ops.elementary import sqrt
-from gpugraph.ops.gathering import gather
+from gpugraph.ops.array import core, filling, joining, partitions, selecting, shapes
+from gpugraph.ops.array.gathering import gather
+from gpugraph.ops.math import arithmetic, casts, clipping, reductions, segments
+from gpugraph.ops.math.elementary import sqrt
 from gpugraph.variables.partitioned import parts_of
 
 _COMBINERS = {

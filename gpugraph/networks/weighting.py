@@ -9,13 +9,14 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import arithmetic, shapes
-from gpugraph.ops.assertions import Assert
-from gpugraph.ops.comparisons import equal
-from gpugraph.ops.cond import cond
-from gpugraph.ops.core import no_op
-from gpugraph.ops.filling import ones_like
-from gpugraph.ops.reductions import reduce_all
+from gpugraph.ops.array import shapes
+from gpugraph.ops.array.core import no_op
+from gpugraph.ops.array.filling import ones_like
+from gpugraph.ops.control_flow.assertions import Assert
+from gpugraph.ops.control_flow.cond import cond
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.comparisons import equal
+from gpugraph.ops.math.reductions import reduce_all
 
 _MISMATCH = "weights can not be broadcast to values."
 

@@ -21,7 +21,7 @@ from gpugraph.framework.shape_rules import broadcast_shape, sizes_of_rank, uncha
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
-from gpugraph.ops import filling, shapes
+from gpugraph.ops.array import filling, shapes
 
 _UNIT = one_of(("BYTE", "UTF8_CHAR"), "BYTE")
 _ENCODING = {"encoding": one_of(("", "utf-8"), "")}

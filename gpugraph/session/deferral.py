@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from gpugraph.compiler import origin_of
 from gpugraph.devices import StepFailed, signals
 from gpugraph.framework.operation import Operation
+from gpugraph.lowering import origin_of
 
 
 class Pending(Protocol):

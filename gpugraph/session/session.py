@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from gpugraph.compiler import origin_of
 from gpugraph.devices import FailedPrecondition, Runtime, StepFailed, deadline
 from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
@@ -16,6 +15,7 @@ from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
+from gpugraph.lowering import origin_of
 from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
 from gpugraph.session.feeds import flat_feeds

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from gpugraph import compiler
+from gpugraph import lowering
 from gpugraph.devices import Runtime, StepFailed
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
@@ -37,11 +37,11 @@ class Signature:
             raise ValueError(f"Tensor '{twice.name}' is fed more than once.")
         self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
         targets = [each for each in elements if not isinstance(each, Tensor)]
-        subgraph = compiler.prune(fed, self._tensors, targets, runtime.is_initialized)
+        subgraph = lowering.prune(fed, self._tensors, targets, runtime.is_initialized)
         self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
-        self.executable = runtime.compile(compiler.optimize(compiler.lower(subgraph, resources)))
+        self.executable = runtime.compile(lowering.optimize(lowering.lower(subgraph, resources)))
         self._execute = self.executable.run
-        if deferred := compiler.deferred_enqueues(subgraph):
+        if deferred := lowering.deferred_enqueues(subgraph):
             self._execute = partial(run_deferring, deferred, self.executable.run)
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
@@ -58,7 +58,7 @@ class Signature:
                 results.append(None)
             elif (array := arrays[position]) is None:
                 problem = ValueError(f"Retval[{position}] does not have value: it is in a branch that was not taken.")
-                raise StepFailed(problem, compiler.origin_of(self._tensors[position].op))
+                raise StepFailed(problem, lowering.origin_of(self._tensors[position].op))
             else:
                 results.append(array if array.ndim else array[()])
         return results

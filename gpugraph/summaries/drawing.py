@@ -12,7 +12,7 @@ from gpugraph.devices import DeviceSpec
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.formats.errors import StrPath
 from gpugraph.framework.graph import get_default_graph
-from gpugraph.framework.node_defs import CONTROL, parse_source
+from gpugraph.framework.graph_io.node_defs import CONTROL, parse_source
 from gpugraph.summaries.events import as_graph_def
 
 MAX_BOXES = 1000  # past this, `dot` can take many minutes, for a picture that nobody can read

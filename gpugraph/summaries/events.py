@@ -16,7 +16,7 @@ from gpugraph.formats.messages import parse_binary, write_message
 from gpugraph.formats.records import RecordWriter, read_records
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
-from gpugraph.framework.meta_graph import bare_meta_graph
+from gpugraph.framework.graph_io.meta_graph import bare_meta_graph
 
 
 class FileWriter:

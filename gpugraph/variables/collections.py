@@ -12,9 +12,9 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, device, get_collection, name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.core import group
-from gpugraph.ops.selecting import boolean_mask
-from gpugraph.ops.state import is_variable_initialized
+from gpugraph.ops.array.core import group
+from gpugraph.ops.array.selecting import boolean_mask
+from gpugraph.ops.state.assignments import is_variable_initialized
 from gpugraph.variables.variable import Variable
 
 

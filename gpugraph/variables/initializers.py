@@ -15,7 +15,9 @@ from gpugraph.framework.conversion import constant
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
-from gpugraph.ops import diagonals, filling, random_ops
+from gpugraph.ops.array import filling
+from gpugraph.ops.linalg import diagonals
+from gpugraph.ops.random import sampling
 
 _TRUNCATED_STDDEV = 0.8796256610342398  # of a unit normal cut off at two standard deviations
 
@@ -90,7 +92,7 @@ class RandomUniform(Initializer):
         self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
-        return random_ops.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+        return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
 
 
 class RandomNormal(Initializer):
@@ -102,14 +104,14 @@ class RandomNormal(Initializer):
         self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
-        return random_ops.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class TruncatedNormal(RandomNormal):
     """Normally distributed numbers, within two standard deviations of the mean."""
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
-        return random_ops.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class SmallUniform(RandomUniform):
@@ -153,7 +155,7 @@ class UniformUnitScaling(_Scaled):
 
     def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(_sizes(whole)[:-1]), 1)) * self.factor
-        return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
+        return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
 class VarianceScaling(_Scaled):
@@ -181,10 +183,10 @@ class VarianceScaling(_Scaled):
         variance = self.scale / _fan(whole, self.mode)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
-            return random_ops.random_uniform(shape, -limit, limit, dtype, self.seed)
+            return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
         if self.distribution == "untruncated_normal":
-            return random_ops.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
-        return random_ops.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+            return sampling.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
+        return sampling.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
 
 
 class GlorotUniform(VarianceScaling):
@@ -212,7 +214,7 @@ class Orthogonal(Initializer):
         if len(sizes) < 2:
             raise ValueError("The tensor to initialize must be at least two-dimensional")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
-        tall = random_ops.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
+        tall = sampling.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
         q, r = apply_op("Qr", tall)
         q *= apply_op("Sign", apply_op("DiagPart", r))  # makes every orthogonal matrix equally likely
         if rows < columns:

@@ -13,7 +13,7 @@ from gpugraph.framework.dtypes import as_dtype
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.ops import core, joining
+from gpugraph.ops.array import core, joining
 from gpugraph.variables.variable import Variable
 
 # Takes a shape and a dtype, and gives the number of parts along each axis.

@@ -11,7 +11,7 @@ from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collection, get_collection, name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import arithmetic, reductions
+from gpugraph.ops.math import arithmetic, reductions
 
 Regularizer = Callable[[Any], Tensor | None]
 

@@ -13,7 +13,7 @@ from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collection, colocate_with, init_scope, name_scope
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.ops.slicing import slice_
+from gpugraph.ops.array.slicing import slice_
 from gpugraph.variables.initializers import GlorotUniform, Zeros
 from gpugraph.variables.partitioned import PartitionedVariable, PartitionInfo, parts_of, planned_parts
 from gpugraph.variables.registry import registry

@@ -7,14 +7,14 @@ from typing import Any
 
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
-from gpugraph.ops import state
+from gpugraph.ops.state import assignments
 
 
 def _by_rows(op_type: str, doc: str) -> Callable[..., Tensor]:
     def method(self: Any, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
         if not isinstance(sparse_delta, IndexedSlices):
             raise TypeError(f"sparse_delta is not IndexedSlices: {sparse_delta}")
-        return state.update(
+        return assignments.update(
             op_type, self, sparse_delta.indices, sparse_delta.values, use_locking=use_locking, name=name
         )
 
@@ -24,7 +24,7 @@ def _by_rows(op_type: str, doc: str) -> Callable[..., Tensor]:
 
 def _by_items(op_type: str, doc: str) -> Callable[..., Tensor]:
     def method(self: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
-        return state.update(op_type, self, indices, updates, use_locking=True, name=name)
+        return assignments.update(op_type, self, indices, updates, use_locking=True, name=name)
 
     method.__doc__ = f"{doc} the slices that index vectors pick."
     return method
@@ -35,23 +35,23 @@ class Updatable(TensorLike):
 
     def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
         """Set the value. Without `read_value`, gives the op."""
-        return state.update("Assign", self, value, use_locking=use_locking, name=name, read=read_value)
+        return assignments.update("Assign", self, value, use_locking=use_locking, name=name, read=read_value)
 
     def assign_add(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         """Add `delta`. Without `read_value`, gives the op."""
-        return state.update("AssignAdd", self, delta, use_locking=use_locking, name=name, read=read_value)
+        return assignments.update("AssignAdd", self, delta, use_locking=use_locking, name=name, read=read_value)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         """Subtract `delta`. Without `read_value`, gives the op."""
-        return state.update("AssignSub", self, delta, use_locking=use_locking, name=name, read=read_value)
+        return assignments.update("AssignSub", self, delta, use_locking=use_locking, name=name, read=read_value)
 
     def count_up_to(self, limit: int) -> Tensor:
         """Add one and give the old value. Running it at `limit` is an OutOfRangeError."""
-        return state.count_up_to(self, limit)
+        return assignments.count_up_to(self, limit)
 
     scatter_update = _by_rows("ScatterUpdate", "Set")
     scatter_add = _by_rows("ScatterAdd", "Add to")
@@ -73,7 +73,7 @@ class Updatable(TensorLike):
                 raise ValueError("Sliced assignment takes integers and slices, not a mask.")
             masks = {attr: value for attr, value in sliced.op.attrs.items() if attr.endswith("_mask")}
             name = name or f"{sliced.op.name}/_assign"
-            return state.update("StridedSliceAssign", self, *sliced.op.inputs[1:], val, name=name, **masks)
+            return assignments.update("StridedSliceAssign", self, *sliced.op.inputs[1:], val, name=name, **masks)
 
         sliced.assign = assign
         return sliced

@@ -10,18 +10,19 @@ from typing import Any
 
 from gpugraph.formats import protos
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.collection_protos import prepend_name_scope, strip_name_scope
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.defaults import session_for
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, strip_name_scope
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
-from gpugraph.ops import cond, state
-from gpugraph.ops.core import identity
+from gpugraph.ops.array.core import identity
+from gpugraph.ops.control_flow import cond
+from gpugraph.ops.state import assignments
 from gpugraph.variables.guards import guarded
 from gpugraph.variables.registry import registry, resource_variables_enabled
 from gpugraph.variables.updates import Updatable
@@ -108,7 +109,7 @@ class Variable(Updatable):
                 if validate_shape and not shape.is_fully_defined():
                     raise ValueError(f"initial_value must have a shape specified: {value}")
             self._variable = apply_op("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
-        self.initializer = state.assign(self._variable, guarded(value, scope), validate_shape).op
+        self.initializer = assignments.assign(self._variable, guarded(value, scope), validate_shape).op
         with colocate_with(self.op):
             self._snapshot = identity(self._variable, name="read")
 
@@ -204,7 +205,7 @@ class Variable(Updatable):
         with self.graph.as_default(), init_scope():
             # What the initializer assigns is safe to compute while other variables have no value.
             start = self.initializer.inputs[1] if len(self.initializer.inputs) == 2 else self._initial_value
-            return cond.cond(state.is_variable_initialized(self), self.read_value, lambda: start)
+            return cond.cond(assignments.is_variable_initialized(self), self.read_value, lambda: start)
 
     def value(self) -> Tensor:
         """The tensor that ops read in the variable's place."""
@@ -249,7 +250,7 @@ class ResourceVariable(Variable):
             shape = value.shape if shape is None else as_shape(shape)
             self._variable = apply_op("VarHandleOp", shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope)
         with name_scope("IsInitialized"):
-            state.is_variable_initialized(self)
+            assignments.is_variable_initialized(self)
         start = guarded(value, scope)
         with device(self.device):
             self.initializer = apply_op("AssignVariableOp", self.handle, start, name="Assign")

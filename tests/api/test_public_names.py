@@ -33,7 +33,7 @@ def test_completion_offers_the_public_names_alone():
 
 def test_an_imported_graph_finds_every_op_and_collection_before_any_namespace_is_used(tmp_path):
     program = """
-from gpugraph.framework.collection_protos import PROTO_FUNCTIONS
+from gpugraph.framework.graph_io.collection_protos import PROTO_FUNCTIONS
 from gpugraph.framework.op_def import OP_DEFS
 
 before = {*OP_DEFS, *PROTO_FUNCTIONS}

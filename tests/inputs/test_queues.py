@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.inputs.queue_ops import Queue
+from gpugraph.inputs.queues.queue_ops import Queue
 
 BRIEFLY = tf.RunOptions(timeout_in_ms=20)
 

@@ -1,7 +1,7 @@
 """`tf.contrib.distributions`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.distributions import (
+from gpugraph.addons.distributions import (
     Bernoulli as Bernoulli, Categorical as Categorical, Distribution as Distribution,
     MultivariateNormalDiag as MultivariateNormalDiag, Normal as Normal, Uniform as Uniform,
     kl_divergence as kl_divergence,

@@ -1,23 +1,23 @@
 """`tf.contrib.layers`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.slim.layers import (
+from gpugraph.addons.slim.layers import (
     bias_add as bias_add, convolution as convolution, convolution1d as convolution1d, convolution2d as convolution2d,
     convolution2d_transpose as convolution2d_transpose, convolution3d as convolution3d,
     convolution3d_transpose as convolution3d_transpose, elu as elu, embed_sequence as embed_sequence,
     fully_connected as fully_connected, linear as linear, relu as relu, relu6 as relu6,
     separable_convolution2d as separable_convolution2d,
 )
-from gpugraph.networks.slim.norms import (
+from gpugraph.addons.slim.norms import (
     batch_norm as batch_norm, group_norm as group_norm, instance_norm as instance_norm, layer_norm as layer_norm,
 )
-from gpugraph.networks.slim.ops import (
+from gpugraph.addons.slim.ops import (
     avg_pool2d as avg_pool2d, avg_pool3d as avg_pool3d, dropout as dropout, flatten as flatten,
     max_pool2d as max_pool2d, max_pool3d as max_pool3d, maxout as maxout, one_hot_encoding as one_hot_encoding,
     softmax as softmax, unit_norm as unit_norm,
 )
-from gpugraph.networks.slim.scopes import repeat as repeat, stack as stack
-from gpugraph.networks.slim.training import (
+from gpugraph.addons.slim.scopes import repeat as repeat, stack as stack
+from gpugraph.addons.slim.training import (
     OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES, OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES,
     optimize_loss as optimize_loss,
 )

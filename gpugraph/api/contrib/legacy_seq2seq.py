@@ -1,7 +1,7 @@
 """`tf.contrib.legacy_seq2seq`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.sequences.legacy_seq2seq import (
+from gpugraph.addons.seq2seq.legacy import (
     basic_rnn_seq2seq as basic_rnn_seq2seq, embedding_rnn_decoder as embedding_rnn_decoder,
     embedding_rnn_seq2seq as embedding_rnn_seq2seq, model_with_buckets as model_with_buckets,
     rnn_decoder as rnn_decoder, sequence_loss as sequence_loss, sequence_loss_by_example as sequence_loss_by_example,

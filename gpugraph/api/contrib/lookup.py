@@ -1,8 +1,8 @@
 """`tf.contrib.lookup`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.ops import lookup as _lookup
-from gpugraph.ops.lookup import (
+from gpugraph.ops.state import lookup as _lookup
+from gpugraph.ops.state.lookup import (
     FastHashSpec as FastHashSpec, HashTable as HashTable, HasherSpec as HasherSpec,
     IdTableWithHashBuckets as IdTableWithHashBuckets, KeyValueTensorInitializer as KeyValueTensorInitializer,
     MutableHashTable as MutableHashTable, TextFileIndex as TextFileIndex, TextFileInitializer as TextFileInitializer,

@@ -27,6 +27,6 @@ from gpugraph.networks.metrics.streaming import (
     streaming_true_positives as streaming_true_positives,
     streaming_true_positives_at_thresholds as streaming_true_positives_at_thresholds,
 )
-from gpugraph.ops.segments import confusion_matrix as confusion_matrix
+from gpugraph.ops.math.segments import confusion_matrix as confusion_matrix
 
 _namespaces.complete(__name__)

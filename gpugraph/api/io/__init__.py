@@ -3,23 +3,23 @@
 import typing as _typing
 
 from gpugraph.api import _namespaces
-from gpugraph.framework.graph_util import write_graph as write_graph
-from gpugraph.inputs.decoding import decode_csv as decode_csv, decode_raw as decode_raw
-from gpugraph.inputs.examples import (
+from gpugraph.framework.graph_io.graph_util import write_graph as write_graph
+from gpugraph.inputs.file_patterns import matching_files as matching_files
+from gpugraph.inputs.parsing.decoding import decode_csv as decode_csv, decode_raw as decode_raw
+from gpugraph.inputs.parsing.examples import (
     FixedLenFeature as FixedLenFeature, FixedLenSequenceFeature as FixedLenSequenceFeature,
     SparseFeature as SparseFeature, VarLenFeature as VarLenFeature, parse_example as parse_example,
     parse_single_example as parse_single_example, parse_single_sequence_example as parse_single_sequence_example,
 )
-from gpugraph.inputs.file_patterns import matching_files as matching_files
-from gpugraph.inputs.producers import match_filenames_once as match_filenames_once
-from gpugraph.inputs.queues import (
+from gpugraph.inputs.queues.producers import match_filenames_once as match_filenames_once
+from gpugraph.inputs.queues.queues import (
     PaddingFIFOQueue as PaddingFIFOQueue, QueueBase as QueueBase, RandomShuffleQueue as RandomShuffleQueue,
 )
 from gpugraph.inputs.record_files import (
     TFRecordCompressionType as TFRecordCompressionType, TFRecordOptions as TFRecordOptions,
     TFRecordWriter as TFRecordWriter, tf_record_iterator as tf_record_iterator,
 )
-from gpugraph.ops.image_files import (
+from gpugraph.ops.image.codecs import (
     decode_bmp as decode_bmp, decode_gif as decode_gif, decode_image as decode_image, decode_jpeg as decode_jpeg,
     decode_png as decode_png, encode_jpeg as encode_jpeg,
 )

@@ -5,8 +5,8 @@ from gpugraph.networks.layers.activations import (
     elu as elu, hard_sigmoid as hard_sigmoid, linear as linear, relu as relu, selu as selu, softmax as softmax,
     softplus as softplus, softsign as softsign,
 )
-from gpugraph.ops import elementary as _elementary
-from gpugraph.ops.elementary import sigmoid as sigmoid, tanh as tanh
+from gpugraph.ops.math import elementary as _elementary
+from gpugraph.ops.math.elementary import sigmoid as sigmoid, tanh as tanh
 
 exponential = _elementary.exp
 

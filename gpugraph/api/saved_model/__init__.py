@@ -3,8 +3,8 @@
 import typing as _typing
 
 from gpugraph.api import _namespaces
-from gpugraph.training import saved_model as _saved_model
-from gpugraph.training.saved_model import (
+from gpugraph.training.saving import saved_model as _saved_model
+from gpugraph.training.saving.saved_model import (
     ASSETS_DIRECTORY as ASSETS_DIRECTORY, ASSETS_KEY as ASSETS_KEY, GPU as GPU,
     LEGACY_INIT_OP_KEY as LEGACY_INIT_OP_KEY, MAIN_OP_KEY as MAIN_OP_KEY,
     SAVED_MODEL_FILENAME_PB as SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT as SAVED_MODEL_FILENAME_PBTXT,
@@ -13,7 +13,7 @@ from gpugraph.training.saved_model import (
     contains_saved_model as contains_saved_model, load as load, main_op_with_restore as main_op_with_restore,
     simple_save as simple_save,
 )
-from gpugraph.training.signatures import (
+from gpugraph.training.saving.signatures import (
     CLASSIFY_INPUTS as CLASSIFY_INPUTS, CLASSIFY_METHOD_NAME as CLASSIFY_METHOD_NAME,
     CLASSIFY_OUTPUT_CLASSES as CLASSIFY_OUTPUT_CLASSES, CLASSIFY_OUTPUT_SCORES as CLASSIFY_OUTPUT_SCORES,
     DEFAULT_SERVING_SIGNATURE_DEF_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY, PREDICT_INPUTS as PREDICT_INPUTS,

@@ -1,7 +1,7 @@
 """`tf.saved_model.constants`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.training.saved_model import (
+from gpugraph.training.saving.saved_model import (
     ASSETS_DIRECTORY as ASSETS_DIRECTORY, ASSETS_KEY as ASSETS_KEY, LEGACY_INIT_OP_KEY as LEGACY_INIT_OP_KEY,
     MAIN_OP_KEY as MAIN_OP_KEY, SAVED_MODEL_FILENAME_PB as SAVED_MODEL_FILENAME_PB,
     SAVED_MODEL_FILENAME_PBTXT as SAVED_MODEL_FILENAME_PBTXT, SAVED_MODEL_SCHEMA_VERSION as SAVED_MODEL_SCHEMA_VERSION,

@@ -1,7 +1,7 @@
 """`tf.saved_model.signature_constants`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.training.signatures import (
+from gpugraph.training.saving.signatures import (
     CLASSIFY_INPUTS as CLASSIFY_INPUTS, CLASSIFY_METHOD_NAME as CLASSIFY_METHOD_NAME,
     CLASSIFY_OUTPUT_CLASSES as CLASSIFY_OUTPUT_CLASSES, CLASSIFY_OUTPUT_SCORES as CLASSIFY_OUTPUT_SCORES,
     DEFAULT_SERVING_SIGNATURE_DEF_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY, PREDICT_INPUTS as PREDICT_INPUTS,

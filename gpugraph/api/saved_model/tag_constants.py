@@ -1,6 +1,6 @@
 """`tf.saved_model.tag_constants`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.training.saved_model import GPU as GPU, SERVING as SERVING, TPU as TPU, TRAINING as TRAINING
+from gpugraph.training.saving.saved_model import GPU as GPU, SERVING as SERVING, TPU as TPU, TRAINING as TRAINING
 
 _namespaces.complete(__name__)

@@ -18,8 +18,11 @@ from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import as_shape
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.file_patterns import matching_files
-from gpugraph.ops import assertions, comparisons, core, shapes, strings
-from gpugraph.ops.random_ops import get_seed
+from gpugraph.ops import strings
+from gpugraph.ops.array import core, shapes
+from gpugraph.ops.control_flow import assertions
+from gpugraph.ops.math import comparisons
+from gpugraph.ops.random.sampling import get_seed
 
 
 def as_int64(**values: Any) -> list[Tensor]:

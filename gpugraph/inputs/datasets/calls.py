@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph import compiler
+from gpugraph import lowering
 from gpugraph.devices import CompileMode, FailedPrecondition, Options, Program, Runtime, StepFailed
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
@@ -53,8 +53,8 @@ class Caller:
             raise errors.FailedPreconditionError(None, None, str(error)) from None
 
     def _program(self, feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation]) -> Program:
-        subgraph = compiler.prune(feeds, fetches, targets, self._runtime.is_initialized)
-        return compiler.optimize(compiler.lower(subgraph, self._resources))
+        subgraph = lowering.prune(feeds, fetches, targets, self._runtime.is_initialized)
+        return lowering.optimize(lowering.lower(subgraph, self._resources))
 
     def _with_variables(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Borrow the Session's variables for one call. Those on the host are not copied."""
@@ -62,7 +62,7 @@ class Caller:
         if session is None:
             raise FailedPrecondition("The Session that holds the function's variables is gone.")
         twins, originals = (
-            [compiler.origin_of(op) for op in ops] for ops in zip(*self._function.variables, strict=True)
+            [lowering.origin_of(op) for op in ops] for ops in zip(*self._function.variables, strict=True)
         )
 
         def call(arrays: Iterator[np.ndarray]) -> list[np.ndarray]:

@@ -17,9 +17,9 @@ from gpugraph.inputs.datasets.dataset import Dataset, DatasetSpec, traced_datase
 from gpugraph.inputs.datasets.functions import trace
 from gpugraph.inputs.datasets.recipes import AUTOTUNE
 from gpugraph.inputs.datasets.structure import TensorSpec
-from gpugraph.inputs.examples import parse_example
-from gpugraph.ops.casts import cast
-from gpugraph.ops.reductions import reduce_sum
+from gpugraph.inputs.parsing.examples import parse_example
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.reductions import reduce_sum
 
 Transformation = Callable[[Dataset], Dataset]
 

@@ -16,7 +16,7 @@ from gpugraph.formats.records import read_records
 from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import CHUNK_BYTES, MAX_CHUNK_LENGTH, Element, Stream, pieces
 from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, dataset_op
-from gpugraph.inputs.decoding import CSV_DTYPES, CsvFormat
+from gpugraph.inputs.parsing.decoding import CSV_DTYPES, CsvFormat
 from gpugraph.inputs.record_files import compression_name
 
 _FILES = "filenames: string, compression_type: string, buffer_size: int64"

@@ -14,7 +14,7 @@ from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, made_by
 from gpugraph.inputs.datasets.experimental import parallel_interleave
 from gpugraph.inputs.datasets.structure import TensorSpec
-from gpugraph.ops.shapes import reshape
+from gpugraph.ops.array.shapes import reshape
 
 _STRING = TensorSpec([], string)
 

@@ -14,7 +14,7 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.chunks import MAX_CHUNK_LENGTH, Element, Stream, pieces, single
 from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, dataset_op
-from gpugraph.ops.callbacks import callback_error
+from gpugraph.ops.io.callbacks import callback_error
 
 _COMPONENTS = {"Toutput_types": list[DType], "output_shapes": list[TensorShape]}
 

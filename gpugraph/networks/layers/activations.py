@@ -7,10 +7,11 @@ from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops import activations, elementary
-from gpugraph.ops.casts import cast
-from gpugraph.ops.clipping import clip_by_value
-from gpugraph.ops.selecting import where
+from gpugraph.ops.array.selecting import where
+from gpugraph.ops.math import elementary
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.clipping import clip_by_value
+from gpugraph.ops.nn import activations
 
 
 def linear(x: Any) -> Any:

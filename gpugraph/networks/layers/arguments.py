@@ -10,7 +10,7 @@ from typing import Any
 
 from gpugraph.networks.layers import activations
 from gpugraph.networks.layers.base import Layer
-from gpugraph.ops import windows
+from gpugraph.ops.nn import windows
 from gpugraph.variables import initializers
 
 ZEROS, ONES = initializers.Zeros(), initializers.Ones()

@@ -20,7 +20,8 @@ from gpugraph.framework.graph import get_default_graph, graph_of
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection_ref, name_scope
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.ops import casts, shapes
+from gpugraph.ops.array import shapes
+from gpugraph.ops.math import casts
 from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.registry import registry
 from gpugraph.variables.scope import VariableScope, variable_scope

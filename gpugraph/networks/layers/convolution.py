@@ -20,10 +20,11 @@ from gpugraph.networks.layers.arguments import (
 )
 from gpugraph.networks.layers.base import InputSpec
 from gpugraph.networks.layers.core import WeightedLayer
-from gpugraph.ops import activations, convolution, shapes, transposed_convolution, windows
-from gpugraph.ops.blocks import with_space_to_batch
-from gpugraph.ops.joining import stack
-from gpugraph.ops.padding import pad
+from gpugraph.ops.array import shapes
+from gpugraph.ops.array.blocks import with_space_to_batch
+from gpugraph.ops.array.joining import stack
+from gpugraph.ops.array.padding import pad
+from gpugraph.ops.nn import activations, convolution, transposed_convolution, windows
 
 
 class _Convolving(WeightedLayer):

@@ -16,12 +16,13 @@ from gpugraph.networks.layers.arguments import (
     known_size,
 )
 from gpugraph.networks.layers.base import InputSpec, Layer
-from gpugraph.ops import activations, shapes
-from gpugraph.ops.casts import cast
-from gpugraph.ops.cond import smart_cond
-from gpugraph.ops.contractions import tensordot
-from gpugraph.ops.core import identity
-from gpugraph.ops.matmul import matmul
+from gpugraph.ops.array import shapes
+from gpugraph.ops.array.core import identity
+from gpugraph.ops.control_flow.cond import smart_cond
+from gpugraph.ops.linalg.contractions import tensordot
+from gpugraph.ops.linalg.matmul import matmul
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.nn import activations
 
 
 class WeightedLayer(Layer):

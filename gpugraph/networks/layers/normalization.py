@@ -16,16 +16,18 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.networks.layers.arguments import ONES, ZEROS, known_size
 from gpugraph.networks.layers.base import InputSpec
 from gpugraph.networks.layers.core import WeightedLayer
-from gpugraph.ops import arithmetic, filling, normalization, shapes
-from gpugraph.ops.activations import relu
-from gpugraph.ops.casts import cast
-from gpugraph.ops.clipping import clip_by_value
-from gpugraph.ops.cond import smart_cond, smart_constant_value
-from gpugraph.ops.core import stop_gradient
-from gpugraph.ops.elementary import sqrt
-from gpugraph.ops.reductions import reduce_mean
-from gpugraph.ops.state import assign
-from gpugraph.training.moving_averages import assign_moving_average
+from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.core import stop_gradient
+from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.clipping import clip_by_value
+from gpugraph.ops.math.elementary import sqrt
+from gpugraph.ops.math.reductions import reduce_mean
+from gpugraph.ops.nn import normalization
+from gpugraph.ops.nn.activations import relu
+from gpugraph.ops.state.assignments import assign
+from gpugraph.training.optimizers.moving_averages import assign_moving_average
 
 
 def statistics_dtype(dtype: Any) -> DType:

@@ -8,7 +8,8 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.networks.layers.arguments import as_function, channel_order, one_word, op_format, per_spatial_axis
 from gpugraph.networks.layers.base import InputSpec, Layer
-from gpugraph.ops import pooling, shapes, windows
+from gpugraph.ops.array import shapes
+from gpugraph.ops.nn import pooling, windows
 
 
 class _Pooling(Layer):

@@ -10,15 +10,17 @@ from gpugraph.framework.conversion import constant
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.metrics.means import Metric, accumulator, aligned, collected, derived, spread
-from gpugraph.ops import arithmetic, assertions, filling, shapes
-from gpugraph.ops.arithmetic import div_no_nan
-from gpugraph.ops.casts import cast
-from gpugraph.ops.comparisons import equal
-from gpugraph.ops.core import identity
-from gpugraph.ops.elementary import log
-from gpugraph.ops.reductions import argmin, reduce_max, reduce_min, reduce_sum
-from gpugraph.ops.selecting import where
-from gpugraph.ops.state import assign_add
+from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.core import identity
+from gpugraph.ops.array.selecting import where
+from gpugraph.ops.control_flow import assertions
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.arithmetic import div_no_nan
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.comparisons import equal
+from gpugraph.ops.math.elementary import log
+from gpugraph.ops.math.reductions import argmin, reduce_max, reduce_min, reduce_sum
+from gpugraph.ops.state.assignments import assign_add
 from gpugraph.variables.scope import variable_scope
 
 TP, FN, TN, FP = "true_positives", "false_negatives", "true_negatives", "false_positives"

@@ -15,15 +15,17 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collections
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks import weighting
-from gpugraph.ops import arithmetic, diagonals, filling, shapes
-from gpugraph.ops.arithmetic import div_no_nan, multiply
-from gpugraph.ops.casts import cast
-from gpugraph.ops.comparisons import equal, less, not_equal
-from gpugraph.ops.elementary import sqrt
-from gpugraph.ops.reductions import reduce_mean, reduce_sum
-from gpugraph.ops.scatter import scatter_add
-from gpugraph.ops.segments import confusion_matrix
-from gpugraph.ops.state import assign_add
+from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.linalg import diagonals
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.arithmetic import div_no_nan, multiply
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.comparisons import equal, less, not_equal
+from gpugraph.ops.math.elementary import sqrt
+from gpugraph.ops.math.reductions import reduce_mean, reduce_sum
+from gpugraph.ops.math.segments import confusion_matrix
+from gpugraph.ops.state.assignments import assign_add
+from gpugraph.ops.state.scatter import scatter_add
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.variable import Variable
 

@@ -12,15 +12,16 @@ from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.metrics.means import Metric, accumulator, collected, derived
 from gpugraph.networks.weighting import broadcast_weights
-from gpugraph.ops import arithmetic, filling, shapes
-from gpugraph.ops.casts import cast
-from gpugraph.ops.comparisons import equal, not_equal
-from gpugraph.ops.joining import concat
-from gpugraph.ops.reductions import reduce_any, reduce_sum
-from gpugraph.ops.scans import cumsum
-from gpugraph.ops.sorting import top_k
-from gpugraph.ops.sparse import sparse_tensor_to_dense
-from gpugraph.ops.state import assign_add
+from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.joining import concat
+from gpugraph.ops.array.sorting import top_k
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.comparisons import equal, not_equal
+from gpugraph.ops.math.reductions import reduce_any, reduce_sum
+from gpugraph.ops.math.scans import cumsum
+from gpugraph.ops.sparse.structure import sparse_tensor_to_dense
+from gpugraph.ops.state.assignments import assign_add
 
 _ABSENT = -(2**63)  # pads the rows of sparse labels
 

@@ -12,11 +12,11 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.metrics import binary, means, ranking
 from gpugraph.networks.metrics.means import Metric
-from gpugraph.ops.casts import cast
-from gpugraph.ops.comparisons import equal
-from gpugraph.ops.filling import ones_like
-from gpugraph.ops.reductions import reduce_mean, reduce_sum
-from gpugraph.ops.sorting import in_top_k
+from gpugraph.ops.array.filling import ones_like
+from gpugraph.ops.array.sorting import in_top_k
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.comparisons import equal
+from gpugraph.ops.math.reductions import reduce_mean, reduce_sum
 
 
 def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:

@@ -1,7 +1,7 @@
 CASES = []
 
 COVERED_ELSEWHERE = {
-    "tests/inputs/test_datasets_against_tensorflow.py": (
+    "tests/inputs/datasets/test_against_tensorflow.py": (
         "TensorDataset TensorSliceDataset RangeDataset PyGeneratorDataset MapDataset ParallelMapDataset FilterDataset "
         "FlatMapDataset InterleaveDataset ParallelInterleaveDataset ParallelInterleaveDatasetV2 ZipDataset "
         "ConcatenateDataset ShuffleDataset ShuffleAndRepeatDataset RepeatDataset TakeDataset SkipDataset ShardDataset "
@@ -11,5 +11,5 @@ COVERED_ELSEWHERE = {
         "IteratorV2 MakeIterator IteratorGetNext SerializeSparse SerializeManySparse DeserializeSparse "
         "ParseExample ParseSingleExample ParseSingleSequenceExample DecodeCSV DecodeRaw MatchingFiles"
     ),
-    "tests/inputs/test_dataset_iterators.py": "OneShotIterator IteratorToStringHandle IteratorFromStringHandleV2",
+    "tests/inputs/datasets/test_iterators.py": "OneShotIterator IteratorToStringHandle IteratorFromStringHandleV2",
 }

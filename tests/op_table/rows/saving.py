@@ -3,7 +3,7 @@
 CASES = []
 
 COVERED_ELSEWHERE = {
-    "tests/training/test_tensorflow_files.py": (
+    "tests/training/saving/test_tensorflow_files.py": (
         "SaveV2 RestoreV2 ShardedFilename MergeV2Checkpoints ScalarSummary HistogramSummary ImageSummary "
         "AudioSummaryV2 TensorSummaryV2 MergeSummary"
     )

@@ -3,45 +3,30 @@
 import typing as _typing
 
 from gpugraph.api import _namespaces
+from gpugraph.addons.slim.scopes import (
+    add_arg_scope as add_arg_scope, arg_scope as arg_scope, arg_scoped_arguments as arg_scoped_arguments,
+    current_arg_scope as current_arg_scope, has_arg_scope as has_arg_scope,
+)
+from gpugraph.addons.slim.variables import (
+    add_model_variable as add_model_variable, assign_from_values as assign_from_values,
+    assign_from_values_fn as assign_from_values_fn, filter_variables as filter_variables,
+    get_local_variables as get_local_variables, get_model_variables as get_model_variables,
+    get_trainable_variables as get_trainable_variables, get_unique_variable as get_unique_variable,
+    get_variable_full_name as get_variable_full_name, get_variables as get_variables,
+    get_variables_by_name as get_variables_by_name, get_variables_by_suffix as get_variables_by_suffix,
+    get_variables_to_restore as get_variables_to_restore, global_variable as global_variable,
+    local_variable as local_variable, model_variable as model_variable, variable as variable,
+)
 from gpugraph.framework.conversion import is_tensor as is_tensor
-from gpugraph.networks.slim.scopes import (
-    add_arg_scope as add_arg_scope,
-    arg_scope as arg_scope,
-    arg_scoped_arguments as arg_scoped_arguments,
-    current_arg_scope as current_arg_scope,
-    has_arg_scope as has_arg_scope,
-)
-from gpugraph.networks.slim.variables import (
-    add_model_variable as add_model_variable,
-    assign_from_values as assign_from_values,
-    assign_from_values_fn as assign_from_values_fn,
-    filter_variables as filter_variables,
-    get_local_variables as get_local_variables,
-    get_model_variables as get_model_variables,
-    get_trainable_variables as get_trainable_variables,
-    get_unique_variable as get_unique_variable,
-    get_variable_full_name as get_variable_full_name,
-    get_variables as get_variables,
-    get_variables_by_name as get_variables_by_name,
-    get_variables_by_suffix as get_variables_by_suffix,
-    get_variables_to_restore as get_variables_to_restore,
-    global_variable as global_variable,
-    local_variable as local_variable,
-    model_variable as model_variable,
-    variable as variable,
-)
-from gpugraph.ops.cond import smart_cond as smart_cond, smart_constant_value as smart_constant_value
-from gpugraph.ops.sorting import argsort as argsort, sort as sort
-from gpugraph.training import checkpoint_reading as _checkpoint_reading, warm_starting as _warm_starting
+from gpugraph.ops.array.sorting import argsort as argsort, sort as sort
+from gpugraph.ops.control_flow.cond import smart_cond as smart_cond, smart_constant_value as smart_constant_value
 from gpugraph.training.global_step import (
-    assert_global_step as assert_global_step,
-    create_global_step as create_global_step,
-    get_global_step as get_global_step,
-    get_or_create_global_step as get_or_create_global_step,
+    assert_global_step as assert_global_step, create_global_step as create_global_step,
+    get_global_step as get_global_step, get_or_create_global_step as get_or_create_global_step,
 )
-from gpugraph.training.warm_starting import (
-    assign_from_checkpoint as assign_from_checkpoint,
-    assign_from_checkpoint_fn as assign_from_checkpoint_fn,
+from gpugraph.training.saving import checkpoint_reading as _checkpoint_reading, warm_starting as _warm_starting
+from gpugraph.training.saving.warm_starting import (
+    assign_from_checkpoint as assign_from_checkpoint, assign_from_checkpoint_fn as assign_from_checkpoint_fn,
 )
 
 if _typing.TYPE_CHECKING:

@@ -5,11 +5,11 @@ import typing as _typing
 from gpugraph.api import _namespaces
 from gpugraph.api.contrib import losses as losses, metrics as metrics
 from gpugraph.api.contrib.layers import *
-from gpugraph.networks.slim.scopes import (
+from gpugraph.addons.slim.scopes import (
     add_arg_scope as add_arg_scope, arg_scope as arg_scope, arg_scoped_arguments as arg_scoped_arguments,
     current_arg_scope as current_arg_scope, has_arg_scope as has_arg_scope,
 )
-from gpugraph.networks.slim.variables import (
+from gpugraph.addons.slim.variables import (
     add_model_variable as add_model_variable, assign_from_values as assign_from_values,
     assign_from_values_fn as assign_from_values_fn, filter_variables as filter_variables,
     get_local_variables as get_local_variables, get_model_variables as get_model_variables,
@@ -23,7 +23,7 @@ from gpugraph.training.global_step import (
     assert_global_step as assert_global_step, create_global_step as create_global_step,
     get_global_step as get_global_step, get_or_create_global_step as get_or_create_global_step,
 )
-from gpugraph.training.warm_starting import (
+from gpugraph.training.saving.warm_starting import (
     assign_from_checkpoint as assign_from_checkpoint, assign_from_checkpoint_fn as assign_from_checkpoint_fn,
 )
 

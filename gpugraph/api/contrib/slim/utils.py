@@ -1,19 +1,15 @@
 """`tf.contrib.slim.utils`."""
 
 from gpugraph.api import _namespaces
-from gpugraph.networks.slim.ops import (
-    channel_dimension as channel_dimension,
-    last_dimension as last_dimension,
-    smart_cond as smart_cond,
+from gpugraph.addons.slim.ops import (
+    channel_dimension as channel_dimension, last_dimension as last_dimension, smart_cond as smart_cond,
     two_element_tuple as two_element_tuple,
 )
-from gpugraph.networks.slim.scopes import (
-    append_tensor_alias as append_tensor_alias,
-    collect_named_outputs as collect_named_outputs,
-    convert_collection_to_dict as convert_collection_to_dict,
-    gather_tensors_aliases as gather_tensors_aliases,
+from gpugraph.addons.slim.scopes import (
+    append_tensor_alias as append_tensor_alias, collect_named_outputs as collect_named_outputs,
+    convert_collection_to_dict as convert_collection_to_dict, gather_tensors_aliases as gather_tensors_aliases,
     get_tensor_aliases as get_tensor_aliases,
 )
-from gpugraph.networks.slim.variables import get_variable_collections as get_variable_collections
+from gpugraph.addons.slim.variables import get_variable_collections as get_variable_collections
 
 _namespaces.complete(__name__)

@@ -1,0 +1,117 @@
+"""`slim.learning.train`: the loop that runs a train op under a Supervisor."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from gpugraph.framework import errors
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.scopes import name_scope
+from gpugraph.session.session import Session
+from gpugraph.training.global_step import get_or_create_global_step
+from gpugraph.training.monitored.supervisor import Supervisor
+from gpugraph.training.saving.saver import Saver
+
+_DEFAULT = Supervisor.USE_DEFAULT
+
+_log = logging.getLogger("tensorflow")
+
+
+def train_step(sess: Session, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Run one step. Gives the loss, and the value of the tensor `train_step_kwargs["should_stop"]`."""
+    start = time.monotonic()
+    loss, step = sess.run([train_op, global_step])
+    seconds = time.monotonic() - start
+    should_log, should_stop = (
+        name in train_step_kwargs and sess.run(train_step_kwargs[name]) for name in ("should_log", "should_stop")
+    )
+    if should_log:
+        _log.info("global step %d: loss = %.4f (%.3f sec/step)", step, loss, seconds)
+    return loss, should_stop
+
+
+def train(
+    train_op: Any,
+    logdir: Any,
+    train_step_fn: Callable[..., tuple[Any, Any]] = train_step,
+    train_step_kwargs: Any = _DEFAULT,
+    log_every_n_steps: int = 1,
+    graph: Graph | None = None,
+    master: Any = "",
+    is_chief: bool = True,
+    global_step: Any = None,
+    number_of_steps: int | None = None,
+    init_op: Any = _DEFAULT,
+    init_feed_dict: Any = None,
+    local_init_op: Any = _DEFAULT,
+    init_fn: Callable[[Session], Any] | None = None,
+    ready_op: Any = _DEFAULT,
+    summary_op: Any = _DEFAULT,
+    save_summaries_secs: float = 600,
+    summary_writer: Any = _DEFAULT,
+    startup_delay_steps: int = 0,
+    saver: Saver | None = None,
+    save_interval_secs: float = 600,
+    sync_optimizer: Any = None,
+    session_config: Any = None,
+    session_wrapper: Callable[[Session], Any] | None = None,
+    trace_every_n_steps: int | None = None,
+    ignore_live_threads: bool = False,
+) -> Any:
+    """Train, resuming from `logdir`, to the global step `number_of_steps` or the input's end. Gives the last loss."""
+    if train_op is None:
+        raise ValueError("train_op cannot be None.")
+    if logdir is None and (saver is not None or summary_op is not _DEFAULT):
+        raise ValueError("Cannot provide saver or summary_op because logdir=None")
+    if number_of_steps is not None and number_of_steps <= 0:
+        raise ValueError("`number_of_steps` must be either None or a positive number.")
+    if sync_optimizer is not None or trace_every_n_steps is not None:
+        raise NotImplementedError("slim.learning.train supports neither sync_optimizer nor trace_every_n_steps.")
+    graph = graph or get_default_graph()
+    with graph.as_default():
+        global_step = get_or_create_global_step() if global_step is None else global_step
+        saver = saver or Saver()
+        if train_step_kwargs is _DEFAULT:
+            with name_scope("train_step"):
+                train_step_kwargs = {"should_stop": global_step >= number_of_steps} if number_of_steps else {}
+                if log_every_n_steps > 0:
+                    train_step_kwargs["should_log"] = global_step % log_every_n_steps < 1
+    supervisor = Supervisor(
+        graph,
+        ready_op,
+        is_chief=is_chief,
+        init_op=init_op,
+        init_feed_dict=init_feed_dict,
+        local_init_op=local_init_op,
+        logdir=logdir,
+        summary_op=summary_op,
+        saver=saver,
+        global_step=global_step,
+        save_summaries_secs=save_summaries_secs,
+        save_model_secs=save_interval_secs,
+        summary_writer=summary_writer,
+        init_fn=init_fn,
+    )
+    if supervisor.summary_writer:
+        train_step_kwargs["summary_writer"] = supervisor.summary_writer
+    loss, should_stop = None, False
+    with supervisor.managed_session(master, session_config, start_standard_services=False) as session:
+        stepping = session_wrapper(session) if session_wrapper else session
+        if supervisor.save_path:
+            supervisor.start_standard_services(session)
+        while not is_chief and session.run(global_step) < min(startup_delay_steps, number_of_steps or float("inf")):
+            time.sleep(0.05)
+        supervisor.start_queue_runners(session)
+        with suppress(errors.OutOfRangeError):
+            while not (should_stop or supervisor.should_stop()):
+                loss, should_stop = train_step_fn(stepping, train_op, global_step, train_step_kwargs)
+        # The threads end first, so that no older checkpoint of theirs can follow the last one.
+        supervisor.stop(close_summary_writer=False, ignore_live_threads=ignore_live_threads)
+        if supervisor.save_path:
+            _log.info("Finished training! Saving model to disk.")
+            saver.save(session, supervisor.save_path, global_step=global_step)
+    return loss

@@ -1,0 +1,234 @@
+"""Training steps in one call: `contrib.layers.optimize_loss` and `slim.learning.create_train_op`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array.core import no_op, with_dependencies
+from gpugraph.ops.control_flow.assertions import check_numerics as checked
+from gpugraph.ops.math import clipping
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.random.sampling import truncated_normal
+from gpugraph.summaries import ops as summary
+from gpugraph.training.global_step import get_global_step, get_or_create_global_step
+from gpugraph.training.optimizers import algorithms
+from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.variables.initializers import Constant
+from gpugraph.variables.scope import variable_scope
+from gpugraph.variables.sharing import get_variable
+
+Pairs = list[tuple[Any, Any]]
+
+OPTIMIZER_CLS_NAMES: dict[str, Any] = {
+    "Adagrad": algorithms.AdagradOptimizer,
+    "Adam": algorithms.AdamOptimizer,
+    "Ftrl": algorithms.FtrlOptimizer,
+    "Momentum": partial(algorithms.MomentumOptimizer, momentum=0.9),
+    "RMSProp": algorithms.RMSPropOptimizer,
+    "SGD": algorithms.GradientDescentOptimizer,
+}
+OPTIMIZER_SUMMARIES = ["learning_rate", "loss", "gradients", "gradient_norm", "global_gradient_norm"]
+
+
+def _values(grad: Any) -> Tensor:
+    return grad.values if isinstance(grad, IndexedSlices) else grad
+
+
+def _changed(grad: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """A dense or sparse gradient, or None, with its values changed."""
+    if isinstance(grad, IndexedSlices):
+        return IndexedSlices(change(grad.values), grad.indices, grad.dense_shape)
+    return None if grad is None else change(grad)
+
+
+def _multiplied(pairs: Pairs, multipliers: Any, name_of: Callable[[Any], str], convert: Any) -> Pairs:
+    def scaled(grad: Any, var: Any) -> Any:
+        factor = multipliers.get(var, multipliers.get(name_of(var)))
+        return grad if factor is None else _changed(grad, lambda values: values * convert(factor, values.dtype))
+
+    return [(scaled(grad, var), var) for grad, var in pairs]
+
+
+def multiply_gradients(grads_and_vars: Pairs, gradient_multipliers: dict[Any, Any]) -> Pairs:
+    """Scale some gradients. The multipliers' keys are variables or their ops' names."""
+    if not (gradient_multipliers and isinstance(gradient_multipliers, dict)):
+        raise ValueError("`gradient_multipliers` must be a dict that is not empty.")
+    for grad, var in grads_and_vars:
+        if grad is None and (var in gradient_multipliers or var.op.name in gradient_multipliers):
+            raise ValueError(f"Requested multiple of `None` gradient, for {var.op.name}.")
+    return _multiplied(grads_and_vars, gradient_multipliers, lambda var: var.op.name, convert_to_tensor)
+
+
+def clip_gradient_norms(gradients_to_variables: Pairs, max_norm: Any) -> Pairs:
+    """Limit the norm of each gradient on its own."""
+    clip = partial(clipping.clip_by_norm, clip_norm=max_norm)
+    return [(_changed(grad, clip), var) for grad, var in gradients_to_variables]
+
+
+def add_gradients_summaries(grads_and_vars: Pairs) -> list[Tensor]:
+    """A histogram of each gradient, and a scalar of its norm."""
+    made = []
+    for grad, var in grads_and_vars:
+        if grad is not None:
+            made.append(summary.histogram(f"{var.op.name}_gradient", _values(grad)))
+            made.append(summary.scalar(f"{var.op.name}_gradient_norm", clipping.global_norm([_values(grad)])))
+    return made
+
+
+def _updates(update_ops: Iterable[Any] | None) -> list[Any]:
+    return get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else list(update_ops)
+
+
+def create_train_op(
+    total_loss: Any,
+    optimizer: Any,
+    global_step: Any = 0,
+    update_ops: Any = None,
+    variables_to_train: Any = None,
+    clip_gradient_norm: float = 0,
+    summarize_gradients: bool = False,
+    gate_gradients: int = Optimizer.GATE_OP,
+    aggregation_method: Any = None,
+    colocate_gradients_with_ops: bool = False,
+    gradient_multipliers: Any = None,
+    check_numerics: bool = True,
+) -> Tensor:
+    """The loss, as a tensor whose run also takes a training step, after `update_ops` (by default UPDATE_OPS).
+
+    The graph's global step is counted up, unless `global_step` is another variable or None.
+    """
+    if isinstance(global_step, int):
+        global_step = get_or_create_global_step()
+    if updates := _updates(update_ops):
+        with control_dependencies(updates):
+            barrier = no_op(name="update_barrier")
+        total_loss = with_dependencies([barrier], total_loss)
+    pairs = optimizer.compute_gradients(
+        total_loss,
+        variables_to_train,
+        gate_gradients=gate_gradients,
+        aggregation_method=aggregation_method,
+        colocate_gradients_with_ops=colocate_gradients_with_ops,
+    )
+    if gradient_multipliers:
+        with name_scope("multiply_grads"):
+            pairs = multiply_gradients(pairs, gradient_multipliers)
+    if clip_gradient_norm > 0:
+        with name_scope("clip_grads"):
+            pairs = clip_gradient_norms(pairs, clip_gradient_norm)
+    if summarize_gradients:
+        with name_scope("summarize_grads"):
+            add_gradients_summaries(pairs)
+    step = optimizer.apply_gradients(pairs, global_step=global_step)
+    with name_scope("train_op"):
+        train_op = with_dependencies(
+            [step], checked(total_loss, "LossTensor is inf or nan") if check_numerics else total_loss
+        )
+    add_to_collection(GraphKeys.TRAIN_OP, train_op)
+    return train_op
+
+
+def optimize_loss(
+    loss: Any,
+    global_step: Any,
+    learning_rate: Any,
+    optimizer: Any,
+    gradient_noise_scale: Any = None,
+    gradient_multipliers: Any = None,
+    clip_gradients: Any = None,
+    learning_rate_decay_fn: Any = None,
+    update_ops: Any = None,
+    variables: Any = None,
+    name: Any = None,
+    summaries: Any = None,
+    colocate_gradients_with_ops: bool = False,
+    increment_global_step: bool = True,
+) -> Tensor:
+    """The loss, as a tensor whose run also takes a training step, after `update_ops` (by default UPDATE_OPS).
+
+    `optimizer` is an Optimizer, a function of the learning rate that gives one, or a key of OPTIMIZER_CLS_NAMES.
+    `clip_gradients` is the largest global norm, or a function of the (gradient, variable) pairs.
+    """
+    loss = convert_to_tensor(loss)
+    loss.shape.assert_is_compatible_with([])
+    global_step = get_global_step() if global_step is None else global_step
+    summaries = ["loss", "learning_rate", "global_gradient_norm"] if summaries is None else summaries
+    if unknown := set(summaries) - set(OPTIMIZER_SUMMARIES):
+        raise ValueError(f"Summaries should be among {OPTIMIZER_SUMMARIES}, you provided {sorted(unknown)}.")
+    with variable_scope(name, "OptimizeLoss", [loss, global_step]):
+        if updates := _updates(update_ops):
+            loss = with_dependencies(updates, loss)
+        rate = _as_rate(learning_rate)
+        if rate is not None and learning_rate_decay_fn is not None:
+            if global_step is None:
+                raise ValueError("global_step is required for learning_rate_decay_fn.")
+            rate = learning_rate_decay_fn(rate, global_step)
+            if "learning_rate" in summaries:
+                summary.scalar("learning_rate", rate)
+        optimizer = _as_optimizer(optimizer, rate)
+        pairs = optimizer.compute_gradients(loss, variables, colocate_gradients_with_ops=colocate_gradients_with_ops)
+        if gradient_noise_scale is not None:
+            pairs = [(_noisy(grad, var, gradient_noise_scale), var) for grad, var in pairs]
+        if gradient_multipliers is not None:
+            pairs = _multiplied(pairs, gradient_multipliers, lambda var: var.name, cast)
+        shows_norm = bool({"global_gradient_norm", "gradient_norm"} & set(summaries))
+        if shows_norm:
+            summary.scalar("global_norm/gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
+        pairs = _clipped(pairs, clip_gradients)
+        if "loss" in summaries:
+            summary.scalar("loss", loss)
+        for grad, var in pairs:
+            if grad is not None and "gradients" in summaries:
+                summary.histogram(f"gradients/{var.name.replace(':', '_')}", _values(grad))
+            if grad is not None and "gradient_norm" in summaries:
+                summary.scalar(f"gradient_norm/{var.name.replace(':', '_')}", clipping.global_norm([_values(grad)]))
+        if shows_norm and clip_gradients is not None:
+            summary.scalar("global_norm/clipped_gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
+        step = optimizer.apply_gradients(
+            pairs, global_step=global_step if increment_global_step else None, name="train"
+        )
+        return with_dependencies([step], loss)
+
+
+def _as_rate(rate: Any) -> Any:
+    if rate is None or (is_tensor(rate) and rate.shape.rank == 0):
+        return rate
+    if not isinstance(rate, float) or rate < 0:
+        raise ValueError(f"Learning rate should be a scalar Tensor, or a float that is not negative. Got {rate!r}.")
+    return get_variable("learning_rate", [], trainable=False, initializer=Constant(rate))
+
+
+def _as_optimizer(optimizer: Any, rate: Any) -> Optimizer:
+    if isinstance(optimizer, str | type) and rate is None:
+        raise ValueError(f"Learning rate is None, but should be specified if optimizer is {optimizer!r}.")
+    made = OPTIMIZER_CLS_NAMES.get(optimizer) if isinstance(optimizer, str) else optimizer
+    if callable(made):
+        made = made() if rate is None else made(rate)
+    if not isinstance(made, Optimizer):
+        raise ValueError(
+            f"Unrecognized optimizer {optimizer!r}: give an Optimizer, a function that makes one, "
+            f"or one of {', '.join(OPTIMIZER_CLS_NAMES)}."
+        )
+    return made
+
+
+def _noisy(grad: Any, var: Any, scale: Any) -> Any:
+    return None if grad is None else truncated_normal(var.shape) * scale + convert_to_tensor(grad)
+
+
+def _clipped(pairs: Pairs, limit: Any) -> Pairs:
+    if limit is None:
+        return pairs
+    if callable(limit):
+        return limit(pairs)
+    if not isinstance(limit, float):
+        raise ValueError(f"Unknown type {type(limit).__name__} for clip_gradients: give a float or a function.")
+    grads, variables = zip(*pairs, strict=True)
+    return list(zip(clipping.clip_by_global_norm(grads, limit)[0], variables, strict=True))

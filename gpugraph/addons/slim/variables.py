@@ -1,0 +1,202 @@
+"""slim's variables: those of the model, and ways of finding variables by name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpugraph.addons.slim.scopes import add_arg_scope
+from gpugraph.framework import dtypes, scopes
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import add_to_collection, get_collection
+from gpugraph.ops.array.core import group, placeholder
+from gpugraph.variables.scope import VariableScope, get_variable_scope
+from gpugraph.variables.sharing import get_variable
+from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
+
+
+@add_arg_scope
+def variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+    caching_device: Any = None,
+    device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    use_resource: bool | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """`get_variable`, or `custom_getter` in its place, on a device."""
+    options = dict(locals())
+    del options["name"], options["device"], options["custom_getter"]
+    options["collections"] = list(dict.fromkeys([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections))
+    getter = get_variable if custom_getter is None else partial(custom_getter, reuse=get_variable_scope().reuse)
+    with scopes.device(device) if device else nullcontext():
+        return getter(name, **options)
+
+
+@add_arg_scope
+def model_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = dtypes.float32,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+    caching_device: Any = None,
+    device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    use_resource: bool | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """`variable`, for one that joins MODEL_VARIABLES."""
+    collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
+    return variable(**locals())
+
+
+def model_getter(renamed: dict[str, str]) -> Callable[..., Any]:
+    """A custom getter that makes model variables, with the last parts of their names `renamed`."""
+
+    def get(getter: Callable[..., Any], name: str, **options: Any) -> Any:
+        scope, slash, leaf = name.rpartition("/")
+        passed_on = {key: options.pop(key) for key in ("reuse", "validate_shape", "constraint") if key in options}
+        return model_variable(
+            scope + slash + renamed.get(leaf, leaf), custom_getter=partial(getter, **passed_on), **options
+        )
+
+    return get
+
+
+def get_variable_collections(variables_collections: Any, name: str) -> Any:
+    """The collections for the variable `name`, from a dictionary by name or from a list for all."""
+    return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+
+
+def collect_variable(var: Any, collections: Any) -> None:
+    """Add a variable, if there is one, to those of the collections that lack it."""
+    for key in collections or ():
+        if var is not None and all(var is not each for each in get_collection(key)):
+            add_to_collection(key, var)
+
+
+def add_model_variable(var: Any) -> None:
+    """Count a variable made elsewhere as part of the model."""
+    collect_variable(var, [GraphKeys.MODEL_VARIABLES])
+
+
+def local_variable(
+    initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: bool | None = None
+) -> Variable:
+    """A new local variable, not trainable."""
+    options: Any = {"name": name, "use_resource": use_resource}
+    return Variable(initial_value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, **options)
+
+
+def global_variable(
+    initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: bool | None = None
+) -> Variable:
+    """A new global variable, not trainable."""
+    return Variable(initial_value, False, None, validate_shape, name=name, use_resource=use_resource)
+
+
+def get_variables(
+    scope: Any = None, suffix: str | None = None, collection: Any = GraphKeys.GLOBAL_VARIABLES
+) -> list[Any]:
+    """A collection's variables whose names start with `scope` and end with `suffix`, both regular expressions."""
+    scope = scope.name if isinstance(scope, VariableScope) else scope
+    if suffix is not None:
+        scope = f"{scope or ''}.*{suffix}{'' if ':' in suffix else ':'}"
+    return get_collection(collection, scope)
+
+
+def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the model's."""
+    return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
+
+
+def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the local ones."""
+    return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
+
+
+def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the trainable ones."""
+    return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
+
+
+def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+    """The variables whose names end with `suffix`."""
+    return get_variables(scope, suffix)
+
+
+def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+    """The variables that were given this name, in whatever scope."""
+    return [each for each in get_variables(scope) if re.search(f"(^|/)({given_name}):", each.name)]
+
+
+def get_unique_variable(var_op_name: str) -> Any:
+    """The variable with exactly this name."""
+    for each in get_variables():
+        if each.op.name == var_op_name:
+            return each
+    raise ValueError(f"Couldn't find variable {var_op_name}")
+
+
+def get_variable_full_name(var: Any) -> str:
+    """The name under which a checkpoint keeps a variable."""
+    return var.op.name
+
+
+def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+    """The variables of the scopes `include`, by default all, but for those of the scopes `exclude`."""
+    for role, value in (("include", include), ("exclude", exclude)):
+        if not (value is None or isinstance(value, list | tuple)):
+            raise TypeError(f"{role} is provided but is not a list or a tuple.")
+    excluded = {id(each) for scope in exclude or () for each in get_variables(scope)}
+    included = (each for scope in ([None] if include is None else include) for each in get_variables(scope))
+    return [each for each in included if id(each) not in excluded]
+
+
+def filter_variables(
+    var_list: Iterable[Any], include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
+) -> list[Any]:
+    """The variables whose names have one of `include_patterns` (by default any) and none of `exclude_patterns`."""
+    find = re.search if reg_search else re.match
+
+    def has(var: Any, patterns: Iterable[str]) -> bool:
+        return any(find(pattern, var.name) for pattern in patterns)
+
+    wanted = [""] if include_patterns is None else include_patterns
+    return [each for each in var_list if has(each, wanted) and not has(each, exclude_patterns or ())]
+
+
+def assign_from_values(var_names_to_values: dict[str, Any]) -> tuple[Operation, dict[Any, Any]]:
+    """An op that gives variables new values, and the feeds to run it with."""
+    feeds, assignments = {}, []
+    for name, value in var_names_to_values.items():
+        var = get_unique_variable(name.partition(":")[0])
+        fed = placeholder(var.dtype.base_dtype, var.shape, f"placeholder/{var.op.name}")
+        feeds[fed] = np.reshape(value, var.shape.as_list())
+        assignments.append(var.assign(fed))
+    return group(assignments), feeds
+
+
+def assign_from_values_fn(var_names_to_values: dict[str, Any]) -> Callable[[Any], Any]:
+    """A function of a Session that gives variables new values."""
+    assign, feeds = assign_from_values(var_names_to_values)
+    return lambda session: session.run(assign, feeds)

@@ -1,0 +1,161 @@
+"""Writing, cutting down and freezing a GraphDef."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gpugraph.formats import protos
+from gpugraph.formats.errors import StrPath
+from gpugraph.formats.messages import write_message
+from gpugraph.framework.attrs import attr_to_proto
+from gpugraph.framework.dtypes import as_dtype, int32
+from gpugraph.framework.error_translation import translated_file_errors
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.graph_io.node_defs import CONTROL, parse_source
+from gpugraph.framework.operation import COLOCATION_PREFIX
+
+_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+# What an op that takes a variable becomes when it takes the variable's value. These hand the variable on:
+_FORWARDERS = {
+    **{op: op for op in ("Identity", "Switch", "Enter")},
+    **{f"Ref{op}": op for op in ("Identity", "Switch", "Enter")},
+}
+# ... and these read a resource variable, with the attr that names the value's dtype:
+_READERS = {
+    "ReadVariableOp": ("Identity", "T"),
+    "ResourceGather": ("GatherV2", "Tparams"),
+    "ResourceGatherNd": ("GatherNd", "Tparams"),
+    "VariableShape": ("Shape", "T"),
+}
+
+
+@translated_file_errors()
+def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bool = True) -> str:
+    """Write a Graph or a GraphDef to the file `name` in `logdir`, and return its path."""
+    message = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
+    path = os.path.join(logdir, name)
+    write_message(path, message, as_text=as_text)
+    return path
+
+
+def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+    """The part of a GraphDef that the named nodes depend on or are colocated with."""
+    if not isinstance(graph_def, protos.GraphDef):
+        raise TypeError("graph_def must be a GraphDef proto.")
+    if isinstance(dest_nodes, str):
+        raise TypeError("dest_nodes must be a list.")
+    nodes = {node.name: node for node in graph_def.node}
+    pending = list(dest_nodes)
+    if absent := [name for name in pending if name not in nodes]:
+        raise AssertionError(f"{absent[0]} is not in graph")
+    kept: set[str] = set()
+    while pending:
+        name = pending.pop()
+        if name in nodes and name not in kept:
+            kept.add(name)
+            pending += [parse_source(text)[0] for text in nodes[name].input] + _leaders(nodes[name])
+    return _with_nodes(graph_def, (node for node in graph_def.node if node.name in kept))
+
+
+def convert_variables_to_constants(
+    sess: Any,
+    input_graph_def: Any,
+    output_node_names: Iterable[str],
+    variable_names_whitelist: Iterable[str] | None = None,
+    variable_names_blacklist: Iterable[str] | None = None,
+) -> Any:
+    """The part of a GraphDef that the outputs need, with its variables as constants that hold their values in `sess`.
+
+    Only the variables in the whitelist, if there is one, and not in the blacklist are converted.
+    """
+    graph_def = extract_sub_graph(input_graph_def, output_node_names)
+    variables = {node.name: node for node in graph_def.node if node.op in _VARIABLES}
+    chosen = variables.keys() if variable_names_whitelist is None else variables.keys() & set(variable_names_whitelist)
+    names = sorted(chosen - set(variable_names_blacklist or ()))
+    _read_values_directly(graph_def, {name: variables[name].attr["dtype"].type for name in names})
+
+    def freeze(values: Iterable[Any]) -> None:
+        for name, value in zip(names, values, strict=True):
+            variables[name].CopyFrom(_constant(name, np.asarray(value)))
+
+    sess._visit([sess.graph.get_operation_by_name(name) for name in names], freeze)
+    return graph_def
+
+
+def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | None = None) -> Any:
+    """A GraphDef without its CheckNumerics nodes and the Identity nodes that order nothing, protected ones aside."""
+    nodes = {node.name: node for node in input_graph.node}
+    kept = set(protected_nodes or ())
+    for node in input_graph.node:
+        controls = [text[1:] for text in node.input if text.startswith("^")]
+        kept.update(name for name in (*controls, *_leaders(node)) if name in nodes and nodes[name].op == "Identity")
+        if controls and node.op == "Identity":
+            kept.add(node.name)
+    bypassed = {
+        node.name: node.input[0]
+        for node in input_graph.node
+        if node.op in ("Identity", "CheckNumerics") and node.name not in kept
+    }
+    graph_def = _with_nodes(input_graph, (node for node in input_graph.node if node.name not in bypassed))
+    for node in graph_def.node:
+        # A control dependency on a removed check goes with it.
+        inputs = [text for text in node.input if not (text.startswith("^") and text[1:] in bypassed)]
+        node.input[:] = [_past(bypassed, text) for text in inputs]
+    return graph_def
+
+
+def _past(bypassed: dict[str, str], text: str) -> str:
+    """The input that a chain of bypassed nodes leads back to. The chain is shortened for the next call."""
+    chain: set[str] = set()
+    while (name := parse_source(text)[0]) in bypassed and name not in chain:
+        chain.add(name)
+        text = bypassed[name]
+    bypassed.update(dict.fromkeys(chain, text))
+    return text
+
+
+def _leaders(node: Any) -> list[str]:
+    groups = node.attr["_class"].list.s if "_class" in node.attr else ()
+    return [group.decode().removeprefix(COLOCATION_PREFIX) for group in groups]
+
+
+def _with_nodes(graph_def: Any, nodes: Iterable[Any]) -> Any:
+    return protos.GraphDef(node=nodes, library=graph_def.library, versions=graph_def.versions)
+
+
+def _constant(name: str, value: np.ndarray) -> Any:
+    attrs = {"dtype": attr_to_proto(as_dtype(value.dtype)), "value": attr_to_proto(value)}
+    return protos.NodeDef(name=name, op="Const", attr=attrs)
+
+
+def _read_values_directly(graph_def: Any, dtypes: Mapping[str, int]) -> None:
+    """Rewrite the nodes that take the variables in `dtypes` by reference or by handle, to take values."""
+    takers: dict[str, list[Any]] = {}
+    for node in graph_def.node:
+        if node.input and (source := parse_source(node.input[0]))[1] != CONTROL:
+            takers.setdefault(source[0], []).append(node)
+    pending = list(dtypes.items())
+    while pending:
+        name, dtype = pending.pop()
+        for node in takers.pop(name, ()):
+            if node.op in _FORWARDERS:
+                if node.attr["T"].type == protos.DT_RESOURCE:
+                    node.attr.pop("_output_shapes", None)  # a handle's
+                node.op, node.attr["T"].type = _FORWARDERS[node.op], dtype
+                pending.append((node.name, dtype))
+            elif node.op in _READERS:
+                node.op, type_attr = _READERS[node.op]
+                for attr in ("dtype", "validate_indices"):
+                    node.attr.pop(attr, None)
+                node.attr[type_attr].type = dtype
+                if node.op == "GatherV2":
+                    axis = _constant(f"{node.name}/axis", np.array(node.attr["batch_dims"].i, np.int32))
+                    node.attr["batch_dims"].i += 0  # reading it made it exist, and now it has a kind
+                    node.attr["Taxis"].type = int32.as_datatype_enum
+                    axis.input.append(f"^{parse_source(node.input[1])[0]}")  # which puts it in the same loop
+                    node.input.insert(2, axis.name)
+                    graph_def.node.append(axis)

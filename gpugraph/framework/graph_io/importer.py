@@ -1,0 +1,215 @@
+"""Adds the nodes of a GraphDef to the default graph: all of them or, on any error, none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from gpugraph.formats import protos
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_io.node_defs import (
+    CONTROL,
+    MalformedGraphError,
+    Node,
+    Source,
+    in_dependency_order,
+    is_back_edge,
+    parse_source,
+    read_nodes,
+)
+from gpugraph.framework.graph_io.variable_roles import mark_roles
+from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN
+
+
+def import_graph_def(
+    graph_def: Any,
+    input_map: Mapping[Any, Any] | None = None,
+    return_elements: Iterable[Any] | None = None,
+    name: str | None = None,
+    op_dict: Any = None,
+    producer_op_list: Any = None,
+) -> list[Tensor | Operation] | None:
+    """Add a GraphDef's nodes under the scope `name`, by default "import", and return those in `return_elements`.
+
+    `input_map` puts tensors of this graph in the place of named ones. As in TF, `op_dict` has no effect.
+    """
+    if not isinstance(graph_def, protos.GraphDef):
+        raise TypeError(f"graph_def must be a GraphDef proto, not {type(graph_def).__name__}.")
+    if not (input_map is None or (isinstance(input_map, Mapping) and _are_names(input_map))):
+        raise TypeError("input_map must be a dictionary mapping strings to Tensor objects.")
+    wanted = None if return_elements is None else list(return_elements)
+    if isinstance(return_elements, str | bytes) or not _are_names(wanted or ()):
+        raise TypeError("return_elements must be a list of strings.")
+    nodes = read_nodes(graph_def, producer_op_list)
+    graph = get_default_graph()
+    with undone_on_failure(graph):
+        with name_scope(name, "import") as scope:
+            mapped = _mapped_inputs(input_map or {}, nodes)
+        importer = _Importer(graph, nodes, mapped, scope)
+        importer.add_all()
+        return None if wanted is None else [importer.element(_text(each)) for each in wanted]
+
+
+@contextmanager
+def undone_on_failure(graph: Graph) -> Iterator[None]:
+    """Take back the operations, names and collected items that the block adds, if it raises."""
+    with graph._lock:
+        size, names = graph.version, dict(graph._name_counts)
+        collected = {key: len(items) for key, items in graph._collections.items()}
+        try:
+            yield
+        except BaseException:
+            for op in graph.get_operations()[size:]:
+                del graph._ops[op.name]
+                for tensor in set(op.inputs):
+                    tensor._consumers[:] = [each for each in tensor._consumers if each.name in graph._ops]
+            graph._name_counts = names
+            for key in graph.collections:
+                del graph._collections[key][collected.get(key, 0) :]
+                if key not in collected:
+                    del graph._collections[key]
+            raise
+
+
+def _are_names(items: Iterable[Any]) -> bool:
+    return all(isinstance(item, str | bytes) for item in items)
+
+
+def _text(name: str | bytes) -> str:
+    return name if isinstance(name, str) else name.decode()
+
+
+def _mapped_inputs(input_map: Mapping[Any, Any], nodes: Mapping[str, Node]) -> dict[Source, Any]:
+    if not input_map:
+        return {}
+    used = {source for node in nodes.values() for source in (*node.inputs, *node.controls)}
+    sources = {key: parse_source(_text(key)) for key in input_map}
+    if absent := [_text(key) for key, source in sources.items() if not (source in used or _exists(source, nodes))]:
+        raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{', '.join(absent)}]")
+    with name_scope("_inputs" if get_default_graph().get_name_scope() else ""):
+        return {
+            source: get_default_graph()._as_operation(input_map[key])
+            if source[1] == CONTROL
+            else convert_to_tensor(input_map[key])
+            for key, source in sources.items()
+        }
+
+
+def _exists(source: Source, nodes: Mapping[str, Node]) -> bool:
+    node = nodes.get(source[0])
+    return node is not None and source[1] < sum(len(arg.dtypes(node.attrs)) for arg in node.definition.outputs)
+
+
+def _with_scopes(names: Iterable[str]) -> set[str]:
+    """The names, and the scopes that they lie in."""
+    found: set[str] = set()
+    for name in names:
+        while name and name not in found:
+            found.add(name)
+            name = name.rpartition("/")[0]
+    return found
+
+
+def _free_name(name: str, taken: Set[str], reserved: Set[str] = frozenset()) -> str:
+    if name not in taken:
+        return name
+    candidates = (f"{name}_{suffix}" for suffix in count(1))
+    return next(each for each in candidates if each not in taken and each not in reserved)
+
+
+class _Importer:
+    def __init__(self, graph: Graph, nodes: Mapping[str, Node], mapped: Mapping[Source, Any], scope: str) -> None:
+        self.graph, self.nodes, self.mapped, self.scope = graph, nodes, mapped, scope
+        self.ops: dict[str, Operation] = {}
+        taken, own = _with_scopes(graph._ops), _with_scopes(scope + name for name in nodes)
+        self.names = {name: _free_name(scope + name, taken, own) for name in nodes}
+        self.taken_frames = {op.attrs["frame_name"] for op in graph._ops.values() if "frame_name" in op.attrs}
+        self.own_frames = {scope + node.attrs["frame_name"] for node in nodes.values() if "frame_name" in node.attrs}
+
+    def add_all(self) -> None:
+        ordered = in_dependency_order(self.nodes, self.mapped)
+        for node in ordered:
+            self.ops[node.name] = self._add(node)
+        for node in ordered:
+            for index, source in enumerate(node.inputs):
+                if self._comes_later(node, source):
+                    tensor = self._tensor(node, source)
+                    self._check_input(node, index, tensor, node.attrs["T"], node.definition.inputs[0].is_ref)
+                    self.ops[node.name]._update_input(index, tensor)
+        mark_roles(self.nodes, self.ops)
+
+    def element(self, text: str) -> Tensor | Operation:
+        name, index = source = parse_source(text)
+        if name not in self.ops:
+            raise ValueError(f"Requested return {'node' if name == text else 'tensor'} '{text}' not found in graph def")
+        if name == text or index == CONTROL:
+            return self.ops[name]
+        outputs = self.ops[name].outputs
+        if index >= len(outputs):
+            raise ValueError(f"Invalid return output {index} of node '{name}', which has {len(outputs)} output(s)")
+        return self.mapped.get(source, outputs[index])
+
+    def _comes_later(self, node: Node, source: Source) -> bool:
+        return source not in self.mapped and is_back_edge(self.nodes, node, source)
+
+    def _add(self, node: Node) -> Operation:
+        attrs = dict(node.attrs)
+        gradient = attrs.pop("_gradient_op_type", None)
+        if "frame_name" in attrs:  # loops that share a frame's name would be one loop
+            attrs["frame_name"] = _free_name(self.scope + attrs["frame_name"], self.taken_frames, self.own_frames)
+        # Tools that cut a graph down often leave the names of removed nodes here.
+        leaders = [self.names.get(group.removeprefix(COLOCATION_PREFIX)) for group in attrs.pop("_class", ())]
+        if groups := [COLOCATION_PREFIX + leader for leader in leaders if leader]:
+            attrs["_class"] = groups
+        inputs = self._inputs(node)
+        self.graph._check_not_finalized()
+        try:
+            with self.graph.device(node.device):
+                op = self.graph._create_op(node.definition, inputs, attrs, self.names[node.name] + "/")
+            if any(self._comes_later(node, source) for source in node.inputs):
+                op.outputs[0]._shape = UNKNOWN  # later turns may have other shapes than the first
+            for tensor, shape in zip(op.outputs, node.output_shapes or (), strict=False):
+                tensor.set_shape(shape)
+        except (ValueError, TypeError, LookupError, ArithmeticError) as error:  # shape rules trust their attrs
+            raise self._error(f"Node '{node.name}' ({node.definition.name}): {error}") from None
+        op._gradient = gradient or op._gradient
+        op._add_control_inputs(self.mapped.get(source) or self.ops[source[0]] for source in node.controls)
+        return op
+
+    def _inputs(self, node: Node) -> list[Tensor]:
+        sources = node.inputs
+        if forward := [source for source in sources if not self._comes_later(node, source)]:
+            sources = [forward[0] if self._comes_later(node, source) else source for source in sources]
+        elif sources:
+            raise MalformedGraphError(f"Node '{node.name}' has no input from outside its loop")
+        tensors = [self._tensor(node, source) for source in sources]
+        expected = [(dtype, arg.is_ref) for arg in node.definition.inputs for dtype in arg.dtypes(node.attrs)]
+        for index, (tensor, (dtype, is_ref)) in enumerate(zip(tensors, expected, strict=True)):
+            self._check_input(node, index, tensor, dtype, is_ref)
+        return tensors
+
+    def _tensor(self, node: Node, source: Source) -> Tensor:
+        if source in self.mapped:
+            return self.mapped[source]
+        name, index = source
+        outputs = self.ops[name].outputs
+        if index >= len(outputs):
+            raise MalformedGraphError(f"Node '{node.name}' takes output {index} of '{name}', which has {len(outputs)}")
+        return outputs[index]
+
+    def _check_input(self, node: Node, index: int, tensor: Tensor, dtype: Any, is_ref: bool) -> None:
+        if tensor.dtype.base_dtype is not dtype or (is_ref and not tensor.dtype._is_ref_dtype):
+            raise self._error(
+                f"Input {index} of node {self.names[node.name]} was passed {tensor.dtype.name} from {tensor.name} "
+                f"incompatible with expected {dtype.name}{'_ref' * is_ref}."
+            )
+
+    def _error(self, message: str) -> ValueError:
+        """The error for a node that does not fit its inputs, which is the graph's fault unless some were mapped."""
+        return ValueError(message) if self.mapped else MalformedGraphError(message)

@@ -1,0 +1,1 @@
+"""Tensors from Example messages, CSV and raw bytes."""

@@ -1,0 +1,284 @@
+"""The ops that parse Example and SequenceExample messages. Protobuf's own parser reads the bytes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import numpy as np
+
+from gpugraph.formats import protos
+from gpugraph.framework.dtypes import DType, array_dtype, float32, int64, string
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.inputs.parsing.decoding import ForMany
+
+FEATURE_DTYPES = Attr(list[DType], [], frozenset({float32, int64, string}))
+
+_SHAPES = Attr(list[TensorShape], [])
+_KINDS = {"f": "float_list", "i": "int64_list", "O": "bytes_list"}
+_KIND_NAMES = {"float_list": "float", "int64_list": "int64", "bytes_list": "string"}
+_LONG_LIST = 16  # from here on, floats are quicker taken from their bytes than one by one
+
+Arrays = list[np.ndarray]
+
+
+def _parsed(message: Any, texts: Sequence[bytes]) -> list[Any]:
+    from google.protobuf.message import DecodeError
+
+    messages: list[Any] = []
+    try:
+        messages.extend(map(message.FromString, texts))
+    except DecodeError:
+        index = len(messages)
+        raise ValueError(f"Could not parse {message.__name__} {index}, value: {texts[index][:100]!r}") from None
+    return messages
+
+
+class _Column:
+    """The Feature messages under one key: one for each example, or for each step of a sequence."""
+
+    def __init__(self, key: str, features: Sequence[Any], dtype: np.dtype, names: Sequence[bytes] = ()) -> None:
+        self._key, self._features, self._dtype, self._names = key, features, dtype, names
+        self._kind = _KINDS[dtype.kind]
+        self._values = list(map(attrgetter(f"{self._kind}.value"), features))
+        self._counts = list(map(len, self._values))
+        empty = [index for index, count in enumerate(self._counts) if not count] if 0 in self._counts else ()
+        self._missing = list(filter(self._is_missing, empty))
+
+    def fixed(self, shape: Sequence[int], default: np.ndarray | None) -> np.ndarray:
+        """The values, with `default` for the features that are missing."""
+        size, missing = math.prod(shape), set(self._missing)
+        if missing and (default is None or not default.size):
+            kind = _KIND_NAMES[self._kind]
+            raise self._error(
+                min(missing), f"Feature: {self._key} (data type: {kind}) is required but could not be found."
+            )
+        for index, count in enumerate(self._counts if set(self._counts) != {size} else ()):
+            if count != size and index not in missing:
+                raise self._error(
+                    index, f"Can't parse serialized Example: it has {count} values for the shape {shape}."
+                )
+        present = self._flat().reshape(len(self._counts) - len(missing), *shape)
+        if default is None or not missing:
+            return present
+        values = np.full((len(self._counts), *shape), default.reshape(shape), self._dtype)
+        values[np.delete(np.arange(len(values)), self._missing)] = present
+        return values
+
+    def padded(self, shape: Sequence[int], padding: np.ndarray) -> np.ndarray:
+        """The values as any number of blocks of `shape`, padded to the longest."""
+        size, counts = math.prod(shape), np.array(self._counts, np.int64)
+        for index in np.flatnonzero(counts % size if size else counts)[:1]:
+            raise self._error(
+                index, f"Can't parse serialized Example: {counts[index]} values are no multiple of {size}."
+            )
+        width = counts.max(initial=0)
+        values = np.full((len(counts), width), padding.item(), self._dtype)
+        values[np.arange(width) < counts[:, None]] = self._flat()
+        return values.reshape(len(counts), width // max(size, 1), *shape)
+
+    def sparse(self) -> Arrays:
+        """The parts of a SparseTensor with a row for each feature."""
+        counts = np.array(self._counts, np.int64)
+        rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+        columns = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+        return [np.stack([rows, columns], 1), self._flat(), np.array([len(counts), counts.max(initial=0)], np.int64)]
+
+    def _is_missing(self, index: int) -> bool:
+        kind = self._features[index].WhichOneof("kind")
+        if kind not in (None, self._kind):
+            kinds = f"Data type: {_KIND_NAMES[kind]} but expected type: {_KIND_NAMES[self._kind]}"
+            raise self._error(index, f"Data types don't match. {kinds}")
+        return kind is None
+
+    def _flat(self) -> np.ndarray:
+        total = sum(self._counts)
+        if self._kind == "float_list" and total > _LONG_LIST * len(self._counts):
+            return np.frombuffer(bytearray().join(map(_packed_floats, self._features, self._counts)), "<f4")
+        if total == len(self._counts) and 0 not in self._counts:
+            return np.fromiter(map(itemgetter(0), self._values), self._dtype, total)
+        return np.fromiter(chain.from_iterable([values[:] for values in self._values]), self._dtype, total)
+
+    def _error(self, index: int, problem: str) -> ValueError:
+        name = f"Name: {self._names[index].decode(errors='replace')}, " if self._names else ""
+        return ValueError(f"{name}Key: {self._key}, Index: {index}.  {problem}")
+
+
+def _packed_floats(feature: Any, count: int) -> bytes:
+    feature.DiscardUnknownFields()
+    return feature.SerializeToString()[-4 * count :] if count else b""
+
+
+def _read(
+    feature_maps: Sequence[Any],
+    sparse: Sequence[tuple[str, DType]],
+    dense: Sequence[tuple[str, TensorShape, np.ndarray]],
+    names: Sequence[bytes] = (),
+) -> tuple[list[Arrays], Arrays]:
+    """The parts of each sparse feature, and each dense one, for a batch of examples."""
+
+    def column(key: str, dtype: np.dtype) -> _Column:
+        return _Column(key, list(map(itemgetter(key), feature_maps)), dtype, names)
+
+    def dense_values(key: str, shape: TensorShape, default: np.ndarray) -> np.ndarray:
+        sizes, values = shape.as_list(), column(key, default.dtype)
+        return values.padded(sizes[1:], default) if sizes[:1] == [None] else values.fixed(sizes, default)
+
+    return [column(key, array_dtype(dtype)).sparse() for key, dtype in sparse], [dense_values(*each) for each in dense]
+
+
+def _outputs(sparse: list[Arrays], dense: Arrays) -> Arrays:
+    """In the order of the ops' outputs."""
+    return [*chain.from_iterable(zip(*sparse, strict=True)), *dense]
+
+
+def _outputs_of_first(sparse: list[Arrays], dense: Arrays) -> Arrays:
+    single = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
+    return _outputs(single, [values[0, ...] for values in dense])
+
+
+def _examples(texts: np.ndarray) -> list[Any]:
+    return list(map(attrgetter("features.feature"), _parsed(protos.Example, texts.reshape(-1).tolist())))
+
+
+def _require_rank(serialized: np.ndarray, rank: int) -> None:
+    if serialized.ndim != rank:
+        raise ValueError(
+            f"Expected serialized to be a {'vector' if rank else 'scalar'}, got shape {list(serialized.shape)}"
+        )
+
+
+def _keys(values: Iterator[np.ndarray], count: int) -> list[str]:
+    return [key.item().decode() for key in islice(values, count)]
+
+
+def _single_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
+    attrs = op.attrs
+    sparse = list(zip(attrs["sparse_keys"], attrs["sparse_types"], strict=True))
+
+    def read(serialized: np.ndarray, defaults: Sequence[np.ndarray]) -> tuple[list[Arrays], Arrays]:
+        dense = list(zip(attrs["dense_keys"], attrs["dense_shapes"], defaults, strict=True))
+        return _read(_examples(serialized), sparse, dense)
+
+    def for_one(serialized: np.ndarray, *defaults: np.ndarray) -> Arrays:
+        _require_rank(serialized, 0)
+        return _outputs_of_first(*read(serialized, defaults))
+
+    def for_many(serialized: np.ndarray, *defaults: np.ndarray) -> Arrays:
+        _require_rank(serialized, 1)
+        return read(serialized, defaults)[1]
+
+    has_fixed_shapes = not sparse and all(shape.is_fully_defined() for shape in attrs["dense_shapes"])
+    return ForMany(for_one, for_many) if has_fixed_shapes else for_one
+
+
+def _batch_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
+    attrs = op.attrs
+
+    def parse(serialized: np.ndarray, names: np.ndarray, *others: np.ndarray) -> Arrays:
+        _require_rank(serialized, 1)
+        if names.size and names.shape != serialized.shape:
+            raise ValueError(f"Expected len(names) == len(serialized), but got: {names.size} vs. {serialized.size}")
+        rest = iter(others)
+        sparse = list(zip(_keys(rest, attrs["Nsparse"]), attrs["sparse_types"], strict=True))
+        dense = list(zip(_keys(rest, attrs["Ndense"]), attrs["dense_shapes"], rest, strict=True))
+        return _outputs(*_read(_examples(serialized), sparse, dense, names.tolist()))
+
+    return parse
+
+
+def _sequence_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
+    attrs = op.attrs
+
+    def parse(serialized: np.ndarray, may_be_missing: np.ndarray, *others: np.ndarray) -> Arrays:
+        _require_rank(serialized, 0)
+        (example,), rest = _parsed(protos.SequenceExample, [serialized.item()]), iter(others[:-1])
+        lists, names = example.feature_lists.feature_list, [name for name in [others[-1].item()] if name]
+        sparse_keys, dense_keys, sparse_lists, dense_lists = (_keys(rest, attrs[f"N{each}"]) for each in _SEQUENCE_KEYS)
+
+        def column(key: str, dtype: DType) -> _Column:
+            return _Column(key, lists[key].feature, array_dtype(dtype), names * len(lists[key].feature))
+
+        for key in dense_lists:
+            if key not in lists and key.encode() not in may_be_missing.tolist():
+                raise ValueError(f"Feature list '{key}' is required but could not be found. Set allow_missing=True?")
+        sparse = list(zip(sparse_keys, attrs["context_sparse_types"], strict=True))
+        dense = list(zip(dense_keys, attrs["context_dense_shapes"], rest, strict=True))
+        steps = zip(dense_lists, attrs["feature_list_dense_types"], attrs["feature_list_dense_shapes"], strict=True)
+        return _outputs_of_first(*_read([example.context.feature], sparse, dense, names)) + _outputs(
+            [column(*each).sparse() for each in zip(sparse_lists, attrs["feature_list_sparse_types"], strict=True)],
+            [column(key, dtype).fixed(shape.as_list(), None) for key, dtype, shape in steps],
+        )
+
+    return parse
+
+
+def _shapes(leading: list[Any], sparse_types: Sequence[DType], dense_shapes: Sequence[TensorShape]) -> list[Any]:
+    rank, count = len(leading) + 1, len(sparse_types)
+    dense = [TensorShape(leading).concatenate(shape) for shape in dense_shapes]
+    return [[None, rank]] * count + [[None]] * count + [[rank]] * count + dense
+
+
+def _example_shapes(op: Operation) -> list[Any]:
+    leading = list(sizes_of_rank(op.inputs[0], int(op.type == "ParseExample")))
+    return _shapes(leading, op.attrs["sparse_types"], op.attrs["dense_shapes"])
+
+
+def _sequence_shapes(op: Operation) -> list[Any]:
+    sizes_of_rank(op.inputs[0], 0)
+    context = _shapes([], op.attrs["context_sparse_types"], op.attrs["context_dense_shapes"])
+    return context + _shapes([None], op.attrs["feature_list_sparse_types"], op.attrs["feature_list_dense_shapes"])
+
+
+def _declared_outputs(prefix: str, count: str, dense_types: str) -> str:
+    return (
+        f"{prefix}sparse_indices: {count}*int64, {prefix}sparse_values: {prefix}sparse_types, "
+        f"{prefix}sparse_shapes: {count}*int64, {prefix}dense_values: {dense_types}"
+    )
+
+
+_EXAMPLE_ATTRS = {"sparse_types": FEATURE_DTYPES, "Tdense": FEATURE_DTYPES, "dense_shapes": _SHAPES}
+_SEQUENCE_KEYS = ("context_sparse", "context_dense", "feature_list_sparse", "feature_list_dense")
+
+define(
+    "ParseSingleExample",
+    "serialized: string, dense_defaults: Tdense",
+    _declared_outputs("", "num_sparse", "Tdense"),
+    {**_EXAMPLE_ATTRS, "sparse_keys": list[str], "dense_keys": list[str]},
+    shape=_example_shapes,
+    grad=NOT_DIFFERENTIABLE,
+    host=_single_parser,
+)
+define(
+    "ParseExample",
+    "serialized: string, names: string, sparse_keys: Nsparse*string, dense_keys: Ndense*string, dense_defaults: Tdense",
+    _declared_outputs("", "Nsparse", "Tdense"),
+    _EXAMPLE_ATTRS,
+    shape=_example_shapes,
+    grad=NOT_DIFFERENTIABLE,
+    host=_batch_parser,
+)
+define(
+    "ParseSingleSequenceExample",
+    "serialized: string, feature_list_dense_missing_assumed_empty: string, "
+    + "".join(f"{each}_keys: N{each}*string, " for each in _SEQUENCE_KEYS)
+    + "context_dense_defaults: Tcontext_dense, debug_name: string",
+    _declared_outputs("context_", "Ncontext_sparse", "Tcontext_dense")
+    + ", "
+    + _declared_outputs("feature_list_", "Nfeature_list_sparse", "feature_list_dense_types"),
+    {
+        **{f"N{each}": 0 for each in _SEQUENCE_KEYS},
+        **dict.fromkeys(("context_sparse_types", "Tcontext_dense"), FEATURE_DTYPES),
+        **dict.fromkeys(("feature_list_sparse_types", "feature_list_dense_types"), FEATURE_DTYPES),
+        **dict.fromkeys(("context_dense_shapes", "feature_list_dense_shapes"), _SHAPES),
+    },
+    shape=_sequence_shapes,
+    grad=NOT_DIFFERENTIABLE,
+    host=_sequence_parser,
+)

@@ -1,0 +1,188 @@
+"""Descriptions of features, and the builders that parse serialized examples by them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.attrs import checked_attr
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import DType, as_dtype, int64, string
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.inputs.parsing.example_ops import FEATURE_DTYPES
+from gpugraph.ops.array import joining, shapes
+from gpugraph.ops.sparse import structure
+
+
+class FixedLenFeature(NamedTuple):
+    """A feature with the values for one shape. Without `default_value`, every example must have it."""
+
+    shape: Any
+    dtype: Any
+    default_value: Any = None
+
+
+class FixedLenSequenceFeature(NamedTuple):
+    """A feature with any number of blocks of one shape. A batch is padded with `default_value`, or else zeros."""
+
+    shape: Any
+    dtype: Any
+    allow_missing: bool = False
+    default_value: Any = None
+
+
+class VarLenFeature(NamedTuple):
+    """A feature with any number of values, which is parsed into a SparseTensor."""
+
+    dtype: Any
+
+
+class SparseFeature(NamedTuple):
+    """A SparseTensor of shape `size`, whose indices and values are features of their own."""
+
+    index_key: Any
+    value_key: str
+    dtype: Any
+    size: Any
+    already_sorted: bool = False
+
+
+class _Layout:
+    """Some features, as the ops take them: the sparse ones and the dense ones, each in the order of their keys."""
+
+    def __init__(self, features: Mapping[str, Any] | None, *allowed: type[Any]) -> None:
+        self._features = dict(sorted((features or {}).items()))
+        self.sparse: dict[str, DType] = {}
+        self.dense: dict[str, Any] = {}
+        for key, feature in self._features.items():
+            if not isinstance(feature, allowed):
+                raise ValueError(f"The feature {key} must be a {' or '.join(k.__name__ for k in allowed)}: {feature!r}")
+            (dtype,) = checked_attr(key, FEATURE_DTYPES, [feature.dtype])
+            if isinstance(feature, VarLenFeature):
+                self._add_sparse(key, dtype)
+            elif isinstance(feature, SparseFeature):
+                for index_key in sorted(_listed(feature.index_key)):
+                    self._add_sparse(index_key, int64)
+                self._add_sparse(feature.value_key, dtype)
+            elif not as_shape(feature.shape).is_fully_defined():
+                raise ValueError(
+                    f"The shape of the feature {key} must be known. Consider using FixedLenSequenceFeature."
+                )
+            else:
+                self.dense[key] = feature
+
+    def _add_sparse(self, key: str, dtype: DType) -> None:
+        if self.sparse.setdefault(key, dtype) is not dtype:
+            raise ValueError(f"Conflicting type {self.sparse[key].name} vs {dtype.name} for feature {key}.")
+
+    def defaults(self) -> list[Tensor]:
+        return [_default(key, feature) for key, feature in self.dense.items()]
+
+    def attrs(self) -> dict[str, Any]:
+        """The attrs of the ops that parse an Example."""
+        padded = {FixedLenFeature: [], FixedLenSequenceFeature: [None]}
+        dense_shapes = [TensorShape(padded[type(f)]).concatenate(as_shape(f.shape)) for f in self.dense.values()]
+        return {"sparse_types": list(self.sparse.values()), "dense_shapes": dense_shapes}
+
+    def results(self, outputs: Iterator[Tensor]) -> dict[str, Any]:
+        """The features, from the next few outputs of an op."""
+        parts = [list(islice(outputs, len(self.sparse))) for _ in range(3)]
+        parsed: dict[str, Any] = dict(zip(self.sparse, map(SparseTensor, *parts), strict=True))
+        parsed.update(zip(self.dense, outputs, strict=False))
+        return {
+            key: _assembled(feature, parsed) if isinstance(feature, SparseFeature) else parsed[key]
+            for key, feature in self._features.items()
+        }
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _default(key: str, feature: Any) -> Tensor:
+    value, dtype, is_padding = feature.default_value, as_dtype(feature.dtype), hasattr(feature, "allow_missing")
+    if is_padding and not feature.allow_missing:
+        raise ValueError("Unsupported: FixedLenSequenceFeature requires allow_missing to be True.")
+    if value is None:
+        return constant(("" if dtype is string else 0) if is_padding else [], dtype)
+    if isinstance(value, Tensor):
+        return convert_to_tensor(value, dtype)
+    name = ("padding_" if is_padding else "key_") + re.sub(r"[^A-Za-z0-9_.\-/]", "_", key)
+    return shapes.reshape(
+        convert_to_tensor(value, dtype, name), [] if is_padding else as_shape(feature.shape).as_list()
+    )
+
+
+def _assembled(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) -> SparseTensor:
+    positions = [parsed[key] for key in _listed(feature.index_key)]
+    indices = [positions[0].indices[:, :-1], *(shapes.expand_dims(each.values, 1) for each in positions)]
+    dense_shape = joining.concat([positions[0].dense_shape[:-1], convert_to_tensor(_listed(feature.size), int64)], 0)
+    result = SparseTensor(joining.concat(indices, 1), parsed[feature.value_key].values, dense_shape)
+    return result if feature.already_sorted else structure.sparse_reorder(result)
+
+
+def _example_layout(features: Mapping[str, Any]) -> _Layout:
+    if not features:
+        raise ValueError(f"Missing: features was {features!r}.")
+    return _Layout(features, FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, SparseFeature)
+
+
+def parse_example(
+    serialized: Any, features: Mapping[str, Any], name: str | None = None, example_names: Any = None
+) -> dict[str, Any]:
+    """A tensor or a SparseTensor for each of `features`, from a vector of serialized Examples."""
+    layout = _example_layout(features)
+    with name_scope(name, "ParseExample", [serialized, example_names]):
+        names = [] if example_names is None else example_names
+        inputs = serialized, names, list(layout.sparse), list(layout.dense), layout.defaults()
+        return layout.results(iter(apply_op("ParseExample", *inputs, name=name, **layout.attrs())))
+
+
+def parse_single_example(
+    serialized: Any, features: Mapping[str, Any], name: str | None = None, example_names: Any = None
+) -> dict[str, Any]:
+    """As `parse_example`, for one serialized Example. `example_names` only labels errors in TF, and is not used."""
+    layout = _example_layout(features)
+    attrs = {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense), "num_sparse": len(layout.sparse)}
+    with name_scope(name, "ParseSingleExample", [serialized]):
+        serialized = convert_to_tensor(serialized, name="serialized")
+        outputs = apply_op("ParseSingleExample", serialized, layout.defaults(), name=name, **attrs, **layout.attrs())
+        return layout.results(iter(outputs))
+
+
+def parse_single_sequence_example(
+    serialized: Any,
+    context_features: Mapping[str, Any] | None = None,
+    sequence_features: Mapping[str, Any] | None = None,
+    example_name: Any = None,
+    name: str | None = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The context and the feature lists of a serialized SequenceExample. Each list's first axis is its steps."""
+    if not (context_features or sequence_features):
+        raise ValueError("Missing features.")
+    context = _Layout(context_features, FixedLenFeature, VarLenFeature)
+    lists = _Layout(sequence_features, FixedLenSequenceFeature, VarLenFeature)
+    if any(feature.default_value is not None for feature in lists.dense.values()):
+        raise ValueError("A feature list cannot have a default_value: with allow_missing, a missing one is empty.")
+    with name_scope(name, "ParseSingleSequenceExample", [serialized]):
+        outputs = apply_op(
+            "ParseSingleSequenceExample",
+            serialized,
+            [key for key, feature in lists.dense.items() if feature.allow_missing],
+            *map(list, (context.sparse, context.dense, lists.sparse, lists.dense)),
+            context.defaults(),
+            "" if example_name is None else example_name,
+            **{f"context_{key}": value for key, value in context.attrs().items()},
+            feature_list_sparse_types=list(lists.sparse.values()),
+            feature_list_dense_types=[feature.dtype for feature in lists.dense.values()],
+            feature_list_dense_shapes=[feature.shape for feature in lists.dense.values()],
+            name=name,
+        )
+        remaining = iter(outputs)
+        return context.results(remaining), lists.results(remaining)

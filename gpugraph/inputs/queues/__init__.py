@@ -1,0 +1,1 @@
+"""Queues, readers, and the threads' batching: input before `tf.data`."""

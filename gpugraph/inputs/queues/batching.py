@@ -1,0 +1,303 @@
+"""Batches that threads gather in a queue, example by example: `tf.train.batch` and its kin.
+
+An example is a list or a dict of tensors or SparseTensors, and a batch has the same form. With `enqueue_many`, each
+run of the tensors gives several examples, one a row. `dynamic_pad` pads sizes that differ. At the end of the input a
+batch that is not full is dropped, unless `allow_smaller_final_batch` is set.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.scopes import colocate_with, name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.inputs.queues import sparse_store  # noqa: F401 (defines the op types)
+from gpugraph.inputs.queues.producers import summarize_fullness
+from gpugraph.inputs.queues.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
+from gpugraph.ops.array.core import no_op, with_dependencies
+from gpugraph.ops.array.partitions import dynamic_partition
+from gpugraph.ops.array.shapes import expand_dims, squeeze
+from gpugraph.ops.control_flow.cond import smart_cond
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.sparse.structure import convert_to_tensor_or_sparse_tensor
+from gpugraph.training.monitored.queue_runner import QueueRunner, add_queue_runner
+
+
+@dataclass
+class _Batching:
+    """How examples become batches. They are shuffled if `min_after_dequeue` is given."""
+
+    batch_size: Any
+    capacity: int
+    enqueue_many: bool
+    shapes: Any
+    allow_smaller_final_batch: bool
+    shared_name: str | None
+    num_threads: int = 1
+    dynamic_pad: bool = False
+    min_after_dequeue: int | None = None
+    seed: int | None = None
+    keep_input: Any = True
+
+    def build(self, examples: Sequence[Any], name: str | None, default_name: str) -> Any:
+        """A batch from the examples of one or more sources."""
+        sources = _component_lists(examples)
+        if self.min_after_dequeue is not None and self.capacity <= self.min_after_dequeue:
+            raise ValueError(
+                f"capacity {self.capacity} must be bigger than min_after_dequeue {self.min_after_dequeue}."
+            )
+        with name_scope(name, default_name, [each for source in sources for each in source]) as scope:
+            sources = [[convert_to_tensor_or_sparse_tensor(each) for each in source] for source in sources]
+            keep = convert_to_tensor(self.keep_input)
+            if keep.shape.rank not in ((0, 1) if self.enqueue_many else (0,)):
+                raise ValueError("`keep_input` must be a scalar or, with `enqueue_many`, a vector.")
+            stores: dict[int, tuple[Any, SparseTensor]] = {}
+            dense = [[self._dense(each, at, keep, stores) for at, each in enumerate(source)] for source in sources]
+            queue = self._queue(dense)
+            enqueues = [self._enqueue(queue, source, keep) for source in dense]
+            add_queue_runner(QueueRunner(queue, enqueues * self.num_threads))
+            self._summarize(queue)
+            dequeue = queue.dequeue_up_to if self.allow_smaller_final_batch else queue.dequeue_many
+            batch = dequeue(self.batch_size, name=scope)
+            batch = batch if isinstance(batch, list) else [batch]
+            if stores:
+                batch = self._with_sparse(batch, stores)
+        if isinstance(examples[0], Mapping):
+            return dict(zip(sorted(examples[0], key=str), batch, strict=True))
+        return batch[0] if len(batch) == 1 else batch
+
+    def _dense(self, component: Any, position: int, keep: Tensor, stores: dict[int, Any]) -> Tensor:
+        """What the queue carries for a component. `stores` gets the op that first stored each sparse one."""
+        if not isinstance(component, SparseTensor):
+            return component
+        if constant_value(keep) is None or not np.all(constant_value(keep)):
+            raise NotImplementedError("SparseTensors cannot be batched with `keep_input`. Use tf.data's `filter`.")
+        op_type = "AddManySparseToTensorsMap" if self.enqueue_many else "AddSparseToTensorsMap"
+        shared_name = stores[position][0].name if position in stores else None
+        numbers = apply_op(op_type, *component._components(), shared_name=shared_name)
+        stores.setdefault(position, (numbers.op, component))
+        return expand_dims(numbers, [-1])
+
+    def _with_sparse(self, batch: list[Tensor], stores: dict[int, Any]) -> list[Any]:
+        """The batch with SparseTensors in place of their numbers."""
+        parts = [[each] for each in batch]
+        for position, (store, model) in stores.items():
+            numbers = squeeze(batch[position], [1])
+            with colocate_with(store):
+                attrs = {"dtype": model.dtype, "shared_name": store.name}
+                parts[position] = indices, _, shape = apply_op("TakeManySparseFromTensorsMap", numbers, **attrs)
+            if (rank := model.dense_shape.shape.num_elements()) is not None:
+                shape.set_shape([rank + (not self.enqueue_many)])
+                indices.set_shape([None, *shape.shape])
+        restored = []
+        for part in parts:
+            # Fetching any part of a batch must take its SparseTensors out of their stores, or those would only grow.
+            others = [each[0].op for each in parts if each is not part]
+            tensors = [with_dependencies(others, each) for each in part]
+            restored.append(tensors[0] if len(tensors) == 1 else SparseTensor(*tensors))
+        return restored
+
+    def _queue(self, sources: list[list[Tensor]]) -> QueueBase:
+        types = [each.dtype.base_dtype for each in sources[0]]
+        for source in sources:
+            if (others := [each.dtype.base_dtype for each in source]) != types:
+                raise TypeError(f"Expected types to be consistent: {types} vs. {others}.")
+        shapes = self.shapes
+        if shapes is None:
+            skip = int(self.enqueue_many)
+            by_source = ([each.shape.with_rank_at_least(skip)[skip:] for each in source] for source in sources)
+            shapes = [reduce(TensorShape.merge_with, each) for each in zip(*by_source, strict=True)]
+        if self.min_after_dequeue is None:
+            kind = PaddingFIFOQueue if self.dynamic_pad else FIFOQueue
+            return kind(self.capacity, types, shapes, shared_name=self.shared_name)
+        return RandomShuffleQueue(
+            self.capacity, self.min_after_dequeue, types, shapes, seed=self.seed, shared_name=self.shared_name
+        )
+
+    def _enqueue(self, queue: QueueBase, source: list[Tensor], keep: Tensor) -> Any:
+        enqueue = queue.enqueue_many if self.enqueue_many else queue.enqueue
+        if not keep.shape.rank:
+            return smart_cond(keep, partial(enqueue, source), no_op)
+        is_kept = cast(keep, dtypes.int32)
+        return enqueue([dynamic_partition(each, is_kept, 2)[1] for each in source])
+
+    def _summarize(self, queue: QueueBase) -> None:
+        if self.min_after_dequeue is None:
+            summarize_fullness(f"fraction_of_{self.capacity}_full", queue.size(), self.capacity)
+        else:
+            reserve, room = self.min_after_dequeue, self.capacity - self.min_after_dequeue
+            spare = apply_op("Maximum", 0, queue.size() - reserve)
+            summarize_fullness(f"fraction_over_{reserve}_of_{room}_full", spare, room)
+
+
+def _component_lists(examples: Sequence[Any]) -> list[list[Any]]:
+    if not examples:
+        raise ValueError("Expected at least one set of tensors")
+    keys = [sorted(each, key=str) if isinstance(each, Mapping) else None for each in examples]
+    if any(each != keys[0] for each in keys):
+        raise ValueError(f"All dictionaries in tensors_list must have the same keys: {keys}")
+    sources = [list(each) if keys[0] is None else [each[key] for key in keys[0]] for each in examples]
+    if not all(sources):
+        raise ValueError("Expected at least one tensor in batch().")
+    return sources
+
+
+def batch(
+    tensors: Any,
+    batch_size: Any,
+    num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """Batches of `batch_size` examples, which `num_threads` threads compute."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, num_threads=num_threads, dynamic_pad=dynamic_pad)
+    return batching.build([tensors], name, "batch")
+
+
+def batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """Batches from several sources of examples, each with a thread of its own."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, dynamic_pad=dynamic_pad)
+    return batching.build(tensors_list, name, "batch_join")
+
+
+def shuffle_batch(
+    tensors: Any,
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `batch`, with each example drawn at random from more than `min_after_dequeue`."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, min_after_dequeue=min_after_dequeue, num_threads=num_threads, seed=seed)
+    return batching.build([tensors], name, "shuffle_batch")
+
+
+def shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `batch_join`, with each example drawn at random from more than `min_after_dequeue`."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, min_after_dequeue=min_after_dequeue, seed=seed)
+    return batching.build(tensors_list, name, "shuffle_batch_join")
+
+
+def maybe_batch(
+    tensors: Any,
+    keep_input: Any,
+    batch_size: Any,
+    num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `batch`, of the examples for which `keep_input` is true."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, keep_input=keep_input, num_threads=num_threads, dynamic_pad=dynamic_pad)
+    return batching.build([tensors], name, "batch")
+
+
+def maybe_batch_join(
+    tensors_list: Sequence[Any],
+    keep_input: Any,
+    batch_size: Any,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `batch_join`, of the examples for which `keep_input` is true."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, keep_input=keep_input, dynamic_pad=dynamic_pad)
+    return batching.build(tensors_list, name, "batch_join")
+
+
+def maybe_shuffle_batch(
+    tensors: Any,
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    keep_input: Any,
+    num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `shuffle_batch`, of the examples for which `keep_input` is true."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(
+        *common, min_after_dequeue=min_after_dequeue, keep_input=keep_input, num_threads=num_threads, seed=seed
+    )
+    return batching.build([tensors], name, "shuffle_batch")
+
+
+def maybe_shuffle_batch_join(
+    tensors_list: Sequence[Any],
+    batch_size: Any,
+    capacity: int,
+    min_after_dequeue: int,
+    keep_input: Any,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """As `shuffle_batch_join`, of the examples for which `keep_input` is true."""
+    common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
+    batching = _Batching(*common, min_after_dequeue=min_after_dequeue, keep_input=keep_input, seed=seed)
+    return batching.build(tensors_list, name, "shuffle_batch_join")

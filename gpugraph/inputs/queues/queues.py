@@ -1,0 +1,195 @@
+"""Queues of tensors, which carry values from one run to another."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, Dimension, TensorShape, as_shape
+from gpugraph.inputs.queues import queue_ops  # noqa: F401 (defines the op types)
+from gpugraph.ops.array.gathering import gather
+from gpugraph.ops.array.joining import stack
+from gpugraph.ops.random.sampling import seed_attrs
+
+
+class QueueBase:
+    """A queue whose elements are tuples of tensors, or dicts if the components have `names`.
+
+    An enqueue waits while the queue is full, and a dequeue while it is empty. Other runs go on meanwhile.
+    """
+
+    def __init__(self, dtypes: Sequence[DType], shapes: Any, names: Sequence[str] | None, queue_ref: Tensor) -> None:
+        if shapes is not None and len(shapes) != len(dtypes):
+            raise ValueError("Queue shapes must have the same length as dtypes")
+        if names is not None and len(names) != len(dtypes):
+            raise ValueError("Queue names must have the same length as dtypes")
+        self.dtypes, self.names, self.queue_ref = dtypes, names, queue_ref
+        self.shapes = [UNKNOWN] * len(dtypes) if shapes is None else [as_shape(shape) for shape in shapes]
+        self._name = queue_ref.op.name.rpartition("/")[2]
+
+    @staticmethod
+    def from_list(index: Any, queues: Sequence[QueueBase]) -> QueueBase:
+        """The queue that is `queues[index]` in each run."""
+        if not (isinstance(queues, list) and queues and all(isinstance(each, QueueBase) for each in queues)):
+            raise TypeError("A list of queues expected")
+        first = queues[0]
+        if any((each.dtypes, each.names) != (first.dtypes, first.names) for each in queues):
+            raise TypeError("Queues do not have matching component dtypes and names.")
+        by_component = zip(*(each.shapes for each in queues), strict=True)
+        shapes = [reduce(TensorShape.most_specific_compatible_shape, each) for each in by_component]
+        return QueueBase(first.dtypes, shapes, first.names, gather(stack([each.queue_ref for each in queues]), index))
+
+    @property
+    def name(self) -> str:
+        """The name of the queue's op."""
+        return self.queue_ref.op.name
+
+    def enqueue(self, vals: Any, name: str | None = None) -> Operation:
+        """An op that adds one element. On a closed queue it is a CancelledError."""
+        with name_scope(name, f"{self._name}_enqueue", [self.queue_ref]) as scope:
+            components = self._components(vals)
+            for component, shape in zip(components, self.shapes, strict=True):
+                component.shape.assert_is_compatible_with(shape)
+            return apply_op("QueueEnqueueV2", self.queue_ref, components, name=scope)
+
+    def enqueue_many(self, vals: Any, name: str | None = None) -> Operation:
+        """An op that adds an element for each row of the components."""
+        with name_scope(name, f"{self._name}_EnqueueMany", [self.queue_ref]) as scope:
+            components, count = self._components(vals), Dimension(None)
+            for component, shape in zip(components, self.shapes, strict=True):
+                count = count.merge_with(component.shape.with_rank_at_least(1)[0])
+                component.shape[1:].assert_is_compatible_with(shape)
+            return apply_op("QueueEnqueueManyV2", self.queue_ref, components, name=scope)
+
+    def dequeue(self, name: str | None = None) -> Any:
+        """One element. Once the queue is closed and empty, this is an OutOfRangeError."""
+        return self._dequeued("Dequeue", name)
+
+    def dequeue_many(self, n: Any, name: str | None = None) -> Any:
+        """`n` elements, stacked. If the queue is closed with fewer, this is an OutOfRangeError."""
+        return self._dequeued("DequeueMany", name, n)
+
+    def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
+        """As `dequeue_many`, but a closed queue also gives its last few elements."""
+        return self._dequeued("DequeueUpTo", name, n)
+
+    def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation:
+        """An op that ends the queue's input."""
+        name = name or f"{self._name}_Close"
+        return apply_op("QueueCloseV2", self.queue_ref, cancel_pending_enqueues=cancel_pending_enqueues, name=name)
+
+    def is_closed(self, name: str | None = None) -> Tensor:
+        """Whether the queue is closed."""
+        return apply_op("QueueIsClosedV2", self.queue_ref, name=name or f"{self._name}_Is_Closed")
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of elements in the queue."""
+        return apply_op("QueueSizeV2", self.queue_ref, name=name or f"{self._name}_Size")
+
+    def _components(self, vals: Any) -> list[Tensor]:
+        if isinstance(vals, Mapping) != bool(self.names):
+            raise ValueError("You must enqueue a dictionary in a Queue with names, and only in such a Queue")
+        if self.names:
+            if sorted(self.names) != sorted(vals):
+                raise ValueError(f"The keys {sorted(vals)} do not match the names of the Queue, {sorted(self.names)}")
+            vals = [vals[name] for name in self.names]
+        vals = vals if isinstance(vals, list | tuple) else [vals]
+        if len(vals) < len(self.dtypes):
+            raise ValueError(f"The Queue has {len(self.dtypes)} components, but {len(vals)} values were given")
+        # As in TF, values beyond the components are dropped: old programs pass them.
+        pairs = enumerate(zip(vals, self.dtypes, strict=False))
+        return [convert_to_tensor(value, dtype, f"component_{index}") for index, (value, dtype) in pairs]
+
+    def _dequeued(self, action: str, name: str | None, *n: Any) -> Any:
+        name = name or f"{self._name}_{action}"
+        outputs = apply_op(f"Queue{action}V2", self.queue_ref, *n, component_types=self.dtypes, name=name)
+        leading = [constant_value(outputs[0].op.inputs[1]) if action == "DequeueMany" else None] if n else []
+        for output, shape in zip(outputs, self.shapes, strict=True):
+            output.set_shape(TensorShape(leading).concatenate(shape))
+        if self.names:
+            return dict(zip(self.names, outputs, strict=True))
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _create(self, op_type: str, dtypes: Any, shapes: Any, names: Any, **attrs: Any) -> None:
+        dtypes = [as_dtype(each).base_dtype for each in _listed(dtypes)]
+        shapes = _shape_list(shapes, pads=op_type == "PaddingFIFOQueueV2")
+        queue_ref = apply_op(op_type, component_types=dtypes, shapes=shapes, **attrs)
+        QueueBase.__init__(self, dtypes, shapes, None if names is None else _listed(names), queue_ref)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _shape_list(shapes: Any, pads: bool) -> list[TensorShape] | None:
+    """The components' shapes, given one shape or a list of them."""
+    if shapes is None and not pads:
+        return None
+    if not isinstance(shapes, TensorShape | list | tuple):
+        raise TypeError(f"shapes must be a TensorShape or a list or tuple of TensorShapes, not {shapes!r}")
+    is_single = isinstance(shapes, TensorShape) or all(each is None or isinstance(each, int) for each in shapes)
+    listed = [as_shape(each) for each in ([shapes] if is_single else shapes)]
+    if not all(each.rank is not None if pads else each.is_fully_defined() for each in listed):
+        raise ValueError(f"All shapes must {'have a defined rank' if pads else 'be fully defined'}: {listed}")
+    return listed
+
+
+class FIFOQueue(QueueBase):
+    """A queue that keeps its elements in order. A `capacity` of -1 is no limit."""
+
+    def __init__(
+        self,
+        capacity: int,
+        dtypes: Any,
+        shapes: Any = None,
+        names: Any = None,
+        shared_name: str | None = None,
+        name: str | None = "fifo_queue",
+    ) -> None:
+        self._create("FIFOQueueV2", dtypes, shapes, names, capacity=capacity, shared_name=shared_name, name=name)
+
+
+class PaddingFIFOQueue(QueueBase):
+    """A FIFOQueue whose shapes may leave sizes open. A batch is padded there, with zeros or empty strings."""
+
+    def __init__(
+        self,
+        capacity: int,
+        dtypes: Any,
+        shapes: Any,
+        names: Any = None,
+        shared_name: str | None = None,
+        name: str | None = "padding_fifo_queue",
+    ) -> None:
+        self._create("PaddingFIFOQueueV2", dtypes, shapes, names, capacity=capacity, shared_name=shared_name, name=name)
+
+
+class RandomShuffleQueue(QueueBase):
+    """A queue that gives its elements in random order, and keeps `min_after_dequeue` of them until it is closed."""
+
+    def __init__(
+        self,
+        capacity: int,
+        min_after_dequeue: int,
+        dtypes: Any,
+        shapes: Any = None,
+        names: Any = None,
+        seed: int | None = None,
+        shared_name: str | None = None,
+        name: str | None = "random_shuffle_queue",
+    ) -> None:
+        attrs = {"capacity": capacity, "min_after_dequeue": min_after_dequeue, **seed_attrs(seed)}
+        if seed is None and shared_name and attrs["seed"] is not None:
+            # As in TF, every graph that names this queue gives it the same seeds, wherever it stands in the graph.
+            digest = hashlib.md5(f"{attrs['seed']}{shared_name}".encode(), usedforsecurity=False).digest()
+            attrs["seed2"] = int.from_bytes(digest[:4]) & 0x7FFFFFFF
+        self._create("RandomShuffleQueueV2", dtypes, shapes, names, shared_name=shared_name, name=name, **attrs)

@@ -1,0 +1,194 @@
+"""The op types of readers, which turn a queue of file names into records."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpugraph.devices import signals
+from gpugraph.formats import protos
+from gpugraph.formats.errors import DamagedFileError
+from gpugraph.formats.fixed_records import read_fixed_records
+from gpugraph.formats.lines import read_lines
+from gpugraph.formats.messages import parse_binary
+from gpugraph.formats.records import read_records
+from gpugraph.framework import dtypes
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import scalar_shape
+from gpugraph.inputs.handles import define_handle, define_method, resolved
+from gpugraph.inputs.queues.queue_ops import Queue
+from gpugraph.session.lifetime import Lifetime
+
+Records = Iterator[tuple[bytes, bytes]]  # keys and values
+
+_FRAMING_BYTES = 16  # a TFRecord's length and its two checksums
+
+
+def _lines(attrs: Any, work: bytes) -> Records:
+    numbered = itertools.islice(enumerate(read_lines(os.fsdecode(work)), 1), attrs["skip_header_lines"], None)
+    return ((b"%s:%d" % (work, number), line) for number, line in numbered)
+
+
+def _tf_records(attrs: Any, work: bytes) -> Records:
+    offset = 0
+    for record in read_records(os.fsdecode(work), attrs["compression_type"]):
+        yield b"%s:%d" % (work, offset), record
+        offset += len(record) + _FRAMING_BYTES
+
+
+def _fixed_records(attrs: Any, work: bytes) -> Records:
+    layout = (attrs[name] for name in ("record_bytes", "header_bytes", "footer_bytes", "hop_bytes", "encoding"))
+    records = read_fixed_records(os.fsdecode(work), *layout)
+    return ((b"%s:%d" % (work, index), record) for index, record in enumerate(records))
+
+
+def _whole_file(attrs: Any, work: bytes) -> Records:
+    yield work, Path(os.fsdecode(work)).read_bytes()
+
+
+def _identity(attrs: Any, work: bytes) -> Records:
+    yield work, work
+
+
+class Reader:
+    """A reader in a Session: the unit of work, such as a file, that it is in, and its counts."""
+
+    def __init__(self, op: Operation, records_of: Callable[[Any, bytes], Records]) -> None:
+        self._records_of = partial(records_of, op.attrs)
+        self._is_one_record_a_unit = records_of in (_whole_file, _identity)
+        self.lock = threading.Lock()
+        self.reset()
+
+    def reset(self) -> None:
+        """Leave the current unit, and count from zero."""
+        self.produced = self.completed = 0
+        self._work = b""
+        self._records: Records | None = None
+        self._position = 0  # the records that the unit has given
+        self._failure: Exception | None = None
+
+    def read(self, queue: Queue, limit: int, lifetime: Lifetime) -> list[tuple[bytes, bytes]]:
+        """The next records, at least one and at most `limit`, all of one unit."""
+        records: list[tuple[bytes, bytes]] = []
+        while not records:
+            if self._failure is not None:
+                failure, self._failure = self._failure, None
+                raise failure
+            if self._records is None:
+                self._work = _next_work(queue, lifetime)
+                self._records, self._position = self._records_of(self._work), 0
+            try:
+                signals.let_through(None, records.extend, itertools.islice(self._records, limit))
+            except Exception as error:
+                self._failure = error  # the records before the damage come first
+            except BaseException:  # a signal's handler ends a generator for good
+                self._records = itertools.islice(self._records_of(self._work), self._position, None)
+                raise
+            self._position += len(records)
+            if len(records) < limit or self._is_one_record_a_unit:
+                self._records = None
+                self.completed += 1
+        self.produced += len(records)
+        return records
+
+    def serialized(self) -> bytes:
+        """The state, as a ReaderBaseState."""
+        self._check_serializable()
+        counts = {"work_started": self.completed, "work_finished": self.completed}
+        state = protos.ReaderBaseState(num_records_produced=self.produced, current_work=self._work, **counts)
+        return state.SerializeToString()
+
+    def restore(self, serialized: bytes) -> None:
+        """Take the state that `serialized` gave."""
+        self._check_serializable()
+        try:
+            state = parse_binary("The reader's state", serialized, protos.ReaderBaseState)
+        except DamagedFileError as error:
+            raise ValueError(str(error)) from None
+        self.produced, self.completed, self._work = state.num_records_produced, state.work_finished, state.current_work
+
+    def _check_serializable(self) -> None:
+        if not self._is_one_record_a_unit:
+            raise NotImplementedError("Only a WholeFileReader or an IdentityReader can serialize its state")
+
+
+def _next_work(queue: Queue, lifetime: Lifetime) -> bytes:
+    queue.check_dtypes([dtypes.string])
+    (work,) = queue.single(queue.state.take(1, lifetime)[0])
+    if work.size != 1:
+        raise ValueError(f"A reader's queue must hold one string in each element, not shape {list(work.shape)}")
+    return work.item()
+
+
+def _read(reader: Reader, lifetime: Lifetime, queue: np.ndarray) -> list[np.ndarray]:
+    return [np.array(each, object) for each in reader.read(resolved(queue, Queue), 1, lifetime)[0]]
+
+
+def _read_up_to(reader: Reader, lifetime: Lifetime, queue: np.ndarray, limit: np.ndarray) -> list[np.ndarray]:
+    if limit.ndim or limit < 1:
+        raise ValueError(f"num_records must be a positive scalar, but is {limit}")
+    records = reader.read(resolved(queue, Queue), int(limit), lifetime)
+    return [np.array(column, object) for column in zip(*records, strict=True)]
+
+
+def _define(op_type: str, inputs: str, outputs: str, function: Callable[..., Any], shape: Any = None) -> None:
+    """Define an op that is `function(reader, lifetime, *other inputs)`. Threads that share a reader take turns."""
+
+    def run(op: Operation, lifetime: Lifetime, handle: np.ndarray, *values: np.ndarray) -> Any:
+        reader = resolved(handle, Reader)
+        lifetime.acquire(reader.lock)
+        try:
+            return function(reader, lifetime, *values)
+        finally:
+            reader.lock.release()
+
+    queue = "queue_handle" if inputs.startswith("queue_handle") else ""
+    define_method(op_type, f"reader_handle: resource, {inputs}", outputs, None, run, shape, waits=True, dequeues=queue)
+
+
+_LAYOUT = {"header_bytes": 0, "record_bytes": int, "footer_bytes": 0, "hop_bytes": 0, "encoding": ""}
+_READERS: dict[str, tuple[dict[str, Any], Callable[[Any, bytes], Records]]] = {
+    "TextLineReaderV2": ({"skip_header_lines": 0}, _lines),
+    "TFRecordReaderV2": ({"compression_type": ""}, _tf_records),
+    "FixedLengthRecordReaderV2": (_LAYOUT, _fixed_records),
+    "WholeFileReaderV2": ({}, _whole_file),
+    "IdentityReaderV2": ({}, _identity),
+}
+for _type, (_attrs, _records_of) in _READERS.items():
+    define_handle(_type, "reader_handle", _attrs, partial(Reader, records_of=_records_of))
+
+_define("ReaderReadV2", "queue_handle: resource", "key: string, value: string", _read, lambda op: [[], []])
+_define(
+    "ReaderReadUpToV2",
+    "queue_handle: resource, num_records: int64",
+    "keys: string, values: string",
+    _read_up_to,
+    lambda op: [[None], [None]],
+)
+_define("ReaderResetV2", "", "", lambda reader, _: reader.reset())
+_define("ReaderSerializeStateV2", "", "state: string", lambda reader, _: reader.serialized(), scalar_shape)
+_define("ReaderRestoreStateV2", "state: string", "", lambda reader, _, state: reader.restore(state.item()))
+# These two take no turn, so that they answer while a read is waiting.
+define_method(
+    "ReaderNumRecordsProducedV2",
+    "reader_handle: resource",
+    "records_produced: int64",
+    None,
+    lambda op, _, handle: np.array(resolved(handle, Reader).produced, np.int64),
+    scalar_shape,
+)
+define_method(
+    "ReaderNumWorkUnitsCompletedV2",
+    "reader_handle: resource",
+    "units_completed: int64",
+    None,
+    lambda op, _, handle: np.array(resolved(handle, Reader).completed, np.int64),
+    scalar_shape,
+)

@@ -1,0 +1,255 @@
+"""Turns operations into steps: references become ordered reads and writes, and Switch and Merge become guards.
+
+A loop becomes one step, whose condition and body are lowered as programs of their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpugraph.devices import Guard, Origin, Program, Step
+from gpugraph.framework import dtypes
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.static_values import plain_attrs
+from gpugraph.framework.tensor import Tensor
+from gpugraph.lowering.builder import ProgramBuilder
+from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
+from gpugraph.lowering.origins import origin_of, refusal
+from gpugraph.lowering.pruning import Subgraph
+from gpugraph.lowering.schedule import schedule
+from gpugraph.ops.control_flow.primitives import MERGES, NEXT_ITERATIONS, SWITCHES
+
+_EVERY_WRITE = -1
+_PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
+
+
+def lower(subgraph: Subgraph, resources: dict[Any, Any]) -> Program:
+    """The Program for a subgraph. `resources` is where the Session's host functions keep their state."""
+    lowering = _Lowering(subgraph, resources, {})
+    feeds = [lowering.feed([tensor]) for tensor in subgraph.feeds]
+    return lowering.program(with_loops_collapsed(subgraph), feeds, subgraph.fetches)
+
+
+class _Lowering:
+    """Builds one Program: a whole run's, or a loop's condition or body."""
+
+    def __init__(self, subgraph: Subgraph, resources: dict[Any, Any], nodes: dict[str, Origin]) -> None:
+        self.subgraph, self.resources, self.nodes = subgraph, resources, nodes
+        self.builder = ProgramBuilder()
+        self.fed: dict[Tensor, int] = {}
+        self.values: dict[Tensor, int] = {}
+        self.aliases: dict[Tensor, Operation] = {}  # the tensors that stand for a variable, to be read by each consumer
+        self.guards: dict[Tensor | Operation, Guard] = {}
+        self.writes_seen: dict[Node, int] = {}  # the writes that each node is or depends on
+
+    def feed(self, tensors: Sequence[Tensor]) -> int:
+        """A new input of the program, which is the value of all of `tensors`."""
+        value = self.builder.value_for(tensors[0])
+        self.fed.update(dict.fromkeys(tensors, value))
+        return value
+
+    def program(self, region: Region, feeds: Sequence[int], fetches: Sequence[Tensor]) -> Program:
+        for node in schedule(region):
+            seen = 0
+            for prerequisite in region[node]:
+                if more := self.writes_seen[prerequisite]:
+                    seen = seen | more if seen else more
+            self.writes_seen[node] = seen
+            if isinstance(node, Loop):
+                self._loop(node)
+                continue
+            self.nodes[node.name] = origin_of(node)
+            guard = self._guard_for(node)
+            if guard:
+                self.guards.update(dict.fromkeys([node, *node.outputs], guard))
+            self._lower(node, guard)
+        return self.builder.finish(feeds, [self._fetch(tensor) for tensor in fetches], self.nodes)
+
+    def _loop(self, loop: Loop) -> None:
+        self.nodes.update((op.name, origin_of(op)) for op in (*loop.enters, *loop.merges, *loop.switches, *loop.exits))
+        starts = [next(tensor.op for tensor in op.inputs if tensor is not back_edge(op)) for op in loop.merges]
+        guard = tuple(dict.fromkeys(condition for op in starts for condition in self._guard_for(op)))
+        seen = self.writes_seen[loop]
+        inputs = [self._value(op.inputs[0], seen, guard) for op in starts]
+        carried = {op.outputs[0]: [op.outputs[0]] for op in loop.merges}
+        for op in loop.switches:
+            carried[op.inputs[0]].append(op.outputs[1])
+        given = list(carried.values())
+
+        condition, body = parts = [_Lowering(self.subgraph, self.resources, self.nodes) for _ in range(2)]
+        # A variable that the loop only reads is read once, before it.
+        changed = {variable.name for op in loop.operations() for variable in _variables_named_by(op)}
+        for op in loop.enters:
+            if not op.attrs["is_constant"]:
+                continue
+            source, entered = op.inputs[0], op.outputs[0]
+            if (variable := self._variable(source)) and variable.name in changed:
+                condition.aliases[entered] = body.aliases[entered] = variable
+            elif (array := self.builder.known(value := self._value(source, seen, guard))) is not None:
+                for part in parts:
+                    part.fed[entered] = part.builder.constant(array)
+            else:
+                inputs.append(value)
+                given.append([entered])
+
+        results = [tensor for op in loop.merges if (tensor := back_edge(op)) is not None]
+        computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}
+        used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
+        shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
+        test = loop.tests[0]
+        programs = {
+            "condition": condition.program(loop.condition, list(map(condition.feed, given)), test.outputs + shared),
+            "body": body.program(loop.body, list(map(body.feed, given + [[each] for each in shared])), results),
+        }
+        finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
+        writes = tuple({name: None for part in programs.values() for step in part.steps for name in step.writes})
+        origin = self.nodes[test.name]
+        step = Step("While", tuple(inputs), tuple(finals.values()), programs, origin, guard, writes, stateful=True)
+        mutates = any(each.mutates for part in programs.values() for each in part.steps)
+        self.writes_seen[loop] |= self.builder.add(step._replace(mutates=mutates))
+        for op in loop.exits:
+            self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
+            self.writes_seen[op] = self.writes_seen[loop]
+            if guard:
+                self.guards.update(dict.fromkeys([op, *op.outputs], guard))
+
+    def _guard_for(self, op: Operation) -> Guard:
+        if not self.guards or op.type == "ControlTrigger":
+            return ()
+        if op in self.subgraph.settled:
+            return self._guard(self.subgraph.settled[op])[:-1]
+        guards = [self._guard(tensor) for tensor in op.inputs]
+        if op.type in MERGES:
+            return tuple(condition for condition in guards[0] if all(condition in guard for guard in guards))
+        guards += [self.guards.get(control, ()) for control in op._control_inputs]
+        return tuple(dict.fromkeys(condition for guard in guards for condition in guard))
+
+    def _guard(self, tensor: Tensor) -> Guard:
+        return () if tensor in self.fed else self.guards.get(tensor, ())
+
+    def _lower(self, op: Operation, guard: Guard) -> None:
+        definition = op._definition
+        if op.type == "Const":
+            self.values[op.outputs[0]] = self.builder.constant(op.attrs["value"])
+        elif definition.is_variable:
+            self.aliases[op.outputs[0]] = op
+        elif op.type in ("NoOp", "ControlTrigger") or (op.type == "Placeholder" and op.outputs[0] in self.fed):
+            pass
+        elif definition.kernel == "Identity" or op.type in _PASSED_ON:
+            self._forward(op.inputs[0], op.outputs[0], guard)
+        elif op.type in SWITCHES:
+            predicate = self._value(op.inputs[1], self.writes_seen[op], guard)
+            for outcome, output in zip((False, True), op.outputs, strict=True):
+                self.guards[output] = (*guard, (predicate, outcome))
+                self._forward(op.inputs[0], output, guard)
+        elif op.type in MERGES:
+            self._merge(op, guard)
+        else:
+            self._call(op, guard)
+
+    def _variable(self, tensor: Tensor) -> Operation | None:
+        return None if tensor in self.fed else self.aliases.get(tensor)
+
+    def _value(self, tensor: Tensor, after: int, guard: Guard) -> int:
+        """The value that `tensor` has for a consumer that depends on the writes `after`."""
+        if tensor in self.fed:
+            return self.fed[tensor]
+        if variable := self.aliases.get(tensor):
+            return self.builder.read(self.nodes[variable.name], _stored_dtype(variable), after, guard)
+        return self.values[tensor]
+
+    def _forward(self, source: Tensor, output: Tensor, guard: Guard) -> None:
+        variable = self._variable(source)
+        if variable and output.op.type not in _PASSED_ON and (_is_reference(output) or output.op._is_snapshot):
+            self.aliases[output] = variable
+        else:
+            self.values[output] = self._value(source, self.writes_seen[output.op], guard)
+
+    def _if_live(self, tensor: Tensor, after: int) -> int:
+        """As `_value`, but without a value in the runs that do not take the tensor's branch."""
+        guard = self._guard(tensor)
+        value = self._value(tensor, after, guard)
+        if not guard:
+            return value
+        guarded = self.builder.value_for(tensor)
+        self.builder.add(Step("Identity", (value,), (guarded,), {}, self.nodes[tensor.op.name], guard))
+        return guarded
+
+    def _merge(self, op: Operation, guard: Guard) -> None:
+        output, index = op.outputs
+        if (taken := self.subgraph.settled.get(op)) is not None:
+            self.values[output] = self._value(taken, self.writes_seen[op], guard)
+            self.values[index] = self.builder.constant(np.array(op.inputs.index(taken), np.int32))
+            return
+        branches = tuple(self._if_live(tensor, self.writes_seen[op]) for tensor in op.inputs)
+        for kernel, tensor in (("Merge", output), ("MergeIndex", index)):
+            if tensor is output or tensor._consumers or tensor in self.subgraph.fetches:
+                self.values[tensor] = self.builder.value_for(tensor)
+                self.builder.add(Step(kernel, branches, (self.values[tensor],), {}, self.nodes[op.name], guard))
+
+    def _call(self, op: Operation, guard: Guard) -> None:
+        definition, origin = op._definition, self.nodes[op.name]
+        if definition.host:
+            kernel = "WaitingHostCall" if definition.waits else "HostCall"
+            attrs: dict[str, Any] = {"function": definition.host(op, self.resources)}
+        else:
+            kernel, attrs = definition.kernel or op.type, plain_attrs(op)
+        written = {definition.position(name): self._target(op, name) for name in definition.writes}
+        named = definition.position(definition.by_name) if definition.by_name else None
+        if definition.by_name:
+            attrs["variable"] = self._target(op, definition.by_name).name
+        inputs = tuple(
+            self.builder.storage(self.nodes[written[position].name], _stored_dtype(written[position]), guard)
+            if position in written
+            else self._value(tensor, self.writes_seen[op], guard)
+            for position, tensor in enumerate(op.inputs)
+            if position != named
+        )
+        outputs = []
+        for tensor in op.outputs:
+            if written and _is_reference(tensor):
+                self.aliases[tensor] = next(iter(written.values()))
+            else:
+                self.values[tensor] = self.builder.value_for(tensor)
+                outputs.append(self.values[tensor])
+        names = tuple(variable.name for variable in written.values())
+        stateful = bool(definition.stateful or definition.host or definition.by_name or written)
+        step = Step(kernel, inputs, tuple(outputs), attrs, origin, guard, names, stateful, mutates=definition.mutates)
+        if write := self.builder.add(step):
+            self.writes_seen[op] |= write
+
+    def _target(self, op: Operation, input_name: str) -> Operation:
+        tensor = op.inputs[op._definition.position(input_name)]
+        variable = self._variable(tensor)
+        if variable is None:
+            problem = f"Input '{input_name}' must be a variable, but {tensor.name} is fed or is a plain value."
+            raise refusal(op, problem)
+        return variable
+
+    def _fetch(self, tensor: Tensor) -> int:
+        if tensor in self.fed:
+            return self.fed[tensor]
+        is_variable = tensor.op._definition.is_variable or tensor.op._is_snapshot
+        return self._if_live(tensor, _EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
+
+
+def _variables_named_by(op: Operation) -> list[Operation]:
+    """The variables that `op` needs themselves, rather than their values."""
+    definition, variables = op._definition, []
+    for name in filter(None, (*definition.writes, definition.by_name)):
+        source = op.inputs[definition.position(name)].op
+        while source.inputs and source.type not in MERGES:
+            source = source.inputs[0].op
+        variables.append(source)
+    return variables
+
+
+def _is_reference(tensor: Tensor) -> bool:
+    return tensor.dtype._is_ref_dtype or tensor.dtype is dtypes.resource
+
+
+def _stored_dtype(variable: Operation) -> np.dtype:
+    return dtypes.array_dtype(variable.attrs["dtype"])

@@ -1,0 +1,252 @@
+"""Cells made from another cell, with something done to its input, output or state."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gpugraph.framework import nest
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.scopes import device, name_scope
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.networks.embeddings import embedding_lookup
+from gpugraph.networks.rnn.cells import LSTMStateTuple, RNNCell, depth_of, require_cell
+from gpugraph.ops.array import joining, shapes
+from gpugraph.ops.control_flow.tensor_array import TensorArray
+from gpugraph.ops.linalg.matmul import matmul
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.nn import activations
+from gpugraph.ops.random import sampling
+from gpugraph.variables import initializers
+from gpugraph.variables.scope import get_variable_scope
+from gpugraph.variables.sharing import get_variable
+
+
+class _Wrapper(RNNCell):
+    def __init__(self, cell: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        require_cell("cell", cell)
+        self._cell = cell
+
+    @property
+    def state_size(self) -> Any:
+        return self._cell.state_size
+
+    @property
+    def output_size(self) -> Any:
+        return self._cell.output_size
+
+    @property
+    def cell(self) -> Any:
+        """The cell inside."""
+        return self._cell
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+            return self._cell.zero_state(batch_size, dtype)
+
+
+def _spares_memory(state: Any) -> Any:
+    if isinstance(state, LSTMStateTuple):
+        return LSTMStateTuple(c=False, h=True)
+    return not isinstance(state, TensorArray)
+
+
+def _chosen_parts(part: Any, choose: Callable[[Any], Any]) -> Iterator[tuple[Any, bool]]:
+    """The tensors of a structure that `choose` picks, and in their order the parts that it passes over whole."""
+    verdict = choose(part)
+    if not nest.is_sequence(part) or verdict is False:
+        yield part, bool(verdict)
+        return
+    children = [part[key] for key in sorted(part)] if isinstance(part, dict) else list(part)
+    verdicts = [True] * len(children) if verdict is True else nest.flatten(verdict)
+    for child, is_open in zip(children, verdicts, strict=True):
+        yield from _chosen_parts(child, choose) if is_open else [(child, False)]
+
+
+def _keep_probability(name: str, value: Any) -> Any:
+    known = constant_value(tensor := convert_to_tensor(value))
+    if known is not None and not 0 <= known <= 1:
+        raise ValueError(f"Parameter {name} must be between 0 and 1: {known}")
+    return tensor if known is None else float(known)
+
+
+class DropoutWrapper(_Wrapper):
+    """Dropout on a cell's input, output and state. An LSTM's memory `c` is spared.
+
+    With `variational_recurrent`, one mask serves all the steps and examples of a run (Gal and Ghahramani, 2016).
+    `dropout_state_filter_visitor` says whether to drop a part of the state: with a bool, or one for each child.
+    """
+
+    def __init__(
+        self,
+        cell: Any,
+        input_keep_prob: Any = 1.0,
+        output_keep_prob: Any = 1.0,
+        state_keep_prob: Any = 1.0,
+        variational_recurrent: bool = False,
+        input_size: Any = None,
+        dtype: Any = None,
+        seed: int | None = None,
+        dropout_state_filter_visitor: Callable[[Any], Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(cell, dtype=dtype, **kwargs)
+        if not (dropout_state_filter_visitor is None or callable(dropout_state_filter_visitor)):
+            raise TypeError("dropout_state_filter_visitor must be callable")
+        self._state_filter, self._seed = dropout_state_filter_visitor or _spares_memory, seed
+        with name_scope("DropoutWrapperInit"):
+            given = {"input": input_keep_prob, "state": state_keep_prob, "output": output_keep_prob}
+            self._keep = {role: _keep_probability(f"{role}_keep_prob", value) for role, value in given.items()}
+        self._noise: dict[str, list[Tensor]] = {}
+        if not variational_recurrent:
+            return
+        if dtype is None or (self._drops("input") and input_size is None):
+            raise ValueError("When variational_recurrent=True, dtype must be provided, and input_size to drop inputs.")
+        sizes = {"input": input_size, "state": cell.state_size, "output": cell.output_size}
+        for role in sizes if self._drops("input") else ("state", "output"):
+            self._noise[role] = [
+                sampling.random_uniform(
+                    joining.concat(([1], as_shape(size).as_list()), 0), dtype=dtype, seed=self._seed_of(role, index)
+                )
+                for index, size in enumerate(nest.flatten(sizes[role]))
+            ]
+
+    @property
+    def wrapped_cell(self) -> Any:
+        """The cell inside."""
+        return self._cell
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
+        state = self._dropped("state", state, self._state_filter)
+        return self._dropped("output", output), state
+
+    def _drops(self, role: str) -> bool:
+        return not isinstance(self._keep[role], float) or self._keep[role] < 1
+
+    def _seed_of(self, role: str, index: int) -> int | None:
+        if self._seed is None:
+            return None
+        digest = hashlib.md5(f"{self._seed}{role}_{index}".encode(), usedforsecurity=False).digest()
+        return int.from_bytes(digest[:4], "big") & 0x7FFFFFFF
+
+    def _dropped(self, role: str, values: Any, choose: Callable[[Any], Any] = lambda part: True) -> Any:
+        if not self._drops(role):
+            return values
+        keep = self._keep[role]
+        results: list[Any] = []
+        for index, (part, is_chosen) in enumerate(_chosen_parts(values, choose)):
+            if not is_chosen:
+                results += nest.flatten(part)
+            elif self._noise:
+                mask = arithmetic.floor(keep + self._noise[role][len(results)])
+                results.append(arithmetic.div(part, keep) * mask)
+            else:
+                results.append(activations.dropout(part, rate=1.0 - keep, seed=self._seed_of(role, index)))
+        return nest.pack_sequence_as(values, results)
+
+
+def _sum_alike(inputs: Any, outputs: Any) -> Any:
+    def add(x: Any, y: Any) -> Any:
+        x.shape.assert_is_compatible_with(y.shape)
+        return x + y
+
+    return nest.map_structure(add, inputs, outputs)
+
+
+class ResidualWrapper(_Wrapper):
+    """Adds a cell's input to its output, or else joins them with `residual_fn(inputs, outputs)`."""
+
+    def __init__(self, cell: Any, residual_fn: Callable[[Any, Any], Any] | None = None, **kwargs: Any) -> None:
+        super().__init__(cell, **kwargs)
+        self._residual_fn = residual_fn or _sum_alike
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        output, state = self._cell(inputs, state, scope=scope)
+        return self._residual_fn(inputs, output), state
+
+
+class DeviceWrapper(_Wrapper):
+    """Puts a cell on a device."""
+
+    def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
+        super().__init__(cell, **kwargs)
+        self._device = device
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        with device(self._device):
+            return super().zero_state(batch_size, dtype)
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        with device(self._device):
+            return self._cell(inputs, state, scope=scope)
+
+
+class _Projector(_Wrapper):
+    def __init__(self, cell: Any, width: int, activation: Any, reuse: Any) -> None:
+        super().__init__(cell, _reuse=reuse)
+        if width < 1:
+            raise ValueError(f"The size of a projection must be > 0: {width}.")
+        self._width, self._activation = width, activation
+
+    def _project(self, inputs: Any) -> Tensor:
+        parts = nest.flatten(inputs)
+        depth, dtype = sum(depth_of(part.shape.with_rank(2)) for part in parts), parts[0].dtype
+        kernel = get_variable("kernel", [depth, self._width], dtype)
+        bias = get_variable("bias", [self._width], dtype, initializers.Constant(0.0, dtype))
+        result = activations.bias_add(matmul(parts[0] if len(parts) == 1 else joining.concat(parts, 1), kernel), bias)
+        return self._activation(result) if self._activation else result
+
+
+class OutputProjectionWrapper(_Projector):
+    """Passes a cell's output through a dense layer."""
+
+    def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
+        super().__init__(cell, output_size, activation, reuse)
+
+    @property
+    def output_size(self) -> Any:
+        return self._width
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        output, state = self._cell(inputs, state)
+        return self._project(output), state
+
+
+class InputProjectionWrapper(_Projector):
+    """Passes a cell's input through a dense layer. `input_size` has no effect."""
+
+    def __init__(
+        self, cell: Any, num_proj: int, activation: Any = None, input_size: Any = None, reuse: Any = None
+    ) -> None:
+        super().__init__(cell, num_proj, activation, reuse)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        return self._cell(self._project(inputs), state)
+
+
+class EmbeddingWrapper(_Wrapper):
+    """Feeds a cell the embeddings of its inputs, which are ids. By default they start with a variance of 1."""
+
+    def __init__(
+        self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
+    ) -> None:
+        super().__init__(cell, _reuse=reuse)
+        if embedding_classes < 1 or embedding_size < 1:
+            raise ValueError(
+                f"Both embedding_classes and embedding_size must be > 0: {embedding_classes}, {embedding_size}."
+            )
+        self._shape, self._initializer = [embedding_classes, embedding_size], initializer
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        initializer = self._initializer or get_variable_scope().initializer
+        initializer = initializer or initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
+        with device("/cpu:0"):
+            table = get_variable("embedding", self._shape, nest.flatten(state)[0].dtype, initializer)
+            embedded = embedding_lookup(table, shapes.reshape(inputs, [-1]))
+        return self._cell(embedded, state)

@@ -1,0 +1,385 @@
+"""Recurrent cells: functions from an input and a state to an output and the next state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from gpugraph.framework import nest
+from gpugraph.framework.conversion import constant, is_tensor
+from gpugraph.framework.dtypes import int32
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.networks.layers.activations import BY_NAME
+from gpugraph.networks.layers.base import InputSpec, Layer
+from gpugraph.ops.array import filling, joining, shapes, slicing
+from gpugraph.ops.linalg.matmul import matmul
+from gpugraph.ops.math import arithmetic, clipping
+from gpugraph.ops.math.elementary import sigmoid, tanh
+from gpugraph.ops.nn import activations
+from gpugraph.variables import initializers
+from gpugraph.variables.partitioned import fixed_size_partitioner, parts_of
+from gpugraph.variables.scope import get_variable_scope, variable_scope
+
+
+class LSTMStateTuple(NamedTuple):
+    """An LSTM's state: the memory `c` and the last output `h`."""
+
+    c: Any
+    h: Any
+
+    @property
+    def dtype(self) -> Any:
+        if self.c.dtype != self.h.dtype:
+            raise TypeError(f"Inconsistent internal state: {self.c.dtype} vs {self.h.dtype}")
+        return self.c.dtype
+
+
+def _size_vector(size: Any) -> Tensor:
+    if is_tensor(size):
+        return shapes.expand_dims(size, 0) if size.shape.rank == 0 else size
+    if not as_shape(size).is_fully_defined():
+        raise ValueError(f"A batch size, state size or output size must be known or be a tensor, but got {size}.")
+    return constant(as_shape(size).as_list(), int32)
+
+
+def batched_shape(batch_size: Any, size: Any) -> Tensor:
+    """The shape of a batch of items. Each size is an integer, a TensorShape or a tensor."""
+    return joining.concat((_size_vector(batch_size), _size_vector(size)), 0)
+
+
+def static_size(size: Any) -> TensorShape:
+    """What is known of a size while the graph is built."""
+    vector = _size_vector(size)  # TensorFlow adds this node too, and seeds follow from the node count
+    return constant_value_as_shape(vector)
+
+
+def batched_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
+    """A batch of zeros for each size in a structure."""
+
+    def zeros(size: Any) -> Tensor:
+        result = filling.zeros(batched_shape(batch_size, size), dtype)
+        result.set_shape(static_size(batch_size).concatenate(static_size(size)))
+        return result
+
+    return nest.map_structure(zeros, sizes)
+
+
+def require_cell(name: str, cell: Any) -> None:
+    """Raise TypeError unless `cell` has what an RNNCell has."""
+    lacking = [each for each in ("output_size", "state_size", "__call__") if each not in dir(cell)]
+    if not hasattr(cell, "zero_state") and not hasattr(cell, "get_initial_state"):
+        lacking.append("zero_state")
+    if lacking:
+        raise TypeError(f"The argument '{name}' ({cell}) is not an RNNCell: it has no {', '.join(lacking)}.")
+
+
+def activation_of(activation: Any) -> Callable[[Any], Any]:
+    """The function given, or the one named. The default is tanh."""
+    if isinstance(activation, str) and activation not in BY_NAME:
+        raise ValueError(f"Unknown activation function: {activation}")
+    return BY_NAME[activation] if isinstance(activation, str) else activation or tanh
+
+
+def depth_of(inputs_shape: Any) -> int:
+    """The size of the last axis, which a cell needs to make its weights."""
+    depth = as_shape(inputs_shape).as_list()[-1]
+    if depth is None:
+        raise ValueError(f"Expected inputs.shape[-1] to be known, saw shape: {inputs_shape}")
+    return depth
+
+
+class RNNCell(Layer):
+    """The base of cells. A subclass has `state_size`, `output_size`, and either `call` or `__call__`."""
+
+    @property
+    def state_size(self) -> Any:
+        """The size of one example's state: an integer, a TensorShape, or a structure of them."""
+        raise NotImplementedError("Abstract method")
+
+    @property
+    def output_size(self) -> Any:
+        """The size of one example's output."""
+        raise NotImplementedError("Abstract method")
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        """A state of zeros, in the structure of `state_size`."""
+        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+            return batched_zeros(self.state_size, batch_size, dtype)
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        """`zero_state`, for the batch size and dtype of `inputs` if they are given."""
+        if inputs is not None:
+            batch_size, dtype = inputs.shape.as_list()[0] or shapes.shape(inputs)[0], inputs.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError(
+                f"batch_size and dtype cannot be None while constructing initial state: {batch_size=}, {dtype=}"
+            )
+        return self.zero_state(batch_size, dtype)
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        """One step: the output and the next state."""
+        with variable_scope(scope or get_variable_scope(), custom_getter=self._owning_getter) as opened:
+            return super().__call__(inputs, state, scope=scope and opened)
+
+    def _owning_getter(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Counts what `call` makes with `get_variable` among the cell's variables."""
+        variable = getter(*args, **kwargs)
+        owned = self._trainable_weights if getattr(variable, "trainable", True) else self._non_trainable_weights
+        owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
+        return variable
+
+
+class LayerRNNCell(RNNCell):
+    """A cell that makes all its variables in `build`."""
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
+
+
+class _MatrixCell(LayerRNNCell):
+    """A cell whose gates are affine functions of its input and its last output, side by side."""
+
+    def __init__(self, num_units: int, activation: Any, reuse: Any, name: Any, dtype: Any, **kwargs: Any) -> None:
+        super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
+        self.input_spec = InputSpec(ndim=2)
+        self._num_units, self._activation = num_units, activation_of(activation)
+
+    @property
+    def state_size(self) -> Any:
+        return self._num_units
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_units
+
+    def _add_gates(
+        self,
+        inputs_shape: Any,
+        count: int,
+        prefix: str = "",
+        kernel: Any = None,
+        bias: Any = None,
+        partitioner: Any = None,
+    ) -> tuple[Any, Any]:
+        rows, columns = depth_of(inputs_shape) + self.output_size, count * self._num_units
+        return (
+            self.add_variable(f"{prefix}kernel", [rows, columns], initializer=kernel, partitioner=partitioner),
+            self.add_variable(f"{prefix}bias", [columns], initializer=bias or initializers.Zeros(self.dtype)),
+        )
+
+
+def _gates(inputs: Any, last: Any, kernel: Any, bias: Any) -> Tensor:
+    return activations.bias_add(matmul(joining.concat([inputs, last], 1), kernel), bias)
+
+
+class BasicRNNCell(_MatrixCell):
+    """The output, which is also the state, is `activation([inputs, state] @ kernel + bias)`."""
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+
+    def build(self, inputs_shape: Any) -> None:
+        self._kernel, self._bias = self._add_gates(inputs_shape, 1)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        output = self._activation(_gates(inputs, state, self._kernel, self._bias))
+        return output, output
+
+
+class GRUCell(_MatrixCell):
+    """A gated recurrent unit (Cho et al., 2014). The gates' biases start at 1."""
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
+
+    def build(self, inputs_shape: Any) -> None:
+        kernel, bias = self._kernel_initializer, self._bias_initializer
+        gate_bias = bias or initializers.Constant(1.0, self.dtype)
+        self._gate_kernel, self._gate_bias = self._add_gates(inputs_shape, 2, "gates/", kernel, gate_bias)
+        self._candidate_kernel, self._candidate_bias = self._add_gates(inputs_shape, 1, "candidate/", kernel, bias)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        reset, keep = joining.split(sigmoid(_gates(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
+        candidate = self._activation(_gates(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
+        output = keep * state + (1 - keep) * candidate
+        return output, output
+
+
+class _MemoryCell(_MatrixCell):
+    """A cell whose state is a memory and the last output: an LSTMStateTuple, or else the two side by side."""
+
+    _state_is_tuple = True
+
+    @property
+    def state_size(self) -> Any:
+        sizes = LSTMStateTuple(self._num_units, self.output_size)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    def _state(self, c: Any, h: Any) -> Any:
+        return LSTMStateTuple(c, h) if self._state_is_tuple else joining.concat([c, h], 1)
+
+
+class BasicLSTMCell(_MemoryCell):
+    """A long short-term memory (Hochreiter and Schmidhuber, 1997). `forget_bias` is added to the forget gate."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    def build(self, inputs_shape: Any) -> None:
+        self._kernel, self._bias = self._add_gates(inputs_shape, 4)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        add, multiply, axis = arithmetic.add, arithmetic.multiply, constant(1, int32)
+        c, h = state if self._state_is_tuple else joining.split(state, 2, axis)
+        admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, axis)
+        kept = multiply(c, sigmoid(add(forget, constant(self._forget_bias, forget.dtype))))
+        c = add(kept, multiply(sigmoid(admit), self._activation(candidate)))
+        h = multiply(self._activation(c), sigmoid(emit))
+        return h, self._state(c, h)
+
+
+class LSTMCell(_MemoryCell):
+    """An LSTM with optional peepholes, clipping, and a projection of the output (Sak et al., 2014)."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        cell_clip: float | None = None,
+        initializer: Any = None,
+        num_proj: int | None = None,
+        proj_clip: float | None = None,
+        num_unit_shards: int | None = None,
+        num_proj_shards: int | None = None,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._use_peepholes, self._cell_clip, self._initializer = use_peepholes, cell_clip, initializer
+        self._num_proj, self._proj_clip = num_proj, proj_clip
+        self._unit_partitioner, self._proj_partitioner = (
+            shards and fixed_size_partitioner(shards) for shards in (num_unit_shards, num_proj_shards)
+        )
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_proj or self._num_units
+
+    def build(self, inputs_shape: Any) -> None:
+        self._kernel, self._bias = self._add_gates(
+            inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner
+        )
+        self._peepholes = {
+            gate: self.add_variable(f"w_{gate}_diag", [self._num_units], initializer=self._initializer)
+            for gate in ("fio" if self._use_peepholes else "")
+        }
+        if self._num_proj:
+            shape = [self._num_units, self._num_proj]
+            self._proj_kernel = self.add_variable(
+                "projection/kernel", shape, initializer=self._initializer, partitioner=self._proj_partitioner
+            )
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state if self._state_is_tuple else _columns(state, [self._num_units, self.output_size])
+        admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, 1)
+        kept = self._gate("f", forget + self._forget_bias, c) * c
+        c = _clipped(kept + self._gate("i", admit, c) * self._activation(candidate), self._cell_clip)
+        h = self._gate("o", emit, c) * self._activation(c)
+        if self._num_proj:
+            h = _clipped(matmul(h, self._proj_kernel), self._proj_clip)
+        return h, self._state(c, h)
+
+    def _gate(self, gate: str, logits: Any, c: Any) -> Tensor:
+        return sigmoid(logits + self._peepholes[gate] * c if self._peepholes else logits)
+
+
+def _clipped(x: Any, limit: float | None) -> Any:
+    return x if limit is None else clipping.clip_by_value(x, -limit, limit)
+
+
+def _columns(matrix: Any, widths: Sequence[int]) -> Iterator[Tensor]:
+    for index, width in enumerate(widths):
+        yield slicing.slice_(matrix, [0, sum(widths[:index])], [-1, width])
+
+
+class MultiRNNCell(RNNCell):
+    """Cells in a stack, each fed the output of the one before. The state is the tuple of theirs."""
+
+    def __init__(self, cells: Sequence[Any], state_is_tuple: bool = True) -> None:
+        super().__init__()
+        if not nest.is_sequence(cells):
+            raise TypeError(f"cells must be a list or tuple, but saw: {cells}.")
+        if not cells:
+            raise ValueError("Must specify at least one cell for MultiRNNCell.")
+        if not state_is_tuple and any(nest.is_sequence(cell.state_size) for cell in cells):
+            raise ValueError("Some cells return tuples of states, but the flag state_is_tuple is not set.")
+        self._cells, self._state_is_tuple = cells, state_is_tuple
+
+    @property
+    def state_size(self) -> Any:
+        sizes = tuple(cell.state_size for cell in self._cells)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    @property
+    def output_size(self) -> Any:
+        return self._cells[-1].output_size
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+            if self._state_is_tuple:
+                return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
+            return super().zero_state(batch_size, dtype)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        if self._state_is_tuple and not (nest.is_sequence(state) and len(state) >= len(self._cells)):
+            raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
+        parts = iter(state) if self._state_is_tuple else _columns(state, [cell.state_size for cell in self._cells])
+        states = []
+        for index, cell in enumerate(self._cells):
+            with variable_scope(f"cell_{index}"):
+                inputs, next_state = cell(inputs, next(parts))
+            states.append(next_state)
+        return inputs, tuple(states) if self._state_is_tuple else joining.concat(states, 1)

@@ -1,1 +1,0 @@
-"""Recurrent cells, the loops that run them, and decoders."""

@@ -1,0 +1,217 @@
+"""Reading and writing items at computed positions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
+from gpugraph.framework.static_values import constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
+from gpugraph.ops.array import filling, joining, shapes
+from gpugraph.ops.state import assignments
+
+_GATHER_ATTRS = {"Tparams": ANY, "Tindices": INDICES}
+
+
+def _batch_dims(op: Operation) -> int:
+    count = op.attrs.get("batch_dims", 0)
+    return count + len(op.inputs[1].shape) if count < 0 else count
+
+
+def _static_axis(op: Operation) -> int | None:
+    return shapes.static_int(op.inputs[2]) if op.type == "GatherV2" else 0
+
+
+def _gather_shape(op: Operation) -> Any:
+    params, indices = op.inputs[0].shape.with_rank_at_least(1), op.inputs[1].shape
+    if not params or not indices:
+        return None
+    picked, axis = indices[_batch_dims(op) :], _static_axis(op)
+    if axis is None:
+        return unknown_shape(len(params) + len(picked) - 1)
+    axis = normalized_axis(axis, len(params))
+    return params[:axis] + picked + params[axis + 1 :]
+
+
+def _gather_nd_shape(op: Operation) -> Any:
+    params, indices = op.inputs[0].shape, op.inputs[1].shape.with_rank_at_least(1)
+    depth = indices[-1].value
+    if depth is None or not params:
+        return None
+    if depth > len(params):
+        raise ValueError(f"indices.shape[-1] must be <= params.rank, but saw {indices} and {params}")
+    return indices[:-1] + params[depth:]
+
+
+def _checked_target(target: TensorShape, indices: Tensor, updates: Tensor) -> TensorShape:
+    known = sizes(indices)
+    if target and known and len(known) > 1 and known[-1] is not None:
+        updates.shape.assert_is_compatible_with(indices.shape[:-1] + target.with_rank_at_least(known[-1])[known[-1] :])
+    return target
+
+
+def _scatter_nd_shape(op: Operation) -> TensorShape:
+    sizes_of_rank(op.inputs[2], 1)
+    return _checked_target(constant_value_as_shape(op.inputs[2]), *op.inputs[:2])
+
+
+def _gather_grad(op: Operation, grad: Tensor) -> list[Any]:
+    params, indices = op.inputs[:2]
+    if _static_axis(op) == 0:
+        result: Any = row_gradient(grad, indices, shapes.shape(params))
+    else:
+        result = _dense_gather_grad(grad, params, indices, shapes.as_index(op.inputs[2]), _batch_dims(op))
+    return [result, None, None][: len(op.inputs)]
+
+
+def row_gradient(grad: Tensor, indices: Tensor, shape: Tensor) -> IndexedSlices:
+    """The gradient of gathering the rows `indices` from a tensor of `shape`."""
+    if indices.shape.rank == 1:
+        return IndexedSlices(grad, indices, shape)
+    rows = shapes.reshape(indices, [-1])
+    return IndexedSlices(shapes.reshape(grad, joining.concat([shapes.shape(rows), shape[1:]], 0)), rows, shape)
+
+
+def _dense_gather_grad(grad: Tensor, params: Tensor, indices: Tensor, axis: Tensor, batch_dims: int) -> Tensor:
+    # Any params are (batch, outer, size, inner); with `outer` moved aside, this is a sum over segments.
+    shape, axis = shapes.shape(params), axis % shapes.rank(params)
+    parts = shape[:batch_dims], shape[batch_dims:axis], shape[axis + 1 :], shapes.shape(indices)[batch_dims:]
+    batch, outer, inner, picked = (apply_op("Prod", part, 0) for part in parts)
+    size, swap = shape[axis], [0, 2, 1, 3]
+    rows = shapes.reshape(shapes.as_index(indices), [batch, picked]) + filling.range_(batch)[:, None] * size
+    grad = shapes.transpose(shapes.reshape(grad, [batch, outer, picked, inner]), swap)
+    total = apply_op("UnsortedSegmentSum", grad, rows, batch * size)
+    return shapes.reshape(shapes.transpose(shapes.reshape(total, [batch, size, outer, inner]), swap), shape)
+
+
+def _gather_nd_grad(op: Operation, grad: Tensor) -> list[Any]:
+    params, indices = op.inputs
+    shape = shapes.shape(params, out_type=indices.dtype)
+    if indices.shape.rank == 2 and indices.shape[1] == 1:
+        return [IndexedSlices(grad, shapes.squeeze(indices, 1), shape), None]
+    # The new axis keeps a single index tuple from being read as a vector of rows.
+    return [scatter_nd(shapes.expand_dims(indices, 0), shapes.expand_dims(grad, 0), shape), None]
+
+
+def _scattered_grad(grad: Tensor, indices: Tensor) -> Tensor:
+    return gather(grad, indices) if indices.shape.rank == 1 else gather_nd(grad, indices)
+
+
+def _tensor_scatter_grad(op: Operation, grad: Tensor) -> list[Any]:
+    _, indices, updates = op.inputs
+    picked = _scattered_grad(grad, indices)
+    if op.type == "TensorScatterUpdate":
+        return [lambda: tensor_scatter_update(grad, indices, filling.zeros_like(updates)), None, picked]
+    return [grad, None, -picked if op.type == "TensorScatterSub" else picked]
+
+
+define(
+    "Gather",
+    "params: Tparams, indices: Tindices",
+    "output: Tparams",
+    {**_GATHER_ATTRS, "validate_indices": True},
+    shape=_gather_shape,
+    grad=_gather_grad,
+)
+define(
+    "GatherV2",
+    "params: Tparams, indices: Tindices, axis: Taxis",
+    "output: Tparams",
+    {**_GATHER_ATTRS, "Taxis": INDICES, "batch_dims": 0},
+    shape=_gather_shape,
+    grad=_gather_grad,
+)
+define(
+    "GatherNd",
+    "params: Tparams, indices: Tindices",
+    "output: Tparams",
+    _GATHER_ATTRS,
+    shape=_gather_nd_shape,
+    grad=_gather_nd_grad,
+)
+define(
+    "ScatterNd",
+    "indices: Tindices, updates: T, shape: Tindices",
+    "output: T",
+    {"T": ANY, "Tindices": INDICES},
+    shape=_scatter_nd_shape,
+    grad=lambda op, grad: [None, _scattered_grad(grad, op.inputs[0]), None],
+)
+for _type, _dtypes in {"TensorScatterUpdate": ANY, "TensorScatterAdd": NUMBERS, "TensorScatterSub": NUMBERS}.items():
+    define(
+        _type,
+        "tensor: T, indices: Tindices, updates: T",
+        "output: T",
+        {"T": _dtypes, "Tindices": INDICES},
+        shape=lambda op: _checked_target(op.inputs[0].shape, *op.inputs[1:]),
+        grad=_tensor_scatter_grad,
+    )
+
+
+def gather(
+    params: Any,
+    indices: Any,
+    validate_indices: bool | None = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+) -> Tensor:
+    """The slices `indices` along `axis`, for each item of the first `batch_dims` axes. Indices are always checked."""
+    axis = batch_dims if axis is None else axis
+    if axis == 0 and not batch_dims and assignments.handle_of(params) is not None:
+        return params.sparse_read(indices, name=name)
+    return apply_op("GatherV2", params, indices, axis, batch_dims=batch_dims, name=name)
+
+
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+    """`gather`, with all but the last axis of `indices` as batch dimensions."""
+    with name_scope(name, "BatchGather", [params, indices]):
+        indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
+        if not indices.shape:
+            raise ValueError("batch_gather does not allow indices with unknown shape.")
+        return gather(params, indices, batch_dims=len(indices.shape) - 1)
+
+
+def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
+    """The slices that the tuples along the last axis of `indices` name, after `batch_dims` shared axes."""
+    if not batch_dims:
+        return apply_op("GatherNd", params, indices, name=name)
+    with name_scope(name, "BatchGatherND", [params, indices]):
+        indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
+        if not indices.shape or not 0 < batch_dims < len(indices.shape):
+            raise ValueError(f"batch_dims = {batch_dims} must be less than the known rank of indices, {indices.shape}")
+        shape, rank = shapes.shape(indices, out_type=indices.dtype), len(indices.shape)
+        column = filling.zeros(joining.concat([shape[:-1], [1]], 0), indices.dtype)
+        batches = [
+            column + shapes.reshape(filling.range_(shape[axis]), [-1] + [1] * (rank - axis - 1))
+            for axis in range(batch_dims)
+        ]
+        return gather_nd(params, joining.concat([*batches, indices], -1))
+
+
+def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+    """Zeros of `shape` with `updates` added at `indices`."""
+    return apply_op("ScatterNd", indices, updates, shape, name=name)
+
+
+def tensor_scatter_update(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    """A copy of `tensor` with `updates` at `indices`."""
+    return apply_op("TensorScatterUpdate", tensor, indices, updates, name=name)
+
+
+def tensor_scatter_add(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    """A copy of `tensor` with `updates` added at `indices`."""
+    return apply_op("TensorScatterAdd", tensor, indices, updates, name=name)
+
+
+def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+    """A copy of `tensor` with `updates` subtracted at `indices`."""
+    return apply_op("TensorScatterSub", tensor, indices, updates, name=name)

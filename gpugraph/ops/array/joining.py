@@ -1,0 +1,208 @@
+"""Joining tensors along an axis, and cutting them apart."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from gpugraph.devices.kernels.joining import split_sizes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, int32, int64
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import merged_size, normalized_axis, same_shape, sizes, sizes_of_rank
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import Dimension, unknown_shape
+from gpugraph.ops.array import shapes
+
+
+def _pack_shape(op: Operation) -> Any:
+    item = same_shape(op)
+    if not item:
+        return None
+    axis = normalized_axis(op.attrs["axis"], len(item) + 1)
+    return item[:axis] + [len(op.inputs)] + item[axis:]  # noqa: RUF005
+
+
+def _unpack_shape(op: Operation) -> Any:
+    known = sizes(op.inputs[0])
+    if known is None:
+        return None
+    axis = normalized_axis(op.attrs["axis"], len(known))
+    return [known[:axis] + known[axis + 1 :]] * merged_size(known[axis], op.attrs["num"])
+
+
+def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> Any:
+    sizes_of_rank(axis_tensor, 0)
+    rank = next((len(each.shape) for each in values if each.shape), None)
+    if rank is None:
+        return None
+    if rank == 0:
+        raise ValueError("Can't concatenate scalars (use tf.stack instead)")
+    columns = list(zip(*(sizes_of_rank(each, rank) for each in values), strict=True))
+    if (axis := shapes.static_int(axis_tensor)) is None:
+        return unknown_shape(rank)
+    joined = columns.pop(axis := normalized_axis(axis, rank))
+    others = [reduce(merged_size, column) for column in columns]
+    return [*others[:axis], None if None in joined else sum(joined), *others[axis:]]
+
+
+def _split_shapes(op: Operation) -> Any:
+    axis_tensor, x, *size_splits = op.inputs if op.type == "Split" else (op.inputs[2], *op.inputs[:2])
+    known, axis, count = sizes(x), shapes.static_int(axis_tensor), op.attrs["num_split"]
+    if count < 1:
+        raise ValueError(f"Number of ways to split should be > 0, but got {count}")
+    if known is None or axis is None:
+        return [unknown_shape(x.shape.rank)] * count
+    total = known[axis := normalized_axis(axis, len(known))]
+    if size_splits:
+        given = constant_value(size_splits[0])
+        pieces = [None] * count if given is None else split_sizes(given, count, total)
+    elif total and total % count:
+        raise ValueError(f"Dimension size must be evenly divisible by {count} but is {total}")
+    else:
+        pieces = [total and total // count] * count
+    return [(*known[:axis], size, *known[axis + 1 :]) for size in pieces]
+
+
+def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | IndexedSlices) -> Sequence[Any]:
+    """A sparse gradient stays sparse, as in TF: the optimizers and `global_norm` treat the two kinds differently."""
+    if not isinstance(grad, IndexedSlices):
+        return _dense_pieces(values, axis, grad)
+    known, rank = shapes.static_int(axis), grad.values.shape.rank
+    if known is None or (known < 0 and rank is None):
+        return _dense_pieces(values, axis, convert_to_tensor(grad))
+    if known == 0 or -known == rank:
+        return _rows_of_each(values, grad)
+    pieces = zip(_dense_pieces(values, axis, grad.values), values, strict=True)
+    return [IndexedSlices(piece, grad.indices, shapes.shape(each)) for piece, each in pieces]
+
+
+def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[IndexedSlices]:
+    pieces, rows = [], grad.indices
+    for each in values:
+        shape = shapes.shape(each, out_type=rows.dtype)
+        count = shape[0]
+        inside = shapes.reshape(apply_op("Where", (rows >= 0) & (rows < count)), [-1])
+        own_values, own_rows = (apply_op("GatherV2", part, inside, 0) for part in (grad.values, rows))
+        pieces.append(IndexedSlices(own_values, own_rows, shape))
+        rows = rows - count
+    return pieces
+
+
+def _dense_pieces(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[Tensor]:
+    known, axis = shapes.static_int(axis), shapes.as_index(axis)
+    lengths: Any = [None if known is None else each.shape[known].value for each in values]
+    if lengths.count(None) > 1:
+        lengths = apply_op("GatherV2", stack(shapes.shape_n(values)), axis % shapes.rank(grad), 1)
+    else:
+        lengths = [-1 if length is None else length for length in lengths]
+    return apply_op("SplitV", grad, lengths, axis, num_split=len(values))
+
+
+define(
+    "Pack",
+    "values: N*T",
+    "output: T",
+    {"T": ANY, "axis": 0},
+    shape=_pack_shape,
+    grad=lambda op, grad: unstack(grad, len(op.inputs), op.attrs["axis"]),
+)
+define(
+    "Unpack",
+    "value: T",
+    "output: num*T",
+    {"T": ANY, "axis": 0},
+    shape=_unpack_shape,
+    grad=lambda op, *grads: [apply_op("Pack", grads, axis=op.attrs["axis"])],
+)
+define(
+    "ConcatV2",
+    "values: N*T, axis: Tidx",
+    "output: T",
+    {"T": ANY, "Tidx": shapes.INDEX_TYPE},
+    shape=lambda op: _concat_shape(op.inputs[:-1], op.inputs[-1]),
+    grad=lambda op, grad: [*_concat_grads(op.inputs[:-1], op.inputs[-1], grad), None],
+    sparse_grad=True,
+)
+define(
+    "Concat",
+    "concat_dim: int32, values: N*T",
+    "output: T",
+    {"T": ANY},
+    shape=lambda op: _concat_shape(op.inputs[1:], op.inputs[0]),
+    grad=lambda op, grad: [None, *_concat_grads(op.inputs[1:], op.inputs[0], grad)],
+    sparse_grad=True,
+)
+define(
+    "ConcatOffset",
+    "concat_dim: int32, shape: N*int32",
+    "offset: N*int32",
+    shape=lambda op: [each.shape for each in op.inputs[1:]],
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "Split",
+    "split_dim: int32, value: T",
+    "output: num_split*T",
+    {"T": ANY},
+    shape=_split_shapes,
+    grad=lambda op, *grads: [None, concat(grads, op.inputs[0])],
+)
+define(
+    "SplitV",
+    "value: T, size_splits: Tlen, split_dim: int32",
+    "output: num_split*T",
+    {"T": ANY, "Tlen": one_of(INDICES, int64)},
+    shape=_split_shapes,
+    grad=lambda op, *grads: [concat(grads, op.inputs[2]), None, None],
+)
+
+
+def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Tensors of one shape, joined along a new axis."""
+    if axis == 0:
+        return convert_to_tensor(values, name=name)
+    convert_to_tensor(values[0], name=name)  # TF leaves this node behind, and the number of nodes decides random seeds
+    return apply_op("Pack", values, axis=axis, name=name)
+
+
+def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+    """The `num` slices of `value` along `axis`; by default as many as its static shape says."""
+    if num is None:
+        value = convert_to_tensor(value)
+        num = value.shape[normalized_axis(axis, len(value.shape))].value if value.shape else None
+    if num is None:
+        raise ValueError(f"Cannot infer num from shape {value.shape}")
+    return apply_op("Unpack", value, num=num, axis=axis, name=name)
+
+
+def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+    """Tensors joined along an axis that they already have."""
+    values = values if isinstance(values, list | tuple) else [values]
+    if len(values) != 1:
+        return apply_op("ConcatV2", values, axis, name=name)
+    with name_scope(name, "concat", values):
+        convert_to_tensor(axis, int32, "concat_dim").shape.assert_has_rank(0)
+        return apply_op("Identity", values[0], name=name)
+
+
+def split(
+    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
+) -> list[Tensor]:
+    """`value` cut along `axis` into a number of equal pieces, or into pieces of the given sizes (one may be -1)."""
+    size_splits = convert_to_tensor(num_or_size_splits)
+    if isinstance(num_or_size_splits, numbers.Integral | Dimension):
+        return apply_op("Split", axis, value, num_split=num_or_size_splits, name=name)
+    if size_splits.shape.rank == 0:
+        raise ValueError(f"Rank-0 tensors are not supported as the num_or_size_splits argument to split: {size_splits}")
+    num = size_splits.shape[0].value if num is None else num
+    if num is None:
+        raise ValueError(f"Cannot infer num from shape {size_splits.shape}")
+    return apply_op("SplitV", value, size_splits, axis, num_split=num, name=name)

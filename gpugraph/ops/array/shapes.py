@@ -1,0 +1,328 @@
+"""Measuring shapes, and seeing the same items in another shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.devices.kernels.shapes import bitcast_sizes, inferred_size, int_scalar, permutation, squeezed
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, array_dtype, int32
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shapes, normalized_axis, scalar_shape, sizes, sizes_of_rank
+from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape
+from gpugraph.ops.math.factories import unbroadcast
+
+INDEX_TYPE = one_of(INDICES, int32)
+
+
+def static_int(tensor: Tensor, role: str = "axis") -> int | None:
+    """The value of an input that holds one integer, if it is known without a run."""
+    value = constant_value(tensor)
+    return None if value is None else int_scalar(value, role)
+
+
+def static_items(tensor: Tensor) -> list[Any] | None:
+    """The items of a vector input, with None for unknown ones; None if even its length is unknown."""
+    (length,) = sizes_of_rank(tensor, 1)
+    value = constant_value(tensor, partial=True)
+    if value is None:
+        return None if length is None else [None] * length
+    return value.tolist()
+
+
+def either_keyword(name: str, value: Any, old_name: str, old_value: Any) -> Any:
+    """The argument that was given under its present name or its old one."""
+    if value is not None and old_value is not None:
+        raise ValueError(f"Cannot specify both '{old_name}' and '{name}'")
+    return old_value if value is None else value
+
+
+def _reshape_shape(op: Operation) -> Any:
+    tensor, target = op.inputs
+    target.shape.with_rank_at_most(1)
+    requested, count = constant_value_as_shape(target), tensor.shape.num_elements()
+    if count is None or not requested:
+        return requested
+    wanted = requested.as_list()
+    known = math.prod(size for size in wanted if size is not None)
+    if None not in wanted and known != count:
+        raise ValueError(
+            f"Cannot reshape a tensor with {count} elements to shape {bracketed(requested)} ({known} elements)"
+        )
+    if wanted.count(None) == 1 and known:
+        wanted[wanted.index(None)] = inferred_size(count, known)
+    return wanted
+
+
+def _expand_dims_shape(op: Operation) -> Any:
+    known, axis = sizes(op.inputs[0]), static_int(op.inputs[1], "dim")
+    if known is None or axis is None:
+        return None
+    axis = normalized_axis(axis, len(known) + 1)
+    return (*known[:axis], 1, *known[axis:])
+
+
+def _squeeze_shape(op: Operation) -> Any:
+    known, axes = sizes(op.inputs[0]), op.attrs["squeeze_dims"]
+    return None if known is None or (None in known and not axes) else squeezed(known, axes)
+
+
+def _transpose_shape(op: Operation) -> Any:
+    x, perm = op.inputs
+    axes = static_items(perm)
+    if axes is None or None in axes:
+        return unknown_shape(x.shape.rank if axes is None else len(axes))
+    known = sizes(x) or (None,) * len(axes)
+    return [known[axis] for axis in permutation(np.array(axes), len(known))]
+
+
+def _broadcast_to_shape(op: Operation) -> Any:
+    sizes_of_rank(op.inputs[1], 1)
+    source, target = op.inputs[0].shape, constant_value_as_shape(op.inputs[1])
+    if not source or not target:
+        return target
+    # A size of 1 can grow to any other, so it says nothing of the result.
+    kept = [None if size == 1 else size for size in source.with_rank_at_most(len(target)).as_list()]
+    return target.merge_with([None] * (len(target) - len(kept)) + kept)
+
+
+def _broadcast_args_shape(op: Operation) -> Any:
+    lengths = [sizes_of_rank(each, 1)[0] for each in op.inputs]
+    return [None if None in lengths else max(lengths)]
+
+
+def _bitcast_shape(op: Operation) -> Any:
+    known = sizes(op.inputs[0])
+    return None if known is None else bitcast_sizes(known, array_dtype(op.attrs["T"]), array_dtype(op.attrs["type"]))
+
+
+def _reshape_grad(op: Operation, grad: Tensor) -> list[Any]:
+    return [reshape_like(grad, op.inputs[0]), None][: len(op.inputs)]
+
+
+def _transpose_grad(op: Operation, grad: Tensor) -> list[Any]:
+    perm = constant_value(op.inputs[1])
+    inverse = invert_permutation(op.inputs[1]) if perm is None else np.argsort(perm).astype(np.int32)
+    return [apply_op(op.type, grad, inverse), None]
+
+
+_MEASURE = {"T": ANY, "out_type": INDEX_TYPE}
+define(
+    "Shape",
+    "input: T",
+    "output: out_type",
+    _MEASURE,
+    shape=lambda op: [op.inputs[0].shape.rank],
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "ShapeN",
+    "input: N*T",
+    "output: N*out_type",
+    _MEASURE,
+    shape=lambda op: [[each.shape.rank] for each in op.inputs],
+    grad=NOT_DIFFERENTIABLE,
+)
+define("Size", "input: T", "output: out_type", _MEASURE, shape=scalar_shape, grad=NOT_DIFFERENTIABLE)
+define("Rank", "input: T", "output: int32", {"T": ANY}, shape=scalar_shape, grad=NOT_DIFFERENTIABLE)
+define(
+    "Reshape",
+    "tensor: T, shape: Tshape",
+    "output: T",
+    {"T": ANY, "Tshape": INDEX_TYPE},
+    shape=_reshape_shape,
+    grad=_reshape_grad,
+)
+define(
+    "ExpandDims",
+    "input: T, dim: Tdim",
+    "output: T",
+    {"T": ANY, "Tdim": INDEX_TYPE},
+    shape=_expand_dims_shape,
+    grad=_reshape_grad,
+)
+define(
+    "Squeeze",
+    "input: T",
+    "output: T",
+    {"T": ANY, "squeeze_dims": Attr(list[int], [])},
+    shape=_squeeze_shape,
+    grad=_reshape_grad,
+)
+for _type in ("Transpose", "ConjugateTranspose"):
+    define(
+        _type,
+        "x: T, perm: Tperm",
+        "y: T",
+        {"T": ANY, "Tperm": INDEX_TYPE},
+        shape=_transpose_shape,
+        grad=_transpose_grad,
+    )
+define(
+    "InvertPermutation",
+    "x: T",
+    "y: T",
+    {"T": INDEX_TYPE},
+    shape=lambda op: sizes_of_rank(op.inputs[0], 1),
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "BroadcastTo",
+    "input: T, shape: Tidx",
+    "output: T",
+    {"T": ANY, "Tidx": INDEX_TYPE},
+    shape=_broadcast_to_shape,
+    grad=lambda op, grad: [unbroadcast(grad, op.inputs[0], op.outputs[0]), None],
+)
+define(
+    "BroadcastArgs", "s0: T, s1: T", "r0: T", {"T": INDEX_TYPE}, shape=_broadcast_args_shape, grad=NOT_DIFFERENTIABLE
+)
+define(
+    "EnsureShape",
+    "input: T",
+    "output: T",
+    {"T": ANY, "shape": TensorShape},
+    shape=lambda op: op.inputs[0].shape.merge_with(op.attrs["shape"]),
+    grad=lambda op, grad: [grad],
+    sparse_grad=True,
+)
+define("Bitcast", "input: T", "output: type", {"T": NUMBERS, "type": NUMBERS}, shape=_bitcast_shape)
+
+
+def shape(input: Any, name: str | None = None, out_type: Any = int32) -> Tensor:
+    """The sizes of a tensor's dimensions, as a vector."""
+    with name_scope(name, "Shape", [input]) as scope:
+        if isinstance(input, SparseTensor | SparseTensorValue):
+            return apply_op("Cast", input.dense_shape, DstT=out_type)
+        static = convert_to_tensor(input)
+        if static.shape.is_fully_defined():
+            return constant(static.shape.as_list(), out_type, name=scope)
+        return apply_op("Shape", static, out_type=out_type, name=scope)
+
+
+def shape_n(input: Iterable[Any], out_type: Any = int32, name: str | None = None) -> list[Tensor]:
+    """The shapes of several tensors of one dtype."""
+    return apply_op("ShapeN", list(input), out_type=out_type, name=name)
+
+
+def size(input: Any, name: str | None = None, out_type: Any = int32) -> Tensor:
+    """The number of items in a tensor."""
+    with name_scope(name, "Size", [input]) as scope:
+        if isinstance(input, SparseTensor | SparseTensorValue):
+            return apply_op("Prod", apply_op("Cast", input.dense_shape, DstT=out_type), 0, name=scope)
+        tensor = convert_to_tensor(input)
+        if (count := tensor.shape.num_elements()) is not None:
+            return constant(count, out_type, name=scope)
+        return apply_op("Size", tensor, out_type=out_type, name=scope)
+
+
+def rank(input: Any, name: str | None = None) -> Tensor:
+    """The number of a tensor's dimensions."""
+    with name_scope(name, "Rank", [input]) as scope:
+        if isinstance(input, SparseTensor | SparseTensorValue):
+            return apply_op("Size", input.dense_shape, name=scope)
+        tensor = convert_to_tensor(input)
+        return constant(len(tensor.shape), int32, name=scope) if tensor.shape else apply_op("Rank", tensor, name=scope)
+
+
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The same items in another shape, in which one size may be -1 for whatever remains."""
+    return apply_op("Reshape", tensor, shape, name=name)
+
+
+def reshape_like(tensor: Tensor, model: Tensor) -> Tensor:
+    """`tensor` in the shape of `model`, which is read at run time only if its static shape does not suffice."""
+    known = sizes(model)
+    if known is None or known.count(None) > 1 or 0 in known:
+        return reshape(tensor, shape(model))
+    return tensor if sizes(tensor) == known else reshape(tensor, [-1 if size is None else size for size in known])
+
+
+def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+    """`input` with a new dimension of size 1 at `axis`."""
+    axis = either_keyword("axis", axis, "dim", dim)
+    if axis is None:
+        raise ValueError("Must specify an axis argument to tf.expand_dims()")
+    return apply_op("ExpandDims", input, axis, name=name)
+
+
+def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
+    """`input` without the dimensions `axis`, or else without all those of size 1."""
+    axis = either_keyword("axis", axis, "squeeze_dims", squeeze_dims)
+    return apply_op("Squeeze", input, squeeze_dims=[axis] if np.isscalar(axis) else axis, name=name)
+
+
+def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
+    """`a` with its dimensions in the order `perm`, by default reversed."""
+    with name_scope(name, "transpose", [a]) as scope:
+        if perm is None or conjugate:
+            a = convert_to_tensor(a, name="a")
+        if perm is None and a.shape:
+            perm = np.arange(len(a.shape), dtype=np.int32)[::-1]
+        elif perm is None:
+            count = apply_op("Rank", a)
+            perm = (count - 1) - apply_op("Range", 0, count, 1)
+        return apply_op("ConjugateTranspose" if conjugate and a.dtype.is_complex else "Transpose", a, perm, name=scope)
+
+
+def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+    """The permutation that undoes `x`."""
+    return apply_op("InvertPermutation", x, name=name)
+
+
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`input` repeated along its missing and size-1 dimensions until it has `shape`."""
+    return apply_op("BroadcastTo", input, shape, name=name)
+
+
+def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+    """The shape that two shapes, given as vectors, broadcast to."""
+    return apply_op("BroadcastArgs", shape_x, shape_y)
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The shape that two static shapes broadcast to."""
+    return broadcast_shapes(as_shape(shape_x), as_shape(shape_y))
+
+
+def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`x`, with `shape` added to its static shape and checked at run time."""
+    return apply_op("EnsureShape", x, shape=as_shape(shape), name=name)
+
+
+def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    """The bytes of `input` as another dtype. A last dimension holds the narrow items of each wide one."""
+    return apply_op("Bitcast", input, type=type, name=name)
+
+
+def as_index(tensor: Tensor, dtype: Any = int32) -> Tensor:
+    """An integer tensor in the index type `dtype`."""
+    return tensor if tensor.dtype.base_dtype == dtype else apply_op("Cast", tensor, DstT=dtype)
+
+
+def all_axes(tensor: Tensor | SparseTensor) -> Tensor:
+    """The vector of a tensor's axes."""
+    if tensor.shape:
+        return constant(np.arange(len(tensor.shape), dtype=np.int32))
+    return apply_op("Range", 0, rank(tensor), 1, name="range")
+
+
+def reduced_shape(shape: TensorShape, axes: Tensor, keep_dims: bool) -> TensorShape:
+    """The static shape that is left when `axes` are reduced."""
+    known = constant_value(axes)
+    if not shape or known is None:
+        return unknown_shape(shape.rank if keep_dims else None)
+    gone = {normalized_axis(axis, len(shape)) for axis in known.flat}
+    return TensorShape(
+        [1 if axis in gone else size for axis, size in enumerate(shape) if keep_dims or axis not in gone]
+    )

@@ -1,0 +1,114 @@
+"""Branches: `cond`, and the ways to choose among many that are built from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework import nest
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.ops.array.core import with_dependencies
+from gpugraph.ops.control_flow.composites import alike_slices, rebuilt, symbolic, tensors_in
+from gpugraph.ops.control_flow.contexts import Branches, CondContext
+
+Branch = Callable[[], Any]
+
+
+def cond(
+    pred: Any,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Branch | None = None,
+    fn2: Branch | None = None,
+) -> Any:
+    """What `true_fn()` returns if `pred` holds, or else what `false_fn()` does. Only the chosen branch's ops run.
+
+    Unless `strict`, a list of one result is unpacked.
+    """
+    true_fn, false_fn = _one_spelling("true_fn", true_fn, fn1), _one_spelling("false_fn", false_fn, fn2)
+    with name_scope(name, "cond", [pred]):
+        if isinstance(pred, bool):
+            raise TypeError("pred must not be a Python bool")
+        branches = Branches.on(convert_to_tensor(pred))
+        true_result = _built(branches.if_true, true_fn, "true_fn", strict)
+        false_result = _built(branches.if_false, false_fn, "false_fn", strict)
+        try:
+            nest.assert_same_structure(true_result, false_result)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"Incompatible return values of true_fn and false_fn: {error}") from None
+        if not nest.flatten(true_result):
+            raise ValueError("true_fn and false_fn must return at least one result.")
+        if branches.if_true.outer is None:
+            for context in reversed(branches):
+                context.graph.add_to_collection(GraphKeys.COND_CONTEXT, context)
+        return nest.map_structure(lambda yes, no: merged_results(branches, no, yes), true_result, false_result)
+
+
+def _one_spelling(name: str, function: Branch | None, old_spelling: Branch | None) -> Branch:
+    if (function is None) == (old_spelling is None):
+        raise TypeError(f"cond(): {name} argument required, and under one name only")
+    function = old_spelling if function is None else function
+    if not callable(function):
+        raise TypeError(f"{name} must be callable.")
+    return function
+
+
+def _built(context: CondContext, function: Branch, name: str, strict: bool) -> Any:
+    def brought_in(value: Any) -> Any:
+        if isinstance(value, Operation):
+            return with_dependencies([value], context.pivot)
+        value = symbolic(value)
+        return rebuilt(value, map(context.capture, tensors_in(value)))
+
+    with context.graph._context.changed(control=context):
+        result = function()
+        if result is None:
+            raise ValueError(f"{name} must have a return value.")
+        result = nest.map_structure(brought_in, result)
+    is_single = not strict and isinstance(result, list | tuple) and len(result) == 1
+    return result[0] if is_single else result
+
+
+def merged_results(branches: Branches, if_false: Any, if_true: Any) -> Any:
+    """The tensor or composite from whichever branch runs."""
+    if isinstance(if_false, IndexedSlices) or isinstance(if_true, IndexedSlices):
+        if_false, if_true = alike_slices([if_false, if_true])
+    if type(if_false) is not type(if_true):
+        raise TypeError(f"Incompatible return values of true_fn and false_fn: {if_true!r} and {if_false!r}")
+    pairs = list(zip(tensors_in(if_false), tensors_in(if_true), strict=True))
+    for no, yes in pairs:
+        if no.dtype.base_dtype is not yes.dtype.base_dtype:
+            raise ValueError(
+                f"Outputs of true_fn and false_fn must have the same type: {yes.dtype.name}, {no.dtype.name}"
+            )
+    return rebuilt(if_true, (branches.merged(no, yes) for no, yes in pairs))
+
+
+def smart_constant_value(pred: Any) -> bool | None:
+    """A predicate's value if it is known without a run, or else None."""
+    if isinstance(pred, TensorLike):
+        value = constant_value(pred)
+        return None if value is None else bool(value)
+    if pred not in (0, 1):
+        raise TypeError(f"`pred` must be a Tensor, or a Python bool, or 1 or 0. Found instead: {pred}")
+    return bool(pred)
+
+
+def smart_cond(
+    pred: Any, true_fn: Branch | None = None, false_fn: Branch | None = None, name: str | None = None
+) -> Any:
+    """As `cond`, but only one branch is built if `pred` is known without a run."""
+    if not (callable(true_fn) and callable(false_fn)):
+        raise TypeError("`true_fn` and `false_fn` must be callable.")
+    known = smart_constant_value(pred)
+    if known is None:
+        return cond(pred, true_fn, false_fn, name=name)
+    return true_fn() if known else false_fn()

@@ -1,0 +1,153 @@
+"""`while_loop`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from gpugraph.framework import nest
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
+from gpugraph.ops.control_flow.contexts import LoopVariable, WhileContext
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+    maximum_iterations: Any = None,
+    return_same_structure: bool = False,
+) -> Any:
+    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds, and give the last values.
+
+    Each variable must keep its static shape, or stay within its entry in `shape_invariants`. Iterations run one after
+    another: `parallel_iterations` and `swap_memory` are only recorded in the graph.
+    """
+    with name_scope(name, "while", loop_vars):
+        if not loop_vars:
+            raise ValueError("No loop variables provided")
+        if not (callable(cond) and callable(body)):
+            raise TypeError("cond and body must be callable.")
+        if parallel_iterations < 1:
+            raise TypeError("parallel_iterations must be a positive integer.")
+        if shape_invariants is not None:
+            nest.assert_same_structure(loop_vars, shape_invariants, check_types=False)
+        limit = None
+        if maximum_iterations is not None:
+            limit = convert_to_tensor(maximum_iterations, name="maximum_iterations")
+            if limit.shape.rank != 0:
+                raise ValueError(f"maximum_iterations must be a scalar, saw shape: {limit.shape}")
+            cond, body, loop_vars = _counted(cond, body, loop_vars, limit)
+            shape_invariants = None if shape_invariants is None else ((limit.shape,), shape_invariants)
+        graph = get_default_graph()
+        outer = graph._context.control
+        loop = WhileContext(
+            graph, graph.unique_name("while_context"), outer, parallel_iterations, back_prop, swap_memory, limit
+        )
+        if outer is None:
+            graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)
+        results = _build(loop, cond, body, loop_vars, shape_invariants)
+        if limit is not None:
+            return results[1]
+        if return_same_structure:
+            return results
+        results = results if nest.is_sequence(results) else [results]
+        return results[0] if len(nest.flatten(results)) == 1 else results
+
+
+def _counted(cond: Any, body: Any, loop_vars: Any, limit: Tensor) -> tuple[Any, Any, Any]:
+    """The parts of a loop that also stops at `limit` iterations, and has their count as its first variable."""
+    is_single = len(loop_vars) == 1
+
+    def counted_cond(count: Tensor, values: Any) -> Tensor:
+        return apply_op("LogicalAnd", count < limit, cond(values) if is_single else cond(*values))
+
+    def counted_body(count: Tensor, values: Any) -> Any:
+        return count + 1, body(values) if is_single else body(*values)
+
+    count = constant(0, limit.dtype, name="iteration_counter")
+    return counted_cond, counted_body, (count, loop_vars[0] if is_single else loop_vars)
+
+
+def _build(loop: WhileContext, cond: Any, body: Any, loop_vars: Any, shape_invariants: Any) -> Any:
+    initial = [symbolic(value) for value in nest.flatten(loop_vars)]
+    invariants = [None] * len(initial) if shape_invariants is None else nest.flatten(shape_invariants)
+    shapes = [shape for pair in zip(initial, invariants, strict=True) for shape in _kept_shapes(*pair)]
+    tensors = [tensor for value in initial for tensor in tensors_in(value)]
+    if loop.outer is not None:
+        tensors = [loop.outer.capture(tensor) for tensor in tensors]
+    with loop.graph._context.changed(control=loop):
+        entered = [loop.enter(tensor, shape) for tensor, shape in zip(tensors, shapes, strict=True)]
+        merged = [loop.merge(tensor) for tensor in entered]
+        loop.pivot = loop.condition_pivot = merged[0]
+        loop.repeat_while(convert_to_tensor(cond(*_packed(loop_vars, initial, merged))))
+        variables = [loop.switch(tensor) for tensor in merged]
+        current = [apply_op("Identity", variable.current) for variable in variables]
+        loop.pivot = current[0]
+        result = body(*_packed(loop_vars, initial, current))
+        following = [symbolic(value) for value in nest.flatten(result)]
+        next_tensors = [tensor for value in following for tensor in tensors_in(value)]
+        if len(next_tensors) != len(variables):
+            raise ValueError(
+                "The two structures don't have the same nested structure: the loop's body must return what it takes, "
+                f"but takes {loop_vars!r} and returns {result!r}"
+            )
+        if len(loop_vars) > 1 and loop.maximum_iterations is None:
+            nest.assert_same_structure(loop_vars, result, check_types=False)
+        for variable, tensor in zip(variables, next_tensors, strict=True):
+            _check_following(variable, tensor)
+            loop.close(variable, tensor)
+        return _packed(result, following, [loop.exit(variable) for variable in variables])
+
+
+def _packed(structure: Any, templates: list[Any], tensors: Iterable[Tensor]) -> Any:
+    remaining = iter(tensors)
+    return nest.pack_sequence_as(structure, [rebuilt(template, remaining) for template in templates])
+
+
+def _kept_shapes(value: Any, invariant: Any) -> list[TensorShape]:
+    """The static shape that each tensor in a loop variable has throughout."""
+    shapes = [tensor.shape for tensor in tensors_in(value)]
+    if isinstance(value, IndexedSlices | SparseTensor):  # the number of entries may change
+        keeps_rest = invariant is None or isinstance(value, SparseTensor)
+        return [TensorShape([None]).concatenate(each[1:] if keeps_rest else None) for each in shapes[:2]] + shapes[2:]
+    if invariant is None or not isinstance(value, Tensor):
+        return shapes
+    invariant = as_shape(getattr(invariant, "shape", invariant))
+    if not _is_within(value.shape, invariant):
+        raise ValueError(
+            f"The shape invariant specified for {value.name} is not compatible with the initial shape of the loop "
+            f"variable. It enters the loop with shape {value.shape}, but the specified shape invariant is {invariant}."
+        )
+    return [invariant]
+
+
+def _is_within(shape: TensorShape, invariant: TensorShape) -> bool:
+    return invariant.most_specific_compatible_shape(shape)._sizes == invariant._sizes
+
+
+def _check_following(variable: LoopVariable, following: Tensor) -> None:
+    name, merged = variable.initial.name, variable.merge.outputs[0]
+    if following.dtype.base_dtype is not merged.dtype:
+        raise ValueError(
+            f"Input tensor '{name}' enters the loop with dtype {merged.dtype.name}, "
+            f"but has dtype {following.dtype.name} after one iteration."
+        )
+    if not _is_within(following.shape, merged.shape):
+        raise ValueError(
+            f"Input tensor '{name}' enters the loop with shape {merged.shape}, but has shape {following.shape} after "
+            "one iteration. To let it vary, give tf.while_loop a less specific shape in `shape_invariants`."
+        )

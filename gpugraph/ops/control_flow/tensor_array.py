@@ -1,0 +1,296 @@
+"""TensorArray: a list of tensors that a loop can fill and read, with gradients.
+
+Every change yields a new `flow` scalar, whose only job is to order the ops. Gradients travel in a second array.
+"""
+
+from __future__ import annotations
+
+import copy
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import scalar_shape
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, as_shape
+from gpugraph.ops.array import core, filling, shapes
+from gpugraph.ops.math import casts
+
+# Names the call of `gradients` that is under way, since each call needs gradient arrays of its own.
+GRADIENT_SOURCE: ContextVar[str] = ContextVar("GRADIENT_SOURCE")
+
+
+def _gradient_array(op: Operation, flow: Tensor) -> list[Tensor]:
+    return apply_op("TensorArrayGradV3", op.inputs[0], flow, source=GRADIENT_SOURCE.get())
+
+
+def _load_gradient(store: str) -> Any:
+    def rule(op: Operation, grad: Tensor) -> list[Any]:
+        handle, flow = _gradient_array(op, op.inputs[2])
+        return [None, None, apply_op(store, handle, op.inputs[1], grad, flow)]
+
+    return rule
+
+
+def _store_gradient(load: str) -> Any:
+    def rule(op: Operation, flow_grad: Tensor) -> list[Any]:
+        def loaded() -> Tensor:
+            handle, flow = _gradient_array(op, flow_grad)
+            return apply_op(load, handle, op.inputs[1], flow, dtype=op.attrs["T"])
+
+        return [None, None, loaded, flow_grad]
+
+    return rule
+
+
+def _concat_gradient(op: Operation, grad: Tensor, lengths_grad: None) -> list[Any]:
+    handle, flow = _gradient_array(op, op.inputs[1])
+    return [None, apply_op("TensorArraySplitV3", handle, grad, op.outputs[1], flow)]
+
+
+def _split_gradient(op: Operation, flow_grad: Tensor) -> list[Any]:
+    handle, flow = _gradient_array(op, flow_grad)
+    return [None, apply_op("TensorArrayConcatV3", handle, flow, dtype=op.attrs["T"])[0], None, flow_grad]
+
+
+def _handle_shapes(op: Operation) -> list[Any]:
+    return [[2], SCALAR]
+
+
+def _gather_shape(op: Operation) -> TensorShape:
+    return TensorShape([None]).concatenate(op.attrs["element_shape"])
+
+
+def _define(
+    name: str, inputs: str, outputs: str, attrs: Any = None, grad: Any = NOT_DIFFERENTIABLE, **rules: Any
+) -> None:
+    define(f"TensorArray{name}V3", inputs, outputs, attrs, grad=grad, stateful=True, **rules)
+
+
+_T, _DTYPE = {"T": dtypes.ANY}, {"dtype": dtypes.ANY}
+_define(
+    "",
+    "size: int32",
+    "handle: resource, flow: float",
+    {
+        **_DTYPE,
+        "element_shape": UNKNOWN,
+        "dynamic_size": False,
+        "clear_after_read": True,
+        "identical_element_shapes": False,
+        "tensor_array_name": "",
+    },
+    shape=_handle_shapes,
+)
+_define(
+    "Grad",
+    "handle: resource, flow_in: float",
+    "grad_handle: resource, flow_out: float",
+    {"source": str},
+    grad=lambda op, handle_grad, flow_grad: [None, flow_grad],
+    shape=_handle_shapes,
+)
+_define(
+    "Write",
+    "handle: resource, index: int32, value: T, flow_in: float",
+    "flow_out: float",
+    _T,
+    _store_gradient("TensorArrayReadV3"),
+    shape=scalar_shape,
+)
+_define(
+    "Scatter",
+    "handle: resource, indices: int32, value: T, flow_in: float",
+    "flow_out: float",
+    _T,
+    _store_gradient("TensorArrayGatherV3"),
+    shape=scalar_shape,
+)
+_define(
+    "Split",
+    "handle: resource, value: T, lengths: int64, flow_in: float",
+    "flow_out: float",
+    _T,
+    _split_gradient,
+    shape=scalar_shape,
+)
+_define(
+    "Read",
+    "handle: resource, index: int32, flow_in: float",
+    "value: dtype",
+    _DTYPE,
+    _load_gradient("TensorArrayWriteV3"),
+)
+_define(
+    "Gather",
+    "handle: resource, indices: int32, flow_in: float",
+    "value: dtype",
+    {**_DTYPE, "element_shape": UNKNOWN},
+    _load_gradient("TensorArrayScatterV3"),
+    shape=_gather_shape,
+)
+_define(
+    "Concat",
+    "handle: resource, flow_in: float",
+    "value: dtype, lengths: int64",
+    {**_DTYPE, "element_shape_except0": UNKNOWN},
+    _concat_gradient,
+    shape=lambda op: [UNKNOWN, [None]],
+)
+_define("Size", "handle: resource, flow_in: float", "size: int32", shape=scalar_shape)
+_define("Close", "handle: resource", "")
+
+
+class TensorArray:
+    """Tensors by index, each written once. A method that writes returns the array to use from then on.
+
+    With `infer_shape` all elements have one shape, and with `clear_after_read` each can be read only once.
+    """
+
+    def __init__(
+        self,
+        dtype: Any,
+        size: Any = None,
+        dynamic_size: bool | None = None,
+        clear_after_read: bool | None = None,
+        tensor_array_name: str | None = None,
+        handle: Tensor | None = None,
+        flow: Tensor | None = None,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        colocate_with_first_write_call: bool = True,
+        name: str | None = None,
+    ) -> None:
+        self.dtype = dtypes.as_dtype(dtype).base_dtype
+        self.dynamic_size, self._infer_shape, self._size = bool(dynamic_size), infer_shape, size
+        self._element_shape = [as_shape(element_shape)]  # one cell, shared with the arrays that derive from this one
+        if handle is not None:
+            if flow is None or any(each is not None for each in (size, dynamic_size, clear_after_read, element_shape)):
+                raise ValueError("A TensorArray made from a handle takes a flow, and no size, shape or options.")
+            self.handle, self.flow = handle, flow
+            return
+        if size is None:
+            raise ValueError("Size must be provided if handle is not provided")
+        with name_scope(name, "TensorArray", [size]) as scope:
+            self.handle, self.flow = apply_op(
+                "TensorArrayV3",
+                size,
+                dtype=dtype,
+                element_shape=self.element_shape,
+                identical_element_shapes=infer_shape,
+                dynamic_size=dynamic_size,
+                clear_after_read=clear_after_read,
+                tensor_array_name=tensor_array_name,
+                name=scope,
+            )
+
+    @property
+    def element_shape(self) -> TensorShape:
+        """What is known of the shape of every element."""
+        return self._element_shape[0]
+
+    def identity(self) -> TensorArray:
+        """This array, after the open control dependencies."""
+        return self._with_flow(core.identity(self.flow))
+
+    def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> TensorArray:
+        """The array that holds this one's gradients for `source`."""
+        flow = self.flow if flow is None else flow
+        with name_scope(name, "TensorArrayGrad", [self.handle]):
+            handle = apply_op("TensorArrayGradV3", self.handle, flow, source=source)[0]
+            with handle.graph.control_dependencies([handle]):
+                gradients = self._with_flow(core.identity(flow, name="gradient_flow"))
+        gradients.handle = handle
+        return gradients
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        """The element at `index`."""
+        value = apply_op("TensorArrayReadV3", self.handle, index, self.flow, dtype=self.dtype, name=name)
+        value.set_shape(self.element_shape)
+        return value
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        """Set the element at `index`."""
+        with name_scope(name, "TensorArrayWrite", [self.handle, index, value]):
+            value = self._converted(value)
+            self._learn_shape(value.shape)
+            return self._with_flow(apply_op("TensorArrayWriteV3", self.handle, index, value, self.flow, name=name))
+
+    def stack(self, name: str | None = None) -> Tensor:
+        """All elements, along a new first axis."""
+        with name_scope(name, "TensorArrayStack", [self.handle]):
+            value = self.gather(filling.range_(0, self.size()), name=name)
+            if self.element_shape and not self.dynamic_size and self._size is not None:
+                value.set_shape(TensorShape([constant_value(self._size)]).concatenate(self.element_shape))
+            return value
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        """The elements at `indices`, along a new first axis."""
+        attrs = {"dtype": self.dtype, "element_shape": self.element_shape}
+        return apply_op("TensorArrayGatherV3", self.handle, indices, self.flow, name=name, **attrs)
+
+    def concat(self, name: str | None = None) -> Tensor:
+        """All elements, joined along their first axis."""
+        rest = self.element_shape[1:]
+        attrs = {"dtype": self.dtype, "element_shape_except0": rest}
+        value = apply_op("TensorArrayConcatV3", self.handle, self.flow, name=name, **attrs)[0]
+        value.set_shape(TensorShape([None]).concatenate(rest))
+        return value
+
+    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        """Set the elements to the rows of `value`."""
+        with name_scope(name, "TensorArrayUnstack", [self.handle, value]):
+            return self.scatter(filling.range_(0, shapes.shape(value)[0]), value, name=name)
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+        """Set the elements at `indices` to the rows of `value`."""
+        with name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
+            value = self._converted(value)
+            self._learn_shape(value.shape.with_rank_at_least(1)[1:])
+            return self._with_flow(apply_op("TensorArrayScatterV3", self.handle, indices, value, self.flow, name=name))
+
+    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+        """Set the elements to consecutive pieces of `value`, with `lengths` rows each."""
+        with name_scope(name, "TensorArraySplit", [self.handle, value, lengths]):
+            value = self._converted(value)
+            known = constant_value(lengths)
+            known = None if known is None else np.asarray(known)
+            lengths = casts.cast(lengths, dtypes.int64)
+            if known is not None and len(set(known.flat)) == 1:
+                self._learn_shape(TensorShape([known.flat[0]]).concatenate(value.shape[1:]))
+            return self._with_flow(apply_op("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name))
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of elements."""
+        if not self.dynamic_size and self._size is not None:
+            return convert_to_tensor(self._size, dtypes.int32)
+        return apply_op("TensorArraySizeV3", self.handle, self.flow, name=name)
+
+    def close(self, name: str | None = None) -> Operation:
+        """An op that frees the elements before the run ends."""
+        return apply_op("TensorArrayCloseV3", self.handle, name=name)
+
+    def _converted(self, value: Any) -> Tensor:
+        tensor = convert_to_tensor(value, preferred_dtype=self.dtype, name="value")
+        if tensor.dtype.base_dtype is not self.dtype:
+            raise ValueError(f"TensorArray dtype is {self.dtype.name}, but the value to write is {tensor!r}.")
+        return tensor
+
+    def _learn_shape(self, shape: TensorShape) -> None:
+        if not shape.is_compatible_with(self.element_shape):
+            raise ValueError(f"Inconsistent shapes: saw {shape} but expected {self.element_shape}")
+        if self._infer_shape:
+            self._element_shape[0] = self.element_shape.merge_with(shape)
+
+    def _with_flow(self, flow: Tensor) -> TensorArray:
+        derived = copy.copy(self)
+        derived.flow, derived._size = flow, None
+        return derived

@@ -1,0 +1,243 @@
+"""Decoding and encoding image files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.formats import images
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import array_dtype, as_dtype, string, uint8, uint16
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops import strings
+from gpugraph.ops.control_flow import cond
+from gpugraph.ops.image.colours import convert_image_dtype
+from gpugraph.ops.math.comparisons import equal
+
+_PNG_DTYPE = one_of({uint8, uint16}, uint8)
+_CM_PER_INCH = 2.54
+
+
+def _decoded_shape(op: Operation) -> list[Any]:
+    sizes_of_rank(op.inputs[0], 0)
+    if op.type == "DecodeGif":
+        return [None, None, None, 3]
+    if op.attrs["channels"] not in range(5) or op.attrs.get("ratio", 1) not in (1, 2, 4, 8):
+        raise ValueError("channels must be from 0 to 4, and ratio one of 1, 2, 4 and 8")
+    return [None, None, op.attrs["channels"] or None]
+
+
+def _decoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
+    channels, dtype = op.attrs.get("channels", 3), array_dtype(op.outputs[0].dtype)
+    ratio, interpolate = op.attrs.get("ratio", 1), op.attrs.get("fancy_upscaling", True)
+    fast_dct = op.attrs.get("dct_method") != "INTEGER_ACCURATE"
+
+    def decode(contents: np.ndarray) -> np.ndarray:
+        if op.attrs.get("try_recover_truncated"):
+            raise NotImplementedError("try_recover_truncated=True is not supported.")
+        if contents.ndim:
+            raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
+        frames = images.decode_frames(contents.item(), channels, dtype, ratio, fast_dct, interpolate)
+        if op.type != "DecodeGif" and len(frames) > 1:
+            raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
+        return frames if op.type == "DecodeGif" else frames[0]
+
+    return decode
+
+
+def _encoded_shape(op: Operation) -> list[int]:
+    sizes_of_rank(op.inputs[0], 3)
+    if not (0 <= op.attrs.get("quality", 0) <= 100 and -1 <= op.attrs.get("compression", 0) <= 9):
+        raise ValueError("quality must be from 0 to 100, and compression from -1 to 9")
+    return []
+
+
+def _jpeg_encoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
+    attrs = op.attrs
+    per_inch = _CM_PER_INCH if attrs["density_unit"] == "cm" else 1
+    options = {
+        "quality": attrs["quality"],
+        "progressive": attrs["progressive"],
+        "optimize": attrs["optimize_size"],
+        "subsampling": "4:2:0" if attrs["chroma_downsampling"] else "4:4:4",
+        "dpi": (attrs["x_density"] * per_inch, attrs["y_density"] * per_inch),
+        "xmp": op.get_attr("xmp_metadata"),
+    }
+
+    def encode(pixels: np.ndarray) -> np.ndarray:
+        if attrs["format"] and pixels.shape[-1:] != ((3,) if attrs["format"] == "rgb" else (1,)):
+            raise ValueError(f"format {attrs['format']} does not suit an image of shape {list(pixels.shape)}")
+        return np.array(images.encode(pixels, "JPEG", **options), object)
+
+    return encode
+
+
+def _png_encoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda pixels: np.array(images.encode(pixels, "PNG", compress_level=op.attrs["compression"]), object)
+
+
+def _define_decoder(op_type: str, attrs: dict[str, Any]) -> None:
+    output = "image: dtype" if "dtype" in attrs else "image: uint8"
+    define(
+        op_type,
+        "contents: string",
+        output,
+        attrs,
+        shape=_decoded_shape,
+        grad=NOT_DIFFERENTIABLE,
+        host=_decoder,
+        waits=True,
+    )
+
+
+_define_decoder(
+    "DecodeJpeg",
+    {
+        "channels": 0,
+        "ratio": 1,
+        "fancy_upscaling": True,
+        "try_recover_truncated": False,
+        "acceptable_fraction": 1.0,
+        "dct_method": one_of({"", "INTEGER_FAST", "INTEGER_ACCURATE"}, ""),
+    },
+)
+_define_decoder("DecodePng", {"channels": 0, "dtype": _PNG_DTYPE})
+_define_decoder("DecodeBmp", {"channels": 0})
+_define_decoder("DecodeGif", {})
+define(
+    "EncodeJpeg",
+    "image: uint8",
+    "contents: string",
+    {
+        "format": one_of({"", "grayscale", "rgb"}, ""),
+        "quality": 95,
+        "progressive": False,
+        "optimize_size": False,
+        "chroma_downsampling": True,
+        "density_unit": one_of({"in", "cm"}, "in"),
+        "x_density": 300,
+        "y_density": 300,
+        "xmp_metadata": "",
+    },
+    shape=_encoded_shape,
+    host=_jpeg_encoder,
+)
+define(
+    "EncodePng",
+    "image: T",
+    "contents: string",
+    {"compression": -1, "T": _PNG_DTYPE},
+    shape=_encoded_shape,
+    host=_png_encoder,
+)
+
+
+def decode_jpeg(
+    contents: Any,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """The pixels of a JPEG file, made smaller by `ratio`; 0 channels means the file's own. Other formats work too.
+
+    The default `dct_method` is "INTEGER_FAST". "INTEGER_ACCURATE" takes less time here, and needs `fancy_upscaling`.
+    """
+    return apply_op(
+        "DecodeJpeg",
+        contents,
+        channels=channels,
+        ratio=ratio,
+        fancy_upscaling=fancy_upscaling,
+        try_recover_truncated=try_recover_truncated,
+        acceptable_fraction=acceptable_fraction,
+        dct_method=dct_method,
+        name=name,
+    )
+
+
+def decode_png(contents: Any, channels: int = 0, dtype: Any = uint8, name: str | None = None) -> Tensor:
+    """The pixels of a PNG file; 0 channels means the file's own. Other formats work too."""
+    return apply_op("DecodePng", contents, channels=channels, dtype=dtype, name=name)
+
+
+def decode_bmp(contents: Any, channels: int = 0, name: str | None = None) -> Tensor:
+    """The pixels of a BMP file; 0 channels means the file's own."""
+    return apply_op("DecodeBmp", contents, channels=channels, name=name)
+
+
+def decode_gif(contents: Any, name: str | None = None) -> Tensor:
+    """The frames of a GIF file, as a batch of RGB images."""
+    return apply_op("DecodeGif", contents, name=name)
+
+
+def decode_image(
+    contents: Any,
+    channels: int | None = None,
+    dtype: Any = uint8,
+    name: str | None = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    """The pixels of a JPEG, PNG, BMP or GIF file. With `expand_animations`, a GIF gives a batch of frames."""
+    if channels not in (None, 0, 1, 3, 4):
+        raise ValueError("channels must be in (None, 0, 1, 3, 4)")
+    with name_scope(name, "decode_image", [contents]):
+        contents = convert_to_tensor(contents, string)
+
+        def starts_with(magic: str) -> Tensor:
+            return equal(strings.substr(contents, 0, len(magic)), magic)
+
+        def animation() -> Tensor:
+            frames = decode_gif(contents)
+            return convert_image_dtype(frames if expand_animations else frames[0], dtype)
+
+        def still(decode: Callable[..., Tensor], **options: Any) -> Callable[[], Tensor]:
+            return lambda: convert_image_dtype(decode(contents, channels or 0, **options), dtype)
+
+        other = still(decode_png, dtype=uint16 if as_dtype(dtype) is uint16 else uint8)
+        return cond.cond(starts_with("GIF"), animation, lambda: cond.cond(starts_with("BM"), still(decode_bmp), other))
+
+
+def encode_jpeg(
+    image: Any,
+    format: str = "",
+    quality: int = 95,
+    progressive: bool = False,
+    optimize_size: bool = False,
+    chroma_downsampling: bool = True,
+    density_unit: str = "in",
+    x_density: int = 300,
+    y_density: int = 300,
+    xmp_metadata: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """The contents of a JPEG file for a uint8 image of 1 or 3 channels."""
+    return apply_op(
+        "EncodeJpeg",
+        image,
+        format=format,
+        quality=quality,
+        progressive=progressive,
+        optimize_size=optimize_size,
+        chroma_downsampling=chroma_downsampling,
+        density_unit=density_unit,
+        x_density=x_density,
+        y_density=y_density,
+        xmp_metadata=xmp_metadata,
+        name=name,
+    )
+
+
+def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
+    """The contents of a PNG file for an image of 1 to 4 channels."""
+    return apply_op("EncodePng", image, compression=compression, name=name)

@@ -1,0 +1,177 @@
+"""Resizing images."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import FLOATS, REALS, float32, int32
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.static_values import constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.image.geometry import as_batch, image_sizes, pad_to_bounding_box
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import shape_of
+
+_SAMPLING = {"align_corners": False, "half_pixel_centers": False}
+
+
+class ResizeMethod:
+    """The ways in which `resize_images` can interpolate."""
+
+    BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
+
+
+def _resized_shape(op: Operation) -> list[Any]:
+    batch, _, _, depth = sizes_of_rank(op.inputs[0], 4)
+    return [batch, *constant_value_as_shape(op.inputs[1]).with_rank(2), depth]
+
+
+def _alike(op: Operation, op_type: str, *inputs: Tensor) -> Tensor:
+    return apply_op(op_type, *inputs, **{key: op.attrs[key] for key in _SAMPLING})
+
+
+def _image_size(images: Tensor) -> Tensor:
+    return shape_of(images)[1:3]
+
+
+def _define_interpolation(op_type: str) -> None:
+    define(
+        op_type,
+        "images: T, size: int32",
+        "resized_images: float32",
+        {"T": REALS, **_SAMPLING},
+        shape=_resized_shape,
+        grad=lambda op, grad: [lambda: _alike(op, f"{op_type}Grad", grad, op.inputs[0]), None],
+    )
+    define(
+        f"{op_type}Grad",
+        "grads: float32, original_image: T",
+        "output: T",
+        {"T": FLOATS, **_SAMPLING},
+        shape=lambda op: op.inputs[1].shape,
+        grad=lambda op, grad: [_alike(op, op_type, grad, _image_size(op.inputs[0])), None],
+    )
+
+
+def _define_nearest(op_type: str, inputs: str, outputs: str, transposed: str) -> None:
+    define(
+        op_type,
+        inputs,
+        outputs,
+        {"T": REALS, **_SAMPLING},
+        shape=_resized_shape,
+        grad=lambda op, grad: [_alike(op, transposed, grad, _image_size(op.inputs[0])), None],
+    )
+
+
+_define_interpolation("ResizeBilinear")
+_define_interpolation("ResizeBicubic")
+_define_nearest("ResizeNearestNeighbor", "images: T, size: int32", "resized_images: T", "ResizeNearestNeighborGrad")
+_define_nearest("ResizeNearestNeighborGrad", "grads: T, size: int32", "output: T", "ResizeNearestNeighbor")
+define(
+    "ResizeArea",
+    "images: T, size: int32",
+    "resized_images: float32",
+    {"T": REALS, "align_corners": False},
+    shape=_resized_shape,
+)
+
+
+def resize_bilinear(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Tensor:
+    """A batch of images at the size `[height, width]`, interpolated linearly, as float32."""
+    sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return apply_op("ResizeBilinear", images, size, name=name, **sampling)
+
+
+def resize_bicubic(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Tensor:
+    """A batch of images at the size `[height, width]`, interpolated by cubics, as float32."""
+    sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return apply_op("ResizeBicubic", images, size, name=name, **sampling)
+
+
+def resize_nearest_neighbor(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Tensor:
+    """A batch of images at the size `[height, width]`, with pixels repeated or left out."""
+    sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return apply_op("ResizeNearestNeighbor", images, size, name=name, **sampling)
+
+
+def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Tensor:
+    """A batch of images at the size `[height, width]`, each pixel the mean of the area it covers, as float32."""
+    return apply_op("ResizeArea", images, size, align_corners=align_corners, name=name)
+
+
+_METHODS: dict[Any, Any] = dict(enumerate((resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area)))
+_METHODS.update(zip(("bilinear", "nearest", "bicubic", "area"), list(_METHODS.values()), strict=True))
+
+
+def _size_within(images: Tensor, bounds: Tensor) -> Tensor:
+    """The largest size within the bounds that has the images' aspect ratio."""
+    current = image_sizes(images)[1:3]
+    limits = [bounds[axis] if size is None else size for axis, size in enumerate(_known_size(bounds))]
+    scales = [cast(limit, float32) / cast(size, float32) for limit, size in zip(limits, current, strict=True)]
+    scale = arithmetic.minimum(*scales)
+    return convert_to_tensor(
+        [cast(arithmetic.round(scale * cast(each, float32)), int32) for each in current], name="size"
+    )
+
+
+def _known_size(size: Tensor) -> list[Any]:
+    return constant_value_as_shape(size).with_rank(2).as_list()
+
+
+def resize_images(
+    images: Any,
+    size: Any,
+    method: Any = ResizeMethod.BILINEAR,
+    align_corners: bool = False,
+    preserve_aspect_ratio: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """An image or a batch at the size `[height, width]`. One that is known to have that size is returned as it is."""
+    if method not in _METHODS:
+        raise ValueError(f"Resize method is not implemented: {method!r}")
+
+    def resize(batch: Tensor) -> Tensor:
+        wanted = convert_to_tensor(size, int32, "size")
+        if not wanted.shape.is_compatible_with([2]):
+            raise ValueError("'size' must be a 1-D Tensor of 2 elements: new_height, new_width")
+        if preserve_aspect_ratio:
+            wanted = _size_within(batch, wanted)
+        if batch.shape[1:3] == _known_size(wanted):
+            return batch
+        return _METHODS[method](batch, wanted, align_corners)
+
+    with name_scope(name, "resize", [images, size]):
+        images = convert_to_tensor(images, name="images")
+        if not images.shape:
+            raise ValueError("'images' contains no shape.")
+        return as_batch(images, resize)
+
+
+def resize_image_with_pad(
+    image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, align_corners: bool = False
+) -> Tensor:
+    """The image at its largest within the target size with its aspect ratio kept, centred among zeros."""
+
+    def fit(images: Tensor) -> Tensor:
+        current, target = (cast(each, float32) for each in (image_sizes(images)[1:3], [target_height, target_width]))
+        ratios = current / target
+        exact = current / arithmetic.maximum(ratios[0], ratios[1])
+        resized = resize_images(images, cast(exact, int32), method, align_corners)
+        offsets = arithmetic.maximum(cast((target - exact) / 2, int32), 0)
+        return pad_to_bounding_box(resized, offsets[0], offsets[1], target_height, target_width)
+
+    with name_scope(None, "resize_image_with_pad", [image]):
+        return as_batch(image, fit)

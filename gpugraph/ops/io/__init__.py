@@ -1,0 +1,1 @@
+"""Ops that reach outside the graph: files, Python functions, the terminal and other ranks."""

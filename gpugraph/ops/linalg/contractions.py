@@ -1,0 +1,172 @@
+"""Sums of products over chosen axes, built from transposes and matrix products."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import int32
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import merged_size, normalized_axis
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array import gathering, joining, partitions, shapes
+from gpugraph.ops.array.filling import range_
+from gpugraph.ops.linalg import diagonals
+from gpugraph.ops.linalg.matmul import matmul
+from gpugraph.ops.math import arithmetic, reductions
+
+_EQUATION = re.compile(r"[a-zA-Z.,]*(->[a-zA-Z.]*)?")
+_FIRST_SPARE_LABEL = 0x100  # no equation can hold the characters from here on
+
+
+def _paired_axes(a: Tensor, axes: Any) -> tuple[Any, Any]:
+    if isinstance(axes, numbers.Integral):
+        count = int(axes)
+        if count < 0 or (a.shape.rank is not None and count > a.shape.rank):
+            raise ValueError(f"'axes' must be from 0 to the number of dimensions of {a}, but is {count}.")
+        return list(range(-count, 0)), list(range(count))
+    if isinstance(axes, Tensor):
+        return axes[0], axes[1]
+    if len(axes) != 2:
+        raise ValueError("'axes' must be an integer or have length 2.")
+    left, right = (each if isinstance(each, Tensor) else np.ravel(each).tolist() for each in axes)
+    if isinstance(left, list) and isinstance(right, list) and len(left) != len(right):
+        raise ValueError(f"Different number of contraction axes 'a' and 'b', {len(left)} != {len(right)}.")
+    return left, right
+
+
+def _as_matrix(x: Tensor, axes: Any, summed_first: bool) -> tuple[Tensor, Any, list[Any] | None]:
+    """`x` as a matrix of its free axes by its summed ones, the free sizes, and what is known of those."""
+    order = slice(None, None, -1 if summed_first else 1)
+    known, free = None, None
+    if x.shape.rank is not None and (given := constant_value(axes)) is not None:
+        static = x.shape.as_list()
+        axes = [normalized_axis(axis, len(static)) for axis in given]
+        free = [axis for axis in range(len(static)) if axis not in axes]
+        known = [static[axis] for axis in free]
+        if None not in static:
+            first, second = [free, axes][order]
+            sides = [math.prod(static[axis] for axis in side) for side in (first, second)]
+            return shapes.reshape(shapes.transpose(x, np.array(first + second, np.int32)), sides), known, known
+    axes = convert_to_tensor(axes, int32, "axes")
+    if free is None:
+        rank = shapes.rank(x)
+        axes %= arithmetic.maximum(rank, 1)
+        others = partitions.setdiff1d(range_(rank), axes)[0]
+    else:
+        others = convert_to_tensor(free, int32, "free")
+    shape = shapes.shape(x)
+    groups = [gathering.gather(shape, each) for each in (others, axes)]
+    products = [reductions.reduce_prod(each) for each in groups]
+    permutation, new_shape = joining.concat([others, axes][order], 0), joining.stack(products[order])
+    return shapes.reshape(shapes.transpose(x, permutation), new_shape), groups[0], known
+
+
+def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+    """The sum of products over pairs of axes: two lists of them, or a count of the last of `a` and first of `b`."""
+    with name_scope(name, "Tensordot", [a, b, axes]) as scope:
+        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        a_axes, b_axes = _paired_axes(a, axes)
+        left, left_sizes, left_known = _as_matrix(a, a_axes, summed_first=False)
+        right, right_sizes, right_known = _as_matrix(b, b_axes, summed_first=True)
+        product = matmul(left, right)
+        if isinstance(left_sizes, list) and isinstance(right_sizes, list):
+            return shapes.reshape(product, np.array(left_sizes + right_sizes, np.int32), scope)
+        shape = joining.concat([convert_to_tensor(each, int32) for each in (left_sizes, right_sizes)], 0)
+        result = shapes.reshape(product, shape, scope)
+        if left_known is not None and right_known is not None:
+            result.set_shape(left_known + right_known)
+        return result
+
+
+def _labels(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
+    """A label for each axis of each input, and of the result."""
+    if not _EQUATION.fullmatch(equation):
+        raise ValueError(f"Indices have incorrect format: {equation}")
+    left, arrow, output = equation.partition("->")
+    terms = left.split(",")
+    if len(terms) != len(tensors):
+        raise ValueError(f"Got {len(tensors)} arguments for equation '{equation}', expecting {len(terms)}")
+    if not arrow:
+        output = "..." + "".join(sorted(label for label, n in Counter(left).items() if n == 1 and label.isalpha()))
+    spare = ""  # labels for the axes under an ellipsis, which line up from the right
+    for index, (term, tensor) in enumerate(zip(terms, tensors, strict=True)):
+        if "..." in term:
+            count = len(tensor.shape) - len(term.replace("...", ""))
+            labels = "".join(chr(_FIRST_SPARE_LABEL + axis) for axis in reversed(range(count)))
+            terms[index], spare = term.replace("...", labels, 1), max(spare, labels, key=len)
+        if "." in terms[index] or tensor.shape.rank not in (None, len(terms[index])):
+            raise ValueError(f"The subscripts '{term}' do not fit a tensor of shape {tensor.shape}.")
+    output = output.replace("...", spare, 1)
+    if len(set(output)) != len(output) or not set(output) <= set("".join(terms)):
+        raise ValueError(f"Unknown or repeated output axes in '{equation}'.")
+    return terms, output
+
+
+def _arranged(x: Tensor, labels: str, wanted: str) -> Tensor:
+    return x if labels == wanted else shapes.transpose(x, [labels.index(label) for label in wanted])
+
+
+def _alone(x: Tensor, labels: str, needed: str) -> tuple[Tensor, str]:
+    """`x` with its diagonal taken for a label that it has twice, and summed over the labels that are not needed."""
+    for label in dict.fromkeys(labels):
+        while labels.count(label) > 1:
+            pair = [labels.index(label), labels.rindex(label)]
+            rest = [axis for axis in range(len(labels)) if axis not in pair]
+            x = diagonals.matrix_diag_part(shapes.transpose(x, rest + pair))
+            labels = "".join(labels[axis] for axis in rest) + label
+    summed = [axis for axis, label in enumerate(labels) if label not in needed]
+    return reductions.reduce_sum(x, summed) if summed else x, "".join(each for each in labels if each in needed)
+
+
+def _sizes(x: Tensor, labels: str) -> dict[str, Any]:
+    static = x.shape.with_rank(len(labels)).as_list()
+    return {label: shapes.shape(x)[axis] if static[axis] is None else static[axis] for axis, label in enumerate(labels)}
+
+
+def _grouped(x: Tensor, sizes: dict[str, Any], groups: list[str]) -> Tensor:
+    if all(len(group) == 1 for group in groups):
+        return x
+    return shapes.reshape(x, [math.prod(sizes[label] for label in group) for group in groups])
+
+
+def _contracted(a: Tensor, a_labels: str, b: Tensor, b_labels: str, needed: str) -> tuple[Tensor, str]:
+    shared = [label for label in a_labels if label in b_labels]
+    batch, summed = ("".join(each for each in shared if (each in needed) == is_kept) for is_kept in (True, False))
+    rows, columns = ("".join(each for each in labels if each not in shared) for labels in (a_labels, b_labels))
+    for label in summed:
+        merged_size(a.shape[a_labels.index(label)].value, b.shape[b_labels.index(label)].value)
+    a, b = _arranged(a, a_labels, batch + rows + summed), _arranged(b, b_labels, batch + summed + columns)
+    if not summed:
+        for _ in columns:
+            a = shapes.expand_dims(a, -1)
+        for _ in rows:
+            b = shapes.expand_dims(b, len(batch))
+        return arithmetic.multiply(a, b), batch + rows + columns
+    if len(rows) == len(summed) == len(columns) == 1:
+        return matmul(a, b), batch + rows + columns
+    a_sizes, b_sizes = _sizes(a, batch + rows + summed), _sizes(b, batch + summed + columns)
+    product = matmul(_grouped(a, a_sizes, [*batch, rows, summed]), _grouped(b, b_sizes, [*batch, summed, columns]))
+    if len(rows) != 1 or len(columns) != 1:
+        sizes = {**a_sizes, **b_sizes, **_sizes(product, batch + "<>")} if batch else {**a_sizes, **b_sizes}
+        product = shapes.reshape(product, [sizes[each] for each in batch + rows + columns])
+    return product, batch + rows + columns
+
+
+def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
+    """The sum of products that an equation such as "ij,jk->ik" describes. The inputs are paired from the left."""
+    with name_scope(name, "einsum", inputs):
+        tensors = [convert_to_tensor(each) for each in inputs]
+        terms, output = _labels(equation.replace(" ", ""), tensors)
+        result, labels = _alone(tensors[0], terms[0], output + "".join(terms[1:]))
+        for index in range(1, len(terms)):
+            needed = output + "".join(terms[index + 1 :])
+            result, labels = _contracted(result, labels, *_alone(tensors[index], terms[index], labels + needed), needed)
+        return _arranged(result, labels, output)

@@ -1,0 +1,159 @@
+"""The diagonals and bands of matrices."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor, first_tensor
+from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, int32, int64
+from gpugraph.framework.op_def import define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import unchanged_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.ops.array import filling, joining, shapes
+
+_ITEMS = {"T": NUMBERS | BOOL}
+
+
+def _diag_part_shape(op: Operation) -> TensorShape:
+    shape = op.inputs[0].shape
+    if not shape:
+        return shape
+    if not len(shape) or len(shape) % 2:
+        raise ValueError(f"Input must have even and non-zero rank, input rank is {len(shape)}")
+    return shape[: len(shape) // 2].merge_with(shape[len(shape) // 2 :])
+
+
+def _diagonal_shape(op: Operation) -> TensorShape:
+    shape = op.inputs[0].shape.with_rank_at_least(2)
+    sides = shape[-2].value, shape[-1].value
+    return shape[:-2].concatenate([None if None in sides else min(sides)])  # type: ignore[type-var]
+
+
+def _set_diag_shape(op: Operation) -> TensorShape:
+    diagonal = _diagonal_shape(op).merge_with(op.inputs[1].shape)
+    return op.inputs[0].shape.merge_with(diagonal[:-1].concatenate([None, None]))
+
+
+def _set_diag_grad(op: Operation, grad: Tensor) -> list[Any]:
+    return [lambda: matrix_set_diag(grad, filling.zeros_like(op.inputs[1])), lambda: matrix_diag_part(grad)]
+
+
+define(
+    "Diag",
+    "diagonal: T",
+    "output: T",
+    {"T": NUMBERS},
+    shape=lambda op: op.inputs[0].shape.with_rank_at_least(1) + op.inputs[0].shape,
+    grad=lambda op, grad: [diag_part(grad)],
+)
+define(
+    "DiagPart", "input: T", "diagonal: T", {"T": NUMBERS}, shape=_diag_part_shape, grad=lambda op, grad: [diag(grad)]
+)
+define(
+    "MatrixDiag",
+    "diagonal: T",
+    "output: T",
+    _ITEMS,
+    shape=lambda op: op.inputs[0].shape.with_rank_at_least(1) + op.inputs[0].shape[-1:],
+    grad=lambda op, grad: [matrix_diag_part(grad)],
+)
+define(
+    "MatrixDiagPart",
+    "input: T",
+    "diagonal: T",
+    _ITEMS,
+    shape=_diagonal_shape,
+    grad=lambda op, grad: [matrix_set_diag(filling.zeros_like(op.inputs[0]), grad)],
+)
+define("MatrixSetDiag", "input: T, diagonal: T", "output: T", _ITEMS, shape=_set_diag_shape, grad=_set_diag_grad)
+define(
+    "MatrixBandPart",
+    "input: T, num_lower: Tindex, num_upper: Tindex",
+    "band: T",
+    {**_ITEMS, "Tindex": one_of(INDICES, int64)},
+    shape=unchanged_shape,
+    grad=lambda op, grad: [matrix_band_part(grad, op.inputs[1], op.inputs[2]), None, None],
+)
+
+
+def diag(diagonal: Any, name: str | None = None) -> Tensor:
+    """Zeros of twice the rank, with `diagonal` where the two halves of the index agree."""
+    return apply_op("Diag", diagonal, name=name)
+
+
+def diag_part(input: Any, name: str | None = None) -> Tensor:
+    """The items where the two halves of the index agree."""
+    return apply_op("DiagPart", input, name=name)
+
+
+def _require_main_diagonal(k: Any, *sides: Any) -> None:
+    # TF 1.15 takes these arguments and ignores them.
+    if k != 0 or any(side != -1 for side in sides):
+        raise NotImplementedError(
+            "Only the main diagonal is supported: leave out k, num_rows, num_cols and padding_value."
+        )
+
+
+def matrix_diag(
+    diagonal: Any, name: str | None = "diag", k: Any = 0, num_rows: Any = -1, num_cols: Any = -1, padding_value: Any = 0
+) -> Tensor:
+    """A square matrix of zeros around each vector along the last axis."""
+    _require_main_diagonal(k or padding_value, num_rows, num_cols)
+    return apply_op("MatrixDiag", diagonal, name=name)
+
+
+def matrix_diag_part(input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0) -> Tensor:
+    """The main diagonal of each matrix, which never needs padding."""
+    _require_main_diagonal(k)
+    return apply_op("MatrixDiagPart", input, name=name)
+
+
+def matrix_set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k: Any = 0) -> Tensor:
+    """Each matrix with another main diagonal."""
+    _require_main_diagonal(k)
+    return apply_op("MatrixSetDiag", input, diagonal, name=name)
+
+
+def matrix_band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
+    """Each matrix with zeros beyond so many diagonals below and above the main one; a negative count keeps all."""
+    return apply_op("MatrixBandPart", input, num_lower, num_upper, name=name)
+
+
+def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
+    """`a` with its last two axes swapped."""
+    with name_scope(name, "matrix_transpose", [a]):
+        a = convert_to_tensor(a, name="a")
+        if a.shape.with_rank_at_least(2):
+            rank: Any = len(a.shape)
+            perm: Any = [*range(rank - 2), rank - 1, rank - 2]
+        else:
+            rank = shapes.rank(a)
+            perm = joining.concat([apply_op("Range", 0, rank - 2, 1), [rank - 1, rank - 2]], 0)
+        return shapes.transpose(a, perm, conjugate=conjugate)
+
+
+def eye(
+    num_rows: Any, num_columns: Any = None, batch_shape: Any = None, dtype: Any = float32, name: str | None = None
+) -> Tensor:
+    """An identity matrix, or one for each item of `batch_shape`."""
+    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+        sides = [num_rows, num_rows if num_columns is None else num_columns]
+        batch = [] if batch_shape is None else batch_shape
+        if first_tensor([sides, batch]) is None:
+            if not all(isinstance(side, numbers.Integral | Dimension) for side in sides):
+                raise TypeError("num_rows and num_columns must be positive integer values.")
+            is_square = sides[0] == sides[1]
+            diagonal_shape: Any = [*batch, min(sides)]
+            shape: Any = [*batch, *sides]
+        else:
+            is_square, shorter = num_columns is None, apply_op("Minimum", *sides)
+            batch = convert_to_tensor(batch, int32, "shape")
+            diagonal_shape = joining.concat([batch, [shorter]], 0)
+            shape = None if is_square else joining.concat([batch, sides], 0)
+        ones = filling.ones(diagonal_shape, dtype)
+        return matrix_diag(ones) if is_square else matrix_set_diag(filling.zeros(shape, dtype), ones)

@@ -1,0 +1,151 @@
+"""Products of matrices, one pair at a time or in batches."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import INDICES, INEXACT
+from gpugraph.framework.op_def import define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shapes, merged_size, sizes, sizes_of_rank
+from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
+from gpugraph.framework.tensor_shape import Sizes, TensorShape
+from gpugraph.ops.math.factories import conjugated, unbroadcast
+
+
+def matrix_sizes(x: Tensor) -> tuple[TensorShape, Any, Any]:
+    """The static batch shape, rows and columns of a batch of matrices."""
+    known = sizes(x)
+    if known is None:
+        return x.shape, None, None
+    if len(known) < 2:
+        raise ValueError(f"Shape must be at least rank 2 but is rank {len(known)}")
+    return TensorShape(known[:-2]), known[-2], known[-1]
+
+
+def _product_sizes(a: Sizes, b: Sizes, transpose_a: bool, transpose_b: bool) -> list[Any]:
+    merged_size(a[not transpose_a], b[transpose_b])
+    return [a[transpose_a], b[not transpose_b]]
+
+
+def _product_shape(op: Operation) -> list[Any]:
+    a, b = (sizes_of_rank(each, 2) for each in op.inputs)
+    return _product_sizes(a, b, op.attrs["transpose_a"], op.attrs["transpose_b"])
+
+
+def _batch_product_shape(op: Operation) -> TensorShape:
+    a, b = map(matrix_sizes, op.inputs)
+    batch = broadcast_shapes(a[0], b[0]) if op.type == "BatchMatMulV2" else a[0].merge_with(b[0])
+    return batch.concatenate(_product_sizes(a[1:], b[1:], op.attrs["adj_x"], op.attrs["adj_y"]))
+
+
+def _product_gradients(op: Operation, grad: Tensor) -> list[Any]:
+    def product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+        return apply_op("MatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+    a, b = map(conjugated, op.inputs)
+    ta, tb = op.attrs["transpose_a"], op.attrs["transpose_b"]
+    return [
+        lambda: product(b, grad, tb, True) if ta else product(grad, b, False, not tb),
+        lambda: product(grad, a, True, ta) if tb else product(a, grad, not ta, False),
+    ]
+
+
+def _batch_product_gradients(op: Operation, grad: Tensor) -> list[Any]:
+    def product(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
+        return apply_op(op.type, a, b, adj_x=adj_x, adj_y=adj_y)
+
+    a, b = op.inputs
+    ta, tb = op.attrs["adj_x"], op.attrs["adj_y"]
+    return [
+        lambda: unbroadcast(product(b, grad, tb, True) if ta else product(grad, b, False, not tb), a, b, core_rank=2),
+        lambda: unbroadcast(product(grad, a, True, ta) if tb else product(a, grad, not ta, False), b, a, core_rank=2),
+    ]
+
+
+_TRANSPOSES = {"transpose_a": False, "transpose_b": False}
+_FLOAT = one_of({dtypes.float32}, dtypes.float32)
+
+define(
+    "MatMul",
+    "a: T, b: T",
+    "product: T",
+    {**_TRANSPOSES, "T": INEXACT | INDICES},
+    shape=_product_shape,
+    grad=_product_gradients,
+)
+define(
+    "SparseMatMul",
+    "a: Ta, b: Tb",
+    "product: float",
+    {**_TRANSPOSES, "a_is_sparse": False, "b_is_sparse": False, "Ta": _FLOAT, "Tb": _FLOAT},
+    shape=_product_shape,
+    grad=_product_gradients,
+    kernel="MatMul",
+)
+for _op_type in ("BatchMatMul", "BatchMatMulV2"):
+    define(
+        _op_type,
+        "x: T, y: T",
+        "output: T",
+        {"T": INEXACT | INDICES, "adj_x": False, "adj_y": False},
+        shape=_batch_product_shape,
+        grad=_batch_product_gradients,
+    )
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The matrix product over the last two axes; the others broadcast. The sparsity hints do not change the result."""
+    for side, is_both in (("a", transpose_a and adjoint_a), ("b", transpose_b and adjoint_b)):
+        if is_both:
+            raise ValueError(f"Only one of transpose_{side} and adjoint_{side} can be True.")
+    flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
+    with name_scope(name, "MatMul", [a, b]) as scope:
+        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        if any(each.shape.rank is None or each.shape.rank > 2 for each in (a, b)):
+            a, b = conjugated(a) if transpose_a else a, conjugated(b) if transpose_b else b
+            return apply_op("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
+        a, b = conjugated(a) if adjoint_a else a, conjugated(b) if adjoint_b else b
+        is_sparse = (a_is_sparse or b_is_sparse) and a.dtype.base_dtype is b.dtype.base_dtype is dtypes.float32
+        op_type = "SparseMatMul" if is_sparse else "MatMul"
+        hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse} if is_sparse else {}
+        return apply_op(op_type, a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope, **hints)
+
+
+def matvec(
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product of matrices `a` and vectors `b`."""
+    with name_scope(name, "MatVec", [a, b]):
+        columns = apply_op("ExpandDims", b, -1)
+        product = matmul(a, columns, transpose_a, False, adjoint_a, False, a_is_sparse, b_is_sparse)
+        return apply_op("Squeeze", product, squeeze_dims=[-1])
+
+
+def _matmul_operator(a: Any, b: Any) -> Tensor:
+    dtype = (a if isinstance(a, TensorLike) else b).dtype
+    with name_scope("matmul", values=[a, b]) as scope:
+        return matmul(convert_to_tensor(a, dtype, "x"), convert_to_tensor(b, dtype, "y"), name=scope)
+
+
+OPERATORS["matmul"] = _matmul_operator

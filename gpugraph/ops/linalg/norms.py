@@ -1,0 +1,68 @@
+"""The norms of vectors and matrices."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import normalized_axis
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array import shapes
+from gpugraph.ops.linalg.decompositions import svd
+from gpugraph.ops.math import arithmetic
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.elementary import sqrt
+from gpugraph.ops.math.factories import conjugated
+from gpugraph.ops.math.reductions import reduce_max, reduce_sum
+
+
+def _euclidean(x: Tensor, axes: Any) -> Tensor:
+    return sqrt(reduce_sum(x * conjugated(x), axes, keepdims=True))
+
+
+def _vector_norm(x: Tensor, order: Any, axes: Any) -> Tensor:
+    if order in ("euclidean", 2):
+        return _euclidean(x, axes)
+    if not isinstance(order, numbers.Real) or order <= 0:
+        raise ValueError(f"'ord' must be a supported vector norm, got {order}")
+    sizes = arithmetic.abs(x)
+    if order in (1, math.inf):
+        return (reduce_sum if order == 1 else reduce_max)(sizes, axes, keepdims=True)
+    return arithmetic.pow(reduce_sum(arithmetic.pow(sizes, order), axes, keepdims=True), 1 / float(order))
+
+
+def _matrix_norm(x: Tensor, order: Any, axes: list[int]) -> Tensor:
+    if order in ("euclidean", "fro"):
+        return _euclidean(x, axes)
+    if order in (1, math.inf):
+        summed, compared = axes if order == 1 else axes[::-1]
+        return reduce_max(reduce_sum(arithmetic.abs(x), summed, keepdims=True), compared, keepdims=True)
+    if order != 2:
+        raise ValueError(f"'ord' must be a supported matrix norm in ['euclidean', 'fro', 1, 2, inf], got {order}")
+    pair = sorted(normalized_axis(axis, len(x.shape)) for axis in axes)
+    matrices = shapes.transpose(x, [axis for axis in range(len(x.shape)) if axis not in pair] + pair)
+    largest = reduce_max(svd(matrices, compute_uv=False), -1)
+    return shapes.expand_dims(shapes.expand_dims(largest, pair[0]), pair[1])
+
+
+def norm(
+    tensor: Any,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The vector norm along one axis or of all items, or the matrix norm over a pair of axes."""
+    keepdims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
+    is_matrix = isinstance(axis, list | tuple) and len(axis) == 2 and axis[0] != axis[1]
+    if not (is_matrix or axis is None or isinstance(axis, numbers.Integral)):
+        raise ValueError(f"'axis' must be None, an integer, or a tuple of 2 unique integers, got {axis}")
+    axes: Any = None if axis is None else list(axis) if is_matrix else [axis]
+    with name_scope(name, "norm", [tensor]):
+        x = convert_to_tensor(tensor)
+        result = cast((_matrix_norm if is_matrix else _vector_norm)(x, ord, axes), x.dtype)
+        return result if keepdims else shapes.squeeze(result, axes)

@@ -1,0 +1,216 @@
+"""Inverses, linear systems and determinants, for batches of matrices."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import INEXACT, REALS
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import merged_size, same_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.array import shapes
+from gpugraph.ops.control_flow.cond import cond
+from gpugraph.ops.linalg import diagonals
+from gpugraph.ops.linalg.matmul import matmul, matrix_sizes
+from gpugraph.ops.math import complex_numbers, elementary, reductions
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import conjugated
+
+
+def square_sizes(x: Tensor) -> tuple[TensorShape, Any]:
+    """The static batch shape and order of a batch of square matrices."""
+    batch, rows, columns = matrix_sizes(x)
+    return batch, merged_size(rows, columns)
+
+
+def _square_shape(op: Operation) -> TensorShape:
+    batch, order = square_sizes(op.inputs[0])
+    return batch.concatenate([order, order])
+
+
+def _solution_shape(op: Operation) -> TensorShape:
+    (batch, rows, columns), (rhs_batch, rhs_rows, width) = map(matrix_sizes, op.inputs[:2])
+    rows = merged_size(rows, rhs_rows)
+    return batch.merge_with(rhs_batch).concatenate(
+        [columns if "fast" in op.attrs else merged_size(rows, columns), width]
+    )
+
+
+def _inverse_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    inverse = op.outputs[0]
+    plain = -matmul(inverse, matmul(grad, inverse, adjoint_b=True), adjoint_a=True)
+    return [adjoint(plain) if op.attrs["adjoint"] else plain]
+
+
+def _solve_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
+    is_adjoint, lower = op.attrs["adjoint"], op.attrs.get("lower")
+    triangle = {} if lower is None else {"lower": lower}
+    for_rhs = apply_op(op.type, op.inputs[0], grad, adjoint=not is_adjoint, **triangle)
+    left, right = (op.outputs[0], for_rhs) if is_adjoint else (for_rhs, op.outputs[0])
+    for_matrix = -matmul(left, right, adjoint_b=True)
+    if triangle:
+        for_matrix = diagonals.matrix_band_part(for_matrix, *((-1, 0) if lower else (0, -1)))
+    return [for_matrix, for_rhs]
+
+
+def _scaled_inverse(op: Operation, scale: Tensor) -> list[Tensor]:
+    return [scale[..., None, None] * matrix_inverse(op.inputs[0], adjoint=True)]
+
+
+def _cholesky_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    factor = op.outputs[0]
+    inner = matmul(factor, grad, adjoint_a=True)
+    inner = diagonals.matrix_band_part(diagonals.matrix_set_diag(inner, 0.5 * diagonals.matrix_diag_part(inner)), -1, 0)
+    half = matrix_triangular_solve(factor, adjoint(matrix_triangular_solve(factor, inner, adjoint=True)), adjoint=True)
+    return [0.5 * (half + adjoint(half))]
+
+
+def _cross_shape(op: Operation) -> TensorShape:
+    shape = same_shape(op).with_rank_at_least(1)
+    merged_size(shape[-1].value, 3)
+    return shape
+
+
+_T, _SYSTEM = {"T": INEXACT}, ("matrix: T, rhs: T", "output: T")
+define("MatrixInverse", "input: T", "output: T", {"adjoint": False, **_T}, shape=_square_shape, grad=_inverse_gradient)
+define("MatrixSolve", *_SYSTEM, {"adjoint": False, **_T}, shape=_solution_shape, grad=_solve_gradients)
+define(
+    "MatrixTriangularSolve",
+    *_SYSTEM,
+    {"lower": True, "adjoint": False, **_T},
+    shape=_solution_shape,
+    grad=_solve_gradients,
+)
+define(
+    "MatrixSolveLs",
+    "matrix: T, rhs: T, l2_regularizer: double",
+    "output: T",
+    {**_T, "fast": True},
+    shape=_solution_shape,
+)
+define("Cholesky", "input: T", "output: T", _T, shape=_square_shape, grad=_cholesky_gradient)
+define(
+    "MatrixDeterminant",
+    "input: T",
+    "output: T",
+    _T,
+    shape=lambda op: square_sizes(op.inputs[0])[0],
+    grad=lambda op, grad: _scaled_inverse(op, grad * conjugated(op.outputs[0])),
+)
+define(
+    "LogMatrixDeterminant",
+    "input: T",
+    "sign: T, log_abs_determinant: T",
+    _T,
+    shape=lambda op: [square_sizes(op.inputs[0])[0]] * 2,
+    grad=lambda op, for_sign, grad: _scaled_inverse(op, grad),
+)
+define(
+    "Cross",
+    "a: T, b: T",
+    "product: T",
+    {"T": REALS},
+    shape=_cross_shape,
+    grad=lambda op, grad: [cross(op.inputs[1], grad), cross(grad, op.inputs[0])],
+)
+
+
+def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+    """The conjugate transpose of each matrix."""
+    with name_scope(name, "adjoint", [matrix]):
+        return diagonals.matrix_transpose(convert_to_tensor(matrix, name="matrix"), conjugate=True)
+
+
+def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The inverse of each matrix, or of its adjoint. A singular one fails the run."""
+    return apply_op("MatrixInverse", input, adjoint=adjoint, name=name)
+
+
+def matrix_solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The `x` for which `matrix @ x` is `rhs`."""
+    return apply_op("MatrixSolve", matrix, rhs, adjoint=adjoint, name=name)
+
+
+def matrix_triangular_solve(
+    matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None
+) -> Tensor:
+    """As `matrix_solve`, with one triangle of `matrix`."""
+    return apply_op("MatrixTriangularSolve", matrix, rhs, lower=lower, adjoint=adjoint, name=name)
+
+
+def cholesky(input: Any, name: str | None = None) -> Tensor:
+    """The lower triangular factor of each positive definite matrix, of which only the lower triangle is read."""
+    return apply_op("Cholesky", input, name=name)
+
+
+def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
+    """As `matrix_solve`, from the matrix's Cholesky factor."""
+    with name_scope(name, "cholesky_solve", [chol, rhs]):
+        return matrix_triangular_solve(chol, matrix_triangular_solve(chol, rhs), adjoint=True)
+
+
+def matrix_solve_ls(
+    matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
+) -> Tensor:
+    """The least-squares solution of least norm. Only `fast`, by the normal equations, takes the regularizer."""
+    if not fast:
+        return apply_op("MatrixSolveLs", matrix, rhs, l2_regularizer, fast=False, name=name)
+    with name_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):
+        matrix = convert_to_tensor(matrix, name="matrix")
+        _, rows, columns = matrix_sizes(matrix)
+
+        def factor(gram: Tensor) -> Tensor:
+            if isinstance(l2_regularizer, int | float) and not l2_regularizer:
+                return cholesky(gram)
+            ridge = diagonals.matrix_diag_part(gram) + cast(l2_regularizer, gram.dtype)
+            return cholesky(diagonals.matrix_set_diag(gram, ridge))
+
+        def tall() -> Tensor:
+            return cholesky_solve(factor(matmul(matrix, matrix, adjoint_a=True)), matmul(matrix, rhs, adjoint_a=True))
+
+        def wide() -> Tensor:
+            return matmul(matrix, cholesky_solve(factor(matmul(matrix, matrix, adjoint_b=True)), rhs), adjoint_a=True)
+
+        if rows is None or columns is None:
+            return cond(shapes.shape(matrix)[-2] >= shapes.shape(matrix)[-1], tall, wide)
+        return tall() if rows >= columns else wide()
+
+
+def matrix_determinant(input: Any, name: str | None = None) -> Tensor:
+    """The determinant of each matrix."""
+    return apply_op("MatrixDeterminant", input, name=name)
+
+
+class SignAndLog(NamedTuple):
+    """A determinant, in a form that does not overflow."""
+
+    sign: Tensor
+    log_abs_determinant: Tensor
+
+
+def slogdet(input: Any, name: str | None = None) -> SignAndLog:
+    """The sign of each determinant, and the logarithm of its size."""
+    return SignAndLog(*apply_op("LogMatrixDeterminant", input, name=name))
+
+
+def logdet(matrix: Any, name: str | None = None) -> Tensor:
+    """The logarithm of the determinant of each positive definite matrix."""
+    with name_scope(name, "logdet", [matrix]):
+        diagonal = complex_numbers.real(diagonals.matrix_diag_part(cholesky(matrix)))
+        return 2.0 * reductions.reduce_sum(elementary.log(diagonal), [-1])
+
+
+def trace(x: Any, name: str | None = None) -> Tensor:
+    """The sum of each matrix's diagonal."""
+    with name_scope(name, "Trace", [x]) as scope:
+        return reductions.reduce_sum(diagonals.matrix_diag_part(convert_to_tensor(x, name="x")), [-1], name=scope)
+
+
+def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
+    """The cross products of vectors of three items, along the last axis."""
+    return apply_op("Cross", a, b, name=name)

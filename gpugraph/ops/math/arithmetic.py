@@ -1,0 +1,268 @@
+"""Elementwise arithmetic and rounding, and the Python operators for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor, converted
+from gpugraph.framework.dtypes import FLOATS, INEXACT, NUMBERS, REALS, STRING
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import same_shape
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import Builder, binary, conjugated, masked, operator, unary
+
+
+def _upstream(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
+    return g
+
+
+def _base_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
+    # A constant exponent stays one, so that the compiled tier can turn the power into products.
+    lowered = constant(constant_value(y) - 1, y.dtype) if y.op.type == "Const" else y - 1
+    return g * y * x**lowered
+
+
+def _exponent_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
+    has_log = apply_op("NotEqual", x, 0) if x.dtype.is_complex else x > 0
+    return g * z * apply_op("Log", apply_op("Select", has_log, x, apply_op("OnesLike", x)))
+
+
+_QUOTIENT = (lambda x, y, z, g: realdiv(g, y), lambda x, y, z, g: g * realdiv(-z, y))
+
+add = binary("Add", NUMBERS | STRING, "`x + y`. Strings are joined.", _upstream, _upstream)
+binary("AddV2", NUMBERS, "`x + y`.", _upstream, _upstream)
+subtract = binary("Sub", NUMBERS, "`x - y`.", _upstream, lambda x, y, z, g: -g)
+multiply = binary("Mul", NUMBERS, "`x * y`.", lambda x, y, z, g: g * y, lambda x, y, z, g: g * x)
+realdiv: Builder = binary("RealDiv", NUMBERS, "`x / y` for floats.", *_QUOTIENT)
+binary("Div", NUMBERS, "`x / y`, rounded towards zero for integers.", *_QUOTIENT)
+truncatediv = binary("TruncateDiv", NUMBERS, "`x / y`, rounded towards zero for integers.")
+floor_div = binary("FloorDiv", REALS, "`x / y`, rounded down.")
+floormod = binary("FloorMod", REALS, "The remainder of `x // y`.", _upstream, lambda x, y, z, g: -g * (x // y))
+truncatemod = binary("TruncateMod", REALS, "The remainder of `x / y` that has the sign of `x`.")
+binary("Mod", REALS, "The remainder of `x / y` that has the sign of `x`.")
+_div_no_nan = binary(
+    "DivNoNan",
+    INEXACT,
+    "`x / y`, or 0 where `y` is 0.",
+    lambda x, y, z, g: div_no_nan(g, y),
+    lambda x, y, z, g: g * div_no_nan(-z, y),
+)
+_mul_no_nan = binary(
+    "MulNoNan",
+    INEXACT,
+    "`x * y`, or 0 where `y` is 0.",
+    lambda x, y, z, g: multiply_no_nan(g, y),
+    lambda x, y, z, g: multiply_no_nan(x, g),
+)
+pow = binary("Pow", NUMBERS, "`x` to the power `y`.", _base_gradient, _exponent_gradient)
+squared_difference = binary(
+    "SquaredDifference",
+    NUMBERS,
+    "The square of the size of `x - y`.",
+    lambda x, y, z, g: 2 * g * conjugated(x - y),
+    lambda x, y, z, g: 2 * g * conjugated(y - x),
+)
+maximum = binary(
+    "Maximum",
+    REALS,
+    "The larger of `x` and `y`. In a tie, `x` gets the gradient.",
+    lambda x, y, z, g: masked(x >= y, g),
+    lambda x, y, z, g: masked(~(x >= y), g),
+)
+minimum = binary(
+    "Minimum",
+    REALS,
+    "The smaller of `x` and `y`. In a tie, `x` gets the gradient.",
+    lambda x, y, z, g: masked(x <= y, g),
+    lambda x, y, z, g: masked(~(x <= y), g),
+)
+
+
+def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
+    return apply_op("ZerosLike", x)
+
+
+negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g, sparse_grad=True)
+_real_abs = unary("Abs", REALS, "The size of each item.", lambda x, y, g: g * sign(x))
+sign: Builder = unary(
+    "Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient
+)
+square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
+reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("ReciprocalGrad", conjugated(y), g))
+unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("InvGrad", conjugated(y), g))
+for _op_type in ("ReciprocalGrad", "InvGrad"):
+    binary(
+        _op_type,
+        INEXACT,
+        "The gradient of a reciprocal, from its result.",
+        lambda y, dy, z, g: -2 * conjugated(g * dy) * y,
+        lambda y, dy, z, g: apply_op("ReciprocalGrad", y, g),
+        inputs="y: T, dy: T",
+    )
+
+floor = unary("Floor", FLOATS, "Each item rounded down.")
+ceil = unary("Ceil", FLOATS, "Each item rounded up.")
+rint = unary("Rint", FLOATS, "The nearest whole numbers; halves go to the even one.")
+_round = unary("Round", REALS, "The nearest whole numbers; halves go to the even one.")
+
+
+def _addend_gradients(op: Operation, grad: Any) -> list[Any]:
+    return [grad] * len(op.inputs)
+
+
+define("AddN", "inputs: N*T", "sum: T", {"T": NUMBERS}, shape=same_shape, grad=_addend_gradients, sparse_grad=True)
+define(
+    "AccumulateNV2",
+    "inputs: N*T",
+    "sum: T",
+    {"T": NUMBERS, "shape": TensorShape},
+    shape=lambda op: same_shape(op).merge_with(op.attrs["shape"]),
+    grad=_addend_gradients,
+    sparse_grad=True,
+    kernel="AddN",
+)
+
+
+@contextmanager
+def _operands(x: Any, y: Any, name: str) -> Iterator[tuple[Tensor, Tensor, str]]:
+    """Open the scope `name`, and give `x` and `y` as tensors, with the scope. A plain value takes the other's dtype."""
+    with name_scope(name, values=[x, y]) as scope:
+        x = converted(x, y.dtype.base_dtype if isinstance(y, TensorLike) else None, "x")
+        y = converted(y, x.dtype.base_dtype, "y")
+        if x.dtype.base_dtype is not y.dtype.base_dtype:
+            raise TypeError(f"x and y must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}")
+        yield x, y, scope
+
+
+def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
+    with _operands(x, y, name or "truediv") as (x, y, scope):
+        if x.dtype.is_integer:
+            dtype = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
+            x, y = cast(x, dtype), cast(y, dtype)
+        return realdiv(x, y, scope)
+
+
+def divide(x: Any, y: Any, name: str | None = None) -> Any:
+    """`x / y`, as Python's operator gives it: two plain numbers give a plain number."""
+    return x / y if name is None else truediv(x, y, name)
+
+
+def div(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y` as in Python 2: rounded down for integers."""
+    with _operands(x, y, name or "div") as (x, y, scope):
+        return (floor_div if x.dtype.is_integer else realdiv)(x, y, scope)
+
+
+def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, rounded down."""
+    return floor_div(x, y, name or "floordiv")
+
+
+def div_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, or 0 where `y` is 0."""
+    return _div_no_nan(x, y, name or "div_no_nan")
+
+
+def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN there."""
+    return _mul_no_nan(x, y, name or "multiply_no_nan")
+
+
+def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    """`1 / x`, or 0 where `x` is 0."""
+    with name_scope(name, "reciprocal_no_nan", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return _div_no_nan(constant(1, x.dtype, name="one"), x, scope)
+
+
+def abs(x: Any, name: str | None = None) -> Tensor:
+    """The size of each item; a real number for a complex one."""
+    with name_scope(name, "Abs", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return (
+            apply_op("ComplexAbs", x, Tout=x.dtype.real_dtype, name=scope)
+            if x.dtype.is_complex
+            else _real_abs(x, scope)
+        )
+
+
+def round(x: Any, name: str | None = None) -> Tensor:
+    """The nearest whole numbers; halves go to the even one."""
+    x = convert_to_tensor(x, name="x")
+    return x if x.dtype.is_integer else _round(x, name)
+
+
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    """A tensor or an IndexedSlices times a scalar."""
+    scalar = convert_to_tensor(scalar, x.dtype, "scalar")
+    if scalar.shape.rank != 0:
+        raise ValueError(f"Only scalar multiply works, got shape {scalar.shape}")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(multiply(scalar, x.values, name), x.indices, x.dense_shape)
+    return multiply(scalar, x, name)
+
+
+def _addends(inputs: Any) -> list[Tensor]:
+    if not isinstance(inputs, list | tuple) or not inputs:
+        raise ValueError("inputs must be a list of at least one Tensor/IndexedSlices with the same dtype and shape")
+    return [convert_to_tensor(each) for each in inputs]
+
+
+def add_n(inputs: Any, name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape."""
+    tensors = _addends(inputs)
+    if len(tensors) > 1:
+        return apply_op("AddN", tensors, name=name)
+    return apply_op("Identity", tensors[0], name=name) if name else tensors[0]
+
+
+def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+    """As `add_n`, with a check of the shape and the dtype."""
+    tensors = _addends(inputs)
+    if tensor_dtype is not None and tensors[0].dtype.base_dtype != tensor_dtype:
+        raise TypeError(f"tensor_dtype is {tensor_dtype}, but input is of type {tensors[0].dtype}")
+    known = tensors[0].shape.merge_with(shape)
+    return apply_op("AccumulateNV2", tensors, shape=known, name=name) if len(tensors) > 1 else add_n(tensors, name)
+
+
+def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
+    """The value at `x` of the polynomial with these coefficients, highest power first."""
+    with name_scope(name, "polyval", [*coeffs, x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        terms = [convert_to_tensor(each, name=f"coeff_{index}") for index, each in enumerate(coeffs)]
+        if not terms:
+            return apply_op("ZerosLike", x, name=scope)
+        value = terms[0]
+        for term in terms[1:]:
+            value = term + value * x
+        return value
+
+
+def _add_operator(x: Any, y: Any) -> Tensor:
+    tensor: Any = x if isinstance(x, TensorLike) else y
+    return operator("Add" if tensor.dtype.base_dtype is dtypes.string else "AddV2", "add", x, y)
+
+
+OPERATORS.update(
+    add=_add_operator,
+    sub=partial(operator, "Sub", "sub"),
+    mul=partial(operator, "Mul", "mul"),
+    truediv=truediv,
+    floordiv=partial(operator, "FloorDiv", "floordiv"),
+    mod=partial(operator, "FloorMod", "mod"),
+    pow=partial(operator, "Pow", "pow"),
+    neg=negative,
+    abs=abs,
+)

@@ -1,0 +1,62 @@
+"""Comparisons, tests on floats and logic: the elementwise ops that give booleans."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import BOOL, FLOATS, NUMBERS, REALS, STRING
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shape, unchanged_shape
+from gpugraph.framework.tensor import OPERATORS, Tensor
+from gpugraph.ops.math.factories import binary, unary
+
+_comparison = partial(binary, result="bool")
+_EQUATABLE = NUMBERS | BOOL | STRING
+
+equal = _comparison("Equal", _EQUATABLE, "`x == y`, item by item.", attrs={"incompatible_shape_error": True})
+not_equal = _comparison("NotEqual", _EQUATABLE, "`x != y`, item by item.", attrs={"incompatible_shape_error": True})
+less = _comparison("Less", REALS, "`x < y`, item by item.")
+less_equal = _comparison("LessEqual", REALS, "`x <= y`, item by item.")
+greater = _comparison("Greater", REALS, "`x > y`, item by item.")
+greater_equal = _comparison("GreaterEqual", REALS, "`x >= y`, item by item.")
+
+is_nan = unary("IsNan", FLOATS, "Which items are NaN.", result="bool")
+is_inf = unary("IsInf", FLOATS, "Which items are infinite.", result="bool")
+is_finite = unary("IsFinite", FLOATS, "Which items are neither infinite nor NaN.", result="bool")
+
+define("LogicalAnd", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=NOT_DIFFERENTIABLE)
+define("LogicalOr", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=NOT_DIFFERENTIABLE)
+define("LogicalNot", "x: bool", "y: bool", shape=unchanged_shape, grad=NOT_DIFFERENTIABLE)
+
+
+def logical_and(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """Where both `x` and `y` hold."""
+    return apply_op("LogicalAnd", x, y, name=name)
+
+
+def logical_or(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """Where `x` or `y` holds."""
+    return apply_op("LogicalOr", x, y, name=name)
+
+
+def logical_not(x: Any, name: str | None = None) -> Tensor:
+    """Where `x` does not hold."""
+    return apply_op("LogicalNot", x, name=name)
+
+
+def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
+    """Where exactly one of `x` and `y` holds."""
+    return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)
+
+
+def _xor_operator(x: Any, y: Any) -> Tensor:
+    with name_scope("xor", values=[x, y]) as scope:
+        return logical_xor(convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y"), scope)
+
+
+OPERATORS.update(lt=less, le=less_equal, gt=greater, ge=greater_equal, invert=logical_not, xor=_xor_operator)
+OPERATORS.update({"and": partial(logical_and, name="and"), "or": partial(logical_or, name="or")})

@@ -1,0 +1,83 @@
+"""Making complex numbers and taking them apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import COMPLEX, complex64, complex128, float32, float64
+from gpugraph.framework.op_def import define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shape, unchanged_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array.filling import zeros_like
+from gpugraph.ops.math.arithmetic import sign
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import Builder, documented, unbroadcast
+
+_WHOLE, _PART = one_of(COMPLEX, complex64), one_of({float32, float64}, float32)
+
+
+def _complex_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
+    x, y = op.inputs
+    return [unbroadcast(real(grad), x, y), unbroadcast(imag(grad), y, x)]
+
+
+def _define_part(
+    op_type: str, rule: Callable[[Tensor, Tensor], Tensor], names: tuple[str, str] = ("input", "output")
+) -> None:
+    define(
+        op_type,
+        f"{names[0]}: T",
+        f"{names[1]}: Tout",
+        {"T": _WHOLE, "Tout": _PART},
+        shape=unchanged_shape,
+        grad=lambda op, grad: [rule(op.inputs[0], cast(grad, op.attrs["T"]))],
+    )
+
+
+define(
+    "Complex",
+    "real: T, imag: T",
+    "out: Tout",
+    {"T": _PART, "Tout": _WHOLE},
+    shape=broadcast_shape,
+    grad=_complex_gradients,
+)
+define("Conj", "input: T", "output: T", {"T": _WHOLE}, shape=unchanged_shape, grad=lambda op, grad: [conj(grad)])
+_define_part("Real", lambda x, g: g)
+_define_part("Imag", lambda x, g: g * 1j)
+_define_part("Angle", lambda x, g: g * 1j / conj(x))
+_define_part("ComplexAbs", lambda x, g: g * sign(x), ("x", "y"))
+
+
+def complex(real: Any, imag: Any, name: str | None = None) -> Tensor:
+    """The complex numbers with these parts."""
+    real, imag = convert_to_tensor(real, name="real"), convert_to_tensor(imag, name="imag")
+    return apply_op(
+        "Complex", real, imag, Tout=complex128 if real.dtype.base_dtype is float64 else complex64, name=name
+    )
+
+
+def conj(x: Any, name: str | None = None) -> Tensor:
+    """The complex conjugate. A real tensor is its own."""
+    with name_scope(name, "Conj", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return apply_op("Conj", x, name=scope) if x.dtype.is_complex else x
+
+
+def _part(op_type: str, doc: str, of_real: Callable[[Tensor], Tensor]) -> Builder:
+    def builder(input: Any, name: str | None = None) -> Tensor:
+        with name_scope(name, op_type, [input]) as scope:
+            x = convert_to_tensor(input, name="input")
+            return apply_op(op_type, x, Tout=x.dtype.real_dtype, name=scope) if x.dtype.is_complex else of_real(x)
+
+    return documented(builder, op_type, doc)
+
+
+real = _part("Real", "The real part.", lambda x: x)
+imag = _part("Imag", "The imaginary part.", zeros_like)
+angle = _part("Angle", "The argument, from -pi to pi; as in TF, zero for any real tensor.", zeros_like)

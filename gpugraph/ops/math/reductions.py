@@ -1,0 +1,263 @@
+"""Ops that reduce a tensor along some of its axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import INDICES, NUMBERS, REALS, DType
+from gpugraph.framework.graph import graph_of
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, unknown_shape
+from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.shapes import INDEX_TYPE, either_keyword
+from gpugraph.ops.math import arithmetic, comparisons, elementary
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import Builder, conjugated, documented, shape_of
+
+
+def _static_axes(op: Operation) -> list[int] | None:
+    """The reduced axes in order, counted from the front; None if they or the rank are unknown."""
+    rank = op.inputs[0].shape.rank
+    if rank is None or (axes := constant_value(op.inputs[1])) is None:
+        return None
+    for axis in axes.flat:
+        if not -rank <= axis < rank:
+            raise ValueError(f"Invalid reduction dimension {axis} for input with {rank} dimensions.")
+    return sorted({int(axis) % rank for axis in axes.flat})
+
+
+def _reduced_shape(op: Operation) -> TensorShape:
+    x, keep_dims = op.inputs[0], op.attrs.get("keep_dims", False)
+    if (op.inputs[1].shape.rank or 0) > 1:
+        raise ValueError(f"Shape must be at most rank 1 but is rank {op.inputs[1].shape.rank}")
+    axes = _static_axes(op)
+    if axes is None:
+        return unknown_shape(x.shape.rank) if keep_dims else UNKNOWN
+    return TensorShape(
+        [1 if axis in axes else size for axis, size in enumerate(x.shape.as_list()) if keep_dims or axis not in axes]
+    )
+
+
+def _reduced_mask(op: Operation) -> Tensor:
+    """For each axis of the input, whether it is reduced."""
+    rank, axes = apply_op("Rank", op.inputs[0]), cast(op.inputs[1], dtypes.int32)
+    positions = apply_op("Reshape", axes, [-1, 1]) % arithmetic.maximum(rank, 1)
+    return reduce_any(comparisons.equal(positions, apply_op("Range", 0, rank, 1)), 0)
+
+
+def _aligned(op: Operation, reduced: Tensor) -> Tensor:
+    """A tensor shaped as the op's output, made to broadcast against its input."""
+    if op.attrs["keep_dims"] or op.outputs[0].shape.rank == 0:
+        return reduced
+    axes = _static_axes(op)
+    if axes is None:
+        shape = shape_of(op.inputs[0])
+        return apply_op("Reshape", reduced, apply_op("Select", _reduced_mask(op), apply_op("OnesLike", shape), shape))
+    if axes != list(range(len(axes))):
+        for axis in axes:
+            reduced = apply_op("ExpandDims", reduced, axis)
+    return reduced
+
+
+def _sum_gradient(op: Operation, grad: Tensor) -> Tensor:
+    return apply_op("BroadcastTo", _aligned(op, grad), shape_of(op.inputs[0]))
+
+
+def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
+    x, axes = op.inputs[0], _static_axes(op)
+    reduced = [None] if axes is None else [x.shape.as_list()[axis] for axis in axes]
+    if None not in reduced:
+        count = constant(np.int64(math.prod(reduced)), grad.dtype)  # type: ignore[arg-type]
+    elif op.outputs[0].shape.num_elements() == 1:
+        count = cast(apply_op("Size", x), grad.dtype)
+    else:
+        count = cast(apply_op("Size", x) // arithmetic.maximum(apply_op("Size", op.outputs[0]), 1), grad.dtype)
+    return _sum_gradient(op, arithmetic.realdiv(grad, count))
+
+
+def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
+    """Equal extremes share the gradient."""
+    x, axes = op.inputs
+    chosen = cast(comparisons.equal(x, _aligned(op, op.outputs[0])), grad.dtype)
+    return arithmetic.realdiv(chosen, reduce_sum(chosen, axes, keepdims=True)) * _aligned(op, grad)
+
+
+def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
+    """Each item gets the product of the others. Dividing the whole product by it would fail at zeros."""
+    x, mask = op.inputs[0], _reduced_mask(op)
+    positions = cast(apply_op("Where", apply_op("ConcatV2", [mask, ~mask], 0)), dtypes.int32)
+    order = apply_op("Reshape", positions, [-1]) % arithmetic.maximum(apply_op("Rank", x), 1)
+    moved = apply_op("Transpose", x, order)
+    groups = apply_op("Size", op.outputs[0])
+    rows = apply_op("Reshape", moved, [apply_op("Size", x) // arithmetic.maximum(groups, 1), groups])
+    before, after = (apply_op("Cumprod", rows, 0, exclusive=True, reverse=reverse) for reverse in (False, True))
+    others = apply_op("Reshape", before * after, apply_op("Shape", moved))
+    others = apply_op("Transpose", others, apply_op("InvertPermutation", order))
+    others.set_shape(x.shape)
+    return _aligned(op, grad) * conjugated(others)
+
+
+def _norm_gradient(op: Operation, grad: Tensor) -> Tensor:
+    return op.inputs[0] * _aligned(op, grad / op.outputs[0])
+
+
+def _every_axis(x: Any) -> Tensor:
+    if isinstance(x, Tensor) and x.shape.rank is not None:
+        return constant(np.arange(x.shape.rank, dtype=np.int32))
+    return filling.range_(0, shapes.rank(x))
+
+
+def _reduce(op_type: str, x: Any, axis: Any, keepdims: Any, name: str | None) -> Tensor:
+    if axis is not None:
+        return apply_op(op_type, x, axis, keep_dims=bool(keepdims), name=name)
+    with graph_of([x]).as_default():
+        reduced = apply_op(op_type, x, _every_axis(x), keep_dims=bool(keepdims), name=name)
+    if not keepdims:
+        reduced.set_shape(SCALAR)
+    return reduced
+
+
+def _with_old_keywords(reduce: Builder, op_type: str, doc: str) -> Builder:
+    def builder(
+        input_tensor: Any,
+        axis: Any = None,
+        keepdims: bool | None = None,
+        name: str | None = None,
+        reduction_indices: Any = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor:
+        axis = either_keyword("axis", axis, "reduction_indices", reduction_indices)
+        return reduce(input_tensor, axis, either_keyword("keepdims", keepdims, "keep_dims", keep_dims), name)
+
+    return documented(builder, op_type, f"{doc} With no `axis`, over the whole tensor.")
+
+
+def _reduction(
+    op_type: str, allowed: frozenset[DType] | None, doc: str, grad: Callable[[Operation, Tensor], Tensor] | None = None
+) -> Builder:
+    """Define a reduction and give its builder. One with no set of dtypes is of booleans."""
+    kind = "T" if allowed else "bool"
+    define(
+        op_type,
+        f"input: {kind}, reduction_indices: Tidx",
+        f"output: {kind}",
+        {"keep_dims": False, **({"T": allowed} if allowed else {}), "Tidx": INDEX_TYPE},
+        shape=_reduced_shape,
+        grad=lambda op, upstream: [grad(op, upstream) if grad else None, None],
+    )
+    return _with_old_keywords(partial(_reduce, op_type), op_type, doc)
+
+
+reduce_sum = _reduction("Sum", NUMBERS, "The sum along axes.", _sum_gradient)
+reduce_mean = _reduction("Mean", NUMBERS, "The mean along axes, rounded towards zero for integers.", _mean_gradient)
+reduce_prod = _reduction("Prod", NUMBERS, "The product along axes.", _product_gradient)
+reduce_max = _reduction("Max", REALS, "The largest item along axes.", _extreme_gradient)
+reduce_min = _reduction("Min", REALS, "The smallest item along axes.", _extreme_gradient)
+reduce_all = _reduction("All", None, "Whether all items along axes are true.")
+reduce_any = _reduction("Any", None, "Whether any item along axes is true.")
+_euclidean_norm = _reduction("EuclideanNorm", NUMBERS, "The Euclidean norm along axes.", _norm_gradient)
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The root of the sum of squares along axes."""
+    return _euclidean_norm(input_tensor, axis, keepdims, name)
+
+
+def _logsumexp(x: Any, axis: Any, keepdims: bool | None, name: str | None) -> Tensor:
+    x = convert_to_tensor(x)
+    with name_scope(name, "ReduceLogSumExp", [x]):
+        top = reduce_max(x, axis, keepdims=True)
+        shift = apply_op(
+            "StopGradient",
+            apply_op("Select", comparisons.is_finite(top), top, filling.zeros_like(top)),
+        )
+        result = elementary.log(reduce_sum(elementary.exp(arithmetic.subtract(x, shift)), axis, keepdims))
+        if not keepdims:
+            shift = apply_op("Reshape", shift, shapes.shape(result))
+        return arithmetic.add(result, shift)
+
+
+reduce_logsumexp = _with_old_keywords(_logsumexp, "ReduceLogSumExp", "`log(sum(exp(x)))` along axes, without overflow.")
+
+
+def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The population variance along axes."""
+    with name_scope(name, "reduce_variance", [input_tensor]):
+        mean = reduce_mean(input_tensor, axis, keepdims=True)
+        return reduce_mean(arithmetic.square(input_tensor - mean), axis, keepdims)
+
+
+def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The population standard deviation along axes."""
+    with name_scope(name, "reduce_std", [input_tensor]):
+        return elementary.sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def count_nonzero(
+    input_tensor: Any = None,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keep_dims: bool | None = None,
+    input: Any = None,
+) -> Tensor:
+    """How many items along axes are not zero, false or the empty string."""
+    x = either_keyword("input", input, "input_tensor", input_tensor)
+    with name_scope(name, "count_nonzero", [x]):
+        x = convert_to_tensor(x, name="input_tensor")
+        zero = constant(b"" if x.dtype.base_dtype is dtypes.string else np.zeros(()), x.dtype, name="zeros")
+        ones = cast(comparisons.not_equal(x, zero), dtypes.int64)
+        return cast(reduce_sum(ones, axis, keepdims, None, reduction_indices, keep_dims), dtype)
+
+
+def _position_shape(op: Operation) -> TensorShape:
+    if op.inputs[0].shape.rank is None:
+        return UNKNOWN
+    if len(op.inputs[0].shape) <= 1:
+        return SCALAR
+    known = _reduced_shape(op)
+    return known if known else unknown_shape(len(op.inputs[0].shape) - 1)
+
+
+def _position_of(op_type: str, extreme: str) -> tuple[Builder, Builder]:
+    """Define the search for an extreme, and give its builder and the older one."""
+
+    def builder(
+        input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
+    ) -> Tensor:
+        axis = either_keyword("axis", axis, "dimension", dimension)
+        return old_builder(input, 0 if axis is None else axis, output_type, name)
+
+    def old_builder(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
+        return apply_op(op_type, input, dimension, output_type=output_type, name=name)
+
+    define(
+        op_type,
+        "input: T, dimension: Tidx",
+        "output: output_type",
+        {"T": REALS, "Tidx": INDEX_TYPE, "output_type": one_of(INDICES, dtypes.int64)},
+        shape=_position_shape,
+        grad=NOT_DIFFERENTIABLE,
+    )
+    doc = f"The position of the first {extreme} item along an axis."
+    return documented(builder, op_type, doc), documented(old_builder, op_type, doc)
+
+
+argmax, arg_max = _position_of("ArgMax", "largest")
+argmin, arg_min = _position_of("ArgMin", "smallest")

@@ -1,0 +1,44 @@
+"""Running sums and products."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.dtypes import NUMBERS
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import unchanged_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array.shapes import INDEX_TYPE
+from gpugraph.ops.math.factories import Builder, documented
+
+
+def _scan(op_type: str, doc: str, rule: Callable[[Operation, Tensor], Tensor]) -> Builder:
+    def builder(
+        x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+    ) -> Tensor:
+        return apply_op(op_type, x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+    define(
+        op_type,
+        "x: T, axis: Tidx",
+        "out: T",
+        {"exclusive": False, "reverse": False, "T": NUMBERS, "Tidx": INDEX_TYPE},
+        shape=unchanged_shape,
+        grad=lambda op, grad: [rule(op, grad), None],
+    )
+    return documented(builder, op_type, f"{doc} With `exclusive`, each leaves out its own item.")
+
+
+def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:
+    return cumsum(grad, op.inputs[1], op.attrs["exclusive"], not op.attrs["reverse"])
+
+
+cumsum = _scan("Cumsum", "The running sums along an axis.", _summed_backwards)
+cumprod = _scan(
+    "Cumprod",
+    "The running products along an axis.",
+    lambda op, g: _summed_backwards(op, g * op.outputs[0]) / op.inputs[0],
+)

@@ -1,0 +1,311 @@
+"""Activations, biases, softmax and dropout."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.dtypes import FLOATS, NUMBERS, REALS, DType
+from gpugraph.framework.op_def import define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import (
+    merged_size,
+    normalized_axis,
+    same_shape,
+    scalar_shape,
+    sizes,
+    sizes_of_rank,
+    unchanged_shape,
+)
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array import core, filling, joining, selecting, shapes
+from gpugraph.ops.linalg import matmul
+from gpugraph.ops.math import arithmetic, casts, elementary, reductions
+from gpugraph.ops.math.factories import Builder, documented, masked
+from gpugraph.ops.random.sampling import random_uniform
+
+IMAGE_FORMAT = one_of({"NHWC", "NCHW"}, "NHWC")
+
+
+def _activation(
+    op_type: str,
+    allowed: frozenset[DType],
+    doc: str,
+    curvature: Callable[[Tensor, Tensor], Tensor] | None = None,
+    slope_from: str = "features",
+    attrs: dict[str, Any] | None = None,
+) -> Builder:
+    """Define an activation and its `Grad` op, which finds the slope from its features or its outputs.
+
+    `curvature(at, g)` is `g` times the derivative of that slope; without it, the slope is constant in pieces.
+    """
+    extra = attrs or {}
+
+    def times_slope(op: Operation, grad: Tensor, at: Tensor) -> Tensor:
+        return apply_op(f"{op_type}Grad", grad, at, **{key: op.attrs[key] for key in extra})
+
+    def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+        # A rectifier's output tells the slope as well as its features do, which then need not be kept.
+        uses_output = slope_from == "outputs" or op_type in ("Relu", "Relu6")
+        return [times_slope(op, grad, op.outputs[0] if uses_output else op.inputs[0])]
+
+    def second_gradient(op: Operation, grad: Tensor) -> list[Any]:
+        first, at = op.inputs
+        return [times_slope(op, grad, at), lambda: curvature(at, grad * first) if curvature else filling.zeros_like(at)]
+
+    def builder(features: Any, name: str | None = None) -> Tensor:
+        return apply_op(op_type, features, name=name)
+
+    declared = {"T": allowed, **extra}
+    define(op_type, "features: T", "activations: T", declared, shape=unchanged_shape, grad=gradient)
+    inputs = f"gradients: T, {slope_from}: T"
+    define(f"{op_type}Grad", inputs, "backprops: T", declared, shape=same_shape, grad=second_gradient)
+    return documented(builder, op_type, doc)
+
+
+def _exponential_curvature(y: Tensor, g: Tensor) -> Tensor:
+    return masked(y < 0, g)
+
+
+relu = _activation("Relu", REALS, "`max(features, 0)`.")
+relu6 = _activation("Relu6", REALS, "`min(max(features, 0), 6)`.")
+elu = _activation("Elu", FLOATS, "`exp(features) - 1` where negative.", _exponential_curvature, "outputs")
+selu = _activation("Selu", FLOATS, "`elu`, scaled to keep a variance of 1.", _exponential_curvature, "outputs")
+softplus = _activation(
+    "Softplus", FLOATS, "`log(exp(features) + 1)`.", lambda x, g: g * elementary.sigmoid(x) * elementary.sigmoid(-x)
+)
+softsign = _activation(
+    "Softsign",
+    FLOATS,
+    "`features / (abs(features) + 1)`.",
+    lambda x, g: -2 * g * arithmetic.sign(x) / (abs(x) + 1) ** 3,
+)
+_activation("LeakyRelu", FLOATS, "", attrs={"alpha": 0.20000000298023224})
+
+
+def _channel_axis(op: Operation) -> int:
+    return 1 if op.attrs.get("data_format") == "NCHW" else -1
+
+
+def _bias_add_shape(op: Operation) -> Any:
+    value, bias = op.inputs
+    (count,) = sizes_of_rank(bias, 1)
+    if not value.shape.with_rank_at_least(2):
+        return None
+    result = value.shape.as_list()
+    result[_channel_axis(op)] = merged_size(result[_channel_axis(op)], count)
+    return result
+
+
+def _bias_add_grad(op: Operation, grad: Tensor) -> list[Any]:
+    return [grad, lambda: apply_op("BiasAddGrad", grad, data_format=op.attrs.get("data_format"))]
+
+
+def _bias_add_second_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [apply_op("BiasAdd", filling.zeros_like(op.inputs[0]), grad, data_format=op.attrs["data_format"])]
+
+
+def _softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    y = op.outputs[0]
+    return [(grad - reductions.reduce_sum(grad * y, -1, keepdims=True)) * y]
+
+
+def _log_softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad - reductions.reduce_sum(grad, -1, keepdims=True) * elementary.exp(op.outputs[0])]
+
+
+_BIAS_ATTRS = {"T": NUMBERS, "data_format": IMAGE_FORMAT}
+define(
+    "BiasAdd",
+    "value: T, bias: T",
+    "output: T",
+    _BIAS_ATTRS,
+    shape=_bias_add_shape,
+    grad=_bias_add_grad,
+    sparse_grad=True,
+)
+define(
+    "BiasAddV1",
+    "value: T, bias: T",
+    "output: T",
+    {"T": NUMBERS},
+    shape=_bias_add_shape,
+    grad=_bias_add_grad,
+    sparse_grad=True,
+    kernel="BiasAdd",
+)
+define(
+    "BiasAddGrad",
+    "out_backprop: T",
+    "output: T",
+    _BIAS_ATTRS,
+    shape=lambda op: [op.inputs[0].shape.with_rank_at_least(2)[_channel_axis(op)]],
+    grad=_bias_add_second_grad,
+)
+define("L2Loss", "t: T", "output: T", {"T": FLOATS}, shape=scalar_shape, grad=lambda op, g: [op.inputs[0] * g])
+for _op_type, _rule in (("Softmax", _softmax_grad), ("LogSoftmax", _log_softmax_grad)):
+    define(
+        _op_type,
+        "logits: T",
+        f"{_op_type.lower()}: T",
+        {"T": FLOATS},
+        shape=lambda op: op.inputs[0].shape.with_rank_at_least(1),
+        grad=_rule,
+    )
+
+
+def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+    """`features`, times `alpha` where negative."""
+    with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
+        features = convert_to_tensor(features, name="features")
+        if features.dtype.is_integer:
+            features = casts.cast(features, dtypes.float32)
+        if is_tensor(alpha):
+            return arithmetic.maximum(alpha * features, features, name=scope)
+        return apply_op("LeakyRelu", features, alpha=float(alpha), name=scope)
+
+
+def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
+    """The positive parts of `features`, followed along `axis` by those of `-features`."""
+    with name_scope(name, "CRelu", [features]) as scope:
+        features = convert_to_tensor(features, name="features")
+        return relu(joining.concat([features, -features], axis, name=scope))
+
+
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    """`log(sigmoid(x))`, without underflow."""
+    with name_scope(name, "LogSigmoid", [x]) as scope:
+        return arithmetic.negative(softplus(-convert_to_tensor(x, name="x")), name=scope)
+
+
+def swish(features: Any) -> Tensor:
+    """`features * sigmoid(features)`."""
+    features = convert_to_tensor(features)
+    result = features * elementary.sigmoid(features)
+    core.identity(result)  # unused, as in TF, where it counts towards later seeds and names
+    return core.identity_n([result, features])[0]
+
+
+def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+    """`value` plus a vector along its channels: its last axis, or its second if `data_format` begins with "NC"."""
+    if data_format is not None:
+        if not (data_format.startswith("NC") or (data_format.startswith("N") and data_format.endswith("C"))):
+            raise ValueError(f"data_format must be of the form `N...C` or `NC...`, not {data_format!r}")
+        data_format = "NCHW" if data_format.startswith("NC") else "NHWC"
+    return apply_op("BiasAdd", value, bias, data_format=data_format, name=name)
+
+
+def _affine(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    x, weights, biases = map(convert_to_tensor, (x, weights, biases), (None,) * 3, ("x", "weights", "biases"))
+    return bias_add(matmul.matmul(x, weights), biases, name=name)
+
+
+def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    """`matmul(x, weights) + biases`."""
+    with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
+        return _affine(x, weights, biases, scope)
+
+
+def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    """`relu(matmul(x, weights) + biases)`."""
+    with name_scope(name, "relu_layer", [x, weights, biases]) as scope:
+        return relu(_affine(x, weights, biases), name=scope)
+
+
+def l2_loss(t: Any, name: str | None = None) -> Tensor:
+    """Half the sum of the squares."""
+    return apply_op("L2Loss", t, name=name)
+
+
+def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Tensor:
+    """`x` divided by its Euclidean norm along `axis`, or by `sqrt(epsilon)` if that is larger."""
+    axis = shapes.either_keyword("axis", axis, "dim", dim)
+    with name_scope(name, "l2_normalize", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        squares = reductions.reduce_sum(arithmetic.square(x), axis, keepdims=True)
+        return arithmetic.multiply(x, elementary.rsqrt(arithmetic.maximum(squares, epsilon)), name=scope)
+
+
+def _along_axis(op_type: str, logits: Any, axis: Any, name: str | None) -> Tensor:
+    """An op that works along the last axis, applied along any."""
+    logits = convert_to_tensor(logits)
+    rank = logits.shape.rank
+    if axis is None or (not is_tensor(axis) and axis in (-1, rank and rank - 1)):
+        return apply_op(op_type, logits, name=name)
+    if rank is not None and not is_tensor(axis):
+        normalized_axis(axis, rank)
+    count = shapes.rank(logits)
+    if is_tensor(axis):
+        axis = selecting.where(axis < 0, axis + count, axis)
+    elif axis < 0:
+        axis += count
+    count = shapes.rank(logits)
+    if rank is not None:
+        axis %= rank
+
+    def swapped(x: Tensor, name: str | None = None) -> Tensor:
+        last = arithmetic.subtract(count, 1)
+        order = joining.concat([filling.range_(axis), [last], filling.range_(axis + 1, last), [axis]], 0)
+        return shapes.transpose(x, order, name=name or "transpose")
+
+    result = swapped(apply_op(op_type, swapped(logits)), name)
+    result.set_shape(logits.shape)
+    return result
+
+
+def softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+    """`exp(logits)`, scaled to sum to 1 along `axis`, which is the last unless given."""
+    return _along_axis("Softmax", logits, shapes.either_keyword("axis", axis, "dim", dim), name)
+
+
+def log_softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+    """The logarithm of `softmax`, without underflow."""
+    return _along_axis("LogSoftmax", logits, shapes.either_keyword("axis", axis, "dim", dim), name)
+
+
+def _noise_shape(x: Tensor, noise_shape: Any) -> Any:
+    if noise_shape is None:
+        return shapes.shape(x)
+    if is_tensor(noise_shape) or len(noise_shape) != x.shape.rank:
+        return noise_shape
+    wanted = [getattr(size, "value", size) for size in noise_shape]
+    filled = [own if size is None else size for size, own in zip(wanted, sizes(x) or (), strict=True)]
+    return [shapes.shape(x)[axis] if size is None else size for axis, size in enumerate(filled)]
+
+
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> Tensor:
+    """`x` with a random share `rate` (or `1 - keep_prob`) of its items zeroed, and the rest scaled up to make up.
+
+    Items along an axis where `noise_shape` has a 1 are kept or dropped together.
+    """
+    rate = shapes.either_keyword("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
+    if rate is None:
+        raise ValueError("You must provide a rate to dropout.")
+    with name_scope(name, "dropout", [x]):
+        x = convert_to_tensor(x, name="x")
+        if not x.dtype.is_floating:
+            raise ValueError(f"x has to be a floating point tensor since it's going to be scaled, not {x.dtype.name}.")
+        if isinstance(rate, numbers.Real):
+            if not 0 <= float(rate) < 1:
+                raise ValueError(f"rate must be a scalar tensor or a float in the range [0, 1), got {rate:g}")
+            if rate == 0:
+                return x
+        rate = convert_to_tensor(rate, x.dtype, "rate")
+        rate.shape.assert_has_rank(0)
+        noise = random_uniform(_noise_shape(x, noise_shape), dtype=x.dtype, seed=seed)
+        scale, kept = 1 / (1 - rate), noise >= rate
+        result = x * scale * casts.cast(kept, x.dtype)
+        result.set_shape(x.shape)
+        return result

@@ -1,0 +1,216 @@
+"""Random tensors, and the seeds that make them repeatable."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import ANY, FLOATS, INDICES, REALS, as_dtype
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import sizes_of_rank, unchanged_shape
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.array.filling import zeros_like
+
+DEFAULT_GRAPH_SEED = 87654321
+SEED_ATTRS = {"seed": 0, "seed2": 0}
+_SEED_MODULUS = 2**31 - 1
+
+
+def _requested_shape(op: Operation) -> TensorShape:
+    sizes_of_rank(op.inputs[0], 1)
+    for bound in op.inputs[1:]:
+        sizes_of_rank(bound, 0)
+    return constant_value_as_shape(op.inputs[0])
+
+
+def _multinomial_shape(op: Operation) -> list[Any]:
+    sizes_of_rank(op.inputs[1], 0)
+    return [sizes_of_rank(op.inputs[0], 2)[0], constant_value(op.inputs[1])]
+
+
+def _shape_per_parameter(op: Operation) -> TensorShape:
+    return constant_value_as_shape(op.inputs[0]).concatenate(op.inputs[1].shape)
+
+
+for _op_type in ("RandomUniform", "RandomStandardNormal", "TruncatedNormal"):
+    define(
+        _op_type,
+        "shape: T",
+        "output: dtype",
+        {**SEED_ATTRS, "dtype": FLOATS, "T": INDICES},
+        shape=_requested_shape,
+        grad=NOT_DIFFERENTIABLE,
+        stateful=True,
+    )
+define(
+    "RandomUniformInt",
+    "shape: T, minval: Tout, maxval: Tout",
+    "output: Tout",
+    {**SEED_ATTRS, "Tout": INDICES, "T": INDICES},
+    shape=_requested_shape,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
+)
+define("RandomShuffle", "value: T", "output: T", {**SEED_ATTRS, "T": ANY}, shape=unchanged_shape, stateful=True)
+define(
+    "Multinomial",
+    "logits: T, num_samples: int32",
+    "output: output_dtype",
+    {**SEED_ATTRS, "T": REALS, "output_dtype": one_of(INDICES, dtypes.int64)},
+    shape=_multinomial_shape,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
+)
+define(
+    "RandomGamma",
+    "shape: S, alpha: T",
+    "output: T",
+    {**SEED_ATTRS, "S": INDICES, "T": FLOATS},
+    shape=_shape_per_parameter,
+    stateful=True,
+)
+define(
+    "RandomPoissonV2",
+    "shape: S, rate: R",
+    "output: dtype",
+    {**SEED_ATTRS, "S": INDICES, "R": one_of(REALS, dtypes.float64), "dtype": one_of(REALS, dtypes.int64)},
+    shape=_shape_per_parameter,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
+)
+
+
+def set_random_seed(seed: int | None) -> None:
+    """Make the random ops that are added to the default graph from now on repeat in every new Session."""
+    get_default_graph().seed = seed
+
+
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
+    """The two seeds for an op that is added next, from the graph's seed and its own."""
+    graph = get_default_graph()
+    if graph.seed is None and op_seed is None:
+        return None, None
+    first = (DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _SEED_MODULUS
+    second = (graph.version if op_seed is None else op_seed) % _SEED_MODULUS
+    return (first, second) if first or second else (0, _SEED_MODULUS)  # two zeros would mean unseeded
+
+
+def seed_attrs(op_seed: int | None) -> dict[str, Any]:
+    """The attrs `seed` and `seed2` for an op that is added next."""
+    return dict(zip(SEED_ATTRS, get_seed(op_seed), strict=True))
+
+
+def _shape_tensor(shape: Any) -> Tensor:
+    return convert_to_tensor(shape, dtypes.int32 if isinstance(shape, list | tuple) and not shape else None, "shape")
+
+
+def random_uniform(
+    shape: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Values spread evenly over `[minval, maxval)`. For floats, `maxval` is 1 unless given."""
+    dtype = as_dtype(dtype).base_dtype
+    if dtype not in FLOATS | INDICES:
+        raise ValueError(f"Invalid dtype {dtype!r}")
+    if maxval is None and dtype.is_integer:
+        raise ValueError(f"Must specify maxval for integer dtype {dtype!r}")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        shape = _shape_tensor(shape)
+        minval = convert_to_tensor(minval, dtype, "min")
+        maxval = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if dtype.is_integer:
+            return apply_op("RandomUniformInt", shape, minval, maxval, name=scope, **seed_attrs(seed))
+        unit = apply_op("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
+        return apply_op("Add", unit * (maxval - minval), minval, name=scope)
+
+
+def _scaled_normal(op_type: str, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, name: str) -> Tensor:
+    with name_scope(name, values=[shape, mean, stddev]) as scope:
+        shape = _shape_tensor(shape)
+        mean = convert_to_tensor(mean, dtype, "mean")
+        stddev = convert_to_tensor(stddev, dtype, "stddev")
+        return apply_op("Add", apply_op(op_type, shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
+
+
+def random_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normally distributed values."""
+    return _scaled_normal("RandomStandardNormal", shape, mean, stddev, dtype, seed, name or "random_normal")
+
+
+def truncated_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normally distributed values, drawn again until they lie within two standard deviations of the mean."""
+    return _scaled_normal("TruncatedNormal", shape, mean, stddev, dtype, seed, name or "truncated_normal")
+
+
+def random_gamma(
+    shape: Any,
+    alpha: Any,
+    beta: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`shape` values from each gamma distribution of shape `alpha` and rate `beta`. `alpha` has no gradient rule."""
+    with name_scope(name, "random_gamma", [shape, alpha, beta]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        values = apply_op("RandomGamma", shape, alpha + zeros_like(beta), **seed_attrs(seed)) / beta
+        return apply_op("Maximum", np.finfo(alpha.dtype.as_numpy_dtype).tiny, values)
+
+
+def random_poisson(
+    lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """`shape` counts from each Poisson distribution of mean `lam`."""
+    with name_scope(name, "random_poisson", [lam, shape]):
+        shape = convert_to_tensor(shape, dtypes.int32, "shape")
+        return apply_op("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
+
+
+def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """`value` with its rows in a random order."""
+    return apply_op("RandomShuffle", value, name=name, **seed_attrs(seed))
+
+
+def multinomial(
+    logits: Any, num_samples: Any, seed: int | None = None, name: str | None = None, output_dtype: Any = None
+) -> Tensor:
+    """`categorical` under its older name."""
+    return categorical(logits, num_samples, output_dtype, seed, name or "multinomial")
+
+
+def categorical(
+    logits: Any, num_samples: Any, dtype: Any = None, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """For each row of unnormalised log probabilities, `num_samples` classes drawn from it."""
+    with name_scope(name, "categorical", [logits]):
+        logits = convert_to_tensor(logits, name="logits")
+        return apply_op("Multinomial", logits, num_samples, output_dtype=dtype, **seed_attrs(seed))

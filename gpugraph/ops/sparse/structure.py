@@ -1,0 +1,269 @@
+"""Making sparse tensors, moving their items about, and making them dense."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.devices.kernels.shapes import reshaped_sizes
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64
+from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import normalized_axis, sizes_of_rank
+from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.array import core, filling, gathering, joining, selecting, shapes
+from gpugraph.ops.math import casts
+
+
+def _reshape_shapes(op: Operation) -> Any:
+    (count, _), (rank,) = sizes_of_rank(op.inputs[0], 2), sizes_of_rank(op.inputs[2], 1)
+    return [[count, rank], [rank]]
+
+
+def _concat_shapes(op: Operation) -> Any:
+    counts, ranks = zip(*(sizes_of_rank(each, 2) for each in op.inputs[: op.attrs["N"]]), strict=True)
+    count, rank = None if None in counts else sum(counts), next(filter(None, ranks), None)
+    return [[count, rank], [count], [rank]]
+
+
+def _fill_rows_shapes(op: Operation) -> Any:
+    indices, values, shape, _ = op.inputs
+    return [[None, sizes_of_rank(indices, 2)[1]], [None], [constant_value_as_shape(shape)[0]], sizes_of_rank(values, 1)]
+
+
+def _total(x: Tensor) -> Tensor:
+    return apply_op("Sum", x, shapes.all_axes(x))
+
+
+def _to_dense_grad(op: Operation, grad: Tensor) -> list[Any]:
+    indices, shape, values, _ = op.inputs
+    picked = gathering.gather_nd(grad, shapes.reshape(indices, [-1, shapes.size(shape)]))
+    return [None, None, _total(picked) if values.shape.rank == 0 else picked, lambda: _total(grad) - _total(picked)]
+
+
+def _reorder_grad(op: Operation, _: Tensor, grad: Tensor) -> list[Any]:
+    indices, values, shape = op.inputs
+    _, order = apply_op("SparseReorder", indices, filling.range_(shapes.size(values)), shape)
+    return [None, gathering.gather(grad, shapes.invert_permutation(order)), None]
+
+
+def _fill_rows_grad(op: Operation, *grads: Tensor) -> list[Any]:
+    for_values, for_default = apply_op("SparseFillEmptyRowsGrad", op.outputs[3], grads[1])
+    return [None, for_values, None, for_default]
+
+
+def _fill_rows_grad_grad(op: Operation, for_values: Tensor, for_default: Tensor) -> list[Any]:
+    places, grad = op.inputs
+    return [None, gathering.tensor_scatter_update(filling.fill(shapes.shape(grad), for_default), places, for_values)]
+
+
+define(
+    "SparseToDense",
+    "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T",
+    "dense: T",
+    {"validate_indices": True, "T": ANY, "Tindices": INDICES},
+    shape=lambda op: constant_value_as_shape(op.inputs[1]),
+    grad=_to_dense_grad,
+)
+define(
+    "SparseReorder",
+    "input_indices: int64, input_values: T, input_shape: int64",
+    "output_indices: int64, output_values: T",
+    {"T": ANY},
+    shape=lambda op: [sizes_of_rank(op.inputs[0], 2), sizes_of_rank(op.inputs[1], 1)],
+    grad=_reorder_grad,
+)
+define(
+    "SparseReshape",
+    "input_indices: int64, input_shape: int64, new_shape: int64",
+    "output_indices: int64, output_shape: int64",
+    shape=_reshape_shapes,
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "SparseConcat",
+    "indices: N*int64, values: N*T, shapes: N*int64",
+    "output_indices: int64, output_values: T, output_shape: int64",
+    {"concat_dim": int, "T": ANY},
+    shape=_concat_shapes,
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "SparseFillEmptyRows",
+    "indices: int64, values: T, dense_shape: int64, default_value: T",
+    "output_indices: int64, output_values: T, empty_row_indicator: bool, reverse_index_map: int64",
+    {"T": ANY},
+    shape=_fill_rows_shapes,
+    grad=_fill_rows_grad,
+)
+define(
+    "SparseFillEmptyRowsGrad",
+    "reverse_index_map: int64, grad_values: T",
+    "d_values: T, d_default_value: T",
+    {"T": NUMBERS},
+    shape=lambda op: [sizes_of_rank(op.inputs[0], 1), []],
+    grad=_fill_rows_grad_grad,
+)
+
+
+def as_sparse(value: Any) -> SparseTensor:
+    """A SparseTensor, or a SparseTensorValue made into one."""
+    if isinstance(value, SparseTensor):
+        return value
+    if isinstance(value, SparseTensorValue):
+        return SparseTensor.from_value(value)
+    raise TypeError(f"Input must be a SparseTensor, not {type(value).__name__}.")
+
+
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`value` as a SparseTensor if it is sparse, and else as a Tensor."""
+    if not isinstance(value, SparseTensor | SparseTensorValue):
+        return convert_to_tensor(value, dtype, name)
+    sparse = as_sparse(value)
+    if dtype is not None and not as_dtype(dtype).is_compatible_with(sparse.dtype):
+        raise RuntimeError(f"Sparse dtype: requested = {as_dtype(dtype).name}, actual = {sparse.dtype.name}")
+    return sparse
+
+
+def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+    """A SparseTensor whose value must be fed. Its dense shape need not be, if `shape` gives every size."""
+    names = {part: name and f"{name}/{part}" for part in ("shape", "values", "indices")}
+    if isinstance(shape, Tensor):
+        dense_shape, rank = shape, shape.shape[0].value
+    elif (static := TensorShape(shape)).is_fully_defined():
+        dense_shape, rank = constant(static.as_list(), int64, name=names["shape"]), static.rank
+    else:
+        dense_shape, rank = core.placeholder(int64, [static.rank], names["shape"]), static.rank
+    values = core.placeholder(dtype, [None], names["values"])
+    return SparseTensor(core.placeholder(int64, [None, rank], names["indices"]), values, dense_shape)
+
+
+def sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """`default_value` everywhere but at the indices, which `validate_indices` requires to be sorted and distinct."""
+    inputs = sparse_indices, output_shape, sparse_values, default_value
+    return apply_op("SparseToDense", *inputs, validate_indices=validate_indices, name=name)
+
+
+def sparse_tensor_to_dense(
+    sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
+) -> Tensor:
+    """A SparseTensor as a dense one, with zeros or `default_value` where it has no items."""
+    x = as_sparse(sp_input)
+    default = filling.zeros([], x.dtype) if default_value is None else default_value
+    return sparse_to_dense(x.indices, x.dense_shape, x.values, default, validate_indices, name)
+
+
+def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+    """The same items in row-major order."""
+    x = as_sparse(sp_input)
+    indices, values = apply_op("SparseReorder", *x._components(), name=name)
+    return SparseTensor(
+        indices, values, x.shape.as_list() if x.shape.is_fully_defined() else core.identity(x.dense_shape)
+    )
+
+
+def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
+    """The same items in another dense shape, in which one size may be -1."""
+    x, shape = as_sparse(sp_input), casts.cast(shape, int64)
+    with name_scope(name, "SparseReshape", x._components()) as scope:
+        indices, dense_shape = apply_op("SparseReshape", x.indices, x.dense_shape, shape, name=scope)
+        if x.shape.is_fully_defined() and (wanted := constant_value(shape)) is not None:
+            dense_shape = constant(reshaped_sizes(tuple(x.shape.as_list()), wanted), int64)
+        return SparseTensor(indices, core.identity(x.values), dense_shape)
+
+
+def sparse_concat(
+    axis: int,
+    sp_inputs: Any,
+    name: str | None = None,
+    expand_nonconcat_dim: bool = False,
+    concat_dim: int | None = None,
+    expand_nonconcat_dims: bool | None = None,
+) -> SparseTensor:
+    """Sparse tensors joined along an axis. With `expand_nonconcat_dim`, the other sizes grow to the largest."""
+    axis = shapes.either_keyword("axis", axis, "concat_dim", concat_dim)
+    parts = [as_sparse(each) for each in sp_inputs]
+    if len(parts) == 1:
+        return parts[0]
+    dense_shapes = [each.dense_shape for each in parts]
+    if expand_nonconcat_dim or expand_nonconcat_dims:
+        largest, rank = apply_op("Max", joining.stack(dense_shapes), 0), shapes.size(dense_shapes[0])
+        is_joined = filling.one_hot(axis % rank, rank, True, False)
+        dense_shapes = [selecting.where(is_joined, each, largest) for each in dense_shapes]
+    indices, values = [each.indices for each in parts], [each.values for each in parts]
+    all_indices, all_values, shape = apply_op("SparseConcat", indices, values, dense_shapes, concat_dim=axis, name=name)
+    known = [constant_value(each) for each in dense_shapes]
+    if all(each is not None for each in known):
+        sizes = known[0].copy()
+        sizes[normalized_axis(axis, sizes.size)] = sum(each[axis] for each in known)
+        shape = constant(sizes)
+    return SparseTensor(all_indices, all_values, shape)
+
+
+def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+    """Only the items for which the vector `to_retain` holds."""
+    x, mask = as_sparse(sp_input), convert_to_tensor(to_retain)
+    x.values.shape.assert_is_compatible_with(mask.shape)
+    kept = shapes.reshape(selecting.where(mask), [-1])
+    return SparseTensor(
+        gathering.gather(x.indices, kept), gathering.gather(x.values, kept), core.identity(x.dense_shape)
+    )
+
+
+def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+    """The same items with the dimensions in the order `perm`, by default reversed."""
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseTranspose", x._components()):
+        if perm is None:
+            rank = shapes.rank(x)
+            perm = (rank - 1) - filling.range_(rank)
+        indices = shapes.transpose(gathering.gather(shapes.transpose(x.indices), perm))
+        return sparse_reorder(SparseTensor(indices, x.values, gathering.gather(x.dense_shape, perm)))
+
+
+def sparse_fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> tuple[SparseTensor, Tensor]:
+    """The tensor with `default_value` at the start of each empty row, and which rows those were."""
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseFillEmptyRows", x._components()):
+        default = convert_to_tensor(default_value, x.dtype)
+        indices, values, was_empty, _ = apply_op("SparseFillEmptyRows", *x._components(), default)
+        return SparseTensor(indices, values, x.dense_shape), was_empty
+
+
+def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
+    """A dense tensor whose last axis says which of `vocab_size` ids occur along the sparse one's last axis."""
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseToIndicator", x._components()) as scope:
+        indices = joining.concat([x.indices[:, :-1], casts.cast(x.values, int64)[:, None]], 1)
+        shape = joining.concat([x.dense_shape[:-1], [casts.cast(vocab_size, int64)]], 0)
+        return sparse_to_dense(indices, shape, True, False, validate_indices=False, name=scope)
+
+
+def sparse_slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+    """The items in a box, with their indices counted from its corner."""
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseSlice", x._components()):
+        start = convert_to_tensor(start, int64)
+        stop = apply_op("Minimum", start + convert_to_tensor(size, int64), x.dense_shape)
+        kept = sparse_retain(x, apply_op("All", (x.indices >= start) & (x.indices < stop), 1))
+        return SparseTensor(kept.indices - start, kept.values, apply_op("Maximum", stop - start, 0))
+
+
+def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
+    """The items of `tensor` that are not zero."""
+    with name_scope(name, "dense_to_sparse", [tensor]):
+        tensor = convert_to_tensor(tensor)
+        indices = selecting.where(apply_op("NotEqual", tensor, filling.zeros_like(tensor)))
+        return SparseTensor(indices, gathering.gather_nd(tensor, indices), shapes.shape(tensor, out_type=int64))

@@ -1,0 +1,65 @@
+"""The ops that apply one step of an optimizer to a variable and its slots."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.dtypes import INDICES, NUMBERS
+from gpugraph.framework.op_def import OP_DEFS
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.ops.state.assignments import RESOURCE_TWINS, define_update, handle_of, variable_shape
+
+
+def _updated_shape(op: Operation) -> TensorShape:
+    inputs = {arg.name: tensor for arg, tensor in zip(op._definition.inputs, op.inputs, strict=True)}
+    shape = variable_shape(inputs["var"])
+    for name, tensor in inputs.items():
+        if name in op._definition.writes:
+            shape = shape.merge_with(variable_shape(tensor))
+        elif name not in ("grad", "delta"):
+            sizes_of_rank(tensor, 1 if name == "indices" else 0)
+        elif "indices" in inputs:
+            tensor.shape.merge_with(inputs["indices"].shape.concatenate(shape[1:]))
+        else:
+            shape = shape.merge_with(tensor.shape)
+    return shape
+
+
+def _define_rule(rule: str, slots: str, inputs: str, has_sparse: bool = True, **attrs: bool) -> None:
+    declared = {"T": NUMBERS, "use_locking": False, **attrs}
+    typed = ", ".join(f"{name}: T" for name in inputs.split())
+    define_update(f"Apply{rule}", f"ResourceApply{rule}", f"var {slots}", typed, declared, _updated_shape)
+    if has_sparse:
+        typed = typed.replace("delta", "grad").replace("grad: T", "grad: T, indices: Tindices")
+        name = f"SparseApply{rule}"
+        define_update(name, f"Resource{name}", f"var {slots}", typed, declared | {"Tindices": INDICES}, _updated_shape)
+
+
+_define_rule("GradientDescent", "", "alpha delta", has_sparse=False)
+_define_rule("Momentum", "accum", "lr grad momentum", use_nesterov=False)
+_define_rule("Adam", "m v", "beta1_power beta2_power lr beta1 beta2 epsilon grad", has_sparse=False, use_nesterov=False)
+_define_rule("RMSProp", "ms mom", "lr rho momentum epsilon grad")
+_define_rule("CenteredRMSProp", "mg ms mom", "lr rho momentum epsilon grad")
+_define_rule("Adagrad", "accum", "lr grad", update_slots=True)
+_define_rule("Adadelta", "accum accum_update", "lr rho epsilon grad")
+_define_rule("Ftrl", "accum linear", "grad lr l1 l2 lr_power")
+_define_rule("FtrlV2", "accum linear", "grad lr l1 l2 l2_shrinkage lr_power")
+_define_rule("ProximalGradientDescent", "", "alpha l1 l2 delta")
+_define_rule("ProximalAdagrad", "accum", "lr l1 l2 grad")
+
+
+def apply_rule(rule: str, variables: list[Any], scalars: list[Any], grad: Any, indices: Any, **attrs: Any) -> Operation:
+    """Add the op for `rule` that suits: for references or handles, and dense or, with `indices`, sparse.
+
+    `variables` are the variable and its slots; they and `scalars` are in the order of the op's inputs.
+    """
+    op_type = f"Apply{rule}" if indices is None else f"SparseApply{rule}"
+    rest, named = iter(scalars), {"grad": grad, "delta": grad, "indices": indices}
+    arguments = OP_DEFS[op_type].inputs[len(variables) :]
+    inputs = [named[arg.name] if arg.name in named else next(rest) for arg in arguments]
+    if handle_of(variables[0]) is None:
+        return apply_op(op_type, *variables, *inputs, **attrs).op
+    return apply_op(RESOURCE_TWINS[op_type], *map(handle_of, variables), *inputs, **attrs)

@@ -1,0 +1,112 @@
+"""Ops that change, or read, some rows or items of a variable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS
+from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.op_def import define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.ops.state.assignments import define_update, update, variable_shape
+
+
+def _rows_shape(op: Operation) -> TensorShape:
+    """The shape of the rows that the indices pick."""
+    batch_dims = op.attrs.get("batch_dims", 0)
+    rows = variable_shape(op.inputs[0]).with_rank_at_least(batch_dims + 1)[batch_dims + 1 :]
+    return op.inputs[1].shape.concatenate(rows)
+
+
+def _items_shape(op: Operation) -> TensorShape:
+    """The shape of the slices that the index vectors pick."""
+    indices = op.inputs[1].shape.with_rank_at_least(1)
+    depth = indices[-1].value if indices else None
+    if depth is None:
+        return UNKNOWN
+    return indices[:-1].concatenate(variable_shape(op.inputs[0]).with_rank_at_least(depth)[depth:])
+
+
+def _scattered_shape(op: Operation) -> TensorShape:
+    updates = op.inputs[2].shape
+    if "Nd" in op.type:
+        if op.inputs[1].shape.rank != 1:  # a lone vector of indices has two readings, which the kernel tells apart
+            updates.merge_with(_items_shape(op))
+    elif updates.rank != 0:
+        updates.merge_with(_rows_shape(op))
+    return variable_shape(op.inputs[0])
+
+
+def _define_scatter(op_type: str, allowed: Any, use_locking: bool) -> None:
+    attrs = {"T": allowed, "Tindices": INDICES, "use_locking": use_locking}
+    define_update(op_type, f"Resource{op_type}", "ref", "indices: Tindices, updates: T", attrs, _scattered_shape)
+
+
+def _overwriting(op_type: str, doc: str) -> Callable[..., Tensor]:
+    def build(ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None) -> Tensor:
+        return update(op_type, ref, indices, updates, use_locking=use_locking, name=name)
+
+    _define_scatter(op_type, ANY, use_locking=True)
+    build.__doc__ = doc
+    return build
+
+
+def _combining(op_type: str, doc: str, allowed: Any = NUMBERS) -> Callable[..., Tensor]:
+    def build(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
+        return update(op_type, ref, indices, updates, use_locking=use_locking, name=name)
+
+    _define_scatter(op_type, allowed, use_locking=False)
+    build.__doc__ = f"{doc} Repeated indices all count."
+    return build
+
+
+scatter_update = _overwriting("ScatterUpdate", "Set some rows of a variable.")
+scatter_add = _combining("ScatterAdd", "Add to some rows of a variable.")
+scatter_sub = _combining("ScatterSub", "Subtract from some rows of a variable.")
+scatter_mul = _combining("ScatterMul", "Multiply some rows of a variable.")
+scatter_div = _combining("ScatterDiv", "Divide some rows of a variable.")
+scatter_min = _combining("ScatterMin", "Lower some rows of a variable to `updates`.", REALS)
+scatter_max = _combining("ScatterMax", "Raise some rows of a variable to `updates`.", REALS)
+scatter_nd_update = _overwriting("ScatterNdUpdate", "Set the slices of a variable that index vectors pick.")
+scatter_nd_add = _combining("ScatterNdAdd", "Add to the slices of a variable that index vectors pick.")
+scatter_nd_sub = _combining("ScatterNdSub", "Subtract from the slices of a variable that index vectors pick.")
+
+
+def _gather_grad(op: Operation, grad: Tensor) -> list[Any]:
+    if op.attrs["batch_dims"]:
+        raise LookupError(f"ResourceGather with batch_dims has no gradient ('{op.name}').")
+    handle, indices = op.inputs
+    shape = apply_op("VariableShape", handle)
+    values = apply_op("Reshape", grad, apply_op("ConcatV2", [[apply_op("Size", indices)], shape[1:]], 0))
+    return [IndexedSlices(values, apply_op("Reshape", indices, [-1]), shape), None]
+
+
+def _gather_nd_grad(op: Operation, grad: Tensor) -> list[Any]:
+    handle, indices = op.inputs
+    return [apply_op("ScatterNd", indices, grad, apply_op("VariableShape", handle, out_type=indices.dtype)), None]
+
+
+define(
+    "ResourceGather",
+    "resource: resource, indices: Tindices",
+    "output: dtype",
+    {"batch_dims": 0, "validate_indices": True, "dtype": ANY, "Tindices": INDICES},
+    shape=_rows_shape,
+    grad=_gather_grad,
+    stateful=True,
+    kernel="Gather",
+)
+define(
+    "ResourceGatherNd",
+    "resource: resource, indices: Tindices",
+    "output: dtype",
+    {"dtype": ANY, "Tindices": INDICES},
+    shape=_items_shape,
+    grad=_gather_nd_grad,
+    stateful=True,
+    kernel="GatherNd",
+)

@@ -1,0 +1,1 @@
+"""What TF1 programs use beside the graph: flags, logging, files and tests."""

@@ -1,0 +1,76 @@
+"""`tf.test.compute_gradient`: symbolic Jacobians beside numeric ones, in the default Session."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpugraph.autodiff.gradients import gradients
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.defaults import session_for
+from gpugraph.ops.array.core import placeholder
+
+
+def compute_gradient(
+    x: Any,
+    x_shape: Sequence[Any],
+    y: Any,
+    y_shape: Sequence[int],
+    x_init_value: Any = None,
+    delta: float = 1e-3,
+    init_targets: Iterable[Any] | None = None,
+    extra_feed_dict: Mapping[Any, Any] | None = None,
+) -> Any:
+    """The symbolic and the numeric Jacobian, each [size of x, size of y]; a list of such pairs for a list `x`.
+
+    They are taken at `x_init_value`, or at a random point. Complex tensors are refused.
+    """
+    session = session_for(y.graph, None, "compute a gradient")
+    for target in init_targets or ():
+        session.run(target)
+
+    def jacobians(x: Any, shape: Sequence[int], start: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not (x.dtype.is_floating and y.dtype.is_floating):
+            raise TypeError(f"Gradients are checked for real floats only, not {x.dtype.name} and {y.dtype.name}.")
+        point = np.array(np.random.random_sample(shape) if start is None else start, x.dtype.as_numpy_dtype)
+
+        def run(fetch: Any, step: Any = 0, more: Any = ()) -> np.ndarray:
+            return np.ravel(session.run(fetch, {**(extra_feed_dict or {}), x: point + step, **dict(more)}))
+
+        symbolic, numeric = np.zeros((2, point.size, math.prod(y_shape)), point.dtype)
+        upstream = placeholder(y.dtype.base_dtype, y_shape)
+        (gradient,) = gradients(y, x, upstream)
+        if gradient is not None:
+            dense = convert_to_tensor(gradient)
+            for column in range(symbolic.shape[1]):
+                symbolic[:, column] = run(dense, more={upstream: _unit(y_shape, column)})
+        for row in range(point.size):
+            step = delta * _unit(point.shape, row)
+            numeric[row] = (run(y, step) - run(y, -step)) / (2 * delta)
+        return symbolic, numeric
+
+    if not isinstance(x, list):
+        return jacobians(x, x_shape, x_init_value)
+    starts = [None] * len(x) if x_init_value is None else x_init_value
+    return [jacobians(*each) for each in zip(x, x_shape, starts, strict=True)]
+
+
+def compute_gradient_error(
+    x: Any,
+    x_shape: Sequence[Any],
+    y: Any,
+    y_shape: Sequence[int],
+    x_init_value: Any = None,
+    delta: float = 1e-3,
+    init_targets: Iterable[Any] | None = None,
+    extra_feed_dict: Mapping[Any, Any] | None = None,
+) -> float:
+    """The largest difference between the Jacobians of `compute_gradient`."""
+    found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)
+    pairs = found if isinstance(x, list) else [found]
+    return float(np.max([np.abs(symbolic - numeric).max(initial=0) for symbolic, numeric in pairs]))
+
+
+def _unit(shape: Sequence[int], index: int) -> np.ndarray:
+    return np.eye(1, math.prod(shape), index).reshape(shape)

@@ -1,1 +1,0 @@
-"""What TF1 programs use beside the graph: flags, logging, files, tests, hyperparameters and MNIST."""

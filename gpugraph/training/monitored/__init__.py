@@ -1,0 +1,1 @@
+"""Sessions that start, watch and recover a training job."""

@@ -1,0 +1,340 @@
+"""Sessions that initialize or restore their model, run its input threads, and call hooks around each run."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self
+
+from gpugraph.formats import protos
+from gpugraph.framework import errors
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.session.session import Session
+from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.queue_runner import start_queue_runners
+from gpugraph.training.monitored.saving_hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
+from gpugraph.training.monitored.scaffold import Scaffold
+from gpugraph.training.monitored.session_manager import SessionManager
+from gpugraph.training.monitored.session_run_hook import (
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
+
+_DEFAULT: Any = object()
+_END_OF_INPUT = (errors.OutOfRangeError, StopIteration)
+
+_log = logging.getLogger("tensorflow")
+
+
+class SessionCreator:
+    """Makes the Sessions of a MonitoredSession."""
+
+    def create_session(self) -> Session:
+        """A Session that is ready to run."""
+        raise NotImplementedError(f"create_session is not implemented for {self}.")
+
+
+def _manager_of(scaffold: Scaffold) -> SessionManager:
+    scaffold.finalize()
+    return SessionManager(scaffold.local_init_op, scaffold.ready_op, scaffold.ready_for_local_init_op)
+
+
+class ChiefSessionCreator(SessionCreator):
+    """Makes Sessions that restore the newest checkpoint, or else initialize the model."""
+
+    def __init__(
+        self,
+        scaffold: Scaffold | None = None,
+        master: Any = "",
+        config: Any = None,
+        checkpoint_dir: Any = None,
+        checkpoint_filename_with_path: Any = None,
+    ) -> None:
+        self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
+        self._checkpoint = checkpoint_dir, checkpoint_filename_with_path
+
+    def create_session(self) -> Session:
+        scaffold = self._scaffold
+        return _manager_of(scaffold).prepare_session(
+            self._master,
+            scaffold.init_op,
+            scaffold.saver,
+            *self._checkpoint,
+            config=self._config,
+            init_feed_dict=scaffold.init_feed_dict,
+            init_fn=scaffold.init_fn,
+        )
+
+
+class WorkerSessionCreator(SessionCreator):
+    """Makes Sessions on the server `master`, after waiting for a chief to initialize the model there."""
+
+    def __init__(
+        self, scaffold: Scaffold | None = None, master: Any = "", config: Any = None, max_wait_secs: float = 1800
+    ) -> None:
+        self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
+        self._max_wait_secs = max_wait_secs
+
+    def create_session(self) -> Session:
+        return _manager_of(self._scaffold).wait_for_session(self._master, self._config, self._max_wait_secs)
+
+
+class _MonitoredSession:
+    """What the two kinds of monitored session share. After one of the errors `_RECOVERABLE` it starts afresh."""
+
+    _RECOVERABLE: tuple[type[Exception], ...] = ()
+
+    class StepContext:
+        """What the function given to `run_step_fn` can use. Runs of `session` pass the hooks by."""
+
+        def __init__(self, session: Session, run_with_hooks_fn: Callable[..., Any]) -> None:
+            self.session, self.run_with_hooks = session, run_with_hooks_fn
+
+        def request_stop(self) -> None:
+            """Leave the monitored session's `with` block."""
+            raise StopIteration("step_fn has requested the iterations to stop.")
+
+    def __init__(self, creator: SessionCreator, hooks: Iterable[SessionRunHook] | None, grace_secs: float) -> None:
+        self._creator, self._hooks, self._grace_secs = creator, list(hooks or ()), grace_secs
+        self._session: Any = None
+        self._graph = get_default_graph()
+        self._was_finalized = self._graph.finalized
+        for hook in self._hooks:
+            hook.begin()
+        self._open()
+
+    @property
+    def graph(self) -> Graph | None:
+        """The Session's graph; None once it is closed."""
+        return self._session and self._session.graph
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """As `Session.run`, together with what the hooks add. An input thread's error is raised here."""
+        return self._recovering(partial(self._run_with_hooks, fetches, feed_dict, options, run_metadata))
+
+    def run_step_fn(self, step_fn: Callable[[Any], Any]) -> Any:
+        """Return `step_fn(step_context)`, which may make several runs. After a recovery it starts over."""
+        if list(inspect.signature(step_fn).parameters) != ["step_context"]:
+            raise ValueError("`step_fn` must have one argument, named `step_context`.")
+        return self._recovering(lambda: step_fn(self.StepContext(self._session, self._run_with_hooks)))
+
+    def should_stop(self) -> bool:
+        """Whether a hook or an input thread has asked to stop, or the session is closed."""
+        if self._session is None:
+            return True
+        if self._coord.should_stop():
+            try:
+                self._coord.raise_requested_exception()
+            except self._RECOVERABLE as error:
+                self._reopen(error)
+                return False
+            except Exception:
+                if not self._RECOVERABLE:
+                    raise
+            return True  # `close` raises the error, if there is one
+        return self._is_stop_requested
+
+    def close(self) -> None:
+        """Call the hooks' `end`, stop the input threads and close the Session."""
+        self._close(is_clean=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+        is_clean = kind is None or issubclass(kind, _END_OF_INPUT)
+        self._close(is_clean)
+        return is_clean
+
+    def _tf_sess(self) -> Session:
+        return self._session
+
+    def _open(self) -> None:
+        self._coord = Coordinator(clean_stop_exception_types=())
+        self._is_stop_requested = False
+        self._session = self._creator.create_session()
+        try:
+            start_queue_runners(self._session, self._coord)
+            for hook in self._hooks:
+                hook.after_create_session(self._session, self._coord)
+        except BaseException:
+            self._shut_down(is_clean=False)
+            raise
+
+    def _reopen(self, error: Exception) -> None:
+        _log.info("The Session is closed and a new one made, after this error: %s", error)
+        self._shut_down(is_clean=False)
+        with self._graph.as_default():
+            self._open()
+
+    def _recovering(self, work: Callable[[], Any]) -> Any:
+        while True:
+            self._check_open()
+            try:
+                return work()
+            except self._RECOVERABLE as error:
+                self._reopen(error)
+
+    def _check_open(self) -> None:
+        if self._session is None:
+            raise RuntimeError("Session is already closed.")
+
+    def _close(self, is_clean: bool) -> None:
+        self._check_open()
+        try:
+            for hook in self._hooks if is_clean else ():
+                hook.end(self._session)
+        finally:
+            if not self._was_finalized:
+                self._graph._unsafe_unfinalize()
+            self._shut_down(is_clean)
+
+    def _shut_down(self, is_clean: bool) -> None:
+        """End the input threads and the Session. If nothing else has gone wrong, raise the threads' error."""
+        session, self._session = self._session, None
+        try:
+            self._coord.request_stop()
+            if is_clean:
+                self._coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
+            else:  # Ctrl-C does not wait out the grace period for a thread that is blocked
+                with suppress(Exception):
+                    self._coord.join(stop_grace_period_secs=min(self._grace_secs, 1), ignore_live_threads=True)
+        finally:
+            session.close()
+
+    def _run_with_hooks(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        if self._is_stop_requested:
+            raise RuntimeError("Run called even after should_stop requested.")
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
+        requests = [hook.before_run(context) for hook in self._hooks]
+        # A flat list, where the fetches allow one, takes the quickest way through `Session.run`.
+        is_list = type(fetches) is list
+        all_fetches = [*fetches] if is_list else [fetches]
+        count = len(all_fetches)
+        all_options = (
+            protos.RunOptions() if options is None else protos.RunOptions.FromString(options.SerializeToString())
+        )
+        for request in filter(None, requests):
+            if request.fetches is not None:
+                all_fetches.append(request.fetches)
+            if request.feed_dict:
+                feed_dict = _merged_feeds(feed_dict or {}, request.feed_dict)
+            if request.options is not None:
+                _merge_options(all_options, request.options)
+        run_metadata = protos.RunMetadata() if run_metadata is None else run_metadata
+        try:
+            values = self._session.run(all_fetches, feed_dict, all_options, run_metadata)
+        except errors.OpError:
+            self._coord.raise_requested_exception()  # a failed input thread closes its queue, which is only the symptom
+            raise
+        results = iter(values[count:])
+        for hook, asked in zip(self._hooks, requests, strict=True):
+            own = None if asked is None or asked.fetches is None else next(results)
+            hook.after_run(context, SessionRunValues(own, all_options, run_metadata))
+        self._is_stop_requested |= context.stop_requested
+        return values[:count] if is_list else values[0]
+
+
+def _merged_feeds(feeds: Any, more: Any) -> dict[Any, Any]:
+    if twice := feeds.keys() & more.keys():
+        raise RuntimeError(f"Same tensor is fed by a SessionRunHook and by the caller or another hook: {list(twice)}")
+    return {**feeds, **more}
+
+
+def _merge_options(options: Any, more: Any) -> None:
+    """Keep the higher of two settings."""
+    highest = {name: max(getattr(options, name), getattr(more, name)) for name in ("trace_level", "timeout_in_ms")}
+    options.MergeFrom(more)
+    options.MergeFrom(protos.RunOptions(**highest))
+
+
+class MonitoredSession(_MonitoredSession):
+    """A session with hooks, input threads and a ready model. Its `with` block ends quietly at the end of the input.
+
+    After an AbortedError or an UnavailableError it makes a new Session, from the newest checkpoint, and runs again.
+    """
+
+    _RECOVERABLE = (errors.AbortedError, errors.UnavailableError)
+
+    def __init__(
+        self,
+        session_creator: SessionCreator | None = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+        stop_grace_period_secs: float = 120,
+    ) -> None:
+        super().__init__(session_creator or ChiefSessionCreator(), hooks, stop_grace_period_secs)
+
+
+class SingularMonitoredSession(_MonitoredSession):
+    """A monitored session that keeps one Session for life: it recovers from no error."""
+
+    def __init__(
+        self,
+        hooks: Iterable[SessionRunHook] | None = None,
+        scaffold: Scaffold | None = None,
+        master: Any = "",
+        config: Any = None,
+        checkpoint_dir: Any = None,
+        stop_grace_period_secs: float = 120,
+        checkpoint_filename_with_path: Any = None,
+    ) -> None:
+        creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path)
+        super().__init__(creator, hooks, stop_grace_period_secs)
+
+    def raw_session(self) -> Session:
+        """The plain Session."""
+        return self._session
+
+
+def MonitoredTrainingSession(
+    master: Any = "",
+    is_chief: bool = True,
+    checkpoint_dir: Any = None,
+    scaffold: Scaffold | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    chief_only_hooks: Sequence[SessionRunHook] | None = None,
+    save_checkpoint_secs: float | None = _DEFAULT,
+    save_summaries_steps: int | None = _DEFAULT,
+    save_summaries_secs: float | None = _DEFAULT,
+    config: Any = None,
+    stop_grace_period_secs: float = 120,
+    log_step_count_steps: int | None = 100,
+    max_wait_secs: float = 7200,
+    save_checkpoint_steps: int | None = _DEFAULT,
+    summary_dir: Any = None,
+) -> MonitoredSession:
+    """A MonitoredSession that resumes from `checkpoint_dir` and writes checkpoints and summaries there.
+
+    By default a checkpoint is written every 600 seconds and summaries every 100 steps; None turns either off.
+    A session that is not the chief's writes nothing, and waits for the chief to initialize the model on `master`.
+    """
+    scaffold = scaffold or Scaffold()
+    if not is_chief:
+        worker = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
+        return MonitoredSession(worker, hooks, stop_grace_period_secs)
+    all_hooks = list(chief_only_hooks or ())
+    if summary_dir := summary_dir or checkpoint_dir:
+        if log_step_count_steps and log_step_count_steps > 0:
+            all_hooks.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
+        steps, secs = _intervals(save_summaries_steps, save_summaries_secs, default=(100, None))
+        if steps or secs:
+            all_hooks.append(SummarySaverHook(steps, secs, summary_dir, scaffold=scaffold))
+    steps, secs = _intervals(save_checkpoint_steps, save_checkpoint_secs, default=(None, 600))
+    if checkpoint_dir and (steps or secs):
+        all_hooks.append(CheckpointSaverHook(checkpoint_dir, secs, steps, scaffold=scaffold))
+    chief = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
+    return MonitoredSession(chief, [*all_hooks, *(hooks or ())], stop_grace_period_secs)
+
+
+def _intervals(steps: Any, secs: Any, default: tuple[Any, Any]) -> tuple[Any, ...]:
+    """An interval in steps and one in seconds, each None if it is off."""
+    if steps is _DEFAULT and secs is _DEFAULT:
+        return default
+    return tuple(None if each is _DEFAULT or each is None or each <= 0 else each for each in (steps, secs))

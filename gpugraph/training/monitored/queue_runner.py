@@ -1,0 +1,165 @@
+"""Threads that keep queues filled."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from gpugraph.formats import protos
+from gpugraph.framework import errors
+from gpugraph.framework.defaults import get_default_session
+from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, register_proto_function, strip_name_scope
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.session.session import Session
+from gpugraph.training.monitored.coordinator import Coordinator
+
+_log = logging.getLogger("tensorflow")
+
+
+class QueueRunner:
+    """Runs each of `enqueue_ops` over and over in a thread of its own, and closes `queue` when all inputs have ended.
+
+    The end of an input is an error of `queue_closed_exception_types`, by default OutOfRangeError.
+    """
+
+    def __init__(
+        self,
+        queue: Any = None,
+        enqueue_ops: Sequence[Any] | None = None,
+        close_op: Any = None,
+        cancel_op: Any = None,
+        queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
+        queue_runner_def: Any = None,
+        import_scope: str | None = None,
+    ) -> None:
+        endings = queue_closed_exception_types
+        if queue_runner_def is not None:
+            if queue or enqueue_ops:
+                raise ValueError("queue_runner_def and queue are mutually exclusive.")
+            saved, graph = queue_runner_def, get_default_graph()
+            names = saved.queue_name, saved.close_op_name, saved.cancel_op_name, *saved.enqueue_op_name
+            queue, close_op, cancel_op, *enqueue_ops = (
+                graph.as_graph_element(prepend_name_scope(name, import_scope)) for name in names
+            )
+            endings = tuple(map(errors.exception_type_from_error_code, saved.queue_closed_exception_types)) or None
+        if not queue or not enqueue_ops:
+            raise ValueError("Must provide queue and enqueue_ops.")
+        if endings is not None and not (
+            isinstance(endings, tuple) and endings and all(issubclass(each, errors.OpError) for each in endings)
+        ):
+            raise TypeError(f"queue_closed_exception_types must be a tuple of tf.errors classes, but saw: {endings}")
+        self.queue, self.enqueue_ops = queue, enqueue_ops
+        self.close_op = queue.close() if close_op is None else close_op
+        self.cancel_op = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
+        self.queue_closed_exception_types = endings or (errors.OutOfRangeError,)
+        self.exceptions_raised: list[Exception] = []  # by threads that have no Coordinator to report to
+        self._lock = threading.Lock()
+        self._running: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+
+    @property
+    def name(self) -> str:
+        """The queue's name."""
+        return self.queue.name
+
+    def create_threads(
+        self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
+    ) -> list[threading.Thread]:
+        """A thread for each op, and with `coord` one that closes the queue at a stop; unless `sess` has them."""
+        with self._lock:
+            if self._running.get(sess):
+                return []
+            self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
+        jobs: list[tuple[Any, ...]] = [(getattr(op, "name", op), self._fill, op) for op in self.enqueue_ops]
+        if coord is not None:
+            jobs.append(("close_on_stop", self._cancel_at_stop))
+        threads = [
+            threading.Thread(None, work, f"QueueRunnerThread-{self.name}-{label}", (sess, coord, *rest), daemon=daemon)
+            for label, work, *rest in jobs
+        ]
+        for thread in threads:
+            if coord is not None:
+                coord.register_thread(thread)
+            if start:
+                thread.start()
+        return threads
+
+    def _fill(self, sess: Any, coord: Coordinator | None, enqueue_op: Any) -> None:
+        has_ended = False
+        try:
+            while coord is None or not coord.should_stop():
+                sess.run(enqueue_op)
+        except self.queue_closed_exception_types:
+            has_ended = True
+        except Exception as error:
+            if getattr(sess, "_closed", False):
+                return  # closing the Session is a way to end its threads
+            if coord is None:
+                _log.error("Exception in QueueRunner: %s", error)
+                self.exceptions_raised.append(error)
+                raise
+            coord.request_stop(error)
+        finally:
+            with self._lock:
+                self._running[sess] -= 1
+                is_last = not self._running[sess]
+            if has_ended and is_last:
+                _close(sess, self.close_op)
+
+    def _cancel_at_stop(self, sess: Any, coord: Coordinator) -> None:
+        coord.wait_for_stop()
+        _close(sess, self.cancel_op)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The QueueRunnerDef, with names relative to `export_scope`; None if the queue lies outside that."""
+        if export_scope and not self.name.startswith(export_scope):
+            return None
+        return protos.QueueRunnerDef(
+            queue_name=strip_name_scope(self.name, export_scope),
+            enqueue_op_name=[strip_name_scope(op.name, export_scope) for op in self.enqueue_ops],
+            close_op_name=strip_name_scope(self.close_op.name, export_scope),
+            cancel_op_name=strip_name_scope(self.cancel_op.name, export_scope),
+            queue_closed_exception_types=map(errors.error_code_from_exception_type, self.queue_closed_exception_types),
+        )
+
+    @staticmethod
+    def from_proto(queue_runner_def: Any, import_scope: str | None = None) -> QueueRunner:
+        """The QueueRunner for nodes that were imported into `import_scope`."""
+        return QueueRunner(queue_runner_def=queue_runner_def, import_scope=import_scope)
+
+
+register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", QueueRunner.to_proto, QueueRunner.from_proto)
+
+
+def _close(sess: Any, op: Any) -> None:
+    # The queue may be closed already, or the whole Session.
+    with suppress(errors.CancelledError, errors.AbortedError, RuntimeError):
+        sess.run(op)
+
+
+def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    """Add a QueueRunner to those that `start_queue_runners` starts."""
+    get_default_graph().add_to_collection(collection, qr)
+
+
+def start_queue_runners(
+    sess: Any = None,
+    coord: Coordinator | None = None,
+    daemon: bool = True,
+    start: bool = True,
+    collection: str = GraphKeys.QUEUE_RUNNERS,
+) -> list[threading.Thread]:
+    """Start the threads of all the graph's QueueRunners, and return them."""
+    sess = get_default_session() if sess is None else sess
+    if sess is None:
+        raise ValueError("Cannot start queue runners: No default session is registered. Pass `sess=sess`.")
+    if hasattr(sess, "run_step_fn"):
+        return []  # a monitored session has started them itself
+    if not isinstance(sess, Session):
+        raise TypeError(f"sess must be a `tf.Session` object. Given class: {type(sess)}")
+    runners = sess.graph.get_collection(collection)
+    return [thread for runner in runners for thread in runner.create_threads(sess, coord, daemon, start)]

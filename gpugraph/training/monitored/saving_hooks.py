@@ -1,0 +1,204 @@
+"""The standard hooks that write checkpoints and summaries."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from gpugraph.formats import protos
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.graph_io.graph_util import write_graph
+from gpugraph.framework.graph_io.meta_graph import bare_meta_graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.session.session import Session
+from gpugraph.summaries.events import FileWriterCache
+from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.hooks import GlobalStepHook, SecondOrStepTimer
+from gpugraph.training.monitored.scaffold import Scaffold
+from gpugraph.training.monitored.session_run_hook import SessionRunArgs, SessionRunContext, SessionRunValues
+
+_log = logging.getLogger("tensorflow")
+
+
+def record_graph(graph: Graph, saver: Any, folder: Any, writer: Any) -> None:
+    """Write a graph to `graph.pbtxt` in `folder`, and to a FileWriter. Either may be None."""
+    graph_def = graph.as_graph_def(add_shapes=True)
+    if folder:
+        write_graph(graph_def, folder, "graph.pbtxt")
+    if writer:
+        meta_graph = bare_meta_graph(graph_def)
+        if saver and saver.saver_def:
+            meta_graph.saver_def.CopyFrom(saver.saver_def)
+        writer.add_graph(graph_def)
+        writer.add_meta_graph(meta_graph)
+
+
+def record_rate(writer: Any, tag: str, steps_per_sec: float, step: int) -> None:
+    """Log the speed of training, and give it to a FileWriter if there is one."""
+    if writer:
+        writer.add_summary(protos.Summary(value=[{"tag": tag, "simple_value": steps_per_sec}]), step)
+    _log.info("%s: %g", tag, steps_per_sec)
+
+
+class CheckpointSaverListener:
+    """Is told of the checkpoints that a CheckpointSaverHook writes. Override any of the methods."""
+
+    def begin(self) -> None:
+        """Called once, while the graph can still be changed."""
+
+    def before_save(self, session: Session, global_step_value: int) -> None:
+        """Called before each checkpoint."""
+
+    def after_save(self, session: Session, global_step_value: int) -> bool | None:
+        """Called after each checkpoint. Return True to stop training."""
+        return None
+
+    def end(self, session: Session, global_step_value: int) -> None:
+        """Called after the last checkpoint."""
+
+
+class CheckpointSaverHook(GlobalStepHook):
+    """Writes a checkpoint at the start, every `save_secs` or `save_steps`, and at the end."""
+
+    def __init__(
+        self,
+        checkpoint_dir: Any,
+        save_secs: float | None = None,
+        save_steps: int | None = None,
+        saver: Any = None,
+        checkpoint_basename: str = "model.ckpt",
+        scaffold: Scaffold | None = None,
+        listeners: Iterable[CheckpointSaverListener] | None = None,
+    ) -> None:
+        _log.info("Create CheckpointSaverHook.")
+        if saver is not None and scaffold is not None:
+            raise ValueError("You cannot provide both saver and scaffold.")
+        self._saver, self._scaffold = saver, scaffold
+        self._checkpoint_dir = os.fsdecode(checkpoint_dir)
+        self._save_path = os.path.join(self._checkpoint_dir, checkpoint_basename)
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._listeners = list(listeners or ())
+
+    def begin(self) -> None:
+        super().begin()
+        self._summary_writer = FileWriterCache.get(self._checkpoint_dir)
+        for listener in self._listeners:
+            listener.begin()
+
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        record_graph(session.graph, self._saver_of(session.graph), self._checkpoint_dir, self._summary_writer)
+        self._save(session, session.run(self._global_step_tensor))
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        step = run_values.results
+        if self._timer.should_trigger_for_step(step) and self._save(run_context.session, step):
+            run_context.request_stop()
+
+    def end(self, session: Session) -> None:
+        step = session.run(self._global_step_tensor)
+        if step != self._timer.last_triggered_step():
+            self._save(session, step)
+        for listener in self._listeners:
+            listener.end(session, step)
+
+    def _save(self, session: Session, step: int) -> bool:
+        """Write a checkpoint, and say whether a listener asks to stop."""
+        _log.info("Saving checkpoints for %d into %s.", step, self._save_path)
+        self._timer.update_last_triggered_step(step)
+        for listener in self._listeners:
+            listener.before_save(session, step)
+        self._saver_of(session.graph).save(session, self._save_path, global_step=step)
+        self._summary_writer.add_session_log(
+            protos.SessionLog(status="CHECKPOINT", checkpoint_path=self._save_path), step
+        )
+        wishes = [listener.after_save(session, step) for listener in self._listeners]
+        return any(wishes)
+
+    def _saver_of(self, graph: Graph) -> Any:
+        if self._saver is not None or self._scaffold is not None:
+            return self._scaffold.saver if self._scaffold else self._saver
+        savers = graph.get_collection(GraphKeys.SAVERS)
+        if len(savers) != 1:
+            raise RuntimeError(f"The collection 'savers' has {len(savers)} items: give CheckpointSaverHook a `saver`.")
+        return savers[0]
+
+
+class _WritingHook(GlobalStepHook):
+    """A hook that writes now and then, to `summary_writer` or else to the writer of `output_dir`."""
+
+    def __init__(self, timer: SecondOrStepTimer, output_dir: Any, summary_writer: Any) -> None:
+        self._timer, self._output_dir, self._summary_writer = timer, output_dir, summary_writer
+
+    def begin(self) -> None:
+        super().begin()
+        if self._summary_writer is None and self._output_dir:
+            self._summary_writer = FileWriterCache.get(self._output_dir)
+
+
+class StepCounterHook(_WritingHook):
+    """Logs the steps per second, and writes them as the summary `global_step/sec`."""
+
+    def __init__(
+        self,
+        every_n_steps: int | None = 100,
+        every_n_secs: float | None = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+    ) -> None:
+        if (every_n_steps is None) == (every_n_secs is None):
+            raise ValueError("exactly one of every_n_steps and every_n_secs should be provided.")
+        super().__init__(SecondOrStepTimer(every_n_secs, every_n_steps), output_dir, summary_writer)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        step = run_values.results
+        if self._timer.should_trigger_for_step(step):
+            seconds, steps = self._timer.update_last_triggered_step(step)
+            if seconds:
+                record_rate(self._summary_writer, f"{self._global_step_tensor.op.name}/sec", steps / seconds, step)
+
+
+class SummarySaverHook(_WritingHook):
+    """Adds `summary_op` (one or a list), or the Scaffold's, to a run now and then, and writes the result."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+        scaffold: Scaffold | None = None,
+        summary_op: Any = None,
+    ) -> None:
+        if (scaffold is None) == (summary_op is None):
+            raise ValueError("Exactly one of scaffold or summary_op must be provided.")
+        super().__init__(SecondOrStepTimer(save_secs, save_steps), output_dir, summary_writer)
+        self._scaffold, self._summary_op = scaffold, summary_op
+
+    def begin(self) -> None:
+        super().begin()
+        self._next_step: int | None = None
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
+        self._is_due = self._next_step is None or self._timer.should_trigger_for_step(self._next_step)
+        summaries = self._scaffold.summary_op if self._scaffold else self._summary_op
+        if not self._is_due or summaries is None:
+            return SessionRunArgs(self._global_step_tensor)
+        return SessionRunArgs([self._global_step_tensor, *(summaries if isinstance(summaries, list) else [summaries])])
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        if not self._summary_writer:
+            return
+        step, *summaries = run_values.results if isinstance(run_values.results, list) else [run_values.results]
+        if self._next_step is None:
+            self._summary_writer.add_session_log(protos.SessionLog(status="START"), step)
+        if self._is_due:
+            self._timer.update_last_triggered_step(step)
+        for summary in summaries:
+            self._summary_writer.add_summary(summary, step)
+        self._next_step = step + 1
+
+    def end(self, session: Session | None = None) -> None:
+        if self._summary_writer:
+            self._summary_writer.flush()

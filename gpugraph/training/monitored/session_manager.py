@@ -1,0 +1,153 @@
+"""Makes Sessions whose variables have values: restored, initialized, or set by another Session of the same server."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gpugraph.framework import errors
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.session.session import Session
+from gpugraph.training.saving.checkpoint_files import get_checkpoint_state
+
+_LONGEST_PAUSE_SECS = 0.5  # looking again costs little, with no network to cross
+
+_log = logging.getLogger("tensorflow")
+
+
+class SessionManager:
+    """Opens Sessions that are ready to train. A ready op gives the names of what has no value yet."""
+
+    def __init__(
+        self,
+        local_init_op: Any = None,
+        ready_op: Any = None,
+        ready_for_local_init_op: Any = None,
+        graph: Graph | None = None,
+        recovery_wait_secs: float = 30,
+        local_init_run_options: Any = None,
+    ) -> None:
+        if ready_for_local_init_op is not None and local_init_op is None:
+            raise ValueError("If you pass a ready_for_local_init_op you must also pass a local_init_op")
+        self._local_init_op, self._local_init_options = local_init_op, local_init_run_options
+        self._ready_op, self._ready_for_local_init_op = ready_op, ready_for_local_init_op
+        self._graph = graph or get_default_graph()
+        self._pause_secs = min(recovery_wait_secs, _LONGEST_PAUSE_SECS)
+
+    def prepare_session(
+        self,
+        master: Any,
+        init_op: Any = None,
+        saver: Any = None,
+        checkpoint_dir: Any = None,
+        checkpoint_filename_with_path: Any = None,
+        wait_for_checkpoint: bool = False,
+        max_wait_secs: float = 7200,
+        config: Any = None,
+        init_feed_dict: Any = None,
+        init_fn: Callable[[Session], Any] | None = None,
+    ) -> Session:
+        """A Session restored from a checkpoint or, if there is none, set up by `init_op` and `init_fn`."""
+        with self._opened(master, config) as session:
+            patience = max_wait_secs if wait_for_checkpoint else 0
+            if not self._restore(session, saver, checkpoint_dir, checkpoint_filename_with_path, patience):
+                if init_op is None and not init_fn and self._local_init_op is None:
+                    raise RuntimeError("Model is not initialized and no init_op or init_fn or local_init_op was given")
+                if init_op is not None:
+                    session.run(init_op, init_feed_dict)
+                if init_fn:
+                    init_fn(session)
+            if problem := self._finish(session):
+                raise RuntimeError(f"Init operations did not make model ready. {problem}")
+            return session
+
+    def recover_session(
+        self,
+        master: Any,
+        saver: Any = None,
+        checkpoint_dir: Any = None,
+        checkpoint_filename_with_path: Any = None,
+        wait_for_checkpoint: bool = False,
+        max_wait_secs: float = 7200,
+        config: Any = None,
+    ) -> tuple[Session, bool]:
+        """A Session, and whether a checkpoint has made it ready."""
+        with self._opened(master, config) as session:
+            patience = max_wait_secs if wait_for_checkpoint else 0
+            is_restored = self._restore(session, saver, checkpoint_dir, checkpoint_filename_with_path, patience)
+            problem = self._finish(session)
+            return session, is_restored and not problem
+
+    def wait_for_session(self, master: Any, config: Any = None, max_wait_secs: float | None = float("inf")) -> Session:
+        """A Session on the server `master`, once the chief has given the variables their values."""
+        end = time.monotonic() + (float("inf") if max_wait_secs is None else max_wait_secs)
+        with self._opened(master, config) as session:
+            while problem := self._finish(session):
+                if not master:
+                    raise errors.DeadlineExceededError(
+                        None,
+                        None,
+                        "No chief can ever initialize this Session, since it has no `master`. Pass is_chief=True, as "
+                        f"every rank of an MPI job does, or the target of a tf.train.Server. {problem}",
+                    )
+                if time.monotonic() >= end:
+                    waited = f"Session was not ready after waiting {max_wait_secs} secs. {problem}"
+                    raise errors.DeadlineExceededError(None, None, waited)
+                time.sleep(self._pause_secs)
+            return session
+
+    @contextmanager
+    def _opened(self, master: Any, config: Any) -> Iterator[Session]:
+        """A new Session, which stays open unless the block fails."""
+        session = Session(master, self._graph, config)
+        try:
+            yield session
+        except BaseException:
+            session.close()
+            raise
+
+    def _restore(self, session: Session, saver: Any, folder: Any, prefix: Any, patience: float) -> bool:
+        if folder and prefix:
+            raise ValueError("Can not provide both checkpoint_dir and checkpoint_filename_with_path.")
+        if not saver or not (folder or prefix):
+            return False
+        if prefix:
+            saver.restore(session, prefix)
+            return True
+        end = time.monotonic() + patience
+        while not ((state := get_checkpoint_state(folder)) and state.model_checkpoint_path):
+            if time.monotonic() >= end:
+                return False
+            time.sleep(self._pause_secs)
+        saver.restore(session, state.model_checkpoint_path)
+        saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
+        return True
+
+    def _finish(self, session: Session) -> str:
+        """Run the local init op if the model allows it yet. Gives what keeps the model from being ready, or ""."""
+        if self._local_init_op is not None:
+            if problem := _unready(session, self._ready_for_local_init_op):
+                return problem
+            _log.info("Running local_init_op.")
+            session.run(self._local_init_op, options=self._local_init_options)
+            _log.info("Done running local_init_op.")
+        return _unready(session, self._ready_op)
+
+
+def _unready(session: Session, ready_op: Any) -> str:
+    if ready_op is None:
+        return ""
+    try:
+        names = np.asarray(session.run(ready_op))
+    except errors.FailedPreconditionError as error:
+        if "uninitialized" not in error.message:
+            raise
+        return error.message
+    # An op, or `assert_variables_initialized`, says all is well by not failing.
+    missing = [name.decode() for name in names.flat if isinstance(name, bytes)]
+    return f"Variables not initialized: {', '.join(missing)}" if missing else ""

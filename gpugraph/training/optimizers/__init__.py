@@ -1,0 +1,1 @@
+"""Optimizers, their slots, learning rate schedules and moving averages."""

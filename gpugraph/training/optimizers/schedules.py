@@ -1,0 +1,198 @@
+"""Learning rates as functions of the step. None of them branches, so they compile into the training step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+from gpugraph.framework import dtypes
+from gpugraph.framework.conversion import constant, convert_to_tensor, is_tensor
+from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor
+from gpugraph.ops.array.selecting import where
+from gpugraph.ops.math import arithmetic, comparisons, elementary
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.random.sampling import random_normal
+
+
+@contextmanager
+def _schedule(
+    name: str | None, default_name: str, learning_rate: Any, global_step: Any, *settings: Any
+) -> Iterator[tuple[Any, ...]]:
+    """Open a schedule's scope. Yields that, the rate, and the settings and the step in the rate's dtype."""
+    if global_step is None:
+        raise ValueError(f"global_step is required for {default_name}.")
+    with name_scope(name, default_name, [learning_rate, global_step]) as scope:
+        rate = convert_to_tensor(learning_rate, name="initial_learning_rate")
+        yield scope, rate, *(cast(each, rate.dtype.base_dtype) for each in (*settings, global_step))
+
+
+def _periods(step: Tensor, period: Tensor, staircase: bool) -> Tensor:
+    return arithmetic.floor(step / period) if staircase else step / period
+
+
+def _half_cosine(fraction: Tensor) -> Tensor:
+    """Falls from 1 to 0 as `fraction` goes from 0 to 1."""
+    return 0.5 * (1.0 + elementary.cos(constant(math.pi, fraction.dtype) * fraction))
+
+
+def exponential_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase`, the quotient is rounded down."""
+    with _schedule(name, "ExponentialDecay", learning_rate, global_step, decay_steps, decay_rate) as values:
+        scope, rate, period, factor, step = values
+        return arithmetic.multiply(rate, arithmetic.pow(factor, _periods(step, period, staircase)), name=scope)
+
+
+def natural_exp_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`learning_rate * exp(-decay_rate * global_step / decay_steps)`."""
+    factor = elementary.exp(arithmetic.negative(decay_rate))
+    return exponential_decay(learning_rate, global_step, decay_steps, factor, staircase, name)
+
+
+def inverse_time_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`learning_rate / (1 + decay_rate * global_step / decay_steps)`."""
+    with _schedule(name, "InverseTimeDecay", learning_rate, global_step, decay_steps, decay_rate) as values:
+        scope, rate, period, factor, step = values
+        periods = _periods(step, period, staircase)
+        divisor = arithmetic.add(cast(constant(1), period.dtype), arithmetic.multiply(factor, periods))
+        return arithmetic.div(rate, divisor, name=scope)
+
+
+def polynomial_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    end_learning_rate: Any = 0.0001,
+    power: Any = 1.0,
+    cycle: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Falls to `end_learning_rate` over `decay_steps`. With `cycle`, the span grows whenever the step passes it."""
+    with _schedule(name, "PolynomialDecay", learning_rate, global_step, end_learning_rate, power) as values:
+        scope, rate, end, exponent, step = values
+        period = cast(decay_steps, step.dtype)
+        if cycle:
+            period *= arithmetic.maximum(arithmetic.ceil(step / period), 1.0)
+        else:
+            step = arithmetic.minimum(step, period if is_tensor(decay_steps) else decay_steps)
+        done = step / period
+        return arithmetic.add(arithmetic.multiply(rate - end, arithmetic.pow(1 - done, exponent)), end, name=scope)
+
+
+def cosine_decay(
+    learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: str | None = None
+) -> Tensor:
+    """Falls along half a cosine wave to `alpha * learning_rate` over `decay_steps`, and stays there."""
+    with _schedule(name, "CosineDecay", learning_rate, global_step, decay_steps) as (_, rate, period, step):
+        wave = _half_cosine(arithmetic.minimum(step, period) / period)
+        return arithmetic.multiply(rate, (1 - alpha) * wave + alpha)
+
+
+def cosine_decay_restarts(
+    learning_rate: Any,
+    global_step: Any,
+    first_decay_steps: Any,
+    t_mul: Any = 2.0,
+    m_mul: Any = 1.0,
+    alpha: Any = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """Cosine decays one after another, each `t_mul` times as long and `m_mul` times as high as the last."""
+    with _schedule(name, "SGDRDecay", learning_rate, global_step, first_decay_steps, alpha, t_mul, m_mul) as values:
+        scope, rate, first, floor, stretch, scale, step = values
+        done = step / first
+        # The lengths form a geometric series, whose formula is 0 / 0 when they are all alike.
+        restarts = arithmetic.floor(elementary.log(1.0 - done * (1.0 - stretch)) / elementary.log(stretch))
+        fraction = (done - (1.0 - stretch**restarts) / (1.0 - stretch)) / stretch**restarts
+        is_even = comparisons.equal(stretch, 1.0)
+        restarts = where(is_even, arithmetic.floor(done), restarts)
+        fraction = where(is_even, done - restarts, fraction)
+        return arithmetic.multiply(rate, (1 - floor) * scale**restarts * _half_cosine(fraction) + floor, name=scope)
+
+
+def linear_cosine_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    num_periods: Any = 0.5,
+    alpha: Any = 0.0,
+    beta: Any = 0.001,
+    name: str | None = None,
+) -> Tensor:
+    """`learning_rate * ((alpha + linear decay) * cosine wave + beta)` (Bello and others, 2017)."""
+    settings = decay_steps, num_periods, alpha, beta
+    with _schedule(name, "LinearCosineDecay", learning_rate, global_step, *settings) as values:
+        scope, rate, period, *shape, step = values
+        step = arithmetic.minimum(step, period)
+        return arithmetic.multiply(rate, _waved((period - step) / period, step / period, *shape), name=scope)
+
+
+def noisy_linear_cosine_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    initial_variance: Any = 1.0,
+    variance_decay: Any = 0.55,
+    num_periods: Any = 0.5,
+    alpha: Any = 0.0,
+    beta: Any = 0.001,
+    name: str | None = None,
+) -> Tensor:
+    """`linear_cosine_decay`, with noise of variance `initial_variance / (1 + step) ** variance_decay` on the line."""
+    settings = decay_steps, initial_variance, variance_decay, num_periods, alpha, beta
+    with _schedule(name, "NoisyLinearCosineDecay", learning_rate, global_step, *settings) as values:
+        scope, rate, period, variance, exponent, *shape, step = values
+        step = arithmetic.minimum(step, period)
+        line = (period - step) / period
+        stddev = elementary.sqrt(variance / arithmetic.pow(1.0 + step, exponent))
+        line += random_normal(line.shape.as_list(), stddev=stddev, dtype=line.dtype)
+        return arithmetic.multiply(rate, _waved(line, step / period, *shape), name=scope)
+
+
+def _waved(line: Tensor, done: Tensor, num_periods: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
+    wave = _half_cosine(2.0 * num_periods * done)
+    return (alpha + line) * wave + beta
+
+
+def piecewise_constant(x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None) -> Tensor:
+    """`values[0]` while `x <= boundaries[0]`, then `values[1]` while `x <= boundaries[1]`, and so on."""
+    if len(boundaries) != len(values) - 1:
+        raise ValueError("The length of boundaries should be 1 less than the length of values")
+    with name_scope(name, "PiecewiseConstant", [x]):
+        x = convert_to_tensor(x)
+        limits, levels = list(map(convert_to_tensor, boundaries)), list(map(convert_to_tensor, values))
+        dtype = x.dtype.base_dtype
+        for limit in limits:
+            if limit.dtype.base_dtype not in (dtype, dtypes.int32 if dtype is dtypes.int64 else dtype):
+                raise ValueError(f"Boundaries ({limit.dtype}) must have the same dtype as x ({dtype}).")
+        for a, b in pairwise(levels):
+            if a.dtype.base_dtype is not b.dtype.base_dtype:
+                raise ValueError(f"Values must have elements all with the same dtype ({a.dtype} vs {b.dtype}).")
+        result = levels.pop()
+        for limit, level in zip(reversed(limits), reversed(levels), strict=True):
+            result = where(x <= cast(limit, dtype), level, result)
+        return result

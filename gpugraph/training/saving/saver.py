@@ -1,0 +1,332 @@
+"""Saver, and meta graphs with their Savers."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from typing import Any
+
+from gpugraph.formats import protos
+from gpugraph.formats.checkpoint_state import STATE_FILE, make_state, write_state
+from gpugraph.formats.checkpoints import delete_checkpoint, explain_absence, meta_graph_path
+from gpugraph.formats.messages import write_message
+from gpugraph.framework.error_translation import translated_file_errors
+from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_io import meta_graph as meta_graphs
+from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, register_proto_function, strip_name_scope
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import get_collection
+from gpugraph.session.session import Session
+from gpugraph.training.saving import saver_runs
+from gpugraph.training.saving.checkpoint_files import checkpoint_exists, get_checkpoint_mtimes
+from gpugraph.training.saving.saver_nodes import add_saver_nodes, saveables_of
+from gpugraph.variables.collections import global_variables
+from gpugraph.variables.variable import Variable
+
+_V2 = 2
+_NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
+_VARIABLE_COLLECTIONS = (
+    *(GraphKeys.GLOBAL_VARIABLES, GraphKeys.LOCAL_VARIABLES, GraphKeys.TRAINABLE_VARIABLES, GraphKeys.GLOBAL_STEP),
+    *(GraphKeys.METRIC_VARIABLES, GraphKeys.MODEL_VARIABLES, GraphKeys.MOVING_AVERAGE_VARIABLES),
+)
+
+_log = logging.getLogger("tensorflow")
+
+
+class Saver:
+    """Saves variables to checkpoints in TF's V2 format, and restores them.
+
+    `var_list` is a list of variables or a dict from checkpoint keys to variables; by default, the global variables.
+    Of its own checkpoints it keeps the newest `max_to_keep` (all, if None or 0), and one for each
+    `keep_checkpoint_every_n_hours`. With `reshape`, a stored value needs only the variable's number of elements.
+    `sharded` shapes the graph for TF's use; here the data is always one file, and is always restored in sequence.
+    """
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        saver_def: Any = None,
+        builder: Any = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: int = _V2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: str | None = None,
+    ) -> None:
+        if defer_build and var_list:
+            raise ValueError("If `var_list` is provided then build cannot be deferred.")
+        if builder is not None:
+            raise NotImplementedError("Saver(builder=...) is not supported.")
+        if write_version != _V2:
+            raise NotImplementedError("V1 checkpoints are read but not written: leave out write_version.")
+        self.saver_def = saver_def
+        self._var_list, self._allow_empty = var_list, allow_empty
+        self._node_options: dict[str, Any] = {
+            "name": name,
+            "filename": filename,
+            "sharded": sharded,
+            "reshape": reshape,
+        }
+        self._max_to_keep, self._keep_every_n_hours = max_to_keep, keep_checkpoint_every_n_hours
+        self._pad_step_number, self._save_relative_paths = pad_step_number, save_relative_paths
+        self._last_checkpoints: list[tuple[str, float]] = []
+        self._last_preserved = time.time()
+        self._saving = threading.Lock()
+        self._is_built = saver_def is not None
+        if not defer_build:
+            self.build()
+
+    def build(self) -> None:
+        """Add the Saver's nodes, if `defer_build` put that off."""
+        if self._is_built:
+            return
+        if self._var_list is None:
+            self._var_list = global_variables() + get_collection(GraphKeys.SAVEABLE_OBJECTS)
+        if saveables := saveables_of(self._var_list):
+            self.saver_def = add_saver_nodes(saveables, **self._node_options)
+            self.saver_def.max_to_keep = self._max_to_keep or 0
+            self.saver_def.keep_checkpoint_every_n_hours = self._keep_every_n_hours
+        elif not self._allow_empty:
+            raise ValueError("No variables to save")
+        self._is_built = True
+
+    def save(
+        self,
+        sess: Session,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str | None:
+        """Write a checkpoint, creating its folders, and return its prefix: `save_path`, then "-" and any step.
+
+        Whenever the process dies or the disk fills, the folder restores the old state or the new, whole.
+        """
+        self._check_ready(sess)
+        _refuse_debug_info(save_debug_info)
+        state_file = latest_filename or STATE_FILE
+        if os.path.dirname(state_file):
+            raise ValueError("'latest_filename' must not contain path components")
+        prefix = os.fsdecode(save_path)
+        if global_step is not None:
+            step = int(sess.run(global_step) if hasattr(global_step, "graph") else global_step)
+            prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
+        elif os.path.basename(prefix) == state_file:
+            raise ValueError(f"'latest_filename' collides with 'save_path': '{state_file}' and '{prefix}'")
+        with self._saving:
+            if self.saver_def is not None:
+                saver_runs.save(sess, self.saver_def, prefix)
+            if write_meta_graph:
+                with sess.graph.as_default():
+                    path = meta_graph_path(prefix, meta_graph_suffix)
+                    self.export_meta_graph(path, strip_default_attrs=strip_default_attrs)
+            if self.saver_def is not None and write_state:
+                self._record(prefix, state_file, meta_graph_suffix)
+        return None if self.saver_def is None else prefix
+
+    @translated_file_errors()
+    def _record(self, prefix: str, state_file: str, meta_graph_suffix: str) -> None:
+        """Name a finished checkpoint in the state file, and only then delete the one that it displaces."""
+        kept = [each for each in self._last_checkpoints if _identity(each[0]) != _identity(prefix)]
+        kept.append((prefix, time.time()))
+        displaced = kept.pop(0) if 0 < self.saver_def.max_to_keep < len(kept) else None
+        folder = os.path.dirname(prefix)
+        state = make_state(folder, prefix, [path for path, _ in kept], relative=self._save_relative_paths)
+        write_state(folder, state, state_file)
+        self._last_checkpoints = kept
+        if displaced is None:
+            return
+        path, saved_at = displaced
+        interval = self.saver_def.keep_checkpoint_every_n_hours * 3600
+        if saved_at > self._last_preserved + interval:
+            self._last_preserved += interval
+            return
+        try:
+            delete_checkpoint(path, meta_graph_suffix)
+        except OSError as error:
+            _log.warning("The old checkpoint %s could not be deleted: %s", path, error)
+
+    def restore(self, sess: Session, save_path: Any) -> None:
+        """Set the variables from the checkpoint with this prefix. If that fails, none of them has changed."""
+        self._check_ready(sess)
+        if self.saver_def is None:
+            return
+        if save_path is None:
+            raise ValueError("Can't load save_path when it is None.")
+        prefix = os.fsdecode(save_path)
+        if not checkpoint_exists(prefix):
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}\n  {explain_absence(prefix)}.")
+        _log.info("Restoring parameters from %s", prefix)
+        saver_runs.restore(sess, self.saver_def, prefix)
+
+    def _check_ready(self, sess: Any) -> None:
+        if not self._is_built:
+            raise RuntimeError("`build()` should be called before save or restore if defer_build==True")
+        if not isinstance(sess, Session):
+            raise TypeError(f"'sess' must be a Session; {sess!r}")
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """The prefixes that this Saver keeps, oldest first."""
+        return [path for path, _ in self._last_checkpoints]
+
+    def set_last_checkpoints(self, last_checkpoints: Iterable[Any]) -> None:
+        """Take over checkpoints of unknown age. As in TF they count as new, so they are spared when displaced."""
+        self.set_last_checkpoints_with_time((path, float("inf")) for path in last_checkpoints)
+
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[Any, float]]) -> None:
+        """Take over checkpoints, given as (prefix, time of saving), oldest first."""
+        self._last_checkpoints = [(os.fsdecode(path), saved_at) for path, saved_at in last_checkpoints_with_time]
+
+    def recover_last_checkpoints(self, checkpoint_paths: Iterable[Any]) -> None:
+        """Take over those of an earlier run's checkpoints that still exist."""
+        existing = list(filter(checkpoint_exists, checkpoint_paths))
+        self.set_last_checkpoints_with_time(zip(existing, get_checkpoint_mtimes(existing), strict=True))
+
+    def export_meta_graph(
+        self,
+        filename: Any = None,
+        collection_list: Iterable[str] | None = None,
+        as_text: bool = False,
+        export_scope: str | None = None,
+        clear_devices: bool = False,
+        clear_extraneous_savers: bool = False,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> Any:
+        """The default graph and this Saver as a MetaGraphDef; see `tf.train.export_meta_graph`."""
+        return export_meta_graph(
+            filename,
+            saver_def=self.saver_def,
+            collection_list=collection_list,
+            as_text=as_text,
+            export_scope=export_scope,
+            clear_devices=clear_devices,
+            clear_extraneous_savers=clear_extraneous_savers,
+            strip_default_attrs=strip_default_attrs,
+            save_debug_info=save_debug_info,
+        )
+
+    def as_saver_def(self) -> Any:
+        """The SaverDef."""
+        return self.saver_def
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The SaverDef, with names relative to `export_scope`; None if the Saver lies outside that."""
+        return _relative_to(export_scope, self.saver_def)
+
+    @staticmethod
+    def from_proto(saver_def: Any, import_scope: str | None = None) -> Saver:
+        """The Saver for nodes that were imported into `import_scope`."""
+        return Saver(saver_def=_renamed(saver_def, prepend_name_scope, import_scope))
+
+
+register_proto_function(GraphKeys.SAVERS, "SaverDef", Saver.to_proto, Saver.from_proto)
+for _key in _VARIABLE_COLLECTIONS:
+    register_proto_function(_key, "VariableDef", Variable.to_proto, Variable.from_proto)
+
+
+@translated_file_errors()
+def export_meta_graph(
+    filename: Any = None,
+    meta_info_def: Any = None,
+    graph_def: Any = None,
+    saver_def: Any = None,
+    collection_list: Iterable[str] | None = None,
+    as_text: bool = False,
+    graph: Graph | None = None,
+    export_scope: str | None = None,
+    clear_devices: bool = False,
+    clear_extraneous_savers: bool = False,
+    strip_default_attrs: bool = False,
+    save_debug_info: bool = False,
+) -> Any:
+    """A graph and its collections as a MetaGraphDef, which is also written to `filename` if that is given.
+
+    `export_scope` keeps only the nodes in one name scope. `clear_extraneous_savers` drops all Savers but `saver_def`.
+    """
+    _refuse_debug_info(save_debug_info)
+    graph = graph or get_default_graph()
+    if graph_def is None:
+        graph_def = graph.as_graph_def(add_shapes=True)
+    meta_graph = meta_graphs.bare_meta_graph(graph_def, meta_info_def)
+    drop_savers = clear_extraneous_savers and saver_def is not None
+    if drop_savers:
+        meta_graphs.keep_nodes(meta_graph, _without_other_savers(graph_def, saver_def))
+    if export_scope:
+        meta_graphs.narrow_to_scope(meta_graph, export_scope)
+    if clear_devices:
+        for node in meta_graph.graph_def.node:
+            node.device = ""
+    if strip_default_attrs:
+        meta_graphs.strip_defaults(meta_graph)
+    if (own_saver := _relative_to(export_scope, saver_def)) is not None:
+        meta_graph.saver_def.CopyFrom(own_saver)
+    for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
+        items = [Saver(saver_def=saver_def)] if drop_savers and key == GraphKeys.SAVERS else graph.get_collection(key)
+        meta_graphs.add_collection(meta_graph, key, items, export_scope)
+    if filename:
+        write_message(os.fsdecode(filename), meta_graph, as_text=as_text)
+    return meta_graph
+
+
+def import_meta_graph(
+    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+) -> Saver | None:
+    """Add a MetaGraphDef's nodes and collections to the default graph, and return a Saver, if it has variables.
+
+    The keyword `input_map` is that of `tf.import_graph_def`, and `graph` names another graph to import into.
+    """
+    is_message = isinstance(meta_graph_or_file, protos.MetaGraphDef)
+    meta_graph = meta_graph_or_file if is_message else meta_graphs.read_meta_graph_file(meta_graph_or_file)
+    graph = kwargs.pop("graph", None) or get_default_graph()
+    with graph.as_default(), nullcontext() if is_message else meta_graphs.blamed_on(os.fsdecode(meta_graph_or_file)):
+        scope = meta_graphs.import_with_collections(meta_graph, clear_devices, import_scope, **kwargs)
+        if meta_graph.HasField("saver_def"):
+            return Saver.from_proto(meta_graph.saver_def, scope)
+        named = {strip_name_scope(each.op.name, scope): each for each in global_variables()}
+        imported = {key: each for key, each in named.items() if not scope or key != each.op.name}
+        return Saver(imported) if imported else None
+
+
+def _refuse_debug_info(save_debug_info: bool) -> None:
+    if save_debug_info:
+        raise NotImplementedError("save_debug_info is not supported.")
+
+
+def _identity(prefix: str) -> str:
+    """What all spellings of a prefix share."""
+    return os.path.normcase(os.path.realpath(prefix + ".index"))
+
+
+def _renamed(saver_def: Any, rename: Any, scope: str | None) -> Any:
+    renamed = protos.SaverDef(**{field: rename(getattr(saver_def, field), scope) for field in _NODE_FIELDS})
+    return protos.SaverDef.FromString(saver_def.SerializeToString() + renamed.SerializeToString())
+
+
+def _relative_to(export_scope: str | None, saver_def: Any) -> Any:
+    if saver_def is None or not export_scope:
+        return saver_def
+    is_inside = saver_def.restore_op_name.startswith(export_scope.rstrip("/") + "/")
+    return _renamed(saver_def, strip_name_scope, export_scope) if is_inside else None
+
+
+def _without_other_savers(graph_def: Any, saver_def: Any) -> Iterator[Any]:
+    scopes = {node.name.rpartition("/")[0] for node in graph_def.node if node.op == "SaveV2"}
+    others = tuple(f"{scope}/" for scope in scopes - {saver_def.restore_op_name.rpartition("/")[0], ""})
+    return (node for node in graph_def.node if not node.name.startswith(others))

@@ -1,0 +1,147 @@
+"""Does what a SaverDef's nodes describe, whether they were built here or imported.
+
+Running the nodes would hold a copy of every variable at once, and a failed restore would leave some variables changed.
+So where they only move variables, as any ordinary Saver's do, the arrays go straight between the Session and the files.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpugraph.formats.checkpoints import open_checkpoint
+from gpugraph.formats.reader import CheckpointReader
+from gpugraph.framework import errors
+from gpugraph.framework.error_translation import translated_file_errors
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
+from gpugraph.ops.io.checkpoints import Entry, check_stored, constant_entries, listed, write_entries
+
+_READING_THREADS = 2  # so that one variable's checksum overlaps the reading of another
+
+# The ops that a Saver has around its SaveV2 ops.
+_SAVE_PLUMBING = frozenset(
+    {"Const", "Identity", "MergeV2Checkpoints", "NoOp", "Pack", "Placeholder", "PlaceholderWithDefault"}
+    | {"Select", "ShardedFilename", "StaticRegexFullMatch", "StringJoin"}
+)
+
+
+class _Target(NamedTuple):
+    """A variable to restore."""
+
+    variable: Operation
+    entry: Entry
+    shape: TensorShape
+    reshape: bool
+
+
+@translated_file_errors()
+def save(sess: Any, saver_def: Any, prefix: str) -> None:
+    """Write the variables as they are at one moment."""
+    sources = _sources(sess.graph._as_operation(saver_def.save_tensor_name))
+    if sources is None:
+        sess.run(saver_def.save_tensor_name, {saver_def.filename_tensor_name: prefix})
+    else:
+        entries = sorted(sources)
+        sess._visit([sources[entry] for entry in entries], lambda arrays: write_entries(prefix, entries, arrays))
+
+
+@translated_file_errors()
+def restore(sess: Any, saver_def: Any, prefix: str) -> None:
+    """Set all of the variables or, if anything is missing, unfit or damaged, none."""
+    targets = _targets(sess.graph._as_operation(saver_def.restore_op_name))
+    if targets is None:
+        sess.run(saver_def.restore_op_name, {saver_def.filename_tensor_name: prefix})
+        return
+    reader = open_checkpoint(prefix)
+    check_stored(reader, prefix, [(each.entry, each.variable.attrs["dtype"]) for each in targets])
+    if problems := list(_shape_problems(reader, targets)):
+        opening = f"Restoring from checkpoint {prefix} failed. Assign requires shapes of both tensors to match."
+        raise errors.InvalidArgumentError(None, None, listed([opening, *problems], "\n  "))
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        values = dict(pool.map(lambda each: (each.variable, _read(reader, each)), targets))
+    sess._adopt(values)
+
+
+def _read(reader: CheckpointReader, target: _Target) -> np.ndarray:
+    array = target.entry.read(reader)
+    return array.reshape(target.shape.as_list()) if target.reshape else array
+
+
+def _shape_problems(reader: CheckpointReader, targets: Sequence[_Target]) -> Iterator[str]:
+    for variable, entry, shape, reshape in targets:
+        stored = entry.shape_in(reader)
+        if not (math.prod(stored) == shape.num_elements() if reshape else shape.is_compatible_with(stored)):
+            yield (
+                f"variable '{variable.name}': lhs shape= {bracketed(shape)} "
+                f"rhs shape= {bracketed(TensorShape(stored))} (key '{entry.key}')"
+            )
+
+
+def _behind(tensor: Tensor) -> Tensor:
+    """The tensor that `tensor` is a plain copy or read of."""
+    while tensor.op.type in ("Identity", "ReadVariableOp") and not tensor.op._control_inputs:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def _sources(root: Operation) -> dict[Entry, Operation] | None:
+    """The variable that `root` saves in each entry; None if it does anything else."""
+    sources: dict[Entry, Operation] = {}
+    pending, seen = [root], {root}
+    while pending:
+        op = pending.pop()
+        earlier = set(op._control_inputs)
+        if op.type in _SAVE_PLUMBING:
+            earlier.update(tensor.op for tensor in op.inputs)
+        elif op.type == "SaveV2" and (entries := constant_entries(op)):
+            sources.update(zip(entries, (_behind(tensor).op for tensor in op.inputs[3:]), strict=True))
+        else:
+            return None
+        pending += earlier - seen
+        seen |= earlier
+    return sources if sources and all(op._definition.is_variable for op in sources.values()) else None
+
+
+def _targets(root: Operation) -> list[_Target] | None:
+    """The variables that `root` restores; None if it does anything else."""
+    targets: list[_Target] = []
+    entries: dict[Operation, list[Entry] | None] = {}
+    pending, seen = [root], {root}
+    for op in pending:
+        if op.type in ("Assign", "AssignVariableOp"):
+            if (target := _target(op, entries)) is None:
+                return None
+            targets.append(target)
+        elif op.type != "NoOp":
+            return None
+        pending += [each for each in op._control_inputs if each not in seen]
+        seen.update(op._control_inputs)
+    return targets
+
+
+def _target(assign: Operation, entries: dict[Operation, list[Entry] | None]) -> _Target | None:
+    """`entries` remembers those of each RestoreV2 op."""
+    variable, value = assign.inputs[0].op, _behind(assign.inputs[1])
+    if not variable._definition.is_variable:
+        return None
+    if assign.type == "AssignVariableOp":
+        shape = variable.attrs["shape"]
+    else:
+        shape = variable.outputs[0].shape if assign.attrs["validate_shape"] else UNKNOWN
+    if reshape := value.op.type == "Reshape":
+        if constant_value(value.op.inputs[1]) is None or not value.shape.is_fully_defined():
+            return None
+        shape, value = value.shape, _behind(value.op.inputs[0])
+    if value.op.type != "RestoreV2":
+        return None
+    if value.op not in entries:
+        entries[value.op] = constant_entries(value.op)
+    known = entries[value.op]
+    return None if known is None else _Target(variable, known[value.value_index], shape, reshape)
