@@ -1,14 +1,18 @@
 """The device layer: places a Program on devices and runs it. The layers above use only the names here."""
 
-from . import deadline, discovery, fallbacks, profiling, signals
-from .cpu.arrays import philox
-from .errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
-from .host import has_kernel, random_words, try_on_host
-from .options import CompileMode, Options, switch_from_environment
-from .program import Guard, Origin, Program, Step
-from .runtime import Executable, Runtime
-from .spec import DeviceSpec
-from .world import World
+from .backends import discovery
+from .collectives import kernels as _collective_kernels  # noqa: F401 (registers them)
+from .collectives.world import World
+from .interpreter import profiling
+from .ir.errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
+from .ir.program import Guard, Origin, Program, Step
+from .kernels.host.arrays import philox
+from .kernels.host.evaluation import has_kernel, random_words, try_on_host
+from .passes.simplification import optimize
+from .runtime.runtime import Executable, Runtime
+from .support import deadline, fallbacks, signals
+from .support.device_spec import DeviceSpec
+from .support.options import CompileMode, Options, switch_from_environment
 
 __all__ = [
     "INPUT_ERRORS",
@@ -30,6 +34,7 @@ __all__ = [
     "discovery",
     "fallbacks",
     "has_kernel",
+    "optimize",
     "philox",
     "profiling",
     "random_words",

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.fallbacks import LOGGER
+from gpugraph.devices.support.fallbacks import LOGGER
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices import discovery
+from gpugraph.devices.backends import discovery
 
 
 def pytest_addoption(parser):

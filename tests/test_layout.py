@@ -27,6 +27,18 @@ LAYERS = [
     "formats",
     "devices",
 ]
+DEVICE_LAYERS = [
+    "runtime",
+    "jit",
+    "interpreter",
+    "backends",
+    "collectives",
+    "codegen",
+    "passes",
+    "kernels",
+    "ir",
+    "support",
+]
 SOURCES = [
     path
     for folder in ("gpugraph", "devices")
@@ -44,8 +56,11 @@ def names_imported_by(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = package_of(path)
+            start = package[: len(package) + 1 - node.level] if node.level else ()
+            module = node.module.split(".") if node.module else ()
+            yield from ([*start, *module, alias.name] for alias in node.names)
 
 
 def package_of(path):
@@ -66,11 +81,11 @@ def test_imports_point_down():
 
 def test_the_layers_above_know_no_backend():
     # Shape rules share the kernels' arithmetic on sizes.
-    public = {"kernels", "profiling", "deadline", "discovery", "signals", "fallbacks"}
-    modules = {path.stem for path in (ROOT / "devices").iterdir()} - public
+    modules = set(DEVICE_LAYERS) - {"kernels"}
     inside = [
         (str(path), ".".join(name))
         for path in SOURCES
+        if package_of(path)[:2] != ("gpugraph", "devices")
         for name in imports(path)
         if name[:2] == ["gpugraph", "devices"] and modules.intersection(name[2:3])
     ]
@@ -79,7 +94,7 @@ def test_the_layers_above_know_no_backend():
 
 def test_only_the_cuda_backend_imports_gpu_libraries():
     users = {package_of(path) for path in SOURCES for name in imports(path) if name[0] in ("cupy", "cupyx", "pynvml")}
-    assert users == {("gpugraph", "devices", "cuda")}
+    assert users == {("gpugraph", "devices", "backends", "cuda")}
 
 
 def test_importing_is_light_and_aliases_nothing():

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..state import Storage
+from ..interpreter.state import Storage
 from .registry import Array, Namespace, kernel, shape_text
 
 

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 Array = Any  # a NumPy, CuPy or traced array
-Namespace = Any  # `xp`: NumPy's functions for such arrays, plus the few in cpu/arrays.py
+Namespace = Any  # `xp`: NumPy's functions for such arrays, plus the few in kernels/host/arrays.py
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

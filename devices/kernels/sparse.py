@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .filling import scalar
-from .gathering import flat_positions, gather
+from .array.filling import scalar
+from .array.gathering import flat_positions, gather
+from .array.shapes import axis_within, int_vector, reshaped_sizes, size_vector
 from .registry import Array, Namespace, kernel, shape_text
-from .shapes import axis_within, int_vector, reshaped_sizes, size_vector
 
 
 def _positions(xp: Namespace, indices: Array, sizes: tuple[int, ...], values: Array | None = None) -> Array:

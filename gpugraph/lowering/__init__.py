@@ -1,8 +1,8 @@
 """From a Graph to a Program: prune, order, lower, fold and merge."""
 
+from gpugraph.devices import optimize
 from gpugraph.lowering.lowering import lower
 from gpugraph.lowering.origins import origin_of
-from gpugraph.lowering.passes import optimize
 from gpugraph.lowering.pruning import Subgraph, prune
 from gpugraph.lowering.queue_order import deferred_enqueues
 

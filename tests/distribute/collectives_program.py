@@ -8,7 +8,7 @@ import pytest
 
 import gpugraph as tf
 import gpugraph.distribute as hvd
-from gpugraph.devices import mpi
+from gpugraph.devices.collectives import mpi
 
 hvd.init()
 RANK, SIZE = hvd.rank(), hvd.size()

@@ -76,7 +76,7 @@ def test_ranks_on_simulated_gpus(simulator, option, environment, route):
     uses_nccl = route == "go through NCCL"
     code = (
         "import gpugraph as tf; tf.logging.set_verbosity(tf.logging.INFO); "
-        f"import runpy; runpy.run_path({str(PROGRAM)!r}); from gpugraph.devices.cuda import nccl; "
+        f"import runpy; runpy.run_path({str(PROGRAM)!r}); from gpugraph.devices.backends.cuda import nccl; "
         f"assert nccl.connect.cache_info().currsize == {uses_nccl}"
     )
     done = mpiexec(2, "-m", "tests.host_cuda", "--devices", 2, *option, "-c", code, **environment)

@@ -3,7 +3,7 @@
 import sys
 
 # gpugraph trusts a GPU only once these modules have seen right answers from it.
-_SELF_CHECKS = frozenset({"gpugraph.devices.cuda.first_use", "gpugraph.devices.cuda.probing"})
+_SELF_CHECKS = frozenset({"gpugraph.devices.backends.cuda.first_use", "gpugraph.devices.backends.cuda.probing"})
 
 
 class Counting:

@@ -4,10 +4,10 @@ import logging
 from contextlib import contextmanager
 from unittest import mock
 
-from gpugraph.devices import fallbacks
-from gpugraph.devices.interpreter import Interpreter
+from gpugraph.devices.interpreter.interpreter import Interpreter
 from gpugraph.devices.kernels import KERNELS
-from gpugraph.devices.shape_arithmetic import shape_steps
+from gpugraph.devices.passes.shape_folding import shape_steps
+from gpugraph.devices.support import fallbacks
 
 _SPARSE_UPDATES = (
     "Adadelta Adagrad CenteredRMSProp Ftrl FtrlV2 Momentum ProximalAdagrad ProximalGradientDescent RMSProp"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gpugraph.devices.executor import Executor
+from gpugraph.devices.runtime.executor import Executor
 
 
 def main(log, path):

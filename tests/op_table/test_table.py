@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.jit.recorder import Untraceable
+from gpugraph.devices.jit.tracing import Tracer
 from gpugraph.devices.kernels.registry import KERNELS, Kernel
-from gpugraph.devices.specialize.recorder import Untraceable
-from gpugraph.devices.specialize.tracing import Tracer
 from gpugraph.framework.op_def import OP_DEFS
 from tests.op_table import checks
 from tests.op_table.case import family, family_names

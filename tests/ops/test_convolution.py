@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import gpugraph as tf
-from gpugraph.devices.kernels import convolution
+from gpugraph.devices.kernels.nn import convolution
 
 
 def pairs(low, high):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices import profiling
+from gpugraph.devices.interpreter import profiling
 from gpugraph.python.client import timeline
 
 ONES = np.ones((40, 30), np.float32)

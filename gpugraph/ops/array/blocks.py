@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices.kernels.blocks import batched_sizes, deepened_sizes, shallow_sizes, unbatched_sizes
+from gpugraph.devices.kernels.array.blocks import batched_sizes, deepened_sizes, shallow_sizes, unbatched_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, int32

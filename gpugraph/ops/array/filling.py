@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices.kernels.filling import range_length
+from gpugraph.devices.kernels.array.filling import range_length
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor, first_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, DType, as_dtype, float32, float64, int32, int64, string, uint8

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from gpugraph.devices.kernels.joining import split_sizes
+from gpugraph.devices.kernels.array.joining import split_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.devices.kernels.reordering import reversed_axes
+from gpugraph.devices.kernels.array.reordering import reversed_axes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import ANY, INDICES, int64
 from gpugraph.framework.op_def import define, one_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices.kernels.shapes import bitcast_sizes, inferred_size, int_scalar, permutation, squeezed
+from gpugraph.devices.kernels.array.shapes import bitcast_sizes, inferred_size, int_scalar, permutation, squeezed
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, array_dtype, int32

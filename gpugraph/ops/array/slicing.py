@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices.kernels.slicing import MASKS, basic_index, slice_size
+from gpugraph.devices.kernels.array.slicing import MASKS, basic_index, slice_size
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, first_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.devices.kernels.shapes import reshaped_sizes
+from gpugraph.devices.kernels.array.shapes import reshaped_sizes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.devices import FailedPrecondition
-from gpugraph.devices.kernels.strings import encoded, parsed_number
+from gpugraph.devices.kernels.strings.text import encoded, parsed_number
 from gpugraph.framework.dtypes import ANY, array_dtype
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation

@@ -6,8 +6,8 @@ import logging
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices import discovery
-from gpugraph.devices.fallbacks import Cause
+from gpugraph.devices.backends import discovery
+from gpugraph.devices.support.fallbacks import Cause
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def _no_fallback(request, caplog):
 
 @pytest.fixture(autouse=True)
 def _fresh_warnings(_needs_a_gpu, monkeypatch):
-    from gpugraph.devices.cuda.gpu import shared_gpu
+    from gpugraph.devices.backends.cuda.gpu import shared_gpu
 
     for card in discovery.survey().cards:
         monkeypatch.setattr(shared_gpu(card), "warned_of", set())

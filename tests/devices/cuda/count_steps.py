@@ -40,7 +40,7 @@ def training(build, mode, config=None):
 
 def count_warm_step(simulator, build, mode):
     """The Counts of the second step, and the bytes that the kernels of its graphs move."""
-    from gpugraph.devices.cuda.replay import Replay
+    from gpugraph.devices.backends.cuda.replay import Replay
 
     with simulator.counting_only(), training(build, mode) as step:
         step()

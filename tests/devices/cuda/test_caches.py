@@ -38,7 +38,7 @@ def test_a_graph_does_not_keep_a_variables_old_array(session, monkeypatch, no_co
 
 
 def test_constants_are_kept_within_a_bound_and_no_longer_than_their_originals(session, no_collections):
-    from gpugraph.devices.cuda.constants import Constants
+    from gpugraph.devices.backends.cuda.constants import Constants
 
     with session() as sess, (backend := sess._runtime.gpus[0]).gpu.entered():
         constants = Constants(backend.traffic, max_bytes=8192)
@@ -53,7 +53,7 @@ def test_constants_are_kept_within_a_bound_and_no_longer_than_their_originals(se
 
 
 def test_kernels_that_no_graph_uses_are_unloaded_beyond_a_bound(session, monkeypatch):
-    from gpugraph.devices.cuda import modules
+    from gpugraph.devices.backends.cuda import modules
 
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     monkeypatch.setattr(modules, "_MAX_BYTES", 0)

@@ -5,7 +5,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.cli import main
-from gpugraph.devices import discovery
+from gpugraph.devices.backends import discovery
 from gpugraph.python.client import device_lib
 
 pytestmark = pytest.mark.host_cuda

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices import discovery
-from gpugraph.devices.fallbacks import Cause
-from gpugraph.devices.specialize import unrolling
+from gpugraph.devices.backends import discovery
+from gpugraph.devices.jit import unrolling
+from gpugraph.devices.support.fallbacks import Cause
 
 pytestmark = pytest.mark.host_cuda
 on_real_gpus_too = pytest.mark.gpu
@@ -173,7 +173,7 @@ def test_other_libraries_gpu_arrays_can_be_fed(cp, simulator, each_tier, device,
 
 
 def test_an_upload_keeps_its_source_until_the_next_wait_within_a_bound(sess, monkeypatch):
-    from gpugraph.devices.cuda import traffic
+    from gpugraph.devices.backends.cuda import traffic
 
     monkeypatch.setattr(traffic, "_MAX_SOURCE_BYTES", 10_000)
     backend, sources = sess._runtime.gpus[0], []
@@ -213,7 +213,7 @@ def test_tf32_is_used_only_on_request(simulator, monkeypatch, setting, compute):
 def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplog, fallbacks, no_open_sessions, fault):
     from cuda import pathfinder
 
-    from gpugraph.devices.cuda import cublas, gpu
+    from gpugraph.devices.backends.cuda import cublas, gpu
 
     def broken(self, out, a, b, tf32):
         if fault == "capture fails":
@@ -240,7 +240,7 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
 
 @pytest.mark.parametrize("is_first_graph", [True, False])
 def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, sess, monkeypatch, is_first_graph):
-    from gpugraph.devices.cuda import replay
+    from gpugraph.devices.backends.cuda import replay
 
     x = tf.placeholder(tf.float32, [2])
     monkeypatch.setattr(sess._runtime.gpus[0].gpu, "has_passed_check", not is_first_graph)

@@ -57,7 +57,7 @@ def test_a_long_sum_keeps_its_digits_and_a_maximum_passes_over_nan():
 
 @pytest.mark.parametrize("is_narrow", [True, False])
 def test_strided_operands(monkeypatch, is_narrow):
-    from gpugraph.devices.cuda import codegen
+    from gpugraph.devices.backends.cuda import codegen
 
     if not is_narrow:
         monkeypatch.setattr(codegen, "_NARROW", 0)
@@ -80,7 +80,7 @@ def test_products_in_every_layout(dtype, batch, sizes):
 
 
 def test_cublas_is_given_no_negative_batch_stride(monkeypatch):
-    from gpugraph.devices.cuda.cublas import Cublas
+    from gpugraph.devices.backends.cuda.cublas import Cublas
 
     def watched(self, out, a, b, tf32, matmul=Cublas.matmul):
         strides.extend(a.strides + b.strides)
@@ -95,7 +95,7 @@ def test_cublas_is_given_no_negative_batch_stride(monkeypatch):
 def test_the_binding_matches_the_real_headers():
     from cuda import pathfinder
 
-    from gpugraph.devices.cuda import cublas
+    from gpugraph.devices.backends.cuda import cublas
 
     headers = [("cublas", "cublas_api.h"), ("cudart", "library_types.h")]
     text = "".join((Path(pathfinder.find_nvidia_header_directory(lib)) / name).read_text() for lib, name in headers)

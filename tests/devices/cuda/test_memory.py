@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices import discovery
+from gpugraph.devices.backends import discovery
 from tests.host_cuda import installed
 from tests.op_table.checks import tier
 

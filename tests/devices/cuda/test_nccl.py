@@ -11,7 +11,7 @@ pytestmark = pytest.mark.gpu
 def test_one_rank_gets_its_own_arrays_back():
     import cupy
 
-    from gpugraph.devices.cuda import nccl
+    from gpugraph.devices.backends.cuda import nccl
 
     if not nccl._library():
         pytest.skip("needs NCCL")

@@ -27,7 +27,7 @@ def session(simulator, no_open_sessions, monkeypatch):
 @pytest.fixture
 def captured(simulator, monkeypatch):
     """For each capture, a number that tells its graph from the others."""
-    from gpugraph.devices.cuda.replay import Replay
+    from gpugraph.devices.backends.cuda.replay import Replay
 
     numbers, capture = [], Replay._capture
 
@@ -110,7 +110,7 @@ def test_an_idle_sessions_arena_gives_way(session):
 
 @pytest.mark.parametrize("where", ["graphInstantiate", "graphLaunch"])
 def test_cuda_itself_may_run_out(cp, session, monkeypatch, shortages, where):
-    from gpugraph.devices.cuda.capture import Capturer
+    from gpugraph.devices.backends.cuda.capture import Capturer
 
     class Refused:
         def launch(self, stream=None):

@@ -4,8 +4,8 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.kernels import KERNELS
-from gpugraph.devices.placement import all_steps
-from gpugraph.devices.runtime import Runtime
+from gpugraph.devices.passes.placement import all_steps
+from gpugraph.devices.runtime.runtime import Runtime
 from tests.op_table import checks
 from tests.op_table.case import family, family_names
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.cpu import toolchain
-from gpugraph.devices.specialize import hotness
+from gpugraph.devices.backends.cpu import toolchain
+from gpugraph.devices.jit import hotness
 from tests.golden.datasets import cases
 from tests.inputs.datasets.support import drain, elements_of
 
@@ -170,8 +170,8 @@ def regression():
 
 @pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 def test_the_step_behind_an_iterator_is_compiled_once(monkeypatch):
-    from gpugraph.devices.cpu import native
-    from gpugraph.devices.interpreter import Interpreter
+    from gpugraph.devices.backends.cpu import native
+    from gpugraph.devices.interpreter.interpreter import Interpreter
 
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)

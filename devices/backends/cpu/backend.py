@@ -1,0 +1,38 @@
+"""A CPU device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...codegen.trace import Build, Trace
+from ...kernels.host import arrays
+from ...kernels.host.evaluation import as_outputs
+from ...support.options import Options
+from ...support.work import Costs
+from ..base import Backend
+from . import native, toolchain
+
+# glibc returns a step's temporaries to the system, and the next step pays a page fault for every 4 kB of them. It keeps
+# twice the size of the largest block up to 32 MB that it has seen freed (mallopt(3)), so it is shown one, untouched.
+np.empty(30 << 20, np.uint8)
+
+
+class CpuBackend(Backend):
+    """Runs kernels with NumPy."""
+
+    kind = "CPU"
+    xp = arrays
+    array_type = np.ndarray
+    costs = Costs(step=2e-6, element=3e-10, multiplication=2e-11)
+
+    def __init__(self, index: int) -> None:
+        super().__init__(index)
+        self.multiplies_views = toolchain.find_compiler() is not None
+
+    def as_outputs(self, result: Any) -> list[Any]:
+        return as_outputs(result)
+
+    def compile(self, trace: Trace, options: Options) -> Build:
+        return native.build(trace, options)

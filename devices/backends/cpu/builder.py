@@ -1,0 +1,65 @@
+"""Builds a launch in a thread, beside the runs that will use it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+
+from ...support.signals import PAUSE_SECONDS
+
+Waiting = Callable[[], AbstractContextManager[None]]  # surrounds each wait for a compiler
+
+_MAX_PAUSE_SECONDS = 0.1  # of one run, as the cache may be on a slow disk
+_TURN_SECONDS, _SECONDS_BETWEEN_TURNS = 0.0001, 0.01
+
+
+class Background:
+    """Calls `work` in a thread. Runs go on while that waits for a compiler.
+
+    They pause while the thread has Python code to run. It gives up the GIL at each of hundreds of system calls, and a
+    loop of short runs would take 5 ms or more to give it back each time.
+    """
+
+    _next_turn = 0.0  # one for all threads
+
+    def __init__(self, work: Callable[[Waiting], None]) -> None:
+        self._work = work
+        self._has_ended = False
+        self._idle = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="gpugraph compiler", daemon=True)
+        with suppress(RuntimeError):  # out of threads, or Python is exiting: `finish` does the work
+            self._thread.start()
+
+    def make_way(self) -> None:
+        """Let the thread have the GIL, if it needs it."""
+        if self._has_ended or not self._thread.is_alive():  # a forked process has lost the thread
+            return
+        if not self._idle.is_set():
+            self._idle.wait(_MAX_PAUSE_SECONDS)
+        elif (now := time.monotonic()) > Background._next_turn:
+            Background._next_turn = now + _SECONDS_BETWEEN_TURNS
+            time.sleep(_TURN_SECONDS)  # the thread also needs the GIL to start a compiler, and to see it end
+
+    def finish(self) -> None:
+        """Wait for the work, or do it if there is no thread."""
+        while not self._has_ended and self._thread.is_alive():
+            time.sleep(PAUSE_SECONDS / 25)  # Ctrl-C in `join` can leave a live thread marked as ended
+        if not self._has_ended:
+            self._work(nullcontext)
+
+    def _run(self) -> None:
+        try:
+            self._work(self._waiting)
+            self._has_ended = True
+        finally:
+            self._idle.set()
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self._idle.set()
+        try:
+            yield
+        finally:
+            self._idle.clear()

@@ -1,0 +1,86 @@
+"""A GPU's `xp`: CuPy, plus the functions that kernels/host/arrays.py adds to NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+
+from ...ir.program import Step
+from . import routines
+from .checks import Check
+from .strided import Strided
+from .traffic import Traffic
+
+_MAX_PENDING_CHECKS = 4096  # a long loop must not pile them up
+
+_erf = cupy.ElementwiseKernel("T x", "T y", "y = erf(x)", "gpugraph_erf")
+
+
+class _Linalg:
+    """`cupy.linalg`, made to raise for a singular matrix as NumPy does."""
+
+    LinAlgError = np.linalg.LinAlgError
+
+    def __getattr__(self, name: str) -> Any:
+        return cupyx.errstate(linalg="raise")(getattr(cupy.linalg, name))
+
+
+class GpuArrays:
+    """The namespace of one step, so that a check can name its node."""
+
+    linalg = _Linalg()
+
+    def __init__(self, traffic: Traffic, step: Step | None = None) -> None:
+        self.traffic, self._step = traffic, step
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cupy, name)
+
+    def asarray(self, array: Any, dtype: Any = None) -> Any:
+        if isinstance(array, cupy.ndarray):
+            return cupy.asarray(array, dtype)
+        return self.traffic.upload(np.asarray(array, dtype))
+
+    def require(self, ok: Any, values: Any, describe: Callable[[tuple[int, ...], Any], str]) -> None:
+        assert self._step is not None
+        checks = self.traffic.checks
+        if len(checks.pending) >= _MAX_PENDING_CHECKS:
+            self.traffic.confirm_checks()
+        number, values = next(checks.numbers), cupy.broadcast_to(values, ok.shape)
+        failure = checks.record.data.ptr
+        checks.pending[number] = Check(self._step, ok.shape, values.dtype, describe)
+        routines.require(failure, number, Strided.of(ok), Strided.of(values))
+
+    def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:
+        self._scatter(target, rows, updates, adds=True)
+
+    def scatter_set(self, target: Any, rows: Any, updates: Any) -> None:
+        self._scatter(target, rows, updates, adds=False)
+
+    def _scatter(self, target: Any, rows: Any, updates: Any, adds: bool) -> None:
+        updates = cupy.broadcast_to(self.asarray(updates, target.dtype), rows.shape + target.shape[1:])
+        if not updates.flags.c_contiguous or cupy.may_share_memory(target, updates):
+            updates = updates.copy()
+        target_view, rows_view, updates_view = map(Strided.of, (target, rows, updates))
+        failure = self.traffic.checks.record.data.ptr
+        scratch = cupy.empty(routines.scatter_scratch_words(rows.size), np.uint64)
+        routines.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
+
+    # `cupy.nanmax` and `cupy.nanmin` would wait for the GPU, to warn of a row of NaN.
+    def largest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+        return cupy.fmax(x, -np.inf).max(axis, keepdims=keepdims)
+
+    def smallest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+        return cupy.fmin(x, np.inf).min(axis, keepdims=keepdims)
+
+    def erf(self, x: Any) -> Any:
+        return _erf(x.astype(np.promote_types(x.dtype, np.float32), copy=False)).astype(x.dtype, copy=False)
+
+    def philox(self, blocks: Any, seeds: Any) -> Any:
+        words = cupy.empty((*blocks.shape, 4), np.uint32)
+        routines.philox(Strided.of(words), Strided.of(blocks), Strided.of(seeds))
+        return words

@@ -1,0 +1,186 @@
+"""A GPU device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ...codegen.trace import Build, Trace
+from ...interpreter.plan import Values
+from ...ir.errors import DeviceFailure, FailedPrecondition, StepFailed
+from ...ir.program import Step
+from ...kernels import KERNELS
+from ...kernels.host import arrays as cpu_arrays
+from ...kernels.host import evaluation
+from ...support import fallbacks
+from ...support.fallbacks import Cause
+from ...support.options import Options
+from ...support.work import Costs
+from ..base import Backend, Block
+from .arena import Arena
+from .arrays import GpuArrays
+from .capture import Capturer
+from .constants import Constants
+from .first_use import check_replay
+from .gpu import shared_gpu, translated
+from .memory import MemoryOptions
+from .probing import Card
+from .replay import Replay
+from .traffic import Traffic
+
+
+class GpuBackend(Backend):
+    """Runs kernels with CuPy. It holds a share in the card's memory until it is closed."""
+
+    kind = "GPU"
+    array_type = cupy.ndarray
+    costs = Costs(step=2e-5, element=1e-11, multiplication=0)
+
+    def __init__(self, index: int, card: Card, options: Options) -> None:
+        super().__init__(index)
+        self.card, self.options, self.gpu = card, options, shared_gpu(card)
+        self.traffic = Traffic(self.gpu)
+        self.xp = GpuArrays(self.traffic)
+        self._is_closed = False
+        self.gpu.acquire(MemoryOptions.of(options))
+        pool = self.gpu.pool
+        self.arena, self.constants = Arena(pool), Constants(self.traffic, pool.cap // 2)
+        pool.add_cache(self.arena)
+        pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
+
+    def as_outputs(self, result: Any) -> list[Any]:
+        results = result if isinstance(result, tuple | list) else (result,)
+        return [np.asarray(each) if isinstance(each, np.generic) else each for each in results]
+
+    def entered(self, block: Block, last: Step) -> Block:
+        return SimpleNamespace(run=partial(self._run_block, block, last))
+
+    def _run_block(self, block: Block, last: Step, values: Values) -> None:
+        try:
+            if self._is_closed:
+                raise FailedPrecondition("The Session has been closed.")
+            with self.gpu.entered():
+                block.run(values)
+        except StepFailed as failure:
+            failure.cause = translated(failure.cause)
+            raise
+        except Exception as error:  # a compiled segment cannot tell which of its steps was at fault
+            raise StepFailed(translated(error), last.origin, last.device) from error
+
+    def synchronize(self) -> None:
+        self.traffic.wait()
+
+    def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
+        if attrs.get("on_host"):
+            return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))
+        if step.op == "Upload" and attrs["constant"]:
+            return partial(self._call, self.constants.cached, step)
+        kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, step), attrs)
+        return kernel if step.op == "Download" else partial(self._call, kernel, step)
+
+    def _call(self, kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:
+        if step.writes:  # CuPy's own kernels cannot see that a check has failed
+            self.traffic.confirm_checks()
+        self.traffic.is_busy = True
+        return kernel(*inputs)
+
+    def compile(self, trace: Trace, options: Options) -> Build:
+        self.gpu.pool.trim()  # or a graph's small, lasting arrays would each pin a large block that is idle
+        try:
+            if self._can_capture():
+                replay = Replay(trace, self)
+                return Build(replay, replay.nbytes)
+            cause, detail = Cause.BUILD_FAILED, "the first graph on this card failed"
+        except Exception as error:
+            if not (declared := _declared_cause(error)):
+                raise
+            cause, detail = declared, str(translated(error))
+            self.gpu.warn_of_fallback(cause, detail)
+        if cause is Cause.OUT_OF_MEMORY:
+            raise MemoryError(detail)
+        fallbacks.report(cause, detail)
+        return Build(None, 0)
+
+    def _can_capture(self) -> bool:
+        gpu = self.gpu
+        with gpu.capture_lock:
+            if gpu.can_capture and gpu.capturer is None:
+                try:
+                    gpu.capturer = Capturer(self.card.compute_capability, gpu.pool.cap)
+                    if not gpu.has_passed_check:
+                        check_replay(partial(Replay, backend=self))
+                        gpu.has_passed_check = True
+                except BaseException as error:
+                    gpu.can_capture = not isinstance(error, Exception) or _declared_cause(error) != Cause.BUILD_FAILED
+                    gpu.drop_capturer()
+                    raise
+            return gpu.can_capture
+
+    def accept(self, array: Any) -> Any:
+        """A fed CuPy array, ready for this device's stream. It is copied only if it is on another card."""
+        with array.device:
+            array = array if array.device.id == self.card.ordinal or array.flags.c_contiguous else array.copy()
+            written = cupy.cuda.get_current_stream().record()
+        with self.gpu.entered():
+            self.gpu.stream.wait_event(written)
+            self.traffic.is_busy = True
+            if array.device.id == self.card.ordinal:
+                return array
+            copy = self.traffic.copy_from_peer(array)
+            self.traffic.download(())  # the source may be a temporary of a pool that knows nothing of our stream
+            return copy
+
+    def abandon(self) -> StepFailed | None:
+        """After a run has failed on the host, wait for its work. A check in that work failed first, if any did."""
+        with suppress(Exception), self.gpu.entered():  # the run's own error says more than a broken device's
+            try:
+                self.traffic.download(())
+            except StepFailed as failure:
+                return failure
+        return None
+
+    def to_host(self, array: Any) -> np.ndarray:
+        """A copy of one of this device's arrays, outside a run."""
+        with self.gpu.entered():
+            return self.traffic.download([array])[0]
+
+    def from_host(self, array: np.ndarray, old: Any) -> Any:
+        """A copy of a host array, outside a run. It is written over `old` if that has its shape."""
+        with self.gpu.entered():
+            copy = old if old is not None and old.shape == array.shape else cupy.empty(array.shape, array.dtype)
+            self.traffic.write(copy.data.ptr, array)
+            self.traffic.wait()  # or the host array would be kept until the next run
+            return copy
+
+    def close(self) -> None:
+        """Give back the Session's memory, once its variables have been dropped."""
+        self._is_closed = True
+        if self.gpu.is_inherited:  # the memory is the parent's
+            return
+        self.abandon()
+        self.gpu.pool.remove_cache(self.arena)
+        self.gpu.pool.remove_cache(self.constants)
+        self.traffic.close()
+        self.gpu.release()
+
+
+def _declared_cause(error: Exception) -> Cause | None:
+    """Why a trace did not become a graph; None for a bug, which must not pass for a slow step."""
+    match translated(error):
+        case MemoryError():
+            return Cause.OUT_OF_MEMORY
+        case DeviceFailure():
+            return Cause.BUILD_FAILED
+        case NotImplementedError():  # a limit of cuBLAS or of a routine
+            return Cause.UNTRACEABLE
+    return None
+
+
+def _on_host(kernel: Callable[..., Any], *inputs: Any) -> list[np.ndarray]:
+    return evaluation.as_outputs(kernel(*inputs))

@@ -1,0 +1,111 @@
+"""Collectives on the arrays of GPUs, through NCCL. They are queued on the card's stream, and the host does not wait."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import socket
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ...collectives.world import World, fingerprint
+from .probing import Card
+
+_ADDABLE = ("int8", "uint8", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64")
+
+
+@functools.cache
+def _library() -> Any:
+    with warnings.catch_warnings(action="ignore"):  # CuPy's advice to install NCCL, which is optional
+        from cupy.cuda import nccl
+    return nccl if nccl.available else None
+
+
+def card_number(card: Card) -> int:
+    """What names a card in a World's roll; 0 without NCCL."""
+    return fingerprint(f"{socket.gethostname()} {card.bus_id}") if _library() else 0
+
+
+def can_add(dtype: np.dtype) -> bool:
+    """Whether NCCL has sums of this dtype."""
+    return dtype.name in _ADDABLE
+
+
+@functools.cache
+def links(cards: tuple[int, ...]) -> bool:
+    """Whether NCCL links these cards, one for each rank; if not, arrays go through the host. Logs the route once."""
+    log = logging.getLogger("tensorflow")
+    if all(cards) and len(set(cards)) == len(cards):
+        log.info("Collectives between %d GPUs go through NCCL.", len(cards))
+        return True
+    if not _library():
+        major = cupy.cuda.runtime.runtimeGetVersion() // 1000
+        reason = f"NCCL is not installed; gpugraph's extra nccl{major} has it"
+    elif all(cards):
+        reason = "some ranks share a GPU, which NCCL refuses"
+    else:
+        reason = "NCCL cannot add their dtype, or another rank lacks NCCL or has them on its CPU"
+    level = logging.WARNING if len(cards) > 1 else logging.INFO
+    log.log(level, "Collectives on GPU tensors go through the host, which is slower, since %s.", reason)
+    return False
+
+
+@functools.cache
+def connect(world: World, cards: tuple[int, ...]) -> Nccl:
+    """The link between these cards, one for each rank. All ranks ask at once, with their cards current."""
+    return Nccl(world)
+
+
+class Nccl:
+    """The methods of `Mpi`, for CuPy arrays."""
+
+    def __init__(self, world: World) -> None:
+        self._nccl, self._rank = _library(), world.rank
+        identifier = world.communicator.bcast(None if world.rank else self._nccl.get_unique_id())
+        self._communicator = self._nccl.NcclCommunicator(world.size, identifier, world.rank)
+
+    @contextmanager
+    def _fused(self) -> Iterator[int]:
+        """Make one launch of the block's calls, whose arrays must outlive it. Gives the stream."""
+        self._nccl.groupStart()
+        try:
+            yield cupy.cuda.get_current_stream().ptr
+        finally:
+            self._nccl.groupEnd()
+
+    def allreduce(self, arrays: Sequence[Any]) -> list[Any]:
+        """The sums of arrays of one dtype."""
+        sources = [cupy.ascontiguousarray(array) for array in arrays]
+        sums = [cupy.empty(array.shape, array.dtype) for array in arrays]
+        kind, add = getattr(self._nccl, f"NCCL_{arrays[0].dtype.name.upper()}"), self._nccl.NCCL_SUM
+        with self._fused() as stream:
+            for source, total in zip(sources, sums, strict=True):
+                if total.size:
+                    self._communicator.allReduce(source.data.ptr, total.data.ptr, total.size, kind, add, stream)
+        return sums
+
+    def allgather(self, array: Any, rows: Sequence[int]) -> Any:
+        """Every rank's array, joined along the first axis. NCCL's own allgather takes equal lengths only."""
+        source, start = cupy.ascontiguousarray(array), 0
+        result = cupy.empty((sum(rows), *array.shape[1:]), array.dtype)
+        with self._fused() as stream:
+            for root, count in enumerate(rows):
+                self._send(source, result[start : start + count], root, stream)
+                start += count
+        return result
+
+    def broadcast(self, array: Any, root: int) -> Any:
+        """The array of the rank `root`."""
+        result = cupy.empty(array.shape, array.dtype)
+        self._send(cupy.ascontiguousarray(array), result, root, cupy.cuda.get_current_stream().ptr)
+        return result
+
+    def _send(self, source: Any, target: Any, root: int, stream: int) -> None:
+        if target.size:
+            origin = (source if self._rank == root else target).data.ptr
+            self._communicator.broadcast(origin, target.data.ptr, target.nbytes, self._nccl.NCCL_UINT8, root, stream)

@@ -1,0 +1,138 @@
+"""Launches the kernels of routines.cu on the current stream. None allocates or waits, so all can be captured."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ...kernels.host.arrays import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS, PHILOX_ROUNDS
+from .strided import Strided
+
+MAX_RANK = 8
+_THREADS = 256
+_MAX_BLOCKS = 1 << 16
+_MAX_COPIES = 32  # in one launch
+_MERGE_WAYS = 4
+_LONG_RUN = 32  # from twice as many updates of one row at the latest, a block takes over from a thread
+_BAND = 8  # the columns that such a block adds
+
+_MACROS = {
+    "THREADS": _THREADS,
+    "MAX_COPIES": _MAX_COPIES,
+    "MERGE_WAYS": _MERGE_WAYS,
+    "LONG_RUN": _LONG_RUN,
+    "BAND": _BAND,
+    "PHILOX_ROUNDS": PHILOX_ROUNDS,
+    **{f"PHILOX_MULTIPLIER_{index}": f"{value}u" for index, value in enumerate(PHILOX_MULTIPLIERS)},
+    **{f"PHILOX_KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
+}
+_SCATTER_KERNELS = ("sort_tiles", "merge_ranges", "scatter_last", "add_short_runs", "add_long_runs")
+
+# A kernel's argument: a View, a 64-bit number or address, or a struct of these.
+_Argument = Strided | int | list["_Argument"]
+
+
+@functools.cache
+def _kernel(name: str) -> Any:
+    """One of the kernels. CuPy compiles it, caches it on disk, and loads it for each device."""
+    macros = "".join(f"#define {macro} {value}\n" for macro, value in _MACROS.items())
+    return cupy.RawKernel(macros + (resources.files(__package__) / "routines.cu").read_text(), name)
+
+
+def load() -> None:
+    """Load the kernels on the current device now, rather than at their first launch."""
+    for name in ("require", "philox", "take", *_SCATTER_KERNELS):
+        _kernel(name).compile()
+
+
+def _words(value: _Argument) -> list[int]:
+    if isinstance(value, list):
+        return [word for member in value for word in _words(member)]
+    if not isinstance(value, Strided):
+        return [value]
+    axes = value.runs[::-1]
+    if len(axes) > MAX_RANK:
+        raise NotImplementedError(f"On a GPU, this op takes up to {MAX_RANK} dimensions that are not contiguous.")
+    unused = [0] * (MAX_RANK - len(axes))
+    words = [value.address, ord(value.dtype.kind), value.dtype.itemsize, len(axes)]
+    return words + [length for length, _ in axes] + unused + [stride for _, stride in axes] + unused
+
+
+def _struct(words: np.ndarray) -> np.ndarray:
+    """What CuPy passes by value."""
+    return words.ravel().view([("words", np.int64, words.size)])
+
+
+def _launch(name: str, blocks: int, threads: int, *arguments: _Argument) -> None:
+    if blocks:
+        packed = tuple(
+            _struct(np.array(_words(each), np.int64)) if isinstance(each, Strided | list) else np.int64(each)
+            for each in arguments
+        )
+        _kernel(name)((min(blocks, _MAX_BLOCKS),), (threads,), packed)
+
+
+def _launch_for_each(name: str, count: int, *arguments: _Argument) -> None:
+    _launch(name, -(-count // _THREADS), _THREADS, *arguments)
+
+
+def copy_all(copies: Sequence[tuple[int, int, int]]) -> None:
+    """Make some copies within the device, each given as its target, source and bytes, in few launches."""
+    for start in range(0, len(copies), _MAX_COPIES):
+        batch = copies[start : start + _MAX_COPIES]
+        words = np.zeros((_MAX_COPIES, 3), np.int64)
+        words[: len(batch)] = batch
+        blocks = -(-max(size for _, _, size in batch) // (16 * _THREADS))
+        _kernel("copy_all")((blocks, len(batch)), (_THREADS,), (_struct(words),))
+
+
+def require(failure: int, check: int, ok: Strided, values: Strided) -> None:
+    """Unless there is a failure already, record the first place where `ok` is false, with its item of `values`."""
+    _launch("require", min(ok.size, 1), min(ok.size, 512), failure, check, ok, values, ok.size)
+
+
+def philox(out: Strided, blocks: Strided, seeds: Strided) -> None:
+    """`xp.philox`."""
+    _launch_for_each("philox", blocks.size, out, blocks, seeds, blocks.size)
+
+
+def take(out: Strided, source: Strided, indices: Strided) -> None:
+    """`xp.take` along the second of three dense axes. A bad index reads item 0; its check reports it."""
+    _launch_for_each("take", out.size, out, source, indices, source.shape[1], *out.shape[1:], out.size)
+
+
+def scatter_scratch_words(picks: int) -> int:
+    """How many 64-bit words of scratch memory a scatter of so many picks needs."""
+    return 2 * picks
+
+
+def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scratch: int, adds: bool) -> None:
+    """`xp.scatter_add` or `xp.scatter_set`, in NumPy's order, of dense updates that have the full shape."""
+    if not (updates.size and target.size):
+        return
+    if target.dtype.kind == "c":
+        target, updates = target.parts(), updates.parts()
+    first_row, length = target._replace(shape=target.shape[1:], strides=target.strides[1:]), target.shape[0]
+    keys = _sorted_keys(rows, length, scratch)
+    task: _Argument = [failure, keys, first_row, length, target.strides[0], first_row.size, updates]
+    _launch_for_each("add_short_runs" if adds else "scatter_last", updates.size, task)
+    if adds:
+        _launch("add_long_runs", (rows.size - 1) // _LONG_RUN * -(-first_row.size // _BAND), _THREADS, task)
+
+
+def _sorted_keys(rows: Strided, length: int, scratch: int) -> _Argument:
+    """routines.cu's Keys, by a merge sort between the two halves of the scratch memory."""
+    count, shift = rows.size, (rows.size - 1).bit_length()
+    if length.bit_length() + shift > 64:
+        raise NotImplementedError("On a GPU, a scatter's rows times its picks must be below 2^63.")
+    keys, spare, size = scratch, scratch + 8 * count, _THREADS
+    _launch_for_each("sort_tiles", count, keys, count, shift, rows, length)
+    while size < count:
+        _launch_for_each("merge_ranges", count, spare, keys, count, size)
+        keys, spare, size = spare, keys, size * _MERGE_WAYS
+    return [keys, count, shift]

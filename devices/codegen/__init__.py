@@ -1,0 +1,1 @@
+"""Traces, and the fusion and memory planning that the backends share to compile them."""

@@ -1,0 +1,138 @@
+"""The scalar operations of fused loops, as text that is both C and CUDA C. Only this table and numbers enter source."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .trace import Node
+
+C_TYPES = {
+    np.dtype(dtype): name
+    for dtype, name in {
+        "bool": "unsigned char",
+        "int8": "signed char",
+        "uint8": "unsigned char",
+        "int16": "short",
+        "uint16": "unsigned short",
+        "int32": "int",
+        "uint32": "unsigned",
+        "int64": "long long",
+        "uint64": "unsigned long long",
+        "float32": "float",
+        "float64": "double",
+    }.items()
+}
+
+# Each reduction, with the operation that combines two of its items. The last two pass over NaN.
+REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "nanmax": "fmax", "nanmin": "fmin"}
+
+_LIBM = {
+    name: name for name in ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf"]
+} | {f"arc{name}": f"a{name}" for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
+COSTLY = frozenset({*_LIBM, "power", "arctan2", "fmod", "remainder"})
+
+_COMPARISONS = {
+    "equal": "==",
+    "not_equal": "!=",
+    "less": "<",
+    "less_equal": "<=",
+    "greater": ">",
+    "greater_equal": ">=",
+}
+_BITWISE = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
+_ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*"}
+_SIGNS_DIFFER = "(({0} < 0) != ({1} < 0))"
+
+# By NumPy's name, then by the kinds of dtype that the last argument may have. {f} is libm's suffix for float32.
+# Integer division never traps, and comparisons keep NaN as NumPy does.
+_TEMPLATES: dict[str, dict[str, str]] = {
+    **{name: {"f": function + "{f}({0})"} for name, function in _LIBM.items()},
+    **{name: {"f": name + "{f}({0})"} for name in ("sqrt", "floor", "ceil", "rint", "trunc")},
+    **{name: {"biuf": f"{{0}} {sign} {{1}}"} for name, sign in _COMPARISONS.items()},
+    **{name: {"biu": f"{{0}} {sign} {{1}}"} for name, sign in _BITWISE.items()},
+    **{name: {"iuf": f"{{0}} {sign} {{1}}"} for name, sign in _ARITHMETIC.items()},
+    "copy": {"biuf": "{0}"},  # also a cast
+    "where": {"biuf": "{0} ? {1} : {2}"},
+    "divide": {"f": "{0} / {1}"},
+    "reciprocal": {"f": "1 / {0}"},
+    "negative": {"iuf": "-{0}"},
+    "square": {"iuf": "{0} * {0}"},
+    "absolute": {"f": "fabs{f}({0})", "i": "{0} < 0 ? -{0} : {0}", "u": "{0}"},
+    "sign": {"iuf": "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"},
+    "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} > {1} ? {0} : {1}"},
+    "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} < {1} ? {0} : {1}"},
+    "fmax": {"f": "({1} > {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} > {1} ? {0} : {1}"},
+    "fmin": {"f": "({1} < {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} < {1} ? {0} : {1}"},
+    "power": {"f": "pow{f}({0}, {1})"},
+    "arctan2": {"f": "atan2{f}({0}, {1})"},
+    "copysign": {"f": "copysign{f}({0}, {1})"},
+    "fmod": {"f": "fmod{f}({0}, {1})", "i": "{1} == 0 || {1} == -1 ? 0 : {0} % {1}", "u": "{1} == 0 ? 0 : {0} % {1}"},
+    "remainder": {
+        "f": "fmod{f}({0}, {1}) + (fmod{f}({0}, {1}) != 0 && " + _SIGNS_DIFFER + " ? {1} : 0)",
+        "i": "{1} == 0 || {1} == -1 ? 0 : {0} % {1} + ({0} % {1} != 0 && " + _SIGNS_DIFFER + " ? {1} : 0)",
+        "u": "{1} == 0 ? 0 : {0} % {1}",
+    },
+    "floor_divide": {
+        "i": "{1} == 0 ? 0 : {1} == -1 ? -{0} : {0} / {1} - ({0} % {1} != 0 && " + _SIGNS_DIFFER + ")",
+        "u": "{1} == 0 ? 0 : {0} / {1}",
+    },
+    "isnan": {"iuf": "{0} != {0}"},
+    "isfinite": {"iuf": "{0} - {0} == 0"},
+    "isinf": {"iuf": "({0} == {0}) & ({0} - {0} != 0)"},
+    "logical_and": {"biuf": "({0} != 0) & ({1} != 0)"},
+    "logical_or": {"biuf": "({0} != 0) | ({1} != 0)"},
+    "logical_xor": {"biuf": "({0} != 0) ^ ({1} != 0)"},
+    "logical_not": {"biuf": "{0} == 0"},
+    "invert": {"b": "{0} == 0", "iu": "~{0}"},
+    "left_shift": {"iu": "(unsigned long long){1} < {bits} ? {0} << {1} : 0"},
+    "right_shift": {"iu": "(unsigned long long){1} < {bits} ? {0} >> {1} : -({0} < 0)"},
+}
+
+
+def template(op: str, dtype: np.dtype) -> str | None:
+    """The text of an operation on arguments of `dtype`; None if the table lacks it."""
+    return next((text for kinds, text in _TEMPLATES.get(op, {}).items() if dtype.kind in kinds), None)
+
+
+def expression(op: str, result: np.dtype, argument: np.dtype, names: Sequence[str]) -> str:
+    """An operation on the variables `names`, the last of which has the dtype `argument`."""
+    text = template(op, argument)
+    assert text is not None, f"the tracer let {op} on {argument} through"
+    text = text.format(*names, f="f" if argument == np.float32 else "", bits=8 * argument.itemsize)
+    return f"{text} != 0" if op == "copy" and result.kind == "b" else text
+
+
+def literal(number: Any, dtype: np.dtype) -> str:
+    """A number of a dtype. The generator's prelude defines INFINITY."""
+    if dtype.kind == "f":
+        text = repr(float(number)) if math.isfinite(number) else "INFINITY" if number > 0 else "-INFINITY"
+    else:
+        text = f"{int(number) % 2**64}ULL"
+    return f"({C_TYPES[dtype]}){text}"
+
+
+def identity_of(reduction: str, dtype: np.dtype) -> Any:
+    """The number that a reduction starts from."""
+    if reduction in ("sum", "prod"):
+        return int(reduction == "prod")
+    ends = {"f": (-math.inf, math.inf), "b": (0, 1)}.get(dtype.kind) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return ends[reduction.endswith("min")]
+
+
+def statements(nodes: Sequence[Node], loads: Sequence[str]) -> list[str]:
+    """The lines that define `v0`, `v1` ... as the nodes, given the text that loads each operand."""
+    lines = []
+    for index, (op, dtype, args) in enumerate(nodes):
+        if op == "load":
+            text = loads[args[0]]
+        elif op == "literal":
+            text = literal(args[0], dtype)
+        else:
+            text = expression(op, dtype, nodes[args[-1]].dtype, [f"v{arg}" for arg in args])
+        # Conditions as wide as floats vectorise without repacking.
+        lines.append(f"const {'int' if dtype.kind == 'b' else C_TYPES[dtype]} v{index} = {text};")
+    return lines

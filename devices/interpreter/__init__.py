@@ -1,0 +1,1 @@
+"""The interpreter, and the state that a placed Program runs on."""

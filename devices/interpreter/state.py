@@ -1,0 +1,81 @@
+"""What a Session remembers between runs: its variables, and the state of nodes such as random ops."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+from ..ir.errors import FailedPrecondition
+from ..support.locking import ReadersWriterLock
+
+
+class Dependent(Protocol):
+    """Compiled code that holds the address of a variable's array."""
+
+    def discard(self) -> None: ...
+
+
+class Storage:
+    """One variable's array. Updates happen in place, so the array is seldom replaced."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.array: Any = None
+        self.dependents: weakref.WeakSet[Dependent] = weakref.WeakSet()
+
+    def read(self) -> Any:
+        """The array itself, not a copy."""
+        if self.array is None:
+            raise FailedPrecondition(f"Attempting to use uninitialized value {self.name}")
+        return self.array
+
+    def replace(self, array: Any) -> None:
+        """Take ownership of a new array, and discard the code that would keep the old one alive."""
+        if self.dependents:
+            for dependent in list(self.dependents):
+                dependent.discard()
+            self.dependents.clear()
+        self.array = array
+
+
+class State:
+    """The state of one Session."""
+
+    def __init__(self) -> None:
+        self.lock = ReadersWriterLock()
+        self._variables: dict[str, Storage] = {}
+        self._nodes: dict[str, Any] = {}
+
+    def variable(self, name: str) -> Storage:
+        """The storage for a variable, empty at first."""
+        return self._variables.get(name) or self._variables.setdefault(name, Storage(name))
+
+    def of_node(self, name: str, make: Callable[[Any], Any], xp: Any) -> Any:
+        """A node's own state, made on first use."""
+        return self._nodes[name] if name in self._nodes else self._nodes.setdefault(name, make(xp))
+
+    def clear(self) -> None:
+        """Drop every array."""
+        self.lock.exclusive(self._empty, self._variables.values())
+        self._nodes.clear()
+
+    def drop(self, variables: Iterable[str]) -> None:
+        """Drop some variables' arrays."""
+        self.lock.exclusive(self._empty, map(self.variable, variables))
+
+    @staticmethod
+    def _empty(storages: Iterable[Storage]) -> None:
+        for storage in list(storages):
+            storage.replace(None)
+
+
+class StateView(State):
+    """A Session's state whose variables are those of `shared`, where `key_of` gives their names."""
+
+    def __init__(self, shared: State, key_of: Callable[[str], str]) -> None:
+        self.lock, self._shared, self._key_of = shared.lock, shared, key_of
+        self._variables, self._nodes = {}, {}
+
+    def variable(self, name: str) -> Storage:
+        return self._shared.variable(self._key_of(name))

@@ -1,0 +1,1 @@
+"""The IR: a Program, and the tools that check, print, edit and store one."""

@@ -1,0 +1,84 @@
+"""When a segment has run enough at one shape to be traced, and when its compiled code takes over.
+
+The tiers round differently, so both moments are set by counted work alone. Times are nominal seconds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from ..support.caches import BoundedCache
+from ..support.work import WorkClock
+
+_MIN_RUNS = 3
+_MIN_SECONDS = 0.01
+_TRACING_SECONDS_PER_STEP = 0.0001
+_START_SECONDS = 0.25  # that a program has taken before its first run
+_SMALL_SHARE = 0.05  # of the program's time, which pauses may take without being noticed
+_PATIENCE = 5  # beyond that share, the interpreter first spends this many times the pause on the shape
+_MAX_BYTES = 4 << 20  # of each table here
+_ENTRY_BYTES = 400
+
+
+@dataclass(slots=True)
+class History:
+    """The interpreter's runs of one segment at one set of shapes."""
+
+    runs: int = 0
+    seconds_per_run: float = 0.0
+    steps_per_run: int = 0
+
+    @property
+    def tracing_seconds(self) -> float:
+        """The pause that tracing would take."""
+        return _TRACING_SECONDS_PER_STEP * self.steps_per_run
+
+
+class Hotness:
+    """Decides for the segments of one Program."""
+
+    def __init__(self, clock: WorkClock) -> None:
+        self._clock = clock
+        # By hashes, since a key may hold large arrays' bytes.
+        self._histories: BoundedCache[int, History] = BoundedCache(_MAX_BYTES)
+        self._started_parts: BoundedCache[int, bool] = BoundedCache(_MAX_BYTES)
+        self._paused_seconds = 0.0
+        self._builds_end = 0.0
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that the tables take."""
+        return self._histories.nbytes + self._started_parts.nbytes
+
+    def history(self, key: Hashable) -> History:
+        """The record for a segment and its shapes, which the caller keeps up to date."""
+        if (history := self._histories.get(digest := hash(key))) is None:
+            self._histories.put(digest, history := History(), _ENTRY_BYTES)
+        return history
+
+    def is_hot(self, history: History) -> bool:
+        """Whether to trace now."""
+        pause, seconds = history.tracing_seconds, history.runs * history.seconds_per_run
+        if history.runs < _MIN_RUNS or seconds < _MIN_SECONDS + pause:
+            return False
+        is_unnoticed = self._paused_seconds + pause <= _SMALL_SHARE * (_START_SECONDS + self._clock.seconds)
+        return is_unnoticed or seconds >= _MIN_SECONDS + _PATIENCE * pause
+
+    def note_trace(self, history: History) -> None:
+        """Count a pause. Should its code be discarded, the shape must become hot anew."""
+        self._paused_seconds += history.tracing_seconds
+        history.runs = 0
+
+    def takeover_time(self, parts: Mapping[Hashable, float]) -> float:
+        """When code is due that is built in the background, one part after another, each in about so many seconds.
+
+        Runs wait for it from then on, and do not use it sooner even if it comes from a cache.
+        """
+        if not parts:
+            return 0.0
+        for part, seconds in parts.items():
+            if not self._started_parts.get(digest := hash(part)):
+                self._started_parts.put(digest, True, _ENTRY_BYTES)
+                self._builds_end = max(self._builds_end, self._clock.seconds) + seconds
+        return self._builds_end

@@ -1,0 +1,141 @@
+"""Records array operations on views as instructions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..codegen.expressions import C_TYPES, identity_of, template
+from ..codegen.trace import Map, Routine
+from ..codegen.views import Buffer, Role, Shape, View
+from ..ir.program import Step
+from ..support.fallbacks import Cause
+
+_MAX_COMPARED_BYTES = 64
+
+
+class Untraceable(Exception):
+    """A kernel did something that the compiled tier has no instruction for."""
+
+    cause = Cause.UNTRACEABLE
+
+
+class Recorder:
+    """The instructions of one trace so far."""
+
+    step: Step  # the one being traced
+
+    def __init__(self) -> None:
+        self.instructions: list[Map | Routine] = []
+        self._constants: dict[Any, tuple[View, np.ndarray]] = {}
+
+    def new(self, shape: Shape, dtype: Any) -> View:
+        """A temporary with no values yet."""
+        if np.dtype(dtype) not in C_TYPES:
+            raise Untraceable(f"dtype {dtype}")
+        return Buffer(np.dtype(dtype), shape).whole()
+
+    def constant(self, array: np.ndarray) -> View:
+        """A view of a host array that never changes."""
+        key = (array.dtype, array.shape, array.tobytes()) if array.nbytes <= _MAX_COMPARED_BYTES else id(array)
+        if key not in self._constants:
+            distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+            buffer = self.new(distinct.shape, array.dtype).buffer
+            buffer.role, buffer.array = Role.CONSTANT, np.require(distinct, requirements=["C", "A"])
+            self._constants[key] = buffer.whole().broadcast(array.shape), array  # kept, so that its id stays its own
+        return self._constants[key][0]
+
+    def store(self, op: str, target: View, *sources: View) -> None:
+        """Record `target[...] = op(*sources)`."""
+        if template(op, sources[-1].dtype) is None:
+            raise Untraceable(f"{op} on {sources[-1].dtype}")
+        if target.buffer.role in (Role.INPUT, Role.CONSTANT) or target.repeats:
+            raise Untraceable("a write to an input, a constant or a broadcast")
+        spread = [source.broadcast(target.shape) for source in sources]
+        if target.size:
+            safe = (self.copy(each) if each.buffer is target.buffer and each != target else each for each in spread)
+            self.instructions.append(Map(op, target, tuple(safe)))
+
+    def elementwise(self, op: str, dtype: np.dtype, *sources: View) -> View:
+        """`op(*sources)`. Along an axis on which every source repeats, so does the result."""
+        shape = sources[0].shape
+        if any(source.shape != shape for source in sources):
+            shape = np.broadcast_shapes(*(source.shape for source in sources))
+        spread = [source.broadcast(shape) for source in sources]
+        distinct = tuple(
+            size if any(v.strides[axis] for v in spread) else min(size, 1) for axis, size in enumerate(shape)
+        )
+        result = self.new(distinct, dtype)
+        self.store(op, result, *(source._replace(shape=distinct) for source in spread))
+        return result.broadcast(shape)
+
+    def copy(self, source: View, dtype: Any = None) -> View:
+        """A new, dense array, cast if a dtype is given."""
+        result = self.new(source.shape, source.dtype if dtype is None else dtype)
+        self.store("copy", result, source)
+        return result
+
+    def cast(self, source: View, dtype: np.dtype) -> View:
+        """`source` in a dtype, uncopied if it has it."""
+        return source if source.dtype == dtype else self.elementwise("copy", dtype, source)
+
+    def reshape(self, source: View, shape: Shape) -> View:
+        """`source` in a shape of the same size, copied only if it must be."""
+        return source.reshaped(shape) or self.dense(source, shape)
+
+    def dense(self, source: View, shape: Shape) -> View:
+        """`source` in a shape of the same size and in C order, copied only if it must be."""
+        source = source if source.is_dense else self.copy(source)
+        return Buffer(source.dtype, shape).whole()._replace(buffer=source.buffer, offset=source.offset)
+
+    def reduce(self, how: str, source: View, axes: Sequence[int]) -> View:
+        """One of REDUCTIONS. The reduced axes stay, with size 1."""
+        result = self.new(tuple(1 if axis in axes else size for axis, size in enumerate(source.shape)), source.dtype)
+        if not source.size:
+            if how in ("max", "min") and any(source.shape[axis] == 0 for axis in axes):
+                raise ValueError(f"There is no {how} of nothing")
+            self.store("copy", result, self.constant(np.array(identity_of(how, source.dtype), source.dtype)))
+        elif result.size == source.size:
+            self.store("copy", result, source)
+        else:
+            self.instructions.append(Map(how, result.broadcast(source.shape), (source,)))
+        return result
+
+    def call(
+        self, name: str, writes: Sequence[View], reads: Sequence[View], describe: Callable[..., str] | None = None
+    ) -> None:
+        """Record a Routine, unless it has nothing to do."""
+        if all(view.size for view in (*writes, *reads)):
+            self.instructions.append(Routine(name, tuple(writes), tuple(reads), self.step, describe))
+
+    def matmul(self, a: View, b: View) -> View:
+        """The products of two stacks of matrices, which broadcast."""
+        if min(len(a.shape), len(b.shape)) < 2 or a.dtype != b.dtype or a.dtype.kind != "f":
+            raise Untraceable("a product of vectors, integers or mixed dtypes")
+        (m, k), n = a.shape[-2:], b.shape[-1]
+        if k != b.shape[-2]:
+            raise ValueError(f"Cannot multiply {a.shape} by {b.shape}")
+        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        result, count = self.new((*stack, m, n), a.dtype), math.prod(stack)
+        if not k:
+            self.store("copy", result, self.constant(np.zeros((), a.dtype)))
+            return result
+        a, b = (self.reshape(each.broadcast(stack + each.shape[-2:]), (count, *each.shape[-2:])) for each in (a, b))
+        if count > 1 and b.strides[0] == 0 and (tall := a.reshaped((1, count * m, k))):
+            a, b, m, count = tall, b.indexed((slice(1),)), count * m, 1
+        self.call("matmul", [self.dense(result, (count, m, n))], [self._as_matrices(a), self._as_matrices(b)])
+        return result
+
+    def _as_matrices(self, stack: View) -> View:
+        """A stack of matrices laid out as BLAS takes them."""
+        (_, rows, columns), (apart, down, across) = stack.shape, stack.strides
+        if apart < 0:  # cuBLAS does not promise to take a negative batch stride
+            return self.copy(stack)
+        if (across == 1 or columns == 1) and (down >= columns or rows == 1):
+            return stack._replace(strides=(apart, down if rows > 1 else columns, 1))
+        if (down == 1 or rows == 1) and (across >= rows or columns == 1):
+            return stack._replace(strides=(apart, 1, across if columns > 1 else rows))
+        return self.copy(stack)

@@ -1,0 +1,327 @@
+"""Segments: runs of steps that start in the interpreter, and are compiled for the shapes at which they are hot."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..backends.base import Block
+from ..codegen.expressions import C_TYPES
+from ..codegen.trace import Launch
+from ..codegen.views import Role, View
+from ..interpreter import profiling
+from ..interpreter.interpreter import Interpreter
+from ..interpreter.plan import Plan, Values
+from ..ir.errors import INPUT_ERRORS, StepFailed
+from ..ir.program import Step
+from ..kernels import KERNELS
+from ..passes.copy_insertion import borrowed_from
+from ..passes.shape_folding import shape_steps
+from ..support import deadline, denormals, fallbacks, signals
+from ..support.caches import own_bytes
+from ..support.fallbacks import Cause
+from ..support.options import CompileMode
+from .cache import Compiled
+from .hotness import History
+from .recorder import Untraceable
+from .tracing import Tracer
+
+_MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
+_ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
+_SPEED_UP = 4  # of compiled code, for the work clock
+
+
+class Specializer:
+    """Cuts the steps of one Plan into segments, and knows what they all need to."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.steps = plan, plan.program.steps
+        self.folded = shape_steps(plan.program)
+        self.shape_values = {value for index in self.folded for value in self.steps[index].outputs}
+        self.reads = {step.outputs[0]: step for step in self.steps if step.op == "Read"}
+        self._refused: dict[Hashable, str] = {}
+
+    @cached_property
+    def lenders(self) -> dict[int, frozenset[int]]:
+        return borrowed_from(self.plan.program)
+
+    def refuse(self, index: int, reason: str) -> None:
+        """Keep a step that could not be traced, and others like it, out of the segments made from now on."""
+        self._refused[self._kind(self.steps[index])] = reason
+
+    def blocks(self, span: range) -> Iterator[Block]:
+        """Segments where steps can be traced, and the interpreter between them."""
+        start, tracing, computed = span.start, False, set[int]()
+        for index in span:
+            step = self.steps[index]
+            obstacle = self._obstacle(step)
+            if obstacle and not KERNELS[step.op].unrolls:
+                fallbacks.report(*obstacle, step.origin)
+            traceable = not obstacle
+            # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
+            needs_value = any(step.inputs[at] in computed for at in KERNELS[step.op].host_positions(len(step.inputs)))
+            if index > start and (traceable != tracing or needs_value or index - start == _MAX_STEPS):
+                yield self._block(range(start, index), tracing)
+                start, computed = index, set()
+            tracing = traceable
+            if traceable and index not in self.folded:
+                computed.update(step.outputs)
+        yield self._block(range(start, span.stop), tracing)
+
+    def _block(self, span: range, traceable: bool) -> Block:
+        computes = traceable and any(i not in self.folded and not KERNELS[self.steps[i].op].view for i in span)
+        return Segment(self, span, self.steps[span.start].device) if computes else Interpreter(self.plan, span)
+
+    def _kind(self, step: Step) -> tuple[str, tuple[np.dtype, ...]]:
+        return step.op, tuple([self.plan.program.dtypes[value] for value in step.inputs + step.outputs])
+
+    def is_traceable(self, step: Step) -> bool:
+        """Whether there is hope of tracing a step."""
+        return not self._obstacle(step)
+
+    def _obstacle(self, step: Step) -> tuple[Cause, str] | None:
+        kernel, kind = KERNELS[step.op], self._kind(step)
+        if kernel.host_only:
+            return Cause.HOST_OP, ""
+        if kernel.opaque or kernel.keeps:
+            return Cause.DYNAMIC_OP, ""
+        for dtype in kind[1]:
+            if dtype not in C_TYPES:
+                return Cause.DTYPE, "string" if dtype.hasobject else dtype.name
+        return (Cause.UNTRACEABLE, self._refused[kind]) if kind in self._refused else None
+
+
+class _StepRefused(Exception):
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+class Segment:
+    """Consecutive steps of one device, under one guard. It is compiled for each value of the inputs in `known`."""
+
+    def __init__(self, owner: Specializer, span: range, device: str, known: Collection[int] = ()) -> None:
+        self._owner, self._span, self._device, plan = owner, span, device, owner.plan
+        self._interpreter = Interpreter(plan, span)
+        self._clock, self._always = plan.clock, plan.options.compile_mode is CompileMode.ALWAYS
+        self._compiled: dict[Hashable, Compiled] = {}
+        self._parts: list[Block] | None = None  # what this has become, if a step turned out not to be traceable
+        self._has_overflowed = False
+        self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
+
+        steps = owner.steps[span.start : span.stop]
+        made = [value for step in steps for value in step.outputs]
+        used = {value for step in steps for value in step.uses if value in step.inputs or value in known}
+        used -= {*made, *plan.program.constants}
+        on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
+        self._known = sorted(
+            value for value in used if value in on_host or value in owner.shape_values or value in known
+        )
+        reads = (value for value in used.difference(self._known) if value in owner.reads)
+        self._reads = sorted(value for value in reads if owner.reads[value].device == device)
+        self._inputs = sorted(used.difference(self._known, self._reads))
+        self._outputs = [value for value in made if plan.last_use[value] >= span.stop]
+        self._finished = [value for value in used if plan.last_use[value] < span.stop]
+        self._exposed = self._views_of_written_variables(steps)
+
+    def _views_of_written_variables(self, steps: tuple[Step, ...]) -> list[int]:
+        """The positions of the inputs that the segment's own writes could change, which fusion would not know of."""
+        owner, written = self._owner, {name for step in steps for name in step.writes}
+        return [
+            position
+            for position, value in enumerate(self._inputs if written else ())
+            if any(
+                read in owner.reads and owner.reads[read].attrs["variable"] in written
+                for read in owner.lenders.get(value, ())
+            )
+        ]
+
+    def run(self, values: Values) -> None:
+        if self._parts is not None:
+            self.protect(self._run_parts, values)
+            return
+        inputs = [values[value] for value in self._inputs]
+        key = tuple([array.shape for array in inputs])
+        if self._known:
+            key += tuple([(values[value].shape, values[value].tobytes()) for value in self._known])
+        compiled = self._compiled.get(key)
+        is_quick = compiled and compiled.is_atomic and not profiling.ACTIVE
+        if not (is_quick and compiled and self._launch(compiled, compiled.launch, inputs, values)):
+            self.protect(self._run_slowly, key, inputs, values)
+
+    def _run_parts(self, values: Values) -> None:
+        for part in self._parts or ():
+            part.run(values)
+
+    def _launch(self, compiled: Compiled, launch: Launch | None, inputs: Values, values: Values) -> bool:
+        """False if there is no launch or it has no memory, in which case no variable has changed."""
+        if launch is None:
+            return False
+        try:
+            for position in self._exposed:
+                inputs[position] = inputs[position].copy()
+            if compiled.reservations:
+                inputs = inputs + [stream.reserve(blocks) for stream, blocks in compiled.reservations]
+            results = launch(inputs)
+        except MemoryError as error:  # to try again would cost a capture at every step
+            compiled.build, compiled.launch, compiled.is_atomic = None, None, False
+            self._report(Cause.OUT_OF_MEMORY, str(error))
+            return False
+        for value, position, shape in compiled.from_results:
+            values[value] = results[position] if shape is None else results[position].reshape(shape)
+        for value, array in compiled.from_state:
+            values[value] = array
+        for value, array in compiled.from_constants:
+            values[value] = array.copy()
+        for value in self._finished:
+            values[value] = None
+        compiled.last_used = self._clock.seconds = self._clock.seconds + compiled.launch_seconds
+        if deadline.current.end is not None:
+            self._check_deadline()
+        return True
+
+    def _check_deadline(self) -> None:
+        try:
+            deadline.check()
+        except TimeoutError as error:
+            last = self._owner.steps[self._span[-1]]
+            raise StepFailed(error, last.origin, last.device) from error
+
+    def _report(self, cause: Cause, detail: str = "") -> None:
+        fallbacks.report(cause, detail, self._owner.steps[self._span[-1]].origin)
+
+    def _run_slowly(self, key: Hashable, inputs: Values, values: Values) -> None:
+        plan = self._owner.plan
+        if (compiled := self._compiled.get(key)) is None:
+            history = plan.hotness.history((self, key))
+            if not (self._is_hot(history) and self._has_room()):
+                inputs.clear()  # so that each is freed after its last use
+                self._interpret(values, history)
+                return
+            if (compiled := self._compile_or_run(key, history, values)) is None:
+                return
+        launch = self._current_launch(compiled)
+        if profiling.ACTIVE:
+            launch = profiling.watched_launch(launch, plan, self._span)
+        if not self._launch(compiled, launch, inputs, values):
+            del launch  # its memory may be what the interpreter needs
+            inputs.clear()
+            compiled.last_used = self._clock.seconds
+            self._interpret(values, compiled.history)
+
+    def _is_hot(self, history: History) -> bool:
+        return self._always or self._owner.plan.hotness.is_hot(history)
+
+    def _has_room(self) -> bool:
+        has_room = self._owner.plan.compiled.has_room()
+        if not (has_room or self._has_overflowed):
+            self._has_overflowed = True
+            self._report(Cause.CACHE_FULL)
+        return has_room
+
+    def _interpret(self, values: Values, history: History) -> None:
+        if history.steps_per_run:
+            self._interpreter.run_uncounted(values)
+        else:
+            history.seconds_per_run = self._interpreter.run_measured(values)
+            history.steps_per_run = len(self._span)
+        history.runs += 1
+        self._clock.seconds += history.seconds_per_run
+
+    def _current_launch(self, compiled: Compiled) -> Launch | None:
+        if (build := compiled.build) is None:
+            return compiled.launch
+        if self._clock.seconds < compiled.takeover_time:
+            return build.interim()
+        window = self._owner.plan.window
+        with deadline.suspended():
+            compiled.launch = signals.let_through(window.policy(self._span.start - 1 in window.span), build.finish)
+        compiled.build, compiled.is_atomic = None, getattr(compiled.launch, "is_atomic", False)
+        compiled.launch_seconds = compiled.history.seconds_per_run / _SPEED_UP
+        return compiled.launch
+
+    def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
+        """The new entry; or None if a step cannot be traced, in which case the segment has been run another way."""
+        try:
+            with deadline.suspended():
+                return signals.held(denormals.flushed, self._compile, key, history, values)
+        except _StepRefused as refusal:
+            index, error = refusal.index, refusal.__cause__
+        if isinstance(error, Untraceable):
+            self._parts = self._split(index, error)
+            del error  # its traceback holds the trace
+            for compiled in list(self._compiled.values()):
+                compiled.discard()
+            self._run_parts(values)
+            return None
+        self._interpret(values, history)  # raises in the kernel's own words, if the inputs are at fault
+        step = self._owner.steps[index]
+        bug = RuntimeError(
+            f"gpugraph's JIT failed on a step that is valid ({error!r}). GPUGRAPH_COMPILE=off avoids it."
+        )
+        raise StepFailed(bug, step.origin, step.device) from error
+
+    def _split(self, index: int, error: Untraceable) -> list[Block]:
+        self._owner.refuse(index, str(error))
+        return list(self._owner.blocks(self._span))
+
+    def _new_tracer(self) -> Tracer:
+        return Tracer(self._owner.plan)
+
+    def _traced(self, values: Values) -> Tracer:
+        owner, tracer = self._owner, self._new_tracer()
+        tracer.values.update({value: values[value].copy() for value in self._known})
+        for value in self._inputs:
+            tracer.add_input(value, values[value])
+        for value in self._reads:  # a variable read earlier is still its own storage, which fusion must know
+            tracer.record(owner.reads[value])
+        with np.errstate(all="ignore"):
+            for index in self._span:
+                try:
+                    tracer.follow(owner.steps[index], index in owner.folded)
+                except (Untraceable, *INPUT_ERRORS) as error:
+                    raise _StepRefused(index) from error
+        return tracer
+
+    def _compile(self, key: Hashable, history: History, values: Values) -> Compiled:
+        plan, tracer = self._owner.plan, self._traced(values)
+        outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
+        trace, results = tracer.finish(outputs)
+        following = self._owner.steps[self._span.stop : self._span.stop + 1]
+        if following and following[0].op in ("Download", "PeerCopy"):
+            leave_at_once = all(plan.last_use[value] == self._span.stop for value in self._outputs)
+            trace = replace(trace, outputs_leave_at_once=leave_at_once)
+
+        if not history.steps_per_run:  # the mode ALWAYS has not measured it
+            history.steps_per_run = len(trace.instructions) + len(self._span)
+            history.seconds_per_run = plan.backends[self._device].costs.of(history.steps_per_run)
+        plan.hotness.note_trace(history)
+        kept = [*trace.constants, *(values[value] for value in self._known)]
+        kept += [result for result in results if not isinstance(result, View)]
+        compiled = Compiled(replace(history), _ENTRY_BYTES + own_bytes(kept), reservations=tracer.reservations)
+        try:
+            compiled.build = build = plan.backends[self._device].compile(trace, plan.options)
+        except MemoryError as error:
+            self._report(Cause.OUT_OF_MEMORY, str(error))
+        else:
+            compiled.nbytes += build.nbytes
+            compiled.launch_seconds = min(build.interim_seconds, history.seconds_per_run)
+            compiled.takeover_time = 0 if self._always else plan.hotness.takeover_time(build.parts)
+
+        positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
+        for value, result in zip(outputs, results, strict=True):
+            if not isinstance(result, View):
+                compiled.from_constants.append((value, result))
+                continue
+            buffer, shape = result.buffer, None if result.shape == result.buffer.shape else result.shape
+            if buffer.role is Role.OUTPUT:
+                compiled.from_results.append((value, positions[buffer], shape))
+            else:
+                compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
+        plan.compiled.add(compiled, self._compiled, key)
+        for storage in tracer.storages:
+            storage.dependents.add(compiled)
+        return compiled

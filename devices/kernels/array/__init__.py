@@ -1,0 +1,1 @@
+"""Kernels that make arrays, or move their elements without computing."""

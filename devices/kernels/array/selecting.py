@@ -1,0 +1,32 @@
+"""Choosing items by a condition."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+
+@kernel("Select")
+def select(xp: Namespace, condition: Array, chosen: Array, otherwise: Array) -> Array:
+    if chosen.shape != otherwise.shape:
+        raise ValueError(
+            f"'then' and 'else' must have the same size.  but received: {shape_text(chosen.shape)} "
+            f"vs. {shape_text(otherwise.shape)}"
+        )
+    if condition.shape not in ((), chosen.shape[:1], chosen.shape):
+        raise ValueError(
+            f"The condition must be a scalar, have an item per row, or have the shape of 'then': "
+            f"{shape_text(condition.shape)} vs. {shape_text(chosen.shape)}"
+        )
+    return xp.where(condition.reshape(condition.shape + (1,) * (chosen.ndim - condition.ndim)), chosen, otherwise)
+
+
+@kernel("SelectV2")
+def select_v2(xp: Namespace, condition: Array, chosen: Array, otherwise: Array) -> Array:
+    return xp.where(condition, chosen, otherwise)
+
+
+@kernel("Where")
+def where(xp: Namespace, condition: Array) -> Array:
+    return xp.argwhere(condition).astype(np.int64)

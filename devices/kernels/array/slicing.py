@@ -1,0 +1,112 @@
+"""Slices, which are views, and writing into them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+from .filling import blank
+from .shapes import int_vector, size_vector
+
+MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
+
+def slice_size(axis: int, total: int, begin: int, size: int) -> int:
+    """The size of a Slice along one axis; -1 stands for the rest."""
+    if not 0 <= begin <= total:
+        raise ValueError(f"Expected begin[{axis}] in [0, {total}], but got {begin}")
+    if not -1 <= size <= total - begin:
+        raise ValueError(f"Expected size[{axis}] in [0, {total - begin}], but got {size}")
+    return total - begin if size == -1 else size
+
+
+@kernel("Slice", host_inputs=("begin", "size"), view=True)
+def slice_(xp: Namespace, x: Array, begin: Array, size: Array) -> Array:
+    starts, sizes = int_vector(begin, "begin"), int_vector(size, "size")
+    if not len(starts) == len(sizes) == x.ndim:
+        raise ValueError(
+            f"Expected begin and size arguments to be 1-D tensors of size {x.ndim}, "
+            f"but got shapes {shape_text(begin.shape)} and {shape_text(size.shape)} instead."
+        )
+    stops = [start + slice_size(axis, x.shape[axis], start, sizes[axis]) for axis, start in enumerate(starts)]
+    return x[(*map(slice, starts, stops), ...)]
+
+
+def basic_index(shape: Sequence[Any], bounds: Sequence[Sequence[Any]], masks: Sequence[int]) -> list[Any]:
+    """The NumPy index that a StridedSlice's begin, end and strides stand for: an item per axis, and None for new axes.
+
+    Static shapes use this too, so sizes may be None and bounds may be stand-ins for unknown values.
+    """
+    if len(set(map(len, bounds))) > 1:
+        raise ValueError("Expected begin, end, and strides to be 1D equal size tensors")
+    index: list[Any] = []
+    for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
+        from_start, to_end, is_ellipsis, is_new, shrinks = (mask >> position & 1 for mask in masks)
+        if is_ellipsis or is_new:
+            index.append(... if is_ellipsis else None)
+        elif step == 0:
+            raise ValueError(f"strides[{position}] must be non-zero")
+        else:
+            index.append(start if shrinks else slice(None if from_start else start, None if to_end else stop, step))
+    if index.count(...) > 1:
+        raise ValueError("Multiple ellipses in slice spec not allowed")
+    used = len(index) - index.count(None) - index.count(...)
+    if used > len(shape):
+        raise ValueError(f"Index out of range using input dim {len(shape)}; input has only {len(shape)} dims")
+    gap = index.index(...) if ... in index else len(index)
+    index[gap : gap + 1] = [slice(None)] * (len(shape) - used)
+    for axis, item in enumerate(item for item in index if item is not None):
+        if isinstance(item, int) and shape[axis] is not None and not -shape[axis] <= item < shape[axis]:
+            raise ValueError(f"slice index {item} of dimension {axis} out of bounds.")
+    return index
+
+
+def strided_index(shape: tuple[int, ...], bounds: Sequence[np.ndarray], *masks: int) -> tuple[Any, ...]:
+    """The index for the inputs begin, end and strides, and the attrs in MASKS."""
+    return (*basic_index(shape, [int_vector(each, "Each of begin, end and strides") for each in bounds], masks), ...)
+
+
+@kernel("StridedSlice", host_inputs=("bounds",), view=True)
+def strided_slice(
+    xp: Namespace,
+    x: Array,
+    *bounds: Array,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Array:
+    return x[strided_index(x.shape, bounds, begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)]
+
+
+@kernel("StridedSliceGrad", host_inputs=(0, 1, 2, 3))
+def strided_slice_grad(
+    xp: Namespace,
+    shape: Array,
+    *inputs: Array,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Array:
+    result = blank(xp, size_vector(shape, "shape"), inputs[3].dtype)
+    index = strided_index(
+        result.shape, inputs[:3], begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    )
+    write_slice(result, index, inputs[3])
+    return result
+
+
+def write_slice(target: Array, index: tuple[Any, ...], value: Array) -> None:
+    """`target[index] = value`, with no broadcasting."""
+    if target[index].shape != value.shape:
+        raise ValueError(
+            f"sliced l-value shape {shape_text(target[index].shape)} does not match "
+            f"r-value shape {shape_text(value.shape)}."
+        )
+    target[index] = value

@@ -1,0 +1,59 @@
+"""The largest items of each row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..math.reductions import extreme
+from ..registry import Array, Namespace, kernel, shape_text
+
+_SELECTED_BELOW = 8  # a row with this many times `k` items is not sorted whole
+
+
+@kernel("TopK")
+def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
+    if k < 0:
+        raise ValueError(f"Need k >= 0, got {k}")
+    if not x.ndim or x.shape[-1] < k:
+        raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
+    if k == 1:
+        best, width = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True), x.shape[-1]
+        first = xp.where(x == best, xp.arange(width, dtype=np.int32), width).min(axis=-1, keepdims=True)
+        return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first item
+    if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
+        indices = _selected(x.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
+    else:
+        # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
+        indices = x.shape[-1] - 1 - xp.argsort(x[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
+    return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
+
+
+def _selected(matrix: np.ndarray, k: int) -> np.ndarray:
+    """The same indices, by sorting only the items that reach their row's `k`th largest. A GPU would have to wait."""
+    least = np.partition(matrix, -k, axis=1)[:, -k, None]
+    rows, columns = np.divmod(np.flatnonzero(~(matrix < least)), matrix.shape[1])
+    order = np.lexsort((-columns, matrix[rows, columns], rows))
+    return columns[order[np.bincount(rows).cumsum()[:, None] - 1 - np.arange(k)]]
+
+
+@kernel("TopKV2", host_inputs=("k",))
+def top_k_v2(xp: Namespace, x: Array, k: np.ndarray) -> tuple[Array, Array]:
+    return top_k(xp, x, k=k.item())
+
+
+@kernel("InTopK")
+def in_top_k(xp: Namespace, predictions: Array, targets: Array, *, k: int) -> Array:
+    if predictions.ndim != 2 or targets.shape != predictions.shape[:1]:
+        raise ValueError(
+            f"First dimension of predictions {shape_text(predictions.shape)}, a matrix, "
+            f"must match length of targets {shape_text(targets.shape)}, a vector"
+        )
+    is_target = xp.arange(predictions.shape[1], dtype=targets.dtype) == targets[:, None]
+    scores = xp.where(is_target, predictions, 0).sum(axis=1, keepdims=True)
+    better = (predictions > scores).sum(axis=1)
+    return (better < k) & is_target.any(axis=1) & xp.isfinite(predictions).all(axis=1)
+
+
+@kernel("InTopKV2", host_inputs=("k",))
+def in_top_k_v2(xp: Namespace, predictions: Array, targets: Array, k: np.ndarray) -> Array:
+    return in_top_k(xp, predictions, targets, k=k.item())

@@ -1,0 +1,1 @@
+"""Loops, their containers, and assertions."""

@@ -1,0 +1,261 @@
+"""Loops, and the stacks and TensorArrays that they fill.
+
+A handle is a host array that holds one Python object, which therefore lives as long as some step still needs it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...support import deadline
+from ..registry import Array, Namespace, kernel, shape_text
+
+Sizes = tuple[int | None, ...] | None
+
+_LOOPING: dict[str, Any] = {"opaque": True, "unrolls": True}
+_MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
+
+
+@kernel("While", view=True, **_LOOPING)
+def while_loop(
+    xp: Namespace,
+    *inputs: Array,
+    condition: Callable[..., list[Array]],
+    body: Callable[..., list[Array]],
+    output_count: int,
+    poll: Callable[[], None],
+) -> list[Array]:
+    values = list(inputs)
+    while True:
+        holds, *shared = condition(values)
+        if not holds:
+            return values[:output_count]
+        values[:output_count] = body(values + shared)
+        deadline.check()
+        poll()
+
+
+def _handle(content: Any) -> np.ndarray:
+    handle = np.empty((), object)
+    handle[()] = content
+    return handle
+
+
+@kernel("StackV2", host_inputs=("max_size",), host_outputs=True, **_LOOPING)
+def new_stack(xp: Namespace, max_size: Array) -> np.ndarray:
+    return _handle([])
+
+
+@kernel("StackPushV2", host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
+def push(xp: Namespace, handle: Array, element: Array) -> Array:
+    handle.item().append(element)
+    return element
+
+
+@kernel("StackPopV2", host_inputs=("handle",), view=True, **_LOOPING)
+def pop(xp: Namespace, handle: Array) -> Array:
+    if not (stack := handle.item()):
+        raise ValueError("Stack is empty when calling Pop().")
+    return stack.pop()
+
+
+def _merged(known: Sizes, shape: Sizes) -> Sizes:
+    if known is None or shape is None:
+        return shape if known is None else known
+    if len(known) != len(shape) or any(None not in (a, b) and a != b for a, b in zip(known, shape, strict=True)):
+        raise ValueError(f"Inconsistent shapes: a TensorArray's elements have the shape {known}, not {shape}.")
+    return tuple(b if a is None else a for a, b in zip(known, shape, strict=True))
+
+
+class _TensorArray:
+    """Arrays by index, each written once. In the array of gradients for `forward`, writes add up instead."""
+
+    def __init__(
+        self,
+        size: int,
+        dtype: np.dtype,
+        element_shape: Sizes,
+        grows: bool = False,
+        clears: bool = True,
+        is_uniform: bool = False,
+        forward_shapes: dict[int, tuple[int, ...]] | None = None,
+    ) -> None:
+        self.size, self.dtype, self.element_shape = size, dtype, element_shape
+        self.grows, self.clears, self.is_uniform, self.forward_shapes = grows, clears, is_uniform, forward_shapes
+        self.elements: dict[int, Array] = {}
+        self.shapes: dict[int, tuple[int, ...]] = {}  # of all that was written, cleared or not
+        self.gradients: dict[str, np.ndarray] = {}
+        self._is_closed = False
+
+    def close(self) -> None:
+        self.elements.clear()
+        self._is_closed = True
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ValueError("The TensorArray is closed.")
+
+    def write(self, index: int, value: Array) -> None:
+        self._check_open()
+        if not 0 <= index < (_MAX_SIZE if self.grows else self.size):
+            limit = (
+                f"it may grow to {_MAX_SIZE} only"
+                if self.grows
+                else f"array is not resizeable and size is: {self.size}"
+            )
+            raise ValueError(f"Tried to write to index {index} but {limit}")
+        if value.dtype != self.dtype:
+            raise ValueError(f"TensorArray dtype is {self.dtype} but Op is trying to write dtype {value.dtype}.")
+        if value.shape != self.element_shape:
+            merged = _merged(self.element_shape, value.shape)
+            self.element_shape = merged if self.is_uniform else self.element_shape
+        if index in self.shapes:
+            if self.forward_shapes is None or index not in self.elements:
+                raise ValueError(
+                    f"Could not write to TensorArray index {index} because it has already been written to."
+                )
+            value = (self.elements[index][None] + value)[0, ...]  # NumPy adds 0-d arrays to a scalar
+        self.elements[index], self.shapes[index] = value, value.shape
+        self.size = max(self.size, index + 1)
+
+    def read(self, xp: Namespace, index: int) -> Array:
+        if index in self.elements:
+            return self.elements.pop(index) if self.clears else self.elements[index]
+        self._check_open()
+        if not 0 <= index < self.size:
+            raise ValueError(f"Tried to read from index {index} but array size is: {self.size}")
+        if index in self.shapes:
+            raise ValueError(
+                f"Could not read index {index} twice because it was cleared after a previous read "
+                "(perhaps try setting clear_after_read = false?)."
+            )
+        shape = (self.forward_shapes or {}).get(index, self.element_shape)
+        if shape is None or None in shape:
+            raise ValueError(
+                f"Could not read from TensorArray index {index}: it has not been written to, and the element shape "
+                f"{shape} is not fully defined. With a full element_shape, it would read as zeros."
+            )
+        return np.full(shape, b"", object) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
+
+    def read_all(self, xp: Namespace, indices: Sequence[int]) -> list[Array]:
+        return [xp.asarray(self.read(xp, index)) for index in indices]
+
+
+def _index(index: Array) -> int:
+    if index.ndim:
+        raise ValueError(f"TensorArray index must be scalar, but had shape: {shape_text(index.shape)}")
+    return index.item()
+
+
+def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
+    if shape is None or None in shape:
+        raise NotImplementedError(
+            f"TensorArray has size zero, but element shape {shape} is not fully defined. Give it an element_shape."
+        )
+    return xp.zeros((0, *shape), dtype)
+
+
+@kernel("TensorArrayV3", host_inputs=("size",), host_outputs=True, **_LOOPING)
+def new_tensor_array(
+    xp: Namespace,
+    size: Array,
+    *,
+    dtype: np.dtype,
+    element_shape: Sizes,
+    dynamic_size: bool,
+    clear_after_read: bool,
+    identical_element_shapes: bool,
+) -> tuple[Array, Array]:
+    if size.ndim or size < 0:
+        raise ValueError(f"Size should be a scalar >= 0, not {size}.")
+    array = _TensorArray(int(size), dtype, element_shape, dynamic_size, clear_after_read, identical_element_shapes)
+    return _handle(array), np.zeros((), np.float32)
+
+
+@kernel("TensorArrayGradV3", host_inputs=("handle", "flow"), host_outputs=True, view=True, **_LOOPING)
+def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) -> tuple[Array, Array]:
+    array = handle.item()
+    if source not in array.gradients:
+        array.gradients[source] = _handle(
+            _TensorArray(0, array.dtype, array.element_shape, forward_shapes=array.shapes)
+        )
+    array.gradients[source].item().size = array.size
+    return array.gradients[source], flow
+
+
+_STORING: dict[str, Any] = {"host_outputs": True, "view": True, "keeps": True, **_LOOPING}
+
+
+@kernel("TensorArrayWriteV3", host_inputs=("handle", "index", "flow"), **_STORING)
+def write(xp: Namespace, handle: Array, index: Array, value: Array, flow: Array) -> Array:
+    handle.item().write(_index(index), value)
+    return flow
+
+
+@kernel("TensorArrayScatterV3", host_inputs=("handle", "indices", "flow"), **_STORING)
+def scatter(xp: Namespace, handle: Array, indices: Array, value: Array, flow: Array) -> Array:
+    if indices.ndim != 1 or value.shape[:1] != indices.shape:
+        raise ValueError(
+            f"Expected len(indices) == values.shape[0], but saw the shapes {shape_text(indices.shape)} "
+            f"and {shape_text(value.shape)}"
+        )
+    array = handle.item()
+    if array.is_uniform or array.forward_shapes is not None:
+        array.element_shape = _merged(array.element_shape, value.shape[1:])
+    for row, index in enumerate(indices.tolist()):
+        array.write(index, value[row, ...])
+    return flow
+
+
+@kernel("TensorArraySplitV3", host_inputs=("handle", "lengths", "flow"), **_STORING)
+def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Array) -> Array:
+    array = handle.item()
+    if lengths.ndim != 1 or (lengths < 0).any() or value.shape[:1] != (lengths.sum(),):
+        raise ValueError(
+            f"Expected sum of lengths to be equal to values.shape[0], but lengths are {lengths} "
+            f"and value's shape is {shape_text(value.shape)}"
+        )
+    if len(lengths) != array.size and not (array.grows and len(lengths) > array.size):
+        raise ValueError(f"TensorArray's size is not equal to the size of lengths ({array.size} vs. {len(lengths)})")
+    for index, end in enumerate(lengths.cumsum().tolist()):
+        array.write(index, value[end - int(lengths[index]) : end])
+    return flow
+
+
+@kernel("TensorArrayReadV3", host_inputs=("handle", "index", "flow"), view=True, **_LOOPING)
+def read(xp: Namespace, handle: Array, index: Array, flow: Array) -> Array:
+    return handle.item().read(xp, _index(index))
+
+
+@kernel("TensorArrayGatherV3", host_inputs=("handle", "indices", "flow"), **_LOOPING)
+def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element_shape: Sizes) -> Array:
+    array = handle.item()
+    if indices.ndim != 1:
+        raise ValueError(f"Expected indices to be a vector, but received shape: {shape_text(indices.shape)}")
+    array.element_shape = _merged(array.element_shape, element_shape)
+    if not indices.size:
+        return _no_elements(xp, array.element_shape, array.dtype)
+    return xp.stack(array.read_all(xp, indices.tolist()))
+
+
+@kernel("TensorArrayConcatV3", host_inputs=("handle", "flow"), **_LOOPING)
+def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
+    array = handle.item()
+    parts = array.read_all(xp, range(array.size))
+    if not all(part.ndim for part in parts):
+        raise ValueError("Concat saw a scalar shape but requires at least vectors. Did you mean to call stack?")
+    joined = xp.concatenate(parts) if parts else _no_elements(xp, element_shape_except0, array.dtype)
+    return joined, xp.asarray(np.array([len(part) for part in parts], np.int64))
+
+
+@kernel("TensorArraySizeV3", host_inputs=("handle", "flow"), host_outputs=True, **_LOOPING)
+def size(xp: Namespace, handle: Array, flow: Array) -> Array:
+    return np.array(handle.item().size, np.int32)
+
+
+@kernel("TensorArrayCloseV3", host_inputs=("handle",), **_LOOPING)
+def close(xp: Namespace, handle: Array) -> None:
+    handle.item().close()

@@ -1,0 +1,1 @@
+"""NumPy as the kernels' namespace `xp`."""

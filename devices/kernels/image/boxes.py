@@ -1,0 +1,97 @@
+"""Bounding boxes: rows of (top, left, bottom, right), as fractions of an image."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..random.sampling import RandomState, Stream
+from ..registry import Array, Namespace, kernel, shape_text
+
+_COLOURS = (
+    *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
+    *((0.5, 0.5, 0, 1), (0.5, 0, 0, 1), (0, 0, 0.5, 1), (0, 1, 1, 1), (1, 0, 1, 1)),
+)
+
+
+def _span(xp: Namespace, start: Array, end: Array, size: int) -> tuple[Array, Array]:
+    """Along one axis of each image: which pixels a box covers, and which are at its ends."""
+    pixels = xp.arange(size, dtype=np.int64)
+    first, last = ((each * (size - 1)).astype(np.int64)[:, None] for each in (start, end))
+    covered = (first <= pixels) & (pixels <= last)
+    return covered, covered & ((pixels == first) | (pixels == last))
+
+
+@kernel("DrawBoundingBoxes", "DrawBoundingBoxesV2")
+def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Array = None) -> Array:
+    if images.ndim != 4 or images.shape[3] not in (1, 3, 4) or boxes.ndim != 3 or boxes.shape[::2] != (len(images), 4):
+        raise ValueError(
+            "Expected images of 1, 3 or 4 channels and boxes of shape [batch, count, 4], "
+            f"got {shape_text(images.shape)} and {shape_text(boxes.shape)}"
+        )
+    _, height, width, depth = images.shape
+    if colours is None or not colours.size:
+        colours = xp.asarray(np.array([(1,)] if depth == 1 else _COLOURS, np.float32))
+    if colours.ndim != 2 or colours.shape[1] < depth:
+        raise ValueError(f"colors must be a matrix of at least {depth} columns, got {shape_text(colours.shape)}")
+    result = images.copy()
+    for index in range(boxes.shape[1]):
+        rows, end_rows = _span(xp, boxes[:, index, 0], boxes[:, index, 2], height)
+        columns, end_columns = _span(xp, boxes[:, index, 1], boxes[:, index, 3], width)
+        outline = (end_rows[:, :, None] & columns[:, None]) | (rows[:, :, None] & end_columns[:, None])
+        result = xp.where(outline[..., None], colours[index % len(colours), :depth].astype(images.dtype), result)
+    return result
+
+
+def _covers_enough(crop: np.ndarray, objects: np.ndarray, least: float) -> bool:
+    shared = (np.minimum(objects[:, 2:], crop[2:]) - np.maximum(objects[:, :2], crop[:2])).clip(0).prod(1)
+    areas = (objects[:, 2:] - objects[:, :2]).prod(1)
+    return bool(((areas > 0) & (shared >= least * areas)).any())
+
+
+def _random_crop(chances: list[float], size: np.ndarray, ratios: Sequence[float], areas: Sequence[float]) -> Array:
+    """A box in pixels, from four uniform values; None if none of the drawn aspect ratio fits."""
+    height, width = size.tolist()
+    ratio = ratios[0] + chances[0] * (ratios[1] - ratios[0])
+    least, most = (math.sqrt(share * height * width / ratio) for share in areas)
+    shortest, tallest = math.ceil(least), int(min(most, height, width / ratio))
+    rows = shortest + int(chances[1] * (tallest - shortest + 1))
+    columns = round(rows * ratio)
+    if shortest > tallest or not areas[0] <= rows * columns / (height * width) <= areas[1]:
+        return None
+    top, left = int(chances[2] * (height - rows + 1)), int(chances[3] * (width - columns + 1))
+    return np.array([top, left, top + rows, left + columns])
+
+
+@kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=RandomState)
+def sample_distorted_bounding_box(
+    xp: Namespace,
+    image_size: np.ndarray,
+    boxes: np.ndarray,
+    min_object_covered: np.ndarray,
+    *,
+    aspect_ratio_range: Sequence[float],
+    area_range: Sequence[float],
+    max_attempts: int,
+    use_image_if_no_bounding_boxes: bool,
+    state: RandomState,
+    seed: int,
+    seed2: int,
+) -> tuple[np.ndarray, ...]:
+    if image_size.shape != (3,) or image_size[:2].min() < 1:
+        raise ValueError(f"image_size must be a positive height and width, and the channels, got {image_size.tolist()}")
+    if boxes.shape[-1:] != (4,) or not ((boxes >= 0) & (boxes <= 1)).all():
+        raise ValueError("bounding boxes must have 4 coordinates each, all in [0.0, 1.0]")
+    if not (boxes.size or use_image_if_no_bounding_boxes):
+        raise ValueError("No bounding boxes provided as input. Enable use_image_if_no_bounding_boxes to allow that.")
+    size = image_size[:2].astype(np.int64)
+    scale = np.tile(size, 2)
+    objects = np.floor((boxes.reshape(-1, 4) if boxes.size else np.array([[0, 0, 1, 1]])) * scale)
+    draws = Stream(xp, state, seed, seed2, max_attempts).words(4 * max_attempts).tolist()
+    crops = (_random_crop([word / 2**32 for word in words], size, aspect_ratio_range, area_range) for words in draws)
+    fitting = (crop for crop in crops if crop is not None and _covers_enough(crop, objects, float(min_object_covered)))
+    crop = next(fitting, np.array([0, 0, *size]))
+    begin, extent = np.array([[*crop[:2], 0], [*(crop[2:] - crop[:2]), -1]]).astype(image_size.dtype)
+    return begin.copy(), extent.copy(), (crop / scale).astype(np.float32).reshape(1, 1, 4)

@@ -1,0 +1,75 @@
+"""Colour spaces, and adjustments of contrast, hue and saturation."""
+
+from __future__ import annotations
+
+from ..math.elementwise import as_dtype, widened
+from ..registry import Array, Namespace, kernel, shape_text
+
+
+def _channels(images: Array) -> list[Array]:
+    if images.shape[-1:] != (3,):
+        raise ValueError(f"input must have 3 channels, got shape {shape_text(images.shape)}")
+    return [widened(images[..., index]) for index in range(3)]
+
+
+def _hue_chroma_value(xp: Namespace, images: Array) -> tuple[Array, Array, Array]:
+    red, green, blue = _channels(images)
+    value = xp.maximum(xp.maximum(red, green), blue)
+    chroma = value - xp.minimum(xp.minimum(red, green), blue)
+    sixth = 1 / (6 * chroma)
+    unless_red = xp.where(green == value, (blue - red) * sixth + 1 / 3, (red - green) * sixth + 2 / 3)
+    hue = xp.where(chroma > 0, xp.where(red == value, (green - blue) * sixth, unless_red), 0)
+    return xp.where(hue < 0, hue + 1, hue), chroma, value
+
+
+def _unit_range(xp: Namespace, x: Array) -> Array:
+    return xp.minimum(xp.maximum(x, 0), 1)
+
+
+def _rgb(xp: Namespace, hue: Array, chroma: Array, value: Array, like: Array) -> Array:
+    sector = hue * 6
+    shares = (abs(sector - 3) - 1, 2 - abs(sector - 2), 2 - abs(sector - 4))
+    return as_dtype(xp.stack([value - chroma * (1 - _unit_range(xp, share)) for share in shares], axis=-1), like.dtype)
+
+
+def _saturation(xp: Namespace, chroma: Array, value: Array) -> Array:
+    return xp.where(value > 0, chroma / value, 0)
+
+
+def _scalar(x: Array) -> Array:
+    if x.ndim:
+        raise ValueError(f"The amount of an adjustment must be scalar, got shape {shape_text(x.shape)}")
+    return x
+
+
+@kernel("RGBToHSV")
+def rgb_to_hsv(xp: Namespace, images: Array) -> Array:
+    hue, chroma, value = _hue_chroma_value(xp, images)
+    return as_dtype(xp.stack([hue, _saturation(xp, chroma, value), value], axis=-1), images.dtype)
+
+
+@kernel("HSVToRGB")
+def hsv_to_rgb(xp: Namespace, images: Array) -> Array:
+    hue, saturation, value = _channels(images)
+    return _rgb(xp, hue, saturation * value, value, images)
+
+
+@kernel("AdjustHue")
+def adjust_hue(xp: Namespace, images: Array, delta: Array) -> Array:
+    hue, chroma, value = _hue_chroma_value(xp, images)
+    return _rgb(xp, (hue + _scalar(delta)) % 1, chroma, value, images)
+
+
+@kernel("AdjustSaturation")
+def adjust_saturation(xp: Namespace, images: Array, scale: Array) -> Array:
+    hue, chroma, value = _hue_chroma_value(xp, images)
+    return _rgb(xp, hue, _unit_range(xp, _saturation(xp, chroma, value) * _scalar(scale)) * value, value, images)
+
+
+@kernel("AdjustContrastv2")
+def adjust_contrast(xp: Namespace, images: Array, factor: Array) -> Array:
+    if images.ndim < 3:
+        raise ValueError(f"input must be at least 3-D, got shape {shape_text(images.shape)}")
+    height, width = images.shape[-3:-1]
+    mean = widened(images).sum(axis=-3, keepdims=True).sum(axis=-2, keepdims=True) / (height * width)
+    return as_dtype((images - mean) * _scalar(factor) + mean, images.dtype)

@@ -1,0 +1,142 @@
+"""Cutting boxes out of images, and choosing among boxes that overlap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+_BOXES_AT_ONCE = 128
+
+
+class _Samples(NamedTuple):
+    """Where the boxes' output pixels lie along one axis of an image."""
+
+    pixels: tuple[Array, Array]  # the one before and the one after
+    fraction: Array
+    inside: Array
+    progress: Array  # from 0 at a box's start to 1 at its end
+
+
+def _samples(xp: Namespace, start: Array, end: Array, size: int, count: int, method: str) -> _Samples:
+    steps = xp.arange(count, dtype=np.float32)
+    if count > 1:
+        at = (start * (size - 1))[:, None] + steps * ((end - start) * (size - 1) / (count - 1))[:, None]
+    else:
+        at = (0.5 * (start + end) * (size - 1))[:, None]
+    inside = (at >= 0) & (at <= size - 1)
+    at = xp.where(inside, xp.floor(at + 0.5) if method == "nearest" else at, 0)
+    pixels = xp.floor(at).astype(np.int64), xp.ceil(at).astype(np.int64)
+    return _Samples(pixels, at - xp.floor(at), inside, steps / (count - 1) if count > 1 else steps + 0.5)
+
+
+class _Crops:
+    """The four pixels around each output pixel of each box."""
+
+    def __init__(
+        self, xp: Namespace, shape: tuple[int, ...], boxes: Array, owners: Array, size: tuple[int, ...], method: str
+    ) -> None:
+        if len(shape) != 4 or owners.ndim != 1 or boxes.shape != (*owners.shape, 4):
+            found = ", ".join(map(shape_text, (shape, boxes.shape, owners.shape)))
+            raise ValueError(f"Expected a 4-D image, boxes of shape [n,4] and n box indices, got {found}")
+        if len(size) != 2 or min(*size, *shape[1:3]) < 1:
+            raise ValueError(f"The crop size {shape_text(size)} and the image's height and width must be positive")
+        xp.require(
+            (owners >= 0) & (owners < shape[0]), owners, lambda *_: "box_index has values outside [0, batch_size)"
+        )
+        self.rows = _samples(xp, boxes[:, 0], boxes[:, 2], shape[1], size[0], method)
+        self.columns = _samples(xp, boxes[:, 1], boxes[:, 3], shape[2], size[1], method)
+        self.inside = self.rows.inside[:, :, None, None] & self.columns.inside[:, None, :, None]
+        self._first_rows, self._width = owners.astype(np.int64)[:, None] * shape[1], shape[2]
+
+    def corners(self) -> Iterator[tuple[Array, Array, Array]]:
+        """From top left to bottom right: the pixels' numbers in the batch, and their row and column weights."""
+        down, across = self.rows.fraction[:, :, None, None], self.columns.fraction[:, None, :, None]
+        for row, row_weight in zip(self.rows.pixels, (1 - down, down), strict=True):
+            for column, column_weight in zip(self.columns.pixels, (1 - across, across), strict=True):
+                yield (self._first_rows + row)[:, :, None] * self._width + column[:, None, :], row_weight, column_weight
+
+
+def _pixels(xp: Namespace, image: Array, numbers: Array) -> Array:
+    return xp.take(image.reshape(math.prod(image.shape[:3]), image.shape[3]), numbers, axis=0).astype(np.float32)
+
+
+@kernel("CropAndResize", host_inputs=("size",))
+def crop_and_resize(
+    xp: Namespace,
+    image: Array,
+    boxes: Array,
+    owners: Array,
+    size: np.ndarray,
+    *,
+    method: str,
+    extrapolation_value: float,
+) -> Array:
+    crops = _Crops(xp, image.shape, boxes, owners, tuple(size.ravel().tolist()), method)
+    values = sum(_pixels(xp, image, numbers) * down * across for numbers, down, across in crops.corners())
+    return xp.where(crops.inside, values, extrapolation_value)
+
+
+@kernel("CropAndResizeGradImage", host_inputs=("shape",))
+def crop_and_resize_grad_image(
+    xp: Namespace, grad: Array, boxes: Array, owners: Array, shape: np.ndarray, *, method: str, T: np.dtype
+) -> Array:
+    sizes = tuple(shape.tolist())
+    crops = _Crops(xp, sizes, boxes, owners, grad.shape[1:3], method)
+    result, grad = xp.zeros((math.prod(sizes[:3]), sizes[3]), np.float32), xp.where(crops.inside, grad, 0)
+    for numbers, down, across in crops.corners():
+        xp.scatter_add(result, numbers.reshape(-1), (grad * down * across).reshape(numbers.size, sizes[3]))
+    return result.reshape(sizes).astype(T)
+
+
+@kernel("CropAndResizeGradBoxes")
+def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: Array, owners: Array) -> Array:
+    crops = _Crops(xp, image.shape, boxes, owners, grad.shape[1:3], "bilinear")
+    grad = xp.where(crops.inside, grad, 0)
+    by_row = by_column = 0
+    for corner, (numbers, down, across) in enumerate(crops.corners()):
+        weighted = _pixels(xp, image, numbers) * grad
+        by_row = by_row + (weighted * across).sum(axis=(2, 3)) * (1 if corner >= 2 else -1) * (image.shape[1] - 1)
+        by_column = by_column + (weighted * down).sum(axis=(1, 3)) * (1 if corner % 2 else -1) * (image.shape[2] - 1)
+    axes = (by_row, crops.rows.progress), (by_column, crops.columns.progress)
+    starts = [(slope * (1 - progress)).sum(axis=1) for slope, progress in axes]
+    return xp.stack(starts + [(slope * progress).sum(axis=1) for slope, progress in axes], axis=1)
+
+
+@kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3", host_only=True)
+def non_max_suppression(
+    xp: Namespace, boxes: Array, scores: Array, most: Array, overlap: Array, least_score: Array = -math.inf
+) -> Array:
+    if scores.ndim != 1 or boxes.shape != (len(scores), 4):
+        raise ValueError(
+            f"Expected boxes [n,4] and n scores, got {shape_text(boxes.shape)}, {shape_text(scores.shape)}"
+        )
+    if not 0 <= overlap <= 1:
+        raise ValueError("iou_threshold must be in [0, 1]")
+    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
+    areas, order = (high - low).prod(axis=1), np.argsort(-scores, kind="stable")
+    left = order[scores[order] > least_score]
+
+    def are_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        height, width = (
+            (np.minimum.outer(high[first, at], high[second, at]) - np.maximum.outer(low[first, at], low[second, at]))
+            for at in (0, 1)
+        )
+        shared = height.clip(0) * width.clip(0)
+        union = np.add.outer(areas[first], areas[second]) - shared
+        return shared / np.where(union > 0, union, 1) < overlap
+
+    chosen: list[int] = []
+    while left.size and len(chosen) < most:
+        block, left = left[:_BOXES_AT_ONCE], left[_BOXES_AT_ONCE:]
+        block = block[are_apart(np.array(chosen, np.intp), block).all(axis=0)]
+        is_free = np.ones(len(block), bool)
+        for at, apart in enumerate(are_apart(block, block)):
+            if is_free[at]:
+                chosen.append(block[at])
+                is_free &= apart
+    return np.array(chosen[: int(most)], np.int32)

@@ -1,0 +1,130 @@
+"""Resizing images, one axis after the other, with TensorFlow 1's sampling positions."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+# For each output pixel along an axis: the input pixels that it is made from, and their weights.
+Samples = tuple[np.ndarray, np.ndarray]
+Sampler = Callable[[int, int, bool, bool], Samples]
+
+_CUBIC_STEPS = 1024  # TF rounds the position between two pixels to one of this many
+
+
+def _scale(old: int, new: int, align_corners: bool) -> np.float32:
+    return np.float32(old - 1) / np.float32(new - 1) if align_corners and new > 1 else np.float32(old) / np.float32(new)
+
+
+def _positions(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
+    if align_corners and half_pixel_centers:
+        raise ValueError("If half_pixel_centers is True, align_corners must be False.")
+    shift = 0.5 if half_pixel_centers else 0.0
+    return (np.arange(new, dtype=np.float32) + shift) * _scale(old, new, align_corners) - shift
+
+
+def _nearest(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
+    positions = _positions(old, new, align_corners, half_pixel_centers)
+    pixels = np.floor(positions + (0.5 if align_corners or half_pixel_centers else 0.0))
+    return pixels.clip(0, old - 1).astype(np.int64)[:, None], np.ones((new, 1))
+
+
+def _linear(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
+    positions = _positions(old, new, align_corners, half_pixel_centers)
+    pixels, fraction = np.stack([np.floor(positions), np.ceil(positions)], 1), positions - np.floor(positions)
+    return pixels.clip(0, old - 1).astype(np.int64), np.stack([1 - fraction, fraction], 1)
+
+
+def _cubic(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
+    positions, offsets = _positions(old, new, align_corners, half_pixel_centers)[:, None], np.arange(-1, 3)
+    pixels = np.floor(positions).astype(np.int64) + offsets
+    d = abs(np.rint((positions - np.floor(positions)) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
+    a = -0.5 if half_pixel_centers else -0.75  # the parameter of Keys's kernel
+    weights = np.where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4))
+    if half_pixel_centers:
+        weights *= (pixels >= 0) & (pixels < old)
+        weights /= weights.sum(1, keepdims=True)
+    return pixels.clip(0, old - 1), weights
+
+
+def _area(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
+    scale = _scale(old, new, align_corners)
+    edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
+    pixels = np.floor(edges[:-1]).astype(np.int64) + np.arange(int(np.ceil(scale)) + 1)
+    overlaps = np.minimum(pixels + 1, edges[1:]) - np.maximum(pixels, edges[:-1])
+    return pixels.clip(0, old - 1), overlaps.clip(0) / scale
+
+
+def _new_size(images: Array, size: np.ndarray) -> list[int]:
+    if images.ndim != 4 or not all(images.shape[1:3]):
+        raise ValueError(f"input must be 4-dimensional and of non-zero size, got shape {shape_text(images.shape)}")
+    if size.shape != (2,) or size.min() < 1:
+        raise ValueError(f"output dimensions must be two positive sizes, got {size.tolist()}")
+    return size.tolist()
+
+
+def _along(xp: Namespace, weights: np.ndarray, axis: int, dtype: np.dtype) -> Array:
+    return xp.asarray(weights.astype(dtype).reshape((-1,) + (1,) * (3 - axis)))
+
+
+def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
+    height, width = _new_size(images, size)
+    for axis, new in ((2, width), (1, height)):
+        pixels, weights = sampler(images.shape[axis], new, *options)
+        taps = [xp.take(images, xp.asarray(column.copy()), axis=axis) for column in pixels.T]
+        if sampler is _nearest:
+            images = taps[0]
+            continue
+        taps = [tap.astype(np.float32) for tap in taps]
+        factors = [_along(xp, column, axis, taps[0].dtype) for column in weights.T]
+        if sampler is _linear:  # this form keeps an even colour exactly, which a cast to integers would show
+            images = taps[0] + (taps[1] - taps[0]) * factors[1]
+        else:
+            images = reduce(operator.add, map(operator.mul, taps, factors))
+    return images
+
+
+def _transposed(xp: Namespace, grad: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
+    for axis, old in enumerate(_new_size(grad, size), 1):
+        pixels, weights = sampler(old, grad.shape[axis], *options)
+        result = xp.zeros((old, *grad.shape[:axis], *grad.shape[axis + 1 :]), grad.dtype)
+        for column, factors in zip(pixels.T, weights.T, strict=True):
+            shares = xp.moveaxis(grad * _along(xp, factors, axis, grad.dtype), axis, 0)
+            xp.scatter_add(result, xp.asarray(column.copy()), shares)
+        grad = xp.moveaxis(result, 0, axis)
+    return xp.ascontiguousarray(grad)
+
+
+def _register(op: str, sampler: Sampler) -> None:
+    @kernel(op, host_inputs=("size",))
+    def resize(
+        xp: Namespace, images: Array, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool = False
+    ) -> Array:
+        return _resized(xp, images, size, sampler, align_corners, half_pixel_centers)
+
+
+def _register_gradient(op: str, sampler: Sampler) -> None:
+    @kernel(op)
+    def gradient(xp: Namespace, grad: Array, images: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+        size = np.array(images.shape[1:3])
+        return _transposed(xp, grad.astype(images.dtype), size, sampler, align_corners, half_pixel_centers)
+
+
+_register("ResizeNearestNeighbor", _nearest)
+_register("ResizeBilinear", _linear)
+_register("ResizeBicubic", _cubic)
+_register("ResizeArea", _area)
+_register_gradient("ResizeBilinearGrad", _linear)
+_register_gradient("ResizeBicubicGrad", _cubic)
+
+
+@kernel("ResizeNearestNeighborGrad", host_inputs=("size",))
+def nearest_gradient(
+    xp: Namespace, grad: Array, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
+) -> Array:
+    return _transposed(xp, grad, size, _nearest, align_corners, half_pixel_centers)

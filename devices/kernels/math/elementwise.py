@@ -1,0 +1,243 @@
+"""Kernels that work item by item: arithmetic, elementary functions, comparisons, logic and casts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+
+def broadcast_shape(a: Any, b: Any) -> tuple[int, ...]:
+    """The shape that two shapes broadcast to."""
+    try:
+        return np.broadcast_shapes(a, b)
+    except ValueError:
+        raise ValueError(f"Incompatible shapes: {shape_text(a)} vs. {shape_text(b)}") from None
+
+
+def binary(*ops: str) -> Callable[[Callable[..., Array]], None]:
+    """Register a kernel of two inputs that broadcast, with TF's message for shapes that do not."""
+
+    def register(function: Callable[..., Array]) -> None:
+        @kernel(*ops)
+        def checked(xp: Namespace, x: Array, y: Array) -> Array:
+            try:
+                return function(xp, x, y)
+            except ValueError:
+                broadcast_shape(x.shape, y.shape)
+                raise
+
+    return register
+
+
+def conjugated(xp: Namespace, x: Array) -> Array:
+    """The conjugate of a complex array; any other as it is."""
+    return xp.conj(x) if x.dtype.kind == "c" else x
+
+
+def widened(x: Array) -> Array:
+    """`x` in the dtype that its sums are kept in: float32 for float16."""
+    return x.astype(np.float32) if x.dtype == np.float16 else x
+
+
+def as_dtype(x: Array, dtype: np.dtype) -> Array:
+    """`x` in `dtype`, with no copy if it is already."""
+    return x if x.dtype == dtype else x.astype(dtype)
+
+
+def truncated_quotient(xp: Namespace, x: Array, y: Any) -> Array:
+    """The quotient of integers, rounded towards zero."""
+    return (x - xp.fmod(x, y)) // y
+
+
+def _ufunc(name: str) -> Callable[..., Array]:
+    return lambda xp, *operands: getattr(xp, name)(*operands)
+
+
+_UNARY_UFUNCS = {
+    **{op: op.lower() for op in ("Abs", "Square", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Floor", "Ceil", "Rint")},
+    **{op: op.lower() for op in ("Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "IsNan", "IsInf", "IsFinite")},
+    **{op: "arc" + op[1:] for op in ("Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh")},
+    **{"Neg": "negative", "Conj": "conj", "ComplexAbs": "abs", "Invert": "invert"},
+    "LogicalNot": "logical_not",
+}
+_BINARY_UFUNCS = {
+    **{"AddV2": "add", "Sub": "subtract", "Mul": "multiply", "Atan2": "arctan2"},
+    **{"Less": "less", "LessEqual": "less_equal", "Greater": "greater", "GreaterEqual": "greater_equal"},
+    **{"BitwiseAnd": "bitwise_and", "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor"},
+    **{"LogicalAnd": "logical_and", "LogicalOr": "logical_or"},
+}
+for _op, _name in _UNARY_UFUNCS.items():
+    kernel(_op)(_ufunc(_name))
+for _op, _name in _BINARY_UFUNCS.items():
+    binary(_op)(_ufunc(_name))
+
+
+@binary("Add")
+def add(xp: Namespace, x: Array, y: Array) -> Array:
+    return np.asarray(x + y, object) if x.dtype == object else x + y
+
+
+def _divisor(xp: Namespace, y: Array) -> Array:
+    """`y`, checked to hold no integer zero."""
+    is_usable = y != 0
+    xp.require(is_usable, y, lambda position, value: "Integer division by zero")
+    return xp.where(is_usable, y, 1)
+
+
+@binary("RealDiv", "Div", "TruncateDiv")
+def divide(xp: Namespace, x: Array, y: Array) -> Array:
+    return truncated_quotient(xp, x, _divisor(xp, y)) if x.dtype.kind in "iu" else x / y
+
+
+@binary("FloorDiv")
+def floor_divide(xp: Namespace, x: Array, y: Array) -> Array:
+    # TF rounds the quotient before the floor: 1 // 0.1 is 10, where NumPy gives 9.
+    return xp.floor(x / y) if x.dtype.kind == "f" else x // _divisor(xp, y)
+
+
+@binary("FloorMod")
+def floor_mod(xp: Namespace, x: Array, y: Array) -> Array:
+    return x % (y if x.dtype.kind == "f" else _divisor(xp, y))
+
+
+@binary("Mod", "TruncateMod")
+def truncated_mod(xp: Namespace, x: Array, y: Array) -> Array:
+    return xp.fmod(x, y if x.dtype.kind == "f" else _divisor(xp, y))
+
+
+@binary("Pow")
+def power(xp: Namespace, x: Array, y: Array) -> Array:
+    if x.dtype.kind == "i":
+        xp.require(y >= 0, y, lambda position, value: "Integers to negative integer powers are not allowed")
+        y = xp.maximum(y, 0)
+    elif x.dtype == np.float32 and x.size == y.size == 1:
+        # On some CPUs NumPy's float32 power is a unit off, which a bias correction's `1 - decay**step` magnifies.
+        return xp.power(x.astype(np.float64), y.astype(np.float64)).astype(np.float32)
+    return xp.power(x, y)
+
+
+@binary("SquaredDifference")
+def squared_difference(xp: Namespace, x: Array, y: Array) -> Array:
+    difference = x - y
+    return difference * conjugated(xp, difference)
+
+
+def _zero_with(xp: Namespace, deciding: Array, value: Array) -> Array:
+    return xp.where(deciding == 0, 0, value)
+
+
+binary("DivNoNan")(lambda xp, x, y: _zero_with(xp, y, x / y))
+binary("MulNoNan")(lambda xp, x, y: _zero_with(xp, y, x * y))
+binary("Xlogy")(lambda xp, x, y: _zero_with(xp, x, x * xp.log(y)))
+binary("Xdivy")(lambda xp, x, y: _zero_with(xp, x, x / y))
+
+
+def larger(xp: Namespace, x: Array, y: Any) -> Array:
+    """TF's maximum, which is `x` unless `y` is larger: a NaN in `x` comes through, and one in `y` does not."""
+    return xp.where(x < y, y, x)
+
+
+def smaller(xp: Namespace, x: Array, y: Any) -> Array:
+    """TF's minimum, in the manner of `larger`."""
+    return xp.where(y < x, y, x)
+
+
+binary("Maximum")(larger)
+binary("Minimum")(smaller)
+
+kernel("Reciprocal", "Inv")(lambda xp, x: 1 / x)
+kernel("Rsqrt")(lambda xp, x: 1 / xp.sqrt(x))
+kernel("Sigmoid")(lambda xp, x: as_dtype(1 / (1 + xp.exp(-widened(x))), x.dtype))
+kernel("Round")(lambda xp, x: xp.rint(x) if x.dtype.kind == "f" else x.copy())
+
+binary("TanhGrad")(lambda xp, y, dy: dy * (1 - y * y))
+binary("SigmoidGrad")(lambda xp, y, dy: dy * y * (1 - y))
+# These three give 0 for a gradient of 0 even where the result is not finite, so an unused branch leaks no NaN.
+binary("SqrtGrad")(lambda xp, y, dy: _zero_with(xp, dy, 0.5 * dy / conjugated(xp, y)))
+binary("RsqrtGrad")(lambda xp, y, dy: _zero_with(xp, dy, -0.5 * dy * conjugated(xp, y * y * y)))
+binary("ReciprocalGrad", "InvGrad")(lambda xp, y, dy: _zero_with(xp, dy, -dy * conjugated(xp, y * y)))
+
+
+def _shift_count(xp: Namespace, y: Array) -> Array:
+    return xp.minimum(xp.maximum(y, 0), 8 * y.dtype.itemsize - 1)
+
+
+binary("LeftShift")(lambda xp, x, y: x << _shift_count(xp, y))
+binary("RightShift")(lambda xp, x, y: x >> _shift_count(xp, y))
+
+kernel("Real", view=True)(lambda xp, x: x.real)
+kernel("Imag", view=True)(lambda xp, x: x.imag)
+kernel("Angle")(lambda xp, x: xp.arctan2(x.imag, x.real))
+
+
+@binary("Complex")
+def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:
+    result = xp.empty(broadcast_shape(real.shape, imag.shape), np.result_type(real.dtype, np.complex64))
+    result.real, result.imag = real, imag
+    return result
+
+
+@kernel("Sign")
+def sign(xp: Namespace, x: Array) -> Array:
+    if x.dtype.kind == "c":
+        return _zero_with(xp, x, x / abs(x))
+    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)  # 0 for NaN, as in TF
+
+
+def _equality(name: str, if_incompatible: bool) -> Callable[..., Array]:
+    def compare(xp: Namespace, x: Array, y: Array, *, incompatible_shape_error: bool = True) -> Array:
+        try:
+            return getattr(xp, name)(x, y)
+        except ValueError:
+            if incompatible_shape_error:
+                broadcast_shape(x.shape, y.shape)
+            return xp.full((), if_incompatible)
+
+    return compare
+
+
+kernel("Equal")(_equality("equal", False))
+kernel("NotEqual")(_equality("not_equal", True))
+
+
+@kernel("AddN", view=True)
+def add_n(xp: Namespace, first: Array, *rest: Array) -> Array:
+    total = first
+    for index, each in enumerate(rest, 1):
+        if each.shape != first.shape:
+            raise ValueError(
+                "Inputs to operation AddN must have the same size and shape. "
+                f"Input 0: {shape_text(first.shape)} != input {index}: {shape_text(each.shape)}"
+            )
+        total = total + each
+    return total
+
+
+@kernel("Cast")
+def cast(xp: Namespace, x: Array, *, DstT: np.dtype) -> Array:
+    if (x.dtype == object) != (DstT.kind == "O"):
+        source, target = ("string" if each.kind == "O" else each.name for each in (x.dtype, DstT))
+        raise NotImplementedError(f"Cast {source} to {target} is not supported")
+    return (x.real if x.dtype.kind == "c" and DstT.kind != "c" else x).astype(DstT)
+
+
+@kernel("BroadcastGradientArgs", host_inputs=("s0", "s1"), host_outputs=True)
+def broadcast_gradient_args(xp: Namespace, s0: np.ndarray, s1: np.ndarray) -> list[np.ndarray]:
+    a, b = s0.tolist(), s1.tolist()
+    if a == b:
+        return [np.zeros(0, s0.dtype), np.zeros(0, s0.dtype)]
+    broadcast_shape(a, b)
+    pairs = list(zip_longest(a[::-1], b[::-1], fillvalue=1))[::-1]
+    return [np.array([axis for axis, pair in enumerate(pairs) if pair[side] == 1], s0.dtype) for side in (0, 1)]
+
+
+@kernel("ClipByValue")
+def clip_by_value(xp: Namespace, x: Array, low: Array, high: Array) -> Array:
+    if low.shape not in ((), x.shape) or high.shape not in ((), x.shape):
+        raise ValueError("clip_value_min and clip_value_max must be either of the same shape as input, or a scalar.")
+    return larger(xp, smaller(xp, x, high), low)

@@ -1,0 +1,103 @@
+"""Kernels that reduce or scan an array along axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+from .elementwise import as_dtype, conjugated, truncated_quotient, widened
+
+
+def _axes(x: Array, indices: np.ndarray) -> tuple[int, ...]:
+    given = indices.reshape(-1).tolist()
+    for axis in given:
+        if not -x.ndim <= axis < x.ndim:
+            raise ValueError(f"Invalid reduction dimension ({axis} for input with {x.ndim} dimension(s)")
+    return tuple(sorted({axis % x.ndim for axis in given}))
+
+
+def _reduction(op: str) -> Callable[[Callable[..., Array]], None]:
+    """Register `function(xp, x, axis=, keepdims=)` for an op that changes nothing if it has no axes."""
+
+    def register(function: Callable[..., Array]) -> None:
+        @kernel(op, host_inputs=("indices",), view=True)
+        def reduce(xp: Namespace, x: Array, indices: np.ndarray, *, keep_dims: bool) -> Array:
+            axes = _axes(x, indices)
+            return as_dtype(function(xp, x, axis=axes, keepdims=keep_dims), x.dtype) if axes else x
+
+    return register
+
+
+def _total(xp: Namespace, x: Array, **along: Any) -> Array:
+    x = widened(x)
+    return x.sum(dtype=x.dtype, **along)
+
+
+_reduction("Sum")(_total)
+_reduction("Prod")(lambda xp, x, **along: x.prod(dtype=x.dtype, **along))
+_reduction("All")(lambda xp, x, **along: x.all(**along))
+_reduction("Any")(lambda xp, x, **along: x.any(**along))
+_reduction("EuclideanNorm")(lambda xp, x, **along: xp.sqrt(_total(xp, widened(x) * conjugated(xp, x), **along)))
+
+
+@_reduction("Mean")
+def mean(xp: Namespace, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
+    total, count = _total(xp, x, axis=axis, keepdims=keepdims), math.prod(x.shape[each] for each in axis)
+    return truncated_quotient(xp, total.astype(np.int64), max(count, 1)) if x.dtype.kind in "iu" else total / count
+
+
+def extreme(xp: Namespace, side: str, x: Array, axis: tuple[int, ...], keepdims: bool = False) -> Array:
+    """TF's "max" or "min", which starts from the far end of the range and passes over a NaN that is not alone."""
+    count = math.prod(x.shape[each] for each in axis)
+    if x.dtype.kind == "f" and count > 1:
+        return (xp.largest if side == "max" else xp.smallest)(x, axis, keepdims)
+    if not x.size:
+        ends = (-math.inf, math.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        x = xp.full([1 if each in axis else size for each, size in enumerate(x.shape)], ends[side == "min"], x.dtype)
+    return getattr(x, side)(axis=axis, keepdims=keepdims)
+
+
+_reduction("Max")(lambda xp, x, **along: extreme(xp, "max", x, **along))
+_reduction("Min")(lambda xp, x, **along: extreme(xp, "min", x, **along))
+
+
+def _single_axis(x: Array, axis: np.ndarray) -> int:
+    if axis.ndim:
+        raise ValueError(f"The axis must be a scalar, but has shape {shape_text(axis.shape)}")
+    if not -x.ndim <= axis < x.ndim:
+        raise ValueError(f"Expected dimension in the range [{-x.ndim}, {x.ndim}), but got {axis}")
+    return int(axis) % x.ndim
+
+
+def _position_of(op: str, bound: str, end: str) -> None:
+    @kernel(op, host_inputs=("dimension",))
+    def search(xp: Namespace, x: Array, dimension: np.ndarray, *, output_type: np.dtype) -> Array:
+        axis = _single_axis(x, dimension)
+        if not x.shape[axis]:
+            raise ValueError(f"Reduction axis {dimension} is empty in shape {shape_text(x.shape)}")
+        if x.dtype.kind == "f":  # TF starts from the last finite number, and so passes over NaN
+            x = getattr(xp, bound)(x, getattr(np.finfo(x.dtype), end))
+        return as_dtype(getattr(x, op.lower())(axis), output_type)
+
+
+_position_of("ArgMax", "fmax", "min")
+_position_of("ArgMin", "fmin", "max")
+
+
+def _scan(op: str, identity: int) -> None:
+    @kernel(op, host_inputs=("axis",))
+    def scan(xp: Namespace, x: Array, axis: np.ndarray, *, exclusive: bool, reverse: bool) -> Array:
+        along = _single_axis(x, axis)
+        items = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
+        if exclusive:
+            items = xp.concatenate([xp.full_like(items[:1], identity), items[:-1]])
+        running = getattr(xp, op.lower())(items, axis=0, dtype=items.dtype)
+        return as_dtype(xp.moveaxis(running[:: -1 if reverse else 1], 0, along), x.dtype)
+
+
+_scan("Cumsum", 0)
+_scan("Cumprod", 1)

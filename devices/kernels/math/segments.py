@@ -1,0 +1,141 @@
+"""Kernels that reduce groups of rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+from ..state.scatter import distinct_rounds
+from .elementwise import as_dtype, truncated_quotient, widened
+
+
+def _require_below(xp: Namespace, name: str, ids: Array, ok: Array, count: int) -> None:
+    xp.require(ok, ids, lambda position, value: f"{name}{shape_text(position)} = {value} is out of range [0, {count})")
+
+
+def _extremes(
+    xp: Namespace, kind: str, items: Array, rows: Array, shape: tuple[int, ...], dtype: np.dtype, is_sorted: bool
+) -> Array:
+    """The "Max" or "Min" of each row's items. Only where the rows are sorted is NaN simply passed over."""
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    ufunc, start, far = (xp.maximum, limits.min, -np.inf) if kind == "Max" else (xp.minimum, limits.max, np.inf)
+    result = xp.full(shape, far if is_sorted and dtype.kind == "f" else start, items.dtype)
+    if dtype.kind != "f":
+        ufunc.at(result, rows, items)
+        return result
+    is_nan = xp.isnan(items)
+    if is_sorted or (isinstance(items, np.ndarray) and not is_nan.any()):
+        ufunc.at(result, rows, xp.where(is_nan, far, items))
+        return result
+    # TF keeps the total only where it beats the next item. So a NaN replaces it, and is replaced in its turn.
+    turns = xp.broadcast_to(xp.arange(rows.size, dtype=np.int32).reshape(-1, *[1] * (items.ndim - 1)), items.shape)
+    last_nan, last = xp.full(shape, -1, np.int32), xp.full(shape, -1, np.int32)
+    xp.maximum.at(last_nan, rows, xp.where(is_nan, turns, -1))
+    xp.maximum.at(last, rows, turns)
+    result = xp.where(last_nan < 0, result, far)
+    ufunc.at(result, rows, xp.where(turns > xp.take(last_nan, rows, axis=0), items, far))
+    return xp.where((last_nan == last) & (last >= 0), np.nan, result)
+
+
+def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int, is_sorted: bool = False) -> Array:
+    if data.shape[: ids.ndim] != ids.shape:
+        raise ValueError(
+            f"data.shape = {shape_text(data.shape)} does not start with segment_ids.shape = {shape_text(ids.shape)}"
+        )
+    if count < 0:
+        raise ValueError(f"Input num_segments == {count} must not be negative.")
+    _require_below(xp, "segment_ids", ids, ids < count, count)
+    rows = xp.where((ids >= 0) & (ids < count), ids, count).reshape(ids.size)  # a spare row takes those left out
+    items = widened(data).reshape(ids.size, *data.shape[ids.ndim :])
+    shape = (count + 1, *items.shape[1:])
+    if kind == "Sum":
+        result = xp.zeros(shape, items.dtype)
+        xp.scatter_add(result, rows, items)
+    elif kind == "Prod":  # CuPy has no `multiply.at`
+        result = xp.ones(shape, items.dtype)
+        for positions in distinct_rounds(xp, rows) if rows.size else ():
+            result[rows[positions]] *= items[positions]
+    else:
+        result = _extremes(xp, kind, items, rows, shape, data.dtype, is_sorted)
+    return as_dtype(result[:count], data.dtype)
+
+
+def _sorted_count(ids: np.ndarray) -> int:
+    if ids.ndim != 1:
+        raise ValueError("segment_ids should be a vector.")
+    if (ids[1:] < ids[:-1]).any():
+        raise ValueError("segment ids are not increasing")
+    if ids.size and ids[0] < 0:
+        raise ValueError(f"Segment id {ids[0]} out of range: it must not be negative")
+    return int(ids[-1]) + 1 if ids.size else 0
+
+
+def _sizes(xp: Namespace, ids: np.ndarray, count: int, like: Array) -> Array:
+    """The number of rows in each segment, made to broadcast against `like`."""
+    return xp.asarray(np.bincount(ids, minlength=count).astype(like.dtype).reshape(-1, *[1] * (like.ndim - 1)))
+
+
+def _averaged(xp: Namespace, kind: str, sums: Array, ids: np.ndarray) -> Array:
+    sizes = xp.maximum(_sizes(xp, ids, sums.shape[0], sums), 1)
+    if sums.dtype.kind in "iu":
+        return truncated_quotient(xp, sums, sizes)
+    return sums / (sizes if kind == "Mean" else xp.sqrt(sizes))
+
+
+def _sorted_reduction(xp: Namespace, kind: str, data: Array, ids: np.ndarray, count: int) -> Array:
+    if kind in ("Mean", "SqrtN"):
+        return _averaged(xp, kind, _reduced(xp, "Sum", data, xp.asarray(ids), count), ids)
+    result = _reduced(xp, kind, data, xp.asarray(ids), count, is_sorted=True)
+    if kind not in ("Max", "Min"):
+        return result
+    sizes = _sizes(xp, ids, count, result)
+    if data.dtype.kind == "f" and ids.size:  # a row that is alone is copied, NaN and all
+        result = xp.where(sizes == 1, xp.take(data, xp.asarray(np.searchsorted(ids, np.arange(count))), axis=0), result)
+    return xp.where(sizes > 0, result, 0)
+
+
+def _register_unsorted(kind: str) -> None:
+    @kernel(f"UnsortedSegment{kind}", host_inputs=("count",))
+    def reduce(xp: Namespace, data: Array, ids: Array, count: np.ndarray) -> Array:
+        return _reduced(xp, kind, data, ids, count.item())
+
+
+def _register_sorted(kind: str) -> None:
+    @kernel(f"Segment{kind}", host_inputs=("ids",))
+    def reduce(xp: Namespace, data: Array, ids: np.ndarray) -> Array:
+        return _sorted_reduction(xp, kind, data, ids, _sorted_count(ids))
+
+
+def _register_gathered(kind: str) -> None:
+    @kernel(f"SparseSegment{kind}", f"SparseSegment{kind}WithNumSegments", host_inputs=("ids", -1))
+    def reduce(xp: Namespace, data: Array, indices: Array, ids: np.ndarray, count: np.ndarray | None = None) -> Array:
+        ok, needed = (indices >= 0) & (indices < data.shape[0]), _sorted_count(ids)
+        _require_below(xp, "indices", indices, ok, data.shape[0])
+        rows = xp.take(data, xp.where(ok, indices, 0), axis=0)
+        return _sorted_reduction(xp, kind, rows, ids, needed if count is None else count.item())
+
+
+def _register_gathered_gradient(kind: str) -> None:
+    @kernel(f"SparseSegment{kind}Grad", host_inputs=("ids", "count"))
+    def spread(xp: Namespace, grad: Array, indices: Array, ids: np.ndarray, count: np.ndarray) -> Array:
+        if _sorted_count(ids) > grad.shape[0]:
+            raise ValueError("Invalid number of segments")
+        rows = xp.take(_averaged(xp, kind, grad, ids), xp.asarray(ids), axis=0)
+        return _reduced(xp, "Sum", rows, indices, count.item())
+
+
+for _register, _kinds in (
+    (_register_unsorted, "Sum Prod Max Min"),
+    (_register_sorted, "Sum Mean Prod Max Min"),
+    (_register_gathered, "Sum Mean SqrtN"),
+    (_register_gathered_gradient, "Mean SqrtN"),
+):
+    for _kind in _kinds.split():
+        _register(_kind)
+
+
+@kernel("Bincount", host_inputs=("size",))
+def bincount(xp: Namespace, arr: Array, size: np.ndarray, weights: Array) -> Array:
+    xp.require(arr >= 0, arr, lambda position, value: "Input arr must be non-negative!")
+    counted = weights if weights.size else xp.ones(arr.shape, weights.dtype)
+    return _reduced(xp, "Sum", counted, xp.where(arr < int(size), arr, -1), int(size))

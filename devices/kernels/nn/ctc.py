@@ -1,0 +1,151 @@
+"""Connectionist temporal classification. Logits are `[time, batch, classes]`, and the last class is the blank."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+
+def _sequences(logits: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    if logits.ndim != 3 or not logits.shape[2] or lengths.shape != logits.shape[1:2]:
+        found = f"{shape_text(logits.shape)} and {shape_text(lengths.shape)}"
+        raise ValueError(f"Expected inputs [time, batch, classes] and sequence_length [batch], got {found}")
+    if ((lengths < 0) | (lengths > len(logits))).any():
+        raise ValueError(f"sequence_length must lie between 0 and {len(logits)}")
+    return [logits[:length, index].astype(np.float64) for index, length in enumerate(lengths)]
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+
+
+def _arrivals(emitted: np.ndarray, states: np.ndarray, blank: int, merge: bool) -> np.ndarray:
+    """For each time and state, the log probability of all that comes before it, over every alignment."""
+    stay = np.where(merge | (states == blank), 0, -math.inf)
+    skip = np.where((states[2:] != blank) & ((states[2:] != states[:-2]) | (not merge)), 0, -math.inf)
+    result = np.full(emitted.shape, -math.inf)
+    result[0, :2] = 0
+    for before, emission, now in zip(result, emitted, result[1:], strict=False):
+        reached = before + emission
+        now[:] = reached + stay
+        now[1:] = np.logaddexp(now[1:], reached[:-1])
+        now[2:] = np.logaddexp(now[2:], reached[:-2] + skip)
+    return result
+
+
+def _loss_and_gradient(logits: np.ndarray, labels: Sequence[int], merge: bool) -> tuple[float, np.ndarray]:
+    blank, log_probabilities = logits.shape[1] - 1, _log_softmax(logits)
+    states = np.full(2 * len(labels) + 1, blank)
+    states[1::2] = labels
+    emitted, gradient = log_probabilities[:, states], np.exp(log_probabilities)
+    after = _arrivals(emitted[::-1, ::-1], states[::-1], blank, merge)[::-1, ::-1]
+    through = _arrivals(emitted, states, blank, merge) + emitted + after
+    total = np.logaddexp.reduce(through[0])
+    if total > -math.inf:
+        np.subtract.at(gradient.T, states, np.exp(through - total).T)
+    return -total, gradient
+
+
+def _labels_by_row(indices: np.ndarray, values: np.ndarray, rows: int, blank: int) -> list[list[int]]:
+    if values.ndim != 1 or indices.shape != (len(values), 2) or ((indices[:, 0] < 0) | (indices[:, 0] >= rows)).any():
+        raise ValueError(f"labels must be a sparse matrix of at most {rows} rows")
+    labels: list[list[int]] = [[] for _ in range(rows)]
+    for row, label in zip(indices[:, 0].tolist(), values.tolist(), strict=True):
+        labels[row].append(label)
+    for row, sequence in enumerate(labels):
+        while sequence and sequence[-1] >= blank:  # TF takes these for padding
+            sequence.pop()
+        if not all(0 <= label < blank for label in sequence):
+            raise ValueError(f"All labels must lie in [0, {blank}), below the blank. Batch {row} has {sequence}")
+    return labels
+
+
+@kernel("CTCLoss", host_only=True)
+def ctc_loss(
+    xp: Namespace,
+    logits: Array,
+    indices: Array,
+    values: Array,
+    lengths: Array,
+    *,
+    preprocess_collapse_repeated: bool,
+    ctc_merge_repeated: bool,
+    ignore_longer_outputs_than_inputs: bool,
+) -> tuple[Array, Array]:
+    sequences = _sequences(logits, lengths)
+    loss, gradient = np.zeros(len(sequences), logits.dtype), np.zeros_like(logits)
+    for row, labels in enumerate(_labels_by_row(indices, values, len(sequences), logits.shape[2] - 1)):
+        labels, time = _collapsed(labels) if preprocess_collapse_repeated else labels, len(sequences[row])
+        if 0 < time < len(labels) and not ignore_longer_outputs_than_inputs:
+            raise ValueError(
+                f"Not enough time for target transition sequence (required: {len(labels)}, available: {time}) "
+                f"in batch {row}. Set ignore_longer_outputs_than_inputs to give such sequences no loss"
+            )
+        if time and time >= len(labels):
+            loss[row], gradient[:time, row] = _loss_and_gradient(sequences[row], labels, ctc_merge_repeated)
+    return loss, gradient
+
+
+def _collapsed(labels: Sequence[int]) -> list[int]:
+    return [label for label, _ in itertools.groupby(labels)]
+
+
+def _sparse(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, ...]:
+    indices = [(row, place) for row, labels in enumerate(rows) for place in range(len(labels))]
+    values, shape = [label for labels in rows for label in labels], [len(rows), max(map(len, rows), default=0)]
+    return np.array(indices, np.int64).reshape(-1, 2), np.array(values, np.int64), np.array(shape, np.int64)
+
+
+@kernel("CTCGreedyDecoder", host_only=True)
+def ctc_greedy_decoder(xp: Namespace, logits: Array, lengths: Array, *, merge_repeated: bool) -> tuple[Array, ...]:
+    sequences = _sequences(logits, lengths)
+    paths = (each.argmax(axis=1).tolist() for each in sequences)
+    merged = map(_collapsed, paths) if merge_repeated else paths
+    decoded = [[label for label in path if label != logits.shape[2] - 1] for path in merged]
+    return *_sparse(decoded), np.array([-each.max(axis=1).sum() for each in sequences], logits.dtype).reshape(-1, 1)
+
+
+def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tuple[int, ...], float]]:
+    """A prefix beam search. Each prefix has the log probability of its paths that end in a blank, and in a label."""
+    prefixes: list[tuple[int, ...]] = [()]
+    in_blank, in_label = np.zeros(1), np.full(1, -math.inf)
+    for step in log_probabilities:
+        totals, blank = np.logaddexp(in_blank, in_label), len(step) - 1
+        last = np.array([prefix[-1] if prefix else blank for prefix in prefixes])
+        extended = np.where(last[:, None] == np.arange(blank), in_blank[:, None], totals[:, None]) + step[:blank]
+        in_blank, in_label = totals + step[blank], in_label + step[last]
+        places = {prefix: place for place, prefix in enumerate(prefixes)}
+        for place, prefix in enumerate(prefixes):
+            if prefix and prefix[:-1] in places:  # the same labelling, reached by two ways
+                source = places[prefix[:-1]], prefix[-1]
+                in_label[place], extended[source] = np.logaddexp(in_label[place], extended[source]), -math.inf
+        in_blank = np.concatenate([in_blank, np.full(extended.size, -math.inf)])
+        in_label = np.concatenate([in_label, extended.ravel()])
+        totals = np.logaddexp(in_blank, in_label)
+        best = np.argsort(-totals, kind="stable")[: max(1, min(width, int((totals > -math.inf).sum())))]
+        old = len(prefixes)
+        prefixes = [
+            prefixes[i] if i < old else (*prefixes[(i - old) // blank], (i - old) % blank) for i in best.tolist()
+        ]
+        in_blank, in_label = in_blank[best], in_label[best]
+    return list(zip(prefixes, np.logaddexp(in_blank, in_label).tolist(), strict=True))
+
+
+@kernel("CTCBeamSearchDecoder", host_only=True)
+def ctc_beam_search_decoder(
+    xp: Namespace, logits: Array, lengths: Array, *, beam_width: int, top_paths: int, merge_repeated: bool
+) -> list[Array]:
+    beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in _sequences(logits, lengths)]
+    if any(len(beam) < top_paths for beam in beams):
+        raise ValueError("Less leaves in the beam search than requested.")
+    paths = [
+        _sparse([_collapsed(beam[rank][0]) if merge_repeated else beam[rank][0] for beam in beams])
+        for rank in range(top_paths)
+    ]
+    scores = np.array([[score for _, score in beam] for beam in beams], logits.dtype).reshape(-1, top_paths)
+    return [*itertools.chain(*zip(*paths, strict=True)), scores]

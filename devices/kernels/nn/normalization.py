@@ -1,0 +1,120 @@
+"""Batch normalisation, and local response normalisation."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..math.elementwise import as_dtype, widened
+from ..registry import Array, Namespace, kernel, shape_text
+from .windows import Slide, Window
+
+
+class _Channels:
+    """Sums and broadcasts for vectors that have an item for each channel of a batch of images."""
+
+    def __init__(self, x: Array, data_format: str) -> None:
+        if x.ndim != 4:
+            raise ValueError(f"input must be 4-dimensional, got shape {shape_text(x.shape)}")
+        axis = data_format.index("C")
+        self._others = tuple(each for each in range(4) if each != axis)
+        self._shape = (x.shape[axis],) + (1,) * (3 - axis)
+        self.count = math.prod(x.shape[each] for each in self._others)
+
+    def total(self, x: Array) -> Array:
+        # Two short sums lose less to rounding than one long one.
+        return x.sum(axis=self._others[1:]).sum(axis=0)
+
+    def each(self, vector: Array) -> Array:
+        if vector.shape != self._shape[:1]:
+            raise ValueError(f"Expected a value for each of {self._shape[0]} channels, got {shape_text(vector.shape)}")
+        return vector.reshape(self._shape)
+
+
+@kernel("FusedBatchNorm")
+def fused_batch_norm(
+    xp: Namespace,
+    x: Array,
+    scale: Array,
+    offset: Array,
+    mean: Array,
+    variance: Array,
+    *,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+) -> tuple[Array, ...]:
+    channels, wide = _Channels(x, data_format), widened(x)
+    count = channels.count
+    if is_training:
+        mean = channels.total(wide) / count
+    centered = wide - channels.each(mean)
+    if is_training:
+        variance = channels.total(xp.square(centered)) / count
+    y = centered * (channels.each(scale) / xp.sqrt(channels.each(variance) + epsilon)) + channels.each(offset)
+    correction = count / max(count - 1, 1) if is_training else 1.0
+    return as_dtype(y, x.dtype), mean.copy(), variance * correction, mean.copy(), variance.copy()
+
+
+@kernel("FusedBatchNormV3")
+def fused_batch_norm_v3(
+    xp: Namespace, *inputs: Array, epsilon: float, data_format: str, is_training: bool
+) -> tuple[Array, ...]:
+    results = fused_batch_norm(xp, *inputs, epsilon=epsilon, data_format=data_format, is_training=is_training)
+    return *results, xp.zeros((), np.float32)
+
+
+@kernel("FusedBatchNormGrad")
+def fused_batch_norm_grad(
+    xp: Namespace,
+    grad: Array,
+    x: Array,
+    scale: Array,
+    mean: Array,
+    variance: Array,
+    *reserved: Array,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+) -> tuple[Array, ...]:
+    channels, grad = _Channels(x, data_format), widened(grad)
+    inverse_deviation = 1 / xp.sqrt(variance + epsilon)
+    centered = widened(x) - channels.each(mean)
+    offset_grad = channels.total(grad)
+    scale_grad = channels.total(grad * centered) * inverse_deviation
+    if is_training:
+        slope = scale_grad * inverse_deviation / channels.count
+        grad = grad - channels.each(offset_grad / channels.count) - centered * channels.each(slope)
+    x_grad = as_dtype(grad * channels.each(scale * inverse_deviation), x.dtype)
+    return x_grad, scale_grad, offset_grad, xp.zeros(0, np.float32), xp.zeros(0, np.float32)
+
+
+def _neighbour_sums(xp: Namespace, x: Array, radius: int) -> Array:
+    if x.ndim != 4 or radius < 0:
+        raise ValueError(f"in must be 4-dimensional and depth_radius >= 0, got {shape_text(x.shape)} and {radius}")
+    *others, depth = x.shape
+    radius = min(radius, depth)
+    window = Window(xp, [*(Slide(size, size) for size in others), Slide(depth, depth, 2 * radius + 1, before=radius)])
+    return window.total(window.padded(x))
+
+
+def _damping(xp: Namespace, norms: Array, beta: float) -> Array:
+    """`norms ** -beta`; the usual exponents need only square roots, which are far quicker."""
+    if beta == 0.5:
+        return 1 / xp.sqrt(norms)
+    return 1 / xp.sqrt(norms) / xp.sqrt(xp.sqrt(norms)) if beta == 0.75 else norms**-beta
+
+
+@kernel("LRN")
+def local_response_norm(xp: Namespace, x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
+    return x * _damping(xp, bias + alpha * _neighbour_sums(xp, xp.square(x), depth_radius), beta)
+
+
+@kernel("LRNGrad")
+def local_response_norm_grad(
+    xp: Namespace, grad: Array, x: Array, y: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Array:
+    norms = bias + alpha * _neighbour_sums(xp, xp.square(x), depth_radius)
+    through_norms = _neighbour_sums(xp, grad * y / norms, depth_radius)
+    return grad * _damping(xp, norms, beta) - 2 * alpha * beta * x * through_norms

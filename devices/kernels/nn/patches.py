@@ -1,0 +1,67 @@
+"""Ops that say more about a sliding window than its maximum, and max pooling whose window is a tensor."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+from .pooling import Sizes, at_winners, max_pool, max_pool_grad, max_pool_grad_grad
+from .windows import Window, slide
+
+
+def _with_window_inputs(op: str, function: Callable[..., Array]) -> None:
+    @kernel(op, host_inputs=(-2, -1))
+    def pooled(xp: Namespace, *inputs: Array, padding: str) -> Array:
+        *arrays, ksize, strides = inputs
+        return function(xp, *arrays, ksize=ksize.ravel().tolist(), strides=strides.ravel().tolist(), padding=padding)
+
+
+_with_window_inputs("MaxPoolV2", max_pool)
+_with_window_inputs("MaxPoolGradV2", max_pool_grad)
+_with_window_inputs("MaxPoolGradGradV2", max_pool_grad_grad)
+
+
+def _image_starts(xp: Namespace, x: Array) -> Array:
+    return xp.arange(x.shape[0]).reshape(-1, 1, 1, 1) * math.prod(x.shape[1:])
+
+
+@kernel("MaxPoolWithArgmax")
+def max_pool_with_argmax(
+    xp: Namespace,
+    x: Array,
+    *,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    include_batch_in_index: bool,
+    Targmax: np.dtype,
+) -> tuple[Array, Array]:
+    y, places = at_winners(xp, x, x, xp.arange(x.size).reshape(x.shape), ksize=ksize, strides=strides, padding=padding)
+    return y, (places if include_batch_in_index else places - _image_starts(xp, x)).astype(Targmax)
+
+
+@kernel("MaxPoolGradWithArgmax")
+def max_pool_grad_with_argmax(
+    xp: Namespace, x: Array, grad: Array, argmax: Array, *, include_batch_in_index: bool
+) -> Array:
+    if grad.shape != argmax.shape:
+        raise ValueError(f"grad and argmax differ in shape: {shape_text(grad.shape)} and {shape_text(argmax.shape)}")
+    places = argmax if include_batch_in_index else argmax + _image_starts(xp, x)
+    xp.require((places >= 0) & (places < x.size), argmax, lambda _, value: f"argmax {value} lies outside the input")
+    result = xp.zeros(x.size, grad.dtype)
+    xp.scatter_add(result, places.reshape(-1), grad.reshape(-1))
+    return result.reshape(x.shape)
+
+
+@kernel("ExtractImagePatches")
+def extract_image_patches(
+    xp: Namespace, x: Array, *, ksizes: Sizes, strides: Sizes, rates: Sizes, padding: str
+) -> Array:
+    if x.ndim != 4:
+        raise ValueError(f"input must be 4-dimensional, got shape {shape_text(x.shape)}")
+    window = Window(xp, [slide(*each, padding) for each in zip(x.shape, ksizes, strides, rates, strict=True)])
+    channels_last = window.patches(window.padded(x))[:, :, :, :, 0, :, :, 0].transpose(0, 1, 2, 4, 5, 3)
+    return channels_last.copy().reshape(*window.positions[:3], math.prod(ksizes) * x.shape[3])

@@ -1,0 +1,145 @@
+"""A window that slides over an array: the geometry and the views that convolutions and pooling share."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..math.reductions import extreme
+from ..registry import Array, Namespace, shape_text
+
+# Up to this many taps, an expression with a view for each is quicker than a reduction.
+FEW_TAPS = 16
+
+
+class Slide(NamedTuple):
+    """How a window moves along one axis. At position `p`, its tap `t` covers item `p*stride + t*dilation - before`."""
+
+    size: int
+    positions: int
+    taps: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0  # padding; if negative, items that are skipped
+
+    @property
+    def extent(self) -> int:
+        """The length that the positions cover together, padding included."""
+        return max((self.positions - 1) * self.stride + (self.taps - 1) * self.dilation + 1, 0)
+
+    @property
+    def covered(self) -> slice:
+        """The items that lie within that length."""
+        start = max(-self.before, 0)
+        return slice(start, max(min(self.size, self.extent - self.before), start))
+
+    @property
+    def placed(self) -> slice:
+        """Where in that length those items lie."""
+        return slice(self.covered.start + self.before, self.covered.stop + self.before)
+
+    @property
+    def is_padded(self) -> bool:
+        return self.covered.stop - self.covered.start < self.extent
+
+
+def slide(size: int, taps: int, stride: int, dilation: int, padding: str | Sequence[int]) -> Slide:
+    """The slide that a padding gives: "SAME", "VALID", or the amounts before and after."""
+    if min(taps, stride, dilation) < 1:
+        raise ValueError(f"Window sizes, strides and dilations must be positive, got {taps}, {stride} and {dilation}")
+    span = (taps - 1) * dilation + 1
+    if padding == "SAME":
+        positions = -(-size // stride)
+        return Slide(size, positions, taps, stride, dilation, max((positions - 1) * stride + span - size, 0) // 2)
+    before, after = (0, 0) if isinstance(padding, str) else padding
+    if size and size + before + after < span:
+        raise ValueError(f"Computed output size would be negative: a window of {span} does not fit a size of {size}")
+    return Slide(size, max((size + before + after - span) // stride + 1, 0), taps, stride, dilation, before)
+
+
+class Window:
+    """A slide for each axis of an array."""
+
+    def __init__(self, xp: Namespace, slides: Sequence[Slide]) -> None:
+        self.xp, self.slides = xp, tuple(slides)
+        self.positions = tuple(each.positions for each in slides)
+        self.taps = tuple(each.taps for each in slides)
+        self.extents = tuple(each.extent for each in slides)
+        self.has_few_taps = math.prod(self.taps) <= FEW_TAPS
+        self.overlaps = any(each.positions > 1 and (each.taps - 1) * each.dilation >= each.stride for each in slides)
+        self.is_tiling = all(
+            each.dilation == 1 and (each.stride == each.taps or each.positions == 1) for each in slides
+        )
+        self._tap_axes = tuple(range(len(slides), 2 * len(slides)))
+        self._covered = tuple(each.covered for each in slides)
+        self._placed = tuple(each.placed for each in slides)
+
+    def check_positions(self, shape: tuple[int, ...]) -> None:
+        """Refuse a gradient that does not have an item for each position."""
+        if shape != self.positions:
+            raise ValueError(
+                f"Size of out_backprop doesn't match computed: actual = {shape_text(shape)}, "
+                f"computed = {shape_text(self.positions)}"
+            )
+
+    def padded(self, x: Array, fill: Any = 0) -> Array:
+        """Just what the window passes over: `x`, padded or cut. The methods below take such an array."""
+        if not any(each.is_padded for each in self.slides):
+            return x[self._covered]
+        result = self.xp.full(self.extents, fill, x.dtype)
+        result[self._placed] = x[self._covered]
+        return result
+
+    def unpadded(self, padded: Array) -> Array:
+        """The inverse of `padded`, with zeros for the items that were cut."""
+        inner, sizes = padded[self._placed], tuple(each.size for each in self.slides)
+        if inner.shape == sizes:
+            return self.xp.ascontiguousarray(inner)
+        result = self.xp.zeros(sizes, padded.dtype)
+        result[self._covered] = inner
+        return result
+
+    def tap_indices(self) -> Iterator[tuple[slice, ...]]:
+        """For each tap in row-major order, the index of what it covers at all positions."""
+        return itertools.product(
+            *(
+                [
+                    slice(start, start + each.positions * each.stride, each.stride)
+                    for start in range(0, each.taps * each.dilation, each.dilation)
+                ]
+                for each in self.slides
+            )
+        )
+
+    def patches(self, padded: Array) -> Array:
+        """A view with the axes of the positions, and then those of the taps."""
+        steps = list(zip(self.slides, padded.strides, strict=True))
+        strides = [each.stride * step for each, step in steps] + [each.dilation * step for each, step in steps]
+        return self.xp.lib.stride_tricks.as_strided(padded, self.positions + self.taps, tuple(strides))
+
+    def total(self, padded: Array) -> Array:
+        """The sum at each position."""
+        if self.has_few_taps and math.prod(self.taps) > 1:
+            return reduce(self.xp.add, [padded[index] for index in self.tap_indices()])
+        return self.patches(padded).sum(axis=self._tap_axes)
+
+    def largest(self, padded: Array, floor: float) -> Array:
+        """The maximum at each position, which passes over NaN and is at least `floor`."""
+        if self.has_few_taps:
+            return reduce(self.xp.fmax, [padded[index] for index in self.tap_indices()], floor)
+        return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
+
+    def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:
+        """The unpadded sum of what each tap, in turn, hands back to the items that it covers."""
+        result = self.xp.zeros(self.extents, dtype)
+        for index, value in zip(self.tap_indices(), values, strict=False):
+            if self.overlaps:
+                result[index] += value
+            else:
+                result[index] = value
+        return self.unpadded(result)

@@ -1,0 +1,187 @@
+"""Random numbers, from the same Philox streams as TensorFlow's CPU kernels."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+
+import numpy as np
+
+from ..registry import Array, Namespace, kernel, shape_text
+
+BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
+_TRUNCATION = 2.0
+
+
+class RandomState:
+    """A node's state in one Session: two seeds for when it was given none, and its next block number."""
+
+    _lock = threading.RLock()  # runs that write no variable overlap
+
+    def __init__(self, xp: Namespace) -> None:
+        self.words = xp.asarray(np.frombuffer(os.urandom(16) + bytes(8), np.uint64).copy())
+
+    def reserve(self, blocks: int) -> Array:
+        """The first of some block numbers that no other run gets."""
+        with self._lock:
+            first = self.words[2:].copy()
+            self.words[2:] += blocks
+        return first
+
+
+class Stream:
+    """The blocks that one run of a random op reserves for itself."""
+
+    def __init__(self, xp: Namespace, state: RandomState, seed: int, seed2: int, reserved: int) -> None:
+        self.xp = xp
+        given = np.array([seed, seed2], np.int64).view(np.uint64)
+        self._seeds = xp.asarray(given) if seed or seed2 else state.words[:2]
+        self._start = state.reserve(reserved)
+
+    def blocks(self, offsets: Array) -> Array:
+        """The four words at each offset from the start."""
+        return self.xp.philox(self._start + offsets, self._seeds)
+
+    def words(self, count: int) -> Array:
+        """The first blocks, enough for `count` words."""
+        return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
+
+
+def uniforms(words: Array, dtype: np.dtype) -> Array:
+    """Values in [0, 1) from blocks of words, four to a block, or two if they are float64."""
+    if dtype == np.float64:
+        return ((words[:, 0::2] & 0xFFFFF).astype(dtype) * 2.0**32 + words[:, 1::2].astype(dtype)) * 2.0**-52
+    bits = np.finfo(dtype).nmant
+    return (words & (1 << bits) - 1).astype(dtype) * 2.0**-bits
+
+
+def normals(xp: Namespace, words: Array, dtype: np.dtype) -> Array:
+    """Box and Muller's transform of each pair of uniform values."""
+    working = np.promote_types(dtype, np.float32)
+    values = uniforms(words, working)
+    pairs = values.reshape(-1, 2)
+    radius = xp.sqrt(-2.0 * xp.log(xp.maximum(pairs[:, 0], 1e-7)))
+    angle = (pairs[:, 1].astype(np.float64) * math.tau).astype(working)
+    return xp.stack([xp.sin(angle) * radius, xp.cos(angle) * radius], axis=1).reshape(values.shape)
+
+
+def element_count(shape: np.ndarray) -> int:
+    if shape.ndim != 1 or (shape < 0).any():
+        raise ValueError(f"shape must be a vector of sizes that are not negative, got {shape.tolist()}")
+    return math.prod(shape.tolist())
+
+
+def _first_words(xp: Namespace, shape: np.ndarray, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
+    count = element_count(shape)
+    return Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT).words(count * (2 if dtype.itemsize == 8 else 1))
+
+
+def _shaped(values: Array, shape: np.ndarray) -> Array:
+    return values.reshape(-1)[: element_count(shape)].reshape(tuple(shape.tolist()))
+
+
+@kernel("RandomUniform", host_inputs=("shape",), state=RandomState)
+def random_uniform(
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> Array:
+    return _shaped(uniforms(_first_words(xp, shape, dtype, state, seed, seed2), dtype), shape)
+
+
+@kernel("RandomStandardNormal", host_inputs=("shape",), state=RandomState)
+def random_normal(
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> Array:
+    return _shaped(normals(xp, _first_words(xp, shape, dtype, state, seed, seed2), dtype), shape).astype(dtype)
+
+
+@kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=RandomState)
+def random_uniform_int(
+    xp: Namespace,
+    shape: np.ndarray,
+    minval: np.ndarray,
+    maxval: np.ndarray,
+    *,
+    state: RandomState,
+    seed: int,
+    seed2: int,
+) -> Array:
+    if minval.ndim or maxval.ndim:
+        raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
+    low, high = int(minval), int(maxval)
+    if low >= high and element_count(shape):
+        raise ValueError(f"Need minval < maxval, got {low} >= {high}")
+    words = _first_words(xp, shape, minval.dtype, state, seed, seed2)
+    if minval.dtype == np.int64:
+        words = words[:, 0::2].astype(np.uint64) | (words[:, 1::2].astype(np.uint64) << 32)
+    return _shaped((words % max(high - low, 1)).astype(minval.dtype) + low, shape)
+
+
+@kernel("TruncatedNormal", host_inputs=("shape",), state=RandomState)
+def truncated_normal(
+    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> Array:
+    count, width = element_count(shape), 2 if dtype == np.float64 else 4
+    stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
+    # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
+    offsets = xp.arange(-(-count // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
+    groups = normals(xp, stream.blocks(offsets), dtype)
+    short = xp.flatnonzero((abs(groups) >= _TRUNCATION).any(axis=1))
+    draws = groups[short]
+    while short.size:
+        draws = xp.concatenate([draws, normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
+        inside = abs(draws) < _TRUNCATION
+        kept = inside.cumsum(axis=1)
+        full = kept[:, -1] >= width
+        groups[short[full]] = draws[inside & (kept <= width) & full[:, None]].reshape(-1, width)
+        short, draws = short[~full], draws[~full]
+    return _shaped(groups, shape).astype(dtype, copy=False)
+
+
+@kernel("RandomShuffle", state=RandomState)
+def random_shuffle(xp: Namespace, value: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
+    if value.size <= 1 or len(value) == 1:
+        return value.copy()
+    swaps = len(value) - 1
+    words = Stream(xp, state, seed, seed2, -(-swaps // 4)).words(swaps).reshape(-1)[:swaps]
+    order = list(range(len(value)))
+    places = xp.arange(swaps)
+    for index, other in enumerate((places + words % (len(order) - places)).tolist()):
+        order[index], order[other] = order[other], order[index]
+    return xp.take(value, xp.asarray(np.array(order)), axis=0)
+
+
+@kernel("Multinomial", host_inputs=("num_samples",), state=RandomState)
+def multinomial(
+    xp: Namespace,
+    logits: Array,
+    num_samples: np.ndarray,
+    *,
+    output_dtype: np.dtype,
+    state: RandomState,
+    seed: int,
+    seed2: int,
+) -> Array:
+    if logits.ndim != 2 or not logits.shape[1]:
+        raise ValueError(f"logits should be a matrix with at least one class, got shape {shape_text(logits.shape)}")
+    if num_samples.ndim or num_samples < 0:
+        raise ValueError(f"num_samples should be a nonnegative scalar, got {num_samples}")
+    rows, samples = len(logits), int(num_samples)
+    reserved = rows * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
+    words = Stream(xp, state, seed, seed2, reserved).words(2 * rows * samples)
+    chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
+    finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)
+    largest = xp.maximum(finite.max(axis=1, keepdims=True), np.finfo(np.float64).min)
+    totals = xp.exp(finite - largest).cumsum(axis=1)
+    return _count_at_most(xp, totals, chances * totals[:, -1:]).astype(output_dtype)
+
+
+def _count_at_most(xp: Namespace, ascending: Array, bounds: Array) -> Array:
+    """How many items of each sorted row are at most each of that row's bounds, by bisection."""
+    rows, width = ascending.shape
+    row_starts = xp.arange(rows)[:, None] * width
+    counts = xp.zeros(bounds.shape, np.int64)
+    for bit in reversed(range(width.bit_length())):
+        tried = xp.minimum(counts + (1 << bit), width)
+        counts = xp.where(xp.take(ascending.reshape(-1), row_starts + tried - 1, axis=0) <= bounds, tried, counts)
+    return counts

@@ -1,0 +1,213 @@
+"""The optimizers' updates. Each rule is written once, in place; its dense and sparse kernels are made from it.
+
+A gradient may be the variable's own array, so every rule writes the variable last.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+from ..registry import Array, Namespace, kernel, shape_text
+from .scatter import checked_rows, distinct_rounds
+
+Rule = Callable[..., None]
+
+
+def _check_shapes(arrays: Mapping[str, Array], variables: list[str]) -> None:
+    var = arrays["var"]
+    for name, array in arrays.items():
+        if name in variables:
+            if array.shape != var.shape:
+                shapes = f"{shape_text(var.shape)} {shape_text(array.shape)}"
+                raise ValueError(f"var and {name} do not have the same shape {shapes}")
+        elif name not in ("grad", "indices") and array.ndim:
+            raise ValueError(f"{name} is not a scalar: {shape_text(array.shape)}")
+
+
+def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[Rule], Rule]:
+    """Register a rule, whose first inputs are variables, as ApplyX and SparseApplyX."""
+
+    def register(rule: Rule) -> Rule:
+        parameters = list(inspect.signature(rule).parameters.values())[1:]
+        names = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
+        variables, after_grad = names[:variable_count], names.index("grad") + 1
+
+        @kernel(f"Apply{name}")
+        @wraps(rule)
+        def dense(xp: Namespace, *inputs: Array, **attrs: Any) -> None:
+            _check_shapes(dict(zip(names, inputs, strict=True)), [*variables, "grad"])
+            rule(xp, *inputs, **attrs)
+
+        @wraps(rule)
+        def sparse(xp: Namespace, *inputs: Array, **attrs: Any) -> None:
+            arrays = dict(zip([*names[:after_grad], "indices", *names[after_grad:]], inputs, strict=True))
+            _check_shapes(arrays, variables)
+            var, grad, indices = arrays["var"], arrays["grad"], arrays.pop("indices")
+            if indices.ndim != 1 or var.ndim == 0 or grad.shape != indices.shape + var.shape[1:]:
+                raise ValueError(
+                    f"grad {shape_text(grad.shape)} must hold a row of var {shape_text(var.shape)} for each item of "
+                    f"the vector indices {shape_text(indices.shape)}"
+                )
+            if indices.size == 0:
+                return
+            rows, ok = checked_rows(xp, indices, var.shape[0])
+            for positions in distinct_rounds(xp, rows) if ok else ():
+                picked = rows[positions]
+                parts = {each: xp.take(arrays[each], picked, axis=0) for each in variables}
+                rule(xp, **(arrays | parts | {"grad": grad[positions]}), **attrs)
+                for each, part in parts.items():
+                    xp.scatter_set(arrays[each], picked, part)
+
+        if has_sparse:
+            kernel(f"SparseApply{name}", opaque=True)(sparse)
+        return rule
+
+    return register
+
+
+@_rule("GradientDescent", 1, has_sparse=False)
+def gradient_descent(xp: Namespace, var: Array, alpha: Array, grad: Array) -> None:
+    var -= grad * alpha
+
+
+@_rule("Momentum", 2)
+def with_momentum(
+    xp: Namespace, var: Array, accum: Array, lr: Array, grad: Array, momentum: Array, *, use_nesterov: bool
+) -> None:
+    accum *= momentum
+    accum += grad
+    var -= grad * lr + accum * (momentum * lr) if use_nesterov else accum * lr
+
+
+@_rule("Adam", 3, has_sparse=False)
+def adam(
+    xp: Namespace,
+    var: Array,
+    m: Array,
+    v: Array,
+    beta1_power: Array,
+    beta2_power: Array,
+    lr: Array,
+    beta1: Array,
+    beta2: Array,
+    epsilon: Array,
+    grad: Array,
+    *,
+    use_nesterov: bool,
+) -> None:
+    alpha, m_share, v_share = lr * xp.sqrt(1 - beta2_power) / (1 - beta1_power), 1 - beta1, 1 - beta2
+    m += (grad - m) * m_share
+    v += (grad * grad - v) * v_share
+    var -= (grad * m_share + m * beta1 if use_nesterov else m) * alpha / (xp.sqrt(v) + epsilon)
+
+
+@_rule("RMSProp", 3)
+def rms_prop(
+    xp: Namespace,
+    var: Array,
+    ms: Array,
+    mom: Array,
+    lr: Array,
+    rho: Array,
+    momentum: Array,
+    epsilon: Array,
+    grad: Array,
+) -> None:
+    share = 1 - rho
+    ms += (grad * grad - ms) * share
+    mom *= momentum
+    mom += grad * lr / xp.sqrt(ms + epsilon)
+    var -= mom
+
+
+@_rule("CenteredRMSProp", 4)
+def centered_rms_prop(
+    xp: Namespace,
+    var: Array,
+    mg: Array,
+    ms: Array,
+    mom: Array,
+    lr: Array,
+    rho: Array,
+    momentum: Array,
+    epsilon: Array,
+    grad: Array,
+) -> None:
+    share = 1 - rho
+    ms += (grad * grad - ms) * share
+    mg += (grad - mg) * share
+    mom *= momentum
+    mom += grad * lr / xp.sqrt(ms - mg * mg + epsilon)
+    var -= mom
+
+
+@_rule("Adagrad", 2)
+def adagrad(xp: Namespace, var: Array, accum: Array, lr: Array, grad: Array, *, update_slots: bool) -> None:
+    if update_slots:
+        accum += grad * grad
+    var -= grad * lr / xp.sqrt(accum)
+
+
+@_rule("Adadelta", 3)
+def adadelta(
+    xp: Namespace, var: Array, accum: Array, accum_update: Array, lr: Array, rho: Array, epsilon: Array, grad: Array
+) -> None:
+    share = 1 - rho
+    accum *= rho
+    accum += grad * grad * share
+    update = xp.sqrt(accum_update + epsilon) / xp.sqrt(accum + epsilon) * grad
+    accum_update *= rho
+    accum_update += update * update * share
+    var -= update * lr
+
+
+@_rule("FtrlV2", 3)
+def shrinking_ftrl(
+    xp: Namespace,
+    var: Array,
+    accum: Array,
+    linear: Array,
+    grad: Array,
+    lr: Array,
+    l1: Array,
+    l2: Array,
+    l2_shrinkage: Array,
+    lr_power: Array,
+) -> None:
+    power, shrinkage, ridge = -lr_power, 2 * l2_shrinkage, 2 * l2
+    before = accum**power
+    accum += grad * grad
+    after = accum**power
+    linear += grad + var * shrinkage - (after - before) / lr * var
+    var[...] = xp.where(abs(linear) > l1, (xp.sign(linear) * l1 - linear) / (after / lr + ridge), 0)
+
+
+@_rule("Ftrl", 3)
+def ftrl(
+    xp: Namespace,
+    var: Array,
+    accum: Array,
+    linear: Array,
+    grad: Array,
+    lr: Array,
+    l1: Array,
+    l2: Array,
+    lr_power: Array,
+) -> None:
+    shrinking_ftrl(xp, var, accum, linear, grad, lr, l1, l2, 0, lr_power)
+
+
+@_rule("ProximalGradientDescent", 1)
+def proximal_descent(xp: Namespace, var: Array, alpha: Array, l1: Array, l2: Array, grad: Array) -> None:
+    threshold, divisor = alpha * l1, 1 + alpha * l2
+    moved = var - grad * alpha
+    var[...] = xp.sign(moved) * xp.maximum(abs(moved) - threshold, 0) / divisor
+
+
+@_rule("ProximalAdagrad", 2)
+def proximal_adagrad(xp: Namespace, var: Array, accum: Array, lr: Array, l1: Array, l2: Array, grad: Array) -> None:
+    accum += grad * grad
+    proximal_descent(xp, var, lr / xp.sqrt(accum), l1, l2, grad)

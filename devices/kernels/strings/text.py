@@ -1,0 +1,180 @@
+"""Kernels on strings, which are object arrays of bytes."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..array.filling import scalar
+from ..array.shapes import axis_within, int_vector
+from ..registry import Array, Namespace, kernel, shape_text
+from .fingerprint import fingerprint64
+
+
+def mapped(function: Callable[..., Any], *arrays: np.ndarray, dtype: Any = object) -> np.ndarray:
+    """`function` of the items, as Python values, of arrays that broadcast against each other."""
+    spread = np.broadcast_arrays(*arrays)
+    results = map(function, *(each.reshape(-1).tolist() for each in spread))
+    return np.fromiter(results, dtype, spread[0].size).reshape(spread[0].shape)
+
+
+def decoded(text: bytes) -> str:
+    """UTF-8 as characters; stray bytes survive the way back through `encoded`."""
+    return text.decode(errors="surrogateescape")
+
+
+def encoded(text: str) -> bytes:
+    """Characters, or a string attr, as bytes."""
+    return text.encode(errors="surrogateescape")
+
+
+@kernel("AsString", host_only=True)
+def as_string(
+    xp: Namespace, x: Array, *, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+) -> Array:
+    if x.dtype.kind not in "fc" and (precision >= 0 or scientific or shortest):
+        raise ValueError(f"precision, scientific and shortest are not supported for datatype {x.dtype}")
+    if scientific and shortest:
+        raise ValueError("Cannot select both scientific and shortest notation")
+    if fill not in ("", " ", "+", "-", "0", "#"):
+        raise ValueError(f'Fill argument not supported: "{fill}"')
+    if x.dtype.kind == "b":
+        return mapped(lambda item: b"true" if item else b"false", x)
+    notation = "d" if x.dtype.kind in "iu" else "e" if scientific else "g" if shortest else "f"
+    layout = f"%{fill}{width if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{notation}".encode()
+    if x.dtype.kind == "c":
+        return mapped(lambda item: b"(%s,%s)" % (layout % item.real, layout % item.imag), x)
+    return mapped(layout.__mod__, x)
+
+
+def parsed_number(text: bytes, dtype: np.dtype) -> int | float:
+    """The number that `text` spells, if `dtype` can hold it."""
+    try:
+        if b"_" not in text:  # Python alone allows these between digits
+            if dtype.kind == "f":
+                return float.fromhex(text.decode()) if b"x" in text.lower() else float(text)
+            return dtype.type(int(text)).item()
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"StringToNumberOp could not correctly convert string: {text.decode(errors='replace')}")
+
+
+@kernel("StringToNumber", host_only=True)
+def string_to_number(xp: Namespace, x: Array, *, out_type: np.dtype) -> Array:
+    return mapped(lambda text: parsed_number(text, out_type), x, dtype=out_type)
+
+
+@kernel("StringJoin", host_only=True)
+def string_join(xp: Namespace, *inputs: Array, separator: str) -> Array:
+    if len(shapes := {each.shape for each in inputs if each.ndim}) > 1:
+        raise ValueError(f"Input shapes do not match: {' vs. '.join(map(shape_text, sorted(shapes)))}")
+    glue = encoded(separator)
+    return mapped(lambda *parts: glue.join(parts), *inputs)
+
+
+@kernel("ReduceJoin", host_only=True)
+def reduce_join(xp: Namespace, x: Array, axes: Array, *, keep_dims: bool, separator: str) -> Array:
+    joined = [axis_within(axis, x.ndim) for axis in int_vector(axes, "reduction_indices")]
+    if len(set(joined)) < len(joined):
+        raise ValueError(f"Duplicate reduction dimension in {shape_text(joined)}")
+    moved = np.moveaxis(x, joined[::-1], range(-len(joined), 0))  # the axis named first varies fastest
+    result = np.empty(moved.shape[: x.ndim - len(joined)], object)
+    for at in np.ndindex(result.shape):
+        result[at] = encoded(separator).join(moved[(*at, ...)].flat)
+    return np.expand_dims(result, joined) if keep_dims else result
+
+
+def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[np.ndarray, ...]:
+    """The parts of a sparse matrix with the tokens of one line in each row."""
+    if lines.ndim != 1:
+        raise ValueError(f"input must be a vector, got shape: {shape_text(lines.shape)}")
+    rows = list(map(split, lines))
+    indices = [(row, column) for row, tokens in enumerate(rows) for column in range(len(tokens))]
+    return (
+        np.array(indices, np.int64).reshape(-1, 2),
+        np.array([token for tokens in rows for token in tokens], object),
+        np.array([len(rows), max(map(len, rows), default=0)], np.int64),
+    )
+
+
+@kernel("StringSplit", host_only=True)
+def string_split(xp: Namespace, lines: Array, delimiter: Array, *, skip_empty: bool) -> tuple[Array, ...]:
+    delimiters = scalar(delimiter, "delimiter").item()
+    if not delimiters:
+        return _tokens(lines, re.compile(b".", re.DOTALL).findall)
+    split = re.compile(b"[%s]" % re.escape(delimiters)).split
+    return _tokens(lines, lambda line: [token for token in split(line) if token or (line and not skip_empty)])
+
+
+@kernel("StringSplitV2", host_only=True)
+def string_split_v2(xp: Namespace, lines: Array, sep: Array, *, maxsplit: int) -> tuple[Array, ...]:
+    separator = scalar(sep, "sep").item() or None
+
+    def split(line: bytes) -> list[bytes]:
+        tokens = line.split(separator, maxsplit)
+        # Unlike Python, TF counts white space at the end as the last allowed cut.
+        return [*tokens, b""] if not separator and 0 < maxsplit == len(tokens) and line[-1:].isspace() else tokens
+
+    return _tokens(lines, split)
+
+
+def _part(text: Any, start: int, length: int) -> Any:
+    if not -len(text) <= start <= len(text):
+        raise ValueError(f"pos {start} out of range for string {text!r}")
+    return text[start:] if length < 0 else text[start:][:length]
+
+
+@kernel("Substr", host_only=True)
+def substr(xp: Namespace, x: Array, starts: Array, lengths: Array, *, unit: str) -> Array:
+    if starts.shape != lengths.shape:
+        raise ValueError(f"pos and len shapes must match: {shape_text(starts.shape)} vs. {shape_text(lengths.shape)}")
+    if unit == "BYTE":
+        return mapped(_part, x, starts, lengths)
+    return mapped(lambda text, *extent: encoded(_part(decoded(text), *extent)), x, starts, lengths)
+
+
+@kernel("StringLength", host_only=True)
+def string_length(xp: Namespace, x: Array, *, unit: str) -> Array:
+    return mapped(len, x if unit == "BYTE" else mapped(decoded, x), dtype=np.int32)
+
+
+@kernel("StringStrip", host_only=True)
+def string_strip(xp: Namespace, x: Array) -> Array:
+    return mapped(bytes.strip, x)
+
+
+@kernel("StringLower", host_only=True)
+def string_lower(xp: Namespace, x: Array, *, encoding: str) -> Array:
+    return mapped(lambda text: encoded(decoded(text).lower()) if encoding else text.lower(), x)
+
+
+@kernel("StringUpper", host_only=True)
+def string_upper(xp: Namespace, x: Array, *, encoding: str) -> Array:
+    return mapped(lambda text: encoded(decoded(text).upper()) if encoding else text.upper(), x)
+
+
+@kernel("EncodeBase64", host_only=True)
+def encode_base64(xp: Namespace, x: Array, *, pad: bool) -> Array:
+    return mapped(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), x)
+
+
+def _from_base64(text: bytes) -> bytes:
+    if not re.fullmatch(rb"[\w-]*={0,2}", text):
+        raise ValueError("Invalid character found in base64: it must be web-safe, with - and _")
+    return base64.urlsafe_b64decode(text + b"==")
+
+
+@kernel("DecodeBase64", host_only=True)
+def decode_base64(xp: Namespace, x: Array) -> Array:
+    return mapped(_from_base64, x)
+
+
+@kernel("StringToHashBucketFast", host_only=True)
+def string_to_hash_bucket_fast(xp: Namespace, x: Array, *, num_buckets: int) -> Array:
+    if num_buckets < 1:
+        raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
+    return mapped(lambda text: fingerprint64(text) % num_buckets, x, dtype=np.int64)

@@ -1,0 +1,1 @@
+"""The passes from a Program to a Program."""

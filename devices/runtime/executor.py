@@ -1,0 +1,76 @@
+"""Cuts a placed Program into blocks, and runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from ..backends.base import Block, Branch
+from ..interpreter.atomicity import WriteWindow
+from ..interpreter.interpreter import Interpreter
+from ..interpreter.plan import Plan, Values
+from ..jit.segment import Segment, Specializer
+from ..jit.unrolling import unrolled_blocks
+from ..support import signals
+from ..support.options import CompileMode
+
+
+class Executor:
+    """Runs one Program. It takes no lock, so it also serves the programs nested in a step."""
+
+    def __init__(self, plan: Plan) -> None:
+        program = plan.program
+        self._feeds, self._fetches = program.feeds, program.fetches
+        self._start: Values = [None] * len(program.dtypes)
+        for value, array in program.constants.items():
+            self._start[value] = array
+        specializer = None if plan.options.compile_mode is CompileMode.OFF else Specializer(plan)
+
+        def by_device(span: range) -> list[Block]:
+            return [
+                plan.backends[device].entered(block, program.steps[part[-1]])
+                for device, part in _spans(span, lambda index: program.steps[index].device)
+                for block in (specializer.blocks(part) if specializer else [Interpreter(plan, part)])
+            ]
+
+        def by_guard(span: range) -> list[Block]:
+            blocks: list[Block] = []
+            for guard, part in _spans(span, lambda index: program.steps[index].guard):
+                blocks += [Branch(guard, by_device(part))] if guard else by_device(part)
+            return blocks
+
+        self._blocks = unrolled_blocks(specializer, by_guard) if specializer else by_guard(range(len(program.steps)))
+        # To hold signals would add half to a small step. A lone segment asks for that only when it needs it.
+        self.holds_signals = False
+        if len(self._blocks) == 1 and isinstance(lone := self._blocks[0], Segment):
+            self.holds_signals = True
+            lone.protect = signals.holding(plan.window.logged)
+        elif plan.window.undoable:
+            self._blocks = [_Logged(plan.window, Branch((), self._blocks))]
+
+    def run(self, feeds: Sequence[Any]) -> list[Any]:
+        """The fetched values; None for one in a branch that was not taken."""
+        values = self._start.copy()
+        for value, array in zip(self._feeds, feeds):  # noqa: B905 (strict costs a tenth of a small run)
+            values[value] = array
+        for block in self._blocks:
+            block.run(values)
+        return [values[value] for value in self._fetches]
+
+
+class _Logged:
+    """A block whose early writes are undone if a signal's handler ends it."""
+
+    def __init__(self, window: WriteWindow, block: Block) -> None:
+        self._window = window
+        self._block = block
+
+    def run(self, values: Values) -> None:
+        self._window.logged(self._block.run, values)
+
+
+def _spans(indices: range, key: Any) -> list[tuple[Any, range]]:
+    """The runs of consecutive indices that have one key."""
+    runs = ((shared, list(members)) for shared, members in groupby(indices, key))
+    return [(shared, range(members[0], members[-1] + 1)) for shared, members in runs]

@@ -1,0 +1,1 @@
+"""What every part of the device layer uses: settings, time limits, signals, locks and caches."""

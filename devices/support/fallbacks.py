@@ -1,0 +1,39 @@
+"""The declared causes of taking a slower way. Each occurrence is logged; GPUGRAPH_DEBUG=fallbacks prints the log."""
+
+from __future__ import annotations
+
+import enum
+import logging
+import os
+import sys
+
+from ..ir.program import Origin
+
+LOGGER = logging.getLogger("gpugraph.fallbacks")
+LOGGER.propagate = False  # a program that logs everything did not ask for these
+
+
+class Cause(enum.Enum):
+    """Why some steps are not run in the fastest way."""
+
+    HOST_OP = "the op runs in Python on the host"
+    DYNAMIC_OP = "the op depends on more than its inputs' values, or its results' shapes depend on them"
+    DTYPE = "generated code lacks the dtype"
+    UNTRACEABLE = "the JIT has no instruction for what the kernel does"
+    LONG_LOOP = "the loop is too long to unroll"
+    CACHE_FULL = "the cache of compiled steps is full"
+    OUT_OF_MEMORY = "the compiled step does not fit in memory"
+    NO_COMPILER = "there is no C compiler"
+    BUILD_FAILED = "generated code could not be built"
+    NOT_VECTORIZED = "a dataset's function takes its elements one at a time"
+    DENORMALS_KEPT = "denormals cannot be flushed on this platform"
+
+
+def report(cause: Cause, detail: str = "", origin: Origin | None = None) -> None:
+    """Log a fallback. The record has the attributes `cause` and `origin`."""
+    if "fallbacks" in os.environ.get("GPUGRAPH_DEBUG", "").split(",") and not LOGGER.handlers:
+        LOGGER.addHandler(logging.StreamHandler(sys.stderr))
+        LOGGER.setLevel(logging.INFO)
+    where = f" at '{origin.name}' ({origin.type})" if origin else ""
+    extra = {"cause": cause, "origin": origin}
+    LOGGER.info("gpugraph falls back%s: %s%s", where, cause.value, detail and f" ({detail})", extra=extra)

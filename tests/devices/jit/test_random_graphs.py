@@ -1,0 +1,37 @@
+"""The JIT against the interpreter, on graphs whose results are exact."""
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from tests.devices.jit.random_graphs import RandomGraph
+
+
+def results(seed):
+    """All that the steps fetch, uncopied, and then the variables."""
+    with tf.Graph().as_default(), tf.Session() as sess:
+        graph, fetched = RandomGraph(seed), []
+        sess.run(tf.global_variables_initializer())
+        for feeds in graph.feed_dicts():
+            copies = {x: np.copy(value) for x, value in feeds.items()}
+            fetched += sess.run(graph.fetches, feeds)
+            for x, value in feeds.items():
+                np.testing.assert_array_equal(value, copies[x], "a feed was written")
+        return fetched + sess.run(tf.global_variables())
+
+
+def seeds(tier, quick, count):
+    return [pytest.param(tier, seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]
+
+
+@pytest.mark.parametrize(("tier", "seed"), seeds("replay", 60, 400) + seeds("c", 4, 40))
+def test_the_jit_gives_the_interpreters_results(tier, seed, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
+    expected = results(seed)
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    if tier == "replay":
+        monkeypatch.setenv("CC", "no-such-compiler")
+    for ours, theirs in zip(results(seed), expected, strict=True):
+        # Gradients through many products outgrow the whole numbers that a float holds exactly.
+        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-6 * largest if largest > 2**16 else 0, strict=True)
