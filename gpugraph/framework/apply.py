@@ -26,6 +26,12 @@ def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: An
     return list(op.outputs) if op._definition.outputs else op
 
 
+def make_tensor(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Tensor:
+    """As `apply_op`, for an op type that has exactly one output."""
+    (output,) = make_op(op_type, *inputs, name=name, **attrs).outputs
+    return output
+
+
 def make_op(op_type: str, /, *inputs: Any, name: str | None = None, **given: Any) -> Operation:
     """As `apply_op`, but always return the Operation."""
     definition = OP_DEFS[op_type]

@@ -6,7 +6,8 @@ import math
 import numbers
 import os
 import reprlib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -25,32 +26,32 @@ def as_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     is_numpy = hasattr(value, "__array__")
     array = np.asarray(value) if is_numpy else _from_python(value)
     if array.dtype.kind in "OSU":
-        # NumPy's fixed-width strings drop trailing zero bytes and absorb numbers, so start again from the items.
+        # NumPy's fixed-width strings drop trailing zero bytes and absorb numbers, so start again from the elements.
         array = _from_objects(np.array(value, dtype=object))
     if dtype is None:
         return array.astype(array_dtype(as_dtype(array.dtype))) if is_numpy else _narrowed(array)
     target = array_dtype(dtype)
     accepted = "O" if target.kind == "O" else "biufc" if is_numpy else _ACCEPTS[target.kind]
     if array.size and array.dtype.kind not in accepted:
-        item = array.flat[:1].tolist()[0]
-        raise TypeError(f"Expected {dtype.name}, got {reprlib.repr(value)} of type '{type(item).__name__}' instead.")
+        element = array.flat[:1].tolist()[0]
+        raise TypeError(f"Expected {dtype.name}, got {reprlib.repr(value)} of type '{type(element).__name__}' instead.")
     with np.errstate(all="ignore"):
         return array.astype(target)
 
 
-def as_bytes_array(items: np.ndarray) -> np.ndarray:
+def as_bytes_array(elements: np.ndarray) -> np.ndarray:
     """An array of text, bytes or paths as the object array of bytes that string tensors are."""
-    return np.fromiter(map(_encoded, items.flat), object, items.size).reshape(items.shape)
+    return np.fromiter(map(_encoded, elements.flat), object, elements.size).reshape(elements.shape)
 
 
-def _encoded(item: Any) -> bytes:
-    if isinstance(item, str):
-        return item.encode(errors="surrogateescape")
-    if isinstance(item, bytes | bytearray):
-        return bytes(item)
-    if isinstance(item, os.PathLike):
-        return os.fsencode(item)
-    raise TypeError(f"Expected binary or unicode string, got {reprlib.repr(item)}")
+def _encoded(element: str | bytes | os.PathLike[str]) -> bytes:
+    if isinstance(element, str):
+        return element.encode(errors="surrogateescape")
+    if isinstance(element, bytes | bytearray):
+        return bytes(element)
+    if isinstance(element, os.PathLike):
+        return os.fsencode(element)
+    raise TypeError(f"Expected binary or unicode string, got {reprlib.repr(element)}")
 
 
 def _from_python(value: Any) -> np.ndarray:
@@ -68,16 +69,16 @@ def _from_python(value: Any) -> np.ndarray:
         raise TypeError(f"List of Tensors when single Tensor expected: {reprlib.repr(value)}") from None
 
 
-def _from_objects(items: np.ndarray) -> np.ndarray:
-    if all(isinstance(item, str | bytes | os.PathLike) for item in items.flat):
-        return as_bytes_array(items)
-    known = [item.value if isinstance(item, Dimension) else item for item in items.flat]
-    array = np.array(known) if all(isinstance(item, numbers.Number) for item in known) else items
+def _from_objects(elements: np.ndarray) -> np.ndarray:
+    if all(isinstance(element, str | bytes | os.PathLike) for element in elements.flat):
+        return as_bytes_array(elements)
+    known = [element.value if isinstance(element, Dimension) else element for element in elements.flat]
+    array = np.array(known) if all(isinstance(element, numbers.Number) for element in known) else elements
     if array.dtype.kind == "O":
         raise TypeError(
-            f"Failed to convert {reprlib.repr(items.tolist())} to a Tensor: it must hold only numbers or only strings."
+            f"Failed to convert {reprlib.repr(elements.tolist())} to a Tensor: it must be all numbers or all strings."
         )
-    return array.reshape(items.shape)
+    return array.reshape(elements.shape)
 
 
 def _narrowed(array: np.ndarray) -> np.ndarray:
@@ -91,9 +92,9 @@ def _narrowed(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def with_shape(array: np.ndarray, shape: Any, verify_shape: bool = False) -> np.ndarray:
+def with_shape(array: np.ndarray, sizes: Iterable[SupportsInt], verify_shape: bool = False) -> np.ndarray:
     """`array` in the given shape, its last value repeated to fill it. A single value takes no extra memory."""
-    shape = tuple(int(size) for size in shape)
+    shape = tuple(int(size) for size in sizes)
     if verify_shape and array.shape != shape:
         raise TypeError(f"Expected Tensor's shape: {shape}, got {array.shape}.")
     size = math.prod(shape)

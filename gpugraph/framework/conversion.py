@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import SupportsInt
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS, define
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 
 _CONST = define(
     "Const",
@@ -28,9 +29,13 @@ _CONVERTERS: dict[type, Callable[..., Tensor]] = {}
 
 
 def constant(
-    value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
+    value: Operand,
+    dtype: DTypeLike | None = None,
+    shape: Iterable[SupportsInt] | None = None,
+    name: str | None = "Const",
+    verify_shape: bool = False,
 ) -> Tensor:
-    """A tensor with a fixed value. With `shape`, the last item is repeated to fill it."""
+    """A tensor with a fixed value. With `shape`, the last element is repeated to fill it."""
     if isinstance(value, TensorLike):
         raise TypeError(f"tf.constant takes a value, not {value!r}. Use tf.convert_to_tensor or tf.identity.")
     wanted = None if dtype is None else as_dtype(dtype).base_dtype
@@ -43,7 +48,7 @@ def constant(
 
 
 def register_tensor_conversion_function(
-    base_type: Any, conversion_func: Callable[..., Tensor], priority: int = 100
+    base_type: type | tuple[type, ...], conversion_func: Callable[..., Tensor], priority: int = 100
 ) -> None:
     """Let ops take instances of `base_type`, through `conversion_func(value, dtype=, name=, as_ref=)`."""
     for each in base_type if isinstance(base_type, tuple) else (base_type,):
@@ -51,7 +56,11 @@ def register_tensor_conversion_function(
 
 
 def convert_to_tensor(
-    value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
+    value: Operand,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    preferred_dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
     """`value` as a Tensor, of `dtype` if given, and of the preferred dtype if it can be."""
     hint = preferred_dtype if dtype_hint is None else dtype_hint
@@ -69,7 +78,7 @@ def convert_to_tensor(
     return tensor
 
 
-def converted(value: Any, dtype: DType | None, name: str | None) -> Tensor:
+def converted(value: Operand, dtype: DType | None, name: str | None) -> Tensor:
     """`value` as a Tensor. `dtype` applies to plain values only; the caller checks the result."""
     if isinstance(value, TensorLike):
         return get_default_graph()._captured(value._as_tensor())
@@ -84,30 +93,30 @@ def converted(value: Any, dtype: DType | None, name: str | None) -> Tensor:
     return constant(value, dtype, name=name)
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, a variable or another symbolic value."""
     return isinstance(x, TensorLike) or getattr(x, "_is_symbolic", False)
 
 
-def first_tensor(items: list[Any] | tuple[Any, ...]) -> Tensor | None:
+def first_tensor(elements: Sequence[Operand]) -> Tensor | None:
     """The first tensor in a nested list, or None."""
-    for item in items:
-        if isinstance(item, TensorLike):
-            return item._as_graph_element()
-        if isinstance(item, list | tuple) and (found := first_tensor(item)) is not None:
+    for element in elements:
+        if isinstance(element, TensorLike):
+            return element._as_graph_element()
+        if isinstance(element, list | tuple) and (found := first_tensor(element)) is not None:
             return found
     return None
 
 
-def _packed(items: list[Any] | tuple[Any, ...], dtype: DType, name: str) -> Tensor:
+def _packed(elements: Sequence[Operand], dtype: DType, name: str) -> Tensor:
     """A nested list that holds tensors, stacked into one."""
     with name_scope(name) as scope:
         # TF packs the inner lists before it makes this level's constants, and node order decides random seeds.
-        parts = list(items)
-        for index, item in enumerate(items):
-            if isinstance(item, list | tuple) and first_tensor(item) is not None:
-                parts[index] = _packed(item, dtype, str(index))
-            elif isinstance(item, list | tuple):
+        parts = list(elements)
+        for index, element in enumerate(elements):
+            if isinstance(element, list | tuple) and first_tensor(element) is not None:
+                parts[index] = _packed(element, dtype, str(index))
+            elif isinstance(element, list | tuple):
                 get_default_graph().unique_name(str(index))  # TF opens a scope for these too
         tensors = [converted(part, dtype, str(index)) for index, part in enumerate(parts)]
         for tensor in tensors:

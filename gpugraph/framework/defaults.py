@@ -5,17 +5,32 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from gpugraph.framework.types import FeedDict
+
+if TYPE_CHECKING:
+    from gpugraph.framework.graph import Graph
+
+T = TypeVar("T")
 
 
-class DefaultStack(threading.local):
+class SessionLike(Protocol):
+    """What tensors, operations and variables need of a Session, or of a wrapper around one, to be evaluated."""
+
+    @property
+    def graph(self) -> Graph | None: ...
+    def run(self, fetches: Any, feed_dict: FeedDict | None = None, /) -> Any: ...
+
+
+class DefaultStack(threading.local, Generic[T]):
     """The objects that one thread has made its default, innermost last."""
 
     def __init__(self) -> None:
-        self.items: list[Any] = []
+        self.items: list[T] = []
 
     @contextmanager
-    def pushed(self, item: Any) -> Iterator[Any]:
+    def pushed(self, item: T) -> Iterator[T]:
         """Make `item` the default for the block."""
         items = self.items
         items.append(item)
@@ -26,8 +41,8 @@ class DefaultStack(threading.local):
             del items[len(items) - 1 - items[::-1].index(item)]
 
 
-graphs = DefaultStack()
-sessions = DefaultStack()
+graphs: DefaultStack[Graph] = DefaultStack()
+sessions: DefaultStack[Any] = DefaultStack()
 
 
 def get_default_session() -> Any:
@@ -35,7 +50,7 @@ def get_default_session() -> Any:
     return sessions.items[-1] if sessions.items else None
 
 
-def session_for(graph: Any, session: Any, action: str) -> Any:
+def session_for(graph: Graph, session: SessionLike | None, action: str) -> SessionLike:
     """The given or else the default Session, which must run `graph`."""
     session = session or get_default_session()
     if session is None:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from gpugraph.framework.types import DTypeLike
 
 _REF_OFFSET = 100  # TF numbers each reference type this far after its base type
 
@@ -78,7 +81,7 @@ class DType:
         return self._range().max
 
     @property
-    def limits(self) -> tuple[Any, Any]:
+    def limits(self) -> tuple[int, int]:
         """The range of image intensities in this type."""
         return 0, self.max if self.is_integer else 1
 
@@ -86,12 +89,12 @@ class DType:
     def _is_ref_dtype(self) -> builtins.bool:
         return self.base_dtype is not self
 
-    def is_compatible_with(self, other: Any) -> builtins.bool:
+    def is_compatible_with(self, other: DTypeLike) -> builtins.bool:
         """Whether a value of type `other` can stand where this type is wanted."""
         other = as_dtype(other)
         return self is other or self is other.base_dtype
 
-    def _range(self) -> Any:
+    def _range(self) -> np.iinfo | np.finfo:
         if not (self.is_integer or self.is_floating):
             raise TypeError(f"Cannot find the range of {self.name}.")
         return np.iinfo(self._array_dtype) if self.is_integer else np.finfo(self._array_dtype)
@@ -100,14 +103,14 @@ class DType:
         if isinstance(other, DType):
             return self is other
         try:
-            return self is as_dtype(other)
+            return isinstance(other, str | int | type | np.dtype) and self is as_dtype(other)
         except TypeError:
             return False
 
     def __hash__(self) -> int:
         return self.as_datatype_enum
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[str], DType], tuple[str]]:
         return as_dtype, (self.name,)
 
     def __repr__(self) -> str:
@@ -117,13 +120,16 @@ class DType:
         return f"<dtype: {self.name!r}>"
 
 
-_KNOWN: dict[Any, DType] = {}
+_KNOWN: dict[str | int | np.dtype, DType] = {}
 
 
-def _declare(name: str, enum: int, array_dtype: Any, *aliases: str) -> DType:
+def _declare(name: str, enum: int, array_dtype: type, *aliases: str) -> DType:
     base, ref = object.__new__(DType), object.__new__(DType)
     for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
-        dtype.name, dtype.as_datatype_enum, dtype.base_dtype, dtype._ref = name + suffix, enum + offset, base, ref
+        dtype.name = name + suffix
+        dtype.as_datatype_enum = enum + offset
+        dtype.base_dtype = base
+        dtype._ref = ref
         dtype._array_dtype = np.dtype(array_dtype)
         dtype._kind = dtype._array_dtype.kind
         _KNOWN.update({spelling + suffix: dtype for spelling in (name, *aliases)})
@@ -132,11 +138,11 @@ def _declare(name: str, enum: int, array_dtype: Any, *aliases: str) -> DType:
     return base
 
 
-def as_dtype(type_value: Any) -> DType:
+def as_dtype(type_value: DTypeLike) -> DType:
     """The DType that a name, an enum number, a NumPy type or a Python type stands for."""
     if isinstance(type_value, DType):
         return type_value
-    key = type_value
+    key: DTypeLike | None = type_value
     if key is float:
         return float32
     if isinstance(key, type | np.dtype):

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from gpugraph.formats import protos
 from gpugraph.framework.attrs import attr_to_proto, op_def_proto, wire_value
-from gpugraph.framework.defaults import session_for
+from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import as_ref
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape, bracketed
+from gpugraph.framework.types import FeedDict
 
 if TYPE_CHECKING:
     from gpugraph.framework.graph import Graph
@@ -63,7 +64,7 @@ class Operation:
         return list(self._control_inputs)
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> protos.NodeDef:
         """This operation as a NodeDef."""
         inputs = [tensor.name if tensor.value_index else tensor.op.name for tensor in self.inputs]
         inputs += [f"^{op.name}" for op in self._control_inputs]
@@ -71,7 +72,7 @@ class Operation:
         return protos.NodeDef(name=self.name, op=self.type, input=inputs, device=self.device, attr=attrs)
 
     @property
-    def op_def(self) -> Any:
+    def op_def(self) -> protos.OpDef:
         """This operation's type as an OpDef."""
         return op_def_proto(self._definition)
 
@@ -94,7 +95,7 @@ class Operation:
         """The groups of operations that this one shares its device with."""
         return wire_value(self._colocation())
 
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+    def run(self, feed_dict: FeedDict | None = None, session: SessionLike | None = None) -> None:
         """Run this operation in `session`, or else in the default Session."""
         session_for(self.graph, session, "execute operation using `run()`").run(self, feed_dict)
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from gpugraph.framework.defaults import session_for
+import numpy as np
+
+from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.errors import OperatorNotAllowedInGraphError
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import FeedDict, Index, Operand, ShapeLike
 
 if TYPE_CHECKING:
     from gpugraph.framework.graph import Graph
@@ -18,21 +21,43 @@ if TYPE_CHECKING:
 OPERATORS: dict[str, Callable[..., Tensor]] = {}
 
 
-def _operator(name: str) -> Callable[..., Tensor]:
-    return lambda *operands: OPERATORS[name](*operands)
+_BinaryMethod = Callable[["TensorLike", Operand], "Tensor"]
 
 
-def _both_ways(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
-    return _operator(name), lambda self, other: OPERATORS[name](other, self)
+def _unary(name: str) -> Callable[[TensorLike], Tensor]:
+    return lambda self: OPERATORS[name](self)
+
+
+def _binary(name: str) -> _BinaryMethod:
+    return lambda self, other: OPERATORS[name](self, other)
+
+
+def _both_ways(name: str) -> tuple[_BinaryMethod, _BinaryMethod]:
+    return _binary(name), lambda self, other: OPERATORS[name](other, self)
 
 
 class TensorLike:
     """What tensors and variables share: they stand for a Tensor, and Python's operators build ops."""
 
     __slots__ = ()
-    dtype: Any
-    shape: Any
     __array_priority__ = 100  # so that `array * tensor` comes to the tensor
+
+    if TYPE_CHECKING:  # every subclass has these, as properties or as slots
+
+        @property
+        def dtype(self) -> DType: ...
+        @property
+        def shape(self) -> TensorShape: ...
+        @property
+        def name(self) -> str: ...
+        @property
+        def op(self) -> Operation: ...
+        @property
+        def graph(self) -> Graph: ...
+        @property
+        def device(self) -> str: ...
+        def get_shape(self) -> TensorShape: ...
+        def set_shape(self, shape: ShapeLike) -> None: ...
 
     def _as_tensor(self, as_ref: bool = False) -> Tensor:
         """The Tensor that ops take in this object's place; with `as_ref`, the one that they may write to."""
@@ -52,21 +77,23 @@ class TensorLike:
     __and__, __rand__ = _both_ways("and")
     __or__, __ror__ = _both_ways("or")
     __xor__, __rxor__ = _both_ways("xor")
-    __lt__ = _operator("lt")
-    __le__ = _operator("le")
-    __gt__ = _operator("gt")
-    __ge__ = _operator("ge")
-    __neg__ = _operator("neg")
-    __abs__ = _operator("abs")
-    __invert__ = _operator("invert")
-    __getitem__ = _operator("getitem")
+    __lt__ = _binary("lt")
+    __le__ = _binary("le")
+    __gt__ = _binary("gt")
+    __ge__ = _binary("ge")
+    __neg__ = _unary("neg")
+    __abs__ = _unary("abs")
+    __invert__ = _unary("invert")
+
+    def __getitem__(self, index: Index) -> Tensor:
+        return OPERATORS["getitem"](self, index)
 
     def __iter__(self) -> Iterator[Tensor]:
         raise OperatorNotAllowedInGraphError(
             f"Iterating over {self!r} is not allowed in Graph execution. Use tf.unstack or tf.map_fn."
         )
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> NoReturn:
         raise NotImplementedError(f"Cannot convert the symbolic {self!r} to a numpy array. Fetch it with Session.run.")
 
 
@@ -75,9 +102,13 @@ class Tensor(TensorLike):
 
     # Programs hang their own attributes on tensors; the dict costs nothing until they do.
     __slots__ = ("__dict__", "__weakref__", "_consumers", "_shape", "dtype", "op", "value_index")
+    dtype: DType
+    op: Operation
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
-        self.op, self.value_index, self.dtype = op, value_index, dtype
+        self.op = op
+        self.value_index = value_index
+        self.dtype = dtype
         self._shape = UNKNOWN
         self._consumers: list[Operation] = []
 
@@ -102,7 +133,7 @@ class Tensor(TensorLike):
         """The static shape."""
         return self._shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         """Add to what is known of the static shape."""
         self._shape = self._shape.merge_with(shape)
 
@@ -110,7 +141,7 @@ class Tensor(TensorLike):
         """The operations that take this tensor as an input."""
         return list(self._consumers)
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: FeedDict | None = None, session: SessionLike | None = None) -> Any:
         """Compute this tensor in `session`, or else in the default Session."""
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from gpugraph.formats import protos
+from gpugraph.framework.types import ShapeLike, Size
 
 Sizes = tuple[Any, ...]  # each an int, or None where unknown
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def _size(value: Any) -> int | None:
@@ -25,10 +29,24 @@ def _size(value: Any) -> int | None:
     return size
 
 
-def _lifted(function: Callable[[int, int], Any], result: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
+def _sizes_in(dims: Any) -> Sizes | None:
+    """The sizes that `dims` describes. Raises TypeError or ValueError if it is no shape."""
+    if dims is None:
+        return None
+    if isinstance(dims, TensorShape):
+        return dims._sizes
+    if hasattr(dims, "unknown_rank"):  # a TensorShapeProto
+        return None if dims.unknown_rank else tuple(None if d.size == -1 else _size(d.size) for d in dims.dim)
+    if isinstance(dims, str | bytes):
+        raise TypeError(f"A string cannot be a shape: {dims!r}")
+    is_sequence = hasattr(dims, "__iter__") and getattr(dims, "ndim", None) != 0
+    return tuple(map(_size, dims)) if is_sequence else (_size(dims),)
+
+
+def _lifted(function: Callable[[int, int], T], result: Callable[[T | None], R]) -> Callable[[Dimension, Size], R]:
     """A Dimension method that applies `function` to known sizes, and is unknown otherwise."""
 
-    def method(self: Dimension, other: Any) -> Any:
+    def method(self: Dimension, other: Size) -> R:
         try:
             size = _size(other)
         except (TypeError, ValueError):
@@ -38,20 +56,20 @@ def _lifted(function: Callable[[int, int], Any], result: Callable[[Any], Any]) -
     return method
 
 
-def _arithmetic(function: Callable[[int, int], int]) -> tuple[Callable[[Any, Any], Any], ...]:
+def _arithmetic(function: Callable[[int, int], int]) -> tuple[Callable[[Dimension, Size], Dimension], ...]:
     return _lifted(function, as_dimension), _lifted(lambda a, b: function(b, a), as_dimension)
 
 
-def _comparison(function: Callable[[int, int], bool]) -> Callable[[Any, Any], Any]:
+def _comparison(function: Callable[[int, int], bool]) -> Callable[..., Any]:
     return _lifted(function, lambda answer: answer)
 
 
-def as_dimension(value: Any) -> Dimension:
+def as_dimension(value: Size) -> Dimension:
     """`value` as a Dimension."""
     return Dimension(value)
 
 
-def dimension_value(dimension: Any) -> int | None:
+def dimension_value(dimension: Dimension | int | None) -> int | None:
     """The size in a Dimension or an int; None if unknown."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
@@ -61,18 +79,18 @@ class Dimension:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Size) -> None:
         self.value = _size(value)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: Size) -> bool:
         """Whether the two could be the same size."""
         return self.value is None or _size(other) in (None, self.value)
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: Size) -> None:
         if not self.is_compatible_with(other):
             raise ValueError(f"Dimensions {self} and {other} are not compatible")
 
-    def merge_with(self, other: Any) -> Dimension:
+    def merge_with(self, other: Size) -> Dimension:
         """The size that both describe."""
         self.assert_is_compatible_with(other)
         return Dimension(other) if self.value is None else self
@@ -109,20 +127,8 @@ class TensorShape:
     __slots__ = ("_sizes",)
     _sizes: Sizes | None
 
-    def __init__(self, dims: Any) -> None:
-        if dims is None:
-            self._sizes = None
-        elif isinstance(dims, TensorShape):
-            self._sizes = dims._sizes
-        elif hasattr(dims, "unknown_rank"):  # a TensorShapeProto
-            self._sizes = (
-                None if dims.unknown_rank else tuple(None if d.size == -1 else _size(d.size) for d in dims.dim)
-            )
-        elif isinstance(dims, str | bytes):
-            raise TypeError(f"A string cannot be a shape: {dims!r}")
-        else:
-            is_sequence = hasattr(dims, "__iter__") and getattr(dims, "ndim", None) != 0
-            self._sizes = tuple(map(_size, dims)) if is_sequence else (_size(dims),)
+    def __init__(self, dims: ShapeLike) -> None:
+        self._sizes = _sizes_in(dims)
 
     @property
     def rank(self) -> int | None:
@@ -142,7 +148,7 @@ class TensorShape:
             raise ValueError("as_list() is not defined on an unknown TensorShape.")
         return list(self._sizes)
 
-    def as_proto(self) -> Any:
+    def as_proto(self) -> protos.TensorShapeProto:
         """This shape as a TensorShapeProto."""
         if self._sizes is None:
             return protos.TensorShapeProto(unknown_rank=True)
@@ -155,14 +161,14 @@ class TensorShape:
         """The product of the sizes; None if any is unknown."""
         return math.prod(self.as_list()) if self.is_fully_defined() else None
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: ShapeLike) -> bool:
         """Whether one tensor could have both shapes."""
         mine, theirs = self._sizes, as_shape(other)._sizes
         if mine is None or theirs is None:
             return True
         return len(mine) == len(theirs) and all(a == b or None in (a, b) for a, b in zip(mine, theirs, strict=True))
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: ShapeLike) -> TensorShape:
         """The shape that holds what either knows."""
         other = as_shape(other)
         self.assert_is_compatible_with(other)
@@ -170,14 +176,14 @@ class TensorShape:
             return other if self._sizes is None else self
         return TensorShape([b if a is None else a for a, b in zip(self._sizes, other._sizes, strict=True)])
 
-    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+    def most_specific_compatible_shape(self, other: ShapeLike) -> TensorShape:
         """The shape that holds only what both agree on."""
         mine, theirs = self._sizes, as_shape(other)._sizes
         if mine is None or theirs is None or len(mine) != len(theirs):
             return UNKNOWN
         return TensorShape([a if a == b else None for a, b in zip(mine, theirs, strict=True)])
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: ShapeLike) -> TensorShape:
         """This shape's dimensions followed by those of `other`."""
         mine, theirs = self._sizes, as_shape(other)._sizes
         return UNKNOWN if mine is None or theirs is None else TensorShape(mine + theirs)
@@ -201,12 +207,12 @@ class TensorShape:
         if rank is not None and self.rank not in (None, rank):
             raise ValueError(f"Shape {self} must have rank {rank}")
 
-    def assert_same_rank(self, other: Any) -> None:
+    def assert_same_rank(self, other: ShapeLike) -> None:
         other = as_shape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank")
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: ShapeLike) -> None:
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {as_shape(other)} are not compatible")
 
@@ -241,15 +247,15 @@ class TensorShape:
     def __bool__(self) -> bool:
         return self._sizes is not None
 
-    def __add__(self, other: Any) -> TensorShape:
+    def __add__(self, other: ShapeLike) -> TensorShape:
         return self.concatenate(other)
 
-    def __radd__(self, other: Any) -> TensorShape:
+    def __radd__(self, other: ShapeLike) -> TensorShape:
         return as_shape(other).concatenate(self)
 
     def __eq__(self, other: object) -> bool:
         try:
-            theirs = as_shape(other)._sizes
+            theirs = _sizes_in(other)
         except (TypeError, ValueError):
             return NotImplemented
         # As in TF, two unknown sizes are not known to be equal.
@@ -264,7 +270,7 @@ class TensorShape:
         return f"({self[0]},)" if len(self._sizes) == 1 else f"({', '.join(map(str, self))})"
 
 
-def as_shape(shape: Any) -> TensorShape:
+def as_shape(shape: ShapeLike) -> TensorShape:
     """`shape` as a TensorShape."""
     return shape if type(shape) is TensorShape else TensorShape(shape)
 
@@ -293,11 +299,11 @@ def scalar() -> TensorShape:
     return TensorShape([])
 
 
-def vector(length: Any) -> TensorShape:
+def vector(length: Size) -> TensorShape:
     """The shape of a vector."""
     return TensorShape([length])
 
 
-def matrix(rows: Any, cols: Any) -> TensorShape:
+def matrix(rows: Size, cols: Size) -> TensorShape:
     """The shape of a matrix."""
     return TensorShape([rows, cols])

@@ -66,7 +66,7 @@ def _homes(parts: list[Tensor], ids: Tensor, strategy: str) -> tuple[Tensor, Ten
     if None in counts:
         total = reductions.reduce_sum(casts.cast(joining.stack([shapes.shape(part)[0] for part in parts]), ids.dtype))
     else:
-        total = constant(sum(counts), ids.dtype)
+        total = constant(sum(int(part.shape[0]) for part in parts), ids.dtype)
     rows, longer = total // len(parts), total % len(parts)  # the first `longer` parts have one more row
     part = arithmetic.maximum(ids // (rows + 1), (ids - longer) // rows)
     return part, selecting.where(part < longer, ids % (rows + 1), (ids - longer) % rows)

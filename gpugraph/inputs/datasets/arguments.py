@@ -49,7 +49,7 @@ def seeds(op_seed: Any) -> list[Tensor]:
         return as_int64(seed=0, seed2=0)
     seed = constant(first, int64, name="seed")
     with name_scope("seed2") as scope:
-        seed2 = convert_to_tensor(op_seed if is_symbolic else second, int64)
+        seed2 = convert_to_tensor(op_seed if is_symbolic else second or 0, int64)
         both_zero = apply_op("LogicalAnd", comparisons.equal(seed, 0), comparisons.equal(seed2, 0))
         return [seed, apply_op("Select", both_zero, constant(dtypes.int32.max, int64), seed2, name=scope)]
 

@@ -151,7 +151,8 @@ def _paddings_and_crops(
         joining.stack(margins)
     else:
         raise ValueError(f"padding must be VALID, or SAME with a filter_shape, not {padding!r}")
-    lengths = [shapes.shape(x)[axis] if x.shape[axis].value is None else x.shape[axis].value for axis in axes]
+    known_sizes = {axis: x.shape[axis].value for axis in axes}
+    lengths = [shapes.shape(x)[axis] if size is None else size for axis, size in known_sizes.items()]
     with name_scope("required_space_to_batch_paddings"):
         convert_to_tensor(lengths, name="input_shape")
         if padding == "VALID":

@@ -115,7 +115,7 @@ def masked(condition: Tensor, x: Tensor) -> Tensor:
 
 def shape_of(x: Tensor) -> Tensor:
     """The shape of `x` as a tensor: a constant if it is known."""
-    return constant(sizes(x), dtypes.int32) if x.shape.is_fully_defined() else apply_op("Shape", x)
+    return constant(x.shape.as_list(), dtypes.int32) if x.shape.is_fully_defined() else apply_op("Shape", x)
 
 
 def unbroadcast(grad: Tensor, x: Tensor, other: Tensor, core_rank: int = 0) -> Tensor:
