@@ -318,23 +318,17 @@ uniform_unit_scaling_initializer = _initializers.UniformUnitScaling
 variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
-AttrValue: _namespaces.Proto
-ConfigProto: _namespaces.Proto
-Event: _namespaces.Proto
-GPUOptions: _namespaces.Proto
-GraphDef: _namespaces.Proto
-GraphOptions: _namespaces.Proto
-HistogramProto: _namespaces.Proto
-LogMessage: _namespaces.Proto
-MetaGraphDef: _namespaces.Proto
-NameAttrList: _namespaces.Proto
-NodeDef: _namespaces.Proto
-OptimizerOptions: _namespaces.Proto
-RunMetadata: _namespaces.Proto
-RunOptions: _namespaces.Proto
-SessionLog: _namespaces.Proto
-Summary: _namespaces.Proto
-SummaryMetadata: _namespaces.Proto
-TensorInfo: _namespaces.Proto
+if _typing.TYPE_CHECKING:
+    from gpugraph.formats.protos import (
+        AttrValue as AttrValue, ConfigProto as ConfigProto, Event as Event, GPUOptions as GPUOptions,
+        GraphDef as GraphDef, GraphOptions as GraphOptions, HistogramProto as HistogramProto, LogMessage as LogMessage,
+        MetaGraphDef as MetaGraphDef, NameAttrList as NameAttrList, NodeDef as NodeDef,
+        OptimizerOptions as OptimizerOptions, RunMetadata as RunMetadata, RunOptions as RunOptions,
+        SessionLog as SessionLog, Summary as Summary, SummaryMetadata as SummaryMetadata, TensorInfo as TensorInfo,
+    )
 
-_namespaces.complete(__name__)
+_namespaces.complete(__name__, messages=[
+    "AttrValue", "ConfigProto", "Event", "GPUOptions", "GraphDef", "GraphOptions", "HistogramProto", "LogMessage",
+    "MetaGraphDef", "NameAttrList", "NodeDef", "OptimizerOptions", "RunMetadata", "RunOptions", "SessionLog", "Summary",
+    "SummaryMetadata", "TensorInfo",
+])

@@ -3,20 +3,16 @@
 import importlib
 import pkgutil
 import sys
-from typing import Any, TypeAlias
+from collections.abc import Collection
 
 from gpugraph.api import _deep_paths, _missing
 from gpugraph.formats import protos
 
-Proto: TypeAlias = Any
-"""`GraphDef: Proto` declares a message of the schema without importing protobuf."""
 
-
-def complete(name: str) -> None:
-    """The last line of every public module."""
+def complete(name: str, messages: Collection[str] = ()) -> None:
+    """The last line of every public module. `messages` come from the schema on first use, which loads protobuf."""
     contents = vars(sys.modules[name])
     folders = contents.setdefault("__path__", [])  # inner paths such as `train.queue_runner` are imported below files
-    messages = contents.get("__annotations__", {})
 
     def submodules() -> list[str]:
         return [module.name for module in pkgutil.iter_modules(folders)]

@@ -1,5 +1,7 @@
 """`tf.summary`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.summaries.events import FileWriter as FileWriter, FileWriterCache as FileWriterCache
 from gpugraph.summaries.ops import (
@@ -7,10 +9,12 @@ from gpugraph.summaries.ops import (
     tensor_summary as tensor_summary, text as text,
 )
 
-Event: _namespaces.Proto
-SessionLog: _namespaces.Proto
-Summary: _namespaces.Proto
-SummaryDescription: _namespaces.Proto
-TaggedRunMetadata: _namespaces.Proto
+if _typing.TYPE_CHECKING:
+    from gpugraph.formats.protos import (
+        Event as Event, SessionLog as SessionLog, Summary as Summary, SummaryDescription as SummaryDescription,
+        TaggedRunMetadata as TaggedRunMetadata,
+    )
 
-_namespaces.complete(__name__)
+_namespaces.complete(__name__, messages=[
+    "Event", "SessionLog", "Summary", "SummaryDescription", "TaggedRunMetadata",
+])

@@ -1,5 +1,7 @@
 """`tf.train`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.framework.graph_io.graph_util import write_graph as write_graph
 from gpugraph.inputs.queues.batching import (
@@ -81,18 +83,15 @@ from gpugraph.training.server import (
 NewCheckpointReader = _checkpoint_reading.CheckpointReader
 piecewise_constant_decay = piecewise_constant
 
-BytesList: _namespaces.Proto
-ClusterDef: _namespaces.Proto
-Example: _namespaces.Proto
-Feature: _namespaces.Proto
-FeatureList: _namespaces.Proto
-FeatureLists: _namespaces.Proto
-Features: _namespaces.Proto
-FloatList: _namespaces.Proto
-Int64List: _namespaces.Proto
-JobDef: _namespaces.Proto
-SaverDef: _namespaces.Proto
-SequenceExample: _namespaces.Proto
-ServerDef: _namespaces.Proto
+if _typing.TYPE_CHECKING:
+    from gpugraph.formats.protos import (
+        BytesList as BytesList, ClusterDef as ClusterDef, Example as Example, Feature as Feature,
+        FeatureList as FeatureList, FeatureLists as FeatureLists, Features as Features, FloatList as FloatList,
+        Int64List as Int64List, JobDef as JobDef, SaverDef as SaverDef, SequenceExample as SequenceExample,
+        ServerDef as ServerDef,
+    )
 
-_namespaces.complete(__name__)
+_namespaces.complete(__name__, messages=[
+    "BytesList", "ClusterDef", "Example", "Feature", "FeatureList", "FeatureLists", "Features", "FloatList",
+    "Int64List", "JobDef", "SaverDef", "SequenceExample", "ServerDef",
+])

@@ -138,7 +138,7 @@ def _holds_a_model(path: Path) -> bool:
 def _graphs(path: Path) -> list[tuple[Any, Any]]:
     """Each GraphDef in a file, with the op definitions of the TF that wrote it, if the file has them."""
     if path.stem == "saved_model":
-        meta_graphs = read_message(path, protos.SavedModel).meta_graphs
+        meta_graphs = list(read_message(path, protos.SavedModel).meta_graphs)
     elif path.suffix.lower() == ".meta":
         meta_graphs = [read_message(path, protos.MetaGraphDef)]
     else:

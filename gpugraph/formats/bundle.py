@@ -99,9 +99,10 @@ class BundleReader(CheckpointReader):
     def _locate(self, name: str, extents: Extents) -> tuple[protos.BundleEntryProto, str]:
         entry = self._entries[name.encode()]
         if entry.slices:
-            entry = self._entries.get(slice_key(name, extents))
-            if entry is None:
+            key = slice_key(name, extents)
+            if key not in self._entries:
                 raise ValueError(f"slice {list(extents)} has no entry")
+            entry = self._entries[key]
         if not 0 <= entry.shard_id < self._shard_count:
             raise ValueError(f"it is in shard {entry.shard_id} of {self._shard_count}")
         return entry, shard_path(self._prefix, entry.shard_id, self._shard_count)

@@ -1,12 +1,19 @@
 """Reads and writes files that hold one protocol buffer, binary or text."""
 
+from __future__ import annotations
+
 import os
 import re
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 from gpugraph.formats import protos
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.formats.errors import DamagedFileError, StrPath, describe_foreign
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+MessageT = TypeVar("MessageT", bound="Message")
 
 MAX_MESSAGE_BYTES = (1 << 31) - 1
 """The largest file read or written, which is protobuf's own limit."""
@@ -15,7 +22,7 @@ MAX_MESSAGE_BYTES = (1 << 31) - 1
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def read_message(path: StrPath, message_class: Any, *, as_text: bool | None = None) -> Any:
+def read_message(path: StrPath, message_class: type[MessageT], *, as_text: bool | None = None) -> MessageT:
     """Returns the `message_class` in a file. Unless `as_text` says which format it is in, its content does."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -32,7 +39,7 @@ def read_message(path: StrPath, message_class: Any, *, as_text: bool | None = No
     return message
 
 
-def parse_binary(path: StrPath, content: bytes, message_class: Any) -> Any:
+def parse_binary(path: StrPath, content: bytes, message_class: type[MessageT]) -> MessageT:
     """Returns the `message_class` in `content`, which came from the file at `path`."""
     from google.protobuf.message import DecodeError
 
@@ -42,7 +49,7 @@ def parse_binary(path: StrPath, content: bytes, message_class: Any) -> Any:
         raise DamagedFileError(path, f"truncated, damaged, or not a binary {message_class.__name__}") from None
 
 
-def _parse_text(path: StrPath, content: bytes, message_class: Any) -> Any:
+def _parse_text(path: StrPath, content: bytes, message_class: type[MessageT]) -> MessageT:
     from google.protobuf import text_format
 
     try:
@@ -56,8 +63,8 @@ def _parse_text(path: StrPath, content: bytes, message_class: Any) -> Any:
     raise DamagedFileError(path, f"not a {message_class.__name__} in text format: {reason}")
 
 
-def write_message(path: StrPath, message: Any, *, as_text: bool = False) -> None:
-    """Writes a message atomically, creating its folders. Equal messages give equal bytes."""
+def write_message(path: StrPath, message: Message, *, as_text: bool = False) -> None:
+    """Writes a message atomically, creating its directories. Equal messages give equal bytes."""
     from google.protobuf import text_format
 
     if as_text:

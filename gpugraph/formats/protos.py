@@ -1,19 +1,20 @@
 """TensorFlow's messages, enums and enum values as attributes: `protos.GraphDef`, `protos.DataType`, `protos.DT_FLOAT`.
 
 They live in a private descriptor pool, so TensorBoard or TensorFlow may be imported in the same process. The schema is
-loaded when the first name is used. To a type checker every name here is `Any`.
+loaded when the first name is used. Type checkers read the generated protos.pyi.
 """
 
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from google.protobuf.descriptor import Descriptor
+    from google.protobuf.message import Message
 
 _loading = threading.Lock()
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if not name.startswith("_"):
         with _loading:
             if "POOL" not in globals():
@@ -24,7 +25,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}") from None
 
 
-def _load() -> dict[str, Any]:
+def _load() -> dict[str, object]:
     # Importing protobuf takes longer than building the schema, and many programs need neither.
     from google.protobuf.descriptor_pool import DescriptorPool
     from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
@@ -32,7 +33,7 @@ def _load() -> dict[str, Any]:
     from gpugraph.formats import schema
 
     pool = DescriptorPool()
-    names: dict[str, Any] = {"POOL": pool}
+    names: dict[str, object] = {"POOL": pool}
     for file in schema.load(pool):
         for name, message in file.message_types_by_name.items():
             names[name] = _message_class(message)
@@ -42,10 +43,10 @@ def _load() -> dict[str, Any]:
     return names
 
 
-def _message_class(descriptor: "Descriptor") -> type:
+def _message_class(descriptor: "Descriptor") -> "type[Message]":
     from google.protobuf.message_factory import GetMessageClass
 
-    cls: Any = GetMessageClass(descriptor)
+    cls = GetMessageClass(descriptor)
     cls.__module__ = __name__
     cls.__qualname__ = descriptor.full_name.removeprefix("tensorflow.")
     cls.__reduce__ = _reduce
@@ -54,6 +55,6 @@ def _message_class(descriptor: "Descriptor") -> type:
     return cls
 
 
-def _reduce(message: Any) -> tuple[Any, ...]:
+def _reduce(message: "Message") -> "tuple[type[Message], tuple[()], dict[str, bytes]]":
     # Protobuf's own method looks nested classes up in the default pool.
     return type(message), (), message.__getstate__()

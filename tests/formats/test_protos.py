@@ -7,6 +7,7 @@ import pytest
 from google.protobuf import descriptor_pool
 
 from gpugraph.formats import protos
+from tests.formats import generate_schema
 from tests.formats.support import GOLDEN
 from tests.golden.formats.contents import schema_facts
 
@@ -16,6 +17,12 @@ def test_schema_has_every_field_and_enum_value_of_tensorflow():
     classes = (getattr(protos, name, None) for name in {fact.split(".")[0] for fact in recorded})
     ours = schema_facts(cls.DESCRIPTOR for cls in classes if isinstance(cls, type))
     assert recorded - ours == set()
+
+
+def test_the_generated_files_are_current():
+    """If not, run `python -m tests.formats.generate_schema`."""
+    is_current = generate_schema.STUB.read_text(encoding="utf-8") == generate_schema.stub()
+    assert is_current
 
 
 def test_schema_stays_out_of_the_default_pool():

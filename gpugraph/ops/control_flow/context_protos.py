@@ -23,6 +23,7 @@ def _to_proto(context: Any, export_scope: str | None = None) -> Any:
         return strip_name_scope(item.name, export_scope)
 
     crossings = {tensor: inner for tensor, inner in context.captures.items() if inner.op._control_context is context}
+    message: protos.CondContextDef | protos.WhileContextDef
     if isinstance(context, CondContext):
         crossings.update({context.pred: context.pred})
         members = [context.pred, context.pivot]
