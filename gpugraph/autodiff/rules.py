@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from gpugraph.framework.graph import Graph
+from gpugraph.framework.graph import Graph, GraphLocal
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS
 from gpugraph.framework.operation import Operation
 
 Rule = Callable[..., Any]
 
 _REGISTERED: dict[str, Rule] = {}
+_ANONYMOUS = GraphLocal[dict[str, Rule]](dict)
 
 
 class RegisterGradient:
@@ -36,7 +37,7 @@ def NotDifferentiable(op_type: str) -> None:
 
 def register_anonymous(graph: Graph, rule: Rule) -> str:
     """Register a rule for as long as `graph` lives. Gives its name, for `gradient_override_map`."""
-    rules = graph._extensions.setdefault(register_anonymous, {})
+    rules = _ANONYMOUS.get(graph)
     name = f"CustomGradient-{len(rules)}"
     rules[name] = rule
     return name
@@ -50,7 +51,7 @@ def rule_for(op: Operation) -> Rule | None:
     """The rule that differentiates `op`, if there is one."""
     if op._gradient is None:
         return _named(op.type)
-    return op.graph._extensions.get(register_anonymous, {}).get(op._gradient) or _named(op._gradient)
+    return _ANONYMOUS.get(op.graph).get(op._gradient) or _named(op._gradient)
 
 
 def is_users_rule(op: Operation) -> bool:

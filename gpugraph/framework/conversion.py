@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.arrays import as_array, with_shape
+from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph import get_default_graph, graph_of
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS, define
@@ -95,7 +96,7 @@ def converted(value: Operand, dtype: DType | None, name: str | None) -> Tensor:
 
 def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, a variable or another symbolic value."""
-    return isinstance(x, TensorLike) or getattr(x, "_is_symbolic", False)
+    return isinstance(x, TensorLike | CompositeValue)
 
 
 def first_tensor(elements: Sequence[Operand]) -> Tensor | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
@@ -18,6 +18,8 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 
 GRAPH_DEF_VERSION = 134  # TF 1.15's
+
+T = TypeVar("T")
 
 _TOP_LEVEL_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
 _NESTED_NAME = re.compile(r"[A-Za-z0-9_.\-/]*")
@@ -38,7 +40,7 @@ class Graph:
         self._unfetchable: set[Operation] = set()
         self._finalized = False
         self._lock = threading.RLock()
-        self._extensions: dict[Any, Any] = {}  # per-graph state of the layers above, such as the variable store
+        self._locals: dict[GraphLocal[Any], Any] = {}  # only GraphLocal touches this
 
     @property
     def version(self) -> int:
@@ -267,6 +269,23 @@ class Graph:
     def _as_operation(self, obj: Any) -> Operation:
         element = self.as_graph_element(obj if isinstance(obj, str) else getattr(obj, "op", obj))
         return element.op if isinstance(element, Tensor) else element
+
+
+class GraphLocal(Generic[T]):
+    """State that a module keeps for each graph, as `threading.local` does for each thread. It dies with the graph."""
+
+    def __init__(self, factory: Callable[[], T]) -> None:
+        self._factory = factory
+
+    def get(self, graph: Graph) -> T:
+        """The value for `graph`, which is made on first use."""
+        if self not in graph._locals:
+            graph._locals.setdefault(self, self._factory())  # of two threads, the first wins
+        return graph._locals[self]
+
+    def set(self, graph: Graph, value: T) -> None:
+        """Give `graph` this value, as when it shares another graph's."""
+        graph._locals[self] = value
 
 
 _global_graph = Graph()

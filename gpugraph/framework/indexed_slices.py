@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import convert_to_tensor, register_tensor_conversion_function
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, with_any_length
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 
 
 class IndexedSlicesValue(NamedTuple):
     """A fetched IndexedSlices."""
 
-    values: Any
-    indices: Any
-    dense_shape: Any
+    values: np.ndarray
+    indices: np.ndarray
+    dense_shape: np.ndarray | None
 
 
-class IndexedSlices:
+class IndexedSlices(CompositeValue):
     """A tensor that is zero but for the rows `indices`, which hold `values`. Repeated rows add up."""
 
-    _is_symbolic = True
-
-    def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
-        self.values, self.indices, self.dense_shape = values, indices, dense_shape
+    def __init__(self, values: Tensor, indices: Tensor, dense_shape: Tensor | None = None) -> None:
+        self.values = values
+        self.indices = indices
+        self.dense_shape = dense_shape
 
     @property
     def name(self) -> str:
@@ -55,11 +60,22 @@ class IndexedSlices:
         """The static shape of the dense tensor."""
         return UNKNOWN if self.dense_shape is None else constant_value_as_shape(self.dense_shape)
 
-    def _components(self) -> list[Any]:
-        """The tensors that a Session fetches or feeds in this object's place; None for an absent one."""
+    def _components(self) -> list[Tensor]:
+        if self.dense_shape is None:
+            return [self.values, self.indices]
         return [self.values, self.indices, self.dense_shape]
 
-    _fetched = IndexedSlicesValue
+    def _with_components(self, components: Sequence[Tensor]) -> Self:
+        return type(self)(*components)
+
+    def _loop_shapes(self, invariant: ShapeLike) -> list[TensorShape]:
+        values, indices, *dense_shape = (convert_to_tensor(each).shape for each in self._components())
+        if invariant is not None:
+            return [UNKNOWN, UNKNOWN, *dense_shape]
+        return [with_any_length(values), with_any_length(indices), *dense_shape]  # the number of rows may change
+
+    def _fetched(self, arrays: Sequence[np.ndarray]) -> IndexedSlicesValue:
+        return IndexedSlicesValue(arrays[0], arrays[1], None if self.dense_shape is None else arrays[2])
 
     def __neg__(self) -> IndexedSlices:
         return IndexedSlices(-self.values, self.indices, self.dense_shape)
@@ -69,7 +85,9 @@ class IndexedSlices:
         return f"IndexedSlices(indices={self.indices}, values={self.values}{shape})"
 
 
-def _dense(value: IndexedSlices, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Tensor:
+def _dense(
+    value: IndexedSlices, dtype: DTypeLike | None = None, name: str | None = None, as_ref: bool = False
+) -> Tensor:
     if value.dense_shape is None:
         raise ValueError(f"Tensor conversion requested for IndexedSlices without dense_shape: {value}")
     return apply_op("UnsortedSegmentSum", value.values, value.indices, value.dense_shape[0], name=name)
@@ -78,7 +96,9 @@ def _dense(value: IndexedSlices, dtype: Any = None, name: str | None = None, as_
 register_tensor_conversion_function(IndexedSlices, _dense)
 
 
-def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_indexed_slices(
+    value: Operand, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | IndexedSlices:
     """IndexedSlices as they are, and anything else as a Tensor."""
     if not isinstance(value, IndexedSlices):
         return convert_to_tensor(value, dtype, name)

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from typing import Any
 
+from gpugraph.framework.composite import CompositeValue
+
 
 def is_sequence(seq: Any) -> bool:
     """Whether `seq` is a container of the kinds that are flattened."""
@@ -22,8 +24,9 @@ def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any], expand_composites: bool = False) -> Any:
-    """`structure` with its leaves replaced by the items of `flat_sequence`."""
-    leaves, expected = list(flat_sequence), len(flatten(structure, expand_composites))
+    """`structure` with its leaves replaced by the elements of `flat_sequence`."""
+    leaves = list(flat_sequence)
+    expected = len(flatten(structure, expand_composites))
     if len(leaves) != expected:
         raise ValueError(f"Could not pack sequence. Structure had {expected} elements, but got {len(leaves)}.")
     if expand_composites:
@@ -71,13 +74,13 @@ def same_container(template: Any, children: list[Any]) -> Any:
 
 
 def _parts(leaf: Any) -> list[Any]:
-    return [each for each in leaf._components() if each is not None] if hasattr(leaf, "_components") else [leaf]
+    return leaf._components() if isinstance(leaf, CompositeValue) else [leaf]
 
 
 def _from_parts(leaf: Any, parts: Iterator[Any]) -> Any:
-    if not hasattr(leaf, "_components"):
+    if not isinstance(leaf, CompositeValue):
         return next(parts)
-    return type(leaf)(*(None if each is None else next(parts) for each in leaf._components()))
+    return leaf._with_components([next(parts) for _ in leaf._components()])
 
 
 def _kind(container: Any) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.types import Measure
 
 REQUIRED: Any = object()
 
@@ -64,6 +65,11 @@ class OpDef:
     grad: Callable[..., Any] | None = None
     sparse_grad: bool = False  # the rule takes IndexedSlices, and None for an unused output, as they come
     stateful: bool = False  # never folded, merged or dropped
+    run_dependent: bool = (
+        False  # its inputs do not fix its value: it may be fed over, or lie on a path that is not taken
+    )
+    rearranges: bool = False  # it only moves elements about, so it can be evaluated while some of them are unknown
+    measure: Measure | None = None  # each output is this function of its input's shape, whatever the elements
     is_variable: bool = False  # its output stands for a variable's storage
     writes: tuple[str, ...] = ()  # the inputs that are variables which the op changes
     by_name: str = ""  # an input that the kernel gets as its `variable` attr, since it may have no value yet

@@ -1,36 +1,39 @@
-"""A tensor given by the positions and values of the items that are present."""
+"""A tensor given by the positions and values of the elements that are present."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
 
 from gpugraph.framework import dtypes
+from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.defaults import session_for
+from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor
-from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.tensor_shape import TensorShape, with_any_length
+from gpugraph.framework.types import FeedDict, Operand, ShapeLike
 
 
 class SparseTensorValue(NamedTuple):
     """A SparseTensor's value, as it is fed and fetched."""
 
+    # Fetched as arrays; a feed may hold lists.
     indices: Any
     values: Any
     dense_shape: Any
 
 
-class SparseTensor:
+class SparseTensor(CompositeValue):
     """A tensor of `dense_shape` that holds `values[i]` at `indices[i]`, and nothing elsewhere."""
 
-    _is_symbolic = True
-    _fetched = SparseTensorValue
-
-    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+    def __init__(self, indices: Operand, values: Operand, dense_shape: Operand) -> None:
         with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
             self.indices = convert_to_tensor(indices, dtypes.int64, "indices")
             self.values = convert_to_tensor(values, name="values")
@@ -40,7 +43,7 @@ class SparseTensor:
         rank.assert_is_compatible_with(self.dense_shape.shape.with_rank(1)[0])
 
     @classmethod
-    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+    def from_value(cls, sparse_tensor_value: SparseLike) -> SparseTensor:
         """A SparseTensor with the parts of another, or of a SparseTensorValue."""
         if not isinstance(sparse_tensor_value, SparseTensor | SparseTensorValue):
             raise TypeError(f"Neither a SparseTensor nor SparseTensorValue: {sparse_tensor_value}.")
@@ -64,19 +67,31 @@ class SparseTensor:
 
     shape = property(get_shape)
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+    def eval(self, feed_dict: FeedDict | None = None, session: SessionLike | None = None) -> SparseTensorValue:
         """Compute this tensor in `session`, or else in the default Session."""
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
 
     def _components(self) -> list[Tensor]:
-        """The tensors that a Session fetches or feeds in this object's place."""
         return [self.indices, self.values, self.dense_shape]
 
-    def __mul__(self, dense: Any) -> Any:
+    def _with_components(self, components: Sequence[Tensor]) -> Self:
+        return type(self)(*components)
+
+    def _loop_shapes(self, invariant: ShapeLike) -> list[TensorShape]:
+        # The number of elements may change.
+        return [with_any_length(self.indices.shape), with_any_length(self.values.shape), self.dense_shape.shape]
+
+    def _fetched(self, arrays: Sequence[np.ndarray]) -> SparseTensorValue:
+        return SparseTensorValue(*arrays)
+
+    def __mul__(self, dense: Operand) -> Any:
         return OPERATORS["sparse_mul"](self, dense)
 
-    def __truediv__(self, dense: Any) -> Any:
+    def __truediv__(self, dense: Operand) -> Any:
         return OPERATORS["sparse_truediv"](self, dense)
 
     def __str__(self) -> str:
         return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+
+
+SparseLike: TypeAlias = SparseTensor | SparseTensorValue

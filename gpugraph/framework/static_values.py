@@ -8,16 +8,16 @@ import numpy as np
 
 from gpugraph import devices
 from gpugraph.framework.dtypes import DType, array_dtype
+from gpugraph.framework.graph import GraphLocal
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Measure
 
 _MAX_ELEMENTS = 1 << 12  # larger results are left to the run
 
-# These only move items about, so they also work on a shape in which some items are None.
-_REARRANGING = frozenset(
-    {"Identity", "Pack", "Unpack", "ConcatV2", "StridedSlice", "Slice", "Reshape", "Squeeze", "ExpandDims", "GatherV2"}
-)
+# For each op that has been looked at, the value of each output. None stands for an unknown value or element.
+_KNOWN = GraphLocal[dict[Operation, list[np.ndarray | None]]](dict)
 
 
 def plain_attrs(op: Operation) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _plain(value: Any) -> Any:
 
 
 def constant_value(tensor: Any, partial: bool = False) -> Any:
-    """The value of `tensor` if it is known without a run, or else None. With `partial`, unknown items are None."""
+    """The value of `tensor` if it is known without a run, or else None. With `partial`, unknown elements are None."""
     if not isinstance(tensor, TensorLike):
         return tensor
     value = _known_value(tensor._as_tensor())
@@ -51,44 +51,48 @@ def constant_value_as_shape(tensor: Tensor) -> TensorShape:
 
 
 def _is_partial(value: np.ndarray) -> bool:
-    return value.dtype == object and any(item is None for item in value.flat)
+    return value.dtype == object and any(element is None for element in value.flat)
 
 
 def _known_value(tensor: Tensor) -> np.ndarray | None:
     if tensor.op.type == "Const":
         return tensor.op.attrs["value"]
-    known = tensor.graph._extensions.setdefault(_known_value, {})
+    # Constant folding on demand: a memoized post-order walk, with its own stack since graphs can be deep.
+    known = _KNOWN.get(tensor.graph)
     pending = [tensor.op]
     while pending:
         op = pending.pop()
         if op in known:
             continue
-        if op.type in ("Const", "Shape", "ShapeN", "Size", "Rank"):
-            known[op] = _leaf_values(op)
+        if op.type == "Const":
+            known[op] = [op.attrs["value"]]
+        elif op._definition.measure is not None:
+            known[op] = _measured(op, op._definition.measure)
         elif not _can_evaluate(op):
-            known[op] = None
+            known[op] = [None] * len(op.outputs)
         elif missing := [each.op for each in op.inputs if each.op not in known]:
             pending += [op, *missing]
         else:
-            known[op] = _evaluated(op, [known[each.op] and known[each.op][each.value_index] for each in op.inputs])
-    return known[tensor.op] and known[tensor.op][tensor.value_index]
+            inputs = [known[each.op][each.value_index] for each in op.inputs]
+            known[op] = _evaluated(op, inputs) or [None] * len(op.outputs)
+    return known[tensor.op][tensor.value_index]
 
 
 def _can_evaluate(op: Operation) -> bool:
-    sizes = [output.shape.num_elements() for output in op.outputs]
-    is_small = all(size is not None and size <= _MAX_ELEMENTS for size in sizes)
-    # A default can be fed over; a Switch or Merge has a value only on the branch that runs.
-    is_fixed = op.type not in ("PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration")
     definition = op._definition
-    return is_small and is_fixed and not definition.stateful and devices.has_kernel(definition.kernel or op.type)
+    if definition.stateful or definition.run_dependent:
+        return False
+    return all(map(_is_small, op.outputs)) and devices.has_kernel(definition.kernel or op.type)
 
 
-def _leaf_values(op: Operation) -> list[np.ndarray | None]:
-    if op.type == "Const":
-        return [op.attrs["value"]]
-    measure = {"Size": TensorShape.num_elements, "Rank": len}.get(op.type, TensorShape.as_list)
-    items = [measure(each.shape) if each.shape else None for each in op.inputs]
-    return [_completed(np.array(item, object), output) for item, output in zip(items, op.outputs, strict=True)]
+def _is_small(tensor: Tensor) -> bool:
+    size = tensor.shape.num_elements()
+    return size is not None and size <= _MAX_ELEMENTS
+
+
+def _measured(op: Operation, measure: Measure) -> list[np.ndarray | None]:
+    values = [measure(each.shape) if each.shape else None for each in op.inputs]
+    return [_completed(np.array(value, object), output) for value, output in zip(values, op.outputs, strict=True)]
 
 
 def _completed(value: np.ndarray, tensor: Tensor) -> np.ndarray | None:
@@ -103,8 +107,8 @@ def _evaluated(op: Operation, inputs: list[Any]) -> list[np.ndarray | None] | No
             return None
     elif op.type == "Cast" and op.outputs[0].dtype.is_integer:
         return inputs
-    elif op.type in _REARRANGING and op.outputs[0].dtype.is_integer:
-        if any(each.shape.num_elements() is None or each.shape.num_elements() > _MAX_ELEMENTS for each in op.inputs):  # type: ignore[operator]
+    elif op._definition.rearranges and op.outputs[0].dtype.is_integer:
+        if not all(map(_is_small, op.inputs)):
             return None
         inputs = [
             np.full(each.shape.as_list(), None) if value is None else value

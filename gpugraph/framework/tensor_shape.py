@@ -280,6 +280,11 @@ def unknown_shape(rank: int | None = None) -> TensorShape:
     return TensorShape(None if rank is None else (None,) * rank)
 
 
+def with_any_length(shape: TensorShape) -> TensorShape:
+    """`shape` with its first size unknown."""
+    return TensorShape([None]).concatenate(shape[1:])
+
+
 def bracketed(shape: TensorShape) -> str:
     """A shape as TF's error messages write it: `[?,3]`, or `?` for an unknown rank."""
     return f"[{','.join(map(str, shape))}]" if shape else "?"

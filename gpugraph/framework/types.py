@@ -14,6 +14,7 @@ import numpy as np
 if TYPE_CHECKING:
     from gpugraph.devices import DeviceSpec
     from gpugraph.formats import protos
+    from gpugraph.framework.composite import CompositeTensor
     from gpugraph.framework.dtypes import DType
     from gpugraph.framework.indexed_slices import IndexedSlices
     from gpugraph.framework.operation import Operation
@@ -25,6 +26,8 @@ Operand: TypeAlias = """(
     TensorLike | IndexedSlices | np.ndarray | np.generic | complex | str | bytes | Dimension | TensorShape
     | Sequence[Operand]
 )"""
+# What passes through branches and loops.
+Symbolic: TypeAlias = "Tensor | CompositeTensor"
 # What `as_dimension` takes. None is an unknown size.
 Size: TypeAlias = "int | np.integer | Dimension | None"
 # What `as_shape` takes. None is an unknown rank.
@@ -44,6 +47,8 @@ FeedDict: TypeAlias = Mapping[Any, Any]
 
 # Gives the shape of the one output, or a sequence of shapes if there are several outputs or a list of them.
 ShapeRule: TypeAlias = "Callable[[Operation], ShapeLike | Sequence[ShapeLike]]"
+# A quantity that a static shape gives, such as its rank. None is unknown.
+Measure: TypeAlias = "Callable[[TensorShape], int | Sequence[int | None] | None]"
 # The gradient with respect to one tensor.
 Gradient: TypeAlias = "Tensor | IndexedSlices"
 # For each input of an op: its gradient, a function that builds that if it is needed, or None if none flows.

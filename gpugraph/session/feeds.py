@@ -10,6 +10,7 @@ import numpy as np
 
 from gpugraph.devices import discovery
 from gpugraph.framework.arrays import as_bytes_array
+from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import is_tensor
 from gpugraph.framework.dtypes import array_dtype
 from gpugraph.framework.graph import Graph
@@ -23,8 +24,8 @@ def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
             if not isinstance(value, tuple | list | np.ndarray) or len(key) != len(value):
                 raise ValueError(f"The feed for the tuple {key!r} must be a sequence of {len(key)} values.")
             yield from flat_feeds(dict(zip(key, value, strict=True)))
-        elif hasattr(key, "_components"):
-            yield from ((part, item) for part, item in zip(key._components(), value, strict=False) if part is not None)
+        elif isinstance(key, CompositeValue):
+            yield from zip(key._components(), value, strict=False)
         else:
             yield key, value
 

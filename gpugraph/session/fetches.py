@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpugraph.framework import nest
+from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.graph import Graph
 
 
@@ -14,8 +15,8 @@ def leaves(fetches: Any) -> Iterator[Any]:
     if nest.is_sequence(fetches):
         for child in _children(fetches):
             yield from leaves(child)
-    elif hasattr(fetches, "_components"):
-        yield from (part for part in fetches._components() if part is not None)
+    elif isinstance(fetches, CompositeValue):
+        yield from fetches._components()
     else:
         yield fetches
 
@@ -24,8 +25,8 @@ def rebuild(fetches: Any, values: Iterator[Any]) -> Any:
     """`fetches` with a value in place of each leaf."""
     if nest.is_sequence(fetches):
         return nest.same_container(fetches, [rebuild(child, values) for child in _children(fetches)])
-    if hasattr(fetches, "_components"):
-        return fetches._fetched(*(None if part is None else next(values) for part in fetches._components()))
+    if isinstance(fetches, CompositeValue):
+        return fetches._fetched([next(values) for _ in fetches._components()])
     return next(values)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph import Graph, GraphLocal, get_default_graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 
@@ -32,10 +32,12 @@ class Registry:
         self.scopes = OpenScopes()
 
 
+REGISTRY = GraphLocal(Registry)
+
+
 def registry(graph: Graph | None = None) -> Registry:
     """The registry of `graph`, or else of the default graph."""
-    extensions = (graph or get_default_graph())._extensions
-    return extensions.get(Registry) or extensions.setdefault(Registry, Registry())
+    return REGISTRY.get(graph or get_default_graph())
 
 
 def enable_resource_variables() -> None:

@@ -10,13 +10,13 @@ from typing import Any
 from gpugraph.framework import errors
 from gpugraph.framework.apply import apply_op, make_op
 from gpugraph.framework.attrs import FunctionName
-from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph import Graph, GraphLocal, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.datasets import structure
-from gpugraph.variables.registry import Registry, registry
+from gpugraph.variables.registry import REGISTRY, registry
 
 
 class FunctionGraph(Graph):
@@ -31,7 +31,7 @@ class FunctionGraph(Graph):
         self.variables: dict[Operation, Operation] = {}  # each stand-in, with the Session's variable
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._last_uses: dict[Operation, Operation] = {}
-        self._extensions[Registry] = registry(outer)
+        REGISTRY.set(self, registry(outer))
 
     def _captured(self, tensor: Tensor) -> Tensor:
         if tensor.graph is self:
@@ -95,7 +95,7 @@ def trace(function: Callable[..., Any], spec: Any, role: str) -> Function:
         raise TypeError(f"{role}() needs a function, not {function!r}.")
     graph = FunctionGraph(get_default_graph())
     with graph.as_default():
-        carriers = [leaf._carrier() for leaf in structure.flatten(spec)]
+        carriers = [structure.packed_type(leaf) for leaf in structure.flatten(spec)]
         arguments = [
             apply_op("Placeholder", dtype=dtype, shape=shape, name=f"args_{index}")
             for index, (dtype, shape) in enumerate(carriers)
@@ -128,19 +128,22 @@ def _has_effect(op: Operation) -> bool:
     return bool(definition.stateful or definition.writes or definition.by_name)
 
 
+_FUNCTIONS = GraphLocal[dict[Operation, dict[str, Function]]](dict)
+
+
 def make_op_with_functions(op_type: str, *inputs: Any, **attrs: Any) -> Operation:
     """As `make_op`, where attrs may be Functions."""
     functions = {key: value for key, value in attrs.items() if isinstance(value, Function)}
     attrs.update((key, FunctionName(each.name)) for key, each in functions.items())
     op = make_op(op_type, *inputs, **attrs)
     # Kept by node and not by name, so that no imported node can ever name a function.
-    op.graph._extensions.setdefault(Function, {})[op] = functions
+    _FUNCTIONS.get(op.graph)[op] = functions
     return op
 
 
 def function_of(op: Operation, attr: str) -> Function:
     """The function that one of a node's attrs names."""
-    if (functions := op.graph._extensions.get(Function, {}).get(op)) is None:
+    if (functions := _FUNCTIONS.get(op.graph).get(op)) is None:
         raise errors.NotFoundError(
             None,
             op,

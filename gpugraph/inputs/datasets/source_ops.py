@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.dtypes import DType, array_dtype
+from gpugraph.framework.graph import GraphLocal
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets import structure
@@ -52,15 +53,18 @@ def _range(op: Operation, start: int, stop: int, step: int) -> Any:
     return stream
 
 
+_GENERATORS = GraphLocal[dict[Operation, tuple[Callable[..., Iterable[Any]], Any]]](dict)
+
+
 def attach_generator(op: Operation, generator: Callable[..., Iterable[Any]], spec: Any) -> None:
     """Give a PyGeneratorDataset node its generator."""
-    op.graph._extensions[attach_generator, op] = generator, spec
+    _GENERATORS.get(op.graph)[op] = generator, spec
 
 
 # Not one of TF's ops. It stands only inside a function, so it is never exported.
 @dataset_op("PyGeneratorDataset", "args: Targuments", {"Targuments": list[DType], **ELEMENT_ATTRS})
 def _generator(op: Operation, arguments: Element) -> Any:
-    generator, spec = op.graph._extensions[attach_generator, op]
+    generator, spec = _GENERATORS.get(op.graph)[op]
     leaves = structure.flatten(spec)
 
     def stream(context: Context) -> Stream:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from gpugraph.framework import nest
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype, variant
 from gpugraph.framework.scopes import name_scope
@@ -44,10 +45,6 @@ class TensorSpec:
     def _with_shape(self, shape: Any) -> TensorSpec:
         return type(self)(shape, self.dtype)
 
-    def _carrier(self) -> tuple[DType, TensorShape]:
-        """The dtype and shape of the tensor that the value travels as."""
-        return self.dtype, self.shape
-
     def _to_tensor(self, value: Any) -> Tensor:
         return value
 
@@ -63,9 +60,6 @@ class SparseTensorSpec(TensorSpec):
     def __init__(self, shape: Any = None, dtype: Any = "float32") -> None:
         super().__init__(shape, dtype)
 
-    def _carrier(self) -> tuple[DType, TensorShape]:
-        return variant, UNKNOWN
-
     def _to_tensor(self, value: Any) -> Tensor:
         return apply_op("SerializeSparse", *value._components(), out_type=variant)
 
@@ -74,6 +68,11 @@ class SparseTensorSpec(TensorSpec):
         indices.set_shape([None, self.shape.rank])
         dense_shape.set_shape([self.shape.rank])
         return SparseTensor(indices, values, dense_shape)
+
+
+def packed_type(spec: TensorSpec) -> tuple[DType, TensorShape]:
+    """The dtype and shape of the one tensor that a leaf travels as. A composite is serialized into a variant."""
+    return (variant, UNKNOWN) if issubclass(spec.value_type, CompositeTensor) else (spec.dtype, spec.shape)
 
 
 def is_container(value: Any) -> bool:
@@ -152,7 +151,7 @@ def from_tensors(spec: Any, tensors: Iterable[Tensor]) -> Any:
 
 def element_attrs(spec: Any) -> dict[str, Any]:
     """The attrs that describe the elements to an op."""
-    dtypes, shapes = zip(*(leaf._carrier() for leaf in flatten(spec)), strict=True)
+    dtypes, shapes = zip(*(packed_type(leaf) for leaf in flatten(spec)), strict=True)
     return {"output_types": list(dtypes), "output_shapes": list(shapes)}
 
 

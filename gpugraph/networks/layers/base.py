@@ -16,7 +16,7 @@ import numpy as np
 from gpugraph.framework import dtypes, nest
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.dtypes import as_dtype
-from gpugraph.framework.graph import get_default_graph, graph_of
+from gpugraph.framework.graph import GraphLocal, get_default_graph, graph_of
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection_ref, name_scope
 from gpugraph.framework.tensor_shape import TensorShape
@@ -306,8 +306,12 @@ def _snake_case(kind: type) -> str:
     return f"private{name}" if name.startswith("_") else name
 
 
+_NAME_COUNTS = GraphLocal[Counter[str]](Counter)
+
+
 def _numbered(kind: type) -> str:
     """The class's name with the number of such layers in the default graph."""
-    counts, name = get_default_graph()._extensions.setdefault(Layer, Counter()), _snake_case(kind)
+    counts = _NAME_COUNTS.get(get_default_graph())
+    name = _snake_case(kind)
     counts[name] += 1
     return f"{name}_{counts[name]}"

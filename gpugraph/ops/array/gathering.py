@@ -128,6 +128,7 @@ define(
     {**_GATHER_ATTRS, "Taxis": INDICES, "batch_dims": 0},
     shape=_gather_shape,
     grad=_gather_grad,
+    rearranges=True,
 )
 define(
     "GatherNd",

@@ -113,6 +113,7 @@ define(
     {"T": ANY, "axis": 0},
     shape=_pack_shape,
     grad=lambda op, grad: unstack(grad, len(op.inputs), op.attrs["axis"]),
+    rearranges=True,
 )
 define(
     "Unpack",
@@ -121,6 +122,7 @@ define(
     {"T": ANY, "axis": 0},
     shape=_unpack_shape,
     grad=lambda op, *grads: [apply_op("Pack", grads, axis=op.attrs["axis"])],
+    rearranges=True,
 )
 define(
     "ConcatV2",
@@ -130,6 +132,7 @@ define(
     shape=lambda op: _concat_shape(op.inputs[:-1], op.inputs[-1]),
     grad=lambda op, grad: [*_concat_grads(op.inputs[:-1], op.inputs[-1], grad), None],
     sparse_grad=True,
+    rearranges=True,
 )
 define(
     "Concat",

@@ -124,6 +124,7 @@ define(
     _MEASURE,
     shape=lambda op: [op.inputs[0].shape.rank],
     grad=NOT_DIFFERENTIABLE,
+    measure=TensorShape.as_list,
 )
 define(
     "ShapeN",
@@ -132,9 +133,18 @@ define(
     _MEASURE,
     shape=lambda op: [[each.shape.rank] for each in op.inputs],
     grad=NOT_DIFFERENTIABLE,
+    measure=TensorShape.as_list,
 )
-define("Size", "input: T", "output: out_type", _MEASURE, shape=scalar_shape, grad=NOT_DIFFERENTIABLE)
-define("Rank", "input: T", "output: int32", {"T": ANY}, shape=scalar_shape, grad=NOT_DIFFERENTIABLE)
+define(
+    "Size",
+    "input: T",
+    "output: out_type",
+    _MEASURE,
+    shape=scalar_shape,
+    grad=NOT_DIFFERENTIABLE,
+    measure=TensorShape.num_elements,
+)
+define("Rank", "input: T", "output: int32", {"T": ANY}, shape=scalar_shape, grad=NOT_DIFFERENTIABLE, measure=len)
 define(
     "Reshape",
     "tensor: T, shape: Tshape",
@@ -142,6 +152,7 @@ define(
     {"T": ANY, "Tshape": INDEX_TYPE},
     shape=_reshape_shape,
     grad=_reshape_grad,
+    rearranges=True,
 )
 define(
     "ExpandDims",
@@ -150,6 +161,7 @@ define(
     {"T": ANY, "Tdim": INDEX_TYPE},
     shape=_expand_dims_shape,
     grad=_reshape_grad,
+    rearranges=True,
 )
 define(
     "Squeeze",
@@ -158,6 +170,7 @@ define(
     {"T": ANY, "squeeze_dims": Attr(list[int], [])},
     shape=_squeeze_shape,
     grad=_reshape_grad,
+    rearranges=True,
 )
 for _type in ("Transpose", "ConjugateTranspose"):
     define(

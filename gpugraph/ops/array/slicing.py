@@ -75,6 +75,7 @@ define(
     {"T": ANY, "Index": INDICES},
     shape=_slice_shape,
     grad=_slice_grad,
+    rearranges=True,
 )
 define(
     "StridedSlice",
@@ -83,6 +84,7 @@ define(
     STRIDED_ATTRS,
     shape=_strided_slice_shape,
     grad=_strided_slice_grad,
+    rearranges=True,
 )
 define(
     "StridedSliceGrad",

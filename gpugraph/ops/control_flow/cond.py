@@ -1,4 +1,4 @@
-"""Branches: `cond`, and the ways to choose among many that are built from it."""
+"""`cond`, a choice between two branches, and `smart_cond`, which builds only one if it can. See also `cases`."""
 
 from __future__ import annotations
 

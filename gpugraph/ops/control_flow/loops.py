@@ -7,12 +7,11 @@ from typing import Any
 
 from gpugraph.framework import nest
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
@@ -120,12 +119,10 @@ def _packed(structure: Any, templates: list[Any], tensors: Iterable[Tensor]) -> 
 
 def _kept_shapes(value: Any, invariant: Any) -> list[TensorShape]:
     """The static shape that each tensor in a loop variable has throughout."""
-    shapes = [tensor.shape for tensor in tensors_in(value)]
-    if isinstance(value, IndexedSlices | SparseTensor):  # the number of entries may change
-        keeps_rest = invariant is None or isinstance(value, SparseTensor)
-        return [TensorShape([None]).concatenate(each[1:] if keeps_rest else None) for each in shapes[:2]] + shapes[2:]
-    if invariant is None or not isinstance(value, Tensor):
-        return shapes
+    if isinstance(value, CompositeTensor):
+        return value._loop_shapes(invariant)
+    if invariant is None:
+        return [value.shape]
     invariant = as_shape(getattr(invariant, "shape", invariant))
     if not _is_within(value.shape, invariant):
         raise ValueError(

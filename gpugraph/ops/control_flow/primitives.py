@@ -1,4 +1,4 @@
-"""The ops that branches and loops are made of. They have no kernels: the compiler turns them into guards and loops.
+"""The ops that branches and loops are made of. They have no kernels: lowering turns them into guards and loops.
 
 Their gradients depend on the branch or loop around them, and so belong to the autodiff package.
 """
@@ -46,6 +46,7 @@ for _prefix, _T in (("", "T"), ("Ref", "Ref(T)")):
         f"output_false: {_T}, output_true: {_T}",
         {"T": ANY},
         shape=_switch_shapes,
+        run_dependent=True,
     )
     define(
         f"{_prefix}Merge",
@@ -53,6 +54,7 @@ for _prefix, _T in (("", "T"), ("Ref", "Ref(T)")):
         f"output: {_T}, value_index: int32",
         {"T": ANY},
         shape=_merge_shapes,
+        run_dependent=True,
     )
     define(
         f"{_prefix}Enter",
@@ -60,9 +62,10 @@ for _prefix, _T in (("", "T"), ("Ref", "Ref(T)")):
         f"output: {_T}",
         {"T": ANY, "frame_name": str, "is_constant": False, "parallel_iterations": 10},
         shape=unchanged_shape,
+        run_dependent=True,
     )
     for _type in ("Exit", "NextIteration"):
-        define(_prefix + _type, f"data: {_T}", f"output: {_T}", {"T": ANY}, shape=unchanged_shape)
+        define(_prefix + _type, f"data: {_T}", f"output: {_T}", {"T": ANY}, shape=unchanged_shape, run_dependent=True)
 define("LoopCond", "input: bool", "output: bool", shape=_predicate_shape)
 define("ControlTrigger")
 

@@ -6,13 +6,15 @@ Every change yields a new `flow` scalar, whose only job is to order the ops. Gra
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
@@ -149,7 +151,7 @@ _define("Size", "handle: resource, flow_in: float", "size: int32", shape=scalar_
 _define("Close", "handle: resource", "")
 
 
-class TensorArray:
+class TensorArray(CompositeTensor):
     """Tensors by index, each written once. A method that writes returns the array to use from then on.
 
     With `infer_shape` all elements have one shape, and with `clear_after_read` each can be read only once.
@@ -199,7 +201,7 @@ class TensorArray:
 
     def identity(self) -> TensorArray:
         """This array, after the open control dependencies."""
-        return self._with_flow(core.identity(self.flow))
+        return self._with_components([core.identity(self.flow)])
 
     def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> TensorArray:
         """The array that holds this one's gradients for `source`."""
@@ -207,7 +209,7 @@ class TensorArray:
         with name_scope(name, "TensorArrayGrad", [self.handle]):
             handle = apply_op("TensorArrayGradV3", self.handle, flow, source=source)[0]
             with handle.graph.control_dependencies([handle]):
-                gradients = self._with_flow(core.identity(flow, name="gradient_flow"))
+                gradients = self._with_components([core.identity(flow, name="gradient_flow")])
         gradients.handle = handle
         return gradients
 
@@ -222,7 +224,9 @@ class TensorArray:
         with name_scope(name, "TensorArrayWrite", [self.handle, index, value]):
             value = self._converted(value)
             self._learn_shape(value.shape)
-            return self._with_flow(apply_op("TensorArrayWriteV3", self.handle, index, value, self.flow, name=name))
+            return self._with_components(
+                [apply_op("TensorArrayWriteV3", self.handle, index, value, self.flow, name=name)]
+            )
 
     def stack(self, name: str | None = None) -> Tensor:
         """All elements, along a new first axis."""
@@ -255,7 +259,9 @@ class TensorArray:
         with name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
             value = self._converted(value)
             self._learn_shape(value.shape.with_rank_at_least(1)[1:])
-            return self._with_flow(apply_op("TensorArrayScatterV3", self.handle, indices, value, self.flow, name=name))
+            return self._with_components(
+                [apply_op("TensorArrayScatterV3", self.handle, indices, value, self.flow, name=name)]
+            )
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
         """Set the elements to consecutive pieces of `value`, with `lengths` rows each."""
@@ -266,7 +272,9 @@ class TensorArray:
             lengths = casts.cast(lengths, dtypes.int64)
             if known is not None and len(set(known.flat)) == 1:
                 self._learn_shape(TensorShape([known.flat[0]]).concatenate(value.shape[1:]))
-            return self._with_flow(apply_op("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name))
+            return self._with_components(
+                [apply_op("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name)]
+            )
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of elements."""
@@ -290,7 +298,11 @@ class TensorArray:
         if self._infer_shape:
             self._element_shape[0] = self.element_shape.merge_with(shape)
 
-    def _with_flow(self, flow: Tensor) -> TensorArray:
+    def _components(self) -> list[Tensor]:
+        return [self.flow]  # the handle is the same in every branch and iteration
+
+    def _with_components(self, components: Sequence[Tensor]) -> Self:
         derived = copy.copy(self)
-        derived.flow, derived._size = flow, None
+        (derived.flow,) = components
+        derived._size = None
         return derived

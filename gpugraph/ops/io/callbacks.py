@@ -11,7 +11,7 @@ from gpugraph.framework import errors
 from gpugraph.framework.apply import make_op
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.dtypes import DType, as_dtype
-from gpugraph.framework.graph import graph_of
+from gpugraph.framework.graph import GraphLocal, graph_of
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 
@@ -32,9 +32,8 @@ def callback_error(error: Exception, op: Operation) -> errors.OpError:
     return translated
 
 
-def _functions(graph: Any) -> dict[Operation, Callable[..., Any]]:
-    # Keyed by the node and not by its token, so that no imported node can ever name a function.
-    return graph._extensions.setdefault(_functions, {})
+# Keyed by the node and not by its token, so that no imported node can ever name a function.
+_FUNCTIONS = GraphLocal[dict[Operation, Callable[..., Any]]](dict)
 
 
 def _as_output(token: str, position: int, value: Any, dtype: DType) -> np.ndarray:
@@ -50,7 +49,7 @@ def _as_output(token: str, position: int, value: Any, dtype: DType) -> np.ndarra
 
 
 def _caller(op: Operation, resources: dict[Any, Any]) -> Callable[..., list[np.ndarray]]:
-    function, token, dtypes = _functions(op.graph).get(op), op.attrs["token"], op.attrs["Tout"]
+    function, token, dtypes = _FUNCTIONS.get(op.graph).get(op), op.attrs["token"], op.attrs["Tout"]
 
     def call(*inputs: np.ndarray) -> list[np.ndarray]:
         if function is None:
@@ -88,7 +87,7 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     if not callable(func):
         raise TypeError(f"Expected func to be callable, got {func!r}")
     is_list = isinstance(Tout, list | tuple)
-    functions = _functions(graph_of(inp if isinstance(inp, list | tuple) else None))
+    functions = _FUNCTIONS.get(graph_of(inp if isinstance(inp, list | tuple) else None))
     op_type, token = "PyFunc" if stateful else "PyFuncStateless", f"pyfunc_{len(functions)}"
     op = make_op(op_type, inp, token=token, Tout=Tout if is_list else [Tout], name=name)
     functions[op] = func
