@@ -21,26 +21,33 @@ from gpugraph.variables.regularizers import l2_regularizer
 from gpugraph.variables.scope import variable_scope
 
 Depth = Callable[[int], int]
-Step = Callable[[Tensor, Depth], Tensor]
-_VALID = {"padding": "VALID"}
-_HALVING = {"stride": 2, **_VALID}
+Block = Callable[[Tensor, Depth], Tensor]
+Window = tuple[int, int]
 
 
 @dataclass
-class _Layer:
-    """A convolution to `channels`, or else a pooling. Its name ends in the size of its window, unless that is given."""
-
+class _Conv:
     name: str
-    channels: int = 0
-    options: dict[str, Any] | None = None
-    window: Sequence[int] | None = None
+    window: Window
+    channels: int
+    stride: int = 1
+    padding: str = "SAME"
 
     def __call__(self, x: Tensor, depth: Depth) -> Tensor:
-        window = self.window or [int(size) for size in self.name.rpartition("_")[2].split("x")]
-        options = {"stride": 1, "padding": "SAME", **(self.options or {}), "scope": self.name}
-        if self.channels:
-            return convolution2d(x, depth(self.channels), window, **options)
-        return (max_pool2d if self.name.startswith("Max") else avg_pool2d)(x, window, **options)
+        channels = depth(self.channels)
+        return convolution2d(x, channels, self.window, stride=self.stride, padding=self.padding, scope=self.name)
+
+
+@dataclass
+class _Pool:
+    name: str
+    pool: Callable[..., Tensor]
+    window: Window
+    stride: int = 1
+    padding: str = "SAME"
+
+    def __call__(self, x: Tensor, depth: Depth) -> Tensor:
+        return self.pool(x, self.window, stride=self.stride, padding=self.padding, scope=self.name)
 
 
 @dataclass
@@ -48,7 +55,7 @@ class _Mixed:
     """Branches that start from one input, joined along the channels."""
 
     name: str
-    branches: Sequence[Sequence[Step]]
+    branches: Sequence[Sequence[Block]]
 
     def __call__(self, x: Tensor, depth: Depth) -> Tensor:
         ends = []
@@ -56,64 +63,78 @@ class _Mixed:
             for number, branch in enumerate(self.branches):
                 with variable_scope(f"Branch_{number}"):
                     end = x
-                    for step in branch:
-                        end = step(end, depth)
+                    for block in branch:
+                        end = block(end, depth)
                 ends.append(end)
             return concat(ends, 3)
 
 
-def _series(*layers: tuple[str, int]) -> list[Step]:
+def _series(*layers: tuple[Window, int]) -> list[Block]:
+    """Convolutions from their windows and channels, with the regular names: Conv2d_0a_1x1, Conv2d_0b_3x3 and so on."""
     return [
-        _Layer(f"Conv2d_0{letter}_{window}", channels)
-        for letter, (window, channels) in zip("abcde", layers, strict=False)
+        _Conv(f"Conv2d_0{letter}_{height}x{width}", (height, width), channels)
+        for letter, ((height, width), channels) in zip("abcde", layers, strict=False)
     ]
 
 
-def _pooled(channels: int) -> list[Step]:
-    return [_Layer("AvgPool_0a_3x3"), _Layer("Conv2d_0b_1x1", channels)]
+def _halving_conv(name: str, channels: int) -> _Conv:
+    return _Conv(name, (3, 3), channels, stride=2, padding="VALID")
 
 
-def _fork(*names: str) -> Step:
-    return lambda x, depth: concat([_Layer(name, 384)(x, depth) for name in names], 3)
+def _halving_pool(name: str) -> _Pool:
+    return _Pool(name, max_pool2d, (3, 3), stride=2, padding="VALID")
+
+
+def _pooled(channels: int) -> list[Block]:
+    return [_Pool("AvgPool_0a_3x3", avg_pool2d, (3, 3)), _Conv("Conv2d_0b_1x1", (1, 1), channels)]
+
+
+def _fork(wide_name: str, tall_name: str) -> Block:
+    wide = _Conv(wide_name, (1, 3), 384)
+    tall = _Conv(tall_name, (3, 1), 384)
+    return lambda x, depth: concat([wide(x, depth), tall(x, depth)], 3)
 
 
 def _grid_35(name: str, pooled: int, first: str = "Conv2d_0a_1x1", second: str = "Conv2d_0b_5x5") -> _Mixed:
-    wide, deep = [_Layer(first, 48), _Layer(second, 64)], _series(("1x1", 64), ("3x3", 96), ("3x3", 96))
-    return _Mixed(name, [_series(("1x1", 64)), wide, deep, _pooled(pooled)])
+    wide, deep = (
+        [_Conv(first, (1, 1), 48), _Conv(second, (5, 5), 64)],
+        _series(((1, 1), 64), ((3, 3), 96), ((3, 3), 96)),
+    )
+    return _Mixed(name, [_series(((1, 1), 64)), wide, deep, _pooled(pooled)])
 
 
 def _grid_17(name: str, inner: int) -> _Mixed:
-    short = _series(("1x1", inner), ("1x7", inner), ("7x1", 192))
-    long = _series(("1x1", inner), ("7x1", inner), ("1x7", inner), ("7x1", inner), ("1x7", 192))
-    return _Mixed(name, [_series(("1x1", 192)), short, long, _pooled(192)])
+    short = _series(((1, 1), inner), ((1, 7), inner), ((7, 1), 192))
+    long = _series(((1, 1), inner), ((7, 1), inner), ((1, 7), inner), ((7, 1), inner), ((1, 7), 192))
+    return _Mixed(name, [_series(((1, 1), 192)), short, long, _pooled(192)])
 
 
 def _grid_8(name: str, tall: str) -> _Mixed:
-    short = [*_series(("1x1", 384)), _fork("Conv2d_0b_1x3", tall)]
-    long = [*_series(("1x1", 448), ("3x3", 384)), _fork("Conv2d_0c_1x3", "Conv2d_0d_3x1")]
-    return _Mixed(name, [_series(("1x1", 320)), short, long, _pooled(192)])
+    short = [*_series(((1, 1), 384)), _fork("Conv2d_0b_1x3", tall)]
+    long = [*_series(((1, 1), 448), ((3, 3), 384)), _fork("Conv2d_0c_1x3", "Conv2d_0d_3x1")]
+    return _Mixed(name, [_series(((1, 1), 320)), short, long, _pooled(192)])
 
 
-def _reduction(name: str, *branches: Sequence[Step]) -> _Mixed:
-    return _Mixed(name, [*branches, [_Layer("MaxPool_1a_3x3", options=_HALVING)]])
+def _reduction(name: str, *branches: Sequence[Block]) -> _Mixed:
+    return _Mixed(name, [*branches, [_halving_pool("MaxPool_1a_3x3")]])
 
 
 # The irregular names, and the 3x3 windows that are called 1x1, are the checkpoint's.
-_STAGES: Sequence[_Layer | _Mixed] = (
-    _Layer("Conv2d_1a_3x3", 32, _HALVING),
-    _Layer("Conv2d_2a_3x3", 32, _VALID),
-    _Layer("Conv2d_2b_3x3", 64),
-    _Layer("MaxPool_3a_3x3", options=_HALVING),
-    _Layer("Conv2d_3b_1x1", 80, _VALID),
-    _Layer("Conv2d_4a_3x3", 192, _VALID),
-    _Layer("MaxPool_5a_3x3", options=_HALVING),
+_STAGES: Sequence[_Conv | _Pool | _Mixed] = (
+    _halving_conv("Conv2d_1a_3x3", 32),
+    _Conv("Conv2d_2a_3x3", (3, 3), 32, padding="VALID"),
+    _Conv("Conv2d_2b_3x3", (3, 3), 64),
+    _halving_pool("MaxPool_3a_3x3"),
+    _Conv("Conv2d_3b_1x1", (1, 1), 80, padding="VALID"),
+    _Conv("Conv2d_4a_3x3", (3, 3), 192, padding="VALID"),
+    _halving_pool("MaxPool_5a_3x3"),
     _grid_35("Mixed_5b", 32),
     _grid_35("Mixed_5c", 64, "Conv2d_0b_1x1", "Conv_1_0c_5x5"),
     _grid_35("Mixed_5d", 64),
     _reduction(
         "Mixed_6a",
-        [_Layer("Conv2d_1a_1x1", 384, _HALVING, (3, 3))],
-        [*_series(("1x1", 64), ("3x3", 96)), _Layer("Conv2d_1a_1x1", 96, _HALVING, (3, 3))],
+        [_halving_conv("Conv2d_1a_1x1", 384)],
+        [*_series(((1, 1), 64), ((3, 3), 96)), _halving_conv("Conv2d_1a_1x1", 96)],
     ),
     _grid_17("Mixed_6b", 128),
     _grid_17("Mixed_6c", 160),
@@ -121,8 +142,8 @@ _STAGES: Sequence[_Layer | _Mixed] = (
     _grid_17("Mixed_6e", 192),
     _reduction(
         "Mixed_7a",
-        [*_series(("1x1", 192)), _Layer("Conv2d_1a_3x3", 320, _HALVING)],
-        [*_series(("1x1", 192), ("1x7", 192), ("7x1", 192)), _Layer("Conv2d_1a_3x3", 192, _HALVING)],
+        [*_series(((1, 1), 192)), _halving_conv("Conv2d_1a_3x3", 320)],
+        [*_series(((1, 1), 192), ((1, 7), 192), ((7, 1), 192)), _halving_conv("Conv2d_1a_3x3", 192)],
     ),
     _grid_8("Mixed_7b", "Conv2d_0b_3x1"),
     _grid_8("Mixed_7c", "Conv2d_0c_3x1"),
@@ -150,9 +171,11 @@ def inception_v3_base(
     return x, end_points
 
 
-def _window_within(x: Tensor, largest: int) -> list[int]:
-    sizes = x.shape.as_list()[1:3]
-    return [largest if None in sizes else min(size or largest, largest) for size in sizes]
+def _window_within(x: Tensor, largest: int) -> Window:
+    height, width = x.shape.as_list()[1:3]
+    if height is None or width is None:
+        return largest, largest
+    return min(height or largest, largest), min(width or largest, largest)
 
 
 def _logits(x: Tensor, num_classes: int, spatial_squeeze: bool, **options: Any) -> Tensor:
@@ -161,10 +184,18 @@ def _logits(x: Tensor, num_classes: int, spatial_squeeze: bool, **options: Any) 
 
 
 def _auxiliary_logits(x: Tensor, depth: Depth, num_classes: int, spatial_squeeze: bool) -> Tensor:
-    x = _Layer("AvgPool_1a_5x5", options={"stride": 3, **_VALID})(x, depth)
-    x = _Layer("Conv2d_1b_1x1", 128)(x, depth)
-    name = "Conv2d_2a_{}x{}".format(*_window_within(x, 5))
-    x = _Layer(name, 768, {"weights_initializer": TruncatedNormal(0.0, 0.01), **_VALID})(x, depth)
+    x = avg_pool2d(x, (5, 5), stride=3, padding="VALID", scope="AvgPool_1a_5x5")
+    x = _Conv("Conv2d_1b_1x1", (1, 1), 128)(x, depth)
+    window = _window_within(x, 5)
+    x = convolution2d(
+        x,
+        depth(768),
+        window,
+        stride=1,
+        padding="VALID",
+        weights_initializer=TruncatedNormal(0.0, 0.01),
+        scope="Conv2d_2a_{}x{}".format(*window),
+    )
     small = TruncatedNormal(0.0, 0.001)
     return _logits(x, num_classes, spatial_squeeze, stride=1, weights_initializer=small, scope="Conv2d_2b_1x1")
 

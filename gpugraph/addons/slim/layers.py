@@ -5,16 +5,24 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from gpugraph.addons.slim.scopes import add_arg_scope, collect_named_outputs
 from gpugraph.addons.slim.variables import collect_variable, get_variable_collections, model_getter, model_variable
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
 from gpugraph.networks.embeddings import embedding_lookup
-from gpugraph.networks.layers import convolution as conv_layers
 from gpugraph.networks.layers.arguments import ZEROS, known_size, per_spatial_axis
+from gpugraph.networks.layers.base import Layer
+from gpugraph.networks.layers.convolution import (
+    Conv1D,
+    Conv2D,
+    Conv2DTranspose,
+    Conv3D,
+    Conv3DTranspose,
+    SeparableConv2D,
+)
 from gpugraph.networks.layers.core import Dense
 from gpugraph.ops.nn import activations, windows
 from gpugraph.ops.nn.convolution import depthwise_conv2d
@@ -22,6 +30,7 @@ from gpugraph.variables.initializers import xavier_initializer
 from gpugraph.variables.scope import VariableScope, variable_scope
 
 _XAVIER = xavier_initializer()
+_CONVOLUTIONS = {1: Conv1D, 2: Conv2D, 3: Conv3D}
 _RENAMED = {
     "kernel": "weights",
     "depthwise_kernel": "depthwise_weights",
@@ -40,46 +49,22 @@ def activated(outputs: Tensor, activation_fn: Any, outputs_collections: Any, sco
     return collect_named_outputs(outputs_collections, scope.name, activation_fn(outputs) if activation_fn else outputs)
 
 
-def _has_bias(given: SimpleNamespace) -> bool:
-    return given.normalizer_fn is None and given.biases_initializer is not None
+def _layer_scope(scope: Any, default_name: str, inputs: Operand, reuse: Any) -> variable_scope:
+    """A scope in which a layer's variables get slim's names and join MODEL_VARIABLES."""
+    return variable_scope(scope, default_name, [inputs], reuse=reuse, custom_getter=model_getter(_RENAMED))
 
 
-def _scoped(given: SimpleNamespace, default_scope: str, transform: Callable[[Tensor, VariableScope], Tensor]) -> Tensor:
-    """`given` holds the arguments that all these layers have."""
-    getter = model_getter(_RENAMED)
-    with variable_scope(given.scope, default_scope, [given.inputs], reuse=given.reuse, custom_getter=getter) as scope:
-        outputs = transform(convert_to_tensor(given.inputs), scope)
-        if given.normalizer_fn is not None:
-            outputs = given.normalizer_fn(outputs, **(given.normalizer_params or {}))
-        return activated(outputs, given.activation_fn, given.outputs_collections, scope)
+def _applied(layer: Layer, x: Tensor, variables_collections: Any) -> Tensor:
+    """Call a layer, and add its variables to their collections."""
+    outputs = layer(x)
+    for variable in layer.weights:
+        role = "biases" if variable is getattr(layer, "bias", None) else "weights"
+        collect_variable(variable, get_variable_collections(variables_collections, role))
+    return outputs
 
 
-def _by_layer(given: SimpleNamespace, default_scope: str, kind: Any, *args: Any, **options: Any) -> Tensor:
-    def transform(x: Tensor, scope: VariableScope) -> Tensor:
-        layer = kind(
-            given.num_outputs,
-            *args,
-            **options,
-            use_bias=_has_bias(given),
-            bias_initializer=given.biases_initializer,
-            bias_regularizer=given.biases_regularizer,
-            trainable=given.trainable,
-            name=scope.name,
-            _scope=scope,
-            _reuse=given.reuse,
-        )
-        outputs = layer(x)
-        for each in layer.weights:
-            role = "biases" if each is layer.bias else "weights"
-            collect_variable(each, get_variable_collections(given.variables_collections, role))
-        return outputs
-
-    return _scoped(given, default_scope, transform)
-
-
-def _with_kernel(given: SimpleNamespace, default_scope: str, kind: Any, *args: Any) -> Tensor:
-    kernel = {"kernel_initializer": given.weights_initializer, "kernel_regularizer": given.weights_regularizer}
-    return _by_layer(given, default_scope, kind, *args, **kernel)
+def _normalized(outputs: Tensor, normalizer_fn: Any, normalizer_params: Any) -> Tensor:
+    return outputs if normalizer_fn is None else normalizer_fn(outputs, **(normalizer_params or {}))
 
 
 @add_arg_scope
@@ -100,23 +85,29 @@ def fully_connected(
     scope: Any = None,
 ) -> Tensor:
     """A dense layer along the last axis, with the variables `weights` and `biases`."""
-    return _with_kernel(SimpleNamespace(**locals()), "fully_connected", Dense)
+    with _layer_scope(scope, "fully_connected", inputs, reuse) as scope:
+        x = convert_to_tensor(inputs)
+        layer = Dense(
+            num_outputs,
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            name=scope.name,
+            _scope=scope,
+            _reuse=reuse,
+        )
+        outputs = _applied(layer, x, variables_collections)
+        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        return activated(outputs, activation_fn, outputs_collections, scope)
 
 
-linear, relu, relu6, elu = (
-    partial(fully_connected, activation_fn=each)
-    for each in (None, activations.relu, activations.relu6, activations.elu)
-)
-
-
-def _convolved(given: SimpleNamespace, rank: int | None) -> Tensor:
-    given.inputs = given.inputs if hasattr(given.inputs, "graph") else convert_to_tensor(given.inputs)
-    found = windows.spatial_rank_of(given.inputs)
-    if rank not in (None, found):
-        raise ValueError(f"Convolution expects input with rank {rank + 2}, got {found + 2}")
-    kind = (conv_layers.Conv1D, conv_layers.Conv2D, conv_layers.Conv3D)[found - 1]
-    window = given.kernel_size, given.stride, given.padding, channels_of(given.data_format, found), given.rate
-    return _with_kernel(given, "Conv", kind, *window)
+linear = partial(fully_connected, activation_fn=None)
+relu = partial(fully_connected, activation_fn=activations.relu)
+relu6 = partial(fully_connected, activation_fn=activations.relu6)
+elu = partial(fully_connected, activation_fn=activations.elu)
 
 
 @add_arg_scope
@@ -143,7 +134,32 @@ def convolution(
     conv_dims: int | None = None,
 ) -> Tensor:
     """A convolution layer in as many dimensions as the input has, which must be `conv_dims` if that is given."""
-    return _convolved(SimpleNamespace(**locals()), conv_dims)
+    inputs = inputs if isinstance(inputs, TensorLike) else convert_to_tensor(inputs)
+    rank = windows.spatial_rank_of(inputs)
+    if conv_dims is not None and conv_dims != rank:
+        raise ValueError(f"Convolution expects input with rank {conv_dims + 2}, got {rank + 2}")
+    with _layer_scope(scope, "Conv", inputs, reuse) as scope:
+        x = convert_to_tensor(inputs)
+        layer = _CONVOLUTIONS[rank](
+            num_outputs,
+            kernel_size,
+            strides=stride,
+            padding=padding,
+            data_format=channels_of(data_format, rank),
+            dilation_rate=rate,
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            name=scope.name,
+            _scope=scope,
+            _reuse=reuse,
+        )
+        outputs = _applied(layer, x, variables_collections)
+        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        return activated(outputs, activation_fn, outputs_collections, scope)
 
 
 def _convolution_in(rank: int) -> Callable[..., Tensor]:
@@ -182,8 +198,27 @@ def convolution2d_transpose(
     scope: Any = None,
 ) -> Tensor:
     """A transposed convolution layer over images."""
-    given, window = SimpleNamespace(**locals()), (kernel_size, stride, padding, channels_of(data_format, 2))
-    return _with_kernel(given, "Conv2d_transpose", conv_layers.Conv2DTranspose, *window)
+    with _layer_scope(scope, "Conv2d_transpose", inputs, reuse) as scope:
+        x = convert_to_tensor(inputs)
+        layer = Conv2DTranspose(
+            num_outputs,
+            kernel_size,
+            strides=stride,
+            padding=padding,
+            data_format=channels_of(data_format, 2),
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            name=scope.name,
+            _scope=scope,
+            _reuse=reuse,
+        )
+        outputs = _applied(layer, x, variables_collections)
+        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        return activated(outputs, activation_fn, outputs_collections, scope)
 
 
 @add_arg_scope
@@ -208,8 +243,27 @@ def convolution3d_transpose(
     scope: Any = None,
 ) -> Tensor:
     """A transposed convolution layer over volumes."""
-    given, window = SimpleNamespace(**locals()), (kernel_size, stride, padding, channels_of(data_format, 3))
-    return _with_kernel(given, "Conv3d_transpose", conv_layers.Conv3DTranspose, *window)
+    with _layer_scope(scope, "Conv3d_transpose", inputs, reuse) as scope:
+        x = convert_to_tensor(inputs)
+        layer = Conv3DTranspose(
+            num_outputs,
+            kernel_size,
+            strides=stride,
+            padding=padding,
+            data_format=channels_of(data_format, 3),
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            name=scope.name,
+            _scope=scope,
+            _reuse=reuse,
+        )
+        outputs = _applied(layer, x, variables_collections)
+        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        return activated(outputs, activation_fn, outputs_collections, scope)
 
 
 @add_arg_scope
@@ -237,35 +291,65 @@ def separable_convolution2d(
     scope: Any = None,
 ) -> Tensor:
     """A separable convolution layer. If `num_outputs` is None the channels are not mixed."""
-    given = SimpleNamespace(**locals())
-    if num_outputs is None:
-        return _scoped(given, "SeparableConv2d", lambda x, _: _depthwise(given, x))
-    return _by_layer(
-        given,
-        "SeparableConv2d",
-        conv_layers.SeparableConv2D,
-        *(kernel_size, stride, padding, channels_of(data_format, 2), rate, depth_multiplier),
-        depthwise_initializer=weights_initializer,
-        pointwise_initializer=pointwise_initializer or weights_initializer,
-        depthwise_regularizer=weights_regularizer,
-        pointwise_regularizer=weights_regularizer,
-    )
+    use_bias = normalizer_fn is None and biases_initializer is not None
 
+    def depthwise_only(x: Tensor) -> Tensor:
+        layout = windows.checked_format(data_format, 2)
+        depth = known_size(x.shape.with_rank(4), layout.index("C"))
+        window = per_spatial_axis(kernel_size, 2, "kernel_size")
+        strides = per_spatial_axis(stride, 2, "stride")
+        rates = per_spatial_axis(rate, 2, "rate")
+        kernel = model_variable(
+            "depthwise_weights",
+            [*window, depth, depth_multiplier],
+            x.dtype.base_dtype,
+            weights_initializer,
+            weights_regularizer,
+            trainable,
+            get_variable_collections(variables_collections, "weights"),
+        )
+        outputs = depthwise_conv2d(x, kernel, strides, padding, rates, data_format=layout)
+        if not use_bias:
+            return outputs
+        biases = model_variable(
+            "biases",
+            [depth * depth_multiplier],
+            x.dtype.base_dtype,
+            biases_initializer,
+            biases_regularizer,
+            trainable,
+            get_variable_collections(variables_collections, "biases"),
+        )
+        return activations.bias_add(outputs, biases, layout)
 
-def _depthwise(given: SimpleNamespace, x: Tensor) -> Tensor:
-    def weight(name: str, shape: list[int], role: str) -> Any:
-        initializer, regularizer = getattr(given, f"{role}_initializer"), getattr(given, f"{role}_regularizer")
-        collections = get_variable_collections(given.variables_collections, role)
-        return model_variable(name, shape, x.dtype.base_dtype, initializer, regularizer, given.trainable, collections)
-
-    data_format = windows.checked_format(given.data_format, 2)
-    depth = known_size(x.shape.with_rank(4), data_format.index("C"))
-    taps, strides, rates = (per_spatial_axis(getattr(given, key), 2, key) for key in ("kernel_size", "stride", "rate"))
-    kernel = weight("depthwise_weights", [*taps, depth, given.depth_multiplier], "weights")
-    outputs = depthwise_conv2d(x, kernel, strides, given.padding, rates, data_format=data_format)
-    if not _has_bias(given):
-        return outputs
-    return activations.bias_add(outputs, weight("biases", [depth * given.depth_multiplier], "biases"), data_format)
+    with _layer_scope(scope, "SeparableConv2d", inputs, reuse) as scope:
+        x = convert_to_tensor(inputs)
+        if num_outputs is None:
+            outputs = depthwise_only(x)
+        else:
+            layer = SeparableConv2D(
+                num_outputs,
+                kernel_size,
+                strides=stride,
+                padding=padding,
+                data_format=channels_of(data_format, 2),
+                dilation_rate=rate,
+                depth_multiplier=depth_multiplier,
+                depthwise_initializer=weights_initializer,
+                pointwise_initializer=pointwise_initializer or weights_initializer,
+                depthwise_regularizer=weights_regularizer,
+                pointwise_regularizer=weights_regularizer,
+                use_bias=use_bias,
+                bias_initializer=biases_initializer,
+                bias_regularizer=biases_regularizer,
+                trainable=trainable,
+                name=scope.name,
+                _scope=scope,
+                _reuse=reuse,
+            )
+            outputs = _applied(layer, x, variables_collections)
+        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        return activated(outputs, activation_fn, outputs_collections, scope)
 
 
 @add_arg_scope

@@ -12,11 +12,11 @@ from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.array.core import no_op, with_dependencies
-from gpugraph.ops.control_flow.assertions import check_numerics as checked
+from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.math import clipping
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.random.sampling import truncated_normal
-from gpugraph.summaries import ops as summary
+from gpugraph.summaries.ops import histogram, scalar
 from gpugraph.training.global_step import get_global_step, get_or_create_global_step
 from gpugraph.training.optimizers import algorithms
 from gpugraph.training.optimizers.base import Optimizer
@@ -77,8 +77,8 @@ def add_gradients_summaries(grads_and_vars: Pairs) -> list[Tensor]:
     made = []
     for grad, var in grads_and_vars:
         if grad is not None:
-            made.append(summary.histogram(f"{var.op.name}_gradient", _values(grad)))
-            made.append(summary.scalar(f"{var.op.name}_gradient_norm", clipping.global_norm([_values(grad)])))
+            made.append(histogram(f"{var.op.name}_gradient", _values(grad)))
+            made.append(scalar(f"{var.op.name}_gradient_norm", clipping.global_norm([_values(grad)])))
     return made
 
 
@@ -128,9 +128,9 @@ def create_train_op(
             add_gradients_summaries(pairs)
     step = optimizer.apply_gradients(pairs, global_step=global_step)
     with name_scope("train_op"):
-        train_op = with_dependencies(
-            [step], checked(total_loss, "LossTensor is inf or nan") if check_numerics else total_loss
-        )
+        if check_numerics:
+            total_loss = assertions.check_numerics(total_loss, "LossTensor is inf or nan")
+        train_op = with_dependencies([step], total_loss)
     add_to_collection(GraphKeys.TRAIN_OP, train_op)
     return train_op
 
@@ -171,7 +171,7 @@ def optimize_loss(
                 raise ValueError("global_step is required for learning_rate_decay_fn.")
             rate = learning_rate_decay_fn(rate, global_step)
             if "learning_rate" in summaries:
-                summary.scalar("learning_rate", rate)
+                scalar("learning_rate", rate)
         optimizer = _as_optimizer(optimizer, rate)
         pairs = optimizer.compute_gradients(loss, variables, colocate_gradients_with_ops=colocate_gradients_with_ops)
         if gradient_noise_scale is not None:
@@ -180,17 +180,17 @@ def optimize_loss(
             pairs = _multiplied(pairs, gradient_multipliers, lambda var: var.name, cast)
         shows_norm = bool({"global_gradient_norm", "gradient_norm"} & set(summaries))
         if shows_norm:
-            summary.scalar("global_norm/gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
+            scalar("global_norm/gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
         pairs = _clipped(pairs, clip_gradients)
         if "loss" in summaries:
-            summary.scalar("loss", loss)
+            scalar("loss", loss)
         for grad, var in pairs:
             if grad is not None and "gradients" in summaries:
-                summary.histogram(f"gradients/{var.name.replace(':', '_')}", _values(grad))
+                histogram(f"gradients/{var.name.replace(':', '_')}", _values(grad))
             if grad is not None and "gradient_norm" in summaries:
-                summary.scalar(f"gradient_norm/{var.name.replace(':', '_')}", clipping.global_norm([_values(grad)]))
+                scalar(f"gradient_norm/{var.name.replace(':', '_')}", clipping.global_norm([_values(grad)]))
         if shows_norm and clip_gradients is not None:
-            summary.scalar("global_norm/clipped_gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
+            scalar("global_norm/clipped_gradient_norm", clipping.global_norm([grad for grad, _ in pairs]))
         step = optimizer.apply_gradients(
             pairs, global_step=global_step if increment_global_step else None, name="train"
         )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from gpugraph.ops.array.core import group, placeholder
 from gpugraph.variables.scope import VariableScope, get_variable_scope
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
+
+# The collections for all of a layer's variables, or those for each by its role, such as "weights".
+VariablesCollections: TypeAlias = Iterable[str] | Mapping[str, Iterable[str] | None]
 
 
 @add_arg_scope
@@ -39,12 +42,23 @@ def variable(
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
     """`get_variable`, or `custom_getter` in its place, on a device."""
-    options = dict(locals())
-    del options["name"], options["device"], options["custom_getter"]
-    options["collections"] = list(dict.fromkeys([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections))
+    collections = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(dict.fromkeys(collections))
     getter = get_variable if custom_getter is None else partial(custom_getter, reuse=get_variable_scope().reuse)
     with scopes.device(device) if device else nullcontext():
-        return getter(name, **options)
+        return getter(
+            name,
+            shape=shape,
+            dtype=dtype,
+            initializer=initializer,
+            regularizer=regularizer,
+            trainable=trainable,
+            collections=collections,
+            caching_device=caching_device,
+            partitioner=partitioner,
+            use_resource=use_resource,
+            synchronization=synchronization,
+            aggregation=aggregation,
+        )
 
 
 @add_arg_scope
@@ -65,8 +79,22 @@ def model_variable(
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
     """`variable`, for one that joins MODEL_VARIABLES."""
-    collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-    return variable(**locals())
+    return variable(
+        name=name,
+        shape=shape,
+        dtype=dtype,
+        initializer=initializer,
+        regularizer=regularizer,
+        trainable=trainable,
+        collections=[*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES],
+        caching_device=caching_device,
+        device=device,
+        partitioner=partitioner,
+        custom_getter=custom_getter,
+        use_resource=use_resource,
+        synchronization=synchronization,
+        aggregation=aggregation,
+    )
 
 
 def model_getter(renamed: dict[str, str]) -> Callable[..., Any]:
@@ -103,8 +131,8 @@ def local_variable(
     initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: bool | None = None
 ) -> Variable:
     """A new local variable, not trainable."""
-    options: Any = {"name": name, "use_resource": use_resource}
-    return Variable(initial_value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, **options)
+    collections = [GraphKeys.LOCAL_VARIABLES]
+    return Variable(initial_value, False, collections, validate_shape, name=name, use_resource=use_resource)
 
 
 def global_variable(

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.networks.layers import activations
 from gpugraph.networks.layers.base import Layer
+from gpugraph.networks.types import Activation, InitializerLike
 from gpugraph.ops.nn import windows
 from gpugraph.variables import initializers
 
 ZEROS, ONES = initializers.Zeros(), initializers.Ones()
 
-_INITIALIZERS: dict[str, Any] = {
+_T = TypeVar("_T")
+_INITIALIZERS: dict[str, Callable[[], initializers.Initializer]] = {
     **{name: getattr(initializers, name) for name in ("he_normal", "he_uniform", "lecun_normal", "lecun_uniform")},
     **{name: getattr(initializers, name.title()) for name in ("zeros", "ones", "orthogonal", "identity")},
     "glorot_normal": initializers.GlorotNormal,
@@ -26,24 +30,38 @@ _INITIALIZERS: dict[str, Any] = {
 }
 
 
-def as_activation(activation: Any) -> Any:
+def as_activation(activation: Activation | str | None) -> Activation | None:
     """A function, or None, from itself or from its name."""
-    return _looked_up(activation, {**activations.BY_NAME, "linear": None}, "activation function")
+    if activation == "linear":
+        return None
+    if isinstance(activation, str):
+        return _named(activation, activations.BY_NAME, "activation function")
+    return _unnamed(activation, "activation function")
 
 
-def as_initializer(initializer: Any) -> Any:
+def as_initializer(initializer: InitializerLike | None) -> Callable[..., Operand] | None:
     """An initializer, or None, from itself or from its name."""
-    found = _looked_up(initializer, _INITIALIZERS, "initializer")
-    return found() if isinstance(initializer, str) else found
+    if isinstance(initializer, str):
+        return _named(initializer, _INITIALIZERS, "initializer")()
+    return _unnamed(initializer, "initializer")
 
 
-def _looked_up(value: Any, table: dict[str, Any], role: str) -> Any:
-    if isinstance(value, str):
-        if value not in table:
-            raise ValueError(f"Unknown {role}: {value!r}. The known names are {', '.join(sorted(table))}.")
-        return table[value]
+def _named(name: str, table: Mapping[str, _T], role: str) -> _T:
+    if name not in table:
+        raise ValueError(f"Unknown {role}: {name!r}. The known names are {', '.join(sorted(table))}.")
+    return table[name]
+
+
+def _unnamed(value: Any, role: str) -> Callable[..., Tensor] | None:
     if not (value is None or callable(value)):
         raise TypeError(f"Could not interpret {value!r} as an {role}: give a function or a name.")
+    return value
+
+
+def function_or_none(value: _T, role: str) -> _T:
+    """A regularizer or a constraint, checked."""
+    if not (value is None or callable(value)):
+        raise TypeError(f"`{role}` must be a function or None, not {value!r}.")
     return value
 
 

@@ -1,49 +1,78 @@
-"""Convolution layers: plain, transposed and separable."""
+"""Convolution layers: ordinary, transposed and separable."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand
 from gpugraph.networks.layers.arguments import (
     ZEROS,
     as_activation,
     as_function,
+    as_initializer,
     channel_order,
+    function_or_none,
     known_size,
     one_word,
     op_format,
     per_spatial_axis,
 )
-from gpugraph.networks.layers.base import InputSpec
-from gpugraph.networks.layers.core import WeightedLayer
+from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.blocks import with_space_to_batch
 from gpugraph.ops.array.joining import stack
 from gpugraph.ops.array.padding import pad
 from gpugraph.ops.nn import activations, convolution, transposed_convolution, windows
 
+_BUILDERS: dict[int, Callable[..., Tensor]] = {1: convolution.conv1d, 2: convolution.conv2d, 3: convolution.conv3d}
 
-class _Convolving(WeightedLayer):
+
+class _Convolving(Layer):
     """The window, bias and activation of all convolution layers. Subclasses make the kernels and convolve."""
 
     rank: ClassVar[int]
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        super().__init__(arguments)
-        self.filters, self.use_bias = int(arguments["filters"]), arguments["use_bias"]
-        self.activation = as_activation(arguments["activation"])
-        self.kernel_size, self.strides, self.dilation_rate = (
-            per_spatial_axis(arguments.get(key, 1), self.rank, key)
-            for key in ("kernel_size", "strides", "dilation_rate")
-        )
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Any,
+        strides: Any,
+        padding: str,
+        data_format: str,
+        dilation_rate: Any,
+        /,
+        *,
+        activation: Any,
+        use_bias: bool,
+        bias_initializer: Any,
+        bias_regularizer: Any,
+        bias_constraint: Any,
+        activity_regularizer: Any,
+        trainable: bool,
+        name: Any,
+        **kwargs: Any,
+    ) -> None:
+        activity_regularizer = function_or_none(activity_regularizer, "activity_regularizer")
+        super().__init__(trainable, name, activity_regularizer=activity_regularizer, **kwargs)
+        self.filters = int(filters)
+        self.activation = as_activation(activation)
+        self.use_bias = use_bias
+        self.bias_initializer = as_initializer(bias_initializer)
+        self.bias_regularizer = function_or_none(bias_regularizer, "bias_regularizer")
+        self.bias_constraint = function_or_none(bias_constraint, "bias_constraint")
+        self.kernel_size = per_spatial_axis(kernel_size, self.rank, "kernel_size")
+        self.strides = per_spatial_axis(strides, self.rank, "strides")
+        self.dilation_rate = per_spatial_axis(dilation_rate, self.rank, "dilation_rate")
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
             raise ValueError("strides > 1 not supported in conjunction with dilation_rate > 1")
-        self.padding = one_word(arguments["padding"], ("valid", "same", *["causal"] * (self.rank == 1)), "padding")
-        self.data_format = channel_order(arguments["data_format"])
+        paddings = ("valid", "same", "causal") if self.rank == 1 else ("valid", "same")
+        self.padding = one_word(padding, paddings, "padding")
+        self.data_format = channel_order(data_format)
         self._format = op_format(self.data_format, self.rank)
         self._op_padding = "SAME" if self.padding == "same" else "VALID"
         self.input_spec = InputSpec(ndim=self.rank + 2)
@@ -52,13 +81,21 @@ class _Convolving(WeightedLayer):
         depth = known_size(TensorShape(input_shape), self._format.index("C"))
         self.input_spec = InputSpec(ndim=self.rank + 2, axes={self._format.index("C"): depth})
         self._build_kernels(depth)
-        self.bias = self._weight("bias", [self.filters]) if self.use_bias else None
+        self.bias = None
+        if self.use_bias:
+            self.bias = self.add_weight(
+                "bias",
+                [self.filters],
+                initializer=self.bias_initializer,
+                regularizer=self.bias_regularizer,
+                constraint=self.bias_constraint,
+            )
         self.built = True
 
     def call(self, inputs: Any) -> Tensor:
         if self.padding == "causal":
             before = self.dilation_rate[0] * (self.kernel_size[0] - 1)
-            inputs = pad(inputs, [[before * (letter == "W"), 0] for letter in self._format])
+            inputs = pad(inputs, [[before if letter == "W" else 0, 0] for letter in self._format])
         outputs = self._affine(inputs)
         return self.activation(outputs) if self.activation else outputs
 
@@ -74,7 +111,7 @@ class _Convolving(WeightedLayer):
         return windows.output_size(size, *window, "VALID" if self.padding == "valid" else "SAME")
 
     def _biased(self, outputs: Tensor) -> Tensor:
-        if not self.use_bias:
+        if self.bias is None:
             return outputs
         if self.data_format == "channels_first" and outputs.shape.rank == 3:
             return outputs + shapes.reshape(self.bias, (1, self.filters, 1))
@@ -109,22 +146,48 @@ class _Conv(_Convolving):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(
+            filters,
+            kernel_size,
+            strides,
+            padding,
+            data_format,
+            dilation_rate,
+            activation=activation,
+            use_bias=use_bias,
+            bias_initializer=bias_initializer,
+            bias_regularizer=bias_regularizer,
+            bias_constraint=bias_constraint,
+            activity_regularizer=activity_regularizer,
+            trainable=trainable,
+            name=name,
+            **kwargs,
+        )
+        self.kernel_initializer = as_initializer(kernel_initializer)
+        self.kernel_regularizer = function_or_none(kernel_regularizer, "kernel_regularizer")
+        self.kernel_constraint = function_or_none(kernel_constraint, "kernel_constraint")
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)
         self._rates = convert_to_tensor(self.dilation_rate, dtypes.int32, "dilation_rate")
 
     def _build_kernels(self, depth: int) -> None:
-        self.kernel = self._weight("kernel", [*self.kernel_size, depth, self.filters])
+        self.kernel = self.add_weight(
+            "kernel",
+            [*self.kernel_size, depth, self.filters],
+            initializer=self.kernel_initializer,
+            regularizer=self.kernel_regularizer,
+            constraint=self.kernel_constraint,
+        )
 
     def _affine(self, inputs: Any) -> Tensor:
         def convolve(x: Tensor, rank: int, padding: str) -> Tensor:
-            builder: Any = (convolution.conv1d, convolution.conv2d, convolution.conv3d)[rank - 1]
-            return builder(x, self.kernel, self.strides, padding, data_format=self._format)
+            return _BUILDERS[rank](x, self.kernel, self.strides, padding, data_format=self._format)
 
-        window = self._rates, self._op_padding, convolve, self.kernel.shape
-        return self._biased(with_space_to_batch(inputs, *window, data_format=self._format))
+        outputs = with_space_to_batch(
+            inputs, self._rates, self._op_padding, convolve, self.kernel.shape, data_format=self._format
+        )
+        return self._biased(outputs)
 
 
 class Conv1D(_Conv):
@@ -166,10 +229,36 @@ class _ConvTranspose(_Convolving):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        dilation_rate = 1
+        super().__init__(
+            filters,
+            kernel_size,
+            strides,
+            padding,
+            data_format,
+            dilation_rate,
+            activation=activation,
+            use_bias=use_bias,
+            bias_initializer=bias_initializer,
+            bias_regularizer=bias_regularizer,
+            bias_constraint=bias_constraint,
+            activity_regularizer=activity_regularizer,
+            trainable=trainable,
+            name=name,
+            **kwargs,
+        )
+        self.kernel_initializer = as_initializer(kernel_initializer)
+        self.kernel_regularizer = function_or_none(kernel_regularizer, "kernel_regularizer")
+        self.kernel_constraint = function_or_none(kernel_constraint, "kernel_constraint")
 
     def _build_kernels(self, depth: int) -> None:
-        self.kernel = self._weight("kernel", [*self.kernel_size, self.filters, depth])
+        self.kernel = self.add_weight(
+            "kernel",
+            [*self.kernel_size, self.filters, depth],
+            initializer=self.kernel_initializer,
+            regularizer=self.kernel_regularizer,
+            constraint=self.kernel_constraint,
+        )
 
     def _output_size(self, size: Any, index: int) -> Any:
         scaled = size * self.strides[index]
@@ -227,19 +316,56 @@ class _SeparableConv(_Convolving):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(
+            filters,
+            kernel_size,
+            strides,
+            padding,
+            data_format,
+            dilation_rate,
+            activation=activation,
+            use_bias=use_bias,
+            bias_initializer=bias_initializer,
+            bias_regularizer=bias_regularizer,
+            bias_constraint=bias_constraint,
+            activity_regularizer=activity_regularizer,
+            trainable=trainable,
+            name=name,
+            **kwargs,
+        )
         self.depth_multiplier = depth_multiplier
+        self.depthwise_initializer = as_initializer(depthwise_initializer)
+        self.depthwise_regularizer = function_or_none(depthwise_regularizer, "depthwise_regularizer")
+        self.depthwise_constraint = function_or_none(depthwise_constraint, "depthwise_constraint")
+        self.pointwise_initializer = as_initializer(pointwise_initializer)
+        self.pointwise_regularizer = function_or_none(pointwise_regularizer, "pointwise_regularizer")
+        self.pointwise_constraint = function_or_none(pointwise_constraint, "pointwise_constraint")
 
     def _build_kernels(self, depth: int) -> None:
-        spreading = [*self.kernel_size, depth, self.depth_multiplier]
-        mixing = [*[1] * self.rank, depth * self.depth_multiplier, self.filters]
-        self.depthwise_kernel = self._weight("depthwise_kernel", spreading, "depthwise")
-        self.pointwise_kernel = self._weight("pointwise_kernel", mixing, "pointwise")
+        self.depthwise_kernel = self.add_weight(
+            "depthwise_kernel",
+            [*self.kernel_size, depth, self.depth_multiplier],
+            initializer=self.depthwise_initializer,
+            regularizer=self.depthwise_regularizer,
+            constraint=self.depthwise_constraint,
+        )
+        self.pointwise_kernel = self.add_weight(
+            "pointwise_kernel",
+            [*[1] * self.rank, depth * self.depth_multiplier, self.filters],
+            initializer=self.pointwise_initializer,
+            regularizer=self.pointwise_regularizer,
+            constraint=self.pointwise_constraint,
+        )
 
-    def _separably(self, images: Any, kernels: list[Any], strides: Any, rates: Any) -> Tensor:
+    def _separably(
+        self, images: Tensor, kernels: Sequence[Operand], strides: Sequence[int], rates: Sequence[int]
+    ) -> Tensor:
+        depthwise, pointwise = kernels
         data_format = op_format(self.data_format, 2)
-        window: Any = {"strides": strides, "padding": self._op_padding, "rate": rates, "data_format": data_format}
-        return self._biased(convolution.separable_conv2d(images, *kernels, **window))
+        outputs = convolution.separable_conv2d(
+            images, depthwise, pointwise, strides, self._op_padding, rate=rates, data_format=data_format
+        )
+        return self._biased(outputs)
 
 
 class SeparableConv1D(_SeparableConv):

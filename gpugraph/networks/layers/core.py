@@ -13,6 +13,7 @@ from gpugraph.networks.layers.arguments import (
     as_function,
     as_initializer,
     channel_order,
+    function_or_none,
     known_size,
 )
 from gpugraph.networks.layers.base import InputSpec, Layer
@@ -25,28 +26,7 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.nn import activations
 
 
-class WeightedLayer(Layer):
-    """A layer whose weight `w` is set up by the attributes `w_initializer`, `w_regularizer` and `w_constraint`."""
-
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        """`arguments` are those of the subclass's constructor, with its `kwargs`."""
-        common = {key: arguments[key] for key in ("trainable", "name", "activity_regularizer") if key in arguments}
-        super().__init__(**common, **arguments["kwargs"])
-        for key, value in arguments.items():
-            if key.endswith("_initializer"):
-                setattr(self, key, as_initializer(value))
-            elif key.endswith(("_regularizer", "_constraint")):
-                if not (value is None or callable(value)):
-                    raise TypeError(f"`{key}` must be a function or None, not {value!r}.")
-                setattr(self, key, value)
-
-    def _weight(self, name: str, shape: Any, role: str | None = None, **options: Any) -> Any:
-        settings = ("initializer", "regularizer", "constraint")
-        chosen: dict[str, Any] = {each: getattr(self, f"{role or name}_{each}", None) for each in settings}
-        return self.add_weight(name, shape, **chosen, **options)
-
-
-class Dense(WeightedLayer):
+class Dense(Layer):
     """`activation(inputs @ kernel + bias)`, along the last axis."""
 
     def __init__(
@@ -65,8 +45,17 @@ class Dense(WeightedLayer):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
-        self.units, self.activation, self.use_bias = int(units), as_activation(activation), use_bias
+        activity_regularizer = function_or_none(activity_regularizer, "activity_regularizer")
+        super().__init__(trainable, name, activity_regularizer=activity_regularizer, **kwargs)
+        self.units = int(units)
+        self.activation = as_activation(activation)
+        self.use_bias = use_bias
+        self.kernel_initializer = as_initializer(kernel_initializer)
+        self.kernel_regularizer = function_or_none(kernel_regularizer, "kernel_regularizer")
+        self.kernel_constraint = function_or_none(kernel_constraint, "kernel_constraint")
+        self.bias_initializer = as_initializer(bias_initializer)
+        self.bias_regularizer = function_or_none(bias_regularizer, "bias_regularizer")
+        self.bias_constraint = function_or_none(bias_constraint, "bias_constraint")
         self.input_spec = InputSpec(min_ndim=2)
 
     def build(self, input_shape: Any) -> None:
@@ -74,8 +63,22 @@ class Dense(WeightedLayer):
             raise TypeError(f"Unable to build `Dense` layer with non-floating point dtype {self.dtype}")
         depth = known_size(TensorShape(input_shape), -1)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: depth})
-        self.kernel = self._weight("kernel", [depth, self.units])
-        self.bias = self._weight("bias", [self.units]) if self.use_bias else None
+        self.kernel = self.add_weight(
+            "kernel",
+            [depth, self.units],
+            initializer=self.kernel_initializer,
+            regularizer=self.kernel_regularizer,
+            constraint=self.kernel_constraint,
+        )
+        self.bias = None
+        if self.use_bias:
+            self.bias = self.add_weight(
+                "bias",
+                [self.units],
+                initializer=self.bias_initializer,
+                regularizer=self.bias_regularizer,
+                constraint=self.bias_constraint,
+            )
         self.built = True
 
     def call(self, inputs: Any) -> Tensor:
@@ -84,7 +87,7 @@ class Dense(WeightedLayer):
             outputs.set_shape(self.compute_output_shape(inputs.shape))
         else:
             outputs = matmul(cast(inputs, self.dtype), self.kernel)
-        if self.use_bias:
+        if self.bias is not None:
             outputs = activations.bias_add(outputs, self.bias)
         return self.activation(outputs) if self.activation else outputs
 

@@ -13,9 +13,9 @@ from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.scopes import control_dependencies, init_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.networks.layers.arguments import ONES, ZEROS, known_size
-from gpugraph.networks.layers.base import InputSpec
-from gpugraph.networks.layers.core import WeightedLayer
+from gpugraph.framework.types import ShapeLike
+from gpugraph.networks.layers.arguments import ONES, ZEROS, as_initializer, function_or_none, known_size
+from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.core import stop_gradient
 from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
@@ -43,7 +43,7 @@ def fused_normalization(
     return smart_cond(training, normalize, lambda: normalize(*moving, is_training=False))
 
 
-class BatchNormalization(WeightedLayer):
+class BatchNormalization(Layer):
     """Normalises by the batch's mean and variance in training, and by their moving averages otherwise.
 
     The ops that move the averages join UPDATE_OPS: run them with each training step. Images use one fused op, unless
@@ -52,9 +52,6 @@ class BatchNormalization(WeightedLayer):
     In training, `renorm` corrects the batch's statistics towards running ones, `virtual_batch_size` normalises parts
     of the batch apart, and `adjustment(shape)` gives a scale and a shift for the normalised values.
     """
-
-    moving_mean_initializer: Any
-    moving_variance_initializer: Any
 
     def __init__(
         self,
@@ -81,7 +78,15 @@ class BatchNormalization(WeightedLayer):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(locals())
+        super().__init__(trainable, name, **kwargs)
+        self.beta_initializer = as_initializer(beta_initializer)
+        self.beta_regularizer = function_or_none(beta_regularizer, "beta_regularizer")
+        self.beta_constraint = function_or_none(beta_constraint, "beta_constraint")
+        self.gamma_initializer = as_initializer(gamma_initializer)
+        self.gamma_regularizer = function_or_none(gamma_regularizer, "gamma_regularizer")
+        self.gamma_constraint = function_or_none(gamma_constraint, "gamma_constraint")
+        self.moving_mean_initializer = as_initializer(moving_mean_initializer)
+        self.moving_variance_initializer = as_initializer(moving_variance_initializer)
         self.renorm, self.renorm_clipping, self.renorm_momentum = renorm, renorm_clipping or {}, renorm_momentum
         if self.renorm_clipping.keys() - {"rmax", "rmin", "dmax"}:
             raise ValueError(f"renorm_clipping {renorm_clipping} contains keys other than rmax, rmin and dmax.")
@@ -113,40 +118,52 @@ class BatchNormalization(WeightedLayer):
                 raise ValueError("With a virtual_batch_size, axis cannot include 0, the batch's.")
             own = self._broadcast_shape = [1, *self._broadcast_shape]
             self.axis = [axis + 1 for axis in self.axis]
-        self._stand_ins: dict[str, Tensor] = {}
-        self.gamma = self._parameter("gamma", self.scale, 1.0, own, dtype)
-        self.beta = self._parameter("beta", self.center, 0.0, own, dtype)
-        self.moving_mean = self._weight("moving_mean", own, dtype=dtype, trainable=False)
-        self.moving_variance = self._weight("moving_variance", own, dtype=dtype, trainable=False)
-        if self.renorm:
-
-            def stddev(shape: Any, dtype: Any) -> Tensor:
-                return sqrt(self.moving_variance_initializer(shape, dtype=dtype))
-
-            running = partial(self.add_weight, shape=own, dtype=dtype, trainable=False)
-            self.moving_stddev = running("moving_stddev", initializer=stddev)
-            self.renorm_mean = running("renorm_mean", initializer=self.moving_mean_initializer)
-            self.renorm_stddev = running("renorm_stddev", initializer=stddev)
+        self._build_parameters(own, dtype)
+        self._build_averages(own, dtype)
         self.built = True
 
     def call(self, inputs: Any, training: Any = False) -> Tensor:
         training = False if training is None else training
         if self.virtual_batch_size is None:
-            return (self._fused if self.fused else self._plain)(inputs, training)
+            return (self._fused if self.fused else self._unfused)(inputs, training)
         example = [known_size(inputs.shape, axis) for axis in range(1, inputs.shape.rank)]
         parts = shapes.reshape(inputs, [self.virtual_batch_size, -1, *example])
-        return shapes.reshape(self._plain(parts, training), [-1, *example])
+        return shapes.reshape(self._unfused(parts, training), [-1, *example])
 
     def compute_output_shape(self, input_shape: Any) -> TensorShape:
         return TensorShape(input_shape)
 
-    def _parameter(self, name: str, wanted: bool, neutral: float, shape: list[int], dtype: DType) -> Any:
-        if wanted:
-            return self._weight(name, shape, dtype=dtype)
-        if self.fused:
+    def _build_parameters(self, shape: list[int], dtype: DType) -> None:
+        self.gamma = self.beta = None
+        self._stand_ins: dict[str, Tensor] = {}  # the fused op needs both parameters
+        if self.scale:
+            self.gamma = self.add_weight(
+                "gamma", shape, dtype, self.gamma_initializer, self.gamma_regularizer, constraint=self.gamma_constraint
+            )
+        elif self.fused:
             with init_scope():  # the layer may be called again, outside this branch or loop
-                self._stand_ins[name] = constant(neutral, dtype, shape)
-        return None
+                self._stand_ins["gamma"] = constant(1.0, dtype, shape)
+        if self.center:
+            self.beta = self.add_weight(
+                "beta", shape, dtype, self.beta_initializer, self.beta_regularizer, constraint=self.beta_constraint
+            )
+        elif self.fused:
+            with init_scope():
+                self._stand_ins["beta"] = constant(0.0, dtype, shape)
+
+    def _build_averages(self, shape: list[int], dtype: DType) -> None:
+        def stddev(shape: ShapeLike, dtype: DType) -> Tensor:
+            if self.moving_variance_initializer is None:
+                raise TypeError("With renorm, moving_variance_initializer cannot be None.")
+            return sqrt(self.moving_variance_initializer(shape, dtype=dtype))
+
+        average = partial(self.add_weight, shape=shape, dtype=dtype, trainable=False)
+        self.moving_mean = average("moving_mean", initializer=self.moving_mean_initializer)
+        self.moving_variance = average("moving_variance", initializer=self.moving_variance_initializer)
+        if self.renorm:
+            self.moving_stddev = average("moving_stddev", initializer=stddev)
+            self.renorm_mean = average("renorm_mean", initializer=self.moving_mean_initializer)
+            self.renorm_stddev = average("renorm_stddev", initializer=stddev)
 
     def _fused(self, inputs: Any, training: Any) -> Tensor:
         gamma, beta = self._stand_ins.get("gamma", self.gamma), self._stand_ins.get("beta", self.beta)
@@ -162,7 +179,7 @@ class BatchNormalization(WeightedLayer):
                 self.add_update(assign_moving_average(average, value, momentum, zero_debias=False))
         return outputs
 
-    def _plain(self, x: Any, training: Any) -> Tensor:
+    def _unfused(self, x: Any, training: Any) -> Tensor:
         gamma, beta = self._broadcast(self.gamma), self._broadcast(self.beta)
         mean, variance = self.moving_mean, self.moving_variance
         if smart_constant_value(training) is not False:
@@ -267,6 +284,29 @@ def batch_normalization(
     adjustment: Any = None,
 ) -> Tensor:
     """Apply a new `BatchNormalization` layer to `inputs`. `training` may be a tensor."""
-    options = dict(locals())
-    del options["inputs"], options["training"], options["reuse"]
-    return BatchNormalization(**options, _scope=name, _reuse=reuse)(inputs, training=training)
+    layer = BatchNormalization(
+        axis=axis,
+        momentum=momentum,
+        epsilon=epsilon,
+        center=center,
+        scale=scale,
+        beta_initializer=beta_initializer,
+        gamma_initializer=gamma_initializer,
+        moving_mean_initializer=moving_mean_initializer,
+        moving_variance_initializer=moving_variance_initializer,
+        beta_regularizer=beta_regularizer,
+        gamma_regularizer=gamma_regularizer,
+        beta_constraint=beta_constraint,
+        gamma_constraint=gamma_constraint,
+        renorm=renorm,
+        renorm_clipping=renorm_clipping,
+        renorm_momentum=renorm_momentum,
+        fused=fused,
+        trainable=trainable,
+        virtual_batch_size=virtual_batch_size,
+        adjustment=adjustment,
+        name=name,
+        _scope=name,
+        _reuse=reuse,
+    )
+    return layer(inputs, training=training)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpugraph.autodiff.gradients import gradients
-from gpugraph.framework import nest
+from gpugraph.framework import nest, scopes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS, DType
@@ -14,7 +14,6 @@ from gpugraph.framework.graph import Graph, get_default_graph, graph_of
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import colocate_with as colocated
 from gpugraph.framework.scopes import control_dependencies, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.array import shapes
@@ -133,7 +132,7 @@ class Optimizer:
                 self._prepare()
                 updates = []
                 for grad, var in pairs:
-                    with name_scope(f"update_{var.op.name}"), colocated(var):
+                    with name_scope(f"update_{var.op.name}"), scopes.colocate_with(var):
                         updates.append(self._constrained_update(grad, var))
                 step = self._finish(updates, scope if global_step is None else "update")
                 if global_step is not None:
@@ -242,7 +241,7 @@ class Optimizer:
         """A variable of the optimizer as a whole, made once for each graph."""
         key = name, colocate_with.graph
         if key not in self._non_slot_dict:
-            with colocated(colocate_with):
+            with scopes.colocate_with(colocate_with):
                 use_resource = isinstance(colocate_with, ResourceVariable)
                 self._non_slot_dict[key] = Variable(initial_value, False, name=name, use_resource=use_resource)
         return self._non_slot_dict[key]

@@ -16,8 +16,17 @@ from gpugraph.formats.checkpoints import delete_checkpoint, explain_absence, met
 from gpugraph.formats.messages import write_message
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
-from gpugraph.framework.graph_io import meta_graph as meta_graphs
 from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, register_proto_function, strip_name_scope
+from gpugraph.framework.graph_io.meta_graph import (
+    add_collection,
+    bare_meta_graph,
+    blamed_on,
+    import_with_collections,
+    keep_nodes,
+    narrow_to_scope,
+    read_meta_graph_file,
+    strip_defaults,
+)
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection
 from gpugraph.session.session import Session
@@ -264,22 +273,22 @@ def export_meta_graph(
     graph = graph or get_default_graph()
     if graph_def is None:
         graph_def = graph.as_graph_def(add_shapes=True)
-    meta_graph = meta_graphs.bare_meta_graph(graph_def, meta_info_def)
+    meta_graph = bare_meta_graph(graph_def, meta_info_def)
     drop_savers = clear_extraneous_savers and saver_def is not None
     if drop_savers:
-        meta_graphs.keep_nodes(meta_graph, _without_other_savers(graph_def, saver_def))
+        keep_nodes(meta_graph, _without_other_savers(graph_def, saver_def))
     if export_scope:
-        meta_graphs.narrow_to_scope(meta_graph, export_scope)
+        narrow_to_scope(meta_graph, export_scope)
     if clear_devices:
         for node in meta_graph.graph_def.node:
             node.device = ""
     if strip_default_attrs:
-        meta_graphs.strip_defaults(meta_graph)
+        strip_defaults(meta_graph)
     if (own_saver := _relative_to(export_scope, saver_def)) is not None:
         meta_graph.saver_def.CopyFrom(own_saver)
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
         items = [Saver(saver_def=saver_def)] if drop_savers and key == GraphKeys.SAVERS else graph.get_collection(key)
-        meta_graphs.add_collection(meta_graph, key, items, export_scope)
+        add_collection(meta_graph, key, items, export_scope)
     if filename:
         write_message(os.fsdecode(filename), meta_graph, as_text=as_text)
     return meta_graph
@@ -293,10 +302,10 @@ def import_meta_graph(
     The keyword `input_map` is that of `tf.import_graph_def`, and `graph` names another graph to import into.
     """
     is_message = isinstance(meta_graph_or_file, protos.MetaGraphDef)
-    meta_graph = meta_graph_or_file if is_message else meta_graphs.read_meta_graph_file(meta_graph_or_file)
+    meta_graph = meta_graph_or_file if is_message else read_meta_graph_file(meta_graph_or_file)
     graph = kwargs.pop("graph", None) or get_default_graph()
-    with graph.as_default(), nullcontext() if is_message else meta_graphs.blamed_on(os.fsdecode(meta_graph_or_file)):
-        scope = meta_graphs.import_with_collections(meta_graph, clear_devices, import_scope, **kwargs)
+    with graph.as_default(), nullcontext() if is_message else blamed_on(os.fsdecode(meta_graph_or_file)):
+        scope = import_with_collections(meta_graph, clear_devices, import_scope, **kwargs)
         if meta_graph.HasField("saver_def"):
             return Saver.from_proto(meta_graph.saver_def, scope)
         named = {strip_name_scope(each.op.name, scope): each for each in global_variables()}

@@ -15,7 +15,7 @@ from gpugraph.framework.scopes import colocate_with, control_dependencies, devic
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.array.core import group, identity, placeholder_with_default, with_dependencies
 from gpugraph.ops.io.checkpoints import Entry
-from gpugraph.ops.state import assignments as state_ops
+from gpugraph.ops.state.assignments import handle_of
 from gpugraph.ops.state.lookup import MutableHashTable
 from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.variable import Variable
@@ -110,7 +110,8 @@ def add_restore_op(prefix: Any, saveables: Sequence[Saveable], name: str | None 
 
 def add_assignment(variable: Any, value: Tensor, validate_shape: bool = True) -> Operation:
     """An op that gives a variable a restored value."""
-    if (handle := state_ops.handle_of(variable)) is not None:
+    handle = handle_of(variable)
+    if handle is not None:
         with device(variable.device):
             return apply_op("AssignVariableOp", handle, identity(value))
     with colocate_with(variable.op):

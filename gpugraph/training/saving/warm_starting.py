@@ -14,7 +14,7 @@ from gpugraph.framework.scopes import init_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.array.core import group, placeholder
 from gpugraph.ops.io.checkpoints import check_stored
-from gpugraph.ops.state import assignments as state_ops
+from gpugraph.ops.state.assignments import assign
 from gpugraph.training.saving.checkpoint_reading import prefix_in
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.saver_nodes import Saveable, add_assignment, add_restore_op, checkpoint_key, saveables_of
@@ -125,7 +125,7 @@ def assign_from_checkpoint(
     for entry, variable in saveables:
         value = placeholder(variable.dtype.base_dtype, variable.shape, f"placeholder/{variable.op.name}")
         feeds[value] = entry.read(reader)
-        assignments.append(state_ops.assign(variable, value, use_locking=False))
+        assignments.append(assign(variable, value, use_locking=False))
     return group(assignments), feeds
 
 
