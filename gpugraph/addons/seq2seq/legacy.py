@@ -89,8 +89,9 @@ def embedding_rnn_decoder(
     """
     with variable_scope(scope or "embedding_rnn_decoder") as opened:
         if output_projection is not None:
-            for part, shape in zip(output_projection, ([None, num_symbols], [num_symbols]), strict=True):
-                convert_to_tensor(part, opened.dtype).shape.assert_is_compatible_with(shape)
+            weights, biases = output_projection
+            convert_to_tensor(weights, opened.dtype).shape.assert_is_compatible_with([None, num_symbols])
+            convert_to_tensor(biases, opened.dtype).shape.assert_is_compatible_with([num_symbols])
         table = get_variable("embedding", [num_symbols, embedding_size])
 
         def likeliest(output: Any, step: int) -> Tensor:
