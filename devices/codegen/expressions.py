@@ -45,6 +45,7 @@ _COMPARISONS = {
 }
 _BITWISE = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*"}
+_SECOND_FLUSHED = "{1} == 0 ? {1} * 0 : {1}"
 _SIGNS_DIFFER = "(({0} < 0) != ({1} < 0))"
 
 # By NumPy's name, then by the kinds of dtype that the last argument may have. {f} is libm's suffix for float32.
@@ -57,14 +58,15 @@ _TEMPLATES: dict[str, dict[str, str]] = {
     **{name: {"iuf": f"{{0}} {sign} {{1}}"} for name, sign in _ARITHMETIC.items()},
     "copy": {"biuf": "{0}"},  # also a cast
     "where": {"biuf": "{0} ? {1} : {2}"},
+    "flush": {"f": "{0} == 0 ? {0} * 0 : {0}"},  # a compiler would drop a multiplication by 1
     "divide": {"f": "{0} / {1}"},
     "reciprocal": {"f": "1 / {0}"},
     "negative": {"iuf": "-{0}"},
     "square": {"iuf": "{0} * {0}"},
     "absolute": {"f": "fabs{f}({0})", "i": "{0} < 0 ? -{0} : {0}", "u": "{0}"},
     "sign": {"iuf": "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"},
-    "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} > {1} ? {0} : {1}"},
-    "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : {1}", "biu": "{0} < {1} ? {0} : {1}"},
+    "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : " + _SECOND_FLUSHED, "biu": "{0} > {1} ? {0} : {1}"},
+    "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : " + _SECOND_FLUSHED, "biu": "{0} < {1} ? {0} : {1}"},
     "fmax": {"f": "({1} > {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} > {1} ? {0} : {1}"},
     "fmin": {"f": "({1} < {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} < {1} ? {0} : {1}"},
     "power": {"f": "pow{f}({0}, {1})"},
@@ -123,6 +125,14 @@ def identity_of(reduction: str, dtype: np.dtype) -> Any:
     return ends[reduction.endswith("min")]
 
 
+def _only_flushes(op: str, arguments: Sequence[Node]) -> bool:
+    """Whether a compiler, which takes no account of flushing, would make a copy or a change of sign of this."""
+    numbers = [each.args[0] for each in arguments if each.op == "literal"]
+    if op in ("multiply", "divide"):
+        return any(abs(number) == 1 for number in numbers)
+    return op == "subtract" and 0 in numbers
+
+
 def statements(nodes: Sequence[Node], loads: Sequence[str]) -> list[str]:
     """The lines that define `v0`, `v1` ... as the nodes, given the text that loads each operand."""
     lines = []
@@ -133,6 +143,8 @@ def statements(nodes: Sequence[Node], loads: Sequence[str]) -> list[str]:
             text = literal(args[0], dtype)
         else:
             text = expression(op, dtype, nodes[args[-1]].dtype, [f"v{arg}" for arg in args])
+            if dtype.kind == "f" and _only_flushes(op, [nodes[arg] for arg in args]):
+                text = expression("flush", dtype, dtype, [f"({text})"])
         # Conditions as wide as floats vectorise without repacking.
         lines.append(f"const {'int' if dtype.kind == 'b' else C_TYPES[dtype]} v{index} = {text};")
     return lines

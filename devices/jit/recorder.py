@@ -95,7 +95,7 @@ class Recorder:
         """One of REDUCTIONS. The reduced axes stay, with size 1."""
         result = self.new(tuple(1 if axis in axes else size for axis, size in enumerate(source.shape)), source.dtype)
         if not source.size:
-            if how in ("max", "min") and any(source.shape[axis] == 0 for axis in axes):
+            if how in ("max", "min") and source.dtype.kind != "b" and any(source.shape[axis] == 0 for axis in axes):
                 raise ValueError(f"There is no {how} of nothing")
             self.store("copy", result, self.constant(np.array(identity_of(how, source.dtype), source.dtype)))
         elif result.size == source.size:

@@ -125,6 +125,9 @@ class TracedNamespace:
         sources = self._view(condition, bool), self._view(a, dtype), self._view(b, dtype)
         return self._wrap(self._recorder.elementwise("where", dtype, *sources))
 
+    def flush(self, array: TracedArray) -> TracedArray:
+        return self._wrap(self._recorder.elementwise("flush", array.dtype, array.place))
+
     def largest(self, array: TracedArray, axis: int | tuple[int, ...], keepdims: bool = False) -> TracedArray:
         return array._reduced("nanmax", axis, array.dtype, keepdims)
 

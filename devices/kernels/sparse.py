@@ -112,9 +112,12 @@ def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     _check_same_shape(sizes, size_vector(b_shape, "b_shape"))
     both = xp.concatenate([_positions(xp, a_indices, sizes, a_values), _positions(xp, b_indices, sizes, b_values)])
     positions, groups, counts = xp.unique(both, return_inverse=True, return_counts=True)
-    sums = xp.zeros(positions.shape, a_values.dtype)
-    xp.scatter_add(sums, groups, xp.concatenate([a_values, b_values]))
-    kept = (counts == 1) | ~(abs(sums) < threshold)  # only true sums are held to the threshold
+    sums, lone = xp.zeros(positions.shape, a_values.dtype), xp.zeros(positions.shape, a_values.dtype)
+    values = xp.concatenate([a_values, b_values])
+    xp.scatter_add(sums, groups, values)
+    xp.scatter_set(lone, groups, values)
+    sums = xp.where(counts == 1, lone, sums)
+    kept = (counts == 1) | (abs(sums) >= threshold)  # only true sums are held to the threshold
     return _indices_at(xp, positions[kept], sizes), sums[kept], xp.asarray(shape.copy())
 
 
@@ -185,8 +188,9 @@ def sparse_fill_empty_rows(
 
 @kernel("SparseFillEmptyRowsGrad")
 def sparse_fill_empty_rows_grad(xp: Namespace, places: Array, grad: Array) -> tuple[Array, Array]:
-    picked = gather(xp, grad, places)
-    return picked, grad.sum(dtype=grad.dtype) - picked.sum(dtype=grad.dtype)
+    picked, fillers = gather(xp, grad, places), grad.copy()
+    xp.scatter_set(fillers, xp.where((places >= 0) & (places < len(grad)), places, 0), xp.zeros_like(picked))
+    return picked, fillers.sum(dtype=grad.dtype)
 
 
 def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype, int32
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import broadcast_shapes
@@ -13,8 +13,9 @@ from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.ops.array import core, filling, joining, shapes
+from gpugraph.ops.array.selecting import where_v2
 from gpugraph.ops.control_flow import assertions
-from gpugraph.ops.math.arithmetic import maximum, minimum, square
+from gpugraph.ops.math.arithmetic import square
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import is_nan
 from gpugraph.ops.math.elementary import exp, log, log1p, sigmoid, sqrt
@@ -65,6 +66,8 @@ class Distribution:
 
     def prob(self, value: Any, name: str = "prob") -> Tensor:
         """The density, or the probability, of `value`."""
+        if hasattr(self, "_prob"):
+            return self._call("prob", name, convert_to_tensor(value, preferred_dtype=self.dtype))
         return exp(self.log_prob(value, name))
 
     def cdf(self, value: Any, name: str = "cdf") -> Tensor:
@@ -89,7 +92,7 @@ class Distribution:
 
     def variance(self, name: str = "variance") -> Tensor:
         """The variance."""
-        return square(self.stddev(name))
+        return self._call("variance", name) if hasattr(self, "_variance") else square(self.stddev(name))
 
     def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Tensor:
         """The Kullback-Leibler divergence of this distribution from `other`, which is of the same kind."""
@@ -240,10 +243,15 @@ class Uniform(Distribution):
         return self.low + self._width * sampling.random_uniform(self._draw_shape(count), dtype=self.dtype, seed=seed)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return log(cast((x >= self.low) & (x < self.high), self.dtype)) - log(self._width)
+        return log(self._prob(x))
+
+    def _prob(self, x: Tensor) -> Tensor:
+        density = where_v2((x < self.low) | (x >= self.high), constant(0, self.dtype), 1 / self._width)
+        return where_v2(is_nan(x), x, density)
 
     def _cdf(self, x: Tensor) -> Tensor:
-        return minimum(maximum((x - self.low) / self._width, 0), 1)
+        share = where_v2(x < self.low, constant(0, self.dtype), (x - self.low) / self._width)
+        return where_v2(x >= self.high, constant(1, self.dtype), share)
 
     def _entropy(self) -> Tensor:
         return log(self._width)
@@ -295,7 +303,10 @@ class Bernoulli(Distribution):
         return cast(self.probs > 0.5, self.dtype)
 
     def _stddev(self) -> Tensor:
-        return sqrt(self.probs * (1 - self.probs))
+        return sqrt(self._variance())
+
+    def _variance(self) -> Tensor:
+        return self.probs * (1 - self.probs)
 
     def _kl(self, other: Bernoulli) -> Tensor:
         one, zero = (

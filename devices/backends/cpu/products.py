@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...codegen.trace import Loop, Map, Routine
 from ...codegen.views import Buffer, Role, Runs, View
 
@@ -68,9 +70,10 @@ def _as_maps(matmul: Map | Routine) -> Sequence[Map | Routine]:
     largest = max(views, key=lambda view: view.size).broadcast(shape)
     order = sorted(range(len(shape)), key=lambda axis: -largest.strides[axis])
     a, b, result = (view.broadcast(shape).transposed(order) for view in views)
-    if shape[2] == 1:
-        return [Map("multiply", result, (a, b))]
     terms = Buffer(a.dtype, a.shape).whole()
+    if shape[2] == 1:  # a sum starts from +0, so it is never -0
+        zero = Buffer(a.dtype, (), Role.CONSTANT, np.zeros((), a.dtype)).whole().broadcast(a.shape)
+        return [Map("multiply", terms, (a, b)), Map("add", result, (terms, zero))]
     return [Map("multiply", terms, (a, b)), Map("sum", result, (terms,))]
 
 

@@ -16,8 +16,20 @@ from .strided import Strided
 from .traffic import Traffic
 
 _MAX_PENDING_CHECKS = 4096  # a long loop must not pile them up
+_SIGN_BIT = np.uint64(1 << 63)
 
 _erf = cupy.ElementwiseKernel("T x", "T y", "y = erf(x)", "gpugraph_erf")
+
+
+def _compare_at(ufunc: Any, target: Any, rows: Any, updates: Any) -> None:
+    if target.dtype != np.float64:
+        ufunc.at(target, rows, updates)
+        return
+    # CuPy's atomics round a float64 to float32. These keys are integers that are in the same order as the floats.
+    keys, others = (cupy.ascontiguousarray(each).view(np.uint64) for each in (target, updates))
+    keys, others = (cupy.where(each >= _SIGN_BIT, ~each, each ^ _SIGN_BIT) for each in (keys, others))
+    ufunc.at(keys, rows, others)
+    target[...] = cupy.where(keys >= _SIGN_BIT, keys ^ _SIGN_BIT, ~keys).view(np.float64)
 
 
 class _Linalg:
@@ -69,6 +81,15 @@ class GpuArrays:
         failure = self.traffic.checks.record.data.ptr
         scratch = cupy.empty(routines.scatter_scratch_words(rows.size), np.uint64)
         routines.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
+
+    def scatter_max(self, target: Any, rows: Any, updates: Any) -> None:
+        _compare_at(cupy.maximum, target, rows, updates)
+
+    def scatter_min(self, target: Any, rows: Any, updates: Any) -> None:
+        _compare_at(cupy.minimum, target, rows, updates)
+
+    def flush(self, x: Any) -> Any:
+        return x * 1
 
     # `cupy.nanmax` and `cupy.nanmin` would wait for the GPU, to warn of a row of NaN.
     def largest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:

@@ -80,8 +80,8 @@ def linspace(xp: Namespace, start: Array, stop: Array, num: Array) -> Array:
         raise ValueError(f"Requires num > 0: {count}")
     if count == 1:
         return start.reshape(1).copy()
-    steps = xp.arange(count - 1).astype(start.dtype)
-    return xp.concatenate([start + (stop - start) / (count - 1) * steps, stop.reshape(1)])
+    steps = xp.arange(1, count - 1).astype(start.dtype)
+    return xp.concatenate([start.reshape(1), start + (stop - start) / (count - 1) * steps, stop.reshape(1)])
 
 
 @kernel("OneHot", host_inputs=("depth",))

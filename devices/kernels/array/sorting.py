@@ -20,18 +20,19 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
         best, width = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True), x.shape[-1]
         first = xp.where(x == best, xp.arange(width, dtype=np.int32), width).min(axis=-1, keepdims=True)
         return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first item
+    keys = xp.fmax(x, -np.inf) if x.dtype.kind == "f" else x  # NaN is passed over while there are numbers left
     if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
-        indices = _selected(x.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
+        indices = _selected(keys.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
     else:
         # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
-        indices = x.shape[-1] - 1 - xp.argsort(x[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
+        indices = x.shape[-1] - 1 - xp.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
     return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
 
 
 def _selected(matrix: np.ndarray, k: int) -> np.ndarray:
     """The same indices, by sorting only the items that reach their row's `k`th largest. A GPU would have to wait."""
     least = np.partition(matrix, -k, axis=1)[:, -k, None]
-    rows, columns = np.divmod(np.flatnonzero(~(matrix < least)), matrix.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(matrix >= least), matrix.shape[1])
     order = np.lexsort((-columns, matrix[rows, columns], rows))
     return columns[order[np.bincount(rows).cumsum()[:, None] - 1 - np.arange(k)]]
 

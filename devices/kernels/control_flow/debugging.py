@@ -48,7 +48,7 @@ def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
     shown = range(length) if edge < 0 or length <= 2 * edge else [*range(edge), None, *range(length - edge, length)]
     parts = ["..." if index is None else _edge_items(array[index, ...], edge, depth + 1) for index in shown]
     separator = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
-    return f"[{separator.join(parts)}]"
+    return f"[{separator.join(parts if array.size or not length else ['', '...'])}]"
 
 
 @kernel("Assert", host_only=True, unrolls=True)

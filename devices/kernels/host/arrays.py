@@ -52,6 +52,21 @@ def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
     target[rows] = updates
 
 
+def scatter_max(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """Raise `target[rows]` to `updates` in place, for a vector of rows that may repeat. Neither holds a NaN."""
+    np.maximum.at(target, rows, updates)
+
+
+def scatter_min(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """Lower them, in the manner of `scatter_max`."""
+    np.minimum.at(target, rows, updates)
+
+
+def flush(x: np.ndarray) -> np.ndarray:
+    """Floats with each denormal as a zero of its sign, for results that no arithmetic has touched."""
+    return x * 1
+
+
 def largest(x: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
     """The maximum of the floats that are not NaN, or -inf if there is none."""
     return np.fmax.reduce(x, axis, keepdims=keepdims, initial=-math.inf)  # type: ignore[call-overload]

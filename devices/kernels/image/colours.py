@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import reduce
+
 from ..math.elementwise import as_dtype, widened
 from ..registry import Array, Namespace, kernel, shape_text
 
@@ -12,10 +15,11 @@ def _channels(images: Array) -> list[Array]:
     return [widened(images[..., index]) for index in range(3)]
 
 
-def _hue_chroma_value(xp: Namespace, images: Array) -> tuple[Array, Array, Array]:
+def _hue_chroma_value(xp: Namespace, images: Array, skips_nan: bool = False) -> tuple[Array, Array, Array]:
     red, green, blue = _channels(images)
-    value = xp.maximum(xp.maximum(red, green), blue)
-    chroma = value - xp.minimum(xp.minimum(red, green), blue)
+    larger, smaller = (xp.fmax, xp.fmin) if skips_nan else (xp.maximum, xp.minimum)
+    value = xp.flush(reduce(larger, (red, green, blue), -math.inf))
+    chroma = value - reduce(smaller, (red, green, blue), math.inf)
     sixth = 1 / (6 * chroma)
     unless_red = xp.where(green == value, (blue - red) * sixth + 1 / 3, (red - green) * sixth + 2 / 3)
     hue = xp.where(chroma > 0, xp.where(red == value, (green - blue) * sixth, unless_red), 0)
@@ -26,10 +30,13 @@ def _unit_range(xp: Namespace, x: Array) -> Array:
     return xp.minimum(xp.maximum(x, 0), 1)
 
 
-def _rgb(xp: Namespace, hue: Array, chroma: Array, value: Array, like: Array) -> Array:
+def _pure_colour(xp: Namespace, hue: Array) -> list[Array]:
     sector = hue * 6
-    shares = (abs(sector - 3) - 1, 2 - abs(sector - 2), 2 - abs(sector - 4))
-    return as_dtype(xp.stack([value - chroma * (1 - _unit_range(xp, share)) for share in shares], axis=-1), like.dtype)
+    return [_unit_range(xp, share) for share in (abs(sector - 3) - 1, 2 - abs(sector - 2), 2 - abs(sector - 4))]
+
+
+def _rgb(xp: Namespace, hue: Array, chroma: Array, value: Array, like: Array) -> Array:
+    return as_dtype(xp.stack([value - chroma * (1 - share) for share in _pure_colour(xp, hue)], axis=-1), like.dtype)
 
 
 def _saturation(xp: Namespace, chroma: Array, value: Array) -> Array:
@@ -44,14 +51,15 @@ def _scalar(x: Array) -> Array:
 
 @kernel("RGBToHSV")
 def rgb_to_hsv(xp: Namespace, images: Array) -> Array:
-    hue, chroma, value = _hue_chroma_value(xp, images)
+    hue, chroma, value = _hue_chroma_value(xp, images, skips_nan=True)
     return as_dtype(xp.stack([hue, _saturation(xp, chroma, value), value], axis=-1), images.dtype)
 
 
 @kernel("HSVToRGB")
 def hsv_to_rgb(xp: Namespace, images: Array) -> Array:
     hue, saturation, value = _channels(images)
-    return _rgb(xp, hue, saturation * value, value, images)
+    channels = [(1 - saturation + saturation * share) * value for share in _pure_colour(xp, hue)]
+    return as_dtype(xp.stack(channels, axis=-1), images.dtype)
 
 
 @kernel("AdjustHue")

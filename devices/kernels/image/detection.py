@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -31,7 +32,8 @@ def _samples(xp: Namespace, start: Array, end: Array, size: int, count: int, met
     inside = (at >= 0) & (at <= size - 1)
     at = xp.where(inside, xp.floor(at + 0.5) if method == "nearest" else at, 0)
     pixels = xp.floor(at).astype(np.int64), xp.ceil(at).astype(np.int64)
-    return _Samples(pixels, at - xp.floor(at), inside, steps / (count - 1) if count > 1 else steps + 0.5)
+    fraction = at - pixels[0].astype(at.dtype)
+    return _Samples(pixels, fraction, inside, steps / (count - 1) if count > 1 else steps + 0.5)
 
 
 class _Crops:
@@ -51,11 +53,12 @@ class _Crops:
         self.rows = _samples(xp, boxes[:, 0], boxes[:, 2], shape[1], size[0], method)
         self.columns = _samples(xp, boxes[:, 1], boxes[:, 3], shape[2], size[1], method)
         self.inside = self.rows.inside[:, :, None, None] & self.columns.inside[:, None, :, None]
+        self.down, self.across = self.rows.fraction[:, :, None, None], self.columns.fraction[:, None, :, None]
         self._first_rows, self._width = owners.astype(np.int64)[:, None] * shape[1], shape[2]
 
     def corners(self) -> Iterator[tuple[Array, Array, Array]]:
         """From top left to bottom right: the pixels' numbers in the batch, and their row and column weights."""
-        down, across = self.rows.fraction[:, :, None, None], self.columns.fraction[:, None, :, None]
+        down, across = self.down, self.across
         for row, row_weight in zip(self.rows.pixels, (1 - down, down), strict=True):
             for column, column_weight in zip(self.columns.pixels, (1 - across, across), strict=True):
                 yield (self._first_rows + row)[:, :, None] * self._width + column[:, None, :], row_weight, column_weight
@@ -63,6 +66,10 @@ class _Crops:
 
 def _pixels(xp: Namespace, image: Array, numbers: Array) -> Array:
     return xp.take(image.reshape(math.prod(image.shape[:3]), image.shape[3]), numbers, axis=0).astype(np.float32)
+
+
+def _lerp(start: Array, end: Array, fraction: Array) -> Array:
+    return start + (end - start) * fraction
 
 
 @kernel("CropAndResize", host_inputs=("size",))
@@ -77,8 +84,11 @@ def crop_and_resize(
     extrapolation_value: float,
 ) -> Array:
     crops = _Crops(xp, image.shape, boxes, owners, tuple(size.ravel().tolist()), method)
-    values = sum(_pixels(xp, image, numbers) * down * across for numbers, down, across in crops.corners())
-    return xp.where(crops.inside, values, extrapolation_value)
+    corners = (_pixels(xp, image, numbers) for numbers, _, _ in crops.corners())
+    if method == "nearest":
+        return xp.where(crops.inside, next(corners), extrapolation_value)
+    top, bottom = (_lerp(next(corners), next(corners), crops.across) for _ in range(2))
+    return xp.where(crops.inside, _lerp(top, bottom, crops.down), extrapolation_value)
 
 
 @kernel("CropAndResizeGradImage", host_inputs=("shape",))
@@ -88,7 +98,7 @@ def crop_and_resize_grad_image(
     sizes = tuple(shape.tolist())
     crops = _Crops(xp, sizes, boxes, owners, grad.shape[1:3], method)
     result, grad = xp.zeros((math.prod(sizes[:3]), sizes[3]), np.float32), xp.where(crops.inside, grad, 0)
-    for numbers, down, across in crops.corners():
+    for numbers, down, across in itertools.islice(crops.corners(), 1 if method == "nearest" else None):
         xp.scatter_add(result, numbers.reshape(-1), (grad * down * across).reshape(numbers.size, sizes[3]))
     return result.reshape(sizes).astype(T)
 
@@ -96,12 +106,11 @@ def crop_and_resize_grad_image(
 @kernel("CropAndResizeGradBoxes")
 def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: Array, owners: Array) -> Array:
     crops = _Crops(xp, image.shape, boxes, owners, grad.shape[1:3], "bilinear")
-    grad = xp.where(crops.inside, grad, 0)
-    by_row = by_column = 0
-    for corner, (numbers, down, across) in enumerate(crops.corners()):
-        weighted = _pixels(xp, image, numbers) * grad
-        by_row = by_row + (weighted * across).sum(axis=(2, 3)) * (1 if corner >= 2 else -1) * (image.shape[1] - 1)
-        by_column = by_column + (weighted * down).sum(axis=(1, 3)) * (1 if corner % 2 else -1) * (image.shape[2] - 1)
+    top_left, top_right, bottom_left, bottom_right = (_pixels(xp, image, numbers) for numbers, _, _ in crops.corners())
+    downwards = (1 - crops.across) * (bottom_left - top_left) + crops.across * (bottom_right - top_right)
+    sideways = (1 - crops.down) * (top_right - top_left) + crops.down * (bottom_right - bottom_left)
+    by_row = xp.where(crops.inside, downwards * grad, 0).sum(axis=(2, 3)) * (image.shape[1] - 1)
+    by_column = xp.where(crops.inside, sideways * grad, 0).sum(axis=(1, 3)) * (image.shape[2] - 1)
     axes = (by_row, crops.rows.progress), (by_column, crops.columns.progress)
     starts = [(slope * (1 - progress)).sum(axis=1) for slope, progress in axes]
     return xp.stack(starts + [(slope * progress).sum(axis=1) for slope, progress in axes], axis=1)
@@ -128,7 +137,7 @@ def non_max_suppression(
         )
         shared = height.clip(0) * width.clip(0)
         union = np.add.outer(areas[first], areas[second]) - shared
-        return shared / np.where(union > 0, union, 1) < overlap
+        return ~(shared / np.where(union > 0, union, 1) >= overlap)  # a box with a NaN suppresses no other
 
     chosen: list[int] = []
     while left.size and len(chosen) < most:

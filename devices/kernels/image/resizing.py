@@ -85,6 +85,8 @@ def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *
         if sampler is _linear:  # this form keeps an even colour exactly, which a cast to integers would show
             images = taps[0] + (taps[1] - taps[0]) * factors[1]
         else:
+            if sampler is _area:  # a NaN beside an area has no part in it
+                taps = [xp.where(factor == 0, 0, tap) for tap, factor in zip(taps, factors, strict=True)]
             images = reduce(operator.add, map(operator.mul, taps, factors))
     return images
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
 from ..registry import Array, Namespace, kernel, shape_text
+from . import elimination
 from .matmul import adjoint as adjoint_of
 
+_SINGULAR = "Input matrix is not invertible."
 _NOT_POSITIVE = "Cholesky decomposition was not successful. The input might not be valid."
 
 
@@ -29,37 +33,60 @@ def _right_sides(matrix: Array, rhs: Array) -> Array:
     return widened(rhs)
 
 
-def _checked(xp: Namespace, message: str, solver: Callable[..., Array], matrix: Array, *rest: Array) -> Array:
-    """The solver's result, or `message` for a matrix that it cannot factor."""
-    xp.require(matrix == matrix, matrix.real, lambda position, value: message)
+def _are_finite(xp: Namespace, *arrays: Array) -> bool:
+    return all(xp.isfinite(each).all() for each in arrays)
+
+
+@contextmanager
+def _refusing(message: str) -> Iterator[None]:
+    """Report a matrix that cannot be factored with `message`."""
     try:
-        return solver(matrix, *rest)
+        yield
     except np.linalg.LinAlgError:
         raise ValueError(message) from None
 
 
+def _spectral(xp: Namespace, decompose: Callable[[Array], Any], matrices: Array) -> list[Array]:
+    """The factors of an iterative method, which are NaN for a matrix that is not finite: LAPACK may never converge."""
+    is_finite = xp.isfinite(matrices).all(axis=(-2, -1))
+    factors = decompose(xp.where(is_finite[..., None, None], matrices, 0))
+    return [
+        xp.where(is_finite.reshape(is_finite.shape + (1,) * (each.ndim - is_finite.ndim)), each, np.nan)
+        for each in factors
+    ]
+
+
 @kernel("MatrixInverse")
 def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
-    result = as_dtype(_checked(xp, "Input is not invertible.", xp.linalg.inv, _matrices(x)), x.dtype)
-    return adjoint_of(xp, result) if adjoint else result
+    a = adjoint_of(xp, _matrices(x)) if adjoint else _matrices(x)
+    with _refusing("Input is not invertible."):
+        if _are_finite(xp, a):
+            return as_dtype(xp.linalg.inv(a), x.dtype)
+        return as_dtype(elimination.solve(xp, a, xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype), a.shape)), x.dtype)
 
 
 @kernel("MatrixSolve")
 def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
     a, b = _matrices(matrix), _right_sides(matrix, rhs)
-    solution = _checked(xp, "Input matrix is not invertible.", xp.linalg.solve, adjoint_of(xp, a) if adjoint else a, b)
-    return as_dtype(solution, rhs.dtype)
+    a = adjoint_of(xp, a) if adjoint else a
+    with _refusing(_SINGULAR):
+        return as_dtype(xp.linalg.solve(a, b) if _are_finite(xp, a, b) else elimination.solve(xp, a, b), rhs.dtype)
 
 
 @kernel("MatrixTriangularSolve")
 def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
-    return solve(xp, (xp.tril if lower else xp.triu)(_matrices(matrix)), rhs, adjoint=adjoint)
+    a, b = (xp.tril if lower else xp.triu)(_matrices(matrix)), _right_sides(matrix, rhs)
+    a = adjoint_of(xp, a) if adjoint else a
+    with _refusing(_SINGULAR):
+        if _are_finite(xp, a, b):
+            return as_dtype(xp.linalg.solve(a, b), rhs.dtype)
+        return as_dtype(elimination.triangular_solve(xp, a, b, lower != adjoint), rhs.dtype)
 
 
 @kernel("MatrixSolveLs", host_inputs=("l2_regularizer",))
 def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.ndarray, *, fast: bool) -> Array:
     a, b = _matrices(matrix, square=False), _right_sides(matrix, rhs)
-    u, s, vh = xp.linalg.svd(a, full_matrices=False)
+    u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices=False), a)
     is_kept = s > s[..., :1] * float(np.finfo(a.dtype).eps) * min(a.shape[-2:])
     scales = xp.where(is_kept, s / (s * s + (float(l2_regularizer) if fast else 0)), 0)
     return as_dtype(xp.matmul(adjoint_of(xp, vh), scales[..., None] * xp.matmul(adjoint_of(xp, u), b)), rhs.dtype)
@@ -68,19 +95,26 @@ def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.n
 @kernel("Cholesky")
 def cholesky(xp: Namespace, x: Array) -> Array:
     lower = xp.tril(_matrices(x))
-    return as_dtype(
-        _checked(xp, _NOT_POSITIVE, xp.linalg.cholesky, lower + adjoint_of(xp, xp.tril(lower, -1))), x.dtype
-    )
+    with _refusing(_NOT_POSITIVE):
+        if _are_finite(xp, lower):
+            return as_dtype(xp.linalg.cholesky(lower + adjoint_of(xp, xp.tril(lower, -1))), x.dtype)
+        return as_dtype(elimination.cholesky(xp, lower), x.dtype)
 
 
 @kernel("MatrixDeterminant")
 def determinant(xp: Namespace, x: Array) -> Array:
-    return as_dtype(xp.linalg.det(_matrices(x)), x.dtype)
+    a = _matrices(x)
+    if _are_finite(xp, a):
+        return as_dtype(xp.linalg.det(a), x.dtype)
+    sign, size = elimination.slogdet(xp, a)
+    return as_dtype(sign * xp.exp(size), x.dtype)
 
 
 @kernel("LogMatrixDeterminant")
 def log_determinant(xp: Namespace, x: Array) -> list[Array]:
-    return [as_dtype(each, x.dtype) for each in xp.linalg.slogdet(_matrices(x))]
+    a = _matrices(x)
+    results = xp.linalg.slogdet(a) if _are_finite(xp, a) else elimination.slogdet(xp, a)
+    return [as_dtype(each, x.dtype) for each in results]
 
 
 @kernel("SelfAdjointEigV2")
@@ -97,8 +131,12 @@ def qr(xp: Namespace, x: Array, *, full_matrices: bool) -> list[Array]:
 
 @kernel("Svd")
 def svd(xp: Namespace, x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Array]:
-    result = xp.linalg.svd(_matrices(x, square=False), full_matrices, compute_uv)
-    parts = (result[1], result[0], adjoint_of(xp, result[2])) if compute_uv else (result, xp.zeros(0), xp.zeros(0))
+    a = _matrices(x, square=False)
+    if compute_uv:
+        u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices), a)
+        parts = [s, u, adjoint_of(xp, vh)]
+    else:
+        parts = [*_spectral(xp, lambda each: [xp.linalg.svd(each, compute_uv=False)], a), xp.zeros(0), xp.zeros(0)]
     return [as_dtype(each, x.dtype) for each in parts]
 
 

@@ -49,6 +49,11 @@ def as_dtype(x: Array, dtype: np.dtype) -> Array:
     return x if x.dtype == dtype else x.astype(dtype)
 
 
+def flushed(xp: Namespace, x: Array) -> Array:
+    """`x` without denormals. Arithmetic flushes them, but selecting an item or changing its sign does not."""
+    return xp.flush(x) if x.dtype.kind == "f" else x
+
+
 def truncated_quotient(xp: Namespace, x: Array, y: Any) -> Array:
     """The quotient of integers, rounded towards zero."""
     return (x - xp.fmod(x, y)) // y
@@ -62,7 +67,7 @@ _UNARY_UFUNCS = {
     **{op: op.lower() for op in ("Abs", "Square", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Floor", "Ceil", "Rint")},
     **{op: op.lower() for op in ("Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "IsNan", "IsInf", "IsFinite")},
     **{op: "arc" + op[1:] for op in ("Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh")},
-    **{"Neg": "negative", "Conj": "conj", "ComplexAbs": "abs", "Invert": "invert"},
+    **{"Conj": "conj", "ComplexAbs": "abs", "Invert": "invert"},
     "LogicalNot": "logical_not",
 }
 _BINARY_UFUNCS = {
@@ -102,7 +107,10 @@ def floor_divide(xp: Namespace, x: Array, y: Array) -> Array:
 
 @binary("FloorMod")
 def floor_mod(xp: Namespace, x: Array, y: Array) -> Array:
-    return x % (y if x.dtype.kind == "f" else _divisor(xp, y))
+    if x.dtype.kind != "f":
+        return x % _divisor(xp, y)
+    rest = xp.fmod(x, y)
+    return xp.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
 @binary("Mod", "TruncateMod")
@@ -139,21 +147,23 @@ binary("Xdivy")(lambda xp, x, y: _zero_with(xp, x, x / y))
 
 def larger(xp: Namespace, x: Array, y: Any) -> Array:
     """TF's maximum, which is `x` unless `y` is larger: a NaN in `x` comes through, and one in `y` does not."""
-    return xp.where(x < y, y, x)
+    return flushed(xp, xp.where(x < y, y, x))
 
 
 def smaller(xp: Namespace, x: Array, y: Any) -> Array:
     """TF's minimum, in the manner of `larger`."""
-    return xp.where(y < x, y, x)
+    return flushed(xp, xp.where(y < x, y, x))
 
 
 binary("Maximum")(larger)
 binary("Minimum")(smaller)
 
+kernel("Neg")(lambda xp, x: flushed(xp, -x))
 kernel("Reciprocal", "Inv")(lambda xp, x: 1 / x)
 kernel("Rsqrt")(lambda xp, x: 1 / xp.sqrt(x))
 kernel("Sigmoid")(lambda xp, x: as_dtype(1 / (1 + xp.exp(-widened(x))), x.dtype))
-kernel("Round")(lambda xp, x: xp.rint(x) if x.dtype.kind == "f" else x.copy())
+# Unlike Rint, it takes a small negative number to +0.
+kernel("Round")(lambda xp, x: xp.where(x == 0, x * 0, xp.rint(x) + 0) if x.dtype.kind == "f" else x.copy())
 
 binary("TanhGrad")(lambda xp, y, dy: dy * (1 - y * y))
 binary("SigmoidGrad")(lambda xp, y, dy: dy * y * (1 - y))
@@ -175,17 +185,19 @@ kernel("Imag", view=True)(lambda xp, x: x.imag)
 kernel("Angle")(lambda xp, x: xp.arctan2(x.imag, x.real))
 
 
-@binary("Complex")
 def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:
     result = xp.empty(broadcast_shape(real.shape, imag.shape), np.result_type(real.dtype, np.complex64))
     result.real, result.imag = real, imag
     return result
 
 
+binary("Complex")(complex_from_parts)
+
+
 @kernel("Sign")
 def sign(xp: Namespace, x: Array) -> Array:
     if x.dtype.kind == "c":
-        return _zero_with(xp, x, x / abs(x))
+        return _zero_with(xp, x, complex_from_parts(xp, x.real / abs(x), x.imag / abs(x)))
     return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)  # 0 for NaN, as in TF
 
 

@@ -54,7 +54,7 @@ def extreme(xp: Namespace, side: str, x: Array, axis: tuple[int, ...], keepdims:
     """TF's "max" or "min", which starts from the far end of the range and passes over a NaN that is not alone."""
     count = math.prod(x.shape[each] for each in axis)
     if x.dtype.kind == "f" and count > 1:
-        return (xp.largest if side == "max" else xp.smallest)(x, axis, keepdims)
+        return xp.flush((xp.largest if side == "max" else xp.smallest)(x, axis, keepdims))
     if not x.size:
         ends = (-math.inf, math.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
         x = xp.full([1 if each in axis else size for each, size in enumerate(x.shape)], ends[side == "min"], x.dtype)
@@ -96,6 +96,8 @@ def _scan(op: str, identity: int) -> None:
         if exclusive:
             items = xp.concatenate([xp.full_like(items[:1], identity), items[:-1]])
         running = getattr(xp, op.lower())(items, axis=0, dtype=items.dtype)
+        if x.dtype.kind == "f":  # TF starts from the identity, which shows in a denormal or -0 that comes first
+            running = xp.flush(running) if identity else running + 0
         return as_dtype(xp.moveaxis(running[:: -1 if reverse else 1], 0, along), x.dtype)
 
 

@@ -18,22 +18,24 @@ def _extremes(
 ) -> Array:
     """The "Max" or "Min" of each row's items. Only where the rows are sorted is NaN simply passed over."""
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    ufunc, start, far = (xp.maximum, limits.min, -np.inf) if kind == "Max" else (xp.minimum, limits.max, np.inf)
+    scatter, start, far = (
+        (xp.scatter_max, limits.min, -np.inf) if kind == "Max" else (xp.scatter_min, limits.max, np.inf)
+    )
     result = xp.full(shape, far if is_sorted and dtype.kind == "f" else start, items.dtype)
     if dtype.kind != "f":
-        ufunc.at(result, rows, items)
+        scatter(result, rows, items)
         return result
     is_nan = xp.isnan(items)
     if is_sorted or (isinstance(items, np.ndarray) and not is_nan.any()):
-        ufunc.at(result, rows, xp.where(is_nan, far, items))
+        scatter(result, rows, xp.where(is_nan, far, items))
         return result
     # TF keeps the total only where it beats the next item. So a NaN replaces it, and is replaced in its turn.
     turns = xp.broadcast_to(xp.arange(rows.size, dtype=np.int32).reshape(-1, *[1] * (items.ndim - 1)), items.shape)
     last_nan, last = xp.full(shape, -1, np.int32), xp.full(shape, -1, np.int32)
-    xp.maximum.at(last_nan, rows, xp.where(is_nan, turns, -1))
-    xp.maximum.at(last, rows, turns)
+    xp.scatter_max(last_nan, rows, xp.where(is_nan, turns, -1))
+    xp.scatter_max(last, rows, turns)
     result = xp.where(last_nan < 0, result, far)
-    ufunc.at(result, rows, xp.where(turns > xp.take(last_nan, rows, axis=0), items, far))
+    scatter(result, rows, xp.where(turns > xp.take(last_nan, rows, axis=0), items, far))
     return xp.where((last_nan == last) & (last >= 0), np.nan, result)
 
 

@@ -71,7 +71,8 @@ def _hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
     for k, b in enumerate(_BERNOULLI, 1):
         total = total + b / math.factorial(2 * k) * rising * z ** (1 - s - 2 * k)
         rising = rising * (s + 2 * k - 1) * (s + 2 * k)
-    return xp.where(q > -_MAX_STEPS, total, math.nan)
+    total = xp.where((q > -_MAX_STEPS) & (q < math.inf), total, math.nan)
+    return xp.where((q <= 0) & (q == xp.rint(q)), math.inf, total)
 
 
 @binary("Polygamma")

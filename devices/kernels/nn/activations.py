@@ -13,7 +13,7 @@ _SELU_SCALED_ALPHA = 1.7580993408473768599402175208123
 
 @kernel("Relu")
 def relu(xp: Namespace, features: Array) -> Array:
-    return xp.maximum(features, 0)
+    return xp.maximum(0, features)  # in this order, -0 stays
 
 
 @kernel("ReluGrad")
@@ -23,7 +23,7 @@ def relu_grad(xp: Namespace, gradients: Array, features: Array) -> Array:
 
 @kernel("Relu6")
 def relu6(xp: Namespace, features: Array) -> Array:
-    return xp.minimum(xp.maximum(features, 0), 6)
+    return xp.minimum(relu(xp, features), 6)
 
 
 @kernel("Relu6Grad")

@@ -21,7 +21,8 @@ def _sequences(logits: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.logaddexp.reduce(shifted, axis=1, keepdims=True)
 
 
 def _arrivals(emitted: np.ndarray, states: np.ndarray, blank: int, merge: bool) -> np.ndarray:
@@ -46,7 +47,9 @@ def _loss_and_gradient(logits: np.ndarray, labels: Sequence[int], merge: bool) -
     after = _arrivals(emitted[::-1, ::-1], states[::-1], blank, merge)[::-1, ::-1]
     through = _arrivals(emitted, states, blank, merge) + emitted + after
     total = np.logaddexp.reduce(through[0])
-    if total > -math.inf:
+    if np.isnan(total):
+        gradient[...] = total
+    elif total > -math.inf:
         np.subtract.at(gradient.T, states, np.exp(through - total).T)
     return -total, gradient
 
@@ -104,10 +107,13 @@ def _sparse(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, ...]:
 @kernel("CTCGreedyDecoder", host_only=True)
 def ctc_greedy_decoder(xp: Namespace, logits: Array, lengths: Array, *, merge_repeated: bool) -> tuple[Array, ...]:
     sequences = _sequences(logits, lengths)
-    paths = (each.argmax(axis=1).tolist() for each in sequences)
+    # TF passes over NaN, but for one in the first class.
+    best = [np.where(np.isnan(each[:, 0]), 0, np.fmax(each, -math.inf).argmax(axis=1)) for each in sequences]
+    scores = [-each[np.arange(len(path)), path].sum() for each, path in zip(sequences, best, strict=True)]
+    paths = (path.tolist() for path in best)
     merged = map(_collapsed, paths) if merge_repeated else paths
     decoded = [[label for label in path if label != logits.shape[2] - 1] for path in merged]
-    return *_sparse(decoded), np.array([-each.max(axis=1).sum() for each in sequences], logits.dtype).reshape(-1, 1)
+    return *_sparse(decoded), np.array(scores, logits.dtype).reshape(-1, 1)
 
 
 def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tuple[int, ...], float]]:

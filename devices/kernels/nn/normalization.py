@@ -82,7 +82,9 @@ def fused_batch_norm_grad(
     inverse_deviation = 1 / xp.sqrt(variance + epsilon)
     centered = widened(x) - channels.each(mean)
     offset_grad = channels.total(grad)
-    scale_grad = channels.total(grad * centered) * inverse_deviation
+    scale_grad = channels.total(grad * centered)
+    if channels.count:  # the variance of an empty batch is NaN
+        scale_grad = scale_grad * inverse_deviation
     if is_training:
         slope = scale_grad * inverse_deviation / channels.count
         grad = grad - channels.each(offset_grad / channels.count) - centered * channels.each(slope)

@@ -19,7 +19,12 @@ def _with_window_inputs(op: str, function: Callable[..., Array]) -> None:
         return function(xp, *arrays, ksize=ksize.ravel().tolist(), strides=strides.ravel().tolist(), padding=padding)
 
 
-_with_window_inputs("MaxPoolV2", max_pool)
+@kernel("MaxPoolV2", host_inputs=("ksize", "strides"))
+def max_pool_v2(xp: Namespace, x: Array, ksize: Array, strides: Array, *, padding: str, data_format: str) -> Array:
+    window = {"ksize": ksize.ravel().tolist(), "strides": strides.ravel().tolist()}
+    return max_pool(xp, x, **window, padding=padding, data_format=data_format)
+
+
 _with_window_inputs("MaxPoolGradV2", max_pool_grad)
 _with_window_inputs("MaxPoolGradGradV2", max_pool_grad_grad)
 

@@ -1,4 +1,4 @@
-"""Max and average pooling. The window slides along every axis, so the data format does not matter."""
+"""Max and average pooling. The window slides along every axis, so the data format hardly matters."""
 
 from __future__ import annotations
 
@@ -33,8 +33,12 @@ def _padded_low(window: Window, x: Array) -> Array:
 
 
 @kernel("MaxPool")
-def max_pool(xp: Namespace, x: Array, *, ksize: Sizes, strides: Sizes, padding: str) -> Array:
+def max_pool(xp: Namespace, x: Array, *, ksize: Sizes, strides: Sizes, padding: str, data_format: str) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
+    if ksize[data_format.index("C")] > 1:  # across channels TF starts from the first item, and so keeps a NaN there
+        padded = _padded_low(window, x)
+        first = padded[next(window.tap_indices())]
+        return xp.where(first != first, first, window.largest(padded, -math.inf if x.dtype.kind == "f" else _lowest(x)))
     return window.largest(_padded_low(window, x), _lowest(x))
 
 
@@ -133,6 +137,7 @@ def max_pool_grad(
 ) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
     window.check_positions(grad.shape)
+    grad = grad + 0  # TF adds it to zeros, which leaves no denormal and no -0
     if window.has_few_taps and not window.is_tiling:
         return window.spread(_shares(xp, _candidates(xp, window, x, y), grad), grad.dtype)
     winners = _winning_taps(xp, window, x, y)
@@ -152,7 +157,7 @@ def max_pool_3d_grad(
     """Unlike in two dimensions, TF gives the whole gradient to every item that is close to the maximum."""
     window = _window(xp, x.shape, ksize, strides, padding)
     window.check_positions(grad.shape)
-    padded = window.padded(x)
+    padded, grad = window.padded(x), grad + 0
 
     def share(items: Array, y: Array, grad: Array) -> Array:
         return xp.where(abs(items - y) < _TIE_IN_3D, grad, 0)

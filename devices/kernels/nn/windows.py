@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..math.elementwise import flushed
 from ..math.reductions import extreme
 from ..registry import Array, Namespace, shape_text
 
@@ -131,7 +132,7 @@ class Window:
     def largest(self, padded: Array, floor: float) -> Array:
         """The maximum at each position, which passes over NaN and is at least `floor`."""
         if self.has_few_taps:
-            return reduce(self.xp.fmax, [padded[index] for index in self.tap_indices()], floor)
+            return flushed(self.xp, reduce(self.xp.fmax, [padded[index] for index in self.tap_indices()], floor))
         return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
 
     def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:

@@ -58,6 +58,8 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
                 picked = rows[positions]
                 parts = {each: xp.take(arrays[each], picked, axis=0) for each in variables}
                 rule(xp, **(arrays | parts | {"grad": grad[positions]}), **attrs)
+                if "linear" in parts:  # TF's sparse FTRL passes a NaN on to the variable, unlike the dense one
+                    parts["var"] = xp.where(xp.isnan(parts["linear"]), parts["linear"], parts["var"])
                 for each, part in parts.items():
                     xp.scatter_set(arrays[each], picked, part)
 

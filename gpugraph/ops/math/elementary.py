@@ -40,7 +40,7 @@ _sigmoid_grad = _from_result(
     "SigmoidGrad",
     INEXACT,
     "The gradient of `sigmoid`.",
-    lambda y, dy, z, g: g * dy * (1 - 2 * y),
+    lambda y, dy, z, g: (product := g * dy) - 2 * product * y,
     lambda y, dy, z, g: apply_op("SigmoidGrad", y, g),
 )
 

@@ -79,8 +79,13 @@ INLINE float vector_expm1(float x) {
   x = x > 89 ? 89 : x;
   x = x < -20 ? -20 : x;
   const float fraction = reduced_expm1(x, &n), half = power_of_two(n - 1);
-  return n ? 2 * MUL_ADD(fraction, half, half - 0.5f) : fraction;
+  return n ? 2 * MUL_ADD(fraction, half, half - 0.5f) : copysignf(fraction, x);
 }
+
+/* libm tells a denormal by its bits, so these would not take it for zero. */
+#define FLUSHED(x) ((x) == 0 ? (x) * 0 : (x))
+#define log(x) log(FLUSHED(x))
+#define sinf(x) sinf(FLUSHED(x))
 
 #define expf vector_exp
 #define expm1f vector_expm1
