@@ -1,23 +1,26 @@
-"""The backward sweep over a graph. A loop counts as one node, whose gradient is a sweep over its body."""
+"""Reverse-mode differentiation: a sweep that applies each op's vector-Jacobian product (VJP), consumers first.
+
+A loop counts as one node, whose VJP is a sweep over its body.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from gpugraph.autodiff.reversed_loop import ReversedLoop
-from gpugraph.autodiff.rules import is_users_rule, rule_for
+from gpugraph.autodiff.rules import is_users_vjp, vjp_for
 from gpugraph.autodiff.sums import dense, filled_like, summed
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Gradient, InputGradients
 from gpugraph.ops.array.core import gated_tuple
 from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
 from gpugraph.ops.control_flow.cond import merged_results
@@ -46,7 +49,7 @@ def is_differentiable(tensor: Tensor) -> bool:
 def _blocks(op: Operation) -> bool:
     if op.type in EXITS and (loop := op.inputs[0].op._control_context) is not None:
         return not loop.back_prop
-    return rule_for(op) is NOT_DIFFERENTIABLE
+    return vjp_for(op) is NOT_DIFFERENTIABLE
 
 
 def _between(xs: Iterable[Tensor], ys: Iterable[Tensor], stops: set[Operation]) -> tuple[set[Operation], set[Tensor]]:
@@ -81,10 +84,10 @@ class Backprop:
     ) -> None:
         self._graph, self._colocate, self._gate = graph, colocate, gate
         self._ops, self._wanted = _between(xs, ys, stops)
-        self._terms: dict[Tensor, list[Any]] = {}
+        self._terms: dict[Tensor, list[Gradient]] = {}
         self._home = graph._context.control
         self._open = {None, *enclosing(self._home)}  # the contexts that the caller is in
-        self._mirrors: dict[Any, Any] = dict.fromkeys(self._open, self._home)
+        self._mirrors: dict[ControlContext | None, ControlContext | None] = dict.fromkeys(self._open, self._home)
         self._branches: dict[Tensor, Branches] = {}
         self._invariants: dict[WhileContext, list[Operation]] = defaultdict(list)
         for op in sorted(filter(is_invariant, self._ops), key=lambda op: op._id):
@@ -101,7 +104,7 @@ class Backprop:
             )
         return self._mirrored_branches(context)[context.branch]
 
-    def sweep(self, seeds: Sequence[tuple[Tensor, Any]]) -> None:
+    def sweep(self, seeds: Sequence[tuple[Tensor, Gradient]]) -> None:
         """Pass gradients back from `seeds`, which pairs tensors with their gradients."""
         for tensor, gradient in seeds:
             self._add(tensor, gradient)
@@ -112,7 +115,7 @@ class Backprop:
                 else:
                     self._through_op(node)
 
-    def total(self, tensor: Tensor) -> Any:
+    def total(self, tensor: Tensor) -> Gradient | None:
         """The gradient that has reached `tensor`, or None."""
         terms = self._terms.get(tensor)
         if not terms:
@@ -127,11 +130,11 @@ class Backprop:
         terms[:] = [gradient]
         return gradient
 
-    def _add(self, tensor: Tensor, gradient: Any) -> None:
+    def _add(self, tensor: Tensor, gradient: Gradient | None) -> None:
         if gradient is not None and tensor in self._wanted:
             self._terms.setdefault(tensor, []).append(gradient)
 
-    def _placed_with(self, op: Operation) -> Any:
+    def _placed_with(self, op: Operation) -> AbstractContextManager[None]:
         return self._graph.colocate_with(op) if self._colocate else nullcontext()
 
     # The order
@@ -143,7 +146,7 @@ class Backprop:
                 continue
             if op.type in EXITS:
                 yield _loop_left_by(op)
-            elif op._control_context in self._open or not _starts_a_turn(op):
+            elif op._control_context in self._open or not _starts_an_iteration(op):
                 yield op
 
     def _inputs(self, node: Node) -> Sequence[Tensor]:
@@ -155,17 +158,20 @@ class Backprop:
         return [variable for variable in loop.variables if variable.merge in self._ops]
 
     def _consumers_first(self, ends: Iterable[Tensor]) -> Iterator[Node]:
+        """Reverse topological order, by Kahn's algorithm. The order decides the gradient nodes' names."""
         last = list(dict.fromkeys(self._producers(ends)))
         sources: dict[Node, list[Node]] = {}
         pending = list(last)
         while pending:
-            if (node := pending.pop()) not in sources:
+            node = pending.pop()
+            if node not in sources:
                 sources[node] = list(self._producers(self._inputs(node)))
                 pending += sources[node]
         waiting = Counter(source for each in sources.values() for source in each)
         ready = deque(node for node in last if not waiting[node])
         while ready:
-            yield (node := ready.popleft())
+            node = ready.popleft()
+            yield node
             for source in sources[node]:
                 waiting[source] -= 1
                 if not waiting[source]:
@@ -186,14 +192,14 @@ class Backprop:
         for tensor, gradient in zip(op.inputs, results, strict=True):
             self._add(tensor, gradient)
 
-    def _input_gradients(self, op: Operation, gradients: list[Any]) -> list[Any]:
+    def _input_gradients(self, op: Operation, gradients: list[Gradient | None]) -> list[Gradient | None]:
         if op.type in SWITCHES:
             return [self._through_switch(op, gradients), None]
         if op.type in MERGES:
-            return self._through_merge(op, gradients[0])
+            return self._through_merge(op, next(each for each in gradients if each is not None))  # the index has none
         if op.type in ENTERS:
             return gradients
-        results = _applied_rule(op, gradients)
+        results = _applied_vjp(op, gradients)
         results = [
             _checked(op, tensor, result) if tensor in self._wanted else None
             for tensor, result in zip(op.inputs, results, strict=True)
@@ -211,7 +217,7 @@ class Backprop:
                 self._branches[context.pred] = Branches.on(context.pred)
         return self._branches[context.pred]
 
-    def _through_switch(self, op: Operation, gradients: list[Any]) -> Any:
+    def _through_switch(self, op: Operation, gradients: list[Gradient | None]) -> Gradient:
         data, pred = op.inputs
         context, given = op._control_context, next(each for each in gradients if each is not None)
         if pred.op.type == "LoopCond":
@@ -222,22 +228,22 @@ class Backprop:
             branches = self._mirrored_branches(context)
         else:
             branches = Branches.on(pred)
-        for branch in branches:
-            if gradients[branch.branch] is None:
-                with inside(self._graph, branch):
-                    gradients[branch.branch] = filled_like(data, 0, given.dtype)
+        by_branch: list[Gradient] = []
+        for branch, gradient in zip(branches, gradients, strict=True):
+            with inside(self._graph, branch):
+                by_branch.append(filled_like(data, 0, given.dtype) if gradient is None else gradient)
         with inside(self._graph, branches.if_true.outer):
-            return merged_results(branches, *gradients)
+            return merged_results(branches, by_branch[0], by_branch[1])
 
-    def _through_merge(self, op: Operation, gradient: Any) -> list[Any]:
-        if _starts_a_turn(op):
+    def _through_merge(self, op: Operation, gradient: Gradient) -> list[Gradient | None]:
+        if _starts_an_iteration(op):
             raise ValueError(
                 f"Cannot compute gradient inside while loop with respect to op '{op.inputs[0].op.inputs[0].op.name}'. "
                 "The gradient cannot pass through the initial value of a loop variable."
             )
         if all(tensor.op._control_context is not op._control_context for tensor in op.inputs):
             return [gradient] * len(op.inputs)  # each branch's mirror takes it in
-        chosen = [apply_op("Equal", op.outputs[1], index) for index in range(len(op.inputs))]
+        chosen = [make_tensor("Equal", op.outputs[1], index) for index in range(len(op.inputs))]
         return [
             rebuilt(gradient, (apply_op("Switch", each, pred)[1] for each in tensors_in(gradient))) for pred in chosen
         ]
@@ -265,11 +271,12 @@ class Backprop:
                 backward.close(reversal, filled_like(variable.current, 0) if earlier is None else dense(earlier))
                 self._add(variable.initial, backward.exit(reversal))
             for op in self._invariants[loop]:
-                if (gradient := self.total(op.outputs[0])) is not None:
+                gradient = self.total(op.outputs[0])
+                if gradient is not None:
                     self._add(op.inputs[0], backward.total(gradient, op.inputs[0]))
 
 
-def _starts_a_turn(op: Operation) -> bool:
+def _starts_an_iteration(op: Operation) -> bool:
     """Whether `op` gives a loop's body a variable or an invariant."""
     if op.type in MERGES:
         op = op.inputs[0].op
@@ -287,17 +294,19 @@ def _loop_left_by(op: Operation) -> WhileContext:
     return loop
 
 
-def _applied_rule(op: Operation, gradients: list[Any]) -> Sequence[Any]:
-    rule = rule_for(op)
-    if rule is None:
+def _applied_vjp(op: Operation, gradients: list[Gradient | None]) -> InputGradients:
+    vjp = vjp_for(op)
+    if vjp is None:
         raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {op._gradient or op.type})")
-    is_users = is_users_rule(op)
+    is_users = is_users_vjp(op)
     if is_users or not op._definition.sparse_grad:
         gradients = [
             filled_like(tensor, 0) if gradient is None and tensor.dtype.base_dtype in dtypes.INEXACT else gradient
-            for tensor, gradient in zip(op.outputs, gradients if is_users else map(dense, gradients), strict=True)
+            for tensor, gradient in zip(
+                op.outputs, gradients if is_users else map(_dense_or_none, gradients), strict=True
+            )
         ]
-    results = rule(op, *gradients)
+    results = vjp(op, *gradients)
     results = results if isinstance(results, list | tuple) else [results]
     if len(results) != len(op.inputs):
         raise ValueError(
@@ -306,8 +315,12 @@ def _applied_rule(op: Operation, gradients: list[Any]) -> Sequence[Any]:
     return results
 
 
-def _checked(op: Operation, tensor: Tensor, result: Any) -> Any:
-    """What a rule gave for an input that needs a gradient, built and with its static shape."""
+def _dense_or_none(gradient: Gradient | None) -> Tensor | None:
+    return None if gradient is None else dense(gradient)
+
+
+def _checked(op: Operation, tensor: Tensor, result: Gradient | Callable[[], Gradient | None] | None) -> Gradient | None:
+    """What a VJP gave for an input that needs a gradient, built and with its static shape."""
     gradient = result() if callable(result) else result
     if gradient is None:
         return None

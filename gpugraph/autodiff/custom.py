@@ -15,7 +15,9 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Gradient, InputGradients, Operand
 from gpugraph.ops.array.core import identity, identity_n
+from gpugraph.variables.variable import Variable
 
 
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,7 +28,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     """
 
     @functools.wraps(f)
-    def decorated(*args: Any, **kwargs: Any) -> Any:
+    def decorated(*args: Operand, **kwargs: Any) -> Any:
         if kwargs:
             raise ValueError("A function with a custom gradient takes no keyword arguments.")
         inputs = [convert_to_tensor(each) for each in args]
@@ -39,7 +41,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
                 raise TypeError("A function with a custom gradient uses variables, so grad_fn must accept `variables`.")
             variables = []  # as in TF, reference variables are then constants
 
-        def rule(op: Operation, *grads: Any) -> list[Any]:
+        def rule(op: Operation, *grads: Gradient | None) -> InputGradients:
             given = grads[: len(outputs)]
             input_grads, variable_grads = grad_fn(*given, variables=variables) if variables else (grad_fn(*given), [])
             if len(variable_grads) != len(variables):
@@ -54,7 +56,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Any]:
+def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Variable]:
     seen, pending = set(inputs), list(outputs)
     while pending:
         if (tensor := pending.pop()) not in seen:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.autodiff.backprop import Backprop, is_differentiable
@@ -12,8 +13,8 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Gradient, Operand, OpLike
 from gpugraph.ops.array.core import identity
-from gpugraph.ops.control_flow.composites import symbolic
 from gpugraph.ops.control_flow.tensor_array import GRADIENT_SOURCE
 
 
@@ -34,19 +35,19 @@ class UnconnectedGradients(enum.Enum):
 
 
 def gradients(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
+    ys: Operand,
+    xs: Operand,
+    grad_ys: Operand | Sequence[Operand | None] | None = None,
     name: str | None = "gradients",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,
     aggregation_method: int | None = None,
-    stop_gradients: Any = None,
-    unconnected_gradients: Any = UnconnectedGradients.NONE,
-) -> list[Any]:
+    stop_gradients: OpLike | Sequence[OpLike] | None = None,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+) -> list[Gradient | None]:
     """The derivative of the sum of `ys` for each of `xs`: a Tensor, an IndexedSlices, or None if there is no path.
 
-    `grad_ys` weights the items of `ys`, and `stop_gradients` are tensors to treat as constants.
+    `grad_ys` weights the elements of `ys`, and `stop_gradients` are tensors to treat as constants.
     """
     ys, xs = _as_list(ys), _as_list(xs)
     grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
@@ -74,7 +75,7 @@ def gradients(
         ]
 
 
-def source_tensor(x: Any) -> Tensor:
+def source_tensor(x: Operand) -> Tensor:
     """The tensor at which all gradients for `x` arrive: for a variable, the one that every read starts from."""
     if isinstance(x, TensorLike):
         return x.handle if hasattr(x, "handle") else x._as_tensor(as_ref=True)
@@ -85,13 +86,13 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _seed(backprop: Backprop, y: Tensor, given: Any) -> Any:
+def _seed(backprop: Backprop, y: Tensor, given: Operand | None) -> Gradient:
     with y.graph._context.changed(control=backprop.mirror(y.op._control_context)):
         if given is None:
             if y.dtype.is_complex:
                 raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r})")
             return filled_like(y, 1)
-        given = symbolic(given)
+        given = given if isinstance(given, IndexedSlices) else convert_to_tensor(given)
         if given.dtype.base_dtype is not y.dtype.base_dtype and y.dtype.is_numpy_compatible:
             raise TypeError(f"Gradient type {given.dtype.name} generated for {y!r} must be {y.dtype.base_dtype.name}")
         # A copy, since the static shapes of gradients are refined in place.

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from gpugraph.autodiff.sums import filled_like
-from gpugraph.framework.apply import apply_op, make_op
+from gpugraph.framework.apply import make_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
+from gpugraph.framework.types import Gradient
 from gpugraph.ops.control_flow.contexts import (
     CondContext,
     ControlContext,
@@ -41,21 +41,21 @@ class ReversedLoop(WhileContext):
     `mirror` gives, for each context of the forward pass, the one that holds its gradients.
     """
 
-    def __init__(self, forward: WhileContext, mirror: Callable[[Any], ControlContext | None]) -> None:
+    def __init__(self, forward: WhileContext, mirror: Callable[[ControlContext | None], ControlContext | None]) -> None:
         graph = forward.graph
         super().__init__(graph, graph.unique_name("while_context"), mirror(forward.outer), forward.parallel_iterations)
         self._forward, self._mirror = forward, mirror
         with inside(graph, forward.outer):
             self._pushes = forward.add_variable(constant(0, name="f_count"), SCALAR)
         with inside(graph, forward):
-            self._pushed = apply_op("Identity", self._pushes.current)
-            forward.close(self._pushes, apply_op("AddV2", self._pushed, 1))
+            self._pushed = make_tensor("Identity", self._pushes.current)
+            forward.close(self._pushes, make_tensor("AddV2", self._pushed, 1))
         with inside(graph, self):
             self.pivot = self.condition_pivot = self.merge(self.enter(forward.exit(self._pushes), SCALAR))
-            self.repeat_while(apply_op("Greater", self.pivot, 0))
+            self.repeat_while(make_tensor("Greater", self.pivot, 0))
             self._pops = self.switch(self.pivot)
-            self.pivot = apply_op("Identity", self._pops.current)
-            self.close(self._pops, apply_op("Sub", self.pivot, 1))
+            self.pivot = make_tensor("Identity", self._pops.current)
+            self.close(self._pops, make_tensor("Sub", self.pivot, 1))
         # Nested loops share their stacks across outer iterations: TF's optimizer loses track of a stack on a stack.
         self._stacks_home: ControlContext | None = forward.outer
         around = self.outer.loop if self.outer else None
@@ -64,18 +64,18 @@ class ReversedLoop(WhileContext):
             self._pushes.initial.op._add_control_inputs([around._pushed.op])
             _before_next_turn(self.exit(self._pops).op, around._pops)
 
-    def total(self, gradient: Any, like: Tensor) -> Any:
+    def total(self, gradient: Gradient, like: Tensor) -> Gradient:
         """The sum over all iterations of `gradient`, which is for `like`, a tensor from outside the loop."""
         if not isinstance(gradient, IndexedSlices):
             with inside(self.graph, self.outer):
                 zeros = filled_like(like, 0, gradient.dtype)
-            return self._accumulated(zeros, zeros.shape, lambda so_far: apply_op("AddV2", so_far, gradient))
+            return self._accumulated(zeros, zeros.shape, lambda so_far: make_tensor("AddV2", so_far, gradient))
         with inside(self.graph, self.outer):
             if like.dtype.is_numpy_compatible:
-                shape = apply_op("Shape", like)
+                shape = make_tensor("Shape", like)
             else:
-                shape = apply_op("Shape", apply_op("ReadVariableOp", like, dtype=gradient.dtype))
-            no_values = apply_op("Fill", apply_op("ConcatV2", [[0], shape[1:]], 0), constant(0, gradient.dtype))
+                shape = make_tensor("Shape", make_tensor("ReadVariableOp", like, dtype=gradient.dtype))
+            no_values = make_tensor("Fill", make_tensor("ConcatV2", [[0], shape[1:]], 0), constant(0, gradient.dtype))
             no_indices = constant([], gradient.indices.dtype)
         return IndexedSlices(
             self._joined(no_values, gradient.values), self._joined(no_indices, gradient.indices), shape
@@ -83,7 +83,7 @@ class ReversedLoop(WhileContext):
 
     def _joined(self, empty: Tensor, rows: Tensor) -> Tensor:
         shape = TensorShape([None]).concatenate(rows.shape[1:])
-        return self._accumulated(empty, shape, lambda so_far: apply_op("ConcatV2", [so_far, rows], 0))
+        return self._accumulated(empty, shape, lambda so_far: make_tensor("ConcatV2", [so_far, rows], 0))
 
     def _accumulated(self, initial: Tensor, shape: TensorShape, step: Callable[[Tensor], Tensor]) -> Tensor:
         with inside(self.graph, self):
@@ -118,11 +118,11 @@ class ReversedLoop(WhileContext):
     def _recalled(self, tensor: Tensor) -> Tensor:
         source, dtype = tensor.op._control_context, tensor.dtype.base_dtype
         with inside(self.graph, self._stacks_home):
-            stack = apply_op("StackV2", -1, elem_type=dtype, name="f_acc")
+            stack = make_tensor("StackV2", -1, elem_type=dtype, name="f_acc")
         with inside(self.graph, source):
             push = make_op("StackPushV2", stack, tensor, swap_memory=self._forward.swap_memory)
         with inside(self.graph, self._mirror(source)):
-            value = apply_op("StackPopV2", stack, elem_type=dtype)
+            value = make_tensor("StackPopV2", stack, elem_type=dtype)
         for op, start, counter in ((push, self._pushed, self._pushes), (value.op, self.pivot, self._pops)):
             op._add_control_inputs([start.op])
             _before_next_turn(op, counter)

@@ -1,4 +1,4 @@
-"""Which rule differentiates an op, and the rules that users register."""
+"""Which VJP (vector-Jacobian product, or gradient rule) differentiates an op, and those that users register."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from gpugraph.framework.graph import Graph, GraphLocal
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, OP_DEFS
 from gpugraph.framework.operation import Operation
 
+# A user's VJP may give one gradient without a list, and values that are not yet tensors.
 Rule = Callable[..., Any]
 
 _REGISTERED: dict[str, Rule] = {}
@@ -47,14 +48,14 @@ def _named(name: str) -> Rule | None:
     return _REGISTERED.get(name) or (OP_DEFS[name].grad if name in OP_DEFS else None)
 
 
-def rule_for(op: Operation) -> Rule | None:
-    """The rule that differentiates `op`, if there is one."""
+def vjp_for(op: Operation) -> Rule | None:
+    """The VJP that differentiates `op`, if there is one."""
     if op._gradient is None:
         return _named(op.type)
     return _ANONYMOUS.get(op.graph).get(op._gradient) or _named(op._gradient)
 
 
-def is_users_rule(op: Operation) -> bool:
-    """Whether the rule for `op` was registered by name, rather than defined with an op."""
+def is_users_vjp(op: Operation) -> bool:
+    """Whether the VJP for `op` was registered by name, rather than defined with an op."""
     name = op._gradient or op.type
     return name in _REGISTERED or name not in OP_DEFS

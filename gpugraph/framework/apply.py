@@ -6,19 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gpugraph.framework.attrs import checked_attr, disallowed_dtype
-from gpugraph.framework.conversion import convert_to_tensor, converted
+from gpugraph.framework.conversion import convert_to_tensor, converted, required
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.op_def import OP_DEFS, Arg, OpDef
 from gpugraph.framework.operation import Operation, user_line
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
 
 
-def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
+def apply_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, **attrs: Any) -> Any:
     """Add an op and return its output; a list if it has several, and the Operation if it has none.
 
-    Each input is one argument of the definition, so a list input is passed as a list. An attr of None is left out.
+    Each input is one argument of the definition, so a list input is passed as a list. An attr of None is left out,
+    and an input of None is a ValueError.
     """
     op = make_op(op_type, *inputs, name=name, **attrs)
     if op._definition.has_one_output:
@@ -26,13 +28,13 @@ def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: An
     return list(op.outputs) if op._definition.outputs else op
 
 
-def make_tensor(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: Any) -> Tensor:
+def make_tensor(op_type: str, /, *inputs: Operand | None, name: str | None = None, **attrs: Any) -> Tensor:
     """As `apply_op`, for an op type that has exactly one output."""
     (output,) = make_op(op_type, *inputs, name=name, **attrs).outputs
     return output
 
 
-def make_op(op_type: str, /, *inputs: Any, name: str | None = None, **given: Any) -> Operation:
+def make_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, **given: Any) -> Operation:
     """As `apply_op`, but always return the Operation."""
     definition = OP_DEFS[op_type]
     attrs = {key: checked_attr(key, definition.attrs[key], value) for key, value in given.items() if value is not None}
@@ -62,17 +64,18 @@ def with_defaults(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]
     return complete
 
 
-def _flattened(arguments: Sequence[tuple[Arg, Any]]) -> Iterator[Any]:
+def _flattened(arguments: Sequence[tuple[Arg, Operand | None]]) -> Iterator[Operand | None]:
     for arg, value in arguments:
         yield from value if arg.is_list and isinstance(value, list | tuple) else [value]
 
 
-def _single_input(definition: OpDef, arg: Arg, value: Any, attrs: dict[str, Any], name: str) -> Tensor:
+def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dict[str, Any], name: str) -> Tensor:
     wanted: DType | None = arg.dtype or attrs.get(arg.type_attr)
     if isinstance(value, TensorLike):
         tensor = value._as_tensor(as_ref=arg.is_ref)
     else:
         try:
+            value = required(value, arg.name)
             if wanted is None and arg.type_attr in definition.defaults:
                 tensor = convert_to_tensor(value, name=name, preferred_dtype=definition.defaults[arg.type_attr])
             else:
@@ -98,7 +101,7 @@ def _single_input(definition: OpDef, arg: Arg, value: Any, attrs: dict[str, Any]
     return tensor
 
 
-def _list_input(definition: OpDef, arg: Arg, values: Any, attrs: dict[str, Any]) -> list[Tensor]:
+def _list_input(definition: OpDef, arg: Arg, values: Operand | None, attrs: dict[str, Any]) -> list[Tensor]:
     if not isinstance(values, list | tuple):
         raise TypeError(f"Expected list for '{arg.name}' argument to '{definition.name}' Op, not {values!r}.")
     if not arg.length_attr:

@@ -7,19 +7,20 @@ import numbers
 import os
 import reprlib
 from collections.abc import Iterable
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import numpy as np
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.dtypes import DType, array_dtype, as_dtype
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.framework.types import Operand
 
 # The kinds of Python value that each kind of dtype takes.
 _ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
 
-def as_array(value: Any, dtype: DType | None = None) -> np.ndarray:
+def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
     """A new array for `value`. NumPy values keep their dtype or are cast; Python ones must fit the dtype's kind."""
     if value is None:
         raise ValueError("None values not supported.")
@@ -54,7 +55,7 @@ def _encoded(element: str | bytes | os.PathLike[str]) -> bytes:
     raise TypeError(f"Expected binary or unicode string, got {reprlib.repr(element)}")
 
 
-def _from_python(value: Any) -> np.ndarray:
+def _from_python(value: Operand) -> np.ndarray:
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise ValueError(f"Cannot convert a partially known TensorShape to a Tensor: {value}")

@@ -26,7 +26,7 @@ class BuildContext(threading.local):
     def __init__(self) -> None:
         self.name_scope = ""
         self.dependencies: tuple[Dependencies, ...] = ()
-        self.devices: tuple[DeviceSpec | Callable[[Operation], Any], ...] = ()
+        self.devices: tuple[DeviceSpec | Callable[[Operation], str | DeviceSpec | None], ...] = ()
         self.colocated: tuple[Operation, ...] = ()
         self.gradient_overrides: dict[str, str] = {}
         self.container = ""
@@ -71,7 +71,7 @@ class BuildContext(threading.local):
             block.dependents.add(op)
 
 
-def _requested_device(op: Operation, request: DeviceSpec | Callable[[Operation], Any]) -> str:
+def _requested_device(op: Operation, request: DeviceSpec | Callable[[Operation], str | DeviceSpec | None]) -> str:
     if isinstance(request, DeviceSpec):
         return request.make_merged_spec(DeviceSpec.from_string(op.device)).to_string()
     chosen = request(op)

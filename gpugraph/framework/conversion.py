@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import SupportsInt
+from typing import SupportsInt, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ _CONST = define(
     shape=lambda op: op.attrs["value"].shape,
     grad=NOT_DIFFERENTIABLE,
 )
+
+T = TypeVar("T")
 
 _CONVERTERS: dict[type, Callable[..., Tensor]] = {}
 
@@ -92,6 +94,13 @@ def converted(value: Operand, dtype: DType | None, name: str | None) -> Tensor:
     if isinstance(value, TensorShape | Dimension):
         return constant(value, dtype, name=name or "shape_as_tensor")
     return constant(value, dtype, name=name)
+
+
+def required(value: T | None, name: str) -> T:
+    """An argument that must be given, though TF's signature has None as its default."""
+    if value is None:
+        raise ValueError(f"None values not supported. Give a value for '{name}'.")
+    return value
 
 
 def is_tensor(x: object) -> bool:

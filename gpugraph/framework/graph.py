@@ -16,6 +16,7 @@ from gpugraph.framework.build_context import BuildContext, Dependencies
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import CollectionKey, DeviceRequest, OpLike
 
 GRAPH_DEF_VERSION = 134  # TF 1.15's
 
@@ -34,7 +35,7 @@ class Graph:
         self.seed: int | None = None
         self._ops: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
-        self._collections: dict[Any, list[Any]] = {}
+        self._collections: dict[CollectionKey, list[Any]] = {}
         self._context = BuildContext()
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
@@ -52,7 +53,7 @@ class Graph:
         return self._finalized
 
     @property
-    def graph_def_versions(self) -> Any:
+    def graph_def_versions(self) -> protos.VersionDef:
         return protos.VersionDef(producer=GRAPH_DEF_VERSION)
 
     def finalize(self) -> None:
@@ -66,7 +67,7 @@ class Graph:
         """Make this the graph that this thread's new operations go into, for the block."""
         return defaults.graphs.pushed(self)
 
-    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> protos.GraphDef:
         """The graph as a GraphDef; with `add_shapes`, each node lists its outputs' static shapes."""
         graph_def = protos.GraphDef(versions=self.graph_def_versions)
         for op in self.get_operations()[from_version:]:
@@ -171,32 +172,32 @@ class Graph:
     # Collections
 
     @property
-    def collections(self) -> list[Any]:
+    def collections(self) -> list[CollectionKey]:
         return list(self._collections)
 
     def get_all_collection_keys(self) -> list[str]:
         return [key for key in self._collections if isinstance(key, str)]
 
-    def add_to_collection(self, name: Any, value: Any) -> None:
+    def add_to_collection(self, name: CollectionKey, value: Any) -> None:
         self._check_not_finalized()
         self.get_collection_ref(name).append(value)
 
-    def add_to_collections(self, names: Any, value: Any) -> None:
+    def add_to_collections(self, names: str | Iterable[CollectionKey], value: Any) -> None:
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
-    def get_collection_ref(self, name: Any) -> list[Any]:
+    def get_collection_ref(self, name: CollectionKey) -> list[Any]:
         """The collection itself, to be changed in place."""
         return self._collections.setdefault(name, [])
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, name: CollectionKey, scope: str | None = None) -> list[Any]:
         """A copy of a collection; with `scope`, of the items whose names begin with that regular expression."""
         items = self._collections.get(name, ())
         if scope is None:
             return list(items)
         return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
 
-    def clear_collection(self, name: Any) -> None:
+    def clear_collection(self, name: CollectionKey) -> None:
         self._check_not_finalized()
         self._collections.pop(name, None)
 
@@ -235,14 +236,14 @@ class Graph:
         with self._context.changed(name_scope=scope):
             yield scope and scope + "/"
 
-    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+    def control_dependencies(self, control_inputs: Iterable[OpLike] | None) -> AbstractContextManager[None]:
         """Make the block's operations wait for `control_inputs`. None leaves all such blocks, branches and loops."""
         if control_inputs is None:
             return self._context.changed(dependencies=(), control=None)
         block = Dependencies(tuple(self._as_operation(each) for each in control_inputs))
         return self._context.changed(dependencies=(*self._context.dependencies, block))
 
-    def device(self, device_name_or_function: Any) -> AbstractContextManager[None]:
+    def device(self, device_name_or_function: DeviceRequest) -> AbstractContextManager[None]:
         """Ask for a device for the block's operations, by name, DeviceSpec or function. None drops outer requests."""
         request = device_name_or_function
         if request is None:
@@ -251,7 +252,7 @@ class Graph:
             request = DeviceSpec.from_string(request)
         return self._context.changed(devices=(*self._context.devices, request))
 
-    def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+    def colocate_with(self, op: OpLike | None, ignore_existing: bool = False) -> AbstractContextManager[None]:
         """Keep the block's operations on the device of `op`."""
         if op is None and not ignore_existing:
             raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
@@ -266,7 +267,7 @@ class Graph:
         """Put the block's stateful operations in a resource container."""
         return self._context.changed(container=container_name)
 
-    def _as_operation(self, obj: Any) -> Operation:
+    def _as_operation(self, obj: OpLike) -> Operation:
         element = self.as_graph_element(obj if isinstance(obj, str) else getattr(obj, "op", obj))
         return element.op if isinstance(element, Tensor) else element
 

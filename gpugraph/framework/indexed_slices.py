@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import convert_to_tensor, register_tensor_conversion_function
 from gpugraph.framework.dtypes import DType
@@ -90,7 +90,7 @@ def _dense(
 ) -> Tensor:
     if value.dense_shape is None:
         raise ValueError(f"Tensor conversion requested for IndexedSlices without dense_shape: {value}")
-    return apply_op("UnsortedSegmentSum", value.values, value.indices, value.dense_shape[0], name=name)
+    return make_tensor("UnsortedSegmentSum", value.values, value.indices, value.dense_shape[0], name=name)
 
 
 register_tensor_conversion_function(IndexedSlices, _dense)

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from gpugraph.framework import defaults
-from gpugraph.framework.graph import get_default_graph, graph_of
+from gpugraph.framework.graph import Graph, get_default_graph, graph_of
+from gpugraph.framework.types import CollectionKey, DeviceRequest, OpLike
 
 
 class name_scope:
@@ -20,7 +21,7 @@ class name_scope:
             raise TypeError(f"`default_name` must be a string, not {type(default_name).__name__}. Is it `values`?")
         self.name = default_name if name is None else name
         self._values = values
-        self._entered: list[tuple[Any, str]] = []
+        self._entered: list[tuple[Graph, str]] = []
 
     def __enter__(self) -> str:
         if self.name is None and self._values is not None:
@@ -40,17 +41,17 @@ class name_scope:
             defaults.graphs.items.pop()
 
 
-def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
+def control_dependencies(control_inputs: Iterable[OpLike] | None) -> AbstractContextManager[None]:
     """Make the block's operations wait for `control_inputs`; None drops the dependencies of outer blocks."""
     return get_default_graph().control_dependencies(control_inputs)
 
 
-def device(device_name_or_function: Any) -> AbstractContextManager[None]:
+def device(device_name_or_function: DeviceRequest) -> AbstractContextManager[None]:
     """Ask for a device for the block's operations, by name, DeviceSpec or function; None drops outer requests."""
     return get_default_graph().device(device_name_or_function)
 
 
-def colocate_with(op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+def colocate_with(op: OpLike | None, ignore_existing: bool = False) -> AbstractContextManager[None]:
     """Keep the block's operations on the device of `op`."""
     return graph_of([op]).colocate_with(op, ignore_existing)
 
@@ -67,26 +68,26 @@ def init_scope() -> Iterator[None]:
         yield
 
 
-def add_to_collection(name: Any, value: Any) -> None:
+def add_to_collection(name: CollectionKey, value: Any) -> None:
     """Append `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
-def add_to_collections(names: Any, value: Any) -> None:
+def add_to_collections(names: str | Iterable[CollectionKey], value: Any) -> None:
     """Append `value` to several collections of the default graph."""
     get_default_graph().add_to_collections(names, value)
 
 
-def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+def get_collection(key: CollectionKey, scope: str | None = None) -> list[Any]:
     """A copy of a collection; with `scope`, of the items whose names begin with that regular expression."""
     return get_default_graph().get_collection(key, scope)
 
 
-def get_collection_ref(key: Any) -> list[Any]:
+def get_collection_ref(key: CollectionKey) -> list[Any]:
     """A collection of the default graph itself, to be changed in place."""
     return get_default_graph().get_collection_ref(key)
 
 
-def op_scope(values: Any, name: str | None, default_name: str | None = None) -> name_scope:
+def op_scope(values: Iterable[Any] | None, name: str | None, default_name: str | None = None) -> name_scope:
     """`name_scope`, in the old order of arguments."""
     return name_scope(name, default_name, values)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import reduce
 from itertools import zip_longest
-from typing import Any
 
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
@@ -24,7 +23,7 @@ def sizes_of_rank(tensor: Tensor, rank: int) -> Sizes:
     return (None,) * rank if known is None else known
 
 
-def merged_size(a: Any, b: Any) -> Any:
+def merged_size(a: int | None, b: int | None) -> int | None:
     """The one size that two dimensions must share."""
     if a is not None and b is not None and a != b:
         raise ValueError(f"Dimensions must be equal, but are {a} and {b}")

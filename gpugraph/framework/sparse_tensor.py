@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,9 +16,12 @@ from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value_as_shape
-from gpugraph.framework.tensor import OPERATORS, Tensor
+from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, with_any_length
 from gpugraph.framework.types import FeedDict, Operand, ShapeLike
+
+# The builder behind each operator between a sparse and a dense tensor. `ops.sparse` fills this in.
+SPARSE_OPERATORS: dict[str, Callable[[SparseTensor, Operand], SparseTensor]] = {}
 
 
 class SparseTensorValue(NamedTuple):
@@ -84,11 +87,11 @@ class SparseTensor(CompositeValue):
     def _fetched(self, arrays: Sequence[np.ndarray]) -> SparseTensorValue:
         return SparseTensorValue(*arrays)
 
-    def __mul__(self, dense: Operand) -> Any:
-        return OPERATORS["sparse_mul"](self, dense)
+    def __mul__(self, dense: Operand) -> SparseTensor:
+        return SPARSE_OPERATORS["mul"](self, dense)
 
-    def __truediv__(self, dense: Operand) -> Any:
-        return OPERATORS["sparse_truediv"](self, dense)
+    def __truediv__(self, dense: Operand) -> SparseTensor:
+        return SPARSE_OPERATORS["truediv"](self, dense)
 
     def __str__(self) -> str:
         return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"

@@ -101,8 +101,9 @@ def _completed(value: np.ndarray, tensor: Tensor) -> np.ndarray | None:
     return value if value.ndim else None
 
 
-def _evaluated(op: Operation, inputs: list[Any]) -> list[np.ndarray | None] | None:
-    if not any(value is None or _is_partial(value) for value in inputs):
+def _evaluated(op: Operation, inputs: list[np.ndarray | None]) -> list[np.ndarray | None] | None:
+    arrays = [value for value in inputs if value is not None and not _is_partial(value)]
+    if len(arrays) == len(inputs):
         if not inputs:
             return None
     elif op.type == "Cast" and op.outputs[0].dtype.is_integer:
@@ -110,13 +111,13 @@ def _evaluated(op: Operation, inputs: list[Any]) -> list[np.ndarray | None] | No
     elif op._definition.rearranges and op.outputs[0].dtype.is_integer:
         if not all(map(_is_small, op.inputs)):
             return None
-        inputs = [
+        arrays = [
             np.full(each.shape.as_list(), None) if value is None else value
             for each, value in zip(op.inputs, inputs, strict=True)
         ]
     else:
         return None
-    results = devices.try_on_host(op._definition.kernel or op.type, inputs, plain_attrs(op))
+    results = devices.try_on_host(op._definition.kernel or op.type, arrays, plain_attrs(op))
     if results is None:
         return None
     return [_completed(result, output) for result, output in zip(results, op.outputs, strict=True)]

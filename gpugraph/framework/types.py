@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 if TYPE_CHECKING:
+    import os
+
     from gpugraph.devices import DeviceSpec
     from gpugraph.formats import protos
     from gpugraph.framework.composite import CompositeTensor
@@ -24,14 +26,22 @@ if TYPE_CHECKING:
 # What `convert_to_tensor` takes. To mypy, `complex` covers bool, int and float.
 Operand: TypeAlias = """(
     TensorLike | IndexedSlices | np.ndarray | np.generic | complex | str | bytes | Dimension | TensorShape
-    | Sequence[Operand]
+    | os.PathLike[str] | Sequence[Operand]
 )"""
 # What passes through branches and loops.
 Symbolic: TypeAlias = "Tensor | CompositeTensor"
+# An operand that Python's arithmetic is applied to as it stands, which rules out lists.
+Numeric: TypeAlias = "TensorLike | np.ndarray | float"
+# One number, known while the graph is built or only in a run.
+Scalar: TypeAlias = "TensorLike | float"
 # What `as_dimension` takes. None is an unknown size.
 Size: TypeAlias = "int | np.integer | Dimension | None"
 # What `as_shape` takes. None is an unknown rank.
 ShapeLike: TypeAlias = "TensorShape | protos.TensorShapeProto | Iterable[Size] | Size"
+# A size that is an int if it is known while the graph is built, and a scalar tensor otherwise.
+Length: TypeAlias = "int | Tensor"
+# A window's size, strides or dilations: one for all axes, or one for each.
+Ints: TypeAlias = int | Sequence[int]
 # What `as_dtype` takes.
 DTypeLike: TypeAlias = "DType | np.dtype | type | str | int"
 # What may stand between a tensor's square brackets.

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
@@ -63,9 +62,9 @@ def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> 
     ranks = []
     for variable in _or_all(var_list):
         with colocate_with(variable.op):
-            ranks.append(apply_op("Rank", variable))
+            ranks.append(make_tensor("Rank", variable))
     if len(ranks) > 1:
-        return apply_op("Pack", ranks, name="stack")
+        return make_tensor("Pack", ranks, name="stack")
     return ranks[0] if ranks else None
 
 
@@ -79,10 +78,10 @@ def report_uninitialized_variables(
         with device("/cpu:0"):
             if not flags:
                 return constant([], dtypes.string)
-            missing = apply_op("LogicalNot", apply_op("Pack", flags, name="stack"))
+            missing = make_tensor("LogicalNot", make_tensor("Pack", flags, name="stack"))
             names = constant([variable.op.name for variable in variables])
             return boolean_mask(names, missing)
 
 
-def _or_all(var_list: Iterable[Any] | None) -> list[Any]:
+def _or_all(var_list: Iterable[Variable] | None) -> list[Variable]:
     return global_variables() + local_variables() if var_list is None else list(var_list)

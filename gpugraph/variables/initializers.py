@@ -5,21 +5,26 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import filling
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.random import sampling
+from gpugraph.variables.partitioned import PartitionInfo
 
 _TRUNCATED_STDDEV = 0.8796256610342398  # of a unit normal cut off at two standard deviations
+
+# A variable's initial value, or a function that gives it from a shape and a dtype, or from nothing.
+InitializerLike: TypeAlias = "Operand | Callable[..., Operand]"
 
 
 class Initializer:
@@ -27,11 +32,13 @@ class Initializer:
 
     dtype: DType
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+    def __call__(
+        self, shape: Operand, dtype: DTypeLike | None = None, partition_info: PartitionInfo | None = None
+    ) -> Tensor:
         """A tensor of `shape`, and of `dtype` or else the initializer's own."""
         return self._make(shape, self.dtype if dtype is None else as_dtype(dtype))
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         raise NotImplementedError
 
     def get_config(self) -> dict[str, Any]:
@@ -48,27 +55,27 @@ class Initializer:
 class Zeros(Initializer):
     """All zeros."""
 
-    def __init__(self, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = as_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return filling.zeros(shape, dtype)
 
 
 class Ones(Initializer):
     """All ones."""
 
-    def __init__(self, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = as_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return filling.ones(shape, dtype)
 
 
 class Constant(Initializer):
     """A given value. Its last item is repeated to fill the shape, unless `verify_shape` demands that they match."""
 
-    def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
+    def __init__(self, value: Operand = 0, dtype: DTypeLike = dtypes.float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
             raise TypeError(
                 f"Invalid type for initial value: {type(value)} "
@@ -77,7 +84,11 @@ class Constant(Initializer):
         self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
 
     def __call__(
-        self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: bool | None = None
+        self,
+        shape: Any,
+        dtype: DTypeLike | None = None,
+        partition_info: PartitionInfo | None = None,
+        verify_shape: bool | None = None,
     ) -> Tensor:
         verify_shape = self._verify_shape if verify_shape is None else verify_shape
         return constant(self.value, self.dtype if dtype is None else dtype, shape, verify_shape=verify_shape)
@@ -87,11 +98,15 @@ class RandomUniform(Initializer):
     """Uniform numbers from `minval` up to `maxval`, which is 1 by default for floats."""
 
     def __init__(
-        self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = dtypes.float32
+        self,
+        minval: Operand = 0,
+        maxval: Operand | None = None,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
     ) -> None:
         self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
 
 
@@ -99,18 +114,18 @@ class RandomNormal(Initializer):
     """Normally distributed numbers."""
 
     def __init__(
-        self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
+        self, mean: Operand = 0.0, stddev: Operand = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32
     ) -> None:
         self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class TruncatedNormal(RandomNormal):
     """Normally distributed numbers, within two standard deviations of the mean."""
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
@@ -118,7 +133,11 @@ class SmallUniform(RandomUniform):
     """`RandomUniform` with the range that `tf.keras` gives it by default."""
 
     def __init__(
-        self, minval: Any = -0.05, maxval: Any = 0.05, seed: int | None = None, dtype: Any = dtypes.float32
+        self,
+        minval: Operand = -0.05,
+        maxval: Operand = 0.05,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
     ) -> None:
         super().__init__(minval, maxval, seed, dtype)
 
@@ -127,7 +146,7 @@ class SmallNormal(RandomNormal):
     """`RandomNormal` with the deviation that `tf.keras` gives it by default."""
 
     def __init__(
-        self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None, dtype: Any = dtypes.float32
+        self, mean: Operand = 0.0, stddev: Operand = 0.05, seed: int | None = None, dtype: DTypeLike = dtypes.float32
     ) -> None:
         super().__init__(mean, stddev, seed, dtype)
 
@@ -139,21 +158,23 @@ class SmallTruncatedNormal(SmallNormal, TruncatedNormal):
 class _Scaled(Initializer):
     """Numbers whose spread follows from the shape of the whole variable, even if they fill only a part of it."""
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+    def __call__(
+        self, shape: Operand, dtype: DTypeLike | None = None, partition_info: PartitionInfo | None = None
+    ) -> Tensor:
         whole = shape if partition_info is None else partition_info.full_shape
         return self._draw(shape, self.dtype if dtype is None else as_dtype(dtype), whole)
 
-    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+    def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         raise NotImplementedError
 
 
 class UniformUnitScaling(_Scaled):
-    """Uniform numbers with which a product keeps the variance of its input, times `factor`."""
+    """Uniform numbers with which a matmul keeps the variance of its input, times `factor`."""
 
-    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
 
-    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+    def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(_sizes(whole)[:-1]), 1)) * self.factor
         return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
 
@@ -167,7 +188,7 @@ class VarianceScaling(_Scaled):
         mode: str = "fan_in",
         distribution: str = "truncated_normal",
         seed: int | None = None,
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
     ) -> None:
         distribution = distribution.lower()
         if scale <= 0:
@@ -179,7 +200,7 @@ class VarianceScaling(_Scaled):
         self.scale, self.mode, self.distribution = scale, mode, distribution
         self.seed, self.dtype = seed, _floating(dtype)
 
-    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+    def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         variance = self.scale / _fan(whole, self.mode)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
@@ -192,43 +213,43 @@ class VarianceScaling(_Scaled):
 class GlorotUniform(VarianceScaling):
     """Uniform numbers of variance `2 / (fan_in + fan_out)`; also called Xavier's."""
 
-    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
 
 
 class GlorotNormal(VarianceScaling):
     """Truncated normal numbers of variance `2 / (fan_in + fan_out)`."""
 
-    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
 
 
 class Orthogonal(Initializer):
     """A random matrix with orthonormal rows or columns, times `gain`. All axes but the last count as rows."""
 
-    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
         if len(sizes) < 2:
             raise ValueError("The tensor to initialize must be at least two-dimensional")
         rows, columns = math.prod(sizes[:-1]), sizes[-1]
         tall = sampling.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
         q, r = apply_op("Qr", tall)
-        q *= apply_op("Sign", apply_op("DiagPart", r))  # makes every orthogonal matrix equally likely
+        q *= make_tensor("Sign", make_tensor("DiagPart", r))  # makes every orthogonal matrix equally likely
         if rows < columns:
             q = diagonals.matrix_transpose(q)
-        return self.gain * apply_op("Reshape", q, sizes)
+        return self.gain * make_tensor("Reshape", q, sizes)
 
 
 class Identity(Initializer):
     """The identity matrix, times `gain`."""
 
-    def __init__(self, gain: float = 1.0, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, gain: float = 1.0, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.dtype = gain, _floating(dtype)
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
+    def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
         if len(sizes) != 2:
             raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
@@ -258,7 +279,7 @@ def lecun_uniform(seed: int | None = None) -> Initializer:
 class _ContribScaling(VarianceScaling):
     """contrib scales each part of a partitioned variable by its own shape."""
 
-    def _draw(self, shape: Any, dtype: DType, whole: Any) -> Tensor:
+    def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         return super()._draw(shape, dtype, shape)
 
 
@@ -267,7 +288,7 @@ def contrib_variance_scaling(
     mode: str = "FAN_IN",
     uniform: bool = False,
     seed: int | None = None,
-    dtype: Any = dtypes.float32,
+    dtype: DTypeLike = dtypes.float32,
 ) -> Callable[..., Tensor]:
     """Numbers of variance about `factor / n`, where `mode` is FAN_IN, FAN_OUT or FAN_AVG."""
     if not as_dtype(dtype).is_floating:
@@ -281,13 +302,13 @@ def contrib_variance_scaling(
 
 
 def xavier_initializer(
-    uniform: bool = True, seed: int | None = None, dtype: Any = dtypes.float32
+    uniform: bool = True, seed: int | None = None, dtype: DTypeLike = dtypes.float32
 ) -> Callable[..., Tensor]:
     """Numbers of variance about `2 / (fan_in + fan_out)`."""
     return contrib_variance_scaling(1.0, "FAN_AVG", uniform, seed, dtype)
 
 
-def _floating(dtype: Any) -> DType:
+def _floating(dtype: DTypeLike) -> DType:
     dtype = as_dtype(dtype)
     if not dtype.is_floating:
         raise ValueError(f"Expected floating point type, got {dtype}.")

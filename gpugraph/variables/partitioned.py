@@ -10,9 +10,11 @@ from gpugraph.formats import protos
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import register_tensor_conversion_function
 from gpugraph.framework.dtypes import as_dtype
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array import core, joining
 from gpugraph.variables.variable import Variable
 
@@ -53,23 +55,39 @@ class PartitionedVariable:
             with name_scope(None):
                 return core.identity(whole, name=self.name)
 
-    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self,
+        value: Operand | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Tensor | Operation]:
         """For each part, the op that sets it to its slice of `value`."""
         return self._update("assign", value, use_locking, name, read_value)
 
     def assign_add(
-        self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
-    ) -> Any:
+        self,
+        value: Operand | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Tensor | Operation]:
         """For each part, the op that adds its slice of `value`."""
         return self._update("assign_add", value, use_locking, name, read_value)
 
     def assign_sub(
-        self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
-    ) -> Any:
+        self,
+        value: Operand | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Tensor | Operation]:
         """For each part, the op that subtracts its slice of `value`."""
         return self._update("assign_sub", value, use_locking, name, read_value)
 
-    def _update(self, method: str, value: Any, use_locking: bool, name: str | None, read_value: bool) -> list[Any]:
+    def _update(
+        self, method: str, value: Operand | PartitionedVariable, use_locking: bool, name: str | None, read_value: bool
+    ) -> list[Tensor | Operation]:
         if not isinstance(value, list | PartitionedVariable):
             value = joining.split(value, [part.shape.as_list()[self._axis] for part in self], self._axis)
         return [
@@ -89,7 +107,7 @@ def parts_of(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | PartitionedVariable) else [value]
 
 
-def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[int, list[Any]]:
+def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[int, list[protos.SaveSliceInfoDef]]:
     """The axis that `counts` cuts, and a SaveSliceInfoDef for each part. The first parts take what is left over."""
     cut = [axis for axis, count in enumerate(counts) if count != 1]
     if len(counts) != len(shape) or len(cut) > 1 or not all(1 <= counts[axis] <= shape[axis] for axis in cut):
@@ -110,7 +128,7 @@ def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[i
 def _along(axis: int, count: Callable[[int, float], int], bytes_per_string: int = 0) -> Partitioner:
     """`count` takes the axis's size and the bytes of the whole."""
 
-    def partitioner(shape: Any, dtype: Any = dtypes.float32) -> list[int]:
+    def partitioner(shape: ShapeLike, dtype: DTypeLike = dtypes.float32) -> list[int]:
         sizes, dtype = as_shape(shape).as_list(), as_dtype(dtype).base_dtype
         if axis >= len(sizes):
             raise ValueError(f"Cannot partition variable along axis {axis} when shape is only {sizes}")

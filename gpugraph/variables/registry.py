@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gpugraph.framework.graph import Graph, GraphLocal, get_default_graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+
+if TYPE_CHECKING:
+    from gpugraph.variables.partitioned import PartitionedVariable
+    from gpugraph.variables.scope import VariableScope
+    from gpugraph.variables.variable import Variable
 
 
 class OpenScopes(threading.local):
     """One thread's variable scopes."""
 
     def __init__(self) -> None:
-        self.current: Any = None  # None until the root scope is asked for
+        self.current: VariableScope | None = None  # None until the root scope is asked for
         self.opened: set[str] = set()  # the names that a default name must avoid
         self.inside: dict[str, set[str]] = {}  # for each scope name, those ever opened at any depth below it
 
@@ -25,9 +30,9 @@ class Registry:
     resource_by_default = False  # for every graph
 
     def __init__(self) -> None:
-        self.by_op: dict[Operation, Any] = {}
-        self.shared: dict[str, Any] = {}  # those that `get_variable` made, by name
-        self.partitioned: dict[str, Any] = {}  # those that it made in parts, by the name of the whole
+        self.by_op: dict[Operation, Variable] = {}
+        self.shared: dict[str, Variable] = {}  # those that `get_variable` made, by name
+        self.partitioned: dict[str, PartitionedVariable] = {}  # those that it made in parts, by the name of the whole
         self.unguarded: dict[Tensor, Tensor] = {}  # from a guarded copy of an initial value to the original
         self.scopes = OpenScopes()
 

@@ -8,13 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.graph import get_default_graph, graph_of
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection, name_scope
+from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.partitioned import Partitioner
 from gpugraph.variables.registry import registry
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.variable import Constraint, Variable
 
 
 class _ReuseMode(enum.Enum):
@@ -22,6 +27,10 @@ class _ReuseMode(enum.Enum):
 
 
 AUTO_REUSE = _ReuseMode.AUTO_REUSE
+# None inherits the enclosing scope's.
+Reuse: TypeAlias = bool | _ReuseMode | None
+# Takes the getter that it wraps and `get_variable`'s arguments, and gives what is to stand for the variable.
+CustomGetter: TypeAlias = Callable[..., Any]
 
 
 class VariableScope:
@@ -29,17 +38,17 @@ class VariableScope:
 
     def __init__(
         self,
-        reuse: Any,
+        reuse: Reuse,
         name: str = "",
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        caching_device: DeviceRequest = None,
+        partitioner: Partitioner | None = None,
+        custom_getter: CustomGetter | None = None,
         name_scope: str = "",
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
     ) -> None:
         self._reuse, self._name, self.original_name_scope = reuse, name, name_scope
         self.initializer, self.regularizer, self.constraint = initializer, regularizer, constraint
@@ -51,7 +60,7 @@ class VariableScope:
         return self._name
 
     @property
-    def reuse(self) -> Any:
+    def reuse(self) -> Reuse:
         """False, True or AUTO_REUSE."""
         return self._reuse
 
@@ -59,31 +68,31 @@ class VariableScope:
         """Make `get_variable` return existing variables until the scope ends."""
         self._reuse = True
 
-    def set_initializer(self, initializer: Any) -> None:
+    def set_initializer(self, initializer: InitializerLike | None) -> None:
         """Set the `initializer` of the variables made from now on in this scope."""
         self.initializer = initializer
 
-    def set_regularizer(self, regularizer: Any) -> None:
+    def set_regularizer(self, regularizer: Regularizer | None) -> None:
         """Set the `regularizer` of the variables made from now on in this scope."""
         self.regularizer = regularizer
 
-    def set_caching_device(self, caching_device: Any) -> None:
+    def set_caching_device(self, caching_device: DeviceRequest) -> None:
         """Set the `caching_device` of the variables made from now on in this scope."""
         self.caching_device = caching_device
 
-    def set_partitioner(self, partitioner: Any) -> None:
+    def set_partitioner(self, partitioner: Partitioner | None) -> None:
         """Set the `partitioner` of the variables made from now on in this scope."""
         self.partitioner = partitioner
 
-    def set_custom_getter(self, custom_getter: Any) -> None:
+    def set_custom_getter(self, custom_getter: CustomGetter | None) -> None:
         """Set the `custom_getter` of the variables made from now on in this scope."""
         self.custom_getter = custom_getter
 
-    def set_dtype(self, dtype: Any) -> None:
+    def set_dtype(self, dtype: DTypeLike) -> None:
         """Set the `dtype` of the variables made from now on in this scope."""
         self.dtype = dtype
 
-    def set_use_resource(self, use_resource: Any) -> None:
+    def set_use_resource(self, use_resource: bool | None) -> None:
         """Set the `use_resource` of the variables made from now on in this scope."""
         self.use_resource = use_resource
 
@@ -91,19 +100,19 @@ class VariableScope:
         """The name that a variable or scope called `name` has inside this scope."""
         return f"{self._name}/{name}" if self._name else name
 
-    def get_collection(self, name: Any) -> list[Any]:
+    def get_collection(self, name: CollectionKey) -> list[Any]:
         """The items of a collection whose names lie in this scope."""
         return get_collection(name, f"{self._name}/")
 
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         """This scope's trainable variables."""
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
-    def global_variables(self) -> list[Any]:
+    def global_variables(self) -> list[Variable]:
         """This scope's global variables."""
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
-    def local_variables(self) -> list[Any]:
+    def local_variables(self) -> list[Variable]:
         """This scope's local variables."""
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
@@ -135,18 +144,18 @@ class variable_scope(ContextDecorator):
 
     def __init__(
         self,
-        name_or_scope: Any,
+        name_or_scope: str | VariableScope | None,
         default_name: str | None = None,
         values: Iterable[Any] | None = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
-        reuse: Any = None,
-        dtype: Any = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        caching_device: DeviceRequest = None,
+        partitioner: Partitioner | None = None,
+        custom_getter: CustomGetter | None = None,
+        reuse: Reuse = None,
+        dtype: DTypeLike | None = None,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
         auxiliary_name_scope: bool = True,
     ) -> None:
         if name_or_scope is None and default_name is None:
@@ -157,7 +166,7 @@ class variable_scope(ContextDecorator):
             raise ValueError("The reuse parameter must be True or False or None.")
         if not isinstance(auxiliary_name_scope, bool):
             raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
-        self._target: Any = name_or_scope
+        self._target = name_or_scope
         self._default_name, self._values = default_name, values
         self._reuse, self._custom_getter, self._auxiliary = reuse, custom_getter, auxiliary_name_scope
         self._settings = {
@@ -177,8 +186,9 @@ class variable_scope(ContextDecorator):
         with ExitStack() as stack:
             if self._values is not None:
                 stack.enter_context(graph_of(self._values).as_default())
-            is_again = isinstance(self._target, VariableScope)
-            scope = self._again(stack) if is_again else self._nested(stack)
+            target = self._target
+            is_again = isinstance(target, VariableScope)
+            scope = self._again(target, stack) if isinstance(target, VariableScope) else self._nested(target, stack)
             vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
             scope._reuse = self._reuse or scope.reuse
             if self._custom_getter is not None:
@@ -190,18 +200,18 @@ class variable_scope(ContextDecorator):
     def __exit__(self, *error: object) -> None:
         self._entered.pop().close()
 
-    def _again(self, stack: ExitStack) -> VariableScope:
-        last_part = self._target.name.rpartition("/")[2]
+    def _again(self, target: VariableScope, stack: ExitStack) -> VariableScope:
+        last_part = target.name.rpartition("/")[2]
         if self._auxiliary and last_part:
             stack.enter_context(name_scope(last_part))
-        return copy.copy(self._target)
+        return copy.copy(target)
 
-    def _nested(self, stack: ExitStack) -> VariableScope:
-        name: Any = self._default_name if self._target is None else self._target
+    def _nested(self, target: str | None, stack: ExitStack) -> VariableScope:
+        name = (self._default_name or "") if target is None else target
         if self._auxiliary and name:
             stack.enter_context(name_scope(name))
         scope = copy.copy(get_variable_scope())
-        scope._name = scope.full_name(unique_scope_name(name) if self._target is None else name)
+        scope._name = scope.full_name(unique_scope_name(name) if target is None else name)
         prefix = get_default_graph().get_name_scope()
         scope.original_name_scope = f"{prefix}/" if prefix and (name or not self._auxiliary) else name
         return scope
@@ -226,7 +236,7 @@ def _current(scope: VariableScope, is_again: bool) -> Iterator[None]:
             scopes.opened = before
 
 
-def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Callable[..., Any]:
+def _chained(inner: CustomGetter, outer: CustomGetter | None) -> CustomGetter:
     if outer is None:
         return inner
     return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
@@ -234,17 +244,30 @@ def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Cal
 
 def variable_op_scope(
     values: Iterable[Any] | None,
-    name_or_scope: Any,
+    name_or_scope: str | VariableScope | None,
     default_name: str | None = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
-    reuse: Any = None,
-    dtype: Any = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    caching_device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
+    reuse: Reuse = None,
+    dtype: DTypeLike | None = None,
     use_resource: bool | None = None,
-    constraint: Any = None,
+    constraint: Constraint | None = None,
 ) -> variable_scope:
     """`variable_scope`, in the old order of arguments."""
-    return variable_scope(**locals())
+    return variable_scope(
+        name_or_scope,
+        default_name,
+        values,
+        initializer=initializer,
+        regularizer=regularizer,
+        caching_device=caching_device,
+        partitioner=partitioner,
+        custom_getter=custom_getter,
+        reuse=reuse,
+        dtype=dtype,
+        use_resource=use_resource,
+        constraint=constraint,
+    )

@@ -3,38 +3,44 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from gpugraph.formats import protos
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collection, colocate_with, init_scope, name_scope
+from gpugraph.framework.tensor import TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array.slicing import slice_
-from gpugraph.variables.initializers import GlorotUniform, Zeros
-from gpugraph.variables.partitioned import PartitionedVariable, PartitionInfo, parts_of, planned_parts
+from gpugraph.variables.initializers import GlorotUniform, InitializerLike, Zeros
+from gpugraph.variables.partitioned import PartitionedVariable, Partitioner, PartitionInfo, parts_of, planned_parts
 from gpugraph.variables.registry import registry
-from gpugraph.variables.scope import VariableScope, get_variable_scope
-from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.scope import CustomGetter, Reuse, VariableScope, get_variable_scope
+from gpugraph.variables.variable import Constraint, Variable, VariableAggregation, VariableSynchronization
+
+Shared = TypeVar("Shared", Variable, PartitionedVariable)
 
 
 def get_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool | None = None,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: Collection[CollectionKey] | None = None,
+    caching_device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
@@ -44,26 +50,44 @@ def get_variable(
     Glorot uniform for floats and zeros otherwise. What `regularizer` gives joins the regularization losses.
     With a `partitioner`, the result is a PartitionedVariable.
     """
-    return _get_in(get_variable_scope(), None, **locals())
+    return _get_in(
+        get_variable_scope(),
+        None,
+        name,
+        shape=shape,
+        dtype=dtype,
+        initializer=initializer,
+        regularizer=regularizer,
+        trainable=trainable,
+        collections=collections,
+        caching_device=caching_device,
+        partitioner=partitioner,
+        validate_shape=validate_shape,
+        use_resource=use_resource,
+        custom_getter=custom_getter,
+        constraint=constraint,
+        synchronization=synchronization,
+        aggregation=aggregation,
+    )
 
 
 def _get_in(
     scope: VariableScope,
-    var_store: Any,
+    var_store: object,
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    reuse: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
     trainable: bool | None = None,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: Collection[CollectionKey] | None = None,
+    caching_device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
@@ -80,7 +104,7 @@ def _get_in(
         "custom_getter": custom_getter,
         "reuse": reuse,
     }
-    options = {key: getattr(scope, key) if value is None else value for key, value in optional.items()}
+    options: dict[str, Any] = {key: getattr(scope, key) if value is None else value for key, value in optional.items()}
     options |= {"name": full_name, "shape": shape, "collections": collections}
     options |= {"validate_shape": validate_shape, "synchronization": synchronization, "aggregation": aggregation}
     options["trainable"] = synchronization != VariableSynchronization.ON_READ if trainable is None else trainable
@@ -106,41 +130,56 @@ VariableScope.get_variable = _get_in  # type: ignore[attr-defined]
 
 def get_local_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = False,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: Collection[CollectionKey] | None = None,
+    caching_device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:
     """As `get_variable`, for a local variable, which is never trainable."""
-    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(**locals())
+    return get_variable(
+        name,
+        shape=shape,
+        dtype=dtype,
+        initializer=initializer,
+        regularizer=regularizer,
+        trainable=False,
+        collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES],
+        caching_device=caching_device,
+        partitioner=partitioner,
+        validate_shape=validate_shape,
+        use_resource=use_resource,
+        custom_getter=custom_getter,
+        constraint=constraint,
+        synchronization=synchronization,
+        aggregation=aggregation,
+    )
 
 
-def no_regularizer(_: Any) -> None:
+def no_regularizer(_: TensorLike) -> None:
     """The regularizer that exempts a variable from its scope's."""
 
 
 def _shared_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
-    initializer: Any = None,
-    regularizer: Any = None,
-    reuse: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike = dtypes.float32,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
     trainable: bool | None = None,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: Collection[CollectionKey] | None = None,
+    caching_device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
     **options: Any,
 ) -> Variable | PartitionedVariable:
     """The getter that custom getters wrap. `name` is the full name."""
@@ -162,7 +201,9 @@ def _shared_variable(
     return wholes[name]
 
 
-def _part(name: str, plan: Any, dtype: DType, initializer: Any, **options: Any) -> Variable:
+def _part(
+    name: str, plan: protos.SaveSliceInfoDef, dtype: DType, initializer: InitializerLike | None, **options: Any
+) -> Variable:
     info, shape = PartitionInfo(list(plan.full_shape), list(plan.var_offset)), list(plan.var_shape)
     if initializer is None or callable(initializer):
         part = _single_variable(name, as_shape(shape), dtype, initializer, partition_info=info, **options)
@@ -178,9 +219,9 @@ def _single_variable(
     name: str,
     shape: TensorShape,
     dtype: DType,
-    initializer: Any,
-    regularizer: Any,
-    reuse: Any,
+    initializer: InitializerLike | None,
+    regularizer: Regularizer | None,
+    reuse: Reuse,
     partition_info: PartitionInfo | None = None,
     **options: Any,
 ) -> Variable:
@@ -194,7 +235,7 @@ def _single_variable(
             f"Variable {name} does not exist, or was not created with tf.get_variable(). "
             "Did you mean to set reuse=tf.AUTO_REUSE in VarScope?"
         )
-    if not is_value:
+    if initializer is None or callable(initializer):
         initializer = _bound(initializer, name, shape, dtype, partition_info)
     variable = shared[name] = Variable(initializer, name=name, dtype=None if is_value else dtype, **options)
     if regularizer:
@@ -205,7 +246,7 @@ def _single_variable(
     return variable
 
 
-def _reused(variable: Any, name: str, shape: TensorShape, dtype: DType, reuse: Any) -> Any:
+def _reused(variable: Shared, name: str, shape: TensorShape, dtype: DType, reuse: Reuse) -> Shared:
     if reuse is False:
         file, line = parts_of(variable)[0].op._built_at
         raise ValueError(
@@ -224,21 +265,22 @@ def _reused(variable: Any, name: str, shape: TensorShape, dtype: DType, reuse: A
 
 
 def _bound(
-    initializer: Any, name: str, shape: TensorShape, dtype: DType, info: PartitionInfo | None
-) -> Callable[[], Any]:
+    initializer: Callable[..., Operand] | None, name: str, shape: TensorShape, dtype: DType, info: PartitionInfo | None
+) -> Callable[..., Operand]:
     """An initializer, or the default one, as a function of nothing."""
+    function: Callable[..., Operand]
     if initializer is None:
         if not (dtype.is_floating or dtype.is_integer or dtype.is_bool or dtype is dtypes.string):
             raise ValueError(f"An initializer for variable {name} of {dtype} is required")
-        initializer = GlorotUniform() if dtype.is_floating else Zeros()
-    elif isinstance(initializer, type):
-        initializer = initializer()
+        function = GlorotUniform() if dtype.is_floating else Zeros()
+    else:
+        function = initializer() if isinstance(initializer, type) else initializer
     if shape.is_fully_defined():
-        extra = {"partition_info": info} if _takes(initializer, "partition_info") else {}
-        return partial(initializer, shape.as_list(), dtype=dtype, **extra)
-    if _needs_arguments(initializer):
+        extra = {"partition_info": info} if _takes(function, "partition_info") else {}
+        return partial(function, shape.as_list(), dtype=dtype, **extra)
+    if _needs_arguments(function):
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
-    return initializer
+    return function
 
 
 def _takes(function: Callable[..., Any], keyword: str) -> bool:

@@ -8,7 +8,8 @@ from typing import Any
 
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection_ref
-from gpugraph.variables.scope import VariableScope, variable_scope
+from gpugraph.variables.scope import CustomGetter, VariableScope, variable_scope
+from gpugraph.variables.variable import Variable
 
 
 class Template:
@@ -20,7 +21,7 @@ class Template:
         func: Callable[..., Any],
         create_scope_now: bool = False,
         unique_name: str | None = None,
-        custom_getter: Any = None,
+        custom_getter: CustomGetter | None = None,
     ) -> None:
         if name is None:
             raise ValueError("name cannot be None.")
@@ -53,23 +54,23 @@ class Template:
         return self.variable_scope.full_name("") if self.variable_scope else None
 
     @property
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         return self._collected(GraphKeys.TRAINABLE_VARIABLES)
 
     @property
-    def global_variables(self) -> list[Any]:
+    def global_variables(self) -> list[Variable]:
         return self._collected(GraphKeys.GLOBAL_VARIABLES)
 
     @property
-    def local_variables(self) -> list[Any]:
+    def local_variables(self) -> list[Variable]:
         return self._collected(GraphKeys.LOCAL_VARIABLES)
 
     @property
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         """The global and the local variables."""
         return self.global_variables + self.local_variables
 
-    def _collected(self, key: str) -> list[Any]:
+    def _collected(self, key: str) -> list[Variable]:
         return self.variable_scope.get_collection(key) if self.variable_scope else []
 
 
@@ -78,7 +79,7 @@ def make_template(
     func_: Callable[..., Any],
     create_scope_now_: bool = False,
     unique_name_: str | None = None,
-    custom_getter_: Any = None,
+    custom_getter_: CustomGetter | None = None,
     **kwargs: Any,
 ) -> Template:
     """Wrap `func_` so that all its calls share the variables that it gets with `get_variable`.

@@ -7,11 +7,14 @@ from typing import Any
 
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
+from gpugraph.framework.types import Index, Operand
 from gpugraph.ops.state import assignments
 
 
 def _by_rows(op_type: str, doc: str) -> Callable[..., Tensor]:
-    def method(self: Any, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Tensor:
+    def method(
+        self: TensorLike, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
         if not isinstance(sparse_delta, IndexedSlices):
             raise TypeError(f"sparse_delta is not IndexedSlices: {sparse_delta}")
         return assignments.update(
@@ -22,8 +25,8 @@ def _by_rows(op_type: str, doc: str) -> Callable[..., Tensor]:
     return method
 
 
-def _by_items(op_type: str, doc: str) -> Callable[..., Tensor]:
-    def method(self: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+def _by_index_vectors(op_type: str, doc: str) -> Callable[..., Tensor]:
+    def method(self: TensorLike, indices: Operand, updates: Operand, name: str | None = None) -> Tensor:
         return assignments.update(op_type, self, indices, updates, use_locking=True, name=name)
 
     method.__doc__ = f"{doc} the slices that index vectors pick."
@@ -33,18 +36,20 @@ def _by_items(op_type: str, doc: str) -> Callable[..., Tensor]:
 class Updatable(TensorLike):
     """Each method adds an op that changes the variable when it runs, and gives the new value."""
 
-    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self, value: Operand, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """Set the value. Without `read_value`, gives the op."""
         return assignments.update("Assign", self, value, use_locking=use_locking, name=name, read=read_value)
 
     def assign_add(
-        self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
+        self, delta: Operand, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         """Add `delta`. Without `read_value`, gives the op."""
         return assignments.update("AssignAdd", self, delta, use_locking=use_locking, name=name, read=read_value)
 
     def assign_sub(
-        self, delta: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True
+        self, delta: Operand, use_locking: bool = False, name: str | None = None, read_value: bool = True
     ) -> Any:
         """Subtract `delta`. Without `read_value`, gives the op."""
         return assignments.update("AssignSub", self, delta, use_locking=use_locking, name=name, read=read_value)
@@ -60,20 +65,20 @@ class Updatable(TensorLike):
     scatter_div = _by_rows("ScatterDiv", "Divide")
     scatter_min = _by_rows("ScatterMin", "Lower")
     scatter_max = _by_rows("ScatterMax", "Raise")
-    scatter_nd_update = _by_items("ScatterNdUpdate", "Set")
-    scatter_nd_add = _by_items("ScatterNdAdd", "Add to")
-    scatter_nd_sub = _by_items("ScatterNdSub", "Subtract from")
+    scatter_nd_update = _by_index_vectors("ScatterNdUpdate", "Set")
+    scatter_nd_add = _by_index_vectors("ScatterNdAdd", "Add to")
+    scatter_nd_sub = _by_index_vectors("ScatterNdSub", "Subtract from")
 
-    def __getitem__(self, key: Any) -> Tensor:
+    def __getitem__(self, key: Index) -> Tensor:
         """A slice of the value, whose `assign(value)` sets that part of the variable."""
-        sliced: Any = OPERATORS["getitem"](self._as_tensor(), key)
+        sliced = OPERATORS["getitem"](self._as_tensor(), key)
 
-        def assign(val: Any, name: str | None = None) -> Tensor:
+        def assign(val: Operand, name: str | None = None) -> Tensor:
             if sliced.op.type != "StridedSlice":
                 raise ValueError("Sliced assignment takes integers and slices, not a mask.")
             masks = {attr: value for attr, value in sliced.op.attrs.items() if attr.endswith("_mask")}
             name = name or f"{sliced.op.name}/_assign"
             return assignments.update("StridedSliceAssign", self, *sliced.op.inputs[1:], val, name=name, **masks)
 
-        sliced.assign = assign
+        vars(sliced)["assign"] = assign
         return sliced

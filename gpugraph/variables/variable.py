@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpugraph.formats import protos
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.defaults import session_for
+from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, strip_name_scope
@@ -20,12 +20,16 @@ from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
+from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.control_flow import cond
 from gpugraph.ops.state import assignments
 from gpugraph.variables.guards import guarded
 from gpugraph.variables.registry import registry, resource_variables_enabled
 from gpugraph.variables.updates import Updatable
+
+# Takes a variable after an update, and gives the value that it is to have.
+Constraint: TypeAlias = Callable[[TensorLike], Tensor]
 
 
 class VariableSynchronization(enum.Enum):
@@ -61,21 +65,21 @@ class Variable(Updatable):
 
     def __init__(
         self,
-        initial_value: Any = None,
+        initial_value: Operand | Callable[[], Operand] | None = None,
         trainable: bool | None = None,
-        collections: Any = None,
+        collections: Collection[CollectionKey] | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: DeviceRequest = None,
         name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
+        variable_def: protos.VariableDef | None = None,
+        dtype: DTypeLike | None = None,
+        expected_shape: ShapeLike = None,
         import_scope: str | None = None,
-        constraint: Callable[[Any], Tensor] | None = None,
+        constraint: Constraint | None = None,
         use_resource: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
-        shape: Any = None,
+        shape: ShapeLike = None,
     ) -> None:
         if constraint is not None and not callable(constraint):
             raise ValueError("The `constraint` argument must be a callable.")
@@ -100,7 +104,14 @@ class Variable(Updatable):
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self.trainable), self)
 
-    def _build(self, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool, scope: str) -> None:
+    def _build(
+        self,
+        initial_value: Operand | Callable[[], Operand],
+        dtype: DTypeLike | None,
+        shape: ShapeLike,
+        validate_shape: bool,
+        scope: str,
+    ) -> None:
         is_lazy = callable(initial_value)
         with _colocated_with_coming(scope[:-1], is_lazy):
             self._initial_value = value = _initial_tensor(initial_value, dtype, own_scope=is_lazy)
@@ -108,12 +119,12 @@ class Variable(Updatable):
                 shape = value.shape if validate_shape else UNKNOWN
                 if validate_shape and not shape.is_fully_defined():
                     raise ValueError(f"initial_value must have a shape specified: {value}")
-            self._variable = apply_op("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
+            self._variable = make_tensor("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
         self.initializer = assignments.assign(self._variable, guarded(value, scope), validate_shape).op
         with colocate_with(self.op):
             self._snapshot = identity(self._variable, name="read")
 
-    def _adopt(self, variable_def: Any, import_scope: str | None) -> None:
+    def _adopt(self, variable_def: protos.VariableDef, import_scope: str | None) -> None:
         """Stand for nodes that are in the graph already."""
         graph = get_default_graph()
 
@@ -141,11 +152,11 @@ class Variable(Updatable):
         read._is_snapshot = bool(read.inputs) and read.inputs[0] is self._variable
 
     @staticmethod
-    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+    def from_proto(variable_def: protos.VariableDef, import_scope: str | None = None) -> Variable:
         """The variable of the default graph that a VariableDef describes."""
         return Variable(variable_def=variable_def, import_scope=import_scope)
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> protos.VariableDef | None:
         """This variable as a VariableDef, with names relative to `export_scope`; None if it lies outside that."""
         if export_scope and not self.name.startswith(export_scope):
             return None
@@ -190,7 +201,7 @@ class Variable(Updatable):
         """The static shape."""
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         """Add to what is known of the static shape."""
         self._as_graph_element().set_shape(shape)
         self._snapshot.set_shape(shape)
@@ -215,19 +226,19 @@ class Variable(Updatable):
         """The value at the time that a new op, which obeys the open control dependencies, runs."""
         return identity(self._variable, name="read")
 
-    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+    def sparse_read(self, indices: Operand, name: str | None = None) -> Tensor:
         """Some rows of the value."""
-        return apply_op("GatherV2", self, indices, 0, name=name)
+        return make_tensor("GatherV2", self, indices, 0, name=name)
 
-    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather_nd(self, indices: Operand, name: str | None = None) -> Tensor:
         """The slices of the value that index vectors pick."""
-        return apply_op("GatherNd", self, indices, name=name)
+        return make_tensor("GatherNd", self, indices, name=name)
 
-    def eval(self, session: Any = None) -> Any:
+    def eval(self, session: SessionLike | None = None) -> Any:
         """The value in `session`, or else in the default Session."""
         return self._as_graph_element().eval(session=session)
 
-    def load(self, value: Any, session: Any = None) -> None:
+    def load(self, value: Operand, session: SessionLike | None = None) -> None:
         """Set the value in `session`, or else in the default Session, without adding an op."""
         session_for(self.graph, session, "load a variable").run(self.initializer, {self.initializer.inputs[1]: value})
 
@@ -244,11 +255,20 @@ class Variable(Updatable):
 class ResourceVariable(Variable):
     """A variable that ops reach through a handle. Each use adds a read, which obeys the open control dependencies."""
 
-    def _build(self, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool, scope: str) -> None:
+    def _build(
+        self,
+        initial_value: Operand | Callable[[], Operand],
+        dtype: DTypeLike | None,
+        shape: ShapeLike,
+        validate_shape: bool,
+        scope: str,
+    ) -> None:
         with _colocated_with_coming(scope[:-1]):
             self._initial_value = value = _initial_tensor(initial_value, dtype, own_scope=True)
             shape = value.shape if shape is None else as_shape(shape)
-            self._variable = apply_op("VarHandleOp", shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope)
+            self._variable = make_tensor(
+                "VarHandleOp", shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope
+            )
         with name_scope("IsInitialized"):
             assignments.is_variable_initialized(self)
         start = guarded(value, scope)
@@ -269,7 +289,7 @@ class ResourceVariable(Variable):
     def value(self) -> Tensor:
         """A new read of the variable."""
         with self.graph.colocate_with(None, ignore_existing=True), self.graph.device(self.device):
-            return apply_op("ReadVariableOp", self.handle, dtype=self.dtype)
+            return make_tensor("ReadVariableOp", self.handle, dtype=self.dtype)
 
     def read_value(self) -> Tensor:
         """A new read of the variable, on the current device."""
@@ -277,13 +297,15 @@ class ResourceVariable(Variable):
             value = self.value()
         return identity(value)
 
-    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+    def sparse_read(self, indices: Operand, name: str | None = None) -> Tensor:
         """Some rows of the value."""
-        return identity(apply_op("ResourceGather", self.handle, indices, dtype=self.dtype, name=name or "Gather"))
+        return identity(make_tensor("ResourceGather", self.handle, indices, dtype=self.dtype, name=name or "Gather"))
 
-    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather_nd(self, indices: Operand, name: str | None = None) -> Tensor:
         """The slices of the value that index vectors pick."""
-        return identity(apply_op("ResourceGatherNd", self.handle, indices, dtype=self.dtype, name=name or "GatherNd"))
+        return identity(
+            make_tensor("ResourceGatherNd", self.handle, indices, dtype=self.dtype, name=name or "GatherNd")
+        )
 
     def _as_tensor(self, as_ref: bool = False) -> Tensor:
         return self.value()
@@ -309,8 +331,8 @@ def _wants_resource(arguments: dict[str, Any]) -> bool:
     return next((choice for choice in choices if choice is not None), resource_variables_enabled())
 
 
-def _initial_tensor(initial_value: Any, dtype: Any, own_scope: bool) -> Tensor:
-    if own_scope:
+def _initial_tensor(initial_value: Operand | Callable[[], Operand], dtype: DTypeLike | None, own_scope: bool) -> Tensor:
+    if own_scope or callable(initial_value):
         with name_scope("Initializer"), device(None):
             return _initial_tensor(initial_value() if callable(initial_value) else initial_value, dtype, False)
     tensor = convert_to_tensor(initial_value, dtype, name="initial_value")

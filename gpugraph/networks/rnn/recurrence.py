@@ -13,6 +13,7 @@ from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import Operand
 from gpugraph.networks.rnn.cells import batched_shape, require_cell, static_size
 from gpugraph.ops.array import core, filling, joining, selecting, shapes
 from gpugraph.ops.control_flow.assertions import Assert
@@ -184,7 +185,7 @@ def _require_static_depth(sequence: Tensor) -> None:
 
 def _one_per_example(lengths: Tensor, batch_size: Any) -> Tensor:
     actual, expected = shapes.shape(lengths), joining.stack([batch_size])
-    message = [f"Expected shape for Tensor {lengths.name} is ", expected, " but saw shape: ", actual]
+    message: list[Operand] = [f"Expected shape for Tensor {lengths.name} is ", expected, " but saw shape: ", actual]
     with control_dependencies([Assert(reductions.reduce_all(comparisons.equal(actual, expected)), message)]):
         return core.identity(lengths, name="CheckSeqLen")
 

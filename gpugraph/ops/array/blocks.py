@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpugraph.devices.kernels.array.blocks import batched_sizes, deepened_sizes, shallow_sizes, unbatched_sizes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, int32
 from gpugraph.framework.op_def import define
@@ -19,12 +19,15 @@ from gpugraph.framework.shape_rules import sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import unknown_shape
+from gpugraph.framework.types import Length, Operand, ShapeLike
 from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.nn import windows
 
+T = TypeVar("T")
 
-def _define_batch_op(op_type: str, inverse: str, margins: str, result_sizes: Callable[..., Any]) -> None:
-    def shape(op: Operation) -> Any:
+
+def _define_batch_op(op_type: str, inverse: str, margins: str, result_sizes: Callable[..., ShapeLike]) -> None:
+    def shape(op: Operation) -> ShapeLike:
         known, block = sizes(op.inputs[0]), constant_value(op.inputs[1])
         if known is None or block is None:
             return unknown_shape(op.inputs[0].shape.rank)
@@ -41,7 +44,7 @@ def _define_batch_op(op_type: str, inverse: str, margins: str, result_sizes: Cal
     )
 
 
-def _define_depth_op(op_type: str, inverse: str, result_sizes: Callable[..., Any]) -> None:
+def _define_depth_op(op_type: str, inverse: str, result_sizes: Callable[..., ShapeLike]) -> None:
     def attrs(op: Operation) -> dict[str, Any]:
         return {key: op.attrs[key] for key in ("block_size", "data_format")}
 
@@ -61,47 +64,55 @@ _define_depth_op("SpaceToDepth", "DepthToSpace", deepened_sizes)
 _define_depth_op("DepthToSpace", "SpaceToDepth", shallow_sizes)
 
 
-def space_to_batch_nd(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Tensor:
+def space_to_batch_nd(input: Operand, block_shape: Operand, paddings: Operand, name: str | None = None) -> Tensor:
     """`input`, padded, with each position within a block made an image of its own."""
-    return apply_op("SpaceToBatchND", input, block_shape, paddings, name=name)
+    return make_tensor("SpaceToBatchND", input, block_shape, paddings, name=name)
 
 
-def batch_to_space_nd(input: Any, block_shape: Any, crops: Any, name: str | None = None) -> Tensor:
+def batch_to_space_nd(input: Operand, block_shape: Operand, crops: Operand, name: str | None = None) -> Tensor:
     """The inverse of `space_to_batch_nd`."""
-    return apply_op("BatchToSpaceND", input, block_shape, crops, name=name)
+    return make_tensor("BatchToSpaceND", input, block_shape, crops, name=name)
 
 
 def space_to_batch(
-    input: Any, paddings: Any, block_size: int | None = None, name: str | None = None, block_shape: Any = None
+    input: Operand,
+    paddings: Operand,
+    block_size: int | None = None,
+    name: str | None = None,
+    block_shape: Operand | None = None,
 ) -> Tensor:
     """`space_to_batch_nd` for square blocks of images."""
     size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
     return space_to_batch_nd(input, np.array([size, size], np.int64), paddings, name)
 
 
-def batch_to_space(input: Any, crops: Any, block_size: int, name: str | None = None, block_shape: Any = None) -> Tensor:
+def batch_to_space(
+    input: Operand, crops: Operand, block_size: int, name: str | None = None, block_shape: Operand | None = None
+) -> Tensor:
     """The inverse of `space_to_batch`."""
     size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
     return batch_to_space_nd(input, np.array([size, size], np.int64), crops, name)
 
 
-def space_to_depth(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+def space_to_depth(input: Operand, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
     """Images with each square block of pixels made into the channels of one pixel."""
-    return apply_op("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)
+    return make_tensor("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)
 
 
-def depth_to_space(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+def depth_to_space(input: Operand, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
     """The inverse of `space_to_depth`."""
-    return apply_op("DepthToSpace", input, block_size=block_size, data_format=data_format, name=name)
+    return make_tensor("DepthToSpace", input, block_size=block_size, data_format=data_format, name=name)
 
 
-def same_margins(taps: Sequence[Any], rates: Sequence[int]) -> list[list[Any]]:
+def same_margins(taps: Sequence[Length], rates: Sequence[int]) -> list[list[Length]]:
     """The padding before and after that keeps each size under a dilated filter."""
     totals = [(count - 1) * rate for count, rate in zip(taps, rates, strict=True)]
     return [[total // 2, total - total // 2] for total in totals]
 
 
-def whole_blocks(lengths: Sequence[Any], margins: list[list[Any]], rates: Sequence[int]) -> tuple[list[Any], list[Any]]:
+def whole_blocks(
+    lengths: Sequence[Length], margins: Sequence[Sequence[Length]], rates: Sequence[int]
+) -> tuple[list[list[Length]], list[list[Length]]]:
     """The margins, widened at the end to make a whole number of blocks, and the crops that undo the widening."""
     extras = [-(length + pair[0] + pair[1]) % rate for length, pair, rate in zip(lengths, margins, rates, strict=True)]
     paddings = [[before, after + extra] for (before, after), extra in zip(margins, extras, strict=True)]
@@ -109,11 +120,11 @@ def whole_blocks(lengths: Sequence[Any], margins: list[list[Any]], rates: Sequen
 
 
 def with_space_to_batch(
-    input: Any,
-    dilation_rate: Any,
+    input: Operand,
+    dilation_rate: Operand,
     padding: str,
     op: Callable[[Tensor, int, str], Tensor],
-    filter_shape: Any = None,
+    filter_shape: Operand | None = None,
     spatial_dims: Sequence[int] | None = None,
     data_format: str | None = None,
 ) -> Tensor:
@@ -129,7 +140,7 @@ def with_space_to_batch(
     axes = list(range(first, first + rank) if spatial_dims is None else spatial_dims)
     paddings, crops = _paddings_and_crops(input, axes, rates, padding, filter_shape)
 
-    def from_second_axis(items: Sequence[Any], default: Any) -> list[Any]:
+    def from_second_axis(items: Sequence[T], default: T) -> list[T]:
         by_axis = dict(zip(axes, items, strict=True))
         return [by_axis.get(axis, default) for axis in range(1, axes[-1] + 1)]
 
@@ -139,11 +150,11 @@ def with_space_to_batch(
 
 
 def _paddings_and_crops(
-    x: Tensor, axes: list[int], rates: list[int], padding: str, filter_shape: Any
-) -> tuple[list[Any], list[Any]]:
+    x: Tensor, axes: list[int], rates: list[int], padding: str, filter_shape: Operand | None
+) -> tuple[list[list[Length]], list[list[Length]]]:
     """As plain numbers where the sizes are known. TF's unused constants are added too, for its seeds and names."""
     if padding == "VALID":
-        margins = [[0, 0]] * len(rates)
+        margins: list[list[Length]] = [[0, 0]] * len(rates)
     elif padding == "SAME" and filter_shape is not None:
         filter_shape = convert_to_tensor(filter_shape, name="filter_shape")
         known = constant_value(filter_shape)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpugraph.framework import nest
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, DType
 from gpugraph.framework.graph import get_default_graph
@@ -15,11 +15,12 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, control_dependencies, device, name_scope
 from gpugraph.framework.shape_rules import unchanged_shape
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, OpLike, ShapeLike
 
 
-def _pass_through(op: Operation, *grads: Any) -> list[Any]:
+def _pass_through(op: Operation, *grads: Gradient | None) -> InputGradients:
     return list(grads)
 
 
@@ -83,29 +84,29 @@ define(
 )
 
 
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+def placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | None = None) -> Tensor:
     """A tensor whose value must be fed. None in `shape` allows any size there."""
-    return apply_op("Placeholder", dtype=dtype, shape=shape, name=name)
+    return make_tensor("Placeholder", dtype=dtype, shape=shape, name=name)
 
 
-def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def placeholder_with_default(input: Operand, shape: ShapeLike, name: str | None = None) -> Tensor:
     """A tensor that is `input` unless it is fed."""
-    return apply_op("PlaceholderWithDefault", input, shape=TensorShape(shape), name=name)
+    return make_tensor("PlaceholderWithDefault", input, shape=TensorShape(shape), name=name)
 
 
-def identity(input: Any, name: str | None = None) -> Tensor:
+def identity(input: Operand, name: str | None = None) -> Tensor:
     """The value that `input` has when this op runs."""
-    return apply_op("Identity", input, name=name)
+    return make_tensor("Identity", input, name=name)
 
 
-def identity_n(input: Iterable[Any], name: str | None = None) -> list[Tensor]:
+def identity_n(input: Iterable[Operand], name: str | None = None) -> list[Tensor]:
     """The values of several tensors, from one op."""
     return apply_op("IdentityN", list(input), name=name)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: Operand, name: str | None = None) -> Tensor:
     """`input`, treated as a constant by differentiation."""
-    return apply_op("StopGradient", input, name=name)
+    return make_tensor("StopGradient", input, name=name)
 
 
 def no_op(name: str | None = None) -> Operation:
@@ -117,7 +118,7 @@ def group(*inputs: Any, name: str | None = None) -> Operation:
     """One op that finishes when all of `inputs`, which may be nested, have."""
     members = nest.flatten(inputs)
     with name_scope(name, "group_deps", members) as scope:
-        by_device: dict[str, list[Any]] = {}
+        by_device: dict[str, list[OpLike]] = {}
         for member in members:
             if not hasattr(member, "device"):
                 raise TypeError(
@@ -129,17 +130,19 @@ def group(*inputs: Any, name: str | None = None) -> Operation:
         return _waiting_op([_waiting_op(by_device[where], where) for where in sorted(by_device)], "", scope)
 
 
-def _waiting_op(members: list[Any], where: str, name: str | None = None) -> Operation:
+def _waiting_op(members: list[OpLike], where: str, name: str | None = None) -> Operation:
     with device(where), control_dependencies(members):
         return no_op(name)
 
 
-def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str | None = None) -> Any:
+def with_dependencies(dependencies: Iterable[OpLike], output_tensor: Operand, name: str | None = None) -> Any:
     """`output_tensor`, available only after `dependencies` have run."""
     dependencies = list(dependencies)
     with (
         name_scope(name, "control_dependency", [*dependencies, output_tensor]) as scope,
-        colocate_with(output_tensor if hasattr(output_tensor, "op") else convert_to_tensor(output_tensor)),
+        colocate_with(
+            output_tensor if isinstance(output_tensor, TensorLike | IndexedSlices) else convert_to_tensor(output_tensor)
+        ),
         control_dependencies(dependencies),
     ):
         if isinstance(output_tensor, IndexedSlices):
@@ -147,11 +150,11 @@ def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str
                 identity(output_tensor.values, scope), output_tensor.indices, output_tensor.dense_shape
             )
         tensor = convert_to_tensor(output_tensor)
-        return apply_op("RefIdentity" if tensor.dtype._is_ref_dtype else "Identity", tensor, name=scope)
+        return make_tensor("RefIdentity" if tensor.dtype._is_ref_dtype else "Identity", tensor, name=scope)
 
 
 def gated_tuple(
-    tensors: Iterable[Any], name: str | None = None, control_inputs: Iterable[Any] | None = None
+    tensors: Iterable[Any], name: str | None = None, control_inputs: Iterable[OpLike] | None = None
 ) -> list[Any]:
     """The same tensors, each available only when all of them and `control_inputs` are."""
     tensors = list(tensors)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.devices.kernels.array.filling import range_length
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor, first_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, DType, as_dtype, float32, float64, int32, int64, string, uint8
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
@@ -20,6 +20,7 @@ from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
 _SMALLEST_FILL = 1000  # with fewer items, zeros and ones are constants
@@ -34,7 +35,7 @@ def _fill_shape(op: Operation) -> TensorShape:
     return constant_value_as_shape(dims)
 
 
-def _tile_shape(op: Operation) -> Any:
+def _tile_shape(op: Operation) -> ShapeLike:
     x, counts = op.inputs[0], shapes.static_items(op.inputs[1])
     if counts is None:
         return unknown_shape(x.shape.rank)
@@ -44,14 +45,14 @@ def _tile_shape(op: Operation) -> Any:
     ]
 
 
-def _range_shape(op: Operation) -> Any:
+def _range_shape(op: Operation) -> ShapeLike:
     for each in op.inputs:
         sizes_of_rank(each, 0)
     values = [constant_value(each) for each in op.inputs]
     return [None if any(value is None for value in values) else range_length(*values)]
 
 
-def _linspace_shape(op: Operation) -> Any:
+def _linspace_shape(op: Operation) -> ShapeLike:
     for each in op.inputs:
         sizes_of_rank(each, 0)
     count = shapes.static_int(op.inputs[2], "num")
@@ -60,7 +61,7 @@ def _linspace_shape(op: Operation) -> Any:
     return [count]
 
 
-def _one_hot_shape(op: Operation) -> Any:
+def _one_hot_shape(op: Operation) -> ShapeLike:
     known = sizes(op.inputs[0])
     if known is None:
         return None
@@ -68,15 +69,15 @@ def _one_hot_shape(op: Operation) -> Any:
     return (*known[:axis], shapes.static_int(op.inputs[1], "depth"), *known[axis:])
 
 
-def _fill_grad(op: Operation, grad: Tensor) -> list[Any]:
-    return [None, apply_op("Sum", grad, shapes.all_axes(grad))]
+def _fill_grad(op: Operation, grad: Tensor) -> InputGradients:
+    return [None, make_tensor("Sum", grad, shapes.all_axes(grad))]
 
 
-def _tile_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _tile_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, multiples = op.inputs
     # With each axis split into (copy, item), the copies are the even axes.
-    split = shapes.reshape(apply_op("Pack", [multiples, shapes.shape(x, out_type=multiples.dtype)], axis=1), [-1])
-    total = apply_op("Sum", shapes.reshape(grad, split), range_(0, shapes.size(split), 2))
+    split = shapes.reshape(make_tensor("Pack", [multiples, shapes.shape(x, out_type=multiples.dtype)], axis=1), [-1])
+    total = make_tensor("Sum", shapes.reshape(grad, split), range_(0, shapes.size(split), 2))
     total.set_shape(x.shape)
     return [total, None]
 
@@ -125,16 +126,16 @@ define(
 )
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+def fill(dims: Operand, value: Operand, name: str | None = None) -> Tensor:
     """A tensor of the shape `dims` in which every item is `value`."""
-    return apply_op("Fill", dims, value, name=name)
+    return make_tensor("Fill", dims, value, name=name)
 
 
-def _item(number: int, dtype: DType) -> Any:
+def _item(number: int, dtype: DType) -> int | bytes:
     return b"" if dtype is string and not number else bool(number) if dtype.is_bool else number
 
 
-def _filled(shape: Any, number: int, dtype: Any, scope: str) -> Tensor:
+def _filled(shape: Any, number: int, dtype: DTypeLike, scope: str) -> Tensor:
     dtype = as_dtype(dtype).base_dtype
     if isinstance(shape, list | tuple) and first_tensor(shape) is not None:
         # TF leaves these unused nodes behind, and the number of nodes decides random seeds.
@@ -152,34 +153,38 @@ def _filled(shape: Any, number: int, dtype: Any, scope: str) -> Tensor:
     return fill(shape, constant(_item(number, dtype), dtype), scope)
 
 
-def zeros(shape: Any, dtype: Any = float32, name: str | None = None) -> Tensor:
+def zeros(shape: Operand, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
     """A tensor of zeros."""
     with name_scope(name, "zeros", [shape]) as scope:
         return _filled(shape, 0, dtype, scope)
 
 
-def ones(shape: Any, dtype: Any = float32, name: str | None = None) -> Tensor:
+def ones(shape: Operand, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
     """A tensor of ones."""
     with name_scope(name, "ones", [shape]) as scope:
         return _filled(shape, 1, dtype, scope)
 
 
 def _shape_of(tensor: Tensor, optimize: bool) -> Tensor:
-    return shapes.shape(tensor) if optimize else apply_op("Shape", tensor)
+    return shapes.shape(tensor) if optimize else make_tensor("Shape", tensor)
 
 
-def zeros_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def zeros_like(
+    tensor: Operand, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     """Zeros in the shape of `tensor`; with `optimize`, in its static shape if that is known."""
     with name_scope(name, "zeros_like", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name="tensor")
         if optimize and tensor.shape.is_fully_defined():
             return zeros(tensor.shape, dtype or tensor.dtype, scope)
         if dtype is None or tensor.dtype.base_dtype == dtype:
-            return apply_op("ZerosLike", tensor, name=scope)
+            return make_tensor("ZerosLike", tensor, name=scope)
         return zeros(_shape_of(tensor, optimize), dtype, scope)
 
 
-def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def ones_like(
+    tensor: Operand, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     """Ones in the shape of `tensor`; with `optimize`, in its static shape if that is known."""
     with name_scope(name, "ones_like", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name="tensor")
@@ -188,12 +193,18 @@ def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize:
         return result
 
 
-def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+def tile(input: Operand, multiples: Operand, name: str | None = None) -> Tensor:
     """`input` repeated `multiples[i]` times along each axis i."""
-    return apply_op("Tile", input, multiples, name=name)
+    return make_tensor("Tile", input, multiples, name=name)
 
 
-def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range") -> Tensor:
+def range_(
+    start: Operand,
+    limit: Operand | None = None,
+    delta: Operand = 1,
+    dtype: DTypeLike | None = None,
+    name: str | None = "range",
+) -> Tensor:
     """The numbers from `start` up to but without `limit`, `delta` apart. A single bound is the limit."""
     if limit is None:
         start, limit = 0, start
@@ -203,21 +214,21 @@ def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, nam
         dtypes = {each.dtype.base_dtype for each in bounds}
         if dtypes <= set(_RANGE_TYPES):
             bounds = [shapes.as_index(each, max(dtypes, key=_RANGE_TYPES.index)) for each in bounds]
-        return apply_op("Range", *bounds, name=scope)
+        return make_tensor("Range", *bounds, name=scope)
 
 
-def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:
+def linspace(start: Operand, stop: Operand, num: Operand, name: str | None = None) -> Tensor:
     """`num` evenly spaced numbers from `start` to `stop`."""
-    return apply_op("LinSpace", start, stop, num, name=name)
+    return make_tensor("LinSpace", start, stop, num, name=name)
 
 
 def one_hot(
-    indices: Any,
-    depth: Any,
-    on_value: Any = None,
-    off_value: Any = None,
+    indices: Operand,
+    depth: Operand,
+    on_value: Operand | None = None,
+    off_value: Operand | None = None,
     axis: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """A new axis of `depth` items, `on_value` at each index and `off_value` elsewhere. A bad index is all off."""
@@ -230,10 +241,10 @@ def one_hot(
                 values[role] = constant(_item(default, dtype), dtype, name=role)
             elif given[role] is not dtype:
                 raise TypeError(f"dtype {given[role]} of {role} does not match the dtype of the result, {dtype}")
-        return apply_op("OneHot", indices, depth, *values.values(), axis=axis, name=scope)
+        return make_tensor("OneHot", indices, depth, *values.values(), axis=axis, name=scope)
 
 
-def meshgrid(*args: Any, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
+def meshgrid(*args: Operand, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
     """Each vector of coordinates, spread over the grid of them all. "xy" swaps its first two axes; "ij" does not."""
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")

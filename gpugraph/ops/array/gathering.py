@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -15,6 +15,7 @@ from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.state import assignments
 
@@ -30,7 +31,7 @@ def _static_axis(op: Operation) -> int | None:
     return shapes.static_int(op.inputs[2]) if op.type == "GatherV2" else 0
 
 
-def _gather_shape(op: Operation) -> Any:
+def _gather_shape(op: Operation) -> ShapeLike:
     params, indices = op.inputs[0].shape.with_rank_at_least(1), op.inputs[1].shape
     if not params or not indices:
         return None
@@ -41,7 +42,7 @@ def _gather_shape(op: Operation) -> Any:
     return params[:axis] + picked + params[axis + 1 :]
 
 
-def _gather_nd_shape(op: Operation) -> Any:
+def _gather_nd_shape(op: Operation) -> ShapeLike:
     params, indices = op.inputs[0].shape, op.inputs[1].shape.with_rank_at_least(1)
     depth = indices[-1].value
     if depth is None or not params:
@@ -63,7 +64,7 @@ def _scatter_nd_shape(op: Operation) -> TensorShape:
     return _checked_target(constant_value_as_shape(op.inputs[2]), *op.inputs[:2])
 
 
-def _gather_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
     params, indices = op.inputs[:2]
     if _static_axis(op) == 0:
         result: Any = row_gradient(grad, indices, shapes.shape(params))
@@ -84,15 +85,15 @@ def _dense_gather_grad(grad: Tensor, params: Tensor, indices: Tensor, axis: Tens
     # Any params are (batch, outer, size, inner); with `outer` moved aside, this is a sum over segments.
     shape, axis = shapes.shape(params), axis % shapes.rank(params)
     parts = shape[:batch_dims], shape[batch_dims:axis], shape[axis + 1 :], shapes.shape(indices)[batch_dims:]
-    batch, outer, inner, picked = (apply_op("Prod", part, 0) for part in parts)
+    batch, outer, inner, picked = (make_tensor("Prod", part, 0) for part in parts)
     size, swap = shape[axis], [0, 2, 1, 3]
     rows = shapes.reshape(shapes.as_index(indices), [batch, picked]) + filling.range_(batch)[:, None] * size
     grad = shapes.transpose(shapes.reshape(grad, [batch, outer, picked, inner]), swap)
-    total = apply_op("UnsortedSegmentSum", grad, rows, batch * size)
+    total = make_tensor("UnsortedSegmentSum", grad, rows, batch * size)
     return shapes.reshape(shapes.transpose(shapes.reshape(total, [batch, size, outer, inner]), swap), shape)
 
 
-def _gather_nd_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _gather_nd_grad(op: Operation, grad: Tensor) -> InputGradients:
     params, indices = op.inputs
     shape = shapes.shape(params, out_type=indices.dtype)
     if indices.shape.rank == 2 and indices.shape[1] == 1:
@@ -105,7 +106,7 @@ def _scattered_grad(grad: Tensor, indices: Tensor) -> Tensor:
     return gather(grad, indices) if indices.shape.rank == 1 else gather_nd(grad, indices)
 
 
-def _tensor_scatter_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _tensor_scatter_grad(op: Operation, grad: Tensor) -> InputGradients:
     _, indices, updates = op.inputs
     picked = _scattered_grad(grad, indices)
     if op.type == "TensorScatterUpdate":
@@ -158,21 +159,21 @@ for _type, _dtypes in {"TensorScatterUpdate": ANY, "TensorScatterAdd": NUMBERS, 
 
 
 def gather(
-    params: Any,
-    indices: Any,
+    params: Operand,
+    indices: Operand,
     validate_indices: bool | None = None,
     name: str | None = None,
-    axis: Any = None,
+    axis: Operand | None = None,
     batch_dims: int = 0,
 ) -> Tensor:
     """The slices `indices` along `axis`, for each item of the first `batch_dims` axes. Indices are always checked."""
     axis = batch_dims if axis is None else axis
-    if axis == 0 and not batch_dims and assignments.handle_of(params) is not None:
+    if axis == 0 and not batch_dims and assignments.handle_of(params) is not None and hasattr(params, "sparse_read"):
         return params.sparse_read(indices, name=name)
-    return apply_op("GatherV2", params, indices, axis, batch_dims=batch_dims, name=name)
+    return make_tensor("GatherV2", params, indices, axis, batch_dims=batch_dims, name=name)
 
 
-def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> Tensor:
     """`gather`, with all but the last axis of `indices` as batch dimensions."""
     with name_scope(name, "BatchGather", [params, indices]):
         indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
@@ -181,10 +182,10 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
         return gather(params, indices, batch_dims=len(indices.shape) - 1)
 
 
-def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
+def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_dims: int = 0) -> Tensor:
     """The slices that the tuples along the last axis of `indices` name, after `batch_dims` shared axes."""
     if not batch_dims:
-        return apply_op("GatherNd", params, indices, name=name)
+        return make_tensor("GatherNd", params, indices, name=name)
     with name_scope(name, "BatchGatherND", [params, indices]):
         indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
         if not indices.shape or not 0 < batch_dims < len(indices.shape):
@@ -198,21 +199,21 @@ def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: in
         return gather_nd(params, joining.concat([*batches, indices], -1))
 
 
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+def scatter_nd(indices: Operand, updates: Operand, shape: Operand, name: str | None = None) -> Tensor:
     """Zeros of `shape` with `updates` added at `indices`."""
-    return apply_op("ScatterNd", indices, updates, shape, name=name)
+    return make_tensor("ScatterNd", indices, updates, shape, name=name)
 
 
-def tensor_scatter_update(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+def tensor_scatter_update(tensor: Operand, indices: Operand, updates: Operand, name: str | None = None) -> Tensor:
     """A copy of `tensor` with `updates` at `indices`."""
-    return apply_op("TensorScatterUpdate", tensor, indices, updates, name=name)
+    return make_tensor("TensorScatterUpdate", tensor, indices, updates, name=name)
 
 
-def tensor_scatter_add(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+def tensor_scatter_add(tensor: Operand, indices: Operand, updates: Operand, name: str | None = None) -> Tensor:
     """A copy of `tensor` with `updates` added at `indices`."""
-    return apply_op("TensorScatterAdd", tensor, indices, updates, name=name)
+    return make_tensor("TensorScatterAdd", tensor, indices, updates, name=name)
 
 
-def tensor_scatter_sub(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+def tensor_scatter_sub(tensor: Operand, indices: Operand, updates: Operand, name: str | None = None) -> Tensor:
     """A copy of `tensor` with `updates` subtracted at `indices`."""
-    return apply_op("TensorScatterSub", tensor, indices, updates, name=name)
+    return make_tensor("TensorScatterSub", tensor, indices, updates, name=name)

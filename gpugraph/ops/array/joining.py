@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from gpugraph.devices.kernels.array.joining import split_sizes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -17,12 +19,13 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, normalized_axis, same_shape, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, unknown_shape
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
 
-def _pack_shape(op: Operation) -> Any:
+def _pack_shape(op: Operation) -> ShapeLike:
     item = same_shape(op)
     if not item:
         return None
@@ -30,15 +33,16 @@ def _pack_shape(op: Operation) -> Any:
     return item[:axis] + [len(op.inputs)] + item[axis:]  # noqa: RUF005
 
 
-def _unpack_shape(op: Operation) -> Any:
+def _unpack_shapes(op: Operation) -> Sequence[ShapeLike] | None:
     known = sizes(op.inputs[0])
     if known is None:
         return None
     axis = normalized_axis(op.attrs["axis"], len(known))
-    return [known[:axis] + known[axis + 1 :]] * merged_size(known[axis], op.attrs["num"])
+    merged_size(known[axis], op.attrs["num"])
+    return [known[:axis] + known[axis + 1 :]] * op.attrs["num"]
 
 
-def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> Any:
+def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> ShapeLike:
     sizes_of_rank(axis_tensor, 0)
     rank = next((len(each.shape) for each in values if each.shape), None)
     if rank is None:
@@ -53,7 +57,7 @@ def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> Any:
     return [*others[:axis], None if None in joined else sum(joined), *others[axis:]]
 
 
-def _split_shapes(op: Operation) -> Any:
+def _split_shapes(op: Operation) -> Sequence[ShapeLike]:
     axis_tensor, x, *size_splits = op.inputs if op.type == "Split" else (op.inputs[2], *op.inputs[:2])
     known, axis, count = sizes(x), shapes.static_int(axis_tensor), op.attrs["num_split"]
     if count < 1:
@@ -71,7 +75,7 @@ def _split_shapes(op: Operation) -> Any:
     return [(*known[:axis], size, *known[axis + 1 :]) for size in pieces]
 
 
-def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | IndexedSlices) -> Sequence[Any]:
+def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | IndexedSlices) -> InputGradients:
     """A sparse gradient stays sparse, as in TF: the optimizers and `global_norm` treat the two kinds differently."""
     if not isinstance(grad, IndexedSlices):
         return _dense_pieces(values, axis, grad)
@@ -89,8 +93,8 @@ def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[Indexed
     for each in values:
         shape = shapes.shape(each, out_type=rows.dtype)
         count = shape[0]
-        inside = shapes.reshape(apply_op("Where", (rows >= 0) & (rows < count)), [-1])
-        own_values, own_rows = (apply_op("GatherV2", part, inside, 0) for part in (grad.values, rows))
+        inside = shapes.reshape(make_tensor("Where", (rows >= 0) & (rows < count)), [-1])
+        own_values, own_rows = (make_tensor("GatherV2", part, inside, 0) for part in (grad.values, rows))
         pieces.append(IndexedSlices(own_values, own_rows, shape))
         rows = rows - count
     return pieces
@@ -100,7 +104,7 @@ def _dense_pieces(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[
     known, axis = shapes.static_int(axis), shapes.as_index(axis)
     lengths: Any = [None if known is None else each.shape[known].value for each in values]
     if lengths.count(None) > 1:
-        lengths = apply_op("GatherV2", stack(shapes.shape_n(values)), axis % shapes.rank(grad), 1)
+        lengths = make_tensor("GatherV2", stack(shapes.shape_n(values)), axis % shapes.rank(grad), 1)
     else:
         lengths = [-1 if length is None else length for length in lengths]
     return apply_op("SplitV", grad, lengths, axis, num_split=len(values))
@@ -120,8 +124,8 @@ define(
     "value: T",
     "output: num*T",
     {"T": ANY, "axis": 0},
-    shape=_unpack_shape,
-    grad=lambda op, *grads: [apply_op("Pack", grads, axis=op.attrs["axis"])],
+    shape=_unpack_shapes,
+    grad=lambda op, *grads: [make_tensor("Pack", grads, axis=op.attrs["axis"])],
     rearranges=True,
 )
 define(
@@ -168,36 +172,36 @@ define(
 )
 
 
-def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+def stack(values: Sequence[Operand] | TensorLike | np.ndarray, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     if axis == 0:
         return convert_to_tensor(values, name=name)
     convert_to_tensor(values[0], name=name)  # TF leaves this node behind, and the number of nodes decides random seeds
-    return apply_op("Pack", values, axis=axis, name=name)
+    return make_tensor("Pack", values, axis=axis, name=name)
 
 
-def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+def unstack(value: Operand, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
     """The `num` slices of `value` along `axis`; by default as many as its static shape says."""
     if num is None:
         value = convert_to_tensor(value)
         num = value.shape[normalized_axis(axis, len(value.shape))].value if value.shape else None
-    if num is None:
-        raise ValueError(f"Cannot infer num from shape {value.shape}")
+        if num is None:
+            raise ValueError(f"Cannot infer num from shape {value.shape}")
     return apply_op("Unpack", value, num=num, axis=axis, name=name)
 
 
-def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+def concat(values: Operand, axis: Operand, name: str | None = "concat") -> Tensor:
     """Tensors joined along an axis that they already have."""
     values = values if isinstance(values, list | tuple) else [values]
     if len(values) != 1:
-        return apply_op("ConcatV2", values, axis, name=name)
+        return make_tensor("ConcatV2", values, axis, name=name)
     with name_scope(name, "concat", values):
         convert_to_tensor(axis, int32, "concat_dim").shape.assert_has_rank(0)
-        return apply_op("Identity", values[0], name=name)
+        return make_tensor("Identity", values[0], name=name)
 
 
 def split(
-    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
+    value: Operand, num_or_size_splits: Operand, axis: Operand = 0, num: int | None = None, name: str | None = "split"
 ) -> list[Tensor]:
     """`value` cut along `axis` into a number of equal pieces, or into pieces of the given sizes (one may be -1)."""
     size_splits = convert_to_tensor(num_or_size_splits)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.dtypes import ANY
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -14,13 +12,14 @@ from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import unknown_shape
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
 _ATTRS = {"T": ANY, "Tpaddings": shapes.INDEX_TYPE}
 _MIRRORS = ("REFLECT", "SYMMETRIC")
 
 
-def _padded_shape(op: Operation) -> Any:
+def _padded_shape(op: Operation) -> ShapeLike:
     x, paddings = op.inputs[:2]
     rank, width = sizes_of_rank(paddings, 2)
     merged_size(width, 2)
@@ -36,9 +35,9 @@ def _padded_shape(op: Operation) -> Any:
     ]
 
 
-def _pad_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _pad_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, paddings = op.inputs[:2]
-    inner = apply_op("Slice", grad, paddings[:, 0], shapes.shape(x, out_type=paddings.dtype))
+    inner = make_tensor("Slice", grad, paddings[:, 0], shapes.shape(x, out_type=paddings.dtype))
     return [inner, None, None][: len(op.inputs)]
 
 
@@ -67,14 +66,14 @@ _define_mirror("MirrorPadGrad", "MirrorPad")
 
 
 def pad(
-    tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
+    tensor: Operand, paddings: Operand, mode: str = "CONSTANT", name: str | None = None, constant_values: Operand = 0
 ) -> Tensor:
     """`tensor` with `paddings[i]` items before and after each axis i: a constant, or mirrored (REFLECT, SYMMETRIC)."""
     mode = mode.upper()
     if mode in _MIRRORS:
-        return apply_op("MirrorPad", tensor, paddings, mode=mode, name=name)
+        return make_tensor("MirrorPad", tensor, paddings, mode=mode, name=name)
     if mode != "CONSTANT":
         raise ValueError(f"Unknown padding mode: {mode}")
     if np.isscalar(constant_values) and constant_values == 0:
-        return apply_op("Pad", tensor, paddings, name=name)
-    return apply_op("PadV2", tensor, paddings, constant_values, name=name)
+        return make_tensor("Pad", tensor, paddings, name=name)
+    return make_tensor("PadV2", tensor, paddings, constant_values, name=name)

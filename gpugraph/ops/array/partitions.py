@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.dtypes import ANY, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
@@ -13,6 +14,7 @@ from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, gathering, shapes
 
 
@@ -38,7 +40,7 @@ class ListDiff(NamedTuple):
     idx: Tensor
 
 
-def _unique_shapes(op: Operation) -> Any:
+def _unique_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [[None], sizes_of_rank(op.inputs[0], 1), [None]]
 
 
@@ -50,7 +52,7 @@ def _slice_shape(data: Tensor, indices: Tensor) -> TensorShape:
     return data.shape[len(indices.shape) :]
 
 
-def _partition_shapes(op: Operation) -> Any:
+def _partition_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [TensorShape([None]) + _slice_shape(*op.inputs)] * op.attrs["num_partitions"]
 
 
@@ -61,13 +63,13 @@ def _stitch_shape(op: Operation) -> TensorShape:
     return TensorShape([count]) + reduce(TensorShape.merge_with, map(_slice_shape, data, indices))
 
 
-def _partition_grad(op: Operation, *grads: Tensor) -> list[Any]:
+def _partition_grad(op: Operation, *grads: Tensor) -> InputGradients:
     data, partitions = op.inputs
     places = shapes.reshape(filling.range_(shapes.size(partitions)), shapes.shape(partitions))
     return [shapes.reshape_like(dynamic_stitch(dynamic_partition(places, partitions, len(grads)), grads), data), None]
 
 
-def _stitch_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _stitch_grad(op: Operation, grad: Tensor) -> InputGradients:
     return [None] * op.attrs["N"] + [gathering.gather(grad, indices) for indices in op.inputs[: op.attrs["N"]]]
 
 
@@ -96,33 +98,33 @@ for _type in ("LowerBound", "UpperBound"):
     )
 
 
-def unique(x: Any, out_idx: Any = int32, name: str | None = None) -> Unique:
+def unique(x: Operand, out_idx: DTypeLike = int32, name: str | None = None) -> Unique:
     """The distinct items of a vector in the order of their first appearance, and each item's place among them."""
     return Unique(*apply_op("Unique", x, out_idx=out_idx, name=name))
 
 
-def unique_with_counts(x: Any, out_idx: Any = int32, name: str | None = None) -> UniqueWithCounts:
+def unique_with_counts(x: Operand, out_idx: DTypeLike = int32, name: str | None = None) -> UniqueWithCounts:
     """As `unique`, and how often each distinct item occurs."""
     return UniqueWithCounts(*apply_op("UniqueWithCounts", x, out_idx=out_idx, name=name))
 
 
-def setdiff1d(x: Any, y: Any, index_dtype: Any = int32, name: str | None = None) -> ListDiff:
+def setdiff1d(x: Operand, y: Operand, index_dtype: DTypeLike = int32, name: str | None = None) -> ListDiff:
     """The items of the vector `x` that are not in `y`, and their positions."""
     return ListDiff(*apply_op("ListDiff", x, y, out_idx=index_dtype, name=name))
 
 
-def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> list[Tensor]:
+def dynamic_partition(data: Operand, partitions: Operand, num_partitions: int, name: str | None = None) -> list[Tensor]:
     """The slices of `data`, dealt into the groups that `partitions` names."""
     return apply_op("DynamicPartition", data, partitions, num_partitions=num_partitions, name=name)
 
 
-def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
+def dynamic_stitch(indices: Operand, data: Operand, name: str | None = None) -> Tensor:
     """One tensor with the slices of each `data[i]` in the rows `indices[i]`. Later tensors win."""
-    return apply_op("DynamicStitch", indices, data, name=name)
+    return make_tensor("DynamicStitch", indices, data, name=name)
 
 
 def searchsorted(
-    sorted_sequence: Any, values: Any, side: str = "left", out_type: Any = int32, name: str | None = None
+    sorted_sequence: Operand, values: Operand, side: str = "left", out_type: DTypeLike = int32, name: str | None = None
 ) -> Tensor:
     """Where `values` would go in the sorted last axis: before equal items, or with side "right" after them."""
     if side not in ("left", "right"):
@@ -130,5 +132,5 @@ def searchsorted(
     operands = sorted_sequence, values
     widths = [shapes.shape(each)[-1] for each in operands]
     rows = [shapes.reshape(each, [-1, width]) for each, width in zip(operands, widths, strict=True)]
-    places = apply_op("LowerBound" if side == "left" else "UpperBound", *rows, out_type=out_type, name=name)
+    places = make_tensor("LowerBound" if side == "left" else "UpperBound", *rows, out_type=out_type, name=name)
     return shapes.reshape(places, shapes.shape(values))

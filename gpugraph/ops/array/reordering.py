@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.devices.kernels.array.reordering import reversed_axes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -13,6 +11,7 @@ from gpugraph.framework.shape_rules import merged_size, normalized_axis, sizes, 
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
 
@@ -24,7 +23,7 @@ def _reverse_shape(op: Operation) -> TensorShape:
     return x.shape
 
 
-def _reverse_sequence_shape(op: Operation) -> Any:
+def _reverse_sequence_shape(op: Operation) -> ShapeLike:
     known, (batch,) = sizes(op.inputs[0]), sizes_of_rank(op.inputs[1], 1)
     if known is None:
         return None
@@ -33,7 +32,7 @@ def _reverse_sequence_shape(op: Operation) -> Any:
     return (*known[:axis], merged_size(known[axis], batch), *known[axis + 1 :])
 
 
-def _reversed_again(op: Operation, grad: Tensor) -> list[Any]:
+def _reversed_again(op: Operation, grad: Tensor) -> InputGradients:
     axes = {name: op.attrs[name] for name in ("seq_dim", "batch_dim") if name in op.attrs}
     return [apply_op(op.type, grad, op.inputs[1], **axes), None]
 
@@ -65,14 +64,14 @@ define(
 )
 
 
-def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+def reverse(tensor: Operand, axis: Operand, name: str | None = None) -> Tensor:
     """`tensor` backwards along each axis in the vector `axis`."""
-    return apply_op("ReverseV2", tensor, axis, name=name)
+    return make_tensor("ReverseV2", tensor, axis, name=name)
 
 
 def reverse_sequence(
-    input: Any,
-    seq_lengths: Any,
+    input: Operand,
+    seq_lengths: Operand,
     seq_axis: int | None = None,
     batch_axis: int | None = None,
     name: str | None = None,
@@ -82,9 +81,9 @@ def reverse_sequence(
     """`input` with the first `seq_lengths[i]` steps of each sequence i reversed."""
     seq_dim = shapes.either_keyword("seq_axis", seq_axis, "seq_dim", seq_dim)
     batch_dim = shapes.either_keyword("batch_axis", batch_axis, "batch_dim", batch_dim)
-    return apply_op("ReverseSequence", input, seq_lengths, seq_dim=seq_dim, batch_dim=batch_dim, name=name)
+    return make_tensor("ReverseSequence", input, seq_lengths, seq_dim=seq_dim, batch_dim=batch_dim, name=name)
 
 
-def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
+def roll(input: Operand, shift: Operand, axis: Operand, name: str | None = None) -> Tensor:
     """`input` moved `shift` places along `axis`, with what falls off the end coming round to the start."""
-    return apply_op("Roll", input, shift, axis, name=name)
+    return make_tensor("Roll", input, shift, axis, name=name)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, BOOL, NUMBERS
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
@@ -17,6 +17,7 @@ from gpugraph.framework.shape_rules import broadcast_shape
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand
 from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.math import casts
 from gpugraph.ops.math.factories import unbroadcast
@@ -32,12 +33,12 @@ def _select_shape(op: Operation) -> TensorShape:
     return result.merge_with(condition)
 
 
-def _select_grad(op: Operation, grad: Tensor) -> list[Any]:
-    zeros = apply_op("ZerosLike", grad)
+def _select_grad(op: Operation, grad: Tensor) -> InputGradients:
+    zeros = make_tensor("ZerosLike", grad)
     return [None, lambda: where(op.inputs[0], grad, zeros), lambda: where(op.inputs[0], zeros, grad)]
 
 
-def _select_v2_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _select_v2_grad(op: Operation, grad: Tensor) -> InputGradients:
     condition, x, y = op.inputs
     zero = constant(0, grad.dtype)
     return [
@@ -59,26 +60,26 @@ define(
 )
 
 
-def _where(select: str, condition: Any, x: Any, y: Any, name: str | None) -> Tensor:
+def _where(select: str, condition: Operand, x: Operand | None, y: Operand | None, name: str | None) -> Tensor:
     if (x is None) != (y is None):
         raise ValueError("x and y must both be non-None or both be None.")
     if x is not None:
         return apply_op(select, condition, x, y, name=name)
     with name_scope(name, "Where", [condition]) as scope:
-        return apply_op("Where", convert_to_tensor(condition, name="condition"), name=scope)
+        return make_tensor("Where", convert_to_tensor(condition, name="condition"), name=scope)
 
 
-def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where(condition: Operand, x: Operand | None = None, y: Operand | None = None, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere; a vector chooses rows. Alone, the positions where it holds."""
     return _where("Select", condition, x, y, name)
 
 
-def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where_v2(condition: Operand, x: Operand | None = None, y: Operand | None = None, name: str | None = None) -> Tensor:
     """As `where`, but the three broadcast against each other."""
     return _where("SelectV2", condition, x, y, name)
 
 
-def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: int | None = None) -> Tensor:
+def boolean_mask(tensor: Operand, mask: Operand, name: str | None = "boolean_mask", axis: int | None = None) -> Tensor:
     """The slices of `tensor` at which `mask` holds. The mask's dimensions, from `axis` on, become one."""
     with name_scope(name, "boolean_mask", [tensor, mask]):
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
@@ -89,30 +90,32 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis
         first = axis or 0
         last = first + len(mask.shape)
         tensor.shape[first:last].assert_is_compatible_with(mask.shape)
-        merged = apply_op("Prod", shapes.shape(tensor)[first:last], [0])
+        merged = make_tensor("Prod", shapes.shape(tensor)[first:last], [0])
         flat = shapes.reshape(
             tensor, joining.concat([shapes.shape(tensor)[:first], [merged], shapes.shape(tensor)[last:]], 0)
         )
         flat.set_shape(tensor.shape[:first] + TensorShape([None]) + tensor.shape[last:])
-        return apply_op("GatherV2", flat, shapes.squeeze(where(shapes.reshape(mask, [-1])), [1]), first)
+        return make_tensor("GatherV2", flat, shapes.squeeze(where(shapes.reshape(mask, [-1])), [1]), first)
 
 
-def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
+def sequence_mask(
+    lengths: Operand, maxlen: Operand | None = None, dtype: DTypeLike = dtypes.bool, name: str | None = None
+) -> Tensor:
     """A new last axis of `maxlen` items, by default the longest length, of which the first `lengths` are true."""
     with name_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert_to_tensor(lengths)
         if maxlen is None:
-            longest = apply_op("Max", lengths, shapes.all_axes(lengths))
-            maxlen = apply_op("Maximum", constant(0, lengths.dtype), longest)
+            longest = make_tensor("Max", lengths, shapes.all_axes(lengths))
+            maxlen = make_tensor("Maximum", constant(0, lengths.dtype), longest)
         maxlen = convert_to_tensor(maxlen)
         if maxlen.shape.rank:
             raise ValueError("maxlen must be scalar for sequence_mask")
-        steps = apply_op("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
-        mask = apply_op("Less", steps, apply_op("Cast", shapes.expand_dims(lengths, -1), DstT=maxlen.dtype))
+        steps = make_tensor("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
+        mask = make_tensor("Less", steps, make_tensor("Cast", shapes.expand_dims(lengths, -1), DstT=maxlen.dtype))
         return casts.cast(mask, dtype or dtypes.bool)
 
 
-def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None = None) -> Tensor:
+def repeat(input: Operand, repeats: Operand, axis: int | None = None, name: str | None = None) -> Tensor:
     """Each slice along `axis` `repeats` times: one count for all, or one each. With no axis, each item."""
     with name_scope(name, "Repeat", [input, repeats]):
         tensor = shapes.reshape(input, [-1]) if axis is None else convert_to_tensor(input, name="input")
@@ -123,4 +126,4 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         else:
             counts = shapes.broadcast_to(counts, [shapes.shape(tensor)[axis or 0]])
             sources = where(sequence_mask(counts))[:, 0]
-        return apply_op("GatherV2", tensor, sources, axis or 0)
+        return make_tensor("GatherV2", tensor, sources, axis or 0)

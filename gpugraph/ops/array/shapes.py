@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from gpugraph.devices.kernels.array.shapes import bitcast_sizes, inferred_size, int_scalar, permutation, squeezed
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, array_dtype, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shapes, normalized_axis, scalar_shape, sizes, sizes_of_rank
-from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.math.factories import unbroadcast
 
 INDEX_TYPE = one_of(INDICES, int32)
@@ -47,7 +48,7 @@ def either_keyword(name: str, value: Any, old_name: str, old_value: Any) -> Any:
     return old_value if value is None else value
 
 
-def _reshape_shape(op: Operation) -> Any:
+def _reshape_shape(op: Operation) -> ShapeLike:
     tensor, target = op.inputs
     target.shape.with_rank_at_most(1)
     requested, count = constant_value_as_shape(target), tensor.shape.num_elements()
@@ -64,7 +65,7 @@ def _reshape_shape(op: Operation) -> Any:
     return wanted
 
 
-def _expand_dims_shape(op: Operation) -> Any:
+def _expand_dims_shape(op: Operation) -> ShapeLike:
     known, axis = sizes(op.inputs[0]), static_int(op.inputs[1], "dim")
     if known is None or axis is None:
         return None
@@ -72,12 +73,12 @@ def _expand_dims_shape(op: Operation) -> Any:
     return (*known[:axis], 1, *known[axis:])
 
 
-def _squeeze_shape(op: Operation) -> Any:
+def _squeeze_shape(op: Operation) -> ShapeLike:
     known, axes = sizes(op.inputs[0]), op.attrs["squeeze_dims"]
     return None if known is None or (None in known and not axes) else squeezed(known, axes)
 
 
-def _transpose_shape(op: Operation) -> Any:
+def _transpose_shape(op: Operation) -> ShapeLike:
     x, perm = op.inputs
     axes = static_items(perm)
     if axes is None or None in axes:
@@ -86,7 +87,7 @@ def _transpose_shape(op: Operation) -> Any:
     return [known[axis] for axis in permutation(np.array(axes), len(known))]
 
 
-def _broadcast_to_shape(op: Operation) -> Any:
+def _broadcast_to_shape(op: Operation) -> ShapeLike:
     sizes_of_rank(op.inputs[1], 1)
     source, target = op.inputs[0].shape, constant_value_as_shape(op.inputs[1])
     if not source or not target:
@@ -96,21 +97,21 @@ def _broadcast_to_shape(op: Operation) -> Any:
     return target.merge_with([None] * (len(target) - len(kept)) + kept)
 
 
-def _broadcast_args_shape(op: Operation) -> Any:
+def _broadcast_args_shape(op: Operation) -> ShapeLike:
     lengths = [sizes_of_rank(each, 1)[0] for each in op.inputs]
     return [None if None in lengths else max(lengths)]
 
 
-def _bitcast_shape(op: Operation) -> Any:
+def _bitcast_shape(op: Operation) -> ShapeLike:
     known = sizes(op.inputs[0])
     return None if known is None else bitcast_sizes(known, array_dtype(op.attrs["T"]), array_dtype(op.attrs["type"]))
 
 
-def _reshape_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _reshape_grad(op: Operation, grad: Tensor) -> InputGradients:
     return [reshape_like(grad, op.inputs[0]), None][: len(op.inputs)]
 
 
-def _transpose_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _transpose_grad(op: Operation, grad: Tensor) -> InputGradients:
     perm = constant_value(op.inputs[1])
     inverse = invert_permutation(op.inputs[1]) if perm is None else np.argsort(perm).astype(np.int32)
     return [apply_op(op.type, grad, inverse), None]
@@ -212,45 +213,47 @@ define(
 define("Bitcast", "input: T", "output: type", {"T": NUMBERS, "type": NUMBERS}, shape=_bitcast_shape)
 
 
-def shape(input: Any, name: str | None = None, out_type: Any = int32) -> Tensor:
+def shape(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:
     """The sizes of a tensor's dimensions, as a vector."""
     with name_scope(name, "Shape", [input]) as scope:
         if isinstance(input, SparseTensor | SparseTensorValue):
-            return apply_op("Cast", input.dense_shape, DstT=out_type)
+            return make_tensor("Cast", input.dense_shape, DstT=out_type)
         static = convert_to_tensor(input)
         if static.shape.is_fully_defined():
             return constant(static.shape.as_list(), out_type, name=scope)
-        return apply_op("Shape", static, out_type=out_type, name=scope)
+        return make_tensor("Shape", static, out_type=out_type, name=scope)
 
 
-def shape_n(input: Iterable[Any], out_type: Any = int32, name: str | None = None) -> list[Tensor]:
+def shape_n(input: Iterable[Operand], out_type: DTypeLike = int32, name: str | None = None) -> list[Tensor]:
     """The shapes of several tensors of one dtype."""
     return apply_op("ShapeN", list(input), out_type=out_type, name=name)
 
 
-def size(input: Any, name: str | None = None, out_type: Any = int32) -> Tensor:
+def size(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:
     """The number of items in a tensor."""
     with name_scope(name, "Size", [input]) as scope:
         if isinstance(input, SparseTensor | SparseTensorValue):
-            return apply_op("Prod", apply_op("Cast", input.dense_shape, DstT=out_type), 0, name=scope)
+            return make_tensor("Prod", make_tensor("Cast", input.dense_shape, DstT=out_type), 0, name=scope)
         tensor = convert_to_tensor(input)
         if (count := tensor.shape.num_elements()) is not None:
             return constant(count, out_type, name=scope)
-        return apply_op("Size", tensor, out_type=out_type, name=scope)
+        return make_tensor("Size", tensor, out_type=out_type, name=scope)
 
 
-def rank(input: Any, name: str | None = None) -> Tensor:
+def rank(input: Operand | SparseLike, name: str | None = None) -> Tensor:
     """The number of a tensor's dimensions."""
     with name_scope(name, "Rank", [input]) as scope:
         if isinstance(input, SparseTensor | SparseTensorValue):
-            return apply_op("Size", input.dense_shape, name=scope)
+            return make_tensor("Size", input.dense_shape, name=scope)
         tensor = convert_to_tensor(input)
-        return constant(len(tensor.shape), int32, name=scope) if tensor.shape else apply_op("Rank", tensor, name=scope)
+        return (
+            constant(len(tensor.shape), int32, name=scope) if tensor.shape else make_tensor("Rank", tensor, name=scope)
+        )
 
 
-def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+def reshape(tensor: Operand, shape: Operand, name: str | None = None) -> Tensor:
     """The same items in another shape, in which one size may be -1 for whatever remains."""
-    return apply_op("Reshape", tensor, shape, name=name)
+    return make_tensor("Reshape", tensor, shape, name=name)
 
 
 def reshape_like(tensor: Tensor, model: Tensor) -> Tensor:
@@ -261,73 +264,82 @@ def reshape_like(tensor: Tensor, model: Tensor) -> Tensor:
     return tensor if sizes(tensor) == known else reshape(tensor, [-1 if size is None else size for size in known])
 
 
-def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def expand_dims(
+    input: Operand, axis: Operand | None = None, name: str | None = None, dim: Operand | None = None
+) -> Tensor:
     """`input` with a new dimension of size 1 at `axis`."""
     axis = either_keyword("axis", axis, "dim", dim)
     if axis is None:
         raise ValueError("Must specify an axis argument to tf.expand_dims()")
-    return apply_op("ExpandDims", input, axis, name=name)
+    return make_tensor("ExpandDims", input, axis, name=name)
 
 
-def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
+def squeeze(
+    input: Operand, axis: Operand | None = None, name: str | None = None, squeeze_dims: Operand | None = None
+) -> Tensor:
     """`input` without the dimensions `axis`, or else without all those of size 1."""
     axis = either_keyword("axis", axis, "squeeze_dims", squeeze_dims)
-    return apply_op("Squeeze", input, squeeze_dims=[axis] if np.isscalar(axis) else axis, name=name)
+    return make_tensor("Squeeze", input, squeeze_dims=[axis] if np.isscalar(axis) else axis, name=name)
 
 
-def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
+def transpose(
+    a: Operand, perm: Operand | None = None, name: str | None = "transpose", conjugate: bool = False
+) -> Tensor:
     """`a` with its dimensions in the order `perm`, by default reversed."""
     with name_scope(name, "transpose", [a]) as scope:
-        if perm is None or conjugate:
-            a = convert_to_tensor(a, name="a")
+        if perm is not None and not conjugate:
+            return make_tensor("Transpose", a, perm, name=scope)
+        a = convert_to_tensor(a, name="a")
         if perm is None and a.shape:
             perm = np.arange(len(a.shape), dtype=np.int32)[::-1]
         elif perm is None:
-            count = apply_op("Rank", a)
-            perm = (count - 1) - apply_op("Range", 0, count, 1)
-        return apply_op("ConjugateTranspose" if conjugate and a.dtype.is_complex else "Transpose", a, perm, name=scope)
+            count = make_tensor("Rank", a)
+            perm = (count - 1) - make_tensor("Range", 0, count, 1)
+        return make_tensor(
+            "ConjugateTranspose" if conjugate and a.dtype.is_complex else "Transpose", a, perm, name=scope
+        )
 
 
-def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+def invert_permutation(x: Operand, name: str | None = None) -> Tensor:
     """The permutation that undoes `x`."""
-    return apply_op("InvertPermutation", x, name=name)
+    return make_tensor("InvertPermutation", x, name=name)
 
 
-def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def broadcast_to(input: Operand, shape: Operand, name: str | None = None) -> Tensor:
     """`input` repeated along its missing and size-1 dimensions until it has `shape`."""
-    return apply_op("BroadcastTo", input, shape, name=name)
+    return make_tensor("BroadcastTo", input, shape, name=name)
 
 
-def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+def broadcast_dynamic_shape(shape_x: Operand, shape_y: Operand) -> Tensor:
     """The shape that two shapes, given as vectors, broadcast to."""
-    return apply_op("BroadcastArgs", shape_x, shape_y)
+    return make_tensor("BroadcastArgs", shape_x, shape_y)
 
 
-def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+def broadcast_static_shape(shape_x: TensorShape, shape_y: TensorShape) -> TensorShape:
     """The shape that two static shapes broadcast to."""
     return broadcast_shapes(as_shape(shape_x), as_shape(shape_y))
 
 
-def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+def ensure_shape(x: Operand, shape: ShapeLike, name: str | None = None) -> Tensor:
     """`x`, with `shape` added to its static shape and checked at run time."""
-    return apply_op("EnsureShape", x, shape=as_shape(shape), name=name)
+    return make_tensor("EnsureShape", x, shape=as_shape(shape), name=name)
 
 
-def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+def bitcast(input: Operand, type: DTypeLike, name: str | None = None) -> Tensor:
     """The bytes of `input` as another dtype. A last dimension holds the narrow items of each wide one."""
-    return apply_op("Bitcast", input, type=type, name=name)
+    return make_tensor("Bitcast", input, type=type, name=name)
 
 
-def as_index(tensor: Tensor, dtype: Any = int32) -> Tensor:
+def as_index(tensor: Tensor, dtype: DTypeLike = int32) -> Tensor:
     """An integer tensor in the index type `dtype`."""
-    return tensor if tensor.dtype.base_dtype == dtype else apply_op("Cast", tensor, DstT=dtype)
+    return tensor if tensor.dtype.base_dtype == dtype else make_tensor("Cast", tensor, DstT=dtype)
 
 
 def all_axes(tensor: Tensor | SparseTensor) -> Tensor:
     """The vector of a tensor's axes."""
     if tensor.shape:
         return constant(np.arange(len(tensor.shape), dtype=np.int32))
-    return apply_op("Range", 0, rank(tensor), 1, name="range")
+    return make_tensor("Range", 0, rank(tensor), 1, name="range")
 
 
 def reduced_shape(shape: TensorShape, axes: Tensor, keep_dims: bool) -> TensorShape:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
 import numpy as np
 
 from gpugraph.devices.kernels.array.slicing import MASKS, basic_index, slice_size
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, first_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64
 from gpugraph.framework.op_def import define
@@ -18,6 +17,7 @@ from gpugraph.framework.shape_rules import merged_size, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, unknown_shape
+from gpugraph.framework.types import Index, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, joining, selecting, shapes
 from gpugraph.ops.state import assignments
 
@@ -25,7 +25,7 @@ STRIDED_ATTRS = {"T": ANY, "Index": INDICES, **dict.fromkeys(MASKS, 0)}
 _UNKNOWN = object()  # stands for a bound that only a run can tell
 
 
-def _slice_shape(op: Operation) -> Any:
+def _slice_shape(op: Operation) -> ShapeLike:
     x, begin, size = op.inputs
     rank = merged_size(sizes_of_rank(begin, 1)[0], sizes_of_rank(size, 1)[0])
     if rank is None:
@@ -37,7 +37,7 @@ def _slice_shape(op: Operation) -> Any:
     ]
 
 
-def _strided_slice_shape(op: Operation) -> Any:
+def _strided_slice_shape(op: Operation) -> ShapeLike:
     known, bounds = sizes(op.inputs[0]), [shapes.static_items(each) for each in op.inputs[1:]]
     if known is None or None in bounds:
         return None
@@ -57,15 +57,15 @@ def _masks(op: Operation) -> dict[str, Any]:
     return {mask: op.attrs[mask] for mask in MASKS}
 
 
-def _slice_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _slice_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, begin, _ = op.inputs
     after = shapes.shape(x, out_type=begin.dtype) - shapes.shape(grad, out_type=begin.dtype) - begin
-    return [apply_op("Pad", grad, joining.stack([begin, after], 1)), None, None]
+    return [make_tensor("Pad", grad, joining.stack([begin, after], 1)), None, None]
 
 
-def _strided_slice_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _strided_slice_grad(op: Operation, grad: Tensor) -> InputGradients:
     shape = shapes.shape(op.inputs[0], out_type=op.attrs["Index"])
-    return [apply_op("StridedSliceGrad", shape, *op.inputs[1:], grad, **_masks(op)), None, None, None]
+    return [make_tensor("StridedSliceGrad", shape, *op.inputs[1:], grad, **_masks(op)), None, None, None]
 
 
 define(
@@ -92,42 +92,42 @@ define(
     "output: T",
     STRIDED_ATTRS,
     shape=lambda op: constant_value_as_shape(op.inputs[0]),
-    grad=lambda op, grad: [None] * 4 + [apply_op("StridedSlice", grad, *op.inputs[1:4], **_masks(op))],
+    grad=lambda op, grad: [None] * 4 + [make_tensor("StridedSlice", grad, *op.inputs[1:4], **_masks(op))],
 )
 
 
-def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+def slice_(input_: Operand, begin: Operand, size: Operand, name: str | None = None) -> Tensor:
     """The block of `size` items from `begin` on; a size of -1 takes the rest of its axis."""
-    return apply_op("Slice", input_, begin, size, name=name)
+    return make_tensor("Slice", input_, begin, size, name=name)
 
 
 def strided_slice(
-    input_: Any,
-    begin: Any,
-    end: Any,
-    strides: Any = None,
+    input_: Operand,
+    begin: Operand,
+    end: Operand,
+    strides: Operand | None = None,
     begin_mask: int = 0,
     end_mask: int = 0,
     ellipsis_mask: int = 0,
     new_axis_mask: int = 0,
     shrink_axis_mask: int = 0,
-    var: Any = None,
+    var: TensorLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """A subscript spelled out: bit i of each mask says what its item i is. With `var`, the result has `assign`."""
     bounds = (begin, end, filling.ones_like(begin) if strides is None else strides)
     bits = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
     masks: dict[str, Any] = dict(zip(MASKS, bits, strict=True))
-    result = apply_op("StridedSlice", input_, *bounds, name=name, **masks)
+    result = make_tensor("StridedSlice", input_, *bounds, name=name, **masks)
     if var is not None:
-        result.assign = lambda val, name=None: assignments.update(
+        vars(result)["assign"] = lambda val, name=None: assignments.update(
             "StridedSliceAssign", var, *result.op.inputs[1:], val, name=name or f"{result.op.name}/_assign", **masks
         )
     return result
 
 
-def _checked(index: Any) -> Any:
-    if isinstance(index, numbers.Integral | Dimension):
+def _checked(index: Index) -> int | np.integer | Dimension | TensorLike:
+    if isinstance(index, int | np.integer | Dimension):
         return index
     if isinstance(index, TensorLike) and index.dtype.base_dtype in INDICES and not index.shape.rank:
         return index
@@ -139,11 +139,12 @@ def _checked(index: Any) -> Any:
     )
 
 
-def getitem(tensor: Any, key: Any, var: Any = None) -> Tensor:
+def getitem(tensor: Tensor, key: Index, var: TensorLike | None = None) -> Tensor:
     """`tensor[key]`, as NumPy's basic indexing or with one boolean mask. `var` is as for `strided_slice`."""
     if isinstance(key, bool) or (isinstance(key, TensorLike | np.ndarray) and key.dtype == np.bool_):
         return selecting.boolean_mask(tensor, key)
-    masks, triples = dict.fromkeys(MASKS, 0), []
+    masks = dict.fromkeys(MASKS, 0)
+    triples: list[list[Operand]] = []
     for position, item in enumerate(key if isinstance(key, list | tuple) else [key]):
         if isinstance(item, slice):
             parts = ((item.start, 0), (item.stop, 0), (item.step, 1))
@@ -154,7 +155,8 @@ def getitem(tensor: Any, key: Any, var: Any = None) -> Tensor:
             triples.append([0, 0, 1])
             masks["new_axis_mask" if item is None else "ellipsis_mask"] |= 1 << position
         else:
-            triples.append([_checked(item), item + 1, 1])
+            index = _checked(item)
+            triples.append([index, index + 1, 1])
             masks["shrink_axis_mask"] |= 1 << position
     with name_scope(None, "strided_slice", [tensor, first_tensor(triples)]) as scope:
         bounds = [joining.stack(each) for each in zip(*triples, strict=True)] or [constant([], int32)] * 3

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import INDICES, REALS
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
@@ -14,6 +15,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, normalized_axis, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.math.factories import shape_of
 
@@ -25,7 +27,7 @@ class TopKV2(NamedTuple):
     indices: Tensor
 
 
-def _top_k_shapes(op: Operation) -> list[Any]:
+def _top_k_shapes(op: Operation) -> Sequence[ShapeLike]:
     shape = op.inputs[0].shape.with_rank_at_least(1)
     k = op.attrs["k"] if op.type == "TopK" else shapes.static_int(op.inputs[1], "k")
     if k is not None and shape[-1] < k:
@@ -33,16 +35,16 @@ def _top_k_shapes(op: Operation) -> list[Any]:
     return [shape[:-1].concatenate([k])] * 2
 
 
-def _top_k_grad(op: Operation, grad: Tensor, _: Any) -> list[Any]:
+def _top_k_grad(op: Operation, grad: Tensor, _: Tensor | None) -> InputGradients:
     x, indices = op.inputs[0], op.outputs[1]
     size = shapes.size(x)
     row_starts = filling.range_(0, size, shape_of(x)[-1])
     positions = shapes.reshape(indices, [shapes.size(row_starts), shape_of(indices)[-1]]) + row_starts[:, None]
-    flat = apply_op("ScatterNd", shapes.reshape(positions, [-1, 1]), shapes.reshape(grad, [-1]), [size])
+    flat = make_tensor("ScatterNd", shapes.reshape(positions, [-1, 1]), shapes.reshape(grad, [-1]), [size])
     return [shapes.reshape_like(flat, x), None][: len(op.inputs)]
 
 
-def _in_top_k_shape(op: Operation) -> list[Any]:
+def _in_top_k_shape(op: Operation) -> ShapeLike:
     return [merged_size(sizes_of_rank(op.inputs[0], 2)[0], sizes_of_rank(op.inputs[1], 1)[0])]
 
 
@@ -61,15 +63,15 @@ for _op_type, _k_input, _k_attr in (("InTopK", "", {"k": int}), ("InTopKV2", ", 
     )
 
 
-def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> TopKV2:
+def top_k(input: Operand, k: Operand = 1, sorted: bool = True, name: str | None = None) -> TopKV2:
     """The `k` largest items along the last axis, largest first, and their indices. Equal items keep their order."""
     return TopKV2(*apply_op("TopKV2", input, k, sorted=sorted, name=name))
 
 
-def in_top_k(predictions: Any, targets: Any, k: Any, name: str | None = None) -> Tensor:
+def in_top_k(predictions: Operand, targets: Operand, k: Operand, name: str | None = None) -> Tensor:
     """For each row, whether fewer than `k` predictions exceed the target's. False if any is not finite."""
     with name_scope(name, "in_top_k"):
-        return apply_op("InTopKV2", predictions, targets, k, name=name)
+        return make_tensor("InTopKV2", predictions, targets, k, name=name)
 
 
 def _swap_with_last(axis: int, values: Tensor, rank: Tensor) -> Tensor:
@@ -81,7 +83,7 @@ def _swap_with_last(axis: int, values: Tensor, rank: Tensor) -> Tensor:
     return joining.concat([filling.range_(position), [rank - 1], filling.range_(position + 1, rank - 1), [position]], 0)
 
 
-def _sorted(values: Any, axis: Any, direction: str, want_indices: bool) -> Tensor:
+def _sorted(values: Operand, axis: Operand, direction: str, want_indices: bool) -> Tensor:
     if direction not in ("ASCENDING", "DESCENDING"):
         raise ValueError(f"{direction} should be one of ASCENDING, DESCENDING")
     axis = constant_value(convert_to_tensor(axis, name="axis"))
@@ -101,14 +103,14 @@ def _sorted(values: Any, axis: Any, direction: str, want_indices: bool) -> Tenso
     return -result if direction == "ASCENDING" and not want_indices else result
 
 
-def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+def sort(values: Operand, axis: Operand = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
     """`values`, sorted along `axis`."""
     with name_scope(name, "sort"):
         return _sorted(values, axis, direction, want_indices=False)
 
 
 def argsort(
-    values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+    values: Operand, axis: Operand = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
 ) -> Tensor:
     """The indices that sort `values` along `axis`. Equal items always keep their order."""
     with name_scope(name, "argsort"):

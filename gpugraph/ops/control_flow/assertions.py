@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
 from gpugraph.framework import dtypes, errors
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import get_default_graph
@@ -20,6 +19,7 @@ from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import group, no_op, with_dependencies
 from gpugraph.ops.control_flow.cond import cond
@@ -39,7 +39,9 @@ define(
 )
 
 
-def Assert(condition: Any, data: Iterable[Any], summarize: int | None = None, name: str | None = None) -> Operation:
+def Assert(
+    condition: Operand, data: Iterable[Operand], summarize: int | None = None, name: str | None = None
+) -> Operation:
     """An op that fails the run unless `condition` holds, showing `summarize` items of each of `data`."""
     data = list(data)
     with name_scope(name, "Assert", [condition, *data]):
@@ -52,13 +54,17 @@ def Assert(condition: Any, data: Iterable[Any], summarize: int | None = None, na
         ).op
 
 
-def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+def check_numerics(tensor: Operand, message: str, name: str | None = None) -> Tensor:
     """`tensor`, after a check that it holds no NaN and no infinity."""
-    return apply_op("CheckNumerics", tensor, message=message, name=name)
+    return make_tensor("CheckNumerics", tensor, message=message, name=name)
 
 
 def verify_tensor_all_finite(
-    t: Any = None, msg: str | None = None, name: str | None = None, x: Any = None, message: str | None = None
+    t: Operand | None = None,
+    msg: str | None = None,
+    name: str | None = None,
+    x: Operand | None = None,
+    message: str | None = None,
 ) -> Tensor:
     """As `check_numerics`. `x` and `message` are newer names for `t` and `msg`."""
     t, msg = shapes.either_keyword("x", x, "t", t), shapes.either_keyword("message", message, "msg", msg)
@@ -69,13 +75,20 @@ def verify_tensor_all_finite(
         return with_dependencies([check], t)
 
 
-def _operands(x: Tensor, y: Tensor) -> list[Any]:
+def _operands(x: Tensor, y: Tensor) -> list[Operand]:
     return [f"x ({x.name}) = ", x, f"y ({y.name}) = ", y]
 
 
-def _comparing(default_name: str, op_type: str, symbol: str, holds: Callable[[Any, Any], Any]) -> Assertion:
+def _comparing(
+    default_name: str, op_type: str, symbol: str, holds: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> Assertion:
     def assertion(
-        x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+        x: Operand,
+        y: Operand,
+        data: Iterable[Operand] | None = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
     ) -> Operation:
         with name_scope(name, default_name, [x, y, data]):
             x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
@@ -103,7 +116,12 @@ assert_greater_equal = _comparing("assert_greater_equal", "GreaterEqual", ">=", 
 
 
 def assert_equal(
-    x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: Operand,
+    y: Operand,
+    data: Iterable[Operand] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails the run unless `x == y` for every item."""
     with name_scope(name, "assert_equal", [x, y, data]):  # TF uses up this scope, and builds in the next
@@ -116,7 +134,11 @@ def _signed(default_name: str, symbol: str) -> Assertion:
     compare = assert_less_equal if "=" in symbol else assert_less
 
     def assertion(
-        x: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+        x: Operand,
+        data: Iterable[Operand] | None = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
     ) -> Operation:
         with name_scope(name, default_name, [x, data]):
             x = convert_to_tensor(x, name="x")
@@ -137,13 +159,13 @@ assert_non_positive = _signed("assert_non_positive", "<=")
 
 
 def assert_near(
-    x: Any,
-    y: Any,
-    rtol: Any = None,
-    atol: Any = None,
-    data: Any = None,
+    x: Operand,
+    y: Operand,
+    rtol: Operand | None = None,
+    atol: Operand | None = None,
+    data: Iterable[Operand] | None = None,
     summarize: int | None = None,
-    message: Any = None,
+    message: str | None = None,
     name: str | None = None,
 ) -> Operation:
     """An op that fails the run unless `|x - y| < atol + rtol * |y|`. Both default to ten times the dtype's epsilon."""
@@ -156,17 +178,24 @@ def assert_near(
         if data is None:
             data = [message or "", f"x and y not equal to tolerance rtol = {rtol}, atol = {atol}", *_operands(x, y)]
         tolerance = atol + rtol * abs(y)
-        return Assert(reductions.reduce_all(apply_op("Less", abs(x - y), tolerance)), data, summarize)
+        return Assert(reductions.reduce_all(make_tensor("Less", abs(x - y), tolerance)), data, summarize)
 
 
 def _assert_ranks(
-    x: Any, ranks: list[Any], op_type: str, wording: str, data: Any, summarize: Any, message: Any
+    x: Operand | SparseTensor,
+    ranks: Iterable[Operand],
+    op_type: str,
+    wording: str,
+    data: Iterable[Operand] | None,
+    summarize: int | None,
+    message: str | None,
 ) -> Operation:
     x = x if isinstance(x, SparseTensor) else convert_to_tensor(x, name="x")
     ranks = [convert_to_tensor(rank, name="rank") for rank in ranks]
     if data is None:
         data = [message or "", f"Tensor {getattr(x, 'name', '')} must have {wording}", *ranks]
         data += ["Received shape: ", shapes.shape(x)]
+    data = list(data)
     for rank in ranks:
         assert_type(rank, dtypes.int32)
         if rank.shape.rank not in (0, None):
@@ -175,17 +204,22 @@ def _assert_ranks(
     if actual is not None and all(rank is not None for rank in known):
         if not any(actual == rank if op_type == "Equal" else actual >= rank for rank in known):
             wanted = ", ".join(map(str, known))
-            raise ValueError(f"{message or ''}.  {data[1]} {wanted}.  Received rank {actual}, shape {x.shape}")
+            raise ValueError(f"{message or ''}.  {data[1]!s} {wanted}.  Received rank {actual}, shape {x.shape}")
         return no_op("static_checks_determined_all_ok")
     measured = shapes.rank(x)
     condition = apply_op(op_type, measured, ranks[0])
     for rank in ranks[1:]:
-        condition = apply_op("LogicalOr", condition, apply_op(op_type, measured, rank))
+        condition = make_tensor("LogicalOr", condition, apply_op(op_type, measured, rank))
     return Assert(condition, data, summarize)
 
 
 def assert_rank(
-    x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: Operand | SparseTensor,
+    rank: Operand,
+    data: Iterable[Operand] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails the run unless `x` has `rank` dimensions."""
     with name_scope(name, "assert_rank", [x, rank]):
@@ -193,7 +227,12 @@ def assert_rank(
 
 
 def assert_rank_at_least(
-    x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: Operand | SparseTensor,
+    rank: Operand,
+    data: Iterable[Operand] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails the run unless `x` has `rank` dimensions or more."""
     with name_scope(name, "assert_rank_at_least", [x, rank]):
@@ -201,14 +240,19 @@ def assert_rank_at_least(
 
 
 def assert_rank_in(
-    x: Any, ranks: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: Operand | SparseTensor,
+    ranks: Iterable[Operand],
+    data: Iterable[Operand] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails the run unless the number of dimensions of `x` is one of `ranks`."""
     with name_scope(name, "assert_rank_in", [x]):
         return _assert_ranks(x, list(ranks), "Equal", "rank in", data, summarize, message)
 
 
-def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> Operation:
+def assert_type(tensor: Operand, tf_type: DTypeLike, message: str | None = None, name: str | None = None) -> Operation:
     """Raise TypeError unless `tensor` has the dtype; gives an op that does nothing."""
     with name_scope(name, "assert_type", [tensor]):
         tensor = convert_to_tensor(tensor, name="tensor")
@@ -217,7 +261,7 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
         return no_op("statically_determined_correct_type")
 
 
-def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Operation:
+def assert_integer(x: Operand, message: str | None = None, name: str | None = None) -> Operation:
     """Raise TypeError unless `x` has an integer dtype; gives an op that does nothing."""
     with name_scope(name, "assert_integer", [x]):
         x = convert_to_tensor(x, name="x")
@@ -226,7 +270,7 @@ def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Oper
         return no_op("statically_determined_was_integer")
 
 
-def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> Tensor:
+def assert_scalar(tensor: Operand, name: str | None = None, message: str | None = None) -> Tensor:
     """`tensor`, or a ValueError unless it is known to be a scalar."""
     with name_scope(name, "assert_scalar", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name=scope)
@@ -235,7 +279,9 @@ def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> 
         return tensor
 
 
-def assert_same_float_dtype(tensors: Iterable[Any] | None = None, dtype: Any = None) -> DType:
+def assert_same_float_dtype(
+    tensors: Iterable[TensorLike | None] | None = None, dtype: DTypeLike | None = None
+) -> DType:
     """The one floating dtype of `tensors` and `dtype`, float32 if there are none, or else a ValueError."""
     found = {each.dtype.base_dtype for each in tensors or () if each is not None}
     found |= set() if dtype is None else {dtypes.as_dtype(dtype)}
@@ -244,29 +290,29 @@ def assert_same_float_dtype(tensors: Iterable[Any] | None = None, dtype: Any = N
     return found.pop() if found else dtypes.float32
 
 
-def assert_proper_iterable(values: Any) -> None:
+def assert_proper_iterable(values: object) -> None:
     """Raise TypeError unless `values` is a collection of items, as opposed to a tensor, an array or a string."""
     if isinstance(values, TensorLike | SparseTensor | np.ndarray | str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"Expected argument values to be a proper iterable. Found: {type(values)}")
 
 
-def is_numeric_tensor(tensor: Any) -> bool:
+def is_numeric_tensor(tensor: object) -> bool:
     """Whether `tensor` is a Tensor of numbers."""
     return isinstance(tensor, Tensor) and tensor.dtype in dtypes.NUMBERS
 
 
-def _is_ordered(x: Any, op_type: str) -> Tensor:
+def _is_ordered(x: Operand, op_type: str) -> Tensor:
     items = shapes.reshape(x, [-1])
     return reductions.reduce_all(apply_op(op_type, items[:-1], items[1:]))
 
 
-def is_non_decreasing(x: Any, name: str | None = None) -> Tensor:
+def is_non_decreasing(x: Operand, name: str | None = None) -> Tensor:
     """Whether no item of `x`, in row-major order, is less than the one before."""
     with name_scope(name, "is_non_decreasing", [x]):
         return _is_ordered(x, "LessEqual")
 
 
-def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
+def is_strictly_increasing(x: Operand, name: str | None = None) -> Tensor:
     """Whether each item of `x`, in row-major order, is greater than the one before."""
     with name_scope(name, "is_strictly_increasing", [x]):
         return _is_ordered(x, "Less")

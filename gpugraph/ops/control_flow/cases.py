@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import joining
 from gpugraph.ops.control_flow.assertions import Assert
 from gpugraph.ops.control_flow.cond import Branch, cond
@@ -18,7 +20,11 @@ from gpugraph.ops.math import casts, reductions
 
 
 def case(
-    pred_fn_pairs: Any, default: Branch | None = None, exclusive: bool = False, strict: bool = False, name: str = "case"
+    pred_fn_pairs: Mapping[Tensor, Branch] | Sequence[tuple[Operand, Branch]],
+    default: Branch | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
 ) -> Any:
     """The result of the first function whose predicate holds, or else of `default`.
 
@@ -35,7 +41,12 @@ def case(
             return _chained(pairs, default, strict)()
 
 
-def switch_case(branch_index: Any, branch_fns: Any, default: Branch | None = None, name: str = "switch_case") -> Any:
+def switch_case(
+    branch_index: Tensor,
+    branch_fns: Mapping[int, Branch] | Sequence[Branch] | Sequence[tuple[int, Branch]],
+    default: Branch | None = None,
+    name: str = "switch_case",
+) -> Any:
     """The result of the function at `branch_index`. Out of range, that of `default`, or else of the last function."""
     if not isinstance(branch_index, Tensor) or not branch_index.dtype.is_integer:
         raise TypeError(f"branch_index must be an integer Tensor, not {branch_index!r}")
@@ -53,7 +64,7 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Branch | None = Non
 def _bisected(index: Tensor, functions: list[Branch]) -> Any:
     """Halving keeps the nesting shallow however many branches there are."""
     last = len(functions) - 1
-    index = apply_op("Select", index < 0, constant(last, index.dtype), index)
+    index = make_tensor("Select", index < 0, constant(last, index.dtype), index)
 
     def among(low: int, high: int) -> Any:
         middle = (low + high) // 2
@@ -64,7 +75,7 @@ def _bisected(index: Tensor, functions: list[Branch]) -> Any:
     return among(0, last)
 
 
-def _checked_pairs(given: Any) -> list[tuple[Tensor, Branch]]:
+def _checked_pairs(given: Mapping[Tensor, Branch] | Sequence[tuple[Operand, Branch]]) -> list[tuple[Tensor, Branch]]:
     if type(given) is dict:
         given = sorted(given.items(), key=lambda pair: pair[0].name)
     elif isinstance(given, dict):
@@ -104,7 +115,7 @@ def _at_most(count: int, pairs: list[tuple[Tensor, Branch]], problem: str) -> Op
     preds = joining.stack([pred for pred, _ in pairs], name="preds_c")
     holding = reductions.reduce_sum(casts.cast(preds, dtypes.int32), name="num_true_conds")
     names = ", ".join(pred.name for pred, _ in pairs)
-    condition = apply_op("LessEqual", holding, constant(count, name="n_true_conds"))
+    condition = make_tensor("LessEqual", holding, constant(count, name="n_true_conds"))
     return Assert(
         condition, [f"{problem}: more than {count} conditions ({names}) evaluated as True:", preds], len(pairs)
     )

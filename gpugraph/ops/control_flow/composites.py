@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TypeVar, overload
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import int64
@@ -47,8 +47,8 @@ def as_slices(value: Gradient) -> IndexedSlices:
     """`value` as an IndexedSlices; a dense tensor becomes all of its rows."""
     if isinstance(value, IndexedSlices):
         return value
-    shape = apply_op("Shape", value)
-    return IndexedSlices(value, apply_op("Range", 0, shape[0], 1), shape)
+    shape = make_tensor("Shape", value)
+    return IndexedSlices(value, make_tensor("Range", 0, shape[0], 1), shape)
 
 
 def alike_slices(gradients: Sequence[Gradient]) -> list[IndexedSlices]:
@@ -66,4 +66,4 @@ def _widened(values: Sequence[Operand]) -> list[Tensor]:
     tensors = [convert_to_tensor(value) for value in values]
     if len({tensor.dtype.base_dtype for tensor in tensors}) == 1:
         return tensors
-    return [tensor if tensor.dtype is int64 else apply_op("Cast", tensor, DstT=int64) for tensor in tensors]
+    return [tensor if tensor.dtype is int64 else make_tensor("Cast", tensor, DstT=int64) for tensor in tensors]

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from gpugraph.framework import nest
+from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Gradient, Operand, Symbolic
 from gpugraph.ops.array.core import with_dependencies
 from gpugraph.ops.control_flow.composites import alike_slices, rebuilt, symbolic, tensors_in
 from gpugraph.ops.control_flow.contexts import Branches, CondContext
@@ -21,7 +23,7 @@ Branch = Callable[[], Any]
 
 
 def cond(
-    pred: Any,
+    pred: Operand,
     true_fn: Branch | None = None,
     false_fn: Branch | None = None,
     strict: bool = False,
@@ -62,7 +64,7 @@ def _one_spelling(name: str, function: Branch | None, old_spelling: Branch | Non
 
 
 def _built(context: CondContext, function: Branch, name: str, strict: bool) -> Any:
-    def brought_in(value: Any) -> Any:
+    def brought_in(value: Operand | CompositeTensor | Operation) -> Symbolic:
         if isinstance(value, Operation):
             return with_dependencies([value], context.pivot)
         value = symbolic(value)
@@ -77,10 +79,15 @@ def _built(context: CondContext, function: Branch, name: str, strict: bool) -> A
     return result[0] if is_single else result
 
 
-def merged_results(branches: Branches, if_false: Any, if_true: Any) -> Any:
+@overload
+def merged_results(branches: Branches, if_false: Gradient, if_true: Gradient) -> Gradient: ...
+@overload
+def merged_results(branches: Branches, if_false: Symbolic, if_true: Symbolic) -> Symbolic: ...
+def merged_results(branches: Branches, if_false: Symbolic, if_true: Symbolic) -> Symbolic:
     """The tensor or composite from whichever branch runs."""
-    if isinstance(if_false, IndexedSlices) or isinstance(if_true, IndexedSlices):
-        if_false, if_true = alike_slices([if_false, if_true])
+    sliceable = [each for each in (if_false, if_true) if isinstance(each, Tensor | IndexedSlices)]
+    if len(sliceable) == 2 and any(isinstance(each, IndexedSlices) for each in sliceable):
+        if_false, if_true = alike_slices(sliceable)
     if type(if_false) is not type(if_true):
         raise TypeError(f"Incompatible return values of true_fn and false_fn: {if_true!r} and {if_false!r}")
     pairs = list(zip(tensors_in(if_false), tensors_in(if_true), strict=True))
@@ -92,18 +99,18 @@ def merged_results(branches: Branches, if_false: Any, if_true: Any) -> Any:
     return rebuilt(if_true, (branches.merged(no, yes) for no, yes in pairs))
 
 
-def smart_constant_value(pred: Any) -> bool | None:
+def smart_constant_value(pred: Operand) -> bool | None:
     """A predicate's value if it is known without a run, or else None."""
     if isinstance(pred, TensorLike):
         value = constant_value(pred)
         return None if value is None else bool(value)
     if pred not in (0, 1):
-        raise TypeError(f"`pred` must be a Tensor, or a Python bool, or 1 or 0. Found instead: {pred}")
+        raise TypeError(f"`pred` must be a Tensor, or a Python bool, or 1 or 0. Found instead: {pred!s}")
     return bool(pred)
 
 
 def smart_cond(
-    pred: Any, true_fn: Branch | None = None, false_fn: Branch | None = None, name: str | None = None
+    pred: Operand, true_fn: Branch | None = None, false_fn: Branch | None = None, name: str | None = None
 ) -> Any:
     """As `cond`, but only one branch is built if `pred` is known without a run."""
     if not (callable(true_fn) and callable(false_fn)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from gpugraph.framework.apply import apply_op, make_op
+from gpugraph.framework.apply import apply_op, make_op, make_tensor
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
@@ -14,7 +14,7 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.ops.control_flow.primitives import ENTERS, EXITS, MERGES, SWITCHES, keeping_ref
 
 
-def inside(graph: Graph, context: Any) -> AbstractContextManager[None]:
+def inside(graph: Graph, context: ControlContext | _Unrouted | None) -> AbstractContextManager[None]:
     """Build the block's ops in `context`, or at the top level for None, free of open control dependencies."""
     return graph._context.changed(control=context, dependencies=())
 
@@ -52,9 +52,9 @@ class _Unrouted:
         pass
 
 
-def border_op(owner: ControlContext | None, op_type: str, *inputs: Any, **attrs: Any) -> Operation:
+def border_op(owner: ControlContext | None, op_type: str, *inputs: Tensor | list[Tensor], **attrs: Any) -> Operation:
     """Add an op that belongs to `owner` and takes its inputs as they are."""
-    first = inputs[0][0] if op_type in MERGES else inputs[0]
+    first = inputs[0][0] if isinstance(inputs[0], list) else inputs[0]
     with first.graph._context.changed(control=_Unrouted()):
         op = make_op(op_type, *inputs, **attrs)
     op._control_context = owner
@@ -163,9 +163,9 @@ class Branches(NamedTuple):
         """Open two branches in the current context."""
         graph = pred.graph
         if_false, if_true = apply_op("Switch", pred, pred)
-        true_pivot = apply_op("Identity", if_true, name="switch_t")
-        false_pivot = apply_op("Identity", if_false, name="switch_f")
-        pred = apply_op("Identity", pred, name="pred_id")
+        true_pivot = make_tensor("Identity", if_true, name="switch_t")
+        false_pivot = make_tensor("Identity", if_false, name="switch_f")
+        pred = make_tensor("Identity", pred, name="pred_id")
         for tensor in (if_false, if_true, true_pivot, false_pivot, pred):
             graph.prevent_feeding(tensor)
         outer = graph._context.control
@@ -251,7 +251,7 @@ class WhileContext(ControlContext):
     def repeat_while(self, pred: Tensor) -> None:
         """Set the condition."""
         with self.graph._context.changed(control=self):
-            self.condition = apply_op("LoopCond", pred)
+            self.condition = make_tensor("LoopCond", pred)
 
     def switch(self, merged: Tensor) -> LoopVariable:
         """Send a variable into the body or out of the loop."""
@@ -264,7 +264,7 @@ class WhileContext(ControlContext):
     def close(self, variable: LoopVariable, following: Tensor) -> None:
         """Give a variable its value for the next iteration."""
         with self.graph._context.changed(control=self):
-            variable.merge._update_input(1, apply_op("NextIteration", following))
+            variable.merge._update_input(1, make_tensor("NextIteration", following))
 
     def exit(self, variable: LoopVariable) -> Tensor:
         """A variable's last value."""
@@ -287,4 +287,4 @@ class WhileContext(ControlContext):
             op._add_control_inputs([self.pivot.op])
         # A control edge cannot enter a loop, so a value stands in for it. As in TF, an op with no value is not awaited.
         with inside(self.graph, self):
-            op._add_control_inputs(apply_op("Identity", each.outputs[0]).op for each in foreign if each.outputs)
+            op._add_control_inputs(make_tensor("Identity", each.outputs[0]).op for each in foreign if each.outputs)

@@ -10,6 +10,7 @@ from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.control_flow.loops import while_loop
 from gpugraph.ops.control_flow.tensor_array import TensorArray
@@ -36,7 +37,7 @@ class _Rows:
         """Put the rows into new arrays, one for each tensor."""
         self._arrays = [array.unstack(tensor) for array, tensor in zip(arrays, self.tensors, strict=True)]
 
-    def read(self, index: Any) -> Any:
+    def read(self, index: Operand) -> Any:
         return nest.pack_sequence_as(self._structure, [array.read(index) for array in self._arrays])
 
     def stacked(self, structure: Any, arrays: list[TensorArray]) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gpugraph.framework import nest
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
@@ -14,6 +14,7 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import Operand, ShapeLike, Symbolic
 from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
 from gpugraph.ops.control_flow.contexts import LoopVariable, WhileContext
 
@@ -27,7 +28,7 @@ def while_loop(
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-    maximum_iterations: Any = None,
+    maximum_iterations: Operand | None = None,
     return_same_structure: bool = False,
 ) -> Any:
     """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds, and give the last values.
@@ -72,7 +73,7 @@ def _counted(cond: Any, body: Any, loop_vars: Any, limit: Tensor) -> tuple[Any, 
     is_single = len(loop_vars) == 1
 
     def counted_cond(count: Tensor, values: Any) -> Tensor:
-        return apply_op("LogicalAnd", count < limit, cond(values) if is_single else cond(*values))
+        return make_tensor("LogicalAnd", count < limit, cond(values) if is_single else cond(*values))
 
     def counted_body(count: Tensor, values: Any) -> Any:
         return count + 1, body(values) if is_single else body(*values)
@@ -94,7 +95,7 @@ def _build(loop: WhileContext, cond: Any, body: Any, loop_vars: Any, shape_invar
         loop.pivot = loop.condition_pivot = merged[0]
         loop.repeat_while(convert_to_tensor(cond(*_packed(loop_vars, initial, merged))))
         variables = [loop.switch(tensor) for tensor in merged]
-        current = [apply_op("Identity", variable.current) for variable in variables]
+        current = [make_tensor("Identity", variable.current) for variable in variables]
         loop.pivot = current[0]
         result = body(*_packed(loop_vars, initial, current))
         following = [symbolic(value) for value in nest.flatten(result)]
@@ -112,12 +113,12 @@ def _build(loop: WhileContext, cond: Any, body: Any, loop_vars: Any, shape_invar
         return _packed(result, following, [loop.exit(variable) for variable in variables])
 
 
-def _packed(structure: Any, templates: list[Any], tensors: Iterable[Tensor]) -> Any:
+def _packed(structure: Any, templates: list[Symbolic], tensors: Iterable[Tensor]) -> Any:
     remaining = iter(tensors)
     return nest.pack_sequence_as(structure, [rebuilt(template, remaining) for template in templates])
 
 
-def _kept_shapes(value: Any, invariant: Any) -> list[TensorShape]:
+def _kept_shapes(value: Symbolic, invariant: ShapeLike) -> list[TensorShape]:
     """The static shape that each tensor in a loop variable has throughout."""
     if isinstance(value, CompositeTensor):
         return value._loop_shapes(invariant)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
@@ -18,6 +17,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank, unchanged_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 
 SWITCHES = frozenset({"Switch", "RefSwitch"})
 MERGES = frozenset({"Merge", "RefMerge"})
@@ -94,7 +94,9 @@ def keeping_ref(op_type: str, *data: Tensor) -> str:
     return f"Ref{op_type}" if all(tensor.dtype._is_ref_dtype for tensor in data) else op_type
 
 
-def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Tensor, Tensor]:
+def switch(
+    data: Operand, pred: Operand, dtype: DTypeLike | None = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     """`data` as (if false, if true): only the one that `pred` selects has a value."""
     with name_scope(name, "Switch", [data, pred]) as scope:
         data, pred = convert_to_tensor(data, dtype, name="data"), convert_to_tensor(pred, name="pred")
@@ -102,7 +104,7 @@ def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> 
         return if_false, if_true
 
 
-def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Tensor, Tensor]:
+def merge(inputs: Sequence[Operand], name: str | None = None) -> tuple[Tensor, Tensor]:
     """The one of `inputs` that has a value, and its index."""
     with name_scope(name, "Merge", inputs) as scope:
         tensors = [convert_to_tensor(each) for each in inputs]

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
@@ -23,6 +23,7 @@ from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, as_shape
+from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, shapes
 from gpugraph.ops.math import casts
 
@@ -34,16 +35,16 @@ def _gradient_array(op: Operation, flow: Tensor) -> list[Tensor]:
     return apply_op("TensorArrayGradV3", op.inputs[0], flow, source=GRADIENT_SOURCE.get())
 
 
-def _load_gradient(store: str) -> Any:
-    def rule(op: Operation, grad: Tensor) -> list[Any]:
+def _load_gradient(store: str) -> VJP:
+    def rule(op: Operation, grad: Tensor) -> InputGradients:
         handle, flow = _gradient_array(op, op.inputs[2])
         return [None, None, apply_op(store, handle, op.inputs[1], grad, flow)]
 
     return rule
 
 
-def _store_gradient(load: str) -> Any:
-    def rule(op: Operation, flow_grad: Tensor) -> list[Any]:
+def _store_gradient(load: str) -> VJP:
+    def rule(op: Operation, flow_grad: Tensor) -> InputGradients:
         def loaded() -> Tensor:
             handle, flow = _gradient_array(op, flow_grad)
             return apply_op(load, handle, op.inputs[1], flow, dtype=op.attrs["T"])
@@ -53,17 +54,17 @@ def _store_gradient(load: str) -> Any:
     return rule
 
 
-def _concat_gradient(op: Operation, grad: Tensor, lengths_grad: None) -> list[Any]:
+def _concat_gradient(op: Operation, grad: Tensor, lengths_grad: None) -> InputGradients:
     handle, flow = _gradient_array(op, op.inputs[1])
-    return [None, apply_op("TensorArraySplitV3", handle, grad, op.outputs[1], flow)]
+    return [None, make_tensor("TensorArraySplitV3", handle, grad, op.outputs[1], flow)]
 
 
-def _split_gradient(op: Operation, flow_grad: Tensor) -> list[Any]:
+def _split_gradient(op: Operation, flow_grad: Tensor) -> InputGradients:
     handle, flow = _gradient_array(op, flow_grad)
     return [None, apply_op("TensorArrayConcatV3", handle, flow, dtype=op.attrs["T"])[0], None, flow_grad]
 
 
-def _handle_shapes(op: Operation) -> list[Any]:
+def _handle_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [[2], SCALAR]
 
 
@@ -72,7 +73,7 @@ def _gather_shape(op: Operation) -> TensorShape:
 
 
 def _define(
-    name: str, inputs: str, outputs: str, attrs: Any = None, grad: Any = NOT_DIFFERENTIABLE, **rules: Any
+    name: str, inputs: str, outputs: str, attrs: Any = None, grad: VJP = NOT_DIFFERENTIABLE, **rules: Any
 ) -> None:
     define(f"TensorArray{name}V3", inputs, outputs, attrs, grad=grad, stateful=True, **rules)
 
@@ -159,15 +160,15 @@ class TensorArray(CompositeTensor):
 
     def __init__(
         self,
-        dtype: Any,
-        size: Any = None,
+        dtype: DTypeLike,
+        size: Operand | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         tensor_array_name: str | None = None,
         handle: Tensor | None = None,
         flow: Tensor | None = None,
         infer_shape: bool = True,
-        element_shape: Any = None,
+        element_shape: ShapeLike = None,
         colocate_with_first_write_call: bool = True,
         name: str | None = None,
     ) -> None:
@@ -213,19 +214,19 @@ class TensorArray(CompositeTensor):
         gradients.handle = handle
         return gradients
 
-    def read(self, index: Any, name: str | None = None) -> Tensor:
+    def read(self, index: Operand, name: str | None = None) -> Tensor:
         """The element at `index`."""
-        value = apply_op("TensorArrayReadV3", self.handle, index, self.flow, dtype=self.dtype, name=name)
+        value = make_tensor("TensorArrayReadV3", self.handle, index, self.flow, dtype=self.dtype, name=name)
         value.set_shape(self.element_shape)
         return value
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: Operand, value: Operand, name: str | None = None) -> TensorArray:
         """Set the element at `index`."""
         with name_scope(name, "TensorArrayWrite", [self.handle, index, value]):
             value = self._converted(value)
             self._learn_shape(value.shape)
             return self._with_components(
-                [apply_op("TensorArrayWriteV3", self.handle, index, value, self.flow, name=name)]
+                [make_tensor("TensorArrayWriteV3", self.handle, index, value, self.flow, name=name)]
             )
 
     def stack(self, name: str | None = None) -> Tensor:
@@ -236,10 +237,10 @@ class TensorArray(CompositeTensor):
                 value.set_shape(TensorShape([constant_value(self._size)]).concatenate(self.element_shape))
             return value
 
-    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather(self, indices: Operand, name: str | None = None) -> Tensor:
         """The elements at `indices`, along a new first axis."""
         attrs = {"dtype": self.dtype, "element_shape": self.element_shape}
-        return apply_op("TensorArrayGatherV3", self.handle, indices, self.flow, name=name, **attrs)
+        return make_tensor("TensorArrayGatherV3", self.handle, indices, self.flow, name=name, **attrs)
 
     def concat(self, name: str | None = None) -> Tensor:
         """All elements, joined along their first axis."""
@@ -249,21 +250,21 @@ class TensorArray(CompositeTensor):
         value.set_shape(TensorShape([None]).concatenate(rest))
         return value
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: Operand, name: str | None = None) -> TensorArray:
         """Set the elements to the rows of `value`."""
         with name_scope(name, "TensorArrayUnstack", [self.handle, value]):
             return self.scatter(filling.range_(0, shapes.shape(value)[0]), value, name=name)
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(self, indices: Operand, value: Operand, name: str | None = None) -> TensorArray:
         """Set the elements at `indices` to the rows of `value`."""
         with name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
             value = self._converted(value)
             self._learn_shape(value.shape.with_rank_at_least(1)[1:])
             return self._with_components(
-                [apply_op("TensorArrayScatterV3", self.handle, indices, value, self.flow, name=name)]
+                [make_tensor("TensorArrayScatterV3", self.handle, indices, value, self.flow, name=name)]
             )
 
-    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+    def split(self, value: Operand, lengths: Operand, name: str | None = None) -> TensorArray:
         """Set the elements to consecutive pieces of `value`, with `lengths` rows each."""
         with name_scope(name, "TensorArraySplit", [self.handle, value, lengths]):
             value = self._converted(value)
@@ -273,20 +274,20 @@ class TensorArray(CompositeTensor):
             if known is not None and len(set(known.flat)) == 1:
                 self._learn_shape(TensorShape([known.flat[0]]).concatenate(value.shape[1:]))
             return self._with_components(
-                [apply_op("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name)]
+                [make_tensor("TensorArraySplitV3", self.handle, value, lengths, self.flow, name=name)]
             )
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of elements."""
         if not self.dynamic_size and self._size is not None:
             return convert_to_tensor(self._size, dtypes.int32)
-        return apply_op("TensorArraySizeV3", self.handle, self.flow, name=name)
+        return make_tensor("TensorArraySizeV3", self.handle, self.flow, name=name)
 
     def close(self, name: str | None = None) -> Operation:
         """An op that frees the elements before the run ends."""
         return apply_op("TensorArrayCloseV3", self.handle, name=name)
 
-    def _converted(self, value: Any) -> Tensor:
+    def _converted(self, value: Operand) -> Tensor:
         tensor = convert_to_tensor(value, preferred_dtype=self.dtype, name="value")
         if tensor.dtype.base_dtype is not self.dtype:
             raise ValueError(f"TensorArray dtype is {self.dtype.name}, but the value to write is {tensor!r}.")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.dtypes import INTEGERS, float16, float32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.random.sampling import SEED_ATTRS
 
 
@@ -57,19 +58,21 @@ define(
 )
 
 
-def draw_bounding_boxes(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Tensor:
+def draw_bounding_boxes(
+    images: Operand, boxes: Operand, name: str | None = None, colors: Operand | None = None
+) -> Tensor:
     """A batch of float images with the outlines of the boxes drawn in, in the colours by turns."""
     if colors is None:
-        return apply_op("DrawBoundingBoxes", images, boxes, name=name)
-    return apply_op("DrawBoundingBoxesV2", images, boxes, colors, name=name)
+        return make_tensor("DrawBoundingBoxes", images, boxes, name=name)
+    return make_tensor("DrawBoundingBoxesV2", images, boxes, colors, name=name)
 
 
 def sample_distorted_bounding_box(
-    image_size: Any,
-    bounding_boxes: Any,
+    image_size: Operand,
+    bounding_boxes: Operand,
     seed: int | None = None,
     seed2: int | None = None,
-    min_object_covered: Any = 0.1,
+    min_object_covered: Operand = 0.1,
     aspect_ratio_range: Sequence[float] | None = None,
     area_range: Sequence[float] | None = None,
     max_attempts: int | None = None,

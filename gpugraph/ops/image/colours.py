@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS, as_dtype, float16, float32, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand, Scalar
 from gpugraph.ops.array import core, filling, joining, shapes
 from gpugraph.ops.image.geometry import checked_image
 from gpugraph.ops.linalg import contractions
@@ -36,7 +36,7 @@ def _rgb_to_hsv_grad(op: Operation, grad: Tensor) -> list[Tensor]:
     # Each slope has an item for red, green and blue. The hue is the two lesser ones' difference over the chroma.
     value_slope = filling.one_hot(largest, 3, dtype=rgb.dtype)
     chroma_slope = value_slope - filling.one_hot(smallest, 3, dtype=rgb.dtype)
-    difference_slope = apply_op("Roll", value_slope, 1, -1) - apply_op("Roll", value_slope, 2, -1)
+    difference_slope = make_tensor("Roll", value_slope, 1, -1) - make_tensor("Roll", value_slope, 2, -1)
     difference, chroma = (reductions.reduce_sum(rgb * each, -1, True) for each in (difference_slope, chroma_slope))
     hue_slope = arithmetic.div_no_nan(
         difference_slope - arithmetic.div_no_nan(difference, chroma) * chroma_slope, 6 * chroma
@@ -73,7 +73,7 @@ for _op_type, _rule in (("RGBToHSV", _rgb_to_hsv_grad), ("HSVToRGB", NOT_DIFFERE
     )
 
 
-def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: str | None = None) -> Tensor:
+def convert_image_dtype(image: Operand, dtype: DTypeLike, saturate: bool = False, name: str | None = None) -> Tensor:
     """The image in another dtype, scaled to its range. `saturate` clips what would overflow."""
     image, dtype = convert_to_tensor(image, name="image"), as_dtype(dtype)
     source, convert = image.dtype.base_dtype, saturate_cast if saturate else cast
@@ -91,40 +91,40 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: st
         return cast(image, dtype, name=scope)
 
 
-def _in_floats(image: Any, adjust: Callable[[Tensor], Tensor], saturate: bool = True) -> Tensor:
+def _in_floats(image: Operand, adjust: Callable[[Tensor], Tensor], saturate: bool = True) -> Tensor:
     image = convert_to_tensor(image, name="image")
     floats = image if image.dtype.base_dtype in (float16, float32) else convert_image_dtype(image, float32)
     return convert_image_dtype(adjust(floats), image.dtype.base_dtype, saturate)
 
 
-def adjust_brightness(image: Any, delta: Any) -> Tensor:
+def adjust_brightness(image: Operand, delta: Operand) -> Tensor:
     """The image with `delta`, on the scale of floats, added to every intensity."""
     with name_scope(None, "adjust_brightness", [image, delta]) as scope:
         return _in_floats(image, lambda x: arithmetic.add(x, cast(delta, x.dtype), name=scope))
 
 
-def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
+def adjust_contrast(images: Operand, contrast_factor: Operand) -> Tensor:
     """The images with each intensity's distance from its channel's mean multiplied by the factor."""
     with name_scope(None, "adjust_contrast", [images, contrast_factor]) as scope:
         images = convert_to_tensor(images, name="images")
-        return _in_floats(images, lambda x: apply_op("AdjustContrastv2", x, contrast_factor, name=scope))
+        return _in_floats(images, lambda x: make_tensor("AdjustContrastv2", x, contrast_factor, name=scope))
 
 
-def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
+def adjust_hue(image: Operand, delta: Operand, name: str | None = None) -> Tensor:
     """An RGB image with its hues turned by `delta`, as a share of the colour circle."""
     with name_scope(name, "adjust_hue", [image]):
-        return _in_floats(image, lambda x: apply_op("AdjustHue", x, delta), saturate=False)
+        return _in_floats(image, lambda x: make_tensor("AdjustHue", x, delta), saturate=False)
 
 
-def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = None) -> Tensor:
+def adjust_saturation(image: Operand, saturation_factor: Operand, name: str | None = None) -> Tensor:
     """An RGB image with its saturation multiplied by the factor."""
     with name_scope(name, "adjust_saturation", [image]):
-        return _in_floats(image, lambda x: apply_op("AdjustSaturation", x, saturation_factor), saturate=False)
+        return _in_floats(image, lambda x: make_tensor("AdjustSaturation", x, saturation_factor), saturate=False)
 
 
-def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
+def adjust_gamma(image: Operand, gamma: Scalar = 1, gain: Scalar = 1) -> Tensor:
     """`gain * image ** gamma`, on the scale of floats."""
-    if not is_tensor(gamma) and gamma < 0:
+    if not isinstance(gamma, TensorLike) and gamma < 0:
         raise ValueError("Gamma should be a non-negative real number.")
     with name_scope(None, "adjust_gamma", [image, gamma, gain]):
         return _in_floats(image, lambda x: gain * x**gamma)
@@ -142,39 +142,39 @@ def _random_factor(lower: float, upper: float, seed: int | None) -> Tensor:
     return random_uniform([], lower, upper, seed=seed)
 
 
-def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
+def random_brightness(image: Operand, max_delta: float, seed: int | None = None) -> Tensor:
     """`adjust_brightness` by a random amount of up to `max_delta` either way."""
     return adjust_brightness(image, _random_delta(max_delta, seed))
 
 
-def random_contrast(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
+def random_contrast(image: Operand, lower: float, upper: float, seed: int | None = None) -> Tensor:
     """`adjust_contrast` by a random factor between the bounds."""
     return adjust_contrast(image, _random_factor(lower, upper, seed))
 
 
-def random_hue(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
+def random_hue(image: Operand, max_delta: float, seed: int | None = None) -> Tensor:
     """`adjust_hue` by a random amount of up to `max_delta` either way."""
     if max_delta > 0.5:
         raise ValueError("max_delta must be <= 0.5.")
     return adjust_hue(image, _random_delta(max_delta, seed))
 
 
-def random_saturation(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
+def random_saturation(image: Operand, lower: float, upper: float, seed: int | None = None) -> Tensor:
     """`adjust_saturation` by a random factor between the bounds."""
     return adjust_saturation(image, _random_factor(lower, upper, seed))
 
 
-def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
+def rgb_to_hsv(images: Operand, name: str | None = None) -> Tensor:
     """Hue, saturation and value, each from 0 to 1, in place of red, green and blue."""
-    return apply_op("RGBToHSV", images, name=name)
+    return make_tensor("RGBToHSV", images, name=name)
 
 
-def hsv_to_rgb(images: Any, name: str | None = None) -> Tensor:
+def hsv_to_rgb(images: Operand, name: str | None = None) -> Tensor:
     """The inverse of `rgb_to_hsv`."""
-    return apply_op("HSVToRGB", images, name=name)
+    return make_tensor("HSVToRGB", images, name=name)
 
 
-def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
+def rgb_to_grayscale(images: Operand, name: str | None = None) -> Tensor:
     """The luma of RGB images, as one channel."""
     with name_scope(name, "rgb_to_grayscale", [images]) as scope:
         images = convert_to_tensor(images, name="images")
@@ -182,7 +182,7 @@ def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
         return convert_image_dtype(shapes.expand_dims(luma, -1), images.dtype.base_dtype, name=scope)
 
 
-def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
+def grayscale_to_rgb(images: Operand, name: str | None = None) -> Tensor:
     """Images of one channel, with it repeated three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
         images = core.identity(convert_to_tensor(images, name="images"), "control_dependency")
@@ -194,7 +194,7 @@ def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
         return rgb
 
 
-def per_image_standardization(image: Any) -> Tensor:
+def per_image_standardization(image: Operand) -> Tensor:
     """Each image, shifted and scaled to a mean of 0 and a variance of 1. As in TF 1.15, it keeps its dtype."""
 
     def standardized(x: Tensor) -> Tensor:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Length, Operand
 from gpugraph.ops.array import core, joining, padding, shapes, slicing
 from gpugraph.ops.array.reordering import reverse
 from gpugraph.ops.control_flow import assertions, cond
@@ -26,7 +26,7 @@ def _rank(image: Tensor) -> int:
     return image.shape.rank or 3
 
 
-def checked_image(image: Any) -> Tensor:
+def checked_image(image: Operand) -> Tensor:
     """`image` as a tensor that has, as far as is known, three dimensions or more and no empty one."""
     image = convert_to_tensor(image, name="image")
     if image.shape and (len(image.shape) < 3 or 0 in image.shape.as_list()):
@@ -34,14 +34,14 @@ def checked_image(image: Any) -> Tensor:
     return core.identity(image, "control_dependency")
 
 
-def image_sizes(images: Tensor) -> list[Any]:
+def image_sizes(images: Tensor) -> list[Length]:
     """Each size as a number where it is known, and as a tensor elsewhere."""
     known = images.shape.with_rank(_rank(images)).as_list()
     measured = joining.unstack(shapes.shape(images), len(known)) if None in known else known
     return [other if size is None else size for size, other in zip(known, measured, strict=True)]
 
 
-def as_batch(image: Any, function: Callable[[Tensor], Tensor]) -> Tensor:
+def as_batch(image: Operand, function: Callable[[Tensor], Tensor]) -> Tensor:
     """A function of batches, applied to an image or a batch."""
     image = convert_to_tensor(image, name="image")
     if _rank(image) == 4:
@@ -51,18 +51,18 @@ def as_batch(image: Any, function: Callable[[Tensor], Tensor]) -> Tensor:
     return shapes.squeeze(function(batch), [0])
 
 
-def _require_not_negative(message: str, *amounts: Any) -> None:
+def _require_not_negative(message: str, *amounts: Length) -> None:
     if any(not is_tensor(amount) and amount < 0 for amount in amounts):
         raise ValueError(message)
 
 
-def _with_size(images: Tensor, *sizes: Any) -> Tensor:
-    images.set_shape([None if is_tensor(size) else size for size in sizes])
+def _with_size(images: Tensor, *sizes: Length) -> Tensor:
+    images.set_shape([None if isinstance(size, TensorLike) else size for size in sizes])
     return images
 
 
 def crop_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+    image: Operand, offset_height: Length, offset_width: Length, target_height: Length, target_width: Length
 ) -> Tensor:
     """The part of the target size whose top left corner is at the offsets."""
 
@@ -81,7 +81,7 @@ def crop_to_bounding_box(
 
 
 def pad_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+    image: Operand, offset_height: Length, offset_width: Length, target_height: Length, target_width: Length
 ) -> Tensor:
     """Zeros of the target size, with the image's top left corner at the offsets."""
 
@@ -98,11 +98,11 @@ def pad_to_bounding_box(
         return as_batch(image, pad)
 
 
-def _positive_part(x: Any) -> Any:
+def _positive_part(x: Length) -> Length:
     return arithmetic.maximum(x, 0) if is_tensor(x) else max(x, 0)
 
 
-def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
+def resize_image_with_crop_or_pad(image: Operand, target_height: Length, target_width: Length) -> Tensor:
     """The image, cropped or padded with zeros about its centre to the target size."""
 
     def fit(images: Tensor) -> Tensor:
@@ -117,15 +117,16 @@ def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: 
         return as_batch(image, fit)
 
 
-def central_crop(image: Any, central_fraction: float) -> Tensor:
+def central_crop(image: Operand, central_fraction: float) -> Tensor:
     """The middle of the image: this share of its height and of its width."""
     if not 0 < central_fraction <= 1:
         raise ValueError("central_fraction must be within (0, 1]")
 
-    def margin(size: Any) -> Any:
-        length = cast(size, dtypes.float64) if is_tensor(size) else size
-        exact = (length - length * central_fraction) / 2
-        return cast(exact, dtypes.int32) if is_tensor(size) else int(exact)
+    def margin(size: Length) -> Length:
+        if not isinstance(size, Tensor):
+            return int((size - size * central_fraction) / 2)
+        length = cast(size, dtypes.float64)
+        return cast((length - length * central_fraction) / 2, dtypes.int32)
 
     with name_scope(None, "central_crop", [image]):
         image = convert_to_tensor(image, name="image")
@@ -139,7 +140,7 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
         return _with_size(slicing.slice_(image, begin, joining.stack(size)), *size)
 
 
-def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+def random_crop(value: Operand, size: Operand, seed: int | None = None, name: str | None = None) -> Tensor:
     """A part of `value` of the shape `size`, at a random place."""
     with name_scope(name, "random_crop", [value, size]) as scope:
         value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, dtypes.int32, "size")
@@ -151,23 +152,23 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
         return slicing.slice_(value, draws % places, size, name=scope)
 
 
-def _flipped(image: Any, axis: int, name: str) -> Tensor:
+def _flipped(image: Operand, axis: int, name: str) -> Tensor:
     with name_scope(None, name, [image]):
         image = checked_image(image)
         return reverse(image, [axis + _rank(image) - 3])
 
 
-def flip_up_down(image: Any) -> Tensor:
+def flip_up_down(image: Operand) -> Tensor:
     """The image upside down."""
     return _flipped(image, 0, "flip_up_down")
 
 
-def flip_left_right(image: Any) -> Tensor:
+def flip_left_right(image: Operand) -> Tensor:
     """The image, mirrored."""
     return _flipped(image, 1, "flip_left_right")
 
 
-def _randomly_flipped(image: Any, axis: int, seed: int | None, name: str) -> Tensor:
+def _randomly_flipped(image: Operand, axis: int, seed: int | None, name: str) -> Tensor:
     with name_scope(None, name, [image]) as scope:
         image = checked_image(image)
         if _rank(image) == 3:
@@ -179,12 +180,12 @@ def _randomly_flipped(image: Any, axis: int, seed: int | None, name: str) -> Ten
         return flips * reverse(image, [axis + 1]) + (1 - flips) * image
 
 
-def random_flip_up_down(image: Any, seed: int | None = None) -> Tensor:
+def random_flip_up_down(image: Operand, seed: int | None = None) -> Tensor:
     """Each image, upside down with a chance of one half."""
     return _randomly_flipped(image, 0, seed, "random_flip_up_down")
 
 
-def random_flip_left_right(image: Any, seed: int | None = None) -> Tensor:
+def random_flip_left_right(image: Operand, seed: int | None = None) -> Tensor:
     """Each image, mirrored with a chance of one half."""
     return _randomly_flipped(image, 1, seed, "random_flip_left_right")
 
@@ -193,13 +194,13 @@ def _transposed(image: Tensor) -> Tensor:
     return shapes.transpose(image, [1, 0, 2] if _rank(image) == 3 else [0, 2, 1, 3])
 
 
-def transpose(image: Any, name: str | None = None) -> Tensor:
+def transpose(image: Operand, name: str | None = None) -> Tensor:
     """The image with its rows and columns exchanged."""
     with name_scope(name, "transpose", [image]):
         return _transposed(checked_image(image))
 
 
-def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
+def rot90(image: Operand, k: Operand = 1, name: str | None = None) -> Tensor:
     """The image, turned anticlockwise by `k` quarters."""
     with name_scope(name, "rot90", [image, k]):
         image, quarters = checked_image(image), convert_to_tensor(k, dtypes.int32, "k") % 4

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import float32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.array.padding import pad
 from gpugraph.ops.image.colours import convert_image_dtype
@@ -32,7 +32,7 @@ def _filtered(images: Tensor, filters: np.ndarray) -> Tensor:
     return depthwise_conv2d(images, per_channel, [1, 1, 1, 1], "VALID")
 
 
-def total_variation(images: Any, name: str | None = None) -> Tensor:
+def total_variation(images: Operand, name: str | None = None) -> Tensor:
     """For an image, or each of a batch, the sum of the absolute differences between neighbouring pixels."""
     with name_scope(name, "total_variation", [images]):
         images = convert_to_tensor(images)
@@ -58,13 +58,13 @@ def sobel_edges(image: Tensor) -> Tensor:
     return edges
 
 
-def _in_floats(a: Any, b: Any, max_val: Any) -> list[Tensor]:
+def _in_floats(a: Operand, b: Operand, max_val: Operand) -> list[Tensor]:
     a, b = convert_to_tensor(a), convert_to_tensor(b)
     a.shape.with_rank_at_least(3)[-3:].assert_is_compatible_with(b.shape.with_rank_at_least(3)[-3:])
     return [convert_image_dtype(each, float32) for each in (a, b, cast(max_val, a.dtype))]
 
 
-def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Tensor:
+def psnr(a: Operand, b: Operand, max_val: Operand, name: str | None = None) -> Tensor:
     """The peak signal-to-noise ratio of each pair of images, in decibels. `max_val` is the range of their values."""
     with name_scope(name, "PSNR", [a, b]):
         a, b, peak = _in_floats(a, b, max_val)
@@ -73,9 +73,9 @@ def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Tensor:
 
 
 def ssim(
-    img1: Any,
-    img2: Any,
-    max_val: Any,
+    img1: Operand,
+    img2: Operand,
+    max_val: Operand,
     filter_size: int = 11,
     filter_sigma: float = 1.5,
     k1: float = 0.01,

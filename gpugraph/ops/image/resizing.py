@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS, REALS, float32, int32
 from gpugraph.framework.op_def import define
@@ -13,6 +13,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Length, Operand, ShapeLike
 from gpugraph.ops.image.geometry import as_batch, image_sizes, pad_to_bounding_box
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.casts import cast
@@ -27,7 +28,7 @@ class ResizeMethod:
     BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
 
 
-def _resized_shape(op: Operation) -> list[Any]:
+def _resized_shape(op: Operation) -> ShapeLike:
     batch, _, _, depth = sizes_of_rank(op.inputs[0], 4)
     return [batch, *constant_value_as_shape(op.inputs[1]).with_rank(2), depth]
 
@@ -84,32 +85,44 @@ define(
 
 
 def resize_bilinear(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+    images: Operand,
+    size: Operand,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
 ) -> Tensor:
     """A batch of images at the size `[height, width]`, interpolated linearly, as float32."""
     sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    return apply_op("ResizeBilinear", images, size, name=name, **sampling)
+    return make_tensor("ResizeBilinear", images, size, name=name, **sampling)
 
 
 def resize_bicubic(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+    images: Operand,
+    size: Operand,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
 ) -> Tensor:
     """A batch of images at the size `[height, width]`, interpolated by cubics, as float32."""
     sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    return apply_op("ResizeBicubic", images, size, name=name, **sampling)
+    return make_tensor("ResizeBicubic", images, size, name=name, **sampling)
 
 
 def resize_nearest_neighbor(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+    images: Operand,
+    size: Operand,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
 ) -> Tensor:
     """A batch of images at the size `[height, width]`, with pixels repeated or left out."""
     sampling = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    return apply_op("ResizeNearestNeighbor", images, size, name=name, **sampling)
+    return make_tensor("ResizeNearestNeighbor", images, size, name=name, **sampling)
 
 
-def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Tensor:
+def resize_area(images: Operand, size: Operand, align_corners: bool = False, name: str | None = None) -> Tensor:
     """A batch of images at the size `[height, width]`, each pixel the mean of the area it covers, as float32."""
-    return apply_op("ResizeArea", images, size, align_corners=align_corners, name=name)
+    return make_tensor("ResizeArea", images, size, align_corners=align_corners, name=name)
 
 
 _METHODS: dict[Any, Any] = dict(enumerate((resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area)))
@@ -127,14 +140,14 @@ def _size_within(images: Tensor, bounds: Tensor) -> Tensor:
     )
 
 
-def _known_size(size: Tensor) -> list[Any]:
+def _known_size(size: Tensor) -> list[int | None]:
     return constant_value_as_shape(size).with_rank(2).as_list()
 
 
 def resize_images(
-    images: Any,
-    size: Any,
-    method: Any = ResizeMethod.BILINEAR,
+    images: Operand,
+    size: Operand,
+    method: int | str = ResizeMethod.BILINEAR,
     align_corners: bool = False,
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
@@ -161,7 +174,11 @@ def resize_images(
 
 
 def resize_image_with_pad(
-    image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, align_corners: bool = False
+    image: Operand,
+    target_height: Length,
+    target_width: Length,
+    method: int | str = ResizeMethod.BILINEAR,
+    align_corners: bool = False,
 ) -> Tensor:
     """The image at its largest within the target size with its aspect ratio kept, centred among zeros."""
 

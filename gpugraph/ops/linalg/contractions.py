@@ -16,6 +16,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, normalized_axis
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Length, Operand
 from gpugraph.ops.array import gathering, joining, partitions, shapes
 from gpugraph.ops.array.filling import range_
 from gpugraph.ops.linalg import diagonals
@@ -26,7 +27,7 @@ _EQUATION = re.compile(r"[a-zA-Z.,]*(->[a-zA-Z.]*)?")
 _FIRST_SPARE_LABEL = 0x100  # no equation can hold the characters from here on
 
 
-def _paired_axes(a: Tensor, axes: Any) -> tuple[Any, Any]:
+def _paired_axes(a: Tensor, axes: Any) -> tuple[Operand, Operand]:
     if isinstance(axes, numbers.Integral):
         count = int(axes)
         if count < 0 or (a.shape.rank is not None and count > a.shape.rank):
@@ -42,7 +43,9 @@ def _paired_axes(a: Tensor, axes: Any) -> tuple[Any, Any]:
     return left, right
 
 
-def _as_matrix(x: Tensor, axes: Any, summed_first: bool) -> tuple[Tensor, Any, list[Any] | None]:
+def _as_matrix(
+    x: Tensor, axes: Operand, summed_first: bool
+) -> tuple[Tensor, Tensor | list[int], list[int | None] | None]:
     """`x` as a matrix of its free axes by its summed ones, the free sizes, and what is known of those."""
     order = slice(None, None, -1 if summed_first else 1)
     known, free = None, None
@@ -69,7 +72,7 @@ def _as_matrix(x: Tensor, axes: Any, summed_first: bool) -> tuple[Tensor, Any, l
     return shapes.reshape(shapes.transpose(x, permutation), new_shape), groups[0], known
 
 
-def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+def tensordot(a: Operand, b: Operand, axes: Operand, name: str | None = None) -> Tensor:
     """The sum of products over pairs of axes: two lists of them, or a count of the last of `a` and first of `b`."""
     with name_scope(name, "Tensordot", [a, b, axes]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
@@ -126,12 +129,12 @@ def _alone(x: Tensor, labels: str, needed: str) -> tuple[Tensor, str]:
     return reductions.reduce_sum(x, summed) if summed else x, "".join(each for each in labels if each in needed)
 
 
-def _sizes(x: Tensor, labels: str) -> dict[str, Any]:
+def _sizes(x: Tensor, labels: str) -> dict[str, Length]:
     static = x.shape.with_rank(len(labels)).as_list()
     return {label: shapes.shape(x)[axis] if static[axis] is None else static[axis] for axis, label in enumerate(labels)}
 
 
-def _grouped(x: Tensor, sizes: dict[str, Any], groups: list[str]) -> Tensor:
+def _grouped(x: Tensor, sizes: dict[str, Length], groups: list[str]) -> Tensor:
     if all(len(group) == 1 for group in groups):
         return x
     return shapes.reshape(x, [math.prod(sizes[label] for label in group) for group in groups])
@@ -160,7 +163,7 @@ def _contracted(a: Tensor, a_labels: str, b: Tensor, b_labels: str, needed: str)
     return product, batch + rows + columns
 
 
-def einsum(equation: str, *inputs: Any, name: str | None = None) -> Tensor:
+def einsum(equation: str, *inputs: Operand, name: str | None = None) -> Tensor:
     """The sum of products that an equation such as "ij,jk->ik" describes. The inputs are paired from the left."""
     with name_scope(name, "einsum", inputs):
         tensors = [convert_to_tensor(each) for each in inputs]

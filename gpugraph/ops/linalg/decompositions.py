@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import INEXACT
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.ops.array.filling import ones_like, zeros_like
 from gpugraph.ops.linalg.diagonals import matrix_band_part, matrix_diag, matrix_diag_part, matrix_set_diag
 from gpugraph.ops.linalg.matmul import matmul, matrix_sizes
@@ -16,14 +18,14 @@ from gpugraph.ops.linalg.solvers import adjoint, matrix_triangular_solve, square
 from gpugraph.ops.math import complex_numbers
 
 
-def _eigen_shapes(op: Operation) -> list[Any]:
+def _eigen_shapes(op: Operation) -> Sequence[ShapeLike]:
     batch, order = square_sizes(op.inputs[0])
     return [batch.concatenate([order]), batch.concatenate([order, order]) if op.attrs["compute_v"] else [0]]
 
 
-def _factor_shapes(op: Operation) -> list[Any]:
+def _factor_shapes(op: Operation) -> Sequence[ShapeLike]:
     batch, rows, columns = matrix_sizes(op.inputs[0])
-    least = None if None in (rows, columns) else min(rows, columns)
+    least = None if rows is None or columns is None else min(rows, columns)
     left, right = (rows, columns) if op.attrs["full_matrices"] else (least, least)
     if op.type == "Qr":
         return [batch.concatenate([rows, left]), batch.concatenate([left, columns])]
@@ -97,12 +99,12 @@ define(
 )
 
 
-def self_adjoint_eig(tensor: Any, name: str | None = None) -> tuple[Tensor, ...]:
+def self_adjoint_eig(tensor: Operand, name: str | None = None) -> tuple[Tensor, ...]:
     """Rising eigenvalues, and the eigenvectors as columns, each up to its sign. Reads the lower triangle."""
     return tuple(apply_op("SelfAdjointEigV2", tensor, name=name))
 
 
-def self_adjoint_eigvals(tensor: Any, name: str | None = None) -> Tensor:
+def self_adjoint_eigvals(tensor: Operand, name: str | None = None) -> Tensor:
     """The eigenvalues in rising order. Reads the lower triangle."""
     return apply_op("SelfAdjointEigV2", tensor, compute_v=False, name=name)[0]
 
@@ -114,12 +116,14 @@ class Qr(NamedTuple):
     r: Tensor
 
 
-def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Qr:
+def qr(input: Operand, full_matrices: bool = False, name: str | None = None) -> Qr:
     """The QR decomposition of each matrix."""
     return Qr(*apply_op("Qr", input, full_matrices=full_matrices, name=name))
 
 
-def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
+def svd(
+    tensor: Operand, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None
+) -> tuple[Tensor, Tensor, Tensor] | Tensor:
     """Falling singular values; with `compute_uv`, also the left and right vectors, each pair up to its sign."""
     s, u, v = apply_op("Svd", tensor, full_matrices=full_matrices, compute_uv=compute_uv, name=name)
     return (complex_numbers.real(s), u, v) if compute_uv else complex_numbers.real(s)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor, first_tensor
 from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, int32, int64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import unchanged_shape
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.framework.types import DTypeLike, InputGradients, Length, Operand
 from gpugraph.ops.array import filling, joining, shapes
 
 _ITEMS = {"T": NUMBERS | BOOL}
@@ -39,7 +41,7 @@ def _set_diag_shape(op: Operation) -> TensorShape:
     return op.inputs[0].shape.merge_with(diagonal[:-1].concatenate([None, None]))
 
 
-def _set_diag_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _set_diag_grad(op: Operation, grad: Tensor) -> InputGradients:
     return [lambda: matrix_set_diag(grad, filling.zeros_like(op.inputs[1])), lambda: matrix_diag_part(grad)]
 
 
@@ -81,17 +83,17 @@ define(
 )
 
 
-def diag(diagonal: Any, name: str | None = None) -> Tensor:
+def diag(diagonal: Operand, name: str | None = None) -> Tensor:
     """Zeros of twice the rank, with `diagonal` where the two halves of the index agree."""
-    return apply_op("Diag", diagonal, name=name)
+    return make_tensor("Diag", diagonal, name=name)
 
 
-def diag_part(input: Any, name: str | None = None) -> Tensor:
+def diag_part(input: Operand, name: str | None = None) -> Tensor:
     """The items where the two halves of the index agree."""
-    return apply_op("DiagPart", input, name=name)
+    return make_tensor("DiagPart", input, name=name)
 
 
-def _require_main_diagonal(k: Any, *sides: Any) -> None:
+def _require_main_diagonal(k: Operand, *sides: Operand) -> None:
     # TF 1.15 takes these arguments and ignores them.
     if k != 0 or any(side != -1 for side in sides):
         raise NotImplementedError(
@@ -100,31 +102,38 @@ def _require_main_diagonal(k: Any, *sides: Any) -> None:
 
 
 def matrix_diag(
-    diagonal: Any, name: str | None = "diag", k: Any = 0, num_rows: Any = -1, num_cols: Any = -1, padding_value: Any = 0
+    diagonal: Operand,
+    name: str | None = "diag",
+    k: Operand = 0,
+    num_rows: Operand = -1,
+    num_cols: Operand = -1,
+    padding_value: Operand = 0,
 ) -> Tensor:
     """A square matrix of zeros around each vector along the last axis."""
     _require_main_diagonal(k or padding_value, num_rows, num_cols)
-    return apply_op("MatrixDiag", diagonal, name=name)
+    return make_tensor("MatrixDiag", diagonal, name=name)
 
 
-def matrix_diag_part(input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0) -> Tensor:
+def matrix_diag_part(
+    input: Operand, name: str | None = "diag_part", k: Operand = 0, padding_value: Operand = 0
+) -> Tensor:
     """The main diagonal of each matrix, which never needs padding."""
     _require_main_diagonal(k)
-    return apply_op("MatrixDiagPart", input, name=name)
+    return make_tensor("MatrixDiagPart", input, name=name)
 
 
-def matrix_set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k: Any = 0) -> Tensor:
+def matrix_set_diag(input: Operand, diagonal: Operand, name: str | None = "set_diag", k: Operand = 0) -> Tensor:
     """Each matrix with another main diagonal."""
     _require_main_diagonal(k)
-    return apply_op("MatrixSetDiag", input, diagonal, name=name)
+    return make_tensor("MatrixSetDiag", input, diagonal, name=name)
 
 
-def matrix_band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
+def matrix_band_part(input: Operand, num_lower: Operand, num_upper: Operand, name: str | None = None) -> Tensor:
     """Each matrix with zeros beyond so many diagonals below and above the main one; a negative count keeps all."""
-    return apply_op("MatrixBandPart", input, num_lower, num_upper, name=name)
+    return make_tensor("MatrixBandPart", input, num_lower, num_upper, name=name)
 
 
-def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
+def matrix_transpose(a: Operand, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
     """`a` with its last two axes swapped."""
     with name_scope(name, "matrix_transpose", [a]):
         a = convert_to_tensor(a, name="a")
@@ -133,27 +142,30 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
             perm: Any = [*range(rank - 2), rank - 1, rank - 2]
         else:
             rank = shapes.rank(a)
-            perm = joining.concat([apply_op("Range", 0, rank - 2, 1), [rank - 1, rank - 2]], 0)
+            perm = joining.concat([make_tensor("Range", 0, rank - 2, 1), [rank - 1, rank - 2]], 0)
         return shapes.transpose(a, perm, conjugate=conjugate)
 
 
 def eye(
-    num_rows: Any, num_columns: Any = None, batch_shape: Any = None, dtype: Any = float32, name: str | None = None
+    num_rows: Length,
+    num_columns: Length | None = None,
+    batch_shape: TensorLike | Sequence[Length] | None = None,
+    dtype: DTypeLike = float32,
+    name: str | None = None,
 ) -> Tensor:
     """An identity matrix, or one for each item of `batch_shape`."""
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         sides = [num_rows, num_rows if num_columns is None else num_columns]
         batch = [] if batch_shape is None else batch_shape
-        if first_tensor([sides, batch]) is None:
+        if not isinstance(batch, TensorLike) and first_tensor([sides, batch]) is None:
             if not all(isinstance(side, numbers.Integral | Dimension) for side in sides):
                 raise TypeError("num_rows and num_columns must be positive integer values.")
-            is_square = sides[0] == sides[1]
-            diagonal_shape: Any = [*batch, min(sides)]
-            shape: Any = [*batch, *sides]
+            diagonal_shape: Operand = [*batch, min(sides)]
+            shape: Operand | None = None if sides[0] == sides[1] else [*batch, *sides]
         else:
-            is_square, shorter = num_columns is None, apply_op("Minimum", *sides)
+            shorter = make_tensor("Minimum", *sides)
             batch = convert_to_tensor(batch, int32, "shape")
             diagonal_shape = joining.concat([batch, [shorter]], 0)
-            shape = None if is_square else joining.concat([batch, sides], 0)
+            shape = None if num_columns is None else joining.concat([batch, sides], 0)
         ones = filling.ones(diagonal_shape, dtype)
-        return matrix_diag(ones) if is_square else matrix_set_diag(filling.zeros(shape, dtype), ones)
+        return matrix_diag(ones) if shape is None else matrix_set_diag(filling.zeros(shape, dtype), ones)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import INDICES, INEXACT
 from gpugraph.framework.op_def import define, one_of
@@ -14,10 +12,11 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shapes, merged_size, sizes, sizes_of_rank
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Sizes, TensorShape
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.math.factories import conjugated, unbroadcast
 
 
-def matrix_sizes(x: Tensor) -> tuple[TensorShape, Any, Any]:
+def matrix_sizes(x: Tensor) -> tuple[TensorShape, int | None, int | None]:
     """The static batch shape, rows and columns of a batch of matrices."""
     known = sizes(x)
     if known is None:
@@ -27,12 +26,12 @@ def matrix_sizes(x: Tensor) -> tuple[TensorShape, Any, Any]:
     return TensorShape(known[:-2]), known[-2], known[-1]
 
 
-def _product_sizes(a: Sizes, b: Sizes, transpose_a: bool, transpose_b: bool) -> list[Any]:
+def _product_sizes(a: Sizes, b: Sizes, transpose_a: bool, transpose_b: bool) -> list[int | None]:
     merged_size(a[not transpose_a], b[transpose_b])
     return [a[transpose_a], b[not transpose_b]]
 
 
-def _product_shape(op: Operation) -> list[Any]:
+def _product_shape(op: Operation) -> ShapeLike:
     a, b = (sizes_of_rank(each, 2) for each in op.inputs)
     return _product_sizes(a, b, op.attrs["transpose_a"], op.attrs["transpose_b"])
 
@@ -43,9 +42,9 @@ def _batch_product_shape(op: Operation) -> TensorShape:
     return batch.concatenate(_product_sizes(a[1:], b[1:], op.attrs["adj_x"], op.attrs["adj_y"]))
 
 
-def _product_gradients(op: Operation, grad: Tensor) -> list[Any]:
+def _product_gradients(op: Operation, grad: Tensor) -> InputGradients:
     def product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
-        return apply_op("MatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+        return make_tensor("MatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
     a, b = map(conjugated, op.inputs)
     ta, tb = op.attrs["transpose_a"], op.attrs["transpose_b"]
@@ -55,7 +54,7 @@ def _product_gradients(op: Operation, grad: Tensor) -> list[Any]:
     ]
 
 
-def _batch_product_gradients(op: Operation, grad: Tensor) -> list[Any]:
+def _batch_product_gradients(op: Operation, grad: Tensor) -> InputGradients:
     def product(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
         return apply_op(op.type, a, b, adj_x=adj_x, adj_y=adj_y)
 
@@ -99,8 +98,8 @@ for _op_type in ("BatchMatMul", "BatchMatMulV2"):
 
 
 def matmul(
-    a: Any,
-    b: Any,
+    a: Operand,
+    b: Operand,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,
@@ -118,7 +117,7 @@ def matmul(
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         if any(each.shape.rank is None or each.shape.rank > 2 for each in (a, b)):
             a, b = conjugated(a) if transpose_a else a, conjugated(b) if transpose_b else b
-            return apply_op("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
+            return make_tensor("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
         a, b = conjugated(a) if adjoint_a else a, conjugated(b) if adjoint_b else b
         is_sparse = (a_is_sparse or b_is_sparse) and a.dtype.base_dtype is b.dtype.base_dtype is dtypes.float32
         op_type = "SparseMatMul" if is_sparse else "MatMul"
@@ -127,8 +126,8 @@ def matmul(
 
 
 def matvec(
-    a: Any,
-    b: Any,
+    a: Operand,
+    b: Operand,
     transpose_a: bool = False,
     adjoint_a: bool = False,
     a_is_sparse: bool = False,
@@ -137,13 +136,13 @@ def matvec(
 ) -> Tensor:
     """The product of matrices `a` and vectors `b`."""
     with name_scope(name, "MatVec", [a, b]):
-        columns = apply_op("ExpandDims", b, -1)
+        columns = make_tensor("ExpandDims", b, -1)
         product = matmul(a, columns, transpose_a, False, adjoint_a, False, a_is_sparse, b_is_sparse)
-        return apply_op("Squeeze", product, squeeze_dims=[-1])
+        return make_tensor("Squeeze", product, squeeze_dims=[-1])
 
 
-def _matmul_operator(a: Any, b: Any) -> Tensor:
-    dtype = (a if isinstance(a, TensorLike) else b).dtype
+def _matmul_operator(a: Operand, b: Operand) -> Tensor:
+    dtype = next(each for each in (a, b) if isinstance(each, TensorLike)).dtype
     with name_scope("matmul", values=[a, b]) as scope:
         return matmul(convert_to_tensor(a, dtype, "x"), convert_to_tensor(b, dtype, "y"), name=scope)
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import normalized_axis
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Ints, Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.linalg.decompositions import svd
 from gpugraph.ops.math import arithmetic
@@ -19,11 +21,11 @@ from gpugraph.ops.math.factories import conjugated
 from gpugraph.ops.math.reductions import reduce_max, reduce_sum
 
 
-def _euclidean(x: Tensor, axes: Any) -> Tensor:
+def _euclidean(x: Tensor, axes: list[int] | None) -> Tensor:
     return sqrt(reduce_sum(x * conjugated(x), axes, keepdims=True))
 
 
-def _vector_norm(x: Tensor, order: Any, axes: Any) -> Tensor:
+def _vector_norm(x: Tensor, order: float | str, axes: list[int] | None) -> Tensor:
     if order in ("euclidean", 2):
         return _euclidean(x, axes)
     if not isinstance(order, numbers.Real) or order <= 0:
@@ -34,7 +36,7 @@ def _vector_norm(x: Tensor, order: Any, axes: Any) -> Tensor:
     return arithmetic.pow(reduce_sum(arithmetic.pow(sizes, order), axes, keepdims=True), 1 / float(order))
 
 
-def _matrix_norm(x: Tensor, order: Any, axes: list[int]) -> Tensor:
+def _matrix_norm(x: Tensor, order: float | str, axes: list[int]) -> Tensor:
     if order in ("euclidean", "fro"):
         return _euclidean(x, axes)
     if order in (1, math.inf):
@@ -49,9 +51,9 @@ def _matrix_norm(x: Tensor, order: Any, axes: list[int]) -> Tensor:
 
 
 def norm(
-    tensor: Any,
-    ord: Any = "euclidean",
-    axis: Any = None,
+    tensor: Operand,
+    ord: float | str = "euclidean",
+    axis: Ints | None = None,
     keepdims: bool | None = None,
     name: str | None = None,
     keep_dims: bool | None = None,
@@ -61,7 +63,7 @@ def norm(
     is_matrix = isinstance(axis, list | tuple) and len(axis) == 2 and axis[0] != axis[1]
     if not (is_matrix or axis is None or isinstance(axis, numbers.Integral)):
         raise ValueError(f"'axis' must be None, an integer, or a tuple of 2 unique integers, got {axis}")
-    axes: Any = None if axis is None else list(axis) if is_matrix else [axis]
+    axes: Any = None if axis is None else list(axis) if isinstance(axis, Sequence) else [axis]
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
         result = cast((_matrix_norm if is_matrix else _vector_norm)(x, ord, axes), x.dtype)

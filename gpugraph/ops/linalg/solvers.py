@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import INEXACT, REALS
 from gpugraph.framework.op_def import define
@@ -13,6 +13,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, same_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.linalg import diagonals
@@ -22,7 +23,7 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import conjugated
 
 
-def square_sizes(x: Tensor) -> tuple[TensorShape, Any]:
+def square_sizes(x: Tensor) -> tuple[TensorShape, int | None]:
     """The static batch shape and order of a batch of square matrices."""
     batch, rows, columns = matrix_sizes(x)
     return batch, merged_size(rows, columns)
@@ -120,46 +121,46 @@ define(
 )
 
 
-def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+def adjoint(matrix: Operand, name: str | None = None) -> Tensor:
     """The conjugate transpose of each matrix."""
     with name_scope(name, "adjoint", [matrix]):
         return diagonals.matrix_transpose(convert_to_tensor(matrix, name="matrix"), conjugate=True)
 
 
-def matrix_inverse(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+def matrix_inverse(input: Operand, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each matrix, or of its adjoint. A singular one fails the run."""
-    return apply_op("MatrixInverse", input, adjoint=adjoint, name=name)
+    return make_tensor("MatrixInverse", input, adjoint=adjoint, name=name)
 
 
-def matrix_solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+def matrix_solve(matrix: Operand, rhs: Operand, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The `x` for which `matrix @ x` is `rhs`."""
-    return apply_op("MatrixSolve", matrix, rhs, adjoint=adjoint, name=name)
+    return make_tensor("MatrixSolve", matrix, rhs, adjoint=adjoint, name=name)
 
 
 def matrix_triangular_solve(
-    matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None
+    matrix: Operand, rhs: Operand, lower: bool = True, adjoint: bool = False, name: str | None = None
 ) -> Tensor:
     """As `matrix_solve`, with one triangle of `matrix`."""
-    return apply_op("MatrixTriangularSolve", matrix, rhs, lower=lower, adjoint=adjoint, name=name)
+    return make_tensor("MatrixTriangularSolve", matrix, rhs, lower=lower, adjoint=adjoint, name=name)
 
 
-def cholesky(input: Any, name: str | None = None) -> Tensor:
+def cholesky(input: Operand, name: str | None = None) -> Tensor:
     """The lower triangular factor of each positive definite matrix, of which only the lower triangle is read."""
-    return apply_op("Cholesky", input, name=name)
+    return make_tensor("Cholesky", input, name=name)
 
 
-def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
+def cholesky_solve(chol: Operand, rhs: Operand, name: str | None = None) -> Tensor:
     """As `matrix_solve`, from the matrix's Cholesky factor."""
     with name_scope(name, "cholesky_solve", [chol, rhs]):
         return matrix_triangular_solve(chol, matrix_triangular_solve(chol, rhs), adjoint=True)
 
 
 def matrix_solve_ls(
-    matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
+    matrix: Operand, rhs: Operand, l2_regularizer: Operand = 0.0, fast: bool = True, name: str | None = None
 ) -> Tensor:
     """The least-squares solution of least norm. Only `fast`, by the normal equations, takes the regularizer."""
     if not fast:
-        return apply_op("MatrixSolveLs", matrix, rhs, l2_regularizer, fast=False, name=name)
+        return make_tensor("MatrixSolveLs", matrix, rhs, l2_regularizer, fast=False, name=name)
     with name_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):
         matrix = convert_to_tensor(matrix, name="matrix")
         _, rows, columns = matrix_sizes(matrix)
@@ -181,9 +182,9 @@ def matrix_solve_ls(
         return tall() if rows >= columns else wide()
 
 
-def matrix_determinant(input: Any, name: str | None = None) -> Tensor:
+def matrix_determinant(input: Operand, name: str | None = None) -> Tensor:
     """The determinant of each matrix."""
-    return apply_op("MatrixDeterminant", input, name=name)
+    return make_tensor("MatrixDeterminant", input, name=name)
 
 
 class SignAndLog(NamedTuple):
@@ -193,24 +194,24 @@ class SignAndLog(NamedTuple):
     log_abs_determinant: Tensor
 
 
-def slogdet(input: Any, name: str | None = None) -> SignAndLog:
+def slogdet(input: Operand, name: str | None = None) -> SignAndLog:
     """The sign of each determinant, and the logarithm of its size."""
     return SignAndLog(*apply_op("LogMatrixDeterminant", input, name=name))
 
 
-def logdet(matrix: Any, name: str | None = None) -> Tensor:
+def logdet(matrix: Operand, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of each positive definite matrix."""
     with name_scope(name, "logdet", [matrix]):
         diagonal = complex_numbers.real(diagonals.matrix_diag_part(cholesky(matrix)))
         return 2.0 * reductions.reduce_sum(elementary.log(diagonal), [-1])
 
 
-def trace(x: Any, name: str | None = None) -> Tensor:
+def trace(x: Operand, name: str | None = None) -> Tensor:
     """The sum of each matrix's diagonal."""
     with name_scope(name, "Trace", [x]) as scope:
         return reductions.reduce_sum(diagonals.matrix_diag_part(convert_to_tensor(x, name="x")), [-1], name=scope)
 
 
-def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
+def cross(a: Operand, b: Operand, name: str | None = None) -> Tensor:
     """The cross products of vectors of three items, along the last axis."""
-    return apply_op("Cross", a, b, name=name)
+    return make_tensor("Cross", a, b, name=name)

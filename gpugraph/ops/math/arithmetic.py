@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor, converted
 from gpugraph.framework.dtypes import FLOATS, INEXACT, NUMBERS, REALS, STRING
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -19,6 +21,7 @@ from gpugraph.framework.shape_rules import same_shape
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, ShapeLike
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import Builder, binary, conjugated, masked, operator, unary
 
@@ -34,8 +37,8 @@ def _base_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
 
 
 def _exponent_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
-    has_log = apply_op("NotEqual", x, 0) if x.dtype.is_complex else x > 0
-    return g * z * apply_op("Log", apply_op("Select", has_log, x, apply_op("OnesLike", x)))
+    has_log = make_tensor("NotEqual", x, 0) if x.dtype.is_complex else x > 0
+    return g * z * make_tensor("Log", make_tensor("Select", has_log, x, make_tensor("OnesLike", x)))
 
 
 _QUOTIENT = (lambda x, y, z, g: realdiv(g, y), lambda x, y, z, g: g * realdiv(-z, y))
@@ -90,7 +93,7 @@ minimum = binary(
 
 
 def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
-    return apply_op("ZerosLike", x)
+    return make_tensor("ZerosLike", x)
 
 
 negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g, sparse_grad=True)
@@ -99,15 +102,15 @@ sign: Builder = unary(
     "Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient
 )
 square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
-reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("ReciprocalGrad", conjugated(y), g))
-unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: apply_op("InvGrad", conjugated(y), g))
+reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: make_tensor("ReciprocalGrad", conjugated(y), g))
+unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: make_tensor("InvGrad", conjugated(y), g))
 for _op_type in ("ReciprocalGrad", "InvGrad"):
     binary(
         _op_type,
         INEXACT,
         "The gradient of a reciprocal, from its result.",
         lambda y, dy, z, g: -2 * conjugated(g * dy) * y,
-        lambda y, dy, z, g: apply_op("ReciprocalGrad", y, g),
+        lambda y, dy, z, g: make_tensor("ReciprocalGrad", y, g),
         inputs="y: T, dy: T",
     )
 
@@ -117,7 +120,7 @@ rint = unary("Rint", FLOATS, "The nearest whole numbers; halves go to the even o
 _round = unary("Round", REALS, "The nearest whole numbers; halves go to the even one.")
 
 
-def _addend_gradients(op: Operation, grad: Any) -> list[Any]:
+def _addend_gradients(op: Operation, grad: Gradient) -> InputGradients:
     return [grad] * len(op.inputs)
 
 
@@ -135,7 +138,7 @@ define(
 
 
 @contextmanager
-def _operands(x: Any, y: Any, name: str) -> Iterator[tuple[Tensor, Tensor, str]]:
+def _operands(x: Operand, y: Operand, name: str) -> Iterator[tuple[Tensor, Tensor, str]]:
     """Open the scope `name`, and give `x` and `y` as tensors, with the scope. A plain value takes the other's dtype."""
     with name_scope(name, values=[x, y]) as scope:
         x = converted(x, y.dtype.base_dtype if isinstance(y, TensorLike) else None, "x")
@@ -145,7 +148,7 @@ def _operands(x: Any, y: Any, name: str) -> Iterator[tuple[Tensor, Tensor, str]]
         yield x, y, scope
 
 
-def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+def truediv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
     with _operands(x, y, name or "truediv") as (x, y, scope):
         if x.dtype.is_integer:
@@ -159,52 +162,54 @@ def divide(x: Any, y: Any, name: str | None = None) -> Any:
     return x / y if name is None else truediv(x, y, name)
 
 
-def div(x: Any, y: Any, name: str | None = None) -> Tensor:
+def div(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y` as in Python 2: rounded down for integers."""
     with _operands(x, y, name or "div") as (x, y, scope):
         return (floor_div if x.dtype.is_integer else realdiv)(x, y, scope)
 
 
-def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+def floordiv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`, rounded down."""
     return floor_div(x, y, name or "floordiv")
 
 
-def div_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+def div_no_nan(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`, or 0 where `y` is 0."""
     return _div_no_nan(x, y, name or "div_no_nan")
 
 
-def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+def multiply_no_nan(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN there."""
     return _mul_no_nan(x, y, name or "multiply_no_nan")
 
 
-def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+def reciprocal_no_nan(x: Operand, name: str | None = None) -> Tensor:
     """`1 / x`, or 0 where `x` is 0."""
     with name_scope(name, "reciprocal_no_nan", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return _div_no_nan(constant(1, x.dtype, name="one"), x, scope)
 
 
-def abs(x: Any, name: str | None = None) -> Tensor:
+def abs(x: Operand, name: str | None = None) -> Tensor:
     """The size of each item; a real number for a complex one."""
     with name_scope(name, "Abs", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return (
-            apply_op("ComplexAbs", x, Tout=x.dtype.real_dtype, name=scope)
+            make_tensor("ComplexAbs", x, Tout=x.dtype.real_dtype, name=scope)
             if x.dtype.is_complex
             else _real_abs(x, scope)
         )
 
 
-def round(x: Any, name: str | None = None) -> Tensor:
+def round(x: Operand, name: str | None = None) -> Tensor:
     """The nearest whole numbers; halves go to the even one."""
     x = convert_to_tensor(x, name="x")
     return x if x.dtype.is_integer else _round(x, name)
 
 
-def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+def scalar_mul(
+    scalar: Operand, x: TensorLike | IndexedSlices | np.ndarray, name: str | None = None
+) -> Tensor | IndexedSlices:
     """A tensor or an IndexedSlices times a scalar."""
     scalar = convert_to_tensor(scalar, x.dtype, "scalar")
     if scalar.shape.rank != 0:
@@ -214,43 +219,45 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
     return multiply(scalar, x, name)
 
 
-def _addends(inputs: Any) -> list[Tensor]:
+def _addends(inputs: Sequence[Operand]) -> list[Tensor]:
     if not isinstance(inputs, list | tuple) or not inputs:
         raise ValueError("inputs must be a list of at least one Tensor/IndexedSlices with the same dtype and shape")
     return [convert_to_tensor(each) for each in inputs]
 
 
-def add_n(inputs: Any, name: str | None = None) -> Tensor:
+def add_n(inputs: Sequence[Operand], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
     tensors = _addends(inputs)
     if len(tensors) > 1:
-        return apply_op("AddN", tensors, name=name)
-    return apply_op("Identity", tensors[0], name=name) if name else tensors[0]
+        return make_tensor("AddN", tensors, name=name)
+    return make_tensor("Identity", tensors[0], name=name) if name else tensors[0]
 
 
-def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+def accumulate_n(
+    inputs: Sequence[Operand], shape: ShapeLike = None, tensor_dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     """As `add_n`, with a check of the shape and the dtype."""
     tensors = _addends(inputs)
     if tensor_dtype is not None and tensors[0].dtype.base_dtype != tensor_dtype:
         raise TypeError(f"tensor_dtype is {tensor_dtype}, but input is of type {tensors[0].dtype}")
     known = tensors[0].shape.merge_with(shape)
-    return apply_op("AccumulateNV2", tensors, shape=known, name=name) if len(tensors) > 1 else add_n(tensors, name)
+    return make_tensor("AccumulateNV2", tensors, shape=known, name=name) if len(tensors) > 1 else add_n(tensors, name)
 
 
-def polyval(coeffs: Any, x: Any, name: str | None = None) -> Tensor:
+def polyval(coeffs: Sequence[Operand], x: Operand, name: str | None = None) -> Tensor:
     """The value at `x` of the polynomial with these coefficients, highest power first."""
     with name_scope(name, "polyval", [*coeffs, x]) as scope:
         x = convert_to_tensor(x, name="x")
         terms = [convert_to_tensor(each, name=f"coeff_{index}") for index, each in enumerate(coeffs)]
         if not terms:
-            return apply_op("ZerosLike", x, name=scope)
+            return make_tensor("ZerosLike", x, name=scope)
         value = terms[0]
         for term in terms[1:]:
             value = term + value * x
         return value
 
 
-def _add_operator(x: Any, y: Any) -> Tensor:
+def _add_operator(x: Operand, y: Operand) -> Tensor:
     tensor: Any = x if isinstance(x, TensorLike) else y
     return operator("Add" if tensor.dtype.base_dtype is dtypes.string else "AddV2", "add", x, y)
 

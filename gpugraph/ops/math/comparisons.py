@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import BOOL, FLOATS, NUMBERS, REALS, STRING
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, unchanged_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.math.factories import binary, unary
 
 _comparison = partial(binary, result="bool")
@@ -33,27 +33,27 @@ define("LogicalOr", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=N
 define("LogicalNot", "x: bool", "y: bool", shape=unchanged_shape, grad=NOT_DIFFERENTIABLE)
 
 
-def logical_and(x: Any, y: Any, name: str | None = None) -> Tensor:
+def logical_and(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """Where both `x` and `y` hold."""
-    return apply_op("LogicalAnd", x, y, name=name)
+    return make_tensor("LogicalAnd", x, y, name=name)
 
 
-def logical_or(x: Any, y: Any, name: str | None = None) -> Tensor:
+def logical_or(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """Where `x` or `y` holds."""
-    return apply_op("LogicalOr", x, y, name=name)
+    return make_tensor("LogicalOr", x, y, name=name)
 
 
-def logical_not(x: Any, name: str | None = None) -> Tensor:
+def logical_not(x: Operand, name: str | None = None) -> Tensor:
     """Where `x` does not hold."""
-    return apply_op("LogicalNot", x, name=name)
+    return make_tensor("LogicalNot", x, name=name)
 
 
-def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
+def logical_xor(x: Operand, y: Operand, name: str | None = "LogicalXor") -> Tensor:
     """Where exactly one of `x` and `y` holds."""
     return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)
 
 
-def _xor_operator(x: Any, y: Any) -> Tensor:
+def _xor_operator(x: Operand, y: Operand) -> Tensor:
     with name_scope("xor", values=[x, y]) as scope:
         return logical_xor(convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y"), scope)
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import COMPLEX, complex64, complex128, float32, float64
 from gpugraph.framework.op_def import define, one_of
@@ -13,6 +12,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, unchanged_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array.filling import zeros_like
 from gpugraph.ops.math.arithmetic import sign
 from gpugraph.ops.math.casts import cast
@@ -54,23 +54,23 @@ _define_part("Angle", lambda x, g: g * 1j / conj(x))
 _define_part("ComplexAbs", lambda x, g: g * sign(x), ("x", "y"))
 
 
-def complex(real: Any, imag: Any, name: str | None = None) -> Tensor:
+def complex(real: Operand, imag: Operand, name: str | None = None) -> Tensor:
     """The complex numbers with these parts."""
     real, imag = convert_to_tensor(real, name="real"), convert_to_tensor(imag, name="imag")
-    return apply_op(
+    return make_tensor(
         "Complex", real, imag, Tout=complex128 if real.dtype.base_dtype is float64 else complex64, name=name
     )
 
 
-def conj(x: Any, name: str | None = None) -> Tensor:
+def conj(x: Operand, name: str | None = None) -> Tensor:
     """The complex conjugate. A real tensor is its own."""
     with name_scope(name, "Conj", [x]) as scope:
         x = convert_to_tensor(x, name="x")
-        return apply_op("Conj", x, name=scope) if x.dtype.is_complex else x
+        return make_tensor("Conj", x, name=scope) if x.dtype.is_complex else x
 
 
 def _part(op_type: str, doc: str, of_real: Callable[[Tensor], Tensor]) -> Builder:
-    def builder(input: Any, name: str | None = None) -> Tensor:
+    def builder(input: Operand, name: str | None = None) -> Tensor:
         with name_scope(name, op_type, [input]) as scope:
             x = convert_to_tensor(input, name="input")
             return apply_op(op_type, x, Tout=x.dtype.real_dtype, name=scope) if x.dtype.is_complex else of_real(x)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.dtypes import INDICES, REALS, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 
 define(
     "HistogramFixedWidth",
@@ -31,14 +30,14 @@ define(
 
 
 def histogram_fixed_width(
-    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = int32, name: str | None = None
+    values: Operand, value_range: Operand, nbins: Operand = 100, dtype: DTypeLike = int32, name: str | None = None
 ) -> Tensor:
     """How many values fall into each of `nbins` equal parts of the range. The outer bins take those beyond it."""
-    return apply_op(
+    return make_tensor(
         "HistogramFixedWidth", values, value_range, nbins, dtype=dtype, name=name or "histogram_fixed_width"
     )
 
 
-def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
+def unravel_index(indices: Operand, dims: Operand, name: str | None = None) -> Tensor:
     """A row of coordinates for each axis of the shape `dims`, from indices into the flattened tensor."""
-    return apply_op("UnravelIndex", indices, dims, name=name)
+    return make_tensor("UnravelIndex", indices, dims, name=name)

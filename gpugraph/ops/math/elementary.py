@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import FLOATS, INEXACT
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.math.arithmetic import reciprocal, square
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import not_equal
@@ -75,7 +75,7 @@ _atan2 = binary(
 )
 
 
-def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+def atan2(y: Operand, x: Operand, name: str | None = None) -> Tensor:
     """The angle of the point (x, y), from -pi to pi."""
     return _atan2(y, x, name)
 

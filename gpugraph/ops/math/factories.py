@@ -8,16 +8,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import broadcast_shape, sizes, unchanged_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import InputGradients, Operand
 
 Builder = Callable[..., Tensor]
-# The gradient for one input, from the op's inputs, its output and the output's gradient. Complex inputs and outputs
+# The VJP for one input, from the op's inputs, its output and the output's gradient. Complex inputs and outputs
 # come conjugated, so that the rule for real numbers serves them too.
 Rule = Callable[..., Tensor]
 
@@ -49,12 +50,12 @@ def unary(
     result: str = "T",
     sparse_grad: bool = False,
 ) -> Builder:
-    """Define an op of one tensor and give its builder. With no rule, no gradient flows."""
+    """Define an op of one tensor and give its builder. With no VJP, no gradient flows."""
 
     def gradient(op: Operation, upstream: Tensor) -> list[Tensor | None]:
         return [grad(*_operands(op), upstream) if grad else None]
 
-    def builder(x: Any, name: str | None = None) -> Tensor:
+    def builder(x: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, x, name=name)
 
     define(
@@ -72,15 +73,15 @@ def binary(
     result: str = "T",
     attrs: dict[str, Any] | None = None,
 ) -> Builder:
-    """Define an op of two tensors that broadcast, with a gradient rule for each or neither, and give its builder."""
+    """Define an op of two tensors that broadcast, with a VJP for each or neither, and give its builder."""
 
     def for_input(index: int, rule: Rule, op: Operation, upstream: Tensor) -> Tensor:
         return unbroadcast(rule(*_operands(op), upstream), op.inputs[index], op.inputs[1 - index])
 
-    def gradient(op: Operation, upstream: Tensor) -> list[Any]:
+    def gradient(op: Operation, upstream: Tensor) -> InputGradients:
         return [rule and partial(for_input, index, rule, op, upstream) for index, rule in enumerate(grads)]
 
-    def builder(x: Any, y: Any, name: str | None = None) -> Tensor:
+    def builder(x: Operand, y: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, x, y, name=name)
 
     define(
@@ -94,14 +95,15 @@ def binary(
     return documented(builder, op_type, doc)
 
 
-def operator(op_type: str, name: str, x: Any, y: Any) -> Tensor:
+def operator(op_type: str, name: str, x: Operand, y: Operand) -> Tensor:
     """The op behind a Python operator, where a plain value on either side takes the tensor's dtype."""
-    return apply_op(op_type, x, y, name=name, T=None if isinstance(x, TensorLike) else y.dtype)
+    is_reflected = not isinstance(x, TensorLike)
+    return make_tensor(op_type, x, y, name=name, T=y.dtype if is_reflected and isinstance(y, TensorLike) else None)
 
 
 def conjugated(x: Tensor) -> Tensor:
     """The conjugate of a complex tensor; any other as it is."""
-    return apply_op("Conj", x) if x.dtype.is_complex else x
+    return make_tensor("Conj", x) if x.dtype.is_complex else x
 
 
 def _operands(op: Operation) -> list[Tensor]:
@@ -110,12 +112,12 @@ def _operands(op: Operation) -> list[Tensor]:
 
 def masked(condition: Tensor, x: Tensor) -> Tensor:
     """`x` where `condition` holds and zero elsewhere, even if `x` is NaN there. The two have one shape."""
-    return apply_op("Select", condition, x, apply_op("ZerosLike", x))
+    return make_tensor("Select", condition, x, make_tensor("ZerosLike", x))
 
 
 def shape_of(x: Tensor) -> Tensor:
     """The shape of `x` as a tensor: a constant if it is known."""
-    return constant(x.shape.as_list(), dtypes.int32) if x.shape.is_fully_defined() else apply_op("Shape", x)
+    return constant(x.shape.as_list(), dtypes.int32) if x.shape.is_fully_defined() else make_tensor("Shape", x)
 
 
 def unbroadcast(grad: Tensor, x: Tensor, other: Tensor, core_rank: int = 0) -> Tensor:
@@ -124,12 +126,12 @@ def unbroadcast(grad: Tensor, x: Tensor, other: Tensor, core_rank: int = 0) -> T
     if axes is None:
         shape, other_shape = shape_of(x), shape_of(other)
         batches = [each[:-core_rank] if core_rank else each for each in (shape, other_shape)]
-        summed = apply_op("Sum", grad, apply_op("BroadcastGradientArgs", *batches)[0])
-        return apply_op("Reshape", summed, shape)
+        summed = make_tensor("Sum", grad, apply_op("BroadcastGradientArgs", *batches)[0])
+        return make_tensor("Reshape", summed, shape)
     added, stretched = axes
     if stretched:
-        grad = apply_op("Sum", grad, stretched, keep_dims=True)
-    return apply_op("Sum", grad, added) if added else grad
+        grad = make_tensor("Sum", grad, stretched, keep_dims=True)
+    return make_tensor("Sum", grad, added) if added else grad
 
 
 def _broadcast_axes(x: Tensor, other: Tensor, core_rank: int) -> tuple[list[int], list[int]] | None:

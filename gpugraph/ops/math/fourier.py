@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import COMPLEX, complex64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.math import reductions
 from gpugraph.ops.math.casts import cast
@@ -20,7 +19,7 @@ def _transform(op_type: str, inverse: str, rank: int, doc: str) -> Builder:
         back, size = apply_op(inverse, grad), cast(reductions.reduce_prod(shapes.shape(grad)[-rank:]), grad.dtype)
         return [back / size if op_type.startswith("I") else back * size]
 
-    def builder(input: Any, name: str | None = None) -> Tensor:
+    def builder(input: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, input, name=name)
 
     define(

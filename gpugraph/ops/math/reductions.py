@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import INDICES, NUMBERS, REALS, DType
 from gpugraph.framework.graph import graph_of
@@ -20,6 +19,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, unknown_shape
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.shapes import INDEX_TYPE, either_keyword
 from gpugraph.ops.math import arithmetic, comparisons, elementary
@@ -52,9 +52,9 @@ def _reduced_shape(op: Operation) -> TensorShape:
 
 def _reduced_mask(op: Operation) -> Tensor:
     """For each axis of the input, whether it is reduced."""
-    rank, axes = apply_op("Rank", op.inputs[0]), cast(op.inputs[1], dtypes.int32)
-    positions = apply_op("Reshape", axes, [-1, 1]) % arithmetic.maximum(rank, 1)
-    return reduce_any(comparisons.equal(positions, apply_op("Range", 0, rank, 1)), 0)
+    rank, axes = make_tensor("Rank", op.inputs[0]), cast(op.inputs[1], dtypes.int32)
+    positions = make_tensor("Reshape", axes, [-1, 1]) % arithmetic.maximum(rank, 1)
+    return reduce_any(comparisons.equal(positions, make_tensor("Range", 0, rank, 1)), 0)
 
 
 def _aligned(op: Operation, reduced: Tensor) -> Tensor:
@@ -64,15 +64,17 @@ def _aligned(op: Operation, reduced: Tensor) -> Tensor:
     axes = _static_axes(op)
     if axes is None:
         shape = shape_of(op.inputs[0])
-        return apply_op("Reshape", reduced, apply_op("Select", _reduced_mask(op), apply_op("OnesLike", shape), shape))
+        return make_tensor(
+            "Reshape", reduced, make_tensor("Select", _reduced_mask(op), make_tensor("OnesLike", shape), shape)
+        )
     if axes != list(range(len(axes))):
         for axis in axes:
-            reduced = apply_op("ExpandDims", reduced, axis)
+            reduced = make_tensor("ExpandDims", reduced, axis)
     return reduced
 
 
 def _sum_gradient(op: Operation, grad: Tensor) -> Tensor:
-    return apply_op("BroadcastTo", _aligned(op, grad), shape_of(op.inputs[0]))
+    return make_tensor("BroadcastTo", _aligned(op, grad), shape_of(op.inputs[0]))
 
 
 def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
@@ -81,9 +83,9 @@ def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
     if None not in reduced:
         count = constant(np.int64(math.prod(reduced)), grad.dtype)  # type: ignore[arg-type]
     elif op.outputs[0].shape.num_elements() == 1:
-        count = cast(apply_op("Size", x), grad.dtype)
+        count = cast(make_tensor("Size", x), grad.dtype)
     else:
-        count = cast(apply_op("Size", x) // arithmetic.maximum(apply_op("Size", op.outputs[0]), 1), grad.dtype)
+        count = cast(make_tensor("Size", x) // arithmetic.maximum(make_tensor("Size", op.outputs[0]), 1), grad.dtype)
     return _sum_gradient(op, arithmetic.realdiv(grad, count))
 
 
@@ -97,14 +99,14 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
 def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
     """Each item gets the product of the others. Dividing the whole product by it would fail at zeros."""
     x, mask = op.inputs[0], _reduced_mask(op)
-    positions = cast(apply_op("Where", apply_op("ConcatV2", [mask, ~mask], 0)), dtypes.int32)
-    order = apply_op("Reshape", positions, [-1]) % arithmetic.maximum(apply_op("Rank", x), 1)
-    moved = apply_op("Transpose", x, order)
-    groups = apply_op("Size", op.outputs[0])
-    rows = apply_op("Reshape", moved, [apply_op("Size", x) // arithmetic.maximum(groups, 1), groups])
-    before, after = (apply_op("Cumprod", rows, 0, exclusive=True, reverse=reverse) for reverse in (False, True))
-    others = apply_op("Reshape", before * after, apply_op("Shape", moved))
-    others = apply_op("Transpose", others, apply_op("InvertPermutation", order))
+    positions = cast(make_tensor("Where", make_tensor("ConcatV2", [mask, ~mask], 0)), dtypes.int32)
+    order = make_tensor("Reshape", positions, [-1]) % arithmetic.maximum(make_tensor("Rank", x), 1)
+    moved = make_tensor("Transpose", x, order)
+    groups = make_tensor("Size", op.outputs[0])
+    rows = make_tensor("Reshape", moved, [make_tensor("Size", x) // arithmetic.maximum(groups, 1), groups])
+    before, after = (make_tensor("Cumprod", rows, 0, exclusive=True, reverse=reverse) for reverse in (False, True))
+    others = make_tensor("Reshape", before * after, make_tensor("Shape", moved))
+    others = make_tensor("Transpose", others, make_tensor("InvertPermutation", order))
     others.set_shape(x.shape)
     return _aligned(op, grad) * conjugated(others)
 
@@ -113,13 +115,13 @@ def _norm_gradient(op: Operation, grad: Tensor) -> Tensor:
     return op.inputs[0] * _aligned(op, grad / op.outputs[0])
 
 
-def _every_axis(x: Any) -> Tensor:
+def _every_axis(x: Operand) -> Tensor:
     if isinstance(x, Tensor) and x.shape.rank is not None:
         return constant(np.arange(x.shape.rank, dtype=np.int32))
     return filling.range_(0, shapes.rank(x))
 
 
-def _reduce(op_type: str, x: Any, axis: Any, keepdims: Any, name: str | None) -> Tensor:
+def _reduce(op_type: str, x: Operand, axis: Operand, keepdims: bool | None, name: str | None) -> Tensor:
     if axis is not None:
         return apply_op(op_type, x, axis, keep_dims=bool(keepdims), name=name)
     with graph_of([x]).as_default():
@@ -131,11 +133,11 @@ def _reduce(op_type: str, x: Any, axis: Any, keepdims: Any, name: str | None) ->
 
 def _with_old_keywords(reduce: Builder, op_type: str, doc: str) -> Builder:
     def builder(
-        input_tensor: Any,
-        axis: Any = None,
+        input_tensor: Operand,
+        axis: Operand | None = None,
         keepdims: bool | None = None,
         name: str | None = None,
-        reduction_indices: Any = None,
+        reduction_indices: Operand | None = None,
         keep_dims: bool | None = None,
     ) -> Tensor:
         axis = either_keyword("axis", axis, "reduction_indices", reduction_indices)
@@ -171,51 +173,55 @@ _euclidean_norm = _reduction("EuclideanNorm", NUMBERS, "The Euclidean norm along
 
 
 def reduce_euclidean_norm(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Operand, axis: Operand | None = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
     """The root of the sum of squares along axes."""
     return _euclidean_norm(input_tensor, axis, keepdims, name)
 
 
-def _logsumexp(x: Any, axis: Any, keepdims: bool | None, name: str | None) -> Tensor:
+def _logsumexp(x: Operand, axis: Operand, keepdims: bool | None, name: str | None) -> Tensor:
     x = convert_to_tensor(x)
     with name_scope(name, "ReduceLogSumExp", [x]):
         top = reduce_max(x, axis, keepdims=True)
-        shift = apply_op(
+        shift = make_tensor(
             "StopGradient",
-            apply_op("Select", comparisons.is_finite(top), top, filling.zeros_like(top)),
+            make_tensor("Select", comparisons.is_finite(top), top, filling.zeros_like(top)),
         )
         result = elementary.log(reduce_sum(elementary.exp(arithmetic.subtract(x, shift)), axis, keepdims))
         if not keepdims:
-            shift = apply_op("Reshape", shift, shapes.shape(result))
+            shift = make_tensor("Reshape", shift, shapes.shape(result))
         return arithmetic.add(result, shift)
 
 
 reduce_logsumexp = _with_old_keywords(_logsumexp, "ReduceLogSumExp", "`log(sum(exp(x)))` along axes, without overflow.")
 
 
-def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+def reduce_variance(
+    input_tensor: Operand, axis: Operand | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     """The population variance along axes."""
     with name_scope(name, "reduce_variance", [input_tensor]):
         mean = reduce_mean(input_tensor, axis, keepdims=True)
         return reduce_mean(arithmetic.square(input_tensor - mean), axis, keepdims)
 
 
-def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+def reduce_std(
+    input_tensor: Operand, axis: Operand | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     """The population standard deviation along axes."""
     with name_scope(name, "reduce_std", [input_tensor]):
         return elementary.sqrt(reduce_variance(input_tensor, axis, keepdims))
 
 
 def count_nonzero(
-    input_tensor: Any = None,
-    axis: Any = None,
+    input_tensor: Operand | None = None,
+    axis: Operand | None = None,
     keepdims: bool | None = None,
-    dtype: Any = dtypes.int64,
+    dtype: DTypeLike = dtypes.int64,
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: Operand | None = None,
     keep_dims: bool | None = None,
-    input: Any = None,
+    input: Operand | None = None,
 ) -> Tensor:
     """How many items along axes are not zero, false or the empty string."""
     x = either_keyword("input", input, "input_tensor", input_tensor)
@@ -239,12 +245,18 @@ def _position_of(op_type: str, extreme: str) -> tuple[Builder, Builder]:
     """Define the search for an extreme, and give its builder and the older one."""
 
     def builder(
-        input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
+        input: Operand,
+        axis: Operand | None = None,
+        name: str | None = None,
+        dimension: Operand | None = None,
+        output_type: DTypeLike = dtypes.int64,
     ) -> Tensor:
         axis = either_keyword("axis", axis, "dimension", dimension)
         return old_builder(input, 0 if axis is None else axis, output_type, name)
 
-    def old_builder(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
+    def old_builder(
+        input: Operand, dimension: Operand, output_type: DTypeLike = dtypes.int64, name: str | None = None
+    ) -> Tensor:
         return apply_op(op_type, input, dimension, output_type=output_type, name=name)
 
     define(

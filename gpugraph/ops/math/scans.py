@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import NUMBERS
@@ -11,13 +10,14 @@ from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array.shapes import INDEX_TYPE
 from gpugraph.ops.math.factories import Builder, documented
 
 
 def _scan(op_type: str, doc: str, rule: Callable[[Operation, Tensor], Tensor]) -> Builder:
     def builder(
-        x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+        x: Operand, axis: Operand = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
     ) -> Tensor:
         return apply_op(op_type, x, axis, exclusive=exclusive, reverse=reverse, name=name)
 

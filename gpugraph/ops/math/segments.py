@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import INDICES, NUMBERS, REALS, DType
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
@@ -14,6 +13,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import filling, joining, selecting, shapes
 from gpugraph.ops.math import arithmetic, comparisons, elementary, reductions
 from gpugraph.ops.math.casts import cast
@@ -38,7 +38,7 @@ def _sorted_shape(op: Operation) -> TensorShape:
 def _spread(op: Operation, per_segment: Tensor) -> Tensor:
     """For each row of the data, its segment's row of `per_segment`; zeros for a row that has a negative id."""
     ids = op.inputs[1]
-    rows = apply_op("GatherV2", per_segment, arithmetic.maximum(ids, 0), 0)
+    rows = make_tensor("GatherV2", per_segment, arithmetic.maximum(ids, 0), 0)
     trailing = filling.fill([shapes.rank(per_segment) - 1], 1)
     kept = shapes.reshape(ids >= 0, joining.concat([shape_of(ids), trailing], 0))
     return masked(shapes.broadcast_to(kept, shape_of(rows)), rows)
@@ -68,7 +68,7 @@ def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 
 def _unsorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
-    def builder(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+    def builder(data: Operand, segment_ids: Operand, num_segments: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, data, segment_ids, num_segments, name=name)
 
     op_type = f"UnsortedSegment{kind}"
@@ -84,7 +84,7 @@ def _unsorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
 
 
 def _sorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
-    def builder(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+    def builder(data: Operand, segment_ids: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, data, segment_ids, name=name)
 
     op_type = f"Segment{kind}"
@@ -110,21 +110,25 @@ segment_max = _sorted("Max", REALS, _extreme_gradient)
 segment_min = _sorted("Min", REALS, _extreme_gradient)
 
 
-def _sums_and_counts(data: Any, segment_ids: Any, num_segments: Any) -> tuple[Tensor, Tensor]:
+def _sums_and_counts(data: Operand, segment_ids: Operand, num_segments: Operand) -> tuple[Tensor, Tensor]:
     data, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
     counts = unsorted_segment_sum(filling.ones(shapes.shape(ids), data.dtype), ids, num_segments)
     counts = arithmetic.maximum(shapes.reshape(counts, [num_segments] + [1] * (len(data.shape) - len(ids.shape))), 1)
     return unsorted_segment_sum(data, ids, num_segments), counts
 
 
-def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+def unsorted_segment_mean(
+    data: Operand, segment_ids: Operand, num_segments: Operand, name: str | None = None
+) -> Tensor:
     """The mean of the rows with each id; zero where there are none."""
     with name_scope(name, "UnsortedSegmentMean", [data, segment_ids]):
         sums, counts = _sums_and_counts(data, segment_ids, num_segments)
         return sums / counts
 
 
-def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+def unsorted_segment_sqrt_n(
+    data: Operand, segment_ids: Operand, num_segments: Operand, name: str | None = None
+) -> Tensor:
     """The sum of the rows with each id, over the square root of their number."""
     with name_scope(name, "UnsortedSegmentSqrtN", [data, segment_ids]):
         sums, counts = _sums_and_counts(data, segment_ids, num_segments)
@@ -142,12 +146,18 @@ def _gathered(kind: str) -> Builder:
         data, indices, ids = op.inputs[:3]
         rows = shapes.shape(data)[0]
         if kind == "Sum":
-            spread = unsorted_segment_sum(apply_op("GatherV2", grad, ids, 0), indices, rows)
+            spread = unsorted_segment_sum(make_tensor("GatherV2", grad, ids, 0), indices, rows)
         else:
             spread = apply_op(f"{op_type}Grad", grad, indices, ids, rows)
         return [spread] + [None] * (len(op.inputs) - 1)
 
-    def builder(data: Any, indices: Any, segment_ids: Any, name: str | None = None, num_segments: Any = None) -> Tensor:
+    def builder(
+        data: Operand,
+        indices: Operand,
+        segment_ids: Operand,
+        name: str | None = None,
+        num_segments: Operand | None = None,
+    ) -> Tensor:
         if num_segments is None:
             return apply_op(op_type, data, indices, segment_ids, name=name)
         return apply_op(f"{op_type}WithNumSegments", data, indices, segment_ids, num_segments, name=name)
@@ -193,7 +203,11 @@ define(
 
 
 def bincount(
-    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
+    arr: Operand,
+    weights: Operand | None = None,
+    minlength: Operand | None = None,
+    maxlength: Operand | None = None,
+    dtype: DTypeLike = dtypes.int32,
 ) -> Tensor:
     """How often each number from 0 up occurs in `arr`, or the sum of its weights."""
     with name_scope("bincount", values=[arr]):
@@ -206,20 +220,20 @@ def bincount(
             size = arithmetic.minimum(convert_to_tensor(maxlength, dtypes.int32, "maxlength"), size)
         if weights is not None:
             return unsorted_segment_sum(convert_to_tensor(weights, name="weights"), arr, size)
-        return apply_op("Bincount", arr, size, convert_to_tensor([], dtype))
+        return make_tensor("Bincount", arr, size, convert_to_tensor([], dtype))
 
 
 def confusion_matrix(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any = None,
-    dtype: Any = dtypes.int32,
+    labels: Operand,
+    predictions: Operand,
+    num_classes: Operand | None = None,
+    dtype: DTypeLike = dtypes.int32,
     name: str | None = None,
-    weights: Any = None,
+    weights: Operand | None = None,
 ) -> Tensor:
     """How often each label (row) met each prediction (column), or the sum of those weights."""
     with name_scope(name, "confusion_matrix", [labels, predictions, weights]):
         pairs = joining.stack([shapes.reshape(cast(each, dtypes.int64), [-1]) for each in (labels, predictions)], 1)
         count = reductions.reduce_max(pairs) + 1 if num_classes is None else cast(num_classes, dtypes.int64)
         values = filling.ones(shapes.shape(pairs)[:1], dtype) if weights is None else cast(weights, dtype)
-        return apply_op("ScatterNd", pairs, shapes.reshape(values, [-1]), [count, count])
+        return make_tensor("ScatterNd", pairs, shapes.reshape(values, [-1]), [count, count])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array.filling import ones
 from gpugraph.ops.math.arithmetic import square
 from gpugraph.ops.math.elementary import exp
@@ -33,12 +33,12 @@ _polygamma = binary(
 )
 
 
-def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+def polygamma(a: Operand, x: Operand, name: str | None = None) -> Tensor:
     """The derivative of order `a` of `digamma` at `x`."""
     return _polygamma(a, x, name)
 
 
-def lbeta(x: Any, name: str | None = None) -> Tensor:
+def lbeta(x: Operand, name: str | None = None) -> Tensor:
     """The logarithm of the size of the beta function of the last axis."""
     with name_scope(name, "lbeta", [x]):
         x = convert_to_tensor(x, name="x")

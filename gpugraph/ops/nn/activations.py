@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS, NUMBERS, REALS, DType
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -22,7 +24,9 @@ from gpugraph.framework.shape_rules import (
     sizes_of_rank,
     unchanged_shape,
 )
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.framework.types import InputGradients, Length, Operand, Scalar, ShapeLike
 from gpugraph.ops.array import core, filling, joining, selecting, shapes
 from gpugraph.ops.linalg import matmul
 from gpugraph.ops.math import arithmetic, casts, elementary, reductions
@@ -54,11 +58,11 @@ def _activation(
         uses_output = slope_from == "outputs" or op_type in ("Relu", "Relu6")
         return [times_slope(op, grad, op.outputs[0] if uses_output else op.inputs[0])]
 
-    def second_gradient(op: Operation, grad: Tensor) -> list[Any]:
+    def second_gradient(op: Operation, grad: Tensor) -> InputGradients:
         first, at = op.inputs
         return [times_slope(op, grad, at), lambda: curvature(at, grad * first) if curvature else filling.zeros_like(at)]
 
-    def builder(features: Any, name: str | None = None) -> Tensor:
+    def builder(features: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, features, name=name)
 
     declared = {"T": allowed, **extra}
@@ -92,7 +96,7 @@ def _channel_axis(op: Operation) -> int:
     return 1 if op.attrs.get("data_format") == "NCHW" else -1
 
 
-def _bias_add_shape(op: Operation) -> Any:
+def _bias_add_shape(op: Operation) -> ShapeLike:
     value, bias = op.inputs
     (count,) = sizes_of_rank(bias, 1)
     if not value.shape.with_rank_at_least(2):
@@ -102,12 +106,12 @@ def _bias_add_shape(op: Operation) -> Any:
     return result
 
 
-def _bias_add_grad(op: Operation, grad: Tensor) -> list[Any]:
-    return [grad, lambda: apply_op("BiasAddGrad", grad, data_format=op.attrs.get("data_format"))]
+def _bias_add_grad(op: Operation, grad: Tensor) -> InputGradients:
+    return [grad, lambda: make_tensor("BiasAddGrad", grad, data_format=op.attrs.get("data_format"))]
 
 
 def _bias_add_second_grad(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [apply_op("BiasAdd", filling.zeros_like(op.inputs[0]), grad, data_format=op.attrs["data_format"])]
+    return [make_tensor("BiasAdd", filling.zeros_like(op.inputs[0]), grad, data_format=op.attrs["data_format"])]
 
 
 def _softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
@@ -159,31 +163,31 @@ for _op_type, _rule in (("Softmax", _softmax_grad), ("LogSoftmax", _log_softmax_
     )
 
 
-def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+def leaky_relu(features: Operand, alpha: Scalar = 0.2, name: str | None = None) -> Tensor:
     """`features`, times `alpha` where negative."""
     with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
         features = convert_to_tensor(features, name="features")
         if features.dtype.is_integer:
             features = casts.cast(features, dtypes.float32)
-        if is_tensor(alpha):
+        if isinstance(alpha, TensorLike):
             return arithmetic.maximum(alpha * features, features, name=scope)
-        return apply_op("LeakyRelu", features, alpha=float(alpha), name=scope)
+        return make_tensor("LeakyRelu", features, alpha=float(alpha), name=scope)
 
 
-def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
+def crelu(features: Operand, name: str | None = None, axis: int = -1) -> Tensor:
     """The positive parts of `features`, followed along `axis` by those of `-features`."""
     with name_scope(name, "CRelu", [features]) as scope:
         features = convert_to_tensor(features, name="features")
         return relu(joining.concat([features, -features], axis, name=scope))
 
 
-def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+def log_sigmoid(x: Operand, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, without underflow."""
     with name_scope(name, "LogSigmoid", [x]) as scope:
         return arithmetic.negative(softplus(-convert_to_tensor(x, name="x")), name=scope)
 
 
-def swish(features: Any) -> Tensor:
+def swish(features: Operand) -> Tensor:
     """`features * sigmoid(features)`."""
     features = convert_to_tensor(features)
     result = features * elementary.sigmoid(features)
@@ -191,38 +195,44 @@ def swish(features: Any) -> Tensor:
     return core.identity_n([result, features])[0]
 
 
-def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+def bias_add(value: Operand, bias: Operand, data_format: str | None = None, name: str | None = None) -> Tensor:
     """`value` plus a vector along its channels: its last axis, or its second if `data_format` begins with "NC"."""
     if data_format is not None:
         if not (data_format.startswith("NC") or (data_format.startswith("N") and data_format.endswith("C"))):
             raise ValueError(f"data_format must be of the form `N...C` or `NC...`, not {data_format!r}")
         data_format = "NCHW" if data_format.startswith("NC") else "NHWC"
-    return apply_op("BiasAdd", value, bias, data_format=data_format, name=name)
+    return make_tensor("BiasAdd", value, bias, data_format=data_format, name=name)
 
 
-def _affine(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+def _affine(x: Operand, weights: Operand, biases: Operand, name: str | None = None) -> Tensor:
     x, weights, biases = map(convert_to_tensor, (x, weights, biases), (None,) * 3, ("x", "weights", "biases"))
     return bias_add(matmul.matmul(x, weights), biases, name=name)
 
 
-def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+def xw_plus_b(x: Operand, weights: Operand, biases: Operand, name: str | None = None) -> Tensor:
     """`matmul(x, weights) + biases`."""
     with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
         return _affine(x, weights, biases, scope)
 
 
-def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+def relu_layer(x: Operand, weights: Operand, biases: Operand, name: str | None = None) -> Tensor:
     """`relu(matmul(x, weights) + biases)`."""
     with name_scope(name, "relu_layer", [x, weights, biases]) as scope:
         return relu(_affine(x, weights, biases), name=scope)
 
 
-def l2_loss(t: Any, name: str | None = None) -> Tensor:
+def l2_loss(t: Operand, name: str | None = None) -> Tensor:
     """Half the sum of the squares."""
-    return apply_op("L2Loss", t, name=name)
+    return make_tensor("L2Loss", t, name=name)
 
 
-def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Tensor:
+def l2_normalize(
+    x: Operand,
+    axis: Operand | None = None,
+    epsilon: Operand = 1e-12,
+    name: str | None = None,
+    dim: Operand | None = None,
+) -> Tensor:
     """`x` divided by its Euclidean norm along `axis`, or by `sqrt(epsilon)` if that is larger."""
     axis = shapes.either_keyword("axis", axis, "dim", dim)
     with name_scope(name, "l2_normalize", [x]) as scope:
@@ -231,16 +241,16 @@ def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | Non
         return arithmetic.multiply(x, elementary.rsqrt(arithmetic.maximum(squares, epsilon)), name=scope)
 
 
-def _along_axis(op_type: str, logits: Any, axis: Any, name: str | None) -> Tensor:
+def _along_axis(op_type: str, logits: Operand, axis: Length | None, name: str | None) -> Tensor:
     """An op that works along the last axis, applied along any."""
     logits = convert_to_tensor(logits)
     rank = logits.shape.rank
-    if axis is None or (not is_tensor(axis) and axis in (-1, rank and rank - 1)):
+    if axis is None or (not isinstance(axis, TensorLike) and axis in (-1, rank and rank - 1)):
         return apply_op(op_type, logits, name=name)
-    if rank is not None and not is_tensor(axis):
+    if rank is not None and not isinstance(axis, TensorLike):
         normalized_axis(axis, rank)
     count = shapes.rank(logits)
-    if is_tensor(axis):
+    if isinstance(axis, TensorLike):
         axis = selecting.where(axis < 0, axis + count, axis)
     elif axis < 0:
         axis += count
@@ -258,33 +268,35 @@ def _along_axis(op_type: str, logits: Any, axis: Any, name: str | None) -> Tenso
     return result
 
 
-def softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def softmax(logits: Operand, axis: Length | None = None, name: str | None = None, dim: Length | None = None) -> Tensor:
     """`exp(logits)`, scaled to sum to 1 along `axis`, which is the last unless given."""
     return _along_axis("Softmax", logits, shapes.either_keyword("axis", axis, "dim", dim), name)
 
 
-def log_softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def log_softmax(
+    logits: Operand, axis: Length | None = None, name: str | None = None, dim: Length | None = None
+) -> Tensor:
     """The logarithm of `softmax`, without underflow."""
     return _along_axis("LogSoftmax", logits, shapes.either_keyword("axis", axis, "dim", dim), name)
 
 
-def _noise_shape(x: Tensor, noise_shape: Any) -> Any:
+def _noise_shape(x: Tensor, noise_shape: TensorLike | TensorShape | Sequence[Any] | np.ndarray | None) -> Operand:
     if noise_shape is None:
         return shapes.shape(x)
-    if is_tensor(noise_shape) or len(noise_shape) != x.shape.rank:
+    if isinstance(noise_shape, TensorLike) or len(noise_shape) != x.shape.rank:
         return noise_shape
-    wanted = [getattr(size, "value", size) for size in noise_shape]
+    wanted: list[Any] = [size.value if isinstance(size, Dimension) else size for size in noise_shape]
     filled = [own if size is None else size for size, own in zip(wanted, sizes(x) or (), strict=True)]
     return [shapes.shape(x)[axis] if size is None else size for axis, size in enumerate(filled)]
 
 
 def dropout(
-    x: Any,
-    keep_prob: Any = None,
-    noise_shape: Any = None,
+    x: Operand,
+    keep_prob: Scalar | None = None,
+    noise_shape: TensorLike | TensorShape | Sequence[Any] | np.ndarray | None = None,
     seed: int | None = None,
     name: str | None = None,
-    rate: Any = None,
+    rate: Scalar | None = None,
 ) -> Tensor:
     """`x` with a random share `rate` (or `1 - keep_prob`) of its items zeroed, and the rest scaled up to make up.
 

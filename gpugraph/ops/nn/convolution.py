@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import convert_to_tensor, required
 from gpugraph.framework.dtypes import FLOATS
 from gpugraph.framework.op_def import Attr, define, one_of
 from gpugraph.framework.operation import Operation
@@ -14,6 +14,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import InputGradients, Ints, Operand, ShapeLike
 from gpugraph.ops.array import blocks, shapes
 from gpugraph.ops.array.shapes import either_keyword
 from gpugraph.ops.math.factories import shape_of
@@ -21,22 +22,22 @@ from gpugraph.ops.nn import windows
 from gpugraph.ops.nn.windows import per_axis, same_attrs
 
 
-def _padding_by_axis(op: Operation) -> list[Any]:
+def _padding_by_axis(op: Operation) -> Sequence[str | tuple[int, int]]:
     """After checking the attrs that the whole family has: each axis's padding, as a word or a pair."""
-    data_format, padding, amounts = op.attrs["data_format"], op.attrs["padding"], op.attrs.get("explicit_paddings")
+    data_format, padding, amounts = op.attrs["data_format"], op.attrs["padding"], op.attrs.get("explicit_paddings", [])
     fixed = (0, data_format.index("C"))
     for name in ("strides", "dilations"):
         if any(windows.axis_attr(op, name)[axis] != 1 for axis in fixed):
             raise ValueError(f"Current implementation does not support {name} in the batch and depth dimensions")
     if padding != "EXPLICIT":
         return [padding] * len(data_format)
-    pairs = list(zip(amounts[::2], amounts[1::2], strict=False))  # type: ignore[index]
+    pairs = list(zip(amounts[::2], amounts[1::2], strict=False))
     if len(pairs) != 4 or min(map(min, pairs)) < 0 or any(pairs[axis] != (0, 0) for axis in fixed):
         raise ValueError(f"Explicit padding must be 4 pairs, none negative and zeros for batch and depth: {pairs}")
     return pairs
 
 
-def _forward_shape(op: Operation) -> list[Any]:
+def _forward_shape(op: Operation) -> ShapeLike:
     paddings, data_format = _padding_by_axis(op), op.attrs["data_format"]
     result = list(sizes_of_rank(op.inputs[0], len(data_format)))
     *taps, depth, count = sizes_of_rank(op.inputs[1], len(data_format))
@@ -53,7 +54,7 @@ def _forward_shape(op: Operation) -> list[Any]:
     return result
 
 
-def _requested_shape(op: Operation, position: int) -> Any:
+def _requested_shape(op: Operation, position: int) -> ShapeLike:
     return constant_value_as_shape(op.inputs[position]).with_rank(len(_padding_by_axis(op)))
 
 
@@ -68,22 +69,22 @@ def _define_family(forward: str, for_input: str, for_filter: str, rank: int, ext
         **extra,
     }
 
-    def rule(op: Operation, x: Any, filters: Any, y: Any) -> dict[str, Any]:
+    def rule(op: Operation, x: Tensor, filters: Tensor, y: Tensor) -> dict[str, Callable[[], Tensor]]:
         return {
             "x": lambda: same_attrs(op, for_input, shape_of(x), filters, y),
             "filters": lambda: same_attrs(op, for_filter, x, shape_of(filters), y),
             "y": lambda: same_attrs(op, forward, x, filters),
         }
 
-    def forward_grad(op: Operation, grad: Tensor) -> list[Any]:
+    def forward_grad(op: Operation, grad: Tensor) -> InputGradients:
         of = rule(op, op.inputs[0], op.inputs[1], grad)
         return [of["x"], of["filters"]]
 
-    def input_grad(op: Operation, grad: Tensor) -> list[Any]:
+    def input_grad(op: Operation, grad: Tensor) -> InputGradients:
         of = rule(op, grad, op.inputs[1], op.inputs[2])
         return [None, of["filters"], of["y"]]
 
-    def filter_grad(op: Operation, grad: Tensor) -> list[Any]:
+    def filter_grad(op: Operation, grad: Tensor) -> InputGradients:
         of = rule(op, op.inputs[0], grad, op.inputs[2])
         return [of["x"], None, of["y"]]
 
@@ -124,7 +125,13 @@ _define_family(
 
 
 def convolution_op(
-    op_type: str, *inputs: Any, strides: Any, padding: Any, data_format: str | None, dilations: Any, **attrs: Any
+    op_type: str,
+    *inputs: Operand | None,
+    strides: Ints | None,
+    padding: str | Sequence[Sequence[int]] | None,
+    data_format: str | None,
+    dilations: Ints | None,
+    **attrs: Any,
 ) -> Tensor:
     """Add an op of these families, with its sizes in any form that `per_axis` takes; padding may be a list of pairs."""
     data_format = windows.checked_format(data_format, 3 if "3D" in op_type else 2)
@@ -139,41 +146,60 @@ def convolution_op(
 
 
 def conv2d(
-    input: Any,
-    filter: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    input: Operand,
+    filter: Operand | None = None,
+    strides: Ints | None = None,
+    padding: str | Sequence[Sequence[int]] | None = None,
     use_cudnn_on_gpu: bool | None = True,
     data_format: str | None = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
-    filters: Any = None,
+    filters: Operand | None = None,
 ) -> Tensor:
     """Images convolved with a filter of shape `[height, width, in_channels, out_channels]`.
 
     `padding` is "SAME", "VALID", or a pair of amounts for each of the four axes.
     """
     filters = either_keyword("filters", filters, "filter", filter)
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv2D", input, filters, use_cudnn_on_gpu=use_cudnn_on_gpu, name=name, **window)
+    return convolution_op(
+        "Conv2D",
+        input,
+        filters,
+        use_cudnn_on_gpu=use_cudnn_on_gpu,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def conv3d(
-    input: Any,
-    filter: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    input: Operand,
+    filter: Operand | None = None,
+    strides: Ints | None = None,
+    padding: str | Sequence[Sequence[int]] | None = None,
     data_format: str | None = "NDHWC",
-    dilations: Any = [1, 1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
-    filters: Any = None,
+    filters: Operand | None = None,
 ) -> Tensor:
     """Volumes convolved with a filter of shape `[depth, height, width, in_channels, out_channels]`."""
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv3D", input, either_keyword("filters", filters, "filter", filter), name=name, **window)
+    return convolution_op(
+        "Conv3D",
+        input,
+        either_keyword("filters", filters, "filter", filter),
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
-def as_image_window(strides: Any, padding: str | None, data_format: str, dilations: Any) -> dict[str, Any]:
+def as_image_window(
+    strides: Ints | None, padding: str | None, data_format: str, dilations: Ints | None
+) -> dict[str, Any]:
     """The window of a convolution over sequences, for the same over images of one row."""
     return {
         "strides": windows.as_image_sizes(strides, data_format, "stride"),
@@ -184,34 +210,37 @@ def as_image_window(strides: Any, padding: str | None, data_format: str, dilatio
 
 
 def conv1d(
-    value: Any = None,
-    filters: Any = None,
-    stride: Any = None,
+    value: Operand | None = None,
+    filters: Operand | None = None,
+    stride: Ints | None = None,
     padding: str | None = None,
     use_cudnn_on_gpu: bool | None = None,
     data_format: str | None = None,
     name: str | None = None,
-    input: Any = None,
-    dilations: Any = None,
+    input: Operand | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """Sequences convolved with a filter of shape `[width, in_channels, out_channels]`."""
     value, data_format = either_keyword("input", input, "value", value), windows.checked_format(data_format, 1)
     window, axis = as_image_window(stride, padding, data_format, dilations), data_format.index("W")
     with name_scope(name, "conv1d", [value, filters]) as scope:
-        images, filters = shapes.expand_dims(value, axis), shapes.expand_dims(filters, 0)
+        images, filters = (
+            shapes.expand_dims(required(value, "input"), axis),
+            shapes.expand_dims(required(filters, "filters"), 0),
+        )
         return shapes.squeeze(conv2d(images, filters, use_cudnn_on_gpu=use_cudnn_on_gpu, name=scope, **window), [axis])
 
 
 def convolution(
-    input: Any,
-    filter: Any,
+    input: Operand,
+    filter: Operand,
     padding: str,
-    strides: Any = None,
-    dilation_rate: Any = None,
+    strides: Ints | None = None,
+    dilation_rate: Ints | None = None,
     name: str | None = None,
     data_format: str | None = None,
-    filters: Any = None,
-    dilations: Any = None,
+    filters: Operand | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """A convolution in one, two or three dimensions, strided or dilated."""
     filters = either_keyword("filters", filters, "filter", filter)
@@ -235,27 +264,41 @@ def convolution(
         return blocks.with_space_to_batch(input, rates, padding, convolve, filter_shape, data_format=data_format)
 
 
-def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: str, name: str | None = None) -> Tensor:
+def atrous_conv2d(value: Operand, filters: Operand, rate: Ints, padding: str, name: str | None = None) -> Tensor:
     """`conv2d` with the filter's taps `rate` pixels apart."""
     return convolution(value, filters, padding, dilation_rate=rate, name=name)
 
 
 def depthwise_conv2d_native(
-    input: Any,
-    filter: Any,
+    input: Operand,
+    filter: Operand,
     strides: Sequence[int],
     padding: str,
     data_format: str | None = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
 ) -> Tensor:
     """`depthwise_conv2d` as a single op."""
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("DepthwiseConv2dNative", input, filter, name=name, **window)
+    return convolution_op(
+        "DepthwiseConv2dNative",
+        input,
+        filter,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def _depthwise(
-    x: Any, filters: Tensor, strides: Sequence[int], padding: str, rates: Any, data_format: str | None, name: str
+    x: Operand,
+    filters: Tensor,
+    strides: Sequence[int],
+    padding: str,
+    rates: Sequence[int],
+    data_format: str | None,
+    name: str,
 ) -> Tensor:
     def convolve(x: Tensor, rank: int, padding: str) -> Tensor:
         return depthwise_conv2d_native(x, filters, strides, padding, data_format, name=name)
@@ -265,14 +308,14 @@ def _depthwise(
 
 
 def depthwise_conv2d(
-    input: Any,
-    filter: Any,
+    input: Operand,
+    filter: Operand,
     strides: Sequence[int],
     padding: str,
-    rate: Any = None,
+    rate: Ints | None = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """Each channel convolved with filters of its own: `filter` is `[height, width, in_channels, multiplier]`."""
     rate = either_keyword("dilations", dilations, "rate", rate)
@@ -282,15 +325,15 @@ def depthwise_conv2d(
 
 
 def separable_conv2d(
-    input: Any,
-    depthwise_filter: Any,
-    pointwise_filter: Any,
+    input: Operand,
+    depthwise_filter: Operand,
+    pointwise_filter: Operand,
     strides: Sequence[int],
     padding: str,
-    rate: Any = None,
+    rate: Ints | None = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """`depthwise_conv2d`, and then a 1 by 1 convolution that mixes the channels."""
     rate = either_keyword("dilations", dilations, "rate", rate)

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor, required
 from gpugraph.framework.dtypes import FLOATS, INDICES
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, merged_size, sizes_of_rank
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Numeric, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, joining, selecting, shapes, slicing
 from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.math import arithmetic, casts, elementary, reductions
 from gpugraph.ops.nn import activations
 
 
-def _dense_shapes(op: Operation) -> list[Any]:
+def _dense_shapes(op: Operation) -> Sequence[ShapeLike]:
     both = broadcast_shape(op).with_rank(2)
     return [both[:1], both]
 
 
-def _sparse_shapes(op: Operation) -> list[Any]:
+def _sparse_shapes(op: Operation) -> Sequence[ShapeLike]:
     rows, classes = sizes_of_rank(op.inputs[0], 2)
     rows = merged_size(rows, sizes_of_rank(op.inputs[1], 1)[0])
     return [[rows], [rows, classes]]
@@ -35,7 +36,7 @@ def _total(terms: list[Tensor]) -> Tensor:
     return sum(terms[1:], terms[0])
 
 
-def _logits_grad(op: Operation, loss_grad: Any, backprop_grad: Any) -> Tensor:
+def _logits_grad(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Tensor:
     """The second output is `softmax(logits) - labels`. It has a gradient only in second derivatives."""
     terms = []
     if loss_grad is not None:
@@ -47,7 +48,7 @@ def _logits_grad(op: Operation, loss_grad: Any, backprop_grad: Any) -> Tensor:
     return _total(terms)
 
 
-def _labels_grad(op: Operation, loss_grad: Any, backprop_grad: Any) -> Tensor:
+def _labels_grad(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Tensor:
     terms = []
     if loss_grad is not None:
         terms.append(shapes.expand_dims(loss_grad, -1) * activations.log_softmax(op.inputs[0]))
@@ -76,11 +77,14 @@ define(
 )
 
 
-def _require_keywords(function: str, sentinel: Any, labels: Any, logits: Any) -> None:
+def _keyword_arguments(
+    function: str, sentinel: None, labels: Operand | None, logits: Operand | None
+) -> tuple[Operand, Operand]:
     if sentinel is not None:
         raise ValueError(f"Only call `{function}` with named arguments (labels=..., logits=..., ...)")
     if labels is None or logits is None:
         raise ValueError("Both labels and logits must be provided.")
+    return labels, logits
 
 
 def _widened(logits: Tensor) -> Tensor:
@@ -101,7 +105,7 @@ def _moved_last(x: Tensor, axis: int, rank: Tensor) -> Tensor:
 
 
 def softmax_cross_entropy_with_logits_v2(
-    labels: Any, logits: Any, axis: int | None = None, name: str | None = None, dim: int | None = None
+    labels: Operand, logits: Operand, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
     """The cross entropy of `softmax(logits)` with the distributions `labels`, along `axis` (the last unless given)."""
     axis = shapes.either_keyword("axis", axis, "dim", dim)
@@ -125,14 +129,14 @@ def softmax_cross_entropy_with_logits_v2(
 
 def softmax_cross_entropy_with_logits(
     _sentinel: None = None,
-    labels: Any = None,
-    logits: Any = None,
+    labels: Operand | None = None,
+    logits: Operand | None = None,
     dim: int = -1,
     name: str | None = None,
     axis: int | None = None,
 ) -> Tensor:
     """As `softmax_cross_entropy_with_logits_v2`, but no gradient flows to the labels."""
-    _require_keywords("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = _keyword_arguments("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     axis = shapes.either_keyword("axis", axis, "dim", None if dim == -1 else dim)
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         labels = core.stop_gradient(labels, name="labels_stop_gradient")
@@ -140,10 +144,10 @@ def softmax_cross_entropy_with_logits(
 
 
 def sparse_softmax_cross_entropy_with_logits(
-    _sentinel: None = None, labels: Any = None, logits: Any = None, name: str | None = None
+    _sentinel: None = None, labels: Operand | None = None, logits: Operand | None = None, name: str | None = None
 ) -> Tensor:
     """The cross entropy of `softmax(logits)` with class numbers. A label outside the classes is an error."""
-    _require_keywords("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = _keyword_arguments("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
         wide = _widened(logits)
@@ -174,7 +178,7 @@ def _check_sparse_shapes(labels: Tensor, logits: Tensor) -> None:
         )
 
 
-def _alike(labels: Any, logits: Any, names: tuple[str, str] = ("labels", "logits")) -> tuple[Tensor, Tensor]:
+def _alike(labels: Operand, logits: Operand, names: tuple[str, str] = ("labels", "logits")) -> tuple[Tensor, Tensor]:
     logits, labels = convert_to_tensor(logits, name=names[1]), convert_to_tensor(labels, name=names[0])
     if not labels.shape.is_compatible_with(logits.shape):
         raise ValueError(f"{names[1]} and {names[0]} must have the same shape ({logits.shape} vs {labels.shape})")
@@ -182,10 +186,10 @@ def _alike(labels: Any, logits: Any, names: tuple[str, str] = ("labels", "logits
 
 
 def sigmoid_cross_entropy_with_logits(
-    _sentinel: None = None, labels: Any = None, logits: Any = None, name: str | None = None
+    _sentinel: None = None, labels: Operand | None = None, logits: Operand | None = None, name: str | None = None
 ) -> Tensor:
     """The cross entropy of each `sigmoid(logits)` with the probability in `labels`."""
-    _require_keywords("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = _keyword_arguments("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         labels, logits = _alike(labels, logits)
         # Selecting, in place of relu and abs, keeps the gradient right at a logit of 0.
@@ -197,19 +201,25 @@ def sigmoid_cross_entropy_with_logits(
 
 
 def weighted_cross_entropy_with_logits(
-    labels: Any = None, logits: Any = None, pos_weight: Any = None, name: str | None = None, targets: Any = None
+    labels: Operand | None = None,
+    logits: Operand | None = None,
+    pos_weight: Numeric | None = None,
+    name: str | None = None,
+    targets: Operand | None = None,
 ) -> Tensor:
     """The sigmoid cross entropy, with the term for positive labels multiplied by `pos_weight`."""
     labels = shapes.either_keyword("labels", labels, "targets", targets)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
-        labels, logits = _alike(labels, logits)
-        weight = 1 + (pos_weight - 1) * labels
+        labels, logits = _alike(required(labels, "labels"), required(logits, "logits"))
+        weight = 1 + (required(pos_weight, "pos_weight") - 1) * labels
         linear = (1 - labels) * logits
         softplus = elementary.log1p(elementary.exp(-arithmetic.abs(logits))) + activations.relu(-logits)
         return arithmetic.add(linear, weight * softplus, name=scope)
 
 
-def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None) -> Tensor:
+def log_poisson_loss(
+    targets: Operand, log_input: Operand, compute_full_loss: bool = False, name: str | None = None
+) -> Tensor:
     """The negative log likelihood of counts under Poisson rates `exp(log_input)`.
 
     The full loss adds Stirling's estimate of `log(targets!)`, which does not depend on the rates.
@@ -222,4 +232,4 @@ def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = Fal
         half, tau = constant(0.5, targets.dtype), constant(math.tau, targets.dtype)
         stirling = targets * elementary.log(targets) - targets + half * elementary.log(tau * targets)
         zeros, ones = filling.zeros_like(targets), filling.ones_like(targets)
-        return loss + selecting.where(apply_op("LogicalAnd", targets >= zeros, targets <= ones), zeros, stirling)
+        return loss + selecting.where(make_tensor("LogicalAnd", targets >= zeros, targets <= ones), zeros, stirling)

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.dtypes import float32, float64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.sparse.structure import as_sparse
 
 
-def _batch_size(op: Operation) -> Any:
+def _batch_size(op: Operation) -> int | None:
     return merged_size(sizes_of_rank(op.inputs[0], 3)[1], sizes_of_rank(op.inputs[-1], 1)[0])
 
 
-def _decoded_shapes(op: Operation) -> list[Any]:
+def _decoded_shapes(op: Operation) -> Sequence[ShapeLike]:
     paths = op.attrs.get("top_paths", 1)
     if not 1 <= paths <= op.attrs.get("beam_width", 1):
         raise ValueError("top_paths must lie between 1 and beam_width")
     return [[None, 2]] * paths + [[None]] * paths + [[2]] * paths + [[_batch_size(op), paths]]
 
 
-def _loss_grad(op: Operation, grad: Tensor, _: Tensor) -> list[Any]:
-    slope = apply_op("PreventGradient", op.outputs[1], message="ctc_loss has no second derivative.")
+def _loss_grad(op: Operation, grad: Tensor, _: Tensor) -> InputGradients:
+    slope = make_tensor("PreventGradient", op.outputs[1], message="ctc_loss has no second derivative.")
     return [shapes.expand_dims(grad, -1) * slope, None, None, None]
 
 
@@ -60,14 +62,14 @@ for _op_type, _count, _attrs in (
 
 
 def ctc_loss(
-    labels: Any,
-    inputs: Any = None,
-    sequence_length: Any = None,
+    labels: SparseTensor,
+    inputs: Operand | None = None,
+    sequence_length: Operand | None = None,
     preprocess_collapse_repeated: bool = False,
     ctc_merge_repeated: bool = True,
     ignore_longer_outputs_than_inputs: bool = False,
     time_major: bool = True,
-    logits: Any = None,
+    logits: Operand | None = None,
 ) -> Tensor:
     """For each sequence of logits, minus the log probability of its sparse `labels`, over every alignment."""
     labels, logits = as_sparse(labels), shapes.either_keyword("logits", logits, "inputs", inputs)
@@ -84,7 +86,7 @@ def ctc_loss(
 
 
 def ctc_greedy_decoder(
-    inputs: Any, sequence_length: Any, merge_repeated: bool = True
+    inputs: Operand, sequence_length: Operand, merge_repeated: bool = True
 ) -> tuple[list[SparseTensor], Tensor]:
     """A list of the one labelling that takes the best class at each time, and minus the sum of its logits."""
     *decoded, scores = apply_op("CTCGreedyDecoder", inputs, sequence_length, merge_repeated=merge_repeated)
@@ -92,7 +94,7 @@ def ctc_greedy_decoder(
 
 
 def ctc_beam_search_decoder(
-    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
+    inputs: Operand, sequence_length: Operand, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
 ) -> tuple[list[SparseTensor], Tensor]:
     """The `top_paths` likeliest labellings, and their log probabilities. `merge_repeated` merges even across blanks."""
     attrs: dict[str, Any] = {"beam_width": beam_width, "top_paths": top_paths, "merge_repeated": merge_repeated}
@@ -101,7 +103,7 @@ def ctc_beam_search_decoder(
 
 
 def ctc_beam_search_decoder_v2(
-    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1
+    inputs: Operand, sequence_length: Operand, beam_width: int = 100, top_paths: int = 1
 ) -> tuple[list[SparseTensor], Tensor]:
     """`ctc_beam_search_decoder` that keeps repeated labels."""
     return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, merge_repeated=False)

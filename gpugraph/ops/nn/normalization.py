@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor, required
 from gpugraph.framework.dtypes import FLOATS, DType, float16, float32
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, same_shape, sizes_of_rank
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import InputGradients, Numeric, Operand, Scalar, ShapeLike
 from gpugraph.ops.array import core, filling, gathering, shapes
 from gpugraph.ops.control_flow import cond
 from gpugraph.ops.math import arithmetic, comparisons, elementary
@@ -30,24 +34,24 @@ def _attrs(op: Operation, names: dict[str, Any]) -> dict[str, Any]:
     return {name: op.attrs[name] for name in names}
 
 
-def _image_and_channels(op: Operation, vectors: tuple[Tensor, ...]) -> tuple[list[Any], list[Any]]:
+def _image_and_channels(op: Operation, vectors: tuple[Tensor, ...]) -> tuple[list[int | None], list[int | None]]:
     image, axis = list(sizes_of_rank(op.inputs[0], 4)), op.attrs["data_format"].index("C")
     for vector in vectors:
         image[axis] = merged_size(image[axis], sizes_of_rank(vector, 1)[0])
     return image, [image[axis]]
 
 
-def _batch_norm_shapes(op: Operation) -> list[Any]:
+def _batch_norm_shapes(op: Operation) -> Sequence[ShapeLike]:
     image, channels = _image_and_channels(op, op.inputs[1 : 3 if op.attrs["is_training"] else 5])
     return [image, *[channels] * 4]
 
 
-def _batch_norm_grad_shapes(op: Operation) -> list[Any]:
+def _batch_norm_grad_shapes(op: Operation) -> Sequence[ShapeLike]:
     image, channels = _image_and_channels(op, op.inputs[2:5])
     return [image, channels, channels, [0], [0]]
 
 
-def _batch_norm_grad(op: Operation, grad: Any, *_: Any) -> list[Any]:
+def _batch_norm_grad(op: Operation, grad: Tensor | None, *_: Tensor | None) -> InputGradients:
     """As in TF, no gradient flows from the batch's statistics."""
     if grad is None:
         return [None] * 5
@@ -57,7 +61,7 @@ def _batch_norm_grad(op: Operation, grad: Any, *_: Any) -> list[Any]:
     return [*grads[:3], None, None]
 
 
-def _batch_norm_second_grad(op: Operation, *upstream: Tensor) -> list[Any]:
+def _batch_norm_second_grad(op: Operation, *upstream: Tensor) -> InputGradients:
     is_channels_last = op.attrs["data_format"] == "NHWC"
     axes = [0, 1, 2] if is_channels_last else [0, 2, 3]
     grad, x, of_x = (cast(each, float32) for each in (*op.inputs[:2], upstream[0]))
@@ -123,7 +127,7 @@ define(
     "output: T",
     {**_LRN_ATTRS, "T": one_of(FLOATS, float32)},
     shape=lambda op: sizes_of_rank(op.inputs[0], 4),
-    grad=lambda op, grad: [apply_op("LRNGrad", grad, op.inputs[0], op.outputs[0], **_attrs(op, _LRN_ATTRS))],
+    grad=lambda op, grad: [make_tensor("LRNGrad", grad, op.inputs[0], op.outputs[0], **_attrs(op, _LRN_ATTRS))],
 )
 define(
     "LRNGrad",
@@ -135,13 +139,15 @@ define(
 
 
 def local_response_normalization(
-    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
+    input: Operand, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
 ) -> Tensor:
     """Each item divided by `(bias + alpha * s) ** beta`, where `s` sums the squares of the channels around it."""
-    return apply_op("LRN", input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
+    return make_tensor("LRN", input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
 
 
-def _finished(mean: Tensor, variance: Tensor, axes: Any, keep_dims: bool | None, dtype: DType) -> tuple[Tensor, Tensor]:
+def _finished(
+    mean: Tensor, variance: Tensor, axes: Operand, keep_dims: bool | None, dtype: DType
+) -> tuple[Tensor, Tensor]:
     if not keep_dims:
         mean, variance = shapes.squeeze(mean, axes), shapes.squeeze(variance, axes)
     return cast(mean, dtype), cast(variance, dtype)
@@ -152,9 +158,9 @@ def _widened(x: Tensor) -> Tensor:
 
 
 def moments(
-    x: Any,
-    axes: Any,
-    shift: Any = None,
+    x: Operand,
+    axes: Operand,
+    shift: Operand | None = None,
     name: str | None = None,
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
@@ -170,9 +176,9 @@ def moments(
 
 
 def weighted_moments(
-    x: Any,
-    axes: Any,
-    frequency_weights: Any,
+    x: Operand,
+    axes: Operand,
+    frequency_weights: Operand,
     name: str | None = None,
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
@@ -193,9 +199,9 @@ def weighted_moments(
 
 
 def sufficient_statistics(
-    x: Any,
-    axes: Any,
-    shift: Any = None,
+    x: Operand,
+    axes: Sequence[int],
+    shift: Operand | None = None,
     keep_dims: bool | None = None,
     name: str | None = None,
     keepdims: bool | None = None,
@@ -220,7 +226,7 @@ def sufficient_statistics(
 
 
 def normalize_moments(
-    counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, name: str | None = None
+    counts: Operand, mean_ss: Operand, variance_ss: Operand, shift: Operand | None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The mean and the variance, from the results of `sufficient_statistics`."""
     with name_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
@@ -232,28 +238,36 @@ def normalize_moments(
 
 
 def batch_normalization(
-    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
+    x: TensorLike | np.ndarray,
+    mean: Numeric,
+    variance: Numeric,
+    offset: Numeric | None,
+    scale: Operand | None,
+    variance_epsilon: Scalar,
+    name: str | None = None,
 ) -> Tensor:
     """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`; `scale` and `offset` may be None."""
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         gain = elementary.rsqrt(variance + variance_epsilon)
         if scale is not None:
             gain *= scale
-        return x * cast(gain, x.dtype) + cast(-mean * gain if offset is None else offset - mean * gain, x.dtype)
+        scaled = x * cast(gain, x.dtype)
+        shift = -mean * gain if offset is None else offset - mean * gain
+        return scaled + cast(shift, x.dtype)
 
 
 def batch_norm_with_global_normalization(
-    t: Any = None,
-    m: Any = None,
-    v: Any = None,
-    beta: Any = None,
-    gamma: Any = None,
-    variance_epsilon: Any = None,
+    t: Operand | None = None,
+    m: Operand | None = None,
+    v: Operand | None = None,
+    beta: Numeric | None = None,
+    gamma: Operand | None = None,
+    variance_epsilon: Scalar | None = None,
     scale_after_normalization: bool | None = None,
     name: str | None = None,
-    input: Any = None,
-    mean: Any = None,
-    variance: Any = None,
+    input: Operand | None = None,
+    mean: Operand | None = None,
+    variance: Operand | None = None,
 ) -> Tensor:
     """`batch_normalization` with its oldest argument names."""
     return batch_normalization(
@@ -262,17 +276,17 @@ def batch_norm_with_global_normalization(
         shapes.either_keyword("variance", variance, "v", v),
         beta,
         gamma if scale_after_normalization else None,
-        variance_epsilon,
+        required(variance_epsilon, "variance_epsilon"),
         name,
     )
 
 
 def fused_batch_norm(
-    x: Any,
-    scale: Any,
-    offset: Any,
-    mean: Any = None,
-    variance: Any = None,
+    x: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand | None = None,
+    variance: Operand | None = None,
     epsilon: float = 0.001,
     data_format: str = "NHWC",
     is_training: bool = True,
@@ -291,21 +305,21 @@ def fused_batch_norm(
     return y, mean, variance
 
 
-def zero_fraction(value: Any, name: str | None = None) -> Tensor:
+def zero_fraction(value: Operand, name: str | None = None) -> Tensor:
     """The share of the items that are zero; NaN if there are none."""
 
-    def count_nonzero(dtype: DType) -> Tensor:
+    def count_nonzero(value: Tensor, dtype: DType) -> Tensor:
         with name_scope("count_nonzero"):
             is_nonzero = comparisons.not_equal(value, filling.zeros([], value.dtype))
             return reduce_sum(cast(is_nonzero, dtype), name="nonzero_count")
 
     with name_scope(name, "zero_fraction", [value]):
-        value = convert_to_tensor(value, name="value")
-        size = shapes.size(value, out_type=dtypes.int64)
+        tensor = convert_to_tensor(value, name="value")
+        size = shapes.size(tensor, out_type=dtypes.int64)
         nonzero = cond.cond(
             size <= dtypes.int32.max,
-            lambda: cast(count_nonzero(dtypes.int32), dtypes.int64),
-            lambda: count_nonzero(dtypes.int64),
+            lambda: cast(count_nonzero(tensor, dtypes.int32), dtypes.int64),
+            lambda: count_nonzero(tensor, dtypes.int64),
         )
         with name_scope("counts_to_fraction"):
             fraction = cast(size - nonzero, float32) / cast(size, float32)

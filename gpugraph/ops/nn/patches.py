@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import required
 from gpugraph.framework.dtypes import INDICES, REALS, float32, int64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Ints, Operand, ShapeLike
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.math import segments
 from gpugraph.ops.nn import windows
@@ -19,23 +20,23 @@ from gpugraph.ops.nn import windows
 
 def _positions(
     op: Operation, taps: Sequence[int], strides: Sequence[int], rates: Sequence[int] = (1,) * 4
-) -> list[Any]:
+) -> list[int | None]:
     if not len(taps) == len(strides) == len(rates) == 4:
         raise ValueError(f"{op.type} requires 4 window sizes, strides and rates")
     axes = zip(sizes_of_rank(op.inputs[0], 4), taps, strides, rates, strict=True)
     return [windows.output_size(*axis, op.attrs["padding"]) for axis in axes]
 
 
-def _pooled_shape(op: Operation) -> list[Any] | None:
+def _pooled_shape(op: Operation) -> ShapeLike:
     taps, strides = map(constant_value, op.inputs[-2:])
     return None if taps is None or strides is None else _positions(op, taps.tolist(), strides.tolist())
 
 
-def _input_shape(op: Operation) -> Any:
+def _input_shape(op: Operation) -> ShapeLike:
     return sizes_of_rank(op.inputs[0], 4)
 
 
-def _transposed_by(op_type: str) -> Any:
+def _transposed_by(op_type: str) -> VJP:
     return lambda op, grad: [
         *map(filling.zeros_like, op.inputs[:2]),
         windows.same_attrs(op, op_type, *op.inputs[:2], grad, *op.inputs[3:]),
@@ -44,15 +45,17 @@ def _transposed_by(op_type: str) -> Any:
     ]
 
 
-def _max_pool_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _max_pool_grad(op: Operation, grad: Tensor) -> InputGradients:
     return [windows.same_attrs(op, "MaxPoolGradV2", op.inputs[0], op.outputs[0], grad, *op.inputs[1:]), None, None]
 
 
 def _argmax_grad(op: Operation, grad: Tensor, _: Tensor) -> list[Tensor]:
-    return [apply_op("MaxPoolGradWithArgmax", op.inputs[0], grad, op.outputs[1], **{k: op.attrs[k] for k in _ARGMAX})]
+    return [
+        make_tensor("MaxPoolGradWithArgmax", op.inputs[0], grad, op.outputs[1], **{k: op.attrs[k] for k in _ARGMAX})
+    ]
 
 
-def _patches_shape(op: Operation) -> list[Any]:
+def _patches_shape(op: Operation) -> ShapeLike:
     taps, strides, rates = (op.attrs[name] for name in ("ksizes", "strides", "rates"))
     *positions, channels = _positions(op, taps, strides, rates)
     if any(each[0] != 1 or each[3] != 1 for each in (taps, strides, rates)):
@@ -98,21 +101,21 @@ define(
 
 
 def raw_max_pool_v2(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NHWC", name: str | None = None
+    input: Operand, ksize: Operand, strides: Operand, padding: str, data_format: str = "NHWC", name: str | None = None
 ) -> Tensor:
     """`max_pool`, with `ksize` and `strides` as tensors."""
-    return apply_op("MaxPoolV2", input, ksize, strides, padding=padding, data_format=data_format, name=name)
+    return make_tensor("MaxPoolV2", input, ksize, strides, padding=padding, data_format=data_format, name=name)
 
 
 def max_pool_with_argmax(
-    input: Any,
-    ksize: Any,
-    strides: Any,
+    input: Operand,
+    ksize: Ints,
+    strides: Ints,
     padding: str,
     data_format: str = "NHWC",
-    Targmax: Any = None,
+    Targmax: DTypeLike | None = None,
     name: str | None = None,
-    output_dtype: Any = None,
+    output_dtype: DTypeLike | None = None,
     include_batch_in_index: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """The largest item in each window, and its index in the flattened image, or in the flattened batch."""
@@ -131,23 +134,30 @@ def max_pool_with_argmax(
     return output, argmax
 
 
-def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Tensor:
+def extract_patches(
+    images: Operand, sizes: Ints, strides: Ints, rates: Ints, padding: str, name: str | None = None
+) -> Tensor:
     """For each position of a window, the pixels under it, flattened into the channels."""
-    return apply_op(
+    return make_tensor(
         "ExtractImagePatches", images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name
     )
 
 
 def extract_image_patches(
-    images: Any,
-    ksizes: Any = None,
-    strides: Any = None,
-    rates: Any = None,
-    padding: Any = None,
+    images: Operand,
+    ksizes: Ints | None = None,
+    strides: Ints | None = None,
+    rates: Ints | None = None,
+    padding: str | None = None,
     name: str | None = None,
-    sizes: Any = None,
+    sizes: Ints | None = None,
 ) -> Tensor:
     """`extract_patches` under its older name."""
     return extract_patches(
-        images, shapes.either_keyword("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name
+        images,
+        shapes.either_keyword("sizes", sizes, "ksizes", ksizes),
+        required(strides, "strides"),
+        required(rates, "rates"),
+        required(padding, "padding"),
+        name,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import FLOATS, REALS, float32
@@ -13,17 +12,19 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import Sizes
+from gpugraph.framework.types import VJP, Ints, Operand, ShapeLike
 from gpugraph.ops.array import blocks, filling, shapes
 from gpugraph.ops.math.factories import shape_of
 from gpugraph.ops.nn import windows
 from gpugraph.ops.nn.windows import per_axis, same_attrs
 
 
-def _input_shape(op: Operation) -> Sequence[Any]:
+def _input_shape(op: Operation) -> Sizes:
     return sizes_of_rank(op.inputs[0], len(op.attrs["data_format"]))
 
 
-def _pooled_shape(op: Operation) -> list[Any]:
+def _pooled_shape(op: Operation) -> ShapeLike:
     axes = zip(_input_shape(op), windows.axis_attr(op, "ksize"), windows.axis_attr(op, "strides"), strict=True)
     return [windows.output_size(size, taps, stride, 1, op.attrs["padding"]) for size, taps, stride in axes]
 
@@ -38,7 +39,7 @@ def _define_pooling(suffix: str, rank: int) -> None:
     }
     max_attrs, average_attrs = {**window, "T": one_of(REALS, float32)}, {**window, "T": FLOATS}
 
-    def transposed_by(op_type: str) -> Any:
+    def transposed_by(op_type: str) -> VJP:
         """The rule of an op that is linear in its third input; the first two only say where the maxima are."""
         return lambda op, grad: [
             *(lambda each=each: filling.zeros_like(each) for each in op.inputs[:2]),
@@ -93,7 +94,14 @@ _define_pooling("3D", 3)
 
 
 def _pooled(
-    kind: str, rank: int, x: Any, ksize: Any, strides: Any, padding: str, data_format: str | None, name: str | None
+    kind: str,
+    rank: int,
+    x: Operand,
+    ksize: Ints,
+    strides: Ints | None,
+    padding: str,
+    data_format: str | None,
+    name: str | None,
 ) -> Tensor:
     """`kind` is "Max" or "Avg"."""
     data_format = windows.checked_format(data_format, rank)
@@ -109,13 +117,13 @@ def _pooled(
 
 
 def max_pool(
-    value: Any,
-    ksize: Any,
-    strides: Any,
+    value: Operand,
+    ksize: Ints,
+    strides: Ints,
     padding: str,
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
+    input: Operand | None = None,
 ) -> Tensor:
     """The largest item in each window of a batch of images."""
     value = shapes.either_keyword("input", input, "value", value)
@@ -123,13 +131,13 @@ def max_pool(
 
 
 def avg_pool(
-    value: Any,
-    ksize: Any,
-    strides: Any,
+    value: Operand,
+    ksize: Ints,
+    strides: Ints,
     padding: str,
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
+    input: Operand | None = None,
 ) -> Tensor:
     """The mean of each window of a batch of images. Padding does not count."""
     value = shapes.either_keyword("input", input, "value", value)
@@ -137,56 +145,56 @@ def avg_pool(
 
 
 def max_pool1d(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NWC", name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str = "NWC", name: str | None = None
 ) -> Tensor:
     """`max_pool` for sequences."""
     return _pooled("Max", 1, input, ksize, strides, padding, data_format, name)
 
 
 def max_pool2d(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NHWC", name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str = "NHWC", name: str | None = None
 ) -> Tensor:
     """`max_pool` under its newer name."""
     return _pooled("Max", 2, input, ksize, strides, padding, data_format, name or "MaxPool2d")
 
 
 def max_pool3d(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str = "NDHWC", name: str | None = None
 ) -> Tensor:
     """`max_pool` for volumes."""
     return _pooled("Max", 3, input, ksize, strides, padding, data_format, name)
 
 
 def max_pool_v2(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str | None = None, name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str | None = None, name: str | None = None
 ) -> Tensor:
     """`max_pool` for sequences, images or volumes, by the rank of `input`."""
     return _pooled("Max", windows.spatial_rank_of(input), input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool1d(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NWC", name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str = "NWC", name: str | None = None
 ) -> Tensor:
     """`avg_pool` for sequences."""
     return _pooled("Avg", 1, input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool3d(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str = "NDHWC", name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str = "NDHWC", name: str | None = None
 ) -> Tensor:
     """`avg_pool` for volumes."""
     return _pooled("Avg", 3, input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool_v2(
-    input: Any, ksize: Any, strides: Any, padding: str, data_format: str | None = None, name: str | None = None
+    input: Operand, ksize: Ints, strides: Ints, padding: str, data_format: str | None = None, name: str | None = None
 ) -> Tensor:
     """`avg_pool` for sequences, images or volumes, by the rank of `input`."""
     return _pooled("Avg", windows.spatial_rank_of(input), input, ksize, strides, padding, data_format, name)
 
 
 def pool(
-    input: Any,
+    input: Operand,
     window_shape: Sequence[int],
     pooling_type: str,
     padding: str,

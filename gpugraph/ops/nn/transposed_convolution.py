@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Ints, Length, Operand
 from gpugraph.ops.array import blocks, joining, shapes
 from gpugraph.ops.array.shapes import either_keyword
 from gpugraph.ops.nn import windows
@@ -15,84 +15,116 @@ from gpugraph.ops.nn.convolution import as_image_window, convolution_op
 
 
 def conv2d_backprop_input(
-    input_sizes: Any,
-    filter: Any = None,
-    out_backprop: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    input_sizes: Operand,
+    filter: Operand | None = None,
+    out_backprop: Operand | None = None,
+    strides: Ints | None = None,
+    padding: str | Sequence[Sequence[int]] | None = None,
     use_cudnn_on_gpu: bool = True,
     data_format: str = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
-    filters: Any = None,
+    filters: Operand | None = None,
 ) -> Tensor:
     """The gradient of `conv2d` with respect to its input."""
     inputs = input_sizes, either_keyword("filters", filters, "filter", filter), out_backprop
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv2DBackpropInput", *inputs, use_cudnn_on_gpu=use_cudnn_on_gpu, name=name, **window)
+    return convolution_op(
+        "Conv2DBackpropInput",
+        *inputs,
+        use_cudnn_on_gpu=use_cudnn_on_gpu,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def conv2d_backprop_filter(
-    input: Any,
-    filter_sizes: Any,
-    out_backprop: Any,
-    strides: Any,
-    padding: Any,
+    input: Operand,
+    filter_sizes: Operand,
+    out_backprop: Operand,
+    strides: Ints,
+    padding: str | Sequence[Sequence[int]],
     use_cudnn_on_gpu: bool = True,
     data_format: str = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `conv2d` with respect to its filter."""
     inputs = input, filter_sizes, out_backprop
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv2DBackpropFilter", *inputs, use_cudnn_on_gpu=use_cudnn_on_gpu, name=name, **window)
+    return convolution_op(
+        "Conv2DBackpropFilter",
+        *inputs,
+        use_cudnn_on_gpu=use_cudnn_on_gpu,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def conv2d_transpose(
-    value: Any = None,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
-    padding: Any = "SAME",
+    value: Operand | None = None,
+    filter: Operand | None = None,
+    output_shape: Operand | None = None,
+    strides: Ints | None = None,
+    padding: str | Sequence[Sequence[int]] = "SAME",
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
+    input: Operand | None = None,
+    filters: Operand | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """The transpose of `conv2d`, with a filter of shape `[height, width, out_channels, in_channels]`."""
     inputs = either_keyword("filters", filters, "filter", filter), either_keyword("input", input, "value", value)
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv2DBackpropInput", output_shape, *inputs, name=name or "conv2d_transpose", **window)
+    return convolution_op(
+        "Conv2DBackpropInput",
+        output_shape,
+        *inputs,
+        name=name or "conv2d_transpose",
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def conv3d_transpose(
-    value: Any,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
+    value: Operand,
+    filter: Operand | None = None,
+    output_shape: Operand | None = None,
+    strides: Ints | None = None,
     padding: str = "SAME",
     data_format: str = "NDHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
+    input: Operand | None = None,
+    filters: Operand | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
     """The transpose of `conv3d`, with a filter of shape `[depth, height, width, out_channels, in_channels]`."""
     inputs = either_keyword("filters", filters, "filter", filter), either_keyword("input", input, "value", value)
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("Conv3DBackpropInputV2", output_shape, *inputs, name=name or "conv3d_transpose", **window)
+    return convolution_op(
+        "Conv3DBackpropInputV2",
+        output_shape,
+        *inputs,
+        name=name or "conv3d_transpose",
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def conv1d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
+    input: Operand,
+    filters: Operand,
+    output_shape: Tensor | Sequence[Length],
+    strides: Ints,
     padding: str = "SAME",
     data_format: str = "NWC",
-    dilations: Any = None,
+    dilations: Ints | None = None,
     name: str | None = None,
 ) -> Tensor:
     """The transpose of `conv1d`, with a filter of shape `[width, out_channels, in_channels]`."""
@@ -100,18 +132,23 @@ def conv1d_transpose(
     window, axis = as_image_window(strides, padding, data_format, dilations), data_format.index("W")
     with name_scope(name, "conv1d_transpose", [input, filters, output_shape]) as scope:
         images, filters = shapes.expand_dims(input, axis), shapes.expand_dims(filters, 0)
-        wanted = output_shape if is_tensor(output_shape) else list(output_shape)
+        wanted = output_shape if isinstance(output_shape, TensorLike) else list(output_shape)
         image_shape = joining.concat([wanted[:axis], [1], wanted[axis:]], 0)
         return shapes.squeeze(conv2d_transpose(images, filters, image_shape, name=scope, **window), [axis])
 
 
-def _size(tensor: Tensor, axis: int) -> Any:
+def _size(tensor: Tensor, axis: int) -> Length:
     known = tensor.shape[axis].value
     return shapes.shape(tensor)[axis] if known is None else known
 
 
 def atrous_conv2d_transpose(
-    value: Any, filters: Any, output_shape: Any, rate: int, padding: str, name: str | None = None
+    value: Operand,
+    filters: Operand,
+    output_shape: Tensor | Sequence[Length],
+    rate: int,
+    padding: str,
+    name: str | None = None,
 ) -> Tensor:
     """The transpose of `atrous_conv2d`."""
     if rate < 1 or padding not in ("SAME", "VALID"):
@@ -132,30 +169,48 @@ def atrous_conv2d_transpose(
 
 
 def depthwise_conv2d_native_backprop_input(
-    input_sizes: Any,
-    filter: Any,
-    out_backprop: Any,
+    input_sizes: Operand,
+    filter: Operand,
+    out_backprop: Operand,
     strides: Sequence[int],
     padding: str,
     data_format: str = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `depthwise_conv2d` with respect to its input."""
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("DepthwiseConv2dNativeBackpropInput", input_sizes, filter, out_backprop, name=name, **window)
+    return convolution_op(
+        "DepthwiseConv2dNativeBackpropInput",
+        input_sizes,
+        filter,
+        out_backprop,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
 
 
 def depthwise_conv2d_native_backprop_filter(
-    input: Any,
-    filter_sizes: Any,
-    out_backprop: Any,
+    input: Operand,
+    filter_sizes: Operand,
+    out_backprop: Operand,
     strides: Sequence[int],
     padding: str,
     data_format: str = "NHWC",
-    dilations: Any = [1, 1, 1, 1],  # noqa: B006
+    dilations: Ints = [1, 1, 1, 1],  # noqa: B006
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `depthwise_conv2d` with respect to its filter."""
-    window = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
-    return convolution_op("DepthwiseConv2dNativeBackpropFilter", input, filter_sizes, out_backprop, name=name, **window)
+    return convolution_op(
+        "DepthwiseConv2dNativeBackpropFilter",
+        input,
+        filter_sizes,
+        out_backprop,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )

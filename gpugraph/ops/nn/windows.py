@@ -11,6 +11,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import Attr, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Ints, Operand
 
 PADDING = one_of({"SAME", "VALID"})
 _WINDOW_ATTRS = ("ksize", "strides", "dilations", "padding", "explicit_paddings", "data_format", "use_cudnn_on_gpu")
@@ -45,7 +46,7 @@ def spatial_axes(data_format: str) -> list[int]:
     return [axis for axis, letter in enumerate(data_format) if letter not in "NC"]
 
 
-def per_axis(value: Any, data_format: str, role: str) -> list[int]:
+def per_axis(value: Ints | None, data_format: str, role: str) -> list[int]:
     """A size for each axis, from None, from one size, or from one for each spatial axis or for every axis."""
     items = list(value) if isinstance(value, Iterable) else [1 if value is None else value]
     rank = len(data_format)
@@ -57,7 +58,7 @@ def per_axis(value: Any, data_format: str, role: str) -> list[int]:
     return [1 if letter in "NC" else next(spatial) for letter in data_format]
 
 
-def as_image_sizes(value: Any, data_format: str, role: str) -> list[int]:
+def as_image_sizes(value: Ints | None, data_format: str, role: str) -> list[int]:
     """`per_axis` for a sequence that is treated as an image of one row."""
     items = per_axis(value, data_format, role)
     items.insert(data_format.index("W"), 1)
@@ -77,13 +78,15 @@ def axis_attr(op: Operation, name: str) -> Sequence[int]:
     return items
 
 
-def output_size(size: int | None, taps: int | None, stride: int, dilation: int, padding: Any) -> int | None:
+def output_size(
+    size: int | None, taps: int | None, stride: int, dilation: int, padding: str | tuple[int, int]
+) -> int | None:
     """How many positions a window has along an axis, if that is known."""
     if size is None or (taps is None and padding != "SAME"):
         return None
     return slide(size, 1 if taps is None else taps, stride, dilation, padding).positions
 
 
-def same_attrs(op: Operation, op_type: str, *inputs: Any) -> Tensor:
+def same_attrs(op: Operation, op_type: str, *inputs: Operand) -> Tensor:
     """Add an op of the same family as `op`, over the same windows."""
     return apply_op(op_type, *inputs, **{key: op.attrs[key] for key in _WINDOW_ATTRS if key in op.attrs})

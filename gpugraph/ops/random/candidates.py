@@ -14,6 +14,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.ops.random.sampling import SEED_ATTRS, seed_attrs
 
 
@@ -33,14 +34,14 @@ class AccidentalHits(NamedTuple):
     weights: Tensor
 
 
-def _sample_shapes(op: Operation) -> list[Any]:
+def _sample_shapes(op: Operation) -> Sequence[ShapeLike]:
     count = op.attrs["num_sampled"]
     if min(count, op.attrs["num_true"], op.attrs.get("range_max", 1)) < 1:
         raise ValueError("num_true, num_sampled and range_max must each be at least 1")
     return [[count], [sizes_of_rank(op.inputs[0], 2)[0], op.attrs["num_true"]], [count]]
 
 
-def _hit_shapes(op: Operation) -> list[Any]:
+def _hit_shapes(op: Operation) -> Sequence[ShapeLike]:
     sizes_of_rank(op.inputs[0], 2)
     sizes_of_rank(op.inputs[1], 1)
     return [[None]] * 3
@@ -83,14 +84,14 @@ define(
 
 
 def _sample(
-    kind: str, true_classes: Any, num_true: int, num_sampled: int, unique: bool, seed: int | None, **attrs: Any
+    kind: str, true_classes: Operand, num_true: int, num_sampled: int, unique: bool, seed: int | None, **attrs: Any
 ) -> Candidates:
     attrs |= {"num_true": num_true, "num_sampled": num_sampled, "unique": unique, **seed_attrs(seed)}
     return Candidates(*apply_op(f"{kind}CandidateSampler", true_classes, **attrs))
 
 
 def uniform_candidate_sampler(
-    true_classes: Any,
+    true_classes: Operand,
     num_true: int,
     num_sampled: int,
     unique: bool,
@@ -103,7 +104,7 @@ def uniform_candidate_sampler(
 
 
 def log_uniform_candidate_sampler(
-    true_classes: Any,
+    true_classes: Operand,
     num_true: int,
     num_sampled: int,
     unique: bool,
@@ -116,7 +117,7 @@ def log_uniform_candidate_sampler(
 
 
 def learned_unigram_candidate_sampler(
-    true_classes: Any,
+    true_classes: Operand,
     num_true: int,
     num_sampled: int,
     unique: bool,
@@ -129,7 +130,7 @@ def learned_unigram_candidate_sampler(
 
 
 def fixed_unigram_candidate_sampler(
-    true_classes: Any,
+    true_classes: Operand,
     num_true: int,
     num_sampled: int,
     unique: bool,
@@ -166,14 +167,19 @@ def fixed_unigram_candidate_sampler(
 
 
 def all_candidate_sampler(
-    true_classes: Any, num_true: int, num_sampled: int, unique: bool, seed: int | None = None, name: str | None = None
+    true_classes: Operand,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Candidates:
     """Every class below `num_sampled`, once."""
     return _sample("All", true_classes, num_true, num_sampled, unique, seed, name=name)
 
 
 def compute_accidental_hits(
-    true_classes: Any, sampled_candidates: Any, num_true: int, seed: int | None = None, name: str | None = None
+    true_classes: Operand, sampled_candidates: Operand, num_true: int, seed: int | None = None, name: str | None = None
 ) -> AccidentalHits:
     """Where a candidate is a true class: the example, the candidate's position, and a logit that rules it out."""
     attrs = {"num_true": num_true, "name": name, **seed_attrs(seed)}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, FLOATS, INDICES, REALS, as_dtype
 from gpugraph.framework.graph import get_default_graph
@@ -18,6 +18,7 @@ from gpugraph.framework.shape_rules import sizes_of_rank, unchanged_shape
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array.filling import zeros_like
 
 DEFAULT_GRAPH_SEED = 87654321
@@ -32,7 +33,7 @@ def _requested_shape(op: Operation) -> TensorShape:
     return constant_value_as_shape(op.inputs[0])
 
 
-def _multinomial_shape(op: Operation) -> list[Any]:
+def _multinomial_shape(op: Operation) -> ShapeLike:
     sizes_of_rank(op.inputs[1], 0)
     return [sizes_of_rank(op.inputs[0], 2)[0], constant_value(op.inputs[1])]
 
@@ -109,15 +110,15 @@ def seed_attrs(op_seed: int | None) -> dict[str, Any]:
     return dict(zip(SEED_ATTRS, get_seed(op_seed), strict=True))
 
 
-def _shape_tensor(shape: Any) -> Tensor:
+def _shape_tensor(shape: Operand) -> Tensor:
     return convert_to_tensor(shape, dtypes.int32 if isinstance(shape, list | tuple) and not shape else None, "shape")
 
 
 def random_uniform(
-    shape: Any,
-    minval: Any = 0,
-    maxval: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: Operand,
+    minval: Operand = 0,
+    maxval: Operand | None = None,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -132,24 +133,26 @@ def random_uniform(
         minval = convert_to_tensor(minval, dtype, "min")
         maxval = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
         if dtype.is_integer:
-            return apply_op("RandomUniformInt", shape, minval, maxval, name=scope, **seed_attrs(seed))
-        unit = apply_op("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
-        return apply_op("Add", unit * (maxval - minval), minval, name=scope)
+            return make_tensor("RandomUniformInt", shape, minval, maxval, name=scope, **seed_attrs(seed))
+        unit = make_tensor("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
+        return make_tensor("Add", unit * (maxval - minval), minval, name=scope)
 
 
-def _scaled_normal(op_type: str, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, name: str) -> Tensor:
+def _scaled_normal(
+    op_type: str, shape: Operand, mean: Operand, stddev: Operand, dtype: DTypeLike, seed: int | None, name: str
+) -> Tensor:
     with name_scope(name, values=[shape, mean, stddev]) as scope:
         shape = _shape_tensor(shape)
         mean = convert_to_tensor(mean, dtype, "mean")
         stddev = convert_to_tensor(stddev, dtype, "stddev")
-        return apply_op("Add", apply_op(op_type, shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
+        return make_tensor("Add", apply_op(op_type, shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
 
 
 def random_normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: Operand,
+    mean: Operand = 0.0,
+    stddev: Operand = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -158,10 +161,10 @@ def random_normal(
 
 
 def truncated_normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: Operand,
+    mean: Operand = 0.0,
+    stddev: Operand = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -170,10 +173,10 @@ def truncated_normal(
 
 
 def random_gamma(
-    shape: Any,
-    alpha: Any,
-    beta: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: Operand,
+    alpha: Operand,
+    beta: Operand | None = None,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -182,35 +185,43 @@ def random_gamma(
         shape = convert_to_tensor(shape, dtypes.int32, "shape")
         alpha = convert_to_tensor(alpha, dtype, "alpha")
         beta = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
-        values = apply_op("RandomGamma", shape, alpha + zeros_like(beta), **seed_attrs(seed)) / beta
-        return apply_op("Maximum", np.finfo(alpha.dtype.as_numpy_dtype).tiny, values)
+        values = make_tensor("RandomGamma", shape, alpha + zeros_like(beta), **seed_attrs(seed)) / beta
+        return make_tensor("Maximum", np.finfo(alpha.dtype.as_numpy_dtype).tiny, values)
 
 
 def random_poisson(
-    lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: int | None = None, name: str | None = None
+    lam: Operand, shape: Operand, dtype: DTypeLike = dtypes.float32, seed: int | None = None, name: str | None = None
 ) -> Tensor:
     """`shape` counts from each Poisson distribution of mean `lam`."""
     with name_scope(name, "random_poisson", [lam, shape]):
         shape = convert_to_tensor(shape, dtypes.int32, "shape")
-        return apply_op("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
+        return make_tensor("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
 
 
-def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+def random_shuffle(value: Operand, seed: int | None = None, name: str | None = None) -> Tensor:
     """`value` with its rows in a random order."""
-    return apply_op("RandomShuffle", value, name=name, **seed_attrs(seed))
+    return make_tensor("RandomShuffle", value, name=name, **seed_attrs(seed))
 
 
 def multinomial(
-    logits: Any, num_samples: Any, seed: int | None = None, name: str | None = None, output_dtype: Any = None
+    logits: Operand,
+    num_samples: Operand,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: DTypeLike | None = None,
 ) -> Tensor:
     """`categorical` under its older name."""
     return categorical(logits, num_samples, output_dtype, seed, name or "multinomial")
 
 
 def categorical(
-    logits: Any, num_samples: Any, dtype: Any = None, seed: int | None = None, name: str | None = None
+    logits: Operand,
+    num_samples: Operand,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """For each row of unnormalised log probabilities, `num_samples` classes drawn from it."""
     with name_scope(name, "categorical", [logits]):
         logits = convert_to_tensor(logits, name="logits")
-        return apply_op("Multinomial", logits, num_samples, output_dtype=dtype, **seed_attrs(seed))
+        return make_tensor("Multinomial", logits, num_samples, output_dtype=dtype, **seed_attrs(seed))

@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, INEXACT, NUMBERS, REALS, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
-from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.sparse_tensor import SPARSE_OPERATORS, SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
-from gpugraph.framework.tensor import OPERATORS, Tensor
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, gathering, joining, shapes
 from gpugraph.ops.math.factories import conjugated
 from gpugraph.ops.sparse.structure import as_sparse
 
 
-def _matmul_shape(op: Operation) -> Any:
+def _matmul_shape(op: Operation) -> ShapeLike:
     a, b = constant_value_as_shape(op.inputs[2]).with_rank(2).as_list(), sizes_of_rank(op.inputs[3], 2)
     (rows, inner), (depth, columns) = a[:: -1 if op.attrs["adjoint_a"] else 1], b[:: -1 if op.attrs["adjoint_b"] else 1]
     merged_size(inner, depth)
     return [rows, columns]
 
 
-def _edit_distance_shape(op: Operation) -> Any:
+def _edit_distance_shape(op: Operation) -> ShapeLike:
     hypothesis, truth = constant_value(op.inputs[2]), constant_value(op.inputs[5])
     if hypothesis is None or truth is None:
         return None
@@ -35,14 +35,14 @@ def _edit_distance_shape(op: Operation) -> Any:
     return list(map(max, hypothesis, truth))[:-1]
 
 
-def _matmul_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _matmul_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, _, _, b = op.inputs
     adjoint_a, adjoint_b = op.attrs["adjoint_a"], op.attrs["adjoint_b"]
 
     def for_values() -> Tensor:
         rows = gathering.gather(grad, indices[:, int(adjoint_a)])
         columns = gathering.gather(shapes.transpose(b) if adjoint_b else conjugated(b), indices[:, int(not adjoint_a)])
-        total = apply_op("Sum", rows * columns, 1)
+        total = make_tensor("Sum", rows * columns, 1)
         return conjugated(total) if adjoint_a else total
 
     def for_b() -> Tensor:
@@ -52,19 +52,19 @@ def _matmul_grad(op: Operation, grad: Tensor) -> list[Any]:
     return [None, for_values, None, for_b]
 
 
-def _add_grad(op: Operation, *grads: Tensor) -> list[Any]:
+def _add_grad(op: Operation, *grads: Tensor) -> InputGradients:
     for_a, for_b = apply_op("SparseAddGrad", grads[1], op.inputs[0], op.inputs[3], op.outputs[0])
     return [None, for_a, None, None, for_b, None, None]
 
 
-def _add_grad_grad(op: Operation, *grads: Tensor) -> list[Any]:
+def _add_grad_grad(op: Operation, *grads: Tensor) -> InputGradients:
     # Passing numbers from 1 through the op shows where each item came from; 0 is left for those of dropped sums.
     count = shapes.size(op.inputs[0])
     sources = joining.concat(apply_op(op.type, filling.range_(1, count + 1), *op.inputs[1:]), 0) - 1
-    return [apply_op("UnsortedSegmentSum", joining.concat(grads, 0), sources, count), None, None, None]
+    return [make_tensor("UnsortedSegmentSum", joining.concat(grads, 0), sources, count), None, None, None]
 
 
-def _cwise_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _cwise_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, values, shape, dense = op.inputs
     for_values = apply_op(op.type, indices, grad, shape, conjugated(dense))
 
@@ -78,11 +78,11 @@ def _cwise_grad(op: Operation, grad: Tensor) -> list[Any]:
     return [None, for_values, None, for_dense]
 
 
-def _reduce_sum_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _reduce_sum_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, _, shape, axes = op.inputs
     rank = shapes.size(shape)
-    is_reduced = apply_op("Any", filling.one_hot(shapes.reshape(axes, [-1]) % rank, rank, True, False), 0)
-    kept = apply_op("Select", is_reduced, filling.ones_like(shape), shape)
+    is_reduced = make_tensor("Any", filling.one_hot(shapes.reshape(axes, [-1]) % rank, rank, True, False), 0)
+    kept = make_tensor("Select", is_reduced, filling.ones_like(shape), shape)
     return [None, gathering.gather_nd(shapes.reshape(grad, kept), indices % kept), None, None]
 
 
@@ -147,23 +147,25 @@ define(
 
 
 def sparse_tensor_dense_matmul(
-    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
+    sp_a: SparseLike, b: Operand, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
 ) -> Tensor:
     """The product of a sparse matrix and a dense one."""
     parts = as_sparse(sp_a)._components()
     with name_scope(name, "SparseTensorDenseMatMul", [*parts, b]):
         b = convert_to_tensor(b, name="b")
-        return apply_op("SparseTensorDenseMatMul", *parts, b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
+        return make_tensor("SparseTensorDenseMatMul", *parts, b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
 
 
-def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Any:
+def sparse_add(
+    a: Operand | SparseLike, b: Operand | SparseLike, threshold: Operand | None = None, thresh: Operand | None = None
+) -> Tensor | SparseTensor:
     """The sum of two tensors: sparse if both are, without the sums whose magnitude is below `threshold`."""
     threshold = shapes.either_keyword("threshold", threshold, "thresh", thresh)
     if not isinstance(a, SparseTensor | SparseTensorValue):
         a, b = b, a
     a = as_sparse(a)
     if not isinstance(b, SparseTensor | SparseTensorValue):
-        return apply_op("SparseTensorDenseAdd", *a._components(), b)
+        return make_tensor("SparseTensorDenseAdd", *a._components(), b)
     b = as_sparse(b)
     threshold = convert_to_tensor(0 if threshold is None else threshold, a.dtype.real_dtype, "threshold")
     indices, values, shape = apply_op("SparseAdd", *a._components(), *b._components(), threshold)
@@ -171,29 +173,31 @@ def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Any
 
 
 def sparse_reduce_sum(
-    sp_input: Any,
-    axis: Any = None,
+    sp_input: SparseLike,
+    axis: Operand | None = None,
     keepdims: bool | None = None,
-    reduction_axes: Any = None,
+    reduction_axes: Operand | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
     """The dense sum over some axes, or over all."""
     x, axis = as_sparse(sp_input), shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
     keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
     axis = shapes.all_axes(x) if axis is None else axis
-    return apply_op("SparseReduceSum", *x._components(), axis, keep_dims=keep_dims)
+    return make_tensor("SparseReduceSum", *x._components(), axis, keep_dims=keep_dims)
 
 
-def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance") -> Tensor:
+def edit_distance(
+    hypothesis: SparseLike, truth: SparseLike, normalize: bool = True, name: str | None = "edit_distance"
+) -> Tensor:
     """The Levenshtein distance between the sequences along the last axis; normalized, per item of the truth."""
     parts = [*as_sparse(hypothesis)._components(), *as_sparse(truth)._components()]
-    return apply_op("EditDistance", *parts, normalize=normalize, name=name)
+    return make_tensor("EditDistance", *parts, normalize=normalize, name=name)
 
 
-def _with_dense(op_type: str, name: str, x: SparseTensor, dense: Any) -> SparseTensor:
+def _with_dense(op_type: str, name: str, x: SparseTensor, dense: Operand) -> SparseTensor:
     with name_scope(None, name, [x.values, dense]) as scope:
         return SparseTensor(x.indices, apply_op(op_type, *x._components(), dense, name=scope), x.dense_shape)
 
 
-OPERATORS["sparse_mul"] = partial(_with_dense, "SparseDenseCwiseMul", "mul")  # type: ignore[assignment]
-OPERATORS["sparse_truediv"] = partial(_with_dense, "SparseDenseCwiseDiv", "truediv")  # type: ignore[assignment]
+SPARSE_OPERATORS["mul"] = partial(_with_dense, "SparseDenseCwiseMul", "mul")
+SPARSE_OPERATORS["truediv"] = partial(_with_dense, "SparseDenseCwiseDiv", "truediv")

@@ -2,62 +2,63 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 from gpugraph.devices.kernels.array.shapes import reshaped_sizes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import normalized_axis, sizes_of_rank
-from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
+from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, gathering, joining, selecting, shapes
 from gpugraph.ops.math import casts
 
 
-def _reshape_shapes(op: Operation) -> Any:
+def _reshape_shapes(op: Operation) -> Sequence[ShapeLike]:
     (count, _), (rank,) = sizes_of_rank(op.inputs[0], 2), sizes_of_rank(op.inputs[2], 1)
     return [[count, rank], [rank]]
 
 
-def _concat_shapes(op: Operation) -> Any:
+def _concat_shapes(op: Operation) -> Sequence[ShapeLike]:
     counts, ranks = zip(*(sizes_of_rank(each, 2) for each in op.inputs[: op.attrs["N"]]), strict=True)
     count, rank = None if None in counts else sum(counts), next(filter(None, ranks), None)
     return [[count, rank], [count], [rank]]
 
 
-def _fill_rows_shapes(op: Operation) -> Any:
+def _fill_rows_shapes(op: Operation) -> Sequence[ShapeLike]:
     indices, values, shape, _ = op.inputs
     return [[None, sizes_of_rank(indices, 2)[1]], [None], [constant_value_as_shape(shape)[0]], sizes_of_rank(values, 1)]
 
 
 def _total(x: Tensor) -> Tensor:
-    return apply_op("Sum", x, shapes.all_axes(x))
+    return make_tensor("Sum", x, shapes.all_axes(x))
 
 
-def _to_dense_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _to_dense_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, shape, values, _ = op.inputs
     picked = gathering.gather_nd(grad, shapes.reshape(indices, [-1, shapes.size(shape)]))
     return [None, None, _total(picked) if values.shape.rank == 0 else picked, lambda: _total(grad) - _total(picked)]
 
 
-def _reorder_grad(op: Operation, _: Tensor, grad: Tensor) -> list[Any]:
+def _reorder_grad(op: Operation, _: Tensor, grad: Tensor) -> InputGradients:
     indices, values, shape = op.inputs
     _, order = apply_op("SparseReorder", indices, filling.range_(shapes.size(values)), shape)
     return [None, gathering.gather(grad, shapes.invert_permutation(order)), None]
 
 
-def _fill_rows_grad(op: Operation, *grads: Tensor) -> list[Any]:
+def _fill_rows_grad(op: Operation, *grads: Tensor) -> InputGradients:
     for_values, for_default = apply_op("SparseFillEmptyRowsGrad", op.outputs[3], grads[1])
     return [None, for_values, None, for_default]
 
 
-def _fill_rows_grad_grad(op: Operation, for_values: Tensor, for_default: Tensor) -> list[Any]:
+def _fill_rows_grad_grad(op: Operation, for_values: Tensor, for_default: Tensor) -> InputGradients:
     places, grad = op.inputs
     return [None, gathering.tensor_scatter_update(filling.fill(shapes.shape(grad), for_default), places, for_values)]
 
@@ -111,7 +112,7 @@ define(
 )
 
 
-def as_sparse(value: Any) -> SparseTensor:
+def as_sparse(value: Operand | SparseLike) -> SparseTensor:
     """A SparseTensor, or a SparseTensorValue made into one."""
     if isinstance(value, SparseTensor):
         return value
@@ -120,7 +121,9 @@ def as_sparse(value: Any) -> SparseTensor:
     raise TypeError(f"Input must be a SparseTensor, not {type(value).__name__}.")
 
 
-def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_sparse_tensor(
+    value: Operand | SparseLike, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | SparseTensor:
     """`value` as a SparseTensor if it is sparse, and else as a Tensor."""
     if not isinstance(value, SparseTensor | SparseTensorValue):
         return convert_to_tensor(value, dtype, name)
@@ -130,7 +133,7 @@ def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str 
     return sparse
 
 
-def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+def sparse_placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | None = None) -> SparseTensor:
     """A SparseTensor whose value must be fed. Its dense shape need not be, if `shape` gives every size."""
     names = {part: name and f"{name}/{part}" for part in ("shape", "values", "indices")}
     if isinstance(shape, Tensor):
@@ -144,20 +147,20 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
 
 
 def sparse_to_dense(
-    sparse_indices: Any,
-    output_shape: Any,
-    sparse_values: Any,
-    default_value: Any = 0,
+    sparse_indices: Operand,
+    output_shape: Operand,
+    sparse_values: Operand,
+    default_value: Operand = 0,
     validate_indices: bool = True,
     name: str | None = None,
 ) -> Tensor:
     """`default_value` everywhere but at the indices, which `validate_indices` requires to be sorted and distinct."""
     inputs = sparse_indices, output_shape, sparse_values, default_value
-    return apply_op("SparseToDense", *inputs, validate_indices=validate_indices, name=name)
+    return make_tensor("SparseToDense", *inputs, validate_indices=validate_indices, name=name)
 
 
 def sparse_tensor_to_dense(
-    sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
+    sp_input: SparseLike, default_value: Operand | None = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
     """A SparseTensor as a dense one, with zeros or `default_value` where it has no items."""
     x = as_sparse(sp_input)
@@ -165,7 +168,7 @@ def sparse_tensor_to_dense(
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default, validate_indices, name)
 
 
-def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
     """The same items in row-major order."""
     x = as_sparse(sp_input)
     indices, values = apply_op("SparseReorder", *x._components(), name=name)
@@ -174,7 +177,7 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     )
 
 
-def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
+def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None) -> SparseTensor:
     """The same items in another dense shape, in which one size may be -1."""
     x, shape = as_sparse(sp_input), casts.cast(shape, int64)
     with name_scope(name, "SparseReshape", x._components()) as scope:
@@ -186,7 +189,7 @@ def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> Sparse
 
 def sparse_concat(
     axis: int,
-    sp_inputs: Any,
+    sp_inputs: Sequence[SparseLike],
     name: str | None = None,
     expand_nonconcat_dim: bool = False,
     concat_dim: int | None = None,
@@ -199,7 +202,7 @@ def sparse_concat(
         return parts[0]
     dense_shapes = [each.dense_shape for each in parts]
     if expand_nonconcat_dim or expand_nonconcat_dims:
-        largest, rank = apply_op("Max", joining.stack(dense_shapes), 0), shapes.size(dense_shapes[0])
+        largest, rank = make_tensor("Max", joining.stack(dense_shapes), 0), shapes.size(dense_shapes[0])
         is_joined = filling.one_hot(axis % rank, rank, True, False)
         dense_shapes = [selecting.where(is_joined, each, largest) for each in dense_shapes]
     indices, values = [each.indices for each in parts], [each.values for each in parts]
@@ -212,7 +215,7 @@ def sparse_concat(
     return SparseTensor(all_indices, all_values, shape)
 
 
-def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+def sparse_retain(sp_input: SparseLike, to_retain: Operand) -> SparseTensor:
     """Only the items for which the vector `to_retain` holds."""
     x, mask = as_sparse(sp_input), convert_to_tensor(to_retain)
     x.values.shape.assert_is_compatible_with(mask.shape)
@@ -222,7 +225,7 @@ def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     )
 
 
-def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+def sparse_transpose(sp_input: SparseLike, perm: Operand | None = None, name: str | None = None) -> SparseTensor:
     """The same items with the dimensions in the order `perm`, by default reversed."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseTranspose", x._components()):
@@ -233,7 +236,9 @@ def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -
         return sparse_reorder(SparseTensor(indices, x.values, gathering.gather(x.dense_shape, perm)))
 
 
-def sparse_fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> tuple[SparseTensor, Tensor]:
+def sparse_fill_empty_rows(
+    sp_input: SparseLike, default_value: Operand, name: str | None = None
+) -> tuple[SparseTensor, Tensor]:
     """The tensor with `default_value` at the start of each empty row, and which rows those were."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseFillEmptyRows", x._components()):
@@ -242,7 +247,7 @@ def sparse_fill_empty_rows(sp_input: Any, default_value: Any, name: str | None =
         return SparseTensor(indices, values, x.dense_shape), was_empty
 
 
-def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
+def sparse_to_indicator(sp_input: SparseLike, vocab_size: Operand, name: str | None = None) -> Tensor:
     """A dense tensor whose last axis says which of `vocab_size` ids occur along the sparse one's last axis."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseToIndicator", x._components()) as scope:
@@ -251,19 +256,19 @@ def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None)
         return sparse_to_dense(indices, shape, True, False, validate_indices=False, name=scope)
 
 
-def sparse_slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+def sparse_slice(sp_input: SparseLike, start: Operand, size: Operand, name: str | None = None) -> SparseTensor:
     """The items in a box, with their indices counted from its corner."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseSlice", x._components()):
         start = convert_to_tensor(start, int64)
-        stop = apply_op("Minimum", start + convert_to_tensor(size, int64), x.dense_shape)
-        kept = sparse_retain(x, apply_op("All", (x.indices >= start) & (x.indices < stop), 1))
-        return SparseTensor(kept.indices - start, kept.values, apply_op("Maximum", stop - start, 0))
+        stop = make_tensor("Minimum", start + convert_to_tensor(size, int64), x.dense_shape)
+        kept = sparse_retain(x, make_tensor("All", (x.indices >= start) & (x.indices < stop), 1))
+        return SparseTensor(kept.indices - start, kept.values, make_tensor("Maximum", stop - start, 0))
 
 
-def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
+def from_dense(tensor: Operand, name: str | None = None) -> SparseTensor:
     """The items of `tensor` that are not zero."""
     with name_scope(name, "dense_to_sparse", [tensor]):
         tensor = convert_to_tensor(tensor)
-        indices = selecting.where(apply_op("NotEqual", tensor, filling.zeros_like(tensor)))
+        indices = selecting.where(make_tensor("NotEqual", tensor, filling.zeros_like(tensor)))
         return SparseTensor(indices, gathering.gather_nd(tensor, indices), shapes.shape(tensor, out_type=int64))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS
 from gpugraph.framework.graph import graph_of
@@ -16,11 +16,12 @@ from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import Operand, ShapeRule
 
 RESOURCE_TWINS: dict[str, str] = {}  # from the op type for references to the one for handles
 
 
-def handle_of(variable: Any) -> Tensor | None:
+def handle_of(variable: Operand) -> Tensor | None:
     """The handle of a resource variable; None for anything else."""
     return getattr(variable, "handle", None)
 
@@ -40,7 +41,7 @@ def define_update(
     variables: str,
     inputs: str,
     attrs: Mapping[str, Any],
-    shape: Callable[[Operation], Any],
+    shape: ShapeRule,
     **rules: Any,
 ) -> None:
     """Define an op that changes the references `variables`, and its `twin`, which takes handles and has no output.
@@ -145,7 +146,9 @@ define(
 )
 
 
-def update(op_type: str, ref: Any, *inputs: Any, name: str | None = None, read: bool = True, **attrs: Any) -> Any:
+def update(
+    op_type: str, ref: TensorLike, *inputs: Operand, name: str | None = None, read: bool = True, **attrs: Any
+) -> Any:
     """Add an op that changes `ref`, or its twin. Gives the new value, or the op if `read` is false.
 
     The last input is the one with the variable's dtype.
@@ -166,39 +169,43 @@ def update(op_type: str, ref: Any, *inputs: Any, name: str | None = None, read: 
         if not read:
             return op
         with control_dependencies([op]):
-            return apply_op("ReadVariableOp", handle, dtype=dtype)
+            return make_tensor("ReadVariableOp", handle, dtype=dtype)
 
 
 def assign(
-    ref: Any, value: Any, validate_shape: bool | None = None, use_locking: bool | None = None, name: str | None = None
+    ref: TensorLike,
+    value: Operand,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """Set a variable, and give its new value. Without `validate_shape`, it takes the shape of `value`."""
     return update("Assign", ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
 
 
-def assign_add(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+def assign_add(ref: TensorLike, value: Operand, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Add to a variable, and give its new value."""
     return update("AssignAdd", ref, value, use_locking=use_locking, name=name)
 
 
-def assign_sub(ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None) -> Tensor:
+def assign_sub(ref: TensorLike, value: Operand, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Subtract from a variable, and give its new value."""
     return update("AssignSub", ref, value, use_locking=use_locking, name=name)
 
 
-def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+def count_up_to(ref: TensorLike, limit: int, name: str | None = None) -> Tensor:
     """Add one to a scalar variable and give its old value. Running it at `limit` is an OutOfRangeError."""
     handle = handle_of(ref)
     if handle is not None:
-        return apply_op("ResourceCountUpTo", handle, limit=limit, T=ref.dtype, name=name)
+        return make_tensor("ResourceCountUpTo", handle, limit=limit, T=ref.dtype, name=name)
     with graph_of([ref]).colocate_with(ref):
-        return apply_op("CountUpTo", ref, limit=limit, name=name)
+        return make_tensor("CountUpTo", ref, limit=limit, name=name)
 
 
-def is_variable_initialized(variable: Any) -> Tensor:
+def is_variable_initialized(variable: TensorLike) -> Tensor:
     """Whether a variable has a value yet."""
     handle = handle_of(variable)
     if handle is not None:
-        return apply_op("VarIsInitializedOp", handle)
+        return make_tensor("VarIsInitializedOp", handle)
     with graph_of([variable]).colocate_with(variable):
-        return apply_op("IsVariableInitialized", variable)
+        return make_tensor("IsVariableInitialized", variable)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import as_dtype, int64, string
+from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import convert_to_tensor, required
+from gpugraph.framework.dtypes import DType, as_dtype, int64, string
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, get_collection, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops import strings
 from gpugraph.ops.array import core, filling, selecting, shapes
 from gpugraph.ops.math import casts
@@ -30,7 +31,7 @@ class HasherSpec(NamedTuple):
     """The hash that puts unknown keys into buckets. Only `FastHashSpec` is supported."""
 
     hasher: str
-    key: Any
+    key: Sequence[int] | None
 
 
 FastHashSpec = HasherSpec("fasthash", None)
@@ -40,7 +41,12 @@ class KeyValueTensorInitializer:
     """Fills a table from a tensor of keys and one of values."""
 
     def __init__(
-        self, keys: Any, values: Any, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
+        self,
+        keys: Operand,
+        values: Operand,
+        key_dtype: DTypeLike | None = None,
+        value_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         self._keys = convert_to_tensor(keys, key_dtype, "keys")
         self._values = convert_to_tensor(values, value_dtype, "values")
@@ -54,14 +60,14 @@ class KeyValueTensorInitializer:
 
 
 class TextFileInitializer:
-    """Fills a table with an item for each of a file's lines, or for the first `vocab_size`."""
+    """Fills a table with an entry for each of a file's lines, or for the first `vocab_size`."""
 
     def __init__(
         self,
-        filename: Any,
-        key_dtype: Any,
+        filename: Operand,
+        key_dtype: DTypeLike,
         key_index: int,
-        value_dtype: Any,
+        value_dtype: DTypeLike,
         value_index: int,
         vocab_size: int | None = None,
         delimiter: str = "\t",
@@ -91,7 +97,7 @@ class TextFileInitializer:
             return apply_op("InitializeTableFromTextFileV2", table.resource_handle, self._filename, **self._attrs)
 
 
-def _on_items(function: Callable[[Any], Tensor], keys: Any) -> Any:
+def _on_elements(function: Callable[[Operand], Tensor], keys: Operand | SparseTensor) -> Tensor | SparseTensor:
     if isinstance(keys, SparseTensor):
         return SparseTensor(keys.indices, function(keys.values), keys.dense_shape)
     return function(keys)
@@ -99,20 +105,20 @@ def _on_items(function: Callable[[Any], Tensor], keys: Any) -> Any:
 
 class _Table:
     name: str
-    key_dtype: Any
-    value_dtype: Any
+    key_dtype: DType
+    value_dtype: DType
     default_value: Tensor
     resource_handle: Tensor
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Operand | SparseTensor, name: str | None = None) -> Any:
         """The value of each key, in a tensor or a SparseTensor."""
         with name_scope(name, f"{self.name}_Lookup", [self.resource_handle]):
-            return _on_items(self._find, keys)
+            return _on_elements(self._find, keys)
 
     def size(self, name: str | None = None) -> Tensor:
-        """The number of items."""
+        """The number of entries."""
         with name_scope(name, f"{self.name}_Size", [self.resource_handle]):
-            return apply_op("LookupTableSizeV2", self.resource_handle)
+            return make_tensor("LookupTableSizeV2", self.resource_handle)
 
     def export(self, name: str | None = None) -> tuple[Tensor, ...]:
         """All the keys, and their values."""
@@ -121,8 +127,8 @@ class _Table:
                 apply_op("LookupTableExportV2", self.resource_handle, Tkeys=self.key_dtype, Tvalues=self.value_dtype)
             )
 
-    def _find(self, keys: Any) -> Tensor:
-        return apply_op("LookupTableFindV2", self.resource_handle, keys, self.default_value, Tin=self.key_dtype)
+    def _find(self, keys: Operand) -> Tensor:
+        return make_tensor("LookupTableFindV2", self.resource_handle, keys, self.default_value, Tin=self.key_dtype)
 
 
 class StaticHashTable(_Table):
@@ -130,12 +136,17 @@ class StaticHashTable(_Table):
 
     _shared_name: str | None = None
 
-    def __init__(self, initializer: Any, default_value: Any, name: str | None = None) -> None:
+    def __init__(
+        self,
+        initializer: KeyValueTensorInitializer | TextFileInitializer,
+        default_value: Operand,
+        name: str | None = None,
+    ) -> None:
         self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         self.default_value.shape.assert_has_rank(0)
         dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
-        self.resource_handle = apply_op(
+        self.resource_handle = make_tensor(
             "HashTableV2", shared_name=self._shared_name, name=name or "hash_table", **dtypes
         )
         self.name = self.resource_handle.op.name.rpartition("/")[2]
@@ -151,19 +162,17 @@ class MutableHashTable(_Table):
 
     def __init__(
         self,
-        key_dtype: Any,
-        value_dtype: Any,
-        default_value: Any,
+        key_dtype: DTypeLike,
+        value_dtype: DTypeLike,
+        default_value: Operand,
         name: str = "MutableHashTable",
         checkpoint: bool = True,
     ) -> None:
         self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         shape = self.default_value.shape.with_rank_at_most(1)
-        attrs: dict[str, Any]
-        op_type, attrs = (
-            ("MutableHashTableOfTensorsV2", {"value_shape": shape}) if shape.rank else ("MutableHashTableV2", {})
-        )
+        op_type = "MutableHashTableOfTensorsV2" if shape.rank else "MutableHashTableV2"
+        attrs: dict[str, Any] = {"value_shape": shape} if shape.rank else {}
         attrs |= {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype, "use_node_name_sharing": checkpoint}
         self.resource_handle = apply_op(op_type, name=name, **attrs)
         self.name = self.resource_handle.op.name.rpartition("/")[2]
@@ -172,24 +181,28 @@ class MutableHashTable(_Table):
             self._saved = {f"{name}-keys": keys, f"{name}-values": values}  # by checkpoint key
             add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self)
 
-    def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
+    def insert(self, keys: Operand, values: Operand, name: str | None = None) -> Operation:
         """The op that sets the value of each key."""
         with name_scope(name, f"{self.name}_lookup_table_insert", [self.resource_handle]):
             keys = convert_to_tensor(keys, self.key_dtype, "keys")
             values = convert_to_tensor(values, self.value_dtype, "values")
             return apply_op("LookupTableInsertV2", self.resource_handle, keys, values)
 
-    def remove(self, keys: Any, name: str | None = None) -> Operation:
+    def remove(self, keys: Operand, name: str | None = None) -> Operation:
         """The op that takes out those of the keys that are present."""
         with name_scope(name, f"{self.name}_lookup_table_remove", [self.resource_handle]):
             return apply_op("LookupTableRemoveV2", self.resource_handle, keys, Tin=self.key_dtype)
 
 
 class HashTable(StaticHashTable):
-    """A StaticHashTable that shares its items with the others of its `shared_name`."""
+    """A StaticHashTable that shares its entries with the others of its `shared_name`."""
 
     def __init__(
-        self, initializer: Any, default_value: Any, shared_name: str | None = None, name: str | None = None
+        self,
+        initializer: KeyValueTensorInitializer | TextFileInitializer,
+        default_value: Operand,
+        shared_name: str | None = None,
+        name: str | None = None,
     ) -> None:
         self._shared_name = shared_name
         super().__init__(initializer, default_value, name)
@@ -200,11 +213,11 @@ class IdTableWithHashBuckets:
 
     def __init__(
         self,
-        table: Any,
+        table: StaticHashTable,
         num_oov_buckets: int,
-        hasher_spec: Any = FastHashSpec,
+        hasher_spec: HasherSpec = FastHashSpec,
         name: str | None = None,
-        key_dtype: Any = None,
+        key_dtype: DTypeLike | None = None,
     ) -> None:
         if hasher_spec != FastHashSpec:
             raise NotImplementedError(f"Only FastHashSpec is supported, not {hasher_spec}.")
@@ -214,31 +227,35 @@ class IdTableWithHashBuckets:
         self.key_dtype, self.value_dtype = as_dtype(key_dtype or table.key_dtype), int64
         self.initializer = self.init = table.initializer
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Operand | SparseTensor, name: str | None = None) -> Any:
         """The id of each key, in a tensor or a SparseTensor."""
         with name_scope(name, f"{self.name}_Lookup", [self._table.resource_handle]):
-            return _on_items(self._ids, keys)
+            return _on_elements(self._ids, keys)
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of ids."""
         with name_scope(name, f"{self.name}_Size", [self._table.resource_handle]):
             return self._table.size() + self._buckets
 
-    def _ids(self, keys: Any) -> Tensor:
+    def _ids(self, keys: Operand) -> Tensor:
         keys = convert_to_tensor(keys, self.key_dtype)
         ids = self._table.lookup(casts.cast(keys, self._table.key_dtype))
         if not self._buckets:
             return ids
         text = keys if self.key_dtype is string else strings.as_string(keys)
         buckets = strings.string_to_hash_bucket_fast(text, self._buckets) + self._table.size()
-        return selecting.where(apply_op("NotEqual", ids, self._table.default_value), ids, buckets)
+        return selecting.where(make_tensor("NotEqual", ids, self._table.default_value), ids, buckets)
 
 
 class StaticVocabularyTable(IdTableWithHashBuckets):
     """A table of ids that `initializer` fills, with `num_oov_buckets` more ids for other keys."""
 
     def __init__(
-        self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: str | None = None
+        self,
+        initializer: KeyValueTensorInitializer | TextFileInitializer,
+        num_oov_buckets: int,
+        lookup_key_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         if num_oov_buckets < 1:
             raise ValueError("oov_buckets must be > 0.")
@@ -250,13 +267,15 @@ def tables_initializer(name: str = "init_all_tables") -> Operation:
     return core.group(get_collection(GraphKeys.TABLE_INITIALIZERS), name=name)
 
 
-def _stored_dtype(key_dtype: Any) -> Any:
+def _stored_dtype(key_dtype: DTypeLike) -> DType:
     if not (as_dtype(key_dtype).is_integer or key_dtype == string):
         raise TypeError("Only integer and string keys are supported.")
     return string if key_dtype == string else int64
 
 
-def _with_buckets(table: StaticHashTable, count: int, hasher_spec: Any, key_dtype: Any) -> Any:
+def _with_buckets(
+    table: StaticHashTable, count: int, hasher_spec: HasherSpec, key_dtype: DTypeLike
+) -> StaticHashTable | IdTableWithHashBuckets:
     is_plain = not count and table.key_dtype == key_dtype
     return table if is_plain else IdTableWithHashBuckets(table, count, hasher_spec, key_dtype=key_dtype)
 
@@ -266,32 +285,34 @@ def _positions(vocabulary: Tensor) -> Tensor:
 
 
 def index_table_from_file(
-    vocabulary_file: Any = None,
+    vocabulary_file: Operand | None = None,
     num_oov_buckets: int = 0,
     vocab_size: int | None = None,
     default_value: int = -1,
-    hasher_spec: Any = FastHashSpec,
-    key_dtype: Any = string,
+    hasher_spec: HasherSpec = FastHashSpec,
+    key_dtype: DTypeLike = string,
     name: str | None = None,
     key_column_index: int = WHOLE_LINE,
     value_column_index: int = LINE_NUMBER,
     delimiter: str = "\t",
-) -> Any:
+) -> StaticHashTable | IdTableWithHashBuckets:
     """A table from a file's lines to their numbers. Other keys give a hash bucket, or with none `default_value`."""
     with name_scope(name, "string_to_index"), name_scope("hash_table"):
         columns = _stored_dtype(key_dtype), key_column_index, int64, value_column_index
-        initializer = TextFileInitializer(vocabulary_file, *columns, vocab_size, delimiter, "table_init")
+        initializer = TextFileInitializer(
+            required(vocabulary_file, "vocabulary_file"), *columns, vocab_size, delimiter, "table_init"
+        )
         return _with_buckets(StaticHashTable(initializer, default_value), num_oov_buckets, hasher_spec, key_dtype)
 
 
 def index_table_from_tensor(
-    vocabulary_list: Any,
+    vocabulary_list: Operand,
     num_oov_buckets: int = 0,
     default_value: int = -1,
-    hasher_spec: Any = FastHashSpec,
-    dtype: Any = string,
+    hasher_spec: HasherSpec = FastHashSpec,
+    dtype: DTypeLike = string,
     name: str | None = None,
-) -> Any:
+) -> StaticHashTable | IdTableWithHashBuckets:
     """A table from a vector's items to their positions. Other keys give a hash bucket, or with none `default_value`."""
     with name_scope(name, "string_to_index"):
         keys = convert_to_tensor(vocabulary_list)
@@ -306,9 +327,9 @@ def index_table_from_tensor(
 
 
 def index_to_string_table_from_file(
-    vocabulary_file: Any,
+    vocabulary_file: Operand,
     vocab_size: int | None = None,
-    default_value: Any = "UNK",
+    default_value: Operand = "UNK",
     name: str | None = None,
     key_column_index: int = LINE_NUMBER,
     value_column_index: int = WHOLE_LINE,
@@ -323,7 +344,7 @@ def index_to_string_table_from_file(
 
 
 def index_to_string_table_from_tensor(
-    vocabulary_list: Any, default_value: Any = "UNK", name: str | None = None
+    vocabulary_list: Operand, default_value: Operand = "UNK", name: str | None = None
 ) -> StaticHashTable:
     """A table from positions in a vector of strings to the strings."""
     with name_scope(name, "index_to_string"):
@@ -332,19 +353,19 @@ def index_to_string_table_from_tensor(
 
 
 def index_table_from_mapping(
-    mapping: Any,
+    mapping: Operand,
     num_oov_buckets: int = 0,
     default_value: int = -1,
-    hasher_spec: Any = FastHashSpec,
-    dtype: Any = string,
+    hasher_spec: HasherSpec = FastHashSpec,
+    dtype: DTypeLike = string,
     name: str | None = None,
-) -> Any:
+) -> StaticHashTable | IdTableWithHashBuckets:
     """`index_table_from_tensor`, with the keyword that tf.contrib gives its vocabulary."""
     return index_table_from_tensor(mapping, num_oov_buckets, default_value, hasher_spec, dtype, name)
 
 
 def index_to_string_table_from_mapping(
-    mapping: Any, default_value: Any = "UNK", name: str | None = None
+    mapping: Operand, default_value: Operand = "UNK", name: str | None = None
 ) -> StaticHashTable:
     """`index_to_string_table_from_tensor`, with the keyword that tf.contrib gives its vocabulary."""
     return index_to_string_table_from_tensor(mapping, default_value, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.framework.apply import apply_op
@@ -9,7 +10,9 @@ from gpugraph.framework.dtypes import INDICES, NUMBERS
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.tensor import TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand
 from gpugraph.ops.state.assignments import RESOURCE_TWINS, define_update, handle_of, variable_shape
 
 
@@ -51,7 +54,14 @@ _define_rule("ProximalGradientDescent", "", "alpha l1 l2 delta")
 _define_rule("ProximalAdagrad", "accum", "lr l1 l2 grad")
 
 
-def apply_rule(rule: str, variables: list[Any], scalars: list[Any], grad: Any, indices: Any, **attrs: Any) -> Operation:
+def apply_rule(
+    rule: str,
+    variables: Sequence[TensorLike],
+    scalars: Sequence[Operand],
+    grad: Operand,
+    indices: Operand | None,
+    **attrs: Any,
+) -> Operation:
     """Add the op for `rule` that suits: for references or handles, and dense or, with `indices`, sparse.
 
     `variables` are the variable and its slots; they and `scalars` are in the order of the op's inputs.

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
-from gpugraph.framework.apply import apply_op
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS
+from gpugraph.framework.apply import make_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, DType
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import InputGradients, Operand
 from gpugraph.ops.state.assignments import define_update, update, variable_shape
 
 
@@ -41,13 +41,15 @@ def _scattered_shape(op: Operation) -> TensorShape:
     return variable_shape(op.inputs[0])
 
 
-def _define_scatter(op_type: str, allowed: Any, use_locking: bool) -> None:
+def _define_scatter(op_type: str, allowed: frozenset[DType], use_locking: bool) -> None:
     attrs = {"T": allowed, "Tindices": INDICES, "use_locking": use_locking}
     define_update(op_type, f"Resource{op_type}", "ref", "indices: Tindices, updates: T", attrs, _scattered_shape)
 
 
 def _overwriting(op_type: str, doc: str) -> Callable[..., Tensor]:
-    def build(ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None) -> Tensor:
+    def build(
+        ref: TensorLike, indices: Operand, updates: Operand, use_locking: bool = True, name: str | None = None
+    ) -> Tensor:
         return update(op_type, ref, indices, updates, use_locking=use_locking, name=name)
 
     _define_scatter(op_type, ANY, use_locking=True)
@@ -55,8 +57,10 @@ def _overwriting(op_type: str, doc: str) -> Callable[..., Tensor]:
     return build
 
 
-def _combining(op_type: str, doc: str, allowed: Any = NUMBERS) -> Callable[..., Tensor]:
-    def build(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
+def _combining(op_type: str, doc: str, allowed: frozenset[DType] = NUMBERS) -> Callable[..., Tensor]:
+    def build(
+        ref: TensorLike, indices: Operand, updates: Operand, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
         return update(op_type, ref, indices, updates, use_locking=use_locking, name=name)
 
     _define_scatter(op_type, allowed, use_locking=False)
@@ -76,18 +80,18 @@ scatter_nd_add = _combining("ScatterNdAdd", "Add to the slices of a variable tha
 scatter_nd_sub = _combining("ScatterNdSub", "Subtract from the slices of a variable that index vectors pick.")
 
 
-def _gather_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
     if op.attrs["batch_dims"]:
         raise LookupError(f"ResourceGather with batch_dims has no gradient ('{op.name}').")
     handle, indices = op.inputs
-    shape = apply_op("VariableShape", handle)
-    values = apply_op("Reshape", grad, apply_op("ConcatV2", [[apply_op("Size", indices)], shape[1:]], 0))
-    return [IndexedSlices(values, apply_op("Reshape", indices, [-1]), shape), None]
+    shape = make_tensor("VariableShape", handle)
+    values = make_tensor("Reshape", grad, make_tensor("ConcatV2", [[make_tensor("Size", indices)], shape[1:]], 0))
+    return [IndexedSlices(values, make_tensor("Reshape", indices, [-1]), shape), None]
 
 
-def _gather_nd_grad(op: Operation, grad: Tensor) -> list[Any]:
+def _gather_nd_grad(op: Operation, grad: Tensor) -> InputGradients:
     handle, indices = op.inputs
-    return [apply_op("ScatterNd", indices, grad, apply_op("VariableShape", handle, out_type=indices.dtype)), None]
+    return [make_tensor("ScatterNd", indices, grad, make_tensor("VariableShape", handle, out_type=indices.dtype)), None]
 
 
 define(
