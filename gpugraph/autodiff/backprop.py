@@ -82,7 +82,9 @@ class Backprop:
     def __init__(
         self, graph: Graph, ys: list[Tensor], xs: list[Tensor], stops: set[Operation], colocate: bool, gate: bool
     ) -> None:
-        self._graph, self._colocate, self._gate = graph, colocate, gate
+        self._graph = graph
+        self._colocate = colocate
+        self._gate = gate
         self._ops, self._wanted = _between(xs, ys, stops)
         self._terms: dict[Tensor, list[Gradient]] = {}
         self._home = graph._context.control
@@ -219,7 +221,8 @@ class Backprop:
 
     def _through_switch(self, op: Operation, gradients: list[Gradient | None]) -> Gradient:
         data, pred = op.inputs
-        context, given = op._control_context, next(each for each in gradients if each is not None)
+        context = op._control_context
+        given = next(each for each in gradients if each is not None)
         if pred.op.type == "LoopCond":
             return given
         if isinstance(context, CondContext) and pred is context.pred:

@@ -57,9 +57,11 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Variable]:
-    seen, pending = set(inputs), list(outputs)
+    seen = set(inputs)
+    pending = list(outputs)
     while pending:
-        if (tensor := pending.pop()) not in seen:
+        tensor = pending.pop()
+        if tensor not in seen:
             seen.add(tensor)
             pending += tensor.op.inputs
     trainable = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)

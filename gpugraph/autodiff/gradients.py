@@ -49,7 +49,8 @@ def gradients(
 
     `grad_ys` weights the elements of `ys`, and `stop_gradients` are tensors to treat as constants.
     """
-    ys, xs = _as_list(ys), _as_list(xs)
+    ys = _as_list(ys)
+    xs = _as_list(xs)
     grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
     if len(grad_ys) != len(ys):
         raise ValueError(f"Passed {len(grad_ys)} grad_ys for {len(ys)} ys")
@@ -58,7 +59,8 @@ def gradients(
     wants_zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     with name_scope(name, "gradients", ys + xs) as scope:
         graph = get_default_graph()
-        ys, xs = [convert_to_tensor(y, name="y") for y in ys], [source_tensor(x) for x in xs]
+        ys = [convert_to_tensor(y, name="y") for y in ys]
+        xs = [source_tensor(x) for x in xs]
         for tensor in ys + xs:
             graph._check_member(tensor)
         stops = {graph._as_operation(each) for each in ([] if stop_gradients is None else _as_list(stop_gradients))}

@@ -31,12 +31,12 @@ def hessians(
 def _jacobian(first: Gradient | None, x: TensorLike) -> Tensor:
     if first is None:
         raise ValueError(f"ys do not depend on {x!r}, so they have no Hessian for it.")
-    items = shapes.reshape(first, [-1])
+    elements = shapes.reshape(first, [-1])
 
     def row(index: Tensor) -> Tensor:
-        (second,) = gradients(items[index], x, unconnected_gradients="zero")
+        (second,) = gradients(elements[index], x, unconnected_gradients="zero")
         assert second is not None
         return convert_to_tensor(second)
 
-    rows = map_fn(row, filling.range_(shapes.size(x)), items.dtype)
+    rows = map_fn(row, filling.range_(shapes.size(x)), elements.dtype)
     return shapes.reshape(rows, joining.concat([shapes.shape(x)] * 2, 0))

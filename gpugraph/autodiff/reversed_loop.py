@@ -44,7 +44,8 @@ class ReversedLoop(WhileContext):
     def __init__(self, forward: WhileContext, mirror: Callable[[ControlContext | None], ControlContext | None]) -> None:
         graph = forward.graph
         super().__init__(graph, graph.unique_name("while_context"), mirror(forward.outer), forward.parallel_iterations)
-        self._forward, self._mirror = forward, mirror
+        self._forward = forward
+        self._mirror = mirror
         with inside(graph, forward.outer):
             self._pushes = forward.add_variable(constant(0, name="f_count"), SCALAR)
         with inside(graph, forward):
@@ -62,7 +63,7 @@ class ReversedLoop(WhileContext):
         if isinstance(around, ReversedLoop):
             self._stacks_home = around._stacks_home
             self._pushes.initial.op._add_control_inputs([around._pushed.op])
-            _before_next_turn(self.exit(self._pops).op, around._pops)
+            _before_next_iteration(self.exit(self._pops).op, around._pops)
 
     def total(self, gradient: Gradient, like: Tensor) -> Gradient:
         """The sum over all iterations of `gradient`, which is for `like`, a tensor from outside the loop."""
@@ -106,7 +107,8 @@ class ReversedLoop(WhileContext):
     def _brought_in(self, tensor: Tensor) -> Tensor:
         if loop_of(tensor.op) is not self._forward:
             return super()._brought_in(tensor)
-        if (origin := _origin(tensor)) is not tensor:
+        origin = _origin(tensor)
+        if origin is not tensor:
             return self.capture(origin)
         if is_invariant(tensor.op):
             return self.capture(tensor.op.inputs[0])
@@ -116,7 +118,8 @@ class ReversedLoop(WhileContext):
         return self._recalled(tensor)
 
     def _recalled(self, tensor: Tensor) -> Tensor:
-        source, dtype = tensor.op._control_context, tensor.dtype.base_dtype
+        source = tensor.op._control_context
+        dtype = tensor.dtype.base_dtype
         with inside(self.graph, self._stacks_home):
             stack = make_tensor("StackV2", -1, elem_type=dtype, name="f_acc")
         with inside(self.graph, source):
@@ -125,12 +128,12 @@ class ReversedLoop(WhileContext):
             value = make_tensor("StackPopV2", stack, elem_type=dtype)
         for op, start, counter in ((push, self._pushed, self._pushes), (value.op, self.pivot, self._pops)):
             op._add_control_inputs([start.op])
-            _before_next_turn(op, counter)
+            _before_next_iteration(op, counter)
         value.set_shape(tensor.shape)
         return value
 
 
-def _before_next_turn(op: Operation, counter: LoopVariable) -> None:
+def _before_next_iteration(op: Operation, counter: LoopVariable) -> None:
     """Make a loop's counter wait for `op` before it moves on, since TF lets iterations overlap."""
     loop = counter.merge._control_context
     if op._control_context is not loop:  # a trigger fires even if the branch that holds `op` is skipped

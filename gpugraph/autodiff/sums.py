@@ -25,10 +25,10 @@ def filled_like(tensor: Tensor, value: int, dtype: DType | None = None) -> Tenso
     """A gradient for `tensor` with `value` everywhere. For a variable's handle, `dtype` is the variable's."""
     if tensor.dtype is dtypes.resource:
         tensor = make_tensor("ReadVariableOp", tensor, dtype=dtype or tensor.op.attrs["dtype"])
-    item = constant(value, tensor.dtype)
+    element = constant(value, tensor.dtype)
     if tensor.shape.rank == 0:
-        return item
-    filled = make_tensor("Fill", shape_of(tensor), item)
+        return element
+    filled = make_tensor("Fill", shape_of(tensor), element)
     filled.set_shape(tensor.shape)
     return filled
 

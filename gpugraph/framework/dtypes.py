@@ -124,7 +124,8 @@ _KNOWN: dict[str | int | np.dtype, DType] = {}
 
 
 def _declare(name: str, enum: int, array_dtype: type, *aliases: str) -> DType:
-    base, ref = object.__new__(DType), object.__new__(DType)
+    base = object.__new__(DType)
+    ref = object.__new__(DType)
     for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
         dtype.name = name + suffix
         dtype.as_datatype_enum = enum + offset

@@ -207,7 +207,8 @@ class Graph:
         """`name` in the current name scope, with a numeric suffix if it is taken in any letter case."""
         if self._context.name_scope:
             name = f"{self._context.name_scope}/{name}"
-        key, counts = name.lower(), self._name_counts
+        key = name.lower()
+        counts = self._name_counts
         with self._lock:
             uses = suffix = counts.get(key, 0)
             while suffix and f"{key}_{suffix}" in counts:

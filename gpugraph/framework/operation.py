@@ -43,7 +43,10 @@ class Operation:
     def __init__(
         self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
     ) -> None:
-        self.graph, self.name, self.type, self.attrs = graph, name, definition.name, attrs
+        self.graph = graph
+        self.name = name
+        self.type = definition.name
+        self.attrs = attrs
         self.inputs = tuple(inputs)
         self.device = ""
         self._definition = definition

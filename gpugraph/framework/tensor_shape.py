@@ -163,7 +163,8 @@ class TensorShape:
 
     def is_compatible_with(self, other: ShapeLike) -> bool:
         """Whether one tensor could have both shapes."""
-        mine, theirs = self._sizes, as_shape(other)._sizes
+        mine = self._sizes
+        theirs = as_shape(other)._sizes
         if mine is None or theirs is None:
             return True
         return len(mine) == len(theirs) and all(a == b or None in (a, b) for a, b in zip(mine, theirs, strict=True))
@@ -178,14 +179,16 @@ class TensorShape:
 
     def most_specific_compatible_shape(self, other: ShapeLike) -> TensorShape:
         """The shape that holds only what both agree on."""
-        mine, theirs = self._sizes, as_shape(other)._sizes
+        mine = self._sizes
+        theirs = as_shape(other)._sizes
         if mine is None or theirs is None or len(mine) != len(theirs):
             return UNKNOWN
         return TensorShape([a if a == b else None for a, b in zip(mine, theirs, strict=True)])
 
     def concatenate(self, other: ShapeLike) -> TensorShape:
         """This shape's dimensions followed by those of `other`."""
-        mine, theirs = self._sizes, as_shape(other)._sizes
+        mine = self._sizes
+        theirs = as_shape(other)._sizes
         return UNKNOWN if mine is None or theirs is None else TensorShape(mine + theirs)
 
     def with_rank(self, rank: int) -> TensorShape:

@@ -24,7 +24,8 @@ def guarded(initial_value: Tensor, variable_name: str) -> Tensor:
         return copies[original.op].outputs[original.value_index] if original.op in copies else tensor
 
     for op in order:
-        if (variable := known.by_op.get(_variable_read_by(op))) is not None:
+        variable = known.by_op.get(_variable_read_by(op))
+        if variable is not None:
             copies[op] = variable.initialized_value().op
         elif any(source in copies for source in _sources(op, known.unguarded)):
             copies[op] = _copy(op, [replaced(tensor) for tensor in op.inputs], f"{op.name}_{variable_name}")
@@ -51,7 +52,8 @@ def _sources(op: Operation, unguarded: dict[Tensor, Tensor]) -> list[Operation]:
 
 def _ancestors(last: Operation, unguarded: dict[Tensor, Tensor]) -> list[Operation]:
     """`last` and the ops that it needs, each after its sources, first inputs first."""
-    order, seen = [], {last}
+    order = []
+    seen = {last}
     path = [(last, iter(_sources(last, unguarded)))]
     while path:
         op, sources = path[-1]

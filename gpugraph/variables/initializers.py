@@ -73,7 +73,7 @@ class Ones(Initializer):
 
 
 class Constant(Initializer):
-    """A given value. Its last item is repeated to fill the shape, unless `verify_shape` demands that they match."""
+    """A given value. Its last element is repeated to fill the shape, unless `verify_shape` demands that they match."""
 
     def __init__(self, value: Operand = 0, dtype: DTypeLike = dtypes.float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
@@ -81,7 +81,9 @@ class Constant(Initializer):
                 f"Invalid type for initial value: {type(value)} "
                 "(expected Python scalar, list or tuple of values, or numpy.ndarray)."
             )
-        self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
+        self.value = value
+        self.dtype = as_dtype(dtype)
+        self._verify_shape = verify_shape
 
     def __call__(
         self,
@@ -104,7 +106,10 @@ class RandomUniform(Initializer):
         seed: int | None = None,
         dtype: DTypeLike = dtypes.float32,
     ) -> None:
-        self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
+        self.minval = minval
+        self.maxval = maxval
+        self.seed = seed
+        self.dtype = as_dtype(dtype)
 
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
@@ -116,7 +121,10 @@ class RandomNormal(Initializer):
     def __init__(
         self, mean: Operand = 0.0, stddev: Operand = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32
     ) -> None:
-        self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
+        self.mean = mean
+        self.stddev = stddev
+        self.seed = seed
+        self.dtype = _floating(dtype)
 
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
@@ -172,7 +180,9 @@ class UniformUnitScaling(_Scaled):
     """Uniform numbers with which a matmul keeps the variance of its input, times `factor`."""
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
-        self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
+        self.factor = factor
+        self.seed = seed
+        self.dtype = _floating(dtype)
 
     def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(_sizes(whole)[:-1]), 1)) * self.factor
@@ -197,8 +207,11 @@ class VarianceScaling(_Scaled):
             raise ValueError(f"Invalid `mode` argument: {mode!r}. Use 'fan_in', 'fan_out' or 'fan_avg'.")
         if distribution not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
             raise ValueError(f"Invalid `distribution` argument: {distribution!r}")
-        self.scale, self.mode, self.distribution = scale, mode, distribution
-        self.seed, self.dtype = seed, _floating(dtype)
+        self.scale = scale
+        self.mode = mode
+        self.distribution = distribution
+        self.seed = seed
+        self.dtype = _floating(dtype)
 
     def _draw(self, shape: Operand, dtype: DType, whole: Operand) -> Tensor:
         variance = self.scale / _fan(whole, self.mode)
@@ -228,13 +241,16 @@ class Orthogonal(Initializer):
     """A random matrix with orthonormal rows or columns, times `gain`. All axes but the last count as rows."""
 
     def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
-        self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
+        self.gain = gain
+        self.seed = seed
+        self.dtype = _floating(dtype)
 
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
         if len(sizes) < 2:
             raise ValueError("The tensor to initialize must be at least two-dimensional")
-        rows, columns = math.prod(sizes[:-1]), sizes[-1]
+        rows = math.prod(sizes[:-1])
+        columns = sizes[-1]
         tall = sampling.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
         q, r = apply_op("Qr", tall)
         q *= make_tensor("Sign", make_tensor("DiagPart", r))  # makes every orthogonal matrix equally likely
@@ -247,7 +263,8 @@ class Identity(Initializer):
     """The identity matrix, times `gain`."""
 
     def __init__(self, gain: float = 1.0, dtype: DTypeLike = dtypes.float32) -> None:
-        self.gain, self.dtype = gain, _floating(dtype)
+        self.gain = gain
+        self.dtype = _floating(dtype)
 
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
@@ -323,5 +340,6 @@ def _fan(shape: Any, mode: str) -> float:
     """How many inputs or outputs each unit has. The leading axes of a filter count towards both."""
     sizes = _sizes(shape) or [1]
     window = math.prod(sizes[:-2])
-    fan_in, fan_out = window * sizes[-2:][0], window * sizes[-1]
+    fan_in = window * sizes[-2:][0]
+    fan_out = window * sizes[-1]
     return max(1, {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[mode])

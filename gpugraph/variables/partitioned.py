@@ -33,9 +33,11 @@ class PartitionedVariable:
     """Variables that are consecutive slices of one along an axis. Ops see them joined, and iterating gives them."""
 
     def __init__(self, name: str, parts: Sequence[Variable], axis: int) -> None:
-        self.name, self.dtype = name, parts[0].dtype.base_dtype
+        self.name = name
+        self.dtype = parts[0].dtype.base_dtype
         self.shape = TensorShape(list(parts[0]._save_slice_info.full_shape))
-        self._parts, self._axis = list(parts), axis
+        self._parts = list(parts)
+        self._axis = axis
 
     def __iter__(self) -> Iterator[Variable]:
         return iter(self._parts)
@@ -120,7 +122,8 @@ def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[i
     plans = []
     for index in range(counts[axis]):
         plan = protos.SaveSliceInfoDef(full_name=name, full_shape=shape, var_offset=[0] * len(shape), var_shape=shape)
-        plan.var_offset[axis], plan.var_shape[axis] = index * length + min(index, longer), length + (index < longer)
+        plan.var_offset[axis] = index * length + min(index, longer)
+        plan.var_shape[axis] = length + (index < longer)
         plans.append(plan)
     return axis, plans
 
@@ -129,7 +132,8 @@ def _along(axis: int, count: Callable[[int, float], int], bytes_per_string: int 
     """`count` takes the axis's size and the bytes of the whole."""
 
     def partitioner(shape: ShapeLike, dtype: DTypeLike = dtypes.float32) -> list[int]:
-        sizes, dtype = as_shape(shape).as_list(), as_dtype(dtype).base_dtype
+        sizes = as_shape(shape).as_list()
+        dtype = as_dtype(dtype).base_dtype
         if axis >= len(sizes):
             raise ValueError(f"Cannot partition variable along axis {axis} when shape is only {sizes}")
         counts = [1] * len(sizes)

@@ -50,10 +50,17 @@ class VariableScope:
         use_resource: bool | None = None,
         constraint: Constraint | None = None,
     ) -> None:
-        self._reuse, self._name, self.original_name_scope = reuse, name, name_scope
-        self.initializer, self.regularizer, self.constraint = initializer, regularizer, constraint
-        self.caching_device, self.partitioner, self.custom_getter = caching_device, partitioner, custom_getter
-        self.dtype, self.use_resource = dtype, use_resource
+        self._reuse = reuse
+        self._name = name
+        self.original_name_scope = name_scope
+        self.initializer = initializer
+        self.regularizer = regularizer
+        self.constraint = constraint
+        self.caching_device = caching_device
+        self.partitioner = partitioner
+        self.custom_getter = custom_getter
+        self.dtype = dtype
+        self.use_resource = use_resource
 
     @property
     def name(self) -> str:
@@ -127,8 +134,10 @@ def get_variable_scope() -> VariableScope:
 
 def unique_scope_name(name: str) -> str:
     """`name`, with a numeric suffix if a scope of that name has been opened in the current one."""
-    outer, opened = get_variable_scope(), registry().scopes.opened
-    unique, suffix = name, 0
+    outer = get_variable_scope()
+    opened = registry().scopes.opened
+    unique = name
+    suffix = 0
     while outer.full_name(unique) in opened:
         suffix += 1
         unique = f"{name}_{suffix}"
@@ -167,8 +176,11 @@ class variable_scope(ContextDecorator):
         if not isinstance(auxiliary_name_scope, bool):
             raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
         self._target = name_or_scope
-        self._default_name, self._values = default_name, values
-        self._reuse, self._custom_getter, self._auxiliary = reuse, custom_getter, auxiliary_name_scope
+        self._default_name = default_name
+        self._values = values
+        self._reuse = reuse
+        self._custom_getter = custom_getter
+        self._auxiliary = auxiliary_name_scope
         self._settings = {
             "initializer": initializer,
             "regularizer": regularizer,
@@ -220,7 +232,8 @@ class variable_scope(ContextDecorator):
 @contextmanager
 def _current(scope: VariableScope, is_again: bool) -> Iterator[None]:
     """Make `scope` the current one. Default names inside it start afresh the next time, which lets reuse find them."""
-    scopes, outer = registry().scopes, get_variable_scope()
+    scopes = registry().scopes
+    outer = get_variable_scope()
     before = set(scopes.opened) if is_again else None
     scopes.opened.add(scope.name)
     for enclosing in accumulate(scope.name.split("/")[:-1], "{}/{}".format):

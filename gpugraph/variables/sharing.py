@@ -183,7 +183,9 @@ def _shared_variable(
     **options: Any,
 ) -> Variable | PartitionedVariable:
     """The getter that custom getters wrap. `name` is the full name."""
-    shape, dtype, wholes = as_shape(shape), as_dtype(dtype).base_dtype, registry().partitioned
+    shape = as_shape(shape)
+    dtype = as_dtype(dtype).base_dtype
+    wholes = registry().partitioned
     options |= {"regularizer": regularizer, "reuse": reuse, "trainable": trainable, "collections": collections}
     if name in wholes:
         return _reused(wholes[name], name, shape, dtype, reuse)
@@ -204,7 +206,8 @@ def _shared_variable(
 def _part(
     name: str, plan: protos.SaveSliceInfoDef, dtype: DType, initializer: InitializerLike | None, **options: Any
 ) -> Variable:
-    info, shape = PartitionInfo(list(plan.full_shape), list(plan.var_offset)), list(plan.var_shape)
+    info = PartitionInfo(list(plan.full_shape), list(plan.var_offset))
+    shape = list(plan.var_shape)
     if initializer is None or callable(initializer):
         part = _single_variable(name, as_shape(shape), dtype, initializer, partition_info=info, **options)
     else:
@@ -225,7 +228,8 @@ def _single_variable(
     partition_info: PartitionInfo | None = None,
     **options: Any,
 ) -> Variable:
-    shared, is_value = registry().shared, initializer is not None and not callable(initializer)
+    shared = registry().shared
+    is_value = initializer is not None and not callable(initializer)
     if shape.rank is not None and is_value:
         raise ValueError(f"If initializer is a constant, do not specify shape (variable {name}).")
     if name in shared:

@@ -25,7 +25,8 @@ class Template:
     ) -> None:
         if name is None:
             raise ValueError("name cannot be None.")
-        self.name, self.func = name, func
+        self.name = name
+        self.func = func
         self.variable_scope: VariableScope | None = None
         self._new_scope = partial(variable_scope, unique_name, name, custom_getter=custom_getter)
         self._was_called = False

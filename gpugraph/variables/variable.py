@@ -131,7 +131,8 @@ class Variable(Updatable):
         def find(name: str) -> Any:
             return graph.as_graph_element(prepend_name_scope(name, import_scope))
 
-        self._variable, self._snapshot = find(variable_def.variable_name), find(variable_def.snapshot_name)
+        self._variable = find(variable_def.variable_name)
+        self._snapshot = find(variable_def.snapshot_name)
         self.initializer = find(variable_def.initializer_name)
         if variable_def.initial_value_name:
             self._initial_value = find(variable_def.initial_value_name)

@@ -28,7 +28,8 @@ T = TypeVar("T")
 
 def _define_batch_op(op_type: str, inverse: str, margins: str, result_sizes: Callable[..., ShapeLike]) -> None:
     def shape(op: Operation) -> ShapeLike:
-        known, block = sizes(op.inputs[0]), constant_value(op.inputs[1])
+        known = sizes(op.inputs[0])
+        block = constant_value(op.inputs[1])
         if known is None or block is None:
             return unknown_shape(op.inputs[0].shape.rank)
         amounts = constant_value(op.inputs[2])
@@ -140,8 +141,8 @@ def with_space_to_batch(
     axes = list(range(first, first + rank) if spatial_dims is None else spatial_dims)
     paddings, crops = _paddings_and_crops(input, axes, rates, padding, filter_shape)
 
-    def from_second_axis(items: Sequence[T], default: T) -> list[T]:
-        by_axis = dict(zip(axes, items, strict=True))
+    def from_second_axis(elements: Sequence[T], default: T) -> list[T]:
+        by_axis = dict(zip(axes, elements, strict=True))
         return [by_axis.get(axis, default) for axis in range(1, axes[-1] + 1)]
 
     block = from_second_axis(rates, 1)

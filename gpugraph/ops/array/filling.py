@@ -23,20 +23,21 @@ from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
 from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
-_SMALLEST_FILL = 1000  # with fewer items, zeros and ones are constants
+_SMALLEST_FILL = 1000  # with fewer elements, zeros and ones are constants
 _RANGE_TYPES = (int32, int64, float32, float64)  # in the order of promotion
 
 
 def _fill_shape(op: Operation) -> TensorShape:
     dims, value = op.inputs
     sizes_of_rank(value, 0)
-    if any(size is not None and size < 0 for size in shapes.static_items(dims) or ()):
+    if any(size is not None and size < 0 for size in shapes.static_elements(dims) or ()):
         raise ValueError("Fill dimensions must be >= 0")
     return constant_value_as_shape(dims)
 
 
 def _tile_shape(op: Operation) -> ShapeLike:
-    x, counts = op.inputs[0], shapes.static_items(op.inputs[1])
+    x = op.inputs[0]
+    counts = shapes.static_elements(op.inputs[1])
     if counts is None:
         return unknown_shape(x.shape.rank)
     return [
@@ -75,7 +76,7 @@ def _fill_grad(op: Operation, grad: Tensor) -> InputGradients:
 
 def _tile_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, multiples = op.inputs
-    # With each axis split into (copy, item), the copies are the even axes.
+    # With each axis split into (copy, element), the copies are the even axes.
     split = shapes.reshape(make_tensor("Pack", [multiples, shapes.shape(x, out_type=multiples.dtype)], axis=1), [-1])
     total = make_tensor("Sum", shapes.reshape(grad, split), range_(0, shapes.size(split), 2))
     total.set_shape(x.shape)
@@ -127,11 +128,11 @@ define(
 
 
 def fill(dims: Operand, value: Operand, name: str | None = None) -> Tensor:
-    """A tensor of the shape `dims` in which every item is `value`."""
+    """A tensor of the shape `dims` in which every element is `value`."""
     return make_tensor("Fill", dims, value, name=name)
 
 
-def _item(number: int, dtype: DType) -> int | bytes:
+def _fill_value(number: int, dtype: DType) -> int | bytes:
     return b"" if dtype is string and not number else bool(number) if dtype.is_bool else number
 
 
@@ -146,11 +147,11 @@ def _filled(shape: Any, number: int, dtype: DTypeLike, scope: str) -> Tensor:
         if not static.is_fully_defined():
             raise ValueError(f"Cannot convert a partially known TensorShape to a Tensor: {static}")
         if np.iterable(shape) and math.prod(static.as_list()) < _SMALLEST_FILL:
-            return constant(_item(number, dtype), dtype, static.as_list(), scope)
+            return constant(_fill_value(number, dtype), dtype, static.as_list(), scope)
         shape = convert_to_tensor(static)
     if not shape.shape.rank:
         shape = shapes.reshape(shape, [-1])
-    return fill(shape, constant(_item(number, dtype), dtype), scope)
+    return fill(shape, constant(_fill_value(number, dtype), dtype), scope)
 
 
 def zeros(shape: Operand, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
@@ -231,14 +232,14 @@ def one_hot(
     dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """A new axis of `depth` items, `on_value` at each index and `off_value` elsewhere. A bad index is all off."""
+    """A new axis of `depth` elements, `on_value` at each index and `off_value` elsewhere. A bad index is all off."""
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         values = {"on_value": on_value, "off_value": off_value}
         given = {role: convert_to_tensor(value).dtype.base_dtype for role, value in values.items() if value is not None}
         dtype = as_dtype(dtype or next(iter(given.values()), float32)).base_dtype
         for default, role in ((1, "on_value"), (0, "off_value")):
             if role not in given:
-                values[role] = constant(_item(default, dtype), dtype, name=role)
+                values[role] = constant(_fill_value(default, dtype), dtype, name=role)
             elif given[role] is not dtype:
                 raise TypeError(f"dtype {given[role]} of {role} does not match the dtype of the result, {dtype}")
         return make_tensor("OneHot", indices, depth, *values.values(), axis=axis, name=scope)

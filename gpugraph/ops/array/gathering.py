@@ -1,4 +1,4 @@
-"""Reading and writing items at computed positions."""
+"""Reading and writing elements at computed positions."""
 
 from __future__ import annotations
 
@@ -32,10 +32,12 @@ def _static_axis(op: Operation) -> int | None:
 
 
 def _gather_shape(op: Operation) -> ShapeLike:
-    params, indices = op.inputs[0].shape.with_rank_at_least(1), op.inputs[1].shape
+    params = op.inputs[0].shape.with_rank_at_least(1)
+    indices = op.inputs[1].shape
     if not params or not indices:
         return None
-    picked, axis = indices[_batch_dims(op) :], _static_axis(op)
+    picked = indices[_batch_dims(op) :]
+    axis = _static_axis(op)
     if axis is None:
         return unknown_shape(len(params) + len(picked) - 1)
     axis = normalized_axis(axis, len(params))
@@ -43,7 +45,8 @@ def _gather_shape(op: Operation) -> ShapeLike:
 
 
 def _gather_nd_shape(op: Operation) -> ShapeLike:
-    params, indices = op.inputs[0].shape, op.inputs[1].shape.with_rank_at_least(1)
+    params = op.inputs[0].shape
+    indices = op.inputs[1].shape.with_rank_at_least(1)
     depth = indices[-1].value
     if depth is None or not params:
         return None
@@ -83,10 +86,12 @@ def row_gradient(grad: Tensor, indices: Tensor, shape: Tensor) -> IndexedSlices:
 
 def _dense_gather_grad(grad: Tensor, params: Tensor, indices: Tensor, axis: Tensor, batch_dims: int) -> Tensor:
     # Any params are (batch, outer, size, inner); with `outer` moved aside, this is a sum over segments.
-    shape, axis = shapes.shape(params), axis % shapes.rank(params)
+    shape = shapes.shape(params)
+    axis = axis % shapes.rank(params)
     parts = shape[:batch_dims], shape[batch_dims:axis], shape[axis + 1 :], shapes.shape(indices)[batch_dims:]
     batch, outer, inner, picked = (make_tensor("Prod", part, 0) for part in parts)
-    size, swap = shape[axis], [0, 2, 1, 3]
+    size = shape[axis]
+    swap = [0, 2, 1, 3]
     rows = shapes.reshape(shapes.as_index(indices), [batch, picked]) + filling.range_(batch)[:, None] * size
     grad = shapes.transpose(shapes.reshape(grad, [batch, outer, picked, inner]), swap)
     total = make_tensor("UnsortedSegmentSum", grad, rows, batch * size)
@@ -166,7 +171,7 @@ def gather(
     axis: Operand | None = None,
     batch_dims: int = 0,
 ) -> Tensor:
-    """The slices `indices` along `axis`, for each item of the first `batch_dims` axes. Indices are always checked."""
+    """The slices `indices` along `axis`, for each entry of the first `batch_dims` axes. Indices are always checked."""
     axis = batch_dims if axis is None else axis
     if axis == 0 and not batch_dims and assignments.handle_of(params) is not None and hasattr(params, "sparse_read"):
         return params.sparse_read(indices, name=name)
@@ -176,7 +181,8 @@ def gather(
 def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> Tensor:
     """`gather`, with all but the last axis of `indices` as batch dimensions."""
     with name_scope(name, "BatchGather", [params, indices]):
-        indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
+        indices = convert_to_tensor(indices, name="indices")
+        params = convert_to_tensor(params, name="params")
         if not indices.shape:
             raise ValueError("batch_gather does not allow indices with unknown shape.")
         return gather(params, indices, batch_dims=len(indices.shape) - 1)
@@ -187,10 +193,12 @@ def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_
     if not batch_dims:
         return make_tensor("GatherNd", params, indices, name=name)
     with name_scope(name, "BatchGatherND", [params, indices]):
-        indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
+        indices = convert_to_tensor(indices, name="indices")
+        params = convert_to_tensor(params, name="params")
         if not indices.shape or not 0 < batch_dims < len(indices.shape):
             raise ValueError(f"batch_dims = {batch_dims} must be less than the known rank of indices, {indices.shape}")
-        shape, rank = shapes.shape(indices, out_type=indices.dtype), len(indices.shape)
+        shape = shapes.shape(indices, out_type=indices.dtype)
+        rank = len(indices.shape)
         column = filling.zeros(joining.concat([shape[:-1], [1]], 0), indices.dtype)
         batches = [
             column + shapes.reshape(filling.range_(shape[axis]), [-1] + [1] * (rank - axis - 1))

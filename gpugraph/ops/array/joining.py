@@ -26,11 +26,11 @@ from gpugraph.ops.array import shapes
 
 
 def _pack_shape(op: Operation) -> ShapeLike:
-    item = same_shape(op)
-    if not item:
+    each = same_shape(op)
+    if not each:
         return None
-    axis = normalized_axis(op.attrs["axis"], len(item) + 1)
-    return item[:axis] + [len(op.inputs)] + item[axis:]  # noqa: RUF005
+    axis = normalized_axis(op.attrs["axis"], len(each) + 1)
+    return each[:axis] + [len(op.inputs)] + each[axis:]  # noqa: RUF005
 
 
 def _unpack_shapes(op: Operation) -> Sequence[ShapeLike] | None:
@@ -50,21 +50,26 @@ def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> ShapeLike:
     if rank == 0:
         raise ValueError("Can't concatenate scalars (use tf.stack instead)")
     columns = list(zip(*(sizes_of_rank(each, rank) for each in values), strict=True))
-    if (axis := shapes.static_int(axis_tensor)) is None:
+    axis = shapes.static_int(axis_tensor)
+    if axis is None:
         return unknown_shape(rank)
-    joined = columns.pop(axis := normalized_axis(axis, rank))
+    axis = normalized_axis(axis, rank)
+    joined = columns.pop(axis)
     others = [reduce(merged_size, column) for column in columns]
     return [*others[:axis], None if None in joined else sum(joined), *others[axis:]]
 
 
 def _split_shapes(op: Operation) -> Sequence[ShapeLike]:
     axis_tensor, x, *size_splits = op.inputs if op.type == "Split" else (op.inputs[2], *op.inputs[:2])
-    known, axis, count = sizes(x), shapes.static_int(axis_tensor), op.attrs["num_split"]
+    known = sizes(x)
+    axis = shapes.static_int(axis_tensor)
+    count = op.attrs["num_split"]
     if count < 1:
         raise ValueError(f"Number of ways to split should be > 0, but got {count}")
     if known is None or axis is None:
         return [unknown_shape(x.shape.rank)] * count
-    total = known[axis := normalized_axis(axis, len(known))]
+    axis = normalized_axis(axis, len(known))
+    total = known[axis]
     if size_splits:
         given = constant_value(size_splits[0])
         pieces = [None] * count if given is None else split_sizes(given, count, total)
@@ -79,7 +84,8 @@ def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | Indexed
     """A sparse gradient stays sparse, as in TF: the optimizers and `global_norm` treat the two kinds differently."""
     if not isinstance(grad, IndexedSlices):
         return _dense_pieces(values, axis, grad)
-    known, rank = shapes.static_int(axis), grad.values.shape.rank
+    known = shapes.static_int(axis)
+    rank = grad.values.shape.rank
     if known is None or (known < 0 and rank is None):
         return _dense_pieces(values, axis, convert_to_tensor(grad))
     if known == 0 or -known == rank:
@@ -89,7 +95,8 @@ def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | Indexed
 
 
 def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[IndexedSlices]:
-    pieces, rows = [], grad.indices
+    pieces = []
+    rows = grad.indices
     for each in values:
         shape = shapes.shape(each, out_type=rows.dtype)
         count = shape[0]
@@ -101,7 +108,8 @@ def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[Indexed
 
 
 def _dense_pieces(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[Tensor]:
-    known, axis = shapes.static_int(axis), shapes.as_index(axis)
+    known = shapes.static_int(axis)
+    axis = shapes.as_index(axis)
     lengths: Any = [None if known is None else each.shape[known].value for each in values]
     if lengths.count(None) > 1:
         lengths = make_tensor("GatherV2", stack(shapes.shape_n(values)), axis % shapes.rank(grad), 1)

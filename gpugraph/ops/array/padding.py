@@ -1,4 +1,4 @@
-"""Padding with a constant or with mirrored items."""
+"""Padding with a constant or with mirrored elements."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ _define_mirror("MirrorPadGrad", "MirrorPad")
 def pad(
     tensor: Operand, paddings: Operand, mode: str = "CONSTANT", name: str | None = None, constant_values: Operand = 0
 ) -> Tensor:
-    """`tensor` with `paddings[i]` items before and after each axis i: a constant, or mirrored (REFLECT, SYMMETRIC)."""
+    """`tensor` with `paddings[i]` elements before and after axis i: a constant, or mirrored (REFLECT, SYMMETRIC)."""
     mode = mode.upper()
     if mode in _MIRRORS:
         return make_tensor("MirrorPad", tensor, paddings, mode=mode, name=name)

@@ -1,4 +1,4 @@
-"""Grouping items by value, and putting groups back together."""
+"""Grouping elements by value, and putting groups back together."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ from gpugraph.ops.array import filling, gathering, shapes
 
 
 class Unique(NamedTuple):
-    """The distinct items, and each input item's place among them."""
+    """The distinct elements, and each input element's place among them."""
 
     y: Tensor
     idx: Tensor
 
 
 class UniqueWithCounts(NamedTuple):
-    """The distinct items, each input item's place among them, and how often each occurs."""
+    """The distinct elements, each input element's place among them, and how often each occurs."""
 
     y: Tensor
     idx: Tensor
@@ -34,7 +34,7 @@ class UniqueWithCounts(NamedTuple):
 
 
 class ListDiff(NamedTuple):
-    """The items that remain, and where they were."""
+    """The elements that remain, and where they were."""
 
     out: Tensor
     idx: Tensor
@@ -57,7 +57,8 @@ def _partition_shapes(op: Operation) -> Sequence[ShapeLike]:
 
 
 def _stitch_shape(op: Operation) -> TensorShape:
-    indices, data = op.inputs[: op.attrs["N"]], op.inputs[op.attrs["N"] :]
+    indices = op.inputs[: op.attrs["N"]]
+    data = op.inputs[op.attrs["N"] :]
     known = [constant_value(each) for each in indices]
     count = None if any(each is None for each in known) else 1 + max(each.max(initial=-1) for each in known)
     return TensorShape([count]) + reduce(TensorShape.merge_with, map(_slice_shape, data, indices))
@@ -99,17 +100,17 @@ for _type in ("LowerBound", "UpperBound"):
 
 
 def unique(x: Operand, out_idx: DTypeLike = int32, name: str | None = None) -> Unique:
-    """The distinct items of a vector in the order of their first appearance, and each item's place among them."""
+    """The distinct elements of a vector in the order of their first appearance, and each element's place among them."""
     return Unique(*apply_op("Unique", x, out_idx=out_idx, name=name))
 
 
 def unique_with_counts(x: Operand, out_idx: DTypeLike = int32, name: str | None = None) -> UniqueWithCounts:
-    """As `unique`, and how often each distinct item occurs."""
+    """As `unique`, and how often each distinct element occurs."""
     return UniqueWithCounts(*apply_op("UniqueWithCounts", x, out_idx=out_idx, name=name))
 
 
 def setdiff1d(x: Operand, y: Operand, index_dtype: DTypeLike = int32, name: str | None = None) -> ListDiff:
-    """The items of the vector `x` that are not in `y`, and their positions."""
+    """The elements of the vector `x` that are not in `y`, and their positions."""
     return ListDiff(*apply_op("ListDiff", x, y, out_idx=index_dtype, name=name))
 
 
@@ -126,7 +127,7 @@ def dynamic_stitch(indices: Operand, data: Operand, name: str | None = None) -> 
 def searchsorted(
     sorted_sequence: Operand, values: Operand, side: str = "left", out_type: DTypeLike = int32, name: str | None = None
 ) -> Tensor:
-    """Where `values` would go in the sorted last axis: before equal items, or with side "right" after them."""
+    """Where `values` would go in the sorted last axis: before equal elements, or with side "right" after them."""
     if side not in ("left", "right"):
         raise ValueError(f"side must be either 'right' or 'left'.  Saw: {side}.")
     operands = sorted_sequence, values

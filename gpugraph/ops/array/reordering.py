@@ -24,7 +24,8 @@ def _reverse_shape(op: Operation) -> TensorShape:
 
 
 def _reverse_sequence_shape(op: Operation) -> ShapeLike:
-    known, (batch,) = sizes(op.inputs[0]), sizes_of_rank(op.inputs[1], 1)
+    known = sizes(op.inputs[0])
+    (batch,) = sizes_of_rank(op.inputs[1], 1)
     if known is None:
         return None
     normalized_axis(op.attrs["seq_dim"], len(known))

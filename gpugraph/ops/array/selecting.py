@@ -1,4 +1,4 @@
-"""Choosing items by a condition."""
+"""Choosing elements by a condition."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ from gpugraph.ops.math.factories import unbroadcast
 
 
 def _select_shape(op: Operation) -> TensorShape:
-    condition, result = op.inputs[0].shape, op.inputs[1].shape.merge_with(op.inputs[2].shape)
+    condition = op.inputs[0].shape
+    result = op.inputs[1].shape.merge_with(op.inputs[2].shape)
     if not condition.rank or not result:
         return result
     if condition.rank == 1 and len(result) > 1:
@@ -82,7 +83,8 @@ def where_v2(condition: Operand, x: Operand | None = None, y: Operand | None = N
 def boolean_mask(tensor: Operand, mask: Operand, name: str | None = "boolean_mask", axis: int | None = None) -> Tensor:
     """The slices of `tensor` at which `mask` holds. The mask's dimensions, from `axis` on, become one."""
     with name_scope(name, "boolean_mask", [tensor, mask]):
-        tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
+        tensor = convert_to_tensor(tensor, name="tensor")
+        mask = convert_to_tensor(mask, name="mask")
         if not mask.shape:
             raise ValueError("Number of mask dimensions must be specified, even if some dimensions are None.")
         if not mask.shape.rank:
@@ -101,7 +103,7 @@ def boolean_mask(tensor: Operand, mask: Operand, name: str | None = "boolean_mas
 def sequence_mask(
     lengths: Operand, maxlen: Operand | None = None, dtype: DTypeLike = dtypes.bool, name: str | None = None
 ) -> Tensor:
-    """A new last axis of `maxlen` items, by default the longest length, of which the first `lengths` are true."""
+    """A new last axis of `maxlen` elements, by default the longest length, of which the first `lengths` are true."""
     with name_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert_to_tensor(lengths)
         if maxlen is None:
@@ -116,11 +118,12 @@ def sequence_mask(
 
 
 def repeat(input: Operand, repeats: Operand, axis: int | None = None, name: str | None = None) -> Tensor:
-    """Each slice along `axis` `repeats` times: one count for all, or one each. With no axis, each item."""
+    """Each slice along `axis` `repeats` times: one count for all, or one each. With no axis, each element."""
     with name_scope(name, "Repeat", [input, repeats]):
         tensor = shapes.reshape(input, [-1]) if axis is None else convert_to_tensor(input, name="input")
         counts = shapes.as_index(convert_to_tensor(repeats, name="repeats"))
-        size, known = tensor.shape[axis or 0].value, constant_value(counts)
+        size = tensor.shape[axis or 0].value
+        known = constant_value(counts)
         if size is not None and known is not None and known.shape in ((), (1,), (size,)):
             sources: Any = np.arange(size).repeat(known)
         else:

@@ -1,4 +1,4 @@
-"""Measuring shapes, and seeing the same items in another shape."""
+"""Measuring shapes, and seeing the same elements in another shape."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def static_int(tensor: Tensor, role: str = "axis") -> int | None:
     return None if value is None else int_scalar(value, role)
 
 
-def static_items(tensor: Tensor) -> list[Any] | None:
-    """The items of a vector input, with None for unknown ones; None if even its length is unknown."""
+def static_elements(tensor: Tensor) -> list[Any] | None:
+    """The elements of a vector input, with None for unknown ones; None if even its length is unknown."""
     (length,) = sizes_of_rank(tensor, 1)
     value = constant_value(tensor, partial=True)
     if value is None:
@@ -51,7 +51,8 @@ def either_keyword(name: str, value: Any, old_name: str, old_value: Any) -> Any:
 def _reshape_shape(op: Operation) -> ShapeLike:
     tensor, target = op.inputs
     target.shape.with_rank_at_most(1)
-    requested, count = constant_value_as_shape(target), tensor.shape.num_elements()
+    requested = constant_value_as_shape(target)
+    count = tensor.shape.num_elements()
     if count is None or not requested:
         return requested
     wanted = requested.as_list()
@@ -66,7 +67,8 @@ def _reshape_shape(op: Operation) -> ShapeLike:
 
 
 def _expand_dims_shape(op: Operation) -> ShapeLike:
-    known, axis = sizes(op.inputs[0]), static_int(op.inputs[1], "dim")
+    known = sizes(op.inputs[0])
+    axis = static_int(op.inputs[1], "dim")
     if known is None or axis is None:
         return None
     axis = normalized_axis(axis, len(known) + 1)
@@ -74,13 +76,14 @@ def _expand_dims_shape(op: Operation) -> ShapeLike:
 
 
 def _squeeze_shape(op: Operation) -> ShapeLike:
-    known, axes = sizes(op.inputs[0]), op.attrs["squeeze_dims"]
+    known = sizes(op.inputs[0])
+    axes = op.attrs["squeeze_dims"]
     return None if known is None or (None in known and not axes) else squeezed(known, axes)
 
 
 def _transpose_shape(op: Operation) -> ShapeLike:
     x, perm = op.inputs
-    axes = static_items(perm)
+    axes = static_elements(perm)
     if axes is None or None in axes:
         return unknown_shape(x.shape.rank if axes is None else len(axes))
     known = sizes(x) or (None,) * len(axes)
@@ -89,7 +92,8 @@ def _transpose_shape(op: Operation) -> ShapeLike:
 
 def _broadcast_to_shape(op: Operation) -> ShapeLike:
     sizes_of_rank(op.inputs[1], 1)
-    source, target = op.inputs[0].shape, constant_value_as_shape(op.inputs[1])
+    source = op.inputs[0].shape
+    target = constant_value_as_shape(op.inputs[1])
     if not source or not target:
         return target
     # A size of 1 can grow to any other, so it says nothing of the result.
@@ -230,12 +234,13 @@ def shape_n(input: Iterable[Operand], out_type: DTypeLike = int32, name: str | N
 
 
 def size(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:
-    """The number of items in a tensor."""
+    """The number of elements in a tensor."""
     with name_scope(name, "Size", [input]) as scope:
         if isinstance(input, SparseTensor | SparseTensorValue):
             return make_tensor("Prod", make_tensor("Cast", input.dense_shape, DstT=out_type), 0, name=scope)
         tensor = convert_to_tensor(input)
-        if (count := tensor.shape.num_elements()) is not None:
+        count = tensor.shape.num_elements()
+        if count is not None:
             return constant(count, out_type, name=scope)
         return make_tensor("Size", tensor, out_type=out_type, name=scope)
 
@@ -252,7 +257,7 @@ def rank(input: Operand | SparseLike, name: str | None = None) -> Tensor:
 
 
 def reshape(tensor: Operand, shape: Operand, name: str | None = None) -> Tensor:
-    """The same items in another shape, in which one size may be -1 for whatever remains."""
+    """The same elements in another shape, in which one size may be -1 for whatever remains."""
     return make_tensor("Reshape", tensor, shape, name=name)
 
 
@@ -326,7 +331,7 @@ def ensure_shape(x: Operand, shape: ShapeLike, name: str | None = None) -> Tenso
 
 
 def bitcast(input: Operand, type: DTypeLike, name: str | None = None) -> Tensor:
-    """The bytes of `input` as another dtype. A last dimension holds the narrow items of each wide one."""
+    """The bytes of `input` as another dtype. A last dimension holds the narrow elements of each wide one."""
     return make_tensor("Bitcast", input, type=type, name=name)
 
 

@@ -30,7 +30,7 @@ def _slice_shape(op: Operation) -> ShapeLike:
     rank = merged_size(sizes_of_rank(begin, 1)[0], sizes_of_rank(size, 1)[0])
     if rank is None:
         return unknown_shape(x.shape.rank)
-    starts, lengths = (shapes.static_items(each) or [None] * rank for each in (begin, size))
+    starts, lengths = (shapes.static_elements(each) or [None] * rank for each in (begin, size))
     return [
         (None if length == -1 else length) if None in (total, start, length) else slice_size(axis, total, start, length)
         for axis, (total, start, length) in enumerate(zip(sizes_of_rank(x, rank), starts, lengths, strict=True))
@@ -38,18 +38,20 @@ def _slice_shape(op: Operation) -> ShapeLike:
 
 
 def _strided_slice_shape(op: Operation) -> ShapeLike:
-    known, bounds = sizes(op.inputs[0]), [shapes.static_items(each) for each in op.inputs[1:]]
+    known = sizes(op.inputs[0])
+    bounds = [shapes.static_elements(each) for each in op.inputs[1:]]
     if known is None or None in bounds:
         return None
-    marked = [[_UNKNOWN if item is None else item for item in items or ()] for items in bounds]
-    totals, result = iter(known), []
-    for item in basic_index(known, marked, [op.attrs[mask] for mask in MASKS]):
-        total = 1 if item is None else next(totals)
-        if item is None:
+    marked = [[_UNKNOWN if each is None else each for each in bound or ()] for bound in bounds]
+    totals = iter(known)
+    result = []
+    for subscript in basic_index(known, marked, [op.attrs[mask] for mask in MASKS]):
+        total = 1 if subscript is None else next(totals)
+        if subscript is None:
             result.append(total)
-        elif isinstance(item, slice):
-            is_known = total is not None and _UNKNOWN not in (item.start, item.stop, item.step)
-            result.append(len(range(total)[item]) if is_known else None)
+        elif isinstance(subscript, slice):
+            is_known = total is not None and _UNKNOWN not in (subscript.start, subscript.stop, subscript.step)
+            result.append(len(range(total)[subscript]) if is_known else None)
     return result
 
 
@@ -97,7 +99,7 @@ define(
 
 
 def slice_(input_: Operand, begin: Operand, size: Operand, name: str | None = None) -> Tensor:
-    """The block of `size` items from `begin` on; a size of -1 takes the rest of its axis."""
+    """The block of `size` elements from `begin` on; a size of -1 takes the rest of its axis."""
     return make_tensor("Slice", input_, begin, size, name=name)
 
 
@@ -114,7 +116,7 @@ def strided_slice(
     var: TensorLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """A subscript spelled out: bit i of each mask says what its item i is. With `var`, the result has `assign`."""
+    """A subscript spelled out: bit i of each mask says what its part i is. With `var`, the result has `assign`."""
     bounds = (begin, end, filling.ones_like(begin) if strides is None else strides)
     bits = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
     masks: dict[str, Any] = dict(zip(MASKS, bits, strict=True))
@@ -145,17 +147,17 @@ def getitem(tensor: Tensor, key: Index, var: TensorLike | None = None) -> Tensor
         return selecting.boolean_mask(tensor, key)
     masks = dict.fromkeys(MASKS, 0)
     triples: list[list[Operand]] = []
-    for position, item in enumerate(key if isinstance(key, list | tuple) else [key]):
-        if isinstance(item, slice):
-            parts = ((item.start, 0), (item.stop, 0), (item.step, 1))
+    for position, subscript in enumerate(key if isinstance(key, list | tuple) else [key]):
+        if isinstance(subscript, slice):
+            parts = ((subscript.start, 0), (subscript.stop, 0), (subscript.step, 1))
             triples.append([default if part is None else _checked(part) for part, default in parts])
-            masks["begin_mask"] |= (item.start is None) << position
-            masks["end_mask"] |= (item.stop is None) << position
-        elif item is None or item is ...:
+            masks["begin_mask"] |= (subscript.start is None) << position
+            masks["end_mask"] |= (subscript.stop is None) << position
+        elif subscript is None or subscript is ...:
             triples.append([0, 0, 1])
-            masks["new_axis_mask" if item is None else "ellipsis_mask"] |= 1 << position
+            masks["new_axis_mask" if subscript is None else "ellipsis_mask"] |= 1 << position
         else:
-            index = _checked(item)
+            index = _checked(subscript)
             triples.append([index, index + 1, 1])
             masks["shrink_axis_mask"] |= 1 << position
     with name_scope(None, "strided_slice", [tensor, first_tensor(triples)]) as scope:

@@ -1,4 +1,4 @@
-"""Sorting, and the largest items of each row."""
+"""Sorting, and the largest elements of each row."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from gpugraph.ops.math.factories import shape_of
 
 
 class TopKV2(NamedTuple):
-    """The largest items, and where they were."""
+    """The largest elements, and where they were."""
 
     values: Tensor
     indices: Tensor
@@ -36,7 +36,8 @@ def _top_k_shapes(op: Operation) -> Sequence[ShapeLike]:
 
 
 def _top_k_grad(op: Operation, grad: Tensor, _: Tensor | None) -> InputGradients:
-    x, indices = op.inputs[0], op.outputs[1]
+    x = op.inputs[0]
+    indices = op.outputs[1]
     size = shapes.size(x)
     row_starts = filling.range_(0, size, shape_of(x)[-1])
     positions = shapes.reshape(indices, [shapes.size(row_starts), shape_of(indices)[-1]]) + row_starts[:, None]
@@ -64,7 +65,7 @@ for _op_type, _k_input, _k_attr in (("InTopK", "", {"k": int}), ("InTopKV2", ", 
 
 
 def top_k(input: Operand, k: Operand = 1, sorted: bool = True, name: str | None = None) -> TopKV2:
-    """The `k` largest items along the last axis, largest first, and their indices. Equal items keep their order."""
+    """The `k` largest elements along the last axis, largest first, and their indices. Ties keep their order."""
     return TopKV2(*apply_op("TopKV2", input, k, sorted=sorted, name=name))
 
 
@@ -96,7 +97,8 @@ def _sorted(values: Operand, axis: Operand, direction: str, want_indices: bool) 
             raise TypeError(f"Cannot sort {values.dtype.name} upwards; cast it to a signed type first.")
         values = -values
     is_last = axis == -1 or axis + 1 == values.shape.rank
-    count, rank = shapes.shape(values)[axis], shapes.rank(values)
+    count = shapes.shape(values)[axis]
+    rank = shapes.rank(values)
     order = None if is_last else _swap_with_last(axis, values, rank)
     result = top_k(values if is_last else shapes.transpose(values, order), count)[want_indices]
     result = result if is_last else shapes.transpose(result, order)
@@ -112,6 +114,6 @@ def sort(values: Operand, axis: Operand = -1, direction: str = "ASCENDING", name
 def argsort(
     values: Operand, axis: Operand = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
 ) -> Tensor:
-    """The indices that sort `values` along `axis`. Equal items always keep their order."""
+    """The indices that sort `values` along `axis`. Equal elements always keep their order."""
     with name_scope(name, "argsort"):
         return _sorted(values, axis, direction, want_indices=True)

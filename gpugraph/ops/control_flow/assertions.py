@@ -42,7 +42,7 @@ define(
 def Assert(
     condition: Operand, data: Iterable[Operand], summarize: int | None = None, name: str | None = None
 ) -> Operation:
-    """An op that fails the run unless `condition` holds, showing `summarize` items of each of `data`."""
+    """An op that fails the run unless `condition` holds, showing `summarize` elements of each of `data`."""
     data = list(data)
     with name_scope(name, "Assert", [condition, *data]):
         if all(tensor.dtype in (dtypes.int32, dtypes.string) for tensor in [convert_to_tensor(x) for x in data]):
@@ -67,7 +67,8 @@ def verify_tensor_all_finite(
     message: str | None = None,
 ) -> Tensor:
     """As `check_numerics`. `x` and `message` are newer names for `t` and `msg`."""
-    t, msg = shapes.either_keyword("x", x, "t", t), shapes.either_keyword("message", message, "msg", msg)
+    t = shapes.either_keyword("x", x, "t", t)
+    msg = shapes.either_keyword("message", message, "msg", msg)
     with name_scope(name, "VerifyFinite", [t]):
         t = convert_to_tensor(t, name="x")
         with colocate_with(t):
@@ -91,19 +92,21 @@ def _comparing(
         name: str | None = None,
     ) -> Operation:
         with name_scope(name, default_name, [x, y, data]):
-            x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
+            x = convert_to_tensor(x, name="x")
+            y = convert_to_tensor(y, name="y")
             if data is None:
                 data = [f"Condition x {symbol} y did not hold element-wise:", *_operands(x, y)]
             data = list(data) if message is None else [message, *data]
             condition = reductions.reduce_all(apply_op(op_type, x, y))
-            known_x, known_y = constant_value(x), constant_value(y)
+            known_x = constant_value(x)
+            known_y = constant_value(y)
             if known_x is not None and known_y is not None and not np.all(holds(known_x, known_y)):
                 shown = (each if (value := constant_value(each)) is None else value for each in data)
                 raise errors.InvalidArgumentError(None, None, "\n".join(map(str, shown)))
             return Assert(condition, data, summarize)
 
     assertion.__name__ = assertion.__qualname__ = default_name
-    assertion.__doc__ = f"An op that fails the run unless `x {symbol} y` for every item."
+    assertion.__doc__ = f"An op that fails the run unless `x {symbol} y` for every element."
     return assertion
 
 
@@ -123,7 +126,7 @@ def assert_equal(
     message: str | None = None,
     name: str | None = None,
 ) -> Operation:
-    """An op that fails the run unless `x == y` for every item."""
+    """An op that fails the run unless `x == y` for every element."""
     with name_scope(name, "assert_equal", [x, y, data]):  # TF uses up this scope, and builds in the next
         if x is y:
             return no_op()
@@ -148,7 +151,7 @@ def _signed(default_name: str, symbol: str) -> Assertion:
             return compare(*((x, zero) if "<" in symbol else (zero, x)), data=data, summarize=summarize)
 
     assertion.__name__ = assertion.__qualname__ = default_name
-    assertion.__doc__ = f"An op that fails the run unless `x {symbol} 0` for every item."
+    assertion.__doc__ = f"An op that fails the run unless `x {symbol} 0` for every element."
     return assertion
 
 
@@ -200,7 +203,8 @@ def _assert_ranks(
         assert_type(rank, dtypes.int32)
         if rank.shape.rank not in (0, None):
             raise ValueError("Rank must be a scalar.")
-    known, actual = [constant_value(rank) for rank in ranks], x.shape.rank
+    known = [constant_value(rank) for rank in ranks]
+    actual = x.shape.rank
     if actual is not None and all(rank is not None for rank in known):
         if not any(actual == rank if op_type == "Equal" else actual >= rank for rank in known):
             wanted = ", ".join(map(str, known))
@@ -291,7 +295,7 @@ def assert_same_float_dtype(
 
 
 def assert_proper_iterable(values: object) -> None:
-    """Raise TypeError unless `values` is a collection of items, as opposed to a tensor, an array or a string."""
+    """Raise TypeError unless `values` is a collection of elements, as opposed to a tensor, an array or a string."""
     if isinstance(values, TensorLike | SparseTensor | np.ndarray | str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"Expected argument values to be a proper iterable. Found: {type(values)}")
 
@@ -302,18 +306,18 @@ def is_numeric_tensor(tensor: object) -> bool:
 
 
 def _is_ordered(x: Operand, op_type: str) -> Tensor:
-    items = shapes.reshape(x, [-1])
-    return reductions.reduce_all(apply_op(op_type, items[:-1], items[1:]))
+    elements = shapes.reshape(x, [-1])
+    return reductions.reduce_all(apply_op(op_type, elements[:-1], elements[1:]))
 
 
 def is_non_decreasing(x: Operand, name: str | None = None) -> Tensor:
-    """Whether no item of `x`, in row-major order, is less than the one before."""
+    """Whether no element of `x`, in row-major order, is less than the one before."""
     with name_scope(name, "is_non_decreasing", [x]):
         return _is_ordered(x, "LessEqual")
 
 
 def is_strictly_increasing(x: Operand, name: str | None = None) -> Tensor:
-    """Whether each item of `x`, in row-major order, is greater than the one before."""
+    """Whether each element of `x`, in row-major order, is greater than the one before."""
     with name_scope(name, "is_strictly_increasing", [x]):
         return _is_ordered(x, "Less")
 

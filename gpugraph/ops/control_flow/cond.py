@@ -35,7 +35,8 @@ def cond(
 
     Unless `strict`, a list of one result is unpacked.
     """
-    true_fn, false_fn = _one_spelling("true_fn", true_fn, fn1), _one_spelling("false_fn", false_fn, fn2)
+    true_fn = _one_spelling("true_fn", true_fn, fn1)
+    false_fn = _one_spelling("false_fn", false_fn, fn2)
     with name_scope(name, "cond", [pred]):
         if isinstance(pred, bool):
             raise TypeError("pred must not be a Python bool")

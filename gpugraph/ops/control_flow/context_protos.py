@@ -47,7 +47,8 @@ def _to_proto(context: Any, export_scope: str | None = None) -> Any:
     message.values_def.values.extend(sorted(set(map(named, members))))
     message.values_def.external_values.update({named(tensor): named(inner) for tensor, inner in crossings.items()})
     for inner in context.nested:
-        if (nested := _to_proto(inner, export_scope)) is not None:
+        nested = _to_proto(inner, export_scope)
+        if nested is not None:
             field = "cond_ctxt" if isinstance(inner, CondContext) else "while_ctxt"
             message.nested_contexts.add(**{field: nested})
     return message
@@ -72,7 +73,8 @@ def _restored(message: Any, scoped: Callable[[str], str], outer: ControlContext 
         context = WhileContext(
             graph, name, outer, message.parallel_iterations, message.back_prop, message.swap_memory, limit
         )
-        context.condition, context.condition_pivot = tensor(message.pivot_name), tensor(message.pivot_for_pred_name)
+        context.condition = tensor(message.pivot_name)
+        context.condition_pivot = tensor(message.pivot_for_pred_name)
         context.pivot = tensor(message.pivot_for_body_name)
     for nested in message.nested_contexts:
         _restored(getattr(nested, nested.WhichOneof("ctxt")), scoped, context)

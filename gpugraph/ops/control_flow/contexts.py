@@ -69,7 +69,9 @@ class ControlContext:
     pivot: Tensor  # has a value just when the context runs; ops that nothing else confines wait for it
 
     def __init__(self, graph: Graph, name: str, outer: ControlContext | None) -> None:
-        self.graph, self.name, self.outer = graph, name, outer
+        self.graph = graph
+        self.name = name
+        self.outer = outer
         self.loop: WhileContext | None = outer.loop if outer else None
         self.ops: list[Operation] = []
         self.nested: list[ControlContext] = []
@@ -88,7 +90,8 @@ class ControlContext:
         if any(context._relocates(op) for context in enclosing(self)):
             return
         for index, tensor in enumerate(op.inputs):
-            if (inner := self.capture(tensor)) is not tensor:
+            inner = self.capture(tensor)
+            if inner is not tensor:
                 op._update_input(index, inner)
         foreign = [each for each in op._control_inputs if loop_of(each) is not self.loop]
         op._control_inputs = tuple(each for each in op._control_inputs if each not in foreign)
@@ -138,7 +141,9 @@ class CondContext(ControlContext):
 
     def __init__(self, name: str, outer: ControlContext | None, pred: Tensor, pivot: Tensor, branch: int) -> None:
         super().__init__(pred.graph, name, outer)
-        self.pred, self.pivot, self.branch = pred, pivot, branch
+        self.pred = pred
+        self.pivot = pivot
+        self.branch = branch
         self.captures.update({pred: pred, pivot: pivot})
 
     def _crossed(self, tensor: Tensor) -> Tensor:
@@ -224,7 +229,9 @@ class WhileContext(ControlContext):
     ) -> None:
         super().__init__(graph, name, outer)
         self.loop = self
-        self.parallel_iterations, self.back_prop, self.swap_memory = parallel_iterations, back_prop, swap_memory
+        self.parallel_iterations = parallel_iterations
+        self.back_prop = back_prop
+        self.swap_memory = swap_memory
         self.maximum_iterations = maximum_iterations
 
     @property

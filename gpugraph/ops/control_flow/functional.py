@@ -91,7 +91,8 @@ def scan(
     """Each value of `state = fn(state, row)` over `elems`, stacked. With no `initializer`, the first row is one."""
     with name_scope(name, "scan", nest.flatten(elems)):
         rows = _Rows(fn, elems)
-        count, structure = rows.count, elems if initializer is None else initializer
+        count = rows.count
+        structure = elems if initializer is None else initializer
         rows.load([TensorArray(each.dtype, count, element_shape=each.shape[1:]) for each in rows.tensors])
         if initializer is None:
             state = nest.flatten(rows.read(count - 1 if reverse else 0))

@@ -138,7 +138,8 @@ def _is_within(shape: TensorShape, invariant: TensorShape) -> bool:
 
 
 def _check_following(variable: LoopVariable, following: Tensor) -> None:
-    name, merged = variable.initial.name, variable.merge.outputs[0]
+    name = variable.initial.name
+    merged = variable.merge.outputs[0]
     if following.dtype.base_dtype is not merged.dtype:
         raise ValueError(
             f"Input tensor '{name}' enters the loop with dtype {merged.dtype.name}, "

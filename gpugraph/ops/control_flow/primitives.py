@@ -99,7 +99,8 @@ def switch(
 ) -> tuple[Tensor, Tensor]:
     """`data` as (if false, if true): only the one that `pred` selects has a value."""
     with name_scope(name, "Switch", [data, pred]) as scope:
-        data, pred = convert_to_tensor(data, dtype, name="data"), convert_to_tensor(pred, name="pred")
+        data = convert_to_tensor(data, dtype, name="data")
+        pred = convert_to_tensor(pred, name="pred")
         if_false, if_true = apply_op("Switch", data, pred, name=scope)
         return if_false, if_true
 

@@ -78,7 +78,8 @@ def _define(
     define(f"TensorArray{name}V3", inputs, outputs, attrs, grad=grad, stateful=True, **rules)
 
 
-_T, _DTYPE = {"T": dtypes.ANY}, {"dtype": dtypes.ANY}
+_T = {"T": dtypes.ANY}
+_DTYPE = {"dtype": dtypes.ANY}
 _define(
     "",
     "size: int32",
@@ -173,12 +174,15 @@ class TensorArray(CompositeTensor):
         name: str | None = None,
     ) -> None:
         self.dtype = dtypes.as_dtype(dtype).base_dtype
-        self.dynamic_size, self._infer_shape, self._size = bool(dynamic_size), infer_shape, size
+        self.dynamic_size = bool(dynamic_size)
+        self._infer_shape = infer_shape
+        self._size = size
         self._element_shape = [as_shape(element_shape)]  # one cell, shared with the arrays that derive from this one
         if handle is not None:
             if flow is None or any(each is not None for each in (size, dynamic_size, clear_after_read, element_shape)):
                 raise ValueError("A TensorArray made from a handle takes a flow, and no size, shape or options.")
-            self.handle, self.flow = handle, flow
+            self.handle = handle
+            self.flow = flow
             return
         if size is None:
             raise ValueError("Size must be provided if handle is not provided")

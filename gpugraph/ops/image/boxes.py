@@ -25,7 +25,8 @@ class SampledBox(NamedTuple):
 
 
 def _sampled_shapes(op: Operation) -> list[list[int]]:
-    ratios, areas = op.attrs["aspect_ratio_range"], op.attrs["area_range"]
+    ratios = op.attrs["aspect_ratio_range"]
+    areas = op.attrs["area_range"]
     if not (len(ratios) == len(areas) == 2 and min(*ratios, *areas, op.attrs["max_attempts"]) > 0 and max(areas) <= 1):
         raise ValueError("aspect_ratio_range and area_range must be positive pairs, the areas at most 1")
     return [[3], [3], [1, 1, 4]]
@@ -61,7 +62,7 @@ define(
 def draw_bounding_boxes(
     images: Operand, boxes: Operand, name: str | None = None, colors: Operand | None = None
 ) -> Tensor:
-    """A batch of float images with the outlines of the boxes drawn in, in the colours by turns."""
+    """A batch of float images with the outlines of the boxes drawn in, cycling through the colours."""
     if colors is None:
         return make_tensor("DrawBoundingBoxes", images, boxes, name=name)
     return make_tensor("DrawBoundingBoxesV2", images, boxes, colors, name=name)

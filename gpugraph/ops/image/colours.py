@@ -30,10 +30,11 @@ def _adjusted_shape(op: Operation) -> TensorShape:
 
 
 def _rgb_to_hsv_grad(op: Operation, grad: Tensor) -> list[Tensor]:
-    rgb, (_, saturation, value) = op.inputs[0], joining.split(op.outputs[0], 3, -1)
+    rgb = op.inputs[0]
+    (_, saturation, value) = joining.split(op.outputs[0], 3, -1)
     of_hue, of_saturation, of_value = joining.split(grad, 3, -1)
     largest, smallest = (apply_op(op_type, rgb, -1) for op_type in ("ArgMax", "ArgMin"))
-    # Each slope has an item for red, green and blue. The hue is the two lesser ones' difference over the chroma.
+    # Each slope has an element for red, green and blue. The hue is the two lesser ones' difference over the chroma.
     value_slope = filling.one_hot(largest, 3, dtype=rgb.dtype)
     chroma_slope = value_slope - filling.one_hot(smallest, 3, dtype=rgb.dtype)
     difference_slope = make_tensor("Roll", value_slope, 1, -1) - make_tensor("Roll", value_slope, 2, -1)
@@ -75,8 +76,10 @@ for _op_type, _rule in (("RGBToHSV", _rgb_to_hsv_grad), ("HSVToRGB", NOT_DIFFERE
 
 def convert_image_dtype(image: Operand, dtype: DTypeLike, saturate: bool = False, name: str | None = None) -> Tensor:
     """The image in another dtype, scaled to its range. `saturate` clips what would overflow."""
-    image, dtype = convert_to_tensor(image, name="image"), as_dtype(dtype)
-    source, convert = image.dtype.base_dtype, saturate_cast if saturate else cast
+    image = convert_to_tensor(image, name="image")
+    dtype = as_dtype(dtype)
+    source = image.dtype.base_dtype
+    convert = saturate_cast if saturate else cast
     if dtype is source:
         return core.identity(image, name)
     with name_scope(name, "convert_image", [image]) as scope:
@@ -198,8 +201,10 @@ def per_image_standardization(image: Operand) -> Tensor:
     """Each image, shifted and scaled to a mean of 0 and a variance of 1. As in TF 1.15, it keeps its dtype."""
 
     def standardized(x: Tensor) -> Tensor:
-        count, axes = reductions.reduce_prod(shapes.shape(x)[-3:]), [-1, -2, -3]
-        mean, deviation = reductions.reduce_mean(x, axes, keepdims=True), reductions.reduce_std(x, axes, keepdims=True)
+        count = reductions.reduce_prod(shapes.shape(x)[-3:])
+        axes = [-1, -2, -3]
+        mean = reductions.reduce_mean(x, axes, keepdims=True)
+        deviation = reductions.reduce_std(x, axes, keepdims=True)
         deviation = arithmetic.maximum(deviation, elementary.rsqrt(cast(count, x.dtype)))
         return arithmetic.div(x - mean, deviation, name=scope)
 

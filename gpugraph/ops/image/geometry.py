@@ -72,7 +72,8 @@ def crop_to_bounding_box(
         _require_not_negative("The target size must be > 0.", target_height - 1, target_width - 1)
         spare = height - offset_height - target_height, width - offset_width - target_width
         _require_not_negative("height and width must be >= target + offset.", *spare)
-        size, images = [batch, target_height, target_width, depth], checked_image(images)
+        size = [batch, target_height, target_width, depth]
+        images = checked_image(images)
         begin = joining.stack([0, offset_height, offset_width, 0])
         return _with_size(slicing.slice_(images, begin, joining.stack(size)), *size)
 
@@ -87,7 +88,8 @@ def pad_to_bounding_box(
 
     def pad(images: Tensor) -> Tensor:
         batch, height, width, depth = image_sizes(images)
-        below, right = target_height - offset_height - height, target_width - offset_width - width
+        below = target_height - offset_height - height
+        right = target_width - offset_width - width
         _require_not_negative("The offsets must be >= 0.", offset_height, offset_width)
         _require_not_negative("height and width must be <= target - offset.", below, right)
         images = checked_image(images)
@@ -106,7 +108,8 @@ def resize_image_with_crop_or_pad(image: Operand, target_height: Length, target_
     """The image, cropped or padded with zeros about its centre to the target size."""
 
     def fit(images: Tensor) -> Tensor:
-        images, target = checked_image(images), (target_height, target_width)
+        images = checked_image(images)
+        target = (target_height, target_width)
         gains = [wanted - size for wanted, size in zip(target, image_sizes(images)[1:3], strict=True)]
         kept = [wanted - _positive_part(gain) for wanted, gain in zip(target, gains, strict=True)]
         cropped = crop_to_bounding_box(images, *(_positive_part(-gain // 2) for gain in gains), *kept)
@@ -134,7 +137,8 @@ def central_crop(image: Operand, central_fraction: float) -> Tensor:
             return image
         checked_image(image)
         *batch, height, width, depth = image_sizes(image)
-        top, left = margin(height), margin(width)
+        top = margin(height)
+        left = margin(width)
         size = [*batch, height - 2 * top, width - 2 * left, depth]
         begin = joining.stack([0] * len(batch) + [top, left, 0])
         return _with_size(slicing.slice_(image, begin, joining.stack(size)), *size)
@@ -143,7 +147,8 @@ def central_crop(image: Operand, central_fraction: float) -> Tensor:
 def random_crop(value: Operand, size: Operand, seed: int | None = None, name: str | None = None) -> Tensor:
     """A part of `value` of the shape `size`, at a random place."""
     with name_scope(name, "random_crop", [value, size]) as scope:
-        value, size = convert_to_tensor(value, name="value"), convert_to_tensor(size, dtypes.int32, "size")
+        value = convert_to_tensor(value, name="value")
+        size = convert_to_tensor(size, dtypes.int32, "size")
         shape = shapes.shape(value)
         fits = assertions.Assert(reductions.reduce_all(shape >= size), ["Need value.shape >= size, got ", shape, size])
         shape = core.with_dependencies([fits], shape)
@@ -203,7 +208,8 @@ def transpose(image: Operand, name: str | None = None) -> Tensor:
 def rot90(image: Operand, k: Operand = 1, name: str | None = None) -> Tensor:
     """The image, turned anticlockwise by `k` quarters."""
     with name_scope(name, "rot90", [image, k]):
-        image, quarters = checked_image(image), convert_to_tensor(k, dtypes.int32, "k") % 4
+        image = checked_image(image)
+        quarters = convert_to_tensor(k, dtypes.int32, "k") % 4
         rows = _rank(image) - 3
 
         def turned(count: int) -> Tensor:

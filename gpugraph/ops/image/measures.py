@@ -59,7 +59,8 @@ def sobel_edges(image: Tensor) -> Tensor:
 
 
 def _in_floats(a: Operand, b: Operand, max_val: Operand) -> list[Tensor]:
-    a, b = convert_to_tensor(a), convert_to_tensor(b)
+    a = convert_to_tensor(a)
+    b = convert_to_tensor(b)
     a.shape.with_rank_at_least(3)[-3:].assert_is_compatible_with(b.shape.with_rank_at_least(3)[-3:])
     return [convert_image_dtype(each, float32) for each in (a, b, cast(max_val, a.dtype))]
 
@@ -93,8 +94,11 @@ def ssim(
         means.set_shape(images.shape[:-3].concatenate([None] * 3))
         return means
 
-    mean_x, mean_y = local_mean(x), local_mean(y)
-    product, squares = 2 * mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
-    c1, c2 = (k1 * peak) ** 2, (k2 * peak) ** 2
+    mean_x = local_mean(x)
+    mean_y = local_mean(y)
+    product = 2 * mean_x * mean_y
+    squares = mean_x * mean_x + mean_y * mean_y
+    c1 = (k1 * peak) ** 2
+    c2 = (k2 * peak) ** 2
     structure = (2 * local_mean(x * y) - product + c2) / (local_mean(x * x + y * y) - squares + c2)
     return reductions.reduce_mean((product + c1) / (squares + c1) * structure, _IMAGE_AXES)

@@ -1,4 +1,4 @@
-"""Sums of products over chosen axes, built from transposes and matrix products."""
+"""Sums of products over chosen axes, built from transposes and matmuls."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ def _as_matrix(
 ) -> tuple[Tensor, Tensor | list[int], list[int | None] | None]:
     """`x` as a matrix of its free axes by its summed ones, the free sizes, and what is known of those."""
     order = slice(None, None, -1 if summed_first else 1)
-    known, free = None, None
+    known = None
+    free = None
     if x.shape.rank is not None and (given := constant_value(axes)) is not None:
         static = x.shape.as_list()
         axes = [normalized_axis(axis, len(static)) for axis in given]
@@ -68,14 +69,16 @@ def _as_matrix(
     shape = shapes.shape(x)
     groups = [gathering.gather(shape, each) for each in (others, axes)]
     products = [reductions.reduce_prod(each) for each in groups]
-    permutation, new_shape = joining.concat([others, axes][order], 0), joining.stack(products[order])
+    permutation = joining.concat([others, axes][order], 0)
+    new_shape = joining.stack(products[order])
     return shapes.reshape(shapes.transpose(x, permutation), new_shape), groups[0], known
 
 
 def tensordot(a: Operand, b: Operand, axes: Operand, name: str | None = None) -> Tensor:
     """The sum of products over pairs of axes: two lists of them, or a count of the last of `a` and first of `b`."""
     with name_scope(name, "Tensordot", [a, b, axes]) as scope:
-        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        a = convert_to_tensor(a, name="a")
+        b = convert_to_tensor(b, name="b")
         a_axes, b_axes = _paired_axes(a, axes)
         left, left_sizes, left_known = _as_matrix(a, a_axes, summed_first=False)
         right, right_sizes, right_known = _as_matrix(b, b_axes, summed_first=True)
@@ -104,7 +107,8 @@ def _labels(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
         if "..." in term:
             count = len(tensor.shape) - len(term.replace("...", ""))
             labels = "".join(chr(_FIRST_SPARE_LABEL + axis) for axis in reversed(range(count)))
-            terms[index], spare = term.replace("...", labels, 1), max(spare, labels, key=len)
+            terms[index] = term.replace("...", labels, 1)
+            spare = max(spare, labels, key=len)
         if "." in terms[index] or tensor.shape.rank not in (None, len(terms[index])):
             raise ValueError(f"The subscripts '{term}' do not fit a tensor of shape {tensor.shape}.")
     output = output.replace("...", spare, 1)
@@ -146,7 +150,8 @@ def _contracted(a: Tensor, a_labels: str, b: Tensor, b_labels: str, needed: str)
     rows, columns = ("".join(each for each in labels if each not in shared) for labels in (a_labels, b_labels))
     for label in summed:
         merged_size(a.shape[a_labels.index(label)].value, b.shape[b_labels.index(label)].value)
-    a, b = _arranged(a, a_labels, batch + rows + summed), _arranged(b, b_labels, batch + summed + columns)
+    a = _arranged(a, a_labels, batch + rows + summed)
+    b = _arranged(b, b_labels, batch + summed + columns)
     if not summed:
         for _ in columns:
             a = shapes.expand_dims(a, -1)
@@ -155,7 +160,8 @@ def _contracted(a: Tensor, a_labels: str, b: Tensor, b_labels: str, needed: str)
         return arithmetic.multiply(a, b), batch + rows + columns
     if len(rows) == len(summed) == len(columns) == 1:
         return matmul(a, b), batch + rows + columns
-    a_sizes, b_sizes = _sizes(a, batch + rows + summed), _sizes(b, batch + summed + columns)
+    a_sizes = _sizes(a, batch + rows + summed)
+    b_sizes = _sizes(b, batch + summed + columns)
     product = matmul(_grouped(a, a_sizes, [*batch, rows, summed]), _grouped(b, b_sizes, [*batch, summed, columns]))
     if len(rows) != 1 or len(columns) != 1:
         sizes = {**a_sizes, **b_sizes, **_sizes(product, batch + "<>")} if batch else {**a_sizes, **b_sizes}

@@ -74,7 +74,9 @@ def _svd_gradient(op: Operation, for_s: Tensor, for_u: Tensor, for_v: Tensor) ->
         return [matmul(u * for_s[..., None, :], v, adjoint_b=True)]
     _require_real_and_thin(op)
     s, u, v = op.outputs
-    row, along_u, along_v = s[..., None, :], matmul(u, for_u, adjoint_a=True), matmul(v, for_v, adjoint_a=True)
+    row = s[..., None, :]
+    along_u = matmul(u, for_u, adjoint_a=True)
+    along_v = matmul(v, for_v, adjoint_a=True)
     turning = (along_u - adjoint(along_u)) * row + s[..., None] * (along_v - adjoint(along_v))
     left = matmul(u, matrix_diag(for_s) + _inverse_gaps(s * s) * turning) + (for_u - matmul(u, along_u)) / row
     return [matmul(left, v, adjoint_b=True) + matmul(u, (for_v - matmul(v, along_v)) / row, adjoint_b=True)]

@@ -18,7 +18,7 @@ from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.framework.types import DTypeLike, InputGradients, Length, Operand
 from gpugraph.ops.array import filling, joining, shapes
 
-_ITEMS = {"T": NUMBERS | BOOL}
+_ELEMENT_TYPES = {"T": NUMBERS | BOOL}
 
 
 def _diag_part_shape(op: Operation) -> TensorShape:
@@ -60,7 +60,7 @@ define(
     "MatrixDiag",
     "diagonal: T",
     "output: T",
-    _ITEMS,
+    _ELEMENT_TYPES,
     shape=lambda op: op.inputs[0].shape.with_rank_at_least(1) + op.inputs[0].shape[-1:],
     grad=lambda op, grad: [matrix_diag_part(grad)],
 )
@@ -68,16 +68,18 @@ define(
     "MatrixDiagPart",
     "input: T",
     "diagonal: T",
-    _ITEMS,
+    _ELEMENT_TYPES,
     shape=_diagonal_shape,
     grad=lambda op, grad: [matrix_set_diag(filling.zeros_like(op.inputs[0]), grad)],
 )
-define("MatrixSetDiag", "input: T, diagonal: T", "output: T", _ITEMS, shape=_set_diag_shape, grad=_set_diag_grad)
+define(
+    "MatrixSetDiag", "input: T, diagonal: T", "output: T", _ELEMENT_TYPES, shape=_set_diag_shape, grad=_set_diag_grad
+)
 define(
     "MatrixBandPart",
     "input: T, num_lower: Tindex, num_upper: Tindex",
     "band: T",
-    {**_ITEMS, "Tindex": one_of(INDICES, int64)},
+    {**_ELEMENT_TYPES, "Tindex": one_of(INDICES, int64)},
     shape=unchanged_shape,
     grad=lambda op, grad: [matrix_band_part(grad, op.inputs[1], op.inputs[2]), None, None],
 )
@@ -89,7 +91,7 @@ def diag(diagonal: Operand, name: str | None = None) -> Tensor:
 
 
 def diag_part(input: Operand, name: str | None = None) -> Tensor:
-    """The items where the two halves of the index agree."""
+    """The elements where the two halves of the index agree."""
     return make_tensor("DiagPart", input, name=name)
 
 
@@ -153,7 +155,7 @@ def eye(
     dtype: DTypeLike = float32,
     name: str | None = None,
 ) -> Tensor:
-    """An identity matrix, or one for each item of `batch_shape`."""
+    """An identity matrix, or one for each element of `batch_shape`."""
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         sides = [num_rows, num_rows if num_columns is None else num_columns]
         batch = [] if batch_shape is None else batch_shape

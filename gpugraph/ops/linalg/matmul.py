@@ -1,4 +1,4 @@
-"""Products of matrices, one pair at a time or in batches."""
+"""Matmul: matrix multiplication, one pair at a time or in batches."""
 
 from __future__ import annotations
 
@@ -26,43 +26,45 @@ def matrix_sizes(x: Tensor) -> tuple[TensorShape, int | None, int | None]:
     return TensorShape(known[:-2]), known[-2], known[-1]
 
 
-def _product_sizes(a: Sizes, b: Sizes, transpose_a: bool, transpose_b: bool) -> list[int | None]:
+def _matmul_sizes(a: Sizes, b: Sizes, transpose_a: bool, transpose_b: bool) -> list[int | None]:
     merged_size(a[not transpose_a], b[transpose_b])
     return [a[transpose_a], b[not transpose_b]]
 
 
-def _product_shape(op: Operation) -> ShapeLike:
+def _matmul_shape(op: Operation) -> ShapeLike:
     a, b = (sizes_of_rank(each, 2) for each in op.inputs)
-    return _product_sizes(a, b, op.attrs["transpose_a"], op.attrs["transpose_b"])
+    return _matmul_sizes(a, b, op.attrs["transpose_a"], op.attrs["transpose_b"])
 
 
-def _batch_product_shape(op: Operation) -> TensorShape:
+def _batch_matmul_shape(op: Operation) -> TensorShape:
     a, b = map(matrix_sizes, op.inputs)
     batch = broadcast_shapes(a[0], b[0]) if op.type == "BatchMatMulV2" else a[0].merge_with(b[0])
-    return batch.concatenate(_product_sizes(a[1:], b[1:], op.attrs["adj_x"], op.attrs["adj_y"]))
+    return batch.concatenate(_matmul_sizes(a[1:], b[1:], op.attrs["adj_x"], op.attrs["adj_y"]))
 
 
-def _product_gradients(op: Operation, grad: Tensor) -> InputGradients:
-    def product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+def _matmul_gradients(op: Operation, grad: Tensor) -> InputGradients:
+    def multiply(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
         return make_tensor("MatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
     a, b = map(conjugated, op.inputs)
-    ta, tb = op.attrs["transpose_a"], op.attrs["transpose_b"]
+    ta = op.attrs["transpose_a"]
+    tb = op.attrs["transpose_b"]
     return [
-        lambda: product(b, grad, tb, True) if ta else product(grad, b, False, not tb),
-        lambda: product(grad, a, True, ta) if tb else product(a, grad, not ta, False),
+        lambda: multiply(b, grad, tb, True) if ta else multiply(grad, b, False, not tb),
+        lambda: multiply(grad, a, True, ta) if tb else multiply(a, grad, not ta, False),
     ]
 
 
-def _batch_product_gradients(op: Operation, grad: Tensor) -> InputGradients:
-    def product(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
+def _batch_matmul_gradients(op: Operation, grad: Tensor) -> InputGradients:
+    def multiply(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
         return apply_op(op.type, a, b, adj_x=adj_x, adj_y=adj_y)
 
     a, b = op.inputs
-    ta, tb = op.attrs["adj_x"], op.attrs["adj_y"]
+    ta = op.attrs["adj_x"]
+    tb = op.attrs["adj_y"]
     return [
-        lambda: unbroadcast(product(b, grad, tb, True) if ta else product(grad, b, False, not tb), a, b, core_rank=2),
-        lambda: unbroadcast(product(grad, a, True, ta) if tb else product(a, grad, not ta, False), b, a, core_rank=2),
+        lambda: unbroadcast(multiply(b, grad, tb, True) if ta else multiply(grad, b, False, not tb), a, b, core_rank=2),
+        lambda: unbroadcast(multiply(grad, a, True, ta) if tb else multiply(a, grad, not ta, False), b, a, core_rank=2),
     ]
 
 
@@ -74,16 +76,16 @@ define(
     "a: T, b: T",
     "product: T",
     {**_TRANSPOSES, "T": INEXACT | INDICES},
-    shape=_product_shape,
-    grad=_product_gradients,
+    shape=_matmul_shape,
+    grad=_matmul_gradients,
 )
 define(
     "SparseMatMul",
     "a: Ta, b: Tb",
     "product: float",
     {**_TRANSPOSES, "a_is_sparse": False, "b_is_sparse": False, "Ta": _FLOAT, "Tb": _FLOAT},
-    shape=_product_shape,
-    grad=_product_gradients,
+    shape=_matmul_shape,
+    grad=_matmul_gradients,
     kernel="MatMul",
 )
 for _op_type in ("BatchMatMul", "BatchMatMulV2"):
@@ -92,8 +94,8 @@ for _op_type in ("BatchMatMul", "BatchMatMulV2"):
         "x: T, y: T",
         "output: T",
         {"T": INEXACT | INDICES, "adj_x": False, "adj_y": False},
-        shape=_batch_product_shape,
-        grad=_batch_product_gradients,
+        shape=_batch_matmul_shape,
+        grad=_batch_matmul_gradients,
     )
 
 
@@ -112,13 +114,17 @@ def matmul(
     for side, is_both in (("a", transpose_a and adjoint_a), ("b", transpose_b and adjoint_b)):
         if is_both:
             raise ValueError(f"Only one of transpose_{side} and adjoint_{side} can be True.")
-    flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
+    flip_a = bool(transpose_a or adjoint_a)
+    flip_b = bool(transpose_b or adjoint_b)
     with name_scope(name, "MatMul", [a, b]) as scope:
-        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        a = convert_to_tensor(a, name="a")
+        b = convert_to_tensor(b, name="b")
         if any(each.shape.rank is None or each.shape.rank > 2 for each in (a, b)):
-            a, b = conjugated(a) if transpose_a else a, conjugated(b) if transpose_b else b
+            a = conjugated(a) if transpose_a else a
+            b = conjugated(b) if transpose_b else b
             return make_tensor("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
-        a, b = conjugated(a) if adjoint_a else a, conjugated(b) if adjoint_b else b
+        a = conjugated(a) if adjoint_a else a
+        b = conjugated(b) if adjoint_b else b
         is_sparse = (a_is_sparse or b_is_sparse) and a.dtype.base_dtype is b.dtype.base_dtype is dtypes.float32
         op_type = "SparseMatMul" if is_sparse else "MatMul"
         hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse} if is_sparse else {}

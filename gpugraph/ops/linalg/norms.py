@@ -58,7 +58,7 @@ def norm(
     name: str | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
-    """The vector norm along one axis or of all items, or the matrix norm over a pair of axes."""
+    """The vector norm along one axis or of all elements, or the matrix norm over a pair of axes."""
     keepdims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
     is_matrix = isinstance(axis, list | tuple) and len(axis) == 2 and axis[0] != axis[1]
     if not (is_matrix or axis is None or isinstance(axis, numbers.Integral)):

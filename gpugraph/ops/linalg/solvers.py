@@ -49,7 +49,8 @@ def _inverse_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
 
 
 def _solve_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
-    is_adjoint, lower = op.attrs["adjoint"], op.attrs.get("lower")
+    is_adjoint = op.attrs["adjoint"]
+    lower = op.attrs.get("lower")
     triangle = {} if lower is None else {"lower": lower}
     for_rhs = apply_op(op.type, op.inputs[0], grad, adjoint=not is_adjoint, **triangle)
     left, right = (op.outputs[0], for_rhs) if is_adjoint else (for_rhs, op.outputs[0])
@@ -77,7 +78,8 @@ def _cross_shape(op: Operation) -> TensorShape:
     return shape
 
 
-_T, _SYSTEM = {"T": INEXACT}, ("matrix: T, rhs: T", "output: T")
+_T = {"T": INEXACT}
+_SYSTEM = ("matrix: T, rhs: T", "output: T")
 define("MatrixInverse", "input: T", "output: T", {"adjoint": False, **_T}, shape=_square_shape, grad=_inverse_gradient)
 define("MatrixSolve", *_SYSTEM, {"adjoint": False, **_T}, shape=_solution_shape, grad=_solve_gradients)
 define(
@@ -213,5 +215,5 @@ def trace(x: Operand, name: str | None = None) -> Tensor:
 
 
 def cross(a: Operand, b: Operand, name: str | None = None) -> Tensor:
-    """The cross products of vectors of three items, along the last axis."""
+    """The cross products of vectors of three elements, along the last axis."""
     return make_tensor("Cross", a, b, name=name)

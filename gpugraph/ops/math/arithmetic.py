@@ -31,7 +31,7 @@ def _upstream(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
 
 
 def _base_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
-    # A constant exponent stays one, so that the compiled tier can turn the power into products.
+    # A constant exponent stays one, so that the JIT can turn the power into multiplications.
     lowered = constant(constant_value(y) - 1, y.dtype) if y.op.type == "Const" else y - 1
     return g * y * x**lowered
 
@@ -97,9 +97,9 @@ def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
 
 
 negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g, sparse_grad=True)
-_real_abs = unary("Abs", REALS, "The size of each item.", lambda x, y, g: g * sign(x))
+_real_abs = unary("Abs", REALS, "The size of each element.", lambda x, y, g: g * sign(x))
 sign: Builder = unary(
-    "Sign", NUMBERS, "-1, 0 or 1 by the sign of each item; `x / abs(x)` for complex ones.", _sign_gradient
+    "Sign", NUMBERS, "-1, 0 or 1 by the sign of each element; `x / abs(x)` for complex ones.", _sign_gradient
 )
 square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
 reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: make_tensor("ReciprocalGrad", conjugated(y), g))
@@ -114,8 +114,8 @@ for _op_type in ("ReciprocalGrad", "InvGrad"):
         inputs="y: T, dy: T",
     )
 
-floor = unary("Floor", FLOATS, "Each item rounded down.")
-ceil = unary("Ceil", FLOATS, "Each item rounded up.")
+floor = unary("Floor", FLOATS, "Each element rounded down.")
+ceil = unary("Ceil", FLOATS, "Each element rounded up.")
 rint = unary("Rint", FLOATS, "The nearest whole numbers; halves go to the even one.")
 _round = unary("Round", REALS, "The nearest whole numbers; halves go to the even one.")
 
@@ -153,7 +153,8 @@ def truediv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     with _operands(x, y, name or "truediv") as (x, y, scope):
         if x.dtype.is_integer:
             dtype = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
-            x, y = cast(x, dtype), cast(y, dtype)
+            x = cast(x, dtype)
+            y = cast(y, dtype)
         return realdiv(x, y, scope)
 
 
@@ -191,7 +192,7 @@ def reciprocal_no_nan(x: Operand, name: str | None = None) -> Tensor:
 
 
 def abs(x: Operand, name: str | None = None) -> Tensor:
-    """The size of each item; a real number for a complex one."""
+    """The size of each element; a real number for a complex one."""
     with name_scope(name, "Abs", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return (

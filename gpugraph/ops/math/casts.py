@@ -51,7 +51,8 @@ def cast(x: Operand | SparseLike, dtype: DTypeLike, name: str | None = None) -> 
 def saturate_cast(value: Operand, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """`value` as `dtype`, clipped first to the range that `dtype` can hold."""
     with name_scope(name, "saturate_cast", [value]) as scope:
-        value, dtype = convert_to_tensor(value, name="value"), as_dtype(dtype)
+        value = convert_to_tensor(value, name="value")
+        dtype = as_dtype(dtype)
         if float(value.dtype.min) < float(dtype.min):
             value = make_tensor("Maximum", value, constant(dtype.min, value.dtype, name="min"))
         if float(value.dtype.max) > float(dtype.max):

@@ -52,7 +52,7 @@ def _in_place_of(t: Operand | None, values: Tensor) -> Tensor | IndexedSlices:
 
 
 def clip_by_value(t: Operand, clip_value_min: Operand, clip_value_max: Operand, name: str | None = None) -> Any:
-    """`t`, with items beyond the bounds moved to them."""
+    """`t`, with elements beyond the bounds moved to them."""
     with name_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as scope:
         values = _values(t, "t")
         clipped = arithmetic.maximum(arithmetic.minimum(values, clip_value_max), clip_value_min, scope)
@@ -94,7 +94,7 @@ def _present_values(t_list: Sequence[Operand | None]) -> dict[int, Tensor]:
 
 
 def global_norm(t_list: Sequence[Operand | None], name: str | None = None) -> Tensor:
-    """The Euclidean norm of all the tensors' items together. None is passed over."""
+    """The Euclidean norm of all the tensors' elements together. None is passed over."""
     t_list = _listed(t_list)
     with name_scope(name, "global_norm", t_list):
         halves = []

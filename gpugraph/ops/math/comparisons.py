@@ -17,16 +17,16 @@ from gpugraph.ops.math.factories import binary, unary
 _comparison = partial(binary, result="bool")
 _EQUATABLE = NUMBERS | BOOL | STRING
 
-equal = _comparison("Equal", _EQUATABLE, "`x == y`, item by item.", attrs={"incompatible_shape_error": True})
-not_equal = _comparison("NotEqual", _EQUATABLE, "`x != y`, item by item.", attrs={"incompatible_shape_error": True})
-less = _comparison("Less", REALS, "`x < y`, item by item.")
-less_equal = _comparison("LessEqual", REALS, "`x <= y`, item by item.")
-greater = _comparison("Greater", REALS, "`x > y`, item by item.")
-greater_equal = _comparison("GreaterEqual", REALS, "`x >= y`, item by item.")
+equal = _comparison("Equal", _EQUATABLE, "`x == y`, elementwise.", attrs={"incompatible_shape_error": True})
+not_equal = _comparison("NotEqual", _EQUATABLE, "`x != y`, elementwise.", attrs={"incompatible_shape_error": True})
+less = _comparison("Less", REALS, "`x < y`, elementwise.")
+less_equal = _comparison("LessEqual", REALS, "`x <= y`, elementwise.")
+greater = _comparison("Greater", REALS, "`x > y`, elementwise.")
+greater_equal = _comparison("GreaterEqual", REALS, "`x >= y`, elementwise.")
 
-is_nan = unary("IsNan", FLOATS, "Which items are NaN.", result="bool")
-is_inf = unary("IsInf", FLOATS, "Which items are infinite.", result="bool")
-is_finite = unary("IsFinite", FLOATS, "Which items are neither infinite nor NaN.", result="bool")
+is_nan = unary("IsNan", FLOATS, "Which elements are NaN.", result="bool")
+is_inf = unary("IsInf", FLOATS, "Which elements are infinite.", result="bool")
+is_finite = unary("IsFinite", FLOATS, "Which elements are neither infinite nor NaN.", result="bool")
 
 define("LogicalAnd", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=NOT_DIFFERENTIABLE)
 define("LogicalOr", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=NOT_DIFFERENTIABLE)

@@ -18,7 +18,8 @@ from gpugraph.ops.math.arithmetic import sign
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import Builder, documented, unbroadcast
 
-_WHOLE, _PART = one_of(COMPLEX, complex64), one_of({float32, float64}, float32)
+_WHOLE = one_of(COMPLEX, complex64)
+_PART = one_of({float32, float64}, float32)
 
 
 def _complex_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
@@ -56,7 +57,8 @@ _define_part("ComplexAbs", lambda x, g: g * sign(x), ("x", "y"))
 
 def complex(real: Operand, imag: Operand, name: str | None = None) -> Tensor:
     """The complex numbers with these parts."""
-    real, imag = convert_to_tensor(real, name="real"), convert_to_tensor(imag, name="imag")
+    real = convert_to_tensor(real, name="real")
+    imag = convert_to_tensor(imag, name="imag")
     return make_tensor(
         "Complex", real, imag, Tout=complex128 if real.dtype.base_dtype is float64 else complex64, name=name
     )

@@ -36,7 +36,7 @@ define(
 
 def documented(builder: Function, op_type: str, doc: str) -> Function:
     """A factory's builder, with the name and the docstring that `help` shows."""
-    # Programs name scopes and log folders after their activation, so the spelling is TensorFlow's: `relu`, `is_nan`.
+    # Programs name scopes and log directories after their activation, so the spelling is TF's: `relu`, `is_nan`.
     builder.__name__ = builder.__qualname__ = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op_type).lower()
     builder.__doc__ = doc
     return builder
@@ -124,7 +124,8 @@ def unbroadcast(grad: Tensor, x: Tensor, other: Tensor, core_rank: int = 0) -> T
     """`grad`, summed over the axes along which `x` was broadcast against `other`; their last `core_rank` never are."""
     axes = _broadcast_axes(x, other, core_rank)
     if axes is None:
-        shape, other_shape = shape_of(x), shape_of(other)
+        shape = shape_of(x)
+        other_shape = shape_of(other)
         batches = [each[:-core_rank] if core_rank else each for each in (shape, other_shape)]
         summed = make_tensor("Sum", grad, apply_op("BroadcastGradientArgs", *batches)[0])
         return make_tensor("Reshape", summed, shape)
@@ -136,7 +137,8 @@ def unbroadcast(grad: Tensor, x: Tensor, other: Tensor, core_rank: int = 0) -> T
 
 def _broadcast_axes(x: Tensor, other: Tensor, core_rank: int) -> tuple[list[int], list[int]] | None:
     """The result's axes that `x` lacks, and those where its size of 1 is stretched; None if only a run can tell."""
-    mine, theirs = sizes(x), sizes(other)
+    mine = sizes(x)
+    theirs = sizes(other)
     if x is other or (theirs is not None and len(theirs) == core_rank):
         return [], []
     if mine is None or theirs is None:

@@ -16,7 +16,8 @@ from gpugraph.ops.math.factories import Builder, documented
 
 def _transform(op_type: str, inverse: str, rank: int, doc: str) -> Builder:
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
-        back, size = apply_op(inverse, grad), cast(reductions.reduce_prod(shapes.shape(grad)[-rank:]), grad.dtype)
+        back = apply_op(inverse, grad)
+        size = cast(reductions.reduce_prod(shapes.shape(grad)[-rank:]), grad.dtype)
         return [back / size if op_type.startswith("I") else back * size]
 
     def builder(input: Operand, name: str | None = None) -> Tensor:

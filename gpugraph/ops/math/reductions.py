@@ -39,7 +39,8 @@ def _static_axes(op: Operation) -> list[int] | None:
 
 
 def _reduced_shape(op: Operation) -> TensorShape:
-    x, keep_dims = op.inputs[0], op.attrs.get("keep_dims", False)
+    x = op.inputs[0]
+    keep_dims = op.attrs.get("keep_dims", False)
     if (op.inputs[1].shape.rank or 0) > 1:
         raise ValueError(f"Shape must be at most rank 1 but is rank {op.inputs[1].shape.rank}")
     axes = _static_axes(op)
@@ -52,7 +53,8 @@ def _reduced_shape(op: Operation) -> TensorShape:
 
 def _reduced_mask(op: Operation) -> Tensor:
     """For each axis of the input, whether it is reduced."""
-    rank, axes = make_tensor("Rank", op.inputs[0]), cast(op.inputs[1], dtypes.int32)
+    rank = make_tensor("Rank", op.inputs[0])
+    axes = cast(op.inputs[1], dtypes.int32)
     positions = make_tensor("Reshape", axes, [-1, 1]) % arithmetic.maximum(rank, 1)
     return reduce_any(comparisons.equal(positions, make_tensor("Range", 0, rank, 1)), 0)
 
@@ -78,7 +80,8 @@ def _sum_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 
 def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
-    x, axes = op.inputs[0], _static_axes(op)
+    x = op.inputs[0]
+    axes = _static_axes(op)
     reduced = [None] if axes is None else [x.shape.as_list()[axis] for axis in axes]
     if None not in reduced:
         count = constant(np.int64(math.prod(reduced)), grad.dtype)  # type: ignore[arg-type]
@@ -97,8 +100,9 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 
 def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
-    """Each item gets the product of the others. Dividing the whole product by it would fail at zeros."""
-    x, mask = op.inputs[0], _reduced_mask(op)
+    """Each element gets the product of the others. Dividing the whole product by it would fail at zeros."""
+    x = op.inputs[0]
+    mask = _reduced_mask(op)
     positions = cast(make_tensor("Where", make_tensor("ConcatV2", [mask, ~mask], 0)), dtypes.int32)
     order = make_tensor("Reshape", positions, [-1]) % arithmetic.maximum(make_tensor("Rank", x), 1)
     moved = make_tensor("Transpose", x, order)
@@ -165,10 +169,10 @@ def _reduction(
 reduce_sum = _reduction("Sum", NUMBERS, "The sum along axes.", _sum_gradient)
 reduce_mean = _reduction("Mean", NUMBERS, "The mean along axes, rounded towards zero for integers.", _mean_gradient)
 reduce_prod = _reduction("Prod", NUMBERS, "The product along axes.", _product_gradient)
-reduce_max = _reduction("Max", REALS, "The largest item along axes.", _extreme_gradient)
-reduce_min = _reduction("Min", REALS, "The smallest item along axes.", _extreme_gradient)
-reduce_all = _reduction("All", None, "Whether all items along axes are true.")
-reduce_any = _reduction("Any", None, "Whether any item along axes is true.")
+reduce_max = _reduction("Max", REALS, "The largest element along axes.", _extreme_gradient)
+reduce_min = _reduction("Min", REALS, "The smallest element along axes.", _extreme_gradient)
+reduce_all = _reduction("All", None, "Whether all elements along axes are true.")
+reduce_any = _reduction("Any", None, "Whether any element along axes is true.")
 _euclidean_norm = _reduction("EuclideanNorm", NUMBERS, "The Euclidean norm along axes.", _norm_gradient)
 
 
@@ -223,7 +227,7 @@ def count_nonzero(
     keep_dims: bool | None = None,
     input: Operand | None = None,
 ) -> Tensor:
-    """How many items along axes are not zero, false or the empty string."""
+    """How many elements along axes are not zero, false or the empty string."""
     x = either_keyword("input", input, "input_tensor", input_tensor)
     with name_scope(name, "count_nonzero", [x]):
         x = convert_to_tensor(x, name="input_tensor")
@@ -267,7 +271,7 @@ def _position_of(op_type: str, extreme: str) -> tuple[Builder, Builder]:
         shape=_position_shape,
         grad=NOT_DIFFERENTIABLE,
     )
-    doc = f"The position of the first {extreme} item along an axis."
+    doc = f"The position of the first {extreme} element along an axis."
     return documented(builder, op_type, doc), documented(old_builder, op_type, doc)
 
 

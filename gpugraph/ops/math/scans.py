@@ -29,7 +29,7 @@ def _scan(op_type: str, doc: str, rule: Callable[[Operation, Tensor], Tensor]) -
         shape=unchanged_shape,
         grad=lambda op, grad: [rule(op, grad), None],
     )
-    return documented(builder, op_type, f"{doc} With `exclusive`, each leaves out its own item.")
+    return documented(builder, op_type, f"{doc} With `exclusive`, each leaves out its own element.")
 
 
 def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:

@@ -60,9 +60,10 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 
 def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
-    """Each item gets the product of the others, which is zero unless no other item is."""
+    """Each element gets the product of the others, which is zero unless no other element is."""
     is_zero = comparisons.equal(op.inputs[0], 0)
-    factors, zeros = selecting.where(is_zero, filling.ones_like(op.inputs[0]), op.inputs[0]), cast(is_zero, grad.dtype)
+    factors = selecting.where(is_zero, filling.ones_like(op.inputs[0]), op.inputs[0])
+    zeros = cast(is_zero, grad.dtype)
     is_alone = comparisons.equal(_spread(op, _regrouped(op, "Sum", zeros)), zeros)
     return masked(is_alone, _spread(op, grad * _regrouped(op, "Prod", factors)) / factors)
 
@@ -111,7 +112,8 @@ segment_min = _sorted("Min", REALS, _extreme_gradient)
 
 
 def _sums_and_counts(data: Operand, segment_ids: Operand, num_segments: Operand) -> tuple[Tensor, Tensor]:
-    data, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
+    data = convert_to_tensor(data)
+    ids = convert_to_tensor(segment_ids)
     counts = unsorted_segment_sum(filling.ones(shapes.shape(ids), data.dtype), ids, num_segments)
     counts = arithmetic.maximum(shapes.reshape(counts, [num_segments] + [1] * (len(data.shape) - len(ids.shape))), 1)
     return unsorted_segment_sum(data, ids, num_segments), counts
@@ -162,7 +164,8 @@ def _gathered(kind: str) -> Builder:
             return apply_op(op_type, data, indices, segment_ids, name=name)
         return apply_op(f"{op_type}WithNumSegments", data, indices, segment_ids, num_segments, name=name)
 
-    op_type, chosen = f"SparseSegment{kind}", "indices: Tidx, segment_ids: int32"
+    op_type = f"SparseSegment{kind}"
+    chosen = "indices: Tidx, segment_ids: int32"
     attrs = {"T": REALS if kind == "Sum" else dtypes.FLOATS, "Tidx": shapes.INDEX_TYPE}
     define(op_type, f"data: T, {chosen}", "output: T", attrs, shape=shape, grad=gradient)
     define(
@@ -212,8 +215,8 @@ def bincount(
     """How often each number from 0 up occurs in `arr`, or the sum of its weights."""
     with name_scope("bincount", values=[arr]):
         arr = convert_to_tensor(arr, dtypes.int32, "arr")
-        has_items = cast(reductions.reduce_prod(shapes.shape(arr)) > 0, dtypes.int32)
-        size = has_items * (reductions.reduce_max(arr) + 1)
+        is_nonempty = cast(reductions.reduce_prod(shapes.shape(arr)) > 0, dtypes.int32)
+        size = is_nonempty * (reductions.reduce_max(arr) + 1)
         if minlength is not None:
             size = arithmetic.maximum(convert_to_tensor(minlength, dtypes.int32, "minlength"), size)
         if maxlength is not None:

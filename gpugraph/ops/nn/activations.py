@@ -298,9 +298,9 @@ def dropout(
     name: str | None = None,
     rate: Scalar | None = None,
 ) -> Tensor:
-    """`x` with a random share `rate` (or `1 - keep_prob`) of its items zeroed, and the rest scaled up to make up.
+    """`x` with a random share `rate` (or `1 - keep_prob`) of its elements zeroed, and the rest scaled up to make up.
 
-    Items along an axis where `noise_shape` has a 1 are kept or dropped together.
+    Elements along an axis where `noise_shape` has a 1 are kept or dropped together.
     """
     rate = shapes.either_keyword("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
     if rate is None:
@@ -317,7 +317,8 @@ def dropout(
         rate = convert_to_tensor(rate, x.dtype, "rate")
         rate.shape.assert_has_rank(0)
         noise = random_uniform(_noise_shape(x, noise_shape), dtype=x.dtype, seed=seed)
-        scale, kept = 1 / (1 - rate), noise >= rate
+        scale = 1 / (1 - rate)
+        kept = noise >= rate
         result = x * scale * casts.cast(kept, x.dtype)
         result.set_shape(x.shape)
         return result

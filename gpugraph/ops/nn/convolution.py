@@ -24,7 +24,9 @@ from gpugraph.ops.nn.windows import per_axis, same_attrs
 
 def _padding_by_axis(op: Operation) -> Sequence[str | tuple[int, int]]:
     """After checking the attrs that the whole family has: each axis's padding, as a word or a pair."""
-    data_format, padding, amounts = op.attrs["data_format"], op.attrs["padding"], op.attrs.get("explicit_paddings", [])
+    data_format = op.attrs["data_format"]
+    padding = op.attrs["padding"]
+    amounts = op.attrs.get("explicit_paddings", [])
     fixed = (0, data_format.index("C"))
     for name in ("strides", "dilations"):
         if any(windows.axis_attr(op, name)[axis] != 1 for axis in fixed):
@@ -38,11 +40,13 @@ def _padding_by_axis(op: Operation) -> Sequence[str | tuple[int, int]]:
 
 
 def _forward_shape(op: Operation) -> ShapeLike:
-    paddings, data_format = _padding_by_axis(op), op.attrs["data_format"]
+    paddings = _padding_by_axis(op)
+    data_format = op.attrs["data_format"]
     result = list(sizes_of_rank(op.inputs[0], len(data_format)))
     *taps, depth, count = sizes_of_rank(op.inputs[1], len(data_format))
     for axis, size in zip(windows.spatial_axes(data_format), taps, strict=True):
-        stride, dilation = op.attrs["strides"][axis], op.attrs["dilations"][axis]
+        stride = op.attrs["strides"][axis]
+        dilation = op.attrs["dilations"][axis]
         result[axis] = windows.output_size(result[axis], size, stride, dilation, paddings[axis])
     channels = data_format.index("C")
     if op.type == "DepthwiseConv2dNative":
@@ -139,7 +143,8 @@ def convolution_op(
         if not op_type.startswith("Conv2D") or not all(isinstance(each, list | tuple) for each in padding):
             raise ValueError(f"padding must be SAME, VALID or, for conv2d, a list of pairs, not {padding!r}")
         padding, attrs["explicit_paddings"] = "EXPLICIT", [amount for pair in padding for amount in pair]
-    strides, dilations = per_axis(strides, data_format, "strides"), per_axis(dilations, data_format, "dilations")
+    strides = per_axis(strides, data_format, "strides")
+    dilations = per_axis(dilations, data_format, "dilations")
     return apply_op(
         op_type, *inputs, strides=strides, padding=padding, data_format=data_format, dilations=dilations, **attrs
     )
@@ -221,13 +226,13 @@ def conv1d(
     dilations: Ints | None = None,
 ) -> Tensor:
     """Sequences convolved with a filter of shape `[width, in_channels, out_channels]`."""
-    value, data_format = either_keyword("input", input, "value", value), windows.checked_format(data_format, 1)
-    window, axis = as_image_window(stride, padding, data_format, dilations), data_format.index("W")
+    value = either_keyword("input", input, "value", value)
+    data_format = windows.checked_format(data_format, 1)
+    window = as_image_window(stride, padding, data_format, dilations)
+    axis = data_format.index("W")
     with name_scope(name, "conv1d", [value, filters]) as scope:
-        images, filters = (
-            shapes.expand_dims(required(value, "input"), axis),
-            shapes.expand_dims(required(filters, "filters"), 0),
-        )
+        images = shapes.expand_dims(required(value, "input"), axis)
+        filters = shapes.expand_dims(required(filters, "filters"), 0)
         return shapes.squeeze(conv2d(images, filters, use_cudnn_on_gpu=use_cudnn_on_gpu, name=scope, **window), [axis])
 
 
@@ -246,10 +251,12 @@ def convolution(
     filters = either_keyword("filters", filters, "filter", filter)
     rates = either_keyword("dilations", dilations, "dilation_rate", dilation_rate)
     with name_scope(name, "convolution", [input, filters]) as scope:
-        input, filters = convert_to_tensor(input, name="input"), convert_to_tensor(filters, name="filter")
+        input = convert_to_tensor(input, name="input")
+        filters = convert_to_tensor(filters, name="filter")
         rank = windows.spatial_rank_of(input, filters)
         data_format = windows.checked_format(data_format, rank)
-        strides, rates = per_axis(strides, data_format, "strides"), per_axis(rates, data_format, "dilations")
+        strides = per_axis(strides, data_format, "strides")
+        rates = per_axis(rates, data_format, "dilations")
         rates = [rates[axis] for axis in windows.spatial_axes(data_format)]
 
         def convolve(x: Tensor, rank: int, padding: str) -> Tensor:
@@ -320,7 +327,8 @@ def depthwise_conv2d(
     """Each channel convolved with filters of its own: `filter` is `[height, width, in_channels, multiplier]`."""
     rate = either_keyword("dilations", dilations, "rate", rate)
     with name_scope(name, "depthwise", [input, filter]) as scope:
-        input, filter = convert_to_tensor(input, name="tensor_in"), convert_to_tensor(filter, name="filter_in")
+        input = convert_to_tensor(input, name="tensor_in")
+        filter = convert_to_tensor(filter, name="filter_in")
         return _depthwise(input, filter, strides, padding, rate, data_format, scope)
 
 

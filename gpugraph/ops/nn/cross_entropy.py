@@ -110,13 +110,15 @@ def softmax_cross_entropy_with_logits_v2(
     """The cross entropy of `softmax(logits)` with the distributions `labels`, along `axis` (the last unless given)."""
     axis = shapes.either_keyword("axis", axis, "dim", dim)
     with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
-        logits, labels = convert_to_tensor(logits, name="logits"), convert_to_tensor(labels, name="labels")
+        logits = convert_to_tensor(logits, name="logits")
+        labels = convert_to_tensor(labels, name="labels")
         wide = _widened(logits)
         labels = casts.cast(labels, wide.dtype)
         rank = shapes.rank(wide)
         if axis is not None and axis != -1:
             position = axis + rank if axis < 0 else axis
-            wide, labels = _moved_last(wide, position, rank), _moved_last(labels, position, rank)
+            wide = _moved_last(wide, position, rank)
+            labels = _moved_last(labels, position, rank)
         full_shape = shapes.shape(wide)
         loss, _ = apply_op("SoftmaxCrossEntropyWithLogits", _as_matrix(wide), _as_matrix(labels), name=scope)
         loss = shapes.reshape(loss, slicing.slice_(full_shape, [0], [arithmetic.subtract(rank, 1)]))
@@ -149,7 +151,8 @@ def sparse_softmax_cross_entropy_with_logits(
     """The cross entropy of `softmax(logits)` with class numbers. A label outside the classes is an error."""
     labels, logits = _keyword_arguments("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
-        labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
+        labels = convert_to_tensor(labels)
+        logits = convert_to_tensor(logits)
         wide = _widened(logits)
         labels_shape = shapes.shape(labels)
         _check_sparse_shapes(labels, logits)
@@ -160,7 +163,8 @@ def sparse_softmax_cross_entropy_with_logits(
         asserts = [] if is_checked else [assertions.assert_equal(shapes.shape(labels), shapes.shape(logits)[:-1])]
         with control_dependencies(asserts):
             classes = shapes.shape(logits)[shapes.rank(logits) - 1]
-            matrix, vector = shapes.reshape(wide, [-1, classes]), shapes.reshape(labels, [-1])
+            matrix = shapes.reshape(wide, [-1, classes])
+            vector = shapes.reshape(labels, [-1])
             loss, _ = apply_op("SparseSoftmaxCrossEntropyWithLogits", matrix, vector, name=name)
             loss = shapes.reshape(loss, labels_shape)
             loss.set_shape(labels.shape)
@@ -179,7 +183,8 @@ def _check_sparse_shapes(labels: Tensor, logits: Tensor) -> None:
 
 
 def _alike(labels: Operand, logits: Operand, names: tuple[str, str] = ("labels", "logits")) -> tuple[Tensor, Tensor]:
-    logits, labels = convert_to_tensor(logits, name=names[1]), convert_to_tensor(labels, name=names[0])
+    logits = convert_to_tensor(logits, name=names[1])
+    labels = convert_to_tensor(labels, name=names[0])
     if not labels.shape.is_compatible_with(logits.shape):
         raise ValueError(f"{names[1]} and {names[0]} must have the same shape ({logits.shape} vs {labels.shape})")
     return labels, logits
@@ -229,7 +234,9 @@ def log_poisson_loss(
         loss = elementary.exp(log_input) - log_input * targets
         if not compute_full_loss:
             return loss
-        half, tau = constant(0.5, targets.dtype), constant(math.tau, targets.dtype)
+        half = constant(0.5, targets.dtype)
+        tau = constant(math.tau, targets.dtype)
         stirling = targets * elementary.log(targets) - targets + half * elementary.log(tau * targets)
-        zeros, ones = filling.zeros_like(targets), filling.ones_like(targets)
+        zeros = filling.zeros_like(targets)
+        ones = filling.ones_like(targets)
         return loss + selecting.where(make_tensor("LogicalAnd", targets >= zeros, targets <= ones), zeros, stirling)

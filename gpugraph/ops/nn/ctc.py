@@ -72,7 +72,8 @@ def ctc_loss(
     logits: Operand | None = None,
 ) -> Tensor:
     """For each sequence of logits, minus the log probability of its sparse `labels`, over every alignment."""
-    labels, logits = as_sparse(labels), shapes.either_keyword("logits", logits, "inputs", inputs)
+    labels = as_sparse(labels)
+    logits = shapes.either_keyword("logits", logits, "inputs", inputs)
     return apply_op(
         "CTCLoss",
         logits if time_major else shapes.transpose(logits, [1, 0, 2]),

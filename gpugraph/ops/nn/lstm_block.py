@@ -33,7 +33,8 @@ def _gradient(op: Operation, *grads: Tensor | None) -> InputGradients:
     memory, gates, *peepholes = apply_op(
         "LSTMBlockCellGrad", *op.inputs, *op.outputs[:6], *incoming, use_peephole=op.attrs["use_peephole"]
     )
-    joined, depth = matmul(gates, w, transpose_b=True), x.shape[1].value
+    joined = matmul(gates, w, transpose_b=True)
+    depth = x.shape[1].value
     weights = matmul(joining.concat([x, h_prev], 1), gates, transpose_a=True)
     return [joined[:, :depth], memory, joined[:, depth:], weights, *peepholes, make_tensor("BiasAddGrad", gates)]
 

@@ -35,7 +35,8 @@ def _attrs(op: Operation, names: dict[str, Any]) -> dict[str, Any]:
 
 
 def _image_and_channels(op: Operation, vectors: tuple[Tensor, ...]) -> tuple[list[int | None], list[int | None]]:
-    image, axis = list(sizes_of_rank(op.inputs[0], 4)), op.attrs["data_format"].index("C")
+    image = list(sizes_of_rank(op.inputs[0], 4))
+    axis = op.attrs["data_format"].index("C")
     for vector in vectors:
         image[axis] = merged_size(image[axis], sizes_of_rank(vector, 1)[0])
     return image, [image[axis]]
@@ -71,7 +72,8 @@ def _batch_norm_second_grad(op: Operation, *upstream: Tensor) -> InputGradients:
     if op.attrs["is_training"]:
         mean, variance = moments(x, axes, keep_dims=True)
     inverse = elementary.rsqrt(variance + op.attrs["epsilon"])
-    unit, gain = (x - mean) * inverse, scale * inverse
+    unit = (x - mean) * inverse
+    gain = scale * inverse
 
     def average(values: Tensor) -> Tensor:
         return reduce_mean(values, axes, keepdims=True)
@@ -80,7 +82,8 @@ def _batch_norm_second_grad(op: Operation, *upstream: Tensor) -> InputGradients:
         """`values` less what normalising a batch cancels: their mean, and their part along `unit`."""
         return values - average(values) - unit * average(values * unit) if op.attrs["is_training"] else values
 
-    products, for_unit = of_x * projected(grad), of_scale * grad
+    products = of_x * projected(grad)
+    for_unit = of_scale * grad
     if op.attrs["is_training"]:
         for_unit -= gain * (of_x * average(grad * unit) + grad * average(of_x * unit))
         for_x = inverse * (projected(for_unit) - gain * unit * average(products))
@@ -141,7 +144,7 @@ define(
 def local_response_normalization(
     input: Operand, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
 ) -> Tensor:
-    """Each item divided by `(bias + alpha * s) ** beta`, where `s` sums the squares of the channels around it."""
+    """Each element divided by `(bias + alpha * s) ** beta`, where `s` sums the squares of the channels around it."""
     return make_tensor("LRN", input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
 
 
@@ -149,7 +152,8 @@ def _finished(
     mean: Tensor, variance: Tensor, axes: Operand, keep_dims: bool | None, dtype: DType
 ) -> tuple[Tensor, Tensor]:
     if not keep_dims:
-        mean, variance = shapes.squeeze(mean, axes), shapes.squeeze(variance, axes)
+        mean = shapes.squeeze(mean, axes)
+        variance = shapes.squeeze(variance, axes)
     return cast(mean, dtype), cast(variance, dtype)
 
 
@@ -183,10 +187,11 @@ def weighted_moments(
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The mean and the variance along `axes`, with each item counted as often as its weight says."""
+    """The mean and the variance along `axes`, with each element counted as often as its weight says."""
     keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
     with name_scope(name, "weighted_moments", [x, frequency_weights, axes]):
-        x, weights = convert_to_tensor(x, name="x"), convert_to_tensor(frequency_weights, name="frequency_weights")
+        x = convert_to_tensor(x, name="x")
+        weights = convert_to_tensor(frequency_weights, name="frequency_weights")
         wide = _widened(x)
         weights = cast(weights, wide.dtype)
         total = reduce_sum(weights * wide, axes, keepdims=True, name="weighted_input_sum")
@@ -217,10 +222,12 @@ def sufficient_statistics(
         else:
             count = constant(math.prod(lengths), x.dtype)
         if shift is None:
-            values, squares = x, arithmetic.square(x)
+            values = x
+            squares = arithmetic.square(x)
         else:
             shift = convert_to_tensor(shift, name="shift")
-            values, squares = arithmetic.subtract(x, shift), arithmetic.squared_difference(x, shift)
+            values = arithmetic.subtract(x, shift)
+            squares = arithmetic.squared_difference(x, shift)
         total = reduce_sum(values, axes, keepdims=keep_dims, name="mean_ss")
         return count, total, reduce_sum(squares, axes, keepdims=keep_dims, name="var_ss"), shift
 
@@ -306,7 +313,7 @@ def fused_batch_norm(
 
 
 def zero_fraction(value: Operand, name: str | None = None) -> Tensor:
-    """The share of the items that are zero; NaN if there are none."""
+    """The share of the elements that are zero; NaN if there are none."""
 
     def count_nonzero(value: Tensor, dtype: DType) -> Tensor:
         with name_scope("count_nonzero"):

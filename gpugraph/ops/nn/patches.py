@@ -64,8 +64,9 @@ def _patches_shape(op: Operation) -> ShapeLike:
 
 
 def _patches_grad(op: Operation, grad: Tensor) -> list[Tensor]:
-    """The patches of the items' numbers say where each item of `grad` belongs. Padding gets -1, and is dropped."""
-    shape, size = shapes.shape(op.inputs[0]), shapes.size(op.inputs[0])
+    """Patches of the elements' numbers say where each element of `grad` belongs. Padding gets -1, and is dropped."""
+    shape = shapes.shape(op.inputs[0])
+    size = shapes.size(op.inputs[0])
     numbers = shapes.reshape(filling.range_(1, size + 1), shape)
     places = apply_op(op.type, numbers, **{name: op.attrs[name] for name in _PATCHES}) - 1
     return [shapes.reshape(segments.unsorted_segment_sum(grad, places, size), shape)]
@@ -118,7 +119,7 @@ def max_pool_with_argmax(
     output_dtype: DTypeLike | None = None,
     include_batch_in_index: bool = False,
 ) -> tuple[Tensor, Tensor]:
-    """The largest item in each window, and its index in the flattened image, or in the flattened batch."""
+    """The largest element in each window, and its index in the flattened image, or in the flattened batch."""
     if data_format != "NHWC":
         raise ValueError("Data formats other than 'NHWC' are not yet supported")
     output, argmax = apply_op(

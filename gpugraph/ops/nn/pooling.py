@@ -30,14 +30,16 @@ def _pooled_shape(op: Operation) -> ShapeLike:
 
 
 def _define_pooling(suffix: str, rank: int) -> None:
-    maximum, average = f"MaxPool{suffix}", f"AvgPool{suffix}"
+    maximum = f"MaxPool{suffix}"
+    average = f"AvgPool{suffix}"
     window = {
         "ksize": list[int],
         "strides": list[int],
         "padding": windows.PADDING,
         "data_format": windows.format_attr(rank),
     }
-    max_attrs, average_attrs = {**window, "T": one_of(REALS, float32)}, {**window, "T": FLOATS}
+    max_attrs = {**window, "T": one_of(REALS, float32)}
+    average_attrs = {**window, "T": FLOATS}
 
     def transposed_by(op_type: str) -> VJP:
         """The rule of an op that is linear in its third input; the first two only say where the maxima are."""
@@ -109,9 +111,11 @@ def _pooled(
         axis = data_format.index("W")
         ksize, strides = (windows.as_image_sizes(each, data_format, "ksize and strides") for each in (ksize, strides))
         with name_scope(name, "MaxPool1d" if kind == "Max" else "AvgPool1D", [x]) as scope:
-            images, image_format = shapes.expand_dims(x, axis), windows.as_image_format(data_format)
+            images = shapes.expand_dims(x, axis)
+            image_format = windows.as_image_format(data_format)
             return shapes.squeeze(_pooled(kind, 2, images, ksize, strides, padding, image_format, scope), [axis])
-    ksize, strides = per_axis(ksize, data_format, "ksize"), per_axis(strides, data_format, "strides")
+    ksize = per_axis(ksize, data_format, "ksize")
+    strides = per_axis(strides, data_format, "strides")
     op_type = f"{kind}Pool3D" if rank == 3 else f"{kind}Pool"
     return apply_op(op_type, x, ksize=ksize, strides=strides, padding=padding, data_format=data_format, name=name)
 
@@ -125,7 +129,7 @@ def max_pool(
     name: str | None = None,
     input: Operand | None = None,
 ) -> Tensor:
-    """The largest item in each window of a batch of images."""
+    """The largest element in each window of a batch of images."""
     value = shapes.either_keyword("input", input, "value", value)
     return _pooled("Max", 2, value, ksize, strides, padding, data_format, name)
 

@@ -129,9 +129,11 @@ def conv1d_transpose(
 ) -> Tensor:
     """The transpose of `conv1d`, with a filter of shape `[width, out_channels, in_channels]`."""
     data_format = windows.checked_format(data_format, 1)
-    window, axis = as_image_window(strides, padding, data_format, dilations), data_format.index("W")
+    window = as_image_window(strides, padding, data_format, dilations)
+    axis = data_format.index("W")
     with name_scope(name, "conv1d_transpose", [input, filters, output_shape]) as scope:
-        images, filters = shapes.expand_dims(input, axis), shapes.expand_dims(filters, 0)
+        images = shapes.expand_dims(input, axis)
+        filters = shapes.expand_dims(filters, 0)
         wanted = output_shape if isinstance(output_shape, TensorLike) else list(output_shape)
         image_shape = joining.concat([wanted[:axis], [1], wanted[axis:]], 0)
         return shapes.squeeze(conv2d_transpose(images, filters, image_shape, name=scope, **window), [axis])
@@ -154,11 +156,13 @@ def atrous_conv2d_transpose(
     if rate < 1 or padding not in ("SAME", "VALID"):
         raise ValueError(f"Expected a rate of 1 or more and SAME or VALID padding, not {rate} and {padding!r}.")
     with name_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]):
-        value, filters = convert_to_tensor(value, name="value"), convert_to_tensor(filters, name="filters")
+        value = convert_to_tensor(value, name="value")
+        filters = convert_to_tensor(filters, name="filters")
         if rate == 1:
             return conv2d_transpose(value, filters, output_shape, 1, padding)
         convert_to_tensor(output_shape, name="output_shape").shape.assert_is_compatible_with([4])
-        rates, lengths = [rate, rate], [output_shape[1], output_shape[2]]
+        rates = [rate, rate]
+        lengths = [output_shape[1], output_shape[2]]
         taps = [_size(filters, 0), _size(filters, 1)]
         margins = blocks.same_margins(taps, rates) if padding == "SAME" else [[0, 0]] * 2
         crops, paddings = blocks.whole_blocks(lengths, margins, rates)

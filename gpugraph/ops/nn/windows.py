@@ -48,21 +48,21 @@ def spatial_axes(data_format: str) -> list[int]:
 
 def per_axis(value: Ints | None, data_format: str, role: str) -> list[int]:
     """A size for each axis, from None, from one size, or from one for each spatial axis or for every axis."""
-    items = list(value) if isinstance(value, Iterable) else [1 if value is None else value]
+    elements = list(value) if isinstance(value, Iterable) else [1 if value is None else value]
     rank = len(data_format)
-    if len(items) == rank:
-        return items
-    if len(items) not in (1, rank - 2):
-        raise ValueError(f"{role} should be of length 1, {rank - 2} or {rank} but was {len(items)}")
-    spatial = iter(items * (rank - 2))
+    if len(elements) == rank:
+        return elements
+    if len(elements) not in (1, rank - 2):
+        raise ValueError(f"{role} should be of length 1, {rank - 2} or {rank} but was {len(elements)}")
+    spatial = iter(elements * (rank - 2))
     return [1 if letter in "NC" else next(spatial) for letter in data_format]
 
 
 def as_image_sizes(value: Ints | None, data_format: str, role: str) -> list[int]:
     """`per_axis` for a sequence that is treated as an image of one row."""
-    items = per_axis(value, data_format, role)
-    items.insert(data_format.index("W"), 1)
-    return items
+    elements = per_axis(value, data_format, role)
+    elements.insert(data_format.index("W"), 1)
+    return elements
 
 
 def as_image_format(data_format: str) -> str:
@@ -71,11 +71,14 @@ def as_image_format(data_format: str) -> str:
 
 
 def axis_attr(op: Operation, name: str) -> Sequence[int]:
-    """An attr that has a positive item for each axis."""
-    items, rank = op.attrs[name], len(op.attrs["data_format"])
-    if len(items) != rank or min(items) < 1:
-        raise ValueError(f"{op.type} requires the {name} attribute to contain {rank} positive values, but got {items}")
-    return items
+    """An attr that has a positive element for each axis."""
+    elements = op.attrs[name]
+    rank = len(op.attrs["data_format"])
+    if len(elements) != rank or min(elements) < 1:
+        raise ValueError(
+            f"{op.type} requires the {name} attribute to contain {rank} positive values, but got {elements}"
+        )
+    return elements
 
 
 def output_size(

@@ -21,14 +21,17 @@ from gpugraph.ops.sparse.structure import as_sparse
 
 
 def _matmul_shape(op: Operation) -> ShapeLike:
-    a, b = constant_value_as_shape(op.inputs[2]).with_rank(2).as_list(), sizes_of_rank(op.inputs[3], 2)
-    (rows, inner), (depth, columns) = a[:: -1 if op.attrs["adjoint_a"] else 1], b[:: -1 if op.attrs["adjoint_b"] else 1]
+    a = constant_value_as_shape(op.inputs[2]).with_rank(2).as_list()
+    b = sizes_of_rank(op.inputs[3], 2)
+    (rows, inner) = a[:: -1 if op.attrs["adjoint_a"] else 1]
+    (depth, columns) = b[:: -1 if op.attrs["adjoint_b"] else 1]
     merged_size(inner, depth)
     return [rows, columns]
 
 
 def _edit_distance_shape(op: Operation) -> ShapeLike:
-    hypothesis, truth = constant_value(op.inputs[2]), constant_value(op.inputs[5])
+    hypothesis = constant_value(op.inputs[2])
+    truth = constant_value(op.inputs[5])
     if hypothesis is None or truth is None:
         return None
     merged_size(hypothesis.size, truth.size)
@@ -37,7 +40,8 @@ def _edit_distance_shape(op: Operation) -> ShapeLike:
 
 def _matmul_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, _, _, b = op.inputs
-    adjoint_a, adjoint_b = op.attrs["adjoint_a"], op.attrs["adjoint_b"]
+    adjoint_a = op.attrs["adjoint_a"]
+    adjoint_b = op.attrs["adjoint_b"]
 
     def for_values() -> Tensor:
         rows = gathering.gather(grad, indices[:, int(adjoint_a)])
@@ -58,7 +62,7 @@ def _add_grad(op: Operation, *grads: Tensor) -> InputGradients:
 
 
 def _add_grad_grad(op: Operation, *grads: Tensor) -> InputGradients:
-    # Passing numbers from 1 through the op shows where each item came from; 0 is left for those of dropped sums.
+    # Passing numbers from 1 through the op shows where each element came from; 0 is left for those of dropped sums.
     count = shapes.size(op.inputs[0])
     sources = joining.concat(apply_op(op.type, filling.range_(1, count + 1), *op.inputs[1:]), 0) - 1
     return [make_tensor("UnsortedSegmentSum", joining.concat(grads, 0), sources, count), None, None, None]
@@ -71,7 +75,7 @@ def _cwise_grad(op: Operation, grad: Tensor) -> InputGradients:
     def for_dense() -> Tensor:
         terms = grad * conjugated(values) if op.type.endswith("Mul") else -for_values * conjugated(op.outputs[0])
         dense_shape = shapes.shape(dense, out_type=int64)
-        # Along an axis that was broadcast, every index falls on the one item.
+        # Along an axis that was broadcast, every index falls on the one element.
         sources = indices[:, shapes.size(shape) - shapes.rank(dense) :] % dense_shape
         return gathering.scatter_nd(sources, terms, dense_shape)
 
@@ -180,7 +184,8 @@ def sparse_reduce_sum(
     keep_dims: bool | None = None,
 ) -> Tensor:
     """The dense sum over some axes, or over all."""
-    x, axis = as_sparse(sp_input), shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
+    x = as_sparse(sp_input)
+    axis = shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
     keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
     axis = shapes.all_axes(x) if axis is None else axis
     return make_tensor("SparseReduceSum", *x._components(), axis, keep_dims=keep_dims)
@@ -189,7 +194,7 @@ def sparse_reduce_sum(
 def edit_distance(
     hypothesis: SparseLike, truth: SparseLike, normalize: bool = True, name: str | None = "edit_distance"
 ) -> Tensor:
-    """The Levenshtein distance between the sequences along the last axis; normalized, per item of the truth."""
+    """The Levenshtein distance between the sequences along the last axis; normalized, per element of the truth."""
     parts = [*as_sparse(hypothesis)._components(), *as_sparse(truth)._components()]
     return make_tensor("EditDistance", *parts, normalize=normalize, name=name)
 

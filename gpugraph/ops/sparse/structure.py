@@ -1,4 +1,4 @@
-"""Making sparse tensors, moving their items about, and making them dense."""
+"""Making sparse tensors, moving their elements about, and making them dense."""
 
 from __future__ import annotations
 
@@ -22,13 +22,15 @@ from gpugraph.ops.math import casts
 
 
 def _reshape_shapes(op: Operation) -> Sequence[ShapeLike]:
-    (count, _), (rank,) = sizes_of_rank(op.inputs[0], 2), sizes_of_rank(op.inputs[2], 1)
+    (count, _) = sizes_of_rank(op.inputs[0], 2)
+    (rank,) = sizes_of_rank(op.inputs[2], 1)
     return [[count, rank], [rank]]
 
 
 def _concat_shapes(op: Operation) -> Sequence[ShapeLike]:
     counts, ranks = zip(*(sizes_of_rank(each, 2) for each in op.inputs[: op.attrs["N"]]), strict=True)
-    count, rank = None if None in counts else sum(counts), next(filter(None, ranks), None)
+    count = None if None in counts else sum(counts)
+    rank = next(filter(None, ranks), None)
     return [[count, rank], [count], [rank]]
 
 
@@ -137,11 +139,14 @@ def sparse_placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | No
     """A SparseTensor whose value must be fed. Its dense shape need not be, if `shape` gives every size."""
     names = {part: name and f"{name}/{part}" for part in ("shape", "values", "indices")}
     if isinstance(shape, Tensor):
-        dense_shape, rank = shape, shape.shape[0].value
+        dense_shape = shape
+        rank = shape.shape[0].value
     elif (static := TensorShape(shape)).is_fully_defined():
-        dense_shape, rank = constant(static.as_list(), int64, name=names["shape"]), static.rank
+        dense_shape = constant(static.as_list(), int64, name=names["shape"])
+        rank = static.rank
     else:
-        dense_shape, rank = core.placeholder(int64, [static.rank], names["shape"]), static.rank
+        dense_shape = core.placeholder(int64, [static.rank], names["shape"])
+        rank = static.rank
     values = core.placeholder(dtype, [None], names["values"])
     return SparseTensor(core.placeholder(int64, [None, rank], names["indices"]), values, dense_shape)
 
@@ -162,14 +167,14 @@ def sparse_to_dense(
 def sparse_tensor_to_dense(
     sp_input: SparseLike, default_value: Operand | None = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
-    """A SparseTensor as a dense one, with zeros or `default_value` where it has no items."""
+    """A SparseTensor as a dense one, with zeros or `default_value` where it has no elements."""
     x = as_sparse(sp_input)
     default = filling.zeros([], x.dtype) if default_value is None else default_value
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default, validate_indices, name)
 
 
 def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
-    """The same items in row-major order."""
+    """The same elements in row-major order."""
     x = as_sparse(sp_input)
     indices, values = apply_op("SparseReorder", *x._components(), name=name)
     return SparseTensor(
@@ -178,8 +183,9 @@ def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTenso
 
 
 def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None) -> SparseTensor:
-    """The same items in another dense shape, in which one size may be -1."""
-    x, shape = as_sparse(sp_input), casts.cast(shape, int64)
+    """The same elements in another dense shape, in which one size may be -1."""
+    x = as_sparse(sp_input)
+    shape = casts.cast(shape, int64)
     with name_scope(name, "SparseReshape", x._components()) as scope:
         indices, dense_shape = apply_op("SparseReshape", x.indices, x.dense_shape, shape, name=scope)
         if x.shape.is_fully_defined() and (wanted := constant_value(shape)) is not None:
@@ -202,10 +208,12 @@ def sparse_concat(
         return parts[0]
     dense_shapes = [each.dense_shape for each in parts]
     if expand_nonconcat_dim or expand_nonconcat_dims:
-        largest, rank = make_tensor("Max", joining.stack(dense_shapes), 0), shapes.size(dense_shapes[0])
+        largest = make_tensor("Max", joining.stack(dense_shapes), 0)
+        rank = shapes.size(dense_shapes[0])
         is_joined = filling.one_hot(axis % rank, rank, True, False)
         dense_shapes = [selecting.where(is_joined, each, largest) for each in dense_shapes]
-    indices, values = [each.indices for each in parts], [each.values for each in parts]
+    indices = [each.indices for each in parts]
+    values = [each.values for each in parts]
     all_indices, all_values, shape = apply_op("SparseConcat", indices, values, dense_shapes, concat_dim=axis, name=name)
     known = [constant_value(each) for each in dense_shapes]
     if all(each is not None for each in known):
@@ -216,8 +224,9 @@ def sparse_concat(
 
 
 def sparse_retain(sp_input: SparseLike, to_retain: Operand) -> SparseTensor:
-    """Only the items for which the vector `to_retain` holds."""
-    x, mask = as_sparse(sp_input), convert_to_tensor(to_retain)
+    """Only the elements for which the vector `to_retain` holds."""
+    x = as_sparse(sp_input)
+    mask = convert_to_tensor(to_retain)
     x.values.shape.assert_is_compatible_with(mask.shape)
     kept = shapes.reshape(selecting.where(mask), [-1])
     return SparseTensor(
@@ -226,7 +235,7 @@ def sparse_retain(sp_input: SparseLike, to_retain: Operand) -> SparseTensor:
 
 
 def sparse_transpose(sp_input: SparseLike, perm: Operand | None = None, name: str | None = None) -> SparseTensor:
-    """The same items with the dimensions in the order `perm`, by default reversed."""
+    """The same elements with the dimensions in the order `perm`, by default reversed."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseTranspose", x._components()):
         if perm is None:
@@ -257,7 +266,7 @@ def sparse_to_indicator(sp_input: SparseLike, vocab_size: Operand, name: str | N
 
 
 def sparse_slice(sp_input: SparseLike, start: Operand, size: Operand, name: str | None = None) -> SparseTensor:
-    """The items in a box, with their indices counted from its corner."""
+    """The elements in a box, with their indices counted from its corner."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseSlice", x._components()):
         start = convert_to_tensor(start, int64)
@@ -267,7 +276,7 @@ def sparse_slice(sp_input: SparseLike, start: Operand, size: Operand, name: str 
 
 
 def from_dense(tensor: Operand, name: str | None = None) -> SparseTensor:
-    """The items of `tensor` that are not zero."""
+    """The elements of `tensor` that are not zero."""
     with name_scope(name, "dense_to_sparse", [tensor]):
         tensor = convert_to_tensor(tensor)
         indices = selecting.where(make_tensor("NotEqual", tensor, filling.zeros_like(tensor)))

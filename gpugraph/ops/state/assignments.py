@@ -47,14 +47,15 @@ def define_update(
     """Define an op that changes the references `variables`, and its `twin`, which takes handles and has no output.
 
     In TF, the twins of the assignments and of the scatters by row call their type `dtype` and have no options;
-    those of the scatters by item lock by default.
+    those of the scatters by element lock by default.
     """
     written = tuple(variables.split())
     rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "writes": written, **rules}
     output = "out" if "Apply" in name else "output_ref"
     define(name, ", ".join([*(f"{each}: Ref(T)" for each in written), inputs]), f"{output}: Ref(T)", attrs, **rules)
     if twin.endswith("VariableOp") or ("Scatter" in twin and "Nd" not in twin):
-        written, inputs = ("resource",), inputs.removesuffix("T") + "dtype"
+        written = ("resource",)
+        inputs = inputs.removesuffix("T") + "dtype"
         attrs = {"dtype": attrs["T"]} | {key: attrs[key] for key in attrs.keys() & {"Tindices"}}
         rules |= {"writes": written, "by_name": "resource" if "by_name" in rules else ""}
     elif "ScatterNd" in twin:

@@ -50,7 +50,8 @@ class KeyValueTensorInitializer:
     ) -> None:
         self._keys = convert_to_tensor(keys, key_dtype, "keys")
         self._values = convert_to_tensor(values, value_dtype, "values")
-        self.key_dtype, self.value_dtype = self._keys.dtype.base_dtype, self._values.dtype.base_dtype
+        self.key_dtype = self._keys.dtype.base_dtype
+        self.value_dtype = self._values.dtype.base_dtype
         self._name = name
 
     def initialize(self, table: StaticHashTable) -> Operation:
@@ -73,7 +74,8 @@ class TextFileInitializer:
         delimiter: str = "\t",
         name: str | None = None,
     ) -> None:
-        self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
+        self.key_dtype = as_dtype(key_dtype)
+        self.value_dtype = as_dtype(value_dtype)
         for role, index, dtype in (("key", key_index, self.key_dtype), ("value", value_index, self.value_dtype)):
             if index < WHOLE_LINE:
                 raise ValueError(f"Invalid {role} index {index}.")
@@ -81,7 +83,8 @@ class TextFileInitializer:
                 raise ValueError(f"Signature mismatch. Line numbers are int64, but the {role}s are {dtype.name}.")
         if vocab_size is not None and vocab_size < 1:
             raise ValueError(f"Invalid vocab_size {vocab_size}.")
-        self._filename, self._name = convert_to_tensor(filename, string, "asset_path"), name
+        self._filename = convert_to_tensor(filename, string, "asset_path")
+        self._name = name
         self._attrs: dict[str, Any] = {
             "key_index": key_index,
             "value_index": value_index,
@@ -142,7 +145,8 @@ class StaticHashTable(_Table):
         default_value: Operand,
         name: str | None = None,
     ) -> None:
-        self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
+        self.key_dtype = initializer.key_dtype
+        self.value_dtype = initializer.value_dtype
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         self.default_value.shape.assert_has_rank(0)
         dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
@@ -168,7 +172,8 @@ class MutableHashTable(_Table):
         name: str = "MutableHashTable",
         checkpoint: bool = True,
     ) -> None:
-        self.key_dtype, self.value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
+        self.key_dtype = as_dtype(key_dtype)
+        self.value_dtype = as_dtype(value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         shape = self.default_value.shape.with_rank_at_most(1)
         op_type = "MutableHashTableOfTensorsV2" if shape.rank else "MutableHashTableV2"
@@ -223,8 +228,11 @@ class IdTableWithHashBuckets:
             raise NotImplementedError(f"Only FastHashSpec is supported, not {hasher_spec}.")
         if table is None or num_oov_buckets < 0:
             raise ValueError("A table is needed, and num_oov_buckets must be at least 0.")
-        self._table, self._buckets, self.name = table, num_oov_buckets, name or table.name
-        self.key_dtype, self.value_dtype = as_dtype(key_dtype or table.key_dtype), int64
+        self._table = table
+        self._buckets = num_oov_buckets
+        self.name = name or table.name
+        self.key_dtype = as_dtype(key_dtype or table.key_dtype)
+        self.value_dtype = int64
         self.initializer = self.init = table.initializer
 
     def lookup(self, keys: Operand | SparseTensor, name: str | None = None) -> Any:
@@ -296,7 +304,7 @@ def index_table_from_file(
     value_column_index: int = LINE_NUMBER,
     delimiter: str = "\t",
 ) -> StaticHashTable | IdTableWithHashBuckets:
-    """A table from a file's lines to their numbers. Other keys give a hash bucket, or with none `default_value`."""
+    """A table from a file's lines to their numbers. Other keys give a hash bucket, or else `default_value`."""
     with name_scope(name, "string_to_index"), name_scope("hash_table"):
         columns = _stored_dtype(key_dtype), key_column_index, int64, value_column_index
         initializer = TextFileInitializer(
@@ -313,7 +321,7 @@ def index_table_from_tensor(
     dtype: DTypeLike = string,
     name: str | None = None,
 ) -> StaticHashTable | IdTableWithHashBuckets:
-    """A table from a vector's items to their positions. Other keys give a hash bucket, or with none `default_value`."""
+    """A table from a vector's elements to their indices. Other keys give a hash bucket, or else `default_value`."""
     with name_scope(name, "string_to_index"):
         keys = convert_to_tensor(vocabulary_list)
         if _stored_dtype(keys.dtype.base_dtype) is not _stored_dtype(dtype):

@@ -67,7 +67,8 @@ def apply_rule(
     `variables` are the variable and its slots; they and `scalars` are in the order of the op's inputs.
     """
     op_type = f"Apply{rule}" if indices is None else f"SparseApply{rule}"
-    rest, named = iter(scalars), {"grad": grad, "delta": grad, "indices": indices}
+    rest = iter(scalars)
+    named = {"grad": grad, "delta": grad, "indices": indices}
     arguments = OP_DEFS[op_type].inputs[len(variables) :]
     inputs = [named[arg.name] if arg.name in named else next(rest) for arg in arguments]
     if handle_of(variables[0]) is None:

@@ -1,4 +1,4 @@
-"""Ops that change, or read, some rows or items of a variable."""
+"""Ops that change, or read, some rows or elements of a variable."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _rows_shape(op: Operation) -> TensorShape:
     return op.inputs[1].shape.concatenate(rows)
 
 
-def _items_shape(op: Operation) -> TensorShape:
+def _picked_shape(op: Operation) -> TensorShape:
     """The shape of the slices that the index vectors pick."""
     indices = op.inputs[1].shape.with_rank_at_least(1)
     depth = indices[-1].value if indices else None
@@ -35,7 +35,7 @@ def _scattered_shape(op: Operation) -> TensorShape:
     updates = op.inputs[2].shape
     if "Nd" in op.type:
         if op.inputs[1].shape.rank != 1:  # a lone vector of indices has two readings, which the kernel tells apart
-            updates.merge_with(_items_shape(op))
+            updates.merge_with(_picked_shape(op))
     elif updates.rank != 0:
         updates.merge_with(_rows_shape(op))
     return variable_shape(op.inputs[0])
@@ -109,7 +109,7 @@ define(
     "resource: resource, indices: Tindices",
     "output: dtype",
     {"dtype": ANY, "Tindices": INDICES},
-    shape=_items_shape,
+    shape=_picked_shape,
     grad=_gather_nd_grad,
     stateful=True,
     kernel="GatherNd",
