@@ -1,44 +1,57 @@
-"""The device layer: places a Program on devices and runs it. The layers above use only the names here."""
+"""The device layer: places a Program on devices and runs it.
+
+The layers above use the names here, and `kernels`, whose arithmetic on sizes the shape rules share.
+"""
 
 from .backends import discovery
 from .collectives import kernels as _collective_kernels  # noqa: F401 (registers them)
 from .collectives.world import World
 from .interpreter import profiling
-from .ir.errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OutOfRange, StepFailed
-from .ir.program import Guard, Origin, Program, Step
+from .ir.editor import ProgramEditor
+from .ir.errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
+from .ir.program import Apply, Attr, Call, Effects, Guard, HostCall, Instruction, Origin, Program, Read, While
 from .kernels.host.arrays import philox
 from .kernels.host.evaluation import has_kernel, random_words, try_on_host
-from .passes.simplification import optimize
-from .runtime.runtime import Executable, Runtime
+from .passes.pipeline import simplify
+from .runtime.executable import Executable
+from .runtime.runtime import Runtime
 from .support import deadline, fallbacks, signals
 from .support.device_spec import DeviceSpec
 from .support.options import CompileMode, Options, switch_from_environment
 
 __all__ = [
     "INPUT_ERRORS",
+    "Apply",
+    "Attr",
+    "Call",
     "CompileMode",
     "DeviceFailure",
     "DeviceSpec",
+    "Effects",
     "Executable",
     "FailedPrecondition",
     "Guard",
+    "HostCall",
+    "Instruction",
+    "OpFailed",
     "Options",
     "Origin",
     "OutOfRange",
     "Program",
+    "ProgramEditor",
+    "Read",
     "Runtime",
-    "Step",
-    "StepFailed",
+    "While",
     "World",
     "deadline",
     "discovery",
     "fallbacks",
     "has_kernel",
-    "optimize",
     "philox",
     "profiling",
     "random_words",
     "signals",
+    "simplify",
     "switch_from_environment",
     "try_on_host",
 ]

@@ -7,6 +7,9 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.support.fallbacks import LOGGER
 
+# Every Program of every test is checked after each pass.
+os.environ["GPUGRAPH_DEBUG"] = os.environ.get("GPUGRAPH_DEBUG", "") + ",verify"
+
 
 @pytest.fixture(autouse=True, scope="session")
 def child_processes_cache_their_bytecode(tmp_path_factory):

@@ -79,6 +79,18 @@ def test_imports_point_down():
     assert not upward
 
 
+def test_imports_point_down_in_the_device_layer():
+    upward = [
+        (str(path), ".".join(name))
+        for path in SOURCES
+        if package_of(path)[1:2] == ("devices",)
+        for layer in package_of(path)[2:3]
+        for name in imports(path)
+        if name[:2] == ["gpugraph", "devices"] and name[2] not in DEVICE_LAYERS[DEVICE_LAYERS.index(layer) :]
+    ]
+    assert not upward
+
+
 def test_the_layers_above_know_no_backend():
     # Shape rules share the kernels' arithmetic on sizes.
     modules = set(DEVICE_LAYERS) - {"kernels"}

@@ -1,67 +1,100 @@
-"""What the executor needs from a device."""
+"""All that the runtime needs from a device."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
 
 from ..codegen.trace import Build, Trace
-from ..ir.program import Guard, Step
-from ..kernels import KERNELS
-from ..kernels.registry import Namespace
+from ..ir.errors import OpFailed
+from ..ir.program import Instruction
+from ..kernels import kernel_on
+from ..kernels.registry import Array, Namespace
 from ..support.options import Options
 from ..support.work import Costs
 
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
 
+# A run's arrays by value; None for one that is not computed yet, is no longer live, or is in a branch not taken.
+Values: TypeAlias = list[Any]
+
 
 class Block(Protocol):
-    """Consecutive steps, ready to run on a Program's values."""
+    """Consecutive instructions, ready to run."""
 
-    def run(self, values: list[Any]) -> None: ...
-
-
-class Branch:
-    """Blocks that run only if their guard holds."""
-
-    def __init__(self, guard: Guard, blocks: Sequence[Block]) -> None:
-        self._guard, self._blocks = guard, blocks
-
-    def run(self, values: list[Any]) -> None:
-        if all(values[value] is not None and bool(values[value]) is outcome for value, outcome in self._guard):
-            for block in self._blocks:
-                block.run(values)
+    def run(self, values: Values) -> None: ...
 
 
-class Backend(ABC):
-    """One device of one Runtime."""
+class Backend:
+    """One device of one Runtime.
 
-    kind: str  # "CPU" or "GPU"
+    A subclass sets the attributes that have no default. An accelerator, which has memory of its own, also implements
+    `download`; its `xp.asarray` uploads. A backend can keep an op whole with `kernels.registry.backend_kernel`.
+    """
+
+    kind: str  # the type in a device's name, such as "GPU"
     xp: Namespace
     array_type: type
     costs: Costs
-    multiplies_views = False  # whether compiled products read a view with many axes where it lies
+    is_accelerator: bool  # if so, it is preferred to the CPU, and the runs that use it do not overlap
+    memory_limit: int  # in bytes
+    description = ""
+    has_jit = False  # whether it implements `compile`
+    multiplies_views = False  # whether a compiled matmul reads a view with many axes where it lies
+    scratch_bytes = 0  # that a kernel may use for a part of its work; 0 leaves that to the kernel
+    takes_cuda_arrays = False  # whether it implements `accept`
 
     def __init__(self, index: int) -> None:
         self.index = index
         self.name = f"{LOCAL_TASK}/device:{self.kind}:{index}"
 
-    def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
-        """A step's kernel, as a function of its inputs."""
-        return KERNELS[step.op].bind(self.xp, attrs)
+    def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:
+        """An instruction's kernel, as a function of its inputs."""
+        return kernel_on(self.kind, instruction).bind(self.xp, arguments)
 
-    def entered(self, block: Block, last: Step) -> Block:
+    def as_outputs(self, result: Any) -> list[Array]:
+        """What a kernel returned, as a list of arrays."""
+        results = result if isinstance(result, tuple | list) else (result,)
+        return [np.asarray(each) if isinstance(each, np.generic) else each for each in results]
+
+    def entered(self, block: Block, last: Instruction) -> Block:
         """`block`, run with this device as the thread's current one. Failures of the device are put down to `last`."""
         return block
 
-    def synchronize(self) -> None:  # noqa: B027 (a CPU queues nothing)
-        """Wait for the work that the current block has queued."""
-
-    @abstractmethod
-    def as_outputs(self, result: Any) -> list[Any]:
-        """What a kernel returned, as a list of arrays."""
-
-    @abstractmethod
     def compile(self, trace: Trace, options: Options) -> Build:
         """Start to build a trace. Raises MemoryError if its launch would not fit."""
+        raise NotImplementedError
+
+    def synchronize(self) -> None:
+        """Wait for the work that the current block has queued."""
+
+    def download(self, values: Sequence[Array | None]) -> list[np.ndarray | None]:
+        """Inside a block, wait for all queued work and give host copies. None stays None."""
+        raise NotImplementedError
+
+    def copy_from(self, source: Backend, values: Sequence[Array | None]) -> list[Array | None]:
+        """Inside a block, copy another accelerator's arrays here."""
+        return [None if value is None else self.xp.asarray(source.to_host(value)) for value in values]
+
+    def accept(self, array: Array) -> Array:
+        """A fed CuPy array, ready for this device."""
+        raise NotImplementedError
+
+    def abandon(self) -> OpFailed | None:
+        """After a run has failed on the host, wait for its work. Gives the failure in that work, if there was one."""
+        return None
+
+    def to_host(self, array: Array) -> np.ndarray:
+        """One of this device's arrays as a NumPy array, outside a block. On the host it is not copied."""
+        (copy,) = self.download([array]) if self.is_accelerator else [array]
+        assert copy is not None
+        return copy
+
+    def from_host(self, array: np.ndarray, old: Array | None) -> Array:
+        """A host array, which the caller gives away, on this device. It may be written over `old`."""
+        return self.xp.asarray(array)
+
+    def close(self) -> None:
+        """Give back the Session's memory, once its variables have been dropped."""

@@ -1,1 +1,1 @@
-"""Traces, and the fusion and memory planning that the backends share to compile them."""
+"""Traces: how kernels record one, and the fusion and memory planning that the backends share to compile it."""

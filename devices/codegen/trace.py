@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir.program import Step
+from ..ir.program import Instruction
 from .views import Buffer, Role, Shape, View
 
 
@@ -41,14 +41,14 @@ class Routine(NamedTuple):
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.
-    - require: reads bool and values of one shape, and fails `step` with `describe`. No write that
+    - require: reads bool and values of one shape, and fails `instruction` with `describe`. No write that
       comes after it in the trace is ever moved before it.
     """
 
     name: str
     writes: tuple[View, ...]
     reads: tuple[View, ...]
-    step: Step
+    instruction: Instruction
     describe: Callable[[Shape, Any], str] | None = None
 
 
@@ -110,7 +110,7 @@ class Trace:
 
 
 # From an array for each input (in any layout) to a new array for each output. Thread-safe.
-# Raises StepFailed, or MemoryError if it could not start. One that is a single call to C has `is_atomic = True`.
+# Raises OpFailed, or MemoryError if it could not start. One that is a single call to C has `is_atomic = True`.
 Launch = Callable[[list[Any]], list[Any]]
 
 

@@ -3,69 +3,88 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.registry import Array, Namespace, kernel, shape_text
+from ..kernels.registry import Array, Namespace, Need, backend_kernel, kernel, shape_text
 from ..support import denormals, signals
 from .mpi import Mpi
 from .world import Roll, World
 
-# From a link (Mpi or Nccl), the arrays as that link takes them, and the roll, to the results.
-Transfer = Callable[[Any, Sequence[Array], Roll], list[Array]]
+
+class Collective(NamedTuple):
+    """What one rank asks for."""
+
+    purpose: str  # in words, which must be the same on every rank
+    arrays: Sequence[Array]
+    # From a link (Mpi or Nccl), the arrays as that link takes them, and the handshake, to the results.
+    transfer: Callable[[Any, Sequence[Array], Roll], list[Array]]
+    rows: int = 0
+    adds: bool = False
 
 
-def _exchange(
-    xp: Namespace,
-    wait: Callable[..., Any],
-    purpose: str,
-    arrays: Sequence[Array],
-    transfer: Transfer,
-    rows: int = 0,
-    adds: bool = False,
-) -> list[Array]:
-    """Other ranks may be far behind, so the Session's lock is held only for work on the GPU."""
-    world = World.joined()
-
-    def through_host() -> list[Array]:
-        with world.turn(purpose, rows) as roll:
-            return transfer(Mpi(world.communicator), arrays, roll)
-
-    if isinstance(arrays[0], np.ndarray):
-        return wait(signals.held, denormals.flushed, through_host)
-
-    from ..backends.cuda import nccl
-
-    xp.traffic.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
-    card = nccl.card_number(xp.traffic.gpu.card) if not adds or nccl.can_add(arrays[0].dtype) else 0
-    with ExitStack() as turn:
-        roll = wait(signals.held, turn.enter_context, world.turn(purpose, rows, card))
-        if nccl.links(roll.cards):
-            return transfer(nccl.connect(world, roll.cards), arrays, roll)
-        return list(map(xp.asarray, transfer(Mpi(world.communicator), xp.traffic.download(arrays), roll)))
+# Carries a collective out. It is given the kernel's `wait`, since other ranks may be far behind.
+Exchange = Callable[[Namespace, Collective, Callable[..., Any]], list[Array]]
 
 
-@kernel("HorovodAllreduce", "HorovodGroupedAllreduce", opaque=True, keeps=True)
-def allreduce(xp: Namespace, *tensors: Array, node: str, wait: Callable[..., Any]) -> list[Array]:
+def _allreduce(*tensors: Array, node: str, root_rank: int) -> Collective:
     purpose = f"sums {tensors[0].dtype} {' '.join(shape_text(each.shape) for each in tensors)} in '{node}'"
-    return _exchange(xp, wait, purpose, tensors, lambda link, arrays, _: link.allreduce(arrays), adds=True)
+    return Collective(purpose, tensors, lambda link, arrays, _: link.allreduce(arrays), adds=True)
 
 
-@kernel("HorovodAllgather", opaque=True, keeps=True)
-def allgather(xp: Namespace, tensor: Array, *, node: str, wait: Callable[..., Any]) -> list[Array]:
+def _allgather(tensor: Array, *, node: str, root_rank: int) -> Collective:
     if not tensor.ndim:
         raise ValueError("allgather joins tensors along their first axis, so it takes no scalar.")
     purpose = f"gathers {tensor.dtype} {shape_text(('?', *tensor.shape[1:]))} in '{node}'"
-    return _exchange(
-        xp, wait, purpose, [tensor], lambda link, arrays, roll: [link.allgather(*arrays, roll.rows)], len(tensor)
-    )
+    return Collective(purpose, [tensor], lambda link, arrays, roll: [link.allgather(*arrays, roll.rows)], len(tensor))
 
 
-@kernel("HorovodBroadcast", opaque=True, keeps=True)
-def broadcast(xp: Namespace, tensor: Array, *, root_rank: int, node: str, wait: Callable[..., Any]) -> list[Array]:
-    if not 0 <= root_rank < (size := World.joined().size):
+def _broadcast(tensor: Array, *, node: str, root_rank: int) -> Collective:
+    size = World.joined().size
+    if not 0 <= root_rank < size:
         raise ValueError(f"root_rank is {root_rank}, but the ranks are 0 to {size - 1}.")
     purpose = f"broadcasts {tensor.dtype} {shape_text(tensor.shape)} from rank {root_rank} in '{node}'"
-    return _exchange(xp, wait, purpose, [tensor], lambda link, arrays, _: [link.broadcast(*arrays, root_rank)])
+    return Collective(purpose, [tensor], lambda link, arrays, _: [link.broadcast(*arrays, root_rank)])
+
+
+_COLLECTIVES: dict[str, Callable[..., Collective]] = {
+    "HorovodAllreduce": _allreduce,
+    "HorovodGroupedAllreduce": _allreduce,
+    "HorovodAllgather": _allgather,
+    "HorovodBroadcast": _broadcast,
+}
+
+
+def _run(
+    describe: Callable[..., Collective],
+    exchange: Exchange,
+    xp: Namespace,
+    *tensors: Array,
+    node: str,
+    wait: Callable[..., Any],
+    root_rank: int = 0,
+) -> list[Array]:
+    return exchange(xp, describe(*tensors, node=node, root_rank=root_rank), wait)
+
+
+def _through_mpi(xp: Namespace, collective: Collective, wait: Callable[..., Any]) -> list[Array]:
+    world = World.joined()
+    arrays = list(map(np.asarray, collective.arrays))
+
+    def exchange() -> list[Array]:
+        with world.turn(collective.purpose, collective.rows) as roll:
+            return collective.transfer(Mpi(world.communicator), arrays, roll)
+
+    return list(map(xp.asarray, wait(signals.held, denormals.flushed, exchange)))
+
+
+def register_exchange(kind: str, exchange: Exchange) -> None:
+    """Give one kind of backend its own way to carry out collectives."""
+    for op, describe in _COLLECTIVES.items():
+        backend_kernel(kind, op)(partial(_run, describe, exchange))
+
+
+for _op, _describe in _COLLECTIVES.items():
+    kernel(_op, needs=(Need.NODE, Need.WAIT), opaque=True, keeps=True)(partial(_run, _describe, _through_mpi))

@@ -1,6 +1,6 @@
 """Makes a run's writes land together, as a signal's handler sees them.
 
-Signals are held for the whole run, and let through where it may take long: between steps, in loops and in waits.
+Signals are held for the whole run, and let through where it may take long: between instructions, in loops and in waits.
 Between the first write and the last, a loop or a wait lets them through only with the earlier writes undone.
 """
 
@@ -13,9 +13,8 @@ from types import SimpleNamespace
 from typing import Any, TypeVar, TypeVarTuple
 
 from ..backends.base import Backend
-from ..ir.program import Program, Step
-from ..kernels import KERNELS
-from ..passes.placement import all_steps
+from ..ir.program import Instruction, Program
+from ..kernels import kernel_of
 from ..support import signals
 from .state import State
 
@@ -26,30 +25,35 @@ _MAX_UNDO_BYTES = 8 << 20  # every run copies them. With more, a signal waits fo
 
 
 class WriteWindow:
-    """The steps of a program after which some of its writes have landed and others have not.
+    """The instructions after which some of a program's writes have landed and others have not.
 
-    A loop that is the last to write counts each iteration as a program of its own. Any other loop among those steps
-    is `enclosed_by` the window.
+    A loop that is the last to write counts each iteration as a program of its own. Any other loop in the window is
+    `enclosed_by` it.
     """
 
     def __init__(
         self, program: Program, backends: Mapping[str, Backend], state: State, enclosed_by: WriteWindow | None
     ) -> None:
-        steps, self._backends, self._state = program.steps, backends, state
-        writers = [index for index, step in enumerate(steps) if step.writes or step.mutates] or [0]
-        self.span = range(-1, len(steps)) if enclosed_by else range(writers[0], writers[-1])
+        self._backends = backends
+        self._state = state
+        instructions = program.instructions
+        writers = [index for index, each in enumerate(instructions) if each.effects.writes or each.effects.mutates] or [
+            0
+        ]
+        self.span = range(-1, len(instructions)) if enclosed_by else range(writers[0], writers[-1])
         self._outermost: WriteWindow | None = enclosed_by and (enclosed_by._outermost or enclosed_by)
-        long = [index for index in self.span if index >= 0 and _may_take_long(steps[index])]
-        self._long_nodes = {steps[index].origin.name for index in long}
-        earlier = steps[: long[-1] + 1] if long and not enclosed_by else ()
-        undoable = set() if any(step.mutates for step in earlier) else {name for s in earlier for name in s.writes}
-        # The step that tells each one's device. A loop comes before the steps in it.
-        self.undoable = {name: s for _, s in all_steps(program) for name in s.writes if name in undoable}
+        blocking = [index for index in self.span if index >= 0 and kernel_of(instructions[index]).may_block]
+        self._blocking_nodes = {instructions[index].origin.name for index in blocking}
+        earlier = [each.effects for each in instructions[: blocking[-1] + 1]] if blocking and not enclosed_by else []
+        names = set() if any(each.mutates for each in earlier) else {name for each in earlier for name in each.writes}
+        # The instruction that tells each one's device. A loop comes before the instructions in it.
+        everything = program.walk() if names else ()
+        self.undoable = {name: each for _, each in everything for name in each.effects.writes if name in names}
         self._log: _UndoLog | None = None  # of the main thread's run
 
-    def encloses(self, step: Step) -> bool:
+    def encloses(self, instruction: Instruction) -> bool:
         """Whether a loop or a wait lies in the window."""
-        return step.origin.name in self._long_nodes
+        return instruction.origin.name in self._blocking_nodes
 
     def policy(self, is_inside: bool) -> signals.Policy | None:
         """For `signals.let_through`."""
@@ -79,14 +83,10 @@ class WriteWindow:
             deliver()
 
 
-def _may_take_long(step: Step) -> bool:
-    return not {"wait", "poll"}.isdisjoint(KERNELS[step.op].attr_names)
-
-
 class _UndoLog:
     """The values that some variables had when a run began."""
 
-    def __init__(self, writers: Mapping[str, Step], backends: Mapping[str, Backend], state: State) -> None:
+    def __init__(self, writers: Mapping[str, Instruction], backends: Mapping[str, Backend], state: State) -> None:
         self._writers, self._backends, self._state = writers, backends, state
         state.lock.writers.clear()
         self._arrays: dict[str, Any] = {}
@@ -118,8 +118,8 @@ class _UndoLog:
         self._on_each_device(self._swap)
 
     def _on_each_device(self, action: Callable[[str, object], None]) -> None:
-        for name, step in self._writers.items():
-            self._backends[step.device].entered(SimpleNamespace(run=partial(action, name)), step).run([])
+        for name, instruction in self._writers.items():
+            self._backends[instruction.device].entered(SimpleNamespace(run=partial(action, name)), instruction).run([])
 
     def _save(self, name: str, _: object) -> None:
         array = self._state.variable(name).array

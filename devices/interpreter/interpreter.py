@@ -1,43 +1,59 @@
-"""The interpreter: one kernel call a step, for any shapes. It defines how a Program behaves."""
+"""The interpreter: one kernel call for each instruction, at any shapes. It defines how a Program behaves."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir.errors import StepFailed
-from ..ir.program import Step
-from ..kernels import KERNELS
+from ..backends.base import Values
+from ..ir.errors import OpFailed
+from ..ir.program import Instruction, Read, While
+from ..kernels import kernel_of
 from ..kernels.host import workers
+from ..kernels.registry import Array
 from ..support import deadline, denormals, signals
 from . import profiling
-from .plan import Plan, Values
+from .plan import Plan
 
 _PASSES_OF_AN_UPDATE = 6  # over its gradient, about; from 2 for plain descent to 20 for Adam
 
 
+class _Call(NamedTuple):
+    kernel: Callable[..., Any]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    dead: tuple[int, ...]  # the values that are no longer live after it
+    may_stop: bool  # whether a signal's handler may run after it
+    instruction: Instruction
+
+
 class Interpreter:
-    """Runs consecutive steps of one device."""
+    """Runs consecutive instructions of one device."""
 
     def __init__(self, plan: Plan, span: range) -> None:
-        self._plan, self._span = plan, span
-        self._backend = plan.backends[plan.program.steps[span[0]].device]
+        self._plan = plan
+        self._span = span
+        self._backend = plan.backends[plan.program.instructions[span[0]].device]
+        self._seconds = self._backend.costs.of(len(span))
 
     @cached_property
-    def _calls(self) -> list[tuple[Any, ...]]:
-        plan, calls = self._plan, []
+    def _calls(self) -> list[_Call]:
+        plan = self._plan
+        calls = []
         for index in self._span:
-            step = plan.program.steps[index]
-            finished = tuple(value for value in step.inputs + step.outputs if plan.last_use[value] == index)
-            kernel, may_stop = self._backend.bind(step, plan.attrs(step)), index not in plan.window.span
-            calls.append((kernel, step.inputs, step.outputs, finished, may_stop, step))
+            instruction = plan.program.instructions[index]
+            inputs, outputs = instruction.inputs, instruction.outputs
+            dead = tuple([value for value in inputs + outputs if plan.last_use[value] == index])
+            calls.append(
+                _Call(plan.bind(instruction), inputs, outputs, dead, index not in plan.window.span, instruction)
+            )
         return calls
 
     def run(self, values: Values) -> None:
-        self._plan.clock.seconds += self._backend.costs.of(len(self._span))
+        self._plan.clock.seconds += self._seconds
         self.run_uncounted(values)
 
     def run_uncounted(self, values: Values) -> None:
@@ -49,47 +65,53 @@ class Interpreter:
         """As `run_uncounted`. Gives the nominal seconds, from the sizes of the arrays."""
         sizes: list[int] = []
         # A gather, say, touches little of a variable or a constant.
-        stored = {step.outputs[0] for *_, step in self._calls if step.op == "Read"}
+        stored = {call.outputs[0] for call in self._calls if isinstance(call.instruction.form, Read)}
+        stored.update(self._plan.program.constants)
 
-        def measured(kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:
-            result = kernel(*inputs)
-            if not (KERNELS[step.op].view or KERNELS[step.op].shape_only):
-                pairs = zip(step.inputs, inputs, strict=True)
-                read = [each for value, each in pairs if value not in stored and value not in constants]
-                written = self._backend.as_outputs(result) if step.outputs else read * _PASSES_OF_AN_UPDATE
-                sizes.extend(each.size for each in (*read, *written))
+        def measured(call: _Call, *inputs: Array) -> Any:
+            result = call.kernel(*inputs)
+            read = [array for value, array in zip(call.inputs, inputs, strict=True) if value not in stored]
+            written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
+            sizes.extend(array.size for array in (*read, *written))
             return result
 
-        constants, before = self._plan.program.constants, workers.current.multiplications
+        def measuring(call: _Call) -> _Call:
+            kernel = kernel_of(call.instruction)
+            return call if kernel.view or kernel.shape_only else _Call(partial(measured, call), *call[1:])
+
+        multiplications_before = workers.current.multiplications
         workers.current.threads = self._plan.options.threads
-        denormals.flushed(
-            self._run, [(partial(measured, call[0], call[-1]), *call[1:]) for call in self._calls], values
-        )
-        multiplications = workers.current.multiplications - before
+        denormals.flushed(self._run, list(map(measuring, self._calls)), values)
+        multiplications = workers.current.multiplications - multiplications_before
         return self._backend.costs.of(len(self._span), sum(sizes), multiplications)
 
-    def _run(self, calls: list[tuple[Any, ...]], values: Values) -> None:
-        array_type, is_timed, pending = self._backend.array_type, deadline.current.end is not None, signals.pending
+    def _run(self, calls: list[_Call], values: Values) -> None:
+        array_type = self._backend.array_type
+        is_timed = deadline.current.end is not None
+        pending_signals = signals.pending
         if profiling.ACTIVE:
-            calls = [(profiling.watched_kernel(kernel, self._plan, rest[-1]), *rest) for kernel, *rest in calls]
+            calls = [self._profiled(call) for call in calls]
         with np.errstate(all="ignore"):
-            for kernel, inputs, outputs, finished, may_stop, step in calls:
+            for kernel, inputs, outputs, dead, may_stop, instruction in calls:
                 try:
                     result = kernel(*[values[value] for value in inputs])
                     if type(result) is array_type and outputs:
                         values[outputs[0]] = result
                     elif outputs:
                         # A loop hands on its values as they are, whichever device they lie on.
-                        arrays = result if step.op == "While" else self._backend.as_outputs(result)
+                        arrays = result if isinstance(instruction.form, While) else self._backend.as_outputs(result)
                         for value, array in zip(outputs, arrays, strict=True):
                             values[value] = array
                     if is_timed:
                         deadline.check()
-                except StepFailed:  # from a nested program
+                except OpFailed:  # from a nested program
                     raise
                 except Exception as error:
-                    raise StepFailed(error, step.origin, step.device) from error
-                for value in finished:
+                    raise OpFailed(error, instruction.origin, instruction.device) from error
+                for value in dead:
                     values[value] = None
-                if pending and may_stop:
+                if pending_signals and may_stop:
                     signals.poll()
+
+    def _profiled(self, call: _Call) -> _Call:
+        return call._replace(kernel=profiling.watched_kernel(call.kernel, self._plan, call.instruction))

@@ -1,28 +1,29 @@
-"""What the blocks of one placed Program share: its kernels' bindings and its values' lifetimes."""
+"""A Program that is bound to one Session: what the interpreter and the JIT both work from."""
 
 from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from ..backends.base import Backend
-from ..ir.program import Program, Step
-from ..jit.cache import CompiledCache
-from ..jit.hotness import Hotness
-from ..kernels import KERNELS
-from ..passes.copy_insertion import protect_reads
-from ..passes.placement import all_steps
+from ..ir.program import Apply, HostCall, Instruction, Program, Transfer, While
+from ..kernels import Need, kernel_of
+from ..kernels.host import arrays
+from ..kernels.host.evaluation import as_outputs
+from ..kernels.registry import Array
 from ..support import denormals, signals
 from ..support.options import Options
 from ..support.work import WorkClock
 from .atomicity import WriteWindow
 from .state import State
 
-Values = list[Any]  # by number; None for a value that is not computed yet, is no longer needed, or was skipped
+# From the feeds to the fetches, in the Program's order. Raises OpFailed.
+Run = Callable[[Sequence[Array]], list[Array]]
 
-_ITERATION_SECONDS = 3e-6  # nominal, for Python to run a loop's condition or body, beside the steps
+_ITERATION_SECONDS = 3e-6  # nominal, for Python to run a loop's condition or body, beside the instructions
 
 
 class Access(enum.Enum):
@@ -35,71 +36,111 @@ class Access(enum.Enum):
     @classmethod
     def needed_by(cls, program: Program) -> Access:
         """For the variables and the state of nodes that a program uses."""
-        steps = [step for _, step in all_steps(program)]
-        if any(step.writes or KERNELS[step.op].changes_state for step in steps):
+        instructions = [instruction for _, instruction in program.walk()]
+        if any(each.effects.writes or kernel_of(each).changes_state for each in instructions):
             return cls.EXCLUSIVE
-        return cls.SHARED if any("variable" in step.attrs or KERNELS[step.op].state for step in steps) else cls.NONE
+        return cls.SHARED if any(each.effects.reads or kernel_of(each).state for each in instructions) else cls.NONE
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a Program shares with those that are nested in it."""
+
+    backends: Mapping[str, Backend]
+    state: State
+    options: Options
+    access: Access
+    make_run: Callable[[Plan], Run]  # for the condition or the body of a loop
+    clock: WorkClock = field(default_factory=WorkClock)
 
 
 class Plan:
-    """A placed Program, with the Session's devices and state. `loop` is the outer Plan and the step that it lies in."""
+    """A placed Program in its environment. `enclosed_by` is the window of writes that its loop lies in."""
 
-    def __init__(
-        self,
-        program: Program,
-        backends: Mapping[str, Backend],
-        state: State,
-        options: Options,
-        access: Access,
-        loop: tuple[Plan, Step] | None = None,
-    ) -> None:
-        self.program, self.backends, self.state, self.options, self.access = program, backends, state, options, access
-        self.clock: WorkClock = loop[0].clock if loop else WorkClock()
-        self.hotness: Hotness = loop[0].hotness if loop else Hotness(self.clock)
-        self.compiled: CompiledCache = loop[0].compiled if loop else CompiledCache(self.clock)
-        enclosing = loop[0].window if loop and loop[0].window.encloses(loop[1]) else None
-        self.window: WriteWindow = WriteWindow(program, backends, state, enclosing)
-        self.last_use = {value: index for index, step in enumerate(program.steps) for value in step.outputs + step.uses}
-        self.last_use.update(dict.fromkeys(program.fetches, len(program.steps)))
+    def __init__(self, program: Program, environment: Environment, enclosed_by: WriteWindow | None = None) -> None:
+        self.program = program
+        self.environment = environment
+        self.backends = environment.backends
+        self.state = environment.state
+        self.options = environment.options
+        self.clock = environment.clock
+        self.window = WriteWindow(program, self.backends, self.state, enclosed_by)
+        # Liveness: the index of each value's last use.
+        instructions = enumerate(program.instructions)
+        self.last_use = {value: index for index, each in instructions for value in each.outputs + each.uses}
+        self.last_use.update(dict.fromkeys(program.fetches, len(program.instructions)))
 
-    def attrs(self, step: Step) -> Mapping[str, Any]:
-        """A step's attrs, with those that the Session supplies."""
-        kernel = KERNELS[step.op]
-        supplied: dict[str, Any] = {}
-        for name in kernel.attr_names:
-            if name == "variable":
-                supplied[name] = self.state.variable(step.attrs[name])
-            elif name == "state" and (make := kernel.state):
-                supplied[name] = self.state.of_node(step.origin.name, make, self.backends[step.device].xp)
-            elif name == "output_count":
-                supplied[name] = len(step.outputs)
-            elif isinstance(step.attrs.get(name), Program):
-                supplied[name] = self._runner(step.attrs[name], step)
-            elif name == "node":
-                supplied[name] = step.origin.name
-            elif name == "wait":
-                supplied[name] = partial(self._wait, self.window.policy(self.window.encloses(step)))
-            elif name == "poll":
-                supplied[name] = partial(signals.poll, self.window.policy(self.window.encloses(step)))
-        return {**step.attrs, **supplied} if supplied else step.attrs
+    def bind(self, instruction: Instruction) -> Callable[..., Any]:
+        """An instruction's kernel, as a function of its inputs."""
+        arguments = self.arguments(instruction)
+        if isinstance(instruction.form, While):
+            arguments["condition"] = self._iteration(instruction.form.condition, instruction)
+            arguments["body"] = self._iteration(instruction.form.body, instruction)
+        kernel = kernel_of(instruction)
+        if instruction.on_host:
+            return partial(_on_host, kernel.bind(arrays, arguments))
+        function = self.backends[instruction.device].bind(instruction, arguments)
+        return partial(self._wait_with_copies, self._policy(instruction), function) if kernel.waits else function
+
+    def arguments(self, instruction: Instruction) -> dict[str, Any]:
+        """The keyword arguments of an instruction's kernel, apart from a loop's programs."""
+        form = instruction.form
+        kernel = kernel_of(instruction)
+        arguments: dict[str, Any] = dict(form.attrs) if isinstance(form, (Apply, HostCall)) else {}
+        for need in kernel.needs:
+            arguments[need.value] = self._supply(need, instruction)
+        if kernel.state:
+            xp = self.backends[instruction.device].xp
+            arguments["state"] = self.state.of_node(instruction.origin.name, kernel.state, xp)
+        if isinstance(form, Transfer) and form.source:
+            arguments["source"] = self.backends[form.source]
+        return arguments
+
+    def inner(self, nested: Program, loop: Instruction) -> Plan:
+        """The Plan for the condition or the body of a loop."""
+        return Plan(nested, self.environment, self.window if self.window.encloses(loop) else None)
+
+    def _supply(self, need: Need, instruction: Instruction) -> object:
+        match need:
+            case Need.VARIABLE:
+                return self.state.variable(*instruction.effects.reads)
+            case Need.NODE:
+                return instruction.origin.name
+            case Need.OUTPUT_COUNT:
+                return len(instruction.outputs)
+            case Need.POLL:
+                return partial(signals.poll, self._policy(instruction))
+            case Need.WAIT:
+                return partial(self._wait, self._policy(instruction))
+            case Need.BACKEND:
+                return self.backends[instruction.device]
+            case Need.SCRATCH_BYTES:
+                return self.backends[instruction.device].scratch_bytes
+            case Need.MULTIPLIES_VIEWS:
+                return False  # only compiled code does
+
+    def _policy(self, instruction: Instruction) -> signals.Policy | None:
+        return self.window.policy(self.window.encloses(instruction))
 
     def _wait(self, policy: signals.Policy | None, function: Callable[..., Any], *arguments: Any) -> Any:
         """Make a call that may block or run users' code, while other threads and signals go on."""
-        return self.state.lock.released(lambda: denormals.kept(signals.let_through, policy, function, *arguments))
+        return self.state.lock.released(denormals.kept, signals.let_through, policy, function, *arguments)
 
-    def inner(self, nested: Program, step: Step) -> Plan:
-        """The Plan for the condition or the body of a loop."""
-        program = protect_reads(nested, repeated=True)
-        return Plan(program, self.backends, self.state, self.options, self.access, (self, step))
+    def _wait_with_copies(self, policy: signals.Policy | None, function: Callable[..., Any], *inputs: Array) -> Any:
+        return self._wait(policy, function, *[each.copy() for each in inputs])
 
-    def _runner(self, nested: Program, step: Step) -> Callable[..., list[Any]]:
-        from ..runtime.executor import Executor  # executors are built on plans, and only loops need the reverse
+    def _iteration(self, nested: Program, loop: Instruction) -> Run:
+        run = self.environment.make_run(self.inner(nested, loop))
+        clock = self.clock
+        count = len(nested.instructions)
 
-        run, clock, count = Executor(self.inner(nested, step)).run, self.clock, len(nested.steps)
-
-        def iteration(feeds: Sequence[Any]) -> list[Any]:
-            clock.nested_steps += count
+        def iteration(feeds: Sequence[Array]) -> list[Array]:
+            clock.nested_instructions += count
             clock.seconds += _ITERATION_SECONDS
             return run(feeds)
 
         return iteration
+
+
+def _on_host(kernel: Callable[..., Any], *inputs: Array) -> list[Array]:
+    return as_outputs(kernel(*inputs))

@@ -14,15 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..codegen.trace import Launch
-from ..ir.program import Step
-from ..passes.placement import all_steps
+from ..ir.program import Instruction, Read, Transfer, While
+from ..kernels import kernel_of
 from .plan import Plan
 
 MAX_ENTRIES = 200_000  # events and their members; a long loop must not fill the memory
 FUSED = "Fused"
-
-# The steps that stand for no node of their own, and borrow the origin of the one that they serve.
-_INSERTED = frozenset({"Copy", "Upload", "Download", "PeerCopy", "Identity", "MergeIndex"})
 
 
 class Output(NamedTuple):
@@ -54,7 +51,7 @@ class Recording:
     """The events of one thread, in the order in which they ended."""
 
     def __init__(self, op_by_op: bool) -> None:
-        self.op_by_op = op_by_op  # whether compiled segments give way to the plain tier
+        self.op_by_op = op_by_op  # whether compiled segments give way to the interpreter
         self.events: list[Event] = []
         self.entries = 0
         self._epoch = time.time_ns() - time.perf_counter_ns()
@@ -65,20 +62,26 @@ class Recording:
     def _now(self) -> int:
         return self._epoch + time.perf_counter_ns()
 
-    def _call(self, plan: Plan, steps: Sequence[Step], segment: str, function: Callable[..., Any], *inputs: Any) -> Any:
+    def _call(
+        self, plan: Plan, instructions: Sequence[Instruction], segment: str, function: Callable[..., Any], *inputs: Any
+    ) -> Any:
         if self.entries >= MAX_ENTRIES:
             return function(*inputs)
-        last, inside = steps[-1], _with_nested(steps) if segment else steps
-        # A segment on a GPU may hold steps that were placed on the host, such as a loop's counter.
-        backend = max((plan.backends[step.device] for step in inside), key=lambda each: each.kind == "GPU")
+        last = instructions[-1]
+        inside = _with_nested(instructions) if segment else instructions
+        # A segment on a GPU may hold instructions that were placed on the host, such as a loop's counter.
+        backend = max(
+            (plan.backends[instruction.device] for instruction in inside), key=lambda each: each.is_accelerator
+        )
         start = self._now()
         result = function(*inputs)
         backend.synchronize()
         end = self._now()
 
         name, kind = (segment, FUSED) if segment else _identity(last)
-        made = {value for step in steps for value in step.outputs}
-        sources = (self._producers.get((plan, value)) for step in steps for value in step.inputs if value not in made)
+        made = {value for instruction in instructions for value in instruction.outputs}
+        taken = (value for instruction in instructions for value in instruction.inputs if value not in made)
+        sources = (self._producers.get((plan, value)) for value in taken)
         members = dict(map(_identity, filter(_is_shown, inside))) if segment else {}
         event = Event(name, kind, backend.name, start, end, list(filter(None, dict.fromkeys(sources))), members)
         self._producers.update({(plan, value): name for value in made})
@@ -106,27 +109,29 @@ class Recording:
         event.frees.append((self._now(), output))
 
 
-def _with_nested(steps: Sequence[Step]) -> list[Step]:
-    """The steps, and those inside the loops among them."""
-    parts = (part for step in steps if step.op == "While" for part in step.attrs.values())
-    return [*steps, *(step for part in parts for _, step in all_steps(part))]
+def _with_nested(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """The instructions, and those inside the loops among them."""
+    nested = (each for outer in instructions for program in outer.programs for _, each in program.walk())
+    return [*instructions, *nested]
 
 
-def _identity(step: Step) -> tuple[str, str]:
-    """A step's name and type, as its user knows them."""
-    if step.op in _INSERTED:
-        return f"{step.origin.name}/_{step.op}".lstrip("/"), step.op
-    return step.origin.name, step.op if step.op == "While" else step.origin.type
+def _identity(instruction: Instruction) -> tuple[str, str]:
+    """An instruction's name and type, as its user knows them."""
+    form, origin = instruction.form, instruction.origin
+    if kernel_of(instruction).is_internal:
+        return f"{origin.name}/_{form.op}".lstrip("/"), form.op
+    return origin.name, form.op if isinstance(form, While) else origin.type
 
 
-def _is_shown(step: Step) -> bool:
+def _is_shown(instruction: Instruction) -> bool:
     # TensorBoard times a node from its first entry to its last, so a variable that was listed again at its update
     # would seem to take the whole step.
-    return not step.attrs.get("for_update")
+    return not (isinstance(instruction.form, Read) and instruction.form.for_update)
 
 
-def _gives_kept_memory(step: Step) -> bool:
-    return step.op in ("Read", "While") or (step.op == "Upload" and step.attrs["constant"])
+def _gives_kept_memory(instruction: Instruction) -> bool:
+    form = instruction.form
+    return isinstance(form, Read | While) or (isinstance(form, Transfer) and form.is_constant)
 
 
 def _owner(array: Any) -> Any:
@@ -154,18 +159,18 @@ def recorded(op_by_op: bool) -> Iterator[Recording]:
             del ACTIVE[thread]
 
 
-def watched_kernel(kernel: Callable[..., Any], plan: Plan, step: Step) -> Callable[..., Any]:
-    """A step's bound kernel, made to record its call if this thread is traced."""
+def watched_kernel(kernel: Callable[..., Any], plan: Plan, instruction: Instruction) -> Callable[..., Any]:
+    """An instruction's bound kernel, made to record its call if this thread is traced."""
     recording = ACTIVE.get(threading.get_ident())
-    return partial(recording._call, plan, [step], "", kernel) if recording and _is_shown(step) else kernel
+    return partial(recording._call, plan, [instruction], "", kernel) if recording and _is_shown(instruction) else kernel
 
 
 def watched_launch(launch: Launch | None, plan: Plan, span: range) -> Launch | None:
-    """The launch of some steps, made to record its call if this thread is traced. None asks for the plain tier."""
+    """A segment's launch, made to record its call if this thread is traced. None asks for the interpreter."""
     recording = ACTIVE.get(threading.get_ident())
     if recording is None or launch is None:
         return launch
     if recording.op_by_op:
         return None
     name = recording._segments.setdefault((plan, span), f"_fused_{len(recording._segments)}")
-    return partial(recording._call, plan, plan.program.steps[span.start : span.stop], name, launch)
+    return partial(recording._call, plan, plan.program.instructions[span.start : span.stop], name, launch)

@@ -2,41 +2,11 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any
 
-from ..ir.errors import FailedPrecondition
+from ..kernels.storage import Storage
 from ..support.locking import ReadersWriterLock
-
-
-class Dependent(Protocol):
-    """Compiled code that holds the address of a variable's array."""
-
-    def discard(self) -> None: ...
-
-
-class Storage:
-    """One variable's array. Updates happen in place, so the array is seldom replaced."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.array: Any = None
-        self.dependents: weakref.WeakSet[Dependent] = weakref.WeakSet()
-
-    def read(self) -> Any:
-        """The array itself, not a copy."""
-        if self.array is None:
-            raise FailedPrecondition(f"Attempting to use uninitialized value {self.name}")
-        return self.array
-
-    def replace(self, array: Any) -> None:
-        """Take ownership of a new array, and discard the code that would keep the old one alive."""
-        if self.dependents:
-            for dependent in list(self.dependents):
-                dependent.discard()
-            self.dependents.clear()
-        self.array = array
 
 
 class State:

@@ -6,7 +6,7 @@ from .program import Origin
 
 
 class FailedPrecondition(Exception):
-    """The Session is not in the state that the step needs."""
+    """The Session is not in the state that the op needs."""
 
 
 class OutOfRange(Exception):
@@ -17,8 +17,8 @@ class DeviceFailure(Exception):
     """A device or its driver failed."""
 
 
-class StepFailed(Exception):
-    """A step could not be placed or run. Kernels state the fact, as `cause`; this adds the node."""
+class OpFailed(Exception):
+    """An op could not be placed or run. Kernels state the fact, as `cause`; this adds the node."""
 
     def __init__(self, cause: Exception, origin: Origin, device: str = "") -> None:
         super().__init__(f"{cause} (in '{origin.name}')")

@@ -12,7 +12,7 @@ import numpy as np
 from ..codegen.trace import Build, Launch
 from ..kernels.random.sampling import RandomState
 from ..support.work import WorkClock
-from .hotness import History
+from .hotness import History, Hotness
 
 _MAX_BYTES = 128 << 20
 _IDLE_FACTOR = 20  # so that at most a twentieth of the time goes to tracing again what was evicted
@@ -84,3 +84,16 @@ class CompiledCache:
                 (_, table, key), entry.home = entry.home, None
                 del table[key], self._entries[entry]
                 self.nbytes -= entry.nbytes
+
+
+class JitState:
+    """What the JIT keeps for one Program, loops included."""
+
+    def __init__(self, clock: WorkClock) -> None:
+        self.hotness = Hotness(clock)
+        self.cache = CompiledCache(clock)
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it takes."""
+        return self.hotness.nbytes + self.cache.nbytes

@@ -13,7 +13,7 @@ from ..support.work import WorkClock
 
 _MIN_RUNS = 3
 _MIN_SECONDS = 0.01
-_TRACING_SECONDS_PER_STEP = 0.0001
+_TRACING_SECONDS_PER_INSTRUCTION = 0.0001
 _START_SECONDS = 0.25  # that a program has taken before its first run
 _SMALL_SHARE = 0.05  # of the program's time, which pauses may take without being noticed
 _PATIENCE = 5  # beyond that share, the interpreter first spends this many times the pause on the shape
@@ -27,12 +27,12 @@ class History:
 
     runs: int = 0
     seconds_per_run: float = 0.0
-    steps_per_run: int = 0
+    instructions_per_run: int = 0
 
     @property
     def tracing_seconds(self) -> float:
         """The pause that tracing would take."""
-        return _TRACING_SECONDS_PER_STEP * self.steps_per_run
+        return _TRACING_SECONDS_PER_INSTRUCTION * self.instructions_per_run
 
 
 class Hotness:

@@ -1,122 +1,64 @@
-"""Segments: runs of steps that start in the interpreter, and are compiled for the shapes at which they are hot."""
+"""Segments: instructions that start in the interpreter, and are compiled for the shapes at which they are hot."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..backends.base import Block
-from ..codegen.expressions import C_TYPES
+from ..backends.base import Block, Values
+from ..codegen.recorder import Untraceable
 from ..codegen.trace import Launch
 from ..codegen.views import Role, View
 from ..interpreter import profiling
 from ..interpreter.interpreter import Interpreter
-from ..interpreter.plan import Plan, Values
-from ..ir.errors import INPUT_ERRORS, StepFailed
-from ..ir.program import Step
-from ..kernels import KERNELS
-from ..passes.copy_insertion import borrowed_from
-from ..passes.shape_folding import shape_steps
+from ..ir.errors import INPUT_ERRORS, OpFailed
+from ..ir.program import Direction, Transfer
+from ..passes.shape_folding import host_inputs
 from ..support import deadline, denormals, fallbacks, signals
 from ..support.caches import own_bytes
 from ..support.fallbacks import Cause
 from ..support.options import CompileMode
 from .cache import Compiled
 from .hotness import History
-from .recorder import Untraceable
 from .tracing import Tracer
 
-_MAX_STEPS = 4096  # in one segment, which bounds the pause to trace it
+if TYPE_CHECKING:
+    from .partitioning import Partitioner
+
 _ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
 _SPEED_UP = 4  # of compiled code, for the work clock
 
 
-class Specializer:
-    """Cuts the steps of one Plan into segments, and knows what they all need to."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.steps = plan, plan.program.steps
-        self.folded = shape_steps(plan.program)
-        self.shape_values = {value for index in self.folded for value in self.steps[index].outputs}
-        self.reads = {step.outputs[0]: step for step in self.steps if step.op == "Read"}
-        self._refused: dict[Hashable, str] = {}
-
-    @cached_property
-    def lenders(self) -> dict[int, frozenset[int]]:
-        return borrowed_from(self.plan.program)
-
-    def refuse(self, index: int, reason: str) -> None:
-        """Keep a step that could not be traced, and others like it, out of the segments made from now on."""
-        self._refused[self._kind(self.steps[index])] = reason
-
-    def blocks(self, span: range) -> Iterator[Block]:
-        """Segments where steps can be traced, and the interpreter between them."""
-        start, tracing, computed = span.start, False, set[int]()
-        for index in span:
-            step = self.steps[index]
-            obstacle = self._obstacle(step)
-            if obstacle and not KERNELS[step.op].unrolls:
-                fallbacks.report(*obstacle, step.origin)
-            traceable = not obstacle
-            # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
-            needs_value = any(step.inputs[at] in computed for at in KERNELS[step.op].host_positions(len(step.inputs)))
-            if index > start and (traceable != tracing or needs_value or index - start == _MAX_STEPS):
-                yield self._block(range(start, index), tracing)
-                start, computed = index, set()
-            tracing = traceable
-            if traceable and index not in self.folded:
-                computed.update(step.outputs)
-        yield self._block(range(start, span.stop), tracing)
-
-    def _block(self, span: range, traceable: bool) -> Block:
-        computes = traceable and any(i not in self.folded and not KERNELS[self.steps[i].op].view for i in span)
-        return Segment(self, span, self.steps[span.start].device) if computes else Interpreter(self.plan, span)
-
-    def _kind(self, step: Step) -> tuple[str, tuple[np.dtype, ...]]:
-        return step.op, tuple([self.plan.program.dtypes[value] for value in step.inputs + step.outputs])
-
-    def is_traceable(self, step: Step) -> bool:
-        """Whether there is hope of tracing a step."""
-        return not self._obstacle(step)
-
-    def _obstacle(self, step: Step) -> tuple[Cause, str] | None:
-        kernel, kind = KERNELS[step.op], self._kind(step)
-        if kernel.host_only:
-            return Cause.HOST_OP, ""
-        if kernel.opaque or kernel.keeps:
-            return Cause.DYNAMIC_OP, ""
-        for dtype in kind[1]:
-            if dtype not in C_TYPES:
-                return Cause.DTYPE, "string" if dtype.hasobject else dtype.name
-        return (Cause.UNTRACEABLE, self._refused[kind]) if kind in self._refused else None
-
-
-class _StepRefused(Exception):
+class _Refused(Exception):
     def __init__(self, index: int) -> None:
         self.index = index
 
 
 class Segment:
-    """Consecutive steps of one device, under one guard. It is compiled for each value of the inputs in `known`."""
+    """Consecutive instructions of one device, under one guard. It is compiled for each value of `known` inputs."""
 
-    def __init__(self, owner: Specializer, span: range, device: str, known: Collection[int] = ()) -> None:
-        self._owner, self._span, self._device, plan = owner, span, device, owner.plan
+    def __init__(self, owner: Partitioner, span: range, device: str, known: Collection[int] = ()) -> None:
+        plan = owner.plan
+        self._owner = owner
+        self._span = span
+        self._device = device
         self._interpreter = Interpreter(plan, span)
-        self._clock, self._always = plan.clock, plan.options.compile_mode is CompileMode.ALWAYS
+        self._clock = plan.clock
+        self._always = plan.options.compile_mode is CompileMode.ALWAYS
         self._compiled: dict[Hashable, Compiled] = {}
-        self._parts: list[Block] | None = None  # what this has become, if a step turned out not to be traceable
+        self._parts: list[Block] | None = None  # what this has become, if a part turned out not to be traceable
         self._has_overflowed = False
         self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
 
-        steps = owner.steps[span.start : span.stop]
-        made = [value for step in steps for value in step.outputs]
-        used = {value for step in steps for value in step.uses if value in step.inputs or value in known}
+        instructions = owner.instructions[span.start : span.stop]
+        made = [value for each in instructions for value in each.outputs]
+        used = {value for each in instructions for value in each.uses if value in each.inputs or value in known}
         used -= {*made, *plan.program.constants}
-        on_host = {step.inputs[at] for step in steps for at in KERNELS[step.op].host_positions(len(step.inputs))}
+        on_host = {value for each in instructions for value in host_inputs(each)}
         self._known = sorted(
             value for value in used if value in on_host or value in owner.shape_values or value in known
         )
@@ -124,20 +66,17 @@ class Segment:
         self._reads = sorted(value for value in reads if owner.reads[value].device == device)
         self._inputs = sorted(used.difference(self._known, self._reads))
         self._outputs = [value for value in made if plan.last_use[value] >= span.stop]
-        self._finished = [value for value in used if plan.last_use[value] < span.stop]
-        self._exposed = self._views_of_written_variables(steps)
+        self._dead = [value for value in used if plan.last_use[value] < span.stop]
+        self._exposed = self._views_of({name for each in instructions for name in each.effects.writes})
 
-    def _views_of_written_variables(self, steps: tuple[Step, ...]) -> list[int]:
+    def _views_of(self, written: set[str]) -> list[int]:
         """The positions of the inputs that the segment's own writes could change, which fusion would not know of."""
-        owner, written = self._owner, {name for step in steps for name in step.writes}
-        return [
-            position
-            for position, value in enumerate(self._inputs if written else ())
-            if any(
-                read in owner.reads and owner.reads[read].attrs["variable"] in written
-                for read in owner.lenders.get(value, ())
-            )
-        ]
+
+        def is_exposed(value: int) -> bool:
+            reads = filter(None, map(self._owner.reads.get, self._owner.alias_bases.get(value, ())))
+            return any(not written.isdisjoint(read.effects.reads) for read in reads)
+
+        return [position for position, value in enumerate(self._inputs) if written and is_exposed(value)]
 
     def run(self, values: Values) -> None:
         if self._parts is not None:
@@ -176,7 +115,7 @@ class Segment:
             values[value] = array
         for value, array in compiled.from_constants:
             values[value] = array.copy()
-        for value in self._finished:
+        for value in self._dead:
             values[value] = None
         compiled.last_used = self._clock.seconds = self._clock.seconds + compiled.launch_seconds
         if deadline.current.end is not None:
@@ -187,16 +126,16 @@ class Segment:
         try:
             deadline.check()
         except TimeoutError as error:
-            last = self._owner.steps[self._span[-1]]
-            raise StepFailed(error, last.origin, last.device) from error
+            last = self._owner.instructions[self._span[-1]]
+            raise OpFailed(error, last.origin, last.device) from error
 
     def _report(self, cause: Cause, detail: str = "") -> None:
-        fallbacks.report(cause, detail, self._owner.steps[self._span[-1]].origin)
+        fallbacks.report(cause, detail, self._owner.instructions[self._span[-1]].origin)
 
     def _run_slowly(self, key: Hashable, inputs: Values, values: Values) -> None:
         plan = self._owner.plan
         if (compiled := self._compiled.get(key)) is None:
-            history = plan.hotness.history((self, key))
+            history = self._owner.jit.hotness.history((self, key))
             if not (self._is_hot(history) and self._has_room()):
                 inputs.clear()  # so that each is freed after its last use
                 self._interpret(values, history)
@@ -213,21 +152,21 @@ class Segment:
             self._interpret(values, compiled.history)
 
     def _is_hot(self, history: History) -> bool:
-        return self._always or self._owner.plan.hotness.is_hot(history)
+        return self._always or self._owner.jit.hotness.is_hot(history)
 
     def _has_room(self) -> bool:
-        has_room = self._owner.plan.compiled.has_room()
+        has_room = self._owner.jit.cache.has_room()
         if not (has_room or self._has_overflowed):
             self._has_overflowed = True
             self._report(Cause.CACHE_FULL)
         return has_room
 
     def _interpret(self, values: Values, history: History) -> None:
-        if history.steps_per_run:
+        if history.instructions_per_run:
             self._interpreter.run_uncounted(values)
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
-            history.steps_per_run = len(self._span)
+            history.instructions_per_run = len(self._span)
         history.runs += 1
         self._clock.seconds += history.seconds_per_run
 
@@ -244,11 +183,11 @@ class Segment:
         return compiled.launch
 
     def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
-        """The new entry; or None if a step cannot be traced, in which case the segment has been run another way."""
+        """The new entry; or None if a part cannot be traced, in which case the segment has been run another way."""
         try:
             with deadline.suspended():
                 return signals.held(denormals.flushed, self._compile, key, history, values)
-        except _StepRefused as refusal:
+        except _Refused as refusal:
             index, error = refusal.index, refusal.__cause__
         if isinstance(error, Untraceable):
             self._parts = self._split(index, error)
@@ -258,11 +197,9 @@ class Segment:
             self._run_parts(values)
             return None
         self._interpret(values, history)  # raises in the kernel's own words, if the inputs are at fault
-        step = self._owner.steps[index]
-        bug = RuntimeError(
-            f"gpugraph's JIT failed on a step that is valid ({error!r}). GPUGRAPH_COMPILE=off avoids it."
-        )
-        raise StepFailed(bug, step.origin, step.device) from error
+        instruction = self._owner.instructions[index]
+        bug = RuntimeError(f"gpugraph's JIT failed on an op that is valid ({error!r}). GPUGRAPH_COMPILE=off avoids it.")
+        raise OpFailed(bug, instruction.origin, instruction.device) from error
 
     def _split(self, index: int, error: Untraceable) -> list[Block]:
         self._owner.refuse(index, str(error))
@@ -281,24 +218,24 @@ class Segment:
         with np.errstate(all="ignore"):
             for index in self._span:
                 try:
-                    tracer.follow(owner.steps[index], index in owner.folded)
+                    tracer.follow(owner.instructions[index], index in owner.folded)
                 except (Untraceable, *INPUT_ERRORS) as error:
-                    raise _StepRefused(index) from error
+                    raise _Refused(index) from error
         return tracer
 
     def _compile(self, key: Hashable, history: History, values: Values) -> Compiled:
         plan, tracer = self._owner.plan, self._traced(values)
         outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
         trace, results = tracer.finish(outputs)
-        following = self._owner.steps[self._span.stop : self._span.stop + 1]
-        if following and following[0].op in ("Download", "PeerCopy"):
+        following = self._owner.instructions[self._span.stop : self._span.stop + 1]
+        if following and isinstance(form := following[0].form, Transfer) and form.direction is not Direction.UPLOAD:
             leave_at_once = all(plan.last_use[value] == self._span.stop for value in self._outputs)
             trace = replace(trace, outputs_leave_at_once=leave_at_once)
 
-        if not history.steps_per_run:  # the mode ALWAYS has not measured it
-            history.steps_per_run = len(trace.instructions) + len(self._span)
-            history.seconds_per_run = plan.backends[self._device].costs.of(history.steps_per_run)
-        plan.hotness.note_trace(history)
+        if not history.instructions_per_run:  # the mode ALWAYS has not measured it
+            history.instructions_per_run = len(trace.instructions) + len(self._span)
+            history.seconds_per_run = plan.backends[self._device].costs.of(history.instructions_per_run)
+        self._owner.jit.hotness.note_trace(history)
         kept = [*trace.constants, *(values[value] for value in self._known)]
         kept += [result for result in results if not isinstance(result, View)]
         compiled = Compiled(replace(history), _ENTRY_BYTES + own_bytes(kept), reservations=tracer.reservations)
@@ -309,7 +246,7 @@ class Segment:
         else:
             compiled.nbytes += build.nbytes
             compiled.launch_seconds = min(build.interim_seconds, history.seconds_per_run)
-            compiled.takeover_time = 0 if self._always else plan.hotness.takeover_time(build.parts)
+            compiled.takeover_time = 0 if self._always else self._owner.jit.hotness.takeover_time(build.parts)
 
         positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
         for value, result in zip(outputs, results, strict=True):
@@ -321,7 +258,7 @@ class Segment:
                 compiled.from_results.append((value, positions[buffer], shape))
             else:
                 compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
-        plan.compiled.add(compiled, self._compiled, key)
+        self._owner.jit.cache.add(compiled, self._compiled, key)
         for storage in tracer.storages:
             storage.dependents.add(compiled)
         return compiled

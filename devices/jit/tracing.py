@@ -9,20 +9,20 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..codegen.recorder import Recorder, Untraceable
 from ..codegen.summed_products import merge_summed_products
 from ..codegen.trace import Map, Routine, Trace
+from ..codegen.traced_array import TracedArray
+from ..codegen.traced_namespace import TracedNamespace
 from ..codegen.views import Buffer, Role, Shape, View
 from ..interpreter.plan import Access, Plan
-from ..interpreter.state import Storage
 from ..ir.errors import FailedPrecondition
-from ..ir.program import Step
-from ..kernels import KERNELS
+from ..ir.program import Instruction
+from ..kernels import Need, kernel_of
 from ..kernels.host import arrays
 from ..kernels.host.evaluation import as_outputs
 from ..kernels.random.sampling import RandomState
-from .recorder import Recorder, Untraceable
-from .traced_array import TracedArray
-from .traced_namespace import TracedNamespace
+from ..kernels.storage import Storage
 
 
 class Tracer:
@@ -46,26 +46,33 @@ class Tracer:
         self._inputs.append(Buffer(dtype, shape, Role.INPUT))
         return TracedArray(self._recorder, self._inputs[-1].whole())
 
-    def follow(self, step: Step, is_shape_step: bool) -> None:
-        """Take the next step."""
-        (self.fold if is_shape_step else self.record)(step)
+    def follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
+        """Take the next instruction."""
+        (self.fold if is_shape_arithmetic else self.record)(instruction)
 
-    def fold(self, step: Step) -> None:
-        """Compute a step of shape arithmetic."""
-        result = KERNELS[step.op].bind(arrays, self._plan.attrs(step))(*map(self._value, step.inputs))
-        self.values.update(zip(step.outputs, as_outputs(result), strict=True))
+    def fold(self, instruction: Instruction) -> None:
+        """Compute an instruction of shape arithmetic."""
+        result = kernel_of(instruction).bind(arrays, self._plan.arguments(instruction))(
+            *map(self._value, instruction.inputs)
+        )
+        self.values.update(zip(instruction.outputs, as_outputs(result), strict=True))
 
-    def record(self, step: Step) -> None:
-        """Trace a step."""
-        kernel, attrs, self._recorder.step = KERNELS[step.op], self._plan.attrs(step), step
-        on_host = kernel.host_positions(len(step.inputs))
+    def record(self, instruction: Instruction) -> None:
+        """Trace an instruction."""
+        kernel = kernel_of(instruction)
+        self._recorder.instruction = instruction
+        on_host = kernel.host_positions(len(instruction.inputs))
         inputs = [
             np.asarray(self._value(value)) if position in on_host else self._xp.asarray(self._value(value))
-            for position, value in enumerate(step.inputs)
+            for position, value in enumerate(instruction.inputs)
         ]
-        stand_ins = {name: self._stand_in(attrs[name]) for name in kernel.attr_names if name in ("variable", "state")}
-        abilities = {"multiplies_views": self._plan.backends[step.device].multiplies_views}
-        self._keep(step, kernel.bind(self._xp, {**attrs, **stand_ins, **abilities})(*inputs))
+        arguments = self._plan.arguments(instruction)
+        if Need.VARIABLE in kernel.needs:
+            arguments[Need.VARIABLE.value] = self._stand_in(arguments[Need.VARIABLE.value])
+        if kernel.state:
+            arguments["state"] = self._stand_in(arguments["state"])
+        arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
+        self._keep(instruction, kernel.bind(self._xp, arguments)(*inputs))
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
         """The trace that computes some values, and each of them: an array, or the whole of a buffer in some shape."""
@@ -80,9 +87,10 @@ class Tracer:
         """None for a value of a branch that was not taken."""
         return self.values[value] if value in self.values else self._plan.program.constants.get(value)
 
-    def _keep(self, step: Step, result: Any) -> None:
-        if step.outputs:
-            self.values.update(zip(step.outputs, result if isinstance(result, tuple | list) else [result], strict=True))
+    def _keep(self, instruction: Instruction, result: Any) -> None:
+        if instruction.outputs:
+            results = result if isinstance(result, tuple | list) else [result]
+            self.values.update(zip(instruction.outputs, results, strict=True))
 
     def _stand_in(self, state: Storage | RandomState) -> _TracedStorage | RandomState:
         if isinstance(state, Storage):
@@ -90,7 +98,7 @@ class Tracer:
             return _TracedStorage(state.name, None if state.array is None else self._in_place(state.array))
         stand_in = copy.copy(state)
         stand_in.words = self._in_place(state.words)
-        if self._plan.access is not Access.EXCLUSIVE:
+        if self._plan.environment.access is not Access.EXCLUSIVE:
             vars(stand_in)["reserve"] = partial(self._reserved_before_launch, state)
         return stand_in
 

@@ -1,6 +1,6 @@
 """Segments that span loops and branches.
 
-Where shapes and a few small values settle the way through them, a trace has every turn and just the branches taken.
+Where shapes and a few small values decide the path, a trace has every iteration and just the branches taken.
 """
 
 from __future__ import annotations
@@ -10,125 +10,157 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.base import Block, Branch
-from ..interpreter.plan import Plan, Values
-from ..ir.program import Program, Step
-from ..kernels import KERNELS
+from ..backends.base import Block, Values
+from ..codegen.recorder import Untraceable
+from ..codegen.traced_array import TracedArray
+from ..interpreter.blocks import Branch
+from ..interpreter.plan import Plan
+from ..ir.program import Instruction, Program, While
+from ..kernels import kernel_of, kernel_on
 from ..kernels.host import arrays
-from ..passes.placement import all_steps
-from ..passes.shape_folding import SMALL, is_count, shape_steps
+from ..passes.shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
 from ..support import fallbacks
 from ..support.fallbacks import Cause
 from .hotness import History
-from .recorder import Untraceable
-from .segment import Segment, Specializer
-from .traced_array import TracedArray
+from .partitioning import Partitioner
+from .segment import Segment
 from .tracing import Tracer
 
-_MAX_STEPS = 20_000  # once unrolled, which bounds the pause to trace them
+_MAX_INSTRUCTIONS = 20_000  # once unrolled, which bounds the pause to trace them
 _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see which come again.
 
 
-def unrolled_blocks(owner: Specializer, ordinary: Callable[[range], list[Block]]) -> list[Block]:
-    """The blocks of a program. `ordinary` gives those that leave the loops and branches of some steps as they are."""
-    steps, plan = owner.steps, owner.plan
-    if not any(map(_steers, steps)):
-        return ordinary(range(len(steps)))
-    devices = {step.device for _, step in all_steps(plan.program)}
-    gpus = [device for device in devices if plan.backends[device].kind == "GPU"]
-    device, limits = gpus[0] if gpus else min(devices), _limits(owner)
-    blocks, done = [], 0
-    for part in _stretches(owner, device, limits) if len(gpus) < 2 else ():
-        made = {value for index in part for value in steps[index].outputs}
-        crossing = {value for index in part for value in steps[index].inputs} - made - plan.program.constants.keys()
-        crossing |= {value for value in made if plan.last_use[value] >= part.stop}
-        is_divided = len({steps[index].guard for index in part}) > 1 or any(steps[i].op == "While" for i in part)
-        if is_divided and not any(plan.program.dtypes[value].hasobject for value in crossing):
-            segment = UnrolledSegment(owner, part, device, limits, ordinary(part))
-            blocks += [*ordinary(range(done, part.start)), plan.backends[device].entered(segment, steps[part[-1]])]
-            done = part.stop
-    return blocks + ordinary(range(done, len(steps)))
+def unrolled_blocks(owner: Partitioner, ordinary: Callable[[range], list[Block]]) -> list[Block]:
+    """The blocks of a program. `ordinary` gives those that leave the loops and branches of a span as they are."""
+    instructions, plan = owner.instructions, owner.plan
+    if not any(each.guard or isinstance(each.form, While) for each in instructions):
+        return ordinary(range(len(instructions)))
+    devices = {instruction.device for _, instruction in plan.program.walk()}
+    accelerators = [device for device in devices if plan.backends[device].is_accelerator]
+    device = accelerators[0] if accelerators else min(devices)
+    if len(accelerators) > 1 or not plan.backends[device].has_jit:
+        return ordinary(range(len(instructions)))
+    control_values = _control_values(plan.program)
+    blocks: list[Block] = []
+    done = 0
+    for span in _SpanFinder(owner, device, control_values).spans():
+        if _has_control_flow(instructions[span.start : span.stop]) and not _passes_objects(plan, span):
+            segment = UnrolledSegment(owner, span, device, control_values, ordinary(span))
+            blocks += ordinary(range(done, span.start))
+            blocks.append(plan.backends[device].entered(segment, instructions[span[-1]]))
+            done = span.stop
+    return blocks + ordinary(range(done, len(instructions)))
 
 
-def _steers(step: Step) -> bool:
-    return step.op == "While" or bool(step.guard)
+def _has_control_flow(instructions: Sequence[Instruction]) -> bool:
+    guards = {each.guard for each in instructions}
+    return len(guards) > 1 or any(isinstance(each.form, While) for each in instructions)
 
 
-def _limits(owner: Specializer) -> set[int]:
+def _passes_objects(plan: Plan, span: range) -> bool:
+    """Whether a string or a container enters or leaves a span."""
+    instructions = plan.program.instructions[span.start : span.stop]
+    made = {value for each in instructions for value in each.outputs}
+    entering = {value for each in instructions for value in each.inputs} - made - plan.program.constants.keys()
+    leaving = {value for value in made if plan.last_use[value] >= span.stop}
+    return any(plan.program.dtypes[value].hasobject for value in entering | leaving)
+
+
+def _control_values(program: Program) -> set[int]:
     """The predicates, and the integers from feeds or data that end the loops, such as the longest sequence's length."""
-    program, wanted = owner.plan.program, set[int]()
-    for step in reversed(owner.steps):
-        is_arithmetic = step.inputs and not (step.stateful or KERNELS[step.op].opaque)
-        if is_arithmetic and wanted.intersection(step.outputs) and all(is_count(program, v) for v in step.inputs):
-            wanted.difference_update(step.outputs)
-            wanted.update(step.inputs)
-        elif step.op == "While":
-            condition = step.attrs["condition"]
-            tested = {value for each in condition.steps for value in each.inputs}
-            wanted.update(value for value, feed in zip(step.inputs, condition.feeds, strict=True) if feed in tested)
-    predicates = {predicate for step in owner.steps for predicate, _ in step.guard}
+    wanted: set[int] = set()
+    for instruction in reversed(program.instructions):
+        inputs = instruction.inputs
+        is_arithmetic = inputs and not (instruction.effects.stateful or kernel_of(instruction).opaque)
+        if is_arithmetic and wanted.intersection(instruction.outputs) and all(is_count(program, v) for v in inputs):
+            wanted.difference_update(instruction.outputs)
+            wanted.update(inputs)
+        elif isinstance(instruction.form, While):
+            condition = instruction.form.condition
+            tested = {value for each in condition.instructions for value in each.inputs}
+            wanted.update(value for value, feed in zip(inputs, condition.feeds, strict=True) if feed in tested)
+    predicates = {predicate for instruction in program.instructions for predicate in instruction.predicates}
     return {value for value in wanted if is_count(program, value)} | predicates
 
 
-def _stretches(owner: Specializer, device: str, limits: set[int]) -> Iterator[range]:
-    """The longest runs of steps that could be traced. Each starts after the values that it must know."""
-    start, computed, dtypes = 0, set[int](), owner.plan.program.dtypes
-    known = {*owner.plan.program.constants, *owner.shape_values, *limits}  # and, with luck, counts that follow
-    in_branches: dict[int, int] = {}  # the step that gives each value which may be absent
-    for index, step in enumerate(owner.steps):
-        kernel = KERNELS[step.op]
-        if kernel.unrolls:
-            fits = all(_may_unroll(each) for part in _programs(step).values() for _, each in all_steps(part))
-        else:
-            is_bookkeeping = all(dtypes[value].kind in "ib" for value in step.outputs) and not step.stateful
-            fits = owner.is_traceable(step) and (step.device == device or index in owner.folded or is_bookkeeping)
-            if any(step.inputs[at] in computed for at in kernel.host_positions(len(step.inputs))):
+class _SpanFinder:
+    """Finds the longest runs of instructions that could be traced. Each starts after the values that it must know."""
+
+    def __init__(self, owner: Partitioner, device: str, control_values: set[int]) -> None:
+        self._owner = owner
+        self._device = device
+        self._control_values = control_values
+        self._dtypes = owner.plan.program.dtypes
+        # The values that a trace would know, and with luck the counts that follow from them.
+        self._known = {*owner.plan.program.constants, *owner.shape_values, *control_values}
+
+    def spans(self) -> Iterator[range]:
+        start = 0
+        unknown: set[int] = set()  # the other values that the span so far computes
+        in_branches: dict[int, int] = {}  # the index of the instruction that gives each value which may be absent
+        for index, instruction in enumerate(self._owner.instructions):
+            if not kernel_of(instruction).unrolls and not unknown.isdisjoint(host_inputs(instruction)):
                 yield range(start, index)
-                start, computed = index, set()
-        fits &= all(in_branches.get(value, start) >= start for value in step.uses)
-        in_branches.update(dict.fromkeys(step.outputs if step.guard else (), index))
-        if step.op == "While" or kernel.host_outputs or (not step.stateful and known.issuperset(step.inputs)):
-            known.update(value for value in step.outputs if dtypes[value].kind in "ib")
-        computed.update(value for value in step.outputs if value not in known)
-        settles_a_limit = not (kernel.unrolls or index in owner.folded or limits.isdisjoint(step.outputs))
-        if not fits or settles_a_limit:
-            yield range(start, index)
-            start, computed = index + 1, set()
-    yield range(start, len(owner.steps))
+                start = index
+                unknown.clear()
+            may_lack_input = any(in_branches.get(value, start) < start for value in instruction.uses)
+            if instruction.guard:
+                in_branches.update(dict.fromkeys(instruction.outputs, index))
+            self._note_known(instruction)
+            unknown.update(value for value in instruction.outputs if value not in self._known)
+            if may_lack_input or not self._fits(index, instruction) or self._gives_control_value(index, instruction):
+                yield range(start, index)
+                start = index + 1
+                unknown.clear()
+        yield range(start, len(self._owner.instructions))
 
+    def _fits(self, index: int, instruction: Instruction) -> bool:
+        if kernel_of(instruction).unrolls:
+            return all(self._may_unroll(each) for part in instruction.programs for _, each in part.walk())
+        gives_counts = all(self._dtypes[value].kind in "ib" for value in instruction.outputs)
+        may_fold = index in self._owner.folded or (gives_counts and not instruction.effects.stateful)
+        return self._owner.is_traceable(instruction) and (instruction.device == self._device or may_fold)
 
-def _programs(step: Step) -> dict[str, Program]:
-    return {name: each for name, each in step.attrs.items() if isinstance(each, Program)}
+    def _may_unroll(self, instruction: Instruction) -> bool:
+        kernel = kernel_on(self._owner.plan.backends[instruction.device].kind, instruction)
+        return kernel.unrolls or not (kernel.opaque or kernel.host_only)
 
+    def _note_known(self, instruction: Instruction) -> None:
+        follows = not instruction.effects.stateful and self._known.issuperset(instruction.inputs)
+        if follows or isinstance(instruction.form, While) or kernel_of(instruction).host_outputs:
+            self._known.update(value for value in instruction.outputs if self._dtypes[value].kind in "ib")
 
-def _may_unroll(step: Step) -> bool:
-    return KERNELS[step.op].unrolls or not (KERNELS[step.op].opaque or KERNELS[step.op].host_only)
+    def _gives_control_value(self, index: int, instruction: Instruction) -> bool:
+        if kernel_of(instruction).unrolls or index in self._owner.folded:
+            return False
+        return not self._control_values.isdisjoint(instruction.outputs)
 
 
 class UnrolledSegment(Segment):
-    """Until it is hot, and if it cannot be traced, Python steers its loops and branches between smaller segments."""
+    """Until it is hot, and if it cannot be traced, Python drives its loops and branches between smaller segments."""
 
-    def __init__(self, owner: Specializer, span: range, device: str, limits: set[int], ordinary: list[Block]) -> None:
-        super().__init__(owner, span, device, limits)
+    def __init__(self, owner: Partitioner, span: range, device: str, known: set[int], ordinary: list[Block]) -> None:
+        super().__init__(owner, span, device, known)
         self._ordinary = Branch((), ordinary)
 
     def _interpret(self, values: Values, history: History) -> None:
         clock = self._clock
-        seconds_before, steps_before = clock.seconds, clock.nested_steps
+        seconds_before = clock.seconds
+        instructions_before = clock.nested_instructions
         self._ordinary.run(values)
         history.runs += 1
         history.seconds_per_run += (clock.seconds - seconds_before - history.seconds_per_run) / history.runs
-        history.steps_per_run = len(self._span) + clock.nested_steps - steps_before
-        if history.runs == 1 and history.steps_per_run > _MAX_STEPS:
+        history.instructions_per_run = len(self._span) + clock.nested_instructions - instructions_before
+        if history.runs == 1 and history.instructions_per_run > _MAX_INSTRUCTIONS:
             self._report(Cause.LONG_LOOP)
 
     def _is_hot(self, history: History) -> bool:
         if self._always:
             return len(self._compiled) < _MAX_ALWAYS
-        return history.steps_per_run <= _MAX_STEPS and super()._is_hot(history)
+        return history.instructions_per_run <= _MAX_INSTRUCTIONS and super()._is_hot(history)
 
     def _split(self, index: int, error: Untraceable) -> list[Block]:
-        fallbacks.report(error.cause, f"while unrolling: {error}", self._owner.steps[index].origin)
+        fallbacks.report(error.cause, f"while unrolling: {error}", self._owner.instructions[index].origin)
         return [self._ordinary]
 
     def _new_tracer(self) -> Tracer:
@@ -144,49 +176,61 @@ class _UnrollingTracer(Tracer):
 
     def __init__(self, plan: Plan, device: str) -> None:
         super().__init__(plan)
-        self._device, self._steps_left = device, _MAX_STEPS
-        self._is_on_cpu = plan.backends[device].kind == "CPU"
+        self._device = device
+        self._instructions_left = _MAX_INSTRUCTIONS
+        self._is_on_host = not plan.backends[device].is_accelerator
 
-    def follow(self, step: Step, is_shape_step: bool) -> None:
-        if all(self._value(value) is not None and bool(self._value(value)) is outcome for value, outcome in step.guard):
-            super().follow(step, is_shape_step)
+    def follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
+        outcomes = ((self._value(predicate), outcome) for predicate, outcome in instruction.guard)
+        if all(array is not None and bool(array) is outcome for array, outcome in outcomes):
+            super().follow(instruction, is_shape_arithmetic)
 
-    def record(self, step: Step) -> None:
-        self._steps_left -= 1
-        if self._steps_left < 0:
-            raise _TooLong(f"more than {_MAX_STEPS} steps")
-        kernel, is_here = KERNELS[step.op], step.device == self._device
-        if kernel.unrolls:
-            self._recorder.step = step
-            loops = {name: self._iteration(each, step) for name, each in _programs(step).items()}
-            function = kernel.bind(
-                self._xp if is_here else arrays, self._plan.attrs(step._replace(attrs={**step.attrs, **loops}))
-            )
-            self._keep(step, function(*map(self._value, step.inputs)))
-        elif not is_here or (self._is_on_cpu and self._is_known_count(step)):
-            if step.stateful or "variable" in step.attrs:
-                raise Untraceable("state on another device")
-            if not kernel.shape_only and any(isinstance(self._value(value), TracedArray) for value in step.inputs):
-                raise Untraceable("the host computes with a value that is not known")
-            self.fold(step)
+    def record(self, instruction: Instruction) -> None:
+        self._instructions_left -= 1
+        if self._instructions_left < 0:
+            raise _TooLong(f"more than {_MAX_INSTRUCTIONS} instructions")
+        if kernel_of(instruction).unrolls:
+            self._run_now(instruction)
+        elif instruction.device != self._device or (self._is_on_host and self._is_known_count(instruction)):
+            self._fold_on_host(instruction)
         else:
-            super().record(step)
+            super().record(instruction)
 
-    def _is_known_count(self, step: Step) -> bool:
-        inputs, dtypes = [self._value(value) for value in step.inputs], self._plan.program.dtypes
+    def _run_now(self, instruction: Instruction) -> None:
+        self._recorder.instruction = instruction
+        arguments = self._plan.arguments(instruction)
+        if isinstance(instruction.form, While):
+            arguments["condition"] = self._iteration(instruction.form.condition, instruction)
+            arguments["body"] = self._iteration(instruction.form.body, instruction)
+        function = kernel_of(instruction).bind(self._xp if instruction.device == self._device else arrays, arguments)
+        self._keep(instruction, function(*map(self._value, instruction.inputs)))
+
+    def _fold_on_host(self, instruction: Instruction) -> None:
+        if instruction.effects.stateful:
+            raise Untraceable("state on another device")
+        has_unknown = any(isinstance(self._value(value), TracedArray) for value in instruction.inputs)
+        if has_unknown and not kernel_of(instruction).shape_only:
+            raise Untraceable("the host computes with a value that is not known")
+        self.fold(instruction)
+
+    def _is_known_count(self, instruction: Instruction) -> bool:
+        inputs = [self._value(value) for value in instruction.inputs]
+        if instruction.effects.stateful or not inputs:
+            return False
         is_known = all(isinstance(each, np.ndarray) and each.size <= SMALL for each in inputs)
-        return is_known and bool(inputs) and not step.stateful and all(dtypes[v].kind in "ib" for v in step.outputs)
+        return is_known and all(self._plan.program.dtypes[value].kind in "ib" for value in instruction.outputs)
 
-    def _iteration(self, program: Program, loop: Step) -> Callable[[Sequence[Any]], list[Any]]:
+    def _iteration(self, program: Program, loop: Instruction) -> Callable[[Sequence[Any]], list[Any]]:
         plan = self._plan.inner(program, loop)
-        folded = shape_steps(plan.program)
+        folded = shape_arithmetic(program)
 
         def iteration(feeds: Sequence[Any]) -> list[Any]:
             outer = self._plan, self.values
-            self._plan, self.values = plan, dict(zip(plan.program.feeds, feeds, strict=True))
-            for index, step in enumerate(plan.program.steps):
-                self.follow(step, index in folded)
-            fetched = [self._value(value) for value in plan.program.fetches]
+            self._plan = plan
+            self.values = dict(zip(program.feeds, feeds, strict=True))
+            for index, instruction in enumerate(program.instructions):
+                self.follow(instruction, index in folded)
+            fetched = [self._value(value) for value in program.fetches]
             self._plan, self.values = outer
             return fetched
 

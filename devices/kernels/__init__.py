@@ -3,9 +3,9 @@
 import importlib
 import pkgutil
 
-from .registry import KERNELS, Kernel
+from .registry import KERNELS, ContainerUse, Kernel, Need, kernel_of, kernel_on
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)
 
-__all__ = ["KERNELS", "Kernel"]
+__all__ = ["KERNELS", "ContainerUse", "Kernel", "Need", "kernel_of", "kernel_on"]

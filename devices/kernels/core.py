@@ -7,21 +7,21 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..interpreter.state import Storage
-from .registry import Array, Namespace, kernel, shape_text
+from .registry import Array, Namespace, Need, kernel, shape_text
+from .storage import Storage
 
 
-@kernel("Identity", view=True)
+@kernel("Identity", view=True, forwards=True, is_internal=True)
 def identity(xp: Namespace, x: Array) -> Array:
     return x
 
 
-@kernel("IdentityN", view=True)
+@kernel("IdentityN", view=True, forwards=True)
 def identity_n(xp: Namespace, *values: Array) -> tuple[Array, ...]:
     return values
 
 
-@kernel("Copy")
+@kernel("Copy", is_internal=True)
 def copy(xp: Namespace, x: Array) -> Array:
     return x.copy()
 
@@ -31,19 +31,19 @@ def no_op(xp: Namespace) -> None:
     pass
 
 
-@kernel("Placeholder", opaque=True)
+@kernel("Placeholder", needs=(Need.NODE,), opaque=True)
 def unfed_placeholder(xp: Namespace, *, node: str, dtype: np.dtype, shape: tuple[int | None, ...] | None) -> NoReturn:
     shaped = f" and shape {shape_text('?' if size is None else size for size in shape)}" if shape else ""
     name = "string" if dtype.kind == "O" else dtype.name
     raise ValueError(f"You must feed a value for placeholder tensor '{node}' with dtype {name}{shaped}")
 
 
-@kernel("Merge", view=True, opaque=True, unrolls=True)
+@kernel("Merge", view=True, forwards=True, takes_absent=True, opaque=True, unrolls=True)
 def merge(xp: Namespace, *branches: Array | None) -> Array:
     return next(value for value in branches if value is not None)
 
 
-@kernel("MergeIndex", shape_only=True, host_outputs=True, opaque=True, unrolls=True)
+@kernel("MergeIndex", is_internal=True, shape_only=True, host_outputs=True, opaque=True, unrolls=True)
 def merge_index(xp: Namespace, *branches: Array | None) -> Array:
     return np.array([value is not None for value in branches].index(True), np.int32)
 
@@ -53,22 +53,20 @@ def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> An
     return function(*inputs)
 
 
-@kernel("WaitingHostCall", host_only=True)
-def waiting_host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any], wait: Callable[..., Any]) -> Any:
-    return wait(function, *[each.copy() for each in inputs])
+kernel("WaitingHostCall", host_only=True, waits=True)(host_call)
 
 
-@kernel("Read", view=True)
+@kernel("Read", needs=(Need.VARIABLE,), view=True)
 def read(xp: Namespace, *, variable: Storage) -> Array:
     return variable.read()
 
 
-@kernel("IsVariableInitialized", host_outputs=True, opaque=True)
+@kernel("IsVariableInitialized", needs=(Need.VARIABLE,), host_outputs=True, opaque=True)
 def is_variable_initialized(xp: Namespace, *, variable: Storage) -> Array:
     return np.array(variable.array is not None)
 
 
-@kernel("Assign")
+@kernel("Assign", needs=(Need.VARIABLE,))
 def assign(xp: Namespace, value: Array, *, variable: Storage, validate_shape: bool = False) -> None:
     current = variable.array
     if current is not None and current.shape == value.shape:

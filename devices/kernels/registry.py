@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
+
+from ..ir.program import Instruction
 
 Array = Any  # a NumPy, CuPy or traced array
 Namespace = Any  # `xp`: NumPy's functions for such arrays, plus the few in kernels/host/arrays.py
@@ -14,18 +17,41 @@ Namespace = Any  # `xp`: NumPy's functions for such arrays, plus the few in kern
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class Need(enum.Enum):
+    """What the runtime can pass to a kernel, each as the keyword argument that its value names."""
+
+    VARIABLE = "variable"  # the Storage of the variable that the instruction reads
+    NODE = "node"  # the node's name
+    OUTPUT_COUNT = "output_count"
+    POLL = "poll"  # to call now and then in long work, so that signals are handled
+    WAIT = "wait"  # makes a call with signals handled and the Session's lock released
+    BACKEND = "backend"
+    SCRATCH_BYTES = "scratch_bytes"  # that it may use for a part of its work; 0 leaves that to the kernel
+    MULTIPLIES_VIEWS = "multiplies_views"  # whether a matmul reads a view with many axes where it lies
+
+
+class ContainerUse(enum.Enum):
+    """What a kernel does with a stack or a TensorArray. All but MAKE take its handle as their first input."""
+
+    MAKE = enum.auto()
+    DERIVE = enum.auto()  # gives the container of its gradients
+    LOAD = enum.auto()  # one element
+    STORE = enum.auto()  # one element
+    OTHER = enum.auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """`function(xp, *inputs, **attrs)`, which returns an array, a sequence of them, or None, and its traits.
 
-    The function gets the attrs that it names as keyword-only parameters. It writes to no input but a variable.
-    A kernel that may take long also names `poll`, to call now and then so that signals are handled, or `wait`, which
-    makes a call with signals handled and the Session's lock released.
+    The function gets the attrs that it names as keyword-only parameters, and its `needs`. It writes to no input but a
+    variable. Passes know a kernel only by its traits.
     """
 
     function: Callable[..., Any]
     # Inputs (names, or positions that may count from the end) that always come as NumPy arrays: shapes, axes, counts.
     host_inputs: tuple[str | int, ...] = ()
+    needs: tuple[Need, ...] = ()
     host_outputs: bool = False  # the results are NumPy arrays on any device
     host_only: bool = False  # it runs with NumPy alone, on the CPU
     shape_only: bool = False  # it looks at its inputs' shapes and never at their values
@@ -35,7 +61,25 @@ class Kernel:
     keeps: bool = False  # it holds on to its inputs, so it gets ones that nothing else will change
     # Makes, from `xp`, what the node remembers between the runs of one Session. Passed as the attr `state`.
     state: Callable[[Namespace], Any] | None = None
-    changes_state: bool = False  # in a way that is not thread-safe, so that its runs must take turns
+    changes_state: bool = False  # in a way that is not thread-safe, so that its runs must not overlap
+    waits: bool = (
+        False  # it may block or keep its inputs, so it gets copies, and other runs and signals go on meanwhile
+    )
+    container: ContainerUse | None = None
+    forwards: bool = False  # its results are its inputs, so it runs wherever those lie
+    takes_absent: bool = False  # an input from a branch that was not taken comes as None
+    only_checks: bool = False  # its one effect is to fail
+    may_ask_for_gpu: bool = False  # though host-only, it runs without complaint under a request for a GPU, as in TF
+    is_internal: bool = False  # it stands for no node, and borrows the origin of the one that it serves
+
+    @cached_property
+    def may_block(self) -> bool:
+        """Whether it may take long, and lets signals through meanwhile."""
+        return self.waits or Need.WAIT in self.needs or Need.POLL in self.needs
+
+    @property
+    def takes_container(self) -> bool:
+        return self.container not in (None, ContainerUse.MAKE)
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -46,7 +90,7 @@ class Kernel:
         return tuple(each.name for each in self._parameters if each.kind is each.KEYWORD_ONLY)
 
     def host_positions(self, input_count: int) -> frozenset[int]:
-        """Which of a step's inputs must be on the host."""
+        """Which of an instruction's inputs must be on the host."""
         if not self.host_inputs:
             return frozenset()
         positions: set[int] = set()
@@ -65,7 +109,8 @@ class Kernel:
         return partial(self.function, xp, **{name: attrs[name] for name in self.attr_names if name in attrs})
 
 
-KERNELS: dict[str, Kernel] = {}
+KERNELS: dict[str, Kernel] = {}  # by op; these run on any backend
+BACKEND_KERNELS: dict[tuple[str, str], Kernel] = {}  # by op and kind of backend
 
 
 def kernel(*ops: str, **traits: Any) -> Callable[[Function], Function]:
@@ -79,6 +124,33 @@ def kernel(*ops: str, **traits: Any) -> Callable[[Function], Function]:
         return function
 
     return register
+
+
+def backend_kernel(kind: str, *ops: str) -> Callable[[Function], Function]:
+    """Register the decorated function as one kind of backend's own kernel for some op types.
+
+    It has the traits of the common kernel, but the JIT leaves it whole.
+    """
+
+    def register(function: Function) -> Function:
+        for op in ops:
+            if (op, kind) in BACKEND_KERNELS:
+                raise ValueError(f"The op {op} has a kernel for {kind} already.")
+            BACKEND_KERNELS[op, kind] = replace(KERNELS[op], function=function, opaque=True)
+        return function
+
+    return register
+
+
+def kernel_of(instruction: Instruction) -> Kernel:
+    """An instruction's common kernel, whose traits hold on every backend."""
+    return KERNELS[instruction.form.op]
+
+
+def kernel_on(kind: str, instruction: Instruction) -> Kernel:
+    """The kernel that runs an instruction on one kind of backend."""
+    op = instruction.form.op
+    return BACKEND_KERNELS.get((op, kind)) or KERNELS[op]
 
 
 def shape_text(shape: Any) -> str:

@@ -1,22 +1,31 @@
-"""The copies between devices that placement inserts. They run on GPUs only."""
+"""The kernels of Transfers. They run on accelerators only."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Protocol, Self
 
-from .registry import Array, Namespace, kernel
+from .registry import Array, Namespace, Need, kernel
 
 
-@kernel("Upload", view=True)  # a fed CuPy array is not copied
+class Accelerator(Protocol):
+    """The part of a Backend that moves arrays."""
+
+    def download(self, values: Sequence[Array | None]) -> list[Array | None]: ...
+
+    def copy_from(self, source: Self, values: Sequence[Array | None]) -> list[Array | None]: ...
+
+
+@kernel("Upload", view=True, is_internal=True)  # a fed CuPy array is not copied
 def upload(xp: Namespace, x: Array) -> Array:
     return xp.asarray(x)
 
 
-@kernel("Download", host_outputs=True, opaque=True)
-def download(xp: Namespace, *values: Array | None) -> list[Array | None]:
-    return xp.traffic.download(values)
+@kernel("Download", needs=(Need.BACKEND,), host_outputs=True, opaque=True, is_internal=True)
+def download(xp: Namespace, *values: Array | None, backend: Accelerator) -> list[Array | None]:
+    return backend.download(values)
 
 
-@kernel("PeerCopy", opaque=True)
-def peer_copy(xp: Namespace, *values: Array | None, source: Any) -> list[Array | None]:
-    return xp.traffic.copy_from(source.traffic, values)
+@kernel("PeerCopy", needs=(Need.BACKEND,), opaque=True, is_internal=True)
+def peer_copy(xp: Namespace, *values: Array | None, backend: Accelerator, source: Accelerator) -> list[Array | None]:
+    return backend.copy_from(source, values)

@@ -5,60 +5,55 @@ from __future__ import annotations
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..backends.base import Backend
-from ..ir.errors import StepFailed
-from ..ir.program import Origin, Program, Step
-from ..kernels import KERNELS
+from ..ir.errors import OpFailed
+from ..ir.program import Effects, Instruction, Origin, Program, Read, While
+from ..kernels import kernel_of
 from ..support.device_spec import DeviceSpec
 from ..support.options import Options
 
 # TF accepts the op types that begin so on a GPU. Their work is done on the host.
-_ALLOWED_ON_GPU = (
-    *("Assert", "Print", "Iterator", "MakeIterator", "OneShotIterator", "FFT", "IFFT", "NonMaxSuppression"),
-    *("Queue", "Reader"),  # these follow their handle, wherever they are built
-)
+_ALLOWED_ON_GPU = ("Print", "Iterator", "MakeIterator", "OneShotIterator", "Queue", "Reader")
 
 
-def all_steps(program: Program) -> Iterator[tuple[Program, Step]]:
-    """The steps of a program and of those nested in it, each with its program."""
-    pending = [program]
-    while pending:
-        program = pending.pop()
-        for step in program.steps:
-            yield program, step
-            if step.op == "While":
-                pending += step.attrs.values()
+def place(program: Program, placer: Placer) -> Program:
+    """Give each instruction the device of its node. The host drives the loops."""
+    if placer.has_no_choice(program.nodes):
+        return _placed(program, lambda node: placer.host, placer.host)
+    with placer.lock:
+        devices = placer.assign(program)
+    return _placed(program, devices.__getitem__, placer.host)
 
 
-def all_on(program: Program, device: str) -> Program:
-    """The program with every step on one device."""
-    at, new, steps = Step._fields.index("device"), tuple.__new__, []
-    for step in program.steps:
-        if step.op == "While":
-            step = step._replace(attrs={name: all_on(part, device) for name, part in step.attrs.items()})
-        steps.append(new(Step, (*step[:at], device, *step[at + 1 :])))  # a third of the time of `_replace`
-    return replace(program, steps=tuple(steps))
+def _placed(program: Program, device_of: Callable[[str], str], host: str) -> Program:
+    instructions = []
+    for form, inputs, outputs, origin, guard, effects, *_ in program.instructions:
+        device = host if isinstance(form, While) else device_of(origin.name)
+        instructions.append(Instruction(form, inputs, outputs, origin, guard, effects, device))
+    placed = replace(program, instructions=tuple(instructions))
+    return placed.with_programs(lambda nested: _placed(nested, device_of, host))
 
 
 class Placer:
     """One Session's decisions. A variable, or a node with state, stays on the device that it first got."""
 
-    def __init__(self, backends: Sequence[Backend], options: Options) -> None:
+    def __init__(self, cpus: Sequence[str], accelerators: Sequence[str], options: Options) -> None:
+        self.host = cpus[0]
+        self.accelerators = accelerators  # the devices with memory of their own
         self._options = options
-        self._names = [backend.name for backend in backends]
-        self._cpus = [backend.name for backend in backends if backend.kind == "CPU"]
-        self._preferred = [name for name in self._names if name not in self._cpus] + self._cpus
+        self._names = [*cpus, *accelerators]
+        self._cpus = cpus
+        self._preferred = [*accelerators, *cpus]
         self._matches: dict[str, list[str]] = {}
         self._logged: set[str] = set()
         self.homes: dict[str, str] = {}
         self.lock = threading.Lock()  # held to assign devices
 
-    def check_requests(self, nodes: Mapping[str, Origin]) -> bool:
+    def has_no_choice(self, nodes: Mapping[str, Origin]) -> bool:
         """The quick way, for a Session with one device: whether every node can simply go there."""
         if len(self._names) > 1 or self._options.log_device_placement:
             return False
@@ -68,7 +63,7 @@ class Placer:
         """The device of each node. Only the nodes that the run needs are looked at."""
         needs = _Needs(program)
         devices: dict[str, str] = {}
-        for names in _groups(needs.nodes, needs.updated):
+        for names in _colocation_groups(needs.nodes, needs.updated):
             members = [needs.nodes[name] for name in names if name in needs.nodes]
             device = self._group_device(names, members, needs)
             for node in members:
@@ -85,7 +80,10 @@ class Placer:
 
     def assign_variables(self, holds_strings: Mapping[Origin, bool]) -> dict[str, str]:
         """The devices of variables that get their values outside a run."""
-        reads = tuple(Step("Read", (), (value,), {}, node) for value, node in enumerate(holds_strings))
+        reads = tuple(
+            Instruction(Read(node.name), (), (value,), node, effects=Effects(stateful=True, reads=(node.name,)))
+            for value, node in enumerate(holds_strings)
+        )
         dtypes = tuple(np.dtype(object if strings else bool) for strings in holds_strings.values())
         return self.assign(Program(dtypes, (), {}, (), reads, (), {}))
 
@@ -134,24 +132,28 @@ class Placer:
         if device in self._cpus or not (node.name in needs.host_only or node.name in needs.strings):
             return device
         is_excused = self._options.allow_soft_placement or node.type.startswith(_ALLOWED_ON_GPU)
-        if node.name in needs.host_only and not is_excused and self._matching(node.device)[-1:] != self._cpus[-1:]:
+        if (
+            node.name in needs.refused_on_gpu
+            and not is_excused
+            and self._cpus[-1] not in self._matching(node.device)[-1:]
+        ):
             raise self._refusal(node, f"No supported kernel for GPU devices is available: {node.type} needs the CPU.")
         return self._cpus[0]
 
     def _updater_device(self, node: Origin, homes: set[str], needs: _Needs) -> str:
         if not homes.issubset(self._cpus) and (len(homes) > 1 or node.name in needs.host_only):
             reason = f"It cannot update variables that are on {' and '.join(sorted(homes))}."
-            raise StepFailed(ValueError(f"Cannot assign a device for operation {node.name}: {reason}"), node)
+            raise OpFailed(ValueError(f"Cannot assign a device for operation {node.name}: {reason}"), node)
         return min(homes)
 
-    def _refusal(self, node: Origin, reason: str) -> StepFailed:
+    def _refusal(self, node: Origin, reason: str) -> OpFailed:
         problem = (
             f"Cannot assign a device for operation {node.name}: it was explicitly assigned to {node.device} but "
             f"available devices are [ {', '.join(self._names)} ]. {reason}"
         )
         if not self._options.allow_soft_placement:
             problem += " With allow_soft_placement=True, an op moves to a device that can run it."
-        return StepFailed(ValueError(problem), node)
+        return OpFailed(ValueError(problem), node)
 
     def _log(self, nodes: Iterable[Origin], devices: Mapping[str, str]) -> None:
         fresh = [node for node in nodes if node.name not in self._logged]
@@ -161,34 +163,40 @@ class Placer:
 
 
 class _Needs:
-    """What a program's steps demand of the nodes that they come from."""
+    """What a program's instructions demand of the nodes that they come from."""
 
     def __init__(self, program: Program) -> None:
         self.nodes = dict(program.nodes)
         self.host_only: set[str] = set()
+        self.refused_on_gpu: set[str] = set()  # those of the host-only nodes that may not even ask for one
         self.strings: set[str] = set()
         self.stateful: set[str] = set()
         self.updated: dict[str, tuple[str, ...]] = {}  # the variables that each node changes
-        for owner, step in all_steps(program):
-            name, kernel = step.origin.name, KERNELS[step.op]
-            self.nodes.setdefault(name, step.origin)
-            if step.op == "While":
-                continue
-            if kernel.host_only:
-                self.host_only.add(name)
-            if "handle" not in kernel.host_inputs and any(
-                owner.dtypes[v].hasobject for v in step.inputs + step.outputs
-            ):
-                self.strings.update((name, *step.writes))
-            if step.op == "Read" or kernel.state:
-                self.stateful.add(name)
-            if step.writes:
-                self.updated[name] = step.writes
-                self.stateful.update(step.writes)
+        for owner, instruction in program.walk():
+            self.nodes.setdefault(instruction.origin.name, instruction.origin)
+            if not isinstance(instruction.form, While):
+                self._add(owner, instruction)
+
+    def _add(self, program: Program, instruction: Instruction) -> None:
+        name = instruction.origin.name
+        kernel = kernel_of(instruction)
+        writes = instruction.effects.writes
+        if kernel.host_only:
+            self.host_only.add(name)
+            if not kernel.may_ask_for_gpu:
+                self.refused_on_gpu.add(name)
+        has_objects = any(program.dtypes[value].hasobject for value in instruction.inputs + instruction.outputs)
+        if has_objects and not kernel.takes_container:
+            self.strings.update((name, *writes))
+        if isinstance(instruction.form, Read) or kernel.state:
+            self.stateful.add(name)
+        if writes:
+            self.updated[name] = writes
+            self.stateful.update(writes)
 
 
-def _groups(nodes: Mapping[str, Origin], updated: Mapping[str, Sequence[str]]) -> Iterable[list[str]]:
-    """The names of the nodes that should share a device, and of their leaders."""
+def _colocation_groups(nodes: Mapping[str, Origin], updated: Mapping[str, Sequence[str]]) -> Iterable[list[str]]:
+    """The names of the nodes that should share a device, and of their leaders: union-find with path halving."""
     parents: dict[str, str] = {}
 
     def root(name: str) -> str:

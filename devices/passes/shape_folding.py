@@ -1,9 +1,9 @@
-"""Finds the steps whose results follow from shapes and small constants alone."""
+"""Finds the shape arithmetic: the instructions whose results follow from shapes and small constants alone."""
 
 from __future__ import annotations
 
-from ..ir.program import Program
-from ..kernels import KERNELS
+from ..ir.program import Instruction, Program
+from ..kernels import kernel_of
 
 SMALL = 64  # elements
 
@@ -13,32 +13,43 @@ def is_count(program: Program, value: int) -> bool:
     return program.dtypes[value].kind in "ib" and program.sizes[value] == 1
 
 
-def shape_steps(program: Program) -> set[int]:
-    """The indices of those steps. They run with NumPy on the host, and the compiled tier folds them away."""
-    steps = program.steps
-    wanted_on_host: set[int] = set()
-    for step in reversed(steps):
-        kernel = KERNELS[step.op]
-        if not kernel.shape_only and not wanted_on_host.isdisjoint(step.outputs):
-            wanted_on_host.update(step.inputs)
-        elif kernel.host_inputs:
-            wanted_on_host.update(step.inputs[position] for position in kernel.host_positions(len(step.inputs)))
+def host_inputs(instruction: Instruction) -> list[int]:
+    """The inputs whose values an instruction needs on the host, such as shapes and axes."""
+    inputs = instruction.inputs
+    return [inputs[position] for position in kernel_of(instruction).host_positions(len(inputs))]
 
+
+def shape_arithmetic(program: Program) -> set[int]:
+    """The indices of those instructions. They run with NumPy on the host, and the JIT folds them away."""
+    wanted_on_host = _wanted_on_host(program)
     known = {value for value, array in program.constants.items() if array.size <= SMALL}
     found = set()
-    for index, step in enumerate(steps):
-        kernel = KERNELS[step.op]
-        if step.stateful or kernel.opaque or kernel.host_only or step.op == "Upload":
+    for index, instruction in enumerate(program.instructions):
+        kernel = kernel_of(instruction)
+        if instruction.effects.stateful or kernel.opaque or kernel.host_only:
             continue
         # A function of sizes alone counts even if a loop's stack gives them, or it would cut a segment in two.
-        takes_only_sizes = kernel.host_outputs and len(kernel.host_positions(len(step.inputs))) == len(step.inputs)
+        takes_only_sizes = kernel.host_outputs and len(host_inputs(instruction)) == len(instruction.inputs)
         if not (takes_only_sizes or (kernel.shape_only and kernel.host_outputs)):
-            if not known.issuperset(step.inputs):
+            if not known.issuperset(instruction.inputs):
                 continue
             # A kernel that takes sizes, as Fill does, can make a large array from them.
-            is_small = all((size := program.sizes[value]) is not None and size <= SMALL for value in step.outputs)
-            if kernel.host_inputs and not is_small and wanted_on_host.isdisjoint(step.outputs):
+            sizes = [program.sizes[value] for value in instruction.outputs]
+            may_be_large = kernel.host_inputs and any(size is None or size > SMALL for size in sizes)
+            if may_be_large and wanted_on_host.isdisjoint(instruction.outputs):
                 continue
         found.add(index)
-        known.update(step.outputs)
+        known.update(instruction.outputs)
     return found
+
+
+def _wanted_on_host(program: Program) -> set[int]:
+    """The host inputs, and all that they are computed from."""
+    wanted: set[int] = set()
+    for instruction in reversed(program.instructions):
+        kernel = kernel_of(instruction)
+        if not kernel.shape_only and not wanted.isdisjoint(instruction.outputs):
+            wanted.update(instruction.inputs)
+        elif kernel.host_inputs:
+            wanted.update(host_inputs(instruction))
+    return wanted

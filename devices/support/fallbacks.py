@@ -4,34 +4,45 @@ from __future__ import annotations
 
 import enum
 import logging
-import os
 import sys
+from typing import Protocol
 
-from ..ir.program import Origin
+from . import debug
 
 LOGGER = logging.getLogger("gpugraph.fallbacks")
 LOGGER.propagate = False  # a program that logs everything did not ask for these
 
 
 class Cause(enum.Enum):
-    """Why some steps are not run in the fastest way."""
+    """Why some instructions are not run in the fastest way."""
 
     HOST_OP = "the op runs in Python on the host"
     DYNAMIC_OP = "the op depends on more than its inputs' values, or its results' shapes depend on them"
+    BACKEND = "the backend runs the op itself"
     DTYPE = "generated code lacks the dtype"
     UNTRACEABLE = "the JIT has no instruction for what the kernel does"
     LONG_LOOP = "the loop is too long to unroll"
-    CACHE_FULL = "the cache of compiled steps is full"
-    OUT_OF_MEMORY = "the compiled step does not fit in memory"
+    CACHE_FULL = "the cache of compiled segments is full"
+    OUT_OF_MEMORY = "the compiled segment does not fit in memory"
     NO_COMPILER = "there is no C compiler"
     BUILD_FAILED = "generated code could not be built"
     NOT_VECTORIZED = "a dataset's function takes its elements one at a time"
     DENORMALS_KEPT = "denormals cannot be flushed on this platform"
 
 
-def report(cause: Cause, detail: str = "", origin: Origin | None = None) -> None:
+class Node(Protocol):
+    """The graph node at which a fallback happens."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def type(self) -> str: ...
+
+
+def report(cause: Cause, detail: str = "", origin: Node | None = None) -> None:
     """Log a fallback. The record has the attributes `cause` and `origin`."""
-    if "fallbacks" in os.environ.get("GPUGRAPH_DEBUG", "").split(",") and not LOGGER.handlers:
+    if debug.is_on(debug.Topic.FALLBACKS) and not LOGGER.handlers:
         LOGGER.addHandler(logging.StreamHandler(sys.stderr))
         LOGGER.setLevel(logging.INFO)
     where = f" at '{origin.name}' ({origin.type})" if origin else ""

@@ -5,19 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_CALL_SECONDS = 8e-6  # before the first step and after the last
+_CALL_SECONDS = 8e-6  # before the first instruction and after the last
 
 
 class Costs(NamedTuple):
     """The interpreter's rough times on one kind of device, in nominal seconds."""
 
-    step: float
+    instruction: float
     element: float  # read or written
     multiplication: float  # in a matrix product
 
-    def of(self, steps: int, elements: int = 0, multiplications: int = 0) -> float:
-        """The time to run some consecutive steps."""
-        return _CALL_SECONDS + steps * self.step + elements * self.element + multiplications * self.multiplication
+    def of(self, instructions: int, elements: int = 0, multiplications: int = 0) -> float:
+        """The time to run some consecutive instructions."""
+        arithmetic = elements * self.element + multiplications * self.multiplication
+        return _CALL_SECONDS + instructions * self.instruction + arithmetic
 
 
 @dataclass(slots=True)
@@ -25,4 +26,4 @@ class WorkClock:
     """What the runs of one Program have done, loops included."""
 
     seconds: float = 0.0  # nominal
-    nested_steps: int = 0  # that the loops have run, which tells what unrolling them would cost
+    nested_instructions: int = 0  # that the loops have run, which tells what unrolling them would cost

@@ -80,7 +80,7 @@ def _results(build: Callable[..., Any], mode: str, card: discovery.Card | None) 
             session.run(tf.global_variables_initializer())
             values = [value for _ in range(3) for value in session.run(fetches, feeds) if value is not None]
             if card and mode == "always":
-                gpu = session._runtime.gpus[0].gpu
+                gpu = session._runtime.accelerators[0].gpu
                 _expect(gpu.capturer and not gpu.warned_of, "it ran op by op")
     return np.concatenate([np.ravel(value) for value in values])
 

@@ -1,9 +1,8 @@
-"""From a Graph to a Program: prune, order, lower, fold and merge."""
+"""From a Graph to a Program: prune, schedule and lower."""
 
-from gpugraph.devices import optimize
 from gpugraph.lowering.lowering import lower
 from gpugraph.lowering.origins import origin_of
 from gpugraph.lowering.pruning import Subgraph, prune
 from gpugraph.lowering.queue_order import deferred_enqueues
 
-__all__ = ["Subgraph", "deferred_enqueues", "lower", "optimize", "origin_of", "prune"]
+__all__ = ["Subgraph", "deferred_enqueues", "lower", "origin_of", "prune"]

@@ -1,6 +1,6 @@
-"""Turns operations into steps: references become ordered reads and writes, and Switch and Merge become guards.
+"""Turns operations into instructions: references become ordered reads and writes, and Switch and Merge become guards.
 
-A loop becomes one step, whose condition and body are lowered as programs of their own.
+A loop becomes one While, whose condition and body are lowered as programs of their own.
 """
 
 from __future__ import annotations
@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import Guard, Origin, Program, Step
+from gpugraph.devices import Apply, Effects, Guard, HostCall, Instruction, Origin, Program, While
 from gpugraph.framework import dtypes
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
-from gpugraph.lowering.builder import ProgramBuilder
+from gpugraph.lowering.builder import EVERY_WRITE, ProgramBuilder, Writes
 from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
 from gpugraph.lowering.origins import origin_of, refusal
 from gpugraph.lowering.pruning import Subgraph
 from gpugraph.lowering.schedule import schedule
 from gpugraph.ops.control_flow.primitives import MERGES, NEXT_ITERATIONS, SWITCHES
 
-_EVERY_WRITE = -1
 _PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
 
 
@@ -43,7 +42,7 @@ class _Lowering:
         self.values: dict[Tensor, int] = {}
         self.aliases: dict[Tensor, Operation] = {}  # the tensors that stand for a variable, to be read by each consumer
         self.guards: dict[Tensor | Operation, Guard] = {}
-        self.writes_seen: dict[Node, int] = {}  # the writes that each node is or depends on
+        self.writes_seen: dict[Node, Writes] = {}  # the writes that each node is or depends on
 
     def feed(self, tensors: Sequence[Tensor]) -> int:
         """A new input of the program, which is the value of all of `tensors`."""
@@ -100,16 +99,14 @@ class _Lowering:
         used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
         shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
         test = loop.tests[0]
-        programs = {
-            "condition": condition.program(loop.condition, list(map(condition.feed, given)), test.outputs + shared),
-            "body": body.program(loop.body, list(map(body.feed, given + [[each] for each in shared])), results),
-        }
+        form = While(
+            condition.program(loop.condition, list(map(condition.feed, given)), test.outputs + shared),
+            body.program(loop.body, list(map(body.feed, given + [[each] for each in shared])), results),
+        )
         finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
-        writes = tuple({name: None for part in programs.values() for step in part.steps for name in step.writes})
-        origin = self.nodes[test.name]
-        step = Step("While", tuple(inputs), tuple(finals.values()), programs, origin, guard, writes, stateful=True)
-        mutates = any(each.mutates for part in programs.values() for each in part.steps)
-        self.writes_seen[loop] |= self.builder.add(step._replace(mutates=mutates))
+        effects = Effects.of(form.condition, form.body)
+        instruction = Instruction(form, tuple(inputs), tuple(finals.values()), self.nodes[test.name], guard, effects)
+        self.writes_seen[loop] |= self.builder.add(instruction)
         for op in loop.exits:
             self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
             self.writes_seen[op] = self.writes_seen[loop]
@@ -153,7 +150,7 @@ class _Lowering:
     def _variable(self, tensor: Tensor) -> Operation | None:
         return None if tensor in self.fed else self.aliases.get(tensor)
 
-    def _value(self, tensor: Tensor, after: int, guard: Guard) -> int:
+    def _value(self, tensor: Tensor, after: Writes, guard: Guard) -> int:
         """The value that `tensor` has for a consumer that depends on the writes `after`."""
         if tensor in self.fed:
             return self.fed[tensor]
@@ -168,14 +165,14 @@ class _Lowering:
         else:
             self.values[output] = self._value(source, self.writes_seen[output.op], guard)
 
-    def _if_live(self, tensor: Tensor, after: int) -> int:
+    def _if_live(self, tensor: Tensor, after: Writes) -> int:
         """As `_value`, but without a value in the runs that do not take the tensor's branch."""
         guard = self._guard(tensor)
         value = self._value(tensor, after, guard)
         if not guard:
             return value
         guarded = self.builder.value_for(tensor)
-        self.builder.add(Step("Identity", (value,), (guarded,), {}, self.nodes[tensor.op.name], guard))
+        self.builder.add(Instruction(Apply("Identity"), (value,), (guarded,), self.nodes[tensor.op.name], guard))
         return guarded
 
     def _merge(self, op: Operation, guard: Guard) -> None:
@@ -188,19 +185,20 @@ class _Lowering:
         for kernel, tensor in (("Merge", output), ("MergeIndex", index)):
             if tensor is output or tensor._consumers or tensor in self.subgraph.fetches:
                 self.values[tensor] = self.builder.value_for(tensor)
-                self.builder.add(Step(kernel, branches, (self.values[tensor],), {}, self.nodes[op.name], guard))
+                self.builder.add(
+                    Instruction(Apply(kernel), branches, (self.values[tensor],), self.nodes[op.name], guard)
+                )
 
     def _call(self, op: Operation, guard: Guard) -> None:
         definition, origin = op._definition, self.nodes[op.name]
+        form: Apply | HostCall
         if definition.host:
-            kernel = "WaitingHostCall" if definition.waits else "HostCall"
             attrs: dict[str, Any] = {"function": definition.host(op, self.resources)}
+            form = HostCall("WaitingHostCall" if definition.waits else "HostCall", attrs)
         else:
-            kernel, attrs = definition.kernel or op.type, plain_attrs(op)
+            form = Apply(definition.kernel or op.type, plain_attrs(op))
         written = {definition.position(name): self._target(op, name) for name in definition.writes}
         named = definition.position(definition.by_name) if definition.by_name else None
-        if definition.by_name:
-            attrs["variable"] = self._target(op, definition.by_name).name
         inputs = tuple(
             self.builder.storage(self.nodes[written[position].name], _stored_dtype(written[position]), guard)
             if position in written
@@ -215,10 +213,13 @@ class _Lowering:
             else:
                 self.values[tensor] = self.builder.value_for(tensor)
                 outputs.append(self.values[tensor])
-        names = tuple(variable.name for variable in written.values())
-        stateful = bool(definition.stateful or definition.host or definition.by_name or written)
-        step = Step(kernel, inputs, tuple(outputs), attrs, origin, guard, names, stateful, mutates=definition.mutates)
-        if write := self.builder.add(step):
+        effects = Effects(
+            stateful=bool(definition.stateful or definition.host or definition.by_name or written),
+            reads=(self._target(op, definition.by_name).name,) if definition.by_name else (),
+            writes=tuple(variable.name for variable in written.values()),
+            mutates=definition.mutates,
+        )
+        if write := self.builder.add(Instruction(form, inputs, tuple(outputs), origin, guard, effects)):
             self.writes_seen[op] |= write
 
     def _target(self, op: Operation, input_name: str) -> Operation:
@@ -233,7 +234,7 @@ class _Lowering:
         if tensor in self.fed:
             return self.fed[tensor]
         is_variable = tensor.op._definition.is_variable or tensor.op._is_snapshot
-        return self._if_live(tensor, _EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
+        return self._if_live(tensor, EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
 
 
 def _variables_named_by(op: Operation) -> list[Operation]:

@@ -1,8 +1,8 @@
-"""Ties steps and errors to the nodes that they come from."""
+"""Ties instructions and errors to the nodes that they come from."""
 
 from __future__ import annotations
 
-from gpugraph.devices import Origin, StepFailed
+from gpugraph.devices import OpFailed, Origin
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 
 
@@ -12,6 +12,6 @@ def origin_of(op: Operation) -> Origin:
     return Origin(op.name, op.type, op.device, leaders)
 
 
-def refusal(op: Operation, problem: str) -> StepFailed:
+def refusal(op: Operation, problem: str) -> OpFailed:
     """The error for a node that cannot be run as it stands."""
-    return StepFailed(ValueError(problem), origin_of(op))
+    return OpFailed(ValueError(problem), origin_of(op))

@@ -27,7 +27,7 @@ def deferred_enqueues(subgraph: Subgraph) -> frozenset[Operation]:
 
 def with_enqueues_first(region: Region) -> Region:
     """Makes each dequeue follow those enqueues on its queue that can do without it."""
-    filling = {node: queues for node in region if (queues := _filled(_operations(node)))}
+    filling = {node: _filled(_operations(node)) for node in filter(enqueues, region)}
     if not filling:
         return region
     draining = {node: queues for node in region if (queues := _drained(_operations(node)))}
@@ -42,7 +42,7 @@ def with_enqueues_first(region: Region) -> Region:
 
 def enqueues(node: Node) -> bool:
     """Whether an op, or one in a loop, adds to a queue."""
-    return any(op._definition.enqueues for op in _operations(node))
+    return any(map(enqueues, node.operations())) if isinstance(node, Loop) else bool(node._definition.enqueues)
 
 
 def _operations(node: Node) -> Iterable[Operation]:

@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
+import enum
+
+from gpugraph.devices.kernels import KERNELS, ContainerUse
 from gpugraph.lowering.frames import Loop, Node, Region, first_id
 from gpugraph.lowering.ordering import topological, with_ancestors
 from gpugraph.lowering.queue_order import enqueues, with_enqueues_first
 
-# These are never compiled. They go to the ends of a loop's body, so that what lies between compiles as one piece.
-_LOADS = frozenset({"StackPopV2", "TensorArrayReadV3", "TensorArrayGradV3"})
-_STORES = frozenset({"StackPushV2", "TensorArrayWriteV3"})
+
+class _Phase(enum.IntEnum):
+    """Of the nodes that are ready, those of the earliest phase go first.
+
+    Containers' loads and stores are never compiled. They go to the ends of a loop's body, so that what lies between
+    compiles as one piece. A dequeue of the same run may be waiting for another thread's answer to an enqueue.
+    """
+
+    LOADS_AND_ENQUEUES = 0  # with what they depend on
+    COMPUTING = 1
+    STORES = 2
+    WRITES = 3
 
 
 def schedule(region: Region) -> list[Node]:
     """A topological order in which writes to variables wait for all else that can run, and go in creation order."""
-    # A dequeue of the same run may be waiting for another thread's answer to an enqueue.
-    urgent = [node for node in region if enqueues(node) or (not isinstance(node, Loop) and node.type in _LOADS)]
+    uses = {node: _container_use(node) for node in region}
+    urgent = [node for node, use in uses.items() if use in (ContainerUse.LOAD, ContainerUse.DERIVE) or enqueues(node)]
     early = with_ancestors(urgent, region)
 
-    def rank(node: Node) -> tuple[int, int]:
-        if isinstance(node, Loop):
-            writes = any(op._definition.writes for op in node.operations())
-            return (3 if writes else 0 if node in early else 1), first_id(node)
-        return (3 if node._definition.writes else 0 if node in early else 2 if node.type in _STORES else 1), node._id
+    def rank(node: Node) -> tuple[_Phase, int]:
+        if _writes(node):
+            return _Phase.WRITES, first_id(node)
+        if node in early:
+            return _Phase.LOADS_AND_ENQUEUES, first_id(node)
+        return _Phase.STORES if uses[node] is ContainerUse.STORE else _Phase.COMPUTING, first_id(node)
 
     return topological(with_enqueues_first(region), rank)
+
+
+def _container_use(node: Node) -> ContainerUse | None:
+    kernel = None if isinstance(node, Loop) else KERNELS.get(node.type)
+    return kernel.container if kernel else None
+
+
+def _writes(node: Node) -> bool:
+    if isinstance(node, Loop):
+        return any(op._definition.writes for op in node.operations())
+    return bool(node._definition.writes)

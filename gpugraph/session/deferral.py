@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from gpugraph.devices import StepFailed, signals
+from gpugraph.devices import OpFailed, signals
 from gpugraph.framework.operation import Operation
 from gpugraph.lowering import origin_of
 
@@ -59,7 +59,7 @@ def _wait(pending: list[tuple[Operation, Pending]]) -> None:
         try:
             work.wait()
         except Exception as error:
-            raise StepFailed(error, origin_of(op)) from error
+            raise OpFailed(error, origin_of(op)) from error
 
 
 def _cancel(pending: list[tuple[Operation, Pending]]) -> None:

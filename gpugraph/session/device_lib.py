@@ -16,8 +16,12 @@ _CPU_MEMORY_LIMIT = 256 << 20  # the figure that TF gives; it limits nothing
 
 def attributes_of(runtime: Runtime) -> list[Any]:
     """A DeviceAttributes for each of a Session's devices."""
-    gpus = [(gpu.card, gpu.gpu.pool.cap) for gpu in runtime.gpus]
-    return _attributes("/job:localhost/replica:0/task:0", runtime.options.cpu_count, gpus)
+    return [
+        protos.DeviceAttributes(
+            name=name, device_type=each.kind, memory_limit=each.memory_limit, physical_device_desc=each.description
+        )
+        for name, each in runtime.backends.items()
+    ]
 
 
 def list_local_devices(session_config: Any = None) -> list[Any]:
@@ -27,15 +31,15 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
         gpus = [(card, discovery.expected_cap(card, options)) for card in discovery.choose_cards(options)]
     except ValueError as error:
         raise errors.InvalidArgumentError(None, None, str(error)) from None
-    return _attributes("", options.cpu_count, gpus)
+    return _attributes(options.cpu_count, gpus)
 
 
-def _attributes(task: str, cpu_count: int, gpus: Sequence[tuple[discovery.Card, int]]) -> list[Any]:
+def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.Card, int]]) -> list[Any]:
     devices = [("CPU", index, _CPU_MEMORY_LIMIT, "") for index in range(cpu_count)]
     devices += [("GPU", index, cap, discovery.describe(card)) for index, (card, cap) in enumerate(gpus)]
     return [
         protos.DeviceAttributes(
-            name=f"{task}/device:{kind}:{index}", device_type=kind, memory_limit=cap, physical_device_desc=description
+            name=f"/device:{kind}:{index}", device_type=kind, memory_limit=cap, physical_device_desc=description
         )
         for kind, index, cap, description in devices
     ]

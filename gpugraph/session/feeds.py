@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -43,7 +42,7 @@ class Feed:
         self._dtype = array_dtype(self.tensor.dtype)
         self._plain_dtype = None if self._dtype.kind == "O" else self._dtype  # arrays of it need no conversion
         self._accepted: tuple[int, ...] | None = None
-        self._takes_gpu_arrays = bool(sys.modules.get("cupy"))  # a plan made before that import takes host arrays only
+        self.stays_on_gpu = False  # whether the run takes a CuPy array for it
 
     def convert(self, value: Any) -> Any:
         """`value` as an array of the tensor's dtype, uncopied where it is one already."""
@@ -66,7 +65,7 @@ class Feed:
                 return as_bytes_array(np.array(value, object))
             if hasattr(value, "__cuda_array_interface__"):
                 on_gpu = discovery.as_gpu_array(value, self._dtype)
-                return on_gpu if self._takes_gpu_arrays else on_gpu.get()
+                return on_gpu if self.stays_on_gpu else on_gpu.get()
             with np.errstate(all="ignore"):
                 array = np.asarray(value, self._dtype)
             # NumPy turns None into NaN or False without a word.

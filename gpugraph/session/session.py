@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from gpugraph.devices import FailedPrecondition, Runtime, StepFailed, deadline
+from gpugraph.devices import FailedPrecondition, OpFailed, Runtime, deadline
 from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
 from gpugraph.framework.error_translation import op_error_class
@@ -73,7 +73,7 @@ class Session:
                 return self._run(fetches, feed_dict or {})
             with deadline.limited_to(timeout_ms / 1000):
                 return self._run(fetches, feed_dict or {})
-        except StepFailed as failure:
+        except OpFailed as failure:
             error = self._op_error(failure)
             # A kernel's own frames help only with a failure that nobody foresaw; a py_func's are the user's.
             unforeseen = failure.cause if isinstance(error, errors.UnknownError) else None
@@ -139,7 +139,7 @@ class Session:
         self._check_open()
         try:
             self._runtime.adopt({origin_of(op): array for op, array in values.items()})
-        except StepFailed as failure:
+        except OpFailed as failure:
             raise self._op_error(failure) from None
 
     def _check_open(self) -> None:
@@ -201,7 +201,7 @@ class Session:
             nbytes -= signature.executable.nbytes
             self._signatures.pop(key, None)
 
-    def _op_error(self, failure: StepFailed) -> errors.OpError:
+    def _op_error(self, failure: OpFailed) -> errors.OpError:
         op = self.graph._ops.get(failure.origin.name)
         message = str(failure.cause) or type(failure.cause).__name__
         if op is not None:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from gpugraph import lowering
-from gpugraph.devices import Runtime, StepFailed
+from gpugraph.devices import OpFailed, Runtime
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
 from gpugraph.session.deferral import run_deferring
@@ -39,7 +39,9 @@ class Signature:
         targets = [each for each in elements if not isinstance(each, Tensor)]
         subgraph = lowering.prune(fed, self._tensors, targets, runtime.is_initialized)
         self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
-        self.executable = runtime.compile(lowering.optimize(lowering.lower(subgraph, resources)))
+        self.executable = runtime.compile(lowering.lower(subgraph, resources))
+        for feed, is_taken in zip(feeds, self.executable.takes_cuda_arrays, strict=True):
+            feed.stays_on_gpu = is_taken
         self._execute = self.executable.run
         if deferred := lowering.deferred_enqueues(subgraph):
             self._execute = partial(run_deferring, deferred, self.executable.run)
@@ -58,7 +60,7 @@ class Signature:
                 results.append(None)
             elif (array := arrays[position]) is None:
                 problem = ValueError(f"Retval[{position}] does not have value: it is in a branch that was not taken.")
-                raise StepFailed(problem, lowering.origin_of(self._tensors[position].op))
+                raise OpFailed(problem, lowering.origin_of(self._tensors[position].op))
             else:
                 results.append(array if array.ndim else array[()])
         return results

@@ -1,12 +1,12 @@
-"""What the JIT leaves to the interpreter, and why. A row fails if any other step of it is not compiled."""
+"""What the JIT leaves to the interpreter, and why. A row fails if any other instruction of it is not compiled."""
 
 import logging
 from contextlib import contextmanager
 from unittest import mock
 
 from gpugraph.devices.interpreter.interpreter import Interpreter
-from gpugraph.devices.kernels import KERNELS
-from gpugraph.devices.passes.shape_folding import shape_steps
+from gpugraph.devices.kernels import kernel_of
+from gpugraph.devices.passes.shape_folding import shape_arithmetic
 from gpugraph.devices.support import fallbacks
 
 _SPARSE_UPDATES = (
@@ -43,27 +43,31 @@ _TRANSFERS = ("Upload", "Download", "PeerCopy")
 _FAULTS = (fallbacks.Cause.BUILD_FAILED, fallbacks.Cause.OUT_OF_MEMORY, fallbacks.Cause.CACHE_FULL)
 
 
-def _is_declared(step, plan):
-    dtypes = [plan.program.dtypes[value] for value in step.inputs + step.outputs]
+def _is_declared(instruction, plan):
+    dtypes = [plan.program.dtypes[value] for value in instruction.inputs + instruction.outputs]
     return (
-        step.origin.type in _OP_TYPES
-        or step.op in _TRANSFERS
+        instruction.origin.type in _OP_TYPES
+        or instruction.form.op in _TRANSFERS
         or any(dtype.kind in "Oc" or dtype.name == "float16" for dtype in dtypes)  # generated code lacks these
-        or (step.origin.type in ("MatMul", "Pow") and dtypes[0].kind == "i")
+        or (instruction.origin.type in ("MatMul", "Pow") and dtypes[0].kind == "i")
     )
 
 
 @contextmanager
 def must_compile():
-    """Fail if the block interprets a step that computes something and is not declared here, or if a build fails."""
+    """Fail if the block interprets something that computes and is not declared here, or if a build fails."""
     run, strays, records, reallocating = Interpreter._run, [], [], set()
 
     def watched(interpreter, calls, values):
         plan = interpreter._plan
-        folded = shape_steps(plan.program)
-        steps = [plan.program.steps[index] for index in interpreter._span if index not in folded]
-        strays.extend((plan, step) for step in steps if not (KERNELS[step.op].view or _is_declared(step, plan)))
-        storages = [plan.state.variable(name) for step in steps for name in step.writes]
+        folded = shape_arithmetic(plan.program)
+        instructions = [plan.program.instructions[index] for index in interpreter._span if index not in folded]
+        strays.extend(
+            (plan, instruction)
+            for instruction in instructions
+            if not (kernel_of(instruction).view or _is_declared(instruction, plan))
+        )
+        storages = [plan.state.variable(name) for instruction in instructions for name in instruction.effects.writes]
         before = [storage.array for storage in storages]
         run(interpreter, calls, values)
         if any(storage.array is not array for storage, array in zip(storages, before, strict=True)):
@@ -81,6 +85,10 @@ def must_compile():
     finally:
         fallbacks.LOGGER.setLevel(level)
     # Compiled code is bound to a variable's storage, so it cannot give the variable a first value or a new shape.
-    names = {step.origin.name for plan, step in strays if not (step.op == "Assign" and plan in reallocating)}
+    names = {
+        instruction.origin.name
+        for plan, instruction in strays
+        if not (instruction.form.op == "Assign" and plan in reallocating)
+    }
     assert not names, f"not compiled: {', '.join(sorted(names))}"
     assert not [record.getMessage() for record in records if record.cause in _FAULTS]

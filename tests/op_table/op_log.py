@@ -12,8 +12,8 @@ from gpugraph.devices.runtime.executor import Executor
 def main(log, path):
     ran, make = set(), Executor.__init__
 
-    def watching(executor, plan):
-        make(executor, plan)
+    def watching(executor, plan, jit):
+        make(executor, plan, jit)
         run, op_types = executor.run, {node.type for node in plan.program.nodes.values()}
 
         def watched(feeds):

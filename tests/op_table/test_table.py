@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.jit.recorder import Untraceable
+from gpugraph.devices.codegen.recorder import Untraceable
 from gpugraph.devices.jit.tracing import Tracer
 from gpugraph.devices.kernels.registry import KERNELS, Kernel
 from gpugraph.framework.op_def import OP_DEFS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,14 @@ from ...support.work import Costs
 from ..base import Backend
 from . import native, toolchain
 
-# glibc returns a step's temporaries to the system, and the next step pays a page fault for every 4 kB of them. It keeps
-# twice the size of the largest block up to 32 MB that it has seen freed (mallopt(3)), so it is shown one, untouched.
-np.empty(30 << 20, np.uint8)
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc returns a run's temporaries to the system, and the next run pays a page fault for every 4 kB of them.
+
+    It keeps twice the size of the largest block up to 32 MB that it has seen freed (mallopt(3)), so it is shown one.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 class CpuBackend(Backend):
@@ -25,10 +31,14 @@ class CpuBackend(Backend):
     kind = "CPU"
     xp = arrays
     array_type = np.ndarray
-    costs = Costs(step=2e-6, element=3e-10, multiplication=2e-11)
+    is_accelerator = False
+    memory_limit = 256 << 20  # the figure that TF gives; it limits nothing
+    has_jit = True
+    costs = Costs(instruction=2e-6, element=3e-10, multiplication=2e-11)
 
     def __init__(self, index: int) -> None:
         super().__init__(index)
+        _keep_freed_memory()
         self.multiplies_views = toolchain.find_compiler() is not None
 
     def as_outputs(self, result: Any) -> list[Any]:
@@ -36,3 +46,6 @@ class CpuBackend(Backend):
 
     def compile(self, trace: Trace, options: Options) -> Build:
         return native.build(trace, options)
+
+    def close(self) -> None:
+        native.release_memory()

@@ -14,7 +14,7 @@ import numpy as np
 from ...codegen.arena import plan_arena
 from ...codegen.trace import Build, Launch, Routine, Trace
 from ...codegen.views import Role, View
-from ...ir.errors import StepFailed
+from ...ir.errors import OpFailed
 from ...support import fallbacks
 from ...support.options import CompileMode, Options
 from ...support.work import Costs
@@ -45,7 +45,7 @@ _BYTES_PER_TASK = 1000
 
 # Nominal seconds, to build each part and to run the interim replay.
 _PRODUCTS_SECONDS, _FILE_SECONDS, _BODY_SECONDS, _NODE_SECONDS = 0.3, 0.05, 0.01, 0.001
-_REPLAY_COSTS = Costs(step=8e-7, element=4e-10, multiplication=0)
+_REPLAY_COSTS = Costs(instruction=8e-7, element=4e-10, multiplication=0)
 
 
 def build(trace: Trace, options: Options) -> Build:
@@ -185,7 +185,7 @@ class NativeLaunch:
         position = tuple(map(int, np.unravel_index(report[0], ok.shape)))
         assert routine.describe is not None
         message = routine.describe(position, report[1:].view(values.dtype)[0].item())
-        return StepFailed(ValueError(message), routine.step.origin, routine.step.device)
+        return OpFailed(ValueError(message), routine.instruction.origin, routine.instruction.device)
 
     def _address(self, view: View) -> tuple[int, int]:
         buffer, offset = view.buffer, view.offset * view.dtype.itemsize

@@ -103,7 +103,7 @@ def as_products(instructions: Sequence[Map | Routine]) -> list[Map | Routine | P
             for position in positions:
                 planned[position] = [planned[position][0]._replace(b=packed, is_packed=True)]
             first: Any = instructions[positions[0]]
-            planned[positions[0]].insert(0, Routine("pack", (packed,), (b,), first.step))
+            planned[positions[0]].insert(0, Routine("pack", (packed,), (b,), first.instruction))
     return [each for parts in planned for each in parts]
 
 

@@ -16,7 +16,7 @@ from ...codegen.arena import Arena, plan_arena
 from ...codegen.expressions import REDUCTIONS, identity_of
 from ...codegen.trace import Map, Routine, Trace
 from ...codegen.views import Buffer, View
-from ...ir.errors import StepFailed
+from ...ir.errors import OpFailed
 from ...ir.program import Origin
 from ...kernels.host import arrays, workers
 from ...support import denormals
@@ -97,7 +97,7 @@ class _Binding:
                 for call in self._calls:
                     call()
         except MemoryError as error:  # too late to start again in the interpreter
-            raise StepFailed(error, Origin("", "Replay")) from error
+            raise OpFailed(error, Origin("", "Replay")) from error
         for result, output in zip(results, self._outputs, strict=True):
             result[...] = output
         return results
@@ -146,4 +146,4 @@ def _require(routine: Routine, ok: np.ndarray, values: np.ndarray) -> None:
     try:
         arrays.require(ok, values, routine.describe)
     except ValueError as error:
-        raise StepFailed(error, routine.step.origin, routine.step.device) from error
+        raise OpFailed(error, routine.instruction.origin, routine.instruction.device) from error

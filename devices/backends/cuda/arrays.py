@@ -9,7 +9,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from ...ir.program import Step
+from ...ir.program import Instruction
 from . import routines
 from .checks import Check
 from .strided import Strided
@@ -46,8 +46,8 @@ class GpuArrays:
 
     linalg = _Linalg()
 
-    def __init__(self, traffic: Traffic, step: Step | None = None) -> None:
-        self.traffic, self._step = traffic, step
+    def __init__(self, traffic: Traffic, instruction: Instruction | None = None) -> None:
+        self.traffic, self._instruction = traffic, instruction
 
     def __getattr__(self, name: str) -> Any:
         return getattr(cupy, name)
@@ -58,13 +58,13 @@ class GpuArrays:
         return self.traffic.upload(np.asarray(array, dtype))
 
     def require(self, ok: Any, values: Any, describe: Callable[[tuple[int, ...], Any], str]) -> None:
-        assert self._step is not None
+        assert self._instruction is not None
         checks = self.traffic.checks
         if len(checks.pending) >= _MAX_PENDING_CHECKS:
             self.traffic.confirm_checks()
         number, values = next(checks.numbers), cupy.broadcast_to(values, ok.shape)
         failure = checks.record.data.ptr
-        checks.pending[number] = Check(self._step, ok.shape, values.dtype, describe)
+        checks.pending[number] = Check(self._instruction, ok.shape, values.dtype, describe)
         routines.require(failure, number, Strided.of(ok), Strided.of(values))
 
     def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -12,17 +12,17 @@ import cupy
 import numpy as np
 
 from ...codegen.trace import Build, Trace
-from ...interpreter.plan import Values
-from ...ir.errors import DeviceFailure, FailedPrecondition, StepFailed
-from ...ir.program import Step
-from ...kernels import KERNELS
-from ...kernels.host import arrays as cpu_arrays
-from ...kernels.host import evaluation
+from ...collectives.kernels import register_exchange
+from ...ir.errors import DeviceFailure, FailedPrecondition, OpFailed
+from ...ir.program import Direction, Instruction, Transfer
+from ...kernels import kernel_on
 from ...support import fallbacks
 from ...support.fallbacks import Cause
 from ...support.options import Options
 from ...support.work import Costs
-from ..base import Backend, Block
+from ..base import Backend, Block, Values
+from ..discovery import describe
+from . import collectives
 from .arena import Arena
 from .arrays import GpuArrays
 from .capture import Capturer
@@ -34,13 +34,20 @@ from .probing import Card
 from .replay import Replay
 from .traffic import Traffic
 
+_MAX_SCRATCH_BYTES = 128 << 20
+
+register_exchange("GPU", collectives.exchange)
+
 
 class GpuBackend(Backend):
     """Runs kernels with CuPy. It holds a share in the card's memory until it is closed."""
 
     kind = "GPU"
     array_type = cupy.ndarray
-    costs = Costs(step=2e-5, element=1e-11, multiplication=0)
+    is_accelerator = True
+    has_jit = True
+    takes_cuda_arrays = True
+    costs = Costs(instruction=2e-5, element=1e-11, multiplication=0)
 
     def __init__(self, index: int, card: Card, options: Options) -> None:
         super().__init__(index)
@@ -50,42 +57,50 @@ class GpuBackend(Backend):
         self._is_closed = False
         self.gpu.acquire(MemoryOptions.of(options))
         pool = self.gpu.pool
+        self.description = describe(card)
+        self.memory_limit = pool.cap
+        self.scratch_bytes = min(_MAX_SCRATCH_BYTES, pool.cap // 16)  # a GPU needs large matmuls to be busy
         self.arena, self.constants = Arena(pool), Constants(self.traffic, pool.cap // 2)
         pool.add_cache(self.arena)
         pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
 
-    def as_outputs(self, result: Any) -> list[Any]:
-        results = result if isinstance(result, tuple | list) else (result,)
-        return [np.asarray(each) if isinstance(each, np.generic) else each for each in results]
-
-    def entered(self, block: Block, last: Step) -> Block:
+    def entered(self, block: Block, last: Instruction) -> Block:
         return SimpleNamespace(run=partial(self._run_block, block, last))
 
-    def _run_block(self, block: Block, last: Step, values: Values) -> None:
+    def _run_block(self, block: Block, last: Instruction, values: Values) -> None:
         try:
             if self._is_closed:
                 raise FailedPrecondition("The Session has been closed.")
             with self.gpu.entered():
                 block.run(values)
-        except StepFailed as failure:
+        except OpFailed as failure:
             failure.cause = translated(failure.cause)
             raise
         except Exception as error:  # a compiled segment cannot tell which of its steps was at fault
-            raise StepFailed(translated(error), last.origin, last.device) from error
+            raise OpFailed(translated(error), last.origin, last.device) from error
 
     def synchronize(self) -> None:
         self.traffic.wait()
 
-    def bind(self, step: Step, attrs: Mapping[str, Any]) -> Callable[..., Any]:
-        if attrs.get("on_host"):
-            return partial(_on_host, KERNELS[step.op].bind(cpu_arrays, attrs))
-        if step.op == "Upload" and attrs["constant"]:
-            return partial(self._call, self.constants.cached, step)
-        kernel = KERNELS[step.op].bind(GpuArrays(self.traffic, step), attrs)
-        return kernel if step.op == "Download" else partial(self._call, kernel, step)
+    def download(self, values: Sequence[cupy.ndarray | None]) -> list[np.ndarray | None]:
+        return self.traffic.download(values)
 
-    def _call(self, kernel: Callable[..., Any], step: Step, *inputs: Any) -> Any:
-        if step.writes:  # CuPy's own kernels cannot see that a check has failed
+    def copy_from(self, source: Backend, values: Sequence[cupy.ndarray | None]) -> list[cupy.ndarray | None]:
+        if isinstance(source, GpuBackend):
+            return self.traffic.copy_from(source.traffic, values)
+        return super().copy_from(source, values)
+
+    def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:
+        kernel = kernel_on(self.kind, instruction).bind(GpuArrays(self.traffic, instruction), arguments)
+        match instruction.form:
+            case Transfer(is_constant=True):
+                kernel = self.constants.cached
+            case Transfer(Direction.DOWNLOAD):
+                return kernel
+        return partial(self._call, kernel, instruction)
+
+    def _call(self, kernel: Callable[..., Any], instruction: Instruction, *inputs: Any) -> Any:
+        if instruction.effects.writes:  # CuPy's own kernels cannot see that a check has failed
             self.traffic.confirm_checks()
         self.traffic.is_busy = True
         return kernel(*inputs)
@@ -136,12 +151,12 @@ class GpuBackend(Backend):
             self.traffic.download(())  # the source may be a temporary of a pool that knows nothing of our stream
             return copy
 
-    def abandon(self) -> StepFailed | None:
+    def abandon(self) -> OpFailed | None:
         """After a run has failed on the host, wait for its work. A check in that work failed first, if any did."""
         with suppress(Exception), self.gpu.entered():  # the run's own error says more than a broken device's
             try:
                 self.traffic.download(())
-            except StepFailed as failure:
+            except OpFailed as failure:
                 return failure
         return None
 
@@ -180,7 +195,3 @@ def _declared_cause(error: Exception) -> Cause | None:
         case NotImplementedError():  # a limit of cuBLAS or of a routine
             return Cause.UNTRACEABLE
     return None
-
-
-def _on_host(kernel: Callable[..., Any], *inputs: Any) -> list[np.ndarray]:
-    return evaluation.as_outputs(kernel(*inputs))

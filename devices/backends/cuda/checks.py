@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
-from ...ir.errors import StepFailed
-from ...ir.program import Step
+from ...ir.errors import OpFailed
+from ...ir.program import Instruction
 
 
 class Check(NamedTuple):
     """What turns a recorded failure into its error."""
 
-    step: Step
+    instruction: Instruction
     shape: tuple[int, ...]
     dtype: np.dtype
     describe: Callable[[tuple[int, ...], Any], str]
@@ -40,10 +40,12 @@ class Checks:
         if not record[0]:
             self.pending.clear()
             return
-        step, shape, dtype, describe = self.pending[int(record[0])]
+        instruction, shape, dtype, describe = self.pending[int(record[0])]
         self.forget()
         position = tuple(map(int, np.unravel_index(record[1], shape)))
-        raise StepFailed(ValueError(describe(position, record[2:].view(dtype)[0].item())), step.origin, step.device)
+        raise OpFailed(
+            ValueError(describe(position, record[2:].view(dtype)[0].item())), instruction.origin, instruction.device
+        )
 
     def forget(self) -> None:
         """Start afresh, whatever the pending checks find."""

@@ -8,11 +8,11 @@ from typing import Any
 import cupy
 import numpy as np
 
+from ...codegen.recorder import Recorder
 from ...codegen.trace import Launch, Trace
+from ...codegen.traced_array import TracedArray
 from ...codegen.views import Buffer, Role
 from ...ir.errors import DeviceFailure
-from ...jit.recorder import Recorder
-from ...jit.traced_array import TracedArray
 
 _SHAPES = ((2, 3, 5), (2, 4, 5))
 
@@ -24,7 +24,7 @@ def _compute(a: Any, b: Any) -> list[Any]:
 def check_replay(build: Callable[[Trace], Launch]) -> None:
     """Raise DeviceFailure unless a small graph gives CuPy's results, for two different inputs."""
     recorder = Recorder()
-    recorder.step = None  # type: ignore[assignment]  # only a check needs its step
+    recorder.instruction = None  # type: ignore[assignment]  # only a check needs its step
     inputs = [Buffer(np.dtype(np.float32), shape, Role.INPUT) for shape in _SHAPES]
     outputs = [each.place.buffer for each in _compute(*(TracedArray(recorder, each.whole()) for each in inputs))]
     for buffer in outputs:

@@ -65,7 +65,7 @@ class Replay:
         if task.describe:
             ok, values = task.reads
             number = self._check_numbers[position] = next(self._traffic.checks.numbers)
-            self._checks[number] = Check(task.step, ok.shape, values.dtype, task.describe)
+            self._checks[number] = Check(task.instruction, ok.shape, values.dtype, task.describe)
 
     def evict(self, is_to_blame: bool) -> None:
         """Let go of the memory. The next launch captures again, unless that would soon be undone once more."""

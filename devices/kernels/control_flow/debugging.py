@@ -51,7 +51,7 @@ def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
     return f"[{separator.join(parts if array.size or not length else ['', '...'])}]"
 
 
-@kernel("Assert", host_only=True, unrolls=True)
+@kernel("Assert", host_only=True, may_ask_for_gpu=True, only_checks=True, unrolls=True)
 def assert_true(xp: Namespace, condition: Array, *data: Array, summarize: int) -> None:
     if condition.size != 1 or condition.ndim > 1:
         raise ValueError(f"In[0] should be a scalar: {shape_text(condition.shape)}")
@@ -67,7 +67,7 @@ def check_numerics(xp: Namespace, x: Array, *, message: str) -> Array:
     return x
 
 
-@kernel("Print", host_only=True, view=True, state=lambda xp: count())
+@kernel("Print", host_only=True, may_ask_for_gpu=True, view=True, state=lambda xp: count())
 def print_data(xp: Namespace, x: Array, *data: Array, message: str, first_n: int, summarize: int, state: Any) -> Array:
     if first_n < 0 or next(state) < first_n:
         print(message + "".join(f"[{first_items(each, summarize)}]" for each in data), file=sys.stderr)

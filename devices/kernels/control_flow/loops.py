@@ -1,6 +1,6 @@
 """Loops, and the stacks and TensorArrays that they fill.
 
-A handle is a host array that holds one Python object, which therefore lives as long as some step still needs it.
+A handle is a host array that holds one Python object, which therefore lives as long as some instruction still needs it.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...support import deadline
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import Array, ContainerUse, Namespace, Need, kernel, shape_text
 
 Sizes = tuple[int | None, ...] | None
 
@@ -19,7 +19,7 @@ _LOOPING: dict[str, Any] = {"opaque": True, "unrolls": True}
 _MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
 
 
-@kernel("While", view=True, **_LOOPING)
+@kernel("While", needs=(Need.OUTPUT_COUNT, Need.POLL), view=True, takes_absent=True, **_LOOPING)
 def while_loop(
     xp: Namespace,
     *inputs: Array,
@@ -44,18 +44,18 @@ def _handle(content: Any) -> np.ndarray:
     return handle
 
 
-@kernel("StackV2", host_inputs=("max_size",), host_outputs=True, **_LOOPING)
+@kernel("StackV2", container=ContainerUse.MAKE, host_inputs=("max_size",), host_outputs=True, **_LOOPING)
 def new_stack(xp: Namespace, max_size: Array) -> np.ndarray:
     return _handle([])
 
 
-@kernel("StackPushV2", host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
+@kernel("StackPushV2", container=ContainerUse.STORE, host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
 def push(xp: Namespace, handle: Array, element: Array) -> Array:
     handle.item().append(element)
     return element
 
 
-@kernel("StackPopV2", host_inputs=("handle",), view=True, **_LOOPING)
+@kernel("StackPopV2", container=ContainerUse.LOAD, host_inputs=("handle",), view=True, **_LOOPING)
 def pop(xp: Namespace, handle: Array) -> Array:
     if not (stack := handle.item()):
         raise ValueError("Stack is empty when calling Pop().")
@@ -158,7 +158,7 @@ def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
     return xp.zeros((0, *shape), dtype)
 
 
-@kernel("TensorArrayV3", host_inputs=("size",), host_outputs=True, **_LOOPING)
+@kernel("TensorArrayV3", container=ContainerUse.MAKE, host_inputs=("size",), host_outputs=True, **_LOOPING)
 def new_tensor_array(
     xp: Namespace,
     size: Array,
@@ -175,7 +175,14 @@ def new_tensor_array(
     return _handle(array), np.zeros((), np.float32)
 
 
-@kernel("TensorArrayGradV3", host_inputs=("handle", "flow"), host_outputs=True, view=True, **_LOOPING)
+@kernel(
+    "TensorArrayGradV3",
+    container=ContainerUse.DERIVE,
+    host_inputs=("handle", "flow"),
+    host_outputs=True,
+    view=True,
+    **_LOOPING,
+)
 def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) -> tuple[Array, Array]:
     array = handle.item()
     if source not in array.gradients:
@@ -189,13 +196,13 @@ def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) ->
 _STORING: dict[str, Any] = {"host_outputs": True, "view": True, "keeps": True, **_LOOPING}
 
 
-@kernel("TensorArrayWriteV3", host_inputs=("handle", "index", "flow"), **_STORING)
+@kernel("TensorArrayWriteV3", container=ContainerUse.STORE, host_inputs=("handle", "index", "flow"), **_STORING)
 def write(xp: Namespace, handle: Array, index: Array, value: Array, flow: Array) -> Array:
     handle.item().write(_index(index), value)
     return flow
 
 
-@kernel("TensorArrayScatterV3", host_inputs=("handle", "indices", "flow"), **_STORING)
+@kernel("TensorArrayScatterV3", container=ContainerUse.OTHER, host_inputs=("handle", "indices", "flow"), **_STORING)
 def scatter(xp: Namespace, handle: Array, indices: Array, value: Array, flow: Array) -> Array:
     if indices.ndim != 1 or value.shape[:1] != indices.shape:
         raise ValueError(
@@ -210,7 +217,7 @@ def scatter(xp: Namespace, handle: Array, indices: Array, value: Array, flow: Ar
     return flow
 
 
-@kernel("TensorArraySplitV3", host_inputs=("handle", "lengths", "flow"), **_STORING)
+@kernel("TensorArraySplitV3", container=ContainerUse.OTHER, host_inputs=("handle", "lengths", "flow"), **_STORING)
 def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Array) -> Array:
     array = handle.item()
     if lengths.ndim != 1 or (lengths < 0).any() or value.shape[:1] != (lengths.sum(),):
@@ -225,12 +232,14 @@ def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Arra
     return flow
 
 
-@kernel("TensorArrayReadV3", host_inputs=("handle", "index", "flow"), view=True, **_LOOPING)
+@kernel(
+    "TensorArrayReadV3", container=ContainerUse.LOAD, host_inputs=("handle", "index", "flow"), view=True, **_LOOPING
+)
 def read(xp: Namespace, handle: Array, index: Array, flow: Array) -> Array:
     return handle.item().read(xp, _index(index))
 
 
-@kernel("TensorArrayGatherV3", host_inputs=("handle", "indices", "flow"), **_LOOPING)
+@kernel("TensorArrayGatherV3", container=ContainerUse.OTHER, host_inputs=("handle", "indices", "flow"), **_LOOPING)
 def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element_shape: Sizes) -> Array:
     array = handle.item()
     if indices.ndim != 1:
@@ -241,7 +250,7 @@ def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element
     return xp.stack(array.read_all(xp, indices.tolist()))
 
 
-@kernel("TensorArrayConcatV3", host_inputs=("handle", "flow"), **_LOOPING)
+@kernel("TensorArrayConcatV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), **_LOOPING)
 def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
     array = handle.item()
     parts = array.read_all(xp, range(array.size))
@@ -251,11 +260,13 @@ def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: 
     return joined, xp.asarray(np.array([len(part) for part in parts], np.int64))
 
 
-@kernel("TensorArraySizeV3", host_inputs=("handle", "flow"), host_outputs=True, **_LOOPING)
+@kernel(
+    "TensorArraySizeV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), host_outputs=True, **_LOOPING
+)
 def size(xp: Namespace, handle: Array, flow: Array) -> Array:
     return np.array(handle.item().size, np.int32)
 
 
-@kernel("TensorArrayCloseV3", host_inputs=("handle",), **_LOOPING)
+@kernel("TensorArrayCloseV3", container=ContainerUse.OTHER, host_inputs=("handle",), **_LOOPING)
 def close(xp: Namespace, handle: Array) -> None:
     handle.item().close()

@@ -116,7 +116,7 @@ def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: 
     return xp.stack(starts + [(slope * progress).sum(axis=1) for slope, progress in axes], axis=1)
 
 
-@kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3", host_only=True)
+@kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3", host_only=True, may_ask_for_gpu=True)
 def non_max_suppression(
     xp: Namespace, boxes: Array, scores: Array, most: Array, overlap: Array, least_score: Array = -math.inf
 ) -> Array:

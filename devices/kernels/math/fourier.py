@@ -6,7 +6,7 @@ from ..registry import Array, Namespace, kernel, shape_text
 
 
 def _register(op: str, transform: str, rank: int) -> None:
-    @kernel(op, host_only=True)
+    @kernel(op, host_only=True, may_ask_for_gpu=True)
     def transformed(xp: Namespace, x: Array) -> Array:
         if x.ndim < rank:
             raise ValueError(f"Input must have rank of at least {rank} but got: {shape_text(x.shape)}")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import Array, Namespace, Need, kernel, shape_text
 from .windows import Slide, Window, slide
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time
@@ -80,7 +80,7 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
     """Register a function that takes a Geometry in place of the attrs."""
 
     def register(function: Callable[..., Array]) -> None:
-        @kernel(*ops, host_inputs=host_inputs)
+        @kernel(*ops, host_inputs=host_inputs, needs=(Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS))
         def with_geometry(
             xp: Namespace,
             *inputs: Array,
@@ -89,8 +89,8 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
             padding: str,
             data_format: str,
             explicit_paddings: Sequence[int] = (),
-            scratch_bytes: int = 0,  # placement sets it on a GPU, which needs large products to be busy
-            multiplies_views: bool = False,  # the tracer sets it, from the backend
+            scratch_bytes: int = 0,
+            multiplies_views: bool = False,
         ) -> Array:
             scratch_bytes = scratch_bytes or SCRATCH_BYTES
             geometry = Geometry(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph import lowering
-from gpugraph.devices import CompileMode, FailedPrecondition, Options, Program, Runtime, StepFailed
+from gpugraph.devices import Apply, CompileMode, FailedPrecondition, OpFailed, Options, Program, Runtime, simplify
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.operation import Operation
@@ -30,8 +30,9 @@ class Caller:
         self._whole = program
         self.vectorized = None if self._needs_tables else Vectorized.of(program)
         # Threads pay only where a step waits or leaves Python, and would change the order of seeded random numbers.
-        is_seeded = any(step.attrs.get("seed") or step.attrs.get("seed2") for step in program.steps)
-        waits = any(step.op == "WaitingHostCall" for step in program.steps)
+        applied = [each.form for each in program.instructions if isinstance(each.form, Apply)]
+        is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)
+        waits = any(each.form.op == "WaitingHostCall" for each in program.instructions)
         self.suits_threads = waits and not (is_seeded or function.variables)
 
     def prepare_for_threads(self) -> None:
@@ -47,14 +48,14 @@ class Caller:
                 self._runtime.compile(self._program(self._function.inputs, (), initializers)).run(arguments)
                 self._needs_tables = False
             return self._with_variables(arguments) if self._function.variables else self._execute(arguments)
-        except StepFailed as failure:
+        except OpFailed as failure:
             raise self._op_error(failure) from failure.cause.__cause__
         except FailedPrecondition as error:
             raise errors.FailedPreconditionError(None, None, str(error)) from None
 
     def _program(self, feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation]) -> Program:
         subgraph = lowering.prune(feeds, fetches, targets, self._runtime.is_initialized)
-        return lowering.optimize(lowering.lower(subgraph, self._resources))
+        return simplify(lowering.lower(subgraph, self._resources))
 
     def _with_variables(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Borrow the Session's variables for one call. Those on the host are not copied."""
@@ -73,7 +74,7 @@ class Caller:
 
         return session.visit([each.name for each in originals], call, to_change=True)
 
-    def _op_error(self, failure: StepFailed) -> errors.OpError:
+    def _op_error(self, failure: OpFailed) -> errors.OpError:
         op = self._function.outputs[0].graph._ops[failure.origin.name]
         where = "node '{}' ({}) of {}, built at {}:{}".format(op.name, op.type, self._function.name, *op._built_at)
         error = op_error_class(failure.cause)(None, op, f"{failure.cause}\n  {where}")

@@ -1,4 +1,4 @@
-"""Runs a function once for a whole chunk, where every one of its steps has a rule for that.
+"""Runs a function once for a whole chunk, where every one of its instructions has a rule for that.
 
 A rule gives exactly the per-element results or raises. The caller then goes through the chunk element by element, so
 errors are always the ordinary kernels' own.
@@ -6,18 +6,18 @@ errors are always the ordinary kernels' own.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import INPUT_ERRORS, Program, Step, fallbacks, try_on_host
+from gpugraph.devices import INPUT_ERRORS, Apply, HostCall, Instruction, Program, fallbacks, try_on_host
 from gpugraph.framework.errors import OpError
 from gpugraph.inputs.datasets.chunks import Chunk, fitting_length, length
 
 Arrays = Sequence[np.ndarray]
-# From a step, its inputs, and which of them have an element along their first axis, to outputs that all have.
-Rule = Callable[[Step, Arrays, Sequence[bool]], Arrays]
+# From an instruction, its inputs, and which of them have an element along their first axis, to outputs that all have.
+Rule = Callable[[Instruction, Arrays, Sequence[bool]], Arrays]
 
 _ELEMENTWISE = """
     Abs Acos Acosh Add AddV2 Asin Asinh AsString Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast Ceil Cos Cosh
@@ -47,10 +47,10 @@ class Vectorized:
 
     @classmethod
     def of(cls, program: Program) -> Vectorized | None:
-        """None if some step has no rule."""
-        for step in program.steps:
-            if step.guard or not (step.op in _SHAPE_OPS or _rule(step)):
-                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, "no rule", step.origin)
+        """None if some instruction has no rule."""
+        for instruction in program.instructions:
+            if instruction.guard or not (instruction.form.op in _SHAPE_OPS or _rule(instruction)):
+                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, "no rule", instruction.origin)
                 return None
         return cls(program)
 
@@ -62,39 +62,46 @@ class Vectorized:
         program, count = self._program, length(chunk)
         values = {**program.constants, **dict(zip(program.feeds, (*chunk, *captured), strict=True))}
         many = set(program.feeds[: len(chunk)])
-        for step in program.steps:
-            inputs, flags = [values[value] for value in step.inputs], [value in many for value in step.inputs]
+        for instruction in program.instructions:
+            inputs, flags = (
+                [values[value] for value in instruction.inputs],
+                [value in many for value in instruction.inputs],
+            )
             try:
-                if step.op in _SHAPE_OPS or not any(flags):
-                    outputs = _run(step, _first(inputs, flags))
+                if instruction.form.op in _SHAPE_OPS or not any(flags):
+                    outputs = _run(instruction, _first(inputs, flags))
                 else:
-                    outputs = _rule(step)(step, inputs, flags)
-                    many.update(step.outputs)
+                    outputs = _rule(instruction)(instruction, inputs, flags)
+                    many.update(instruction.outputs)
             except (*INPUT_ERRORS, OpError) as error:
-                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, str(error), step.origin)
+                fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, str(error), instruction.origin)
                 return None
-            values.update(zip(step.outputs, outputs, strict=True))
+            values.update(zip(instruction.outputs, outputs, strict=True))
         self._misses = 0
         self.chunk_length = fitting_length(max(values[value].nbytes for value in many) // count)
         return tuple(values[value] if value in many else _repeated(values[value], count) for value in program.fetches)
 
 
-def _rule(step: Step) -> Any:
-    if step.origin.type == _LOOKUP:
+def _rule(instruction: Instruction) -> Any:
+    if instruction.origin.type == _LOOKUP:
         return _along(1)
-    if "function" in step.attrs:
-        return _host_rule if hasattr(step.attrs["function"], "for_many") else None
-    return _RULES.get(step.op)
+    if "function" in _attrs(instruction):
+        return _host_rule if hasattr(_attrs(instruction)["function"], "for_many") else None
+    return _RULES.get(instruction.form.op)
 
 
-def _run(step: Step, inputs: Arrays, op: str = "") -> Arrays:
-    if step.origin.type == _LOOKUP:  # a mutable table may change before a later element is needed
+def _run(instruction: Instruction, inputs: Arrays, op: str = "") -> Arrays:
+    if instruction.origin.type == _LOOKUP:  # a mutable table may change before a later element is needed
         _require(not inputs[0].item().is_mutable)
-    if "function" in step.attrs:
-        return _listed(step.attrs["function"](*inputs))
-    if (outputs := try_on_host(op or step.op, inputs, step.attrs)) is None:
+    if "function" in _attrs(instruction):
+        return _listed(_attrs(instruction)["function"](*inputs))
+    if (outputs := try_on_host(op or instruction.form.op, inputs, _attrs(instruction))) is None:
         raise NotImplementedError("the kernel refuses these inputs")
     return outputs
+
+
+def _attrs(instruction: Instruction) -> Mapping[str, Any]:
+    return instruction.form.attrs if isinstance(instruction.form, Apply | HostCall) else {}
 
 
 def _listed(outputs: Any) -> Arrays:
@@ -118,32 +125,32 @@ def _repeated(array: np.ndarray, count: int) -> np.ndarray:
     return np.broadcast_to(array, (count, *array.shape))
 
 
-def _elementwise(step: Step, inputs: Arrays, flags: Sequence[bool], op: str = "") -> Arrays:
+def _elementwise(instruction: Instruction, inputs: Arrays, flags: Sequence[bool], op: str = "") -> Arrays:
     rank = max(array.ndim for array in _first(inputs, flags))
     aligned = [
         np.expand_dims(array, tuple(range(1, rank + 2 - array.ndim))) if is_many else array
         for array, is_many in zip(inputs, flags, strict=True)
     ]
-    _run(step, _first(inputs, flags))  # some ops broadcast less than NumPy would
-    outputs = _run(step, aligned, op)
+    _run(instruction, _first(inputs, flags))  # some ops broadcast less than NumPy would
+    outputs = _run(instruction, aligned, op)
     _require(outputs[0].ndim == rank + 1)  # not so for Equal of shapes that do not fit
     return outputs
 
 
-def _select(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
+def _select(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     condition, x, _ = _first(inputs, flags)
     _require(condition.shape in ((), x.shape))
-    return _elementwise(step, inputs, flags, "SelectV2")
+    return _elementwise(instruction, inputs, flags, "SelectV2")
 
 
-def _reshaping(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
+def _reshaping(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     _require_only(0, flags)
-    return [inputs[0].reshape(len(inputs[0]), *_run(step, _first(inputs, flags))[0].shape)]
+    return [inputs[0].reshape(len(inputs[0]), *_run(instruction, _first(inputs, flags))[0].shape)]
 
 
-def _moving(step: Step, inputs: Arrays, flags: Sequence[bool], moved: slice | None = None) -> Arrays:
+def _moving(instruction: Instruction, inputs: Arrays, flags: Sequence[bool], moved: slice | None = None) -> Arrays:
     """Run the kernel on the numbers of one element's items, and fetch those items from every element."""
-    positions = range(len(inputs))[moved or _MOVED[step.op]]
+    positions = range(len(inputs))[moved or _MOVED[instruction.form.op]]
     _require(sum(flags[position] for position in positions) == sum(flags))
     count, numbered, flats, start = len(inputs[flags.index(True)]), _first(inputs, flags), [], 0
     for position in positions:
@@ -152,31 +159,31 @@ def _moving(step: Step, inputs: Arrays, flags: Sequence[bool], moved: slice | No
         numbered[position] = np.arange(start, start + one.size).reshape(one.shape)
         start += one.size
     items = flats[0] if len(flats) == 1 else np.concatenate(flats, axis=1)
-    return [items.take(numbers, axis=1) for numbers in _run(step, numbered)]
+    return [items.take(numbers, axis=1) for numbers in _run(instruction, numbered)]
 
 
 def _along(position: int) -> Rule:
     """The rule for an op whose results begin with the axes of one input."""
 
-    def rule(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
+    def rule(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
         _require_only(position, flags)
-        _require(step.attrs.get("axis", -1) == -1)
-        return _run(step, inputs)
+        _require(_attrs(instruction).get("axis", -1) == -1)
+        return _run(instruction, inputs)
 
     return rule
 
 
-def _gather(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
+def _gather(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     if flags[0]:
-        return _moving(step, inputs, flags, slice(0, 1))
-    _require(inputs[2].tolist() == 0 and not step.attrs.get("batch_dims"))
-    return _along(1)(step, inputs, flags)
+        return _moving(instruction, inputs, flags, slice(0, 1))
+    _require(inputs[2].tolist() == 0 and not _attrs(instruction).get("batch_dims"))
+    return _along(1)(instruction, inputs, flags)
 
 
-def _host_rule(step: Step, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
+def _host_rule(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     """A host function offers `for_many`, which takes one more axis on its first input."""
     _require_only(0, flags)
-    return _listed(step.attrs["function"].for_many(*inputs))
+    return _listed(_attrs(instruction)["function"].for_many(*inputs))
 
 
 _RULES: dict[str, Rule] = {

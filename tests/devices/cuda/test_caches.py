@@ -40,7 +40,7 @@ def test_a_graph_does_not_keep_a_variables_old_array(session, monkeypatch, no_co
 def test_constants_are_kept_within_a_bound_and_no_longer_than_their_originals(session, no_collections):
     from gpugraph.devices.backends.cuda.constants import Constants
 
-    with session() as sess, (backend := sess._runtime.gpus[0]).gpu.entered():
+    with session() as sess, (backend := sess._runtime.accelerators[0]).gpu.entered():
         constants = Constants(backend.traffic, max_bytes=8192)
         originals = [np.full(1024, number, "float32") for number in range(4)]
         in_use = constants.shared(originals[0])
@@ -59,7 +59,7 @@ def test_kernels_that_no_graph_uses_are_unloaded_beyond_a_bound(session, monkeyp
     monkeypatch.setattr(modules, "_MAX_BYTES", 0)
     x, feed = tf.placeholder(tf.float32, [2]), np.float32([0.25, 0.5])
     with session() as lasting:
-        kept, loaded = tf.exp(x), lasting._runtime.gpus[0].gpu.modules
+        kept, loaded = tf.exp(x), lasting._runtime.accelerators[0].gpu.modules
         lasting.run(kept, {x: feed})
         for name in ("sin", "cos", "tan", "sin"):
             with session() as sess:

@@ -16,7 +16,7 @@ import json, os, sys
 import gpugraph as tf
 from gpugraph.devices import discovery
 os.environ["CUDA_VISIBLE_DEVICES"] = sys.argv[1]
-print(json.dumps([[gpu.card.name, gpu.card.nvml_index] for gpu in tf.Session()._runtime.gpus]))
+print(json.dumps([[gpu.card.name, gpu.card.nvml_index] for gpu in tf.Session()._runtime.accelerators]))
 """
 
 

@@ -176,7 +176,7 @@ def test_an_upload_keeps_its_source_until_the_next_wait_within_a_bound(sess, mon
     from gpugraph.devices.backends.cuda import traffic
 
     monkeypatch.setattr(traffic, "_MAX_SOURCE_BYTES", 10_000)
-    backend, sources = sess._runtime.gpus[0], []
+    backend, sources = sess._runtime.accelerators[0], []
     with backend.gpu.entered():
         for _ in range(8):
             sources.append(weakref.ref(array := np.ones(1000, "float32")))
@@ -243,7 +243,7 @@ def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, ses
     from gpugraph.devices.backends.cuda import replay
 
     x = tf.placeholder(tf.float32, [2])
-    monkeypatch.setattr(sess._runtime.gpus[0].gpu, "has_passed_check", not is_first_graph)
+    monkeypatch.setattr(sess._runtime.accelerators[0].gpu, "has_passed_check", not is_first_graph)
     monkeypatch.setattr(replay, "kernels_for", lambda loop: {}["a bug"])
     for _ in range(2):
         with pytest.raises((tf.errors.OpError, KeyError), match="a bug"):
@@ -253,7 +253,7 @@ def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, ses
 @pytest.mark.parametrize("is_unrolled", [True, False])
 def test_a_recurrent_network_is_one_graph_or_one_a_turn_each_way(simulator, sess, monkeypatch, is_unrolled):
     if not is_unrolled:
-        monkeypatch.setattr(unrolling, "_MAX_STEPS", 0)
+        monkeypatch.setattr(unrolling, "_MAX_INSTRUCTIONS", 0)
     x, turns = tf.placeholder(tf.float32, [None, None, 3]), 6
     _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.BasicLSTMCell(4), x, dtype=tf.float32)
     step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state.h))

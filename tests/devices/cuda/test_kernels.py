@@ -24,7 +24,7 @@ def computed(function, *arrays):
     inputs = [tf.placeholder(array.dtype, array.shape) for array in arrays]
     with tf.Session() as sess:
         results = sess.run(function(*inputs), dict(zip(inputs, arrays, strict=True)))
-        assert (sess._runtime.gpus[0].arena.nbytes > 0) == (os.environ["GPUGRAPH_COMPILE"] == "always")
+        assert (sess._runtime.accelerators[0].arena.nbytes > 0) == (os.environ["GPUGRAPH_COMPILE"] == "always")
         return results
 
 

@@ -97,7 +97,7 @@ def test_an_update_in_place_gets_the_arenas_memory(session):
         sess.run(step)
         graph(sess)
         sess.run(step)
-        assert not sess._runtime.gpus[0].arena.nbytes
+        assert not sess._runtime.accelerators[0].arena.nbytes
         assert sess.run(v[0]) == -2.5
 
 
@@ -139,7 +139,7 @@ def test_a_graph_fits_in_free_memory_that_is_in_pieces(simulator, session):
     total = tf.reduce_max(tf.add_n(xs)) + 0.5
     with session(10) as sess:
         graph_of(1)(sess)
-        backend = sess._runtime.gpus[0]
+        backend = sess._runtime.accelerators[0]
         backend.arena.release()
         with backend.gpu.entered():
             pieces = [backend.gpu.pool.allocate(size) for size in (4 * MIB + 4096, 512)]

@@ -3,8 +3,7 @@
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.kernels import KERNELS
-from gpugraph.devices.passes.placement import all_steps
+from gpugraph.devices.kernels import kernel_of
 from gpugraph.devices.runtime.runtime import Runtime
 from tests.op_table import checks
 from tests.op_table.case import family, family_names
@@ -21,27 +20,31 @@ def config():
 
 @pytest.fixture(autouse=True)
 def _numbers_stay_on_the_gpu(monkeypatch):
-    """Rows ask for no device, since some have strings. So check where their steps went."""
-    place, strays = Runtime._place, set()
+    """Rows ask for no device, since some have strings. So check where their instructions went."""
+    compile_program, strays = Runtime.compile, set()
 
-    def checked(runtime, program):
-        program = place(runtime, program)
-        for owner, step in all_steps(program):
-            values = step.inputs + step.outputs
+    def checked(runtime, program, **settings):
+        executable = compile_program(runtime, program, **settings)
+        for owner, instruction in executable.program.walk():
+            values = instruction.inputs + instruction.outputs
             has_floats = any(owner.dtypes[value].kind in "fc" and owner.sizes[value] != 1 for value in values)
-            is_excused = step.op in HOST_STEPS or any(owner.dtypes[value].hasobject for value in values)
-            is_excused |= KERNELS[step.op].host_only  # test_host_only.py holds these to the manual's list
+            is_excused = instruction.form.op in HOST_STEPS or any(owner.dtypes[value].hasobject for value in values)
+            is_excused |= kernel_of(instruction).host_only  # test_host_only.py holds these to the manual's list
             # A predicate that follows from small feeds is computed on the host, to save a wait.
-            if has_floats and "CPU" in step.device and not (is_excused or any(each.guard for each in owner.steps)):
-                strays.add(step.origin.type)
-        return program
+            if (
+                has_floats
+                and "CPU" in instruction.device
+                and not (is_excused or any(each.guard for each in owner.instructions))
+            ):
+                strays.add(instruction.origin.type)
+        return executable
 
-    monkeypatch.setattr(Runtime, "_place", checked)
+    monkeypatch.setattr(Runtime, "compile", checked)
     yield
     assert not strays
 
 
-HOST_STEPS = ("While", "Identity", "IdentityN", "Merge", "MergeIndex")
+HOST_STEPS = ("While", "Identity", "IdentityN", "Merge", "MergeIndex", "Copy")
 
 
 @pytest.mark.parametrize(("family_name", "case"), ROWS)

@@ -16,7 +16,7 @@ needs_compiler = pytest.mark.skipif(toolchain.find_compiler() is None, reason="n
 
 
 def history(runs, seconds):
-    return History(runs, seconds / runs, steps_per_run=2000)  # tracing it takes 0.2 s
+    return History(runs, seconds / runs, instructions_per_run=2000)  # tracing it takes 0.2 s
 
 
 def test_a_short_program_waits_longer_than_a_long_one():

@@ -175,7 +175,7 @@ def test_the_step_behind_an_iterator_is_compiled_once(monkeypatch):
 
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     monkeypatch.setattr(hotness, "_MIN_SECONDS", 0)
-    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_STEP", 0)
+    monkeypatch.setattr(hotness, "_TRACING_SECONDS_PER_INSTRUCTION", 0)
     w, step = regression()
     with tf.Session() as sess:
         sess.run(w.initializer)
@@ -188,7 +188,7 @@ def test_the_step_behind_an_iterator_is_compiled_once(monkeypatch):
         for _ in range(60):
             plain.clear(), launches.clear()
             sess.run(step)
-        steps = [each._plan.program.steps[index] for each in plain for index in each._span]
+        steps = [each._plan.program.instructions[index] for each in plain for index in each._span]
         assert {step.origin.type for step in steps} == {"OneShotIterator", "IteratorGetNext"}
         assert len(launches) == 1
         np.testing.assert_allclose(sess.run(w), [1, 0, -2], atol=1e-3)

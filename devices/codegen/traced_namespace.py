@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..codegen.views import Role, View
 from .recorder import Recorder, Untraceable
 from .traced_array import TracedArray, apply_ufunc, as_shape, view_of
+from .views import Role, View
 
 
 class _TracedUfunc:

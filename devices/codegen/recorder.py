@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..codegen.expressions import C_TYPES, identity_of, template
-from ..codegen.trace import Map, Routine
-from ..codegen.views import Buffer, Role, Shape, View
-from ..ir.program import Step
+from ..ir.program import Instruction
 from ..support.fallbacks import Cause
+from .expressions import C_TYPES, identity_of, template
+from .trace import Map, Routine
+from .views import Buffer, Role, Shape, View
 
 _MAX_COMPARED_BYTES = 64
 
@@ -26,7 +26,7 @@ class Untraceable(Exception):
 class Recorder:
     """The instructions of one trace so far."""
 
-    step: Step  # the one being traced
+    instruction: Instruction  # the one being traced
 
     def __init__(self) -> None:
         self.instructions: list[Map | Routine] = []
@@ -109,7 +109,7 @@ class Recorder:
     ) -> None:
         """Record a Routine, unless it has nothing to do."""
         if all(view.size for view in (*writes, *reads)):
-            self.instructions.append(Routine(name, tuple(writes), tuple(reads), self.step, describe))
+            self.instructions.append(Routine(name, tuple(writes), tuple(reads), self.instruction, describe))
 
     def matmul(self, a: View, b: View) -> View:
         """The products of two stacks of matrices, which broadcast."""

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..codegen.views import Role, Shape, View
 from .recorder import Recorder, Untraceable
+from .views import Role, Shape, View
 
 
 def as_shape(shape: Any) -> Shape:

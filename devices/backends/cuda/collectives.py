@@ -1,0 +1,32 @@
+"""Collectives on a GPU: through NCCL where it reaches every rank, and otherwise through the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import cupy
+
+from ...collectives.kernels import Collective
+from ...collectives.mpi import Mpi
+from ...collectives.world import World
+from ...support import signals
+from .arrays import GpuArrays
+
+
+def exchange(xp: GpuArrays, collective: Collective, wait: Callable[..., Any]) -> list[cupy.ndarray]:
+    """The Session's lock is released for the handshake, and held for the work on the GPU's stream."""
+    from . import nccl
+
+    world = World.joined()
+    arrays = collective.arrays
+    xp.traffic.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
+    can_use_nccl = not collective.adds or nccl.can_add(arrays[0].dtype)
+    card = nccl.card_number(xp.traffic.gpu.card) if can_use_nccl else 0
+    with ExitStack() as turn:
+        roll = wait(signals.held, turn.enter_context, world.turn(collective.purpose, collective.rows, card))
+        if nccl.links(roll.cards):
+            return collective.transfer(nccl.connect(world, roll.cards), arrays, roll)
+        results = collective.transfer(Mpi(world.communicator), xp.traffic.download(arrays), roll)
+        return list(map(xp.asarray, results))

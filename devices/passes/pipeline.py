@@ -1,0 +1,70 @@
+"""The order of the passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from ..ir.errors import OpFailed
+from ..ir.printing import format_program
+from ..ir.program import Call, Program
+from ..ir.verify import InvalidProgram, verify
+from ..kernels import KERNELS
+from ..support import debug
+from .constant_folding import drop_unused_constants, fold_constants
+from .copy_insertion import copy_fetches, copy_reads
+from .cse import eliminate_common_subexpressions
+from .inlining import inline_calls
+from .placement import Placer, place
+from .transfers import insert_transfers
+
+Pass = Callable[[Program], Program]
+
+# These hold on any device.
+SIMPLIFYING_PASSES: tuple[Pass, ...] = (
+    inline_calls,
+    fold_constants,
+    eliminate_common_subexpressions,
+    drop_unused_constants,
+)
+
+
+def placing_passes(placer: Placer) -> tuple[Pass, ...]:
+    """The passes that make a simplified Program ready to run on a Session's devices."""
+    return (
+        partial(place, placer=placer),
+        partial(insert_transfers, host=placer.host, accelerators=placer.accelerators),
+        copy_reads,
+        partial(copy_fetches, host=placer.host),
+    )
+
+
+def simplify(program: Program) -> Program:
+    """Apply the passes that need no devices. Raises OpFailed, and names them all, if some ops have no kernel."""
+    missing = [each for _, each in program.walk() if each.form.op not in KERNELS and not isinstance(each.form, Call)]
+    if missing:
+        ops = ", ".join(sorted({each.form.op for each in missing}))
+        raise OpFailed(NotImplementedError(f"gpugraph has no kernel for: {ops}"), missing[0].origin)
+    _inspect("lowering", program)
+    return run_passes(program, SIMPLIFYING_PASSES)
+
+
+def run_passes(program: Program, passes: Iterable[Pass]) -> Program:
+    """Apply some passes in order."""
+    for rewrite in passes:
+        before = program
+        program = rewrite(before)
+        _inspect(getattr(rewrite, "func", rewrite).__name__, program, before)
+    return program
+
+
+def _inspect(stage: str, program: Program, before: Program | None = None) -> None:
+    if debug.is_on(debug.Topic.IR):
+        text = format_program(program)
+        if before is None or text != format_program(before):
+            debug.show(f"IR after {stage}", text)
+    if program is not before and debug.is_on(debug.Topic.VERIFY):
+        try:
+            verify(program)
+        except InvalidProgram as error:
+            raise InvalidProgram(f"After {stage}: {error}") from None
