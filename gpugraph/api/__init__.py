@@ -2,8 +2,7 @@
 
 import typing as _typing
 
-# An imported graph may hold the ops and collections that `data`, `summary` and `train` define, so these load at once.
-from gpugraph.api import _namespaces, data as data, summary as summary, train as train
+from gpugraph.api import _namespaces
 from gpugraph.api._aliasing import (
     install_as_tensorflow as install_as_tensorflow, load_ipython_extension as load_ipython_extension,
 )
@@ -272,13 +271,13 @@ from gpugraph.variables.variable import (
 
 if _typing.TYPE_CHECKING:
     from gpugraph.api import (
-        app as app, bitwise as bitwise, compat as compat, contrib as contrib, debugging as debugging,
+        app as app, bitwise as bitwise, compat as compat, contrib as contrib, data as data, debugging as debugging,
         distributions as distributions, dtypes as dtypes, errors as errors, flags as flags, gfile as gfile,
         graph_util as graph_util, image as image, initializers as initializers, io as io, keras as keras,
         layers as layers, linalg as linalg, logging as logging, lookup as lookup, losses as losses, manip as manip,
         math as math, metrics as metrics, nest as nest, nn as nn, python_io as python_io, queue as queue,
         random as random, saved_model as saved_model, signal as signal, sparse as sparse, spectral as spectral,
-        strings as strings, test as test, version as version,
+        strings as strings, summary as summary, test as test, train as train, version as version,
     )
 
 NoGradient = NotDifferentiable

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Iterable
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,14 @@ class FunctionName(NamedTuple):
 
 
 ATTR_FIELDS: dict[type, str] = {
-    **{str: "s", bool: "b", int: "i", float: "f"},
-    **{DType: "type", TensorShape: "shape", np.ndarray: "tensor", FunctionName: "func"},
+    int: "i",
+    float: "f",
+    bool: "b",
+    str: "s",
+    DType: "type",
+    TensorShape: "shape",
+    np.ndarray: "tensor",
+    FunctionName: "func",
 }
 _KIND_NAMES: dict[type, str] = {
     int: "int",
@@ -39,28 +45,29 @@ _KIND_NAMES: dict[type, str] = {
 
 def checked_attr(name: str, declaration: Attr, value: Any) -> Any:
     """`value` in the form that operations store; a TypeError or ValueError if the declaration does not allow it."""
-    item_kinds = get_args(declaration.kind)
-    if item_kinds and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
+    if declaration.is_list and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
         raise TypeError(f"Expected list for attr '{name}', not {value!r}.")
-    kind = item_kinds[0] if item_kinds else declaration.kind
-    items = [_coerced(name, kind, item) for item in (value if item_kinds else [value])]
-    for item in items:
-        if declaration.allowed is not None and item not in declaration.allowed:
+    kind = declaration.element_kind
+    elements = [_coerced(name, kind, each) for each in (value if declaration.is_list else [value])]
+    for element in elements:
+        if declaration.allowed is not None and element not in declaration.allowed:
             if kind is DType:
-                raise disallowed_dtype(name, item, declaration.allowed)
-            raise ValueError(f"Attr '{name}' is {item!r}, which is not one of {sorted(declaration.allowed)}.")
-    return items if item_kinds else items[0]
+                raise disallowed_dtype(name, element, declaration.allowed)
+            raise ValueError(
+                f"Attr '{name}' is {element!r}, which is not one of {sorted(declaration.allowed, key=str)}."
+            )
+    return elements if declaration.is_list else elements[0]
 
 
-def disallowed_dtype(parameter: str, dtype: DType, allowed: Iterable[DType]) -> TypeError:
+def disallowed_dtype(parameter: str, dtype: DType, allowed: Iterable[DType | str | int]) -> TypeError:
     """The error for a dtype that an op does not take."""
-    names = ", ".join(sorted(each.name for each in allowed))
+    names = ", ".join(sorted(as_dtype(each).name for each in allowed))
     return TypeError(
         f"Value passed to parameter '{parameter}' has DataType {dtype.name} not in list of allowed values: {names}"
     )
 
 
-def _coerced(name: str, kind: Any, value: Any) -> Any:
+def _coerced(name: str, kind: type, value: Any) -> Any:
     if kind is DType:
         return as_dtype(value).base_dtype
     if kind is TensorShape:
@@ -83,7 +90,7 @@ def _coerced(name: str, kind: Any, value: Any) -> Any:
 def wire_value(value: Any) -> Any:
     """An attr's value as protobuf holds it, but for dtypes."""
     if isinstance(value, list):
-        return [wire_value(item) for item in value]
+        return [wire_value(element) for element in value]
     if isinstance(value, str):
         return value.encode(errors="surrogateescape")
     if isinstance(value, TensorShape):
@@ -97,25 +104,30 @@ def wire_value(value: Any) -> Any:
     return value
 
 
-def attr_to_proto(value: Any) -> Any:
+def attr_to_proto(value: Any) -> protos.AttrValue:
     """An attr's value as an AttrValue."""
     if isinstance(value, protos.AttrValue):
         return value
-    items = value if isinstance(value, list) else [value]
-    if not items:
+    elements = value if isinstance(value, list) else [value]
+    if not elements:
         return protos.AttrValue(list={})
-    field = ATTR_FIELDS[type(items[0])]
-    wire = [item.as_datatype_enum if field == "type" else wire_value(item) for item in items]
+    field = ATTR_FIELDS[type(elements[0])]
+    wire = [element.as_datatype_enum if field == "type" else wire_value(element) for element in elements]
     return protos.AttrValue(list={field: wire}) if isinstance(value, list) else protos.AttrValue(**{field: wire[0]})
 
 
-def op_def_proto(definition: OpDef) -> Any:
+def op_def_proto(definition: OpDef) -> protos.OpDef:
     """An op type as an OpDef message."""
 
-    def argument(arg: Arg) -> dict[str, Any]:
-        kind = "type_list_attr" if arg.is_list and not arg.length_attr else "type_attr"
-        dtype = {"type": arg.dtype.as_datatype_enum} if arg.dtype else {kind: arg.type_attr}
-        return {"name": arg.name, "number_attr": arg.length_attr, "is_ref": arg.is_ref, **dtype}
+    def argument(arg: Arg) -> protos.OpDef.ArgDef:
+        message = protos.OpDef.ArgDef(name=arg.name, number_attr=arg.length_attr, is_ref=arg.is_ref)
+        if arg.dtype:
+            message.type = arg.dtype.as_datatype_enum
+        elif arg.is_list and not arg.length_attr:
+            message.type_list_attr = arg.type_attr
+        else:
+            message.type_attr = arg.type_attr
+        return message
 
     proto = protos.OpDef(
         name=definition.name,
@@ -124,22 +136,22 @@ def op_def_proto(definition: OpDef) -> Any:
         is_stateful=definition.stateful,
     )
     for name, attr in definition.attrs.items():
-        items = get_args(attr.kind)
+        kind = _KIND_NAMES[attr.element_kind]
         proto.attr.add(
             name=name,
-            type=f"list({_KIND_NAMES[items[0]]})" if items else _KIND_NAMES[attr.kind],
+            type=f"list({kind})" if attr.is_list else kind,
             default_value=None if attr.default is REQUIRED else attr_to_proto(attr.default),
             allowed_values=attr_to_proto(sorted(attr.allowed, key=str)) if attr.allowed else None,
         )
     return proto
 
 
-def attr_from_proto(attr: Any) -> Any:
+def attr_from_proto(attr: protos.AttrValue) -> Any:
     """The value in an AttrValue. A list of functions stays a message."""
     field = attr.WhichOneof("value")
     if field == "list" and not attr.list.func:
-        return [_from_wire(each.name, item) for each, items in attr.list.ListFields() for item in items]
-    return _from_wire(field, getattr(attr, field)) if field in ATTR_FIELDS.values() else attr
+        return [_from_wire(each.name, value) for each, values in attr.list.ListFields() for value in values]
+    return _from_wire(field, getattr(attr, field)) if field and field in ATTR_FIELDS.values() else attr
 
 
 def _from_wire(field: str, value: Any) -> Any:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from gpugraph.formats.protos import NodeDef
+    from gpugraph.framework.operation import Operation
 
 OK, CANCELLED, UNKNOWN, INVALID_ARGUMENT, DEADLINE_EXCEEDED, NOT_FOUND, ALREADY_EXISTS, PERMISSION_DENIED = range(8)
 RESOURCE_EXHAUSTED, FAILED_PRECONDITION, ABORTED, OUT_OF_RANGE, UNIMPLEMENTED, INTERNAL = range(8, 14)
@@ -16,21 +20,26 @@ class OpError(Exception):
 
     _code: ClassVar[int] = UNKNOWN
 
-    def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
+    def __init__(
+        self, node_def: NodeDef | None, op: Operation | None, message: str, error_code: int | None = None
+    ) -> None:
         super().__init__(message)
-        self._node_def, self.op, self.message = node_def, op, message
+        self._node_def = node_def
+        self.op = op
+        self.message = message
         self.error_code = self._code if error_code is None else error_code
 
     def __init_subclass__(cls, code: int | None = None) -> None:
         if code is not None:
-            cls._code, _BY_CODE[code] = code, cls
+            cls._code = code
+            _BY_CODE[code] = cls
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> NodeDef | None:
         """The NodeDef of the op that failed, or None."""
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[OpError], tuple[None, None, str, int]]:
         return type(self), (None, None, self.message, self.error_code)
 
 

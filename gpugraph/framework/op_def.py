@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, get_args
 
 from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.registry import Registry
+
+if TYPE_CHECKING:
+    from gpugraph.framework.operation import Operation
 from gpugraph.framework.types import Measure
 
-REQUIRED: Any = object()
+REQUIRED = object()
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,22 @@ class Attr:
     other value for an attr with that default.
     """
 
-    kind: Any
+    kind: type | GenericAlias
     default: Any = REQUIRED
-    allowed: frozenset[Any] | None = None
+    allowed: frozenset[DType | str | int] | None = None
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.kind, GenericAlias)
+
+    @property
+    def element_kind(self) -> type:
+        """The kind, or that of each element of a list."""
+        return get_args(self.kind)[0] if isinstance(self.kind, GenericAlias) else self.kind
 
 
-def one_of(allowed: Any, default: Any = REQUIRED) -> Attr:
-    """An attr limited to some dtypes or some strings."""
+def one_of(allowed: Collection[DType | str | int], default: object = REQUIRED) -> Attr:
+    """An attr limited to some dtypes, strings or numbers."""
     return Attr(type(next(iter(allowed))), default, frozenset(allowed))
 
 
@@ -44,10 +58,10 @@ class Arg:
 
     def dtypes(self, attrs: Mapping[str, Any]) -> list[DType]:
         """The base dtype of each tensor in this argument."""
-        dtype: Any = self.dtype or attrs[self.type_attr]
+        dtype = self.dtype or attrs[self.type_attr]
         if self.length_attr:
             return [dtype] * attrs[self.length_attr]
-        return list(dtype) if self.is_list else [dtype]
+        return list(attrs[self.type_attr]) if self.is_list else [dtype]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,46 +110,74 @@ class OpDef:
         return [arg.name for arg in self.inputs].index(input_name)
 
 
-def NOT_DIFFERENTIABLE(op: Any, *grads: Any) -> list[None]:
+def NOT_DIFFERENTIABLE(op: Operation, *grads: object) -> list[None]:
     """The gradient rule of an op through which no gradient flows."""
     return [None] * len(op.inputs)
 
 
-OP_DEFS: dict[str, OpDef] = {}
+OP_DEFS = Registry[OpDef]("gpugraph.ops", "gpugraph.summaries", "gpugraph.inputs")
+"""Every op type by name. `define` may be called from these packages and from the framework."""
 
-_ARG = re.compile(r"(\w+): (Ref\()?(?:(\w+) ?\* ?)?(\w+)\)?")
+_ARG = re.compile(r"(?P<name>\w+): (?P<ref>Ref\()?(?:(?P<length>\w+) ?\* ?)?(?P<type>\w+)(?(ref)\))")
 
 
 def define(
     name: str, inputs: str = "", outputs: str = "", attrs: Mapping[str, Any] | None = None, **rules: Any
 ) -> OpDef:
     """Register an op type. `rules` are the optional fields of OpDef; a list's length attr needs no declaration."""
-    if name in OP_DEFS:
+    if name in OP_DEFS.registered:
         raise ValueError(f"The op type {name} is defined already.")
     declared = {key: _as_attr(spec) for key, spec in (attrs or {}).items()}
-    OP_DEFS[name] = OpDef(name, _parse(inputs, declared), _parse(outputs, declared), declared, **rules)
-    return OP_DEFS[name]
+    try:
+        definition = OpDef(name, _parse(inputs, declared), _parse(outputs, declared), declared, **rules)
+        _check_traits(definition)
+    except ValueError as error:
+        raise ValueError(f"Cannot define the op type {name}: {error}") from None
+    OP_DEFS.registered[name] = definition
+    return definition
 
 
-def _as_attr(spec: Any) -> Attr:
+def _as_attr(spec: object) -> Attr:
     if isinstance(spec, Attr):
         return spec
     if isinstance(spec, set | frozenset):
         return one_of(spec)
-    if isinstance(spec, type) or hasattr(spec, "__origin__"):
+    if isinstance(spec, type | GenericAlias):
         return Attr(spec)
     if isinstance(spec, list):
-        return Attr(list[type(spec[0])], spec)  # type: ignore[misc]
+        return Attr(GenericAlias(list, type(spec[0])), spec)
     return Attr(type(spec), spec)
 
 
 def _parse(arguments: str, attrs: dict[str, Attr]) -> tuple[Arg, ...]:
-    parsed = []
-    for name, ref, length, kind in _ARG.findall(arguments):
-        if length:
-            attrs.setdefault(length, Attr(int))
-        if kind in attrs:
-            parsed.append(Arg(name, None, kind, length, bool(ref), bool(length) or attrs[kind].kind is not DType))
-        else:
-            parsed.append(Arg(name, as_dtype(kind), "", length, bool(ref), bool(length)))
-    return tuple(parsed)
+    listed = arguments.strip().removesuffix(",")
+    parsed = tuple(_parse_arg(text.strip(), attrs) for text in listed.split(",")) if listed else ()
+    if len({arg.name for arg in parsed}) < len(parsed):
+        raise ValueError(f"a name is repeated in {arguments!r}.")
+    return parsed
+
+
+def _parse_arg(text: str, attrs: dict[str, Attr]) -> Arg:
+    match = _ARG.fullmatch(text)
+    if match is None:
+        raise ValueError(f"{text!r} is not of the form 'x: T', 'x: int32', 'x: Ref(T)' or 'x: N*T'.")
+    name, ref, length, type_name = match.groups("")
+    if length and attrs.setdefault(length, Attr(int)).kind is not int:
+        raise ValueError(f"in {text!r}, the attr {length!r} is not an int.")
+    if type_name not in attrs:
+        try:
+            dtype = as_dtype(type_name)
+        except TypeError:
+            raise ValueError(f"in {text!r}, {type_name!r} is neither an attr nor a dtype.") from None
+        return Arg(name, dtype, "", length, is_ref=bool(ref), is_list=bool(length))
+    has_many_dtypes = attrs[type_name].kind == list[DType] and not length
+    if not (has_many_dtypes or attrs[type_name].kind is DType):
+        raise ValueError(f"in {text!r}, the attr {type_name!r} is not a dtype.")
+    return Arg(name, None, type_name, length, is_ref=bool(ref), is_list=bool(length) or has_many_dtypes)
+
+
+def _check_traits(definition: OpDef) -> None:
+    inputs = {arg.name for arg in definition.inputs}
+    for name in (*definition.writes, definition.by_name, definition.enqueues, definition.dequeues):
+        if name and name not in inputs:
+            raise ValueError(f"a trait names {name!r}, which is not an input.")

@@ -2,7 +2,6 @@ import inspect
 
 import gpugraph as tf
 from tests.api import surface
-from tests.processes import python
 
 
 def test_no_public_name_or_parameter_changes_by_accident():
@@ -29,17 +28,3 @@ def test_public_functions_and_classes_have_docstrings():
 def test_completion_offers_the_public_names_alone():
     assert {"Session", "GraphDef", "nn", "contrib", "distribute"} <= set(dir(tf))
     assert not {"api", "ops", "session", "devices"} & set(dir(tf))
-
-
-def test_an_imported_graph_finds_every_op_and_collection_before_any_namespace_is_used(tmp_path):
-    program = """
-from gpugraph.framework.graph_io.collection_protos import PROTO_FUNCTIONS
-from gpugraph.framework.op_def import OP_DEFS
-
-before = {*OP_DEFS, *PROTO_FUNCTIONS}
-from tests.api import surface
-
-list(surface.pinned_lines())
-print(sorted({*OP_DEFS, *PROTO_FUNCTIONS} - before))
-"""
-    assert python("-c", program, cwd=tmp_path).stdout == "[]\n"

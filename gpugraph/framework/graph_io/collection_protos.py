@@ -3,30 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gpugraph.framework.registry import Registry
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 
 class ProtoFunctions(NamedTuple):
     """The message type of one collection's items, and the conversions to and from it."""
 
-    proto_type: Any  # a message class, or its name in `formats.protos`, which leaves the schema unloaded until needed
-    to_proto: Callable[..., Any] | None
+    # A built-in collection gives the name in `formats.protos`, which leaves the schema unloaded until it is needed.
+    proto_type: type[Message] | str | None
+    to_proto: Callable[..., Message | None] | None
     from_proto: Callable[..., Any] | None
 
 
-PROTO_FUNCTIONS: dict[str, ProtoFunctions] = {}
+PROTO_FUNCTIONS = Registry[ProtoFunctions](
+    "gpugraph.ops.control_flow", "gpugraph.training.saving.saver", "gpugraph.training.monitored.queue_runner"
+)
 
 
 def register_proto_function(
     collection_name: str,
-    proto_type: Any = None,
-    to_proto: Callable[..., Any] | None = None,
+    proto_type: type[Message] | str | None = None,
+    to_proto: Callable[..., Message | None] | None = None,
     from_proto: Callable[..., Any] | None = None,
 ) -> None:
     """Have a collection's items exported by `to_proto(item, export_scope=)`, which may give None to leave one out,
     and imported into the default graph by `from_proto(message, import_scope=)`.
     """
-    PROTO_FUNCTIONS[collection_name] = ProtoFunctions(proto_type, to_proto, from_proto)
+    is_built_in = isinstance(proto_type, str)
+    if is_built_in and collection_name in PROTO_FUNCTIONS.registered:
+        return  # the program's own functions stay, though they came before this module's import
+    PROTO_FUNCTIONS.registered[collection_name] = ProtoFunctions(proto_type, to_proto, from_proto)
 
 
 def strip_name_scope(name: str, export_scope: str | None) -> str:

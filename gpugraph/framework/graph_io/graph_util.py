@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from gpugraph.framework.attrs import attr_to_proto
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph
-from gpugraph.framework.graph_io.node_defs import CONTROL, parse_source
+from gpugraph.framework.graph_io.node_defs import parse_source
 from gpugraph.framework.operation import COLOCATION_PREFIX
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 # What an op that takes a variable becomes when it takes the variable's value. These hand the variable on:
@@ -34,7 +37,7 @@ _READERS = {
 
 
 @translated_file_errors()
-def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bool = True) -> str:
+def write_graph(graph_or_graph_def: Graph | Message, logdir: StrPath, name: str, as_text: bool = True) -> str:
     """Write a Graph or a GraphDef to the file `name` in `logdir`, and return its path."""
     message = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
     path = os.path.join(logdir, name)
@@ -42,7 +45,7 @@ def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bo
     return path
 
 
-def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+def extract_sub_graph(graph_def: protos.GraphDef, dest_nodes: Iterable[str]) -> protos.GraphDef:
     """The part of a GraphDef that the named nodes depend on or are colocated with."""
     if not isinstance(graph_def, protos.GraphDef):
         raise TypeError("graph_def must be a GraphDef proto.")
@@ -63,11 +66,11 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
 
 def convert_variables_to_constants(
     sess: Any,
-    input_graph_def: Any,
+    input_graph_def: protos.GraphDef,
     output_node_names: Iterable[str],
     variable_names_whitelist: Iterable[str] | None = None,
     variable_names_blacklist: Iterable[str] | None = None,
-) -> Any:
+) -> protos.GraphDef:
     """The part of a GraphDef that the outputs need, with its variables as constants that hold their values in `sess`.
 
     Only the variables in the whitelist, if there is one, and not in the blacklist are converted.
@@ -78,7 +81,7 @@ def convert_variables_to_constants(
     names = sorted(chosen - set(variable_names_blacklist or ()))
     _read_values_directly(graph_def, {name: variables[name].attr["dtype"].type for name in names})
 
-    def freeze(values: Iterable[Any]) -> None:
+    def freeze(values: Iterable[np.ndarray]) -> None:
         for name, value in zip(names, values, strict=True):
             variables[name].CopyFrom(_constant(name, np.asarray(value)))
 
@@ -86,7 +89,9 @@ def convert_variables_to_constants(
     return graph_def
 
 
-def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | None = None) -> Any:
+def remove_training_nodes(
+    input_graph: protos.GraphDef, protected_nodes: Iterable[str] | None = None
+) -> protos.GraphDef:
     """A GraphDef without its CheckNumerics nodes and the Identity nodes that order nothing, protected ones aside."""
     nodes = {node.name: node for node in input_graph.node}
     kept = set(protected_nodes or ())
@@ -118,26 +123,27 @@ def _past(bypassed: dict[str, str], text: str) -> str:
     return text
 
 
-def _leaders(node: Any) -> list[str]:
+def _leaders(node: protos.NodeDef) -> list[str]:
     groups = node.attr["_class"].list.s if "_class" in node.attr else ()
     return [group.decode().removeprefix(COLOCATION_PREFIX) for group in groups]
 
 
-def _with_nodes(graph_def: Any, nodes: Iterable[Any]) -> Any:
+def _with_nodes(graph_def: protos.GraphDef, nodes: Iterable[protos.NodeDef]) -> protos.GraphDef:
     return protos.GraphDef(node=nodes, library=graph_def.library, versions=graph_def.versions)
 
 
-def _constant(name: str, value: np.ndarray) -> Any:
+def _constant(name: str, value: np.ndarray) -> protos.NodeDef:
     attrs = {"dtype": attr_to_proto(as_dtype(value.dtype)), "value": attr_to_proto(value)}
     return protos.NodeDef(name=name, op="Const", attr=attrs)
 
 
-def _read_values_directly(graph_def: Any, dtypes: Mapping[str, int]) -> None:
+def _read_values_directly(graph_def: protos.GraphDef, dtypes: Mapping[str, int]) -> None:
     """Rewrite the nodes that take the variables in `dtypes` by reference or by handle, to take values."""
-    takers: dict[str, list[Any]] = {}
+    takers: dict[str, list[protos.NodeDef]] = {}
     for node in graph_def.node:
-        if node.input and (source := parse_source(node.input[0]))[1] != CONTROL:
-            takers.setdefault(source[0], []).append(node)
+        if node.input and not node.input[0].startswith("^"):
+            producer, _ = parse_source(node.input[0])
+            takers.setdefault(producer, []).append(node)
     pending = list(dtypes.items())
     while pending:
         name, dtype = pending.pop()
@@ -145,7 +151,8 @@ def _read_values_directly(graph_def: Any, dtypes: Mapping[str, int]) -> None:
             if node.op in _FORWARDERS:
                 if node.attr["T"].type == protos.DT_RESOURCE:
                     node.attr.pop("_output_shapes", None)  # a handle's
-                node.op, node.attr["T"].type = _FORWARDERS[node.op], dtype
+                node.op = _FORWARDERS[node.op]
+                node.attr["T"].type = dtype
                 pending.append((node.name, dtype))
             elif node.op in _READERS:
                 node.op, type_attr = _READERS[node.op]

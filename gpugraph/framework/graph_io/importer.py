@@ -9,6 +9,7 @@ from typing import Any
 
 from gpugraph.formats import protos
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.node_defs import (
     CONTROL,
@@ -26,14 +27,17 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN
 
+# Names in a GraphDef, with what stands for each: a tensor, or an operation for a control input such as "^name".
+InputMap = Mapping[str, Any] | Mapping[bytes, Any]
+
 
 def import_graph_def(
-    graph_def: Any,
-    input_map: Mapping[Any, Any] | None = None,
-    return_elements: Iterable[Any] | None = None,
+    graph_def: protos.GraphDef,
+    input_map: InputMap | None = None,
+    return_elements: Iterable[str | bytes] | None = None,
     name: str | None = None,
-    op_dict: Any = None,
-    producer_op_list: Any = None,
+    op_dict: Mapping[str, protos.OpDef] | None = None,
+    producer_op_list: protos.OpList | None = None,
 ) -> list[Tensor | Operation] | None:
     """Add a GraphDef's nodes under the scope `name`, by default "import", and return those in `return_elements`.
 
@@ -60,7 +64,8 @@ def import_graph_def(
 def undone_on_failure(graph: Graph) -> Iterator[None]:
     """Take back the operations, names and collected items that the block adds, if it raises."""
     with graph._lock:
-        size, names = graph.version, dict(graph._name_counts)
+        size = graph.version
+        names = dict(graph._name_counts)
         collected = {key: len(items) for key, items in graph._collections.items()}
         try:
             yield
@@ -77,26 +82,27 @@ def undone_on_failure(graph: Graph) -> Iterator[None]:
             raise
 
 
-def _are_names(items: Iterable[Any]) -> bool:
-    return all(isinstance(item, str | bytes) for item in items)
+def _are_names(names: Iterable[object]) -> bool:
+    return all(isinstance(name, str | bytes) for name in names)
 
 
 def _text(name: str | bytes) -> str:
     return name if isinstance(name, str) else name.decode()
 
 
-def _mapped_inputs(input_map: Mapping[Any, Any], nodes: Mapping[str, Node]) -> dict[Source, Any]:
+def _mapped_inputs(input_map: InputMap, nodes: Mapping[str, Node]) -> dict[Source, Tensor | Operation]:
     if not input_map:
         return {}
     used = {source for node in nodes.values() for source in (*node.inputs, *node.controls)}
-    sources = {key: parse_source(_text(key)) for key in input_map}
-    if absent := [_text(key) for key, source in sources.items() if not (source in used or _exists(source, nodes))]:
+    given = {_text(key): value for key, value in input_map.items()}
+    sources = {key: parse_source(key) for key in given}
+    absent = [key for key, source in sources.items() if not (source in used or _exists(source, nodes))]
+    if absent:
         raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{', '.join(absent)}]")
-    with name_scope("_inputs" if get_default_graph().get_name_scope() else ""):
+    graph = get_default_graph()
+    with name_scope("_inputs" if graph.get_name_scope() else ""):
         return {
-            source: get_default_graph()._as_operation(input_map[key])
-            if source[1] == CONTROL
-            else convert_to_tensor(input_map[key])
+            source: graph._as_operation(given[key]) if source[1] == CONTROL else convert_to_tensor(given[key])
             for key, source in sources.items()
         }
 
@@ -124,10 +130,16 @@ def _free_name(name: str, taken: Set[str], reserved: Set[str] = frozenset()) -> 
 
 
 class _Importer:
-    def __init__(self, graph: Graph, nodes: Mapping[str, Node], mapped: Mapping[Source, Any], scope: str) -> None:
-        self.graph, self.nodes, self.mapped, self.scope = graph, nodes, mapped, scope
+    def __init__(
+        self, graph: Graph, nodes: Mapping[str, Node], mapped: Mapping[Source, Tensor | Operation], scope: str
+    ) -> None:
+        self.graph = graph
+        self.nodes = nodes
+        self.mapped = mapped
+        self.scope = scope
         self.ops: dict[str, Operation] = {}
-        taken, own = _with_scopes(graph._ops), _with_scopes(scope + name for name in nodes)
+        taken = _with_scopes(graph._ops)
+        own = _with_scopes(scope + name for name in nodes)
         self.names = {name: _free_name(scope + name, taken, own) for name in nodes}
         self.taken_frames = {op.attrs["frame_name"] for op in graph._ops.values() if "frame_name" in op.attrs}
         self.own_frames = {scope + node.attrs["frame_name"] for node in nodes.values() if "frame_name" in node.attrs}
@@ -173,7 +185,7 @@ class _Importer:
             with self.graph.device(node.device):
                 op = self.graph._create_op(node.definition, inputs, attrs, self.names[node.name] + "/")
             if any(self._comes_later(node, source) for source in node.inputs):
-                op.outputs[0]._shape = UNKNOWN  # later turns may have other shapes than the first
+                op.outputs[0]._shape = UNKNOWN  # later iterations may have other shapes than the first
             for tensor, shape in zip(op.outputs, node.output_shapes or (), strict=False):
                 tensor.set_shape(shape)
         except (ValueError, TypeError, LookupError, ArithmeticError) as error:  # shape rules trust their attrs
@@ -195,15 +207,16 @@ class _Importer:
         return tensors
 
     def _tensor(self, node: Node, source: Source) -> Tensor:
-        if source in self.mapped:
-            return self.mapped[source]
+        mapped = self.mapped.get(source)
+        if isinstance(mapped, Tensor):
+            return mapped
         name, index = source
         outputs = self.ops[name].outputs
         if index >= len(outputs):
             raise MalformedGraphError(f"Node '{node.name}' takes output {index} of '{name}', which has {len(outputs)}")
         return outputs[index]
 
-    def _check_input(self, node: Node, index: int, tensor: Tensor, dtype: Any, is_ref: bool) -> None:
+    def _check_input(self, node: Node, index: int, tensor: Tensor, dtype: DType, is_ref: bool) -> None:
         if tensor.dtype.base_dtype is not dtype or (is_ref and not tensor.dtype._is_ref_dtype):
             raise self._error(
                 f"Input {index} of node {self.names[node.name]} was passed {tensor.dtype.name} from {tensor.name} "

@@ -5,18 +5,19 @@ from __future__ import annotations
 import logging
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from gpugraph.formats import protos
+from gpugraph.formats.errors import StrPath
 from gpugraph.formats.messages import read_message
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import attr_to_proto, op_def_proto
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.collection_protos import PROTO_FUNCTIONS, prepend_name_scope, strip_name_scope
-from gpugraph.framework.graph_io.importer import import_graph_def, undone_on_failure
+from gpugraph.framework.graph_io.importer import InputMap, import_graph_def, undone_on_failure
 from gpugraph.framework.graph_io.node_defs import MalformedGraphError, parse_source
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import Operation
@@ -28,27 +29,31 @@ _UNBOUND_KEY = "unbound_inputs"
 _log = logging.getLogger("tensorflow")
 
 
-def bare_meta_graph(graph_def: Any, meta_info_def: Any = None) -> Any:
+def bare_meta_graph(
+    graph_def: protos.GraphDef, meta_info_def: protos.MetaGraphDef.MetaInfoDef | None = None
+) -> protos.MetaGraphDef:
     """A MetaGraphDef with a copy of `graph_def` and the definitions of its ops."""
     meta_graph = protos.MetaGraphDef(graph_def=graph_def, meta_info_def=meta_info_def)
     info = meta_graph.meta_info_def
-    info.tensorflow_version, info.tensorflow_git_version = "1.15.5", "gpugraph"
+    info.tensorflow_version = "1.15.5"
+    info.tensorflow_git_version = "gpugraph"
     if not info.stripped_op_list.op:
         used = {node.op for node in graph_def.node} & OP_DEFS.keys()
         info.stripped_op_list.op.extend(op_def_proto(OP_DEFS[op_type]) for op_type in sorted(used))
     return meta_graph
 
 
-def strip_defaults(meta_graph: Any) -> None:
+def strip_defaults(meta_graph: protos.MetaGraphDef) -> None:
     """Remove the attrs that have their default values."""
     for node in meta_graph.graph_def.node:
-        for name, default in OP_DEFS[node.op].defaults.items() if node.op in OP_DEFS else ():
+        defaults = OP_DEFS[node.op].defaults if node.op in OP_DEFS else {}
+        for name, default in defaults.items():
             if name in node.attr and node.attr[name] == attr_to_proto(default):
                 del node.attr[name]
     meta_graph.meta_info_def.stripped_default_attrs = True
 
 
-def narrow_to_scope(meta_graph: Any, scope: str) -> None:
+def narrow_to_scope(meta_graph: protos.MetaGraphDef, scope: str) -> None:
     """Keep the nodes in `scope`, named from there. Their inputs from outside must be mapped on import."""
     prefix = scope.rstrip("/") + "/"
     nodes = [node for node in meta_graph.graph_def.node if node.name.startswith(prefix)]
@@ -59,7 +64,8 @@ def narrow_to_scope(meta_graph: Any, scope: str) -> None:
             if parse_source(text)[0].startswith(prefix):
                 node.input[index] = strip_name_scope(text, scope)
             else:
-                node.input[index] = "^" * text.startswith("^") + _UNBOUND_PREFIX + text.removeprefix("^")
+                marker = "^" if text.startswith("^") else ""
+                node.input[index] = marker + _UNBOUND_PREFIX + text.removeprefix("^")
                 unbound[node.input[index]] = None
         if "frame_name" in node.attr:
             node.attr["frame_name"].s = node.attr["frame_name"].s.removeprefix(prefix.encode())
@@ -72,19 +78,22 @@ def narrow_to_scope(meta_graph: Any, scope: str) -> None:
         meta_graph.collection_def[_UNBOUND_KEY].bytes_list.value.extend(map(str.encode, unbound))
 
 
-def keep_nodes(meta_graph: Any, nodes: Iterable[Any]) -> None:
+def keep_nodes(meta_graph: protos.MetaGraphDef, nodes: Iterable[protos.NodeDef]) -> None:
     """Make these the only nodes of a meta graph."""
     old = meta_graph.graph_def
     old.CopyFrom(protos.GraphDef(node=nodes, versions=old.versions, library=old.library))
 
 
-def add_collection(meta_graph: Any, key: Any, items: list[Any], export_scope: str | None = None) -> None:
+def add_collection(
+    meta_graph: protos.MetaGraphDef, key: Hashable, items: list[Any], export_scope: str | None = None
+) -> None:
     """Write a collection into a meta graph, or warn that its items cannot be written."""
     if not (isinstance(key, str) and items):
         return
     try:
         kind, values = _collection_values(key, items, export_scope)
-        collection = protos.CollectionDef(**{kind: {"value": values}})
+        fields: dict[str, Any] = {kind: {"value": values}}
+        collection = protos.CollectionDef(**fields)
     except (AttributeError, TypeError, ValueError) as error:
         _log.warning("The collection %r is left out of the meta graph: %s", key, error)
     else:
@@ -93,7 +102,8 @@ def add_collection(meta_graph: Any, key: Any, items: list[Any], export_scope: st
 
 
 def _collection_values(key: str, items: list[Any], scope: str | None) -> tuple[str, list[Any]]:
-    if key in PROTO_FUNCTIONS and (to_proto := PROTO_FUNCTIONS[key].to_proto):
+    to_proto = PROTO_FUNCTIONS[key].to_proto if key in PROTO_FUNCTIONS else None
+    if to_proto:
         messages = [to_proto(item, export_scope=scope) for item in items]
         return "bytes_list", [each.SerializeToString(deterministic=True) for each in messages if each is not None]
     first = items[0]
@@ -111,7 +121,7 @@ def _collection_values(key: str, items: list[Any], scope: str | None) -> tuple[s
     raise TypeError(f"it holds a {type(first).__name__}, which has no form in a file")
 
 
-def read_meta_graph_file(filename: Any) -> Any:
+def read_meta_graph_file(filename: StrPath | bytes) -> protos.MetaGraphDef:
     """The MetaGraphDef in a binary or text file."""
     path = os.fsdecode(filename)
     if not os.path.isfile(path):
@@ -138,14 +148,15 @@ def blamed_on(path: str) -> Iterator[None]:
 
 
 def import_with_collections(
-    meta_graph: Any,
+    meta_graph: protos.MetaGraphDef,
     clear_devices: bool = False,
     import_scope: str | None = None,
-    input_map: Mapping[Any, Any] | None = None,
-    restore_collections_predicate: Any = lambda key: True,
+    input_map: InputMap | None = None,
+    restore_collections_predicate: Callable[[str], bool] = lambda key: True,
 ) -> str:
     """Add a meta graph's nodes and collections to the default graph, and return the scope that they are in."""
-    graph, graph_def = get_default_graph(), meta_graph.graph_def
+    graph = get_default_graph()
+    graph_def = meta_graph.graph_def
     if clear_devices:
         graph_def = protos.GraphDef()
         graph_def.CopyFrom(meta_graph.graph_def)
@@ -161,14 +172,16 @@ def import_with_collections(
         scope = graph._scope_named(import_scope) if import_scope else graph.get_name_scope()
         op_list = meta_graph.meta_info_def.stripped_op_list
         import_graph_def(graph_def, input_map, name=scope and scope + "/", producer_op_list=op_list)
-        made: dict[tuple[Any, bytes], Any] = {}
+        made: dict[tuple[type, bytes], object] = {}
         for key in filter(restore_collections_predicate, collections):
             for item in _collection_items(graph, key, collections[key], scope, made):
                 graph.add_to_collection(key, item)
     return scope
 
 
-def _collection_items(graph: Graph, key: str, collection: Any, scope: str, made: dict[Any, Any]) -> list[Any]:
+def _collection_items(
+    graph: Graph, key: str, collection: protos.CollectionDef, scope: str, made: dict[tuple[type, bytes], object]
+) -> list[object]:
     """`made` holds the objects made so far, so that a variable in two collections is one object."""
     from google.protobuf.message import DecodeError
 
@@ -176,8 +189,8 @@ def _collection_items(graph: Graph, key: str, collection: Any, scope: str, made:
     values = list(getattr(collection, kind).value) if kind else []
     proto_type, _, from_proto = PROTO_FUNCTIONS.get(key, (None, None, None))
     try:
-        if from_proto and kind == "bytes_list":
-            message_class: Any = getattr(protos, proto_type) if isinstance(proto_type, str) else proto_type
+        if proto_type and from_proto and kind == "bytes_list":
+            message_class = getattr(protos, proto_type) if isinstance(proto_type, str) else proto_type
             for value in values:
                 if (message_class, value) not in made:
                     made[message_class, value] = from_proto(message_class.FromString(value), import_scope=scope or None)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
+from gpugraph.formats import protos
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import ATTR_FIELDS, attr_from_proto, checked_attr
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.graph import GRAPH_DEF_VERSION
 from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
 from gpugraph.framework.tensor_shape import UNKNOWN
+from gpugraph.framework.topological import topological_order
 
 MAX_LIST_LENGTH = 1 << 20
 """The most tensors in one list input or output of an imported node."""
@@ -51,7 +52,7 @@ class Node:
     attrs: dict[str, Any]
     inputs: list[Source]
     controls: list[Source]
-    output_shapes: list[Any] | None
+    output_shapes: list[protos.TensorShapeProto] | None
 
 
 def parse_source(text: str) -> Source:
@@ -62,7 +63,7 @@ def parse_source(text: str) -> Source:
     return (name, int(index)) if colon and index.isdecimal() else (text, 0)
 
 
-def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
+def read_nodes(graph_def: protos.GraphDef, producer_op_list: protos.OpList | None = None) -> dict[str, Node]:
     """A GraphDef's nodes by name. `producer_op_list` has the op definitions of the TF that wrote it."""
     versions = graph_def.versions
     if versions.min_consumer > GRAPH_DEF_VERSION or GRAPH_DEF_VERSION in versions.bad_consumers:
@@ -86,7 +87,7 @@ def read_nodes(graph_def: Any, producer_op_list: Any = None) -> dict[str, Node]:
     return nodes
 
 
-def _check_op_types(graph_def: Any, producer_ops: Collection[str]) -> None:
+def _check_op_types(graph_def: protos.GraphDef, producer_ops: Collection[str]) -> None:
     unknown: dict[str, str] = {}
     for node in graph_def.node:
         if node.op not in OP_DEFS:
@@ -99,7 +100,7 @@ def _check_op_types(graph_def: Any, producer_ops: Collection[str]) -> None:
         raise errors.NotFoundError(None, None, f"Op type not registered {listed}. Nothing was imported.{hint}")
 
 
-def _read_node(node_def: Any, producer_op: Any) -> Node:
+def _read_node(node_def: protos.NodeDef, producer_op: protos.OpDef | None) -> Node:
     definition = OP_DEFS[node_def.op]
     attrs = dict(definition.defaults)
     for name, value in node_def.attr.items():
@@ -118,20 +119,20 @@ def _read_node(node_def: Any, producer_op: Any) -> Node:
     inputs = [source for source in sources if source[1] != CONTROL]
     if sources[: len(inputs)] != inputs:
         raise MalformedGraphError("Control dependencies must come after regular dependencies")
-    if len(inputs) != (expected := sum(len(arg.dtypes(attrs)) for arg in definition.inputs)):
+    expected = sum(len(arg.dtypes(attrs)) for arg in definition.inputs)
+    if len(inputs) != expected:
         raise MalformedGraphError(f"it has {len(inputs)} inputs, but takes {expected}")
     shapes = list(node_def.attr["_output_shapes"].list.shape) if "_output_shapes" in node_def.attr else None
     return Node(node_def.name, definition, node_def.device, attrs, inputs, sources[len(inputs) :], shapes)
 
 
-def _read_attr(name: str, declaration: Attr, value: Any) -> Any:
-    item_kinds = get_args(declaration.kind)
-    holder = value.list if item_kinds else value
+def _read_attr(name: str, declaration: Attr, value: protos.AttrValue) -> Any:
+    holder = value.list if declaration.is_list else value
     fields = [field.name for field, _ in holder.ListFields()]
-    is_empty_list = item_kinds and not fields and value.WhichOneof("value") in ("list", None)
+    is_empty_list = declaration.is_list and not fields and value.WhichOneof("value") in ("list", None)
     if is_empty_list:
         return []
-    if fields != [ATTR_FIELDS[item_kinds[0] if item_kinds else declaration.kind]]:
+    if fields != [ATTR_FIELDS[declaration.element_kind]]:
         raise MalformedGraphError(f"attr '{name}' holds the wrong kind of value")
     try:
         plain = attr_from_proto(value)
@@ -140,7 +141,7 @@ def _read_attr(name: str, declaration: Attr, value: Any) -> Any:
     return checked_attr(name, declaration, plain)
 
 
-def _check_unknown_attr(name: str, value: Any, producer_op: Any) -> None:
+def _check_unknown_attr(name: str, value: protos.AttrValue, producer_op: protos.OpDef | None) -> None:
     """Pass an attr that has the default of the TF that wrote it, which is how the op behaved before the attr came."""
     declared = {attr.name: attr for attr in producer_op.attr} if producer_op else {}
     if name not in declared or declared[name].default_value != value:
@@ -148,14 +149,14 @@ def _check_unknown_attr(name: str, value: Any, producer_op: Any) -> None:
         raise kind(f"NodeDef mentions attr '{name}', which the op does not have here.")
 
 
-def _changes_nothing(name: str, value: Any) -> bool:
+def _changes_nothing(name: str, value: protos.AttrValue) -> bool:
     if name in _NEUTRAL_VALUES:
         return not value.HasField("tensor") and attr_from_proto(value) == _NEUTRAL_VALUES[name]
     return name.startswith("_") or name in _HINTS
 
 
 def is_back_edge(nodes: Mapping[str, Node], node: Node, source: Source) -> bool:
-    """Whether an input carries a loop's value to its next turn."""
+    """Whether an input carries a loop's value to its next iteration."""
     return (
         node.definition.name in ("Merge", "RefMerge")
         and source[1] != CONTROL
@@ -166,25 +167,17 @@ def is_back_edge(nodes: Mapping[str, Node], node: Node, source: Source) -> bool:
 
 def in_dependency_order(nodes: Mapping[str, Node], mapped: Collection[Source]) -> list[Node]:
     """Each node after its inputs, back edges and `mapped` inputs aside, and otherwise in the order given."""
-    listed = list(nodes.values())
-    followers: dict[str, list[int]] = {name: [] for name in nodes}
-    waiting = [0] * len(listed)
-    for position, node in enumerate(listed):
+    edges = []
+    for node in nodes.values():
         for source in (*node.inputs, *node.controls):
             if source in mapped or is_back_edge(nodes, node, source):
                 continue
             if source[0] not in nodes:
                 raise MalformedGraphError(f"Node '{node.name}': Unknown input node '{source[0]}'")
-            followers[source[0]].append(position)
-            waiting[position] += 1
-    ready = [position for position, count in enumerate(waiting) if not count]
-    ordered = []
-    while ready:
-        ordered.append(listed[heapq.heappop(ready)])
-        for follower in followers[ordered[-1].name]:
-            waiting[follower] -= 1
-            if not waiting[follower]:
-                heapq.heappush(ready, follower)
-    if stuck := [node.name for node, count in zip(listed, waiting, strict=True) if count]:
-        raise MalformedGraphError(f"{len(stuck)} nodes are in or after a cycle, among them '{stuck[0]}'")
-    return ordered
+            edges.append((source[0], node.name))
+    positions = {name: position for position, name in enumerate(nodes)}
+    order = topological_order(nodes, edges, rank=positions.__getitem__)
+    if stuck := nodes.keys() - order:
+        first = min(stuck, key=positions.__getitem__)
+        raise MalformedGraphError(f"{len(stuck)} nodes are in or after a cycle, among them '{first}'")
+    return [nodes[name] for name in order]

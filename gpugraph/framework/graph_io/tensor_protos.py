@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, SupportsInt
 
 import numpy as np
 
 from gpugraph.formats import protos, tensors
 from gpugraph.framework.arrays import as_array
 from gpugraph.framework.dtypes import as_dtype
+from gpugraph.framework.types import DTypeLike
 
 
 def make_tensor_proto(
-    values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False, allow_broadcast: bool = False
-) -> Any:
+    values: Any,
+    dtype: DTypeLike | None = None,
+    shape: Iterable[SupportsInt] | None = None,
+    verify_shape: bool = False,
+    allow_broadcast: bool = False,
+) -> protos.TensorProto:
     """`values` as a TensorProto. In a larger `shape`, the last value stands for the rest."""
     if verify_shape and allow_broadcast:
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")
@@ -27,6 +33,6 @@ def make_tensor_proto(
     return tensors.array_to_proto(array, sizes)
 
 
-def make_ndarray(tensor: Any) -> np.ndarray:
+def make_ndarray(tensor: protos.TensorProto) -> np.ndarray:
     """A new array with the value of a TensorProto."""
     return tensors.proto_to_array(tensor).copy()

@@ -15,7 +15,7 @@ from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
-from gpugraph.inputs.datasets import arguments, cache_ops, function_ops, iterators, shuffle_ops, structure  # noqa: F401
+from gpugraph.inputs.datasets import arguments, iterators, structure
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.functions import Function, make_op_with_functions, trace
 from gpugraph.inputs.datasets.recipes import AUTOTUNE

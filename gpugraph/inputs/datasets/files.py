@@ -9,7 +9,6 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, int64, string
 from gpugraph.framework.tensor import Tensor
-from gpugraph.inputs.datasets import file_ops  # noqa: F401 (defines the op types)
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, made_by
 from gpugraph.inputs.datasets.experimental import parallel_interleave

@@ -10,7 +10,7 @@ from gpugraph.framework.dtypes import resource, string
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.inputs.datasets import iterator_ops, structure  # noqa: F401
+from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.functions import Function, make_op_with_functions
 
 if TYPE_CHECKING:

@@ -17,7 +17,6 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
-from gpugraph.inputs.datasets import sparse_ops  # noqa: F401 (defines the op types)
 from gpugraph.ops.sparse.structure import as_sparse
 
 

@@ -22,7 +22,6 @@ from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.inputs.queues import sparse_store  # noqa: F401 (defines the op types)
 from gpugraph.inputs.queues.producers import summarize_fullness
 from gpugraph.inputs.queues.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from gpugraph.ops.array.core import no_op, with_dependencies

@@ -15,7 +15,6 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, Dimension, TensorShape, as_shape
-from gpugraph.inputs.queues import queue_ops  # noqa: F401 (defines the op types)
 from gpugraph.ops.array.gathering import gather
 from gpugraph.ops.array.joining import stack
 from gpugraph.ops.random.sampling import seed_attrs

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.inputs.queues import reader_ops  # noqa: F401 (defines the op types)
 from gpugraph.inputs.record_files import compression_name
 
 
