@@ -5,7 +5,7 @@ A loop counts as one node, whose VJP is a sweep over its body.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -20,6 +20,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.topological import topological_order
 from gpugraph.framework.types import Gradient, InputGradients
 from gpugraph.ops.array.core import gated_tuple
 from gpugraph.ops.control_flow.composites import rebuilt, symbolic, tensors_in
@@ -159,8 +160,8 @@ class Backprop:
     def _carried(self, loop: WhileContext) -> list[LoopVariable]:
         return [variable for variable in loop.variables if variable.merge in self._ops]
 
-    def _consumers_first(self, ends: Iterable[Tensor]) -> Iterator[Node]:
-        """Reverse topological order, by Kahn's algorithm. The order decides the gradient nodes' names."""
+    def _consumers_first(self, ends: Iterable[Tensor]) -> list[Node]:
+        """Reverse topological order. The order decides the gradient nodes' names."""
         last = list(dict.fromkeys(self._producers(ends)))
         sources: dict[Node, list[Node]] = {}
         pending = list(last)
@@ -169,15 +170,8 @@ class Backprop:
             if node not in sources:
                 sources[node] = list(self._producers(self._inputs(node)))
                 pending += sources[node]
-        waiting = Counter(source for each in sources.values() for source in each)
-        ready = deque(node for node in last if not waiting[node])
-        while ready:
-            node = ready.popleft()
-            yield node
-            for source in sources[node]:
-                waiting[source] -= 1
-                if not waiting[source]:
-                    ready.append(source)
+        edges = ((node, source) for node in sources for source in sources[node])
+        return topological_order([*last, *sources], edges)
 
     # Single ops
 

@@ -7,6 +7,8 @@ import json
 import re
 import textwrap
 
+from gpugraph.formats.text import utf8_text
+
 _CELL_MAGIC = re.compile(r"\s*%%(?P<name>\w+)(?P<arguments>.*)")
 _RUN_THEIR_CELL = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
 _RUNS_ITS_LINE = re.compile(r"(\s*(?:[\w, ]+= *)?)%(?:time|timeit|prun) +(?:-[nrp] ?\d+ +|-\w+ +)*(.*)")
@@ -16,7 +18,7 @@ _MAGIC = re.compile(r"(\s*)(?:(?:[\w, ]+= *)?[%!?].*|[\w.*]+\?\??\s*|(?:pip|cond
 def code_cells(content: bytes) -> dict[int, str]:
     """The source of each code cell, by its number from 1 among all cells. Raises ValueError if it is no notebook."""
     try:
-        notebook = json.loads(content)
+        notebook = json.loads(utf8_text(content).decode())
         if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower()[:6] != "python":
             return {}
         sheets = notebook.get("worksheets", [notebook])  # version 3 has these, and `input` for `source`

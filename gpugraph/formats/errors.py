@@ -2,6 +2,8 @@
 
 import os
 
+from gpugraph.formats.text import utf8_text
+
 StrPath = str | os.PathLike[str]
 
 
@@ -23,13 +25,14 @@ class TruncatedRecordError(DamagedFileError):
 
 def describe_foreign(head: bytes) -> str | None:
     """Says what a file that starts with `head` is, if a failed download or an editor left it that way."""
-    text = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    try:
+        text = utf8_text(head).lstrip().lower()
+    except UnicodeError as error:
+        return str(error)
     if not head:
         return "the file is empty"
     if text.startswith(b"version https://git-lfs"):
         return "this is a Git LFS pointer, not the data; run `git lfs pull`"
     if text.startswith((b"<!doctype", b"<html", b"<head", b"<?xml")):
         return "this is an HTML or XML page, probably the error page of a failed download"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "this is UTF-16 text; save it as UTF-8"
     return None

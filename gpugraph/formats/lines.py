@@ -1,11 +1,11 @@
 """Text files, read a line at a time in bounded memory. Lines stay bytes, as string tensors are."""
 
-import codecs
 from collections.abc import Iterator
 from itertools import chain
 
 from gpugraph.formats.compression import DAMAGE, compression_of, inflated
 from gpugraph.formats.errors import DamagedFileError, StrPath
+from gpugraph.formats.text import BOM_BYTES, utf8_text
 
 MAX_LINE_BYTES = 1 << 26
 """The longest line that is read."""
@@ -31,10 +31,7 @@ def read_line_runs(path: StrPath, compression: str = "") -> Iterator[list[bytes]
         unfinished = bytearray()
         after_return = False
         try:
-            chunk = stream.read(len(codecs.BOM_UTF8))
-            if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise DamagedFileError(path, "line 1: this is UTF-16 text; save it as UTF-8")
-            chunk = chunk.removeprefix(codecs.BOM_UTF8) + stream.read1(_CHUNK_BYTES)
+            chunk = utf8_text(stream.read(BOM_BYTES)) + stream.read1(_CHUNK_BYTES)
             while chunk:
                 lines = (chunk.removeprefix(b"\n") if after_return else chunk).splitlines()
                 after_return = chunk.endswith(b"\r")
@@ -48,6 +45,8 @@ def read_line_runs(path: StrPath, compression: str = "") -> Iterator[list[bytes]
                     yield lines
                 unfinished += rest
                 chunk = stream.read1(_CHUNK_BYTES)
+        except UnicodeError as error:
+            raise DamagedFileError(path, f"line 1: {error}") from None
         except DAMAGE as error:
             raise DamagedFileError(path, f"line {count + 1}: invalid {compression} data: {error}") from None
         if unfinished:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from gpugraph.formats import protos
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.formats.errors import DamagedFileError, StrPath, describe_foreign
+from gpugraph.formats.text import utf8_text
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -53,7 +54,7 @@ def _parse_text(path: StrPath, content: bytes, message_class: type[MessageT]) ->
     from google.protobuf import text_format
 
     try:
-        return text_format.Merge(content.decode("utf-8-sig"), message_class(), descriptor_pool=protos.POOL)
+        return text_format.Merge(utf8_text(content).decode(), message_class(), descriptor_pool=protos.POOL)
     except UnicodeDecodeError as error:
         reason = f"byte {error.start} is not UTF-8"
     except RecursionError:

@@ -9,6 +9,7 @@ from gpugraph.framework.attrs import checked_attr, disallowed_dtype
 from gpugraph.framework.conversion import convert_to_tensor, converted, required
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OP_DEFS, Arg, OpDef
 from gpugraph.framework.operation import Operation, user_line
 from gpugraph.framework.scopes import name_scope
@@ -49,9 +50,7 @@ def make_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, *
                     tensors.append(_single_input(definition, arg, value, attrs, arg.name))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(
-                "{}\n  node '{}' ({}), built at {}:{}".format(error, scope[:-1], op_type, *user_line())
-            ) from None
+            raise kind(located(str(error), user_line(), scope[:-1], op_type)) from None
         return get_default_graph()._create_op(definition, tensors, with_defaults(definition, attrs), scope)
 
 

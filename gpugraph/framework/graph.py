@@ -13,6 +13,7 @@ from gpugraph.formats import protos
 from gpugraph.framework import defaults
 from gpugraph.framework.attrs import attr_to_proto
 from gpugraph.framework.build_context import BuildContext, Dependencies
+from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
@@ -105,11 +106,9 @@ class Graph:
 
     def _check_member(self, element: Tensor | Operation) -> None:
         if element.graph is not self:
-            file, line = (element.op if isinstance(element, Tensor) else element)._built_at
-            raise ValueError(
-                f"{element!r} is not an element of this graph: tensors used together must be from the same graph.\n"
-                f"  built at {file}:{line}"
-            )
+            op = element.op if isinstance(element, Tensor) else element
+            message = f"{element!r} is not an element of this graph: tensors used together must be from the same graph."
+            raise ValueError(located(message, op._built_at))
 
     # Looking things up
 

@@ -12,6 +12,7 @@ from gpugraph.formats import protos
 from gpugraph.framework.attrs import attr_to_proto, op_def_proto, wire_value
 from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import as_ref
+from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape, bracketed
@@ -116,10 +117,8 @@ class Operation:
                 tensor._shape = as_shape(shape)
         except ValueError as error:
             given = ", ".join(bracketed(tensor.shape) for tensor in self.inputs)
-            raise ValueError(
-                f"{error} for '{self.name}' (op: '{self.type}') with input shapes: {given}.\n"
-                f"  built at {self._built_at[0]}:{self._built_at[1]}"
-            ) from None
+            message = f"{error} for '{self.name}' (op: '{self.type}') with input shapes: {given}."
+            raise ValueError(located(message, self._built_at)) from None
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
         """Rewire an input, as branches and loops must while they are built."""

@@ -13,6 +13,7 @@ from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import is_tensor
 from gpugraph.framework.dtypes import array_dtype
 from gpugraph.framework.graph import Graph
+from gpugraph.framework.locations import located
 from gpugraph.framework.tensor import Tensor
 
 
@@ -81,4 +82,4 @@ class Feed:
             raise kind(self._located(f"{problem}: {error}")) from None
 
     def _located(self, message: str) -> str:
-        return "{}\n  built at {}:{}".format(message, *self.tensor.op._built_at)
+        return located(message, self.tensor.op._built_at)

@@ -13,6 +13,7 @@ from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.locations import located
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
 from gpugraph.lowering import origin_of
@@ -205,8 +206,8 @@ class Session:
         op = self.graph._ops.get(failure.origin.name)
         message = str(failure.cause) or type(failure.cause).__name__
         if op is not None:
-            device = failure.device and " on " + failure.device[failure.device.index("/device:") :]
-            message += "\n  node '{}' ({}){}, built at {}:{}".format(op.name, op.type, device, *op._built_at)
+            device = failure.device and "on " + failure.device[failure.device.index("/device:") :]
+            message = located(message, op._built_at, op.name, op.type, device)
         return op_error_class(failure.cause)(None, op, message)
 
 

@@ -11,6 +11,7 @@ from gpugraph import lowering
 from gpugraph.devices import Apply, CompileMode, FailedPrecondition, OpFailed, Options, Program, Runtime, simplify
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
+from gpugraph.framework.locations import located
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.datasets.functions import Function
@@ -76,7 +77,7 @@ class Caller:
 
     def _op_error(self, failure: OpFailed) -> errors.OpError:
         op = self._function.outputs[0].graph._ops[failure.origin.name]
-        where = "node '{}' ({}) of {}, built at {}:{}".format(op.name, op.type, self._function.name, *op._built_at)
-        error = op_error_class(failure.cause)(None, op, f"{failure.cause}\n  {where}")
+        message = located(str(failure.cause), op._built_at, op.name, op.type, f"of {self._function.name}")
+        error = op_error_class(failure.cause)(None, op, message)
         vars(error)["record"] = getattr(failure.cause, "record", None)
         return error

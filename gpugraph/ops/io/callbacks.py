@@ -11,23 +11,15 @@ from gpugraph.framework import errors
 from gpugraph.framework.apply import make_op
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.error_translation import callback_error_class
 from gpugraph.framework.graph import GraphLocal, graph_of
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 
-# What a function's exceptions become; any other is an UnknownError.
-_ERROR_CLASSES: tuple[tuple[Any, type[errors.OpError]], ...] = (
-    (ValueError | TypeError, errors.InvalidArgumentError),
-    (StopIteration, errors.OutOfRangeError),
-    (MemoryError, errors.ResourceExhaustedError),
-    (NotImplementedError, errors.UnimplementedError),
-)
-
 
 def callback_error(error: Exception, op: Operation) -> errors.OpError:
     """What an exception from a user's function becomes."""
-    kind = next((kind for causes, kind in _ERROR_CLASSES if isinstance(error, causes)), errors.UnknownError)
-    translated = kind(None, op, f"{type(error).__name__}: {error}")
+    translated = callback_error_class(error)(None, op, f"{type(error).__name__}: {error}")
     translated.__cause__ = error
     return translated
 

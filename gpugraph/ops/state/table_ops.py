@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from gpugraph.devices import FailedPrecondition
 from gpugraph.devices.kernels.strings.text import encoded, parsed_number
+from gpugraph.formats.text import utf8_text
 from gpugraph.framework.dtypes import ANY, array_dtype
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
@@ -92,10 +92,10 @@ def _remove(op: Operation, table: _Table, keys: np.ndarray) -> None:
 
 def _read_pairs(op: Operation, table: _Table, filename: np.ndarray) -> Iterator[tuple[Any, ...]]:
     path, wanted = path_in(filename), op.attrs["vocab_size"]
-    contents = path.read_bytes()
-    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise ValueError(f"{path} is in UTF-16; save it as UTF-8")
-    lines = contents.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").splitlines()
+    try:
+        lines = utf8_text(path.read_bytes()).rstrip(b"\r\n").splitlines()
+    except UnicodeError as error:
+        raise ValueError(f"{path}: {error}") from None
     if len(lines) < wanted:
         raise ValueError(f"Invalid vocab_size in {path}: expected {wanted} but got {len(lines)}")
     columns, delimiter = (op.attrs["key_index"], op.attrs["value_index"]), encoded(op.attrs["delimiter"])
