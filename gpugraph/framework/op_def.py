@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.registry import Registry
+from gpugraph.framework.types import VJP, Measure, ShapeRule
 
 if TYPE_CHECKING:
     from gpugraph.framework.operation import Operation
-from gpugraph.framework.types import Measure
 
 REQUIRED = object()
 
@@ -73,10 +73,10 @@ class OpDef:
     outputs: tuple[Arg, ...]
     attrs: Mapping[str, Attr]
     # Takes the Operation. Gives one shape, or a sequence of them if there are several outputs or a list of them.
-    shape: Callable[..., Any] | None = None
+    shape: ShapeRule | None = None
     # Takes the Operation and a gradient per output. Gives, per input, a gradient, None, or a function that builds it
     # if it turns out to be needed. With no rule, differentiating the op is an error; see `NOT_DIFFERENTIABLE`.
-    grad: Callable[..., Any] | None = None
+    grad: VJP | None = None
     sparse_grad: bool = False  # the rule takes IndexedSlices, and None for an unused output, as they come
     stateful: bool = False  # never folded, merged or dropped
     run_dependent: bool = (

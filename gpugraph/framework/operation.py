@@ -110,10 +110,9 @@ class Operation:
         if self._definition.shape is None:
             return
         try:
-            shapes = self._definition.shape(self)
-            for tensor, shape in zip(
-                self.outputs, [shapes] if self._definition.has_one_output else shapes or (), strict=False
-            ):
+            result: Any = self._definition.shape(self)  # one shape or several, as the definition's outputs are
+            shapes = [result] if self._definition.has_one_output else result or ()
+            for tensor, shape in zip(self.outputs, shapes, strict=False):
                 tensor._shape = as_shape(shape)
         except ValueError as error:
             given = ", ".join(bracketed(tensor.shape) for tensor in self.inputs)
