@@ -1,13 +1,14 @@
-"""K-means as a graph."""
+"""K-means as a graph: Lloyd's algorithm, and its mini-batch form (Sculley, 2010)."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import float32, int64
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.array.core import group, identity
 from gpugraph.ops.array.gathering import gather
@@ -20,9 +21,12 @@ from gpugraph.ops.math.reductions import argmin, reduce_min, reduce_sum
 from gpugraph.ops.nn.activations import l2_normalize
 from gpugraph.ops.random import sampling
 from gpugraph.ops.state import assignments
+from gpugraph.training.types import Update
 from gpugraph.variables.variable import Variable
 
-SQUARED_EUCLIDEAN_DISTANCE, COSINE_DISTANCE, RANDOM_INIT = "squared_euclidean", "cosine", "random"
+SQUARED_EUCLIDEAN_DISTANCE = "squared_euclidean"
+COSINE_DISTANCE = "cosine"
+RANDOM_INIT = "random"
 
 
 class KMeans:
@@ -34,9 +38,9 @@ class KMeans:
 
     def __init__(
         self,
-        inputs: Any,
-        num_clusters: Any,
-        initial_clusters: Any = RANDOM_INIT,
+        inputs: Operand,
+        num_clusters: Operand,
+        initial_clusters: Operand | Callable[[Tensor, Operand], Operand] = RANDOM_INIT,
         distance_metric: str = SQUARED_EUCLIDEAN_DISTANCE,
         use_mini_batch: bool = False,
         mini_batch_steps_per_iteration: int = 1,
@@ -53,10 +57,15 @@ class KMeans:
         if distance_metric not in (SQUARED_EUCLIDEAN_DISTANCE, COSINE_DISTANCE):
             raise ValueError(f"Unsupported distance metric {distance_metric!r}")
         self._inputs = [convert_to_tensor(each) for each in (inputs if isinstance(inputs, list) else [inputs])]
-        self._count, self._initial, self._seed = num_clusters, initial_clusters, random_seed
-        self._is_cosine, self._use_mini_batch = distance_metric == COSINE_DISTANCE, use_mini_batch
+        self._count = num_clusters
+        self._initial = initial_clusters
+        self._seed = random_seed
+        self._is_cosine = distance_metric == COSINE_DISTANCE
+        self._use_mini_batch = use_mini_batch
 
-    def training_graph(self) -> tuple[Any, ...]:
+    def training_graph(
+        self,
+    ) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...], tuple[Tensor, ...], Variable, Tensor, Update]:
         """Build the model, and give six things.
 
         For each input: its distances to all centres, its nearest centres, and its distances to those. Then whether the
@@ -79,22 +88,22 @@ class KMeans:
         scores = tuple(maximum(reduce_min(each, 1), 0) for each in distances)
         return distances, nearest, scores, is_chosen, init_op, self._step(centres, rows, joining.concat(nearest, 0))
 
-    def _normalized(self, rows: Any) -> Tensor:
+    def _normalized(self, rows: Operand) -> Tensor:
         return l2_normalize(rows, 1) if self._is_cosine else convert_to_tensor(rows)
 
-    def _first(self, rows: Tensor) -> Any:
+    def _first(self, rows: Tensor) -> Operand:
         if isinstance(self._initial, str):
             size = shapes.shape(rows, out_type=int64)[0]
             return gather(rows, sampling.random_uniform([self._count], 0, size, int64, self._seed))
         return self._initial(rows, self._count) if callable(self._initial) else self._initial
 
     def _distances(self, rows: Tensor, centres: Variable) -> Tensor:
-        products = matmul(rows, self._normalized(centres), transpose_b=True)
+        dots = matmul(rows, self._normalized(centres), transpose_b=True)
         if self._is_cosine:
-            return 1 - products
-        return reduce_sum(square(rows), 1, keepdims=True) - 2 * products + reduce_sum(square(centres), 1)
+            return 1 - dots
+        return reduce_sum(square(rows), 1, keepdims=True) - 2 * dots + reduce_sum(square(centres), 1)
 
-    def _step(self, centres: Variable, rows: Tensor, nearest: Tensor) -> Any:
+    def _step(self, centres: Variable, rows: Tensor, nearest: Tensor) -> Update:
         sums = segments.unsorted_segment_sum(rows, nearest, self._count)
         counts = segments.unsorted_segment_sum(filling.ones_like(nearest), nearest, self._count)
         weights = cast(counts, float32)[:, None]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype, int32
+from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import broadcast_shapes
 from gpugraph.framework.static_values import constant_value_as_shape
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import core, filling, joining, shapes
 from gpugraph.ops.array.selecting import where_v2
 from gpugraph.ops.control_flow import assertions
@@ -38,7 +39,9 @@ class Distribution:
     _batch: Tensor  # any tensor of the batch's shape
 
     def __init__(self, validate_args: bool, allow_nan_stats: bool, name: str) -> None:
-        self.validate_args, self.allow_nan_stats, self.name = validate_args, allow_nan_stats, name
+        self.validate_args = validate_args
+        self.allow_nan_stats = allow_nan_stats
+        self.name = name
 
     @property
     def batch_shape(self) -> TensorShape:
@@ -49,7 +52,7 @@ class Distribution:
         """The shape of the batch."""
         return shapes.shape(self._batch, name)
 
-    def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
+    def sample(self, sample_shape: Operand = (), seed: int | None = None, name: str = "sample") -> Tensor:
         """Random values, of shape `sample_shape + batch_shape + event_shape`."""
         with name_scope(f"{self.name}/{name}", values=[self._batch]):
             leading = convert_to_tensor(sample_shape, int32, "sample_shape")
@@ -60,17 +63,17 @@ class Distribution:
             samples.set_shape(static)
             return samples
 
-    def log_prob(self, value: Any, name: str = "log_prob") -> Tensor:
+    def log_prob(self, value: Operand, name: str = "log_prob") -> Tensor:
         """The logarithm of `prob`."""
         return self._call("log_prob", name, convert_to_tensor(value, preferred_dtype=self.dtype))
 
-    def prob(self, value: Any, name: str = "prob") -> Tensor:
+    def prob(self, value: Operand, name: str = "prob") -> Tensor:
         """The density, or the probability, of `value`."""
         if hasattr(self, "_prob"):
             return self._call("prob", name, convert_to_tensor(value, preferred_dtype=self.dtype))
         return exp(self.log_prob(value, name))
 
-    def cdf(self, value: Any, name: str = "cdf") -> Tensor:
+    def cdf(self, value: Operand, name: str = "cdf") -> Tensor:
         """The probability of `value` or less."""
         return self._call("cdf", name, convert_to_tensor(value, preferred_dtype=self.dtype))
 
@@ -106,7 +109,7 @@ class Distribution:
         """The mean of `-other.log_prob` under this distribution."""
         return self.entropy(name) + self.kl_divergence(other, name)
 
-    def _call(self, method: str, name: str, *arguments: Any) -> Tensor:
+    def _call(self, method: str, name: str, *arguments: Tensor | Distribution | int | None) -> Tensor:
         if not hasattr(self, f"_{method}"):
             raise NotImplementedError(f"{method} is not implemented for {type(self).__name__}.")
         with name_scope(f"{self.name}/{name}", values=[self._batch]):
@@ -122,25 +125,32 @@ class Distribution:
         return joining.concat([[count], self.batch_shape_tensor()], 0)
 
 
-def _alike(first: Any, second: Any) -> tuple[Tensor, Tensor]:
-    dtype = next((each.dtype for each in (first, second) if isinstance(getattr(each, "dtype", None), DType)), None)
+def _alike(first: Operand, second: Operand) -> tuple[Tensor, Tensor]:
+    dtype = next((each.dtype for each in (first, second) if isinstance(each, TensorLike | IndexedSlices)), None)
     first = convert_to_tensor(first, dtype)
     second = convert_to_tensor(second, first.dtype)
     broadcast_shapes(first.shape, second.shape)
     return first, second
 
 
-def _one_of(logits: Any, probs: Any) -> Tensor:
-    if (logits is None) == (probs is None):
-        raise ValueError("Must pass probs or logits, but not both.")
-    return convert_to_tensor(probs if logits is None else logits)
+def _one_of(logits: Operand | None, probs: Operand | None) -> Tensor:
+    if logits is not None and probs is None:
+        return convert_to_tensor(logits)
+    if probs is not None and logits is None:
+        return convert_to_tensor(probs)
+    raise ValueError("Must pass probs or logits, but not both.")
 
 
 class Normal(Distribution):
     """Normal distributions of mean `loc` and standard deviation `scale`. Gradients flow through the samples."""
 
     def __init__(
-        self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Normal"
+        self,
+        loc: Operand,
+        scale: Operand,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Normal",
     ) -> None:
         super().__init__(validate_args, allow_nan_stats, name)
         with name_scope(name, values=[loc, scale]):
@@ -175,13 +185,13 @@ class Normal(Distribution):
 
 
 class MultivariateNormalDiag(Distribution):
-    """Vectors of independent normal items, of standard deviation `scale_diag + scale_identity_multiplier`, or 1."""
+    """Vectors of independent normal elements, of standard deviation `scale_diag + scale_identity_multiplier`, or 1."""
 
     def __init__(
         self,
-        loc: Any = None,
-        scale_diag: Any = None,
-        scale_identity_multiplier: Any = None,
+        loc: Operand | None = None,
+        scale_diag: Operand | None = None,
+        scale_identity_multiplier: Operand | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalDiag",
@@ -195,30 +205,32 @@ class MultivariateNormalDiag(Distribution):
             if scale_identity_multiplier is not None:
                 scale += convert_to_tensor(scale_identity_multiplier, scale.dtype)[..., None]
             # A negative scale mirrors the samples, and leaves the distribution as it is.
-            self._scale, self._items = scale, Normal(self.loc, abs(scale), validate_args)
-            self._batch = reduce_sum(self._items._batch, -1)
-        self.dtype, self.event_shape = self._items.dtype, self._items.batch_shape[-1:]
+            self._scale = scale
+            self._elements = Normal(self.loc, abs(scale), validate_args)
+            self._batch = reduce_sum(self._elements._batch, -1)
+        self.dtype = self._elements.dtype
+        self.event_shape = self._elements.batch_shape[-1:]
 
     def _draw(self, count: Tensor, seed: int | None) -> Tensor:
-        noise = sampling.random_normal(self._items._draw_shape(count), dtype=self.dtype, seed=seed)
+        noise = sampling.random_normal(self._elements._draw_shape(count), dtype=self.dtype, seed=seed)
         return noise * self._scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return reduce_sum(self._items._log_prob(x), -1)
+        return reduce_sum(self._elements._log_prob(x), -1)
 
     def _entropy(self) -> Tensor:
-        return reduce_sum(self._items._entropy(), -1)
+        return reduce_sum(self._elements._entropy(), -1)
 
     def _mean(self) -> Tensor:
-        return self._items._mean()
+        return self._elements._mean()
 
     _mode = _mean
 
     def _stddev(self) -> Tensor:
-        return abs(self._scale) * filling.ones(self._items.batch_shape_tensor()[-1:], self.dtype)
+        return abs(self._scale) * filling.ones(self._elements.batch_shape_tensor()[-1:], self.dtype)
 
     def _kl(self, other: MultivariateNormalDiag) -> Tensor:
-        return reduce_sum(self._items._kl(other._items), -1)
+        return reduce_sum(self._elements._kl(other._elements), -1)
 
 
 class Uniform(Distribution):
@@ -226,8 +238,8 @@ class Uniform(Distribution):
 
     def __init__(
         self,
-        low: Any = 0.0,
-        high: Any = 1.0,
+        low: Operand = 0.0,
+        high: Operand = 1.0,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Uniform",
@@ -268,21 +280,23 @@ class Bernoulli(Distribution):
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = int32,
+        logits: Operand | None = None,
+        probs: Operand | None = None,
+        dtype: DTypeLike = int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Bernoulli",
     ) -> None:
         super().__init__(validate_args, allow_nan_stats, name)
         with name_scope(name, values=[logits, probs]):
-            self.dtype, self._batch = as_dtype(dtype), (given := _one_of(logits, probs))
+            self.dtype = as_dtype(dtype)
+            self._batch = given = _one_of(logits, probs)
             if logits is None:
                 self.probs = self._checked(given, (given >= 0) & (given <= 1), "probs must lie between 0 and 1")
                 self.logits = log(self.probs) - log1p(-self.probs)
             else:
-                self.logits, self.probs = given, sigmoid(given)
+                self.logits = given
+                self.probs = sigmoid(given)
 
     def _draw(self, count: Tensor, seed: int | None) -> Tensor:
         chances = sampling.random_uniform(self._draw_shape(count), dtype=self.probs.dtype, seed=seed)
@@ -290,7 +304,8 @@ class Bernoulli(Distribution):
 
     def _log_prob(self, x: Tensor) -> Tensor:
         x = cast(x, self.logits.dtype)
-        labels, logits = x * filling.ones_like(self.logits), self.logits * filling.ones_like(x)
+        labels = x * filling.ones_like(self.logits)
+        logits = self.logits * filling.ones_like(x)
         return -cross_entropy.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
 
     def _entropy(self) -> Tensor:
@@ -322,23 +337,26 @@ class Categorical(Distribution):
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = int32,
+        logits: Operand | None = None,
+        probs: Operand | None = None,
+        dtype: DTypeLike = int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Categorical",
     ) -> None:
         super().__init__(validate_args, allow_nan_stats, name)
         with name_scope(name, values=[logits, probs]):
-            self.dtype, given = as_dtype(dtype), _one_of(logits, probs)
+            self.dtype = as_dtype(dtype)
+            given = _one_of(logits, probs)
             if logits is None:
                 is_valid = reduce_all(given >= 0) & (abs(reduce_sum(given, -1) - 1) < 1e-5)
                 self.probs = self._checked(given, is_valid, "probs must not be negative, and must sum to 1")
                 self.logits = log(self.probs)
             else:
-                self.logits, self.probs = given, activations.softmax(given)
-            self._batch, self.event_size = given[..., 0], shapes.shape(given)[-1]
+                self.logits = given
+                self.probs = activations.softmax(given)
+            self._batch = given[..., 0]
+            self.event_size = shapes.shape(given)[-1]
 
     def _draw(self, count: Tensor, seed: int | None) -> Tensor:
         draws = sampling.categorical(shapes.reshape(self.logits, [-1, self.event_size]), count, seed=seed)

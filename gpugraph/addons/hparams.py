@@ -18,7 +18,7 @@ class HParams:
     def __init__(self, hparam_def: None = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def is not None:
             raise NotImplementedError("HParams cannot be built from an HParamDef. Pass the values as keywords.")
-        self._hparam_types: dict[str, tuple[type, bool]] = {}  # the type of the items, and whether there is a list
+        self._hparam_types: dict[str, tuple[type, bool]] = {}  # the type of the elements, and whether there is a list
         self._model_structure = model_structure
         for name, value in kwargs.items():
             self.add_hparam(name, value)
@@ -80,16 +80,16 @@ class HParams:
             match = _ASSIGNMENT.match(values, position)
             if match is None:
                 raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
-            name, items, single = match.groups()
+            name, elements, single = match.groups()
             if name not in self:
                 raise ValueError(f"Unknown hyperparameter type for {name}")
             if name in parsed:
                 raise ValueError(f"Multiple assignments to variable '{name}' in {values}")
             kind = self._hparam_types[name][0]
-            if items is None:
+            if elements is None:
                 parsed[name] = _parse(name, kind, single)
             else:
-                parsed[name] = [_parse(name, kind, item) for item in items.replace(",", " ").split()]
+                parsed[name] = [_parse(name, kind, element) for element in elements.replace(",", " ").split()]
             position = match.end()
         return self.override_from_dict(parsed)
 
@@ -97,7 +97,9 @@ class HParams:
         """Changes the hyperparameters named in a JSON object."""
         return self.override_from_dict(json.loads(values_json))
 
-    def to_json(self, indent: int | None = None, separators: Any = None, sort_keys: bool = False) -> str:
+    def to_json(
+        self, indent: int | None = None, separators: tuple[str, str] | None = None, sort_keys: bool = False
+    ) -> str:
         """The hyperparameters as a JSON object, without those that are functions."""
         values = {name: value for name, value in self.values().items() if not callable(value)}
         return json.dumps(values, indent=indent, separators=separators, sort_keys=sort_keys)
@@ -116,7 +118,7 @@ class HParams:
             raise ValueError(f"Must pass a list for multi-valued parameter: {name}.")
         if isinstance(value, list) and not is_list:
             raise ValueError(f"Must not pass a list for single-valued parameter: {name}")
-        return [_cast(name, kind, item) for item in value] if is_list else _cast(name, kind, value)
+        return [_cast(name, kind, element) for element in value] if is_list else _cast(name, kind, value)
 
 
 def _cast(name: str, kind: type, value: Any) -> Any:

@@ -4,39 +4,45 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
-from gpugraph.distribute._compression import Compression
+from gpugraph.distribute._compression import Compression, Compressor
 from gpugraph.distribute._job import size
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import device
+from gpugraph.framework.types import Gradient, Operand
 from gpugraph.ops.io.collectives import allgather
 
 
 def allreduce(
-    tensor: Any,
+    tensor: Operand | None,
     average: bool = True,
     device_dense: str = "",
     device_sparse: str = "",
-    compression: Any = Compression.none,
+    compression: Compressor = Compression.none,
     name: str | None = None,
-) -> Any:
+) -> Gradient | None:
     """The mean of a tensor over the ranks, or with `average=False` the sum. IndexedSlices stay sparse."""
     return allreduce_together([tensor], average, device_dense, device_sparse, compression, name)[0]
 
 
 def allreduce_together(
-    tensors: Sequence[Any], average: bool, device_dense: str, device_sparse: str, compression: Any, name: str | None
-) -> list[Any]:
+    tensors: Sequence[Operand | None],
+    average: bool,
+    device_dense: str,
+    device_sparse: str,
+    compression: Compressor,
+    name: str | None,
+) -> list[Gradient | None]:
     """`allreduce` of each tensor, with one collective for all the dense ones of a dtype. None stays None."""
-    results = list(tensors)
+    results: list[Gradient | None] = [None] * len(tensors)
     by_dtype = defaultdict(list)
     for at, tensor in enumerate(tensors):
         if isinstance(tensor, IndexedSlices):
             with device(device_sparse):
-                values, indices = allgather(tensor.values, name), allgather(tensor.indices, name)
+                values = allgather(tensor.values, name)
+                indices = allgather(tensor.indices, name)
                 results[at] = IndexedSlices(values / size() if average else values, indices, tensor.dense_shape)
         elif tensor is not None:
             with device(device_dense):

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
 from gpugraph.framework.dtypes import DType, float16
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.math.casts import cast
+
+
+class Compressor(Protocol):
+    """Turns a tensor into the one that travels, and back with the help of a context of its own."""
+
+    def compress(self, tensor: Tensor) -> tuple[Tensor, Any]: ...
+    def decompress(self, tensor: Tensor, ctx: Any) -> Tensor: ...
 
 
 class _Unchanged:
@@ -21,11 +28,11 @@ class _Unchanged:
 
 class _Halved:
     @staticmethod
-    def compress(tensor: Tensor) -> tuple[Any, DType]:
+    def compress(tensor: Tensor) -> tuple[Tensor, DType]:
         return cast(tensor, float16) if tensor.dtype.is_floating else tensor, tensor.dtype.base_dtype
 
     @staticmethod
-    def decompress(tensor: Tensor, ctx: DType) -> Any:
+    def decompress(tensor: Tensor, ctx: DType) -> Tensor:
         return cast(tensor, ctx)
 
 

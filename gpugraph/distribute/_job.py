@@ -118,7 +118,8 @@ def _was_launched_with_others() -> bool:
 @functools.cache
 def _watch_for_the_end() -> None:
     global _process
-    report, _process = sys.excepthook, os.getpid()
+    report = sys.excepthook
+    _process = os.getpid()
 
     def report_and_end_job(*error: Any) -> None:
         try:

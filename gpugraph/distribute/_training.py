@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpugraph.distribute._allreduce import allreduce_together
-from gpugraph.distribute._compression import Compression
+from gpugraph.distribute._compression import Compression, Compressor
 from gpugraph.distribute._job import size
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -14,12 +14,16 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.ops.array.core import group
 from gpugraph.ops.io.collectives import broadcast
+from gpugraph.session.session import Session
+from gpugraph.training.monitored.coordinator import Coordinator
 from gpugraph.training.monitored.session_run_hook import SessionRunHook
 from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.training.types import GradsAndVars
 from gpugraph.variables.collections import global_variables
+from gpugraph.variables.variable import Variable
 
 
-def broadcast_variables(variables: Iterable[Any], root_rank: int) -> Operation:
+def broadcast_variables(variables: Iterable[Variable], root_rank: int) -> Operation:
     """An op that gives the variables, which have been initialized, the values that they have on `root_rank`."""
     updates = []
     for variable in variables:
@@ -40,13 +44,14 @@ class BroadcastGlobalVariablesHook(SessionRunHook):
     """
 
     def __init__(self, root_rank: int, device: str = "") -> None:
-        self.root_rank, self.device = root_rank, device
+        self.root_rank = root_rank
+        self.device = device
         self.bcast_op: Operation | None = None
 
     def begin(self) -> None:
         self.bcast_op = broadcast_global_variables(self.root_rank)
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         session.run(self.bcast_op)
 
 
@@ -63,7 +68,7 @@ class DistributedOptimizer(Optimizer):
         use_locking: bool = False,
         device_dense: str = "",
         device_sparse: str = "",
-        compression: Any = Compression.none,
+        compression: Compressor = Compression.none,
         sparse_as_dense: bool = False,
         backward_passes_per_step: int = 1,
         op: str = "Average",
@@ -75,10 +80,13 @@ class DistributedOptimizer(Optimizer):
         if op not in ("Average", "Sum"):
             raise ValueError(f"op must be 'Average' or 'Sum', but got {op!r}")
         super().__init__(use_locking, name or f"Distributed{type(optimizer).__name__}")
-        self._optimizer, self._compression, self._sparse_as_dense = optimizer, compression, sparse_as_dense
-        self._devices, self._averages = (device_dense, device_sparse), op == "Average"
+        self._optimizer = optimizer
+        self._compression = compression
+        self._sparse_as_dense = sparse_as_dense
+        self._devices = (device_dense, device_sparse)
+        self._averages = op == "Average"
 
-    def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+    def compute_gradients(self, *args: Any, **kwargs: Any) -> GradsAndVars:
         """The wrapped optimizer's (gradient, variable) pairs, with each gradient averaged over the ranks."""
         pairs = self._optimizer.compute_gradients(*args, **kwargs)
         if size() == 1:
@@ -93,11 +101,11 @@ class DistributedOptimizer(Optimizer):
     def apply_gradients(self, *args: Any, **kwargs: Any) -> Operation:
         return self._optimizer.apply_gradients(*args, **kwargs)
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
         return self._optimizer.get_slot(var, name)
 
     def get_slot_names(self) -> list[str]:
         return self._optimizer.get_slot_names()
 
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         return self._optimizer.variables()

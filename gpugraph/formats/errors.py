@@ -5,6 +5,7 @@ import os
 from gpugraph.formats.text import utf8_text
 
 StrPath = str | os.PathLike[str]
+FilePath = StrPath | bytes  # what TensorFlow's functions take
 
 
 class DamagedFileError(ValueError):

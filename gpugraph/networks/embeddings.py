@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
+from gpugraph.networks.types import EmbeddingTable
 from gpugraph.ops.array import core, filling, joining, partitions, selecting, shapes
 from gpugraph.ops.array.gathering import gather
 from gpugraph.ops.math import arithmetic, casts, clipping, reductions, segments
@@ -24,16 +24,16 @@ _COMBINERS = {
 
 
 def embedding_lookup(
-    params: Any,
-    ids: Any,
+    params: EmbeddingTable,
+    ids: Operand,
     partition_strategy: str = "mod",
     name: str | None = None,
     validate_indices: bool = True,
-    max_norm: Any = None,
+    max_norm: Operand | None = None,
 ) -> Tensor:
     """The rows of `params` at `ids`, each scaled down to `max_norm` if it is longer.
 
-    A list of `params` is one table in parts: "mod" deals the ids out in turn, and "div" in runs.
+    A list of `params` is one table in parts: "mod" assigns the ids round-robin, and "div" in contiguous ranges.
     """
     parts = parts_of(params)
     if params is None or not parts:
@@ -48,7 +48,7 @@ def embedding_lookup(
         return core.identity(rows)
 
 
-def _clipped(rows: Tensor, ids: Tensor, max_norm: Any) -> Tensor:
+def _clipped(rows: Tensor, ids: Tensor, max_norm: Operand | None) -> Tensor:
     if max_norm is None:
         return rows
     if ids.shape.rank is None or rows.shape.rank is None:
@@ -67,18 +67,20 @@ def _homes(parts: list[Tensor], ids: Tensor, strategy: str) -> tuple[Tensor, Ten
         total = reductions.reduce_sum(casts.cast(joining.stack([shapes.shape(part)[0] for part in parts]), ids.dtype))
     else:
         total = constant(sum(int(part.shape[0]) for part in parts), ids.dtype)
-    rows, longer = total // len(parts), total % len(parts)  # the first `longer` parts have one more row
+    rows = total // len(parts)
+    longer = total % len(parts)  # the first `longer` parts have one more row
     part = arithmetic.maximum(ids // (rows + 1), (ids - longer) // rows)
     return part, selecting.where(part < longer, ids % (rows + 1), (ids - longer) % rows)
 
 
-def _lookup_in_parts(parts: list[Tensor], ids: Tensor, strategy: str, max_norm: Any, name: str) -> Tensor:
+def _lookup_in_parts(parts: list[Tensor], ids: Tensor, strategy: str, max_norm: Operand | None, name: str) -> Tensor:
     flat = shapes.reshape(ids, [-1])
     positions = filling.range_(shapes.size(flat))
     homes, rows = _homes(parts, flat, strategy)
     homes = casts.cast(homes, int32)
     wanted, places = (partitions.dynamic_partition(each, homes, len(parts)) for each in (rows, positions))
-    found, row_shape = [], parts[0].shape[1:]
+    found = []
+    row_shape = parts[0].shape[1:]
     for part, indices in zip(parts, wanted, strict=True):
         row_shape = row_shape.merge_with(part.shape[1:])
         with colocate_with(part):
@@ -91,13 +93,13 @@ def _lookup_in_parts(parts: list[Tensor], ids: Tensor, strategy: str, max_norm: 
 
 
 def embedding_lookup_sparse(
-    params: Any,
-    sp_ids: Any,
-    sp_weights: Any,
+    params: EmbeddingTable,
+    sp_ids: SparseTensor,
+    sp_weights: SparseTensor | None,
     partition_strategy: str = "mod",
     name: str | None = None,
     combiner: str | None = None,
-    max_norm: Any = None,
+    max_norm: Operand | None = None,
 ) -> Tensor:
     """One embedding for each row of the sparse `sp_ids`: the "sum", "mean" (the default) or "sqrtn" of its ids'.
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import no_op
 from gpugraph.ops.array.filling import ones_like
@@ -21,7 +20,7 @@ from gpugraph.ops.math.reductions import reduce_all
 _MISMATCH = "weights can not be broadcast to values."
 
 
-def assert_broadcastable(weights: Any, values: Any) -> Operation:
+def assert_broadcastable(weights: Operand, values: Operand) -> Operation:
     """Check that `weights` is a scalar, or has the rank of `values` and on each axis their size or 1."""
     with name_scope(None, "assert_broadcastable", (weights, values)):
         weights, weights_shape, weights_rank = _measured(weights, "weights")
@@ -31,7 +30,8 @@ def assert_broadcastable(weights: Any, values: Any) -> Operation:
             return no_op("static_scalar_check_success")
         if None not in (weights.shape.rank, values.shape.rank) and weights.shape.rank != values.shape.rank:
             raise mismatch
-        given, wanted = constant_value(weights_shape), constant_value(values_shape)
+        given = constant_value(weights_shape)
+        wanted = constant_value(values_shape)
         if given is not None and wanted is not None:
             if ((given != 1) & (given != wanted)).any():
                 raise mismatch
@@ -42,13 +42,13 @@ def assert_broadcastable(weights: Any, values: Any) -> Operation:
         return Assert(fits, [_MISMATCH, "weights.shape=", weights_shape, "values.shape=", values_shape])
 
 
-def _measured(value: Any, name: str) -> tuple[Tensor, Tensor, Tensor]:
+def _measured(value: Operand, name: str) -> tuple[Tensor, Tensor, Tensor]:
     with name_scope(None, name, [value]) as scope:
         tensor = convert_to_tensor(value, name=scope)
         return tensor, shapes.shape(tensor, name="shape"), shapes.rank(tensor, name="rank")
 
 
-def broadcast_weights(weights: Any, values: Any) -> Tensor:
+def broadcast_weights(weights: Operand, values: Operand) -> Tensor:
     """`weights` in the shape of `values`."""
     with name_scope(None, "broadcast_weights", (weights, values)) as scope:
         values = convert_to_tensor(values, name="values")
@@ -70,23 +70,24 @@ def squeezed_to(x: Tensor, other: Tensor, excess: int = 1) -> Tensor:
 
 
 def remove_squeezable_dimensions(
-    labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
+    labels: Operand, predictions: Operand, expected_rank_diff: int = 0, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Drop a last axis of size 1 from whichever has one axis too many."""
     with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
-        predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
-        return squeezed_to(labels, predictions, 1 - expected_rank_diff), squeezed_to(
-            predictions, labels, 1 + expected_rank_diff
-        )
+        predictions = convert_to_tensor(predictions)
+        labels = convert_to_tensor(labels)
+        squeezed_labels = squeezed_to(labels, predictions, 1 - expected_rank_diff)
+        squeezed_predictions = squeezed_to(predictions, labels, 1 + expected_rank_diff)
+        return squeezed_labels, squeezed_predictions
 
 
-def weights_for(weights: Any, values: Tensor) -> Tensor:
+def weights_for(weights: Operand, values: Tensor) -> Tensor:
     """`weights` with a last axis of size 1 dropped or added, if that gives them the rank of `values`."""
     weights = convert_to_tensor(weights)
     if weights.shape.rank == 0:
         return weights
     weights = squeezed_to(weights, values)
-    if None not in (weights.shape.rank, values.shape.rank):
+    if weights.shape.rank is not None and values.shape.rank is not None:
         return shapes.expand_dims(weights, [-1]) if values.shape.rank - weights.shape.rank == 1 else weights
     rank = shapes.rank(weights)
     lacks_one = equal(shapes.rank(values) - rank, 1) & (rank > 0)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, SupportsFloat
 
 import numpy as np
 from absl.testing import absltest
 from google.protobuf import text_format
+from google.protobuf.message import Message
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.framework import conversion, errors, nest
 from gpugraph.framework.defaults import get_default_session
-from gpugraph.framework.graph import graph_of
+from gpugraph.framework.graph import Graph, graph_of
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.types import Operand
 from gpugraph.session.session import Session
 
 
@@ -25,12 +28,12 @@ class ArrayAssertions(absltest.TestCase):
         """Runs `tensors` in the default Session, or in the test's own if there is none."""
         return (get_default_session() or self._own_session(graph_of(nest.flatten(tensors)))).run(tensors)
 
-    def _own_session(self, graph: Any) -> Session:
+    def _own_session(self, graph: Graph) -> Session:
         raise NotImplementedError
 
-    def _array(self, value: Any) -> np.ndarray:
+    def _array(self, value: Operand) -> np.ndarray:
         if isinstance(value, list | tuple) and any(map(conversion.is_tensor, nest.flatten(value))):
-            return np.array([self._array(item) for item in value])
+            return np.array([self._array(element) for element in value])
         return np.asarray(self.evaluate(value) if conversion.is_tensor(value) else value)
 
     def _pairs(self, a: Any, b: Any, msg: str, path: str = "") -> Iterator[tuple[np.ndarray, np.ndarray, str]]:
@@ -46,7 +49,8 @@ class ArrayAssertions(absltest.TestCase):
             self.assertEqual(len(a), len(b), f"The lengths differ {where}")
             keys = list(range(len(a)))
         else:
-            a, b = self._array(a), self._array(b)
+            a = self._array(a)
+            b = self._array(b)
             self.assertEqual(a.shape, b.shape, f"Shape mismatch {where}")
             yield a, b, where
             return
@@ -65,8 +69,8 @@ class ArrayAssertions(absltest.TestCase):
 
     def assertAllCloseAccordingToType(
         self,
-        a: Any,
-        b: Any,
+        a: Operand,
+        b: Operand,
         rtol: float = 1e-6,
         atol: float = 1e-6,
         float_rtol: float = 1e-6,
@@ -78,12 +82,15 @@ class ArrayAssertions(absltest.TestCase):
         msg: str | None = None,
     ) -> None:
         """`assertAllClose`, with the tolerance of the coarser of the two dtypes."""
-        a, b = self._array(a), self._array(b)
+        a = self._array(a)
+        b = self._array(b)
         names = {a.dtype.name, b.dtype.name}
         if names & {"float32", "complex64"}:
-            rtol, atol = max(rtol, float_rtol), max(atol, float_atol)
+            rtol = max(rtol, float_rtol)
+            atol = max(atol, float_atol)
         if "float16" in names:
-            rtol, atol = max(rtol, half_rtol), max(atol, half_atol)
+            rtol = max(rtol, half_rtol)
+            atol = max(atol, half_atol)
         self.assertAllClose(a, b, rtol, atol, msg)
 
     def assertNotAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
@@ -100,37 +107,39 @@ class ArrayAssertions(absltest.TestCase):
         """Two numbers are at most `err` apart."""
         self.assertTrue(f1 == f2 or abs(f1 - f2) <= err, f"{f1} != {f2} +/- {err}. {msg or ''}")
 
-    def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: str | None = None) -> None:
+    def assertArrayNear(
+        self, farray1: Collection[SupportsFloat], farray2: Collection[SupportsFloat], err: float, msg: str | None = None
+    ) -> None:
         """`assertNear` for two sequences of numbers."""
         self.assertEqual(len(farray1), len(farray2), msg)
         for f1, f2 in zip(farray1, farray2, strict=True):
             self.assertNear(float(f1), float(f2), err, msg)
 
-    def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: str | None = None) -> None:
+    def assertNDArrayNear(self, ndarray1: Operand, ndarray2: Operand, err: float, msg: str | None = None) -> None:
         """The norm of the difference is less than `err`."""
         self.assertLess(np.linalg.norm(self._array(ndarray1) - self._array(ndarray2)), err, msg)
 
-    def assertAllGreater(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreater(self, a: Operand, comparison_target: float) -> None:
         """Every value is above the target."""
         self.assertGreater(self._array(a).min(), comparison_target)
 
-    def assertAllGreaterEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreaterEqual(self, a: Operand, comparison_target: float) -> None:
         """No value is below the target."""
         self.assertGreaterEqual(self._array(a).min(), comparison_target)
 
-    def assertAllLess(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLess(self, a: Operand, comparison_target: float) -> None:
         """Every value is below the target."""
         self.assertLess(self._array(a).max(), comparison_target)
 
-    def assertAllLessEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLessEqual(self, a: Operand, comparison_target: float) -> None:
         """No value is above the target."""
         self.assertLessEqual(self._array(a).max(), comparison_target)
 
     def assertAllInRange(
         self,
-        target: Any,
-        lower_bound: Any,
-        upper_bound: Any,
+        target: Operand,
+        lower_bound: float,
+        upper_bound: float,
         open_lower_bound: bool = False,
         open_upper_bound: bool = False,
     ) -> None:
@@ -140,15 +149,15 @@ class ArrayAssertions(absltest.TestCase):
             (self.assertAllGreater if open_lower_bound else self.assertAllGreaterEqual)(values, lower_bound)
             (self.assertAllLess if open_upper_bound else self.assertAllLessEqual)(values, upper_bound)
 
-    def assertAllInSet(self, target: Any, expected_set: Any) -> None:
+    def assertAllInSet(self, target: Operand, expected_set: Iterable[complex | str | bytes]) -> None:
         """Every value is one of the expected ones."""
         self.assertEmpty(np.setdiff1d(self._array(target), list(expected_set)), "These values are not in the set.")
 
-    def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
+    def assertDTypeEqual(self, target: Operand, expected_dtype: np.dtype | type | str) -> None:
         """The value has this NumPy dtype."""
         self.assertEqual(self._array(target).dtype, expected_dtype)
 
-    def assertShapeEqual(self, np_array: np.ndarray, tf_tensor: Any, msg: str | None = None) -> None:
+    def assertShapeEqual(self, np_array: np.ndarray, tf_tensor: TensorLike, msg: str | None = None) -> None:
         """The tensor's static shape is the array's."""
         self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
 
@@ -157,7 +166,9 @@ class ArrayAssertions(absltest.TestCase):
         first, second = (DeviceSpec.from_string(device or "").to_string() for device in (device1, device2))
         self.assertEqual(first, second, msg)
 
-    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: str | None = None) -> None:
+    def assertProtoEquals(
+        self, expected_message_maybe_ascii: Message | str, message: Message, msg: str | None = None
+    ) -> None:
         """A message equals another, or the one that a text spells out."""
         expected = expected_message_maybe_ascii
         if isinstance(expected, str):
@@ -171,11 +182,14 @@ class ArrayAssertions(absltest.TestCase):
         """The block raises an error that satisfies a predicate, or whose message matches a pattern."""
         with self.assertRaises(exception_type) as caught:
             yield
-        expected, error = expected_err_re_or_predicate, caught.exception
+        expected = expected_err_re_or_predicate
+        error = caught.exception
         matches = expected(error) if callable(expected) else re.search(expected, str(error))
         self.assertTrue(matches, f"{error!r} does not match {expected!r}")
 
-    def assertRaisesOpError(self, expected_err_re_or_predicate: str | Callable[[Any], Any]) -> Any:
+    def assertRaisesOpError(
+        self, expected_err_re_or_predicate: str | Callable[[errors.OpError], bool]
+    ) -> contextlib.AbstractContextManager[None]:
         """`assertRaisesWithPredicateMatch` for any of `tf.errors`."""
         return self.assertRaisesWithPredicateMatch(errors.OpError, expected_err_re_or_predicate)
 

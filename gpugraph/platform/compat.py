@@ -1,11 +1,14 @@
 """`tf.compat`: conversions between bytes and text."""
 
+from __future__ import annotations
+
 import numbers
 import os
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+_T = TypeVar("_T")
 bytes_or_text_types = (bytes, str)
 integral_types = (numbers.Integral, np.integer)
 real_types = (numbers.Real, np.integer, np.floating)
@@ -31,6 +34,6 @@ def as_str_any(value: Any) -> str:
     return as_text(value) if isinstance(value, bytes) else str(value)
 
 
-def path_to_str(path: Any) -> Any:
+def path_to_str(path: os.PathLike[str] | _T) -> str | _T:
     """Turns a path object into text, and passes anything else through."""
     return os.fsdecode(path) if isinstance(path, os.PathLike) else path

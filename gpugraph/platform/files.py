@@ -12,17 +12,16 @@ from stat import S_ISDIR
 from typing import IO, Any, NamedTuple, Self
 
 from gpugraph.formats.atomic import write_atomically
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.platform.compat import as_bytes
-
-Path = str | bytes | os.PathLike
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]+)://")
 _WILDCARD = re.compile(r"[*?[]")
 
 
-def local_path(path: Path) -> str:
+def local_path(path: FilePath) -> str:
     """Returns the path as text, without `file://`. Other schemes, such as `gs://`, are refused."""
     text = os.fsdecode(path).removeprefix("file://")
     if scheme := _SCHEME.match(text):
@@ -34,14 +33,16 @@ def local_path(path: Path) -> str:
 class GFile:
     """A file that is opened on first use. It takes text or bytes in any mode, and its offsets count bytes."""
 
-    def __init__(self, name: Path, mode: str = "r") -> None:
-        self.name, self.mode = name, mode
+    def __init__(self, name: FilePath, mode: str = "r") -> None:
+        self.name = name
+        self.mode = mode
         self._reader: IO[bytes] | None = None
         self._writer: IO[bytes] | None = None
         access = mode.replace("b", "")
         if access not in ("r", "w", "a", "r+", "w+", "a+"):
             raise errors.InvalidArgumentError(None, None, "mode is not 'r' or 'w' or 'a' or 'r+' or 'w+' or 'a+'")
-        self._readable, self._writable = access not in ("w", "a"), access != "r"
+        self._readable = access not in ("w", "a")
+        self._writable = access != "r"
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +121,8 @@ class GFile:
     @translated_file_errors()
     def close(self) -> None:
         """Closes the file."""
-        streams, self._reader, self._writer = (self._reader, self._writer), None, None
+        streams = self._reader, self._writer
+        self._reader = self._writer = None
         for stream in filter(None, streams):
             stream.close()
 
@@ -143,43 +145,43 @@ class FileStatistics(NamedTuple):
 
 
 @translated_file_errors()
-def stat(path: Path) -> FileStatistics:
+def stat(path: FilePath) -> FileStatistics:
     """The size, age and kind of a file."""
     status = os.stat(local_path(path))
     return FileStatistics(status.st_size, status.st_mtime_ns, S_ISDIR(status.st_mode))
 
 
-def exists(path: Path) -> bool:
-    """Whether a file or a folder is there."""
+def exists(path: FilePath) -> bool:
+    """Whether a file or a directory is there."""
     return os.path.exists(local_path(path))
 
 
-def isdir(path: Path) -> bool:
-    """Whether `path` is a folder."""
+def isdir(path: FilePath) -> bool:
+    """Whether `path` is a directory."""
     return os.path.isdir(local_path(path))
 
 
 @translated_file_errors()
-def listdir(path: Path) -> list[str]:
-    """The names in a folder, sorted."""
+def listdir(path: FilePath) -> list[str]:
+    """The names in a directory, sorted."""
     if not isdir(path):
         raise errors.NotFoundError(None, None, f"Could not find directory {local_path(path)}")
     return sorted(os.listdir(local_path(path)))
 
 
-def glob(pattern: Path | Iterable[Path]) -> list[str]:
+def glob(pattern: FilePath | Iterable[FilePath]) -> list[str]:
     """The paths that match a pattern, or each of several, sorted. Wildcards match hidden files too."""
     if not isinstance(pattern, str | bytes | os.PathLike):
         return [path for each in pattern for path in glob(each)]
-    folder, name = os.path.split(local_path(pattern))
-    folders = filter(isdir, glob(folder)) if _WILDCARD.search(folder) else [folder or os.curdir]
-    return [os.path.join(each, match) for each in folders for match in fnmatch.filter(listdir(each), name)]
+    directory, name = os.path.split(local_path(pattern))
+    directories = filter(isdir, glob(directory)) if _WILDCARD.search(directory) else [directory or os.curdir]
+    return [os.path.join(each, match) for each in directories for match in fnmatch.filter(listdir(each), name)]
 
 
 def walk(
-    top: Path, topdown: bool = True, onerror: Callable[[errors.OpError], object] | None = None
+    top: FilePath, topdown: bool = True, onerror: Callable[[errors.OpError], object] | None = None
 ) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Yields each folder under `top` with its subfolders and files, following links."""
+    """Yields each directory under `top` with its subdirectories and files, following links."""
 
     def report(error: OSError) -> None:
         if onerror is not None:
@@ -189,61 +191,61 @@ def walk(
 
 
 @translated_file_errors()
-def mkdir(path: Path) -> None:
-    """Creates a folder, unless it exists. Its parent must exist."""
+def mkdir(path: FilePath) -> None:
+    """Creates a directory, unless it exists. Its parent must exist."""
     if not isdir(path):
         os.mkdir(local_path(path))
 
 
 @translated_file_errors()
-def makedirs(path: Path) -> None:
-    """Creates a folder and its parents, unless they exist."""
+def makedirs(path: FilePath) -> None:
+    """Creates a directory and its parents, unless they exist."""
     os.makedirs(local_path(path) or os.curdir, exist_ok=True)
 
 
 @translated_file_errors()
-def remove(path: Path) -> None:
+def remove(path: FilePath) -> None:
     """Deletes a file."""
     os.remove(local_path(path))
 
 
 @translated_file_errors()
-def rmtree(path: Path) -> None:
-    """Deletes a folder and all that is in it."""
+def rmtree(path: FilePath) -> None:
+    """Deletes a directory and all that is in it."""
     shutil.rmtree(local_path(path))
 
 
 @translated_file_errors()
-def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
+def copy(src: FilePath, dst: FilePath, overwrite: bool = False) -> None:
     """Copies a file."""
     shutil.copyfile(local_path(src), _destination(dst, overwrite))
 
 
 @translated_file_errors()
-def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
-    """Moves a file or a folder."""
+def rename(src: FilePath, dst: FilePath, overwrite: bool = False) -> None:
+    """Moves a file or a directory."""
     os.replace(local_path(src), _destination(dst, overwrite))
 
 
-def read_file_to_string(filename: Path, binary_mode: bool = False) -> Any:
+def read_file_to_string(filename: FilePath, binary_mode: bool = False) -> Any:
     """The whole content of a file."""
     with GFile(filename, "rb" if binary_mode else "r") as file:
         return file.read()
 
 
-def write_string_to_file(filename: Path, file_content: bytes | str) -> None:
+def write_string_to_file(filename: FilePath, file_content: bytes | str) -> None:
     """Creates or replaces a file."""
     with GFile(filename, "w") as file:
         file.write(file_content)
 
 
 @translated_file_errors()
-def atomic_write_string_to_file(filename: Path, contents: bytes | str, overwrite: bool = True) -> None:
+def atomic_write_string_to_file(filename: FilePath, contents: bytes | str, overwrite: bool = True) -> None:
     """Writes a file that appears whole or not at all."""
     write_atomically(_destination(filename, overwrite), as_bytes(contents))
 
 
-def _destination(path: Path, overwrite: bool) -> str:
+def _destination(path: FilePath, overwrite: bool) -> str:
     if not overwrite and exists(path):
         raise FileExistsError(errno.EEXIST, "file already exists", local_path(path))
     return local_path(path)

@@ -1,26 +1,32 @@
-"""`tf.test.compute_gradient`: symbolic Jacobians beside numeric ones, in the default Session."""
+"""`tf.test.compute_gradient`: symbolic Jacobians beside central differences, in the default Session."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpugraph.autodiff.gradients import gradients
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.defaults import session_for
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.ops.array.core import placeholder
+from gpugraph.training.types import Runnable
 
 
 def compute_gradient(
-    x: Any,
+    x: TensorLike | list[TensorLike],
     x_shape: Sequence[Any],
-    y: Any,
+    y: Tensor,
     y_shape: Sequence[int],
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Iterable[Any] | None = None,
-    extra_feed_dict: Mapping[Any, Any] | None = None,
+    init_targets: Iterable[Runnable] | None = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> Any:
     """The symbolic and the numeric Jacobian, each [size of x, size of y]; a list of such pairs for a list `x`.
 
@@ -30,13 +36,13 @@ def compute_gradient(
     for target in init_targets or ():
         session.run(target)
 
-    def jacobians(x: Any, shape: Sequence[int], start: Any) -> tuple[np.ndarray, np.ndarray]:
+    def jacobians(x: TensorLike, shape: Sequence[int], start: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         if not (x.dtype.is_floating and y.dtype.is_floating):
             raise TypeError(f"Gradients are checked for real floats only, not {x.dtype.name} and {y.dtype.name}.")
-        point = np.array(np.random.random_sample(shape) if start is None else start, x.dtype.as_numpy_dtype)
+        point: np.ndarray = np.array(np.random.random_sample(shape) if start is None else start, x.dtype.as_numpy_dtype)
 
-        def run(fetch: Any, step: Any = 0, more: Any = ()) -> np.ndarray:
-            return np.ravel(session.run(fetch, {**(extra_feed_dict or {}), x: point + step, **dict(more)}))
+        def run(fetch: Tensor, step: np.ndarray | float = 0, more: FeedDict | None = None) -> np.ndarray:
+            return np.ravel(session.run(fetch, {**(extra_feed_dict or {}), x: point + step, **(more or {})}))
 
         symbolic, numeric = np.zeros((2, point.size, math.prod(y_shape)), point.dtype)
         upstream = placeholder(y.dtype.base_dtype, y_shape)
@@ -57,14 +63,14 @@ def compute_gradient(
 
 
 def compute_gradient_error(
-    x: Any,
+    x: TensorLike | list[TensorLike],
     x_shape: Sequence[Any],
-    y: Any,
+    y: Tensor,
     y_shape: Sequence[int],
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Iterable[Any] | None = None,
-    extra_feed_dict: Mapping[Any, Any] | None = None,
+    init_targets: Iterable[Runnable] | None = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> float:
     """The largest difference between the Jacobians of `compute_gradient`."""
     found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)

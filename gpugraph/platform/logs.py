@@ -5,7 +5,11 @@ import logging
 import sys
 from typing import Any
 
-DEBUG, INFO, WARN, ERROR, FATAL = logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL
+DEBUG = logging.DEBUG
+INFO = logging.INFO
+WARN = logging.WARNING
+ERROR = logging.ERROR
+FATAL = logging.CRITICAL
 
 
 class _StderrHandler(logging.StreamHandler):
@@ -21,14 +25,12 @@ if not _LOGGER.handlers:
     _LOGGER.addHandler(_StderrHandler())
     _LOGGER.handlers[0].setFormatter(logging.Formatter(logging.BASIC_FORMAT))
 
-debug, info, warning, error, fatal, log = (
-    _LOGGER.debug,
-    _LOGGER.info,
-    _LOGGER.warning,
-    _LOGGER.error,
-    _LOGGER.critical,
-    _LOGGER.log,
-)
+debug = _LOGGER.debug
+info = _LOGGER.info
+warning = _LOGGER.warning
+error = _LOGGER.error
+fatal = _LOGGER.critical
+log = _LOGGER.log
 
 _calls_by_line: collections.Counter[tuple[str, int]] = collections.Counter()
 

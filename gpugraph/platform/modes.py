@@ -1,6 +1,10 @@
 """TF's switches between graph and eager mode. gpugraph is always in graph mode."""
 
-from typing import Any, NoReturn
+from __future__ import annotations
+
+from typing import NoReturn
+
+from gpugraph.formats import protos
 
 EAGER_MODE = "Eager mode is"
 
@@ -15,7 +19,9 @@ def executing_eagerly() -> bool:
     return False
 
 
-def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> NoReturn:
+def enable_eager_execution(
+    config: protos.ConfigProto | None = None, device_policy: int | None = None, execution_mode: int | None = None
+) -> NoReturn:
     """Raises NotImplementedError."""
     raise NotImplementedError(outside_scope("tf.enable_eager_execution", EAGER_MODE))
 

@@ -10,7 +10,6 @@ import shutil
 import tempfile
 import unittest
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from absl.testing import absltest
@@ -48,13 +47,17 @@ class TestCase(ArrayAssertions):
         set_random_seed(_SEED)
 
     def get_temp_dir(self) -> str:
-        """A folder of this test's own."""
+        """A directory of this test's own."""
         self._temp_dir = self._temp_dir or tempfile.mkdtemp(dir=get_temp_dir())
         return self._temp_dir
 
     @contextlib.contextmanager
     def session(
-        self, graph: Graph | None = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self,
+        graph: Graph | None = None,
+        config: protos.ConfigProto | None = None,
+        use_gpu: bool = False,
+        force_gpu: bool = False,
     ) -> Iterator[Session]:
         """A new default Session for the block. Ops built in it go to the CPU, unless a GPU is asked for."""
         with _new_session(graph, config, force_gpu) as session, _as_default(session, use_gpu, force_gpu):
@@ -62,7 +65,11 @@ class TestCase(ArrayAssertions):
 
     @contextlib.contextmanager
     def cached_session(
-        self, graph: Graph | None = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self,
+        graph: Graph | None = None,
+        config: protos.ConfigProto | None = None,
+        use_gpu: bool = False,
+        force_gpu: bool = False,
     ) -> Iterator[Session]:
         """As `session`, but the Session stays open, and is used again, until the test ends."""
         session = self._own_session(graph or get_default_graph(), config, force_gpu)
@@ -70,21 +77,25 @@ class TestCase(ArrayAssertions):
             yield session
 
     def test_session(
-        self, graph: Graph | None = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self,
+        graph: Graph | None = None,
+        config: protos.ConfigProto | None = None,
+        use_gpu: bool = False,
+        force_gpu: bool = False,
     ) -> contextlib.AbstractContextManager[Session]:
         """`session` if a graph is given, otherwise `cached_session`."""
         if self._testMethodName == "test_session":  # unittest takes this method for a test, by its name
             self.skipTest("Not a test.")
         return (self.cached_session if graph is None else self.session)(graph, config, use_gpu, force_gpu)
 
-    def _own_session(self, graph: Graph, config: Any = None, force_gpu: bool = False) -> Session:
+    def _own_session(self, graph: Graph, config: protos.ConfigProto | None = None, force_gpu: bool = False) -> Session:
         if graph not in self._sessions:
             self._sessions[graph] = _new_session(graph, config, force_gpu)
             self.addCleanup(lambda: self._sessions.pop(graph).close())
         return self._sessions[graph]
 
 
-def _new_session(graph: Graph | None, config: Any, force_gpu: bool) -> Session:
+def _new_session(graph: Graph | None, config: protos.ConfigProto | None, force_gpu: bool) -> Session:
     return Session(graph=graph, config=config or protos.ConfigProto(allow_soft_placement=not force_gpu))
 
 
@@ -97,10 +108,10 @@ def _as_default(session: Session, use_gpu: bool, force_gpu: bool) -> Iterator[No
 
 @functools.cache
 def get_temp_dir() -> str:
-    """A folder that is removed when the process ends."""
-    folder = tempfile.mkdtemp(prefix="gpugraph-test-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    """A directory that is removed when the process ends."""
+    directory = tempfile.mkdtemp(prefix="gpugraph-test-")
+    atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    return directory
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework import dtypes
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.tensor import TensorLike
+from gpugraph.training.types import SessionLike
 from gpugraph.variables.initializers import Zeros
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable, VariableAggregation
 
 
-def global_step(sess: Any, global_step_tensor: Any) -> int:
+def global_step(sess: SessionLike, global_step_tensor: TensorLike) -> int:
     """The step count in a Session."""
     return int(sess.run(global_step_tensor))
 
 
-def get_global_step(graph: Graph | None = None) -> Any:
+def get_global_step(graph: Graph | None = None) -> TensorLike | None:
     """The one member of the collection GLOBAL_STEP, or else the tensor `global_step:0`, or else None."""
     graph = graph or get_default_graph()
     members = graph.get_collection(GraphKeys.GLOBAL_STEP)
@@ -49,16 +48,16 @@ def create_global_step(graph: Graph | None = None) -> Variable:
         )
 
 
-def get_or_create_global_step(graph: Graph | None = None) -> Any:
+def get_or_create_global_step(graph: Graph | None = None) -> TensorLike:
     """The graph's global step, made now if there is none."""
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
 
 
-def assert_global_step(global_step_tensor: Any) -> None:
+def assert_global_step(global_step_tensor: TensorLike) -> None:
     """Raise a TypeError for anything but a scalar integer variable or tensor."""
-    step: Any = global_step_tensor
-    if not isinstance(global_step_tensor, TensorLike):
+    step = global_step_tensor
+    if not isinstance(step, TensorLike):
         raise TypeError(f'Existing "global_step" must be a Variable or Tensor: {step}.')
     if not step.dtype.is_integer:
         raise TypeError(f'Existing "global_step" does not have integer type: {step.dtype}')

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
@@ -13,13 +12,15 @@ from gpugraph.framework import errors
 from gpugraph.framework.operation import Operation
 from gpugraph.session.targets import MPI_ROUTE, Target
 
+# For each job, its tasks' addresses: in order, or by task number.
+Jobs = Mapping[str, Sequence[str] | Mapping[int, str]]
 _PS_OPS = ("Variable", "VariableV2", "VarHandleOp", "MutableHashTableV2", "MutableHashTableOfTensorsV2")
 
 
 class ClusterSpec:
     """Jobs and the addresses of their tasks. Made from a ClusterDef, or a dict whose values are lists or dicts."""
 
-    def __init__(self, cluster: Any) -> None:
+    def __init__(self, cluster: ClusterSpec | protos.ClusterDef | Jobs) -> None:
         if isinstance(cluster, ClusterSpec):
             cluster = cluster.as_dict()
         elif isinstance(cluster, protos.ClusterDef):
@@ -38,14 +39,14 @@ class ClusterSpec:
         """The names of the jobs."""
         return list(self._jobs)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, list[str] | dict[int, str]]:
         """Each job's addresses: a list, or a dict by task number if the numbers have gaps."""
         return {
             job: list(tasks.values()) if tasks and max(tasks) + 1 == len(tasks) else dict(tasks)
             for job, tasks in self._jobs.items()
         }
 
-    def as_cluster_def(self) -> Any:
+    def as_cluster_def(self) -> protos.ClusterDef:
         """The cluster as a ClusterDef."""
         return protos.ClusterDef(job=[{"name": job, "tasks": self._jobs[job]} for job in sorted(self._jobs)])
 
@@ -91,11 +92,11 @@ class Server:
 
     def __init__(
         self,
-        server_or_cluster_def: Any,
+        server_or_cluster_def: protos.ServerDef | ClusterSpec | protos.ClusterDef | Jobs,
         job_name: str | None = None,
         task_index: int | None = None,
         protocol: str | None = None,
-        config: Any = None,
+        config: protos.ConfigProto | None = None,
         start: bool = True,
     ) -> None:
         given = server_or_cluster_def
@@ -104,7 +105,8 @@ class Server:
             task_index = given.task_index if task_index is None else task_index
             if config is None and given.HasField("default_session_config"):
                 config = given.default_session_config
-            protocol, given = protocol or given.protocol, given.cluster
+            protocol = protocol or given.protocol
+            given = given.cluster
         cluster = ClusterSpec(given)
         tasks = [(job, index) for job in cluster.jobs for index in cluster.task_indices(job)]
         if len(tasks) > 1:
@@ -131,7 +133,7 @@ class Server:
             pass
 
     @staticmethod
-    def create_local_server(config: Any = None, start: bool = True) -> Server:
+    def create_local_server(config: protos.ConfigProto | None = None, start: bool = True) -> Server:
         """A Server that is a cluster by itself, as the job `localhost`."""
         return Server({"localhost": ["localhost:0"]}, config=config, start=start)
 
@@ -141,11 +143,11 @@ def replica_device_setter(
     ps_device: str = "/job:ps",
     worker_device: str = "/job:worker",
     merge_devices: bool = True,
-    cluster: Any = None,
+    cluster: ClusterSpec | protos.ClusterDef | Jobs | None = None,
     ps_ops: Iterable[str] | None = None,
     ps_strategy: Callable[[Operation], int] | None = None,
 ) -> Callable[[Operation], str] | None:
-    """A function for `tf.device` that puts variables on the parameter servers, in turn, and other ops on the worker.
+    """A function for `tf.device` that puts variables round-robin on the parameter servers, and the rest on the worker.
 
     It is None if there are no parameter servers. `ps_strategy` chooses the task for each op of the types `ps_ops`.
     """
@@ -156,8 +158,8 @@ def replica_device_setter(
         return None
     if not (ps_strategy is None or callable(ps_strategy)):
         raise TypeError("ps_strategy must be callable")
-    turns = itertools.cycle(range(ps_tasks))
-    choose_task = ps_strategy or (lambda op: next(turns))
+    round_robin = itertools.cycle(range(ps_tasks))
+    choose_task = ps_strategy or (lambda op: next(round_robin))
     ps_types = _PS_OPS if ps_ops is None else tuple(ps_ops)
 
     def device_of(op: Operation) -> str:

@@ -1,13 +1,16 @@
 """Downloads data files, which appear under their names only when whole and checked."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from gpugraph.formats import atomic
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.framework import errors
 
+_T = TypeVar("_T")
 MAX_DOWNLOAD_BYTES = 1 << 31
 _CHUNK_BYTES = 1 << 16
 _TIMEOUT_SECONDS = 30
@@ -21,7 +24,7 @@ def download(url: str, path: str, sha256: str | None, check: Callable[[str], obj
 
     from tqdm import tqdm
 
-    def over_network(call: Callable[[], Any]) -> Any:
+    def over_network(call: Callable[[], _T]) -> _T:
         try:
             return call()
         except (OSError, http.client.HTTPException) as error:

@@ -9,14 +9,16 @@ import numpy as np
 
 from gpugraph.addons.learn import mnist_files
 from gpugraph.addons.learn.mnist_files import DEFAULT_SOURCE_URL
-from gpugraph.formats.errors import DamagedFileError
+from gpugraph.formats.errors import DamagedFileError, FilePath
 from gpugraph.framework import dtypes
 from gpugraph.framework.error_translation import translated_file_errors
+from gpugraph.framework.types import DTypeLike
 from gpugraph.ops.random.sampling import get_seed
 from gpugraph.platform import files
 
 _CLASSES = 10
-_FAKE_EXAMPLES, _FAKE_PIXELS = 10000, 784
+_FAKE_EXAMPLES = 10000
+_FAKE_PIXELS = 784
 
 
 class DataSet:
@@ -31,7 +33,7 @@ class DataSet:
         labels: Any,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -52,17 +54,18 @@ class DataSet:
             if dtype == dtypes.float32:
                 images = np.multiply(images, 1 / 255, dtype=np.float32, casting="unsafe")
         self.one_hot = one_hot
-        self._images, self._labels = images, labels
+        self._images = images
+        self._labels = labels
         self._num_examples = _FAKE_EXAMPLES if fake_data else len(images)
         self._epochs_completed = self._index_in_epoch = 0
 
     @property
-    def images(self) -> Any:
+    def images(self) -> np.ndarray:
         """All the images, in the order of the current epoch."""
         return self._images
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> np.ndarray:
         """All the labels, in the order of the current epoch."""
         return self._labels
 
@@ -94,14 +97,15 @@ class DataSet:
         more_images, more_labels = self._take(excess)
         return np.concatenate([images, more_images]), np.concatenate([labels, more_labels])
 
-    def _take(self, count: int) -> tuple[Any, Any]:
+    def _take(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         rows = slice(self._index_in_epoch, self._index_in_epoch + count)
         self._index_in_epoch += count
         return self._images[rows], self._labels[rows]
 
     def _shuffle(self) -> None:
         order = np.random.permutation(self._num_examples)
-        self._images, self._labels = self._images[order], self._labels[order]
+        self._images = self._images[order]
+        self._labels = self._labels[order]
 
 
 class Datasets(NamedTuple):
@@ -114,10 +118,10 @@ class Datasets(NamedTuple):
 
 @translated_file_errors()
 def read_data_sets(
-    train_dir: files.Path,
+    train_dir: FilePath,
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = dtypes.float32,
+    dtype: DTypeLike = dtypes.float32,
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,
@@ -134,7 +138,8 @@ def read_data_sets(
         images, labels = mnist_files.read_split(*paths)
         return images[..., np.newaxis], _one_hot_labels(paths[1], labels, _CLASSES) if one_hot else labels
 
-    (images, labels), test = read("train"), read("t10k")
+    (images, labels) = read("train")
+    test = read("t10k")
     if not 0 <= validation_size <= len(images):
         raise ValueError(f"Validation size should be between 0 and {len(images)}. Received: {validation_size}.")
     train = images[validation_size:], labels[validation_size:]
@@ -142,7 +147,7 @@ def read_data_sets(
     return Datasets(*(DataSet(*split, False, one_hot, dtype, reshape, seed) for split in (train, validation, test)))
 
 
-def load_mnist(train_dir: files.Path = "MNIST-data") -> Datasets:
+def load_mnist(train_dir: FilePath = "MNIST-data") -> Datasets:
     """`read_data_sets` with its defaults."""
     return read_data_sets(train_dir)
 
@@ -176,18 +181,20 @@ def _one_hot_labels(path: str, labels: np.ndarray, num_classes: int) -> np.ndarr
 
 
 @translated_file_errors()
-def load_data(path: files.Path = "mnist.npz") -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+def load_data(path: FilePath = "mnist.npz") -> tuple[tuple[np.ndarray, np.ndarray], ...]:
     """Keras's loader: `(x_train, y_train), (x_test, y_test)`, as bytes.
 
-    It reads the archive `path` in ~/.keras/datasets if there is one; otherwise the IDX files in the folder `mnist`
+    It reads the archive `path` in ~/.keras/datasets if there is one; otherwise the IDX files in the directory `mnist`
     beside it, which it downloads if need be.
     """
     home = os.environ.get("KERAS_HOME") or os.path.expanduser(os.path.join("~", ".keras"))
     archive = os.path.join(home, "datasets", files.local_path(path))
     if os.path.exists(archive):
         return _read_keras_archive(archive)
-    folder = os.path.join(os.path.dirname(archive), "mnist")
-    located = (mnist_files.locate_split(folder, split, mnist_files.DEFAULT_SOURCE_URL) for split in ("train", "t10k"))
+    directory = os.path.join(os.path.dirname(archive), "mnist")
+    located = (
+        mnist_files.locate_split(directory, split, mnist_files.DEFAULT_SOURCE_URL) for split in ("train", "t10k")
+    )
     return tuple(mnist_files.read_split(*paths) for paths in located)
 
 

@@ -21,17 +21,18 @@ CHECKSUMS = {
 }
 
 
-def locate_split(folder: str, split: str, source_url: str) -> tuple[str, str]:
+def locate_split(directory: str, split: str, source_url: str) -> tuple[str, str]:
     """The paths of the images and the labels of "train" or "t10k", downloaded if need be."""
     return (
-        _locate(folder, f"{split}-images-idx3-ubyte", source_url),
-        _locate(folder, f"{split}-labels-idx1-ubyte", source_url),
+        _locate(directory, f"{split}-images-idx3-ubyte", source_url),
+        _locate(directory, f"{split}-labels-idx1-ubyte", source_url),
     )
 
 
 def read_split(images_path: str, labels_path: str) -> tuple[np.ndarray, np.ndarray]:
     """Reads images and their labels."""
-    images, labels = read_images(images_path), read_labels(labels_path)
+    images = read_images(images_path)
+    labels = read_labels(labels_path)
     if len(images) != len(labels):
         raise DamagedFileError(labels_path, f"holds {len(labels)} labels, but {images_path} holds {len(images)} images")
     return images, labels
@@ -55,10 +56,10 @@ def _read_bytes(path: str, rank: int, content: str) -> np.ndarray:
     return array
 
 
-def _locate(folder: str, name: str, source_url: str) -> str:
+def _locate(directory: str, name: str, source_url: str) -> str:
     # Some unzip tools restore the name stored inside the archive, which has a dot before "idx".
     spellings = name, name.replace("-idx", ".idx")
-    paths = [os.path.join(folder, spelling + suffix) for spelling in spellings for suffix in (".gz", "")]
+    paths = [os.path.join(directory, spelling + suffix) for spelling in spellings for suffix in (".gz", "")]
     found = next(filter(os.path.isfile, paths), None)
     if found is None:
         source = source_url.rstrip("/") + "/"

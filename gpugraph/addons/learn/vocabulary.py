@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.formats.errors import FilePath
 from gpugraph.platform import files
 
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|[\w'-]+")  # capitals and CamelCase's parts stand alone
@@ -25,8 +26,11 @@ class CategoricalVocabulary:
     """Ids for categories, in the order in which they are met. Once frozen, it gives new ones the id 0."""
 
     def __init__(self, unknown_token: str = "<UNK>", support_reverse: bool = True) -> None:
-        self._unknown_token, self._support_reverse, self._freeze = unknown_token, support_reverse, False
-        self._mapping, self._reverse_mapping = {unknown_token: 0}, [unknown_token]
+        self._unknown_token = unknown_token
+        self._support_reverse = support_reverse
+        self._freeze = False
+        self._mapping = {unknown_token: 0}
+        self._reverse_mapping = [unknown_token]
         self._freq: defaultdict[Any, int] = defaultdict(int)
 
     def __len__(self) -> int:
@@ -71,13 +75,15 @@ class VocabularyProcessor:
         self,
         max_document_length: int,
         min_frequency: int = 0,
-        vocabulary: Any = None,
-        tokenizer_fn: Callable[[Any], Iterable[Iterable[Any]]] | None = None,
+        vocabulary: CategoricalVocabulary | None = None,
+        tokenizer_fn: Callable[[Iterable[str]], Iterable[Iterable[str]]] | None = None,
     ) -> None:
-        self.max_document_length, self.min_frequency = max_document_length, min_frequency
-        self.vocabulary_, self._tokenizer = vocabulary or CategoricalVocabulary(), tokenizer_fn or tokenizer
+        self.max_document_length = max_document_length
+        self.min_frequency = min_frequency
+        self.vocabulary_ = vocabulary or CategoricalVocabulary()
+        self._tokenizer = tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Any, unused_y: Any = None) -> VocabularyProcessor:
+    def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> VocabularyProcessor:
         """Learn the words that occur more than `min_frequency` times."""
         for words in self._tokenizer(raw_documents):
             for word in words:
@@ -87,7 +93,7 @@ class VocabularyProcessor:
         self.vocabulary_.freeze()
         return self
 
-    def transform(self, raw_documents: Any) -> Iterator[np.ndarray]:
+    def transform(self, raw_documents: Iterable[str]) -> Iterator[np.ndarray]:
         """The ids of each document."""
         for words in self._tokenizer(raw_documents):
             ids = np.zeros(self.max_document_length, np.int64)
@@ -95,7 +101,7 @@ class VocabularyProcessor:
                 ids[place] = self.vocabulary_.get(word)
             yield ids
 
-    def fit_transform(self, raw_documents: Any, unused_y: Any = None) -> Iterator[np.ndarray]:
+    def fit_transform(self, raw_documents: Iterable[str], unused_y: Any = None) -> Iterator[np.ndarray]:
         """`fit`, then `transform`."""
         return self.fit(raw_documents).transform(raw_documents)
 
@@ -103,17 +109,17 @@ class VocabularyProcessor:
         """The words of each row of ids, joined by spaces."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
-    def save(self, filename: files.Path) -> None:
+    def save(self, filename: FilePath) -> None:
         """Pickle this processor."""
         files.atomic_write_string_to_file(filename, pickle.dumps(self))
 
     @classmethod
-    def restore(cls, filename: files.Path) -> VocabularyProcessor:
+    def restore(cls, filename: FilePath) -> VocabularyProcessor:
         """The processor that `save` wrote, here or in TF. It is a pickle, so restore only files that you trust."""
         with files.GFile(filename, "rb") as file:
             return _Unpickler(file).load()
 
 
 class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> type:
         return super().find_class(__name__ if module.startswith(_TF_MODULES) else module, name)

@@ -1,10 +1,10 @@
-"""Attention: at each step a cell's output weighs the items of a memory, and their weighted sum joins its next input."""
+"""Attention: at each step a cell's output weighs a memory's entries, and their weighted sum joins its next input."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from gpugraph.framework import nest
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
@@ -12,8 +12,11 @@ from gpugraph.framework.dtypes import as_dtype, float32, int32
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Length, Operand
+from gpugraph.networks.layers.base import Layer
 from gpugraph.networks.layers.core import Dense
 from gpugraph.networks.rnn.cells import RNNCell, batched_zeros, depth_of, require_cell
+from gpugraph.networks.types import Activation, Cell, ExampleSize, Nested
 from gpugraph.ops.array import core, filling, joining, selecting, shapes
 from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.control_flow.tensor_array import TensorArray
@@ -26,8 +29,10 @@ from gpugraph.variables import initializers
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
 
+_T = TypeVar("_T")
 
-def _size(x: Tensor, axis: int) -> Any:
+
+def _size(x: Tensor, axis: int) -> Length:
     return x.shape[axis].value or shapes.shape(x)[axis]
 
 
@@ -35,18 +40,21 @@ class AttentionMechanism:
     """Turns a query and a state into weights for a [batch, time, depth] memory, and the next state."""
 
     values: Tensor
-    batch_size: Any
-    alignments_size: Any
+    batch_size: Length
+    alignments_size: Length
+
+    def __call__(self, query: Tensor, state: Nested) -> tuple[Tensor, Nested]:
+        raise NotImplementedError
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nested:
         return self.alignments_size
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_alignments(self, batch_size: ExampleSize, dtype: DTypeLike) -> Tensor:
         """The weights before the first step: zeros."""
         return batched_zeros(self.alignments_size, batch_size, dtype)
 
-    def initial_state(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Nested:
         """The state before the first step: zeros."""
         return batched_zeros(self.state_size, batch_size, dtype)
 
@@ -57,15 +65,16 @@ class _ScoredAttention(AttentionMechanism):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        lengths: Any,
-        probability_fn: Any,
-        mask_value: Any,
-        dtype: Any,
-        key_value_fn: Any,
+        memory: Operand,
+        lengths: Operand | None,
+        probability_fn: Activation | None,
+        mask_value: Operand | None,
+        dtype: DTypeLike | None,
+        key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None,
         name: str,
     ) -> None:
-        self.dtype, self._lengths = as_dtype(dtype or float32), lengths
+        self.dtype = as_dtype(dtype or float32)
+        self._lengths = lengths
         self._probability_fn = probability_fn or activations.softmax
         self._mask_value = -math.inf if mask_value is None else mask_value
         self.memory_layer = Dense(num_units, name="memory_layer", use_bias=False, dtype=self.dtype)
@@ -74,9 +83,10 @@ class _ScoredAttention(AttentionMechanism):
             self.keys = self.memory_layer(self.values)
             if key_value_fn is not None:
                 self.keys, self.values = key_value_fn(self.keys, self.values)
-            self.batch_size, self.alignments_size = _size(self.keys, 0), _size(self.keys, 1)
+            self.batch_size = _size(self.keys, 0)
+            self.alignments_size = _size(self.keys, 1)
 
-    def __call__(self, query: Any, state: Any) -> tuple[Tensor, Tensor]:
+    def __call__(self, query: Tensor, state: Nested) -> tuple[Tensor, Tensor]:
         weights = self._probability_fn(self._masked_scores(self._scores(query)))
         return weights, weights
 
@@ -106,17 +116,25 @@ class LuongAttention(_ScoredAttention):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Operand,
+        memory_sequence_length: Operand | None = None,
         scale: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: Activation | None = None,
+        score_mask_value: Operand | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
         name: str = "LuongAttention",
     ) -> None:
-        options = probability_fn, score_mask_value, dtype, custom_key_value_fn, name
-        super().__init__(num_units, memory, memory_sequence_length, *options)
+        super().__init__(
+            num_units,
+            memory,
+            memory_sequence_length,
+            probability_fn,
+            score_mask_value,
+            dtype,
+            custom_key_value_fn,
+            name,
+        )
         self._scale = scale
 
     def _scores(self, query: Tensor) -> Tensor:
@@ -134,22 +152,32 @@ class BahdanauAttention(_ScoredAttention):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: Operand,
+        memory_sequence_length: Operand | None = None,
         normalize: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: Activation | None = None,
+        score_mask_value: Operand | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
         name: str = "BahdanauAttention",
     ) -> None:
-        options = probability_fn, score_mask_value, dtype, custom_key_value_fn, name
-        super().__init__(num_units, memory, memory_sequence_length, *options)
+        super().__init__(
+            num_units,
+            memory,
+            memory_sequence_length,
+            probability_fn,
+            score_mask_value,
+            dtype,
+            custom_key_value_fn,
+            name,
+        )
         self.query_layer = Dense(num_units, name="query_layer", use_bias=False, dtype=self.dtype)
-        self._num_units, self._normalize = num_units, normalize
+        self._num_units = num_units
+        self._normalize = normalize
 
     def _scores(self, query: Tensor) -> Tensor:
-        units, dtype = self._num_units, query.dtype
+        units = self._num_units
+        dtype = query.dtype
         with variable_scope(None, "bahdanau_attention", [query]):
             query = self.query_layer(query)
             v = get_variable("attention_v", [units], dtype)
@@ -171,7 +199,7 @@ class AttentionWrapperState(NamedTuple):
     alignment_history: Any
     attention_state: Any
 
-    def clone(self, **kwargs: Any) -> AttentionWrapperState:
+    def clone(self, **kwargs: Nested) -> AttentionWrapperState:
         """A copy with some fields replaced. Their tensors learn the static shapes of those that they replace."""
         clone = self._replace(**kwargs)
         nest.assert_same_structure(self, clone)
@@ -181,14 +209,16 @@ class AttentionWrapperState(NamedTuple):
         return clone
 
 
-def _attend(mechanism: Any, output: Tensor, state: Any, layer: Any) -> tuple[Tensor, Tensor, Any]:
+def _attend(
+    mechanism: AttentionMechanism, output: Tensor, state: Nested, layer: Layer | None
+) -> tuple[Tensor, Tensor, Nested]:
     weights, state = mechanism(output, state=state)
     context = shapes.squeeze(matmul(shapes.expand_dims(weights, 1), mechanism.values), [1])
     return context if layer is None else layer(joining.concat([output, context], 1)), weights, state
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def _listed(value: _T | Sequence[_T]) -> list[_T]:
+    return list(value) if isinstance(value, Sequence) else [value]
 
 
 class AttentionWrapper(RNNCell):
@@ -200,21 +230,22 @@ class AttentionWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
-        attention_mechanism: Any,
-        attention_layer_size: Any = None,
+        cell: Cell,
+        attention_mechanism: AttentionMechanism | Sequence[AttentionMechanism],
+        attention_layer_size: int | Sequence[int] | None = None,
         alignment_history: bool = False,
-        cell_input_fn: Callable[[Any, Any], Any] | None = None,
+        cell_input_fn: Callable[[Tensor, Tensor], Tensor] | None = None,
         output_attention: bool = True,
-        initial_cell_state: Any = None,
+        initial_cell_state: Nested | None = None,
         name: str | None = None,
-        attention_layer: Any = None,
-        attention_fn: Callable[..., Any] | None = None,
-        dtype: Any = None,
+        attention_layer: Layer | Sequence[Layer] | None = None,
+        attention_fn: Callable[..., tuple[Tensor, Tensor, Nested]] | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(name=name, dtype=dtype)
         require_cell("cell", cell)
-        self._is_multi, self._mechanisms = isinstance(attention_mechanism, list | tuple), _listed(attention_mechanism)
+        self._is_multi = isinstance(attention_mechanism, list | tuple)
+        self._mechanisms = _listed(attention_mechanism)
         if not all(isinstance(each, AttentionMechanism) for each in self._mechanisms):
             raise TypeError(f"attention_mechanism must be an AttentionMechanism or a list, not {attention_mechanism}")
         if attention_layer_size is not None:
@@ -223,10 +254,14 @@ class AttentionWrapper(RNNCell):
             attention_layer = [
                 Dense(size, name="attention_layer", use_bias=False) for size in _listed(attention_layer_size)
             ]
-        self._layers = [None] * len(self._mechanisms) if attention_layer is None else _listed(attention_layer)
+        self._layers: Sequence[Layer | None] = (
+            [None] * len(self._mechanisms) if attention_layer is None else _listed(attention_layer)
+        )
         if len(self._layers) != len(self._mechanisms):
             raise ValueError("There must be exactly one attention layer, or size of one, per attention_mechanism.")
-        self._cell, self._keeps_history, self._output_attention = cell, alignment_history, output_attention
+        self._cell = cell
+        self._keeps_history = alignment_history
+        self._output_attention = output_attention
         self._cell_input_fn = cell_input_fn or (lambda inputs, attention: joining.concat([inputs, attention], -1))
         self._attention_fn = attention_fn or _attend
         self._attention_size = sum(map(self._width, self._mechanisms, self._layers))
@@ -237,7 +272,7 @@ class AttentionWrapper(RNNCell):
                 self._initial_cell_state = self._checked(initial_cell_state, batch_size, "check_initial_cell_state")
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> ExampleSize:
         return self._attention_size if self._output_attention else self._cell.output_size
 
     @property
@@ -247,12 +282,12 @@ class AttentionWrapper(RNNCell):
             self._cell.state_size,
             self._attention_size,
             TensorShape([]),
-            self._each(sizes),
-            self._each(size if self._keeps_history else () for size in sizes),
-            self._each(each.state_size for each in self._mechanisms),
+            self._per_mechanism(sizes),
+            self._per_mechanism(size if self._keeps_history else () for size in sizes),
+            self._per_mechanism(each.state_size for each in self._mechanisms),
         )
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> AttentionWrapperState:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             inner = self._initial_cell_state
             if inner is None:
@@ -263,15 +298,15 @@ class AttentionWrapper(RNNCell):
                 cell_state=inner,
                 time=filling.zeros([], int32),
                 attention=batched_zeros(self._attention_size, batch_size, dtype),
-                alignments=self._each(weights),
-                attention_state=self._each(each.initial_state(batch_size, dtype) for each in self._mechanisms),
-                alignment_history=self._each(
+                alignments=self._per_mechanism(weights),
+                attention_state=self._per_mechanism(each.initial_state(batch_size, dtype) for each in self._mechanisms),
+                alignment_history=self._per_mechanism(
                     TensorArray(dtype, 0, True, element_shape=each.shape) if self._keeps_history else ()
                     for each in weights
                 ),
             )
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: AttentionWrapperState) -> tuple[Tensor, AttentionWrapperState]:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(f"Expected state to be instance of AttentionWrapperState, not {type(state)}.")
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
@@ -285,17 +320,17 @@ class AttentionWrapper(RNNCell):
             )
         attentions, *rest = zip(*results, strict=True)
         attention = joining.concat(attentions, 1)
-        state = AttentionWrapperState(inner, attention, state.time + 1, *map(self._each, rest))
+        state = AttentionWrapperState(inner, attention, state.time + 1, *map(self._per_mechanism, rest))
         return attention if self._output_attention else output, state
 
-    def _each(self, items: Iterable[Any]) -> Any:
-        return tuple(items) if self._is_multi else next(iter(items))
+    def _per_mechanism(self, values: Iterable[Nested]) -> Nested:
+        return tuple(values) if self._is_multi else next(iter(values))
 
-    def _width(self, mechanism: Any, layer: Any) -> int:
+    def _width(self, mechanism: AttentionMechanism, layer: Layer | None) -> int:
         depth = depth_of(mechanism.values.shape)
         return depth if layer is None else depth_of(layer.compute_output_shape([None, self._cell.output_size + depth]))
 
-    def _checked(self, values: Any, batch_size: Any, name: str) -> Any:
+    def _checked(self, values: _T, batch_size: ExampleSize, name: str) -> _T:
         message = f"The batch sizes of the memory and of the cell in {self._base_name} differ."
         with control_dependencies(
             [assertions.assert_equal(batch_size, each.batch_size, message=message) for each in self._mechanisms]

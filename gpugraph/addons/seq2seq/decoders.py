@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpugraph.addons.seq2seq.decoding_helpers import Helper
 from gpugraph.framework import nest
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import Operand
 from gpugraph.networks.layers.base import Layer
 from gpugraph.networks.rnn.cells import batched_zeros, require_cell
 from gpugraph.networks.rnn.recurrence import swap_batch_and_time, unless_ended
+from gpugraph.networks.types import Cell, ExampleSize, Nested, ScopeLike
 from gpugraph.ops.array import filling, selecting, shapes
 from gpugraph.ops.control_flow.loops import while_loop
 from gpugraph.ops.control_flow.tensor_array import TensorArray
@@ -25,14 +27,14 @@ from gpugraph.variables.scope import variable_scope
 
 
 def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
+    logits: TensorLike,
+    targets: TensorLike,
+    weights: TensorLike,
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
     sum_over_timesteps: bool = False,
     sum_over_batch: bool = False,
-    softmax_loss_function: Callable[..., Any] | None = None,
+    softmax_loss_function: Callable[..., Tensor] | None = None,
     name: str | None = None,
 ) -> Tensor:
     """The weighted cross entropy of [batch, time, class] logits, reduced along the axes that are asked for.
@@ -42,17 +44,18 @@ def sequence_loss(
     for role, tensor, rank in (("Logits", logits, 3), ("Targets", targets, 2), ("Weights", weights, 2)):
         if tensor.shape.rank != rank:
             raise ValueError(f"{role} must be a tensor of rank {rank}, but has shape {tensor.shape}.")
-    averages, sums = (average_across_batch, average_across_timesteps), (sum_over_batch, sum_over_timesteps)
+    averages = (average_across_batch, average_across_timesteps)
+    sums = (sum_over_batch, sum_over_timesteps)
     if any(averages) and any(sums):
         raise ValueError("sum_over_batch and sum_over_timesteps need both kinds of average_across to be False.")
     with name_scope(name, "sequence_loss", [logits, targets, weights]):
-        rows, labels = shapes.reshape(logits, [-1, shapes.shape(logits)[2]]), shapes.reshape(targets, [-1])
+        rows = shapes.reshape(logits, [-1, shapes.shape(logits)[2]])
+        labels = shapes.reshape(targets, [-1])
         losses = (softmax_loss_function or sparse_softmax_cross_entropy_with_logits)(labels=labels, logits=rows)
         losses *= shapes.reshape(weights, [-1])
-        axes: Any = [axis for axis in (0, 1) if averages[axis] or sums[axis]]
-        if len(axes) == 2:
-            axes = None
-        else:
+        reduced = [axis for axis in (0, 1) if averages[axis] or sums[axis]]
+        axes = None if len(reduced) == 2 else reduced
+        if axes is not None:
             losses = shapes.reshape(losses, shapes.shape(logits)[0:2])
             if not axes:
                 return losses
@@ -67,15 +70,26 @@ class Decoder:
 
     tracks_own_finished = False  # whether a sequence that `step` has called finished may go on again
 
-    def initialize(self, name: str | None = None) -> tuple[Any, Any, Any]:
+    if TYPE_CHECKING:  # a subclass has these, as properties or as attributes
+
+        @property
+        def batch_size(self) -> ExampleSize: ...
+        @property
+        def output_size(self) -> Nested: ...
+        @property
+        def output_dtype(self) -> Any: ...
+
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nested, Nested]:
         """Which sequences are finished from the start, the first inputs, and the first state."""
         raise NotImplementedError
 
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, Any, Any, Any]:
+    def step(
+        self, time: Tensor, inputs: Nested, state: Nested, name: str | None = None
+    ) -> tuple[Nested, Nested, Nested, Tensor]:
         """The outputs, the next state, the next inputs, and which sequences are finished."""
         raise NotImplementedError
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
+    def finalize(self, outputs: Nested, final_state: Nested, sequence_lengths: Tensor) -> tuple[Nested, Nested]:
         """The outputs and the state to give back."""
         return outputs, final_state
 
@@ -90,21 +104,24 @@ class BasicDecoderOutput(NamedTuple):
 class BasicDecoder(Decoder):
     """Steps a cell and an optional output layer. `helper` chooses each step's ids and next inputs."""
 
-    def __init__(self, cell: Any, helper: Helper, initial_state: Any, output_layer: Any = None) -> None:
+    def __init__(self, cell: Cell, helper: Helper, initial_state: Nested, output_layer: Layer | None = None) -> None:
         require_cell("cell", cell)
         if not isinstance(helper, Helper):
             raise TypeError(f"helper must be a Helper, received: {type(helper)}")
         if not isinstance(output_layer, Layer | None):
             raise TypeError(f"output_layer must be a Layer, received: {type(output_layer)}")
-        self._cell, self._helper, self._initial_state, self._output_layer = cell, helper, initial_state, output_layer
+        self._cell = cell
+        self._helper = helper
+        self._initial_state = initial_state
+        self._output_layer = output_layer
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> Tensor:
         return self._helper.batch_size
 
     @property
     def output_size(self) -> BasicDecoderOutput:
-        def after_layer(size: Any) -> Any:
+        def after_layer(size: int | TensorShape) -> int | TensorShape:
             if self._output_layer is None:
                 return size
             return self._output_layer.compute_output_shape(TensorShape([None]).concatenate(as_shape(size)))[1:]
@@ -119,10 +136,12 @@ class BasicDecoder(Decoder):
         dtypes = nest.map_structure(lambda _: dtype, self._cell.output_size)
         return BasicDecoderOutput(dtypes, self._helper.sample_ids_dtype)
 
-    def initialize(self, name: str | None = None) -> tuple[Any, Any, Any]:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nested, Nested]:
         return *self._helper.initialize(), self._initial_state
 
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, Any, Any, Any]:
+    def step(
+        self, time: Tensor, inputs: Nested, state: Nested, name: str | None = None
+    ) -> tuple[Nested, Nested, Nested, Tensor]:
         with name_scope(name, "BasicDecoderStep", [time, inputs, state]):
             outputs, state = self._cell(inputs, state)
             if self._output_layer is not None:
@@ -133,13 +152,13 @@ class BasicDecoder(Decoder):
 
 
 def dynamic_decode(
-    decoder: Any,
+    decoder: Decoder,
     output_time_major: bool = False,
     impute_finished: bool = False,
-    maximum_iterations: Any = None,
+    maximum_iterations: Operand | None = None,
     parallel_iterations: int = 32,
     swap_memory: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, Any, Tensor]:
     """Step `decoder` until all sequences are finished. Gives the outputs, the last state, and the sequences' lengths.
 
@@ -152,14 +171,19 @@ def dynamic_decode(
             None if maximum_iterations is None else convert_to_tensor(maximum_iterations, int32, "maximum_iterations")
         )
         finished, inputs, state = decoder.initialize()
-        sizes, dtypes, batch_size = decoder.output_size, decoder.output_dtype, decoder.batch_size
+        sizes = decoder.output_size
+        dtypes = decoder.output_dtype
+        batch_size = decoder.batch_size
         blank = nest.map_structure(lambda size, dtype: batched_zeros(size, batch_size, dtype), sizes, dtypes)
         if limit is not None:
             finished = logical_or(finished, limit <= 0)
-        lengths, start = filling.zeros_like(finished, int32), constant(0, int32)
+        lengths = filling.zeros_like(finished, int32)
+        start = constant(0, int32)
         written = nest.map_structure(lambda x: TensorArray(x.dtype, 0, True, element_shape=x.shape), blank)
 
-        def step(time: Any, written: Any, state: Any, inputs: Any, finished: Any, lengths: Any) -> tuple[Any, ...]:
+        def step(
+            time: Tensor, written: Nested, state: Nested, inputs: Nested, finished: Tensor, lengths: Tensor
+        ) -> tuple[Nested, ...]:
             outputs, next_state, inputs, ended = decoder.step(time, inputs, state)
             if not decoder.tracks_own_finished:
                 ended = logical_or(ended, finished)

@@ -10,10 +10,12 @@ from gpugraph.framework import nest
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import float32
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks.embeddings import embedding_lookup
 from gpugraph.networks.rnn.cell_wrappers import EmbeddingWrapper, OutputProjectionWrapper
 from gpugraph.networks.rnn.recurrence import static_rnn
+from gpugraph.networks.types import Cell, Condition, Nested, ScopeLike
 from gpugraph.ops.array import core, shapes
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import arithmetic, casts, reductions
@@ -22,18 +24,18 @@ from gpugraph.ops.nn.cross_entropy import sparse_softmax_cross_entropy_with_logi
 from gpugraph.variables.scope import get_variable_scope, variable_scope
 from gpugraph.variables.sharing import get_variable
 
-Decoded = tuple[list[Any], Any]  # each step's output, and the last state
+Decoded = tuple[list[Tensor], Any]  # each step's output, and the last state
 
 
 def rnn_decoder(
-    decoder_inputs: Iterable[Any],
-    initial_state: Any,
-    cell: Any,
-    loop_function: Callable[[Any, int], Any] | None = None,
-    scope: Any = None,
+    decoder_inputs: Iterable[TensorLike],
+    initial_state: Nested,
+    cell: Cell,
+    loop_function: Callable[[Tensor, int], Tensor] | None = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Run `cell` over the inputs. After the first, `loop_function(last output, step)` replaces them if it is given."""
-    outputs: list[Any] = []
+    outputs: list[Tensor] = []
     state = initial_state
     with variable_scope(scope or "rnn_decoder") as opened:
         for step, batch in enumerate(decoder_inputs):
@@ -48,7 +50,11 @@ def rnn_decoder(
 
 
 def basic_rnn_seq2seq(
-    encoder_inputs: Sequence[Any], decoder_inputs: Sequence[Any], cell: Any, dtype: Any = float32, scope: Any = None
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs: Sequence[TensorLike],
+    cell: Cell,
+    dtype: DTypeLike = float32,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Encode with a copy of `cell`, which has variables of its own, and decode from its last state."""
     with variable_scope(scope or "basic_rnn_seq2seq"):
@@ -57,12 +63,12 @@ def basic_rnn_seq2seq(
 
 
 def tied_rnn_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
-    loop_function: Callable[[Any, int], Any] | None = None,
-    dtype: Any = float32,
-    scope: Any = None,
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs: Sequence[TensorLike],
+    cell: Cell,
+    loop_function: Callable[[Tensor, int], Tensor] | None = None,
+    dtype: DTypeLike = float32,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Encode and decode with the same variables."""
     scope = scope or "tied_rnn_seq2seq"
@@ -73,15 +79,15 @@ def tied_rnn_seq2seq(
 
 
 def embedding_rnn_decoder(
-    decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    cell: Any,
+    decoder_inputs: Sequence[TensorLike],
+    initial_state: Nested,
+    cell: Cell,
     num_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
+    output_projection: tuple[Operand, Operand] | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """`rnn_decoder` on the embeddings of ids. With `feed_previous`, each step's likeliest symbol is the next input.
 
@@ -94,7 +100,7 @@ def embedding_rnn_decoder(
             convert_to_tensor(biases, opened.dtype).shape.assert_is_compatible_with([num_symbols])
         table = get_variable("embedding", [num_symbols, embedding_size])
 
-        def likeliest(output: Any, step: int) -> Tensor:
+        def likeliest(output: Tensor, step: int) -> Tensor:
             logits = output if output_projection is None else activations.xw_plus_b(output, *output_projection)
             embedded = embedding_lookup(table, reductions.argmax(logits, 1))
             return embedded if update_embedding_for_previous else core.stop_gradient(embedded)
@@ -104,16 +110,16 @@ def embedding_rnn_decoder(
 
 
 def embedding_rnn_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs: Sequence[TensorLike],
+    cell: Cell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: tuple[Operand, Operand] | None = None,
+    feed_previous: Condition = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Encode ids, and decode with `embedding_rnn_decoder`. Without `output_projection` the outputs are logits.
 
@@ -130,7 +136,7 @@ def embedding_rnn_seq2seq(
         if isinstance(feed_previous, bool):
             return embedding_rnn_decoder(*arguments, feed_previous)
 
-        def branch(feeds_itself: bool) -> list[Any]:
+        def branch(feeds_itself: bool) -> list[Tensor]:
             with variable_scope(get_variable_scope(), reuse=None if feeds_itself else True):
                 return nest.flatten(embedding_rnn_decoder(*arguments, feeds_itself, False))
 
@@ -139,11 +145,11 @@ def embedding_rnn_seq2seq(
 
 
 def sequence_loss_by_example(
-    logits: Sequence[Any],
-    targets: Sequence[Any],
-    weights: Sequence[Any],
+    logits: Sequence[TensorLike],
+    targets: Sequence[Operand],
+    weights: Sequence[Operand],
     average_across_timesteps: bool = True,
-    softmax_loss_function: Callable[..., Any] | None = None,
+    softmax_loss_function: Callable[..., Tensor] | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Each sequence's weighted cross entropy: its sum over the steps, or its mean by weight."""
@@ -164,12 +170,12 @@ def sequence_loss_by_example(
 
 
 def sequence_loss(
-    logits: Sequence[Any],
-    targets: Sequence[Any],
-    weights: Sequence[Any],
+    logits: Sequence[TensorLike],
+    targets: Sequence[Operand],
+    weights: Sequence[Operand],
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
-    softmax_loss_function: Callable[..., Any] | None = None,
+    softmax_loss_function: Callable[..., Tensor] | None = None,
     name: str | None = None,
 ) -> Tensor:
     """The mean or the sum of `sequence_loss_by_example` over the batch."""
@@ -180,21 +186,22 @@ def sequence_loss(
 
 
 def model_with_buckets(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    targets: Sequence[Any],
-    weights: Sequence[Any],
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs: Sequence[TensorLike],
+    targets: Sequence[Operand],
+    weights: Sequence[Operand],
     buckets: Sequence[tuple[int, int]],
-    seq2seq: Callable[[Any, Any], Decoded],
-    softmax_loss_function: Callable[..., Any] | None = None,
+    seq2seq: Callable[[Sequence[TensorLike], Sequence[TensorLike]], Decoded],
+    softmax_loss_function: Callable[..., Tensor] | None = None,
     per_example_loss: bool = False,
     name: str | None = None,
-) -> tuple[list[Any], list[Tensor]]:
+) -> tuple[list[list[Tensor]], list[Tensor]]:
     """The outputs and the loss of `seq2seq`, with shared variables, for each bucket's lengths of input and output."""
     if len(encoder_inputs) < buckets[-1][0] or min(len(targets), len(weights)) < buckets[-1][1]:
         raise ValueError(f"encoder_inputs, targets and weights must be as long as the last bucket, {buckets[-1]}.")
     loss_of = sequence_loss_by_example if per_example_loss else sequence_loss
-    outputs, losses = [], []
+    outputs = []
+    losses = []
     with name_scope(name, "model_with_buckets", [*encoder_inputs, *decoder_inputs, *targets, *weights]):
         for index, (read, written) in enumerate(buckets):
             with variable_scope(get_variable_scope(), reuse=True if index else None):

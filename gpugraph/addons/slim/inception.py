@@ -13,12 +13,14 @@ from gpugraph.addons.slim.scopes import Defaults, arg_scope
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand, Scalar
+from gpugraph.networks.types import Collections, Condition, ScopeLike
 from gpugraph.ops.array.joining import concat
 from gpugraph.ops.array.shapes import squeeze
 from gpugraph.ops.nn import activations
 from gpugraph.variables.initializers import TruncatedNormal, contrib_variance_scaling
 from gpugraph.variables.regularizers import l2_regularizer
-from gpugraph.variables.scope import variable_scope
+from gpugraph.variables.scope import Reuse, variable_scope
 
 Depth = Callable[[int], int]
 Block = Callable[[Tensor, Depth], Tensor]
@@ -96,10 +98,8 @@ def _fork(wide_name: str, tall_name: str) -> Block:
 
 
 def _grid_35(name: str, pooled: int, first: str = "Conv2d_0a_1x1", second: str = "Conv2d_0b_5x5") -> _Mixed:
-    wide, deep = (
-        [_Conv(first, (1, 1), 48), _Conv(second, (5, 5), 64)],
-        _series(((1, 1), 64), ((3, 3), 96), ((3, 3), 96)),
-    )
+    wide = [_Conv(first, (1, 1), 48), _Conv(second, (5, 5), 64)]
+    deep = _series(((1, 1), 64), ((3, 3), 96), ((3, 3), 96))
     return _Mixed(name, [_series(((1, 1), 64)), wide, deep, _pooled(pooled)])
 
 
@@ -157,10 +157,15 @@ def _scaling(min_depth: int, depth_multiplier: float) -> Depth:
 
 
 def inception_v3_base(
-    inputs: Any, final_endpoint: str = "Mixed_7c", min_depth: int = 16, depth_multiplier: float = 1.0, scope: Any = None
+    inputs: Operand,
+    final_endpoint: str = "Mixed_7c",
+    min_depth: int = 16,
+    depth_multiplier: float = 1.0,
+    scope: ScopeLike | None = None,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The features at the stage `final_endpoint`, and the output of each stage up to it, by name."""
-    depth, names = _scaling(min_depth, depth_multiplier), [stage.name for stage in _STAGES]
+    depth = _scaling(min_depth, depth_multiplier)
+    names = [stage.name for stage in _STAGES]
     if final_endpoint not in names:
         raise ValueError(f"Unknown final endpoint {final_endpoint}. Choose from {', '.join(names)}.")
     end_points = {}
@@ -201,16 +206,16 @@ def _auxiliary_logits(x: Tensor, depth: Depth, num_classes: int, spatial_squeeze
 
 
 def inception_v3(
-    inputs: Any,
+    inputs: Operand,
     num_classes: int = 1000,
-    is_training: Any = True,
-    dropout_keep_prob: Any = 0.8,
+    is_training: Condition = True,
+    dropout_keep_prob: Scalar = 0.8,
     min_depth: int = 16,
     depth_multiplier: float = 1.0,
-    prediction_fn: Callable[..., Any] = softmax,
+    prediction_fn: Callable[..., Tensor] = softmax,
     spatial_squeeze: bool = True,
-    reuse: Any = None,
-    scope: Any = "InceptionV3",
+    reuse: Reuse = None,
+    scope: ScopeLike | None = "InceptionV3",
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The logits for a batch of images, and the stages' outputs with AuxLogits, PreLogits, Logits and Predictions."""
     depth = _scaling(min_depth, depth_multiplier)
@@ -238,7 +243,7 @@ def inception_v3_arg_scope(
     batch_norm_var_collection: str = "moving_vars",
     batch_norm_decay: float = 0.9997,
     batch_norm_epsilon: float = 0.001,
-    updates_collections: Any = GraphKeys.UPDATE_OPS,
+    updates_collections: Collections | None = GraphKeys.UPDATE_OPS,
     use_fused_batchnorm: bool = True,
 ) -> Defaults:
     """The `arg_scope` that the checkpoint was trained under: batch normalization after every convolution."""

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from gpugraph.addons.slim.scopes import add_arg_scope, collect_named_outputs
-from gpugraph.addons.slim.variables import collect_variable, get_variable_collections, model_getter, model_variable
+from gpugraph.addons.slim.variables import (
+    VariablesCollections,
+    collect_variable,
+    get_variable_collections,
+    model_getter,
+    model_variable,
+)
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
@@ -24,11 +30,14 @@ from gpugraph.networks.layers.convolution import (
     SeparableConv2D,
 )
 from gpugraph.networks.layers.core import Dense
+from gpugraph.networks.types import Activation, Collections, ScopeLike, WindowSizes
 from gpugraph.ops.nn import activations, windows
 from gpugraph.ops.nn.convolution import depthwise_conv2d
-from gpugraph.variables.initializers import xavier_initializer
-from gpugraph.variables.scope import VariableScope, variable_scope
+from gpugraph.variables.initializers import InitializerLike, xavier_initializer
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.scope import Reuse, VariableScope, variable_scope
 
+NormalizerParams = Mapping[str, Any]  # the keyword arguments of a `normalizer_fn`
 _XAVIER = xavier_initializer()
 _CONVOLUTIONS = {1: Conv1D, 2: Conv2D, 3: Conv3D}
 _RENAMED = {
@@ -44,17 +53,19 @@ def channels_of(data_format: str | None, rank: int) -> str:
     return "channels_first" if windows.checked_format(data_format, rank)[1] == "C" else "channels_last"
 
 
-def activated(outputs: Tensor, activation_fn: Any, outputs_collections: Any, scope: VariableScope) -> Tensor:
+def activated(
+    outputs: Tensor, activation_fn: Activation | None, outputs_collections: Collections | None, scope: VariableScope
+) -> Tensor:
     """The end of a slim layer: its activation, collected under the name of its scope."""
     return collect_named_outputs(outputs_collections, scope.name, activation_fn(outputs) if activation_fn else outputs)
 
 
-def _layer_scope(scope: Any, default_name: str, inputs: Operand, reuse: Any) -> variable_scope:
+def _layer_scope(scope: ScopeLike | None, default_name: str, inputs: Operand, reuse: Reuse) -> variable_scope:
     """A scope in which a layer's variables get slim's names and join MODEL_VARIABLES."""
     return variable_scope(scope, default_name, [inputs], reuse=reuse, custom_getter=model_getter(_RENAMED))
 
 
-def _applied(layer: Layer, x: Tensor, variables_collections: Any) -> Tensor:
+def _applied(layer: Layer, x: Tensor, variables_collections: VariablesCollections | None) -> Tensor:
     """Call a layer, and add its variables to their collections."""
     outputs = layer(x)
     for variable in layer.weights:
@@ -63,26 +74,28 @@ def _applied(layer: Layer, x: Tensor, variables_collections: Any) -> Tensor:
     return outputs
 
 
-def _normalized(outputs: Tensor, normalizer_fn: Any, normalizer_params: Any) -> Tensor:
+def _normalized(
+    outputs: Tensor, normalizer_fn: Callable[..., Tensor] | None, normalizer_params: NormalizerParams | None
+) -> Tensor:
     return outputs if normalizer_fn is None else normalizer_fn(outputs, **(normalizer_params or {}))
 
 
 @add_arg_scope
 def fully_connected(
-    inputs: Any,
+    inputs: Operand,
     num_outputs: int,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: NormalizerParams | None = None,
+    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """A dense layer along the last axis, with the variables `weights` and `biases`."""
     with _layer_scope(scope, "fully_connected", inputs, reuse) as scope:
@@ -112,25 +125,25 @@ elu = partial(fully_connected, activation_fn=activations.elu)
 
 @add_arg_scope
 def convolution(
-    inputs: Any,
+    inputs: Operand,
     num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
+    kernel_size: WindowSizes,
+    stride: WindowSizes = 1,
     padding: str = "SAME",
     data_format: str | None = None,
-    rate: Any = 1,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    rate: WindowSizes = 1,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: NormalizerParams | None = None,
+    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     conv_dims: int | None = None,
 ) -> Tensor:
     """A convolution layer in as many dimensions as the input has, which must be `conv_dims` if that is given."""
@@ -178,24 +191,24 @@ convolution1d, convolution2d, convolution3d = map(_convolution_in, (1, 2, 3))
 
 @add_arg_scope
 def convolution2d_transpose(
-    inputs: Any,
+    inputs: Operand,
     num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
+    kernel_size: WindowSizes,
+    stride: WindowSizes = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: NormalizerParams | None = None,
+    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """A transposed convolution layer over images."""
     with _layer_scope(scope, "Conv2d_transpose", inputs, reuse) as scope:
@@ -223,24 +236,24 @@ def convolution2d_transpose(
 
 @add_arg_scope
 def convolution3d_transpose(
-    inputs: Any,
+    inputs: Operand,
     num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
+    kernel_size: WindowSizes,
+    stride: WindowSizes = 1,
     padding: str = "SAME",
     data_format: str = "NDHWC",
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: NormalizerParams | None = None,
+    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """A transposed convolution layer over volumes."""
     with _layer_scope(scope, "Conv3d_transpose", inputs, reuse) as scope:
@@ -268,27 +281,27 @@ def convolution3d_transpose(
 
 @add_arg_scope
 def separable_convolution2d(
-    inputs: Any,
+    inputs: Operand,
     num_outputs: int | None,
-    kernel_size: Any,
+    kernel_size: WindowSizes,
     depth_multiplier: int = 1,
-    stride: Any = 1,
+    stride: WindowSizes = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
-    rate: Any = 1,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    pointwise_initializer: Any = None,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    rate: WindowSizes = 1,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: NormalizerParams | None = None,
+    weights_initializer: InitializerLike | None = _XAVIER,
+    pointwise_initializer: InitializerLike | None = None,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """A separable convolution layer. If `num_outputs` is None the channels are not mixed."""
     use_bias = normalizer_fn is None and biases_initializer is not None
@@ -354,16 +367,16 @@ def separable_convolution2d(
 
 @add_arg_scope
 def bias_add(
-    inputs: Any,
-    activation_fn: Any = None,
-    initializer: Any = ZEROS,
-    regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    inputs: Operand,
+    activation_fn: Activation | None = None,
+    initializer: InitializerLike | None = ZEROS,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """Add a learned bias to each channel."""
     with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as scope:
@@ -375,15 +388,15 @@ def bias_add(
 
 
 def embed_sequence(
-    ids: Any,
+    ids: Operand,
     vocab_size: int | None = None,
     embed_dim: int | None = None,
     unique: bool = False,
-    initializer: Any = None,
-    regularizer: Any = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    scope: Any = None,
-    reuse: Any = None,
+    scope: ScopeLike | None = None,
+    reuse: Reuse = None,
 ) -> Tensor:
     """A learned vector for each id. `unique` is a hint about speed, and changes nothing."""
     if not (reuse or (vocab_size and embed_dim)):

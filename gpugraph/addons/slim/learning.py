@@ -8,60 +8,68 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
+from gpugraph.summaries.events import FileWriter
 from gpugraph.training.global_step import get_or_create_global_step
-from gpugraph.training.monitored.supervisor import Supervisor
+from gpugraph.training.monitored.supervisor import Supervisor, UseDefault
+from gpugraph.training.optimizers.base import Optimizer
 from gpugraph.training.saving.saver import Saver
+from gpugraph.training.types import Runnable, SessionLike
 
-_DEFAULT = Supervisor.USE_DEFAULT
+_DEFAULT: UseDefault = Supervisor.USE_DEFAULT
 
 _log = logging.getLogger("tensorflow")
 
 
-def train_step(sess: Session, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]) -> tuple[Any, Any]:
+def train_step(
+    sess: SessionLike, train_op: Tensor, global_step: TensorLike, train_step_kwargs: Mapping[str, Any]
+) -> tuple[float, bool]:
     """Run one step. Gives the loss, and the value of the tensor `train_step_kwargs["should_stop"]`."""
     start = time.monotonic()
     loss, step = sess.run([train_op, global_step])
     seconds = time.monotonic() - start
-    should_log, should_stop = (
-        name in train_step_kwargs and sess.run(train_step_kwargs[name]) for name in ("should_log", "should_stop")
-    )
+    should_log = "should_log" in train_step_kwargs and sess.run(train_step_kwargs["should_log"])
+    should_stop = "should_stop" in train_step_kwargs and sess.run(train_step_kwargs["should_stop"])
     if should_log:
         _log.info("global step %d: loss = %.4f (%.3f sec/step)", step, loss, seconds)
     return loss, should_stop
 
 
 def train(
-    train_op: Any,
-    logdir: Any,
-    train_step_fn: Callable[..., tuple[Any, Any]] = train_step,
+    train_op: Tensor,
+    logdir: FilePath | None,
+    train_step_fn: Callable[..., tuple[float, bool]] = train_step,
     train_step_kwargs: Any = _DEFAULT,
     log_every_n_steps: int = 1,
     graph: Graph | None = None,
-    master: Any = "",
+    master: str = "",
     is_chief: bool = True,
-    global_step: Any = None,
+    global_step: TensorLike | None = None,
     number_of_steps: int | None = None,
-    init_op: Any = _DEFAULT,
-    init_feed_dict: Any = None,
-    local_init_op: Any = _DEFAULT,
+    init_op: Runnable | UseDefault | None = _DEFAULT,
+    init_feed_dict: FeedDict | None = None,
+    local_init_op: Runnable | UseDefault | None = _DEFAULT,
     init_fn: Callable[[Session], Any] | None = None,
-    ready_op: Any = _DEFAULT,
-    summary_op: Any = _DEFAULT,
+    ready_op: Runnable | UseDefault | None = _DEFAULT,
+    summary_op: Runnable | UseDefault | None = _DEFAULT,
     save_summaries_secs: float = 600,
-    summary_writer: Any = _DEFAULT,
+    summary_writer: FileWriter | UseDefault | None = _DEFAULT,
     startup_delay_steps: int = 0,
     saver: Saver | None = None,
     save_interval_secs: float = 600,
-    sync_optimizer: Any = None,
-    session_config: Any = None,
-    session_wrapper: Callable[[Session], Any] | None = None,
+    sync_optimizer: Optimizer | None = None,
+    session_config: protos.ConfigProto | None = None,
+    session_wrapper: Callable[[Session], SessionLike] | None = None,
     trace_every_n_steps: int | None = None,
     ignore_live_threads: bool = False,
-) -> Any:
+) -> float | None:
     """Train, resuming from `logdir`, to the global step `number_of_steps` or the input's end. Gives the last loss."""
     if train_op is None:
         raise ValueError("train_op cannot be None.")
@@ -98,7 +106,8 @@ def train(
     )
     if supervisor.summary_writer:
         train_step_kwargs["summary_writer"] = supervisor.summary_writer
-    loss, should_stop = None, False
+    loss = None
+    should_stop = False
     with supervisor.managed_session(master, session_config, start_standard_services=False) as session:
         stepping = session_wrapper(session) if session_wrapper else session
         if supervisor.save_path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gpugraph.addons.slim.layers import activated, channels_of
 from gpugraph.addons.slim.scopes import add_arg_scope
@@ -21,17 +21,18 @@ from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collections, control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.types import Operand, ShapeLike
+from gpugraph.framework.types import Operand, Scalar, ShapeLike
 from gpugraph.networks.layers.arguments import ONES, ZEROS, known_size
 from gpugraph.networks.layers.normalization import BatchNormalization, fused_normalization, statistics_dtype
-from gpugraph.networks.types import Collections, Condition, InitializerLike
+from gpugraph.networks.types import Activation, Collections, Condition, ScopeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
 from gpugraph.ops.nn import normalization
 from gpugraph.training.optimizers.moving_averages import assign_moving_average
+from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.regularizers import Regularizer
-from gpugraph.variables.scope import get_variable_scope, variable_scope
+from gpugraph.variables.scope import Reuse, get_variable_scope, variable_scope
 from gpugraph.variables.variable import Variable
 
 _T = TypeVar("_T")
@@ -92,29 +93,29 @@ def _along(axis: int, x: Tensor, vector: TensorLike) -> TensorLike:
 
 @add_arg_scope
 def batch_norm(
-    inputs: Any,
-    decay: Any = 0.999,
+    inputs: Operand,
+    decay: Scalar = 0.999,
     center: bool = True,
     scale: bool = False,
     epsilon: float = 0.001,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    param_regularizers: Any = None,
-    updates_collections: Any = GraphKeys.UPDATE_OPS,
-    is_training: Any = True,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    param_regularizers: Mapping[str, Regularizer] | None = None,
+    updates_collections: Collections | None = GraphKeys.UPDATE_OPS,
+    is_training: Condition = True,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    batch_weights: Any = None,
+    batch_weights: Operand | None = None,
     fused: bool | None = None,
     data_format: str = "NHWC",
     zero_debias_moving_mean: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     renorm: bool = False,
-    renorm_clipping: Any = None,
+    renorm_clipping: Mapping[str, float | Tensor] | None = None,
     renorm_decay: float = 0.99,
-    adjustment: Any = None,
+    adjustment: Callable[[Tensor], tuple[Operand, Operand]] | None = None,
 ) -> Tensor:
     """Batch normalisation. If `updates_collections` is None, computing the result also moves the averages."""
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers, param_regularizers)
@@ -177,7 +178,7 @@ class _BatchNorm:
     """Batch normalisation with the options that the layer class lacks."""
 
     parameters: _Parameters
-    decay: Operand
+    decay: Scalar
     epsilon: float
     data_format: str
     is_training: Condition
@@ -261,17 +262,17 @@ class _BatchNorm:
 
 @add_arg_scope
 def layer_norm(
-    inputs: Any,
+    inputs: Operand,
     center: bool = True,
     scale: bool = True,
-    activation_fn: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
     begin_norm_axis: int = 1,
     begin_params_axis: int = -1,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """Normalise over the axes from `begin_norm_axis` on. `beta` and `gamma` span those from `begin_params_axis` on."""
     parameters = _Parameters(center, scale, trainable, variables_collections)
@@ -290,18 +291,18 @@ def layer_norm(
 
 @add_arg_scope
 def instance_norm(
-    inputs: Any,
+    inputs: Operand,
     center: bool = True,
     scale: bool = True,
     epsilon: float = 1e-06,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Tensor:
     """Normalise each channel of each example over its positions."""
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers)
@@ -319,20 +320,20 @@ def instance_norm(
 
 @add_arg_scope
 def group_norm(
-    inputs: Any,
+    inputs: Operand,
     groups: int = 32,
     channels_axis: int = -1,
     reduction_axes: Sequence[int] = (-3, -2),
     center: bool = True,
     scale: bool = True,
     epsilon: float = 1e-06,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Collections | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     mean_close_to_zero: bool = False,
 ) -> Tensor:
     """Normalise each group of neighbouring channels over `reduction_axes`.
@@ -341,7 +342,8 @@ def group_norm(
     """
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers)
     x = convert_to_tensor(inputs)
-    depth, axis = known_size(x.shape, channels_axis), channels_axis % len(x.shape)
+    depth = known_size(x.shape, channels_axis)
+    axis = channels_axis % len(x.shape)
     reduced = [range(len(x.shape))[each] for each in reduction_axes]
     if depth % groups or axis in reduced:
         raise ValueError(f"{groups} groups must divide the {depth} channels, whose axis is not among reduction_axes.")

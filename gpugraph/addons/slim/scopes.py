@@ -8,13 +8,18 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.scopes import add_to_collections, get_collection
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
+from gpugraph.networks.types import Collections
 from gpugraph.variables.scope import variable_scope
 
+_T = TypeVar("_T")
+_Output = TypeVar("_Output", bound=TensorLike)
 Defaults = dict[str, dict[str, Any]]
 _current: ContextVar[Defaults | None] = ContextVar("arg_scope", default=None)
 
@@ -24,24 +29,24 @@ def current_arg_scope() -> Defaults:
     return _current.get() or {}
 
 
-def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
+def add_arg_scope(func: Callable[..., _T]) -> Callable[..., _T]:
     """Let `arg_scope` give this function default arguments."""
     key = str(func)
 
     @functools.wraps(func)
-    def scoped(*args: Any, **kwargs: Any) -> Any:
+    def scoped(*args: Any, **kwargs: Any) -> _T:
         return func(*args, **{**current_arg_scope().get(key, {}), **kwargs})
 
     scoped._key_op = key  # type: ignore[attr-defined]
     return scoped
 
 
-def has_arg_scope(func: Any) -> bool:
+def has_arg_scope(func: Callable[..., Any]) -> bool:
     """Whether a function is decorated with `add_arg_scope`."""
     return hasattr(func, "_key_op")
 
 
-def arg_scoped_arguments(func: Any) -> tuple[str, ...]:
+def arg_scoped_arguments(func: Callable[..., Any]) -> tuple[str, ...]:
     """The names of a function's parameters that have defaults."""
     return tuple(name for name, each in inspect.signature(func).parameters.items() if each.default is not each.empty)
 
@@ -68,20 +73,22 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
         _current.reset(token)
 
 
-def repeat(inputs: Any, repetitions: int, layer: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def repeat(inputs: Operand, repetitions: int, layer: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """Apply `layer` several times with the same arguments, in the scopes `<scope>/<scope>_1` and so on."""
     return _in_series(inputs, layer, [args] * repetitions, "Repeat", kwargs)
 
 
-def stack(inputs: Any, layer: Callable[..., Any], stack_args: Any, **kwargs: Any) -> Any:
-    """Apply `layer` once for each item of `stack_args`, which is an argument or a sequence of them."""
+def stack(inputs: Operand, layer: Callable[..., Tensor], stack_args: Any, **kwargs: Any) -> Tensor:
+    """Apply `layer` once for each element of `stack_args`, which is an argument or a sequence of them."""
     if not isinstance(stack_args, list | tuple):
         raise ValueError("stack_args need to be a list or tuple")
     arguments = [each if isinstance(each, list | tuple) else [each] for each in stack_args]
     return _in_series(inputs, layer, arguments, "Stack", kwargs)
 
 
-def _in_series(x: Any, layer: Any, arguments: Iterable[Any], default_scope: str, options: dict[str, Any]) -> Any:
+def _in_series(
+    x: Operand, layer: Callable[..., Tensor], arguments: Iterable[Any], default_scope: str, options: dict[str, Any]
+) -> Tensor:
     scope = options.pop("scope", None)
     with variable_scope(scope, default_scope, [x]):
         x = convert_to_tensor(x)
@@ -91,30 +98,30 @@ def _in_series(x: Any, layer: Any, arguments: Iterable[Any], default_scope: str,
         return x
 
 
-def append_tensor_alias(tensor: Any, alias: str) -> Any:
+def append_tensor_alias(tensor: _Output, alias: str) -> _Output:
     """Add a name to a tensor's `aliases`, and return the tensor."""
-    tensor.aliases = [*getattr(tensor, "aliases", []), alias.removesuffix("/")]
+    vars(tensor)["aliases"] = [*getattr(tensor, "aliases", []), alias.removesuffix("/")]
     return tensor
 
 
-def get_tensor_aliases(tensor: Any) -> list[str]:
+def get_tensor_aliases(tensor: TensorLike) -> list[str]:
     """A tensor's aliases, or else its name."""
     return getattr(tensor, "aliases", [tensor.name.removesuffix(":0")])
 
 
-def gather_tensors_aliases(tensors: Iterable[Any]) -> list[str]:
+def gather_tensors_aliases(tensors: Iterable[TensorLike]) -> list[str]:
     """The aliases of all the tensors."""
     return [alias for tensor in tensors for alias in get_tensor_aliases(tensor)]
 
 
-def collect_named_outputs(collections: Any, alias: str, outputs: Any) -> Any:
+def collect_named_outputs(collections: Collections | None, alias: str, outputs: _Output) -> _Output:
     """Add `outputs` to the collections, if there are any, under the name `alias`. Returns `outputs`."""
     if collections:
         add_to_collections(collections, append_tensor_alias(outputs, alias))
     return outputs
 
 
-def convert_collection_to_dict(collection: Any, clear_collection: bool = False) -> OrderedDict[str, Any]:
+def convert_collection_to_dict(collection: str, clear_collection: bool = False) -> OrderedDict[str, Tensor]:
     """A collection's tensors by their aliases."""
     found = OrderedDict((alias, each) for each in get_collection(collection) for alias in get_tensor_aliases(each))
     if clear_collection:

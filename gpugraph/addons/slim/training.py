@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Literal, TypeAlias
 
-from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Gradient, Operand, Scalar
+from gpugraph.networks.types import ScopeLike
 from gpugraph.ops.array.core import no_op, with_dependencies
 from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.math import clipping
@@ -20,13 +23,16 @@ from gpugraph.summaries.ops import histogram, scalar
 from gpugraph.training.global_step import get_global_step, get_or_create_global_step
 from gpugraph.training.optimizers import algorithms
 from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.training.types import GradsAndVars, NestedVariables, Update
 from gpugraph.variables.initializers import Constant
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
+from gpugraph.variables.variable import Variable
 
-Pairs = list[tuple[Any, Any]]
+# Factors for gradients, by the variable or by its name.
+Multipliers: TypeAlias = "Mapping[Variable | str, Operand]"
 
-OPTIMIZER_CLS_NAMES: dict[str, Any] = {
+OPTIMIZER_CLS_NAMES: dict[str, Callable[..., Optimizer]] = {
     "Adagrad": algorithms.AdagradOptimizer,
     "Adam": algorithms.AdamOptimizer,
     "Ftrl": algorithms.FtrlOptimizer,
@@ -37,26 +43,31 @@ OPTIMIZER_CLS_NAMES: dict[str, Any] = {
 OPTIMIZER_SUMMARIES = ["learning_rate", "loss", "gradients", "gradient_norm", "global_gradient_norm"]
 
 
-def _values(grad: Any) -> Tensor:
+def _values(grad: Gradient) -> Tensor:
     return grad.values if isinstance(grad, IndexedSlices) else grad
 
 
-def _changed(grad: Any, change: Callable[[Tensor], Tensor]) -> Any:
+def _changed(grad: Gradient | None, change: Callable[[Tensor], Tensor]) -> Gradient | None:
     """A dense or sparse gradient, or None, with its values changed."""
     if isinstance(grad, IndexedSlices):
         return IndexedSlices(change(grad.values), grad.indices, grad.dense_shape)
     return None if grad is None else change(grad)
 
 
-def _multiplied(pairs: Pairs, multipliers: Any, name_of: Callable[[Any], str], convert: Any) -> Pairs:
-    def scaled(grad: Any, var: Any) -> Any:
+def _multiplied(
+    pairs: GradsAndVars,
+    multipliers: Multipliers,
+    name_of: Callable[[Variable], str],
+    convert: Callable[[Operand, DType], Tensor],
+) -> GradsAndVars:
+    def scaled(grad: Gradient | None, var: Variable) -> Gradient | None:
         factor = multipliers.get(var, multipliers.get(name_of(var)))
         return grad if factor is None else _changed(grad, lambda values: values * convert(factor, values.dtype))
 
     return [(scaled(grad, var), var) for grad, var in pairs]
 
 
-def multiply_gradients(grads_and_vars: Pairs, gradient_multipliers: dict[Any, Any]) -> Pairs:
+def multiply_gradients(grads_and_vars: GradsAndVars, gradient_multipliers: Multipliers) -> GradsAndVars:
     """Scale some gradients. The multipliers' keys are variables or their ops' names."""
     if not (gradient_multipliers and isinstance(gradient_multipliers, dict)):
         raise ValueError("`gradient_multipliers` must be a dict that is not empty.")
@@ -66,13 +77,13 @@ def multiply_gradients(grads_and_vars: Pairs, gradient_multipliers: dict[Any, An
     return _multiplied(grads_and_vars, gradient_multipliers, lambda var: var.op.name, convert_to_tensor)
 
 
-def clip_gradient_norms(gradients_to_variables: Pairs, max_norm: Any) -> Pairs:
+def clip_gradient_norms(gradients_to_variables: GradsAndVars, max_norm: Operand) -> GradsAndVars:
     """Limit the norm of each gradient on its own."""
     clip = partial(clipping.clip_by_norm, clip_norm=max_norm)
     return [(_changed(grad, clip), var) for grad, var in gradients_to_variables]
 
 
-def add_gradients_summaries(grads_and_vars: Pairs) -> list[Tensor]:
+def add_gradients_summaries(grads_and_vars: GradsAndVars) -> list[Tensor]:
     """A histogram of each gradient, and a scalar of its norm."""
     made = []
     for grad, var in grads_and_vars:
@@ -82,22 +93,22 @@ def add_gradients_summaries(grads_and_vars: Pairs) -> list[Tensor]:
     return made
 
 
-def _updates(update_ops: Iterable[Any] | None) -> list[Any]:
+def _updates(update_ops: Iterable[Update] | None) -> list[Update]:
     return get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else list(update_ops)
 
 
 def create_train_op(
-    total_loss: Any,
-    optimizer: Any,
-    global_step: Any = 0,
-    update_ops: Any = None,
-    variables_to_train: Any = None,
+    total_loss: Tensor,
+    optimizer: Optimizer,
+    global_step: TensorLike | Literal[0] | None = 0,
+    update_ops: Iterable[Update] | None = None,
+    variables_to_train: NestedVariables | None = None,
     clip_gradient_norm: float = 0,
     summarize_gradients: bool = False,
     gate_gradients: int = Optimizer.GATE_OP,
-    aggregation_method: Any = None,
+    aggregation_method: int | None = None,
     colocate_gradients_with_ops: bool = False,
-    gradient_multipliers: Any = None,
+    gradient_multipliers: Multipliers | None = None,
     check_numerics: bool = True,
 ) -> Tensor:
     """The loss, as a tensor whose run also takes a training step, after `update_ops` (by default UPDATE_OPS).
@@ -106,7 +117,8 @@ def create_train_op(
     """
     if isinstance(global_step, int):
         global_step = get_or_create_global_step()
-    if updates := _updates(update_ops):
+    updates = _updates(update_ops)
+    if updates:
         with control_dependencies(updates):
             barrier = no_op(name="update_barrier")
         total_loss = with_dependencies([barrier], total_loss)
@@ -136,18 +148,18 @@ def create_train_op(
 
 
 def optimize_loss(
-    loss: Any,
-    global_step: Any,
-    learning_rate: Any,
-    optimizer: Any,
-    gradient_noise_scale: Any = None,
-    gradient_multipliers: Any = None,
-    clip_gradients: Any = None,
-    learning_rate_decay_fn: Any = None,
-    update_ops: Any = None,
-    variables: Any = None,
-    name: Any = None,
-    summaries: Any = None,
+    loss: Operand,
+    global_step: TensorLike | None,
+    learning_rate: Scalar | None,
+    optimizer: str | Optimizer | Callable[..., Optimizer],
+    gradient_noise_scale: Operand | None = None,
+    gradient_multipliers: Multipliers | None = None,
+    clip_gradients: float | Callable[[GradsAndVars], GradsAndVars] | None = None,
+    learning_rate_decay_fn: Callable[[TensorLike, TensorLike], Tensor] | None = None,
+    update_ops: Iterable[Update] | None = None,
+    variables: NestedVariables | None = None,
+    name: ScopeLike | None = None,
+    summaries: Collection[str] | None = None,
     colocate_gradients_with_ops: bool = False,
     increment_global_step: bool = True,
 ) -> Tensor:
@@ -163,7 +175,8 @@ def optimize_loss(
     if unknown := set(summaries) - set(OPTIMIZER_SUMMARIES):
         raise ValueError(f"Summaries should be among {OPTIMIZER_SUMMARIES}, you provided {sorted(unknown)}.")
     with variable_scope(name, "OptimizeLoss", [loss, global_step]):
-        if updates := _updates(update_ops):
+        updates = _updates(update_ops)
+        if updates:
             loss = with_dependencies(updates, loss)
         rate = _as_rate(learning_rate)
         if rate is not None and learning_rate_decay_fn is not None:
@@ -197,15 +210,15 @@ def optimize_loss(
         return with_dependencies([step], loss)
 
 
-def _as_rate(rate: Any) -> Any:
-    if rate is None or (is_tensor(rate) and rate.shape.rank == 0):
+def _as_rate(rate: Scalar | None) -> TensorLike | None:
+    if rate is None or (isinstance(rate, TensorLike) and rate.shape.rank == 0):
         return rate
     if not isinstance(rate, float) or rate < 0:
         raise ValueError(f"Learning rate should be a scalar Tensor, or a float that is not negative. Got {rate!r}.")
     return get_variable("learning_rate", [], trainable=False, initializer=Constant(rate))
 
 
-def _as_optimizer(optimizer: Any, rate: Any) -> Optimizer:
+def _as_optimizer(optimizer: str | Optimizer | Callable[..., Optimizer], rate: TensorLike | None) -> Optimizer:
     if isinstance(optimizer, str | type) and rate is None:
         raise ValueError(f"Learning rate is None, but should be specified if optimizer is {optimizer!r}.")
     made = OPTIMIZER_CLS_NAMES.get(optimizer) if isinstance(optimizer, str) else optimizer
@@ -219,11 +232,11 @@ def _as_optimizer(optimizer: Any, rate: Any) -> Optimizer:
     return made
 
 
-def _noisy(grad: Any, var: Any, scale: Any) -> Any:
+def _noisy(grad: Gradient | None, var: Variable, scale: Operand) -> Gradient | None:
     return None if grad is None else truncated_normal(var.shape) * scale + convert_to_tensor(grad)
 
 
-def _clipped(pairs: Pairs, limit: Any) -> Pairs:
+def _clipped(pairs: GradsAndVars, limit: float | Callable[[GradsAndVars], GradsAndVars] | None) -> GradsAndVars:
     if limit is None:
         return pairs
     if callable(limit):

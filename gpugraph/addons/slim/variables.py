@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpugraph.addons.slim.scopes import add_arg_scope
 from gpugraph.framework import dtypes, scopes
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, get_collection
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DeviceRequest, DTypeLike, Operand, ShapeLike
+from gpugraph.networks.types import ScopeLike
 from gpugraph.ops.array.core import group, placeholder
-from gpugraph.variables.scope import VariableScope, get_variable_scope
+from gpugraph.session.session import Session
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.partitioned import Partitioner
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.scope import CustomGetter, VariableScope, get_variable_scope
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
@@ -27,20 +35,20 @@ VariablesCollections: TypeAlias = Iterable[str] | Mapping[str, Iterable[str] | N
 @add_arg_scope
 def variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
+    collections: Iterable[str] | None = None,
+    caching_device: DeviceRequest = None,
+    device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:
+) -> Variable:
     """`get_variable`, or `custom_getter` in its place, on a device."""
     collections = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(dict.fromkeys(collections))
     getter = get_variable if custom_getter is None else partial(custom_getter, reuse=get_variable_scope().reuse)
@@ -64,20 +72,20 @@ def variable(
 @add_arg_scope
 def model_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike = dtypes.float32,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
+    collections: Iterable[str] | None = None,
+    caching_device: DeviceRequest = None,
+    device: DeviceRequest = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:
+) -> Variable:
     """`variable`, for one that joins MODEL_VARIABLES."""
     return variable(
         name=name,
@@ -97,10 +105,10 @@ def model_variable(
     )
 
 
-def model_getter(renamed: dict[str, str]) -> Callable[..., Any]:
+def model_getter(renamed: dict[str, str]) -> Callable[..., Variable]:
     """A custom getter that makes model variables, with the last parts of their names `renamed`."""
 
-    def get(getter: Callable[..., Any], name: str, **options: Any) -> Any:
+    def get(getter: Callable[..., Variable], name: str, **options: Any) -> Variable:
         scope, slash, leaf = name.rpartition("/")
         passed_on = {key: options.pop(key) for key in ("reuse", "validate_shape", "constraint") if key in options}
         return model_variable(
@@ -110,25 +118,28 @@ def model_getter(renamed: dict[str, str]) -> Callable[..., Any]:
     return get
 
 
-def get_variable_collections(variables_collections: Any, name: str) -> Any:
+def get_variable_collections(variables_collections: VariablesCollections | None, name: str) -> Iterable[str] | None:
     """The collections for the variable `name`, from a dictionary by name or from a list for all."""
-    return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+    return variables_collections.get(name) if isinstance(variables_collections, Mapping) else variables_collections
 
 
-def collect_variable(var: Any, collections: Any) -> None:
+def collect_variable(var: Variable | None, collections: Iterable[str] | None) -> None:
     """Add a variable, if there is one, to those of the collections that lack it."""
     for key in collections or ():
         if var is not None and all(var is not each for each in get_collection(key)):
             add_to_collection(key, var)
 
 
-def add_model_variable(var: Any) -> None:
+def add_model_variable(var: Variable) -> None:
     """Count a variable made elsewhere as part of the model."""
     collect_variable(var, [GraphKeys.MODEL_VARIABLES])
 
 
 def local_variable(
-    initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: bool | None = None
+    initial_value: Operand | Callable[[], Operand],
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
 ) -> Variable:
     """A new local variable, not trainable."""
     collections = [GraphKeys.LOCAL_VARIABLES]
@@ -136,15 +147,18 @@ def local_variable(
 
 
 def global_variable(
-    initial_value: Any, validate_shape: bool = True, name: str | None = None, use_resource: bool | None = None
+    initial_value: Operand | Callable[[], Operand],
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
 ) -> Variable:
     """A new global variable, not trainable."""
     return Variable(initial_value, False, None, validate_shape, name=name, use_resource=use_resource)
 
 
 def get_variables(
-    scope: Any = None, suffix: str | None = None, collection: Any = GraphKeys.GLOBAL_VARIABLES
-) -> list[Any]:
+    scope: ScopeLike | None = None, suffix: str | None = None, collection: str = GraphKeys.GLOBAL_VARIABLES
+) -> list[Variable]:
     """A collection's variables whose names start with `scope` and end with `suffix`, both regular expressions."""
     scope = scope.name if isinstance(scope, VariableScope) else scope
     if suffix is not None:
@@ -152,32 +166,32 @@ def get_variables(
     return get_collection(collection, scope)
 
 
-def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_model_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Variable]:
     """`get_variables` among the model's."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
-def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_local_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Variable]:
     """`get_variables` among the local ones."""
     return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
 
 
-def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_trainable_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Variable]:
     """`get_variables` among the trainable ones."""
     return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
 
 
-def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+def get_variables_by_suffix(suffix: str, scope: ScopeLike | None = None) -> list[Variable]:
     """The variables whose names end with `suffix`."""
     return get_variables(scope, suffix)
 
 
-def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+def get_variables_by_name(given_name: str, scope: ScopeLike | None = None) -> list[Variable]:
     """The variables that were given this name, in whatever scope."""
     return [each for each in get_variables(scope) if re.search(f"(^|/)({given_name}):", each.name)]
 
 
-def get_unique_variable(var_op_name: str) -> Any:
+def get_unique_variable(var_op_name: str) -> Variable:
     """The variable with exactly this name."""
     for each in get_variables():
         if each.op.name == var_op_name:
@@ -185,12 +199,14 @@ def get_unique_variable(var_op_name: str) -> Any:
     raise ValueError(f"Couldn't find variable {var_op_name}")
 
 
-def get_variable_full_name(var: Any) -> str:
+def get_variable_full_name(var: Variable) -> str:
     """The name under which a checkpoint keeps a variable."""
     return var.op.name
 
 
-def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+def get_variables_to_restore(
+    include: Sequence[ScopeLike] | None = None, exclude: Sequence[ScopeLike] | None = None
+) -> list[Variable]:
     """The variables of the scopes `include`, by default all, but for those of the scopes `exclude`."""
     for role, value in (("include", include), ("exclude", exclude)):
         if not (value is None or isinstance(value, list | tuple)):
@@ -201,21 +217,25 @@ def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[A
 
 
 def filter_variables(
-    var_list: Iterable[Any], include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
-) -> list[Any]:
+    var_list: Iterable[Variable],
+    include_patterns: Iterable[str] | None = None,
+    exclude_patterns: Iterable[str] | None = None,
+    reg_search: bool = True,
+) -> list[Variable]:
     """The variables whose names have one of `include_patterns` (by default any) and none of `exclude_patterns`."""
     find = re.search if reg_search else re.match
 
-    def has(var: Any, patterns: Iterable[str]) -> bool:
+    def has(var: Variable, patterns: Iterable[str]) -> bool:
         return any(find(pattern, var.name) for pattern in patterns)
 
     wanted = [""] if include_patterns is None else include_patterns
     return [each for each in var_list if has(each, wanted) and not has(each, exclude_patterns or ())]
 
 
-def assign_from_values(var_names_to_values: dict[str, Any]) -> tuple[Operation, dict[Any, Any]]:
+def assign_from_values(var_names_to_values: Mapping[str, ArrayLike]) -> tuple[Operation, dict[Tensor, np.ndarray]]:
     """An op that gives variables new values, and the feeds to run it with."""
-    feeds, assignments = {}, []
+    feeds = {}
+    assignments = []
     for name, value in var_names_to_values.items():
         var = get_unique_variable(name.partition(":")[0])
         fed = placeholder(var.dtype.base_dtype, var.shape, f"placeholder/{var.op.name}")
@@ -224,7 +244,7 @@ def assign_from_values(var_names_to_values: dict[str, Any]) -> tuple[Operation, 
     return group(assignments), feeds
 
 
-def assign_from_values_fn(var_names_to_values: dict[str, Any]) -> Callable[[Any], Any]:
+def assign_from_values_fn(var_names_to_values: Mapping[str, ArrayLike]) -> Callable[[Session], None]:
     """A function of a Session that gives variables new values."""
     assign, feeds = assign_from_values(var_names_to_values)
     return lambda session: session.run(assign, feeds)

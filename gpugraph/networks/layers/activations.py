@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
+from gpugraph.networks.types import Activation
 from gpugraph.ops.array.selecting import where
 from gpugraph.ops.math import elementary
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.clipping import clip_by_value
 from gpugraph.ops.nn import activations
 
+_T = TypeVar("_T")
 
-def linear(x: Any) -> Any:
+
+def linear(x: _T) -> _T:
     """`x` itself."""
     return x
 
 
-def relu(x: Any, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0) -> Tensor:
+def relu(x: Operand, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0) -> Tensor:
     """`x` above `threshold`, but at most `max_value`; below it, `alpha * (x - threshold)`."""
     if max_value is None and not threshold:
         return activations.leaky_relu(x, alpha) if alpha else activations.relu(x)
@@ -30,18 +33,18 @@ def relu(x: Any, alpha: float = 0.0, max_value: float | None = None, threshold: 
     return passed - alpha * activations.relu(threshold - x) if alpha else passed
 
 
-def elu(x: Any, alpha: float = 1.0) -> Tensor:
+def elu(x: Operand, alpha: float = 1.0) -> Tensor:
     """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
     y = activations.elu(x)
     return y if alpha == 1 else where(y > 0, y, alpha * y)
 
 
-def selu(x: Any) -> Tensor:
+def selu(x: Operand) -> Tensor:
     """`elu`, scaled to keep a variance of 1."""
     return activations.selu(x)
 
 
-def softmax(x: Any, axis: int = -1) -> Tensor:
+def softmax(x: Operand, axis: int = -1) -> Tensor:
     """Probabilities along `axis`. As in TensorFlow, a matrix's are along its rows whatever `axis` is."""
     x = convert_to_tensor(x)
     if x.shape.rank in (0, 1):
@@ -49,23 +52,30 @@ def softmax(x: Any, axis: int = -1) -> Tensor:
     return activations.softmax(x, None if x.shape.rank == 2 else axis)
 
 
-def softplus(x: Any) -> Tensor:
+def softplus(x: Operand) -> Tensor:
     """`log(exp(x) + 1)`."""
     return activations.softplus(x)
 
 
-def softsign(x: Any) -> Tensor:
+def softsign(x: Operand) -> Tensor:
     """`x / (abs(x) + 1)`."""
     return activations.softsign(x)
 
 
-def hard_sigmoid(x: Any) -> Tensor:
+def hard_sigmoid(x: Operand) -> Tensor:
     """`0.2 * x + 0.5`, kept between 0 and 1."""
     return clip_by_value(convert_to_tensor(x) * 0.2 + 0.5, 0.0, 1.0)
 
 
-BY_NAME: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (linear, relu, elu, selu, softmax, softplus, softsign, hard_sigmoid)},
+BY_NAME: dict[str, Activation] = {
+    "linear": linear,
+    "relu": relu,
+    "elu": elu,
+    "selu": selu,
+    "softmax": softmax,
+    "softplus": softplus,
+    "softsign": softsign,
+    "hard_sigmoid": hard_sigmoid,
     "tanh": elementary.tanh,
     "sigmoid": elementary.sigmoid,
     "exponential": elementary.exp,

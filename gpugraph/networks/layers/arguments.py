@@ -9,14 +9,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand
 from gpugraph.networks.layers import activations
 from gpugraph.networks.layers.base import Layer
-from gpugraph.networks.types import Activation, InitializerLike
+from gpugraph.networks.types import Activation, WindowSizes
 from gpugraph.ops.nn import windows
 from gpugraph.variables import initializers
+from gpugraph.variables.initializers import InitializerLike
 
-ZEROS, ONES = initializers.Zeros(), initializers.Ones()
+ZEROS = initializers.Zeros()
+ONES = initializers.Ones()
 
 _T = TypeVar("_T")
 _INITIALIZERS: dict[str, Callable[[], initializers.Initializer]] = {
@@ -65,7 +68,7 @@ def function_or_none(value: _T, role: str) -> _T:
     return value
 
 
-def per_spatial_axis(value: Any, rank: int, role: str) -> tuple[int, ...]:
+def per_spatial_axis(value: WindowSizes, rank: int, role: str) -> tuple[int, ...]:
     """A positive size for each of `rank` axes, from one size or from one for each."""
     try:
         sizes = tuple(map(operator.index, value if isinstance(value, Iterable) else [value] * rank))
@@ -93,21 +96,23 @@ def op_format(data_format: str, rank: int) -> str:
     return windows.FORMATS[rank][data_format == "channels_first"]
 
 
-def known_size(shape: Any, axis: int) -> int:
+def known_size(shape: TensorShape, axis: int) -> int:
     """The size of an axis that a layer's variables depend on."""
-    if shape.rank is None or shape[axis].value is None:
+    size = None if shape.rank is None else shape[axis].value
+    if size is None:
         raise ValueError(f"The size of axis {axis} of a layer's input must be defined, but the shape is {shape}.")
-    return shape[axis].value
+    return size
 
 
-def as_function(kind: type[Layer], name: str) -> Callable[..., Any]:
+def as_function(kind: type[Layer], name: str) -> Callable[..., Tensor]:
     """The function that makes a layer of this class and calls it: its parameters are the class's, and `reuse`."""
     keyword = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
     own = [each for each in inspect.signature(kind).parameters.values() if each.kind is each.POSITIONAL_OR_KEYWORD]
     has_variables = any(each.name == "trainable" for each in own)
-    signature = inspect.Signature([keyword("inputs"), *own, *[keyword("reuse", default=None)] * has_variables])
+    reuse = [keyword("reuse", default=None)] if has_variables else []
+    signature = inspect.Signature([keyword("inputs"), *own, *reuse])
 
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: Any, **kwargs: Any) -> Tensor:
         try:
             options = signature.bind(*args, **kwargs).arguments
         except TypeError as error:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import inspect
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,16 +19,24 @@ from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.dtypes import as_dtype
 from gpugraph.framework.graph import GraphLocal, get_default_graph, graph_of
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import get_collection_ref, name_scope
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
+from gpugraph.networks.types import Nested, ScopeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.math import casts
-from gpugraph.variables.partitioned import parts_of
+from gpugraph.training.types import Runnable, Update
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.partitioned import Partitioner, parts_of
 from gpugraph.variables.registry import registry
+from gpugraph.variables.regularizers import Regularizer
 from gpugraph.variables.scope import VariableScope, variable_scope
 from gpugraph.variables.sharing import get_variable
-from gpugraph.variables.variable import VariableAggregation, VariableSynchronization
+from gpugraph.variables.variable import Constraint, Variable, VariableAggregation, VariableSynchronization
 
+_T = TypeVar("_T")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])")
 
 
@@ -35,22 +44,23 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])")
 class InputSpec:
     """What a layer asks of an input: `ndim` is its rank, and `axes` maps axes to their sizes."""
 
-    dtype: Any = None
-    shape: Any = None
+    dtype: DTypeLike | None = None
+    shape: ShapeLike = None
     ndim: int | None = None
     max_ndim: int | None = None
     min_ndim: int | None = None
-    axes: Any = None
+    axes: Mapping[int, int] | None = None
 
-    def _unmet_by(self, x: Any) -> str | None:
+    def _unmet_by(self, x: TensorLike) -> str | None:
         rank = x.shape.rank
-        if rank is None and (self.ndim, self.min_ndim, self.max_ndim) != (None, None, None):
-            return "its rank is undefined, but the layer requires a defined rank"
-        if self.ndim not in (None, rank):
+        if rank is None:
+            if (self.ndim, self.min_ndim, self.max_ndim) != (None, None, None):
+                return "its rank is undefined, but the layer requires a defined rank"
+        elif self.ndim not in (None, rank):
             return f"expected ndim={self.ndim}, found ndim={rank}"
-        if self.min_ndim is not None and rank < self.min_ndim:
+        elif self.min_ndim is not None and rank < self.min_ndim:
             return f"expected min_ndim={self.min_ndim}, found ndim={rank}"
-        if self.max_ndim is not None and rank > self.max_ndim:
+        elif self.max_ndim is not None and rank > self.max_ndim:
             return f"expected max_ndim={self.max_ndim}, found ndim={rank}"
         if self.dtype is not None and x.dtype.base_dtype != as_dtype(self.dtype):
             return f"expected dtype={as_dtype(self.dtype).name}, found dtype={x.dtype.name}"
@@ -66,23 +76,30 @@ class Layer:
     The first call fixes the layer's variable scope, and later calls reuse its variables.
     """
 
-    def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
-        scope, self._reuse = kwargs.pop("_scope", None), kwargs.pop("_reuse", None)
-        self.activity_regularizer = kwargs.pop("activity_regularizer", None)
-        if unknown := kwargs.keys() - {"input_shape", "batch_input_shape", "batch_size"}:  # hints that change nothing
+    def __init__(
+        self, trainable: bool = True, name: ScopeLike | None = None, dtype: DTypeLike | None = None, **kwargs: Any
+    ) -> None:
+        scope = kwargs.pop("_scope", None)
+        self._reuse = kwargs.pop("_reuse", None)
+        self.activity_regularizer: Regularizer | None = kwargs.pop("activity_regularizer", None)
+        unknown = kwargs.keys() - {"input_shape", "batch_input_shape", "batch_size"}  # hints that change nothing
+        if unknown:
             raise TypeError(f"Keyword argument not understood: {', '.join(sorted(unknown))}")
-        self.trainable, self.built = trainable, False
-        self.input_spec: Any = None
+        self.trainable = trainable
+        self.built = False
+        self.input_spec: InputSpec | Sequence[InputSpec | None] | None = None
         self._dtype = None if dtype is None else as_dtype(dtype).base_dtype.name
-        self._trainable_weights: list[Any] = []
-        self._non_trainable_weights: list[Any] = []
-        self._updates: list[Any] = []
-        self._losses: list[Any] = []
+        self._trainable_weights: list[Variable] = []
+        self._non_trainable_weights: list[Variable] = []
+        self._updates: list[Operation] = []
+        self._losses: list[Tensor] = []
         if isinstance(name, VariableScope):
-            self._base_name, self._name = name.name, _numbered(type(self))
+            self._base_name = name.name
+            self._name = _numbered(type(self))
         else:
-            self._base_name, self._name = name or _snake_case(type(self)), name or _numbered(type(self))
-        self._scope: Any = None
+            self._base_name = name or _snake_case(type(self))
+            self._name = name or _numbered(type(self))
+        self._scope: VariableScope | None = None
         if scope:
             with variable_scope(scope) as self._scope:
                 pass
@@ -92,7 +109,7 @@ class Layer:
         return self._name
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> str | None:
         """The name of the variables' default dtype: the one given, or else the first input's."""
         return self._dtype
 
@@ -104,36 +121,36 @@ class Layer:
         return self._scope.name
 
     @property
-    def trainable_weights(self) -> list[Any]:
+    def trainable_weights(self) -> list[Variable]:
         return list(self._trainable_weights) if self.trainable else []
 
     @property
-    def non_trainable_weights(self) -> list[Any]:
+    def non_trainable_weights(self) -> list[Variable]:
         return ([] if self.trainable else self._trainable_weights) + self._non_trainable_weights
 
     @property
-    def weights(self) -> list[Any]:
+    def weights(self) -> list[Variable]:
         return self.trainable_weights + self.non_trainable_weights
 
     @property
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         return self.trainable_weights
 
     @property
-    def non_trainable_variables(self) -> list[Any]:
+    def non_trainable_variables(self) -> list[Variable]:
         return self.non_trainable_weights
 
     @property
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         return self.weights
 
     @property
-    def updates(self) -> list[Any]:
+    def updates(self) -> list[Operation]:
         """The ops to run with each training step. A layer that is not trainable has none."""
         return list(self._updates) if self.trainable else []
 
     @property
-    def losses(self) -> list[Any]:
+    def losses(self) -> list[Tensor]:
         """The layer's regularization losses."""
         return list(self._losses)
 
@@ -141,7 +158,7 @@ class Layer:
         """The number of elements in the layer's variables."""
         if not self.built:
             raise ValueError(f"You tried to call `count_params` on {self.name}, but the layer isn't built.")
-        return sum(weight.shape.num_elements() for weight in self.weights)
+        return sum(math.prod(weight.shape.as_list()) for weight in self.weights)
 
     def build(self, input_shape: Any) -> None:
         """Make the variables for inputs of this shape."""
@@ -158,18 +175,18 @@ class Layer:
     def add_weight(
         self,
         name: str,
-        shape: Any,
-        dtype: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
         trainable: bool | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
         use_resource: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
-        partitioner: Any = None,
+        partitioner: Partitioner | None = None,
         **kwargs: Any,
-    ) -> Any:
+    ) -> Variable:
         """Get a variable in the layer's scope, and count it among the layer's. A new one is regularized."""
         if trainable is None:
             trainable = synchronization != VariableSynchronization.ON_READ
@@ -196,17 +213,17 @@ class Layer:
         owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
         return variable
 
-    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+    def add_variable(self, *args: Any, **kwargs: Any) -> Variable:
         """Another name for `add_weight`."""
         return self.add_weight(*args, **kwargs)
 
-    def add_loss(self, losses: Any, inputs: Any = None) -> None:
+    def add_loss(self, losses: Operand | Callable[[], Operand | None] | None, inputs: Nested | None = None) -> None:
         """Add tensors, or functions that give them, to the layer's losses and to REGULARIZATION_LOSSES."""
         added = [convert_to_tensor(loss) for loss in _evaluated(losses)]
         self._losses += added
         _collect(GraphKeys.REGULARIZATION_LOSSES, added)
 
-    def add_update(self, updates: Any, inputs: Any = None) -> None:
+    def add_update(self, updates: Runnable | Callable[[], Update | None] | None, inputs: Nested | None = None) -> None:
         """Add ops, or functions that give them, to the layer's updates, which join UPDATE_OPS when the call ends."""
         self._updates += [getattr(each, "op", each) for each in _evaluated(updates)]
 
@@ -225,7 +242,7 @@ class Layer:
                 if outputs is None:
                     raise ValueError(f"A layer's `call` method should return a Tensor, not None (layer: {self.name}).")
                 if self.activity_regularizer:
-                    self._regularize_activity(outputs)
+                    self._regularize_activity(self.activity_regularizer, outputs)
             _collect(GraphKeys.UPDATE_OPS, self.updates)
         return outputs
 
@@ -242,7 +259,7 @@ class Layer:
         vars(clone).update(copy.deepcopy(vars(self), memo))
         return clone
 
-    def _set_scope(self, scope: Any = None) -> None:
+    def _set_scope(self, scope: ScopeLike | None = None) -> None:
         if self._scope is None:
             # Reuse must find the first layer of this name, so the name is not made unique.
             with variable_scope(self._base_name if scope is None and self._reuse else scope, self._base_name) as opened:
@@ -257,7 +274,7 @@ class Layer:
         ):
             yield scope
 
-    def _build_for(self, inputs: Any) -> None:
+    def _build_for(self, inputs: Nested) -> None:
         leaves = nest.flatten(inputs)
         if self._dtype is None and leaves and is_tensor(leaves[0]):
             self._dtype = leaves[0].dtype.base_dtype.name
@@ -265,40 +282,43 @@ class Layer:
         self.build(nest.map_structure(lambda leaf: leaf.shape, inputs) if has_shapes else None)
         self.built = True
 
-    def _check_inputs(self, inputs: Any) -> None:
+    def _check_inputs(self, inputs: Nested) -> None:
         if not self.input_spec:
             return
-        specs, leaves = nest.flatten(self.input_spec), nest.flatten(inputs)
+        specs = nest.flatten(self.input_spec)
+        leaves = nest.flatten(inputs)
         if len(specs) != len(leaves):
             raise ValueError(f"Layer {self.name} expects {len(specs)} inputs, but it received {len(leaves)}.")
         for index, (spec, x) in enumerate(zip(specs, leaves, strict=True)):
-            if spec is not None and (unmet := spec._unmet_by(x)):
+            unmet = None if spec is None else spec._unmet_by(x)
+            if unmet:
                 raise ValueError(
                     f"Input {index} of layer {self.name} is incompatible with the layer: {unmet}. "
                     f"Full shape received: {x.shape}"
                 )
 
-    def _regularize_activity(self, outputs: Any) -> None:
+    def _regularize_activity(self, regularizer: Regularizer, outputs: Nested) -> None:
         with name_scope("ActivityRegularizer"):
             for output in nest.flatten(outputs):
-                loss: Any = self.activity_regularizer(output)
-                self.add_loss(loss / casts.cast(shapes.shape(output)[0], loss.dtype))
+                loss = regularizer(output)
+                if loss is not None:
+                    self.add_loss(loss / casts.cast(shapes.shape(output)[0], loss.dtype))
 
 
-def _as_tensor(value: Any) -> Any:
+def _as_tensor(value: _T) -> _T | Tensor:
     return convert_to_tensor(value) if isinstance(value, np.ndarray | float | int) else value
 
 
-def _evaluated(items: Any) -> list[Any]:
-    values = (item() if callable(item) else item for item in nest.flatten(items))
-    return [value for value in values if value is not None]
+def _evaluated(values: Any) -> list[Any]:
+    results = (value() if callable(value) else value for value in nest.flatten(values))
+    return [result for result in results if result is not None]
 
 
-def _collect(key: str, items: list[Any]) -> None:
-    if items:
+def _collect(key: str, values: Sequence[Tensor | Operation]) -> None:
+    if values:
         collection = get_collection_ref(key)
         present = set(map(id, collection))
-        collection.extend(item for item in items if id(item) not in present)
+        collection.extend(value for value in values if id(value) not in present)
 
 
 def _snake_case(kind: type) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import Operand
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.networks.layers.arguments import (
     ZEROS,
     as_activation,
@@ -23,12 +23,17 @@ from gpugraph.networks.layers.arguments import (
     per_spatial_axis,
 )
 from gpugraph.networks.layers.base import InputSpec, Layer
+from gpugraph.networks.types import Activation, ScopeLike, WindowSizes
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.blocks import with_space_to_batch
 from gpugraph.ops.array.joining import stack
 from gpugraph.ops.array.padding import pad
 from gpugraph.ops.nn import activations, convolution, transposed_convolution, windows
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.variable import Constraint
 
+_Length = TypeVar("_Length", int, Tensor)
 _BUILDERS: dict[int, Callable[..., Tensor]] = {1: convolution.conv1d, 2: convolution.conv2d, 3: convolution.conv3d}
 
 
@@ -40,21 +45,21 @@ class _Convolving(Layer):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any,
+        kernel_size: WindowSizes,
+        strides: WindowSizes,
         padding: str,
         data_format: str,
-        dilation_rate: Any,
+        dilation_rate: WindowSizes,
         /,
         *,
-        activation: Any,
+        activation: Activation | str | None,
         use_bias: bool,
-        bias_initializer: Any,
-        bias_regularizer: Any,
-        bias_constraint: Any,
-        activity_regularizer: Any,
+        bias_initializer: InitializerLike | None,
+        bias_regularizer: Regularizer | None,
+        bias_constraint: Constraint | None,
+        activity_regularizer: Regularizer | None,
         trainable: bool,
-        name: Any,
+        name: ScopeLike | None,
         **kwargs: Any,
     ) -> None:
         activity_regularizer = function_or_none(activity_regularizer, "activity_regularizer")
@@ -77,7 +82,7 @@ class _Convolving(Layer):
         self._op_padding = "SAME" if self.padding == "same" else "VALID"
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         depth = known_size(TensorShape(input_shape), self._format.index("C"))
         self.input_spec = InputSpec(ndim=self.rank + 2, axes={self._format.index("C"): depth})
         self._build_kernels(depth)
@@ -92,23 +97,25 @@ class _Convolving(Layer):
             )
         self.built = True
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Tensor) -> Tensor:
         if self.padding == "causal":
             before = self.dilation_rate[0] * (self.kernel_size[0] - 1)
             inputs = pad(inputs, [[before if letter == "W" else 0, 0] for letter in self._format])
         outputs = self._affine(inputs)
         return self.activation(outputs) if self.activation else outputs
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         sizes = TensorShape(input_shape).with_rank(self.rank + 2).as_list()
         for index, axis in enumerate(windows.spatial_axes(self._format)):
             sizes[axis] = None if sizes[axis] is None else self._output_size(sizes[axis], index)
         sizes[self._format.index("C")] = self.filters
         return TensorShape(sizes)
 
-    def _output_size(self, size: Any, index: int) -> Any:
-        window = self.kernel_size[index], self.strides[index], self.dilation_rate[index]
-        return windows.output_size(size, *window, "VALID" if self.padding == "valid" else "SAME")
+    def _output_size(self, size: int, index: int) -> int | None:
+        padding = "VALID" if self.padding == "valid" else "SAME"
+        return windows.output_size(
+            size, self.kernel_size[index], self.strides[index], self.dilation_rate[index], padding
+        )
 
     def _biased(self, outputs: Tensor) -> Tensor:
         if self.bias is None:
@@ -120,7 +127,7 @@ class _Convolving(Layer):
     def _build_kernels(self, depth: int) -> None:
         raise NotImplementedError
 
-    def _affine(self, inputs: Any) -> Tensor:
+    def _affine(self, inputs: Tensor) -> Tensor:
         raise NotImplementedError
 
 
@@ -128,22 +135,22 @@ class _Conv(_Convolving):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: WindowSizes,
+        strides: WindowSizes = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        dilation_rate: Any = 1,
-        activation: Any = None,
+        dilation_rate: WindowSizes = 1,
+        activation: Activation | str | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | None = None,
+        bias_regularizer: Regularizer | None = None,
+        activity_regularizer: Regularizer | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: ScopeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(
@@ -167,7 +174,7 @@ class _Conv(_Convolving):
         self.kernel_regularizer = function_or_none(kernel_regularizer, "kernel_regularizer")
         self.kernel_constraint = function_or_none(kernel_constraint, "kernel_constraint")
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         super().build(input_shape)
         self._rates = convert_to_tensor(self.dilation_rate, dtypes.int32, "dilation_rate")
 
@@ -180,7 +187,7 @@ class _Conv(_Convolving):
             constraint=self.kernel_constraint,
         )
 
-    def _affine(self, inputs: Any) -> Tensor:
+    def _affine(self, inputs: Tensor) -> Tensor:
         def convolve(x: Tensor, rank: int, padding: str) -> Tensor:
             return _BUILDERS[rank](x, self.kernel, self.strides, padding, data_format=self._format)
 
@@ -212,21 +219,21 @@ class _ConvTranspose(_Convolving):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: WindowSizes,
+        strides: WindowSizes = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        activation: Any = None,
+        activation: Activation | str | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | None = None,
+        bias_regularizer: Regularizer | None = None,
+        activity_regularizer: Regularizer | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: ScopeLike | None = None,
         **kwargs: Any,
     ) -> None:
         dilation_rate = 1
@@ -260,14 +267,14 @@ class _ConvTranspose(_Convolving):
             constraint=self.kernel_constraint,
         )
 
-    def _output_size(self, size: Any, index: int) -> Any:
+    def _output_size(self, size: _Length, index: int) -> _Length:
         scaled = size * self.strides[index]
         return scaled if self.padding == "same" else scaled + max(self.kernel_size[index] - self.strides[index], 0)
 
-    def _affine(self, inputs: Any) -> Tensor:
+    def _affine(self, inputs: Tensor) -> Tensor:
         given = shapes.shape(inputs)
         batch, *lengths = (given[axis] for axis in [0, *windows.spatial_axes(self._format)])
-        sizes = [batch, *(self._output_size(length, index) for index, length in enumerate(lengths))]
+        sizes: list[Tensor | int] = [batch, *(self._output_size(length, index) for index, length in enumerate(lengths))]
         sizes.insert(self._format.index("C"), self.filters)
         wanted = stack(sizes)
         if self.rank == 2:
@@ -294,26 +301,26 @@ class _SeparableConv(_Convolving):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: WindowSizes,
+        strides: WindowSizes = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        dilation_rate: Any = 1,
+        dilation_rate: WindowSizes = 1,
         depth_multiplier: int = 1,
-        activation: Any = None,
+        activation: Activation | str | None = None,
         use_bias: bool = True,
-        depthwise_initializer: Any = None,
-        pointwise_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        depthwise_regularizer: Any = None,
-        pointwise_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        depthwise_constraint: Any = None,
-        pointwise_constraint: Any = None,
-        bias_constraint: Any = None,
+        depthwise_initializer: InitializerLike | None = None,
+        pointwise_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        depthwise_regularizer: Regularizer | None = None,
+        pointwise_regularizer: Regularizer | None = None,
+        bias_regularizer: Regularizer | None = None,
+        activity_regularizer: Regularizer | None = None,
+        depthwise_constraint: Constraint | None = None,
+        pointwise_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: ScopeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(
@@ -373,7 +380,7 @@ class SeparableConv1D(_SeparableConv):
 
     rank = 1
 
-    def _affine(self, inputs: Any) -> Tensor:
+    def _affine(self, inputs: Tensor) -> Tensor:
         axis = self._format.index("W")
         images = shapes.expand_dims(inputs, axis)
         kernels = [shapes.expand_dims(each, 0) for each in (self.depthwise_kernel, self.pointwise_kernel)]
@@ -385,7 +392,7 @@ class SeparableConv2D(_SeparableConv):
 
     rank = 2
 
-    def _affine(self, inputs: Any) -> Tensor:
+    def _affine(self, inputs: Tensor) -> Tensor:
         return self._separably(inputs, [self.depthwise_kernel, self.pointwise_kernel], self.strides, self.dilation_rate)
 
 

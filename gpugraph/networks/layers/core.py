@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from gpugraph.framework.conversion import convert_to_tensor, is_tensor
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand, Scalar, ShapeLike
 from gpugraph.networks.layers.arguments import (
     ZEROS,
     as_activation,
@@ -17,6 +19,7 @@ from gpugraph.networks.layers.arguments import (
     known_size,
 )
 from gpugraph.networks.layers.base import InputSpec, Layer
+from gpugraph.networks.types import Activation, Condition, ScopeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.control_flow.cond import smart_cond
@@ -24,6 +27,9 @@ from gpugraph.ops.linalg.contractions import tensordot
 from gpugraph.ops.linalg.matmul import matmul
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.nn import activations
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.variable import Constraint
 
 
 class Dense(Layer):
@@ -32,17 +38,17 @@ class Dense(Layer):
     def __init__(
         self,
         units: int,
-        activation: Any = None,
+        activation: Activation | str | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | None = None,
+        bias_regularizer: Regularizer | None = None,
+        activity_regularizer: Regularizer | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: ScopeLike | None = None,
         **kwargs: Any,
     ) -> None:
         activity_regularizer = function_or_none(activity_regularizer, "activity_regularizer")
@@ -58,7 +64,7 @@ class Dense(Layer):
         self.bias_constraint = function_or_none(bias_constraint, "bias_constraint")
         self.input_spec = InputSpec(min_ndim=2)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         if not (self.dtype or "float32").startswith(("float", "complex")):
             raise TypeError(f"Unable to build `Dense` layer with non-floating point dtype {self.dtype}")
         depth = known_size(TensorShape(input_shape), -1)
@@ -81,40 +87,47 @@ class Dense(Layer):
             )
         self.built = True
 
-    def call(self, inputs: Any) -> Tensor:
-        if inputs.shape.rank > 2:
-            outputs = tensordot(inputs, self.kernel, [[inputs.shape.rank - 1], [0]])
+    def call(self, inputs: Tensor) -> Tensor:
+        if len(inputs.shape) > 2:
+            outputs = tensordot(inputs, self.kernel, [[len(inputs.shape) - 1], [0]])
             outputs.set_shape(self.compute_output_shape(inputs.shape))
         else:
-            outputs = matmul(cast(inputs, self.dtype), self.kernel)
+            outputs = matmul(cast(inputs, self.dtype or inputs.dtype), self.kernel)
         if self.bias is not None:
             outputs = activations.bias_add(outputs, self.bias)
         return self.activation(outputs) if self.activation else outputs
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
 
 
 class Dropout(Layer):
-    """In training, zeroes a random share `rate` of the items and scales up the rest."""
+    """In training, zeroes a random share `rate` of the elements and scales up the rest."""
 
     def __init__(
-        self, rate: Any = 0.5, noise_shape: Any = None, seed: int | None = None, name: Any = None, **kwargs: Any
+        self,
+        rate: Scalar = 0.5,
+        noise_shape: TensorLike | Sequence[int | Tensor | None] | None = None,
+        seed: int | None = None,
+        name: ScopeLike | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
-        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
+        self.rate = rate
+        self.noise_shape = noise_shape
+        self.seed = seed
 
-    def call(self, inputs: Any, training: Any = False) -> Tensor:
+    def call(self, inputs: Tensor, training: Condition | None = False) -> Tensor:
         def dropped() -> Tensor:
             return activations.dropout(inputs, noise_shape=self._noise_shape(inputs), seed=self.seed, rate=self.rate)
 
         return smart_cond(False if training is None else training, dropped, lambda: identity(inputs))
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         return TensorShape(input_shape)
 
-    def _noise_shape(self, inputs: Any) -> Any:
-        if self.noise_shape is None or is_tensor(self.noise_shape):
+    def _noise_shape(self, inputs: Tensor) -> TensorLike | None:
+        if self.noise_shape is None or isinstance(self.noise_shape, TensorLike):
             return self.noise_shape
         sizes = shapes.shape(inputs)
         return convert_to_tensor([sizes[i] if size is None else size for i, size in enumerate(self.noise_shape)])
@@ -125,16 +138,17 @@ class Flatten(Layer):
 
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.data_format, self.input_spec = channel_order(data_format), InputSpec(min_ndim=1)
+        self.data_format = channel_order(data_format)
+        self.input_spec = InputSpec(min_ndim=1)
 
-    def call(self, inputs: Any) -> Tensor:
-        if self.data_format == "channels_first" and inputs.shape.rank > 1:
-            inputs = shapes.transpose(inputs, [0, *range(2, inputs.shape.rank), 1])
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.data_format == "channels_first" and len(inputs.shape) > 1:
+            inputs = shapes.transpose(inputs, [0, *range(2, len(inputs.shape)), 1])
         outputs = shapes.reshape(inputs, (inputs.shape[0].value or shapes.shape(inputs)[0], -1))
         outputs.set_shape(self.compute_output_shape(inputs.shape))
         return outputs
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         shape = TensorShape(input_shape)
         return TensorShape([shape[0], shape[1:].num_elements()])
 
@@ -143,17 +157,17 @@ dense = as_function(Dense, "dense")
 
 
 def dropout(
-    inputs: Any,
-    rate: Any = 0.5,
-    noise_shape: Any = None,
+    inputs: Operand,
+    rate: Scalar = 0.5,
+    noise_shape: TensorLike | Sequence[int | Tensor | None] | None = None,
     seed: int | None = None,
-    training: Any = False,
+    training: Condition = False,
     name: str | None = None,
 ) -> Tensor:
     """Apply a new `Dropout` layer to `inputs`. `training` may be a tensor."""
     return Dropout(rate, noise_shape, seed, name)(inputs, training=training)
 
 
-def flatten(inputs: Any, name: str | None = None, data_format: str = "channels_last") -> Tensor:
+def flatten(inputs: Operand, name: str | None = None, data_format: str = "channels_last") -> Tensor:
     """Apply a new `Flatten` layer to `inputs`."""
     return Flatten(data_format, name=name)(inputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,11 +11,12 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.scopes import control_dependencies, init_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import ShapeLike
+from gpugraph.framework.types import DTypeLike, Operand, Scalar, ShapeLike
 from gpugraph.networks.layers.arguments import ONES, ZEROS, as_initializer, function_or_none, known_size
 from gpugraph.networks.layers.base import InputSpec, Layer
+from gpugraph.networks.types import Condition, ScopeLike
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.core import stop_gradient
 from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
@@ -28,15 +29,25 @@ from gpugraph.ops.nn import normalization
 from gpugraph.ops.nn.activations import relu
 from gpugraph.ops.state.assignments import assign
 from gpugraph.training.optimizers.moving_averages import assign_moving_average
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.scope import Reuse
+from gpugraph.variables.variable import Constraint, Variable
 
 
-def statistics_dtype(dtype: Any) -> DType:
+def statistics_dtype(dtype: DTypeLike) -> DType:
     """The dtype of the variables that normalise inputs of `dtype`: half precision is too coarse for them."""
     return dtypes.float32 if as_dtype(dtype).base_dtype is dtypes.float16 else as_dtype(dtype).base_dtype
 
 
 def fused_normalization(
-    x: Any, gamma: Any, beta: Any, moving: Iterable[Any], epsilon: float, data_format: str, training: Any
+    x: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
+    moving: Iterable[TensorLike],
+    epsilon: float,
+    data_format: str,
+    training: Condition,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Images normalised by the batch's statistics in training, or else by the `moving` ones; and those statistics."""
     normalize = partial(normalization.fused_batch_norm, x, gamma, beta, epsilon=epsilon, data_format=data_format)
@@ -55,27 +66,27 @@ class BatchNormalization(Layer):
 
     def __init__(
         self,
-        axis: Any = -1,
-        momentum: Any = 0.99,
+        axis: int | Iterable[int] = -1,
+        momentum: Scalar = 0.99,
         epsilon: float = 0.001,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = ZEROS,
-        gamma_initializer: Any = ONES,
-        moving_mean_initializer: Any = ZEROS,
-        moving_variance_initializer: Any = ONES,
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerLike | None = ZEROS,
+        gamma_initializer: InitializerLike | None = ONES,
+        moving_mean_initializer: InitializerLike | None = ZEROS,
+        moving_variance_initializer: InitializerLike | None = ONES,
+        beta_regularizer: Regularizer | None = None,
+        gamma_regularizer: Regularizer | None = None,
+        beta_constraint: Constraint | None = None,
+        gamma_constraint: Constraint | None = None,
         renorm: bool = False,
-        renorm_clipping: Any = None,
+        renorm_clipping: Mapping[str, float | Tensor] | None = None,
         renorm_momentum: float = 0.99,
         fused: bool | None = None,
         trainable: bool = True,
         virtual_batch_size: int | None = None,
-        adjustment: Any = None,
-        name: Any = None,
+        adjustment: Callable[[Tensor], tuple[Operand, Operand]] | None = None,
+        name: ScopeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable, name, **kwargs)
@@ -87,20 +98,27 @@ class BatchNormalization(Layer):
         self.gamma_constraint = function_or_none(gamma_constraint, "gamma_constraint")
         self.moving_mean_initializer = as_initializer(moving_mean_initializer)
         self.moving_variance_initializer = as_initializer(moving_variance_initializer)
-        self.renorm, self.renorm_clipping, self.renorm_momentum = renorm, renorm_clipping or {}, renorm_momentum
+        self.renorm = renorm
+        self.renorm_clipping = renorm_clipping or {}
+        self.renorm_momentum = renorm_momentum
         if self.renorm_clipping.keys() - {"rmax", "rmin", "dmax"}:
             raise ValueError(f"renorm_clipping {renorm_clipping} contains keys other than rmax, rmin and dmax.")
         if virtual_batch_size is not None and (virtual_batch_size < 1 or adjustment is not None):
             raise ValueError("virtual_batch_size must be a positive integer, and cannot go with an adjustment.")
-        self.virtual_batch_size, self.adjustment = virtual_batch_size, adjustment
-        self.axis, self.momentum, self.epsilon = axis, momentum, epsilon
-        self.center, self.scale, self.fused = center, scale, fused
+        self.virtual_batch_size = virtual_batch_size
+        self.adjustment = adjustment
+        self.axis = axis
+        self.momentum = momentum
+        self.epsilon = epsilon
+        self.center = center
+        self.scale = scale
+        self.fused = fused
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         shape = TensorShape(input_shape)
         if shape.rank is None:
             raise ValueError(f"Input has undefined rank: {shape}")
-        given = list(self.axis) if isinstance(self.axis, Iterable) else [self.axis]
+        given = self._axes
         self.axis = [axis + shape.rank if axis < 0 else axis for axis in given]
         if len(set(self.axis) & set(range(shape.rank))) != len(given):
             raise ValueError(f"Invalid or duplicate axis for an input of rank {shape.rank}: {given}")
@@ -122,19 +140,20 @@ class BatchNormalization(Layer):
         self._build_averages(own, dtype)
         self.built = True
 
-    def call(self, inputs: Any, training: Any = False) -> Tensor:
+    def call(self, inputs: Tensor, training: Condition | None = False) -> Tensor:
         training = False if training is None else training
         if self.virtual_batch_size is None:
             return (self._fused if self.fused else self._unfused)(inputs, training)
-        example = [known_size(inputs.shape, axis) for axis in range(1, inputs.shape.rank)]
+        example = [known_size(inputs.shape, axis) for axis in range(1, len(inputs.shape))]
         parts = shapes.reshape(inputs, [self.virtual_batch_size, -1, *example])
         return shapes.reshape(self._unfused(parts, training), [-1, *example])
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         return TensorShape(input_shape)
 
     def _build_parameters(self, shape: list[int], dtype: DType) -> None:
-        self.gamma = self.beta = None
+        self.gamma: Variable | None = None
+        self.beta: Variable | None = None
         self._stand_ins: dict[str, Tensor] = {}  # the fused op needs both parameters
         if self.scale:
             self.gamma = self.add_weight(
@@ -165,9 +184,11 @@ class BatchNormalization(Layer):
             self.renorm_mean = average("renorm_mean", initializer=self.moving_mean_initializer)
             self.renorm_stddev = average("renorm_stddev", initializer=stddev)
 
-    def _fused(self, inputs: Any, training: Any) -> Tensor:
-        gamma, beta = self._stand_ins.get("gamma", self.gamma), self._stand_ins.get("beta", self.beta)
-        moving, data_format = (self.moving_mean, self.moving_variance), "NCHW" if self.axis == [1] else "NHWC"
+    def _fused(self, inputs: Tensor, training: Condition) -> Tensor:
+        gamma = self._stand_ins["gamma"] if self.gamma is None else self.gamma
+        beta = self._stand_ins["beta"] if self.beta is None else self.beta
+        moving = (self.moving_mean, self.moving_variance)
+        data_format = "NCHW" if self.axis == [1] else "NHWC"
         outputs, *statistics = fused_normalization(inputs, gamma, beta, moving, self.epsilon, data_format, training)
         known = smart_constant_value(training)
         if known is None:
@@ -179,37 +200,48 @@ class BatchNormalization(Layer):
                 self.add_update(assign_moving_average(average, value, momentum, zero_debias=False))
         return outputs
 
-    def _unfused(self, x: Any, training: Any) -> Tensor:
-        gamma, beta = self._broadcast(self.gamma), self._broadcast(self.beta)
-        mean, variance = self.moving_mean, self.moving_variance
+    def _unfused(self, x: Tensor, training: Condition) -> Tensor:
+        gamma = None if self.gamma is None else self._broadcast(self.gamma)
+        beta = None if self.beta is None else self._broadcast(self.beta)
+        mean: TensorLike = self.moving_mean
+        variance: TensorLike = self.moving_variance
         if smart_constant_value(training) is not False:
             if self.adjustment is not None:
-                gamma, beta = _composed(*_neutral_unless(training, *self.adjustment(shapes.shape(x))), gamma, beta)
-            kept = self.axis if self.virtual_batch_size is None else [1, *self.axis]
-            others = [axis for axis in range(x.shape.rank) if axis not in kept]
-            batch = normalization.moments(cast(x, mean.dtype.base_dtype), others, keepdims=len(kept) > 1)
-            mean, variance = (_either(training, *pair) for pair in zip(batch, (mean, variance), strict=True))
-            seen = [mean, variance]
-            if self.virtual_batch_size is not None:
-                seen = [reduce_mean(each, 1, keepdims=True) for each in seen]
-            if self.renorm:
-                scale, shift = map(self._broadcast, self._renormalize(seen[0], seen[1], training))
+                scale, shift = _neutral_unless(training, *self.adjustment(shapes.shape(x)))
                 gamma, beta = _composed(scale, shift, gamma, beta)
+            kept = self._axes if self.virtual_batch_size is None else [1, *self._axes]
+            others = [axis for axis in range(len(x.shape)) if axis not in kept]
+            batch_mean, batch_variance = normalization.moments(
+                cast(x, mean.dtype.base_dtype), others, keepdims=len(kept) > 1
+            )
+            mean = seen_mean = _either(training, batch_mean, self.moving_mean)
+            variance = seen_variance = _either(training, batch_variance, self.moving_variance)
+            if self.virtual_batch_size is not None:
+                seen_mean = reduce_mean(seen_mean, 1, keepdims=True)
+                seen_variance = reduce_mean(seen_variance, 1, keepdims=True)
+            if self.renorm:
+                scale, shift = self._renormalize(seen_mean, seen_variance, training)
+                gamma, beta = _composed(self._broadcast(scale), self._broadcast(shift), gamma, beta)
             else:
-                for average, value in zip((self.moving_mean, self.moving_variance), seen, strict=True):
-                    self.add_update(_moved(average, value, self.momentum, training))
+                self.add_update(_moved(self.moving_mean, seen_mean, self.momentum, training))
+                self.add_update(_moved(self.moving_variance, seen_variance, self.momentum, training))
         dtype = x.dtype.base_dtype
-        mean, variance, beta, gamma = (None if v is None else cast(v, dtype) for v in (mean, variance, beta, gamma))
-        mean, variance = self._broadcast(mean), self._broadcast(variance)
-        outputs = normalization.batch_normalization(x, mean, variance, beta, gamma, self.epsilon)
+        mean = cast(mean, dtype)
+        variance = cast(variance, dtype)
+        beta = None if beta is None else cast(beta, dtype)
+        gamma = None if gamma is None else cast(gamma, dtype)
+        outputs = normalization.batch_normalization(
+            x, self._broadcast(mean), self._broadcast(variance), beta, gamma, self.epsilon
+        )
         outputs.set_shape(x.shape)
         return outputs
 
-    def _renormalize(self, mean: Tensor, variance: Tensor, training: Any) -> tuple[Tensor, Tensor]:
+    def _renormalize(self, mean: Tensor, variance: Tensor, training: Condition) -> tuple[Tensor, Tensor]:
         """Add the updates, and give the scale and shift from the batch's normalisation to that of the averages."""
         stddev = sqrt(variance + self.epsilon)
         usual = arithmetic.maximum(self.renorm_stddev, sqrt(constant(self.epsilon, stddev.dtype)))
-        scale, shift = stddev / usual, (mean - self.renorm_mean) / usual
+        scale = stddev / usual
+        shift = (mean - self.renorm_mean) / usual
         limits = self.renorm_clipping
         scale = clip_by_value(scale, limits.get("rmin", 0.0), limits.get("rmax", math.inf))
         shift = clip_by_value(shift, -limits.get("dmax", math.inf), limits.get("dmax", math.inf))
@@ -229,59 +261,66 @@ class BatchNormalization(Layer):
         self.add_update(smart_cond(training, with_variance, lambda: self.moving_variance))
         return stop_gradient(scale, name="renorm_r"), stop_gradient(shift, name="renorm_d")
 
-    def _broadcast(self, value: Any) -> Any:
-        if value is None or value.shape.rank > 1 or self.axis == [len(self._broadcast_shape) - 1]:
+    def _broadcast(self, value: TensorLike) -> TensorLike:
+        if len(value.shape) > 1 or self._axes == [len(self._broadcast_shape) - 1]:
             return value
         return shapes.reshape(value, self._broadcast_shape)
 
+    @property
+    def _axes(self) -> list[int]:
+        return list(self.axis) if isinstance(self.axis, Iterable) else [self.axis]
 
-def _either(training: Any, batch: Tensor, moving: Any) -> Tensor:
+
+def _either(training: Condition, batch: Tensor, moving: Variable) -> Tensor:
     return smart_cond(training, lambda: batch, lambda: convert_to_tensor(moving))
 
 
-def _moved(average: Any, value: Tensor, momentum: Any, training: Any) -> Tensor:
+def _moved(average: Variable, value: Tensor, momentum: Scalar, training: Condition) -> Tensor:
     return smart_cond(training, lambda: assign_moving_average(average, value, momentum, False), lambda: average)
 
 
-def _neutral_unless(training: Any, scale: Any, shift: Any) -> tuple[Any, Any]:
+def _neutral_unless(training: Condition, scale: Operand, shift: Operand) -> tuple[Tensor, Tensor]:
     return (
         smart_cond(training, lambda: convert_to_tensor(scale), lambda: filling.ones_like(scale)),
         smart_cond(training, lambda: convert_to_tensor(shift), lambda: filling.zeros_like(shift)),
     )
 
 
-def _composed(scale: Any, shift: Any, gamma: Any, beta: Any) -> tuple[Any, Any]:
+def _composed(
+    scale: TensorLike, shift: TensorLike, gamma: TensorLike | None, beta: TensorLike | None
+) -> tuple[TensorLike, TensorLike]:
     """The gamma and beta that also apply `scale` and `shift` first."""
     if gamma is not None:
-        scale, shift = scale * gamma, shift * gamma
+        scale = scale * gamma
+        shift = shift * gamma
     return scale, shift if beta is None else shift + beta
 
 
 def batch_normalization(
-    inputs: Any,
-    axis: Any = -1,
-    momentum: Any = 0.99,
+    inputs: Operand,
+    axis: int | Iterable[int] = -1,
+    momentum: Scalar = 0.99,
     epsilon: float = 0.001,
     center: bool = True,
     scale: bool = True,
-    beta_initializer: Any = ZEROS,
-    gamma_initializer: Any = ONES,
-    moving_mean_initializer: Any = ZEROS,
-    moving_variance_initializer: Any = ONES,
-    beta_regularizer: Any = None,
-    gamma_regularizer: Any = None,
-    beta_constraint: Any = None,
-    gamma_constraint: Any = None,
-    training: Any = False,
+    beta_initializer: InitializerLike | None = ZEROS,
+    gamma_initializer: InitializerLike | None = ONES,
+    moving_mean_initializer: InitializerLike | None = ZEROS,
+    moving_variance_initializer: InitializerLike | None = ONES,
+    beta_regularizer: Regularizer | None = None,
+    gamma_regularizer: Regularizer | None = None,
+    beta_constraint: Constraint | None = None,
+    gamma_constraint: Constraint | None = None,
+    training: Condition = False,
     trainable: bool = True,
-    name: Any = None,
-    reuse: Any = None,
+    name: ScopeLike | None = None,
+    reuse: Reuse = None,
     renorm: bool = False,
-    renorm_clipping: Any = None,
+    renorm_clipping: Mapping[str, float | Tensor] | None = None,
     renorm_momentum: float = 0.99,
     fused: bool | None = None,
     virtual_batch_size: int | None = None,
-    adjustment: Any = None,
+    adjustment: Callable[[Tensor], tuple[Operand, Operand]] | None = None,
 ) -> Tensor:
     """Apply a new `BatchNormalization` layer to `inputs`. `training` may be a tensor."""
     layer = BatchNormalization(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 from gpugraph.framework.dtypes import int32, int64
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks.embeddings import embedding_lookup
+from gpugraph.networks.types import EmbeddingTable
 from gpugraph.ops.array import filling
 from gpugraph.ops.array.core import stop_gradient
 from gpugraph.ops.array.joining import concat, stack
@@ -23,14 +25,14 @@ from gpugraph.ops.sparse import structure
 
 
 def nce_loss(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: EmbeddingTable,
+    biases: EmbeddingTable,
+    labels: Operand,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[Operand] | None = None,
     remove_accidental_hits: bool = False,
     partition_strategy: str = "mod",
     name: str = "nce_loss",
@@ -47,14 +49,14 @@ def nce_loss(
 
 
 def sampled_softmax_loss(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: EmbeddingTable,
+    biases: EmbeddingTable,
+    labels: Operand,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[Operand] | None = None,
     remove_accidental_hits: bool = True,
     partition_strategy: str = "mod",
     name: str = "sampled_softmax_loss",
@@ -76,9 +78,17 @@ class _Sample:
     """A batch's true classes, and the candidates that they are set against."""
 
     def __init__(
-        self, labels: Any, num_true: int, num_sampled: int, num_classes: int, drawn: Any, seed: int | None
+        self,
+        labels: Operand,
+        num_true: int,
+        num_sampled: int,
+        num_classes: int,
+        drawn: Sequence[Operand] | None,
+        seed: int | None,
     ) -> None:
-        self._labels, self._num_true, self._num_sampled = cast(labels, int64), num_true, num_sampled
+        self._labels = cast(labels, int64)
+        self._num_true = num_true
+        self._num_sampled = num_sampled
         self._flat_labels = reshape(self._labels, [-1])
         if drawn is None:
             drawn = candidates.log_uniform_candidate_sampler(
@@ -87,14 +97,18 @@ class _Sample:
         sampled, self._true_counts, self._sampled_counts = map(stop_gradient, drawn)
         self._sampled = cast(sampled, int64)
 
-    def scored(self, weights: Any, biases: Any, inputs: Any, remove_hits: bool, strategy: str) -> tuple[Tensor, Tensor]:
+    def scored(
+        self, weights: EmbeddingTable, biases: EmbeddingTable, inputs: TensorLike, remove_hits: bool, strategy: str
+    ) -> tuple[Tensor, Tensor]:
         """The logits of the true classes and then the candidates, less their log expected counts, and the targets."""
-        labels, ids = self._flat_labels, concat([self._flat_labels, self._sampled], 0)
+        labels = self._flat_labels
+        ids = concat([self._flat_labels, self._sampled], 0)
         rows = cast(embedding_lookup(weights, ids, strategy), inputs.dtype)
         true_rows = slice_(rows, [0, 0], stack([shape(labels)[0], -1]))
         sampled = matmul(inputs, slice_(rows, stack([shape(labels)[0], 0]), [-1, -1]), transpose_b=True)
         offsets = cast(embedding_lookup(biases, ids, strategy), inputs.dtype)
-        true_offsets, sampled_offsets = slice_(offsets, [0], shape(labels)), slice_(offsets, shape(labels), [-1])
+        true_offsets = slice_(offsets, [0], shape(labels))
+        sampled_offsets = slice_(offsets, shape(labels), [-1])
         true = self._dots(inputs, true_rows) + reshape(true_offsets, [-1, self._num_true])
         sampled += sampled_offsets
         if remove_hits:
@@ -104,13 +118,13 @@ class _Sample:
         logits = concat([true, sampled], 1)
         return logits, concat([filling.ones_like(true) / self._num_true, filling.zeros_like(sampled)], 1)
 
-    def _dots(self, inputs: Tensor, rows: Tensor) -> Tensor:
+    def _dots(self, inputs: TensorLike, rows: Tensor) -> Tensor:
         depth = shape(rows)[1:2]
         by_example = concat([[-1, self._num_true], depth], 0)
-        products = arithmetic.multiply(expand_dims(inputs, 1), reshape(rows, by_example))
-        return reshape(_row_sums(reshape(products, concat([[-1], depth], 0))), [-1, self._num_true])
+        terms = arithmetic.multiply(expand_dims(inputs, 1), reshape(rows, by_example))
+        return reshape(_row_sums(reshape(terms, concat([[-1], depth], 0))), [-1, self._num_true])
 
-    def _hit_penalties(self, dtype: Any) -> Tensor:
+    def _hit_penalties(self, dtype: DTypeLike) -> Tensor:
         examples, positions, penalties = candidates.compute_accidental_hits(self._labels, self._sampled, self._num_true)
         places = concat([reshape(examples, [-1, 1]), reshape(cast(positions, int32), [-1, 1])], 1, "sparse_indices")
         size = concat([shape(self._labels)[:1], expand_dims(self._num_sampled, 0)], 0)

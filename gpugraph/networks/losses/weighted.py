@@ -5,13 +5,12 @@ Weights are a scalar, or have the rank of the unreduced losses.
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks import weighting
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.core import stop_gradient
@@ -50,13 +49,13 @@ class Reduction:
             raise ValueError(f"Invalid Reduction Key {key!r}. The reductions are {', '.join(cls.all())}.")
 
 
-def add_loss(loss: Any, loss_collection: Any = GraphKeys.LOSSES) -> None:
+def add_loss(loss: Tensor, loss_collection: str | None = GraphKeys.LOSSES) -> None:
     """Count a loss made elsewhere in the total."""
     if loss_collection:
         add_to_collection(loss_collection, loss)
 
 
-def get_losses(scope: str | None = None, loss_collection: Any = GraphKeys.LOSSES) -> list[Tensor]:
+def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:
     """The losses made so far."""
     return get_collection(loss_collection, scope)
 
@@ -81,10 +80,10 @@ def get_total_loss(
 
 
 def compute_weighted_loss(
-    losses: Any,
-    weights: Any = 1.0,
+    losses: Operand,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """`losses` times `weights`, reduced. The sums are taken in float32, and a count of 0 gives 0."""
@@ -92,11 +91,9 @@ def compute_weighted_loss(
     with name_scope(scope, "weighted_loss", (losses, weights)):
         with control_dependencies([weighting.assert_broadcastable(weights, losses)]):
             losses = convert_to_tensor(losses)
-            dtype, losses, weights = (
-                losses.dtype.base_dtype,
-                cast(losses, dtypes.float32),
-                cast(weights, dtypes.float32),
-            )
+            dtype = losses.dtype.base_dtype
+            losses = cast(losses, dtypes.float32)
+            weights = cast(weights, dtypes.float32)
             loss = multiply(losses, weights)
             if reduction != Reduction.NONE:
                 loss = reduce_sum(loss)
@@ -126,11 +123,14 @@ def _present(losses: Tensor, weights: Tensor, per_example: bool = False) -> Tens
         return reduce_sum(present, axes, keepdims=per_example, name=scope)
 
 
-def _paired(labels: Any, predictions: Any, dtype: Any = dtypes.float32) -> tuple[Tensor, Tensor]:
+def _paired(
+    labels: Operand | None, predictions: Operand | None, dtype: DTypeLike | None = dtypes.float32
+) -> tuple[Tensor, Tensor]:
     """Both in one dtype, by default float32, once their shapes are seen to agree. None stands for the predictions'."""
-    for role, value in (("labels", labels), ("predictions", predictions)):
-        if value is None:
-            raise ValueError(f"{role} must not be None.")
+    if labels is None:
+        raise ValueError("labels must not be None.")
+    if predictions is None:
+        raise ValueError("predictions must not be None.")
     predictions = convert_to_tensor(predictions) if dtype is None else cast(predictions, dtype)
     labels = cast(labels, predictions.dtype.base_dtype)
     predictions.shape.assert_is_compatible_with(labels.shape)
@@ -138,11 +138,11 @@ def _paired(labels: Any, predictions: Any, dtype: Any = dtypes.float32) -> tuple
 
 
 def absolute_difference(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """`|predictions - labels|`, weighted and reduced."""
@@ -152,11 +152,11 @@ def absolute_difference(
 
 
 def mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """`(predictions - labels) ** 2`, weighted and reduced."""
@@ -167,12 +167,12 @@ def mean_squared_error(
 
 
 def cosine_distance(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     axis: int | None = None,
-    weights: Any = 1.0,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
     dim: int | None = None,
 ) -> Tensor:
@@ -187,11 +187,11 @@ def cosine_distance(
 
 
 def hinge_loss(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: Operand,
+    logits: Operand,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """How far each logit is from lying beyond 1 (for the label 1) or -1 (for 0), weighted and reduced."""
@@ -203,12 +203,12 @@ def hinge_loss(
 
 
 def huber_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
-    delta: Any = 1.0,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand = 1.0,
+    delta: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """Half the squared error up to `delta`, and linear beyond it; weighted and reduced."""
@@ -222,12 +222,12 @@ def huber_loss(
 
 
 def log_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand = 1.0,
     epsilon: float = 1e-07,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """The cross entropy of predicted probabilities, weighted and reduced. `epsilon` keeps logarithms finite."""
@@ -238,9 +238,13 @@ def log_loss(
 
 
 def mean_pairwise_squared_error(
-    labels: Any, predictions: Any, weights: Any = 1.0, scope: str | None = None, loss_collection: Any = GraphKeys.LOSSES
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
 ) -> Tensor:
-    """The squared error of the differences between an example's items: the mean over pairs, summed over examples."""
+    """The squared error of the differences between an example's elements: the mean over pairs, summed over examples."""
     with name_scope(scope, "mean_pairwise_squared_error", (predictions, labels, weights)):
         weights = cast(weights, dtypes.float32)
         labels, predictions = _paired(labels, predictions)
@@ -272,12 +276,12 @@ def smoothed_classes(labels: Tensor, smoothing: float) -> Tensor:
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    multi_class_labels: Operand,
+    logits: Operand,
+    weights: Operand = 1.0,
     label_smoothing: float = 0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """The cross entropy of independent yes-or-no labels, weighted and reduced."""
@@ -289,12 +293,12 @@ def sigmoid_cross_entropy(
 
 
 def softmax_cross_entropy(
-    onehot_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    onehot_labels: Operand,
+    logits: Operand,
+    weights: Operand = 1.0,
     label_smoothing: float = 0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """The cross entropy of one-hot labels, weighted and reduced. No gradient reaches the labels."""
@@ -306,11 +310,11 @@ def softmax_cross_entropy(
 
 
 def sparse_softmax_cross_entropy(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: Operand,
+    logits: Operand,
+    weights: Operand = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
     """The cross entropy of class numbers, weighted and reduced."""

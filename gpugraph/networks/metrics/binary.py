@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.scopes import control_dependencies
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
 from gpugraph.networks.metrics.means import Metric, accumulator, aligned, collected, derived, spread
+from gpugraph.networks.types import Collections
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.array.selecting import where
@@ -22,13 +23,17 @@ from gpugraph.ops.math.elementary import log
 from gpugraph.ops.math.reductions import argmin, reduce_max, reduce_min, reduce_sum
 from gpugraph.ops.state.assignments import assign_add
 from gpugraph.variables.scope import variable_scope
+from gpugraph.variables.variable import Variable
 
-TP, FN, TN, FP = "true_positives", "false_negatives", "true_negatives", "false_positives"
+TP = "true_positives"
+FN = "false_negatives"
+TN = "true_negatives"
+FP = "false_positives"
 _LABEL_AND_PREDICTION = {TP: (True, True), FN: (True, False), TN: (False, False), FP: (False, True)}
 _EPSILON = 1e-7
 
 
-def _named(function: Any, name: str, doc: str) -> Callable[..., Metric]:
+def _named(function: Callable[..., Metric], name: str, doc: str) -> Callable[..., Metric]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return function
@@ -36,11 +41,11 @@ def _named(function: Any, name: str, doc: str) -> Callable[..., Metric]:
 
 def _counter(outcome: str) -> Callable[..., Metric]:
     def metric(
-        labels: Any,
-        predictions: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        labels: Operand,
+        predictions: Operand,
+        weights: Operand | None = None,
+        metrics_collections: Collections | None = None,
+        updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
         with variable_scope(name, outcome, (predictions, labels, weights)):
@@ -59,11 +64,11 @@ true_positives, false_negatives, true_negatives, false_positives = map(_counter,
 
 def _share(default_name: str, errors: Callable[..., Metric], doc: str) -> Callable[..., Metric]:
     def metric(
-        labels: Any,
-        predictions: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        labels: Operand,
+        predictions: Operand,
+        weights: Operand | None = None,
+        metrics_collections: Collections | None = None,
+        updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
         with variable_scope(name, default_name, (predictions, labels, weights)):
@@ -82,7 +87,9 @@ precision = _share("precision", false_positives, "The share of the positive pred
 recall = _share("recall", false_negatives, "The share of the positive labels that are found.")
 
 
-def _counts_at(outcomes: Sequence[str], labels: Any, predictions: Any, thresholds: Any, weights: Any) -> list[Any]:
+def _counts_at(
+    outcomes: Sequence[str], labels: Operand, predictions: Operand, thresholds: Sequence[float], weights: Operand | None
+) -> list[tuple[Variable, Tensor]]:
     """A count of each outcome for each threshold, above which a prediction is positive."""
     labels, predictions, weights = aligned(cast(labels, dtypes.bool), cast(predictions, dtypes.float32), weights)
     message = "predictions must be in [0, 1]"
@@ -92,7 +99,7 @@ def _counts_at(outcomes: Sequence[str], labels: Any, predictions: Any, threshold
     labels = shapes.reshape(labels, [1, -1])
     weights = None if weights is None else shapes.reshape(spread(weights, predictions), [1, -1])
 
-    def count(outcome: str) -> tuple[Any, Tensor]:
+    def count(outcome: str) -> tuple[Variable, Tensor]:
         label, prediction = _LABEL_AND_PREDICTION[outcome]
         hits = cast(equal(labels, label) & equal(positive, prediction), dtypes.float32)
         total = accumulator(outcome, [len(thresholds)])
@@ -105,12 +112,12 @@ def _at_thresholds(stem: str, outcomes: Sequence[str]) -> Callable[..., Metric]:
     """One outcome's count, or the share of the first of two."""
 
     def metric(
-        labels: Any,
-        predictions: Any,
+        labels: Operand,
+        predictions: Operand,
         thresholds: Sequence[float],
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        weights: Operand | None = None,
+        metrics_collections: Collections | None = None,
+        updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
         collections = metrics_collections, updates_collections
@@ -125,7 +132,7 @@ def _at_thresholds(stem: str, outcomes: Sequence[str]) -> Callable[..., Metric]:
     return _named(metric, f"{stem}_at_thresholds", f"`{stem}` at each threshold, of predictions from 0 to 1.")
 
 
-def _rate(part: Any, rest: Any, name: str | None = None) -> Tensor:
+def _rate(part: TensorLike, rest: TensorLike, name: str | None = None) -> Tensor:
     return arithmetic.div(part, _EPSILON + part + rest, name)
 
 
@@ -143,12 +150,12 @@ def _even_thresholds(count: int) -> list[float]:
 
 
 def auc(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     curve: str = "ROC",
     name: str | None = None,
     summation_method: str = "trapezoidal",
@@ -163,7 +170,7 @@ def auc(
     if summation_method not in _HEIGHTS:
         raise ValueError(f"Invalid summation_method: {summation_method}. The methods are {', '.join(_HEIGHTS)}.")
 
-    def area(tp: Any, fn: Any, tn: Any, fp: Any, name: str) -> Tensor:
+    def area(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         if (curve, summation_method) == ("PR", "careful_interpolation"):
             return _interpolated_area(tp, fp, fn)
         tiny = 1e-6
@@ -185,10 +192,12 @@ _HEIGHTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
-def _interpolated_area(tp: Any, fp: Any, fn: Any) -> Tensor:
+def _interpolated_area(tp: TensorLike, fp: TensorLike, fn: TensorLike) -> Tensor:
     """The area under the PR curve, if true positives grow linearly with positive predictions between thresholds."""
-    predicted, gained = tp + fp, tp[:-1] - tp[1:]
-    more, fewer = predicted[:-1], predicted[1:]
+    predicted = tp + fp
+    gained = tp[:-1] - tp[1:]
+    more = predicted[:-1]
+    fewer = predicted[1:]
     slope = div_no_nan(gained, arithmetic.maximum(more - fewer, 0))
     growth = where((more > 0) & (fewer > 0), div_no_nan(more, fewer), filling.ones_like(more))
     integral = slope * (gained + (tp[1:] - slope * fewer) * log(growth))
@@ -196,20 +205,20 @@ def _interpolated_area(tp: Any, fp: Any, fn: Any) -> Tensor:
 
 
 def sensitivity_at_specificity(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     specificity: float,
-    weights: Any = None,
+    weights: Operand | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The share of positives found, at the lowest of the thresholds whose specificity is nearest the one given."""
     if not 0 <= specificity <= 1:
         raise ValueError("`specificity` must be in the range [0, 1].")
 
-    def sensitivity(tp: Any, fn: Any, tn: Any, fp: Any, name: str) -> Tensor:
+    def sensitivity(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         index = argmin(abs(_rate(tn, fp) - specificity), 0)
         return _rate(tp[index], fn[index], name)
 
@@ -219,20 +228,20 @@ def sensitivity_at_specificity(
 
 
 def specificity_at_sensitivity(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     sensitivity: float,
-    weights: Any = None,
+    weights: Operand | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The share of negatives rejected, at the highest of the thresholds whose sensitivity is nearest the one given."""
     if not 0 <= sensitivity <= 1:
         raise ValueError("`sensitivity` must be in the range [0, 1].")
 
-    def specificity(tp: Any, fn: Any, tn: Any, fp: Any, name: str) -> Tensor:
+    def specificity(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         distance = abs(_rate(tp, fn) - sensitivity)
         index = reduce_max(where(equal(distance, reduce_min(distance))))
         return _rate(tn[index], fp[index], name)
@@ -244,18 +253,19 @@ def specificity_at_sensitivity(
 
 
 def f1_score(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The best F1 score at any of some evenly spaced thresholds."""
 
-    def best(tp: Any, fn: Any, fp: Any, name: str) -> Tensor:
-        right, found = _rate(tp, fp), _rate(tp, fn)
+    def best(tp: TensorLike, fn: TensorLike, fp: TensorLike, name: str) -> Tensor:
+        right = _rate(tp, fp)
+        found = _rate(tp, fn)
         return reduce_max(2.0 * right * found / (right + found + _EPSILON), name=name)
 
     with variable_scope(name, "f1", (labels, predictions, weights)):

@@ -7,14 +7,15 @@ local variables, so `local_variables_initializer` starts it afresh.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import add_to_collections
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks import weighting
+from gpugraph.networks.types import Collections
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.math import arithmetic
@@ -32,86 +33,94 @@ from gpugraph.variables.variable import Variable
 Metric = tuple[Tensor, Tensor]
 
 
-def accumulator(name: str, shape: Any = (), dtype: Any = dtypes.float32) -> Variable:
+def accumulator(name: str, shape: Operand = (), dtype: DTypeLike = dtypes.float32) -> Variable:
     """A local variable that starts at zero."""
     collections = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
     return Variable(lambda: filling.zeros(shape, dtype), False, collections, name=name)
 
 
-def collected(value: Tensor, update: Tensor, metrics_collections: Any, updates_collections: Any) -> Metric:
+def collected(
+    value: Tensor, update: Tensor, metrics_collections: Collections | None, updates_collections: Collections | None
+) -> Metric:
     """The metric, once its halves have joined their collections."""
     add_to_collections(metrics_collections or (), value)
     add_to_collections(updates_collections or (), update)
     return value, update
 
 
-def derived(formula: Callable[..., Tensor], parts: Sequence[Any], *collections: Any) -> Metric:
+def derived(
+    formula: Callable[..., Tensor], parts: Sequence[tuple[TensorLike, Tensor]], *collections: Collections | None
+) -> Metric:
     """The metric `formula(*values, name)` of other metrics."""
     values, updates = zip(*parts, strict=True)
     return collected(formula(*values, "value"), formula(*updates, "update_op"), *collections)
 
 
-def aligned(labels: Any, predictions: Any, weights: Any) -> tuple[Tensor, Tensor, Any]:
+def aligned(labels: Operand, predictions: Operand, weights: Operand | None) -> tuple[Tensor, Tensor, Tensor | None]:
     """The three, with a last axis of size 1 dropped or added where their ranks differ by one."""
     labels, predictions = weighting.remove_squeezable_dimensions(labels, convert_to_tensor(predictions))
     predictions.shape.assert_is_compatible_with(labels.shape)
     return labels, predictions, None if weights is None else weighting.weights_for(weights, predictions)
 
 
-def spread(weights: Any, values: Tensor) -> Tensor:
+def spread(weights: Operand, values: Tensor) -> Tensor:
     """A float32 weight for each of the float32 `values`."""
     return weighting.broadcast_weights(cast(weighting.weights_for(weights, values), dtypes.float32), values)
 
 
-def _ratio(total: Any, count: Any, name: str | None) -> Tensor:
+def _ratio(total: Operand, count: Operand, name: str | None) -> Tensor:
     return div_no_nan(total, arithmetic.maximum(count, 0), name=name)
 
 
 def mean(
-    values: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    values: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
-    """The weighted mean of all the items seen."""
+    """The weighted mean of all the elements seen."""
     with variable_scope(name, "mean", (values, weights)):
         values = cast(values, dtypes.float32)
-        total, count = accumulator("total"), accumulator("count")
+        total = accumulator("total")
+        count = accumulator("count")
         if weights is None:
             added = cast(shapes.size(values), dtypes.float32)
         else:
             weights = spread(weights, values)
-            values, added = multiply(values, weights), reduce_sum(weights)
+            values = multiply(values, weights)
+            added = reduce_sum(weights)
         parts = [(total, assign_add(total, reduce_sum(values))), (count, assign_add(count, added))]
         return derived(_ratio, parts, metrics_collections, updates_collections)
 
 
 def mean_tensor(
-    values: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    values: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
-    """The weighted mean of each item, over batches of one known shape."""
+    """The weighted mean of each element, over batches of one known shape."""
     with variable_scope(name, "mean", (values, weights)):
         values = cast(values, dtypes.float32)
-        total, count = accumulator("total_tensor", values.shape), accumulator("count_tensor", values.shape)
+        total = accumulator("total_tensor", values.shape)
+        count = accumulator("count_tensor", values.shape)
         added = filling.ones_like(values)
         if weights is not None:
             weights = spread(weights, values)
-            values, added = multiply(values, weights), multiply(added, weights)
+            values = multiply(values, weights)
+            added = multiply(added, weights)
         parts = [(total, assign_add(total, values)), (count, assign_add(count, added))]
         return derived(_ratio, parts, metrics_collections, updates_collections)
 
 
 def accuracy(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The share of the predictions that equal their labels."""
@@ -121,11 +130,11 @@ def accuracy(
 
 
 def mean_absolute_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean of `|predictions - labels|`."""
@@ -135,11 +144,11 @@ def mean_absolute_error(
 
 
 def mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean of `(predictions - labels) ** 2`."""
@@ -149,11 +158,11 @@ def mean_squared_error(
 
 
 def root_mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The square root of `mean_squared_error`."""
@@ -162,12 +171,12 @@ def root_mean_squared_error(
 
 
 def mean_relative_error(
-    labels: Any,
-    predictions: Any,
-    normalizer: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: Operand,
+    predictions: Operand,
+    normalizer: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean of `|predictions - labels| / normalizer`, which counts as 0 where `normalizer` is."""
@@ -178,12 +187,12 @@ def mean_relative_error(
 
 
 def mean_cosine_distance(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     dim: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """One minus the mean dot product along the axis `dim`. The vectors should have length 1."""
@@ -194,34 +203,35 @@ def mean_cosine_distance(
 
 
 def percentage_below(
-    values: Any,
-    threshold: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    values: Operand,
+    threshold: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
-    """The share, from 0 to 1, of the items that are less than `threshold`."""
+    """The share, from 0 to 1, of the elements that are less than `threshold`."""
     below = cast(less(values, threshold), dtypes.float32)
     return mean(below, weights, metrics_collections, updates_collections, name or "percentage_below_threshold")
 
 
-def _flat(x: Any) -> Any:
-    return x if x is None or convert_to_tensor(x).shape.rank in (0, 1) else shapes.reshape(x, [-1])
+def _flat(x: Tensor) -> Tensor:
+    return x if x.shape.rank in (0, 1) else shapes.reshape(x, [-1])
 
 
 def mean_iou(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     num_classes: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean intersection over union of the classes that occur. The update gives the confusion matrix."""
     with variable_scope(name, "mean_iou", (predictions, labels, weights)):
-        labels, predictions = cast(labels, dtypes.int64), cast(predictions, dtypes.int64)
+        labels = cast(labels, dtypes.int64)
+        predictions = cast(predictions, dtypes.int64)
         predictions.shape.assert_is_compatible_with(labels.shape)
         matrix = accumulator("total_confusion_matrix", [num_classes, num_classes], dtypes.float64)
         if weights is not None:
@@ -235,19 +245,21 @@ def mean_iou(
 
 
 def mean_per_class_accuracy(
-    labels: Any,
-    predictions: Any,
+    labels: Operand,
+    predictions: Operand,
     num_classes: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean of the classes' accuracies, where an unseen class counts as 0. The update gives one for each class."""
     with variable_scope(name, "mean_accuracy", (predictions, labels, weights)):
-        labels, predictions = _flat(cast(labels, dtypes.int64)), _flat(cast(predictions, dtypes.int64))
+        labels = _flat(cast(labels, dtypes.int64))
+        predictions = _flat(cast(predictions, dtypes.int64))
         predictions.shape.assert_is_compatible_with(labels.shape)
-        seen, right = accumulator("total", [num_classes]), accumulator("count", [num_classes])
+        seen = accumulator("total", [num_classes])
+        right = accumulator("count", [num_classes])
         added = filling.ones_like(labels, dtypes.float32)
         if weights is not None:
             added *= _flat(cast(weights, dtypes.float32))

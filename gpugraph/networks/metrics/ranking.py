@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.networks.metrics.means import Metric, accumulator, collected, derived
+from gpugraph.networks.types import Collections
 from gpugraph.networks.weighting import broadcast_weights
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.joining import concat
@@ -22,17 +23,18 @@ from gpugraph.ops.math.reductions import reduce_any, reduce_sum
 from gpugraph.ops.math.scans import cumsum
 from gpugraph.ops.sparse.structure import sparse_tensor_to_dense
 from gpugraph.ops.state.assignments import assign_add
+from gpugraph.variables.variable import Variable
 
 _ABSENT = -(2**63)  # pads the rows of sparse labels
 
 
-def _rows(labels: Any, best: Tensor) -> Tensor:
+def _rows(labels: Operand | SparseTensor | SparseTensorValue, best: Tensor) -> Tensor:
     """The labels as a row for each row of `best`."""
     if isinstance(labels, SparseTensor | SparseTensorValue):
         labels = SparseTensor(labels.indices, cast(labels.values, dtypes.int64), labels.dense_shape)
         labels = sparse_tensor_to_dense(labels, _ABSENT, validate_indices=False)
     labels = cast(labels, dtypes.int64)
-    if None not in (labels.shape.rank, best.shape.rank):
+    if labels.shape.rank is not None and best.shape.rank is not None:
         if best.shape.rank - labels.shape.rank not in (0, 1):
             raise ValueError(f"Unexpected labels shape {labels.shape} for predictions shape {best.shape}.")
         return labels if labels.shape.rank == best.shape.rank else shapes.expand_dims(labels, -1)
@@ -44,13 +46,13 @@ def _matches(rows: Tensor, others: Tensor) -> Tensor:
 
 
 def _counted(rows: Tensor, class_id: int | None) -> Tensor:
-    """Which items count: each class once in a row, and only `class_id` if there is one."""
+    """Which elements count: each class once in a row, and only `class_id` if there is one."""
     places = filling.range_(shapes.shape(rows)[-1])
     is_repeat = reduce_any(_matches(rows, rows) & (places < shapes.expand_dims(places, -1)), -1)
     return ~is_repeat & (not_equal(rows, _ABSENT) if class_id is None else equal(rows, class_id))
 
 
-def _total(name: str, per_row: Tensor, weights: Any) -> tuple[Any, Tensor]:
+def _total(name: str, per_row: Tensor, weights: Operand | None) -> tuple[Variable, Tensor]:
     if weights is not None:
         per_row *= broadcast_weights(cast(weights, dtypes.float64), per_row)
     total = accumulator(name, (), dtypes.float64)
@@ -67,20 +69,21 @@ def _at(stem: str, k: int | None, class_id: int | None = None) -> str:
 
 def _pair(stem: str, error: str) -> tuple[Callable[..., Metric], Callable[..., Metric]]:
     def of_indices(
-        labels: Any,
-        predictions_idx: Any,
+        labels: Operand | SparseTensor | SparseTensorValue,
+        predictions_idx: Operand,
         k: int | None = None,
         class_id: int | None = None,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        weights: Operand | None = None,
+        metrics_collections: Collections | None = None,
+        updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at(stem, k, class_id), (predictions_idx, weights)):
             best = cast(predictions_idx, dtypes.int64)
             wanted = _rows(labels, best)
             judged, other = (best, wanted) if stem == "precision" else (wanted, best)
-            counted, is_right = _counted(judged, class_id), reduce_any(_matches(judged, other), -1)
+            counted = _counted(judged, class_id)
+            is_right = reduce_any(_matches(judged, other), -1)
             parts = [
                 _total(_at(outcome, k, class_id), _row_counts(counted & flags), weights)
                 for outcome, flags in (("true_positive", is_right), (error, ~is_right))
@@ -93,13 +96,13 @@ def _pair(stem: str, error: str) -> tuple[Callable[..., Metric], Callable[..., M
             )
 
     def of_scores(
-        labels: Any,
-        predictions: Any,
+        labels: Operand | SparseTensor | SparseTensorValue,
+        predictions: Operand,
         k: int,
         class_id: int | None = None,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        weights: Operand | None = None,
+        metrics_collections: Collections | None = None,
+        updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at(stem, k, class_id), (predictions, weights)) as scope:
@@ -117,12 +120,12 @@ recall_at_top_k, recall_at_k = _pair("recall", "false_negative")
 
 
 def average_precision_at_k(
-    labels: Any,
-    predictions: Any,
+    labels: Operand | SparseTensor | SparseTensorValue,
+    predictions: Operand,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The mean over examples of the average precision at the places, among the `k` best, of their labels."""

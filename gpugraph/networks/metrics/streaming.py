@@ -10,8 +10,10 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.networks.metrics import binary, means, ranking
 from gpugraph.networks.metrics.means import Metric
+from gpugraph.networks.types import Collections
 from gpugraph.ops.array.filling import ones_like
 from gpugraph.ops.array.sorting import in_top_k
 from gpugraph.ops.math.casts import cast
@@ -28,17 +30,18 @@ def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
         return metric(**signature.bind(*args, **kwargs).arguments)
 
     streaming.__name__ = streaming.__qualname__ = f"streaming_{metric.__name__}"
-    streaming.__doc__, streaming.__signature__ = metric.__doc__, signature  # type: ignore[attr-defined]
+    streaming.__doc__ = metric.__doc__
+    streaming.__signature__ = signature  # type: ignore[attr-defined]
     return streaming
 
 
 def streaming_recall_at_k(
-    predictions: Any,
-    labels: Any,
+    predictions: Operand,
+    labels: Operand,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
     name: str | None = None,
 ) -> Metric:
     """The share of the examples whose one label is among their `k` best scores."""
@@ -46,10 +49,11 @@ def streaming_recall_at_k(
     return means.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
 
-def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> Tensor:
+def accuracy(predictions: Operand, labels: Operand, weights: Operand | None = None, name: str | None = None) -> Tensor:
     """The share of one batch's predictions that equal their labels."""
     with name_scope(name, "accuracy", [predictions, labels]):
-        predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
+        predictions = convert_to_tensor(predictions)
+        labels = convert_to_tensor(labels)
         if labels.dtype.is_floating or not labels.dtype.base_dtype.is_compatible_with(predictions.dtype):
             raise ValueError(
                 "Labels and predictions must have one dtype, a bool, integer or string, "
@@ -100,5 +104,6 @@ streaming_specificity_at_sensitivity = _predictions_first(binary.specificity_at_
 streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
 streaming_sparse_recall_at_k = _predictions_first(ranking.recall_at_k)
 streaming_sparse_average_precision_at_k = _predictions_first(ranking.average_precision_at_k)
-streaming_mean, streaming_mean_tensor = means.mean, means.mean_tensor
+streaming_mean = means.mean
+streaming_mean_tensor = means.mean_tensor
 streaming_percentage_less = means.percentage_below

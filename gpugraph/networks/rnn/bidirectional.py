@@ -7,14 +7,22 @@ from functools import partial
 from typing import Any
 
 from gpugraph.framework import nest
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks.rnn.recurrence import dynamic_rnn, static_rnn
+from gpugraph.networks.types import Cell, Nested, ScopeLike
 from gpugraph.ops.array import joining, reordering
 from gpugraph.variables.scope import variable_scope
 
 
 def _both_ways(
-    run: Callable[..., Any], reverse: Callable[[Any], Any], cells: Any, inputs: Any, states: Any, scope: Any
-) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    run: Callable[..., tuple[Nested, Nested]],
+    reverse: Callable[..., Nested],
+    cells: tuple[Cell, Cell],
+    inputs: Nested,
+    states: tuple[Nested | None, Nested | None],
+    scope: ScopeLike | None,
+) -> tuple[tuple[Nested, Nested], tuple[Nested, Nested]]:
     with variable_scope(scope or "bidirectional_rnn"):
         with variable_scope("fw") as opened:
             forward, forward_state = run(cells[0], inputs, initial_state=states[0], scope=opened)
@@ -24,18 +32,18 @@ def _both_ways(
 
 
 def static_bidirectional_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Sequence[Any],
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
-) -> tuple[list[Any], Any, Any]:
+    cell_fw: Cell,
+    cell_bw: Cell,
+    inputs: Sequence[Nested],
+    initial_state_fw: Nested | None = None,
+    initial_state_bw: Nested | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: Operand | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[list[Nested], Nested, Nested]:
     """`static_rnn` both ways. Gives each step's two outputs side by side, and the last state of each direction."""
 
-    def reverse(steps: Sequence[Any]) -> list[Any]:
+    def reverse(steps: Sequence[Nested]) -> list[Nested]:
         if sequence_length is None:
             return list(reversed(steps))
         columns = [
@@ -50,22 +58,22 @@ def static_bidirectional_rnn(
 
 
 def bidirectional_dynamic_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
+    cell_fw: Cell,
+    cell_bw: Cell,
+    inputs: Nested,
+    sequence_length: Operand | None = None,
+    initial_state_fw: Nested | None = None,
+    initial_state_bw: Nested | None = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
-) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    scope: ScopeLike | None = None,
+) -> tuple[tuple[Any, Any], tuple[Nested, Nested]]:
     """`dynamic_rnn` both ways. Gives the pair of outputs and the pair of last states."""
     time, batch = (0, 1) if time_major else (1, 0)
 
-    def reverse(x: Any) -> Any:
+    def reverse(x: Tensor) -> Tensor:
         if sequence_length is None:
             return reordering.reverse(x, [time])
         return reordering.reverse_sequence(x, sequence_length, time, batch)
@@ -82,11 +90,18 @@ def bidirectional_dynamic_rnn(
     return _both_ways(run, partial(nest.map_structure, reverse), (cell_fw, cell_bw), inputs, states, scope)
 
 
-def _stacked(layer: Callable[..., Any], cells: Any, inputs: Any, states: Any, scope: Any) -> tuple[Any, Any, Any]:
+def _stacked(
+    layer: Callable[..., tuple[Nested, Nested, Nested]],
+    cells: tuple[Sequence[Cell], Sequence[Cell]],
+    inputs: Nested,
+    states: tuple[Sequence[Nested] | None, Sequence[Nested] | None],
+    scope: ScopeLike | None,
+) -> tuple[Nested, tuple[Nested, ...], tuple[Nested, ...]]:
     """`layer(cell_fw, cell_bw, inputs, state_fw, state_bw)` gives the next inputs and two states."""
     if not (cells[0] and cells[1]):
         raise ValueError("Must specify at least one forward and one backward cell.")
-    columns = [*cells, *(each or [None] * len(cells[0]) for each in states)]
+    zero_states = [None] * len(cells[0])
+    columns = cells[0], cells[1], states[0] or zero_states, states[1] or zero_states
     if len({len(column) for column in columns}) > 1:
         raise ValueError("The lists of forward and backward cells and of initial states must have the same length.")
     last = []
@@ -100,39 +115,49 @@ def _stacked(layer: Callable[..., Any], cells: Any, inputs: Any, states: Any, sc
 
 
 def stack_bidirectional_rnn(
-    cells_fw: Sequence[Any],
-    cells_bw: Sequence[Any],
-    inputs: Sequence[Any],
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
-) -> tuple[Any, Any, Any]:
+    cells_fw: Sequence[Cell],
+    cells_bw: Sequence[Cell],
+    inputs: Sequence[Nested],
+    initial_states_fw: Sequence[Nested] | None = None,
+    initial_states_bw: Sequence[Nested] | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: Operand | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[Nested, tuple[Nested, ...], tuple[Nested, ...]]:
     """Layers of `static_bidirectional_rnn`. Gives the top one's outputs, and all the last states of each direction."""
     layer = partial(static_bidirectional_rnn, dtype=dtype, sequence_length=sequence_length)
     return _stacked(layer, (cells_fw, cells_bw), inputs, (initial_states_fw, initial_states_bw), scope)
 
 
 def stack_bidirectional_dynamic_rnn(
-    cells_fw: Sequence[Any],
-    cells_bw: Sequence[Any],
-    inputs: Any,
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
+    cells_fw: Sequence[Cell],
+    cells_bw: Sequence[Cell],
+    inputs: Operand,
+    initial_states_fw: Sequence[Nested] | None = None,
+    initial_states_bw: Sequence[Nested] | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: Operand | None = None,
     parallel_iterations: int | None = None,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     swap_memory: bool = False,
-) -> tuple[Any, Any, Any]:
+) -> tuple[Nested, tuple[Nested, ...], tuple[Nested, ...]]:
     """Layers of `bidirectional_dynamic_rnn`, each fed both outputs of the one below, side by side."""
 
-    def layer(cell_fw: Any, cell_bw: Any, below: Any, state_fw: Any, state_bw: Any, scope: Any) -> tuple[Any, ...]:
-        options = dtype, parallel_iterations, swap_memory, time_major
+    def layer(
+        cell_fw: Cell, cell_bw: Cell, below: Operand, state_fw: Nested | None, state_bw: Nested | None, scope: ScopeLike
+    ) -> tuple[Tensor, Nested, Nested]:
         outputs, states = bidirectional_dynamic_rnn(
-            cell_fw, cell_bw, below, sequence_length, state_fw, state_bw, *options
+            cell_fw,
+            cell_bw,
+            below,
+            sequence_length,
+            state_fw,
+            state_bw,
+            dtype,
+            parallel_iterations,
+            swap_memory,
+            time_major,
         )
         return joining.concat(outputs, 2), *states
 

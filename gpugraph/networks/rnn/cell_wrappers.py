@@ -13,8 +13,10 @@ from gpugraph.framework.scopes import device, name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import DeviceRequest, DTypeLike, Operand, Scalar
 from gpugraph.networks.embeddings import embedding_lookup
 from gpugraph.networks.rnn.cells import LSTMStateTuple, RNNCell, depth_of, require_cell
+from gpugraph.networks.types import Activation, Cell, ExampleSize, Nested, ScopeLike
 from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.control_flow.tensor_array import TensorArray
 from gpugraph.ops.linalg.matmul import matmul
@@ -22,12 +24,16 @@ from gpugraph.ops.math import arithmetic
 from gpugraph.ops.nn import activations
 from gpugraph.ops.random import sampling
 from gpugraph.variables import initializers
-from gpugraph.variables.scope import get_variable_scope
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.scope import Reuse, get_variable_scope
 from gpugraph.variables.sharing import get_variable
+
+# Says of a part of a state whether to drop it: with a bool, or with one for each child.
+StateFilter = Callable[[Any], Any]
 
 
 class _Wrapper(RNNCell):
-    def __init__(self, cell: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         require_cell("cell", cell)
         self._cell = cell
@@ -41,22 +47,22 @@ class _Wrapper(RNNCell):
         return self._cell.output_size
 
     @property
-    def cell(self) -> Any:
+    def cell(self) -> Cell:
         """The cell inside."""
         return self._cell
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Nested:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return self._cell.zero_state(batch_size, dtype)
 
 
-def _spares_memory(state: Any) -> Any:
+def _spares_memory(state: Nested) -> bool | LSTMStateTuple:
     if isinstance(state, LSTMStateTuple):
         return LSTMStateTuple(c=False, h=True)
     return not isinstance(state, TensorArray)
 
 
-def _chosen_parts(part: Any, choose: Callable[[Any], Any]) -> Iterator[tuple[Any, bool]]:
+def _chosen_parts(part: Any, choose: StateFilter) -> Iterator[tuple[Any, bool]]:
     """The tensors of a structure that `choose` picks, and in their order the parts that it passes over whole."""
     verdict = choose(part)
     if not nest.is_sequence(part) or verdict is False:
@@ -68,8 +74,9 @@ def _chosen_parts(part: Any, choose: Callable[[Any], Any]) -> Iterator[tuple[Any
         yield from _chosen_parts(child, choose) if is_open else [(child, False)]
 
 
-def _keep_probability(name: str, value: Any) -> Any:
-    known = constant_value(tensor := convert_to_tensor(value))
+def _keep_probability(name: str, value: Operand) -> Tensor | float:
+    tensor = convert_to_tensor(value)
+    known = constant_value(tensor)
     if known is not None and not 0 <= known <= 1:
         raise ValueError(f"Parameter {name} must be between 0 and 1: {known}")
     return tensor if known is None else float(known)
@@ -84,21 +91,22 @@ class DropoutWrapper(_Wrapper):
 
     def __init__(
         self,
-        cell: Any,
-        input_keep_prob: Any = 1.0,
-        output_keep_prob: Any = 1.0,
-        state_keep_prob: Any = 1.0,
+        cell: Cell,
+        input_keep_prob: Scalar = 1.0,
+        output_keep_prob: Scalar = 1.0,
+        state_keep_prob: Scalar = 1.0,
         variational_recurrent: bool = False,
-        input_size: Any = None,
-        dtype: Any = None,
+        input_size: Nested | None = None,
+        dtype: DTypeLike | None = None,
         seed: int | None = None,
-        dropout_state_filter_visitor: Callable[[Any], Any] | None = None,
+        dropout_state_filter_visitor: StateFilter | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
         if not (dropout_state_filter_visitor is None or callable(dropout_state_filter_visitor)):
             raise TypeError("dropout_state_filter_visitor must be callable")
-        self._state_filter, self._seed = dropout_state_filter_visitor or _spares_memory, seed
+        self._state_filter = dropout_state_filter_visitor or _spares_memory
+        self._seed = seed
         with name_scope("DropoutWrapperInit"):
             given = {"input": input_keep_prob, "state": state_keep_prob, "output": output_keep_prob}
             self._keep = {role: _keep_probability(f"{role}_keep_prob", value) for role, value in given.items()}
@@ -117,17 +125,18 @@ class DropoutWrapper(_Wrapper):
             ]
 
     @property
-    def wrapped_cell(self) -> Any:
+    def wrapped_cell(self) -> Cell:
         """The cell inside."""
         return self._cell
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
         state = self._dropped("state", state, self._state_filter)
         return self._dropped("output", output), state
 
     def _drops(self, role: str) -> bool:
-        return not isinstance(self._keep[role], float) or self._keep[role] < 1
+        keep = self._keep[role]
+        return not isinstance(keep, float) or keep < 1
 
     def _seed_of(self, role: str, index: int) -> int | None:
         if self._seed is None:
@@ -135,11 +144,11 @@ class DropoutWrapper(_Wrapper):
         digest = hashlib.md5(f"{self._seed}{role}_{index}".encode(), usedforsecurity=False).digest()
         return int.from_bytes(digest[:4], "big") & 0x7FFFFFFF
 
-    def _dropped(self, role: str, values: Any, choose: Callable[[Any], Any] = lambda part: True) -> Any:
+    def _dropped(self, role: str, values: Nested, choose: StateFilter = lambda part: True) -> Nested:
         if not self._drops(role):
             return values
         keep = self._keep[role]
-        results: list[Any] = []
+        results: list[Nested] = []
         for index, (part, is_chosen) in enumerate(_chosen_parts(values, choose)):
             if not is_chosen:
                 results += nest.flatten(part)
@@ -151,8 +160,8 @@ class DropoutWrapper(_Wrapper):
         return nest.pack_sequence_as(values, results)
 
 
-def _sum_alike(inputs: Any, outputs: Any) -> Any:
-    def add(x: Any, y: Any) -> Any:
+def _sum_alike(inputs: Nested, outputs: Nested) -> Nested:
+    def add(x: Tensor, y: Tensor) -> Tensor:
         x.shape.assert_is_compatible_with(y.shape)
         return x + y
 
@@ -162,11 +171,11 @@ def _sum_alike(inputs: Any, outputs: Any) -> Any:
 class ResidualWrapper(_Wrapper):
     """Adds a cell's input to its output, or else joins them with `residual_fn(inputs, outputs)`."""
 
-    def __init__(self, cell: Any, residual_fn: Callable[[Any, Any], Any] | None = None, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, residual_fn: Callable[..., Nested] | None = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or _sum_alike
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         output, state = self._cell(inputs, state, scope=scope)
         return self._residual_fn(inputs, output), state
 
@@ -174,29 +183,31 @@ class ResidualWrapper(_Wrapper):
 class DeviceWrapper(_Wrapper):
     """Puts a cell on a device."""
 
-    def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, device: DeviceRequest, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._device = device
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Nested:
         with device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         with device(self._device):
             return self._cell(inputs, state, scope=scope)
 
 
 class _Projector(_Wrapper):
-    def __init__(self, cell: Any, width: int, activation: Any, reuse: Any) -> None:
+    def __init__(self, cell: Cell, width: int, activation: Activation | None, reuse: Reuse) -> None:
         super().__init__(cell, _reuse=reuse)
         if width < 1:
             raise ValueError(f"The size of a projection must be > 0: {width}.")
-        self._width, self._activation = width, activation
+        self._width = width
+        self._activation = activation
 
-    def _project(self, inputs: Any) -> Tensor:
+    def _project(self, inputs: Nested) -> Tensor:
         parts = nest.flatten(inputs)
-        depth, dtype = sum(depth_of(part.shape.with_rank(2)) for part in parts), parts[0].dtype
+        depth = sum(depth_of(part.shape.with_rank(2)) for part in parts)
+        dtype = parts[0].dtype
         kernel = get_variable("kernel", [depth, self._width], dtype)
         bias = get_variable("bias", [self._width], dtype, initializers.Constant(0.0, dtype))
         result = activations.bias_add(matmul(parts[0] if len(parts) == 1 else joining.concat(parts, 1), kernel), bias)
@@ -206,14 +217,14 @@ class _Projector(_Wrapper):
 class OutputProjectionWrapper(_Projector):
     """Passes a cell's output through a dense layer."""
 
-    def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
+    def __init__(self, cell: Cell, output_size: int, activation: Activation | None = None, reuse: Reuse = None) -> None:
         super().__init__(cell, output_size, activation, reuse)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._width
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nested, state: Nested) -> tuple[Nested, Nested]:
         output, state = self._cell(inputs, state)
         return self._project(output), state
 
@@ -222,11 +233,16 @@ class InputProjectionWrapper(_Projector):
     """Passes a cell's input through a dense layer. `input_size` has no effect."""
 
     def __init__(
-        self, cell: Any, num_proj: int, activation: Any = None, input_size: Any = None, reuse: Any = None
+        self,
+        cell: Cell,
+        num_proj: int,
+        activation: Activation | None = None,
+        input_size: int | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, num_proj, activation, reuse)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nested, state: Nested) -> tuple[Nested, Nested]:
         return self._cell(self._project(inputs), state)
 
 
@@ -234,16 +250,22 @@ class EmbeddingWrapper(_Wrapper):
     """Feeds a cell the embeddings of its inputs, which are ids. By default they start with a variance of 1."""
 
     def __init__(
-        self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
+        self,
+        cell: Cell,
+        embedding_classes: int,
+        embedding_size: int,
+        initializer: InitializerLike | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         if embedding_classes < 1 or embedding_size < 1:
             raise ValueError(
                 f"Both embedding_classes and embedding_size must be > 0: {embedding_classes}, {embedding_size}."
             )
-        self._shape, self._initializer = [embedding_classes, embedding_size], initializer
+        self._shape = [embedding_classes, embedding_size]
+        self._initializer = initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Nested) -> tuple[Nested, Nested]:
         initializer = self._initializer or get_variable_scope().initializer
         initializer = initializer or initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
         with device("/cpu:0"):

@@ -6,22 +6,27 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gpugraph.framework import nest
-from gpugraph.framework.conversion import constant, is_tensor
-from gpugraph.framework.dtypes import int32
+from gpugraph.framework.conversion import constant
+from gpugraph.framework.dtypes import DType, float32, int32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value_as_shape
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.networks.layers.activations import BY_NAME
 from gpugraph.networks.layers.base import InputSpec, Layer
+from gpugraph.networks.types import Activation, Cell, ExampleSize, Nested, ScopeLike
 from gpugraph.ops.array import filling, joining, shapes, slicing
 from gpugraph.ops.linalg.matmul import matmul
-from gpugraph.ops.math import arithmetic, clipping
+from gpugraph.ops.math import clipping
+from gpugraph.ops.math.arithmetic import add, multiply
 from gpugraph.ops.math.elementary import sigmoid, tanh
 from gpugraph.ops.nn import activations
 from gpugraph.variables import initializers
-from gpugraph.variables.partitioned import fixed_size_partitioner, parts_of
-from gpugraph.variables.scope import get_variable_scope, variable_scope
+from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.partitioned import Partitioner, fixed_size_partitioner, parts_of
+from gpugraph.variables.scope import Reuse, get_variable_scope, variable_scope
+from gpugraph.variables.variable import Variable
 
 
 class LSTMStateTuple(NamedTuple):
@@ -31,35 +36,35 @@ class LSTMStateTuple(NamedTuple):
     h: Any
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         if self.c.dtype != self.h.dtype:
             raise TypeError(f"Inconsistent internal state: {self.c.dtype} vs {self.h.dtype}")
         return self.c.dtype
 
 
-def _size_vector(size: Any) -> Tensor:
-    if is_tensor(size):
+def _size_vector(size: ExampleSize) -> TensorLike:
+    if isinstance(size, TensorLike):
         return shapes.expand_dims(size, 0) if size.shape.rank == 0 else size
     if not as_shape(size).is_fully_defined():
         raise ValueError(f"A batch size, state size or output size must be known or be a tensor, but got {size}.")
     return constant(as_shape(size).as_list(), int32)
 
 
-def batched_shape(batch_size: Any, size: Any) -> Tensor:
-    """The shape of a batch of items. Each size is an integer, a TensorShape or a tensor."""
+def batched_shape(batch_size: ExampleSize, size: ExampleSize) -> Tensor:
+    """The shape of a batch of examples. Each size is an integer, a TensorShape or a tensor."""
     return joining.concat((_size_vector(batch_size), _size_vector(size)), 0)
 
 
-def static_size(size: Any) -> TensorShape:
+def static_size(size: ExampleSize) -> TensorShape:
     """What is known of a size while the graph is built."""
     vector = _size_vector(size)  # TensorFlow adds this node too, and seeds follow from the node count
-    return constant_value_as_shape(vector)
+    return constant_value_as_shape(vector._as_graph_element())
 
 
-def batched_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
+def batched_zeros(sizes: Nested, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
     """A batch of zeros for each size in a structure."""
 
-    def zeros(size: Any) -> Tensor:
+    def zeros(size: ExampleSize) -> Tensor:
         result = filling.zeros(batched_shape(batch_size, size), dtype)
         result.set_shape(static_size(batch_size).concatenate(static_size(size)))
         return result
@@ -67,7 +72,7 @@ def batched_zeros(sizes: Any, batch_size: Any, dtype: Any) -> Any:
     return nest.map_structure(zeros, sizes)
 
 
-def require_cell(name: str, cell: Any) -> None:
+def require_cell(name: str, cell: Cell) -> None:
     """Raise TypeError unless `cell` has what an RNNCell has."""
     lacking = [each for each in ("output_size", "state_size", "__call__") if each not in dir(cell)]
     if not hasattr(cell, "zero_state") and not hasattr(cell, "get_initial_state"):
@@ -76,14 +81,14 @@ def require_cell(name: str, cell: Any) -> None:
         raise TypeError(f"The argument '{name}' ({cell}) is not an RNNCell: it has no {', '.join(lacking)}.")
 
 
-def activation_of(activation: Any) -> Callable[[Any], Any]:
+def activation_of(activation: Activation | str | None) -> Activation:
     """The function given, or the one named. The default is tanh."""
     if isinstance(activation, str) and activation not in BY_NAME:
         raise ValueError(f"Unknown activation function: {activation}")
     return BY_NAME[activation] if isinstance(activation, str) else activation or tanh
 
 
-def depth_of(inputs_shape: Any) -> int:
+def depth_of(inputs_shape: ShapeLike) -> int:
     """The size of the last axis, which a cell needs to make its weights."""
     depth = as_shape(inputs_shape).as_list()[-1]
     if depth is None:
@@ -104,27 +109,30 @@ class RNNCell(Layer):
         """The size of one example's output."""
         raise NotImplementedError("Abstract method")
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
         """A state of zeros, in the structure of `state_size`."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return batched_zeros(self.state_size, batch_size, dtype)
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+    def get_initial_state(
+        self, inputs: TensorLike | None = None, batch_size: ExampleSize | None = None, dtype: DTypeLike | None = None
+    ) -> Any:
         """`zero_state`, for the batch size and dtype of `inputs` if they are given."""
         if inputs is not None:
-            batch_size, dtype = inputs.shape.as_list()[0] or shapes.shape(inputs)[0], inputs.dtype
+            batch_size = inputs.shape.as_list()[0] or shapes.shape(inputs)[0]
+            dtype = inputs.dtype
         if batch_size is None or dtype is None:
             raise ValueError(
                 f"batch_size and dtype cannot be None while constructing initial state: {batch_size=}, {dtype=}"
             )
         return self.zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Any, Any]:
         """One step: the output and the next state."""
         with variable_scope(scope or get_variable_scope(), custom_getter=self._owning_getter) as opened:
             return super().__call__(inputs, state, scope=scope and opened)
 
-    def _owning_getter(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def _owning_getter(self, getter: Callable[..., Variable], *args: Any, **kwargs: Any) -> Variable:
         """Counts what `call` makes with `get_variable` among the cell's variables."""
         variable = getter(*args, **kwargs)
         owned = self._trainable_weights if getattr(variable, "trainable", True) else self._non_trainable_weights
@@ -135,43 +143,57 @@ class RNNCell(Layer):
 class LayerRNNCell(RNNCell):
     """A cell that makes all its variables in `build`."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested, state: Nested, scope: ScopeLike | None = None, *args: Any, **kwargs: Any
+    ) -> tuple[Any, Any]:
         return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 
 class _MatrixCell(LayerRNNCell):
     """A cell whose gates are affine functions of its input and its last output, side by side."""
 
-    def __init__(self, num_units: int, activation: Any, reuse: Any, name: Any, dtype: Any, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_units: int,
+        activation: Activation | str | None,
+        reuse: Reuse,
+        name: ScopeLike | None,
+        dtype: DTypeLike | None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
         self.input_spec = InputSpec(ndim=2)
-        self._num_units, self._activation = num_units, activation_of(activation)
+        self._num_units = num_units
+        self._activation = activation_of(activation)
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> int | LSTMStateTuple:
         return self._num_units
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_units
 
     def _add_gates(
         self,
-        inputs_shape: Any,
+        inputs_shape: ShapeLike,
         count: int,
         prefix: str = "",
-        kernel: Any = None,
-        bias: Any = None,
-        partitioner: Any = None,
-    ) -> tuple[Any, Any]:
-        rows, columns = depth_of(inputs_shape) + self.output_size, count * self._num_units
+        kernel: InitializerLike | None = None,
+        bias: InitializerLike | None = None,
+        partitioner: Partitioner | None = None,
+    ) -> tuple[Variable, Variable]:
+        rows = depth_of(inputs_shape) + self.output_size
+        columns = count * self._num_units
         return (
             self.add_variable(f"{prefix}kernel", [rows, columns], initializer=kernel, partitioner=partitioner),
-            self.add_variable(f"{prefix}bias", [columns], initializer=bias or initializers.Zeros(self.dtype)),
+            self.add_variable(
+                f"{prefix}bias", [columns], initializer=bias or initializers.Zeros(self.dtype or float32)
+            ),
         )
 
 
-def _gates(inputs: Any, last: Any, kernel: Any, bias: Any) -> Tensor:
+def _gates(inputs: TensorLike, last: TensorLike, kernel: TensorLike, bias: TensorLike) -> Tensor:
     return activations.bias_add(matmul(joining.concat([inputs, last], 1), kernel), bias)
 
 
@@ -181,19 +203,19 @@ class BasicRNNCell(_MatrixCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
+        activation: Activation | str | None = None,
+        reuse: Reuse = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: ShapeLike) -> None:
         self._kernel, self._bias = self._add_gates(inputs_shape, 1)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         output = self._activation(_gates(inputs, state, self._kernel, self._bias))
         return output, output
 
@@ -204,28 +226,30 @@ class GRUCell(_MatrixCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
+        activation: Activation | str | None = None,
+        reuse: Reuse = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
+        self._kernel_initializer = kernel_initializer
+        self._bias_initializer = bias_initializer
 
-    def build(self, inputs_shape: Any) -> None:
-        kernel, bias = self._kernel_initializer, self._bias_initializer
-        gate_bias = bias or initializers.Constant(1.0, self.dtype)
+    def build(self, inputs_shape: ShapeLike) -> None:
+        kernel = self._kernel_initializer
+        bias = self._bias_initializer
+        gate_bias = bias or initializers.Constant(1.0, self.dtype or float32)
         self._gate_kernel, self._gate_bias = self._add_gates(inputs_shape, 2, "gates/", kernel, gate_bias)
         self._candidate_kernel, self._candidate_bias = self._add_gates(inputs_shape, 1, "candidate/", kernel, bias)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
-        reset, keep = joining.split(sigmoid(_gates(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        reset, update = joining.split(sigmoid(_gates(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
         candidate = self._activation(_gates(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
-        output = keep * state + (1 - keep) * candidate
+        output = update * state + (1 - update) * candidate
         return output, output
 
 
@@ -235,11 +259,11 @@ class _MemoryCell(_MatrixCell):
     _state_is_tuple = True
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> int | LSTMStateTuple:
         sizes = LSTMStateTuple(self._num_units, self.output_size)
         return sizes if self._state_is_tuple else sum(sizes)
 
-    def _state(self, c: Any, h: Any) -> Any:
+    def _state(self, c: Tensor, h: Tensor) -> LSTMStateTuple | Tensor:
         return LSTMStateTuple(c, h) if self._state_is_tuple else joining.concat([c, h], 1)
 
 
@@ -251,26 +275,29 @@ class BasicLSTMCell(_MemoryCell):
         num_units: int,
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
+        activation: Activation | str | None = None,
+        reuse: Reuse = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+        self._forget_bias = forget_bias
+        self._state_is_tuple = state_is_tuple
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: ShapeLike) -> None:
         self._kernel, self._bias = self._add_gates(inputs_shape, 4)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
-        add, multiply, axis = arithmetic.add, arithmetic.multiply, constant(1, int32)
+    def call(self, inputs: Tensor, state: LSTMStateTuple | Tensor) -> tuple[Tensor, LSTMStateTuple | Tensor]:
+        axis = constant(1, int32)
         c, h = state if self._state_is_tuple else joining.split(state, 2, axis)
-        admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, axis)
-        kept = multiply(c, sigmoid(add(forget, constant(self._forget_bias, forget.dtype))))
-        c = add(kept, multiply(sigmoid(admit), self._activation(candidate)))
-        h = multiply(self._activation(c), sigmoid(emit))
+        input_gate, candidate, forget_gate, output_gate = joining.split(
+            _gates(inputs, h, self._kernel, self._bias), 4, axis
+        )
+        kept = multiply(c, sigmoid(add(forget_gate, constant(self._forget_bias, forget_gate.dtype))))
+        c = add(kept, multiply(sigmoid(input_gate), self._activation(candidate)))
+        h = multiply(self._activation(c), sigmoid(output_gate))
         return h, self._state(c, h)
 
 
@@ -282,32 +309,35 @@ class LSTMCell(_MemoryCell):
         num_units: int,
         use_peepholes: bool = False,
         cell_clip: float | None = None,
-        initializer: Any = None,
+        initializer: InitializerLike | None = None,
         num_proj: int | None = None,
         proj_clip: float | None = None,
         num_unit_shards: int | None = None,
         num_proj_shards: int | None = None,
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
+        activation: Activation | str | None = None,
+        reuse: Reuse = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
-        self._use_peepholes, self._cell_clip, self._initializer = use_peepholes, cell_clip, initializer
-        self._num_proj, self._proj_clip = num_proj, proj_clip
-        self._unit_partitioner, self._proj_partitioner = (
-            shards and fixed_size_partitioner(shards) for shards in (num_unit_shards, num_proj_shards)
-        )
-        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+        self._use_peepholes = use_peepholes
+        self._cell_clip = cell_clip
+        self._initializer = initializer
+        self._num_proj = num_proj
+        self._proj_clip = proj_clip
+        self._unit_partitioner = fixed_size_partitioner(num_unit_shards) if num_unit_shards else None
+        self._proj_partitioner = fixed_size_partitioner(num_proj_shards) if num_proj_shards else None
+        self._forget_bias = forget_bias
+        self._state_is_tuple = state_is_tuple
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_proj or self._num_units
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: ShapeLike) -> None:
         self._kernel, self._bias = self._add_gates(
             inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner
         )
@@ -322,25 +352,27 @@ class LSTMCell(_MemoryCell):
             )
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: LSTMStateTuple | Tensor) -> tuple[Tensor, LSTMStateTuple | Tensor]:
         c, h = state if self._state_is_tuple else _columns(state, [self._num_units, self.output_size])
-        admit, candidate, forget, emit = joining.split(_gates(inputs, h, self._kernel, self._bias), 4, 1)
-        kept = self._gate("f", forget + self._forget_bias, c) * c
-        c = _clipped(kept + self._gate("i", admit, c) * self._activation(candidate), self._cell_clip)
-        h = self._gate("o", emit, c) * self._activation(c)
+        input_gate, candidate, forget_gate, output_gate = joining.split(
+            _gates(inputs, h, self._kernel, self._bias), 4, 1
+        )
+        kept = self._gate("f", forget_gate + self._forget_bias, c) * c
+        c = _clipped(kept + self._gate("i", input_gate, c) * self._activation(candidate), self._cell_clip)
+        h = self._gate("o", output_gate, c) * self._activation(c)
         if self._num_proj:
             h = _clipped(matmul(h, self._proj_kernel), self._proj_clip)
         return h, self._state(c, h)
 
-    def _gate(self, gate: str, logits: Any, c: Any) -> Tensor:
+    def _gate(self, gate: str, logits: Tensor, c: Tensor) -> Tensor:
         return sigmoid(logits + self._peepholes[gate] * c if self._peepholes else logits)
 
 
-def _clipped(x: Any, limit: float | None) -> Any:
+def _clipped(x: Tensor, limit: float | None) -> Tensor:
     return x if limit is None else clipping.clip_by_value(x, -limit, limit)
 
 
-def _columns(matrix: Any, widths: Sequence[int]) -> Iterator[Tensor]:
+def _columns(matrix: Operand, widths: Sequence[int]) -> Iterator[Tensor]:
     for index, width in enumerate(widths):
         yield slicing.slice_(matrix, [0, sum(widths[:index])], [-1, width])
 
@@ -348,7 +380,7 @@ def _columns(matrix: Any, widths: Sequence[int]) -> Iterator[Tensor]:
 class MultiRNNCell(RNNCell):
     """Cells in a stack, each fed the output of the one before. The state is the tuple of theirs."""
 
-    def __init__(self, cells: Sequence[Any], state_is_tuple: bool = True) -> None:
+    def __init__(self, cells: Sequence[Cell], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not nest.is_sequence(cells):
             raise TypeError(f"cells must be a list or tuple, but saw: {cells}.")
@@ -356,7 +388,8 @@ class MultiRNNCell(RNNCell):
             raise ValueError("Must specify at least one cell for MultiRNNCell.")
         if not state_is_tuple and any(nest.is_sequence(cell.state_size) for cell in cells):
             raise ValueError("Some cells return tuples of states, but the flag state_is_tuple is not set.")
-        self._cells, self._state_is_tuple = cells, state_is_tuple
+        self._cells = cells
+        self._state_is_tuple = state_is_tuple
 
     @property
     def state_size(self) -> Any:
@@ -367,13 +400,13 @@ class MultiRNNCell(RNNCell):
     def output_size(self) -> Any:
         return self._cells[-1].output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             if self._state_is_tuple:
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
             return super().zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nested, state: Any) -> tuple[Nested, Nested]:
         if self._state_is_tuple and not (nest.is_sequence(state) and len(state) >= len(self._cells)):
             raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
         parts = iter(state) if self._state_is_tuple else _columns(state, [cell.state_size for cell in self._cells])

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from gpugraph.framework import nest
 from gpugraph.framework.conversion import constant, convert_to_tensor, is_tensor
 from gpugraph.framework.dtypes import int32
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.framework.types import Operand
+from gpugraph.framework.types import DTypeLike, Length, Operand
 from gpugraph.networks.rnn.cells import batched_shape, require_cell, static_size
+from gpugraph.networks.types import Cell, ExampleSize, Nested, ScopeLike
 from gpugraph.ops.array import core, filling, joining, selecting, shapes
 from gpugraph.ops.control_flow.assertions import Assert
 from gpugraph.ops.control_flow.cond import cond
@@ -23,8 +24,10 @@ from gpugraph.ops.control_flow.tensor_array import TensorArray
 from gpugraph.ops.math import arithmetic, casts, comparisons, reductions
 from gpugraph.variables.scope import variable_scope
 
+_Nest = TypeVar("_Nest", bound="Nested")
 
-def swap_batch_and_time(x: Any) -> Tensor:
+
+def swap_batch_and_time(x: Tensor) -> Tensor:
     """Exchange the first two axes."""
     rank = shapes.rank(x)
     swapped = shapes.transpose(x, joining.concat(([1, 0], filling.range_(2, rank)), 0))
@@ -32,30 +35,32 @@ def swap_batch_and_time(x: Any) -> Tensor:
     return swapped
 
 
-def _batch_size(tensors: Sequence[Any], axis: int) -> Any:
+def _batch_size(tensors: Sequence[TensorLike], axis: int) -> Length:
     """An integer if any of the tensors has a static one."""
-    known = {x.shape[axis].value for x in tensors} - {None}
+    sizes = [x.shape[axis].value for x in tensors]
+    known = {size for size in sizes if size is not None}
     if len(known) > 1:
         raise ValueError(f"Batch_size is not the same for all the elements in the input: {sorted(known)}.")
     return known.pop() if known else shapes.shape(tensors[0])[axis]
 
 
-def _static_shape(leading: Sequence[Any], size: Any) -> TensorShape:
-    known = TensorShape([None if is_tensor(each) else each for each in leading])
+def _static_shape(leading: Sequence[Length | None], size: ExampleSize) -> TensorShape:
+    known = TensorShape([None if isinstance(each, Tensor) else each for each in leading])
     return (static_size(known) if known.is_fully_defined() else known).concatenate(static_size(size))
 
 
-def _first_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> Any:
+def _first_state(cell: Cell, initial_state: Nested | None, batch_size: ExampleSize, dtype: DTypeLike | None) -> Nested:
     if initial_state is not None:
         return initial_state
     if not dtype:
         raise ValueError("If there is no initial_state, you must give a dtype.")
-    if getattr(cell, "get_initial_state", None) is not None:
-        return cell.get_initial_state(inputs=None, batch_size=batch_size, dtype=dtype)
+    get_initial_state = getattr(cell, "get_initial_state", None)
+    if get_initial_state is not None:
+        return get_initial_state(inputs=None, batch_size=batch_size, dtype=dtype)
     return cell.zero_state(batch_size, dtype)
 
 
-def _output_dtype(dtype: Any, state: Any) -> Any:
+def _output_dtype(dtype: DTypeLike | None, state: Nested) -> DTypeLike:
     if dtype is not None:
         return dtype
     found = {each.dtype for each in nest.flatten(state)}
@@ -64,17 +69,17 @@ def _output_dtype(dtype: Any, state: Any) -> Any:
     return found.pop()
 
 
-def _lengths(sequence_length: Any) -> Tensor:
+def _lengths(sequence_length: Operand) -> Tensor:
     lengths = casts.cast(sequence_length, int32)
     if lengths.shape.rank not in (None, 1):
         raise ValueError(f"sequence_length must be a vector of length batch_size, but saw shape: {lengths.shape}")
     return lengths
 
 
-def unless_ended(ended: Any, old: Any, new: Any) -> Any:
+def unless_ended(ended: Tensor, old: Nested, new: _Nest) -> _Nest:
     """`new`, with the rows of `old` for the sequences that have ended. What has no rows just advances."""
 
-    def choose(before: Any, after: Any) -> Any:
+    def choose(before: Tensor | TensorArray, after: Tensor) -> Tensor:
         if isinstance(before, TensorArray) or after.shape.rank == 0:
             return after
         return selecting.where(ended, before, after)
@@ -84,14 +89,14 @@ def unless_ended(ended: Any, old: Any, new: Any) -> Any:
 
 
 def static_rnn(
-    cell: Any,
-    inputs: Sequence[Any],
-    initial_state: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
+    cell: Cell,
+    inputs: Sequence[Nested],
+    initial_state: Nested | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: Operand | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[list[Any], Any]:
-    """Apply `cell` to each of a list of batches in turn. Gives the list of outputs and the last state.
+    """Apply `cell` to each of a list of batches, in order. Gives the list of outputs and the last state.
 
     Past an example's `sequence_length`, its outputs are zero and its state stands still.
     """
@@ -105,7 +110,7 @@ def static_rnn(
         state = _first_state(cell, initial_state, batch_size, dtype)
         if sequence_length is not None:
 
-            def zeros(size: Any) -> Tensor:
+            def zeros(size: ExampleSize) -> Tensor:
                 result = filling.zeros(batched_shape(batch_size, size), _output_dtype(dtype, state))
                 result.set_shape(_static_shape([batch_size], size))
                 return result
@@ -126,11 +131,18 @@ def static_rnn(
         return outputs, state
 
 
-def _guarded_step(step: Callable[[], Any], idle: Any, time: int, lengths: Any, shortest: Any, longest: Any) -> Any:
+def _guarded_step(
+    step: Callable[[], tuple[Nested, Nested]],
+    idle: tuple[Nested, Nested],
+    time: int,
+    lengths: Tensor,
+    shortest: Tensor,
+    longest: Tensor,
+) -> tuple[Nested, Nested]:
     """Skips the cell once all sequences have ended, and the selection of rows until one has."""
     ended = time >= lengths
 
-    def advance() -> Any:
+    def advance() -> list[Tensor]:
         results = tuple(step())
         return cond(
             time < shortest, lambda: nest.flatten(results), lambda: nest.flatten(unless_ended(ended, idle, results))
@@ -144,15 +156,15 @@ def _guarded_step(step: Callable[[], Any], idle: Any, time: int, lengths: Any, s
 
 
 def dynamic_rnn(
-    cell: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state: Any = None,
-    dtype: Any = None,
+    cell: Cell,
+    inputs: Nested,
+    sequence_length: Operand | None = None,
+    initial_state: Nested | None = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, Any]:
     """Apply `cell` along the time axis of `inputs`, in a loop. Gives the outputs and the last state.
 
@@ -171,8 +183,8 @@ def dynamic_rnn(
         state = _first_state(cell, initial_state, batch_size, dtype)
         if lengths is not None:
             lengths = _one_per_example(lengths, batch_size)
-        options = {"parallel_iterations": parallel_iterations or 32, "swap_memory": swap_memory}
-        outputs, state = _loop(cell, nest.pack_sequence_as(inputs, sequences), state, lengths, dtype, options)
+        inputs = nest.pack_sequence_as(inputs, sequences)
+        outputs, state = _loop(cell, inputs, state, lengths, dtype, parallel_iterations or 32, swap_memory)
         return outputs if time_major else nest.map_structure(swap_batch_and_time, outputs), state
 
 
@@ -183,21 +195,33 @@ def _require_static_depth(sequence: Tensor) -> None:
         )
 
 
-def _one_per_example(lengths: Tensor, batch_size: Any) -> Tensor:
-    actual, expected = shapes.shape(lengths), joining.stack([batch_size])
+def _one_per_example(lengths: Tensor, batch_size: Length) -> Tensor:
+    actual = shapes.shape(lengths)
+    expected = joining.stack([batch_size])
     message: list[Operand] = [f"Expected shape for Tensor {lengths.name} is ", expected, " but saw shape: ", actual]
     with control_dependencies([Assert(reductions.reduce_all(comparisons.equal(actual, expected)), message)]):
         return core.identity(lengths, name="CheckSeqLen")
 
 
-def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, options: dict[str, Any]) -> tuple[Any, Any]:
-    sequences, sizes = nest.flatten(inputs), nest.flatten(cell.output_size)
+def _loop(
+    cell: Cell,
+    inputs: Nested,
+    state: Nested,
+    lengths: Tensor | None,
+    dtype: DTypeLike | None,
+    parallel_iterations: int,
+    swap_memory: bool,
+) -> tuple[Nested, Nested]:
+    sequences = nest.flatten(inputs)
+    sizes = nest.flatten(cell.output_size)
     leading = sequences[0].shape[:2]
     for each in sequences:
         if not leading.is_compatible_with(each.shape[:2]):
             raise ValueError("Time steps is not the same for all the elements in the input in a batch.")
         leading = leading.merge_with(each.shape[:2])
-    steps, batch_size, dtype = shapes.shape(sequences[0])[0], _batch_size(sequences, 1), _output_dtype(dtype, state)
+    steps = shapes.shape(sequences[0])[0]
+    batch_size = _batch_size(sequences, 1)
+    dtype = _output_dtype(dtype, state)
     blank = nest.pack_sequence_as(
         cell.output_size, [filling.zeros(batched_shape(batch_size, size), dtype) for size in sizes]
     )
@@ -209,7 +233,7 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, options:
     with name_scope("dynamic_rnn") as prefix:
         pass
 
-    def array(name: str, dtype: Any, shape: TensorShape) -> TensorArray:
+    def array(name: str, dtype: DTypeLike, shape: TensorShape) -> TensorArray:
         return TensorArray(dtype, steps, element_shape=shape, tensor_array_name=prefix + name)
 
     written = tuple(
@@ -221,7 +245,9 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, options:
     sources = [array(f"input_{i}", each.dtype, each.shape[1:]) for i, each in enumerate(sequences)]
     sources = [source.unstack(each) for source, each in zip(sources, sequences, strict=True)]
 
-    def step(time: Tensor, written: tuple[TensorArray, ...], state: Any) -> tuple[Any, ...]:
+    def step(
+        time: Tensor, written: tuple[TensorArray, ...], state: Nested
+    ) -> tuple[Tensor, tuple[TensorArray, ...], Nested]:
         batch = nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
         ended = None if lengths is None else time >= lengths
         output, next_state = cell(batch, state)
@@ -236,7 +262,12 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, options:
     # At least one step is run, to give the outputs' arrays the shape of their elements.
     bound = arithmetic.minimum(steps, arithmetic.maximum(1, longest))
     _, written, state = while_loop(
-        lambda time, *_: time < bound, step, (start, written, state), maximum_iterations=steps, **options
+        lambda time, *_: time < bound,
+        step,
+        (start, written, state),
+        maximum_iterations=steps,
+        parallel_iterations=parallel_iterations,
+        swap_memory=swap_memory,
     )
     outputs = [each.stack() for each in written]
     for output, size in zip(outputs, sizes, strict=True):

@@ -7,10 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import TracebackType
 from typing import Any
 
 from gpugraph.framework import errors
 
+# What `sys.exc_info()` gives.
+ExcInfo = tuple[type[BaseException] | None, BaseException | None, TracebackType | None]
 _log = logging.getLogger("tensorflow")
 
 
@@ -34,7 +37,7 @@ class Coordinator:
         """Whether `join` has ended."""
         return self._joined
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: BaseException | ExcInfo | None = None) -> None:
         """Ask the threads to stop. `ex` is the reason: an exception, or what `sys.exc_info()` gives."""
         error = ex[1] if isinstance(ex, tuple) and len(ex) == 3 else ex
         if isinstance(error, self._clean_stops):
@@ -53,7 +56,8 @@ class Coordinator:
     def clear_stop(self) -> None:
         """Forget the request to stop, and its error."""
         with self._lock:
-            self._joined, self._error = False, None
+            self._joined = False
+            self._error = None
             self._stop.clear()
 
     def should_stop(self) -> bool:
@@ -97,9 +101,11 @@ class Coordinator:
             if thread.is_alive():
                 thread.join(min(max(end - time.monotonic(), 0), threading.TIMEOUT_MAX))
         with self._lock:
-            self._joined, self._threads = True, []
+            self._joined = True
+            self._threads = []
         self.raise_requested_exception()
-        if alive := " ".join(thread.name for thread in awaited if thread.is_alive()):
+        alive = " ".join(thread.name for thread in awaited if thread.is_alive())
+        if alive:
             problem = f"Coordinator stopped with threads still running: {alive}"
             if not ignore_live_threads:
                 raise RuntimeError(problem)
@@ -107,7 +113,8 @@ class Coordinator:
 
     def raise_requested_exception(self) -> None:
         """Raise the error that was given to `request_stop`, if any."""
-        if (error := self._error) is not None:
+        error = self._error
+        if error is not None:
             raise error
 
 
@@ -127,7 +134,8 @@ class LooperThread(threading.Thread):
         if target is None and (args or kwargs):
             raise ValueError("'args' and 'kwargs' argument require that you also pass 'target'")
         super().__init__(daemon=True)
-        self._coord, self._interval = coord, timer_interval_secs or 0
+        self._coord = coord
+        self._interval = timer_interval_secs or 0
         self._call = target, args or (), kwargs or {}
         coord.register_thread(self)
 
@@ -154,13 +162,13 @@ class LooperThread(threading.Thread):
             self.stop_loop()
 
     def start_loop(self) -> None:
-        """Called once, before the first turn."""
+        """Called once, before the first iteration."""
 
     def stop_loop(self) -> None:
-        """Called once, after the last turn."""
+        """Called once, after the last iteration."""
 
     def run_loop(self) -> None:
-        """One turn."""
+        """One iteration."""
         target, args, kwargs = self._call
         if target is not None:
             target(*args, **kwargs)

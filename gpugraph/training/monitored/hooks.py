@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
 from gpugraph.training.global_step import get_global_step
 from gpugraph.training.monitored.coordinator import Coordinator
@@ -34,27 +36,29 @@ class SecondOrStepTimer:
             raise ValueError("Either every_secs or every_steps should be provided.")
         if every_secs is not None and every_steps is not None:
             raise ValueError("Can not provide both every_secs and every_steps.")
-        self._every_secs, self._every_steps = every_secs, every_steps
+        self._every_secs = every_secs
+        self._every_steps = every_steps
         self.reset()
 
     def reset(self) -> None:
         """Forget the last trigger."""
-        self._last_step: Any = None
+        self._last_step: int | None = None
         self._last_time = 0.0
 
     def should_trigger_for_step(self, step: int) -> bool:
         """Whether the time has come. It comes at most once for a step."""
         if self._last_step is None or self._last_step == step:
             return self._last_step is None
-        if self._every_secs is None:
+        if self._every_steps is not None:
             return bool(step >= self._last_step + self._every_steps)
-        return time.time() >= self._last_time + self._every_secs
+        return time.time() >= self._last_time + (self._every_secs or 0)
 
-    def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:
+    def update_last_triggered_step(self, step: int) -> tuple[float, int] | tuple[None, None]:
         """Note a trigger. Gives the seconds and the steps since the one before, which are None the first time."""
         now = time.time()
         elapsed = (None, None) if self._last_step is None else (now - self._last_time, step - self._last_step)
-        self._last_time, self._last_step = now, step
+        self._last_time = now
+        self._last_step = step
         return elapsed
 
     def last_triggered_step(self) -> int | None:
@@ -66,11 +70,12 @@ class GlobalStepHook(SessionRunHook):
     """A hook that needs the global step, and by default fetches it with each run."""
 
     def begin(self) -> None:
-        self._global_step_tensor = get_global_step()
-        if self._global_step_tensor is None:
+        step = get_global_step()
+        if step is None:
             raise RuntimeError(
                 f"Global step should be created to use {type(self).__name__}: see tf.train.create_global_step."
             )
+        self._global_step_tensor = step
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         return SessionRunArgs(self._global_step_tensor)
@@ -84,7 +89,8 @@ class StopAtStepHook(GlobalStepHook):
             raise ValueError("One of num_steps or last_step must be specified.")
         if num_steps is not None and last_step is not None:
             raise ValueError("Only one of num_steps or last_step can be specified.")
-        self._num_steps, self._last_step = num_steps, last_step
+        self._num_steps = num_steps
+        self._last_step = last_step
 
     def after_create_session(self, session: Session, coord: Coordinator) -> None:
         if self._last_step is None:
@@ -137,7 +143,8 @@ class LoggingTensorHook(SessionRunHook):
         else:
             self._tensors = {each: each for each in tensors}
         self._timer = None if is_only_at_end else SecondOrStepTimer(every_n_secs, every_n_iter)
-        self._at_end, self._formatter = at_end, formatter
+        self._at_end = at_end
+        self._formatter = formatter
 
     def begin(self) -> None:
         if self._timer:
@@ -168,7 +175,7 @@ class LoggingTensorHook(SessionRunHook):
                 _log.info("%s%s", line, "" if seconds is None else f" ({seconds:.3f} sec)")
 
 
-def _tensor_of(tensor_or_name: Any) -> Any:
+def _tensor_of(tensor_or_name: TensorLike | str) -> TensorLike:
     if not isinstance(tensor_or_name, str):
         return tensor_or_name
     return get_default_graph().get_tensor_by_name(tensor_or_name if ":" in tensor_or_name else tensor_or_name + ":0")
@@ -184,8 +191,9 @@ class NanLossDuringTrainingError(RuntimeError):
 class NanTensorHook(SessionRunHook):
     """When the loss is NaN, raises an error or, without `fail_on_nan_loss`, only stops."""
 
-    def __init__(self, loss_tensor: Any, fail_on_nan_loss: bool = True) -> None:
-        self._loss_tensor, self._fail_on_nan_loss = loss_tensor, fail_on_nan_loss
+    def __init__(self, loss_tensor: TensorLike, fail_on_nan_loss: bool = True) -> None:
+        self._loss_tensor = loss_tensor
+        self._fail_on_nan_loss = fail_on_nan_loss
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         return SessionRunArgs(self._loss_tensor)
@@ -201,8 +209,9 @@ class NanTensorHook(SessionRunHook):
 class FinalOpsHook(SessionRunHook):
     """Runs `final_ops` at the end, and keeps the result as `final_ops_values`."""
 
-    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
-        self._final_ops, self._feed_dict = final_ops, final_ops_feed_dict
+    def __init__(self, final_ops: Any, final_ops_feed_dict: FeedDict | None = None) -> None:
+        self._final_ops = final_ops
+        self._feed_dict = final_ops_feed_dict
         self.final_ops_values: Any = None
 
     def end(self, session: Session) -> None:
@@ -213,7 +222,7 @@ class FinalOpsHook(SessionRunHook):
 class FeedFnHook(SessionRunHook):
     """Feeds each run with the dict that `feed_fn()` returns."""
 
-    def __init__(self, feed_fn: Callable[[], Any]) -> None:
+    def __init__(self, feed_fn: Callable[[], FeedDict]) -> None:
         self.feed_fn = feed_fn
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:

@@ -7,11 +7,14 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Self
+from types import TracebackType
+from typing import Any, Self, TypeVar
 
 from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.coordinator import Coordinator
 from gpugraph.training.monitored.queue_runner import start_queue_runners
@@ -25,6 +28,7 @@ from gpugraph.training.monitored.session_run_hook import (
     SessionRunValues,
 )
 
+_T = TypeVar("_T")
 _DEFAULT: Any = object()
 _END_OF_INPUT = (errors.OutOfRangeError, StopIteration)
 
@@ -50,12 +54,14 @@ class ChiefSessionCreator(SessionCreator):
     def __init__(
         self,
         scaffold: Scaffold | None = None,
-        master: Any = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        master: str = "",
+        config: protos.ConfigProto | None = None,
+        checkpoint_dir: FilePath | None = None,
+        checkpoint_filename_with_path: FilePath | None = None,
     ) -> None:
-        self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
+        self._scaffold = scaffold or Scaffold()
+        self._master = master
+        self._config = config
         self._checkpoint = checkpoint_dir, checkpoint_filename_with_path
 
     def create_session(self) -> Session:
@@ -75,9 +81,15 @@ class WorkerSessionCreator(SessionCreator):
     """Makes Sessions on the server `master`, after waiting for a chief to initialize the model there."""
 
     def __init__(
-        self, scaffold: Scaffold | None = None, master: Any = "", config: Any = None, max_wait_secs: float = 1800
+        self,
+        scaffold: Scaffold | None = None,
+        master: str = "",
+        config: protos.ConfigProto | None = None,
+        max_wait_secs: float = 1800,
     ) -> None:
-        self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
+        self._scaffold = scaffold or Scaffold()
+        self._master = master
+        self._config = config
         self._max_wait_secs = max_wait_secs
 
     def create_session(self) -> Session:
@@ -93,15 +105,18 @@ class _MonitoredSession:
         """What the function given to `run_step_fn` can use. Runs of `session` pass the hooks by."""
 
         def __init__(self, session: Session, run_with_hooks_fn: Callable[..., Any]) -> None:
-            self.session, self.run_with_hooks = session, run_with_hooks_fn
+            self.session = session
+            self.run_with_hooks = run_with_hooks_fn
 
         def request_stop(self) -> None:
             """Leave the monitored session's `with` block."""
             raise StopIteration("step_fn has requested the iterations to stop.")
 
     def __init__(self, creator: SessionCreator, hooks: Iterable[SessionRunHook] | None, grace_secs: float) -> None:
-        self._creator, self._hooks, self._grace_secs = creator, list(hooks or ()), grace_secs
-        self._session: Any = None
+        self._creator = creator
+        self._hooks = list(hooks or ())
+        self._grace_secs = grace_secs
+        self._open_session: Session | None = None
         self._graph = get_default_graph()
         self._was_finalized = self._graph.finalized
         for hook in self._hooks:
@@ -111,13 +126,19 @@ class _MonitoredSession:
     @property
     def graph(self) -> Graph | None:
         """The Session's graph; None once it is closed."""
-        return self._session and self._session.graph
+        return None if self._open_session is None else self._open_session.graph
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: FeedDict | None = None,
+        options: protos.RunOptions | None = None,
+        run_metadata: protos.RunMetadata | None = None,
+    ) -> Any:
         """As `Session.run`, together with what the hooks add. An input thread's error is raised here."""
         return self._recovering(partial(self._run_with_hooks, fetches, feed_dict, options, run_metadata))
 
-    def run_step_fn(self, step_fn: Callable[[Any], Any]) -> Any:
+    def run_step_fn(self, step_fn: Callable[[StepContext], _T]) -> _T:
         """Return `step_fn(step_context)`, which may make several runs. After a recovery it starts over."""
         if list(inspect.signature(step_fn).parameters) != ["step_context"]:
             raise ValueError("`step_fn` must have one argument, named `step_context`.")
@@ -125,7 +146,7 @@ class _MonitoredSession:
 
     def should_stop(self) -> bool:
         """Whether a hook or an input thread has asked to stop, or the session is closed."""
-        if self._session is None:
+        if self._open_session is None:
             return True
         if self._coord.should_stop():
             try:
@@ -146,18 +167,20 @@ class _MonitoredSession:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
         is_clean = kind is None or issubclass(kind, _END_OF_INPUT)
         self._close(is_clean)
         return is_clean
 
-    def _tf_sess(self) -> Session:
-        return self._session
+    def _tf_sess(self) -> Session | None:
+        return self._open_session
 
     def _open(self) -> None:
         self._coord = Coordinator(clean_stop_exception_types=())
         self._is_stop_requested = False
-        self._session = self._creator.create_session()
+        self._open_session = self._creator.create_session()
         try:
             start_queue_runners(self._session, self._coord)
             for hook in self._hooks:
@@ -172,7 +195,7 @@ class _MonitoredSession:
         with self._graph.as_default():
             self._open()
 
-    def _recovering(self, work: Callable[[], Any]) -> Any:
+    def _recovering(self, work: Callable[[], _T]) -> _T:
         while True:
             self._check_open()
             try:
@@ -180,9 +203,14 @@ class _MonitoredSession:
             except self._RECOVERABLE as error:
                 self._reopen(error)
 
-    def _check_open(self) -> None:
-        if self._session is None:
+    @property
+    def _session(self) -> Session:
+        return self._check_open()
+
+    def _check_open(self) -> Session:
+        if self._open_session is None:
             raise RuntimeError("Session is already closed.")
+        return self._open_session
 
     def _close(self, is_clean: bool) -> None:
         self._check_open()
@@ -196,7 +224,8 @@ class _MonitoredSession:
 
     def _shut_down(self, is_clean: bool) -> None:
         """End the input threads and the Session. If nothing else has gone wrong, raise the threads' error."""
-        session, self._session = self._session, None
+        session = self._session
+        self._open_session = None
         try:
             self._coord.request_stop()
             if is_clean:
@@ -208,7 +237,11 @@ class _MonitoredSession:
             session.close()
 
     def _run_with_hooks(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Any,
+        feed_dict: FeedDict | None = None,
+        options: protos.RunOptions | None = None,
+        run_metadata: protos.RunMetadata | None = None,
     ) -> Any:
         if self._is_stop_requested:
             raise RuntimeError("Run called even after should_stop requested.")
@@ -242,13 +275,13 @@ class _MonitoredSession:
         return values[:count] if is_list else values[0]
 
 
-def _merged_feeds(feeds: Any, more: Any) -> dict[Any, Any]:
+def _merged_feeds(feeds: FeedDict, more: FeedDict) -> FeedDict:
     if twice := feeds.keys() & more.keys():
         raise RuntimeError(f"Same tensor is fed by a SessionRunHook and by the caller or another hook: {list(twice)}")
     return {**feeds, **more}
 
 
-def _merge_options(options: Any, more: Any) -> None:
+def _merge_options(options: protos.RunOptions, more: protos.RunOptions) -> None:
     """Keep the higher of two settings."""
     highest = {name: max(getattr(options, name), getattr(more, name)) for name in ("trace_level", "timeout_in_ms")}
     options.MergeFrom(more)
@@ -279,36 +312,36 @@ class SingularMonitoredSession(_MonitoredSession):
         self,
         hooks: Iterable[SessionRunHook] | None = None,
         scaffold: Scaffold | None = None,
-        master: Any = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
+        master: str = "",
+        config: protos.ConfigProto | None = None,
+        checkpoint_dir: FilePath | None = None,
         stop_grace_period_secs: float = 120,
-        checkpoint_filename_with_path: Any = None,
+        checkpoint_filename_with_path: FilePath | None = None,
     ) -> None:
         creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path)
         super().__init__(creator, hooks, stop_grace_period_secs)
 
-    def raw_session(self) -> Session:
-        """The plain Session."""
-        return self._session
+    def raw_session(self) -> Session | None:
+        """The underlying Session; None once it is closed."""
+        return self._open_session
 
 
 def MonitoredTrainingSession(
-    master: Any = "",
+    master: str = "",
     is_chief: bool = True,
-    checkpoint_dir: Any = None,
+    checkpoint_dir: FilePath | None = None,
     scaffold: Scaffold | None = None,
     hooks: Sequence[SessionRunHook] | None = None,
     chief_only_hooks: Sequence[SessionRunHook] | None = None,
     save_checkpoint_secs: float | None = _DEFAULT,
     save_summaries_steps: int | None = _DEFAULT,
     save_summaries_secs: float | None = _DEFAULT,
-    config: Any = None,
+    config: protos.ConfigProto | None = None,
     stop_grace_period_secs: float = 120,
     log_step_count_steps: int | None = 100,
     max_wait_secs: float = 7200,
     save_checkpoint_steps: int | None = _DEFAULT,
-    summary_dir: Any = None,
+    summary_dir: FilePath | None = None,
 ) -> MonitoredSession:
     """A MonitoredSession that resumes from `checkpoint_dir` and writes checkpoints and summaries there.
 
@@ -320,7 +353,8 @@ def MonitoredTrainingSession(
         worker = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
         return MonitoredSession(worker, hooks, stop_grace_period_secs)
     all_hooks = list(chief_only_hooks or ())
-    if summary_dir := summary_dir or checkpoint_dir:
+    summary_dir = summary_dir or checkpoint_dir
+    if summary_dir:
         if log_step_count_steps and log_step_count_steps > 0:
             all_hooks.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
         steps, secs = _intervals(save_summaries_steps, save_summaries_secs, default=(100, None))
@@ -333,8 +367,14 @@ def MonitoredTrainingSession(
     return MonitoredSession(chief, [*all_hooks, *(hooks or ())], stop_grace_period_secs)
 
 
-def _intervals(steps: Any, secs: Any, default: tuple[Any, Any]) -> tuple[Any, ...]:
+def _intervals(
+    steps: int | None, secs: float | None, default: tuple[int | None, float | None]
+) -> tuple[int | None, float | None]:
     """An interval in steps and one in seconds, each None if it is off."""
     if steps is _DEFAULT and secs is _DEFAULT:
         return default
-    return tuple(None if each is _DEFAULT or each is None or each <= 0 else each for each in (steps, secs))
+    return steps if _is_on(steps) else None, secs if _is_on(secs) else None
+
+
+def _is_on(interval: float | None) -> bool:
+    return interval is not _DEFAULT and interval is not None and interval > 0

@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from gpugraph.formats import protos
@@ -17,6 +18,7 @@ from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, re
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.types import SessionLike, Update
 
 _log = logging.getLogger("tensorflow")
 
@@ -30,18 +32,19 @@ class QueueRunner:
     def __init__(
         self,
         queue: Any = None,
-        enqueue_ops: Sequence[Any] | None = None,
-        close_op: Any = None,
-        cancel_op: Any = None,
+        enqueue_ops: Sequence[Update] | None = None,
+        close_op: Update | None = None,
+        cancel_op: Update | None = None,
         queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
-        queue_runner_def: Any = None,
+        queue_runner_def: protos.QueueRunnerDef | None = None,
         import_scope: str | None = None,
     ) -> None:
         endings = queue_closed_exception_types
         if queue_runner_def is not None:
             if queue or enqueue_ops:
                 raise ValueError("queue_runner_def and queue are mutually exclusive.")
-            saved, graph = queue_runner_def, get_default_graph()
+            saved = queue_runner_def
+            graph = get_default_graph()
             names = saved.queue_name, saved.close_op_name, saved.cancel_op_name, *saved.enqueue_op_name
             queue, close_op, cancel_op, *enqueue_ops = (
                 graph.as_graph_element(prepend_name_scope(name, import_scope)) for name in names
@@ -53,13 +56,14 @@ class QueueRunner:
             isinstance(endings, tuple) and endings and all(issubclass(each, errors.OpError) for each in endings)
         ):
             raise TypeError(f"queue_closed_exception_types must be a tuple of tf.errors classes, but saw: {endings}")
-        self.queue, self.enqueue_ops = queue, enqueue_ops
+        self.queue = queue
+        self.enqueue_ops = enqueue_ops
         self.close_op = queue.close() if close_op is None else close_op
         self.cancel_op = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
         self.queue_closed_exception_types = endings or (errors.OutOfRangeError,)
         self.exceptions_raised: list[Exception] = []  # by threads that have no Coordinator to report to
         self._lock = threading.Lock()
-        self._running: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._running: weakref.WeakKeyDictionary[SessionLike, int] = weakref.WeakKeyDictionary()
 
     @property
     def name(self) -> str:
@@ -67,19 +71,20 @@ class QueueRunner:
         return self.queue.name
 
     def create_threads(
-        self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
+        self, sess: SessionLike, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
     ) -> list[threading.Thread]:
         """A thread for each op, and with `coord` one that closes the queue at a stop; unless `sess` has them."""
         with self._lock:
             if self._running.get(sess):
                 return []
-            self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
-        jobs: list[tuple[Any, ...]] = [(getattr(op, "name", op), self._fill, op) for op in self.enqueue_ops]
+            self._running[sess] = len(self.enqueue_ops)
+            self.exceptions_raised = []
+        jobs = [(getattr(op, "name", op), partial(self._fill, sess, coord, op)) for op in self.enqueue_ops]
         if coord is not None:
-            jobs.append(("close_on_stop", self._cancel_at_stop))
+            jobs.append(("close_on_stop", partial(self._cancel_at_stop, sess, coord)))
         threads = [
-            threading.Thread(None, work, f"QueueRunnerThread-{self.name}-{label}", (sess, coord, *rest), daemon=daemon)
-            for label, work, *rest in jobs
+            threading.Thread(target=work, name=f"QueueRunnerThread-{self.name}-{label}", daemon=daemon)
+            for label, work in jobs
         ]
         for thread in threads:
             if coord is not None:
@@ -88,7 +93,7 @@ class QueueRunner:
                 thread.start()
         return threads
 
-    def _fill(self, sess: Any, coord: Coordinator | None, enqueue_op: Any) -> None:
+    def _fill(self, sess: SessionLike, coord: Coordinator | None, enqueue_op: Update) -> None:
         has_ended = False
         try:
             while coord is None or not coord.should_stop():
@@ -110,11 +115,11 @@ class QueueRunner:
             if has_ended and is_last:
                 _close(sess, self.close_op)
 
-    def _cancel_at_stop(self, sess: Any, coord: Coordinator) -> None:
+    def _cancel_at_stop(self, sess: SessionLike, coord: Coordinator) -> None:
         coord.wait_for_stop()
         _close(sess, self.cancel_op)
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> protos.QueueRunnerDef | None:
         """The QueueRunnerDef, with names relative to `export_scope`; None if the queue lies outside that."""
         if export_scope and not self.name.startswith(export_scope):
             return None
@@ -127,7 +132,7 @@ class QueueRunner:
         )
 
     @staticmethod
-    def from_proto(queue_runner_def: Any, import_scope: str | None = None) -> QueueRunner:
+    def from_proto(queue_runner_def: protos.QueueRunnerDef, import_scope: str | None = None) -> QueueRunner:
         """The QueueRunner for nodes that were imported into `import_scope`."""
         return QueueRunner(queue_runner_def=queue_runner_def, import_scope=import_scope)
 
@@ -135,7 +140,7 @@ class QueueRunner:
 register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", QueueRunner.to_proto, QueueRunner.from_proto)
 
 
-def _close(sess: Any, op: Any) -> None:
+def _close(sess: SessionLike, op: Update) -> None:
     # The queue may be closed already, or the whole Session.
     with suppress(errors.CancelledError, errors.AbortedError, RuntimeError):
         sess.run(op)
@@ -147,7 +152,7 @@ def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS)
 
 
 def start_queue_runners(
-    sess: Any = None,
+    sess: SessionLike | None = None,
     coord: Coordinator | None = None,
     daemon: bool = True,
     start: bool = True,

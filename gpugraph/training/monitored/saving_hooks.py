@@ -5,28 +5,30 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_io.graph_util import write_graph
 from gpugraph.framework.graph_io.meta_graph import bare_meta_graph
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.tensor import TensorLike
 from gpugraph.session.session import Session
-from gpugraph.summaries.events import FileWriterCache
+from gpugraph.summaries.events import FileWriter, FileWriterCache
 from gpugraph.training.monitored.coordinator import Coordinator
 from gpugraph.training.monitored.hooks import GlobalStepHook, SecondOrStepTimer
 from gpugraph.training.monitored.scaffold import Scaffold
 from gpugraph.training.monitored.session_run_hook import SessionRunArgs, SessionRunContext, SessionRunValues
+from gpugraph.training.saving.saver import Saver
 
 _log = logging.getLogger("tensorflow")
 
 
-def record_graph(graph: Graph, saver: Any, folder: Any, writer: Any) -> None:
-    """Write a graph to `graph.pbtxt` in `folder`, and to a FileWriter. Either may be None."""
+def record_graph(graph: Graph, saver: Saver | None, directory: FilePath | None, writer: FileWriter | None) -> None:
+    """Write a graph to `graph.pbtxt` in `directory`, and to a FileWriter. Either may be None."""
     graph_def = graph.as_graph_def(add_shapes=True)
-    if folder:
-        write_graph(graph_def, folder, "graph.pbtxt")
+    if directory:
+        write_graph(graph_def, os.fsdecode(directory), "graph.pbtxt")
     if writer:
         meta_graph = bare_meta_graph(graph_def)
         if saver and saver.saver_def:
@@ -35,7 +37,7 @@ def record_graph(graph: Graph, saver: Any, folder: Any, writer: Any) -> None:
         writer.add_meta_graph(meta_graph)
 
 
-def record_rate(writer: Any, tag: str, steps_per_sec: float, step: int) -> None:
+def record_rate(writer: FileWriter | None, tag: str, steps_per_sec: float, step: int) -> None:
     """Log the speed of training, and give it to a FileWriter if there is one."""
     if writer:
         writer.add_summary(protos.Summary(value=[{"tag": tag, "simple_value": steps_per_sec}]), step)
@@ -64,10 +66,10 @@ class CheckpointSaverHook(GlobalStepHook):
 
     def __init__(
         self,
-        checkpoint_dir: Any,
+        checkpoint_dir: FilePath,
         save_secs: float | None = None,
         save_steps: int | None = None,
-        saver: Any = None,
+        saver: Saver | None = None,
         checkpoint_basename: str = "model.ckpt",
         scaffold: Scaffold | None = None,
         listeners: Iterable[CheckpointSaverListener] | None = None,
@@ -75,7 +77,8 @@ class CheckpointSaverHook(GlobalStepHook):
         _log.info("Create CheckpointSaverHook.")
         if saver is not None and scaffold is not None:
             raise ValueError("You cannot provide both saver and scaffold.")
-        self._saver, self._scaffold = saver, scaffold
+        self._saver = saver
+        self._scaffold = scaffold
         self._checkpoint_dir = os.fsdecode(checkpoint_dir)
         self._save_path = os.path.join(self._checkpoint_dir, checkpoint_basename)
         self._timer = SecondOrStepTimer(save_secs, save_steps)
@@ -116,25 +119,32 @@ class CheckpointSaverHook(GlobalStepHook):
         wishes = [listener.after_save(session, step) for listener in self._listeners]
         return any(wishes)
 
-    def _saver_of(self, graph: Graph) -> Any:
-        if self._saver is not None or self._scaffold is not None:
-            return self._scaffold.saver if self._scaffold else self._saver
+    def _saver_of(self, graph: Graph) -> Saver:
+        saver = self._scaffold.saver if self._scaffold else self._saver
+        if saver is not None:
+            return saver
         savers = graph.get_collection(GraphKeys.SAVERS)
         if len(savers) != 1:
-            raise RuntimeError(f"The collection 'savers' has {len(savers)} items: give CheckpointSaverHook a `saver`.")
+            raise RuntimeError(
+                f"The collection 'savers' has {len(savers)} members: give CheckpointSaverHook a `saver`."
+            )
         return savers[0]
 
 
 class _WritingHook(GlobalStepHook):
     """A hook that writes now and then, to `summary_writer` or else to the writer of `output_dir`."""
 
-    def __init__(self, timer: SecondOrStepTimer, output_dir: Any, summary_writer: Any) -> None:
-        self._timer, self._output_dir, self._summary_writer = timer, output_dir, summary_writer
+    def __init__(
+        self, timer: SecondOrStepTimer, output_dir: FilePath | None, summary_writer: FileWriter | None
+    ) -> None:
+        self._timer = timer
+        self._output_dir = output_dir
+        self._summary_writer = summary_writer
 
     def begin(self) -> None:
         super().begin()
         if self._summary_writer is None and self._output_dir:
-            self._summary_writer = FileWriterCache.get(self._output_dir)
+            self._summary_writer = FileWriterCache.get(os.fsdecode(self._output_dir))
 
 
 class StepCounterHook(_WritingHook):
@@ -144,8 +154,8 @@ class StepCounterHook(_WritingHook):
         self,
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: FilePath | None = None,
+        summary_writer: FileWriter | None = None,
     ) -> None:
         if (every_n_steps is None) == (every_n_secs is None):
             raise ValueError("exactly one of every_n_steps and every_n_secs should be provided.")
@@ -155,7 +165,7 @@ class StepCounterHook(_WritingHook):
         step = run_values.results
         if self._timer.should_trigger_for_step(step):
             seconds, steps = self._timer.update_last_triggered_step(step)
-            if seconds:
+            if seconds and steps is not None:
                 record_rate(self._summary_writer, f"{self._global_step_tensor.op.name}/sec", steps / seconds, step)
 
 
@@ -166,15 +176,16 @@ class SummarySaverHook(_WritingHook):
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: FilePath | None = None,
+        summary_writer: FileWriter | None = None,
         scaffold: Scaffold | None = None,
-        summary_op: Any = None,
+        summary_op: TensorLike | list[TensorLike] | None = None,
     ) -> None:
         if (scaffold is None) == (summary_op is None):
             raise ValueError("Exactly one of scaffold or summary_op must be provided.")
         super().__init__(SecondOrStepTimer(save_secs, save_steps), output_dir, summary_writer)
-        self._scaffold, self._summary_op = scaffold, summary_op
+        self._scaffold = scaffold
+        self._summary_op = summary_op
 
     def begin(self) -> None:
         super().begin()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
@@ -13,15 +14,19 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, device, get_collection, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.ops.array.core import group
 from gpugraph.ops.array.joining import concat
 from gpugraph.ops.array.selecting import boolean_mask
 from gpugraph.ops.state.lookup import tables_initializer
+from gpugraph.session.session import Session
 from gpugraph.summaries.ops import merge_all
 from gpugraph.training.saving.saver import Saver
+from gpugraph.training.types import Runnable, Update
 from gpugraph.variables import collections
 
+_T = TypeVar("_T")
 _log = logging.getLogger("tensorflow")
 
 
@@ -34,20 +39,20 @@ class Scaffold:
 
     def __init__(
         self,
-        init_op: Any = None,
-        init_feed_dict: Any = None,
-        init_fn: Callable[..., Any] | None = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        local_init_op: Any = None,
-        summary_op: Any = None,
-        saver: Any = None,
+        init_op: Runnable | None = None,
+        init_feed_dict: FeedDict | None = None,
+        init_fn: Callable[[Scaffold, Session], Any] | None = None,
+        ready_op: Runnable | None = None,
+        ready_for_local_init_op: Runnable | None = None,
+        local_init_op: Runnable | None = None,
+        summary_op: TensorLike | list[TensorLike] | None = None,
+        saver: Saver | None = None,
         copy_from_scaffold: Scaffold | None = None,
     ) -> None:
         if not (copy_from_scaffold is None or isinstance(copy_from_scaffold, Scaffold)):
             raise TypeError("copy_from_scaffold is not a Scaffold instance.")
 
-        def chosen(given: Any, name: str) -> Any:
+        def chosen(given: _T | None, name: str) -> _T | None:
             return getattr(copy_from_scaffold, name, None) if given is None else given
 
         self.init_op = chosen(init_op, "init_op")
@@ -60,40 +65,42 @@ class Scaffold:
         self.saver = chosen(saver, "saver")
 
     @property
-    def init_fn(self) -> Callable[[Any], Any] | None:
+    def init_fn(self) -> Callable[[Session], Any] | None:
         """The given `init_fn`, as a function of the Session alone."""
-        return self._user_init_fn and (lambda session: self._user_init_fn(self, session))
+        return partial(self._user_init_fn, self) if self._user_init_fn else None
 
     def finalize(self) -> Scaffold:
         """Fill in the missing parts, and finalize the default graph."""
-        defaults: tuple[tuple[str, str, Callable[[], Any]], ...] = (
+        defaults: tuple[tuple[str, str, Callable[[], Update | None]], ...] = (
             ("init_op", GraphKeys.INIT_OP, _init_op),
             ("ready_op", GraphKeys.READY_OP, _uninitialized),
             ("ready_for_local_init_op", GraphKeys.READY_FOR_LOCAL_INIT_OP, _uninitialized_globals),
             ("local_init_op", GraphKeys.LOCAL_INIT_OP, Scaffold.default_local_init_op),
             ("summary_op", GraphKeys.SUMMARY_OP, merge_all),
-            ("saver", GraphKeys.SAVERS, lambda: Saver(sharded=True, allow_empty=True)),
         )
         for name, key, make in defaults:
             if getattr(self, name) is None:
                 setattr(self, name, self.get_or_default(name, key, make))
+        if self.saver is None:
+            self.saver = self.get_or_default("saver", GraphKeys.SAVERS, lambda: Saver(sharded=True, allow_empty=True))
         self.saver.build()
         get_default_graph().finalize()
         _log.info("Graph was finalized.")
         return self
 
     @staticmethod
-    def get_or_default(arg_name: str, collection_key: str, default_constructor: Callable[[], Any]) -> Any:
-        """The one item of a collection; if it is empty, a new item, which is added to it."""
-        items = get_collection(collection_key)
-        if len(items) > 1:
+    def get_or_default(arg_name: str, collection_key: str, default_constructor: Callable[[], _T]) -> _T:
+        """The one member of a collection; if it is empty, a new one, which is added to it."""
+        members = get_collection(collection_key)
+        if len(members) > 1:
             raise RuntimeError(
                 f'More than one item in the collection "{collection_key}". '
                 f"Say which one to use: tf.train.Scaffold({arg_name}=...)."
             )
-        if items:
-            return items[0]
-        if (made := default_constructor()) is not None:
+        if members:
+            return members[0]
+        made = default_constructor()
+        if made is not None:
             add_to_collection(collection_key, made)
         return made
 

@@ -10,10 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
 from gpugraph.training.saving.checkpoint_files import get_checkpoint_state
+from gpugraph.training.saving.saver import Saver
+from gpugraph.training.types import Runnable
 
 _LONGEST_PAUSE_SECS = 0.5  # looking again costs little, with no network to cross
 
@@ -25,31 +30,33 @@ class SessionManager:
 
     def __init__(
         self,
-        local_init_op: Any = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
+        local_init_op: Runnable | None = None,
+        ready_op: Runnable | None = None,
+        ready_for_local_init_op: Runnable | None = None,
         graph: Graph | None = None,
         recovery_wait_secs: float = 30,
-        local_init_run_options: Any = None,
+        local_init_run_options: protos.RunOptions | None = None,
     ) -> None:
         if ready_for_local_init_op is not None and local_init_op is None:
             raise ValueError("If you pass a ready_for_local_init_op you must also pass a local_init_op")
-        self._local_init_op, self._local_init_options = local_init_op, local_init_run_options
-        self._ready_op, self._ready_for_local_init_op = ready_op, ready_for_local_init_op
+        self._local_init_op = local_init_op
+        self._local_init_options = local_init_run_options
+        self._ready_op = ready_op
+        self._ready_for_local_init_op = ready_for_local_init_op
         self._graph = graph or get_default_graph()
         self._pause_secs = min(recovery_wait_secs, _LONGEST_PAUSE_SECS)
 
     def prepare_session(
         self,
-        master: Any,
-        init_op: Any = None,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        master: str,
+        init_op: Runnable | None = None,
+        saver: Saver | None = None,
+        checkpoint_dir: FilePath | None = None,
+        checkpoint_filename_with_path: FilePath | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
-        init_feed_dict: Any = None,
+        config: protos.ConfigProto | None = None,
+        init_feed_dict: FeedDict | None = None,
         init_fn: Callable[[Session], Any] | None = None,
     ) -> Session:
         """A Session restored from a checkpoint or, if there is none, set up by `init_op` and `init_fn`."""
@@ -68,13 +75,13 @@ class SessionManager:
 
     def recover_session(
         self,
-        master: Any,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        master: str,
+        saver: Saver | None = None,
+        checkpoint_dir: FilePath | None = None,
+        checkpoint_filename_with_path: FilePath | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
+        config: protos.ConfigProto | None = None,
     ) -> tuple[Session, bool]:
         """A Session, and whether a checkpoint has made it ready."""
         with self._opened(master, config) as session:
@@ -83,7 +90,9 @@ class SessionManager:
             problem = self._finish(session)
             return session, is_restored and not problem
 
-    def wait_for_session(self, master: Any, config: Any = None, max_wait_secs: float | None = float("inf")) -> Session:
+    def wait_for_session(
+        self, master: str, config: protos.ConfigProto | None = None, max_wait_secs: float | None = float("inf")
+    ) -> Session:
         """A Session on the server `master`, once the chief has given the variables their values."""
         end = time.monotonic() + (float("inf") if max_wait_secs is None else max_wait_secs)
         with self._opened(master, config) as session:
@@ -102,7 +111,7 @@ class SessionManager:
             return session
 
     @contextmanager
-    def _opened(self, master: Any, config: Any) -> Iterator[Session]:
+    def _opened(self, master: str, config: protos.ConfigProto | None) -> Iterator[Session]:
         """A new Session, which stays open unless the block fails."""
         session = Session(master, self._graph, config)
         try:
@@ -111,16 +120,23 @@ class SessionManager:
             session.close()
             raise
 
-    def _restore(self, session: Session, saver: Any, folder: Any, prefix: Any, patience: float) -> bool:
-        if folder and prefix:
+    def _restore(
+        self,
+        session: Session,
+        saver: Saver | None,
+        directory: FilePath | None,
+        prefix: FilePath | None,
+        patience: float,
+    ) -> bool:
+        if directory and prefix:
             raise ValueError("Can not provide both checkpoint_dir and checkpoint_filename_with_path.")
-        if not saver or not (folder or prefix):
-            return False
-        if prefix:
+        if saver and prefix:
             saver.restore(session, prefix)
             return True
+        if not (saver and directory):
+            return False
         end = time.monotonic() + patience
-        while not ((state := get_checkpoint_state(folder)) and state.model_checkpoint_path):
+        while not ((state := get_checkpoint_state(directory)) and state.model_checkpoint_path):
             if time.monotonic() >= end:
                 return False
             time.sleep(self._pause_secs)
@@ -139,7 +155,7 @@ class SessionManager:
         return _unready(session, self._ready_op)
 
 
-def _unready(session: Session, ready_op: Any) -> str:
+def _unready(session: Session, ready_op: Runnable | None) -> str:
     if ready_op is None:
         return ""
     try:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from gpugraph.formats import protos
+from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.coordinator import Coordinator
 
@@ -12,23 +14,24 @@ class SessionRunArgs(NamedTuple):
     """Arguments of `Session.run`: the caller's, or those that a hook adds to them."""
 
     fetches: Any
-    feed_dict: Any = None
-    options: Any = None
+    feed_dict: FeedDict | None = None
+    options: protos.RunOptions | None = None
 
 
 class SessionRunValues(NamedTuple):
     """The values of a hook's own fetches, and the run's RunOptions and RunMetadata."""
 
     results: Any
-    options: Any
-    run_metadata: Any
+    options: protos.RunOptions
+    run_metadata: protos.RunMetadata
 
 
 class SessionRunContext:
-    """One run as hooks see it: the caller's `original_args`, and the plain `session`."""
+    """One run as hooks see it: the caller's `original_args`, and the underlying `session`."""
 
     def __init__(self, original_args: SessionRunArgs, session: Session) -> None:
-        self.original_args, self.session = original_args, session
+        self.original_args = original_args
+        self.session = session
         self.stop_requested = False
 
     def request_stop(self) -> None:

@@ -7,41 +7,60 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, get_collection
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.ops.array.core import group
 from gpugraph.ops.state.lookup import tables_initializer
 from gpugraph.session.session import Session
 from gpugraph.summaries.events import FileWriter
 from gpugraph.summaries.ops import merge_all
 from gpugraph.training.global_step import get_global_step
-from gpugraph.training.monitored.coordinator import Coordinator, LooperThread
+from gpugraph.training.monitored.coordinator import Coordinator, ExcInfo, LooperThread
 from gpugraph.training.monitored.hooks import SecondOrStepTimer
+from gpugraph.training.monitored.queue_runner import QueueRunner
 from gpugraph.training.monitored.saving_hooks import record_graph, record_rate
 from gpugraph.training.monitored.session_manager import SessionManager
 from gpugraph.training.saving.saver import Saver
+from gpugraph.training.types import Runnable
 from gpugraph.variables import collections
 
+UseDefault: TypeAlias = Literal[0]
+_T = TypeVar("_T")
 _log = logging.getLogger("tensorflow")
 
 
-def _chosen(given: Any, key: str, make: Callable[[], Any]) -> Any:
-    """`given`; or for USE_DEFAULT the first item of a collection, which is made if there is none."""
-    if given is not Supervisor.USE_DEFAULT:
+def _chosen(given: _T | UseDefault | None, key: str, make: Callable[[], _T | None]) -> _T | None:
+    """`given`; or for USE_DEFAULT the first member of a collection, which is made if there is none."""
+
+    def collected() -> _T | None:
+        members = get_collection(key)
+        if members:
+            return members[0]
+        made = make()
+        if made is not None:
+            add_to_collection(key, made)
+        return made
+
+    return _or_default(given, collected)
+
+
+def _or_default(given: _T | UseDefault | None, default: Callable[[], _T | None]) -> _T | None:
+    if not isinstance(given, int):
         return given
-    if items := get_collection(key):
-        return items[0]
-    if (made := make()) is not None:
-        add_to_collection(key, made)
-    return made
+    return default() if given is Supervisor.USE_DEFAULT else None  # False turns it off, like None
 
 
-def _local_init_op() -> Any:
+def _local_init_op() -> Operation:
     return group(collections.local_variables_initializer(), tables_initializer())
 
 
@@ -52,30 +71,30 @@ class Supervisor:
     chief initializes and writes. The graph is finalized.
     """
 
-    USE_DEFAULT: Any = 0
+    USE_DEFAULT: UseDefault = 0
 
     def __init__(
         self,
         graph: Graph | None = None,
-        ready_op: Any = USE_DEFAULT,
-        ready_for_local_init_op: Any = USE_DEFAULT,
+        ready_op: Runnable | UseDefault | None = USE_DEFAULT,
+        ready_for_local_init_op: Runnable | UseDefault | None = USE_DEFAULT,
         is_chief: bool = True,
-        init_op: Any = USE_DEFAULT,
-        init_feed_dict: Any = None,
-        local_init_op: Any = USE_DEFAULT,
-        logdir: Any = None,
-        summary_op: Any = USE_DEFAULT,
-        saver: Any = USE_DEFAULT,
-        global_step: Any = USE_DEFAULT,
+        init_op: Runnable | UseDefault | None = USE_DEFAULT,
+        init_feed_dict: FeedDict | None = None,
+        local_init_op: Runnable | UseDefault | None = USE_DEFAULT,
+        logdir: FilePath | None = None,
+        summary_op: Runnable | UseDefault | None = USE_DEFAULT,
+        saver: Saver | UseDefault | None = USE_DEFAULT,
+        global_step: TensorLike | UseDefault | None = USE_DEFAULT,
         save_summaries_secs: float = 120,
         save_model_secs: float = 600,
         recovery_wait_secs: float = 30,
         stop_grace_secs: float = 120,
         checkpoint_basename: str = "model.ckpt",
         session_manager: SessionManager | None = None,
-        summary_writer: Any = USE_DEFAULT,
+        summary_writer: FileWriter | UseDefault | None = USE_DEFAULT,
         init_fn: Callable[[Session], Any] | None = None,
-        local_init_run_options: Any = None,
+        local_init_run_options: protos.RunOptions | None = None,
     ) -> None:
         self._graph = graph = graph or get_default_graph()
         with graph.as_default():
@@ -87,16 +106,18 @@ class Supervisor:
             local_init_op = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, _local_init_op)
             self.saver = _chosen(saver, GraphKeys.SAVERS, lambda: Saver() if collections.global_variables() else None)
             self.summary_op = _chosen(summary_op, GraphKeys.SUMMARY_OP, merge_all)
-            self.global_step = get_global_step() if global_step is Supervisor.USE_DEFAULT else global_step
-        self.is_chief, self.init_feed_dict, self.coord = is_chief, init_feed_dict, Coordinator()
-        self._init_fn, self._stop_grace_secs = init_fn, stop_grace_secs
+            self.global_step = _or_default(global_step, get_global_step)
+        self.is_chief = is_chief
+        self.init_feed_dict = init_feed_dict
+        self.coord = Coordinator()
+        self._init_fn = init_fn
+        self._stop_grace_secs = stop_grace_secs
         self._logdir = os.fsdecode(logdir) if logdir and is_chief else None
         self.save_path = self._logdir and os.path.join(self._logdir, checkpoint_basename)
         self.save_summaries_secs = save_summaries_secs if is_chief else None
         self.save_model_secs = save_model_secs if is_chief else None
-        if summary_writer is Supervisor.USE_DEFAULT:
-            summary_writer = self._logdir and FileWriter(self._logdir)
-        self.summary_writer: Any = summary_writer if is_chief else None
+        writer = _or_default(summary_writer, lambda: FileWriter(self._logdir) if self._logdir else None)
+        self.summary_writer = writer if is_chief else None
         self.session_manager = session_manager or SessionManager(
             local_init_op,
             self.ready_op,
@@ -110,8 +131,8 @@ class Supervisor:
     @contextmanager
     def managed_session(
         self,
-        master: Any = "",
-        config: Any = None,
+        master: str = "",
+        config: protos.ConfigProto | None = None,
         start_standard_services: bool = True,
         close_summary_writer: bool = True,
     ) -> Iterator[Session]:
@@ -140,8 +161,8 @@ class Supervisor:
 
     def prepare_or_wait_for_session(
         self,
-        master: Any = "",
-        config: Any = None,
+        master: str = "",
+        config: protos.ConfigProto | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
         start_standard_services: bool = True,
@@ -173,23 +194,25 @@ class Supervisor:
         """Start the threads that write summaries, the speed of training, and checkpoints."""
         if not self.is_chief:
             raise RuntimeError("Only the chief supervisor can start standard services.")
-        if not self._logdir:
+        if not self.save_path:
             _log.warning("Standard services need a 'logdir' passed to the Supervisor")
             return None
-        self._log_event(sess, status="START")
-        services: list[tuple[Any, ...]] = []
+        self._log_event(sess, protos.SessionLog(status="START"))
+        services: list[tuple[float, Callable[[], None]]] = []
         if self.save_summaries_secs and self.summary_writer:
             if self.summary_op is not None:
-                services.append((self.save_summaries_secs, self._write_summary, [sess]))
+                services.append((self.save_summaries_secs, partial(self._write_summary, sess, self.summary_writer)))
             if self.global_step is not None:
                 timer = SecondOrStepTimer(self.save_summaries_secs)
                 timer.update_last_triggered_step(sess.run(self.global_step))
-                services.append((self.save_summaries_secs, self._write_rate, [sess, timer]))
+                services.append((self.save_summaries_secs, partial(self._write_rate, sess, self.global_step, timer)))
         if self.saver and self.save_model_secs:
-            services.append((self.save_model_secs, self._write_checkpoint, [sess]))
-        return [self.loop(*service) for service in services]
+            services.append((self.save_model_secs, partial(self._write_checkpoint, sess, self.saver, self.save_path)))
+        return [self.loop(interval, service) for interval, service in services]
 
-    def start_queue_runners(self, sess: Session, queue_runners: Iterable[Any] | None = None) -> list[threading.Thread]:
+    def start_queue_runners(
+        self, sess: Session, queue_runners: Iterable[QueueRunner] | None = None
+    ) -> list[threading.Thread]:
         """Start some QueueRunners, by default the graph's."""
         runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS) if queue_runners is None else queue_runners
         return [thread for each in runners for thread in each.create_threads(sess, self.coord, daemon=True, start=True)]
@@ -219,7 +242,7 @@ class Supervisor:
                 self.summary_writer.add_session_log(protos.SessionLog(status="STOP"))
                 self.summary_writer.close()
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: BaseException | ExcInfo | None = None) -> None:
         """See `Coordinator.request_stop`."""
         self.coord.request_stop(ex)
 
@@ -235,7 +258,7 @@ class Supervisor:
         """Wait until a stop is asked for."""
         self.coord.wait_for_stop()
 
-    def summary_computed(self, sess: Session, summary: Any, global_step: Any = None) -> None:
+    def summary_computed(self, sess: Session, summary: protos.Summary | bytes, global_step: int | None = None) -> None:
         """Write a summary that the caller has computed, by default at the current global step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary requires a summary writer.")
@@ -244,23 +267,27 @@ class Supervisor:
     def _step(self, sess: Session) -> int | None:
         return None if self.global_step is None else int(sess.run(self.global_step))
 
-    def _log_event(self, sess: Session, **fields: Any) -> None:
+    def _log_event(self, sess: Session, event: protos.SessionLog) -> None:
         if self.summary_writer and self.global_step is not None:
-            self.summary_writer.add_session_log(protos.SessionLog(**fields), self._step(sess))
+            self.summary_writer.add_session_log(event, self._step(sess))
 
-    def _write_summary(self, sess: Session) -> None:
-        summary, *step = sess.run([self.summary_op] + [self.global_step] * (self.global_step is not None))
-        self.summary_writer.add_summary(summary, *step)
+    def _write_summary(self, sess: Session, writer: FileWriter) -> None:
+        if self.global_step is None:
+            writer.add_summary(sess.run(self.summary_op))
+        else:
+            summary, step = sess.run([self.summary_op, self.global_step])
+            writer.add_summary(summary, step)
 
-    def _write_rate(self, sess: Session, timer: SecondOrStepTimer) -> None:
-        step = int(sess.run(self.global_step))
+    def _write_rate(self, sess: Session, global_step: TensorLike, timer: SecondOrStepTimer) -> None:
+        step = int(sess.run(global_step))
         seconds, steps = timer.update_last_triggered_step(step)
-        record_rate(self.summary_writer, f"{self.global_step.op.name}/sec", steps / seconds if seconds else 0, step)
+        rate = steps / seconds if steps and seconds else 0
+        record_rate(self.summary_writer, f"{global_step.op.name}/sec", rate, step)
 
-    def _write_checkpoint(self, sess: Session) -> None:
-        _log.info("Saving checkpoint to path %s", self.save_path)
-        self.saver.save(sess, self.save_path, global_step=self.global_step)
-        self._log_event(sess, status="CHECKPOINT", checkpoint_path=self.save_path)
+    def _write_checkpoint(self, sess: Session, saver: Saver, save_path: str) -> None:
+        _log.info("Saving checkpoint to path %s", save_path)
+        saver.save(sess, save_path, global_step=self.global_step)
+        self._log_event(sess, protos.SessionLog(status="CHECKPOINT", checkpoint_path=save_path))
 
 
 def basic_train_loop(
@@ -268,7 +295,7 @@ def basic_train_loop(
     train_step_fn: Callable[..., Any],
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
-    master: Any = "",
+    master: str = "",
 ) -> None:
     """Call `train_step_fn(session, *args, **kwargs)` until the stop. After an AbortedError, go on in a new Session."""
     while True:

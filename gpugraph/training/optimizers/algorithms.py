@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, control_dependencies
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.core import group
 from gpugraph.ops.math.casts import cast
@@ -17,7 +15,8 @@ from gpugraph.ops.state import assignments
 from gpugraph.ops.state.optimizers import apply_rule
 from gpugraph.training.optimizers.base import Optimizer
 from gpugraph.training.optimizers.slots import initial_shape
-from gpugraph.variables.initializers import Constant, Ones
+from gpugraph.training.types import Hyperparameter, Update
+from gpugraph.variables.initializers import Constant, InitializerLike, Ones
 from gpugraph.variables.variable import Variable
 
 
@@ -39,19 +38,28 @@ class _BuiltIn(Optimizer):
     def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Operation:
         return self._update(grad, handle, indices)
 
-    def _tensors(self, **settings: Any) -> list[Tensor]:
+    def _tensors(self, **settings: Hyperparameter) -> list[Tensor]:
         """Each setting, which may be a function that gives it, as a tensor of that name."""
         return [convert_to_tensor(self._call_if_callable(value), name=name) for name, value in settings.items()]
 
     def _apply(
-        self, rule: str, grad: Tensor, var: Variable, indices: Any, slots: str, *scalars: Any, **attrs: Any
+        self,
+        rule: str,
+        grad: Tensor,
+        var: Variable,
+        indices: Tensor | None,
+        slots: str,
+        *scalars: TensorLike,
+        **attrs: bool,
     ) -> Operation:
-        variables = [var, *(self.get_slot(var, name) for name in slots.split())]
+        variables = [var, *(_created(self.get_slot(var, name)) for name in slots.split())]
         dtype = var.dtype.base_dtype
         typed = [each if each.dtype.base_dtype is dtype else cast(each, dtype) for each in scalars]
         return apply_rule(rule, variables, typed, grad, indices, use_locking=self._use_locking, **attrs)
 
-    def _filled_slot(self, var: Variable, initializer: Any, value: float, slot_name: str, op_name: str) -> None:
+    def _filled_slot(
+        self, var: Variable, initializer: InitializerLike | None, value: float, slot_name: str, op_name: str
+    ) -> None:
         dtype = var.dtype.base_dtype
         if not var.shape.is_fully_defined():
             initializer = filling.fill(initial_shape(var), constant(value, dtype))
@@ -64,12 +72,12 @@ class _BuiltIn(Optimizer):
 class _Additive(_BuiltIn):
     """An optimizer whose sparse update adds up repeated rows itself, so that its shapes do not depend on the data."""
 
-    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Update:
         if type(self)._apply_sparse is _BuiltIn._apply_sparse:
             return self._apply_sparse(grad, var)
         return super()._apply_sparse_duplicate_indices(grad, var)
 
-    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Any:
+    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
         if type(self)._resource_apply_sparse is _BuiltIn._resource_apply_sparse:
             return self._resource_apply_sparse(grad, handle, indices)
         return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
@@ -78,7 +86,7 @@ class _Additive(_BuiltIn):
 class GradientDescentOptimizer(_Additive):
     """Subtracts `learning_rate` times the gradient."""
 
-    def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
+    def __init__(self, learning_rate: Hyperparameter, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name)
         self._learning_rate = learning_rate
 
@@ -97,14 +105,16 @@ class MomentumOptimizer(_BuiltIn):
 
     def __init__(
         self,
-        learning_rate: Any,
-        momentum: Any,
+        learning_rate: Hyperparameter,
+        momentum: Hyperparameter,
         use_locking: bool = False,
         name: str = "Momentum",
         use_nesterov: bool = False,
     ) -> None:
         super().__init__(use_locking, name)
-        self._learning_rate, self._momentum, self._use_nesterov = learning_rate, momentum, use_nesterov
+        self._learning_rate = learning_rate
+        self._momentum = momentum
+        self._use_nesterov = use_nesterov
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
@@ -125,17 +135,20 @@ class AdamOptimizer(_Additive):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        learning_rate: Hyperparameter = 0.001,
+        beta1: Hyperparameter = 0.9,
+        beta2: Hyperparameter = 0.999,
+        epsilon: Hyperparameter = 1e-8,
         use_locking: bool = False,
         name: str = "Adam",
     ) -> None:
         super().__init__(use_locking, name)
-        self._lr, self._beta1, self._beta2, self._epsilon = learning_rate, beta1, beta2, epsilon
+        self._lr = learning_rate
+        self._beta1 = beta1
+        self._beta2 = beta2
+        self._epsilon = epsilon
 
-    def _get_beta_accumulators(self) -> tuple[Variable, Variable]:
+    def _get_beta_accumulators(self) -> tuple[Variable | None, Variable | None]:
         return self._get_non_slot_variable("beta1_power"), self._get_non_slot_variable("beta2_power")
 
     def _create_slots(self, var_list: list[Variable]) -> None:
@@ -155,11 +168,12 @@ class AdamOptimizer(_Additive):
         if indices is not None:
             indices = convert_to_tensor(indices)
             grad = apply_op("ScatterNd", shapes.expand_dims(indices, 1), grad, shapes.shape(var, None, indices.dtype))
-        scalars = *self._get_beta_accumulators(), self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
+        powers = map(_created, self._get_beta_accumulators())
+        scalars = *powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
         return self._apply("Adam", grad, var, None, "m v", *scalars)
 
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
-        powers = self._get_beta_accumulators()
+    def _finish(self, update_ops: list[Update], name_scope: str) -> Operation:
+        powers = [_created(power) for power in self._get_beta_accumulators()]
         with control_dependencies(update_ops), colocate_with(powers[0]):
             advanced = [
                 power.assign(power * beta, self._use_locking)
@@ -173,16 +187,19 @@ class RMSPropOptimizer(_BuiltIn):
 
     def __init__(
         self,
-        learning_rate: Any,
-        decay: Any = 0.9,
-        momentum: Any = 0.0,
-        epsilon: Any = 1e-10,
+        learning_rate: Hyperparameter,
+        decay: Hyperparameter = 0.9,
+        momentum: Hyperparameter = 0.0,
+        epsilon: Hyperparameter = 1e-10,
         use_locking: bool = False,
         centered: bool = False,
         name: str = "RMSProp",
     ) -> None:
         super().__init__(use_locking, name)
-        self._learning_rate, self._decay, self._momentum, self._epsilon = learning_rate, decay, momentum, epsilon
+        self._learning_rate = learning_rate
+        self._decay = decay
+        self._momentum = momentum
+        self._epsilon = epsilon
         self._centered = centered
 
     def _create_slots(self, var_list: list[Variable]) -> None:
@@ -208,14 +225,15 @@ class AdagradOptimizer(_BuiltIn):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         initial_accumulator_value: float = 0.1,
         use_locking: bool = False,
         name: str = "Adagrad",
     ) -> None:
         _check_positive(initial_accumulator_value)
         super().__init__(use_locking, name)
-        self._learning_rate, self._initial_accumulator_value = learning_rate, initial_accumulator_value
+        self._learning_rate = learning_rate
+        self._initial_accumulator_value = initial_accumulator_value
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         start = self._initial_accumulator_value
@@ -234,14 +252,16 @@ class AdadeltaOptimizer(_BuiltIn):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        rho: Any = 0.95,
-        epsilon: Any = 1e-8,
+        learning_rate: Hyperparameter = 0.001,
+        rho: Hyperparameter = 0.95,
+        epsilon: Hyperparameter = 1e-8,
         use_locking: bool = False,
         name: str = "Adadelta",
     ) -> None:
         super().__init__(use_locking, name)
-        self._lr, self._rho, self._epsilon = learning_rate, rho, epsilon
+        self._lr = learning_rate
+        self._rho = rho
+        self._epsilon = epsilon
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
@@ -259,9 +279,13 @@ class AdadeltaOptimizer(_BuiltIn):
 class _Regularized(_BuiltIn):
     """An optimizer that applies L1 and L2 penalties itself, and so drives weights to exactly zero."""
 
-    def __init__(self, learning_rate: Any, l1: Any, l2: Any, use_locking: bool, name: str) -> None:
+    def __init__(
+        self, learning_rate: Hyperparameter, l1: Hyperparameter, l2: Hyperparameter, use_locking: bool, name: str
+    ) -> None:
         super().__init__(use_locking, name)
-        self._learning_rate, self._l1_regularization_strength, self._l2_regularization_strength = learning_rate, l1, l2
+        self._learning_rate = learning_rate
+        self._l1_regularization_strength = l1
+        self._l2_regularization_strength = l2
 
     def _prepare(self) -> None:
         self._scalars = self._tensors(
@@ -281,9 +305,9 @@ class ProximalGradientDescentOptimizer(_Regularized):
 
     def __init__(
         self,
-        learning_rate: Any,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        learning_rate: Hyperparameter,
+        l1_regularization_strength: Hyperparameter = 0.0,
+        l2_regularization_strength: Hyperparameter = 0.0,
         use_locking: bool = False,
         name: str = "ProximalGradientDescent",
     ) -> None:
@@ -298,10 +322,10 @@ class ProximalAdagradOptimizer(_Regularized):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         initial_accumulator_value: float = 0.1,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        l1_regularization_strength: Hyperparameter = 0.0,
+        l2_regularization_strength: Hyperparameter = 0.0,
         use_locking: bool = False,
         name: str = "ProximalAdagrad",
     ) -> None:
@@ -322,7 +346,7 @@ class FtrlOptimizer(_Regularized):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1,
         l1_regularization_strength: float = 0.0,
@@ -344,8 +368,10 @@ class FtrlOptimizer(_Regularized):
             if value < 0:
                 raise ValueError(f"{setting} {value} needs to be positive or zero")
         super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
-        self._learning_rate_power, self._initial_accumulator_value = learning_rate_power, initial_accumulator_value
-        self._accum_name, self._linear_name = accum_name, linear_name
+        self._learning_rate_power = learning_rate_power
+        self._initial_accumulator_value = initial_accumulator_value
+        self._accum_name = accum_name
+        self._linear_name = linear_name
         self._l2_shrinkage_regularization_strength = l2_shrinkage_regularization_strength
 
     def _create_slots(self, var_list: list[Variable]) -> None:
@@ -366,6 +392,12 @@ class FtrlOptimizer(_Regularized):
         )
         scalars = *self._scalars, *extra, self._learning_rate_power_tensor
         return self._apply(rule, grad, var, indices, "accum linear", *scalars)
+
+
+def _created(variable: Variable | None) -> Variable:
+    if variable is None:
+        raise ValueError("The optimizer lacks one of its variables. A subclass's _create_slots must make them all.")
+    return variable
 
 
 def _check_positive(initial_accumulator_value: float) -> None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from gpugraph.autodiff.gradients import gradients
 from gpugraph.framework import nest, scopes
@@ -15,11 +14,14 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, init_scope, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Gradient, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import gated_tuple, group
 from gpugraph.ops.state import assignments
 from gpugraph.training.optimizers import slots
+from gpugraph.training.types import GradsAndVars, Hyperparameter, NestedVariables, Update
+from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.variable import ResourceVariable, Variable
 
 
@@ -38,7 +40,8 @@ class Optimizer:
     def __init__(self, use_locking: bool, name: str) -> None:
         if not name:
             raise ValueError("Must specify the optimizer name")
-        self._use_locking, self._name = use_locking, name
+        self._use_locking = use_locking
+        self._name = name
         self._slots: dict[str, dict[Operation, Variable]] = {}
         self._non_slot_dict: dict[tuple[str, Graph], Variable] = {}
 
@@ -47,14 +50,14 @@ class Optimizer:
 
     def minimize(
         self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        global_step: TensorLike | None = None,
+        var_list: NestedVariables | None = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: Any = None,
+        grad_loss: Tensor | None = None,
     ) -> Operation:
         """An op that takes one step to lower `loss`: `compute_gradients`, then `apply_gradients`."""
         pairs = self.compute_gradients(
@@ -74,13 +77,13 @@ class Optimizer:
 
     def compute_gradients(
         self,
-        loss: Any,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        var_list: NestedVariables | None = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
-        grad_loss: Any = None,
-    ) -> list[tuple[Any, Any]]:
+        grad_loss: Tensor | None = None,
+    ) -> GradsAndVars:
         """A (gradient, variable) pair for each of `var_list`, by default the trainable variables.
 
         The gradient is None where `loss`, a tensor or a function that gives one, does not depend on the variable.
@@ -112,7 +115,10 @@ class Optimizer:
         return list(zip(grads, variables, strict=True))
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
+        global_step: TensorLike | None = None,
+        name: str | None = None,
     ) -> Operation:
         """An op that updates each variable whose gradient is not None, and then adds one to `global_step`."""
         given = list(grads_and_vars)
@@ -143,7 +149,7 @@ class Optimizer:
             graph.add_to_collection(GraphKeys.TRAIN_OP, step)
         return step
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
         """The slot `name` of `var`, or None."""
         return self._slots.get(name, {}).get(var.op)
 
@@ -155,7 +161,7 @@ class Optimizer:
         owned = [*self._non_slot_dict.values(), *(slot for kind in self._slots.values() for slot in kind.values())]
         return sorted((each for each in owned if each.graph is get_default_graph()), key=lambda each: each.name)
 
-    def _constrained_update(self, grad: Any, var: Variable) -> Any:
+    def _constrained_update(self, grad: Gradient, var: Variable) -> Update:
         is_resource = isinstance(var, ResourceVariable)
         if isinstance(grad, IndexedSlices):
             if var.constraint is not None:
@@ -177,29 +183,29 @@ class Optimizer:
     def _prepare(self) -> None:
         """Make the tensors that all the updates share."""
 
-    def _apply_dense(self, grad: Tensor, var: Variable) -> Any:
+    def _apply_dense(self, grad: Tensor, var: Variable) -> Update:
         """The op that updates `var`."""
         raise NotImplementedError(f"{type(self).__name__} has no _apply_dense.")
 
-    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Update:
         """The op that updates `var` from some rows, none of which repeats."""
         raise NotImplementedError(f"{type(self).__name__} has no _apply_sparse.")
 
-    def _resource_apply_dense(self, grad: Tensor, handle: Variable) -> Any:
+    def _resource_apply_dense(self, grad: Tensor, handle: Variable) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_dense.")
 
-    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Any:
+    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_sparse.")
 
-    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Update:
         """As `_apply_sparse`, where rows may repeat."""
         return self._apply_sparse(IndexedSlices(*_summed_rows(grad.values, grad.indices), grad.dense_shape), var)
 
-    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Any:
+    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
         values, rows = _summed_rows(grad, indices)
         return self._resource_apply_sparse(values, handle, rows)
 
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
+    def _finish(self, update_ops: list[Update], name_scope: str) -> Update:
         """The op, called `name_scope`, that completes the step."""
         return group(*update_ops, name=name_scope)
 
@@ -209,7 +215,7 @@ class Optimizer:
 
     # For subclasses to call
 
-    def _assert_valid_dtypes(self, tensors: Iterable[Any]) -> None:
+    def _assert_valid_dtypes(self, tensors: Iterable[TensorLike]) -> None:
         valid = self._valid_dtypes()
         for tensor in tensors:
             if tensor.dtype.base_dtype not in valid:
@@ -221,23 +227,31 @@ class Optimizer:
 
     def _get_or_make_slot(self, var: Variable, val: Tensor, slot_name: str, op_name: str) -> Variable:
         """The slot `slot_name` of `var`; a new one is called `<var>/<op_name>` and starts as `val`."""
-        return self._slot(var, slot_name, slots.create_slot, val, op_name)
+        return self._slot(var, slot_name, lambda: slots.create_slot(var, val, op_name))
 
     def _get_or_make_slot_with_initializer(
-        self, var: Variable, initializer: Any, shape: Any, dtype: Any, slot_name: str, op_name: str
+        self,
+        var: Variable,
+        initializer: InitializerLike | None,
+        shape: ShapeLike,
+        dtype: DTypeLike,
+        slot_name: str,
+        op_name: str,
     ) -> Variable:
-        return self._slot(var, slot_name, slots.create_slot_with_initializer, initializer, shape, dtype, op_name)
+        return self._slot(
+            var, slot_name, lambda: slots.create_slot_with_initializer(var, initializer, shape, dtype, op_name)
+        )
 
     def _zeros_slot(self, var: Variable, slot_name: str, op_name: str) -> Variable:
-        return self._slot(var, slot_name, slots.create_zeros_slot, op_name)
+        return self._slot(var, slot_name, lambda: slots.create_zeros_slot(var, op_name))
 
-    def _slot(self, var: Variable, slot_name: str, create: Any, *arguments: Any) -> Variable:
+    def _slot(self, var: Variable, slot_name: str, create: Callable[[], Variable]) -> Variable:
         kind = self._slot_dict(slot_name)
         if var.op not in kind:
-            kind[var.op] = create(var, *arguments)
+            kind[var.op] = create()
         return kind[var.op]
 
-    def _create_non_slot_variable(self, initial_value: Any, name: str, colocate_with: Variable) -> Variable:
+    def _create_non_slot_variable(self, initial_value: Hyperparameter, name: str, colocate_with: Variable) -> Variable:
         """A variable of the optimizer as a whole, made once for each graph."""
         key = name, colocate_with.graph
         if key not in self._non_slot_dict:
@@ -246,20 +260,20 @@ class Optimizer:
                 self._non_slot_dict[key] = Variable(initial_value, False, name=name, use_resource=use_resource)
         return self._non_slot_dict[key]
 
-    def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Any:
+    def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Variable | None:
         return self._non_slot_dict.get((name, graph or get_default_graph()))
 
-    def _call_if_callable(self, param: Any) -> Any:
+    def _call_if_callable(self, param: Hyperparameter) -> Operand:
         return param() if callable(param) else param
 
 
-def _as_gradient(grad: Any) -> Any:
+def _as_gradient(grad: Operand) -> Gradient:
     if isinstance(grad, IndexedSlices):
         return grad
     try:
         return convert_to_tensor(grad)
     except TypeError:
-        raise TypeError(f"Gradient must be convertible to a Tensor or IndexedSlices, or None: {grad}") from None
+        raise TypeError(f"Gradient must be convertible to a Tensor or IndexedSlices, or None: {grad!s}") from None
 
 
 def _summed_rows(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:

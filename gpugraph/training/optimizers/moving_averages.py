@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import count
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
@@ -12,7 +11,8 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, colocate_with, init_scope, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, Operand, Scalar, ShapeLike
 from gpugraph.ops.array.core import group
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.casts import cast
@@ -27,7 +27,7 @@ from gpugraph.variables.variable import Variable
 
 
 def assign_moving_average(
-    variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+    variable: TensorLike, value: Operand, decay: Scalar, zero_debias: bool = True, name: str | None = None
 ) -> Tensor:
     """Move `variable` towards `value` by the share `1 - decay`, and give its new value.
 
@@ -45,8 +45,9 @@ def assign_moving_average(
         return assignments.assign(variable, new_biased / (1 - arithmetic.pow(1.0 - share, new_steps)), name=scope)
 
 
-def _companion(name: str, shape: Any, dtype: Any) -> Variable:
-    scope, taken = get_variable_scope(), registry().shared
+def _companion(name: str, shape: ShapeLike, dtype: DTypeLike) -> Variable:
+    scope = get_variable_scope()
+    taken = registry().shared
     names = (f"{name}_{suffix}" if suffix else name for suffix in count())
     if not scope.reuse:
         name = next(each for each in names if scope.full_name(each) not in taken)
@@ -61,12 +62,19 @@ class ExponentialMovingAverage:
     """
 
     def __init__(
-        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+        self,
+        decay: Scalar,
+        num_updates: Operand | None = None,
+        zero_debias: bool = False,
+        name: str = "ExponentialMovingAverage",
     ) -> None:
-        self._decay, self._num_updates, self._zero_debias, self.name = decay, num_updates, zero_debias, name
-        self._averages: dict[Any, Variable] = {}
+        self._decay = decay
+        self._num_updates = num_updates
+        self._zero_debias = zero_debias
+        self.name = name
+        self._averages: dict[TensorLike, Variable] = {}
 
-    def apply(self, var_list: Iterable[Any] | None = None) -> Operation:
+    def apply(self, var_list: Iterable[TensorLike] | None = None) -> Operation:
         """An op that updates the averages of `var_list`, by default the trainable variables."""
         members = trainable_variables() if var_list is None else list(var_list)
         for var in members:
@@ -86,23 +94,23 @@ class ExponentialMovingAverage:
             ]
             return group(*moves, name=scope)
 
-    def _new_shadow(self, var: Any) -> Variable:
+    def _new_shadow(self, var: TensorLike) -> Variable:
         if not isinstance(var, Variable):
             return create_zeros_slot(var, self.name, colocate_with_primary=_is_variable(var))
         add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, var)
         return create_slot(var, var.initialized_value(), self.name)
 
-    def average(self, var: Any) -> Variable | None:
+    def average(self, var: TensorLike) -> Variable | None:
         """The shadow of `var`; None if `apply` has not seen it."""
         return self._averages.get(var)
 
-    def average_name(self, var: Any) -> str:
+    def average_name(self, var: TensorLike) -> str:
         """The name that the shadow of `var` has, or would get, in a checkpoint."""
         if var in self._averages:
             return self._averages[var].op.name
         return get_default_graph().unique_name(f"{var.op.name}/{self.name}", mark_as_used=False)
 
-    def variables_to_restore(self, moving_avg_variables: Iterable[Any] | None = None) -> dict[str, Any]:
+    def variables_to_restore(self, moving_avg_variables: Iterable[TensorLike] | None = None) -> dict[str, TensorLike]:
         """A map for a Saver that restores each averaged variable from its shadow, and the others as they were.
 
         The averaged variables are by default the trainable ones and those that `apply` has seen.
@@ -117,5 +125,5 @@ class ExponentialMovingAverage:
         return names
 
 
-def _is_variable(var: Any) -> bool:
+def _is_variable(var: TensorLike) -> bool:
     return var.op._definition.is_variable

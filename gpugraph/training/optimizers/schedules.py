@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor, is_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand, Scalar
 from gpugraph.ops.array.selecting import where
 from gpugraph.ops.math import arithmetic, comparisons, elementary
 from gpugraph.ops.math.casts import cast
@@ -20,14 +20,14 @@ from gpugraph.ops.random.sampling import random_normal
 
 @contextmanager
 def _schedule(
-    name: str | None, default_name: str, learning_rate: Any, global_step: Any, *settings: Any
-) -> Iterator[tuple[Any, ...]]:
-    """Open a schedule's scope. Yields that, the rate, and the settings and the step in the rate's dtype."""
+    name: str | None, default_name: str, learning_rate: Operand, global_step: Operand, *settings: Operand
+) -> Iterator[tuple[str, list[Tensor]]]:
+    """Open a schedule's scope. Yields that, and a list: the rate, then the settings and the step in its dtype."""
     if global_step is None:
         raise ValueError(f"global_step is required for {default_name}.")
     with name_scope(name, default_name, [learning_rate, global_step]) as scope:
         rate = convert_to_tensor(learning_rate, name="initial_learning_rate")
-        yield scope, rate, *(cast(each, rate.dtype.base_dtype) for each in (*settings, global_step))
+        yield scope, [rate, *(cast(each, rate.dtype.base_dtype) for each in (*settings, global_step))]
 
 
 def _periods(step: Tensor, period: Tensor, staircase: bool) -> Tensor:
@@ -40,24 +40,24 @@ def _half_cosine(fraction: Tensor) -> Tensor:
 
 
 def exponential_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    decay_rate: Any,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    decay_rate: Operand,
     staircase: bool = False,
     name: str | None = None,
 ) -> Tensor:
     """`learning_rate * decay_rate ** (global_step / decay_steps)`. With `staircase`, the quotient is rounded down."""
-    with _schedule(name, "ExponentialDecay", learning_rate, global_step, decay_steps, decay_rate) as values:
-        scope, rate, period, factor, step = values
+    with _schedule(name, "ExponentialDecay", learning_rate, global_step, decay_steps, decay_rate) as (scope, values):
+        rate, period, factor, step = values
         return arithmetic.multiply(rate, arithmetic.pow(factor, _periods(step, period, staircase)), name=scope)
 
 
 def natural_exp_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    decay_rate: Any,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    decay_rate: Operand,
     staircase: bool = False,
     name: str | None = None,
 ) -> Tensor:
@@ -67,33 +67,33 @@ def natural_exp_decay(
 
 
 def inverse_time_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    decay_rate: Any,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    decay_rate: Operand,
     staircase: bool = False,
     name: str | None = None,
 ) -> Tensor:
     """`learning_rate / (1 + decay_rate * global_step / decay_steps)`."""
-    with _schedule(name, "InverseTimeDecay", learning_rate, global_step, decay_steps, decay_rate) as values:
-        scope, rate, period, factor, step = values
+    with _schedule(name, "InverseTimeDecay", learning_rate, global_step, decay_steps, decay_rate) as (scope, values):
+        rate, period, factor, step = values
         periods = _periods(step, period, staircase)
         divisor = arithmetic.add(cast(constant(1), period.dtype), arithmetic.multiply(factor, periods))
         return arithmetic.div(rate, divisor, name=scope)
 
 
 def polynomial_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    end_learning_rate: Any = 0.0001,
-    power: Any = 1.0,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    end_learning_rate: Operand = 0.0001,
+    power: Operand = 1.0,
     cycle: bool = False,
     name: str | None = None,
 ) -> Tensor:
     """Falls to `end_learning_rate` over `decay_steps`. With `cycle`, the span grows whenever the step passes it."""
-    with _schedule(name, "PolynomialDecay", learning_rate, global_step, end_learning_rate, power) as values:
-        scope, rate, end, exponent, step = values
+    with _schedule(name, "PolynomialDecay", learning_rate, global_step, end_learning_rate, power) as (scope, values):
+        rate, end, exponent, step = values
         period = cast(decay_steps, step.dtype)
         if cycle:
             period *= arithmetic.maximum(arithmetic.ceil(step / period), 1.0)
@@ -104,26 +104,34 @@ def polynomial_decay(
 
 
 def cosine_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: str | None = None
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    alpha: Scalar = 0.0,
+    name: str | None = None,
 ) -> Tensor:
     """Falls along half a cosine wave to `alpha * learning_rate` over `decay_steps`, and stays there."""
-    with _schedule(name, "CosineDecay", learning_rate, global_step, decay_steps) as (_, rate, period, step):
+    with _schedule(name, "CosineDecay", learning_rate, global_step, decay_steps) as (_, values):
+        rate, period, step = values
         wave = _half_cosine(arithmetic.minimum(step, period) / period)
         return arithmetic.multiply(rate, (1 - alpha) * wave + alpha)
 
 
 def cosine_decay_restarts(
-    learning_rate: Any,
-    global_step: Any,
-    first_decay_steps: Any,
-    t_mul: Any = 2.0,
-    m_mul: Any = 1.0,
-    alpha: Any = 0.0,
+    learning_rate: Operand,
+    global_step: Operand,
+    first_decay_steps: Operand,
+    t_mul: Operand = 2.0,
+    m_mul: Operand = 1.0,
+    alpha: Operand = 0.0,
     name: str | None = None,
 ) -> Tensor:
     """Cosine decays one after another, each `t_mul` times as long and `m_mul` times as high as the last."""
-    with _schedule(name, "SGDRDecay", learning_rate, global_step, first_decay_steps, alpha, t_mul, m_mul) as values:
-        scope, rate, first, floor, stretch, scale, step = values
+    with _schedule(name, "SGDRDecay", learning_rate, global_step, first_decay_steps, alpha, t_mul, m_mul) as (
+        scope,
+        values,
+    ):
+        rate, first, floor, stretch, scale, step = values
         done = step / first
         # The lengths form a geometric series, whose formula is 0 / 0 when they are all alike.
         restarts = arithmetic.floor(elementary.log(1.0 - done * (1.0 - stretch)) / elementary.log(stretch))
@@ -135,37 +143,37 @@ def cosine_decay_restarts(
 
 
 def linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    num_periods: Operand = 0.5,
+    alpha: Operand = 0.0,
+    beta: Operand = 0.001,
     name: str | None = None,
 ) -> Tensor:
     """`learning_rate * ((alpha + linear decay) * cosine wave + beta)` (Bello and others, 2017)."""
     settings = decay_steps, num_periods, alpha, beta
-    with _schedule(name, "LinearCosineDecay", learning_rate, global_step, *settings) as values:
-        scope, rate, period, *shape, step = values
+    with _schedule(name, "LinearCosineDecay", learning_rate, global_step, *settings) as (scope, values):
+        rate, period, *shape, step = values
         step = arithmetic.minimum(step, period)
         return arithmetic.multiply(rate, _waved((period - step) / period, step / period, *shape), name=scope)
 
 
 def noisy_linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    initial_variance: Any = 1.0,
-    variance_decay: Any = 0.55,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: Operand,
+    global_step: Operand,
+    decay_steps: Operand,
+    initial_variance: Operand = 1.0,
+    variance_decay: Operand = 0.55,
+    num_periods: Operand = 0.5,
+    alpha: Operand = 0.0,
+    beta: Operand = 0.001,
     name: str | None = None,
 ) -> Tensor:
     """`linear_cosine_decay`, with noise of variance `initial_variance / (1 + step) ** variance_decay` on the line."""
     settings = decay_steps, initial_variance, variance_decay, num_periods, alpha, beta
-    with _schedule(name, "NoisyLinearCosineDecay", learning_rate, global_step, *settings) as values:
-        scope, rate, period, variance, exponent, *shape, step = values
+    with _schedule(name, "NoisyLinearCosineDecay", learning_rate, global_step, *settings) as (scope, values):
+        rate, period, variance, exponent, *shape, step = values
         step = arithmetic.minimum(step, period)
         line = (period - step) / period
         stddev = elementary.sqrt(variance / arithmetic.pow(1.0 + step, exponent))
@@ -178,13 +186,16 @@ def _waved(line: Tensor, done: Tensor, num_periods: Tensor, alpha: Tensor, beta:
     return (alpha + line) * wave + beta
 
 
-def piecewise_constant(x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None) -> Tensor:
+def piecewise_constant(
+    x: Operand, boundaries: Sequence[Operand], values: Sequence[Operand], name: str | None = None
+) -> Tensor:
     """`values[0]` while `x <= boundaries[0]`, then `values[1]` while `x <= boundaries[1]`, and so on."""
     if len(boundaries) != len(values) - 1:
         raise ValueError("The length of boundaries should be 1 less than the length of values")
     with name_scope(name, "PiecewiseConstant", [x]):
         x = convert_to_tensor(x)
-        limits, levels = list(map(convert_to_tensor, boundaries)), list(map(convert_to_tensor, values))
+        limits = list(map(convert_to_tensor, boundaries))
+        levels = list(map(convert_to_tensor, values))
         dtype = x.dtype.base_dtype
         for limit in limits:
             if limit.dtype.base_dtype not in (dtype, dtypes.int32 if dtype is dtypes.int64 else dtype):

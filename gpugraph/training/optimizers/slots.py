@@ -7,27 +7,36 @@ from contextlib import nullcontext
 from typing import Any
 
 from gpugraph.framework.scopes import colocate_with
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import DTypeLike, ShapeLike
 from gpugraph.ops.array import filling, shapes
-from gpugraph.variables.initializers import Zeros
+from gpugraph.variables.initializers import InitializerLike, Zeros
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import ResourceVariable, Variable
 
 
-def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Variable:
+def create_slot(primary: TensorLike, val: TensorLike, name: str, colocate_with_primary: bool = True) -> Variable:
     """A variable called `<primary>/<name>` that starts as the tensor `val`."""
     return _slot(primary, name, colocate_with_primary, initializer=val, validate_shape=val.shape.is_fully_defined())
 
 
 def create_slot_with_initializer(
-    primary: Any, initializer: Any, shape: Any, dtype: Any, name: str, colocate_with_primary: bool = True
+    primary: TensorLike,
+    initializer: InitializerLike | None,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    name: str,
+    colocate_with_primary: bool = True,
 ) -> Variable:
     """A variable called `<primary>/<name>` that starts as `initializer` makes it."""
     shape = shape if callable(initializer) else None
     return _slot(primary, name, colocate_with_primary, initializer=initializer, shape=shape, dtype=dtype)
 
 
-def create_zeros_slot(primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True) -> Variable:
+def create_zeros_slot(
+    primary: TensorLike, name: str, dtype: DTypeLike | None = None, colocate_with_primary: bool = True
+) -> Variable:
     """A variable called `<primary>/<name>` that starts as zeros of the primary's shape."""
     dtype = primary.dtype.base_dtype if dtype is None else dtype
     if primary.shape.is_fully_defined():
@@ -35,12 +44,12 @@ def create_zeros_slot(primary: Any, name: str, dtype: Any = None, colocate_with_
     return create_slot(primary, filling.zeros(initial_shape(primary), dtype), name, colocate_with_primary)
 
 
-def initial_shape(primary: Any) -> Any:
+def initial_shape(primary: TensorLike) -> Tensor:
     """The shape of a variable or tensor, as a tensor that can be computed while variables are initialized."""
     return shapes.shape(primary.initialized_value() if isinstance(primary, Variable) else primary)
 
 
-def _slot(primary: Any, name: str, colocated: bool, **options: Any) -> Variable:
+def _slot(primary: TensorLike, name: str, colocated: bool, **options: Any) -> Variable:
     use_resource = isinstance(primary, ResourceVariable) if isinstance(primary, Variable) else None
     with (
         variable_scope(None, f"{primary.op.name}/{name}") as scope,
@@ -48,7 +57,8 @@ def _slot(primary: Any, name: str, colocated: bool, **options: Any) -> Variable:
     ):
         scope.set_partitioner(None)
         slot = get_variable("", trainable=False, use_resource=use_resource, **options)
-    if (part := getattr(primary, "_save_slice_info", None)) is not None and slot.shape == primary.shape:
+    part = getattr(primary, "_save_slice_info", None)
+    if part is not None and slot.shape == primary.shape:
         # The slots of a partitioned variable's parts are saved as one tensor too.
         slot._save_slice_info = copy.copy(part)
         slot._save_slice_info.full_name = slot.op.name.replace(primary.op.name, part.full_name)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import os
 import re
-from typing import Any
 
 import numpy as np
 
 from gpugraph.formats import protos
 from gpugraph.formats.checkpoints import checkpoint_exists, open_checkpoint
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import errors
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.error_translation import translated_file_errors
@@ -21,7 +21,7 @@ class CheckpointReader:
     """Lists and reads the tensors of the V1 or V2 checkpoint with a prefix."""
 
     @translated_file_errors()
-    def __init__(self, filepattern: Any) -> None:
+    def __init__(self, filepattern: FilePath) -> None:
         self._prefix = os.fsdecode(filepattern)
         self._reader = open_checkpoint(self._prefix)
 
@@ -30,7 +30,7 @@ class CheckpointReader:
         return _text(tensor_str) in self._reader.tensors
 
     @translated_file_errors()
-    def get_tensor(self, tensor_str: str | bytes) -> Any:
+    def get_tensor(self, tensor_str: str | bytes) -> np.ndarray | np.generic | bytes:
         """A tensor's value, with the parts of a partitioned variable put together."""
         name = _text(tensor_str)
         if not self.has_tensor(name):
@@ -60,33 +60,36 @@ def _text(name: str | bytes) -> str:
     return name if isinstance(name, str) else name.decode()
 
 
-def prefix_in(ckpt_dir_or_file: Any) -> str:
-    """The prefix itself or, given a folder, that of its latest checkpoint."""
+def prefix_in(ckpt_dir_or_file: FilePath) -> str:
+    """The prefix itself or, given a directory, that of its latest checkpoint."""
     path = os.fsdecode(ckpt_dir_or_file)
     if not os.path.isdir(path):
         return path
-    if prefix := latest_checkpoint(path) or (checkpoint_exists(path) and path):
-        return prefix
+    latest = latest_checkpoint(path)
+    if latest:
+        return latest
+    if checkpoint_exists(path):
+        return path
     raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in given directory {path}")
 
 
-def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
-    """A reader for a prefix, or for a folder's latest checkpoint."""
+def load_checkpoint(ckpt_dir_or_file: FilePath) -> CheckpointReader:
+    """A reader for a prefix, or for a directory's latest checkpoint."""
     return CheckpointReader(prefix_in(ckpt_dir_or_file))
 
 
-def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+def list_variables(ckpt_dir_or_file: FilePath) -> list[tuple[str, list[int]]]:
     """The name and shape of each tensor in a checkpoint, sorted by name."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
-def load_variable(ckpt_dir_or_file: Any, name: str) -> np.ndarray:
+def load_variable(ckpt_dir_or_file: FilePath, name: str) -> np.ndarray | np.generic | bytes:
     """The value of one tensor in a checkpoint."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
 def print_tensors_in_checkpoint_file(
-    file_name: Any,
+    file_name: FilePath,
     tensor_name: str | None,
     all_tensors: bool,
     all_tensor_names: bool = False,
@@ -106,16 +109,16 @@ def print_tensors_in_checkpoint_file(
     print("# Total number of params:", sum(math.prod(shapes[name]) for name in counted))
 
 
-def contrib_list_variables(checkpoint_dir: Any) -> list[tuple[str, list[int]]]:
+def contrib_list_variables(checkpoint_dir: FilePath) -> list[tuple[str, list[int]]]:
     """`list_variables`, with contrib's parameter name."""
     return list_variables(checkpoint_dir)
 
 
-def contrib_load_variable(checkpoint_dir: Any, name: str) -> np.ndarray:
+def contrib_load_variable(checkpoint_dir: FilePath, name: str) -> np.ndarray | np.generic | bytes:
     """`load_variable`, with contrib's parameter name."""
     return load_variable(checkpoint_dir, name)
 
 
-def contrib_load_checkpoint(filepattern: Any) -> CheckpointReader:
+def contrib_load_checkpoint(filepattern: FilePath) -> CheckpointReader:
     """`load_checkpoint`, with contrib's parameter name."""
     return load_checkpoint(filepattern)

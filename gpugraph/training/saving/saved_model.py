@@ -1,4 +1,4 @@
-"""TF1's SavedModel: a folder with tagged meta graphs, their variables and the files that they use."""
+"""TF1's SavedModel: a directory with tagged meta graphs, their variables and the files that they use."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
 from gpugraph.formats.messages import parse_binary, read_message, write_message
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import translated_file_errors
@@ -20,8 +21,11 @@ from gpugraph.framework.graph_io.meta_graph import add_collection, blamed_on
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, get_collection
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.array.core import group
+from gpugraph.session.session import Session
 from gpugraph.training.saving.saver import Saver, import_meta_graph
 from gpugraph.training.saving.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY, predict_signature_def
 from gpugraph.variables.collections import local_variables_initializer
@@ -35,29 +39,32 @@ SAVED_MODEL_FILENAME_PBTXT = "saved_model.pbtxt"
 SAVED_MODEL_SCHEMA_VERSION = 1
 VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"
 
-GPU, SERVING, TPU, TRAINING = "gpu", "serve", "tpu", "train"
+GPU = "gpu"
+SERVING = "serve"
+TPU = "tpu"
+TRAINING = "train"
 
 _INIT_SIGNATURE_KEY = "__saved_model_init_op"
 _ASSET_TYPE_URL = "type.googleapis.com/tensorflow.AssetFileDef"
 
 
 class SavedModelBuilder:
-    """Writes a SavedModel to a folder that is empty or does not exist. It is not one until `save` is called."""
+    """Writes a SavedModel to a directory that is empty or does not exist. It is not one until `save` is called."""
 
     @translated_file_errors()
-    def __init__(self, export_dir: Any) -> None:
-        self._folder = os.fsdecode(export_dir)
-        os.makedirs(self._folder, exist_ok=True)
-        if os.listdir(self._folder):
-            raise AssertionError(f"Export directory already exists, and isn't empty: {self._folder}")
+    def __init__(self, export_dir: FilePath) -> None:
+        self._directory = os.fsdecode(export_dir)
+        os.makedirs(self._directory, exist_ok=True)
+        if os.listdir(self._directory):
+            raise AssertionError(f"Export directory already exists, and isn't empty: {self._directory}")
         self._saved_model = protos.SavedModel(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
 
     def add_meta_graph_and_variables(
         self,
-        sess: Any,
+        sess: Session,
         tags: Iterable[str],
-        signature_def_map: Mapping[str, Any] | None = None,
-        assets_collection: Iterable[Any] | None = None,
+        signature_def_map: Mapping[str, protos.SignatureDef] | None = None,
+        assets_collection: Iterable[Tensor] | None = None,
         legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
         main_op: Operation | None = None,
@@ -70,16 +77,16 @@ class SavedModelBuilder:
         _check_signatures(signature_def_map or {})
         with sess.graph.as_default():
             saver = saver or Saver(sharded=True, allow_empty=True)
-            os.makedirs(os.path.join(self._folder, VARIABLES_DIRECTORY), exist_ok=True)
-            saver.save(sess, variables_prefix(self._folder), write_meta_graph=False, write_state=False)
+            os.makedirs(os.path.join(self._directory, VARIABLES_DIRECTORY), exist_ok=True)
+            saver.save(sess, variables_prefix(self._directory), write_meta_graph=False, write_state=False)
             meta_graph = saver.export_meta_graph(clear_devices=clear_devices, strip_default_attrs=strip_default_attrs)
         self._add(meta_graph, tags, signature_def_map, assets_collection, main_op or legacy_init_op)
 
     def add_meta_graph(
         self,
         tags: Iterable[str],
-        signature_def_map: Mapping[str, Any] | None = None,
-        assets_collection: Iterable[Any] | None = None,
+        signature_def_map: Mapping[str, protos.SignatureDef] | None = None,
+        assets_collection: Iterable[Tensor] | None = None,
         legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
         main_op: Operation | None = None,
@@ -100,11 +107,18 @@ class SavedModelBuilder:
     @translated_file_errors()
     def save(self, as_text: bool = False) -> bytes:
         """Write the meta graphs, and return their file's path, as bytes like TF."""
-        path = os.path.join(self._folder, SAVED_MODEL_FILENAME_PBTXT if as_text else SAVED_MODEL_FILENAME_PB)
+        path = os.path.join(self._directory, SAVED_MODEL_FILENAME_PBTXT if as_text else SAVED_MODEL_FILENAME_PB)
         write_message(path, self._saved_model, as_text=as_text)
         return os.fsencode(path)
 
-    def _add(self, meta_graph: Any, tags: Iterable[str], signatures: Any, assets: Any, init_op: Any) -> None:
+    def _add(
+        self,
+        meta_graph: protos.MetaGraphDef,
+        tags: Iterable[str],
+        signatures: Mapping[str, protos.SignatureDef] | None,
+        assets: Iterable[Tensor] | None,
+        init_op: Operation | None,
+    ) -> None:
         meta_graph.meta_info_def.tags.extend(tags)
         for key, signature in (signatures or {}).items():
             meta_graph.signature_def[key].CopyFrom(signature)
@@ -119,15 +133,16 @@ class SavedModelBuilder:
         self._saved_model.meta_graphs.append(meta_graph)
 
     @translated_file_errors()
-    def _copy_asset(self, tensor: Any) -> Any:
+    def _copy_asset(self, tensor: Tensor) -> protos.AssetFileDef:
         value = constant_value(tensor)
         if value is None or value.shape != () or not value.dtype.hasobject:
             raise TypeError(f"An asset's path must be a constant string, not {tensor!r}.")
-        source, folder = os.fsdecode(value.item()), os.path.join(self._folder, ASSETS_DIRECTORY)
-        os.makedirs(folder, exist_ok=True)
-        for index in itertools.count():  # files from different folders may share a name
+        source = os.fsdecode(value.item())
+        directory = os.path.join(self._directory, ASSETS_DIRECTORY)
+        os.makedirs(directory, exist_ok=True)
+        for index in itertools.count():  # files from different directories may share a name
             name = os.path.basename(source) + (f"_{index}" if index else "")
-            path = os.path.join(folder, name)
+            path = os.path.join(directory, name)
             if not os.path.exists(path):
                 shutil.copyfile(source, path)
                 break
@@ -137,10 +152,10 @@ class SavedModelBuilder:
 
 
 def simple_save(
-    session: Any,
-    export_dir: Any,
-    inputs: Mapping[str, Any],
-    outputs: Mapping[str, Any],
+    session: Session,
+    export_dir: FilePath,
+    inputs: Mapping[str, TensorLike | SparseTensor],
+    outputs: Mapping[str, TensorLike | SparseTensor],
     legacy_init_op: Operation | None = None,
 ) -> None:
     """Write a SavedModel for serving, with one signature."""
@@ -151,24 +166,26 @@ def simple_save(
     builder.save()
 
 
-def contains_saved_model(export_dir: Any) -> bool:
-    """Whether a folder has a SavedModel's file."""
+def contains_saved_model(export_dir: FilePath) -> bool:
+    """Whether a directory has a SavedModel's file."""
     return _model_file(os.fsdecode(export_dir)) is not None
 
 
-def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+def load(
+    sess: Session, tags: Iterable[str], export_dir: FilePath, import_scope: str | None = None, **saver_kwargs: Any
+) -> protos.MetaGraphDef:
     """Import the meta graph with exactly these tags into `sess`, restore it, run its main op, and return it."""
-    folder = os.fsdecode(export_dir)
-    path = _model_file(folder)
+    directory = os.fsdecode(export_dir)
+    path = _model_file(directory)
     if path is None:
-        raise OSError(f"SavedModel file does not exist at: {folder}/{{saved_model.pbtxt|saved_model.pb}}")
+        raise OSError(f"SavedModel file does not exist at: {directory}/{{saved_model.pbtxt|saved_model.pb}}")
     meta_graph = _tagged(path, set(tags))
-    assets = _asset_paths(meta_graph, folder, path)
+    assets = _asset_paths(meta_graph, directory, path)
     with sess.graph.as_default(), blamed_on(path):
         scope = sess.graph._scope_named(import_scope)
         saver = import_meta_graph(meta_graph, import_scope=scope and scope + "/", **saver_kwargs)
     if saver is not None:
-        saver.restore(sess, variables_prefix(folder))
+        saver.restore(sess, variables_prefix(directory))
     if name := _init_op_name(meta_graph):
         feeds = {prepend_name_scope(tensor, scope): asset for tensor, asset in assets.items()}
         sess.run(prepend_name_scope(name, scope), feeds)
@@ -186,17 +203,17 @@ def main_op_with_restore(restore_op_name: str) -> Operation:
         return group(get_default_graph().as_graph_element(restore_op_name))
 
 
-def variables_prefix(folder: str) -> str:
+def variables_prefix(directory: str) -> str:
     """The prefix of a SavedModel's checkpoint."""
-    return os.path.join(folder, VARIABLES_DIRECTORY, VARIABLES_FILENAME)
+    return os.path.join(directory, VARIABLES_DIRECTORY, VARIABLES_FILENAME)
 
 
-def _model_file(folder: str) -> str | None:
-    paths = (os.path.join(folder, name) for name in (SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT))
+def _model_file(directory: str) -> str | None:
+    paths = (os.path.join(directory, name) for name in (SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT))
     return next(filter(os.path.isfile, paths), None)
 
 
-def _check_signatures(signatures: Mapping[str, Any]) -> None:
+def _check_signatures(signatures: Mapping[str, protos.SignatureDef]) -> None:
     for key, signature in signatures.items():
         for info in (*signature.inputs.values(), *signature.outputs.values()):
             if info.WhichOneof("encoding") is None or not info.dtype:
@@ -204,7 +221,7 @@ def _check_signatures(signatures: Mapping[str, Any]) -> None:
 
 
 @translated_file_errors()
-def _tagged(path: str, tags: set[str]) -> Any:
+def _tagged(path: str, tags: set[str]) -> protos.MetaGraphDef:
     meta_graphs = read_message(path, protos.SavedModel, as_text=path.endswith("txt")).meta_graphs
     if not meta_graphs:
         raise errors.DataLossError(None, None, f"{path}: it holds no meta graph")
@@ -218,7 +235,7 @@ def _tagged(path: str, tags: set[str]) -> Any:
 
 
 @translated_file_errors()
-def _asset_paths(meta_graph: Any, folder: str, path: str) -> dict[str, str]:
+def _asset_paths(meta_graph: protos.MetaGraphDef, directory: str, path: str) -> dict[str, str]:
     """The file that each asset's tensor is to name."""
     packed = meta_graph.collection_def[ASSETS_KEY].any_list.value if ASSETS_KEY in meta_graph.collection_def else ()
     assets = list(meta_graph.asset_file_def) or [parse_binary(path, each.value, protos.AssetFileDef) for each in packed]
@@ -226,10 +243,10 @@ def _asset_paths(meta_graph: Any, folder: str, path: str) -> dict[str, str]:
         parts = asset.filename.replace("\\", "/").split("/")
         if os.pardir in parts or not parts[0] or ntpath.splitdrive(asset.filename)[0]:
             raise errors.DataLossError(None, None, f"{path}: the asset {asset.filename!r} lies outside the model")
-    return {asset.tensor_info.name: os.path.join(folder, ASSETS_DIRECTORY, asset.filename) for asset in assets}
+    return {asset.tensor_info.name: os.path.join(directory, ASSETS_DIRECTORY, asset.filename) for asset in assets}
 
 
-def _init_op_name(meta_graph: Any) -> str | None:
+def _init_op_name(meta_graph: protos.MetaGraphDef) -> str | None:
     if _INIT_SIGNATURE_KEY in meta_graph.signature_def:
         return meta_graph.signature_def[_INIT_SIGNATURE_KEY].outputs[_INIT_SIGNATURE_KEY].name
     keys = (key for key in (MAIN_OP_KEY, LEGACY_INIT_OP_KEY) if key in meta_graph.collection_def)

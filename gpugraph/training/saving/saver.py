@@ -6,13 +6,16 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+import numpy as np
 
 from gpugraph.formats import protos
 from gpugraph.formats.checkpoint_state import STATE_FILE, make_state, write_state
 from gpugraph.formats.checkpoints import delete_checkpoint, explain_absence, meta_graph_path
+from gpugraph.formats.errors import FilePath
 from gpugraph.formats.messages import write_message
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
@@ -29,18 +32,24 @@ from gpugraph.framework.graph_io.meta_graph import (
 )
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import get_collection
+from gpugraph.framework.tensor import TensorLike
 from gpugraph.session.session import Session
 from gpugraph.training.saving import saver_runs
 from gpugraph.training.saving.checkpoint_files import checkpoint_exists, get_checkpoint_mtimes
 from gpugraph.training.saving.saver_nodes import add_saver_nodes, saveables_of
+from gpugraph.training.types import VarList
 from gpugraph.variables.collections import global_variables
 from gpugraph.variables.variable import Variable
 
 _V2 = 2
-_NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 _VARIABLE_COLLECTIONS = (
-    *(GraphKeys.GLOBAL_VARIABLES, GraphKeys.LOCAL_VARIABLES, GraphKeys.TRAINABLE_VARIABLES, GraphKeys.GLOBAL_STEP),
-    *(GraphKeys.METRIC_VARIABLES, GraphKeys.MODEL_VARIABLES, GraphKeys.MOVING_AVERAGE_VARIABLES),
+    GraphKeys.GLOBAL_VARIABLES,
+    GraphKeys.LOCAL_VARIABLES,
+    GraphKeys.TRAINABLE_VARIABLES,
+    GraphKeys.GLOBAL_STEP,
+    GraphKeys.METRIC_VARIABLES,
+    GraphKeys.MODEL_VARIABLES,
+    GraphKeys.MOVING_AVERAGE_VARIABLES,
 )
 
 _log = logging.getLogger("tensorflow")
@@ -57,15 +66,15 @@ class Saver:
 
     def __init__(
         self,
-        var_list: Any = None,
+        var_list: VarList | None = None,
         reshape: bool = False,
         sharded: bool = False,
         max_to_keep: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000.0,
         name: str | None = None,
         restore_sequentially: bool = False,
-        saver_def: Any = None,
-        builder: Any = None,
+        saver_def: protos.SaverDef | None = None,
+        builder: None = None,
         defer_build: bool = False,
         allow_empty: bool = False,
         write_version: int = _V2,
@@ -80,15 +89,16 @@ class Saver:
         if write_version != _V2:
             raise NotImplementedError("V1 checkpoints are read but not written: leave out write_version.")
         self.saver_def = saver_def
-        self._var_list, self._allow_empty = var_list, allow_empty
-        self._node_options: dict[str, Any] = {
-            "name": name,
-            "filename": filename,
-            "sharded": sharded,
-            "reshape": reshape,
-        }
-        self._max_to_keep, self._keep_every_n_hours = max_to_keep, keep_checkpoint_every_n_hours
-        self._pad_step_number, self._save_relative_paths = pad_step_number, save_relative_paths
+        self._var_list = var_list
+        self._allow_empty = allow_empty
+        self._name = name
+        self._filename = filename
+        self._sharded = sharded
+        self._reshape = reshape
+        self._max_to_keep = max_to_keep
+        self._keep_every_n_hours = keep_checkpoint_every_n_hours
+        self._pad_step_number = pad_step_number
+        self._save_relative_paths = save_relative_paths
         self._last_checkpoints: list[tuple[str, float]] = []
         self._last_preserved = time.time()
         self._saving = threading.Lock()
@@ -102,8 +112,11 @@ class Saver:
             return
         if self._var_list is None:
             self._var_list = global_variables() + get_collection(GraphKeys.SAVEABLE_OBJECTS)
-        if saveables := saveables_of(self._var_list):
-            self.saver_def = add_saver_nodes(saveables, **self._node_options)
+        saveables = saveables_of(self._var_list)
+        if saveables:
+            self.saver_def = add_saver_nodes(
+                saveables, name=self._name, filename=self._filename, sharded=self._sharded, reshape=self._reshape
+            )
             self.saver_def.max_to_keep = self._max_to_keep or 0
             self.saver_def.keep_checkpoint_every_n_hours = self._keep_every_n_hours
         elif not self._allow_empty:
@@ -113,8 +126,8 @@ class Saver:
     def save(
         self,
         sess: Session,
-        save_path: Any,
-        global_step: Any = None,
+        save_path: FilePath,
+        global_step: TensorLike | int | np.integer | None = None,
         latest_filename: str | None = None,
         meta_graph_suffix: str = "meta",
         write_meta_graph: bool = True,
@@ -122,9 +135,9 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
-        """Write a checkpoint, creating its folders, and return its prefix: `save_path`, then "-" and any step.
+        """Write a checkpoint, creating its directories, and return its prefix: `save_path`, then "-" and any step.
 
-        Whenever the process dies or the disk fills, the folder restores the old state or the new, whole.
+        Whenever the process dies or the disk fills, the directory restores the old state or the new, whole.
         """
         self._check_ready(sess)
         _refuse_debug_info(save_debug_info)
@@ -133,7 +146,7 @@ class Saver:
             raise ValueError("'latest_filename' must not contain path components")
         prefix = os.fsdecode(save_path)
         if global_step is not None:
-            step = int(sess.run(global_step) if hasattr(global_step, "graph") else global_step)
+            step = int(sess.run(global_step) if isinstance(global_step, TensorLike) else global_step)
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
         elif os.path.basename(prefix) == state_file:
             raise ValueError(f"'latest_filename' collides with 'save_path': '{state_file}' and '{prefix}'")
@@ -145,23 +158,23 @@ class Saver:
                     path = meta_graph_path(prefix, meta_graph_suffix)
                     self.export_meta_graph(path, strip_default_attrs=strip_default_attrs)
             if self.saver_def is not None and write_state:
-                self._record(prefix, state_file, meta_graph_suffix)
+                self._record(self.saver_def, prefix, state_file, meta_graph_suffix)
         return None if self.saver_def is None else prefix
 
     @translated_file_errors()
-    def _record(self, prefix: str, state_file: str, meta_graph_suffix: str) -> None:
+    def _record(self, saver_def: protos.SaverDef, prefix: str, state_file: str, meta_graph_suffix: str) -> None:
         """Name a finished checkpoint in the state file, and only then delete the one that it displaces."""
         kept = [each for each in self._last_checkpoints if _identity(each[0]) != _identity(prefix)]
         kept.append((prefix, time.time()))
-        displaced = kept.pop(0) if 0 < self.saver_def.max_to_keep < len(kept) else None
-        folder = os.path.dirname(prefix)
-        state = make_state(folder, prefix, [path for path, _ in kept], relative=self._save_relative_paths)
-        write_state(folder, state, state_file)
+        displaced = kept.pop(0) if 0 < saver_def.max_to_keep < len(kept) else None
+        directory = os.path.dirname(prefix)
+        state = make_state(directory, prefix, [path for path, _ in kept], relative=self._save_relative_paths)
+        write_state(directory, state, state_file)
         self._last_checkpoints = kept
         if displaced is None:
             return
         path, saved_at = displaced
-        interval = self.saver_def.keep_checkpoint_every_n_hours * 3600
+        interval = saver_def.keep_checkpoint_every_n_hours * 3600
         if saved_at > self._last_preserved + interval:
             self._last_preserved += interval
             return
@@ -170,7 +183,7 @@ class Saver:
         except OSError as error:
             _log.warning("The old checkpoint %s could not be deleted: %s", path, error)
 
-    def restore(self, sess: Session, save_path: Any) -> None:
+    def restore(self, sess: Session, save_path: FilePath | None) -> None:
         """Set the variables from the checkpoint with this prefix. If that fails, none of them has changed."""
         self._check_ready(sess)
         if self.saver_def is None:
@@ -183,7 +196,7 @@ class Saver:
         _log.info("Restoring parameters from %s", prefix)
         saver_runs.restore(sess, self.saver_def, prefix)
 
-    def _check_ready(self, sess: Any) -> None:
+    def _check_ready(self, sess: Session) -> None:
         if not self._is_built:
             raise RuntimeError("`build()` should be called before save or restore if defer_build==True")
         if not isinstance(sess, Session):
@@ -194,22 +207,22 @@ class Saver:
         """The prefixes that this Saver keeps, oldest first."""
         return [path for path, _ in self._last_checkpoints]
 
-    def set_last_checkpoints(self, last_checkpoints: Iterable[Any]) -> None:
+    def set_last_checkpoints(self, last_checkpoints: Iterable[FilePath]) -> None:
         """Take over checkpoints of unknown age. As in TF they count as new, so they are spared when displaced."""
         self.set_last_checkpoints_with_time((path, float("inf")) for path in last_checkpoints)
 
-    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[Any, float]]) -> None:
+    def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[FilePath, float]]) -> None:
         """Take over checkpoints, given as (prefix, time of saving), oldest first."""
         self._last_checkpoints = [(os.fsdecode(path), saved_at) for path, saved_at in last_checkpoints_with_time]
 
-    def recover_last_checkpoints(self, checkpoint_paths: Iterable[Any]) -> None:
+    def recover_last_checkpoints(self, checkpoint_paths: Iterable[FilePath]) -> None:
         """Take over those of an earlier run's checkpoints that still exist."""
         existing = list(filter(checkpoint_exists, checkpoint_paths))
         self.set_last_checkpoints_with_time(zip(existing, get_checkpoint_mtimes(existing), strict=True))
 
     def export_meta_graph(
         self,
-        filename: Any = None,
+        filename: FilePath | None = None,
         collection_list: Iterable[str] | None = None,
         as_text: bool = False,
         export_scope: str | None = None,
@@ -217,7 +230,7 @@ class Saver:
         clear_extraneous_savers: bool = False,
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
-    ) -> Any:
+    ) -> protos.MetaGraphDef:
         """The default graph and this Saver as a MetaGraphDef; see `tf.train.export_meta_graph`."""
         return export_meta_graph(
             filename,
@@ -231,16 +244,16 @@ class Saver:
             save_debug_info=save_debug_info,
         )
 
-    def as_saver_def(self) -> Any:
+    def as_saver_def(self) -> protos.SaverDef | None:
         """The SaverDef."""
         return self.saver_def
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> protos.SaverDef | None:
         """The SaverDef, with names relative to `export_scope`; None if the Saver lies outside that."""
         return _relative_to(export_scope, self.saver_def)
 
     @staticmethod
-    def from_proto(saver_def: Any, import_scope: str | None = None) -> Saver:
+    def from_proto(saver_def: protos.SaverDef, import_scope: str | None = None) -> Saver:
         """The Saver for nodes that were imported into `import_scope`."""
         return Saver(saver_def=_renamed(saver_def, prepend_name_scope, import_scope))
 
@@ -252,10 +265,10 @@ for _key in _VARIABLE_COLLECTIONS:
 
 @translated_file_errors()
 def export_meta_graph(
-    filename: Any = None,
-    meta_info_def: Any = None,
-    graph_def: Any = None,
-    saver_def: Any = None,
+    filename: FilePath | None = None,
+    meta_info_def: protos.MetaGraphDef.MetaInfoDef | None = None,
+    graph_def: protos.GraphDef | None = None,
+    saver_def: protos.SaverDef | None = None,
     collection_list: Iterable[str] | None = None,
     as_text: bool = False,
     graph: Graph | None = None,
@@ -264,7 +277,7 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
-) -> Any:
+) -> protos.MetaGraphDef:
     """A graph and its collections as a MetaGraphDef, which is also written to `filename` if that is given.
 
     `export_scope` keeps only the nodes in one name scope. `clear_extraneous_savers` drops all Savers but `saver_def`.
@@ -275,7 +288,7 @@ def export_meta_graph(
         graph_def = graph.as_graph_def(add_shapes=True)
     meta_graph = bare_meta_graph(graph_def, meta_info_def)
     drop_savers = clear_extraneous_savers and saver_def is not None
-    if drop_savers:
+    if drop_savers and saver_def is not None:
         keep_nodes(meta_graph, _without_other_savers(graph_def, saver_def))
     if export_scope:
         narrow_to_scope(meta_graph, export_scope)
@@ -284,27 +297,36 @@ def export_meta_graph(
             node.device = ""
     if strip_default_attrs:
         strip_defaults(meta_graph)
-    if (own_saver := _relative_to(export_scope, saver_def)) is not None:
+    own_saver = _relative_to(export_scope, saver_def)
+    if own_saver is not None:
         meta_graph.saver_def.CopyFrom(own_saver)
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
-        items = [Saver(saver_def=saver_def)] if drop_savers and key == GraphKeys.SAVERS else graph.get_collection(key)
-        add_collection(meta_graph, key, items, export_scope)
+        members = [Saver(saver_def=saver_def)] if drop_savers and key == GraphKeys.SAVERS else graph.get_collection(key)
+        add_collection(meta_graph, key, members, export_scope)
     if filename:
         write_message(os.fsdecode(filename), meta_graph, as_text=as_text)
     return meta_graph
 
 
 def import_meta_graph(
-    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+    meta_graph_or_file: protos.MetaGraphDef | FilePath,
+    clear_devices: bool = False,
+    import_scope: str | None = None,
+    **kwargs: Any,
 ) -> Saver | None:
     """Add a MetaGraphDef's nodes and collections to the default graph, and return a Saver, if it has variables.
 
     The keyword `input_map` is that of `tf.import_graph_def`, and `graph` names another graph to import into.
     """
-    is_message = isinstance(meta_graph_or_file, protos.MetaGraphDef)
-    meta_graph = meta_graph_or_file if is_message else read_meta_graph_file(meta_graph_or_file)
+    blame: AbstractContextManager[None]
+    if isinstance(meta_graph_or_file, protos.MetaGraphDef):
+        meta_graph = meta_graph_or_file
+        blame = nullcontext()
+    else:
+        meta_graph = read_meta_graph_file(meta_graph_or_file)
+        blame = blamed_on(os.fsdecode(meta_graph_or_file))
     graph = kwargs.pop("graph", None) or get_default_graph()
-    with graph.as_default(), nullcontext() if is_message else blamed_on(os.fsdecode(meta_graph_or_file)):
+    with graph.as_default(), blame:
         scope = import_with_collections(meta_graph, clear_devices, import_scope, **kwargs)
         if meta_graph.HasField("saver_def"):
             return Saver.from_proto(meta_graph.saver_def, scope)
@@ -323,19 +345,25 @@ def _identity(prefix: str) -> str:
     return os.path.normcase(os.path.realpath(prefix + ".index"))
 
 
-def _renamed(saver_def: Any, rename: Any, scope: str | None) -> Any:
-    renamed = protos.SaverDef(**{field: rename(getattr(saver_def, field), scope) for field in _NODE_FIELDS})
-    return protos.SaverDef.FromString(saver_def.SerializeToString() + renamed.SerializeToString())
+def _renamed(
+    saver_def: protos.SaverDef, rename: Callable[[str, str | None], str], scope: str | None
+) -> protos.SaverDef:
+    renamed = protos.SaverDef()
+    renamed.CopyFrom(saver_def)
+    renamed.filename_tensor_name = rename(saver_def.filename_tensor_name, scope)
+    renamed.save_tensor_name = rename(saver_def.save_tensor_name, scope)
+    renamed.restore_op_name = rename(saver_def.restore_op_name, scope)
+    return renamed
 
 
-def _relative_to(export_scope: str | None, saver_def: Any) -> Any:
+def _relative_to(export_scope: str | None, saver_def: protos.SaverDef | None) -> protos.SaverDef | None:
     if saver_def is None or not export_scope:
         return saver_def
     is_inside = saver_def.restore_op_name.startswith(export_scope.rstrip("/") + "/")
     return _renamed(saver_def, strip_name_scope, export_scope) if is_inside else None
 
 
-def _without_other_savers(graph_def: Any, saver_def: Any) -> Iterator[Any]:
+def _without_other_savers(graph_def: protos.GraphDef, saver_def: protos.SaverDef) -> Iterator[protos.NodeDef]:
     scopes = {node.name.rpartition("/")[0] for node in graph_def.node if node.op == "SaveV2"}
     others = tuple(f"{scope}/" for scope in scopes - {saver_def.restore_op_name.rpartition("/")[0], ""})
     return (node for node in graph_def.node if not node.name.startswith(others))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
@@ -12,11 +12,12 @@ from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, control_dependencies, device, name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.array.core import group, identity, placeholder_with_default, with_dependencies
 from gpugraph.ops.io.checkpoints import Entry
 from gpugraph.ops.state.assignments import handle_of
 from gpugraph.ops.state.lookup import MutableHashTable
+from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.variable import Variable
 
@@ -25,16 +26,16 @@ class Saveable(NamedTuple):
     """A variable, a variable op's output, or a table's exported keys or values, and its place in a checkpoint."""
 
     entry: Entry
-    variable: Any
+    variable: TensorLike
 
 
-def checkpoint_key(variable: Any) -> str:
+def checkpoint_key(variable: TensorLike) -> str:
     """The name that a variable is saved under by default."""
     part = getattr(variable, "_save_slice_info", None)
     return variable.op.name if part is None else part.full_name
 
 
-def saveables_of(var_list: Mapping[str, Any] | Iterable[Any]) -> list[Saveable]:
+def saveables_of(var_list: VarList) -> list[Saveable]:
     """What a Saver's `var_list` names, sorted by key."""
     tables: list[MutableHashTable] = []
     if isinstance(var_list, Mapping):
@@ -59,7 +60,7 @@ def saveables_of(var_list: Mapping[str, Any] | Iterable[Any]) -> list[Saveable]:
     return saveables
 
 
-def _checked(variable: Any) -> Any:
+def _checked(variable: Savable) -> TensorLike:
     if isinstance(variable, Variable):
         return variable
     if isinstance(variable, Tensor) and variable.op._definition.is_variable and variable.dtype._is_ref_dtype:
@@ -67,7 +68,7 @@ def _checked(variable: Any) -> Any:
     raise TypeError(f"Variable to save is not a Variable: {variable!r}")
 
 
-def _slice_spec(variable: Any) -> str:
+def _slice_spec(variable: TensorLike) -> str:
     part = getattr(variable, "_save_slice_info", None)
     if part is None:
         return ""
@@ -77,7 +78,7 @@ def _slice_spec(variable: Any) -> str:
 
 def add_saver_nodes(
     saveables: Sequence[Saveable], *, name: str | None, filename: str | None, sharded: bool, reshape: bool
-) -> Any:
+) -> protos.SaverDef:
     """Add the ops that save and restore, and return a SaverDef that names them."""
     with name_scope(name, "save", [each.variable for each in saveables]):
         default = placeholder_with_default(filename or "model", (), name="filename")
@@ -91,7 +92,8 @@ def add_saver_nodes(
                     restores.append(_restore(prefix, members, reshape, "restore_shard"))
             restore = group(restores, name="restore_all")
         else:
-            saved, restore = _save(prefix, saveables), _restore(prefix, saveables, reshape, "restore_all")
+            saved = _save(prefix, saveables)
+            restore = _restore(prefix, saveables, reshape, "restore_all")
     return protos.SaverDef(
         filename_tensor_name=prefix.name,
         save_tensor_name=saved.name,
@@ -101,14 +103,14 @@ def add_saver_nodes(
     )
 
 
-def add_restore_op(prefix: Any, saveables: Sequence[Saveable], name: str | None = None) -> list[Tensor]:
+def add_restore_op(prefix: Tensor | str, saveables: Sequence[Saveable], name: str | None = None) -> list[Tensor]:
     """The values that a checkpoint holds for the saveables."""
     dtypes = [each.variable.dtype.base_dtype for each in saveables]
     with device("/cpu:0"):
         return apply_op("RestoreV2", prefix, *_keys_and_specs(saveables), dtypes=dtypes, name=name)
 
 
-def add_assignment(variable: Any, value: Tensor, validate_shape: bool = True) -> Operation:
+def add_assignment(variable: TensorLike, value: Tensor, validate_shape: bool = True) -> Operation:
     """An op that gives a variable a restored value."""
     handle = handle_of(variable)
     if handle is not None:
@@ -132,7 +134,8 @@ def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name:
     assignments = []
     restored = dict(zip((each.variable for each in saveables), add_restore_op(prefix, saveables), strict=True))
     for variable, value in restored.items():
-        if (export := variable.op).type == "LookupTableExportV2":
+        export = variable.op
+        if export.type == "LookupTableExportV2":
             if variable is export.outputs[0]:
                 assignments.append(
                     apply_op("LookupTableImportV2", export.inputs[0], value, restored[export.outputs[1]])
@@ -155,7 +158,8 @@ def _by_device(saveables: Sequence[Saveable]) -> dict[str, list[Saveable]]:
 def _sharded_save(prefix: Tensor, shards: Mapping[str, Sequence[Saveable]]) -> Tensor:
     temporary = apply_op("StringJoin", [prefix, f"_temp_{uuid.uuid4().hex}/part"])
     count = constant(len(shards), name="num_shards")
-    prefixes, saves = [], []
+    prefixes = []
+    saves = []
     with device("/cpu:0"):
         for index, members in enumerate(shards.values()):
             prefixes.append(apply_op("ShardedFilename", temporary, index, count))

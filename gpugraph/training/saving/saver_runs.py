@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gpugraph.formats import protos
 from gpugraph.formats.checkpoints import open_checkpoint
 from gpugraph.formats.reader import CheckpointReader
 from gpugraph.framework import errors
@@ -22,6 +23,7 @@ from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
 from gpugraph.ops.io.checkpoints import Entry, check_stored, constant_entries, listed, write_entries
+from gpugraph.session.session import Session
 
 _READING_THREADS = 2  # so that one variable's checksum overlaps the reading of another
 
@@ -42,7 +44,7 @@ class _Target(NamedTuple):
 
 
 @translated_file_errors()
-def save(sess: Any, saver_def: Any, prefix: str) -> None:
+def save(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
     """Write the variables as they are at one moment."""
     sources = _sources(sess.graph._as_operation(saver_def.save_tensor_name))
     if sources is None:
@@ -53,7 +55,7 @@ def save(sess: Any, saver_def: Any, prefix: str) -> None:
 
 
 @translated_file_errors()
-def restore(sess: Any, saver_def: Any, prefix: str) -> None:
+def restore(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
     """Set all of the variables or, if anything is missing, unfit or damaged, none."""
     targets = _targets(sess.graph._as_operation(saver_def.restore_op_name))
     if targets is None:
@@ -85,7 +87,7 @@ def _shape_problems(reader: CheckpointReader, targets: Sequence[_Target]) -> Ite
 
 
 def _behind(tensor: Tensor) -> Tensor:
-    """The tensor that `tensor` is a plain copy or read of."""
+    """The tensor that `tensor` is a mere copy or read of."""
     while tensor.op.type in ("Identity", "ReadVariableOp") and not tensor.op._control_inputs:
         tensor = tensor.op.inputs[0]
     return tensor
@@ -94,7 +96,8 @@ def _behind(tensor: Tensor) -> Tensor:
 def _sources(root: Operation) -> dict[Entry, Operation] | None:
     """The variable that `root` saves in each entry; None if it does anything else."""
     sources: dict[Entry, Operation] = {}
-    pending, seen = [root], {root}
+    pending = [root]
+    seen = {root}
     while pending:
         op = pending.pop()
         earlier = set(op._control_inputs)
@@ -113,10 +116,12 @@ def _targets(root: Operation) -> list[_Target] | None:
     """The variables that `root` restores; None if it does anything else."""
     targets: list[_Target] = []
     entries: dict[Operation, list[Entry] | None] = {}
-    pending, seen = [root], {root}
+    pending = [root]
+    seen = {root}
     for op in pending:
         if op.type in ("Assign", "AssignVariableOp"):
-            if (target := _target(op, entries)) is None:
+            target = _target(op, entries)
+            if target is None:
                 return None
             targets.append(target)
         elif op.type != "NoOp":
@@ -128,17 +133,20 @@ def _targets(root: Operation) -> list[_Target] | None:
 
 def _target(assign: Operation, entries: dict[Operation, list[Entry] | None]) -> _Target | None:
     """`entries` remembers those of each RestoreV2 op."""
-    variable, value = assign.inputs[0].op, _behind(assign.inputs[1])
+    variable = assign.inputs[0].op
+    value = _behind(assign.inputs[1])
     if not variable._definition.is_variable:
         return None
     if assign.type == "AssignVariableOp":
         shape = variable.attrs["shape"]
     else:
         shape = variable.outputs[0].shape if assign.attrs["validate_shape"] else UNKNOWN
-    if reshape := value.op.type == "Reshape":
+    reshape = value.op.type == "Reshape"
+    if reshape:
         if constant_value(value.op.inputs[1]) is None or not value.shape.is_fully_defined():
             return None
-        shape, value = value.shape, _behind(value.op.inputs[0])
+        shape = value.shape
+        value = _behind(value.op.inputs[0])
     if value.op.type != "RestoreV2":
         return None
     if value.op not in entries:

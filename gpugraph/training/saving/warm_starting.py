@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+
+import numpy as np
 
 from gpugraph.formats.checkpoints import open_checkpoint
+from gpugraph.formats.errors import FilePath
 from gpugraph.formats.reader import CheckpointReader
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import init_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.array.core import group, placeholder
 from gpugraph.ops.io.checkpoints import check_stored
 from gpugraph.ops.state.assignments import assign
+from gpugraph.session.session import Session
 from gpugraph.training.saving.checkpoint_reading import prefix_in
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.saver_nodes import Saveable, add_assignment, add_restore_op, checkpoint_key, saveables_of
+from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.collections import global_variables, local_variables, trainable_variables
+from gpugraph.variables.variable import Variable
 
 _log = logging.getLogger("tensorflow")
 
 
-def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+def init_from_checkpoint(ckpt_dir_or_file: FilePath, assignment_map: Mapping[str, Savable | str]) -> None:
     """Make the initializers of some variables read a checkpoint. Call it before the initializing op is made.
 
     `assignment_map` maps a checkpoint key to a variable or its name, or a scope in the checkpoint, such as "old/" or
@@ -34,15 +39,15 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
     _initialize_from(ckpt_dir_or_file, pairs)
 
 
-def contrib_init_from_checkpoint(checkpoint_dir: Any, assignment_map: Mapping[str, Any]) -> None:
+def contrib_init_from_checkpoint(checkpoint_dir: FilePath, assignment_map: Mapping[str, Savable | str]) -> None:
     """`init_from_checkpoint`, with contrib's parameter name."""
     init_from_checkpoint(checkpoint_dir, assignment_map)
 
 
 def warm_start(
-    ckpt_to_initialize_from: Any,
-    vars_to_warm_start: Any = ".*",
-    var_name_to_vocab_info: Any = None,
+    ckpt_to_initialize_from: FilePath,
+    vars_to_warm_start: str | Iterable[str | Variable] | None = ".*",
+    var_name_to_vocab_info: None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:
     """As `init_from_checkpoint`, for variables that keep their names unless `var_name_to_prev_var_name` says otherwise.
@@ -57,21 +62,24 @@ def warm_start(
     else:
         found = (global_variables(each) if isinstance(each, str) else [each] for each in vars_to_warm_start)
         variables = [variable for each in found for variable in each]
-    by_name, renamed = _by_key(variables), var_name_to_prev_var_name or {}
+    by_name = _by_key(variables)
+    renamed = var_name_to_prev_var_name or {}
     if unused := renamed.keys() - by_name.keys():
         raise ValueError(f"var_name_to_prev_var_name has variables that are not warm-started: {sorted(unused)}")
     _initialize_from(ckpt_to_initialize_from, [(renamed.get(name, name), by_name[name]) for name in sorted(by_name)])
 
 
-def _by_key(variables: Iterable[Any]) -> dict[str, list[Any]]:
+def _by_key(variables: Iterable[Variable]) -> dict[str, list[Variable]]:
     """The variables under their default keys; the parts of a partitioned variable share one."""
-    found: dict[str, list[Any]] = {}
+    found: dict[str, list[Variable]] = {}
     for variable in dict.fromkeys(variables):
         found.setdefault(checkpoint_key(variable), []).append(variable)
     return found
 
 
-def _assignments(key: str, target: Any, by_name: Mapping[str, list[Any]]) -> Iterator[tuple[str, Any]]:
+def _assignments(
+    key: str, target: Savable | str, by_name: Mapping[str, list[Variable]]
+) -> Iterator[tuple[str, Savable]]:
     if not isinstance(target, str):
         yield key, target
     elif target in by_name:
@@ -79,13 +87,14 @@ def _assignments(key: str, target: Any, by_name: Mapping[str, list[Any]]) -> Ite
     elif not key.endswith("/"):
         raise ValueError(f"There is no variable named '{target}'. To map a whole scope, write '{key}/': '{target}/'.")
     else:
-        old_scope, new_scope = key.lstrip("/"), (target.rstrip("/") + "/").lstrip("/")
+        old_scope = key.lstrip("/")
+        new_scope = (target.rstrip("/") + "/").lstrip("/")
         for name in sorted(name for name in by_name if name.startswith(new_scope)):
             yield old_scope + name.removeprefix(new_scope), by_name[name]
 
 
 @translated_file_errors()
-def _initialize_from(ckpt_dir_or_file: Any, pairs: Iterable[tuple[str, Any]]) -> None:
+def _initialize_from(ckpt_dir_or_file: FilePath, pairs: Iterable[tuple[str, Savable]]) -> None:
     prefix = prefix_in(ckpt_dir_or_file)
     reader = open_checkpoint(prefix)
     saveables = [each for key, variable in pairs for each in saveables_of({key: variable})]
@@ -95,16 +104,20 @@ def _initialize_from(ckpt_dir_or_file: Any, pairs: Iterable[tuple[str, Any]]) ->
         with variable.graph.as_default(), init_scope():
             (value,) = add_restore_op(prefix, [saveable], name="checkpoint_initializer")
             value.set_shape(variable.shape)
-            variable.initializer, variable._initial_value = add_assignment(variable, value), value
+            initializer = add_assignment(variable, value)
+        if isinstance(variable, Variable):
+            variable.initializer = initializer
+            variable._initial_value = value
         # So that a run initializes this variable before those that start from its value.
-        variable.op._initializer = variable.initializer
+        variable.op._initializer = initializer
 
 
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:
     for entry, variable in saveables:
         if entry.key not in reader.tensors:
             raise ValueError(f"Tensor {entry.key} is not found in {prefix} checkpoint")
-        if not variable.shape.is_compatible_with(stored := entry.shape_in(reader)):
+        stored = entry.shape_in(reader)
+        if not variable.shape.is_compatible_with(stored):
             raise ValueError(
                 f"Shape of variable {variable.name} ({variable.shape}) doesn't match with shape of tensor {entry.key} "
                 f"({list(stored)}) from checkpoint {prefix}."
@@ -114,14 +127,15 @@ def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable])
 
 @translated_file_errors()
 def assign_from_checkpoint(
-    model_path: Any, var_list: Any, ignore_missing_vars: bool = False
-) -> tuple[Operation, dict[Tensor, Any]]:
+    model_path: FilePath, var_list: VarList, ignore_missing_vars: bool = False
+) -> tuple[Operation, dict[Tensor, np.ndarray]]:
     """An op and its feeds, which together give the variables the values that a checkpoint holds now."""
     prefix = prefix_in(model_path)
     reader = open_checkpoint(prefix)
     saveables = _present(reader, var_list) if ignore_missing_vars else saveables_of(var_list)
     _check_fit(reader, prefix, saveables)
-    feeds, assignments = {}, []
+    feeds = {}
+    assignments = []
     for entry, variable in saveables:
         value = placeholder(variable.dtype.base_dtype, variable.shape, f"placeholder/{variable.op.name}")
         feeds[value] = entry.read(reader)
@@ -131,22 +145,23 @@ def assign_from_checkpoint(
 
 @translated_file_errors()
 def assign_from_checkpoint_fn(
-    model_path: Any, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
-) -> Callable[[Any], None] | None:
+    model_path: FilePath, var_list: VarList, ignore_missing_vars: bool = False, reshape_variables: bool = False
+) -> Callable[[Session], None] | None:
     """A function of a Session that restores the variables; None if the checkpoint has none of them."""
     if not var_list:
         raise ValueError("var_list cannot be empty")
     if ignore_missing_vars:
-        present, var_list = _present(open_checkpoint(prefix_in(model_path)), var_list), {}
-        for entry, variable in present:
-            var_list.setdefault(entry.key, []).append(variable)
-        if not var_list:
+        by_key: dict[str, list[TensorLike]] = {}
+        for entry, variable in _present(open_checkpoint(prefix_in(model_path)), var_list):
+            by_key.setdefault(entry.key, []).append(variable)
+        if not by_key:
             return None
+        var_list = by_key
     saver = Saver(var_list, reshape=reshape_variables)
     return lambda session: saver.restore(session, model_path)
 
 
-def _present(reader: CheckpointReader, var_list: Any) -> list[Saveable]:
+def _present(reader: CheckpointReader, var_list: VarList) -> list[Saveable]:
     saveables = saveables_of(var_list)
     for entry, _ in saveables:
         if entry.key not in reader.tensors:
