@@ -5,6 +5,8 @@ import typing as _typing
 
 from gpugraph import api as _api
 
+__path__ = [*__path__, *_api.__path__]  # so that `gpugraph.nn` is found; see api/_namespaces.py
+
 if _typing.TYPE_CHECKING:
     from gpugraph import distribute as distribute
     from gpugraph.api import *

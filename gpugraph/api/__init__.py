@@ -3,9 +3,6 @@
 import typing as _typing
 
 from gpugraph.api import _namespaces
-from gpugraph.api._aliasing import (
-    install_as_tensorflow as install_as_tensorflow, load_ipython_extension as load_ipython_extension,
-)
 from gpugraph.autodiff.custom import custom_gradient as custom_gradient
 from gpugraph.autodiff.gradients import (
     AggregationMethod as AggregationMethod, UnconnectedGradients as UnconnectedGradients, gradients as gradients,
@@ -225,6 +222,9 @@ from gpugraph.ops.strings import (
     reduce_join as reduce_join, regex_replace as regex_replace, string_join as string_join,
     string_split as string_split, string_to_hash_bucket_fast as string_to_hash_bucket_fast,
     string_to_number as string_to_number, substr as substr, write_file as write_file,
+)
+from gpugraph.patches import (
+    install_as_tensorflow as install_as_tensorflow, load_ipython_extension as load_ipython_extension,
 )
 from gpugraph.platform import modes as _modes
 from gpugraph.platform.logs import get_logger as get_logger

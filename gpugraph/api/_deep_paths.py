@@ -1,51 +1,52 @@
-"""Builds the modules that `_deep_paths.toml` lists, such as `python.ops.math_ops`, when they are imported."""
+"""Reads `_deep_paths.toml`, the table of TensorFlow's inner modules, such as `python.ops.math_ops`."""
 
 import functools
 import importlib
-import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
-from operator import attrgetter
+import re
+from collections import defaultdict
 from pathlib import Path
 from types import ModuleType
 
-_API = "gpugraph.api."
+ROOTS = frozenset({"core", "examples", "python", "pywrap_tensorflow"})
+"""The inner modules directly below `tf`. Each is a file, so that Python can find it, but none is a public name."""
+
+_FILE = Path(__file__).with_suffix(".toml")
 
 
 @functools.cache
 def table() -> dict[str, dict[str, str]]:
-    """The contents of each path, and of each path above it, by the module's full name."""
+    """For each path below `tf`, the names that it takes from each module of gpugraph."""
     import tomllib
 
-    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    parents: dict[str, dict[str, str]] = {
-        path.rsplit(".", depth)[0]: {} for path in listed for depth in range(1, path.count(".") + 1)
-    }
-    return {_API + path: contents for path, contents in (parents | listed).items()}
+    return tomllib.loads(_FILE.read_text(encoding="utf-8"))
 
 
-def exists(name: str) -> bool:
-    """Whether the table has the module of this full name."""
-    return name.startswith(_API) and name in table()
+@functools.cache
+def paths() -> frozenset[str]:
+    """The keys of `table`. Every public module asks for them, and most programs never need the table parsed."""
+    return frozenset(re.findall(r'\n\["(.+)"\]', _FILE.read_text(encoding="utf-8")))
 
 
-class _Importer:
-    """Stands last on `sys.meta_path`, so that a file of the same name wins."""
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if exists(name) else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Asks for a plain module."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        from gpugraph.api import _namespaces
-
-        for home, words in table()[module.__name__].items():
-            source = importlib.import_module(f"gpugraph.{home}")
-            for word in dir(source) if words == "*" else words.split():
-                setattr(module, word.partition("=")[0], attrgetter(word.rpartition("=")[2])(source))
-        _namespaces.complete(module.__name__)
+@functools.cache
+def children() -> dict[str, set[str]]:
+    """For each path, the names directly below it that are in the table or lead to a path that is."""
+    found = defaultdict(set)
+    for path in paths():
+        while path:
+            path, _, leaf = path.rpartition(".")
+            found[path].add(leaf)
+    return dict(found)
 
 
-sys.meta_path.append(_Importer())
+@functools.cache
+def origins(path: str) -> dict[str, tuple[ModuleType, str]]:
+    """For each name that the table gives a path, the module that has it and its dotted name there."""
+    if path not in paths():
+        return {}
+    found = {}
+    for home, words in table()[path].items():
+        module = importlib.import_module(f"gpugraph.{home}")
+        for word in dir(module) if words == "*" else words.split():
+            theirs, _, ours = word.partition("=")
+            found[theirs] = module, ours or theirs
+    return found

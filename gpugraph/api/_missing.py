@@ -16,19 +16,8 @@ _OUTSIDE: dict[str, str | None] = {
 
 
 def raise_missing(namespace: str, name: str) -> NoReturn:
-    """Raises the AttributeError for `name`. `namespace` is a module's `__name__`, or its path below `tf`."""
-    raise AttributeError(_explain(_public_path(f"{namespace}.{name}")))
-
-
-def missing_module(name: str) -> ModuleNotFoundError:
-    """The error for importing `name`, a module below `gpugraph.api` that does not exist."""
-    path = _public_path(name)
-    # `from a import b` replaces the error with a generic one if it carries the very name that was tried.
-    return ModuleNotFoundError(_explain(path), name=f"tensorflow.{path}")
-
-
-def _public_path(name: str) -> str:
-    return name.removeprefix("gpugraph.").removeprefix("api.").lstrip(".")
+    """Raises the AttributeError for `name`. `namespace` is a path below `tf`."""
+    raise AttributeError(_explain(f"{namespace}.{name}".lstrip(".")))
 
 
 def _explain(path: str) -> str:

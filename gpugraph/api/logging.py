@@ -1,6 +1,7 @@
 """`tf.logging`."""
 
 from gpugraph.api import _namespaces
+from gpugraph.platform import logs as _logs
 from gpugraph.platform.logs import (
     DEBUG as DEBUG, ERROR as ERROR, FATAL as FATAL, INFO as INFO, WARN as WARN, debug as debug, error as error,
     fatal as fatal, flush as flush, get_verbosity as get_verbosity, info as info, log as log,
@@ -10,5 +11,7 @@ from gpugraph.platform.logs import (
 
 vlog = log
 warn = warning
+
+_logs.add_stderr_handler()
 
 _namespaces.complete(__name__)

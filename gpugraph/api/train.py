@@ -14,6 +14,7 @@ from gpugraph.inputs.queues.producers import (
     range_input_producer as range_input_producer, slice_input_producer as slice_input_producer,
     string_input_producer as string_input_producer,
 )
+from gpugraph.platform import logs as _logs
 from gpugraph.summaries.events import summary_iterator as summary_iterator
 from gpugraph.training.global_step import (
     assert_global_step as assert_global_step, create_global_step as create_global_step,
@@ -90,6 +91,8 @@ if _typing.TYPE_CHECKING:
         Int64List as Int64List, JobDef as JobDef, SaverDef as SaverDef, SequenceExample as SequenceExample,
         ServerDef as ServerDef,
     )
+
+_logs.add_stderr_handler()  # savers and hooks report through the logger
 
 _namespaces.complete(__name__, messages=[
     "BytesList", "ClusterDef", "Example", "Feature", "FeatureList", "FeatureLists", "Features", "FloatList",

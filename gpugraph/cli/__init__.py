@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gpugraph.cli import runner
 from gpugraph.platform import version
@@ -44,16 +44,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         case ["-m"]:
             return _refuse("-m needs the name of a module")
         case ["-m", module, *args]:
-            runner.run_module(module, args)
+            return _run_program(runner.run_module, module, args)
         case [command, *args] if command in SUBCOMMANDS:
             return _run_subcommand(command, args)
         case [option, *_] if option.startswith("-") and option != "--":
             return _refuse(f"unknown option {option}; give Python's own as in `python -u -m gpugraph SCRIPT`")
         case ["--", script, *args] | [script, *args]:
-            try:
-                runner.run_script(script, args)
-            except runner.UnreadableScriptError as error:
-                return _refuse(str(error))
+            return _run_program(runner.run_script, script, args)
+    return 0
+
+
+def _run_program(run: Callable[[str, Sequence[str]], None], program: str, args: Sequence[str]) -> int:
+    try:
+        run(program, args)
+    except runner.CannotStartError as error:
+        return _refuse(str(error))
     return 0
 
 

@@ -21,9 +21,6 @@ class _StderrHandler(logging.StreamHandler):
 
 
 _LOGGER = logging.getLogger("tensorflow")
-if not _LOGGER.handlers:
-    _LOGGER.addHandler(_StderrHandler())
-    _LOGGER.handlers[0].setFormatter(logging.Formatter(logging.BASIC_FORMAT))
 
 debug = _LOGGER.debug
 info = _LOGGER.info
@@ -35,8 +32,17 @@ log = _LOGGER.log
 _calls_by_line: collections.Counter[tuple[str, int]] = collections.Counter()
 
 
+def add_stderr_handler() -> None:
+    """Has the logger print, unless it has a handler. This waits for a use, as `import gpugraph` changes no logger."""
+    if not _LOGGER.handlers:
+        handler = _StderrHandler()
+        handler.setFormatter(logging.Formatter(logging.BASIC_FORMAT))
+        _LOGGER.addHandler(handler)
+
+
 def get_logger() -> logging.Logger:
     """The logger behind `tf.logging`."""
+    add_stderr_handler()
     return _LOGGER
 
 

@@ -24,12 +24,12 @@ Every name is also under `tf.compat.v1`.
 def public_modules(package=api):
     yield package.__name__
     for _, name, _ in pkgutil.iter_modules(package.__path__):
-        if not name.startswith("_"):
+        if not name.startswith("_") and not (package is api and name in _deep_paths.ROOTS):
             yield from public_modules(importlib.import_module(f"{package.__name__}.{name}"))
 
 
 def inner_modules():
-    return sorted(name for name, contents in _deep_paths.table().items() if contents)
+    return sorted(f"gpugraph.api.{path}" for path in _deep_paths.table())
 
 
 def contents(name):
@@ -82,7 +82,7 @@ def pinned_lines():
             name = f"{spelled(module)}.{key}"
             if not callable(value) or first_names.setdefault(id(value), name) == name:
                 yield from describe(name, value)
-            elif module not in _deep_paths.table():
+            elif module.removeprefix("gpugraph.api.") not in _deep_paths.table():
                 yield f"{name} = {first_names[id(value)]}"
 
 

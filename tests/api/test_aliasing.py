@@ -1,12 +1,14 @@
 import importlib
-import subprocess
+import pkgutil
 import sys
 import types
 
 import pytest
 
 import gpugraph as tf
-from gpugraph.api import _aliasing
+from gpugraph import patches
+from gpugraph.api import _deep_paths
+from tests.processes import ROOT, python
 
 
 @pytest.fixture(autouse=True)
@@ -15,8 +17,11 @@ def installed_tensorflow(tmp_path, monkeypatch):
     (tmp_path / "tensorflow").mkdir()
     (tmp_path / "tensorflow" / "__init__.py").write_text("REAL = True")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(_aliasing._FINDER, "as_tensorflow", False)
-    monkeypatch.setattr(_aliasing, "restore_numpy_aliases", lambda: None)  # it cannot be undone
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    aliases = [patch for patch in patches.PATCHES if patch.name in ("tensorflow", "horovod")]  # these can be undone
+    monkeypatch.setattr(patches, "PATCHES", aliases)
+    monkeypatch.setattr(patches, "_applied", set())
+    monkeypatch.setattr(patches, "_switched_off", frozenset)
     yield
     for name in [name for name in sys.modules if name.partition(".")[0] in ("tensorflow", "horovod")]:
         del sys.modules[name]
@@ -47,12 +52,41 @@ def test_the_notebook_extension_installs_the_alias_and_may_be_repeated():
     assert tensorflow.__version__ == tf.__version__ == tf.VERSION == "1.15.5"
 
 
-def test_numpy_gets_its_old_names_back_only_with_the_alias():
-    program = (
-        "import gpugraph, numpy as np; print(hasattr(np, 'float')); gpugraph.install_as_tensorflow(); "
-        "wrapped = np.array; gpugraph.install_as_tensorflow(); print(np.float is float, np.array is wrapped)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True", "True"]
+@pytest.mark.parametrize("first", ["gpugraph", "gpugraph.compat.v1"])
+def test_with_no_import_hook_each_file_runs_once_under_whichever_name_comes_first(tmp_path, first):
+    program = f"""
+import importlib, sys
+
+hooks = sys.meta_path[:], sys.path_hooks[:]
+files = []
+sys.addaudithook(lambda event, args: event == "exec" and files.append(getattr(args[0], "co_filename", "")))
+from {first}.examples.tutorials.mnist import input_data
+from {first}.python.client import device_lib
+from {first}.contrib import slim
+from {first}.contrib.layers.python.layers.utils import collect_named_outputs
+from {first}.train.queue_runner import QueueRunner
+import {first}.nn.rnn_cell
+import gpugraph as tf
+
+assert tf.nn.rnn_cell.LSTMCell and slim is tf.contrib.slim and input_data.read_data_sets and tf.compat.v1 is tf.api
+for path in ("nn", "nn.rnn_cell", "contrib.slim", "python.client.device_lib", "train", "pywrap_tensorflow"):
+    roots = ("{first}", "gpugraph", "gpugraph.api", "gpugraph.compat.v1")
+    (module,) = set(importlib.import_module(root + "." + path) for root in roots)
+    assert module.__name__ == "gpugraph.api." + path
+ours = [file for file in files if file.startswith(tf.api.__path__[0])]
+assert len(ours) == len(set(ours)) > 10
+assert hooks == (sys.meta_path, sys.path_hooks)
+import {first}.app.flags  # last, since absl adds a finder of its own
+"""
+    process = python("-c", program, cwd=tmp_path)
+    assert process.returncode == 0, process.stderr
+
+
+def test_every_public_and_inner_module_can_be_found_without_a_hook():
+    public, own = ({each.name for each in pkgutil.iter_modules([ROOT / name])} for name in ("gpugraph/api", "gpugraph"))
+    assert not public & own
+    assert _deep_paths.paths() == _deep_paths.table().keys()
+    assert _deep_paths.children()[""] <= public
 
 
 def test_horovod_is_the_distribute_package(monkeypatch):
