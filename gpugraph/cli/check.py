@@ -9,7 +9,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.cli import notebooks
 from gpugraph.cli.output import printable
@@ -39,9 +39,11 @@ class Finding(NamedTuple):
 def main(argv: Sequence[str]) -> int:
     """Print the findings and a summary, and return the exit status."""
     parser = argparse.ArgumentParser(prog="gpugraph check", description=__doc__, epilog=_STATUS)
-    parser.add_argument("paths", nargs="+", metavar="PATH", help=f"a folder, or a file: {' '.join(_SUFFIXES)}")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=f"a directory, or a file: {' '.join(_SUFFIXES)}")
     given = list(map(Path, parser.parse_args(argv).paths))
-    missing, unread, count = set[str](), set[Path](), 0
+    missing = set[str]()
+    unread = set[Path]()
+    count = 0
     for path in dict.fromkeys(file for each in given for file in (_walk(each) if os.path.isdir(each) else [each])):
         try:
             findings = _check(path)
@@ -71,11 +73,11 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    """The files to check, without those of hidden folders and of environments."""
+def _walk(directory: Path) -> Iterator[Path]:
+    """The files to check, without those of hidden directories and of environments."""
     unlisted: list[OSError] = []
-    for parent, folders, files in os.walk(folder, onerror=unlisted.append):
-        folders[:] = [name for name in sorted(folders) if not _is_foreign(Path(parent, name))]
+    for parent, directories, files in os.walk(directory, onerror=unlisted.append):
+        directories[:] = [name for name in sorted(directories) if not _is_foreign(Path(parent, name))]
         paths = (
             Path(parent, name)
             for name in sorted(files)
@@ -85,9 +87,9 @@ def _walk(folder: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in unlisted)  # opening them fails too, which is then reported
 
 
-def _is_foreign(folder: Path) -> bool:
-    is_environment = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-    return is_environment or folder.name.startswith(".") or folder.name in _NOT_THE_USERS
+def _is_foreign(directory: Path) -> bool:
+    is_environment = any(os.path.exists(directory / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return is_environment or directory.name.startswith(".") or directory.name in _NOT_THE_USERS
 
 
 def _check(path: Path) -> list[Finding]:
@@ -110,7 +112,8 @@ def _check_script(path: Path, content: bytes) -> list[Finding]:
 
 
 def _check_notebook(path: Path, content: bytes) -> list[Finding]:
-    findings, trees = [], {}
+    findings = []
+    trees = {}
     for number, source in notebooks.code_cells(content).items():
         place = f"{path}:cell {number}"
         try:
@@ -135,7 +138,7 @@ def _holds_a_model(path: Path) -> bool:
     return path.stem == "saved_model" or (path.suffix.lower() == ".meta" and path.with_suffix(".index").exists())
 
 
-def _graphs(path: Path) -> list[tuple[Any, Any]]:
+def _graphs(path: Path) -> list[tuple[protos.GraphDef, protos.OpList]]:
     """Each GraphDef in a file, with the op definitions of the TF that wrote it, if the file has them."""
     if path.stem == "saved_model":
         meta_graphs = list(read_message(path, protos.SavedModel).meta_graphs)
@@ -149,7 +152,7 @@ def _graphs(path: Path) -> list[tuple[Any, Any]]:
     return [(each.graph_def, each.meta_info_def.stripped_op_list) for each in meta_graphs]
 
 
-def _check_graph(path: Path, graph_def: Any, producer_ops: Any) -> Iterator[Finding]:
+def _check_graph(path: Path, graph_def: protos.GraphDef, producer_ops: protos.OpList) -> Iterator[Finding]:
     unknown: dict[str, list[str]] = {}
     for node in graph_def.node:
         if node.op not in OP_DEFS:

@@ -16,16 +16,17 @@ def report() -> str:
         ["device", "name", "memory", "free", "capability", "PCI bus id", "nvidia-smi"],
         ["/device:CPU:0", f"{os.cpu_count()} cores", "", "", "", "", ""],
     ]
-    for index, card in enumerate(discovery.choose_cards(Options())):
-        memory = ["?" if size is None else f"{size >> 20} MiB" for size in (card.total_memory, card.free_memory)]
-        capability, number = "{}.{}".format(*card.compute_capability), card.nvml_index
+    for index, gpu in enumerate(discovery.choose_cards(Options())):
+        memory = ["?" if size is None else f"{size >> 20} MiB" for size in (gpu.total_memory, gpu.free_memory)]
+        capability = "{}.{}".format(*gpu.compute_capability)
+        number = gpu.nvml_index
         rows.append(
             [
                 f"/device:GPU:{index}",
-                card.name,
+                gpu.name,
                 *memory,
                 capability,
-                card.bus_id,
+                gpu.bus_id,
                 "?" if number is None else str(number),
             ]
         )

@@ -22,7 +22,8 @@ def main(argv: Sequence[str]) -> int:
     """Print the list. Returns 2 if the checkpoint cannot be read."""
     parser = argparse.ArgumentParser(prog="gpugraph inspect", description=__doc__)
     parser.add_argument(
-        "checkpoint", help="its prefix, one of its files, a folder (for the latest checkpoint) or a SavedModel's folder"
+        "checkpoint",
+        help="its prefix, one of its files, a directory (for the latest checkpoint) or a SavedModel's directory",
     )
     try:
         prefix = _prefix(parser.parse_args(argv).checkpoint)
@@ -42,11 +43,15 @@ def _prefix(path: str) -> str:
 
 def report(tensors: Mapping[str, StoredTensor]) -> str:
     """A row for each tensor, and the totals."""
-    rows, values, size = [["name", "shape", "dtype", "values", "size"]], 0, 0
+    rows = [["name", "shape", "dtype", "values", "size"]]
+    values = 0
+    size = 0
     for name, (number, shape) in sorted(tensors.items()):
-        count, (dtype, item_size) = math.prod(shape), _describe(number)
-        values, size = values + count, size + count * item_size
-        rows.append([name, str(list(shape)), dtype, f"{count:,}", _size(count * item_size) if item_size else "?"])
+        count = math.prod(shape)
+        dtype, element_size = _describe(number)
+        values = values + count
+        size = size + count * element_size
+        rows.append([name, str(list(shape)), dtype, f"{count:,}", _size(count * element_size) if element_size else "?"])
     return f"{table(rows)}\nTensors: {len(tensors):,}. Values: {values:,}. Size: {_size(size)}."
 
 

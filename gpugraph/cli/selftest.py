@@ -1,4 +1,4 @@
-"""`gpugraph selftest`: checks each device against the CPU's plain tier, and prints a table for a bug report."""
+"""`gpugraph selftest`: checks each device against the CPU's interpreter, and prints a table for a bug report."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from unittest import mock
 
 import numpy as np
 
-import gpugraph
+import gpugraph as tf
 from gpugraph.cli.devices import report
 from gpugraph.cli.output import table
 from gpugraph.devices import Options, discovery
 from gpugraph.platform.version import GPUGRAPH_VERSION
 
-tf: Any = gpugraph
+_Model = tuple[list[tf.Tensor | tf.Operation], dict[tf.Tensor, np.ndarray]]  # fetches and feeds
+_Builder = Callable[[np.random.Generator], _Model]
+
 _PACKAGES = ("numpy", "cupy", "nvidia-ml-py", "nvidia-cublas", "nvidia-cuda-nvrtc")
 _MIB = 1 << 20
 _TOLERANCE = 1e-4
@@ -35,14 +37,15 @@ class _Skipped(Exception):
     pass
 
 
-def _expect(condition: Any, problem: str) -> None:
+def _expect(condition: object, problem: str) -> None:
     if not condition:
         raise _Mismatch(problem)
 
 
-def _network(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
-    """Convolution, pooling, products, softmax and Adam."""
-    images, labels = tf.placeholder(tf.float32, [None, 8, 8, 2]), tf.placeholder(tf.int64, [None])
+def _network(random: np.random.Generator) -> _Model:
+    """Convolution, pooling, matmul, softmax and Adam."""
+    images = tf.placeholder(tf.float32, [None, 8, 8, 2])
+    labels = tf.placeholder(tf.int64, [None])
     filters, weights = (tf.Variable(random.normal(0, 0.2, size).astype("float32")) for size in ((3, 3, 2, 4), (64, 10)))
     pooled = tf.nn.max_pool(tf.tanh(tf.nn.conv2d(images, filters, [1] * 4, "SAME")), 2, 2, "SAME")
     logits = tf.matmul(tf.reshape(pooled, [-1, 64]), weights)
@@ -51,51 +54,55 @@ def _network(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
     return [loss, tf.train.AdamOptimizer(0.01).minimize(loss)], feeds
 
 
-def _reductions(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
-    """Rows, columns and wholes, long enough to span blocks, and batched products in float64."""
-    x, y = tf.placeholder(tf.float32, [1500, 70]), tf.placeholder(tf.float64, [3, 5, 7])
+def _reductions(random: np.random.Generator) -> _Model:
+    """Rows, columns and wholes, long enough to span blocks, and batched matmuls in float64."""
+    x = tf.placeholder(tf.float32, [1500, 70])
+    y = tf.placeholder(tf.float64, [3, 5, 7])
     fetches = [reduce(x, axis) for reduce in (tf.reduce_sum, tf.reduce_max) for axis in (0, 1, None)]
     return [*fetches, tf.matmul(y, y, transpose_b=True)], {x: random.random((1500, 70)), y: random.random((3, 5, 7))}
 
 
-def _embedding(random: np.random.Generator) -> tuple[Any, dict[Any, Any]]:
+def _embedding(random: np.random.Generator) -> _Model:
     """Gathers and scatters with repeated rows, and seeded random numbers."""
-    rows, vectors = tf.placeholder(tf.int32, [None]), tf.Variable(tf.random_uniform([50, 40], seed=1))
+    rows = tf.placeholder(tf.int32, [None])
+    vectors = tf.Variable(tf.random_uniform([50, 40], seed=1))
     loss = tf.reduce_mean(tf.square(tf.gather(vectors, rows) - tf.random_normal([40], seed=2)))
     return [loss, tf.train.GradientDescentOptimizer(10.0).minimize(loss)], {rows: random.integers(50, size=200)}
 
 
-def _session(mode: str, card: discovery.Card | None, **gpu_options: Any) -> Any:
-    gpu_options = {"allow_growth": True, "visible_device_list": str(card.ordinal) if card else "", **gpu_options}
+def _session(mode: str, gpu: discovery.Card | None, **gpu_options: float | str) -> tf.Session:
+    gpu_options = {"allow_growth": True, "visible_device_list": str(gpu.ordinal) if gpu else "", **gpu_options}
     settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": "0", "TF_FORCE_GPU_ALLOW_GROWTH": ""}
     with mock.patch.dict(os.environ, settings):
-        return tf.Session(config=tf.ConfigProto(device_count={"GPU": int(bool(card))}, gpu_options=gpu_options))
+        return tf.Session(config=tf.ConfigProto(device_count={"GPU": int(bool(gpu))}, gpu_options=gpu_options))
 
 
 @cache
-def _results(build: Callable[..., Any], mode: str, card: discovery.Card | None) -> np.ndarray:
+def _results(build: _Builder, mode: str, gpu: discovery.Card | None) -> np.ndarray:
     with tf.Graph().as_default():
         fetches, feeds = build(np.random.default_rng(0))
-        with _session(mode, card) as session:
+        with _session(mode, gpu) as session:
             session.run(tf.global_variables_initializer())
             values = [value for _ in range(3) for value in session.run(fetches, feeds) if value is not None]
-            if card and mode == "always":
-                gpu = session._runtime.accelerators[0].gpu
-                _expect(gpu.capturer and not gpu.warned_of, "it ran op by op")
+            if gpu and mode == "always":
+                backend: Any = session._runtime.accelerators[0]  # the CUDA backend, which this layer may not import
+                _expect(backend.gpu.capturer and not backend.gpu.warned_of, "it ran op by op")
     return np.concatenate([np.ravel(value) for value in values])
 
 
-def _check_results(build: Callable[..., Any], mode: str, card: discovery.Card | None) -> str:
-    ours, expected = _results(build, mode, card), _results(build, "off", None)
+def _check_results(build: _Builder, mode: str, gpu: discovery.Card | None) -> str:
+    ours = _results(build, mode, gpu)
+    expected = _results(build, "off", None)
     error = np.max(np.abs(ours - expected) / np.maximum(np.abs(expected), 1))
     _expect(error < _TOLERANCE, f"differs by {error:.1e}")
     return f"differs by {error:.1e}"
 
 
-def _check_bad_index(card: discovery.Card) -> str:
+def _check_bad_index(gpu: discovery.Card) -> str:
     for mode in ("off", "always"):
-        with tf.Graph().as_default(), _session(mode, card) as session:
-            variable, rows = tf.Variable([1.0, 2.0]), tf.placeholder(tf.int32, [2])
+        with tf.Graph().as_default(), _session(mode, gpu) as session:
+            variable = tf.Variable([1.0, 2.0])
+            rows = tf.placeholder(tf.int32, [2])
             session.run(variable.initializer)
             try:
                 session.run(tf.assign_add(variable, tf.gather(variable, rows)), {rows: [0, 2]})
@@ -106,13 +113,15 @@ def _check_bad_index(card: discovery.Card) -> str:
     return ""
 
 
-def _check_memory(card: discovery.Card) -> str:
-    fraction, before = _TEST_CAP / card.total_memory, discovery.free_memory(card)
+def _check_memory(gpu: discovery.Card) -> str:
+    fraction = _TEST_CAP / gpu.total_memory
+    before = discovery.free_memory(gpu)
     with (
         tf.Graph().as_default(),
-        _session("off", card, per_process_gpu_memory_fraction=fraction, allow_growth=False) as session,
+        _session("off", gpu, per_process_gpu_memory_fraction=fraction, allow_growth=False) as session,
     ):
-        reserved, size = before - discovery.free_memory(card), tf.placeholder(tf.int32, [])
+        reserved = before - discovery.free_memory(gpu)
+        size = tf.placeholder(tf.int32, [])
         _expect(reserved > 0.9 * _TEST_CAP, f"{reserved // _MIB} MiB were reserved, not {_TEST_CAP // _MIB}")
         total = tf.reduce_sum(tf.random_uniform([size]))
         try:
@@ -121,33 +130,33 @@ def _check_memory(card: discovery.Card) -> str:
             _expect(0 < session.run(total, {size: 100}) < 100, "the Session did not survive running out of memory")
         else:
             raise _Mismatch("the cap was passed")
-    kept = before - discovery.free_memory(card)
-    _expect(kept < _TEST_CAP / 2, f"{kept // _MIB} MiB were not returned; is another process using the card?")
+    kept = before - discovery.free_memory(gpu)
+    _expect(kept < _TEST_CAP / 2, f"{kept // _MIB} MiB were not returned; is another process using the GPU?")
     return f"reserved {reserved // _MIB} MiB, then kept {max(kept, 0) // _MIB} MiB"
 
 
-def _check_nvml(card: discovery.Card) -> str:
-    if card.free_memory is None:  # as for a MIG slice, or a GPU that shares the host's memory
-        raise _Skipped(f"NVML gives no memory figures for {card.bus_id}")
-    before = discovery.free_memory_by_nvml(card)
-    with _session("off", card, per_process_gpu_memory_fraction=_TEST_CAP / card.total_memory, allow_growth=False):
-        seen = before - discovery.free_memory_by_nvml(card)
+def _check_nvml(gpu: discovery.Card) -> str:
+    if gpu.free_memory is None:  # as for a MIG slice, or a GPU that shares the host's memory
+        raise _Skipped(f"NVML gives no memory figures for {gpu.bus_id}")
+    before = discovery.free_memory_by_nvml(gpu)
+    with _session("off", gpu, per_process_gpu_memory_fraction=_TEST_CAP / gpu.total_memory, allow_growth=False):
+        seen = before - discovery.free_memory_by_nvml(gpu)
     _expect(seen > _TEST_CAP / 2, f"NVML saw {seen // _MIB} MiB of a reservation of {_TEST_CAP // _MIB}")
-    return f"CUDA's {card.ordinal} is NVML's {card.nvml_index}"
+    return f"CUDA's {gpu.ordinal} is NVML's {gpu.nvml_index}"
 
 
 def _checks() -> Iterator[tuple[str, str, Callable[[], str]]]:
     builds = (_network, _reductions, _embedding)
     for build in builds:
         yield "CPU:0", f"{build.__name__[1:]}, compiled", partial(_check_results, build, "always", None)
-    for index, card in enumerate(discovery.choose_cards(Options())):
+    for index, gpu in enumerate(discovery.choose_cards(Options())):
         device = f"GPU:{index}"
         for mode, label in (("off", "op by op"), ("always", "as a graph")):
             for build in builds:
-                yield device, f"{build.__name__[1:]}, {label}", partial(_check_results, build, mode, card)
-        yield device, "index out of range", partial(_check_bad_index, card)
-        yield device, "memory cap", partial(_check_memory, card)
-        yield device, "NVML mapping", partial(_check_nvml, card)
+                yield device, f"{build.__name__[1:]}, {label}", partial(_check_results, build, mode, gpu)
+        yield device, "index out of range", partial(_check_bad_index, gpu)
+        yield device, "memory cap", partial(_check_memory, gpu)
+        yield device, "NVML mapping", partial(_check_nvml, gpu)
 
 
 def _versions() -> str:
@@ -168,11 +177,14 @@ def main(argv: Sequence[str]) -> int:
     for device, name, check in _checks():
         start = time.perf_counter()
         try:
-            result, notes = "ok", check()
+            result = "ok"
+            notes = check()
         except _Skipped as reason:
-            result, notes = "skipped", str(reason)
+            result = "skipped"
+            notes = str(reason)
         except Exception as error:
-            result, notes = "FAILED", " ".join(str(error if isinstance(error, _Mismatch) else repr(error)).split())
+            result = "FAILED"
+            notes = " ".join(str(error if isinstance(error, _Mismatch) else repr(error)).split())
         rows.append([device, name, result, f"{time.perf_counter() - start:.1f}", notes])
     print(table(rows))
     has_gpu = any(row[0].startswith("GPU") for row in rows)

@@ -9,7 +9,7 @@ import importlib
 from collections import ChainMap, deque
 from collections.abc import Iterable, Sequence
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.platform import modes
 
@@ -44,7 +44,7 @@ def _is_missing(name: str) -> bool:
     root = _root_of(name)
     if root is None:
         return False
-    found: Any = importlib.import_module(_ROOTS[root])
+    found: object = importlib.import_module(_ROOTS[root])
     for part in name.removeprefix(root).split(".")[1:]:
         if not isinstance(found, ModuleType | type):
             return False  # an object such as FLAGS gets its attributes as the program runs
@@ -86,7 +86,8 @@ class _Finder(ast.NodeVisitor):
 
     def _dotted(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Attribute):
-            return (owner := self._dotted(node.value)) and f"{owner}.{node.attr}"
+            owner = self._dotted(node.value)
+            return owner and f"{owner}.{node.attr}"
         return self._bindings.get(node.id) if isinstance(node, ast.Name) else None
 
     def _use(self, name: str, line: int) -> None:
@@ -156,13 +157,15 @@ class _Finder(ast.NodeVisitor):
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension
 
     def _in_new_scope(self, nodes: Iterable[ast.AST]) -> None:
-        outer, self._bindings = self._bindings, self._bindings.new_child()
+        outer = self._bindings
+        self._bindings = self._bindings.new_child()
         self._visit_all(nodes)
         self._bindings = outer
 
     def visit_Try(self, node: ast.Try) -> None:
         """Of a newer name and its fallback, only the one that would be used counts."""
-        before, lookups = len(self.uses), self._lookups
+        before = len(self.uses)
+        lookups = self._lookups
         self._visit_all(node.body)
         fallbacks = [each for each in node.handlers if self._lookups > lookups and _is_fallback(each, node.body)]
         if fallbacks and len(self.uses) > before:

@@ -17,14 +17,14 @@ _ABANDONED_AFTER_SECONDS = 3600
 
 
 class StagedFile:
-    """A temporary file in `folder`, removed on leaving the `with` block unless it has been published.
+    """A temporary file in `directory`, removed on leaving the `with` block unless it has been published.
 
     It is locked while it lives, which tells it apart from one that a killed process left behind.
     """
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, directory: str) -> None:
         while True:
-            self.path = os.path.join(folder, f".gpugraph-{os.urandom(8).hex()}.tmp")
+            self.path = os.path.join(directory, f".gpugraph-{os.urandom(8).hex()}.tmp")
             self.file: BinaryIO = open(self.path, "xb")  # noqa: SIM115
             with contextlib.suppress(OSError):  # some network file systems have no locks
                 _lock(self.file, wait=True)
@@ -52,30 +52,30 @@ class StagedFile:
         if sys.platform == "win32":
             self.file.close()  # Windows does not rename open files
         os.replace(self.path, path)
-        sync_folder(folder_of(path))
+        sync_directory(directory_of(path))
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:
-    """Creates or replaces the file at `path`, and creates its folders."""
-    with StagedFile(prepare_folder(path)) as staged:
+    """Creates or replaces the file at `path`, and creates its directories."""
+    with StagedFile(prepare_directory(path)) as staged:
         staged.file.write(content)
         staged.sync()
         staged.publish(path)
 
 
-def folder_of(path: StrPath) -> str:
-    """Returns the folder that holds `path`, which is `.` for a bare name."""
+def directory_of(path: StrPath) -> str:
+    """Returns the directory that holds `path`, which is `.` for a bare name."""
     return os.path.dirname(path) or os.curdir
 
 
-def prepare_folder(path: StrPath) -> str:
-    """Creates the folder of `path`, removes the temporary files that killed writers left in it, and returns it."""
-    folder = folder_of(path)
-    os.makedirs(folder, exist_ok=True)
-    for name in filter(_TEMPORARY_NAME.fullmatch, os.listdir(folder)):
+def prepare_directory(path: StrPath) -> str:
+    """Creates the directory of `path`, removes the temporary files that killed writers left in it, and returns it."""
+    directory = directory_of(path)
+    os.makedirs(directory, exist_ok=True)
+    for name in filter(_TEMPORARY_NAME.fullmatch, os.listdir(directory)):
         with contextlib.suppress(OSError):  # gone already, in use, or another user's
-            _remove_if_abandoned(os.path.join(folder, name))
-    return folder
+            _remove_if_abandoned(os.path.join(directory, name))
+    return directory
 
 
 def start_writeback(file: BinaryIO, size: int) -> None:
@@ -85,10 +85,10 @@ def start_writeback(file: BinaryIO, size: int) -> None:
             os.posix_fadvise(file.fileno(), file.tell() - size, size, os.POSIX_FADV_DONTNEED)
 
 
-def sync_folder(folder: str) -> None:
-    """Puts a folder's names on the disk, so that renames keep their order through a power cut."""
+def sync_directory(directory: str) -> None:
+    """Puts a directory's names on the disk, so that renames keep their order through a power cut."""
     with contextlib.suppress(OSError):  # Windows and some network file systems cannot
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(directory, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:

@@ -70,7 +70,8 @@ class BundleReader(CheckpointReader):
             if key.startswith(b"\0"):  # a slice
                 continue
             try:
-                name, shape = key.decode(), array_shape(entry.shape)
+                name = key.decode()
+                shape = array_shape(entry.shape)
             except ValueError as error:
                 raise DamagedFileError(self._path, f"tensor {key!r}: {error}") from None
             self.tensors[name] = StoredTensor(entry.dtype, shape)

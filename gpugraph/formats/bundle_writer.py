@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from gpugraph.formats import protos
-from gpugraph.formats.atomic import StagedFile, prepare_folder, start_writeback, sync_folder
+from gpugraph.formats.atomic import StagedFile, prepare_directory, start_writeback, sync_directory
 from gpugraph.formats.bundle import (
     HEADER_KEY,
     VERSION,
@@ -36,28 +36,28 @@ from gpugraph.formats.slices import (
     slice_key,
 )
 from gpugraph.formats.table import Table, encode_table
-from gpugraph.formats.tensors import array_shape, data_type, numpy_dtype, shape_to_proto, string_items
+from gpugraph.formats.tensors import array_shape, data_type, numpy_dtype, shape_to_proto, string_elements
 from gpugraph.formats.varint import encode_varint
 
 _WRITEBACK_BYTES = 16 << 20  # the disk takes one such part of a tensor while the next is summed and copied
 
 
 def write_bundle(prefix: StrPath, tensors: Iterable[Piece | tuple[str, np.ndarray | np.generic]]) -> None:
-    """Saves (name, array) pairs and slices under `prefix`, creating its folders. One tensor is held at a time.
+    """Saves (name, array) pairs and slices under `prefix`, creating its directories. One tensor is held at a time.
 
     Given tensors in the order of their names, the files are the ones TensorFlow's Saver writes, byte for byte.
-    Two writers may share a folder, but not a prefix.
+    Two writers may share a directory, but not a prefix.
     """
-    folder = prepare_folder(index_path(prefix))
+    directory = prepare_directory(index_path(prefix))
     try:
-        with StagedFile(folder) as data:
+        with StagedFile(directory) as data:
             entries: dict[bytes, protos.BundleEntryProto] = {}
             for tensor in tensors:
                 _add_piece(data.file, entries, Piece(*tensor))
                 del tensor  # or it would stay in memory beside the next one
             _check_slices(entries)
             data.sync()
-            _publish(prefix, folder, data, {key: entry.SerializeToString() for key, entry in entries.items()})
+            _publish(prefix, directory, data, {key: entry.SerializeToString() for key, entry in entries.items()})
     finally:
         with contextlib.suppress(OSError):  # the next save tries again
             _remove_unused_shards(prefix)
@@ -69,7 +69,8 @@ def merge_bundles(sources: Iterable[StrPath], prefix: StrPath) -> None:
 
 
 def _add_piece(file: BinaryIO, entries: dict[bytes, protos.BundleEntryProto], piece: Piece) -> None:
-    array, key = np.asarray(piece.array), piece.name.encode()
+    array = np.asarray(piece.array)
+    key = piece.name.encode()
     if not key or key.startswith(b"\0"):
         raise ValueError(f"Cannot save a tensor under the name {piece.name!r}")
     entry = protos.BundleEntryProto(dtype=data_type(array.dtype), shape=shape_to_proto(array.shape), offset=file.tell())
@@ -96,14 +97,15 @@ def _write_array(file: BinaryIO, array: np.ndarray, dtype: np.dtype) -> int:
     """Writes the content of a tensor and returns its checksum."""
     parts: Iterable[Bytes]
     if dtype.hasobject:
-        strings = string_items(array)
+        strings = string_elements(array)
         lengths = list(map(len, strings))
         file.write(b"".join(map(encode_varint, lengths)))
         crc = lengths_crc(lengths)
         parts = [mask_crc(crc).to_bytes(4, "little"), *strings]
     else:
         # The copy of each chunk keeps the checksum true to the file while another thread trains the array in place.
-        crc, parts = 0, (chunk.tobytes() for chunk in chunks(np.ascontiguousarray(array, dtype)))
+        crc = 0
+        parts = (chunk.tobytes() for chunk in chunks(np.ascontiguousarray(array, dtype)))
     unsent = 0
     for part in parts:
         crc = extend_crc(crc, part)
@@ -123,18 +125,18 @@ def _check_slices(entries: dict[bytes, protos.BundleEntryProto]) -> None:
                 raise ValueError(f"Cannot save {key.decode()!r}: {error}") from None
 
 
-def _publish(prefix: StrPath, folder: str, data: StagedFile, entries: dict[bytes, bytes]) -> None:
+def _publish(prefix: StrPath, directory: str, data: StagedFile, entries: dict[bytes, bytes]) -> None:
     """Makes `data` the checkpoint. Everything that takes disk space is done before the first index changes.
 
     An index and its data cannot be replaced in one step. So while the usual data file is replaced, a bridge index
     stands in: it declares two shards, and so finds the new data under a second name.
     """
-    with StagedFile(folder) as index:
+    with StagedFile(directory) as index:
         _write_index(index, entries, shard_count=1)
         if _published_shard_count(prefix) == 1:
-            with StagedFile(folder) as bridge_index:
+            with StagedFile(directory) as bridge_index:
                 _write_index(bridge_index, entries, shard_count=2)
-                _link_or_copy(data.path, shard_path(prefix, 0, 2), folder)
+                _link_or_copy(data.path, shard_path(prefix, 0, 2), directory)
                 bridge_index.publish(index_path(prefix))
         data.publish(shard_path(prefix, 0, 1))
         index.publish(index_path(prefix))
@@ -146,18 +148,18 @@ def _write_index(staged: StagedFile, entries: dict[bytes, bytes], shard_count: i
     staged.sync()
 
 
-def _link_or_copy(source: str, path: str, folder: str) -> None:
+def _link_or_copy(source: str, path: str, directory: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.remove(path)
     try:
         os.link(source, path)
     except OSError:  # FAT, exFAT and many network and cloud drives have no hard links
-        with StagedFile(folder) as copy, open(source, "rb") as original:
+        with StagedFile(directory) as copy, open(source, "rb") as original:
             shutil.copyfileobj(original, copy.file)
             copy.sync()
             copy.publish(path)
     else:
-        sync_folder(folder)
+        sync_directory(directory)
 
 
 def _published_shard_count(prefix: StrPath) -> int | None:

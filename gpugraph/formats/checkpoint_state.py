@@ -1,4 +1,4 @@
-"""The `checkpoint` file of a folder, which names its latest checkpoint and the others that are kept."""
+"""The `checkpoint` file of a directory, which names its latest checkpoint and the others that are kept."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from gpugraph.formats.messages import read_message, write_message
 STATE_FILE = "checkpoint"
 
 
-def read_state(folder: StrPath, file_name: str = STATE_FILE) -> protos.CheckpointState:
-    """Returns a folder's state, with prefixes that can be opened from the working directory.
+def read_state(directory: StrPath, file_name: str = STATE_FILE) -> protos.CheckpointState:
+    """Returns a directory's state, with prefixes that can be opened from the working directory.
 
-    If the folder was moved, copied or brought from another machine, they name the checkpoints beside the state file.
+    If the directory was moved, copied or brought from another machine, they name the checkpoints beside the state file.
     """
-    folder = os.fspath(folder)
-    path = os.path.join(folder, file_name)
+    directory = os.fspath(directory)
+    path = os.path.join(directory, file_name)
     state = read_message(path, protos.CheckpointState, as_text=True)
     if not state.model_checkpoint_path:
         raise DamagedFileError(path, "it has no model_checkpoint_path")
@@ -31,23 +31,24 @@ def read_state(folder: StrPath, file_name: str = STATE_FILE) -> protos.Checkpoin
         raise DamagedFileError(path, "a path in it holds a null character")
     # ntpath splits at both kinds of slash. Checkpoints that were not copied along count as moved too: otherwise,
     # pruning the copy would delete them from the original.
-    old_folders = {ntpath.dirname(prefix) for prefix in recorded if _has_moved(prefix, folder)}
+    old_directories = {ntpath.dirname(prefix) for prefix in recorded if _has_moved(prefix, directory)}
     state.model_checkpoint_path, *state.all_model_checkpoint_paths[:] = (
-        os.path.join(folder, ntpath.basename(prefix) if ntpath.dirname(prefix) in old_folders else prefix)
+        os.path.join(directory, ntpath.basename(prefix) if ntpath.dirname(prefix) in old_directories else prefix)
         for prefix in recorded
     )
     return state
 
 
-def _has_moved(prefix: str, folder: str) -> bool:
-    as_recorded, beside = os.path.join(folder, prefix), os.path.join(folder, ntpath.basename(prefix))
+def _has_moved(prefix: str, directory: str) -> bool:
+    as_recorded = os.path.join(directory, prefix)
+    beside = os.path.join(directory, ntpath.basename(prefix))
     if os.path.realpath(as_recorded) == os.path.realpath(beside):
         return False
     return checkpoint_exists(beside) and (os.path.isabs(prefix) or not checkpoint_exists(as_recorded))
 
 
 def make_state(
-    folder: StrPath,
+    directory: StrPath,
     latest: StrPath,
     kept: Iterable[StrPath] = (),
     *,
@@ -55,17 +56,17 @@ def make_state(
     timestamps: Iterable[float] = (),
     last_preserved_timestamp: float | None = None,
 ) -> protos.CheckpointState:
-    """Returns the state to write in `folder`. `latest` is added to the `kept` prefixes unless it ends them.
+    """Returns the state to write in `directory`. `latest` is added to the `kept` prefixes unless it ends them.
 
-    Prefixes are recorded relative to the folder if both are relative to the working directory, or if `relative` is set.
+    Prefixes are recorded relative to it if both are relative to the working directory, or if `relative` is set.
     """
 
     def recorded(prefix: StrPath) -> str:
-        rebase = relative if os.path.isabs(prefix) else not os.path.isabs(folder)
+        rebase = relative if os.path.isabs(prefix) else not os.path.isabs(directory)
         if not rebase:
             return os.fspath(prefix)
         # By way of the index, because relpath would drop the slash of a prefix such as "models/".
-        return os.path.relpath(index_path(prefix), os.fspath(folder) or os.curdir).removesuffix(".index") or "./"
+        return os.path.relpath(index_path(prefix), os.fspath(directory) or os.curdir).removesuffix(".index") or "./"
 
     state = protos.CheckpointState(
         model_checkpoint_path=recorded(latest),
@@ -80,6 +81,6 @@ def make_state(
     return state
 
 
-def write_state(folder: StrPath, state: protos.CheckpointState, file_name: str = STATE_FILE) -> None:
-    """Replaces a folder's state file atomically. Call it once the checkpoint's other files are in place."""
-    write_message(os.path.join(folder, file_name), state, as_text=True)
+def write_state(directory: StrPath, state: protos.CheckpointState, file_name: str = STATE_FILE) -> None:
+    """Replaces a directory's state file atomically. Call it once the checkpoint's other files are in place."""
+    write_message(os.path.join(directory, file_name), state, as_text=True)

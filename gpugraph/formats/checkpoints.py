@@ -5,7 +5,7 @@ import errno
 import os
 import re
 
-from gpugraph.formats.atomic import folder_of
+from gpugraph.formats.atomic import directory_of
 from gpugraph.formats.bundle import BundleReader, index_path
 from gpugraph.formats.errors import StrPath
 from gpugraph.formats.reader import CheckpointReader
@@ -74,7 +74,7 @@ def _v1_files(prefix: str) -> list[str]:
 def _files_with_suffix(prefix: str, suffix_pattern: str) -> list[str]:
     stem = os.path.basename(prefix)
     try:
-        names = os.listdir(folder_of(prefix))
+        names = os.listdir(directory_of(prefix))
     except (FileNotFoundError, NotADirectoryError):
         return []
     suffixes = (name[len(stem) :] for name in names if name.startswith(stem))
@@ -87,11 +87,11 @@ def explain_absence(prefix: str) -> str:
         return f"Pass the checkpoint's prefix, {part[1]!r}, not one of its files"
     if shard_files(prefix):
         return "The checkpoint has data but its .index file is missing"
-    is_folder = os.path.isdir(prefix)
-    indexes = _files_with_suffix(os.path.join(prefix, "") if is_folder else prefix, r".*\.index")
+    is_directory = os.path.isdir(prefix)
+    indexes = _files_with_suffix(os.path.join(prefix, "") if is_directory else prefix, r".*\.index")
     if not indexes:
         return "No such checkpoint"
     newest = max(indexes, key=os.path.getmtime).removesuffix(".index")
-    if is_folder:
-        return f"Pass a checkpoint's prefix, such as {newest!r}, not its folder"
+    if is_directory:
+        return f"Pass a checkpoint's prefix, such as {newest!r}, not its directory"
     return f"No such checkpoint (there is {newest!r})"

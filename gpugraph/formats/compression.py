@@ -1,5 +1,7 @@
 """Reading gzip and zlib files as streams."""
 
+from __future__ import annotations
+
 import io
 import zlib
 from typing import Any, BinaryIO
@@ -11,7 +13,7 @@ _WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
 _CHUNK_BYTES = 1 << 16
 
 
-def inflated(file: "io.BufferedReader[Any]", compression: str) -> "io.BufferedReader[Any]":
+def inflated(file: io.BufferedReader[Any], compression: str) -> io.BufferedReader[Any]:
     """The content of a file whose `compression` is "", "GZIP" or "ZLIB"."""
     return io.BufferedReader(_Inflater(file, window_bits(compression)), _CHUNK_BYTES) if compression else file
 
@@ -36,7 +38,7 @@ class _Inflater(io.RawIOBase):
     def __init__(self, file: BinaryIO, window_bits: int) -> None:
         self._file = file
         self._window_bits = window_bits
-        self._stream: Any = None
+        self._stream: zlib._Decompress | None = None
 
     def readable(self) -> bool:
         return True

@@ -8,7 +8,9 @@ def split_fields(record: bytes, delimiter: bytes, use_quotes: bool) -> list[byte
     """The fields, unquoted. An empty record has none. Raises ValueError for a misplaced quote or line break."""
     if not ((use_quotes and b'"' in record) or b"\n" in record or b"\r" in record):
         return record.split(delimiter) if record else []
-    fields, position, pattern = [], 0, _field_pattern(delimiter, use_quotes)
+    fields = []
+    position = 0
+    pattern = _field_pattern(delimiter, use_quotes)
     while True:
         match = pattern.match(record, position)
         assert match  # a field may be empty

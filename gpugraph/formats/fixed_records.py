@@ -25,14 +25,16 @@ def read_fixed_records(
     """
     if not 0 < record_bytes <= MAX_RECORD_BYTES - footer_bytes or min(header_bytes, footer_bytes, hop_bytes) < 0:
         raise ValueError(f"record_bytes must be from 1 to {MAX_RECORD_BYTES}, and no other size may be negative")
-    held, offset, start = bytearray(), 0, header_bytes  # `held` begins at `offset`, and the next record at `start`
+    held = bytearray()
+    offset = 0  # of `held` in the file
+    start = header_bytes  # of the next record
     with open(path, "rb") as file:
         stream = inflated(file, compression)
         try:
             while chunk := stream.read1(_CHUNK_BYTES):
                 held += chunk
-                while (end := start - offset + record_bytes) + footer_bytes <= len(held):
-                    yield bytes(held[start - offset : end])
+                while start - offset + record_bytes + footer_bytes <= len(held):
+                    yield bytes(held[start - offset : start - offset + record_bytes])
                     start += hop_bytes or record_bytes
                 used = min(start - offset, len(held))
                 del held[:used]

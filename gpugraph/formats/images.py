@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import io
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpugraph.formats import jpeg
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+    from PIL.Image import Image
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -15,7 +20,7 @@ _PNG_BIT_DEPTH = 24  # where it lies in the file
 _WIDE_GREY = ("I", "I;16")
 
 
-def _pillow() -> Any:
+def _pillow() -> ModuleType:
     try:
         from PIL import Image
     except ImportError:
@@ -23,14 +28,14 @@ def _pillow() -> Any:
     return Image
 
 
-def _own_mode(image: Any) -> str:
+def _own_mode(image: Image) -> str:
     if image.format == "GIF":
         return "RGB"
     is_grey = image.mode in ("1", "L", "LA", *_WIDE_GREY)
     return ("L" if is_grey else "RGB") + ("A" if image.has_transparency_data else "")
 
 
-def _pixels(image: Any, mode: str, dtype: Any) -> np.ndarray:
+def _pixels(image: Image, mode: str, dtype: DTypeLike) -> np.ndarray:
     if image.mode in _WIDE_GREY:
         if dtype == np.uint16 and mode == "L":
             return np.array(image, np.uint16)[..., None]
@@ -38,14 +43,14 @@ def _pixels(image: Any, mode: str, dtype: Any) -> np.ndarray:
     return _widened(np.atleast_3d(np.array(image.convert(mode))), dtype)
 
 
-def _widened(pixels: np.ndarray, dtype: Any) -> np.ndarray:
+def _widened(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     return pixels if dtype == np.uint8 else pixels.astype(np.uint16) * 257
 
 
 def decode_frames(
     contents: bytes,
     channels: int = 0,
-    dtype: Any = np.uint8,
+    dtype: DTypeLike = np.uint8,
     ratio: int = 1,
     fast_dct: bool = True,
     interpolate: bool = True,

@@ -9,9 +9,12 @@ from __future__ import annotations
 import functools
 import io
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from PIL.JpegImagePlugin import JpegImageFile
 
 _BLOCK = 8
 _CENTRED = np.arange(256) - 128
@@ -27,25 +30,29 @@ _BLUE = ((_times(1.772) + 32768) >> 16).astype(np.int16)
 _GREEN = ((32768 - _times(0.34414)[:, None] - _times(0.71414)) >> 16).astype(np.int16).ravel()
 
 
-def _chroma_steps(image: Any, scale: int) -> tuple[int, int]:
-    """The pixels down and across that share a chroma sample, or (1, 1) if libjpeg never interpolates between them."""
+def _chroma_steps(image: JpegImageFile, scale: int) -> tuple[int, int]:
+    """The rows and columns of pixels that share a chroma sample, or (1, 1) if libjpeg never interpolates."""
     if image.mode != "RGB" or scale == _BLOCK or image.info.get("adobe_transform") == 0:
         return 1, 1
-    luma, blue, red = ((down, across) for _, across, down, _ in image.layer)
-    down, across = luma[0] / blue[0], luma[1] / blue[1]
+    luma, blue, red = ((rows, columns) for _, columns, rows, _ in image.layer)
+    rows = luma[0] / blue[0]
+    columns = luma[1] / blue[1]
     is_narrow = image.width <= 4 * scale
     # When it shrinks an image, the decoder shrinks the chroma less rather than enlarge it afterwards.
-    while scale > 1 and down % 2 == across % 2 == 0:
-        down, across, scale = down / 2, across / 2, scale // 2
-    if blue != red or not {down, across} <= {1, 2} or (across == 2 and is_narrow):
+    while scale > 1 and rows % 2 == columns % 2 == 0:
+        rows = rows / 2
+        columns = columns / 2
+        scale = scale // 2
+    if blue != red or not {rows, columns} <= {1, 2} or (columns == 2 and is_narrow):
         return 1, 1
-    return int(down), int(across)
+    return int(rows), int(columns)
 
 
 def _doubled(planes: np.ndarray, axis: int, biases: tuple[int, int], shift: int) -> np.ndarray:
-    """Twice the samples along `axis`: three parts of the nearest sample to one of the next, rounded by turns."""
+    """Twice the samples along `axis`: three parts of the nearest sample to one of the next, with alternating bias."""
     doubled = np.empty((*planes.shape[:axis], 2 * planes.shape[axis], *planes.shape[axis + 1 :]), np.int16)
-    samples, result = planes.swapaxes(0, axis), doubled.swapaxes(0, axis)
+    samples = planes.swapaxes(0, axis)
+    result = doubled.swapaxes(0, axis)
     for order, bias in zip((1, -1), biases, strict=True):
         ordered = samples[::order]
         mixed = 3 * ordered + bias
@@ -56,10 +63,10 @@ def _doubled(planes: np.ndarray, axis: int, biases: tuple[int, int], shift: int)
     return doubled
 
 
-def _interpolated(planes: np.ndarray, down: int, across: int) -> np.ndarray:
-    if down == across:
+def _interpolated(planes: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    if rows == columns:
         return _doubled(_doubled(planes, 1, (0, 0), 0), 2, (8, 7), 4)
-    return _doubled(planes, 1 if down == 2 else 2, (1, 2), 2)
+    return _doubled(planes, 1 if rows == 2 else 2, (1, 2), 2)
 
 
 def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
@@ -71,7 +78,7 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _choose_fast_mode(image: Any, ratio: int) -> None:
+def _choose_fast_mode(image: JpegImageFile, ratio: int) -> None:
     image.decoderconfig = (ratio, 1)  # `draft` has no argument for it
 
 
@@ -91,10 +98,10 @@ def _has_fast_mode() -> bool:
     return False
 
 
-def decode(image: Any, mode: str, ratio: int, fast_dct: bool, interpolate: bool) -> np.ndarray:
+def decode(image: JpegImageFile, mode: str, ratio: int, fast_dct: bool, interpolate: bool) -> np.ndarray:
     """The pixels of a JPEG that Pillow has opened and not yet read, in one of its modes, made smaller by `ratio`."""
-    down, across = _chroma_steps(image, ratio) if mode == "RGB" else (1, 1)
-    enlarge_here = down * across > 1 and fast_dct == interpolate
+    rows, columns = _chroma_steps(image, ratio) if mode == "RGB" else (1, 1)
+    enlarge_here = rows * columns > 1 and fast_dct == interpolate
     if enlarge_here and not fast_dct:
         raise NotImplementedError("fancy_upscaling=False needs dct_method='INTEGER_FAST' where chroma is subsampled.")
     image.draft("YCbCr" if enlarge_here else mode, (image.width / ratio, image.height / ratio))
@@ -105,5 +112,5 @@ def decode(image: Any, mode: str, ratio: int, fast_dct: bool, interpolate: bool)
     if not enlarge_here:
         return np.atleast_3d(np.array(image.convert(mode)))
     luma, *chroma = (np.asarray(plane) for plane in image.split())
-    stored = np.array([plane[::down, ::across] for plane in chroma], np.int16)
-    return _to_rgb(luma, *_interpolated(stored, down, across)[:, : image.height, : image.width])
+    stored = np.array([plane[::rows, ::columns] for plane in chroma], np.int16)
+    return _to_rgb(luma, *_interpolated(stored, rows, columns)[:, : image.height, : image.width])

@@ -74,12 +74,17 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
     with io.BufferedReader(io.FileIO(os.fspath(path)), _BUFFER_BYTES) as file:
         head = file.peek(256)[:256]
         stream = inflated(file, compression)
-        read, extend, checked_header, length = stream.read, library_extend(), b"", 0
+        read = stream.read
+        extend = library_extend()
+        checked_header = b""
+        length = 0
         try:
             while header := read(_HEADER.size):
                 if header != checked_header:  # records often have one length, and this loop sets a pipeline's pace
-                    checked_header, length = header, _length_in(header)
-                record, checksum = read(length), read(4)
+                    checked_header = header
+                    length = _length_in(header)
+                record = read(length)
+                checksum = read(4)
                 if len(record) < length or len(checksum) < 4:
                     raise EOFError
                 if mask_crc(extend(0, record)) != int.from_bytes(checksum, "little"):

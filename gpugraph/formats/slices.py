@@ -85,7 +85,8 @@ class Box(NamedTuple):
 
 def check_disjoint(boxes: Sequence[Box]) -> None:
     """Raises ValueError if two of the boxes share an element."""
-    starts, stops = np.array([box.start for box in boxes]), np.array([box.stop for box in boxes])
+    starts = np.array([box.start for box in boxes])
+    stops = np.array([box.stop for box in boxes])
     for i in range(1, len(boxes)):
         if (np.maximum(starts[:i], starts[i]) < np.minimum(stops[:i], stops[i])).all(axis=1).any():
             raise ValueError("its slices overlap")

@@ -20,7 +20,12 @@ def decompress(data: bytes) -> bytes:
             output += data[position : position + length]
             position += length
             continue
-        length, distance = (length % 8 + 4, (length // 8) << 8 | operand) if kind == 1 else (length + 1, operand)
+        if kind == 1:  # a short copy keeps the high bits of its distance in the tag
+            distance = (length // 8) << 8 | operand
+            length = length % 8 + 4
+        else:
+            distance = operand
+            length += 1
         if not 0 < distance <= len(output):
             raise ValueError("a Snappy copy points outside its block")
         start = len(output) - distance

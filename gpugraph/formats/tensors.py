@@ -89,13 +89,13 @@ def array_shape(proto: protos.TensorShapeProto) -> tuple[int, ...]:
     return shape
 
 
-def string_items(array: np.ndarray) -> list[bytes]:
+def string_elements(array: np.ndarray) -> list[bytes]:
     """Returns the elements of a string array in row-major order, with text encoded as UTF-8."""
-    items = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
-    for item in items:
-        if not isinstance(item, bytes):
-            raise TypeError(f"Expected bytes or str in a string tensor, got {type(item).__name__}")
-    return items
+    elements = [element.encode() if isinstance(element, str) else element for element in array.ravel().tolist()]
+    for element in elements:
+        if not isinstance(element, bytes):
+            raise TypeError(f"Expected bytes or str in a string tensor, got {type(element).__name__}")
+    return elements
 
 
 def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None = None) -> protos.TensorProto:
@@ -112,7 +112,7 @@ def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None =
     proto = protos.TensorProto(dtype=data_type(array.dtype), tensor_shape=shape_to_proto(shape))
     dtype, field = _TYPES[proto.dtype]
     if dtype == _STRING:
-        proto.string_val.extend(string_items(array))
+        proto.string_val.extend(string_elements(array))
     elif array.size == count > 1 and field not in _ALWAYS_LISTED and dtype != np.uint16:
         proto.tensor_content = array.astype(dtype, copy=False).tobytes()
     else:
@@ -122,7 +122,8 @@ def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None =
 
 def proto_to_array(proto: protos.TensorProto) -> np.ndarray:
     """Decodes a tensor into an array that may be read-only. Raises ValueError if the message contradicts itself."""
-    dtype, shape = numpy_dtype(proto.dtype), array_shape(proto.tensor_shape)
+    dtype = numpy_dtype(proto.dtype)
+    shape = array_shape(proto.tensor_shape)
     _check_size(shape, dtype.itemsize, MAX_TENSOR_BYTES)
     count = math.prod(shape)
     if content := proto.tensor_content:

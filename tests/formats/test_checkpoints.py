@@ -34,7 +34,7 @@ def test_deleting_v1_checkpoints(tmp_path):
         ("model-5.index", "prefix, 'model-5', not one of its files"),
         ("model-5.meta", "prefix, 'model-5', not one of its files"),
         ("model-5.data-00000-of-00001", "prefix, 'model-5', not one of its files"),
-        (".", "such as '.*model-5', not its folder"),
+        (".", "such as '.*model-5', not its directory"),
         ("model", "there is 'model-5'"),
         ("lost", ".index file is missing"),
         ("absent/model", "No such checkpoint: 'absent/model'"),

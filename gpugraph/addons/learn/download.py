@@ -33,7 +33,7 @@ def download(url: str, path: str, sha256: str | None, check: Callable[[str], obj
 
     digest = hashlib.sha256()
     with (
-        atomic.StagedFile(atomic.prepare_folder(path)) as staged,
+        atomic.StagedFile(atomic.prepare_directory(path)) as staged,
         over_network(lambda: urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS)) as response,
     ):
         announced = response.headers.get("Content-Length", "")

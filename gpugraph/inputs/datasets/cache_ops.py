@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from gpugraph.formats import protos, tensors
-from gpugraph.formats.atomic import StagedFile, prepare_folder
+from gpugraph.formats.atomic import StagedFile, prepare_directory
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.records import framed, read_records
 from gpugraph.framework.dtypes import array_dtype, variant
@@ -50,7 +50,7 @@ def _in_memory(source: Recipe) -> Any:
 
 
 def _written(source: Stream, path: str) -> Stream:
-    with StagedFile(prepare_folder(path)) as staged:
+    with StagedFile(prepare_directory(path)) as staged:
         for item in source:
             for column in () if isinstance(item, Exception) else item:
                 staged.file.write(framed(tensors.array_to_proto(column).SerializeToString()))

@@ -258,7 +258,7 @@ def test_reader_and_listing(tmp_path, capsys):
     assert reader.get_variable_to_dtype_map() == {"step": tf.int32, "w": tf.float32}
     with pytest.raises(tf.errors.NotFoundError, match="Key absent"):
         reader.get_tensor("absent")
-    with pytest.raises(tf.errors.NotFoundError, match="not its folder"):
+    with pytest.raises(tf.errors.NotFoundError, match="not its directory"):
         tf.train.NewCheckpointReader(tmp_path)
     tf.python.tools.inspect_checkpoint.print_tensors_in_checkpoint_file(prefix, "", False)
     assert capsys.readouterr().out == "step (DT_INT32) []\nw (DT_FLOAT) [1,2]\n\n# Total number of params: 3\n"
