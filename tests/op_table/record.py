@@ -93,9 +93,12 @@ def main(names):
     import tensorflow as tf
 
     from tests.op_table.case import family, family_names
+    from tests.op_table.special.record import record_family
 
     tf.get_logger().setLevel("ERROR")
     failures = 0
+    for name in names or family_names():  # first, since it forks
+        record_family(tf, name)
     for name in names or family_names():
         lines = []
         for case in family(name).CASES:

@@ -32,7 +32,7 @@ def _samples(xp: Namespace, start: Array, end: Array, size: int, count: int, met
     inside = (at >= 0) & (at <= size - 1)
     at = xp.where(inside, xp.floor(at + 0.5) if method == "nearest" else at, 0)
     pixels = xp.floor(at).astype(np.int64), xp.ceil(at).astype(np.int64)
-    fraction = at - pixels[0].astype(at.dtype)
+    fraction = at - (xp.floor(at) + 0)  # a pixel number is never -0
     return _Samples(pixels, fraction, inside, steps / (count - 1) if count > 1 else steps + 0.5)
 
 
