@@ -29,6 +29,10 @@ class ProgramBuilder:
         """A new value like `tensor`."""
         return self._editor.new_value(array_dtype(tensor.dtype), tensor.shape.num_elements())
 
+    def value_of(self, dtype: np.dtype) -> int:
+        """A new value of unknown size."""
+        return self._editor.new_value(dtype)
+
     def constant(self, array: np.ndarray) -> int:
         """A new value that is `array` in every run."""
         return self._editor.new_constant(array)

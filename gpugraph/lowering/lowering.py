@@ -44,9 +44,9 @@ class _Lowering:
         self.guards: dict[Tensor | Operation, Guard] = {}
         self.writes_seen: dict[Node, Writes] = {}  # the writes that each node is or depends on
 
-    def feed(self, tensors: Sequence[Tensor]) -> int:
-        """A new input of the program, which is the value of all of `tensors`."""
-        value = self.builder.value_for(tensors[0])
+    def feed(self, tensors: Sequence[Tensor], dtype: np.dtype | None = None) -> int:
+        """A new input of the program, which is the value of all of `tensors`; with `dtype`, of their variable."""
+        value = self.builder.value_for(tensors[0]) if dtype is None else self.builder.value_of(dtype)
         self.fed.update(dict.fromkeys(tensors, value))
         return value
 
@@ -81,6 +81,7 @@ class _Lowering:
         condition, body = parts = [_Lowering(self.subgraph, self.resources, self.nodes) for _ in range(2)]
         # A variable that the loop only reads is read once, before it.
         changed = {variable.name for op in loop.operations() for variable in _variables_named_by(op)}
+        stored: dict[Tensor, np.dtype] = {}  # for the handles among them
         for op in loop.enters:
             if not op.attrs["is_constant"]:
                 continue
@@ -93,15 +94,19 @@ class _Lowering:
             else:
                 inputs.append(value)
                 given.append([entered])
+                if variable and entered.dtype is dtypes.resource:
+                    stored[entered] = _stored_dtype(variable)
 
         results = [tensor for op in loop.merges if (tensor := back_edge(op)) is not None]
         computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}
         used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
         shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
         test = loop.tests[0]
+        condition_feeds = [condition.feed(tensors, stored.get(tensors[0])) for tensors in given]
+        body_feeds = [body.feed(tensors, stored.get(tensors[0])) for tensors in given + [[each] for each in shared]]
         form = While(
-            condition.program(loop.condition, list(map(condition.feed, given)), test.outputs + shared),
-            body.program(loop.body, list(map(body.feed, given + [[each] for each in shared])), results),
+            condition.program(loop.condition, condition_feeds, test.outputs + shared),
+            body.program(loop.body, body_feeds, results),
         )
         finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
         effects = Effects.of(form.condition, form.body)
