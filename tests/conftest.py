@@ -10,6 +10,27 @@ from gpugraph.devices.support.fallbacks import LOGGER
 # Every Program of every test is checked after each pass.
 os.environ["GPUGRAPH_DEBUG"] = os.environ.get("GPUGRAPH_DEBUG", "") + ",verify"
 
+QUICK = [
+    "api",
+    "autodiff",
+    "devices/codegen",
+    "devices/ir",
+    "devices/passes",
+    "framework",
+    "lowering",
+    "ops",
+    "variables",
+]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    directories = [config.rootpath / "tests" / name for name in QUICK]
+    for item in items:
+        is_heavy = any(map(item.get_closest_marker, ("slow", "gpu", "host_cuda", "mpi")))
+        if not is_heavy and any(map(item.path.is_relative_to, directories)):
+            item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def child_processes_cache_their_bytecode(tmp_path_factory):

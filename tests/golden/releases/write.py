@@ -1,0 +1,43 @@
+"""Writes small event files, dataset caches and graph files. Run it with a release: `python write.py DIRECTORY`.
+
+That release's checkpoints, meta graphs and SavedModels are under ../saving.
+"""
+
+import sys
+from pathlib import Path
+
+import gpugraph as tf
+
+
+def cached(directory, count):
+    dataset = tf.data.Dataset.range(count).map(lambda i: (i * i, tf.as_string(i), tf.fill([i], 0.5)))
+    return dataset.cache(str(directory / "cache"))
+
+
+def elements(dataset):
+    element, found = dataset.make_one_shot_iterator().get_next(), []
+    with tf.train.MonitoredSession() as sess:
+        while True:
+            found.append(sess.run(element))
+    return found
+
+
+def write(directory):
+    directory.mkdir(parents=True)
+    with tf.Graph().as_default():
+        elements(cached(directory, 3))
+    with tf.Graph().as_default() as graph:
+        x = tf.placeholder(tf.float32, [None], name="x")
+        tf.while_loop(lambda y: tf.reduce_sum(y) < 10, lambda y: y * 2, [x], name="doubling")
+        for name, as_text in (("graph.pb", False), ("graph.pbtxt", True)):
+            tf.train.write_graph(graph, str(directory), name, as_text)
+        summaries = tf.summary.merge([tf.summary.scalar("sum", tf.reduce_sum(x)), tf.summary.histogram("values", x)])
+        with tf.Session() as sess, tf.summary.FileWriter(str(directory / "log"), graph) as writer:
+            writer.add_summary(sess.run(summaries, {x: [1, 2]}), 7)
+    (events,) = (directory / "log").iterdir()
+    events.rename(directory / "events")  # its name has the machine's
+    (directory / "log").rmdir()
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
