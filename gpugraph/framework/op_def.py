@@ -170,8 +170,9 @@ def _parse_arg(text: str, attrs: dict[str, Attr]) -> Arg:
         except TypeError:
             raise ValueError(f"in {text!r}, {type_name!r} is neither an attr nor a dtype.") from None
         return Arg(name, dtype, "", length, is_ref=bool(ref), is_list=bool(length))
-    has_many_dtypes = attrs[type_name].kind == list[DType] and not length
-    if not (has_many_dtypes or attrs[type_name].kind is DType):
+    kind = attrs[type_name].kind
+    has_many_dtypes = kind is not DType
+    if has_many_dtypes and (length or kind != list[DType]):
         raise ValueError(f"in {text!r}, the attr {type_name!r} is not a dtype.")
     return Arg(name, None, type_name, length, is_ref=bool(ref), is_list=bool(length) or has_many_dtypes)
 
