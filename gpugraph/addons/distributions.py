@@ -333,7 +333,7 @@ class Bernoulli(Distribution):
 
 
 class Categorical(Distribution):
-    """The numbers of classes, whose `probs` or unnormalised `logits` lie along the last axis."""
+    """The numbers of classes, whose `probs` or unnormalized `logits` lie along the last axis."""
 
     def __init__(
         self,

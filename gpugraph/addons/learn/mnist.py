@@ -153,18 +153,18 @@ def load_mnist(train_dir: FilePath = "MNIST-data") -> Datasets:
 
 
 @translated_file_errors()
-def extract_images(f: IO[bytes]) -> np.ndarray:
+def extract_images(f: IO[bytes] | files.GFile) -> np.ndarray:
     """The images of an open IDX file, of shape [count, rows, columns, 1]."""
     print("Extracting", f.name)
     return mnist_files.read_images(files.local_path(f.name))[..., np.newaxis]
 
 
 @translated_file_errors()
-def extract_labels(f: IO[bytes], one_hot: bool = False, num_classes: int = _CLASSES) -> np.ndarray:
+def extract_labels(f: IO[bytes] | files.GFile, one_hot: bool = False, num_classes: int = _CLASSES) -> np.ndarray:
     """The labels of an open IDX file."""
     print("Extracting", f.name)
     labels = mnist_files.read_labels(files.local_path(f.name))
-    return _one_hot_labels(f.name, labels, num_classes) if one_hot else labels
+    return _one_hot_labels(os.fsdecode(f.name), labels, num_classes) if one_hot else labels
 
 
 def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:

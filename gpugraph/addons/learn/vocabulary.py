@@ -6,7 +6,7 @@ import pickle
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class CategoricalVocabulary:
         self._reverse_mapping = [self._unknown_token, *kept]
         self._mapping = {each: number for number, each in enumerate(self._reverse_mapping)}
 
-    def reverse(self, class_id: int) -> Any:
+    def reverse(self, class_id: SupportsIndex) -> Any:
         """The category that has an id."""
         if not self._support_reverse:
             raise ValueError("This vocabulary wasn't initialized with support_reverse to support reverse() function.")
@@ -105,7 +105,7 @@ class VocabularyProcessor:
         """`fit`, then `transform`."""
         return self.fit(raw_documents).transform(raw_documents)
 
-    def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
+    def reverse(self, documents: Iterable[Iterable[SupportsIndex]]) -> Iterator[str]:
         """The words of each row of ids, joined by spaces."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
@@ -121,5 +121,5 @@ class VocabularyProcessor:
 
 
 class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type:
+    def find_class(self, module: str, name: str) -> Any:
         return super().find_class(__name__ if module.startswith(_TF_MODULES) else module, name)

@@ -1,10 +1,10 @@
-"""slim's normalisations: by batch, by layer, by instance and by group."""
+"""slim's normalizations: by batch, by layer, by instance and by group."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gpugraph.addons.slim.layers import activated, channels_of
 from gpugraph.addons.slim.scopes import add_arg_scope
@@ -41,7 +41,7 @@ _STARTS = {"beta": ZEROS, "gamma": ONES, "moving_mean": ZEROS, "moving_variance"
 
 @dataclass(frozen=True)
 class _Parameters:
-    """How a normalisation's variables are made. The initializers and regularizers are by the variables' names."""
+    """How a normalization's variables are made. The initializers and regularizers are by the variables' names."""
 
     center: bool
     scale: bool
@@ -56,7 +56,7 @@ class _Parameters:
     def regularizer(self, name: str) -> Regularizer | None:
         return (self.regularizers or {}).get(name)
 
-    def variable(self, name: str, shape: ShapeLike, dtype: DType) -> Variable:
+    def variable(self, name: str, shape: ShapeLike, dtype: DType) -> Any:
         return model_variable(
             name,
             shape,
@@ -117,7 +117,7 @@ def batch_norm(
     renorm_decay: float = 0.99,
     adjustment: Callable[[Tensor], tuple[Operand, Operand]] | None = None,
 ) -> Tensor:
-    """Batch normalisation. If `updates_collections` is None, computing the result also moves the averages."""
+    """Batch normalization. If `updates_collections` is None, computing the result also moves the averages."""
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers, param_regularizers)
     x = convert_to_tensor(inputs)
     axis = _channel_axis(x, data_format)
@@ -175,7 +175,7 @@ def batch_norm(
 
 @dataclass(frozen=True)
 class _BatchNorm:
-    """Batch normalisation with the options that the layer class lacks."""
+    """Batch normalization with the options that the layer class lacks."""
 
     parameters: _Parameters
     decay: Scalar
@@ -274,7 +274,7 @@ def layer_norm(
     begin_params_axis: int = -1,
     scope: ScopeLike | None = None,
 ) -> Tensor:
-    """Normalise over the axes from `begin_norm_axis` on. `beta` and `gamma` span those from `begin_params_axis` on."""
+    """Normalize over the axes from `begin_norm_axis` on. `beta` and `gamma` span those from `begin_params_axis` on."""
     parameters = _Parameters(center, scale, trainable, variables_collections)
     with variable_scope(scope, "LayerNorm", [inputs], reuse=reuse) as scope:
         x = convert_to_tensor(inputs)
@@ -304,7 +304,7 @@ def instance_norm(
     data_format: str = "NHWC",
     scope: ScopeLike | None = None,
 ) -> Tensor:
-    """Normalise each channel of each example over its positions."""
+    """Normalize each channel of each example over its positions."""
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers)
     x = convert_to_tensor(inputs)
     with variable_scope(scope, "InstanceNorm", [x], reuse=reuse) as scope:
@@ -336,7 +336,7 @@ def group_norm(
     scope: ScopeLike | None = None,
     mean_close_to_zero: bool = False,
 ) -> Tensor:
-    """Normalise each group of neighbouring channels over `reduction_axes`.
+    """Normalize each group of neighbouring channels over `reduction_axes`.
 
     `mean_close_to_zero` allows a less exact variance; the exact one is always used.
     """

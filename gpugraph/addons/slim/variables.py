@@ -48,7 +48,7 @@ def variable(
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Variable:
+) -> Any:
     """`get_variable`, or `custom_getter` in its place, on a device."""
     collections = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(dict.fromkeys(collections))
     getter = get_variable if custom_getter is None else partial(custom_getter, reuse=get_variable_scope().reuse)
@@ -85,7 +85,7 @@ def model_variable(
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Variable:
+) -> Any:
     """`variable`, for one that joins MODEL_VARIABLES."""
     return variable(
         name=name,
@@ -105,10 +105,10 @@ def model_variable(
     )
 
 
-def model_getter(renamed: dict[str, str]) -> Callable[..., Variable]:
+def model_getter(renamed: dict[str, str]) -> CustomGetter:
     """A custom getter that makes model variables, with the last parts of their names `renamed`."""
 
-    def get(getter: Callable[..., Variable], name: str, **options: Any) -> Variable:
+    def get(getter: CustomGetter, name: str, **options: Any) -> Any:
         scope, slash, leaf = name.rpartition("/")
         passed_on = {key: options.pop(key) for key in ("reuse", "validate_shape", "constraint") if key in options}
         return model_variable(

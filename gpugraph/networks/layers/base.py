@@ -186,8 +186,11 @@ class Layer:
         aggregation: VariableAggregation = VariableAggregation.NONE,
         partitioner: Partitioner | None = None,
         **kwargs: Any,
-    ) -> Variable:
-        """Get a variable in the layer's scope, and count it among the layer's. A new one is regularized."""
+    ) -> Any:
+        """Get a variable in the layer's scope, and count it among the layer's. A new one is regularized.
+
+        As with `get_variable`, a partitioner makes it a PartitionedVariable.
+        """
         if trainable is None:
             trainable = synchronization != VariableSynchronization.ON_READ
         with self._entered():
@@ -213,7 +216,7 @@ class Layer:
         owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
         return variable
 
-    def add_variable(self, *args: Any, **kwargs: Any) -> Variable:
+    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
         """Another name for `add_weight`."""
         return self.add_weight(*args, **kwargs)
 

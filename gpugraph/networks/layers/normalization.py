@@ -1,4 +1,4 @@
-"""The batch normalisation layer."""
+"""The batch normalization layer."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ from gpugraph.variables.variable import Constraint, Variable
 
 
 def statistics_dtype(dtype: DTypeLike) -> DType:
-    """The dtype of the variables that normalise inputs of `dtype`: half precision is too coarse for them."""
+    """The dtype of the variables that normalize inputs of `dtype`: half precision is too coarse for them."""
     return dtypes.float32 if as_dtype(dtype).base_dtype is dtypes.float16 else as_dtype(dtype).base_dtype
 
 
@@ -49,19 +49,19 @@ def fused_normalization(
     data_format: str,
     training: Condition,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Images normalised by the batch's statistics in training, or else by the `moving` ones; and those statistics."""
+    """Images normalized by the batch's statistics in training, or else by the `moving` ones; and those statistics."""
     normalize = partial(normalization.fused_batch_norm, x, gamma, beta, epsilon=epsilon, data_format=data_format)
     return smart_cond(training, normalize, lambda: normalize(*moving, is_training=False))
 
 
 class BatchNormalization(Layer):
-    """Normalises by the batch's mean and variance in training, and by their moving averages otherwise.
+    """Normalizes by the batch's mean and variance in training, and by their moving averages otherwise.
 
     The ops that move the averages join UPDATE_OPS: run them with each training step. Images use one fused op, unless
     `fused` is False.
 
-    In training, `renorm` corrects the batch's statistics towards running ones, `virtual_batch_size` normalises parts
-    of the batch apart, and `adjustment(shape)` gives a scale and a shift for the normalised values.
+    In training, `renorm` corrects the batch's statistics towards running ones, `virtual_batch_size` normalizes parts
+    of the batch apart, and `adjustment(shape)` gives a scale and a shift for the normalized values.
     """
 
     def __init__(
@@ -237,7 +237,7 @@ class BatchNormalization(Layer):
         return outputs
 
     def _renormalize(self, mean: Tensor, variance: Tensor, training: Condition) -> tuple[Tensor, Tensor]:
-        """Add the updates, and give the scale and shift from the batch's normalisation to that of the averages."""
+        """Add the updates, and give the scale and shift from the batch's normalization to that of the averages."""
         stddev = sqrt(variance + self.epsilon)
         usual = arithmetic.maximum(self.renorm_stddev, sqrt(constant(self.epsilon, stddev.dtype)))
         scale = stddev / usual

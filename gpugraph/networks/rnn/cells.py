@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gpugraph.framework import nest
@@ -24,8 +24,8 @@ from gpugraph.ops.math.elementary import sigmoid, tanh
 from gpugraph.ops.nn import activations
 from gpugraph.variables import initializers
 from gpugraph.variables.initializers import InitializerLike
-from gpugraph.variables.partitioned import Partitioner, fixed_size_partitioner, parts_of
-from gpugraph.variables.scope import Reuse, get_variable_scope, variable_scope
+from gpugraph.variables.partitioned import PartitionedVariable, Partitioner, fixed_size_partitioner, parts_of
+from gpugraph.variables.scope import CustomGetter, Reuse, get_variable_scope, variable_scope
 from gpugraph.variables.variable import Variable
 
 
@@ -132,7 +132,7 @@ class RNNCell(Layer):
         with variable_scope(scope or get_variable_scope(), custom_getter=self._owning_getter) as opened:
             return super().__call__(inputs, state, scope=scope and opened)
 
-    def _owning_getter(self, getter: Callable[..., Variable], *args: Any, **kwargs: Any) -> Variable:
+    def _owning_getter(self, getter: CustomGetter, *args: Any, **kwargs: Any) -> Variable | PartitionedVariable:
         """Counts what `call` makes with `get_variable` among the cell's variables."""
         variable = getter(*args, **kwargs)
         owned = self._trainable_weights if getattr(variable, "trainable", True) else self._non_trainable_weights
@@ -182,7 +182,7 @@ class _MatrixCell(LayerRNNCell):
         kernel: InitializerLike | None = None,
         bias: InitializerLike | None = None,
         partitioner: Partitioner | None = None,
-    ) -> tuple[Variable, Variable]:
+    ) -> tuple[Any, Any]:
         rows = depth_of(inputs_shape) + self.output_size
         columns = count * self._num_units
         return (
@@ -193,7 +193,7 @@ class _MatrixCell(LayerRNNCell):
         )
 
 
-def _gates(inputs: TensorLike, last: TensorLike, kernel: TensorLike, bias: TensorLike) -> Tensor:
+def _gates(inputs: TensorLike, last: TensorLike, kernel: Any, bias: Any) -> Tensor:
     return activations.bias_add(matmul(joining.concat([inputs, last], 1), kernel), bias)
 
 
