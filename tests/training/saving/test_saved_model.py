@@ -53,7 +53,7 @@ def test_model_with_no_variables_and_mistakes(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["../words.txt", "/words.txt", "C:words.txt"])
-def test_asset_outside_the_folder_is_refused(tmp_path, name):
+def test_asset_outside_the_directory_is_refused(tmp_path, name):
     meta_graph = {"meta_info_def": {"tags": ["serve"]}, "asset_file_def": [{"filename": name}]}
     (tmp_path / "saved_model.pb").write_bytes(protos.SavedModel(meta_graphs=[meta_graph]).SerializeToString())
     with pytest.raises(tf.errors.DataLossError, match="outside the model"):

@@ -124,7 +124,7 @@ def test_one_checkpoint_is_spared_every_n_hours(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
-def test_folder_that_was_carried_elsewhere_gives_its_own_checkpoint(tmp_path, carry):
+def test_directory_that_was_carried_elsewhere_gives_its_own_checkpoint(tmp_path, carry):
     saved(tmp_path / "old" / "net", w=1.0)
     carry(tmp_path / "old", tmp_path / "new")
     assert tf.train.latest_checkpoint(tmp_path / "new") == str(tmp_path / "new" / "net")

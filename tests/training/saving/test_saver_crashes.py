@@ -16,33 +16,33 @@ from tests.formats.test_crash_safety import before_each_step
 
 @pytest.fixture(params=["one prefix", "numbered"])
 def save(request, monkeypatch):
-    """Saves the state `number`, with a Saver that keeps one checkpoint and has taken over the folder's."""
+    """Saves the state `number`, with a Saver that keeps one checkpoint and has taken over the directory's."""
     monkeypatch.setattr(os, "fsync", lambda _: None)
     variables, sess = [tf.Variable(0, name=name) for name in "ab"], tf.Session()
     saver = tf.train.Saver(max_to_keep=1, sharded=True)
 
-    def save(folder, number):
+    def save(directory, number):
         for variable in variables:
             variable.load(number, sess)
-        state = tf.train.get_checkpoint_state(folder)
+        state = tf.train.get_checkpoint_state(directory)
         saver.recover_last_checkpoints(state.all_model_checkpoint_paths if state else [])
-        saver.save(sess, folder / "net", number if request.param == "numbered" else None)
+        saver.save(sess, directory / "net", number if request.param == "numbered" else None)
 
     return save
 
 
-def resumed(folder):
-    prefix = tf.train.latest_checkpoint(folder)
+def resumed(directory):
+    prefix = tf.train.latest_checkpoint(directory)
     with tf.Session(graph=tf.Graph()) as sess:
         tf.train.import_meta_graph(prefix + ".meta").restore(sess, prefix)
         return sess.run(["a:0", "b:0"])
 
 
 def test_kill_at_any_step(save, tmp_path):
-    folder, kills = tmp_path / "run", []
-    save(folder, 1)
-    with before_each_step(lambda: kills.append(shutil.copytree(folder, tmp_path / str(len(kills))))):
-        save(folder, 2)
+    directory, kills = tmp_path / "run", []
+    save(directory, 1)
+    with before_each_step(lambda: kills.append(shutil.copytree(directory, tmp_path / str(len(kills))))):
+        save(directory, 2)
     states = [resumed(killed) for killed in kills]
     assert states == sorted(states)
     assert {tuple(state) for state in states} == {(1, 1), (2, 2)}
@@ -53,20 +53,20 @@ def test_kill_at_any_step(save, tmp_path):
 
 def test_full_disk_at_any_step(save, tmp_path):
     for failing_step in itertools.count():
-        folder, steps = tmp_path / str(failing_step), itertools.count()
+        directory, steps = tmp_path / str(failing_step), itertools.count()
 
         def fail(steps=steps, failing_step=failing_step):
             if next(steps) == failing_step:
                 raise OSError(errno.ENOSPC, "No space left on device")
 
-        save(folder, 1)
+        save(directory, 1)
         try:
             with before_each_step(fail):
-                save(folder, 2)
+                save(directory, 2)
         except tf.errors.ResourceExhaustedError:
-            assert resumed(folder) in ([1, 1], [2, 2])
+            assert resumed(directory) in ([1, 1], [2, 2])
         else:
-            assert resumed(folder) == [2, 2]
+            assert resumed(directory) == [2, 2]
         if next(steps) <= failing_step:
             break
     assert failing_step > 10

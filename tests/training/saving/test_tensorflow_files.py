@@ -1,6 +1,6 @@
 """Files and results from TensorFlow, and files from each release of ours, which every later one must open.
 
-Each folder of golden/saving was written by `python examples/tf_exchange.py write LIBRARY FOLDER`.
+Each directory of golden/saving was written by `python examples/tf_exchange.py write LIBRARY FOLDER`.
 """
 
 import json
@@ -26,9 +26,9 @@ def test_behaves_as_tensorflow(name, tmp_path):
     assert behaviour.result(tf, name, str(tmp_path)) == json.loads(Path(behaviour.RECORD).read_text())[name]
 
 
-@pytest.mark.parametrize("folder", WRITTEN, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
-def test_training_resumes_with_the_same_losses(folder):
-    EXCHANGE["check"](tf, str(folder), folder.name)
+@pytest.mark.parametrize("directory", WRITTEN, ids=lambda directory: f"{directory.parent.name}-{directory.name}")
+def test_training_resumes_with_the_same_losses(directory):
+    EXCHANGE["check"](tf, str(directory), directory.name)
 
 
 @pytest.mark.parametrize("model", EXCHANGE["MODELS"])

@@ -5,7 +5,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.api.contrib.slim.nets import inception
-from tests.addons import inception_record
+from tests.addons.slim import inception_record
 
 
 def test_names_and_values_are_tensorflows():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-RECORD = Path(__file__).resolve().parents[1] / "golden" / "networks" / "inception.json"
+RECORD = Path(__file__).resolve().parents[2] / "golden" / "addons" / "inception.json"
 
 
 def _digest(lines):

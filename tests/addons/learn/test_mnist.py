@@ -50,8 +50,8 @@ def server(monkeypatch):
 
 @pytest.fixture
 def read(server, tmp_path):
-    return lambda folder=tmp_path, **options: input_data.read_data_sets(
-        folder, dtype=tf.uint8, reshape=False, validation_size=0, source_url=server.url, **options
+    return lambda directory=tmp_path, **options: input_data.read_data_sets(
+        directory, dtype=tf.uint8, reshape=False, validation_size=0, source_url=server.url, **options
     )
 
 
@@ -72,13 +72,13 @@ def test_every_spelling_is_found(read, server, tmp_path, zipped, suffix, separat
 
 
 def test_absent_files_are_downloaded_once(read, server, tmp_path, capsys):
-    folder = tmp_path / "new" / "folder"
-    assert_is_the_data(read(folder))
+    directory = tmp_path / "new" / "directory"
+    assert_is_the_data(read(directory))
     assert f"{IMAGES}.gz: 100%" in capsys.readouterr().err
-    (folder / f"{LABELS}.gz").unlink()
-    assert_is_the_data(read(folder))
+    (directory / f"{LABELS}.gz").unlink()
+    assert_is_the_data(read(directory))
     assert server.asked == [*ZIPPED, LABELS]
-    assert sorted(os.listdir(folder)) == sorted(f"{name}.gz" for name in ZIPPED)
+    assert sorted(os.listdir(directory)) == sorted(f"{name}.gz" for name in ZIPPED)
 
 
 @pytest.mark.parametrize(
