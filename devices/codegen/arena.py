@@ -1,48 +1,41 @@
-"""Gives the buffers of a segment their places in one block of memory, reusing each place as soon as it is free."""
+"""Gives a trace's buffers their places in one block of memory: a linear scan of their live ranges, with best fit."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
-from .views import Buffer, Role, View
-
-
-class Arena(NamedTuple):
-    """A block's size, and the offset of each buffer in it, in bytes."""
-
-    size: int
-    offsets: dict[Buffer, int]
+from .trace import ArenaPlan, Trace
+from .views import Role
 
 
 def plan_arena(
-    uses: Sequence[Iterable[View]],
-    alignment: int,
-    inputs: Collection[Buffer] = (),
-    outputs: Collection[Buffer] = (),
-    gaps: Sequence[tuple[int, int]] = (),
-    end: int = 0,
-) -> Arena:
-    """Place the temporaries among `uses`, the views of each instruction in turn.
+    trace: Trace, alignment: int, holds_ends: bool = False, gaps: Sequence[tuple[int, int]] = (), end: int = 0
+) -> Trace:
+    """The trace with a place for each temporary.
 
-    `inputs` are placed too, from the start to their last use, and `outputs` from their first use to the end.
+    With `holds_ends`, the inputs that it reads are placed too, from the start, and its outputs, to the end.
     The block grows from `end`. Below that, only the `gaps` are free: (start, stop), in order.
     """
-    ends = {*inputs, *outputs}
+    roles = (Role.TEMPORARY, Role.INPUT, Role.OUTPUT) if holds_ends else (Role.TEMPORARY,)
     touched = [
-        dict.fromkeys(v.buffer for v in views if v.buffer.role is Role.TEMPORARY or v.buffer in ends) for views in uses
+        dict.fromkeys(view.buffer for view in each.reads + each.writes if view.buffer.role in roles)
+        for each in trace.statements
     ]
+    outputs = trace.outputs if holds_ends else ()
     last_use = {buffer: index for index, buffers in enumerate(touched) for buffer in buffers}
-    last_use.update(dict.fromkeys(outputs, len(uses)))
+    last_use.update(dict.fromkeys(outputs, len(touched)))
     space = _Space(alignment, gaps, end)
-    offsets = {buffer: space.take(buffer.nbytes) for buffer in inputs}
+    offsets = {buffer: space.take(buffer.nbytes) for buffer in trace.inputs if buffer in last_use}
     for index, buffers in enumerate(touched):
         offsets.update({buffer: space.take(buffer.nbytes) for buffer in buffers if buffer not in offsets})
         for buffer in buffers:
             if last_use[buffer] == index:
                 space.give_back(offsets[buffer], buffer.nbytes)
-    return Arena(space.end, dict.fromkeys(outputs, 0) | offsets)  # an empty output is never written
+    for buffer in outputs:
+        offsets.setdefault(buffer, 0)  # an empty output is never written
+    return replace(trace, arena=ArenaPlan(space.end, offsets))
 
 
 class _Space:

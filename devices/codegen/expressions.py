@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from .trace import Node
+from .trace import Scalar
 
 C_TYPES = {
     np.dtype(dtype): name
@@ -27,7 +26,7 @@ C_TYPES = {
     }.items()
 }
 
-# Each reduction, with the operation that combines two of its items. The last two pass over NaN.
+# Each reduction, with the operation that combines two of its elements. The last two pass over NaN.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "nanmax": "fmax", "nanmin": "fmin"}
 
 _LIBM = {
@@ -108,7 +107,7 @@ def expression(op: str, result: np.dtype, argument: np.dtype, names: Sequence[st
     return f"{text} != 0" if op == "copy" and result.kind == "b" else text
 
 
-def literal(number: Any, dtype: np.dtype) -> str:
+def literal(number: float, dtype: np.dtype) -> str:
     """A number of a dtype. The generator's prelude defines INFINITY."""
     if dtype.kind == "f":
         text = repr(float(number)) if math.isfinite(number) else "INFINITY" if number > 0 else "-INFINITY"
@@ -117,33 +116,37 @@ def literal(number: Any, dtype: np.dtype) -> str:
     return f"({C_TYPES[dtype]}){text}"
 
 
-def identity_of(reduction: str, dtype: np.dtype) -> Any:
+def identity_of(reduction: str, dtype: np.dtype) -> float:
     """The number that a reduction starts from."""
     if reduction in ("sum", "prod"):
         return int(reduction == "prod")
-    ends = {"f": (-math.inf, math.inf), "b": (0, 1)}.get(dtype.kind) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return ends[reduction.endswith("min")]
+    is_minimum = reduction.endswith("min")
+    if dtype.kind == "f":
+        return math.inf if is_minimum else -math.inf
+    if dtype.kind == "b":
+        return int(is_minimum)
+    return np.iinfo(dtype).max if is_minimum else np.iinfo(dtype).min
 
 
-def _only_flushes(op: str, arguments: Sequence[Node]) -> bool:
+def _only_flushes(op: str, arguments: Sequence[Scalar]) -> bool:
     """Whether a compiler, which takes no account of flushing, would make a copy or a change of sign of this."""
-    numbers = [each.args[0] for each in arguments if each.op == "literal"]
+    numbers = [each.number for each in arguments if each.op == "literal"]
     if op in ("multiply", "divide"):
         return any(abs(number) == 1 for number in numbers)
     return op == "subtract" and 0 in numbers
 
 
-def statements(nodes: Sequence[Node], loads: Sequence[str]) -> list[str]:
-    """The lines that define `v0`, `v1` ... as the nodes, given the text that loads each operand."""
+def definitions(scalars: Sequence[Scalar], loads: Sequence[str]) -> list[str]:
+    """The lines that define `v0`, `v1` ... as the scalars, given the text that loads each operand."""
     lines = []
-    for index, (op, dtype, args) in enumerate(nodes):
+    for index, (op, dtype, args, number) in enumerate(scalars):
         if op == "load":
             text = loads[args[0]]
         elif op == "literal":
-            text = literal(args[0], dtype)
+            text = literal(number, dtype)
         else:
-            text = expression(op, dtype, nodes[args[-1]].dtype, [f"v{arg}" for arg in args])
-            if dtype.kind == "f" and _only_flushes(op, [nodes[arg] for arg in args]):
+            text = expression(op, dtype, scalars[args[-1]].dtype, [f"v{arg}" for arg in args])
+            if dtype.kind == "f" and _only_flushes(op, [scalars[arg] for arg in args]):
                 text = expression("flush", dtype, dtype, [f"({text})"])
         # Conditions as wide as floats vectorise without repacking.
         lines.append(f"const {'int' if dtype.kind == 'b' else C_TYPES[dtype]} v{index} = {text};")

@@ -1,7 +1,8 @@
-"""Merges Maps into Loops, so that each element passes through memory as seldom as possible.
+"""Greedy loop fusion: merges Maps into FusedLoops, so that each element passes through memory as seldom as possible.
 
-Instructions are visited from last to first. Each may sink into a later group, as far as the first instruction that must
-stay after it. Nothing ever moves earlier.
+Statements are visited from last to first. Each may sink into a later group, as far as the first statement that must
+stay after it. Nothing ever moves earlier. A temporary that stays within one loop is contracted to a scalar, and value
+numbering merges a loop's equal scalars.
 """
 
 from __future__ import annotations
@@ -9,10 +10,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 from .expressions import REDUCTIONS
-from .trace import Loop, Map, Node, Store
+from .trace import FusedLoop, Map, Scalar, Statement, Store, Trace
 from .views import Buffer, Role, Runs, View
 
 # Beyond these, a loop spills registers and compiles slowly.
@@ -23,39 +24,30 @@ _ROUNDS = 3  # a later round joins groups that grew from separate results, such 
 _LITERALS = (0, 1, -1, 2, 0.5)  # other numbers stay data, so that a new rate or batch size needs no new code
 
 
-class _Opaque(Protocol):
-    @property
-    def reads(self) -> tuple[View, ...]: ...
-
-    @property
-    def writes(self) -> tuple[View, ...]: ...
-
-
-Call = TypeVar("Call", bound=_Opaque)  # a Routine, or what a backend has made of one
-
-
 class _Access(NamedTuple):
     view: View
-    pattern: tuple[int, Runs]  # equal patterns meet each element at the same turn of a loop
+    pattern: tuple[int, Runs]  # equal patterns meet each element in the same iteration of a loop
     how: str  # "load", "store" or "reduce"
 
 
 class _Group:
-    """Maps that will be one Loop."""
+    """Maps that will be one FusedLoop."""
 
     def __init__(self, single: Map) -> None:
         self.maps = [single]
         self.size = single.target.size
         self.cuts = {1, self.size}  # the products of the loop's trailing axes
         self.accesses: dict[Buffer, list[_Access]] = {}
-        self.streams: set[Buffer] = set()  # read from memory, an element a turn
+        self.streams: set[Buffer] = set()  # read from memory, one element in each iteration
         self.reduced: Runs | None = None
         self.position = 0
         uses = [(view, "load") for view in single.sources]
         for view, how in (*uses, (single.target, "reduce" if single.op in REDUCTIONS else "store")):
-            runs, trailing = view.runs, 1
+            runs = view.runs
+            trailing = 1
             for size, _ in reversed(runs):
-                self.cuts.add(trailing := trailing * size)
+                trailing *= size
+                self.cuts.add(trailing)
             self.accesses.setdefault(view.buffer, []).append(_Access(view, (view.offset, runs), how))
             if how == "reduce":
                 self.reduced = runs
@@ -65,7 +57,7 @@ class _Group:
         self.written = {single.target.buffer}
 
     def can_take(self, earlier: _Group) -> bool:
-        """Whether `earlier` can run at the start of each turn of this loop."""
+        """Whether `earlier` can run at the start of each iteration of this loop."""
         return (
             self.size == earlier.size
             and len(self.maps) + len(earlier.maps) <= _MAX_MAPS
@@ -100,30 +92,31 @@ def _clash(first: _Access, second: _Access) -> bool:
     return first.pattern != second.pattern and first.view.may_overlap(second.view)
 
 
-def fuse(instructions: Sequence[Map | Call]) -> list[Loop | Call]:
-    """The same computation, with the Maps in as few Loops as is worthwhile."""
-    units: list[_Group | Call] = [_Group(each) if isinstance(each, Map) else each for each in instructions]
+def fuse(trace: Trace) -> Trace:
+    """The same computation, with the Maps in as few FusedLoops as is worthwhile."""
+    units: list[_Group | Statement] = [_Group(each) if isinstance(each, Map) else each for each in trace.statements]
     for _ in range(_ROUNDS):
-        count, units = len(units), _sink(units)
+        count = len(units)
+        units = _sink(units)
         if len(units) == count:
             break
     users = Counter(buffer for unit in units for buffer in set.union(*_buffers(unit)))
-    return [_as_loop(unit, users) if isinstance(unit, _Group) else unit for unit in units]
+    return trace.with_statements(_as_loop(unit, users) if isinstance(unit, _Group) else unit for unit in units)
 
 
-def _buffers(unit: _Group | _Opaque) -> tuple[set[Buffer], set[Buffer]]:
+def _buffers(unit: _Group | Statement) -> tuple[set[Buffer], set[Buffer]]:
     """The buffers that a unit reads, and those that it writes."""
     if isinstance(unit, _Group):
         return unit.loaded, unit.written
     return {view.buffer for view in unit.reads}, {view.buffer for view in unit.writes}
 
 
-def _sink(units: Sequence[_Group | Call]) -> list[_Group | Call]:
+def _sink(units: Sequence[_Group | Statement]) -> list[_Group | Statement]:
     end = len(units)
     next_read: dict[Buffer, int] = {}
     next_write: dict[Buffer, int] = {}
     next_tiny: dict[int, int] = {}
-    kept: dict[int, _Group | Call] = {}
+    kept: dict[int, _Group | Statement] = {}
     for position in reversed(range(end)):
         unit = units[position]
         reads, writes = _buffers(unit)
@@ -148,19 +141,19 @@ def _sink(units: Sequence[_Group | Call]) -> list[_Group | Call]:
     return list(reversed(kept.values()))
 
 
-def _groups_at(positions: Sequence[int], kept: dict[int, _Group | Call]) -> Iterator[_Group]:
+def _groups_at(positions: Sequence[int], kept: dict[int, _Group | Statement]) -> Iterator[_Group]:
     return (unit for position in dict.fromkeys(positions) if isinstance(unit := kept.get(position), _Group))
 
 
-def _as_loop(group: _Group, users: Counter[Buffer]) -> Loop:
+def _as_loop(group: _Group, users: Counter[Buffer]) -> FusedLoop:
     shape = tuple(outer // inner for inner, outer in pairwise(sorted(group.cuts)))[::-1]
     operands: dict[View, int] = {}
-    nodes: dict[Node, int] = {}
-    held: dict[View, int] = {}  # the node that each view holds by now
+    scalars: dict[Scalar, int] = {}
+    held: dict[View, int] = {}  # the scalar that each view holds by now
     stored: dict[View, str] = {}
 
-    def number(node: Node) -> int:
-        return nodes.setdefault(node, len(nodes))
+    def number(scalar: Scalar) -> int:
+        return scalars.setdefault(scalar, len(scalars))
 
     def in_loop(view: View) -> View:
         reshaped = view.reshaped(shape)
@@ -173,17 +166,18 @@ def _as_loop(group: _Group, users: Counter[Buffer]) -> Loop:
         if view.buffer.role is Role.CONSTANT and not any(view.strides):
             value = view.buffer.array.flat[view.offset].item()
             if value in _LITERALS and str(value) != "-0.0":
-                return number(Node("literal", view.dtype, (value,)))
-        return number(Node("load", view.dtype, (operands.setdefault(view, len(operands)),)))
+                return number(Scalar("literal", view.dtype, number=value))
+        return number(Scalar("load", view.dtype, (operands.setdefault(view, len(operands)),)))
 
     for op, target, sources in group.maps:
-        args, target = tuple(load(in_loop(source)) for source in sources), in_loop(target)
+        args = tuple(load(in_loop(source)) for source in sources)
+        target = in_loop(target)
         is_unchanged = op in REDUCTIONS or (op == "copy" and sources[0].dtype == target.dtype)
-        held[target] = args[0] if is_unchanged else number(Node(op, target.dtype, args))
+        held[target] = args[0] if is_unchanged else number(Scalar(op, target.dtype, args))
         stored[target] = op if op in REDUCTIONS else "store"
     stores = tuple(
         Store(how, operands.setdefault(view, len(operands)), held[view])
         for view, how in stored.items()
         if view.buffer.role is not Role.TEMPORARY or users[view.buffer] > 1
     )
-    return Loop(shape, tuple(operands), tuple(nodes), stores)
+    return FusedLoop(shape, tuple(operands), tuple(scalars), stores)

@@ -1,4 +1,4 @@
-"""Records array operations on views as instructions."""
+"""Records array operations on views as statements."""
 
 from __future__ import annotations
 
@@ -11,25 +11,25 @@ import numpy as np
 from ..ir.program import Instruction
 from ..support.fallbacks import Cause
 from .expressions import C_TYPES, identity_of, template
-from .trace import Map, Routine
+from .trace import LibraryCall, Map, Statement
 from .views import Buffer, Role, Shape, View
 
 _MAX_COMPARED_BYTES = 64
 
 
 class Untraceable(Exception):
-    """A kernel did something that the compiled tier has no instruction for."""
+    """A kernel did something that the JIT has no statement for."""
 
     cause = Cause.UNTRACEABLE
 
 
 class Recorder:
-    """The instructions of one trace so far."""
+    """The statements of one trace so far."""
 
     instruction: Instruction  # the one being traced
 
     def __init__(self) -> None:
-        self.instructions: list[Map | Routine] = []
+        self.statements: list[Statement] = []
         self._constants: dict[Any, tuple[View, np.ndarray]] = {}
 
     def new(self, shape: Shape, dtype: Any) -> View:
@@ -57,7 +57,7 @@ class Recorder:
         spread = [source.broadcast(target.shape) for source in sources]
         if target.size:
             safe = (self.copy(each) if each.buffer is target.buffer and each != target else each for each in spread)
-            self.instructions.append(Map(op, target, tuple(safe)))
+            self.statements.append(Map(op, target, tuple(safe)))
 
     def elementwise(self, op: str, dtype: np.dtype, *sources: View) -> View:
         """`op(*sources)`. Along an axis on which every source repeats, so does the result."""
@@ -101,15 +101,15 @@ class Recorder:
         elif result.size == source.size:
             self.store("copy", result, source)
         else:
-            self.instructions.append(Map(how, result.broadcast(source.shape), (source,)))
+            self.statements.append(Map(how, result.broadcast(source.shape), (source,)))
         return result
 
     def call(
         self, name: str, writes: Sequence[View], reads: Sequence[View], describe: Callable[..., str] | None = None
     ) -> None:
-        """Record a Routine, unless it has nothing to do."""
+        """Record a LibraryCall, unless it has nothing to do."""
         if all(view.size for view in (*writes, *reads)):
-            self.instructions.append(Routine(name, tuple(writes), tuple(reads), self.instruction, describe))
+            self.statements.append(LibraryCall(name, tuple(writes), tuple(reads), self.instruction, describe))
 
     def matmul(self, a: View, b: View) -> View:
         """The products of two stacks of matrices, which broadcast."""

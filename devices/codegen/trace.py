@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..ir.program import Instruction
 from .views import Buffer, Role, Shape, View
+
+
+class Statement(Protocol):
+    """A trace is recorded as Maps and LibraryCalls. Fusion makes FusedLoops, and a backend may add its own kinds."""
+
+    @property
+    def reads(self) -> tuple[View, ...]: ...
+
+    @property
+    def writes(self) -> tuple[View, ...]: ...
 
 
 class Map(NamedTuple):
@@ -33,7 +43,7 @@ class Map(NamedTuple):
         return (self.target,)
 
 
-class Routine(NamedTuple):
+class LibraryCall(NamedTuple):
     """A call that each backend implements. Views are dense and not empty, unless the list says otherwise.
 
     - matmul: writes [batch, m, n], reads [batch, m, k] and [batch, k, n]; float32 or float64. The batch strides of the
@@ -52,24 +62,25 @@ class Routine(NamedTuple):
     describe: Callable[[Shape, Any], str] | None = None
 
 
-class Node(NamedTuple):
-    """One scalar in a loop's body: `load` of (operand,), `literal` of (number,), or an expression of earlier nodes."""
+class Scalar(NamedTuple):
+    """One value in a loop's body: `load` of (operand,), a `literal` number, or an expression of earlier scalars."""
 
     op: str
     dtype: np.dtype
-    args: tuple[Any, ...]
+    args: tuple[int, ...] = ()
+    number: float = 0
 
 
 class Store(NamedTuple):
-    """A node's way to memory: `how` is "store" or one of REDUCTIONS."""
+    """A scalar's way to memory: `how` is "store" or one of REDUCTIONS."""
 
     how: str
     operand: int
-    node: int
+    scalar: int
 
 
-class Loop(NamedTuple):
-    """Fused Maps. For each element: compute the nodes in order, then do the stores. Elements are independent.
+class FusedLoop(NamedTuple):
+    """Fused Maps. For each element: compute the scalars in order, then do the stores. Elements are independent.
 
     The operands all have `shape`, which has as few axes as they allow and may have none. An operand may be both loaded
     and stored. All of a loop's reductions are over the same axes.
@@ -77,12 +88,12 @@ class Loop(NamedTuple):
 
     shape: Shape
     operands: tuple[View, ...]
-    nodes: tuple[Node, ...]
+    scalars: tuple[Scalar, ...]
     stores: tuple[Store, ...]
 
     @property
     def reads(self) -> tuple[View, ...]:
-        return tuple(self.operands[node.args[0]] for node in self.nodes if node.op == "load")
+        return tuple(self.operands[scalar.args[0]] for scalar in self.scalars if scalar.op == "load")
 
     @property
     def writes(self) -> tuple[View, ...]:
@@ -93,19 +104,34 @@ class Loop(NamedTuple):
         return [store for store in self.stores if store.how != "store"]
 
 
+class ArenaPlan(NamedTuple):
+    """A block's size, and the offset of each buffer in it, in bytes."""
+
+    size: int = 0
+    offsets: Mapping[Buffer, int] = MappingProxyType({})
+
+
+_UNPLANNED = ArenaPlan()
+
+
 @dataclass(frozen=True)
 class Trace:
-    """A segment at known shapes, as Maps and Routines in order, with nothing dead among them."""
+    """A segment at known shapes, as statements in order."""
 
-    instructions: Sequence[Map | Routine]
+    statements: Sequence[Statement]
     inputs: Sequence[Buffer]
     outputs: Sequence[Buffer]
     outputs_leave_at_once: bool = False  # their one use is a copy to another device, right after the launch
+    arena: ArenaPlan = _UNPLANNED
+
+    def with_statements(self, statements: Iterable[Statement]) -> Trace:
+        """The same inputs and outputs, computed another way."""
+        return replace(self, statements=list(statements))
 
     @property
     def constants(self) -> list[np.ndarray]:
         """The host arrays that it reads."""
-        buffers = {view.buffer for each in self.instructions for view in each.reads}
+        buffers = {view.buffer for each in self.statements for view in each.reads}
         return [buffer.array for buffer in buffers if buffer.role is Role.CONSTANT]
 
 

@@ -16,7 +16,7 @@ from .views import Role, View
 
 
 class _TracedUfunc:
-    """A ufunc's plain call. Its methods and options have no instructions."""
+    """A ufunc's plain call. Its methods and options have no statements."""
 
     def __init__(self, recorder: Recorder, ufunc: np.ufunc) -> None:
         self._recorder = recorder

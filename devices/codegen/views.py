@@ -45,6 +45,11 @@ class Buffer:
         return View(self, 0, self.shape, dense_strides(self.shape))
 
 
+def divide_up(dividend: int, divisor: int) -> int:
+    """The quotient, rounded up."""
+    return -(-dividend // divisor)
+
+
 def dense_strides(shape: Shape) -> Shape:
     """The strides of C order."""
     strides = [1] * len(shape)

@@ -35,7 +35,7 @@ def format_instruction(program: Program, instruction: Instruction) -> str:
 def _program_lines(title: str, program: Program) -> Iterator[str]:
     yield f"{title}({_declared(program, program.feeds)}):"
     for value, array in program.constants.items():
-        yield f"{_INDENT}{_declared(program, [value])} = {_attr(array)}"
+        yield f"{_INDENT}{_declared(program, [value])} = {format_attr(array)}"
     for instruction in program.instructions:
         yield _INDENT + format_instruction(program, instruction)
         for name, nested in _nested(instruction.form).items():
@@ -64,18 +64,19 @@ def _call(form: Form, inputs: tuple[int, ...]) -> str:
         case Apply(_, attrs) | HostCall(_, attrs):
             # The values' dtypes say what the dtype attrs would.
             shown = {name: attr for name, attr in attrs.items() if not isinstance(attr, np.dtype | Program)}
-            arguments += [f"{name}={_attr(attr)}" for name, attr in sorted(shown.items())]
+            arguments += [f"{name}={format_attr(attr)}" for name, attr in sorted(shown.items())]
     return f"{'host ' if isinstance(form, HostCall) else ''}{form.op}({', '.join(arguments)})"
 
 
-def _attr(attr: Attr) -> str:
+def format_attr(attr: Attr) -> str:
+    """An attr or a constant. A large array shows only its shape."""
     if isinstance(attr, np.ndarray):
         if attr.size > _MAX_SHOWN_ELEMENTS:
             return f"<{' x '.join(map(str, attr.shape))}>"
         elements = [repr(each) if isinstance(each, bytes) else str(each) for each in attr.flat]
         return f"[{', '.join(elements)}]" if attr.ndim else elements[0]
     if isinstance(attr, tuple):
-        return f"({', '.join(map(_attr, attr))})"
+        return f"({', '.join(map(format_attr, attr))})"
     return attr.name if isinstance(attr, np.dtype) else repr(attr)
 
 

@@ -233,7 +233,7 @@ class Segment:
             trace = replace(trace, outputs_leave_at_once=leave_at_once)
 
         if not history.instructions_per_run:  # the mode ALWAYS has not measured it
-            history.instructions_per_run = len(trace.instructions) + len(self._span)
+            history.instructions_per_run = len(trace.statements) + len(self._span)
             history.seconds_per_run = plan.backends[self._device].costs.of(history.instructions_per_run)
         self._owner.jit.hotness.note_trace(history)
         kept = [*trace.constants, *(values[value] for value in self._known)]

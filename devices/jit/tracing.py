@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
+from ..codegen.pipeline import simplify
 from ..codegen.recorder import Recorder, Untraceable
-from ..codegen.summed_products import merge_summed_products
-from ..codegen.trace import Map, Routine, Trace
+from ..codegen.trace import Trace
 from ..codegen.traced_array import TracedArray
 from ..codegen.traced_namespace import TracedNamespace
 from ..codegen.views import Buffer, Role, Shape, View
@@ -81,7 +81,7 @@ class Tracer:
         outputs = [buffer for buffer in buffers if buffer.role is Role.TEMPORARY]
         for buffer in outputs:
             buffer.role = Role.OUTPUT
-        return Trace(merge_summed_products(_live(self._recorder.instructions)), self._inputs, outputs), results
+        return simplify(Trace(self._recorder.statements, self._inputs, outputs)), results
 
     def _value(self, value: int) -> Any:
         """None for a value of a branch that was not taken."""
@@ -136,16 +136,3 @@ class _TracedStorage:
 
     def replace(self, array: TracedArray) -> NoReturn:
         raise Untraceable("a variable gets a new shape")
-
-
-def _live(instructions: Sequence[Map | Routine]) -> list[Map | Routine]:
-    """Without the instructions whose results nothing uses."""
-    needed: set[Buffer] = set()
-    kept = []
-    for each in reversed(instructions):
-        if not each.writes or any(
-            view.buffer in needed or view.buffer.role is not Role.TEMPORARY for view in each.writes
-        ):
-            needed.update(view.buffer for view in each.reads)
-            kept.append(each)
-    return kept[::-1]

@@ -12,8 +12,8 @@ class Topic(enum.Enum):
     """What can be shown or checked."""
 
     IR = "ir"  # each Program as it is lowered, and after each pass that changes it
-    TRACE = "trace"  # each trace of the JIT
-    SOURCE = "source"  # generated C and CUDA
+    TRACE = "trace"  # each trace of the JIT as it is recorded, and after each pass that changes it
+    SOURCE = "source"  # the C or CUDA of each trace's loops, whether it is built or comes from a cache
     FALLBACKS = "fallbacks"  # whatever takes a slower way, with the cause
     VERIFY = "verify"  # shows nothing, but checks the Program after each pass
 

@@ -8,21 +8,20 @@ import weakref
 from bisect import insort
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ...codegen.arena import Arena, plan_arena
 from ...codegen.expressions import REDUCTIONS, identity_of
-from ...codegen.trace import Map, Routine, Trace
+from ...codegen.pipeline import run_passes
+from ...codegen.trace import LibraryCall, Map, Statement, Trace
 from ...codegen.views import Buffer, View
 from ...ir.errors import OpFailed
 from ...ir.program import Origin
 from ...kernels.host import arrays, workers
 from ...support import denormals
+from .pipeline import REPLAY_PASSES
 
-BYTES_PER_INSTRUCTION = 1500
-_ALIGNMENT = 64
+BYTES_PER_STATEMENT = 1500
 _MAX_SPARE_BYTES = 256 << 20  # of idle blocks beside the largest, which runs that overlap have left
 
 
@@ -31,7 +30,7 @@ class _Scratch:
 
     def __init__(self, size: int) -> None:
         self.memory = np.empty(size + size // 4, np.uint8)  # spare pages cost nothing until they are touched
-        self.bindings: weakref.WeakKeyDictionary[Replay, _Binding] = weakref.WeakKeyDictionary()
+        self.bindings: weakref.WeakKeyDictionary[NumpyReplay, _Binding] = weakref.WeakKeyDictionary()
 
 
 _idle: list[_Scratch] = []  # smallest first
@@ -61,18 +60,17 @@ def release_memory() -> None:
     _idle.clear()
 
 
-class Replay:
+class NumpyReplay:
     """A Launch. It keeps no memory of its own between calls."""
 
     def __init__(self, trace: Trace, threads: int) -> None:
-        self._trace, self._threads = trace, threads
-        uses = [each.reads + each.writes for each in trace.instructions]
-        self._arena = plan_arena(uses, _ALIGNMENT, trace.inputs, trace.outputs)
+        self._trace = run_passes(trace, REPLAY_PASSES)
+        self._threads = threads
 
-    def __call__(self, inputs: list[Any]) -> list[Any]:
-        scratch = _borrow(self._arena.size)
+    def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        scratch = _borrow(self._trace.arena.size)
         if (binding := scratch.bindings.get(self)) is None:
-            binding = scratch.bindings[self] = _Binding(self._trace, self._arena, scratch.memory)
+            binding = scratch.bindings[self] = _Binding(self._trace, scratch.memory)
         workers.current.threads = self._threads
         outputs = denormals.flushed(binding.run, inputs)
         _give_back(scratch)
@@ -82,16 +80,17 @@ class Replay:
 class _Binding:
     """A trace's calls on one block. Inputs are copied in and outputs out, so that every call's operands are fixed."""
 
-    def __init__(self, trace: Trace, arena: Arena, memory: np.ndarray) -> None:
-        self._arena, self._memory = arena, memory
-        self._inputs = [self._dense(buffer) for buffer in trace.inputs]
+    def __init__(self, trace: Trace, memory: np.ndarray) -> None:
+        self._offsets = trace.arena.offsets
+        self._memory = memory
+        self._inputs = {at: self._dense(buffer) for at, buffer in enumerate(trace.inputs) if buffer in self._offsets}
         self._outputs = [self._dense(buffer) for buffer in trace.outputs]
-        self._calls = [self._map(each) if isinstance(each, Map) else self._routine(each) for each in trace.instructions]
+        self._calls = [self._call(each) for each in trace.statements]
 
-    def run(self, inputs: list[Any]) -> list[Any]:
+    def run(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         results = [np.empty_like(output) for output in self._outputs]  # first, so that a MemoryError changes nothing
-        for place, array in zip(self._inputs, inputs, strict=True):
-            place[...] = array
+        for position, place in self._inputs.items():
+            place[...] = inputs[position]
         try:
             with np.errstate(all="ignore"):
                 for call in self._calls:
@@ -105,14 +104,18 @@ class _Binding:
     def _dense(self, buffer: Buffer) -> np.ndarray:
         if buffer.array is not None:
             return buffer.array
-        return np.ndarray(buffer.shape, buffer.dtype, self._memory, self._arena.offsets[buffer])
+        return np.ndarray(buffer.shape, buffer.dtype, self._memory, self._offsets[buffer])
 
     def _array(self, view: View) -> np.ndarray:
         return view.over(self._dense(view.buffer))
 
-    def _map(self, instruction: Map) -> Callable[[], Any]:
-        op, target = instruction.op, self._array(instruction.target)
-        sources = [self._array(view) for view in instruction.sources]
+    def _call(self, statement: Statement) -> Callable[[], object]:
+        if isinstance(statement, LibraryCall):
+            return self._library_call(statement)
+        assert isinstance(statement, Map)
+        op = statement.op
+        target = self._array(statement.target)
+        sources = [self._array(view) for view in statement.sources]
         if op in REDUCTIONS:
             axes = tuple(axis for axis, stride in enumerate(target.strides) if not stride)
             result = target[tuple(slice(None if stride else 1) for stride in target.strides)]
@@ -125,9 +128,10 @@ class _Binding:
             return partial(function, *sources, out=target)
         return lambda: np.copyto(target, function(*sources))
 
-    def _routine(self, routine: Routine) -> Callable[[], Any]:
-        writes, reads = ([self._array(view) for view in views] for views in (routine.writes, routine.reads))
-        match routine.name:
+    def _library_call(self, call: LibraryCall) -> Callable[[], object]:
+        writes = [self._array(view) for view in call.writes]
+        reads = [self._array(view) for view in call.reads]
+        match call.name:
             case "matmul":
                 return partial(arrays.matmul, *reads, *writes)
             case "take":
@@ -135,15 +139,15 @@ class _Binding:
             case "philox":
                 return lambda: np.copyto(writes[0], arrays.philox(*reads))
             case "require":
-                return partial(_require, routine, *reads)
+                return partial(_require, call, *reads)
             case _:
-                return partial(getattr(arrays, routine.name), *writes, *reads)
+                return partial(getattr(arrays, call.name), *writes, *reads)
 
 
-def _require(routine: Routine, ok: np.ndarray, values: np.ndarray) -> None:
-    """Run a `require` as the plain tier would."""
-    assert routine.describe is not None
+def _require(call: LibraryCall, ok: np.ndarray, values: np.ndarray) -> None:
+    """Run a `require` as the interpreter would."""
+    assert call.describe is not None
     try:
-        arrays.require(ok, values, routine.describe)
+        arrays.require(ok, values, call.describe)
     except ValueError as error:
-        raise OpFailed(error, routine.instruction.origin, routine.instruction.device) from error
+        raise OpFailed(error, call.instruction.origin, call.instruction.device) from error

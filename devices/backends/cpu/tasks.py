@@ -1,4 +1,4 @@
-"""Shapes a trace for the CPU: large loops are cut into chunks for the threads.
+"""The pass that cuts large loops into chunks for the CPU's threads.
 
 The cuts depend on shapes alone, so results are the same for any number of threads.
 """
@@ -6,17 +6,18 @@ The cuts depend on shapes alone, so results are the same for any number of threa
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...codegen.expressions import COSTLY, identity_of
-from ...codegen.fusion import fuse
-from ...codegen.trace import Loop, Map, Node, Routine, Store
-from ...codegen.views import Buffer, View
-from .products import Product, as_products, with_epilogues, without_thin_products
+from ...codegen.printing import Names, format_shape, loop_body, statement_lines
+from ...codegen.trace import FusedLoop, Scalar, Statement, Store, Trace
+from ...codegen.views import Buffer, Shape, View, divide_up
+from .gemm import Gemm
 
 _CHUNK_WORK = 1 << 16  # simple operations; about what it costs to hand a chunk to another core
 _MAX_CHUNKS = 64
+_ENOUGH_CHUNKS = 8  # an outer axis that gives this many is cut, though an inner one would give more
 _COSTLY_WORK = 12
 _MIN_REDUCED_PER_CHUNK = 16
 _VECTOR = 16  # elements; chunks of one row keep to whole vectors
@@ -25,7 +26,7 @@ _VECTOR = 16  # elements; chunks of one row keep to whole vectors
 class Task(NamedTuple):
     """A loop of two axes or more, whose reductions add to what their targets hold, in chunks along one axis."""
 
-    loop: Loop
+    loop: FusedLoop
     axis: int
     chunk_size: int
     chunk_strides: tuple[int, ...]  # by operand: the elements from one chunk to the next
@@ -40,70 +41,113 @@ class Task(NamedTuple):
         return self.loop.writes
 
     @property
+    def chunks(self) -> int:
+        return divide_up(self.loop.shape[self.axis], self.chunk_size)
+
+    @property
     def work(self) -> int:
         return _work(self.loop)
 
 
-def plan_tasks(instructions: Sequence[Map | Routine]) -> list[Task | Product | Routine]:
-    """The instructions as c/runtime.c runs them."""
-    planned: list[Task | Product | Routine] = []
-    for each in with_epilogues(fuse(as_products(without_thin_products(instructions)))):
-        if isinstance(each, Product) and (loop := each.epilogue):
-            for how, operand, _ in loop.reductions:
-                planned += _starting(how, loop.operands[operand].buffer)
-        planned += _tasks(each) if isinstance(each, Loop) else [each]
-    return planned
+@statement_lines.register
+def _task_lines(task: Task, names: Names) -> Sequence[str]:
+    cut = f" in {task.chunks} chunks along axis {task.axis}" if task.chunks > 1 else ""
+    return [f"loop {format_shape(task.loop.shape)}{cut}:", *loop_body(task.loop, names)]
 
 
-def _starting(reduction: str, target: Buffer) -> Iterator[Task]:
-    """Fills a buffer with the number that a reduction starts from."""
-    flat = View(target, 0, (size := math.prod(target.shape),), (1,))
-    start = Node("literal", target.dtype, (identity_of(reduction, target.dtype),))
-    return _tasks(Loop((size,), (flat,), (start,), (Store("store", 0, 0),)))
+def split_loops(trace: Trace) -> Trace:
+    """Tasks for the fused loops, and for setting the targets of reductions to their identities."""
+    statements: list[Statement] = []
+    for each in trace.statements:
+        if isinstance(each, Gemm) and each.epilogue:
+            for store in each.epilogue.reductions:
+                statements += _initializing(store.how, each.epilogue.operands[store.operand].buffer)
+        statements += _tasks(each) if isinstance(each, FusedLoop) else [each]
+    return trace.with_statements(statements)
 
 
-def _work(loop: Loop) -> int:
-    return math.prod(loop.shape) * sum(_COSTLY_WORK if node.op in COSTLY else 1 for node in loop.nodes)
+def _tasks(loop: FusedLoop) -> list[Task]:
+    task = _cut(_with_two_axes(loop))
+    targets = [task.loop.operands[store.operand] for store in loop.reductions]
+    if not targets:
+        return [task]
+    if task.chunks > 1 and targets[0].strides[task.axis] == 0:
+        return _in_two_stages(task)
+    if _sums_rows(targets[0]):
+        return [task._replace(overwrites=True)]
+    before: list[Task] = []
+    for store, target in zip(loop.reductions, targets, strict=True):
+        before += _initializing(store.how, target.buffer)
+    return [*before, task]
 
 
-def _tasks(loop: Loop) -> Iterator[Task]:
+def _with_two_axes(loop: FusedLoop) -> FusedLoop:
     shape = (1,) * (2 - len(loop.shape)) + loop.shape
     # A scalar's stride is arbitrary, and 1 tells a store from a reduction.
-    operands = [
+    operands = tuple(
         view.broadcast(shape) if view.size > 1 else view._replace(shape=shape, strides=(0, 1)) for view in loop.operands
-    ]
-    reductions = loop.reductions
-    # With a power of two, one loop after another gives a thread the same part of an array.
-    wanted = 1 << min(_work(loop) // _CHUNK_WORK or 1, _MAX_CHUNKS).bit_length() - 1
-    axis = next((at for at, size in enumerate(shape) if size >= min(wanted, 8)), shape.index(max(shape)))
-    chunk_size = -(-shape[axis] // wanted)
+    )
+    return loop._replace(shape=shape, operands=operands)
+
+
+def _cut(loop: FusedLoop) -> Task:
+    shape = loop.shape
+    wanted = _wanted_chunks(loop)
+    axis = _axis_to_cut(shape, wanted)
+    chunk_size = divide_up(shape[axis], wanted)
     if axis == len(shape) - 1:
         chunk_size += -chunk_size % _VECTOR
-    is_shared = bool(reductions) and operands[reductions[0].operand].strides[axis] == 0
-    if is_shared:
-        target = operands[reductions[0].operand]
-        others = math.prod(size for at, size in enumerate(shape) if at != axis and not target.strides[at])
-        chunk_size = max(chunk_size, -(-_MIN_REDUCED_PER_CHUNK // others))
-    chunks = -(-shape[axis] // chunk_size)
-    chunk_strides = [view.strides[axis] * chunk_size for view in operands]
+    if loop.reductions:
+        target = loop.operands[loop.reductions[0].operand]
+        reduced = {each for each, stride in enumerate(target.strides) if stride == 0}
+        if axis in reduced:  # a chunk must reduce enough to pay for a partial result of its own
+            reduced_per_index = math.prod(shape[each] for each in reduced - {axis})
+            chunk_size = max(chunk_size, divide_up(_MIN_REDUCED_PER_CHUNK, reduced_per_index))
+    return Task(loop, axis, chunk_size, tuple(view.strides[axis] * chunk_size for view in loop.operands))
 
-    if reductions and not (is_shared and chunks > 1) and _sums_rows(operands[reductions[0].operand]):
-        yield Task(Loop(shape, tuple(operands), loop.nodes, loop.stores), axis, chunk_size, tuple(chunk_strides), True)
-        return
-    combining = []
-    for how, operand, _ in reductions:
-        result = started = operands[operand].buffer.whole()
-        if is_shared and chunks > 1:  # each chunk reduces into its own copy, and these are reduced in turn
-            started = Buffer(result.dtype, (chunks, result.size)).whole()
-            operands[operand], chunk_strides[operand] = operands[operand]._replace(buffer=started.buffer), result.size
-            target = View(result.buffer, 0, started.shape, (0, 1))
-            combining.append(
-                Loop(started.shape, (started, target), (Node("load", result.dtype, (0,)),), (Store(how, 1, 0),))
-            )
-        yield from _starting(how, started.buffer)
-    yield Task(Loop(shape, tuple(operands), loop.nodes, loop.stores), axis, chunk_size, tuple(chunk_strides))
-    for each in combining:
-        yield from _tasks(each)
+
+def _wanted_chunks(loop: FusedLoop) -> int:
+    """A power of two, so that one loop after another gives a thread the same part of an array."""
+    worthwhile = min(max(_work(loop) // _CHUNK_WORK, 1), _MAX_CHUNKS)
+    return 2 ** (worthwhile.bit_length() - 1)
+
+
+def _axis_to_cut(shape: Shape, wanted: int) -> int:
+    """The outermost axis that is long enough, or else the longest."""
+    for axis, size in enumerate(shape):
+        if size >= min(wanted, _ENOUGH_CHUNKS):
+            return axis
+    return shape.index(max(shape))
+
+
+def _in_two_stages(task: Task) -> list[Task]:
+    """For a cut along a reduced axis: each chunk reduces into a row of its own, and then the rows are reduced."""
+    operands = list(task.loop.operands)
+    chunk_strides = list(task.chunk_strides)
+    before: list[Task] = []
+    after: list[Task] = []
+    for how, operand, _ in task.loop.reductions:
+        result = operands[operand].buffer.whole()
+        partials = Buffer(result.dtype, (task.chunks, result.size)).whole()
+        operands[operand] = operands[operand]._replace(buffer=partials.buffer)
+        chunk_strides[operand] = result.size
+        before += _initializing(how, partials.buffer)
+        total = View(result.buffer, 0, partials.shape, (0, 1))
+        load = Scalar("load", result.dtype, (0,))
+        after += _tasks(FusedLoop(partials.shape, (partials, total), (load,), (Store(how, 1, 0),)))
+    first_stage = task._replace(loop=task.loop._replace(operands=tuple(operands)), chunk_strides=tuple(chunk_strides))
+    return [*before, first_stage, *after]
+
+
+def _initializing(reduction: str, target: Buffer) -> list[Task]:
+    """Fills a buffer with the number that a reduction starts from."""
+    shape = (math.prod(target.shape),)
+    start = Scalar("literal", target.dtype, number=identity_of(reduction, target.dtype))
+    return _tasks(FusedLoop(shape, (View(target, 0, shape, (1,)),), (start,), (Store("store", 0, 0),)))
+
+
+def _work(loop: FusedLoop) -> int:
+    return math.prod(loop.shape) * sum(_COSTLY_WORK if scalar.op in COSTLY else 1 for scalar in loop.scalars)
 
 
 def _sums_rows(target: View) -> bool:

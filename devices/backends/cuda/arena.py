@@ -6,8 +6,7 @@ import gc
 import threading
 import weakref
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
@@ -15,10 +14,10 @@ from cupy.cuda import MemoryPointer
 
 from ...codegen.arena import plan_arena
 from ...codegen.trace import Trace
-from ...codegen.views import Buffer, View
+from ...codegen.views import Buffer
 from .memory import Pool
+from .pipeline import ALIGNMENT
 
-_ALIGNMENT = 256
 _MAX_SLABS = 32
 _MAX_SPARE_BYTES = 64 << 20  # that the arena may waste, however small, so as not to move
 
@@ -27,7 +26,8 @@ class Slab:
     """One allocation of an arena. The graphs that use it keep it alive."""
 
     def __init__(self, pointer: MemoryPointer, size: int) -> None:
-        self.pointer, self.size = pointer, size
+        self.pointer = pointer
+        self.size = size
 
 
 Places = dict[Buffer, tuple[Slab, int]]
@@ -39,29 +39,27 @@ class Demand:
     `size` is what they take in one block, and `headroom` what a launch needs beside that, for copies of its outputs.
     """
 
-    def __init__(self, uses: Sequence[Iterable[View]], trace: Trace) -> None:
-        used = {view.buffer for views in uses for view in views}
-        inputs = [each for each in trace.inputs if each in used]  # of the others, only the shapes matter
-        self._plan = partial(plan_arena, uses, _ALIGNMENT, inputs, trace.outputs)
-        self.size, self._offsets = self._plan()
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self.size, self._offsets = trace.arena
         self.headroom = 0 if trace.outputs_leave_at_once else sum(each.nbytes for each in trace.outputs)
 
     def fit(self, slabs: Sequence[Slab]) -> _Fit:
         """Lay the buffers out in some slabs, and as far as need be in one more."""
         if not slabs:
             return _Fit([0], self._offsets, self.size)
-        starts = list(accumulate((slab.size + _ALIGNMENT for slab in slabs), initial=0))  # so that no two adjoin
+        starts = list(accumulate((slab.size + ALIGNMENT for slab in slabs), initial=0))  # so that no two adjoin
         gaps = [(start, start + slab.size) for start, slab in zip(starts, slabs, strict=False)]
         if roomy := [(stop - start, start) for start, stop in gaps if stop - start >= self.size]:
             start = min(roomy)[1]
             return _Fit(starts, {buffer: start + offset for buffer, offset in self._offsets.items()}, 0)
-        end, offsets = self._plan(gaps, starts[-1])
+        end, offsets = plan_arena(self._trace, ALIGNMENT, holds_ends=True, gaps=gaps, end=starts[-1]).arena
         return _Fit(starts, offsets, end - starts[-1])
 
 
 class _Fit(NamedTuple):
     starts: list[int]  # of the slabs and the next one, in the space of the offsets
-    offsets: dict[Buffer, int]
+    offsets: Mapping[Buffer, int]
     lacking: int  # the size of that next one
 
     def places(self, slabs: Sequence[Slab]) -> Places:
@@ -82,7 +80,7 @@ class Tenant(Protocol):
         """Let go of the places. To blame is one whose size is a cause of the shortage."""
 
 
-class Arena:
+class GpuArena:
     """A graph holds addresses, so the arena grows by adding slabs, and moves only when too much would be wasted.
 
     Several slabs also fit a pool whose free memory is in pieces. A tenant holds `lock` while it uses its places.
@@ -110,7 +108,10 @@ class Arena:
             gc.collect()  # dropped Sessions and plans may hold the memory
             if not self._could_hold(demand):
                 raise self._pool.shortage(demand.size + demand.headroom)
-        if (places := self._extended(demand)) is None and (places := self._moved(demand)) is None:
+        places = self._extended(demand)
+        if places is None:
+            places = self._moved(demand)
+        if places is None:
             raise self._pool.shortage(demand.size)
         self._tenants.add(tenant)
         self._largest = max(self._largest, demand.size)
@@ -152,18 +153,19 @@ class Arena:
             if is_wasteful or not (slab := self._new_slab(fit.lacking)):
                 return None
             slabs.append(slab)
-        return self._settled(fit, slabs)
+        return self._adopted(fit, slabs)
 
     def _moved(self, demand: Demand) -> Places | None:
         """Places in new slabs, which replace the present ones."""
-        needed, evicted = self._needed_with(demand), list(self._tenants)
+        needed = self._needed_with(demand)
+        evicted = list(self._tenants)
         for each in evicted:
             each.evict(is_to_blame=False)
         self._tenants.clear()
         self._largest = 0
         if slab := self._new_slab(needed):
             self._largest = needed
-            return self._settled(demand.fit([slab]), [slab])
+            return self._adopted(demand.fit([slab]), [slab])
         if (places := self._gathered(demand)) is not None:
             for each in evicted:  # one that is no smaller would evict this one in turn
                 each.evict(is_to_blame=each.demand.size >= demand.size)
@@ -178,7 +180,7 @@ class Arena:
                 return None
             size = lacking
             while not (slab := self._new_slab(size)):
-                size = size * 7 // 8 // _ALIGNMENT * _ALIGNMENT
+                size = size * 7 // 8 // ALIGNMENT * ALIGNMENT
                 if size <= lacking // _MAX_SLABS:
                     return None
             slabs.append(slab)
@@ -186,9 +188,9 @@ class Arena:
                 break
             if (fit := demand.fit(slabs)).lacking >= lacking:  # some buffer is larger than any piece
                 return None
-        return self._settled(fit, slabs)
+        return self._adopted(fit, slabs)
 
-    def _settled(self, fit: _Fit, slabs: Sequence[Slab]) -> Places:
+    def _adopted(self, fit: _Fit, slabs: Sequence[Slab]) -> Places:
         self._slabs = list(map(weakref.ref, slabs))
         return fit.places(slabs)
 

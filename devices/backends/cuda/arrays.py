@@ -10,8 +10,9 @@ import cupyx
 import numpy as np
 
 from ...ir.program import Instruction
-from . import routines
+from . import library_calls
 from .checks import Check
+from .pipeline import SCATTER_WORDS_PER_PICK
 from .strided import Strided
 from .traffic import Traffic
 
@@ -65,7 +66,7 @@ class GpuArrays:
         number, values = next(checks.numbers), cupy.broadcast_to(values, ok.shape)
         failure = checks.record.data.ptr
         checks.pending[number] = Check(self._instruction, ok.shape, values.dtype, describe)
-        routines.require(failure, number, Strided.of(ok), Strided.of(values))
+        library_calls.require(failure, number, Strided.of(ok), Strided.of(values))
 
     def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:
         self._scatter(target, rows, updates, adds=True)
@@ -79,8 +80,8 @@ class GpuArrays:
             updates = updates.copy()
         target_view, rows_view, updates_view = map(Strided.of, (target, rows, updates))
         failure = self.traffic.checks.record.data.ptr
-        scratch = cupy.empty(routines.scatter_scratch_words(rows.size), np.uint64)
-        routines.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
+        scratch = cupy.empty(SCATTER_WORDS_PER_PICK * rows.size, np.uint64)
+        library_calls.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
 
     def scatter_max(self, target: Any, rows: Any, updates: Any) -> None:
         _compare_at(cupy.maximum, target, rows, updates)
@@ -103,5 +104,5 @@ class GpuArrays:
 
     def philox(self, blocks: Any, seeds: Any) -> Any:
         words = cupy.empty((*blocks.shape, 4), np.uint32)
-        routines.philox(Strided.of(words), Strided.of(blocks), Strided.of(seeds))
+        library_calls.philox(Strided.of(words), Strided.of(blocks), Strided.of(seeds))
         return words

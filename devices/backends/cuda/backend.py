@@ -23,7 +23,7 @@ from ...support.work import Costs
 from ..base import Backend, Block, Values
 from ..discovery import describe
 from . import collectives
-from .arena import Arena
+from .arena import GpuArena
 from .arrays import GpuArrays
 from .capture import Capturer
 from .constants import Constants
@@ -31,7 +31,7 @@ from .first_use import check_replay
 from .gpu import shared_gpu, translated
 from .memory import MemoryOptions
 from .probing import Card
-from .replay import Replay
+from .replay import GraphReplay
 from .traffic import Traffic
 
 _MAX_SCRATCH_BYTES = 128 << 20
@@ -60,7 +60,7 @@ class GpuBackend(Backend):
         self.description = describe(card)
         self.memory_limit = pool.cap
         self.scratch_bytes = min(_MAX_SCRATCH_BYTES, pool.cap // 16)  # a GPU needs large matmuls to be busy
-        self.arena, self.constants = Arena(pool), Constants(self.traffic, pool.cap // 2)
+        self.arena, self.constants = GpuArena(pool), Constants(self.traffic, pool.cap // 2)
         pool.add_cache(self.arena)
         pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
 
@@ -109,7 +109,7 @@ class GpuBackend(Backend):
         self.gpu.pool.trim()  # or a graph's small, lasting arrays would each pin a large block that is idle
         try:
             if self._can_capture():
-                replay = Replay(trace, self)
+                replay = GraphReplay(trace, self)
                 return Build(replay, replay.nbytes)
             cause, detail = Cause.BUILD_FAILED, "the first graph on this card failed"
         except Exception as error:
@@ -129,7 +129,7 @@ class GpuBackend(Backend):
                 try:
                     gpu.capturer = Capturer(self.card.compute_capability, gpu.pool.cap)
                     if not gpu.has_passed_check:
-                        check_replay(partial(Replay, backend=self))
+                        check_replay(partial(GraphReplay, backend=self))
                         gpu.has_passed_check = True
                 except BaseException as error:
                     gpu.can_capture = not isinstance(error, Exception) or _declared_cause(error) != Cause.BUILD_FAILED

@@ -32,7 +32,7 @@ class Checks:
 
     @cached_property
     def record(self) -> Any:
-        """routines.cu's Failure."""
+        """library_calls.cu's Failure."""
         return cupy.zeros(4, np.int64)
 
     def settle(self, record: np.ndarray) -> None:

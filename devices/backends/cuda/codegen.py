@@ -12,14 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...codegen.expressions import C_TYPES, REDUCTIONS, expression, identity_of, literal, statements
-from ...codegen.trace import Loop, Node, Store
-from ...codegen.views import Buffer, Role, View
+from ...codegen.expressions import C_TYPES, REDUCTIONS, definitions, expression, identity_of, literal
+from ...codegen.printing import Names, format_shape, loop_body, statement_lines
+from ...codegen.trace import FusedLoop, Scalar, Statement, Store, Trace
+from ...codegen.views import Buffer, Role, View, divide_up
 
 _THREADS = 256
 _WARP = 32
-_ENOUGH_BLOCKS = 1024  # to fill any card. It does not depend on the card, so nor does the order of a sum
-_SHORT_WALK, _LONG_WALK = 64, 4096  # items for one thread to reduce
+_ENOUGH_BLOCKS = 1024  # to fill any GPU. It does not depend on the GPU, so nor does the order of a sum
+_FEW_ITERATIONS = 64  # of one thread's part of a reduction
+_MANY_ITERATIONS = 4096
 _NARROW = 1 << 30  # below this, indices fit in 32 bits
 
 _PRELUDE = """\
@@ -29,14 +31,28 @@ _PRELUDE = """\
 """
 
 
-class Fused(NamedTuple):
+class KernelLaunch(NamedTuple):
     """One launch of a generated kernel. Its argument is the failure record's address, the operands', and `numbers`."""
 
     source: str  # with @ for its number in a module
     grid: tuple[int, int]
     block: tuple[int, int]
-    operands: tuple[View, ...]
+    loop: FusedLoop
     numbers: np.ndarray
+
+    @property
+    def reads(self) -> tuple[View, ...]:
+        return self.loop.reads
+
+    @property
+    def writes(self) -> tuple[View, ...]:
+        return self.loop.writes
+
+
+@statement_lines.register
+def _launch_lines(launch: KernelLaunch, names: Names) -> Sequence[str]:
+    geometry = f"{format_shape(launch.grid)} blocks of {format_shape(launch.block)} threads"
+    return [f"loop {format_shape(launch.loop.shape)} on {geometry}:", *loop_body(launch.loop, names)]
 
 
 class _Geometry(NamedTuple):
@@ -53,34 +69,44 @@ def module_source(sources: Sequence[str]) -> str:
     return _PRELUDE + "".join(source.replace("@", str(number)) for number, source in enumerate(sources))
 
 
-def kernels_for(loop: Loop) -> list[Fused]:
+def generate_kernels(trace: Trace) -> Trace:
+    """KernelLaunches for the fused loops."""
+    statements: list[Statement] = []
+    for each in trace.statements:
+        statements += _launches(each) if isinstance(each, FusedLoop) else [each]
+    return trace.with_statements(statements)
+
+
+def _launches(loop: FusedLoop) -> list[KernelLaunch]:
     """The launches that compute a loop: one, or more if a reduction is too long for one block."""
     axes = _in_memory_order(loop)
-    totals = [store for store in loop.stores if store.how != "store"]
+    totals = loop.reductions
     reduced = [axis for axis in axes if totals and not loop.operands[totals[0].operand].strides[axis]]
     kept = [axis for axis in axes if axis not in reduced]
-    results, length = (math.prod(loop.shape[axis] for axis in part) for part in (kept, reduced))
+    results = math.prod(loop.shape[axis] for axis in kept)
+    length = math.prod(loop.shape[axis] for axis in reduced)
     geometry = _geometry(results, length, along_rows=bool(reduced) and axes[-1] in reduced)
     if geometry.splits == 1:
-        return [_Writer(loop, kept, reduced, geometry).fused()]
+        return [_Writer(loop, kept, reduced, geometry).launch()]
 
     # Each block leaves a partial result, and a second loop reduces those.
     shape = (*(loop.shape[axis] for axis in kept), geometry.splits)
-    operands, finishing = list(loop.operands), list[View]()
+    operands = list(loop.operands)
+    finishing: list[View] = []
     for store in totals:
         target = operands[store.operand]
         partial = Buffer(target.dtype, shape).whole()
         strides = dict(zip(kept, partial.strides, strict=False))
         operands[store.operand] = View(partial.buffer, 0, loop.shape, tuple(strides.get(a, 0) for a in sorted(axes)))
         finishing += [partial, target._replace(shape=shape, strides=(*(target.strides[axis] for axis in kept), 0))]
-    nodes = tuple(Node("load", finishing[2 * at].dtype, (2 * at,)) for at in range(len(totals)))
+    scalars = tuple(Scalar("load", finishing[2 * at].dtype, (2 * at,)) for at in range(len(totals)))
     stores = tuple(Store(store.how, 2 * at + 1, at) for at, store in enumerate(totals))
-    first = _Writer(loop._replace(operands=tuple(operands)), kept, reduced, geometry).fused()
-    return [first, *kernels_for(Loop(shape, tuple(finishing), nodes, stores))]
+    first = _Writer(loop._replace(operands=tuple(operands)), kept, reduced, geometry).launch()
+    return [first, *_launches(FusedLoop(shape, tuple(finishing), scalars, stores))]
 
 
-def _in_memory_order(loop: Loop) -> list[int]:
-    """The axes, slowest first, as the first operand that has an element for each turn lays them out."""
+def _in_memory_order(loop: FusedLoop) -> list[int]:
+    """The axes, slowest first, as the first operand that has an element for each iteration lays them out."""
     axes = range(len(loop.shape))
     leader = next((view for view in (*loop.writes, *loop.reads) if not view.repeats), None)
     return sorted(axes, key=lambda axis: -abs(leader.strides[axis])) if leader else list(axes)
@@ -96,25 +122,30 @@ def _geometry(results: int, length: int, along_rows: bool) -> _Geometry:
     else:
         lanes = min(_power_of_two(length // 4), _THREADS // min(_power_of_two(results), _WARP))
     columns = min(_THREADS // lanes, results)
-    blocks, walk = -(-results // columns), -(-length // lanes)
-    splits = min(max(_ENOUGH_BLOCKS // blocks, walk // _LONG_WALK, 1), walk // 16, _ENOUGH_BLOCKS)
-    return _Geometry(along_rows, columns, lanes, splits if walk > _SHORT_WALK else 1)
+    blocks = divide_up(results, columns)
+    iterations = divide_up(length, lanes)
+    splits = min(max(_ENOUGH_BLOCKS // blocks, iterations // _MANY_ITERATIONS, 1), iterations // 16, _ENOUGH_BLOCKS)
+    return _Geometry(along_rows, columns, lanes, splits if iterations > _FEW_ITERATIONS else 1)
 
 
 class _Writer:
-    def __init__(self, loop: Loop, kept: list[int], reduced: list[int], geometry: _Geometry) -> None:
-        self._loop, self._kept, self._reduced, self._geometry = loop, kept, reduced, geometry
+    def __init__(self, loop: FusedLoop, kept: list[int], reduced: list[int], geometry: _Geometry) -> None:
+        self._loop = loop
+        self._kept = kept
+        self._reduced = reduced
+        self._geometry = geometry
         self._numbers: list[int] = []
         self._layouts = list(dict.fromkeys(view.strides for view in loop.operands))
         sizes = [math.prod(loop.shape), *(math.prod(view.buffer.shape) for view in loop.operands)]
         self._is_narrow = max(sizes) < _NARROW
 
-    def fused(self) -> Fused:
-        loop, (along_rows, columns, lanes, splits) = self._loop, self._geometry
+    def launch(self) -> KernelLaunch:
+        loop = self._loop
+        along_rows, columns, lanes, splits = self._geometry
         results = math.prod(loop.shape[axis] for axis in self._kept)
-        across = "y" if along_rows else "x"
+        result_axis = "y" if along_rows else "x"
         body = [
-            f"const Index k = (Index)blockIdx.x * blockDim.{across} + threadIdx.{across};",
+            f"const Index k = (Index)blockIdx.x * blockDim.{result_axis} + threadIdx.{result_axis};",
             f"const bool is_inside = k < {self._number(results)};",
             *self._coordinates("k", self._kept),
             *(f"const Index at{n} = {self._offset(strides, self._kept)};" for n, strides in enumerate(self._layouts)),
@@ -135,9 +166,10 @@ class _Writer:
             *(f"  {line}" for line in body),
             "}\n",
         ]
-        grid, block = (-(-results // columns), splits), (lanes, columns) if along_rows else (columns, lanes)
+        grid = (divide_up(results, columns), splits)
+        block = (lanes, columns) if along_rows else (columns, lanes)
         numbers = numbers.astype(np.int32) if self._is_narrow else numbers
-        return Fused("\n".join(lines), grid, block, loop.operands, numbers)
+        return KernelLaunch("\n".join(lines), grid, block, loop, numbers)
 
     def _number(self, value: int) -> str:
         self._numbers.append(value)
@@ -147,7 +179,8 @@ class _Writer:
         """Lines that take a flat index apart, into `i<axis>`."""
         lines = []
         for axis in axes[:0:-1]:
-            size, outer = self._loop.shape[axis], f"outer{axis}"
+            size = self._loop.shape[axis]
+            outer = f"outer{axis}"
             lines.append(f"const Index {outer} = {self._quotient(flat, size)};")
             lines.append(f"const Index i{axis} = {flat} - {outer} * {self._number(size)};")
             flat = outer
@@ -174,9 +207,10 @@ class _Writer:
 
     def _element(self, offset: str) -> list[str]:
         places = self._places(offset)
-        lines = statements(self._loop.nodes, places)
+        lines = definitions(self._loop.scalars, places)
         for store in self._loop.stores:
-            total, value = f"total{store.operand}", f"v{store.node}"
+            total = f"total{store.operand}"
+            value = f"v{store.scalar}"
             is_total = store.how != "store"
             lines.append(
                 f"{total} = {self._combined(store, total, value)};"
@@ -186,12 +220,18 @@ class _Writer:
         return lines
 
     def _reduction(self, along: str) -> list[str]:
-        loop, reduced = self._loop, self._reduced
-        start, meet, finish = [], [], []
+        """A grid-stride loop for each thread's total, and then a tree reduction in shared memory."""
+        loop = self._loop
+        reduced = self._reduced
+        start = []
+        meet = []
+        finish = []
         for store in loop.stores:
             if store.how != "store":
-                n, view = store.operand, loop.operands[store.operand]
-                ctype, initial = C_TYPES[view.dtype], literal(identity_of(store.how, view.dtype), view.dtype)
+                n = store.operand
+                view = loop.operands[n]
+                ctype = C_TYPES[view.dtype]
+                initial = literal(identity_of(store.how, view.dtype), view.dtype)
                 start.append(f"{ctype} total{n} = {initial};")
                 # One array serves each total in turn, so that any number of them fit in shared memory.
                 meet += [
@@ -199,7 +239,7 @@ class _Writer:
                     f"  {ctype}* const totals = ({ctype}*)shared;",
                     f"  totals[me] = total{n};",
                     "  __syncthreads();",
-                    f"  const {ctype} other = totals[threadIdx.{along} < half ? me + half * apart : me];",
+                    f"  const {ctype} other = totals[threadIdx.{along} < half ? me + half * stride : me];",
                     f"  total{n} = {self._combined(store, f'total{n}', 'other')};",
                     "  __syncthreads();",
                     "}",
@@ -219,7 +259,7 @@ class _Writer:
             *(f"  {line}" for line in inner),
             "}",
             f"__shared__ long long shared[{_THREADS}];",
-            f"const int me = threadIdx.y * blockDim.x + threadIdx.x, apart = {'1' if along == 'x' else 'blockDim.x'};",
+            f"const int me = threadIdx.y * blockDim.x + threadIdx.x, stride = {'1' if along == 'x' else 'blockDim.x'};",
             *meet,
             f"if (is_inside && threadIdx.{along} == 0) {{",
             *finish,

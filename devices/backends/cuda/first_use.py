@@ -13,6 +13,7 @@ from ...codegen.trace import Launch, Trace
 from ...codegen.traced_array import TracedArray
 from ...codegen.views import Buffer, Role
 from ...ir.errors import DeviceFailure
+from ...ir.program import Apply, Instruction, Origin
 
 _SHAPES = ((2, 3, 5), (2, 4, 5))
 
@@ -24,12 +25,12 @@ def _compute(a: Any, b: Any) -> list[Any]:
 def check_replay(build: Callable[[Trace], Launch]) -> None:
     """Raise DeviceFailure unless a small graph gives CuPy's results, for two different inputs."""
     recorder = Recorder()
-    recorder.instruction = None  # type: ignore[assignment]  # only a check needs its step
+    recorder.instruction = Instruction(Apply("BatchMatMul"), (), (), Origin("", "BatchMatMul"))
     inputs = [Buffer(np.dtype(np.float32), shape, Role.INPUT) for shape in _SHAPES]
     outputs = [each.place.buffer for each in _compute(*(TracedArray(recorder, each.whole()) for each in inputs))]
     for buffer in outputs:
         buffer.role = Role.OUTPUT
-    launch = build(Trace(recorder.instructions, inputs, outputs))
+    launch = build(Trace(recorder.statements, inputs, outputs))
     for modulus in (5, 7):  # small whole numbers are exact, even in TF32
         arrays = [
             cupy.asarray(np.arange(np.prod(shape), dtype=np.float32).reshape(shape) % modulus) for shape in _SHAPES

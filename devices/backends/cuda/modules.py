@@ -21,7 +21,7 @@ def code_bytes(sources: Iterable[str]) -> int:
 
 class _Module:
     def __init__(self, sources: list[str]) -> None:
-        # Fused multiply-adds would make `y - y` nonzero for a product y, and the tiers disagree for no gain in speed.
+        # Fused multiply-adds would make `y - y` nonzero for a product y, and differ from the interpreter for no gain.
         module = compile_with_cache(module_source(sources), ("--fmad=false",), prepend_cupy_headers=False)
         self.functions = {source: module.get_function(f"fused{number}") for number, source in enumerate(sources)}
         self.nbytes = code_bytes(sources)

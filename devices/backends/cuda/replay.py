@@ -9,16 +9,18 @@ import cupy
 import numpy as np
 from cupy.cuda import runtime
 
-from ...codegen.fusion import fuse
-from ...codegen.trace import Loop, Routine, Trace
+from ...codegen.pipeline import run_passes
+from ...codegen.trace import LibraryCall, Trace
 from ...codegen.views import Buffer, Role, View
+from ...support import debug
 from ...support.fallbacks import Cause
-from . import routines
+from . import library_calls
 from .arena import Demand
 from .checks import Check
-from .codegen import Fused, kernels_for
+from .codegen import KernelLaunch, module_source
 from .gpu import translated
 from .modules import code_bytes
+from .pipeline import GRAPH_PASSES
 from .strided import Strided
 
 if TYPE_CHECKING:
@@ -27,33 +29,35 @@ if TYPE_CHECKING:
 _SMALL_COPY_BYTES = 1 << 20
 _COPIES_WORTH_A_KERNEL = 3
 _LAUNCHES_WORTH_A_CAPTURE = 10
-_BYTES_PER_TASK = 4000  # about, on the host, for a graph's node and what captures it again
+_BYTES_PER_STATEMENT = 4000  # about, on the host, for a graph's node and what captures it again
 
 
-class Replay:
+class GraphReplay:
     """A Launch. It is made, and called, with the GPU entered and the Session's lock held."""
 
     def __init__(self, trace: Trace, backend: GpuBackend) -> None:
-        self._backend, self._traffic = backend, backend.traffic
-        self._inputs, self._outputs, self._lends_outputs = trace.inputs, trace.outputs, trace.outputs_leave_at_once
-        self._tasks: list[Fused | Routine] = []
-        for unit in fuse(trace.instructions):
-            self._tasks += kernels_for(unit) if isinstance(unit, Loop) else [_with_scratch(unit)]
-        uses = [task.operands if isinstance(task, Fused) else task.reads + task.writes for task in self._tasks]
-        self._buffers = {view.buffer for views in uses for view in views}
-        self.demand = Demand(uses, trace)
-        self._check_numbers: dict[int, int] = {}  # by the task's position
+        trace = run_passes(trace, GRAPH_PASSES)
+        self._backend = backend
+        self._traffic = backend.traffic
+        self._inputs = trace.inputs
+        self._outputs = trace.outputs
+        self._lends_outputs = trace.outputs_leave_at_once
+        self._statements = trace.statements
+        self._buffers = {view.buffer for each in trace.statements for view in each.reads + each.writes}
+        self.demand = Demand(trace)
+        self._check_numbers: dict[int, int] = {}  # by the statement's position
         self._checks: dict[int, Check] = {}
+        sources = list(dict.fromkeys(each.source for each in trace.statements if isinstance(each, KernelLaunch)))
+        if sources and debug.is_on(debug.Topic.SOURCE):
+            debug.show("CUDA source", module_source(sources).rstrip())
         # Loading code may make the driver wait, so none is left for the capture.
         with backend.gpu.capture_lock:
-            self._kernels = backend.gpu.modules.load(
-                (task.source for task in self._tasks if isinstance(task, Fused)), user=self
-            )
-        self.nbytes = _BYTES_PER_TASK * len(self._tasks) + code_bytes(self._kernels)
-        for position, task in enumerate(self._tasks):
-            if isinstance(task, Routine) and task.name != "matmul":
-                routines.load()
-                self._number_check(position, task)
+            self._kernels = backend.gpu.modules.load(sources, user=self)
+        self.nbytes = _BYTES_PER_STATEMENT * len(trace.statements) + code_bytes(self._kernels)
+        for position, statement in enumerate(trace.statements):
+            if isinstance(statement, LibraryCall) and statement.name != "matmul":
+                library_calls.load()
+                self._number_check(position, statement)
         self._graph: Any = None
         self._arrays: dict[Buffer, Any] = {}
         self._memory: object = None  # what the graph has addresses in
@@ -61,11 +65,11 @@ class Replay:
         with backend.arena.lock:
             self._capture()
 
-    def _number_check(self, position: int, task: Routine) -> None:
-        if task.describe:
-            ok, values = task.reads
+    def _number_check(self, position: int, call: LibraryCall) -> None:
+        if call.describe:
+            ok, values = call.reads
             number = self._check_numbers[position] = next(self._traffic.checks.numbers)
-            self._checks[number] = Check(task.instruction, ok.shape, values.dtype, task.describe)
+            self._checks[number] = Check(call.instruction, ok.shape, values.dtype, call.describe)
 
     def evict(self, is_to_blame: bool) -> None:
         """Let go of the memory. The next launch captures again, unless that would soon be undone once more."""
@@ -91,11 +95,12 @@ class Replay:
             return Strided(start + view.offset * size, view.dtype, view.shape, strides)
 
         def launch_all() -> None:
-            for position, task in enumerate(self._tasks):
-                if isinstance(task, Fused):
-                    self._launch_fused(task, [failure, *(locate(view).address for view in task.operands)])
+            for position, each in enumerate(self._statements):
+                if isinstance(each, KernelLaunch):
+                    self._launch_kernel(each, [failure, *(locate(view).address for view in each.loop.operands)])
                 else:
-                    self._launch_routine(position, task, failure, list(map(locate, task.writes + task.reads)))
+                    assert isinstance(each, LibraryCall)
+                    self._launch_call(position, each, failure, list(map(locate, each.writes + each.reads)))
 
         with backend.gpu.capture_lock:
             graph = backend.gpu.capturer.capture(launch_all)
@@ -103,26 +108,26 @@ class Replay:
         self._arrays = {each: cupy.ndarray(each.shape, each.dtype, pointers.get(each)) for each in ends}
         self._graph, self._memory, self._launches = graph, (stored, {slab for slab, _ in places.values()}), 0
 
-    def _launch_fused(self, task: Fused, addresses: Sequence[int]) -> None:
-        packed = np.array(addresses, np.uint64).tobytes() + task.numbers.tobytes()
+    def _launch_kernel(self, launch: KernelLaunch, addresses: Sequence[int]) -> None:
+        packed = np.array(addresses, np.uint64).tobytes() + launch.numbers.tobytes()
         argument = np.frombuffer(packed, np.dtype([("words", np.uint64, (len(packed) // 8,))]))
-        self._kernels[task.source](task.grid, task.block, (argument,))
+        self._kernels[launch.source](launch.grid, launch.block, (argument,))
 
-    def _launch_routine(self, position: int, task: Routine, failure: int, views: Sequence[Strided]) -> None:
+    def _launch_call(self, position: int, call: LibraryCall, failure: int, views: Sequence[Strided]) -> None:
         backend = self._backend
-        match task.name, views:
+        match call.name, views:
             case "matmul", [out, a, b]:
                 backend.gpu.capturer.cublas.matmul(out, a, b, backend.options.tf32)
             case "take", [out, source, indices]:
-                routines.take(out, source, indices)
+                library_calls.take(out, source, indices)
             case "scatter_add" | "scatter_set", [target, scratch, rows, updates]:
-                routines.scatter(failure, target, rows, updates, scratch.address, task.name == "scatter_add")
+                library_calls.scatter(failure, target, rows, updates, scratch.address, call.name == "scatter_add")
             case "philox", [out, blocks, seeds]:
-                routines.philox(out, blocks, seeds)
+                library_calls.philox(out, blocks, seeds)
             case "require", [ok, values]:
-                routines.require(failure, self._check_numbers[position], ok, values)
+                library_calls.require(failure, self._check_numbers[position], ok, values)
             case _:
-                raise AssertionError(f"there is no GPU routine for {task.name}")
+                raise AssertionError(f"there is no GPU library call for {call.name}")
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
         with self._backend.arena.lock:
@@ -162,14 +167,6 @@ class Replay:
         return results
 
 
-def _with_scratch(routine: Routine) -> Routine:
-    """The routine, with the scratch memory that it needs as one more view that it writes."""
-    if routine.name not in ("scatter_add", "scatter_set"):
-        return routine
-    scratch = Buffer(np.dtype(np.uint64), (routines.scatter_scratch_words(routine.reads[0].size),))
-    return routine._replace(writes=(*routine.writes, scratch.whole()))
-
-
 def _copy(pairs: Iterable[tuple[Any, Any]], stream: Any) -> None:
     """Copy each (target, source). A loop's body has dozens, and to start a small copy takes longer than to make it."""
     small: list[tuple[int, int, int]] = []
@@ -180,7 +177,7 @@ def _copy(pairs: Iterable[tuple[Any, Any]], stream: Any) -> None:
         elif size := source.nbytes:
             (small if size <= _SMALL_COPY_BYTES else large).append((target.data.ptr, source.data.ptr, size))
     if len(small) >= _COPIES_WORTH_A_KERNEL:
-        routines.copy_all(small)
+        library_calls.copy_all(small)
         small = []
     for copy in small + large:
         runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)

@@ -40,11 +40,11 @@ def training(build, mode, config=None):
 
 def count_warm_step(simulator, build, mode):
     """The Counts of the second step, and the bytes that the kernels of its graphs move."""
-    from gpugraph.devices.backends.cuda.replay import Replay
+    from gpugraph.devices.backends.cuda.replay import GraphReplay
 
     with simulator.counting_only(), training(build, mode) as step:
         step()
-        with mock.patch.object(Replay, "__call__", autospec=True, side_effect=Replay.__call__) as launch:
+        with mock.patch.object(GraphReplay, "__call__", autospec=True, side_effect=GraphReplay.__call__) as launch:
             with simulator.count() as counts:
                 step()
             # The simulator sees only pointers, so sizes come from the launches' own operands.

@@ -240,11 +240,11 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
 
 @pytest.mark.parametrize("is_first_graph", [True, False])
 def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, sess, monkeypatch, is_first_graph):
-    from gpugraph.devices.backends.cuda import replay
+    from gpugraph.devices.backends.cuda import codegen
 
     x = tf.placeholder(tf.float32, [2])
     monkeypatch.setattr(sess._runtime.accelerators[0].gpu, "has_passed_check", not is_first_graph)
-    monkeypatch.setattr(replay, "kernels_for", lambda loop: {}["a bug"])
+    monkeypatch.setattr(codegen, "_launches", lambda loop: {}["a bug"])
     for _ in range(2):
         with pytest.raises((tf.errors.OpError, KeyError), match="a bug"):
             sess.run(x * x, {x: [1, 2]})

@@ -27,15 +27,15 @@ def session(simulator, no_open_sessions, monkeypatch):
 @pytest.fixture
 def captured(simulator, monkeypatch):
     """For each capture, a number that tells its graph from the others."""
-    from gpugraph.devices.backends.cuda.replay import Replay
+    from gpugraph.devices.backends.cuda.replay import GraphReplay
 
-    numbers, capture = [], Replay._capture
+    numbers, capture = [], GraphReplay._capture
 
     def noted(replay):
         capture(replay)
         numbers.append(vars(replay).setdefault("number", len(numbers)))
 
-    monkeypatch.setattr(Replay, "_capture", noted)
+    monkeypatch.setattr(GraphReplay, "_capture", noted)
     return numbers
 
 

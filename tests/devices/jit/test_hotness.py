@@ -50,7 +50,7 @@ def train(monkeypatch, steps):
     """A digest of the weights, and the tier of each step."""
     tiers = []
     with tf.Graph().as_default(), monkeypatch.context() as patch:
-        for kind in (native.NativeLaunch, replay.Replay):
+        for kind in (native.NativeLaunch, replay.NumpyReplay):
             patch.setattr(
                 kind, "__call__", lambda *args, call=kind.__call__: tiers.append(type(args[0])) or call(*args)
             )
@@ -73,7 +73,7 @@ def test_the_tiers_change_at_the_same_steps_with_a_slow_compiler_and_a_warm_cach
     monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     cold = train(monkeypatch, 4000)
-    assert list(dict.fromkeys(cold[1])) == [None, replay.Replay, native.NativeLaunch]
+    assert list(dict.fromkeys(cold[1])) == [None, replay.NumpyReplay, native.NativeLaunch]
     assert train(monkeypatch, 4000) == cold
     library.LIBRARIES.clear()  # as in a new process, which finds the code on disk
     assert train(monkeypatch, 4000) == cold

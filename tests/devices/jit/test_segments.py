@@ -11,7 +11,7 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.backends.cpu import native, toolchain
 from gpugraph.devices.codegen.fusion import fuse
-from gpugraph.devices.codegen.trace import Loop
+from gpugraph.devices.codegen.trace import FusedLoop
 from gpugraph.devices.interpreter.interpreter import Interpreter
 from gpugraph.devices.jit import cache
 from gpugraph.devices.support.fallbacks import Cause
@@ -62,7 +62,7 @@ def test_a_training_step_is_one_launch_with_one_pass_over_the_weights(traces, pl
     (trace,) = traces
     assert not plain_runs
     assert [
-        len(each.stores) for each in fuse(trace.instructions) if isinstance(each, Loop) and each.shape == (210,)
+        len(each.stores) for each in fuse(trace).statements if isinstance(each, FusedLoop) and each.shape == (210,)
     ] == [2]
 
 

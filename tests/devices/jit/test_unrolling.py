@@ -108,7 +108,9 @@ def test_a_fed_flag_does_not_cut_a_step_in_pieces(monkeypatch):
     loss = tf.reduce_mean(tf.exp(tf.layers.dropout(hidden, seed=1, training=is_training)))
     step = [tf.train.GradientDescentOptimizer(0.1).minimize(loss), tf.get_collection(tf.GraphKeys.UPDATE_OPS)]
     traces, losses = [], []
-    monkeypatch.setattr(native, "build", lambda trace, _: traces.append(trace) or Build(native.Replay(trace, 1), 0))
+    monkeypatch.setattr(
+        native, "build", lambda trace, _: traces.append(trace) or Build(native.NumpyReplay(trace, 1), 0)
+    )
     for mode in ("off", "always"):
         monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
         with tf.Session() as sess:

@@ -1,4 +1,4 @@
-/* The random words of kernels/host/arrays.py. */
+/* Philox4x32-10 (Salmon et al., "Parallel Random Numbers: As Easy as 1, 2, 3", 2011), as in kernels/host/arrays.py. */
 #include "table.h"
 
 #define PHILOX_CHUNK 2048

@@ -1,5 +1,5 @@
 /* One pool of threads for the process. A job is a number of chunks; each thread starts on its own share, so that it meets
- * the same data in its cache step after step, and then helps with the others' shares. */
+ * the same data in its cache step after step, and then steals work from the others' shares. */
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -45,11 +45,11 @@ static void restore_denormals(unsigned long before) {
 }
 
 /* Returns true now and then, having offered the core to another thread. */
-static int spin(unsigned turn) {
+static int spin(unsigned iteration) {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #endif
-  if (turn % 512) return 0;
+  if (iteration % 512) return 0;
   sched_yield();
   return 1;
 }
@@ -71,8 +71,8 @@ static void take_chunks(int thread) {
 
 static void await_job(i64 seen, int spins) {
   const i64 until = nanoseconds() + SPIN_NANOSECONDS;
-  for (unsigned turn = 1; spins && pool.epoch == seen; turn++)
-    if (spin(turn) && nanoseconds() > until) break;
+  for (unsigned iteration = 1; spins && pool.epoch == seen; iteration++)
+    if (spin(iteration) && nanoseconds() > until) break;
   if (pool.epoch != seen) return;
   pthread_mutex_lock(&pool.mutex);
   pool.sleepers++;
@@ -123,7 +123,10 @@ static void in_parallel(Chunk run, const void *job, i64 chunks, int threads) {
   }
   threads = MIN(threads, MAX_THREADS);
   if (pool.workers < threads - 1) start_workers(threads - 1);
-  pool.run = run, pool.job = job, pool.chunks = chunks, pool.threads = threads;
+  pool.run = run;
+  pool.job = job;
+  pool.chunks = chunks;
+  pool.threads = threads;
   for (int share = 0; share < threads; share++) pool.shares[share].next = chunks * share / threads;
   pool.is_open = 1;
   pool.epoch++;
@@ -134,6 +137,6 @@ static void in_parallel(Chunk run, const void *job, i64 chunks, int threads) {
   }
   take_chunks(0);
   pool.is_open = 0;
-  for (unsigned turn = 1; pool.inside; turn++) spin(turn);
+  for (unsigned iteration = 1; pool.inside; iteration++) spin(iteration);
   pool.is_taken = 0;
 }

@@ -1,9 +1,9 @@
-/* The routines that pick rows. */
+/* The library calls that pick rows. */
 #include "table.h"
 
 int take(const Call *call) {
   const Operand *const o = call->arguments;
-  const i64 picks = o[0].shape[1], rows = o[1].shape[1], bytes = o[0].shape[2] * o->item_size, *const picked = DATA(i64, o[2]);
+  const i64 picks = o[0].shape[1], rows = o[1].shape[1], bytes = o[0].shape[2] * o->element_size, *const picked = DATA(i64, o[2]);
   char *to = DATA(char, o[0]);
   for (i64 outer = 0; outer < o[0].shape[0]; outer++)
     for (i64 pick = 0; pick < picks; pick++, to += bytes) {
@@ -19,15 +19,15 @@ int take(const Call *call) {
 
 static int scatter(const Call *call, int adds) {
   const Operand *const o = call->arguments;
-  const i64 width = o[0].shape[1], bytes = width * o->item_size, *const picked = DATA(i64, o[1]);
+  const i64 width = o[0].shape[1], bytes = width * o->element_size, *const picked = DATA(i64, o[1]);
   for (i64 pick = 0; pick < o[1].shape[0]; pick++) {
     if (picked[pick] < 0 || picked[pick] >= o[0].shape[0]) continue;
     char *const to = DATA(char, o[0]) + picked[pick] * bytes;
     const char *const from = DATA(char, o[2]) + pick * bytes;
     if (!adds) memcpy(to, from, bytes);
-    else if (o->is_float && o->item_size == 4) { ADD_ROW(float); }
+    else if (o->is_float && o->element_size == 4) { ADD_ROW(float); }
     else if (o->is_float) { ADD_ROW(double); }
-    else if (o->item_size == 4) { ADD_ROW(int); }
+    else if (o->element_size == 4) { ADD_ROW(int); }
     else { ADD_ROW(i64); }
   }
   return 0;

@@ -1,4 +1,4 @@
-/* Runs a compiled segment from the table that native.py makes. */
+/* Runs a compiled segment from the table that table.py describes. */
 #define _GNU_SOURCE
 #include <sys/mman.h>
 #include <sys/types.h>
@@ -26,19 +26,27 @@ enum { ABSOLUTE, ARENA, FIRST_ARRAY };
 enum { DONE = 0, NOT_DENSE = -1, NO_MEMORY = -2 }; /* above 0: the number of the requirement that failed */
 
 typedef struct {
-  i64 instructions, arena_size, threads, is_long;
-  i64 code[]; /* for each instruction: its function, the length of its arguments, and these */
+  int (*function)(const Call *call);
+  i64 length, arguments[];
+} Entry;
+
+typedef struct {
+  i64 entry_count, arena_size, threads, is_long;
+  i64 entries[];
 } Table;
+
+static inline const Entry *next_entry(const Entry *entry) { return (const Entry *)(entry->arguments + entry->length); }
 
 /* Walks the outer axes of a generated loop. */
 static void loop_chunk(const void *job, i64 chunk) {
   const Call *const call = job;
   const Loop *const loop = call->arguments;
-  const i64 count = loop->operands, rows = loop->axes - 2, *const addresses = loop_addresses(loop);
-  const i64 *const chunk_strides = addresses + 2 * count, *const strides = loop_strides(loop);
+  const i64 count = loop->operands, rows = loop->axes - 2;
+  const Address *const addresses = loop_addresses(loop);
+  const i64 *const chunk_strides = loop_chunk_strides(loop), *const strides = loop_strides(loop);
   char *base[count];
   i64 shape[loop->axes], index[loop->axes];
-  for (i64 at = 0; at < count; at++) base[at] = call->slots[addresses[2 * at]] + addresses[2 * at + 1] + chunk * chunk_strides[at];
+  for (i64 at = 0; at < count; at++) base[at] = call->slots[addresses[at].slot] + addresses[at].offset + chunk * chunk_strides[at];
   for (i64 axis = 0; axis < loop->axes; axis++) {
     index[axis] = 0;
     shape[axis] = axis == loop->cut_axis ? MIN(loop->chunk_size, loop->shape[axis] - chunk * loop->chunk_size) : loop->shape[axis];
@@ -67,17 +75,17 @@ int require(const Call *call) {
   const char *const ok = DATA(char, o[0]), *const bad = memchr(ok, 0, o[0].shape[0]);
   if (!bad) return 0;
   failure[0] = bad - ok;
-  memcpy(&failure[1], DATA(char, o[1]) + failure[0] * o[1].item_size, o[1].item_size);
+  memcpy(&failure[1], DATA(char, o[1]) + failure[0] * o[1].element_size, o[1].element_size);
   return 1;
 }
 
 void last_failure(i64 *report) { memcpy(report, failure, sizeof failure); }
 
 static int execute(const Table *table, char *const *slots) {
-  const i64 *code = table->code;
-  for (i64 number = 1; number <= table->instructions; number++, code += 2 + code[1]) {
-    const Call call = {code + 2, slots, table->threads, in_parallel};
-    if (((int (*)(const Call *))code[0])(&call)) return number;
+  const Entry *entry = (const Entry *)table->entries;
+  for (i64 number = 1; number <= table->entry_count; number++, entry = next_entry(entry)) {
+    const Call call = {entry->arguments, slots, table->threads, in_parallel};
+    if (entry->function(&call)) return number;
   }
   return DONE;
 }
@@ -148,7 +156,8 @@ int launch(const Table *table, void *arrays) {
   }
   Arena *const arena = borrow_arena(table->arena_size);
   if (!arena) return NO_MEMORY;
-  slots[ABSOLUTE] = 0, slots[ARENA] = arena->memory;
+  slots[ABSOLUTE] = 0;
+  slots[ARENA] = arena->memory;
 
   void *const thread_state = table->is_long ? PyEval_SaveThread() : 0;
   const unsigned long denormals = flush_denormals();

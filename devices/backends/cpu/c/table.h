@@ -1,4 +1,5 @@
-/* What the instructions in the table of native.py are made of. An address there is a slot and an offset. */
+/* What the entries of the table are made of. table.py has the same structs. */
+#pragma once
 #include <string.h>
 
 typedef long long i64;
@@ -9,7 +10,7 @@ typedef long long i64;
 
 typedef void (*Chunk)(const void *job, i64 chunk);
 
-/* What an instruction's function is given. It returns 0, unless it is a requirement that does not hold. */
+/* What an entry's function is given. It returns 0, unless it is a requirement that does not hold. */
 typedef struct {
   const void *arguments;
   char *const *slots;
@@ -17,18 +18,25 @@ typedef struct {
   void (*in_parallel)(Chunk run, const void *job, i64 chunks, int threads);
 } Call;
 
-/* The arguments of a routine of codegen/trace.py are its operands, the written one first. */
 typedef struct {
-  i64 slot, offset, item_size, is_float, shape[3], strides[3];
+  i64 slot, offset;
+} Address;
+
+#define OPERAND_AXES 3
+
+/* The arguments of a library call of codegen/trace.py are its operands, the written one first. */
+typedef struct {
+  i64 slot, offset, element_size, is_float, shape[OPERAND_AXES], strides[OPERAND_AXES];
 } Operand;
 
 #define DATA(type, operand) ((type *)(call->slots[(operand).slot] + (operand).offset))
 
 /* After the shape come, for all operands in turn: addresses, chunk strides, and the strides of each axis, in bytes. */
 typedef struct {
-  void (*body)(char *const *base, const i64 *down, const i64 *across, i64 rows, i64 width);
+  void (*body)(char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width);
   i64 operands, axes, cut_axis, chunk_size, shape[];
 } Loop;
 
-static inline const i64 *loop_addresses(const Loop *loop) { return loop->shape + loop->axes; }
-static inline const i64 *loop_strides(const Loop *loop) { return loop_addresses(loop) + 3 * loop->operands; }
+static inline const Address *loop_addresses(const Loop *loop) { return (const Address *)(loop->shape + loop->axes); }
+static inline const i64 *loop_chunk_strides(const Loop *loop) { return (const i64 *)(loop_addresses(loop) + loop->operands); }
+static inline const i64 *loop_strides(const Loop *loop) { return loop_chunk_strides(loop) + loop->operands; }

@@ -1,4 +1,4 @@
-"""The CPU's products with what is fused into them, on whole numbers, for which every order of summing is exact."""
+"""The CPU's GEMMs with what is fused into them, on whole numbers, for which every order of summing is exact."""
 
 import os
 import platform
@@ -8,7 +8,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.backends.cpu import native, toolchain
-from gpugraph.devices.backends.cpu.products import Product
+from gpugraph.devices.backends.cpu.gemm import Gemm
 from gpugraph.devices.kernels.nn import convolution
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
@@ -17,17 +17,22 @@ SIZES = [(7, 3, 17), (40, 70, 20), (37, 259, 300), (70, 64, 530), (9, 1100, 33)]
 TARGETS = ["", "-mno-avx512f"] if platform.machine() == "x86_64" else [""]  # tiles differ with the vectors' width
 
 
+def planned_traces(monkeypatch):
+    seen = []
+    monkeypatch.setattr(native, "NATIVE_PASSES", (*native.NATIVE_PASSES, lambda trace: seen.append(trace) or trace))
+    return seen
+
+
 @pytest.fixture(params=TARGETS)
-def products(request, monkeypatch):
+def gemms(request, monkeypatch):
     monkeypatch.setenv("CC", f"{os.environ.get('CC', 'cc')} {request.param}")
-    seen, plan = [], native.plan_tasks
+    seen = []
 
-    def watched(instructions):
-        tasks = plan(instructions)
-        seen.extend(task for task in tasks if isinstance(task, Product))
-        return tasks
+    def watch(trace):
+        seen.extend(each for each in trace.statements if isinstance(each, Gemm))
+        return trace
 
-    monkeypatch.setattr(native, "plan_tasks", watched)
+    monkeypatch.setattr(native, "NATIVE_PASSES", (*native.NATIVE_PASSES, watch))
     return seen
 
 
@@ -46,27 +51,29 @@ def check(monkeypatch, build, *shapes, dtype="float32"):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_loops_that_follow_a_product_run_inside_it(products, monkeypatch, dtype):
+def test_loops_that_follow_a_matmul_run_inside_it(gemms, monkeypatch, dtype):
     def build(a, b, bias, mask):
         masked = tf.matmul(a + 1, b) * mask
         return tf.nn.relu(tf.matmul(a, b) + bias), masked, tf.reduce_sum(masked, 0)
 
     for m, k, n in SIZES:
         check(monkeypatch, build, (m, k), (k, n), (n,), (m, n), dtype=dtype)
-    kinds = {(each.is_packed, each.is_passing, bool(each.epilogue.reductions)) for each in products if each.epilogue}
-    assert kinds == {(True, passing, sums) for passing in (False, True) for sums in (False, True)}
+    kinds = {
+        (each.is_packed, each.is_unmaterialized, bool(each.epilogue.reductions)) for each in gemms if each.epilogue
+    }
+    assert kinds == {(True, unmaterialized, sums) for unmaterialized in (False, True) for sums in (False, True)}
 
 
-def test_an_update_does_not_run_inside_a_product_that_reads_the_variable(products, monkeypatch):
+def test_an_update_does_not_run_inside_a_matmul_that_reads_the_variable(gemms, monkeypatch):
     def build(start, x):
         w, v = tf.Variable(start), tf.Variable(start)
         return w.assign_sub(tf.matmul(x, w)), v.assign_sub(tf.matmul(x, x, transpose_a=True))
 
     check(monkeypatch, build, (300, 300), (300, 300))
-    assert sorted(each.epilogue is not None for each in products) == [False, True]
+    assert sorted(each.epilogue is not None for each in gemms) == [False, True]
 
 
-def test_a_shared_operand_is_packed_again_after_it_changes(products, monkeypatch):
+def test_a_shared_operand_is_packed_again_after_it_changes(gemms, monkeypatch):
     def build(start, x):
         w = tf.Variable(start)
         before = [tf.matmul(x + shift, w) for shift in (1, 2)]
@@ -75,48 +82,47 @@ def test_a_shared_operand_is_packed_again_after_it_changes(products, monkeypatch
         return before, [tf.matmul(x + shift, changed) for shift in (3, 4)]
 
     check(monkeypatch, build, (50, 45), (24, 50))
-    assert [each.is_packed for each in products] == [True] * 4
+    assert [each.is_packed for each in gemms] == [True] * 4
 
 
 @pytest.mark.parametrize("keeps_a_part", [False, True])
-def test_a_sum_of_products_is_one_product(products, monkeypatch, keeps_a_part):
+def test_a_sum_of_matmuls_is_one_matmul(gemms, monkeypatch, keeps_a_part):
     def build(x, y, start):
         terms = [tf.matmul(x[step], y[step], transpose_a=True) for step in range(6)]
         part = start + tf.add_n(terms[:3])
         return part + terms[3] + (terms[4] + terms[5]), [part] * keeps_a_part
 
     check(monkeypatch, build, (6, 5, 40), (6, 5, 50), (40, 50))
-    assert [each.k for each in products] == ([15, 15] if keeps_a_part else [30])
+    assert [each.k for each in gemms] == ([15, 15] if keeps_a_part else [30])
 
 
 @pytest.mark.parametrize(("depth", "stride", "dilation"), [(1, 1, 1), (5, 2, 1), (40, 1, 2)])
-def test_convolutions_read_their_patches_in_place(products, monkeypatch, depth, stride, dilation):
+def test_convolutions_read_their_patches_in_place(gemms, monkeypatch, depth, stride, dilation):
     def build(x, filters):
         y = tf.nn.conv2d(x, filters, [1, stride, stride, 1], "SAME", dilations=[1, dilation, dilation, 1])
         return y, tf.gradients(y, [x, filters], tf.sign(y))
 
     check(monkeypatch, build, (3, 13, 11, depth), (3, 4, depth, 18))
-    assert len(products[0].rows) == 3
+    assert len(gemms[0].rows) == 3
 
 
-def test_batches_of_permuted_matrices(products, monkeypatch):
+def test_batches_of_permuted_matrices(gemms, monkeypatch):
     def build(x, y):
         heads = tf.transpose(x, [0, 2, 1, 3])
         return tf.matmul(heads, y) * 2, tf.matmul(tf.transpose(x + 1, [0, 2, 3, 1]), heads)
 
     check(monkeypatch, build, (3, 37, 4, 10), (3, 4, 10, 21))
-    assert any(len(each.rows) == 3 for each in products)
+    assert any(len(each.rows) == 3 for each in gemms)
 
 
 @pytest.mark.parametrize(("depth", "filters", "stride"), [(8, 8, 1), (8, 1, 1), (1, 8, 1), (3, 8, 2)])
 def test_a_compiled_convolution_never_lays_out_all_its_patches(depth, filters, stride, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     monkeypatch.setattr(convolution, "SCRATCH_BYTES", 1 << 18)
-    arenas, plan_arena = [], native.plan_arena
-    monkeypatch.setattr(native, "plan_arena", lambda *args: arenas.append(plan_arena(*args)) or arenas[-1])
+    traces = planned_traces(monkeypatch)
     image = np.ones((2, 64, 64, depth), np.float32)
     x, w = tf.placeholder(tf.float32, image.shape), tf.ones([9, 9, depth, filters])
     y = tf.nn.conv2d(x, w, stride, "SAME")
     with tf.Session() as session:
         session.run([y, tf.gradients(y, [x, w])], {x: image})
-    assert max(arena.size for arena in arenas) < 9 * 9 * image.nbytes / stride**2 / 2
+    assert max(trace.arena.size for trace in traces) < 9 * 9 * image.nbytes / stride**2 / 2

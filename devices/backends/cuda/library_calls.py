@@ -1,4 +1,4 @@
-"""Launches the kernels of routines.cu on the current stream. None allocates or waits, so all can be captured."""
+"""Launches the kernels of library_calls.cu on the current stream. None allocates or waits, so all can be captured."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _Argument = Strided | int | list["_Argument"]
 def _kernel(name: str) -> Any:
     """One of the kernels. CuPy compiles it, caches it on disk, and loads it for each device."""
     macros = "".join(f"#define {macro} {value}\n" for macro, value in _MACROS.items())
-    return cupy.RawKernel(macros + (resources.files(__package__) / "routines.cu").read_text(), name)
+    return cupy.RawKernel(macros + (resources.files(__package__) / "library_calls.cu").read_text(), name)
 
 
 def load() -> None:
@@ -106,11 +106,6 @@ def take(out: Strided, source: Strided, indices: Strided) -> None:
     _launch_for_each("take", out.size, out, source, indices, source.shape[1], *out.shape[1:], out.size)
 
 
-def scatter_scratch_words(picks: int) -> int:
-    """How many 64-bit words of scratch memory a scatter of so many picks needs."""
-    return 2 * picks
-
-
 def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scratch: int, adds: bool) -> None:
     """`xp.scatter_add` or `xp.scatter_set`, in NumPy's order, of dense updates that have the full shape."""
     if not (updates.size and target.size):
@@ -126,7 +121,7 @@ def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scra
 
 
 def _sorted_keys(rows: Strided, length: int, scratch: int) -> _Argument:
-    """routines.cu's Keys, by a merge sort between the two halves of the scratch memory."""
+    """library_calls.cu's Keys, by a merge sort between the two halves of the scratch memory."""
     count, shift = rows.size, (rows.size - 1).bit_length()
     if length.bit_length() + shift > 64:
         raise NotImplementedError("On a GPU, a scatter's rows times its picks must be below 2^63.")

@@ -1,4 +1,4 @@
-// The kernels that serve any shape, layout and dtype, so that they are compiled once. routines.py launches them.
+// The kernels that serve any shape, layout and dtype, so that they are compiled once. library_calls.py launches them.
 
 #include <cuda_fp16.h>
 

@@ -1,0 +1,27 @@
+"""The order of the CPU's passes on a trace."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ...codegen.arena import plan_arena
+from ...codegen.fusion import fuse
+from ...codegen.pipeline import Pass
+from .gemm import expand_thin_matmuls, form_gemms, fuse_epilogues, pack_shared_operands, read_through_copies
+from .tasks import split_loops
+
+_ALIGNMENT = 64
+
+# These leave the Tasks, Gemms and library calls that c/runtime.c runs.
+NATIVE_PASSES: tuple[Pass, ...] = (
+    expand_thin_matmuls,
+    form_gemms,
+    read_through_copies,
+    pack_shared_operands,
+    fuse,
+    fuse_epilogues,
+    split_loops,
+    partial(plan_arena, alignment=_ALIGNMENT),
+)
+
+REPLAY_PASSES: tuple[Pass, ...] = (partial(plan_arena, alignment=_ALIGNMENT, holds_ends=True),)

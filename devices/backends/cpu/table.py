@@ -1,0 +1,121 @@
+"""The table that c/runtime.c runs, as 64-bit words.
+
+Each class and constant here has the name that it has in the C, and a test has the C read them all back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+# Slots, to which an address adds its offset.
+ABSOLUTE = 0
+ARENA = 1
+FIRST_ARRAY = 2
+
+# Statuses of a launch. One above 0 is the number of the entry whose requirement failed.
+DONE = 0
+NOT_DENSE = -1
+NO_MEMORY = -2
+
+OPERAND_AXES = 3
+MAX_AXES = 5  # of an IndexMap
+DEPTH = 256  # a Gemm that is no deeper finishes each strip of its result in one pass
+MAX_PANEL_BYTES = 128  # of a row of a packed panel, with the widest vectors
+
+
+class Address(NamedTuple):
+    """A place in memory. The offset is in bytes."""
+
+    slot: int
+    offset: int
+
+
+class Operand(NamedTuple):
+    """One view of a library call. The shape and the strides, in elements, are padded to OPERAND_AXES."""
+
+    slot: int
+    offset: int
+    element_size: int
+    is_float: bool
+    shape: Sequence[int]
+    strides: Sequence[int]
+
+
+class Loop(NamedTuple):
+    """The arguments of `loop`. Strides are in bytes."""
+
+    body: int  # the address of the generated function
+    operands: int
+    axes: int
+    cut_axis: int
+    chunk_size: int
+    shape: Sequence[int]
+    addresses: Sequence[Address]
+    chunk_strides: Sequence[int]
+    strides: Sequence[int]  # of all operands along the first axis, then along the second, and so on
+
+
+NO_LOOP = Loop(0, 0, 0, 0, 0, (), (), (), ())
+
+
+class IndexMap(NamedTuple):
+    """The axes that one index of a matrix stands for, outermost first, padded to MAX_AXES."""
+
+    axes: int
+    sizes: Sequence[int]
+    strides: Sequence[int]
+
+
+class Gemm(NamedTuple):
+    """The arguments of `gemm`."""
+
+    matrices: int
+    m: int
+    k: int
+    n: int
+    a: Address
+    b: Address
+    c: Address
+    rows: IndexMap
+    depth: IndexMap
+    b_strides: Sequence[int]
+    is_packed: bool
+    keeps_columns_whole: bool
+    unmaterialized: int  # the epilogue's operand that is a C without memory, or -1
+    epilogue: Loop
+
+
+class Entry(NamedTuple):
+    """One statement: the address of its function, and the words of its arguments."""
+
+    function: int
+    length: int
+    arguments: Sequence[int]
+
+
+class Table(NamedTuple):
+    """A whole trace."""
+
+    entry_count: int
+    arena_size: int
+    threads: int
+    is_long: bool  # so other Python threads may run meanwhile
+    entries: Sequence[Entry]
+
+
+_NUMBERS = (int, np.integer)
+Fields: TypeAlias = "Sequence[int | Fields]"
+
+
+def words_of(fields: Fields) -> list[int]:
+    """A struct's words, in the order of its fields."""
+    words: list[int] = []
+    for field in fields:
+        if isinstance(field, _NUMBERS):
+            words.append(field)
+        else:
+            words += words_of(field)
+    return words
