@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -115,7 +116,8 @@ def NOT_DIFFERENTIABLE(op: Operation, *grads: object) -> list[None]:
     return [None] * len(op.inputs)
 
 
-OP_DEFS = Registry[OpDef]("gpugraph.ops", "gpugraph.summaries", "gpugraph.inputs")
+# Those of `inputs` are missed most often, since they are defined apart from their builders.
+OP_DEFS = Registry[OpDef]("gpugraph.inputs.datasets", "gpugraph.inputs", "gpugraph.summaries", "gpugraph.ops")
 """Every op type by name. `define` may be called from these packages and from the framework."""
 
 _ARG = re.compile(r"(?P<name>\w+): (?P<ref>Ref\()?(?:(?P<length>\w+) ?\* ?)?(?P<type>\w+)(?(ref)\))")
@@ -150,17 +152,25 @@ def _as_attr(spec: object) -> Attr:
 
 
 def _parse(arguments: str, attrs: dict[str, Attr]) -> tuple[Arg, ...]:
+    return tuple(_as_arg(match, attrs) for match in _matched(arguments))
+
+
+@functools.cache  # the ops of a family share their arguments
+def _matched(arguments: str) -> list[re.Match[str]]:
     listed = arguments.strip().removesuffix(",")
-    parsed = tuple(_parse_arg(text.strip(), attrs) for text in listed.split(",")) if listed else ()
-    if len({arg.name for arg in parsed}) < len(parsed):
+    matches = []
+    for text in map(str.strip, listed.split(",") if listed else ()):
+        match = _ARG.fullmatch(text)
+        if match is None:
+            raise ValueError(f"{text!r} is not of the form 'x: T', 'x: int32', 'x: Ref(T)' or 'x: N*T'.")
+        matches.append(match)
+    if len({match["name"] for match in matches}) < len(matches):
         raise ValueError(f"a name is repeated in {arguments!r}.")
-    return parsed
+    return matches
 
 
-def _parse_arg(text: str, attrs: dict[str, Attr]) -> Arg:
-    match = _ARG.fullmatch(text)
-    if match is None:
-        raise ValueError(f"{text!r} is not of the form 'x: T', 'x: int32', 'x: Ref(T)' or 'x: N*T'.")
+def _as_arg(match: re.Match[str], attrs: dict[str, Attr]) -> Arg:
+    text = match.string
     name, ref, length, type_name = match.groups("")
     if length and attrs.setdefault(length, Attr(int)).kind is not int:
         raise ValueError(f"in {text!r}, the attr {length!r} is not an int.")
