@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from gpugraph.devices.backends.cpu import toolchain
 from tests.processes import ROOT, python
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -69,3 +70,14 @@ def test_a_faulty_page_is_caught(tmp_path):
     failure = run(page, tmp_path).stderr
     assert "line 9" in failure
     assert "ZeroDivisionError" in failure
+
+
+@pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
+def test_the_worked_example_shows_real_output(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    monkeypatch.setenv("GPUGRAPH_DEBUG", "all")
+    page = ROOT / "docs" / "architecture.md"
+    printed = run(page, tmp_path).stderr
+    shown = [block["code"] for block in FENCE.finditer(read(page)) if block["language"] == "text"]
+    assert len(shown) == 5
+    assert [text for text in shown if text not in printed] == []

@@ -42,13 +42,17 @@ class Backend:
     memory_limit: int  # in bytes
     description = ""
     has_jit = False  # whether it implements `compile`
-    multiplies_views = False  # whether a compiled matmul reads a view with many axes where it lies
     scratch_bytes = 0  # that a kernel may use for a part of its work; 0 leaves that to the kernel
     takes_cuda_arrays = False  # whether it implements `accept`
 
     def __init__(self, index: int) -> None:
         self.index = index
         self.name = f"{LOCAL_TASK}/device:{self.kind}:{index}"
+
+    @property
+    def multiplies_views(self) -> bool:
+        """Whether a compiled matmul reads a view with many axes where it lies."""
+        return False
 
     def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:
         """An instruction's kernel, as a function of its inputs."""

@@ -71,7 +71,8 @@ class Tracer:
             arguments[Need.VARIABLE.value] = self._stand_in(arguments[Need.VARIABLE.value])
         if kernel.state:
             arguments["state"] = self._stand_in(arguments["state"])
-        arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
+        if Need.MULTIPLIES_VIEWS in kernel.needs:
+            arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
         self._keep(instruction, kernel.bind(self._xp, arguments)(*inputs))
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:

@@ -13,7 +13,6 @@ from ...kernels.host.evaluation import as_outputs
 from ...support.options import Options
 from ...support.work import Costs
 from ..base import Backend
-from . import native, toolchain
 
 
 @functools.cache
@@ -39,13 +38,26 @@ class CpuBackend(Backend):
     def __init__(self, index: int) -> None:
         super().__init__(index)
         _keep_freed_memory()
-        self.multiplies_views = toolchain.find_compiler() is not None
+        self._has_compiled = False
+
+    # The code generator is imported when a segment is first hot, which in a short program is never.
+    @property
+    def multiplies_views(self) -> bool:
+        from . import toolchain
+
+        return toolchain.find_compiler() is not None
 
     def as_outputs(self, result: Any) -> list[Any]:
         return as_outputs(result)
 
     def compile(self, trace: Trace, options: Options) -> Build:
+        from . import native
+
+        self._has_compiled = True
         return native.build(trace, options)
 
     def close(self) -> None:
-        native.release_memory()
+        if self._has_compiled:
+            from . import native
+
+            native.release_memory()
