@@ -11,7 +11,7 @@ from ..codegen.trace import Build, Trace
 from ..ir.errors import OpFailed
 from ..ir.program import Instruction
 from ..kernels import kernel_on
-from ..kernels.registry import Array, Namespace
+from ..kernels.xp import Array, Namespace
 from ..support.options import Options
 from ..support.work import Costs
 
@@ -58,7 +58,7 @@ class Backend:
         """An instruction's kernel, as a function of its inputs."""
         return kernel_on(self.kind, instruction).bind(self.xp, arguments)
 
-    def as_outputs(self, result: Any) -> list[Array]:
+    def as_outputs(self, result: Any) -> Values:
         """What a kernel returned, as a list of arrays."""
         results = result if isinstance(result, tuple | list) else (result,)
         return [np.asarray(each) if isinstance(each, np.generic) else each for each in results]
@@ -92,7 +92,9 @@ class Backend:
 
     def to_host(self, array: Array) -> np.ndarray:
         """One of this device's arrays as a NumPy array, outside a block. On the host it is not copied."""
-        (copy,) = self.download([array]) if self.is_accelerator else [array]
+        if not self.is_accelerator:
+            return np.asarray(array)
+        (copy,) = self.download([array])
         assert copy is not None
         return copy
 

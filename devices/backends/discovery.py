@@ -7,13 +7,16 @@ import logging
 import os
 import threading
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..support.options import Options
 from .cuda import probing
 from .cuda.probing import Card, Driver, Unusable
+
+if TYPE_CHECKING:
+    import cupy
 
 _OLDEST_FOR_CUDA_12, _OLDEST_FOR_CUDA_13 = (5, 0), (7, 5)  # compute capabilities that NVRTC compiles for
 _lock = threading.Lock()
@@ -122,7 +125,7 @@ def free_memory_by_nvml(card: Card) -> int:
     return probing.free_memory(card)
 
 
-def as_gpu_array(value: object, dtype: np.dtype) -> Any:
+def as_gpu_array(value: object, dtype: np.dtype) -> cupy.ndarray:
     """An object with the CUDA array interface, as the GPU backend's kind of array."""
     try:
         from .cuda.foreign import as_cupy

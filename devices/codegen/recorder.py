@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..ir.program import Instruction
+from ..kernels.xp import Describe
 from ..support.fallbacks import Cause
 from .expressions import C_TYPES, identity_of, template
 from .trace import LibraryCall, Map, Statement
@@ -30,9 +31,9 @@ class Recorder:
 
     def __init__(self) -> None:
         self.statements: list[Statement] = []
-        self._constants: dict[Any, tuple[View, np.ndarray]] = {}
+        self._constants: dict[Hashable, tuple[View, np.ndarray]] = {}
 
-    def new(self, shape: Shape, dtype: Any) -> View:
+    def new(self, shape: Shape, dtype: DTypeLike) -> View:
         """A temporary with no values yet."""
         if np.dtype(dtype) not in C_TYPES:
             raise Untraceable(f"dtype {dtype}")
@@ -44,7 +45,8 @@ class Recorder:
         if key not in self._constants:
             distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
             buffer = self.new(distinct.shape, array.dtype).buffer
-            buffer.role, buffer.array = Role.CONSTANT, np.require(distinct, requirements=["C", "A"])
+            buffer.role = Role.CONSTANT
+            buffer.array = np.require(distinct, requirements=["C", "A"])
             self._constants[key] = buffer.whole().broadcast(array.shape), array  # kept, so that its id stays its own
         return self._constants[key][0]
 
@@ -72,7 +74,7 @@ class Recorder:
         self.store(op, result, *(source._replace(shape=distinct) for source in spread))
         return result.broadcast(shape)
 
-    def copy(self, source: View, dtype: Any = None) -> View:
+    def copy(self, source: View, dtype: DTypeLike | None = None) -> View:
         """A new, dense array, cast if a dtype is given."""
         result = self.new(source.shape, source.dtype if dtype is None else dtype)
         self.store("copy", result, source)
@@ -104,38 +106,42 @@ class Recorder:
             self.statements.append(Map(how, result.broadcast(source.shape), (source,)))
         return result
 
-    def call(
-        self, name: str, writes: Sequence[View], reads: Sequence[View], describe: Callable[..., str] | None = None
-    ) -> None:
+    def call(self, name: str, writes: Sequence[View], reads: Sequence[View], describe: Describe | None = None) -> None:
         """Record a LibraryCall, unless it has nothing to do."""
         if all(view.size for view in (*writes, *reads)):
             self.statements.append(LibraryCall(name, tuple(writes), tuple(reads), self.instruction, describe))
 
     def matmul(self, a: View, b: View) -> View:
-        """The products of two stacks of matrices, which broadcast."""
+        """The matmuls of two stacks of matrices, which broadcast."""
         if min(len(a.shape), len(b.shape)) < 2 or a.dtype != b.dtype or a.dtype.kind != "f":
-            raise Untraceable("a product of vectors, integers or mixed dtypes")
-        (m, k), n = a.shape[-2:], b.shape[-1]
+            raise Untraceable("a matmul of vectors, integers or mixed dtypes")
+        m, k = a.shape[-2:]
+        n = b.shape[-1]
         if k != b.shape[-2]:
             raise ValueError(f"Cannot multiply {a.shape} by {b.shape}")
         stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        result, count = self.new((*stack, m, n), a.dtype), math.prod(stack)
+        result = self.new((*stack, m, n), a.dtype)
+        count = math.prod(stack)
         if not k:
             self.store("copy", result, self.constant(np.zeros((), a.dtype)))
             return result
         a, b = (self.reshape(each.broadcast(stack + each.shape[-2:]), (count, *each.shape[-2:])) for each in (a, b))
         if count > 1 and b.strides[0] == 0 and (tall := a.reshaped((1, count * m, k))):
-            a, b, m, count = tall, b.indexed((slice(1),)), count * m, 1
+            a = tall  # one large matmul is quicker than many with the same `b`
+            b = b.indexed((slice(1),))
+            m *= count
+            count = 1
         self.call("matmul", [self.dense(result, (count, m, n))], [self._as_matrices(a), self._as_matrices(b)])
         return result
 
     def _as_matrices(self, stack: View) -> View:
         """A stack of matrices laid out as BLAS takes them."""
-        (_, rows, columns), (apart, down, across) = stack.shape, stack.strides
-        if apart < 0:  # cuBLAS does not promise to take a negative batch stride
+        _, rows, columns = stack.shape
+        batch_stride, row_stride, column_stride = stack.strides
+        if batch_stride < 0:  # cuBLAS does not promise to take a negative batch stride
             return self.copy(stack)
-        if (across == 1 or columns == 1) and (down >= columns or rows == 1):
-            return stack._replace(strides=(apart, down if rows > 1 else columns, 1))
-        if (down == 1 or rows == 1) and (across >= rows or columns == 1):
-            return stack._replace(strides=(apart, 1, across if columns > 1 else rows))
+        if (column_stride == 1 or columns == 1) and (row_stride >= columns or rows == 1):
+            return stack._replace(strides=(batch_stride, row_stride if rows > 1 else columns, 1))
+        if (row_stride == 1 or rows == 1) and (column_stride >= rows or columns == 1):
+            return stack._replace(strides=(batch_stride, 1, column_stride if columns > 1 else rows))
         return self.copy(stack)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..ir.program import Instruction
+from ..kernels.xp import Describe
 from .views import Buffer, Role, Shape, View
 
 
@@ -59,7 +60,7 @@ class LibraryCall(NamedTuple):
     writes: tuple[View, ...]
     reads: tuple[View, ...]
     instruction: Instruction
-    describe: Callable[[Shape, Any], str] | None = None
+    describe: Describe | None = None
 
 
 class Scalar(NamedTuple):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import enum
 import math
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-Shape = tuple[int, ...]
+from ..kernels.xp import BasicIndex, Shape
+
 Runs = tuple[tuple[int, int], ...]
 
 _OVERLAP_WORK: Any = 64  # candidates to try before assuming an overlap; NumPy's stubs allow only 0 and -1
@@ -34,7 +34,7 @@ class Buffer:
     dtype: np.dtype
     shape: Shape
     role: Role = Role.TEMPORARY
-    array: Any = None
+    array: Any = None  # on the host for a constant, and on the trace's device for state
 
     @property
     def nbytes(self) -> int:
@@ -106,14 +106,18 @@ class View(NamedTuple):
             return self
         if 0 in shape:
             return View(self.buffer, self.offset, shape, dense_strides(shape))
-        runs, strides, left, stride = list(self.runs), [], 1, 1
+        runs = list(self.runs)
+        strides = []
+        left = 1  # of the run that is being split among the axes
+        stride = 1
         for size in reversed(shape):
             if left == 1 and size != 1:
                 left, stride = runs.pop()
             if left % size:
                 return None
             strides.append(stride)
-            left, stride = left // size, stride * size
+            left //= size
+            stride *= size
         return View(self.buffer, self.offset, shape, tuple(reversed(strides)))
 
     def transposed(self, axes: Sequence[int]) -> View:
@@ -128,22 +132,27 @@ class View(NamedTuple):
         kept = (0 if size == 1 else stride for size, stride in zip(self.shape, self.strides, strict=True))
         return View(self.buffer, self.offset, shape, (0,) * added + tuple(kept))
 
-    def indexed(self, key: tuple[Any, ...]) -> View:
+    def indexed(self, key: tuple[BasicIndex, ...]) -> View:
         """NumPy's basic indexing: ints, slices, None and Ellipsis."""
-        spare = len(self.shape) - sum(item is not None and item is not ... for item in key)
+        spare = len(self.shape) - sum(part is not None and part is not ... for part in key)
         if spare < 0:
             raise IndexError(f"Too many indices for an array of shape {self.shape}")
-        at = next((position for position, item in enumerate(key) if item is ...), len(key))
-        axes, offset, shape, strides = zip(self.shape, self.strides, strict=True), self.offset, [], []
-        for item in (*key[:at], *[slice(None)] * spare, *key[at + 1 :]):
-            size, stride = (1, 0) if item is None else next(axes)
-            if item is None or isinstance(item, slice):
-                picked = range(size)[item or slice(None)]
+        gap = key.index(...) if ... in key else len(key)
+        axes = zip(self.shape, self.strides, strict=True)
+        offset = self.offset
+        shape = []
+        strides = []
+        for part in (*key[:gap], *[slice(None)] * spare, *key[gap + 1 :]):
+            size, stride = (1, 0) if part is None else next(axes)
+            if part is None or isinstance(part, slice):
+                picked = range(size)[part or slice(None)]
                 offset += picked.start * stride if picked else 0
                 shape.append(len(picked))
                 strides.append(stride * picked.step)
+            elif part is ...:
+                raise IndexError("An index has only one ellipsis")
             else:
-                offset += range(size)[operator.index(item)] * stride
+                offset += range(size)[part] * stride
         return View(self.buffer, offset, tuple(shape), tuple(strides))
 
     def over(self, memory: np.ndarray) -> np.ndarray:

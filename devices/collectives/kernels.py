@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.registry import Array, Namespace, Need, backend_kernel, kernel, shape_text
+from ..kernels.registry import Need, backend_kernel, kernel, shape_text
+from ..kernels.xp import Array, Namespace
 from ..support import denormals, signals
 from .mpi import Mpi
 from .world import Roll, World
@@ -20,7 +21,7 @@ class Collective(NamedTuple):
     purpose: str  # in words, which must be the same on every rank
     arrays: Sequence[Array]
     # From a link (Mpi or Nccl), the arrays as that link takes them, and the handshake, to the results.
-    transfer: Callable[[Any, Sequence[Array], Roll], list[Array]]
+    transfer: Callable[[Any, Sequence[Array | np.ndarray], Roll], list[Array]]
     rows: int = 0
     adds: bool = False
 

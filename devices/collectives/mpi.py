@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
 
 _FUSED_BELOW = 256 << 10  # bytes; to copy a larger array costs more than a message of its own
 _SHARE_BYTES = 512 << 10  # that a rank gets from each other one at a time, so that it adds them in its cache
@@ -17,7 +20,7 @@ _MESSAGE_BYTES = 1 << 30  # MPI before version 4 counts in 32 bits
 class Mpi:
     """Each method gives new arrays. The ranks have agreed on the dtypes and shapes."""
 
-    def __init__(self, communicator: Any) -> None:
+    def __init__(self, communicator: Comm) -> None:
         from mpi4py import MPI
 
         self._communicator, self._in_place, self._byte = communicator, MPI.IN_PLACE, MPI.BYTE

@@ -8,13 +8,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from ..ir.errors import FailedPrecondition
 from ..support import deadline, signals
 from ..support.threads import set_default_threads, usable_cores
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
 
 _LEAVING = "has ended"
 _SPIN_SECONDS = 0.002
@@ -33,7 +36,7 @@ class World:
 
     _current: ClassVar[World | None] = None
 
-    def __init__(self, communicator: Any) -> None:
+    def __init__(self, communicator: Comm) -> None:
         from mpi4py import MPI
 
         # Below THREAD_SERIALIZED, only the thread that started MPI may call it.

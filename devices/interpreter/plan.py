@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..backends.base import Backend
+import numpy as np
+
+from ..backends.base import Backend, Values
 from ..ir.program import Apply, HostCall, Instruction, Program, Transfer, While
 from ..kernels import Need, kernel_of
-from ..kernels.host import arrays
+from ..kernels.host import HOST_XP
 from ..kernels.host.evaluation import as_outputs
-from ..kernels.registry import Array
+from ..kernels.xp import Array
 from ..support import denormals, signals
 from ..support.options import Options
 from ..support.work import WorkClock
@@ -21,7 +23,7 @@ from .atomicity import WriteWindow
 from .state import State
 
 # From the feeds to the fetches, in the Program's order. Raises OpFailed.
-Run = Callable[[Sequence[Array]], list[Array]]
+Run = Callable[[Sequence[Any]], Values]
 
 _ITERATION_SECONDS = 3e-6  # nominal, for Python to run a loop's condition or body, beside the instructions
 
@@ -78,7 +80,7 @@ class Plan:
             arguments["body"] = self._iteration(instruction.form.body, instruction)
         kernel = kernel_of(instruction)
         if instruction.on_host:
-            return partial(_on_host, kernel.bind(arrays, arguments))
+            return partial(_on_host, kernel.bind(HOST_XP, arguments))
         function = self.backends[instruction.device].bind(instruction, arguments)
         return partial(self._wait_with_copies, self._policy(instruction), function) if kernel.waits else function
 
@@ -142,5 +144,5 @@ class Plan:
         return iteration
 
 
-def _on_host(kernel: Callable[..., Any], *inputs: Array) -> list[Array]:
+def _on_host(kernel: Callable[..., Any], *inputs: np.ndarray) -> list[np.ndarray]:
     return as_outputs(kernel(*inputs))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ..codegen.trace import Build, Launch
 from ..kernels.random.sampling import RandomState
+from ..kernels.xp import Array
 from ..support.work import WorkClock
 from .hotness import History, Hotness
 
@@ -31,7 +31,7 @@ class Compiled:
     is_atomic: bool = False  # there is a launch, and no signal's handler can run during it
     last_used: float = 0.0
     from_results: list[tuple[int, int, tuple[int, ...] | None]] = field(default_factory=list)  # value, position, shape
-    from_state: list[tuple[int, Any]] = field(default_factory=list)
+    from_state: list[tuple[int, Array]] = field(default_factory=list)
     from_constants: list[tuple[int, np.ndarray]] = field(default_factory=list)
     reservations: list[tuple[RandomState, int]] = field(
         default_factory=list

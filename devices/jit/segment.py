@@ -113,8 +113,8 @@ class Segment:
             values[value] = results[position] if shape is None else results[position].reshape(shape)
         for value, array in compiled.from_state:
             values[value] = array
-        for value, array in compiled.from_constants:
-            values[value] = array.copy()
+        for value, constant in compiled.from_constants:
+            values[value] = constant.copy()
         for value in self._dead:
             values[value] = None
         compiled.last_used = self._clock.seconds = self._clock.seconds + compiled.launch_seconds

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from ..interpreter.plan import Access, Plan
 from ..ir.errors import FailedPrecondition
 from ..ir.program import Instruction
 from ..kernels import Need, kernel_of
-from ..kernels.host import arrays
+from ..kernels.host import HOST_XP
 from ..kernels.host.evaluation import as_outputs
 from ..kernels.random.sampling import RandomState
 from ..kernels.storage import Storage
+from ..kernels.xp import Array, Namespace
 
 
 class Tracer:
@@ -30,7 +31,7 @@ class Tracer:
 
     def __init__(self, plan: Plan) -> None:
         self._recorder = Recorder()
-        self._xp = TracedNamespace(self._recorder)
+        self._xp = cast(Namespace, TracedNamespace(self._recorder))  # its functions take traced arrays alone
         self._plan = plan
         self._inputs: list[Buffer] = []
         self._state: dict[int, TracedArray] = {}
@@ -38,7 +39,7 @@ class Tracer:
         self.storages: set[Storage] = set()  # of the variables that the trace uses
         self.reservations: list[tuple[RandomState, int]] = []  # of blocks; each gives one more input of a launch
 
-    def add_input(self, value: int, array: Any) -> None:
+    def add_input(self, value: int, array: Array) -> None:
         """Declare the next input of each launch."""
         self.values[value] = self._new_input(array.dtype, array.shape)
 
@@ -52,7 +53,7 @@ class Tracer:
 
     def fold(self, instruction: Instruction) -> None:
         """Compute an instruction of shape arithmetic."""
-        result = kernel_of(instruction).bind(arrays, self._plan.arguments(instruction))(
+        result = kernel_of(instruction).bind(HOST_XP, self._plan.arguments(instruction))(
             *map(self._value, instruction.inputs)
         )
         self.values.update(zip(instruction.outputs, as_outputs(result), strict=True))
@@ -98,7 +99,7 @@ class Tracer:
             self.storages.add(state)
             return _TracedStorage(state.name, None if state.array is None else self._in_place(state.array))
         stand_in = copy.copy(state)
-        stand_in.words = self._in_place(state.words)
+        stand_in.words = cast(Array, self._in_place(state.words))
         if self._plan.environment.access is not Access.EXCLUSIVE:
             vars(stand_in)["reserve"] = partial(self._reserved_before_launch, state)
         return stand_in
@@ -116,7 +117,7 @@ class Tracer:
             self._state[id(array)] = TracedArray(self._recorder, buffer.whole())
         return self._state[id(array)]
 
-    def _result(self, value: Any) -> np.ndarray | View:
+    def _result(self, value: TracedArray | np.ndarray) -> np.ndarray | View:
         if not isinstance(value, TracedArray):
             return np.asarray(value)
         view = value.place

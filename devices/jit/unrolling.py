@@ -17,7 +17,7 @@ from ..interpreter.blocks import Branch
 from ..interpreter.plan import Plan
 from ..ir.program import Instruction, Program, While
 from ..kernels import kernel_of, kernel_on
-from ..kernels.host import arrays
+from ..kernels.host import HOST_XP
 from ..passes.shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
 from ..support import fallbacks
 from ..support.fallbacks import Cause
@@ -202,7 +202,7 @@ class _UnrollingTracer(Tracer):
         if isinstance(instruction.form, While):
             arguments["condition"] = self._iteration(instruction.form.condition, instruction)
             arguments["body"] = self._iteration(instruction.form.body, instruction)
-        function = kernel_of(instruction).bind(self._xp if instruction.device == self._device else arrays, arguments)
+        function = kernel_of(instruction).bind(self._xp if instruction.device == self._device else HOST_XP, arguments)
         self._keep(instruction, function(*map(self._value, instruction.inputs)))
 
     def _fold_on_host(self, instruction: Instruction) -> None:

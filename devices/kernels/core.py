@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .registry import Array, Namespace, Need, kernel, shape_text
+from .registry import Need, kernel, shape_text
 from .storage import Storage
+from .xp import Array, Namespace
 
 
 @kernel("Identity", view=True, forwards=True, is_internal=True)
@@ -44,7 +45,7 @@ def merge(xp: Namespace, *branches: Array | None) -> Array:
 
 
 @kernel("MergeIndex", is_internal=True, shape_only=True, host_outputs=True, opaque=True, unrolls=True)
-def merge_index(xp: Namespace, *branches: Array | None) -> Array:
+def merge_index(xp: Namespace, *branches: Array | None) -> np.ndarray:
     return np.array([value is not None for value in branches].index(True), np.int32)
 
 
@@ -62,7 +63,7 @@ def read(xp: Namespace, *, variable: Storage) -> Array:
 
 
 @kernel("IsVariableInitialized", needs=(Need.VARIABLE,), host_outputs=True, opaque=True)
-def is_variable_initialized(xp: Namespace, *, variable: Storage) -> Array:
+def is_variable_initialized(xp: Namespace, *, variable: Storage) -> np.ndarray:
     return np.array(variable.array is not None)
 
 

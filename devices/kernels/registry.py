@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import enum
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from ..ir.program import Instruction
-
-Array = Any  # a NumPy, CuPy or traced array
-Namespace = Any  # `xp`: NumPy's functions for such arrays, plus the few in kernels/host/arrays.py
+from .xp import Namespace
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -153,6 +151,6 @@ def kernel_on(kind: str, instruction: Instruction) -> Kernel:
     return BACKEND_KERNELS.get((op, kind)) or KERNELS[op]
 
 
-def shape_text(shape: Any) -> str:
+def shape_text(shape: Iterable[int | str | None]) -> str:
     """A shape as TF's messages write it: `[32,10]`."""
     return f"[{','.join(map(str, shape))}]"

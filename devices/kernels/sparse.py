@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from .array.filling import scalar
 from .array.gathering import flat_positions, gather
 from .array.shapes import axis_within, int_vector, reshaped_sizes, size_vector
-from .registry import Array, Namespace, kernel, shape_text
+from .registry import kernel, shape_text
+from .xp import Array, Namespace
 
 
 def _positions(xp: Namespace, indices: Array, sizes: tuple[int, ...], values: Array | None = None) -> Array:
@@ -34,7 +34,7 @@ def _indices_at(xp: Namespace, positions: Array, sizes: tuple[int, ...]) -> Arra
 
 @kernel("SparseToDense", host_inputs=("shape",))
 def sparse_to_dense(
-    xp: Namespace, indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool
+    xp: Namespace, indices: Array, shape: np.ndarray, values: Array, default: Array, *, validate_indices: bool
 ) -> Array:
     sizes = size_vector(shape, "output_shape")
     indices = indices.reshape(-1, 1) if indices.ndim < 2 else indices
@@ -51,7 +51,7 @@ def sparse_to_dense(
 
 @kernel("SparseTensorDenseMatMul", host_inputs=("shape",))
 def sparse_dense_matmul(
-    xp: Namespace, indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
+    xp: Namespace, indices: Array, values: Array, shape: np.ndarray, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:
     sizes, (outer, inner) = size_vector(shape, "a_shape"), (1, 0) if adjoint_a else (0, 1)
     if len(sizes) != 2 or b.ndim != 2 or sizes[inner] != b.shape[adjoint_b]:
@@ -68,13 +68,13 @@ def sparse_dense_matmul(
 
 
 @kernel("SparseReorder", host_inputs=("shape",))
-def sparse_reorder(xp: Namespace, indices: Array, values: Array, shape: Array) -> tuple[Array, Array]:
+def sparse_reorder(xp: Namespace, indices: Array, values: Array, shape: np.ndarray) -> tuple[Array, Array]:
     order = xp.argsort(_positions(xp, indices, size_vector(shape, "shape"), values), kind="stable")
     return indices[order], values[order]
 
 
 @kernel("SparseReshape", host_inputs=("shape", "new_shape"))
-def sparse_reshape(xp: Namespace, indices: Array, shape: Array, new_shape: Array) -> tuple[Array, Array]:
+def sparse_reshape(xp: Namespace, indices: Array, shape: np.ndarray, new_shape: np.ndarray) -> tuple[Array, Array]:
     sizes = size_vector(shape, "shape")
     new_sizes = reshaped_sizes(sizes, new_shape)
     return _indices_at(xp, _positions(xp, indices, sizes), new_sizes), xp.asarray(np.array(new_sizes, np.int64))
@@ -98,7 +98,7 @@ def _check_same_shape(first: Sequence[int], second: Sequence[int]) -> None:
 
 
 @kernel("SparseTensorDenseAdd", host_inputs=("shape",))
-def sparse_dense_add(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+def sparse_dense_add(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
     _check_same_shape(size_vector(shape, "a_shape"), dense.shape)
     total = dense.reshape(-1).copy()
     xp.scatter_add(total, _positions(xp, indices, dense.shape, values), values)
@@ -108,8 +108,8 @@ def sparse_dense_add(xp: Namespace, indices: Array, values: Array, shape: Array,
 @kernel("SparseAdd", host_inputs=(2, 5))
 def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     a_indices, a_values, shape, b_indices, b_values, b_shape, threshold = inputs
-    sizes = size_vector(shape, "a_shape")
-    _check_same_shape(sizes, size_vector(b_shape, "b_shape"))
+    sizes = size_vector(np.asarray(shape), "a_shape")
+    _check_same_shape(sizes, size_vector(np.asarray(b_shape), "b_shape"))
     both = xp.concatenate([_positions(xp, a_indices, sizes, a_values), _positions(xp, b_indices, sizes, b_values)])
     positions, groups, counts = xp.unique(both, return_inverse=True, return_counts=True)
     sums, lone = xp.zeros(positions.shape, a_values.dtype), xp.zeros(positions.shape, a_values.dtype)
@@ -132,7 +132,7 @@ def sparse_add_grad(xp: Namespace, grad: Array, a_indices: Array, b_indices: Arr
     return [shares[: len(a_indices)].copy(), shares[len(a_indices) :].copy()]
 
 
-def _dense_items(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+def _dense_items(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
     """The items of `dense`, broadcast to `shape`, at `indices`."""
     sizes = size_vector(shape, "sp_shape")
     _positions(xp, indices, sizes, values)
@@ -146,18 +146,18 @@ def _dense_items(xp: Namespace, indices: Array, values: Array, shape: Array, den
 
 
 @kernel("SparseDenseCwiseMul", host_inputs=("shape",))
-def sparse_dense_mul(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+def sparse_dense_mul(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
     return values * _dense_items(xp, indices, values, shape, dense)
 
 
 @kernel("SparseDenseCwiseDiv", host_inputs=("shape",))
-def sparse_dense_div(xp: Namespace, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
+def sparse_dense_div(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
     return values / _dense_items(xp, indices, values, shape, dense)
 
 
 @kernel("SparseReduceSum", host_inputs=("shape", "axes"))
 def sparse_reduce_sum(
-    xp: Namespace, indices: Array, values: Array, shape: Array, axes: Array, *, keep_dims: bool
+    xp: Namespace, indices: Array, values: Array, shape: np.ndarray, axes: np.ndarray, *, keep_dims: bool
 ) -> Array:
     sizes = size_vector(shape, "shape")
     _positions(xp, indices, sizes, values)
@@ -171,7 +171,7 @@ def sparse_reduce_sum(
 
 @kernel("SparseFillEmptyRows", host_inputs=("shape",))
 def sparse_fill_empty_rows(
-    xp: Namespace, indices: Array, values: Array, shape: Array, default: Array
+    xp: Namespace, indices: Array, values: Array, shape: np.ndarray, default: Array
 ) -> tuple[Array, ...]:
     sizes = size_vector(shape, "dense_shape")
     _positions(xp, indices, sizes, values)
@@ -193,14 +193,14 @@ def sparse_fill_empty_rows_grad(xp: Namespace, places: Array, grad: Array) -> tu
     return picked, fillers.sum(dtype=grad.dtype)
 
 
-def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Any]]:
+def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Hashable]]:
     sequences = defaultdict(list)
     for index, value in zip(indices.tolist(), values.tolist(), strict=True):
         sequences[tuple(index[:-1])].append(value)
     return sequences
 
 
-def _levenshtein(first: list[Any], second: list[Any]) -> int:
+def _levenshtein(first: list[Hashable], second: list[Hashable]) -> int:
     items, steps = np.array(second, object), np.arange(len(second) + 1)
     row = steps
     for count, item in enumerate(first, 1):
@@ -210,13 +210,13 @@ def _levenshtein(first: list[Any], second: list[Any]) -> int:
 
 
 @kernel("EditDistance", host_only=True)
-def edit_distance(xp: Namespace, *inputs: Array, normalize: bool) -> Array:
+def edit_distance(xp: Namespace, *inputs: np.ndarray, normalize: bool) -> np.ndarray:
     hypothesis, truth = inputs[:3], inputs[3:]
     if not hypothesis[2].size == truth[2].size >= 2:
         raise ValueError("Input SparseTensors must have the same rank, of at least 2")
     sizes = size_vector(np.maximum(hypothesis[2], truth[2]), "shape")[:-1]
     for indices, values, _ in (hypothesis, truth):
-        _positions(xp, indices[..., :-1], sizes, values)
+        _positions(xp, xp.asarray(indices[..., :-1]), sizes, xp.asarray(values))
     guesses, answers = _sequences(*hypothesis[:2]), _sequences(*truth[:2])
     distances = np.zeros(sizes, np.float32)
     for at in guesses.keys() | answers.keys():

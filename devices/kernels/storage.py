@@ -6,7 +6,7 @@ import weakref
 from typing import Protocol
 
 from ..ir.errors import FailedPrecondition
-from .registry import Array
+from .xp import Array
 
 
 class Dependent(Protocol):
@@ -20,7 +20,7 @@ class Storage:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.array: Array = None
+        self.array: Array | None = None
         self.dependents: weakref.WeakSet[Dependent] = weakref.WeakSet()
 
     def read(self) -> Array:
@@ -29,7 +29,7 @@ class Storage:
             raise FailedPrecondition(f"Attempting to use uninitialized value {self.name}")
         return self.array
 
-    def replace(self, array: Array) -> None:
+    def replace(self, array: Array | None) -> None:
         """Take ownership of a new array, and discard the code that would keep the old one alive."""
         if self.dependents:
             for dependent in list(self.dependents):

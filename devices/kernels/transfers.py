@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol, Self
 
-from .registry import Array, Namespace, Need, kernel
+import numpy as np
+
+from .registry import Need, kernel
+from .xp import Array, Namespace
 
 
 class Accelerator(Protocol):
     """The part of a Backend that moves arrays."""
 
-    def download(self, values: Sequence[Array | None]) -> list[Array | None]: ...
+    def download(self, values: Sequence[Array | None]) -> list[np.ndarray | None]: ...
 
     def copy_from(self, source: Self, values: Sequence[Array | None]) -> list[Array | None]: ...
 
@@ -22,7 +25,7 @@ def upload(xp: Namespace, x: Array) -> Array:
 
 
 @kernel("Download", needs=(Need.BACKEND,), host_outputs=True, opaque=True, is_internal=True)
-def download(xp: Namespace, *values: Array | None, backend: Accelerator) -> list[Array | None]:
+def download(xp: Namespace, *values: Array | None, backend: Accelerator) -> list[np.ndarray | None]:
     return backend.download(values)
 
 

@@ -16,7 +16,7 @@ from ..ir.errors import OpFailed
 from ..ir.program import Program, Transfer
 from ..jit.cache import JitState
 from ..kernels import kernel_of
-from ..kernels.registry import Array
+from ..kernels.xp import Array
 from ..support import signals
 from ..support.caches import own_bytes
 from ..support.options import CompileMode, Options

@@ -15,7 +15,7 @@ from ..jit.cache import JitState
 from ..jit.partitioning import Partitioner
 from ..jit.segment import Segment
 from ..jit.unrolling import unrolled_blocks
-from ..kernels.registry import Array
+from ..kernels.xp import Array
 from ..support import signals
 
 Key = TypeVar("Key", bound=Hashable)

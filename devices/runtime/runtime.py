@@ -104,15 +104,15 @@ class Runtime:
         for node, array in values.items():
             storage = self._state.variable(node.name)
             try:
-                array = self.backends[homes[node.name]].from_host(array, storage.array)
+                placed = self.backends[homes[node.name]].from_host(array, storage.array)
             except MemoryError as error:
                 raise OpFailed(error, node, homes[node.name]) from error
-            if array is storage.array:
+            if placed is storage.array:
                 continue
-            if storage.dependents and array.shape == storage.array.shape:  # a copy spares tracing everything again
-                storage.array[...] = array
+            if storage.dependents and placed.shape == storage.read().shape:  # a copy spares tracing everything again
+                storage.read()[...] = placed
             else:
-                storage.replace(array)
+                storage.replace(placed)
 
     def close(self) -> None:
         """Give back the variables' memory and, if no other Session is open, the accelerators'."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...codegen.trace import Build, Trace
-from ...kernels.host import arrays
+from ...kernels.host import HOST_XP
 from ...kernels.host.evaluation import as_outputs
 from ...support.options import Options
 from ...support.work import Costs
@@ -28,7 +28,7 @@ class CpuBackend(Backend):
     """Runs kernels with NumPy."""
 
     kind = "CPU"
-    xp = arrays
+    xp = HOST_XP
     array_type = np.ndarray
     is_accelerator = False
     memory_limit = 256 << 20  # the figure that TF gives; it limits nothing

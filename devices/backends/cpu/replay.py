@@ -123,7 +123,7 @@ class _Binding:
             return partial(getattr(np, REDUCTIONS[op]).reduce, *sources, axes, target.dtype, result, True, start)
         if op == "copy":
             return partial(np.copyto, target, sources[0], "unsafe")
-        function = getattr(arrays, op)
+        function = getattr(arrays, op, None) or getattr(np, op)
         if isinstance(function, np.ufunc):
             return partial(function, *sources, out=target)
         return lambda: np.copyto(target, function(*sources))

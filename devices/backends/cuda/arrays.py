@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import cupy
 import cupyx
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...ir.program import Instruction
+from ...kernels.xp import MEMBERS, Axes, Describe, Linalg
 from . import library_calls
 from .checks import Check
 from .pipeline import SCATTER_WORDS_PER_PICK
@@ -22,7 +23,7 @@ _SIGN_BIT = np.uint64(1 << 63)
 _erf = cupy.ElementwiseKernel("T x", "T y", "y = erf(x)", "gpugraph_erf")
 
 
-def _compare_at(ufunc: Any, target: Any, rows: Any, updates: Any) -> None:
+def _compare_at(ufunc: cupy.ufunc, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
     if target.dtype != np.float64:
         ufunc.at(target, rows, updates)
         return
@@ -45,20 +46,23 @@ class _Linalg:
 class GpuArrays:
     """The namespace of one step, so that a check can name its node."""
 
-    linalg = _Linalg()
+    linalg: Linalg = _Linalg()
+    as_strided = staticmethod(cupy.lib.stride_tricks.as_strided)
 
     def __init__(self, traffic: Traffic, instruction: Instruction | None = None) -> None:
         self.traffic, self._instruction = traffic, instruction
 
     def __getattr__(self, name: str) -> Any:
+        if name not in MEMBERS:
+            raise AttributeError(f"xp has no {name!r}; kernels/xp.py lists its members.")
         return getattr(cupy, name)
 
-    def asarray(self, array: Any, dtype: Any = None) -> Any:
+    def asarray(self, array: cupy.ndarray, dtype: DTypeLike | None = None) -> cupy.ndarray:
         if isinstance(array, cupy.ndarray):
             return cupy.asarray(array, dtype)
         return self.traffic.upload(np.asarray(array, dtype))
 
-    def require(self, ok: Any, values: Any, describe: Callable[[tuple[int, ...], Any], str]) -> None:
+    def require(self, ok: cupy.ndarray, values: cupy.ndarray, describe: Describe) -> None:
         assert self._instruction is not None
         checks = self.traffic.checks
         if len(checks.pending) >= _MAX_PENDING_CHECKS:
@@ -68,13 +72,13 @@ class GpuArrays:
         checks.pending[number] = Check(self._instruction, ok.shape, values.dtype, describe)
         library_calls.require(failure, number, Strided.of(ok), Strided.of(values))
 
-    def scatter_add(self, target: Any, rows: Any, updates: Any) -> None:
+    def scatter_add(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
         self._scatter(target, rows, updates, adds=True)
 
-    def scatter_set(self, target: Any, rows: Any, updates: Any) -> None:
+    def scatter_set(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
         self._scatter(target, rows, updates, adds=False)
 
-    def _scatter(self, target: Any, rows: Any, updates: Any, adds: bool) -> None:
+    def _scatter(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray, adds: bool) -> None:
         updates = cupy.broadcast_to(self.asarray(updates, target.dtype), rows.shape + target.shape[1:])
         if not updates.flags.c_contiguous or cupy.may_share_memory(target, updates):
             updates = updates.copy()
@@ -83,26 +87,26 @@ class GpuArrays:
         scratch = cupy.empty(SCATTER_WORDS_PER_PICK * rows.size, np.uint64)
         library_calls.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
 
-    def scatter_max(self, target: Any, rows: Any, updates: Any) -> None:
+    def scatter_max(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
         _compare_at(cupy.maximum, target, rows, updates)
 
-    def scatter_min(self, target: Any, rows: Any, updates: Any) -> None:
+    def scatter_min(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
         _compare_at(cupy.minimum, target, rows, updates)
 
-    def flush(self, x: Any) -> Any:
+    def flush(self, x: cupy.ndarray) -> cupy.ndarray:
         return x * 1
 
     # `cupy.nanmax` and `cupy.nanmin` would wait for the GPU, to warn of a row of NaN.
-    def largest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+    def largest(self, x: cupy.ndarray, axis: Axes, keepdims: bool = False) -> cupy.ndarray:
         return cupy.fmax(x, -np.inf).max(axis, keepdims=keepdims)
 
-    def smallest(self, x: Any, axis: int | tuple[int, ...], keepdims: bool = False) -> Any:
+    def smallest(self, x: cupy.ndarray, axis: Axes, keepdims: bool = False) -> cupy.ndarray:
         return cupy.fmin(x, np.inf).min(axis, keepdims=keepdims)
 
-    def erf(self, x: Any) -> Any:
+    def erf(self, x: cupy.ndarray) -> cupy.ndarray:
         return _erf(x.astype(np.promote_types(x.dtype, np.float32), copy=False)).astype(x.dtype, copy=False)
 
-    def philox(self, blocks: Any, seeds: Any) -> Any:
+    def philox(self, blocks: cupy.ndarray, seeds: cupy.ndarray) -> cupy.ndarray:
         words = cupy.empty((*blocks.shape, 4), np.uint32)
         library_calls.philox(Strided.of(words), Strided.of(blocks), Strided.of(seeds))
         return words

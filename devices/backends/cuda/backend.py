@@ -137,7 +137,7 @@ class GpuBackend(Backend):
                     raise
             return gpu.can_capture
 
-    def accept(self, array: Any) -> Any:
+    def accept(self, array: cupy.ndarray) -> cupy.ndarray:
         """A fed CuPy array, ready for this device's stream. It is copied only if it is on another card."""
         with array.device:
             array = array if array.device.id == self.card.ordinal or array.flags.c_contiguous else array.copy()
@@ -160,12 +160,12 @@ class GpuBackend(Backend):
                 return failure
         return None
 
-    def to_host(self, array: Any) -> np.ndarray:
+    def to_host(self, array: cupy.ndarray) -> np.ndarray:
         """A copy of one of this device's arrays, outside a run."""
         with self.gpu.entered():
-            return self.traffic.download([array])[0]
+            return super().to_host(array)
 
-    def from_host(self, array: np.ndarray, old: Any) -> Any:
+    def from_host(self, array: np.ndarray, old: cupy.ndarray | None) -> cupy.ndarray:
         """A copy of a host array, outside a run. It is written over `old` if that has its shape."""
         with self.gpu.entered():
             copy = old if old is not None and old.shape == array.shape else cupy.empty(array.shape, array.dtype)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import cupy
 import numpy as np
@@ -25,7 +24,7 @@ class Capturer:
         self._stream = cupy.cuda.Stream(non_blocking=True)
         self.cublas = Cublas(self._stream, cupy.empty(min(recommended, cap // 16), np.uint8))
 
-    def capture(self, launch_all: Callable[[], None]) -> Any:
+    def capture(self, launch_all: Callable[[], None]) -> cupy.cuda.Graph:
         """The graph of what `launch_all` launches. It must not allocate, copy from the host or wait."""
         with self._stream:
             self._stream.begin_capture()

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cupy
 import numpy as np
 
 from ...ir.errors import OpFailed
 from ...ir.program import Instruction
+from ...kernels.xp import Describe
 
 
 class Check(NamedTuple):
@@ -20,7 +20,7 @@ class Check(NamedTuple):
     instruction: Instruction
     shape: tuple[int, ...]
     dtype: np.dtype
-    describe: Callable[[tuple[int, ...], Any], str]
+    describe: Describe
 
 
 class Checks:
@@ -31,7 +31,7 @@ class Checks:
         self.numbers = itertools.count(1)
 
     @cached_property
-    def record(self) -> Any:
+    def record(self) -> cupy.ndarray:
         """library_calls.cu's Failure."""
         return cupy.zeros(4, np.int64)
 

@@ -7,18 +7,21 @@ from contextlib import ExitStack
 from typing import Any
 
 import cupy
+import numpy as np
 
 from ...collectives.kernels import Collective
 from ...collectives.mpi import Mpi
 from ...collectives.world import World
+from ...kernels.xp import Namespace
 from ...support import signals
 from .arrays import GpuArrays
 
 
-def exchange(xp: GpuArrays, collective: Collective, wait: Callable[..., Any]) -> list[cupy.ndarray]:
+def exchange(xp: Namespace, collective: Collective, wait: Callable[..., Any]) -> list[cupy.ndarray]:
     """The Session's lock is released for the handshake, and held for the work on the GPU's stream."""
     from . import nccl
 
+    assert isinstance(xp, GpuArrays)
     world = World.joined()
     arrays = collective.arrays
     xp.traffic.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
@@ -28,5 +31,6 @@ def exchange(xp: GpuArrays, collective: Collective, wait: Callable[..., Any]) ->
         roll = wait(signals.held, turn.enter_context, world.turn(collective.purpose, collective.rows, card))
         if nccl.links(roll.cards):
             return collective.transfer(nccl.connect(world, roll.cards), arrays, roll)
-        results = collective.transfer(Mpi(world.communicator), xp.traffic.download(arrays), roll)
+        on_host = list(map(np.asarray, xp.traffic.download(arrays)))
+        results = collective.transfer(Mpi(world.communicator), on_host, roll)
         return list(map(xp.asarray, results))

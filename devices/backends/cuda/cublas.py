@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 from ctypes import POINTER, c_int, c_longlong, c_size_t, c_void_p
-from typing import Any
 
+import cupy
 import numpy as np
 
 from ...ir.errors import DeviceFailure
@@ -23,10 +23,10 @@ CONSTANTS = {
     "CUDA_R_32F": 0,
     "CUDA_R_64F": 1,
 }
-_HEAD: list[Any] = [c_void_p, c_int, c_int, c_int, c_int, c_int, c_void_p]  # handle, two operations, m, n, k, alpha
-_MATRIX: list[Any] = [c_void_p, c_int, c_int]  # address, type, leading dimension
+_HEAD: list[type] = [c_void_p, c_int, c_int, c_int, c_int, c_int, c_void_p]  # handle, two operations, m, n, k, alpha
+_MATRIX: list[type] = [c_void_p, c_int, c_int]  # address, type, leading dimension
 _STACK = [*_MATRIX, c_longlong]
-SIGNATURES: dict[str, list[Any]] = {
+SIGNATURES: dict[str, list[type]] = {
     "cublasCreate_v2": [POINTER(c_void_p)],
     "cublasDestroy_v2": [c_void_p],
     "cublasSetStream_v2": [c_void_p, c_void_p],
@@ -39,7 +39,7 @@ SIGNATURES: dict[str, list[Any]] = {
 class Cublas:
     """A handle on the current device, tied to one stream and one workspace."""
 
-    def __init__(self, stream: Any, workspace: Any) -> None:
+    def __init__(self, stream: cupy.cuda.Stream, workspace: cupy.ndarray) -> None:
         from cuda import pathfinder
 
         try:
@@ -53,7 +53,7 @@ class Cublas:
         self._call("cublasSetStream_v2", self._handle, stream.ptr)  # first, since it discards the workspace
         self._call("cublasSetWorkspace_v2", self._handle, workspace.data.ptr, workspace.nbytes)
 
-    def _call(self, name: str, *arguments: Any) -> None:
+    def _call(self, name: str, *arguments: object) -> None:
         if status := getattr(self._library, name)(*arguments):
             kind = MemoryError if status == CONSTANTS["CUBLAS_STATUS_ALLOC_FAILED"] else DeviceFailure
             raise kind(f"{name} failed with status {status}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import cupy
 import numpy as np
@@ -15,10 +15,11 @@ from ...codegen.views import Buffer, Role
 from ...ir.errors import DeviceFailure
 from ...ir.program import Apply, Instruction, Origin
 
+_Array = TypeVar("_Array", TracedArray, cupy.ndarray)
 _SHAPES = ((2, 3, 5), (2, 4, 5))
 
 
-def _compute(a: Any, b: Any) -> list[Any]:
+def _compute(a: _Array, b: _Array) -> list[_Array]:
     return [a[0] @ b[1].T, (a @ b.swapaxes(1, 2) + 1).sum(axis=2)]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from importlib import resources
-from typing import Any
 
 import cupy
 import numpy as np
@@ -38,7 +37,7 @@ _Argument = Strided | int | list["_Argument"]
 
 
 @functools.cache
-def _kernel(name: str) -> Any:
+def _kernel(name: str) -> cupy.RawKernel:
     """One of the kernels. CuPy compiles it, caches it on disk, and loads it for each device."""
     macros = "".join(f"#define {macro} {value}\n" for macro, value in _MACROS.items())
     return cupy.RawKernel(macros + (resources.files(__package__) / "library_calls.cu").read_text(), name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import cupy
 
@@ -72,7 +72,7 @@ class Pool:
                 self._pin = self._pool.malloc(_UNIT)
                 break
 
-    def _new_block(self, size: int) -> Any:
+    def _new_block(self, size: int) -> cupy.cuda.MemoryPointer:
         block = _Block(size)
         self._blocks.add(block)
         return cupy.cuda.MemoryPointer(
@@ -105,14 +105,14 @@ class Pool:
         """Give the driver the blocks that are wholly idle. A reservation stays."""
         self._pool.free_all_blocks()
 
-    def try_allocate(self, size: int) -> Any:
+    def try_allocate(self, size: int) -> cupy.cuda.MemoryPointer | None:
         """A pointer, or None if that would take a cache's memory or more."""
         try:
             return self._pool.malloc(size)
         except MemoryError:
             return None
 
-    def allocate(self, size: int) -> Any:
+    def allocate(self, size: int) -> cupy.cuda.MemoryPointer:
         """CuPy's allocator. Caches give way here, since a kernel that has failed halfway cannot be run again."""
         if (pointer := self.try_allocate(size)) is not None:
             return pointer

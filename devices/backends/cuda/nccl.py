@@ -8,7 +8,7 @@ import socket
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from types import ModuleType
 
 import cupy
 import numpy as np
@@ -20,7 +20,7 @@ _ADDABLE = ("int8", "uint8", "int32", "uint32", "int64", "uint64", "float16", "f
 
 
 @functools.cache
-def _library() -> Any:
+def _library() -> ModuleType | None:
     with warnings.catch_warnings(action="ignore"):  # CuPy's advice to install NCCL, which is optional
         from cupy.cuda import nccl
     return nccl if nccl.available else None
@@ -65,7 +65,10 @@ class Nccl:
     """The methods of `Mpi`, for CuPy arrays."""
 
     def __init__(self, world: World) -> None:
-        self._nccl, self._rank = _library(), world.rank
+        library = _library()
+        assert library is not None, "`links` has found it"
+        self._nccl = library
+        self._rank = world.rank
         identifier = world.communicator.bcast(None if world.rank else self._nccl.get_unique_id())
         self._communicator = self._nccl.NcclCommunicator(world.size, identifier, world.rank)
 
@@ -78,7 +81,7 @@ class Nccl:
         finally:
             self._nccl.groupEnd()
 
-    def allreduce(self, arrays: Sequence[Any]) -> list[Any]:
+    def allreduce(self, arrays: Sequence[cupy.ndarray]) -> list[cupy.ndarray]:
         """The sums of arrays of one dtype."""
         sources = [cupy.ascontiguousarray(array) for array in arrays]
         sums = [cupy.empty(array.shape, array.dtype) for array in arrays]
@@ -89,7 +92,7 @@ class Nccl:
                     self._communicator.allReduce(source.data.ptr, total.data.ptr, total.size, kind, add, stream)
         return sums
 
-    def allgather(self, array: Any, rows: Sequence[int]) -> Any:
+    def allgather(self, array: cupy.ndarray, rows: Sequence[int]) -> cupy.ndarray:
         """Every rank's array, joined along the first axis. NCCL's own allgather takes equal lengths only."""
         source, start = cupy.ascontiguousarray(array), 0
         result = cupy.empty((sum(rows), *array.shape[1:]), array.dtype)
@@ -99,13 +102,13 @@ class Nccl:
                 start += count
         return result
 
-    def broadcast(self, array: Any, root: int) -> Any:
+    def broadcast(self, array: cupy.ndarray, root: int) -> cupy.ndarray:
         """The array of the rank `root`."""
         result = cupy.empty(array.shape, array.dtype)
         self._send(cupy.ascontiguousarray(array), result, root, cupy.cuda.get_current_stream().ptr)
         return result
 
-    def _send(self, source: Any, target: Any, root: int, stream: int) -> None:
+    def _send(self, source: cupy.ndarray, target: cupy.ndarray, root: int, stream: int) -> None:
         if target.size:
             origin = (source if self._rank == root else target).data.ptr
             self._communicator.broadcast(origin, target.data.ptr, target.nbytes, self._nccl.NCCL_UINT8, root, stream)

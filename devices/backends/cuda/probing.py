@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 _DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _NO_DEVICE = 100  # cudaErrorNoDevice
@@ -42,7 +42,7 @@ class Driver:
 
 
 @contextmanager
-def _nvml() -> Iterator[Any]:
+def _nvml() -> Iterator[ModuleType]:
     import pynvml
 
     pynvml.nvmlInit()
@@ -95,7 +95,7 @@ def find_cards() -> list[Card]:
         raise Unusable(f"CUDA cannot start ({_brief(error)})") from None
 
 
-def _card(runtime: Any, ordinal: int) -> Card:
+def _card(runtime: ModuleType, ordinal: int) -> Card:
     properties, bus_id = runtime.getDeviceProperties(ordinal), runtime.deviceGetPCIBusId(ordinal)
     name, total = properties["name"].decode(errors="replace"), properties["totalGlobalMem"]
     free = index = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import cupy
 import numpy as np
@@ -58,8 +58,8 @@ class GraphReplay:
             if isinstance(statement, LibraryCall) and statement.name != "matmul":
                 library_calls.load()
                 self._number_check(position, statement)
-        self._graph: Any = None
-        self._arrays: dict[Buffer, Any] = {}
+        self._graph: cupy.cuda.Graph = None
+        self._arrays: dict[Buffer, cupy.ndarray] = {}
         self._memory: object = None  # what the graph has addresses in
         self._launches, self._has_given_up = 0, False
         with backend.arena.lock:
@@ -129,7 +129,7 @@ class GraphReplay:
             case _:
                 raise AssertionError(f"there is no GPU library call for {call.name}")
 
-    def __call__(self, inputs: list[Any]) -> list[Any]:
+    def __call__(self, inputs: list[cupy.ndarray]) -> list[cupy.ndarray]:
         with self._backend.arena.lock:
             try:
                 if self._graph is None:
@@ -146,7 +146,7 @@ class GraphReplay:
                 _copy(zip(results, lent, strict=True), self._backend.gpu.stream)
             return results
 
-    def _start(self, inputs: list[Any]) -> list[Any]:
+    def _start(self, inputs: list[cupy.ndarray]) -> list[cupy.ndarray]:
         """Launch the graph, and give the arrays for its results. If that fails, it has changed nothing."""
         arrays, traffic, stream = self._arrays, self._traffic, self._backend.gpu.stream
         traffic.is_busy, on_device = True, []
@@ -167,7 +167,7 @@ class GraphReplay:
         return results
 
 
-def _copy(pairs: Iterable[tuple[Any, Any]], stream: Any) -> None:
+def _copy(pairs: Iterable[tuple[cupy.ndarray, cupy.ndarray]], stream: cupy.cuda.Stream) -> None:
     """Copy each (target, source). A loop's body has dozens, and to start a small copy takes longer than to make it."""
     small: list[tuple[int, int, int]] = []
     large: list[tuple[int, int, int]] = []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import cupy
 import numpy as np
 
 from ...codegen.views import Buffer, Runs, View
@@ -19,7 +20,7 @@ class Strided(NamedTuple):
     strides: tuple[int, ...]
 
     @classmethod
-    def of(cls, array: Any) -> Strided:
+    def of(cls, array: cupy.ndarray) -> Strided:
         """A CuPy array's layout."""
         return cls(array.data.ptr, array.dtype, array.shape, array.strides)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import cupy
 import numpy as np
@@ -59,7 +58,7 @@ class Traffic:
         self._sources.clear()
         self._source_bytes = 0
 
-    def upload(self, array: np.ndarray) -> Any:
+    def upload(self, array: np.ndarray) -> cupy.ndarray:
         """A new device array."""
         if array.dtype.hasobject:
             raise TypeError("Strings cannot be put on a GPU.")
@@ -67,21 +66,23 @@ class Traffic:
         self.write(result.data.ptr, array)
         return result
 
-    def download(self, values: Sequence[Any]) -> list[Any]:
+    def download(self, values: Sequence[cupy.ndarray | None]) -> list[np.ndarray | None]:
         """New host arrays, after one wait for all the queued work. Raises the failure of any check in that work."""
         if not self.is_busy and all(value is None for value in values):
             return list(values)
         self._wait_within_deadline()
         has_checks = bool(self.checks.pending)
         sources = [self.checks.record, *values] if has_checks else values
-        stream, used, targets = self.gpu.stream, 0, []
+        stream = self.gpu.stream
+        used = 0  # of the staging memory
+        targets: list[np.ndarray | None] = []
         for source in sources:
             if not isinstance(source, cupy.ndarray):
                 targets.append(source)
                 continue
             if used + source.nbytes <= _STAGING_BYTES:
                 target = np.ndarray(source.shape, source.dtype, self._staging, used)
-                used += -(-source.nbytes // _ALIGNMENT) * _ALIGNMENT
+                used += source.nbytes + -source.nbytes % _ALIGNMENT
             else:
                 target = np.empty(source.shape, source.dtype)
             if source.size:
@@ -93,7 +94,7 @@ class Traffic:
         self.wait()
         self.is_busy = False
         if has_checks:
-            self.checks.settle(targets.pop(0))
+            self.checks.settle(np.asarray(targets.pop(0)))
         return [each if each is None or each.base is None else each.copy() for each in targets]
 
     def confirm_checks(self) -> None:
@@ -110,7 +111,7 @@ class Traffic:
                 deadline.check()
             time.sleep(_POLL_SECONDS)
 
-    def copy_from(self, source: Traffic, values: Sequence[Any]) -> list[Any]:
+    def copy_from(self, source: Traffic, values: Sequence[cupy.ndarray | None]) -> list[cupy.ndarray | None]:
         """Copies of another GPU's arrays. The two streams wait for each other; the host does not wait."""
         theirs, ours = source.gpu, self.gpu
         with theirs.entered():
@@ -122,7 +123,7 @@ class Traffic:
         theirs.stream.wait_event(ours.stream.record())  # before it overwrites or reuses that memory
         return copies
 
-    def copy_from_peer(self, array: Any) -> Any:
+    def copy_from_peer(self, array: cupy.ndarray) -> cupy.ndarray:
         """A copy of a contiguous array on another device. It goes through the host only if the cards have no link."""
         copy, here, stream = cupy.empty(array.shape, array.dtype), self.gpu.card.ordinal, self.gpu.stream.ptr
         if array.size:

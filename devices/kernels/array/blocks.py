@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
-Sizes = Sequence[Any]
+Sizes = Sequence[int | None]
+Margins = Sequence[Sequence[int]]  # before and after each spatial axis
 
 
 def _times(size: int | None, factor: int) -> int | None:
@@ -23,7 +25,7 @@ def _divided(size: int | None, divisor: int) -> int | None:
     return None if size is None else size // divisor
 
 
-def _margin_totals(shape: Sizes, block: list[int], margins: Any) -> list[int | None]:
+def _margin_totals(shape: Sizes, block: list[int], margins: Margins | None) -> list[int | None]:
     if np.ndim(block) != 1 or len(block) >= len(shape) or min(block, default=1) < 1:
         raise ValueError(f"block_shape must be a vector of fewer than {len(shape)} positive sizes, got {block}")
     if margins is None:
@@ -33,14 +35,14 @@ def _margin_totals(shape: Sizes, block: list[int], margins: Any) -> list[int | N
     return [sum(pair) for pair in margins]
 
 
-def batched_sizes(shape: Sizes, block: list[int], paddings: Any) -> list[Any]:
+def batched_sizes(shape: Sizes, block: list[int], paddings: Margins | None) -> list[Any]:
     """The shape that SpaceToBatchND gives."""
     totals = zip(_margin_totals(shape, block, paddings), shape[1:], block, strict=False)
     spatial = [None if total is None or size is None else _divided(size + total, step) for total, size, step in totals]
     return [_times(shape[0], math.prod(block)), *spatial, *shape[len(block) + 1 :]]
 
 
-def unbatched_sizes(shape: Sizes, block: list[int], crops: Any) -> list[Any]:
+def unbatched_sizes(shape: Sizes, block: list[int], crops: Margins | None) -> list[Any]:
     """The shape that BatchToSpaceND gives."""
     totals = zip(_margin_totals(shape, block, crops), shape[1:], block, strict=False)
     spatial = [None if total is None or size is None else size * step - total for total, size, step in totals]
@@ -49,7 +51,7 @@ def unbatched_sizes(shape: Sizes, block: list[int], crops: Any) -> list[Any]:
     return [_divided(shape[0], math.prod(block)), *spatial, *shape[len(block) + 1 :]]
 
 
-def _by_letter(shape: Sizes, block_size: int, data_format: str) -> dict[str, Any]:
+def _by_letter(shape: Sizes, block_size: int, data_format: str) -> dict[str, int | None]:
     if len(shape) != 4 or block_size < 2:
         raise ValueError(f"Expected 4 dimensions and a block_size of 2 or more, got {shape_text(shape)}, {block_size}")
     return dict(zip(data_format, shape, strict=True))
@@ -78,7 +80,9 @@ def _by_blocks(spatial: Array, block: list[int]) -> Array:
     return view.transpose((*places, 0, *blocks, *range(2 * count + 1, view.ndim)))
 
 
-def _with_margins(xp: Namespace, shape: Sizes, margins: Any, dtype: np.dtype) -> tuple[Array, tuple[slice, ...]]:
+def _with_margins(
+    xp: Namespace, shape: Sequence[int], margins: Margins, dtype: np.dtype
+) -> tuple[Array, tuple[slice, ...]]:
     """Zeros that are larger than `shape` by the margins, and the index of the part within them."""
     pairs = list(zip(shape, [(0, 0), *margins, *[(0, 0)] * len(shape)], strict=False))
     inner = tuple(slice(before, before + size) for size, (before, _) in pairs)
@@ -101,7 +105,7 @@ def batch_to_space(xp: Namespace, x: Array, block: np.ndarray, crops: np.ndarray
     return xp.ascontiguousarray(whole[inner])
 
 
-def _block_layouts(deep: Sizes, block_size: int, data_format: str) -> tuple[dict[str, int], str, str]:
+def _block_layouts(deep: Sequence[int], block_size: int, data_format: str) -> tuple[dict[str, int], str, str]:
     """The sizes of the six axes, where y and x run within a block, and their order in shallow and in deep images."""
     of = dict(zip(data_format, deep, strict=True), y=block_size, x=block_size)
     of["C"] //= block_size**2

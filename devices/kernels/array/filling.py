@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Either, Namespace
 from .shapes import axis_within, int_scalar, size_vector
 
 
@@ -15,7 +16,7 @@ def blank(xp: Namespace, shape: tuple[int, ...], dtype: np.dtype) -> Array:
     return xp.full(shape, b"", dtype) if dtype.kind == "O" else xp.zeros(shape, dtype)
 
 
-def scalar(x: Array, role: str) -> Array:
+def scalar(x: Either, role: str) -> Either:
     """An input that must hold one item, without any axes."""
     if x.size != 1:
         raise ValueError(f"{role} must be a scalar, but has shape {shape_text(x.shape)}")
@@ -23,7 +24,7 @@ def scalar(x: Array, role: str) -> Array:
 
 
 @kernel("Fill", host_inputs=("dims",), view=True)
-def fill(xp: Namespace, dims: Array, value: Array) -> Array:
+def fill(xp: Namespace, dims: np.ndarray, value: Array) -> Array:
     return xp.broadcast_to(scalar(value, "value"), size_vector(dims, "dims"))
 
 
@@ -38,7 +39,7 @@ def ones_like(xp: Namespace, x: Array, *, T: np.dtype) -> Array:
 
 
 @kernel("Tile", host_inputs=("multiples",), view=True)
-def tile(xp: Namespace, x: Array, multiples: Array) -> Array:
+def tile(xp: Namespace, x: Array, multiples: np.ndarray) -> Array:
     counts = size_vector(multiples, "multiples")
     if len(counts) != x.ndim:
         raise ValueError(f"Expected multiples argument to be a vector of length {x.ndim} but got length {len(counts)}")
@@ -66,7 +67,7 @@ def range_length(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> int
 
 
 @kernel("Range", host_inputs=("start", "limit", "delta"), host_outputs=True)
-def range_(xp: Namespace, start: Array, limit: Array, delta: Array) -> Array:
+def range_(xp: Namespace, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     start, limit, delta = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
     steps = np.full(range_length(start, limit, delta), delta)
     steps[:1] = start
@@ -74,7 +75,7 @@ def range_(xp: Namespace, start: Array, limit: Array, delta: Array) -> Array:
 
 
 @kernel("LinSpace", host_inputs=("num",))
-def linspace(xp: Namespace, start: Array, stop: Array, num: Array) -> Array:
+def linspace(xp: Namespace, start: Array, stop: Array, num: np.ndarray) -> Array:
     start, stop, count = scalar(start, "start"), scalar(stop, "stop"), int_scalar(num, "num")
     if count <= 0:
         raise ValueError(f"Requires num > 0: {count}")
@@ -85,7 +86,7 @@ def linspace(xp: Namespace, start: Array, stop: Array, num: Array) -> Array:
 
 
 @kernel("OneHot", host_inputs=("depth",))
-def one_hot(xp: Namespace, indices: Array, depth: Array, on: Array, off: Array, *, axis: int) -> Array:
+def one_hot(xp: Namespace, indices: Array, depth: np.ndarray, on: Array, off: Array, *, axis: int) -> Array:
     count, axis = int_scalar(depth, "depth"), axis_within(axis, indices.ndim + 1)
     if count < 0:
         raise ValueError(f"depth must be non-negative, got: {count}")

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .filling import blank
 from .shapes import axis_within, size_vector
 
@@ -27,11 +28,11 @@ def gather(xp: Namespace, params: Array, indices: Array, *, batch_dims: int = 0)
     return gather_v2(xp, params, indices, np.array(axis), batch_dims=batch_dims)
 
 
-@kernel("GatherV2", host_inputs=("axis",))
-def gather_v2(xp: Namespace, params: Array, indices: Array, axis: Array, *, batch_dims: int) -> Array:
+@kernel("GatherV2", host_inputs=("dimension",))
+def gather_v2(xp: Namespace, params: Array, indices: Array, dimension: np.ndarray, *, batch_dims: int) -> Array:
     if not params.ndim:
         raise ValueError("params must be at least 1 dimensional")
-    axis = axis_within(axis, params.ndim)
+    axis = axis_within(dimension, params.ndim)
     batch_dims += indices.ndim if batch_dims < 0 else 0
     if not 0 <= batch_dims <= axis or params.shape[:batch_dims] != indices.shape[:batch_dims]:
         raise ValueError(
@@ -93,7 +94,7 @@ def _scattered(xp: Namespace, target: Array, indices: Array, updates: Array, sca
 
 
 @kernel("ScatterNd", host_inputs=("shape",))
-def scatter_nd(xp: Namespace, indices: Array, updates: Array, shape: Array) -> Array:
+def scatter_nd(xp: Namespace, indices: Array, updates: Array, shape: np.ndarray) -> Array:
     return _scattered(xp, blank(xp, size_vector(shape, "shape"), updates.dtype), indices, updates, xp.scatter_add)
 
 

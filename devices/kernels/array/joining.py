@@ -7,11 +7,12 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, BasicIndex, Namespace
 from .shapes import axis_within, int_vector
 
 
-def along(axis: int, index: int | slice) -> tuple[object, ...]:
+def along(axis: int, index: int | slice) -> tuple[BasicIndex, ...]:
     """The index that applies `index` to one axis, and always gives an array."""
     return (*[slice(None)] * axis, index, ...)
 
@@ -49,17 +50,17 @@ def _joined_axis(axis: np.ndarray, shapes: Sequence[tuple[int, ...]]) -> int:
 
 
 @kernel("Concat", host_inputs=("axis",))
-def concat(xp: Namespace, axis: Array, *values: Array) -> Array:
+def concat(xp: Namespace, axis: np.ndarray, *values: Array) -> Array:
     return xp.concatenate(values, _joined_axis(axis, [value.shape for value in values]))
 
 
 @kernel("ConcatV2", host_inputs=(-1,))
 def concat_v2(xp: Namespace, *inputs: Array) -> Array:
-    return concat(xp, inputs[-1], *inputs[:-1])
+    return concat(xp, np.asarray(inputs[-1]), *inputs[:-1])
 
 
 @kernel("ConcatOffset", host_inputs=("axis", "shapes"), host_outputs=True)
-def concat_offset(xp: Namespace, axis: Array, *shapes: Array) -> list[Array]:
+def concat_offset(xp: Namespace, axis: np.ndarray, *shapes: np.ndarray) -> list[np.ndarray]:
     joined = _joined_axis(axis, [int_vector(shape, "shape") for shape in shapes])
     offsets = np.zeros((len(shapes), shapes[0].size), np.int32)
     offsets[1:, joined] = np.cumsum([shape[joined] for shape in shapes[:-1]])
@@ -71,7 +72,7 @@ def _pieces(x: Array, axis: int, sizes: Sequence[int]) -> list[Array]:
 
 
 @kernel("Split", host_inputs=("split_dim",), view=True)
-def split(xp: Namespace, split_dim: Array, x: Array, *, num_split: int) -> list[Array]:
+def split(xp: Namespace, split_dim: np.ndarray, x: Array, *, num_split: int) -> list[Array]:
     axis = axis_within(split_dim, x.ndim)
     if x.shape[axis] % num_split:
         raise ValueError(
@@ -93,6 +94,6 @@ def split_sizes(size_splits: np.ndarray, count: int, total: int | None) -> list[
 
 
 @kernel("SplitV", host_inputs=("size_splits", "split_dim"), view=True)
-def split_v(xp: Namespace, x: Array, size_splits: Array, split_dim: Array, *, num_split: int) -> list[Array]:
+def split_v(xp: Namespace, x: Array, size_splits: np.ndarray, split_dim: np.ndarray, *, num_split: int) -> list[Array]:
     axis = axis_within(split_dim, x.ndim)
     return _pieces(x, axis, split_sizes(size_splits, num_split, x.shape[axis]))  # type: ignore[arg-type]

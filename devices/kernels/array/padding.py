@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .filling import blank, scalar
 from .joining import along
 
@@ -19,7 +20,7 @@ def margins(paddings: np.ndarray, rank: int) -> list[list[int]]:
 
 
 @kernel("Pad", "PadV2", host_inputs=("paddings",))
-def pad(xp: Namespace, x: Array, paddings: Array, value: Array | None = None) -> Array:
+def pad(xp: Namespace, x: Array, paddings: np.ndarray, value: Array | None = None) -> Array:
     axes = list(zip(x.shape, margins(paddings, x.ndim), strict=True))
     shape = tuple(before + size + after for size, (before, after) in axes)
     if value is None:
@@ -40,7 +41,7 @@ def _mirrored(size: int, before: int, after: int, mode: str) -> tuple[slice, sli
 
 
 @kernel("MirrorPad", host_inputs=("paddings",), view=True)
-def mirror_pad(xp: Namespace, x: Array, paddings: Array, *, mode: str) -> Array:
+def mirror_pad(xp: Namespace, x: Array, paddings: np.ndarray, *, mode: str) -> Array:
     for axis, (before, after) in enumerate(margins(paddings, x.ndim)):
         if before or after:
             first, last = (
@@ -51,7 +52,7 @@ def mirror_pad(xp: Namespace, x: Array, paddings: Array, *, mode: str) -> Array:
 
 
 @kernel("MirrorPadGrad", host_inputs=("paddings",), view=True)
-def mirror_pad_grad(xp: Namespace, grad: Array, paddings: Array, *, mode: str) -> Array:
+def mirror_pad_grad(xp: Namespace, grad: Array, paddings: np.ndarray, *, mode: str) -> Array:
     for axis, (before, after) in enumerate(margins(paddings, grad.ndim)):
         if before or after:
             end = grad.shape[axis] - after

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .filling import blank
 from .gathering import require_indices
 
@@ -17,7 +20,9 @@ def _check_vector(x: Array, op: str) -> None:
 @kernel("UniqueWithCounts")
 def unique_with_counts(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, ...]:
     _check_vector(x, "unique")
-    _, firsts, inverse, counts = xp.unique(x, True, True, True, equal_nan=False)
+    _, firsts, inverse, counts = xp.unique(
+        x, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
+    )
     by_appearance = xp.argsort(firsts)
     return (
         x[firsts[by_appearance]],
@@ -69,7 +74,7 @@ def dynamic_stitch(xp: Namespace, *inputs: Array, N: int) -> Array:
     return merged
 
 
-def _bounds(xp: Namespace, sequences: Array, values: Array, side: str, dtype: np.dtype) -> Array:
+def _bounds(xp: Namespace, sequences: Array, values: Array, side: Literal["left", "right"], dtype: np.dtype) -> Array:
     if (sequences.ndim, values.ndim) != (2, 2) or sequences.shape[0] != values.shape[0]:
         raise ValueError(
             f"Leading dim_size of both matrices must match: {shape_text(sequences.shape)}, {shape_text(values.shape)}"

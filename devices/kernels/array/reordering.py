@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .joining import along
 from .shapes import axis_within, int_vector
 
@@ -24,12 +25,12 @@ def _flipped(x: Array, axes: Collection[int]) -> Array:
 
 
 @kernel("ReverseV2", host_inputs=("axis",), view=True)
-def reverse_v2(xp: Namespace, x: Array, axis: Array) -> Array:
+def reverse_v2(xp: Namespace, x: Array, axis: np.ndarray) -> Array:
     return _flipped(x, reversed_axes(axis, x.ndim))
 
 
 @kernel("Reverse", host_inputs=("dims",), view=True)
-def reverse(xp: Namespace, x: Array, dims: Array) -> Array:
+def reverse(xp: Namespace, x: Array, dims: np.ndarray) -> Array:
     if dims.shape != (x.ndim,):
         raise ValueError(f"'dims' must have a value for each of {x.ndim} dimensions, not {shape_text(dims.shape)}")
     return _flipped(x, np.flatnonzero(dims).tolist())
@@ -56,7 +57,7 @@ def reverse_sequence(xp: Namespace, x: Array, lengths: Array, *, seq_dim: int, b
 
 
 @kernel("Roll", host_inputs=("shift", "axis"), view=True)
-def roll(xp: Namespace, x: Array, shift: Array, axis: Array) -> Array:
+def roll(xp: Namespace, x: Array, shift: np.ndarray, axis: np.ndarray) -> Array:
     if shift.shape != axis.shape:
         raise ValueError("shift and axis must have the same size")
     for places, each in zip(int_vector(shift, "shift"), int_vector(axis, "axis"), strict=True):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 @kernel("Select")

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def int_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
@@ -49,27 +50,27 @@ def inferred_size(count: int, others: int) -> int:
 
 
 @kernel("Shape", shape_only=True, host_outputs=True)
-def shape_of(xp: Namespace, x: Array, *, out_type: np.dtype) -> Array:
+def shape_of(xp: Namespace, x: Array, *, out_type: np.dtype) -> np.ndarray:
     return np.array(x.shape, out_type)
 
 
 @kernel("ShapeN", shape_only=True, host_outputs=True)
-def shape_n(xp: Namespace, *values: Array, out_type: np.dtype) -> list[Array]:
+def shape_n(xp: Namespace, *values: Array, out_type: np.dtype) -> list[np.ndarray]:
     return [np.array(x.shape, out_type) for x in values]
 
 
 @kernel("Size", shape_only=True, host_outputs=True)
-def size_of(xp: Namespace, x: Array, *, out_type: np.dtype) -> Array:
+def size_of(xp: Namespace, x: Array, *, out_type: np.dtype) -> np.ndarray:
     return np.array(math.prod(x.shape), out_type)
 
 
 @kernel("Rank", shape_only=True, host_outputs=True)
-def rank_of(xp: Namespace, x: Array) -> Array:
+def rank_of(xp: Namespace, x: Array) -> np.ndarray:
     return np.array(len(x.shape), np.int32)
 
 
 @kernel("BroadcastArgs", host_inputs=("first", "second"), host_outputs=True)
-def broadcast_args(xp: Namespace, first: Array, second: Array) -> Array:
+def broadcast_args(xp: Namespace, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     try:
         return np.array(np.broadcast_shapes(tuple(first), tuple(second)), first.dtype)
     except ValueError:
@@ -97,12 +98,12 @@ def reshaped_sizes(current: tuple[int, ...], shape: np.ndarray) -> tuple[int, ..
 
 
 @kernel("Reshape", host_inputs=("shape",), view=True)
-def reshape(xp: Namespace, x: Array, shape: Array) -> Array:
+def reshape(xp: Namespace, x: Array, shape: np.ndarray) -> Array:
     return x.reshape(reshaped_sizes(x.shape, shape))
 
 
 @kernel("ExpandDims", host_inputs=("dim",), view=True)
-def expand_dims(xp: Namespace, x: Array, dim: Array) -> Array:
+def expand_dims(xp: Namespace, x: Array, dim: np.ndarray) -> Array:
     axis = axis_within(dim, x.ndim + 1)
     return x.reshape((*x.shape[:axis], 1, *x.shape[axis:]))
 
@@ -132,22 +133,22 @@ def permutation(perm: np.ndarray, rank: int) -> tuple[int, ...]:
 
 
 @kernel("Transpose", host_inputs=("perm",), view=True)
-def transpose(xp: Namespace, x: Array, perm: Array) -> Array:
+def transpose(xp: Namespace, x: Array, perm: np.ndarray) -> Array:
     return x.transpose(permutation(perm, x.ndim))
 
 
 @kernel("ConjugateTranspose", host_inputs=("perm",), view=True)
-def conjugate_transpose(xp: Namespace, x: Array, perm: Array) -> Array:
+def conjugate_transpose(xp: Namespace, x: Array, perm: np.ndarray) -> Array:
     return transpose(xp, xp.conj(x) if x.dtype.kind == "c" else x, perm)
 
 
 @kernel("InvertPermutation", host_inputs=("perm",), host_outputs=True)
-def invert_permutation(xp: Namespace, perm: Array) -> Array:
+def invert_permutation(xp: Namespace, perm: np.ndarray) -> np.ndarray:
     return np.argsort(permutation(perm, perm.size)).astype(perm.dtype)
 
 
 @kernel("BroadcastTo", host_inputs=("shape",), view=True)
-def broadcast_to(xp: Namespace, x: Array, shape: Array) -> Array:
+def broadcast_to(xp: Namespace, x: Array, shape: np.ndarray) -> Array:
     sizes = size_vector(shape, "shape")
     if x.ndim > len(sizes) or any(
         have not in (1, want) for have, want in zip(x.shape[::-1], sizes[::-1], strict=False)

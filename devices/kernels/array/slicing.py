@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, BasicIndex, Namespace
 from .filling import blank
 from .shapes import int_vector, size_vector
 
@@ -24,7 +25,7 @@ def slice_size(axis: int, total: int, begin: int, size: int) -> int:
 
 
 @kernel("Slice", host_inputs=("begin", "size"), view=True)
-def slice_(xp: Namespace, x: Array, begin: Array, size: Array) -> Array:
+def slice_(xp: Namespace, x: Array, begin: np.ndarray, size: np.ndarray) -> Array:
     starts, sizes = int_vector(begin, "begin"), int_vector(size, "size")
     if not len(starts) == len(sizes) == x.ndim:
         raise ValueError(
@@ -35,7 +36,7 @@ def slice_(xp: Namespace, x: Array, begin: Array, size: Array) -> Array:
     return x[(*map(slice, starts, stops), ...)]
 
 
-def basic_index(shape: Sequence[Any], bounds: Sequence[Sequence[Any]], masks: Sequence[int]) -> list[Any]:
+def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], masks: Sequence[int]) -> list[Any]:
     """The NumPy index that a StridedSlice's begin, end and strides stand for: an item per axis, and None for new axes.
 
     Static shapes use this too, so sizes may be None and bounds may be stand-ins for unknown values.
@@ -59,21 +60,25 @@ def basic_index(shape: Sequence[Any], bounds: Sequence[Sequence[Any]], masks: Se
     gap = index.index(...) if ... in index else len(index)
     index[gap : gap + 1] = [slice(None)] * (len(shape) - used)
     for axis, item in enumerate(item for item in index if item is not None):
-        if isinstance(item, int) and shape[axis] is not None and not -shape[axis] <= item < shape[axis]:
+        size = shape[axis]
+        if isinstance(item, int) and size is not None and not -size <= item < size:
             raise ValueError(f"slice index {item} of dimension {axis} out of bounds.")
     return index
 
 
-def strided_index(shape: tuple[int, ...], bounds: Sequence[np.ndarray], *masks: int) -> tuple[Any, ...]:
+def strided_index(shape: tuple[int, ...], bounds: Sequence[Array | np.ndarray], *masks: int) -> tuple[BasicIndex, ...]:
     """The index for the inputs begin, end and strides, and the attrs in MASKS."""
-    return (*basic_index(shape, [int_vector(each, "Each of begin, end and strides") for each in bounds], masks), ...)
+    return (
+        *basic_index(shape, [int_vector(np.asarray(each), "Each of begin, end and strides") for each in bounds], masks),
+        ...,
+    )
 
 
 @kernel("StridedSlice", host_inputs=("bounds",), view=True)
 def strided_slice(
     xp: Namespace,
     x: Array,
-    *bounds: Array,
+    *bounds: np.ndarray,
     begin_mask: int,
     end_mask: int,
     ellipsis_mask: int,
@@ -86,7 +91,7 @@ def strided_slice(
 @kernel("StridedSliceGrad", host_inputs=(0, 1, 2, 3))
 def strided_slice_grad(
     xp: Namespace,
-    shape: Array,
+    shape: np.ndarray,
     *inputs: Array,
     begin_mask: int,
     end_mask: int,
@@ -102,7 +107,7 @@ def strided_slice_grad(
     return result
 
 
-def write_slice(target: Array, index: tuple[Any, ...], value: Array) -> None:
+def write_slice(target: Array, index: tuple[BasicIndex, ...], value: Array) -> None:
     """`target[index] = value`, with no broadcasting."""
     if target[index].shape != value.shape:
         raise ValueError(

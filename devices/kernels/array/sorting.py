@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..math.reductions import extreme
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 _SELECTED_BELOW = 8  # a row with this many times `k` items is not sorted whole
 

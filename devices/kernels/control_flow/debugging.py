@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 _ESCAPES = {10: "\\n", 13: "\\r", 9: "\\t", 34: '\\"', 39: "\\'", 92: "\\\\"}
 
 
-def _item_text(item: Any, quoted: bool) -> str:
+def _item_text(item: bytes | np.generic, quoted: bool) -> str:
     if isinstance(item, bytes):
         text = "".join(_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in item)
         return f'"{text}"' if quoted else text
@@ -43,7 +44,7 @@ def first_items(array: np.ndarray, limit: int) -> str:
 def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
     """An array with `edge` items at each end of each axis, or all for a negative number."""
     if not array.ndim:
-        return _item_text(array[()], quoted=True)
+        return _item_text(array.flat[0], quoted=True)
     length = len(array)
     shown = range(length) if edge < 0 or length <= 2 * edge else [*range(edge), None, *range(length - edge, length)]
     parts = ["..." if index is None else _edge_items(array[index, ...], edge, depth + 1) for index in shown]
@@ -52,11 +53,12 @@ def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
 
 
 @kernel("Assert", host_only=True, may_ask_for_gpu=True, only_checks=True, unrolls=True)
-def assert_true(xp: Namespace, condition: Array, *data: Array, summarize: int) -> None:
+def assert_true(xp: Namespace, condition: np.ndarray, *data: np.ndarray, summarize: int) -> None:
     if condition.size != 1 or condition.ndim > 1:
         raise ValueError(f"In[0] should be a scalar: {shape_text(condition.shape)}")
     if not condition:
-        raise ValueError("assertion failed: " + " ".join(f"[{first_items(each, summarize)}]" for each in data))
+        on_host = map(np.asarray, data)  # while a loop is unrolled, some may be traced
+        raise ValueError("assertion failed: " + " ".join(f"[{first_items(each, summarize)}]" for each in on_host))
 
 
 @kernel("CheckNumerics", view=True)
@@ -68,14 +70,16 @@ def check_numerics(xp: Namespace, x: Array, *, message: str) -> Array:
 
 
 @kernel("Print", host_only=True, may_ask_for_gpu=True, view=True, state=lambda xp: count())
-def print_data(xp: Namespace, x: Array, *data: Array, message: str, first_n: int, summarize: int, state: Any) -> Array:
+def print_data(
+    xp: Namespace, x: np.ndarray, *data: np.ndarray, message: str, first_n: int, summarize: int, state: Iterator[int]
+) -> np.ndarray:
     if first_n < 0 or next(state) < first_n:
         print(message + "".join(f"[{first_items(each, summarize)}]" for each in data), file=sys.stderr)
     return x
 
 
 @kernel("StringFormat", host_only=True)
-def string_format(xp: Namespace, *inputs: Array, template: str, placeholder: str, summarize: int) -> Array:
+def string_format(xp: Namespace, *inputs: np.ndarray, template: str, placeholder: str, summarize: int) -> np.ndarray:
     texts = [*(_edge_items(each, summarize) for each in inputs), ""]
     text = "".join(piece + filling for piece, filling in zip(template.split(placeholder), texts, strict=True))
     return np.array(text.encode(errors="surrogateescape"), object)

@@ -6,12 +6,13 @@ A handle is a host array that holds one Python object, which therefore lives as 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ...support import deadline
-from ..registry import Array, ContainerUse, Namespace, Need, kernel, shape_text
+from ..registry import ContainerUse, Need, kernel, shape_text
+from ..xp import Array, Namespace
 
 Sizes = tuple[int | None, ...] | None
 
@@ -38,28 +39,32 @@ def while_loop(
         poll()
 
 
-def _handle(content: Any) -> np.ndarray:
+def _handle(content: list[Array] | _TensorArray) -> np.ndarray:
     handle = np.empty((), object)
     handle[()] = content
     return handle
 
 
 @kernel("StackV2", container=ContainerUse.MAKE, host_inputs=("max_size",), host_outputs=True, **_LOOPING)
-def new_stack(xp: Namespace, max_size: Array) -> np.ndarray:
+def new_stack(xp: Namespace, max_size: np.ndarray) -> np.ndarray:
     return _handle([])
 
 
 @kernel("StackPushV2", container=ContainerUse.STORE, host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
-def push(xp: Namespace, handle: Array, element: Array) -> Array:
+def push(xp: Namespace, handle: np.ndarray, element: Array) -> Array:
     handle.item().append(element)
     return element
 
 
 @kernel("StackPopV2", container=ContainerUse.LOAD, host_inputs=("handle",), view=True, **_LOOPING)
-def pop(xp: Namespace, handle: Array) -> Array:
+def pop(xp: Namespace, handle: np.ndarray) -> Array:
     if not (stack := handle.item()):
         raise ValueError("Stack is empty when calling Pop().")
     return stack.pop()
+
+
+def _is_known(shape: Sizes) -> TypeGuard[tuple[int, ...]]:
+    return shape is not None and None not in shape
 
 
 def _merged(known: Sizes, shape: Sizes) -> Sizes:
@@ -121,7 +126,7 @@ class _TensorArray:
         self.elements[index], self.shapes[index] = value, value.shape
         self.size = max(self.size, index + 1)
 
-    def read(self, xp: Namespace, index: int) -> Array:
+    def read(self, xp: Namespace, index: int) -> Array | np.ndarray:
         if index in self.elements:
             return self.elements.pop(index) if self.clears else self.elements[index]
         self._check_open()
@@ -133,25 +138,25 @@ class _TensorArray:
                 "(perhaps try setting clear_after_read = false?)."
             )
         shape = (self.forward_shapes or {}).get(index, self.element_shape)
-        if shape is None or None in shape:
+        if not _is_known(shape):
             raise ValueError(
                 f"Could not read from TensorArray index {index}: it has not been written to, and the element shape "
                 f"{shape} is not fully defined. With a full element_shape, it would read as zeros."
             )
-        return np.full(shape, b"", object) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
+        return np.full(shape, b"", self.dtype) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
 
     def read_all(self, xp: Namespace, indices: Sequence[int]) -> list[Array]:
         return [xp.asarray(self.read(xp, index)) for index in indices]
 
 
-def _index(index: Array) -> int:
+def _index(index: np.ndarray) -> int:
     if index.ndim:
         raise ValueError(f"TensorArray index must be scalar, but had shape: {shape_text(index.shape)}")
     return index.item()
 
 
 def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
-    if shape is None or None in shape:
+    if not _is_known(shape):
         raise NotImplementedError(
             f"TensorArray has size zero, but element shape {shape} is not fully defined. Give it an element_shape."
         )
@@ -161,14 +166,14 @@ def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
 @kernel("TensorArrayV3", container=ContainerUse.MAKE, host_inputs=("size",), host_outputs=True, **_LOOPING)
 def new_tensor_array(
     xp: Namespace,
-    size: Array,
+    size: np.ndarray,
     *,
     dtype: np.dtype,
     element_shape: Sizes,
     dynamic_size: bool,
     clear_after_read: bool,
     identical_element_shapes: bool,
-) -> tuple[Array, Array]:
+) -> tuple[np.ndarray, np.ndarray]:
     if size.ndim or size < 0:
         raise ValueError(f"Size should be a scalar >= 0, not {size}.")
     array = _TensorArray(int(size), dtype, element_shape, dynamic_size, clear_after_read, identical_element_shapes)
@@ -183,7 +188,9 @@ def new_tensor_array(
     view=True,
     **_LOOPING,
 )
-def gradient_array(xp: Namespace, handle: Array, flow: Array, *, source: str) -> tuple[Array, Array]:
+def gradient_array(
+    xp: Namespace, handle: np.ndarray, flow: np.ndarray, *, source: str
+) -> tuple[np.ndarray, np.ndarray]:
     array = handle.item()
     if source not in array.gradients:
         array.gradients[source] = _handle(
@@ -197,13 +204,13 @@ _STORING: dict[str, Any] = {"host_outputs": True, "view": True, "keeps": True, *
 
 
 @kernel("TensorArrayWriteV3", container=ContainerUse.STORE, host_inputs=("handle", "index", "flow"), **_STORING)
-def write(xp: Namespace, handle: Array, index: Array, value: Array, flow: Array) -> Array:
+def write(xp: Namespace, handle: np.ndarray, index: np.ndarray, value: Array, flow: np.ndarray) -> np.ndarray:
     handle.item().write(_index(index), value)
     return flow
 
 
 @kernel("TensorArrayScatterV3", container=ContainerUse.OTHER, host_inputs=("handle", "indices", "flow"), **_STORING)
-def scatter(xp: Namespace, handle: Array, indices: Array, value: Array, flow: Array) -> Array:
+def scatter(xp: Namespace, handle: np.ndarray, indices: np.ndarray, value: Array, flow: np.ndarray) -> np.ndarray:
     if indices.ndim != 1 or value.shape[:1] != indices.shape:
         raise ValueError(
             f"Expected len(indices) == values.shape[0], but saw the shapes {shape_text(indices.shape)} "
@@ -218,7 +225,7 @@ def scatter(xp: Namespace, handle: Array, indices: Array, value: Array, flow: Ar
 
 
 @kernel("TensorArraySplitV3", container=ContainerUse.OTHER, host_inputs=("handle", "lengths", "flow"), **_STORING)
-def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Array) -> Array:
+def split(xp: Namespace, handle: np.ndarray, value: Array, lengths: np.ndarray, flow: np.ndarray) -> np.ndarray:
     array = handle.item()
     if lengths.ndim != 1 or (lengths < 0).any() or value.shape[:1] != (lengths.sum(),):
         raise ValueError(
@@ -235,12 +242,12 @@ def split(xp: Namespace, handle: Array, value: Array, lengths: Array, flow: Arra
 @kernel(
     "TensorArrayReadV3", container=ContainerUse.LOAD, host_inputs=("handle", "index", "flow"), view=True, **_LOOPING
 )
-def read(xp: Namespace, handle: Array, index: Array, flow: Array) -> Array:
+def read(xp: Namespace, handle: np.ndarray, index: np.ndarray, flow: np.ndarray) -> Array:
     return handle.item().read(xp, _index(index))
 
 
 @kernel("TensorArrayGatherV3", container=ContainerUse.OTHER, host_inputs=("handle", "indices", "flow"), **_LOOPING)
-def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element_shape: Sizes) -> Array:
+def gather(xp: Namespace, handle: np.ndarray, indices: np.ndarray, flow: np.ndarray, *, element_shape: Sizes) -> Array:
     array = handle.item()
     if indices.ndim != 1:
         raise ValueError(f"Expected indices to be a vector, but received shape: {shape_text(indices.shape)}")
@@ -251,7 +258,7 @@ def gather(xp: Namespace, handle: Array, indices: Array, flow: Array, *, element
 
 
 @kernel("TensorArrayConcatV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), **_LOOPING)
-def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
+def concat(xp: Namespace, handle: np.ndarray, flow: np.ndarray, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
     array = handle.item()
     parts = array.read_all(xp, range(array.size))
     if not all(part.ndim for part in parts):
@@ -263,10 +270,10 @@ def concat(xp: Namespace, handle: Array, flow: Array, *, element_shape_except0: 
 @kernel(
     "TensorArraySizeV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), host_outputs=True, **_LOOPING
 )
-def size(xp: Namespace, handle: Array, flow: Array) -> Array:
+def size(xp: Namespace, handle: np.ndarray, flow: np.ndarray) -> np.ndarray:
     return np.array(handle.item().size, np.int32)
 
 
 @kernel("TensorArrayCloseV3", container=ContainerUse.OTHER, host_inputs=("handle",), **_LOOPING)
-def close(xp: Namespace, handle: Array) -> None:
+def close(xp: Namespace, handle: np.ndarray) -> None:
     handle.item().close()

@@ -1,13 +1,12 @@
-"""The CPU's `xp`: NumPy, plus the functions that every namespace adds to it."""
+"""The CPU's `xp`: NumPy's part of kernels/xp.py, and the functions that every namespace adds to it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from ..xp import MEMBERS, Axes, Describe
 from .blas import linalg as linalg
 from .blas import matmul as matmul
 
@@ -17,14 +16,16 @@ PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
 _BLOCKS_IN_CACHE = 8192
 
+as_strided = np.lib.stride_tricks.as_strided
 
-def __getattr__(name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
+
+def __getattr__(name: str) -> object:
+    if name not in MEMBERS:
+        raise AttributeError(f"xp has no {name!r}; kernels/xp.py lists its members.")
     return globals().setdefault(name, getattr(np, name))
 
 
-def require(ok: np.ndarray, values: np.ndarray, describe: Callable[[tuple[int, ...], Any], str]) -> None:
+def require(ok: np.ndarray, values: np.ndarray, describe: Describe) -> None:
     """Fail the run with `describe(position, value)` for the first item of `values` at which `ok` is false.
 
     A GPU may report this at the end of the run, so what follows must not crash on the bad values.
@@ -67,12 +68,12 @@ def flush(x: np.ndarray) -> np.ndarray:
     return x * 1
 
 
-def largest(x: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
+def largest(x: np.ndarray, axis: Axes, keepdims: bool = False) -> np.ndarray:
     """The maximum of the floats that are not NaN, or -inf if there is none."""
     return np.fmax.reduce(x, axis, keepdims=keepdims, initial=-math.inf)  # type: ignore[call-overload]
 
 
-def smallest(x: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
+def smallest(x: np.ndarray, axis: Axes, keepdims: bool = False) -> np.ndarray:
     """The minimum, in the manner of `largest`."""
     return np.fmin.reduce(x, axis, keepdims=keepdims, initial=math.inf)  # type: ignore[call-overload]
 

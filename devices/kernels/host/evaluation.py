@@ -11,7 +11,7 @@ from ...ir.errors import INPUT_ERRORS
 from ...support import denormals
 from .. import KERNELS
 from ..random.sampling import RandomState, Stream
-from . import arrays
+from . import HOST_XP
 
 
 def has_kernel(op: str) -> bool:
@@ -29,13 +29,13 @@ def try_on_host(op: str, inputs: Sequence[np.ndarray], attrs: Mapping[str, Any])
     """A stateless kernel's outputs, or None for bad inputs: the error belongs to the run, which may never reach it."""
     try:
         with np.errstate(all="ignore"):
-            return as_outputs(denormals.flushed(KERNELS[op].bind(arrays, attrs), *inputs))
+            return as_outputs(denormals.flushed(KERNELS[op].bind(HOST_XP, attrs), *inputs))
     except INPUT_ERRORS:
         return None
 
 
 def random_words(seed: int, seed2: int) -> Iterator[int]:
     """The endless 32-bit words of TensorFlow's stream for two seeds. Two zeros give a new stream each time."""
-    state, blocks = RandomState(arrays), 256
+    state, blocks = RandomState(HOST_XP), 256
     while True:
-        yield from Stream(arrays, state, seed, seed2, blocks).words(4 * blocks).reshape(-1).tolist()
+        yield from Stream(HOST_XP, state, seed, seed2, blocks).words(4 * blocks).reshape(-1).tolist()

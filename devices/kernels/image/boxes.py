@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..random.sampling import RandomState, Stream
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 _COLOURS = (
     *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
@@ -25,7 +26,7 @@ def _span(xp: Namespace, start: Array, end: Array, size: int) -> tuple[Array, Ar
 
 
 @kernel("DrawBoundingBoxes", "DrawBoundingBoxesV2")
-def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Array = None) -> Array:
+def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Array | None = None) -> Array:
     if images.ndim != 4 or images.shape[3] not in (1, 3, 4) or boxes.ndim != 3 or boxes.shape[::2] != (len(images), 4):
         raise ValueError(
             "Expected images of 1, 3 or 4 channels and boxes of shape [batch, count, 4], "
@@ -51,7 +52,9 @@ def _covers_enough(crop: np.ndarray, objects: np.ndarray, least: float) -> bool:
     return bool(((areas > 0) & (shared >= least * areas)).any())
 
 
-def _random_crop(chances: list[float], size: np.ndarray, ratios: Sequence[float], areas: Sequence[float]) -> Array:
+def _random_crop(
+    chances: list[float], size: np.ndarray, ratios: Sequence[float], areas: Sequence[float]
+) -> np.ndarray | None:
     """A box in pixels, from four uniform values; None if none of the drawn aspect ratio fits."""
     height, width = size.tolist()
     ratio = ratios[0] + chances[0] * (ratios[1] - ratios[0])

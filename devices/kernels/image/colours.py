@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def _channels(images: Array) -> list[Array]:
@@ -18,8 +18,8 @@ def _channels(images: Array) -> list[Array]:
 def _hue_chroma_value(xp: Namespace, images: Array, skips_nan: bool = False) -> tuple[Array, Array, Array]:
     red, green, blue = _channels(images)
     larger, smaller = (xp.fmax, xp.fmin) if skips_nan else (xp.maximum, xp.minimum)
-    value = xp.flush(reduce(larger, (red, green, blue), -math.inf))
-    chroma = value - reduce(smaller, (red, green, blue), math.inf)
+    value = xp.flush(larger(larger(larger(-math.inf, red), green), blue))
+    chroma = value - smaller(smaller(smaller(math.inf, red), green), blue)
     sixth = 1 / (6 * chroma)
     unless_red = xp.where(green == value, (blue - red) * sixth + 1 / 3, (red - green) * sixth + 2 / 3)
     hue = xp.where(chroma > 0, xp.where(red == value, (green - blue) * sixth, unless_red), 0)

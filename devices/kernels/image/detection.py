@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 _BOXES_AT_ONCE = 128
 
@@ -118,8 +119,13 @@ def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: 
 
 @kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3", host_only=True, may_ask_for_gpu=True)
 def non_max_suppression(
-    xp: Namespace, boxes: Array, scores: Array, most: Array, overlap: Array, least_score: Array = -math.inf
-) -> Array:
+    xp: Namespace,
+    boxes: np.ndarray,
+    scores: np.ndarray,
+    most: np.ndarray,
+    overlap: np.ndarray,
+    least_score: np.ndarray | float = -math.inf,
+) -> np.ndarray:
     if scores.ndim != 1 or boxes.shape != (len(scores), 4):
         raise ValueError(
             f"Expected boxes [n,4] and n scores, got {shape_text(boxes.shape)}, {shape_text(scores.shape)}"

@@ -8,7 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 # For each output pixel along an axis: the input pixels that it is made from, and their weights.
 Samples = tuple[np.ndarray, np.ndarray]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ..array.shapes import int_scalar
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def _flat_matrices(x: Array) -> tuple[Array, slice]:
@@ -54,7 +57,7 @@ def diag_part(xp: Namespace, x: Array) -> Array:
 
 
 @kernel("MatrixBandPart", host_inputs=("num_lower", "num_upper"))
-def matrix_band_part(xp: Namespace, x: Array, num_lower: Array, num_upper: Array) -> Array:
+def matrix_band_part(xp: Namespace, x: Array, num_lower: np.ndarray, num_upper: np.ndarray) -> Array:
     if x.ndim < 2:
         raise ValueError(f"input must be at least 2-dim, received shape: {shape_text(x.shape)}")
     rows, columns = x.shape[-2:]

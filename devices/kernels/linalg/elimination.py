@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..registry import Array, Namespace
+from ..xp import Array, Namespace
 
 
 def _diagonal(x: Array) -> Array:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from ..math.elementwise import as_dtype, broadcast_shape, conjugated, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def adjoint(xp: Namespace, x: Array) -> Array:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from . import elimination
 from .matmul import adjoint as adjoint_of
 
@@ -46,7 +46,7 @@ def _refusing(message: str) -> Iterator[None]:
         raise ValueError(message) from None
 
 
-def _spectral(xp: Namespace, decompose: Callable[[Array], Any], matrices: Array) -> list[Array]:
+def _spectral(xp: Namespace, decompose: Callable[[Array], Sequence[Array]], matrices: Array) -> list[Array]:
     """The factors of an iterative method, which are NaN for a matrix that is not finite: LAPACK may never converge."""
     is_finite = xp.isfinite(matrices).all(axis=(-2, -1))
     factors = decompose(xp.where(is_finite[..., None, None], matrices, 0))

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel
+from ..registry import kernel
+from ..xp import Array, Namespace
 
 
 @kernel("HistogramFixedWidth", host_inputs=("value_range", "nbins"))

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace, Operand
 
 
-def broadcast_shape(a: Any, b: Any) -> tuple[int, ...]:
+def broadcast_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
     """The shape that two shapes broadcast to."""
     try:
         return np.broadcast_shapes(a, b)
@@ -54,7 +54,7 @@ def flushed(xp: Namespace, x: Array) -> Array:
     return xp.flush(x) if x.dtype.kind == "f" else x
 
 
-def truncated_quotient(xp: Namespace, x: Array, y: Any) -> Array:
+def truncated_quotient(xp: Namespace, x: Array, y: Operand) -> Array:
     """The quotient of integers, rounded towards zero."""
     return (x - xp.fmod(x, y)) // y
 
@@ -84,7 +84,7 @@ for _op, _name in _BINARY_UFUNCS.items():
 
 @binary("Add")
 def add(xp: Namespace, x: Array, y: Array) -> Array:
-    return np.asarray(x + y, object) if x.dtype == object else x + y
+    return xp.asarray(x + y, object) if x.dtype == object else x + y
 
 
 def _divisor(xp: Namespace, y: Array) -> Array:
@@ -145,14 +145,14 @@ binary("Xlogy")(lambda xp, x, y: _zero_with(xp, x, x * xp.log(y)))
 binary("Xdivy")(lambda xp, x, y: _zero_with(xp, x, x / y))
 
 
-def larger(xp: Namespace, x: Array, y: Any) -> Array:
+def larger(xp: Namespace, x: Array, y: Operand) -> Array:
     """TF's maximum, which is `x` unless `y` is larger: a NaN in `x` comes through, and one in `y` does not."""
     return flushed(xp, xp.where(x < y, y, x))
 
 
-def smaller(xp: Namespace, x: Array, y: Any) -> Array:
+def smaller(xp: Namespace, x: Array, y: Operand) -> Array:
     """TF's minimum, in the manner of `larger`."""
-    return flushed(xp, xp.where(y < x, y, x))
+    return flushed(xp, xp.where(x > y, y, x))
 
 
 binary("Maximum")(larger)
@@ -187,7 +187,8 @@ kernel("Angle")(lambda xp, x: xp.arctan2(x.imag, x.real))
 
 def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:
     result = xp.empty(broadcast_shape(real.shape, imag.shape), np.result_type(real.dtype, np.complex64))
-    result.real, result.imag = real, imag
+    result.real = real
+    result.imag = imag
     return result
 
 
@@ -201,20 +202,20 @@ def sign(xp: Namespace, x: Array) -> Array:
     return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)  # 0 for NaN, as in TF
 
 
-def _equality(name: str, if_incompatible: bool) -> Callable[..., Array]:
+def _equality(is_negated: bool) -> Callable[..., Array]:
     def compare(xp: Namespace, x: Array, y: Array, *, incompatible_shape_error: bool = True) -> Array:
         try:
-            return getattr(xp, name)(x, y)
+            return xp.not_equal(x, y) if is_negated else xp.equal(x, y)
         except ValueError:
             if incompatible_shape_error:
                 broadcast_shape(x.shape, y.shape)
-            return xp.full((), if_incompatible)
+            return xp.full((), is_negated)
 
     return compare
 
 
-kernel("Equal")(_equality("equal", False))
-kernel("NotEqual")(_equality("not_equal", True))
+kernel("Equal")(_equality(is_negated=False))
+kernel("NotEqual")(_equality(is_negated=True))
 
 
 @kernel("AddN", view=True)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .elementwise import as_dtype, conjugated, truncated_quotient, widened
 
 
@@ -32,9 +32,9 @@ def _reduction(op: str) -> Callable[[Callable[..., Array]], None]:
     return register
 
 
-def _total(xp: Namespace, x: Array, **along: Any) -> Array:
+def _total(xp: Namespace, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     x = widened(x)
-    return x.sum(dtype=x.dtype, **along)
+    return x.sum(axis, dtype=x.dtype, keepdims=keepdims)
 
 
 _reduction("Sum")(_total)
@@ -58,7 +58,7 @@ def extreme(xp: Namespace, side: str, x: Array, axis: tuple[int, ...], keepdims:
     if not x.size:
         ends = (-math.inf, math.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
         x = xp.full([1 if each in axis else size for each, size in enumerate(x.shape)], ends[side == "min"], x.dtype)
-    return getattr(x, side)(axis=axis, keepdims=keepdims)
+    return (x.max if side == "max" else x.min)(axis, keepdims=keepdims)
 
 
 _reduction("Max")(lambda xp, x, **along: extreme(xp, "max", x, **along))
@@ -73,19 +73,20 @@ def _single_axis(x: Array, axis: np.ndarray) -> int:
     return int(axis) % x.ndim
 
 
-def _position_of(op: str, bound: str, end: str) -> None:
+def _position_of(op: str, is_max: bool) -> None:
     @kernel(op, host_inputs=("dimension",))
     def search(xp: Namespace, x: Array, dimension: np.ndarray, *, output_type: np.dtype) -> Array:
         axis = _single_axis(x, dimension)
         if not x.shape[axis]:
             raise ValueError(f"Reduction axis {dimension} is empty in shape {shape_text(x.shape)}")
         if x.dtype.kind == "f":  # TF starts from the last finite number, and so passes over NaN
-            x = getattr(xp, bound)(x, getattr(np.finfo(x.dtype), end))
-        return as_dtype(getattr(x, op.lower())(axis), output_type)
+            limits = np.finfo(x.dtype)
+            x = xp.fmax(x, limits.min) if is_max else xp.fmin(x, limits.max)
+        return as_dtype(x.argmax(axis) if is_max else x.argmin(axis), output_type)
 
 
-_position_of("ArgMax", "fmax", "min")
-_position_of("ArgMin", "fmin", "max")
+_position_of("ArgMax", is_max=True)
+_position_of("ArgMin", is_max=False)
 
 
 def _scan(op: str, identity: int) -> None:
@@ -95,7 +96,7 @@ def _scan(op: str, identity: int) -> None:
         items = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
         if exclusive:
             items = xp.concatenate([xp.full_like(items[:1], identity), items[:-1]])
-        running = getattr(xp, op.lower())(items, axis=0, dtype=items.dtype)
+        running = (xp.cumprod if identity else xp.cumsum)(items, axis=0, dtype=items.dtype)
         if x.dtype.kind == "f":  # TF starts from the identity, which shows in a denormal or -0 that comes first
             running = xp.flush(running) if identity else running + 0
         return as_dtype(xp.moveaxis(running[:: -1 if reverse else 1], 0, along), x.dtype)

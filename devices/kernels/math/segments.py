@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
 from ..state.scatter import distinct_rounds
+from ..xp import Array, Namespace
 from .elementwise import as_dtype, truncated_quotient, widened
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel
+from ..registry import kernel
+from ..xp import Array, Namespace
 from .elementwise import binary
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...

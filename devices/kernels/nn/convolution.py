@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, Need, kernel, shape_text
+from ..registry import Need, kernel, shape_text
+from ..xp import Array, Namespace
 from .windows import Slide, Window, slide
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time

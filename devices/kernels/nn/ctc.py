@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Namespace
 
 
 def _sequences(logits: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
@@ -71,15 +72,15 @@ def _labels_by_row(indices: np.ndarray, values: np.ndarray, rows: int, blank: in
 @kernel("CTCLoss", host_only=True)
 def ctc_loss(
     xp: Namespace,
-    logits: Array,
-    indices: Array,
-    values: Array,
-    lengths: Array,
+    logits: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    lengths: np.ndarray,
     *,
     preprocess_collapse_repeated: bool,
     ctc_merge_repeated: bool,
     ignore_longer_outputs_than_inputs: bool,
-) -> tuple[Array, Array]:
+) -> tuple[np.ndarray, np.ndarray]:
     sequences = _sequences(logits, lengths)
     loss, gradient = np.zeros(len(sequences), logits.dtype), np.zeros_like(logits)
     for row, labels in enumerate(_labels_by_row(indices, values, len(sequences), logits.shape[2] - 1)):
@@ -105,7 +106,9 @@ def _sparse(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, ...]:
 
 
 @kernel("CTCGreedyDecoder", host_only=True)
-def ctc_greedy_decoder(xp: Namespace, logits: Array, lengths: Array, *, merge_repeated: bool) -> tuple[Array, ...]:
+def ctc_greedy_decoder(
+    xp: Namespace, logits: np.ndarray, lengths: np.ndarray, *, merge_repeated: bool
+) -> tuple[np.ndarray, ...]:
     sequences = _sequences(logits, lengths)
     # TF passes over NaN, but for one in the first class.
     best = [np.where(np.isnan(each[:, 0]), 0, np.fmax(each, -math.inf).argmax(axis=1)) for each in sequences]
@@ -144,8 +147,8 @@ def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tu
 
 @kernel("CTCBeamSearchDecoder", host_only=True)
 def ctc_beam_search_decoder(
-    xp: Namespace, logits: Array, lengths: Array, *, beam_width: int, top_paths: int, merge_repeated: bool
-) -> list[Array]:
+    xp: Namespace, logits: np.ndarray, lengths: np.ndarray, *, beam_width: int, top_paths: int, merge_repeated: bool
+) -> list[np.ndarray]:
     beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in _sequences(logits, lengths)]
     if any(len(beam) < top_paths for beam in beams):
         raise ValueError("Less leaves in the beam search than requested.")

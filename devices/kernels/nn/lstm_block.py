@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def _sigmoid(xp: Namespace, x: Array) -> Array:

@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .windows import Slide, Window
 
 

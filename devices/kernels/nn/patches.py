@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .pooling import Sizes, at_winners, max_pool, max_pool_grad, max_pool_grad_grad
 from .windows import Window, slide
 
@@ -16,11 +17,15 @@ def _with_window_inputs(op: str, function: Callable[..., Array]) -> None:
     @kernel(op, host_inputs=(-2, -1))
     def pooled(xp: Namespace, *inputs: Array, padding: str) -> Array:
         *arrays, ksize, strides = inputs
-        return function(xp, *arrays, ksize=ksize.ravel().tolist(), strides=strides.ravel().tolist(), padding=padding)
+        return function(
+            xp, *arrays, ksize=ksize.reshape(-1).tolist(), strides=strides.reshape(-1).tolist(), padding=padding
+        )
 
 
 @kernel("MaxPoolV2", host_inputs=("ksize", "strides"))
-def max_pool_v2(xp: Namespace, x: Array, ksize: Array, strides: Array, *, padding: str, data_format: str) -> Array:
+def max_pool_v2(
+    xp: Namespace, x: Array, ksize: np.ndarray, strides: np.ndarray, *, padding: str, data_format: str
+) -> Array:
     window = {"ksize": ksize.ravel().tolist(), "strides": strides.ravel().tolist()}
     return max_pool(xp, x, **window, padding=padding, data_format=data_format)
 

@@ -6,12 +6,12 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from ..math.elementwise import as_dtype, widened
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .windows import Slide, Window, slide
 
 Sizes = Sequence[int]
@@ -24,7 +24,7 @@ def _window(xp: Namespace, shape: Sizes, ksize: Sizes, strides: Sizes, padding: 
     return Window(xp, [slide(*each, 1, padding) for each in zip(shape, ksize, strides, strict=True)])
 
 
-def _lowest(x: Array) -> Any:
+def _lowest(x: Array) -> float:
     return np.finfo(x.dtype).min.item() if x.dtype.kind == "f" else np.iinfo(x.dtype).min
 
 

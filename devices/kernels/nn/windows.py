@@ -6,13 +6,14 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..math.elementwise import flushed
 from ..math.reductions import extreme
-from ..registry import Array, Namespace, shape_text
+from ..registry import shape_text
+from ..xp import Array, Namespace
 
 # Up to this many taps, an expression with a view for each is quicker than a reduction.
 FEW_TAPS = 16
@@ -88,7 +89,7 @@ class Window:
                 f"computed = {shape_text(self.positions)}"
             )
 
-    def padded(self, x: Array, fill: Any = 0) -> Array:
+    def padded(self, x: Array, fill: float = 0) -> Array:
         """Just what the window passes over: `x`, padded or cut. The methods below take such an array."""
         if not any(each.is_padded for each in self.slides):
             return x[self._covered]
@@ -121,7 +122,7 @@ class Window:
         """A view with the axes of the positions, and then those of the taps."""
         steps = list(zip(self.slides, padded.strides, strict=True))
         strides = [each.stride * step for each, step in steps] + [each.dilation * step for each, step in steps]
-        return self.xp.lib.stride_tricks.as_strided(padded, self.positions + self.taps, tuple(strides))
+        return self.xp.as_strided(padded, self.positions + self.taps, tuple(strides))
 
     def total(self, padded: Array) -> Array:
         """The sum at each position."""
@@ -132,7 +133,8 @@ class Window:
     def largest(self, padded: Array, floor: float) -> Array:
         """The maximum at each position, which passes over NaN and is at least `floor`."""
         if self.has_few_taps:
-            return flushed(self.xp, reduce(self.xp.fmax, [padded[index] for index in self.tap_indices()], floor))
+            first, *others = (padded[index] for index in self.tap_indices())
+            return flushed(self.xp, reduce(self.xp.fmax, others, self.xp.fmax(floor, first)))
         return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
 
     def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..registry import Namespace, kernel
+from ..registry import kernel
+from ..xp import Namespace
 from .sampling import RandomState, Stream, uniforms
 
 _BLOCKS_PER_SAMPLE = 512  # how far a run moves the stream on, whatever it reads
@@ -31,7 +31,8 @@ class _Distribution:
 @dataclass
 class _Memory:
     stream: RandomState
-    table: Any = None
+    counts: np.ndarray | None = None  # that a learning sampler has seen
+    fixed: _Distribution | None = None
 
 
 def _new_memory(xp: Namespace) -> _Memory:
@@ -49,7 +50,7 @@ def _distinct(stream: Stream, distribution: _Distribution, count: int) -> tuple[
         raise ValueError(f"Sampler's range is too small for {count} unique classes: it has {distribution.possible}.")
     words = 8 * count
     while words <= max(2 * _MAX_TRIES, 8 * count):
-        drawn = distribution.draw(stream.words(words))
+        drawn = distribution.draw(np.asarray(stream.words(words)))
         firsts = np.sort(np.unique(drawn, return_index=True)[1])[:count]
         if len(firsts) == count:
             return drawn[firsts], int(firsts[-1]) + 1
@@ -66,7 +67,7 @@ def _sample(
     if unique:
         sampled, tries = _distinct(stream, distribution, count)
     else:
-        sampled, tries = distribution.draw(stream.words(2 * count))[:count], count
+        sampled, tries = distribution.draw(np.asarray(stream.words(2 * count)))[:count], count
 
     def expected(classes: np.ndarray) -> np.ndarray:
         chance = distribution.probability(classes)
@@ -165,10 +166,10 @@ def learned_unigram(
     seed: int,
     seed2: int,
 ) -> Sample:
-    if state.table is None:
-        state.table = np.ones(range_max, np.int64)
-    sample = _sample(xp, _counted(state.table), true_classes, state, (num_true, num_sampled, unique, seed, seed2))
-    np.add.at(state.table, true_classes, 1)
+    if state.counts is None:
+        state.counts = np.ones(range_max, np.int64)
+    sample = _sample(xp, _counted(state.counts), true_classes, state, (num_true, num_sampled, unique, seed, seed2))
+    np.add.at(state.counts, true_classes, 1)
     return sample
 
 
@@ -190,7 +191,7 @@ def fixed_unigram(
     seed: int,
     seed2: int,
 ) -> Sample:
-    if state.table is None:
+    if state.fixed is None:
         if num_shards != 1:
             raise NotImplementedError("FixedUnigramCandidateSampler supports only num_shards=1.")
         if bool(vocab_file) == bool(unigrams):
@@ -200,8 +201,8 @@ def fixed_unigram(
                 unigrams = [float(line.rpartition(b",")[2]) for line in file if line.strip()]
         if num_reserved_ids + len(unigrams) != range_max:
             raise ValueError(f"range_max is {range_max}, but there are {num_reserved_ids + len(unigrams)} classes.")
-        state.table = _weighted(np.pad(np.array(unigrams, np.float32) ** distortion, (num_reserved_ids, 0)))
-    return _sample(xp, state.table, true_classes, state, (num_true, num_sampled, unique, seed, seed2))
+        state.fixed = _weighted(np.pad(np.array(unigrams, np.float32) ** distortion, (num_reserved_ids, 0)))
+    return _sample(xp, state.fixed, true_classes, state, (num_true, num_sampled, unique, seed, seed2))
 
 
 @kernel("AllCandidateSampler", host_only=True)

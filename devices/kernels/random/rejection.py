@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 from ..math.special import log_gamma
-from ..registry import Array, Namespace, kernel
+from ..registry import kernel
+from ..xp import Array, Namespace
 from .sampling import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, normals, uniforms
 
 _DOUBLE = np.dtype(np.float64)
@@ -25,7 +26,7 @@ class _Reader:
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         empty = outputs[self._left[outputs] == 0]
-        self._pairs[empty] = self._convert(self._stream.blocks(self._offsets[empty]), _DOUBLE)
+        self._pairs[empty] = self._convert(self._stream.blocks(self._stream.xp.asarray(self._offsets[empty])), _DOUBLE)
         self._offsets[empty] += 1
         self._left[empty] = 2
         self._left[outputs] -= 1
@@ -33,7 +34,12 @@ class _Reader:
 
 
 def _sampled(
-    sample: Callable[..., np.ndarray], xp: Namespace, shape: Array, parameters: Array, state: RandomState, *seeds: int
+    sample: Callable[..., np.ndarray],
+    xp: Namespace,
+    shape: np.ndarray,
+    parameters: np.ndarray,
+    state: RandomState,
+    *seeds: int,
 ) -> np.ndarray:
     """`sample` takes a parameter for each output, and the readers of uniform and normal numbers."""
     count = element_count(shape)
@@ -80,7 +86,8 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
         k = np.floor((2 * a / margin + b) * u + mean + 0.43)
         is_safe = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
         height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
-        is_under = (k >= 0) & (height <= k * np.log(mean) - mean - log_gamma(xp, abs(k) + 1))
+        log_factorial = np.asarray(log_gamma(xp, xp.asarray(abs(k) + 1)))
+        is_under = (k >= 0) & (height <= k * np.log(mean) - mean - log_factorial)
         accepted = is_safe | (is_under & ((margin >= 0.013) | (v <= margin)))
         result[outputs[accepted]] = k[accepted]
         outputs = outputs[~accepted]
@@ -88,12 +95,14 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
 
 
 @kernel("RandomGamma", host_only=True, opaque=True, state=RandomState)
-def random_gamma(xp: Namespace, shape: Array, alpha: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
+def random_gamma(
+    xp: Namespace, shape: np.ndarray, alpha: np.ndarray, *, state: RandomState, seed: int, seed2: int
+) -> np.ndarray:
     return _sampled(_gamma, xp, shape, alpha, state, seed, seed2).astype(alpha.dtype)
 
 
 @kernel("RandomPoissonV2", host_only=True, opaque=True, state=RandomState)
 def random_poisson(
-    xp: Namespace, shape: Array, rate: Array, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
-) -> Array:
+    xp: Namespace, shape: np.ndarray, rate: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
+) -> np.ndarray:
     return _sampled(partial(_poisson, xp), xp, shape, rate, state, seed, seed2).astype(dtype)

@@ -8,7 +8,8 @@ import threading
 
 import numpy as np
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Either, Namespace
 
 BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
 _TRUNCATION = 2.0
@@ -48,7 +49,7 @@ class Stream:
         return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
 
 
-def uniforms(words: Array, dtype: np.dtype) -> Array:
+def uniforms(words: Either, dtype: np.dtype) -> Either:
     """Values in [0, 1) from blocks of words, four to a block, or two if they are float64."""
     if dtype == np.float64:
         return ((words[:, 0::2] & 0xFFFFF).astype(dtype) * 2.0**32 + words[:, 1::2].astype(dtype)) * 2.0**-52

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ...ir.errors import OutOfRange
 from ..array.slicing import strided_index, write_slice
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 
 def _check_same_shape(variable: Array, value: Array) -> None:

@@ -8,9 +8,9 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any
 
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 from .scatter import checked_rows, distinct_rounds
 
 Rule = Callable[..., None]
@@ -37,12 +37,12 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
 
         @kernel(f"Apply{name}")
         @wraps(rule)
-        def dense(xp: Namespace, *inputs: Array, **attrs: Any) -> None:
+        def dense(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
             _check_shapes(dict(zip(names, inputs, strict=True)), [*variables, "grad"])
             rule(xp, *inputs, **attrs)
 
         @wraps(rule)
-        def sparse(xp: Namespace, *inputs: Array, **attrs: Any) -> None:
+        def sparse(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
             arrays = dict(zip([*names[:after_grad], "indices", *names[after_grad:]], inputs, strict=True))
             _check_shapes(arrays, variables)
             var, grad, indices = arrays["var"], arrays["grad"], arrays.pop("indices")

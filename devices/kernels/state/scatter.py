@@ -13,7 +13,8 @@ import numpy as np
 
 from ..array.gathering import flat_positions, require_indices
 from ..math.elementwise import larger, smaller
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Array, Namespace
 
 # Takes xp, the variable as a table of rows, a vector of rows, their updates, and whether all the indices were good.
 Combine = Callable[[Namespace, Array, Array, Array, Array], None]
@@ -28,7 +29,7 @@ def checked_rows(xp: Namespace, indices: Array, count: int) -> tuple[Array, Arra
     return xp.where(ok, indices, 0).reshape(-1), ok.all()
 
 
-def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array]:
+def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array | slice]:
     """The positions in `rows`, in groups within which no row repeats. Each row's positions come in order."""
     ordered = xp.sort(rows)
     if (ordered[1:] != ordered[:-1]).all():  # as after an optimizer has added up the repeats

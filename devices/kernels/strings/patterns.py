@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
+
 from ..array.filling import scalar
-from ..registry import Array, Namespace, kernel
+from ..registry import kernel
+from ..xp import Namespace
 from .text import decoded, encoded, mapped
 
 _NAMED_CLASSES = {
@@ -24,14 +27,29 @@ _NAMED_CLASSES = {
     "word": r"\w",
     "xdigit": "0-9A-Fa-f",
 }
-_CLASS_ITEM = re.compile(r"\\.|\[:(\^?\w+):\]|\[", re.DOTALL)
-_TOKEN = re.compile(r"\\.|\[(\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+)\]|\$", re.DOTALL)
+# Within brackets: an escape, a named class, or a bracket that Python would warn of.
+_CLASS_MEMBER = re.compile(r"\\. | \[: (?P<name>\^?\w+) :\] | \[", re.DOTALL | re.VERBOSE)
+_TOKEN = re.compile(
+    r"""
+    \\.                                   # an escape
+    | \[ (?P<members>                     # a class,
+        \^? \]?                           # in which a ] that comes first is literal
+        (?: \[:\^?\w+:\] | \\. | [^\]\\] )*+
+      ) \]
+    | \$
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_REWRITE_PART = re.compile(r"\\(?P<escaped>.?)|[^\\]+", re.DOTALL)
 
 
-def _class_item(item: re.Match[str]) -> str:
-    if item[1] and item[1] not in _NAMED_CLASSES:
-        raise re.error(f"unsupported character class {item[0]}")
-    return _NAMED_CLASSES[item[1]] if item[1] else r"\[" if item[0] == "[" else item[0]
+def _class_member(member: re.Match[str]) -> str:
+    name = member["name"]
+    if name is None:
+        return r"\[" if member[0] == "[" else member[0]
+    if name not in _NAMED_CLASSES:
+        raise re.error(f"unsupported character class {member[0]}")
+    return _NAMED_CLASSES[name]
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
@@ -39,8 +57,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     ends = (r"\z",) if re.search(r"\(\?[a-z]*m", pattern) else (r"\z", "$")
 
     def translated(token: re.Match[str]) -> str:
-        if token[1] is not None:
-            return f"[{_CLASS_ITEM.sub(_class_item, token[1])}]"
+        if token["members"] is not None:
+            return f"[{_CLASS_MEMBER.sub(_class_member, token['members'])}]"
         return r"\Z" if token[0] in ends else token[0]
 
     try:
@@ -49,13 +67,35 @@ def _compiled(pattern: str) -> re.Pattern[str]:
         raise ValueError(f"Invalid or unsupported pattern: {pattern}, error: {error}") from None
 
 
+def _rewrite_parts(rewrite: str, group_count: int) -> list[str | int]:
+    """The literal texts and the group numbers that a replacement is made of."""
+    numbers = [str(group) for group in range(min(group_count, 9) + 1)]
+    parts: list[str | int] = []
+    for part in _REWRITE_PART.finditer(rewrite):
+        escaped = part["escaped"]
+        if escaped is None:
+            parts.append(part[0])
+        elif escaped == "\\":
+            parts.append(escaped)
+        elif escaped in numbers:
+            parts.append(int(escaped))
+        else:
+            raise ValueError(f"Invalid rewrite: {rewrite}. A backslash must precede another, or the number of a group.")
+    return parts
+
+
+def _expanded(part: str | int, match: re.Match[str]) -> str:
+    if isinstance(part, str):
+        return part
+    return match[part] or ""  # a group that took no part is None
+
+
 @kernel("StaticRegexReplace", host_only=True)
-def static_regex_replace(xp: Namespace, x: Array, *, pattern: str, rewrite: str, replace_global: bool) -> Array:
+def static_regex_replace(
+    xp: Namespace, x: np.ndarray, *, pattern: str, rewrite: str, replace_global: bool
+) -> np.ndarray:
     compiled = _compiled(pattern)
-    # Literal text and escaped characters take turns.
-    parts = re.split(r"\\(.?)", rewrite, flags=re.DOTALL)
-    if not set(parts[1::2]) <= {"\\", *map(str, range(min(compiled.groups, 9) + 1))}:
-        raise ValueError(f"Invalid rewrite: {rewrite}. A backslash must precede another, or the number of a group.")
+    parts = _rewrite_parts(rewrite, compiled.groups)
 
     def replaced(text: bytes) -> bytes:
         previous_end = -1
@@ -65,27 +105,32 @@ def static_regex_replace(xp: Namespace, x: Array, *, pattern: str, rewrite: str,
             if match.end() == previous_end:  # RE2 finds no empty match right after another match
                 return ""
             previous_end = match.end()
-            return "".join(
-                match[int(part)] or "" if index % 2 and part != "\\" else part for index, part in enumerate(parts)
-            )
+            return "".join(_expanded(part, match) for part in parts)
 
         return encoded(compiled.sub(replacement, decoded(text), count=0 if replace_global else 1))
 
     return mapped(replaced, x)
 
 
+def _text(x: np.ndarray, role: str) -> str:
+    return decoded(scalar(x, role).item())
+
+
 @kernel("RegexReplace", host_only=True)
-def regex_replace(xp: Namespace, x: Array, pattern: Array, rewrite: Array, *, replace_global: bool) -> Array:
-    pattern, rewrite = decoded(scalar(pattern, "pattern").item()), decoded(scalar(rewrite, "rewrite").item())
-    return static_regex_replace(xp, x, pattern=pattern, rewrite=rewrite, replace_global=replace_global)
+def regex_replace(
+    xp: Namespace, x: np.ndarray, pattern: np.ndarray, rewrite: np.ndarray, *, replace_global: bool
+) -> np.ndarray:
+    return static_regex_replace(
+        xp, x, pattern=_text(pattern, "pattern"), rewrite=_text(rewrite, "rewrite"), replace_global=replace_global
+    )
 
 
 @kernel("StaticRegexFullMatch", host_only=True)
-def static_regex_full_match(xp: Namespace, x: Array, *, pattern: str) -> Array:
+def static_regex_full_match(xp: Namespace, x: np.ndarray, *, pattern: str) -> np.ndarray:
     compiled = _compiled(pattern)
     return mapped(lambda text: compiled.fullmatch(decoded(text)) is not None, x, dtype=bool)
 
 
 @kernel("RegexFullMatch", host_only=True)
-def regex_full_match(xp: Namespace, x: Array, pattern: Array) -> Array:
-    return static_regex_full_match(xp, x, pattern=decoded(scalar(pattern, "pattern").item()))
+def regex_full_match(xp: Namespace, x: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+    return static_regex_full_match(xp, x, pattern=_text(pattern, "pattern"))

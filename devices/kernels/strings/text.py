@@ -5,17 +5,19 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import AnyStr
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..array.filling import scalar
 from ..array.shapes import axis_within, int_vector
-from ..registry import Array, Namespace, kernel, shape_text
+from ..registry import kernel, shape_text
+from ..xp import Namespace
 from .fingerprint import fingerprint64
 
 
-def mapped(function: Callable[..., Any], *arrays: np.ndarray, dtype: Any = object) -> np.ndarray:
+def mapped(function: Callable[..., object], *arrays: np.ndarray, dtype: DTypeLike = object) -> np.ndarray:
     """`function` of the items, as Python values, of arrays that broadcast against each other."""
     spread = np.broadcast_arrays(*arrays)
     results = map(function, *(each.reshape(-1).tolist() for each in spread))
@@ -34,8 +36,8 @@ def encoded(text: str) -> bytes:
 
 @kernel("AsString", host_only=True)
 def as_string(
-    xp: Namespace, x: Array, *, precision: int, scientific: bool, shortest: bool, width: int, fill: str
-) -> Array:
+    xp: Namespace, x: np.ndarray, *, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+) -> np.ndarray:
     if x.dtype.kind not in "fc" and (precision >= 0 or scientific or shortest):
         raise ValueError(f"precision, scientific and shortest are not supported for datatype {x.dtype}")
     if scientific and shortest:
@@ -64,12 +66,12 @@ def parsed_number(text: bytes, dtype: np.dtype) -> int | float:
 
 
 @kernel("StringToNumber", host_only=True)
-def string_to_number(xp: Namespace, x: Array, *, out_type: np.dtype) -> Array:
+def string_to_number(xp: Namespace, x: np.ndarray, *, out_type: np.dtype) -> np.ndarray:
     return mapped(lambda text: parsed_number(text, out_type), x, dtype=out_type)
 
 
 @kernel("StringJoin", host_only=True)
-def string_join(xp: Namespace, *inputs: Array, separator: str) -> Array:
+def string_join(xp: Namespace, *inputs: np.ndarray, separator: str) -> np.ndarray:
     if len(shapes := {each.shape for each in inputs if each.ndim}) > 1:
         raise ValueError(f"Input shapes do not match: {' vs. '.join(map(shape_text, sorted(shapes)))}")
     glue = encoded(separator)
@@ -77,7 +79,7 @@ def string_join(xp: Namespace, *inputs: Array, separator: str) -> Array:
 
 
 @kernel("ReduceJoin", host_only=True)
-def reduce_join(xp: Namespace, x: Array, axes: Array, *, keep_dims: bool, separator: str) -> Array:
+def reduce_join(xp: Namespace, x: np.ndarray, axes: np.ndarray, *, keep_dims: bool, separator: str) -> np.ndarray:
     joined = [axis_within(axis, x.ndim) for axis in int_vector(axes, "reduction_indices")]
     if len(set(joined)) < len(joined):
         raise ValueError(f"Duplicate reduction dimension in {shape_text(joined)}")
@@ -102,7 +104,9 @@ def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[n
 
 
 @kernel("StringSplit", host_only=True)
-def string_split(xp: Namespace, lines: Array, delimiter: Array, *, skip_empty: bool) -> tuple[Array, ...]:
+def string_split(
+    xp: Namespace, lines: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool
+) -> tuple[np.ndarray, ...]:
     delimiters = scalar(delimiter, "delimiter").item()
     if not delimiters:
         return _tokens(lines, re.compile(b".", re.DOTALL).findall)
@@ -111,7 +115,7 @@ def string_split(xp: Namespace, lines: Array, delimiter: Array, *, skip_empty: b
 
 
 @kernel("StringSplitV2", host_only=True)
-def string_split_v2(xp: Namespace, lines: Array, sep: Array, *, maxsplit: int) -> tuple[Array, ...]:
+def string_split_v2(xp: Namespace, lines: np.ndarray, sep: np.ndarray, *, maxsplit: int) -> tuple[np.ndarray, ...]:
     separator = scalar(sep, "sep").item() or None
 
     def split(line: bytes) -> list[bytes]:
@@ -122,14 +126,14 @@ def string_split_v2(xp: Namespace, lines: Array, sep: Array, *, maxsplit: int) -
     return _tokens(lines, split)
 
 
-def _part(text: Any, start: int, length: int) -> Any:
+def _part(text: AnyStr, start: int, length: int) -> AnyStr:
     if not -len(text) <= start <= len(text):
         raise ValueError(f"pos {start} out of range for string {text!r}")
     return text[start:] if length < 0 else text[start:][:length]
 
 
 @kernel("Substr", host_only=True)
-def substr(xp: Namespace, x: Array, starts: Array, lengths: Array, *, unit: str) -> Array:
+def substr(xp: Namespace, x: np.ndarray, starts: np.ndarray, lengths: np.ndarray, *, unit: str) -> np.ndarray:
     if starts.shape != lengths.shape:
         raise ValueError(f"pos and len shapes must match: {shape_text(starts.shape)} vs. {shape_text(lengths.shape)}")
     if unit == "BYTE":
@@ -138,27 +142,27 @@ def substr(xp: Namespace, x: Array, starts: Array, lengths: Array, *, unit: str)
 
 
 @kernel("StringLength", host_only=True)
-def string_length(xp: Namespace, x: Array, *, unit: str) -> Array:
+def string_length(xp: Namespace, x: np.ndarray, *, unit: str) -> np.ndarray:
     return mapped(len, x if unit == "BYTE" else mapped(decoded, x), dtype=np.int32)
 
 
 @kernel("StringStrip", host_only=True)
-def string_strip(xp: Namespace, x: Array) -> Array:
+def string_strip(xp: Namespace, x: np.ndarray) -> np.ndarray:
     return mapped(bytes.strip, x)
 
 
 @kernel("StringLower", host_only=True)
-def string_lower(xp: Namespace, x: Array, *, encoding: str) -> Array:
+def string_lower(xp: Namespace, x: np.ndarray, *, encoding: str) -> np.ndarray:
     return mapped(lambda text: encoded(decoded(text).lower()) if encoding else text.lower(), x)
 
 
 @kernel("StringUpper", host_only=True)
-def string_upper(xp: Namespace, x: Array, *, encoding: str) -> Array:
+def string_upper(xp: Namespace, x: np.ndarray, *, encoding: str) -> np.ndarray:
     return mapped(lambda text: encoded(decoded(text).upper()) if encoding else text.upper(), x)
 
 
 @kernel("EncodeBase64", host_only=True)
-def encode_base64(xp: Namespace, x: Array, *, pad: bool) -> Array:
+def encode_base64(xp: Namespace, x: np.ndarray, *, pad: bool) -> np.ndarray:
     return mapped(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), x)
 
 
@@ -169,12 +173,12 @@ def _from_base64(text: bytes) -> bytes:
 
 
 @kernel("DecodeBase64", host_only=True)
-def decode_base64(xp: Namespace, x: Array) -> Array:
+def decode_base64(xp: Namespace, x: np.ndarray) -> np.ndarray:
     return mapped(_from_base64, x)
 
 
 @kernel("StringToHashBucketFast", host_only=True)
-def string_to_hash_bucket_fast(xp: Namespace, x: Array, *, num_buckets: int) -> Array:
+def string_to_hash_bucket_fast(xp: Namespace, x: np.ndarray, *, num_buckets: int) -> np.ndarray:
     if num_buckets < 1:
         raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
     return mapped(lambda text: fingerprint64(text) % num_buckets, x, dtype=np.int64)

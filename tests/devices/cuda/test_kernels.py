@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from tests.devices.namespaces import lacking
 
 pytestmark = [pytest.mark.host_cuda, pytest.mark.gpu]
 
@@ -18,6 +19,19 @@ RANDOM = np.random.default_rng(0)
 @pytest.fixture(autouse=True)
 def _compiled(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+
+
+def test_a_gpu_has_every_member_of_xp():
+    with tf.Session() as sess:
+        backend = sess._runtime.accelerators[0]
+        assert lacking(backend.xp, backend.array_type) == []
+
+
+def test_the_debug_switch_shows_the_source_even_when_it_is_loaded(monkeypatch, capsys):
+    monkeypatch.setenv("GPUGRAPH_DEBUG", "source")
+    for _ in range(2):
+        computed(tf.tanh, np.ones(3, np.float32))
+        assert "tanhf(v0)" in capsys.readouterr().err.rpartition("== CUDA source")[2]
 
 
 def computed(function, *arrays):
