@@ -30,7 +30,7 @@ class GpuCheck:
     def pytest_sessionstart(self):
         # Otherwise every test would be skipped, and pytest would succeed.
         if not tf.test.is_gpu_available():
-            pytest.exit(" ".join(["There is no usable GPU.", *discovery.survey().reasons]), returncode=1)
+            pytest.exit(" ".join(["There is no usable GPU.", *discovery.inventory().reasons]), returncode=1)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items):

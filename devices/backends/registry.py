@@ -18,10 +18,10 @@ def _open_cpus(options: Options) -> Iterator[Backend]:
 
 
 def _open_gpus(options: Options) -> Iterator[Backend]:
-    for index, card in enumerate(discovery.choose_cards(options)):
+    for index, info in enumerate(discovery.choose_gpus(options)):
         from .cuda.backend import GpuBackend  # it imports CuPy
 
-        yield GpuBackend(index, card, options)
+        yield GpuBackend(index, info, options)
 
 
 PROVIDERS: list[Provider] = [_open_cpus, _open_gpus]  # a new backend adds itself here

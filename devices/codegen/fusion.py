@@ -142,7 +142,7 @@ def _sink(units: Sequence[_Group | Statement]) -> list[_Group | Statement]:
 
 
 def _groups_at(positions: Sequence[int], kept: dict[int, _Group | Statement]) -> Iterator[_Group]:
-    return (unit for position in dict.fromkeys(positions) if isinstance(unit := kept.get(position), _Group))
+    return (unit for unit in map(kept.get, dict.fromkeys(positions)) if isinstance(unit, _Group))
 
 
 def _as_loop(group: _Group, users: Counter[Buffer]) -> FusedLoop:

@@ -12,7 +12,7 @@ from ..kernels.registry import Need, backend_kernel, kernel, shape_text
 from ..kernels.xp import Array, Namespace
 from ..support import denormals, signals
 from .mpi import Mpi
-from .world import Roll, World
+from .world import Handshake, World
 
 
 class Collective(NamedTuple):
@@ -21,7 +21,7 @@ class Collective(NamedTuple):
     purpose: str  # in words, which must be the same on every rank
     arrays: Sequence[Array]
     # From a link (Mpi or Nccl), the arrays as that link takes them, and the handshake, to the results.
-    transfer: Callable[[Any, Sequence[Array | np.ndarray], Roll], list[Array]]
+    transfer: Callable[[Any, Sequence[Array | np.ndarray], Handshake], list[Array]]
     rows: int = 0
     adds: bool = False
 
@@ -39,7 +39,9 @@ def _allgather(tensor: Array, *, node: str, root_rank: int) -> Collective:
     if not tensor.ndim:
         raise ValueError("allgather joins tensors along their first axis, so it takes no scalar.")
     purpose = f"gathers {tensor.dtype} {shape_text(('?', *tensor.shape[1:]))} in '{node}'"
-    return Collective(purpose, [tensor], lambda link, arrays, roll: [link.allgather(*arrays, roll.rows)], len(tensor))
+    return Collective(
+        purpose, [tensor], lambda link, arrays, handshake: [link.allgather(*arrays, handshake.rows)], len(tensor)
+    )
 
 
 def _broadcast(tensor: Array, *, node: str, root_rank: int) -> Collective:
@@ -75,8 +77,8 @@ def _through_mpi(xp: Namespace, collective: Collective, wait: Callable[..., Any]
     arrays = list(map(np.asarray, collective.arrays))
 
     def exchange() -> list[Array]:
-        with world.turn(collective.purpose, collective.rows) as roll:
-            return collective.transfer(Mpi(world.communicator), arrays, roll)
+        with world.handshake(collective.purpose, collective.rows) as handshake:
+            return collective.transfer(Mpi(world.communicator), arrays, handshake)
 
     return list(map(xp.asarray, wait(signals.held, denormals.flushed, exchange)))
 

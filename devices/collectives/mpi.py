@@ -23,7 +23,9 @@ class Mpi:
     def __init__(self, communicator: Comm) -> None:
         from mpi4py import MPI
 
-        self._communicator, self._in_place, self._byte = communicator, MPI.IN_PLACE, MPI.BYTE
+        self._communicator = communicator
+        self._in_place = MPI.IN_PLACE
+        self._byte = MPI.BYTE
 
     def allreduce(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The sums of arrays of one dtype. The small ones travel in one buffer, and the others from where they lie."""
@@ -36,24 +38,29 @@ class Mpi:
         return [(sums[at] if at in sums else self._sum(x.ravel())).reshape(x.shape) for at, x in enumerate(arrays)]
 
     def _sum(self, flat: np.ndarray) -> np.ndarray:
-        """Each rank adds up one share, in a fixed order, and all gather the shares.
+        """A reduce-scatter and then an allgather: each rank adds up one share, in a fixed order.
 
         MPI's own Allreduce is slower on one host, lacks float16, and need not give every rank the same bits.
         """
-        rank, size, itemsize = self._communicator.rank, self._communicator.size, flat.itemsize
+        rank = self._communicator.rank
+        size = self._communicator.size
+        itemsize = flat.itemsize
         if size == 1:
             return flat.copy()
-        total, step = np.empty_like(flat), size * _SHARE_BYTES // itemsize
+        total = np.empty_like(flat)
+        step = size * _SHARE_BYTES // itemsize
         scratch = np.empty(min(step, flat.size + size), flat.dtype)
         for start in range(0, flat.size, step):
-            source, target = flat[start : start + step], total[start : start + step]
+            source = flat[start : start + step]
+            target = total[start : start + step]
             edges = [source.size * each // size for each in range(size + 1)]
             starts = [edge * itemsize for edge in edges[:-1]]
             counts = [(high - low) * itemsize for low, high in pairwise(edges)]
             mine = slice(edges[rank], edges[rank + 1])
             share = target[mine]
             parts = scratch[: (size - 1) * share.size].reshape(size - 1, share.size)
-            sent, received = counts.copy(), [share.nbytes] * size
+            sent = counts.copy()
+            received = [share.nbytes] * size
             sent[rank] = received[rank] = 0  # its own part stays where it is
             self._communicator.Alltoallv([source, sent, starts, self._byte], [parts, received, self._byte])
             np.add(source[mine], parts[0], out=share)

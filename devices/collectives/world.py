@@ -24,11 +24,11 @@ _SPIN_SECONDS = 0.002
 _LONGEST_NAP_SECONDS = 0.01
 
 
-class Roll(NamedTuple):
+class Handshake(NamedTuple):
     """What each rank brings to a collective."""
 
     rows: tuple[int, ...]  # of its tensor, in an allgather
-    cards: tuple[int, ...]  # names its GPU, if NCCL can reach its tensors; otherwise 0
+    gpus: tuple[int, ...]  # names its GPU, if NCCL can reach its tensors; otherwise 0
 
 
 class World:
@@ -71,7 +71,7 @@ class World:
         return cls._current
 
     @contextmanager
-    def turn(self, purpose: str, rows: int = 0, card: int = 0) -> Iterator[Roll]:
+    def handshake(self, purpose: str, rows: int = 0, gpu: int = 0) -> Iterator[Handshake]:
         """Wait for every rank, and make the block's transfers with them. All raise unless all have this purpose."""
         while not self._lock.acquire(timeout=signals.PAUSE_SECONDS):  # another thread is in a collective
             signals.poll()
@@ -79,7 +79,7 @@ class World:
         try:
             if self.is_out_of_step or self.ended_ranks:
                 raise FailedPrecondition("An earlier collective failed, so the ranks are no longer in step.")
-            roll, purposes = self._meet(purpose, rows, card)
+            handshake, purposes = self._exchange_purposes(purpose, rows, gpu)
             self.ended_ranks = [rank for rank, theirs in enumerate(purposes) if theirs == _LEAVING]
             if self.ended_ranks:
                 raise RuntimeError(f"Rank {self.ended_ranks[0]} {_LEAVING}, while rank {self.rank} {purpose}.")
@@ -90,7 +90,7 @@ class World:
                     f"rank {other} {purposes[other]}."
                 )
             self.is_out_of_step = True
-            yield roll
+            yield handshake
             self.is_out_of_step = False
         finally:
             self._lock.release()
@@ -99,7 +99,7 @@ class World:
         """Wait until every other rank leaves too, or comes to a collective, which then fails."""
         with self._lock:
             if not (self.is_out_of_step or self.ended_ranks):
-                self._meet(_LEAVING, 0, 0)
+                self._exchange_purposes(_LEAVING, 0, 0)
             set_default_threads(0)
             World._current = None
 
@@ -110,10 +110,11 @@ class World:
                 "Run them there, or raise mpi4py.rc.thread_level."
             )
 
-    def _meet(self, purpose: str, rows: int, card: int) -> tuple[Roll, list[str]]:
-        """The roll, and each rank's purpose if they differ."""
+    def _exchange_purposes(self, purpose: str, rows: int, gpu: int) -> tuple[Handshake, list[str]]:
+        """The handshake, and each rank's purpose if they differ."""
         self._check_thread()
-        mine, everyones = np.array([fingerprint(purpose), rows, card], np.int64), np.empty((self.size, 3), np.int64)
+        mine = np.array([fingerprint(purpose), rows, gpu], np.int64)
+        everyones = np.empty((self.size, 3), np.int64)
         self.is_out_of_step = True
         self._request = self.communicator.Iallgather(mine, everyones)  # it holds the buffers, should the wait be cut
         start = time.monotonic()
@@ -123,10 +124,10 @@ class World:
                 signals.poll()
                 deadline.check()
                 time.sleep(min(waited / 100, _LONGEST_NAP_SECONDS))
-        fingerprints, all_rows, cards = map(tuple, everyones.T.tolist())
+        fingerprints, all_rows, gpus = map(tuple, everyones.T.tolist())
         purposes = self.communicator.allgather(purpose) if len(set(fingerprints)) > 1 else []
         self.is_out_of_step = False
-        return Roll(all_rows, cards), purposes
+        return Handshake(all_rows, gpus), purposes
 
 
 def fingerprint(text: str) -> int:

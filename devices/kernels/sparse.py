@@ -16,14 +16,14 @@ from .xp import Array, Namespace
 
 
 def _positions(xp: Namespace, indices: Array, sizes: tuple[int, ...], values: Array | None = None) -> Array:
-    """Where each item lies in the flattened dense tensor, once the parts are known to fit together."""
+    """Where each element lies in the flattened dense tensor, once the parts are known to fit together."""
     if indices.shape[1:] != (len(sizes),) or (values is not None and values.shape != indices.shape[:1]):
         raise ValueError(
             f"Indices of shape {shape_text(indices.shape)} must have a row for each value, "
             f"and a column for each dimension of {shape_text(sizes)}"
         )
     if math.prod(sizes) > np.iinfo(np.int64).max:
-        raise ValueError(f"The dense shape {shape_text(sizes)} has more items than 64 bits can count")
+        raise ValueError(f"The dense shape {shape_text(sizes)} has more elements than 64 bits can count")
     return flat_positions(xp, indices, sizes)
 
 
@@ -53,18 +53,20 @@ def sparse_to_dense(
 def sparse_dense_matmul(
     xp: Namespace, indices: Array, values: Array, shape: np.ndarray, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:
-    sizes, (outer, inner) = size_vector(shape, "a_shape"), (1, 0) if adjoint_a else (0, 1)
+    sizes = size_vector(shape, "a_shape")
+    outer, inner = (1, 0) if adjoint_a else (0, 1)
     if len(sizes) != 2 or b.ndim != 2 or sizes[inner] != b.shape[adjoint_b]:
         raise ValueError(
             f"Cannot multiply A and B because their shapes do not fit: {shape_text(sizes)} vs. {shape_text(b.shape)}"
         )
     _positions(xp, indices, sizes, values)
     if b.dtype.kind == "c":
-        values, b = xp.conj(values) if adjoint_a else values, xp.conj(b) if adjoint_b else b
+        values = xp.conj(values) if adjoint_a else values
+        b = xp.conj(b) if adjoint_b else b
     terms = values[:, None] * xp.take(b.T if adjoint_b else b, indices[:, inner], axis=0)
-    product = xp.zeros((sizes[outer], terms.shape[1]), b.dtype)
-    xp.scatter_add(product, indices[:, outer], terms)
-    return product
+    result = xp.zeros((sizes[outer], terms.shape[1]), b.dtype)
+    xp.scatter_add(result, indices[:, outer], terms)
+    return result
 
 
 @kernel("SparseReorder", host_inputs=("shape",))
@@ -112,7 +114,8 @@ def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     _check_same_shape(sizes, size_vector(np.asarray(b_shape), "b_shape"))
     both = xp.concatenate([_positions(xp, a_indices, sizes, a_values), _positions(xp, b_indices, sizes, b_values)])
     positions, groups, counts = xp.unique(both, return_inverse=True, return_counts=True)
-    sums, lone = xp.zeros(positions.shape, a_values.dtype), xp.zeros(positions.shape, a_values.dtype)
+    sums = xp.zeros(positions.shape, a_values.dtype)
+    lone = xp.zeros(positions.shape, a_values.dtype)
     values = xp.concatenate([a_values, b_values])
     xp.scatter_add(sums, groups, values)
     xp.scatter_set(lone, groups, values)
@@ -126,14 +129,14 @@ def sparse_add_grad(xp: Namespace, grad: Array, a_indices: Array, b_indices: Arr
     every = xp.concatenate([sum_indices, a_indices, b_indices])
     sizes = tuple((every.max(axis=0) + 1).tolist()) if len(every) else (0,) * every.shape[1]
     groups = xp.unique(_positions(xp, every, sizes), return_inverse=True)[1]
-    by_group = xp.zeros(groups.shape, grad.dtype)  # an item that the threshold dropped has no gradient
+    by_group = xp.zeros(groups.shape, grad.dtype)  # an element that the threshold dropped has no gradient
     xp.scatter_set(by_group, groups[: len(sum_indices)], grad)
     shares = by_group[groups[len(sum_indices) :]]
     return [shares[: len(a_indices)].copy(), shares[len(a_indices) :].copy()]
 
 
-def _dense_items(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
-    """The items of `dense`, broadcast to `shape`, at `indices`."""
+def _dense_elements(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
+    """The elements of `dense`, broadcast to `shape`, at `indices`."""
     sizes = size_vector(shape, "sp_shape")
     _positions(xp, indices, sizes, values)
     padded = (1,) * (len(sizes) - dense.ndim) + dense.shape
@@ -147,12 +150,12 @@ def _dense_items(xp: Namespace, indices: Array, values: Array, shape: np.ndarray
 
 @kernel("SparseDenseCwiseMul", host_inputs=("shape",))
 def sparse_dense_mul(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
-    return values * _dense_items(xp, indices, values, shape, dense)
+    return values * _dense_elements(xp, indices, values, shape, dense)
 
 
 @kernel("SparseDenseCwiseDiv", host_inputs=("shape",))
 def sparse_dense_div(xp: Namespace, indices: Array, values: Array, shape: np.ndarray, dense: Array) -> Array:
-    return values / _dense_items(xp, indices, values, shape, dense)
+    return values / _dense_elements(xp, indices, values, shape, dense)
 
 
 @kernel("SparseReduceSum", host_inputs=("shape", "axes"))
@@ -188,7 +191,8 @@ def sparse_fill_empty_rows(
 
 @kernel("SparseFillEmptyRowsGrad")
 def sparse_fill_empty_rows_grad(xp: Namespace, places: Array, grad: Array) -> tuple[Array, Array]:
-    picked, fillers = gather(xp, grad, places), grad.copy()
+    picked = gather(xp, grad, places)
+    fillers = grad.copy()
     xp.scatter_set(fillers, xp.where((places >= 0) & (places < len(grad)), places, 0), xp.zeros_like(picked))
     return picked, fillers.sum(dtype=grad.dtype)
 
@@ -201,23 +205,27 @@ def _sequences(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...],
 
 
 def _levenshtein(first: list[Hashable], second: list[Hashable]) -> int:
-    items, steps = np.array(second, object), np.arange(len(second) + 1)
+    """Wagner and Fischer's dynamic program, a row at a time."""
+    elements = np.array(second, object)
+    steps = np.arange(len(second) + 1)
     row = steps
-    for count, item in enumerate(first, 1):
-        best = np.concatenate([[count], np.minimum(row[1:] + 1, row[:-1] + (items != np.array(item, object)))])
+    for count, element in enumerate(first, 1):
+        best = np.concatenate([[count], np.minimum(row[1:] + 1, row[:-1] + (elements != np.array(element, object)))])
         row = np.minimum.accumulate(best - steps) + steps  # insertions, which cost 1 a step
     return int(row[-1])
 
 
 @kernel("EditDistance", host_only=True)
 def edit_distance(xp: Namespace, *inputs: np.ndarray, normalize: bool) -> np.ndarray:
-    hypothesis, truth = inputs[:3], inputs[3:]
+    hypothesis = inputs[:3]
+    truth = inputs[3:]
     if not hypothesis[2].size == truth[2].size >= 2:
         raise ValueError("Input SparseTensors must have the same rank, of at least 2")
     sizes = size_vector(np.maximum(hypothesis[2], truth[2]), "shape")[:-1]
     for indices, values, _ in (hypothesis, truth):
         _positions(xp, xp.asarray(indices[..., :-1]), sizes, xp.asarray(values))
-    guesses, answers = _sequences(*hypothesis[:2]), _sequences(*truth[:2])
+    guesses = _sequences(*hypothesis[:2])
+    answers = _sequences(*truth[:2])
     distances = np.zeros(sizes, np.float32)
     for at in guesses.keys() | answers.keys():
         distance = _levenshtein(guesses[at], answers[at])

@@ -16,7 +16,7 @@ def report() -> str:
         ["device", "name", "memory", "free", "capability", "PCI bus id", "nvidia-smi"],
         ["/device:CPU:0", f"{os.cpu_count()} cores", "", "", "", "", ""],
     ]
-    for index, gpu in enumerate(discovery.choose_cards(Options())):
+    for index, gpu in enumerate(discovery.choose_gpus(Options())):
         memory = ["?" if size is None else f"{size >> 20} MiB" for size in (gpu.total_memory, gpu.free_memory)]
         capability = "{}.{}".format(*gpu.compute_capability)
         number = gpu.nvml_index
@@ -30,7 +30,7 @@ def report() -> str:
                 "?" if number is None else str(number),
             ]
         )
-    found = discovery.survey()
+    found = discovery.inventory()
     driver = [f"Driver {found.driver.version}, for CUDA up to {found.driver.cuda_major}."] if found.driver else []
     return "\n".join([table(rows), *driver, *found.reasons])
 

@@ -70,7 +70,7 @@ def _embedding(random: np.random.Generator) -> _Model:
     return [loss, tf.train.GradientDescentOptimizer(10.0).minimize(loss)], {rows: random.integers(50, size=200)}
 
 
-def _session(mode: str, gpu: discovery.Card | None, **gpu_options: float | str) -> tf.Session:
+def _session(mode: str, gpu: discovery.GpuInfo | None, **gpu_options: float | str) -> tf.Session:
     gpu_options = {"allow_growth": True, "visible_device_list": str(gpu.ordinal) if gpu else "", **gpu_options}
     settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": "0", "TF_FORCE_GPU_ALLOW_GROWTH": ""}
     with mock.patch.dict(os.environ, settings):
@@ -78,7 +78,7 @@ def _session(mode: str, gpu: discovery.Card | None, **gpu_options: float | str) 
 
 
 @cache
-def _results(build: _Builder, mode: str, gpu: discovery.Card | None) -> np.ndarray:
+def _results(build: _Builder, mode: str, gpu: discovery.GpuInfo | None) -> np.ndarray:
     with tf.Graph().as_default():
         fetches, feeds = build(np.random.default_rng(0))
         with _session(mode, gpu) as session:
@@ -90,7 +90,7 @@ def _results(build: _Builder, mode: str, gpu: discovery.Card | None) -> np.ndarr
     return np.concatenate([np.ravel(value) for value in values])
 
 
-def _check_results(build: _Builder, mode: str, gpu: discovery.Card | None) -> str:
+def _check_results(build: _Builder, mode: str, gpu: discovery.GpuInfo | None) -> str:
     ours = _results(build, mode, gpu)
     expected = _results(build, "off", None)
     error = np.max(np.abs(ours - expected) / np.maximum(np.abs(expected), 1))
@@ -98,7 +98,7 @@ def _check_results(build: _Builder, mode: str, gpu: discovery.Card | None) -> st
     return f"differs by {error:.1e}"
 
 
-def _check_bad_index(gpu: discovery.Card) -> str:
+def _check_bad_index(gpu: discovery.GpuInfo) -> str:
     for mode in ("off", "always"):
         with tf.Graph().as_default(), _session(mode, gpu) as session:
             variable = tf.Variable([1.0, 2.0])
@@ -113,7 +113,7 @@ def _check_bad_index(gpu: discovery.Card) -> str:
     return ""
 
 
-def _check_memory(gpu: discovery.Card) -> str:
+def _check_memory(gpu: discovery.GpuInfo) -> str:
     fraction = _TEST_CAP / gpu.total_memory
     before = discovery.free_memory(gpu)
     with (
@@ -135,7 +135,7 @@ def _check_memory(gpu: discovery.Card) -> str:
     return f"reserved {reserved // _MIB} MiB, then kept {max(kept, 0) // _MIB} MiB"
 
 
-def _check_nvml(gpu: discovery.Card) -> str:
+def _check_nvml(gpu: discovery.GpuInfo) -> str:
     if gpu.free_memory is None:  # as for a MIG slice, or a GPU that shares the host's memory
         raise _Skipped(f"NVML gives no memory figures for {gpu.bus_id}")
     before = discovery.free_memory_by_nvml(gpu)
@@ -149,7 +149,7 @@ def _checks() -> Iterator[tuple[str, str, Callable[[], str]]]:
     builds = (_network, _reductions, _embedding)
     for build in builds:
         yield "CPU:0", f"{build.__name__[1:]}, compiled", partial(_check_results, build, "always", None)
-    for index, gpu in enumerate(discovery.choose_cards(Options())):
+    for index, gpu in enumerate(discovery.choose_gpus(Options())):
         device = f"GPU:{index}"
         for mode, label in (("off", "op by op"), ("always", "as a graph")):
             for build in builds:

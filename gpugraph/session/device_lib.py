@@ -28,15 +28,15 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
     """A DeviceAttributes for each device that a Session with this ConfigProto would have."""
     options = options_from(session_config)
     try:
-        gpus = [(card, discovery.expected_cap(card, options)) for card in discovery.choose_cards(options)]
+        gpus = [(gpu, discovery.expected_cap(gpu, options)) for gpu in discovery.choose_gpus(options)]
     except ValueError as error:
         raise errors.InvalidArgumentError(None, None, str(error)) from None
     return _attributes(options.cpu_count, gpus)
 
 
-def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.Card, int]]) -> list[Any]:
+def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.GpuInfo, int]]) -> list[Any]:
     devices = [("CPU", index, _CPU_MEMORY_LIMIT, "") for index in range(cpu_count)]
-    devices += [("GPU", index, cap, discovery.describe(card)) for index, (card, cap) in enumerate(gpus)]
+    devices += [("GPU", index, cap, discovery.describe(gpu)) for index, (gpu, cap) in enumerate(gpus)]
     return [
         protos.DeviceAttributes(
             name=f"/device:{kind}:{index}", device_type=kind, memory_limit=cap, physical_device_desc=description
@@ -48,7 +48,7 @@ def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.Card, int]]) -> l
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Sequence[int] | None = None) -> bool:
     """Whether there is a usable GPU, of at least this (major, minor) compute capability. All of ours are CUDA's."""
     least = tuple(min_cuda_compute_capability or ())
-    return any(card.compute_capability >= least for card in discovery.choose_cards(Options()))
+    return any(gpu.compute_capability >= least for gpu in discovery.choose_gpus(Options()))
 
 
 def gpu_device_name() -> str:

@@ -5,7 +5,7 @@ import pytest
 
 import gpugraph as tf
 from tests.benchmarks import benchmark_module
-from tests.devices.cuda.count_steps import count_warm_step
+from tests.devices.backends.cuda.count_steps import count_warm_step
 from tests.op_table.checks import tier
 
 MODELS = benchmark_module("models").MODELS

@@ -1,1 +1,1 @@
-"""The NumPy backend and its compiled tier."""
+"""The NumPy backend and its JIT."""

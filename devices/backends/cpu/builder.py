@@ -12,7 +12,8 @@ from ...support.signals import PAUSE_SECONDS
 Waiting = Callable[[], AbstractContextManager[None]]  # surrounds each wait for a compiler
 
 _MAX_PAUSE_SECONDS = 0.1  # of one run, as the cache may be on a slow disk
-_TURN_SECONDS, _SECONDS_BETWEEN_TURNS = 0.0001, 0.01
+_YIELD_SECONDS = 0.0001
+_SECONDS_BETWEEN_YIELDS = 0.01
 
 
 class Background:
@@ -22,7 +23,7 @@ class Background:
     loop of short runs would take 5 ms or more to give it back each time.
     """
 
-    _next_turn = 0.0  # one for all threads
+    _next_yield = 0.0  # one for all threads
 
     def __init__(self, work: Callable[[Waiting], None]) -> None:
         self._work = work
@@ -38,9 +39,9 @@ class Background:
             return
         if not self._idle.is_set():
             self._idle.wait(_MAX_PAUSE_SECONDS)
-        elif (now := time.monotonic()) > Background._next_turn:
-            Background._next_turn = now + _SECONDS_BETWEEN_TURNS
-            time.sleep(_TURN_SECONDS)  # the thread also needs the GIL to start a compiler, and to see it end
+        elif (now := time.monotonic()) > Background._next_yield:
+            Background._next_yield = now + _SECONDS_BETWEEN_YIELDS
+            time.sleep(_YIELD_SECONDS)  # the thread also needs the GIL to start a compiler, and to see it end
 
     def finish(self) -> None:
         """Wait for the work, or do it if there is no thread."""

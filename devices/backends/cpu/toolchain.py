@@ -26,7 +26,7 @@ SOURCES = Path(__file__).with_name("c")
 _FLAGS = (
     *("-std=gnu11", "-O2", "-march=native", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
-    # Compilers otherwise use half of AVX-512, to spare a clock rate that the products have lowered anyway.
+    # Compilers otherwise use half of AVX-512, to spare a clock rate that the GEMMs have lowered anyway.
     *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
 )
 _NO_ALIGNING = "--param=vect-max-peeling-for-alignment=0"  # or a sum's order could depend on a feed's address
@@ -61,7 +61,7 @@ def find_compiler() -> tuple[str, ...] | None:
     return (path, *arguments) if path else None
 
 
-def cache_folder() -> Path:
+def cache_directory() -> Path:
     """Where built libraries are kept."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("GPUGRAPH_CACHE") or Path(user_cache, "gpugraph"))
@@ -69,7 +69,7 @@ def cache_folder() -> Path:
 
 def load(source: str, compiler: tuple[str, ...], waiting: Waiting) -> ctypes.PyDLL:
     """The library built from `source`. Its functions are called with the GIL held."""
-    cached = cache_folder() / f"{hashlib.sha256(_build_identity(compiler) + source.encode()).hexdigest()[:40]}.so"
+    cached = cache_directory() / f"{hashlib.sha256(_build_identity(compiler) + source.encode()).hexdigest()[:40]}.so"
     with suppress(OSError):
         # The loader crashes on a truncated library, so each one ends in its own checksum.
         content = cached.read_bytes()
@@ -130,7 +130,7 @@ def _flags(compiler: tuple[str, ...]) -> tuple[str, ...]:
 
 @cache
 def _build_identity(compiler: tuple[str, ...]) -> bytes:
-    """All that a build depends on but its source. A home folder may be shared by machines with different CPUs."""
+    """All that a build depends on but its source. A home directory may be shared by machines with different CPUs."""
     lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
     cpu = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part", "isa", "cpu\t"))]
     headers = [path.read_bytes() for path in sorted(SOURCES.iterdir())]

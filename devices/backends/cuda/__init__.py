@@ -1,1 +1,1 @@
-"""The CuPy backend and its compiled tier. Only `probing` may be imported where there is no CuPy."""
+"""The CuPy backend and its JIT. Only `probing` may be imported where there is no CuPy."""

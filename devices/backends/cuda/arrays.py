@@ -15,7 +15,7 @@ from . import library_calls
 from .checks import Check
 from .pipeline import SCATTER_WORDS_PER_PICK
 from .strided import Strided
-from .traffic import Traffic
+from .transfers import Transfers
 
 _MAX_PENDING_CHECKS = 4096  # a long loop must not pile them up
 _SIGN_BIT = np.uint64(1 << 63)
@@ -44,13 +44,14 @@ class _Linalg:
 
 
 class GpuArrays:
-    """The namespace of one step, so that a check can name its node."""
+    """The namespace of one instruction, so that a check can name its node."""
 
     linalg: Linalg = _Linalg()
     as_strided = staticmethod(cupy.lib.stride_tricks.as_strided)
 
-    def __init__(self, traffic: Traffic, instruction: Instruction | None = None) -> None:
-        self.traffic, self._instruction = traffic, instruction
+    def __init__(self, transfers: Transfers, instruction: Instruction | None = None) -> None:
+        self.transfers = transfers
+        self._instruction = instruction
 
     def __getattr__(self, name: str) -> Any:
         if name not in MEMBERS:
@@ -60,14 +61,15 @@ class GpuArrays:
     def asarray(self, array: cupy.ndarray, dtype: DTypeLike | None = None) -> cupy.ndarray:
         if isinstance(array, cupy.ndarray):
             return cupy.asarray(array, dtype)
-        return self.traffic.upload(np.asarray(array, dtype))
+        return self.transfers.upload(np.asarray(array, dtype))
 
     def require(self, ok: cupy.ndarray, values: cupy.ndarray, describe: Describe) -> None:
         assert self._instruction is not None
-        checks = self.traffic.checks
+        checks = self.transfers.checks
         if len(checks.pending) >= _MAX_PENDING_CHECKS:
-            self.traffic.confirm_checks()
-        number, values = next(checks.numbers), cupy.broadcast_to(values, ok.shape)
+            self.transfers.confirm_checks()
+        number = next(checks.numbers)
+        values = cupy.broadcast_to(values, ok.shape)
         failure = checks.record.data.ptr
         checks.pending[number] = Check(self._instruction, ok.shape, values.dtype, describe)
         library_calls.require(failure, number, Strided.of(ok), Strided.of(values))
@@ -83,7 +85,7 @@ class GpuArrays:
         if not updates.flags.c_contiguous or cupy.may_share_memory(target, updates):
             updates = updates.copy()
         target_view, rows_view, updates_view = map(Strided.of, (target, rows, updates))
-        failure = self.traffic.checks.record.data.ptr
+        failure = self.transfers.checks.record.data.ptr
         scratch = cupy.empty(SCATTER_WORDS_PER_PICK * rows.size, np.uint64)
         library_calls.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
 

@@ -30,9 +30,9 @@ from .constants import Constants
 from .first_use import check_replay
 from .gpu import shared_gpu, translated
 from .memory import MemoryOptions
-from .probing import Card
+from .probing import GpuInfo
 from .replay import GraphReplay
-from .traffic import Traffic
+from .transfers import Transfers
 
 _MAX_SCRATCH_BYTES = 128 << 20
 
@@ -40,7 +40,7 @@ register_exchange("GPU", collectives.exchange)
 
 
 class GpuBackend(Backend):
-    """Runs kernels with CuPy. It holds a share in the card's memory until it is closed."""
+    """Runs kernels with CuPy. It holds a share in the GPU's memory until it is closed."""
 
     kind = "GPU"
     array_type = cupy.ndarray
@@ -49,18 +49,21 @@ class GpuBackend(Backend):
     takes_cuda_arrays = True
     costs = Costs(instruction=2e-5, element=1e-11, multiplication=0)
 
-    def __init__(self, index: int, card: Card, options: Options) -> None:
+    def __init__(self, index: int, info: GpuInfo, options: Options) -> None:
         super().__init__(index)
-        self.card, self.options, self.gpu = card, options, shared_gpu(card)
-        self.traffic = Traffic(self.gpu)
-        self.xp = GpuArrays(self.traffic)
+        self.info = info
+        self.options = options
+        self.gpu = shared_gpu(info)
+        self.transfers = Transfers(self.gpu)
+        self.xp = GpuArrays(self.transfers)
         self._is_closed = False
         self.gpu.acquire(MemoryOptions.of(options))
         pool = self.gpu.pool
-        self.description = describe(card)
+        self.description = describe(info)
         self.memory_limit = pool.cap
         self.scratch_bytes = min(_MAX_SCRATCH_BYTES, pool.cap // 16)  # a GPU needs large matmuls to be busy
-        self.arena, self.constants = GpuArena(pool), Constants(self.traffic, pool.cap // 2)
+        self.arena = GpuArena(pool)
+        self.constants = Constants(self.transfers, pool.cap // 2)
         pool.add_cache(self.arena)
         pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
 
@@ -76,22 +79,22 @@ class GpuBackend(Backend):
         except OpFailed as failure:
             failure.cause = translated(failure.cause)
             raise
-        except Exception as error:  # a compiled segment cannot tell which of its steps was at fault
+        except Exception as error:  # a compiled segment cannot tell which of its instructions was at fault
             raise OpFailed(translated(error), last.origin, last.device) from error
 
     def synchronize(self) -> None:
-        self.traffic.wait()
+        self.transfers.synchronize()
 
     def download(self, values: Sequence[cupy.ndarray | None]) -> list[np.ndarray | None]:
-        return self.traffic.download(values)
+        return self.transfers.download(values)
 
     def copy_from(self, source: Backend, values: Sequence[cupy.ndarray | None]) -> list[cupy.ndarray | None]:
         if isinstance(source, GpuBackend):
-            return self.traffic.copy_from(source.traffic, values)
+            return self.transfers.copy_from(source.transfers, values)
         return super().copy_from(source, values)
 
     def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:
-        kernel = kernel_on(self.kind, instruction).bind(GpuArrays(self.traffic, instruction), arguments)
+        kernel = kernel_on(self.kind, instruction).bind(GpuArrays(self.transfers, instruction), arguments)
         match instruction.form:
             case Transfer(is_constant=True):
                 kernel = self.constants.cached
@@ -101,8 +104,8 @@ class GpuBackend(Backend):
 
     def _call(self, kernel: Callable[..., Any], instruction: Instruction, *inputs: Any) -> Any:
         if instruction.effects.writes:  # CuPy's own kernels cannot see that a check has failed
-            self.traffic.confirm_checks()
-        self.traffic.is_busy = True
+            self.transfers.confirm_checks()
+        self.transfers.is_busy = True
         return kernel(*inputs)
 
     def compile(self, trace: Trace, options: Options) -> Build:
@@ -111,11 +114,13 @@ class GpuBackend(Backend):
             if self._can_capture():
                 replay = GraphReplay(trace, self)
                 return Build(replay, replay.nbytes)
-            cause, detail = Cause.BUILD_FAILED, "the first graph on this card failed"
+            cause = Cause.BUILD_FAILED
+            detail = "the first graph on this GPU failed"
         except Exception as error:
             if not (declared := _declared_cause(error)):
                 raise
-            cause, detail = declared, str(translated(error))
+            cause = declared
+            detail = str(translated(error))
             self.gpu.warn_of_fallback(cause, detail)
         if cause is Cause.OUT_OF_MEMORY:
             raise MemoryError(detail)
@@ -127,7 +132,7 @@ class GpuBackend(Backend):
         with gpu.capture_lock:
             if gpu.can_capture and gpu.capturer is None:
                 try:
-                    gpu.capturer = Capturer(self.card.compute_capability, gpu.pool.cap)
+                    gpu.capturer = Capturer(self.info.compute_capability, gpu.pool.cap)
                     if not gpu.has_passed_check:
                         check_replay(partial(GraphReplay, backend=self))
                         gpu.has_passed_check = True
@@ -138,24 +143,24 @@ class GpuBackend(Backend):
             return gpu.can_capture
 
     def accept(self, array: cupy.ndarray) -> cupy.ndarray:
-        """A fed CuPy array, ready for this device's stream. It is copied only if it is on another card."""
+        """A fed CuPy array, ready for this device's stream. It is copied only if it is on another GPU."""
         with array.device:
-            array = array if array.device.id == self.card.ordinal or array.flags.c_contiguous else array.copy()
+            array = array if array.device.id == self.info.ordinal or array.flags.c_contiguous else array.copy()
             written = cupy.cuda.get_current_stream().record()
         with self.gpu.entered():
             self.gpu.stream.wait_event(written)
-            self.traffic.is_busy = True
-            if array.device.id == self.card.ordinal:
+            self.transfers.is_busy = True
+            if array.device.id == self.info.ordinal:
                 return array
-            copy = self.traffic.copy_from_peer(array)
-            self.traffic.download(())  # the source may be a temporary of a pool that knows nothing of our stream
+            copy = self.transfers.copy_from_peer(array)
+            self.transfers.download(())  # the source may be a temporary of a pool that knows nothing of our stream
             return copy
 
     def abandon(self) -> OpFailed | None:
         """After a run has failed on the host, wait for its work. A check in that work failed first, if any did."""
         with suppress(Exception), self.gpu.entered():  # the run's own error says more than a broken device's
             try:
-                self.traffic.download(())
+                self.transfers.download(())
             except OpFailed as failure:
                 return failure
         return None
@@ -169,8 +174,8 @@ class GpuBackend(Backend):
         """A copy of a host array, outside a run. It is written over `old` if that has its shape."""
         with self.gpu.entered():
             copy = old if old is not None and old.shape == array.shape else cupy.empty(array.shape, array.dtype)
-            self.traffic.write(copy.data.ptr, array)
-            self.traffic.wait()  # or the host array would be kept until the next run
+            self.transfers.write(copy.data.ptr, array)
+            self.transfers.synchronize()  # or the host array would be kept until the next run
             return copy
 
     def close(self) -> None:
@@ -181,7 +186,7 @@ class GpuBackend(Backend):
         self.abandon()
         self.gpu.pool.remove_cache(self.arena)
         self.gpu.pool.remove_cache(self.constants)
-        self.traffic.close()
+        self.transfers.close()
         self.gpu.release()
 
 
@@ -192,6 +197,6 @@ def _declared_cause(error: Exception) -> Cause | None:
             return Cause.OUT_OF_MEMORY
         case DeviceFailure():
             return Cause.BUILD_FAILED
-        case NotImplementedError():  # a limit of cuBLAS or of a routine
+        case NotImplementedError():  # a limit of cuBLAS or of a library call
             return Cause.UNTRACEABLE
     return None

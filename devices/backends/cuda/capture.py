@@ -14,9 +14,9 @@ _MIB = 1 << 20
 
 
 class Capturer:
-    """A card's stream for capture, with a cuBLAS handle on it. Nothing ever runs on this stream.
+    """A GPU's stream for capture, with a cuBLAS handle on it. Nothing ever runs on this stream.
 
-    Graphs are launched on the card's own stream, one after another, so they can share the workspace.
+    Graphs are launched on the GPU's own stream, one after another, so they can share the workspace.
     """
 
     def __init__(self, compute_capability: tuple[int, int], cap: int) -> None:

@@ -35,7 +35,7 @@ class Checks:
         """library_calls.cu's Failure."""
         return cupy.zeros(4, np.int64)
 
-    def settle(self, record: np.ndarray) -> None:
+    def raise_failure(self, record: np.ndarray) -> None:
         """Raise the failure in a downloaded copy of the record, if there is one."""
         if not record[0]:
             self.pending.clear()

@@ -24,13 +24,13 @@ def exchange(xp: Namespace, collective: Collective, wait: Callable[..., Any]) ->
     assert isinstance(xp, GpuArrays)
     world = World.joined()
     arrays = collective.arrays
-    xp.traffic.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
+    xp.transfers.confirm_checks()  # what follows a failed check must not reach the other ranks' variables
     can_use_nccl = not collective.adds or nccl.can_add(arrays[0].dtype)
-    card = nccl.card_number(xp.traffic.gpu.card) if can_use_nccl else 0
-    with ExitStack() as turn:
-        roll = wait(signals.held, turn.enter_context, world.turn(collective.purpose, collective.rows, card))
-        if nccl.links(roll.cards):
-            return collective.transfer(nccl.connect(world, roll.cards), arrays, roll)
-        on_host = list(map(np.asarray, xp.traffic.download(arrays)))
-        results = collective.transfer(Mpi(world.communicator), on_host, roll)
+    gpu = nccl.gpu_number(xp.transfers.gpu.info) if can_use_nccl else 0
+    with ExitStack() as stack:
+        handshake = wait(signals.held, stack.enter_context, world.handshake(collective.purpose, collective.rows, gpu))
+        if nccl.links(handshake.gpus):
+            return collective.transfer(nccl.connect(world, handshake.gpus), arrays, handshake)
+        on_host = list(map(np.asarray, xp.transfers.download(arrays)))
+        results = collective.transfer(Mpi(world.communicator), on_host, handshake)
         return list(map(xp.asarray, results))

@@ -9,14 +9,14 @@ import cupy
 import numpy as np
 
 from ...support.caches import BoundedCache
-from .traffic import Traffic
+from .transfers import Transfers
 
 
 class Constants:
     """One copy of each, while a graph uses it or it is among the recent ones, and never beyond its original's life."""
 
-    def __init__(self, traffic: Traffic, max_bytes: int) -> None:
-        self._traffic = traffic
+    def __init__(self, transfers: Transfers, max_bytes: int) -> None:
+        self._transfers = transfers
         self._copies: dict[Hashable, tuple[weakref.ref[cupy.ndarray], weakref.ref[np.ndarray]]] = {}
         self._recent: BoundedCache[Hashable, cupy.ndarray] = BoundedCache(max_bytes)
 
@@ -25,11 +25,13 @@ class Constants:
         key = _key(array)
         if (entry := self._copies.get(key)) and (copy := entry[0]()) is not None:
             return copy
-        distinct, owner = array[(*(slice(None if stride else 1) for stride in array.strides), ...)], array
+        distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+        owner = array
         while isinstance(owner.base, np.ndarray):
             owner = owner.base
-        copy = cupy.broadcast_to(self._traffic.upload(distinct), array.shape)
-        copies, recent = self._copies, self._recent
+        copy = cupy.broadcast_to(self._transfers.upload(distinct), array.shape)
+        copies = self._copies
+        recent = self._recent
 
         def forget(_: object) -> None:
             copies.pop(key, None)

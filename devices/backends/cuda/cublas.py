@@ -1,4 +1,4 @@
-"""cuBLAS's matrix product through ctypes. CuPy refuses its own during capture, though cuBLAS allows it."""
+"""cuBLAS's GEMM through ctypes. CuPy refuses its own during capture, though cuBLAS allows it."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ class Cublas:
             raise DeviceFailure(f"cuBLAS cannot be loaded: {error}") from error
         for name, parameters in SIGNATURES.items():
             getattr(self._library, name).argtypes = parameters
-        self._handle, self._workspace = c_void_p(), workspace
+        self._handle = c_void_p()
+        self._workspace = workspace
         self._call("cublasCreate_v2", ctypes.byref(self._handle))
         self._call("cublasSetStream_v2", self._handle, stream.ptr)  # first, since it discards the workspace
         self._call("cublasSetWorkspace_v2", self._handle, workspace.data.ptr, workspace.nbytes)
@@ -60,7 +61,9 @@ class Cublas:
 
     def matmul(self, out: Strided, a: Strided, b: Strided, tf32: bool) -> None:
         """`out = a @ b` for stacks of matrices, each by rows or by columns; `out` is by rows."""
-        (count, m, n), k, is_single = out.shape, a.shape[2], out.dtype == np.float32
+        count, m, n = out.shape
+        k = a.shape[2]
+        is_single = out.dtype == np.float32
         # cuBLAS goes by columns, so it is asked for the transpose: B'A'.
         (first_op, first), (second_op, second), (_, result) = map(_operand, (b, a, out))
         if max(count, m, n, k, first[2], second[2]) >= 1 << 31:
@@ -82,8 +85,8 @@ class Cublas:
 
 def _operand(stack: Strided) -> tuple[int, tuple[int, int, int, int]]:
     """The operation that gives a stack's transposes, and its address, type, leading dimension and stride."""
-    apart, down, across = (stride // stack.dtype.itemsize for stride in stack.strides)
-    by_rows = across == 1 and down >= stack.shape[2]
+    batch_stride, row_stride, column_stride = (stride // stack.dtype.itemsize for stride in stack.strides)
+    by_rows = column_stride == 1 and row_stride >= stack.shape[2]
     data_type = CONSTANTS["CUDA_R_32F" if stack.dtype == np.float32 else "CUDA_R_64F"]
     operation = CONSTANTS["CUBLAS_OP_N" if by_rows else "CUBLAS_OP_T"]
-    return operation, (stack.address, data_type, down if by_rows else across, apart)
+    return operation, (stack.address, data_type, row_stride if by_rows else column_stride, batch_stride)

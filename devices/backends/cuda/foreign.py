@@ -9,7 +9,7 @@ from .current import switch_back, switch_to
 
 
 def as_cupy(value: object, dtype: np.dtype) -> cupy.ndarray:
-    """`value` as a CuPy array on its own card, copied only if it has another dtype."""
+    """`value` as a CuPy array on its own GPU, copied only if it has another dtype."""
     array: cupy.ndarray = value if isinstance(value, cupy.ndarray) else _view(value)
     previous = switch_to(array.device.id)
     try:

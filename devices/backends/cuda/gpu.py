@@ -1,4 +1,4 @@
-"""What the Sessions of a process share on one card: its stream, its memory and its cuBLAS handle."""
+"""What the Sessions of a process share on one GPU: its stream, its memory and its cuBLAS handle."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ...support.fallbacks import Cause
 from .current import switch_back, switch_to
 from .memory import MemoryOptions, Pool, memory_cap
 from .modules import Modules
-from .probing import Card
+from .probing import GpuInfo
 
 _OUT_OF_MEMORY = 2  # in both the runtime's and the driver's numbering
 _lock = threading.RLock()  # re-entrant, as the garbage collector may close a Session at any point
@@ -25,18 +25,19 @@ _gpus: dict[int, Gpu] = {}
 
 
 class Gpu:
-    """One card. All work goes on one stream, which orders the reuse of memory."""
+    """One GPU. All work goes on one stream, which orders the reuse of memory."""
 
-    def __init__(self, card: Card) -> None:
-        self.card = card
-        previous = switch_to(card.ordinal)
+    def __init__(self, info: GpuInfo) -> None:
+        self.info = info
+        previous = switch_to(info.ordinal)
         try:
             self.stream = cupy.cuda.Stream(non_blocking=True)
         finally:
             switch_back(previous)
         self.capture_lock = threading.RLock()
         self.modules = Modules(self.stream)
-        self.can_capture, self.has_passed_check = True, False
+        self.can_capture = True
+        self.has_passed_check = False
         self.warned_of: set[Cause] = set()
         # These two hold memory, so they go with the last user.
         self.pool: Any = None
@@ -49,7 +50,7 @@ class Gpu:
         """Make the device, the stream and the pool this thread's for the block. CuPy keeps all three by thread."""
         if self.is_inherited:
             raise FailedPrecondition("A Session that uses a GPU cannot be used in a forked child process.")
-        previous = switch_to(self.card.ordinal)
+        previous = switch_to(self.info.ordinal)
         try:
             with self.stream, cupy.cuda.using_allocator(self.pool and self.pool.allocate):
                 yield
@@ -75,7 +76,7 @@ class Gpu:
             if self.pool is None:
                 try:
                     with self.entered():
-                        self.pool = Pool(f"{self.card.name} (CUDA device {self.card.ordinal})", options)
+                        self.pool = Pool(f"{self.info.name} (CUDA device {self.info.ordinal})", options)
                 except BaseException:
                     self._users -= 1
                     raise
@@ -83,7 +84,7 @@ class Gpu:
                 logging.getLogger("tensorflow").warning(
                     "This Session asks for %s, but it shares %s with an open Session, so %s stay in force. "
                     "Close the other Sessions first to change them.",
-                    *(options, self.card.name, self.pool.options),
+                    *(options, self.info.name, self.pool.options),
                 )
 
     def release(self) -> None:
@@ -92,13 +93,15 @@ class Gpu:
             self._users -= 1
             if not self._users:
                 with self.entered():
-                    pool, self.pool = self.pool, None
+                    pool = self.pool
+                    self.pool = None
                     pool.close()
                     self.drop_capturer()
 
     def drop_capturer(self) -> None:
         """Give back what capture needs. No graph may be launched afterwards."""
-        capturer, self.capturer = self.capturer, None
+        capturer = self.capturer
+        self.capturer = None
         if capturer:
             capturer.close()
 
@@ -108,20 +111,22 @@ class Gpu:
             return
         self.warned_of.add(cause)
         if cause is Cause.OUT_OF_MEMORY:
-            reason, advice = "its CUDA graph does not fit in memory", "A smaller batch may fit."
+            reason = "its CUDA graph does not fit in memory"
+            advice = "A smaller batch may fit."
         else:
-            reason, advice = "a CUDA graph could not be made", "`gpugraph selftest` prints a report."
+            reason = "a CUDA graph could not be made"
+            advice = "`gpugraph selftest` prints a report."
         logging.getLogger("tensorflow").warning(
-            "A step on %s will run op by op, which is slower, since %s (%s). %s", self.card.name, reason, detail, advice
+            "A step on %s will run op by op, which is slower, since %s (%s). %s", self.info.name, reason, detail, advice
         )
 
 
-def shared_gpu(card: Card) -> Gpu:
-    """The process's one Gpu for a card."""
+def shared_gpu(info: GpuInfo) -> Gpu:
+    """The process's one Gpu for a device."""
     with _lock:
-        if card.ordinal not in _gpus:
-            _gpus[card.ordinal] = Gpu(card)
-        return _gpus[card.ordinal]
+        if info.ordinal not in _gpus:
+            _gpus[info.ordinal] = Gpu(info)
+        return _gpus[info.ordinal]
 
 
 def _disown() -> None:

@@ -16,22 +16,22 @@ struct View {
   Long rank, shape[MAX_RANK], strides[MAX_RANK];
 
   __device__ __forceinline__ char* at(Long flat) const {
-    char* item = data;
+    char* element = data;
 #pragma unroll
     for (int axis = 0; axis < MAX_RANK; axis++) {
-      if (axis + 1 >= rank) return item + flat * strides[axis];
+      if (axis + 1 >= rank) return element + flat * strides[axis];
       Long outer = flat / shape[axis];
-      item += (flat - outer * shape[axis]) * strides[axis];
+      element += (flat - outer * shape[axis]) * strides[axis];
       flat = outer;
     }
-    return item;
+    return element;
   }
 
   __device__ __forceinline__ Long integer(Long flat) const {
-    const char* item = at(flat);
-    if (itemsize == 8) return *(const Long*)item;
-    if (kind == 'i') return itemsize == 4 ? *(const int*)item : itemsize == 2 ? *(const short*)item : *(const signed char*)item;
-    return itemsize == 4 ? *(const unsigned*)item : itemsize == 2 ? *(const unsigned short*)item : *(const unsigned char*)item;
+    const char* element = at(flat);
+    if (itemsize == 8) return *(const Long*)element;
+    if (kind == 'i') return itemsize == 4 ? *(const int*)element : itemsize == 2 ? *(const short*)element : *(const signed char*)element;
+    return itemsize == 4 ? *(const unsigned*)element : itemsize == 2 ? *(const unsigned short*)element : *(const unsigned char*)element;
   }
 
   // An index into an axis of this length, counting from the end if it is negative; -1 if it is outside.
@@ -47,7 +47,7 @@ struct Failure {
   Long check, position, value[2];
 };
 
-__device__ __forceinline__ void copy_item(char* to, const char* from, Long size) {
+__device__ __forceinline__ void copy_element(char* to, const char* from, Long size) {
   if (size == 4) *(int*)to = *(const int*)from;
   else if (size == 1) *to = *from;
   else if (size == 2) *(short*)to = *(const short*)from;
@@ -83,10 +83,11 @@ extern "C" __global__ void __launch_bounds__(512) require(Failure* failure, Long
   if (threadIdx.x == 0 && first < count && !failure->check) {
     failure->check = check;
     failure->position = first;
-    copy_item((char*)failure->value, values.at(first), values.itemsize);
+    copy_element((char*)failure->value, values.at(first), values.itemsize);
   }
 }
 
+// Philox4x32-10, as in kernels/host/arrays.py.
 extern "C" __global__ void philox(View out, View blocks, View seeds, Long count) {
   Word key = seeds.integer(0), stream = seeds.integer(1);
   EACH(i, count) {
@@ -109,7 +110,7 @@ extern "C" __global__ void take(View out, View source, View indices, Long length
   EACH(i, count) {
     Long slice = i / inner, outer = slice / picks, index = indices.index(slice - outer * picks, length);
     Long from = (outer * length + (index < 0 ? 0 : index)) * inner + i - slice * inner;
-    copy_item(out.data + i * out.itemsize, source.data + from * out.itemsize, out.itemsize);
+    copy_element(out.data + i * out.itemsize, source.data + from * out.itemsize, out.itemsize);
   }
 }
 
@@ -190,7 +191,7 @@ extern "C" __global__ void scatter_last(const Scatter s) {
   EACH(i, s.keys.count * s.width) {
     Long at = i / s.width, column = i - at * s.width, row = s.keys.row(at);
     if (row < s.length && row != s.keys.row(at + 1)) {
-      copy_item(s.target(row, column), s.update(at, column), s.updates.itemsize);
+      copy_element(s.target(row, column), s.update(at, column), s.updates.itemsize);
     }
   }
 }

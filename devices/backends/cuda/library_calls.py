@@ -91,7 +91,7 @@ def copy_all(copies: Sequence[tuple[int, int, int]]) -> None:
 
 
 def require(failure: int, check: int, ok: Strided, values: Strided) -> None:
-    """Unless there is a failure already, record the first place where `ok` is false, with its item of `values`."""
+    """Unless there is a failure already, record the first place where `ok` is false, with its element of `values`."""
     _launch("require", min(ok.size, 1), min(ok.size, 512), failure, check, ok, values, ok.size)
 
 
@@ -101,7 +101,7 @@ def philox(out: Strided, blocks: Strided, seeds: Strided) -> None:
 
 
 def take(out: Strided, source: Strided, indices: Strided) -> None:
-    """`xp.take` along the second of three dense axes. A bad index reads item 0; its check reports it."""
+    """`xp.take` along the second of three dense axes. A bad index reads element 0; its check reports it."""
     _launch_for_each("take", out.size, out, source, indices, source.shape[1], *out.shape[1:], out.size)
 
 
@@ -110,8 +110,10 @@ def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scra
     if not (updates.size and target.size):
         return
     if target.dtype.kind == "c":
-        target, updates = target.parts(), updates.parts()
-    first_row, length = target._replace(shape=target.shape[1:], strides=target.strides[1:]), target.shape[0]
+        target = target.parts()
+        updates = updates.parts()
+    first_row = target._replace(shape=target.shape[1:], strides=target.strides[1:])
+    length = target.shape[0]
     keys = _sorted_keys(rows, length, scratch)
     task: _Argument = [failure, keys, first_row, length, target.strides[0], first_row.size, updates]
     _launch_for_each("add_short_runs" if adds else "scatter_last", updates.size, task)
@@ -121,12 +123,16 @@ def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scra
 
 def _sorted_keys(rows: Strided, length: int, scratch: int) -> _Argument:
     """library_calls.cu's Keys, by a merge sort between the two halves of the scratch memory."""
-    count, shift = rows.size, (rows.size - 1).bit_length()
+    count = rows.size
+    shift = (rows.size - 1).bit_length()
     if length.bit_length() + shift > 64:
         raise NotImplementedError("On a GPU, a scatter's rows times its picks must be below 2^63.")
-    keys, spare, size = scratch, scratch + 8 * count, _THREADS
+    keys = scratch
+    spare = scratch + 8 * count
+    size = _THREADS
     _launch_for_each("sort_tiles", count, keys, count, shift, rows, length)
     while size < count:
         _launch_for_each("merge_ranges", count, spare, keys, count, size)
-        keys, spare, size = spare, keys, size * _MERGE_WAYS
+        keys, spare = spare, keys
+        size *= _MERGE_WAYS
     return [keys, count, shift]

@@ -1,4 +1,4 @@
-"""A card's memory pool: the cap, and the reservation."""
+"""A GPU's memory pool: the cap, and the reservation."""
 
 from __future__ import annotations
 
@@ -50,13 +50,14 @@ class _Block:
 
 
 class Pool:
-    """All our memory on one card, from the first open Session to the last. The card and its stream must be current.
+    """All our memory on one GPU, from the first open Session to the last. The GPU and its stream must be current.
 
     CuPy keeps free blocks by stream, so memory used on any other would not come from the reservation.
     """
 
     def __init__(self, label: str, options: MemoryOptions) -> None:
-        self._label, self.options = label, options
+        self._label = label
+        self.options = options
         self._blocks: weakref.WeakSet[_Block] = weakref.WeakSet()
         self._caches: list[Cache] = []
         self._pool = cupy.cuda.MemoryPool(self._new_block)

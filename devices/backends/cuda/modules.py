@@ -1,4 +1,4 @@
-"""The generated kernels that are loaded on a card."""
+"""The generated kernels that are loaded on a GPU."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class _Module:
 
 
 class Modules:
-    """Beyond a bound, the oldest modules that no graph uses are unloaded. Callers hold the card's capture lock."""
+    """Beyond a bound, the oldest modules that no graph uses are unloaded. Callers hold the GPU's capture lock."""
 
     def __init__(self, stream: Stream) -> None:
         self.nbytes = 0

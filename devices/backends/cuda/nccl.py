@@ -1,4 +1,4 @@
-"""Collectives on the arrays of GPUs, through NCCL. They are queued on the card's stream, and the host does not wait."""
+"""Collectives on the arrays of GPUs, through NCCL. They are queued on the GPU's stream, and the host does not wait."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import cupy
 import numpy as np
 
 from ...collectives.world import World, fingerprint
-from .probing import Card
+from .probing import GpuInfo
 
 _ADDABLE = ("int8", "uint8", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64")
 
@@ -26,9 +26,9 @@ def _library() -> ModuleType | None:
     return nccl if nccl.available else None
 
 
-def card_number(card: Card) -> int:
-    """What names a card in a World's roll; 0 without NCCL."""
-    return fingerprint(f"{socket.gethostname()} {card.bus_id}") if _library() else 0
+def gpu_number(gpu: GpuInfo) -> int:
+    """What names a GPU in a World's handshake; 0 without NCCL."""
+    return fingerprint(f"{socket.gethostname()} {gpu.bus_id}") if _library() else 0
 
 
 def can_add(dtype: np.dtype) -> bool:
@@ -37,27 +37,27 @@ def can_add(dtype: np.dtype) -> bool:
 
 
 @functools.cache
-def links(cards: tuple[int, ...]) -> bool:
-    """Whether NCCL links these cards, one for each rank; if not, arrays go through the host. Logs the route once."""
+def links(gpus: tuple[int, ...]) -> bool:
+    """Whether NCCL links these GPUs, one for each rank; if not, arrays go through the host. Logs the route once."""
     log = logging.getLogger("tensorflow")
-    if all(cards) and len(set(cards)) == len(cards):
-        log.info("Collectives between %d GPUs go through NCCL.", len(cards))
+    if all(gpus) and len(set(gpus)) == len(gpus):
+        log.info("Collectives between %d GPUs go through NCCL.", len(gpus))
         return True
     if not _library():
         major = cupy.cuda.runtime.runtimeGetVersion() // 1000
         reason = f"NCCL is not installed; gpugraph's extra nccl{major} has it"
-    elif all(cards):
+    elif all(gpus):
         reason = "some ranks share a GPU, which NCCL refuses"
     else:
         reason = "NCCL cannot add their dtype, or another rank lacks NCCL or has them on its CPU"
-    level = logging.WARNING if len(cards) > 1 else logging.INFO
+    level = logging.WARNING if len(gpus) > 1 else logging.INFO
     log.log(level, "Collectives on GPU tensors go through the host, which is slower, since %s.", reason)
     return False
 
 
 @functools.cache
-def connect(world: World, cards: tuple[int, ...]) -> Nccl:
-    """The link between these cards, one for each rank. All ranks ask at once, with their cards current."""
+def connect(world: World, gpus: tuple[int, ...]) -> Nccl:
+    """The link between these GPUs, one for each rank. All ranks ask at once, with their GPUs current."""
     return Nccl(world)
 
 
@@ -85,7 +85,8 @@ class Nccl:
         """The sums of arrays of one dtype."""
         sources = [cupy.ascontiguousarray(array) for array in arrays]
         sums = [cupy.empty(array.shape, array.dtype) for array in arrays]
-        kind, add = getattr(self._nccl, f"NCCL_{arrays[0].dtype.name.upper()}"), self._nccl.NCCL_SUM
+        kind = getattr(self._nccl, f"NCCL_{arrays[0].dtype.name.upper()}")
+        add = self._nccl.NCCL_SUM
         with self._fused() as stream:
             for source, total in zip(sources, sums, strict=True):
                 if total.size:
@@ -94,7 +95,8 @@ class Nccl:
 
     def allgather(self, array: cupy.ndarray, rows: Sequence[int]) -> cupy.ndarray:
         """Every rank's array, joined along the first axis. NCCL's own allgather takes equal lengths only."""
-        source, start = cupy.ascontiguousarray(array), 0
+        source = cupy.ascontiguousarray(array)
+        start = 0
         result = cupy.empty((sum(rows), *array.shape[1:]), array.dtype)
         with self._fused() as stream:
             for root, count in enumerate(rows):

@@ -15,11 +15,11 @@ _NO_DEVICE = 100  # cudaErrorNoDevice
 
 
 class Unusable(Exception):
-    """Why CUDA, or one card, cannot be used."""
+    """Why CUDA, or one GPU, cannot be used."""
 
 
 @dataclass(frozen=True)
-class Card:
+class GpuInfo:
     """A GPU that CUDA shows."""
 
     ordinal: int  # CUDA's number for it, after CUDA_VISIBLE_DEVICES
@@ -37,8 +37,8 @@ class Driver:
 
     version: str
     cuda_major: int  # the newest CUDA that it can run
-    card_names: tuple[str, ...]
-    compute_capabilities: tuple[tuple[int, int], ...] = ()  # of the cards that tell
+    gpu_names: tuple[str, ...]
+    compute_capabilities: tuple[tuple[int, int], ...] = ()  # of the GPUs that tell
 
 
 @contextmanager
@@ -58,7 +58,8 @@ def find_driver() -> Driver | None:
     NVML is optional, and does not fail with NVMLError alone: under WSL2, driver 555 gives names that are not UTF-8.
     """
     with suppress(Exception), _nvml() as nvml:
-        names, capabilities = ["An NVIDIA GPU"] * nvml.nvmlDeviceGetCount(), []
+        names = ["An NVIDIA GPU"] * nvml.nvmlDeviceGetCount()
+        capabilities = []
         for index in range(len(names)):
             with suppress(Exception):
                 names[index] = nvml.nvmlDeviceGetName(nvml.nvmlDeviceGetHandleByIndex(index))
@@ -80,49 +81,53 @@ def may_have_cuda() -> bool:
     return True
 
 
-def find_cards() -> list[Card]:
-    """The cards in CUDA's order, which applies CUDA_VISIBLE_DEVICES. No context is created on any of them."""
+def find_gpus() -> list[GpuInfo]:
+    """The GPUs in CUDA's order, which applies CUDA_VISIBLE_DEVICES. No context is created on any of them."""
     try:
         from cupy.cuda import runtime
     except Exception as error:  # a broken installation fails in many ways
         is_absent = isinstance(error, ModuleNotFoundError) and not importlib.util.find_spec("cupy")
         raise Unusable("CuPy is not installed" if is_absent else f"CuPy cannot be imported ({_brief(error)})") from None
     try:
-        return [_card(runtime, ordinal) for ordinal in range(runtime.getDeviceCount())]
+        return [_info(runtime, ordinal) for ordinal in range(runtime.getDeviceCount())]
     except runtime.CUDARuntimeError as error:
         if error.status == _NO_DEVICE:
             return []
         raise Unusable(f"CUDA cannot start ({_brief(error)})") from None
 
 
-def _card(runtime: ModuleType, ordinal: int) -> Card:
-    properties, bus_id = runtime.getDeviceProperties(ordinal), runtime.deviceGetPCIBusId(ordinal)
-    name, total = properties["name"].decode(errors="replace"), properties["totalGlobalMem"]
+def _info(runtime: ModuleType, ordinal: int) -> GpuInfo:
+    properties = runtime.getDeviceProperties(ordinal)
+    bus_id = runtime.deviceGetPCIBusId(ordinal)
+    name = properties["name"].decode(errors="replace")
+    total = properties["totalGlobalMem"]
     free = index = None
     with suppress(Exception), _nvml() as nvml:  # CUDA's own answers stand where NVML has none
         handle = nvml.nvmlDeviceGetHandleByPciBusId(bus_id)  # NVML's order is not CUDA's
         index = nvml.nvmlDeviceGetIndex(handle)
-        if "MIG" not in name:  # for a slice of a card, the bus id leads to the whole card
+        if "MIG" not in name:  # for a slice of a GPU, the bus id leads to the whole GPU
             memory = nvml.nvmlDeviceGetMemoryInfo(handle)
-            total, free = memory.total, memory.free
+            total = memory.total
+            free = memory.free
             name = nvml.nvmlDeviceGetName(handle)
-    return Card(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
+    return GpuInfo(ordinal, name, bus_id, (properties["major"], properties["minor"]), total, free, index)
 
 
-def free_memory(card: Card) -> int:
-    """NVML's count of a card's free bytes."""
+def free_memory(gpu: GpuInfo) -> int:
+    """NVML's count of a GPU's free bytes."""
     with _nvml() as nvml:
-        return nvml.nvmlDeviceGetMemoryInfo(nvml.nvmlDeviceGetHandleByIndex(card.nvml_index)).free
+        return nvml.nvmlDeviceGetMemoryInfo(nvml.nvmlDeviceGetHandleByIndex(gpu.nvml_index)).free
 
 
-def try_card(card: Card) -> None:
-    """Raise Unusable unless the card runs a new kernel and a matrix product. CuPy imports even without a toolkit."""
+def try_gpu(gpu: GpuInfo) -> None:
+    """Raise Unusable unless the GPU runs a new kernel and a matmul. CuPy imports even without a toolkit."""
     import cupy
 
     from .current import switch_back, switch_to
 
     try:
-        previous, pool = switch_to(card.ordinal), cupy.cuda.MemoryPool()
+        previous = switch_to(gpu.ordinal)
+        pool = cupy.cuda.MemoryPool()
         try:
             with cupy.cuda.using_allocator(pool.malloc):
                 result = (cupy.ones((2, 2), "float32") @ cupy.ones((2, 2), "float32")).tolist()
@@ -132,7 +137,7 @@ def try_card(card: Card) -> None:
     except Exception as error:
         raise Unusable(f"CuPy cannot run a kernel on it ({_brief(error)})") from None
     if result != [[2, 2], [2, 2]]:
-        raise Unusable("it computed a wrong matrix product")
+        raise Unusable("it computed a wrong matmul")
 
 
 def _brief(error: Exception) -> str:

@@ -38,7 +38,7 @@ class GraphReplay:
     def __init__(self, trace: Trace, backend: GpuBackend) -> None:
         trace = run_passes(trace, GRAPH_PASSES)
         self._backend = backend
-        self._traffic = backend.traffic
+        self._transfers = backend.transfers
         self._inputs = trace.inputs
         self._outputs = trace.outputs
         self._lends_outputs = trace.outputs_leave_at_once
@@ -61,25 +61,29 @@ class GraphReplay:
         self._graph: cupy.cuda.Graph = None
         self._arrays: dict[Buffer, cupy.ndarray] = {}
         self._memory: object = None  # what the graph has addresses in
-        self._launches, self._has_given_up = 0, False
+        self._launches = 0
+        self._has_given_up = False
         with backend.arena.lock:
             self._capture()
 
     def _number_check(self, position: int, call: LibraryCall) -> None:
         if call.describe:
             ok, values = call.reads
-            number = self._check_numbers[position] = next(self._traffic.checks.numbers)
+            number = self._check_numbers[position] = next(self._transfers.checks.numbers)
             self._checks[number] = Check(call.instruction, ok.shape, values.dtype, call.describe)
 
     def evict(self, is_to_blame: bool) -> None:
         """Let go of the memory. The next launch captures again, unless that would soon be undone once more."""
-        self._graph, self._arrays, self._memory = None, {}, None
+        self._graph = None
+        self._arrays = {}
+        self._memory = None
         self._has_given_up |= is_to_blame and self._launches < _LAUNCHES_WORTH_A_CAPTURE
 
     def _capture(self) -> None:
         if self._has_given_up:
             raise MemoryError("other work needs its memory")
-        backend, failure = self._backend, self._traffic.checks.record.data.ptr
+        backend = self._backend
+        failure = self._transfers.checks.record.data.ptr
         stored = {
             buffer: buffer.array if buffer.role is Role.STATE else backend.constants.shared(buffer.array)
             for buffer in self._buffers
@@ -90,7 +94,8 @@ class GraphReplay:
         pointers.update({buffer: slab.pointer + offset for buffer, (slab, offset) in places.items()})
 
         def locate(view: View) -> Strided:
-            start, size = pointers[view.buffer].ptr if view.buffer.nbytes else 0, view.dtype.itemsize
+            start = pointers[view.buffer].ptr if view.buffer.nbytes else 0
+            size = view.dtype.itemsize
             strides = tuple(stride * size for stride in view.strides)
             return Strided(start + view.offset * size, view.dtype, view.shape, strides)
 
@@ -106,7 +111,9 @@ class GraphReplay:
             graph = backend.gpu.capturer.capture(launch_all)
         ends = [*(each for each in self._inputs if each in places), *self._outputs]
         self._arrays = {each: cupy.ndarray(each.shape, each.dtype, pointers.get(each)) for each in ends}
-        self._graph, self._memory, self._launches = graph, (stored, {slab for slab, _ in places.values()}), 0
+        self._graph = graph
+        self._memory = (stored, {slab for slab, _ in places.values()})
+        self._launches = 0
 
     def _launch_kernel(self, launch: KernelLaunch, addresses: Sequence[int]) -> None:
         packed = np.array(addresses, np.uint64).tobytes() + launch.numbers.tobytes()
@@ -148,20 +155,23 @@ class GraphReplay:
 
     def _start(self, inputs: list[cupy.ndarray]) -> list[cupy.ndarray]:
         """Launch the graph, and give the arrays for its results. If that fails, it has changed nothing."""
-        arrays, traffic, stream = self._arrays, self._traffic, self._backend.gpu.stream
-        traffic.is_busy, on_device = True, []
+        arrays = self._arrays
+        transfers = self._transfers
+        stream = self._backend.gpu.stream
+        transfers.is_busy = True
+        on_device = []
         for buffer, array in zip(self._inputs, inputs, strict=True):
             if (target := arrays.get(buffer)) is None:
                 continue  # only its shape matters
             if isinstance(array, np.ndarray):
-                traffic.write(target.data.ptr, array)
+                transfers.write(target.data.ptr, array)
             else:
                 on_device.append((target, array))
         _copy(on_device, stream)
         results = [arrays[buffer] for buffer in self._outputs]
         if not self._lends_outputs:
             results = [cupy.empty(each.shape, each.dtype) for each in results]
-        traffic.checks.pending.update(self._checks)
+        transfers.checks.pending.update(self._checks)
         self._graph.launch(stream)
         self._launches += 1
         return results

@@ -76,7 +76,8 @@ def _by_blocks(spatial: Array, block: list[int]) -> Array:
     count = len(block)
     split = [part for size, step in zip(spatial.shape[1:], block, strict=False) for part in (size // step, step)]
     view = spatial.reshape((len(spatial), *split, *spatial.shape[count + 1 :]))
-    places, blocks = range(2, 2 * count + 1, 2), range(1, 2 * count, 2)
+    places = range(2, 2 * count + 1, 2)
+    blocks = range(1, 2 * count, 2)
     return view.transpose((*places, 0, *blocks, *range(2 * count + 1, view.ndim)))
 
 

@@ -17,7 +17,7 @@ def blank(xp: Namespace, shape: tuple[int, ...], dtype: np.dtype) -> Array:
 
 
 def scalar(x: Either, role: str) -> Either:
-    """An input that must hold one item, without any axes."""
+    """An input that must hold one element, without any axes."""
     if x.size != 1:
         raise ValueError(f"{role} must be a scalar, but has shape {shape_text(x.shape)}")
     return x.reshape(())
@@ -52,7 +52,7 @@ def tile(xp: Namespace, x: Array, multiples: np.ndarray) -> Array:
 
 
 def range_length(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> int:
-    """How many items a Range has."""
+    """How many elements a Range has."""
     if delta == 0:
         raise ValueError("Requires delta != 0")
     if not (start <= limit if delta > 0 else start >= limit):
@@ -68,7 +68,9 @@ def range_length(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> int
 
 @kernel("Range", host_inputs=("start", "limit", "delta"), host_outputs=True)
 def range_(xp: Namespace, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
-    start, limit, delta = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
+    start = scalar(start, "start")
+    limit = scalar(limit, "limit")
+    delta = scalar(delta, "delta")
     steps = np.full(range_length(start, limit, delta), delta)
     steps[:1] = start
     return np.cumsum(steps, dtype=steps.dtype)  # TF adds step by step, and its rounding errors add up too
@@ -76,7 +78,9 @@ def range_(xp: Namespace, start: np.ndarray, limit: np.ndarray, delta: np.ndarra
 
 @kernel("LinSpace", host_inputs=("num",))
 def linspace(xp: Namespace, start: Array, stop: Array, num: np.ndarray) -> Array:
-    start, stop, count = scalar(start, "start"), scalar(stop, "stop"), int_scalar(num, "num")
+    start = scalar(start, "start")
+    stop = scalar(stop, "stop")
+    count = int_scalar(num, "num")
     if count <= 0:
         raise ValueError(f"Requires num > 0: {count}")
     if count == 1:
@@ -87,9 +91,11 @@ def linspace(xp: Namespace, start: Array, stop: Array, num: np.ndarray) -> Array
 
 @kernel("OneHot", host_inputs=("depth",))
 def one_hot(xp: Namespace, indices: Array, depth: np.ndarray, on: Array, off: Array, *, axis: int) -> Array:
-    count, axis = int_scalar(depth, "depth"), axis_within(axis, indices.ndim + 1)
+    count = int_scalar(depth, "depth")
+    axis = axis_within(axis, indices.ndim + 1)
     if count < 0:
         raise ValueError(f"depth must be non-negative, got: {count}")
-    before, after = indices.shape[:axis], indices.shape[axis:]
+    before = indices.shape[:axis]
+    after = indices.shape[axis:]
     classes = xp.arange(count, dtype=np.promote_types(indices.dtype, np.int32)).reshape((count,) + (1,) * len(after))
     return xp.where(indices.reshape((*before, 1, *after)) == classes, scalar(on, "on_value"), scalar(off, "off_value"))

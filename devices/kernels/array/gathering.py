@@ -1,4 +1,4 @@
-"""Reading and writing items at computed positions."""
+"""Reading and writing elements at computed positions."""
 
 from __future__ import annotations
 
@@ -39,12 +39,15 @@ def gather_v2(xp: Namespace, params: Array, indices: Array, dimension: np.ndarra
             f"params {shape_text(params.shape)} and indices {shape_text(indices.shape)} must begin with the same "
             f"{batch_dims} batch dimensions, all before axis {axis}"
         )
-    before, size, after = params.shape[:axis], params.shape[axis], params.shape[axis + 1 :]
+    before = params.shape[:axis]
+    size = params.shape[axis]
+    after = params.shape[axis + 1 :]
     picked = indices.shape[batch_dims:]
     require_indices(xp, indices, size)
     if not batch_dims:
         return xp.take(params, indices.reshape(-1), axis=axis).reshape(before + picked + after)
-    batch, outer = math.prod(before[:batch_dims]), math.prod(before[batch_dims:])
+    batch = math.prod(before[:batch_dims])
+    outer = math.prod(before[batch_dims:])
     rows = xp.arange(batch * outer).reshape(batch, outer, 1) * size + indices.reshape(batch, 1, math.prod(picked))
     table = params.reshape((batch * outer * size, *after))
     return xp.take(table, rows.reshape(-1), axis=0).reshape(before + picked + after)

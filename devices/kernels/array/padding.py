@@ -1,4 +1,4 @@
-"""Padding with a constant or with mirrored items."""
+"""Padding with a constant or with mirrored elements."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .joining import along
 
 
 def margins(paddings: np.ndarray, rank: int) -> list[list[int]]:
-    """How many items go before and after each of `rank` axes."""
+    """How many elements go before and after each of `rank` axes."""
     if paddings.shape != (rank, 2):
         raise ValueError(f"paddings must have shape [{rank},2], but has shape {shape_text(paddings.shape)}")
     if (paddings < 0).any():
@@ -32,8 +32,8 @@ def pad(xp: Namespace, x: Array, paddings: np.ndarray, value: Array | None = Non
 
 
 def _mirrored(size: int, before: int, after: int, mode: str) -> tuple[slice, slice]:
-    """The items of an axis whose mirror images go before and after it."""
-    edge = int(mode == "REFLECT")  # the items at the border that are not repeated
+    """The elements of an axis whose mirror images go before and after it."""
+    edge = int(mode == "REFLECT")  # the elements at the border that are not repeated
     if max(before, after) > max(size - edge, 0):
         bound = "less than" if edge else "no greater than"
         raise ValueError(f"paddings must be {bound} the dimension size: {before}, {after} against {size}")

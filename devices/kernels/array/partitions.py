@@ -1,4 +1,4 @@
-"""Grouping items by value, and putting groups back together. The shapes of most results depend on the values."""
+"""Grouping elements by value, and putting groups back together. The shapes of most results depend on the values."""
 
 from __future__ import annotations
 

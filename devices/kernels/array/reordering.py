@@ -42,7 +42,7 @@ def reverse_sequence(xp: Namespace, x: Array, lengths: Array, *, seq_dim: int, b
     if axes[0] == axes[1]:
         raise ValueError(f"batch_dim == seq_dim == {seq_dim}")
     moved = xp.moveaxis(x, axes, (0, 1))
-    batch, steps, *item = moved.shape
+    batch, steps, *rest = moved.shape
     if lengths.shape != (batch,):
         raise ValueError(f"len(seq_lens) != input.dims({batch_dim}), ({shape_text(lengths.shape)} vs. {batch})")
     xp.require(
@@ -50,9 +50,10 @@ def reverse_sequence(xp: Namespace, x: Array, lengths: Array, *, seq_dim: int, b
         lengths,
         lambda at, length: f"seq_lens({at[0]}) = {length} is not in [0, input.dims({seq_dim}) = {steps}]",
     )
-    step, length = xp.arange(steps), lengths.reshape(batch, 1)
+    step = xp.arange(steps)
+    length = lengths.reshape(batch, 1)
     rows = xp.arange(batch).reshape(batch, 1) * steps + xp.where(step < length, length - 1 - step, step)
-    taken = xp.take(moved.reshape((batch * steps, *item)), rows.reshape(-1), axis=0)
+    taken = xp.take(moved.reshape((batch * steps, *rest)), rows.reshape(-1), axis=0)
     return xp.moveaxis(taken.reshape(moved.shape), (0, 1), axes)
 
 

@@ -1,4 +1,4 @@
-"""Choosing items by a condition."""
+"""Choosing elements by a condition."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def select(xp: Namespace, condition: Array, chosen: Array, otherwise: Array) -> 
         )
     if condition.shape not in ((), chosen.shape[:1], chosen.shape):
         raise ValueError(
-            f"The condition must be a scalar, have an item per row, or have the shape of 'then': "
+            f"The condition must be a scalar, have an element per row, or have the shape of 'then': "
             f"{shape_text(condition.shape)} vs. {shape_text(chosen.shape)}"
         )
     return xp.where(condition.reshape(condition.shape + (1,) * (chosen.ndim - condition.ndim)), chosen, otherwise)

@@ -1,4 +1,4 @@
-"""Measuring shapes, and seeing the same items in another shape."""
+"""Measuring shapes, and seeing the same elements in another shape."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from ..xp import Array, Namespace
 
 
 def int_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
-    """The items of a host input that must be a vector; as in TF, a scalar counts as one item."""
+    """The elements of a host input that must be a vector; as in TF, a scalar counts as one element."""
     if array.ndim > 1:
         raise ValueError(f"{role} must be 1-D, but has shape {shape_text(array.shape)}")
     return tuple(map(int, array.reshape(-1).tolist()))
 
 
 def int_scalar(array: np.ndarray, role: str) -> int:
-    """The item of a host input that must hold just one."""
+    """The element of a host input that must hold just one."""
     if array.size != 1:
         raise ValueError(f"{role} must be a scalar, but has shape {shape_text(array.shape)}")
     return int(array.item())
@@ -41,7 +41,7 @@ def axis_within(axis: np.ndarray | int, rank: int) -> int:
 
 
 def inferred_size(count: int, others: int) -> int:
-    """The size that -1 stands for in a shape of `count` items whose other sizes multiply to `others`."""
+    """The size that -1 stands for in a shape of `count` elements whose other sizes multiply to `others`."""
     if others == 0 or count % others:
         raise ValueError(
             f"Input to reshape is a tensor with {count} values, but the requested shape requires a multiple of {others}"
@@ -78,7 +78,7 @@ def broadcast_args(xp: Namespace, first: np.ndarray, second: np.ndarray) -> np.n
 
 
 def reshaped_sizes(current: tuple[int, ...], shape: np.ndarray) -> tuple[int, ...]:
-    """The sizes that `shape`, which may hold one -1, gives to the items of an array of sizes `current`."""
+    """The sizes that `shape`, which may hold one -1, gives to the elements of an array of sizes `current`."""
     sizes = int_vector(shape, "sizes input")
     if min(sizes, default=0) < -1:
         raise ValueError(f"Size {sizes.index(min(sizes))} must be non-negative, not {min(sizes)}")
@@ -168,7 +168,7 @@ def ensure_shape(xp: Namespace, x: Array, *, shape: tuple[int | None, ...] | Non
 
 
 def bitcast_sizes(sizes: tuple[int, ...], source: np.dtype, target: np.dtype) -> tuple[int, ...]:
-    """The shape of the same bytes as another dtype: a last axis holds the narrow items of each wide one."""
+    """The shape of the same bytes as another dtype: a last axis holds the narrow elements of each wide one."""
     if source.itemsize >= target.itemsize:
         return sizes if source.itemsize == target.itemsize else (*sizes, source.itemsize // target.itemsize)
     parts = target.itemsize // source.itemsize

@@ -26,7 +26,8 @@ def slice_size(axis: int, total: int, begin: int, size: int) -> int:
 
 @kernel("Slice", host_inputs=("begin", "size"), view=True)
 def slice_(xp: Namespace, x: Array, begin: np.ndarray, size: np.ndarray) -> Array:
-    starts, sizes = int_vector(begin, "begin"), int_vector(size, "size")
+    starts = int_vector(begin, "begin")
+    sizes = int_vector(size, "size")
     if not len(starts) == len(sizes) == x.ndim:
         raise ValueError(
             f"Expected begin and size arguments to be 1-D tensors of size {x.ndim}, "
@@ -37,7 +38,7 @@ def slice_(xp: Namespace, x: Array, begin: np.ndarray, size: np.ndarray) -> Arra
 
 
 def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], masks: Sequence[int]) -> list[Any]:
-    """The NumPy index that a StridedSlice's begin, end and strides stand for: an item per axis, and None for new axes.
+    """The NumPy index that a StridedSlice's begin, end and strides stand for: a part per axis, and None for new axes.
 
     Static shapes use this too, so sizes may be None and bounds may be stand-ins for unknown values.
     """
@@ -59,10 +60,10 @@ def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], ma
         raise ValueError(f"Index out of range using input dim {len(shape)}; input has only {len(shape)} dims")
     gap = index.index(...) if ... in index else len(index)
     index[gap : gap + 1] = [slice(None)] * (len(shape) - used)
-    for axis, item in enumerate(item for item in index if item is not None):
+    for axis, part in enumerate(part for part in index if part is not None):
         size = shape[axis]
-        if isinstance(item, int) and size is not None and not -size <= item < size:
-            raise ValueError(f"slice index {item} of dimension {axis} out of bounds.")
+        if isinstance(part, int) and size is not None and not -size <= part < size:
+            raise ValueError(f"slice index {part} of dimension {axis} out of bounds.")
     return index
 
 

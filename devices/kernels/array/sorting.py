@@ -1,4 +1,4 @@
-"""The largest items of each row."""
+"""The largest elements of each row."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ..math.reductions import extreme
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
-_SELECTED_BELOW = 8  # a row with this many times `k` items is not sorted whole
+_SELECTED_BELOW = 8  # a row with this many times `k` elements is not sorted whole
 
 
 @kernel("TopK")
@@ -18,20 +18,21 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
     if not x.ndim or x.shape[-1] < k:
         raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
     if k == 1:
-        best, width = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True), x.shape[-1]
+        best = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True)
+        width = x.shape[-1]
         first = xp.where(x == best, xp.arange(width, dtype=np.int32), width).min(axis=-1, keepdims=True)
-        return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first item
+        return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first element
     keys = xp.fmax(x, -np.inf) if x.dtype.kind == "f" else x  # NaN is passed over while there are numbers left
     if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
         indices = _selected(keys.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
     else:
-        # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal items first.
+        # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal elements first.
         indices = x.shape[-1] - 1 - xp.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
     return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
 
 
 def _selected(matrix: np.ndarray, k: int) -> np.ndarray:
-    """The same indices, by sorting only the items that reach their row's `k`th largest. A GPU would have to wait."""
+    """The same indices, by sorting only the elements that reach their row's `k`th largest. A GPU would have to wait."""
     least = np.partition(matrix, -k, axis=1)[:, -k, None]
     rows, columns = np.divmod(np.flatnonzero(matrix >= least), matrix.shape[1])
     order = np.lexsort((-columns, matrix[rows, columns], rows))

@@ -15,39 +15,41 @@ from ..xp import Array, Namespace
 _ESCAPES = {10: "\\n", 13: "\\r", 9: "\\t", 34: '\\"', 39: "\\'", 92: "\\\\"}
 
 
-def _item_text(item: bytes | np.generic, quoted: bool) -> str:
-    if isinstance(item, bytes):
-        text = "".join(_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in item)
+def _element_text(element: bytes | np.generic, quoted: bool) -> str:
+    if isinstance(element, bytes):
+        text = "".join(_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in element)
         return f'"{text}"' if quoted else text
-    if isinstance(item, np.floating):  # six digits if they identify the number, or else all that it has
-        short, full = (15, 17) if item.dtype == np.float64 else (6, 9)
-        text = f"{float(item):.{short}g}"
-        return text if item.dtype == np.float16 or item.dtype.type(text) == item else f"{float(item):.{full}g}"
-    return str(int(item)) if isinstance(item, np.bool_) else str(item)
+    if isinstance(element, np.floating):  # six digits if they identify the number, or else all that it has
+        short, full = (15, 17) if element.dtype == np.float64 else (6, 9)
+        text = f"{float(element):.{short}g}"
+        return (
+            text if element.dtype == np.float16 or element.dtype.type(text) == element else f"{float(element):.{full}g}"
+        )
+    return str(int(element)) if isinstance(element, np.bool_) else str(element)
 
 
-def first_items(array: np.ndarray, limit: int) -> str:
-    """The first `limit` items of an array, or all for a negative limit, as Assert and Print show them."""
+def first_elements(array: np.ndarray, limit: int) -> str:
+    """The first `limit` elements of an array, or all for a negative limit, as Assert and Print show them."""
     limit = array.size if limit < 0 else min(limit, array.size)
-    items = [_item_text(item, quoted=False) for item in array.flat[:limit]]
+    elements = [_element_text(element, quoted=False) for element in array.flat[:limit]]
 
     def rows(start: int, shape: tuple[int, ...]) -> str:
         if len(shape) <= 1:
             length = math.prod(shape)
-            return " ".join(items[start : start + length]) + "..." * (array.ndim > 1 and start + length > limit)
+            return " ".join(elements[start : start + length]) + "..." * (array.ndim > 1 and start + length > limit)
         width = math.prod(shape[1:])
         return "".join(f"[{rows(at, shape[1:])}]" for at in range(start, min(start + shape[0] * width, limit), width))
 
-    return (rows(0, array.shape) if items else "") + "..." * (limit < array.size)
+    return (rows(0, array.shape) if elements else "") + "..." * (limit < array.size)
 
 
-def _edge_items(array: np.ndarray, edge: int, depth: int = 0) -> str:
-    """An array with `edge` items at each end of each axis, or all for a negative number."""
+def _edge_elements(array: np.ndarray, edge: int, depth: int = 0) -> str:
+    """An array with `edge` elements at each end of each axis, or all for a negative number."""
     if not array.ndim:
-        return _item_text(array.flat[0], quoted=True)
+        return _element_text(array.flat[0], quoted=True)
     length = len(array)
     shown = range(length) if edge < 0 or length <= 2 * edge else [*range(edge), None, *range(length - edge, length)]
-    parts = ["..." if index is None else _edge_items(array[index, ...], edge, depth + 1) for index in shown]
+    parts = ["..." if index is None else _edge_elements(array[index, ...], edge, depth + 1) for index in shown]
     separator = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
     return f"[{separator.join(parts if array.size or not length else ['', '...'])}]"
 
@@ -58,7 +60,7 @@ def assert_true(xp: Namespace, condition: np.ndarray, *data: np.ndarray, summari
         raise ValueError(f"In[0] should be a scalar: {shape_text(condition.shape)}")
     if not condition:
         on_host = map(np.asarray, data)  # while a loop is unrolled, some may be traced
-        raise ValueError("assertion failed: " + " ".join(f"[{first_items(each, summarize)}]" for each in on_host))
+        raise ValueError("assertion failed: " + " ".join(f"[{first_elements(each, summarize)}]" for each in on_host))
 
 
 @kernel("CheckNumerics", view=True)
@@ -74,12 +76,12 @@ def print_data(
     xp: Namespace, x: np.ndarray, *data: np.ndarray, message: str, first_n: int, summarize: int, state: Iterator[int]
 ) -> np.ndarray:
     if first_n < 0 or next(state) < first_n:
-        print(message + "".join(f"[{first_items(each, summarize)}]" for each in data), file=sys.stderr)
+        print(message + "".join(f"[{first_elements(each, summarize)}]" for each in data), file=sys.stderr)
     return x
 
 
 @kernel("StringFormat", host_only=True)
 def string_format(xp: Namespace, *inputs: np.ndarray, template: str, placeholder: str, summarize: int) -> np.ndarray:
-    texts = [*(_edge_items(each, summarize) for each in inputs), ""]
+    texts = [*(_edge_elements(each, summarize) for each in inputs), ""]
     text = "".join(piece + filling for piece, filling in zip(template.split(placeholder), texts, strict=True))
     return np.array(text.encode(errors="surrogateescape"), object)

@@ -88,8 +88,13 @@ class _TensorArray:
         is_uniform: bool = False,
         forward_shapes: dict[int, tuple[int, ...]] | None = None,
     ) -> None:
-        self.size, self.dtype, self.element_shape = size, dtype, element_shape
-        self.grows, self.clears, self.is_uniform, self.forward_shapes = grows, clears, is_uniform, forward_shapes
+        self.size = size
+        self.dtype = dtype
+        self.element_shape = element_shape
+        self.grows = grows
+        self.clears = clears
+        self.is_uniform = is_uniform
+        self.forward_shapes = forward_shapes
         self.elements: dict[int, Array] = {}
         self.shapes: dict[int, tuple[int, ...]] = {}  # of all that was written, cleared or not
         self.gradients: dict[str, np.ndarray] = {}
@@ -123,7 +128,8 @@ class _TensorArray:
                     f"Could not write to TensorArray index {index} because it has already been written to."
                 )
             value = (self.elements[index][None] + value)[0, ...]  # NumPy adds 0-d arrays to a scalar
-        self.elements[index], self.shapes[index] = value, value.shape
+        self.elements[index] = value
+        self.shapes[index] = value.shape
         self.size = max(self.size, index + 1)
 
     def read(self, xp: Namespace, index: int) -> Array | np.ndarray:

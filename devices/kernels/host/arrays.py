@@ -26,7 +26,7 @@ def __getattr__(name: str) -> object:
 
 
 def require(ok: np.ndarray, values: np.ndarray, describe: Describe) -> None:
-    """Fail the run with `describe(position, value)` for the first item of `values` at which `ok` is false.
+    """Fail the run with `describe(position, value)` for the first element of `values` at which `ok` is false.
 
     A GPU may report this at the end of the run, so what follows must not crash on the bad values.
     """
@@ -42,9 +42,9 @@ def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
         return
     # NumPy's quick path is for vectors only.
     width = math.prod(target.shape[1:])
-    items = rows.astype(np.intp)[:, None] * width + np.arange(width)
+    elements = rows.astype(np.intp)[:, None] * width + np.arange(width)
     np.add.at(
-        target.reshape(-1), items.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
+        target.reshape(-1), elements.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
     )
 
 
@@ -93,9 +93,11 @@ def power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The four uint32 words of Philox4x32-10 for each uint64 block number, along a new last axis.
 
+    See Salmon et al., "Parallel Random Numbers: As Easy as 1, 2, 3" (2011).
     `seeds` is two uint64: the key, and the high half of the counter.
     """
-    flat, words = blocks.reshape(-1), np.empty((blocks.size, 4), np.uint32)
+    flat = blocks.reshape(-1)
+    words = np.empty((blocks.size, 4), np.uint32)
     for start in range(0, flat.size, _BLOCKS_IN_CACHE):
         part = slice(start, start + _BLOCKS_IN_CACHE)
         words[part].T[...] = _philox_words(flat[part], *map(int, seeds))
@@ -103,10 +105,19 @@ def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
 
 
 def _philox_words(flat: np.ndarray, key: int, stream: int) -> tuple[np.ndarray, ...]:
-    k0, k1 = key & _LOW, key >> 32
-    c0, c1, c2, c3 = flat & _LOW, flat >> 32, np.full_like(flat, stream & _LOW), np.full_like(flat, stream >> 32)
+    k0 = key & _LOW
+    k1 = key >> 32
+    c0 = flat & _LOW
+    c1 = flat >> 32
+    c2 = np.full_like(flat, stream & _LOW)
+    c3 = np.full_like(flat, stream >> 32)
     for _ in range(PHILOX_ROUNDS):
-        p, q = c0 * PHILOX_MULTIPLIERS[0], c2 * PHILOX_MULTIPLIERS[1]
-        c0, c1, c2, c3 = (q >> 32) ^ c1 ^ k0, q & _LOW, (p >> 32) ^ c3 ^ k1, p & _LOW
-        k0, k1 = (k0 + PHILOX_KEY_STEPS[0]) & _LOW, (k1 + PHILOX_KEY_STEPS[1]) & _LOW
+        p = c0 * PHILOX_MULTIPLIERS[0]
+        q = c2 * PHILOX_MULTIPLIERS[1]
+        c0 = (q >> 32) ^ c1 ^ k0
+        c1 = q & _LOW
+        c2 = (p >> 32) ^ c3 ^ k1
+        c3 = p & _LOW
+        k0 = (k0 + PHILOX_KEY_STEPS[0]) & _LOW
+        k1 = (k1 + PHILOX_KEY_STEPS[1]) & _LOW
     return c0, c1, c2, c3

@@ -1,7 +1,7 @@
-"""NumPy's BLAS and LAPACK, kept to the calling thread. Large products are shared among threads of our own.
+"""NumPy's BLAS and LAPACK, kept to the calling thread. Large matmuls are shared among threads of our own.
 
 BLAS's threads spin as they wait for each other, which takes many times longer on a busy machine. They also keep
-denormals, and their number changes the rounding. Here the pieces of a product depend on its shape alone.
+denormals, and their number changes the rounding. Here the pieces of a matmul depend on its shape alone.
 """
 
 from __future__ import annotations
@@ -91,7 +91,8 @@ linalg = _Linalg()
 
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`np.matmul` of matrices, or of stacks of them."""
-    (m, k), n = a.shape[-2:], b.shape[-1]
+    m, k = a.shape[-2:]
+    n = b.shape[-1]
     work = max(a.size * n, b.size * m)
     current.multiplications += work
     if work >= _SHARED_WORK and k == b.shape[-2]:
@@ -100,7 +101,8 @@ def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None) -> np.nd
 
 
 def _in_pieces(a: np.ndarray, b: np.ndarray, out: np.ndarray | None) -> np.ndarray:
-    (m, k), n = a.shape[-2:], b.shape[-1]
+    m, k = a.shape[-2:]
+    n = b.shape[-1]
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if out is None:
         out = np.empty((*stack, m, n), np.result_type(a, b))
@@ -111,18 +113,20 @@ def _in_pieces(a: np.ndarray, b: np.ndarray, out: np.ndarray | None) -> np.ndarr
         depths = [slice(k * index // count, k * (index + 1) // count) for index in range(count)]
         in_parallel([partial(np.matmul, a[:, each], b[each], term) for each, term in zip(depths, terms, strict=True)])
         return terms.sum(axis=0, dtype=out.dtype, out=out)
-    a, b = np.broadcast_to(a, (*stack, m, k)), np.broadcast_to(b, (*stack, k, n))
+    a = np.broadcast_to(a, (*stack, m, k))
+    b = np.broadcast_to(b, (*stack, k, n))
     in_parallel(list(_pieces(a, b, out, count)))
     return out
 
 
 def _pieces(a: np.ndarray, b: np.ndarray, out: np.ndarray, count: int) -> Iterator[Callable[[], object]]:
-    """Halve the stack, or else the longer edge of the result, until there are `count` products."""
+    """Halve the stack, or else the longer edge of the result, until there are `count` matmuls."""
     *stack, m, n = out.shape
     if count == 1 or (math.prod(stack) == 1 and max(m, n) < 2 * _MIN_EDGE):
         yield partial(np.matmul, a, b, out)
         return
-    rows, columns = len(stack), len(stack) + 1
+    rows = len(stack)
+    columns = len(stack) + 1
     axis = stack.index(max(stack)) if math.prod(stack) > 1 else rows if m >= n else columns
     middle = out.shape[axis] // 2
     for half in (slice(middle), slice(middle, None)):

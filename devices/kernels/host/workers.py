@@ -17,7 +17,7 @@ from ...support import denormals
 
 class _Current(threading.local):
     threads = 1  # that the kernel which this thread runs may use
-    multiplications = 0  # in its matrix products so far
+    multiplications = 0  # in its matmuls so far
 
 
 current = _Current()
@@ -70,7 +70,8 @@ if hasattr(os, "register_at_fork"):
 
 def in_parallel(calls: Sequence[Callable[[], object]]) -> None:
     """Make some calls that release the GIL. This thread takes whichever no worker has started."""
-    job, helpers = _Job(calls), min(current.threads, len(calls)) - 1
+    job = _Job(calls)
+    helpers = min(current.threads, len(calls)) - 1
     _pool.grow(helpers)
     for _ in range(helpers):
         _pool.jobs.put(job)

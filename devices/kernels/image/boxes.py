@@ -59,12 +59,14 @@ def _random_crop(
     height, width = size.tolist()
     ratio = ratios[0] + chances[0] * (ratios[1] - ratios[0])
     least, most = (math.sqrt(share * height * width / ratio) for share in areas)
-    shortest, tallest = math.ceil(least), int(min(most, height, width / ratio))
+    shortest = math.ceil(least)
+    tallest = int(min(most, height, width / ratio))
     rows = shortest + int(chances[1] * (tallest - shortest + 1))
     columns = round(rows * ratio)
     if shortest > tallest or not areas[0] <= rows * columns / (height * width) <= areas[1]:
         return None
-    top, left = int(chances[2] * (height - rows + 1)), int(chances[3] * (width - columns + 1))
+    top = int(chances[2] * (height - rows + 1))
+    left = int(chances[3] * (width - columns + 1))
     return np.array([top, left, top + rows, left + columns])
 
 

@@ -54,14 +54,17 @@ class _Crops:
         self.rows = _samples(xp, boxes[:, 0], boxes[:, 2], shape[1], size[0], method)
         self.columns = _samples(xp, boxes[:, 1], boxes[:, 3], shape[2], size[1], method)
         self.inside = self.rows.inside[:, :, None, None] & self.columns.inside[:, None, :, None]
-        self.down, self.across = self.rows.fraction[:, :, None, None], self.columns.fraction[:, None, :, None]
-        self._first_rows, self._width = owners.astype(np.int64)[:, None] * shape[1], shape[2]
+        self.y_fraction = self.rows.fraction[:, :, None, None]
+        self.x_fraction = self.columns.fraction[:, None, :, None]
+        self._first_rows = owners.astype(np.int64)[:, None] * shape[1]
+        self._width = shape[2]
 
     def corners(self) -> Iterator[tuple[Array, Array, Array]]:
         """From top left to bottom right: the pixels' numbers in the batch, and their row and column weights."""
-        down, across = self.down, self.across
-        for row, row_weight in zip(self.rows.pixels, (1 - down, down), strict=True):
-            for column, column_weight in zip(self.columns.pixels, (1 - across, across), strict=True):
+        y_fraction = self.y_fraction
+        x_fraction = self.x_fraction
+        for row, row_weight in zip(self.rows.pixels, (1 - y_fraction, y_fraction), strict=True):
+            for column, column_weight in zip(self.columns.pixels, (1 - x_fraction, x_fraction), strict=True):
                 yield (self._first_rows + row)[:, :, None] * self._width + column[:, None, :], row_weight, column_weight
 
 
@@ -88,8 +91,8 @@ def crop_and_resize(
     corners = (_pixels(xp, image, numbers) for numbers, _, _ in crops.corners())
     if method == "nearest":
         return xp.where(crops.inside, next(corners), extrapolation_value)
-    top, bottom = (_lerp(next(corners), next(corners), crops.across) for _ in range(2))
-    return xp.where(crops.inside, _lerp(top, bottom, crops.down), extrapolation_value)
+    top, bottom = (_lerp(next(corners), next(corners), crops.x_fraction) for _ in range(2))
+    return xp.where(crops.inside, _lerp(top, bottom, crops.y_fraction), extrapolation_value)
 
 
 @kernel("CropAndResizeGradImage", host_inputs=("shape",))
@@ -98,9 +101,10 @@ def crop_and_resize_grad_image(
 ) -> Array:
     sizes = tuple(shape.tolist())
     crops = _Crops(xp, sizes, boxes, owners, grad.shape[1:3], method)
-    result, grad = xp.zeros((math.prod(sizes[:3]), sizes[3]), np.float32), xp.where(crops.inside, grad, 0)
-    for numbers, down, across in itertools.islice(crops.corners(), 1 if method == "nearest" else None):
-        xp.scatter_add(result, numbers.reshape(-1), (grad * down * across).reshape(numbers.size, sizes[3]))
+    result = xp.zeros((math.prod(sizes[:3]), sizes[3]), np.float32)
+    grad = xp.where(crops.inside, grad, 0)
+    for numbers, row_weight, column_weight in itertools.islice(crops.corners(), 1 if method == "nearest" else None):
+        xp.scatter_add(result, numbers.reshape(-1), (grad * row_weight * column_weight).reshape(numbers.size, sizes[3]))
     return result.reshape(sizes).astype(T)
 
 
@@ -108,8 +112,8 @@ def crop_and_resize_grad_image(
 def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: Array, owners: Array) -> Array:
     crops = _Crops(xp, image.shape, boxes, owners, grad.shape[1:3], "bilinear")
     top_left, top_right, bottom_left, bottom_right = (_pixels(xp, image, numbers) for numbers, _, _ in crops.corners())
-    downwards = (1 - crops.across) * (bottom_left - top_left) + crops.across * (bottom_right - top_right)
-    sideways = (1 - crops.down) * (top_right - top_left) + crops.down * (bottom_right - bottom_left)
+    downwards = (1 - crops.x_fraction) * (bottom_left - top_left) + crops.x_fraction * (bottom_right - top_right)
+    sideways = (1 - crops.y_fraction) * (top_right - top_left) + crops.y_fraction * (bottom_right - bottom_left)
     by_row = xp.where(crops.inside, downwards * grad, 0).sum(axis=(2, 3)) * (image.shape[1] - 1)
     by_column = xp.where(crops.inside, sideways * grad, 0).sum(axis=(1, 3)) * (image.shape[2] - 1)
     axes = (by_row, crops.rows.progress), (by_column, crops.columns.progress)
@@ -126,17 +130,20 @@ def non_max_suppression(
     overlap: np.ndarray,
     least_score: np.ndarray | float = -math.inf,
 ) -> np.ndarray:
+    """Greedy suppression in order of score, a block of boxes at a time."""
     if scores.ndim != 1 or boxes.shape != (len(scores), 4):
         raise ValueError(
             f"Expected boxes [n,4] and n scores, got {shape_text(boxes.shape)}, {shape_text(scores.shape)}"
         )
     if not 0 <= overlap <= 1:
         raise ValueError("iou_threshold must be in [0, 1]")
-    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
-    areas, order = (high - low).prod(axis=1), np.argsort(-scores, kind="stable")
+    low = np.minimum(boxes[:, :2], boxes[:, 2:])
+    high = np.maximum(boxes[:, :2], boxes[:, 2:])
+    areas = (high - low).prod(axis=1)
+    order = np.argsort(-scores, kind="stable")
     left = order[scores[order] > least_score]
 
-    def are_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def are_distinct(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         height, width = (
             (np.minimum.outer(high[first, at], high[second, at]) - np.maximum.outer(low[first, at], low[second, at]))
             for at in (0, 1)
@@ -147,11 +154,12 @@ def non_max_suppression(
 
     chosen: list[int] = []
     while left.size and len(chosen) < most:
-        block, left = left[:_BOXES_AT_ONCE], left[_BOXES_AT_ONCE:]
-        block = block[are_apart(np.array(chosen, np.intp), block).all(axis=0)]
+        block = left[:_BOXES_AT_ONCE]
+        left = left[_BOXES_AT_ONCE:]
+        block = block[are_distinct(np.array(chosen, np.intp), block).all(axis=0)]
         is_free = np.ones(len(block), bool)
-        for at, apart in enumerate(are_apart(block, block)):
+        for at, distinct in enumerate(are_distinct(block, block)):
             if is_free[at]:
                 chosen.append(block[at])
-                is_free &= apart
+                is_free &= distinct
     return np.array(chosen[: int(most)], np.int32)

@@ -37,12 +37,14 @@ def _nearest(old: int, new: int, align_corners: bool, half_pixel_centers: bool) 
 
 def _linear(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
     positions = _positions(old, new, align_corners, half_pixel_centers)
-    pixels, fraction = np.stack([np.floor(positions), np.ceil(positions)], 1), positions - np.floor(positions)
+    pixels = np.stack([np.floor(positions), np.ceil(positions)], 1)
+    fraction = positions - np.floor(positions)
     return pixels.clip(0, old - 1).astype(np.int64), np.stack([1 - fraction, fraction], 1)
 
 
 def _cubic(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Samples:
-    positions, offsets = _positions(old, new, align_corners, half_pixel_centers)[:, None], np.arange(-1, 3)
+    positions = _positions(old, new, align_corners, half_pixel_centers)[:, None]
+    offsets = np.arange(-1, 3)
     pixels = np.floor(positions).astype(np.int64) + offsets
     d = abs(np.rint((positions - np.floor(positions)) * _CUBIC_STEPS) / _CUBIC_STEPS - offsets)
     a = -0.5 if half_pixel_centers else -0.75  # the parameter of Keys's kernel

@@ -1,1 +1,1 @@
-"""Matrix products, solvers and decompositions."""
+"""Matmuls, solvers and decompositions."""

@@ -61,7 +61,8 @@ def matrix_band_part(xp: Namespace, x: Array, num_lower: np.ndarray, num_upper: 
     if x.ndim < 2:
         raise ValueError(f"input must be at least 2-dim, received shape: {shape_text(x.shape)}")
     rows, columns = x.shape[-2:]
-    lower, upper = int_scalar(num_lower, "num_lower"), int_scalar(num_upper, "num_upper")
+    lower = int_scalar(num_lower, "num_lower")
+    upper = int_scalar(num_upper, "num_upper")
     if lower > rows or upper > columns:
         raise ValueError(f"num_lower and num_upper must be at most ({rows}, {columns}), got: ({lower}, {upper})")
     above = xp.arange(columns) - xp.arange(rows)[:, None]

@@ -22,7 +22,8 @@ def _require_pivots(xp: Namespace, triangle: Array) -> None:
 
 
 def _substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_unit_diagonal: bool = False) -> Array:
-    result, order = rhs.copy(), triangle.shape[-1]
+    result = rhs.copy()
+    order = triangle.shape[-1]
     for k in range(order) if lower else reversed(range(order)):
         if not has_unit_diagonal:
             result[..., k, :] *= 1 / triangle[..., k, k, None]
@@ -39,14 +40,18 @@ def triangular_solve(xp: Namespace, triangle: Array, rhs: Array, lower: bool) ->
 
 def _factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
     """LU with partial pivoting: both triangles in one matrix, the order of its rows, and that order's sign."""
-    lu, rows = matrix, xp.arange(matrix.shape[-1])
-    order, sign = xp.broadcast_to(rows, matrix.shape[:-1]), xp.ones(matrix.shape[:-2], matrix.dtype)
+    lu = matrix
+    rows = xp.arange(matrix.shape[-1])
+    order = xp.broadcast_to(rows, matrix.shape[:-1])
+    sign = xp.ones(matrix.shape[:-2], matrix.dtype)
     for k in range(rows.size):
         sizes = abs(lu[..., k:, k])
         best = k + xp.where(xp.isnan(sizes[..., :1]), 0, xp.fmax(sizes, 0).argmax(-1)[..., None])
         swapped = xp.where(rows == k, best, xp.where(rows == best, k, rows))
-        lu, order = xp.take_along_axis(lu, swapped[..., None], -2), xp.take_along_axis(order, swapped, -1)
-        sign, pivot = xp.where(best[..., 0] == k, sign, -sign), lu[..., k, k, None]
+        lu = xp.take_along_axis(lu, swapped[..., None], -2)
+        order = xp.take_along_axis(order, swapped, -1)
+        sign = xp.where(best[..., 0] == k, sign, -sign)
+        pivot = lu[..., k, k, None]
         lu[..., k + 1 :, k] /= xp.where(pivot == 0, 1, pivot)
         lu[..., k + 1 :, k + 1 :] -= lu[..., k + 1 :, k, None] * lu[..., k, None, k + 1 :]
     return lu, order, sign

@@ -1,4 +1,4 @@
-"""Kernels for matrix products."""
+"""Kernels for matmuls."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def adjoint(xp: Namespace, x: Array) -> Array:
     return conjugated(xp, x).swapaxes(-1, -2)
 
 
-def _product(xp: Namespace, a: Array, b: Array) -> Array:
+def _matmul(xp: Namespace, a: Array, b: Array) -> Array:
     return as_dtype(xp.matmul(widened(a), widened(b)), a.dtype)
 
 
@@ -23,10 +23,11 @@ def matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b:
     if a.ndim != 2 or b.ndim != 2:
         index, wrong = (0, a) if a.ndim != 2 else (1, b)
         raise ValueError(f"In[{index}] is not a matrix. Instead it has shape {shape_text(wrong.shape)}")
-    left, right = a.T if transpose_a else a, b.T if transpose_b else b
+    left = a.T if transpose_a else a
+    right = b.T if transpose_b else b
     if left.shape[1] != right.shape[0]:
         raise ValueError(f"Matrix size-incompatible: In[0]: {shape_text(a.shape)}, In[1]: {shape_text(b.shape)}")
-    return _product(xp, left, right)
+    return _matmul(xp, left, right)
 
 
 @kernel("BatchMatMul", "BatchMatMulV2")
@@ -34,14 +35,15 @@ def batch_matmul(xp: Namespace, x: Array, y: Array, *, adj_x: bool, adj_y: bool)
     for index, each in enumerate((x, y)):
         if each.ndim < 2:
             raise ValueError(f"In[{index}] ndims must be >= 2: {each.ndim}")
-    left, right = adjoint(xp, x) if adj_x else x, adjoint(xp, y) if adj_y else y
+    left = adjoint(xp, x) if adj_x else x
+    right = adjoint(xp, y) if adj_y else y
     inner = left.shape[-1]
     if inner != right.shape[-2]:
         raise ValueError(
             f"In[0] mismatch In[1] shape: {inner} vs. {right.shape[-2]}: {shape_text(x.shape)} {shape_text(y.shape)}"
         )
-    if right.ndim == 2:  # one large product is much quicker than many small ones
+    if right.ndim == 2:  # one large matmul is much quicker than many small ones
         rows = left.reshape(math.prod(left.shape[:-1]), inner)
-        return _product(xp, rows, right).reshape(*left.shape[:-1], right.shape[1])
+        return _matmul(xp, rows, right).reshape(*left.shape[:-1], right.shape[1])
     broadcast_shape(x.shape[:-2], y.shape[:-2])
-    return _product(xp, left, right)
+    return _matmul(xp, left, right)

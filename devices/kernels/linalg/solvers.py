@@ -67,7 +67,8 @@ def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
 
 @kernel("MatrixSolve")
 def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
-    a, b = _matrices(matrix), _right_sides(matrix, rhs)
+    a = _matrices(matrix)
+    b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
         return as_dtype(xp.linalg.solve(a, b) if _are_finite(xp, a, b) else elimination.solve(xp, a, b), rhs.dtype)
@@ -75,7 +76,8 @@ def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 
 @kernel("MatrixTriangularSolve")
 def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
-    a, b = (xp.tril if lower else xp.triu)(_matrices(matrix)), _right_sides(matrix, rhs)
+    a = (xp.tril if lower else xp.triu)(_matrices(matrix))
+    b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
         if _are_finite(xp, a, b):
@@ -85,7 +87,8 @@ def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, a
 
 @kernel("MatrixSolveLs", host_inputs=("l2_regularizer",))
 def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.ndarray, *, fast: bool) -> Array:
-    a, b = _matrices(matrix, square=False), _right_sides(matrix, rhs)
+    a = _matrices(matrix, square=False)
+    b = _right_sides(matrix, rhs)
     u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices=False), a)
     is_kept = s > s[..., :1] * float(np.finfo(a.dtype).eps) * min(a.shape[-2:])
     scales = xp.where(is_kept, s / (s * s + (float(l2_regularizer) if fast else 0)), 0)

@@ -16,7 +16,8 @@ def histogram_fixed_width(
 ) -> Array:
     if value_range.shape != (2,) or not value_range[0] < value_range[1] or nbins.ndim or nbins < 1:
         raise ValueError(f"Expected an ascending value_range and a positive nbins, got {value_range} and {nbins}")
-    low, count = value_range[0].item(), int(nbins)
+    low = value_range[0].item()
+    count = int(nbins)
     places = (x.reshape(-1) - low).astype(np.float64) / ((value_range[1] - value_range[0]).item() / count)
     xp.require(places == places, x.reshape(-1), lambda *_: "Histogram values must not be NaN")
     result = xp.zeros(count, dtype)

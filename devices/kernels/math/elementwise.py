@@ -1,4 +1,4 @@
-"""Kernels that work item by item: arithmetic, elementary functions, comparisons, logic and casts."""
+"""Kernels that work element by element: arithmetic, elementary functions, comparisons, logic and casts."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def as_dtype(x: Array, dtype: np.dtype) -> Array:
 
 
 def flushed(xp: Namespace, x: Array) -> Array:
-    """`x` without denormals. Arithmetic flushes them, but selecting an item or changing its sign does not."""
+    """`x` without denormals. Arithmetic flushes them, but selecting an element or changing its sign does not."""
     return xp.flush(x) if x.dtype.kind == "f" else x
 
 
@@ -241,7 +241,8 @@ def cast(xp: Namespace, x: Array, *, DstT: np.dtype) -> Array:
 
 @kernel("BroadcastGradientArgs", host_inputs=("s0", "s1"), host_outputs=True)
 def broadcast_gradient_args(xp: Namespace, s0: np.ndarray, s1: np.ndarray) -> list[np.ndarray]:
-    a, b = s0.tolist(), s1.tolist()
+    a = s0.tolist()
+    b = s1.tolist()
     if a == b:
         return [np.zeros(0, s0.dtype), np.zeros(0, s0.dtype)]
     broadcast_shape(a, b)

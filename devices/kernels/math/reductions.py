@@ -46,7 +46,8 @@ _reduction("EuclideanNorm")(lambda xp, x, **along: xp.sqrt(_total(xp, widened(x)
 
 @_reduction("Mean")
 def mean(xp: Namespace, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
-    total, count = _total(xp, x, axis=axis, keepdims=keepdims), math.prod(x.shape[each] for each in axis)
+    total = _total(xp, x, axis=axis, keepdims=keepdims)
+    count = math.prod(x.shape[each] for each in axis)
     return truncated_quotient(xp, total.astype(np.int64), max(count, 1)) if x.dtype.kind in "iu" else total / count
 
 
@@ -93,10 +94,10 @@ def _scan(op: str, identity: int) -> None:
     @kernel(op, host_inputs=("axis",))
     def scan(xp: Namespace, x: Array, axis: np.ndarray, *, exclusive: bool, reverse: bool) -> Array:
         along = _single_axis(x, axis)
-        items = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
+        elements = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
         if exclusive:
-            items = xp.concatenate([xp.full_like(items[:1], identity), items[:-1]])
-        running = (xp.cumprod if identity else xp.cumsum)(items, axis=0, dtype=items.dtype)
+            elements = xp.concatenate([xp.full_like(elements[:1], identity), elements[:-1]])
+        running = (xp.cumprod if identity else xp.cumsum)(elements, axis=0, dtype=elements.dtype)
         if x.dtype.kind == "f":  # TF starts from the identity, which shows in a denormal or -0 that comes first
             running = xp.flush(running) if identity else running + 0
         return as_dtype(xp.moveaxis(running[:: -1 if reverse else 1], 0, along), x.dtype)

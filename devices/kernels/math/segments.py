@@ -15,28 +15,31 @@ def _require_below(xp: Namespace, name: str, ids: Array, ok: Array, count: int) 
 
 
 def _extremes(
-    xp: Namespace, kind: str, items: Array, rows: Array, shape: tuple[int, ...], dtype: np.dtype, is_sorted: bool
+    xp: Namespace, kind: str, elements: Array, rows: Array, shape: tuple[int, ...], dtype: np.dtype, is_sorted: bool
 ) -> Array:
-    """The "Max" or "Min" of each row's items. Only where the rows are sorted is NaN simply passed over."""
+    """The "Max" or "Min" of each row's elements. Only where the rows are sorted is NaN simply passed over."""
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     scatter, start, far = (
         (xp.scatter_max, limits.min, -np.inf) if kind == "Max" else (xp.scatter_min, limits.max, np.inf)
     )
-    result = xp.full(shape, far if is_sorted and dtype.kind == "f" else start, items.dtype)
+    result = xp.full(shape, far if is_sorted and dtype.kind == "f" else start, elements.dtype)
     if dtype.kind != "f":
-        scatter(result, rows, items)
+        scatter(result, rows, elements)
         return result
-    is_nan = xp.isnan(items)
-    if is_sorted or (isinstance(items, np.ndarray) and not is_nan.any()):
-        scatter(result, rows, xp.where(is_nan, far, items))
+    is_nan = xp.isnan(elements)
+    if is_sorted or (isinstance(elements, np.ndarray) and not is_nan.any()):
+        scatter(result, rows, xp.where(is_nan, far, elements))
         return result
-    # TF keeps the total only where it beats the next item. So a NaN replaces it, and is replaced in its turn.
-    turns = xp.broadcast_to(xp.arange(rows.size, dtype=np.int32).reshape(-1, *[1] * (items.ndim - 1)), items.shape)
-    last_nan, last = xp.full(shape, -1, np.int32), xp.full(shape, -1, np.int32)
-    xp.scatter_max(last_nan, rows, xp.where(is_nan, turns, -1))
-    xp.scatter_max(last, rows, turns)
+    # TF keeps the total only where it beats the next element. So a NaN replaces it, and is then replaced itself.
+    order = xp.broadcast_to(
+        xp.arange(rows.size, dtype=np.int32).reshape(-1, *[1] * (elements.ndim - 1)), elements.shape
+    )
+    last_nan = xp.full(shape, -1, np.int32)
+    last = xp.full(shape, -1, np.int32)
+    xp.scatter_max(last_nan, rows, xp.where(is_nan, order, -1))
+    xp.scatter_max(last, rows, order)
     result = xp.where(last_nan < 0, result, far)
-    scatter(result, rows, xp.where(turns > xp.take(last_nan, rows, axis=0), items, far))
+    scatter(result, rows, xp.where(order > xp.take(last_nan, rows, axis=0), elements, far))
     return xp.where((last_nan == last) & (last >= 0), np.nan, result)
 
 
@@ -49,17 +52,17 @@ def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int, is_s
         raise ValueError(f"Input num_segments == {count} must not be negative.")
     _require_below(xp, "segment_ids", ids, ids < count, count)
     rows = xp.where((ids >= 0) & (ids < count), ids, count).reshape(ids.size)  # a spare row takes those left out
-    items = widened(data).reshape(ids.size, *data.shape[ids.ndim :])
-    shape = (count + 1, *items.shape[1:])
+    elements = widened(data).reshape(ids.size, *data.shape[ids.ndim :])
+    shape = (count + 1, *elements.shape[1:])
     if kind == "Sum":
-        result = xp.zeros(shape, items.dtype)
-        xp.scatter_add(result, rows, items)
+        result = xp.zeros(shape, elements.dtype)
+        xp.scatter_add(result, rows, elements)
     elif kind == "Prod":  # CuPy has no `multiply.at`
-        result = xp.ones(shape, items.dtype)
+        result = xp.ones(shape, elements.dtype)
         for positions in distinct_rounds(xp, rows) if rows.size else ():
-            result[rows[positions]] *= items[positions]
+            result[rows[positions]] *= elements[positions]
     else:
-        result = _extremes(xp, kind, items, rows, shape, data.dtype, is_sorted)
+        result = _extremes(xp, kind, elements, rows, shape, data.dtype, is_sorted)
     return as_dtype(result[:count], data.dtype)
 
 
@@ -112,7 +115,8 @@ def _register_sorted(kind: str) -> None:
 def _register_gathered(kind: str) -> None:
     @kernel(f"SparseSegment{kind}", f"SparseSegment{kind}WithNumSegments", host_inputs=("ids", -1))
     def reduce(xp: Namespace, data: Array, indices: Array, ids: np.ndarray, count: np.ndarray | None = None) -> Array:
-        ok, needed = (indices >= 0) & (indices < data.shape[0]), _sorted_count(ids)
+        ok = (indices >= 0) & (indices < data.shape[0])
+        needed = _sorted_count(ids)
         _require_below(xp, "indices", indices, ok, data.shape[0])
         rows = xp.take(data, xp.where(ok, indices, 0), axis=0)
         return _sorted_reduction(xp, kind, rows, ids, needed if count is None else count.item())

@@ -78,7 +78,8 @@ def _hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
 
 @binary("Polygamma")
 def polygamma(xp: Namespace, a: Array, x: Array) -> Array:
-    order, at = a.astype(np.float64), x.astype(np.float64)
+    order = a.astype(np.float64)
+    at = x.astype(np.float64)
     higher = (2 * (order % 2) - 1) * xp.exp(log_gamma(xp, order + 1)) * _hurwitz_zeta(xp, order + 1, at)
     value = xp.where(order == 0, _digamma(xp, at), higher)
     return xp.where(order == xp.rint(order), value, math.nan).astype(x.dtype)

@@ -1,4 +1,4 @@
-"""Convolutions in two or three dimensions, as matrix products over a few images at a time."""
+"""Convolutions in two or three dimensions, by im2col and GEMM, a few images at a time."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ import numpy as np
 from ..math.elementwise import as_dtype, widened
 from ..registry import Need, kernel, shape_text
 from ..xp import Array, Namespace
-from .windows import Slide, Window, slide
+from .windows import Window, WindowDimension, window_dimension
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time
-_MIN_COLUMNS = 8  # a narrower product leaves most of a vector idle
+_MIN_COLUMNS = 8  # a narrower matmul leaves most of a vector idle
 
 
 class Geometry(NamedTuple):
@@ -33,7 +33,7 @@ class Geometry(NamedTuple):
     multiplies_views: bool
 
     def scratch_for(self, columns: int) -> int:
-        """The bytes of patches to multiply at a time. A product that needs no copy of them takes all at once."""
+        """The bytes of patches to multiply at a time. A matmul that needs no copy of them takes all at once."""
         return sys.maxsize if self.multiplies_views and columns > 1 else self.scratch_bytes
 
     @property
@@ -51,30 +51,31 @@ class Geometry(NamedTuple):
         """A result that was computed with its channels last, in the op's format."""
         return as_dtype(xp.ascontiguousarray(xp.moveaxis(x, -1, self.data_format.index("C"))), dtype)
 
-    def slides(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> list[Slide]:
-        """The window's slides over an input of this shape, once its channels are last."""
+    def dimensions(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> list[WindowDimension]:
+        """The window's dimensions over an input of this shape, once its channels are last."""
         shapes = f"{shape_text(input_shape)} and {shape_text(filter_shape)}"
         if not len(input_shape) == len(filter_shape) == len(self.order):
             raise ValueError(f"input and filter must be {len(self.order)}-dimensional, got shapes {shapes}")
         _, *spatial, channel = self.order
-        depth, filter_depth = input_shape[channel], filter_shape[-2]
+        depth = input_shape[channel]
+        filter_depth = filter_shape[-2]
         if depth != filter_depth:
             is_grouped = filter_depth and not depth % filter_depth
             raise (NotImplementedError if is_grouped else ValueError)(
                 f"input depth must equal filter depth, as grouped convolutions are not supported: {shapes}"
             )
-        slides = [
-            slide(input_shape[axis], taps, self.strides[axis], self.dilations[axis], self._padding(axis))
+        dimensions = [
+            window_dimension(input_shape[axis], taps, self.strides[axis], self.dilations[axis], self._padding(axis))
             for axis, taps in zip(spatial, filter_shape, strict=False)
         ]
-        return [_whole(input_shape[0]), *slides, _whole(depth)]
+        return [_whole(input_shape[0]), *dimensions, _whole(depth)]
 
     def _padding(self, axis: int) -> str | Sequence[int]:
         return self.explicit_paddings[2 * axis : 2 * axis + 2] if self.padding == "EXPLICIT" else self.padding
 
 
-def _whole(size: int) -> Slide:
-    return Slide(size, size)
+def _whole(size: int) -> WindowDimension:
+    return WindowDimension(size, size)
 
 
 def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callable[[Callable[..., Array]], None]:
@@ -102,11 +103,11 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
     return register
 
 
-def _parts(slides: Sequence[Slide], itemsize: int, scratch_bytes: int) -> Iterator[tuple[slice, slice]]:
+def _parts(dimensions: Sequence[WindowDimension], itemsize: int, scratch_bytes: int) -> Iterator[tuple[slice, slice]]:
     """The output's images and rows, in parts whose patches fit the scratch memory."""
-    batch, rows, *_, depth = slides
-    taps = math.prod(each.taps for each in slides) * depth.size
-    row_bytes = math.prod(each.positions for each in slides[2:-1]) * taps * itemsize
+    batch, rows, *_, depth = dimensions
+    taps = math.prod(each.taps for each in dimensions) * depth.size
+    row_bytes = math.prod(each.positions for each in dimensions[2:-1]) * taps * itemsize
     if row_bytes and rows.positions:
         rows_that_fit = max(scratch_bytes // row_bytes, 1)
         yield from itertools.product(
@@ -114,21 +115,23 @@ def _parts(slides: Sequence[Slide], itemsize: int, scratch_bytes: int) -> Iterat
         )
 
 
-def _patch_matrices(
-    xp: Namespace, x: Array, slides: Sequence[Slide], scratch_bytes: int
+def _im2col(
+    xp: Namespace, x: Array, dimensions: Sequence[WindowDimension], scratch_bytes: int
 ) -> Iterator[tuple[tuple[slice, slice], Array]]:
-    """Parts of the output, each with a matrix that has a row for each position and a column for each filter row."""
-    window, depth = Window(xp, slides), slides[-1]
+    """Parts of the output, each with a matrix: a row for each position, and a column for each filter row."""
+    window = Window(xp, dimensions)
+    depth = dimensions[-1]
     taps = math.prod(window.taps) * depth.size
     if not math.prod(window.positions):
         return
     patches = window.patches(window.padded(x))
     # Of the axes (batch, positions..., depth, 1, taps..., 1), the depth goes last, as it is in a filter.
-    position_axes, tap_axes = tuple(range(x.ndim - 1)), (*range(x.ndim, 2 * x.ndim), x.ndim - 1)
+    position_axes = tuple(range(x.ndim - 1))
+    tap_axes = (*range(x.ndim, 2 * x.ndim), x.ndim - 1)
     # With a single tap, the input is the matrix already.
-    for part in _parts(slides, x.itemsize, scratch_bytes if taps > depth.size else sys.maxsize):
+    for part in _parts(dimensions, x.itemsize, scratch_bytes if taps > depth.size else sys.maxsize):
         # Copying is quickest in long runs, and an image of few channels has them along its rows.
-        if depth.size * slides[-2].taps < slides[-2].positions // 2:
+        if depth.size * dimensions[-2].taps < dimensions[-2].positions // 2:
             yield part, xp.ascontiguousarray(patches[part].transpose(tap_axes + position_axes)).reshape(taps, -1).T
         else:
             yield part, xp.ascontiguousarray(patches[part].transpose(position_axes + tap_axes)).reshape(-1, taps)
@@ -140,58 +143,64 @@ def _even_parts(size: int, most: int) -> list[slice]:
 
 
 def _correlate(
-    xp: Namespace, x: Array, filters: Array, slides: Sequence[Slide], out: Array, geometry: Geometry
+    xp: Namespace, x: Array, filters: Array, dimensions: Sequence[WindowDimension], out: Array, geometry: Geometry
 ) -> None:
     """Write the convolution of `x`, which has its channels last, into `out`."""
     matrix = filters.reshape(math.prod(filters.shape[:-1]), filters.shape[-1])
     if not matrix.size:
         out[...] = 0
         return
-    for part, patches in _patch_matrices(xp, x, slides, geometry.scratch_for(matrix.shape[1])):
+    for part, patches in _im2col(xp, x, dimensions, geometry.scratch_for(matrix.shape[1])):
         out[part] = xp.matmul(patches, matrix).reshape(out[part].shape)
 
 
-def _output_gradient(xp: Namespace, geometry: Geometry, grad: Array, slides: Sequence[Slide], depth: int) -> Array:
+def _output_gradient(
+    xp: Namespace, geometry: Geometry, grad: Array, dimensions: Sequence[WindowDimension], depth: int
+) -> Array:
     grad = geometry.channels_last(grad)
-    Window(xp, [*slides[:-1], _whole(depth)]).check_positions(grad.shape)
+    Window(xp, [*dimensions[:-1], _whole(depth)]).check_positions(grad.shape)
     return grad
 
 
 @_convolution_kernel("Conv2D", "Conv3D")
 def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
-    slides = geometry.slides(x.shape, filters.shape)
+    dimensions = geometry.dimensions(x.shape, filters.shape)
     images = geometry.channels_last(x)
-    result = xp.empty((*(each.positions for each in slides[:-1]), filters.shape[-1]), images.dtype)
-    _correlate(xp, images, widened(filters), slides, result, geometry)
+    result = xp.empty((*(each.positions for each in dimensions[:-1]), filters.shape[-1]), images.dtype)
+    _correlate(xp, images, widened(filters), dimensions, result, geometry)
     return geometry.restored(xp, result, x.dtype)
 
 
-def _phases(forward: Slide) -> Iterator[tuple[slice, slice, Slide]]:
-    """The transpose of a slide, as plain convolutions: one for the items at each remainder of the stride.
+def _phases(forward: WindowDimension) -> Iterator[tuple[slice, slice, WindowDimension]]:
+    """The transpose of a WindowDimension, as plain convolutions: one for the elements at each remainder of the stride.
 
-    Each gives those items, the taps that ever cover them (last first), and the slide of these over the gradient.
+    Each gives those elements, the taps that ever cover them (last first), and their WindowDimension over the gradient.
     """
     size, positions, taps, stride, dilation, before = forward
     common = math.gcd(stride, dilation)
     for first in range(min(stride, size)):
         used = [tap for tap in range(taps) if not (first + before - tap * dilation) % stride]
         if used:
-            count, lag = len(range(first, size, stride)), (used[-1] * dilation - first - before) // stride
-            backward = Slide(positions, count, len(used), 1, dilation // common, lag)
+            count = len(range(first, size, stride))
+            lag = (used[-1] * dilation - first - before) // stride
+            backward = WindowDimension(positions, count, len(used), 1, dilation // common, lag)
             yield slice(first, None, stride), slice(used[-1], None, -(stride // common)), backward
 
 
-def _spread_patches(xp: Namespace, grad: Array, filters: Array, slides: Sequence[Slide], scratch_bytes: int) -> Array:
-    """The input's gradient, by computing that of each patch and adding it to the items that the patch covers."""
-    window, spatial = Window(xp, slides), slides[1:-1]
+def _col2im(
+    xp: Namespace, grad: Array, filters: Array, dimensions: Sequence[WindowDimension], scratch_bytes: int
+) -> Array:
+    """The input's gradient, by computing that of each patch and adding it to the elements that the patch covers."""
+    window = Window(xp, dimensions)
+    spatial = dimensions[1:-1]
     result = xp.zeros(window.extents, grad.dtype)
     # The axes become (batch, positions..., taps..., depth).
     patches = xp.moveaxis(window.patches(result)[..., 0], grad.ndim - 1, -1)[(slice(None),) * (grad.ndim - 1) + (0,)]
     matrix = filters.reshape(-1, filters.shape[-1]).T
-    for part in _parts(slides, grad.itemsize, scratch_bytes):
+    for part in _parts(dimensions, grad.itemsize, scratch_bytes):
         targets = patches[part]
         shares = xp.matmul(grad[part].reshape(-1, len(matrix)), matrix).reshape(targets.shape)
-        # No item is covered twice once each axis keeps to one tap or to one position, whichever there are fewer of.
+        # No element is covered twice once each axis keeps to one tap or to one position, whichever there are fewer of.
         held = [min(at, at + len(spatial), key=targets.shape.__getitem__) for at in range(1, len(spatial) + 1)]
         for picks in np.ndindex(*(targets.shape[axis] for axis in held)):
             chosen = dict(zip(held, picks, strict=True))
@@ -200,37 +209,37 @@ def _spread_patches(xp: Namespace, grad: Array, filters: Array, slides: Sequence
     return window.unpadded(result)
 
 
-def _suits_correlation(slides: Sequence[Slide]) -> bool:
-    """Whether transposed convolutions would have wide products, and spend little of them on padding."""
-    *spatial, depth = slides[1:]
+def _suits_correlation(dimensions: Sequence[WindowDimension]) -> bool:
+    """Whether transposed convolutions would have wide matmuls, and spend little of them on padding."""
+    *spatial, depth = dimensions[1:]
     covered = math.prod(each.positions * each.stride for each in spatial)
     return depth.size >= _MIN_COLUMNS and 2 * covered >= math.prod(each.size for each in spatial)
 
 
 @_convolution_kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", host_inputs=(0,))
 def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
-    slides = geometry.slides(sizes.reshape(-1).tolist(), filters.shape)
-    grad = _output_gradient(xp, geometry, grad, slides, filters.shape[-1])
-    if grad.size and filters.size and not _suits_correlation(slides):
-        spread = _spread_patches(xp, grad, widened(filters), slides, geometry.scratch_bytes)
+    dimensions = geometry.dimensions(sizes.reshape(-1).tolist(), filters.shape)
+    grad = _output_gradient(xp, geometry, grad, dimensions, filters.shape[-1])
+    if grad.size and filters.size and not _suits_correlation(dimensions):
+        spread = _col2im(xp, grad, widened(filters), dimensions, geometry.scratch_bytes)
         return geometry.restored(xp, spread, filters.dtype)
-    has_gaps = any(each.stride > 1 for each in slides)
-    result = (xp.zeros if has_gaps else xp.empty)(tuple(each.size for each in slides), grad.dtype)
-    for phase in itertools.product(*map(_phases, slides[1:-1])):
-        items, taps, backward = zip(*phase, strict=True)
-        turned = xp.ascontiguousarray(widened(filters)[taps].swapaxes(-1, -2))
-        turned_slides = [slides[0], *backward, _whole(grad.shape[-1])]
-        _correlate(xp, grad, turned, turned_slides, result[:, *items], geometry)
+    has_gaps = any(each.stride > 1 for each in dimensions)
+    result = (xp.zeros if has_gaps else xp.empty)(tuple(each.size for each in dimensions), grad.dtype)
+    for phase in itertools.product(*map(_phases, dimensions[1:-1])):
+        elements, taps, backward = zip(*phase, strict=True)
+        flipped = xp.ascontiguousarray(widened(filters)[taps].swapaxes(-1, -2))
+        flipped_dimensions = [dimensions[0], *backward, _whole(grad.shape[-1])]
+        _correlate(xp, grad, flipped, flipped_dimensions, result[:, *elements], geometry)
     return geometry.restored(xp, result, filters.dtype)
 
 
 @_convolution_kernel("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", host_inputs=(1,))
 def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
     shape = tuple(sizes.reshape(-1).tolist())
-    slides = geometry.slides(x.shape, shape)
-    grad = _output_gradient(xp, geometry, grad, slides, shape[-1])
+    dimensions = geometry.dimensions(x.shape, shape)
+    grad = _output_gradient(xp, geometry, grad, dimensions, shape[-1])
     result = xp.zeros(shape, grad.dtype)
-    for part, patches in _patch_matrices(xp, geometry.channels_last(x), slides, geometry.scratch_for(shape[-1])):
+    for part, patches in _im2col(xp, geometry.channels_last(x), dimensions, geometry.scratch_for(shape[-1])):
         result += xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1])).reshape(shape)
     return as_dtype(result, x.dtype)
 
@@ -241,15 +250,15 @@ def _tap_filters(filters: Array) -> Iterator[Array]:
 
 
 def _depthwise_gradient(
-    xp: Namespace, geometry: Geometry, grad: Array, slides: Sequence[Slide], filter_shape: Sequence[int]
+    xp: Namespace, geometry: Geometry, grad: Array, dimensions: Sequence[WindowDimension], filter_shape: Sequence[int]
 ) -> Array:
-    grad = _output_gradient(xp, geometry, grad, slides, math.prod(filter_shape[2:]))
+    grad = _output_gradient(xp, geometry, grad, dimensions, math.prod(filter_shape[2:]))
     return grad.reshape((*grad.shape[:3], *filter_shape[2:]))
 
 
 @_convolution_kernel("DepthwiseConv2dNative")
 def depthwise_convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
-    window = Window(xp, geometry.slides(x.shape, filters.shape))
+    window = Window(xp, geometry.dimensions(x.shape, filters.shape))
     padded = window.padded(geometry.channels_last(x))
     taps = zip(window.tap_indices(), _tap_filters(filters), strict=True)
     result = reduce(operator.iadd, (padded[index][..., None] * weights for index, weights in taps))
@@ -260,17 +269,17 @@ def depthwise_convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Arr
 def depthwise_input_gradient(
     xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array
 ) -> Array:
-    slides = geometry.slides(sizes.reshape(-1).tolist(), filters.shape)
-    grad = _depthwise_gradient(xp, geometry, grad, slides, filters.shape)
+    dimensions = geometry.dimensions(sizes.reshape(-1).tolist(), filters.shape)
+    grad = _depthwise_gradient(xp, geometry, grad, dimensions, filters.shape)
     shares = ((grad * weights).sum(axis=-1) for weights in _tap_filters(filters))
-    return geometry.restored(xp, Window(xp, slides).spread(shares, grad.dtype), filters.dtype)
+    return geometry.restored(xp, Window(xp, dimensions).spread(shares, grad.dtype), filters.dtype)
 
 
 @_convolution_kernel("DepthwiseConv2dNativeBackpropFilter", host_inputs=(1,))
 def depthwise_filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
     shape = tuple(sizes.reshape(-1).tolist())
-    window = Window(xp, geometry.slides(x.shape, shape))
-    grad = _depthwise_gradient(xp, geometry, grad, window.slides, shape)
+    window = Window(xp, geometry.dimensions(x.shape, shape))
+    grad = _depthwise_gradient(xp, geometry, grad, window.dimensions, shape)
     padded = window.padded(geometry.channels_last(x))
     taps = [(padded[index][..., None] * grad).sum(axis=(0, 1, 2)) for index in window.tap_indices()]
     return as_dtype(xp.stack(taps).reshape(shape), x.dtype)

@@ -41,10 +41,13 @@ def _arrivals(emitted: np.ndarray, states: np.ndarray, blank: int, merge: bool) 
 
 
 def _loss_and_gradient(logits: np.ndarray, labels: Sequence[int], merge: bool) -> tuple[float, np.ndarray]:
-    blank, log_probabilities = logits.shape[1] - 1, _log_softmax(logits)
+    """The forward-backward algorithm of Graves et al. (2006), in log space."""
+    blank = logits.shape[1] - 1
+    log_probabilities = _log_softmax(logits)
     states = np.full(2 * len(labels) + 1, blank)
     states[1::2] = labels
-    emitted, gradient = log_probabilities[:, states], np.exp(log_probabilities)
+    emitted = log_probabilities[:, states]
+    gradient = np.exp(log_probabilities)
     after = _arrivals(emitted[::-1, ::-1], states[::-1], blank, merge)[::-1, ::-1]
     through = _arrivals(emitted, states, blank, merge) + emitted + after
     total = np.logaddexp.reduce(through[0])
@@ -82,9 +85,11 @@ def ctc_loss(
     ignore_longer_outputs_than_inputs: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     sequences = _sequences(logits, lengths)
-    loss, gradient = np.zeros(len(sequences), logits.dtype), np.zeros_like(logits)
+    loss = np.zeros(len(sequences), logits.dtype)
+    gradient = np.zeros_like(logits)
     for row, labels in enumerate(_labels_by_row(indices, values, len(sequences), logits.shape[2] - 1)):
-        labels, time = _collapsed(labels) if preprocess_collapse_repeated else labels, len(sequences[row])
+        labels = _collapsed(labels) if preprocess_collapse_repeated else labels
+        time = len(sequences[row])
         if 0 < time < len(labels) and not ignore_longer_outputs_than_inputs:
             raise ValueError(
                 f"Not enough time for target transition sequence (required: {len(labels)}, available: {time}) "
@@ -101,7 +106,8 @@ def _collapsed(labels: Sequence[int]) -> list[int]:
 
 def _sparse(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, ...]:
     indices = [(row, place) for row, labels in enumerate(rows) for place in range(len(labels))]
-    values, shape = [label for labels in rows for label in labels], [len(rows), max(map(len, rows), default=0)]
+    values = [label for labels in rows for label in labels]
+    shape = [len(rows), max(map(len, rows), default=0)]
     return np.array(indices, np.int64).reshape(-1, 2), np.array(values, np.int64), np.array(shape, np.int64)
 
 
@@ -122,17 +128,21 @@ def ctc_greedy_decoder(
 def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tuple[int, ...], float]]:
     """A prefix beam search. Each prefix has the log probability of its paths that end in a blank, and in a label."""
     prefixes: list[tuple[int, ...]] = [()]
-    in_blank, in_label = np.zeros(1), np.full(1, -math.inf)
+    in_blank = np.zeros(1)
+    in_label = np.full(1, -math.inf)
     for step in log_probabilities:
-        totals, blank = np.logaddexp(in_blank, in_label), len(step) - 1
+        totals = np.logaddexp(in_blank, in_label)
+        blank = len(step) - 1
         last = np.array([prefix[-1] if prefix else blank for prefix in prefixes])
         extended = np.where(last[:, None] == np.arange(blank), in_blank[:, None], totals[:, None]) + step[:blank]
-        in_blank, in_label = totals + step[blank], in_label + step[last]
+        in_blank = totals + step[blank]
+        in_label = in_label + step[last]
         places = {prefix: place for place, prefix in enumerate(prefixes)}
         for place, prefix in enumerate(prefixes):
             if prefix and prefix[:-1] in places:  # the same labelling, reached by two ways
                 source = places[prefix[:-1]], prefix[-1]
-                in_label[place], extended[source] = np.logaddexp(in_label[place], extended[source]), -math.inf
+                in_label[place] = np.logaddexp(in_label[place], extended[source])
+                extended[source] = -math.inf
         in_blank = np.concatenate([in_blank, np.full(extended.size, -math.inf)])
         in_label = np.concatenate([in_label, extended.ravel()])
         totals = np.logaddexp(in_blank, in_label)
@@ -141,7 +151,8 @@ def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tu
         prefixes = [
             prefixes[i] if i < old else (*prefixes[(i - old) // blank], (i - old) % blank) for i in best.tolist()
         ]
-        in_blank, in_label = in_blank[best], in_label[best]
+        in_blank = in_blank[best]
+        in_label = in_label[best]
     return list(zip(prefixes, np.logaddexp(in_blank, in_label).tolist(), strict=True))
 
 

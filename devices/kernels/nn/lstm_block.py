@@ -23,18 +23,23 @@ def lstm_block(
     gates = xp.matmul(xp.concatenate([x, last_output], axis=1), weights) + bias
     admit, candidate, forget, emit = (gates[:, index * units : (index + 1) * units] for index in range(4))
     if use_peephole:
-        admit, forget = admit + last_memory * input_peephole, forget + last_memory * forget_peephole
-    admit, candidate, forget = _sigmoid(xp, admit), xp.tanh(candidate), _sigmoid(xp, forget + forget_bias)
+        admit = admit + last_memory * input_peephole
+        forget = forget + last_memory * forget_peephole
+    admit = _sigmoid(xp, admit)
+    candidate = xp.tanh(candidate)
+    forget = _sigmoid(xp, forget + forget_bias)
     memory = candidate * admit + last_memory * forget
     if cell_clip > 0:
         memory = xp.minimum(xp.maximum(memory, -cell_clip), cell_clip)
-    emit, squashed = _sigmoid(xp, emit + memory * output_peephole if use_peephole else emit), xp.tanh(memory)
+    emit = _sigmoid(xp, emit + memory * output_peephole if use_peephole else emit)
+    squashed = xp.tanh(memory)
     return admit, memory, forget, emit, candidate, squashed, squashed * emit
 
 
 @kernel("LSTMBlockCellGrad")
 def lstm_block_gradient(xp: Namespace, *inputs: Array, use_peephole: bool) -> tuple[Array, ...]:
-    last_memory, (input_peephole, forget_peephole, output_peephole) = inputs[1], inputs[4:7]
+    last_memory = inputs[1]
+    input_peephole, forget_peephole, output_peephole = inputs[4:7]
     admit, memory, forget, emit, candidate, squashed, memory_grad, output_grad = inputs[8:]
     emit_grad = emit * (1 - emit) * output_grad * squashed
     memory_grad = memory_grad + (1 - squashed * squashed) * output_grad * emit

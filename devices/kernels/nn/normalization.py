@@ -9,11 +9,11 @@ import numpy as np
 from ..math.elementwise import as_dtype, widened
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .windows import Slide, Window
+from .windows import Window, WindowDimension
 
 
 class _Channels:
-    """Sums and broadcasts for vectors that have an item for each channel of a batch of images."""
+    """Sums and broadcasts for vectors that have an element for each channel of a batch of images."""
 
     def __init__(self, x: Array, data_format: str) -> None:
         if x.ndim != 4:
@@ -46,7 +46,8 @@ def fused_batch_norm(
     data_format: str,
     is_training: bool,
 ) -> tuple[Array, ...]:
-    channels, wide = _Channels(x, data_format), widened(x)
+    channels = _Channels(x, data_format)
+    wide = widened(x)
     count = channels.count
     if is_training:
         mean = channels.total(wide) / count
@@ -79,7 +80,8 @@ def fused_batch_norm_grad(
     data_format: str,
     is_training: bool,
 ) -> tuple[Array, ...]:
-    channels, grad = _Channels(x, data_format), widened(grad)
+    channels = _Channels(x, data_format)
+    grad = widened(grad)
     inverse_deviation = 1 / xp.sqrt(variance + epsilon)
     centered = widened(x) - channels.each(mean)
     offset_grad = channels.total(grad)
@@ -98,7 +100,13 @@ def _neighbour_sums(xp: Namespace, x: Array, radius: int) -> Array:
         raise ValueError(f"in must be 4-dimensional and depth_radius >= 0, got {shape_text(x.shape)} and {radius}")
     *others, depth = x.shape
     radius = min(radius, depth)
-    window = Window(xp, [*(Slide(size, size) for size in others), Slide(depth, depth, 2 * radius + 1, before=radius)])
+    window = Window(
+        xp,
+        [
+            *(WindowDimension(size, size) for size in others),
+            WindowDimension(depth, depth, 2 * radius + 1, before=radius),
+        ],
+    )
     return window.total(window.padded(x))
 
 

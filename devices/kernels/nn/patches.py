@@ -10,7 +10,7 @@ import numpy as np
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .pooling import Sizes, at_winners, max_pool, max_pool_grad, max_pool_grad_grad
-from .windows import Window, slide
+from .windows import Window, window_dimension
 
 
 def _with_window_inputs(op: str, function: Callable[..., Array]) -> None:
@@ -72,6 +72,8 @@ def extract_image_patches(
 ) -> Array:
     if x.ndim != 4:
         raise ValueError(f"input must be 4-dimensional, got shape {shape_text(x.shape)}")
-    window = Window(xp, [slide(*each, padding) for each in zip(x.shape, ksizes, strides, rates, strict=True)])
+    window = Window(
+        xp, [window_dimension(*each, padding) for each in zip(x.shape, ksizes, strides, rates, strict=True)]
+    )
     channels_last = window.patches(window.padded(x))[:, :, :, :, 0, :, :, 0].transpose(0, 1, 2, 4, 5, 3)
     return channels_last.copy().reshape(*window.positions[:3], math.prod(ksizes) * x.shape[3])

@@ -19,15 +19,15 @@ from ..xp import Array, Namespace
 FEW_TAPS = 16
 
 
-class Slide(NamedTuple):
-    """How a window moves along one axis. At position `p`, its tap `t` covers item `p*stride + t*dilation - before`."""
+class WindowDimension(NamedTuple):
+    """How a window moves along one axis. At position `p`, tap `t` covers element `p*stride + t*dilation - before`."""
 
     size: int
     positions: int
     taps: int = 1
     stride: int = 1
     dilation: int = 1
-    before: int = 0  # padding; if negative, items that are skipped
+    before: int = 0  # padding; if negative, elements that are skipped
 
     @property
     def extent(self) -> int:
@@ -36,13 +36,13 @@ class Slide(NamedTuple):
 
     @property
     def covered(self) -> slice:
-        """The items that lie within that length."""
+        """The elements that lie within that length."""
         start = max(-self.before, 0)
         return slice(start, max(min(self.size, self.extent - self.before), start))
 
     @property
     def placed(self) -> slice:
-        """Where in that length those items lie."""
+        """Where in that length those elements lie."""
         return slice(self.covered.start + self.before, self.covered.stop + self.before)
 
     @property
@@ -50,39 +50,44 @@ class Slide(NamedTuple):
         return self.covered.stop - self.covered.start < self.extent
 
 
-def slide(size: int, taps: int, stride: int, dilation: int, padding: str | Sequence[int]) -> Slide:
-    """The slide that a padding gives: "SAME", "VALID", or the amounts before and after."""
+def window_dimension(size: int, taps: int, stride: int, dilation: int, padding: str | Sequence[int]) -> WindowDimension:
+    """The WindowDimension that a padding gives: "SAME", "VALID", or the amounts before and after."""
     if min(taps, stride, dilation) < 1:
         raise ValueError(f"Window sizes, strides and dilations must be positive, got {taps}, {stride} and {dilation}")
     span = (taps - 1) * dilation + 1
     if padding == "SAME":
         positions = -(-size // stride)
-        return Slide(size, positions, taps, stride, dilation, max((positions - 1) * stride + span - size, 0) // 2)
+        return WindowDimension(
+            size, positions, taps, stride, dilation, max((positions - 1) * stride + span - size, 0) // 2
+        )
     before, after = (0, 0) if isinstance(padding, str) else padding
     if size and size + before + after < span:
         raise ValueError(f"Computed output size would be negative: a window of {span} does not fit a size of {size}")
-    return Slide(size, max((size + before + after - span) // stride + 1, 0), taps, stride, dilation, before)
+    return WindowDimension(size, max((size + before + after - span) // stride + 1, 0), taps, stride, dilation, before)
 
 
 class Window:
-    """A slide for each axis of an array."""
+    """A WindowDimension for each axis of an array."""
 
-    def __init__(self, xp: Namespace, slides: Sequence[Slide]) -> None:
-        self.xp, self.slides = xp, tuple(slides)
-        self.positions = tuple(each.positions for each in slides)
-        self.taps = tuple(each.taps for each in slides)
-        self.extents = tuple(each.extent for each in slides)
+    def __init__(self, xp: Namespace, dimensions: Sequence[WindowDimension]) -> None:
+        self.xp = xp
+        self.dimensions = tuple(dimensions)
+        self.positions = tuple(each.positions for each in dimensions)
+        self.taps = tuple(each.taps for each in dimensions)
+        self.extents = tuple(each.extent for each in dimensions)
         self.has_few_taps = math.prod(self.taps) <= FEW_TAPS
-        self.overlaps = any(each.positions > 1 and (each.taps - 1) * each.dilation >= each.stride for each in slides)
-        self.is_tiling = all(
-            each.dilation == 1 and (each.stride == each.taps or each.positions == 1) for each in slides
+        self.overlaps = any(
+            each.positions > 1 and (each.taps - 1) * each.dilation >= each.stride for each in dimensions
         )
-        self._tap_axes = tuple(range(len(slides), 2 * len(slides)))
-        self._covered = tuple(each.covered for each in slides)
-        self._placed = tuple(each.placed for each in slides)
+        self.is_tiling = all(
+            each.dilation == 1 and (each.stride == each.taps or each.positions == 1) for each in dimensions
+        )
+        self._tap_axes = tuple(range(len(dimensions), 2 * len(dimensions)))
+        self._covered = tuple(each.covered for each in dimensions)
+        self._placed = tuple(each.placed for each in dimensions)
 
     def check_positions(self, shape: tuple[int, ...]) -> None:
-        """Refuse a gradient that does not have an item for each position."""
+        """Refuse a gradient that does not have an element for each position."""
         if shape != self.positions:
             raise ValueError(
                 f"Size of out_backprop doesn't match computed: actual = {shape_text(shape)}, "
@@ -91,15 +96,16 @@ class Window:
 
     def padded(self, x: Array, fill: float = 0) -> Array:
         """Just what the window passes over: `x`, padded or cut. The methods below take such an array."""
-        if not any(each.is_padded for each in self.slides):
+        if not any(each.is_padded for each in self.dimensions):
             return x[self._covered]
         result = self.xp.full(self.extents, fill, x.dtype)
         result[self._placed] = x[self._covered]
         return result
 
     def unpadded(self, padded: Array) -> Array:
-        """The inverse of `padded`, with zeros for the items that were cut."""
-        inner, sizes = padded[self._placed], tuple(each.size for each in self.slides)
+        """The inverse of `padded`, with zeros for the elements that were cut."""
+        inner = padded[self._placed]
+        sizes = tuple(each.size for each in self.dimensions)
         if inner.shape == sizes:
             return self.xp.ascontiguousarray(inner)
         result = self.xp.zeros(sizes, padded.dtype)
@@ -114,13 +120,13 @@ class Window:
                     slice(start, start + each.positions * each.stride, each.stride)
                     for start in range(0, each.taps * each.dilation, each.dilation)
                 ]
-                for each in self.slides
+                for each in self.dimensions
             )
         )
 
     def patches(self, padded: Array) -> Array:
         """A view with the axes of the positions, and then those of the taps."""
-        steps = list(zip(self.slides, padded.strides, strict=True))
+        steps = list(zip(self.dimensions, padded.strides, strict=True))
         strides = [each.stride * step for each, step in steps] + [each.dilation * step for each, step in steps]
         return self.xp.as_strided(padded, self.positions + self.taps, tuple(strides))
 
@@ -138,7 +144,7 @@ class Window:
         return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
 
     def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:
-        """The unpadded sum of what each tap, in turn, hands back to the items that it covers."""
+        """The unpadded sum of what each tap, in turn, hands back to the elements that it covers."""
         result = self.xp.zeros(self.extents, dtype)
         for index, value in zip(self.tap_indices(), values, strict=False):
             if self.overlaps:

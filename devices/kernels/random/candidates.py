@@ -67,7 +67,8 @@ def _sample(
     if unique:
         sampled, tries = _distinct(stream, distribution, count)
     else:
-        sampled, tries = distribution.draw(np.asarray(stream.words(2 * count)))[:count], count
+        sampled = distribution.draw(np.asarray(stream.words(2 * count)))[:count]
+        tries = count
 
     def expected(classes: np.ndarray) -> np.ndarray:
         chance = distribution.probability(classes)
@@ -113,10 +114,12 @@ def _weighted(weights: np.ndarray) -> _Distribution:
     total = weights.sum(dtype=np.float64)
     if not (weights >= 0).all() or not 0 < total < math.inf:
         raise ValueError("The weights of the classes must be finite, not negative, and not all zero.")
-    shares, aliases = (weights.astype(np.float64) * len(weights) / total).tolist(), np.arange(len(weights))
+    shares = (weights.astype(np.float64) * len(weights) / total).tolist()
+    aliases = np.arange(len(weights))
     small, large = ([index for index, share in enumerate(shares) if (share < 1) == wanted] for wanted in (True, False))
     while small and large:
-        taker, giver = small.pop(), large.pop()
+        taker = small.pop()
+        giver = large.pop()
         aliases[taker] = giver
         shares[giver] -= 1 - shares[taker]
         (small if shares[giver] < 1 else large).append(giver)

@@ -21,8 +21,11 @@ class _Reader:
     """One kind of number for each output. A block gives two, which TF uses last first."""
 
     def __init__(self, stream: Stream, offsets: np.ndarray, convert: Callable[[Array, np.dtype], Array]) -> None:
-        self._stream, self._offsets, self._convert = stream, offsets, convert
-        self._pairs, self._left = np.zeros((len(offsets), 2)), np.zeros(len(offsets), int)
+        self._stream = stream
+        self._offsets = offsets
+        self._convert = convert
+        self._pairs = np.zeros((len(offsets), 2))
+        self._left = np.zeros(len(offsets), int)
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
         empty = outputs[self._left[outputs] == 0]
@@ -60,9 +63,12 @@ def _gamma(alpha: np.ndarray, uniform: _Reader, normal: _Reader) -> np.ndarray:
     while (outputs := np.flatnonzero(waiting)).size:
         x = normal(outputs)
         v = (1 + x / (3 * np.sqrt(d[outputs]))) ** 3
-        outputs, x, v = outputs[v > 0], x[v > 0], v[v > 0]
+        outputs = outputs[v > 0]
+        x = x[v > 0]
+        v = v[v > 0]
         accepted = np.log(uniform(outputs)) < x * x / 2 + d[outputs] * (1 - v + np.log(v))
-        result[outputs[accepted]], waiting[outputs[accepted]] = (d[outputs] * v)[accepted], False
+        result[outputs[accepted]] = (d[outputs] * v)[accepted]
+        waiting[outputs[accepted]] = False
     small = np.flatnonzero((alpha >= 0) & (alpha < 1) & ~is_exponential)
     result[small] *= uniform(small) ** (1 / alpha[small])
     return result
@@ -72,7 +78,8 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
     """Knuth's product of uniform numbers for small rates, and Hörmann's transformed rejection for large ones."""
     if not np.isfinite(rate).all():
         raise ValueError("The rates of a Poisson distribution must be finite")
-    result, product = np.zeros(rate.size), np.ones(rate.size)
+    result = np.zeros(rate.size)
+    product = np.ones(rate.size)
     outputs = np.flatnonzero(rate < _LARGE_RATE)
     while outputs.size:
         product[outputs] *= uniform(outputs)
@@ -80,8 +87,11 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
         result[outputs] += 1
     outputs = np.flatnonzero(rate >= _LARGE_RATE)
     while outputs.size:
-        mean, u, v = rate[outputs], uniform(outputs) - 0.5, uniform(outputs)
-        b, margin = 0.931 + 2.53 * np.sqrt(mean), 0.5 - abs(u)
+        mean = rate[outputs]
+        u = uniform(outputs) - 0.5
+        v = uniform(outputs)
+        b = 0.931 + 2.53 * np.sqrt(mean)
+        margin = 0.5 - abs(u)
         a = -0.059 + 0.02483 * b
         k = np.floor((2 * a / margin + b) * u + mean + 0.43)
         is_safe = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))

@@ -109,7 +109,8 @@ def random_uniform_int(
 ) -> Array:
     if minval.ndim or maxval.ndim:
         raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
-    low, high = int(minval), int(maxval)
+    low = int(minval)
+    high = int(maxval)
     if low >= high and element_count(shape):
         raise ValueError(f"Need minval < maxval, got {low} >= {high}")
     words = _first_words(xp, shape, minval.dtype, state, seed, seed2)
@@ -122,7 +123,8 @@ def random_uniform_int(
 def truncated_normal(
     xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
 ) -> Array:
-    count, width = element_count(shape), 2 if dtype == np.float64 else 4
+    count = element_count(shape)
+    width = 2 if dtype == np.float64 else 4
     stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
     # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
     offsets = xp.arange(-(-count // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
@@ -135,12 +137,14 @@ def truncated_normal(
         kept = inside.cumsum(axis=1)
         full = kept[:, -1] >= width
         groups[short[full]] = draws[inside & (kept <= width) & full[:, None]].reshape(-1, width)
-        short, draws = short[~full], draws[~full]
+        short = short[~full]
+        draws = draws[~full]
     return _shaped(groups, shape).astype(dtype, copy=False)
 
 
 @kernel("RandomShuffle", state=RandomState)
 def random_shuffle(xp: Namespace, value: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
+    """Fisher and Yates's shuffle."""
     if value.size <= 1 or len(value) == 1:
         return value.copy()
     swaps = len(value) - 1
@@ -167,7 +171,8 @@ def multinomial(
         raise ValueError(f"logits should be a matrix with at least one class, got shape {shape_text(logits.shape)}")
     if num_samples.ndim or num_samples < 0:
         raise ValueError(f"num_samples should be a nonnegative scalar, got {num_samples}")
-    rows, samples = len(logits), int(num_samples)
+    rows = len(logits)
+    samples = int(num_samples)
     reserved = rows * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
     words = Stream(xp, state, seed, seed2, reserved).words(2 * rows * samples)
     chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
@@ -178,7 +183,7 @@ def multinomial(
 
 
 def _count_at_most(xp: Namespace, ascending: Array, bounds: Array) -> Array:
-    """How many items of each sorted row are at most each of that row's bounds, by bisection."""
+    """How many elements of each sorted row are at most each of that row's bounds, by bisection."""
     rows, width = ascending.shape
     row_starts = xp.arange(rows)[:, None] * width
     counts = xp.zeros(bounds.shape, np.int64)

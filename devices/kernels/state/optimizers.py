@@ -33,7 +33,8 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
     def register(rule: Rule) -> Rule:
         parameters = list(inspect.signature(rule).parameters.values())[1:]
         names = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
-        variables, after_grad = names[:variable_count], names.index("grad") + 1
+        variables = names[:variable_count]
+        after_grad = names.index("grad") + 1
 
         @kernel(f"Apply{name}")
         @wraps(rule)
@@ -45,10 +46,12 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
         def sparse(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
             arrays = dict(zip([*names[:after_grad], "indices", *names[after_grad:]], inputs, strict=True))
             _check_shapes(arrays, variables)
-            var, grad, indices = arrays["var"], arrays["grad"], arrays.pop("indices")
+            var = arrays["var"]
+            grad = arrays["grad"]
+            indices = arrays.pop("indices")
             if indices.ndim != 1 or var.ndim == 0 or grad.shape != indices.shape + var.shape[1:]:
                 raise ValueError(
-                    f"grad {shape_text(grad.shape)} must hold a row of var {shape_text(var.shape)} for each item of "
+                    f"grad {shape_text(grad.shape)} must hold a row of var {shape_text(var.shape)} for each element of "
                     f"the vector indices {shape_text(indices.shape)}"
                 )
             if indices.size == 0:
@@ -100,7 +103,9 @@ def adam(
     *,
     use_nesterov: bool,
 ) -> None:
-    alpha, m_share, v_share = lr * xp.sqrt(1 - beta2_power) / (1 - beta1_power), 1 - beta1, 1 - beta2
+    alpha = lr * xp.sqrt(1 - beta2_power) / (1 - beta1_power)
+    m_share = 1 - beta1
+    v_share = 1 - beta2
     m += (grad - m) * m_share
     v += (grad * grad - v) * v_share
     var -= (grad * m_share + m * beta1 if use_nesterov else m) * alpha / (xp.sqrt(v) + epsilon)
@@ -179,7 +184,9 @@ def shrinking_ftrl(
     l2_shrinkage: Array,
     lr_power: Array,
 ) -> None:
-    power, shrinkage, ridge = -lr_power, 2 * l2_shrinkage, 2 * l2
+    power = -lr_power
+    shrinkage = 2 * l2_shrinkage
+    ridge = 2 * l2
     before = accum**power
     accum += grad * grad
     after = accum**power
@@ -204,7 +211,8 @@ def ftrl(
 
 @_rule("ProximalGradientDescent", 1)
 def proximal_descent(xp: Namespace, var: Array, alpha: Array, l1: Array, l2: Array, grad: Array) -> None:
-    threshold, divisor = alpha * l1, 1 + alpha * l2
+    threshold = alpha * l1
+    divisor = 1 + alpha * l2
     moved = var - grad * alpha
     var[...] = xp.sign(moved) * xp.maximum(abs(moved) - threshold, 0) / divisor
 

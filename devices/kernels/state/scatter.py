@@ -1,4 +1,4 @@
-"""Updates to some rows or items of a variable. A bad index fails the step and changes nothing.
+"""Updates to some rows or elements of a variable. A bad index fails the step and changes nothing.
 
 A GPU reports a bad index only when the run ends, so the updates are also masked by whether all indices were good.
 """
@@ -37,7 +37,8 @@ def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array | slice]:
         return
     order = xp.argsort(rows, kind="stable")
     repeats = xp.arange(rows.size) - xp.searchsorted(ordered, ordered)
-    order, start = order[xp.argsort(repeats, kind="stable")], 0
+    order = order[xp.argsort(repeats, kind="stable")]
+    start = 0
     for size in xp.bincount(repeats).tolist():
         yield order[start : start + size]
         start += size
@@ -88,7 +89,7 @@ def _scatter_rows(combine: Combine, xp: Namespace, ref: Array, indices: Array, u
         combine(xp, ref, rows, updates, ok)
 
 
-def _scatter_items(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
+def _scatter_elements(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
     if indices.ndim == 1:  # as in TF, a lone vector lists rows
         indices = indices[:, None]
     depth = indices.shape[-1] if indices.ndim else ref.ndim + 1
@@ -99,7 +100,8 @@ def _scatter_items(combine: Combine, xp: Namespace, ref: Array, indices: Array, 
         )
     if updates.size == 0:
         return
-    outer, inner = ref.shape[:depth], ref.shape[depth:]
+    outer = ref.shape[:depth]
+    inner = ref.shape[depth:]
     if 0 in outer:
         raise ValueError(f"Indices and updates specified for empty output shape {shape_text(ref.shape)}")
     rows = flat_positions(xp, indices, ref.shape)
@@ -122,6 +124,6 @@ _IN_ROUNDS: dict[str, Combine] = {
 }
 for _name, _combine in _AT_ONCE.items():
     kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))
-    kernel(f"ScatterNd{_name}")(partial(_scatter_items, _combine))
+    kernel(f"ScatterNd{_name}")(partial(_scatter_elements, _combine))
 for _name, _combine in _IN_ROUNDS.items():
     kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, _combine))

@@ -18,7 +18,7 @@ from .fingerprint import fingerprint64
 
 
 def mapped(function: Callable[..., object], *arrays: np.ndarray, dtype: DTypeLike = object) -> np.ndarray:
-    """`function` of the items, as Python values, of arrays that broadcast against each other."""
+    """`function` of the elements, as Python values, of arrays that broadcast against each other."""
     spread = np.broadcast_arrays(*arrays)
     results = map(function, *(each.reshape(-1).tolist() for each in spread))
     return np.fromiter(results, dtype, spread[0].size).reshape(spread[0].shape)
@@ -45,11 +45,11 @@ def as_string(
     if fill not in ("", " ", "+", "-", "0", "#"):
         raise ValueError(f'Fill argument not supported: "{fill}"')
     if x.dtype.kind == "b":
-        return mapped(lambda item: b"true" if item else b"false", x)
+        return mapped(lambda element: b"true" if element else b"false", x)
     notation = "d" if x.dtype.kind in "iu" else "e" if scientific else "g" if shortest else "f"
     layout = f"%{fill}{width if width >= 0 else ''}{f'.{precision}' if precision >= 0 else ''}{notation}".encode()
     if x.dtype.kind == "c":
-        return mapped(lambda item: b"(%s,%s)" % (layout % item.real, layout % item.imag), x)
+        return mapped(lambda element: b"(%s,%s)" % (layout % element.real, layout % element.imag), x)
     return mapped(layout.__mod__, x)
 
 
@@ -72,7 +72,8 @@ def string_to_number(xp: Namespace, x: np.ndarray, *, out_type: np.dtype) -> np.
 
 @kernel("StringJoin", host_only=True)
 def string_join(xp: Namespace, *inputs: np.ndarray, separator: str) -> np.ndarray:
-    if len(shapes := {each.shape for each in inputs if each.ndim}) > 1:
+    shapes = {each.shape for each in inputs if each.ndim}
+    if len(shapes) > 1:
         raise ValueError(f"Input shapes do not match: {' vs. '.join(map(shape_text, sorted(shapes)))}")
     glue = encoded(separator)
     return mapped(lambda *parts: glue.join(parts), *inputs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gpugraph.devices.kernels.nn.windows import slide
+from gpugraph.devices.kernels.nn.windows import window_dimension
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import Attr, one_of
@@ -87,7 +87,7 @@ def output_size(
     """How many positions a window has along an axis, if that is known."""
     if size is None or (taps is None and padding != "SAME"):
         return None
-    return slide(size, 1 if taps is None else taps, stride, dilation, padding).positions
+    return window_dimension(size, 1 if taps is None else taps, stride, dilation, padding).positions
 
 
 def same_attrs(op: Operation, op_type: str, *inputs: Operand) -> Tensor:

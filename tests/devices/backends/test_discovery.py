@@ -17,7 +17,9 @@ def machine(monkeypatch):
 
     def set_up(driver):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        monkeypatch.setattr(discovery, "_survey", discovery.functools.cache(discovery._survey.__wrapped__))
+        monkeypatch.setattr(
+            discovery, "_take_inventory", discovery.functools.cache(discovery._take_inventory.__wrapped__)
+        )
         monkeypatch.setattr(probing, "find_driver", lambda: driver)
         monkeypatch.setattr(probing, "may_have_cuda", lambda: False)
         monkeypatch.setitem(sys.modules, "cupy", None)
@@ -40,13 +42,13 @@ def test_no_driver_means_the_cpu_without_a_word(machine, caplog, capsys):
 
 
 @pytest.mark.parametrize(("cuda", "remedy"), [(13, "cupy-cuda13x"), (12, "cupy-cuda12x"), (11, "too old")])
-def test_a_card_that_cannot_be_used_is_explained_once(machine, caplog, capsys, cuda, remedy):
-    machine(probing.Driver("1.0", cuda, ("Some Card",)))
+def test_a_gpu_that_cannot_be_used_is_explained_once(machine, caplog, capsys, cuda, remedy):
+    machine(probing.Driver("1.0", cuda, ("Some GPU",)))
     for _ in range(2):
         with tf.Session() as sess:
             assert sess.run(tf.constant(1)) == 1
     (warning,) = caplog.messages
-    assert warning.startswith("Some Card cannot be used: CuPy is not installed.")
+    assert warning.startswith("Some GPU cannot be used: CuPy is not installed.")
     assert remedy in warning
     main(["devices"])
     assert remedy in capsys.readouterr().out
@@ -62,8 +64,8 @@ def test_a_card_that_cannot_be_used_is_explained_once(machine, caplog, capsys, c
         ([(3, 5)], "5.0 or more"),
     ],
 )
-def test_the_wheel_that_is_advised_suits_the_oldest_card(machine, caplog, capabilities, remedy):
-    machine(probing.Driver("580.1", 13, ("Some Card",) * len(capabilities), tuple(capabilities)))
+def test_the_wheel_that_is_advised_suits_the_oldest_gpu(machine, caplog, capabilities, remedy):
+    machine(probing.Driver("580.1", 13, ("Some GPU",) * len(capabilities), tuple(capabilities)))
     assert not tf.test.is_gpu_available()
     (warning,) = caplog.messages
     assert remedy in warning
@@ -79,8 +81,8 @@ def test_an_array_on_a_gpu_cannot_be_fed_without_cupy(machine, monkeypatch):
 
 
 @pytest.mark.parametrize("setting", ["", "-1"])
-def test_hidden_cards_are_not_missed(machine, monkeypatch, caplog, setting):
-    machine(probing.Driver("1.0", 13, ("Some Card",)))
+def test_hidden_gpus_are_not_missed(machine, monkeypatch, caplog, setting):
+    machine(probing.Driver("1.0", 13, ("Some GPU",)))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", setting)
     assert not tf.test.is_gpu_available()
     assert not caplog.records

@@ -1,4 +1,4 @@
-"""Placement and options on CPU devices. tests/devices/cuda has the same for GPUs."""
+"""Placement and options on CPU devices. tests/devices/backends/cuda has the same for GPUs."""
 
 import re
 import runpy

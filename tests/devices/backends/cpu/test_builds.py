@@ -9,7 +9,7 @@ pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs
 
 # The compiler says when it has started, and goes on only when it is told to.
 COMPILER = """#!/bin/sh
-case "$*" in *-shared*) touch {folder}/started; until [ -e {folder}/go ]; do sleep 0.01; done;; esac
+case "$*" in *-shared*) touch {directory}/started; until [ -e {directory}/go ]; do sleep 0.01; done;; esac
 exec cc "$@"
 """
 PROGRAM = """
@@ -50,7 +50,7 @@ except KeyboardInterrupt:
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    (compiler := tmp_path / "compiler").write_text(COMPILER.format(folder=tmp_path))
+    (compiler := tmp_path / "compiler").write_text(COMPILER.format(directory=tmp_path))
     compiler.chmod(0o755)
     monkeypatch.setenv("CC", str(compiler))
     monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path / "cache"))

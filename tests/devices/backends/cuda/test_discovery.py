@@ -11,12 +11,12 @@ from gpugraph.python.client import device_lib
 pytestmark = pytest.mark.host_cuda
 
 H100, A100 = "Simulated H100", "Simulated A100"
-LIST_CARDS = """
+LIST_GPUS = """
 import json, os, sys
 import gpugraph as tf
 from gpugraph.devices import discovery
 os.environ["CUDA_VISIBLE_DEVICES"] = sys.argv[1]
-print(json.dumps([[gpu.card.name, gpu.card.nvml_index] for gpu in tf.Session()._runtime.accelerators]))
+print(json.dumps([[gpu.info.name, gpu.info.nvml_index] for gpu in tf.Session()._runtime.accelerators]))
 """
 
 
@@ -40,8 +40,8 @@ else:
 
 
 @pytest.fixture
-def new_survey(monkeypatch):
-    monkeypatch.setattr(discovery, "_survey", discovery.functools.cache(discovery._survey.__wrapped__))
+def new_inventory(monkeypatch):
+    monkeypatch.setattr(discovery, "_take_inventory", discovery.functools.cache(discovery._take_inventory.__wrapped__))
 
 
 def raising(error):
@@ -61,11 +61,11 @@ def names(**options):
     [("1,0", [[A100, 0], [H100, 1]]), ("GPU-5b84", [[A100, 0]]), ("0,-1,1", [[H100, 1]]), ("7", [])],
 )
 def test_cuda_visible_devices_may_be_set_after_the_import(run_on_host_cuda, setting, expected):
-    done = run_on_host_cuda("--devices", 2, "-c", LIST_CARDS, setting)
+    done = run_on_host_cuda("--devices", 2, "-c", LIST_GPUS, setting)
     assert (json.loads(done.stdout), done.stderr) == (expected, "")
 
 
-def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, new_survey, caplog):
+def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, new_inventory, caplog):
     monkeypatch.setattr(cp, "ones", raising(RuntimeError("Failed to find CUDA headers")))
     assert names() == names() == []
     (warning,) = caplog.messages
@@ -74,7 +74,7 @@ def test_a_broken_toolkit_means_the_cpu_and_one_warning(cp, monkeypatch, new_sur
 
 
 @pytest.mark.parametrize("has_cupy", [True, False])
-def test_a_volta_card_under_a_new_driver_is_sent_to_cuda_12(cp, simulator, monkeypatch, new_survey, caplog, has_cupy):
+def test_a_volta_gpu_under_a_new_driver_is_sent_to_cuda_12(cp, simulator, monkeypatch, new_inventory, caplog, has_cupy):
     monkeypatch.setattr(simulator.cards[0], "compute_capability", (7, 0))
     monkeypatch.setattr(cp, "ones", raising(RuntimeError("invalid value for --gpu-architecture")))
     if not has_cupy:
@@ -88,7 +88,7 @@ def test_a_volta_card_under_a_new_driver_is_sent_to_cuda_12(cp, simulator, monke
 @pytest.mark.parametrize(
     "query", ["nvmlDeviceGetName", "nvmlDeviceGetMemoryInfo", "nvmlSystemGetDriverVersion", "nvmlInit", "import"]
 )
-def test_cards_are_used_however_nvml_fails(monkeypatch, new_survey, caplog, query):
+def test_gpus_are_used_however_nvml_fails(monkeypatch, new_inventory, caplog, query):
     if query == "import":
         monkeypatch.setitem(sys.modules, "pynvml", None)
     else:  # as under WSL2, with driver 555
@@ -103,7 +103,7 @@ def test_a_forked_child_runs_on_the_cpu_and_is_told_why(run_on_host_cuda):
     assert done.stderr.count("forked after") == 1
 
 
-def test_options_choose_the_cards():
+def test_options_choose_the_gpus():
     assert names() == [H100, A100]
     assert names(device_count={"GPU": 1}) == [H100]
     assert names(gpu_options={"visible_device_list": "1, 0"}) == [A100, H100]
@@ -144,7 +144,7 @@ def test_the_self_test(no_open_sessions, capsys):
     assert main(["selftest", "--require-gpu"]) == 0, capsys.readouterr().out
 
 
-def test_the_self_test_passes_where_nvml_has_no_memory_figures(monkeypatch, new_survey, no_open_sessions, capsys):
+def test_the_self_test_passes_where_nvml_has_no_memory_figures(monkeypatch, new_inventory, no_open_sessions, capsys):
     import pynvml
 
     monkeypatch.setattr(pynvml, "nvmlDeviceGetMemoryInfo", raising(pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)))

@@ -173,17 +173,17 @@ def test_other_libraries_gpu_arrays_can_be_fed(cp, simulator, each_tier, device,
 
 
 def test_an_upload_keeps_its_source_until_the_next_wait_within_a_bound(sess, monkeypatch):
-    from gpugraph.devices.backends.cuda import traffic
+    from gpugraph.devices.backends.cuda import transfers
 
-    monkeypatch.setattr(traffic, "_MAX_SOURCE_BYTES", 10_000)
+    monkeypatch.setattr(transfers, "_MAX_SOURCE_BYTES", 10_000)
     backend, sources = sess._runtime.accelerators[0], []
     with backend.gpu.entered():
         for _ in range(8):
             sources.append(weakref.ref(array := np.ones(1000, "float32")))
-            backend.traffic.upload(array)
+            backend.transfers.upload(array)
             del array
         assert [each() is not None for each in sources] == [False] * 6 + [True] * 2
-        backend.traffic.download(())
+        backend.transfers.download(())
     assert all(each() is None for each in sources)
 
 
@@ -224,7 +224,7 @@ def test_fallback_warns_once_and_runs_op_by_op(cp, simulator, monkeypatch, caplo
 
     if fault == "no cuBLAS":
         monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", absent)
-    shared = gpu.shared_gpu(discovery.survey().cards[0])
+    shared = gpu.shared_gpu(discovery.inventory().gpus[0])
     monkeypatch.setattr(shared, "has_passed_check", False)
     monkeypatch.setattr(shared, "can_capture", True)
     monkeypatch.setattr(cublas.Cublas, "matmul", broken)

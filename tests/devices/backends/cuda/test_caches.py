@@ -41,13 +41,13 @@ def test_constants_are_kept_within_a_bound_and_no_longer_than_their_originals(se
     from gpugraph.devices.backends.cuda.constants import Constants
 
     with session() as sess, (backend := sess._runtime.accelerators[0]).gpu.entered():
-        constants = Constants(backend.traffic, max_bytes=8192)
+        constants = Constants(backend.transfers, max_bytes=8192)
         originals = [np.full(1024, number, "float32") for number in range(4)]
         in_use = constants.shared(originals[0])
         copies = [weakref.ref(constants.cached(each)) for each in originals]
         assert [each() is not None for each in copies] == [True, False, True, True]
         assert constants.cached(originals[0]) is in_use
-        backend.traffic.wait()
+        backend.transfers.synchronize()
         del originals[3]
         assert copies[3]() is None
 

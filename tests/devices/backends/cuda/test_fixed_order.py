@@ -15,7 +15,7 @@ def each_mode(request, monkeypatch):
 
 
 def twice(fetches, feeds):
-    """The results of two Sessions. The simulator runs its threads in both orders; a real card picks its own."""
+    """The results of two Sessions. The simulator runs its threads in both orders; a real GPU picks its own."""
 
     def run():
         with tf.Session() as sess:

@@ -21,7 +21,7 @@ _ALIGNMENT = 16
 _POLL_SECONDS = 1e-4
 
 
-class Traffic:
+class Transfers:
     """One Session's transfers on one GPU. Its runs hold the Session's lock, so one thread uses this at a time."""
 
     def __init__(self, gpu: Gpu) -> None:
@@ -45,14 +45,14 @@ class Traffic:
         if not array.size:
             return
         if self._source_bytes > _MAX_SOURCE_BYTES:
-            self.wait()
+            self.synchronize()
         array = np.ascontiguousarray(array)
         self._sources.append(array)
         self._source_bytes += array.nbytes + _ARRAY_OVERHEAD_BYTES
         self.is_busy = True
         runtime.memcpyAsync(address, array.ctypes.data, array.nbytes, runtime.memcpyHostToDevice, self.gpu.stream.ptr)
 
-    def wait(self) -> None:
+    def synchronize(self) -> None:
         """Wait for the queued work, but leave its checks unread."""
         self.gpu.stream.synchronize()
         self._sources.clear()
@@ -91,10 +91,10 @@ class Traffic:
                     target.ctypes.data, source.data.ptr, source.nbytes, runtime.memcpyDeviceToHost, stream.ptr
                 )
             targets.append(target)
-        self.wait()
+        self.synchronize()
         self.is_busy = False
         if has_checks:
-            self.checks.settle(np.asarray(targets.pop(0)))
+            self.checks.raise_failure(np.asarray(targets.pop(0)))
         return [each if each is None or each.base is None else each.copy() for each in targets]
 
     def confirm_checks(self) -> None:
@@ -111,9 +111,10 @@ class Traffic:
                 deadline.check()
             time.sleep(_POLL_SECONDS)
 
-    def copy_from(self, source: Traffic, values: Sequence[cupy.ndarray | None]) -> list[cupy.ndarray | None]:
+    def copy_from(self, source: Transfers, values: Sequence[cupy.ndarray | None]) -> list[cupy.ndarray | None]:
         """Copies of another GPU's arrays. The two streams wait for each other; the host does not wait."""
-        theirs, ours = source.gpu, self.gpu
+        theirs = source.gpu
+        ours = self.gpu
         with theirs.entered():
             source.confirm_checks()  # our kernels cannot see that device's record
             values = [each if each is None or each.flags.c_contiguous else each.copy() for each in values]
@@ -124,8 +125,10 @@ class Traffic:
         return copies
 
     def copy_from_peer(self, array: cupy.ndarray) -> cupy.ndarray:
-        """A copy of a contiguous array on another device. It goes through the host only if the cards have no link."""
-        copy, here, stream = cupy.empty(array.shape, array.dtype), self.gpu.card.ordinal, self.gpu.stream.ptr
+        """A copy of a contiguous array on another device. It goes through the host only if the GPUs have no link."""
+        copy = cupy.empty(array.shape, array.dtype)
+        here = self.gpu.info.ordinal
+        stream = self.gpu.stream.ptr
         if array.size:
             runtime.memcpyPeerAsync(copy.data.ptr, here, array.data.ptr, array.device.id, array.nbytes, stream)
         return copy

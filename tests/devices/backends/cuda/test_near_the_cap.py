@@ -5,7 +5,7 @@ import pytest
 
 import gpugraph as tf
 from tests.benchmarks import benchmark_module
-from tests.devices.cuda.count_steps import training
+from tests.devices.backends.cuda.count_steps import training
 
 pytestmark = pytest.mark.host_cuda
 
@@ -154,7 +154,7 @@ def test_a_graph_fits_in_free_memory_that_is_in_pieces(simulator, session):
     ("gibibytes", "mode", "launches_at_last"),
     [(8, "auto", 50), (8, "always", 50), (7.5, "auto", 6000), (7.5, "always", 50)],
 )
-def test_bert_base_trains_on_a_small_card(
+def test_bert_base_trains_on_a_small_gpu(
     simulator, no_open_sessions, captured, shortages, gibibytes, mode, launches_at_last
 ):
     simulator.cards[0].memory, simulator.check_with_nvrtc = int(gibibytes * (1 << 30)), False

@@ -13,7 +13,7 @@ from gpugraph.devices.support.fallbacks import Cause
 @pytest.fixture(autouse=True)
 def _needs_a_gpu(request):
     if not tf.test.is_gpu_available():
-        reason = " ".join(discovery.survey().reasons)
+        reason = " ".join(discovery.inventory().reasons)
         if request.config.getoption("markexpr").startswith("host_cuda"):
             pytest.fail(reason)
         pytest.skip(f"needs a GPU. {reason}")
@@ -32,8 +32,8 @@ def _no_fallback(request, caplog):
 def _fresh_warnings(_needs_a_gpu, monkeypatch):
     from gpugraph.devices.backends.cuda.gpu import shared_gpu
 
-    for card in discovery.survey().cards:
-        monkeypatch.setattr(shared_gpu(card), "warned_of", set())
+    for gpu in discovery.inventory().gpus:
+        monkeypatch.setattr(shared_gpu(gpu), "warned_of", set())
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def shortages(fallbacks):
 
 @pytest.fixture
 def two_gpus():
-    if len(discovery.survey().cards) < 2:
+    if len(discovery.inventory().gpus) < 2:
         pytest.skip("needs two GPUs")
 
 

@@ -27,22 +27,22 @@ def warm_driver():
 
 
 @pytest.fixture
-def card(warm_driver, no_open_sessions):
-    return discovery.survey().cards[0]
+def gpu(warm_driver, no_open_sessions):
+    return discovery.inventory().gpus[0]
 
 
 @pytest.fixture
-def held(card):
-    """The MiB that have been taken from the card since the test began."""
-    before = discovery.free_memory(card)
-    return lambda: pytest.approx((before - discovery.free_memory(card)) / MIB, abs=SLACK)
+def held(gpu):
+    """The MiB that have been taken from the GPU since the test began."""
+    before = discovery.free_memory(gpu)
+    return lambda: pytest.approx((before - discovery.free_memory(gpu)) / MIB, abs=SLACK)
 
 
 @pytest.fixture
-def session(card):
+def session(gpu):
     import cupy
 
-    total = cupy.cuda.Device(card.ordinal).mem_info[1]  # the cap is a share of this, which is below NVML's figure
+    total = cupy.cuda.Device(gpu.ordinal).mem_info[1]  # the cap is a share of this, which is below NVML's figure
 
     def open_session(mebibytes, **options):
         options["per_process_gpu_memory_fraction"] = (mebibytes * MIB + 1) / total
@@ -66,8 +66,8 @@ def test_memory_is_reserved_up_front_and_returned_on_close(session, held):
         assert held() == 64
 
 
-def test_the_default_takes_nearly_all(card, held):
-    free = discovery.free_memory(card) / MIB
+def test_the_default_takes_nearly_all(gpu, held):
+    free = discovery.free_memory(gpu) / MIB
     with tf.Session():
         assert held() == free - (225 if free < 2048 else max(300, free / 20))
 
