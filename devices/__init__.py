@@ -8,10 +8,12 @@ from .collectives import kernels as _collective_kernels  # noqa: F401 (registers
 from .collectives.world import World
 from .interpreter import profiling
 from .ir.editor import ProgramEditor
-from .ir.errors import INPUT_ERRORS, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
+from .ir.errors import INPUT_ERRORS, Aborted, Cancelled, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
 from .ir.program import Apply, Attr, Call, Effects, Guard, HostCall, Instruction, Origin, Program, Read, While
 from .kernels.host.arrays import philox
 from .kernels.host.evaluation import has_kernel, random_words, try_on_host
+from .kernels.registry import Namespace, Need, host_kernel
+from .kernels.resources import Resources
 from .passes.pipeline import simplify
 from .runtime.executable import Executable
 from .runtime.runtime import Runtime
@@ -21,9 +23,11 @@ from .support.options import CompileMode, Options, switch_from_environment
 
 __all__ = [
     "INPUT_ERRORS",
+    "Aborted",
     "Apply",
     "Attr",
     "Call",
+    "Cancelled",
     "CompileMode",
     "DeviceFailure",
     "DeviceSpec",
@@ -33,6 +37,8 @@ __all__ = [
     "Guard",
     "HostCall",
     "Instruction",
+    "Namespace",
+    "Need",
     "OpFailed",
     "Options",
     "Origin",
@@ -40,6 +46,7 @@ __all__ = [
     "Program",
     "ProgramEditor",
     "Read",
+    "Resources",
     "Runtime",
     "While",
     "World",
@@ -47,6 +54,7 @@ __all__ = [
     "discovery",
     "fallbacks",
     "has_kernel",
+    "host_kernel",
     "philox",
     "profiling",
     "random_words",

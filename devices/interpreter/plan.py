@@ -108,6 +108,8 @@ class Plan:
                 return self.state.variable(*instruction.effects.reads)
             case Need.NODE:
                 return instruction.origin.name
+            case Need.RESOURCES:
+                return self.state.resources
             case Need.OUTPUT_COUNT:
                 return len(instruction.outputs)
             case Need.POLL:

@@ -1,10 +1,11 @@
-"""What a Session remembers between runs: its variables, and the state of nodes such as random ops."""
+"""What a Session remembers between runs: its variables, its resources, and the state of nodes such as random ops."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..kernels.resources import Resources
 from ..kernels.storage import Storage
 from ..support.locking import ReadersWriterLock
 
@@ -14,6 +15,7 @@ class State:
 
     def __init__(self) -> None:
         self.lock = ReadersWriterLock()
+        self.resources = Resources()
         self._variables: dict[str, Storage] = {}
         self._nodes: dict[str, Any] = {}
 
@@ -26,7 +28,8 @@ class State:
         return self._nodes[name] if name in self._nodes else self._nodes.setdefault(name, make(xp))
 
     def clear(self) -> None:
-        """Drop every array."""
+        """Close the resources, and drop every array."""
+        self.resources.close()
         self.lock.exclusive(self._empty, self._variables.values())
         self._nodes.clear()
 
@@ -44,8 +47,28 @@ class StateView(State):
     """A Session's state whose variables are those of `shared`, where `key_of` gives their names."""
 
     def __init__(self, shared: State, key_of: Callable[[str], str]) -> None:
-        self.lock, self._shared, self._key_of = shared.lock, shared, key_of
-        self._variables, self._nodes = {}, {}
+        super().__init__()
+        self.lock = shared.lock
+        self.resources = Resources(shared.resources)
+        self._shared = shared
+        self._key_of = key_of
 
     def variable(self, name: str) -> Storage:
         return self._shared.variable(self._key_of(name))
+
+
+class FunctionState(State):
+    """The state of one use of a function: the Session's variables and resources, and its own for its nodes.
+
+    Unless it uses variables it has its own lock too, and so never waits for the Session's runs.
+    """
+
+    def __init__(self, session: State, *, uses_variables: bool) -> None:
+        super().__init__()
+        self.resources = session.resources
+        self._session = session
+        if uses_variables:
+            self.lock = session.lock
+
+    def variable(self, name: str) -> Storage:
+        return self._session.variable(name)

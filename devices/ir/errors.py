@@ -13,6 +13,14 @@ class OutOfRange(Exception):
     """A counter or an input has come to its end."""
 
 
+class Cancelled(Exception):
+    """The Session was closed during the run."""
+
+
+class Aborted(Exception):
+    """The Session's server was reset."""
+
+
 class DeviceFailure(Exception):
     """A device or its driver failed."""
 

@@ -120,7 +120,4 @@ def _check_attr(name: str, attr: object, takes_programs: bool) -> None:
         verify(attr)
     else:
         is_plain = attr is None or isinstance(attr, bool | int | float | str | bytes | np.dtype | np.ndarray)
-        _require(
-            is_plain or (takes_programs and name == "function"),
-            f"the attr '{name}' is a {type(attr).__name__}, not plain data",
-        )
+        _require(is_plain, f"the attr '{name}' is a {type(attr).__name__}, not plain data")

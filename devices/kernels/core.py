@@ -1,9 +1,8 @@
-"""The kernels that the lowering itself relies on: feeds, copies, branches, variables and host calls."""
+"""The kernels that the lowering itself relies on: feeds, copies, branches and variables."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -47,14 +46,6 @@ def merge(xp: Namespace, *branches: Array | None) -> Array:
 @kernel("MergeIndex", is_internal=True, shape_only=True, host_outputs=True, opaque=True, unrolls=True)
 def merge_index(xp: Namespace, *branches: Array | None) -> np.ndarray:
     return np.array([value is not None for value in branches].index(True), np.int32)
-
-
-@kernel("HostCall", host_only=True, view=True)
-def host_call(xp: Namespace, *inputs: Array, function: Callable[..., Any]) -> Any:
-    return function(*inputs)
-
-
-kernel("WaitingHostCall", host_only=True, waits=True)(host_call)
 
 
 @kernel("Read", needs=(Need.VARIABLE,), view=True)

@@ -20,6 +20,7 @@ class Need(enum.Enum):
 
     VARIABLE = "variable"  # the Storage of the variable that the instruction reads
     NODE = "node"  # the node's name
+    RESOURCES = "resources"  # the Session's Resources
     OUTPUT_COUNT = "output_count"
     POLL = "poll"  # to call now and then in long work, so that signals are handled
     WAIT = "wait"  # makes a call with signals handled and the Session's lock released
@@ -42,8 +43,8 @@ class ContainerUse(enum.Enum):
 class Kernel:
     """`function(xp, *inputs, **attrs)`, which returns an array, a sequence of them, or None, and its traits.
 
-    The function gets the attrs that it names as keyword-only parameters, and its `needs`. It writes to no input but a
-    variable. Passes know a kernel only by its traits.
+    The function gets the attrs that it names as keyword-only parameters (all, for `**attrs`), and its `needs`. It
+    writes to no input but a variable. Passes know a kernel only by its traits.
     """
 
     function: Callable[..., Any]
@@ -52,6 +53,9 @@ class Kernel:
     needs: tuple[Need, ...] = ()
     host_outputs: bool = False  # the results are NumPy arrays on any device
     host_only: bool = False  # it runs with NumPy alone, on the CPU
+    is_host_call: bool = False  # it may use files, Python functions or resources, so only a run may call it
+    # The same function for a first input with one more leading axis, which the results then have too.
+    for_many: Callable[..., Any] | None = None
     shape_only: bool = False  # it looks at its inputs' shapes and never at their values
     view: bool = False  # a result may share memory with an input
     opaque: bool = False  # never compiled: it depends on more than its inputs' values and its state's arrays
@@ -104,6 +108,8 @@ class Kernel:
 
     def bind(self, xp: Namespace, attrs: Mapping[str, Any]) -> Callable[..., Any]:
         """The function of the inputs alone."""
+        if self._parameters and self._parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+            return partial(self.function, xp, **attrs)
         return partial(self.function, xp, **{name: attrs[name] for name in self.attr_names if name in attrs})
 
 
@@ -122,6 +128,11 @@ def kernel(*ops: str, **traits: Any) -> Callable[[Function], Function]:
         return function
 
     return register
+
+
+def host_kernel(*ops: str, waits: bool = False, **traits: Any) -> Callable[[Function], Function]:
+    """As `kernel`, for ops that are lowered to a HostCall. Unless it gets copies, it may give back its inputs."""
+    return kernel(*ops, host_only=True, is_host_call=True, waits=waits, view=not waits, **traits)
 
 
 def backend_kernel(kind: str, *ops: str) -> Callable[[Function], Function]:

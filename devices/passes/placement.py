@@ -16,9 +16,6 @@ from ..kernels import kernel_of
 from ..support.device_spec import DeviceSpec
 from ..support.options import Options
 
-# TF accepts the op types that begin so on a GPU. Their work is done on the host.
-_ALLOWED_ON_GPU = ("Print", "Iterator", "MakeIterator", "OneShotIterator", "Queue", "Reader")
-
 
 def place(program: Program, placer: Placer) -> Program:
     """Give each instruction the device of its node. The host drives the loops."""
@@ -52,6 +49,13 @@ class Placer:
         self._logged: set[str] = set()
         self.homes: dict[str, str] = {}
         self.lock = threading.Lock()  # held to assign devices
+
+    def with_options(self, options: Options) -> Placer:
+        """A Placer that shares this one's decisions, and makes new ones by other options."""
+        placer = Placer(self._cpus, self.accelerators, options)
+        placer.homes = self.homes
+        placer.lock = self.lock
+        return placer
 
     def has_no_choice(self, nodes: Mapping[str, Origin]) -> bool:
         """The quick way, for a Session with one device: whether every node can simply go there."""
@@ -131,10 +135,9 @@ class Placer:
             return self.homes[node.name]
         if device in self._cpus or not (node.name in needs.host_only or node.name in needs.strings):
             return device
-        is_excused = self._options.allow_soft_placement or node.type.startswith(_ALLOWED_ON_GPU)
         if (
             node.name in needs.refused_on_gpu
-            and not is_excused
+            and not self._options.allow_soft_placement
             and self._cpus[-1] not in self._matching(node.device)[-1:]
         ):
             raise self._refusal(node, f"No supported kernel for GPU devices is available: {node.type} needs the CPU.")

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -16,12 +17,14 @@ from ..backends.registry import PROVIDERS
 from ..interpreter.state import State, StateView
 from ..ir.errors import OpFailed
 from ..ir.program import Origin, Program
+from ..kernels.resources import Resources
 from ..passes.pipeline import placing_passes, run_passes, simplify
 from ..passes.placement import Placer
 from ..support import signals
 from ..support.options import CompileMode, Options
 from ..support.threads import default_threads
 from .executable import Executable
+from .functions import compile_function
 
 Result = TypeVar("Result")
 
@@ -43,14 +46,22 @@ class Runtime:
                 self.backends[backend.name] = backend
         cleanup.callback(self._state.clear)
         self.accelerators = [backend for backend in self.backends.values() if backend.is_accelerator]
-        self._placer = self._new_placer()
+        cpus = [name for name, backend in self.backends.items() if not backend.is_accelerator]
+        self._placer = Placer(cpus, [backend.name for backend in self.accelerators], self.options)
+        self._offer_compiler()
         if options.log_device_placement:
             lines = "".join(f"\n{backend.name} -> {backend.description}" for backend in self.accelerators)
             print(f"Device mapping:{lines or ' no known devices.'}")
 
-    def _new_placer(self) -> Placer:
-        cpus = [name for name, backend in self.backends.items() if not backend.is_accelerator]
-        return Placer(cpus, [backend.name for backend in self.accelerators], self.options)
+    @property
+    def resources(self) -> Resources:
+        return self._state.resources
+
+    def _offer_compiler(self) -> None:
+        # Not a method: a pipeline's thread that held the Runtime would keep a dropped Session from being finalized.
+        self.resources.compile_function = partial(
+            compile_function, self.backends, self._state, self._placer, self.options
+        )
 
     def view(self, options: Options, key_of: Callable[[str], str]) -> Runtime:
         """A Runtime on the same devices and variables. `key_of` turns its name for a variable into this one's."""
@@ -59,9 +70,8 @@ class Runtime:
         view._state = StateView(self._state, key_of)
         view._finalizer = weakref.finalize(view, view._state.clear)
         view._finalizer.atexit = False
-        view._placer = view._new_placer()
-        view._placer.homes = self._placer.homes
-        view._placer.lock = self._placer.lock
+        view._placer = self._placer.with_options(options)
+        view._offer_compiler()
         return view
 
     def drop(self, variables: Sequence[str]) -> None:
@@ -116,4 +126,5 @@ class Runtime:
 
     def close(self) -> None:
         """Give back the variables' memory and, if no other Session is open, the accelerators'."""
+        self.resources.close()  # first, since a run or a pipeline that waits must end
         self._state.lock.exclusive(self._finalizer)  # lets a run in another thread finish

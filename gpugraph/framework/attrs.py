@@ -16,7 +16,7 @@ from gpugraph.framework.tensor_shape import TensorShape, as_shape
 
 
 class FunctionName(NamedTuple):
-    """The value of an attr that names a function. The function itself is not part of the GraphDef."""
+    """The value of an attr that names a function of the graph's library."""
 
     name: str
 

@@ -24,6 +24,8 @@ _RULES = (
     _Rule((devices.FailedPrecondition, IsADirectoryError, NotADirectoryError), errors.FailedPreconditionError),
     _Rule((devices.OutOfRange,), errors.OutOfRangeError),
     _Rule((StopIteration,), errors.OutOfRangeError, in_callbacks=True),
+    _Rule((devices.Cancelled,), errors.CancelledError),
+    _Rule((devices.Aborted,), errors.AbortedError),
     _Rule((devices.DeviceFailure,), errors.InternalError),
     _Rule((FileNotFoundError,), errors.NotFoundError),
     _Rule((FileExistsError,), errors.AlreadyExistsError),

@@ -13,6 +13,7 @@ from gpugraph.formats import protos
 from gpugraph.framework import defaults
 from gpugraph.framework.attrs import attr_to_proto
 from gpugraph.framework.build_context import BuildContext, Dependencies
+from gpugraph.framework.library import FunctionLibrary
 from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
@@ -35,6 +36,7 @@ class Graph:
     def __init__(self) -> None:
         self.seed: int | None = None
         self._ops: dict[str, Operation] = {}
+        self._library = FunctionLibrary()
         self._name_counts: dict[str, int] = {}
         self._collections: dict[CollectionKey, list[Any]] = {}
         self._context = BuildContext()
@@ -70,7 +72,7 @@ class Graph:
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> protos.GraphDef:
         """The graph as a GraphDef; with `add_shapes`, each node lists its outputs' static shapes."""
-        graph_def = protos.GraphDef(versions=self.graph_def_versions)
+        graph_def = protos.GraphDef(versions=self.graph_def_versions, library=self._library.to_proto())
         for op in self.get_operations()[from_version:]:
             graph_def.node.append(op.node_def)
             if add_shapes and op.outputs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, get_args
@@ -89,10 +89,7 @@ class OpDef:
     writes: tuple[str, ...] = ()  # the inputs that are variables which the op changes
     by_name: str = ""  # an input that the kernel gets as its `variable` attr, since it may have no value yet
     kernel: str = ""  # the kernel's name, where that is not the op's
-    # For ops that need files or Python: takes the Operation and the Session's resources (a dict), and gives a function
-    # from input arrays to outputs.
-    host: Callable[..., Callable[..., Any]] | None = None
-    waits: bool = False  # the host function may block or keep its inputs: it gets copies, and other runs go on
+    is_call: bool = False  # it runs the library function that its attr `f` names, or else its type
     mutates: bool = False  # it changes something that checkpoints hold and that is no variable, such as a table
     enqueues: str = ""  # the input that is a queue to which the op adds
     dequeues: str = ""  # the input that is a queue from which the op takes

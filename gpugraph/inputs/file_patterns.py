@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.tensor import Tensor
 
 
-def _matches(patterns: np.ndarray) -> np.ndarray:
+@host_kernel("MatchingFiles")
+def _matches(xp: Namespace, patterns: np.ndarray) -> np.ndarray:
     for pattern in patterns.flat:
-        os.stat(
-            os.fsdecode(os.path.dirname(re.split(rb"[*?[]", pattern)[0])) or os.curdir
-        )  # a missing folder is an error
+        directory = os.path.dirname(re.split(rb"[*?[]", pattern)[0])
+        os.stat(os.fsdecode(directory) or os.curdir)  # a missing directory is an error
     # As in TF, `**` is no more than `*`, and a wildcard matches hidden files too.
     names = [name for pattern in patterns.flat for name in glob.glob(pattern, include_hidden=True)]
     return np.array(sorted(name if os.path.dirname(name) else b"./" + name for name in names), object)
@@ -30,7 +31,6 @@ define(
     "filenames: string",
     shape=lambda op: [None],
     grad=NOT_DIFFERENTIABLE,
-    host=lambda op, resources: _matches,
 )
 
 

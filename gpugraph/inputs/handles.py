@@ -1,77 +1,86 @@
-"""Ops whose output is a handle to an object that lives in a Session, or in its server."""
+"""Ops whose output is a handle to an object that lives in a Session, or in its server, and the ops on such objects."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from gpugraph.devices import signals
+from gpugraph.devices import Attr, Namespace, Need, Resources, host_kernel, signals
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
-from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
-from gpugraph.session.lifetime import lifetime_of
+from gpugraph.framework.types import ShapeRule
 
-Resource = TypeVar("Resource")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 SHARING = {"container": "", "shared_name": ""}
 
-_creating = threading.Lock()
+
+class _Handle(NamedTuple):
+    array: np.ndarray
+    settings: dict[str, Attr]
 
 
-def define_handle(op_type: str, output: str, attrs: dict[str, Any], make: Callable[[Operation], Any]) -> None:
-    """Define an op that gives the handle of `make(op)`, which is called once for a node or for a `shared_name`."""
+class _Shared(NamedTuple):
+    """A handle that goes by its `shared_name`, which may also be some node's name."""
 
-    def host(op: Operation, resources: dict[Any, Any]) -> Callable[[], np.ndarray]:
-        name, handle = op.attrs["shared_name"], None
-        home: dict[Any, Any] = lifetime_of(resources).shared if name else resources
-        key = (op.attrs["container"], name) if name else op
-        settings = {"op type": op_type, **{attr: op.attrs[attr] for attr in attrs}}
-
-        def find() -> np.ndarray:
-            nonlocal handle
-            if handle is None:
-                with _creating:
-                    if key not in home:
-                        home[key] = np.array(make(op), object), settings
-                    found, first_settings = home[key]
-                _check_alike(name, first_settings, settings)
-                handle = found
-            return handle
-
-        return find
-
-    define(op_type, "", f"{output}: resource", {**attrs, **SHARING}, shape=scalar_shape, stateful=True, host=host)
+    handle: _Handle
 
 
-def _check_alike(name: str, first: dict[str, Any], requested: dict[str, Any]) -> None:
+def define_handle(op_type: str, output: str, attrs: Mapping[str, object], make: Callable[..., object]) -> None:
+    """Define an op that gives the handle of `make(name, **attrs)`, made once for a node or for a `shared_name`."""
+
+    def first_use(resources: Resources, node: str, container: str, shared_name: str, given: dict[str, Any]) -> _Handle:
+        own = {name: given[name] for name in attrs}
+        settings = {"op type": op_type, **own}
+
+        def new_handle() -> _Handle:
+            return _Handle(np.array(make(shared_name or node, **own), object), settings)
+
+        if not shared_name:
+            return new_handle()
+        handle = resources.shared.find_or_make(_Shared, lambda: _Shared(new_handle()), shared_name, container).handle
+        _check_alike(shared_name, handle.settings, settings)
+        return handle
+
+    @host_kernel(op_type, needs=(Need.RESOURCES, Need.NODE))
+    def find(
+        xp: Namespace, *, resources: Resources, node: str, container: str, shared_name: str, **given: Attr
+    ) -> np.ndarray:
+        return resources.find_or_make(
+            _Handle, lambda: first_use(resources, node, container, shared_name, given), node
+        ).array
+
+    define(op_type, "", f"{output}: resource", {**attrs, **SHARING}, shape=scalar_shape, stateful=True)
+
+
+def _check_alike(name: str, first: dict[str, Attr], requested: dict[str, Attr]) -> None:
     is_unseeded = not (requested.get("seed") or requested.get("seed2"))
     for attr, value in requested.items():
-        # Compared as text, since a shape with an unknown size does not equal itself.
-        if str(first[attr]) != str(value) and not (is_unseeded and attr in ("seed", "seed2")):
-            raise ValueError(f"Shared resource '{name}' has {attr} {first[attr]} but requested {attr} was {value}")
+        if first[attr] != value and not (is_unseeded and attr in ("seed", "seed2")):
+            raise ValueError(f"Shared resource '{name}' has {attr} {first[attr]!s} but requested {attr} was {value!s}")
 
 
 def define_method(
-    op_type: str, inputs: str, outputs: str, attrs: Any, function: Callable[..., Any], shape: Any, **traits: Any
+    op_type: str,
+    inputs: str,
+    outputs: str,
+    attrs: Mapping[str, object] | None = None,
+    shape: ShapeRule | None = None,
+    **traits: str,
 ) -> None:
-    """Define an op that is `function(op, lifetime, *inputs)`, where `lifetime` is the Session's.
-
-    Signals are held meanwhile, except where the function waits by way of `lifetime`.
-    """
-
-    def host(op: Operation, resources: dict[Any, Any]) -> Callable[..., Any]:
-        return partial(signals.held, function, op, lifetime_of(resources))
-
-    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, host=host, **traits)
+    """Define an op that works on a resource."""
+    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, **traits)
 
 
-def resolved(handle: np.ndarray, kind: type[Resource]) -> Resource:
-    """The object behind a handle."""
-    found = None if handle.ndim else handle.item()
-    if not isinstance(found, kind):
-        raise ValueError(f"Expected the handle of a {kind.__name__}, but got that of a {type(found).__name__}")
-    return found
+def holding_signals(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For a kernel that `waits`: signals are held during it, except where it waits by way of `Resources.acquire`."""
+
+    @functools.wraps(function)
+    def held(*inputs: Parameters.args, **attrs: Parameters.kwargs) -> Result:
+        return signals.held(functools.partial(function, *inputs, **attrs))
+
+    return held

@@ -1,42 +1,58 @@
 """Turns operations into instructions: references become ordered reads and writes, and Switch and Merge become guards.
 
-A loop becomes one While, whose condition and body are lowered as programs of their own.
+A loop becomes one While, whose condition and body are lowered as programs of their own. So is a function, anew for
+each node that uses it, with the variables among its arguments bound by name.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import Apply, Effects, Guard, HostCall, Instruction, Origin, Program, While
+from gpugraph.devices import Apply, Attr, Call, Effects, Guard, HostCall, Instruction, Origin, Program, While
+from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
+from gpugraph.framework.attrs import FunctionName
+from gpugraph.framework.library import Function, callee_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
 from gpugraph.lowering.builder import EVERY_WRITE, ProgramBuilder, Writes
 from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
-from gpugraph.lowering.origins import origin_of, refusal
-from gpugraph.lowering.pruning import Subgraph
+from gpugraph.lowering.origins import CallSite, origin_of
+from gpugraph.lowering.pruning import Subgraph, prune
 from gpugraph.lowering.schedule import schedule
 from gpugraph.ops.control_flow.primitives import MERGES, NEXT_ITERATIONS, SWITCHES
 
 _PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
 
 
-def lower(subgraph: Subgraph, resources: dict[Any, Any]) -> Program:
-    """The Program for a subgraph. `resources` is where the Session's host functions keep their state."""
-    lowering = _Lowering(subgraph, resources, {})
+def lower(subgraph: Subgraph) -> Program:
+    """The Program for a subgraph."""
+    lowering = _Lowering(subgraph, CallSite(), {})
     feeds = [lowering.feed([tensor]) for tensor in subgraph.feeds]
     return lowering.program(with_loops_collapsed(subgraph), feeds, subgraph.fetches)
 
 
-class _Lowering:
-    """Builds one Program: a whole run's, or a loop's condition or body."""
+def _lower_function(
+    function: Function, site: CallSite, fetches: Sequence[Tensor], targets: Sequence[Operation]
+) -> Program:
+    """A Program whose feeds are the function's parameters, apart from those that stand for variables."""
+    subgraph = prune(function.inputs, fetches, targets, is_initialized=lambda name: False)
+    lowering = _Lowering(subgraph, site, {variable.name: origin_of(variable) for variable in site.variables.values()})
+    lowering.aliases.update((parameter.outputs[0], variable) for parameter, variable in site.variables.items())
+    feeds = [lowering.feed([tensor]) for tensor in function.inputs if tensor.op not in site.variables]
+    return lowering.program(with_loops_collapsed(subgraph), feeds, fetches)
 
-    def __init__(self, subgraph: Subgraph, resources: dict[Any, Any], nodes: dict[str, Origin]) -> None:
-        self.subgraph, self.resources, self.nodes = subgraph, resources, nodes
+
+class _Lowering:
+    """Builds one Program: a whole run's, a function's, or a loop's condition or body."""
+
+    def __init__(self, subgraph: Subgraph, site: CallSite, nodes: dict[str, Origin]) -> None:
+        self.subgraph = subgraph
+        self.site = site
+        self.nodes = nodes
         self.builder = ProgramBuilder()
         self.fed: dict[Tensor, int] = {}
         self.values: dict[Tensor, int] = {}
@@ -60,15 +76,23 @@ class _Lowering:
             if isinstance(node, Loop):
                 self._loop(node)
                 continue
-            self.nodes[node.name] = origin_of(node)
+            self._note(node)
             guard = self._guard_for(node)
             if guard:
                 self.guards.update(dict.fromkeys([node, *node.outputs], guard))
             self._lower(node, guard)
         return self.builder.finish(feeds, [self._fetch(tensor) for tensor in fetches], self.nodes)
 
+    def _note(self, op: Operation) -> None:
+        origin = self.site.origin_of(op)
+        self.nodes[origin.name] = origin
+
+    def _origin(self, op: Operation) -> Origin:
+        return self.nodes[self.site.prefix + op.name]
+
     def _loop(self, loop: Loop) -> None:
-        self.nodes.update((op.name, origin_of(op)) for op in (*loop.enters, *loop.merges, *loop.switches, *loop.exits))
+        for op in (*loop.enters, *loop.merges, *loop.switches, *loop.exits):
+            self._note(op)
         starts = [next(tensor.op for tensor in op.inputs if tensor is not back_edge(op)) for op in loop.merges]
         guard = tuple(dict.fromkeys(condition for op in starts for condition in self._guard_for(op)))
         seen = self.writes_seen[loop]
@@ -78,9 +102,10 @@ class _Lowering:
             carried[op.inputs[0]].append(op.outputs[1])
         given = list(carried.values())
 
-        condition, body = parts = [_Lowering(self.subgraph, self.resources, self.nodes) for _ in range(2)]
+        condition, body = parts = [_Lowering(self.subgraph, self.site, self.nodes) for _ in range(2)]
         # A variable that the loop only reads is read once, before it.
-        changed = {variable.name for op in loop.operations() for variable in _variables_named_by(op)}
+        named = [variable for op in loop.operations() for variable in _variables_named_by(op)]
+        changed = {self.site.variables.get(variable, variable).name for variable in named}
         stored: dict[Tensor, np.dtype] = {}  # for the handles among them
         for op in loop.enters:
             if not op.attrs["is_constant"]:
@@ -110,7 +135,7 @@ class _Lowering:
         )
         finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
         effects = Effects.of(form.condition, form.body)
-        instruction = Instruction(form, tuple(inputs), tuple(finals.values()), self.nodes[test.name], guard, effects)
+        instruction = Instruction(form, tuple(inputs), tuple(finals.values()), self._origin(test), guard, effects)
         self.writes_seen[loop] |= self.builder.add(instruction)
         for op in loop.exits:
             self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
@@ -136,7 +161,11 @@ class _Lowering:
         definition = op._definition
         if op.type == "Const":
             self.values[op.outputs[0]] = self.builder.constant(op.attrs["value"])
+        elif op in self.site.variables:
+            pass
         elif definition.is_variable:
+            if self.site.prefix:
+                raise self.site.refusal(op, "A function cannot make a variable. Pass it in as an argument.")
             self.aliases[op.outputs[0]] = op
         elif op.type in ("NoOp", "ControlTrigger") or (op.type == "Placeholder" and op.outputs[0] in self.fed):
             pass
@@ -149,8 +178,10 @@ class _Lowering:
                 self._forward(op.inputs[0], output, guard)
         elif op.type in MERGES:
             self._merge(op, guard)
-        else:
+        elif definition.is_call:
             self._call(op, guard)
+        else:
+            self._apply(op, guard)
 
     def _variable(self, tensor: Tensor) -> Operation | None:
         return None if tensor in self.fed else self.aliases.get(tensor)
@@ -177,7 +208,7 @@ class _Lowering:
         if not guard:
             return value
         guarded = self.builder.value_for(tensor)
-        self.builder.add(Instruction(Apply("Identity"), (value,), (guarded,), self.nodes[tensor.op.name], guard))
+        self.builder.add(Instruction(Apply("Identity"), (value,), (guarded,), self._origin(tensor.op), guard))
         return guarded
 
     def _merge(self, op: Operation, guard: Guard) -> None:
@@ -190,26 +221,87 @@ class _Lowering:
         for kernel, tensor in (("Merge", output), ("MergeIndex", index)):
             if tensor is output or tensor._consumers or tensor in self.subgraph.fetches:
                 self.values[tensor] = self.builder.value_for(tensor)
-                self.builder.add(
-                    Instruction(Apply(kernel), branches, (self.values[tensor],), self.nodes[op.name], guard)
-                )
+                self.builder.add(Instruction(Apply(kernel), branches, (self.values[tensor],), self._origin(op), guard))
+
+    def _bound(self, op: Operation, function: Function, positions: range) -> dict[int, tuple[Operation, Operation]]:
+        """Of the inputs that are a function's last arguments, those that pass a variable: its parameter, and itself."""
+        if len(positions) > len(function.inputs):
+            raise self.site.refusal(op, f"The function '{function.name}' takes only {len(function.inputs)} arguments.")
+        parameters = function.inputs[len(function.inputs) - len(positions) :]
+        bound = {}
+        for position, parameter in zip(positions, parameters, strict=True):
+            argument = op.inputs[position]
+            if argument.dtype.base_dtype is not parameter.dtype.base_dtype:
+                problem = f"The function '{function.name}' takes {parameter.dtype.name}, not {argument.name}."
+                raise self.site.refusal(op, problem)
+            if _is_reference(parameter) and (variable := self._variable(argument)):
+                bound[position] = parameter.op, variable
+        return bound
 
     def _call(self, op: Operation, guard: Guard) -> None:
-        definition, origin = op._definition, self.nodes[op.name]
+        function = callee_of(op)
+        bound = self._bound(op, function, range(len(op.inputs)))
+        site = self.site.inner(op, function, dict(bound.values()), on_host=False)
+        callee = _lower_function(function, site, function.outputs, function.effects)
+        seen = self.writes_seen[op]
+        inputs = [
+            self._value(tensor, seen, guard) for position, tensor in enumerate(op.inputs) if position not in bound
+        ]
+        outputs = [self.builder.value_for(tensor) for tensor in op.outputs]
+        for tensor, fetch in zip(op.outputs, callee.fetches, strict=True):
+            if callee.dtypes[fetch] != dtypes.array_dtype(tensor.dtype):
+                raise self.site.refusal(op, f"The function '{function.name}' cannot return a variable's handle.")
+        self.values.update(zip(op.outputs, outputs, strict=True))
+        effects = Effects.of(callee)
+        call = Instruction(Call(callee), tuple(inputs), tuple(outputs), self._origin(op), guard, effects)
+        self.writes_seen[op] |= self.builder.add(call)
+
+    def _host_call(self, op: Operation) -> tuple[HostCall, set[int]]:
+        """The form, and the positions of the inputs that it does without: the variables that its functions capture.
+
+        The attr for a function `f` is its Program, or why there is none. `f_setup` must run before its first call.
+        """
+        attrs: dict[str, Attr] = plain_attrs(op)
+        library = op.graph._library
+        dropped: set[int] = set()
+        for name, value in op.attrs.items():
+            if not isinstance(value, FunctionName):
+                continue
+            function = library.functions.get(value.name)
+            if function is None:
+                attrs[name] = f"its function '{value.name}' {library.unusable[value.name]}"
+                continue
+            type_attr, positions = _captures(op, name)
+            bound = self._bound(op, function, positions)
+            site = self.site.inner(op, function, dict(bound.values()), on_host=True)
+            setup = function.table_initializers()
+            attrs[name] = _lower_function(
+                function, site, function.outputs, [e for e in function.effects if e not in setup]
+            )
+            if setup:
+                attrs[f"{name}_setup"] = _lower_function(function, site, (), setup)
+            if bound:
+                attrs[type_attr] = tuple(dtypes.array_dtype(op.inputs[at].dtype) for at in positions if at not in bound)
+                dropped.update(bound)
+        return HostCall(op.type, attrs), dropped
+
+    def _apply(self, op: Operation, guard: Guard) -> None:
+        definition = op._definition
+        origin = self._origin(op)
+        kernel = KERNELS.get(op.type)
         form: Apply | HostCall
-        if definition.host:
-            attrs: dict[str, Any] = {"function": definition.host(op, self.resources)}
-            form = HostCall("WaitingHostCall" if definition.waits else "HostCall", attrs)
+        if kernel and kernel.is_host_call:
+            form, dropped = self._host_call(op)
         else:
             form = Apply(definition.kernel or op.type, plain_attrs(op))
+            dropped = {definition.position(definition.by_name)} if definition.by_name else set()
         written = {definition.position(name): self._target(op, name) for name in definition.writes}
-        named = definition.position(definition.by_name) if definition.by_name else None
         inputs = tuple(
             self.builder.storage(self.nodes[written[position].name], _stored_dtype(written[position]), guard)
             if position in written
             else self._value(tensor, self.writes_seen[op], guard)
             for position, tensor in enumerate(op.inputs)
-            if position != named
+            if position not in dropped
         )
         outputs = []
         for tensor in op.outputs:
@@ -219,7 +311,7 @@ class _Lowering:
                 self.values[tensor] = self.builder.value_for(tensor)
                 outputs.append(self.values[tensor])
         effects = Effects(
-            stateful=bool(definition.stateful or definition.host or definition.by_name or written),
+            stateful=bool(definition.stateful or isinstance(form, HostCall) or definition.by_name or written),
             reads=(self._target(op, definition.by_name).name,) if definition.by_name else (),
             writes=tuple(variable.name for variable in written.values()),
             mutates=definition.mutates,
@@ -232,7 +324,7 @@ class _Lowering:
         variable = self._variable(tensor)
         if variable is None:
             problem = f"Input '{input_name}' must be a variable, but {tensor.name} is fed or is a plain value."
-            raise refusal(op, problem)
+            raise self.site.refusal(op, problem)
         return variable
 
     def _fetch(self, tensor: Tensor) -> int:
@@ -244,13 +336,28 @@ class _Lowering:
 
 def _variables_named_by(op: Operation) -> list[Operation]:
     """The variables that `op` needs themselves, rather than their values."""
-    definition, variables = op._definition, []
-    for name in filter(None, (*definition.writes, definition.by_name)):
-        source = op.inputs[definition.position(name)].op
+    definition = op._definition
+    tensors = [op.inputs[definition.position(name)] for name in filter(None, (*definition.writes, definition.by_name))]
+    if definition.is_call or any(isinstance(value, FunctionName) for value in op.attrs.values()):
+        tensors += filter(_is_reference, op.inputs)
+    variables = []
+    for tensor in tensors:
+        source = tensor.op
         while source.inputs and source.type not in MERGES:
             source = source.inputs[0].op
         variables.append(source)
     return variables
+
+
+def _captures(op: Operation, function_attr: str) -> tuple[str, range]:
+    """The attr with the dtypes of what one of a node's functions captures, and the positions of those inputs."""
+    start = 0
+    for arg in op._definition.inputs:
+        stop = start + len(arg.dtypes(op.attrs))
+        if arg.name in ("other_arguments", f"{function_attr}_other_arguments"):
+            return arg.type_attr, range(start, stop)
+        start = stop
+    return "", range(0)
 
 
 def _is_reference(tensor: Tensor) -> bool:

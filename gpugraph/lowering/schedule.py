@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 
 from gpugraph.devices.kernels import KERNELS, ContainerUse
+from gpugraph.framework.library import callee_of
 from gpugraph.lowering.frames import Loop, Node, Region, first_id
 from gpugraph.lowering.ordering import topological, with_ancestors
 from gpugraph.lowering.queue_order import enqueues, with_enqueues_first
@@ -46,5 +47,8 @@ def _container_use(node: Node) -> ContainerUse | None:
 
 def _writes(node: Node) -> bool:
     if isinstance(node, Loop):
-        return any(op._definition.writes for op in node.operations())
+        return any(map(_writes, node.operations()))
+    if node._definition.is_call:
+        function = callee_of(node)
+        return any(map(_writes, function.operations()))
     return bool(node._definition.writes)

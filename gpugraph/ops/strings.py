@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -92,7 +93,13 @@ def path_in(filename: np.ndarray) -> Path:
     return Path(os.fsdecode(filename.item()))
 
 
-def _write(filename: np.ndarray, contents: np.ndarray) -> None:
+@host_kernel("ReadFile", waits=True)
+def _read(xp: Namespace, filename: np.ndarray) -> np.ndarray:
+    return np.array(path_in(filename).read_bytes(), object)
+
+
+@host_kernel("WriteFile", waits=True)
+def _write(xp: Namespace, filename: np.ndarray, contents: np.ndarray) -> None:
     path = path_in(filename)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, contents.item())
@@ -110,16 +117,12 @@ define(
     "contents: string",
     shape=_scalar_inputs,
     grad=NOT_DIFFERENTIABLE,
-    host=lambda op, resources: lambda filename: np.array(path_in(filename).read_bytes(), object),
-    waits=True,
 )
 define(
     "WriteFile",
     "filename: string, contents: string",
     shape=_scalar_inputs,
     stateful=True,
-    host=lambda op, resources: _write,
-    waits=True,
 )
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
-from gpugraph.devices import OpFailed, signals
-from gpugraph.framework.operation import Operation
-from gpugraph.lowering import origin_of
+import numpy as np
+
+from gpugraph.devices import OpFailed, Origin, signals
 
 
 class Pending(Protocol):
@@ -22,25 +22,27 @@ class Pending(Protocol):
 
 
 class _Current(threading.local):
-    deferred: frozenset[Operation] = frozenset()
-    pending: list[tuple[Operation, Pending]]
+    deferred: Mapping[str, Origin] = {}  # by name
+    pending: list[tuple[Origin, Pending]]
 
 
 _current = _Current()
 
 
-def complete(op: Operation, work: Pending) -> None:
+def complete(node: str, work: Pending) -> None:
     """Wait for an op's work: now or, if this thread's run defers the op, at the run's end."""
-    if op in _current.deferred:
-        _current.pending.append((op, work))
+    if node in _current.deferred:
+        _current.pending.append((_current.deferred[node], work))
     else:
         work.wait()
 
 
-def run_deferring(deferred: frozenset[Operation], run: Callable[[Sequence[Any]], list[Any]], feeds: Any) -> list[Any]:
+def run_deferring(
+    deferred: Mapping[str, Origin], run: Callable[[Sequence[np.ndarray]], list[np.ndarray]], feeds: Sequence[np.ndarray]
+) -> list[np.ndarray]:
     """Make a run, and then wait for the work of its `deferred` ops. If it fails, that work is cancelled."""
     outer = _current.deferred, getattr(_current, "pending", [])
-    pending: list[tuple[Operation, Pending]] = []
+    pending: list[tuple[Origin, Pending]] = []
     try:
         _current.deferred, _current.pending = deferred, pending
         results = run(feeds)
@@ -54,14 +56,14 @@ def run_deferring(deferred: frozenset[Operation], run: Callable[[Sequence[Any]],
         _current.deferred, _current.pending = outer
 
 
-def _wait(pending: list[tuple[Operation, Pending]]) -> None:
-    for op, work in pending:
+def _wait(pending: list[tuple[Origin, Pending]]) -> None:
+    for origin, work in pending:
         try:
             work.wait()
         except Exception as error:
-            raise OpFailed(error, origin_of(op)) from error
+            raise OpFailed(error, origin) from error
 
 
-def _cancel(pending: list[tuple[Operation, Pending]]) -> None:
+def _cancel(pending: list[tuple[Origin, Pending]]) -> None:
     for _, work in reversed(pending):  # or a later one would take the place of an earlier
         work.cancel()

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from gpugraph.devices import FailedPrecondition, OpFailed, Runtime, deadline
+from gpugraph.devices import Aborted, Cancelled, FailedPrecondition, OpFailed, deadline
 from gpugraph.formats import protos
 from gpugraph.framework import defaults, errors
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_link import link_graph
+from gpugraph.framework.library import operation_named
 from gpugraph.framework.locations import located
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
@@ -21,7 +22,6 @@ from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
 from gpugraph.session.feeds import flat_feeds
 from gpugraph.session.fetches import leaves, rebuild
-from gpugraph.session.lifetime import Lifetime
 from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
 from gpugraph.session.targets import find_target
@@ -44,14 +44,12 @@ class Session:
         self.sess_str = target
         server = find_target(target) if target else None
         config = server.config if server and config is None else config
-        self._lifetime = Lifetime(server.shared if server else None)
-        self._resources: dict[Any, Any] = {Lifetime: self._lifetime}
         self._signatures: dict[Any, Signature] = {}
         self._planning = threading.Lock()
         self._as_context: list[ExitStack] = []
         self._closed = False
         self._runtime = server.attach(self, config) if server else open_runtime(config)
-        self._resources[Runtime] = weakref.ref(self._runtime)  # for tf.data's functions, which read variables
+        link_graph(self._runtime.resources, self.graph)
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
 
     @property
@@ -100,14 +98,7 @@ class Session:
         if self._closed:
             return
         self._closed = True
-        for resource in list(self._resources.values()):
-            if hasattr(resource, "close"):
-                resource.close()
         self._signatures.clear()
-        for key in list(self._resources):
-            if key is not Lifetime:  # a run that another thread is just planning must still learn of the end
-                self._resources.pop(key, None)
-        self._lifetime.shared = {}
         self._runtime.close()
 
     @staticmethod
@@ -146,12 +137,15 @@ class Session:
     def _check_open(self) -> None:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
-        self._lifetime.check()
+        try:
+            self._runtime.resources.check()
+        except (Aborted, Cancelled) as error:
+            raise op_error_class(error)(None, None, str(error)) from None
 
     def _abort(self, reason: str) -> None:
         """Fail the runs that wait, and all later ones, with an AbortedError."""
         with self._planning:
-            self._lifetime.ending = errors.AbortedError, reason
+            self._runtime.resources.end(Aborted, reason)
             self._signatures.clear()
 
     def _make_default(self, graph: Graph | None) -> None:
@@ -184,7 +178,7 @@ class Session:
         self._check_open()
         if not self.graph.version:
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
-        signature = Signature(self.graph, fetches, feed_keys, self._runtime, self._resources)
+        signature = Signature(self.graph, fetches, feed_keys, self._runtime)
         if signature.is_final:
             with self._planning:
                 self._check_open()
@@ -203,7 +197,7 @@ class Session:
             self._signatures.pop(key, None)
 
     def _op_error(self, failure: OpFailed) -> errors.OpError:
-        op = self.graph._ops.get(failure.origin.name)
+        op = operation_named(self.graph, failure.origin.name)
         message = str(failure.cause) or type(failure.cause).__name__
         if op is not None:
             device = failure.device and "on " + failure.device[failure.device.index("/device:") :]

@@ -27,7 +27,6 @@ class Signature:
         fetches: Sequence[Any],
         feed_keys: Sequence[Any],
         runtime: Runtime,
-        resources: dict[Any, Any],
     ) -> None:
         feeds = [Feed(graph, key) for key in feed_keys]
         elements = [resolve(graph, fetch) for fetch in fetches]
@@ -39,12 +38,14 @@ class Signature:
         targets = [each for each in elements if not isinstance(each, Tensor)]
         subgraph = lowering.prune(fed, self._tensors, targets, runtime.is_initialized)
         self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
-        self.executable = runtime.compile(lowering.lower(subgraph, resources))
+        self.executable = runtime.compile(lowering.lower(subgraph))
         for feed, is_taken in zip(feeds, self.executable.takes_cuda_arrays, strict=True):
             feed.stays_on_gpu = is_taken
         self._execute = self.executable.run
         if deferred := lowering.deferred_enqueues(subgraph):
-            self._execute = partial(run_deferring, deferred, self.executable.run)
+            self._execute = partial(
+                run_deferring, {op.name: lowering.origin_of(op) for op in deferred}, self.executable.run
+            )
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
         self._positions = [positions.get(each) for each in elements]

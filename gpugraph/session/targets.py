@@ -31,7 +31,6 @@ class Target:
     def __init__(self, job: str, task: int, config: Any) -> None:
         options_from(config)  # refuses a bad one now
         self.name, self.config = f"inprocess://{next(_numbers)}", config
-        self.shared: dict[tuple[str, str], Any] = {}
         self._task = job, task
         self._variables: dict[tuple[str, str], tuple[Any, Any]] = {}  # the dtype and shape that each came with
         self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -64,9 +63,10 @@ class Target:
             variables = [key for key in list(self._variables) if key[0] in names]
             if variables:
                 self._runtime.drop([_storage_name(*key) for key in variables])
-            for table in (self._variables, self.shared):
-                for key in [key for key in list(table) if key[0] in names]:
-                    del table[key]
+            for key in variables:
+                del self._variables[key]
+            if "_runtime" in vars(self):  # otherwise no Session has come yet
+                self._runtime.resources.drop_containers(names)
 
     def _key_of(self, graph: Graph, name: str) -> str:
         attrs = graph.get_operation_by_name(name).attrs

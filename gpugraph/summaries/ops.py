@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Attr, Namespace, host_kernel
 from gpugraph.formats import protos
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
-from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import get_collection, name_scope
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor
@@ -27,11 +27,14 @@ Collections = Iterable[Any] | None
 
 
 def _define(op_type: str, inputs: str, attrs: dict[str, Any], encode: Callable[..., Iterable[Any]]) -> None:
-    def host(op: Operation, resources: dict[Any, Any]) -> Callable[..., bytes]:
-        options = {name: op.attrs[name] for name in attrs.keys() - {"T"}}
-        return lambda *arrays: protos.Summary(value=encode(*arrays, **options)).SerializeToString()
+    options = attrs.keys() - {"T"}
 
-    define(op_type, inputs, "summary: string", attrs, shape=scalar_shape, grad=NOT_DIFFERENTIABLE, host=host)
+    @host_kernel(op_type)
+    def summarize(xp: Namespace, *arrays: np.ndarray, **given: Attr) -> bytes:
+        values = encode(*arrays, **{name: given[name] for name in options})
+        return protos.Summary(value=values).SerializeToString()
+
+    define(op_type, inputs, "summary: string", attrs, shape=scalar_shape, grad=NOT_DIFFERENTIABLE)
 
 
 _define("ScalarSummary", "tags: string, values: T", {"T": dtypes.REALS}, encoding.scalar_values)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.inputs import handles
 from gpugraph.inputs.queues.queue_ops import Queue
 
 BRIEFLY = tf.RunOptions(timeout_in_ms=20)
@@ -29,7 +30,7 @@ def sess(pool):
 
 def wait_until_blocked(sess, queue):
     sess.run(queue.size())
-    state = next(each[0].item() for key, each in sess._resources.items() if key is queue.queue_ref.op).state
+    state = sess._runtime.resources.find(handles._Handle, queue.queue_ref.op.name).array.item().state
     end = time.monotonic() + 20
     while not (state._taking or state._adding):
         assert time.monotonic() < end

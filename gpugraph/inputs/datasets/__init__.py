@@ -1,1 +1,1 @@
-"""`tf.data`. Datasets are ops whose values are recipes; an iterator turns one into a stream of chunks on a thread."""
+"""`tf.data`. A dataset op gives a Definition, which an iterator turns into a stream of chunks on a thread."""

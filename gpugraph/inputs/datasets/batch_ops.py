@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from gpugraph.framework import errors
 from gpugraph.framework.dtypes import DType
-from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets.chunks import (
     Chunk,
@@ -25,7 +23,15 @@ from gpugraph.inputs.datasets.chunks import (
     length,
     single,
 )
-from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe, dataset_op, require_positive
+from gpugraph.inputs.datasets.definitions import (
+    ELEMENT_ATTRS,
+    Context,
+    Definition,
+    Node,
+    Opener,
+    dataset_op,
+    require_positive,
+)
 from gpugraph.inputs.datasets.source_ops import slices
 
 _Join = Callable[[Sequence[Chunk]], Chunk]
@@ -90,7 +96,7 @@ def _as_batches(parts: Sequence[Chunk], count: int, join: _Join) -> list[Item]:
     "input_dataset: variant, batch_size: int64, drop_remainder: bool",
     {**ELEMENT_ATTRS, "parallel_copy": False},
 )
-def batched(op: Operation, source: Recipe, batch_size: int, drop_remainder: bool) -> Any:
+def batched(node: Node, source: Definition, batch_size: int, drop_remainder: bool) -> Opener:
     """Stacks of `batch_size` consecutive elements."""
     require_positive(batch_size=batch_size)
     return lambda context: _batches(source.open(context), batch_size, drop_remainder, _stacked)
@@ -103,8 +109,8 @@ def batched(op: Operation, source: Recipe, batch_size: int, drop_remainder: bool
     {"Toutput_types": list[DType], "output_shapes": list[TensorShape], "parallel_copy": False},
 )
 def _padded_batch(
-    op: Operation, source: Recipe, batch_size: int, shapes: Element, paddings: Element, drop_remainder: bool
-) -> Any:
+    node: Node, source: Definition, batch_size: int, shapes: Element, paddings: Element, drop_remainder: bool
+) -> Opener:
     require_positive(batch_size=batch_size)
     if any(shape.ndim != 1 for shape in shapes) or any(padding.ndim for padding in paddings):
         raise ValueError("All padded shapes must be vectors, and all padding values scalars.")
@@ -113,7 +119,7 @@ def _padded_batch(
 
 
 @dataset_op("UnbatchDataset", "input_dataset: variant")
-def _unbatch(op: Operation, source: Recipe) -> Any:
+def _unbatch(node: Node, source: Definition) -> Opener:
     def stream(context: Context) -> Stream:
         for batch in elements(source.open(context)):
             try:
@@ -126,11 +132,11 @@ def _unbatch(op: Operation, source: Recipe) -> Any:
 
 def listed(members: Sequence[Element]) -> np.ndarray:
     """The dataset of some elements, as a tensor's value."""
-    return boxed(Recipe(lambda context: map(single, members)))
+    return boxed(Definition(lambda context: map(single, members)))
 
 
 @dataset_op("WindowDataset", "input_dataset: variant, size: int64, shift: int64, stride: int64, drop_remainder: bool")
-def _window(op: Operation, source: Recipe, size: int, shift: int, stride: int, drop_remainder: bool) -> Any:
+def _window(node: Node, source: Definition, size: int, shift: int, stride: int, drop_remainder: bool) -> Opener:
     require_positive(size=size, shift=shift, stride=stride)
     span = (size - 1) * stride + 1
 

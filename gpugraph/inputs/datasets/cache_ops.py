@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from gpugraph.formats import protos, tensors
 from gpugraph.formats.atomic import StagedFile, prepare_directory
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.records import framed, read_records
-from gpugraph.framework.dtypes import array_dtype, variant
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import Chunk, Stream, fitting_length, joined, shapes_of
-from gpugraph.inputs.datasets.recipes import Context, Recipe, dataset_op
+from gpugraph.inputs.datasets.definitions import Context, Definition, Node, Opener, dataset_op, fits
 
 _SUFFIX = ".gpugraph-cache"  # a record for each component of each chunk, which is not TF's format
 
 
 @dataset_op("CacheDataset", "input_dataset: variant, filename: string")
-def _cache(op: Operation, source: Recipe, filename: bytes) -> Any:
+def _cache(node: Node, source: Definition, filename: bytes) -> Opener:
     if not filename:
         return _in_memory(source)
-    if variant in op.attrs["output_types"]:
-        raise NotImplementedError("Only dense tensors can be cached in a file.")
     path = os.fsdecode(filename) + _SUFFIX
-    return lambda context: _read(op, path) if os.path.exists(path) else _written(source.open(context), path)
+    return lambda context: _read(node, path) if os.path.exists(path) else _written(source.open(context), path)
 
 
-def _in_memory(source: Recipe) -> Any:
+def _in_memory(source: Definition) -> Opener:
     complete: list[Chunk] | None = None
 
     def filling(context: Context) -> Stream:
@@ -53,19 +48,22 @@ def _written(source: Stream, path: str) -> Stream:
     with StagedFile(prepare_directory(path)) as staged:
         for item in source:
             for column in () if isinstance(item, Exception) else item:
+                if column.dtype.hasobject and column.size and not isinstance(column.flat[0], bytes):
+                    raise NotImplementedError("Only dense tensors can be cached in a file.")
                 staged.file.write(framed(tensors.array_to_proto(column).SerializeToString()))
             yield item
         staged.sync()
         staged.publish(path)
 
 
-def _read(op: Operation, path: str) -> Stream:
-    dtypes, shapes = op.attrs["output_types"], op.attrs["output_shapes"]
+def _read(node: Node, path: str) -> Stream:
+    dtypes = node.attrs["output_types"]
+    shapes = node.attrs["output_shapes"]
     columns = (tensors.proto_to_array(protos.TensorProto.FromString(record)) for record in read_records(path))
     for first in columns:
         chunk = (first, *(column for _, column in zip(dtypes[1:], columns, strict=False)))
         if len(chunk) < len(dtypes) or not all(
-            column.dtype == array_dtype(dtype) and shape.is_compatible_with(column.shape[1:])
+            column.dtype == dtype and fits(shape, column.shape[1:])
             for column, dtype, shape in zip(chunk, dtypes, shapes, strict=True)
         ):
             raise DamagedFileError(path, "it holds another dataset's elements; delete it")

@@ -17,8 +17,8 @@ from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.datasets import arguments, iterators, structure
 from gpugraph.inputs.datasets.arguments import as_int64
-from gpugraph.inputs.datasets.functions import Function, make_op_with_functions, trace
-from gpugraph.inputs.datasets.recipes import AUTOTUNE
+from gpugraph.inputs.datasets.definitions import AUTOTUNE
+from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions, trace
 from gpugraph.inputs.datasets.source_ops import attach_generator
 from gpugraph.inputs.datasets.structure import TensorSpec
 
@@ -250,7 +250,7 @@ def made_by(op_type: str, spec: Any, *inputs: Any, **attrs: Any) -> Dataset:
     return Dataset(make_op_with_functions(op_type, *inputs, **declared, **attrs).outputs[0], spec)
 
 
-def traced_predicate(predicate: Callable[..., Any], spec: Any, role: str) -> Function:
+def traced_predicate(predicate: Callable[..., Any], spec: Any, role: str) -> Traced:
     """A function that must give a scalar bool."""
     f = trace(predicate, spec, role)
     if type(f.output_spec) is not TensorSpec or not f.output_spec.is_compatible_with(TensorSpec([], dtypes.bool)):
@@ -260,7 +260,7 @@ def traced_predicate(predicate: Callable[..., Any], spec: Any, role: str) -> Fun
     return f
 
 
-def traced_dataset(function: Callable[..., Any], spec: Any, role: str) -> tuple[Function, Any]:
+def traced_dataset(function: Callable[..., Any], spec: Any, role: str) -> tuple[Traced, Any]:
     """A function that must give a dataset, and the spec of that dataset's elements."""
     f = trace(function, spec, role)
     if not isinstance(f.output_spec, DatasetSpec):
@@ -270,7 +270,7 @@ def traced_dataset(function: Callable[..., Any], spec: Any, role: str) -> tuple[
 
 def traced_with_state(
     function: Callable[..., Any], state: Any, element: Any, role: str, new_state: Callable[[Any], Any]
-) -> tuple[Function, Any]:
+) -> tuple[Traced, Any]:
     """A function of a state and an element, and the spec that holds for every state that it may be given."""
     while True:
         f = trace(function, (state, element), role)

@@ -14,8 +14,8 @@ from gpugraph.framework.tensor_shape import as_shape
 from gpugraph.inputs.datasets import arguments, structure
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, DatasetSpec, traced_dataset, traced_predicate, traced_with_state
+from gpugraph.inputs.datasets.definitions import AUTOTUNE
 from gpugraph.inputs.datasets.functions import trace
-from gpugraph.inputs.datasets.recipes import AUTOTUNE
 from gpugraph.inputs.datasets.structure import TensorSpec
 from gpugraph.inputs.parsing.examples import parse_example
 from gpugraph.ops.math.casts import cast

@@ -13,9 +13,8 @@ from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
 from gpugraph.formats.lines import MAX_LINE_BYTES, read_line_runs, read_lines
 from gpugraph.formats.records import read_records
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import CHUNK_BYTES, MAX_CHUNK_LENGTH, Element, Stream, pieces
-from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, dataset_op
+from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Node, Opener, dataset_op
 from gpugraph.inputs.parsing.decoding import CSV_DTYPES, CsvFormat
 from gpugraph.inputs.record_files import compression_name
 
@@ -23,7 +22,7 @@ _FILES = "filenames: string, compression_type: string, buffer_size: int64"
 _VECTORS = ("filenames", "select_cols")
 
 
-def _file_by_file(names: list[bytes], compression: bytes, read: Callable[[str, str, Context], Stream]) -> Any:
+def _file_by_file(names: list[bytes], compression: bytes, read: Callable[[str, str, Context], Stream]) -> Opener:
     """A file that is missing or damaged gives one error, after the elements before the damage."""
     kind = compression_name(compression.decode())
 
@@ -60,7 +59,7 @@ def _strings(runs: Iterable[list[bytes]]) -> Stream:
 
 
 @dataset_op("TextLineDataset", _FILES, {}, _VECTORS)
-def _lines(op: Operation, names: list[bytes], compression: bytes, buffer_size: int) -> Any:
+def _lines(node: Node, names: list[bytes], compression: bytes, buffer_size: int) -> Opener:
     def read(path: str, kind: str, context: Context) -> Stream:
         context.text_files[path, kind] = None
         return _strings(read_line_runs(path, kind))
@@ -69,7 +68,7 @@ def _lines(op: Operation, names: list[bytes], compression: bytes, buffer_size: i
 
 
 @dataset_op("TFRecordDataset", _FILES, {}, _VECTORS)
-def _records(op: Operation, names: list[bytes], compression: bytes, buffer_size: int) -> Any:
+def _records(node: Node, names: list[bytes], compression: bytes, buffer_size: int) -> Opener:
     return _file_by_file(names, compression, lambda path, kind, context: _strings(_runs(read_records(path, kind))))
 
 
@@ -80,7 +79,7 @@ def _records(op: Operation, names: list[bytes], compression: bytes, buffer_size:
     {},
     _VECTORS,
 )
-def _fixed(op: Operation, names: list[bytes], header: int, size: int, footer: int, _: int, compression: bytes) -> Any:
+def _fixed(node: Node, names: list[bytes], header: int, size: int, footer: int, _: int, compression: bytes) -> Opener:
     def read(path: str, kind: str, context: Context) -> Stream:
         # With the wrong length every record is garbage, so say so before the first where that is possible.
         if not kind and size > 0 and os.path.isfile(path) and (body := os.path.getsize(path) - header - footer) % size:
@@ -111,7 +110,7 @@ def _csv_records(path: str, compression: str, use_quotes: bool) -> Iterator[tupl
     {**ELEMENT_ATTRS, "output_types": CSV_DTYPES},
     _VECTORS,
 )
-def _csv(op: Operation, names: list[bytes], compression: bytes, _: int, header: bool, *settings: Any) -> Any:
+def _csv(node: Node, names: list[bytes], compression: bytes, _: int, header: bool, *settings: Any) -> Opener:
     layout, defaults = CsvFormat(*settings[:-1]), settings[-1]
     if len(layout.selected) not in (0, len(defaults)):
         raise ValueError("Length of select_cols and record_defaults do not match")

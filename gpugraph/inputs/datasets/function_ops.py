@@ -12,13 +12,20 @@ import numpy as np
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.dtypes import DType
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets import chunks
 from gpugraph.inputs.datasets.batch_ops import batched, listed
 from gpugraph.inputs.datasets.calls import Caller
 from gpugraph.inputs.datasets.chunks import Chunk, Cursor, Element, Item, Stream, elements, length, single
-from gpugraph.inputs.datasets.functions import function_of
-from gpugraph.inputs.datasets.recipes import AUTOTUNE, ELEMENT_ATTRS, Context, Recipe, dataset_op, require_positive
+from gpugraph.inputs.datasets.definitions import (
+    AUTOTUNE,
+    ELEMENT_ATTRS,
+    Context,
+    Definition,
+    Node,
+    Opener,
+    dataset_op,
+    require_positive,
+)
 from gpugraph.inputs.datasets.threads import Producer, check_stopped
 
 MAX_THREADS = 64
@@ -92,11 +99,11 @@ def _tuned(name: str, value: int) -> int:
 
 @dataset_op("MapDataset", _CALLING, _MAP)
 @dataset_op("ParallelMapDataset", f"{_CALLING}, num_parallel_calls: int32", {**_MAP, "sloppy": False})
-def _map(op: Operation, source: Recipe, captured: Element, num_parallel_calls: int = 1) -> Recipe:
+def _map(node: Node, source: Definition, captured: Element, num_parallel_calls: int = 1) -> Definition:
     threads = min(_tuned("num_parallel_calls", num_parallel_calls), MAX_THREADS)
 
     def stream(context: Context) -> Stream:
-        caller = context.caller(function_of(op, "f"))
+        caller = context.caller(node, "f")
         if threads > 1 and caller.suits_threads:
             caller.prepare_for_threads()
             results = _in_threads(source.open(context), caller, captured, threads)
@@ -105,7 +112,7 @@ def _map(op: Operation, source: Recipe, captured: Element, num_parallel_calls: i
         # This is how a py_func ends a dataset: by raising StopIteration.
         return itertools.takewhile(lambda item: not isinstance(item, errors.OutOfRangeError), results)
 
-    return Recipe(stream)
+    return Definition(stream)
 
 
 @dataset_op(
@@ -113,12 +120,12 @@ def _map(op: Operation, source: Recipe, captured: Element, num_parallel_calls: i
     f"{_CALLING}, batch_size: int64, num_parallel_calls: int64, drop_remainder: bool",
     {**_F, "preserve_cardinality": False},
 )
-def _map_and_batch(op: Operation, source: Recipe, captured: Element, size: int, calls: int, drop: bool) -> Any:
-    return batched(op, _map(op, source, captured, calls), size, drop)
+def _map_and_batch(node: Node, source: Definition, captured: Element, size: int, calls: int, drop: bool) -> Opener:
+    return batched(node, _map(node, source, captured, calls), size, drop)
 
 
-def _verdicts(op: Operation, source: Recipe, captured: Element, context: Context) -> Iterator[tuple[Chunk, Any]]:
-    caller = context.caller(function_of(op, "predicate"))
+def _verdicts(node: Node, source: Definition, captured: Element, context: Context) -> Iterator[tuple[Chunk, Any]]:
+    caller = context.caller(node, "predicate")
     for members, result in _results(source.open(context), caller, captured):
         if isinstance(result, Exception):
             yield members, result
@@ -127,9 +134,9 @@ def _verdicts(op: Operation, source: Recipe, captured: Element, context: Context
 
 
 @dataset_op("FilterDataset", _CALLING, _PREDICATE)
-def _filter(op: Operation, source: Recipe, captured: Element) -> Any:
+def _filter(node: Node, source: Definition, captured: Element) -> Opener:
     def stream(context: Context) -> Stream:
-        for members, keep in _verdicts(op, source, captured, context):
+        for members, keep in _verdicts(node, source, captured, context):
             if isinstance(keep, Exception):
                 yield keep
             elif kept := np.count_nonzero(keep):
@@ -139,9 +146,9 @@ def _filter(op: Operation, source: Recipe, captured: Element) -> Any:
 
 
 @dataset_op("TakeWhileDataset", _CALLING, _PREDICATE)
-def _take_while(op: Operation, source: Recipe, captured: Element) -> Any:
+def _take_while(node: Node, source: Definition, captured: Element) -> Opener:
     def stream(context: Context) -> Stream:
-        for members, keep in _verdicts(op, source, captured, context):
+        for members, keep in _verdicts(node, source, captured, context):
             if isinstance(keep, Exception) or keep.all():
                 yield keep if isinstance(keep, Exception) else members
                 continue
@@ -157,14 +164,14 @@ def _opened(outcome: Element | Exception, context: Context) -> Stream:
     return iter([outcome]) if isinstance(outcome, Exception) else outcome[0].item().open(context.fresh())
 
 
-def _inner_streams(op: Operation, source: Recipe, captured: Element, context: Context) -> Iterator[Stream]:
-    caller = context.caller(function_of(op, "f"))
+def _inner_streams(node: Node, source: Definition, captured: Element, context: Context) -> Iterator[Stream]:
+    caller = context.caller(node, "f")
     return (_opened(_call(caller, member, captured), context) for member in elements(source.open(context)))
 
 
 @dataset_op("FlatMapDataset", _CALLING, _F)
-def _flat_map(op: Operation, source: Recipe, captured: Element) -> Any:
-    return lambda context: itertools.chain.from_iterable(_inner_streams(op, source, captured, context))
+def _flat_map(node: Node, source: Definition, captured: Element) -> Opener:
+    return lambda context: itertools.chain.from_iterable(_inner_streams(node, source, captured, context))
 
 
 def _interleaved(streams: Iterator[Stream], cycle_length: int, block_length: int) -> Stream:
@@ -205,10 +212,12 @@ def _interleaved(streams: Iterator[Stream], cycle_length: int, block_length: int
     f"{_CYCLING}, sloppy: bool, buffer_output_elements: int64, prefetch_input_elements: int64",
     _F,
 )
-def _interleave(op: Operation, source: Recipe, captured: Element, cycle_length: int, block_length: int, *_: Any) -> Any:
+def _interleave(
+    node: Node, source: Definition, captured: Element, cycle_length: int, block_length: int, *_: Any
+) -> Opener:
     cycle_length = _tuned("cycle_length", cycle_length)
     require_positive(block_length=block_length)
-    return lambda context: _interleaved(_inner_streams(op, source, captured, context), cycle_length, block_length)
+    return lambda context: _interleaved(_inner_streams(node, source, captured, context), cycle_length, block_length)
 
 
 @dataset_op(
@@ -216,9 +225,9 @@ def _interleave(op: Operation, source: Recipe, captured: Element, cycle_length: 
     "input_dataset: variant, initial_state: Tstate, other_arguments: Targuments",
     {**_F, "Tstate": list[DType], "preserve_cardinality": False},
 )
-def _scan(op: Operation, source: Recipe, initial_state: Element, captured: Element) -> Any:
+def _scan(node: Node, source: Definition, initial_state: Element, captured: Element) -> Opener:
     def stream(context: Context) -> Stream:
-        caller, state = context.caller(function_of(op, "f")), initial_state
+        caller, state = context.caller(node, "f"), initial_state
         for member in elements(source.open(context)):
             outcome = member if isinstance(member, Exception) else _call(caller, [*state, *member], captured)
             if not isinstance(outcome, Exception):
@@ -240,9 +249,9 @@ _GROUPING = ("key_func", "reduce_func", "window_size_func")
         **{f"T{name}_other_arguments": list[DType] for name in _GROUPING},
     },
 )
-def _group_by_window(op: Operation, source: Recipe, *captures: Element) -> Any:
+def _group_by_window(node: Node, source: Definition, *captures: Element) -> Opener:
     def bound(context: Context, name: str, captured: Element) -> Callable[[Element], Sequence[np.ndarray]]:
-        caller = context.caller(function_of(op, name))
+        caller = context.caller(node, name)
         return lambda arguments: caller([*arguments, *captured])
 
     def stream(context: Context) -> Stream:

@@ -7,28 +7,29 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from gpugraph.framework import errors
 from gpugraph.framework.apply import apply_op, make_op
 from gpugraph.framework.attrs import FunctionName
-from gpugraph.framework.graph import Graph, GraphLocal, get_default_graph
-from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.graph import Graph, get_default_graph, graph_of
+from gpugraph.framework.library import Function, has_effect
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import CollectionKey, Operand, OpLike
 from gpugraph.inputs.datasets import structure
 from gpugraph.variables.registry import REGISTRY, registry
 
 
 class FunctionGraph(Graph):
-    """A function's body. A tensor of the outer graph becomes one more argument, and a variable stays itself."""
+    """A function's body. A tensor or a variable of the outer graph becomes one more argument."""
 
     building_function = True
 
     def __init__(self, outer: Graph) -> None:
         super().__init__()
-        self.outer, self.seed = outer, outer.seed
+        self.outer = outer
+        self.seed = outer.seed
+        self._library = outer._library
         self.captures: dict[Tensor, Tensor] = {}
-        self.variables: dict[Operation, Operation] = {}  # each stand-in, with the Session's variable
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._last_uses: dict[Operation, Operation] = {}
         REGISTRY.set(self, registry(outer))
@@ -42,21 +43,25 @@ class FunctionGraph(Graph):
         return self._stand_ins[tensor]
 
     def _stand_in(self, tensor: Tensor) -> Tensor:
-        if tensor.op._definition.is_variable:
-            twin = super()._create_op(tensor.op._definition, (), dict(tensor.op.attrs), "captured_variable")
-            self.variables[twin] = tensor.op
-            return twin.outputs[0]
         outer = self.outer._captured(tensor)
         self.outer._check_member(outer)
-        self.captures[outer] = apply_op("Placeholder", dtype=tensor.dtype, shape=tensor.shape, name="captured")
-        return self.captures[outer]
+        if outer in self.captures:
+            return self.captures[outer]
+        if tensor.op._definition.is_variable:  # a node like the variable's, so that its readers know their shapes
+            stand_in = (
+                super()._create_op(tensor.op._definition, (), dict(tensor.op.attrs), "captured_variable").outputs[0]
+            )
+        else:
+            stand_in = apply_op("Placeholder", dtype=tensor.dtype, shape=tensor.shape, name="captured")
+        self.captures[outer] = stand_in
+        return stand_in
 
     def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
         if definition.is_variable:
             raise ValueError(f"The variable '{name.rstrip('/')}' must be created outside the dataset's function.")
         op = super()._create_op(definition, [self._captured(tensor) for tensor in inputs], attrs, name)
         if op._control_context is None:  # in a function, a variable's reads and writes keep the order of the code
-            for variable in self.variables.keys() & {tensor.op for tensor in op.inputs}:
+            for variable in dict.fromkeys(tensor.op for tensor in op.inputs if tensor.op._definition.is_variable):
                 op._add_control_inputs(filter(None, [self._last_uses.get(variable)]))
                 self._last_uses[variable] = op
         return op
@@ -65,31 +70,26 @@ class FunctionGraph(Graph):
         obj = self._captured(obj) if isinstance(obj, Tensor) else obj
         return super().as_graph_element(obj, allow_tensor, allow_operation)
 
-    def _as_operation(self, obj: Any) -> Operation:
+    def _as_operation(self, obj: OpLike) -> Operation:
         return super()._as_operation(self._captured(obj) if isinstance(obj, Tensor) else obj)
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, name: CollectionKey, scope: str | None = None) -> list[Any]:
         return self.outer.get_collection(name, scope) + super().get_collection(name, scope)
 
-    def colocate_with(self, op: Any, ignore_existing: bool = False) -> AbstractContextManager[None]:
+    def colocate_with(self, op: OpLike | None, ignore_existing: bool = False) -> AbstractContextManager[None]:
         return nullcontext()  # the whole function runs on the host
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    """A subgraph that can be called. Its last inputs stand for `captured`."""
+@dataclass(frozen=True)
+class Traced:
+    """A function that is in no library yet. Its last inputs stand for `captured`."""
 
-    name: str
-    inputs: Sequence[Tensor]
-    outputs: Sequence[Tensor]
+    function: Function
     output_spec: Any = None
     captured: Sequence[Tensor] = ()
-    effects: Sequence[Operation] = ()  # they run in every call, needed or not
-    table_initializers: Sequence[Operation] = ()
-    variables: Sequence[tuple[Operation, Operation]] = ()
 
 
-def trace(function: Callable[..., Any], spec: Any, role: str) -> Function:
+def trace(function: Callable[..., Any], spec: Any, role: str) -> Traced:
     """Call `function` on a symbolic element. A plain tuple is spread over its parameters."""
     if not callable(function):
         raise TypeError(f"{role}() needs a function, not {function!r}.")
@@ -107,47 +107,20 @@ def trace(function: Callable[..., Any], spec: Any, role: str) -> Function:
         except (TypeError, ValueError) as error:
             raise TypeError(f"Unsupported return value from function passed to {role}(): {result!r}. {error}") from None
         outputs = [graph._captured(tensor) for tensor in structure.to_tensors(output_spec, result)]
-    initializers = graph.get_collection_ref(GraphKeys.TABLE_INITIALIZERS)
-    effects = [op for op in graph.get_operations() if _has_effect(op) and op not in initializers]
-    return Function(
-        f"{role.replace('.', '_')}_{getattr(function, '__name__', 'function').strip('<>')}",
-        [*arguments, *graph.captures.values()],
-        outputs,
-        output_spec,
-        list(graph.captures),
-        effects,
-        initializers,
-        list(graph.variables.items()),
-    )
+    effects = [op for op in graph.get_operations() if has_effect(op) and not _is_in_loop(op)]
+    name = f"{role.replace('.', '_')}_{getattr(function, '__name__', 'function').strip('<>')}"
+    traced = Function(name, graph, [*arguments, *graph.captures.values()], outputs, effects)
+    return Traced(traced, output_spec, list(graph.captures))
 
 
-def _has_effect(op: Operation) -> bool:
-    definition = op._definition
-    if definition.is_variable or "seed2" in op.attrs or (op._control_context and op._control_context.loop):
-        return False
-    return bool(definition.stateful or definition.writes or definition.by_name)
+def _is_in_loop(op: Operation) -> bool:
+    return bool(op._control_context and op._control_context.loop)
 
 
-_FUNCTIONS = GraphLocal[dict[Operation, dict[str, Function]]](dict)
-
-
-def make_op_with_functions(op_type: str, *inputs: Any, **attrs: Any) -> Operation:
-    """As `make_op`, where attrs may be Functions."""
-    functions = {key: value for key, value in attrs.items() if isinstance(value, Function)}
-    attrs.update((key, FunctionName(each.name)) for key, each in functions.items())
-    op = make_op(op_type, *inputs, **attrs)
-    # Kept by node and not by name, so that no imported node can ever name a function.
-    _FUNCTIONS.get(op.graph)[op] = functions
-    return op
-
-
-def function_of(op: Operation, attr: str) -> Function:
-    """The function that one of a node's attrs names."""
-    if (functions := _FUNCTIONS.get(op.graph).get(op)) is None:
-        raise errors.NotFoundError(
-            None,
-            op,
-            f"The input pipeline cannot run: its function '{op.attrs[attr].name}' did not travel with the exported "
-            "graph. Feed the outputs of IteratorGetNext, replace them with `input_map`, or build the pipeline again.",
-        )
-    return functions[attr]
+def make_op_with_functions(op_type: str, *inputs: Operand, **attrs: Any) -> Operation:
+    """As `make_op`, where an attr may be Traced. Its function then joins the graph's library."""
+    library = graph_of(inputs)._library
+    for key, value in attrs.items():
+        if isinstance(value, Traced):
+            attrs[key] = FunctionName(library.add(value.function))
+    return make_op(op_type, *inputs, **attrs)

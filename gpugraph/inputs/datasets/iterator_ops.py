@@ -5,38 +5,42 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import FailedPrecondition, OutOfRange, deadline, signals
+from gpugraph.devices import Attr as PlainAttr
+from gpugraph.devices import FailedPrecondition, Namespace, Need, OutOfRange, Resources, deadline, host_kernel, signals
+from gpugraph.devices.kernels.resources import resolved
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.lines import read_lines
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
-from gpugraph.framework.dtypes import DType
+from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.error_translation import op_error_class
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import ShapeRule
 from gpugraph.inputs.datasets.chunks import Element, Stream, boxed, elements, single
-from gpugraph.inputs.datasets.functions import function_of
-from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe
+from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Definition, Node, Sizes, fits
 from gpugraph.inputs.datasets.threads import Producer, Stopped
-from gpugraph.session.lifetime import lifetime_of
 
+DTypes = tuple[np.dtype, ...]
+Shapes = tuple[Sizes, ...]
+
+_NEEDS = (Need.RESOURCES, Need.NODE)
 _MAX_SEARCHES = 20  # a program that catches errors and goes on must not read its files again for each
 
 
 class _Pass:
-    """One run through a recipe. Its thread starts with the first request, and ends if this object is dropped."""
+    """One run through a definition. Its thread starts with the first request, and ends if this object is dropped."""
 
-    def __init__(self, recipe: Recipe, context: Context) -> None:
-        self._recipe, self._context = recipe, context
+    def __init__(self, definition: Definition, context: Context) -> None:
+        self._definition = definition
+        self._context = context
         self._producer: Producer | None = None
         self._lock = threading.Lock()
         self._is_closed = False
@@ -64,7 +68,7 @@ class _Pass:
             if self._is_closed:
                 raise Stopped
             if self._producer is None:
-                self._producer = self._recipe.started(self._context, is_root=True)
+                self._producer = self._definition.started(self._context, is_root=True)
                 weakref.finalize(self, self._producer.stop)
             return self._producer
 
@@ -91,15 +95,17 @@ class _Pass:
 class _Iterator:
     """An iterator's state in one Session."""
 
-    def __init__(self, op: Operation, name: str) -> None:
-        self.name, self.dtypes, self.shapes = name, op.attrs["output_types"], op.attrs["output_shapes"]
+    def __init__(self, name: str, dtypes: DTypes = (), shapes: Shapes = ()) -> None:
+        self.name = name
+        self.dtypes = dtypes
+        self.shapes = shapes
         self._pass: _Pass | None = None
         self._lock = threading.Lock()
         self._is_closed = False
 
-    def start(self, recipe: Recipe, context: Context) -> None:
+    def start(self, definition: Definition, context: Context) -> None:
         with self._lock:
-            earlier, self._pass = self._pass, _Pass(recipe, context)
+            earlier, self._pass = self._pass, _Pass(definition, context)
         if earlier is not None:
             earlier.close()
 
@@ -121,101 +127,131 @@ class _Iterator:
         if self._pass is not None:
             self._pass.close()
 
-    def check(self, op: Operation) -> None:
-        """Raise unless the elements are what `op` declares."""
-        dtypes, shapes = op.attrs["output_types"], op.attrs["output_shapes"]
-        if dtypes and (dtypes != self.dtypes or not all(map(TensorShape.is_compatible_with, shapes, self.shapes))):
-            expected, actual = (
-                ", ".join(f"{dtype.name} {shape}" for dtype, shape in zip(*pair, strict=False))
-                for pair in ((dtypes, shapes), (self.dtypes, self.shapes))
-            )
+    def check(self, dtypes: DTypes, shapes: Shapes) -> None:
+        """Raise unless the elements are as declared, if anything is."""
+        if dtypes and (dtypes != self.dtypes or not all(map(fits, shapes, self.shapes))):
+            expected = _described(dtypes, shapes)
+            actual = _described(self.dtypes, self.shapes)
             raise ValueError(f"Expected elements of {expected}, but the iterator '{self.name}' has {actual}.")
 
 
-def _iterator(op: Operation, resources: dict[Any, Any]) -> np.ndarray:
-    name = "/".join(filter(None, [op.attrs["container"], op.attrs["shared_name"] or op.name]))
-    if (_Iterator, name) not in resources:
-        made = _Iterator(op, name)
-        if op.type == "OneShotIterator":
-            context = Context.in_session(resources)
-            made.start(context.caller(function_of(op, "dataset_factory"))([])[0].item(), context)
-        resources.setdefault((_Iterator, name), made)
-    lifetime_of(resources).check()  # one that is made while the Session closes must not start
-    return boxed(resources[_Iterator, name])
+class _Reduction(_Iterator):
+    """The pass of a `reduce`. It is among the resources so that closing the Session stops it."""
 
 
-def _initialize(op: Operation, resources: dict[Any, Any], dataset: np.ndarray, handle: np.ndarray) -> None:
-    handle.item().start(dataset.item(), Context.in_session(resources))
+def _described(dtypes: DTypes, shapes: Shapes) -> str:
+    return ", ".join(
+        f"{as_dtype(dtype).name} {TensorShape(shape)}" for dtype, shape in zip(dtypes, shapes, strict=False)
+    )
 
 
-def _to_string(op: Operation, resources: dict[Any, Any], handle: np.ndarray) -> np.ndarray:
-    return boxed(f"iterator:{handle.item().name}".encode())
+@host_kernel("IteratorV2", "OneShotIterator", needs=_NEEDS, may_ask_for_gpu=True)
+def _iterator(
+    xp: Namespace,
+    *,
+    resources: Resources,
+    node: str,
+    container: str,
+    shared_name: str,
+    output_types: DTypes,
+    output_shapes: Shapes,
+    **attrs: PlainAttr,
+) -> np.ndarray:
+    name = f"{container}/{shared_name or node}" if container else shared_name or node
+
+    def make() -> _Iterator:
+        iterator = _Iterator(name, output_types, output_shapes)
+        if "dataset_factory" in attrs:
+            context = Context(resources)
+            (dataset,) = context.caller(Node(node, attrs), "dataset_factory")([])
+            iterator.start(resolved(dataset, Definition), context)
+        return iterator
+
+    return boxed(resources.find_or_make(_Iterator, make, name))
 
 
-def _from_string(op: Operation, resources: dict[Any, Any], text: np.ndarray) -> np.ndarray:
-    name = text.item().decode(errors="replace").removeprefix("iterator:") if not text.ndim else None
-    if (iterator := resources.get((_Iterator, name))) is None:
+@host_kernel("MakeIterator", waits=True, needs=(Need.RESOURCES,), may_ask_for_gpu=True)
+def _initialize(xp: Namespace, dataset: np.ndarray, handle: np.ndarray, *, resources: Resources) -> None:
+    resolved(handle, _Iterator).start(resolved(dataset, Definition), Context(resources))
+
+
+@host_kernel("IteratorToStringHandle", may_ask_for_gpu=True)
+def _to_string(xp: Namespace, handle: np.ndarray) -> np.ndarray:
+    return boxed(f"iterator:{resolved(handle, _Iterator).name}".encode())
+
+
+@host_kernel("IteratorFromStringHandleV2", needs=(Need.RESOURCES,), may_ask_for_gpu=True)
+def _from_string(
+    xp: Namespace, text: np.ndarray, *, resources: Resources, output_types: DTypes, output_shapes: Shapes
+) -> np.ndarray:
+    name = "" if text.ndim else text.item().decode(errors="replace").removeprefix("iterator:")
+    if (iterator := resources.find(_Iterator, name)) is None:
         raise ValueError(f"{text.tolist()!r} is not the string_handle() of an iterator in this Session.")
-    iterator.check(op)
+    iterator.check(output_types, output_shapes)
     return boxed(iterator)
 
 
-def _next_element(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], Element]:
-    declared, accepted = op.attrs["output_shapes"], None
-
-    def get_next(handle: np.ndarray) -> Element:
-        nonlocal accepted
-        components = handle.item().next()
-        if (shapes := [each.shape for each in components]) != accepted:
-            if len(shapes) != len(declared) or not all(map(TensorShape.is_compatible_with, declared, shapes)):
-                raise ValueError(f"Expected an element of shapes {', '.join(map(str, declared))}, but got {shapes}.")
-            accepted = shapes
-        return components
-
-    return get_next
+@host_kernel("IteratorGetNext", waits=True, may_ask_for_gpu=True)
+def _get_next(xp: Namespace, handle: np.ndarray, *, output_shapes: Shapes) -> Element:
+    components = resolved(handle, _Iterator).next()
+    shapes = [each.shape for each in components]
+    if len(shapes) != len(output_shapes) or not all(map(fits, output_shapes, shapes)):
+        declared = ", ".join(str(TensorShape(shape)) for shape in output_shapes)
+        raise ValueError(f"Expected an element of shapes {declared}, but got {shapes}.")
+    return components
 
 
-def _reduce(op: Operation, resources: dict[Any, Any], dataset: np.ndarray, *values: np.ndarray) -> Element:
-    count = len(op.attrs["Tstate"])
+@host_kernel("ReduceDataset", waits=True, needs=_NEEDS)
+def _reduce(
+    xp: Namespace,
+    dataset: np.ndarray,
+    *values: np.ndarray,
+    resources: Resources,
+    node: str,
+    Tstate: DTypes,
+    **attrs: PlainAttr,
+) -> Element:
+    captured = values[len(Tstate) :]
 
     def stream(context: Context) -> Stream:
-        caller, state = context.caller(function_of(op, "f")), values[:count]
-        for member in elements(dataset.item().open(context)):
+        caller = context.caller(Node(node, attrs), "f")
+        state = values[: len(Tstate)]
+        for member in elements(resolved(dataset, Definition).open(context)):
             if isinstance(member, Exception):
                 raise member
-            state = tuple(caller([*state, *member, *values[count:]]))
+            state = tuple(caller([*state, *member, *captured]))
         yield single(state)
 
-    key = _reduce, threading.get_ident()  # among the resources, so that closing the Session stops it
-    iterator = resources[key] = _Iterator(op, op.name)
+    name = f"{node} in thread {threading.get_ident()}"
+    iterator = resources.find_or_make(_Reduction, lambda: _Reduction(node), name)
     try:
-        iterator.start(Recipe(stream), Context.in_session(resources))
+        iterator.start(Definition(stream), Context(resources))
         return iterator.next()
     finally:
         iterator.close()
-        resources.pop(key, None)
+        resources.drop(_Reduction, name)
 
 
-def _define(op_type: str, inputs: str, outputs: str, attrs: Any, run: Callable[..., Any], **rules: Any) -> None:
-    rules = {"shape": scalar_shape if outputs else None, "host": lambda *given: partial(run, *given), **rules}
-    define(op_type, inputs, outputs, attrs, grad=NOT_DIFFERENTIABLE, stateful=True, **rules)
+def _define(
+    op_type: str, inputs: str, outputs: str, attrs: Mapping[str, object] | None = None, shape: ShapeRule = scalar_shape
+) -> None:
+    define(op_type, inputs, outputs, attrs, shape=shape if outputs else None, grad=NOT_DIFFERENTIABLE, stateful=True)
 
 
-def _declared_shapes(op: Operation) -> Any:
+def _declared_shapes(op: Operation) -> list[TensorShape]:
     return op.attrs["output_shapes"]
 
 
 _NAMED = {**ELEMENT_ATTRS, "shared_name": "", "container": ""}
-_define("IteratorV2", "", "handle: resource", _NAMED, _iterator)
-_define("OneShotIterator", "", "handle: resource", {**_NAMED, "dataset_factory": FunctionName}, _iterator)
-_define("MakeIterator", "dataset: variant, iterator: resource", "", None, _initialize, waits=True)
-_define("IteratorToStringHandle", "resource_handle: resource", "string_handle: string", None, _to_string)
+_define("IteratorV2", "", "handle: resource", _NAMED)
+_define("OneShotIterator", "", "handle: resource", {**_NAMED, "dataset_factory": FunctionName})
+_define("MakeIterator", "dataset: variant, iterator: resource", "")
+_define("IteratorToStringHandle", "resource_handle: resource", "string_handle: string")
 _define(
     "IteratorFromStringHandleV2",
     "string_handle: string",
     "resource_handle: resource",
     {"output_types": Attr(list[DType], []), "output_shapes": Attr(list[TensorShape], [])},
-    _from_string,
 )
 _define(
     "ReduceDataset",
@@ -223,18 +259,6 @@ _define(
     "components: output_types",
     {**ELEMENT_ATTRS, "f": FunctionName, "Tstate": list[DType], "Targuments": list[DType]}
     | {"use_inter_op_parallelism": True},
-    _reduce,
-    shape=_declared_shapes,
-    waits=True,
+    _declared_shapes,
 )
-define(
-    "IteratorGetNext",
-    "iterator: resource",
-    "components: output_types",
-    ELEMENT_ATTRS,
-    shape=_declared_shapes,
-    grad=NOT_DIFFERENTIABLE,
-    stateful=True,
-    host=_next_element,
-    waits=True,
-)
+_define("IteratorGetNext", "iterator: resource", "components: output_types", ELEMENT_ATTRS, _declared_shapes)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import resource, string
+from gpugraph.framework.library import Function
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.datasets import structure
-from gpugraph.inputs.datasets.functions import Function, make_op_with_functions
+from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions
 
 if TYPE_CHECKING:
     from gpugraph.inputs.datasets.dataset import Dataset
@@ -95,7 +96,7 @@ def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None
 def make_one_shot_iterator(dataset: Dataset) -> Iterator:
     """An iterator that makes one pass and needs no initializer. The dataset may use no placeholder or variable."""
     _check_self_contained(dataset._variant_tensor.op)
-    factory = Function("make_dataset", (), [dataset._variant_tensor])
+    factory = Traced(Function("make_dataset", dataset._variant_tensor.graph, (), [dataset._variant_tensor]))
     op = make_op_with_functions(
         "OneShotIterator", dataset_factory=factory, **structure.element_attrs(dataset.element_spec)
     )

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from gpugraph.framework.op_def import Attr
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import Chunk, Cursor, Stream, length, rows
-from gpugraph.inputs.datasets.recipes import AUTOTUNE, ELEMENT_ATTRS, Context, Recipe, dataset_op, require_positive
+from gpugraph.inputs.datasets.definitions import (
+    AUTOTUNE,
+    ELEMENT_ATTRS,
+    Context,
+    Definition,
+    Node,
+    Opener,
+    dataset_op,
+    require_positive,
+)
 
 _TUNED_PREFETCH = 2
 _COUNTED = "input_dataset: variant, count: int64"
 
 
 @dataset_op("RepeatDataset", _COUNTED)
-def repeated(op: Operation, source: Recipe, count: int) -> Any:
+def repeated(node: Node, source: Definition, count: int) -> Definition | Opener:
     """`count` passes over `source`, or for -1 endless ones, unless it is empty."""
     if count == 1:
         return source
@@ -34,7 +41,7 @@ def repeated(op: Operation, source: Recipe, count: int) -> Any:
 
 
 @dataset_op("TakeDataset", _COUNTED)
-def _take(op: Operation, source: Recipe, count: int) -> Any:
+def _take(node: Node, source: Definition, count: int) -> Definition | Opener:
     def stream(context: Context) -> Stream:
         cursor, left = Cursor(source.open(context)), count
         while left and (item := cursor.take(left)) is not None:
@@ -45,7 +52,7 @@ def _take(op: Operation, source: Recipe, count: int) -> Any:
 
 
 @dataset_op("SkipDataset", _COUNTED)
-def _skip(op: Operation, source: Recipe, count: int) -> Any:
+def _skip(node: Node, source: Definition, count: int) -> Opener:
     return _from_position(source, count, 1) if count >= 0 else lambda context: iter(())
 
 
@@ -54,14 +61,14 @@ def _skip(op: Operation, source: Recipe, count: int) -> Any:
     "input_dataset: variant, num_shards: int64, index: int64",
     {**ELEMENT_ATTRS, "require_non_empty": Attr(bool, False, frozenset({False}))},
 )
-def _shard(op: Operation, source: Recipe, num_shards: int, index: int) -> Any:
+def _shard(node: Node, source: Definition, num_shards: int, index: int) -> Opener:
     require_positive(num_shards=num_shards)
     if not 0 <= index < num_shards:
         raise ValueError(f"Index must be between 0 and {num_shards - 1} (currently index = {index}).")
     return _from_position(source, index, num_shards)
 
 
-def _from_position(source: Recipe, first: int, step: int) -> Any:
+def _from_position(source: Definition, first: int, step: int) -> Opener:
     def stream(context: Context) -> Stream:
         gap = first
         for item in source.open(context):
@@ -77,18 +84,18 @@ def _from_position(source: Recipe, first: int, step: int) -> Any:
 
 
 @dataset_op("ConcatenateDataset", "input_dataset: variant, another_dataset: variant")
-def _concatenate(op: Operation, *sources: Recipe) -> Any:
+def _concatenate(node: Node, *sources: Definition) -> Opener:
     def stream(context: Context) -> Stream:
         for index, source in enumerate(sources):
-            yield from source.open(context.branch(op, index))
+            yield from source.open(context.branch(node, index))
 
     return stream
 
 
 @dataset_op("ZipDataset", "input_datasets: N*variant")
-def _zip(op: Operation, sources: list[np.ndarray]) -> Any:
+def _zip(node: Node, sources: list[np.ndarray]) -> Opener:
     def stream(context: Context) -> Stream:
-        cursors = [Cursor(source.item().open(context.branch(op, index))) for index, source in enumerate(sources)]
+        cursors = [Cursor(source.item().open(context.branch(node, index))) for index, source in enumerate(sources)]
         while True:
             count = max(min(cursor.at_hand for cursor in cursors), 1)
             columns: Chunk = ()
@@ -106,7 +113,7 @@ def _zip(op: Operation, sources: list[np.ndarray]) -> Any:
 
 
 @dataset_op("IgnoreErrorsDataset", "input_dataset: variant")
-def _ignore_errors(op: Operation, source: Recipe) -> Any:
+def _ignore_errors(node: Node, source: Definition) -> Opener:
     return lambda context: (item for item in source.open(context) if not isinstance(item, Exception))
 
 
@@ -115,10 +122,10 @@ def _ignore_errors(op: Operation, source: Recipe) -> Any:
     "input_dataset: variant, buffer_size: int64",
     {**ELEMENT_ATTRS, "slack_period": 0, "legacy_autotune": True},
 )
-def _prefetch(op: Operation, source: Recipe, buffer_size: int) -> Any:
+def _prefetch(node: Node, source: Definition, buffer_size: int) -> Definition:
     if buffer_size < AUTOTUNE:
         raise ValueError(f"buffer_size must be at least 0, or AUTOTUNE, not {buffer_size}.")
-    return Recipe(source.stream, source.ahead + (_TUNED_PREFETCH if buffer_size == AUTOTUNE else buffer_size))
+    return Definition(source.stream, source.ahead + (_TUNED_PREFETCH if buffer_size == AUTOTUNE else buffer_size))
 
 
 # TF puts these two before every iterator. They are here for its node names and its exported graphs.
@@ -129,5 +136,5 @@ def _prefetch(op: Operation, source: Recipe, buffer_size: int) -> Any:
     vectors=("optimizations",),
 )
 @dataset_op("ModelDataset", "input_dataset: variant", {**ELEMENT_ATTRS, "algorithm": 0, "cpu_budget": 0})
-def _unchanged(op: Operation, source: Recipe, *_: Any) -> Recipe:
+def _unchanged(node: Node, source: Definition, *_: list[bytes]) -> Definition:
     return source

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from gpugraph.devices import philox
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import Chunk, Stream, fitting_length, length, rows, shapes_of
-from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, Recipe, dataset_op, require_positive
+from gpugraph.inputs.datasets.definitions import (
+    ELEMENT_ATTRS,
+    Context,
+    Definition,
+    Node,
+    Opener,
+    dataset_op,
+    require_positive,
+)
 from gpugraph.inputs.datasets.sequence_ops import repeated
 
 _BLOCKS_AT_ONCE = 512
@@ -102,25 +108,27 @@ def _shuffled(source: Stream, size: int, words: Iterator[int]) -> Stream:
 
 
 @dataset_op("ShuffleDataset", _SEEDED, {**ELEMENT_ATTRS, "reshuffle_each_iteration": True})
-def _shuffle(op: Operation, source: Recipe, buffer_size: int, *seeds: int) -> Recipe:
+def _shuffle(node: Node, source: Definition, buffer_size: int, *seeds: int) -> Definition:
     require_positive(buffer_size=buffer_size)
     if not any(seeds):
         seeds = tuple(np.frombuffer(os.urandom(16), np.int64).tolist())
-    if not op.attrs.get("reshuffle_each_iteration", True):
-        return Recipe(lambda context: _shuffled(source.open(context), buffer_size, _words(seeds)))
+    if not node.attrs.get("reshuffle_each_iteration", True):
+        return Definition(lambda context: _shuffled(source.open(context), buffer_size, _words(seeds)))
 
     def reseeded(context: Context) -> Stream:
-        words = context.state.setdefault(op, _words(seeds))
+        words = context.random_words.setdefault(node.name, _words(seeds))
         return _shuffled(source.open(context), buffer_size, _words([next(words), next(words)]))
 
     # TF fuses a shuffle with a repeat that follows it, and then all passes read on in one stream.
     def continued(context: Context) -> Stream:
-        return _shuffled(source.open(context), buffer_size, context.state.setdefault(op, _words(seeds)))
+        return _shuffled(source.open(context), buffer_size, context.random_words.setdefault(node.name, _words(seeds)))
 
-    return Recipe(reseeded, before_repeat=Recipe(continued))
+    return Definition(reseeded, before_repeat=Definition(continued))
 
 
 @dataset_op("ShuffleAndRepeatDataset", f"{_SEEDED}, count: int64")
-def _shuffle_and_repeat(op: Operation, source: Recipe, buffer_size: int, seed: int, seed2: int, count: int) -> Any:
-    shuffled = _shuffle(op, source, buffer_size, seed, seed2)
-    return repeated(op, shuffled.before_repeat or shuffled, count)
+def _shuffle_and_repeat(
+    node: Node, source: Definition, buffer_size: int, seed: int, seed2: int, count: int
+) -> Definition | Opener:
+    shuffled = _shuffle(node, source, buffer_size, seed, seed2)
+    return repeated(node, shuffled.before_repeat or shuffled, count)

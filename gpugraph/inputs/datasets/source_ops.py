@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.framework import errors
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.dtypes import DType, array_dtype
-from gpugraph.framework.graph import GraphLocal
+from gpugraph.framework.graph_link import Attachments
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.chunks import MAX_CHUNK_LENGTH, Element, Stream, pieces, single
-from gpugraph.inputs.datasets.recipes import ELEMENT_ATTRS, Context, dataset_op
+from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Node, Opener, dataset_op
 from gpugraph.ops.io.callbacks import callback_error
 
 _COMPONENTS = {"Toutput_types": list[DType], "output_shapes": list[TensorShape]}
@@ -29,18 +30,18 @@ def slices(components: Element) -> Stream:
 
 
 @dataset_op("TensorDataset", "components: Toutput_types", _COMPONENTS)
-def _tensors(op: Operation, components: Element) -> Any:
+def _tensors(node: Node, components: Element) -> Opener:
     return lambda context: iter([single(components)])
 
 
 @dataset_op("TensorSliceDataset", "components: Toutput_types", _COMPONENTS)
-def _tensor_slices(op: Operation, components: Element) -> Any:
+def _tensor_slices(node: Node, components: Element) -> Opener:
     slices(components)
     return lambda context: slices(components)
 
 
 @dataset_op("RangeDataset", "start: int64, stop: int64, step: int64")
-def _range(op: Operation, start: int, stop: int, step: int) -> Any:
+def _range(node: Node, start: int, stop: int, step: int) -> Opener:
     if not step:
         raise ValueError("step must be a non-zero integer.")
 
@@ -53,21 +54,24 @@ def _range(op: Operation, start: int, stop: int, step: int) -> Any:
     return stream
 
 
-_GENERATORS = GraphLocal[dict[Operation, tuple[Callable[..., Iterable[Any]], Any]]](dict)
+_GENERATORS = Attachments[tuple[Callable[..., Iterable[Any]], Any]]()
 
 
 def attach_generator(op: Operation, generator: Callable[..., Iterable[Any]], spec: Any) -> None:
     """Give a PyGeneratorDataset node its generator."""
-    _GENERATORS.get(op.graph)[op] = generator, spec
+    _GENERATORS.attach(op, (generator, spec))
 
 
-# Not one of TF's ops. It stands only inside a function, so it is never exported.
+# Not one of TF's ops. It stands only inside a function, so TF can still import the graph around it.
 @dataset_op("PyGeneratorDataset", "args: Targuments", {"Targuments": list[DType], **ELEMENT_ATTRS})
-def _generator(op: Operation, arguments: Element) -> Any:
-    generator, spec = _GENERATORS.get(op.graph)[op]
-    leaves = structure.flatten(spec)
-
+def _generator(node: Node, arguments: Element) -> Opener:
     def stream(context: Context) -> Stream:
+        attached = _GENERATORS.find(context.resources, node.name)
+        if attached is None:
+            problem = "The input pipeline cannot run: its Python generator did not travel with the exported graph."
+            raise errors.NotFoundError(None, None, problem)
+        generator, spec = attached
+        leaves = structure.flatten(spec)
         try:
             for value in generator(*(each.copy() if each.ndim else each[()] for each in arguments)):
                 try:
@@ -75,7 +79,7 @@ def _generator(op: Operation, arguments: Element) -> Any:
                 except (TypeError, ValueError) as error:
                     yield type(error)(f"`generator` yielded an element that does not fit. {error}")
         except Exception as error:
-            yield callback_error(error, op)
+            yield callback_error(error)
 
     return stream
 

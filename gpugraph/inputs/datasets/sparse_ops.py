@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gpugraph.framework.dtypes import ANY, array_dtype, variant
+from gpugraph.devices import Namespace, host_kernel
+from gpugraph.framework.dtypes import ANY, variant
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
-from gpugraph.framework.operation import Operation
 from gpugraph.inputs.datasets.chunks import boxed
 
 
@@ -22,11 +19,13 @@ class _Sparse:
     dense_shape: np.ndarray
 
 
-def _whole(op: Operation, *parts: np.ndarray) -> np.ndarray:
+@host_kernel("SerializeSparse")
+def _whole(xp: Namespace, *parts: np.ndarray) -> np.ndarray:
     return boxed(_Sparse(*(part.copy() for part in parts)))
 
 
-def _by_rows(op: Operation, indices: np.ndarray, values: np.ndarray, dense_shape: np.ndarray) -> np.ndarray:
+@host_kernel("SerializeManySparse")
+def _by_rows(xp: Namespace, indices: np.ndarray, values: np.ndarray, dense_shape: np.ndarray) -> np.ndarray:
     if indices.ndim != 2 or not indices.shape[1] or ((indices[:, 0] < 0) | (indices[:, 0] >= dense_shape[0])).any():
         raise ValueError(f"The indices do not fit a SparseTensor of shape {dense_shape.tolist()} that has rows.")
     order = np.argsort(indices[:, 0], kind="stable")
@@ -36,7 +35,8 @@ def _by_rows(op: Operation, indices: np.ndarray, values: np.ndarray, dense_shape
     return np.array([_Sparse(indices[span, 1:], values[span], shape) for span in spans], object)
 
 
-def _merged(op: Operation, batch: np.ndarray) -> list[np.ndarray]:
+@host_kernel("DeserializeSparse")
+def _merged(xp: Namespace, batch: np.ndarray, *, dtype: np.dtype) -> list[np.ndarray]:
     parts = batch.reshape(-1).tolist()
     if len({part.dense_shape.shape for part in parts}) != 1:
         raise ValueError("A batch of SparseTensors needs at least one, and all must have the same rank.")
@@ -44,23 +44,29 @@ def _merged(op: Operation, batch: np.ndarray) -> list[np.ndarray]:
     outer = np.repeat(positions, [len(part.values) for part in parts], axis=0)
     return [
         np.hstack([outer, np.concatenate([part.indices for part in parts])]),
-        np.concatenate([part.values for part in parts], dtype=array_dtype(op.attrs["dtype"])),
+        np.concatenate([part.values for part in parts], dtype=dtype),
         np.array([*batch.shape, *np.max([part.dense_shape for part in parts], axis=0)], np.int64),
     ]
 
 
-def _rules(function: Callable[..., Any], shape: Any) -> dict[str, Any]:
-    return {"host": lambda op, _: partial(function, op), "shape": lambda op: shape, "grad": NOT_DIFFERENTIABLE}
-
-
 _PARTS = "sparse_indices: int64, sparse_values: T, sparse_shape: int64"
 _TO_VARIANT = {"T": ANY, "out_type": one_of({variant})}
-define("SerializeSparse", _PARTS, "serialized_sparse: out_type", _TO_VARIANT, **_rules(_whole, []))
-define("SerializeManySparse", _PARTS, "serialized_sparse: out_type", _TO_VARIANT, **_rules(_by_rows, [None]))
+define(
+    "SerializeSparse", _PARTS, "serialized_sparse: out_type", _TO_VARIANT, shape=lambda op: [], grad=NOT_DIFFERENTIABLE
+)
+define(
+    "SerializeManySparse",
+    _PARTS,
+    "serialized_sparse: out_type",
+    _TO_VARIANT,
+    shape=lambda op: [None],
+    grad=NOT_DIFFERENTIABLE,
+)
 define(
     "DeserializeSparse",
     "serialized_sparse: Tserialized",
     "sparse_indices: int64, sparse_values: dtype, sparse_shape: int64",
     {"dtype": ANY, "Tserialized": one_of({variant})},
-    **_rules(_merged, [[None, None], [None], [None]]),
+    shape=lambda op: [[None, None], [None], [None]],
+    grad=NOT_DIFFERENTIABLE,
 )

@@ -7,11 +7,15 @@ errors are always the ordinary kernels' own.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from gpugraph.devices import INPUT_ERRORS, Apply, HostCall, Instruction, Program, fallbacks, try_on_host
+from gpugraph.devices import INPUT_ERRORS, Apply, Attr, HostCall, Instruction, Program, fallbacks, try_on_host
+from gpugraph.devices.kernels import kernel_of
+from gpugraph.devices.kernels.host import arrays
+from gpugraph.devices.kernels.host.evaluation import as_outputs
 from gpugraph.framework.errors import OpError
 from gpugraph.inputs.datasets.chunks import Chunk, fitting_length, length
 
@@ -19,21 +23,8 @@ Arrays = Sequence[np.ndarray]
 # From an instruction, its inputs, and which of them have an element along their first axis, to outputs that all have.
 Rule = Callable[[Instruction, Arrays, Sequence[bool]], Arrays]
 
-_ELEMENTWISE = """
-    Abs Acos Acosh Add AddV2 Asin Asinh AsString Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast Ceil Cos Cosh
-    DecodeBase64 Div DivNoNan Elu EncodeBase64 Equal Exp Expm1 Floor FloorDiv FloorMod Greater GreaterEqual Identity
-    Invert IsFinite IsInf IsNan LeakyRelu LeftShift Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum
-    Minimum Mod Mul Neg NotEqual RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt SelectV2 Sigmoid Sign Sin
-    Sinh Softplus Sqrt Square SquaredDifference StaticRegexFullMatch StaticRegexReplace StringJoin StringLength
-    StringLower StringStrip StringToHashBucketFast StringToNumber StringUpper Sub Tan Tanh TruncateDiv TruncateMod
-"""
-# For the ops that only move items about, the inputs that hold the items.
-_MOVED = {
-    **dict.fromkeys(("StridedSlice", "Slice", "Transpose", "ReverseV2", "Tile", "Unpack", "SplitV"), slice(0, 1)),
-    **{"MirrorPad": slice(0, 1), "Split": slice(1, 2), "Pack": slice(None), "ConcatV2": slice(0, -1)},
-}
-_SHAPE_OPS = ("Shape", "Size", "Rank")
-_LOOKUP = "LookupTableFindV2"
+RULES: dict[str, Rule] = {}  # by op. A kernel with the trait `for_many` or `shape_only` needs none.
+
 _FIRST_LENGTH = 2  # until the size of the results is known
 
 
@@ -49,7 +40,7 @@ class Vectorized:
     def of(cls, program: Program) -> Vectorized | None:
         """None if some instruction has no rule."""
         for instruction in program.instructions:
-            if instruction.guard or not (instruction.form.op in _SHAPE_OPS or _rule(instruction)):
+            if instruction.guard or not (_only_measures(instruction) or _has_rule(instruction)):
                 fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, "no rule", instruction.origin)
                 return None
         return cls(program)
@@ -59,19 +50,20 @@ class Vectorized:
         self._misses += 1
         if self._misses.bit_count() > 1:  # results of unequal shapes fail every time, so try ever more seldom
             return None
-        program, count = self._program, length(chunk)
+        program = self._program
+        count = length(chunk)
+        if len(chunk) + len(captured) != len(program.feeds):
+            return None
         values = {**program.constants, **dict(zip(program.feeds, (*chunk, *captured), strict=True))}
         many = set(program.feeds[: len(chunk)])
         for instruction in program.instructions:
-            inputs, flags = (
-                [values[value] for value in instruction.inputs],
-                [value in many for value in instruction.inputs],
-            )
+            inputs = [values[value] for value in instruction.inputs]
+            flags = [value in many for value in instruction.inputs]
             try:
-                if instruction.form.op in _SHAPE_OPS or not any(flags):
+                if _only_measures(instruction) or not any(flags):
                     outputs = _run(instruction, _first(inputs, flags))
                 else:
-                    outputs = _rule(instruction)(instruction, inputs, flags)
+                    outputs = RULES.get(instruction.form.op, _for_many)(instruction, inputs, flags)
                     many.update(instruction.outputs)
             except (*INPUT_ERRORS, OpError) as error:
                 fallbacks.report(fallbacks.Cause.NOT_VECTORIZED, str(error), instruction.origin)
@@ -82,30 +74,37 @@ class Vectorized:
         return tuple(values[value] if value in many else _repeated(values[value], count) for value in program.fetches)
 
 
-def _rule(instruction: Instruction) -> Any:
-    if instruction.origin.type == _LOOKUP:
-        return _along(1)
-    if "function" in _attrs(instruction):
-        return _host_rule if hasattr(_attrs(instruction)["function"], "for_many") else None
-    return _RULES.get(instruction.form.op)
+def vectorizes(*ops: str) -> Callable[[Rule], Rule]:
+    """Register the decorated rule for some op types."""
+
+    def register(rule: Rule) -> Rule:
+        RULES.update(dict.fromkeys(ops, rule))
+        return rule
+
+    return register
+
+
+def _only_measures(instruction: Instruction) -> bool:
+    kernel = kernel_of(instruction)
+    return kernel.shape_only and not (kernel.opaque or kernel.needs or instruction.effects.stateful)
+
+
+def _has_rule(instruction: Instruction) -> bool:
+    return instruction.form.op in RULES or kernel_of(instruction).for_many is not None
 
 
 def _run(instruction: Instruction, inputs: Arrays, op: str = "") -> Arrays:
-    if instruction.origin.type == _LOOKUP:  # a mutable table may change before a later element is needed
-        _require(not inputs[0].item().is_mutable)
-    if "function" in _attrs(instruction):
-        return _listed(_attrs(instruction)["function"](*inputs))
+    if isinstance(instruction.form, HostCall):
+        # A mutable table may change before a later element is needed, even if all look up the same key.
+        _require(not (inputs[0].size == 1 and getattr(inputs[0].item(), "is_mutable", False)))
+        return as_outputs(kernel_of(instruction).bind(arrays, instruction.form.attrs)(*inputs))
     if (outputs := try_on_host(op or instruction.form.op, inputs, _attrs(instruction))) is None:
         raise NotImplementedError("the kernel refuses these inputs")
     return outputs
 
 
-def _attrs(instruction: Instruction) -> Mapping[str, Any]:
+def _attrs(instruction: Instruction) -> Mapping[str, Attr]:
     return instruction.form.attrs if isinstance(instruction.form, Apply | HostCall) else {}
-
-
-def _listed(outputs: Any) -> Arrays:
-    return [outputs] if isinstance(outputs, np.ndarray) else outputs
 
 
 def _require(condition: bool) -> None:
@@ -137,29 +136,34 @@ def _elementwise(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]
     return outputs
 
 
+@vectorizes("Select")
 def _select(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     condition, x, _ = _first(inputs, flags)
     _require(condition.shape in ((), x.shape))
     return _elementwise(instruction, inputs, flags, "SelectV2")
 
 
+@vectorizes("Reshape", "ExpandDims", "Squeeze", "EnsureShape")
 def _reshaping(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     _require_only(0, flags)
     return [inputs[0].reshape(len(inputs[0]), *_run(instruction, _first(inputs, flags))[0].shape)]
 
 
-def _moving(instruction: Instruction, inputs: Arrays, flags: Sequence[bool], moved: slice | None = None) -> Arrays:
-    """Run the kernel on the numbers of one element's items, and fetch those items from every element."""
-    positions = range(len(inputs))[moved or _MOVED[instruction.form.op]]
+def _moving(instruction: Instruction, inputs: Arrays, flags: Sequence[bool], moved: slice) -> Arrays:
+    """Run the kernel on the positions of one element's scalars in the inputs `moved`, and gather by the result."""
+    positions = range(len(inputs))[moved]
     _require(sum(flags[position] for position in positions) == sum(flags))
-    count, numbered, flats, start = len(inputs[flags.index(True)]), _first(inputs, flags), [], 0
+    count = len(inputs[flags.index(True)])
+    numbered = _first(inputs, flags)
+    flats = []
+    start = 0
     for position in positions:
         one = numbered[position]
         flats.append((inputs[position] if flags[position] else _repeated(one, count)).reshape(count, one.size))
         numbered[position] = np.arange(start, start + one.size).reshape(one.shape)
         start += one.size
-    items = flats[0] if len(flats) == 1 else np.concatenate(flats, axis=1)
-    return [items.take(numbers, axis=1) for numbers in _run(instruction, numbered)]
+    scalars = flats[0] if len(flats) == 1 else np.concatenate(flats, axis=1)
+    return [scalars.take(numbers, axis=1) for numbers in _run(instruction, numbered)]
 
 
 def _along(position: int) -> Rule:
@@ -173,6 +177,7 @@ def _along(position: int) -> Rule:
     return rule
 
 
+@vectorizes("GatherV2")
 def _gather(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     if flags[0]:
         return _moving(instruction, inputs, flags, slice(0, 1))
@@ -180,15 +185,27 @@ def _gather(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> 
     return _along(1)(instruction, inputs, flags)
 
 
-def _host_rule(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
-    """A host function offers `for_many`, which takes one more axis on its first input."""
+def _for_many(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -> Arrays:
     _require_only(0, flags)
-    return _listed(_attrs(instruction)["function"].for_many(*inputs))
+    kernel = kernel_of(instruction)
+    assert kernel.for_many
+    return as_outputs(replace(kernel, function=kernel.for_many).bind(arrays, _attrs(instruction))(*inputs))
 
 
-_RULES: dict[str, Rule] = {
-    **dict.fromkeys(_ELEMENTWISE.split(), _elementwise),
-    **dict.fromkeys(("Reshape", "ExpandDims", "Squeeze", "EnsureShape"), _reshaping),
-    **dict.fromkeys(_MOVED, _moving),
-    **{"Select": _select, "OneHot": _along(0), "GatherV2": _gather, "Copy": _elementwise},
-}
+_ELEMENTWISE = """
+    Abs Acos Acosh Add AddV2 Asin Asinh AsString Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast Ceil Cos Cosh
+    DecodeBase64 Div DivNoNan Elu EncodeBase64 Equal Exp Expm1 Floor FloorDiv FloorMod Greater GreaterEqual Identity
+    Invert IsFinite IsInf IsNan LeakyRelu LeftShift Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum
+    Minimum Mod Mul Neg NotEqual RealDiv Reciprocal Relu Relu6 RightShift Rint Round Rsqrt SelectV2 Sigmoid Sign Sin
+    Sinh Softplus Sqrt Square SquaredDifference StaticRegexFullMatch StaticRegexReplace StringJoin StringLength
+    StringLower StringStrip StringToHashBucketFast StringToNumber StringUpper Sub Tan Tanh TruncateDiv TruncateMod
+"""
+vectorizes(*_ELEMENTWISE.split(), "Copy")(_elementwise)
+vectorizes("StridedSlice", "Slice", "Transpose", "ReverseV2", "Tile", "Unpack", "SplitV", "MirrorPad")(
+    partial(_moving, moved=slice(0, 1))
+)
+vectorizes("Split")(partial(_moving, moved=slice(1, 2)))
+vectorizes("Pack")(partial(_moving, moved=slice(None)))
+vectorizes("ConcatV2")(partial(_moving, moved=slice(0, -1)))
+vectorizes("OneHot")(_along(0))
+vectorizes("LookupTableFindV2")(_along(1))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats.csv_fields import split_fields
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.attrs import checked_attr
-from gpugraph.framework.dtypes import BOOL, NUMBERS, DType, array_dtype, float32, float64, int32, int64, string
+from gpugraph.framework.dtypes import BOOL, NUMBERS, DType, float32, float64, int32, int64, string
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
@@ -23,38 +25,22 @@ CSV_DTYPES = Attr(list[DType], allowed=frozenset({float32, float64, int32, int64
 _OTHER_DELIMITERS = (b",", b";", b"\t", b"|")
 
 
-@dataclass(frozen=True)
-class ForMany:
-    """A host function, with the form of it that takes one more axis on its first input. A dataset's `map` uses that."""
-
-    for_one: Callable[..., Any]
-    for_many: Callable[..., Any]
-
-    def __call__(self, *inputs: np.ndarray) -> Any:
-        return self.for_one(*inputs)
-
-
-def _raw_decoder(op: Operation, resources: dict[Any, Any]) -> ForMany:
-    dtype = array_dtype(op.attrs["out_type"])
-    stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("<" if op.attrs["little_endian"] else ">")
-
-    def decode(texts: np.ndarray) -> np.ndarray:
-        items = texts.reshape(-1).tolist()
-        size, *others = dict.fromkeys(map(len, items)) or [0]
-        if others:
-            raise ValueError(
-                f"DecodeRaw requires input strings to all be the same size, but has {size} and {others[0]}"
-            )
-        if size % dtype.itemsize:
-            raise ValueError(
-                f"Input to DecodeRaw has length {size} that is not a multiple of {dtype.itemsize}, the size of {dtype}"
-            )
-        values = np.frombuffer(bytearray().join(items), stored).astype(dtype, copy=False)
-        return values.reshape(*texts.shape, size // dtype.itemsize)
-
-    return ForMany(decode, decode)
+def _decode_raw(xp: Namespace, texts: np.ndarray, *, out_type: np.dtype, little_endian: bool) -> np.ndarray:
+    stored = np.dtype(np.uint8) if out_type.kind == "b" else out_type.newbyteorder("<" if little_endian else ">")
+    strings = texts.reshape(-1).tolist()
+    size, *others = dict.fromkeys(map(len, strings)) or [0]
+    if others:
+        raise ValueError(f"DecodeRaw requires input strings to all be the same size, but has {size} and {others[0]}")
+    width = out_type.itemsize
+    if size % width:
+        raise ValueError(
+            f"Input to DecodeRaw has length {size} that is not a multiple of {width}, the size of {out_type}"
+        )
+    values = np.frombuffer(bytearray().join(strings), stored).astype(out_type, copy=False)
+    return values.reshape(*texts.shape, size // width)
 
 
+host_kernel("DecodeRaw", for_many=_decode_raw)(_decode_raw)
 define(
     "DecodeRaw",
     "bytes: string",
@@ -62,7 +48,6 @@ define(
     {"out_type": NUMBERS | BOOL, "little_endian": True},
     shape=lambda op: op.inputs[0].shape.concatenate([None]),
     grad=NOT_DIFFERENTIABLE,
-    host=_raw_decoder,
 )
 
 
@@ -153,27 +138,36 @@ def _converted(texts: Sequence[bytes], dtype: np.dtype) -> np.ndarray:
         return np.array(list(map(float if dtype.kind == "f" else int, texts)), dtype)
 
 
-def _csv_format(op: Operation) -> CsvFormat:
-    return CsvFormat(*map(op.get_attr, ("field_delim", "use_quote_delim", "na_value", "select_cols")))
+@lru_cache(256)
+def _csv_format(field_delim: str, use_quote_delim: bool, na_value: str, select_cols: tuple[int, ...]) -> CsvFormat:
+    delimiter, missing = (text.encode(errors="surrogateescape") for text in (field_delim, na_value))
+    return CsvFormat(delimiter, use_quote_delim, missing, select_cols)
 
 
 def _csv_shapes(op: Operation) -> list[TensorShape]:
-    if len(_csv_format(op).selected) not in (0, len(op.outputs)):
+    attrs = op.attrs
+    layout = _csv_format(attrs["field_delim"], attrs["use_quote_delim"], attrs["na_value"], tuple(attrs["select_cols"]))
+    if len(layout.selected) not in (0, len(op.outputs)):
         raise ValueError("Length of select_cols and record_defaults do not match")
     if any((default.shape.rank or 0) > 1 or (default.shape.num_elements() or 0) > 1 for default in op.inputs[1:]):
         raise ValueError("Each default must be a scalar, or a vector of at most one value")
     return [op.inputs[0].shape] * len(op.outputs)
 
 
-def _csv_decoder(op: Operation, resources: dict[Any, Any]) -> ForMany:
-    layout = _csv_format(op)
+def _decode_csv(
+    xp: Namespace,
+    records: np.ndarray,
+    *defaults: np.ndarray,
+    field_delim: str,
+    use_quote_delim: bool,
+    na_value: str,
+    select_cols: tuple[int, ...],
+) -> list[np.ndarray]:
+    layout = _csv_format(field_delim, use_quote_delim, na_value, select_cols)
+    return [column.reshape(records.shape) for column in layout.columns(records.reshape(-1).tolist(), defaults)]
 
-    def decode(records: np.ndarray, *defaults: np.ndarray) -> list[np.ndarray]:
-        return [column.reshape(records.shape) for column in layout.columns(records.reshape(-1).tolist(), defaults)]
 
-    return ForMany(decode, decode)
-
-
+host_kernel("DecodeCSV", for_many=_decode_csv)(_decode_csv)
 define(
     "DecodeCSV",
     "records: string, record_defaults: OUT_TYPE",
@@ -182,7 +176,6 @@ define(
     | {"select_cols": Attr(list[int], [])},
     shape=_csv_shapes,
     grad=NOT_DIFFERENTIABLE,
-    host=_csv_decoder,
 )
 
 

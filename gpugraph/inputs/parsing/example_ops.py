@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats import protos
-from gpugraph.framework.dtypes import DType, array_dtype, float32, int64, string
+from gpugraph.framework.dtypes import DType, float32, int64, string
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.inputs.parsing.decoding import ForMany
 
 FEATURE_DTYPES = Attr(list[DType], [], frozenset({float32, int64, string}))
 
@@ -26,6 +26,8 @@ _KIND_NAMES = {"float_list": "float", "int64_list": "int64", "bytes_list": "stri
 _LONG_LIST = 16  # from here on, floats are quicker taken from their bytes than one by one
 
 Arrays = list[np.ndarray]
+DTypes = tuple[np.dtype, ...]
+Sizes = tuple[int, ...]  # in a dense feature's, the first may be None
 
 
 def _parsed(message: Any, texts: Sequence[bytes]) -> list[Any]:
@@ -117,8 +119,8 @@ def _packed_floats(feature: Any, count: int) -> bytes:
 
 def _read(
     feature_maps: Sequence[Any],
-    sparse: Sequence[tuple[str, DType]],
-    dense: Sequence[tuple[str, TensorShape, np.ndarray]],
+    sparse: Sequence[tuple[str, np.dtype]],
+    dense: Sequence[tuple[str, Sizes, np.ndarray]],
     names: Sequence[bytes] = (),
 ) -> tuple[list[Arrays], Arrays]:
     """The parts of each sparse feature, and each dense one, for a batch of examples."""
@@ -126,11 +128,12 @@ def _read(
     def column(key: str, dtype: np.dtype) -> _Column:
         return _Column(key, list(map(itemgetter(key), feature_maps)), dtype, names)
 
-    def dense_values(key: str, shape: TensorShape, default: np.ndarray) -> np.ndarray:
-        sizes, values = shape.as_list(), column(key, default.dtype)
+    def dense_values(key: str, shape: Sizes, default: np.ndarray) -> np.ndarray:
+        sizes = list(shape)
+        values = column(key, default.dtype)
         return values.padded(sizes[1:], default) if sizes[:1] == [None] else values.fixed(sizes, default)
 
-    return [column(key, array_dtype(dtype)).sparse() for key, dtype in sparse], [dense_values(*each) for each in dense]
+    return [column(key, dtype).sparse() for key, dtype in sparse], [dense_values(*each) for each in dense]
 
 
 def _outputs(sparse: list[Arrays], dense: Arrays) -> Arrays:
@@ -158,65 +161,96 @@ def _keys(values: Iterator[np.ndarray], count: int) -> list[str]:
     return [key.item().decode() for key in islice(values, count)]
 
 
-def _single_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
-    attrs = op.attrs
-    sparse = list(zip(attrs["sparse_keys"], attrs["sparse_types"], strict=True))
-
-    def read(serialized: np.ndarray, defaults: Sequence[np.ndarray]) -> tuple[list[Arrays], Arrays]:
-        dense = list(zip(attrs["dense_keys"], attrs["dense_shapes"], defaults, strict=True))
-        return _read(_examples(serialized), sparse, dense)
-
-    def for_one(serialized: np.ndarray, *defaults: np.ndarray) -> Arrays:
-        _require_rank(serialized, 0)
-        return _outputs_of_first(*read(serialized, defaults))
-
-    def for_many(serialized: np.ndarray, *defaults: np.ndarray) -> Arrays:
-        _require_rank(serialized, 1)
-        return read(serialized, defaults)[1]
-
-    has_fixed_shapes = not sparse and all(shape.is_fully_defined() for shape in attrs["dense_shapes"])
-    return ForMany(for_one, for_many) if has_fixed_shapes else for_one
+def _parse_each(
+    xp: Namespace,
+    serialized: np.ndarray,
+    *defaults: np.ndarray,
+    sparse_keys: tuple[str, ...],
+    dense_keys: tuple[str, ...],
+    dense_shapes: tuple[Sizes, ...],
+) -> Arrays:
+    if sparse_keys or any(None in shape for shape in dense_shapes):
+        raise NotImplementedError("the features' shapes are not fixed")
+    _require_rank(serialized, 1)
+    return _read(_examples(serialized), (), list(zip(dense_keys, dense_shapes, defaults, strict=True)))[1]
 
 
-def _batch_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
-    attrs = op.attrs
+@host_kernel("ParseSingleExample", for_many=_parse_each)
+def _parse_one(
+    xp: Namespace,
+    serialized: np.ndarray,
+    *defaults: np.ndarray,
+    sparse_keys: tuple[str, ...],
+    sparse_types: DTypes,
+    dense_keys: tuple[str, ...],
+    dense_shapes: tuple[Sizes, ...],
+) -> Arrays:
+    _require_rank(serialized, 0)
+    sparse = list(zip(sparse_keys, sparse_types, strict=True))
+    dense = list(zip(dense_keys, dense_shapes, defaults, strict=True))
+    return _outputs_of_first(*_read(_examples(serialized), sparse, dense))
 
-    def parse(serialized: np.ndarray, names: np.ndarray, *others: np.ndarray) -> Arrays:
-        _require_rank(serialized, 1)
-        if names.size and names.shape != serialized.shape:
-            raise ValueError(f"Expected len(names) == len(serialized), but got: {names.size} vs. {serialized.size}")
-        rest = iter(others)
-        sparse = list(zip(_keys(rest, attrs["Nsparse"]), attrs["sparse_types"], strict=True))
-        dense = list(zip(_keys(rest, attrs["Ndense"]), attrs["dense_shapes"], rest, strict=True))
-        return _outputs(*_read(_examples(serialized), sparse, dense, names.tolist()))
 
-    return parse
+@host_kernel("ParseExample")
+def _parse_batch(
+    xp: Namespace,
+    serialized: np.ndarray,
+    names: np.ndarray,
+    *others: np.ndarray,
+    Nsparse: int,
+    Ndense: int,
+    sparse_types: DTypes,
+    dense_shapes: tuple[Sizes, ...],
+) -> Arrays:
+    _require_rank(serialized, 1)
+    if names.size and names.shape != serialized.shape:
+        raise ValueError(f"Expected len(names) == len(serialized), but got: {names.size} vs. {serialized.size}")
+    rest = iter(others)
+    sparse = list(zip(_keys(rest, Nsparse), sparse_types, strict=True))
+    dense = list(zip(_keys(rest, Ndense), dense_shapes, rest, strict=True))
+    return _outputs(*_read(_examples(serialized), sparse, dense, names.tolist()))
 
 
-def _sequence_parser(op: Operation, resources: dict[Any, Any]) -> Callable[..., Arrays]:
-    attrs = op.attrs
+@host_kernel("ParseSingleSequenceExample")
+def _parse_sequence(
+    xp: Namespace,
+    serialized: np.ndarray,
+    may_be_missing: np.ndarray,
+    *others: np.ndarray,
+    Ncontext_sparse: int,
+    Ncontext_dense: int,
+    Nfeature_list_sparse: int,
+    Nfeature_list_dense: int,
+    context_sparse_types: DTypes,
+    context_dense_shapes: tuple[Sizes, ...],
+    feature_list_sparse_types: DTypes,
+    feature_list_dense_types: DTypes,
+    feature_list_dense_shapes: tuple[Sizes, ...],
+) -> Arrays:
+    _require_rank(serialized, 0)
+    (example,) = _parsed(protos.SequenceExample, [serialized.item()])
+    lists = example.feature_lists.feature_list
+    debug_name = others[-1].item()
+    names = [debug_name] if debug_name else []
+    rest = iter(others[:-1])
+    sparse_keys = _keys(rest, Ncontext_sparse)
+    dense_keys = _keys(rest, Ncontext_dense)
+    sparse_lists = _keys(rest, Nfeature_list_sparse)
+    dense_lists = _keys(rest, Nfeature_list_dense)
 
-    def parse(serialized: np.ndarray, may_be_missing: np.ndarray, *others: np.ndarray) -> Arrays:
-        _require_rank(serialized, 0)
-        (example,), rest = _parsed(protos.SequenceExample, [serialized.item()]), iter(others[:-1])
-        lists, names = example.feature_lists.feature_list, [name for name in [others[-1].item()] if name]
-        sparse_keys, dense_keys, sparse_lists, dense_lists = (_keys(rest, attrs[f"N{each}"]) for each in _SEQUENCE_KEYS)
+    def column(key: str, dtype: np.dtype) -> _Column:
+        return _Column(key, lists[key].feature, dtype, names * len(lists[key].feature))
 
-        def column(key: str, dtype: DType) -> _Column:
-            return _Column(key, lists[key].feature, array_dtype(dtype), names * len(lists[key].feature))
-
-        for key in dense_lists:
-            if key not in lists and key.encode() not in may_be_missing.tolist():
-                raise ValueError(f"Feature list '{key}' is required but could not be found. Set allow_missing=True?")
-        sparse = list(zip(sparse_keys, attrs["context_sparse_types"], strict=True))
-        dense = list(zip(dense_keys, attrs["context_dense_shapes"], rest, strict=True))
-        steps = zip(dense_lists, attrs["feature_list_dense_types"], attrs["feature_list_dense_shapes"], strict=True)
-        return _outputs_of_first(*_read([example.context.feature], sparse, dense, names)) + _outputs(
-            [column(*each).sparse() for each in zip(sparse_lists, attrs["feature_list_sparse_types"], strict=True)],
-            [column(key, dtype).fixed(shape.as_list(), None) for key, dtype, shape in steps],
-        )
-
-    return parse
+    for key in dense_lists:
+        if key not in lists and key.encode() not in may_be_missing.tolist():
+            raise ValueError(f"Feature list '{key}' is required but could not be found. Set allow_missing=True?")
+    sparse = list(zip(sparse_keys, context_sparse_types, strict=True))
+    dense = list(zip(dense_keys, context_dense_shapes, rest, strict=True))
+    steps = zip(dense_lists, feature_list_dense_types, feature_list_dense_shapes, strict=True)
+    return _outputs_of_first(*_read([example.context.feature], sparse, dense, names)) + _outputs(
+        [column(*each).sparse() for each in zip(sparse_lists, feature_list_sparse_types, strict=True)],
+        [column(key, dtype).fixed(list(shape), None) for key, dtype, shape in steps],
+    )
 
 
 def _shapes(leading: list[Any], sparse_types: Sequence[DType], dense_shapes: Sequence[TensorShape]) -> list[Any]:
@@ -253,7 +287,6 @@ define(
     {**_EXAMPLE_ATTRS, "sparse_keys": list[str], "dense_keys": list[str]},
     shape=_example_shapes,
     grad=NOT_DIFFERENTIABLE,
-    host=_single_parser,
 )
 define(
     "ParseExample",
@@ -262,7 +295,6 @@ define(
     _EXAMPLE_ATTRS,
     shape=_example_shapes,
     grad=NOT_DIFFERENTIABLE,
-    host=_batch_parser,
 )
 define(
     "ParseSingleSequenceExample",
@@ -280,5 +312,4 @@ define(
     },
     shape=_sequence_shapes,
     grad=NOT_DIFFERENTIABLE,
-    host=_sequence_parser,
 )

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from gpugraph.devices import Resources
 from gpugraph.framework import errors
-from gpugraph.session.lifetime import Lifetime
 
 Element = tuple[Any, ...]  # an array, or a scalar, for each component
 
@@ -20,12 +20,12 @@ class Attempt:
     def __init__(
         self,
         queue: QueueState,
-        lifetime: Lifetime,
+        resources: Resources,
         count: int,
         source: Iterator[Element] | None = None,
         up_to: bool = False,
     ) -> None:
-        self._queue, self._lifetime = queue, lifetime
+        self._queue, self._resources = queue, resources
         self.count, self.source, self.up_to = count, source, up_to
         self.remaining = count
         self.taken: list[Element] = []
@@ -36,7 +36,7 @@ class Attempt:
     def wait(self) -> None:
         """Return when the call is served, or raise its error. If the wait is cut short, the call is cancelled."""
         try:
-            self._lifetime.acquire(self.pending)
+            self._resources.acquire(self.pending)
         except BaseException:
             self.cancel()
             raise
@@ -67,9 +67,9 @@ class QueueState:
         """The number of elements."""
         return len(self._elements)
 
-    def put(self, elements: Iterator[Element], count: int, lifetime: Lifetime) -> Attempt | None:
+    def put(self, elements: Iterator[Element], count: int, resources: Resources) -> Attempt | None:
         """Add `count` elements as room comes free. Gives the call to wait for, unless it has been served at once."""
-        attempt = Attempt(self, lifetime, count, elements)
+        attempt = Attempt(self, resources, count, elements)
         with self._lock:
             if self.is_closed:
                 raise errors.CancelledError(None, None, f"{self.label} is closed.")
@@ -77,9 +77,9 @@ class QueueState:
             self._advance()
             return attempt if attempt.pending.locked() else None
 
-    def take(self, count: int, lifetime: Lifetime, up_to: bool = False) -> list[Element]:
+    def take(self, count: int, resources: Resources, up_to: bool = False) -> list[Element]:
         """Wait for `count` elements; with `up_to`, a closed queue gives its last ones. A call that fails takes none."""
-        attempt = Attempt(self, lifetime, count, up_to=up_to)
+        attempt = Attempt(self, resources, count, up_to=up_to)
         with self._lock:
             self._taking.append(attempt)
             self._advance()

@@ -8,60 +8,59 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import signals
+from gpugraph.devices import Attr, Namespace, Need, Resources, host_kernel, signals
+from gpugraph.devices.kernels.resources import resolved
 from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
 from gpugraph.formats.lines import read_lines
 from gpugraph.formats.messages import parse_binary
 from gpugraph.formats.records import read_records
-from gpugraph.framework import dtypes
-from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
-from gpugraph.inputs.handles import define_handle, define_method, resolved
+from gpugraph.framework.types import ShapeRule
+from gpugraph.inputs.handles import define_handle, define_method, holding_signals
 from gpugraph.inputs.queues.queue_ops import Queue
-from gpugraph.session.lifetime import Lifetime
 
 Records = Iterator[tuple[bytes, bytes]]  # keys and values
 
 _FRAMING_BYTES = 16  # a TFRecord's length and its two checksums
 
 
-def _lines(attrs: Any, work: bytes) -> Records:
-    numbered = itertools.islice(enumerate(read_lines(os.fsdecode(work)), 1), attrs["skip_header_lines"], None)
+def _lines(work: bytes, *, skip_header_lines: int) -> Records:
+    numbered = itertools.islice(enumerate(read_lines(os.fsdecode(work)), 1), skip_header_lines, None)
     return ((b"%s:%d" % (work, number), line) for number, line in numbered)
 
 
-def _tf_records(attrs: Any, work: bytes) -> Records:
+def _tf_records(work: bytes, *, compression_type: str) -> Records:
     offset = 0
-    for record in read_records(os.fsdecode(work), attrs["compression_type"]):
+    for record in read_records(os.fsdecode(work), compression_type):
         yield b"%s:%d" % (work, offset), record
         offset += len(record) + _FRAMING_BYTES
 
 
-def _fixed_records(attrs: Any, work: bytes) -> Records:
-    layout = (attrs[name] for name in ("record_bytes", "header_bytes", "footer_bytes", "hop_bytes", "encoding"))
-    records = read_fixed_records(os.fsdecode(work), *layout)
+def _fixed_records(
+    work: bytes, *, record_bytes: int, header_bytes: int, footer_bytes: int, hop_bytes: int, encoding: str
+) -> Records:
+    records = read_fixed_records(os.fsdecode(work), record_bytes, header_bytes, footer_bytes, hop_bytes, encoding)
     return ((b"%s:%d" % (work, index), record) for index, record in enumerate(records))
 
 
-def _whole_file(attrs: Any, work: bytes) -> Records:
+def _whole_file(work: bytes) -> Records:
     yield work, Path(os.fsdecode(work)).read_bytes()
 
 
-def _identity(attrs: Any, work: bytes) -> Records:
+def _identity(work: bytes) -> Records:
     yield work, work
 
 
 class Reader:
     """A reader in a Session: the unit of work, such as a file, that it is in, and its counts."""
 
-    def __init__(self, op: Operation, records_of: Callable[[Any, bytes], Records]) -> None:
-        self._records_of = partial(records_of, op.attrs)
+    def __init__(self, records_of: Callable[..., Records], name: str, **attrs: Attr) -> None:
+        self._records_of = partial(records_of, **attrs)
         self._is_one_record_a_unit = records_of in (_whole_file, _identity)
         self.lock = threading.Lock()
         self.reset()
@@ -74,7 +73,7 @@ class Reader:
         self._position = 0  # the records that the unit has given
         self._failure: Exception | None = None
 
-    def read(self, queue: Queue, limit: int, lifetime: Lifetime) -> list[tuple[bytes, bytes]]:
+    def read(self, queue: Queue, limit: int, resources: Resources) -> list[tuple[bytes, bytes]]:
         """The next records, at least one and at most `limit`, all of one unit."""
         records: list[tuple[bytes, bytes]] = []
         while not records:
@@ -82,7 +81,7 @@ class Reader:
                 failure, self._failure = self._failure, None
                 raise failure
             if self._records is None:
-                self._work = _next_work(queue, lifetime)
+                self._work = _next_work(queue, resources)
                 self._records, self._position = self._records_of(self._work), 0
             try:
                 signals.let_through(None, records.extend, itertools.islice(self._records, limit))
@@ -119,42 +118,46 @@ class Reader:
             raise NotImplementedError("Only a WholeFileReader or an IdentityReader can serialize its state")
 
 
-def _next_work(queue: Queue, lifetime: Lifetime) -> bytes:
-    queue.check_dtypes([dtypes.string])
-    (work,) = queue.single(queue.state.take(1, lifetime)[0])
+def _next_work(queue: Queue, resources: Resources) -> bytes:
+    queue.check_dtypes((np.dtype(object),))
+    (work,) = queue.single(queue.state.take(1, resources)[0])
     if work.size != 1:
         raise ValueError(f"A reader's queue must hold one string in each element, not shape {list(work.shape)}")
     return work.item()
 
 
-def _read(reader: Reader, lifetime: Lifetime, queue: np.ndarray) -> list[np.ndarray]:
-    return [np.array(each, object) for each in reader.read(resolved(queue, Queue), 1, lifetime)[0]]
+def _read(reader: Reader, resources: Resources, queue: np.ndarray) -> list[np.ndarray]:
+    return [np.array(each, object) for each in reader.read(resolved(queue, Queue), 1, resources)[0]]
 
 
-def _read_up_to(reader: Reader, lifetime: Lifetime, queue: np.ndarray, limit: np.ndarray) -> list[np.ndarray]:
+def _read_up_to(reader: Reader, resources: Resources, queue: np.ndarray, limit: np.ndarray) -> list[np.ndarray]:
     if limit.ndim or limit < 1:
         raise ValueError(f"num_records must be a positive scalar, but is {limit}")
-    records = reader.read(resolved(queue, Queue), int(limit), lifetime)
+    records = reader.read(resolved(queue, Queue), int(limit), resources)
     return [np.array(column, object) for column in zip(*records, strict=True)]
 
 
-def _define(op_type: str, inputs: str, outputs: str, function: Callable[..., Any], shape: Any = None) -> None:
-    """Define an op that is `function(reader, lifetime, *other inputs)`. Threads that share a reader take turns."""
+def _define(
+    op_type: str, inputs: str, outputs: str, function: Callable[..., object], shape: ShapeRule | None = None
+) -> None:
+    """Define an op that is `function(reader, resources, *other inputs)`. Threads that share a reader take turns."""
 
-    def run(op: Operation, lifetime: Lifetime, handle: np.ndarray, *values: np.ndarray) -> Any:
+    @host_kernel(op_type, waits=True, may_ask_for_gpu=True, needs=(Need.RESOURCES,))
+    @holding_signals
+    def run(xp: Namespace, handle: np.ndarray, *values: np.ndarray, resources: Resources) -> object:
         reader = resolved(handle, Reader)
-        lifetime.acquire(reader.lock)
+        resources.acquire(reader.lock)
         try:
-            return function(reader, lifetime, *values)
+            return function(reader, resources, *values)
         finally:
             reader.lock.release()
 
     queue = "queue_handle" if inputs.startswith("queue_handle") else ""
-    define_method(op_type, f"reader_handle: resource, {inputs}", outputs, None, run, shape, waits=True, dequeues=queue)
+    define_method(op_type, f"reader_handle: resource, {inputs}", outputs, None, shape, dequeues=queue)
 
 
-_LAYOUT = {"header_bytes": 0, "record_bytes": int, "footer_bytes": 0, "hop_bytes": 0, "encoding": ""}
-_READERS: dict[str, tuple[dict[str, Any], Callable[[Any, bytes], Records]]] = {
+_LAYOUT: dict[str, object] = {"header_bytes": 0, "record_bytes": int, "footer_bytes": 0, "hop_bytes": 0, "encoding": ""}
+_READERS: dict[str, tuple[dict[str, object], Callable[..., Records]]] = {
     "TextLineReaderV2": ({"skip_header_lines": 0}, _lines),
     "TFRecordReaderV2": ({"compression_type": ""}, _tf_records),
     "FixedLengthRecordReaderV2": (_LAYOUT, _fixed_records),
@@ -162,7 +165,7 @@ _READERS: dict[str, tuple[dict[str, Any], Callable[[Any, bytes], Records]]] = {
     "IdentityReaderV2": ({}, _identity),
 }
 for _type, (_attrs, _records_of) in _READERS.items():
-    define_handle(_type, "reader_handle", _attrs, partial(Reader, records_of=_records_of))
+    define_handle(_type, "reader_handle", _attrs, partial(Reader, _records_of))
 
 _define("ReaderReadV2", "queue_handle: resource", "key: string, value: string", _read, lambda op: [[], []])
 _define(
@@ -175,20 +178,16 @@ _define(
 _define("ReaderResetV2", "", "", lambda reader, _: reader.reset())
 _define("ReaderSerializeStateV2", "", "state: string", lambda reader, _: reader.serialized(), scalar_shape)
 _define("ReaderRestoreStateV2", "state: string", "", lambda reader, _, state: reader.restore(state.item()))
-# These two take no turn, so that they answer while a read is waiting.
-define_method(
-    "ReaderNumRecordsProducedV2",
-    "reader_handle: resource",
-    "records_produced: int64",
-    None,
-    lambda op, _, handle: np.array(resolved(handle, Reader).produced, np.int64),
-    scalar_shape,
-)
-define_method(
-    "ReaderNumWorkUnitsCompletedV2",
-    "reader_handle: resource",
-    "units_completed: int64",
-    None,
-    lambda op, _, handle: np.array(resolved(handle, Reader).completed, np.int64),
-    scalar_shape,
-)
+define_method("ReaderNumRecordsProducedV2", "reader_handle: resource", "records_produced: int64", None, scalar_shape)
+define_method("ReaderNumWorkUnitsCompletedV2", "reader_handle: resource", "units_completed: int64", None, scalar_shape)
+
+
+# These two take no lock, so that they answer while a read is waiting.
+@host_kernel("ReaderNumRecordsProducedV2", may_ask_for_gpu=True)
+def _records_produced(xp: Namespace, handle: np.ndarray) -> np.ndarray:
+    return np.array(resolved(handle, Reader).produced, np.int64)
+
+
+@host_kernel("ReaderNumWorkUnitsCompletedV2", may_ask_for_gpu=True)
+def _units_completed(xp: Namespace, handle: np.ndarray) -> np.ndarray:
+    return np.array(resolved(handle, Reader).completed, np.int64)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats import images
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import array_dtype, as_dtype, string, uint8, uint16
+from gpugraph.framework.dtypes import as_dtype, string, uint8, uint16
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -22,6 +23,7 @@ from gpugraph.ops.image.colours import convert_image_dtype
 from gpugraph.ops.math.comparisons import equal
 
 _PNG_DTYPE = one_of({uint8, uint16}, uint8)
+_BYTE = np.dtype(np.uint8)
 _CM_PER_INCH = 2.54
 
 
@@ -34,22 +36,36 @@ def _decoded_shape(op: Operation) -> list[Any]:
     return [None, None, op.attrs["channels"] or None]
 
 
-def _decoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
-    channels, dtype = op.attrs.get("channels", 3), array_dtype(op.outputs[0].dtype)
-    ratio, interpolate = op.attrs.get("ratio", 1), op.attrs.get("fancy_upscaling", True)
-    fast_dct = op.attrs.get("dct_method") != "INTEGER_ACCURATE"
+def _encoded_file(contents: np.ndarray) -> bytes:
+    if contents.ndim:
+        raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
+    return contents.item()
 
-    def decode(contents: np.ndarray) -> np.ndarray:
-        if op.attrs.get("try_recover_truncated"):
-            raise NotImplementedError("try_recover_truncated=True is not supported.")
-        if contents.ndim:
-            raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
-        frames = images.decode_frames(contents.item(), channels, dtype, ratio, fast_dct, interpolate)
-        if op.type != "DecodeGif" and len(frames) > 1:
-            raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
-        return frames if op.type == "DecodeGif" else frames[0]
 
-    return decode
+@host_kernel("DecodeJpeg", "DecodePng", "DecodeBmp", waits=True)
+def _decode_still(
+    xp: Namespace,
+    contents: np.ndarray,
+    *,
+    channels: int,
+    dtype: np.dtype = _BYTE,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    dct_method: str = "",
+    try_recover_truncated: bool = False,
+) -> np.ndarray:
+    if try_recover_truncated:
+        raise NotImplementedError("try_recover_truncated=True is not supported.")
+    fast_dct = dct_method != "INTEGER_ACCURATE"
+    frames = images.decode_frames(_encoded_file(contents), channels, dtype, ratio, fast_dct, fancy_upscaling)
+    if len(frames) > 1:
+        raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
+    return frames[0]
+
+
+@host_kernel("DecodeGif", waits=True)
+def _decode_animation(xp: Namespace, contents: np.ndarray) -> np.ndarray:
+    return images.decode_frames(_encoded_file(contents), 3, _BYTE, 1, True, True)
 
 
 def _encoded_shape(op: Operation) -> list[int]:
@@ -59,28 +75,39 @@ def _encoded_shape(op: Operation) -> list[int]:
     return []
 
 
-def _jpeg_encoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
-    attrs = op.attrs
-    per_inch = _CM_PER_INCH if attrs["density_unit"] == "cm" else 1
-    options = {
-        "quality": attrs["quality"],
-        "progressive": attrs["progressive"],
-        "optimize": attrs["optimize_size"],
-        "subsampling": "4:2:0" if attrs["chroma_downsampling"] else "4:4:4",
-        "dpi": (attrs["x_density"] * per_inch, attrs["y_density"] * per_inch),
-        "xmp": op.get_attr("xmp_metadata"),
-    }
+@host_kernel("EncodeJpeg")
+def _encode_jpeg(
+    xp: Namespace,
+    pixels: np.ndarray,
+    *,
+    format: str,
+    quality: int,
+    progressive: bool,
+    optimize_size: bool,
+    chroma_downsampling: bool,
+    density_unit: str,
+    x_density: int,
+    y_density: int,
+    xmp_metadata: str,
+) -> bytes:
+    if format and pixels.shape[-1:] != ((3,) if format == "rgb" else (1,)):
+        raise ValueError(f"format {format} does not suit an image of shape {list(pixels.shape)}")
+    per_inch = _CM_PER_INCH if density_unit == "cm" else 1
+    return images.encode(
+        pixels,
+        "JPEG",
+        quality=quality,
+        progressive=progressive,
+        optimize=optimize_size,
+        subsampling="4:2:0" if chroma_downsampling else "4:4:4",
+        dpi=(x_density * per_inch, y_density * per_inch),
+        xmp=xmp_metadata.encode(errors="surrogateescape"),
+    )
 
-    def encode(pixels: np.ndarray) -> np.ndarray:
-        if attrs["format"] and pixels.shape[-1:] != ((3,) if attrs["format"] == "rgb" else (1,)):
-            raise ValueError(f"format {attrs['format']} does not suit an image of shape {list(pixels.shape)}")
-        return np.array(images.encode(pixels, "JPEG", **options), object)
 
-    return encode
-
-
-def _png_encoder(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda pixels: np.array(images.encode(pixels, "PNG", compress_level=op.attrs["compression"]), object)
+@host_kernel("EncodePng")
+def _encode_png(xp: Namespace, pixels: np.ndarray, *, compression: int) -> bytes:
+    return images.encode(pixels, "PNG", compress_level=compression)
 
 
 def _define_decoder(op_type: str, attrs: dict[str, Any]) -> None:
@@ -92,8 +119,6 @@ def _define_decoder(op_type: str, attrs: dict[str, Any]) -> None:
         attrs,
         shape=_decoded_shape,
         grad=NOT_DIFFERENTIABLE,
-        host=_decoder,
-        waits=True,
     )
 
 
@@ -127,7 +152,6 @@ define(
         "xmp_metadata": "",
     },
     shape=_encoded_shape,
-    host=_jpeg_encoder,
 )
 define(
     "EncodePng",
@@ -135,7 +159,6 @@ define(
     "contents: string",
     {"compression": -1, "T": _PNG_DTYPE},
     shape=_encoded_shape,
-    host=_png_encoder,
 )
 
 

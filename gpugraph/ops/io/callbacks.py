@@ -7,55 +7,55 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, Need, Resources, host_kernel
 from gpugraph.framework import errors
 from gpugraph.framework.apply import make_op
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.error_translation import callback_error_class
-from gpugraph.framework.graph import GraphLocal, graph_of
+from gpugraph.framework.graph import graph_of
+from gpugraph.framework.graph_link import Attachments
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
-from gpugraph.framework.operation import Operation
 
 
-def callback_error(error: Exception, op: Operation) -> errors.OpError:
+def callback_error(error: Exception) -> errors.OpError:
     """What an exception from a user's function becomes."""
-    translated = callback_error_class(error)(None, op, f"{type(error).__name__}: {error}")
+    translated = callback_error_class(error)(None, None, f"{type(error).__name__}: {error}")
     translated.__cause__ = error
     return translated
 
 
-# Keyed by the node and not by its token, so that no imported node can ever name a function.
-_FUNCTIONS = GraphLocal[dict[Operation, Callable[..., Any]]](dict)
+_FUNCTIONS = Attachments[Callable[..., Any]]()
 
 
-def _as_output(token: str, position: int, value: Any, dtype: DType) -> np.ndarray:
+def _as_output(token: str, position: int, value: Any, dtype: np.dtype) -> np.ndarray:
     # A copy, since the function may keep its result. NumPy's own strings would drop trailing zero bytes.
     array = np.array(value)
     if array.dtype.kind in "OSU":
         array = as_bytes_array(np.array(value, object))
-    if as_dtype(array.dtype) is not dtype:
+    if as_dtype(array.dtype) is not as_dtype(dtype):
         raise ValueError(
-            f"{position}-th value returned by {token} is {as_dtype(array.dtype).name}, but expects {dtype.name}"
+            f"{position}-th value returned by {token} is {as_dtype(array.dtype).name}, but expects "
+            f"{as_dtype(dtype).name}"
         )
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _caller(op: Operation, resources: dict[Any, Any]) -> Callable[..., list[np.ndarray]]:
-    function, token, dtypes = _FUNCTIONS.get(op.graph).get(op), op.attrs["token"], op.attrs["Tout"]
-
-    def call(*inputs: np.ndarray) -> list[np.ndarray]:
-        if function is None:
-            raise ValueError(f"callback {token} is not found: a Python function does not travel with an exported graph")
-        try:
-            result = function(*(each[()] if not each.ndim else each for each in inputs))
-        except Exception as error:
-            raise callback_error(error, op) from error
-        values = () if result is None else result if isinstance(result, list | tuple) else (result,)
-        if len(values) != len(dtypes):
-            raise ValueError(f"{token} returns {len(values)} values, but expects to see {len(dtypes)} values.")
-        return [_as_output(token, position, value, dtypes[position]) for position, value in enumerate(values)]
-
-    return call
+@host_kernel("PyFunc", "PyFuncStateless", waits=True, needs=(Need.RESOURCES, Need.NODE))
+def _call(
+    xp: Namespace, *inputs: np.ndarray, resources: Resources, node: str, token: str, Tout: tuple[np.dtype, ...]
+) -> list[np.ndarray]:
+    function = _FUNCTIONS.find(resources, node)
+    if function is None:
+        raise ValueError(f"callback {token} is not found: a Python function does not travel with an exported graph")
+    try:
+        result = function(*(each[()] if not each.ndim else each for each in inputs))
+    except Exception as error:
+        raise callback_error(error) from error
+    values = () if result is None else result if isinstance(result, list | tuple) else (result,)
+    if len(values) != len(Tout):
+        raise ValueError(f"{token} returns {len(values)} values, but expects to see {len(Tout)} values.")
+    return [_as_output(token, position, value, Tout[position]) for position, value in enumerate(values)]
 
 
 for _type in ("PyFunc", "PyFuncStateless"):
@@ -66,8 +66,6 @@ for _type in ("PyFunc", "PyFuncStateless"):
         {"token": str, "Tin": list[DType], "Tout": list[DType]},
         grad=NOT_DIFFERENTIABLE,
         stateful=_type == "PyFunc",
-        host=_caller,
-        waits=True,
     )
 
 
@@ -79,10 +77,11 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     if not callable(func):
         raise TypeError(f"Expected func to be callable, got {func!r}")
     is_list = isinstance(Tout, list | tuple)
-    functions = _FUNCTIONS.get(graph_of(inp if isinstance(inp, list | tuple) else None))
-    op_type, token = "PyFunc" if stateful else "PyFuncStateless", f"pyfunc_{len(functions)}"
+    graph = graph_of(inp if isinstance(inp, list | tuple) else None)
+    op_type = "PyFunc" if stateful else "PyFuncStateless"
+    token = f"pyfunc_{_FUNCTIONS.count(graph)}"
     op = make_op(op_type, inp, token=token, Tout=Tout if is_list else [Tout], name=name)
-    functions[op] = func
+    _FUNCTIONS.attach(op, func)
     return (list(op.outputs) or op) if is_list else op.outputs[0]
 
 

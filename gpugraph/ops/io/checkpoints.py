@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats import protos
 from gpugraph.formats.bundle_writer import merge_bundles, write_bundle
 from gpugraph.formats.checkpoints import delete_checkpoint, open_checkpoint
 from gpugraph.formats.reader import CheckpointReader
 from gpugraph.formats.slices import Box, Piece, parse_slice_spec
 from gpugraph.framework import errors
-from gpugraph.framework.dtypes import DType
+from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
@@ -93,52 +94,61 @@ def _path(tensor: np.ndarray) -> str:
     return os.fsdecode(tensor.item())
 
 
-def _save(prefix: np.ndarray, tensor_names: np.ndarray, shape_and_slices: np.ndarray, *tensors: np.ndarray) -> None:
+@host_kernel("SaveV2")
+def _save(
+    xp: Namespace, prefix: np.ndarray, tensor_names: np.ndarray, shape_and_slices: np.ndarray, *tensors: np.ndarray
+) -> None:
     write_entries(_path(prefix), entries_of(tensor_names, shape_and_slices, len(tensors)), tensors)
 
 
-def _restorer(op: Operation, resources: dict[Any, Any]) -> Callable[..., list[np.ndarray]]:
-    def restore(prefix: np.ndarray, tensor_names: np.ndarray, shape_and_slices: np.ndarray) -> list[np.ndarray]:
-        entries = entries_of(tensor_names, shape_and_slices, len(op.outputs))
-        reader = open_checkpoint(_path(prefix))
-        check_stored(reader, _path(prefix), list(zip(entries, op.attrs["dtypes"], strict=True)))
-        return [entry.read(reader) for entry in entries]
+@host_kernel("RestoreV2")
+def _restore(
+    xp: Namespace,
+    prefix: np.ndarray,
+    tensor_names: np.ndarray,
+    shape_and_slices: np.ndarray,
+    *,
+    dtypes: tuple[np.dtype, ...],
+) -> list[np.ndarray]:
+    entries = entries_of(tensor_names, shape_and_slices, len(dtypes))
+    reader = open_checkpoint(_path(prefix))
+    check_stored(reader, _path(prefix), list(zip(entries, map(as_dtype, dtypes), strict=True)))
+    return [entry.read(reader) for entry in entries]
 
-    return restore
 
-
-def _merger(op: Operation, resources: dict[Any, Any]) -> Callable[..., None]:
-    def merge(checkpoint_prefixes: np.ndarray, destination_prefix: np.ndarray) -> None:
-        sources, destination = list(map(os.fsdecode, checkpoint_prefixes.flat)), _path(destination_prefix)
-        merge_bundles(sources, destination)
-        for source in _other_than(destination, sources):
-            delete_checkpoint(source)
-            if op.attrs["delete_old_dirs"]:
-                with contextlib.suppress(OSError):  # it is not empty yet
-                    os.rmdir(os.path.dirname(source))
-
-    return merge
+@host_kernel("MergeV2Checkpoints")
+def _merge(
+    xp: Namespace, checkpoint_prefixes: np.ndarray, destination_prefix: np.ndarray, *, delete_old_dirs: bool
+) -> None:
+    sources = list(map(os.fsdecode, checkpoint_prefixes.flat))
+    destination = _path(destination_prefix)
+    merge_bundles(sources, destination)
+    for source in _other_than(destination, sources):
+        delete_checkpoint(source)
+        if delete_old_dirs:
+            with contextlib.suppress(OSError):  # it is not empty yet
+                os.rmdir(os.path.dirname(source))
 
 
 def _other_than(prefix: str, prefixes: Iterable[str]) -> Iterator[str]:
     return (each for each in prefixes if os.path.realpath(each) != os.path.realpath(prefix))
 
 
-def _sharded_filename(basename: np.ndarray, shard: np.ndarray, num_shards: np.ndarray) -> bytes:
+@host_kernel("ShardedFilename")
+def _sharded_filename(xp: Namespace, basename: np.ndarray, shard: np.ndarray, num_shards: np.ndarray) -> bytes:
     return b"%s-%05d-of-%05d" % (basename.item(), shard.item(), num_shards.item())
 
 
 _ENTRIES = "prefix: string, tensor_names: string, shape_and_slices: string"
 _RULES: dict[str, Any] = {"grad": NOT_DIFFERENTIABLE, "stateful": True}
 
-define("SaveV2", f"{_ENTRIES}, tensors: dtypes", "", {"dtypes": list[DType]}, host=lambda *_: _save, **_RULES)
-define("RestoreV2", _ENTRIES, "tensors: dtypes", {"dtypes": list[DType]}, host=_restorer, **_RULES)
+define("SaveV2", f"{_ENTRIES}, tensors: dtypes", "", {"dtypes": list[DType]}, **_RULES)
+define("RestoreV2", _ENTRIES, "tensors: dtypes", {"dtypes": list[DType]}, **_RULES)
 define(
     "MergeV2Checkpoints",
     "checkpoint_prefixes: string, destination_prefix: string",
     "",
     {"delete_old_dirs": True},
-    host=_merger,
     **_RULES,
 )
 define(
@@ -147,5 +157,4 @@ define(
     "filename: string",
     shape=scalar_shape,
     grad=NOT_DIFFERENTIABLE,
-    host=lambda *_: _sharded_filename,
 )

@@ -5,11 +5,11 @@ from __future__ import annotations
 import logging
 import pprint
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from gpugraph.devices import Namespace, host_kernel
 from gpugraph.framework import dtypes, nest
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import DType
@@ -33,22 +33,18 @@ def _format_shape(op: Operation) -> Any:
     return SCALAR
 
 
-def _printer(op: Operation, resources: dict[Any, Any]) -> Callable[[np.ndarray], None]:
-    stream, end = op.attrs["output_stream"], op.attrs["end"]
-
-    def write(message: np.ndarray) -> None:
-        text = message.item().decode(errors="replace")
-        if stream in _LOG_LEVELS:
-            logging.getLogger("tensorflow").log(_LOG_LEVELS[stream], "%s", text)
-        elif stream in ("stdout", "stderr"):
-            print(text, end=end, file=getattr(sys, stream), flush=True)
-        elif stream.startswith(_FILE):
-            with open(stream.removeprefix(_FILE), "a", encoding="utf-8") as file:
-                file.write(text + end)
-        else:
-            raise ValueError(f"Unknown output stream: {stream}")
-
-    return write
+@host_kernel("PrintV2", may_ask_for_gpu=True)
+def _print(xp: Namespace, message: np.ndarray, *, output_stream: str, end: str) -> None:
+    text = message.item().decode(errors="replace")
+    if output_stream in _LOG_LEVELS:
+        logging.getLogger("tensorflow").log(_LOG_LEVELS[output_stream], "%s", text)
+    elif output_stream in ("stdout", "stderr"):
+        print(text, end=end, file=getattr(sys, output_stream), flush=True)
+    elif output_stream.startswith(_FILE):
+        with open(output_stream.removeprefix(_FILE), "a", encoding="utf-8") as file:
+            file.write(text + end)
+    else:
+        raise ValueError(f"Unknown output stream: {output_stream}")
 
 
 define(
@@ -69,7 +65,7 @@ define(
     shape=_format_shape,
     grad=NOT_DIFFERENTIABLE,
 )
-define("PrintV2", "input: string", "", {"output_stream": "stderr", "end": "\n"}, stateful=True, host=_printer)
+define("PrintV2", "input: string", "", {"output_stream": "stderr", "end": "\n"}, stateful=True)
 
 
 def Print(

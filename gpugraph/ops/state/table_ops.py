@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import FailedPrecondition
+from gpugraph.devices import FailedPrecondition, Namespace, Need, Resources, host_kernel
+from gpugraph.devices.kernels.resources import resolved
 from gpugraph.devices.kernels.strings.text import encoded, parsed_number
 from gpugraph.formats.text import utf8_text
-from gpugraph.framework.dtypes import ANY, array_dtype
+from gpugraph.framework.dtypes import ANY
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import ShapeRule
 from gpugraph.ops.strings import path_in
 
 # What a text file's key or value can be, besides the number of a column.
@@ -23,11 +26,11 @@ WHOLE_LINE, LINE_NUMBER = -2, -1
 
 
 class _Table:
-    value_shape: tuple[int, ...] = ()
     is_mutable = False
 
-    def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype) -> None:
+    def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
         self.dtypes = key_dtype, value_dtype
+        self.value_shape = value_shape
         self._items: dict[Any, Any] | None = None
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
@@ -58,20 +61,36 @@ class _Table:
 class _MutableTable(_Table):
     is_mutable = True
 
-    def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...] = ()) -> None:
-        super().__init__(key_dtype, value_dtype)
-        self.value_shape, self._items = value_shape, {}
+    def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
+        super().__init__(key_dtype, value_dtype, value_shape)
+        self._items = {}
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         self._items = dict(pairs)
 
 
-def _open(op: Operation, resources: dict[Any, Any]) -> Callable[[], np.ndarray]:
-    kind: Any = _Table if op.type == "HashTableV2" else _MutableTable
-    key = kind, op.attrs["container"], op.attrs["shared_name"] or op.name
-    dtypes = array_dtype(op.attrs["key_dtype"]), array_dtype(op.attrs["value_dtype"])
-    shape = [tuple(op.attrs["value_shape"].as_list())] if "value_shape" in op.attrs else []
-    return lambda: np.array(resources.get(key) or resources.setdefault(key, kind(*dtypes, *shape)), object)
+def _opener(kind: type[_Table]) -> Callable[..., np.ndarray]:
+    def open_table(
+        xp: Namespace,
+        *,
+        resources: Resources,
+        node: str,
+        container: str,
+        shared_name: str,
+        key_dtype: np.dtype,
+        value_dtype: np.dtype,
+        value_shape: tuple[int, ...] = (),
+    ) -> np.ndarray:
+        make = partial(kind, key_dtype, value_dtype, value_shape)
+        return np.array(resources.find_or_make(kind, make, shared_name or node, container), object)
+
+    return open_table
+
+
+host_kernel("HashTableV2", needs=(Need.RESOURCES, Need.NODE))(_opener(_Table))
+host_kernel("MutableHashTableV2", "MutableHashTableOfTensorsV2", needs=(Need.RESOURCES, Need.NODE))(
+    _opener(_MutableTable)
+)
 
 
 def _pairs(table: _Table, keys: np.ndarray, values: np.ndarray) -> Iterable[tuple[Any, Any]]:
@@ -81,24 +100,54 @@ def _pairs(table: _Table, keys: np.ndarray, values: np.ndarray) -> Iterable[tupl
     return zip(keys.reshape(-1).tolist(), values.reshape(keys.size, *table.value_shape).tolist(), strict=True)
 
 
-def _import(op: Operation, table: _Table, keys: np.ndarray, values: np.ndarray) -> None:
+@host_kernel("LookupTableImportV2", "InitializeTableV2")
+def _import(xp: Namespace, handle: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
+    table = resolved(handle, _Table)
     table.fill(_pairs(table, keys, values))
 
 
-def _remove(op: Operation, table: _Table, keys: np.ndarray) -> None:
+@host_kernel("LookupTableInsertV2")
+def _insert(xp: Namespace, handle: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
+    table = resolved(handle, _Table)
+    table.items().update(_pairs(table, keys, values))
+
+
+@host_kernel("LookupTableRemoveV2")
+def _remove(xp: Namespace, handle: np.ndarray, keys: np.ndarray) -> None:
+    items = resolved(handle, _Table).items()
     for key in keys.reshape(-1).tolist():
-        table.items().pop(key, None)
+        items.pop(key, None)
 
 
-def _read_pairs(op: Operation, table: _Table, filename: np.ndarray) -> Iterator[tuple[Any, ...]]:
-    path, wanted = path_in(filename), op.attrs["vocab_size"]
+@host_kernel("LookupTableSizeV2")
+def _size(xp: Namespace, handle: np.ndarray) -> np.ndarray:
+    return np.array(resolved(handle, _Table).size(), np.int64)
+
+
+@host_kernel("InitializeTableFromTextFileV2")
+def _import_file(
+    xp: Namespace,
+    handle: np.ndarray,
+    filename: np.ndarray,
+    *,
+    key_index: int,
+    value_index: int,
+    vocab_size: int,
+    delimiter: str,
+) -> None:
+    table = resolved(handle, _Table)
+    table.fill(_read_pairs(table, path_in(filename), (key_index, value_index), vocab_size, encoded(delimiter)))
+
+
+def _read_pairs(
+    table: _Table, path: Path, columns: tuple[int, int], wanted: int, delimiter: bytes
+) -> Iterator[tuple[Any, ...]]:
     try:
         lines = utf8_text(path.read_bytes()).rstrip(b"\r\n").splitlines()
     except UnicodeError as error:
         raise ValueError(f"{path}: {error}") from None
     if len(lines) < wanted:
         raise ValueError(f"Invalid vocab_size in {path}: expected {wanted} but got {len(lines)}")
-    columns, delimiter = (op.attrs["key_index"], op.attrs["value_index"]), encoded(op.attrs["delimiter"])
     for number, line in enumerate(lines if wanted < 0 else lines[:wanted]):
         fields = {WHOLE_LINE: line, LINE_NUMBER: b"%d" % number, **dict(enumerate(line.split(delimiter)))}
         try:
@@ -112,14 +161,18 @@ def _read_pairs(op: Operation, table: _Table, filename: np.ndarray) -> Iterator[
             raise ValueError(f"Invalid content in {path} at line {number + 1}: {error}") from None
 
 
-def _find(op: Operation, table: _Table, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
+@host_kernel("LookupTableFindV2")
+def _find(xp: Namespace, handle: np.ndarray, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
+    table = resolved(handle, _Table)
     table.check(keys, default)
     items, missing = table.items(), default.tolist()
     found = [items.get(key, missing) for key in keys.reshape(-1).tolist()]
     return np.array(found, default.dtype).reshape(keys.shape + table.value_shape)
 
 
-def _export(op: Operation, table: _Table) -> list[np.ndarray]:
+@host_kernel("LookupTableExportV2")
+def _export(xp: Namespace, handle: np.ndarray) -> list[np.ndarray]:
+    table = resolved(handle, _Table)
     items = table.items()
     values = np.array(list(items.values()), table.dtypes[1]).reshape(len(items), *table.value_shape)
     return [np.array(list(items), table.dtypes[0]), values]
@@ -130,15 +183,11 @@ def _value_shape(op: Operation) -> TensorShape:
 
 
 def _define(
-    op_type: str, inputs: str, outputs: str, attrs: Any, function: Callable[..., Any], shape: Any = None
+    op_type: str, inputs: str, outputs: str, attrs: Mapping[str, object] | None, shape: ShapeRule | None = None
 ) -> None:
-    """Define an op that is `function(op, table, *other inputs)`."""
-
-    def run(op: Operation, handle: np.ndarray, *values: np.ndarray) -> Any:
-        return function(op, handle.item(), *values)
-
-    rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "mutates": not outputs}
-    define(op_type, f"table_handle: resource, {inputs}", outputs, attrs, host=lambda op, _: partial(run, op), **rules)
+    """Define an op on a table. One without outputs changes it."""
+    inputs = f"table_handle: resource, {inputs}"
+    define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, mutates=not outputs)
 
 
 _TABLE = {"container": "", "shared_name": "", "use_node_name_sharing": False, "key_dtype": ANY, "value_dtype": ANY}
@@ -147,39 +196,35 @@ for _op_type, _attrs in (
     ("MutableHashTableV2", _TABLE),
     ("MutableHashTableOfTensorsV2", {**_TABLE, "value_shape": TensorShape([])}),
 ):
-    define(_op_type, "", "table_handle: resource", _attrs, shape=scalar_shape, stateful=True, host=_open)
+    define(_op_type, "", "table_handle: resource", _attrs, shape=scalar_shape, stateful=True)
 _TYPES = {"Tin": ANY, "Tout": ANY}
-_define("LookupTableImportV2", "keys: Tin, values: Tout", "", _TYPES, _import)
+_define("LookupTableImportV2", "keys: Tin, values: Tout", "", _TYPES)
 _define(
     "LookupTableInsertV2",
     "keys: Tin, values: Tout",
     "",
     _TYPES,
-    lambda op, table, keys, values: table.items().update(_pairs(table, keys, values)),
 )
-_define("LookupTableRemoveV2", "keys: Tin", "", {"Tin": ANY}, _remove)
-_define("InitializeTableV2", "keys: Tkey, values: Tval", "", {"Tkey": ANY, "Tval": ANY}, _import)
+_define("LookupTableRemoveV2", "keys: Tin", "", {"Tin": ANY})
+_define("InitializeTableV2", "keys: Tkey, values: Tval", "", {"Tkey": ANY, "Tval": ANY})
 _define(
     "InitializeTableFromTextFileV2",
     "filename: string",
     "",
     {"key_index": int, "value_index": int, "vocab_size": -1, "delimiter": "\t"},
-    lambda op, table, filename: table.fill(_read_pairs(op, table, filename)),
 )
 _define(
     "LookupTableFindV2",
     "keys: Tin, default_value: Tout",
     "values: Tout",
     _TYPES,
-    _find,
     lambda op: op.inputs[1].shape.concatenate(_value_shape(op)),
 )
-_define("LookupTableSizeV2", "", "size: int64", None, lambda op, table: np.array(table.size(), np.int64), scalar_shape)
+_define("LookupTableSizeV2", "", "size: int64", None, scalar_shape)
 _define(
     "LookupTableExportV2",
     "",
     "keys: Tkeys, values: Tvalues",
     {"Tkeys": ANY, "Tvalues": ANY},
-    _export,
     lambda op: [[None], [None, *_value_shape(op)]],
 )
