@@ -17,6 +17,7 @@ from gpugraph.cli.used_names import Use, missing_uses
 from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError, describe_foreign
 from gpugraph.formats.messages import read_message
+from gpugraph.framework.graph_io.meta_graph import all_nodes
 from gpugraph.framework.graph_io.node_defs import read_nodes
 from gpugraph.framework.op_def import OP_DEFS
 
@@ -154,8 +155,9 @@ def _graphs(path: Path) -> list[tuple[protos.GraphDef, protos.OpList]]:
 
 def _check_graph(path: Path, graph_def: protos.GraphDef, producer_ops: protos.OpList) -> Iterator[Finding]:
     unknown: dict[str, list[str]] = {}
-    for node in graph_def.node:
-        if node.op not in OP_DEFS:
+    functions = {function.signature.name for function in graph_def.library.function}
+    for node in all_nodes(graph_def):
+        if node.op not in functions and node.op not in OP_DEFS:
             unknown.setdefault(node.op, []).append(node.name)
     text = path.read_bytes() if unknown and path.suffix.lower() == ".pbtxt" else b""
     for op, names in unknown.items():

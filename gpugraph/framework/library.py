@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from gpugraph.formats import protos
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
 
 if TYPE_CHECKING:
     from gpugraph.framework.graph import Graph
@@ -91,6 +92,17 @@ class FunctionLibrary:
 def callee_of(call: Operation) -> Function:
     """The function that a call op runs."""
     return call.graph._library.functions[call.attrs["f"].name if "f" in call.attrs else call.type]
+
+
+def call_shapes(call: Operation) -> TensorShape | list[TensorShape]:
+    """The shape rule of a call op. It also checks the call against its function."""
+    function = callee_of(call)
+    for kind, given, declared in (("takes", call.inputs, function.inputs), ("gives", call.outputs, function.outputs)):
+        actual, expected = ([tensor.dtype.base_dtype.name for tensor in tensors] for tensors in (given, declared))
+        if actual != expected:
+            raise ValueError(f"The function '{function.name}' {kind} {expected}, not {actual}")
+    shapes = [tensor.shape for tensor in function.outputs]
+    return shapes[0] if call._definition.has_one_output else shapes
 
 
 def has_effect(op: Operation) -> bool:

@@ -15,6 +15,7 @@ from gpugraph.framework.attrs import attr_to_proto
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph
+from gpugraph.framework.graph_io.function_defs import needed_library
 from gpugraph.framework.graph_io.node_defs import parse_source
 from gpugraph.framework.operation import COLOCATION_PREFIX
 
@@ -129,7 +130,8 @@ def _leaders(node: protos.NodeDef) -> list[str]:
 
 
 def _with_nodes(graph_def: protos.GraphDef, nodes: Iterable[protos.NodeDef]) -> protos.GraphDef:
-    return protos.GraphDef(node=nodes, library=graph_def.library, versions=graph_def.versions)
+    kept = list(nodes)  # a function that none of them uses may hold a whole training set
+    return protos.GraphDef(node=kept, library=needed_library(graph_def.library, kept), versions=graph_def.versions)
 
 
 def _constant(name: str, value: np.ndarray) -> protos.NodeDef:

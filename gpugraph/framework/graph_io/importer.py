@@ -1,16 +1,20 @@
-"""Adds the nodes of a GraphDef to the default graph: all of them or, on any error, none."""
+"""Adds the nodes and functions of a GraphDef to the default graph: all of them or, on any error, none."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from gpugraph.formats import protos
+from gpugraph.framework import errors
+from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph, get_default_graph
+from gpugraph.framework.graph_io.function_defs import body_graph_def, call_definitions, callees_first, function_attrs
 from gpugraph.framework.graph_io.node_defs import (
     CONTROL,
     MalformedGraphError,
@@ -22,6 +26,8 @@ from gpugraph.framework.graph_io.node_defs import (
     read_nodes,
 )
 from gpugraph.framework.graph_io.variable_roles import mark_roles
+from gpugraph.framework.library import Function, FunctionLibrary, has_effect
+from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
@@ -53,6 +59,9 @@ def import_graph_def(
     nodes = read_nodes(graph_def, producer_op_list)
     graph = get_default_graph()
     with undone_on_failure(graph):
+        functions = _LibraryImporter(graph._library, graph_def, producer_op_list)
+        functions.add_all()
+        functions.link(nodes)
         with name_scope(name, "import") as scope:
             mapped = _mapped_inputs(input_map or {}, nodes)
         importer = _Importer(graph, nodes, mapped, scope)
@@ -62,10 +71,11 @@ def import_graph_def(
 
 @contextmanager
 def undone_on_failure(graph: Graph) -> Iterator[None]:
-    """Take back the operations, names and collected items that the block adds, if it raises."""
+    """Take back the operations, names, functions and collected items that the block adds, if it raises."""
     with graph._lock:
         size = graph.version
         names = dict(graph._name_counts)
+        library = graph._library.copy()
         collected = {key: len(items) for key, items in graph._collections.items()}
         try:
             yield
@@ -75,6 +85,7 @@ def undone_on_failure(graph: Graph) -> Iterator[None]:
                 for tensor in set(op.inputs):
                     tensor._consumers[:] = [each for each in tensor._consumers if each.name in graph._ops]
             graph._name_counts = names
+            vars(graph._library).update(vars(library))  # in place, since the functions' graphs share it
             for key in graph.collections:
                 del graph._collections[key][collected.get(key, 0) :]
                 if key not in collected:
@@ -226,3 +237,115 @@ class _Importer:
     def _error(self, message: str) -> ValueError:
         """The error for a node that does not fit its inputs, which is the graph's fault unless some were mapped."""
         return ValueError(message) if self.mapped else MalformedGraphError(message)
+
+
+class _LibraryImporter:
+    """Adds functions under free names. One that cannot be read fails only what uses it, and a dataset only when run."""
+
+    def __init__(
+        self, library: FunctionLibrary, graph_def: protos.GraphDef, producer_op_list: protos.OpList | None
+    ) -> None:
+        self.library = library
+        self.graph_def = graph_def
+        self.producer_op_list = producer_op_list
+        self.calls = call_definitions(graph_def.library)
+        self.names: dict[str, str] = {}  # in the library, for each name in the GraphDef
+
+    def add_all(self) -> None:
+        ordered = callees_first(self.graph_def.library)
+        own = {proto.signature.name for proto in ordered}
+        for proto in ordered:
+            if proto.signature.name in OP_DEFS:
+                raise MalformedGraphError(f"The function '{proto.signature.name}' has the name of an op type")
+            name = self._name_for(proto.signature.name)
+            self.library.imported[name] = self._renamed(proto, own)
+            try:
+                self.library.define(self._function(proto, name))
+            except (ValueError, errors.NotFoundError) as error:
+                reason = str(error).removesuffix(" Nothing was imported.").rstrip(".")
+                self.library.unusable[name] = f"cannot be used here: {reason}"
+        for each in self.graph_def.library.gradient:
+            if own.issuperset([each.function_name, each.gradient_func]):
+                self.library.gradients[self.names[each.function_name]] = self.names[each.gradient_func]
+
+    def link(self, nodes: Mapping[str, Node]) -> None:
+        """Make some nodes use the library's names, and check that those that are calls can be made."""
+        for node in nodes.values():
+            for key, value in node.attrs.items():
+                if isinstance(value, FunctionName):
+                    node.attrs[key] = FunctionName(self._name_for(value.name))
+            if not node.definition.is_call:
+                continue
+            if "f" in node.attrs:
+                callee = node.attrs["f"].name
+            else:
+                callee = self._name_for(node.definition.name)
+                node.definition = replace(node.definition, name=callee)
+            if problem := self.library.unusable.get(callee):
+                message = f"Node '{node.name}' calls the function '{callee}', which {problem}. Nothing was imported."
+                raise errors.NotFoundError(None, None, message)
+
+    def _name_for(self, original: str) -> str:
+        # A name that the GraphDef does not define is reserved too, so that it never comes to mean another function.
+        if original not in self.names:
+            self.names[original] = self.library.reserve(original, "did not travel with the exported graph")
+        return self.names[original]
+
+    def _renamed(self, proto: protos.FunctionDef, own: Set[str]) -> protos.FunctionDef:
+        copy = protos.FunctionDef()
+        copy.CopyFrom(proto)
+        copy.signature.name = self._name_for(proto.signature.name)
+        for node in copy.node_def:
+            if node.op in own:
+                node.op = self._name_for(node.op)
+            for value in function_attrs(node):
+                value.name = self._name_for(value.name)
+        return copy
+
+    def _function(self, proto: protos.FunctionDef, name: str) -> Function:
+        signature = proto.signature
+        if signature.name not in self.calls:
+            raise ValueError("its signature depends on attrs, or has a dtype that is not supported")
+        nodes = read_nodes(body_graph_def(proto, self.graph_def.versions), self.producer_op_list, self.calls)
+        for node in nodes.values():
+            node.inputs = [_numbered(source, nodes) for source in node.inputs]
+        self.link(nodes)
+        graph = Graph()
+        graph._library = self.library
+        importer = _Importer(graph, nodes, {}, "")
+        importer.add_all()
+        outputs = []
+        for arg in signature.output_arg:
+            producer, index = _numbered(parse_source(proto.ret.get(arg.name, "")), nodes)
+            results = importer.ops[producer].outputs if producer in importer.ops else []
+            if not 0 <= index < len(results):
+                raise MalformedGraphError(f"it does not compute its result '{arg.name}'")
+            outputs.append(results[index])
+        inputs = [importer.ops[arg.name].outputs[0] for arg in signature.input_arg]
+        demanded = set(proto.control_ret.values())
+        effects = [op for op in _outside_loops(graph) if has_effect(op) or op.name in demanded]
+        return Function(name, graph, inputs, outputs, effects)
+
+
+def _numbered(source: Source, nodes: Mapping[str, Node]) -> Source:
+    """In a function, an input names one of its producer's outputs, and counts within that."""
+    name, _, output = source[0].partition(":")
+    if not output or name not in nodes:
+        return source
+    start = 0
+    for arg in nodes[name].definition.outputs:
+        length = len(arg.dtypes(nodes[name].attrs))
+        if arg.name == output and source[1] < length:
+            return name, start + source[1]
+        start += length
+    raise MalformedGraphError(f"Node '{name}' has no output '{output}:{source[1]}'")
+
+
+def _outside_loops(graph: Graph) -> list[Operation]:
+    """Of an imported graph, whose operations were made in dependency order."""
+    depths: dict[Operation, int] = {}
+    for op in graph.get_operations():
+        earlier = (*(tensor.op for tensor in op.inputs), *op._control_inputs)
+        change = ("frame_name" in op.attrs) - (op.type in ("Exit", "RefExit"))
+        depths[op] = max((depths.get(each, 0) for each in earlier), default=0) + change
+    return [op for op, depth in depths.items() if not depth]

@@ -29,6 +29,13 @@ _UNBOUND_KEY = "unbound_inputs"
 _log = logging.getLogger("tensorflow")
 
 
+def all_nodes(graph_def: protos.GraphDef) -> Iterator[protos.NodeDef]:
+    """The nodes of a graph and of its functions."""
+    yield from graph_def.node
+    for function in graph_def.library.function:
+        yield from function.node_def
+
+
 def bare_meta_graph(
     graph_def: protos.GraphDef, meta_info_def: protos.MetaGraphDef.MetaInfoDef | None = None
 ) -> protos.MetaGraphDef:
@@ -38,14 +45,14 @@ def bare_meta_graph(
     info.tensorflow_version = "1.15.5"
     info.tensorflow_git_version = "gpugraph"
     if not info.stripped_op_list.op:
-        used = {node.op for node in graph_def.node} & OP_DEFS.keys()
+        used = {node.op for node in all_nodes(graph_def)} & OP_DEFS.keys()
         info.stripped_op_list.op.extend(op_def_proto(OP_DEFS[op_type]) for op_type in sorted(used))
     return meta_graph
 
 
 def strip_defaults(meta_graph: protos.MetaGraphDef) -> None:
     """Remove the attrs that have their default values."""
-    for node in meta_graph.graph_def.node:
+    for node in all_nodes(meta_graph.graph_def):
         defaults = OP_DEFS[node.op].defaults if node.op in OP_DEFS else {}
         for name, default in defaults.items():
             if name in node.attr and node.attr[name] == attr_to_proto(default):
@@ -160,7 +167,7 @@ def import_with_collections(
     if clear_devices:
         graph_def = protos.GraphDef()
         graph_def.CopyFrom(meta_graph.graph_def)
-        for node in graph_def.node:
+        for node in all_nodes(graph_def):
             node.device = ""
     collections = dict(sorted(meta_graph.collection_def.items()))
     if unbound := collections.pop(_UNBOUND_KEY, None):

@@ -11,6 +11,7 @@ from gpugraph.framework import errors
 from gpugraph.framework.attrs import ATTR_FIELDS, attr_from_proto, checked_attr
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.graph import GRAPH_DEF_VERSION
+from gpugraph.framework.graph_io.function_defs import call_definitions
 from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
 from gpugraph.framework.tensor_shape import UNKNOWN
 from gpugraph.framework.topological import topological_order
@@ -63,13 +64,19 @@ def parse_source(text: str) -> Source:
     return (name, int(index)) if colon and index.isdecimal() else (text, 0)
 
 
-def read_nodes(graph_def: protos.GraphDef, producer_op_list: protos.OpList | None = None) -> dict[str, Node]:
-    """A GraphDef's nodes by name. `producer_op_list` has the op definitions of the TF that wrote it."""
+def read_nodes(
+    graph_def: protos.GraphDef, producer_op_list: protos.OpList | None = None, calls: Mapping[str, OpDef] | None = None
+) -> dict[str, Node]:
+    """A GraphDef's nodes by name. `producer_op_list` has the op definitions of the TF that wrote it.
+
+    `calls` has the op types that are functions; by default, those of the GraphDef's own library.
+    """
+    calls = call_definitions(graph_def.library) if calls is None else calls
     versions = graph_def.versions
     if versions.min_consumer > GRAPH_DEF_VERSION or GRAPH_DEF_VERSION in versions.bad_consumers:
         raise ValueError(f"The graph cannot be read by version {GRAPH_DEF_VERSION} of the GraphDef format.")
     producer_ops = {op.name: op for op in producer_op_list.op} if producer_op_list else {}
-    _check_op_types(graph_def, producer_ops)
+    _check_op_types(graph_def, producer_ops, calls)
     nodes: dict[str, Node] = {}
     for node_def in graph_def.node:
         if not node_def.name or node_def.name.endswith("/"):
@@ -77,7 +84,8 @@ def read_nodes(graph_def: protos.GraphDef, producer_op_list: protos.OpList | Non
         if node_def.name in nodes:
             raise MalformedGraphError(f"Node '{node_def.name}' is not unique")
         try:
-            node = nodes[node_def.name] = _read_node(node_def, producer_ops.get(node_def.op))
+            definition = calls.get(node_def.op) or OP_DEFS[node_def.op]
+            node = nodes[node_def.name] = _read_node(node_def, definition, producer_ops.get(node_def.op))
         except (TypeError, ValueError) as error:
             kind = MalformedGraphError if isinstance(error, MalformedGraphError) else ValueError
             raise kind(f"Node '{node_def.name}' ({node_def.op}): {error}") from None
@@ -87,21 +95,19 @@ def read_nodes(graph_def: protos.GraphDef, producer_op_list: protos.OpList | Non
     return nodes
 
 
-def _check_op_types(graph_def: protos.GraphDef, producer_ops: Collection[str]) -> None:
+def _check_op_types(graph_def: protos.GraphDef, producer_ops: Collection[str], calls: Collection[str]) -> None:
     unknown: dict[str, str] = {}
     for node in graph_def.node:
-        if node.op not in OP_DEFS:
+        if node.op not in calls and node.op not in OP_DEFS:
             unknown.setdefault(node.op, node.name)
     if unknown:
         listed = ", ".join(f"'{op_type}' (node '{unknown[op_type]}')" for op_type in sorted(unknown))
         if producer_ops and unknown.keys().isdisjoint(producer_ops) and not graph_def.library.function:
             raise MalformedGraphError(f"Op type not registered {listed}, and not in the graph's own list of ops")
-        hint = " The graph also holds functions, which are not supported." if graph_def.library.function else ""
-        raise errors.NotFoundError(None, None, f"Op type not registered {listed}. Nothing was imported.{hint}")
+        raise errors.NotFoundError(None, None, f"Op type not registered {listed}. Nothing was imported.")
 
 
-def _read_node(node_def: protos.NodeDef, producer_op: protos.OpDef | None) -> Node:
-    definition = OP_DEFS[node_def.op]
+def _read_node(node_def: protos.NodeDef, definition: OpDef, producer_op: protos.OpDef | None) -> Node:
     attrs = dict(definition.defaults)
     for name, value in node_def.attr.items():
         if declaration := definition.attrs.get(name) or _INTERNAL_ATTRS.get(name):

@@ -22,6 +22,7 @@ from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, register_proto_function, strip_name_scope
 from gpugraph.framework.graph_io.meta_graph import (
     add_collection,
+    all_nodes,
     bare_meta_graph,
     blamed_on,
     import_with_collections,
@@ -293,7 +294,7 @@ def export_meta_graph(
     if export_scope:
         narrow_to_scope(meta_graph, export_scope)
     if clear_devices:
-        for node in meta_graph.graph_def.node:
+        for node in all_nodes(meta_graph.graph_def):
             node.device = ""
     if strip_default_attrs:
         strip_defaults(meta_graph)

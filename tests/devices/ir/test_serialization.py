@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gpugraph as tf
 from gpugraph.devices import Options, Runtime
 from gpugraph.devices.ir.printing import format_program
 from gpugraph.devices.ir.serialization import from_bytes, to_bytes
@@ -33,9 +34,9 @@ def test_a_placed_program_survives_too():
     assert from_bytes(to_bytes(placed)).instructions == placed.instructions
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("family_name", family_names())
-def test_every_row_gives_tensorflows_results_after_a_round_trip(family_name, monkeypatch):
+@pytest.fixture
+def through_bytes(monkeypatch):
+    """Sessions run copies of their Programs."""
     compile_program = Runtime.compile
 
     def compile_a_copy(runtime, program, **settings):
@@ -44,6 +45,25 @@ def test_every_row_gives_tensorflows_results_after_a_round_trip(family_name, mon
         return compile_program(runtime, copy, **settings)
 
     monkeypatch.setattr(Runtime, "compile", compile_a_copy)
+
+
+def test_host_calls_survive_a_round_trip(through_bytes):
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), -1)
+    words = tf.data.Dataset.from_tensor_slices(["b", "c"])
+    iterator = words.map(
+        lambda word: tf.py_func(np.negative, [table.lookup(word)], tf.int32)
+    ).make_initializable_iterator()
+    queue = tf.FIFOQueue(2, tf.int32)
+    enqueue = queue.enqueue(iterator.get_next())
+    result = tf.py_func(lambda x: x + x, [queue.dequeue()], tf.int32)
+    with tf.Session() as sess:
+        sess.run([table.initializer, iterator.initializer])
+        assert [sess.run([enqueue, result])[1] for _ in range(2)] == [-4, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family_name", family_names())
+def test_every_row_gives_tensorflows_results_after_a_round_trip(family_name, through_bytes):
     with checks.tier("off"):
         for case in family(family_name).CASES:
             checks.check_row(family_name, case)

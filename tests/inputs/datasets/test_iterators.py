@@ -207,8 +207,7 @@ def test_a_graph_with_an_iterator_is_saved_and_its_model_imported(tmp_path):
     with tf.Session(graph=tf.Graph()) as sess:
         tf.train.import_meta_graph(prefix + ".meta").restore(sess, prefix)
         np.testing.assert_array_equal(sess.run("prediction:0", {"IteratorGetNext:0": np.eye(3)}), weights)
-        with pytest.raises(tf.errors.NotFoundError, match="did not travel with the exported graph"):
-            sess.run("prediction:0")
+        assert np.isfinite(sess.run("prediction:0")).all()
     with tf.Session(graph=tf.Graph()) as sess:
         tf.train.import_meta_graph(prefix + ".meta", input_map={"IteratorGetNext:0": tf.eye(3)}).restore(sess, prefix)
         np.testing.assert_array_equal(sess.run("prediction:0"), weights)
@@ -218,9 +217,8 @@ def test_tensorflows_own_graph_is_imported():
     with tf.Session() as sess:
         tf.train.import_meta_graph(str(cases.META_GRAPH))
         assert sess.run("doubled:0", {"IteratorGetNext:0": [4]}) == [8]
-        with pytest.raises(tf.errors.NotFoundError, match="did not travel"):
-            sess.run("doubled:0")
-        with pytest.raises(tf.errors.NotFoundError, match="did not travel"):
-            sess.run("mapped/MakeIterator")
+        assert [each.tolist() for each in drain("doubled:0", sess)] == [[0], [2], [4]]
+        sess.run("mapped/MakeIterator")
+        assert {sess.run("mapped/IteratorGetNext:0") for _ in range(3)} == {1, 2, 3}
         sess.run("plain/MakeIterator")
         assert [each.tolist() for each in drain("plain/IteratorGetNext:0", sess)] == [[0, 1], [2]]
