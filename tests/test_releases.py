@@ -26,6 +26,21 @@ def test_graph_files_run(release):
     assert tf.Session().run(doubled, {x: [1, 2]}).tolist() == [4, 8]
 
 
+def test_the_model_behind_a_pipeline_runs(release):
+    path = str(release / "pipeline.meta")
+    with tf.Session(graph=tf.Graph()) as sess:
+        tf.train.import_meta_graph(path, input_map={"IteratorGetNext:0": tf.constant(5, tf.int64)})
+        assert sess.run("doubled:0") == 10
+    with tf.Session(graph=tf.Graph()) as sess:
+        tf.train.import_meta_graph(path)
+        assert sess.run("doubled:0", {"IteratorGetNext:0": 4}) == 8
+        if release.name == "0.1.0":  # it exported no functions
+            with pytest.raises(tf.errors.NotFoundError, match="did not travel with the exported graph"):
+                sess.run("doubled:0")
+        else:
+            assert sess.run("doubled:0") == 2
+
+
 def test_an_event_file_is_read(release):
     events = list(tf.train.summary_iterator(str(release / "events")))
     total, values = events[-1].summary.value

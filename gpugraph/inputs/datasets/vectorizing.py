@@ -14,7 +14,7 @@ import numpy as np
 
 from gpugraph.devices import INPUT_ERRORS, Apply, Attr, HostCall, Instruction, Program, fallbacks, try_on_host
 from gpugraph.devices.kernels import kernel_of
-from gpugraph.devices.kernels.host import arrays
+from gpugraph.devices.kernels.host import HOST_XP
 from gpugraph.devices.kernels.host.evaluation import as_outputs
 from gpugraph.framework.errors import OpError
 from gpugraph.inputs.datasets.chunks import Chunk, fitting_length, length
@@ -97,7 +97,7 @@ def _run(instruction: Instruction, inputs: Arrays, op: str = "") -> Arrays:
     if isinstance(instruction.form, HostCall):
         # A mutable table may change before a later element is needed, even if all look up the same key.
         _require(not (inputs[0].size == 1 and getattr(inputs[0].item(), "is_mutable", False)))
-        return as_outputs(kernel_of(instruction).bind(arrays, instruction.form.attrs)(*inputs))
+        return as_outputs(kernel_of(instruction).bind(HOST_XP, instruction.form.attrs)(*inputs))
     if (outputs := try_on_host(op or instruction.form.op, inputs, _attrs(instruction))) is None:
         raise NotImplementedError("the kernel refuses these inputs")
     return outputs
@@ -189,7 +189,7 @@ def _for_many(instruction: Instruction, inputs: Arrays, flags: Sequence[bool]) -
     _require_only(0, flags)
     kernel = kernel_of(instruction)
     assert kernel.for_many
-    return as_outputs(replace(kernel, function=kernel.for_many).bind(arrays, _attrs(instruction))(*inputs))
+    return as_outputs(replace(kernel, function=kernel.for_many).bind(HOST_XP, _attrs(instruction))(*inputs))
 
 
 _ELEMENTWISE = """

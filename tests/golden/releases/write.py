@@ -26,6 +26,11 @@ def write(directory):
     directory.mkdir(parents=True)
     with tf.Graph().as_default():
         elements(cached(directory, 3))
+    with tf.Graph().as_default():
+        tf.multiply(
+            tf.data.Dataset.range(3).map(lambda x: x + 1).make_one_shot_iterator().get_next(), 2, name="doubled"
+        )
+        tf.train.export_meta_graph(str(directory / "pipeline.meta"))
     with tf.Graph().as_default() as graph:
         x = tf.placeholder(tf.float32, [None], name="x")
         tf.while_loop(lambda y: tf.reduce_sum(y) < 10, lambda y: y * 2, [x], name="doubling")
