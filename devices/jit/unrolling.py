@@ -15,7 +15,7 @@ from ..codegen.recorder import Untraceable
 from ..codegen.traced_array import TracedArray
 from ..interpreter.blocks import Branch
 from ..interpreter.plan import Plan
-from ..ir.program import Instruction, Program, While
+from ..ir.program import Instruction, Program, Transfer, While
 from ..kernels import kernel_of, kernel_on
 from ..kernels.host import HOST_XP
 from ..passes.shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
@@ -106,6 +106,9 @@ class _SpanFinder:
             may_lack_input = any(in_branches.get(value, start) < start for value in instruction.uses)
             if instruction.guard:
                 in_branches.update(dict.fromkeys(instruction.outputs, index))
+            elif isinstance(instruction.form, Transfer):  # it hands on an absent value as absent
+                pairs = zip(instruction.inputs, instruction.outputs, strict=True)
+                in_branches.update({copy: index for source, copy in pairs if source in in_branches})
             self._note_known(instruction)
             unknown.update(value for value in instruction.outputs if value not in self._known)
             if may_lack_input or not self._fits(index, instruction) or self._gives_control_value(index, instruction):

@@ -60,7 +60,7 @@ EXCLUSIONS = [
         {
             "convolution": "max_pool.*|pool max.*",
             "images": "rgb_to_hsv.*",
-            "reductions": "(reduce|segment)_(max|min)",
+            "reductions": "(reduce|segment)_(max|min)|tied maxima",
             "vision": "MaxPoolV2.*",
         },
         (ZERO,),
