@@ -48,16 +48,16 @@ def count_warm_step(simulator, build, mode):
             with simulator.count() as counts:
                 step()
             # The simulator sees only pointers, so sizes come from the launches' own operands.
-            tasks = [task for call in launch.call_args_list for task in call.args[0]._tasks]
-    return counts, sum(map(_bytes_moved, tasks))
+            statements = [statement for call in launch.call_args_list for statement in call.args[0]._statements]
+    return counts, sum(map(_bytes_moved, statements))
 
 
-def _bytes_moved(task):
+def _bytes_moved(statement):
     """Each operand's elements count once, and caches are ignored. GEMMs are counted apart."""
-    if getattr(task, "name", None) == "matmul":
+    if getattr(statement, "name", None) == "matmul":
         return 0
     total = 0
-    for view in task.operands if hasattr(task, "operands") else task.reads + task.writes:
+    for view in statement.loop.operands if hasattr(statement, "loop") else statement.reads + statement.writes:
         elements = math.prod(size for size, stride in zip(view.shape, view.strides, strict=True) if stride)
         total += min(elements, math.prod(view.buffer.shape)) * view.dtype.itemsize
     return total
