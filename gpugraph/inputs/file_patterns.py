@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from gpugraph.devices import Namespace, host_kernel
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 
 
 @host_kernel("MatchingFiles")
@@ -34,6 +34,6 @@ define(
 )
 
 
-def matching_files(pattern: Any, name: str | None = None) -> Tensor:
+def matching_files(pattern: Operand, name: str | None = None) -> Tensor:
     """The sorted names of the files that match a pattern, or any of several."""
     return apply_op("MatchingFiles", pattern, name=name)

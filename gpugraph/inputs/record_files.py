@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self, TypeAlias
 
+from gpugraph.formats.errors import StrPath
 from gpugraph.formats.records import RecordWriter, read_records
 from gpugraph.framework.error_translation import translated_file_errors
 
 _COMPRESSIONS = ("", "ZLIB", "GZIP")
+
+Compression: TypeAlias = "TFRecordOptions | int | str | None"
 
 
 class TFRecordCompressionType:
@@ -24,7 +27,7 @@ class TFRecordOptions:
 
     def __init__(
         self,
-        compression_type: Any = None,
+        compression_type: Compression = None,
         flush_mode: int | None = None,
         input_buffer_size: int | None = None,
         output_buffer_size: int | None = None,
@@ -37,20 +40,21 @@ class TFRecordOptions:
         compression_name(compression_type)
         if window_bits is not None:
             raise ValueError("window_bits is not supported: `compression_type` alone chooses the file's format.")
-        self.compression_type, self.compression_level = compression_type, compression_level
+        self.compression_type = compression_type
+        self.compression_level = compression_level
 
     @classmethod
-    def get_compression_type_string(cls, options: Any) -> str:
+    def get_compression_type_string(cls, options: Compression) -> str:
         """ "", "ZLIB" or "GZIP", for some options or a compression type."""
         return compression_name(options)
 
 
-def compression_name(options: Any) -> str:
+def compression_name(options: Compression) -> str:
     """The name of the compression that TFRecordOptions, a TFRecordCompressionType, a name or None stands for."""
     kind = options.compression_type if isinstance(options, TFRecordOptions) else options
-    if kind in range(len(_COMPRESSIONS)):
+    if isinstance(kind, int) and kind in range(len(_COMPRESSIONS)):
         return _COMPRESSIONS[kind]
-    if kind is None or kind in _COMPRESSIONS:
+    if kind is None or (isinstance(kind, str) and kind in _COMPRESSIONS):
         return kind or ""
     raise ValueError(f"Not a valid compression_type: {kind!r}. Use '', 'GZIP' or 'ZLIB'.")
 
@@ -58,7 +62,7 @@ def compression_name(options: Any) -> str:
 class TFRecordWriter:
     """Writes records to a new file. Also a context manager."""
 
-    def __init__(self, path: Any, options: Any = None) -> None:
+    def __init__(self, path: StrPath | bytes, options: Compression = None) -> None:
         level = getattr(options, "compression_level", None)
         with translated_file_errors():
             self._writer = RecordWriter(
@@ -91,7 +95,7 @@ class TFRecordWriter:
             self._writer.close()
 
 
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
+def tf_record_iterator(path: StrPath | bytes, options: Compression = None) -> Iterator[bytes]:
     """Yields a file's records. Damage is a DataLossError that gives the file and the offset."""
     with translated_file_errors():
         yield from read_records(os.fsdecode(path), compression_name(options))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor, required
 from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, float64, int32, string
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
@@ -22,6 +22,7 @@ from gpugraph.framework.shape_rules import broadcast_shape, sizes_of_rank, uncha
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike, ShapeRule
 from gpugraph.ops.array import filling, shapes
 
 _UNIT = one_of(("BYTE", "UTF8_CHAR"), "BYTE")
@@ -37,14 +38,18 @@ def _reduce_join_shape(op: Operation) -> TensorShape:
     return shapes.reduced_shape(op.inputs[0].shape, op.inputs[1], op.attrs["keep_dims"])
 
 
-def _tokens_shapes(op: Operation) -> Any:
+def _tokens_shapes(op: Operation) -> list[ShapeLike]:
     sizes_of_rank(op.inputs[0], 1)
     sizes_of_rank(op.inputs[1], 0)
     return [[None, 2], [None], [2]]
 
 
 def _define(
-    op_type: str, inputs: str, outputs: str, attrs: Any = None, shape: Callable[..., Any] = unchanged_shape
+    op_type: str,
+    inputs: str,
+    outputs: str,
+    attrs: Mapping[str, object] | None = None,
+    shape: ShapeRule = unchanged_shape,
 ) -> None:
     define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE)
 
@@ -127,7 +132,7 @@ define(
 
 
 def as_string(
-    input: Any,
+    input: Operand,
     precision: int = -1,
     scientific: bool = False,
     shortest: bool = False,
@@ -141,7 +146,10 @@ def as_string(
 
 
 def string_to_number(
-    string_tensor: Any = None, out_type: Any = float32, name: str | None = None, input: Any = None
+    string_tensor: Operand | None = None,
+    out_type: DTypeLike = float32,
+    name: str | None = None,
+    input: Operand | None = None,
 ) -> Tensor:
     """The numbers that strings spell."""
     return apply_op(
@@ -152,18 +160,18 @@ def string_to_number(
     )
 
 
-def string_join(inputs: Any, separator: str = "", name: str | None = None) -> Tensor:
+def string_join(inputs: Sequence[Operand], separator: str = "", name: str | None = None) -> Tensor:
     """The items of several tensors of one shape, or scalars, joined."""
     return apply_op("StringJoin", inputs, separator=separator, name=name)
 
 
 def reduce_join(
-    inputs: Any,
-    axis: Any = None,
+    inputs: Operand,
+    axis: Operand | None = None,
     keep_dims: bool | None = None,
     separator: str = "",
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: Operand | None = None,
     keepdims: bool | None = None,
 ) -> Tensor:
     """The strings along some axes joined, first along the axis named first; by default all, in row-major order."""
@@ -178,21 +186,24 @@ def reduce_join(
         return apply_op("ReduceJoin", inputs, axis, keep_dims=keep_dims, separator=separator)
 
 
-def _split(op_type: str, source: Any, sep: Any, result_type: str, name: str | None, **attrs: Any) -> SparseTensor:
+def _split(
+    op_type: str, source: Operand | None, sep: Operand | None, result_type: str, name: str | None, **attrs: Any
+) -> SparseTensor:
     if result_type != "SparseTensor":
         raise NotImplementedError(
             f"result_type must be 'SparseTensor', not {result_type!r}: there are no ragged tensors."
         )
     with name_scope(name, "StringSplit", [source]):
-        sep, source = convert_to_tensor(sep, string), convert_to_tensor(source, string)
+        sep = convert_to_tensor(required(sep, "sep"), string)
+        source = convert_to_tensor(required(source, "source"), string)
         return SparseTensor(*apply_op(op_type, source, sep, **attrs))
 
 
 def string_split(
-    source: Any,
-    sep: Any = None,
+    source: Operand,
+    sep: Operand | None = None,
     skip_empty: bool = True,
-    delimiter: Any = None,
+    delimiter: Operand | None = None,
     result_type: str = "SparseTensor",
     name: str | None = None,
 ) -> SparseTensor:
@@ -202,11 +213,11 @@ def string_split(
 
 
 def split(
-    input: Any = None,
-    sep: Any = None,
+    input: Operand | None = None,
+    sep: Operand | None = None,
     maxsplit: int = -1,
     result_type: str = "SparseTensor",
-    source: Any = None,
+    source: Operand | None = None,
     name: str | None = None,
 ) -> SparseTensor:
     """A row of tokens for each string, cut as Python's `str.split` cuts."""
@@ -214,33 +225,33 @@ def split(
     return _split("StringSplitV2", source, "" if sep is None else sep, result_type, name, maxsplit=maxsplit)
 
 
-def substr(input: Any, pos: Any, len: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+def substr(input: Operand, pos: Operand, len: Operand, name: str | None = None, unit: str = "BYTE") -> Tensor:
     """At most `len` units of each string from `pos` on, which may count from the end."""
     return apply_op("Substr", input, pos, len, unit=unit, name=name)
 
 
-def length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+def length(input: Operand, name: str | None = None, unit: str = "BYTE") -> Tensor:
     """The length of each string, in bytes or with unit "UTF8_CHAR" in characters."""
     return apply_op("StringLength", input, unit=unit, name=name)
 
 
-def strip(input: Any, name: str | None = None) -> Tensor:
+def strip(input: Operand, name: str | None = None) -> Tensor:
     """Each string without white space at its ends."""
     return apply_op("StringStrip", input, name=name)
 
 
-def lower(input: Any, encoding: str = "", name: str | None = None) -> Tensor:
+def lower(input: Operand, encoding: str = "", name: str | None = None) -> Tensor:
     """Each string in lower case: its ASCII letters, or with encoding "utf-8" all."""
     return apply_op("StringLower", input, encoding=encoding, name=name)
 
 
-def upper(input: Any, encoding: str = "", name: str | None = None) -> Tensor:
+def upper(input: Operand, encoding: str = "", name: str | None = None) -> Tensor:
     """Each string in upper case: its ASCII letters, or with encoding "utf-8" all."""
     return apply_op("StringUpper", input, encoding=encoding, name=name)
 
 
 def regex_replace(
-    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
+    input: Operand, pattern: Operand, rewrite: Operand, replace_global: bool = True, name: str | None = None
 ) -> Tensor:
     r"""Each string with every match, or the first, replaced. In `rewrite`, \0 to \9 stand for groups."""
     if isinstance(pattern, str | bytes) and isinstance(rewrite, str | bytes):
@@ -250,33 +261,33 @@ def regex_replace(
     return apply_op("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
 
 
-def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
+def regex_full_match(input: Operand, pattern: Operand, name: str | None = None) -> Tensor:
     """Whether the whole of each string matches."""
     if isinstance(pattern, str | bytes):
         return apply_op("StaticRegexFullMatch", input, pattern=pattern, name=name)
     return apply_op("RegexFullMatch", input, pattern, name=name)
 
 
-def encode_base64(input: Any, pad: bool = False, name: str | None = None) -> Tensor:
+def encode_base64(input: Operand, pad: bool = False, name: str | None = None) -> Tensor:
     """Each string in web-safe base64."""
     return apply_op("EncodeBase64", input, pad=pad, name=name)
 
 
-def decode_base64(input: Any, name: str | None = None) -> Tensor:
+def decode_base64(input: Operand, name: str | None = None) -> Tensor:
     """The bytes of each string of web-safe base64, padded or not."""
     return apply_op("DecodeBase64", input, name=name)
 
 
-def string_to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Tensor:
+def string_to_hash_bucket_fast(input: Operand, num_buckets: int, name: str | None = None) -> Tensor:
     """A bucket for each string, the same one as in TF."""
     return apply_op("StringToHashBucketFast", input, num_buckets=num_buckets, name=name)
 
 
-def read_file(filename: Any, name: str | None = None) -> Tensor:
+def read_file(filename: Operand, name: str | None = None) -> Tensor:
     """The bytes of a file."""
     return apply_op("ReadFile", filename, name=name)
 
 
-def write_file(filename: Any, contents: Any, name: str | None = None) -> Operation:
+def write_file(filename: Operand, contents: Operand, name: str | None = None) -> Operation:
     """An op that writes a file, and makes its folder if need be."""
     return apply_op("WriteFile", filename, contents, name=name)

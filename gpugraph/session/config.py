@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.devices import Options, Runtime, switch_from_environment
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 
 
-def options_from(config: Any) -> Options:
+def options_from(config: protos.ConfigProto | None) -> Options:
     """The options that a ConfigProto, or None, asks for. docs/devices.md lists the fields that are only hints."""
     if config is None:
         return Options(allow_growth=_allows_growth(False))
@@ -37,7 +35,7 @@ def _allows_growth(configured: bool) -> bool:
     return switch_from_environment("TF_FORCE_GPU_ALLOW_GROWTH", configured)
 
 
-def open_runtime(config: Any) -> Runtime:
+def open_runtime(config: protos.ConfigProto | None) -> Runtime:
     """The devices that a ConfigProto, or None, asks for."""
     options = options_from(config)
     try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Sequence
-from typing import Any
 
 from gpugraph.devices import Options, Runtime, discovery
 from gpugraph.formats import protos
@@ -14,7 +13,7 @@ from gpugraph.session.config import options_from
 _CPU_MEMORY_LIMIT = 256 << 20  # the figure that TF gives; it limits nothing
 
 
-def attributes_of(runtime: Runtime) -> list[Any]:
+def attributes_of(runtime: Runtime) -> list[protos.DeviceAttributes]:
     """A DeviceAttributes for each of a Session's devices."""
     return [
         protos.DeviceAttributes(
@@ -24,7 +23,7 @@ def attributes_of(runtime: Runtime) -> list[Any]:
     ]
 
 
-def list_local_devices(session_config: Any = None) -> list[Any]:
+def list_local_devices(session_config: protos.ConfigProto | None = None) -> list[protos.DeviceAttributes]:
     """A DeviceAttributes for each device that a Session with this ConfigProto would have."""
     options = options_from(session_config)
     try:
@@ -34,7 +33,7 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
     return _attributes(options.cpu_count, gpus)
 
 
-def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.GpuInfo, int]]) -> list[Any]:
+def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.GpuInfo, int]]) -> list[protos.DeviceAttributes]:
     devices = [("CPU", index, _CPU_MEMORY_LIMIT, "") for index in range(cpu_count)]
     devices += [("GPU", index, cap, discovery.describe(gpu)) for index, (gpu, cap) in enumerate(gpus)]
     return [

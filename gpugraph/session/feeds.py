@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from gpugraph.framework.dtypes import array_dtype
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.locations import located
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import FeedDict
 
 
-def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+def flat_feeds(feed_dict: FeedDict) -> Iterator[tuple[Hashable, Any]]:
     """The pairs of a feed_dict, with tuples and composite tensors as keys taken apart."""
     for key, value in feed_dict.items():
         if isinstance(key, tuple):
@@ -33,7 +34,7 @@ def flat_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
 class Feed:
     """One key of a feed_dict."""
 
-    def __init__(self, graph: Graph, key: Any) -> None:
+    def __init__(self, graph: Graph, key: Hashable) -> None:
         try:
             self.tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
         except (TypeError, ValueError, KeyError) as error:
@@ -45,7 +46,7 @@ class Feed:
         self._accepted: tuple[int, ...] | None = None
         self.stays_on_gpu = False  # whether the run takes a CuPy array for it
 
-    def convert(self, value: Any) -> Any:
+    def convert(self, value: Any) -> np.ndarray:
         """`value` as an array of the tensor's dtype, uncopied where it is one already."""
         if type(value) is not np.ndarray or value.dtype is not self._plain_dtype:
             value = self._as_array(value)
@@ -56,7 +57,7 @@ class Feed:
             self._accepted = value.shape
         return value
 
-    def _as_array(self, value: Any) -> Any:
+    def _as_array(self, value: Any) -> np.ndarray:
         try:
             if is_tensor(value):
                 raise TypeError(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from gpugraph.framework import nest
 from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.graph import Graph
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
 
 
-def leaves(fetches: Any) -> Iterator[Any]:
+def leaves(fetches: Any) -> Iterator[Hashable]:
     """The single things that `fetches` asks for."""
     if nest.is_sequence(fetches):
         for child in _children(fetches):
@@ -30,7 +32,7 @@ def rebuild(fetches: Any, values: Iterator[Any]) -> Any:
     return next(values)
 
 
-def resolve(graph: Graph, fetch: Any) -> Any:
+def resolve(graph: Graph, fetch: Hashable) -> Tensor | Operation:
     """The Tensor or Operation that a leaf stands for."""
     try:
         element = graph.as_graph_element(fetch)

@@ -7,7 +7,6 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from gpugraph.devices import profiling
 from gpugraph.formats import protos
@@ -18,7 +17,7 @@ MEMBER_MARK = " in "  # ends a fused node's label, before its group's name
 
 
 @contextmanager
-def filled(run_metadata: Any, options: Any) -> Iterator[None]:
+def filled(run_metadata: protos.RunMetadata, options: protos.RunOptions | None) -> Iterator[None]:
     """Replace the contents of `run_metadata` with those of the run in the block, if it succeeds."""
     if not isinstance(run_metadata, protos.RunMetadata):
         raise TypeError(f"run_metadata must be a tf.RunMetadata, but got {type(run_metadata)}")
@@ -36,16 +35,17 @@ def filled(run_metadata: Any, options: Any) -> Iterator[None]:
     if recording.entries >= profiling.MAX_ENTRIES:
         logging.getLogger("tensorflow").warning("The trace holds only the run's first %d ops.", recording.entries)
     run_metadata.Clear()
-    devices: dict[str, Any] = {}
+    devices: dict[str, protos.DeviceStepStats] = {}
     for event in sorted(recording.events, key=lambda event: event.start):
         if event.device not in devices:
             devices[event.device] = run_metadata.step_stats.dev_stats.add(device=event.device)
-        _add_event(devices[event.device].node_stats, event)
+        _add_event(devices[event.device], event)
 
 
-def _add_event(node_stats: Any, event: profiling.Event) -> None:
+def _add_event(device: protos.DeviceStepStats, event: profiling.Event) -> None:
     # A node's `all_` times are the span that it ran in. Its `op_` times are its own share, so they can be summed.
-    micros, nanos = event.end // 1000 - event.start // 1000, event.end - event.start
+    micros = event.end // 1000 - event.start // 1000
+    nanos = event.end - event.start
     span = {
         "all_start_micros": event.start // 1000,
         "all_start_nanos": event.start,
@@ -54,19 +54,19 @@ def _add_event(node_stats: Any, event: profiling.Event) -> None:
         "thread_id": threading.get_native_id() & 0xFFFFFFFF,
     }
     label = f"{event.name} = {event.type}({', '.join(event.inputs)})"
-    stats = node_stats.add(node_name=event.name, timeline_label=label, **span)
+    stats = device.node_stats.add(node_name=event.name, timeline_label=label, **span)
     if event.type != "While":  # a loop's time is that of the nodes inside it
         stats.op_end_rel_micros, stats.op_end_rel_nanos = micros, nanos
     _add_memory(stats, event)
     for name, op_type in event.members.items():
-        node_stats.add(node_name=name, timeline_label=f"{name} = {op_type}(){MEMBER_MARK}{event.name}", **span)
+        device.node_stats.add(node_name=name, timeline_label=f"{name} = {op_type}(){MEMBER_MARK}{event.name}", **span)
 
 
-def _add_memory(stats: Any, event: profiling.Event) -> None:
+def _add_memory(stats: protos.NodeExecStats, event: profiling.Event) -> None:
     def allocator(output: profiling.Output) -> str:
         return event.device.rpartition("device:")[2].replace(":", "_") if output.is_on_gpu else "cpu"
 
-    used: dict[str, Any] = {}
+    used: dict[str, protos.AllocatorMemoryUsed] = {}
     for output in event.outputs:
         name = allocator(output)
         requested = math.prod(output.shape) * output.dtype.itemsize

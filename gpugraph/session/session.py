@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from gpugraph.devices import Aborted, Cancelled, FailedPrecondition, OpFailed, deadline
 from gpugraph.formats import protos
@@ -17,6 +19,7 @@ from gpugraph.framework.library import operation_named
 from gpugraph.framework.locations import located
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.types import FeedDict
 from gpugraph.lowering import origin_of
 from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
@@ -25,6 +28,8 @@ from gpugraph.session.fetches import leaves, rebuild
 from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
 from gpugraph.session.targets import find_target
+
+Result = TypeVar("Result")
 
 # A program that builds new ops for every run must not keep every plan.
 _MAX_SIGNATURES, _MAX_SIGNATURE_BYTES = 512, 256 << 20
@@ -37,14 +42,16 @@ class Session:
     With the `target` of a `tf.train.Server`, the variables and the named queues are the server's.
     """
 
-    def __init__(self, target: Any = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(
+        self, target: str | bytes = "", graph: Graph | None = None, config: protos.ConfigProto | None = None
+    ) -> None:
         if not (graph is None or isinstance(graph, Graph)):
             raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
         self.graph = graph or get_default_graph()
         self.sess_str = target
         server = find_target(target) if target else None
         config = server.config if server and config is None else config
-        self._signatures: dict[Any, Signature] = {}
+        self._signatures: dict[Hashable, Signature] = {}
         self._planning = threading.Lock()
         self._as_context: list[ExitStack] = []
         self._closed = False
@@ -53,11 +60,17 @@ class Session:
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
 
     @property
-    def graph_def(self) -> Any:
+    def graph_def(self) -> protos.GraphDef:
         """The graph as a GraphDef."""
         return self.graph.as_graph_def()
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: FeedDict | None = None,
+        options: protos.RunOptions | None = None,
+        run_metadata: protos.RunMetadata | None = None,
+    ) -> Any:
         """Compute `fetches`: a tensor, an op or a name, or any nesting of lists, tuples and dicts of them.
 
         The result is nested alike, with an array or scalar for each tensor and None for each op. `feed_dict` maps
@@ -79,13 +92,13 @@ class Session:
             raise error from failure.cause.__cause__ or unforeseen
 
     def make_callable(
-        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+        self, fetches: Any, feed_list: Sequence[Hashable] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
         """A function from the values of `feed_list` to those of `fetches`."""
         keys = list(feed_list or ())
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
-    def list_devices(self) -> list[Any]:
+    def list_devices(self) -> list[protos.DeviceAttributes]:
         """The devices that this Session can use."""
         return attributes_of(self._runtime)
 
@@ -102,7 +115,9 @@ class Session:
         self._runtime.close()
 
     @staticmethod
-    def reset(target: Any, containers: Sequence[str] | None = None, config: Any = None) -> None:
+    def reset(
+        target: str | bytes, containers: Sequence[str] | None = None, config: protos.ConfigProto | None = None
+    ) -> None:
         """Abort a server's Sessions, and drop the variables and queues of `containers`, or else of the default one."""
         if not target:
             raise errors.UnimplementedError(None, None, "Only a server can be reset. Close any other Session instead.")
@@ -118,7 +133,7 @@ class Session:
         self._as_context.pop().close()
         self.close()
 
-    def _visit(self, variables: Sequence[Operation], function: Callable[[Iterator[Any]], Any]) -> Any:
+    def _visit(self, variables: Sequence[Operation], function: Callable[[Iterator[np.ndarray]], Result]) -> Result:
         """Call `function` with the variables' values, uncopied and one at a time, while no run can change them."""
         self._check_open()
         try:
@@ -126,7 +141,7 @@ class Session:
         except FailedPrecondition as error:
             raise errors.FailedPreconditionError(None, None, str(error)) from None
 
-    def _adopt(self, values: Mapping[Operation, Any]) -> None:
+    def _adopt(self, values: Mapping[Operation, np.ndarray]) -> None:
         """Make some arrays, which the caller gives away, the values of variables, all at once."""
         self._check_open()
         try:
@@ -155,7 +170,7 @@ class Session:
         stack.enter_context(self.as_default())
         self._as_context.append(stack)
 
-    def _run(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
+    def _run(self, fetches: Any, feed_dict: FeedDict) -> Any:
         is_single = isinstance(fetches, _SINGLE)
         # The usual fetches and feeds are flat already, so try them as they come.
         flat = (fetches,) if is_single else tuple(fetches) if type(fetches) is list else None
@@ -168,13 +183,15 @@ class Session:
         values = signature.run(feed_dict.values())
         return values[0] if is_single else values
 
-    def _known_signature(self, fetches: tuple[Any, ...] | None, feed_keys: tuple[Any, ...]) -> Signature | None:
+    def _known_signature(
+        self, fetches: tuple[Hashable, ...] | None, feed_keys: tuple[Hashable, ...]
+    ) -> Signature | None:
         try:
             return self._signatures.get((fetches, feed_keys))
         except TypeError:  # a nested list, or a fetch that will be refused by name
             return None
 
-    def _new_signature(self, fetches: tuple[Any, ...], feed_keys: tuple[Any, ...]) -> Signature:
+    def _new_signature(self, fetches: tuple[Hashable, ...], feed_keys: tuple[Hashable, ...]) -> Signature:
         self._check_open()
         if not self.graph.version:
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
@@ -208,7 +225,7 @@ class Session:
 class InteractiveSession(Session):
     """A Session that is the default from its creation until it is closed."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(self, target: str = "", graph: Graph | None = None, config: protos.ConfigProto | None = None) -> None:
         # As in TF, a notebook does not take all of a GPU's memory unless it asks to.
         super().__init__(
             target, graph, protos.ConfigProto(gpu_options={"allow_growth": True}) if config is None else config

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from gpugraph import lowering
 from gpugraph.devices import OpFailed, Runtime
@@ -24,8 +26,8 @@ class Signature:
     def __init__(
         self,
         graph: Graph,
-        fetches: Sequence[Any],
-        feed_keys: Sequence[Any],
+        fetches: Sequence[Hashable],
+        feed_keys: Sequence[Hashable],
         runtime: Runtime,
     ) -> None:
         feeds = [Feed(graph, key) for key in feed_keys]
@@ -37,7 +39,8 @@ class Signature:
         self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
         targets = [each for each in elements if not isinstance(each, Tensor)]
         subgraph = lowering.prune(fed, self._tensors, targets, runtime.is_initialized)
-        self.is_final, self.last_run = subgraph.is_final, next(_run_numbers)
+        self.is_final = subgraph.is_final
+        self.last_run = next(_run_numbers)
         self.executable = runtime.compile(lowering.lower(subgraph))
         for feed, is_taken in zip(feeds, self.executable.takes_cuda_arrays, strict=True):
             feed.stays_on_gpu = is_taken
@@ -48,14 +51,14 @@ class Signature:
             )
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
-        self._positions = [positions.get(each) for each in elements]
+        self._positions = [positions[each] if isinstance(each, Tensor) else None for each in elements]
 
-    def run(self, feed_values: Iterable[Any]) -> list[Any]:
+    def run(self, feed_values: Iterable[Any]) -> list[np.ndarray | np.generic | None]:
         """A value for each fetch: an array, a scalar, or None for an Operation."""
         self.last_run = next(_run_numbers)
         feeds = [convert(value) for convert, value in zip(self._converters, feed_values)] if self._converters else ()  # noqa: B905
         arrays = self._execute(feeds)
-        results: list[Any] = []
+        results: list[np.ndarray | np.generic | None] = []
         for position in self._positions:
             if position is None:
                 results.append(None)

@@ -8,12 +8,18 @@ import weakref
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gpugraph.devices import Runtime
+from gpugraph.formats import protos
 from gpugraph.framework import errors
+from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import Graph
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.session.config import open_runtime, options_from
+
+if TYPE_CHECKING:
+    from gpugraph.session.session import Session
 
 MPI_ROUTE = (
     "gpugraph has no network transport of its own. To train in several processes or on several machines, use "
@@ -28,12 +34,15 @@ _numbers = itertools.count()
 class Target:
     """A server's state. As in TF it lasts as long as the process, whatever becomes of the Server object."""
 
-    def __init__(self, job: str, task: int, config: Any) -> None:
+    def __init__(self, job: str, task: int, config: protos.ConfigProto | None) -> None:
         options_from(config)  # refuses a bad one now
-        self.name, self.config = f"inprocess://{next(_numbers)}", config
+        self.name = f"inprocess://{next(_numbers)}"
+        self.config = config
         self._task = job, task
-        self._variables: dict[tuple[str, str], tuple[Any, Any]] = {}  # the dtype and shape that each came with
-        self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._variables: dict[
+            tuple[str, str], tuple[DType, TensorShape]
+        ] = {}  # the dtype and shape that each came with
+        self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         self._lock = threading.RLock()
         _TARGETS[self.name] = self
 
@@ -41,7 +50,7 @@ class Target:
     def _runtime(self) -> Runtime:
         return open_runtime(self.config)
 
-    def attach(self, session: Any, config: Any) -> Runtime:
+    def attach(self, session: Session, config: protos.ConfigProto | None) -> Runtime:
         """A Runtime for a new Session. The devices are the server's; `config` only says how ops are placed on them."""
         own = options_from(config)
         with self._lock:

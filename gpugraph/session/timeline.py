@@ -6,10 +6,11 @@ import itertools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from gpugraph.formats import protos
+from gpugraph.framework.graph import Graph
 from gpugraph.session.run_metadata import MEMBER_MARK
 
 _LABEL = re.compile(rf".*? = (?P<op>\w+)\((?P<inputs>.*)\)(?:{MEMBER_MARK}(?P<group>\S+))?", re.DOTALL)
@@ -44,7 +45,7 @@ class StepStatsAnalysis(NamedTuple):
 class _Bar(NamedTuple):
     """An op or a fused group, in its place in the trace."""
 
-    stats: Any
+    stats: protos.NodeExecStats
     op: str
     inputs: list[str]
     members: list[str]
@@ -54,7 +55,7 @@ class _Bar(NamedTuple):
 class Timeline:
     """The picture of one traced run. The StepStats hold all that it needs, so `graph` goes unused."""
 
-    def __init__(self, step_stats: Any, graph: Any = None) -> None:
+    def __init__(self, step_stats: protos.StepStats, graph: Graph | None = None) -> None:
         if not isinstance(step_stats, protos.StepStats):
             raise TypeError(f"step_stats must be a StepStats, as run_metadata.step_stats is, not {type(step_stats)}")
         self._devices = step_stats.dev_stats
@@ -81,7 +82,7 @@ def _process(pid: int, name: str) -> dict[str, Any]:
     return {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}
 
 
-def _bars(node_stats: Any, pid: int) -> list[_Bar]:
+def _bars(node_stats: Iterable[protos.NodeExecStats], pid: int) -> list[_Bar]:
     """One device's bars, each in the first lane that is free."""
     bars: list[_Bar] = []
     lane_ends: list[int] = []
@@ -99,7 +100,7 @@ def _bars(node_stats: Any, pid: int) -> list[_Bar]:
 
 
 def _bar_event(bar: _Bar) -> dict[str, Any]:
-    args = {"name": bar.stats.node_name, "op": bar.op}
+    args: dict[str, str | int | list[str]] = {"name": bar.stats.node_name, "op": bar.op}
     args.update({f"input{position}": name for position, name in enumerate(bar.inputs)})
     for output in bar.stats.output:
         tensor = output.tensor_description

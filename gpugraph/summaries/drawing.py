@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gpugraph.devices import DeviceSpec
+from gpugraph.formats import protos
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.formats.errors import StrPath
-from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.node_defs import CONTROL, parse_source
 from gpugraph.summaries.events import as_graph_def
 
@@ -23,7 +24,13 @@ _COLOURS = ("#a6cee3", "#b2df8a", "#fdbf6f", "#cab2d6", "#fb9a99", "#ffff99", "#
 _FONT = {"fontname": "Helvetica,Arial,sans-serif", "fontsize": "11"}
 
 
-def show_graph(graph: Any = None, path: StrPath | None = None, *, depth: int = 1, expand: Iterable[str] = ()) -> Any:
+def show_graph(
+    graph: Graph | protos.GraphDef | None = None,
+    path: StrPath | None = None,
+    *,
+    depth: int = 1,
+    expand: Iterable[str] = (),
+) -> Any:
     """Draw a Graph or a GraphDef, by default the default graph, with each node in the colour of the device it asks for.
 
     Name scopes are folded `depth` levels down, but for those named in `expand`. The result is a `graphviz.Digraph`,
@@ -44,7 +51,7 @@ def show_graph(graph: Any = None, path: StrPath | None = None, *, depth: int = 1
     return drawing
 
 
-def draw(graph: Any, depth: int = 1, expand: Iterable[str] = ()) -> Any:
+def draw(graph: Graph | protos.GraphDef, depth: int = 1, expand: Iterable[str] = ()) -> Any:
     """The `graphviz.Digraph` of a graph, which needs no `dot` until it is rendered."""
     try:
         import graphviz
@@ -77,7 +84,7 @@ def draw(graph: Any, depth: int = 1, expand: Iterable[str] = ()) -> Any:
     return drawing
 
 
-def _fold(nodes: Sequence[Any], depth: int, expand: Iterable[str]) -> dict[str, list[Any]]:
+def _fold(nodes: Sequence[protos.NodeDef], depth: int, expand: Iterable[str]) -> dict[str, list[protos.NodeDef]]:
     """The nodes in each box, by the name of the box."""
     if not 1 <= depth <= MAX_OPEN_DEPTH:
         raise ValueError(f"depth must be from 1 to {MAX_OPEN_DEPTH}, not {depth}.")
@@ -98,7 +105,7 @@ def _fold(nodes: Sequence[Any], depth: int, expand: Iterable[str]) -> dict[str, 
 
 def _add_scope(drawing: Any, prefix: str, boxes: Mapping[str, tuple[str, dict[str, str]]]) -> None:
     """Add the boxes whose names start with `prefix`, with a frame round each open scope."""
-    scopes: dict[str, dict[str, Any]] = defaultdict(dict)
+    scopes: dict[str, dict[str, tuple[str, dict[str, str]]]] = defaultdict(dict)
     for name, box in boxes.items():
         scope, slash, _ = name.removeprefix(prefix).partition("/")
         if slash:
@@ -112,7 +119,7 @@ def _add_scope(drawing: Any, prefix: str, boxes: Mapping[str, tuple[str, dict[st
             _add_scope(subgraph, f"{prefix}{scope}/", inside)
 
 
-def _style(name: str, nodes: Sequence[Any], colours: Mapping[str, str]) -> dict[str, str]:
+def _style(name: str, nodes: Sequence[protos.NodeDef], colours: Mapping[str, str]) -> dict[str, str]:
     title, is_folded = name.rpartition("/")[2], [node.name for node in nodes] != [name]
     details = [node.op for node in nodes if node.name == name and not title.startswith(node.op)]
     if is_folded:
@@ -127,7 +134,7 @@ def _style(name: str, nodes: Sequence[Any], colours: Mapping[str, str]) -> dict[
     }
 
 
-def _edges(boxes: Mapping[str, Sequence[Any]]) -> dict[tuple[str, str], dict[str, str]]:
+def _edges(boxes: Mapping[str, Sequence[protos.NodeDef]]) -> dict[tuple[str, str], dict[str, str]]:
     """The style of the one edge between each two boxes: dashed if it only orders them, else with what it carries."""
     homes = {node.name: (box, node) for box, nodes in boxes.items() for node in nodes}
     carried: dict[tuple[str, str], dict[tuple[str, int], str]] = {}
@@ -145,13 +152,13 @@ def _edges(boxes: Mapping[str, Sequence[Any]]) -> dict[tuple[str, str], dict[str
     }
 
 
-def _shape(node: Any, index: int) -> str:
+def _shape(node: protos.NodeDef, index: int) -> str:
     shapes = node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()
     dims = shapes[index].dim if index < len(shapes) else ()
     return "\N{MULTIPLICATION SIGN}".join("?" if dim.size < 0 else str(dim.size) for dim in dims)
 
 
-def _device(node: Any) -> str:
+def _device(node: protos.NodeDef) -> str:
     return DeviceSpec.from_string(node.device).to_string()
 
 

@@ -16,16 +16,16 @@ from gpugraph.formats.tensors import array_to_proto, data_type, shape_to_proto
 _FLAT_IMAGE = 1e-6  # an image with no larger value is not stretched
 
 
-def scalar_values(tags: np.ndarray, values: np.ndarray) -> list[Any]:
+def scalar_values(tags: np.ndarray, values: np.ndarray) -> list[protos.Summary.Value]:
     """One number for each tag."""
     if tags.shape != values.shape:
         named = f" (tag '{_tag(tags)}')" if tags.size == 1 else ""
         raise ValueError(f"tags and values not the same shape: {list(tags.shape)} != {list(values.shape)}{named}")
     numbers = values.astype(np.float32).ravel().tolist()
-    return [{"tag": tag, "simple_value": number} for tag, number in zip(tags.flat, numbers, strict=True)]
+    return [protos.Summary.Value(tag=tag, simple_value=number) for tag, number in zip(tags.flat, numbers, strict=True)]
 
 
-def histogram_values(tag: np.ndarray, values: np.ndarray) -> list[Any]:
+def histogram_values(tag: np.ndarray, values: np.ndarray) -> list[protos.Summary.Value]:
     """The counts in TF's buckets, with each run of empty buckets as one."""
     # Sorting once and looking the limits up is several times faster than looking up each value.
     ordered = np.sort(values, axis=None).astype(np.float64, copy=False)
@@ -40,7 +40,7 @@ def histogram_values(tag: np.ndarray, values: np.ndarray) -> list[Any]:
         **{"sum": ordered.sum(), "sum_squares": np.einsum("i,i", ordered, ordered)},
         **{"bucket_limit": limits[kept].tolist(), "bucket": counts[kept].tolist()},
     }
-    return [{"tag": _tag(tag), "histo": histogram}]
+    return [protos.Summary.Value(tag=_tag(tag), histo=histogram)]
 
 
 @functools.cache
@@ -52,7 +52,9 @@ def _bucket_limits() -> np.ndarray:
     return np.array([*(-limit for limit in reversed(limits)), 0.0, *limits])
 
 
-def image_values(tag: np.ndarray, tensor: np.ndarray, *, max_images: int, bad_color: np.ndarray) -> Iterator[Any]:
+def image_values(
+    tag: np.ndarray, tensor: np.ndarray, *, max_images: int, bad_color: np.ndarray
+) -> Iterator[protos.Summary.Value]:
     """The first images of a batch."""
     if tensor.ndim != 4 or tensor.shape[3] not in (1, 3, 4):
         raise ValueError(f"Tensor must be 4-D with last dim 1, 3, or 4, not {list(tensor.shape)}")
@@ -62,7 +64,7 @@ def image_values(tag: np.ndarray, tensor: np.ndarray, *, max_images: int, bad_co
     for name, image in _numbered(tag, "image", tensor, max_images):
         png = encode_png(image if image.dtype == np.uint8 else _stretched(image, bad_color[:channels]))
         described = {"height": height, "width": width, "colorspace": channels, "encoded_image_string": png}
-        yield {"tag": name, "image": described}
+        yield protos.Summary.Value(tag=name, image=described)
 
 
 def _stretched(image: np.ndarray, bad_color: np.ndarray) -> np.ndarray:
@@ -76,7 +78,9 @@ def _stretched(image: np.ndarray, bad_color: np.ndarray) -> np.ndarray:
     return np.where(is_good, (image * scale + zero).astype(np.uint8), bad_color)
 
 
-def audio_values(tag: np.ndarray, tensor: np.ndarray, sample_rate: np.ndarray, *, max_outputs: int) -> Iterator[Any]:
+def audio_values(
+    tag: np.ndarray, tensor: np.ndarray, sample_rate: np.ndarray, *, max_outputs: int
+) -> Iterator[protos.Summary.Value]:
     """The first sounds of a batch, whose samples lie between -1 and 1."""
     if tensor.ndim not in (2, 3) or 0 in tensor.shape[2:]:
         raise ValueError(f"Tensor must be 3-D or 2-D, with at least one channel, got: {list(tensor.shape)}")
@@ -89,20 +93,22 @@ def audio_values(tag: np.ndarray, tensor: np.ndarray, sample_rate: np.ndarray, *
             **{"sample_rate": sample_rate.item(), "length_frames": sound.shape[0], "num_channels": sound.shape[1]},
             **{"encoded_audio_string": encode_wav(samples, round(sample_rate.item())), "content_type": "audio/wav"},
         }
-        yield {"tag": name, "audio": audio}
+        yield protos.Summary.Value(tag=name, audio=audio)
 
 
-def tensor_values(tag: np.ndarray, tensor: np.ndarray, metadata: np.ndarray) -> list[Any]:
+def tensor_values(tag: np.ndarray, tensor: np.ndarray, metadata: np.ndarray) -> list[protos.Summary.Value]:
     """A whole tensor, with the metadata that tells TensorBoard how to show it."""
     if tensor.dtype.hasobject:
         proto = array_to_proto(tensor.copy())  # a copy, so that a repeated string is written in full
     else:
         shape = shape_to_proto(tensor.shape)
         proto = protos.TensorProto(dtype=data_type(tensor.dtype), tensor_shape=shape, tensor_content=tensor.tobytes())
-    return [{"tag": _tag(tag), "tensor": proto, "metadata": _parsed(protos.SummaryMetadata, metadata.item())}]
+    return [
+        protos.Summary.Value(tag=_tag(tag), tensor=proto, metadata=_parsed(protos.SummaryMetadata, metadata.item()))
+    ]
 
 
-def merged_values(*inputs: np.ndarray) -> list[Any]:
+def merged_values(*inputs: np.ndarray) -> list[protos.Summary.Value]:
     """The values of several summaries, whose tags must differ."""
     values = [value for each in inputs for item in each.flat for value in _parsed(protos.Summary, item).value]
     tags: set[str] = set()

@@ -8,12 +8,13 @@ import platform
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, SupportsInt
 
 from gpugraph.formats import protos
 from gpugraph.formats.errors import StrPath
 from gpugraph.formats.messages import parse_binary, write_message
 from gpugraph.formats.records import RecordWriter, read_records
+from gpugraph.framework.defaults import SessionLike
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.meta_graph import bare_meta_graph
@@ -29,14 +30,15 @@ class FileWriter:
     def __init__(
         self,
         logdir: StrPath,
-        graph: Any = None,
+        graph: Graph | protos.GraphDef | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Any = None,
+        graph_def: protos.GraphDef | None = None,
         filename_suffix: str | None = None,
-        session: Any = None,
+        session: SessionLike | None = None,
     ) -> None:
-        self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
+        self._logdir = os.fsdecode(logdir)
+        self._suffix = filename_suffix or ""
         self._records: RecordWriter | None = None
         self._lock = threading.RLock()
         self._run_tags: set[str] = set()
@@ -53,39 +55,46 @@ class FileWriter:
         self.close()
 
     def get_logdir(self) -> str:
-        """The folder that the file is in."""
+        """The directory that the file is in."""
         return self._logdir
 
-    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+    def add_summary(self, summary: protos.Summary | bytes, global_step: SupportsInt | None = None) -> None:
         """Add a Summary, or the bytes that running a summary op gave."""
         if not (isinstance(summary, bytes) or hasattr(summary, "SerializeToString")):
             raise TypeError(f"Expected a Summary, or what Session.run gives for a summary op, not {summary!r}.")
         content = summary if isinstance(summary, bytes) else summary.SerializeToString()
         self._add(global_step, summary=protos.Summary.FromString(content))
 
-    def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+    def add_graph(
+        self,
+        graph: Graph | protos.GraphDef,
+        global_step: SupportsInt | None = None,
+        graph_def: protos.GraphDef | None = None,
+    ) -> None:
         """Add a Graph or a GraphDef."""
         self._add(global_step, graph_def=as_graph_def(graph, graph_def).SerializeToString())
 
-    def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+    def add_meta_graph(self, meta_graph_def: protos.MetaGraphDef, global_step: SupportsInt | None = None) -> None:
         """Add a MetaGraphDef."""
         if not isinstance(meta_graph_def, protos.MetaGraphDef):
             raise TypeError(f"meta_graph_def must be type MetaGraphDef, saw type: {type(meta_graph_def)}")
         self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
 
-    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+    def add_run_metadata(
+        self, run_metadata: protos.RunMetadata, tag: str, global_step: SupportsInt | None = None
+    ) -> None:
         """Add the RunMetadata of one run, under a tag of its own."""
         if tag in self._run_tags:
             raise ValueError(f"The provided tag was already used for this event type: {tag!r}")
         self._run_tags.add(tag)
         self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
 
-    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+    def add_session_log(self, session_log: protos.SessionLog, global_step: SupportsInt | None = None) -> None:
         """Add a SessionLog. After a START, TensorBoard drops what an earlier run wrote for later steps."""
         self._add(global_step, session_log=session_log)
 
     @translated_file_errors()
-    def add_event(self, event: Any) -> None:
+    def add_event(self, event: protos.Event) -> None:
         """Add an Event as it is. A closed writer starts a new file for it."""
         with self._lock:
             records = self._records or self._open()
@@ -112,7 +121,7 @@ class FileWriter:
             if not self._records:
                 self._open()
 
-    def _add(self, step: Any, **content: Any) -> None:
+    def _add(self, step: SupportsInt | None, **content: Any) -> None:
         self.add_event(protos.Event(wall_time=time.time(), step=None if step is None else int(step), **content))
 
     def _open(self) -> RecordWriter:
@@ -130,7 +139,7 @@ class FileWriter:
         return self._records
 
 
-def as_graph_def(graph: Any, graph_def: Any) -> Any:
+def as_graph_def(graph: Graph | protos.GraphDef | None, graph_def: protos.GraphDef | None) -> protos.GraphDef:
     """The GraphDef of whichever is given. That of a Graph has the shapes of its tensors."""
     if graph is not None and graph_def is not None:
         raise ValueError("Please pass only graph, or graph_def (deprecated), but not both.")
@@ -141,19 +150,19 @@ def as_graph_def(graph: Any, graph_def: Any) -> Any:
 
 
 class FileWriterCache:
-    """One shared FileWriter for each folder."""
+    """One shared FileWriter for each directory."""
 
     _writers: ClassVar[dict[str, FileWriter]] = {}
     _lock = threading.Lock()
 
     @classmethod
     def get(cls, logdir: StrPath) -> FileWriter:
-        """The folder's writer. A new one starts with the default graph."""
-        folder = os.fsdecode(logdir)
+        """The directory's writer. A new one starts with the default graph."""
+        directory = os.fsdecode(logdir)
         with cls._lock:
-            if folder not in cls._writers:
-                cls._writers[folder] = FileWriter(folder, get_default_graph())
-            return cls._writers[folder]
+            if directory not in cls._writers:
+                cls._writers[directory] = FileWriter(directory, get_default_graph())
+            return cls._writers[directory]
 
     @classmethod
     def clear(cls) -> None:
@@ -163,7 +172,7 @@ class FileWriterCache:
                 cls._writers.popitem()[1].close()
 
 
-def summary_iterator(path: StrPath) -> Iterator[Any]:
+def summary_iterator(path: StrPath) -> Iterator[protos.Event]:
     """The Events in an event file."""
     with translated_file_errors():
         for record in read_records(path):
@@ -171,6 +180,6 @@ def summary_iterator(path: StrPath) -> Iterator[Any]:
 
 
 @translated_file_errors()
-def visualize_embeddings(summary_writer: FileWriter, config: Any) -> None:
+def visualize_embeddings(summary_writer: FileWriter, config: protos.ProjectorConfig) -> None:
     """Write a ProjectorConfig where TensorBoard's embedding projector looks for it."""
     write_message(os.path.join(summary_writer.get_logdir(), "projector_config.pbtxt"), config, as_text=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -19,14 +18,17 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.scopes import get_collection, name_scope
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import CollectionKey, Operand
 from gpugraph.summaries import encoding
 
 _NOT_IN_A_TAG = re.compile(r"[^-/\w.]")
 
-Collections = Iterable[Any] | None
+Collections = Iterable[CollectionKey] | None
 
 
-def _define(op_type: str, inputs: str, attrs: dict[str, Any], encode: Callable[..., Iterable[Any]]) -> None:
+def _define(
+    op_type: str, inputs: str, attrs: dict[str, object], encode: Callable[..., Iterable[protos.Summary.Value]]
+) -> None:
     options = attrs.keys() - {"T"}
 
     @host_kernel(op_type)
@@ -63,20 +65,20 @@ _define(
 _define("MergeSummary", "inputs: N*string", {}, encoding.merged_values)
 
 
-def scalar(name: str, tensor: Any, collections: Collections = None, family: str | None = None) -> Tensor:
+def scalar(name: str, tensor: Operand, collections: Collections = None, family: str | None = None) -> Tensor:
     """A point on a curve. TensorBoard groups the summaries of one `family`."""
     with _summary_scope(name, family, tensor) as (tag, scope):
         return _collected(apply_op("ScalarSummary", tag, tensor, name=scope), collections)
 
 
-def histogram(name: str, values: Any, collections: Collections = None, family: str | None = None) -> Tensor:
+def histogram(name: str, values: Operand, collections: Collections = None, family: str | None = None) -> Tensor:
     """The distribution of `values`, which must be finite."""
     with _summary_scope(name, family, values) as (tag, scope):
         return _collected(apply_op("HistogramSummary", tag, values, name=scope), collections)
 
 
 def image(
-    name: str, tensor: Any, max_outputs: int = 3, collections: Collections = None, family: str | None = None
+    name: str, tensor: Operand, max_outputs: int = 3, collections: Collections = None, family: str | None = None
 ) -> Tensor:
     """The first images of a [batch, height, width, 1, 3 or 4] tensor. Floats are stretched to fill the range."""
     with _summary_scope(name, family, tensor) as (tag, scope):
@@ -86,8 +88,8 @@ def image(
 
 def audio(
     name: str,
-    tensor: Any,
-    sample_rate: Any,
+    tensor: Operand,
+    sample_rate: Operand,
     max_outputs: int = 3,
     collections: Collections = None,
     family: str | None = None,
@@ -99,7 +101,7 @@ def audio(
         return _collected(summary, collections)
 
 
-def text(name: str, tensor: Any, collections: Collections = None) -> Tensor:
+def text(name: str, tensor: Operand, collections: Collections = None) -> Tensor:
     """Strings, which TensorBoard shows as Markdown; a vector or a matrix becomes a table."""
     tensor = convert_to_tensor(tensor)
     if tensor.dtype.base_dtype is not dtypes.string:
@@ -110,10 +112,10 @@ def text(name: str, tensor: Any, collections: Collections = None) -> Tensor:
 
 def tensor_summary(
     name: str,
-    tensor: Any,
+    tensor: Operand,
     summary_description: str | None = None,
     collections: Collections = None,
-    summary_metadata: Any = None,
+    summary_metadata: protos.SummaryMetadata | None = None,
     family: str | None = None,
     display_name: str | None = None,
 ) -> Tensor:
@@ -125,7 +127,7 @@ def tensor_summary(
         return _collected(apply_op("TensorSummaryV2", tag, tensor, metadata, name=scope), collections)
 
 
-def merge(inputs: Iterable[Any], collections: Collections = None, name: str | None = None) -> Tensor:
+def merge(inputs: Iterable[Operand], collections: Collections = None, name: str | None = None) -> Tensor:
     """One summary with the values of all of `inputs`. It joins no collection by default."""
     inputs = list(inputs)
     if not inputs:
@@ -135,14 +137,16 @@ def merge(inputs: Iterable[Any], collections: Collections = None, name: str | No
         return _collected(apply_op("MergeSummary", inputs, name=name), collections or ())
 
 
-def merge_all(key: Any = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Tensor | None:
+def merge_all(
+    key: CollectionKey = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None
+) -> Tensor | None:
     """The summaries in the collection `key`, merged; None if it is empty."""
     summaries = get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None
 
 
 @contextmanager
-def _summary_scope(name: str, family: str | None, value: Any) -> Iterator[tuple[str, str]]:
+def _summary_scope(name: str, family: str | None, value: Operand) -> Iterator[tuple[str, str]]:
     """Yields the tag and the name scope."""
     prefix = "" if family is None else f"{_cleaned(family)}/"
     with name_scope(prefix + _cleaned(name), values=[value]) as scope:

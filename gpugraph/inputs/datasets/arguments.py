@@ -16,7 +16,9 @@ from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import Operand
 from gpugraph.inputs.datasets import structure
+from gpugraph.inputs.datasets.structure import Spec
 from gpugraph.inputs.file_patterns import matching_files
 from gpugraph.ops import strings
 from gpugraph.ops.array import core, shapes
@@ -25,36 +27,35 @@ from gpugraph.ops.math import comparisons
 from gpugraph.ops.random.sampling import get_seed
 
 
-def as_int64(**values: Any) -> list[Tensor]:
+def as_int64(**values: Operand) -> list[Tensor]:
     """Each value as an int64 tensor under its name."""
     return [convert_to_tensor(value, int64, name) for name, value in values.items()]
 
 
-def as_drop_remainder(value: Any) -> Tensor:
+def as_drop_remainder(value: Operand) -> Tensor:
     """The bool tensor that says whether a last, smaller batch is dropped."""
     return convert_to_tensor(value, dtypes.bool, "drop_remainder")
 
 
-def batched(spec: Any, batch_size: Tensor, drop_remainder: Tensor) -> Any:
+def batched(spec: Spec, batch_size: Tensor, drop_remainder: Tensor) -> Spec:
     """The spec of batches. Their size is static only if a smaller one is dropped."""
     size = constant_value(batch_size) if constant_value(drop_remainder) else None
     return structure.batched(spec, None if size is None or size < 1 else int(size))
 
 
-def seeds(op_seed: Any) -> list[Tensor]:
+def seeds(op_seed: int | TensorLike | None) -> list[Tensor]:
     """The two seeds of a shuffle. Two zeros mean that it is unseeded."""
-    is_symbolic = isinstance(op_seed, TensorLike)
-    first, second = get_seed(1 if is_symbolic else op_seed)
+    first, second = get_seed(1 if isinstance(op_seed, TensorLike) else op_seed)
     if first is None:
         return as_int64(seed=0, seed2=0)
     seed = constant(first, int64, name="seed")
     with name_scope("seed2") as scope:
-        seed2 = convert_to_tensor(op_seed if is_symbolic else second or 0, int64)
+        seed2 = convert_to_tensor(op_seed if isinstance(op_seed, TensorLike) else second or 0, int64)
         both_zero = apply_op("LogicalAnd", comparisons.equal(seed, 0), comparisons.equal(seed2, 0))
         return [seed, apply_op("Select", both_zero, constant(dtypes.int32.max, int64), seed2, name=scope)]
 
 
-def padding(spec: Any, padded_shapes: Any, padding_values: Any) -> tuple[Any, list[Tensor], list[Tensor]]:
+def padding(spec: Spec, padded_shapes: Any, padding_values: Any) -> tuple[Spec, list[Tensor], list[Tensor]]:
     """The spec of padded elements, and for each component its padded shape and its padding value."""
     leaves = structure.flatten(spec)
     if any(type(leaf) is not structure.TensorSpec for leaf in leaves):
@@ -85,7 +86,7 @@ def _sizes(shape: Any) -> Tensor:
 
 
 @contextmanager
-def matching_some(file_pattern: Any) -> Iterator[Tensor]:
+def matching_some(file_pattern: Operand) -> Iterator[Tensor]:
     """Yields, in the name scope of `list_files`, the names of the matching files. Finding none is an error."""
     with name_scope("list_files"):
         pattern = convert_to_tensor(file_pattern, string, "file_pattern")

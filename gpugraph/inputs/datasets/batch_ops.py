@@ -15,7 +15,7 @@ from gpugraph.inputs.datasets.chunks import (
     Chunk,
     Cursor,
     Element,
-    Item,
+    Outcome,
     Stream,
     boxed,
     elements,
@@ -83,7 +83,7 @@ def _batches(source: Stream, size: int, drop_remainder: bool, join: _Join) -> St
             return
 
 
-def _as_batches(parts: Sequence[Chunk], count: int, join: _Join) -> list[Item]:
+def _as_batches(parts: Sequence[Chunk], count: int, join: _Join) -> list[Outcome]:
     """Several batches come from one chunk, so they are padded alike, or fail alike."""
     try:
         return [tuple([column.reshape(count, len(column) // count, *column.shape[1:]) for column in join(parts)])]

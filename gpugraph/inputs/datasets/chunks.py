@@ -11,14 +11,13 @@ one element when that is needed.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 Element = Sequence[np.ndarray]
 Chunk = tuple[np.ndarray, ...]
-Item = Chunk | Exception
-Stream = Iterator[Item]
+Outcome = Chunk | Exception
+Stream = Iterator[Outcome]
 
 MAX_CHUNK_LENGTH = 1024
 CHUNK_BYTES = 1 << 20  # small enough for the cache; an element that is larger goes alone
@@ -75,7 +74,7 @@ def elements(stream: Stream) -> Iterator[list[np.ndarray] | Exception]:
                 yield element(item, index)
 
 
-def boxed(value: Any) -> np.ndarray:
+def boxed(value: object) -> np.ndarray:
     """A Python object as the value of a scalar tensor."""
     box = np.empty((), object)
     box[()] = value
@@ -90,7 +89,7 @@ class Cursor:
         self._chunk: Chunk = ()
         self.at_hand = 0  # how many can be taken without running the stream
 
-    def take(self, limit: int) -> Item | None:
+    def take(self, limit: int) -> Outcome | None:
         """The next error, or from one to `limit` elements; None at the end."""
         if not self.at_hand:
             item = next(self._stream, None)

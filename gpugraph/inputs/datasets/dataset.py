@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,20 +14,23 @@ from gpugraph.framework.dtypes import int64, string, variant
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.inputs.datasets import arguments, iterators, structure
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.definitions import AUTOTUNE
 from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions, trace
 from gpugraph.inputs.datasets.source_ops import attach_generator
-from gpugraph.inputs.datasets.structure import TensorSpec
+from gpugraph.inputs.datasets.structure import Spec, TensorSpec
 
 
 class Dataset(structure.Structured):
     """A sequence of elements, each a tensor or a nesting of tuples and dicts of them. Methods give new datasets."""
 
-    def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
-        self._variant_tensor, self.element_spec = variant_tensor, element_spec
+    def __init__(self, variant_tensor: Tensor, element_spec: Spec) -> None:
+        self._variant_tensor = variant_tensor
+        self.element_spec = element_spec
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
@@ -39,14 +42,18 @@ class Dataset(structure.Structured):
     def from_tensor_slices(tensors: Any) -> Dataset:
         """The slices of `tensors` along their first axis."""
         value, spec = structure.normalized(tensors)
-        sliced, (first, *others) = structure.unbatched(spec), structure.flatten(spec)
+        sliced = structure.unbatched(spec)
+        first, *others = structure.flatten(spec)
         for other in others:
             first.shape[0].assert_is_compatible_with(other.shape[0])
         return made_by("TensorSliceDataset", sliced, _by_rows(value))
 
     @staticmethod
     def from_generator(
-        generator: Callable[..., Iterable[Any]], output_types: Any, output_shapes: Any = None, args: Any = None
+        generator: Callable[..., Iterable[Any]],
+        output_types: Any,
+        output_shapes: Any = None,
+        args: Sequence[Operand] | None = None,
     ) -> Dataset:
         """What `generator(*args)` yields. It is called anew for each pass, with the values of the tensors `args`."""
         if not callable(generator):
@@ -62,7 +69,7 @@ class Dataset(structure.Structured):
         return Dataset.from_tensors(0).flat_map(generate)
 
     @staticmethod
-    def range(*args: Any) -> Dataset:
+    def range(*args: Operand) -> Dataset:
         """The int64 numbers of `range(stop)`, `range(start, stop)` or `range(start, stop, step)`."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"Invalid arguments to RangeDataset: {args}")
@@ -79,13 +86,13 @@ class Dataset(structure.Structured):
         return made_by("ZipDataset", spec, [each._variant_tensor for each in members])
 
     @staticmethod
-    def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None) -> Dataset:
+    def list_files(file_pattern: Operand, shuffle: bool | None = None, seed: int | TensorLike | None = None) -> Dataset:
         """The names of the files that match some patterns, shuffled unless `shuffle` is False."""
         with arguments.matching_some(file_pattern) as names:
             dataset = made_by("TensorSliceDataset", TensorSpec([], string), [names])
             return dataset.shuffle(arguments.count_of(names), seed) if shuffle is None or shuffle else dataset
 
-    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
+    def map(self, map_func: Callable[..., Any], num_parallel_calls: Operand | None = None) -> Dataset:
         """`map_func` of each element, in order. It is called once, now, with symbolic tensors."""
         f = trace(map_func, self.element_spec, "Dataset.map")
         if num_parallel_calls is None:
@@ -93,7 +100,7 @@ class Dataset(structure.Structured):
         calls = convert_to_tensor(num_parallel_calls, dtypes.int32, "num_parallel_calls")
         return self._then("ParallelMapDataset", f.captured, calls, f=f, spec=f.output_spec)
 
-    def filter(self, predicate: Callable[..., Any]) -> Dataset:
+    def filter(self, predicate: Callable[..., Operand]) -> Dataset:
         """The elements for which `predicate` is true."""
         f = traced_predicate(predicate, self.element_spec, "Dataset.filter")
         return self._then("FilterDataset", f.captured, predicate=f)
@@ -106,9 +113,9 @@ class Dataset(structure.Structured):
     def interleave(
         self,
         map_func: Callable[..., Dataset],
-        cycle_length: Any = AUTOTUNE,
-        block_length: Any = 1,
-        num_parallel_calls: Any = None,
+        cycle_length: Operand = AUTOTUNE,
+        block_length: Operand = 1,
+        num_parallel_calls: Operand | None = None,
     ) -> Dataset:
         """As `flat_map`, but `cycle_length` datasets take turns to give `block_length` elements."""
         f, spec = traced_dataset(map_func, self.element_spec, "Dataset.interleave")
@@ -124,46 +131,49 @@ class Dataset(structure.Structured):
         spec = structure.widened(self.element_spec, dataset.element_spec, problem)
         return self._then("ConcatenateDataset", dataset._variant_tensor, spec=spec)
 
-    def enumerate(self, start: Any = 0) -> Dataset:
+    def enumerate(self, start: Operand = 0) -> Dataset:
         """Pairs of a number, counted from `start`, and an element."""
         return Dataset.zip((Dataset.range(start, np.iinfo(np.int64).max), self))
 
-    def shuffle(self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = None) -> Dataset:
+    def shuffle(
+        self, buffer_size: Operand, seed: int | TensorLike | None = None, reshuffle_each_iteration: bool | None = None
+    ) -> Dataset:
         """Draws each element at random from a buffer of the next `buffer_size`."""
         inputs = *as_int64(buffer_size=buffer_size), *arguments.seeds(seed)
         return self._then("ShuffleDataset", *inputs, reshuffle_each_iteration=reshuffle_each_iteration)
 
-    def repeat(self, count: Any = None) -> Dataset:
+    def repeat(self, count: Operand | None = None) -> Dataset:
         """`count` passes over this dataset; endless ones for None or -1."""
         return self._then("RepeatDataset", *as_int64(count=-1 if count is None else count))
 
-    def take(self, count: Any) -> Dataset:
+    def take(self, count: Operand) -> Dataset:
         """The first `count` elements; all for -1."""
         return self._then("TakeDataset", *as_int64(count=count))
 
-    def skip(self, count: Any) -> Dataset:
+    def skip(self, count: Operand) -> Dataset:
         """All but the first `count` elements; none for -1."""
         return self._then("SkipDataset", *as_int64(count=count))
 
-    def shard(self, num_shards: Any, index: Any) -> Dataset:
+    def shard(self, num_shards: Operand, index: Operand) -> Dataset:
         """Every `num_shards`th element, from the one at `index` on."""
         return self._then("ShardDataset", *as_int64(num_shards=num_shards, index=index))
 
-    def cache(self, filename: Any = "") -> Dataset:
+    def cache(self, filename: Operand = "") -> Dataset:
         """Keeps the first complete pass for later ones: in memory, or in a file whose name starts with `filename`."""
         return self._then("CacheDataset", convert_to_tensor(filename, string, "filename"))
 
-    def prefetch(self, buffer_size: Any) -> Dataset:
+    def prefetch(self, buffer_size: Operand | None) -> Dataset:
         """Prepares at least `buffer_size` elements in advance, on another thread."""
         return self._then("PrefetchDataset", *as_int64(buffer_size=AUTOTUNE if buffer_size is None else buffer_size))
 
-    def batch(self, batch_size: Any, drop_remainder: Any = False) -> Dataset:
+    def batch(self, batch_size: Operand, drop_remainder: Operand = False) -> Dataset:
         """Stacks of `batch_size` elements. The last may be smaller, unless it is dropped."""
-        (size,), drop = as_int64(batch_size=batch_size), arguments.as_drop_remainder(drop_remainder)
+        (size,) = as_int64(batch_size=batch_size)
+        drop = arguments.as_drop_remainder(drop_remainder)
         return self._then("BatchDatasetV2", size, drop, spec=arguments.batched(self.element_spec, size, drop))
 
     def padded_batch(
-        self, batch_size: Any, padded_shapes: Any, padding_values: Any = None, drop_remainder: Any = False
+        self, batch_size: Operand, padded_shapes: Any, padding_values: Any = None, drop_remainder: Operand = False
     ) -> Dataset:
         """As `batch`, with each component first padded to its shape; a size of None or -1 is the batch's largest."""
         (size,) = as_int64(batch_size=batch_size)
@@ -176,7 +186,9 @@ class Dataset(structure.Structured):
         spec = structure.unbatched(self.element_spec)
         return self.map(lambda *element: tuple(_by_rows(element)))._then("UnbatchDataset", spec=spec)
 
-    def window(self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False) -> Dataset:
+    def window(
+        self, size: Operand, shift: Operand | None = None, stride: Operand = 1, drop_remainder: Operand = False
+    ) -> Dataset:
         """Windows of `size` elements that are `stride` apart, one every `shift`. Each component is a dataset."""
         sizes = as_int64(size=size, shift=size if shift is None else shift, stride=stride)
         spec = structure.map_leaves(DatasetSpec, self.element_spec)
@@ -206,7 +218,7 @@ class Dataset(structure.Structured):
         """An iterator that starts when its `initializer` is run."""
         return iterators.make_initializable_iterator(self, shared_name)
 
-    def _then(self, op_type: str, *inputs: Any, spec: Any = None, **attrs: Any) -> Dataset:
+    def _then(self, op_type: str, *inputs: Operand, spec: Spec | None = None, **attrs: Any) -> Dataset:
         return made_by(op_type, self.element_spec if spec is None else spec, self._variant_tensor, *inputs, **attrs)
 
     def _as_component(self) -> DatasetSpec:
@@ -225,32 +237,32 @@ class DatasetSpec(TensorSpec):
 
     value_type = Dataset
 
-    def __init__(self, element_spec: Any) -> None:
+    def __init__(self, element_spec: Spec) -> None:
         super().__init__([], variant)
         self.element_spec = element_spec
 
     def __repr__(self) -> str:
         return f"DatasetSpec({self.element_spec})"
 
-    def _with_shape(self, shape: Any) -> TensorSpec:
-        if shape.rank:
+    def _with_shape(self, shape: ShapeLike) -> TensorSpec:
+        if as_shape(shape).rank:
             raise TypeError("Datasets cannot be batched. Use flat_map to batch the elements of each.")
         return self
 
-    def _to_tensor(self, value: Any) -> Tensor:
+    def _to_tensor(self, value: Dataset) -> Tensor:
         return value._variant_tensor
 
-    def _from_tensor(self, tensor: Tensor) -> Any:
+    def _from_tensor(self, tensor: Tensor) -> Dataset:
         return Dataset(tensor, self.element_spec)
 
 
-def made_by(op_type: str, spec: Any, *inputs: Any, **attrs: Any) -> Dataset:
+def made_by(op_type: str, spec: Spec, *inputs: Operand, **attrs: Any) -> Dataset:
     """The dataset that a new op gives."""
     declared = {key: value for key, value in structure.element_attrs(spec).items() if key in OP_DEFS[op_type].attrs}
     return Dataset(make_op_with_functions(op_type, *inputs, **declared, **attrs).outputs[0], spec)
 
 
-def traced_predicate(predicate: Callable[..., Any], spec: Any, role: str) -> Traced:
+def traced_predicate(predicate: Callable[..., Operand], spec: Spec, role: str) -> Traced:
     """A function that must give a scalar bool."""
     f = trace(predicate, spec, role)
     if type(f.output_spec) is not TensorSpec or not f.output_spec.is_compatible_with(TensorSpec([], dtypes.bool)):
@@ -260,7 +272,7 @@ def traced_predicate(predicate: Callable[..., Any], spec: Any, role: str) -> Tra
     return f
 
 
-def traced_dataset(function: Callable[..., Any], spec: Any, role: str) -> tuple[Traced, Any]:
+def traced_dataset(function: Callable[..., Any], spec: Spec, role: str) -> tuple[Traced, Spec]:
     """A function that must give a dataset, and the spec of that dataset's elements."""
     f = trace(function, spec, role)
     if not isinstance(f.output_spec, DatasetSpec):
@@ -269,8 +281,8 @@ def traced_dataset(function: Callable[..., Any], spec: Any, role: str) -> tuple[
 
 
 def traced_with_state(
-    function: Callable[..., Any], state: Any, element: Any, role: str, new_state: Callable[[Any], Any]
-) -> tuple[Traced, Any]:
+    function: Callable[..., Any], state: Spec, element: Spec, role: str, new_state: Callable[[Spec], Spec]
+) -> tuple[Traced, Spec]:
     """A function of a state and an element, and the spec that holds for every state that it may be given."""
     while True:
         f = trace(function, (state, element), role)
@@ -281,7 +293,7 @@ def traced_with_state(
 
 
 def _by_rows(value: Any) -> list[Tensor]:
-    """The tensors for an element, with an item for each row of a SparseTensor."""
+    """The tensors for an element, with a variant for each row of a SparseTensor."""
     return [
         apply_op("SerializeManySparse", *leaf._components(), out_type=variant)
         if isinstance(leaf, SparseTensor)

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor, required
 from gpugraph.framework.dtypes import bool as bool_
 from gpugraph.framework.dtypes import int64
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.inputs.datasets import arguments, structure
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, DatasetSpec, traced_dataset, traced_predicate, traced_with_state
 from gpugraph.inputs.datasets.definitions import AUTOTUNE
 from gpugraph.inputs.datasets.functions import trace
-from gpugraph.inputs.datasets.structure import TensorSpec
-from gpugraph.inputs.parsing.examples import parse_example
+from gpugraph.inputs.datasets.structure import Spec, TensorSpec
+from gpugraph.inputs.parsing.examples import Feature, parse_example
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.reductions import reduce_sum
 
@@ -28,10 +29,10 @@ _KEY = TensorSpec([], int64)
 
 def map_and_batch(
     map_func: Callable[..., Any],
-    batch_size: Any,
-    num_parallel_batches: Any = None,
-    drop_remainder: Any = False,
-    num_parallel_calls: Any = None,
+    batch_size: Operand,
+    num_parallel_batches: Operand | None = None,
+    drop_remainder: Operand = False,
+    num_parallel_calls: Operand | None = None,
 ) -> Transformation:
     """`map` and then `batch`."""
     if num_parallel_batches is not None and num_parallel_calls is not None:
@@ -48,7 +49,9 @@ def map_and_batch(
     return transform
 
 
-def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
+def shuffle_and_repeat(
+    buffer_size: Operand, count: Operand | None = None, seed: int | TensorLike | None = None
+) -> Transformation:
     """`shuffle` and then `repeat`."""
 
     def transform(dataset: Dataset) -> Dataset:
@@ -60,11 +63,11 @@ def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) ->
 
 def parallel_interleave(
     map_func: Callable[..., Dataset],
-    cycle_length: Any,
-    block_length: Any = 1,
-    sloppy: Any = False,
-    buffer_output_elements: Any = None,
-    prefetch_input_elements: Any = None,
+    cycle_length: Operand,
+    block_length: Operand = 1,
+    sloppy: Operand = False,
+    buffer_output_elements: Operand | None = None,
+    prefetch_input_elements: Operand | None = None,
 ) -> Transformation:
     """`interleave`, always in its regular order. The last three arguments are hints."""
 
@@ -79,12 +82,14 @@ def parallel_interleave(
     return transform
 
 
-def batch_and_drop_remainder(batch_size: Any) -> Transformation:
+def batch_and_drop_remainder(batch_size: Operand) -> Transformation:
     """`batch`, without a last batch that is smaller."""
     return lambda dataset: dataset.batch(batch_size, drop_remainder=True)
 
 
-def padded_batch_and_drop_remainder(batch_size: Any, padded_shapes: Any, padding_values: Any = None) -> Transformation:
+def padded_batch_and_drop_remainder(
+    batch_size: Operand, padded_shapes: Any, padding_values: Any = None
+) -> Transformation:
     """`padded_batch`, without a last batch that is smaller."""
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
 
@@ -94,7 +99,7 @@ def unbatch() -> Transformation:
     return Dataset.unbatch
 
 
-def enumerate_dataset(start: Any = 0) -> Transformation:
+def enumerate_dataset(start: Operand = 0) -> Transformation:
     """`Dataset.enumerate`."""
     return lambda dataset: dataset.enumerate(start)
 
@@ -104,17 +109,17 @@ def ignore_errors() -> Transformation:
     return lambda dataset: dataset._then("IgnoreErrorsDataset")
 
 
-def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
+def prefetch_to_device(device: str, buffer_size: Operand | None = None) -> Transformation:
     """`prefetch`. The elements wait on the host, and the step that uses one copies it to its device."""
     return lambda dataset: dataset.prefetch(buffer_size)
 
 
-def parse_example_dataset(features: Mapping[str, Any], num_parallel_calls: Any = 1) -> Transformation:
+def parse_example_dataset(features: Mapping[str, Feature], num_parallel_calls: Operand = 1) -> Transformation:
     """`parse_example` for each batch of serialized Examples."""
     return lambda dataset: dataset.map(lambda serialized: parse_example(serialized, features), num_parallel_calls)
 
 
-def take_while(predicate: Callable[..., Any]) -> Transformation:
+def take_while(predicate: Callable[..., Operand]) -> Transformation:
     """Ends the dataset at the first element for which `predicate` is false."""
 
     def transform(dataset: Dataset) -> Dataset:
@@ -127,7 +132,7 @@ def take_while(predicate: Callable[..., Any]) -> Transformation:
 def scan(initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Transformation:
     """A `map` with a state: `scan_func(state, element)` returns the next state and the output."""
 
-    def new_state(result: Any) -> Any:
+    def new_state(result: Spec) -> Spec:
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("The scan function must return a pair comprising the new state and the output value.")
         return result[0]
@@ -140,18 +145,19 @@ def scan(initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Transforma
     return transform
 
 
-def Counter(start: Any = 0, step: Any = 1, dtype: Any = int64) -> Dataset:
+def Counter(start: Operand = 0, step: Operand = 1, dtype: DTypeLike = int64) -> Dataset:
     """The endless numbers from `start` on, `step` apart."""
     with name_scope("counter"):
-        start, step = convert_to_tensor(start, dtype, "start"), convert_to_tensor(step, dtype, "step")
-        return Dataset.from_tensors(0).repeat().apply(scan(start, lambda state, _: (state + step, state)))
+        first = convert_to_tensor(start, dtype, "start")
+        stride = convert_to_tensor(step, dtype, "step")
+        return Dataset.from_tensors(0).repeat().apply(scan(first, lambda state, _: (state + stride, state)))
 
 
 def group_by_window(
-    key_func: Callable[..., Any],
+    key_func: Callable[..., Operand],
     reduce_func: Callable[[Tensor, Dataset], Dataset],
-    window_size: Any = None,
-    window_size_func: Callable[[Tensor], Any] | None = None,
+    window_size: Operand | None = None,
+    window_size_func: Callable[[Tensor], Operand] | None = None,
 ) -> Transformation:
     """Gathers elements by an int64 key, and hands each full window, as a dataset, to `reduce_func(key, window)`."""
     if (window_size is None) == (window_size_func is None):
@@ -161,12 +167,16 @@ def group_by_window(
         return _scalar_int64(key_func(*element), "key_func")
 
     def size_of(key: Tensor) -> Tensor:
-        return _scalar_int64(window_size_func(key) if window_size_func else window_size, "window_size_func")
+        return _scalar_int64(
+            window_size_func(key) if window_size_func else required(window_size, "window_size"), "window_size_func"
+        )
 
     def transform(dataset: Dataset) -> Dataset:
-        role, window = "group_by_window", DatasetSpec(dataset.element_spec)
+        role = "group_by_window"
+        window = DatasetSpec(dataset.element_spec)
         reduce, spec = traced_dataset(reduce_func, (_KEY, window), role)
-        key, size = trace(key_of, dataset.element_spec, role), trace(size_of, _KEY, role)
+        key = trace(key_of, dataset.element_spec, role)
+        size = trace(size_of, _KEY, role)
         captured = key.captured, reduce.captured, size.captured
         functions = {"key_func": key, "reduce_func": reduce, "window_size_func": size}
         return dataset._then("GroupByWindowDataset", *captured, spec=spec, **functions)
@@ -174,7 +184,7 @@ def group_by_window(
     return transform
 
 
-def _scalar_int64(value: Any, source: str) -> Tensor:
+def _scalar_int64(value: Operand, source: str) -> Tensor:
     tensor = convert_to_tensor(value, preferred_dtype=int64)
     if not _KEY.is_compatible_with(tensor):
         raise ValueError(f"`{source}` must return a single tf.int64 scalar tensor, not {tensor!r}.")
@@ -182,14 +192,14 @@ def _scalar_int64(value: Any, source: str) -> Tensor:
 
 
 def bucket_by_sequence_length(
-    element_length_func: Callable[..., Any],
+    element_length_func: Callable[..., Operand],
     bucket_boundaries: Sequence[int],
     bucket_batch_sizes: Sequence[int],
     padded_shapes: Any = None,
     padding_values: Any = None,
     pad_to_bucket_boundary: bool = False,
     no_padding: bool = False,
-    drop_remainder: Any = False,
+    drop_remainder: Operand = False,
 ) -> Transformation:
     """Padded batches of elements of like length. A bucket holds the lengths below its boundary."""
     if len(bucket_batch_sizes) != len(bucket_boundaries) + 1:
@@ -200,7 +210,7 @@ def bucket_by_sequence_length(
     def bucket_of(*element: Any) -> Tensor:
         return reduce_sum(cast(cast(element_length_func(*element), int64) >= constant(bucket_boundaries, int64), int64))
 
-    def padded_to(shape: Any, bucket: Tensor) -> list[Any]:
+    def padded_to(shape: ShapeLike, bucket: Tensor) -> list[Tensor | int]:
         # The last bucket has no boundary, so padding to it fails, as in TF.
         open_size = constant(bucket_boundaries, int64)[bucket] - 1 if pad_to_bucket_boundary else -1
         return [open_size if size is None else size for size in as_shape(shape).as_list()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from gpugraph.inputs.datasets.chunks import CHUNK_BYTES, MAX_CHUNK_LENGTH, Eleme
 from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Node, Opener, dataset_op
 from gpugraph.inputs.parsing.decoding import CSV_DTYPES, CsvFormat
 from gpugraph.inputs.record_files import compression_name
+
+Record = TypeVar("Record")
 
 _FILES = "filenames: string, compression_type: string, buffer_size: int64"
 _VECTORS = ("filenames", "select_cols")
@@ -36,16 +38,18 @@ def _file_by_file(names: list[bytes], compression: bytes, read: Callable[[str, s
     return stream
 
 
-def _runs(items: Iterable[Any], size_of: Callable[[Any], int] = len) -> Iterator[list[Any]]:
+def _runs(records: Iterable[Record], size_of: Callable[[Record], int]) -> Iterator[list[Record]]:
     """Lists that make a chunk each. What was read before an error comes before that error."""
-    run, size = [], 0
+    run: list[Record] = []
+    size = 0
     try:
-        for item in items:
-            run.append(item)
-            size += size_of(item)
+        for record in records:
+            run.append(record)
+            size += size_of(record)
             if size >= CHUNK_BYTES // 2 or len(run) == MAX_CHUNK_LENGTH:
                 yield run
-                run, size = [], 0
+                run = []
+                size = 0
     except (OSError, DamagedFileError):
         if run:
             yield run
@@ -69,7 +73,7 @@ def _lines(node: Node, names: list[bytes], compression: bytes, buffer_size: int)
 
 @dataset_op("TFRecordDataset", _FILES, {}, _VECTORS)
 def _records(node: Node, names: list[bytes], compression: bytes, buffer_size: int) -> Opener:
-    return _file_by_file(names, compression, lambda path, kind, context: _strings(_runs(read_records(path, kind))))
+    return _file_by_file(names, compression, lambda path, kind, context: _strings(_runs(read_records(path, kind), len)))
 
 
 @dataset_op(
@@ -84,7 +88,7 @@ def _fixed(node: Node, names: list[bytes], header: int, size: int, footer: int, 
         # With the wrong length every record is garbage, so say so before the first where that is possible.
         if not kind and size > 0 and os.path.isfile(path) and (body := os.path.getsize(path) - header - footer) % size:
             raise ValueError(f"{path} has {body} bytes of records, which is not a multiple of their length, {size}.")
-        return _strings(_runs(read_fixed_records(path, size, header, footer, 0, kind, exact=True)))
+        return _strings(_runs(read_fixed_records(path, size, header, footer, 0, kind, exact=True), len))
 
     return _file_by_file(names, compression, read)
 

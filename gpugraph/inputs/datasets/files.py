@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType, int64, string
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.dataset import Dataset, made_by
 from gpugraph.inputs.datasets.experimental import parallel_interleave
@@ -18,15 +18,17 @@ from gpugraph.ops.array.shapes import reshape
 _STRING = TensorSpec([], string)
 
 
-def _compression(compression_type: Any) -> Tensor:
+def _compression(compression_type: Operand | None) -> Tensor:
     return convert_to_tensor("" if compression_type is None else compression_type, string, "compression_type")
 
 
-def _buffer_size(buffer_size: Any) -> Tensor:
+def _buffer_size(buffer_size: Operand | None) -> Tensor:
     return as_int64(buffer_size=0 if buffer_size is None else buffer_size)[0]
 
 
-def _each_file(filenames: Any, num_parallel_reads: Any, read: Callable[[Tensor], Dataset]) -> Tensor:
+def _each_file(
+    filenames: Operand | Dataset, num_parallel_reads: Operand | None, read: Callable[[Tensor], Dataset]
+) -> Tensor:
     if not isinstance(filenames, Dataset):
         names = reshape(convert_to_tensor(filenames, string), [-1], name="flat_filenames")
         filenames = made_by("TensorSliceDataset", _STRING, [names])
@@ -41,7 +43,11 @@ class _StringFiles(Dataset):
     _op_type: str
 
     def __init__(
-        self, filenames: Any, compression_type: Any = None, buffer_size: Any = None, num_parallel_reads: Any = None
+        self,
+        filenames: Operand | Dataset,
+        compression_type: Operand | None = None,
+        buffer_size: Operand | None = None,
+        num_parallel_reads: Operand | None = None,
     ) -> None:
         def read(name: Tensor) -> Dataset:
             return made_by(self._op_type, _STRING, name, _compression(compression_type), _buffer_size(buffer_size))
@@ -66,13 +72,13 @@ class FixedLengthRecordDataset(Dataset):
 
     def __init__(
         self,
-        filenames: Any,
-        record_bytes: Any,
-        header_bytes: Any = None,
-        footer_bytes: Any = None,
-        buffer_size: Any = None,
-        compression_type: Any = None,
-        num_parallel_reads: Any = None,
+        filenames: Operand | Dataset,
+        record_bytes: Operand,
+        header_bytes: Operand | None = None,
+        footer_bytes: Operand | None = None,
+        buffer_size: Operand | None = None,
+        compression_type: Operand | None = None,
+        num_parallel_reads: Operand | None = None,
     ) -> None:
         header, footer = (0 if size is None else size for size in (header_bytes, footer_bytes))
 
@@ -89,15 +95,15 @@ class CsvDataset(Dataset):
 
     def __init__(
         self,
-        filenames: Any,
-        record_defaults: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
-        header: Any = False,
-        field_delim: Any = ",",
-        use_quote_delim: Any = True,
-        na_value: Any = "",
-        select_cols: Any = None,
+        filenames: Operand,
+        record_defaults: Sequence[Operand | DType],
+        compression_type: Operand | None = None,
+        buffer_size: Operand | None = None,
+        header: Operand = False,
+        field_delim: Operand = ",",
+        use_quote_delim: Operand = True,
+        na_value: Operand = "",
+        select_cols: Operand | None = None,
     ) -> None:
         source = convert_to_tensor(filenames, string, "filenames"), _compression(compression_type)
         given = [constant([], each) if isinstance(each, DType) else each for each in record_defaults]

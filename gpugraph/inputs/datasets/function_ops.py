@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from gpugraph.framework.dtypes import DType
 from gpugraph.inputs.datasets import chunks
 from gpugraph.inputs.datasets.batch_ops import batched, listed
 from gpugraph.inputs.datasets.calls import Caller
-from gpugraph.inputs.datasets.chunks import Chunk, Cursor, Element, Item, Stream, elements, length, single
+from gpugraph.inputs.datasets.chunks import Chunk, Cursor, Element, Outcome, Stream, elements, length, single
 from gpugraph.inputs.datasets.definitions import (
     AUTOTUNE,
     ELEMENT_ATTRS,
@@ -53,7 +52,7 @@ def _call(caller: Caller, member: Element | Exception, captured: Element) -> Ele
         return error
 
 
-def _results(source: Stream, caller: Caller, captured: Element) -> Iterator[tuple[Chunk, Item]]:
+def _results(source: Stream, caller: Caller, captured: Element) -> Iterator[tuple[Chunk, Outcome]]:
     """Pairs of some elements and the function's results for them."""
     cursor, vectorized = Cursor(source), caller.vectorized
     while (item := cursor.take(vectorized.chunk_length if vectorized else 1)) is not None:
@@ -64,10 +63,10 @@ def _results(source: Stream, caller: Caller, captured: Element) -> Iterator[tupl
         else:
             for index in range(length(item)):
                 member = chunks.element(item, index)
-                yield single(member), _as_item(_call(caller, member, captured))
+                yield single(member), _as_outcome(_call(caller, member, captured))
 
 
-def _as_item(outcome: Element | Exception) -> Item:
+def _as_outcome(outcome: Element | Exception) -> Outcome:
     return outcome if isinstance(outcome, Exception) else single(outcome)
 
 
@@ -76,10 +75,10 @@ def _in_threads(source: Stream, caller: Caller, captured: Element, count: int) -
     inputs = Producer(source, 0)
 
     def share(first: int) -> Stream:
-        for turn in itertools.count(first, count):
-            if (item := inputs.take(1, turn)) is None:
+        for position in itertools.count(first, count):
+            if (item := inputs.take(1, position)) is None:
                 return
-            yield item if isinstance(item, Exception) else _as_item(_call(caller, chunks.element(item, 0), captured))
+            yield item if isinstance(item, Exception) else _as_outcome(_call(caller, chunks.element(item, 0), captured))
 
     workers = [Producer(share(first), 1) for first in range(count)]
     try:
@@ -124,7 +123,9 @@ def _map_and_batch(node: Node, source: Definition, captured: Element, size: int,
     return batched(node, _map(node, source, captured, calls), size, drop)
 
 
-def _verdicts(node: Node, source: Definition, captured: Element, context: Context) -> Iterator[tuple[Chunk, Any]]:
+def _verdicts(
+    node: Node, source: Definition, captured: Element, context: Context
+) -> Iterator[tuple[Chunk, np.ndarray | Exception]]:
     caller = context.caller(node, "predicate")
     for members, result in _results(source.open(context), caller, captured):
         if isinstance(result, Exception):
@@ -153,7 +154,7 @@ def _take_while(node: Node, source: Definition, captured: Element) -> Opener:
                 yield keep if isinstance(keep, Exception) else members
                 continue
             if keep[0]:
-                yield chunks.rows(members, 0, keep.argmin())
+                yield chunks.rows(members, 0, int(keep.argmin()))
             return
 
     return stream
@@ -213,7 +214,7 @@ def _interleaved(streams: Iterator[Stream], cycle_length: int, block_length: int
     _F,
 )
 def _interleave(
-    node: Node, source: Definition, captured: Element, cycle_length: int, block_length: int, *_: Any
+    node: Node, source: Definition, captured: Element, cycle_length: int, block_length: int, *_: int
 ) -> Opener:
     cycle_length = _tuned("cycle_length", cycle_length)
     require_positive(block_length=block_length)
@@ -232,7 +233,7 @@ def _scan(node: Node, source: Definition, initial_state: Element, captured: Elem
             outcome = member if isinstance(member, Exception) else _call(caller, [*state, *member], captured)
             if not isinstance(outcome, Exception):
                 state, outcome = outcome[: len(state)], outcome[len(state) :]
-            yield _as_item(outcome)
+            yield _as_outcome(outcome)
 
     return stream
 

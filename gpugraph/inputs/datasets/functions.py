@@ -16,6 +16,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import CollectionKey, Operand, OpLike
 from gpugraph.inputs.datasets import structure
+from gpugraph.inputs.datasets.structure import Spec
 from gpugraph.variables.registry import REGISTRY, registry
 
 
@@ -89,7 +90,7 @@ class Traced:
     captured: Sequence[Tensor] = ()
 
 
-def trace(function: Callable[..., Any], spec: Any, role: str) -> Traced:
+def trace(function: Callable[..., Any], spec: Spec, role: str) -> Traced:
     """Call `function` on a symbolic element. A plain tuple is spread over its parameters."""
     if not callable(function):
         raise TypeError(f"{role}() needs a function, not {function!r}.")

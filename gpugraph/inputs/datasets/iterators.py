@@ -11,6 +11,7 @@ from gpugraph.framework.library import Function
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions
 
@@ -44,7 +45,7 @@ class Iterator(structure.Structured):
 
     @staticmethod
     def from_string_handle(
-        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+        string_handle: Operand, output_types: Any, output_shapes: Any = None, output_classes: Any = None
     ) -> Iterator:
         """Stands, in each run, for the iterator whose `string_handle()` is the value of `string_handle`."""
         attrs = structure.element_attrs(structure.spec_from(output_types, output_shapes, output_classes))

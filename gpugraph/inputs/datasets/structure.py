@@ -6,7 +6,7 @@ Unlike elsewhere, a list is a tensor. Every leaf travels as one tensor.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from gpugraph.framework import nest
 from gpugraph.framework.apply import apply_op
@@ -15,8 +15,9 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype, variant
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, ShapeLike
 from gpugraph.ops.sparse.structure import as_sparse
 
 
@@ -25,10 +26,12 @@ class TensorSpec:
 
     value_type: ClassVar[type] = Tensor
 
-    def __init__(self, shape: Any, dtype: Any = "float32", name: str | None = None) -> None:
-        self.shape, self.dtype, self.name = as_shape(shape), as_dtype(dtype).base_dtype, name
+    def __init__(self, shape: ShapeLike, dtype: DTypeLike = "float32", name: str | None = None) -> None:
+        self.shape = as_shape(shape)
+        self.dtype = as_dtype(dtype).base_dtype
+        self.name = name
 
-    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
+    def is_compatible_with(self, spec_or_tensor: TensorSpec | TensorLike) -> bool:
         """Whether some tensor could be described by both."""
         other = spec_or_tensor
         return self.dtype.is_compatible_with(other.dtype) and self.shape.is_compatible_with(other.shape)
@@ -42,7 +45,7 @@ class TensorSpec:
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
 
-    def _with_shape(self, shape: Any) -> TensorSpec:
+    def _with_shape(self, shape: ShapeLike) -> TensorSpec:
         return type(self)(shape, self.dtype)
 
     def _to_tensor(self, value: Any) -> Tensor:
@@ -57,7 +60,7 @@ class SparseTensorSpec(TensorSpec):
 
     value_type = SparseTensor
 
-    def __init__(self, shape: Any = None, dtype: Any = "float32") -> None:
+    def __init__(self, shape: ShapeLike | None = None, dtype: DTypeLike = "float32") -> None:
         super().__init__(shape, dtype)
 
     def _to_tensor(self, value: Any) -> Tensor:
@@ -70,12 +73,16 @@ class SparseTensorSpec(TensorSpec):
         return SparseTensor(indices, values, dense_shape)
 
 
+# What describes an element: a spec for each of its leaves.
+Spec: TypeAlias = "TensorSpec | tuple[Spec, ...] | Mapping[str, Spec]"
+
+
 def packed_type(spec: TensorSpec) -> tuple[DType, TensorShape]:
     """The dtype and shape of the one tensor that a leaf travels as. A composite is serialized into a variant."""
     return (variant, UNKNOWN) if issubclass(spec.value_type, CompositeTensor) else (spec.dtype, spec.shape)
 
 
-def is_container(value: Any) -> bool:
+def is_container(value: object) -> bool:
     """Whether `value` has parts, rather than being a leaf."""
     return isinstance(value, tuple | Mapping) and not isinstance(value, SparseTensorValue)
 
@@ -119,7 +126,7 @@ def map_leaves(function: Callable[[Any], Any], structure: Any) -> Any:
     return pack(structure, map(function, flatten(structure)))
 
 
-def normalized(value: Any) -> tuple[Any, Any]:
+def normalized(value: Any) -> tuple[Any, Spec]:
     """`value` with every leaf made symbolic, and its spec."""
     leaves, specs = [], []
     with name_scope("normalize_element"):
@@ -139,23 +146,23 @@ def normalized(value: Any) -> tuple[Any, Any]:
     return pack(value, leaves), pack(value, specs)
 
 
-def to_tensors(spec: Any, value: Any) -> list[Tensor]:
+def to_tensors(spec: Spec, value: Any) -> list[Tensor]:
     """The tensors that a symbolic value travels as."""
     return [leaf._to_tensor(part) for leaf, part in zip(flatten(spec), flatten_like(spec, value), strict=True)]
 
 
-def from_tensors(spec: Any, tensors: Iterable[Tensor]) -> Any:
+def from_tensors(spec: Spec, tensors: Iterable[Tensor]) -> Any:
     """The reverse of `to_tensors`."""
     return pack(spec, [leaf._from_tensor(tensor) for leaf, tensor in zip(flatten(spec), tensors, strict=True)])
 
 
-def element_attrs(spec: Any) -> dict[str, Any]:
+def element_attrs(spec: Spec) -> dict[str, Any]:
     """The attrs that describe the elements to an op."""
     dtypes, shapes = zip(*(packed_type(leaf) for leaf in flatten(spec)), strict=True)
     return {"output_types": list(dtypes), "output_shapes": list(shapes)}
 
 
-def spec_from(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Any:
+def spec_from(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Spec:
     """The spec that structures of dtypes, shapes and classes describe."""
     dtypes = flatten(output_types)
     shapes, classes = (
@@ -163,10 +170,10 @@ def spec_from(output_types: Any, output_shapes: Any = None, output_classes: Any 
         for given in (output_shapes, output_classes)
     )
     kinds = [SparseTensorSpec if each is SparseTensor else TensorSpec for each in classes]
-    return pack(output_types, [kind(*rest) for kind, *rest in zip(kinds, shapes, dtypes, strict=True)])
+    return pack(output_types, [kind(shape, dtype) for kind, shape, dtype in zip(kinds, shapes, dtypes, strict=True)])
 
 
-def paired(first: Any, second: Any, problem: str) -> list[tuple[Any, Any]]:
+def paired(first: Spec, second: Spec, problem: str) -> list[tuple[TensorSpec, TensorSpec]]:
     """The leaves of two specs, side by side. If more than their shapes differ, raises `problem` with their dtypes."""
     try:
         pairs = list(zip(flatten(first), flatten_like(first, second), strict=True))
@@ -177,18 +184,18 @@ def paired(first: Any, second: Any, problem: str) -> list[tuple[Any, Any]]:
     raise TypeError(problem.format(*(map_leaves(lambda leaf: leaf.dtype, spec) for spec in (first, second))))
 
 
-def widened(first: Any, second: Any, problem: str) -> Any:
+def widened(first: Spec, second: Spec, problem: str) -> Spec:
     """The narrowest spec that holds for the elements of both."""
     pairs = paired(first, second, problem)
     return pack(first, [a._with_shape(a.shape.most_specific_compatible_shape(b.shape)) for a, b in pairs])
 
 
-def batched(spec: Any, size: int | None) -> Any:
+def batched(spec: Spec, size: int | None) -> Spec:
     """The spec of batches."""
     return map_leaves(lambda leaf: leaf._with_shape(TensorShape([size]).concatenate(leaf.shape)), spec)
 
 
-def unbatched(spec: Any) -> Any:
+def unbatched(spec: Spec) -> Spec:
     """The spec of the slices along the first axis."""
     if any(leaf.shape.rank == 0 for leaf in flatten(spec)):
         raise ValueError(f"Only tensors of rank 1 or more can be sliced into elements, not {spec}.")
@@ -198,7 +205,7 @@ def unbatched(spec: Any) -> Any:
 class Structured:
     """What datasets and iterators tell about their elements."""
 
-    element_spec: Any
+    element_spec: Spec
 
     @property
     def output_types(self) -> Any:

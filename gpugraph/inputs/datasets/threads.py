@@ -7,11 +7,10 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Generator, Iterator
 
 from gpugraph.devices import deadline, signals
-from gpugraph.inputs.datasets.chunks import Item, Stream, length, rows
+from gpugraph.inputs.datasets.chunks import Outcome, Stream, length, rows
 
 _PATIENCE_SECONDS = 1.0  # for a thread to end. One that is stuck in a user's function ends when that returns.
 
@@ -43,10 +42,10 @@ class Producer:
         # Ctrl-C can land in Condition's Python code. With an RLock, entered directly, the locking is all in C.
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
-        self._ready: deque[Item] = deque()
+        self._ready: deque[Outcome] = deque()
         self._ready_count = 0
-        self._begun: Item = ()  # it does not count as ready, so the next is made while this one is used up
-        self._turn = 0
+        self._begun: Outcome = ()  # it does not count as ready, so the next is made while this one is used up
+        self._taken = 0
         self._is_wanted = self._has_ended = False
         self._failure: BaseException | None = None
         self._children: list[Producer] = []
@@ -57,19 +56,19 @@ class Producer:
         else:
             parent._adopt(self)
 
-    def take(self, limit: int | None = None, turn: int | None = None) -> Item | None:
+    def take(self, limit: int | None = None, position: int | None = None) -> Outcome | None:
         """The next error or chunk, of at most `limit` elements; None at the end. Waits within the run's time limit.
 
-        With `turn`, first wait until that many have been taken.
+        With `position`, first wait until that many have been taken.
         """
         with self._lock:
             while True:
                 if self.is_stopped:
                     raise Stopped
-                is_mine = turn in (None, self._turn)
+                is_mine = position in (None, self._taken)
                 if self._begun or self._ready:
                     if is_mine:
-                        return self._next(limit, wakes=turn is not None)
+                        return self._next(limit, wakes=position is not None)
                 elif self._failure is not None:
                     raise self._failure
                 elif self._has_ended:
@@ -80,7 +79,7 @@ class Producer:
                 deadline.check()
                 self._changed.wait(min(deadline.remaining() or signals.PAUSE_SECONDS, signals.PAUSE_SECONDS))
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[Outcome]:
         try:
             yield from iter(self.take, None)
         finally:
@@ -114,8 +113,8 @@ class Producer:
         if self.is_stopped:
             child.stop()
 
-    def _next(self, limit: int | None, wakes: bool) -> Item:
-        self._turn += 1
+    def _next(self, limit: int | None, wakes: bool) -> Outcome:
+        self._taken += 1
         if wakes or not self._begun:
             self._changed.notify_all()
         if not self._begun:  # no call comes between these changes, so Ctrl-C cannot
@@ -129,7 +128,7 @@ class Producer:
         self._begun = rows(item, limit, None)
         return rows(item, 0, limit)
 
-    def _produce(self, stream: Any) -> None:
+    def _produce(self, stream: Stream) -> None:
         _current.producer = self
         failure = None
         try:
@@ -139,7 +138,8 @@ class Producer:
                     self._ready_count += _weight(item)
                     self._is_wanted = False
                     self._changed.notify_all()
-            stream.close()
+            if isinstance(stream, Generator):
+                stream.close()
         except BaseException as error:
             failure = error
         with self._lock:
@@ -153,7 +153,7 @@ class Producer:
             return not self.is_stopped
 
 
-def _weight(item: Item) -> int:
+def _weight(item: Outcome) -> int:
     return 1 if isinstance(item, Exception) else length(item)
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import DTypeLike, Operand
 
 CSV_DTYPES = Attr(list[DType], allowed=frozenset({float32, float64, int32, int64, string}))
 
@@ -52,11 +52,11 @@ define(
 
 
 def decode_raw(
-    input_bytes: Any = None,
-    out_type: Any = None,
+    input_bytes: Operand | None = None,
+    out_type: DTypeLike | None = None,
     little_endian: bool = True,
     name: str | None = None,
-    bytes: Any = None,
+    bytes: Operand | None = None,
 ) -> Tensor:
     """The numbers that strings of equal length hold, along a new last axis. `bytes` is an old name for them."""
     if input_bytes is not None and bytes is not None:
@@ -180,13 +180,13 @@ define(
 
 
 def decode_csv(
-    records: Any,
-    record_defaults: Any,
+    records: Operand,
+    record_defaults: Iterable[Operand],
     field_delim: str = ",",
     use_quote_delim: bool = True,
     name: str | None = None,
     na_value: str = "",
-    select_cols: Any = None,
+    select_cols: Sequence[int] | None = None,
 ) -> list[Tensor]:
     """A tensor for each column of some CSV records.
 

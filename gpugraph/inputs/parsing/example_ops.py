@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import ShapeLike, Size
 
 FEATURE_DTYPES = Attr(list[DType], [], frozenset({float32, int64, string}))
 
@@ -25,15 +26,16 @@ _KINDS = {"f": "float_list", "i": "int64_list", "O": "bytes_list"}
 _KIND_NAMES = {"float_list": "float", "int64_list": "int64", "bytes_list": "string"}
 _LONG_LIST = 16  # from here on, floats are quicker taken from their bytes than one by one
 
+Message = TypeVar("Message", "protos.Example", "protos.SequenceExample")
 Arrays = list[np.ndarray]
 DTypes = tuple[np.dtype, ...]
 Sizes = tuple[int, ...]  # in a dense feature's, the first may be None
 
 
-def _parsed(message: Any, texts: Sequence[bytes]) -> list[Any]:
+def _parsed(message: type[Message], texts: Sequence[bytes]) -> list[Message]:
     from google.protobuf.message import DecodeError
 
-    messages: list[Any] = []
+    messages: list[Message] = []
     try:
         messages.extend(map(message.FromString, texts))
     except DecodeError:
@@ -45,7 +47,9 @@ def _parsed(message: Any, texts: Sequence[bytes]) -> list[Any]:
 class _Column:
     """The Feature messages under one key: one for each example, or for each step of a sequence."""
 
-    def __init__(self, key: str, features: Sequence[Any], dtype: np.dtype, names: Sequence[bytes] = ()) -> None:
+    def __init__(
+        self, key: str, features: Sequence[protos.Feature], dtype: np.dtype, names: Sequence[bytes] = ()
+    ) -> None:
         self._key, self._features, self._dtype, self._names = key, features, dtype, names
         self._kind = _KINDS[dtype.kind]
         self._values = list(map(attrgetter(f"{self._kind}.value"), features))
@@ -112,13 +116,13 @@ class _Column:
         return ValueError(f"{name}Key: {self._key}, Index: {index}.  {problem}")
 
 
-def _packed_floats(feature: Any, count: int) -> bytes:
+def _packed_floats(feature: protos.Feature, count: int) -> bytes:
     feature.DiscardUnknownFields()
     return feature.SerializeToString()[-4 * count :] if count else b""
 
 
 def _read(
-    feature_maps: Sequence[Any],
+    feature_maps: Sequence[Mapping[str, protos.Feature]],
     sparse: Sequence[tuple[str, np.dtype]],
     dense: Sequence[tuple[str, Sizes, np.ndarray]],
     names: Sequence[bytes] = (),
@@ -146,7 +150,7 @@ def _outputs_of_first(sparse: list[Arrays], dense: Arrays) -> Arrays:
     return _outputs(single, [values[0, ...] for values in dense])
 
 
-def _examples(texts: np.ndarray) -> list[Any]:
+def _examples(texts: np.ndarray) -> list[Mapping[str, protos.Feature]]:
     return list(map(attrgetter("features.feature"), _parsed(protos.Example, texts.reshape(-1).tolist())))
 
 
@@ -253,18 +257,21 @@ def _parse_sequence(
     )
 
 
-def _shapes(leading: list[Any], sparse_types: Sequence[DType], dense_shapes: Sequence[TensorShape]) -> list[Any]:
-    rank, count = len(leading) + 1, len(sparse_types)
+def _shapes(
+    leading: Sequence[Size], sparse_types: Sequence[DType], dense_shapes: Sequence[TensorShape]
+) -> list[ShapeLike]:
+    rank = len(leading) + 1
+    count = len(sparse_types)
     dense = [TensorShape(leading).concatenate(shape) for shape in dense_shapes]
-    return [[None, rank]] * count + [[None]] * count + [[rank]] * count + dense
+    return [*[[None, rank]] * count, *[[None]] * count, *[[rank]] * count, *dense]
 
 
-def _example_shapes(op: Operation) -> list[Any]:
+def _example_shapes(op: Operation) -> list[ShapeLike]:
     leading = list(sizes_of_rank(op.inputs[0], int(op.type == "ParseExample")))
     return _shapes(leading, op.attrs["sparse_types"], op.attrs["dense_shapes"])
 
 
-def _sequence_shapes(op: Operation) -> list[Any]:
+def _sequence_shapes(op: Operation) -> list[ShapeLike]:
     sizes_of_rank(op.inputs[0], 0)
     context = _shapes([], op.attrs["context_sparse_types"], op.attrs["context_dense_shapes"])
     return context + _shapes([None], op.attrs["feature_list_sparse_types"], op.attrs["feature_list_dense_shapes"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.inputs.parsing.example_ops import FEATURE_DTYPES
 from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.sparse import structure
@@ -23,43 +24,48 @@ from gpugraph.ops.sparse import structure
 class FixedLenFeature(NamedTuple):
     """A feature with the values for one shape. Without `default_value`, every example must have it."""
 
-    shape: Any
-    dtype: Any
-    default_value: Any = None
+    shape: ShapeLike
+    dtype: DTypeLike
+    default_value: Operand | None = None
 
 
 class FixedLenSequenceFeature(NamedTuple):
     """A feature with any number of blocks of one shape. A batch is padded with `default_value`, or else zeros."""
 
-    shape: Any
-    dtype: Any
+    shape: ShapeLike
+    dtype: DTypeLike
     allow_missing: bool = False
-    default_value: Any = None
+    default_value: Operand | None = None
 
 
 class VarLenFeature(NamedTuple):
     """A feature with any number of values, which is parsed into a SparseTensor."""
 
-    dtype: Any
+    dtype: DTypeLike
 
 
 class SparseFeature(NamedTuple):
     """A SparseTensor of shape `size`, whose indices and values are features of their own."""
 
-    index_key: Any
+    index_key: str | Sequence[str]
     value_key: str
-    dtype: Any
-    size: Any
+    dtype: DTypeLike
+    size: int | Sequence[int]
     already_sorted: bool = False
+
+
+DenseFeature = FixedLenFeature | FixedLenSequenceFeature
+Feature = DenseFeature | VarLenFeature | SparseFeature
+Parsed = dict[str, Tensor | SparseTensor]
 
 
 class _Layout:
     """Some features, as the ops take them: the sparse ones and the dense ones, each in the order of their keys."""
 
-    def __init__(self, features: Mapping[str, Any] | None, *allowed: type[Any]) -> None:
+    def __init__(self, features: Mapping[str, Feature] | None, *allowed: type[Feature]) -> None:
         self._features = dict(sorted((features or {}).items()))
         self.sparse: dict[str, DType] = {}
-        self.dense: dict[str, Any] = {}
+        self.dense: dict[str, DenseFeature] = {}
         for key, feature in self._features.items():
             if not isinstance(feature, allowed):
                 raise ValueError(f"The feature {key} must be a {' or '.join(k.__name__ for k in allowed)}: {feature!r}")
@@ -90,7 +96,7 @@ class _Layout:
         dense_shapes = [TensorShape(padded[type(f)]).concatenate(as_shape(f.shape)) for f in self.dense.values()]
         return {"sparse_types": list(self.sparse.values()), "dense_shapes": dense_shapes}
 
-    def results(self, outputs: Iterator[Tensor]) -> dict[str, Any]:
+    def results(self, outputs: Iterator[Tensor]) -> Parsed:
         """The features, from the next few outputs of an op."""
         parts = [list(islice(outputs, len(self.sparse))) for _ in range(3)]
         parsed: dict[str, Any] = dict(zip(self.sparse, map(SparseTensor, *parts), strict=True))
@@ -105,9 +111,11 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _default(key: str, feature: Any) -> Tensor:
-    value, dtype, is_padding = feature.default_value, as_dtype(feature.dtype), hasattr(feature, "allow_missing")
-    if is_padding and not feature.allow_missing:
+def _default(key: str, feature: DenseFeature) -> Tensor:
+    value = feature.default_value
+    dtype = as_dtype(feature.dtype)
+    is_padding = isinstance(feature, FixedLenSequenceFeature)
+    if isinstance(feature, FixedLenSequenceFeature) and not feature.allow_missing:
         raise ValueError("Unsupported: FixedLenSequenceFeature requires allow_missing to be True.")
     if value is None:
         return constant(("" if dtype is string else 0) if is_padding else [], dtype)
@@ -127,15 +135,15 @@ def _assembled(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) -> Sp
     return result if feature.already_sorted else structure.sparse_reorder(result)
 
 
-def _example_layout(features: Mapping[str, Any]) -> _Layout:
+def _example_layout(features: Mapping[str, Feature]) -> _Layout:
     if not features:
         raise ValueError(f"Missing: features was {features!r}.")
     return _Layout(features, FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, SparseFeature)
 
 
 def parse_example(
-    serialized: Any, features: Mapping[str, Any], name: str | None = None, example_names: Any = None
-) -> dict[str, Any]:
+    serialized: Operand, features: Mapping[str, Feature], name: str | None = None, example_names: Operand | None = None
+) -> Parsed:
     """A tensor or a SparseTensor for each of `features`, from a vector of serialized Examples."""
     layout = _example_layout(features)
     with name_scope(name, "ParseExample", [serialized, example_names]):
@@ -145,8 +153,8 @@ def parse_example(
 
 
 def parse_single_example(
-    serialized: Any, features: Mapping[str, Any], name: str | None = None, example_names: Any = None
-) -> dict[str, Any]:
+    serialized: Operand, features: Mapping[str, Feature], name: str | None = None, example_names: Operand | None = None
+) -> Parsed:
     """As `parse_example`, for one serialized Example. `example_names` only labels errors in TF, and is not used."""
     layout = _example_layout(features)
     attrs = {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense), "num_sparse": len(layout.sparse)}
@@ -157,12 +165,12 @@ def parse_single_example(
 
 
 def parse_single_sequence_example(
-    serialized: Any,
-    context_features: Mapping[str, Any] | None = None,
-    sequence_features: Mapping[str, Any] | None = None,
-    example_name: Any = None,
+    serialized: Operand,
+    context_features: Mapping[str, Feature] | None = None,
+    sequence_features: Mapping[str, Feature] | None = None,
+    example_name: Operand | None = None,
     name: str | None = None,
-) -> tuple[dict[str, Any], dict[str, Any]]:
+) -> tuple[Parsed, Parsed]:
     """The context and the feature lists of a serialized SequenceExample. Each list's first axis is its steps."""
     if not (context_features or sequence_features):
         raise ValueError("Missing features.")
@@ -174,8 +182,15 @@ def parse_single_sequence_example(
         outputs = apply_op(
             "ParseSingleSequenceExample",
             serialized,
-            [key for key, feature in lists.dense.items() if feature.allow_missing],
-            *map(list, (context.sparse, context.dense, lists.sparse, lists.dense)),
+            [
+                key
+                for key, feature in lists.dense.items()
+                if isinstance(feature, FixedLenSequenceFeature) and feature.allow_missing
+            ],
+            list(context.sparse),
+            list(context.dense),
+            list(lists.sparse),
+            list(lists.dense),
             context.defaults(),
             "" if example_name is None else example_name,
             **{f"context_{key}": value for key, value in context.attrs().items()},

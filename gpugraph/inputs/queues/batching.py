@@ -10,18 +10,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.inputs.queues.producers import summarize_fullness
 from gpugraph.inputs.queues.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from gpugraph.ops.array.core import no_op, with_dependencies
@@ -32,24 +34,29 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.sparse.structure import convert_to_tensor_or_sparse_tensor
 from gpugraph.training.monitored.queue_runner import QueueRunner, add_queue_runner
 
+Component: TypeAlias = "Operand | SparseTensor"
+Example: TypeAlias = "Sequence[Component] | Mapping[str, Component]"
+Batch: TypeAlias = "Tensor | SparseTensor | list[Tensor | SparseTensor] | dict[str, Tensor | SparseTensor]"
+Stores: TypeAlias = dict[int, tuple[Operation, SparseTensor]]
+
 
 @dataclass
 class _Batching:
     """How examples become batches. They are shuffled if `min_after_dequeue` is given."""
 
-    batch_size: Any
+    batch_size: Operand
     capacity: int
     enqueue_many: bool
-    shapes: Any
+    shapes: Sequence[ShapeLike] | None
     allow_smaller_final_batch: bool
     shared_name: str | None
     num_threads: int = 1
     dynamic_pad: bool = False
     min_after_dequeue: int | None = None
     seed: int | None = None
-    keep_input: Any = True
+    keep_input: Operand = True
 
-    def build(self, examples: Sequence[Any], name: str | None, default_name: str) -> Any:
+    def build(self, examples: Sequence[Example], name: str | None, default_name: str) -> Batch:
         """A batch from the examples of one or more sources."""
         sources = _component_lists(examples)
         if self.min_after_dequeue is not None and self.capacity <= self.min_after_dequeue:
@@ -57,12 +64,12 @@ class _Batching:
                 f"capacity {self.capacity} must be bigger than min_after_dequeue {self.min_after_dequeue}."
             )
         with name_scope(name, default_name, [each for source in sources for each in source]) as scope:
-            sources = [[convert_to_tensor_or_sparse_tensor(each) for each in source] for source in sources]
+            symbolic = [[convert_to_tensor_or_sparse_tensor(each) for each in source] for source in sources]
             keep = convert_to_tensor(self.keep_input)
             if keep.shape.rank not in ((0, 1) if self.enqueue_many else (0,)):
                 raise ValueError("`keep_input` must be a scalar or, with `enqueue_many`, a vector.")
-            stores: dict[int, tuple[Any, SparseTensor]] = {}
-            dense = [[self._dense(each, at, keep, stores) for at, each in enumerate(source)] for source in sources]
+            stores: Stores = {}
+            dense = [[self._dense(each, at, keep, stores) for at, each in enumerate(source)] for source in symbolic]
             queue = self._queue(dense)
             enqueues = [self._enqueue(queue, source, keep) for source in dense]
             add_queue_runner(QueueRunner(queue, enqueues * self.num_threads))
@@ -76,7 +83,7 @@ class _Batching:
             return dict(zip(sorted(examples[0], key=str), batch, strict=True))
         return batch[0] if len(batch) == 1 else batch
 
-    def _dense(self, component: Any, position: int, keep: Tensor, stores: dict[int, Any]) -> Tensor:
+    def _dense(self, component: Tensor | SparseTensor, position: int, keep: Tensor, stores: Stores) -> Tensor:
         """What the queue carries for a component. `stores` gets the op that first stored each sparse one."""
         if not isinstance(component, SparseTensor):
             return component
@@ -88,18 +95,19 @@ class _Batching:
         stores.setdefault(position, (numbers.op, component))
         return expand_dims(numbers, [-1])
 
-    def _with_sparse(self, batch: list[Tensor], stores: dict[int, Any]) -> list[Any]:
+    def _with_sparse(self, batch: list[Tensor], stores: Stores) -> list[Tensor | SparseTensor]:
         """The batch with SparseTensors in place of their numbers."""
         parts = [[each] for each in batch]
         for position, (store, model) in stores.items():
             numbers = squeeze(batch[position], [1])
             with colocate_with(store):
-                attrs = {"dtype": model.dtype, "shared_name": store.name}
-                parts[position] = indices, _, shape = apply_op("TakeManySparseFromTensorsMap", numbers, **attrs)
+                parts[position] = indices, _, shape = apply_op(
+                    "TakeManySparseFromTensorsMap", numbers, dtype=model.dtype, shared_name=store.name
+                )
             if (rank := model.dense_shape.shape.num_elements()) is not None:
                 shape.set_shape([rank + (not self.enqueue_many)])
                 indices.set_shape([None, *shape.shape])
-        restored = []
+        restored: list[Tensor | SparseTensor] = []
         for part in parts:
             # Fetching any part of a batch must take its SparseTensors out of their stores, or those would only grow.
             others = [each[0].op for each in parts if each is not part]
@@ -124,7 +132,7 @@ class _Batching:
             self.capacity, self.min_after_dequeue, types, shapes, seed=self.seed, shared_name=self.shared_name
         )
 
-    def _enqueue(self, queue: QueueBase, source: list[Tensor], keep: Tensor) -> Any:
+    def _enqueue(self, queue: QueueBase, source: list[Tensor], keep: Tensor) -> Operation:
         enqueue = queue.enqueue_many if self.enqueue_many else queue.enqueue
         if not keep.shape.rank:
             return smart_cond(keep, partial(enqueue, source), no_op)
@@ -135,35 +143,38 @@ class _Batching:
         if self.min_after_dequeue is None:
             summarize_fullness(f"fraction_of_{self.capacity}_full", queue.size(), self.capacity)
         else:
-            reserve, room = self.min_after_dequeue, self.capacity - self.min_after_dequeue
+            reserve = self.min_after_dequeue
+            room = self.capacity - reserve
             spare = apply_op("Maximum", 0, queue.size() - reserve)
             summarize_fullness(f"fraction_over_{reserve}_of_{room}_full", spare, room)
 
 
-def _component_lists(examples: Sequence[Any]) -> list[list[Any]]:
+def _component_lists(examples: Sequence[Example]) -> list[list[Component]]:
     if not examples:
         raise ValueError("Expected at least one set of tensors")
     keys = [sorted(each, key=str) if isinstance(each, Mapping) else None for each in examples]
     if any(each != keys[0] for each in keys):
         raise ValueError(f"All dictionaries in tensors_list must have the same keys: {keys}")
-    sources = [list(each) if keys[0] is None else [each[key] for key in keys[0]] for each in examples]
+    sources = [
+        [each[key] for key in sorted(each, key=str)] if isinstance(each, Mapping) else list(each) for each in examples
+    ]
     if not all(sources):
         raise ValueError("Expected at least one tensor in batch().")
     return sources
 
 
 def batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: Operand,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Batches of `batch_size` examples, which `num_threads` threads compute."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, num_threads=num_threads, dynamic_pad=dynamic_pad)
@@ -171,16 +182,16 @@ def batch(
 
 
 def batch_join(
-    tensors_list: Sequence[Any],
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: Operand,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Batches from several sources of examples, each with a thread of its own."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, dynamic_pad=dynamic_pad)
@@ -188,18 +199,18 @@ def batch_join(
 
 
 def shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: Operand,
     capacity: int,
     min_after_dequeue: int,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `batch`, with each example drawn at random from more than `min_after_dequeue`."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, min_after_dequeue=min_after_dequeue, num_threads=num_threads, seed=seed)
@@ -207,17 +218,17 @@ def shuffle_batch(
 
 
 def shuffle_batch_join(
-    tensors_list: Sequence[Any],
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: Operand,
     capacity: int,
     min_after_dequeue: int,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `batch_join`, with each example drawn at random from more than `min_after_dequeue`."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, min_after_dequeue=min_after_dequeue, seed=seed)
@@ -225,18 +236,18 @@ def shuffle_batch_join(
 
 
 def maybe_batch(
-    tensors: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors: Example,
+    keep_input: Operand,
+    batch_size: Operand,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `batch`, of the examples for which `keep_input` is true."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, keep_input=keep_input, num_threads=num_threads, dynamic_pad=dynamic_pad)
@@ -244,17 +255,17 @@ def maybe_batch(
 
 
 def maybe_batch_join(
-    tensors_list: Sequence[Any],
-    keep_input: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    keep_input: Operand,
+    batch_size: Operand,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `batch_join`, of the examples for which `keep_input` is true."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, keep_input=keep_input, dynamic_pad=dynamic_pad)
@@ -262,19 +273,19 @@ def maybe_batch_join(
 
 
 def maybe_shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: Operand,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: Operand,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `shuffle_batch`, of the examples for which `keep_input` is true."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(
@@ -284,18 +295,18 @@ def maybe_shuffle_batch(
 
 
 def maybe_shuffle_batch_join(
-    tensors_list: Sequence[Any],
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: Operand,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: Operand,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """As `shuffle_batch_join`, of the examples for which `keep_input` is true."""
     common = batch_size, capacity, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     batching = _Batching(*common, min_after_dequeue=min_after_dequeue, keep_input=keep_input, seed=seed)

@@ -12,8 +12,10 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.inputs.file_patterns import matching_files
 from gpugraph.inputs.queues.queues import FIFOQueue, QueueBase
 from gpugraph.ops.array.core import identity
@@ -31,13 +33,13 @@ _LOCAL: dict[str, Any] = {"trainable": False, "collections": [GraphKeys.LOCAL_VA
 _NO_STRINGS = "string_input_producer requires a non-null input tensor"
 
 
-def match_filenames_once(pattern: Any, name: str | None = None) -> Variable:
+def match_filenames_once(pattern: Operand, name: str | None = None) -> Variable:
     """A local variable that holds the names of the files that match a pattern, or any of several."""
     with name_scope(name, "matching_filenames", [pattern]) as scope:
         return Variable(matching_files(pattern), name=scope, validate_shape=False, **_LOCAL)
 
 
-def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Any:
+def limit_epochs(tensor: Tensor, num_epochs: int | None = None, name: str | None = None) -> Tensor:
     """`tensor` for `num_epochs` runs, and after them an OutOfRangeError."""
     if num_epochs is None:
         return tensor
@@ -55,8 +57,8 @@ def summarize_fullness(name: str, count: Tensor, room: int) -> None:
 
 
 def input_producer(
-    input_tensor: Any,
-    element_shape: Any = None,
+    input_tensor: Operand,
+    element_shape: ShapeLike = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -64,7 +66,7 @@ def input_producer(
     shared_name: str | None = None,
     summary_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> QueueBase:
     """A queue of the rows of `input_tensor`, which with `shuffle` come in a new order in each epoch."""
     with name_scope(name, "input_producer", [input_tensor]):
@@ -81,14 +83,14 @@ def input_producer(
 
 
 def string_input_producer(
-    string_tensor: Any,
+    string_tensor: Operand,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
     capacity: int = 32,
     shared_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> QueueBase:
     """A queue of strings, such as the file names for a reader."""
     if isinstance(string_tensor, list | tuple) and not string_tensor:
@@ -102,7 +104,7 @@ def string_input_producer(
 
 
 def range_input_producer(
-    limit: Any,
+    limit: Operand,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -117,7 +119,7 @@ def range_input_producer(
 
 
 def slice_input_producer(
-    tensor_list: Sequence[Any],
+    tensor_list: Sequence[Operand],
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -70,7 +69,7 @@ class Queue:
 
     def single(self, element: Element) -> list[np.ndarray]:
         """An element's components as arrays."""
-        return [np.asarray(item, dtype) for item, dtype in zip(element, self.dtypes, strict=True)]
+        return [np.asarray(value, dtype) for value, dtype in zip(element, self.dtypes, strict=True)]
 
     def stacked(self, elements: list[Element]) -> list[np.ndarray]:
         """Each component of the elements as one array, padded where the queue leaves a size open."""
@@ -78,13 +77,13 @@ class Queue:
         return [_stacked(*each) for each in zip(columns, self.dtypes, self.shapes, strict=True)]
 
 
-def _stacked(items: Sequence[Any], dtype: np.dtype, sizes: Sizes) -> np.ndarray:
-    if items and None not in sizes:
-        return np.array(items, dtype)
-    largest = [max((item.shape[axis] for item in items), default=size or 0) for axis, size in enumerate(sizes)]
-    batch = np.full((len(items), *largest), b"" if dtype.hasobject else 0, dtype)
-    for row, item in zip(batch, items, strict=True):
-        row[tuple(map(slice, item.shape))] = item
+def _stacked(values: Sequence[np.ndarray], dtype: np.dtype, sizes: Sizes) -> np.ndarray:
+    if values and None not in sizes:
+        return np.array(values, dtype)
+    largest = [max((value.shape[axis] for value in values), default=size or 0) for axis, size in enumerate(sizes)]
+    batch = np.full((len(values), *largest), b"" if dtype.hasobject else 0, dtype)
+    for row, value in zip(batch, values, strict=True):
+        row[tuple(map(slice, value.shape))] = value
     return batch
 
 

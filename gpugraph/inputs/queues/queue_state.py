@@ -25,8 +25,11 @@ class Attempt:
         source: Iterator[Element] | None = None,
         up_to: bool = False,
     ) -> None:
-        self._queue, self._resources = queue, resources
-        self.count, self.source, self.up_to = count, source, up_to
+        self._queue = queue
+        self._resources = resources
+        self.count = count
+        self.source = source
+        self.up_to = up_to
         self.remaining = count
         self.taken: list[Element] = []
         self.error: errors.OpError | None = None
@@ -56,7 +59,8 @@ class QueueState:
     """
 
     def __init__(self, label: str, capacity: int) -> None:
-        self.label, self.is_closed = label, False
+        self.label = label
+        self.is_closed = False
         self._capacity = capacity if capacity >= 0 else 2**31 - 1
         self._elements: Any = deque()
         self._adding: deque[Attempt] = deque()
@@ -111,10 +115,10 @@ class QueueState:
         ):
             pass
 
-    def _add(self, attempt: Any) -> bool:
+    def _add(self, attempt: Attempt) -> bool:
         """Advance the first enqueue, and say whether anything has changed."""
         count = min(attempt.remaining, max(self._capacity - len(self._elements), 0))
-        self._elements.extend(islice(attempt.source, count))
+        self._elements.extend(islice(attempt.source or (), count))
         attempt.remaining -= count
         if not attempt.remaining:
             _finish(self._adding)
@@ -122,7 +126,8 @@ class QueueState:
 
     def _take(self, attempt: Attempt) -> bool:
         """Advance the first dequeue, and say whether anything has changed."""
-        size, has_ended = len(self._elements), self.is_closed and not self._adding
+        size = len(self._elements)
+        has_ended = self.is_closed and not self._adding
         if has_ended and size < attempt.remaining:
             if not (attempt.up_to and (size or attempt.taken)):
                 self._put_back(attempt.taken)
@@ -160,13 +165,16 @@ class ShuffleState(QueueState):
         super().__init__(label, capacity)
         if not 0 <= min_after_dequeue < self._capacity:
             raise ValueError(f"min_after_dequeue {min_after_dequeue} must be >= 0 and must be < capacity {capacity}")
-        self._elements, self._reserve, self._words = [], min_after_dequeue, words
+        self._elements = []
+        self._reserve = min_after_dequeue
+        self._words = words
 
     def _spare(self) -> int:
         return max(len(self._elements) - self._reserve, 0)
 
     def _removed(self, count: int) -> list[Element]:
-        elements, removed = self._elements, []
+        elements = self._elements
+        removed = []
         for word in islice(self._words, count):
             index = word % len(elements)
             removed.append(elements[index])

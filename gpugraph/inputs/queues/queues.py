@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
@@ -15,9 +15,14 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, Dimension, TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array.gathering import gather
 from gpugraph.ops.array.joining import stack
 from gpugraph.ops.random.sampling import seed_attrs
+
+DTypes: TypeAlias = "DTypeLike | Sequence[DTypeLike]"
+Shapes: TypeAlias = "TensorShape | Sequence[ShapeLike] | None"
+Values: TypeAlias = "Operand | Mapping[str, Operand]"
 
 
 class QueueBase:
@@ -26,17 +31,25 @@ class QueueBase:
     An enqueue waits while the queue is full, and a dequeue while it is empty. Other runs go on meanwhile.
     """
 
-    def __init__(self, dtypes: Sequence[DType], shapes: Any, names: Sequence[str] | None, queue_ref: Tensor) -> None:
+    def __init__(
+        self,
+        dtypes: Sequence[DType],
+        shapes: Sequence[ShapeLike] | None,
+        names: Sequence[str] | None,
+        queue_ref: Tensor,
+    ) -> None:
         if shapes is not None and len(shapes) != len(dtypes):
             raise ValueError("Queue shapes must have the same length as dtypes")
         if names is not None and len(names) != len(dtypes):
             raise ValueError("Queue names must have the same length as dtypes")
-        self.dtypes, self.names, self.queue_ref = dtypes, names, queue_ref
+        self.dtypes = dtypes
+        self.names = names
+        self.queue_ref = queue_ref
         self.shapes = [UNKNOWN] * len(dtypes) if shapes is None else [as_shape(shape) for shape in shapes]
         self._name = queue_ref.op.name.rpartition("/")[2]
 
     @staticmethod
-    def from_list(index: Any, queues: Sequence[QueueBase]) -> QueueBase:
+    def from_list(index: Operand, queues: Sequence[QueueBase]) -> QueueBase:
         """The queue that is `queues[index]` in each run."""
         if not (isinstance(queues, list) and queues and all(isinstance(each, QueueBase) for each in queues)):
             raise TypeError("A list of queues expected")
@@ -52,7 +65,7 @@ class QueueBase:
         """The name of the queue's op."""
         return self.queue_ref.op.name
 
-    def enqueue(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue(self, vals: Values, name: str | None = None) -> Operation:
         """An op that adds one element. On a closed queue it is a CancelledError."""
         with name_scope(name, f"{self._name}_enqueue", [self.queue_ref]) as scope:
             components = self._components(vals)
@@ -60,10 +73,11 @@ class QueueBase:
                 component.shape.assert_is_compatible_with(shape)
             return apply_op("QueueEnqueueV2", self.queue_ref, components, name=scope)
 
-    def enqueue_many(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue_many(self, vals: Values, name: str | None = None) -> Operation:
         """An op that adds an element for each row of the components."""
         with name_scope(name, f"{self._name}_EnqueueMany", [self.queue_ref]) as scope:
-            components, count = self._components(vals), Dimension(None)
+            components = self._components(vals)
+            count = Dimension(None)
             for component, shape in zip(components, self.shapes, strict=True):
                 count = count.merge_with(component.shape.with_rank_at_least(1)[0])
                 component.shape[1:].assert_is_compatible_with(shape)
@@ -73,11 +87,11 @@ class QueueBase:
         """One element. Once the queue is closed and empty, this is an OutOfRangeError."""
         return self._dequeued("Dequeue", name)
 
-    def dequeue_many(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_many(self, n: Operand, name: str | None = None) -> Any:
         """`n` elements, stacked. If the queue is closed with fewer, this is an OutOfRangeError."""
         return self._dequeued("DequeueMany", name, n)
 
-    def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_up_to(self, n: Operand, name: str | None = None) -> Any:
         """As `dequeue_many`, but a closed queue also gives its last few elements."""
         return self._dequeued("DequeueUpTo", name, n)
 
@@ -108,7 +122,7 @@ class QueueBase:
         pairs = enumerate(zip(vals, self.dtypes, strict=False))
         return [convert_to_tensor(value, dtype, f"component_{index}") for index, (value, dtype) in pairs]
 
-    def _dequeued(self, action: str, name: str | None, *n: Any) -> Any:
+    def _dequeued(self, action: str, name: str | None, *n: Operand) -> Any:
         name = name or f"{self._name}_{action}"
         outputs = apply_op(f"Queue{action}V2", self.queue_ref, *n, component_types=self.dtypes, name=name)
         leading = [constant_value(outputs[0].op.inputs[1]) if action == "DequeueMany" else None] if n else []
@@ -118,18 +132,18 @@ class QueueBase:
             return dict(zip(self.names, outputs, strict=True))
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def _create(self, op_type: str, dtypes: Any, shapes: Any, names: Any, **attrs: Any) -> None:
-        dtypes = [as_dtype(each).base_dtype for each in _listed(dtypes)]
-        shapes = _shape_list(shapes, pads=op_type == "PaddingFIFOQueueV2")
-        queue_ref = apply_op(op_type, component_types=dtypes, shapes=shapes, **attrs)
-        QueueBase.__init__(self, dtypes, shapes, None if names is None else _listed(names), queue_ref)
+    def _create(self, op_type: str, dtypes: DTypes, shapes: Shapes, names: Sequence[str] | None, **attrs: Any) -> None:
+        types = [as_dtype(each).base_dtype for each in _listed(dtypes)]
+        listed = _shape_list(shapes, pads=op_type == "PaddingFIFOQueueV2")
+        queue_ref = apply_op(op_type, component_types=types, shapes=listed, **attrs)
+        QueueBase.__init__(self, types, listed, None if names is None else _listed(names), queue_ref)
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _shape_list(shapes: Any, pads: bool) -> list[TensorShape] | None:
+def _shape_list(shapes: Shapes, pads: bool) -> list[TensorShape] | None:
     """The components' shapes, given one shape or a list of them."""
     if shapes is None and not pads:
         return None
@@ -148,9 +162,9 @@ class FIFOQueue(QueueBase):
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes = None,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str | None = "fifo_queue",
     ) -> None:
@@ -163,9 +177,9 @@ class PaddingFIFOQueue(QueueBase):
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str | None = "padding_fifo_queue",
     ) -> None:
@@ -179,9 +193,9 @@ class RandomShuffleQueue(QueueBase):
         self,
         capacity: int,
         min_after_dequeue: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes = None,
+        names: Sequence[str] | None = None,
         seed: int | None = None,
         shared_name: str | None = None,
         name: str | None = "random_shuffle_queue",

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.inputs.record_files import compression_name
+from gpugraph.framework.types import Operand
+from gpugraph.inputs.queues.queues import QueueBase
+from gpugraph.inputs.record_files import Compression, compression_name
 
 
 class ReaderReadV2(NamedTuple):
@@ -28,13 +30,14 @@ class ReaderBase:
     """What all readers can do. Threads may share one; each record then goes to one of them."""
 
     def __init__(self, reader_ref: Tensor, supports_serialize: bool = False) -> None:
-        self.reader_ref, self.supports_serialize = reader_ref, supports_serialize
+        self.reader_ref = reader_ref
+        self.supports_serialize = supports_serialize
 
-    def read(self, queue: Any, name: str | None = None) -> ReaderReadV2:
+    def read(self, queue: QueueBase | Tensor, name: str | None = None) -> ReaderReadV2:
         """The next record. At the end of a file, the next name is taken from `queue`."""
         return ReaderReadV2(*apply_op("ReaderReadV2", self.reader_ref, _handle_of(queue), name=name))
 
-    def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> ReaderReadUpToV2:
+    def read_up_to(self, queue: QueueBase | Tensor, num_records: Operand, name: str | None = None) -> ReaderReadUpToV2:
         """The next `num_records` records, or fewer at the end of a file."""
         outputs = apply_op("ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name)
         return ReaderReadUpToV2(*outputs)
@@ -51,7 +54,7 @@ class ReaderBase:
         """The reader's state as a string, if it `supports_serialize`."""
         return apply_op("ReaderSerializeStateV2", self.reader_ref, name=name)
 
-    def restore_state(self, state: Any, name: str | None = None) -> Operation:
+    def restore_state(self, state: Operand, name: str | None = None) -> Operation:
         """An op that returns the reader to a serialized state."""
         return apply_op("ReaderRestoreStateV2", self.reader_ref, state, name=name)
 
@@ -60,7 +63,7 @@ class ReaderBase:
         return apply_op("ReaderResetV2", self.reader_ref, name=name)
 
 
-def _handle_of(queue: Any) -> Tensor:
+def _handle_of(queue: QueueBase | Tensor) -> Tensor:
     return queue if isinstance(queue, Tensor) else queue.queue_ref
 
 
@@ -76,7 +79,7 @@ class TextLineReader(ReaderBase):
 class TFRecordReader(ReaderBase):
     """Reads TFRecord files, compressed as `options` says. A key is "file:offset"."""
 
-    def __init__(self, name: str | None = None, options: Any = None) -> None:
+    def __init__(self, name: str | None = None, options: Compression = None) -> None:
         super().__init__(apply_op("TFRecordReaderV2", compression_type=compression_name(options), name=name))
 
 

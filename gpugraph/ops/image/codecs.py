@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops import strings
 from gpugraph.ops.control_flow import cond
 from gpugraph.ops.image.colours import convert_image_dtype
@@ -27,7 +27,7 @@ _BYTE = np.dtype(np.uint8)
 _CM_PER_INCH = 2.54
 
 
-def _decoded_shape(op: Operation) -> list[Any]:
+def _decoded_shape(op: Operation) -> list[int | None]:
     sizes_of_rank(op.inputs[0], 0)
     if op.type == "DecodeGif":
         return [None, None, None, 3]
@@ -110,7 +110,7 @@ def _encode_png(xp: Namespace, pixels: np.ndarray, *, compression: int) -> bytes
     return images.encode(pixels, "PNG", compress_level=compression)
 
 
-def _define_decoder(op_type: str, attrs: dict[str, Any]) -> None:
+def _define_decoder(op_type: str, attrs: dict[str, object]) -> None:
     output = "image: dtype" if "dtype" in attrs else "image: uint8"
     define(
         op_type,
@@ -163,7 +163,7 @@ define(
 
 
 def decode_jpeg(
-    contents: Any,
+    contents: Operand,
     channels: int = 0,
     ratio: int = 1,
     fancy_upscaling: bool = True,
@@ -189,25 +189,25 @@ def decode_jpeg(
     )
 
 
-def decode_png(contents: Any, channels: int = 0, dtype: Any = uint8, name: str | None = None) -> Tensor:
+def decode_png(contents: Operand, channels: int = 0, dtype: DTypeLike = uint8, name: str | None = None) -> Tensor:
     """The pixels of a PNG file; 0 channels means the file's own. Other formats work too."""
     return apply_op("DecodePng", contents, channels=channels, dtype=dtype, name=name)
 
 
-def decode_bmp(contents: Any, channels: int = 0, name: str | None = None) -> Tensor:
+def decode_bmp(contents: Operand, channels: int = 0, name: str | None = None) -> Tensor:
     """The pixels of a BMP file; 0 channels means the file's own."""
     return apply_op("DecodeBmp", contents, channels=channels, name=name)
 
 
-def decode_gif(contents: Any, name: str | None = None) -> Tensor:
+def decode_gif(contents: Operand, name: str | None = None) -> Tensor:
     """The frames of a GIF file, as a batch of RGB images."""
     return apply_op("DecodeGif", contents, name=name)
 
 
 def decode_image(
-    contents: Any,
+    contents: Operand,
     channels: int | None = None,
-    dtype: Any = uint8,
+    dtype: DTypeLike = uint8,
     name: str | None = None,
     expand_animations: bool = True,
 ) -> Tensor:
@@ -224,7 +224,7 @@ def decode_image(
             frames = decode_gif(contents)
             return convert_image_dtype(frames if expand_animations else frames[0], dtype)
 
-        def still(decode: Callable[..., Tensor], **options: Any) -> Callable[[], Tensor]:
+        def still(decode: Callable[..., Tensor], **options: DTypeLike) -> Callable[[], Tensor]:
             return lambda: convert_image_dtype(decode(contents, channels or 0, **options), dtype)
 
         other = still(decode_png, dtype=uint16 if as_dtype(dtype) is uint16 else uint8)
@@ -232,7 +232,7 @@ def decode_image(
 
 
 def encode_jpeg(
-    image: Any,
+    image: Operand,
     format: str = "",
     quality: int = 95,
     progressive: bool = False,
@@ -261,6 +261,6 @@ def encode_jpeg(
     )
 
 
-def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
+def encode_png(image: Operand, compression: int = -1, name: str | None = None) -> Tensor:
     """The contents of a PNG file for an image of 1 to 4 channels."""
     return apply_op("EncodePng", image, compression=compression, name=name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from gpugraph.framework.error_translation import callback_error_class
 from gpugraph.framework.graph import graph_of
 from gpugraph.framework.graph_link import Attachments
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import DTypeLike, Operand
 
 
 def callback_error(error: Exception) -> errors.OpError:
@@ -69,7 +72,13 @@ for _type in ("PyFunc", "PyFuncStateless"):
     )
 
 
-def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
+def py_func(
+    func: Callable[..., Any],
+    inp: Sequence[Operand],
+    Tout: DTypeLike | Sequence[DTypeLike],
+    stateful: bool = True,
+    name: str | None = None,
+) -> Tensor | list[Tensor] | Operation:
     """An op that calls `func` on the values of `inp`, as NumPy arrays. Its results must have the dtypes `Tout`.
 
     Gives a tensor for one dtype, a list for a list of them, and the Operation for an empty list.
@@ -85,6 +94,8 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     return (list(op.outputs) or op) if is_list else op.outputs[0]
 
 
-def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+def numpy_function(
+    func: Callable[..., Any], inp: Sequence[Operand], Tout: DTypeLike | Sequence[DTypeLike], name: str | None = None
+) -> Tensor | list[Tensor] | Operation:
     """`py_func` under its later name."""
     return py_func(func, inp, Tout, name=name)

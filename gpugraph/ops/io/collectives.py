@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.devices import World
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import BOOL, NUMBERS
@@ -11,16 +9,18 @@ from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import device
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.types import VJP, Operand, ShapeLike, ShapeRule
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.filling import zeros_like
 from gpugraph.ops.math.reductions import reduce_sum
 
 
-def _input_shapes(op: Operation) -> Any:
+def _input_shapes(op: Operation) -> list[TensorShape]:
     return [tensor.shape for tensor in op.inputs]
 
 
-def _gathered_shape(op: Operation) -> Any:
+def _gathered_shape(op: Operation) -> ShapeLike:
     shape = op.inputs[0].shape.with_rank_at_least(1)
     return shape if shape.ndims is None else [None, *shape.as_list()[1:]]
 
@@ -45,11 +45,11 @@ def _broadcast_grad(op: Operation, grad: Tensor) -> list[Tensor]:
         return [zeros_like(total)]
 
 
-def _define(op_type: str, inputs: str, outputs: str, attrs: dict[str, Any], shape: Any, grad: Any) -> None:
+def _define(op_type: str, inputs: str, outputs: str, attrs: dict[str, object], shape: ShapeRule, grad: VJP) -> None:
     define(op_type, inputs, outputs, attrs, shape=shape, grad=grad, stateful=True)
 
 
-def _same_shape(op: Operation) -> Any:
+def _same_shape(op: Operation) -> TensorShape:
     return op.inputs[0].shape
 
 
@@ -61,11 +61,11 @@ _define(
 )
 
 
-def allgather(tensor: Any, name: str | None = None) -> Tensor:
+def allgather(tensor: Operand, name: str | None = None) -> Tensor:
     """Every rank's tensor, joined along the first axis, in which alone their shapes may differ."""
     return apply_op("HorovodAllgather", tensor, name=name)
 
 
-def broadcast(tensor: Any, root_rank: int, name: str | None = None) -> Tensor:
+def broadcast(tensor: Operand, root_rank: int, name: str | None = None) -> Tensor:
     """The value that the rank `root_rank` has for a tensor. Its shape is the same on all ranks."""
     return apply_op("HorovodBroadcast", tensor, root_rank=root_rank, name=name)

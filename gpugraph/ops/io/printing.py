@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import pprint
 import sys
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -18,13 +19,16 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.tensor_shape import SCALAR
+from gpugraph.framework.tensor_shape import SCALAR, TensorShape
+from gpugraph.framework.types import Operand
+
+OutputStream = TextIO | Callable[..., None] | str | None
 
 _LOG_LEVELS = {"log(info)": logging.INFO, "log(warning)": logging.WARNING, "log(error)": logging.ERROR}
 _FILE = "file://"
 
 
-def _format_shape(op: Operation) -> Any:
+def _format_shape(op: Operation) -> TensorShape:
     wanted = op.attrs["template"].count(op.attrs["placeholder"])
     if wanted != len(op.inputs):
         raise ValueError(
@@ -69,28 +73,32 @@ define("PrintV2", "input: string", "", {"output_stream": "stderr", "end": "\n"},
 
 
 def Print(
-    input_: Any,
-    data: Any,
+    input_: Operand,
+    data: Sequence[Operand],
     message: str | None = None,
     first_n: int | None = None,
     summarize: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`input_`, whose computation writes `message` and `summarize` items of each of `data` to standard error."""
+    """`input_`, whose computation writes `message` and `summarize` elements of each of `data` to standard error."""
     return apply_op("Print", input_, data, message=message, first_n=first_n, summarize=summarize, name=name)
 
 
 def string_format(
-    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+    template: str,
+    inputs: TensorLike | Iterable[Operand],
+    placeholder: str = "{}",
+    summarize: int = 3,
+    name: str | None = None,
 ) -> Tensor:
-    """`template` with each `placeholder` replaced by a tensor, showing `summarize` items at each end of an axis."""
+    """`template` with each `placeholder` replaced by a tensor, showing `summarize` elements at each end of an axis."""
     inputs = [inputs] if isinstance(inputs, TensorLike) else list(inputs)
     return apply_op("StringFormat", inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
 
 
 def print_(
     *inputs: Any,
-    output_stream: Any = None,
+    output_stream: OutputStream = None,
     summarize: int = 3,
     sep: str = " ",
     end: str = "\n",
@@ -107,7 +115,7 @@ def print_(
     return apply_op("PrintV2", text, output_stream=stream, end=end, name=name)
 
 
-def _stream_name(stream: Any) -> str:
+def _stream_name(stream: OutputStream) -> str:
     if stream is None or stream is sys.stderr or stream is sys.stdout:
         return "stdout" if stream is sys.stdout else "stderr"
     if isinstance(stream, str) and stream.startswith(_FILE):
@@ -124,7 +132,7 @@ def _formatted(inputs: tuple[Any, ...], sep: str, summarize: int, name: str | No
     placeholder, plain = "{}", sep + repr(inputs)
     while placeholder in plain:
         placeholder = f"{{{placeholder}}}"
-    tensors: list[Any] = []
+    tensors: list[TensorLike] = []
 
     def marked(value: Any) -> Any:
         if isinstance(value, SparseTensor):

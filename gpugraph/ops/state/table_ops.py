@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from gpugraph.ops.strings import path_in
 # What a text file's key or value can be, besides the number of a column.
 WHOLE_LINE, LINE_NUMBER = -2, -1
 
+Entry: TypeAlias = "bool | int | float | bytes | list[Entry]"  # a key or a value, as `tolist` gives it
+
 
 class _Table:
     is_mutable = False
@@ -31,10 +33,10 @@ class _Table:
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
         self.dtypes = key_dtype, value_dtype
         self.value_shape = value_shape
-        self._items: dict[Any, Any] | None = None
+        self._items: dict[Entry, Entry] | None = None
 
-    def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
-        items: dict[Any, Any] = {}
+    def fill(self, pairs: Iterable[tuple[Entry, Entry]]) -> None:
+        items: dict[Entry, Entry] = {}
         for key, value in pairs:
             if items.setdefault(key, value) is not value and items[key] != value:
                 raise FailedPrecondition(
@@ -48,7 +50,7 @@ class _Table:
     def size(self) -> int:
         return len(self._items or ())
 
-    def items(self) -> dict[Any, Any]:
+    def items(self) -> dict[Entry, Entry]:
         if self._items is None:
             raise FailedPrecondition("Table not initialized. Run tf.tables_initializer() first.")
         return self._items
@@ -65,7 +67,7 @@ class _MutableTable(_Table):
         super().__init__(key_dtype, value_dtype, value_shape)
         self._items = {}
 
-    def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+    def fill(self, pairs: Iterable[tuple[Entry, Entry]]) -> None:
         self._items = dict(pairs)
 
 
@@ -93,7 +95,7 @@ host_kernel("MutableHashTableV2", "MutableHashTableOfTensorsV2", needs=(Need.RES
 )
 
 
-def _pairs(table: _Table, keys: np.ndarray, values: np.ndarray) -> Iterable[tuple[Any, Any]]:
+def _pairs(table: _Table, keys: np.ndarray, values: np.ndarray) -> Iterable[tuple[Entry, Entry]]:
     table.check(keys, values)
     if keys.shape + table.value_shape != values.shape:
         raise ValueError(f"Expected shape {list(keys.shape + table.value_shape)} for value, got {list(values.shape)}")
@@ -141,7 +143,7 @@ def _import_file(
 
 def _read_pairs(
     table: _Table, path: Path, columns: tuple[int, int], wanted: int, delimiter: bytes
-) -> Iterator[tuple[Any, ...]]:
+) -> Iterator[tuple[Entry, Entry]]:
     try:
         lines = utf8_text(path.read_bytes()).rstrip(b"\r\n").splitlines()
     except UnicodeError as error:
@@ -153,10 +155,11 @@ def _read_pairs(
         try:
             if not line or max(columns) not in fields:
                 raise ValueError(f"it has no column {max(columns)}" if line else "it is empty")
-            yield tuple(
+            key, value = (
                 fields[column] if dtype.kind == "O" else parsed_number(fields[column], dtype)
                 for column, dtype in zip(columns, table.dtypes, strict=True)
             )
+            yield key, value
         except ValueError as error:
             raise ValueError(f"Invalid content in {path} at line {number + 1}: {error}") from None
 
