@@ -7,16 +7,14 @@ import logging
 import os
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
+from ..kernels.xp import Array
 from ..support.options import Options
 from .cuda import probing
 from .cuda.probing import Driver, GpuInfo, Unusable
-
-if TYPE_CHECKING:
-    import cupy
 
 # The compute capabilities that NVRTC compiles for.
 _OLDEST_FOR_CUDA_12 = (5, 0)
@@ -131,7 +129,14 @@ def free_memory_by_nvml(gpu: GpuInfo) -> int:
     return probing.free_memory(gpu)
 
 
-def as_gpu_array(value: object, dtype: np.dtype) -> cupy.ndarray:
+class GpuArray(Array, Protocol):
+    """The GPU backend's kind of array."""
+
+    def get(self) -> np.ndarray:
+        """A copy on the host."""
+
+
+def as_gpu_array(value: object, dtype: np.dtype) -> GpuArray:
     """An object with the CUDA array interface, as the GPU backend's kind of array."""
     try:
         from .cuda.foreign import as_cupy

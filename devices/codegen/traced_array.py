@@ -130,7 +130,7 @@ class TracedArray:
     def _no_value(self, *args: object, **kwargs: object) -> NoReturn:
         raise Untraceable("the kernel looks at values")
 
-    __bool__ = __int__ = __float__ = __index__ = __array__ = element = tolist = _no_value
+    __bool__ = __int__ = __float__ = __index__ = __array__ = item = tolist = _no_value
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)

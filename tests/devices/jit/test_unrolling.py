@@ -120,3 +120,16 @@ def test_a_fed_flag_does_not_cut_a_step_in_pieces(monkeypatch):
             losses.append([sess.run([loss, step], each)[0] for each in feeds])
     np.testing.assert_allclose(*losses, rtol=1e-5)
     assert len(traces) == 2
+
+
+def test_an_assertion_that_fails_while_a_loop_is_traced_shows_its_data(monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+
+    def body(i, x):
+        with tf.control_dependencies([tf.Assert(i < 2, [x])]):
+            return i + 1, x * 2
+
+    start = tf.placeholder(tf.float32, [2])
+    _, end = tf.while_loop(lambda i, x: i < 4, body, [0, start])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"\[4 12\]"):
+        tf.Session().run(end, {start: [1, 3]})
