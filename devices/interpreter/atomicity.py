@@ -87,7 +87,9 @@ class _UndoLog:
     """The values that some variables had when a run began."""
 
     def __init__(self, writers: Mapping[str, Instruction], backends: Mapping[str, Backend], state: State) -> None:
-        self._writers, self._backends, self._state = writers, backends, state
+        self._writers = writers
+        self._backends = backends
+        self._state = state
         state.lock.writers.clear()
         self._arrays: dict[str, Any] = {}
         self.is_interrupted = False
@@ -126,7 +128,8 @@ class _UndoLog:
         self._arrays[name] = None if array is None else array.copy()
 
     def _swap(self, name: str, _: object) -> None:
-        storage, kept = self._state.variable(name), self._arrays[name]
+        storage = self._state.variable(name)
+        kept = self._arrays[name]
         self._save(name, _)
         if kept is not None and storage.array is not None and kept.shape == storage.array.shape:
             storage.array[...] = kept

@@ -45,7 +45,8 @@ class Interpreter:
         calls = []
         for index in self._span:
             instruction = plan.program.instructions[index]
-            inputs, outputs = instruction.inputs, instruction.outputs
+            inputs = instruction.inputs
+            outputs = instruction.outputs
             dead = tuple([value for value in inputs + outputs if plan.last_use[value] == index])
             calls.append(
                 _Call(plan.bind(instruction), inputs, outputs, dead, index not in plan.window.span, instruction)

@@ -117,7 +117,8 @@ def _with_nested(instructions: Sequence[Instruction]) -> list[Instruction]:
 
 def _identity(instruction: Instruction) -> tuple[str, str]:
     """An instruction's name and type, as its user knows them."""
-    form, origin = instruction.form, instruction.origin
+    form = instruction.form
+    origin = instruction.origin
     if kernel_of(instruction).is_internal:
         return f"{origin.name}/_{form.op}".lstrip("/"), form.op
     return origin.name, form.op if isinstance(form, While) else origin.type
@@ -147,8 +148,10 @@ ACTIVE: dict[int, Recording] = {}  # by thread
 @contextmanager
 def recorded(op_by_op: bool) -> Iterator[Recording]:
     """Record the runs that this thread makes in the block."""
-    thread, recording = threading.get_ident(), Recording(op_by_op)
-    outer, ACTIVE[thread] = ACTIVE.get(thread), recording
+    thread = threading.get_ident()
+    recording = Recording(op_by_op)
+    outer = ACTIVE.get(thread)
+    ACTIVE[thread] = recording
     try:
         yield recording
     finally:

@@ -30,7 +30,9 @@ class OpFailed(Exception):
 
     def __init__(self, cause: Exception, origin: Origin, device: str = "") -> None:
         super().__init__(f"{cause} (in '{origin.name}')")
-        self.cause, self.origin, self.device = cause, origin, device
+        self.cause = cause
+        self.origin = origin
+        self.device = device
 
 
 # What kernels raise for inputs that they cannot take. Anything else is a bug.

@@ -73,15 +73,18 @@ class CompiledCache:
         with self._lock:
             if key in table:  # another thread has traced it too
                 self.remove(table[key])
-            entry.home, entry.last_used = (self, table, key), self._clock.seconds
-            self._entries[entry], table[key] = None, entry
+            entry.home = (self, table, key)
+            entry.last_used = self._clock.seconds
+            self._entries[entry] = None
+            table[key] = entry
             self.nbytes += entry.nbytes
 
     def remove(self, entry: Compiled) -> None:
         """Take an entry out of its table."""
         with self._lock:
             if entry.home:
-                (_, table, key), entry.home = entry.home, None
+                (_, table, key) = entry.home
+                entry.home = None
                 del table[key], self._entries[entry]
                 self.nbytes -= entry.nbytes
 

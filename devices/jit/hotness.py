@@ -1,6 +1,7 @@
 """When a segment has run enough at one shape to be traced, and when its compiled code takes over.
 
-The tiers round differently, so both moments are set by counted work alone. Times are nominal seconds.
+The interpreter and compiled code round differently, so both moments are set by counted work alone.
+Times are nominal seconds.
 """
 
 from __future__ import annotations
@@ -59,7 +60,8 @@ class Hotness:
 
     def is_hot(self, history: History) -> bool:
         """Whether to trace now."""
-        pause, seconds = history.tracing_seconds, history.runs * history.seconds_per_run
+        pause = history.tracing_seconds
+        seconds = history.runs * history.seconds_per_run
         if history.runs < _MIN_RUNS or seconds < _MIN_SECONDS + pause:
             return False
         is_unnoticed = self._paused_seconds + pause <= _SMALL_SHARE * (_START_SECONDS + self._clock.seconds)

@@ -106,7 +106,9 @@ class Segment:
                 inputs = inputs + [stream.reserve(blocks) for stream, blocks in compiled.reservations]
             results = launch(inputs)
         except MemoryError as error:  # to try again would cost a capture at every step
-            compiled.build, compiled.launch, compiled.is_atomic = None, None, False
+            compiled.build = None
+            compiled.launch = None
+            compiled.is_atomic = False
             self._report(Cause.OUT_OF_MEMORY, str(error))
             return False
         for value, position, shape in compiled.from_results:
@@ -178,7 +180,8 @@ class Segment:
         window = self._owner.plan.window
         with deadline.suspended():
             compiled.launch = signals.let_through(window.policy(self._span.start - 1 in window.span), build.finish)
-        compiled.build, compiled.is_atomic = None, getattr(compiled.launch, "is_atomic", False)
+        compiled.build = None
+        compiled.is_atomic = getattr(compiled.launch, "is_atomic", False)
         compiled.launch_seconds = compiled.history.seconds_per_run / _SPEED_UP
         return compiled.launch
 
@@ -188,7 +191,8 @@ class Segment:
             with deadline.suspended():
                 return signals.held(denormals.flushed, self._compile, key, history, values)
         except _Refused as refusal:
-            index, error = refusal.index, refusal.__cause__
+            index = refusal.index
+            error = refusal.__cause__
         if isinstance(error, Untraceable):
             self._parts = self._split(index, error)
             del error  # its traceback holds the trace
@@ -209,7 +213,8 @@ class Segment:
         return Tracer(self._owner.plan)
 
     def _traced(self, values: Values) -> Tracer:
-        owner, tracer = self._owner, self._new_tracer()
+        owner = self._owner
+        tracer = self._new_tracer()
         tracer.values.update({value: values[value].copy() for value in self._known})
         for value in self._inputs:
             tracer.add_input(value, values[value])
@@ -224,7 +229,8 @@ class Segment:
         return tracer
 
     def _compile(self, key: Hashable, history: History, values: Values) -> Compiled:
-        plan, tracer = self._owner.plan, self._traced(values)
+        plan = self._owner.plan
+        tracer = self._traced(values)
         outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
         trace, results = tracer.finish(outputs)
         following = self._owner.instructions[self._span.stop : self._span.stop + 1]
@@ -253,7 +259,8 @@ class Segment:
             if not isinstance(result, View):
                 compiled.from_constants.append((value, result))
                 continue
-            buffer, shape = result.buffer, None if result.shape == result.buffer.shape else result.shape
+            buffer = result.buffer
+            shape = None if result.shape == result.buffer.shape else result.shape
             if buffer.role is Role.OUTPUT:
                 compiled.from_results.append((value, positions[buffer], shape))
             else:

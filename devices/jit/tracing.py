@@ -129,7 +129,8 @@ class _TracedStorage:
     """Stands in for a Storage."""
 
     def __init__(self, name: str, array: TracedArray | None) -> None:
-        self.name, self.array = name, array
+        self.name = name
+        self.array = array
 
     def read(self) -> TracedArray:
         if self.array is None:

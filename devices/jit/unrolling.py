@@ -32,7 +32,8 @@ _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see 
 
 def unrolled_blocks(owner: Partitioner, ordinary: Callable[[range], list[Block]]) -> list[Block]:
     """The blocks of a program. `ordinary` gives those that leave the loops and branches of a span as they are."""
-    instructions, plan = owner.instructions, owner.plan
+    instructions = owner.instructions
+    plan = owner.plan
     if not any(each.guard or isinstance(each.form, While) for each in instructions):
         return ordinary(range(len(instructions)))
     devices = {instruction.device for _, instruction in plan.program.walk()}

@@ -35,7 +35,8 @@ def eliminate_common_subexpressions(program: Program) -> Program:
 
 def _expression(instruction: Instruction) -> Hashable | None:
     """All that decides an instruction's results and its device; None if it may not be merged."""
-    form, origin = instruction.form, instruction.origin
+    form = instruction.form
+    origin = instruction.origin
     if instruction.effects.stateful or not isinstance(form, Apply):
         return None
     if any(isinstance(attr, np.ndarray) for attr in form.attrs.values()):

@@ -141,7 +141,8 @@ class MemorySpaces:
 
         Counters start on the host, and a carried value stays there only if the body leaves it there.
         """
-        condition, body = loop.condition, loop.body
+        condition = loop.condition
+        body = loop.body
         carried = len(instruction.outputs)
         counters = [result for feed, result in zip(body.feeds, body.fetches, strict=False) if is_count(body, feed)]
         condition_controls = _control_values(condition, condition.fetches[:1])

@@ -94,7 +94,8 @@ class Placer:
     def _matching(self, request: str) -> list[str]:
         """The devices that fit a request, best first. Soft placement gives up the number, and then the type too."""
         if request not in self._matches:
-            spec, (job, task) = DeviceSpec.from_string(request), self._options.task
+            spec = DeviceSpec.from_string(request)
+            (job, task) = self._options.task
             if spec.job in (None, job) and spec.task in (None, task):
                 spec = spec.replace(job=None, task=None)
             attempts = [spec]

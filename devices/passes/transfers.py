@@ -79,7 +79,8 @@ class _Inserter:
         return self._editor.finish(fetches=fetches)
 
     def _add(self, instruction: Instruction, needs: Sequence[str | None]) -> None:
-        form, origin = instruction.form, instruction.origin
+        form = instruction.form
+        origin = instruction.origin
         kernel = kernel_of(instruction)
         is_accelerated = instruction.device in self._accelerators
         guard = self._on_host(instruction.guard, origin)

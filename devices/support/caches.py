@@ -27,7 +27,8 @@ class BoundedCache(Generic[Key, Value]):
     """Drops what was least recently used. The newest entry always stays. Thread-safe."""
 
     def __init__(self, max_bytes: int) -> None:
-        self.nbytes, self._max_bytes = 0, max_bytes
+        self.nbytes = 0
+        self._max_bytes = max_bytes
         self._entries: OrderedDict[Key, tuple[Value, int]] = OrderedDict()
 
     def __len__(self) -> int:

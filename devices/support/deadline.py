@@ -18,7 +18,8 @@ current = _Current()
 @contextmanager
 def limited_to(seconds: float) -> Iterator[None]:
     """Give the block's runs a time limit."""
-    outer, current.end = current.end, time.monotonic() + seconds
+    outer = current.end
+    current.end = time.monotonic() + seconds
     try:
         yield
     finally:
@@ -29,7 +30,8 @@ def limited_to(seconds: float) -> Iterator[None]:
 def suspended() -> Iterator[None]:
     """Leave the block's time out of the limit. Compiling must not make one run of many time out."""
     started_at = time.monotonic()
-    end, current.end = current.end, None
+    end = current.end
+    current.end = None
     try:
         yield
     finally:

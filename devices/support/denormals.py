@@ -71,7 +71,8 @@ def kept(function: Callable[Parameters, Result], *args: Parameters.args, **kwarg
     restore = _thread.restore
     if restore is None or (found := _c_library()) is None:
         return function(*args, **kwargs)
-    library, flushing = found[0], _Environment()
+    library = found[0]
+    flushing = _Environment()
     library.fegetenv(flushing)
     try:
         _thread.restore = None

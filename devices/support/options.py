@@ -1,4 +1,4 @@
-"""The settings of a Runtime: ConfigProto as it crosses to the device layer, and the choice of tier."""
+"""The settings of a Runtime: ConfigProto as it crosses to the device layer, and when to compile."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 
 class CompileMode(enum.Enum):
-    """When the compiled tier is used."""
+    """When the JIT is used."""
 
     OFF = "off"
     AUTO = "auto"
@@ -46,4 +46,4 @@ class Options:
     task: tuple[str, int] = ("localhost", 0)  # the job and task number by which requests may name this process
     threads: int = 0  # for one op; a Runtime takes 0 for the default
     compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)
-    tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 products
+    tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 matmuls

@@ -44,7 +44,9 @@ class _State:
 
 
 _state = _State()
-_state.outer_policy, _state.seen, _state.handled = _at_once, [], []
+_state.outer_policy = _at_once
+_state.seen = []
+_state.handled = []
 
 
 class _Raised(BaseException):
@@ -81,12 +83,14 @@ def is_insistent() -> bool:
 
 def held(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Call `function`, and only then the handlers of the signals that came meanwhile."""
-    before, outer_before = _state.policy, _state.outer_policy
+    before = _state.policy
+    outer_before = _state.outer_policy
     if before is _never or not _is_main_thread():
         return function(*arguments)
     stand_ins: dict[int, _Postponing] = {}
     try:
-        _state.policy, _state.outer_policy = _never, before or _at_once
+        _state.policy = _never
+        _state.outer_policy = before or _at_once
         if before is None:
             _stand_in(stand_ins)
         return function(*arguments)
@@ -95,7 +99,8 @@ def held(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Re
             raise
         error = carrier.args[0]
     finally:
-        _state.policy, _state.outer_policy = before, outer_before
+        _state.policy = before
+        _state.outer_policy = outer_before
         try:
             for number, stand_in in stand_ins.items():
                 if signal.getsignal(number) is stand_in:
@@ -145,7 +150,8 @@ def poll(policy: Policy | None = None) -> None:
 def _deliver() -> None:
     before = _state.policy
     try:
-        _state.policy, _state.is_insistent = before and _at_once, False
+        _state.policy = before and _at_once
+        _state.is_insistent = False
         denormals.kept(_call_handlers)
     except Exception as error:
         if before is None:

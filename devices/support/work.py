@@ -13,7 +13,7 @@ class Costs(NamedTuple):
 
     instruction: float
     element: float  # read or written
-    multiplication: float  # in a matrix product
+    multiplication: float  # in a matmul
 
     def of(self, instructions: int, elements: int = 0, multiplications: int = 0) -> float:
         """The time to run some consecutive instructions."""
