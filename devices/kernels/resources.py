@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -23,12 +23,6 @@ class FunctionCompiler(Protocol):
     ) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]]: ...
 
 
-class _Key(NamedTuple):
-    kind: type
-    container: str
-    name: str
-
-
 class Resources:
     """Objects by class, container and name. It also tells the kernels that wait when their Session has ended."""
 
@@ -36,7 +30,7 @@ class Resources:
 
     def __init__(self, server: Resources | None = None) -> None:
         self._server = server
-        self._objects: dict[_Key, object] = {}
+        self._objects: dict[tuple[type, str, str], object] = {}  # by class, container and name
         self._ending: tuple[type[Exception], str] | None = None
 
     @property
@@ -46,7 +40,7 @@ class Resources:
 
     def find(self, kind: type[Resource], name: str = "", container: str = "") -> Resource | None:
         """The resource, if it has been made."""
-        found = self._objects.get(_Key(kind, container, name))
+        found = self._objects.get((kind, container, name))
         return found if isinstance(found, kind) else None
 
     def find_or_make(
@@ -54,19 +48,19 @@ class Resources:
     ) -> Resource:
         """The resource, which is made on first use. Of two threads that make one, the first wins."""
         while (found := self.find(kind, name, container)) is None:
-            self._objects.setdefault(_Key(kind, container, name), make())
+            self._objects.setdefault((kind, container, name), make())
             self.check()  # one that is made while the Session closes would never be closed
         return found
 
     def drop(self, kind: type, name: str = "", container: str = "") -> None:
         """Forget one resource."""
-        self._objects.pop(_Key(kind, container, name), None)
+        self._objects.pop((kind, container, name), None)
 
     def drop_containers(self, containers: Collection[str]) -> None:
         """Forget all that is in some containers."""
-        for key in list(self._objects):
-            if key.container in containers:
-                self._objects.pop(key, None)
+        for kind, container, name in list(self._objects):
+            if container in containers:
+                self.drop(kind, name, container)
 
     def end(self, error: type[Exception], reason: str) -> None:
         """Make the kernels that wait, now or later, fail."""

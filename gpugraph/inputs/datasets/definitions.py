@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -133,6 +134,7 @@ def _arguments(op_def: OpDef, node: Node, values: Iterator[np.ndarray], vectors:
             yield arrays[0].item()
 
 
+@lru_cache(1024)  # every run of an iterator asks
 def fits(declared: Sizes, shape: Sizes) -> bool:
     """Whether some array could have both shapes."""
     if declared is None or shape is None or declared == shape:
