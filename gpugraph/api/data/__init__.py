@@ -4,20 +4,17 @@ import typing as _typing
 
 from gpugraph.api import _namespaces
 from gpugraph.inputs.datasets.dataset import Dataset as Dataset, DatasetSpec as DatasetSpec
+from gpugraph.inputs.datasets.definitions import AUTOTUNE as AUTOTUNE
 from gpugraph.inputs.datasets.files import (
-    FixedLengthRecordDataset as FixedLengthRecordDataset,
-    TFRecordDataset as TFRecordDataset,
+    FixedLengthRecordDataset as FixedLengthRecordDataset, TFRecordDataset as TFRecordDataset,
     TextLineDataset as TextLineDataset,
 )
 from gpugraph.inputs.datasets.iterators import (
-    Iterator as Iterator,
-    make_initializable_iterator as make_initializable_iterator,
+    Iterator as Iterator, make_initializable_iterator as make_initializable_iterator,
     make_one_shot_iterator as make_one_shot_iterator,
 )
-from gpugraph.inputs.datasets.definitions import AUTOTUNE as AUTOTUNE
 from gpugraph.inputs.datasets.structure import (
-    get_output_classes as get_output_classes,
-    get_output_shapes as get_output_shapes,
+    get_output_classes as get_output_classes, get_output_shapes as get_output_shapes,
     get_output_types as get_output_types,
 )
 
