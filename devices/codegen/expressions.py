@@ -44,7 +44,6 @@ _COMPARISONS = {
 }
 _BITWISE = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*"}
-_SECOND_FLUSHED = "{1} == 0 ? {1} * 0 : {1}"
 _SIGNS_DIFFER = "(({0} < 0) != ({1} < 0))"
 
 # By NumPy's name, then by the kinds of dtype that the last argument may have. {f} is libm's suffix for float32.
@@ -57,15 +56,15 @@ _TEMPLATES: dict[str, dict[str, str]] = {
     **{name: {"iuf": f"{{0}} {sign} {{1}}"} for name, sign in _ARITHMETIC.items()},
     "copy": {"biuf": "{0}"},  # also a cast
     "where": {"biuf": "{0} ? {1} : {2}"},
-    "flush": {"f": "{0} == 0 ? {0} * 0 : {0}"},  # a compiler would drop a multiplication by 1
+    "flush": {"f": "FLUSHED({0})"},  # each generator's prelude defines it
     "divide": {"f": "{0} / {1}"},
     "reciprocal": {"f": "1 / {0}"},
     "negative": {"iuf": "-{0}"},
     "square": {"iuf": "{0} * {0}"},
     "absolute": {"f": "fabs{f}({0})", "i": "{0} < 0 ? -{0} : {0}", "u": "{0}"},
     "sign": {"iuf": "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"},
-    "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : " + _SECOND_FLUSHED, "biu": "{0} > {1} ? {0} : {1}"},
-    "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : " + _SECOND_FLUSHED, "biu": "{0} < {1} ? {0} : {1}"},
+    "maximum": {"f": "({0} > {1}) | ({0} != {0}) ? {0} : FLUSHED({1})", "biu": "{0} > {1} ? {0} : {1}"},
+    "minimum": {"f": "({0} < {1}) | ({0} != {0}) ? {0} : FLUSHED({1})", "biu": "{0} < {1} ? {0} : {1}"},
     "fmax": {"f": "({1} > {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} > {1} ? {0} : {1}"},
     "fmin": {"f": "({1} < {0}) | ({0} != {0}) ? {1} : {0}", "biu": "{0} < {1} ? {0} : {1}"},
     "power": {"f": "pow{f}({0}, {1})"},

@@ -79,7 +79,8 @@ class _Writer:
             row = _simd_loop(self._iteration, self._clauses, 0, self._body.width or "width")
         rows = _braced("for (i64 r = 0; r < rows; r++)", [*self._before_row, *row, *self._after_row])
         parameters = "char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width"
-        return "\n".join(_braced(f"void {name}({parameters})", [*self._before_rows, *rows, *self._after_rows])) + "\n"
+        body = ["const float one = opaque_one();", *self._before_rows, *rows, *self._after_rows]
+        return "\n".join(_braced(f"void {name}({parameters})", body)) + "\n"
 
     def _place(self, n: int) -> str:
         """Declare an operand, and give the text of its element."""

@@ -28,6 +28,7 @@ _PRELUDE = """\
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
+#define FLUSHED(x) ((x) == 0 ? (x) * 0 : (x))
 """
 
 

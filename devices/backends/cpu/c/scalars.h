@@ -82,8 +82,11 @@ INLINE float vector_expm1(float x) {
   return n ? 2 * MUL_ADD(fraction, half, half - 0.5f) : copysignf(fraction, x);
 }
 
+/* A multiplication by 1 flushes a denormal, if the compiler cannot see the 1 and drop it. Each loop defines `one`. */
+INLINE float opaque_one(void) { volatile float one = 1; return one; }
+#define FLUSHED(x) ((x) * one)
+
 /* libm tells a denormal by its bits, so these would not take it for zero. */
-#define FLUSHED(x) ((x) == 0 ? (x) * 0 : (x))
 #define log(x) log(FLUSHED(x))
 #define sinf(x) sinf(FLUSHED(x))
 
