@@ -46,7 +46,7 @@ class Feed:
         self._accepted: tuple[int, ...] | None = None
         self.stays_on_gpu = False  # whether the run takes a CuPy array for it
 
-    def convert(self, value: Any) -> np.ndarray:
+    def convert(self, value: Any) -> np.ndarray | discovery.GpuArray:
         """`value` as an array of the tensor's dtype, uncopied where it is one already."""
         if type(value) is not np.ndarray or value.dtype is not self._plain_dtype:
             value = self._as_array(value)
@@ -57,7 +57,7 @@ class Feed:
             self._accepted = value.shape
         return value
 
-    def _as_array(self, value: Any) -> np.ndarray:
+    def _as_array(self, value: Any) -> np.ndarray | discovery.GpuArray:
         try:
             if is_tensor(value):
                 raise TypeError(
