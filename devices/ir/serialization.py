@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import struct
 from collections.abc import Mapping
 from dataclasses import fields
@@ -21,7 +22,7 @@ _MAGIC = b"gpugraph IR 1\n"
 _LENGTH = struct.Struct("<Q")
 _RECORDS = {each.__name__: each for each in (Program, Apply, HostCall, Read, While, Call, Transfer)}
 _TUPLES = {each.__name__: each for each in (Instruction, Origin, Effects)}
-_DTYPE_KINDS = "biufcO"
+_DTYPE_NAME = re.compile(r"[<>|]([biufc]\d\d?|O)")
 
 
 def to_bytes(program: Program) -> bytes:
@@ -109,10 +110,9 @@ class _Reader:
 
 
 def _dtype(name: str) -> np.dtype:
-    dtype = np.dtype(name)
-    if dtype.kind not in _DTYPE_KINDS:
-        raise ValueError(f"it has the dtype {dtype}")
-    return dtype
+    if not _DTYPE_NAME.fullmatch(name):  # NumPy would take far more, such as structures
+        raise ValueError(f"it has the dtype {name!r}")
+    return np.dtype(name)
 
 
 def _array(dtype: np.dtype, shape: tuple[int, ...], content: bytes | tuple[bytes, ...]) -> np.ndarray:

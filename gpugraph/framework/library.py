@@ -9,6 +9,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from gpugraph.formats import protos
+from gpugraph.framework.attrs import FunctionName
+from gpugraph.framework.dtypes import DType
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
@@ -89,18 +91,33 @@ class FunctionLibrary:
         return protos.FunctionDefLibrary(function=[*traced, *self.imported.values()], gradient=gradients)
 
 
-def callee_of(call: Operation) -> Function:
-    """The function that a call op runs."""
-    return call.graph._library.functions[call.attrs["f"].name if "f" in call.attrs else call.type]
+def callee_of(call: Operation, attr: str = "f") -> Function:
+    """The function that an attr of a call op names, or else its type."""
+    return call.graph._library.functions[call.attrs[attr].name if attr in call.attrs else call.type]
+
+
+def callees_of(call: Operation) -> list[Function]:
+    """All the functions that a call op may run."""
+    attrs = [name for name, value in call.attrs.items() if isinstance(value, FunctionName)]
+    return [callee_of(call, attr) for attr in attrs] or [callee_of(call)]
+
+
+def check_signature(function: Function, arguments: Sequence[Tensor], results: Sequence[DType]) -> None:
+    """Raise ValueError unless a function takes these arguments and gives these dtypes."""
+    for kind, given, declared in (
+        ("takes", [tensor.dtype for tensor in arguments], function.inputs),
+        ("gives", results, function.outputs),
+    ):
+        actual = [dtype.base_dtype.name for dtype in given]
+        expected = [tensor.dtype.base_dtype.name for tensor in declared]
+        if actual != expected:
+            raise ValueError(f"The function '{function.name}' {kind} {expected}, not {actual}")
 
 
 def call_shapes(call: Operation) -> TensorShape | list[TensorShape]:
     """The shape rule of a call op. It also checks the call against its function."""
     function = callee_of(call)
-    for kind, given, declared in (("takes", call.inputs, function.inputs), ("gives", call.outputs, function.outputs)):
-        actual, expected = ([tensor.dtype.base_dtype.name for tensor in tensors] for tensors in (given, declared))
-        if actual != expected:
-            raise ValueError(f"The function '{function.name}' {kind} {expected}, not {actual}")
+    check_signature(function, call.inputs, [tensor.dtype for tensor in call.outputs])
     shapes = [tensor.shape for tensor in function.outputs]
     return shapes[0] if call._definition.has_one_output else shapes
 

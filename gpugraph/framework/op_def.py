@@ -89,7 +89,7 @@ class OpDef:
     writes: tuple[str, ...] = ()  # the inputs that are variables which the op changes
     by_name: str = ""  # an input that the kernel gets as its `variable` attr, since it may have no value yet
     kernel: str = ""  # the kernel's name, where that is not the op's
-    is_call: bool = False  # it runs the library function that its attr `f` names, or else its type
+    is_call: bool = False  # it runs the library functions that its attrs name, or else the one that its type does
     mutates: bool = False  # it changes something that checkpoints hold and that is no variable, such as a table
     enqueues: str = ""  # the input that is a queue to which the op adds
     dequeues: str = ""  # the input that is a queue from which the op takes

@@ -78,8 +78,10 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
         frame = frames[forward[op][0]] if forward[op] else None
         if any(frames[each] is not frame for each in forward[op]):
             _refuse(op, "has inputs from different frames: a tensor of a while loop cannot be used or fed outside it")
-        frames[op], nodes[op] = frame, op
-        members, before = top if frame is None else frame.condition, [nodes[each] for each in forward[op]]
+        frames[op] = frame
+        nodes[op] = op
+        members = top if frame is None else frame.condition
+        before = [nodes[each] for each in forward[op]]
         if op.type in ENTERS:
             name = op.attrs["frame_name"]
             loop = frames[op] = loops.get((frame, name)) or loops.setdefault((frame, name), Loop(name, frame))
@@ -87,7 +89,8 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
             members.setdefault(loop, []).extend(before)
         elif frame is not None and op.type in EXITS:
             frame.exits.append(op)
-            frames[op], nodes[op] = frame.outer, frame
+            frames[op] = frame.outer
+            nodes[op] = frame
         elif frame is not None and op.type in MERGES and back_edge(op) is not None:
             frame.merges.append(op)
         elif frame is not None and op.type in SWITCHES and op.inputs[1].op.type == "LoopCond":
@@ -139,7 +142,8 @@ def _check(loop: Loop) -> None:
 
 def _separate_body(loop: Loop) -> None:
     """Move what runs only after the condition has held from `condition`, where all members are at first."""
-    members, gated = loop.condition, set[Node](loop.switches)
+    members = loop.condition
+    gated = set[Node](loop.switches)
     inner = {node: [each for each in before if each in members] for node, before in members.items()}
     loop.condition = {}
     for node in topological(inner, first_id):

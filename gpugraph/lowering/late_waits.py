@@ -25,7 +25,8 @@ def without_late_waits(prerequisites: Prerequisites, late: list[Operation], ente
         for tensor in op.inputs:
             readers[tensor.op].append(op)
     gates = {op: gate for op in enters if (gate := _gate_from(op, readers))}
-    result, awaited = dict(prerequisites), set()
+    result = dict(prerequisites)
+    awaited = set()
     pending = [op for op in late if op not in gates]
     while pending:
         if (op := pending.pop()).type in _ADDED and op in result:

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpugraph.devices import Apply, Attr, Call, Effects, Guard, HostCall, Instruction, Origin, Program, While
+from gpugraph.devices import Apply, Effects, Guard, HostCall, Instruction, Origin, Program, While
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.attrs import FunctionName
-from gpugraph.framework.library import Function, callee_of
+from gpugraph.framework.library import Function
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
 from gpugraph.lowering.builder import EVERY_WRITE, ProgramBuilder, Writes
+from gpugraph.lowering.calls import host_call, is_reference, lower_call
 from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
 from gpugraph.lowering.origins import CallSite, origin_of
 from gpugraph.lowering.pruning import Subgraph, prune
@@ -30,23 +31,12 @@ _PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
 
 def lower(subgraph: Subgraph) -> Program:
     """The Program for a subgraph."""
-    lowering = _Lowering(subgraph, CallSite(), {})
+    lowering = Lowering(subgraph, CallSite(), {})
     feeds = [lowering.feed([tensor]) for tensor in subgraph.feeds]
     return lowering.program(with_loops_collapsed(subgraph), feeds, subgraph.fetches)
 
 
-def _lower_function(
-    function: Function, site: CallSite, fetches: Sequence[Tensor], targets: Sequence[Operation]
-) -> Program:
-    """A Program whose feeds are the function's parameters, apart from those that stand for variables."""
-    subgraph = prune(function.inputs, fetches, targets, is_initialized=lambda name: False)
-    lowering = _Lowering(subgraph, site, {variable.name: origin_of(variable) for variable in site.variables.values()})
-    lowering.aliases.update((parameter.outputs[0], variable) for parameter, variable in site.variables.items())
-    feeds = [lowering.feed([tensor]) for tensor in function.inputs if tensor.op not in site.variables]
-    return lowering.program(with_loops_collapsed(subgraph), feeds, fetches)
-
-
-class _Lowering:
+class Lowering:
     """Builds one Program: a whole run's, a function's, or a loop's condition or body."""
 
     def __init__(self, subgraph: Subgraph, site: CallSite, nodes: dict[str, Origin]) -> None:
@@ -83,11 +73,23 @@ class _Lowering:
             self._lower(node, guard)
         return self.builder.finish(feeds, [self._fetch(tensor) for tensor in fetches], self.nodes)
 
+    @classmethod
+    def function(
+        cls, function: Function, site: CallSite, fetches: Sequence[Tensor], targets: Sequence[Operation]
+    ) -> Program:
+        """A Program whose feeds are the function's parameters, apart from those that stand for variables."""
+        subgraph = prune(function.inputs, fetches, targets, is_initialized=lambda name: False)
+        lowering = cls(subgraph, site, {variable.name: origin_of(variable) for variable in site.variables.values()})
+        lowering.aliases.update((parameter.outputs[0], variable) for parameter, variable in site.variables.items())
+        feeds = [lowering.feed([tensor]) for tensor in function.inputs if tensor.op not in site.variables]
+        return lowering.program(with_loops_collapsed(subgraph), feeds, fetches)
+
     def _note(self, op: Operation) -> None:
         origin = self.site.origin_of(op)
         self.nodes[origin.name] = origin
 
-    def _origin(self, op: Operation) -> Origin:
+    def origin_of(self, op: Operation) -> Origin:
+        """That of a node that has been reached."""
         return self.nodes[self.site.prefix + op.name]
 
     def _loop(self, loop: Loop) -> None:
@@ -96,13 +98,13 @@ class _Lowering:
         starts = [next(tensor.op for tensor in op.inputs if tensor is not back_edge(op)) for op in loop.merges]
         guard = tuple(dict.fromkeys(condition for op in starts for condition in self._guard_for(op)))
         seen = self.writes_seen[loop]
-        inputs = [self._value(op.inputs[0], seen, guard) for op in starts]
+        inputs = [self.value_of(op.inputs[0], seen, guard) for op in starts]
         carried = {op.outputs[0]: [op.outputs[0]] for op in loop.merges}
         for op in loop.switches:
             carried[op.inputs[0]].append(op.outputs[1])
         given = list(carried.values())
 
-        condition, body = parts = [_Lowering(self.subgraph, self.site, self.nodes) for _ in range(2)]
+        condition, body = parts = [Lowering(self.subgraph, self.site, self.nodes) for _ in range(2)]
         # A variable that the loop only reads is read once, before it.
         named = [variable for op in loop.operations() for variable in _variables_named_by(op)]
         changed = {self.site.variables.get(variable, variable).name for variable in named}
@@ -110,10 +112,11 @@ class _Lowering:
         for op in loop.enters:
             if not op.attrs["is_constant"]:
                 continue
-            source, entered = op.inputs[0], op.outputs[0]
-            if (variable := self._variable(source)) and variable.name in changed:
+            source = op.inputs[0]
+            entered = op.outputs[0]
+            if (variable := self.variable_behind(source)) and variable.name in changed:
                 condition.aliases[entered] = body.aliases[entered] = variable
-            elif (array := self.builder.known(value := self._value(source, seen, guard))) is not None:
+            elif (array := self.builder.known(value := self.value_of(source, seen, guard))) is not None:
                 for part in parts:
                     part.fed[entered] = part.builder.constant(array)
             else:
@@ -135,7 +138,7 @@ class _Lowering:
         )
         finals = {tensor: self.builder.value_for(tensor) for tensor in carried}
         effects = Effects.of(form.condition, form.body)
-        instruction = Instruction(form, tuple(inputs), tuple(finals.values()), self._origin(test), guard, effects)
+        instruction = Instruction(form, tuple(inputs), tuple(finals.values()), self.origin_of(test), guard, effects)
         self.writes_seen[loop] |= self.builder.add(instruction)
         for op in loop.exits:
             self.values[op.outputs[0]] = finals[leaving(op).op.inputs[0]]
@@ -172,21 +175,22 @@ class _Lowering:
         elif definition.kernel == "Identity" or op.type in _PASSED_ON:
             self._forward(op.inputs[0], op.outputs[0], guard)
         elif op.type in SWITCHES:
-            predicate = self._value(op.inputs[1], self.writes_seen[op], guard)
+            predicate = self.value_of(op.inputs[1], self.writes_seen[op], guard)
             for outcome, output in zip((False, True), op.outputs, strict=True):
                 self.guards[output] = (*guard, (predicate, outcome))
                 self._forward(op.inputs[0], output, guard)
         elif op.type in MERGES:
             self._merge(op, guard)
         elif definition.is_call:
-            self._call(op, guard)
+            lower_call(self, op, guard)
         else:
             self._apply(op, guard)
 
-    def _variable(self, tensor: Tensor) -> Operation | None:
+    def variable_behind(self, tensor: Tensor) -> Operation | None:
+        """The variable that `tensor` is an alias of, if any."""
         return None if tensor in self.fed else self.aliases.get(tensor)
 
-    def _value(self, tensor: Tensor, after: Writes, guard: Guard) -> int:
+    def value_of(self, tensor: Tensor, after: Writes, guard: Guard) -> int:
         """The value that `tensor` has for a consumer that depends on the writes `after`."""
         if tensor in self.fed:
             return self.fed[tensor]
@@ -195,103 +199,43 @@ class _Lowering:
         return self.values[tensor]
 
     def _forward(self, source: Tensor, output: Tensor, guard: Guard) -> None:
-        variable = self._variable(source)
-        if variable and output.op.type not in _PASSED_ON and (_is_reference(output) or output.op._is_snapshot):
+        variable = self.variable_behind(source)
+        if variable and output.op.type not in _PASSED_ON and (is_reference(output) or output.op._is_snapshot):
             self.aliases[output] = variable
         else:
-            self.values[output] = self._value(source, self.writes_seen[output.op], guard)
+            self.values[output] = self.value_of(source, self.writes_seen[output.op], guard)
 
     def _if_live(self, tensor: Tensor, after: Writes) -> int:
-        """As `_value`, but without a value in the runs that do not take the tensor's branch."""
+        """As `value_of`, but without a value in the runs that do not take the tensor's branch."""
         guard = self._guard(tensor)
-        value = self._value(tensor, after, guard)
+        value = self.value_of(tensor, after, guard)
         if not guard:
             return value
         guarded = self.builder.value_for(tensor)
-        self.builder.add(Instruction(Apply("Identity"), (value,), (guarded,), self._origin(tensor.op), guard))
+        self.builder.add(Instruction(Apply("Identity"), (value,), (guarded,), self.origin_of(tensor.op), guard))
         return guarded
 
     def _merge(self, op: Operation, guard: Guard) -> None:
         output, index = op.outputs
         if (taken := self.subgraph.settled.get(op)) is not None:
-            self.values[output] = self._value(taken, self.writes_seen[op], guard)
+            self.values[output] = self.value_of(taken, self.writes_seen[op], guard)
             self.values[index] = self.builder.constant(np.array(op.inputs.index(taken), np.int32))
             return
         branches = tuple(self._if_live(tensor, self.writes_seen[op]) for tensor in op.inputs)
         for kernel, tensor in (("Merge", output), ("MergeIndex", index)):
             if tensor is output or tensor._consumers or tensor in self.subgraph.fetches:
                 self.values[tensor] = self.builder.value_for(tensor)
-                self.builder.add(Instruction(Apply(kernel), branches, (self.values[tensor],), self._origin(op), guard))
-
-    def _bound(self, op: Operation, function: Function, positions: range) -> dict[int, tuple[Operation, Operation]]:
-        """Of the inputs that are a function's last arguments, those that pass a variable: its parameter, and itself."""
-        if len(positions) > len(function.inputs):
-            raise self.site.refusal(op, f"The function '{function.name}' takes only {len(function.inputs)} arguments.")
-        parameters = function.inputs[len(function.inputs) - len(positions) :]
-        bound = {}
-        for position, parameter in zip(positions, parameters, strict=True):
-            argument = op.inputs[position]
-            if argument.dtype.base_dtype is not parameter.dtype.base_dtype:
-                problem = f"The function '{function.name}' takes {parameter.dtype.name}, not {argument.name}."
-                raise self.site.refusal(op, problem)
-            if _is_reference(parameter) and (variable := self._variable(argument)):
-                bound[position] = parameter.op, variable
-        return bound
-
-    def _call(self, op: Operation, guard: Guard) -> None:
-        function = callee_of(op)
-        bound = self._bound(op, function, range(len(op.inputs)))
-        site = self.site.inner(op, function, dict(bound.values()), on_host=False)
-        callee = _lower_function(function, site, function.outputs, function.effects)
-        seen = self.writes_seen[op]
-        inputs = [
-            self._value(tensor, seen, guard) for position, tensor in enumerate(op.inputs) if position not in bound
-        ]
-        outputs = [self.builder.value_for(tensor) for tensor in op.outputs]
-        for tensor, fetch in zip(op.outputs, callee.fetches, strict=True):
-            if callee.dtypes[fetch] != dtypes.array_dtype(tensor.dtype):
-                raise self.site.refusal(op, f"The function '{function.name}' cannot return a variable's handle.")
-        self.values.update(zip(op.outputs, outputs, strict=True))
-        effects = Effects.of(callee)
-        call = Instruction(Call(callee), tuple(inputs), tuple(outputs), self._origin(op), guard, effects)
-        self.writes_seen[op] |= self.builder.add(call)
-
-    def _host_call(self, op: Operation) -> tuple[HostCall, set[int]]:
-        """The form, and the positions of the inputs that it does without: the variables that its functions capture.
-
-        The attr for a function `f` is its Program, or why there is none. `f_setup` must run before its first call.
-        """
-        attrs: dict[str, Attr] = plain_attrs(op)
-        library = op.graph._library
-        dropped: set[int] = set()
-        for name, value in op.attrs.items():
-            if not isinstance(value, FunctionName):
-                continue
-            function = library.functions.get(value.name)
-            if function is None:
-                attrs[name] = f"its function '{value.name}' {library.unusable[value.name]}"
-                continue
-            type_attr, positions = _captures(op, name)
-            bound = self._bound(op, function, positions)
-            site = self.site.inner(op, function, dict(bound.values()), on_host=True)
-            setup = function.table_initializers()
-            attrs[name] = _lower_function(
-                function, site, function.outputs, [e for e in function.effects if e not in setup]
-            )
-            if setup:
-                attrs[f"{name}_setup"] = _lower_function(function, site, (), setup)
-            if bound:
-                attrs[type_attr] = tuple(dtypes.array_dtype(op.inputs[at].dtype) for at in positions if at not in bound)
-                dropped.update(bound)
-        return HostCall(op.type, attrs), dropped
+                self.builder.add(
+                    Instruction(Apply(kernel), branches, (self.values[tensor],), self.origin_of(op), guard)
+                )
 
     def _apply(self, op: Operation, guard: Guard) -> None:
         definition = op._definition
-        origin = self._origin(op)
+        origin = self.origin_of(op)
         kernel = KERNELS.get(op.type)
         form: Apply | HostCall
         if kernel and kernel.is_host_call:
-            form, dropped = self._host_call(op)
+            form, dropped = host_call(self, op)
         else:
             form = Apply(definition.kernel or op.type, plain_attrs(op))
             dropped = {definition.position(definition.by_name)} if definition.by_name else set()
@@ -299,13 +243,13 @@ class _Lowering:
         inputs = tuple(
             self.builder.storage(self.nodes[written[position].name], _stored_dtype(written[position]), guard)
             if position in written
-            else self._value(tensor, self.writes_seen[op], guard)
+            else self.value_of(tensor, self.writes_seen[op], guard)
             for position, tensor in enumerate(op.inputs)
             if position not in dropped
         )
         outputs = []
         for tensor in op.outputs:
-            if written and _is_reference(tensor):
+            if written and is_reference(tensor):
                 self.aliases[tensor] = next(iter(written.values()))
             else:
                 self.values[tensor] = self.builder.value_for(tensor)
@@ -321,7 +265,7 @@ class _Lowering:
 
     def _target(self, op: Operation, input_name: str) -> Operation:
         tensor = op.inputs[op._definition.position(input_name)]
-        variable = self._variable(tensor)
+        variable = self.variable_behind(tensor)
         if variable is None:
             problem = f"Input '{input_name}' must be a variable, but {tensor.name} is fed or is a plain value."
             raise self.site.refusal(op, problem)
@@ -339,7 +283,7 @@ def _variables_named_by(op: Operation) -> list[Operation]:
     definition = op._definition
     tensors = [op.inputs[definition.position(name)] for name in filter(None, (*definition.writes, definition.by_name))]
     if definition.is_call or any(isinstance(value, FunctionName) for value in op.attrs.values()):
-        tensors += filter(_is_reference, op.inputs)
+        tensors += filter(is_reference, op.inputs)
     variables = []
     for tensor in tensors:
         source = tensor.op
@@ -347,21 +291,6 @@ def _variables_named_by(op: Operation) -> list[Operation]:
             source = source.inputs[0].op
         variables.append(source)
     return variables
-
-
-def _captures(op: Operation, function_attr: str) -> tuple[str, range]:
-    """The attr with the dtypes of what one of a node's functions captures, and the positions of those inputs."""
-    start = 0
-    for arg in op._definition.inputs:
-        stop = start + len(arg.dtypes(op.attrs))
-        if arg.name in ("other_arguments", f"{function_attr}_other_arguments"):
-            return arg.type_attr, range(start, stop)
-        start = stop
-    return "", range(0)
-
-
-def _is_reference(tensor: Tensor) -> bool:
-    return tensor.dtype._is_ref_dtype or tensor.dtype is dtypes.resource
 
 
 def _stored_dtype(variable: Operation) -> np.dtype:

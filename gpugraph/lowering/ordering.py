@@ -21,7 +21,8 @@ def topological(prerequisites: Mapping[Any, Sequence[Any]], rank: Callable[[Any]
 
 def with_ancestors(nodes: Iterable[Any], prerequisites: Mapping[Any, Sequence[Any]]) -> set[Any]:
     """Some nodes, and all that must come before them."""
-    found, pending = set(), list(nodes)
+    found = set()
+    pending = list(nodes)
     while pending:
         if (node := pending.pop()) not in found:
             found.add(node)

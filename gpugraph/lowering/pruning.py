@@ -33,7 +33,8 @@ def prune(
     is_initialized: Callable[[str], bool],
 ) -> Subgraph:
     """Everything that the fetches and targets depend on, up to the feeds."""
-    subgraph, fed = Subgraph(feeds, fetches, list(targets)), set(feeds)
+    subgraph = Subgraph(feeds, fetches, list(targets))
+    fed = set(feeds)
     needed = subgraph.prerequisites
     pending = [tensor.op for tensor in fetches if tensor not in fed] + list(subgraph.targets)
     while pending:

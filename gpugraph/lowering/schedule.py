@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 
 from gpugraph.devices.kernels import KERNELS, ContainerUse
-from gpugraph.framework.library import callee_of
+from gpugraph.framework.library import callees_of
 from gpugraph.lowering.frames import Loop, Node, Region, first_id
 from gpugraph.lowering.ordering import topological, with_ancestors
 from gpugraph.lowering.queue_order import enqueues, with_enqueues_first
@@ -49,6 +49,5 @@ def _writes(node: Node) -> bool:
     if isinstance(node, Loop):
         return any(map(_writes, node.operations()))
     if node._definition.is_call:
-        function = callee_of(node)
-        return any(map(_writes, function.operations()))
+        return any(_writes(op) for function in callees_of(node) for op in function.operations())
     return bool(node._definition.writes)

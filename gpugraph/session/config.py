@@ -13,7 +13,9 @@ def options_from(config: protos.ConfigProto | None) -> Options:
         return Options(allow_growth=_allows_growth(False))
     if not isinstance(config, protos.ConfigProto):
         raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
-    cpu_count, max_gpus, gpu = config.device_count.get("CPU", 1), config.device_count.get("GPU", -1), config.gpu_options
+    cpu_count = config.device_count.get("CPU", 1)
+    max_gpus = config.device_count.get("GPU", -1)
+    gpu = config.gpu_options
     if cpu_count < 1:
         raise errors.NotFoundError(None, None, f"No CPU devices are available: device_count['CPU'] is {cpu_count}.")
     if gpu.experimental.virtual_devices:

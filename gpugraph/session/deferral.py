@@ -44,7 +44,8 @@ def run_deferring(
     outer = _current.deferred, getattr(_current, "pending", [])
     pending: list[tuple[Origin, Pending]] = []
     try:
-        _current.deferred, _current.pending = deferred, pending
+        _current.deferred = deferred
+        _current.pending = pending
         results = run(feeds)
         if pending:
             signals.held(_wait, pending)

@@ -56,7 +56,8 @@ def _add_event(device: protos.DeviceStepStats, event: profiling.Event) -> None:
     label = f"{event.name} = {event.type}({', '.join(event.inputs)})"
     stats = device.node_stats.add(node_name=event.name, timeline_label=label, **span)
     if event.type != "While":  # a loop's time is that of the nodes inside it
-        stats.op_end_rel_micros, stats.op_end_rel_nanos = micros, nanos
+        stats.op_end_rel_micros = micros
+        stats.op_end_rel_nanos = nanos
     _add_memory(stats, event)
     for name, op_type in event.members.items():
         device.node_stats.add(node_name=name, timeline_label=f"{name} = {op_type}(){MEMBER_MARK}{event.name}", **span)

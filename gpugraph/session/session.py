@@ -32,7 +32,8 @@ from gpugraph.session.targets import find_target
 Result = TypeVar("Result")
 
 # A program that builds new ops for every run must not keep every plan.
-_MAX_SIGNATURES, _MAX_SIGNATURE_BYTES = 512, 256 << 20
+_MAX_SIGNATURES = 512
+_MAX_SIGNATURE_BYTES = 256 << 20
 _SINGLE = (TensorLike, Operation, str)
 
 

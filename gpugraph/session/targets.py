@@ -79,7 +79,9 @@ class Target:
 
     def _key_of(self, graph: Graph, name: str) -> str:
         attrs = graph.get_operation_by_name(name).attrs
-        key, dtype, shape = (attrs["container"], name), attrs["dtype"], attrs["shape"]
+        key = (attrs["container"], name)
+        dtype = attrs["dtype"]
+        shape = attrs["shape"]
         known_dtype, known_shape = self._variables.setdefault(key, (dtype, shape))
         if dtype is not known_dtype or not shape.is_compatible_with(known_shape):
             problem = (

@@ -66,7 +66,8 @@ class Timeline:
 
     def analyze_step_stats(self, show_dataflow: bool = True, show_memory: bool = True) -> StepStatsAnalysis:
         """The trace and, with `show_memory`, the peaks."""
-        events, bars = [], list[_Bar]()
+        events = []
+        bars = list[_Bar]()
         for pid, device in enumerate(self._devices, _ALLOCATORS_PID + 1):
             events.append(_process(pid, f"{device.device} Compute"))
             bars += _bars(device.node_stats, pid)
@@ -132,13 +133,15 @@ def _memory(bars: list[_Bar]) -> tuple[list[dict[str, Any]], dict[str, Allocatio
         for memory in bar.stats.memory:
             for record in memory.allocation_records:
                 changes[memory.allocator_name].append((record.alloc_micros, record.alloc_bytes, bar.stats.node_name))
-    events, peaks = [_process(_ALLOCATORS_PID, "Allocators")], {}
+    events = [_process(_ALLOCATORS_PID, "Allocators")]
+    peaks = {}
     for allocator, records in changes.items():
         records.sort(key=lambda record: record[0])
         totals = list(itertools.accumulate(size for _, size, _ in records))
         curve = {"ph": "C", "cat": "Memory", "name": allocator, "pid": _ALLOCATORS_PID, "tid": 0}
         events += [{**curve, "ts": at[0], "args": {"bytes": total}} for at, total in zip(records, totals, strict=True)]
-        peak, held = totals.index(max(totals)), Counter[str]()
+        peak = totals.index(max(totals))
+        held = Counter[str]()
         for _, size, name in records[: peak + 1]:
             held[name] += size
         peaks[allocator] = AllocationMaximum(records[peak][0], totals[peak], set(+held))

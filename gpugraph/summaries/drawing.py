@@ -96,7 +96,8 @@ def _fold(nodes: Sequence[protos.NodeDef], depth: int, expand: Iterable[str]) ->
         opened.update("/".join(parts[:length]) for length in range(1, len(parts) + 1))
     boxes = defaultdict(list)
     for node in nodes:
-        parts, length = node.name.split("/"), depth
+        parts = node.name.split("/")
+        length = depth
         while length < min(len(parts), MAX_OPEN_DEPTH) and "/".join(parts[:length]) in opened:
             length += 1
         boxes["/".join(parts[:length])].append(node)
@@ -120,7 +121,8 @@ def _add_scope(drawing: Any, prefix: str, boxes: Mapping[str, tuple[str, dict[st
 
 
 def _style(name: str, nodes: Sequence[protos.NodeDef], colours: Mapping[str, str]) -> dict[str, str]:
-    title, is_folded = name.rpartition("/")[2], [node.name for node in nodes] != [name]
+    title = name.rpartition("/")[2]
+    is_folded = [node.name for node in nodes] != [name]
     details = [node.op for node in nodes if node.name == name and not title.startswith(node.op)]
     if is_folded:
         details.append(f"{len(nodes)} op{'s' * (len(nodes) > 1)}")

@@ -110,7 +110,8 @@ class FileWriter:
     def close(self) -> None:
         """Close the file."""
         with self._lock:
-            records, self._records = self._records, None
+            records = self._records
+            self._records = None
             if records:
                 records.close()
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.fixture(autouse=True)
 def same_calls_in_every_run(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
+    monkeypatch.delenv("GPUGRAPH_DEBUG")  # the verifier's calls would be most of them
 
 
 def rests_after_each_interrupt(prepare, take, drain):

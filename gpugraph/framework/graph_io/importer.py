@@ -276,14 +276,13 @@ class _LibraryImporter:
                     node.attrs[key] = FunctionName(self._name_for(value.name))
             if not node.definition.is_call:
                 continue
-            if "f" in node.attrs:
-                callee = node.attrs["f"].name
-            else:
-                callee = self._name_for(node.definition.name)
-                node.definition = replace(node.definition, name=callee)
-            if problem := self.library.unusable.get(callee):
-                message = f"Node '{node.name}' calls the function '{callee}', which {problem}. Nothing was imported."
-                raise errors.NotFoundError(None, None, message)
+            callees = [value.name for value in node.attrs.values() if isinstance(value, FunctionName)]
+            if not callees:
+                node.definition = replace(node.definition, name=self._name_for(node.definition.name))
+            for callee in callees or [node.definition.name]:
+                if problem := self.library.unusable.get(callee):
+                    message = f"Node '{node.name}' calls the function '{callee}', which {problem}."
+                    raise errors.NotFoundError(None, None, f"{message} Nothing was imported.")
 
     def _name_for(self, original: str) -> str:
         # A name that the GraphDef does not define is reserved too, so that it never comes to mean another function.

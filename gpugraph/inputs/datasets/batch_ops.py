@@ -59,7 +59,8 @@ def _padded(shapes: Element, paddings: Element, parts: Sequence[Chunk]) -> Chunk
             raise errors.DataLossError(
                 None, None, f"Attempted to pad to a smaller size than the input element: {sizes}."
             )
-        result, start = np.full((sum(map(len, columns)), *np.maximum(wanted, largest)), padding, padding.dtype), 0
+        result = np.full((sum(map(len, columns)), *np.maximum(wanted, largest)), padding, padding.dtype)
+        start = 0
         for column in columns:
             result[(slice(start, start + len(column)), *map(slice, column.shape[1:]))] = column
             start += len(column)
@@ -71,7 +72,8 @@ def _batches(source: Stream, size: int, drop_remainder: bool, join: _Join) -> St
     cursor = Cursor(source)
     while True:
         count = max(cursor.at_hand // size, 1)
-        parts, missing = [], count * size
+        parts = []
+        missing = count * size
         while missing and isinstance(item := cursor.take(missing), tuple):
             parts.append(item)
             missing -= length(item)
@@ -141,7 +143,9 @@ def _window(node: Node, source: Definition, size: int, shift: int, stride: int, 
     span = (size - 1) * stride + 1
 
     def stream(context: Context) -> Stream:
-        upstream, held, to_drop = elements(source.open(context)), deque[Element](), 0
+        upstream = elements(source.open(context))
+        held = deque[Element]()
+        to_drop = 0
         while True:
             while len(held) < span and (member := next(upstream, None)) is not None:
                 if isinstance(member, Exception):

@@ -95,7 +95,8 @@ class Cursor:
             item = next(self._stream, None)
             if item is None or isinstance(item, Exception) or length(item) <= limit:
                 return item
-            self._chunk, self.at_hand = item, length(item)
+            self._chunk = item
+            self.at_hand = length(item)
         start = length(self._chunk) - self.at_hand
         self.at_hand = max(self.at_hand - limit, 0)
         return rows(self._chunk, start, start + limit)

@@ -97,7 +97,9 @@ def _csv_records(path: str, compression: str, use_quotes: bool) -> Iterator[tupl
     """Each record, with the number of its first line. A quoted field may hold line breaks."""
     lines = enumerate(read_lines(path, compression), 1)
     for number, line in lines:
-        parts, size, is_open = [line], len(line), use_quotes and line.count(b'"') % 2
+        parts = [line]
+        size = len(line)
+        is_open = use_quotes and line.count(b'"') % 2
         while is_open:
             following = next(lines, None)
             if following is None or (size := size + len(following[1]) + 1) > MAX_LINE_BYTES:
@@ -115,7 +117,8 @@ def _csv_records(path: str, compression: str, use_quotes: bool) -> Iterator[tupl
     _VECTORS,
 )
 def _csv(node: Node, names: list[bytes], compression: bytes, _: int, header: bool, *settings: Any) -> Opener:
-    layout, defaults = CsvFormat(*settings[:-1]), settings[-1]
+    layout = CsvFormat(*settings[:-1])
+    defaults = settings[-1]
     if len(layout.selected) not in (0, len(defaults)):
         raise ValueError("Length of select_cols and record_defaults do not match")
 

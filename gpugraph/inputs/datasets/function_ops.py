@@ -54,7 +54,8 @@ def _call(caller: Caller, member: Element | Exception, captured: Element) -> Ele
 
 def _results(source: Stream, caller: Caller, captured: Element) -> Iterator[tuple[Chunk, Outcome]]:
     """Pairs of some elements and the function's results for them."""
-    cursor, vectorized = Cursor(source), caller.vectorized
+    cursor = Cursor(source)
+    vectorized = caller.vectorized
     while (item := cursor.take(vectorized.chunk_length if vectorized else 1)) is not None:
         if isinstance(item, Exception):
             yield (), item
@@ -178,7 +179,8 @@ def _flat_map(node: Node, source: Definition, captured: Element) -> Opener:
 def _interleaved(streams: Iterator[Stream], cycle_length: int, block_length: int) -> Stream:
     cycle: dict[int, Cursor] = {}
     gathered: list[Chunk] = []  # what could be had without running anything, to go on as one chunk
-    position, has_more = 0, True
+    position = 0
+    has_more = True
 
     def flushed() -> Iterator[Chunk]:
         for _, alike in itertools.groupby(gathered, chunks.shapes_of):
@@ -228,7 +230,8 @@ def _interleave(
 )
 def _scan(node: Node, source: Definition, initial_state: Element, captured: Element) -> Opener:
     def stream(context: Context) -> Stream:
-        caller, state = context.caller(node, "f"), initial_state
+        caller = context.caller(node, "f")
+        state = initial_state
         for member in elements(source.open(context)):
             outcome = member if isinstance(member, Exception) else _call(caller, [*state, *member], captured)
             if not isinstance(outcome, Exception):

@@ -17,6 +17,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import CollectionKey, Operand, OpLike
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.structure import Spec
+from gpugraph.ops.control_flow.primitives import EXITS, MERGES
 from gpugraph.variables.registry import REGISTRY, registry
 
 
@@ -61,11 +62,20 @@ class FunctionGraph(Graph):
         if definition.is_variable:
             raise ValueError(f"The variable '{name.rstrip('/')}' must be created outside the dataset's function.")
         op = super()._create_op(definition, [self._captured(tensor) for tensor in inputs], attrs, name)
-        if op._control_context is None:  # in a function, a variable's reads and writes keep the order of the code
-            for variable in dict.fromkeys(tensor.op for tensor in op.inputs if tensor.op._definition.is_variable):
-                op._add_control_inputs(filter(None, [self._last_uses.get(variable)]))
-                self._last_uses[variable] = op
+        # In a function, a variable's reads and writes keep the order of the code.
+        for variable in dict.fromkeys(tensor.op for tensor in op.inputs if tensor.op._definition.is_variable):
+            if variable in self._last_uses:
+                op._add_control_inputs(self._ends_of(self._last_uses[variable]))
+            self._last_uses[variable] = op
         return op
+
+    def _ends_of(self, use: Operation) -> Sequence[Operation]:
+        """What to wait for, to follow a use of a variable. One that enters a branch or a loop lasts to its end."""
+        if use._control_context is None:
+            return [use]
+        later = self.get_operations()[use._id :]
+        ends = [op for op in later if op.type in EXITS | MERGES and op._control_context is None]
+        return ends or use._control_inputs  # this is the other branch of the same `cond`
 
     def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
         obj = self._captured(obj) if isinstance(obj, Tensor) else obj

@@ -105,7 +105,8 @@ class _Iterator:
 
     def start(self, definition: Definition, context: Context) -> None:
         with self._lock:
-            earlier, self._pass = self._pass, _Pass(definition, context)
+            earlier = self._pass
+            self._pass = _Pass(definition, context)
         if earlier is not None:
             earlier.close()
 

@@ -30,7 +30,8 @@ class Iterator(structure.Structured):
         output_shapes: Any,
         output_classes: Any,
     ) -> None:
-        self._iterator_resource, self._initializer = iterator_resource, initializer
+        self._iterator_resource = iterator_resource
+        self._initializer = initializer
         self.element_spec = structure.spec_from(output_types, output_shapes, output_classes)
         self._string_handle = apply_op("IteratorToStringHandle", iterator_resource)
 
@@ -105,7 +106,8 @@ def make_one_shot_iterator(dataset: Dataset) -> Iterator:
 
 
 def _check_self_contained(last: Operation) -> None:
-    seen, pending = {last}, [last]
+    seen = {last}
+    pending = [last]
     while pending:
         op = pending.pop()
         if op.type == "Placeholder" or op._definition.is_variable or any(t.dtype is resource for t in op.outputs):

@@ -43,7 +43,8 @@ def repeated(node: Node, source: Definition, count: int) -> Definition | Opener:
 @dataset_op("TakeDataset", _COUNTED)
 def _take(node: Node, source: Definition, count: int) -> Definition | Opener:
     def stream(context: Context) -> Stream:
-        cursor, left = Cursor(source.open(context)), count
+        cursor = Cursor(source.open(context))
+        left = count
         while left and (item := cursor.take(left)) is not None:
             left -= 0 if isinstance(item, Exception) else length(item)
             yield item

@@ -26,7 +26,8 @@ _SEEDED = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64
 
 def _words(seeds: Sequence[int]) -> Iterator[int]:
     """The endless 32-bit words of the Philox stream for two seeds."""
-    key, blocks = np.array(seeds, np.int64).view(np.uint64), np.arange(_BLOCKS_AT_ONCE, dtype=np.uint64)
+    key = np.array(seeds, np.int64).view(np.uint64)
+    blocks = np.arange(_BLOCKS_AT_ONCE, dtype=np.uint64)
     while True:
         yield from philox(blocks, key).reshape(-1).tolist()
         blocks += _BLOCKS_AT_ONCE
@@ -44,7 +45,8 @@ class _Store:
 
     def put(self, chunk: Chunk) -> list[int]:
         """Keep copies of some elements, and return their slots."""
-        count, used = length(chunk), self._slot_count
+        count = length(chunk)
+        used = self._slot_count
         self._slot_count += max(count - len(self._free), 0)
         self._free += range(used, self._slot_count)
         slots = self._free[-count:]
@@ -83,12 +85,15 @@ def _copied(chunk: Chunk, index: int) -> Chunk:
 
 
 def _shuffled(source: Stream, size: int, words: Iterator[int]) -> Stream:
-    store, queue, front = _Store(size), list[int](), 0
+    store = _Store(size)
+    queue = list[int]()
+    front = 0
 
     def draw(windows: Sequence[int]) -> list[int]:
         """For each window at the queue's front, one of its slots; the front one takes that one's place."""
         nonlocal front
-        start, front = front, front + len(windows)
+        start = front
+        front = front + len(windows)
         for first, window, word in zip(range(start, front), windows, words, strict=False):
             chosen = first + word % window
             queue[first], queue[chosen] = queue[chosen], queue[first]

@@ -29,7 +29,9 @@ def _by_rows(xp: Namespace, indices: np.ndarray, values: np.ndarray, dense_shape
     if indices.ndim != 2 or not indices.shape[1] or ((indices[:, 0] < 0) | (indices[:, 0] >= dense_shape[0])).any():
         raise ValueError(f"The indices do not fit a SparseTensor of shape {dense_shape.tolist()} that has rows.")
     order = np.argsort(indices[:, 0], kind="stable")
-    indices, values, shape = indices[order], values[order], dense_shape[1:].copy()
+    indices = indices[order]
+    values = values[order]
+    shape = dense_shape[1:].copy()
     starts = np.searchsorted(indices[:, 0], np.arange(dense_shape[0] + 1)).tolist()
     spans = map(slice, starts, starts[1:])
     return np.array([_Sparse(indices[span, 1:], values[span], shape) for span in spans], object)

@@ -128,7 +128,8 @@ def map_leaves(function: Callable[[Any], Any], structure: Any) -> Any:
 
 def normalized(value: Any) -> tuple[Any, Spec]:
     """`value` with every leaf made symbolic, and its spec."""
-    leaves, specs = [], []
+    leaves = []
+    specs = []
     with name_scope("normalize_element"):
         for index, leaf in enumerate(flatten(value)):
             if hasattr(leaf, "_as_component"):

@@ -143,7 +143,8 @@ class Producer:
         except BaseException as error:
             failure = error
         with self._lock:
-            self._has_ended, self._failure = True, failure
+            self._has_ended = True
+            self._failure = failure
             self._changed.notify_all()
         _current.producer = None
 

@@ -50,7 +50,10 @@ class _Column:
     def __init__(
         self, key: str, features: Sequence[protos.Feature], dtype: np.dtype, names: Sequence[bytes] = ()
     ) -> None:
-        self._key, self._features, self._dtype, self._names = key, features, dtype, names
+        self._key = key
+        self._features = features
+        self._dtype = dtype
+        self._names = names
         self._kind = _KINDS[dtype.kind]
         self._values = list(map(attrgetter(f"{self._kind}.value"), features))
         self._counts = list(map(len, self._values))
@@ -59,7 +62,8 @@ class _Column:
 
     def fixed(self, shape: Sequence[int], default: np.ndarray | None) -> np.ndarray:
         """The values, with `default` for the features that are missing."""
-        size, missing = math.prod(shape), set(self._missing)
+        size = math.prod(shape)
+        missing = set(self._missing)
         if missing and (default is None or not default.size):
             kind = _KIND_NAMES[self._kind]
             raise self._error(
@@ -79,7 +83,8 @@ class _Column:
 
     def padded(self, shape: Sequence[int], padding: np.ndarray) -> np.ndarray:
         """The values as any number of blocks of `shape`, padded to the longest."""
-        size, counts = math.prod(shape), np.array(self._counts, np.int64)
+        size = math.prod(shape)
+        counts = np.array(self._counts, np.int64)
         for index in np.flatnonzero(counts % size if size else counts)[:1]:
             raise self._error(
                 index, f"Can't parse serialized Example: {counts[index]} values are no multiple of {size}."

@@ -64,7 +64,8 @@ class Queue:
         for index, (array, sizes) in enumerate(zip(components, self.shapes, strict=False)):
             expected = (*leading, *(sizes or ()))
             if array.shape != expected and not TensorShape(expected).is_compatible_with(array.shape):
-                wanted, given = bracketed(TensorShape(expected)), bracketed(TensorShape(array.shape))
+                wanted = bracketed(TensorShape(expected))
+                given = bracketed(TensorShape(array.shape))
                 raise ValueError(f"Shape mismatch in tuple component {index}. Expected {wanted}, got {given}")
 
     def single(self, element: Element) -> list[np.ndarray]:

@@ -78,11 +78,13 @@ class Reader:
         records: list[tuple[bytes, bytes]] = []
         while not records:
             if self._failure is not None:
-                failure, self._failure = self._failure, None
+                failure = self._failure
+                self._failure = None
                 raise failure
             if self._records is None:
                 self._work = _next_work(queue, resources)
-                self._records, self._position = self._records_of(self._work), 0
+                self._records = self._records_of(self._work)
+                self._position = 0
             try:
                 signals.let_through(None, records.extend, itertools.islice(self._records, limit))
             except Exception as error:
@@ -111,7 +113,9 @@ class Reader:
             state = parse_binary("The reader's state", serialized, protos.ReaderBaseState)
         except DamagedFileError as error:
             raise ValueError(str(error)) from None
-        self.produced, self.completed, self._work = state.num_records_produced, state.work_finished, state.current_work
+        self.produced = state.num_records_produced
+        self.completed = state.work_finished
+        self._work = state.current_work
 
     def _check_serializable(self) -> None:
         if not self._is_one_record_a_unit:

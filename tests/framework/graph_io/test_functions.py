@@ -38,6 +38,19 @@ def test_pipelines_are_exported_with_their_functions():
     assert {"DecodeCSV", "LookupTableFindV2"} <= listed
 
 
+def test_branches_and_loops_in_pipelines_are_exported():
+    cases.control_flow(tf)
+    assert cases.results(tf) == reimported() == RECORDED["control_flow"]
+
+
+def test_a_stateless_loop_is_a_loop():
+    meta_graph = recorded_graph("control_flow")
+    nodes = [node for function in meta_graph.graph_def.library.function for node in function.node_def]
+    next(node for node in nodes if node.op == "While").op = "StatelessWhile"
+    tf.train.import_meta_graph(meta_graph)
+    assert cases.results(tf) == RECORDED["control_flow"]
+
+
 def test_a_saved_model_holds_its_pipelines(tmp_path):
     cases.pipelines(tf)
     with tf.Session() as sess:

@@ -46,6 +46,42 @@ def pipelines(tf):
     tf.add_to_collection("results", data.range(5).reduce(tf.constant(0, tf.int64), lambda total, x: total + x * scale))
 
 
+def control_flow(tf):
+    """Inside a function, TensorFlow writes branches and loops as If and While."""
+    total = tf.Variable(0, dtype=tf.int64, use_resource=True, name="total")
+    limit = tf.constant(3, tf.int64)
+
+    def collatz(x):
+        def step(n, count):
+            return tf.cond(tf.equal(n % 2, 0), lambda: n // 2, lambda: 3 * n + 1), count + 1
+
+        return tf.while_loop(lambda n, _: n > 1, step, [x + 1, 0])[1]
+
+    def counted(x):
+        def inner(i):
+            return tf.while_loop(lambda j: j <= i, lambda j: j + 1 + 0 * total.assign_add(j), [0 * x])
+
+        return tf.while_loop(lambda i: i < x, inner, [0 * x]) + total
+
+    def flipped(x):
+        return tf.image.random_flip_left_right(tf.reshape(x + tf.range(2, dtype=tf.int64), [1, 2, 1]), seed=1)[0, :, 0]
+
+    functions = [
+        lambda x: tf.cond(x < limit, lambda: x * 10, lambda: -x),
+        collatz,
+        lambda x: tf.cond(x > 2, lambda: total.assign_add(x), lambda: total * 1),
+        counted,
+        lambda x: total.assign(x) * 2 + tf.cond(x > 2, lambda: total.assign_add(5), lambda: total * 2) + total,
+        lambda x: tf.while_loop(lambda y: y < 20, lambda y: y * 2, [x + 1]),
+        lambda x: tf.reduce_sum(flipped(x)),
+    ]
+    tf.add_to_collection("setup", total.initializer)
+    for function in functions:
+        iterator = tf.data.Dataset.range(5).map(function).make_initializable_iterator()
+        tf.add_to_collection("setup", iterator.initializer)
+        tf.add_to_collection("results", iterator.get_next())
+
+
 def calls(tf):
     """Only TensorFlow can build these."""
     from tensorflow.python.framework.function import Defun
@@ -115,7 +151,7 @@ if __name__ == "__main__":
         print(json.dumps(results(tf)))
     else:
         recorded = {}
-        for build in (pipelines, calls):
+        for build in (pipelines, control_flow, calls):
             with tf.Graph().as_default():
                 build(tf)
                 tf.train.export_meta_graph(str(HERE / (build.__name__ + ".meta")), strip_default_attrs=True)

@@ -4,7 +4,9 @@ from tests.op_table.case import FLOAT32, Case, fixed, given, ints, normal, posit
 
 COVERED_ELSEWHERE = {
     "tests/ops/test_control_flow.py": "RefExit RefNextIteration TensorArrayCloseV3",
-    "tests/framework/graph_io/test_functions.py": "PartitionedCall StatefulPartitionedCall",
+    "tests/framework/graph_io/test_functions.py": (
+        "PartitionedCall StatefulPartitionedCall If StatelessIf While StatelessWhile"
+    ),
 }
 
 YES, NO = given(True, "bool"), given(False, "bool")
