@@ -79,7 +79,7 @@ def train(mnist, epochs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of the full set's four files")
+    parser.add_argument("--data", metavar="DIR", help="the directory of the full set's four files")
     parser.add_argument("--epochs", type=int, default=15, help="passes over the training set (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="for the weights and the batches (default: %(default)s)")
     parser.add_argument("--min-accuracy", type=float, default=0, metavar="A", help="fail below this, such as 0.98")

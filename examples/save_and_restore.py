@@ -14,7 +14,7 @@ import gpugraph as tf
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", help="where the checkpoints and the events go")
+    parser.add_argument("directory", help="where the checkpoints and the events go")
     parser.add_argument("--steps", type=int, default=200, help="how many more steps to train")
     args = parser.parse_args()
 
@@ -34,8 +34,8 @@ def main():
     summaries = tf.summary.merge_all()
     saver = tf.train.Saver(max_to_keep=3)
 
-    with tf.Session() as sess, tf.summary.FileWriter(args.folder, sess.graph) as writer:
-        state = tf.train.get_checkpoint_state(args.folder)
+    with tf.Session() as sess, tf.summary.FileWriter(args.directory, sess.graph) as writer:
+        state = tf.train.get_checkpoint_state(args.directory)
         if state:
             saver.restore(sess, state.model_checkpoint_path)
             saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
@@ -47,7 +47,7 @@ def main():
             summary, _ = sess.run([summaries, train])
             writer.add_summary(summary, step)
             if step % 50 == 0 or step == last:
-                print("saved", saver.save(sess, os.path.join(args.folder, "line"), global_step))
+                print("saved", saver.save(sess, os.path.join(args.directory, "line"), global_step))
         print("weights", np.round(weights.eval().ravel(), 2), f"bias {bias.eval():.2f}")
 
 

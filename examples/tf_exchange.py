@@ -70,44 +70,44 @@ def train(tf, sess):
     return losses
 
 
-def write(tf, folder, model):
+def write(tf, directory, model):
     with tf.Session(graph=tf.Graph()) as sess:
         inputs, logits = build(tf, model)
         frozen_nodes = sess.graph.as_graph_def()
         saver = tf.train.Saver(sharded=model == "resources", save_relative_paths=True)
         sess.run(tf.global_variables_initializer())
         train(tf, sess)
-        os.makedirs(folder)
-        saver.save(sess, os.path.join(folder, "model"), tf.train.get_global_step())
+        os.makedirs(directory)
+        saver.save(sess, os.path.join(directory, "model"), tf.train.get_global_step())
         if model == "references":
-            tf.saved_model.simple_save(sess, os.path.join(folder, "served"), inputs, {"logits": logits})
+            tf.saved_model.simple_save(sess, os.path.join(directory, "served"), inputs, {"logits": logits})
         frozen = tf.graph_util.convert_variables_to_constants(sess, frozen_nodes, ["logits"])
-        tf.train.write_graph(frozen, folder, "frozen.pb", as_text=False)
+        tf.train.write_graph(frozen, directory, "frozen.pb", as_text=False)
         expected = {"logits": sess.run(logits, FEEDS).tolist(), "losses": train(tf, sess)}
-    with open(os.path.join(folder, "expected.json"), "w") as file:
+    with open(os.path.join(directory, "expected.json"), "w") as file:
         json.dump(expected, file)
 
 
-def check(tf, folder, model):
-    with open(os.path.join(folder, "expected.json")) as file:
+def check(tf, directory, model):
+    with open(os.path.join(directory, "expected.json")) as file:
         expected = json.load(file)
     found = []
     with tf.Session(graph=tf.Graph()) as sess:
-        prefix = tf.train.latest_checkpoint(folder)
+        prefix = tf.train.latest_checkpoint(directory)
         tf.train.import_meta_graph(prefix + ".meta").restore(sess, prefix)
         found.append(("losses", train(tf, sess)))
         np.testing.assert_equal(sess.run(tf.train.get_global_step()), 2 * STEPS)
     inputs = {name: FEEDS[name] for name in ("x:0", "words:0")}
-    with tf.Session(graph=tf.Graph()) as sess, open(os.path.join(folder, "frozen.pb"), "rb") as file:
+    with tf.Session(graph=tf.Graph()) as sess, open(os.path.join(directory, "frozen.pb"), "rb") as file:
         tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")
         found.append(("logits", sess.run("logits:0", inputs)))
     if model == "references":
         with tf.Session(graph=tf.Graph()) as sess:
-            meta_graph = tf.saved_model.loader.load(sess, ["serve"], os.path.join(folder, "served"))
+            meta_graph = tf.saved_model.loader.load(sess, ["serve"], os.path.join(directory, "served"))
             output = meta_graph.signature_def["serving_default"].outputs["logits"]
             found.append(("logits", sess.run(output.name, inputs)))
     for name, values in found:
-        np.testing.assert_allclose(values, expected[name], rtol=1e-4, atol=1e-6, err_msg=f"{name} of {folder}")
+        np.testing.assert_allclose(values, expected[name], rtol=1e-4, atol=1e-6, err_msg=f"{name} of {directory}")
     print(f"  {model}: the losses differ by at most {np.abs(np.subtract(found[0][1], expected['losses'])).max():.1e}")
 
 
@@ -124,9 +124,9 @@ def both(tensorflow_python):
     sides = [(tensorflow_python, "tensorflow"), (sys.executable, "gpugraph")]
     for (writer_python, writer), (reader_python, reader) in (sides, sides[::-1]):
         print(f"{writer} -> {reader}", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            subprocess.run([writer_python, __file__, "write", writer, folder], check=True)
-            subprocess.run([reader_python, __file__, "check", reader, folder], check=True)
+        with tempfile.TemporaryDirectory() as directory:
+            subprocess.run([writer_python, __file__, "write", writer, directory], check=True)
+            subprocess.run([reader_python, __file__, "check", reader, directory], check=True)
 
 
 def main():
@@ -136,24 +136,24 @@ def main():
     for name in ("write", "check"):
         command = commands.add_parser(name)
         command.add_argument("library", choices=["gpugraph", "tensorflow"])
-        command.add_argument("folder")
+        command.add_argument("directory")
     args = parser.parse_args()
     if args.command == "both":
         both(args.python)
         return
     tf = library(args.library)
     if args.command == "check":
-        models = [model for model in MODELS if model in os.listdir(args.folder)]
+        models = [model for model in MODELS if model in os.listdir(args.directory)]
         if not models:
-            sys.exit(f"{args.folder} holds no model. Make them with `write`.")
+            sys.exit(f"{args.directory} holds no model. Make them with `write`.")
         for model in models:
-            check(tf, os.path.join(args.folder, model), model)
+            check(tf, os.path.join(args.directory, model), model)
         return
     for model in MODELS:
         if model == "recurrent" and not tf.__version__.startswith("1."):
             print(f"  {model}: left out, since TF 2 has no tf.nn.rnn_cell", flush=True)
         else:
-            write(tf, os.path.join(args.folder, model), model)
+            write(tf, os.path.join(args.directory, model), model)
 
 
 if __name__ == "__main__":

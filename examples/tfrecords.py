@@ -2,7 +2,7 @@
 
     gpugraph examples/tfrecords.py [--folder DIR]
 
-Run it again with the same folder and more --steps, or after a kill, and it resumes.
+Run it again with the same directory and more --steps, or after a kill, and it resumes.
 """
 
 import argparse
@@ -42,9 +42,9 @@ def logits_of(images):
         return tf.layers.dense(tf.layers.dense(images, 128, tf.nn.relu, name="hidden"), 10, name="output")
 
 
-def train(folder, steps):
+def train(directory, steps):
     mnist = input_data.read_data_sets(str(SAMPLE), dtype=tf.uint8, validation_size=0)
-    train_path, test_path = str(folder / "train.tfrecords.gz"), str(folder / "test.tfrecords.gz")
+    train_path, test_path = str(directory / "train.tfrecords.gz"), str(directory / "test.tfrecords.gz")
     write_records(train_path, mnist.train)
     write_records(test_path, mnist.test)
 
@@ -57,7 +57,7 @@ def train(folder, steps):
     images, labels = read_records(test_path).batch(mnist.test.num_examples).make_one_shot_iterator().get_next()
     accuracy = tf.reduce_mean(tf.cast(tf.equal(tf.argmax(logits_of(images), 1), labels), tf.float32))
 
-    with tf.train.MonitoredTrainingSession(checkpoint_dir=str(folder), save_checkpoint_steps=100) as sess:
+    with tf.train.MonitoredTrainingSession(checkpoint_dir=str(directory), save_checkpoint_steps=100) as sess:
         first = sess.run(step)
         for _ in range(first, steps):
             sess.run(train_op)
@@ -70,9 +70,9 @@ def main():
     parser.add_argument("--folder", metavar="DIR", help="for the records and checkpoints (default: a temporary one)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(args.folder or temporary)
-        folder.mkdir(parents=True, exist_ok=True)
-        train(folder, args.steps)
+        directory = Path(args.folder or temporary)
+        directory.mkdir(parents=True, exist_ok=True)
+        train(directory, args.steps)
 
 
 if __name__ == "__main__":

@@ -79,5 +79,5 @@ def every_tier(request, monkeypatch):
 
 @pytest.fixture(params=["off", "always"])
 def each_tier(request, monkeypatch):
-    """Runs a test on the plain tier and on the compiled one."""
+    """Runs a test on the interpreter and on the JIT."""
     monkeypatch.setenv("GPUGRAPH_COMPILE", request.param)

@@ -27,10 +27,10 @@ def program_of(page):
     return program
 
 
-def run(page, folder):
-    script = folder / f"{page.stem}_md.py"
+def run(page, directory):
+    script = directory / f"{page.stem}_md.py"
     script.write_text(program_of(page), encoding="utf-8")
-    return python("-m", "gpugraph", script.name, cwd=folder)
+    return python("-m", "gpugraph", script.name, cwd=directory)
 
 
 def anchors(page):

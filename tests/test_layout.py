@@ -42,8 +42,8 @@ DEVICE_LAYERS = [
 ]
 SOURCES = [
     path
-    for folder in ("gpugraph", "devices")
-    for path in (ROOT / folder).rglob("*.py")
+    for directory in ("gpugraph", "devices")
+    for path in (ROOT / directory).rglob("*.py")
     if path.resolve() == path.absolute()
 ]
 

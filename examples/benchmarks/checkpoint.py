@@ -43,7 +43,7 @@ def main():
     parser.add_argument("--megabytes", type=int, default=1024)
     parser.add_argument("--variables", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--folder", help="a folder on the disk to measure; by default, the temporary folder")
+    parser.add_argument("--folder", help="a directory on the disk to measure; by default, the temporary directory")
     args = parser.parse_args()
 
     size = args.megabytes * MB // args.variables // 4
@@ -53,8 +53,8 @@ def main():
     for variable, array in zip(variables, arrays, strict=True):
         variable.load(array, sess)
 
-    def one_round(folder):
-        plain, prefix = os.path.join(folder, "plain"), os.path.join(folder, "model")
+    def one_round(directory):
+        plain, prefix = os.path.join(directory, "plain"), os.path.join(directory, "model")
         writes = seconds(lambda: plain_write(plain, arrays)), seconds(lambda: saver.save(sess, prefix))
         plain_read(plain, arrays)  # or the first of the two reads would pay for memory that the second reuses
         with tf.Session() as fresh:
@@ -64,12 +64,12 @@ def main():
 
     rounds = []
     for _ in range(args.rounds):
-        with tempfile.TemporaryDirectory(dir=args.folder) as folder:
-            rounds.append(one_round(folder))
+        with tempfile.TemporaryDirectory(dir=args.folder) as directory:
+            rounds.append(one_round(directory))
     write, save, read, restore = map(statistics.median, zip(*rounds, strict=True))
-    with tempfile.TemporaryDirectory(dir=args.folder) as folder:
+    with tempfile.TemporaryDirectory(dir=args.folder) as directory:
         tracemalloc.start()  # NumPy reports its arrays to it
-        saver.save(sess, os.path.join(folder, "model"))
+        saver.save(sess, os.path.join(directory, "model"))
         extra = tracemalloc.get_traced_memory()[1]
 
     print(f"{args.megabytes} MB in {args.variables} variables, median of {args.rounds} rounds")

@@ -23,11 +23,11 @@ PIPELINES = ("parse, shuffle, batch", "shuffle, batch, parse")
 MIN_RATIO, MAX_GROWTH = 0.5, 1.1
 
 
-def write_records(path, folder):
+def write_records(path, directory):
     import gpugraph as tf
     from gpugraph.examples.tutorials.mnist import input_data
 
-    digits = input_data.read_data_sets(folder, dtype=tf.uint8, validation_size=0).train
+    digits = input_data.read_data_sets(directory, dtype=tf.uint8, validation_size=0).train
     with tf.io.TFRecordWriter(path) as writer:
         for index in range(EXAMPLES):
             example = tf.train.Example()
@@ -80,7 +80,9 @@ def measured(python, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has TensorFlow")
-    parser.add_argument("--data", metavar="DIR", default=SAMPLE, help="MNIST's folder; by default the sample, repeated")
+    parser.add_argument(
+        "--data", metavar="DIR", default=SAMPLE, help="MNIST's directory; by default the sample, repeated"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -89,8 +91,8 @@ def main():
 
     pythons = {"gpugraph": sys.executable, **({"tensorflow": args.tensorflow} if args.tensorflow else {})}
     problems = []
-    with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small"), Path(folder, "large")
+    with tempfile.TemporaryDirectory() as directory:
+        small, large = Path(directory, "small"), Path(directory, "large")
         write_records(small, args.data)
         print(f"{EXAMPLES} examples, buffer {BUFFER}, batches of {BATCH}, median of {args.rounds} rounds")
         for pipeline in PIPELINES:

@@ -42,7 +42,8 @@ def main():
     parser.add_argument("--tf1", metavar="PYTHON", help="an interpreter with TensorFlow 1.15")
     parser.add_argument("--tf2", metavar="PYTHON", default=installed("tensorflow"), help="with and without XLA")
     parser.add_argument("--jax", metavar="PYTHON", default=installed("jax"), help="jax.jit")
-    parser.add_argument("--fallbacks", action="store_true", help="also time the plain tier, and having no C compiler")
+    parser.add_argument("--baseline", metavar="CHECKOUT", help="also time the gpugraph of another checkout")
+    parser.add_argument("--fallbacks", action="store_true", help="also time the interpreter, and having no C compiler")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     args = parser.parse_args()
     if args.measure:
@@ -52,12 +53,14 @@ def main():
         pythons = {
             "gpugraph": sys.executable,
             **dict.fromkeys(["plain", "no-cc"], args.fallbacks and sys.executable),
+            "baseline": args.baseline and sys.executable,
             "tf1": args.tf1,
             **dict.fromkeys(["tf2", "tf2-xla"], args.tf2),
             "jax": workload in MODELS and args.jax,
         }
+        settings = {**SETTINGS, "baseline": {**SETTINGS["gpugraph"], "PYTHONPATH": args.baseline}}
         return {
-            name: ([python, __file__], {**CPU_ONLY, **SETTINGS.get(name, {})})
+            name: ([python, __file__], {**CPU_ONLY, **settings.get(name, {})})
             for name, python in pythons.items()
             if python
         }

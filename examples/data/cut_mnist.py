@@ -1,4 +1,4 @@
-"""Cuts the sample in mnist/ from the four full IDX files: python cut_mnist.py FOLDER"""
+"""Cuts the sample in mnist/ from the four full IDX files: python cut_mnist.py DIRECTORY"""
 
 import gzip
 import math

@@ -289,5 +289,5 @@ def read_file(filename: Operand, name: str | None = None) -> Tensor:
 
 
 def write_file(filename: Operand, contents: Operand, name: str | None = None) -> Operation:
-    """An op that writes a file, and makes its folder if need be."""
+    """An op that writes a file, and makes its directory if need be."""
     return apply_op("WriteFile", filename, contents, name=name)

@@ -173,7 +173,7 @@ def test_a_file_that_cannot_be_read_does_not_stop_the_rest(check, name, content,
     ]
 
 
-def test_a_folder_is_checked_without_its_environments_and_other_files(check):
+def test_a_directory_is_checked_without_its_environments_and_other_files(check):
     for path in ("code/z.py", "code/sub/a.py", "code/.git/a.py", "code/env/lib/a.py", "code/notes.txt"):
         write(path, "tf.absent")
     write("code/env/pyvenv.cfg", "")

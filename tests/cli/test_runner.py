@@ -48,7 +48,7 @@ def test_a_program_sees_what_python_would_show_it(tmp_path, target):
     (tmp_path / "job").mkdir()
     (tmp_path / "job" / "__main__.py").write_text(SURROUNDINGS)
     (tmp_path / "job" / "devices.py").write_text("OWNER = 'the job'")
-    (tmp_path / "devices.py").write_text("OWNER = 'the current folder'")
+    (tmp_path / "devices.py").write_text("OWNER = 'the current directory'")
     command = [*target, "--help", "-m", "two words"]
     expected = python(*command, cwd=tmp_path)
     assert expected.returncode == 7

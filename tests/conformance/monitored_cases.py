@@ -25,8 +25,8 @@ def counter(tf):
     return tf.assign_add(step, tf.py_func(lambda: time.sleep(0.01) or np.int64(1), [], tf.int64))
 
 
-def events(tf, folder):
-    (path,) = glob.glob(os.path.join(folder, "events*"))
+def events(tf, directory):
+    (path,) = glob.glob(os.path.join(directory, "events*"))
     return [
         "{} {} {} {}".format(
             each.step, each.WhichOneof("what"), each.session_log.status, [v.tag for v in each.summary.value]
@@ -35,8 +35,8 @@ def events(tf, folder):
     ]
 
 
-def checkpoints(folder):
-    return sorted(os.path.basename(path) for path in glob.glob(os.path.join(folder, "*.index")))
+def checkpoints(directory):
+    return sorted(os.path.basename(path) for path in glob.glob(os.path.join(directory, "*.index")))
 
 
 def recorder(tf, calls, fetches=None):

@@ -6,7 +6,7 @@ import math
 import tempfile
 from pathlib import Path
 
-FOLDER = Path(__file__).parent
+DIRECTORY = Path(__file__).parent
 RELATIVE, ABSOLUTE = 2e-4, 2e-6
 
 
@@ -16,10 +16,10 @@ def cases_of(group):
 
 
 def record_path(group):
-    return FOLDER / "records" / f"{group}.json"
+    return DIRECTORY / "records" / f"{group}.json"
 
 
-GROUPS = sorted(path.name[: -len("_cases.py")] for path in FOLDER.glob("*_cases.py"))
+GROUPS = sorted(path.name[: -len("_cases.py")] for path in DIRECTORY.glob("*_cases.py"))
 CASES = [f"{group}-{name}" for group in GROUPS for name in cases_of(group)]
 
 

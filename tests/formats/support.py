@@ -54,5 +54,5 @@ def assert_holds(prefix, expected):
         assert_same(actual[name], value)
 
 
-def names_in(folder):
-    return sorted(path.name for path in folder.iterdir())
+def names_in(directory):
+    return sorted(path.name for path in directory.iterdir())

@@ -17,10 +17,10 @@ RECORDED = (GOLDEN / "v2/checkpoint").read_bytes()
 
 @pytest.fixture
 def run(tmp_path):
-    folder = tmp_path / "run [1]"
-    folder.mkdir()
-    (folder / "model-2.index").touch()
-    return folder
+    directory = tmp_path / "run [1]"
+    directory.mkdir()
+    (directory / "model-2.index").touch()
+    return directory
 
 
 def test_reads_and_writes_as_tensorflow(tmp_path):
@@ -30,7 +30,7 @@ def test_reads_and_writes_as_tensorflow(tmp_path):
     assert (tmp_path / "checkpoint").read_bytes() == RECORDED
 
 
-def test_relative_prefixes_are_recorded_from_the_folder(run, monkeypatch):
+def test_relative_prefixes_are_recorded_from_the_directory(run, monkeypatch):
     monkeypatch.chdir(run.parent)
     kept = [os.path.join(run.name, name) for name in ("model-1", "model-2")]
     state = make_state(run.name, kept[1], kept, timestamps=[1.0, 2.0])
@@ -49,7 +49,7 @@ def test_absolute_prefixes_stay_as_recorded(run, monkeypatch):
 
 
 @pytest.mark.parametrize("transfer", [shutil.copytree, shutil.move])
-def test_a_moved_or_copied_folder_never_points_at_the_original(run, transfer):
+def test_a_moved_or_copied_directory_never_points_at_the_original(run, transfer):
     write_state(run, make_state(run, run / "model-2", [run / "model-1"]))
     new = run.with_name("new")
     transfer(run, new)

@@ -20,12 +20,12 @@ def test_deleting_takes_the_prefix_literally(tmp_path):
 
 
 def test_deleting_v1_checkpoints(tmp_path):
-    folder = shutil.copytree(GOLDEN / "v1", tmp_path / "v1")
-    (folder / "sharded.meta").touch()
+    directory = shutil.copytree(GOLDEN / "v1", tmp_path / "v1")
+    (directory / "sharded.meta").touch()
     for prefix in ("dtypes", "sharded-?????-of-00002", "absent/model"):
-        delete_checkpoint(folder / prefix)
-        assert not checkpoint_exists(folder / prefix)
-    assert names_in(folder) == ["checkpoint"]
+        delete_checkpoint(directory / prefix)
+        assert not checkpoint_exists(directory / prefix)
+    assert names_in(directory) == ["checkpoint"]
 
 
 @pytest.mark.parametrize(

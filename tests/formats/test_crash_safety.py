@@ -17,14 +17,14 @@ STEPS = ("fsync", "link", "remove", "replace")
 FILES = ["model.data-00000-of-00001", "model.index"]
 
 
-def save(folder, number):
-    write_bundle(folder / "model", [("a", np.full(number, number)), ("b", np.array(number))])
+def save(directory, number):
+    write_bundle(directory / "model", [("a", np.full(number, number)), ("b", np.array(number))])
 
 
-def state(folder):
-    if not checkpoint_exists(folder / "model"):
+def state(directory):
+    if not checkpoint_exists(directory / "model"):
         return None
-    return {name: array.tolist() for name, array in read_all(folder / "model").items()}
+    return {name: array.tolist() for name, array in read_all(directory / "model").items()}
 
 
 def saved(number):
@@ -46,12 +46,12 @@ def before_each_step(hook):
         yield
 
 
-def killed_saves(folder, number):
-    """Saves, and returns a copy of the folder as a kill would leave it at each step."""
+def killed_saves(directory, number):
+    """Saves, and returns a copy of the directory as a kill would leave it at each step."""
     copies = []
-    with before_each_step(lambda: copies.append(shutil.copytree(folder, f"{folder}-{len(copies)}"))):
-        save(folder, number)
-    return [folder.with_name(os.path.basename(copy)) for copy in copies]
+    with before_each_step(lambda: copies.append(shutil.copytree(directory, f"{directory}-{len(copies)}"))):
+        save(directory, number)
+    return [directory.with_name(os.path.basename(copy)) for copy in copies]
 
 
 @pytest.fixture(autouse=True, params=["hard links", "no hard links"])
@@ -65,20 +65,20 @@ def file_system(request, monkeypatch):
 
 
 @pytest.fixture(params=["nothing", "one shard", "two shards"])
-def folder(request, tmp_path):
-    folder = tmp_path / "run"
-    folder.mkdir()
+def directory(request, tmp_path):
+    directory = tmp_path / "run"
+    directory.mkdir()
     if request.param == "one shard":
-        save(folder, 1)
+        save(directory, 1)
     elif request.param == "two shards":
         for path in (GOLDEN / "v2").glob("sharded.*"):
-            shutil.copy(path, folder / path.name.replace("sharded", "model"))
-    return folder
+            shutil.copy(path, directory / path.name.replace("sharded", "model"))
+    return directory
 
 
-def test_two_kills_in_a_row_leave_a_whole_state(folder):
-    old = state(folder)
-    kills = killed_saves(folder, 2)
+def test_two_kills_in_a_row_leave_a_whole_state(directory):
+    old = state(directory)
+    kills = killed_saves(directory, 2)
     assert (state(kills[0]), state(kills[-1])) == (old, saved(2))
     for killed in kills:
         survivor = state(killed)
@@ -89,11 +89,11 @@ def test_two_kills_in_a_row_leave_a_whole_state(folder):
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=repr)
-def test_failure_at_any_step_leaves_a_whole_state(folder, failure):
-    old = state(folder)
-    step_count = len(killed_saves(shutil.copytree(folder, folder.with_name("counted")), 2))
+def test_failure_at_any_step_leaves_a_whole_state(directory, failure):
+    old = state(directory)
+    step_count = len(killed_saves(shutil.copytree(directory, directory.with_name("counted")), 2))
     for failing_step in range(step_count):
-        trial = shutil.copytree(folder, folder.with_name(f"trial{failing_step}"))
+        trial = shutil.copytree(directory, directory.with_name(f"trial{failing_step}"))
 
         def fail(steps=itertools.count(), failing_step=failing_step):  # noqa: B008
             if next(steps) == failing_step:
@@ -108,12 +108,12 @@ def test_failure_at_any_step_leaves_a_whole_state(folder, failure):
             assert state(trial) == saved(2)
 
 
-def test_failure_between_tensors_changes_nothing(folder):
+def test_failure_between_tensors_changes_nothing(directory):
     def tensors():
         yield "a", np.ones(1000)
         raise MemoryError
 
-    before = state(folder), names_in(folder)
+    before = state(directory), names_in(directory)
     with pytest.raises(MemoryError):
-        write_bundle(folder / "model", tensors())
-    assert (state(folder), names_in(folder)) == before
+        write_bundle(directory / "model", tensors())
+    assert (state(directory), names_in(directory)) == before

@@ -21,7 +21,7 @@ def test_content_tells_the_format(tmp_path, content):
 
 @seeded
 @given(name=st.text(), value=st.binary(), as_text=st.booleans())
-def test_round_trip_into_new_folders(tmp_path, name, value, as_text):
+def test_round_trip_into_new_directories(tmp_path, name, value, as_text):
     graph = protos.GraphDef(node=[{"name": name, "op": "Const", "attr": {"value": protos.AttrValue(s=value)}}])
     path = tmp_path / "a" / "b [1]" / "图" / "graph"
     write_message(path, graph, as_text=as_text)

@@ -21,11 +21,11 @@ def cached(key: Sequence[str], suffix: str, make: Callable[[Path], object]) -> P
     A file appears by an atomic rename, so processes may share the cache; at worst two of them make the same file.
     """
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpugraph-host-cuda"
-    folder = Path(os.environ.get("HOST_CUDA_CACHE") or default)
-    path = folder / (hashlib.sha256("\0".join(key).encode()).hexdigest()[:32] + suffix)
+    directory = Path(os.environ.get("HOST_CUDA_CACHE") or default)
+    path = directory / (hashlib.sha256("\0".join(key).encode()).hexdigest()[:32] + suffix)
     if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=directory) as scratch:
             draft = Path(scratch) / path.name
             make(draft)
             draft.replace(path)

@@ -38,7 +38,7 @@ CHECKS = {
     "tf_second": "second derivatives against TensorFlow's",
     "second": "second derivatives",
     "numeric": "numeric differences, at a kink or where the gradient is not the derivative",
-    "compiled": "the compiled tier",
+    "compiled": "the JIT",
     "export": "the round trip through a GraphDef",
     "gpu": "running on a GPU",
 }

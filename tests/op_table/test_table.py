@@ -46,7 +46,7 @@ def test_row(family_name, case, watched_kernels):
 
 
 @pytest.mark.parametrize("family_name", family_names())
-def test_compiled_tier_agrees_with_plain(family_name):
+def test_the_jit_agrees_with_the_interpreter(family_name):
     checks.check_compiled([case for case in family(family_name).CASES if "compiled" not in case.limits])
 
 

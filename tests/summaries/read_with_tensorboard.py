@@ -1,6 +1,6 @@
 """Writes every kind of summary, and reads it back with TensorBoard's own reader. Needs `pip install tensorboard`.
 
-python tests/summaries/read_with_tensorboard.py [FOLDER]
+python tests/summaries/read_with_tensorboard.py [DIRECTORY]
 """
 
 import io
@@ -19,7 +19,7 @@ import gpugraph as tf
 PIXELS = np.arange(0, 240, 5, dtype=np.uint8).reshape(4, 4, 3)
 
 
-def write(folder):
+def write(directory):
     x = tf.placeholder(tf.float32, (), name="x")
     with tf.name_scope("model"):
         tf.summary.scalar("square", x * x)
@@ -28,7 +28,7 @@ def write(folder):
     tf.summary.audio("sound", np.zeros((1, 80), np.float32), 8000)
     tf.summary.text("note", tf.constant("模型 **one**"))
     merged = tf.summary.merge_all()
-    with tf.Session() as sess, tf.summary.FileWriter(folder, sess.graph) as writer:
+    with tf.Session() as sess, tf.summary.FileWriter(directory, sess.graph) as writer:
         for step in range(3):
             writer.add_summary(sess.run(merged, {x: step}), step)
         writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="by hand", simple_value=0.5)]), 9)
@@ -39,8 +39,8 @@ def write(folder):
         projector.visualize_embeddings(writer, projector.ProjectorConfig(embeddings=[{"tensor_name": "words"}]))
 
 
-def check(folder):
-    events = EventAccumulator(folder, STORE_EVERYTHING_SIZE_GUIDANCE).Reload()
+def check(directory):
+    events = EventAccumulator(directory, STORE_EVERYTHING_SIZE_GUIDANCE).Reload()
     assert [(each.step, each.value) for each in events.Scalars("model/square")] == [(0, 0), (1, 1), (2, 4)]
     assert [(each.step, each.value) for each in events.Scalars("by hand")] == [(9, 0.5)]
     histogram = events.Histograms("model/spread")[2].histogram_value
@@ -52,7 +52,7 @@ def check(folder):
     assert [node.name for node in events.Graph().node] == [op.name for op in tf.get_default_graph().get_operations()]
     (device,) = events.RunMetadata("traced").step_stats.dev_stats
     assert {"model/mul", "model/square"} <= {stats.node_name for stats in device.node_stats}
-    config = text_format.Parse(Path(folder, "projector_config.pbtxt").read_text(), ProjectorConfig())
+    config = text_format.Parse(Path(directory, "projector_config.pbtxt").read_text(), ProjectorConfig())
     assert config.embeddings[0].tensor_name == "words"
 
 

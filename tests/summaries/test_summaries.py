@@ -13,8 +13,8 @@ import gpugraph as tf
 ROOT = Path(__file__).parents[2]
 
 
-def points(folder):
-    events = [event for path in sorted(folder.glob("events.*")) for event in tf.train.summary_iterator(path)]
+def points(directory):
+    events = [event for path in sorted(directory.glob("events.*")) for event in tf.train.summary_iterator(path)]
     return [(event.step, value.tag) for event in events for value in event.summary.value]
 
 

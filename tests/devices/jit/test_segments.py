@@ -1,4 +1,4 @@
-"""What the compiled tier does beyond giving the plain tier's numbers, and the corners of its C."""
+"""What the JIT does beyond giving the interpreter's numbers, and the corners of its C."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""The compiled tier, with and without a C compiler, against the plain tier on random training graphs."""
+"""The JIT, with and without a C compiler, against the interpreter on random training graphs."""
 
 import os
 from unittest import mock

@@ -1,4 +1,4 @@
-"""Loops that the compiled tier unrolls, and those that it must leave to turn in Python."""
+"""Loops that the JIT unrolls, and those that it must leave to turn in Python."""
 
 import numpy as np
 import pytest

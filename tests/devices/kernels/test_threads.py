@@ -80,5 +80,5 @@ def test_a_child_forked_during_a_product_has_its_blas_threads_and_its_workers(tm
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts Linux's threads")
-def test_the_compiled_tier_starts_no_more_threads_than_asked_for(tmp_path):
+def test_the_jit_starts_no_more_threads_than_asked_for(tmp_path):
     assert python("-c", COUNT_WORKERS, cwd=tmp_path).stdout.split() == ["0", "2"]

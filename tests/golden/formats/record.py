@@ -1,4 +1,4 @@
-"""Records the files in this folder. Run it with TensorFlow 1.15.5: python tests/golden/formats/record.py"""
+"""Records the files in this directory. Run it with TensorFlow 1.15.5: python tests/golden/formats/record.py"""
 
 import hashlib
 import os
@@ -85,9 +85,9 @@ def record_records():
 
 if __name__ == "__main__":
     os.chdir(os.path.dirname(os.path.abspath(__file__)))
-    for folder in ("v1", "v2"):
-        shutil.rmtree(folder, ignore_errors=True)
-        os.mkdir(folder)
+    for directory in ("v1", "v2"):
+        shutil.rmtree(directory, ignore_errors=True)
+        os.mkdir(directory)
     record_checkpoints()
     record_messages()
     record_records()

@@ -34,7 +34,7 @@ def summary_values(tf, summary):
 
 
 @case
-def saver_nodes(tf, folder):
+def saver_nodes(tf, directory):
     plain = tf.Variable([1.0, 2.0], name="b")
     with tf.device("/gpu:0"):
         resource = tf.Variable(3, name="a", use_resource=True)
@@ -45,14 +45,14 @@ def saver_nodes(tf, folder):
 
 
 @case
-def pruning(tf, folder):
+def pruning(tf, directory):
     tf.Variable(1.0)
     sess, seen = started(tf), []
 
     def save(saver, *steps):
         for step in steps:
-            saver.save(sess, os.path.join(folder, "m"), step, write_meta_graph=False)
-        on_disk = sorted(name for name in os.listdir(folder) if name.endswith(".index"))
+            saver.save(sess, os.path.join(directory, "m"), step, write_meta_graph=False)
+        on_disk = sorted(name for name in os.listdir(directory) if name.endswith(".index"))
         seen.append([on_disk, [os.path.basename(path) for path in saver.last_checkpoints]])
         return saver.last_checkpoints
 
@@ -68,7 +68,7 @@ def pruning(tf, folder):
 
 
 @case
-def summary_nodes_and_tags(tf, folder):
+def summary_nodes_and_tags(tf, directory):
     def build():
         with tf.name_scope("outer"):
             tf.summary.scalar("/a b(c)", 1.5)
@@ -85,14 +85,14 @@ def summary_nodes_and_tags(tf, folder):
 
 
 @case
-def histograms(tf, folder):
+def histograms(tf, directory):
     samples = [[0.0, 0, 1, -2, 1e-13, 1.05, 2.0**100], np.zeros(0), np.arange(-50, 200), [-(2.0**100)], [1e-12]]
     found = [summary_values(tf, tf.summary.histogram("h", np.float64(each)))[0].histo for each in samples]
     return [[h.min, h.max, h.num, h.sum, h.sum_squares, list(h.bucket_limit), list(h.bucket)] for h in found]
 
 
 @case
-def images(tf, folder):
+def images(tf, directory):
     rows = [[0, 0.5, 1], [-1, 0.5, 0.3], [np.nan, 1, 2], [0, 0, 0], [1e-7, 0, 0], [-3, -1, -0.1], [0.2, 0.5, 0.7]]
     batches = [np.float32(rows).reshape(7, 1, 3, 1), np.float32(rows).reshape(1, 7, 1, 3)]
     batches.append(tf.constant(np.arange(48, dtype=np.uint8).reshape(2, 2, 3, 4)))
@@ -111,7 +111,7 @@ def pixels(tf, png):
 
 
 @case
-def sounds_text_and_tensors(tf, folder):
+def sounds_text_and_tensors(tf, directory):
     tf.summary.audio("mono", np.float32([[0.5, -2, 0.33333, 1, 2.5 / 32768, -0.5 / 32768]]), 8000)
     tf.summary.audio("stereo", np.linspace(-1, 1, 12, dtype=np.float32).reshape(2, 3, 2), 44100.0, max_outputs=1)
     tf.summary.text("table", tf.constant([["a", "b"], ["\u6a21", ""]]))
@@ -120,18 +120,18 @@ def sounds_text_and_tensors(tf, folder):
 
 
 @case
-def events_of_a_writer(tf, folder):
+def events_of_a_writer(tf, directory):
     tf.constant(1.0)
-    with tf.summary.FileWriter(folder, tf.get_default_graph(), filename_suffix=".x") as writer:
+    with tf.summary.FileWriter(directory, tf.get_default_graph(), filename_suffix=".x") as writer:
         writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="a", simple_value=1)]), np.int64(3))
         writer.add_run_metadata(tf.RunMetadata(), "run", 4)
         writer.add_session_log(tf.SessionLog(status=tf.SessionLog.START), 5)
-    (name,) = os.listdir(folder)
-    return name[-2:], [[e.WhichOneof("what"), e.step] for e in tf.train.summary_iterator(os.path.join(folder, name))]
+    (name,) = os.listdir(directory)
+    return name[-2:], [[e.WhichOneof("what"), e.step] for e in tf.train.summary_iterator(os.path.join(directory, name))]
 
 
 @case
-def imported_names(tf, folder):
+def imported_names(tf, directory):
     with tf.Graph().as_default() as graph:
         tf.identity(tf.constant(1.0, name="c"), name="c_1")
         tf.constant(1.0, name="scope/d")
@@ -141,7 +141,7 @@ def imported_names(tf, folder):
 
 
 @case
-def exported_scope(tf, folder):
+def exported_scope(tf, directory):
     x = tf.placeholder(tf.float32, name="x")
     with tf.name_scope("layer"):
         tf.add_to_collection("results", tf.multiply(x, tf.Variable(2.0, name="w"), name="y"))
@@ -156,7 +156,7 @@ def exported_scope(tf, folder):
 
 
 @case
-def collections(tf, folder):
+def collections(tf, directory):
     items = {"int": 1, "float": 1.5, "text": "x", "bytes": b"y", "bool": True, "object": object(), "op": tf.no_op()}
     for key, item in items.items():
         tf.add_to_collection(key, item)
@@ -166,7 +166,7 @@ def collections(tf, folder):
 
 
 @case
-def frozen_and_trimmed(tf, folder):
+def frozen_and_trimmed(tf, directory):
     x = tf.placeholder(tf.float32, name="x")
     total = x * tf.Variable(2.0, name="w") + tf.Variable(3.0, name="r", use_resource=True) + tf.Variable(4.0, name="v")
     tf.negative(tf.identity(tf.identity(total), name="protected"), name="y")
@@ -177,15 +177,15 @@ def frozen_and_trimmed(tf, folder):
 
 
 @case
-def tensor_protos(tf, folder):
+def tensor_protos(tf, directory):
     arguments = [(1,), ([1.0, 2.0],), (7, tf.int64, [2, 2]), (["a", b"b"],), ([1, 2], None, [4]), (np.eye(2) > 0,)]
     found = [tf.make_tensor_proto(*each) for each in arguments]
     return [[each.SerializeToString().hex(), repr(tf.make_ndarray(each).tolist())] for each in found]
 
 
-def result(tf, name, folder):
+def result(tf, name, directory):
     tf.reset_default_graph()
-    return json.loads(json.dumps(CASES[name](tf, folder)))
+    return json.loads(json.dumps(CASES[name](tf, directory)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import functools
 from ..cards import Card
 from ..machine import Machine
 from ..toolchain import NATIVE, build_library
-from .gemm import Gemm, Refused, constants, header_folder
+from .gemm import Gemm, Refused, constants, header_directory
 
 _Handler = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_int, ctypes.POINTER(ctypes.c_longlong))
 
@@ -30,7 +30,7 @@ class Binding:
 
     @functools.cached_property
     def library(self) -> ctypes.CDLL:
-        library = ctypes.CDLL(str(build_library((NATIVE / "cublas.cpp").read_text(), f"-I{header_folder()}")))
+        library = ctypes.CDLL(str(build_library((NATIVE / "cublas.cpp").read_text(), f"-I{header_directory()}")))
         ctypes.c_void_p.in_dll(library, "host_cuda_handler").value = ctypes.cast(self._handler, ctypes.c_void_p).value
         return library
 

@@ -25,7 +25,7 @@ _ALLOWED_TYPES = {
 }
 
 
-def header_folder() -> str:
+def header_directory() -> str:
     from cuda import pathfinder
 
     return pathfinder.find_nvidia_header_directory("cublas")
@@ -34,7 +34,7 @@ def header_folder() -> str:
 @functools.cache
 def constants() -> dict[str, int]:
     """The enumerators of the real header."""
-    header = (Path(header_folder()) / "cublas_api.h").read_text()
+    header = (Path(header_directory()) / "cublas_api.h").read_text()
     return {name: int(value) for name, value in re.findall(r"\b(CUBLAS_\w+) = (-?\d+)", header)}
 
 

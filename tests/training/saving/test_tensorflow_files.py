@@ -1,6 +1,6 @@
 """Files and results from TensorFlow, and files from each release of ours, which every later one must open.
 
-Each directory of golden/saving was written by `python examples/tf_exchange.py write LIBRARY FOLDER`.
+Each directory of golden/saving was written by `python examples/tf_exchange.py write LIBRARY DIRECTORY`.
 """
 
 import json
