@@ -130,7 +130,9 @@ def identity_of(reduction: str, dtype: np.dtype) -> float:
 def _only_flushes(op: str, arguments: Sequence[Scalar]) -> bool:
     """Whether a compiler, which takes no account of flushing, would make a copy or a change of sign of this."""
     numbers = [each.number for each in arguments if each.op == "literal"]
-    if op in ("multiply", "divide"):
+    if op == "divide":
+        return arguments[1].op == "literal" and abs(arguments[1].number) == 1
+    if op == "multiply":
         return any(abs(number) == 1 for number in numbers)
     return op == "subtract" and 0 in numbers
 

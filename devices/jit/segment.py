@@ -82,8 +82,13 @@ class Segment:
         if self._parts is not None:
             self.protect(self._run_parts, values)
             return
-        inputs = [values[value] for value in self._inputs]
-        key = tuple([array.shape for array in inputs])
+        # Before Python 3.12 each comprehension is a call, which a small run would notice.
+        inputs = []
+        shapes = []
+        for value in self._inputs:
+            inputs.append(values[value])
+            shapes.append(values[value].shape)
+        key = tuple(shapes)
         if self._known:
             key += tuple([(values[value].shape, values[value].tobytes()) for value in self._known])
         compiled = self._compiled.get(key)

@@ -59,11 +59,12 @@ class Executor:
     def run(self, feeds: Sequence[Array]) -> list[Array]:
         """The fetched values; None for one in a branch that was not taken."""
         values = self._start.copy()
-        for value, array in zip(self._feeds, feeds):  # noqa: B905 (strict costs a tenth of a small run)
-            values[value] = array
+        if feeds:
+            for value, array in zip(self._feeds, feeds):  # noqa: B905 (strict costs a tenth of a small run)
+                values[value] = array
         for block in self._blocks:
             block.run(values)
-        return [values[value] for value in self._fetches]
+        return [values[value] for value in self._fetches] if self._fetches else []
 
 
 class _Logged:

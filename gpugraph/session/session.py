@@ -175,7 +175,10 @@ class Session:
         is_single = isinstance(fetches, _SINGLE)
         # The usual fetches and feeds are flat already, so try them as they come.
         flat = (fetches,) if is_single else tuple(fetches) if type(fetches) is list else None
-        signature = self._known_signature(flat, tuple(feed_dict))
+        try:
+            signature = self._signatures[flat, tuple(feed_dict)]
+        except (KeyError, TypeError):
+            signature = None
         if signature is None:
             feed_dict = dict(flat_feeds(feed_dict))
             key = tuple(leaves(fetches)), tuple(feed_dict)

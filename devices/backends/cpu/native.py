@@ -169,7 +169,7 @@ class NativeLaunch:
         self._launch = partial(self._runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
-        outputs = [np.empty(shape, dtype) for shape, dtype in self._outputs]
+        outputs = [np.empty(shape, dtype) for shape, dtype in self._outputs] if self._outputs else []
         status = self._launch(inputs + outputs)
         if status == table.DONE:
             return outputs
