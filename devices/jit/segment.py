@@ -171,6 +171,8 @@ class Segment:
     def _interpret(self, values: Values, history: History) -> None:
         if history.instructions_per_run:
             self._interpreter.run_uncounted(values)
+        elif not history.runs:  # measuring takes time, and many programs run only once
+            self._interpreter.run(values)
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
             history.instructions_per_run = len(self._span)

@@ -6,11 +6,11 @@ each node that uses it, with the variables among its arguments bound by name.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from gpugraph.devices import Apply, Effects, Guard, HostCall, Instruction, Origin, Program, While
+from gpugraph.devices import Apply, Attr, Effects, Guard, HostCall, Instruction, Origin, Program, While
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.attrs import FunctionName
@@ -49,6 +49,9 @@ class Lowering:
         self.aliases: dict[Tensor, Operation] = {}  # the tensors that stand for a variable, to be read by each consumer
         self.guards: dict[Tensor | Operation, Guard] = {}
         self.writes_seen: dict[Node, Writes] = {}  # the writes that each node is or depends on
+        # Equal parts of instructions are shared, which spares the garbage collector much work on a large graph.
+        self._forms: dict[Hashable, Apply] = {}
+        self._effects: dict[Effects, Effects] = {}
 
     def feed(self, tensors: Sequence[Tensor], dtype: np.dtype | None = None) -> int:
         """A new input of the program, which is the value of all of `tensors`; with `dtype`, of their variable."""
@@ -237,7 +240,7 @@ class Lowering:
         if kernel and kernel.is_host_call:
             form, dropped = host_call(self, op)
         else:
-            form = Apply(definition.kernel or op.type, plain_attrs(op))
+            form = self._shared_apply(definition.kernel or op.type, plain_attrs(op))
             dropped = {definition.position(definition.by_name)} if definition.by_name else set()
         written = {definition.position(name): self._target(op, name) for name in definition.writes}
         inputs = tuple(
@@ -260,8 +263,15 @@ class Lowering:
             writes=tuple(variable.name for variable in written.values()),
             mutates=definition.mutates,
         )
+        effects = self._effects.setdefault(effects, effects)
         if write := self.builder.add(Instruction(form, inputs, tuple(outputs), origin, guard, effects)):
             self.writes_seen[op] |= write
+
+    def _shared_apply(self, op: str, attrs: dict[str, Attr]) -> Apply:
+        if any(isinstance(attr, (np.ndarray, float)) for attr in attrs.values()):  # unhashable, or equal like 0 and -0
+            return Apply(op, attrs)
+        key = op, *attrs.items()
+        return self._forms.get(key) or self._forms.setdefault(key, Apply(op, attrs))
 
     def _target(self, op: Operation, input_name: str) -> Operation:
         tensor = op.inputs[op._definition.position(input_name)]
