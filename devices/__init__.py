@@ -4,6 +4,7 @@ The layers above use the names here, and `kernels`, whose arithmetic on sizes th
 """
 
 from .backends import discovery
+from .backends.cpu.backend import CpuBackend
 from .collectives import kernels as _collective_kernels  # noqa: F401 (registers them)
 from .collectives.world import World
 from .interpreter import profiling
@@ -29,6 +30,7 @@ __all__ = [
     "Call",
     "Cancelled",
     "CompileMode",
+    "CpuBackend",
     "DeviceFailure",
     "DeviceSpec",
     "Effects",

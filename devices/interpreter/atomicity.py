@@ -37,10 +37,9 @@ class WriteWindow:
         self._backends = backends
         self._state = state
         instructions = program.instructions
-        writers = [index for index, each in enumerate(instructions) if each.effects.writes or each.effects.mutates] or [
-            0
-        ]
-        self.span = range(-1, len(instructions)) if enclosed_by else range(writers[0], writers[-1])
+        writers = [index for index, each in enumerate(instructions) if each.effects.writes or each.effects.mutates]
+        between_writes = range(writers[0], writers[-1]) if writers else range(0)
+        self.span = range(-1, len(instructions)) if enclosed_by else between_writes
         self._outermost: WriteWindow | None = enclosed_by and (enclosed_by._outermost or enclosed_by)
         blocking = [index for index in self.span if index >= 0 and kernel_of(instructions[index]).may_block]
         self._blocking_nodes = {instructions[index].origin.name for index in blocking}

@@ -88,10 +88,8 @@ class Runtime:
         options = replace(self.options, compile_mode=CompileMode.OFF) if interpreted else self.options
         return Executable(program, self.backends, self._state, options)
 
-    def visit(
-        self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Result], *, to_change: bool = False
-    ) -> Result:
-        """Call `function` with some variables' values, which no run changes meanwhile, nor reads if `to_change`.
+    def visit(self, variables: Sequence[str], function: Callable[[Iterator[np.ndarray]], Result]) -> Result:
+        """Call `function` with some variables' values, which no run changes meanwhile.
 
         A value on an accelerator is downloaded only when the iterator reaches it.
         """
@@ -102,7 +100,7 @@ class Runtime:
             return function(home.to_host(array) for home, array in zip(homes, arrays, strict=True))
 
         lock = self._state.lock
-        return lock.exclusive(call) if to_change or self.accelerators else lock.shared(call)
+        return lock.exclusive(call) if self.accelerators else lock.shared(call)
 
     def adopt(self, values: Mapping[Origin, np.ndarray]) -> None:
         """Make host arrays, which the caller gives away, the values of some variables, all at once."""

@@ -5,12 +5,10 @@ from __future__ import annotations
 import importlib.util
 from collections.abc import Sequence
 
-from gpugraph.devices import Options, Runtime, discovery
+from gpugraph.devices import CpuBackend, Options, Runtime, discovery
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 from gpugraph.session.config import options_from
-
-_CPU_MEMORY_LIMIT = 256 << 20  # the figure that TF gives; it limits nothing
 
 
 def attributes_of(runtime: Runtime) -> list[protos.DeviceAttributes]:
@@ -34,7 +32,7 @@ def list_local_devices(session_config: protos.ConfigProto | None = None) -> list
 
 
 def _attributes(cpu_count: int, gpus: Sequence[tuple[discovery.GpuInfo, int]]) -> list[protos.DeviceAttributes]:
-    devices = [("CPU", index, _CPU_MEMORY_LIMIT, "") for index in range(cpu_count)]
+    devices = [("CPU", index, CpuBackend.memory_limit, "") for index in range(cpu_count)]
     devices += [("GPU", index, cap, discovery.describe(gpu)) for index, (gpu, cap) in enumerate(gpus)]
     return [
         protos.DeviceAttributes(
