@@ -1,11 +1,7 @@
-"""Kernels, each written once against an array namespace `xp`. Importing this package registers them all."""
+"""Kernels, each written once against an array namespace `xp`. The rarer families load when one is first asked for."""
 
-import importlib
-import pkgutil
+from .registry import KERNELS, ContainerUse, Kernel, Need, import_kernels, kernel_of, kernel_on
 
-from .registry import KERNELS, ContainerUse, Kernel, Need, kernel_of, kernel_on
-
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+import_kernels("core", "array", "control_flow", "linalg.matmul", "math", "nn", "random", "state", "transfers")
 
 __all__ = ["KERNELS", "ContainerUse", "Kernel", "Need", "kernel_of", "kernel_on"]

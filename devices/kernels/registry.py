@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import enum
+import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from ..ir.program import Instruction
@@ -113,7 +115,31 @@ class Kernel:
         return partial(self.function, xp, **{name: attrs[name] for name in self.attr_names if name in attrs})
 
 
-KERNELS: dict[str, Kernel] = {}  # by op; these run on any backend
+@cache
+def import_kernels(*families: str) -> None:
+    """Register the kernels of some modules or packages below this one, or of all."""
+    for name in [f"{__package__}.{family}" for family in families] or [__package__]:
+        path = getattr(importlib.import_module(name), "__path__", [])
+        for module in pkgutil.walk_packages(path, f"{name}."):
+            importlib.import_module(module.name)
+
+
+class _Kernels(dict[str, Kernel]):
+    """Indexing and `find` load the remaining families if they must. The rest of a dict sees only those loaded."""
+
+    def find(self, op: str) -> Kernel | None:
+        if op not in self:
+            import_kernels()
+        return self.get(op)
+
+    def __missing__(self, op: str) -> Kernel:
+        found = self.find(op)
+        if found is None:
+            raise KeyError(op)
+        return found
+
+
+KERNELS = _Kernels()  # by op; these run on any backend
 BACKEND_KERNELS: dict[tuple[str, str], Kernel] = {}  # by op and kind of backend
 
 

@@ -41,7 +41,7 @@ def placing_passes(placer: Placer) -> tuple[Pass, ...]:
 
 def simplify(program: Program) -> Program:
     """Apply the passes that need no devices. Raises OpFailed, and names them all, if some ops have no kernel."""
-    missing = [each for _, each in program.walk() if each.form.op not in KERNELS and not isinstance(each.form, Call)]
+    missing = [each for _, each in program.walk() if not (isinstance(each.form, Call) or KERNELS.find(each.form.op))]
     if missing:
         ops = ", ".join(sorted({each.form.op for each in missing}))
         raise OpFailed(NotImplementedError(f"gpugraph has no kernel for: {ops}"), missing[0].origin)

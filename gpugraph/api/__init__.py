@@ -326,8 +326,4 @@ if _typing.TYPE_CHECKING:
         SessionLog as SessionLog, Summary as Summary, SummaryMetadata as SummaryMetadata, TensorInfo as TensorInfo,
     )
 
-_namespaces.complete(__name__, messages=[
-    "AttrValue", "ConfigProto", "Event", "GPUOptions", "GraphDef", "GraphOptions", "HistogramProto", "LogMessage",
-    "MetaGraphDef", "NameAttrList", "NodeDef", "OptimizerOptions", "RunMetadata", "RunOptions", "SessionLog", "Summary",
-    "SummaryMetadata", "TensorInfo",
-])
+_namespaces.complete(__name__)

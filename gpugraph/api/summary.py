@@ -15,6 +15,4 @@ if _typing.TYPE_CHECKING:
         TaggedRunMetadata as TaggedRunMetadata,
     )
 
-_namespaces.complete(__name__, messages=[
-    "Event", "SessionLog", "Summary", "SummaryDescription", "TaggedRunMetadata",
-])
+_namespaces.complete(__name__)

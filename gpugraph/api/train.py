@@ -94,7 +94,4 @@ if _typing.TYPE_CHECKING:
 
 _logs.add_stderr_handler()  # savers and hooks report through the logger
 
-_namespaces.complete(__name__, messages=[
-    "BytesList", "ClusterDef", "Example", "Feature", "FeatureList", "FeatureLists", "Features", "FloatList",
-    "Int64List", "JobDef", "SaverDef", "SequenceExample", "ServerDef",
-])
+_namespaces.complete(__name__)

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.autodiff.backprop import Backprop, is_differentiable
-from gpugraph.autodiff.sums import filled_like
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.autodiff.sums import filled_like, shape_of
+from gpugraph.framework import dtypes
+from gpugraph.framework.apply import make_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.scopes import name_scope
@@ -65,7 +67,11 @@ def gradients(
             graph._check_member(tensor)
         stops = {graph._as_operation(each) for each in ([] if stop_gradients is None else _as_list(stop_gradients))}
         backprop = Backprop(graph, ys, xs, stops, colocate_gradients_with_ops, gate_gradients)
-        seeds = [(y, _seed(backprop, y, given)) for y, given in zip(ys, grad_ys, strict=True) if is_differentiable(y)]
+        seeds = [
+            (y, _seed(backprop, y, given, f"grad_ys_{index}"))
+            for index, (y, given) in enumerate(zip(ys, grad_ys, strict=True))
+            if is_differentiable(y)
+        ]
         outer_source = GRADIENT_SOURCE.set(scope.rstrip("/"))
         try:
             backprop.sweep(seeds)
@@ -88,14 +94,16 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _seed(backprop: Backprop, y: Tensor, given: Operand | None) -> Gradient:
+def _seed(backprop: Backprop, y: Tensor, given: Operand | None, name: str) -> Gradient:
     with y.graph._context.changed(control=backprop.mirror(y.op._control_context)):
         if given is None:
             if y.dtype.is_complex:
                 raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r})")
-            return filled_like(y, 1)
+            if y.dtype is dtypes.resource:
+                return filled_like(y, 1)
+            return make_tensor("Fill", shape_of(y), constant(1, y.dtype, name=name))
         given = given if isinstance(given, IndexedSlices) else convert_to_tensor(given)
         if given.dtype.base_dtype is not y.dtype.base_dtype and y.dtype.is_numpy_compatible:
             raise TypeError(f"Gradient type {given.dtype.name} generated for {y!r} must be {y.dtype.base_dtype.name}")
         # A copy, since the static shapes of gradients are refined in place.
-        return given if isinstance(given, IndexedSlices) else identity(given, name="grad_ys")
+        return given if isinstance(given, IndexedSlices) else identity(given, name=name)

@@ -8,6 +8,7 @@ Each module of rows/ has a list `CASES`:
     Case("TanhGrad", lambda tf, y, dy: raw(tf, "TanhGrad", y, dy), [normal(3), normal(3)])
 
 and may name the op types that other tests run: `COVERED_ELSEWHERE = {"tests/ops/test_x.py": "OpA OpB"}`.
+It may also add to the tables of interpreted.py and special/exclusions.py, as `INTERPRETED` and `EXCLUSIONS`.
 After a change, record TensorFlow's results with `python tests/op_table/record.py FAMILY`.
 """
 
@@ -32,6 +33,7 @@ CHECKS = {
     "nodes": "the names and types of the forward nodes",
     "unknown_nodes": "those nodes, with unknown dimensions only",
     "shapes": "the static shapes",
+    "graph": "the wiring and static shapes of all the nodes, those of the gradient too",
     "unknown": "building with unknown dimensions",
     "gradient": "all gradients",
     "tf_gradient": "gradients against TensorFlow's",

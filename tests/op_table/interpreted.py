@@ -8,6 +8,7 @@ from gpugraph.devices.interpreter.interpreter import Interpreter
 from gpugraph.devices.kernels import kernel_of
 from gpugraph.devices.passes.shape_folding import shape_arithmetic
 from gpugraph.devices.support import fallbacks
+from tests.op_table.case import family, family_names
 
 _SPARSE_UPDATES = (
     "Adadelta Adagrad CenteredRMSProp Ftrl FtrlV2 Momentum ProximalAdagrad ProximalGradientDescent RMSProp"
@@ -38,7 +39,8 @@ REASONS = {
     "it is a container outside an unrolled loop": """
         StackV2 TensorArrayV3 TensorArrayConcatV3 TensorArrayGatherV3 TensorArraySizeV3""",
 }
-_OP_TYPES = {op_type for op_types in REASONS.values() for op_type in op_types.split()}
+_TABLES = [REASONS, *(getattr(family(name), "INTERPRETED", {}) for name in family_names())]
+_OP_TYPES = {op_type for table in _TABLES for op_types in table.values() for op_type in op_types.split()}
 _TRANSFERS = ("Upload", "Download", "PeerCopy")
 _FAULTS = (fallbacks.Cause.BUILD_FAILED, fallbacks.Cause.OUT_OF_MEMORY, fallbacks.Cause.CACHE_FULL)
 

@@ -1,5 +1,6 @@
 """Records the results of rows. Run it with TensorFlow 1.15.5: `python tests/op_table/record.py [FAMILY ...]`."""
 
+import argparse
 import json
 import os
 import sys
@@ -87,19 +88,30 @@ def _line(tf, case):
     return f"{json.dumps(case.name)}:{json.dumps(variants, separators=(',', ':'))}"
 
 
-def main(names):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*")
+    parser.add_argument("--anew", default="", help="a pattern for the rows whose special values are probed again")
+    parser.add_argument("--graphs", action="store_true", help="record the graphs alone")
+    options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     sys.path[0] = str(ROOT)
     import tensorflow as tf
 
+    from tests.op_table import graphs
     from tests.op_table.case import family, family_names
     from tests.op_table.special.record import record_family
 
     tf.get_logger().setLevel("ERROR")
     failures = 0
-    for name in names or family_names():  # first, since it forks
-        record_family(tf, name)
-    for name in names or family_names():
+    names = options.families or family_names()
+    for name in names:
+        graphs.record_family(tf, name)
+    if options.graphs:
+        return False
+    for name in names:  # before any Session, since it forks
+        record_family(tf, name, options.anew)
+    for name in names:
         lines = []
         for case in family(name).CASES:
             try:
@@ -113,4 +125,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -40,7 +40,7 @@ class Trial:
         self.feeds = {}
         random = seeded(case.name)
         inputs = [self._fed(drawn(source, dtype, random)) for source in case.inputs]
-        self._sources = [
+        self.differentiable = [
             x for index, x in enumerate(inputs) if x.dtype.is_floating and case.inputs[index].differentiable
         ]
 
@@ -49,9 +49,9 @@ class Trial:
         self.nodes = [f"{op.name}={op.type}" for op in self.graph.get_operations()[first_node:]]
         self.initializers = [each.initializer.name for each in self._variables() if each not in earlier_variables]
         self.operations = [each.name for each in results if isinstance(each, tf.Operation)]
-        self._outputs = [tf.convert_to_tensor(each) for each in results if not isinstance(each, tf.Operation)]
-        self.shapes = [f"{each.dtype.base_dtype.name}{each.shape}".replace(" ", "") for each in self._outputs]
-        self.fetches = {"values": [each.name for each in self._outputs]}
+        self.outputs = [tf.convert_to_tensor(each) for each in results if not isinstance(each, tf.Operation)]
+        self.shapes = [f"{each.dtype.base_dtype.name}{each.shape}".replace(" ", "") for each in self.outputs]
+        self.fetches = {"values": [each.name for each in self.outputs]}
         # For "first" and "second": the fed weights of what is differentiated, and the feeds that it is with respect to.
         self.weights, self.sources = {}, {}
 
@@ -71,9 +71,9 @@ class Trial:
         if self.case.error or "gradient" in self.case.limits:
             return self
         try:
-            gradients, weights = self._add_gradients("first", "values", self._outputs, self._sources)
+            gradients, weights = self._add_gradients("first", "values", self.outputs, self.differentiable)
             if twice and "second" not in self.case.limits:
-                self._add_gradients("second", "first", gradients, self._sources + weights)
+                self._add_gradients("second", "first", gradients, self.differentiable + weights)
         except LookupError as error:
             if type(error) is not LookupError:
                 raise

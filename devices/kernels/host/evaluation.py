@@ -16,7 +16,8 @@ from . import HOST_XP
 
 def has_kernel(op: str) -> bool:
     """Whether there is a kernel of this name that may be called outside a run."""
-    return op in KERNELS and not KERNELS[op].is_host_call
+    kernel = KERNELS.find(op)
+    return kernel is not None and not kernel.is_host_call
 
 
 def as_outputs(result: Any) -> list[np.ndarray]:

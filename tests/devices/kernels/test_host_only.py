@@ -14,7 +14,7 @@ def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
     on_numbers = {
         name
         for name, definition in OP_DEFS.items()
-        if getattr(KERNELS.get(definition.kernel or name), "host_only", False)
+        if getattr(KERNELS.find(definition.kernel or name), "host_only", False)
         if not any(word in name for word in PACKING)
         if not any(arg.dtype in host_types for arg in definition.inputs + definition.outputs)
     }

@@ -1,10 +1,11 @@
 import pytest
 
 from gpugraph.devices.kernels import KERNELS, Need
-from gpugraph.devices.kernels.registry import backend_kernel, kernel
+from gpugraph.devices.kernels.registry import backend_kernel, import_kernels, kernel
 
 
 def test_a_kernel_declares_just_what_it_takes_from_the_runtime():
+    import_kernels()
     reserved = {need.value for need in Need}
     for op, each in KERNELS.items():
         assert reserved.intersection(each.attr_names) == {need.value for need in each.needs}, op

@@ -110,7 +110,7 @@ def test_a_mutable_table_is_looked_up_when_the_element_is_needed():
 
 
 def test_every_rule_is_for_a_kernel():
-    assert vectorizing.RULES.keys() <= KERNELS.keys()
+    assert all(map(KERNELS.find, vectorizing.RULES))
 
 
 def test_large_results_shorten_the_chunks(monkeypatch):

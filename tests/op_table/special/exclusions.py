@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from tests.op_table.case import family
+
 ZERO, DENORMAL, NOT_FINITE, VALUE, SHAPE, ERROR = (
     "sign of zero",
     "denormal",
@@ -303,4 +305,8 @@ ON_A_GPU = [
 
 
 def excluded(family_name, difference, on_gpu):
-    return any(each.covers(family_name, difference) for each in EXCLUSIONS + (ON_A_GPU if on_gpu else []))
+    rows = family(family_name)
+    exclusions = EXCLUSIONS + getattr(rows, "EXCLUSIONS", [])
+    if on_gpu:
+        exclusions += ON_A_GPU + getattr(rows, "ON_A_GPU", [])
+    return any(each.covers(family_name, difference) for each in exclusions)

@@ -18,6 +18,7 @@ import ctypes
 import mmap
 import os
 import pickle
+import re
 import resource
 import signal
 import tempfile
@@ -231,11 +232,17 @@ def _in_child(function):
         fatal.add(name)
 
 
-def record_family(tf, name):
-    """Rewrite a family's file. It forks, so the process must not have opened a Session."""
+def record_family(tf, name, anew):
+    """Rewrite a family's file. It forks, so the process must not have opened a Session.
+
+    Probing is slow, so a row whose name and inputs are unchanged keeps its record, unless the pattern `anew` matches.
+    """
+    earlier = outcomes.read(name) if (outcomes.RECORDS / f"{name}.xz").exists() else {}
     rows = {}
     for case in family(name).CASES:
         for dtype in probes.dtypes_of(case):
-            record = _in_child(lambda step, case=case, dtype=dtype: _observed(tf, case, dtype, step))
+            record = earlier.get(case.name, {}).get(dtype)
+            if not record or record["digest"] != probes.digest(case, dtype) or re.fullmatch(anew, case.name):
+                record = _in_child(lambda step, case=case, dtype=dtype: _observed(tf, case, dtype, step))
             rows.setdefault(case.name, {})[dtype] = record
     outcomes.write(name, rows)
