@@ -11,6 +11,7 @@ import numpy as np
 from absl.testing import absltest
 from google.protobuf import text_format
 from google.protobuf.message import Message
+from numpy.typing import ArrayLike
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.framework import conversion, errors, nest
@@ -62,10 +63,19 @@ class ArrayAssertions(absltest.TestCase):
         for x, y, where in self._pairs(a, b, msg or ""):
             np.testing.assert_array_equal(_text_as_bytes(x), _text_as_bytes(y), err_msg=where)
 
-    def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
-        """The shapes are equal and |a - b| <= atol + rtol * |b|, throughout two structures."""
+    def assertAllClose(
+        self, a: Any, b: Any, rtol: ArrayLike = 1e-6, atol: ArrayLike = 1e-6, msg: str | None = None
+    ) -> None:
+        """The shapes are equal and |a - b| <= atol + rtol * |b|, throughout two structures. Tolerances broadcast."""
         for x, y, where in self._pairs(a, b, msg or ""):
-            np.testing.assert_allclose(x, y, rtol, atol, err_msg=where)
+            x, y = _as_numbers(x), _as_numbers(y)
+            far = ~np.isclose(x, y, np.asarray(rtol), np.asarray(atol), equal_nan=True)
+            if far.any():
+                x, y = np.broadcast_to(x, far.shape), np.broadcast_to(y, far.shape)
+                self.fail(
+                    f"Not equal to tolerance rtol={rtol}, atol={atol}: {far.sum()} of {far.size} elements, first at "
+                    f"{np.argwhere(far)[0].tolist()}. {where}\n  a: {x[far]}\n  b: {y[far]}"
+                )
 
     def assertAllCloseAccordingToType(
         self,
@@ -91,6 +101,9 @@ class ArrayAssertions(absltest.TestCase):
         if "float16" in names:
             rtol = max(rtol, half_rtol)
             atol = max(atol, half_atol)
+        if "bfloat16" in names:
+            rtol = max(rtol, bfloat16_rtol)
+            atol = max(atol, bfloat16_atol)
         self.assertAllClose(a, b, rtol, atol, msg)
 
     def assertNotAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
@@ -196,3 +209,10 @@ class ArrayAssertions(absltest.TestCase):
 
 def _text_as_bytes(array: np.ndarray) -> np.ndarray:
     return np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array
+
+
+def _as_numbers(array: np.ndarray) -> np.ndarray:
+    """NumPy compares neither bfloat16 nor boxed numbers within a tolerance."""
+    if array.dtype == object:
+        return np.array(array.tolist())
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array

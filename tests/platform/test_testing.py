@@ -1,5 +1,9 @@
 """`tf.test`, as a script uses it."""
 
+import numpy as np
+import pytest
+
+import gpugraph as tf
 from tests.processes import python
 
 TESTS = """
@@ -24,3 +28,10 @@ def test_a_test_script_runs_and_reports(tmp_path):
     assert process.returncode == 1
     assert "FAIL: test_wrong" in process.stderr
     assert "FAILED (failures=1, skipped=1)" in process.stderr
+
+
+def test_tolerances_may_be_arrays():
+    case = tf.test.TestCase()
+    case.assertAllClose([1.0, 2.0], [1.1, 2.0], atol=np.array([0.2, 0.0]))
+    with pytest.raises(AssertionError, match=r"1 of 2 elements, first at \[0\]"):
+        case.assertAllClose([1.0, 2.0], [1.1, 2.0], atol=np.array([0.0, 0.2]))
