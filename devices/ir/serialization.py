@@ -60,7 +60,7 @@ class _Writer:
             self.blocks.append(item)
             return ["bytes", len(item)]
         if isinstance(item, np.dtype):
-            return ["dtype", item.str]
+            return ["dtype", _name_of(item)]
         if isinstance(item, np.ndarray):
             content = tuple(item.flat) if item.dtype.hasobject else item.tobytes()
             return ["array", *map(self.encoded, (item.dtype, item.shape, content))]
@@ -109,7 +109,20 @@ class _Reader:
         return block
 
 
+def _name_of(dtype: np.dtype) -> str:
+    if dtype.names:
+        return f"{dtype.names[0]}:{dtype[0].str}"
+    return dtype.name if dtype.kind == "V" else dtype.str
+
+
 def _dtype(name: str) -> np.dtype:
+    if name == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    field, _, inner = name.partition(":")
+    if field.isidentifier() and _DTYPE_NAME.fullmatch(inner):
+        return np.dtype([(field, inner)])
     if not _DTYPE_NAME.fullmatch(name):  # NumPy would take far more, such as structures
         raise ValueError(f"it has the dtype {name!r}")
     return np.dtype(name)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..ir.dtypes import is_host_type
 from ..ir.program import Instruction, Program, While
 from ..kernels import ContainerUse, kernel_of
 from .shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
@@ -92,7 +93,7 @@ class MemorySpaces:
             return cpu
         if kernel.takes_container:
             return self._container_device(instruction, cpu)
-        if any(self.program.dtypes[value].hasobject for value in instruction.inputs + instruction.outputs):
+        if any(is_host_type(self.program.dtypes[value]) for value in instruction.inputs + instruction.outputs):
             return cpu
         input_spaces = [self.of_value[value] for value in instruction.inputs]
         if is_shape_arithmetic:  # it must not cut a GPU's segment in two, or fetch an array to look at its shape
@@ -111,7 +112,7 @@ class MemorySpaces:
         stored = [value for position, value in enumerate(instruction.inputs) if position not in on_host]
         for element in (*stored, *instruction.outputs)[:1]:
             dtype = self.program.dtypes[element]
-            if dtype.hasobject or (dtype.kind in "ib" and self.of_value.get(element) == HOST):
+            if is_host_type(dtype) or (dtype.kind in "ib" and self.of_value.get(element) == HOST):
                 device = cpu
         maker = self._containers.get(instruction.inputs[0], instruction.origin.name)
         return self.devices.of_container.setdefault(maker, device)

@@ -17,12 +17,14 @@ from .cse import eliminate_common_subexpressions
 from .inlining import inline_calls
 from .placement import Placer, place
 from .transfers import insert_transfers
+from .widening import widen_bfloat16
 
 Pass = Callable[[Program], Program]
 
 # These hold on any device.
 SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     inline_calls,
+    widen_bfloat16,
     fold_constants,
     eliminate_common_subexpressions,
     drop_unused_constants,

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..ir.dtypes import is_host_type
 from ..ir.errors import OpFailed
 from ..ir.program import Effects, Instruction, Origin, Program, Read, While
 from ..kernels import kernel_of
@@ -189,8 +190,8 @@ class _Needs:
             self.host_only.add(name)
             if not kernel.may_ask_for_gpu:
                 self.refused_on_gpu.add(name)
-        has_objects = any(program.dtypes[value].hasobject for value in instruction.inputs + instruction.outputs)
-        if has_objects and not kernel.takes_container:
+        has_host_types = any(is_host_type(program.dtypes[value]) for value in instruction.inputs + instruction.outputs)
+        if has_host_types and not kernel.takes_container:
             self.strings.update((name, *writes))
         if isinstance(instruction.form, Read) or kernel.state:
             self.stateful.add(name)

@@ -15,6 +15,7 @@ import numpy as np
 from ..backends.base import Backend
 from ..backends.registry import PROVIDERS
 from ..interpreter.state import State, StateView
+from ..ir.dtypes import is_host_type
 from ..ir.errors import OpFailed
 from ..ir.program import Origin, Program
 from ..kernels.resources import Resources
@@ -108,7 +109,7 @@ class Runtime:
 
     def _adopt(self, values: Mapping[Origin, np.ndarray]) -> None:
         with self._placer.lock:
-            homes = self._placer.assign_variables({node: array.dtype.hasobject for node, array in values.items()})
+            homes = self._placer.assign_variables({node: is_host_type(array.dtype) for node, array in values.items()})
         for node, array in values.items():
             storage = self._state.variable(node.name)
             try:

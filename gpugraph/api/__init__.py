@@ -48,7 +48,6 @@ from gpugraph.framework.tensor_shape import (
     Dimension as Dimension, TensorShape as TensorShape, dimension_at_index as dimension_at_index,
     dimension_value as dimension_value,
 )
-from gpugraph.inputs.datasets.structure import SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec
 from gpugraph.inputs.file_patterns import matching_files as matching_files
 from gpugraph.inputs.parsing.decoding import decode_csv as decode_csv, decode_raw as decode_raw
 from gpugraph.inputs.parsing.examples import (
@@ -318,6 +317,17 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
+    from gpugraph.framework.dtypes import qint32 as qint32
+    from gpugraph.framework.dtypes import quint16 as quint16
+    from gpugraph.framework.dtypes import qint16 as qint16
+    from gpugraph.framework.dtypes import quint8 as quint8
+    from gpugraph.framework.dtypes import qint8 as qint8
+    from gpugraph.framework.dtypes import bfloat16 as bfloat16
+    from gpugraph.framework.specs import IndexedSlicesSpec as IndexedSlicesSpec
+    from gpugraph.framework.specs import TypeSpec as TypeSpec
+    from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
+    from gpugraph.framework.specs import TensorSpec as TensorSpec
     from gpugraph.formats.protos import (
         AttrValue as AttrValue, ConfigProto as ConfigProto, Event as Event, GPUOptions as GPUOptions,
         GraphDef as GraphDef, GraphOptions as GraphOptions, HistogramProto as HistogramProto, LogMessage as LogMessage,

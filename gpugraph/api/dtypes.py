@@ -1,5 +1,7 @@
 """`tf.dtypes`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.framework.dtypes import (
     DType as DType, as_dtype as as_dtype, bool as bool, complex128 as complex128, complex64 as complex64,
@@ -9,5 +11,14 @@ from gpugraph.framework.dtypes import (
 )
 from gpugraph.ops.math.casts import cast as cast, saturate_cast as saturate_cast
 from gpugraph.ops.math.complex_numbers import complex as complex
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
+    from gpugraph.framework.dtypes import qint32 as qint32
+    from gpugraph.framework.dtypes import quint16 as quint16
+    from gpugraph.framework.dtypes import qint16 as qint16
+    from gpugraph.framework.dtypes import quint8 as quint8
+    from gpugraph.framework.dtypes import qint8 as qint8
+    from gpugraph.framework.dtypes import bfloat16 as bfloat16
 
 _namespaces.complete(__name__)

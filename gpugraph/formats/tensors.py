@@ -19,6 +19,7 @@ MAX_PADDED_BYTES = 1 << 31
 
 _MAX_RANK = 64  # NumPy's
 _STRING = np.dtype(object)
+_BFLOAT16 = 14
 
 # DataType number -> NumPy dtype, and the TensorProto field that lists such values.
 _TYPES: dict[int, tuple[np.dtype, str]] = {
@@ -37,11 +38,10 @@ _TYPES: dict[int, tuple[np.dtype, str]] = {
     19: (np.dtype("float16"), "half_val"),
     22: (np.dtype("uint32"), "uint32_val"),
     23: (np.dtype("uint64"), "uint64_val"),
-    # NumPy lacks these types. A one-field record keeps the bits and the name, as TensorFlow's quantized dtypes do.
+    # NumPy lacks the quantized types. A one-field record keeps the bits and the name, as in TensorFlow.
     11: (np.dtype([("qint8", "int8")]), "int_val"),
     12: (np.dtype([("quint8", "uint8")]), "int_val"),
     13: (np.dtype([("qint32", "int32")]), "int_val"),
-    14: (np.dtype([("bfloat16", "uint16")]), "half_val"),
     15: (np.dtype([("qint16", "int16")]), "int_val"),
     16: (np.dtype([("quint16", "uint16")]), "int_val"),
 }
@@ -51,14 +51,24 @@ _ALWAYS_LISTED = ("string_val", "bool_val", "half_val", "scomplex_val", "dcomple
 
 def numpy_dtype(number: int) -> np.dtype:
     """Returns the dtype for a DataType, or raises TypeError if arrays cannot hold that type."""
+    return _dtype_and_field(number)[0]
+
+
+def _dtype_and_field(number: int) -> tuple[np.dtype, str]:
+    if number == _BFLOAT16:
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16), "half_val"
     if number not in _TYPES:
         name = protos.DataType.Name(number) if number in protos.DataType.values() else number
         raise TypeError(f"Tensors of type {name} have no NumPy form")
-    return _TYPES[number][0]
+    return _TYPES[number]
 
 
 def data_type(dtype: np.dtype) -> int:
     """Returns the DataType for a dtype, or raises TypeError."""
+    if dtype.kind == "V" and dtype.name == "bfloat16":
+        return _BFLOAT16
     number = _NUMBERS.get(_STRING if dtype.kind in "SUT" else dtype.newbyteorder("="))
     if number is None:
         raise TypeError(f"Arrays of dtype {dtype} have no TensorFlow type")
@@ -110,7 +120,7 @@ def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None =
     if array.nbytes >= 1 << 31:
         raise ValueError("Cannot create a tensor proto whose content is larger than 2GB.")
     proto = protos.TensorProto(dtype=data_type(array.dtype), tensor_shape=shape_to_proto(shape))
-    dtype, field = _TYPES[proto.dtype]
+    dtype, field = _dtype_and_field(proto.dtype)
     if dtype == _STRING:
         proto.string_val.extend(string_elements(array))
     elif array.size == count > 1 and field not in _ALWAYS_LISTED and dtype != np.uint16:
@@ -147,7 +157,7 @@ def proto_to_array(proto: protos.TensorProto) -> np.ndarray:
 
 def listed_values(proto: protos.TensorProto, number: int) -> np.ndarray:
     """Returns, flat and unpadded, the values that `proto` lists in the field for DataType `number`."""
-    dtype, field = _TYPES[number]
+    dtype, field = _dtype_and_field(number)
     values = getattr(proto, field)
     if dtype == _STRING:
         return np.array(list(values), object)
@@ -187,7 +197,7 @@ def _listed_dtype(dtype: np.dtype) -> np.dtype:
         return dtype[0]
     if dtype.kind == "c":
         return np.finfo(dtype).dtype
-    return np.dtype("uint16") if dtype == np.float16 else dtype
+    return np.dtype("uint16") if dtype.name in ("float16", "bfloat16") else dtype
 
 
 def _check_size(shape: tuple[int, ...], item_bytes: int, limit: int) -> None:

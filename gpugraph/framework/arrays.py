@@ -17,7 +17,7 @@ from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.framework.types import Operand
 
 # The kinds of Python value that each kind of dtype takes.
-_ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+_ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc", "V": "biu"}
 
 
 def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
@@ -32,7 +32,9 @@ def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
     if dtype is None:
         return array.astype(array_dtype(as_dtype(array.dtype))) if is_numpy else _narrowed(array)
     target = array_dtype(dtype)
-    accepted = "O" if target.kind == "O" else "biufc" if is_numpy else _ACCEPTS[target.kind]
+    accepted = "O" if target.kind == "O" else "biufcV" if is_numpy else _ACCEPTS[dtype._kind]
+    if array.dtype.kind == "V" and not array.dtype.names:  # bfloat16, which NumPy does not count as a float
+        array = array.astype(np.float32)
     if array.size and array.dtype.kind not in accepted:
         element = array.flat[:1].tolist()[0]
         raise TypeError(f"Expected {dtype.name}, got {reprlib.repr(value)} of type '{type(element).__name__}' instead.")
@@ -62,6 +64,8 @@ def _from_python(value: Operand) -> np.ndarray:
         return np.array(value.as_list(), np.int64)
     try:
         return np.array(value)
+    except UnicodeDecodeError:  # text beside bytes that are not ASCII
+        return np.array(value, object)
     except ValueError:
         raise ValueError(
             f"Argument must be a dense tensor: {reprlib.repr(value)} has rows of unequal length."

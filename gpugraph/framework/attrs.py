@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,6 +152,33 @@ def attr_from_proto(attr: protos.AttrValue) -> Any:
     if field == "list" and not attr.list.func:
         return [_from_wire(each.name, value) for each, values in attr.list.ListFields() for value in values]
     return _from_wire(field, getattr(attr, field)) if field and field in ATTR_FIELDS.values() else attr
+
+
+def node_attrs(
+    definition: OpDef, input_dtypes: Sequence[DType], given: Mapping[str, protos.AttrValue]
+) -> dict[str, Any]:
+    """A node's complete, checked attrs: those given, those that follow from its inputs, and the defaults."""
+    attrs = {name: attr_from_proto(value) for name, value in given.items()}
+    if unknown := [name for name in attrs if name not in definition.attrs and not name.startswith("_")]:
+        raise ValueError(f"A {definition.name} op has no attr {', '.join(map(repr, sorted(unknown)))}.")
+    rest = list(input_dtypes)
+    for position, arg in enumerate(definition.inputs):
+        available = rest[: max(len(rest) - len(definition.inputs) + position + 1, 0)]
+        if arg.length_attr:
+            attrs.setdefault(arg.length_attr, len(available))
+        if arg.type_attr and rest:
+            attrs.setdefault(arg.type_attr, available if arg.is_list and not arg.length_attr else rest[0])
+        if not arg.type_attr or arg.type_attr in attrs:
+            del rest[: len(arg.dtypes(attrs))]
+    attrs = {**definition.defaults, **attrs}
+    if missing := definition.attrs.keys() - attrs.keys():
+        raise ValueError(f"A {definition.name} op needs the attr {', '.join(map(repr, sorted(missing)))}.")
+    for name, declaration in definition.attrs.items():
+        attrs[name] = checked_attr(name, declaration, attrs[name])
+    expected = [dtype for arg in definition.inputs for dtype in arg.dtypes(attrs)]
+    if expected != list(input_dtypes):
+        raise ValueError(f"This {definition.name} op takes inputs of {expected}, not of {list(input_dtypes)}.")
+    return attrs
 
 
 def _from_wire(field: str, value: Any) -> Any:

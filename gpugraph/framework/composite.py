@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeLike
@@ -31,6 +32,10 @@ class CompositeTensor(ABC):
 
 class CompositeValue(CompositeTensor):
     """A composite whose components hold its whole value, so that it can also be fed, fetched and expanded by `nest`."""
+
+    def consumers(self) -> list[Operation]:
+        """The operations that take any of the components as an input."""
+        return list(dict.fromkeys(op for component in self._components() for op in component.consumers()))
 
     @abstractmethod
     def _fetched(self, arrays: Sequence[np.ndarray]) -> tuple[np.ndarray | None, ...]:

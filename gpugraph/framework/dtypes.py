@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpugraph.formats.tensors import numpy_dtype
 from gpugraph.framework.types import DTypeLike
 
 _REF_OFFSET = 100  # TF numbers each reference type this far after its base type
@@ -27,9 +28,17 @@ class DType:
     def __new__(cls, type_enum: int) -> DType:
         return as_dtype(type_enum)
 
+    def __getattr__(self, name: str) -> np.dtype:
+        if name != "_array_dtype":
+            raise AttributeError(f"'DType' object has no attribute '{name}'")
+        self._array_dtype = numpy_dtype(self.base_dtype.as_datatype_enum)  # bfloat16's library is slow to import
+        return self._array_dtype
+
     @property
-    def as_numpy_dtype(self) -> type:
-        """The NumPy scalar type; `object` for strings."""
+    def as_numpy_dtype(self) -> Any:
+        """The NumPy scalar type; `object` for strings, and a record of one integer for a quantized type."""
+        if self.is_quantized:
+            return self._array_dtype
         return object if self._kind == "O" else self._array_dtype.type
 
     @property
@@ -59,7 +68,7 @@ class DType:
 
     @property
     def is_quantized(self) -> builtins.bool:
-        return False
+        return self._kind == "V"
 
     @property
     def is_numpy_compatible(self) -> builtins.bool:
@@ -97,6 +106,10 @@ class DType:
     def _range(self) -> np.iinfo | np.finfo:
         if not (self.is_integer or self.is_floating):
             raise TypeError(f"Cannot find the range of {self.name}.")
+        if self.base_dtype is bfloat16:
+            import ml_dtypes
+
+            return ml_dtypes.finfo(self._array_dtype)
         return np.iinfo(self._array_dtype) if self.is_integer else np.finfo(self._array_dtype)
 
     def __eq__(self, other: object) -> builtins.bool:
@@ -123,7 +136,7 @@ class DType:
 _KNOWN: dict[str | int | np.dtype, DType] = {}
 
 
-def _declare(name: str, enum: int, array_dtype: type, *aliases: str) -> DType:
+def _declare(name: str, enum: int, array_dtype: type | np.dtype | None, *aliases: str) -> DType:
     base = object.__new__(DType)
     ref = object.__new__(DType)
     for dtype, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
@@ -131,11 +144,14 @@ def _declare(name: str, enum: int, array_dtype: type, *aliases: str) -> DType:
         dtype.as_datatype_enum = enum + offset
         dtype.base_dtype = base
         dtype._ref = ref
-        dtype._array_dtype = np.dtype(array_dtype)
-        dtype._kind = dtype._array_dtype.kind
+        dtype._kind = "f"
+        if array_dtype is not None:
+            dtype._array_dtype = np.dtype(array_dtype)
+            dtype._kind = dtype._array_dtype.kind
         _KNOWN.update({spelling + suffix: dtype for spelling in (name, *aliases)})
         _KNOWN[enum + offset] = dtype
-    _KNOWN.setdefault(base._array_dtype, base)
+    if array_dtype is not None:
+        _KNOWN.setdefault(base._array_dtype, base)
     return base
 
 
@@ -150,7 +166,9 @@ def as_dtype(type_value: DTypeLike) -> DType:
         key = np.dtype(key).newbyteorder("=")
         if key.kind in "SU":
             return string
-        if key.kind == "O" and type_value not in (object, np.object_):
+        if key.kind == "V" and not key.names:
+            key = key.name
+        elif key.kind == "O" and type_value not in (object, np.object_):
             key = None
     if isinstance(key, str | int | np.dtype) and key in _KNOWN:
         return _KNOWN[key]
@@ -177,6 +195,12 @@ string = _declare("string", 7, object)
 complex64 = _declare("complex64", 8, np.complex64)
 int64 = _declare("int64", 9, np.int64)
 bool = _declare("bool", 10, np.bool_)
+qint8 = _declare("qint8", 11, numpy_dtype(11))
+quint8 = _declare("quint8", 12, numpy_dtype(12))
+qint32 = _declare("qint32", 13, numpy_dtype(13))
+bfloat16 = _declare("bfloat16", 14, None)
+qint16 = _declare("qint16", 15, numpy_dtype(15))
+quint16 = _declare("quint16", 16, numpy_dtype(16))
 uint16 = _declare("uint16", 17, np.uint16)
 complex128 = _declare("complex128", 18, np.complex128)
 float16 = half = _declare("float16", 19, np.float16, "half")
@@ -189,9 +213,11 @@ BOOL = frozenset({bool})
 STRING = frozenset({string})
 INDICES = frozenset({int32, int64})
 INTEGERS = INDICES | {int8, int16, uint8, uint16, uint32, uint64}
-FLOATS = frozenset({float16, float32, float64})
+FLOATS = frozenset({bfloat16, float16, float32, float64})
 COMPLEX = frozenset({complex64, complex128})
 INEXACT = FLOATS | COMPLEX
 REALS = INTEGERS | FLOATS
 NUMBERS = REALS | COMPLEX
-ANY = NUMBERS | {bool, string, resource, variant}
+QUANTIZED = frozenset({qint8, quint8, qint16, quint16, qint32})
+QUANTIZED_DTYPES = QUANTIZED | {as_ref(each) for each in QUANTIZED}
+ANY = NUMBERS | QUANTIZED | {bool, string, resource, variant}

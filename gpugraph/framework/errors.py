@@ -39,11 +39,18 @@ class OpError(Exception):
         """The NodeDef of the op that failed, or None."""
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
-    def __reduce__(self) -> tuple[type[OpError], tuple[None, None, str, int]]:
-        return type(self), (None, None, self.message, self.error_code)
+    def __reduce__(self) -> tuple[type[OpError], tuple[None, None, str], dict[str, int]]:
+        return type(self), (None, None, self.message), {"error_code": self.error_code}
 
 
-class CancelledError(OpError, code=CANCELLED):
+class _CodedError(OpError):
+    """An error whose class decides its code."""
+
+    def __init__(self, node_def: NodeDef | None, op: Operation | None, message: str) -> None:
+        super().__init__(node_def, op, message)
+
+
+class CancelledError(_CodedError, code=CANCELLED):
     """The op was cancelled, as when its queue or its Session closes."""
 
 
@@ -51,59 +58,59 @@ class UnknownError(OpError, code=UNKNOWN):
     """A failure that fits no other class, such as most exceptions in a `py_func`."""
 
 
-class InvalidArgumentError(OpError, code=INVALID_ARGUMENT):
+class InvalidArgumentError(_CodedError, code=INVALID_ARGUMENT):
     """An input has a shape or a value that the op cannot take, or a placeholder was not fed."""
 
 
-class DeadlineExceededError(OpError, code=DEADLINE_EXCEEDED):
+class DeadlineExceededError(_CodedError, code=DEADLINE_EXCEEDED):
     """The run outlasted its timeout."""
 
 
-class NotFoundError(OpError, code=NOT_FOUND):
+class NotFoundError(_CodedError, code=NOT_FOUND):
     """A file, a key or a kernel does not exist."""
 
 
-class AlreadyExistsError(OpError, code=ALREADY_EXISTS):
+class AlreadyExistsError(_CodedError, code=ALREADY_EXISTS):
     """Something to be created exists already."""
 
 
-class PermissionDeniedError(OpError, code=PERMISSION_DENIED):
+class PermissionDeniedError(_CodedError, code=PERMISSION_DENIED):
     """The operating system refused access."""
 
 
-class ResourceExhaustedError(OpError, code=RESOURCE_EXHAUSTED):
+class ResourceExhaustedError(_CodedError, code=RESOURCE_EXHAUSTED):
     """Memory or disk space ran out."""
 
 
-class FailedPreconditionError(OpError, code=FAILED_PRECONDITION):
+class FailedPreconditionError(_CodedError, code=FAILED_PRECONDITION):
     """The Session is not in the state that the op needs, as with an uninitialised variable."""
 
 
-class AbortedError(OpError, code=ABORTED):
+class AbortedError(_CodedError, code=ABORTED):
     """Something concurrent stopped the op."""
 
 
-class OutOfRangeError(OpError, code=OUT_OF_RANGE):
+class OutOfRangeError(_CodedError, code=OUT_OF_RANGE):
     """An input has come to its end."""
 
 
-class UnimplementedError(OpError, code=UNIMPLEMENTED):
+class UnimplementedError(_CodedError, code=UNIMPLEMENTED):
     """The op does not support what was asked of it."""
 
 
-class InternalError(OpError, code=INTERNAL):
+class InternalError(_CodedError, code=INTERNAL):
     """A fault in the runtime or in a device's driver."""
 
 
-class UnavailableError(OpError, code=UNAVAILABLE):
+class UnavailableError(_CodedError, code=UNAVAILABLE):
     """A service cannot be reached for now."""
 
 
-class DataLossError(OpError, code=DATA_LOSS):
+class DataLossError(_CodedError, code=DATA_LOSS):
     """A file is damaged."""
 
 
-class UnauthenticatedError(OpError, code=UNAUTHENTICATED):
+class UnauthenticatedError(_CodedError, code=UNAUTHENTICATED):
     """Credentials are missing or wrong."""
 
 

@@ -10,15 +10,15 @@ from typing import Any, Generic, TypeVar
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
-from gpugraph.framework import defaults
-from gpugraph.framework.attrs import attr_to_proto
+from gpugraph.framework import defaults, errors
+from gpugraph.framework.attrs import attr_to_proto, node_attrs
 from gpugraph.framework.build_context import BuildContext, Dependencies
 from gpugraph.framework.library import FunctionLibrary
 from gpugraph.framework.locations import located
-from gpugraph.framework.op_def import OpDef
+from gpugraph.framework.op_def import OP_DEFS, OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.types import CollectionKey, DeviceRequest, OpLike
+from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, OpLike
 
 GRAPH_DEF_VERSION = 134  # TF 1.15's
 
@@ -66,6 +66,9 @@ class Graph:
     def _unsafe_unfinalize(self) -> None:
         self._finalized = False
 
+    def switch_to_thread_local(self) -> None:
+        """Give each thread its own device, colocation and dependency scopes, which here it always has."""
+
     def as_default(self) -> AbstractContextManager[Graph]:
         """Make this the graph that this thread's new operations go into, for the block."""
         return defaults.graphs.pushed(self)
@@ -79,24 +82,62 @@ class Graph:
                 graph_def.node[-1].attr["_output_shapes"].CopyFrom(attr_to_proto([t.shape for t in op.outputs]))
         return graph_def
 
+    def create_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Tensor],
+        dtypes: Sequence[DTypeLike] | None = None,
+        input_types: Sequence[DTypeLike] | None = None,
+        name: str | None = None,
+        attrs: Mapping[str, protos.AttrValue] | None = None,
+        op_def: protos.OpDef | None = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
+    ) -> Operation:
+        """Add an operation of any type, in the open scopes. Its type and attrs decide the dtypes and the shapes."""
+        definition, plain = self._resolved(op_type, inputs, attrs or {})
+        with self._context.changed(devices=self._context.devices if compute_device else ()):
+            return self._create_op(definition, [self._captured(each) for each in inputs], plain, name or op_type)
+
+    def _resolved(
+        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, protos.AttrValue]
+    ) -> tuple[OpDef, dict[str, Any]]:
+        """The definition and the complete attrs of a node that comes through no builder."""
+        for index, tensor in enumerate(inputs):
+            if not isinstance(tensor, Tensor):
+                raise TypeError(f"Input {index} of a {op_type} op must be a Tensor, not {tensor!r}.")
+        if op_type not in OP_DEFS:
+            raise errors.NotFoundError(None, None, f"Op type not registered '{op_type}'.")
+        definition = OP_DEFS[op_type]
+        return definition, node_attrs(definition, [tensor.dtype.base_dtype for tensor in inputs], attrs)
+
     def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
         """Add an operation with complete, checked attrs. A name that ends in a slash is taken as it stands."""
+        op = Operation.__new__(Operation)
+        op._set_up(self, definition, self._checked_name(name, inputs), inputs, attrs)
+        self._add(op)
+        self._context.apply(op)
+        return op
+
+    def _checked_name(self, name: str | bytes, inputs: Sequence[Tensor]) -> str:
+        """The name for a new operation, if one with these inputs may be added."""
         self._check_not_finalized()
+        name = name.decode() if isinstance(name, bytes) else name
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         if not _TOP_LEVEL_NAME.fullmatch(name):
             raise ValueError(f"'{name}' is not a valid node name")
         for tensor in inputs:
             self._check_member(tensor)
-        op = Operation(self, definition, name, inputs, attrs)
+        return name
+
+    def _add(self, op: Operation) -> None:
         with self._lock:
-            if self._ops.setdefault(name, op) is not op:
-                raise ValueError(f"Duplicate node name in graph: '{name}'")
+            if self._ops.setdefault(op.name, op) is not op:
+                raise ValueError(f"Duplicate node name in graph: '{op.name}'")
             op._id = len(self._ops)
-            self._name_counts.setdefault(name.lower(), 1)
-        for tensor in inputs:
+            self._name_counts.setdefault(op.name.lower(), 1)
+        for tensor in op.inputs:
             tensor._consumers.append(op)
-        self._context.apply(op)
-        return op
 
     def _captured(self, tensor: Tensor) -> Tensor:
         """`tensor` as this graph's operations take it. Only a function's graph takes those of another."""
@@ -223,10 +264,12 @@ class Graph:
     def get_name_scope(self) -> str:
         return self._context.name_scope
 
-    def _scope_named(self, name: str | None) -> str:
+    def _scope_named(self, name: str | bytes | None) -> str:
         """The name scope that entering `name` leads to."""
         if not name:
             return ""
+        if isinstance(name, bytes):
+            name = name.decode()
         if not (_NESTED_NAME if self._context.name_scope else _TOP_LEVEL_NAME).fullmatch(name):
             raise ValueError(f"'{name}' is not a valid scope name")
         return name[:-1] if name.endswith("/") else self.unique_name(name)

@@ -5,18 +5,19 @@ from __future__ import annotations
 import linecache
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
-from gpugraph.framework.attrs import attr_to_proto, op_def_proto, wire_value
+from gpugraph.framework.attrs import attr_from_proto, attr_to_proto, op_def_proto, wire_value
 from gpugraph.framework.defaults import SessionLike, session_for
 from gpugraph.framework.dtypes import as_ref
 from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape, bracketed
-from gpugraph.framework.types import FeedDict
+from gpugraph.framework.types import DTypeLike, FeedDict, OpLike
 
 if TYPE_CHECKING:
     from gpugraph.framework.graph import Graph
@@ -40,8 +41,32 @@ class Operation:
         *("__dict__", "__weakref__", "_built_at", "_control_context", "_control_inputs", "_definition", "_gradient"),
         *("_id", "_initializer", "_is_snapshot", "attrs", "device", "graph", "inputs", "name", "outputs", "type"),
     )
+    _original_op: Operation | None = None  # of which this is a copy, for tools that make some
 
     def __init__(
+        self,
+        node_def: protos.NodeDef,
+        g: Graph,
+        inputs: Sequence[Tensor] | None = None,
+        output_types: Sequence[DTypeLike] | None = None,
+        control_inputs: Iterable[OpLike] | None = None,
+        input_types: Sequence[DTypeLike] | None = None,
+        original_op: Operation | None = None,
+        op_def: protos.OpDef | None = None,
+    ) -> None:
+        """Add the node to `g` as it stands, whatever scopes are open. Its type decides the dtypes."""
+        if not isinstance(node_def, protos.NodeDef):
+            raise TypeError(f"node_def must be a NodeDef, not {node_def!r}.")
+        inputs = list(inputs or ())
+        definition, attrs = g._resolved(node_def.op, inputs, node_def.attr)
+        self._set_up(g, definition, g._checked_name(node_def.name + "/", inputs), inputs, attrs)
+        self.device = node_def.device
+        self._original_op = original_op
+        self._control_context = g._context.control
+        self._add_control_inputs([g._as_operation(each) for each in control_inputs or ()])
+        g._add(self)
+
+    def _set_up(
         self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
     ) -> None:
         self.graph = graph
@@ -85,6 +110,11 @@ class Operation:
         """Where the program built this operation. Only that one frame is kept, and not its function's name."""
         return ((*self._built_at, "", linecache.getline(*self._built_at).strip()),)
 
+    @property
+    def traceback_with_start_lines(self) -> tuple[tuple[str, int, str, str, int], ...]:
+        """As `traceback`, with the line at which each function starts. That is not kept, so it is 0."""
+        return tuple((*frame, 0) for frame in self.traceback)
+
     def values(self) -> tuple[Tensor, ...]:
         """The outputs."""
         return tuple(self.outputs)
@@ -120,13 +150,25 @@ class Operation:
             raise ValueError(located(message, self._built_at)) from None
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
-        """Rewire an input, as branches and loops must while they are built."""
+        """Rewire an input, as branches and loops must while they are built, and as graph editors do."""
         self.inputs[index]._consumers.remove(self)
         tensor._consumers.append(self)
         self.inputs = (*self.inputs[:index], tensor, *self.inputs[index + 1 :])
 
     def _add_control_inputs(self, ops: Iterable[Operation]) -> None:
         self._control_inputs = tuple(dict.fromkeys((*self._control_inputs, *ops)))
+
+    def _add_control_input(self, op: Operation) -> None:
+        self._add_control_inputs([op])
+
+    def _remove_all_control_inputs(self) -> None:
+        self._control_inputs = ()
+
+    def _set_device(self, device: str | DeviceSpec | None) -> None:
+        self.device = device.to_string() if isinstance(device, DeviceSpec) else device or ""
+
+    def _set_attr(self, attr_name: str, attr_value: protos.AttrValue) -> None:
+        self.attrs[attr_name] = attr_from_proto(attr_value)
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -34,6 +34,16 @@ def _binary(name: str) -> _BinaryMethod:
 
 def _both_ways(name: str) -> tuple[_BinaryMethod, _BinaryMethod]:
     return _binary(name), lambda self, other: OPERATORS[name](other, self)
+
+
+class Reference(NamedTuple):
+    """Stands for a tensor or a variable in a set or as a key."""
+
+    target: TensorLike
+
+    def deref(self) -> TensorLike:
+        """The tensor or variable."""
+        return self.target
 
 
 class TensorLike:
@@ -88,6 +98,10 @@ class TensorLike:
     def __getitem__(self, index: Index) -> Tensor:
         return OPERATORS["getitem"](self, index)
 
+    def experimental_ref(self) -> Reference:
+        """A hashable stand-in that is equal only to another one for this very object."""
+        return Reference(self)
+
     def __iter__(self) -> Iterator[Tensor]:
         raise OperatorNotAllowedInGraphError(
             f"Iterating over {self!r} is not allowed in Graph execution. Use tf.unstack or tf.map_fn."
@@ -104,6 +118,11 @@ class Tensor(TensorLike):
     __slots__ = ("__dict__", "__weakref__", "_consumers", "_shape", "dtype", "op", "value_index")
     dtype: DType
     op: Operation
+    OVERLOADABLE_OPERATORS = frozenset(
+        {name for name, member in vars(TensorLike).items() if name.startswith("__") and callable(member)}
+        - {"__iter__", "__array__"}
+        | {"__eq__", "__ne__"}
+    )
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op = op

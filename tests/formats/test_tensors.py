@@ -46,7 +46,7 @@ def test_round_trip(array):
 def test_types_that_numpy_lacks_keep_their_bits(name, count):
     number = protos.DataType.Value(f"DT_{name.upper()}")
     array = np.full(count * numpy_dtype(number).itemsize, 0x81, "uint8").view(numpy_dtype(number))
-    assert (array.dtype.names, data_type(array.dtype)) == ((name,), number)
+    assert (array.dtype.names or (array.dtype.name,), data_type(array.dtype)) == ((name,), number)
     assert_same(proto_to_array(array_to_proto(array)), array)
 
 

@@ -1,5 +1,7 @@
 """`tf.data.experimental`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.inputs.datasets.definitions import AUTOTUNE as AUTOTUNE
 from gpugraph.inputs.datasets.experimental import (
@@ -10,5 +12,8 @@ from gpugraph.inputs.datasets.experimental import (
     take_while as take_while, unbatch as unbatch,
 )
 from gpugraph.inputs.datasets.files import CsvDataset as CsvDataset
+
+if _typing.TYPE_CHECKING:
+    pass
 
 _namespaces.complete(__name__)

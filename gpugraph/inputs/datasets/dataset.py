@@ -237,9 +237,17 @@ class DatasetSpec(TensorSpec):
 
     value_type = Dataset
 
-    def __init__(self, element_spec: Spec) -> None:
-        super().__init__([], variant)
+    def __init__(self, element_spec: Spec, dataset_shape: ShapeLike = ()) -> None:
+        super().__init__(dataset_shape, variant)
         self.element_spec = element_spec
+
+    @classmethod
+    def from_value(cls, value: Dataset) -> DatasetSpec:
+        """The spec of a dataset."""
+        return cls(value.element_spec)
+
+    def _serialize(self) -> tuple[Spec, ShapeLike]:
+        return self.element_spec, self.shape
 
     def __repr__(self) -> str:
         return f"DatasetSpec({self.element_spec})"

@@ -6,72 +6,19 @@ Unlike elsewhere, a list is a tensor. Every leaf travels as one tensor.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 from gpugraph.framework import nest
-from gpugraph.framework.apply import apply_op
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import DType, as_dtype, variant
+from gpugraph.framework.dtypes import DType, variant
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
-from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
-from gpugraph.framework.types import DTypeLike, ShapeLike
+from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
+from gpugraph.framework.specs import TensorSpec as TensorSpec
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
 from gpugraph.ops.sparse.structure import as_sparse
-
-
-class TensorSpec:
-    """The static shape and the dtype of a tensor."""
-
-    value_type: ClassVar[type] = Tensor
-
-    def __init__(self, shape: ShapeLike, dtype: DTypeLike = "float32", name: str | None = None) -> None:
-        self.shape = as_shape(shape)
-        self.dtype = as_dtype(dtype).base_dtype
-        self.name = name
-
-    def is_compatible_with(self, spec_or_tensor: TensorSpec | TensorLike) -> bool:
-        """Whether some tensor could be described by both."""
-        other = spec_or_tensor
-        return self.dtype.is_compatible_with(other.dtype) and self.shape.is_compatible_with(other.shape)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and repr(other) == repr(self)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
-
-    def _with_shape(self, shape: ShapeLike) -> TensorSpec:
-        return type(self)(shape, self.dtype)
-
-    def _to_tensor(self, value: Any) -> Tensor:
-        return value
-
-    def _from_tensor(self, tensor: Tensor) -> Any:
-        return tensor
-
-
-class SparseTensorSpec(TensorSpec):
-    """The static shape and the dtype of a SparseTensor."""
-
-    value_type = SparseTensor
-
-    def __init__(self, shape: ShapeLike | None = None, dtype: DTypeLike = "float32") -> None:
-        super().__init__(shape, dtype)
-
-    def _to_tensor(self, value: Any) -> Tensor:
-        return apply_op("SerializeSparse", *value._components(), out_type=variant)
-
-    def _from_tensor(self, tensor: Tensor) -> Any:
-        indices, values, dense_shape = apply_op("DeserializeSparse", tensor, dtype=self.dtype)
-        indices.set_shape([None, self.shape.rank])
-        dense_shape.set_shape([self.shape.rank])
-        return SparseTensor(indices, values, dense_shape)
-
 
 # What describes an element: a spec for each of its leaves.
 Spec: TypeAlias = "TensorSpec | tuple[Spec, ...] | Mapping[str, Spec]"

@@ -1,0 +1,13 @@
+"""What passes need to know of the dtypes that are not NumPy's own numbers."""
+
+import numpy as np
+
+
+def is_host_type(dtype: np.dtype) -> bool:
+    """Whether only the host can hold it: strings and handles, which are objects, and quantized numbers, records."""
+    return dtype.hasobject or dtype.names is not None
+
+
+def is_bfloat16(dtype: object) -> bool:
+    """Whether it is that dtype, without importing the library that defines it."""
+    return isinstance(dtype, np.dtype) and dtype.kind == "V" and dtype.name == "bfloat16"
