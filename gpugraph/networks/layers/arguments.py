@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand
-from gpugraph.networks.layers import activations
+from gpugraph.networks.layers import activations, configs
 from gpugraph.networks.layers.base import Layer
 from gpugraph.networks.types import Activation, WindowSizes
 from gpugraph.ops.nn import windows
@@ -43,10 +43,10 @@ def as_activation(activation: Activation | str | None) -> Activation | None:
 
 
 def as_initializer(initializer: InitializerLike | None) -> Callable[..., Operand] | None:
-    """An initializer, or None, from itself or from its name."""
+    """An initializer, or None, from itself, its name or its config."""
     if isinstance(initializer, str):
         return _named(initializer, _INITIALIZERS, "initializer")()
-    return _unnamed(initializer, "initializer")
+    return _unnamed(configs.restored(initializer), "initializer")
 
 
 def _named(name: str, table: Mapping[str, _T], role: str) -> _T:
@@ -68,13 +68,13 @@ def function_or_none(value: _T, role: str) -> _T:
     return value
 
 
-def per_spatial_axis(value: WindowSizes, rank: int, role: str) -> tuple[int, ...]:
-    """A positive size for each of `rank` axes, from one size or from one for each."""
+def per_spatial_axis(value: WindowSizes, rank: int, role: str, least: int = 1) -> tuple[int, ...]:
+    """A size for each of `rank` axes, from one size or from one for each."""
     try:
         sizes = tuple(map(operator.index, value if isinstance(value, Iterable) else [value] * rank))
     except TypeError:
         sizes = ()
-    if len(sizes) != rank or min(sizes) < 1:
+    if len(sizes) != rank or min(sizes) < least:
         raise ValueError(f"The `{role}` argument must be a tuple of {rank} positive integers. Received: {value!r}")
     return sizes
 

@@ -62,6 +62,7 @@ class Dense(Layer):
         self.bias_initializer = as_initializer(bias_initializer)
         self.bias_regularizer = function_or_none(bias_regularizer, "bias_regularizer")
         self.bias_constraint = function_or_none(bias_constraint, "bias_constraint")
+        self.supports_masking = True
         self.input_spec = InputSpec(min_ndim=2)
 
     def build(self, input_shape: ShapeLike) -> None:
@@ -98,7 +99,9 @@ class Dense(Layer):
         return self.activation(outputs) if self.activation else outputs
 
     def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
-        return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
+        shape = TensorShape(input_shape).with_rank_at_least(2)
+        known_size(shape, -1)
+        return shape[:-1].concatenate([self.units])
 
 
 class Dropout(Layer):
@@ -116,6 +119,7 @@ class Dropout(Layer):
         self.rate = rate
         self.noise_shape = noise_shape
         self.seed = seed
+        self.supports_masking = True
 
     def call(self, inputs: Tensor, training: Condition | None = False) -> Tensor:
         def dropped() -> Tensor:

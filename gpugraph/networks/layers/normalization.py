@@ -113,6 +113,15 @@ class BatchNormalization(Layer):
         self.center = center
         self.scale = scale
         self.fused = fused
+        self.supports_masking = True
+        # The fused op's variance has Bessel's correction. Programs clear this to get the unfused layer's averages.
+        self._bessels_correction_test_only = True
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if self.built and self.virtual_batch_size is not None:
+            config["axis"] = [axis - 1 for axis in self._axes]
+        return config
 
     def build(self, input_shape: ShapeLike) -> None:
         shape = TensorShape(input_shape)
@@ -190,6 +199,9 @@ class BatchNormalization(Layer):
         moving = (self.moving_mean, self.moving_variance)
         data_format = "NCHW" if self.axis == [1] else "NHWC"
         outputs, *statistics = fused_normalization(inputs, gamma, beta, moving, self.epsilon, data_format, training)
+        if not self._bessels_correction_test_only:
+            count = cast(shapes.size(inputs) / shapes.size(statistics[1]), statistics[1].dtype)
+            statistics[1] *= (count - 1) / count
         known = smart_constant_value(training)
         if known is None:
             momentum = smart_cond(training, lambda: self.momentum, lambda: 1.0)

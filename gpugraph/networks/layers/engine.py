@@ -1,0 +1,433 @@
+"""What all layers have, whether variable scopes name their variables (`tf.layers`) or name scopes do (Keras)."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpugraph.framework import dtypes, nest, scopes
+from gpugraph.framework.conversion import convert_to_tensor, is_tensor
+from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.graph import GraphLocal, get_default_graph, graph_of
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
+from gpugraph.networks.layers import configs
+from gpugraph.networks.layers.calls import CallRecord, get_reachable_from_inputs, masks_of
+from gpugraph.networks.layers.input_spec import InputSpec, assert_input_compatibility
+from gpugraph.networks.types import Nested
+from gpugraph.ops.array import shapes
+from gpugraph.ops.math import casts
+from gpugraph.training.types import Runnable, Update
+from gpugraph.variables.initializers import GlorotUniform, InitializerLike, Zeros
+from gpugraph.variables.partitioned import Partitioner, parts_of
+from gpugraph.variables.regularizers import Regularizer
+from gpugraph.variables.scope import VariableScope
+from gpugraph.variables.variable import Constraint, Variable, VariableAggregation, VariableSynchronization
+
+if TYPE_CHECKING:
+    from gpugraph.networks.layers.state import Mean
+
+_T = TypeVar("_T")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])")
+_NAME_COUNTS = GraphLocal[Counter[str]](Counter)
+
+
+class BaseLayer(CallRecord):
+    """A reusable computation. Subclasses make their variables in `build` and compute in `call`."""
+
+    def __init__(
+        self, trainable: bool = True, name: str | None = None, dtype: DTypeLike | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__()
+        self.activity_regularizer: Regularizer | None = kwargs.pop("activity_regularizer", None)
+        self._dynamic = kwargs.pop("dynamic", False)
+        self._batch_input_shape = kwargs.pop("batch_input_shape", None)
+        batch_size = kwargs.pop("batch_size", None)
+        if (example := kwargs.pop("input_shape", None)) is not None and self._batch_input_shape is None:
+            self._batch_input_shape = (batch_size, *example)
+        if kwargs:
+            raise TypeError(f"Keyword argument not understood: {', '.join(sorted(kwargs))}")
+        self._name = name or _numbered(type(self))
+        self._dtype = None if dtype is None else as_dtype(dtype).base_dtype.name
+        self.trainable = trainable
+        self.built = False
+        self.stateful = False
+        self.supports_masking = False
+        self.input_spec: InputSpec | Sequence[InputSpec | None] | None = None
+        self._trainable_weights: list[Variable] = []
+        self._non_trainable_weights: list[Variable] = []
+        self._updates: list[Operation] = []
+        self._losses: list[Tensor] = []
+        self._input_losses: list[Tensor] = []  # those of the losses that were declared to depend on inputs
+        self._metrics: dict[str, Mean] = {}
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def dtype(self) -> str | None:
+        """The name of the variables' default dtype: the one given, or else the first input's."""
+        return self._dtype
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether the layer was declared to run only eagerly. Such a layer cannot be called."""
+        return self._dynamic
+
+    # Variables
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return list(self._trainable_weights) if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        return ([] if self.trainable else self._trainable_weights) + self._non_trainable_weights
+
+    @property
+    def weights(self) -> list[Variable]:
+        return self.trainable_weights + self.non_trainable_weights
+
+    @property
+    def trainable_variables(self) -> list[Variable]:
+        return self.trainable_weights
+
+    @property
+    def non_trainable_variables(self) -> list[Variable]:
+        return self.non_trainable_weights
+
+    @property
+    def variables(self) -> list[Variable]:
+        return self.weights
+
+    def count_params(self) -> int:
+        """The number of elements in the layer's variables."""
+        if not self.built:
+            raise ValueError(f"You tried to call `count_params` on {self.name}, but the layer isn't built.")
+        return sum(math.prod(weight.shape.as_list()) for weight in self.weights)
+
+    def get_weights(self) -> list[np.ndarray]:
+        """The values of `weights` in the default Session, or else in one that is kept for the graph."""
+        from gpugraph.networks.layers import state
+
+        return [state.value_of(weight) for weight in self.weights]
+
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        """Load what `get_weights` gives."""
+        from gpugraph.networks.layers import state
+
+        state.load_values(self.weights, weights, self.name)
+
+    def add_weight(
+        self,
+        name: str,
+        shape: ShapeLike,
+        dtype: DTypeLike | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        trainable: bool | None = None,
+        constraint: Constraint | None = None,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        partitioner: Partitioner | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Get a variable, and count it among the layer's. A new one is regularized.
+
+        As with `get_variable`, a partitioner makes it a PartitionedVariable.
+        """
+        is_synchronized_late = synchronization == VariableSynchronization.ON_READ
+        if trainable and is_synchronized_late:
+            raise ValueError(f"The variable {name} cannot be trainable, since its synchronization is ON_READ.")
+        trainable = not is_synchronized_late if trainable is None else trainable
+        variable = self._variable(
+            name,
+            shape,
+            as_dtype(dtype or self.dtype or dtypes.float32),
+            initializer,
+            regularizer,
+            trainable=trainable and self.trainable,
+            partitioner=partitioner,
+            use_resource=use_resource,
+            constraint=constraint,
+            synchronization=synchronization,
+            aggregation=aggregation,
+            **kwargs,
+        )
+        owned = self._trainable_weights if trainable else self._non_trainable_weights
+        owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
+        return variable
+
+    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+        """Another name for `add_weight`."""
+        return self.add_weight(*args, **kwargs)
+
+    def _variable(
+        self,
+        name: str,
+        shape: ShapeLike,
+        dtype: DType,
+        initializer: InitializerLike | None,
+        regularizer: Regularizer | None,
+        **options: Any,
+    ) -> Any:
+        """A new variable in the current name scope."""
+        if options.pop("partitioner") is not None:
+            raise ValueError(f"The variable {name} cannot be partitioned, since its layer uses no variable scope.")
+        start: Any = (GlorotUniform if dtype.is_floating else Zeros) if initializer is None else initializer
+        if callable(start):
+            sizes = [] if shape is None else as_shape(shape).as_list()
+            start = functools.partial(start() if isinstance(start, type) else start, sizes, dtype=dtype)
+        options["use_resource"] = options["use_resource"] is not False
+        variable = Variable(start, name=name, dtype=dtype, **options)
+        if regularizer:
+            with scopes.name_scope(f"{variable.op.name}/Regularizer"):
+                self.add_loss(regularizer(variable))
+        return variable
+
+    # Losses, updates and metrics
+
+    @property
+    def losses(self) -> list[Tensor]:
+        """The layer's regularization losses."""
+        return list(self._losses)
+
+    @property
+    def updates(self) -> list[Operation]:
+        """The ops to run with each training step. A layer that is neither trainable nor stateful has none."""
+        return list(self._updates) if self.trainable or self.stateful else []
+
+    @property
+    def metrics(self) -> list[Mean]:
+        """The means that `add_metric` made."""
+        return list(self._metrics.values())
+
+    def add_loss(self, losses: Operand | Callable[[], Operand | None] | None, inputs: Nested | None = None) -> None:
+        """Add tensors, or functions that give them, to the losses. Give `inputs` if they depend on any."""
+        added = [convert_to_tensor(loss) for loss in _evaluated(losses)]
+        self._losses += added
+        if inputs is not None:
+            self._input_losses += added
+
+    def add_update(self, updates: Runnable | Callable[[], Update | None] | None, inputs: Nested | None = None) -> None:
+        """Add ops, or functions that give them, to the updates. What they depend on is read from the graph."""
+        self._updates += [getattr(each, "op", each) for each in _evaluated(updates)]
+
+    def add_metric(self, value: Operand, aggregation: str | None = None, name: str | None = None) -> None:
+        """Count `value` towards the mean called `name` among `metrics`. `aggregation` must be "mean"."""
+        from gpugraph.networks.layers.state import Mean
+
+        if aggregation != "mean" or name is None:
+            raise ValueError(f'A metric needs aggregation="mean" and a name, not {aggregation!r} and {name!r}.')
+        if name not in self._metrics:
+            self._metrics[name] = Mean(name)
+        self._metrics[name].update_state(value)
+
+    def get_losses_for(self, inputs: Nested | None) -> list[Tensor]:
+        """The losses that are computed from `inputs`; with None, those that need no inputs."""
+        if inputs is None:
+            return [loss for loss in self.losses if loss not in self._input_losses]
+        reached = get_reachable_from_inputs(inputs)
+        return [loss for loss in self._input_losses if loss in reached]
+
+    def get_updates_for(self, inputs: Nested | None) -> list[Operation]:
+        """The updates that are computed from `inputs`; with None, those that need no inputs."""
+        dependent = get_reachable_from_inputs([node.input_tensors for node in self._inbound_nodes])
+        if inputs is None:
+            return [update for update in self.updates if update not in dependent]
+        dependent &= get_reachable_from_inputs(inputs)
+        return [update for update in self.updates if update in dependent]
+
+    # What subclasses define
+
+    def build(self, input_shape: Any) -> None:
+        """Make the variables for inputs of this shape."""
+        self.built = True
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Compute the outputs."""
+        return inputs
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """The static shape of the outputs for inputs of this shape."""
+        raise NotImplementedError(f"{type(self).__name__} does not define compute_output_shape.")
+
+    def compute_output_signature(self, input_signature: Any) -> Any:
+        """The TensorSpecs of the outputs for inputs of these TensorSpecs."""
+        specs = nest.flatten(input_signature)
+        if not specs or not all(getattr(spec, "value_type", None) is Tensor for spec in specs):
+            raise TypeError(f"An input signature consists of TensorSpecs, unlike {input_signature!r}.")
+        output_shape = self.compute_output_shape(nest.map_structure(lambda spec: spec.shape, input_signature))
+        return nest.map_structure(lambda shape: type(specs[0])(shape, self.dtype or specs[0].dtype), output_shape)
+
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Any:
+        """The outputs' mask, from the inputs'. A layer that `supports_masking` passes it on."""
+        if self.supports_masking:
+            return mask
+        if any(each is not None for each in nest.flatten(mask)):
+            raise TypeError(f"Layer {self.name} does not support masking, but was given the mask {mask}.")
+        return None
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments from which `from_config` makes a layer like this one, without its variables.
+
+        A subclass whose constructor has parameters of its own must add them.
+        """
+        config: dict[str, Any] = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
+        if self._batch_input_shape is not None:
+            config["batch_input_shape"] = tuple(self._batch_input_shape)
+        library_class = next(filter(configs.is_ours, type(self).__mro__))
+        for name in configs.parameters_of(library_class):
+            for attribute in (name, f"_{name}"):
+                if attribute in vars(self):
+                    config.setdefault(name, configs.described(name, vars(self)[attribute]))
+        lacking = [name for name in configs.parameters_of(type(self)) if name not in config]
+        if lacking and type(self).get_config is BaseLayer.get_config:
+            raise NotImplementedError(f"{type(self).__name__} must override get_config, to give {', '.join(lacking)}.")
+        return config
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """The layer that `get_config` described."""
+        arguments = {name: configs.restored(value) for name, value in config.items()}
+        parameters = inspect.signature(cls).parameters
+        if configs.is_ours(cls) and all(each.kind is not each.VAR_KEYWORD for each in parameters.values()):
+            arguments = {name: value for name, value in arguments.items() if name in parameters}
+        return cls(**arguments)
+
+    # Calling
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Build the layer if need be, and run `call`."""
+        with graph_of(nest.flatten(inputs)).as_default():
+            inputs = as_tensors(inputs)
+            with scopes.name_scope(self.name):
+                return self._run(inputs, args, kwargs)
+
+    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Another spelling of calling the layer."""
+        return self(inputs, *args, **kwargs)
+
+    def _run(self, inputs: Nested, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._dynamic:
+            raise NotImplementedError(f"Layer {self.name} is dynamic, and so needs eager mode, which gpugraph lacks.")
+        assert_input_compatibility(self.input_spec, inputs, self.name)
+        if not self.built:
+            self._build_for(inputs)
+        mask = kwargs.get("mask", masks_of(inputs))
+        if all(each is None for each in nest.flatten(mask)):
+            mask = None
+        elif "mask" in list(inspect.signature(self.call).parameters)[1 + len(args) :]:
+            kwargs["mask"] = mask
+        outputs = self.call(inputs, *args, **kwargs)
+        if outputs is None:
+            raise ValueError(f"A layer's `call` method should return a Tensor, not None (layer: {self.name}).")
+        if self.activity_regularizer:
+            self._regularize_activity(self.activity_regularizer, inputs, outputs)
+        if self.supports_masking or type(self).compute_mask is not BaseLayer.compute_mask:
+            for output, each in zip(nest.flatten(outputs), nest.flatten(self.compute_mask(inputs, mask)), strict=False):
+                if each is not None:
+                    vars(output)["_keras_mask"] = each
+        self._record_call(inputs, outputs, kwargs)
+        return outputs
+
+    def _build_for(self, inputs: Nested) -> None:
+        leaves = nest.flatten(inputs)
+        if self._dtype is None and leaves and is_tensor(leaves[0]):
+            self._dtype = leaves[0].dtype.base_dtype.name
+        has_shapes = all(isinstance(getattr(leaf, "shape", None), TensorShape) for leaf in leaves)
+        self.build(nest.map_structure(lambda leaf: leaf.shape, inputs) if has_shapes else None)
+        self.built = True
+
+    def _regularize_activity(self, regularizer: Regularizer, inputs: Nested, outputs: Nested) -> None:
+        with scopes.name_scope("ActivityRegularizer"):
+            for output in nest.flatten(outputs):
+                loss = regularizer(output)
+                if loss is not None:
+                    self.add_loss(loss / casts.cast(shapes.shape(output)[0], loss.dtype), inputs)
+
+    # What a layer has of tf.Module
+
+    @property
+    def name_scope(self) -> scopes.name_scope:
+        """A name scope of the layer's name."""
+        return scopes.name_scope(f"{self.name}/")
+
+    @property
+    def submodules(self) -> tuple[BaseLayer, ...]:
+        """The layers among this one's attributes, and theirs in turn."""
+        found: dict[int, BaseLayer] = {id(self): self}
+        pending = [self]
+        while pending:
+            for value in _leaves(sorted(vars(pending.pop(0)).items())):
+                if isinstance(value, BaseLayer) and id(value) not in found:
+                    found[id(value)] = value
+                    pending.append(value)
+        return tuple(found.values())[1:]
+
+    @classmethod
+    def with_name_scope(cls, method: Callable[..., _T]) -> Callable[..., _T]:
+        """Decorate a method, so that it runs in its layer's `name_scope`."""
+
+        @functools.wraps(method)
+        def scoped(self: BaseLayer, *args: Any, **kwargs: Any) -> _T:
+            with self.name_scope:
+                return method(self, *args, **kwargs)
+
+        return scoped
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Tensors and variables belong to the graph, so a copy shares them. It has not been called."""
+        clone = memo[id(self)] = copy.copy(self)
+        CallRecord.__init__(clone)
+        for value in _leaves(list(vars(clone).values())):
+            is_of_graph = is_tensor(value) or isinstance(value, VariableScope | Operation)
+            if is_of_graph or (hasattr(value, "graph") and not isinstance(value, BaseLayer)):
+                memo[id(value)] = value
+        clone._metrics = {}
+        vars(clone).update(copy.deepcopy(vars(clone), memo))
+        return clone
+
+
+def as_tensors(inputs: Nested) -> Any:
+    """`inputs` with its arrays and numbers converted."""
+    return nest.map_structure(lambda x: convert_to_tensor(x) if isinstance(x, np.ndarray | float | int) else x, inputs)
+
+
+def snake_case(kind: type) -> str:
+    """The default name of a class's layers."""
+    name = _WORD_START.sub("_", kind.__name__).lower()
+    return f"private{name}" if name.startswith("_") else name
+
+
+def _numbered(kind: type) -> str:
+    """The class's name with the number of such layers in the default graph."""
+    counts = _NAME_COUNTS.get(get_default_graph())
+    name = snake_case(kind)
+    counts[name] += 1
+    return f"{name}_{counts[name]}"
+
+
+def _evaluated(values: Any) -> list[Any]:
+    results = (value() if callable(value) else value for value in nest.flatten(values))
+    return [result for result in results if result is not None]
+
+
+def _leaves(value: Any) -> list[Any]:
+    """As `nest.flatten`, but a program's dictionary need not have keys that can be sorted."""
+    if not nest.is_sequence(value):
+        return [value]
+    return [leaf for child in (value.values() if isinstance(value, Mapping) else value) for leaf in _leaves(child)]
