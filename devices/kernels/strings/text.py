@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import base64
+import math
+import operator
 import re
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import AnyStr
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..array.filling import scalar
-from ..array.shapes import axis_within, int_vector
+from ..array.gathering import require_indices
+from ..array.shapes import axis_within, int_vector, size_vector
 from ..registry import kernel, shape_text
 from ..xp import Namespace
-from .fingerprint import fingerprint64
 
 
 def mapped(function: Callable[..., object], *arrays: np.ndarray, dtype: DTypeLike = object) -> np.ndarray:
@@ -89,6 +92,28 @@ def reduce_join(xp: Namespace, x: np.ndarray, axes: np.ndarray, *, keep_dims: bo
     for at in np.ndindex(result.shape):
         result[at] = encoded(separator).join(moved[(*at, ...)].flat)
     return np.expand_dims(result, joined) if keep_dims else result
+
+
+@kernel("UnsortedSegmentJoin", host_only=True)
+def unsorted_segment_join(
+    xp: Namespace, x: np.ndarray, ids: np.ndarray, num_segments: np.ndarray, *, separator: str
+) -> np.ndarray:
+    (count,) = size_vector(scalar(num_segments, "num_segments"), "num_segments")
+    if not ids.ndim or x.shape[: ids.ndim] != ids.shape:
+        raise ValueError(f"The shape {shape_text(x.shape)} does not start with segment_ids' {shape_text(ids.shape)}")
+    require_indices(xp, xp.asarray(ids), count, "segment_ids")
+    result = np.full((count, *x.shape[ids.ndim :]), b"", object)
+    glue = encoded(separator)
+
+    def joined(*parts: bytes) -> bytes:
+        return glue.join(dropwhile(operator.not_, parts))  # TF puts no separator after empty strings that come first
+
+    order = np.argsort(ids, axis=None, kind="stable")
+    rows = x.reshape(ids.size, math.prod(result.shape[1:]))[order]
+    segments, starts = np.unique(ids.reshape(-1)[order], return_index=True)
+    for segment, members in zip(segments, np.split(rows, starts[1:]), strict=False):
+        result[segment, ...].flat = [joined(*column) for column in members.T.tolist()]
+    return result
 
 
 def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[np.ndarray, ...]:
@@ -170,16 +195,11 @@ def encode_base64(xp: Namespace, x: np.ndarray, *, pad: bool) -> np.ndarray:
 def _from_base64(text: bytes) -> bytes:
     if not re.fullmatch(rb"[\w-]*={0,2}", text):
         raise ValueError("Invalid character found in base64: it must be web-safe, with - and _")
+    if text.endswith(b"=") and len(text) % 4:
+        raise ValueError(f"Padded base64 must have a multiple of 4 characters, not {len(text)}")
     return base64.urlsafe_b64decode(text + b"==")
 
 
 @kernel("DecodeBase64", host_only=True)
 def decode_base64(xp: Namespace, x: np.ndarray) -> np.ndarray:
     return mapped(_from_base64, x)
-
-
-@kernel("StringToHashBucketFast", host_only=True)
-def string_to_hash_bucket_fast(xp: Namespace, x: np.ndarray, *, num_buckets: int) -> np.ndarray:
-    if num_buckets < 1:
-        raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
-    return mapped(lambda text: fingerprint64(text) % num_buckets, x, dtype=np.int64)
