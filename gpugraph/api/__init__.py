@@ -328,6 +328,7 @@ if _typing.TYPE_CHECKING:
     from gpugraph.framework.specs import TypeSpec as TypeSpec
     from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
     from gpugraph.framework.specs import TensorSpec as TensorSpec
+    from gpugraph.framework.module import Module as Module
     from gpugraph.formats.protos import (
         AttrValue as AttrValue, ConfigProto as ConfigProto, Event as Event, GPUOptions as GPUOptions,
         GraphDef as GraphDef, GraphOptions as GraphOptions, HistogramProto as HistogramProto, LogMessage as LogMessage,

@@ -1,5 +1,7 @@
 """`tf.linalg`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.ops.linalg import decompositions as _decompositions, diagonals as _diagonals, solvers as _linalg
 from gpugraph.ops.linalg.contractions import einsum as einsum, tensordot as tensordot
@@ -28,5 +30,25 @@ tensor_diag = _diagonals.diag
 tensor_diag_part = _diagonals.diag_part
 transpose = matrix_transpose
 triangular_solve = _linalg.matrix_triangular_solve
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorToeplitz as LinearOperatorToeplitz
+    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant3D as LinearOperatorCirculant3D
+    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant2D as LinearOperatorCirculant2D
+    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant as LinearOperatorCirculant
+    from gpugraph.ops.linalg.operators.low_rank import LinearOperatorLowRankUpdate as LinearOperatorLowRankUpdate
+    from gpugraph.ops.linalg.operators.blocks import LinearOperatorKronecker as LinearOperatorKronecker
+    from gpugraph.ops.linalg.operators.blocks import LinearOperatorBlockDiag as LinearOperatorBlockDiag
+    from gpugraph.ops.linalg.operators.derived import LinearOperatorComposition as LinearOperatorComposition
+    from gpugraph.ops.linalg.operators.derived import LinearOperatorInversion as LinearOperatorInversion
+    from gpugraph.ops.linalg.operators.derived import LinearOperatorAdjoint as LinearOperatorAdjoint
+    from gpugraph.ops.linalg.operators.identity import LinearOperatorZeros as LinearOperatorZeros
+    from gpugraph.ops.linalg.operators.identity import LinearOperatorScaledIdentity as LinearOperatorScaledIdentity
+    from gpugraph.ops.linalg.operators.identity import LinearOperatorIdentity as LinearOperatorIdentity
+    from gpugraph.ops.linalg.operators.dense import LinearOperatorLowerTriangular as LinearOperatorLowerTriangular
+    from gpugraph.ops.linalg.operators.dense import LinearOperatorFullMatrix as LinearOperatorFullMatrix
+    from gpugraph.ops.linalg.operators.diagonal import LinearOperatorHouseholder as LinearOperatorHouseholder
+    from gpugraph.ops.linalg.operators.diagonal import LinearOperatorDiag as LinearOperatorDiag
+    from gpugraph.ops.linalg.operators.base import LinearOperator as LinearOperator
 
 _namespaces.complete(__name__)

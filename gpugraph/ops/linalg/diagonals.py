@@ -159,15 +159,18 @@ def eye(
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         sides = [num_rows, num_rows if num_columns is None else num_columns]
         batch = [] if batch_shape is None else batch_shape
-        if not isinstance(batch, TensorLike) and first_tensor([sides, batch]) is None:
+        if first_tensor(sides) is None:
             if not all(isinstance(side, numbers.Integral | Dimension) for side in sides):
                 raise TypeError("num_rows and num_columns must be positive integer values.")
-            diagonal_shape: Operand = [*batch, min(sides)]
-            shape: Operand | None = None if sides[0] == sides[1] else [*batch, *sides]
+            shorter, is_square = min(sides), bool(sides[0] == sides[1])
         else:
-            shorter = make_tensor("Minimum", *sides)
+            shorter, is_square = make_tensor("Minimum", *sides), num_columns is None
+        if not isinstance(batch, TensorLike) and first_tensor([sides, batch]) is None:
+            diagonal_shape: Operand = [*batch, shorter]
+            shape: Operand | None = None if is_square else [*batch, *sides]
+        else:
             batch = convert_to_tensor(batch, int32, "shape")
             diagonal_shape = joining.concat([batch, [shorter]], 0)
-            shape = None if num_columns is None else joining.concat([batch, sides], 0)
+            shape = None if is_square else joining.concat([batch, sides], 0)
         ones = filling.ones(diagonal_shape, dtype)
         return matrix_diag(ones) if shape is None else matrix_set_diag(filling.zeros(shape, dtype), ones)
