@@ -283,6 +283,7 @@ NoGradient = NotDifferentiable
 __version__ = VERSION
 all_variables = global_variables
 constant_initializer = _initializers.Constant
+control_flow_v2_enabled = _modes.is_v2_enabled
 disable_control_flow_v2 = _modes.keep_v1_behavior
 disable_eager_execution = _modes.keep_v1_behavior
 disable_tensor_equality = _modes.keep_v1_behavior
@@ -317,6 +318,9 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
+    from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
+    from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION
     from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
     from gpugraph.framework.dtypes import qint32 as qint32
     from gpugraph.framework.dtypes import quint16 as quint16

@@ -10,7 +10,9 @@ _OUTSIDE: dict[str, str | None] = {
     r"((python|contrib)\.)?keras\.(datasets|utils|preprocessing)|contrib\.learn\.(python\.learn\.)?datasets": None,
     r"((python|contrib)\.)?(estimator|feature_column)|contrib\.(learn|tensor_forest|boosted_trees)": "Estimators are",
     r"((python|contrib)\.)?keras": "Keras models are",
-    r"(python|contrib)\.eager|GradientTape|function|autograph|compat\.v2": modes.EAGER_MODE,
+    r"(python|contrib)\.eager|function|autograph|compat\.v2": modes.EAGER_MODE,
+    r"enable_(control_flow_v2|tensor_equality|v2_tensorshape)": "TF2's behaviours are",
+    r"sysconfig\.get_\w+|load_(op_|file_system_)?library": "Ops compiled against TensorFlow are",
     r"((python|contrib)\.)?tpu|contrib\.cluster_resolver": "TPUs are",
 }
 

@@ -1,5 +1,7 @@
 """`tf.compat`."""
 
+import typing as _typing
+
 from gpugraph import api as _api
 from gpugraph.api import _namespaces
 from gpugraph.framework.tensor_shape import dimension_at_index as dimension_at_index, dimension_value as dimension_value
@@ -11,5 +13,9 @@ from gpugraph.platform.compat import (
 
 v1 = _api
 as_str = as_text
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.platform.compat import forward_compatibility_horizon as forward_compatibility_horizon
+    from gpugraph.platform.compat import forward_compatible as forward_compatible
 
 _namespaces.complete(__name__)

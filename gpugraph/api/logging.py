@@ -1,5 +1,7 @@
 """`tf.logging`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.platform import logs as _logs
 from gpugraph.platform.logs import (
@@ -13,5 +15,8 @@ vlog = log
 warn = warning
 
 _logs.add_stderr_handler()
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.platform.logs import TaskLevelStatusMessage as TaskLevelStatusMessage
 
 _namespaces.complete(__name__)

@@ -41,7 +41,17 @@ def run_script(script: str, args: Sequence[str]) -> None:
 
 def run_module(module: str, args: Sequence[str]) -> None:
     """Runs a module, looking for it in the current directory first."""
-    _run(["-m", *args], None if sys.flags.safe_path else os.getcwd(), lambda main: _run_as_main(module))
+    directory = None if sys.flags.safe_path else os.getcwd()
+    _run(["-m", *args], directory, lambda main: _run_as_main(_file_module(module)))
+
+
+def _file_module(module: str) -> str:
+    """TensorFlow's tools, such as `tensorflow.python.tools.freeze_graph`, have their files under other names."""
+    if not module.startswith("tensorflow."):
+        return module
+    from gpugraph.api._inner import layout
+
+    return layout.supplied().get(module.removeprefix("tensorflow."), {}).get("main", (module,))[0]
 
 
 def _run(argv: list[str], directory: str | None, execute: Callable[[dict[str, object]], object]) -> None:

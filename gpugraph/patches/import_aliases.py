@@ -17,7 +17,7 @@ def alias_tensorflow() -> None:
             "TensorFlow itself is already imported. Call gpugraph.install_as_tensorflow() before the first "
             "`import tensorflow`; in a notebook, restart the kernel first."
         )
-    sys.meta_path[:0] = [_AliasFinder("tensorflow", _API), _AttributeFinder()]
+    sys.meta_path[:0] = [_AliasFinder("tensorflow", _API), _AliasFinder("tensorflow_core", _API), _AttributeFinder()]
 
 
 def alias_horovod() -> None:
@@ -53,7 +53,7 @@ class _AliasFinder:
             module = importlib.import_module(f"{sys.modules[parent].__name__}.{leaf}")
         else:
             return None
-        return _alias_spec(name, module)
+        return alias_spec(name, module)
 
 
 class _AttributeFinder:
@@ -68,8 +68,9 @@ class _AttributeFinder:
         except AttributeError as error:
             # `from a import b` replaces the error with a generic one if it carries the very name that was tried.
             raise ModuleNotFoundError(str(error), name="tensorflow" + name.removeprefix(_API)) from None
-        return _alias_spec(name, found) if isinstance(found, ModuleType) else None
+        return alias_spec(name, found) if isinstance(found, ModuleType) else None
 
 
-def _alias_spec(name: str, module: ModuleType) -> ModuleSpec:
+def alias_spec(name: str, module: ModuleType) -> ModuleSpec:
+    """A spec that makes `name` import a module that exists already."""
     return ModuleSpec(name, _AliasLoader(module), is_package=hasattr(module, "__path__"))  # type: ignore[arg-type]

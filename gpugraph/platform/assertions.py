@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from gpugraph.devices import DeviceSpec
 from gpugraph.framework import conversion, errors, nest
 from gpugraph.framework.defaults import get_default_session
-from gpugraph.framework.graph import Graph, graph_of
+from gpugraph.framework.graph import GRAPH_DEF_VERSION, Graph, graph_of
 from gpugraph.framework.tensor import TensorLike
 from gpugraph.framework.types import Operand
 from gpugraph.session.session import Session
@@ -187,6 +187,19 @@ class ArrayAssertions(absltest.TestCase):
         if isinstance(expected, str):
             expected = text_format.Parse(expected, type(message)())
         self.assertMultiLineEqual(text_format.MessageToString(expected), text_format.MessageToString(message), msg)
+
+    def assertProtoEqualsVersion(
+        self,
+        expected: str,
+        actual: Message,
+        producer: int = GRAPH_DEF_VERSION,
+        min_consumer: int = 0,
+        msg: str | None = None,
+    ) -> None:
+        """`assertProtoEquals` for a GraphDef whose text leaves out its versions."""
+        self.assertProtoEquals(
+            f"versions {{ producer: {producer} min_consumer: {min_consumer} }} {expected}", actual, msg
+        )
 
     @contextlib.contextmanager
     def assertRaisesWithPredicateMatch(

@@ -56,6 +56,11 @@ def set_verbosity(v: int | str) -> None:
     _LOGGER.setLevel(v)
 
 
+def TaskLevelStatusMessage(msg: Any) -> None:
+    """Logs an error."""
+    error(msg, stacklevel=2)
+
+
 def flush() -> None:
     """Writes out what the logger's handlers hold back."""
     for handler in _LOGGER.handlers:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import NoReturn
 
 from gpugraph.formats import protos
@@ -33,3 +34,17 @@ def enable_v2_behavior() -> NoReturn:
 
 def keep_v1_behavior() -> None:
     """Does nothing: `disable_eager_execution`, `disable_v2_behavior` and their kin ask for what is already so."""
+
+
+def is_v2_enabled() -> bool:
+    """Always False: control flow, shapes and `==` are those of TF1."""
+    return False
+
+
+def graph_mode() -> contextlib.AbstractContextManager[None]:
+    """A block in graph mode, as all are."""
+    return contextlib.nullcontext()
+
+
+def output_all_intermediates(state: bool | None) -> None:
+    """Does nothing: the intermediate values of TF1's control flow are always nodes of the graph."""

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from gpugraph import api
-from gpugraph.api import _deep_paths
+from gpugraph.api._inner import layout
 
 PINNED = Path(__file__).with_name("public_names.txt")
 PAGE = Path(__file__).parents[2] / "docs" / "names.md"
@@ -19,22 +19,34 @@ INTRODUCTION = """\
 `python -m tests.api.surface` writes this page from the code. `gpugraph check PATH` compares a program with it.
 Every name is also under `tf.compat.v1`.
 """
+INNER = """\
+## Inner modules
+
+The modules below `tensorflow.python`, `tensorflow.core` and `tensorflow.contrib` import by their paths in TensorFlow
+1.15.5. Each has those of the names above that it has there. `tf.raw_ops` and the `gen_*_ops` modules have a builder for
+each op, and the `*_pb2` modules have the messages. These names have no public spelling:
+
+| Module | Names |
+|---|---|
+"""
 
 
 def public_modules(package=api):
     yield package.__name__
     for _, name, _ in pkgutil.iter_modules(package.__path__):
-        if not name.startswith("_") and not (package is api and name in _deep_paths.ROOTS):
+        if not name.startswith("_"):
             yield from public_modules(importlib.import_module(f"{package.__name__}.{name}"))
 
 
 def inner_modules():
-    return sorted(f"gpugraph.api.{path}" for path in _deep_paths.table())
+    """Those that have names of their own. The others have only public names, which are pinned elsewhere."""
+    return sorted(f"gpugraph.api.{path}" for path in layout.supplied())
 
 
 def contents(name):
     module = importlib.import_module(name)
-    members = ((each, getattr(module, each)) for each in dir(module) if not each.startswith("_"))
+    names = dir(module) if "__file__" in vars(module) else sorted(layout.supplied()[name.removeprefix("gpugraph.api.")])
+    members = ((each, getattr(module, each)) for each in names if not each.startswith("_"))
     if name == "gpugraph.api.flags":  # the others are absl's, and follow its version
         return {
             each: value for each, value in members if each == "FLAGS" or re.fullmatch(r"DEFINE_(string|bool)", each)
@@ -77,12 +89,12 @@ def describe(name, value):
 def pinned_lines():
     """A line for each name, with its parameters. A second name for a function or class only points to the first."""
     first_names = {}
-    for module in (*public_modules(), "gpugraph.distribute", *inner_modules()):
+    for module in dict.fromkeys((*public_modules(), "gpugraph.distribute", *inner_modules())):
         for key, value in contents(module).items():
             name = f"{spelled(module)}.{key}"
             if not callable(value) or first_names.setdefault(id(value), name) == name:
                 yield from describe(name, value)
-            elif module.removeprefix("gpugraph.api.") not in _deep_paths.table():
+            else:
                 yield f"{name} = {first_names[id(value)]}"
 
 
@@ -92,10 +104,11 @@ def page():
 
     named = {spelled(module): contents(module) for module in (*public_modules(), "gpugraph.distribute")}
     sections = [f"## {module}\n\n{listed(names)}\n" for module, names in named.items() if names]
-    inner = listed(name.removeprefix("gpugraph.api.") for name in inner_modules())
-    sections.append(
-        f"## Inner modules\n\nThese import from below `tensorflow`, with their commonly used names.\n\n{inner}\n"
+    rows = (
+        f"| `{path}` | {', '.join(map('`{}`'.format, sorted(names)))} |"
+        for path, names in sorted(layout.supplied().items())
     )
+    sections.append(INNER + "\n".join(rows) + "\n")
     return "\n".join([INTRODUCTION, *sections])
 
 

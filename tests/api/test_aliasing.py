@@ -7,7 +7,6 @@ import pytest
 
 import gpugraph as tf
 from gpugraph import patches
-from gpugraph.api import _deep_paths
 from tests.processes import ROOT, python
 
 
@@ -23,7 +22,9 @@ def installed_tensorflow(tmp_path, monkeypatch):
     monkeypatch.setattr(patches, "_applied", set())
     monkeypatch.setattr(patches, "_switched_off", frozenset)
     yield
-    for name in [name for name in sys.modules if name.partition(".")[0] in ("tensorflow", "horovod")]:
+    for name in [
+        name for name in sys.modules if name.partition(".")[0] in ("tensorflow", "tensorflow_core", "horovod")
+    ]:
         del sys.modules[name]
 
 
@@ -33,7 +34,9 @@ def test_nothing_is_aliased_unless_asked_and_never_too_late():
         tf.install_as_tensorflow()
 
 
-@pytest.mark.parametrize("root", ["tensorflow", "tensorflow.compat.v1", "gpugraph", "gpugraph.compat.v1"])
+@pytest.mark.parametrize(
+    "root", ["tensorflow", "tensorflow_core", "tensorflow.compat.v1", "gpugraph", "gpugraph.compat.v1"]
+)
 @pytest.mark.parametrize("path", ["nn", "app.flags", "python.framework.ops", "examples.tutorials.mnist.input_data"])
 def test_an_alias_is_the_very_module(root, path):
     tf.install_as_tensorflow()
@@ -82,11 +85,9 @@ import {first}.app.flags  # last, since absl adds a finder of its own
     assert process.returncode == 0, process.stderr
 
 
-def test_every_public_and_inner_module_can_be_found_without_a_hook():
+def test_no_public_module_is_hidden_by_a_package_of_ours():
     public, own = ({each.name for each in pkgutil.iter_modules([ROOT / name])} for name in ("gpugraph/api", "gpugraph"))
     assert not public & own
-    assert _deep_paths.paths() == _deep_paths.table().keys()
-    assert _deep_paths.children()[""] <= public
 
 
 def test_horovod_is_the_distribute_package(monkeypatch):

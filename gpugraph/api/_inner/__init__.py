@@ -1,0 +1,1 @@
+"""TensorFlow's inner modules, which programs import by their paths although they were never public."""

@@ -1,5 +1,0 @@
-"""`tensorflow.python`, whose contents `_deep_paths.toml` lists."""
-
-from gpugraph.api import _namespaces
-
-_namespaces.complete(__name__)
