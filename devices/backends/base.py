@@ -71,6 +71,14 @@ class Backend:
         """Start to build a trace. Raises MemoryError if its launch would not fit."""
         raise NotImplementedError
 
+    def bytes_in_use(self) -> int:
+        """What arrays take now."""
+        raise NotImplementedError(f"{self.name} does not count the bytes in use.")
+
+    def peak_bytes(self) -> int:
+        """The most that has been in use."""
+        raise NotImplementedError(f"{self.name} does not count the bytes in use.")
+
     def synchronize(self) -> None:
         """Wait for the work that the current block has queued."""
 

@@ -281,7 +281,6 @@ if _typing.TYPE_CHECKING:
 
 NoGradient = NotDifferentiable
 __version__ = VERSION
-all_variables = global_variables
 constant_initializer = _initializers.Constant
 control_flow_v2_enabled = _modes.is_v2_enabled
 disable_control_flow_v2 = _modes.keep_v1_behavior
@@ -321,6 +320,32 @@ if _typing.TYPE_CHECKING:
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION
+    from gpugraph.ops.quantization.integers import quantized_concat as quantized_concat
+    from gpugraph.ops.quantization.integers import dequantize as dequantize
+    from gpugraph.ops.quantization.integers import quantize_v2 as quantize_v2
+    from gpugraph.ops.quantization.integers import quantize as quantize
+    from gpugraph.ops.quantization.simulated import (
+        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
+    )
+    from gpugraph.ops.quantization.simulated import (
+        fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
+    )
+    from gpugraph.ops.quantization.simulated import (
+        fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
+    )
+    from gpugraph.ops.quantization.simulated import fake_quant_with_min_max_vars as fake_quant_with_min_max_vars
+    from gpugraph.ops.quantization.simulated import (
+        fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,
+    )
+    from gpugraph.ops.quantization.simulated import fake_quant_with_min_max_args as fake_quant_with_min_max_args
+    from gpugraph.variables.collections import all_variables as all_variables
+    from gpugraph.ops.state.session_tensors import delete_session_tensor as delete_session_tensor
+    from gpugraph.ops.state.session_tensors import get_session_tensor as get_session_tensor
+    from gpugraph.ops.state.session_tensors import get_session_handle as get_session_handle
+    from gpugraph.ops.state.scatter import batch_scatter_update as batch_scatter_update
+    from gpugraph.variables.sharing import create_partitioned_variables as create_partitioned_variables
+    from gpugraph.variables.registry import variable_creator_scope as variable_creator_scope
+    from gpugraph.variables.module import Module as Module
     from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
     from gpugraph.framework.dtypes import qint32 as qint32
     from gpugraph.framework.dtypes import quint16 as quint16

@@ -17,7 +17,7 @@ from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.framework.types import Operand
 
 # The kinds of Python value that each kind of dtype takes.
-_ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc", "V": "biu"}
+_ACCEPTS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
 
 def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
@@ -25,6 +25,8 @@ def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
     if value is None:
         raise ValueError("None values not supported.")
     is_numpy = hasattr(value, "__array__")
+    if dtype is not None and dtype.is_quantized and not is_numpy:  # NumPy reads a tuple as one record
+        return np.array(value, array_dtype(dtype))
     array = np.asarray(value) if is_numpy else _from_python(value)
     if array.dtype.kind in "OSU":
         # NumPy's fixed-width strings drop trailing zero bytes and absorb numbers, so start again from the elements.

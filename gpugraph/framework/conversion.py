@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import SupportsInt, TypeVar
+from typing import Any, SupportsInt, TypeVar
 
 import numpy as np
 
@@ -90,6 +90,8 @@ def converted(value: Operand, dtype: DType | None, name: str | None) -> Tensor:
             return convert(value, dtype=dtype, name=name, as_ref=False)
     if isinstance(value, list | tuple) and (first := first_tensor(value)) is not None:
         with graph_of([first]).as_default():
+            if dtype is not None and dtype is not first.dtype.base_dtype:
+                value = _cast_tensors(value, dtype)
             return _packed(value, dtype or first.dtype.base_dtype, name or "packed")
     if isinstance(value, TensorShape | Dimension):
         return constant(value, dtype, name=name or "shape_as_tensor")
@@ -116,6 +118,17 @@ def first_tensor(elements: Sequence[Operand]) -> Tensor | None:
         if isinstance(element, list | tuple) and (found := first_tensor(element)) is not None:
             return found
     return None
+
+
+def _cast_tensors(value: Operand, dtype: DType) -> Any:
+    """A nested list with each tensor in it cast to `dtype`."""
+    if isinstance(value, list | tuple):
+        return [_cast_tensors(element, dtype) for element in value]
+    if not isinstance(value, TensorLike) or value.dtype.base_dtype is dtype:
+        return value
+    tensor = converted(value, None, None)
+    attrs = {"SrcT": tensor.dtype.base_dtype, "DstT": dtype, "Truncate": False}
+    return get_default_graph()._create_op(OP_DEFS["Cast"], [tensor], attrs, "Cast").outputs[0]
 
 
 def _packed(elements: Sequence[Operand], dtype: DType, name: str) -> Tensor:

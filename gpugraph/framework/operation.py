@@ -93,6 +93,10 @@ class Operation:
         return list(self._control_inputs)
 
     @property
+    def _control_outputs(self) -> list[Operation]:
+        return [op for op in self.graph.get_operations() if self in op._control_inputs]
+
+    @property
     def node_def(self) -> protos.NodeDef:
         """This operation as a NodeDef."""
         inputs = [tensor.name if tensor.value_index else tensor.op.name for tensor in self.inputs]
@@ -151,6 +155,7 @@ class Operation:
 
     def _update_input(self, index: int, tensor: Tensor) -> None:
         """Rewire an input, as branches and loops must while they are built, and as graph editors do."""
+        self.graph._check_member(tensor)
         self.inputs[index]._consumers.remove(self)
         tensor._consumers.append(self)
         self.inputs = (*self.inputs[:index], tensor, *self.inputs[index + 1 :])

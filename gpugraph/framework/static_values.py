@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -82,11 +83,11 @@ def _can_evaluate(op: Operation) -> bool:
     definition = op._definition
     if definition.stateful or definition.run_dependent:
         return False
-    return all(map(_is_small, op.outputs)) and devices.has_kernel(definition.kernel or op.type)
+    return all(_is_small(each.shape) for each in op.outputs) and devices.has_kernel(definition.kernel or op.type)
 
 
-def _is_small(tensor: Tensor) -> bool:
-    size = tensor.shape.num_elements()
+def _is_small(shape: TensorShape) -> bool:
+    size = shape.num_elements()
     return size is not None and size <= _MAX_ELEMENTS
 
 
@@ -109,11 +110,14 @@ def _evaluated(op: Operation, inputs: list[np.ndarray | None]) -> list[np.ndarra
     elif op.type == "Cast" and op.outputs[0].dtype.is_integer:
         return inputs
     elif op._definition.rearranges and op.outputs[0].dtype.is_integer:
-        if not all(map(_is_small, op.inputs)):
+        shapes = [each.shape for each in op.inputs]
+        if op.type == "Pack":  # its inputs have one shape, which not all of them need to know
+            shapes = [functools.reduce(TensorShape.merge_with, shapes)] * len(shapes)
+        if not all(map(_is_small, shapes)):
             return None
         arrays = [
-            np.full(each.shape.as_list(), None) if value is None else value
-            for each, value in zip(op.inputs, inputs, strict=True)
+            np.full(shape.as_list(), None) if value is None else value
+            for shape, value in zip(shapes, inputs, strict=True)
         ]
     else:
         return None

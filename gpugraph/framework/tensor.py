@@ -156,6 +156,12 @@ class Tensor(TensorLike):
         """Add to what is known of the static shape."""
         self._shape = self._shape.merge_with(shape)
 
+    def _shape_tuple(self) -> tuple[int | None, ...] | None:
+        return self._shape._sizes
+
+    def _shape_as_list(self) -> list[int | None] | None:
+        return None if self._shape.rank is None else self._shape.as_list()
+
     def consumers(self) -> list[Operation]:
         """The operations that take this tensor as an input."""
         return list(self._consumers)

@@ -114,6 +114,9 @@ class Dimension:
 
     __int__ = __index__
 
+    def __reduce__(self) -> tuple[type[Dimension], tuple[int | None]]:
+        return Dimension, (self.value,)
+
     def __repr__(self) -> str:
         return f"Dimension({self.value})"
 
@@ -129,6 +132,9 @@ class TensorShape:
 
     def __init__(self, dims: ShapeLike) -> None:
         self._sizes = _sizes_in(dims)
+
+    def __reduce__(self) -> tuple[type[TensorShape], tuple[Sizes | None]]:
+        return TensorShape, (self._sizes,)
 
     @property
     def rank(self) -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from gpugraph.framework.graph import Graph
 from gpugraph.framework.locations import located
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import FeedDict
+from gpugraph.session.conversions import conversion_for
 
 
 def flat_feeds(feed_dict: FeedDict) -> Iterator[tuple[Hashable, Any]]:
@@ -27,8 +28,34 @@ def flat_feeds(feed_dict: FeedDict) -> Iterator[tuple[Hashable, Any]]:
             yield from flat_feeds(dict(zip(key, value, strict=True)))
         elif isinstance(key, CompositeValue):
             yield from zip(key._components(), value, strict=False)
+        elif (conversion := conversion_for(key)) and conversion.feed:
+            yield from conversion.feed(key, value)
         else:
             yield key, value
+
+
+def flat_keys(keys: Iterable[Hashable]) -> Iterator[Hashable]:
+    """The keys of `flat_feeds`, before there are values."""
+    for key in keys:
+        if isinstance(key, CompositeValue):
+            yield from key._components()
+        elif (conversion := conversion_for(key)) and conversion.feed_for_partial_run:
+            yield from conversion.feed_for_partial_run(key)
+        else:
+            yield key
+
+
+def _as_numbers(value: Any, dtype: np.dtype) -> np.ndarray:
+    try:
+        return np.asarray(value, dtype)
+    except ValueError:
+        if not isinstance(value, list | tuple):
+            raise
+    # TF's NumPy took an array of one element for a number, if it stood among numbers.
+    rows = [_as_numbers(row, dtype) for row in value]
+    if any(row.ndim == 0 for row in rows):
+        rows = [row.reshape(()) if row.size == 1 else row for row in rows]
+    return np.array(rows, dtype)
 
 
 class Feed:
@@ -69,7 +96,7 @@ class Feed:
                 on_gpu = discovery.as_gpu_array(value, self._dtype)
                 return on_gpu if self.stays_on_gpu else on_gpu.get()
             with np.errstate(all="ignore"):
-                array = np.asarray(value, self._dtype)
+                array = _as_numbers(value, self._dtype)
             # NumPy turns None into NaN or False without a word.
             is_suspect = array.dtype.kind == "b" or (array.dtype.kind in "fc" and np.isnan(array).any())
             if is_suspect and (items := np.asarray(value)).dtype == object and any(x is None for x in items.flat):

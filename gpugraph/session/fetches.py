@@ -10,6 +10,7 @@ from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.session.conversions import conversion_for
 
 
 def leaves(fetches: Any) -> Iterator[Hashable]:
@@ -19,6 +20,8 @@ def leaves(fetches: Any) -> Iterator[Hashable]:
             yield from leaves(child)
     elif isinstance(fetches, CompositeValue):
         yield from fetches._components()
+    elif conversion := conversion_for(fetches):
+        yield from leaves(list(conversion.fetch(fetches)[0]))
     else:
         yield fetches
 
@@ -29,6 +32,9 @@ def rebuild(fetches: Any, values: Iterator[Any]) -> Any:
         return nest.same_container(fetches, [rebuild(child, values) for child in _children(fetches)])
     if isinstance(fetches, CompositeValue):
         return fetches._fetched([next(values) for _ in fetches._components()])
+    if conversion := conversion_for(fetches):
+        parts, assemble = conversion.fetch(fetches)
+        return assemble(rebuild(list(parts), values))
     return next(values)
 
 

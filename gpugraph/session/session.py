@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,8 +25,9 @@ from gpugraph.framework.types import FeedDict
 from gpugraph.lowering import origin_of
 from gpugraph.session.config import open_runtime
 from gpugraph.session.device_lib import attributes_of
-from gpugraph.session.feeds import flat_feeds
-from gpugraph.session.fetches import leaves, rebuild
+from gpugraph.session.feeds import Feed, flat_feeds, flat_keys
+from gpugraph.session.fetches import leaves, rebuild, resolve
+from gpugraph.session.partial_runs import PartialRun
 from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
 from gpugraph.session.targets import find_target
@@ -35,6 +38,17 @@ Result = TypeVar("Result")
 _MAX_SIGNATURES = 512
 _MAX_SIGNATURE_BYTES = 256 << 20
 _SINGLE = (TensorLike, Operation, str)
+_partial_run_numbers = itertools.count()
+
+
+class Device(NamedTuple):
+    """One of a Session's devices."""
+
+    name: str
+    device_type: str
+    memory_limit_bytes: int
+    incarnation: int
+    physical_device_desc: str
 
 
 class Session:
@@ -56,14 +70,16 @@ class Session:
         self._planning = threading.Lock()
         self._as_context: list[ExitStack] = []
         self._closed = False
+        self._partial_runs: dict[str, PartialRun] = {}
         self._runtime = server.attach(self, config) if server else open_runtime(config)
         link_graph(self._runtime.resources, self.graph)
+        self._adds_shapes = config is not None and config.graph_options.infer_shapes
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
 
     @property
     def graph_def(self) -> protos.GraphDef:
         """The graph as a GraphDef."""
-        return self.graph.as_graph_def()
+        return self.graph.as_graph_def(add_shapes=self._adds_shapes)
 
     def run(
         self,
@@ -92,6 +108,34 @@ class Session:
             unforeseen = failure.cause if isinstance(error, errors.UnknownError) else None
             raise error from failure.cause.__cause__ or unforeseen
 
+    def partial_run_setup(self, fetches: Any, feeds: Sequence[Hashable] | Hashable | None = None) -> str:
+        """Begin a step whose `feeds` and `fetches` come over several calls of `partial_run`. Gives its handle."""
+        self._check_open()
+        keys = [] if feeds is None else feeds if isinstance(feeds, list | tuple) else [feeds]
+        fed = [Feed(self.graph, key).tensor for key in flat_keys(keys)]
+        elements = [resolve(self.graph, fetch) for fetch in leaves(fetches)]
+        if not elements:
+            raise errors.InvalidArgumentError(None, None, "A partial run needs at least one fetch.")
+        handle = f"partial run {next(_partial_run_numbers)}"
+        self._partial_runs[handle] = PartialRun(elements, fed)
+        return handle
+
+    def partial_run(self, handle: str, fetches: Any, feed_dict: FeedDict | None = None) -> Any:
+        """Go on with a step, from the values that it has so far. Each feed and each fetch may come once."""
+        self._check_open()
+        if handle not in self._partial_runs:
+            raise errors.InvalidArgumentError(None, None, f"No partial run is open under the handle {handle!r}.")
+        step = self._partial_runs[handle]
+        feeds = {}
+        for key, value in flat_feeds(feed_dict or {}):
+            feed = Feed(self.graph, key)
+            feeds[feed.tensor] = feed.convert(value).copy()  # the caller may reuse its array before the next call
+        elements = [resolve(self.graph, fetch) for fetch in leaves(fetches)]
+        values = step.advance(elements, feeds, partial(Session.run, self))
+        if step.is_complete:
+            del self._partial_runs[handle]
+        return rebuild(fetches, iter(values))
+
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Hashable] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
@@ -99,9 +143,12 @@ class Session:
         keys = list(feed_list or ())
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
-    def list_devices(self) -> list[protos.DeviceAttributes]:
+    def list_devices(self) -> list[Device]:
         """The devices that this Session can use."""
-        return attributes_of(self._runtime)
+        return [
+            Device(each.name, each.device_type, each.memory_limit, each.incarnation, each.physical_device_desc)
+            for each in attributes_of(self._runtime)
+        ]
 
     def as_default(self) -> AbstractContextManager[Session]:
         """Make this the Session of `eval()` and `run()` in this thread, for the block. It stays open afterwards."""
@@ -113,6 +160,7 @@ class Session:
             return
         self._closed = True
         self._signatures.clear()
+        self._partial_runs.clear()
         self._runtime.close()
 
     @staticmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,33 @@ from gpugraph.session.feeds import Feed
 from gpugraph.session.fetches import resolve
 
 _run_numbers = itertools.count()
+
+
+def _finisher(tensor: Tensor, runtime: Runtime) -> Callable[[np.ndarray], np.ndarray] | None:
+    """How to make the fetched value, if that is not the tensor's own array."""
+    if tensor.dtype.is_quantized:
+        return lambda array: array.view(array.dtype[0])
+    if tensor.op.type != "GetSessionHandle":
+        return None
+    from gpugraph.ops.state.session_tensors import TensorHandle, store_in
+
+    def wrapped(array: np.ndarray) -> np.ndarray:
+        result = np.empty((), object)
+        result.fill(TensorHandle(array.item(), store_in(runtime.resources)))
+        return result
+
+    return wrapped
+
+
+def _finished(
+    execute: Callable[[Any], Sequence[np.ndarray | None]],
+    finishers: dict[int, Callable[[np.ndarray], np.ndarray]],
+    feeds: Any,
+) -> list[np.ndarray | None]:
+    return [
+        finishers[index](array) if index in finishers and array is not None else array
+        for index, array in enumerate(execute(feeds))
+    ]
 
 
 class Signature:
@@ -49,6 +76,10 @@ class Signature:
             self._execute = partial(
                 run_deferring, {op.name: lowering.origin_of(op) for op in deferred}, self.executable.run
             )
+        if finishers := {
+            index: each for index, tensor in enumerate(self._tensors) if (each := _finisher(tensor, runtime))
+        }:
+            self._execute = partial(_finished, self._execute, finishers)
         self._converters = [feed.convert for feed in feeds]
         positions = {tensor: position for position, tensor in enumerate(self._tensors)}
         self._positions = [positions[each] if isinstance(each, Tensor) else None for each in elements]

@@ -85,3 +85,8 @@ def report_uninitialized_variables(
 
 def _or_all(var_list: Iterable[Variable] | None) -> list[Variable]:
     return global_variables() + local_variables() if var_list is None else list(var_list)
+
+
+def all_variables() -> list[Variable]:
+    """The old name of `global_variables`."""
+    return global_variables()

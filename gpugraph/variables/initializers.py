@@ -17,9 +17,10 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import filling
+from gpugraph.ops.array.slicing import slice_
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.random import sampling
-from gpugraph.variables.partitioned import PartitionInfo
+from gpugraph.variables.slices import PartitionInfo
 
 _TRUNCATED_STDDEV = 0.8796256610342398  # of a unit normal cut off at two standard deviations
 
@@ -271,6 +272,14 @@ class Identity(Initializer):
         if len(sizes) != 2:
             raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
         return self.gain * diagonals.eye(sizes[0], sizes[1], dtype=dtype)
+
+    def __call__(
+        self, shape: Operand, dtype: DTypeLike | None = None, partition_info: PartitionInfo | None = None
+    ) -> Tensor:
+        """The matrix, or the part of the whole one that `partition_info` places."""
+        if partition_info is None:
+            return super().__call__(shape, dtype)
+        return slice_(super().__call__(partition_info.full_shape, dtype), partition_info.var_offset, shape)
 
 
 def he_normal(seed: int | None = None) -> Initializer:

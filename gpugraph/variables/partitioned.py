@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from gpugraph.formats import protos
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import register_tensor_conversion_function
 from gpugraph.framework.dtypes import as_dtype
@@ -16,28 +15,42 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array import core, joining
+from gpugraph.variables.slices import SaveSliceInfo
 from gpugraph.variables.variable import Variable
 
 # Takes a shape and a dtype, and gives the number of parts along each axis.
 Partitioner = Callable[..., list[int]]
 
 
-class PartitionInfo(NamedTuple):
-    """What an initializer is told of the whole variable when it makes one part."""
-
-    full_shape: list[int]
-    var_offset: list[int]
-
-
 class PartitionedVariable:
     """Variables that are consecutive slices of one along an axis. Ops see them joined, and iterating gives them."""
 
-    def __init__(self, name: str, parts: Sequence[Variable], axis: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        shape: ShapeLike,
+        dtype: DTypeLike,
+        variable_list: Sequence[Variable],
+        partitions: Sequence[int],
+    ) -> None:
+        if not (isinstance(variable_list, list | tuple) and isinstance(partitions, list | tuple)):
+            raise TypeError("variable_list and partitions must be lists or tuples.")
         self.name = name
-        self.dtype = parts[0].dtype.base_dtype
-        self.shape = TensorShape(list(parts[0]._save_slice_info.full_shape))
-        self._parts = list(parts)
-        self._axis = axis
+        self.shape = as_shape(shape)
+        self.dtype = as_dtype(dtype).base_dtype
+        if len(partitions) != self.shape.rank or min(partitions, default=1) < 1:
+            raise ValueError(f"partitions must have a positive count for each axis of {self.shape}, not {partitions}.")
+        if not variable_list or any(part._save_slice_info is None for part in variable_list):
+            raise ValueError(f"{name} needs parts that each know their slice of the whole.")
+        self._parts = sorted(variable_list, key=lambda part: part._save_slice_info.var_offset)
+        self._partitions = list(partitions)
+        self._axis = next((axis for axis, count in enumerate(partitions) if count > 1), 0)
+
+    def _get_variable_list(self) -> list[Variable]:
+        return self._parts
+
+    def _get_partitions(self) -> list[int]:
+        return self._partitions
 
     def __iter__(self) -> Iterator[Variable]:
         return iter(self._parts)
@@ -109,8 +122,8 @@ def parts_of(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | PartitionedVariable) else [value]
 
 
-def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[int, list[protos.SaveSliceInfoDef]]:
-    """The axis that `counts` cuts, and a SaveSliceInfoDef for each part. The first parts take what is left over."""
+def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> list[SaveSliceInfo]:
+    """The slice of each part. The first parts take what is left over."""
     cut = [axis for axis, count in enumerate(counts) if count != 1]
     if len(counts) != len(shape) or len(cut) > 1 or not all(1 <= counts[axis] <= shape[axis] for axis in cut):
         raise ValueError(
@@ -121,11 +134,11 @@ def planned_parts(name: str, shape: list[int], counts: Sequence[int]) -> tuple[i
     length, longer = divmod(shape[axis], counts[axis])
     plans = []
     for index in range(counts[axis]):
-        plan = protos.SaveSliceInfoDef(full_name=name, full_shape=shape, var_offset=[0] * len(shape), var_shape=shape)
+        plan = SaveSliceInfo(name, shape, [0] * len(shape), shape)
         plan.var_offset[axis] = index * length + min(index, longer)
         plan.var_shape[axis] = length + (index < longer)
         plans.append(plan)
-    return axis, plans
+    return plans
 
 
 def _along(axis: int, count: Callable[[int, float], int], bytes_per_string: int = 0) -> Partitioner:

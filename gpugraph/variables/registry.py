@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from gpugraph.framework.graph import Graph, GraphLocal, get_default_graph
 from gpugraph.framework.operation import Operation
@@ -20,6 +22,7 @@ class OpenScopes(threading.local):
 
     def __init__(self) -> None:
         self.current: VariableScope | None = None  # None until the root scope is asked for
+        self.creators: tuple[Callable[..., Any], ...] = ()  # outermost first
         self.opened: set[str] = set()  # the names that a default name must avoid
         self.inside: dict[str, set[str]] = {}  # for each scope name, those ever opened at any depth below it
 
@@ -43,6 +46,18 @@ REGISTRY = GraphLocal(Registry)
 def registry(graph: Graph | None = None) -> Registry:
     """The registry of `graph`, or else of the default graph."""
     return REGISTRY.get(graph or get_default_graph())
+
+
+@contextmanager
+def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[None]:
+    """Make the block's variables through `variable_creator(next_creator, **kwargs)`, with tf.Variable's arguments."""
+    scopes = registry().scopes
+    outer = scopes.creators
+    scopes.creators = (*outer, variable_creator)
+    try:
+        yield
+    finally:
+        scopes.creators = outer
 
 
 def enable_resource_variables() -> None:

@@ -109,7 +109,7 @@ class VariableScope:
 
     def get_collection(self, name: CollectionKey) -> list[Any]:
         """The items of a collection whose names lie in this scope."""
-        return get_collection(name, f"{self._name}/")
+        return get_collection(name, self.full_name(""))
 
     def trainable_variables(self) -> list[Variable]:
         """This scope's trainable variables."""
@@ -210,6 +210,8 @@ class variable_scope(ContextDecorator):
         return scope
 
     def __exit__(self, *error: object) -> None:
+        if not self._entered:
+            raise RuntimeError("This variable_scope is left more often than it was entered.")
         self._entered.pop().close()
 
     def _again(self, target: VariableScope, stack: ExitStack) -> VariableScope:
@@ -225,7 +227,7 @@ class variable_scope(ContextDecorator):
         scope = copy.copy(get_variable_scope())
         scope._name = scope.full_name(unique_scope_name(name) if target is None else name)
         prefix = get_default_graph().get_name_scope()
-        scope.original_name_scope = f"{prefix}/" if prefix and (name or not self._auxiliary) else name
+        scope.original_name_scope = f"{prefix}/" if prefix and (name or not self._auxiliary) else ""
         return scope
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from gpugraph.formats import protos
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
@@ -18,10 +17,11 @@ from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array.slicing import slice_
 from gpugraph.variables.initializers import GlorotUniform, InitializerLike, Zeros
-from gpugraph.variables.partitioned import PartitionedVariable, Partitioner, PartitionInfo, parts_of, planned_parts
+from gpugraph.variables.partitioned import PartitionedVariable, Partitioner, parts_of, planned_parts
 from gpugraph.variables.registry import registry
 from gpugraph.variables.regularizers import Regularizer
-from gpugraph.variables.scope import CustomGetter, Reuse, VariableScope, get_variable_scope
+from gpugraph.variables.scope import CustomGetter, Reuse, VariableScope, get_variable_scope, variable_scope
+from gpugraph.variables.slices import PartitionInfo, SaveSliceInfo
 from gpugraph.variables.variable import Constraint, Variable, VariableAggregation, VariableSynchronization
 
 Shared = TypeVar("Shared", Variable, PartitionedVariable)
@@ -165,6 +165,32 @@ def get_local_variable(
     )
 
 
+def create_partitioned_variables(
+    shape: ShapeLike,
+    slicing: Sequence[int],
+    initializer: InitializerLike,
+    dtype: DTypeLike = dtypes.float32,
+    trainable: bool = True,
+    collections: Collection[CollectionKey] | None = None,
+    name: str | None = None,
+    reuse: Reuse = None,
+) -> list[Variable]:
+    """The parts of a new variable that is cut into `slicing[axis]` along each axis."""
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, name_scope(None):
+        whole = _shared_variable(
+            scope.name,
+            shape,
+            dtype,
+            initializer,
+            reuse=scope.reuse,
+            trainable=trainable,
+            collections=collections,
+            partitioner=lambda **_: slicing,
+            use_resource=scope.use_resource,
+        )
+    return parts_of(whole)
+
+
 def no_regularizer(_: TensorLike) -> None:
     """The regularizer that exempts a variable from its scope's."""
 
@@ -187,24 +213,32 @@ def _shared_variable(
     dtype = as_dtype(dtype).base_dtype
     wholes = registry().partitioned
     options |= {"regularizer": regularizer, "reuse": reuse, "trainable": trainable, "collections": collections}
+    options["caching_device"] = caching_device
     if name in wholes:
-        return _reused(wholes[name], name, shape, dtype, reuse)
+        whole = _reused(wholes[name], name, shape, dtype, reuse)
+        counts = whole._get_partitions()
+        if partitioner is not None and list(partitioner(shape=whole.shape, dtype=dtype)) != counts:
+            raise ValueError(f"Trying to reuse partitioned variable {name} in other parts than its {counts}.")
+        return whole
     if partitioner is None or shape.rank == 0:
         return _single_variable(name, shape, dtype, initializer, **options)
+    if isinstance(initializer, TensorLike):
+        shape = shape.merge_with(initializer.shape)
     if name in registry().shared:
         raise ValueError(f"A partitioner was provided, but an unpartitioned version of the variable was found: {name}.")
     if not shape.is_fully_defined():
         raise ValueError(
             f"Shape of a new partitioned variable ({name}) must be fully defined, but instead was {shape}."
         )
-    axis, plans = planned_parts(name, shape.as_list(), partitioner(shape=shape, dtype=dtype))
+    counts = list(partitioner(shape=shape, dtype=dtype))
+    plans = planned_parts(name, shape.as_list(), counts)
     parts = [_part(f"{name}/part_{index}", plan, dtype, initializer, **options) for index, plan in enumerate(plans)]
-    wholes[name] = PartitionedVariable(name, parts, axis)
+    wholes[name] = PartitionedVariable(name, shape, dtype, parts, counts)
     return wholes[name]
 
 
 def _part(
-    name: str, plan: protos.SaveSliceInfoDef, dtype: DType, initializer: InitializerLike | None, **options: Any
+    name: str, plan: SaveSliceInfo, dtype: DType, initializer: InitializerLike | None, **options: Any
 ) -> Variable:
     info = PartitionInfo(list(plan.full_shape), list(plan.var_offset))
     shape = list(plan.var_shape)

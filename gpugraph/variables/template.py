@@ -59,6 +59,11 @@ class Template:
         return self._collected(GraphKeys.TRAINABLE_VARIABLES)
 
     @property
+    def non_trainable_variables(self) -> list[Variable]:
+        trainable = set(self.trainable_variables)
+        return [variable for variable in self.global_variables if variable not in trainable]
+
+    @property
     def global_variables(self) -> list[Variable]:
         return self._collected(GraphKeys.GLOBAL_VARIABLES)
 
@@ -70,6 +75,11 @@ class Template:
     def variables(self) -> list[Variable]:
         """The global and the local variables."""
         return self.global_variables + self.local_variables
+
+    weights = variables
+    trainable_weights = trainable_variables
+    non_trainable_weights = non_trainable_variables
+    var_scope = property(lambda self: self.variable_scope)
 
     def _collected(self, key: str) -> list[Variable]:
         return self.variable_scope.get_collection(key) if self.variable_scope else []

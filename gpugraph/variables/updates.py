@@ -8,7 +8,7 @@ from typing import Any
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.types import Index, Operand
-from gpugraph.ops.state import assignments
+from gpugraph.ops.state import assignments, scatter
 
 
 def _by_rows(op_type: str, doc: str) -> Callable[..., Tensor]:
@@ -57,6 +57,12 @@ class Updatable(TensorLike):
     def count_up_to(self, limit: int) -> Tensor:
         """Add one and give the old value. Running it at `limit` is an OutOfRangeError."""
         return assignments.count_up_to(self, limit)
+
+    def batch_scatter_update(
+        self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Set, in each batch, the rows that an IndexedSlices names."""
+        return scatter.batch_scatter_update(self, sparse_delta.indices, sparse_delta.values, use_locking, name)
 
     scatter_update = _by_rows("ScatterUpdate", "Set")
     scatter_add = _by_rows("ScatterAdd", "Add to")

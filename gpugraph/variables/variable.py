@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import enum
+import inspect
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -26,6 +28,7 @@ from gpugraph.ops.control_flow import cond
 from gpugraph.ops.state import assignments
 from gpugraph.variables.guards import guarded
 from gpugraph.variables.registry import registry, resource_variables_enabled
+from gpugraph.variables.slices import SaveSliceInfo
 from gpugraph.variables.updates import Updatable
 
 # Takes a variable after an update, and gives the value that it is to have.
@@ -50,15 +53,36 @@ class VariableAggregation(enum.Enum):
     ONLY_FIRST_REPLICA = 3
 
 
-class Variable(Updatable):
+class _ThroughCreators(type):
+    """Sends a call of `tf.Variable` through the functions of the open `variable_creator_scope` blocks."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        creators = registry().scopes.creators if cls is Variable else ()
+        if not creators:
+            return super().__call__(*args, **kwargs)
+        arguments = inspect.signature(Variable.__init__).bind(None, *args, **kwargs)
+        arguments.apply_defaults()
+        known = set(arguments.arguments) - {"self"}
+
+        def create(**given: Any) -> Variable:  # creators may pass each other keywords of their own
+            return type.__call__(cls, **{name: value for name, value in given.items() if name in known})
+
+        for creator in creators:
+            create = partial(creator, create)
+        return create(**{name: arguments.arguments[name] for name in known})
+
+
+class Variable(Updatable, metaclass=_ThroughCreators):
     """A tensor that keeps its value between runs. Run its `initializer`, or restore it, before it is read.
 
     `initial_value` is a value, a tensor or a function that gives one. The variable joins `collections` (by default
     the global variables), and the trainable variables if it is `trainable`. Optimizers apply `constraint` after each
-    update. `caching_device` has no effect, as a run copies a variable to another device only once.
+    update. With a `caching_device`, ops share one read, on that device.
     """
 
-    _save_slice_info: Any = None  # a SaveSliceInfoDef, for a part of a partitioned variable
+    SaveSliceInfo = SaveSliceInfo
+    _save_slice_info: Any = None  # a SaveSliceInfo, for a part of a partitioned variable
+    _distribute_strategy = None
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Variable:
         return super().__new__(ResourceVariable if cls is Variable and _wants_resource(kwargs) else cls)
@@ -100,6 +124,7 @@ class Variable(Updatable):
         self.trainable = self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
         with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
             self._build(initial_value, dtype, shape, validate_shape, scope)
+            self._add_read(caching_device)
         self._register()
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * bool(self.trainable), self)
@@ -121,7 +146,9 @@ class Variable(Updatable):
                     raise ValueError(f"initial_value must have a shape specified: {value}")
             self._variable = make_tensor("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
         self.initializer = assignments.assign(self._variable, guarded(value, scope), validate_shape).op
-        with colocate_with(self.op):
+
+    def _add_read(self, caching_device: DeviceRequest) -> None:
+        with colocate_with(self.op) if caching_device is None else device(caching_device):
             self._snapshot = identity(self._variable, name="read")
 
     def _adopt(self, variable_def: protos.VariableDef, import_scope: str | None) -> None:
@@ -142,7 +169,9 @@ class Variable(Updatable):
         self.synchronization = VariableSynchronization(variable_def.synchronization)
         self.aggregation = VariableAggregation(variable_def.aggregation)
         if variable_def.HasField("save_slice_info_def"):
-            self._save_slice_info = variable_def.save_slice_info_def
+            self._save_slice_info = SaveSliceInfo(
+                save_slice_info_def=variable_def.save_slice_info_def, import_scope=import_scope
+            )
         self._register()
 
     def _register(self) -> None:
@@ -166,7 +195,7 @@ class Variable(Updatable):
             initial_value_name=strip_name_scope(self._initial_value.name, export_scope),
             initializer_name=strip_name_scope(self.initializer.name, export_scope),
             snapshot_name=strip_name_scope(self._snapshot.name, export_scope),
-            save_slice_info_def=self._save_slice_info,
+            save_slice_info_def=self._save_slice_info and self._save_slice_info.to_proto(export_scope),
             is_resource=isinstance(self, ResourceVariable),
             trainable=self.trainable,
             synchronization=self.synchronization.value,
@@ -246,6 +275,16 @@ class Variable(Updatable):
     def _as_tensor(self, as_ref: bool = False) -> Tensor:
         return self._variable if as_ref else self._snapshot
 
+    @property
+    def _shared_name(self) -> str:
+        return self.op.name
+
+    def _set_save_slice_info(self, save_slice_info: SaveSliceInfo) -> None:
+        self._save_slice_info = save_slice_info
+
+    def _get_save_slice_info(self) -> SaveSliceInfo | None:
+        return self._save_slice_info
+
     def _ref(self) -> Tensor:
         return self._variable
 
@@ -255,6 +294,8 @@ class Variable(Updatable):
 
 class ResourceVariable(Variable):
     """A variable that ops reach through a handle. Each use adds a read, which obeys the open control dependencies."""
+
+    _cached_value: Tensor | None = None
 
     def _build(
         self,
@@ -275,8 +316,13 @@ class ResourceVariable(Variable):
         start = guarded(value, scope)
         with device(self.device):
             self.initializer = apply_op("AssignVariableOp", self.handle, start, name="Assign")
+
+    def _add_read(self, caching_device: DeviceRequest) -> None:
         with name_scope("Read"):
             self._snapshot = self.value()
+            if caching_device is not None:
+                with colocate_with(None, ignore_existing=True), device(caching_device):
+                    self._cached_value = identity(self._snapshot)
 
     @property
     def handle(self) -> Tensor:
@@ -285,17 +331,20 @@ class ResourceVariable(Variable):
 
     @property
     def dtype(self) -> DType:
-        return self.op.attrs["dtype"]
+        return self.handle.op.attrs["dtype"]
 
     def value(self) -> Tensor:
-        """A new read of the variable."""
+        """A new read of the variable, or the one on its caching device."""
+        return self._read() if self._cached_value is None else self._cached_value
+
+    def _read(self) -> Tensor:
         with self.graph.colocate_with(None, ignore_existing=True), self.graph.device(self.device):
             return make_tensor("ReadVariableOp", self.handle, dtype=self.dtype)
 
     def read_value(self) -> Tensor:
         """A new read of the variable, on the current device."""
         with name_scope("Read", values=[self]):
-            value = self.value()
+            value = self._read()
         return identity(value)
 
     def sparse_read(self, indices: Operand, name: str | None = None) -> Tensor:
@@ -313,6 +362,34 @@ class ResourceVariable(Variable):
 
     def _as_graph_element(self) -> Tensor:
         return self._snapshot
+
+    def _after(self, update: Operation) -> ResourceVariable:
+        """What an update gives."""
+        return _Updated(self, update)
+
+
+class _Updated(ResourceVariable):
+    """A resource variable once an update has run: each use adds a read that waits for it."""
+
+    def __init__(self, variable: ResourceVariable, update: Operation) -> None:
+        vars(self).update(vars(variable), _cached_value=None)
+        self._update = update
+        self._snapshot = self._read()
+
+    @property
+    def name(self) -> str:
+        return self._update.name
+
+    @property
+    def op(self) -> Operation:
+        return self._update
+
+    def _read(self) -> Tensor:
+        with self.graph.as_default(), self.graph.control_dependencies([self._update]):
+            return make_tensor("ReadVariableOp", self.handle, dtype=self.dtype)
+
+    def read_value(self) -> Tensor:
+        return self._read()
 
 
 def _reading_first(operator: Callable[..., Tensor]) -> Callable[..., Tensor]:

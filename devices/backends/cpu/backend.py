@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ class CpuBackend(Backend):
 
     def as_outputs(self, result: Any) -> list[Any]:
         return as_outputs(result)
+
+    def peak_bytes(self) -> int:
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def compile(self, trace: Trace, options: Options) -> Build:
         from . import native

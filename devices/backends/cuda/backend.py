@@ -67,6 +67,12 @@ class GpuBackend(Backend):
         pool.add_cache(self.arena)
         pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
 
+    def bytes_in_use(self) -> int:
+        return self.memory_limit - self.gpu.pool.available_bytes
+
+    def peak_bytes(self) -> int:
+        return self.gpu.pool.peak_bytes
+
     def entered(self, block: Block, last: Instruction) -> Block:
         return SimpleNamespace(run=partial(self._run_block, block, last))
 

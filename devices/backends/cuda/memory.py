@@ -60,6 +60,7 @@ class Pool:
         self.options = options
         self._blocks: weakref.WeakSet[_Block] = weakref.WeakSet()
         self._caches: list[Cache] = []
+        self.peak_bytes = 0
         self._pool = cupy.cuda.MemoryPool(self._new_block)
         self.cap = size = memory_cap(options.fraction)
         self._pool.set_limit(size=self.cap)
@@ -109,9 +110,11 @@ class Pool:
     def try_allocate(self, size: int) -> cupy.cuda.MemoryPointer | None:
         """A pointer, or None if that would take a cache's memory or more."""
         try:
-            return self._pool.malloc(size)
+            pointer = self._pool.malloc(size)
         except MemoryError:
             return None
+        self.peak_bytes = max(self.peak_bytes, self._pool.used_bytes())
+        return pointer
 
     def allocate(self, size: int) -> cupy.cuda.MemoryPointer:
         """CuPy's allocator. Caches give way here, since a kernel that has failed halfway cannot be run again."""

@@ -68,6 +68,10 @@ from gpugraph.ops.random.candidates import (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.quantization.integers import quantized_relu_x as quantized_relu_x
+    from gpugraph.ops.quantization.integers import quantized_max_pool as quantized_max_pool
+    from gpugraph.ops.quantization.integers import quantized_avg_pool as quantized_avg_pool
+    from gpugraph.ops.quantization.integers import quantized_conv2d as quantized_conv2d
     from gpugraph.api.nn import rnn_cell as rnn_cell
 
 avg_pool2d = avg_pool

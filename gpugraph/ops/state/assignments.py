@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
@@ -154,6 +154,8 @@ def update(
 
     The last input is the one with the variable's dtype.
     """
+    if op_type == "Assign" and isinstance(ref, Tensor) and hasattr(ref, "assign"):  # a slice of a variable
+        return ref.assign(*inputs, name=name)
     if not isinstance(ref, TensorLike):
         raise TypeError(f"'{op_type}' Op changes a tf.Variable, not {ref!r}.")
     handle = handle_of(ref)
@@ -166,11 +168,10 @@ def update(
         # Every update is atomic, and a handle's shape is always checked.
         attrs = {key: value for key, value in attrs.items() if key not in ("use_locking", "validate_shape")}
         value = convert_to_tensor(inputs[-1], dtype)
-        op = apply_op(RESOURCE_TWINS[op_type], handle, *inputs[:-1], value, name=name, **attrs)
-        if not read:
-            return op
-        with control_dependencies([op]):
-            return make_tensor("ReadVariableOp", handle, dtype=dtype)
+        earlier = [] if ref.op is handle.op else [ref.op]  # `ref` may be what another update gave
+        with control_dependencies(earlier):
+            op = apply_op(RESOURCE_TWINS[op_type], handle, *inputs[:-1], value, name=name, **attrs)
+        return cast(Any, ref)._after(op) if read else op
 
 
 def assign(

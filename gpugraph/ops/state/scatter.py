@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpugraph.framework.apply import make_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, DType
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
 from gpugraph.framework.types import InputGradients, Operand
+from gpugraph.ops.array import filling, joining, shapes
+from gpugraph.ops.math import casts
 from gpugraph.ops.state.assignments import define_update, update, variable_shape
 
 
@@ -78,6 +82,25 @@ scatter_max = _combining("ScatterMax", "Raise some rows of a variable to `update
 scatter_nd_update = _overwriting("ScatterNdUpdate", "Set the slices of a variable that index vectors pick.")
 scatter_nd_add = _combining("ScatterNdAdd", "Add to the slices of a variable that index vectors pick.")
 scatter_nd_sub = _combining("ScatterNdSub", "Subtract from the slices of a variable that index vectors pick.")
+
+
+def batch_scatter_update(
+    ref: TensorLike, indices: Operand, updates: Operand, use_locking: bool = True, name: str | None = None
+) -> Tensor:
+    """Set `ref[i, ..., indices[i, ..., j]]` to `updates[i, ..., j]`: the last axis of `indices` picks in each batch."""
+    with name_scope(name):
+        indices = convert_to_tensor(indices, name="indices")
+        if indices.shape.rank is None:
+            raise ValueError("batch_scatter_update needs indices of known rank.")
+        sizes = shapes.shape(indices)
+        last = shapes.expand_dims(indices, -1)
+        coordinates = []
+        for axis in range(indices.shape.rank - 1):
+            size = sizes[axis]
+            positions = make_tensor("Range", 0, size, 1)
+            positions = shapes.reshape(positions, [1] * axis + [size] + [1] * (indices.shape.rank - axis))
+            coordinates.append(casts.cast(positions, indices.dtype) * filling.ones_like(last))
+        return scatter_nd_update(ref, joining.concat([*coordinates, last], -1), updates, use_locking=use_locking)
 
 
 def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:

@@ -92,7 +92,7 @@ def test_it_trains_and_saves_as_the_cpu_does(tmp_path, each_tier):
 
 def test_it_is_listed_preferred_and_closed():
     with tf.Session() as sess:
-        listed = {each.name.split("/")[-1]: each.memory_limit for each in sess.list_devices()}
+        listed = {each.name.split("/")[-1]: each.memory_limit_bytes for each in sess.list_devices()}
         assert listed["device:TOY:1"] == 1 << 20
         x = tf.placeholder(tf.float32, [2])
         assert type(sess.run(tf.nn.softmax(x), {x: [0, 0]})) is np.ndarray

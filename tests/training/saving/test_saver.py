@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.formats import protos
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "formats"
 
@@ -152,7 +151,7 @@ def test_parts_of_a_partitioned_variable(tmp_path):
     whole = np.arange(8, dtype=np.float32).reshape(4, 2)
     parts = [tf.Variable(rows) for rows in np.split(whole, 2)]
     for index, part in enumerate(parts):
-        part._save_slice_info = protos.SaveSliceInfoDef(
+        part._save_slice_info = tf.Variable.SaveSliceInfo(
             full_name="p", full_shape=[4, 2], var_offset=[2 * index, 0], var_shape=[2, 2]
         )
     prefix = tf.train.Saver().save(started(), tmp_path / "net")

@@ -93,8 +93,8 @@ def test_the_cap_is_hard_and_the_session_survives_it(session, held, each_tier, s
         with pytest.raises(tf.errors.ResourceExhaustedError) as raised:
             sess.run(hungry, {size: 25 * MIB})
         assert "allocating 104,857,600 bytes" in raised.value.message
-        assert f"the cap is {sess.list_devices()[1].memory_limit:,} bytes" in raised.value.message
-        assert sess.list_devices()[1].memory_limit == 64 * MIB
+        assert f"the cap is {sess.list_devices()[1].memory_limit_bytes:,} bytes" in raised.value.message
+        assert sess.list_devices()[1].memory_limit_bytes == 64 * MIB
         assert f"node '{raised.value.op.name}'" in raised.value.message
         assert held().expected <= 64 + (0 if installed() else LIBRARY_SLACK)
         assert sess.run(hungry, {size: 3}).tolist() == [4, 4, 4]

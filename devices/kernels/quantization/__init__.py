@@ -1,0 +1,1 @@
+"""Quantized numbers, and their simulation in floats."""
