@@ -345,7 +345,6 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.state.scatter import batch_scatter_update as batch_scatter_update
     from gpugraph.variables.sharing import create_partitioned_variables as create_partitioned_variables
     from gpugraph.variables.registry import variable_creator_scope as variable_creator_scope
-    from gpugraph.variables.module import Module as Module
     from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
     from gpugraph.framework.dtypes import qint32 as qint32
     from gpugraph.framework.dtypes import quint16 as quint16

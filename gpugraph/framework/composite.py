@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,5 +38,9 @@ class CompositeValue(CompositeTensor):
         return list(dict.fromkeys(op for component in self._components() for op in component.consumers()))
 
     @abstractmethod
-    def _fetched(self, arrays: Sequence[np.ndarray]) -> tuple[np.ndarray | None, ...]:
-        """What a Session returns for this, given the value of each component. A feed has the same form."""
+    def _fetched(self, arrays: Sequence[np.ndarray]) -> Any:
+        """What a Session returns for this, given the value of each component."""
+
+    def _fed(self, value: Any) -> Iterable[Any]:
+        """The value of each component, given a feed."""
+        return value

@@ -90,6 +90,12 @@ class SparseTensor(CompositeValue):
     def __mul__(self, dense: Operand) -> SparseTensor:
         return SPARSE_OPERATORS["mul"](self, dense)
 
+    __rmul__ = __mul__
+    _reflected_operators = ("mul",)
+
+    def __div__(self, dense: Operand) -> SparseTensor:
+        return SPARSE_OPERATORS["div"](self, dense)
+
     def __truediv__(self, dense: Operand) -> SparseTensor:
         return SPARSE_OPERATORS["truediv"](self, dense)
 

@@ -29,7 +29,12 @@ def _unary(name: str) -> Callable[[TensorLike], Tensor]:
 
 
 def _binary(name: str) -> _BinaryMethod:
-    return lambda self, other: OPERATORS[name](self, other)
+    def method(self: TensorLike, other: Operand) -> Tensor:
+        if name in getattr(other, "_reflected_operators", ()):  # a sparse or ragged tensor does the work
+            return NotImplemented
+        return OPERATORS[name](self, other)
+
+    return method
 
 
 def _both_ways(name: str) -> tuple[_BinaryMethod, _BinaryMethod]:

@@ -27,7 +27,7 @@ def flat_feeds(feed_dict: FeedDict) -> Iterator[tuple[Hashable, Any]]:
                 raise ValueError(f"The feed for the tuple {key!r} must be a sequence of {len(key)} values.")
             yield from flat_feeds(dict(zip(key, value, strict=True)))
         elif isinstance(key, CompositeValue):
-            yield from zip(key._components(), value, strict=False)
+            yield from zip(key._components(), key._fed(value), strict=False)
         elif (conversion := conversion_for(key)) and conversion.feed:
             yield from conversion.feed(key, value)
         else:

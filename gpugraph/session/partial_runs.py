@@ -37,6 +37,8 @@ class PartialRun:
         """The values of `fetches`. No op with an effect or a random result runs twice in the step."""
         self._check(fetches, feeds)
         known = {**self._known, **feeds}
+        asked = fetches
+        fetches = [*asked, *self._ready_targets(known)]
         ops = self._needed(fetches, known)
         for op in ops:
             _check_runnable(op, self._feeds - known.keys(), op in self._done)
@@ -45,12 +47,18 @@ class PartialRun:
         later += [each for each in remaining if isinstance(each, Tensor)]
         kept = list(dict.fromkeys(each for each in later if each.op in ops and each not in known and _can_keep(each)))
         # An op that has run already, as a prerequisite of another, has nothing left to do.
-        wanted = [each for each in fetches if each not in self._done]
+        wanted = list(dict.fromkeys(each for each in fetches if each not in self._done))
         values = dict(zip(wanted + kept, run(wanted + kept, known) if wanted else (), strict=True))
         self._known = known | {tensor: copy.copy(values[tensor]) for tensor in kept}
         self._done |= ops
         self._fetches = remaining
-        return [values.get(each) for each in fetches]
+        return [values.get(each) for each in asked]
+
+    def _ready_targets(self, known: Mapping[Tensor, Any]) -> list[Operation]:
+        """The operations among the fetches that have all their feeds. As in TF, they run without being asked for."""
+        unfed = self._feeds - known.keys()
+        targets = [each for each in self._fetches if isinstance(each, Operation)]
+        return [each for each in targets if all(unfed.isdisjoint(op.inputs) for op in self._needed([each], known))]
 
     def _check(self, fetches: Sequence[Element], feeds: Iterable[Tensor]) -> None:
         for tensor in feeds:

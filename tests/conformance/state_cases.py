@@ -107,8 +107,8 @@ def case_feed_of_scalars_and_arrays_of_one_element(tf, tmp):
 def case_create_op(tf, tmp):
     graph, one = tf.get_default_graph(), tf.constant(1.0)
     with tf.name_scope("s"), tf.device("/cpu:0"):
-        twice = graph.create_op("AddN", [one, one], [tf.float32])
-    node_def = tf.NodeDef(name="copy", op="Cast", attr={"DstT": {"type": 3}, "SrcT": {"type": 1}})
+        twice = graph.create_op("AddN", [one, one], [tf.float32], attrs={"N": tf.AttrValue(i=2)})
+    node_def = tf.NodeDef(name="copy", op="Cast", attr={"DstT": tf.AttrValue(type=3), "SrcT": tf.AttrValue(type=1)})
     copy = tf.Operation(node_def, graph, list(twice.outputs), [tf.int32], control_inputs=[one.op])
     return nodes(tf), list(copy.node_def.input), tf.Session().run(copy.outputs[0])
 
@@ -125,11 +125,13 @@ def case_partial_run_keeps_what_it_has_drawn(tf, tmp):
     noisy = w * x * tf.random_uniform([3], seed=1) + tf.cast(count.assign_add(1), tf.float32)
     action = tf.argmax(noisy)
     train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(noisy) * reward)
+    with tf.control_dependencies([train]):
+        trained = tf.constant(True)
     sess, results = started(tf), []
     for step in range(2):
-        handle = sess.partial_run_setup([action, train], [x, reward])
+        handle = sess.partial_run_setup([action, trained], [x, reward])
         results.append(sess.partial_run(handle, action, {x: [1, 1, 1]}))
-        sess.partial_run(handle, train, {reward: step + 1})
+        sess.partial_run(handle, trained, {reward: step + 1})
         results.append(sess.run([w, count]))
     return results
 
@@ -145,14 +147,14 @@ def case_partial_run_through_a_loop_and_its_gradient(tf, tmp):
 
 def case_partial_run_misused(tf, tmp):
     a, b = tf.placeholder(tf.float32, name="a"), tf.placeholder(tf.float32, name="b")
-    first, second, sess = a + 1, a + b, tf.Session()
+    first, second, undeclared, sess = a + 1, a + b, b * 2, tf.Session()
 
     def after_first(*arguments):
         handle = sess.partial_run_setup([first, second], [a, b])
         sess.partial_run(handle, first, {a: 1})
         return raised(lambda: sess.partial_run(handle, *arguments))[0]
 
-    return after_first(first), after_first(second, {a: 1, b: 1}), after_first(second), after_first(b * 2, {b: 1})
+    return after_first(first), after_first(second, {a: 1, b: 1}), after_first(second), after_first(undeclared, {b: 1})
 
 
 def case_session_handles(tf, tmp):
@@ -169,7 +171,7 @@ def case_session_handles(tf, tmp):
 def case_bfloat16(tf, tmp):
     x = tf.placeholder(tf.bfloat16, [None])
     v = tf.Variable(tf.cast([1.00390625, 1.01171875], tf.bfloat16))
-    y = v.assign_add(x / tf.constant(4.0, tf.bfloat16))
+    y = v.assign_add(x * tf.constant(0.25, tf.bfloat16))
     sess = started(tf)
     result = sess.run(y, {x: [1.5, -1.0]})
     path = tf.train.Saver().save(sess, tmp + "/model")

@@ -32,3 +32,13 @@ def test_a_librarys_objects_can_be_fetched_and_fed(monkeypatch):
     with tf.Session() as sess:
         assert [sess.run([y], {x: 4.0}) for _ in range(2)] == [[9.0]] * 2
         assert sess.partial_run(sess.partial_run_setup([y], [x]), y, {x: 9.0}) == 16.0
+
+
+def test_an_operation_runs_once_it_has_its_feeds():
+    a, b, total = tf.placeholder(tf.int32), tf.placeholder(tf.int32), tf.Variable(0)
+    first, second, add = a + 1, b + 1, total.assign_add(a * b).op
+    with tf.Session() as sess:
+        sess.run(total.initializer)
+        handle = sess.partial_run_setup([first, second, add], [a, b])
+        assert (sess.partial_run(handle, first, {a: 2}), sess.run(total)) == (3, 0)
+        assert (sess.partial_run(handle, second, {b: 5}), sess.run(total)) == (6, 10)

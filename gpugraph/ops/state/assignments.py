@@ -12,7 +12,6 @@ from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS
 from gpugraph.framework.graph import graph_of
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
@@ -168,9 +167,7 @@ def update(
         # Every update is atomic, and a handle's shape is always checked.
         attrs = {key: value for key, value in attrs.items() if key not in ("use_locking", "validate_shape")}
         value = convert_to_tensor(inputs[-1], dtype)
-        earlier = [] if ref.op is handle.op else [ref.op]  # `ref` may be what another update gave
-        with control_dependencies(earlier):
-            op = apply_op(RESOURCE_TWINS[op_type], handle, *inputs[:-1], value, name=name, **attrs)
+        op = apply_op(RESOURCE_TWINS[op_type], handle, *inputs[:-1], value, name=name, **attrs)
         return cast(Any, ref)._after(op) if read else op
 
 
