@@ -41,6 +41,7 @@ class Operation:
         *("__dict__", "__weakref__", "_built_at", "_control_context", "_control_inputs", "_definition", "_gradient"),
         *("_id", "_initializer", "_is_snapshot", "attrs", "device", "graph", "inputs", "name", "outputs", "type"),
     )
+    outputs: list[Tensor]
     _original_op: Operation | None = None  # of which this is a copy, for tools that make some
 
     def __init__(
@@ -62,7 +63,7 @@ class Operation:
         self._set_up(g, definition, g._checked_name(node_def.name + "/", inputs), inputs, attrs)
         self.device = node_def.device
         self._original_op = original_op
-        self._control_context = g._context.control
+        self._control_context: Any = g._context.control
         self._add_control_inputs([g._as_operation(each) for each in control_inputs or ()])
         g._add(self)
 
@@ -77,7 +78,7 @@ class Operation:
         self.device = ""
         self._definition = definition
         self._control_inputs: tuple[Operation, ...] = ()
-        self._control_context: Any = None  # the branch or loop that the op was built in
+        self._control_context = None  # the branch or loop that the op was built in
         self._gradient: str | None = None  # a registered rule that replaces the definition's
         self._is_snapshot = False  # it stands for its variable wherever that is used as a tensor
         self._initializer: Operation | None = None  # of a variable

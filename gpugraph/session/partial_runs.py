@@ -63,12 +63,16 @@ class PartialRun:
     def _check(self, fetches: Sequence[Element], feeds: Iterable[Tensor]) -> None:
         for tensor in feeds:
             if tensor not in self._feeds:
-                raise errors.NotFoundError(None, None, f"Feed {tensor.name} was not specified in partial_run_setup.")
+                raise errors.InvalidArgumentError(
+                    None, None, f"Feed {tensor.name} was not specified in partial_run_setup."
+                )
             if tensor in self._known:
                 raise errors.InvalidArgumentError(None, None, f"The feed {tensor.name} has already been fed.")
         for element in fetches:
             if element not in self._declared:
-                raise errors.NotFoundError(None, None, f"Fetch {element.name} was not specified in partial_run_setup.")
+                raise errors.InvalidArgumentError(
+                    None, None, f"Fetch {element.name} was not specified in partial_run_setup."
+                )
             if element not in self._fetches:
                 raise errors.InvalidArgumentError(None, None, f"The fetch {element.name} has already been fetched.")
 

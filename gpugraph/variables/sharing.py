@@ -185,7 +185,7 @@ def create_partitioned_variables(
             reuse=scope.reuse,
             trainable=trainable,
             collections=collections,
-            partitioner=lambda **_: slicing,
+            partitioner=lambda **_: list(slicing),
             use_resource=scope.use_resource,
         )
     return parts_of(whole)

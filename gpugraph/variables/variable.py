@@ -26,9 +26,9 @@ from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, Op
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.control_flow import cond
 from gpugraph.ops.state import assignments
+from gpugraph.variables import slices
 from gpugraph.variables.guards import guarded
 from gpugraph.variables.registry import registry, resource_variables_enabled
-from gpugraph.variables.slices import SaveSliceInfo
 from gpugraph.variables.updates import Updatable
 
 # Takes a variable after an update, and gives the value that it is to have.
@@ -80,7 +80,7 @@ class Variable(Updatable, metaclass=_ThroughCreators):
     update. With a `caching_device`, ops share one read, on that device.
     """
 
-    SaveSliceInfo = SaveSliceInfo
+    SaveSliceInfo = slices.SaveSliceInfo
     _save_slice_info: Any = None  # a SaveSliceInfo, for a part of a partitioned variable
     _distribute_strategy = None
 
@@ -169,7 +169,7 @@ class Variable(Updatable, metaclass=_ThroughCreators):
         self.synchronization = VariableSynchronization(variable_def.synchronization)
         self.aggregation = VariableAggregation(variable_def.aggregation)
         if variable_def.HasField("save_slice_info_def"):
-            self._save_slice_info = SaveSliceInfo(
+            self._save_slice_info = slices.SaveSliceInfo(
                 save_slice_info_def=variable_def.save_slice_info_def, import_scope=import_scope
             )
         self._register()
@@ -279,10 +279,10 @@ class Variable(Updatable, metaclass=_ThroughCreators):
     def _shared_name(self) -> str:
         return self.op.name
 
-    def _set_save_slice_info(self, save_slice_info: SaveSliceInfo) -> None:
+    def _set_save_slice_info(self, save_slice_info: slices.SaveSliceInfo) -> None:
         self._save_slice_info = save_slice_info
 
-    def _get_save_slice_info(self) -> SaveSliceInfo | None:
+    def _get_save_slice_info(self) -> slices.SaveSliceInfo | None:
         return self._save_slice_info
 
     def _ref(self) -> Tensor:
@@ -383,6 +383,10 @@ class _Updated(ResourceVariable):
     @property
     def op(self) -> Operation:
         return self._update
+
+    @property
+    def graph(self) -> Graph:
+        return self._update.graph  # which may be a function's
 
     def _read(self) -> Tensor:
         with self.graph.as_default(), self.graph.control_dependencies([self._update]):

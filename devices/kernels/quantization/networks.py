@@ -98,7 +98,7 @@ def relu_x(
     xp: Namespace, x: np.ndarray, ceiling: np.ndarray, low: np.ndarray, high: np.ndarray, *, out_type: np.dtype
 ) -> Quantized:
     scale = Scale.of(x.dtype, low, high)
-    levels = np.clip(levels_of(x), scale.level(0), scale.level(min(ceiling.item(), scale.high + 1)))
+    levels = np.clip(levels_of(x), scale.level(0), scale.level(min(ceiling.item(), float(scale.high) + 1)))
     return scale._replace(dtype=out_type).result(levels)
 
 
@@ -137,11 +137,12 @@ def reshaped(xp: Namespace, x: np.ndarray, shape: np.ndarray, *ends: np.ndarray)
 def concatenate(xp: Namespace, axis: np.ndarray, *inputs: np.ndarray, N: int) -> Quantized:
     parts = inputs[:N]
     scales = [Scale.of(parts[0].dtype, *ends) for ends in zip(inputs[N : 2 * N], inputs[2 * N :], strict=True)]
-    low, high = min(0, *(each.low for each in scales)), max(each.high for each in scales)
+    low = min(0.0, *(float(each.low) for each in scales))
+    high = max(float(each.high) for each in scales)
     if scales[0].first:  # a signed type has zero in the middle
         high = max(-low, high)
         low = -high
-    whole = Scale.of(parts[0].dtype, float(low), float(high))
+    whole = Scale.of(parts[0].dtype, low, high)
     levels = [
         levels_of(part) if scale == whole else whole.level(scale.floats(part))
         for part, scale in zip(parts, scales, strict=True)
