@@ -14,6 +14,8 @@ import numpy as np
 Guard: TypeAlias = tuple[tuple[int, bool], ...]
 # Plain data only, so that a Program can be compared, printed and sent.
 Attr: TypeAlias = "bool | int | float | str | bytes | np.dtype | np.ndarray | Program | tuple[Attr, ...] | None"
+# An attr of the ops that measure their inputs: what the graph knows of each one's shape, with None for the rest.
+STATIC_SHAPES = "static_shapes"
 
 
 class Origin(NamedTuple):

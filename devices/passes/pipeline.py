@@ -14,6 +14,7 @@ from ..support import debug
 from .constant_folding import drop_unused_constants, fold_constants
 from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
+from .gradient_idioms import simplify_gradients
 from .inlining import inline_calls
 from .placement import Placer, place
 from .transfers import insert_transfers
@@ -27,6 +28,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     widen_bfloat16,
     fold_constants,
     eliminate_common_subexpressions,
+    simplify_gradients,
     drop_unused_constants,
 )
 

@@ -5,10 +5,11 @@ import typing as _typing
 from gpugraph.api import _namespaces
 from gpugraph.autodiff.custom import custom_gradient as custom_gradient
 from gpugraph.autodiff.gradients import (
-    AggregationMethod as AggregationMethod, UnconnectedGradients as UnconnectedGradients, gradients as gradients,
+    UnconnectedGradients as UnconnectedGradients, gradients as gradients,
 )
 from gpugraph.autodiff.hessians import hessians as hessians
 from gpugraph.autodiff.rules import NotDifferentiable as NotDifferentiable, RegisterGradient as RegisterGradient
+from gpugraph.autodiff.sums import AggregationMethod as AggregationMethod
 from gpugraph.devices import DeviceSpec as DeviceSpec
 from gpugraph.framework import static_values as _static_values
 from gpugraph.framework.conversion import (

@@ -33,8 +33,8 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             raise ValueError("A function with a custom gradient takes no keyword arguments.")
         inputs = [convert_to_tensor(each) for each in args]
         result, grad_fn = f(*inputs)
-        outputs = [identity(each) for each in nest.flatten(result)]
-        variables = _variables_between(inputs, outputs)
+        outputs = [convert_to_tensor(each) for each in nest.flatten(result)]
+        variables = _variables_between(inputs, [identity(each) for each in outputs])  # TF leaves these nodes behind
         signature = inspect.getfullargspec(grad_fn)
         if not ("variables" in signature.args + signature.kwonlyargs or signature.varkw):
             if any(hasattr(variable, "handle") for variable in variables):

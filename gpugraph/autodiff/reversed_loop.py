@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from gpugraph.autodiff.sums import filled_like
-from gpugraph.framework.apply import make_op, make_tensor
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.autodiff.sums import gradient_dtype, measured
+from gpugraph.framework.apply import apply_op, make_op, make_tensor
+from gpugraph.framework.conversion import constant
+from gpugraph.framework.dtypes import DType, int32
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import SCALAR, TensorShape
+from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, with_any_length
 from gpugraph.framework.types import Gradient
+from gpugraph.ops.array import filling, joining
 from gpugraph.ops.control_flow.contexts import (
     CondContext,
     ControlContext,
@@ -24,119 +27,186 @@ from gpugraph.ops.control_flow.contexts import (
 from gpugraph.ops.control_flow.primitives import SWITCHES
 
 _MEASURES = frozenset({"Shape", "Size", "Rank"})
+_FORWARDING = SWITCHES | {"Identity", "RefIdentity"}
 
 
-def _origin(tensor: Tensor) -> Tensor:
-    """`tensor` as it was before it entered the branches around it."""
-    while tensor.op.type in SWITCHES and isinstance(context := tensor.op._control_context, CondContext):
-        if tensor.op.inputs[1] is not context.pred:
-            break
-        tensor = tensor.op.inputs[0]
-    return tensor
+def _invariant_behind(tensor: Tensor) -> Operation | None:
+    """The Enter op of a loop invariant, if `tensor` is one that has only been passed on."""
+    op = tensor.op
+    while op.type in _FORWARDING:
+        op = op.inputs[0].op
+    return op if is_invariant(op) else None
+
+
+class _Counter:
+    """A loop's count of iterations. TF lets iterations overlap, so the next one must wait for this one's stack ops."""
+
+    def __init__(self, loop: WhileContext, variable: LoopVariable, following: Tensor, trigger_name: str) -> None:
+        loop.close(variable, following)
+        self.following = following
+        self._loop = loop
+        self._advance = variable.merge.inputs[1].op
+        self._trigger_name = trigger_name
+        self._trigger: Operation | None = None
+
+    def wait_for(self, op: Operation) -> None:
+        """Wait for an op that runs in every iteration."""
+        self._advance._add_control_inputs([op])
+
+    def wait_unless_skipped(self, op: Operation) -> None:
+        """Wait for an op that may lie in a branch. A trigger fires even if that is not taken."""
+        if self._trigger is not None:
+            self._trigger._add_control_inputs([op])
+            return
+        with inside(op.graph, self._loop), op.graph.control_dependencies([op]):
+            self._trigger = make_op("ControlTrigger", name=self._trigger_name)
+        self.wait_for(self._trigger)
 
 
 class ReversedLoop(WhileContext):
     """Runs as often as `forward` did. A tensor of `forward` that is used here has the matching iteration's value.
 
-    `mirror` gives, for each context of the forward pass, the one that holds its gradients.
+    It is built in `outer`. `around` reverses the loop that `forward` is in, if that is differentiated too.
     """
 
-    def __init__(self, forward: WhileContext, mirror: Callable[[ControlContext | None], ControlContext | None]) -> None:
+    def __init__(self, forward: WhileContext, outer: ControlContext | None, around: ReversedLoop | None) -> None:
         graph = forward.graph
-        super().__init__(graph, graph.unique_name("while_context"), mirror(forward.outer), forward.parallel_iterations)
+        super().__init__(graph, graph.unique_name("while_context"), outer, forward.parallel_iterations)
         self._forward = forward
-        self._mirror = mirror
-        with inside(graph, forward.outer):
-            self._pushes = forward.add_variable(constant(0, name="f_count"), SCALAR)
-        with inside(graph, forward):
-            self._pushed = make_tensor("Identity", self._pushes.current)
-            forward.close(self._pushes, make_tensor("AddV2", self._pushed, 1))
-        with inside(graph, self):
-            self.pivot = self.condition_pivot = self.merge(self.enter(forward.exit(self._pushes), SCALAR))
-            self.repeat_while(make_tensor("Greater", self.pivot, 0))
-            self._pops = self.switch(self.pivot)
-            self.pivot = make_tensor("Identity", self._pops.current)
-            self.close(self._pops, make_tensor("Sub", self.pivot, 1))
         # Nested loops share their stacks across outer iterations: TF's optimizer loses track of a stack on a stack.
-        self._stacks_home: ControlContext | None = forward.outer
-        around = self.outer.loop if self.outer else None
-        if isinstance(around, ReversedLoop):
-            self._stacks_home = around._stacks_home
-            self._pushes.initial.op._add_control_inputs([around._pushed.op])
-            _before_next_iteration(self.exit(self._pops).op, around._pops)
+        self._stacks_home: ControlContext | None = around._stacks_home if around else forward.outer
+        count = self._count_up(around)
+        self._count_down(around.capture(count) if around else count, around)
+
+    def _count_up(self, around: ReversedLoop | None) -> Tensor:
+        forward = self._forward
+        with inside(self.graph, forward.outer):
+            zero = constant(0, name="f_count")
+            if around is not None:
+                zero.op._add_control_inputs([around._pushes.following.op])
+            variable = forward.switch(forward.merge(forward.enter(zero, SCALAR, "f_count")))
+        with inside(self.graph, forward):
+            self._pushes: _Counter = _Counter(forward, variable, make_tensor("Add", variable.current, 1), "f_sync")
+            return forward.exit(variable, "f_count")
+
+    def _count_down(self, count: Tensor, around: ReversedLoop | None) -> None:
+        with inside(self.graph, self.outer):
+            one = constant(1, name="b_count")
+        with inside(self.graph, self):
+            self.pivot = self.condition_pivot = self.merge(self.enter(count, SCALAR, "b_count"))
+            self.repeat_while(make_tensor("GreaterEqual", self.pivot, one), "b_count")
+            variable = self.switch(self.pivot)
+            self.pivot = make_tensor("Sub", variable.current, one)
+            self._pops: _Counter = _Counter(self, variable, self.pivot, "b_sync")
+            done = self.exit(variable, "b_count")
+        if around is not None:
+            around._pops.wait_unless_skipped(done.op)
+
+    def start(self, gradient: Tensor, shape: TensorShape) -> Tensor:
+        """Bring in the gradient for a variable's last value. `shape` holds for all of the variable's values."""
+        (entered,) = self._enter_op("Enter", gradient, is_constant=False, name="b_exit").outputs
+        entered._shape = shape
+        return entered
+
+    def zeros_for(self, tensor: Tensor, dtype: DType | None = None) -> Tensor:
+        """A gradient of zeros for a tensor of the forward loop."""
+        dtype = dtype or gradient_dtype(tensor)
+        if tensor.dtype.base_dtype is dtype and tensor.shape.is_fully_defined():
+            return constant(0, dtype, tensor.shape.as_list())
+        return filling.zeros(self.capture(measured(tensor)), dtype)
+
+    # Invariants
 
     def total(self, gradient: Gradient, like: Tensor) -> Gradient:
         """The sum over all iterations of `gradient`, which is for `like`, a tensor from outside the loop."""
-        if not isinstance(gradient, IndexedSlices):
-            with inside(self.graph, self.outer):
-                zeros = filled_like(like, 0, gradient.dtype)
-            return self._accumulated(zeros, zeros.shape, lambda so_far: make_tensor("AddV2", so_far, gradient))
+        if isinstance(gradient, IndexedSlices):
+            return self._all_rows(gradient, like)
         with inside(self.graph, self.outer):
-            if like.dtype.is_numpy_compatible:
-                shape = make_tensor("Shape", like)
+            if gradient.shape.is_fully_defined():
+                zeros = constant(0, gradient.dtype, gradient.shape.as_list(), "b_acc")
             else:
-                shape = make_tensor("Shape", make_tensor("ReadVariableOp", like, dtype=gradient.dtype))
-            no_values = make_tensor("Fill", make_tensor("ConcatV2", [[0], shape[1:]], 0), constant(0, gradient.dtype))
-            no_indices = constant([], gradient.indices.dtype)
-        return IndexedSlices(
-            self._joined(no_values, gradient.values), self._joined(no_indices, gradient.indices), shape
-        )
+                zeros = filling.zeros(measured(like), gradient.dtype)
+        return self._accumulated([(zeros, zeros.shape, lambda so_far: make_tensor("Add", so_far, gradient))])[0]
 
-    def _joined(self, empty: Tensor, rows: Tensor) -> Tensor:
-        shape = TensorShape([None]).concatenate(rows.shape[1:])
-        return self._accumulated(empty, shape, lambda so_far: make_tensor("ConcatV2", [so_far, rows], 0))
+    def _all_rows(self, gradient: IndexedSlices, like: Tensor) -> IndexedSlices:
+        def extended(rows: Tensor, so_far: Tensor) -> Tensor:
+            return joining.concat([so_far, rows], 0)
 
-    def _accumulated(self, initial: Tensor, shape: TensorShape, step: Callable[[Tensor], Tensor]) -> Tensor:
+        values, indices, shape = gradient.values, gradient.indices, gradient.dense_shape
+        with inside(self.graph, self.outer):  # as in TF, the rows start with zeros for row 0
+            if values.shape.is_fully_defined():
+                zeros = constant(0, values.dtype, [1, *values.shape[1:].as_list()], "b_acc")
+            else:
+                zeros = filling.zeros(joining.concat([[1], measured(like)[1:]], 0), values.dtype)
+            variables = [
+                (constant([0], indices.dtype), TensorShape([None]), partial(extended, indices)),
+                (zeros, with_any_length(values.shape), partial(extended, values)),
+            ]
+            if shape is not None:
+                is_known = like.dtype.base_dtype is values.dtype.base_dtype and like.shape.is_fully_defined()
+                whole = constant(like.shape.as_list(), int32) if is_known else measured(like)
+                whole = whole if shape.dtype is int32 else make_tensor("Cast", whole, DstT=shape.dtype)
+                variables.append((whole, UNKNOWN, partial(make_tensor, "Maximum", shape)))
+        indices, values, *rest = self._accumulated(variables)
+        return IndexedSlices(values, indices, *rest)
+
+    def _accumulated(self, parts: Sequence[tuple[Tensor, TensorShape, Callable[[Tensor], Tensor]]]) -> list[Tensor]:
+        """The last values of new variables, each given by its first value, its shape and its step."""
         with inside(self.graph, self):
-            variable = self.add_variable(initial, shape)
-            self.close(variable, step(variable.current))
-        return self.exit(variable)
+            entered = [self.enter(initial, shape, "b_acc") for initial, shape, _ in parts]
+            merged = [self.merge(each, "b_acc") for each in entered]
+            variables = [self.switch(each) for each in merged]
+            following = [step(variable.current) for variable, (*_, step) in zip(variables, parts, strict=True)]
+            for variable, tensor in zip(variables, following, strict=True):
+                self.close(variable, tensor)
+            return [self.exit(variable, "b_acc") for variable in variables]
+
+    # The forward loop's values
 
     def _relocates(self, op: Operation) -> bool:
         # Measuring a tensor in the forward loop saves keeping all its values.
-        if op.type not in _MEASURES:
-            return False
-        measured = _origin(op.inputs[0])
-        if loop_of(measured.op) is not self._forward or is_invariant(measured.op) or measured in self.captures:
+        if op.type not in _MEASURES or loop_of(op.inputs[0].op) is not self._forward:
             return False
         op._control_inputs = ()
-        op._update_input(0, measured)
-        measured.op._control_context.add_op(op)
+        op.inputs[0].op._control_context.add_op(op)
         return True
 
     def _brought_in(self, tensor: Tensor) -> Tensor:
         if loop_of(tensor.op) is not self._forward:
             return super()._brought_in(tensor)
-        origin = _origin(tensor)
-        if origin is not tensor:
-            return self.capture(origin)
-        if is_invariant(tensor.op):
-            return self.capture(tensor.op.inputs[0])
+        if (enter := _invariant_behind(tensor)) is not None:
+            return self.capture(enter.inputs[0])
         if tensor.op.type == "Const":
             with inside(self.graph, self):
-                return convert_to_tensor(tensor.op.attrs["value"], tensor.dtype)
-        return self._recalled(tensor)
+                return constant(tensor.op.attrs["value"], tensor.dtype)
+        return self.recalled(tensor)
 
-    def _recalled(self, tensor: Tensor) -> Tensor:
+    def recalled(self, tensor: Tensor) -> Tensor:
+        """A tensor of the forward loop, by way of a stack. It has a value in the iterations where it had one then."""
+        if loop_of(tensor.op) is not self._forward:
+            return self.capture(tensor)
+        known = self.captures.get(tensor)
+        if known is None or known.op.type != "StackPopV2":
+            known = self.captures[tensor] = self._popped(self._pushed(tensor), tensor)
+        return known
+
+    def _pushed(self, tensor: Tensor) -> Tensor:
         source = tensor.op._control_context
-        dtype = tensor.dtype.base_dtype
         with inside(self.graph, self._stacks_home):
-            stack = make_tensor("StackV2", -1, elem_type=dtype, name="f_acc")
+            stack = make_tensor("StackV2", constant(-1), elem_type=tensor.dtype.base_dtype, name="f_acc")
+        handle = self._forward.capture(stack)
         with inside(self.graph, source):
-            push = make_op("StackPushV2", stack, tensor, swap_memory=self._forward.swap_memory)
-        with inside(self.graph, self._mirror(source)):
-            value = make_tensor("StackPopV2", stack, elem_type=dtype)
-        for op, start, counter in ((push, self._pushed, self._pushes), (value.op, self.pivot, self._pops)):
-            op._add_control_inputs([start.op])
-            _before_next_iteration(op, counter)
+            push = make_op("StackPushV2", handle, tensor, swap_memory=self._forward.swap_memory)
+        push._add_control_inputs([self._pushes.following.op])
+        (self._pushes.wait_for if source is self._forward else self._pushes.wait_unless_skipped)(push)
+        return stack
+
+    def _popped(self, stack: Tensor, tensor: Tensor) -> Tensor:
+        source = tensor.op._control_context
+        with inside(self.graph, self):
+            if isinstance(source, CondContext):
+                stack = apply_op("Switch", stack, self.recalled(source.pred))[source.branch]
+            value = make_tensor("StackPopV2", stack, elem_type=tensor.dtype.base_dtype)
         value.set_shape(tensor.shape)
+        self._pops.wait_unless_skipped(value.op)
         return value
-
-
-def _before_next_iteration(op: Operation, counter: LoopVariable) -> None:
-    """Make a loop's counter wait for `op` before it moves on, since TF lets iterations overlap."""
-    loop = counter.merge._control_context
-    if op._control_context is not loop:  # a trigger fires even if the branch that holds `op` is skipped
-        with inside(op.graph, loop), op.graph.control_dependencies([op]):
-            op = make_op("ControlTrigger")
-    counter.merge.inputs[1].op._add_control_inputs([op])

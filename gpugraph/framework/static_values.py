@@ -83,7 +83,14 @@ def _can_evaluate(op: Operation) -> bool:
     definition = op._definition
     if definition.stateful or definition.run_dependent:
         return False
-    return all(_is_small(each.shape) for each in op.outputs) and devices.has_kernel(definition.kernel or op.type)
+    is_bounded = all(_is_small(each.shape) for each in op.outputs) or _picks_axes(op)
+    return is_bounded and devices.has_kernel(definition.kernel or op.type)
+
+
+def _picks_axes(op: Operation) -> bool:
+    """Whether `op` gives vectors of integers that, though of unknown length, are no longer than its inputs."""
+    is_picking = op._definition.rearranges or op.type in ("BroadcastGradientArgs", "ListDiff", "InvertPermutation")
+    return is_picking and all(each.dtype.is_integer and each.shape.rank == 1 for each in op.outputs)
 
 
 def _is_small(shape: TensorShape) -> bool:

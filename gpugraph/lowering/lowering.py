@@ -11,11 +11,13 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from gpugraph.devices import Apply, Attr, Effects, Guard, HostCall, Instruction, Origin, Program, While
+from gpugraph.devices.ir.program import STATIC_SHAPES
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.library import Function
 from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import sizes
 from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
 from gpugraph.lowering.builder import EVERY_WRITE, ProgramBuilder, Writes
@@ -240,7 +242,10 @@ class Lowering:
         if kernel and kernel.is_host_call:
             form, dropped = host_call(self, op)
         else:
-            form = self._shared_apply(definition.kernel or op.type, plain_attrs(op))
+            attrs = plain_attrs(op)
+            if definition.measure:
+                attrs[STATIC_SHAPES] = tuple(map(sizes, op.inputs))
+            form = self._shared_apply(definition.kernel or op.type, attrs)
             dropped = {definition.position(definition.by_name)} if definition.by_name else set()
         written = {definition.position(name): self._target(op, name) for name in definition.writes}
         inputs = tuple(

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.lowering.ordering import with_ancestors
 
+_GATE_NAME = re.compile(r"_grad(_\d+)?/tuple(_\d+)?/group_deps$")
 _INITIALIZED_TESTS = ("IsVariableInitialized", "VarIsInitializedOp")
 
 
@@ -49,10 +52,19 @@ def prune(
                 inputs = found[1:]
             else:
                 subgraph.is_final = False
-        needed[op] = [tensor.op for tensor in inputs if tensor not in fed] + list(op._control_inputs)
+        needed[op] = [tensor.op for tensor in inputs if tensor not in fed]
+        needed[op] += filterfalse(_gates_gradients, op._control_inputs)
         pending += needed[op]
     _test_after_initializers(needed)
     return subgraph
+
+
+def _gates_gradients(op: Operation) -> bool:
+    """Whether `op` holds a node's gradients back until all are built, wanted or not.
+
+    TF needs that to keep updates from racing with reads. Here a read sees the old value anyway.
+    """
+    return op.type == "NoOp" and _GATE_NAME.search(op.name) is not None
 
 
 def _test_after_initializers(needed: dict[Operation, list[Operation]]) -> None:

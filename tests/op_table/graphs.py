@@ -18,7 +18,7 @@ def variants(case):
     return [True, False] if has_unknown else [True]
 
 
-def _line(op):
+def node_line(op):
     inputs = [each.name for each in op.inputs] + sorted(f"^{each.name}" for each in op.control_inputs)
     outputs = [f"{each.dtype.name}{each.shape}".replace(" ", "") for each in op.outputs]
     return f"{op.name} = {op.type}({', '.join(inputs)}) -> {' '.join(outputs)}"
@@ -34,8 +34,8 @@ def listing(tf, case, known):
             try:
                 tf.gradients(ys, trial.differentiable)
             except LookupError:  # TensorFlow has no gradient here
-                return [_line(op) for op in graph.get_operations()[:forward]]
-    return [_line(op) for op in graph.get_operations()]
+                return [node_line(op) for op in graph.get_operations()[:forward]]
+    return [node_line(op) for op in graph.get_operations()]
 
 
 def record_family(tf, name):

@@ -44,6 +44,23 @@ _reduction("Any")(lambda xp, x, **along: x.any(**along))
 _reduction("EuclideanNorm")(lambda xp, x, **along: xp.sqrt(_total(xp, widened(x) * conjugated(xp, x), **along)))
 
 
+@kernel("SumToShape", host_inputs=("shape",), view=True)
+def sum_to_shape(xp: Namespace, x: Array, shape: np.ndarray) -> Array:
+    """Undo the broadcasting of an array of `shape` to that of `x`."""
+    sizes = tuple(shape.tolist())
+    if sizes == x.shape:
+        return x
+    added = x.ndim - len(sizes)
+    axes = tuple(axis for axis, size in enumerate((1,) * added + sizes) if size == 1 and x.shape[axis] != 1)
+    return (as_dtype(_total(xp, x, axes, keepdims=False), x.dtype) if axes else x).reshape(sizes)
+
+
+@kernel("KeptShape", host_inputs=("shape",), host_outputs=True)
+def kept_shape(xp: Namespace, shape: np.ndarray, *, axes: tuple[int, ...]) -> np.ndarray:
+    """The shape that a reduction leaves if it keeps its dimensions."""
+    return np.array([1 if axis in axes else size for axis, size in enumerate(shape.tolist())], shape.dtype)
+
+
 @_reduction("Mean")
 def mean(xp: Namespace, x: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     total = _total(xp, x, axis=axis, keepdims=keepdims)

@@ -8,6 +8,7 @@ from typing import Any
 from gpugraph.framework import nest
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, DType
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -94,6 +95,7 @@ def placeholder_with_default(input: Operand, shape: ShapeLike, name: str | None 
     return make_tensor("PlaceholderWithDefault", input, shape=TensorShape(shape), name=name)
 
 
+@dispatching
 def identity(input: Operand, name: str | None = None) -> Tensor:
     """The value that `input` has when this op runs."""
     return make_tensor("Identity", input, name=name)

@@ -12,7 +12,9 @@ import numpy as np
 from gpugraph.devices.kernels.array.filling import range_length
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor, first_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, INDICES, DType, as_dtype, float32, float64, int32, int64, string, uint8
+from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -20,7 +22,7 @@ from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
-from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
+from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 
 _SMALLEST_FILL = 1000  # with fewer elements, zeros and ones are constants
@@ -74,11 +76,17 @@ def _fill_grad(op: Operation, grad: Tensor) -> InputGradients:
     return [None, make_tensor("Sum", grad, shapes.all_axes(grad))]
 
 
-def _tile_grad(op: Operation, grad: Tensor) -> InputGradients:
+def _tile_grad(op: Operation, grad: Gradient) -> InputGradients:
     x, multiples = op.inputs
+    shape = shapes.shape(x, out_type=multiples.dtype)
     # With each axis split into (copy, element), the copies are the even axes.
-    split = shapes.reshape(make_tensor("Pack", [multiples, shapes.shape(x, out_type=multiples.dtype)], axis=1), [-1])
-    total = make_tensor("Sum", shapes.reshape(grad, split), range_(0, shapes.size(split), 2))
+    split = shapes.reshape(shapes.transpose(convert_to_tensor([multiples, shape], name="stack")), [-1])
+    copies = range_(0, shapes.size(split), 2)
+    if isinstance(grad, IndexedSlices):  # the copies of each row are summed first
+        count = shapes.as_index(shape[0], grad.indices.dtype)
+        grad = make_tensor("UnsortedSegmentSum", grad.values, make_tensor("FloorMod", grad.indices, count), count)
+        split = make_tensor("ConcatV2", [[1], split[1:]], 0, name="concat")
+    total = make_tensor("Sum", shapes.reshape(grad, split), copies)
     total.set_shape(x.shape)
     return [total, None]
 
@@ -100,6 +108,7 @@ define(
     {"T": ANY, "Tmultiples": shapes.INDEX_TYPE},
     shape=_tile_shape,
     grad=_tile_grad,
+    sparse_grad=True,
 )
 define(
     "Range",
@@ -170,6 +179,7 @@ def _shape_of(tensor: Tensor, optimize: bool) -> Tensor:
     return shapes.shape(tensor) if optimize else make_tensor("Shape", tensor)
 
 
+@dispatching
 def zeros_like(
     tensor: Operand, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
 ) -> Tensor:
@@ -183,6 +193,7 @@ def zeros_like(
         return zeros(_shape_of(tensor, optimize), dtype, scope)
 
 
+@dispatching
 def ones_like(
     tensor: Operand, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
 ) -> Tensor:
@@ -194,6 +205,7 @@ def ones_like(
         return result
 
 
+@dispatching
 def tile(input: Operand, multiples: Operand, name: str | None = None) -> Tensor:
     """`input` repeated `multiples[i]` times along each axis i."""
     return make_tensor("Tile", input, multiples, name=name)
@@ -223,6 +235,7 @@ def linspace(start: Operand, stop: Operand, num: Operand, name: str | None = Non
     return make_tensor("LinSpace", start, stop, num, name=name)
 
 
+@dispatching
 def one_hot(
     indices: Operand,
     depth: Operand,

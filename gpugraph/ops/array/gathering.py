@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS
+from gpugraph.framework.dispatch import dispatching
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, int64
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
@@ -69,22 +68,35 @@ def _scatter_nd_shape(op: Operation) -> TensorShape:
 
 def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
     params, indices = op.inputs[:2]
-    if _static_axis(op) == 0:
-        result: Any = row_gradient(grad, indices, shapes.shape(params))
-    else:
-        result = _dense_gather_grad(grad, params, indices, shapes.as_index(op.inputs[2]), _batch_dims(op))
-    return [result, None, None][: len(op.inputs)]
+    if batch_dims := _batch_dims(op):
+        return [_batch_gather_grad(grad, params, indices, shapes.as_index(op.inputs[2]), batch_dims), None, None]
+    with colocate_with(params):
+        shape = shapes.as_index(shapes.shape(params, out_type=int64))
+    count = shapes.expand_dims(shapes.size(indices), 0)
+    if _static_axis(op) != 0:
+        return [_inner_gather_grad(grad, shape, indices, shapes.as_index(op.inputs[2])), None, None]
+    rows = shapes.reshape(grad, joining.concat([count, shape[1:]], 0))
+    return [IndexedSlices(rows, shapes.reshape(indices, count), shape), None, None][: len(op.inputs)]
 
 
-def row_gradient(grad: Tensor, indices: Tensor, shape: Tensor) -> IndexedSlices:
-    """The gradient of gathering the rows `indices` from a tensor of `shape`."""
-    if indices.shape.rank == 1:
-        return IndexedSlices(grad, indices, shape)
-    rows = shapes.reshape(indices, [-1])
-    return IndexedSlices(shapes.reshape(grad, joining.concat([shapes.shape(rows), shape[1:]], 0)), rows, shape)
+def _inner_gather_grad(grad: Tensor, shape: Tensor, indices: Tensor, axis: Tensor) -> Tensor:
+    # With the gathered axis moved to the front, this is a sum over segments.
+    outer = shape[:axis]
+    flat_shape = joining.concat([outer, [-1], shape[axis:][1:]], 0)
+    rank = shapes.size(flat_shape)
+    position = shapes.size(outer)
+    batch_axes = filling.range_(0, 0)
+    outer_axes = filling.range_(0, position)
+    inner_axes = filling.range_(position + 1, rank)
+    flat = shapes.reshape(grad, flat_shape)
+    rows = shapes.transpose(flat, joining.concat([batch_axes, [position], outer_axes, inner_axes], 0))
+    size = shape[axis]
+    ids = shapes.reshape(indices, shapes.expand_dims(shapes.size(indices), 0))
+    total = make_tensor("UnsortedSegmentSum", rows, ids, size)
+    return shapes.transpose(total, joining.concat([batch_axes, outer_axes + 1, [0], inner_axes], 0))
 
 
-def _dense_gather_grad(grad: Tensor, params: Tensor, indices: Tensor, axis: Tensor, batch_dims: int) -> Tensor:
+def _batch_gather_grad(grad: Tensor, params: Tensor, indices: Tensor, axis: Tensor, batch_dims: int) -> Tensor:
     # Any params are (batch, outer, size, inner); with `outer` moved aside, this is a sum over segments.
     shape = shapes.shape(params)
     axis = axis % shapes.rank(params)
@@ -103,8 +115,9 @@ def _gather_nd_grad(op: Operation, grad: Tensor) -> InputGradients:
     shape = shapes.shape(params, out_type=indices.dtype)
     if indices.shape.rank == 2 and indices.shape[1] == 1:
         return [IndexedSlices(grad, shapes.squeeze(indices, 1), shape), None]
-    # The new axis keeps a single index tuple from being read as a vector of rows.
-    return [scatter_nd(shapes.expand_dims(indices, 0), shapes.expand_dims(grad, 0), shape), None]
+    if indices.shape.rank == 1:  # a single index tuple would be read as a vector of rows
+        indices, grad = shapes.expand_dims(indices, 0), shapes.expand_dims(grad, 0)
+    return [scatter_nd(indices, grad, shape), None]
 
 
 def _scattered_grad(grad: Tensor, indices: Tensor) -> Tensor:
@@ -114,8 +127,9 @@ def _scattered_grad(grad: Tensor, indices: Tensor) -> Tensor:
 def _tensor_scatter_grad(op: Operation, grad: Tensor) -> InputGradients:
     _, indices, updates = op.inputs
     picked = _scattered_grad(grad, indices)
+    grad = make_tensor("Identity", grad)
     if op.type == "TensorScatterUpdate":
-        return [lambda: tensor_scatter_update(grad, indices, filling.zeros_like(updates)), None, picked]
+        return [tensor_scatter_update(grad, indices, filling.zeros_like(updates)), None, picked]
     return [grad, None, -picked if op.type == "TensorScatterSub" else picked]
 
 
@@ -163,6 +177,7 @@ for _type, _dtypes in {"TensorScatterUpdate": ANY, "TensorScatterAdd": NUMBERS, 
     )
 
 
+@dispatching
 def gather(
     params: Operand,
     indices: Operand,
@@ -178,6 +193,7 @@ def gather(
     return make_tensor("GatherV2", params, indices, axis, batch_dims=batch_dims, name=name)
 
 
+@dispatching
 def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> Tensor:
     """`gather`, with all but the last axis of `indices` as batch dimensions."""
     with name_scope(name, "BatchGather", [params, indices]):
@@ -188,6 +204,7 @@ def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> 
         return gather(params, indices, batch_dims=len(indices.shape) - 1)
 
 
+@dispatching
 def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_dims: int = 0) -> Tensor:
     """The slices that the tuples along the last axis of `indices` name, after `batch_dims` shared axes."""
     if not batch_dims:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numbers
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from gpugraph.devices.kernels.array.joining import split_sizes
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, INDICES, int32, int64
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
@@ -21,8 +21,10 @@ from gpugraph.framework.shape_rules import merged_size, normalized_axis, same_sh
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, unknown_shape
-from gpugraph.framework.types import InputGradients, Operand, ShapeLike
+from gpugraph.framework.types import Gradient, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import shapes
+
+_MOST_SLICES = 16  # the gradient of a concatenation of more tensors is one split
 
 
 def _pack_shape(op: Operation) -> ShapeLike:
@@ -80,42 +82,67 @@ def _split_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [(*known[:axis], size, *known[axis + 1 :]) for size in pieces]
 
 
-def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Tensor | IndexedSlices) -> InputGradients:
+def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Gradient) -> InputGradients:
     """A sparse gradient stays sparse, as in TF: the optimizers and `global_norm` treat the two kinds differently."""
-    if not isinstance(grad, IndexedSlices):
-        return _dense_pieces(values, axis, grad)
+    if len(values) == 1:
+        return [grad]
     known = shapes.static_int(axis)
-    rank = grad.values.shape.rank
-    if known is None or (known < 0 and rank is None):
+    rank = values[0].shape.rank
+    if axis.op.type == "Const" and axis.op._control_context is not grad.op._control_context:
+        axis = constant(known, axis.dtype)  # it need not pass into another branch or loop
+    axis = shapes.as_index(axis) % shapes.rank(values[0])
+    if not isinstance(grad, IndexedSlices) or known is None or (known < 0 and rank is None):
         return _dense_pieces(values, axis, convert_to_tensor(grad))
-    if known == 0 or -known == rank:
-        return _rows_of_each(values, grad)
-    pieces = zip(_dense_pieces(values, axis, grad.values), values, strict=True)
-    return [IndexedSlices(piece, grad.indices, shapes.shape(each)) for piece, each in pieces]
+    if known < 0:
+        shapes.rank(values[0])  # TF leaves this node behind
+    each_shape = [shapes.shape(each) for each in values]
+    return (_rows_of_each if known == 0 or -known == rank else _columns_of_each)(each_shape, axis, grad)
 
 
-def _rows_of_each(values: Sequence[Tensor], grad: IndexedSlices) -> list[IndexedSlices]:
+def _rows_of_each(each_shape: Sequence[Tensor], axis: Tensor, grad: IndexedSlices) -> list[IndexedSlices]:
     pieces = []
     rows = grad.indices
-    for each in values:
-        shape = shapes.shape(each, out_type=rows.dtype)
-        count = shape[0]
-        inside = shapes.reshape(make_tensor("Where", (rows >= 0) & (rows < count)), [-1])
-        own_values, own_rows = (make_tensor("GatherV2", part, inside, 0) for part in (grad.values, rows))
-        pieces.append(IndexedSlices(own_values, own_rows, shape))
-        rows = rows - count
+    start = constant(0, rows.dtype)
+    for shape in each_shape:
+        stop = start + shapes.as_index(make_tensor("GatherV2", shape, axis, 0), rows.dtype)
+        inside = shapes.squeeze(make_tensor("Where", make_tensor("LogicalAnd", rows >= start, rows < stop)), [1])
+        own_rows = make_tensor("GatherV2", rows, inside, 0) - start
+        pieces.append(IndexedSlices(make_tensor("GatherV2", grad.values, inside, 0), own_rows, shape))
+        start = stop
     return pieces
 
 
+def _columns_of_each(each_shape: Sequence[Tensor], axis: Tensor, grad: IndexedSlices) -> list[IndexedSlices]:
+    rank = shapes.shape(each_shape[0])
+    before = make_tensor("Fill", shapes.expand_dims(axis, 0), 0)
+    is_joined = concat([before, [1], make_tensor("Fill", rank - axis - 1, 0)], 0)
+    begin = make_tensor("Fill", rank, 0)
+    pieces = []
+    for shape in each_shape:
+        size = concat([[-1], make_tensor("Slice", shape, [1], [-1])], 0)
+        pieces.append(IndexedSlices(make_tensor("Slice", grad.values, begin, size), grad.indices, shape))
+        begin = make_tensor("Add", begin, shape * is_joined)
+    return pieces
+
+
+def _shapes_of(values: Sequence[Tensor]) -> list[Tensor]:
+    """Constants if all the shapes are known, and otherwise the results of one op."""
+    known = []
+    for each in values:
+        known.append(shapes.shape(each))
+        if not each.shape.is_fully_defined():
+            return shapes.shape_n(values)
+    return known
+
+
 def _dense_pieces(values: Sequence[Tensor], axis: Tensor, grad: Tensor) -> list[Tensor]:
-    known = shapes.static_int(axis)
-    axis = shapes.as_index(axis)
-    lengths: Any = [None if known is None else each.shape[known].value for each in values]
-    if lengths.count(None) > 1:
-        lengths = make_tensor("GatherV2", stack(shapes.shape_n(values)), axis % shapes.rank(grad), 1)
-    else:
-        lengths = [-1 if length is None else length for length in lengths]
-    return apply_op("SplitV", grad, lengths, axis, num_split=len(values))
+    each_shape = _shapes_of(values)
+    if len(values) > _MOST_SLICES:
+        return split(
+            grad, shapes.squeeze(make_tensor("Slice", stack(each_shape, 1), [axis, 0], [1, -1])), axis, len(values)
+        )
+    offsets = apply_op("ConcatOffset", axis, each_shape)
+    return [make_tensor("Slice", grad, *block) for block in zip(offsets, each_shape, strict=True)]
 
 
 define(
@@ -133,7 +160,7 @@ define(
     "output: num*T",
     {"T": ANY, "axis": 0},
     shape=_unpack_shapes,
-    grad=lambda op, *grads: [make_tensor("Pack", grads, axis=op.attrs["axis"])],
+    grad=lambda op, *grads: [stack(grads, op.attrs["axis"])],
     rearranges=True,
 )
 define(
@@ -180,6 +207,7 @@ define(
 )
 
 
+@dispatching
 def stack(values: Sequence[Operand] | TensorLike | np.ndarray, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     if axis == 0:
@@ -198,6 +226,7 @@ def unstack(value: Operand, num: int | None = None, axis: int = 0, name: str | N
     return apply_op("Unpack", value, num=num, axis=axis, name=name)
 
 
+@dispatching
 def concat(values: Operand, axis: Operand, name: str | None = "concat") -> Tensor:
     """Tensors joined along an axis that they already have."""
     values = values if isinstance(values, list | tuple) else [values]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -37,7 +38,9 @@ def _padded_shape(op: Operation) -> ShapeLike:
 
 def _pad_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, paddings = op.inputs[:2]
-    inner = make_tensor("Slice", grad, paddings[:, 0], shapes.shape(x, out_type=paddings.dtype))
+    column = convert_to_tensor([shapes.rank(x), 1], name="stack")
+    before = shapes.reshape(make_tensor("Slice", paddings, [0, 0], column), [-1])
+    inner = make_tensor("Slice", grad, before, shapes.shape(x, out_type=paddings.dtype))
     return [inner, None, None][: len(op.inputs)]
 
 

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
@@ -66,8 +67,10 @@ def _stitch_shape(op: Operation) -> TensorShape:
 
 def _partition_grad(op: Operation, *grads: Tensor) -> InputGradients:
     data, partitions = op.inputs
-    places = shapes.reshape(filling.range_(shapes.size(partitions)), shapes.shape(partitions))
-    return [shapes.reshape_like(dynamic_stitch(dynamic_partition(places, partitions, len(grads)), grads), data), None]
+    shape = shapes.shape(partitions)
+    places = shapes.reshape(filling.range_(make_tensor("Prod", shape, shapes.all_axes(shape))), shape)
+    rows = dynamic_stitch(dynamic_partition(places, partitions, len(grads)), grads)
+    return [shapes.reshape(rows, shapes.shape(data)), None]
 
 
 def _stitch_grad(op: Operation, grad: Tensor) -> InputGradients:
@@ -114,6 +117,7 @@ def setdiff1d(x: Operand, y: Operand, index_dtype: DTypeLike = int32, name: str 
     return ListDiff(*apply_op("ListDiff", x, y, out_idx=index_dtype, name=name))
 
 
+@dispatching
 def dynamic_partition(data: Operand, partitions: Operand, num_partitions: int, name: str | None = None) -> list[Tensor]:
     """The slices of `data`, dealt into the groups that `partitions` names."""
     return apply_op("DynamicPartition", data, partitions, num_partitions=num_partitions, name=name)

@@ -9,6 +9,7 @@ import numpy as np
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, BOOL, NUMBERS
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
@@ -18,9 +19,8 @@ from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, InputGradients, Operand
-from gpugraph.ops.array import joining, shapes
+from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.math import casts
-from gpugraph.ops.math.factories import unbroadcast
 
 
 def _select_shape(op: Operation) -> TensorShape:
@@ -35,18 +35,21 @@ def _select_shape(op: Operation) -> TensorShape:
 
 
 def _select_grad(op: Operation, grad: Tensor) -> InputGradients:
-    zeros = make_tensor("ZerosLike", grad)
-    return [None, lambda: where(op.inputs[0], grad, zeros), lambda: where(op.inputs[0], zeros, grad)]
+    condition, x, _ = op.inputs
+    zeros = filling.zeros_like(x)
+    return [None, where(condition, grad, zeros), where(condition, zeros, grad)]
 
 
 def _select_v2_grad(op: Operation, grad: Tensor) -> InputGradients:
+    def summed(chosen: Tensor, shape: Tensor) -> Tensor:
+        axes, _ = apply_op("BroadcastGradientArgs", shape, result_shape)
+        return shapes.reshape(make_tensor("Sum", chosen, axes, keep_dims=True), shape)
+
     condition, x, y = op.inputs
-    zero = constant(0, grad.dtype)
-    return [
-        None,
-        lambda: unbroadcast(where_v2(condition, grad, zero), x, op.outputs[0]),
-        lambda: unbroadcast(where_v2(condition, zero, grad), y, op.outputs[0]),
-    ]
+    zero = filling.zeros([], grad.dtype)
+    chosen = where_v2(condition, grad, zero)
+    x_shape, result_shape = shapes.shape(x), shapes.shape(op.outputs[0])
+    return [None, summed(chosen, x_shape), summed(where_v2(condition, zero, grad), shapes.shape(y))]
 
 
 define("Select", "condition: bool, t: T, e: T", "output: T", {"T": ANY}, shape=_select_shape, grad=_select_grad)
@@ -70,6 +73,7 @@ def _where(select: str, condition: Operand, x: Operand | None, y: Operand | None
         return make_tensor("Where", convert_to_tensor(condition, name="condition"), name=scope)
 
 
+@dispatching
 def where(condition: Operand, x: Operand | None = None, y: Operand | None = None, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere; a vector chooses rows. Alone, the positions where it holds."""
     return _where("Select", condition, x, y, name)

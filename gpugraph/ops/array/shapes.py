@@ -11,6 +11,7 @@ import numpy as np
 from gpugraph.devices.kernels.array.shapes import bitcast_sizes, inferred_size, int_scalar, permutation, squeezed
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, array_dtype, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define, one_of
 from gpugraph.framework.operation import Operation
@@ -20,8 +21,7 @@ from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor, SparseTen
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape
-from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
-from gpugraph.ops.math.factories import unbroadcast
+from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, ShapeLike
 
 INDEX_TYPE = one_of(INDICES, int32)
 
@@ -111,14 +111,18 @@ def _bitcast_shape(op: Operation) -> ShapeLike:
     return None if known is None else bitcast_sizes(known, array_dtype(op.attrs["T"]), array_dtype(op.attrs["type"]))
 
 
-def _reshape_grad(op: Operation, grad: Tensor) -> InputGradients:
-    return [reshape_like(grad, op.inputs[0]), None][: len(op.inputs)]
+def _reshape_grad(op: Operation, grad: Gradient) -> InputGradients:
+    return [reshape(grad, shape(op.inputs[0])), None][: len(op.inputs)]
 
 
-def _transpose_grad(op: Operation, grad: Tensor) -> InputGradients:
-    perm = constant_value(op.inputs[1])
-    inverse = invert_permutation(op.inputs[1]) if perm is None else np.argsort(perm).astype(np.int32)
-    return [apply_op(op.type, grad, inverse), None]
+def _transpose_grad(op: Operation, grad: Gradient) -> InputGradients:
+    return [transpose(grad, invert_permutation(op.inputs[1]), conjugate=op.type == "ConjugateTranspose"), None]
+
+
+def _broadcast_to_grad(op: Operation, grad: Tensor) -> InputGradients:
+    own = shape(op.inputs[0], out_type=op.inputs[1].dtype)
+    _, axes = apply_op("BroadcastGradientArgs", op.inputs[1], own)
+    return [reshape(make_tensor("Sum", grad, axes, keep_dims=True), own), None]
 
 
 _MEASURE = {"T": ANY, "out_type": INDEX_TYPE}
@@ -157,6 +161,7 @@ define(
     {"T": ANY, "Tshape": INDEX_TYPE},
     shape=_reshape_shape,
     grad=_reshape_grad,
+    sparse_grad=True,
     rearranges=True,
 )
 define(
@@ -166,6 +171,7 @@ define(
     {"T": ANY, "Tdim": INDEX_TYPE},
     shape=_expand_dims_shape,
     grad=_reshape_grad,
+    sparse_grad=True,
     rearranges=True,
 )
 define(
@@ -175,6 +181,7 @@ define(
     {"T": ANY, "squeeze_dims": Attr(list[int], [])},
     shape=_squeeze_shape,
     grad=_reshape_grad,
+    sparse_grad=True,
     rearranges=True,
 )
 for _type in ("Transpose", "ConjugateTranspose"):
@@ -185,6 +192,7 @@ for _type in ("Transpose", "ConjugateTranspose"):
         {"T": ANY, "Tperm": INDEX_TYPE},
         shape=_transpose_shape,
         grad=_transpose_grad,
+        sparse_grad=True,
     )
 define(
     "InvertPermutation",
@@ -200,7 +208,7 @@ define(
     "output: T",
     {"T": ANY, "Tidx": INDEX_TYPE},
     shape=_broadcast_to_shape,
-    grad=lambda op, grad: [unbroadcast(grad, op.inputs[0], op.outputs[0]), None],
+    grad=_broadcast_to_grad,
 )
 define(
     "BroadcastArgs", "s0: T, s1: T", "r0: T", {"T": INDEX_TYPE}, shape=_broadcast_args_shape, grad=NOT_DIFFERENTIABLE
@@ -233,6 +241,7 @@ def shape_n(input: Iterable[Operand], out_type: DTypeLike = int32, name: str | N
     return apply_op("ShapeN", list(input), out_type=out_type, name=name)
 
 
+@dispatching
 def size(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:
     """The number of elements in a tensor."""
     with name_scope(name, "Size", [input]) as scope:
@@ -245,6 +254,7 @@ def size(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLi
         return make_tensor("Size", tensor, out_type=out_type, name=scope)
 
 
+@dispatching
 def rank(input: Operand | SparseLike, name: str | None = None) -> Tensor:
     """The number of a tensor's dimensions."""
     with name_scope(name, "Rank", [input]) as scope:
@@ -261,14 +271,7 @@ def reshape(tensor: Operand, shape: Operand, name: str | None = None) -> Tensor:
     return make_tensor("Reshape", tensor, shape, name=name)
 
 
-def reshape_like(tensor: Tensor, model: Tensor) -> Tensor:
-    """`tensor` in the shape of `model`, which is read at run time only if its static shape does not suffice."""
-    known = sizes(model)
-    if known is None or known.count(None) > 1 or 0 in known:
-        return reshape(tensor, shape(model))
-    return tensor if sizes(tensor) == known else reshape(tensor, [-1 if size is None else size for size in known])
-
-
+@dispatching
 def expand_dims(
     input: Operand, axis: Operand | None = None, name: str | None = None, dim: Operand | None = None
 ) -> Tensor:
@@ -279,6 +282,7 @@ def expand_dims(
     return make_tensor("ExpandDims", input, axis, name=name)
 
 
+@dispatching
 def squeeze(
     input: Operand, axis: Operand | None = None, name: str | None = None, squeeze_dims: Operand | None = None
 ) -> Tensor:

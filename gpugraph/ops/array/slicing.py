@@ -61,8 +61,12 @@ def _masks(op: Operation) -> dict[str, Any]:
 
 def _slice_grad(op: Operation, grad: Tensor) -> InputGradients:
     x, begin, _ = op.inputs
-    after = shapes.shape(x, out_type=begin.dtype) - shapes.shape(grad, out_type=begin.dtype) - begin
-    return [make_tensor("Pad", grad, joining.stack([begin, after], 1)), None, None]
+    rank = shapes.rank(x)
+    size = shapes.shape(op.outputs[0], out_type=begin.dtype)
+    column = joining.stack([rank, 1])
+    before = shapes.reshape(begin, column)
+    after = shapes.reshape(shapes.shape(x, out_type=begin.dtype) - size - begin, column)
+    return [make_tensor("Pad", grad, joining.concat([before, after], 1)), None, None]
 
 
 def _strided_slice_grad(op: Operation, grad: Tensor) -> InputGradients:
@@ -77,7 +81,6 @@ define(
     {"T": ANY, "Index": INDICES},
     shape=_slice_shape,
     grad=_slice_grad,
-    rearranges=True,
 )
 define(
     "StridedSlice",

@@ -17,7 +17,6 @@ from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, joining, shapes
-from gpugraph.ops.math.factories import shape_of
 
 
 class TopKV2(NamedTuple):
@@ -35,14 +34,19 @@ def _top_k_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [shape[:-1].concatenate([k])] * 2
 
 
+def _last_size(shape: Tensor) -> Tensor:
+    return make_tensor("GatherV2", shapes.as_index(shape, dtypes.int64), shapes.size(shape) - 1, 0)
+
+
 def _top_k_grad(op: Operation, grad: Tensor, _: Tensor | None) -> InputGradients:
-    x = op.inputs[0]
-    indices = op.outputs[1]
-    size = shapes.size(x)
-    row_starts = filling.range_(0, size, shape_of(x)[-1])
-    positions = shapes.reshape(indices, [shapes.size(row_starts), shape_of(indices)[-1]]) + row_starts[:, None]
-    flat = make_tensor("ScatterNd", shapes.reshape(positions, [-1, 1]), shapes.reshape(grad, [-1]), [size])
-    return [shapes.reshape_like(flat, x), None][: len(op.inputs)]
+    shape, result_shape = shapes.shape(op.inputs[0]), shapes.shape(op.outputs[1])
+    indices = shapes.reshape(op.outputs[1], joining.stack([-1, _last_size(result_shape)]))
+    width = _last_size(shape)
+    row_starts = filling.range_(0, shapes.as_index(shapes.shape(indices)[0], dtypes.int64) * width, width)
+    positions = shapes.reshape(indices + shapes.as_index(shapes.expand_dims(row_starts, -1)), [-1])
+    scattered = shapes.expand_dims(positions, -1), shapes.reshape(grad, [-1])
+    flat = make_tensor("ScatterNd", *scattered, [make_tensor("Prod", shape, shapes.all_axes(shape))])
+    return [shapes.reshape(flat, shape), filling.zeros([], dtypes.int32)][: len(op.inputs)]
 
 
 def _in_top_k_shape(op: Operation) -> ShapeLike:

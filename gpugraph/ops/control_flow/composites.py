@@ -12,6 +12,7 @@ from gpugraph.framework.dtypes import int64
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Gradient, Operand, Symbolic
+from gpugraph.ops.array.filling import range_
 
 Composite = TypeVar("Composite", bound=CompositeTensor)
 
@@ -48,7 +49,7 @@ def as_slices(value: Gradient) -> IndexedSlices:
     if isinstance(value, IndexedSlices):
         return value
     shape = make_tensor("Shape", value)
-    return IndexedSlices(value, make_tensor("Range", 0, shape[0], 1), shape)
+    return IndexedSlices(value, range_(shape[0]), shape)
 
 
 def alike_slices(gradients: Sequence[Gradient]) -> list[IndexedSlices]:

@@ -240,10 +240,10 @@ class WhileContext(ControlContext):
         switches = [op for op in self.condition._consumers if op.type in SWITCHES]
         return [LoopVariable(op.inputs[0].op, op) for op in switches if op.inputs[0].op.type in MERGES]
 
-    def enter(self, initial: Tensor, shape: TensorShape) -> Tensor:
+    def enter(self, initial: Tensor, shape: TensorShape, name: str | None = None) -> Tensor:
         """Bring in a variable's first value; `shape` must hold for all its values."""
         initial = captured_by(self.outer, initial)
-        op = self._enter_op("Enter", initial, is_constant=False)
+        op = self._enter_op("Enter", initial, is_constant=False, name=name)
         outer_loop = self.outer.loop if self.outer else None  # it has waited already for the ops outside it
         op._control_inputs = tuple(each for each in op._control_inputs if loop_of(each) is outer_loop)
         if self.outer is not None and is_invariant(initial.op):
@@ -251,40 +251,36 @@ class WhileContext(ControlContext):
         op.outputs[0]._shape = shape
         return op.outputs[0]
 
-    def merge(self, entered: Tensor) -> Tensor:
+    def merge(self, entered: Tensor, name: str | None = None) -> Tensor:
         """A variable's value as the condition sees it. `close` supplies the later values."""
-        return border_op(self, "Merge", [entered, entered]).outputs[0]
+        return border_op(self, "Merge", [entered, entered], name=name).outputs[0]
 
-    def repeat_while(self, pred: Tensor) -> None:
+    def repeat_while(self, pred: Tensor, name: str | None = None) -> None:
         """Set the condition."""
         with self.graph._context.changed(control=self):
-            self.condition = make_tensor("LoopCond", pred)
+            self.condition = make_tensor("LoopCond", pred, name=name)
 
     def switch(self, merged: Tensor) -> LoopVariable:
         """Send a variable into the body or out of the loop."""
         return LoopVariable(merged.op, border_op(self, "Switch", merged, self.condition))
-
-    def add_variable(self, initial: Tensor, shape: TensorShape) -> LoopVariable:
-        """Add a variable to a loop that has its condition."""
-        return self.switch(self.merge(self.enter(initial, shape)))
 
     def close(self, variable: LoopVariable, following: Tensor) -> None:
         """Give a variable its value for the next iteration."""
         with self.graph._context.changed(control=self):
             variable.merge._update_input(1, make_tensor("NextIteration", following))
 
-    def exit(self, variable: LoopVariable) -> Tensor:
+    def exit(self, variable: LoopVariable, name: str | None = None) -> Tensor:
         """A variable's last value."""
-        return border_op(self.outer, "Exit", variable.switch.outputs[0]).outputs[0]
+        return border_op(self.outer, "Exit", variable.switch.outputs[0], name=name).outputs[0]
 
     def adopt(self, op: Operation) -> None:
         super().adopt(op)
         for tensor in op.outputs:
             self.graph.prevent_feeding(tensor)
 
-    def _enter_op(self, op_type: str, tensor: Tensor, is_constant: bool) -> Operation:
+    def _enter_op(self, op_type: str, tensor: Tensor, is_constant: bool, name: str | None = None) -> Operation:
         attrs = {"frame_name": self.name, "is_constant": is_constant, "parallel_iterations": self.parallel_iterations}
-        return border_op(self, op_type, tensor, **attrs)
+        return border_op(self, op_type, tensor, name=name, **attrs)
 
     def _crossed(self, tensor: Tensor) -> Tensor:
         return self._enter_op(keeping_ref("Enter", tensor), tensor, is_constant=True).outputs[0]

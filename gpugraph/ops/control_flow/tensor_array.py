@@ -31,37 +31,31 @@ from gpugraph.ops.math import casts
 GRADIENT_SOURCE: ContextVar[str] = ContextVar("GRADIENT_SOURCE")
 
 
-def _gradient_array(op: Operation, flow: Tensor) -> list[Tensor]:
-    return apply_op("TensorArrayGradV3", op.inputs[0], flow, source=GRADIENT_SOURCE.get())
+def _gradient_array(op: Operation, flow: Tensor) -> TensorArray:
+    dtype = op.attrs.get("dtype") or op.attrs["T"]
+    return TensorArray(dtype, handle=op.inputs[0], flow=flow).grad(GRADIENT_SOURCE.get())
 
 
 def _load_gradient(store: str) -> VJP:
     def rule(op: Operation, grad: Tensor) -> InputGradients:
-        handle, flow = _gradient_array(op, op.inputs[2])
-        return [None, None, apply_op(store, handle, op.inputs[1], grad, flow)]
+        return [None, None, getattr(_gradient_array(op, op.inputs[2]), store)(op.inputs[1], grad).flow]
 
     return rule
 
 
 def _store_gradient(load: str) -> VJP:
     def rule(op: Operation, flow_grad: Tensor) -> InputGradients:
-        def loaded() -> Tensor:
-            handle, flow = _gradient_array(op, flow_grad)
-            return apply_op(load, handle, op.inputs[1], flow, dtype=op.attrs["T"])
-
-        return [None, None, loaded, flow_grad]
+        return [None, None, getattr(_gradient_array(op, flow_grad), load)(op.inputs[1]), flow_grad]
 
     return rule
 
 
 def _concat_gradient(op: Operation, grad: Tensor, lengths_grad: None) -> InputGradients:
-    handle, flow = _gradient_array(op, op.inputs[1])
-    return [None, make_tensor("TensorArraySplitV3", handle, grad, op.outputs[1], flow)]
+    return [None, _gradient_array(op, op.inputs[1]).split(grad, op.outputs[1]).flow]
 
 
 def _split_gradient(op: Operation, flow_grad: Tensor) -> InputGradients:
-    handle, flow = _gradient_array(op, flow_grad)
-    return [None, apply_op("TensorArrayConcatV3", handle, flow, dtype=op.attrs["T"])[0], None, flow_grad]
+    return [None, _gradient_array(op, flow_grad).concat(), None, flow_grad]
 
 
 def _handle_shapes(op: Operation) -> Sequence[ShapeLike]:
@@ -107,7 +101,7 @@ _define(
     "handle: resource, index: int32, value: T, flow_in: float",
     "flow_out: float",
     _T,
-    _store_gradient("TensorArrayReadV3"),
+    _store_gradient("read"),
     shape=scalar_shape,
 )
 _define(
@@ -115,7 +109,7 @@ _define(
     "handle: resource, indices: int32, value: T, flow_in: float",
     "flow_out: float",
     _T,
-    _store_gradient("TensorArrayGatherV3"),
+    _store_gradient("gather"),
     shape=scalar_shape,
 )
 _define(
@@ -131,14 +125,14 @@ _define(
     "handle: resource, index: int32, flow_in: float",
     "value: dtype",
     _DTYPE,
-    _load_gradient("TensorArrayWriteV3"),
+    _load_gradient("write"),
 )
 _define(
     "Gather",
     "handle: resource, indices: int32, flow_in: float",
     "value: dtype",
     {**_DTYPE, "element_shape": UNKNOWN},
-    _load_gradient("TensorArrayScatterV3"),
+    _load_gradient("scatter"),
     shape=_gather_shape,
 )
 _define(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,107 +12,169 @@ import numpy as np
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor, converted
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import FLOATS, INEXACT, NUMBERS, REALS, STRING
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import same_shape
-from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.scopes import control_dependencies, name_scope
+from gpugraph.framework.shape_rules import broadcast_shape, same_shape
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, ShapeLike
+from gpugraph.framework.types import VJP, DTypeLike, Gradient, InputGradients, Operand, ShapeLike
+from gpugraph.ops.array import filling
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.factories import Builder, binary, conjugated, masked, operator, unary
+from gpugraph.ops.math.factories import (
+    Broadcast,
+    Builder,
+    at_input,
+    binary,
+    conjugated,
+    is_plain,
+    operator,
+    shape_of,
+    unary,
+)
 
 
-def _upstream(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
-    return g
+def _add_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    if is_plain(op, grad):
+        return [grad, grad]
+    broadcast = Broadcast.folded(op.inputs[0], op.inputs[1], grad)
+    return [broadcast.to_x(grad), broadcast.to_y(grad)]
 
 
-def _base_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
-    # A constant exponent stays one, so that the JIT can turn the power into multiplications.
-    lowered = constant(constant_value(y) - 1, y.dtype) if y.op.type == "Const" else y - 1
-    return g * y * x**lowered
+def _subtract_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    if is_plain(op, grad):
+        return [grad, -grad]
+    broadcast = Broadcast.folded(op.inputs[0], op.inputs[1], grad)
+    return [broadcast.to_x(grad), broadcast.to_y(-grad)]
 
 
-def _exponent_gradient(x: Tensor, y: Tensor, z: Tensor, g: Tensor) -> Tensor:
+def _multiply_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    x, y = op.inputs
+    if is_plain(op, grad) and grad.dtype is dtypes.float32:
+        return [multiply(grad, y), multiply(grad, x)]
+    broadcast = Broadcast.folded(x, y, grad)
+    x, y = conjugated(x), conjugated(y)
+    return [broadcast.to_x(multiply(grad, y)), broadcast.to_y(multiply(x, grad))]
+
+
+def _quotient_gradients(quotient: Builder) -> tuple[Builder, Builder]:
+    return lambda x, y, z, g: quotient(g, y), lambda x, y, z, g: g * quotient(quotient(-x, y), y)
+
+
+def _remainder_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    broadcast = Broadcast.of(*op.inputs)
+    quotient = floor_div(*op.inputs)
+    return [broadcast.to_x(grad), broadcast.to_y(grad * -quotient)]
+
+
+def _power_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    broadcast = Broadcast.folded(op.inputs[0], op.inputs[1], grad)
+    x, y = map(conjugated, op.inputs)
+    for_base = broadcast.to_x(grad * y * make_tensor("Pow", x, y - 1))
+    z = conjugated(op.outputs[0])
     has_log = make_tensor("NotEqual", x, 0) if x.dtype.is_complex else x > 0
-    return g * z * make_tensor("Log", make_tensor("Select", has_log, x, make_tensor("OnesLike", x)))
+    log = make_tensor("Log", make_tensor("Select", has_log, x, filling.ones_like(x)))
+    log = make_tensor("Select", has_log, log, filling.zeros_like(x))
+    return [for_base, broadcast.to_y(grad * z * log)]
 
 
-_QUOTIENT = (lambda x, y, z, g: realdiv(g, y), lambda x, y, z, g: g * realdiv(-z, y))
+def _squared_difference_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    x, y = op.inputs
+    with control_dependencies([grad]):
+        slope = scalar_mul(2.0, grad) * (x - y)
+    if is_plain(op, grad):
+        return [slope, -slope]
+    broadcast = Broadcast.folded(x, y, grad)
+    return [broadcast.to_x(slope), -broadcast.to_y(slope)]
 
-add = binary("Add", NUMBERS | STRING, "`x + y`. Strings are joined.", _upstream, _upstream)
-binary("AddV2", NUMBERS, "`x + y`.", _upstream, _upstream)
-subtract = binary("Sub", NUMBERS, "`x - y`.", _upstream, lambda x, y, z, g: -g)
-multiply = binary("Mul", NUMBERS, "`x * y`.", lambda x, y, z, g: g * y, lambda x, y, z, g: g * x)
-realdiv: Builder = binary("RealDiv", NUMBERS, "`x / y` for floats.", *_QUOTIENT)
-binary("Div", NUMBERS, "`x / y`, rounded towards zero for integers.", *_QUOTIENT)
+
+def _choice_gradients(comparison: str) -> VJP:
+    def vjp(op: Operation, grad: Gradient) -> InputGradients:
+        shapes = [shape_of(each) for each in op.inputs]
+        grad = convert_to_tensor(grad)
+        zeros = filling.zeros(shape_of(grad), grad.dtype)
+        is_first = make_tensor(comparison, *op.inputs)
+        broadcast = Broadcast.between(*shapes)
+        return [
+            broadcast.to_x(make_tensor("Select", is_first, grad, zeros)),
+            broadcast.to_y(make_tensor("Select", is_first, zeros, grad)),
+        ]
+
+    return vjp
+
+
+add = binary("Add", NUMBERS | STRING, "`x + y`. Strings are joined.", vjp=_add_gradients)
+binary("AddV2", NUMBERS, "`x + y`.", vjp=_add_gradients)
+subtract = binary("Sub", NUMBERS, "`x - y`.", vjp=_subtract_gradients)
+multiply: Builder = binary("Mul", NUMBERS, "`x * y`.", vjp=_multiply_gradients)
+realdiv = binary("RealDiv", NUMBERS, "`x / y` for floats.", *_quotient_gradients(partial(make_tensor, "RealDiv")))
+binary("Div", NUMBERS, "`x / y`, rounded towards zero for integers.", *_quotient_gradients(lambda x, y: x / y))
 truncatediv = binary("TruncateDiv", NUMBERS, "`x / y`, rounded towards zero for integers.")
-floor_div = binary("FloorDiv", REALS, "`x / y`, rounded down.")
-floormod = binary("FloorMod", REALS, "The remainder of `x // y`.", _upstream, lambda x, y, z, g: -g * (x // y))
+floor_div: Builder = binary("FloorDiv", REALS, "`x / y`, rounded down.")
+floormod = binary("FloorMod", REALS, "The remainder of `x // y`.", vjp=_remainder_gradients)
 truncatemod = binary("TruncateMod", REALS, "The remainder of `x / y` that has the sign of `x`.")
 binary("Mod", REALS, "The remainder of `x / y` that has the sign of `x`.")
-_div_no_nan = binary(
-    "DivNoNan",
-    INEXACT,
-    "`x / y`, or 0 where `y` is 0.",
-    lambda x, y, z, g: div_no_nan(g, y),
-    lambda x, y, z, g: g * div_no_nan(-z, y),
+_div_no_nan: Builder = binary(
+    "DivNoNan", INEXACT, "`x / y`, or 0 where `y` is 0.", *_quotient_gradients(lambda x, y: div_no_nan(x, y))
 )
-_mul_no_nan = binary(
+_mul_no_nan: Builder = binary(
     "MulNoNan",
     INEXACT,
     "`x * y`, or 0 where `y` is 0.",
-    lambda x, y, z, g: multiply_no_nan(g, y),
-    lambda x, y, z, g: multiply_no_nan(x, g),
+    lambda x, y, z, g: _mul_no_nan(g, y),
+    lambda x, y, z, g: _mul_no_nan(x, g),
 )
-pow = binary("Pow", NUMBERS, "`x` to the power `y`.", _base_gradient, _exponent_gradient)
+pow = binary("Pow", NUMBERS, "`x` to the power `y`.", vjp=_power_gradients)
 squared_difference = binary(
-    "SquaredDifference",
-    NUMBERS,
-    "The square of the size of `x - y`.",
-    lambda x, y, z, g: 2 * g * conjugated(x - y),
-    lambda x, y, z, g: 2 * g * conjugated(y - x),
+    "SquaredDifference", NUMBERS, "The square of the size of `x - y`.", vjp=_squared_difference_gradients
 )
 maximum = binary(
     "Maximum",
     REALS,
     "The larger of `x` and `y`. In a tie, `x` gets the gradient.",
-    lambda x, y, z, g: masked(x >= y, g),
-    lambda x, y, z, g: masked(~(x >= y), g),
+    vjp=_choice_gradients("GreaterEqual"),
 )
 minimum = binary(
-    "Minimum",
-    REALS,
-    "The smaller of `x` and `y`. In a tie, `x` gets the gradient.",
-    lambda x, y, z, g: masked(x <= y, g),
-    lambda x, y, z, g: masked(~(x <= y), g),
+    "Minimum", REALS, "The smaller of `x` and `y`. In a tie, `x` gets the gradient.", vjp=_choice_gradients("LessEqual")
 )
 
-
-def _sign_gradient(x: Tensor, y: Tensor, g: Tensor) -> Tensor:
-    return make_tensor("ZerosLike", x)
-
-
-negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g, sparse_grad=True)
+negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g)
 _real_abs = unary("Abs", REALS, "The size of each element.", lambda x, y, g: g * sign(x))
 sign: Builder = unary(
-    "Sign", NUMBERS, "-1, 0 or 1 by the sign of each element; `x / abs(x)` for complex ones.", _sign_gradient
+    "Sign",
+    NUMBERS,
+    "-1, 0 or 1 by the sign of each element; `x / abs(x)` for complex ones.",
+    lambda x, y, g: filling.zeros(shape_of(x), x.dtype),
 )
-square = unary("Square", NUMBERS, "`x * x`.", lambda x, y, g: g * (x * 2))
-reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", lambda x, y, g: make_tensor("ReciprocalGrad", conjugated(y), g))
-unary("Inv", INEXACT, "`1 / x`.", lambda x, y, g: make_tensor("InvGrad", conjugated(y), g))
-for _op_type in ("ReciprocalGrad", "InvGrad"):
-    binary(
-        _op_type,
-        INEXACT,
-        "The gradient of a reciprocal, from its result.",
-        lambda y, dy, z, g: -2 * conjugated(g * dy) * y,
-        lambda y, dy, z, g: make_tensor("ReciprocalGrad", y, g),
-        inputs="y: T, dy: T",
-    )
+square = unary("Square", NUMBERS, "`x * x`.", at_input(lambda x, g: multiply(g, multiply(x, constant(2, x.dtype)))))
+
+
+def define_slope(op_type: str, rule: Callable[..., InputGradients]) -> None:
+    """Define the op that differentiates a function from its result. Its own VJP is `rule(y, dy, z, grad)`."""
+
+    def vjp(op: Operation, grad: Tensor) -> InputGradients:
+        with control_dependencies([grad]):
+            return rule(*op.inputs, op.outputs[0], grad)
+
+    define(op_type, "y: T, dy: T", "z: T", {"T": INEXACT}, shape=broadcast_shape, grad=vjp)
+
+
+def _reciprocal_gradient(x: Tensor, y: Tensor, g: Gradient) -> Tensor:
+    return make_tensor("ReciprocalGrad", y, g)
+
+
+def _reciprocal_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
+    y, dy = conjugated(y), conjugated(dy)
+    return [g * -2.0 * dy * y, make_tensor("ReciprocalGrad", y, g)]
+
+
+reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", _reciprocal_gradient)
+unary("Inv", INEXACT, "`1 / x`.", _reciprocal_gradient)
+define_slope("ReciprocalGrad", _reciprocal_curvature)
+define_slope("InvGrad", _reciprocal_curvature)
 
 floor = unary("Floor", FLOATS, "Each element rounded down.")
 ceil = unary("Ceil", FLOATS, "Each element rounded up.")
@@ -148,6 +210,7 @@ def _operands(x: Operand, y: Operand, name: str) -> Iterator[tuple[Tensor, Tenso
         yield x, y, scope
 
 
+@dispatching
 def truediv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
     with _operands(x, y, name or "truediv") as (x, y, scope):
@@ -158,6 +221,7 @@ def truediv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
         return realdiv(x, y, scope)
 
 
+@dispatching
 def divide(x: Any, y: Any, name: str | None = None) -> Any:
     """`x / y`, as Python's operator gives it: two plain numbers give a plain number."""
     return x / y if name is None else truediv(x, y, name)
@@ -169,11 +233,13 @@ def div(x: Operand, y: Operand, name: str | None = None) -> Tensor:
         return (floor_div if x.dtype.is_integer else realdiv)(x, y, scope)
 
 
+@dispatching
 def floordiv(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`, rounded down."""
     return floor_div(x, y, name or "floordiv")
 
 
+@dispatching
 def div_no_nan(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """`x / y`, or 0 where `y` is 0."""
     return _div_no_nan(x, y, name or "div_no_nan")
@@ -191,6 +257,7 @@ def reciprocal_no_nan(x: Operand, name: str | None = None) -> Tensor:
         return _div_no_nan(constant(1, x.dtype, name="one"), x, scope)
 
 
+@dispatching
 def abs(x: Operand, name: str | None = None) -> Tensor:
     """The size of each element; a real number for a complex one."""
     with name_scope(name, "Abs", [x]) as scope:
@@ -202,6 +269,7 @@ def abs(x: Operand, name: str | None = None) -> Tensor:
         )
 
 
+@dispatching
 def round(x: Operand, name: str | None = None) -> Tensor:
     """The nearest whole numbers; halves go to the even one."""
     x = convert_to_tensor(x, name="x")
@@ -226,6 +294,7 @@ def _addends(inputs: Sequence[Operand]) -> list[Tensor]:
     return [convert_to_tensor(each) for each in inputs]
 
 
+@dispatching
 def add_n(inputs: Sequence[Operand], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
     tensors = _addends(inputs)

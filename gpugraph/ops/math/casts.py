@@ -7,6 +7,7 @@ from typing import Any
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, INEXACT, DType, as_dtype
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
@@ -34,6 +35,7 @@ define(
 )
 
 
+@dispatching
 def cast(x: Operand | SparseLike, dtype: DTypeLike, name: str | None = None) -> Any:
     """`x` as `dtype`. Floats lose their fraction on the way to integers, and complex numbers their imaginary part."""
     dtype = as_dtype(dtype).base_dtype
@@ -48,6 +50,7 @@ def cast(x: Operand | SparseLike, dtype: DTypeLike, name: str | None = None) -> 
         return x if x.dtype.base_dtype is dtype else make_tensor("Cast", x, DstT=dtype, name=scope)
 
 
+@dispatching
 def saturate_cast(value: Operand, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """`value` as `dtype`, clipped first to the range that `dtype` can hold."""
     with name_scope(name, "saturate_cast", [value]) as scope:
@@ -73,3 +76,4 @@ to_int32 = _cast_to(dtypes.int32, "ToInt32")
 to_int64 = _cast_to(dtypes.int64, "ToInt64")
 to_complex64 = _cast_to(dtypes.complex64, "ToComplex64")
 to_complex128 = _cast_to(dtypes.complex128, "ToComplex128")
+to_bfloat16 = _cast_to(dtypes.bfloat16, "ToBFloat16")

@@ -8,6 +8,7 @@ from typing import Any
 
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import REALS
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
@@ -51,6 +52,7 @@ def _in_place_of(t: Operand | None, values: Tensor) -> Tensor | IndexedSlices:
     return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
 
 
+@dispatching
 def clip_by_value(t: Operand, clip_value_min: Operand, clip_value_max: Operand, name: str | None = None) -> Any:
     """`t`, with elements beyond the bounds moved to them."""
     with name_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as scope:

@@ -6,6 +6,7 @@ from functools import partial
 
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import BOOL, FLOATS, NUMBERS, REALS, STRING
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.scopes import name_scope
@@ -33,21 +34,25 @@ define("LogicalOr", "x: bool, y: bool", "z: bool", shape=broadcast_shape, grad=N
 define("LogicalNot", "x: bool", "y: bool", shape=unchanged_shape, grad=NOT_DIFFERENTIABLE)
 
 
+@dispatching
 def logical_and(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """Where both `x` and `y` hold."""
     return make_tensor("LogicalAnd", x, y, name=name)
 
 
+@dispatching
 def logical_or(x: Operand, y: Operand, name: str | None = None) -> Tensor:
     """Where `x` or `y` holds."""
     return make_tensor("LogicalOr", x, y, name=name)
 
 
+@dispatching
 def logical_not(x: Operand, name: str | None = None) -> Tensor:
     """Where `x` does not hold."""
     return make_tensor("LogicalNot", x, name=name)
 
 
+@dispatching
 def logical_xor(x: Operand, y: Operand, name: str | None = "LogicalXor") -> Tensor:
     """Where exactly one of `x` and `y` holds."""
     return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name)

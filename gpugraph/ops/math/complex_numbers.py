@@ -5,38 +5,47 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import COMPLEX, complex64, complex128, float32, float64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, unchanged_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
 from gpugraph.ops.array.filling import zeros_like
-from gpugraph.ops.math.arithmetic import sign
-from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.factories import Builder, documented, unbroadcast
+from gpugraph.ops.math.arithmetic import div_no_nan, reciprocal
+from gpugraph.ops.math.factories import Broadcast, Builder, documented
 
 _WHOLE = one_of(COMPLEX, complex64)
 _PART = one_of({float32, float64}, float32)
 
 
 def _complex_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
-    x, y = op.inputs
-    return [unbroadcast(real(grad), x, y), unbroadcast(imag(grad), y, x)]
+    broadcast = Broadcast.of(*op.inputs)
+    return [broadcast.to_x(real(grad)), broadcast.to_y(imag(grad))]
 
 
-def _define_part(
-    op_type: str, rule: Callable[[Tensor, Tensor], Tensor], names: tuple[str, str] = ("input", "output")
-) -> None:
+def _angle_gradient(x: Tensor, y: Tensor, grad: Tensor) -> Tensor:
+    with control_dependencies([grad]):
+        parts = real(x), imag(x)
+        slope = reciprocal(complex(*reversed(parts)))
+        return -complex(grad, constant(0, grad.dtype)) * slope
+
+
+def _size_gradient(x: Tensor, y: Tensor, grad: Tensor) -> Tensor:
+    return div_no_nan(complex(grad, zeros_like(grad)) * x, complex(y, zeros_like(y)))
+
+
+def _define_part(op_type: str, rule: Builder, names: tuple[str, str] = ("input", "output")) -> None:
     define(
         op_type,
         f"{names[0]}: T",
         f"{names[1]}: Tout",
         {"T": _WHOLE, "Tout": _PART},
         shape=unchanged_shape,
-        grad=lambda op, grad: [rule(op.inputs[0], cast(grad, op.attrs["T"]))],
+        grad=lambda op, grad: [rule(*op.inputs, *op.outputs, grad)],
     )
 
 
@@ -49,12 +58,13 @@ define(
     grad=_complex_gradients,
 )
 define("Conj", "input: T", "output: T", {"T": _WHOLE}, shape=unchanged_shape, grad=lambda op, grad: [conj(grad)])
-_define_part("Real", lambda x, g: g)
-_define_part("Imag", lambda x, g: g * 1j)
-_define_part("Angle", lambda x, g: g * 1j / conj(x))
-_define_part("ComplexAbs", lambda x, g: g * sign(x), ("x", "y"))
+_define_part("Real", lambda x, y, g: complex(g, constant(0, g.dtype)))
+_define_part("Imag", lambda x, y, g: complex(constant(0, g.dtype), g))
+_define_part("Angle", _angle_gradient)
+_define_part("ComplexAbs", _size_gradient, ("x", "y"))
 
 
+@dispatching
 def complex(real: Operand, imag: Operand, name: str | None = None) -> Tensor:
     """The complex numbers with these parts."""
     real = convert_to_tensor(real, name="real")
@@ -64,6 +74,7 @@ def complex(real: Operand, imag: Operand, name: str | None = None) -> Tensor:
     )
 
 
+@dispatching
 def conj(x: Operand, name: str | None = None) -> Tensor:
     """The complex conjugate. A real tensor is its own."""
     with name_scope(name, "Conj", [x]) as scope:
@@ -77,7 +88,7 @@ def _part(op_type: str, doc: str, of_real: Callable[[Tensor], Tensor]) -> Builde
             x = convert_to_tensor(input, name="input")
             return apply_op(op_type, x, Tout=x.dtype.real_dtype, name=scope) if x.dtype.is_complex else of_real(x)
 
-    return documented(builder, op_type, doc)
+    return dispatching(documented(builder, op_type, doc))
 
 
 real = _part("Real", "The real part.", lambda x: x)

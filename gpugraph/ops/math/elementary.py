@@ -2,77 +2,102 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from gpugraph.framework.apply import apply_op
+from gpugraph.framework.apply import make_tensor
+from gpugraph.framework.conversion import constant
 from gpugraph.framework.dtypes import FLOATS, INEXACT
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import control_dependencies
+from gpugraph.framework.shape_rules import sizes
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.types import Operand
-from gpugraph.ops.math.arithmetic import reciprocal, square
+from gpugraph.framework.types import VJP, Gradient, InputGradients, Operand
+from gpugraph.ops.math.arithmetic import add, define_slope, reciprocal, square, subtract
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import not_equal
-from gpugraph.ops.math.factories import Builder, binary, conjugated, unary
+from gpugraph.ops.math.factories import Broadcast, Builder, at_input, at_output, binary, conjugated, unary
 
-# These take a function's result and that result's gradient. The kernels for the roots conjugate the result themselves.
-_from_result = partial(binary, inputs="y: T, dy: T")
-_sqrt_grad = _from_result(
-    "SqrtGrad",
-    INEXACT,
-    "The gradient of `sqrt`.",
-    lambda y, dy, z, g: -conjugated(g * z) / y,
-    lambda y, dy, z, g: 0.5 * g / conjugated(y),
-)
-_rsqrt_grad = _from_result(
-    "RsqrtGrad",
-    INEXACT,
-    "The gradient of `rsqrt`.",
-    lambda y, dy, z, g: -1.5 * conjugated(g * dy) * square(y),
-    lambda y, dy, z, g: apply_op("RsqrtGrad", y, g),
-)
-_tanh_grad = _from_result(
-    "TanhGrad",
-    INEXACT,
-    "The gradient of `tanh`.",
-    lambda y, dy, z, g: -2 * g * dy * y,
-    lambda y, dy, z, g: apply_op("TanhGrad", y, g),
-)
-_sigmoid_grad = _from_result(
-    "SigmoidGrad",
-    INEXACT,
-    "The gradient of `sigmoid`.",
-    lambda y, dy, z, g: (product := g * dy) - 2 * product * y,
-    lambda y, dy, z, g: apply_op("SigmoidGrad", y, g),
+
+def _sqrt_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
+    ratio = g / y
+    return [-conjugated(ratio) * z, 0.5 * ratio]
+
+
+def _rsqrt_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
+    y, dy = conjugated(y), conjugated(dy)
+    return [-1.5 * g * dy * square(y), make_tensor("RsqrtGrad", y, g)]
+
+
+def _tanh_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
+    y, dy = conjugated(y), conjugated(dy)
+    return [g * -2.0 * dy * y, make_tensor("TanhGrad", y, g)]
+
+
+def _sigmoid_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
+    y, dy = conjugated(y), conjugated(dy)
+    product = g * dy
+    return [product - 2.0 * product * y, make_tensor("SigmoidGrad", y, g)]
+
+
+# The kernels for the roots conjugate the result themselves.
+define_slope("SqrtGrad", _sqrt_curvature)
+define_slope("RsqrtGrad", _rsqrt_curvature)
+define_slope("TanhGrad", _tanh_curvature)
+define_slope("SigmoidGrad", _sigmoid_curvature)
+
+
+def _one_and_square(combine: Builder, x: Tensor) -> Tensor:
+    squared = square(x)
+    return combine(constant(1, x.dtype), squared)
+
+
+def _arcsine_slope(x: Tensor) -> Tensor:
+    return reciprocal(sqrt(_one_and_square(subtract, x)))
+
+
+def _arccosine_gradient(x: Tensor, g: Tensor) -> Tensor:
+    slope = _arcsine_slope(x)
+    return -g * slope
+
+
+def _function(op_type: str, doc: str, rule: Builder) -> Builder:
+    return unary(op_type, INEXACT, doc, rule)
+
+
+sqrt: Builder = _function("Sqrt", "The square root.", lambda x, y, g: make_tensor("SqrtGrad", y, g))
+rsqrt = _function("Rsqrt", "One over the square root.", lambda x, y, g: make_tensor("RsqrtGrad", y, g))
+exp = _function("Exp", "e to the power `x`.", at_output(lambda y, g: g * y))
+expm1 = _function("Expm1", "`exp(x) - 1`, accurate near 0.", at_input(lambda x, g: g * exp(x)))
+log = _function("Log", "The natural logarithm.", at_input(lambda x, g: g * reciprocal(x)))
+log1p = _function("Log1p", "`log(1 + x)`, accurate near 0.", at_input(lambda x, g: g * reciprocal(1 + x)))
+sigmoid = _function("Sigmoid", "`1 / (1 + exp(-x))`.", at_output(lambda y, g: make_tensor("SigmoidGrad", y, g)))
+
+sin = _function("Sin", "The sine.", at_input(lambda x, g: g * cos(x)))
+cos: Builder = _function("Cos", "The cosine.", at_input(lambda x, g: -g * sin(x)))
+tan = _function("Tan", "The tangent.", at_input(lambda x, g: square(reciprocal(cos(x))) * g))
+asin = _function("Asin", "The inverse sine.", at_input(lambda x, g: g * _arcsine_slope(x)))
+acos = _function("Acos", "The inverse cosine.", at_input(_arccosine_gradient))
+atan = _function("Atan", "The inverse tangent.", at_input(lambda x, g: g * reciprocal(_one_and_square(add, x))))
+sinh = _function("Sinh", "The hyperbolic sine.", at_input(lambda x, g: g * cosh(x)))
+cosh: Builder = _function("Cosh", "The hyperbolic cosine.", at_input(lambda x, g: g * sinh(x)))
+tanh = _function("Tanh", "The hyperbolic tangent.", at_output(lambda y, g: make_tensor("TanhGrad", y, g)))
+asinh = _function("Asinh", "The inverse hyperbolic sine.", at_output(lambda y, g: g / cosh(y)))
+acosh = _function("Acosh", "The inverse hyperbolic cosine.", at_output(lambda y, g: g / sinh(y)))
+atanh = _function(
+    "Atanh", "The inverse hyperbolic tangent.", at_input(lambda x, g: g * reciprocal(_one_and_square(subtract, x)))
 )
 
-sqrt = unary("Sqrt", INEXACT, "The square root.", lambda x, y, g: _sqrt_grad(conjugated(y), g))
-rsqrt = unary("Rsqrt", INEXACT, "One over the square root.", lambda x, y, g: _rsqrt_grad(conjugated(y), g))
-exp = unary("Exp", INEXACT, "e to the power `x`.", lambda x, y, g: g * y)
-expm1 = unary("Expm1", INEXACT, "`exp(x) - 1`, accurate near 0.", lambda x, y, g: g * exp(x))
-log = unary("Log", INEXACT, "The natural logarithm.", lambda x, y, g: g * reciprocal(x))
-log1p = unary("Log1p", INEXACT, "`log(1 + x)`, accurate near 0.", lambda x, y, g: g * reciprocal(1 + x))
-sigmoid = unary("Sigmoid", INEXACT, "`1 / (1 + exp(-x))`.", lambda x, y, g: _sigmoid_grad(y, g))
 
-sin = unary("Sin", INEXACT, "The sine.", lambda x, y, g: g * cos(x))
-cos: Builder = unary("Cos", INEXACT, "The cosine.", lambda x, y, g: -g * sin(x))
-tan = unary("Tan", INEXACT, "The tangent.", lambda x, y, g: g / square(cos(x)))
-asin = unary("Asin", INEXACT, "The inverse sine.", lambda x, y, g: g * rsqrt(1 - square(x)))
-acos = unary("Acos", INEXACT, "The inverse cosine.", lambda x, y, g: -g * rsqrt(1 - square(x)))
-atan = unary("Atan", INEXACT, "The inverse tangent.", lambda x, y, g: g / (1 + square(x)))
-sinh = unary("Sinh", INEXACT, "The hyperbolic sine.", lambda x, y, g: g * cosh(x))
-cosh: Builder = unary("Cosh", INEXACT, "The hyperbolic cosine.", lambda x, y, g: g * sinh(x))
-tanh = unary("Tanh", INEXACT, "The hyperbolic tangent.", lambda x, y, g: _tanh_grad(y, g))
-asinh = unary("Asinh", INEXACT, "The inverse hyperbolic sine.", lambda x, y, g: g / cosh(y))
-acosh = unary("Acosh", INEXACT, "The inverse hyperbolic cosine.", lambda x, y, g: g / sinh(y))
-atanh = unary("Atanh", INEXACT, "The inverse hyperbolic tangent.", lambda x, y, g: g / (1 - square(x)))
+def _angle_gradients(op: Operation, grad: Gradient) -> InputGradients:
+    y, x = op.inputs
+    with control_dependencies([grad]):
+        scaled = grad / (square(x) + square(y))
+        for_y, for_x = x * scaled, -y * scaled
+    if sizes(x) == sizes(y):  # TF never sums these, and so cannot differentiate what it has broadcast
+        return [for_y, for_x]
+    broadcast = Broadcast.of(y, x)
+    return [broadcast.to_x(for_y), broadcast.to_y(for_x)]
 
-_atan2 = binary(
-    "Atan2",
-    FLOATS,
-    "The angle of a point.",
-    lambda y, x, z, g: x * (g / (square(x) + square(y))),
-    lambda y, x, z, g: -y * (g / (square(x) + square(y))),
-    inputs="y: T, x: T",
-)
+
+_atan2 = binary("Atan2", FLOATS, "The angle of a point.", vjp=_angle_gradients, inputs="y: T, x: T")
 
 
 def atan2(y: Operand, x: Operand, name: str | None = None) -> Tensor:
@@ -80,21 +105,21 @@ def atan2(y: Operand, x: Operand, name: str | None = None) -> Tensor:
     return _atan2(y, x, name)
 
 
-def _one_unless_zero(x: Tensor) -> Tensor:
-    return cast(not_equal(x, 0), x.dtype)
+def _guarded_gradients(slope_in_y: Builder) -> VJP:
+    """The VJP of an op that is linear in `x`, and 0 where `x` is."""
+
+    def vjp(op: Operation, grad: Gradient) -> InputGradients:
+        x, y = op.inputs
+        broadcast = Broadcast.of(x, y)
+        with control_dependencies([grad]):
+            is_used = cast(not_equal(x, cast(0.0, x.dtype)), x.dtype)
+            slopes = make_tensor(op.type, is_used, y), slope_in_y(x, y)
+            return [broadcast.summed(side, slope * grad) for side, slope in enumerate(slopes)]
+
+    return vjp
 
 
-xlogy: Builder = binary(
-    "Xlogy",
-    INEXACT,
-    "`x * log(y)`, or 0 where `x` is 0.",
-    lambda x, y, z, g: g * xlogy(_one_unless_zero(x), y),
-    lambda x, y, z, g: g * xdivy(x, y),
-)
 xdivy: Builder = binary(
-    "Xdivy",
-    INEXACT,
-    "`x / y`, or 0 where `x` is 0.",
-    lambda x, y, z, g: g * xdivy(_one_unless_zero(x), y),
-    lambda x, y, z, g: g * xdivy(-x, square(y)),
+    "Xdivy", INEXACT, "`x / y`, or 0 where `x` is 0.", vjp=_guarded_gradients(lambda x, y: xdivy(-x, y**2))
 )
+xlogy = binary("Xlogy", INEXACT, "`x * log(y)`, or 0 where `x` is 0.", vjp=_guarded_gradients(xdivy))

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import INDICES, NUMBERS, REALS, DType
-from gpugraph.framework.graph import graph_of
+from gpugraph.framework.graph import GraphLocal, graph_of
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, unknown_shape
-from gpugraph.framework.types import DTypeLike, Operand
+from gpugraph.framework.types import DTypeLike, Gradient, Operand
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.shapes import INDEX_TYPE, either_keyword
 from gpugraph.ops.math import arithmetic, comparisons, elementary
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.factories import Builder, conjugated, documented, shape_of
+from gpugraph.ops.math.factories import Builder, conjugated, documented
 
 
 def _static_axes(op: Operation) -> list[int] | None:
@@ -51,72 +52,96 @@ def _reduced_shape(op: Operation) -> TensorShape:
     )
 
 
-def _reduced_mask(op: Operation) -> Tensor:
-    """For each axis of the input, whether it is reduced."""
-    rank = make_tensor("Rank", op.inputs[0])
-    axes = cast(op.inputs[1], dtypes.int32)
-    positions = make_tensor("Reshape", axes, [-1, 1]) % arithmetic.maximum(rank, 1)
-    return reduce_any(comparisons.equal(positions, make_tensor("Range", 0, rank, 1)), 0)
+def kept_shape(shape: Operand, axes: Operand) -> Tensor:
+    """`shape` with a 1 at each of `axes`, as a reduction that keeps its dimensions leaves it."""
+    shape = cast(shape, dtypes.int32)
+    axes = cast(axes, dtypes.int32)
+    rank = shapes.size(shape)
+    axes = (axes + rank) % rank
+    count = shapes.shape(axes)
+    return make_tensor("DynamicStitch", [filling.range_(rank), axes], [shape, filling.fill(count, 1)])
 
 
-def _aligned(op: Operation, reduced: Tensor) -> Tensor:
-    """A tensor shaped as the op's output, made to broadcast against its input."""
-    if op.attrs["keep_dims"] or op.outputs[0].shape.rank == 0:
-        return reduced
-    axes = _static_axes(op)
-    if axes is None:
-        shape = shape_of(op.inputs[0])
-        return make_tensor(
-            "Reshape", reduced, make_tensor("Select", _reduced_mask(op), make_tensor("OnesLike", shape), shape)
-        )
-    if axes != list(range(len(axes))):
-        for axis in axes:
-            reduced = make_tensor("ExpandDims", reduced, axis)
-    return reduced
+def _repeats(whole: Any, part: Operand) -> Tensor:
+    return whole // arithmetic.maximum(part, 1)
 
 
-def _sum_gradient(op: Operation, grad: Tensor) -> Tensor:
-    return make_tensor("BroadcastTo", _aligned(op, grad), shape_of(op.inputs[0]))
+# TF builds the nodes for each static shape and set of axes once in a graph.
+_STATIC_TILINGS = GraphLocal[dict[tuple[tuple[int, ...], ...], tuple[Operand, Operand]]](dict)
 
 
-def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
-    x = op.inputs[0]
-    axes = _static_axes(op)
-    reduced = [None] if axes is None else [x.shape.as_list()[axis] for axis in axes]
-    if None not in reduced:
-        count = constant(np.int64(math.prod(reduced)), grad.dtype)  # type: ignore[arg-type]
-    elif op.outputs[0].shape.num_elements() == 1:
-        count = cast(make_tensor("Size", x), grad.dtype)
+def _tiling(x: Tensor, axes: Tensor) -> tuple[Operand, Operand]:
+    """The shape of a reduction that keeps its dimensions, and how often that repeats in `x`."""
+    known_axes = constant_value(axes)
+    if known_axes is None or not x.shape.is_fully_defined():
+        shape = shapes.shape(x)
+        kept = kept_shape(shape, axes)
+        return kept, _repeats(shape, kept)
+    known = _STATIC_TILINGS.get(x.graph)
+    key = tuple(x.shape.as_list()), tuple(known_axes.reshape(-1).tolist())
+    if key not in known:
+        sizes = constant_value(kept_shape(*key))
+        known[key] = sizes, constant_value(_repeats(key[0], sizes))
+    return known[key]
+
+
+def _sum_gradient(op: Operation, grad: Gradient) -> Tensor:
+    x, axes = op.inputs
+    rank = x.shape.rank
+    if rank is not None and np.array_equal(constant_value(axes), np.arange(rank)):
+        grad = shapes.reshape(grad, [1] * rank)
+        is_known = x.shape.is_fully_defined()
+        return filling.tile(grad, constant(x.shape.as_list(), dtypes.int32) if is_known else shapes.shape(x))
+    kept, repeats = _tiling(x, axes)
+    return filling.tile(shapes.reshape(grad, kept), repeats)
+
+
+def _mean_gradient(op: Operation, grad: Gradient) -> Tensor:
+    spread = _sum_gradient(op, grad)
+    ends = op.inputs[0], op.outputs[0]
+    whole, part = (each.shape.num_elements() for each in ends)
+    if whole is not None and part is not None:
+        count = constant(np.int64(whole // max(part, 1)), spread.dtype)
     else:
-        count = cast(make_tensor("Size", x) // arithmetic.maximum(make_tensor("Size", op.outputs[0]), 1), grad.dtype)
-    return _sum_gradient(op, arithmetic.realdiv(grad, count))
+        count = _repeats(*map(reduce_prod, [shapes.shape(each) for each in ends]))
+    return spread / cast(count, spread.dtype)
 
 
-def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
+def _extreme_gradient(op: Operation, grad: Gradient) -> Tensor:
     """Equal extremes share the gradient."""
     x, axes = op.inputs
-    chosen = cast(comparisons.equal(x, _aligned(op, op.outputs[0])), grad.dtype)
-    return arithmetic.realdiv(chosen, reduce_sum(chosen, axes, keepdims=True)) * _aligned(op, grad)
+    kept = kept_shape(shapes.shape(x), axes)
+    extreme = shapes.reshape(op.outputs[0], kept)
+    grad = shapes.reshape(grad, kept)
+    chosen = cast(comparisons.equal(extreme, x), grad.dtype)
+    return chosen / shapes.reshape(reduce_sum(chosen, axes), kept) * grad
 
 
-def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
+def _product_gradient(op: Operation, grad: Gradient) -> Tensor:
     """Each element gets the product of the others. Dividing the whole product by it would fail at zeros."""
     x = op.inputs[0]
-    mask = _reduced_mask(op)
-    positions = cast(make_tensor("Where", make_tensor("ConcatV2", [mask, ~mask], 0)), dtypes.int32)
-    order = make_tensor("Reshape", positions, [-1]) % arithmetic.maximum(make_tensor("Rank", x), 1)
-    moved = make_tensor("Transpose", x, order)
-    groups = make_tensor("Size", op.outputs[0])
-    rows = make_tensor("Reshape", moved, [make_tensor("Size", x) // arithmetic.maximum(groups, 1), groups])
-    before, after = (make_tensor("Cumprod", rows, 0, exclusive=True, reverse=reverse) for reverse in (False, True))
-    others = make_tensor("Reshape", before * after, make_tensor("Shape", moved))
-    others = make_tensor("Transpose", others, make_tensor("InvertPermutation", order))
-    others.set_shape(x.shape)
-    return _aligned(op, grad) * conjugated(others)
+    shape = shapes.shape(x)
+    axes = shapes.reshape(op.inputs[1], [-1])
+    kept = kept_shape(shape, op.inputs[1])
+    repeats = _repeats(shape, kept)
+    grad = filling.tile(shapes.reshape(grad, kept), repeats)
+    # As a matrix with a column for each product.
+    rank = shapes.rank(x)
+    axes = (cast(axes, dtypes.int32) + rank) % rank
+    other_axes, _ = apply_op("ListDiff", filling.range_(0, rank), axes)
+    order = make_tensor("ConcatV2", [axes, other_axes], 0, name="concat")
+    layout = [reduce_prod(make_tensor("GatherV2", shape, each, 0)) for each in (axes, other_axes)]
+    moved = shapes.transpose(x, order)
+    moved_shape = shapes.shape(moved)
+    matrix = shapes.reshape(moved, layout)
+    before, after = (make_tensor("Cumprod", matrix, 0, exclusive=True, reverse=reverse) for reverse in (False, True))
+    others = shapes.reshape(conjugated(before) * conjugated(after), moved_shape)
+    return shapes.reshape(grad * shapes.transpose(others, shapes.invert_permutation(order)), shape)
 
 
-def _norm_gradient(op: Operation, grad: Tensor) -> Tensor:
-    return op.inputs[0] * _aligned(op, grad / op.outputs[0])
+def _norm_gradient(op: Operation, grad: Gradient) -> Tensor:
+    x, axes = op.inputs
+    return x * shapes.reshape(grad / op.outputs[0], kept_shape(shapes.shape(x), axes))
 
 
 def _every_axis(x: Operand) -> Tensor:
@@ -151,7 +176,10 @@ def _with_old_keywords(reduce: Builder, op_type: str, doc: str) -> Builder:
 
 
 def _reduction(
-    op_type: str, allowed: frozenset[DType] | None, doc: str, grad: Callable[[Operation, Tensor], Tensor] | None = None
+    op_type: str,
+    allowed: frozenset[DType] | None,
+    doc: str,
+    grad: Callable[[Operation, Gradient], Tensor] | None = None,
 ) -> Builder:
     """Define a reduction and give its builder. One with no set of dtypes is of booleans."""
     kind = "T" if allowed else "bool"
@@ -162,8 +190,9 @@ def _reduction(
         {"keep_dims": False, **({"T": allowed} if allowed else {}), "Tidx": INDEX_TYPE},
         shape=_reduced_shape,
         grad=lambda op, upstream: [grad(op, upstream) if grad else None, None],
+        sparse_grad=True,
     )
-    return _with_old_keywords(partial(_reduce, op_type), op_type, doc)
+    return dispatching(_with_old_keywords(partial(_reduce, op_type), op_type, doc))
 
 
 reduce_sum = _reduction("Sum", NUMBERS, "The sum along axes.", _sum_gradient)

@@ -36,9 +36,10 @@ def _summed_backwards(op: Operation, grad: Tensor) -> Tensor:
     return cumsum(grad, op.inputs[1], op.attrs["exclusive"], not op.attrs["reverse"])
 
 
+def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
+    products = cumprod(*op.inputs, op.attrs["exclusive"], op.attrs["reverse"])
+    return _summed_backwards(op, products * grad) / op.inputs[0]
+
+
 cumsum = _scan("Cumsum", "The running sums along an axis.", _summed_backwards)
-cumprod = _scan(
-    "Cumprod",
-    "The running products along an axis.",
-    lambda op, g: _summed_backwards(op, g * op.outputs[0]) / op.inputs[0],
-)
+cumprod: Builder = _scan("Cumprod", "The running products along an axis.", _product_gradient)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import INDICES, NUMBERS, REALS, DType
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
@@ -17,7 +18,7 @@ from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import filling, joining, selecting, shapes
 from gpugraph.ops.math import arithmetic, comparisons, elementary, reductions
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.factories import Builder, documented, masked, shape_of
+from gpugraph.ops.math.factories import Builder, documented
 
 Rule = Callable[[Operation, Tensor], Tensor]
 
@@ -35,13 +36,8 @@ def _sorted_shape(op: Operation) -> TensorShape:
     return TensorShape([None]) + op.inputs[0].shape.with_rank_at_least(1)[1:]
 
 
-def _spread(op: Operation, per_segment: Tensor) -> Tensor:
-    """For each row of the data, its segment's row of `per_segment`; zeros for a row that has a negative id."""
-    ids = op.inputs[1]
-    rows = make_tensor("GatherV2", per_segment, arithmetic.maximum(ids, 0), 0)
-    trailing = filling.fill([shapes.rank(per_segment) - 1], 1)
-    kept = shapes.reshape(ids >= 0, joining.concat([shape_of(ids), trailing], 0))
-    return masked(shapes.broadcast_to(kept, shape_of(rows)), rows)
+def _rows(per_segment: Tensor, ids: Tensor) -> Tensor:
+    return make_tensor("GatherV2", per_segment, ids, 0)
 
 
 def _regrouped(op: Operation, kind: str, rows: Tensor) -> Tensor:
@@ -49,23 +45,65 @@ def _regrouped(op: Operation, kind: str, rows: Tensor) -> Tensor:
     return apply_op(f"{'Unsorted' if len(op.inputs) == 3 else ''}Segment{kind}", rows, *op.inputs[1:])
 
 
-def _mean_gradient(op: Operation, grad: Tensor) -> Tensor:
-    return _spread(op, grad / arithmetic.maximum(_regrouped(op, "Sum", filling.ones_like(op.inputs[0])), 1))
+def _sorted_mean_gradient(op: Operation, grad: Tensor) -> Tensor:
+    data, ids = op.inputs
+    rank = shapes.rank(data)
+    column = joining.concat([shapes.shape(ids), filling.fill(shapes.expand_dims(rank - 1, 0), 1)], 0)
+    return _rows(grad / _regrouped(op, "Sum", filling.fill(column, constant(1, grad.dtype))), ids)
+
+
+def _sorted_extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
+    data, ids = op.inputs
+    zeros = filling.zeros_like(data)
+    chosen = comparisons.equal(data, _rows(op.outputs[0], ids))
+    return selecting.where(chosen, _rows(grad / _regrouped(op, "Sum", cast(chosen, grad.dtype)), ids), zeros)
+
+
+class _Spreader:
+    """Gives each row of the data its segment's row of some tensor, and zeros to a row whose id is negative."""
+
+    def __init__(self, ids: Tensor) -> None:
+        self._ids = ids
+        self._is_kept: Tensor | None = None
+        self.safe_ids = arithmetic.maximum(ids, filling.zeros_like(ids))
+
+    def is_kept(self, rows: Tensor) -> Tensor:
+        """For each element of `rows`, whether it belongs to a segment."""
+        if self._is_kept is None:
+            is_kept = self._ids >= 0
+            if rows.shape and is_kept.shape:
+                for _ in range(len(rows.shape) - len(is_kept.shape)):
+                    is_kept = shapes.expand_dims(is_kept, -1)
+            else:
+                trailing = filling.fill([shapes.rank(rows) - shapes.rank(is_kept)], 1)
+                is_kept = shapes.reshape(is_kept, joining.concat([shapes.shape(is_kept), trailing], 0))
+            self._is_kept = is_kept & filling.ones_like(rows, dtypes.bool)
+        return self._is_kept
+
+    def __call__(self, per_segment: Tensor) -> Tensor:
+        rows = _rows(per_segment, self.safe_ids)
+        return selecting.where(self.is_kept(rows), rows, filling.zeros_like(rows))
 
 
 def _extreme_gradient(op: Operation, grad: Tensor) -> Tensor:
-    chosen = comparisons.equal(op.inputs[0], _spread(op, op.outputs[0]))
-    ties = _regrouped(op, "Sum", cast(chosen, grad.dtype))
-    return masked(chosen, _spread(op, grad / arithmetic.maximum(ties, 1)))
+    spread = _Spreader(op.inputs[1])
+    extremes = spread(op.outputs[0])
+    chosen = comparisons.logical_and(comparisons.equal(op.inputs[0], extremes), spread.is_kept(extremes))
+    shares = spread(grad / _regrouped(op, "Sum", cast(chosen, grad.dtype)))
+    return selecting.where(chosen, shares, filling.zeros_like(shares))
 
 
 def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
     """Each element gets the product of the others, which is zero unless no other element is."""
-    is_zero = comparisons.equal(op.inputs[0], 0)
-    factors = selecting.where(is_zero, filling.ones_like(op.inputs[0]), op.inputs[0])
-    zeros = cast(is_zero, grad.dtype)
-    is_alone = comparisons.equal(_spread(op, _regrouped(op, "Sum", zeros)), zeros)
-    return masked(is_alone, _spread(op, grad * _regrouped(op, "Prod", factors)) / factors)
+    data = op.inputs[0]
+    is_zero = comparisons.equal(data, 0)
+    has_many_zeros = _regrouped(op, "Sum", cast(is_zero, dtypes.int32)) > 1
+    grad = selecting.where(has_many_zeros, filling.zeros_like(grad), grad)
+    without_zeros = _regrouped(op, "Prod", selecting.where(is_zero, filling.ones_like(data), data))
+    spread = _Spreader(op.inputs[1])
+    whole, rest = (_rows(each, spread.safe_ids) for each in (op.outputs[0], without_zeros))
+    others = selecting.where(is_zero, rest, whole / data)
+    return spread(grad) * others
 
 
 def _unsorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
@@ -81,7 +119,8 @@ def _unsorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
         shape=_unsorted_shape,
         grad=lambda op, grad: [rule(op, grad), None, None],
     )
-    return documented(builder, op_type, f"The {kind.lower()} of the rows with each id. Negative ids are left out.")
+    doc = f"The {kind.lower()} of the rows with each id. Negative ids are left out."
+    return dispatching(documented(builder, op_type, doc))
 
 
 def _sorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
@@ -100,15 +139,15 @@ def _sorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
     return documented(builder, op_type, f"The {kind.lower()} of the rows with each id. The ids must be in order.")
 
 
-unsorted_segment_sum = _unsorted("Sum", NUMBERS, _spread)
+unsorted_segment_sum = _unsorted("Sum", NUMBERS, lambda op, grad: _Spreader(op.inputs[1])(grad))
 unsorted_segment_prod = _unsorted("Prod", REALS, _product_gradient)
 unsorted_segment_max = _unsorted("Max", REALS, _extreme_gradient)
 unsorted_segment_min = _unsorted("Min", REALS, _extreme_gradient)
-segment_sum = _sorted("Sum", NUMBERS, _spread)
-segment_mean = _sorted("Mean", NUMBERS, _mean_gradient)
+segment_sum = _sorted("Sum", NUMBERS, lambda op, grad: _rows(grad, op.inputs[1]))
+segment_mean = _sorted("Mean", NUMBERS, _sorted_mean_gradient)
 segment_prod = _sorted("Prod", REALS, _product_gradient)
-segment_max = _sorted("Max", REALS, _extreme_gradient)
-segment_min = _sorted("Min", REALS, _extreme_gradient)
+segment_max = _sorted("Max", REALS, _sorted_extreme_gradient)
+segment_min = _sorted("Min", REALS, _sorted_extreme_gradient)
 
 
 def _sums_and_counts(data: Operand, segment_ids: Operand, num_segments: Operand) -> tuple[Tensor, Tensor]:
@@ -119,6 +158,7 @@ def _sums_and_counts(data: Operand, segment_ids: Operand, num_segments: Operand)
     return unsorted_segment_sum(data, ids, num_segments), counts
 
 
+@dispatching
 def unsorted_segment_mean(
     data: Operand, segment_ids: Operand, num_segments: Operand, name: str | None = None
 ) -> Tensor:
@@ -128,6 +168,7 @@ def unsorted_segment_mean(
         return sums / counts
 
 
+@dispatching
 def unsorted_segment_sqrt_n(
     data: Operand, segment_ids: Operand, num_segments: Operand, name: str | None = None
 ) -> Tensor:

@@ -4,31 +4,53 @@ from __future__ import annotations
 
 import math
 
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import FLOATS
-from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.types import Operand
-from gpugraph.ops.array.filling import ones
+from gpugraph.framework.types import VJP, Gradient, InputGradients, Operand
 from gpugraph.ops.math.arithmetic import square
 from gpugraph.ops.math.elementary import exp
-from gpugraph.ops.math.factories import Builder, binary, unary
+from gpugraph.ops.math.factories import Broadcast, Builder, at_input, binary, unary
 from gpugraph.ops.math.reductions import reduce_sum
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
-erf = unary("Erf", FLOATS, "The error function.", lambda x, y, g: g * _ERF_SLOPE * exp(-square(x)))
-erfc = unary("Erfc", FLOATS, "`1 - erf(x)`, accurate for large `x`.", lambda x, y, g: g * -_ERF_SLOPE * exp(-square(x)))
-lgamma = unary("Lgamma", FLOATS, "The logarithm of the size of the gamma function.", lambda x, y, g: g * digamma(x))
-digamma: Builder = unary(
-    "Digamma", FLOATS, "The derivative of `lgamma`.", lambda x, y, g: g * polygamma(ones([], x.dtype), x)
+
+def _bell(height: float) -> Builder:
+    def rule(x: Tensor, y: Tensor, grad: Gradient) -> Tensor:
+        factor = constant(height, grad.dtype)
+        with control_dependencies([grad]):
+            return grad * factor * exp(-square(x))
+
+    return rule
+
+
+def gradient_in_second(slope: Builder) -> VJP:
+    """The VJP of a binary op that is differentiated in its second input alone, by `slope(first, second)`."""
+
+    def vjp(op: Operation, grad: Gradient) -> InputGradients:
+        broadcast = Broadcast.of(*op.inputs)
+        with control_dependencies([grad]):
+            return [None, broadcast.to_y(slope(*op.inputs) * grad)]
+
+    return vjp
+
+
+erf = unary("Erf", FLOATS, "The error function.", _bell(_ERF_SLOPE))
+erfc = unary("Erfc", FLOATS, "`1 - erf(x)`, accurate for large `x`.", _bell(-_ERF_SLOPE))
+lgamma = unary(
+    "Lgamma", FLOATS, "The logarithm of the size of the gamma function.", at_input(lambda x, g: g * digamma(x))
 )
-_polygamma = binary(
+digamma: Builder = unary(
+    "Digamma", FLOATS, "The derivative of `lgamma`.", at_input(lambda x, g: g * polygamma(constant(1, x.dtype), x))
+)
+_polygamma: Builder = binary(
     "Polygamma",
     FLOATS,
     "A derivative of `digamma`.",
-    None,
-    lambda a, x, z, g: g * polygamma(a + 1, x),
+    vjp=gradient_in_second(lambda a, x: polygamma(a + 1, x)),
     inputs="a: T, x: T",
 )
 

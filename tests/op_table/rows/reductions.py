@@ -8,7 +8,7 @@ from tests.op_table.rows.elementwise import KINK, calls
 NO_GRADIENT = {"tf_gradient": "TensorFlow has none"}
 OWN_NODES = {"nodes": "built from fewer nodes"}
 SORTED, UNSORTED = given([0, 0, 2, 2], "int32"), given([2, 0, -1, 2], "int32")
-NAN_IF_EMPTY = {"tf_second": "TensorFlow's is 0 / 0 for an empty segment"}
+NAN_IF_EMPTY = {"numeric": "as in TensorFlow, the second derivative is 0 / 0 for an empty segment"}
 
 
 def along_axes(name, source, **options):
@@ -91,10 +91,7 @@ CASES = [
     *calls("segment_prod", [normal(4, 2), SORTED], limits=NO_GRADIENT),
     unsorted("unsorted_segment_sum", dtypes=NUMBERS),
     *[unsorted("unsorted_segment_" + name) for name in ("mean", "sqrt_n", "prod")],
-    *[
-        unsorted("unsorted_segment_" + name, limits={"numeric": "an empty segment is huge", **NAN_IF_EMPTY})
-        for name in ("max", "min")
-    ],
+    *[unsorted("unsorted_segment_" + name, limits={"numeric": "an empty segment is huge"}) for name in ("max", "min")],
     Case("a matrix of ids", lambda tf, x, i: tf.unsorted_segment_sum(x, i, 3), [normal(2, 2, 2), ints(2, 2, high=3)]),
     Case(
         "an id too large",
