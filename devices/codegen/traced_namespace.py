@@ -22,7 +22,7 @@ UNTRACEABLE = frozenset(
         *("argwhere", "bincount", "flatnonzero", "unique"),  # their results' shapes depend on values
         *("argsort", "isin", "searchsorted", "sort", "take_along_axis"),
         *("cumprod", "cumsum", "scatter_max", "scatter_min"),
-        *("eye", "linalg", "tril", "triu"),
+        *("eye", "fft", "linalg", "tril", "triu"),
     }
 )
 

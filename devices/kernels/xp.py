@@ -145,6 +145,15 @@ class Linalg(Protocol):
     def svd(self, a: Array, /, *, compute_uv: Literal[False]) -> Array: ...
 
 
+class Fourier(Protocol):
+    """`xp.fft`, along one axis that is not empty."""
+
+    def fft(self, a: Array, /, *, axis: int) -> Array: ...
+    def ifft(self, a: Array, /, *, axis: int) -> Array: ...
+    def rfft(self, a: Array, n: int, /) -> Array: ...
+    def irfft(self, a: Array, n: int, /) -> Array: ...
+
+
 class Namespace(Protocol):
     """`xp`. No function takes a host array but `asarray`."""
 
@@ -248,8 +257,9 @@ class Namespace(Protocol):
         equal_nan: bool = True,
     ) -> tuple[Array, ...]: ...
 
-    # Linear algebra.
+    # Linear algebra and Fourier transforms.
     linalg: Linalg
+    fft: Fourier
 
     def matmul(self, a: Array, b: Array, /) -> Array: ...
 

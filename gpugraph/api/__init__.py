@@ -318,6 +318,8 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
+    from gpugraph.ops.linalg.matrix_functions import sqrtm as matrix_square_root
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION

@@ -47,8 +47,8 @@ Modes
 Libraries
     `cuda.pathfinder.load_nvidia_dynamic_lib("cublas")` finds a library with the symbols of native/cublas.cpp, whose
     GEMMs can be captured once the handle has a workspace. A GEMM in TF32 rounds its inputs. pynvml answers for the same
-    cards, in the opposite order. NCCL is absent unless asked for, and then works through mpi4py. cuRAND, cuSPARSE and
-    cuFFT have no stand-in.
+    cards, in the opposite order. NCCL is absent unless asked for, and then works through mpi4py. cuFFT has its plans
+    of one dimension only. cuRAND and cuSPARSE have no stand-in.
 
 Not shown
     Speed; races that need threads to interleave between barriers; a GPU's rounding and saturating casts; its flushing

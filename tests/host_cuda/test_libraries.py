@@ -81,10 +81,9 @@ def test_a_singular_matrix_raises_only_on_request(cp, name):
     [
         lambda cp: cp.random.rand(2),
         lambda cp: cp.random.default_rng(0).random(2),
-        lambda cp: cp.fft.fft(cp.ones(4, np.complex64)),
         lambda cp: cp.cuda.cublas.sasum(),
     ],
-    ids=["cuRAND", "Generator", "cuFFT", "other cuBLAS"],
+    ids=["cuRAND", "Generator", "other cuBLAS"],
 )
 def test_a_library_without_a_stand_in_fails(cp, simulator, use):
     with simulator.expect_failure("is not emulated"):

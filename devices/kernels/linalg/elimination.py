@@ -1,4 +1,4 @@
-"""Unblocked Gaussian elimination on stacks of matrices that hold NaN or infinities.
+"""Unblocked Gaussian elimination on stacks of matrices, for Lu and for those that hold NaN or infinities.
 
 LAPACK refuses some of those, and spreads NaN over results that do not depend on it. A step a column is slow, but rare.
 """
@@ -14,7 +14,7 @@ def _diagonal(x: Array) -> Array:
     return x.diagonal(0, -2, -1)
 
 
-def _require_pivots(xp: Namespace, triangle: Array) -> None:
+def require_pivots(xp: Namespace, triangle: Array) -> None:
     """TF asks that the smallest pivot be positive. Its minimum passes over any NaN but the first."""
     sizes = abs(_diagonal(triangle))
     if (sizes == 0).any() or xp.isnan(sizes[..., :1]).any():
@@ -34,11 +34,11 @@ def _substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_un
 
 def triangular_solve(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
     """Forward or back substitution."""
-    _require_pivots(xp, triangle)
+    require_pivots(xp, triangle)
     return _substituted(xp, triangle, rhs, lower)
 
 
-def _factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
+def factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
     """LU with partial pivoting: both triangles in one matrix, the order of its rows, and that order's sign."""
     lu = matrix
     rows = xp.arange(matrix.shape[-1])
@@ -58,14 +58,14 @@ def _factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def solve(xp: Namespace, matrix: Array, rhs: Array) -> Array:
-    lu, order, _ = _factored(xp, matrix)
+    lu, order, _ = factored(xp, matrix)
     halfway = _substituted(xp, lu, xp.take_along_axis(rhs, order[..., None], -2), lower=True, has_unit_diagonal=True)
     return triangular_solve(xp, lu, halfway, lower=False)
 
 
 def slogdet(xp: Namespace, matrix: Array) -> tuple[Array, Array]:
     """As in TF, a determinant that is not finite has the sign 0, and NaN counts as singular."""
-    lu, _, sign = _factored(xp, matrix)
+    lu, _, sign = factored(xp, matrix)
     pivots = _diagonal(lu)
     size = xp.log(abs(pivots)).sum(-1)
     sign = xp.where(xp.isfinite(size), sign * (pivots / abs(pivots)).prod(-1), 0)

@@ -30,6 +30,11 @@ def matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b:
     return _matmul(xp, left, right)
 
 
+@kernel("SparseMatMul")
+def mixed_matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+    return matmul(xp, widened(a), widened(b), transpose_a=transpose_a, transpose_b=transpose_b)
+
+
 @kernel("BatchMatMul", "BatchMatMulV2")
 def batch_matmul(xp: Namespace, x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
     for index, each in enumerate((x, y)):

@@ -17,7 +17,8 @@ _SINGULAR = "Input matrix is not invertible."
 _NOT_POSITIVE = "Cholesky decomposition was not successful. The input might not be valid."
 
 
-def _matrices(x: Array, square: bool = True) -> Array:
+def checked_matrices(x: Array, square: bool = True) -> Array:
+    """A stack of matrices, in a dtype that LAPACK has."""
     if x.ndim < 2:
         raise ValueError(f"Input tensor 0 must have rank >= 2, got {x.ndim}")
     if square and x.shape[-1] != x.shape[-2]:
@@ -58,7 +59,7 @@ def _spectral(xp: Namespace, decompose: Callable[[Array], Sequence[Array]], matr
 
 @kernel("MatrixInverse")
 def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
-    a = adjoint_of(xp, _matrices(x)) if adjoint else _matrices(x)
+    a = adjoint_of(xp, checked_matrices(x)) if adjoint else checked_matrices(x)
     with _refusing("Input is not invertible."):
         if _are_finite(xp, a):
             return as_dtype(xp.linalg.inv(a), x.dtype)
@@ -67,7 +68,7 @@ def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
 
 @kernel("MatrixSolve")
 def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
-    a = _matrices(matrix)
+    a = checked_matrices(matrix)
     b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
@@ -76,7 +77,7 @@ def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 
 @kernel("MatrixTriangularSolve")
 def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
-    a = (xp.tril if lower else xp.triu)(_matrices(matrix))
+    a = (xp.tril if lower else xp.triu)(checked_matrices(matrix))
     b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
@@ -87,7 +88,7 @@ def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, a
 
 @kernel("MatrixSolveLs", host_inputs=("l2_regularizer",))
 def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.ndarray, *, fast: bool) -> Array:
-    a = _matrices(matrix, square=False)
+    a = checked_matrices(matrix, square=False)
     b = _right_sides(matrix, rhs)
     u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices=False), a)
     is_kept = s > s[..., :1] * float(np.finfo(a.dtype).eps) * min(a.shape[-2:])
@@ -97,16 +98,36 @@ def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.n
 
 @kernel("Cholesky")
 def cholesky(xp: Namespace, x: Array) -> Array:
-    lower = xp.tril(_matrices(x))
+    lower = xp.tril(checked_matrices(x))
     with _refusing(_NOT_POSITIVE):
         if _are_finite(xp, lower):
             return as_dtype(xp.linalg.cholesky(lower + adjoint_of(xp, xp.tril(lower, -1))), x.dtype)
         return as_dtype(elimination.cholesky(xp, lower), x.dtype)
 
 
+@kernel("CholeskyGrad")
+def cholesky_gradient(xp: Namespace, factor: Array, grad: Array) -> Array:
+    if factor.shape != grad.shape:
+        raise ValueError(f"The shapes of l and grad differ: {shape_text(factor.shape)} vs. {shape_text(grad.shape)}")
+    lower = xp.tril(checked_matrices(factor))
+    inner = xp.matmul(adjoint_of(xp, lower), xp.tril(widened(grad)))
+    with _refusing(_SINGULAR):
+        inverse = xp.linalg.inv(lower)
+    half = xp.matmul(xp.matmul(adjoint_of(xp, inverse), xp.tril(inner) + xp.tril(inner, -1)), inverse)
+    return as_dtype((half + adjoint_of(xp, half)) / 4, factor.dtype)
+
+
+@kernel("Lu")
+def lu(xp: Namespace, x: Array, *, output_idx_type: np.dtype) -> list[Array]:
+    factors, order, _ = elimination.factored(xp, checked_matrices(x).copy())
+    with _refusing("Input is not invertible."):
+        elimination.require_pivots(xp, factors)
+    return [as_dtype(factors, x.dtype), order.astype(output_idx_type)]
+
+
 @kernel("MatrixDeterminant")
 def determinant(xp: Namespace, x: Array) -> Array:
-    a = _matrices(x)
+    a = checked_matrices(x)
     if _are_finite(xp, a):
         return as_dtype(xp.linalg.det(a), x.dtype)
     sign, size = elimination.slogdet(xp, a)
@@ -115,26 +136,34 @@ def determinant(xp: Namespace, x: Array) -> Array:
 
 @kernel("LogMatrixDeterminant")
 def log_determinant(xp: Namespace, x: Array) -> list[Array]:
-    a = _matrices(x)
+    a = checked_matrices(x)
     results = xp.linalg.slogdet(a) if _are_finite(xp, a) else elimination.slogdet(xp, a)
     return [as_dtype(each, x.dtype) for each in results]
 
 
 @kernel("SelfAdjointEigV2")
 def eigen(xp: Namespace, x: Array, *, compute_v: bool) -> list[Array]:
-    results = xp.linalg.eigh(_matrices(x)) if compute_v else (xp.linalg.eigvalsh(_matrices(x)), xp.zeros(0))
+    results = (
+        xp.linalg.eigh(checked_matrices(x)) if compute_v else (xp.linalg.eigvalsh(checked_matrices(x)), xp.zeros(0))
+    )
     return [as_dtype(each, x.dtype) for each in results]
+
+
+@kernel("SelfAdjointEig")
+def stacked_eigen(xp: Namespace, x: Array) -> Array:
+    values, vectors = eigen(xp, x, compute_v=True)
+    return xp.concatenate([values[..., None, :], vectors], -2)
 
 
 @kernel("Qr")
 def qr(xp: Namespace, x: Array, *, full_matrices: bool) -> list[Array]:
-    factors = xp.linalg.qr(_matrices(x, square=False), "complete" if full_matrices else "reduced")
+    factors = xp.linalg.qr(checked_matrices(x, square=False), "complete" if full_matrices else "reduced")
     return [as_dtype(each, x.dtype) for each in factors]
 
 
 @kernel("Svd")
 def svd(xp: Namespace, x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Array]:
-    a = _matrices(x, square=False)
+    a = checked_matrices(x, square=False)
     if compute_uv:
         u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices), a)
         parts = [s, u, adjoint_of(xp, vh)]

@@ -15,8 +15,10 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import unchanged_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
-from gpugraph.framework.types import DTypeLike, InputGradients, Length, Operand
+from gpugraph.framework.types import DTypeLike, Length, Operand
 from gpugraph.ops.array import filling, joining, shapes
+from gpugraph.ops.array.slicing import slice_
+from gpugraph.ops.math.reductions import reduce_min
 
 _ELEMENT_TYPES = {"T": NUMBERS | BOOL}
 
@@ -41,8 +43,23 @@ def _set_diag_shape(op: Operation) -> TensorShape:
     return op.inputs[0].shape.merge_with(diagonal[:-1].concatenate([None, None]))
 
 
-def _set_diag_grad(op: Operation, grad: Tensor) -> InputGradients:
-    return [lambda: matrix_set_diag(grad, filling.zeros_like(op.inputs[1])), lambda: matrix_diag_part(grad)]
+def _diag_part_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    rows, columns = (op.inputs[0].shape[axis].value for axis in (-2, -1))
+    is_square = rows is not None and rows == columns
+    return [matrix_diag(grad) if is_square else matrix_set_diag(filling.zeros_like(op.inputs[0]), grad)]
+
+
+def _set_diag_grad(op: Operation, grad: Tensor) -> list[Tensor]:
+    static = op.outputs[0].shape.merge_with(grad.shape)
+    if static.is_fully_defined():
+        *batch, rows, columns = static.as_list()
+        diagonal_shape: Operand = [*batch, min(rows, columns)]
+    else:
+        shape, rank = shapes.shape(grad), shapes.rank(grad)
+        leading = slice_(shape, [0], [rank - 2])
+        shorter = reduce_min(slice_(shape, [rank - 2], [2]))
+        diagonal_shape = joining.concat([leading, [shorter]], 0)
+    return [matrix_set_diag(grad, filling.zeros(diagonal_shape, grad.dtype)), matrix_diag_part(grad)]
 
 
 define(
@@ -70,7 +87,7 @@ define(
     "diagonal: T",
     _ELEMENT_TYPES,
     shape=_diagonal_shape,
-    grad=lambda op, grad: [matrix_set_diag(filling.zeros_like(op.inputs[0]), grad)],
+    grad=_diag_part_grad,
 )
 define(
     "MatrixSetDiag", "input: T, diagonal: T", "output: T", _ELEMENT_TYPES, shape=_set_diag_shape, grad=_set_diag_grad

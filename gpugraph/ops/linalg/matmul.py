@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
@@ -12,8 +14,13 @@ from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shapes, merged_size, sizes, sizes_of_rank
 from gpugraph.framework.tensor import OPERATORS, Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Sizes, TensorShape
-from gpugraph.framework.types import InputGradients, Operand, ShapeLike
-from gpugraph.ops.math.factories import conjugated, unbroadcast
+from gpugraph.framework.types import Operand, ShapeLike
+from gpugraph.ops.array import shapes
+from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.factories import conjugated
+
+# From two matrices, and whether each is to be transposed.
+Product = Callable[[Tensor, Tensor, bool, bool], Tensor]
 
 
 def matrix_sizes(x: Tensor) -> tuple[TensorShape, int | None, int | None]:
@@ -42,34 +49,52 @@ def _batch_matmul_shape(op: Operation) -> TensorShape:
     return batch.concatenate(_matmul_sizes(a[1:], b[1:], op.attrs["adj_x"], op.attrs["adj_y"]))
 
 
-def _matmul_gradients(op: Operation, grad: Tensor) -> InputGradients:
+def _factor_gradients(multiply: Product, a: Tensor, b: Tensor, grad: Tensor, ta: bool, tb: bool) -> list[Tensor]:
+    return [
+        multiply(b, grad, tb, True) if ta else multiply(grad, b, False, not tb),
+        multiply(grad, a, True, ta) if tb else multiply(a, grad, not ta, False),
+    ]
+
+
+def _matmul_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
     def multiply(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
         return make_tensor("MatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
     a, b = map(conjugated, op.inputs)
-    ta = op.attrs["transpose_a"]
-    tb = op.attrs["transpose_b"]
-    return [
-        lambda: multiply(b, grad, tb, True) if ta else multiply(grad, b, False, not tb),
-        lambda: multiply(grad, a, True, ta) if tb else multiply(a, grad, not ta, False),
-    ]
+    return _factor_gradients(multiply, a, b, grad, op.attrs["transpose_a"], op.attrs["transpose_b"])
 
 
-def _batch_matmul_gradients(op: Operation, grad: Tensor) -> InputGradients:
-    def multiply(a: Tensor, b: Tensor, adj_x: bool, adj_y: bool) -> Tensor:
-        return apply_op(op.type, a, b, adj_x=adj_x, adj_y=adj_y)
+def _sparse_matmul_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
+    a, b = op.inputs
+    is_sparse = {a: op.attrs["a_is_sparse"], b: op.attrs["b_is_sparse"], grad: grad.op.type == "ReluGrad"}
+
+    def multiply(x: Tensor, y: Tensor, transpose_x: bool, transpose_y: bool) -> Tensor:
+        right = shapes.transpose(y) if transpose_y else y
+        return matmul(x, right, transpose_x, a_is_sparse=is_sparse[x], b_is_sparse=is_sparse[y])
+
+    for_a, for_b = _factor_gradients(multiply, a, b, grad, op.attrs["transpose_a"], op.attrs["transpose_b"])
+    return [cast(for_a, a.dtype), cast(for_b, b.dtype)]
+
+
+def _batch_matmul_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
+    def multiply(a: Tensor, b: Tensor, adjoint_a: bool, adjoint_b: bool) -> Tensor:
+        return matmul(a, b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
 
     a, b = op.inputs
-    ta = op.attrs["adj_x"]
-    tb = op.attrs["adj_y"]
+    gradients = _factor_gradients(multiply, a, b, grad, op.attrs["adj_x"], op.attrs["adj_y"])
+    if op.type == "BatchMatMul" or (a.shape.is_fully_defined() and a.shape == b.shape):
+        return gradients
+    wholes = [shapes.shape(a), shapes.shape(b)]
+    stretched = apply_op("BroadcastGradientArgs", *[each[:-2] for each in wholes])
     return [
-        lambda: unbroadcast(multiply(b, grad, tb, True) if ta else multiply(grad, b, False, not tb), a, b, core_rank=2),
-        lambda: unbroadcast(multiply(grad, a, True, ta) if tb else multiply(a, grad, not ta, False), b, a, core_rank=2),
+        shapes.reshape(make_tensor("Sum", gradient, axes), whole)
+        for gradient, axes, whole in zip(gradients, stretched, wholes, strict=True)
     ]
 
 
+_SPARSE_TYPES = {dtypes.float32, dtypes.bfloat16}
 _TRANSPOSES = {"transpose_a": False, "transpose_b": False}
-_FLOAT = one_of({dtypes.float32}, dtypes.float32)
+_FLOAT = one_of(_SPARSE_TYPES, dtypes.float32)
 
 define(
     "MatMul",
@@ -85,8 +110,7 @@ define(
     "product: float",
     {**_TRANSPOSES, "a_is_sparse": False, "b_is_sparse": False, "Ta": _FLOAT, "Tb": _FLOAT},
     shape=_matmul_shape,
-    grad=_matmul_gradients,
-    kernel="MatMul",
+    grad=_sparse_matmul_gradients,
 )
 for _op_type in ("BatchMatMul", "BatchMatMulV2"):
     define(
@@ -125,10 +149,24 @@ def matmul(
             return make_tensor("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
         a = conjugated(a) if adjoint_a else a
         b = conjugated(b) if adjoint_b else b
-        is_sparse = (a_is_sparse or b_is_sparse) and a.dtype.base_dtype is b.dtype.base_dtype is dtypes.float32
-        op_type = "SparseMatMul" if is_sparse else "MatMul"
-        hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse} if is_sparse else {}
-        return apply_op(op_type, a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope, **hints)
+        types = {a.dtype.base_dtype, b.dtype.base_dtype}
+        if types == _SPARSE_TYPES or ((a_is_sparse or b_is_sparse) and types <= _SPARSE_TYPES):
+            return sparse_matmul(a, b, flip_a, flip_b, a_is_sparse, b_is_sparse, scope)
+        return apply_op("MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
+
+
+def sparse_matmul(
+    a: Operand,
+    b: Operand,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product of two dense matrices, with hints that many of their elements are zero. These change nothing."""
+    hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse}
+    return apply_op("SparseMatMul", a, b, transpose_a=transpose_a, transpose_b=transpose_b, name=name, **hints)
 
 
 def matvec(

@@ -13,6 +13,9 @@ from gpugraph.framework.shape_rules import normalized_axis
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Ints, Operand
 from gpugraph.ops.array import shapes
+from gpugraph.ops.array.filling import range_
+from gpugraph.ops.array.joining import concat
+from gpugraph.ops.array.partitions import setdiff1d
 from gpugraph.ops.linalg.decompositions import svd
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.casts import cast
@@ -44,10 +47,15 @@ def _matrix_norm(x: Tensor, order: float | str, axes: list[int]) -> Tensor:
         return reduce_max(reduce_sum(arithmetic.abs(x), summed, keepdims=True), compared, keepdims=True)
     if order != 2:
         raise ValueError(f"'ord' must be a supported matrix norm in ['euclidean', 'fro', 1, 2, inf], got {order}")
-    pair = sorted(normalized_axis(axis, len(x.shape)) for axis in axes)
-    matrices = shapes.transpose(x, [axis for axis in range(len(x.shape)) if axis not in pair] + pair)
-    largest = reduce_max(svd(matrices, compute_uv=False), -1)
-    return shapes.expand_dims(shapes.expand_dims(largest, pair[0]), pair[1])
+    if x.shape.rank is None:
+        rank = shapes.rank(x)
+        pair = convert_to_tensor(axes) % rank
+        order_of_axes: Operand = concat([setdiff1d(range_(rank), pair)[0], pair], 0)
+    else:
+        known = [normalized_axis(axis, x.shape.rank) for axis in axes]
+        order_of_axes = [axis for axis in range(x.shape.rank) if axis not in known] + known
+    largest = reduce_max(svd(shapes.transpose(x, order_of_axes), compute_uv=False), -1, keepdims=True)
+    return shapes.transpose(shapes.expand_dims(largest, -1), shapes.invert_permutation(order_of_axes))
 
 
 def norm(
@@ -68,3 +76,13 @@ def norm(
         x = convert_to_tensor(tensor)
         result = cast((_matrix_norm if is_matrix else _vector_norm)(x, ord, axes), x.dtype)
         return result if keepdims else shapes.squeeze(result, axes)
+
+
+def normalize(
+    tensor: Operand, ord: float | str = "euclidean", axis: Ints | None = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """`tensor` divided by its `norm`, and that norm with the reduced axes kept."""
+    with name_scope(name, "normalize", [tensor]):
+        x = convert_to_tensor(tensor)
+        size = norm(x, ord, axis, keepdims=True)
+        return x / size, size

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import INEXACT, REALS
+from gpugraph.framework.dtypes import FLOATS, INEXACT, REALS
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import merged_size, same_shape
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
+from gpugraph.ops.array.joining import concat
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.linalg.matmul import matmul, matrix_sizes
 from gpugraph.ops.math import complex_numbers, elementary, reductions
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import conjugated
+
+Result = TypeVar("Result")
 
 
 def square_sizes(x: Tensor) -> tuple[TensorShape, int | None]:
@@ -29,7 +33,8 @@ def square_sizes(x: Tensor) -> tuple[TensorShape, int | None]:
     return batch, merged_size(rows, columns)
 
 
-def _square_shape(op: Operation) -> TensorShape:
+def square_shape(op: Operation) -> TensorShape:
+    """The output is shaped as the first input, a batch of square matrices."""
     batch, order = square_sizes(op.inputs[0])
     return batch.concatenate([order, order])
 
@@ -60,16 +65,70 @@ def _solve_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
     return [for_matrix, for_rhs]
 
 
-def _scaled_inverse(op: Operation, scale: Tensor) -> list[Tensor]:
-    return [scale[..., None, None] * matrix_inverse(op.inputs[0], adjoint=True)]
+def _per_matrix(scales: Tensor, model: Tensor) -> Tensor:
+    """One number for each matrix, in the shape of `model`, made to broadcast against the matrices."""
+    return shapes.reshape(scales, concat([shapes.shape(model), [1, 1]], 0))
+
+
+def _determinant_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    inverse = matrix_inverse(op.inputs[0], adjoint=True)
+    return [_per_matrix(grad * conjugated(op.outputs[0]), op.outputs[0]) * inverse]
+
+
+def _log_determinant_gradient(op: Operation, for_sign: Tensor, grad: Tensor) -> list[Tensor]:
+    inverse = matrix_inverse(op.inputs[0], adjoint=True)
+    return [_per_matrix(grad, op.outputs[1]) * inverse]
 
 
 def _cholesky_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    # Murray, "Differentiation of the Cholesky decomposition" (2016).
     factor = op.outputs[0]
+    identity = diagonals.eye(shapes.shape(factor)[-1], batch_shape=shapes.shape(factor)[:-2], dtype=factor.dtype)
+    inverse = matrix_triangular_solve(factor, identity)
     inner = matmul(factor, grad, adjoint_a=True)
     inner = diagonals.matrix_band_part(diagonals.matrix_set_diag(inner, 0.5 * diagonals.matrix_diag_part(inner)), -1, 0)
-    half = matrix_triangular_solve(factor, adjoint(matrix_triangular_solve(factor, inner, adjoint=True)), adjoint=True)
-    return [0.5 * (half + adjoint(half))]
+    half = matmul(matmul(inverse, inner, adjoint_a=True), inverse)
+    return [(half + adjoint(half)) * 0.5]
+
+
+def _gram_factor(matrix: Tensor, ridge: Operand, is_tall: bool) -> Tensor:
+    """The Cholesky factor of the smaller Gram matrix, with `ridge` added to its diagonal."""
+    gram = matmul(matrix, matrix, adjoint_a=is_tall, adjoint_b=not is_tall)
+    if isinstance(ridge, TensorLike) or ridge != 0:
+        shape = shapes.shape(matrix)
+        batch = shape[:-2]
+        identity = diagonals.eye(shape[-1 if is_tall else -2], batch_shape=batch, dtype=matrix.dtype)
+        gram += (cast(ridge, matrix.dtype) if isinstance(ridge, TensorLike) else ridge) * identity
+    return cholesky(gram)
+
+
+def _by_aspect(matrix: Tensor, tall: Callable[[], Result], wide: Callable[[], Result]) -> Result:
+    _, rows, columns = matrix_sizes(matrix)
+    if rows is not None and columns is not None:
+        return tall() if rows >= columns else wide()
+    sides = shapes.shape(matrix)[-2:]
+    return cond(sides[-2] >= sides[-1], tall, wide)
+
+
+def _least_squares_gradients(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    if not op.attrs["fast"]:
+        raise ValueError("matrix_solve_ls has no gradient with fast=False.")
+    a, b, ridge = op.inputs
+
+    def tall() -> list[Tensor]:
+        z = cholesky_solve(_gram_factor(a, cast(ridge, a.dtype), is_tall=True), grad)
+        outer = matmul(op.outputs[0], z, adjoint_b=True)
+        symmetric = outer + diagonals.matrix_transpose(outer, conjugate=True)
+        return [-matmul(a, symmetric) + matmul(b, z, adjoint_b=True), matmul(a, z)]
+
+    def wide() -> list[Tensor]:
+        factor = _gram_factor(a, cast(ridge, a.dtype), is_tall=False)
+        for_b = cholesky_solve(factor, matmul(a, grad))
+        y = cholesky_solve(factor, b)
+        inside = -matmul(for_b, matmul(y, a, adjoint_a=True))
+        return [inside + matmul(y, grad - matmul(a, for_b, adjoint_a=True), adjoint_b=True), for_b]
+
+    return [*_by_aspect(a, tall, wide), None]
 
 
 def _cross_shape(op: Operation) -> TensorShape:
@@ -80,7 +139,7 @@ def _cross_shape(op: Operation) -> TensorShape:
 
 _T = {"T": INEXACT}
 _SYSTEM = ("matrix: T, rhs: T", "output: T")
-define("MatrixInverse", "input: T", "output: T", {"adjoint": False, **_T}, shape=_square_shape, grad=_inverse_gradient)
+define("MatrixInverse", "input: T", "output: T", {"adjoint": False, **_T}, shape=square_shape, grad=_inverse_gradient)
 define("MatrixSolve", *_SYSTEM, {"adjoint": False, **_T}, shape=_solution_shape, grad=_solve_gradients)
 define(
     "MatrixTriangularSolve",
@@ -95,15 +154,17 @@ define(
     "output: T",
     {**_T, "fast": True},
     shape=_solution_shape,
+    grad=_least_squares_gradients,
 )
-define("Cholesky", "input: T", "output: T", _T, shape=_square_shape, grad=_cholesky_gradient)
+define("CholeskyGrad", "l: T, grad: T", "output: T", {"T": FLOATS}, shape=square_shape)
+define("Cholesky", "input: T", "output: T", _T, shape=square_shape, grad=_cholesky_gradient)
 define(
     "MatrixDeterminant",
     "input: T",
     "output: T",
     _T,
     shape=lambda op: square_sizes(op.inputs[0])[0],
-    grad=lambda op, grad: _scaled_inverse(op, grad * conjugated(op.outputs[0])),
+    grad=_determinant_gradient,
 )
 define(
     "LogMatrixDeterminant",
@@ -111,7 +172,7 @@ define(
     "sign: T, log_abs_determinant: T",
     _T,
     shape=lambda op: [square_sizes(op.inputs[0])[0]] * 2,
-    grad=lambda op, for_sign, grad: _scaled_inverse(op, grad),
+    grad=_log_determinant_gradient,
 )
 define(
     "Cross",
@@ -165,23 +226,17 @@ def matrix_solve_ls(
         return make_tensor("MatrixSolveLs", matrix, rhs, l2_regularizer, fast=False, name=name)
     with name_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):
         matrix = convert_to_tensor(matrix, name="matrix")
-        _, rows, columns = matrix_sizes(matrix)
-
-        def factor(gram: Tensor) -> Tensor:
-            if isinstance(l2_regularizer, int | float) and not l2_regularizer:
-                return cholesky(gram)
-            ridge = diagonals.matrix_diag_part(gram) + cast(l2_regularizer, gram.dtype)
-            return cholesky(diagonals.matrix_set_diag(gram, ridge))
+        rhs = convert_to_tensor(rhs, matrix.dtype, "rhs")
 
         def tall() -> Tensor:
-            return cholesky_solve(factor(matmul(matrix, matrix, adjoint_a=True)), matmul(matrix, rhs, adjoint_a=True))
+            factor = _gram_factor(matrix, l2_regularizer, is_tall=True)
+            return cholesky_solve(factor, matmul(matrix, rhs, adjoint_a=True))
 
         def wide() -> Tensor:
-            return matmul(matrix, cholesky_solve(factor(matmul(matrix, matrix, adjoint_b=True)), rhs), adjoint_a=True)
+            factor = _gram_factor(matrix, l2_regularizer, is_tall=False)
+            return matmul(matrix, cholesky_solve(factor, rhs), adjoint_a=True)
 
-        if rows is None or columns is None:
-            return cond(shapes.shape(matrix)[-2] >= shapes.shape(matrix)[-1], tall, wide)
-        return tall() if rows >= columns else wide()
+        return _by_aspect(matrix, tall, wide)
 
 
 def matrix_determinant(input: Operand, name: str | None = None) -> Tensor:

@@ -14,11 +14,17 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import Builder, documented
 
 
+def transform_size(x: Tensor, rank: int) -> Tensor:
+    """The number of elements in a transform over the last `rank` axes."""
+    return reductions.reduce_prod(shapes.shape(x)[-rank:])
+
+
 def _transform(op_type: str, inverse: str, rank: int, doc: str) -> Builder:
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
-        back = apply_op(inverse, grad)
-        size = cast(reductions.reduce_prod(shapes.shape(grad)[-rank:]), grad.dtype)
-        return [back / size if op_type.startswith("I") else back * size]
+        size = transform_size(grad, rank)
+        scale = 1.0 / cast(size, grad.dtype.real_dtype) if op_type.startswith("I") else size
+        scale = cast(scale, grad.dtype)
+        return [apply_op(inverse, grad) * scale]
 
     def builder(input: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, input, name=name)

@@ -2,7 +2,7 @@
 
 from ..hooks import refusal
 from ..machine import Machine
-from . import batched_solvers, cublas, cublas_binding, cusolver, nccl, thrust
+from . import batched_solvers, cublas, cublas_binding, cufft, cusolver, nccl, thrust
 from .modules import replace_module
 
 
@@ -12,12 +12,12 @@ def install(machine: Machine, with_nccl: bool) -> None:
 
     cublas.install(machine)
     cublas_binding.install(machine)
+    cufft.install(machine)
     cusolver.install(machine)
     batched_solvers.install(machine)
     thrust.install(machine)
     nccl.install(machine, with_nccl)
     for name in ("curand", "cusparse"):
         replace_module(f"cupy_backends.cuda.libs.{name}", {}, machine)
-    replace_module("cupy.cuda.cufft", {}, machine)
     for name in ("default_rng", "Generator", "XORWOW", "MRG32k3a", "Philox4x3210"):  # these hold GPU machine code
         setattr(cupy.random, name, refusal(f"cupy.random.{name}", machine.ledger))

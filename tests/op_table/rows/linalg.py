@@ -4,7 +4,6 @@ import numpy as np
 
 from tests.op_table.case import COMPLEX, NUMBERS, Case, Input, fixed, given, normal, raw
 from tests.op_table.rows.elementwise import calls, complexes
-from tests.op_table.rows.reductions import NO_GRADIENT, OWN_NODES
 
 FLAGS = [(False, False), (False, True), (True, False), (True, True)]
 SINGULAR = given([[1, 2], [2, 4]])
@@ -71,23 +70,22 @@ CASES = [
         "tensordot fed axes",
         lambda tf, a, axes: tf.tensordot(a, a, axes),
         [normal(2, 3), given([[1], [-1]], "int32")],
-        limits=OWN_NODES,
     ),
-    einsum("ij,jk->ik", (2, 3), (3, 2), limits={"unknown_nodes": "TensorFlow adds reshapes that change nothing"}),
-    einsum(
-        "bij,bjk->bik", (2, 1, 3), (2, 3, 2), limits={"unknown_nodes": "TensorFlow adds reshapes that change nothing"}
-    ),
+    einsum("ij,jk->ik", (2, 3), (3, 2)),
+    einsum("bij,bjk->bik", (2, 1, 3), (2, 3, 2)),
     einsum("ij->j", (2, 3)),
     einsum("i,j->ij", (2,), (3,)),
-    einsum("bij,jk->kbi", (2, 2, 3), (3, 2), limits=OWN_NODES),
-    einsum("bi,ij,bj->b", (2, 3), (3, 2), (2, 2), limits=OWN_NODES),
-    einsum("ij,ij", (2, 3), (2, 3), limits=OWN_NODES),
-    einsum("...ij,...kj->...ik", (2, 1, 3), (2, 2, 3), limits=OWN_NODES),
-    einsum("ii", (2, 2), limits=OWN_NODES),
+    einsum("bij,jk->kbi", (2, 2, 3), (3, 2)),
+    einsum("bi,ij,bj->b", (2, 3), (3, 2), (2, 2)),
+    einsum("ij,ij", (2, 3), (2, 3)),
+    einsum("...ij,...kj->...ik", (2, 1, 3), (2, 2, 3)),
+    einsum("ii", (2, 2)),
+    einsum("ibh,hnd->ibnd", (2, 1, 2), (2, 2, 1)),
     *calls("trace adjoint", [normal(2, 2, 3)], "linalg"),
     *calls("cross", [normal(2, 3), normal(2, 3)], "linalg"),
-    *calls("det", [normal(2, 2, 2)], "linalg", limits={"tf_second": "its gradient of an inverse ignores `adjoint`"}),
-    *calls("slogdet", [normal(2, 2, 2)], "linalg", limits=NO_GRADIENT),
+    *calls(
+        "det slogdet", [normal(2, 2, 2)], "linalg", limits={"tf_second": "its gradient of an inverse ignores `adjoint`"}
+    ),
     *calls("cholesky logdet", [dominant(2)], "linalg", limits=SYMMETRIC_ONLY),
     *calls("cholesky_solve", [dominant(), normal(3, 2)], "linalg"),
     Case("inverse", lambda tf, x: tf.matrix_inverse(x), [dominant(2)]),
@@ -111,13 +109,11 @@ CASES = [
         "lstsq",
         lambda tf, a, b: tf.matrix_solve_ls(a, b),
         [given([[2, 1], [-1, 3], [0, 1]]), normal(3, 1)],
-        limits={"unknown": "other nodes choose the method"},
     ),
     Case(
         "lstsq wide",
         lambda tf, a, b: tf.matrix_solve_ls(a, b, 0.5),
         [given([[2, 1, 0], [-1, 3, 1]]), normal(2, 1)],
-        limits=OWN_NODES,
     ),
     Case(
         "lstsq of low rank",

@@ -90,8 +90,9 @@ class _FromSizes(KnownEigenvalues):
         return x + filling.zeros(shape, self.dtype)
 
     def _diagonal_length(self) -> Length:
-        sides = self.shape[-2:]
-        return min(sides.as_list()) if sides.is_fully_defined() else reductions.reduce_min(self.shape_tensor()[-2:])
+        if self.shape.is_fully_defined():
+            return min(self.shape[-2:].as_list())
+        return reductions.reduce_min(self.shape_tensor()[-2:])
 
     def _diagonal_shape(self) -> Operand:
         if self.shape.is_fully_defined():
@@ -100,8 +101,8 @@ class _FromSizes(KnownEigenvalues):
 
     def _ones_trace(self, scale: Callable[[Operand], Operand] = lambda length: length) -> Tensor:
         ones = filling.ones(self._batch_sizes(), self.dtype)
-        length = self._diagonal_length()
-        return scale(length if isinstance(length, int) else cast(length, self.dtype)) * ones
+        order = self.domain_dimension.value
+        return scale(cast(self._diagonal_length(), self.dtype) if order is None else order) * ones
 
 
 class LinearOperatorIdentity(_FromSizes):

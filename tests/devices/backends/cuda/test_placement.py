@@ -135,7 +135,7 @@ def test_a_loop_on_the_gpu_can_time_out(each_tier):
 
 def test_a_host_op_that_tensorflow_has_on_gpus_may_ask_for_one():
     with tf.device("/gpu:0"):
-        x = tf.placeholder(tf.complex64, [2])
-        spectrum = tf.signal.fft(x)
+        scores = tf.placeholder(tf.float32, [2])
+        kept = tf.image.non_max_suppression([[0.0, 0, 1, 1]] * 2, scores, 2)
     with tf.Session() as sess:
-        assert sess.run(spectrum, {x: [3, 1]}).tolist() == [4, 2]
+        assert sess.run(kept, {scores: [1, 3]}).tolist() == [1]

@@ -1,0 +1,11 @@
+"""`tf.audio`."""
+
+import typing as _typing
+
+from gpugraph.api import _namespaces
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.signal.audio import encode_wav as encode_wav
+    from gpugraph.ops.signal.audio import decode_wav as decode_wav
+
+_namespaces.complete(__name__)

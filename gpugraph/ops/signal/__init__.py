@@ -1,0 +1,1 @@
+"""Signal processing: real Fourier transforms, frames, windows, and the features of speech."""
