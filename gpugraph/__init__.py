@@ -12,7 +12,9 @@ if _typing.TYPE_CHECKING:
     from gpugraph.api import *
 else:
     # A star import would also load every submodule and message.
-    globals().update({name: value for name, value in vars(_api).items() if name[0] != "_" or name == "__version__"})
+    globals().update(
+        {name: value for name, value in vars(_api).items() if name[0] != "_" or name.endswith("version__")}
+    )
 
     def __getattr__(name: str) -> object:
         if name == "distribute":  # only on request: under mpiexec, its import ties this process to the job

@@ -281,6 +281,7 @@ if _typing.TYPE_CHECKING:
     )
 
 NoGradient = NotDifferentiable
+__git_version__ = GIT_VERSION
 __version__ = VERSION
 constant_initializer = _initializers.Constant
 control_flow_v2_enabled = _modes.is_v2_enabled

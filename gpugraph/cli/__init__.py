@@ -10,7 +10,8 @@ from gpugraph.platform import version
 
 # Each is a module of this package with `main(argv) -> int`, imported only when it is called.
 SUBCOMMANDS = {
-    "check": "list the tf.* names and ops that programs or graphs use and gpugraph lacks",
+    "check": "say whether programs or graphs will run, and what would stop them",
+    "pip": "run `pip install`, with stand-ins for the TensorFlow that projects require",
     "inspect": "list the tensors of a checkpoint",
     "devices": "list the devices that a Session would use",
     "selftest": "check that each device computes correctly",

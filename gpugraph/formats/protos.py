@@ -5,7 +5,7 @@ loaded when the first name is used. Type checkers read the generated protos.pyi.
 """
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from google.protobuf.descriptor import Descriptor
@@ -40,7 +40,23 @@ def _load() -> dict[str, object]:
         for name, enum in file.enum_types_by_name.items():
             names[name] = EnumTypeWrapper(enum)
             names.update((value.name, value.number) for value in enum.values)
+    _accept_bools(names["Int64List"])
     return names
+
+
+def _accept_bools(int64_list: "Any") -> None:
+    """The protobuf of TF1's day took a mask of bools for a list of integers."""
+    initialize = int64_list.__init__
+
+    def __init__(self: "Message", value: "Any" = None) -> None:
+        numbers = value if value is None or hasattr(value, "__len__") else list(value)
+        try:
+            initialize(self, value=numbers)
+        except TypeError:
+            self.Clear()
+            initialize(self, value=[int(each) if type(each).__name__ == "bool" else each for each in numbers])
+
+    int64_list.__init__ = __init__
 
 
 def _message_class(descriptor: "Descriptor") -> "type[Message]":

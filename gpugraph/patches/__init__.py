@@ -4,9 +4,9 @@ import enum
 import functools
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gpugraph.patches import child_processes, import_aliases, old_numpy_aliases, tracebacks
+from gpugraph.patches import child_processes, import_aliases, tracebacks
 from gpugraph.platform import logs
 
 SWITCH = "GPUGRAPH_NO_PATCHES"
@@ -32,14 +32,46 @@ class UnknownPatchError(ValueError):
     """The switch names a patch that does not exist."""
 
 
+def _from_table(name: str) -> Patch:
+    return Patch(name, Stage.INSTALL, lambda: _restore(name))
+
+
+def _restore(name: str) -> None:
+    from gpugraph.patches import restoring
+
+    restoring.restore(name)
+
+
+def _answer_versions() -> None:
+    from gpugraph.patches import versions
+
+    versions.answer_metadata()
+    _restore("versions")
+
+
+def _rename_for_pickles() -> None:
+    from gpugraph.patches import pickles
+
+    if "tensorflow" in _applied:
+        pickles.name_as_tensorflow()
+
+
 PATCHES = (
     Patch("tensorflow", Stage.INSTALL, import_aliases.alias_tensorflow),
     Patch("horovod", Stage.INSTALL, import_aliases.alias_horovod),
     Patch("logging", Stage.INSTALL, logs.add_stderr_handler),
-    Patch("numpy-names", Stage.INSTALL, old_numpy_aliases.restore_names),
-    Patch("numpy-arguments", Stage.INSTALL, old_numpy_aliases.restore_arguments),
-    Patch("numpy-methods", Stage.INSTALL, old_numpy_aliases.restore_methods),
-    Patch("ragged-arrays", Stage.INSTALL, old_numpy_aliases.allow_ragged_arrays),
+    Patch("versions", Stage.INSTALL, _answer_versions),
+    _from_table("python"),
+    _from_table("numpy-names"),
+    _from_table("numpy-arguments"),
+    _from_table("numpy-methods"),
+    _from_table("ragged-arrays"),
+    _from_table("one-element-arrays"),
+    _from_table("scipy"),
+    _from_table("pillow"),
+    _from_table("libraries"),
+    Patch("advice", Stage.INSTALL, tracebacks.add_advice),
+    Patch("pickles", Stage.RUN, _rename_for_pickles),
     Patch("multiprocessing", Stage.RUN, lambda: child_processes.start_each_with(prepare_for_program)),
     Patch("tracebacks", Stage.FAILURE, tracebacks.hide_runner_frames),
 )
@@ -50,14 +82,20 @@ _applied: set[str] = set()
 def install_as_tensorflow() -> None:
     """Makes `import tensorflow`, and its submodules, give gpugraph in this process, even if TensorFlow is installed.
 
-    It also brings back what TF1 programs use of NumPy, such as `np.float`. GPUGRAPH_NO_PATCHES switches each off.
+    It also brings back what TF1 programs use of old Python and libraries, such as `np.float`. See docs/patches.md.
     """
     apply_patches(Stage.INSTALL)
 
 
-def load_ipython_extension(ipython: object) -> None:
-    """`%load_ext gpugraph`: calls `install_as_tensorflow`."""
+def load_ipython_extension(ipython: Any) -> None:
+    """`%load_ext gpugraph`: calls `install_as_tensorflow`, and has advice follow a cell's error."""
     install_as_tensorflow()
+    if "advice" in _applied and ipython is not None:
+        ipython.events.register("post_run_cell", _advise_on_cell)
+
+
+def _advise_on_cell(result: Any) -> None:
+    tracebacks.advise(result.error_before_exec or result.error_in_exec)
 
 
 def prepare_for_program() -> None:

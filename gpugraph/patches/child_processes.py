@@ -1,7 +1,7 @@
 """Carries the patches into the processes that `multiprocessing` spawns, which inherit no memory."""
 
-import sys
 from collections.abc import Callable
+from typing import Any
 
 
 class _CallWhenUnpickled:
@@ -14,10 +14,12 @@ class _CallWhenUnpickled:
 
 def start_each_with(prepare: Callable[[], None]) -> None:
     """Has each child process call `prepare` before it imports the program."""
-    import multiprocessing.spawn
+    from gpugraph.patches.restoring import when_imported
+
+    def add_to_preparation(spawn: Any) -> None:
+        get_data = spawn.get_preparation_data
+        spawn.get_preparation_data = lambda name: get_data(name) | {"gpugraph": _CallWhenUnpickled(prepare)}
 
     # A spawned child unpickles this data and then imports the program. A fork server must not import it earlier.
-    get_data = multiprocessing.spawn.get_preparation_data
-    multiprocessing.spawn.get_preparation_data = lambda name: get_data(name) | {"gpugraph": _CallWhenUnpickled(prepare)}
-    if sys.platform != "win32":
-        multiprocessing.set_forkserver_preload([])
+    when_imported("multiprocessing.spawn", add_to_preparation)
+    when_imported("multiprocessing.forkserver", lambda forkserver: forkserver.set_forkserver_preload([]))

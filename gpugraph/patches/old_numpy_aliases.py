@@ -1,126 +1,205 @@
-"""What NumPy had in TF1's day and has removed since."""
+"""What NumPy had in version 1.18."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import gc
-import math
+import math as math
 import sys
-from collections.abc import Callable
+import warnings as warnings
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpugraph.patches.callers import is_program
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
+Function = Callable[..., Any]
 
-def _asfarray(a: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
+NINF = -math.inf
+NZERO = -0.0
+PZERO = 0.0
+sctypes = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, bytes, str, np.void],
+}
+
+
+class _Casts:
+    def __getitem__(self, dtype: DTypeLike) -> Callable[[ArrayLike], np.ndarray]:
+        return lambda x: np.asarray(x).astype(dtype)
+
+
+cast = _Casts()
+
+
+def alen(a: ArrayLike) -> int:
+    """`np.alen`."""
+    return len(a) if hasattr(a, "__len__") and getattr(a, "ndim", 1) else 1
+
+
+def asfarray(a: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """`np.asfarray`."""
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
 
 
-def _in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> np.ndarray:
+def asscalar(a: np.ndarray) -> Any:
+    """`np.asscalar`."""
+    return a.item()
+
+
+def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> np.ndarray:
+    """`np.in1d`."""
     return np.isin(ar1, ar2, assume_unique, invert).ravel()
 
 
-def _with_newshape(reshape: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    @functools.wraps(reshape)
-    def wrapper(a: ArrayLike, *args: Any, **kwargs: Any) -> np.ndarray:
+def issubclass_(arg1: object, arg2: type | tuple[type, ...]) -> bool:
+    """`np.issubclass_`."""
+    return isinstance(arg1, type) and issubclass(arg1, arg2)
+
+
+def issubsctype(arg1: Any, arg2: Any) -> bool:
+    """`np.issubsctype`."""
+    first, second = (each.dtype if isinstance(each, np.ndarray) else each for each in (arg1, arg2))
+    return np.issubdtype(first, second)
+
+
+def msort(a: ArrayLike) -> np.ndarray:
+    """`np.msort`."""
+    return np.sort(a, axis=0)
+
+
+def tostring(array: np.ndarray, order: Any = "C") -> bytes:
+    """`ndarray.tostring`."""
+    return array.tobytes(order)
+
+
+def ptp(array: np.ndarray, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    """`ndarray.ptp`."""
+    return np.ptp(array, axis, out, keepdims)
+
+
+def itemset(array: np.ndarray, *args: Any) -> None:
+    """`ndarray.itemset`: a single index counts through all the elements, as does none."""
+    *indices, value = args
+    index = indices[0] if len(indices) == 1 else tuple(indices) or 0
+    if isinstance(index, tuple):
+        array[index] = value
+    else:
+        array.flat[index] = value
+
+
+def newbyteorder(array: np.ndarray, new_order: Any = "S") -> np.ndarray:
+    """`ndarray.newbyteorder`."""
+    return array.view(array.dtype.newbyteorder(new_order))
+
+
+def with_old_constants(exported: list[str]) -> list[str]:
+    """For `from numpy import *`. Names such as `product` and `cast` stay out, since they could hide a module's own."""
+    return [*exported, "Inf", "Infinity", "infty", "NaN", "NAN", "NINF", "float_", "mat"]
+
+
+class _Adapted:
+    """A function of NumPy's whose arguments are adapted first.
+
+    It equals the original, since libraries that override NumPy's functions keep tables of them.
+    """
+
+    def __init__(self, function: Function, call: Function) -> None:
+        self._function = function
+        self._call = call
+        functools.update_wrapper(self, function, updated=())
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._function, name)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+    def __reduce__(self) -> str:
+        return self._function.__name__
+
+
+def with_newshape(reshape: Function) -> Function:
+    """`np.reshape` took `newshape`."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
         shape = (kwargs.pop("newshape"),) if "newshape" in kwargs else ()
-        return reshape(a, *shape, *args, **kwargs)
+        array = (kwargs.pop("a"),) if "a" in kwargs else ()
+        return reshape(*array, *args, *shape, **kwargs)
 
-    return wrapper
+    return _Adapted(reshape, call)
 
 
-def _with_binary_mode(fromstring: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+def with_interpolation(quantile: Function) -> Function:
+    """`method` was named `interpolation`."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return quantile(*args, **{"method" if key == "interpolation" else key: each for key, each in kwargs.items()})
+
+    return _Adapted(quantile, call)
+
+
+def with_iterators(stack: Function) -> Function:
+    """The functions that stack arrays took generators, `map`s and a dict's values."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        is_refused = args and isinstance(args[0], Iterable) and not hasattr(args[0], "__getitem__")
+        if is_refused and is_program(sys._getframe(2)):
+            args = list(args[0]), *args[1:]
+        return stack(*args, **kwargs)
+
+    return _Adapted(stack, call)
+
+
+def with_binary_mode(fromstring: Function) -> Function:
+    """`np.fromstring` read binary data if it had no separator."""
+
     @functools.wraps(fromstring)
-    def wrapper(string: bytes, dtype: DTypeLike = float, count: int = -1, sep: str = "") -> np.ndarray:
-        return fromstring(string, dtype, count, sep=sep) if sep else np.frombuffer(string, dtype, count).copy()
+    def wrapper(string: bytes | str, dtype: DTypeLike = float, count: int = -1, sep: str = "", **kwargs: Any) -> Any:
+        if sep:
+            return fromstring(string, dtype, count, sep=sep, **kwargs)
+        return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
 
     return wrapper
 
 
-def _with_ragged_rows(make_array: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    """Rows of unequal lengths used to give an array of objects. Libraries written since rely on the error."""
+def lenient(make_array: Function) -> Function:
+    """Rows of unequal lengths gave an array of objects, and `copy=False` copied where it had to."""
 
     @functools.wraps(make_array)
-    def wrapper(*args: Any, **kwargs: Any) -> np.ndarray:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
         try:
             return make_array(*args, **kwargs)
         except ValueError as error:
             has_dtype = (args[1] if len(args) > 1 else kwargs.get("dtype")) is not None
-            if has_dtype or "inhomogeneous" not in str(error) or _is_library(sys._getframe(1).f_globals):
+            is_ragged = "inhomogeneous" in str(error) and not has_dtype
+            if not (is_ragged or "avoid copy" in str(error)) or not is_program(sys._getframe(1)):
                 raise
-        return make_array(*args[:1], **kwargs | {"dtype": object})
+        if "copy" in kwargs:
+            kwargs["copy"] = kwargs["copy"] or None
+        return make_array(*args[:1], **kwargs | {"dtype": object}) if is_ragged else make_array(*args, **kwargs)
 
     return wrapper
 
 
-def _is_library(module: dict[str, Any]) -> bool:
-    is_installed = any(directory in (module.get("__file__") or "") for directory in ("site-packages", "dist-packages"))
-    return is_installed or module.get("__name__", "").partition(".")[0] == "gpugraph"
+def of_one_element(convert: Callable[[np.ndarray], Any]) -> Function:
+    """Before NumPy 2.4, an array of one element was a number to `float`, `%f`, `math` and `b[i] = a`."""
 
+    def method(array: np.ndarray) -> Any:
+        if array.ndim and array.size == 1 and is_program(sys._getframe(1)):
+            array = np.asarray(array).reshape(())
+        return convert(array)
 
-def _add_method(builtin_type: type, name: str, method: Callable[..., bytes]) -> None:
-    """A built-in type refuses `setattr`, so this writes to the dict behind its `__dict__`."""
-    (attributes,) = gc.get_referents(vars(builtin_type))
-    attributes.setdefault(name, method)
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(builtin_type))
-
-
-_REMOVED: dict[str, object] = {
-    "float": float,
-    "int": int,
-    "complex": complex,
-    "object": object,
-    "str": str,
-    "unicode": str,
-    "bool8": np.bool_,
-    "int0": np.intp,
-    "float_": np.float64,
-    "complex_": np.complex128,
-    "string_": np.bytes_,
-    "unicode_": np.str_,
-    **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], math.inf),
-    **dict.fromkeys(["NaN", "NAN"], math.nan),
-    "NINF": -math.inf,
-    "PZERO": 0.0,
-    "NZERO": -0.0,
-    "math": math,
-    "alltrue": np.all,
-    "sometrue": np.any,
-    "product": np.prod,
-    "cumproduct": np.cumprod,
-    "round_": np.round,
-    "row_stack": np.vstack,
-    "trapz": np.trapezoid,
-    "mat": np.asmatrix,
-    "alen": len,
-    "asscalar": lambda a: a.item(),
-    "asfarray": _asfarray,
-    "in1d": _in1d,
-    "VisibleDeprecationWarning": np.exceptions.VisibleDeprecationWarning,
-}
-
-
-def restore_names() -> None:
-    """Adds to `numpy` the old names that it lacks."""
-    for name, value in _REMOVED.items():
-        vars(np).setdefault(name, value)
-
-
-def restore_arguments() -> None:
-    """Lets `np.reshape` take `newshape`, and `np.fromstring` binary data."""
-    vars(np).update(reshape=_with_newshape(np.reshape), fromstring=_with_binary_mode(np.fromstring))
-
-
-def restore_methods() -> None:
-    """Gives arrays and scalars `tostring`."""
-    for array_type in (np.ndarray, np.generic):
-        _add_method(array_type, "tostring", lambda array, order="C": array.tobytes(order))
-
-
-def allow_ragged_arrays() -> None:
-    """Lets `np.array` and `np.asarray` take rows of unequal lengths from a program, though not from a library."""
-    vars(np).update(array=_with_ragged_rows(np.array), asarray=_with_ragged_rows(np.asarray))
+    return method

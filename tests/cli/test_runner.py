@@ -56,7 +56,7 @@ def test_a_program_sees_what_python_would_show_it(tmp_path, target):
 
 
 @pytest.mark.parametrize(
-    "source", ["def f():\n    raise KeyError(1)\nf()", "print 'old'", "raise KeyboardInterrupt"], ids=lambda s: s[:5]
+    "source", ["def f():\n    raise KeyError(1)\nf()", "1 +* 2", "raise KeyboardInterrupt"], ids=lambda s: s[:5]
 )
 def test_a_failure_is_reported_as_python_reports_it(tmp_path, source):
     (tmp_path / "fails.py").write_text(source)

@@ -1,0 +1,98 @@
+"""What SciPy, Pillow, PyYAML, h5py, pandas and NetworkX had in 2019. None of them is imported before it is used."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.patches.callers import is_program
+
+Function = Callable[..., Any]
+
+dense = property(lambda matrix: matrix.toarray())
+conjugate_transpose = property(lambda matrix: matrix.T.conjugate())
+whole_dataset = property(lambda dataset: dataset[()])
+
+
+def __getattr__(name: str) -> object:
+    if name != "scipy_misc":  # programs use `scipy.misc` after importing only `scipy`, or another part of it
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return importlib.import_module("scipy.misc")
+
+
+def getsize(font: Any, text: str) -> tuple[int, int]:
+    """A font's `getsize`: the width of a line, and its height from the top of the font's ascent."""
+    left, _, right, bottom = font.getbbox(text)
+    return right - min(left, 0), bottom
+
+
+def textsize(draw: Any, text: str, font: Any = None, spacing: int = 4) -> tuple[int, int]:
+    """`ImageDraw.textsize`."""
+    font = font or draw.getfont()
+    lines = text.split("\n")
+    if len(lines) == 1:
+        return getsize(font, text)
+    return max(getsize(font, line)[0] for line in lines), len(lines) * (getsize(font, "A")[1] + spacing) - spacing
+
+
+def with_default_loader(load: Function) -> Function:
+    """PyYAML 5 used FullLoader if none was given. That reads tuples, but builds no object of the file's choosing."""
+    if int(sys.modules["yaml"].__version__.partition(".")[0]) < 6:
+        return load
+
+    @functools.wraps(load)
+    def wrapper(stream: Any, Loader: type | None = None) -> Any:
+        return load(stream, Loader or sys.modules["yaml"].FullLoader)
+
+    return wrapper
+
+
+class _DecodableText(str):
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return self.encode("utf-8", "surrogateescape").decode(encoding, errors)
+
+
+def with_decodable_text(get_attribute: Function) -> Function:
+    """h5py 2 gave bytes for an attribute that was written as bytes. Version 3 gives text, which here has `decode`."""
+
+    @functools.wraps(get_attribute)
+    def wrapper(attributes: Any, name: str) -> Any:
+        value = get_attribute(attributes, name)
+        is_text = isinstance(value, str) or (isinstance(value, np.ndarray) and value.dtype == object)
+        if not is_text:
+            return value
+        caller = sys._getframe(1)
+        while caller.f_back and caller.f_globals.get("__name__", "").startswith(("h5py.", "collections.abc")):
+            caller = caller.f_back  # `get` and `items` come through these
+        if not is_program(caller):
+            return value
+        if isinstance(value, str):
+            return _DecodableText(value)
+        for index in np.ndindex(value.shape):
+            value[index] = _DecodableText(value[index]) if isinstance(value[index], str) else value[index]
+        return value
+
+    return wrapper
+
+
+def as_matrix(table: Any, columns: Any = None) -> np.ndarray:
+    """`DataFrame.as_matrix` and `Series.as_matrix`."""
+    return np.array((table if columns is None else table.reindex(columns=columns)).values)
+
+
+def to_numpy_matrix(*args: Any, **kwargs: Any) -> np.matrix:
+    """`networkx.to_numpy_matrix`."""
+    return np.asmatrix(sys.modules["networkx"].to_numpy_array(*args, **kwargs))
+
+
+def to_scipy_sparse_matrix(*args: Any, **kwargs: Any) -> Any:
+    """`networkx.to_scipy_sparse_matrix`, for which `*` is the product of matrices."""
+    array = sys.modules["networkx"].to_scipy_sparse_array(*args, **kwargs)
+    return getattr(sys.modules["scipy.sparse"], f"{array.format}_matrix")(array)

@@ -1,0 +1,142 @@
+"""What Python and the libraries beside TF1 had in its day and have dropped since, where an exact equivalent exists.
+
+The table holds only text, so reading it imports nothing. `restoring.py` carries it out, and `gpugraph check` reads it.
+"""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+
+class Kind(enum.Enum):
+    """How an entry is put in place."""
+
+    NAME = enum.auto()  # a name that its module lacks; the source gives the value
+    MEMBER = enum.auto()  # an attribute that a class lacks; likewise
+    WRAPPER = enum.auto()  # a function or method that takes less than it did; the source is called with it
+    MODULE = enum.auto()  # a module that cannot be found; it gets the names of the source, if there is one
+
+
+class Entry(NamedTuple):
+    """One thing that is restored."""
+
+    patch: str
+    kind: Kind
+    module: str
+    name: str  # dotted, for a class's
+    source: str  # `module:dotted.name`. A module that starts with a dot is in this package
+
+
+def _entries(patch: str, kind: Kind, module: str, home: str, words: str) -> list[Entry]:
+    """Each word is `name`, or `name=other` if it has another name in `home`."""
+    pairs = (word.partition("=") for word in words.split())
+    return [Entry(patch, kind, module, name, f"{home}:{other or name.rpartition('.')[2]}") for name, _, other in pairs]
+
+
+def _module(patch: str, module: str, source: str = "") -> Entry:
+    return Entry(patch, Kind.MODULE, module, "", source)
+
+
+NAME, MEMBER, WRAPPER = Kind.NAME, Kind.MEMBER, Kind.WRAPPER
+_NUMPY = ".old_numpy_aliases"
+
+_ABCS = """
+    AsyncGenerator AsyncIterable AsyncIterator Awaitable Callable Collection Container Coroutine Generator Hashable
+    ItemsView Iterable Iterator KeysView Mapping MappingView MutableMapping MutableSequence MutableSet Reversible
+    Sequence Set Sized ValuesView"""
+_ASSERTIONS = """
+    TestCase.assertEquals=TestCase.assertEqual TestCase.assertNotEquals=TestCase.assertNotEqual
+    TestCase.assertAlmostEquals=TestCase.assertAlmostEqual TestCase.assertRaisesRegexp=TestCase.assertRaisesRegex
+    TestCase.assertRegexpMatches=TestCase.assertRegex TestCase.assert_=TestCase.assertTrue"""
+_NUMPY_SPELLINGS = """
+    bool8=bool_ int0=intp uint0=uintp object0=object_ float_=float64 complex_=complex128 cfloat=complex128
+    singlecomplex=complex64 longfloat=longdouble string_=bytes_ unicode_=str_ Inf=inf Infinity=inf infty=inf PINF=inf
+    NaN=nan NAN=nan alltrue=all sometrue=any product=prod cumproduct=cumprod round_=round row_stack=vstack
+    trapz=trapezoid mat=asmatrix rank=ndim AxisError=exceptions.AxisError ComplexWarning=exceptions.ComplexWarning
+    RankWarning=exceptions.RankWarning VisibleDeprecationWarning=exceptions.VisibleDeprecationWarning"""
+_NUMPY_IN_SCIPY = """
+    absolute all any arange argmax argmin argsort around array asarray ceil clip concatenate cos cumsum diag dot empty
+    exp eye float32 float64 floor hstack inf int32 int64 isnan linspace maximum mean median minimum nan newaxis ones pi
+    prod random reshape shape sin sort std sum tanh tile transpose uint8 unique var vstack where zeros
+    rand=random.rand randn=random.randn"""
+_WINDOWS = "bartlett blackman blackmanharris boxcar gaussian hamming hann hanning=hann kaiser triang tukey"
+
+TABLE = (
+    *_entries("python", NAME, "collections", "collections.abc", _ABCS),
+    *_entries("python", NAME, "inspect", ".old_python", "getargspec"),
+    *_entries("python", NAME, "inspect", "gpugraph.platform.inspection", "ArgSpec"),
+    *_entries("python", NAME, "time", ".old_python", "clock"),
+    *_entries("python", NAME, "fractions", ".old_python", "gcd"),
+    *_entries("python", NAME, "base64", "base64", "encodestring=encodebytes decodestring=decodebytes"),
+    *_entries("python", NAME, "configparser", "configparser", "SafeConfigParser=ConfigParser"),
+    *_entries("python", MEMBER, "configparser", "configparser", "RawConfigParser.readfp=RawConfigParser.read_file"),
+    *_entries("python", MEMBER, "threading", "threading", "Thread.isAlive=Thread.is_alive"),
+    *_entries("python", MEMBER, "array", "array", "array.tostring=array.tobytes array.fromstring=array.frombytes"),
+    *_entries("python", MEMBER, "xml.etree.ElementTree", ".old_python", "Element.getchildren Element.getiterator"),
+    *_entries("python", MEMBER, "xml.etree.ElementTree", ".old_python", "ElementTree.getiterator"),
+    *_entries("python", MEMBER, "html.parser", ".old_python", "HTMLParser.unescape"),
+    *_entries("python", MEMBER, "unittest", "unittest", _ASSERTIONS),
+    *_entries("python", WRAPPER, "json", ".old_python", "loads=ignoring_encoding"),
+    *_entries("python", WRAPPER, "random", ".old_python", "sample=sampling_sets seed=seeding_by_hash"),
+    *_entries("python", WRAPPER, "random", ".old_python", "randint=taking_whole_floats randrange=taking_whole_floats"),
+    _module("python", "imp"),
+    *_entries("python", NAME, "imp", ".old_python", "load_source"),
+    *_entries("python", NAME, "imp", "importlib", "reload"),
+    *_entries("python", NAME, "imp", "types", "new_module=ModuleType"),
+    *(_module("python", f"distutils{part}") for part in ("", ".dir_util", ".spawn", ".util", ".version")),
+    *_entries("python", NAME, "distutils.dir_util", ".old_distutils", "copy_tree"),
+    *_entries("python", NAME, "distutils.spawn", ".old_distutils", "find_executable"),
+    *_entries("python", NAME, "distutils.util", ".old_distutils", "strtobool"),
+    *_entries("python", NAME, "distutils.version", ".old_distutils", "LooseVersion StrictVersion"),
+    *_entries("numpy-names", NAME, "numpy", "builtins", "float int complex object str unicode=str"),
+    *_entries("numpy-names", NAME, "numpy", "numpy", _NUMPY_SPELLINGS),
+    *_entries("numpy-names", NAME, "numpy", _NUMPY, "NINF NZERO PZERO alen asfarray asscalar cast in1d"),
+    *_entries("numpy-names", NAME, "numpy", _NUMPY, "issubclass_ issubsctype math msort sctypes warnings"),
+    *_entries("numpy-names", NAME, "numpy.lib", "numpy", "pad"),
+    *_entries("numpy-names", WRAPPER, "numpy", _NUMPY, "__all__=with_old_constants"),
+    *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "reshape=with_newshape fromstring=with_binary_mode"),
+    *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "percentile=with_interpolation"),
+    *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "quantile=with_interpolation stack=with_iterators"),
+    *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "hstack=with_iterators vstack=with_iterators"),
+    *_entries("numpy-methods", MEMBER, "numpy", _NUMPY, "ndarray.tostring generic.tostring"),
+    *_entries("numpy-methods", MEMBER, "numpy", _NUMPY, "ndarray.ptp ndarray.itemset ndarray.newbyteorder"),
+    *_entries("ragged-arrays", WRAPPER, "numpy", _NUMPY, "array=lenient asarray=lenient"),
+    *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__float__=of_one_element"),
+    *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__int__=of_one_element"),
+    *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__complex__=of_one_element"),
+    *_entries("scipy", NAME, "scipy", "numpy", _NUMPY_IN_SCIPY),
+    *_entries("scipy", NAME, "scipy", "numpy", "log=emath.log log2=emath.log2 log10=emath.log10 sqrt=emath.sqrt"),
+    *_entries("scipy", NAME, "scipy", ".old_libraries", "misc=scipy_misc"),
+    _module("scipy", "scipy.misc"),
+    *_entries("scipy", NAME, "scipy.misc", ".old_images", "bytescale fromimage imfilter imread imresize imrotate"),
+    *_entries("scipy", NAME, "scipy.misc", ".old_images", "imsave toimage"),
+    *_entries("scipy", NAME, "scipy.misc", "scipy.special", "comb factorial factorial2 logsumexp"),
+    *_entries("scipy", NAME, "scipy.ndimage", ".old_images", "imread"),
+    *(_module("scipy", f"scipy.ndimage.{part}", "scipy.ndimage") for part in ("filters", "interpolation")),
+    *(_module("scipy", f"scipy.ndimage.{part}", "scipy.ndimage") for part in ("measurements", "morphology")),
+    *_entries("scipy", NAME, "scipy.integrate", "scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid"),
+    *_entries("scipy", NAME, "scipy.signal", "scipy.signal.windows", _WINDOWS),
+    *_entries("scipy", MEMBER, "scipy.sparse", ".old_libraries", "spmatrix.A=dense spmatrix.H=conjugate_transpose"),
+    *(_module("scipy", f"scipy.sparse.linalg.eigen{part}", "scipy.sparse.linalg") for part in ("", ".arpack")),
+    _module("scipy", "scipy.sparse.linalg.eigen.arpack.arpack", "scipy.sparse.linalg"),
+    *_entries("pillow", NAME, "PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS CUBIC=BICUBIC LINEAR=BILINEAR"),
+    *_entries("pillow", NAME, "PIL", "PIL", "PILLOW_VERSION=__version__"),
+    *_entries("pillow", MEMBER, "PIL.ImageFont", ".old_libraries", "FreeTypeFont.getsize ImageFont.getsize"),
+    *_entries("pillow", MEMBER, "PIL.ImageDraw", ".old_libraries", "ImageDraw.textsize"),
+    *_entries("libraries", WRAPPER, "yaml", ".old_libraries", "load=with_default_loader load_all=with_default_loader"),
+    *_entries("libraries", MEMBER, "h5py", ".old_libraries", "Dataset.value=whole_dataset"),
+    *_entries("libraries", WRAPPER, "h5py", ".old_libraries", "AttributeManager.__getitem__=with_decodable_text"),
+    *_entries("libraries", MEMBER, "pandas", ".old_libraries", "DataFrame.as_matrix Series.as_matrix"),
+    *_entries("libraries", MEMBER, "pandas", "pandas", "DataFrame.iteritems=DataFrame.items"),
+    *_entries("libraries", MEMBER, "pandas", "pandas", "Series.iteritems=Series.items"),
+    *_entries("libraries", NAME, "matplotlib.cm", "matplotlib.pyplot", "get_cmap"),
+    *_entries("libraries", NAME, "networkx", "networkx", "from_numpy_matrix=from_numpy_array"),
+    *_entries("libraries", NAME, "networkx", "networkx", "from_scipy_sparse_matrix=from_scipy_sparse_array"),
+    *_entries("libraries", NAME, "networkx", ".old_libraries", "to_numpy_matrix to_scipy_sparse_matrix"),
+    _module("libraries", "sklearn.externals.joblib", "joblib"),
+    _module("libraries", "sklearn.externals.six", "six"),
+    _module("libraries", "sklearn.cross_validation"),
+    *_entries("libraries", NAME, "sklearn.cross_validation", "sklearn.model_selection", "train_test_split"),
+    *_entries("versions", WRAPPER, "pkg_resources", ".versions", "working_set=with_tensorflow"),
+)
