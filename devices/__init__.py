@@ -10,7 +10,20 @@ from .collectives.world import World
 from .interpreter import profiling
 from .ir.editor import ProgramEditor
 from .ir.errors import INPUT_ERRORS, Aborted, Cancelled, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
-from .ir.program import Apply, Attr, Call, Effects, Guard, HostCall, Instruction, Origin, Program, Read, While
+from .ir.program import (
+    STATIC_SHAPES,
+    Apply,
+    Attr,
+    Call,
+    Effects,
+    Guard,
+    HostCall,
+    Instruction,
+    Origin,
+    Program,
+    Read,
+    While,
+)
 from .kernels.host.arrays import philox
 from .kernels.host.evaluation import has_kernel, random_words, try_on_host
 from .kernels.registry import Namespace, Need, host_kernel
@@ -24,6 +37,7 @@ from .support.options import CompileMode, Options, switch_from_environment
 
 __all__ = [
     "INPUT_ERRORS",
+    "STATIC_SHAPES",
     "Aborted",
     "Apply",
     "Attr",

@@ -319,6 +319,18 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.autodiff.custom import recompute_grad as recompute_grad
+    from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through
+    from gpugraph.autodiff.tape import GradientTape as GradientTape
+    from gpugraph.ops.control_flow.vectorizing import vectorized_map as vectorized_map
+    from gpugraph.ops.array.older_forms import parallel_stack as parallel_stack
+    from gpugraph.ops.array.older_forms import guarantee_const as guarantee_const
+    from gpugraph.ops.math.casts import to_bfloat16 as to_bfloat16
+    from gpugraph.ops.math.thresholds import histogram_fixed_width_bins as histogram_fixed_width_bins
+    from gpugraph.ops.math.integrals import zeta as zeta
+    from gpugraph.ops.math.integrals import betainc as betainc
+    from gpugraph.ops.math.integrals import igammac as igammac
+    from gpugraph.ops.math.integrals import igamma as igamma
     from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
     from gpugraph.ops.linalg.matrix_functions import sqrtm as matrix_square_root
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD

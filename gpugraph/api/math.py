@@ -1,5 +1,7 @@
 """`tf.math`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.ops.array.shapes import invert_permutation as invert_permutation
 from gpugraph.ops.array.sorting import in_top_k as in_top_k, top_k as top_k
@@ -52,5 +54,17 @@ from gpugraph.ops.nn.normalization import zero_fraction as zero_fraction
 
 divide_no_nan = _arithmetic.div_no_nan
 mod = floormod
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.math.scans import cumulative_logsumexp as cumulative_logsumexp
+    from gpugraph.ops.math.thresholds import nextafter as nextafter
+    from gpugraph.ops.math.integrals import bessel_i1e as bessel_i1e
+    from gpugraph.ops.math.integrals import bessel_i0e as bessel_i0e
+    from gpugraph.ops.math.integrals import bessel_i1 as bessel_i1
+    from gpugraph.ops.math.integrals import bessel_i0 as bessel_i0
+    from gpugraph.ops.math.integrals import zeta as zeta
+    from gpugraph.ops.math.integrals import betainc as betainc
+    from gpugraph.ops.math.integrals import igammac as igammac
+    from gpugraph.ops.math.integrals import igamma as igamma
 
 _namespaces.complete(__name__)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpugraph.autodiff.gradients import source_tensor
+from gpugraph.autodiff.gradients import gradients, source_tensor
 from gpugraph.autodiff.rules import register_anonymous
 from gpugraph.framework import nest
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Gradient, InputGradients, Operand
 from gpugraph.ops.array.core import identity, identity_n
@@ -54,6 +56,34 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         return nest.pack_sequence_as(result, passed[: len(outputs)])
 
     return decorated
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, differentiated as if it gave back its arguments."""
+
+    def passing(*args: Tensor) -> tuple[Any, Callable[..., Any]]:
+        def unchanged(*grads: Gradient, variables: Sequence[Variable] | None = None) -> Any:
+            return grads if variables is None else (grads, [None] * len(variables))
+
+        return f(*args), unchanged
+
+    return functools.wraps(f)(custom_gradient(passing))
+
+
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, whose gradient runs it again and so need not keep its intermediate values. It must not be random."""
+
+    def forgetting(*args: Tensor) -> tuple[Any, Callable[..., Any]]:
+        def recomputed(*grads: Gradient, variables: Sequence[Variable] | None = None) -> Any:
+            # The copies keep the second run of `f` late, and keep it from being merged with the first.
+            with control_dependencies(grads):
+                copies = [make_tensor("DeepCopy", each) for each in args]
+            results = gradients(nest.flatten(f(*copies)), [*copies, *(variables or ())], grads)
+            return results if variables is None else (results[: len(args)], results[len(args) :])
+
+        return f(*args), recomputed
+
+    return functools.wraps(f)(custom_gradient(forgetting))
 
 
 def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Variable]:

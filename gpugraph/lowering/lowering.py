@@ -10,8 +10,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from gpugraph.devices import Apply, Attr, Effects, Guard, HostCall, Instruction, Origin, Program, While
-from gpugraph.devices.ir.program import STATIC_SHAPES
+from gpugraph.devices import STATIC_SHAPES, Apply, Attr, Effects, Guard, HostCall, Instruction, Origin, Program, While
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.attrs import FunctionName
@@ -175,7 +174,9 @@ class Lowering:
             if self.site.prefix:
                 raise self.site.refusal(op, "A function cannot make a variable. Pass it in as an argument.")
             self.aliases[op.outputs[0]] = op
-        elif op.type in ("NoOp", "ControlTrigger") or (op.type == "Placeholder" and op.outputs[0] in self.fed):
+        elif op.type in ("NoOp", "ControlTrigger") or (
+            (definition.kernel or op.type) == "Placeholder" and op.outputs[0] in self.fed
+        ):
             pass
         elif definition.kernel == "Identity" or op.type in _PASSED_ON:
             self._forward(op.inputs[0], op.outputs[0], guard)

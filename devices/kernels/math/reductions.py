@@ -83,7 +83,8 @@ _reduction("Max")(lambda xp, x, **along: extreme(xp, "max", x, **along))
 _reduction("Min")(lambda xp, x, **along: extreme(xp, "min", x, **along))
 
 
-def _single_axis(x: Array, axis: np.ndarray) -> int:
+def single_axis(x: Array, axis: np.ndarray) -> int:
+    """A scalar input that names an axis of `x`, counted from the front."""
     if axis.ndim:
         raise ValueError(f"The axis must be a scalar, but has shape {shape_text(axis.shape)}")
     if not -x.ndim <= axis < x.ndim:
@@ -94,7 +95,7 @@ def _single_axis(x: Array, axis: np.ndarray) -> int:
 def _position_of(op: str, is_max: bool) -> None:
     @kernel(op, host_inputs=("dimension",))
     def search(xp: Namespace, x: Array, dimension: np.ndarray, *, output_type: np.dtype) -> Array:
-        axis = _single_axis(x, dimension)
+        axis = single_axis(x, dimension)
         if not x.shape[axis]:
             raise ValueError(f"Reduction axis {dimension} is empty in shape {shape_text(x.shape)}")
         if x.dtype.kind == "f":  # TF starts from the last finite number, and so passes over NaN
@@ -110,7 +111,7 @@ _position_of("ArgMin", is_max=False)
 def _scan(op: str, identity: int) -> None:
     @kernel(op, host_inputs=("axis",))
     def scan(xp: Namespace, x: Array, axis: np.ndarray, *, exclusive: bool, reverse: bool) -> Array:
-        along = _single_axis(x, axis)
+        along = single_axis(x, axis)
         elements = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
         if exclusive:
             elements = xp.concatenate([xp.full_like(elements[:1], identity), elements[:-1]])

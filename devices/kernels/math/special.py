@@ -50,7 +50,8 @@ def lgamma(xp: Namespace, x: Array) -> Array:
     return xp.where(xp.isinf(x), math.inf, xp.where(x > 0, value, reflected))
 
 
-def _digamma(xp: Namespace, x: Array) -> Array:
+def digamma(xp: Namespace, x: Array) -> Array:
+    """The derivative of `log_gamma`, by its asymptotic series and by reflection."""
     positive = xp.where(x > 0, x, 1 - x)
     z = positive + _STEPS
     series = sum(b / (2 * k) * (1 / z) ** (2 * k) for k, b in enumerate(_BERNOULLI, 1))
@@ -59,10 +60,10 @@ def _digamma(xp: Namespace, x: Array) -> Array:
     return xp.where(x > 0, value, xp.where(x == xp.rint(x), math.inf, reflected))
 
 
-_in_double("Digamma")(_digamma)
+_in_double("Digamma")(digamma)
 
 
-def _hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
+def hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
     """By Euler and Maclaurin's formula. It is NaN for `q` so far below zero that the direct sum would take too long."""
     lowest = float(xp.where(q > -_MAX_STEPS, q, 0).min()) if q.size else 0
     steps = _STEPS + math.ceil(-min(lowest, 0))
@@ -80,6 +81,6 @@ def _hurwitz_zeta(xp: Namespace, s: Array, q: Array) -> Array:
 def polygamma(xp: Namespace, a: Array, x: Array) -> Array:
     order = a.astype(np.float64)
     at = x.astype(np.float64)
-    higher = (2 * (order % 2) - 1) * xp.exp(log_gamma(xp, order + 1)) * _hurwitz_zeta(xp, order + 1, at)
-    value = xp.where(order == 0, _digamma(xp, at), higher)
+    higher = (2 * (order % 2) - 1) * xp.exp(log_gamma(xp, order + 1)) * hurwitz_zeta(xp, order + 1, at)
+    value = xp.where(order == 0, digamma(xp, at), higher)
     return xp.where(order == xp.rint(order), value, math.nan).astype(x.dtype)

@@ -116,8 +116,11 @@ def no_op(name: str | None = None) -> Operation:
     return apply_op("NoOp", name=name)
 
 
-def group(*inputs: Any, name: str | None = None) -> Operation:
-    """One op that finishes when all of `inputs`, which may be nested, have."""
+def group(*inputs: Any, **kwargs: str | None) -> Operation:
+    """One op that finishes when all of `inputs`, which may be nested, have. The one keyword is `name`."""
+    name = kwargs.pop("name", None)
+    if kwargs:
+        raise ValueError(f"Unknown keyword arguments for tf.group: {', '.join(kwargs)}")
     members = nest.flatten(inputs)
     with name_scope(name, "group_deps", members) as scope:
         by_device: dict[str, list[OpLike]] = {}

@@ -258,8 +258,14 @@ def one_hot(
         return make_tensor("OneHot", indices, depth, *values.values(), axis=axis, name=scope)
 
 
-def meshgrid(*args: Operand, indexing: str = "xy", name: str | None = "meshgrid") -> list[Tensor]:
-    """Each vector of coordinates, spread over the grid of them all. "xy" swaps its first two axes; "ij" does not."""
+def meshgrid(*args: Operand, **kwargs: str | None) -> list[Tensor]:
+    """Each vector of coordinates, spread over the grid of them all. The keywords are `name` and `indexing`.
+
+    The default indexing, "xy", swaps the grid's first two axes; "ij" does not.
+    """
+    indexing, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", None)
+    if kwargs:
+        raise TypeError(f"meshgrid() got an invalid keyword argument {next(iter(kwargs))!r}")
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing parameter must be either 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):

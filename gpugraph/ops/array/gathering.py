@@ -5,7 +5,7 @@ from __future__ import annotations
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dispatch import dispatching
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, int64
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, DType, int32, int64
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
@@ -201,7 +201,28 @@ def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> 
         params = convert_to_tensor(params, name="params")
         if not indices.shape:
             raise ValueError("batch_gather does not allow indices with unknown shape.")
-        return gather(params, indices, batch_dims=len(indices.shape) - 1)
+        return gather(params, indices) if len(indices.shape) == 1 else _gathered_from_flat(params, indices)
+
+
+def _gathered_from_flat(params: Tensor, indices: Tensor) -> Tensor:
+    """A batched gather as a plain one, from `params` with its batch axes merged into the gathered one."""
+    rank = len(indices.shape)
+    indices_shape, params_shape = shapes.shape(indices), shapes.shape(params)
+    positions = indices
+    stride = filling.ones((), indices.dtype)
+    extents = make_tensor("Cast", params_shape, DstT=indices.dtype)
+    for axis in reversed(range(rank - 1)):
+        count = extents[axis]
+        stride *= extents[axis + 1]
+        starts = make_tensor("Range", filling.zeros((), indices.dtype), count, filling.ones((), indices.dtype)) * stride
+        positions += shapes.reshape(starts, joining.stack([count if each == axis else 1 for each in range(rank)]))
+    positions = shapes.reshape(positions, [-1])
+    inner = params_shape[rank:]
+    table = shapes.reshape(params, joining.concat([[make_tensor("Prod", params_shape[:rank], [0])], inner], 0))
+    result = shapes.reshape(gather(table, positions), joining.concat([indices_shape, inner], 0))
+    batch = indices.shape[:-1].merge_with(params.shape[: rank - 1])
+    result.set_shape(batch.concatenate(indices.shape[-1:]).concatenate(params.shape[rank:]))
+    return result
 
 
 @dispatching
@@ -212,16 +233,30 @@ def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_
     with name_scope(name, "BatchGatherND", [params, indices]):
         indices = convert_to_tensor(indices, name="indices")
         params = convert_to_tensor(params, name="params")
-        if not indices.shape or not 0 < batch_dims < len(indices.shape):
-            raise ValueError(f"batch_dims = {batch_dims} must be less than the known rank of indices, {indices.shape}")
-        shape = shapes.shape(indices, out_type=indices.dtype)
-        rank = len(indices.shape)
-        column = filling.zeros(joining.concat([shape[:-1], [1]], 0), indices.dtype)
-        batches = [
-            column + shapes.reshape(filling.range_(shape[axis]), [-1] + [1] * (rank - axis - 1))
-            for axis in range(batch_dims)
-        ]
-        return gather_nd(params, joining.concat([*batches, indices], -1))
+        for role, rank in (("indices", indices.shape.rank), ("params", params.shape.rank)):
+            if batch_dims < 0 or (rank is not None and batch_dims >= rank):
+                raise ValueError(f"batch_dims = {batch_dims} must be less than the rank of {role}, and not negative.")
+        params_shape, indices_shape = shapes.shape(params), shapes.shape(indices)
+        batch_shape = params_shape[:batch_dims]
+        batch_size = make_tensor("Prod", batch_shape, [0])
+        inner_rank = shapes.rank(indices) - batch_dims - 1
+        inner_shape = indices_shape[batch_dims:-1]
+        # Each index tuple is prefixed with the position of its example.
+        examples = _every_position(joining.unstack(batch_shape, batch_dims), indices.dtype)
+        extents = shapes.shape(examples)
+        spaced = joining.concat([extents[:1], filling.ones(inner_rank, int32), extents[1:]], 0)
+        prefixes = filling.tile(shapes.reshape(examples, spaced), joining.concat([[1], inner_shape, [1]], 0))
+        flat = shapes.reshape(indices, joining.concat([[batch_size], indices_shape[batch_dims:]], 0))
+        picked = gather_nd(params, joining.concat([prefixes, flat], -1))
+        return shapes.reshape(picked, joining.concat([batch_shape, shapes.shape(picked)[1:]], 0))
+
+
+def _every_position(extents: list[Tensor], dtype: DType) -> Tensor:
+    """A row of coordinates for each element of a tensor with these sizes."""
+    ranges = [make_tensor("Cast", make_tensor("Range", 0, extent, 1), DstT=dtype) for extent in extents]
+    return shapes.transpose(
+        joining.stack([shapes.reshape(each, [-1]) for each in filling.meshgrid(*ranges, indexing="ij")])
+    )
 
 
 def scatter_nd(indices: Operand, updates: Operand, shape: Operand, name: str | None = None) -> Tensor:

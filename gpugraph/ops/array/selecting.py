@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -14,8 +10,7 @@ from gpugraph.framework.dtypes import ANY, BOOL, NUMBERS
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import broadcast_shape
-from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.shape_rules import broadcast_shape, normalized_axis
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, InputGradients, Operand
@@ -123,14 +118,40 @@ def sequence_mask(
 
 def repeat(input: Operand, repeats: Operand, axis: int | None = None, name: str | None = None) -> Tensor:
     """Each slice along `axis` `repeats` times: one count for all, or one each. With no axis, each element."""
+    if axis is None:
+        input, axis = shapes.reshape(input, [-1]), 0
     with name_scope(name, "Repeat", [input, repeats]):
-        tensor = shapes.reshape(input, [-1]) if axis is None else convert_to_tensor(input, name="input")
-        counts = shapes.as_index(convert_to_tensor(repeats, name="repeats"))
-        size = tensor.shape[axis or 0].value
-        known = constant_value(counts)
-        if size is not None and known is not None and known.shape in ((), (1,), (size,)):
-            sources: Any = np.arange(size).repeat(known)
+        tensor = convert_to_tensor(input, name="data")
+        counts = make_tensor("Cast", convert_to_tensor(repeats, name="repeats"), DstT=dtypes.int32)
+        counts.shape.with_rank_at_most(1)
+        if tensor.shape.rank == 0:
+            tensor = shapes.reshape(tensor, [1])
+        shape = shapes.shape(tensor)
+        if axis < 0 and not tensor.shape:
+            raise ValueError("A negative axis needs an input of known rank.")
+        axis = normalized_axis(axis, len(tensor.shape)) if tensor.shape else axis
+        if counts.shape.rank == 0:
+            copies = _copied_after(axis, tensor, counts)
         else:
-            counts = shapes.broadcast_to(counts, [shapes.shape(tensor)[axis or 0]])
-            sources = where(sequence_mask(counts))[:, 0]
-        return make_tensor("GatherV2", tensor, sources, axis or 0)
+            if counts.shape.num_elements() == 1:
+                counts = shapes.broadcast_to(counts, shape[: axis + 1])
+            elif axis:
+                own = shapes.shape(counts)
+                counts = shapes.broadcast_to(counts, joining.concat([shape[: axis + 1 - shapes.rank(counts)], own], 0))
+            counts.set_shape([None] * (axis + 1))
+            most = make_tensor("Maximum", 0, make_tensor("Max", counts, shapes.all_axes(counts)))
+            is_kept = sequence_mask(counts, most)
+            copies = boolean_mask(_copied_after(axis, tensor, most), is_kept)
+            if not axis:
+                return copies
+        result = shapes.reshape(copies, joining.concat([shape[:axis], [-1], shape[axis + 1 :]], 0))
+        result.set_shape(tensor.shape[:axis].concatenate([None]).concatenate(tensor.shape[axis + 1 :]))
+        return result
+
+
+def _copied_after(axis: int, tensor: Tensor, count: Tensor) -> Tensor:
+    """`count` copies of `tensor`, along a new axis that follows `axis`."""
+    expanded = shapes.expand_dims(tensor, axis + 1)
+    if expanded.shape:
+        return filling.tile(expanded, [count if each == axis + 1 else 1 for each in range(len(expanded.shape))])
+    return filling.tile(expanded, filling.one_hot(axis + 1, shapes.rank(expanded), count, 1))

@@ -31,6 +31,8 @@ def _slice_shape(op: Operation) -> ShapeLike:
     if rank is None:
         return unknown_shape(x.shape.rank)
     starts, lengths = (shapes.static_elements(each) or [None] * rank for each in (begin, size))
+    if None in starts or None in lengths:  # TF then takes no size from the input
+        starts = [None] * rank
     return [
         (None if length == -1 else length) if None in (total, start, length) else slice_size(axis, total, start, length)
         for axis, (total, start, length) in enumerate(zip(sizes_of_rank(x, rank), starts, lengths, strict=True))

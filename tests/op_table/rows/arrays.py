@@ -131,7 +131,7 @@ SELECTING = [
         "repeat",
         lambda tf, x, n: [tf.repeat(x, 2), tf.repeat(x, [1, 2], axis=0), tf.repeat(x, n, axis=-1)],
         [normal(2, 3), i32([2, 0, 1])],
-        limits={"nodes": "one gather does it", "shapes": "known counts give a known size"},
+        limits={"graph": "TensorFlow evaluates a Where of constants for the gradient's static shapes"},
     ),
 ]
 
@@ -167,7 +167,6 @@ GATHERING = [
         "batch_gather",
         lambda tf, x, i: tf.batch_gather(x, i),
         [normal(2, 3), ints(2, 2, high=3)],
-        limits={"nodes": "one gather does it", "shapes": "sharper"},
     ),
     Case("GatherNd", lambda tf, x: [tf.gather_nd(x, i) for i in ([[0, 1], [0, 1]], [[1]])], [normal(2, 3, 2)]),
     Case(
@@ -180,7 +179,6 @@ GATHERING = [
         "GatherNd batches",
         lambda tf, x, i: tf.gather_nd(x, i, batch_dims=1),
         [normal(2, 3), ints(2, 2, 1, high=3)],
-        limits={"nodes": "a shorter way", "shapes": "follow the nodes"},
     ),
     Case("GatherNd past the end", lambda tf, x, i: tf.gather_nd(x, i), [normal(2, 3), i32([[0, 3]])], error=RUN_ERROR),
     Case("ScatterNd", lambda tf, x: tf.scatter_nd([[1], [3], [1]], x, [4, 2]), [normal(3, 2)], dtypes=NUMBERS),

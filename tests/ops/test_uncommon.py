@@ -1,0 +1,87 @@
+"""Rare math and array ops, beyond what their rows in the op table show."""
+
+import math
+
+import numpy as np
+import pytest
+
+import gpugraph as tf
+from gpugraph.framework.apply import apply_op
+from gpugraph.ops.array import updating
+
+
+def run(fetches, feeds=None):
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        return session.run(fetches, feeds)
+
+
+def test_incomplete_functions_have_their_closed_forms_to_the_last_digits():
+    x = np.array([1e-8, 0.3, 1.4, 1.6, 9.0, 300.0])
+    lower, upper = run([tf.igamma(np.float64(0.5), x), tf.igammac(np.float64(0.5), x)])
+    np.testing.assert_allclose(lower, [math.erf(each**0.5) for each in x], rtol=1e-12)
+    np.testing.assert_allclose(upper, [math.erfc(each**0.5) for each in x], rtol=1e-12)
+    p = np.array([1e-6, 0.2, 0.5, 0.9])
+    np.testing.assert_allclose(run(tf.betainc(np.float64(0.5), 0.5, p)), 2 / np.pi * np.arcsin(p**0.5), rtol=1e-12)
+
+
+def test_the_incomplete_gamma_function_converges_for_large_parameters():
+    assert run(tf.igamma(np.float64(1e6), 1e6)) == pytest.approx(0.5 + 1 / (3 * math.sqrt(2e6 * math.pi)), rel=1e-7)
+
+
+def test_tile_grad_sums_the_tiles():
+    x = np.arange(12.0).reshape(4, 3)
+    assert run(apply_op("TileGrad", x, [2, 3])).tolist() == [[24], [42]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "value", "expected"),
+    [(1, [5, 6], [[1, 1], [6, 7]]), ([-1, 1], [[1, 2]] * 2, [[1, 1], [3, 5]]), (None, [[1, 2]] * 2, [[2, 3]] * 2)],
+)
+def test_an_inplace_update_leaves_its_input_alone(rows, value, expected):
+    x = tf.ones([2, 2], tf.int32)
+    assert [each.tolist() for each in run([updating.inplace_add(x, rows, value), x])] == [expected, [[1, 1]] * 2]
+
+
+def test_placeholder_v2_must_be_fed():
+    x = apply_op("PlaceholderV2", dtype=tf.float32, shape=tf.TensorShape([]))
+    with tf.control_dependencies([x]):
+        doubled = x * 2
+    assert run(doubled, {x: 2}) == 4
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must feed"):
+        run(doubled)
+
+
+def test_a_debugging_identity_passes_a_reference_on():
+    variable = tf.Variable(1.0)
+    assert run(tf.assign_add(apply_op("DebugGradientRefIdentity", variable), 2.0)) == 3
+
+
+def test_repeat_takes_one_count_in_a_vector_and_an_input_of_unknown_rank():
+    x = tf.placeholder_with_default([[1, 2], [3, 4]], None)
+    rows, columns = run([tf.repeat(x, [2], axis=0), tf.repeat(x, [0, 2], axis=1)])
+    assert (rows.tolist(), columns.tolist()) == ([[1, 2], [1, 2], [3, 4], [3, 4]], [[2, 2], [4, 4]])
+
+
+def test_unknown_keywords_are_refused():
+    with pytest.raises(TypeError, match="sparse"):
+        tf.meshgrid([1], sparse=True)
+    with pytest.raises(ValueError, match="scope"):
+        tf.group(scope="a")
+
+
+def test_vectorized_map_calls_its_function_once_and_is_differentiable():
+    x = tf.placeholder(tf.float32, [None, 2])
+    calls = []
+
+    def function(pair):
+        calls.append(pair)
+        return {"product": pair[0] * pair[1], "largest": tf.argmax(pair[0])}
+
+    result = tf.vectorized_map(function, (x, x + 1))
+    assert len(calls) == 1
+    assert result["product"].shape.as_list() == [None, 2]
+    values, gradient = run([result, tf.convert_to_tensor(tf.gradients(result["product"], x)[0])], {x: [[1, 2], [4, 3]]})
+    assert values["product"].tolist() == [[2, 6], [20, 12]]
+    assert values["largest"].tolist() == [1, 0]
+    assert gradient.tolist() == [[3, 5], [9, 7]]
