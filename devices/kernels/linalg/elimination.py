@@ -21,7 +21,8 @@ def require_pivots(xp: Namespace, triangle: Array) -> None:
         raise np.linalg.LinAlgError
 
 
-def _substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_unit_diagonal: bool = False) -> Array:
+def substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_unit_diagonal: bool = False) -> Array:
+    """Forward or back substitution, whatever the pivots."""
     result = rhs.copy()
     order = triangle.shape[-1]
     for k in range(order) if lower else reversed(range(order)):
@@ -35,7 +36,7 @@ def _substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_un
 def triangular_solve(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
     """Forward or back substitution."""
     require_pivots(xp, triangle)
-    return _substituted(xp, triangle, rhs, lower)
+    return substituted(xp, triangle, rhs, lower)
 
 
 def factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
@@ -59,7 +60,7 @@ def factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
 
 def solve(xp: Namespace, matrix: Array, rhs: Array) -> Array:
     lu, order, _ = factored(xp, matrix)
-    halfway = _substituted(xp, lu, xp.take_along_axis(rhs, order[..., None], -2), lower=True, has_unit_diagonal=True)
+    halfway = substituted(xp, lu, xp.take_along_axis(rhs, order[..., None], -2), lower=True, has_unit_diagonal=True)
     return triangular_solve(xp, lu, halfway, lower=False)
 
 

@@ -111,8 +111,8 @@ def cholesky_gradient(xp: Namespace, factor: Array, grad: Array) -> Array:
         raise ValueError(f"The shapes of l and grad differ: {shape_text(factor.shape)} vs. {shape_text(grad.shape)}")
     lower = xp.tril(checked_matrices(factor))
     inner = xp.matmul(adjoint_of(xp, lower), xp.tril(widened(grad)))
-    with _refusing(_SINGULAR):
-        inverse = xp.linalg.inv(lower)
+    identity = xp.broadcast_to(xp.eye(lower.shape[-1], dtype=lower.dtype), lower.shape)
+    inverse = elimination.substituted(xp, lower, identity, lower=True)
     half = xp.matmul(xp.matmul(adjoint_of(xp, inverse), xp.tril(inner) + xp.tril(inner, -1)), inverse)
     return as_dtype((half + adjoint_of(xp, half)) / 4, factor.dtype)
 

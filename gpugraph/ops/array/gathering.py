@@ -73,7 +73,8 @@ def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
     with colocate_with(params):
         shape = shapes.as_index(shapes.shape(params, out_type=int64))
     count = shapes.expand_dims(shapes.size(indices), 0)
-    if _static_axis(op) != 0:
+    # TF does not look through a slice for the axis, even of a constant.
+    if _static_axis(op) != 0 or (op.type == "GatherV2" and op.inputs[2].op.type == "StridedSlice"):
         return [_inner_gather_grad(grad, shape, indices, shapes.as_index(op.inputs[2])), None, None]
     rows = shapes.reshape(grad, joining.concat([count, shape[1:]], 0))
     return [IndexedSlices(rows, shapes.reshape(indices, count), shape), None, None][: len(op.inputs)]

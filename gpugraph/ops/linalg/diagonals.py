@@ -13,6 +13,7 @@ from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import unchanged_shape
+from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.framework.types import DTypeLike, Length, Operand
@@ -190,4 +191,7 @@ def eye(
             diagonal_shape = joining.concat([batch, [shorter]], 0)
             shape = None if is_square else joining.concat([batch, sides], 0)
         ones = filling.ones(diagonal_shape, dtype)
-        return matrix_diag(ones) if shape is None else matrix_set_diag(filling.zeros(shape, dtype), ones)
+        result = matrix_diag(ones) if shape is None else matrix_set_diag(filling.zeros(shape, dtype), ones)
+        if isinstance(batch, Tensor):  # the sides may be of unknown rank, though they must be scalars
+            result.set_shape(constant_value_as_shape(batch).concatenate([None, None]))
+        return result

@@ -161,7 +161,7 @@ def matrix_rank(a: Operand, tol: Operand | None = None, validate_args: bool = Fa
         values = svd(a, compute_uv=False)
         if tol is None:
             sides = a.shape[-2:]
-            longer = max(sides.as_list()) if sides.is_fully_defined() else reduce_max(shapes.shape(a)[-2:])
+            longer = np.max(sides.as_list()) if sides.is_fully_defined() else reduce_max(shapes.shape(a)[-2:])
             tol = epsilon * cast(longer, a.dtype) * reduce_max(values, -1, keepdims=True)
         return reduce_sum(cast(values > tol, dtypes.int32), -1)
 

@@ -35,7 +35,7 @@ def _vector_norm(x: Tensor, order: float | str, axes: list[int] | None) -> Tenso
         raise ValueError(f"'ord' must be a supported vector norm, got {order}")
     sizes = arithmetic.abs(x)
     if order in (1, math.inf):
-        return (reduce_sum if order == 1 else reduce_max)(sizes, axes, keepdims=True)
+        return (reduce_sum if order == 1 else reduce_max)(sizes, axes[0] if axes else None, keepdims=True)
     return arithmetic.pow(reduce_sum(arithmetic.pow(sizes, order), axes, keepdims=True), 1 / float(order))
 
 

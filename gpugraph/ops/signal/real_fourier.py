@@ -79,8 +79,6 @@ def _default_lengths(x: Tensor, rank: int, is_inverse: bool) -> Tensor:
 def _padded(x: Tensor, fft_length: Tensor, rank: int, is_inverse: bool) -> Tensor:
     """`x` with zeros at the end of each of its last axes that is too short for the transform."""
     wanted = constant_value_as_shape(fft_length)
-    if x.shape.rank is not None and 0 in x.shape.as_list():
-        return x
     if wanted.is_fully_defined() and x.shape[-rank:].is_fully_defined():
         *outer, last = wanted.as_list()
         needed = [*outer, _halved(last) if is_inverse else last]
@@ -106,7 +104,8 @@ def _transform(op_type: str, rank: int, gradient: Callable[[Operation, Tensor], 
                 _default_lengths(x, rank, is_inverse) if fft_length is None else convert_to_tensor(fft_length, int32)
             )
             lengths.shape.merge_with([rank])
-            return make_tensor(op_type, _padded(x, lengths, rank, is_inverse), lengths, name=scope)
+            is_empty = x.shape.rank is not None and 0 in x.shape.as_list()
+            return make_tensor(op_type, x if is_empty else _padded(x, lengths, rank, is_inverse), lengths, name=scope)
 
     define(
         op_type,

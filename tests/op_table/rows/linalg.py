@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tests.op_table.case import COMPLEX, NUMBERS, Case, Input, fixed, given, normal, raw
+from tests.op_table.case import COMPLEX, FLOAT32, NUMBERS, Case, Input, fixed, given, normal, raw
 from tests.op_table.rows.elementwise import calls, complexes
 
 FLAGS = [(False, False), (False, True), (True, False), (True, True)]
 SINGULAR = given([[1, 2], [2, 4]])
 NEEDS_SHAPES = {"unknown": "TensorFlow's gradient needs static shapes"}
+NO_AXES = {"unknown_nodes": "TensorFlow does not know that no sizes multiply to 1"}
 SYMMETRIC_ONLY = {"numeric": "the gradient holds for symmetric changes only"}
 
 
@@ -64,8 +65,15 @@ CASES = [
         "tensordot",
         lambda tf, a, b: [tf.tensordot(a, b, 1), tf.tensordot(a, b, [[0, -1], [1, 0]])],
         [normal(2, 1, 3), normal(3, 2)],
+        limits=NO_AXES,
     ),
-    Case("tensordot outer", lambda tf, a: tf.tensordot(a, a, 0), [normal(2)]),
+    Case(
+        "tensordot of a batch",
+        lambda tf, a, b: tf.tensordot(a, b, [[2], [0]]),
+        [normal(2, 1, 2), normal(2, 1)],
+        FLOAT32,
+    ),
+    Case("tensordot outer", lambda tf, a: tf.tensordot(a, a, 0), [normal(2)], limits=NO_AXES),
     Case(
         "tensordot fed axes",
         lambda tf, a, axes: tf.tensordot(a, a, axes),

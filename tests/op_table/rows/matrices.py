@@ -3,6 +3,16 @@
 from tests.op_table.case import COMPLEX, FLOAT32, Case, fixed, given, normal, raw
 from tests.op_table.rows.elementwise import complexes
 from tests.op_table.rows.linalg import SINGULAR, dominant
+from tests.op_table.special.exclusions import (
+    BAD_MATRIX,
+    NOT_FINITE,
+    NUMBERS,
+    VALUE,
+    WITH_EITHER,
+    WITH_ZEROS,
+    ZERO,
+    Exclusion,
+)
 
 COVERED_ELSEWHERE = {
     "tests/ops/linalg/test_early_ops.py": """
@@ -15,6 +25,43 @@ INTERPRETED = {
     "a library does the work": "CholeskyGrad MatrixLogarithm MatrixSquareRoot",
     "the kernel loops or branches on values": "Lu TridiagonalSolve",
 }
+EXCLUSIONS = [
+    Exclusion(
+        "A sum of -0 is -0 or +0 according to whether it starts from its first term or from +0.",
+        {"matrices": "tridiagonal.*|CholeskyGrad|Einsum .*|MatrixSolveLs wide"},
+        (ZERO,),
+    ),
+    Exclusion(
+        "A matrix that is not finite has no such factors. TensorFlow gives whatever its iteration stopped at.",
+        {"matrices": "svd in full|matrix_rank|pinv|logm|sqrtm"},
+        NUMBERS,
+        BAD_MATRIX,
+    ),
+    Exclusion(
+        "The zeros make the matrix singular. It then has no logarithm, and no one root or set of vectors.",
+        {"matrices": "svd in full|logm|sqrtm"},
+        (VALUE, NOT_FINITE),
+        WITH_ZEROS,
+    ),
+    Exclusion(
+        "It is the same formula in another arrangement, which multiplies NaN and infinities by other zeros.",
+        {"matrices": "CholeskyGrad|MatrixSolveLs .*|tridiagonal_solve|sqrtm"},
+        (VALUE, NOT_FINITE),
+        WITH_EITHER,
+    ),
+    Exclusion(
+        "A pivot of zero gives infinities, which meet zeros in other places than in TensorFlow's arrangement.",
+        {"matrices": "CholeskyGrad"},
+        (VALUE, NOT_FINITE),
+        WITH_ZEROS,
+    ),
+    Exclusion(
+        "TensorFlow skips the zeros of a matrix that is said to be sparse, and so 0 times infinity.",
+        {"matrices": "sparse_matmul"},
+        (NOT_FINITE,),
+        "mixture.*",
+    ),
+]
 OWN_GRADIENT = {"graph": "the gradient is built from fewer nodes"}
 OWN_NODES = {"nodes": "the diagonals are picked by slices", "shapes": "those know more dimensions"}
 # TensorFlow's shape rules for bands take an unknown size for -1, and its gradients are those of the main diagonal.

@@ -1,11 +1,30 @@
 """Rows for real Fourier transforms, frames, windows and the features of speech."""
 
 from tests.op_table.case import FLOAT32, Case, fixed, given, normal, positive, raw
+from tests.op_table.special.exclusions import DENORMAL, NOT_FINITE, VALUE, WITH_EITHER, WITH_ZEROS, ZERO, Exclusion
 
 COVERED_ELSEWHERE = {"tests/ops/test_wav_files.py": "DecodeWav EncodeWav"}
 INTERPRETED = {
     "a library does the work": "AudioSpectrogram RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D",
 }
+TRANSFORMS = {"spectra": "complex gradients|i?rfft.*|stft|dct.*|mfccs|AudioSpectrogram"}
+EXCLUSIONS = [
+    Exclusion(
+        "Which parts of a spectrum are NaN depends on which multiplications by 0 and 1 the transform leaves out.",
+        TRANSFORMS,
+        (VALUE, NOT_FINITE),
+        WITH_EITHER,
+    ),
+    Exclusion("The sign of a transform's zero depends on the order of its sums.", TRANSFORMS, (ZERO,), WITH_ZEROS),
+    Exclusion(
+        "Frames that do not overlap make sums of one term, which TensorFlow copies without adding.",
+        {"spectra": "overlap_and_add"},
+        (ZERO, DENORMAL),
+        WITH_ZEROS,
+        r"values\[2\]",
+    ),
+]
+MORE_KNOWN = {"unknown_nodes": "some inner nodes know a size that they do not in TensorFlow"}
 NONE_IN_TF = {"tf_gradient": "TensorFlow has none"}
 
 
@@ -64,10 +83,15 @@ CASES = [
     ),
     case("windows", lambda tf: [tf.signal.hann_window(6), tf.signal.hamming_window(5), tf.signal.hann_window(1)]),
     case("fed window", lambda tf, n: tf.signal.hamming_window(n, False), given(4, "int32")),
-    case("frame", lambda tf, x: [tf.signal.frame(x, 4, 2), tf.signal.frame(x, 3, 2, True, -1.0, 0)], normal(3, 7)),
+    case(
+        "frame",
+        lambda tf, x: [tf.signal.frame(x, 4, 2), tf.signal.frame(x, 3, 2, True, -1.0, 0)],
+        normal(3, 7),
+        limits=MORE_KNOWN,
+    ),
     case("fed frame", lambda tf, x, n: tf.signal.frame(x, n, 4), normal(11), given(6, "int32")),
     case("overlap_and_add", lambda tf, x: [tf.signal.overlap_and_add(x, step) for step in (2, 3, 4)], normal(2, 3, 3)),
-    case("stft", restored, normal(10)),
+    case("stft", restored, normal(10), limits=MORE_KNOWN),
     case("dct", cosines, normal(2, 4), tolerance=2e-5),
     case(
         "dct resized",
