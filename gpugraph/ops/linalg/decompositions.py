@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import INDICES, INEXACT, int32
@@ -198,6 +198,14 @@ def qr(input: Operand, full_matrices: bool = False, name: str | None = None) -> 
     return Qr(*apply_op("Qr", input, full_matrices=full_matrices, name=name))
 
 
+@overload
+def svd(
+    tensor: Operand, full_matrices: bool = ..., *, compute_uv: Literal[False], name: str | None = ...
+) -> Tensor: ...
+@overload
+def svd(
+    tensor: Operand, full_matrices: bool = ..., compute_uv: bool = ..., name: str | None = ...
+) -> tuple[Tensor, Tensor, Tensor] | Tensor: ...
 def svd(
     tensor: Operand, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None
 ) -> tuple[Tensor, Tensor, Tensor] | Tensor:

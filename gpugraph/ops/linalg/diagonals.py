@@ -8,6 +8,7 @@ from typing import Any
 
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor, first_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, int32, int64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -134,6 +135,7 @@ def matrix_diag(
     return make_tensor("MatrixDiag", diagonal, name=name)
 
 
+@dispatching
 def matrix_diag_part(
     input: Operand, name: str | None = "diag_part", k: Operand = 0, padding_value: Operand = 0
 ) -> Tensor:

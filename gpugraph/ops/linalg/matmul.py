@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import INDICES, INEXACT
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -123,6 +124,7 @@ for _op_type in ("BatchMatMul", "BatchMatMulV2"):
     )
 
 
+@dispatching
 def matmul(
     a: Operand,
     b: Operand,

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import FLOATS, INEXACT, REALS
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
@@ -184,17 +185,20 @@ define(
 )
 
 
+@dispatching
 def adjoint(matrix: Operand, name: str | None = None) -> Tensor:
     """The conjugate transpose of each matrix."""
     with name_scope(name, "adjoint", [matrix]):
         return diagonals.matrix_transpose(convert_to_tensor(matrix, name="matrix"), conjugate=True)
 
 
+@dispatching
 def matrix_inverse(input: Operand, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each matrix, or of its adjoint. A singular one fails the run."""
     return make_tensor("MatrixInverse", input, adjoint=adjoint, name=name)
 
 
+@dispatching
 def matrix_solve(matrix: Operand, rhs: Operand, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The `x` for which `matrix @ x` is `rhs`."""
     return make_tensor("MatrixSolve", matrix, rhs, adjoint=adjoint, name=name)
@@ -207,6 +211,7 @@ def matrix_triangular_solve(
     return make_tensor("MatrixTriangularSolve", matrix, rhs, lower=lower, adjoint=adjoint, name=name)
 
 
+@dispatching
 def cholesky(input: Operand, name: str | None = None) -> Tensor:
     """The lower triangular factor of each positive definite matrix, of which only the lower triangle is read."""
     return make_tensor("Cholesky", input, name=name)
@@ -239,6 +244,7 @@ def matrix_solve_ls(
         return _by_aspect(matrix, tall, wide)
 
 
+@dispatching
 def matrix_determinant(input: Operand, name: str | None = None) -> Tensor:
     """The determinant of each matrix."""
     return make_tensor("MatrixDeterminant", input, name=name)
@@ -263,6 +269,7 @@ def logdet(matrix: Operand, name: str | None = None) -> Tensor:
         return 2.0 * reductions.reduce_sum(elementary.log(diagonal), [-1])
 
 
+@dispatching
 def trace(x: Operand, name: str | None = None) -> Tensor:
     """The sum of each matrix's diagonal."""
     with name_scope(name, "Trace", [x]) as scope:

@@ -56,8 +56,8 @@ def _gcd(a: Tensor, b: Tensor) -> Tensor:
 
 def _framed_shape(signal: Tensor, frame_length: Tensor, frame_step: Tensor, pad_end: bool, axis: Tensor) -> ShapeLike:
     length, step, place = (shapes.static_int(each) for each in (frame_length, frame_step, axis))
-    if any(each is not None and each < 1 for each in (length, step)):
-        raise ValueError(f"frame_length and frame_step must be positive, not {length} and {step}.")
+    if (length is not None and length < 0) or (step is not None and step < 1):
+        raise ValueError(f"frame_length must not be negative, and frame_step must be positive: {length}, {step}")
     if signal.shape.with_rank_at_least(1).rank is None:
         return None
     sizes = signal.shape.as_list()
@@ -143,7 +143,7 @@ def overlap_and_add(signal: Operand, frame_step: Operand, name: str | None = Non
         # Frames are cut into segments of one step, and the k-th segments of all frames are lined up as row k, with
         # zeros after them. Read as rows that are one segment shorter, row k starts k segments late, where it belongs.
         segments = steps_to_cover(frame_length, step)
-        added = [[0, segments], [0, segments * step - frame_length]]
+        added: Operand = [[0, segments], [0, segments * step - frame_length]]
         x = reshaped(pad(signal, concat([_no_padding(outer_rank), added], 0)), count + segments, segments, step)
         x = shapes.transpose(x, concat([filling.range_(outer_rank), outer_rank + [1, 0, 2]], 0))  # noqa: RUF005
         x = reshaped(x, (count + segments) * segments, step)[..., : (count + segments - 1) * segments, :]

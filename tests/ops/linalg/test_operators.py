@@ -77,6 +77,20 @@ def test_algebra_agrees_with_the_dense_matrices():
         np.testing.assert_allclose(ours, expected, 1e-8, 1e-8)
 
 
+def test_the_functions_on_matrices_take_operators():
+    parts = Parts(tf, "complex128")
+    operator, x = OPERATORS["definite full"](parts), parts.any(4, 4)
+
+    def outcomes(a):
+        numbers = [function(a) for function in (linalg.det, linalg.logdet, linalg.trace, linalg.diag_part)]
+        products = [tf.matmul(a, x, adjoint_b=True), tf.matmul(x, a, adjoint_a=True), linalg.solve(a, x)]
+        matrices = [linalg.inv(a, adjoint=True), linalg.cholesky(a), linalg.adjoint(a)]
+        return numbers + products + [each.to_dense() if a is operator else each for each in matrices]
+
+    for ours, expected in zip(*run([outcomes(operator), outcomes(operator.to_dense())], parts.feeds), strict=True):
+        np.testing.assert_allclose(ours, expected, 1e-8, 1e-8)
+
+
 def test_products_keep_their_structure():
     diagonal, triangle = (OPERATORS[name](Parts(tf)) for name in ("diag", "triangular"))
     assert isinstance(diagonal.solve(diagonal), linalg.LinearOperatorDiag)

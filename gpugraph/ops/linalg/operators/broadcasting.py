@@ -19,9 +19,10 @@ def broadcast_matrix_batch_dims(batch_matrices: Sequence[Operand], name: str | N
     """Batches of matrices, repeated so that all have one batch shape."""
     with name_scope(name, "broadcast_matrix_batch_dims", batch_matrices):
         matrices = [convert_to_tensor(each) for each in batch_matrices]
-        static = reduce(broadcast_shapes, [each.shape.with_rank_at_least(2)[:-2] for each in matrices])
+        batches = [each.shape.with_rank_at_least(2)[:-2] for each in matrices]
         if len(matrices) < 2:
             return matrices
+        static = reduce(broadcast_shapes, batches)
 
         def repeated(x: Tensor, batch: Operand) -> Tensor:
             return shapes.broadcast_to(x, concat([batch, shapes.shape(x)[-2:]], 0))

@@ -81,13 +81,11 @@ class _FromSizes(KnownEigenvalues):
         """`x` with the batch axes that a product with the operator has."""
         if self._batch is None:
             return x
-        if self.batch_shape.is_fully_defined():
-            shape: Operand = [*self.batch_shape.as_list(), 1, 1]
-            if x.shape.is_fully_defined() and broadcast_shapes(x.shape, TensorShape(shape)) == x.shape:
-                return x
-        else:
-            shape = joining.concat([self.batch_shape_tensor(), [1, 1]], 0)
-        return x + filling.zeros(shape, self.dtype)
+        if not self.batch_shape.is_fully_defined():
+            return x + filling.zeros(joining.concat([self.batch_shape_tensor(), [1, 1]], 0), self.dtype)
+        shape = self.batch_shape.concatenate([1, 1])
+        is_enough = x.shape.is_fully_defined() and broadcast_shapes(x.shape, shape) == x.shape
+        return x if is_enough else x + filling.zeros(shape, self.dtype)
 
     def _diagonal_length(self) -> Length:
         if self.shape.is_fully_defined():
@@ -99,7 +97,7 @@ class _FromSizes(KnownEigenvalues):
             return [*self.batch_shape.as_list(), self._diagonal_length()]
         return joining.concat([self.batch_shape_tensor(), [self._diagonal_length()]], 0)
 
-    def _ones_trace(self, scale: Callable[[Operand], Operand] = lambda length: length) -> Tensor:
+    def _ones_trace(self, scale: Callable[[Length], Length] = lambda length: length) -> Tensor:
         ones = filling.ones(self._batch_sizes(), self.dtype)
         order = self.domain_dimension.value
         return scale(cast(self._diagonal_length(), self.dtype) if order is None else order) * ones
