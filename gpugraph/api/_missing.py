@@ -16,6 +16,40 @@ _OUTSIDE: dict[str, str | None] = {
     r"((python|contrib)\.)?tpu|contrib\.cluster_resolver": "TPUs are",
 }
 
+# The names of TensorFlow 0.x that 1.15 does not have either, and what they became.
+_FORMER_NAMES = {
+    "batch_matmul": "matmul",
+    "complex_abs": "abs",
+    "concat_v2": "concat",
+    "histogram_summary": "summary.histogram",
+    "image_summary": "summary.image",
+    "inv": "reciprocal",
+    "merge_all_summaries": "summary.merge_all",
+    "merge_summary": "summary.merge",
+    "mul": "multiply",
+    "neg": "negative",
+    "nn.bidirectional_rnn": "nn.static_bidirectional_rnn",
+    "nn.rnn": "nn.static_rnn",
+    "nn.seq2seq": "contrib.legacy_seq2seq",
+    "pack": "stack",
+    "scalar_summary": "summary.scalar",
+    "select": "where",
+    "sub": "subtract",
+    "train.SummaryWriter": "summary.FileWriter",
+    "unpack": "unstack",
+}
+
+
+def former_name(path: str) -> str:
+    """A remark on a name from before TensorFlow 1.0; for any other, nothing."""
+    old = next((old for old in _FORMER_NAMES if f"{path}.".startswith(f"{old}.")), None)
+    return f"TensorFlow 1.15 has none either: it became {_FORMER_NAMES[old]} in 1.0" if old else ""
+
+
+def subject_of(path: str) -> str | None:
+    """The part of TensorFlow that a name is in, if that is left out on purpose, as in "TPUs are"."""
+    return next((subject for start, subject in _OUTSIDE.items() if re.match(rf"({start})(\.|$)", path)), None)
+
 
 def raise_missing(namespace: str, name: str) -> NoReturn:
     """Raises the AttributeError for `name`. `namespace` is a path below `tf`."""
@@ -23,5 +57,6 @@ def raise_missing(namespace: str, name: str) -> NoReturn:
 
 
 def _explain(path: str) -> str:
-    subject = next((subject for start, subject in _OUTSIDE.items() if re.match(rf"({start})(\.|$)", path)), None)
-    return modes.outside_scope(f"tf.{path}", subject) if subject else f"gpugraph has no tf.{path}"
+    if subject := subject_of(path):
+        return modes.outside_scope(f"tf.{path}", subject)
+    return ". ".join(filter(None, [f"gpugraph has no tf.{path}", former_name(path)]))

@@ -1,19 +1,20 @@
-"""Lists the tf.* names and the ops that some programs or graphs use and gpugraph lacks. It runs none of them."""
+"""Says whether some programs or graphs will run, and lists what would stop them. It runs none of them."""
 
 from __future__ import annotations
 
 import argparse
 import ast
 import os
+import pkgutil
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from gpugraph.cli import notebooks
+from gpugraph.cli import notebooks, python2
 from gpugraph.cli.output import printable
-from gpugraph.cli.used_names import Use, missing_uses
+from gpugraph.cli.report import Finding, Report
+from gpugraph.cli.used_names import Fault, Use, failing_uses
 from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError, describe_foreign
 from gpugraph.formats.messages import read_message
@@ -26,15 +27,7 @@ MAX_SOURCE_BYTES = 256 << 20  # a notebook holds its pictures too
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".meta")
 _SUFFIXES = (".py", ".ipynb", *_GRAPH_SUFFIXES)
 _NOT_THE_USERS = ("__pycache__", "node_modules", "site-packages")
-_STATUS = "The exit status is 0 if nothing is missing, 1 if something is, and 2 if a file could not be checked."
-
-
-class Finding(NamedTuple):
-    """One line of the report."""
-
-    place: str
-    message: str
-    missing: str = ""  # the name or op; empty for a file or cell that could not be checked
+_STATUS = "The exit status is 0 if nothing would stop them, 1 if something would, and 2 if a file could not be checked."
 
 
 def main(argv: Sequence[str]) -> int:
@@ -42,12 +35,10 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="gpugraph check", description=__doc__, epilog=_STATUS)
     parser.add_argument("paths", nargs="+", metavar="PATH", help=f"a directory, or a file: {' '.join(_SUFFIXES)}")
     given = list(map(Path, parser.parse_args(argv).paths))
-    missing = set[str]()
-    unread = set[Path]()
-    count = 0
+    report = Report()
     for path in dict.fromkeys(file for each in given for file in (_walk(each) if os.path.isdir(each) else [each])):
         try:
-            findings = _check(path)
+            findings = _check(path, report.restored)
         except DamagedFileError as error:
             if path not in given and path.suffix.lower() in _GRAPH_SUFFIXES and not _holds_a_model(path):
                 print(printable(f"{path}: skipped: {error.reason}"))  # label maps and configs have these suffixes too
@@ -59,19 +50,9 @@ def main(argv: Sequence[str]) -> int:
             findings = [Finding(str(path), "cannot be checked: it is nested too deeply")]
         for finding in findings:
             print(printable(f"{finding.place}: {finding.message}"))
-        missing.update(finding.missing for finding in findings if finding.missing)
-        unread.update(path for finding in findings if not finding.missing)
-        count += 1
-    if not count:
-        print("There is no script, notebook or graph to check.")
-        return 2
-    verdict = f"{_counted(len(missing), 'name')} missing" if missing else "no missing name found"
-    print(f"{_counted(count, 'file')}: {verdict}" + (f"; {len(unread)} could not be checked." if unread else "."))
-    return 2 if unread else 1 if missing else 0
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+        report.add(path, findings)
+    print(*map(printable, report.conclusion()), sep="\n")
+    return report.status
 
 
 def _walk(directory: Path) -> Iterator[Path]:
@@ -93,7 +74,7 @@ def _is_foreign(directory: Path) -> bool:
     return is_environment or directory.name.startswith(".") or directory.name in _NOT_THE_USERS
 
 
-def _check(path: Path) -> list[Finding]:
+def _check(path: Path, restored: set[str]) -> list[Finding]:
     if path.suffix.lower() in _GRAPH_SUFFIXES:
         return [finding for graph, ops in _graphs(path) for finding in _check_graph(path, graph, ops)]
     if path.stat().st_size > MAX_SOURCE_BYTES:
@@ -102,17 +83,27 @@ def _check(path: Path) -> list[Finding]:
     if content and (reason := describe_foreign(content[:256])):
         raise ValueError(reason)
     with warnings.catch_warnings(action="ignore"):  # of the checked code's escapes, and of deprecated names
-        return _check_notebook(path, content) if path.suffix.lower() == ".ipynb" else _check_script(path, content)
+        is_notebook = path.suffix.lower() == ".ipynb"
+        trees, findings = _parse_notebook(path, content) if is_notebook else _parse_script(path, content)
+        uses, patched = failing_uses(list(trees.values()), _modules_in(path.parent))
+    restored.update(patched)
+    places = list(trees)
+    return findings + [_finding(places[use.tree], use) for use in uses]
 
 
-def _check_script(path: Path, content: bytes) -> list[Finding]:
+def _modules_in(directory: Path) -> frozenset[str]:
+    return frozenset(module.name for module in pkgutil.iter_modules([str(directory.absolute())]))
+
+
+def _parse_script(path: Path, content: bytes) -> tuple[dict[str, ast.Module], list[Finding]]:
     try:
-        return [_missing_name(str(path), use) for use in missing_uses([ast.parse(content)])]
+        return {str(path): ast.parse(content)}, []
     except SyntaxError as error:
-        return [_unparsed(str(path), error)]
+        tree = python2.parse(content.decode("latin-1").removeprefix("\xef\xbb\xbf"))
+        return {str(path): tree} if tree else {}, [_not_python_3(str(path), error, tree)]
 
 
-def _check_notebook(path: Path, content: bytes) -> list[Finding]:
+def _parse_notebook(path: Path, content: bytes) -> tuple[dict[str, ast.Module], list[Finding]]:
     findings = []
     trees = {}
     for number, source in notebooks.code_cells(content).items():
@@ -120,18 +111,27 @@ def _check_notebook(path: Path, content: bytes) -> list[Finding]:
         try:
             trees[place] = notebooks.parse_cell(source)
         except SyntaxError as error:
-            findings.append(_unparsed(place, error))
-    places = list(trees)
-    return findings + [_missing_name(places[use.tree], use) for use in missing_uses(list(trees.values()))]
+            if tree := python2.parse(notebooks.without_magics(source)):
+                trees[place] = tree
+            findings.append(_not_python_3(place, error, tree))
+    return trees, findings
 
 
-def _missing_name(place: str, use: Use) -> Finding:
-    name = re.sub(r"^tensorflow\b", "tf", use.name)
-    return Finding(f"{place}:{use.line}", f"no {name}", name)
+def _not_python_3(place: str, error: SyntaxError, as_python_2: ast.Module | None) -> Finding:
+    place = f"{place}:{error.lineno or 1}"
+    if as_python_2 is None or "decode" in error.msg:
+        return Finding(place, f"cannot be checked: it is not Python 3: {error.msg}")
+    return Finding(place, f"Python 2 syntax: {error.msg}", Fault.PYTHON_2, is_certain=True)
 
 
-def _unparsed(place: str, error: SyntaxError) -> Finding:
-    return Finding(f"{place}:{error.lineno or 1}", f"cannot be checked: it is not Python 3: {error.msg}")
+def _finding(place: str, use: Use) -> Finding:
+    name = re.sub(r"^tensorflow(_core)?\b", "tf", use.name).replace("()", "")
+    messages = {
+        Fault.MISSING: f"no {name}" + (f" ({use.detail})" if use.detail else ""),
+        Fault.ARGUMENT: f"{name} {use.detail}",
+        Fault.PYTHON_2: f"Python 2 name: {name}",
+    }
+    return Finding(f"{place}:{use.line}", messages[use.fault], use.fault, name, use.is_certain)
 
 
 def _holds_a_model(path: Path) -> bool:
@@ -164,9 +164,9 @@ def _check_graph(path: Path, graph_def: protos.GraphDef, producer_ops: protos.Op
         first = re.search(rb"""\bop: *["']%s["']""" % re.escape(op.encode()), text)
         line = f":{len(text[: first.end()].splitlines())}" if first else ""
         others = f" and {len(names) - 1} more" if names[1:] else ""
-        yield Finding(f"{path}{line}", f"no op {op} (node '{names[0]}'{others})", op)
+        yield Finding(f"{path}{line}", f"no op {op} (node '{names[0]}'{others})", Fault.MISSING, op, True)
     if not unknown:
         try:
             read_nodes(graph_def, producer_ops)
         except ValueError as error:  # an attr or a dtype that the op lacks here
-            yield Finding(str(path), str(error), str(error))
+            yield Finding(str(path), str(error), Fault.MISSING, str(error), True)

@@ -51,3 +51,8 @@ def parse_cell(source: str) -> ast.Module:
                 lines[at : end + 1] = [magic[1] + "pass"] + [""] * (end - at)
             else:
                 raise
+
+
+def without_magics(source: str) -> str:
+    """A cell without the lines that look like magics, for when Python 3 cannot say which they are."""
+    return re.sub(r"^([ \t]*)[%!].*", r"\1pass", textwrap.dedent(source), flags=re.MULTILINE)

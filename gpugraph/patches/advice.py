@@ -130,16 +130,17 @@ SYMPTOMS = (
 )
 
 
-def about_name(name: str) -> str | None:
-    """What to do about a dotted name, if it or its module has been removed."""
-    gone = next((each for each in GONE if f"{name}.".startswith(f"{each}.")), None)
-    return gone and f"{gone} has been removed, and has no exact equivalent. Use {GONE[gone]}."
+def removed(name: str) -> str | None:
+    """The key of GONE that is this dotted name, or its module."""
+    return next((each for each in GONE if f"{name}.".startswith(f"{each}.")), None)
 
 
 def about_error(error: BaseException) -> str | None:
     """The program's line, the likely cause and the remedy, if the error is one that old programs meet."""
     matches = (each for each in SYMPTOMS if isinstance(error, each.kind) and re.search(each.pattern, str(error)))
-    advice = about_name(_missing_name(error)) or next((each.advice for each in matches), None)
+    advice = next((each.advice for each in matches), None)
+    if gone := removed(_missing_name(error)):
+        advice = f"{gone} has been removed, and has no exact equivalent. Use {GONE[gone]}."
     return advice and f"gpugraph: {_place(error)}{advice}"
 
 

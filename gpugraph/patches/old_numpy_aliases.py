@@ -38,7 +38,7 @@ class _Casts:
 cast = _Casts()
 
 
-def alen(a: ArrayLike) -> int:
+def alen(a: Any) -> int:
     """`np.alen`."""
     return len(a) if hasattr(a, "__len__") and getattr(a, "ndim", 1) else 1
 

@@ -3,7 +3,7 @@
 from gpugraph.ops.math import elementary
 from gpugraph.ops.nn import activations
 
-_HOMES = {
+_HOMES: dict[str, list[object]] = {
     "gen_nn_ops": [activations.relu, activations.elu, activations.selu, activations.softplus, activations.softsign],
     "nn_ops": [activations.relu6, activations.leaky_relu, activations.softmax, activations.log_softmax],
     "gen_math_ops": [elementary.tanh],

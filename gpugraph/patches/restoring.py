@@ -95,7 +95,7 @@ def _amend(entries: Sequence[Entry], module: ModuleType) -> None:
     for entry in entries:
         class_name, _, attribute = entry.name.rpartition(".")
         owner = getattr(module, class_name, None) if class_name else module
-        if entry.kind is Kind.MEMBER and owner is not None and not _has_member(owner, attribute):
+        if entry.kind is Kind.MEMBER and isinstance(owner, type) and not _has_member(owner, attribute):
             _set(owner, attribute, _OldMember(attribute, entry.source, vars(owner).get(attribute)))
         elif entry.kind is Kind.WRAPPER and hasattr(owner, attribute):
             _set(owner, attribute, value_of(entry.source)(getattr(owner, attribute)))

@@ -73,8 +73,8 @@ class ArrayAssertions(absltest.TestCase):
             if far.any():
                 x, y = np.broadcast_to(x, far.shape), np.broadcast_to(y, far.shape)
                 self.fail(
-                    f"Not equal to tolerance rtol={rtol}, atol={atol}: {far.sum()} of {far.size} elements, first at "
-                    f"{np.argwhere(far)[0].tolist()}. {where}\n  a: {x[far]}\n  b: {y[far]}"
+                    f"Not equal to tolerance rtol={rtol!s}, atol={atol!s}: {far.sum()} of {far.size} elements, "
+                    f"first at {np.argwhere(far)[0].tolist()}. {where}\n  a: {x[far]}\n  b: {y[far]}"
                 )
 
     def assertAllCloseAccordingToType(

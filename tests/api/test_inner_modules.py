@@ -20,6 +20,7 @@ def inner(path):
     [
         ("python.ops.nn_ops", "relu", "nn.relu"),
         ("python.ops.gen_nn_ops", "relu", "nn.relu"),
+        ("python.ops.gen_nn_ops", "TopKV2", "raw_ops.TopKV2"),
         ("python.keras.activations", "relu", "keras.activations.relu"),
         ("python.ops.standard_ops", "matmul", "matmul"),
         ("python.ops.init_ops", "zeros_initializer", "zeros_initializer"),
@@ -93,3 +94,20 @@ def test_a_gradient_can_be_looked_up_before_it_is_registered():
 def test_the_debugger_imports_and_says_what_to_do():
     with pytest.raises(NotImplementedError, match="add_check_numerics_ops"):
         inner("python").debug.LocalCLIDebugWrapperSession(None)
+
+
+def test_each_module_is_an_attribute_of_its_package_unless_a_function_hides_it():
+    assert tf.python.ops.math_ops is inner("python.ops.math_ops")
+    for path in layout.paths() - {"raw_ops"}:
+        package, _, leaf = path.rpartition(".")
+        if package.startswith(("python", "core")) and leaf not in layout.sources(package):
+            assert modules.find(package, leaf) is modules.module_at(path)
+
+
+def test_an_events_writer(tmp_path):
+    writer = tf.pywrap_tensorflow.EventsWriter(bytes(tmp_path / "events"))
+    writer.WriteEvent(tf.Event(step=3))
+    writer.Close()
+    (path,) = tmp_path.glob("events.out.tfevents.*")
+    events = tf.train.summary_iterator(str(path))
+    assert [(each.file_version, each.step) for each in events] == [("brain.Event:2", 0), ("", 3)]

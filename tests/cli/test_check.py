@@ -21,7 +21,7 @@ PROGRAMS = {
         from .tensorflow import mine
         import gpugraph
         train, keys = v1.train, v1.GraphKeys
-        nn.relu(np.absent, o.Graph, train.Saver, keys.LOSSES, mine.absent, gpugraph.show_graph)
+        nn.relu(np.ones), o.Graph, train.Saver, keys.LOSSES, mine.absent, gpugraph.show_graph
         nn.absent(train.absent).anything  # tf.compat.v1.train.absent tf.nn.absent
         keys.ABSENT  # tf.compat.v1.GraphKeys.ABSENT
         gpugraph.absent  # gpugraph.absent
@@ -55,6 +55,45 @@ PROGRAMS = {
         [nn.append for nn in nn.absent]  # tf.nn.absent
         nn.absent  # tf.nn.absent
     """,
+    "inner modules": """
+        from tensorflow.python.ops import gen_nn_ops, math_ops, absent_ops  # tf.python.ops.absent_ops
+        from tensorflow_core.python.util import deprecation
+        gen_nn_ops.relu_grad, math_ops.less, deprecation.deprecated
+        math_ops.relu  # tf.python.ops.math_ops.relu
+    """,
+    "objects": """
+        with tf.Session() as sess:
+            sess.run(sess.graph.anything), sess.absent()  # tf.Session.absent
+        tf.Graph().absent  # tf.Graph.absent
+        saver = tf.train.Saver()
+        saver.mine = saver.last_checkpoints
+        saver.mine
+        if flag:
+            cell = Mine()
+        else:
+            cell = tf.nn.rnn_cell.GRUCell(1)
+        cell.mine
+    """,
+    "versions": """
+        import sys, six
+        from compat import LooseVersion
+        if tf.__version__.split(".")[0] == "0" or LooseVersion(tf.VERSION) < LooseVersion("1.4"):
+            tf.early
+        elif "absent" not in dir(tf) and not hasattr(tf.nn, "absent"):
+            tf.taken  # tf.taken
+        else:
+            tf.late
+        text = unicode if sys.version_info[0] == 2 else str
+        six.PY2 and xrange(1)
+        try:
+            from urllib.request import urlopen
+        except ImportError:
+            from urllib2 import urlopen
+        try:
+            loss = tf.nn.sigmoid_cross_entropy_with_logits(logits=x, labels=y)
+        except:
+            loss = tf.nn.sigmoid_cross_entropy_with_logits(logits=x, targets=y)
+    """,
     "fallbacks": """
         try:
             import tensorflow.absent as summary
@@ -87,7 +126,9 @@ def check(tmp_path, monkeypatch, capsys):
 
     def run(*paths):
         status = cli.main(["check", *map(str, paths)])
-        return status, capsys.readouterr().out.splitlines()
+        lines = capsys.readouterr().out.splitlines()
+        run.verdict = lines.pop() if lines[-1].startswith("Verdict: ") else None
+        return status, [line for line in lines if not line.endswith("outside what gpugraph does.")]
 
     return run
 
@@ -135,7 +176,7 @@ def test_a_notebook_with_magics(check):
         "%matplotlib inline\n!echo don't \\\n  stop (\npip install x\nfrom tensorflow import nn\nnn.relu?",
         "%%time\nif True:\n    files = !ls\n    %timeit -n 3 nn.timed()\nrest = (7\n% nn.absent)",
         "%%bash\necho tf.absent",
-        "print 'old'",
+        "1 +* 2",
         "  %time x = nn.last",
     )
     status, lines = check(write("a.ipynb", content))
@@ -152,7 +193,7 @@ def test_a_notebook_with_magics(check):
 @pytest.mark.parametrize(
     ("name", "content", "reason"),
     [
-        ("a.py", "\nprint 'old'", "a.py:2: cannot be checked: it is not Python 3"),
+        ("a.py", "\n1 +* 2", "a.py:2: cannot be checked: it is not Python 3"),
         ("a.py", "tf.absent".encode("utf-16"), "UTF-16"),
         ("a.py", b"\0\xff", "a.py"),
         ("a.py", "x = " + "+".join("1" * 5000), "nested too deeply"),
@@ -206,3 +247,74 @@ def test_the_ops_that_a_graph_lacks(check):
     status, lines = check(write("G.PB", graph_def.SerializeToString()))
     assert status == 1
     assert "attr 'novel'" in lines[0]
+
+
+def test_arguments_that_would_be_refused(check):
+    source = """
+        tf.nn.dropout(x, keep_prob=0.5, kept=1, **more)
+        tf.ConfigProto(allow_soft_placement=True, hard=True)
+        tf.train.AdamOptimizer(0.1).minimize(loss, variables=[])
+        tf.Session().close(1)
+        tf.flags.DEFINE_string(flag_name="a", default_value="", docstring="")
+        tf.Session().run(x, None, None, None), tf.raw_ops.Sum(input=x, axis=0)
+    """
+    assert check(write("a.py", textwrap.dedent(source))) == (
+        1,
+        [
+            "a.py:2: tf.nn.dropout takes no argument 'kept'",
+            "a.py:3: tf.ConfigProto has no field 'hard'",
+            "a.py:4: tf.train.AdamOptimizer.minimize takes no argument 'variables'",
+            "a.py:5: tf.Session.close takes at most 0 arguments by position, not 1",
+            "1 file: no missing name found; 4 arguments refused.",
+        ],
+    )
+
+
+def test_removed_names_are_faults_unless_they_are_restored(check):
+    source = "import numpy as np, time, random\nnp.float, time.clock(), random.mine\nnp.find_common_type, tf.mul"
+    write("random.py", "")
+    status, lines = check(write("a.py", source))
+    assert status == 1
+    assert lines[0].startswith("a.py:3: no numpy.find_common_type (it was removed; use np.result_type")
+    assert lines[1:] == [
+        "a.py:3: no tf.mul (TensorFlow 1.15 has none either: it became multiply in 1.0)",
+        "Gone from their libraries, but restored by the runner: numpy.float, time.clock.",
+        "1 file: 2 names missing.",
+    ]
+
+
+PYTHON_2 = """\
+import cPickle  # don't
+print "it's", `1`, 10L, 0755, 1e-05, ur'a\\d'
+print >>log, '''two
+lines'''
+try: exec "x" in {}
+except (A, B), error: raise ValueError, "no"
+def f(a, (b, c)):
+\tif a <> b: print
+        return lambda (x, y): tf.absent(xrange(x))
+"""
+
+
+def test_python_2_is_read_to_its_end(check):
+    status, lines = check(write("a.py", PYTHON_2))
+    assert status == 1
+    assert "Python 2 syntax" in lines[0]
+    assert lines[1:4] == ["a.py:1: Python 2 name: cPickle", "a.py:9: no tf.absent", "a.py:9: Python 2 name: xrange"]
+    assert "2to3 -w" in lines[4]
+    _, lines = check(write("a.ipynb", notebook("%time f()\nprint 'a', tf.absent")))
+    assert lines[1] == "a.ipynb:cell 2:2: no tf.absent"
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("tf.matmul", "it should run"),
+        ("if __name__ == '__main__':\n    tf.absent", "a.py will not run"),
+        ("def f():\n    tf.absent\nif f:\n    tf.absent", "it may run"),
+        ("1 +* 2", "unknown"),
+    ],
+)
+def test_the_verdict(check, source, verdict):
+    check(write("a.py", source))
+    assert check.verdict.startswith(f"Verdict: {verdict}")

@@ -39,6 +39,8 @@ def sources(path: str) -> dict[str, list[Place]]:
         source, _, words = line.partition(":")
         for name, other in _pairs(words):
             found[name].append((source, other))
+            if source == "raw_ops":  # a generated module has each op under its type too
+                found[other].append((source, other))
     return dict(found)
 
 

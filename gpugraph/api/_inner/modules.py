@@ -79,10 +79,8 @@ def _at(path: str, name: str) -> object:
     if place := layout.supplied().get(path, {}).get(name):
         return attrgetter(place[1])(importlib.import_module(place[0]))
     below = f"{path}.{name}".lstrip(".")
-    others = layout.sources(path).get(name, [])
-    if others and (below not in layout.supplied() or (below, name) in others):
-        return ABSENT  # it is another module, or the function that hides this one
-    return module_at(below) or ABSENT
+    is_hidden = any(f"{source}.{other}" not in layout.paths() for source, other in layout.sources(path).get(name, ()))
+    return ABSENT if is_hidden else module_at(below) or ABSENT  # a function may hide the module that defines it
 
 
 def _file_at(path: str) -> ModuleType:
