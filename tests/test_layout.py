@@ -19,6 +19,7 @@ LAYERS = [
     "networks",
     "training",
     "summaries",
+    "functions",
     "session",
     "lowering",
     "autodiff",

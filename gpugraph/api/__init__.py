@@ -333,6 +333,10 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.math.integrals import igamma as igamma
     from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
     from gpugraph.ops.linalg.matrix_functions import sqrtm as matrix_square_root
+    from gpugraph.ops.io.printing import timestamp as timestamp
+    from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
+    from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
+    from gpugraph.functions.py_function import py_function as py_function
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION

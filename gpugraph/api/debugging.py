@@ -1,5 +1,7 @@
 """`tf.debugging`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.ops.control_flow import assertions as _assertions
 from gpugraph.ops.control_flow.assertions import (
@@ -17,5 +19,8 @@ from gpugraph.ops.control_flow.assertions import (
 from gpugraph.ops.math.comparisons import is_finite as is_finite, is_inf as is_inf, is_nan as is_nan
 
 assert_all_finite = _assertions.verify_tensor_all_finite
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.control_flow.shape_assertions import assert_shapes as assert_shapes
 
 _namespaces.complete(__name__)

@@ -209,7 +209,7 @@ class Backprop:
                     self._add(tensor, self._unused_result(tensor))
 
     def _unused_result(self, tensor: Tensor) -> Tensor:
-        if tensor.dtype is not dtypes.resource and tensor.shape.is_fully_defined():
+        if tensor.dtype.is_numpy_compatible and tensor.shape.is_fully_defined():
             return filling.zeros(tensor.shape.as_list(), tensor.dtype)
         around = self._reversed.get(loop_of(tensor.op))
         return zeros_for(tensor) if around is None else around.zeros_for(tensor)
@@ -241,6 +241,8 @@ class Backprop:
             if gradient is not None:
                 with name_scope(f"{variable.switch.name}_grad"):
                     backward.close(reversal, dense(gradient))
+            elif variable.current.dtype is dtypes.variant:
+                backward.close(reversal, backward.zeros_for(variable.current))
             elif variable.current.shape.is_fully_defined():
                 backward.close(reversal, filling.zeros(variable.current.shape.as_list(), reversal.current.dtype))
             else:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from gpugraph.autodiff.reversed_loop import ReversedLoop
 from gpugraph.autodiff.sums import gradient_dtype, measured
 from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.dtypes import variant
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
@@ -31,7 +32,7 @@ def zeros_if_skipped(switch: Operation, side: int, given: Gradient, backward: Re
     data, pred = switch.inputs
     if backward is not None:
         return apply_op("Switch", backward.zeros_for(data, given.dtype), backward.recalled(pred))[side]
-    if branch_entered_by(switch) is None and data.dtype.base_dtype is gradient_dtype(data):
+    if data.dtype is variant or (branch_entered_by(switch) is None and data.dtype.base_dtype is gradient_dtype(data)):
         return make_tensor("ZerosLike", switch.outputs[side], name="zeros_like")
     skipped = apply_op("Switch", data, pred)[side]
     pivot = core.identity(skipped)

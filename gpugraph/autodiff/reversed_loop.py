@@ -8,7 +8,7 @@ from functools import partial
 from gpugraph.autodiff.sums import gradient_dtype, measured
 from gpugraph.framework.apply import apply_op, make_op, make_tensor
 from gpugraph.framework.conversion import constant
-from gpugraph.framework.dtypes import DType, int32
+from gpugraph.framework.dtypes import DType, int32, variant
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
@@ -110,6 +110,8 @@ class ReversedLoop(WhileContext):
 
     def zeros_for(self, tensor: Tensor, dtype: DType | None = None) -> Tensor:
         """A gradient of zeros for a tensor of the forward loop."""
+        if tensor.dtype is variant:  # a TensorList, whose zeros depend on its elements
+            return make_tensor("ZerosLike", tensor)
         dtype = dtype or gradient_dtype(tensor)
         if tensor.dtype.base_dtype is dtype and tensor.shape.is_fully_defined():
             return constant(0, dtype, tensor.shape.as_list())
@@ -121,6 +123,10 @@ class ReversedLoop(WhileContext):
         """The sum over all iterations of `gradient`, which is for `like`, a tensor from outside the loop."""
         if isinstance(gradient, IndexedSlices):
             return self._all_rows(gradient, like)
+        if like.dtype is variant:
+            with inside(self.graph, self.outer):
+                zeros = make_tensor("ZerosLike", like)
+            return self._accumulated([(zeros, zeros.shape, lambda so_far: make_tensor("AddN", [so_far, gradient]))])[0]
         with inside(self.graph, self.outer):
             if gradient.shape.is_fully_defined():
                 zeros = constant(0, gradient.dtype, gradient.shape.as_list(), "b_acc")

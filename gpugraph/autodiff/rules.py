@@ -51,7 +51,7 @@ def _named(name: str) -> Rule | None:
 def vjp_for(op: Operation) -> Rule | None:
     """The VJP that differentiates `op`, if there is one."""
     if op._gradient is None:
-        return _named(op.type)
+        return _REGISTERED.get(op.type) or op._definition.grad  # the type of a call may be its function
     return _ANONYMOUS.get(op.graph).get(op._gradient) or _named(op._gradient)
 
 

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from gpugraph.framework import dtypes
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
-from gpugraph.ops.control_flow.contexts import LoopVariable, WhileContext, inside
+from gpugraph.ops.control_flow.context_recovery import recover_contexts
+from gpugraph.ops.control_flow.contexts import LoopVariable, WhileContext, inside, loop_of
 from gpugraph.ops.control_flow.primitives import EXITS
 
-_DIFFERENTIABLE = dtypes.INEXACT | {dtypes.resource}
+_DIFFERENTIABLE = dtypes.INEXACT | {dtypes.resource, dtypes.variant}
 
 
 def is_differentiable(tensor: Tensor) -> bool:
@@ -40,12 +41,11 @@ Visit = Operation | BackEdge | Leaving
 
 def loop_left_by(op: Operation) -> WhileContext:
     """The loop that an Exit belongs to."""
-    loop = op.inputs[0].op._control_context
-    if not isinstance(loop, WhileContext):
-        raise LookupError(
-            f"No gradient defined for operation '{op.name}': its loop was imported from a GraphDef. "
-            "Import the graph with import_meta_graph, which restores its loops."
-        )
+    if loop_of(op.inputs[0].op) is loop_of(op):  # it was imported from a GraphDef
+        recover_contexts(op.graph)
+    loop = loop_of(op.inputs[0].op)
+    if loop is None:
+        raise LookupError(f"No gradient defined for operation '{op.name}': it is an Exit without a loop.")
     return loop
 
 

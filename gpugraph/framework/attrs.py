@@ -80,6 +80,10 @@ def _coerced(name: str, kind: type, value: Any) -> Any:
         return operator.index(value)
     if kind is int and isinstance(value, numbers.Real):
         return int(float(value))
+    if kind is FunctionName and isinstance(value, str):
+        return FunctionName(value)
+    if kind is FunctionName and hasattr(value, "_as_function_name"):  # a Defun
+        return value._as_function_name()
     if kind is bool and isinstance(value, np.bool_):
         return bool(value)
     if not isinstance(value, kind):
@@ -147,9 +151,9 @@ def op_def_proto(definition: OpDef) -> protos.OpDef:
 
 
 def attr_from_proto(attr: protos.AttrValue) -> Any:
-    """The value in an AttrValue. A list of functions stays a message."""
+    """The value in an AttrValue."""
     field = attr.WhichOneof("value")
-    if field == "list" and not attr.list.func:
+    if field == "list":
         return [_from_wire(each.name, value) for each, values in attr.list.ListFields() for value in values]
     return _from_wire(field, getattr(attr, field)) if field and field in ATTR_FIELDS.values() else attr
 

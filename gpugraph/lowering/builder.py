@@ -29,9 +29,9 @@ class ProgramBuilder:
         """A new value like `tensor`."""
         return self._editor.new_value(array_dtype(tensor.dtype), tensor.shape.num_elements())
 
-    def value_of(self, dtype: np.dtype) -> int:
-        """A new value of unknown size."""
-        return self._editor.new_value(dtype)
+    def value_of(self, dtype: np.dtype, size: int | None = None) -> int:
+        """A new value, by default of unknown size."""
+        return self._editor.new_value(dtype, size)
 
     def constant(self, array: np.ndarray) -> int:
         """A new value that is `array` in every run."""

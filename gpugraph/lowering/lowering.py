@@ -21,6 +21,7 @@ from gpugraph.framework.static_values import plain_attrs
 from gpugraph.framework.tensor import Tensor
 from gpugraph.lowering.builder import EVERY_WRITE, ProgramBuilder, Writes
 from gpugraph.lowering.calls import host_call, is_reference, lower_call
+from gpugraph.lowering.critical_sections import with_sections_in_turn
 from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, leaving, with_loops_collapsed
 from gpugraph.lowering.origins import CallSite, origin_of
 from gpugraph.lowering.pruning import Subgraph, prune
@@ -28,6 +29,7 @@ from gpugraph.lowering.schedule import schedule
 from gpugraph.ops.control_flow.primitives import MERGES, NEXT_ITERATIONS, SWITCHES
 
 _PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
+_ON_TENSOR_LISTS = {"AddN": "TensorListAddN", "ZerosLike": "TensorListZerosLike"}
 
 
 def lower(subgraph: Subgraph) -> Program:
@@ -61,6 +63,7 @@ class Lowering:
         return value
 
     def program(self, region: Region, feeds: Sequence[int], fetches: Sequence[Tensor]) -> Program:
+        region = with_sections_in_turn(region)
         for node in schedule(region):
             seen = 0
             for prerequisite in region[node]:
@@ -174,9 +177,7 @@ class Lowering:
             if self.site.prefix:
                 raise self.site.refusal(op, "A function cannot make a variable. Pass it in as an argument.")
             self.aliases[op.outputs[0]] = op
-        elif op.type in ("NoOp", "ControlTrigger") or (
-            (definition.kernel or op.type) == "Placeholder" and op.outputs[0] in self.fed
-        ):
+        elif op.type in ("NoOp", "ControlTrigger") or (_kernel_name(op) == "Placeholder" and op.outputs[0] in self.fed):
             pass
         elif definition.kernel == "Identity" or op.type in _PASSED_ON:
             self._forward(op.inputs[0], op.outputs[0], guard)
@@ -238,7 +239,7 @@ class Lowering:
     def _apply(self, op: Operation, guard: Guard) -> None:
         definition = op._definition
         origin = self.origin_of(op)
-        kernel = KERNELS.get(op.type)
+        kernel = KERNELS.get(definition.kernel or op.type)
         form: Apply | HostCall
         if kernel and kernel.is_host_call:
             form, dropped = host_call(self, op)
@@ -246,7 +247,7 @@ class Lowering:
             attrs = plain_attrs(op)
             if definition.measure:
                 attrs[STATIC_SHAPES] = tuple(map(sizes, op.inputs))
-            form = self._shared_apply(definition.kernel or op.type, attrs)
+            form = self._shared_apply(_kernel_name(op), attrs)
             dropped = {definition.position(definition.by_name)} if definition.by_name else set()
         written = {definition.position(name): self._target(op, name) for name in definition.writes}
         inputs = tuple(
@@ -292,6 +293,12 @@ class Lowering:
             return self.fed[tensor]
         is_variable = tensor.op._definition.is_variable or tensor.op._is_snapshot
         return self._if_live(tensor, EVERY_WRITE if is_variable else self.writes_seen[tensor.op])
+
+
+def _kernel_name(op: Operation) -> str:
+    if op.type in _ON_TENSOR_LISTS and op.attrs["T"] is dtypes.variant:
+        return _ON_TENSOR_LISTS[op.type]
+    return op._definition.kernel or op.type
 
 
 def _variables_named_by(op: Operation) -> list[Operation]:

@@ -41,7 +41,7 @@ def schedule(region: Region) -> list[Node]:
 
 
 def _container_use(node: Node) -> ContainerUse | None:
-    kernel = None if isinstance(node, Loop) else KERNELS.get(node.type)
+    kernel = None if isinstance(node, Loop) else KERNELS.get(node._definition.kernel or node.type)
     return kernel.container if kernel else None
 
 

@@ -6,6 +6,7 @@ import contextlib
 from typing import NoReturn
 
 from gpugraph.formats import protos
+from gpugraph.framework.eager import executing_eagerly as executing_eagerly
 
 EAGER_MODE = "Eager mode is"
 
@@ -13,11 +14,6 @@ EAGER_MODE = "Eager mode is"
 def outside_scope(name: str, subject: str) -> str:
     """The message for a name that is left out on purpose. `subject` opens a sentence, as in "TPUs are"."""
     return f"gpugraph has no {name}. {subject} outside what gpugraph does: it builds graphs and runs them in Sessions."
-
-
-def executing_eagerly() -> bool:
-    """Always False."""
-    return False
 
 
 def enable_eager_execution(

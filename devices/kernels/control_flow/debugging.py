@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import sys
+import time
 from collections.abc import Iterator
 from itertools import count
+from typing import NoReturn
 
 import numpy as np
 
+from ...ir.errors import Aborted
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
@@ -61,6 +64,16 @@ def assert_true(xp: Namespace, condition: np.ndarray, *data: np.ndarray, summari
     if not condition:
         on_host = map(np.asarray, data)  # while a loop is unrolled, some may be traced
         raise ValueError("assertion failed: " + " ".join(f"[{first_elements(each, summarize)}]" for each in on_host))
+
+
+@kernel("Abort", opaque=True)
+def abort(xp: Namespace, *, error_msg: str) -> NoReturn:
+    raise Aborted(f"An Abort op ran. {error_msg}".strip())
+
+
+@kernel("Timestamp", opaque=True, host_outputs=True)
+def timestamp(xp: Namespace) -> np.ndarray:
+    return np.array(time.time())
 
 
 @kernel("CheckNumerics", view=True)

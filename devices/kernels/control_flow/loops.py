@@ -17,7 +17,7 @@ from ..xp import Array, Namespace
 Sizes = tuple[int | None, ...] | None
 
 _LOOPING: dict[str, Any] = {"opaque": True, "unrolls": True}
-_MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
+MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
 
 
 @kernel("While", needs=(Need.OUTPUT_COUNT, Need.POLL), view=True, takes_absent=True, **_LOOPING)
@@ -63,15 +63,20 @@ def pop(xp: Namespace, handle: np.ndarray) -> Array:
     return stack.pop()
 
 
-def _is_known(shape: Sizes) -> TypeGuard[tuple[int, ...]]:
+@kernel("StackCloseV2", container=ContainerUse.OTHER, host_inputs=("handle",), **_LOOPING)
+def close_stack(xp: Namespace, handle: np.ndarray) -> None:
+    handle.item().clear()
+
+
+def is_known(shape: Sizes) -> TypeGuard[tuple[int, ...]]:
     return shape is not None and None not in shape
 
 
-def _merged(known: Sizes, shape: Sizes) -> Sizes:
+def merged_sizes(known: Sizes, shape: Sizes) -> Sizes:
     if known is None or shape is None:
         return shape if known is None else known
     if len(known) != len(shape) or any(None not in (a, b) and a != b for a, b in zip(known, shape, strict=True)):
-        raise ValueError(f"Inconsistent shapes: a TensorArray's elements have the shape {known}, not {shape}.")
+        raise ValueError(f"Inconsistent shapes: the elements have the shape {known}, not {shape}.")
     return tuple(b if a is None else a for a, b in zip(known, shape, strict=True))
 
 
@@ -98,6 +103,7 @@ class _TensorArray:
         self.elements: dict[int, Array] = {}
         self.shapes: dict[int, tuple[int, ...]] = {}  # of all that was written, cleared or not
         self.gradients: dict[str, np.ndarray] = {}
+        self.split_count: int | None = None  # of the pieces that a split made, which its gradient joins
         self._is_closed = False
 
     def close(self) -> None:
@@ -110,22 +116,25 @@ class _TensorArray:
 
     def write(self, index: int, value: Array) -> None:
         self._check_open()
-        if not 0 <= index < (_MAX_SIZE if self.grows else self.size):
+        if not 0 <= index < (MAX_SIZE if self.grows else self.size):
             limit = (
-                f"it may grow to {_MAX_SIZE} only"
-                if self.grows
-                else f"array is not resizeable and size is: {self.size}"
+                f"it may grow to {MAX_SIZE} only" if self.grows else f"array is not resizeable and size is: {self.size}"
             )
             raise ValueError(f"Tried to write to index {index} but {limit}")
         if value.dtype != self.dtype:
             raise ValueError(f"TensorArray dtype is {self.dtype} but Op is trying to write dtype {value.dtype}.")
         if value.shape != self.element_shape:
-            merged = _merged(self.element_shape, value.shape)
+            merged = merged_sizes(self.element_shape, value.shape)
             self.element_shape = merged if self.is_uniform else self.element_shape
         if index in self.shapes:
             if self.forward_shapes is None or index not in self.elements:
                 raise ValueError(
                     f"Could not write to TensorArray index {index} because it has already been written to."
+                )
+            if value.shape != self.shapes[index]:
+                raise ValueError(
+                    f"The gradients for index {index} of a TensorArray cannot be added: their shapes are "
+                    f"{shape_text(self.shapes[index])} and {shape_text(value.shape)}."
                 )
             value = (self.elements[index][None] + value)[0, ...]  # NumPy adds 0-d arrays to a scalar
         self.elements[index] = value
@@ -144,12 +153,25 @@ class _TensorArray:
                 "(perhaps try setting clear_after_read = false?)."
             )
         shape = (self.forward_shapes or {}).get(index, self.element_shape)
-        if not _is_known(shape):
+        if not is_known(shape):
             raise ValueError(
                 f"Could not read from TensorArray index {index}: it has not been written to, and the element shape "
                 f"{shape} is not fully defined. With a full element_shape, it would read as zeros."
             )
         return np.full(shape, b"", self.dtype) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
+
+    def note_split(self, count: int) -> None:
+        if self.forward_shapes is None:
+            self.split_count = count
+
+    @property
+    def joined_count(self) -> int:
+        """How many elements a concat takes. The gradient of a split leaves out those that were added later."""
+        return self.size if self.forward_shapes is None or self.split_count is None else self.split_count
+
+    def check_dtype(self, dtype: np.dtype) -> None:
+        if dtype != self.dtype:
+            raise ValueError(f"A TensorArray of {self.dtype} cannot be read as {dtype}.")
 
     def read_all(self, xp: Namespace, indices: Sequence[int]) -> list[Array]:
         return [xp.asarray(self.read(xp, index)) for index in indices]
@@ -162,7 +184,7 @@ def _index(index: np.ndarray) -> int:
 
 
 def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
-    if not _is_known(shape):
+    if not is_known(shape):
         raise NotImplementedError(
             f"TensorArray has size zero, but element shape {shape} is not fully defined. Give it an element_shape."
         )
@@ -202,7 +224,9 @@ def gradient_array(
         array.gradients[source] = _handle(
             _TensorArray(0, array.dtype, array.element_shape, forward_shapes=array.shapes)
         )
-    array.gradients[source].item().size = array.size
+    gradients = array.gradients[source].item()
+    gradients.size = array.size
+    gradients.split_count = array.split_count
     return array.gradients[source], flow
 
 
@@ -224,7 +248,7 @@ def scatter(xp: Namespace, handle: np.ndarray, indices: np.ndarray, value: Array
         )
     array = handle.item()
     if array.is_uniform or array.forward_shapes is not None:
-        array.element_shape = _merged(array.element_shape, value.shape[1:])
+        array.element_shape = merged_sizes(array.element_shape, value.shape[1:])
     for row, index in enumerate(indices.tolist()):
         array.write(index, value[row, ...])
     return flow
@@ -240,6 +264,7 @@ def split(xp: Namespace, handle: np.ndarray, value: Array, lengths: np.ndarray, 
         )
     if len(lengths) != array.size and not (array.grows and len(lengths) > array.size):
         raise ValueError(f"TensorArray's size is not equal to the size of lengths ({array.size} vs. {len(lengths)})")
+    array.note_split(len(lengths))
     for index, end in enumerate(lengths.cumsum().tolist()):
         array.write(index, value[end - int(lengths[index]) : end])
     return flow
@@ -248,8 +273,10 @@ def split(xp: Namespace, handle: np.ndarray, value: Array, lengths: np.ndarray, 
 @kernel(
     "TensorArrayReadV3", container=ContainerUse.LOAD, host_inputs=("handle", "index", "flow"), view=True, **_LOOPING
 )
-def read(xp: Namespace, handle: np.ndarray, index: np.ndarray, flow: np.ndarray) -> Array:
-    return handle.item().read(xp, _index(index))
+def read(xp: Namespace, handle: np.ndarray, index: np.ndarray, flow: np.ndarray, *, dtype: np.dtype) -> Array:
+    array = handle.item()
+    array.check_dtype(dtype)
+    return array.read(xp, _index(index))
 
 
 @kernel("TensorArrayGatherV3", container=ContainerUse.OTHER, host_inputs=("handle", "indices", "flow"), **_LOOPING)
@@ -257,7 +284,7 @@ def gather(xp: Namespace, handle: np.ndarray, indices: np.ndarray, flow: np.ndar
     array = handle.item()
     if indices.ndim != 1:
         raise ValueError(f"Expected indices to be a vector, but received shape: {shape_text(indices.shape)}")
-    array.element_shape = _merged(array.element_shape, element_shape)
+    array.element_shape = merged_sizes(array.element_shape, element_shape)
     if not indices.size:
         return _no_elements(xp, array.element_shape, array.dtype)
     return xp.stack(array.read_all(xp, indices.tolist()))
@@ -266,7 +293,7 @@ def gather(xp: Namespace, handle: np.ndarray, indices: np.ndarray, flow: np.ndar
 @kernel("TensorArrayConcatV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), **_LOOPING)
 def concat(xp: Namespace, handle: np.ndarray, flow: np.ndarray, *, element_shape_except0: Sizes) -> tuple[Array, Array]:
     array = handle.item()
-    parts = array.read_all(xp, range(array.size))
+    parts = array.read_all(xp, range(array.joined_count))
     if not all(part.ndim for part in parts):
         raise ValueError("Concat saw a scalar shape but requires at least vectors. Did you mean to call stack?")
     joined = xp.concatenate(parts) if parts else _no_elements(xp, element_shape_except0, array.dtype)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gpugraph.formats import protos
 from gpugraph.framework.dtypes import as_dtype
-from gpugraph.framework.library import call_shapes
+from gpugraph.framework.library import call_definition
 from gpugraph.framework.op_def import Arg, OpDef
 from gpugraph.framework.topological import topological_order
 
@@ -25,9 +25,7 @@ def call_definitions(library: protos.FunctionDefLibrary) -> dict[str, OpDef]:
         with suppress(TypeError):
             inputs = tuple(map(_argument, signature.input_arg))
             outputs = tuple(map(_argument, signature.output_arg))
-            definitions[signature.name] = OpDef(
-                signature.name, inputs, outputs, {}, shape=call_shapes, stateful=True, is_call=True
-            )
+            definitions[signature.name] = call_definition(signature.name, inputs, outputs)
     return definitions
 
 

@@ -12,12 +12,13 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import StrPath
 from gpugraph.formats.messages import write_message
 from gpugraph.framework.attrs import attr_to_proto
-from gpugraph.framework.dtypes import as_dtype, int32
+from gpugraph.framework.dtypes import as_dtype, int32, string
 from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_io.function_defs import needed_library
 from gpugraph.framework.graph_io.node_defs import parse_source
-from gpugraph.framework.operation import COLOCATION_PREFIX
+from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
+from gpugraph.framework.tensor_shape import TensorShape
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -34,6 +35,15 @@ _READERS = {
     "ResourceGather": ("GatherV2", "Tparams"),
     "ResourceGatherNd": ("GatherNd", "Tparams"),
     "VariableShape": ("Shape", "T"),
+}
+_PINNED = frozenset(
+    {"Variable", "VariableV2", "TruncatedNormal"}
+    | {"Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterSub", "ScatterUpdate"}
+)
+_ON_HOST_BY_DTYPE = {
+    "Const": ("dtype", (int32, string)),
+    "Cast": ("SrcT", (int32,)),
+    **dict.fromkeys(("DynamicStitch", "ParallelDynamicStitch"), ("T", (int32,))),
 }
 
 
@@ -84,7 +94,7 @@ def convert_variables_to_constants(
 
     def freeze(values: Iterable[np.ndarray]) -> None:
         for name, value in zip(names, values, strict=True):
-            variables[name].CopyFrom(_constant(name, np.asarray(value)))
+            variables[name].CopyFrom(constant_node(name, np.asarray(value)))
 
     sess._visit([sess.graph.get_operation_by_name(name) for name in names], freeze)
     return graph_def
@@ -96,10 +106,11 @@ def remove_training_nodes(
     """A GraphDef without its CheckNumerics nodes and the Identity nodes that order nothing, protected ones aside."""
     nodes = {node.name: node for node in input_graph.node}
     kept = set(protected_nodes or ())
+    checks = {node.name for node in input_graph.node if node.op == "CheckNumerics"} - kept
     for node in input_graph.node:
         controls = [text[1:] for text in node.input if text.startswith("^")]
         kept.update(name for name in (*controls, *_leaders(node)) if name in nodes and nodes[name].op == "Identity")
-        if controls and node.op == "Identity":
+        if node.op == "Identity" and not checks.issuperset(controls):
             kept.add(node.name)
     bypassed = {
         node.name: node.input[0]
@@ -107,11 +118,29 @@ def remove_training_nodes(
         if node.op in ("Identity", "CheckNumerics") and node.name not in kept
     }
     graph_def = _with_nodes(input_graph, (node for node in input_graph.node if node.name not in bypassed))
+    for field in ("library", "versions"):
+        if not getattr(graph_def, field).ByteSize():
+            graph_def.ClearField(field)
     for node in graph_def.node:
         # A control dependency on a removed check goes with it.
         inputs = [text for text in node.input if not (text.startswith("^") and text[1:] in bypassed)]
         node.input[:] = [_past(bypassed, text) for text in inputs]
     return graph_def
+
+
+def must_run_on_cpu(node: Operation | protos.NodeDef, pin_variables_on_cpu: bool = False) -> bool:
+    """Whether TF's early device functions kept a node on the CPU. gpugraph's own placement does not ask."""
+    node_def = node.node_def if isinstance(node, Operation) else node
+    if pin_variables_on_cpu and node_def.op in _PINNED:
+        return True
+    attr, host_types = _ON_HOST_BY_DTYPE.get(node_def.op, ("", ()))
+    return attr in node_def.attr and as_dtype(node_def.attr[attr].type) in host_types
+
+
+def tensor_shape_from_node_def_name(graph: Graph, input_name: str) -> TensorShape:
+    """The static shape of the tensor that an input such as "name" or "name:1" refers to."""
+    name, index = parse_source(input_name)
+    return graph.get_tensor_by_name(f"{name}:{index}").shape
 
 
 def _past(bypassed: dict[str, str], text: str) -> str:
@@ -134,7 +163,8 @@ def _with_nodes(graph_def: protos.GraphDef, nodes: Iterable[protos.NodeDef]) -> 
     return protos.GraphDef(node=kept, library=needed_library(graph_def.library, kept), versions=graph_def.versions)
 
 
-def _constant(name: str, value: np.ndarray) -> protos.NodeDef:
+def constant_node(name: str, value: np.ndarray) -> protos.NodeDef:
+    """A Const node."""
     attrs = {"dtype": attr_to_proto(as_dtype(value.dtype)), "value": attr_to_proto(value)}
     return protos.NodeDef(name=name, op="Const", attr=attrs)
 
@@ -162,7 +192,7 @@ def _read_values_directly(graph_def: protos.GraphDef, dtypes: Mapping[str, int])
                     node.attr.pop(attr, None)
                 node.attr[type_attr].type = dtype
                 if node.op == "GatherV2":
-                    axis = _constant(f"{node.name}/axis", np.array(node.attr["batch_dims"].i, np.int32))
+                    axis = constant_node(f"{node.name}/axis", np.array(node.attr["batch_dims"].i, np.int32))
                     node.attr["batch_dims"].i += 0  # reading it made it exist, and now it has a kind
                     node.attr["Taxis"].type = int32.as_datatype_enum
                     axis.input.append(f"^{parse_source(node.input[1])[0]}")  # which puts it in the same loop

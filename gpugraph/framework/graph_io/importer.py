@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import DType
+from gpugraph.framework.dtypes import DType, string
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.function_defs import body_graph_def, call_definitions, callees_first, function_attrs
 from gpugraph.framework.graph_io.node_defs import (
@@ -26,7 +26,7 @@ from gpugraph.framework.graph_io.node_defs import (
     read_nodes,
 )
 from gpugraph.framework.graph_io.variable_roles import mark_roles
-from gpugraph.framework.library import Function, FunctionLibrary, has_effect
+from gpugraph.framework.library import Function, FunctionLibrary, check_call, function_names, has_effect
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 from gpugraph.framework.scopes import name_scope
@@ -140,6 +140,23 @@ def _free_name(name: str, taken: Set[str], reserved: Set[str] = frozenset()) -> 
     return next(each for each in candidates if each not in taken and each not in reserved)
 
 
+def _is_early_handle(tensor: Tensor) -> bool:
+    """Whether it is a reference to a queue, a table or the like. The oldest files give those the shape of a scalar."""
+    return tensor.dtype._is_ref_dtype and tensor.dtype.base_dtype is string and tensor.shape._sizes == (2,)
+
+
+class _WithControlInputs(NamedTuple):
+    """Shows a new op to the open branch or loop with its control inputs, by which that decides how to confine it."""
+
+    context: Any
+    controls: list[Any]
+
+    def add_op(self, op: Operation) -> None:
+        op._add_control_inputs(self.controls)
+        op._control_context = self.context
+        self.context.add_op(op)
+
+
 class _Importer:
     def __init__(
         self, graph: Graph, nodes: Mapping[str, Node], mapped: Mapping[Source, Tensor | Operation], scope: str
@@ -193,16 +210,33 @@ class _Importer:
         inputs = self._inputs(node)
         self.graph._check_not_finalized()
         try:
-            with self.graph.device(node.device):
-                op = self.graph._create_op(node.definition, inputs, attrs, self.names[node.name] + "/")
+            op = self._create(node, inputs, attrs)
+            if op._definition.is_call:
+                check_call(op)
+                gradient = None  # it names a rule that only the process which wrote the graph had
             if any(self._comes_later(node, source) for source in node.inputs):
                 op.outputs[0]._shape = UNKNOWN  # later iterations may have other shapes than the first
             for tensor, shape in zip(op.outputs, node.output_shapes or (), strict=False):
-                tensor.set_shape(shape)
+                if not _is_early_handle(tensor):
+                    tensor.set_shape(shape)
         except (ValueError, TypeError, LookupError, ArithmeticError) as error:  # shape rules trust their attrs
             raise self._error(f"Node '{node.name}' ({node.definition.name}): {error}") from None
         op._gradient = gradient or op._gradient
-        op._add_control_inputs(self.mapped.get(source) or self.ops[source[0]] for source in node.controls)
+        return op
+
+    def _create(self, node: Node, inputs: list[Tensor], attrs: dict[str, Any]) -> Operation:
+        """Add a node in the open scopes. It may lie in a loop of its own, which no edge from them may enter."""
+        scopes = self.graph._context
+        is_first = all(source in self.mapped for source in (*node.inputs, *node.controls))
+        controls = [self.mapped.get(source) or self.ops[source[0]] for source in node.controls]
+        control = scopes.control and _WithControlInputs(scopes.control, controls)
+        with (
+            self.graph.device(node.device),
+            scopes.changed(control=control, dependencies=scopes.dependencies if is_first else ()),
+        ):
+            op = self.graph._create_op(node.definition, inputs, attrs, self.names[node.name] + "/")
+        if control is None:
+            op._add_control_inputs(controls)
         return op
 
     def _inputs(self, node: Node) -> list[Tensor]:
@@ -274,10 +308,12 @@ class _LibraryImporter:
             for key, value in node.attrs.items():
                 if isinstance(value, FunctionName):
                     node.attrs[key] = FunctionName(self._name_for(value.name))
+                elif isinstance(value, list) and value and isinstance(value[0], FunctionName):
+                    node.attrs[key] = [FunctionName(self._name_for(each.name)) for each in value]
             if not node.definition.is_call:
                 continue
-            callees = [value.name for value in node.attrs.values() if isinstance(value, FunctionName)]
-            if not callees:
+            callees = function_names(node.attrs)
+            if node.definition.name in self.calls:
                 node.definition = replace(node.definition, name=self._name_for(node.definition.name))
             for callee in callees or [node.definition.name]:
                 if problem := self.library.unusable.get(callee):

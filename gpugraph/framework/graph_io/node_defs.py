@@ -12,6 +12,7 @@ from gpugraph.framework.attrs import ATTR_FIELDS, attr_from_proto, checked_attr
 from gpugraph.framework.dtypes import as_dtype, int32
 from gpugraph.framework.graph import GRAPH_DEF_VERSION
 from gpugraph.framework.graph_io.function_defs import call_definitions
+from gpugraph.framework.library import NO_SHAPE_INFERENCE
 from gpugraph.framework.op_def import OP_DEFS, Attr, OpDef
 from gpugraph.framework.tensor_shape import UNKNOWN
 from gpugraph.framework.topological import topological_order
@@ -36,7 +37,7 @@ _NEUTRAL_VALUES = {
     "explicit_paddings": [],
     "exponential_avg_factor": 1.0,
 }
-_INTERNAL_ATTRS = {"_class": Attr(list[str]), "_gradient_op_type": Attr(str)}
+_INTERNAL_ATTRS = {"_class": Attr(list[str]), "_gradient_op_type": Attr(str), NO_SHAPE_INFERENCE: Attr(bool)}
 
 
 class MalformedGraphError(ValueError):
@@ -73,6 +74,8 @@ def read_nodes(
     """
     calls = call_definitions(graph_def.library) if calls is None else calls
     versions = graph_def.versions
+    if versions.producer < 0:
+        raise ValueError(f"The graph says that version {versions.producer} of the GraphDef format wrote it.")
     if versions.min_consumer > GRAPH_DEF_VERSION or GRAPH_DEF_VERSION in versions.bad_consumers:
         raise ValueError(f"The graph cannot be read by version {GRAPH_DEF_VERSION} of the GraphDef format.")
     producer_ops = {op.name: op for op in producer_op_list.op} if producer_op_list else {}

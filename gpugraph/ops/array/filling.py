@@ -13,7 +13,19 @@ from gpugraph.devices.kernels.array.filling import range_length
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor, first_tensor
 from gpugraph.framework.dispatch import dispatching
-from gpugraph.framework.dtypes import ANY, INDICES, DType, as_dtype, float32, float64, int32, int64, string, uint8
+from gpugraph.framework.dtypes import (
+    ANY,
+    INDICES,
+    DType,
+    as_dtype,
+    float32,
+    float64,
+    int32,
+    int64,
+    string,
+    uint8,
+    variant,
+)
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
@@ -186,7 +198,7 @@ def zeros_like(
     """Zeros in the shape of `tensor`; with `optimize`, in its static shape if that is known."""
     with name_scope(name, "zeros_like", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name="tensor")
-        if optimize and tensor.shape.is_fully_defined():
+        if optimize and tensor.shape.is_fully_defined() and tensor.dtype is not variant:
             return zeros(tensor.shape, dtype or tensor.dtype, scope)
         if dtype is None or tensor.dtype.base_dtype == dtype:
             return make_tensor("ZerosLike", tensor, name=scope)

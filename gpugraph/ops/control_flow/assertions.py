@@ -11,6 +11,7 @@ from gpugraph.framework import dtypes, errors
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType
+from gpugraph.framework.eager import executing_eagerly
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
@@ -22,12 +23,15 @@ from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import group, no_op, with_dependencies
+from gpugraph.ops.array.slicing import strided_slice
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import reductions
 
 Assertion = Callable[..., Operation]
 
 define("Assert", "condition: bool, data: T", "", {"T": list[DType], "summarize": 3}, stateful=True)
+# It fails the run, where TF would end the process.
+define("Abort", attrs={"error_msg": "", "exit_without_error": False}, stateful=True)
 define(
     "CheckNumerics",
     "tensor: T",
@@ -45,7 +49,8 @@ def Assert(
     """An op that fails the run unless `condition` holds, showing `summarize` elements of each of `data`."""
     data = list(data)
     with name_scope(name, "Assert", [condition, *data]):
-        if all(tensor.dtype in (dtypes.int32, dtypes.string) for tensor in [convert_to_tensor(x) for x in data]):
+        on_host = all(tensor.dtype in (dtypes.int32, dtypes.string) for tensor in [convert_to_tensor(x) for x in data])
+        if on_host or executing_eagerly():
             return apply_op("Assert", condition, data, summarize=summarize, name="Assert")
         # Other data may be on a GPU, and is fetched from there only if it is to be shown.
         condition = convert_to_tensor(condition, name="Condition")
@@ -146,7 +151,8 @@ def _signed(default_name: str, symbol: str) -> Assertion:
         with name_scope(name, default_name, [x, data]):
             x = convert_to_tensor(x, name="x")
             if data is None:
-                data = [message or "", f"Condition x {symbol} 0 did not hold element-wise:", f"x ({x.name}) = ", x]
+                parts = [f"Condition x {symbol} 0 did not hold element-wise:", f"x ({x.name}) = "]
+                data = [message or "", *(["".join(parts)] if symbol == "<=" else parts), x]  # as many nodes as in TF
             zero = convert_to_tensor(0, x.dtype)
             return compare(*((x, zero) if "<" in symbol else (zero, x)), data=data, summarize=summarize)
 
@@ -211,9 +217,12 @@ def _assert_ranks(
             raise ValueError(f"{message or ''}.  {data[1]!s} {wanted}.  Received rank {actual}, shape {x.shape}")
         return no_op("static_checks_determined_all_ok")
     measured = shapes.rank(x)
-    condition = apply_op(op_type, measured, ranks[0])
+    condition = apply_op(op_type, measured, ranks[0]) if len(ranks) == 1 else apply_op(op_type, ranks[0], measured)
     for rank in ranks[1:]:
-        condition = make_tensor("LogicalOr", condition, apply_op(op_type, measured, rank))
+        condition = make_tensor("LogicalOr", condition, apply_op(op_type, rank, measured))
+    for rank, value in zip(ranks, known, strict=True):
+        if value is None:
+            condition = with_dependencies([assert_rank(rank, 0, ["A rank must be a scalar, not", rank])], condition)
     return Assert(condition, data, summarize)
 
 
@@ -307,7 +316,22 @@ def is_numeric_tensor(tensor: object) -> bool:
 
 def _is_ordered(x: Operand, op_type: str) -> Tensor:
     elements = shapes.reshape(x, [-1])
-    return reductions.reduce_all(apply_op(op_type, elements[:-1], elements[1:]))
+    if not is_numeric_tensor(elements):
+        raise TypeError(f"Only numbers have an order, and not {elements!r}.")
+    is_short = make_tensor("Less", shapes.size(elements), 2)
+    length = shapes.shape(elements) - 1
+
+    def steps() -> Tensor:
+        # TF subtracts neighbours. So do these nodes, though unsigned and extreme integers wrap around.
+        later = strided_slice(elements, [1], [1] + length)  # noqa: RUF005 (a tensor's addition)
+        earlier = strided_slice(elements, [0], length)
+        if (count := elements.shape[0].value) and count > 1:
+            later.set_shape([count - 1])
+            earlier.set_shape([count - 1])
+        return later - earlier
+
+    differences = cond(is_short, lambda: convert_to_tensor([], elements.dtype), steps)
+    return reductions.reduce_all(apply_op(op_type, convert_to_tensor(0, elements.dtype), differences))
 
 
 def is_non_decreasing(x: Operand, name: str | None = None) -> Tensor:

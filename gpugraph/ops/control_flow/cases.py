@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gpugraph.framework import dtypes
+from gpugraph.framework import dtypes, nest
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.operation import Operation
@@ -52,13 +52,20 @@ def switch_case(
         raise TypeError(f"branch_index must be an integer Tensor, not {branch_index!r}")
     items: list[Any] = list(branch_fns.items() if isinstance(branch_fns, dict) else branch_fns)
     numbered: dict[int, Any] = dict(enumerate(items) if all(map(callable, items)) else items)
+    if not all(isinstance(index, int) for index in numbered):
+        raise TypeError(f"The index of each branch must be a Python int: {list(numbered)}")
     if not items or set(numbered) != set(range(len(items))):
         raise ValueError(f"branch indices must form a contiguous range from 0, without repeats: {list(numbered)}")
     if not all(map(callable, numbered.values())):
         raise TypeError("Each of branch_fns must be callable.")
     with name_scope(name, "case", [branch_index]):
         functions = [numbered[index] for index in range(len(items))] + ([] if default is None else [default])
-        return _bisected(branch_index, functions)
+        with name_scope("indexed_case"):
+            return nest.map_structure(_named_as_in_tf, _bisected(branch_index, functions))
+
+
+def _named_as_in_tf(result: Any) -> Any:
+    return make_tensor("Identity", result) if isinstance(result, Tensor) else result
 
 
 def _bisected(index: Tensor, functions: list[Branch]) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, overload
 from gpugraph.framework import nest
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.eager import executing_eagerly
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
@@ -37,6 +38,9 @@ def cond(
     """
     true_fn = _one_spelling("true_fn", true_fn, fn1)
     false_fn = _one_spelling("false_fn", false_fn, fn2)
+    if executing_eagerly():
+        result = nest.map_structure(_as_result, true_fn() if convert_to_tensor(pred) else false_fn())
+        return _unpacked(result, strict)
     with name_scope(name, "cond", [pred]):
         if isinstance(pred, bool):
             raise TypeError("pred must not be a Python bool")
@@ -75,7 +79,14 @@ def _built(context: CondContext, function: Branch, name: str, strict: bool) -> A
         result = function()
         if result is None:
             raise ValueError(f"{name} must have a return value.")
-        result = nest.map_structure(brought_in, result)
+        return _unpacked(nest.map_structure(brought_in, result), strict)
+
+
+def _as_result(value: Operand | CompositeTensor | Operation | None) -> Symbolic | Operation | None:
+    return value if value is None or isinstance(value, Operation) else symbolic(value)
+
+
+def _unpacked(result: Any, strict: bool) -> Any:
     is_single = not strict and isinstance(result, list | tuple) and len(result) == 1
     return result[0] if is_single else result
 

@@ -9,6 +9,7 @@ from gpugraph.framework import nest
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.composite import CompositeTensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.eager import executing_eagerly
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import name_scope
@@ -52,14 +53,17 @@ def while_loop(
                 raise ValueError(f"maximum_iterations must be a scalar, saw shape: {limit.shape}")
             cond, body, loop_vars = _counted(cond, body, loop_vars, limit)
             shape_invariants = None if shape_invariants is None else ((limit.shape,), shape_invariants)
-        graph = get_default_graph()
-        outer = graph._context.control
-        loop = WhileContext(
-            graph, graph.unique_name("while_context"), outer, parallel_iterations, back_prop, swap_memory, limit
-        )
-        if outer is None:
-            graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)
-        results = _build(loop, cond, body, loop_vars, shape_invariants)
+        if executing_eagerly():
+            results = _run_at_once(cond, body, loop_vars)
+        else:
+            graph = get_default_graph()
+            outer = graph._context.control
+            loop = WhileContext(
+                graph, graph.unique_name("while_context"), outer, parallel_iterations, back_prop, swap_memory, limit
+            )
+            if outer is None:
+                graph.add_to_collection(GraphKeys.WHILE_CONTEXT, loop)
+            results = _build(loop, cond, body, loop_vars, shape_invariants)
         if limit is not None:
             return results[1]
         if return_same_structure:
@@ -80,6 +84,13 @@ def _counted(cond: Any, body: Any, loop_vars: Any, limit: Tensor) -> tuple[Any, 
 
     count = constant(0, limit.dtype, name="iteration_counter")
     return counted_cond, counted_body, (count, loop_vars[0] if is_single else loop_vars)
+
+
+def _run_at_once(cond: Any, body: Any, loop_vars: Any) -> Any:
+    values = nest.map_structure(symbolic, loop_vars)
+    while convert_to_tensor(cond(*values)):
+        values = nest.pack_sequence_as(loop_vars, [symbolic(each) for each in nest.flatten(body(*values))])
+    return values
 
 
 def _build(loop: WhileContext, cond: Any, body: Any, loop_vars: Any, shape_invariants: Any) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,11 +19,12 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import scalar_shape
+from gpugraph.framework.shape_rules import scalar_shape, sizes_of_rank
+from gpugraph.framework.specs import TypeSpec
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, as_shape
-from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Operand, ShapeLike
+from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Operand, ShapeLike, ShapeRule
 from gpugraph.ops.array import core, filling, shapes
 from gpugraph.ops.math import casts
 
@@ -31,35 +32,51 @@ from gpugraph.ops.math import casts
 GRADIENT_SOURCE: ContextVar[str] = ContextVar("GRADIENT_SOURCE")
 
 
-def _gradient_array(op: Operation, flow: Tensor) -> TensorArray:
+def _gradients_of(op: Operation, flow: Tensor) -> TensorArray:
+    """The array that holds the gradients for the one that `op` uses."""
     dtype = op.attrs.get("dtype") or op.attrs["T"]
     return TensorArray(dtype, handle=op.inputs[0], flow=flow).grad(GRADIENT_SOURCE.get())
 
 
-def _load_gradient(store: str) -> VJP:
-    def rule(op: Operation, grad: Tensor) -> InputGradients:
-        return [None, None, getattr(_gradient_array(op, op.inputs[2]), store)(op.inputs[1], grad).flow]
-
-    return rule
+def _read_gradient(op: Operation, grad: Tensor) -> InputGradients:
+    return [None, None, _gradients_of(op, op.inputs[2]).write(op.inputs[1], grad).flow]
 
 
-def _store_gradient(load: str) -> VJP:
-    def rule(op: Operation, flow_grad: Tensor) -> InputGradients:
-        return [None, None, getattr(_gradient_array(op, flow_grad), load)(op.inputs[1]), flow_grad]
+def _write_gradient(op: Operation, flow_grad: Tensor) -> InputGradients:
+    return [None, None, _gradients_of(op, flow_grad).read(op.inputs[1]), flow_grad]
 
-    return rule
+
+def _gather_gradient(op: Operation, grad: Tensor) -> InputGradients:
+    return [None, None, _gradients_of(op, op.inputs[2]).scatter(op.inputs[1], grad).flow]
+
+
+def _scatter_gradient(op: Operation, flow_grad: Tensor) -> InputGradients:
+    return [None, None, _gradients_of(op, flow_grad).gather(op.inputs[1]), flow_grad]
 
 
 def _concat_gradient(op: Operation, grad: Tensor, lengths_grad: None) -> InputGradients:
-    return [None, _gradient_array(op, op.inputs[1]).split(grad, op.outputs[1]).flow]
+    return [None, _gradients_of(op, op.inputs[1]).split(grad, op.outputs[1]).flow]
 
 
 def _split_gradient(op: Operation, flow_grad: Tensor) -> InputGradients:
-    return [None, _gradient_array(op, flow_grad).concat(), None, flow_grad]
+    return [None, _gradients_of(op, flow_grad).concat(), None, flow_grad]
 
 
 def _handle_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [[2], SCALAR]
+
+
+def _new_shapes(op: Operation) -> Sequence[ShapeLike]:
+    sizes_of_rank(op.inputs[0], 0)
+    return _handle_shapes(op)
+
+
+def _indexed(result: TensorShape) -> ShapeRule:
+    def rule(op: Operation) -> TensorShape:
+        sizes_of_rank(op.inputs[1], 0)
+        return result
+
+    return rule
 
 
 def _gather_shape(op: Operation) -> TensorShape:
@@ -86,7 +103,7 @@ _define(
         "identical_element_shapes": False,
         "tensor_array_name": "",
     },
-    shape=_handle_shapes,
+    shape=_new_shapes,
 )
 _define(
     "Grad",
@@ -101,15 +118,15 @@ _define(
     "handle: resource, index: int32, value: T, flow_in: float",
     "flow_out: float",
     _T,
-    _store_gradient("read"),
-    shape=scalar_shape,
+    _write_gradient,
+    shape=_indexed(SCALAR),
 )
 _define(
     "Scatter",
     "handle: resource, indices: int32, value: T, flow_in: float",
     "flow_out: float",
     _T,
-    _store_gradient("gather"),
+    _scatter_gradient,
     shape=scalar_shape,
 )
 _define(
@@ -125,14 +142,15 @@ _define(
     "handle: resource, index: int32, flow_in: float",
     "value: dtype",
     _DTYPE,
-    _load_gradient("write"),
+    _read_gradient,
+    shape=_indexed(UNKNOWN),
 )
 _define(
     "Gather",
     "handle: resource, indices: int32, flow_in: float",
     "value: dtype",
     {**_DTYPE, "element_shape": UNKNOWN},
-    _load_gradient("scatter"),
+    _gather_gradient,
     shape=_gather_shape,
 )
 _define(
@@ -142,6 +160,15 @@ _define(
     {**_DTYPE, "element_shape_except0": UNKNOWN},
     _concat_gradient,
     shape=lambda op: [UNKNOWN, [None]],
+)
+define(
+    "TensorArrayGradWithShape",
+    "handle: resource, flow_in: float, shape_to_prepend: int32",
+    "grad_handle: resource, flow_out: float",
+    {"source": str},
+    shape=_handle_shapes,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
 )
 _define("Size", "handle: resource, flow_in: float", "size: int32", shape=scalar_shape)
 _define("Close", "handle: resource", "")
@@ -305,3 +332,47 @@ class TensorArray(CompositeTensor):
         (derived.flow,) = components
         derived._size = None
         return derived
+
+
+class TensorArraySpec(TypeSpec):
+    """The dtype, the elements' static shape and the options of a TensorArray."""
+
+    value_type: ClassVar[type] = TensorArray
+
+    def __init__(
+        self,
+        element_shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        dynamic_size: bool = False,
+        infer_shape: bool = True,
+    ) -> None:
+        self._element_shape = as_shape(element_shape)
+        self._dtype = dtypes.as_dtype(dtype)
+        self._dynamic_size = dynamic_size
+        self._infer_shape = infer_shape
+
+    @classmethod
+    def from_value(cls, value: TensorArray) -> Self:
+        """The spec of an array."""
+        if not isinstance(value, TensorArray):
+            raise TypeError(f"Expected a TensorArray, not {value!r}.")
+        return cls(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
+
+    def is_compatible_with(self, other: object) -> bool:
+        """Whether some array could be described by both. `infer_shape` plays no part."""
+        other = self.from_value(other) if isinstance(other, TensorArray) else other
+        return (
+            isinstance(other, TensorArraySpec)
+            and (self._dtype, self._dynamic_size) == (other._dtype, other._dynamic_size)
+            and self._element_shape.is_compatible_with(other._element_shape)
+        )
+
+    def most_specific_compatible_type(self, other: TypeSpec) -> Self:
+        """The narrowest spec that describes the arrays of both."""
+        if not (isinstance(other, TensorArraySpec) and self.is_compatible_with(other)):
+            raise ValueError(f"No spec describes both {self} and {other}.")
+        shape = self._element_shape.most_specific_compatible_shape(other._element_shape)
+        return type(self)(shape, self._dtype, self._dynamic_size, self._infer_shape and other._infer_shape)
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self._element_shape, self._dtype, self._dynamic_size, self._infer_shape

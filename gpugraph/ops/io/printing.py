@@ -1,4 +1,4 @@
-"""Ops that print tensors while a graph runs."""
+"""Ops that print tensors, or tell the time, while a graph runs."""
 
 from __future__ import annotations
 
@@ -69,6 +69,7 @@ define(
     shape=_format_shape,
     grad=NOT_DIFFERENTIABLE,
 )
+define("Timestamp", "", "ts: double", shape=lambda op: SCALAR, grad=NOT_DIFFERENTIABLE, stateful=True)
 define("PrintV2", "input: string", "", {"output_stream": "stderr", "end": "\n"}, stateful=True)
 
 
@@ -96,18 +97,30 @@ def string_format(
     return apply_op("StringFormat", inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
 
 
-def print_(
-    *inputs: Any,
+def print_(*inputs: Any, **kwargs: Any) -> Operation:
+    """An op that prints Python values and the tensors nested in them.
+
+    The keyword `output_stream` is sys.stderr (the default), sys.stdout, a logging function or "file://" and a path.
+    `summarize` elements are shown at each end of an axis. `sep` and `end` are as for Python's print.
+    """
+    if unknown := kwargs.keys() - {"output_stream", "summarize", "sep", "end", "name"}:
+        raise ValueError(f"tf.print has no keyword {', '.join(sorted(unknown))}.")
+    return _print_op(inputs, **kwargs)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    """The seconds since 1970 at the time that this op runs, as a float64."""
+    return apply_op("Timestamp", name=name)
+
+
+def _print_op(
+    inputs: tuple[Any, ...],
     output_stream: OutputStream = None,
     summarize: int = 3,
     sep: str = " ",
     end: str = "\n",
     name: str | None = None,
 ) -> Operation:
-    """An op that prints Python values and the tensors nested in them.
-
-    `output_stream` is sys.stderr (the default), sys.stdout, a logging function or "file://" and a path.
-    """
     stream = _stream_name(output_stream)
     text = inputs[0] if len(inputs) == 1 else None
     if not (isinstance(text, Tensor) and text.dtype is dtypes.string and text.shape.rank == 0):

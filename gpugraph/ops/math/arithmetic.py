@@ -186,7 +186,15 @@ def _addend_gradients(op: Operation, grad: Gradient) -> InputGradients:
     return [grad] * len(op.inputs)
 
 
-define("AddN", "inputs: N*T", "sum: T", {"T": NUMBERS}, shape=same_shape, grad=_addend_gradients, sparse_grad=True)
+define(
+    "AddN",
+    "inputs: N*T",
+    "sum: T",
+    {"T": NUMBERS | {dtypes.variant}},
+    shape=same_shape,
+    grad=_addend_gradients,
+    sparse_grad=True,
+)
 define(
     "AccumulateNV2",
     "inputs: N*T",

@@ -3,7 +3,7 @@ from gpugraph.framework import dtypes
 from gpugraph.framework.op_def import OP_DEFS
 from tests.processes import ROOT
 
-CALLBACKS = {"Assert", "Print", "PyFunc", "PyFuncStateless"}
+CALLBACKS = {"Assert", "EagerPyFunc", "Print", "PyFunc", "PyFuncStateless"}
 PACKING = ("erialize", "TensorsMap")  # these pack sparse tensors for queues and files, as strings or handles
 
 

@@ -1,12 +1,14 @@
 import json
+import lzma
 
+import numpy as np
 import pytest
 
 import gpugraph as tf
 from gpugraph.formats import protos
 from gpugraph.framework.graph_io import function_defs
 from gpugraph.framework.graph_io.meta_graph import read_meta_graph_file
-from tests.golden.functions import cases
+from tests.golden.functions import cases, control_flow_v2
 
 RECORDED = json.loads((cases.HERE / "results.json").read_text())
 
@@ -28,6 +30,17 @@ def test_tensorflows_graphs_give_its_results(name):
     tf.train.import_meta_graph(recorded_graph(name))
     assert cases.results(tf) == RECORDED[name]
     assert reimported() == RECORDED[name]
+
+
+def test_control_flow_v2_gives_tensorflows_values_and_gradients():
+    tf.train.import_meta_graph(tf.MetaGraphDef.FromString(lzma.decompress(control_flow_v2.GRAPH.read_bytes())))
+    y, *theirs = tf.get_collection("results")
+    ours = tf.gradients(y, [y.graph.get_tensor_by_name("x:0"), *tf.trainable_variables()])
+    value, *gradients = json.loads(control_flow_v2.RESULTS.read_text())
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        for actual, expected in zip(sess.run([y, *theirs, *ours]), [value, *gradients * 2], strict=True):
+            np.testing.assert_allclose(actual, expected, atol=1e-6)
 
 
 def test_pipelines_are_exported_with_their_functions():
@@ -134,10 +147,10 @@ def test_each_call_has_its_own_random_state():
         assert first.tolist() == second.tolist() != sess.run("draw_0:0").tolist()
 
 
-def test_a_call_has_no_gradient():
+def test_an_imported_call_has_a_gradient():
     outer, x = tf.import_graph_def(recorded_graph("calls").graph_def, return_elements=["nested:0", "x:0"])
-    with pytest.raises(LookupError, match=r"No gradient defined.*Outer"):
-        tf.gradients(outer, x)
+    with tf.Session() as sess:  # of (2x + 1) * x * (x + 1)
+        assert sess.run(tf.gradients(outer, x)) == [37]
 
 
 def test_a_cut_down_graph_keeps_only_the_functions_that_it_uses():

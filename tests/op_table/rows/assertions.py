@@ -41,11 +41,17 @@ def less(x):
     return x - 1
 
 
+def shapes_agree(tf, x, y, z):
+    with tf.control_dependencies([tf.debugging.assert_shapes([(x, (2, "N")), (y, (..., "N", "M")), (z, "M")])]):
+        return tf.identity(x)
+
+
 def formatted(tf, x, **options):
     return tf.strings.format("<{}>", x, **options)
 
 
-OWN_NODES = {"nodes": "neighbours are compared without a branch"}
+ONE = given(1, "int32")
+OWN_CHECKS = {"nodes": "sizes are measured after the ranks are checked", "compiled": "it only checks"}
 
 CASES = [
     *pair("assert_equal", same, more),
@@ -57,13 +63,16 @@ CASES = [
     *signs("assert_positive", [1, 2], [1, 0]),
     *signs("assert_negative", [-1, -2], [-1, 0]),
     *signs("assert_non_negative", [1, 0], [1, -1]),
-    *signs("assert_non_positive", [-1, 0], [1, -1], nodes="TensorFlow joins two parts of the message"),
+    *signs("assert_non_positive", [-1, 0], [1, -1]),
     Case("assert_near", checked("assert_near", same), [positive(3)]),
     Case("assert_near fails", checked("assert_near", more), [positive(3)], error=INVALID),
     Case("assert_rank", checked("assert_rank", lambda x: 1), [positive(3)]),
     Case("assert_rank fails", checked("assert_rank", lambda x: 2), [positive(3)], error="ValueError"),
     Case("assert_rank_in", checked("assert_rank_in", lambda x: (0, 1)), [positive(3)]),
     Case("assert_rank_at_least fails", checked("assert_rank_at_least", lambda x: 2), [positive(3)], error="ValueError"),
+    Case("assert_rank of a tensor", lambda tf, x, n: checked("assert_rank", lambda x: n)(tf, x), [normal(3), ONE]),
+    Case("assert_shapes", shapes_agree, [normal(2, 3), normal(4, 3, 1), normal()], limits=OWN_CHECKS),
+    Case("assert_shapes fails", shapes_agree, [normal(2, 3), normal(4, 2, 1), normal()], error="ValueError"),
     Case("assert_integer fails", checked("assert_integer"), [positive(3)], error="TypeError"),
     Case("check_numerics", lambda tf, x: tf.check_numerics(x * x, "x"), [normal(3)]),
     Case("check_numerics fails", lambda tf, x: tf.check_numerics(x / 0, "x"), [normal(3)], error=INVALID),
@@ -72,7 +81,6 @@ CASES = [
         "ordered",
         lambda tf, x: [tf.is_non_decreasing(x), tf.is_strictly_increasing(x)],
         [given([1, 1, 2])],
-        limits=OWN_NODES,
     ),
     Case("Print", lambda tf, x: tf.Print(x, [x], first_n=0), [normal(3)]),
     Case("format floats", formatted, [fixed(given([0.1, 1 / 3, 1e-7, 1e10, 16777216, float("inf")]))]),
