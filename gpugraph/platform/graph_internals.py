@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from gpugraph.autodiff import rules
+from gpugraph.autodiff.gradients import gradients
 from gpugraph.devices import DeviceSpec
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph import Graph, get_default_graph, graph_of
@@ -15,6 +17,8 @@ from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
+from gpugraph.ops.array.core import stop_gradient
+from gpugraph.ops.math.arithmetic import multiply
 from gpugraph.platform.decorators import unchanged
 
 _uids = itertools.count(1)
@@ -99,7 +103,30 @@ def get_gradient_function(op: Operation) -> rules.Rule | None:
     """The function that differentiates `op`, or None if it has no inputs."""
     if not op.inputs:
         return None
-    return rules.vjp_for(op) or GRADIENT_REGISTRY.lookup(op.type)
+    rule = rules.vjp_for(op)
+    return rule if rule and rules.is_users_vjp(op) else GRADIENT_REGISTRY.lookup(op._gradient or op.type)
+
+
+@functools.cache
+def gradient_function(op_type: str) -> rules.Rule | None:
+    """An op's own rule, as programs call it from theirs: every gradient is built, and a single one is in no list."""
+    rule = OP_DEFS[op_type].grad if op_type in OP_DEFS else None
+    if rule is None:
+        return None
+
+    def differentiate(op: Operation, *grads: Tensor | IndexedSlices | None) -> Any:
+        built = [each() if callable(each) else each for each in rule(op, *grads)]
+        return built[0] if len(built) == 1 else built
+
+    return differentiate
+
+
+def hessian_vector_product(ys: Tensor, xs: Sequence[TensorLike], v: Sequence[Tensor]) -> list[Any]:
+    """The Hessian of `ys` by `xs`, times `v`, from two backward passes. `v` counts as a constant."""
+    if len(v) != len(xs):
+        raise ValueError(f"xs has {len(xs)} tensors, but v has {len(v)}.")
+    pairs = zip(gradients(ys, list(xs)), v, strict=True)
+    return gradients([multiply(grad, stop_gradient(vector)) for grad, vector in pairs if grad is not None], list(xs))
 
 
 class _GradientRegistry:
@@ -115,7 +142,7 @@ class _GradientRegistry:
 
     def lookup(self, name: str) -> rules.Rule:
         """The gradient of that name. Raises LookupError if there is none."""
-        if rule := rules._named(name):
+        if rule := rules._REGISTERED.get(name) or gradient_function(name):
             return rule
         raise LookupError(f"No gradient is registered for {name}.")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import tensorflow as tf
 import tensorflow_core
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import op_def_registry, ops
 
 OUTPUT = Path(__file__).resolve().parents[2] / "gpugraph" / "api" / "_inner"
 PACKAGE = Path(tensorflow_core.__file__).parent
@@ -138,6 +138,9 @@ def sources(path, module, name, value, modules, places):
     own = getattr(value, "__name__", name)
     if is_borrowed(module, value) or (name.startswith("_") and name != own):
         return
+    if id(value) in gradient_functions():
+        yield "@gradients", gradient_functions()[id(value)]
+        return
     raw = [("raw_ops", op_of(name))] if re.search(r"\.gen_\w+$", path) and op_of(name) else []
     found = places.get(key_of(name, value), [])
     core = [each for each in found if not each[0].startswith("contrib")]
@@ -158,6 +161,12 @@ def sources(path, module, name, value, modules, places):
 @functools.lru_cache(None)
 def ops_by_spelling():
     return {name.lower().replace("_", ""): name for name in op_def_registry.get_registered_ops() if name[0] != "_"}
+
+
+@functools.lru_cache(None)
+def gradient_functions():
+    registry = ops._gradient_registry
+    return {id(registry.lookup(op)): op for op in sorted(registry.list(), reverse=True) if registry.lookup(op)}
 
 
 def op_of(function_name):

@@ -111,3 +111,23 @@ def test_an_events_writer(tmp_path):
     (path,) = tmp_path.glob("events.out.tfevents.*")
     events = tf.train.summary_iterator(str(path))
     assert [(each.file_version, each.step) for each in events] == [("brain.Event:2", 0), ("", 3)]
+
+
+def test_a_programs_gradient_can_call_an_ops_own():
+    tf.RegisterGradient("Guided")(lambda op, grad: inner("python.ops.nn_grad")._ReluGrad(op, tf.nn.relu(grad)))
+    x = tf.constant([-1.0, 1.0, 1.0])
+    with tf.get_default_graph().gradient_override_map({"Relu": "Guided"}):
+        y = tf.nn.relu(x) * [2.0, 3.0, -4.0]
+    product = inner("python.ops.gradients_impl")._hessian_vector_product(x**3, [x], [2 * x])
+    with tf.Session() as sess:
+        assert sess.run(tf.gradients(y, x)[0]).tolist() == [0, 3, 0]
+        assert sess.run(product[0]).tolist() == [12, 12, 12]
+
+
+def test_a_file_is_downloaded_only_if_it_is_absent(tmp_path):
+    maybe_download = inner("contrib.learn.python.learn.datasets.base").maybe_download
+    source = tmp_path / "source"
+    for text in ("first", "second"):
+        source.write_text(text)
+        assert maybe_download("copy", str(tmp_path / "data"), source.as_uri()) == str(tmp_path / "data" / "copy")
+    assert (tmp_path / "data" / "copy").read_text() == "first"

@@ -53,3 +53,11 @@ def download(url: str, path: str, sha256: str | None, check: Callable[[str], obj
         if sha256 not in (None, digest.hexdigest()):
             raise DamagedFileError(url, f"its SHA-256 is {digest.hexdigest()}, not {sha256}")
         staged.publish(path)
+
+
+def maybe_download(filename: str, work_directory: str, source_url: str) -> str:
+    """The path of a file in a directory, to which it is first downloaded if it is not there."""
+    path = os.path.join(work_directory, filename)
+    if not os.path.exists(path):
+        download(source_url, path, None, os.stat)
+    return path

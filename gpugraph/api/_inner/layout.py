@@ -2,7 +2,7 @@
 
 `layout.txt` has a section for each module. A line `source: name theirs=other` says that `name` is the same object as
 `source.name`, and `theirs` as `source.other`. A source is a public namespace, the module that defines the object,
-`raw_ops` or `@protos`. So each export under `api/` also appears in the inner modules that have it in TensorFlow.
+`raw_ops`, `@gradients` or `@protos`. So each export under `api/` also appears wherever TensorFlow has it.
 
 The files in `tables/` supply the objects that have no public name. Under the path of the module that defines them in
 TensorFlow, a key is a module of gpugraph and its value lists the names to take from it: `name` or `theirs=ours`.

@@ -12,6 +12,7 @@ from gpugraph.api import _missing, _namespaces
 from gpugraph.api._inner import layout, raw_ops
 from gpugraph.api._namespaces import ABSENT, API
 from gpugraph.formats import protos
+from gpugraph.platform import graph_internals
 
 _API_DIRECTORY = Path(__file__).parents[1]
 _made: dict[str, ModuleType] = {}
@@ -72,6 +73,8 @@ def find(path: str, name: str) -> object:
 def _at(path: str, name: str) -> object:
     if path == "@protos":
         return getattr(protos, name, ABSENT)
+    if path == "@gradients":
+        return graph_internals.gradient_function(name) or ABSENT
     if path == "raw_ops":
         return raw_ops.builder(name) or ABSENT
     if _has_file(path) and (found := _namespaces.declared(_file_at(path), name)) is not ABSENT:
