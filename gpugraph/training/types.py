@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gpugraph.framework.tensor import TensorLike
     from gpugraph.framework.types import Gradient, Operand, OpLike
     from gpugraph.ops.state.lookup import MutableHashTable
+    from gpugraph.training.saving.saveable_object import SaveableObject
     from gpugraph.variables.partitioned import PartitionedVariable
     from gpugraph.variables.variable import Variable
 
@@ -23,7 +24,7 @@ Runnable: TypeAlias = "OpLike | Sequence[Runnable]"
 # Variables to train, in lists or dicts.
 NestedVariables: TypeAlias = "TensorLike | Mapping[str, NestedVariables] | Iterable[NestedVariables]"
 # What a checkpoint keeps under one key: a variable, its parts, or a table.
-Savable: TypeAlias = "TensorLike | PartitionedVariable | MutableHashTable | Sequence[TensorLike]"
+Savable: TypeAlias = "TensorLike | PartitionedVariable | MutableHashTable | SaveableObject | Sequence[TensorLike]"
 # A Saver's variables, by their checkpoint keys or under their own names.
 VarList: TypeAlias = "Mapping[str, Savable] | Iterable[Savable]"
 

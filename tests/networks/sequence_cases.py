@@ -331,16 +331,16 @@ def node_names(graph):
     return sorted(f"{op.name} {op.type}" for op in graph.get_operations())
 
 
-def build(tf, name):
+def build(tf, name, cases=CASES):
     tf.set_random_seed(5)
     tools = Tools(tf)
-    return CASES[name](tools), tools.feed
+    return cases[name](tools), tools.feed
 
 
-def observe(tf, name):
+def observe(tf, name, cases=CASES):
     """A case's nodes, variables and shapes, and its results and gradients in two runs."""
     with tf.Graph().as_default() as graph, tf.Session() as sess:
-        built, feed = build(tf, name)
+        built, feed = build(tf, name, cases)
         seen = {"nodes": zlib.crc32("\n".join(node_names(graph)).encode()), "results": _outline(built)}
         seen["variables"] = _outline(tf.global_variables())[1:]
         results, sources = _flat(built), [x for x in feed if x.dtype.is_floating] + tf.trainable_variables()

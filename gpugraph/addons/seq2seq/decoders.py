@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpugraph.addons.seq2seq.decoding_helpers import Helper
@@ -94,6 +95,19 @@ class Decoder:
         return outputs, final_state
 
 
+def size_after(cell: Cell, output_layer: Layer | None) -> Any:
+    """The size of one example's output from a cell and then an optional layer."""
+    if output_layer is None:
+        return cell.output_size
+    batched = nest.map_structure(lambda size: TensorShape([None]).concatenate(as_shape(size)), cell.output_size)
+    return nest.map_structure(lambda shape: shape[1:], output_layer.compute_output_shape(batched))
+
+
+def zero_outputs(size: Nested, dtype: Any, batch_size: ExampleSize) -> Any:
+    """A batch of zeros for each size and dtype in a structure."""
+    return nest.map_structure(lambda size, dtype: batched_zeros(size, batch_size, dtype), size, dtype)
+
+
 class BasicDecoderOutput(NamedTuple):
     """A cell's outputs, after the output layer, and the ids chosen from them."""
 
@@ -121,14 +135,10 @@ class BasicDecoder(Decoder):
 
     @property
     def output_size(self) -> BasicDecoderOutput:
-        def after_layer(size: int | TensorShape) -> int | TensorShape:
-            if self._output_layer is None:
-                return size
-            return self._output_layer.compute_output_shape(TensorShape([None]).concatenate(as_shape(size)))[1:]
+        return BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape)
 
-        return BasicDecoderOutput(
-            nest.map_structure(after_layer, self._cell.output_size), self._helper.sample_ids_shape
-        )
+    def _rnn_output_size(self) -> Any:
+        return size_after(self._cell, self._output_layer)
 
     @property
     def output_dtype(self) -> BasicDecoderOutput:
@@ -171,10 +181,7 @@ def dynamic_decode(
             None if maximum_iterations is None else convert_to_tensor(maximum_iterations, int32, "maximum_iterations")
         )
         finished, inputs, state = decoder.initialize()
-        sizes = decoder.output_size
-        dtypes = decoder.output_dtype
-        batch_size = decoder.batch_size
-        blank = nest.map_structure(lambda size, dtype: batched_zeros(size, batch_size, dtype), sizes, dtypes)
+        blank = zero_outputs(decoder.output_size, decoder.output_dtype, decoder.batch_size)
         if limit is not None:
             finished = logical_or(finished, limit <= 0)
         lengths = filling.zeros_like(finished, int32)
@@ -201,5 +208,7 @@ def dynamic_decode(
             swap_memory=swap_memory,
             maximum_iterations=limit,
         )
-        outputs, state = decoder.finalize(nest.map_structure(TensorArray.stack, written), state, lengths)
+        outputs = nest.map_structure(TensorArray.stack, written)
+        with suppress(NotImplementedError):  # by which a decoder says that it has nothing to finalize
+            outputs, state = decoder.finalize(outputs, state, lengths)
         return outputs if output_time_major else nest.map_structure(swap_batch_and_time, outputs), state, lengths

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from gpugraph.framework import nest
@@ -14,8 +15,9 @@ from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks.embeddings import embedding_lookup
 from gpugraph.networks.rnn.cell_wrappers import EmbeddingWrapper, OutputProjectionWrapper
+from gpugraph.networks.rnn.cells import require_cell, size_along
 from gpugraph.networks.rnn.recurrence import static_rnn
-from gpugraph.networks.types import Cell, Condition, Nested, ScopeLike
+from gpugraph.networks.types import Cell, Condition, EmbeddingTable, Nested, ScopeLike
 from gpugraph.ops.array import core, shapes
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import arithmetic, casts, reductions
@@ -25,13 +27,15 @@ from gpugraph.variables.scope import get_variable_scope, variable_scope
 from gpugraph.variables.sharing import get_variable
 
 Decoded = tuple[list[Tensor], Any]  # each step's output, and the last state
+Projection = Sequence[Any]  # the weights and biases that turn an output into logits
+LoopFunction = Callable[[Tensor, int], Tensor]
 
 
 def rnn_decoder(
     decoder_inputs: Iterable[TensorLike],
     initial_state: Nested,
     cell: Cell,
-    loop_function: Callable[[Tensor, int], Tensor] | None = None,
+    loop_function: LoopFunction | None = None,
     scope: ScopeLike | None = None,
 ) -> Decoded:
     """Run `cell` over the inputs. After the first, `loop_function(last output, step)` replaces them if it is given."""
@@ -66,7 +70,7 @@ def tied_rnn_seq2seq(
     encoder_inputs: Sequence[TensorLike],
     decoder_inputs: Sequence[TensorLike],
     cell: Cell,
-    loop_function: Callable[[Tensor, int], Tensor] | None = None,
+    loop_function: LoopFunction | None = None,
     dtype: DTypeLike = float32,
     scope: ScopeLike | None = None,
 ) -> Decoded:
@@ -78,13 +82,54 @@ def tied_rnn_seq2seq(
         return rnn_decoder(decoder_inputs, state, cell, loop_function, scope)
 
 
+def check_projection(tensors: Sequence[Tensor], num_symbols: int) -> None:
+    """Raise ValueError unless the weights and biases give one logit for each symbol."""
+    tensors[0].shape.assert_is_compatible_with([None, num_symbols])
+    tensors[1].shape.assert_is_compatible_with([num_symbols])
+
+
+def embedding_of_likeliest(
+    embedding: EmbeddingTable, output_projection: Projection | None = None, update_embedding: bool = True
+) -> LoopFunction:
+    """A `loop_function` that gives the embedding of the last output's likeliest symbol."""
+
+    def feedback(output: Tensor, step: int) -> Tensor:
+        logits = output if output_projection is None else activations.xw_plus_b(output, *output_projection)
+        embedded = embedding_lookup(embedding, reductions.argmax(logits, 1))
+        return embedded if update_embedding else core.stop_gradient(embedded)
+
+    return feedback
+
+
+def in_either_mode(feed_previous: Condition, decode: Callable[[bool], Decoded]) -> Decoded:
+    """`decode(feed_previous)`. For a tensor, both modes are built on the same variables, and each run takes one."""
+    if isinstance(feed_previous, bool):
+        return decode(feed_previous)
+    built = []
+
+    def branch(feeds_itself: bool) -> list[Tensor]:
+        with variable_scope(get_variable_scope(), reuse=None if feeds_itself else True):
+            built.append(decode(feeds_itself))
+        return nest.flatten(built[-1])
+
+    results = cond(feed_previous, lambda: branch(True), lambda: branch(False))
+    return nest.pack_sequence_as(built[0], results)
+
+
+@contextmanager
+def scope_of_dtype(scope: ScopeLike, dtype: DTypeLike | None) -> Iterator[DTypeLike]:
+    """Open a variable scope, and give the dtype of its variables: `dtype`, or else the inherited one."""
+    with variable_scope(scope, dtype=dtype) as opened:
+        yield opened.dtype
+
+
 def embedding_rnn_decoder(
     decoder_inputs: Sequence[TensorLike],
     initial_state: Nested,
     cell: Cell,
     num_symbols: int,
     embedding_size: int,
-    output_projection: tuple[Operand, Operand] | None = None,
+    output_projection: Projection | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
     scope: ScopeLike | None = None,
@@ -95,18 +140,11 @@ def embedding_rnn_decoder(
     """
     with variable_scope(scope or "embedding_rnn_decoder") as opened:
         if output_projection is not None:
-            weights, biases = output_projection
-            convert_to_tensor(weights, opened.dtype).shape.assert_is_compatible_with([None, num_symbols])
-            convert_to_tensor(biases, opened.dtype).shape.assert_is_compatible_with([num_symbols])
+            check_projection([convert_to_tensor(each, opened.dtype) for each in output_projection], num_symbols)
         table = get_variable("embedding", [num_symbols, embedding_size])
-
-        def likeliest(output: Tensor, step: int) -> Tensor:
-            logits = output if output_projection is None else activations.xw_plus_b(output, *output_projection)
-            embedded = embedding_lookup(table, reductions.argmax(logits, 1))
-            return embedded if update_embedding_for_previous else core.stop_gradient(embedded)
-
+        feedback = embedding_of_likeliest(table, output_projection, update_embedding_for_previous)
         inputs = (embedding_lookup(table, ids) for ids in decoder_inputs)
-        return rnn_decoder(inputs, initial_state, cell, likeliest if feed_previous else None)
+        return rnn_decoder(inputs, initial_state, cell, feedback if feed_previous else None)
 
 
 def embedding_rnn_seq2seq(
@@ -116,7 +154,7 @@ def embedding_rnn_seq2seq(
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
-    output_projection: tuple[Operand, Operand] | None = None,
+    output_projection: Projection | None = None,
     feed_previous: Condition = False,
     dtype: DTypeLike | None = None,
     scope: ScopeLike | None = None,
@@ -125,23 +163,78 @@ def embedding_rnn_seq2seq(
 
     `feed_previous` may be a tensor.
     """
-    with variable_scope(scope or "embedding_rnn_seq2seq") as opened:
-        if dtype is not None:
-            opened.set_dtype(dtype)
+    with scope_of_dtype(scope or "embedding_rnn_seq2seq", dtype) as dtype:
         encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
-        _, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
+        _, state = static_rnn(encoder, encoder_inputs, dtype=dtype)
         if output_projection is None:
             cell = OutputProjectionWrapper(cell, num_decoder_symbols)
         arguments = decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection
-        if isinstance(feed_previous, bool):
-            return embedding_rnn_decoder(*arguments, feed_previous)
+        updates = isinstance(feed_previous, bool)
+        return in_either_mode(feed_previous, lambda mode: embedding_rnn_decoder(*arguments, mode, updates))
 
-        def branch(feeds_itself: bool) -> list[Tensor]:
-            with variable_scope(get_variable_scope(), reuse=None if feeds_itself else True):
-                return nest.flatten(embedding_rnn_decoder(*arguments, feeds_itself, False))
 
-        results = cond(feed_previous, lambda: branch(True), lambda: branch(False))
-        return nest.pack_sequence_as((list(decoder_inputs), state), results)
+def embedding_tied_rnn_seq2seq(
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs: Sequence[TensorLike],
+    cell: Cell,
+    num_symbols: int,
+    embedding_size: int,
+    num_decoder_symbols: int | None = None,
+    output_projection: Projection | None = None,
+    feed_previous: Condition = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
+) -> Decoded:
+    """As `embedding_rnn_seq2seq`, with one cell and one table. The decoder emits the first `num_decoder_symbols`."""
+    with scope_of_dtype(scope or "embedding_tied_rnn_seq2seq", dtype) as dtype:
+        if output_projection is not None:
+            check_projection([convert_to_tensor(each, dtype) for each in output_projection], num_symbols)
+        table = get_variable("embedding", [num_symbols, embedding_size], dtype)
+        sources = [embedding_lookup(table, ids) for ids in encoder_inputs]
+        targets = [embedding_lookup(table, ids) for ids in decoder_inputs]
+        if output_projection is None:
+            cell = OutputProjectionWrapper(cell, num_decoder_symbols or num_symbols)
+        feedback = embedding_of_likeliest(table, output_projection, isinstance(feed_previous, bool))
+        decoded = in_either_mode(
+            feed_previous, lambda mode: tied_rnn_seq2seq(sources, targets, cell, feedback if mode else None, dtype)
+        )
+        if not isinstance(feed_previous, bool):  # unused, but seeds follow from TensorFlow's node count
+            cell.zero_state(size_along(encoder_inputs[0], 0), dtype)
+        return decoded
+
+
+def one2many_rnn_seq2seq(
+    encoder_inputs: Sequence[TensorLike],
+    decoder_inputs_dict: Mapping[Any, Sequence[TensorLike]],
+    enc_cell: Cell,
+    dec_cells_dict: Mapping[Any, Cell],
+    num_encoder_symbols: int,
+    num_decoder_symbols_dict: Mapping[Any, int],
+    embedding_size: int,
+    feed_previous: Condition = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[dict[Any, list[Tensor]], dict[Any, Any]]:
+    """One encoder, and a decoder for each key. Gives the decoders' logits and their last states, by key."""
+    require_cell("enc_cell", enc_cell)
+    if set(dec_cells_dict) != set(decoder_inputs_dict):
+        raise ValueError("dec_cells_dict and decoder_inputs_dict must have the same keys.")
+
+    def decode(key: Any, state: Nested) -> Decoded:
+        count = num_decoder_symbols_dict[key]
+        cell = OutputProjectionWrapper(dec_cells_dict[key], count)
+        arguments = decoder_inputs_dict[key], state, cell, count, embedding_size
+        return in_either_mode(feed_previous, lambda mode: embedding_rnn_decoder(*arguments, feed_previous=mode))
+
+    outputs = {}
+    states = {}
+    with scope_of_dtype(scope or "one2many_rnn_seq2seq", dtype) as dtype:
+        encoder = EmbeddingWrapper(enc_cell, num_encoder_symbols, embedding_size)
+        _, encoded = static_rnn(encoder, encoder_inputs, dtype=dtype)
+        for key in decoder_inputs_dict:
+            with variable_scope(f"one2many_decoder_{key}"):
+                outputs[key], states[key] = decode(key, encoded)
+    return outputs, states
 
 
 def sequence_loss_by_example(

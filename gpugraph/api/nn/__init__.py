@@ -72,6 +72,11 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.quantization.integers import quantized_max_pool as quantized_max_pool
     from gpugraph.ops.quantization.integers import quantized_avg_pool as quantized_avg_pool
     from gpugraph.ops.quantization.integers import quantized_conv2d as quantized_conv2d
+    from gpugraph.ops.nn.ctc_labels import ctc_unique_labels as ctc_unique_labels
+    from gpugraph.ops.nn.ctc_labels import collapse_repeated as collapse_repeated
+    from gpugraph.ops.nn.ctc_dense import ctc_loss_v2 as ctc_loss_v2
+    from gpugraph.networks.rnn.raw import raw_rnn as raw_rnn
+    from gpugraph.networks.rnn.recurrence import static_state_saving_rnn as static_state_saving_rnn
     from gpugraph.api.nn import rnn_cell as rnn_cell
 
 avg_pool2d = avg_pool

@@ -6,7 +6,8 @@ from gpugraph.networks.rnn.cell_wrappers import (
 )
 from gpugraph.networks.rnn.cells import (
     BasicLSTMCell as BasicLSTMCell, BasicRNNCell as BasicRNNCell, GRUCell as GRUCell, LSTMCell as LSTMCell,
-    LSTMStateTuple as LSTMStateTuple, MultiRNNCell as MultiRNNCell, RNNCell as RNNCell,
+    LSTMStateTuple as LSTMStateTuple, RNNCell as RNNCell,
 )
+from gpugraph.networks.rnn.stacks import MultiRNNCell as MultiRNNCell
 
 _namespaces.complete(__name__)

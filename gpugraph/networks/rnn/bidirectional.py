@@ -31,6 +31,17 @@ def _both_ways(
     return (forward, reverse(backward)), (forward_state, backward_state)
 
 
+def reversed_steps(input_seq: Sequence[Nested], lengths: Operand | None) -> list[Nested]:
+    """A list of batches, in which each sequence runs from its end, at its length, to its start."""
+    if lengths is None:
+        return list(reversed(input_seq))
+    columns = [
+        joining.unstack(reordering.reverse_sequence(joining.stack(column), lengths, 0, 1))
+        for column in zip(*map(nest.flatten, input_seq), strict=True)
+    ]
+    return [nest.pack_sequence_as(input_seq[0], list(row)) for row in zip(*columns, strict=True)]
+
+
 def static_bidirectional_rnn(
     cell_fw: Cell,
     cell_bw: Cell,
@@ -42,16 +53,7 @@ def static_bidirectional_rnn(
     scope: ScopeLike | None = None,
 ) -> tuple[list[Nested], Nested, Nested]:
     """`static_rnn` both ways. Gives each step's two outputs side by side, and the last state of each direction."""
-
-    def reverse(steps: Sequence[Nested]) -> list[Nested]:
-        if sequence_length is None:
-            return list(reversed(steps))
-        columns = [
-            joining.unstack(reordering.reverse_sequence(joining.stack(column), sequence_length, 0, 1))
-            for column in zip(*map(nest.flatten, steps), strict=True)
-        ]
-        return [nest.pack_sequence_as(steps[0], list(row)) for row in zip(*columns, strict=True)]
-
+    reverse = partial(reversed_steps, lengths=sequence_length)
     run = partial(static_rnn, dtype=dtype, sequence_length=sequence_length)
     outputs, states = _both_ways(run, reverse, (cell_fw, cell_bw), inputs, (initial_state_fw, initial_state_bw), scope)
     return nest.map_structure(lambda *pair: joining.concat(pair, 1), *outputs), *states

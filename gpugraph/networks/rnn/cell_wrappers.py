@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
 
 from gpugraph.framework import nest
 from gpugraph.framework.conversion import convert_to_tensor
@@ -15,11 +15,19 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import as_shape
 from gpugraph.framework.types import DeviceRequest, DTypeLike, Operand, Scalar
 from gpugraph.networks.embeddings import embedding_lookup
-from gpugraph.networks.rnn.cells import LSTMStateTuple, RNNCell, depth_of, require_cell
+from gpugraph.networks.rnn.cells import (
+    BasicLSTMCell,
+    BasicRNNCell,
+    GRUCell,
+    LSTMCell,
+    LSTMStateTuple,
+    RNNCell,
+    require_cell,
+)
+from gpugraph.networks.rnn.linear import Linear
 from gpugraph.networks.types import Activation, Cell, ExampleSize, Nested, ScopeLike
 from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.control_flow.tensor_array import TensorArray
-from gpugraph.ops.linalg.matmul import matmul
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.nn import activations
 from gpugraph.ops.random import sampling
@@ -32,7 +40,9 @@ from gpugraph.variables.sharing import get_variable
 StateFilter = Callable[[Any], Any]
 
 
-class _Wrapper(RNNCell):
+class CellWrapper(RNNCell):
+    """A cell that has the sizes and the first state of the cell inside it."""
+
     def __init__(self, cell: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         require_cell("cell", cell)
@@ -54,6 +64,23 @@ class _Wrapper(RNNCell):
     def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Nested:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return self._cell.zero_state(batch_size, dtype)
+
+
+class _ConfigurableWrapper(CellWrapper):
+    def get_config(self) -> dict[str, Any]:
+        """As for any layer, with the class name and the config of the cell inside under "cell"."""
+        inner: Any = self._cell
+        return {**super().get_config(), "cell": {"class_name": type(inner).__name__, "config": inner.get_config()}}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, type] | None = None) -> Self:
+        """The wrapper that `get_config` described. `custom_objects` has the program's own cell classes, by name."""
+        kinds: dict[str, Any] = {each.__name__: each for each in _CONFIGURABLE} | dict(custom_objects or {})
+        name = config["cell"]["class_name"]
+        if name not in kinds:
+            raise ValueError(f"Unknown cell class {name}: pass it in custom_objects.")
+        more = {"custom_objects": custom_objects} if issubclass(kinds[name], _ConfigurableWrapper) else {}
+        return super().from_config({**config, "cell": kinds[name].from_config(config["cell"]["config"], **more)})
 
 
 def _spares_memory(state: Nested) -> bool | LSTMStateTuple:
@@ -82,7 +109,7 @@ def _keep_probability(name: str, value: Operand) -> Tensor | float:
     return tensor if known is None else float(known)
 
 
-class DropoutWrapper(_Wrapper):
+class DropoutWrapper(_ConfigurableWrapper):
     """Dropout on a cell's input, output and state. An LSTM's memory `c` is spared.
 
     With `variational_recurrent`, one mask serves all the steps and examples of a run (Gal and Ghahramani, 2016).
@@ -105,11 +132,14 @@ class DropoutWrapper(_Wrapper):
         super().__init__(cell, dtype=dtype, **kwargs)
         if not (dropout_state_filter_visitor is None or callable(dropout_state_filter_visitor)):
             raise TypeError("dropout_state_filter_visitor must be callable")
-        self._state_filter = dropout_state_filter_visitor or _spares_memory
+        self._dropout_state_filter_visitor = dropout_state_filter_visitor
+        self._variational_recurrent = variational_recurrent
+        self._input_size = input_size
         self._seed = seed
         with name_scope("DropoutWrapperInit"):
-            given = {"input": input_keep_prob, "state": state_keep_prob, "output": output_keep_prob}
-            self._keep = {role: _keep_probability(f"{role}_keep_prob", value) for role, value in given.items()}
+            self._input_keep_prob = _keep_probability("input_keep_prob", input_keep_prob)
+            self._state_keep_prob = _keep_probability("state_keep_prob", state_keep_prob)
+            self._output_keep_prob = _keep_probability("output_keep_prob", output_keep_prob)
         self._noise: dict[str, list[Tensor]] = {}
         if not variational_recurrent:
             return
@@ -131,11 +161,14 @@ class DropoutWrapper(_Wrapper):
 
     def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
-        state = self._dropped("state", state, self._state_filter)
+        state = self._dropped("state", state, self._dropout_state_filter_visitor or _spares_memory)
         return self._dropped("output", output), state
 
+    def _keep(self, role: str) -> Tensor | float:
+        return getattr(self, f"_{role}_keep_prob")
+
     def _drops(self, role: str) -> bool:
-        keep = self._keep[role]
+        keep = self._keep(role)
         return not isinstance(keep, float) or keep < 1
 
     def _seed_of(self, role: str, index: int) -> int | None:
@@ -147,7 +180,7 @@ class DropoutWrapper(_Wrapper):
     def _dropped(self, role: str, values: Nested, choose: StateFilter = lambda part: True) -> Nested:
         if not self._drops(role):
             return values
-        keep = self._keep[role]
+        keep = self._keep(role)
         results: list[Nested] = []
         for index, (part, is_chosen) in enumerate(_chosen_parts(values, choose)):
             if not is_chosen:
@@ -168,19 +201,19 @@ def _sum_alike(inputs: Nested, outputs: Nested) -> Nested:
     return nest.map_structure(add, inputs, outputs)
 
 
-class ResidualWrapper(_Wrapper):
+class ResidualWrapper(_ConfigurableWrapper):
     """Adds a cell's input to its output, or else joins them with `residual_fn(inputs, outputs)`."""
 
     def __init__(self, cell: Cell, residual_fn: Callable[..., Nested] | None = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
-        self._residual_fn = residual_fn or _sum_alike
+        self._residual_fn = residual_fn
 
     def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         output, state = self._cell(inputs, state, scope=scope)
-        return self._residual_fn(inputs, output), state
+        return (self._residual_fn or _sum_alike)(inputs, output), state
 
 
-class DeviceWrapper(_Wrapper):
+class DeviceWrapper(_ConfigurableWrapper):
     """Puts a cell on a device."""
 
     def __init__(self, cell: Cell, device: DeviceRequest, **kwargs: Any) -> None:
@@ -196,21 +229,22 @@ class DeviceWrapper(_Wrapper):
             return self._cell(inputs, state, scope=scope)
 
 
-class _Projector(_Wrapper):
+_CONFIGURABLE = BasicLSTMCell, BasicRNNCell, GRUCell, LSTMCell, DeviceWrapper, DropoutWrapper, ResidualWrapper
+
+
+class _Projector(CellWrapper):
     def __init__(self, cell: Cell, width: int, activation: Activation | None, reuse: Reuse) -> None:
         super().__init__(cell, _reuse=reuse)
         if width < 1:
             raise ValueError(f"The size of a projection must be > 0: {width}.")
         self._width = width
         self._activation = activation
+        self._linear: Linear | None = None
 
     def _project(self, inputs: Nested) -> Tensor:
-        parts = nest.flatten(inputs)
-        depth = sum(depth_of(part.shape.with_rank(2)) for part in parts)
-        dtype = parts[0].dtype
-        kernel = get_variable("kernel", [depth, self._width], dtype)
-        bias = get_variable("bias", [self._width], dtype, initializers.Constant(0.0, dtype))
-        result = activations.bias_add(matmul(parts[0] if len(parts) == 1 else joining.concat(parts, 1), kernel), bias)
+        if self._linear is None:
+            self._linear = Linear(inputs, self._width, True)
+        result = self._linear(inputs)
         return self._activation(result) if self._activation else result
 
 
@@ -246,7 +280,7 @@ class InputProjectionWrapper(_Projector):
         return self._cell(self._project(inputs), state)
 
 
-class EmbeddingWrapper(_Wrapper):
+class EmbeddingWrapper(CellWrapper):
     """Feeds a cell the embeddings of its inputs, which are ids. By default they start with a variance of 1."""
 
     def __init__(

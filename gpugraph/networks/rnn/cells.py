@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gpugraph.framework import nest
-from gpugraph.framework.conversion import constant
-from gpugraph.framework.dtypes import DType, float32, int32
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import DType, as_dtype, float32, int32
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.static_values import constant_value_as_shape
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
-from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
+from gpugraph.framework.types import DTypeLike, Length, Operand, ShapeLike
 from gpugraph.networks.layers.activations import BY_NAME
 from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.networks.types import Activation, Cell, ExampleSize, Nested, ScopeLike
@@ -61,7 +61,7 @@ def static_size(size: ExampleSize) -> TensorShape:
     return constant_value_as_shape(vector._as_graph_element())
 
 
-def batched_zeros(sizes: Nested, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
+def batched_zeros(state_size: Nested, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
     """A batch of zeros for each size in a structure."""
 
     def zeros(size: ExampleSize) -> Tensor:
@@ -69,7 +69,7 @@ def batched_zeros(sizes: Nested, batch_size: ExampleSize, dtype: DTypeLike) -> A
         result.set_shape(static_size(batch_size).concatenate(static_size(size)))
         return result
 
-    return nest.map_structure(zeros, sizes)
+    return nest.map_structure(zeros, state_size)
 
 
 def require_cell(name: str, cell: Cell) -> None:
@@ -96,6 +96,11 @@ def depth_of(inputs_shape: ShapeLike) -> int:
     return depth
 
 
+def size_along(x: TensorLike, axis: int) -> Length:
+    """The size of an axis: an integer if it is known, and else a tensor."""
+    return x.shape[axis].value or shapes.shape(x)[axis]
+
+
 class RNNCell(Layer):
     """The base of cells. A subclass has `state_size`, `output_size`, and either `call` or `__call__`."""
 
@@ -119,7 +124,13 @@ class RNNCell(Layer):
     ) -> Any:
         """`zero_state`, for the batch size and dtype of `inputs` if they are given."""
         if inputs is not None:
-            batch_size = inputs.shape.as_list()[0] or shapes.shape(inputs)[0]
+            inputs = convert_to_tensor(inputs, name="inputs")
+            given = constant_value(batch_size) if isinstance(batch_size, Tensor) else batch_size
+            if not inputs.shape[0].is_compatible_with(given):
+                raise ValueError(f"The batch_size is {given}, but the inputs have shape {inputs.shape}.")
+            if dtype is not None and inputs.dtype != dtype:
+                raise ValueError(f"The dtype is {as_dtype(dtype).name}, but the inputs have {inputs.dtype.name}.")
+            batch_size = size_along(inputs, 0)
             dtype = inputs.dtype
         if batch_size is None or dtype is None:
             raise ValueError(
@@ -149,7 +160,7 @@ class LayerRNNCell(RNNCell):
         return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 
-class _MatrixCell(LayerRNNCell):
+class MatrixCell(LayerRNNCell):
     """A cell whose gates are affine functions of its input and its last output, side by side."""
 
     def __init__(
@@ -183,13 +194,14 @@ class _MatrixCell(LayerRNNCell):
         bias: InitializerLike | None = None,
         partitioner: Partitioner | None = None,
     ) -> tuple[Any, Any]:
+        dtype = as_dtype(self.dtype or float32)
+        if not (dtype.is_floating or dtype.is_complex):
+            raise ValueError(f"A cell computes with floating-point or complex numbers, not with {self.dtype}.")
         rows = depth_of(inputs_shape) + self.output_size
-        columns = count * self._num_units
+        width = count * self._num_units
         return (
-            self.add_variable(f"{prefix}kernel", [rows, columns], initializer=kernel, partitioner=partitioner),
-            self.add_variable(
-                f"{prefix}bias", [columns], initializer=bias or initializers.Zeros(self.dtype or float32)
-            ),
+            self.add_variable(f"{prefix}kernel", [rows, width], initializer=kernel, partitioner=partitioner),
+            self.add_variable(f"{prefix}bias", [width], initializer=bias or initializers.Zeros(dtype)),
         )
 
 
@@ -197,7 +209,7 @@ def _gates(inputs: TensorLike, last: TensorLike, kernel: Any, bias: Any) -> Tens
     return activations.bias_add(matmul(joining.concat([inputs, last], 1), kernel), bias)
 
 
-class BasicRNNCell(_MatrixCell):
+class BasicRNNCell(MatrixCell):
     """The output, which is also the state, is `activation([inputs, state] @ kernel + bias)`."""
 
     def __init__(
@@ -220,7 +232,7 @@ class BasicRNNCell(_MatrixCell):
         return output, output
 
 
-class GRUCell(_MatrixCell):
+class GRUCell(MatrixCell):
     """A gated recurrent unit (Cho et al., 2014). The gates' biases start at 1."""
 
     def __init__(
@@ -253,7 +265,7 @@ class GRUCell(_MatrixCell):
         return output, output
 
 
-class _MemoryCell(_MatrixCell):
+class _MemoryCell(MatrixCell):
     """A cell whose state is a memory and the last output: an LSTMStateTuple, or else the two side by side."""
 
     _state_is_tuple = True
@@ -328,8 +340,8 @@ class LSTMCell(_MemoryCell):
         self._initializer = initializer
         self._num_proj = num_proj
         self._proj_clip = proj_clip
-        self._unit_partitioner = fixed_size_partitioner(num_unit_shards) if num_unit_shards else None
-        self._proj_partitioner = fixed_size_partitioner(num_proj_shards) if num_proj_shards else None
+        self._num_unit_shards = num_unit_shards
+        self._num_proj_shards = num_proj_shards
         self._forget_bias = forget_bias
         self._state_is_tuple = state_is_tuple
 
@@ -339,7 +351,7 @@ class LSTMCell(_MemoryCell):
 
     def build(self, inputs_shape: ShapeLike) -> None:
         self._kernel, self._bias = self._add_gates(
-            inputs_shape, 4, kernel=self._initializer, partitioner=self._unit_partitioner
+            inputs_shape, 4, kernel=self._initializer, partitioner=_in_shards(self._num_unit_shards)
         )
         self._peepholes = {
             gate: self.add_variable(f"w_{gate}_diag", [self._num_units], initializer=self._initializer)
@@ -348,71 +360,36 @@ class LSTMCell(_MemoryCell):
         if self._num_proj:
             shape = [self._num_units, self._num_proj]
             self._proj_kernel = self.add_variable(
-                "projection/kernel", shape, initializer=self._initializer, partitioner=self._proj_partitioner
+                "projection/kernel", shape, initializer=self._initializer, partitioner=_in_shards(self._num_proj_shards)
             )
         self.built = True
 
     def call(self, inputs: Tensor, state: LSTMStateTuple | Tensor) -> tuple[Tensor, LSTMStateTuple | Tensor]:
-        c, h = state if self._state_is_tuple else _columns(state, [self._num_units, self.output_size])
+        c, h = state if self._state_is_tuple else columns(state, [self._num_units, self.output_size])
         input_gate, candidate, forget_gate, output_gate = joining.split(
             _gates(inputs, h, self._kernel, self._bias), 4, 1
         )
         kept = self._gate("f", forget_gate + self._forget_bias, c) * c
-        c = _clipped(kept + self._gate("i", input_gate, c) * self._activation(candidate), self._cell_clip)
+        c = clipped(kept + self._gate("i", input_gate, c) * self._activation(candidate), self._cell_clip)
         h = self._gate("o", output_gate, c) * self._activation(c)
         if self._num_proj:
-            h = _clipped(matmul(h, self._proj_kernel), self._proj_clip)
+            h = clipped(matmul(h, self._proj_kernel), self._proj_clip)
         return h, self._state(c, h)
 
     def _gate(self, gate: str, logits: Tensor, c: Tensor) -> Tensor:
         return sigmoid(logits + self._peepholes[gate] * c if self._peepholes else logits)
 
 
-def _clipped(x: Tensor, limit: float | None) -> Tensor:
+def _in_shards(count: int | None) -> Partitioner | None:
+    return fixed_size_partitioner(count) if count else None
+
+
+def clipped(x: Tensor, limit: float | None) -> Tensor:
+    """`x` within plus and minus `limit`, if there is one."""
     return x if limit is None else clipping.clip_by_value(x, -limit, limit)
 
 
-def _columns(matrix: Operand, widths: Sequence[int]) -> Iterator[Tensor]:
+def columns(matrix: Operand, widths: Sequence[int]) -> Iterator[Tensor]:
+    """Consecutive blocks of a matrix's columns, each built when it is asked for."""
     for index, width in enumerate(widths):
         yield slicing.slice_(matrix, [0, sum(widths[:index])], [-1, width])
-
-
-class MultiRNNCell(RNNCell):
-    """Cells in a stack, each fed the output of the one before. The state is the tuple of theirs."""
-
-    def __init__(self, cells: Sequence[Cell], state_is_tuple: bool = True) -> None:
-        super().__init__()
-        if not nest.is_sequence(cells):
-            raise TypeError(f"cells must be a list or tuple, but saw: {cells}.")
-        if not cells:
-            raise ValueError("Must specify at least one cell for MultiRNNCell.")
-        if not state_is_tuple and any(nest.is_sequence(cell.state_size) for cell in cells):
-            raise ValueError("Some cells return tuples of states, but the flag state_is_tuple is not set.")
-        self._cells = cells
-        self._state_is_tuple = state_is_tuple
-
-    @property
-    def state_size(self) -> Any:
-        sizes = tuple(cell.state_size for cell in self._cells)
-        return sizes if self._state_is_tuple else sum(sizes)
-
-    @property
-    def output_size(self) -> Any:
-        return self._cells[-1].output_size
-
-    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
-        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
-            if self._state_is_tuple:
-                return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
-            return super().zero_state(batch_size, dtype)
-
-    def call(self, inputs: Nested, state: Any) -> tuple[Nested, Nested]:
-        if self._state_is_tuple and not (nest.is_sequence(state) and len(state) >= len(self._cells)):
-            raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
-        parts = iter(state) if self._state_is_tuple else _columns(state, [cell.state_size for cell in self._cells])
-        states = []
-        for index, cell in enumerate(self._cells):
-            with variable_scope(f"cell_{index}"):
-                inputs, next_state = cell(inputs, next(parts))
-            states.append(next_state)
-        return inputs, tuple(states) if self._state_is_tuple else joining.concat(states, 1)

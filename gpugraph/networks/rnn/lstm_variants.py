@@ -23,6 +23,17 @@ from gpugraph.variables.sharing import get_variable
 _VARIANCE_EPSILON = 1e-12
 
 
+def layer_normalized(gain: float, shift: float, x: Tensor, scope: str) -> Tensor:
+    """Each row of `x` with a mean of 0 and a variance of 1, then scaled and shifted by variables that start so."""
+    shape = [depth_of(x.shape)]
+    with variable_scope(scope):
+        gamma = get_variable("gamma", shape, x.dtype, Constant(gain))
+        beta = get_variable("beta", shape, x.dtype, Constant(shift))
+    with variable_scope(scope):
+        mean, variance = normalization.moments(x, [1], keep_dims=True)
+        return normalization.batch_normalization(x, mean, variance, beta, gamma, _VARIANCE_EPSILON)
+
+
 class _SizedAsLSTM(RNNCell):
     _num_units: int
 
@@ -106,8 +117,8 @@ class LayerNormBasicLSTMCell(_SizedAsLSTM):
         self._forget_bias = forget_bias
         self._activation = activation
         self._layer_norm = layer_norm
-        self._gain = norm_gain
-        self._shift = norm_shift
+        self._norm_gain = norm_gain
+        self._norm_shift = norm_shift
         self._keep_prob = dropout_keep_prob
         self._seed = dropout_prob_seed
 
@@ -128,14 +139,7 @@ class LayerNormBasicLSTMCell(_SizedAsLSTM):
         return h, LSTMStateTuple(c, h)
 
     def _normalized(self, x: Tensor, name: str) -> Tensor:
-        if not self._layer_norm:
-            return x
-        with variable_scope(name):
-            gain = get_variable("gamma", [self._num_units], x.dtype, Constant(self._gain))
-            shift = get_variable("beta", [self._num_units], x.dtype, Constant(self._shift))
-        with variable_scope(name):
-            mean, variance = normalization.moments(x, [1], keep_dims=True)
-            return normalization.batch_normalization(x, mean, variance, shift, gain, _VARIANCE_EPSILON)
+        return layer_normalized(self._norm_gain, self._norm_shift, x, name) if self._layer_norm else x
 
 
 class NASCell(LayerRNNCell):

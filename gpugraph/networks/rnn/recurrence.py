@@ -28,16 +28,22 @@ _Nest = TypeVar("_Nest", bound="Nested")
 
 
 def swap_batch_and_time(x: Tensor) -> Tensor:
-    """Exchange the first two axes."""
+    """Exchange the first two axes, if there are two."""
+    if x.shape.rank in (0, 1):
+        return x
     rank = shapes.rank(x)
     swapped = shapes.transpose(x, joining.concat(([1, 0], filling.range_(2, rank)), 0))
     swapped.set_shape(TensorShape([x.shape[1], x.shape[0]]).concatenate(x.shape[2:]))
     return swapped
 
 
+def best_effort_input_batch_size(flat_input: Sequence[TensorLike]) -> Length:
+    """The batch size of [time, batch, ...] tensors: an integer if any of them has a static one."""
+    return _batch_size(flat_input, 1)
+
+
 def _batch_size(tensors: Sequence[TensorLike], axis: int) -> Length:
-    """An integer if any of the tensors has a static one."""
-    sizes = [x.shape[axis].value for x in tensors]
+    sizes = [x.shape.with_rank_at_least(axis + 1)[axis].value for x in tensors]
     known = {size for size in sizes if size is not None}
     if len(known) > 1:
         raise ValueError(f"Batch_size is not the same for all the elements in the input: {sorted(known)}.")
@@ -60,7 +66,8 @@ def _first_state(cell: Cell, initial_state: Nested | None, batch_size: ExampleSi
     return cell.zero_state(batch_size, dtype)
 
 
-def _output_dtype(dtype: DTypeLike | None, state: Nested) -> DTypeLike:
+def output_dtype(dtype: DTypeLike | None, state: Nested) -> DTypeLike:
+    """The dtype given, or else the one that all of the state has."""
     if dtype is not None:
         return dtype
     found = {each.dtype for each in nest.flatten(state)}
@@ -111,7 +118,7 @@ def static_rnn(
         if sequence_length is not None:
 
             def zeros(size: ExampleSize) -> Tensor:
-                result = filling.zeros(batched_shape(batch_size, size), _output_dtype(dtype, state))
+                result = filling.zeros(batched_shape(batch_size, size), output_dtype(dtype, state))
                 result.set_shape(_static_shape([batch_size], size))
                 return result
 
@@ -129,6 +136,30 @@ def static_rnn(
                 output, state = _guarded_step(partial(cell, batch, state), (blank, state), time, lengths, *bounds)
             outputs.append(output)
         return outputs, state
+
+
+def static_state_saving_rnn(
+    cell: Cell,
+    inputs: Sequence[Nested],
+    state_saver: Any,
+    state_name: Any,
+    sequence_length: Operand | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[list[Any], Any]:
+    """`static_rnn` from `state_saver.state(name)`. Its last output and state wait for `state_saver.save_state`.
+
+    `state_name` has a name for each part of the cell's state.
+    """
+    names = nest.flatten(state_name)
+    is_nested = nest.is_sequence(cell.state_size)
+    if nest.is_sequence(state_name) != is_nested or len(names) != len(nest.flatten(cell.state_size)):
+        raise ValueError(f"state_name is {state_name}, but must have one name for each of {cell.state_size}.")
+    first = nest.pack_sequence_as(cell.state_size, [state_saver.state(name) for name in names])
+    outputs, state = static_rnn(cell, inputs, first, sequence_length=sequence_length, scope=scope)
+    saves = [state_saver.save_state(name, part) for name, part in zip(names, nest.flatten(state), strict=True)]
+    with control_dependencies(saves):
+        outputs[-1] = nest.map_structure(core.identity, outputs[-1])
+        return outputs, nest.map_structure(core.identity, state)
 
 
 def _guarded_step(
@@ -221,7 +252,7 @@ def _loop(
         leading = leading.merge_with(each.shape[:2])
     steps = shapes.shape(sequences[0])[0]
     batch_size = _batch_size(sequences, 1)
-    dtype = _output_dtype(dtype, state)
+    dtype = output_dtype(dtype, state)
     blank = nest.pack_sequence_as(
         cell.output_size, [filling.zeros(batched_shape(batch_size, size), dtype) for size in sizes]
     )

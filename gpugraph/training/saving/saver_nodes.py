@@ -17,6 +17,7 @@ from gpugraph.ops.array.core import group, identity, placeholder_with_default, w
 from gpugraph.ops.io.checkpoints import Entry
 from gpugraph.ops.state.assignments import handle_of
 from gpugraph.ops.state.lookup import MutableHashTable
+from gpugraph.training.saving.saveable_object import SaveableObject
 from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.variable import Variable
@@ -27,6 +28,7 @@ class Saveable(NamedTuple):
 
     entry: Entry
     variable: TensorLike
+    owner: SaveableObject | None = None  # what restores it, if it is one of that object's tensors
 
 
 def checkpoint_key(variable: TensorLike) -> str:
@@ -39,19 +41,28 @@ def saveables_of(var_list: VarList) -> list[Saveable]:
     """What a Saver's `var_list` names, sorted by key."""
     tables: list[MutableHashTable] = []
     if isinstance(var_list, Mapping):
-        named = [(key, _checked(each)) for key, value in var_list.items() for each in parts_of(value)]
+        objects = [each for each in var_list.values() if isinstance(each, SaveableObject)]
+        named = [
+            (key, _checked(each))
+            for key, value in var_list.items()
+            for each in parts_of(value)
+            if not isinstance(each, SaveableObject)
+        ]
     elif isinstance(var_list, Variable | Tensor | str) or not isinstance(var_list, Iterable):
         raise TypeError(f"Variables to save should be passed in a dict or a list: {var_list!r}")
     else:
         members = [each for value in var_list for each in parts_of(value)]
         tables = [each for each in members if isinstance(each, MutableHashTable)]
-        distinct = {_checked(each).op: each for each in members if not isinstance(each, MutableHashTable)}
+        objects = [each for each in members if isinstance(each, SaveableObject)]
+        others = [each for each in members if not isinstance(each, MutableHashTable | SaveableObject)]
+        distinct = {_checked(each).op: each for each in others}
         named = [(checkpoint_key(each), each) for each in distinct.values()]
     saveables = [Saveable(Entry(key, _slice_spec(each)), each) for key, each in named]
     saveables += [Saveable(Entry(key), tensor) for table in tables for key, tensor in table._saved.items()]
-    saveables.sort(key=lambda each: each.entry.key)
+    saveables += [Saveable(Entry(key, spec), tensor, each) for each in objects for tensor, spec, key in each.specs]
+    saveables.sort(key=lambda each: each.owner.name if each.owner else each.entry.key)
     seen: set[Entry | str] = set()
-    for entry, variable in saveables:
+    for entry, variable, _ in saveables:
         if variable.name in seen:
             raise ValueError(f"The same saveable will be restored with two names: {variable.op.name}")
         if entry in seen:
@@ -131,9 +142,14 @@ def _save(prefix: Tensor, saveables: Sequence[Saveable]) -> Tensor:
 
 
 def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name: str) -> Operation:
-    assignments = []
+    assignments: list[Operation | Tensor] = []
     restored = dict(zip((each.variable for each in saveables), add_restore_op(prefix, saveables), strict=True))
-    for variable, value in restored.items():
+    for _, variable, owner in saveables:
+        value = restored[variable]
+        if owner is not None:
+            if variable is owner.specs[0].tensor:
+                assignments.append(owner.restore([restored[spec.tensor] for spec in owner.specs], None))
+            continue
         export = variable.op
         if export.type == "LookupTableExportV2":
             if variable is export.outputs[0]:
@@ -151,7 +167,8 @@ def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name:
 def _by_device(saveables: Sequence[Saveable]) -> dict[str, list[Saveable]]:
     shards: dict[str, list[Saveable]] = {}
     for each in saveables:
-        shards.setdefault(DeviceSpec.from_string(each.variable.device).to_string(), []).append(each)
+        placed = each.owner.specs[0].tensor if each.owner else each.variable
+        shards.setdefault(DeviceSpec.from_string(placed.device).to_string(), []).append(each)
     return dict(sorted(shards.items()))
 
 

@@ -87,3 +87,30 @@ def test_a_mistake_is_named(message):
     error, build = MISTAKES[message]
     with pytest.raises(error, match=message):
         build()
+
+
+def test_a_cell_does_not_train_what_a_getter_froze():
+    def frozen(getter, *args, **kwargs):
+        return getter(*args, **{**kwargs, "trainable": False})
+
+    with tf.variable_scope("net", custom_getter=frozen):
+        cell = cells.BasicRNNCell(3)
+        cell(unknown(1, 2), unknown(1, 3))
+    assert (len(cell.trainable_variables), len(cell.non_trainable_variables)) == (0, 2)
+
+
+def test_a_first_state_is_not_made_for_contradicting_inputs():
+    with pytest.raises(ValueError, match="batch_size is 5"):
+        cells.GRUCell(2).get_initial_state(unknown(3, 4), batch_size=5)
+    with pytest.raises(ValueError, match="dtype is float64"):
+        cells.GRUCell(2).get_initial_state(unknown(3, 4), dtype=tf.float64)
+
+
+def test_wrappers_are_made_again_from_their_configs():
+    inner = cells.LSTMCell(3, use_peepholes=True, num_proj=2, activation="relu", name="inner")
+    config = cells.DropoutWrapper(cells.DeviceWrapper(cells.ResidualWrapper(inner), "/cpu:0"), 0.5, seed=2).get_config()
+    clone = cells.DropoutWrapper.from_config(config)
+    assert clone.get_config() == config
+    assert (config["input_keep_prob"], config["seed"], clone.state_size) == (0.5, 2, (3, 2))
+    with pytest.raises(ValueError, match="custom_objects"):
+        cells.DropoutWrapper.from_config({**config, "cell": {"class_name": "Mine", "config": {}}})

@@ -1,0 +1,1 @@
+"""tf.contrib.cudnn_rnn: recurrent networks with one vector of parameters, on any device."""
