@@ -9,7 +9,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from gpugraph.framework import dtypes, nest, scopes
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph import GraphLocal, get_default_graph, graph_of
+from gpugraph.framework.module import Module
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
@@ -38,18 +39,17 @@ from gpugraph.variables.variable import Constraint, Variable, VariableAggregatio
 if TYPE_CHECKING:
     from gpugraph.networks.layers.state import Mean
 
-_T = TypeVar("_T")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z0-9])")
 _NAME_COUNTS = GraphLocal[Counter[str]](Counter)
 
 
-class BaseLayer(CallRecord):
+class BaseLayer(CallRecord, Module):
     """A reusable computation. Subclasses make their variables in `build` and compute in `call`."""
 
     def __init__(
         self, trainable: bool = True, name: str | None = None, dtype: DTypeLike | None = None, **kwargs: Any
     ) -> None:
-        super().__init__()
+        CallRecord.__init__(self)  # Module's would use up a name scope
         self.activity_regularizer: Regularizer | None = kwargs.pop("activity_regularizer", None)
         self._dynamic = kwargs.pop("dynamic", False)
         self._batch_input_shape = kwargs.pop("batch_input_shape", None)
@@ -59,6 +59,7 @@ class BaseLayer(CallRecord):
         if kwargs:
             raise TypeError(f"Keyword argument not understood: {', '.join(sorted(kwargs))}")
         self._name = name or _numbered(type(self))
+        self._scope_name = f"{self._name}/"
         self._dtype = None if dtype is None else as_dtype(dtype).base_dtype.name
         self.trainable = trainable
         self.built = False
@@ -71,10 +72,6 @@ class BaseLayer(CallRecord):
         self._losses: list[Tensor] = []
         self._input_losses: list[Tensor] = []  # those of the losses that were declared to depend on inputs
         self._metrics: dict[str, Mean] = {}
-
-    @property
-    def name(self) -> str:
-        return self._name
 
     @property
     def dtype(self) -> str | None:
@@ -101,7 +98,7 @@ class BaseLayer(CallRecord):
         return self.trainable_weights + self.non_trainable_weights
 
     @property
-    def trainable_variables(self) -> list[Variable]:
+    def trainable_variables(self) -> list[Variable]:  # type: ignore[override]
         return self.trainable_weights
 
     @property
@@ -109,7 +106,7 @@ class BaseLayer(CallRecord):
         return self.non_trainable_weights
 
     @property
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[Variable]:  # type: ignore[override]
         return self.weights
 
     def count_params(self) -> int:
@@ -358,36 +355,6 @@ class BaseLayer(CallRecord):
                 loss = regularizer(output)
                 if loss is not None:
                     self.add_loss(loss / casts.cast(shapes.shape(output)[0], loss.dtype), inputs)
-
-    # What a layer has of tf.Module
-
-    @property
-    def name_scope(self) -> scopes.name_scope:
-        """A name scope of the layer's name."""
-        return scopes.name_scope(f"{self.name}/")
-
-    @property
-    def submodules(self) -> tuple[BaseLayer, ...]:
-        """The layers among this one's attributes, and theirs in turn."""
-        found: dict[int, BaseLayer] = {id(self): self}
-        pending = [self]
-        while pending:
-            for value in _leaves(sorted(vars(pending.pop(0)).items())):
-                if isinstance(value, BaseLayer) and id(value) not in found:
-                    found[id(value)] = value
-                    pending.append(value)
-        return tuple(found.values())[1:]
-
-    @classmethod
-    def with_name_scope(cls, method: Callable[..., _T]) -> Callable[..., _T]:
-        """Decorate a method, so that it runs in its layer's `name_scope`."""
-
-        @functools.wraps(method)
-        def scoped(self: BaseLayer, *args: Any, **kwargs: Any) -> _T:
-            with self.name_scope:
-                return method(self, *args, **kwargs)
-
-        return scoped
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Tensors and variables belong to the graph, so a copy shares them. It has not been called."""

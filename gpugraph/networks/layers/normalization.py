@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -18,11 +17,10 @@ from gpugraph.networks.layers.arguments import ONES, ZEROS, as_initializer, func
 from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.networks.types import Condition, ScopeLike
 from gpugraph.ops.array import filling, shapes
-from gpugraph.ops.array.core import stop_gradient
+from gpugraph.ops.array.core import identity, stop_gradient
 from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.clipping import clip_by_value
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.math.reductions import reduce_mean
 from gpugraph.ops.nn import normalization
@@ -232,46 +230,60 @@ class BatchNormalization(Layer):
                 seen_mean = reduce_mean(seen_mean, 1, keepdims=True)
                 seen_variance = reduce_mean(seen_variance, 1, keepdims=True)
             if self.renorm:
-                scale, shift = self._renormalize(seen_mean, seen_variance, training)
-                gamma, beta = _composed(self._broadcast(scale), self._broadcast(shift), gamma, beta)
-            else:
-                self.add_update(_moved(self.moving_mean, seen_mean, self.momentum, training))
-                self.add_update(_moved(self.moving_variance, seen_variance, self.momentum, training))
+                scale, shift, seen_mean, seen_variance = self._renormalize(seen_mean, seen_variance, training)
+                gamma, beta = _composed(scale, shift, gamma, beta)
+            self.add_update(_moved(self.moving_mean, seen_mean, self.momentum, training))
+            self.add_update(self._variance_update(seen_variance, training))
         dtype = x.dtype.base_dtype
-        mean = cast(mean, dtype)
-        variance = cast(variance, dtype)
-        beta = None if beta is None else cast(beta, dtype)
-        gamma = None if gamma is None else cast(gamma, dtype)
+        mean = _in(dtype, mean)
+        variance = _in(dtype, variance)
+        beta = None if beta is None else _in(dtype, beta)
+        gamma = None if gamma is None else _in(dtype, gamma)
         outputs = normalization.batch_normalization(
             x, self._broadcast(mean), self._broadcast(variance), beta, gamma, self.epsilon
         )
         outputs.set_shape(x.shape)
         return outputs
 
-    def _renormalize(self, mean: Tensor, variance: Tensor, training: Condition) -> tuple[Tensor, Tensor]:
-        """Add the updates, and give the scale and shift from the batch's normalization to that of the averages."""
+    def _renormalize(self, mean: Tensor, variance: Tensor, training: Condition) -> tuple[Tensor, ...]:
+        """The scale and shift from the batch's normalization to the running one, and the statistics once that moved."""
         stddev = sqrt(variance + self.epsilon)
-        usual = arithmetic.maximum(self.renorm_stddev, sqrt(constant(self.epsilon, stddev.dtype)))
+        usual = arithmetic.maximum(self.renorm_stddev, cast(sqrt(self.epsilon), stddev.dtype))
         scale = stddev / usual
         shift = (mean - self.renorm_mean) / usual
-        limits = self.renorm_clipping
-        scale = clip_by_value(scale, limits.get("rmin", 0.0), limits.get("rmax", math.inf))
-        shift = clip_by_value(shift, -limits.get("dmax", math.inf), limits.get("dmax", math.inf))
-        scale, shift = _neutral_unless(training, scale, shift)
         with control_dependencies([scale, shift]):
-            moved = [
-                _moved(self.renorm_mean, mean, self.renorm_momentum, training),
-                _moved(self.renorm_stddev, stddev, self.renorm_momentum, training),
-            ]
-        with control_dependencies(moved):
-            self.add_update(_moved(self.moving_mean, mean, self.momentum, training))
+            mean = identity(mean)
+            stddev = identity(stddev)
+        limits = self.renorm_clipping
+        if limits.get("rmin") is not None:
+            scale = arithmetic.maximum(scale, limits["rmin"])
+        if limits.get("rmax") is not None:
+            scale = arithmetic.minimum(scale, limits["rmax"])
+        if limits.get("dmax") is not None:
+            shift = arithmetic.minimum(arithmetic.maximum(shift, -limits["dmax"]), limits["dmax"])
+        scale, shift = _neutral_unless(training, scale, shift)
 
-        def with_variance() -> Tensor:
-            average = assign_moving_average(self.moving_stddev, stddev, self.momentum, zero_debias=False)
-            return assign(self.moving_variance, relu(average * average - self.epsilon), name="AssignNewValue")
+        def moved(average: Variable, value: Tensor) -> Tensor:
+            copied = identity(value)
+            update = partial(assign_moving_average, average, copied, self.renorm_momentum, False)
+            return smart_cond(training, update, lambda: identity(average))
 
-        self.add_update(smart_cond(training, with_variance, lambda: self.moving_variance))
-        return stop_gradient(scale, name="renorm_r"), stop_gradient(shift, name="renorm_d")
+        with control_dependencies([moved(self.renorm_mean, mean), moved(self.renorm_stddev, stddev)]):
+            mean = identity(mean)
+            variance = identity(variance)
+        fixed = (self._broadcast(stop_gradient(x, name)) for x, name in ((scale, "renorm_r"), (shift, "renorm_d")))
+        return *map(convert_to_tensor, fixed), mean, variance
+
+    def _variance_update(self, variance: Tensor, training: Condition) -> Tensor:
+        """With renorm, it is the standard deviation that is averaged."""
+
+        def through_stddev() -> Tensor:
+            stddev = assign_moving_average(self.moving_stddev, sqrt(variance + self.epsilon), self.momentum, False)
+            return assign(self.moving_variance, relu(stddev * stddev - self.epsilon), name="AssignNewValue")
+
+        if self.renorm:
+            return smart_cond(training, through_stddev, lambda: self.moving_variance)
+        return _moved(self.moving_variance, variance, self.momentum, training)
 
     def _broadcast(self, value: TensorLike) -> TensorLike:
         if len(value.shape) > 1 or self._axes == [len(self._broadcast_shape) - 1]:
@@ -281,6 +293,11 @@ class BatchNormalization(Layer):
     @property
     def _axes(self) -> list[int]:
         return list(self.axis) if isinstance(self.axis, Iterable) else [self.axis]
+
+
+def _in(dtype: DType, value: TensorLike) -> TensorLike:
+    """A variable that needs no cast is read only where it is used."""
+    return value if value.dtype.base_dtype is dtype else cast(value, dtype)
 
 
 def _either(training: Condition, batch: Tensor, moving: Variable) -> Tensor:

@@ -11,17 +11,19 @@ from collections.abc import Callable, Sequence
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.scopes import add_to_collections
+from gpugraph.framework.scopes import add_to_collections, control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks import weighting
 from gpugraph.networks.types import Collections
 from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.selecting import where
+from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.math import arithmetic
-from gpugraph.ops.math.arithmetic import div_no_nan, multiply
+from gpugraph.ops.math.arithmetic import div, div_no_nan, multiply, subtract
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.comparisons import equal, less, not_equal
+from gpugraph.ops.math.comparisons import equal, greater, less, not_equal
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.math.reductions import reduce_mean, reduce_sum
 from gpugraph.ops.math.segments import confusion_matrix
@@ -60,12 +62,45 @@ def aligned(labels: Operand, predictions: Operand, weights: Operand | None) -> t
     """The three, with a last axis of size 1 dropped or added where their ranks differ by one."""
     labels, predictions = weighting.remove_squeezable_dimensions(labels, convert_to_tensor(predictions))
     predictions.shape.assert_is_compatible_with(labels.shape)
-    return labels, predictions, None if weights is None else weighting.weights_for(weights, predictions)
+    return labels, predictions, None if weights is None else _of_rank(weights, predictions)
+
+
+def _of_rank(weights: Operand, values: Tensor) -> Tensor:
+    """`weights` with a last axis of size 1 dropped or added, if that gives them the rank of `values`."""
+    given = convert_to_tensor(weights)
+    if given.shape.rank == 0:
+        return given
+
+    def squeezed() -> Tensor:
+        return shapes.squeeze(given, [-1]) if given.shape[-1].is_compatible_with(1) else given
+
+    def expanded() -> Tensor:
+        return shapes.expand_dims(given, [-1])
+
+    if given.shape.rank is not None and values.shape.rank is not None:
+        change = {1: squeezed, -1: expanded}.get(given.shape.rank - values.shape.rank)
+        return change() if change else given
+    rank = shapes.rank(given)
+    excess = rank - shapes.rank(values)
+
+    def changed() -> Tensor:
+        return cond(equal(excess, 1), squeezed, lambda: cond(equal(excess, -1), expanded, lambda: given))
+
+    return cond(equal(rank, 0), lambda: given, changed)
 
 
 def spread(weights: Operand, values: Tensor) -> Tensor:
     """A float32 weight for each of the float32 `values`."""
-    return weighting.broadcast_weights(cast(weighting.weights_for(weights, values), dtypes.float32), values)
+    return weighting.broadcast_weights(cast(_of_rank(weights, values), dtypes.float32), values)
+
+
+def _added(
+    total: Variable, amount: Tensor, count: Variable, weight: Tensor, values: Tensor
+) -> list[tuple[Variable, Tensor]]:
+    """A sum and a count with their updates. The count waits for `values`, so a batch that fails is not counted."""
+    new_total = assign_add(total, amount)
+    with control_dependencies([values]):
+        return [(total, new_total), (count, assign_add(count, weight))]
 
 
 def _ratio(total: Operand, count: Operand, name: str | None) -> Tensor:
@@ -90,7 +125,7 @@ def mean(
             weights = spread(weights, values)
             values = multiply(values, weights)
             added = reduce_sum(weights)
-        parts = [(total, assign_add(total, reduce_sum(values))), (count, assign_add(count, added))]
+        parts = _added(total, reduce_sum(values), count, added, values)
         return derived(_ratio, parts, metrics_collections, updates_collections)
 
 
@@ -111,7 +146,7 @@ def mean_tensor(
             weights = spread(weights, values)
             values = multiply(values, weights)
             added = multiply(added, weights)
-        parts = [(total, assign_add(total, values)), (count, assign_add(count, added))]
+        parts = _added(total, values, count, added, values)
         return derived(_ratio, parts, metrics_collections, updates_collections)
 
 
@@ -181,8 +216,8 @@ def mean_relative_error(
 ) -> Metric:
     """The mean of `|predictions - labels| / normalizer`, which counts as 0 where `normalizer` is."""
     labels, predictions, weights = aligned(labels, predictions, weights)
-    normalizer, predictions, _ = aligned(normalizer, predictions, None)
-    errors = div_no_nan(abs(labels - predictions), normalizer)
+    predictions, normalizer, _ = aligned(predictions, normalizer, None)
+    errors = where(equal(normalizer, 0.0), filling.zeros_like(labels), div(abs(labels - predictions), normalizer))
     return mean(errors, weights, metrics_collections, updates_collections, name or "mean_relative_error")
 
 
@@ -199,7 +234,7 @@ def mean_cosine_distance(
     labels, predictions, weights = aligned(labels, predictions, weights)
     cosines = reduce_sum(multiply(predictions, labels), [dim], keepdims=True)
     value, update = mean(cosines, weights, name=name or "mean_cosine_distance")
-    return collected(1.0 - value, 1.0 - update, metrics_collections, updates_collections)
+    return collected(subtract(1.0, value), subtract(1.0, update), metrics_collections, updates_collections)
 
 
 def percentage_below(
@@ -230,17 +265,24 @@ def mean_iou(
 ) -> Metric:
     """The mean intersection over union of the classes that occur. The update gives the confusion matrix."""
     with variable_scope(name, "mean_iou", (predictions, labels, weights)):
-        labels = cast(labels, dtypes.int64)
-        predictions = cast(predictions, dtypes.int64)
-        predictions.shape.assert_is_compatible_with(labels.shape)
         matrix = accumulator("total_confusion_matrix", [num_classes, num_classes], dtypes.float64)
+        predictions = cast(predictions, dtypes.int64)
+        labels = cast(labels, dtypes.int64)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+        size = cast(num_classes, dtypes.int64)
+        predictions = _flat(predictions)
+        labels = _flat(labels)
         if weights is not None:
-            weights = _flat(cast(weights, dtypes.float64)) * filling.ones_like(_flat(labels), dtypes.float64)
-        update = assign_add(matrix, confusion_matrix(labels, predictions, num_classes, dtypes.float64, weights=weights))
+            weights = _flat(convert_to_tensor(weights))
+            if weights.shape.rank == 0:
+                weights *= filling.ones_like(labels, weights.dtype.base_dtype)
+        update = assign_add(matrix, confusion_matrix(labels, predictions, size, dtypes.float64, weights=weights))
+        predicted, wanted = (cast(reduce_sum(matrix, axis), dtypes.float32) for axis in (0, 1))
         shared = cast(diagonals.diag_part(matrix), dtypes.float32)
-        unions = cast(reduce_sum(matrix, 0) + reduce_sum(matrix, 1), dtypes.float32) - shared
+        unions = predicted + wanted - shared
         present = reduce_sum(cast(not_equal(unions, 0), dtypes.float32))
-        value = div_no_nan(reduce_sum(div_no_nan(shared, unions), name="mean_iou"), present)
+        shares = div(shared, where(greater(unions, 0), unions, filling.ones_like(unions)))
+        value = where(greater(present, 0), reduce_sum(shares, name="mean_iou") / present, 0)
         return collected(value, update, metrics_collections, updates_collections)
 
 
@@ -256,14 +298,18 @@ def mean_per_class_accuracy(
     """The mean of the classes' accuracies, where an unseen class counts as 0. The update gives one for each class."""
     with variable_scope(name, "mean_accuracy", (predictions, labels, weights)):
         labels = _flat(cast(labels, dtypes.int64))
-        predictions = _flat(cast(predictions, dtypes.int64))
+        predictions = _flat(convert_to_tensor(predictions))
         predictions.shape.assert_is_compatible_with(labels.shape)
         seen = accumulator("total", [num_classes])
         right = accumulator("count", [num_classes])
-        added = filling.ones_like(labels, dtypes.float32)
+        added = filling.ones([shapes.size(labels)], dtypes.float32)
+        hits = cast(equal(cast(predictions, dtypes.int64), labels), dtypes.float32)
         if weights is not None:
-            added *= _flat(cast(weights, dtypes.float32))
-        now_right = scatter_add(right, labels, cast(equal(predictions, labels), dtypes.float32) * added)
-        update = _ratio(now_right, scatter_add(seen, labels, added), "update_op")
+            weights = cast(_flat(convert_to_tensor(weights)), dtypes.float32)
+            hits *= weights
+            added *= weights
+        now_seen = scatter_add(seen, labels, added)
+        now_right = scatter_add(right, labels, hits)
         value = reduce_mean(_ratio(right, seen, None), name="mean_accuracy")
+        update = _ratio(now_right, now_seen, "update_op")
         return collected(value, update, metrics_collections, updates_collections)

@@ -3,64 +3,96 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
-from gpugraph.networks.metrics.means import Metric, accumulator, collected, derived
+from gpugraph.networks.metrics.means import Metric, accumulator, collected
 from gpugraph.networks.types import Collections
-from gpugraph.networks.weighting import broadcast_weights
+from gpugraph.networks.weighting import assert_broadcastable, broadcast_weights
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.joining import concat
+from gpugraph.ops.array.selecting import where_v2
+from gpugraph.ops.array.slicing import slice_
 from gpugraph.ops.array.sorting import top_k
-from gpugraph.ops.math import arithmetic
+from gpugraph.ops.control_flow.cond import cond
+from gpugraph.ops.math.arithmetic import add, div, div_no_nan, minimum, multiply
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.comparisons import equal, not_equal
-from gpugraph.ops.math.reductions import reduce_any, reduce_sum
+from gpugraph.ops.math.comparisons import equal, greater_equal
+from gpugraph.ops.math.reductions import kept_shape, reduce_max, reduce_sum
 from gpugraph.ops.math.scans import cumsum
-from gpugraph.ops.sparse.structure import sparse_tensor_to_dense
+from gpugraph.ops.sparse.sets import set_difference, set_intersection, set_size
+from gpugraph.ops.sparse.structure import (
+    convert_to_tensor_or_sparse_tensor,
+    sparse_concat,
+    sparse_reshape,
+    sparse_retain,
+)
 from gpugraph.ops.state.assignments import assign_add
 from gpugraph.variables.variable import Variable
 
-_ABSENT = -(2**63)  # pads the rows of sparse labels
+Labels: TypeAlias = "Operand | SparseTensor | SparseTensorValue"
+Rows: TypeAlias = Tensor | SparseTensor
+
+# Each outcome's classes, from the predicted ones and the labels.
+_OUTCOMES: dict[str, Callable[[Rows, Rows], SparseTensor]] = {
+    "true_positive": set_intersection,
+    "false_positive": set_difference,
+    "false_negative": partial(set_difference, aminusb=False),
+}
 
 
-def _rows(labels: Operand | SparseTensor | SparseTensorValue, best: Tensor) -> Tensor:
+def _as_ids(labels: Labels) -> Rows:
+    rows = convert_to_tensor_or_sparse_tensor(labels)
+    if isinstance(rows, SparseTensor) and rows.dtype is not dtypes.int64:
+        return SparseTensor(rows.indices, cast(rows.values, dtypes.int64), rows.dense_shape)
+    return rows if isinstance(rows, SparseTensor) else cast(rows, dtypes.int64)
+
+
+def _rows(labels: Labels, best: Operand) -> Rows:
     """The labels as a row for each row of `best`."""
-    if isinstance(labels, SparseTensor | SparseTensorValue):
-        labels = SparseTensor(labels.indices, cast(labels.values, dtypes.int64), labels.dense_shape)
-        labels = sparse_tensor_to_dense(labels, _ABSENT, validate_indices=False)
-    labels = cast(labels, dtypes.int64)
-    if labels.shape.rank is not None and best.shape.rank is not None:
-        if best.shape.rank - labels.shape.rank not in (0, 1):
-            raise ValueError(f"Unexpected labels shape {labels.shape} for predictions shape {best.shape}.")
-        return labels if labels.shape.rank == best.shape.rank else shapes.expand_dims(labels, -1)
-    return shapes.reshape(labels, concat([shapes.shape(best)[:-1], [-1]], 0))
+    with name_scope(None, "expand_labels", (labels, best)) as scope:
+        given = _as_ids(labels)
+        if isinstance(given, SparseTensor):
+            lacks_axis = equal(shapes.rank(best), shapes.size(given.dense_shape) + 1)
+            sizes = given.dense_shape
+            return cond(lacks_axis, lambda: sparse_reshape(given, concat((sizes, (1,)), 0), name=scope), lambda: given)
+        best = convert_to_tensor(best)
+        expanded = partial(shapes.expand_dims, given, -1, name=scope)
+        if given.shape.rank is None or best.shape.rank is None:
+            return cond(equal(shapes.rank(best), shapes.rank(given) + 1), expanded, lambda: given)
+        if best.shape.rank - given.shape.rank not in (0, 1):
+            raise ValueError(f"Unexpected labels shape {given.shape} for predictions shape {best.shape}.")
+        return given if given.shape.rank == best.shape.rank else expanded()
 
 
-def _matches(rows: Tensor, others: Tensor) -> Tensor:
-    return equal(shapes.expand_dims(rows, -1), shapes.expand_dims(others, -2))
+def _only(rows: Rows, class_id: int) -> SparseTensor:
+    """Each row without its other classes."""
+    if isinstance(rows, SparseTensor):
+        return sparse_retain(rows, equal(rows.values, class_id))
+    sizes = shapes.shape(rows, out_type=dtypes.int64)
+    column = kept_shape(sizes, shapes.reshape(shapes.size(sizes) - 1, [1]))
+    found = set_intersection(filling.fill(column, cast(class_id, dtypes.int64)), rows)
+    return SparseTensor(found.indices, found.values, sizes)
 
 
-def _counted(rows: Tensor, class_id: int | None) -> Tensor:
-    """Which elements count: each class once in a row, and only `class_id` if there is one."""
-    places = filling.range_(shapes.shape(rows)[-1])
-    is_repeat = reduce_any(_matches(rows, rows) & (places < shapes.expand_dims(places, -1)), -1)
-    return ~is_repeat & (not_equal(rows, _ABSENT) if class_id is None else equal(rows, class_id))
-
-
-def _total(name: str, per_row: Tensor, weights: Operand | None) -> tuple[Variable, Tensor]:
-    if weights is not None:
-        per_row *= broadcast_weights(cast(weights, dtypes.float64), per_row)
-    total = accumulator(name, (), dtypes.float64)
-    return total, assign_add(total, reduce_sum(per_row))
-
-
-def _row_counts(flags: Tensor) -> Tensor:
-    return reduce_sum(cast(flags, dtypes.float64), -1)
+def _row_counts(
+    outcome: str, labels: Rows, best: Rows, class_id: int | None, weights: Operand | None, name: str
+) -> Tensor:
+    with name_scope(name):
+        if class_id is not None:
+            labels = _only(labels, class_id)
+            best = _only(best, class_id)
+        counts = cast(set_size(_OUTCOMES[outcome](best, labels)), dtypes.float64)
+        if weights is None:
+            return counts
+        with control_dependencies([assert_broadcastable(weights, counts)]):
+            return multiply(counts, cast(weights, dtypes.float64))
 
 
 def _at(stem: str, k: int | None, class_id: int | None = None) -> str:
@@ -69,7 +101,7 @@ def _at(stem: str, k: int | None, class_id: int | None = None) -> str:
 
 def _pair(stem: str, error: str) -> tuple[Callable[..., Metric], Callable[..., Metric]]:
     def of_indices(
-        labels: Operand | SparseTensor | SparseTensorValue,
+        labels: Labels,
         predictions_idx: Operand,
         k: int | None = None,
         class_id: int | None = None,
@@ -78,25 +110,23 @@ def _pair(stem: str, error: str) -> tuple[Callable[..., Metric], Callable[..., M
         updates_collections: Collections | None = None,
         name: str | None = None,
     ) -> Metric:
-        with name_scope(name, _at(stem, k, class_id), (predictions_idx, weights)):
+        def total(outcome: str) -> tuple[Variable, Tensor]:
+            with name_scope(_at(outcome, k, class_id)) as own:
+                added = reduce_sum(_row_counts(outcome, wanted, best, class_id, weights, f"{outcome}s"))
+                count = accumulator(own, (), dtypes.float64)
+                return count, assign_add(count, added, name="update")
+
+        with name_scope(name, _at(stem, k, class_id), (predictions_idx, weights)) as scope:
+            wanted = _rows(labels, predictions_idx)
             best = cast(predictions_idx, dtypes.int64)
-            wanted = _rows(labels, best)
-            judged, other = (best, wanted) if stem == "precision" else (wanted, best)
-            counted = _counted(judged, class_id)
-            is_right = reduce_any(_matches(judged, other), -1)
-            parts = [
-                _total(_at(outcome, k, class_id), _row_counts(counted & flags), weights)
-                for outcome, flags in (("true_positive", is_right), (error, ~is_right))
-            ]
-            return derived(
-                lambda right, wrong, name: arithmetic.div(right, right + wrong, name),
-                parts,
-                metrics_collections,
-                updates_collections,
-            )
+            right, now_right = total("true_positive")
+            wrong, now_wrong = total(error)
+            value = div(right, add(right, wrong), name=scope)
+            update = div(now_right, add(now_right, now_wrong), name="update")
+            return collected(value, update, metrics_collections, updates_collections)
 
     def of_scores(
-        labels: Operand | SparseTensor | SparseTensorValue,
+        labels: Labels,
         predictions: Operand,
         k: int,
         class_id: int | None = None,
@@ -119,8 +149,84 @@ precision_at_top_k, precision_at_k = _pair("precision", "false_positive")
 recall_at_top_k, recall_at_k = _pair("recall", "false_negative")
 
 
+def _repeated(rows: Rows, k: int) -> Rows:
+    """Each row `k` times, along a new last axis but one."""
+    with name_scope("labels_per_k") as scope:
+        if isinstance(rows, SparseTensor):
+            last = shapes.reshape(shapes.size(rows.dense_shape) + -1, [1])
+            pieces = slice_(rows.dense_shape, [0], last), [1], slice_(rows.dense_shape, last, [-1])
+            once = sparse_reshape(rows, concat(pieces, 0, name="expanded_shape"), name="expand")
+            return once if k == 1 else sparse_concat(-2, [once] * k, name=scope)
+        expanded = shapes.expand_dims(rows, -2, name="expand")
+        if k == 1:
+            return expanded
+        ones = filling.ones_like(shapes.shape(rows))
+        return filling.tile(expanded, concat((ones[:-1], (k,), ones[-1:]), 0, name="multiples"), name=scope)
+
+
+def _label_counts(rows: Rows, most: int) -> Tensor:
+    """Dense rows are padded with negative numbers."""
+    with name_scope("num_relevant") as scope:
+        if isinstance(rows, SparseTensor):
+            return minimum(set_size(rows), most, name=scope)
+        flags = where_v2(greater_equal(rows, 0), filling.ones_like(rows), filling.zeros_like(rows))
+        return minimum(reduce_sum(flags, -1), most, name=scope)
+
+
+def _average_precisions(labels: Labels, predictions_idx: Operand) -> Tensor:
+    with name_scope("average_precision") as scope:
+        best = cast(predictions_idx, dtypes.int64, name="predictions_idx")
+        k = best.shape[-1].value if best.shape.rank else None
+        if k is None:
+            raise ValueError(f"The number of predicted classes must be known, but their shape is {best.shape}.")
+        wanted = _rows(labels, best)
+        places = shapes.expand_dims(best, -1, name="predictions_idx_per_k")
+        hits = _row_counts("true_positive", _repeated(wanted, k), places, None, None, "relevant_per_k")
+        found = cumsum(hits, -1, name="tp_per_k")
+        precisions = div(found, cumsum(filling.ones_like(hits), -1, name="retrieved_per_k"), name="precision_per_k")
+        total = reduce_sum(multiply(precisions, hits, name="relevant_precision_per_k"), (-1,), name="precision_sum")
+        return div(total, cast(_label_counts(wanted, k), dtypes.float64), name=scope)
+
+
+def average_precision_at_top_k(
+    labels: Labels,
+    predictions_idx: Operand,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
+    name: str | None = None,
+) -> Metric:
+    """`average_precision_at_k`, of each example's predicted classes with the best first."""
+    with name_scope(name, "average_precision_at_top_k", (predictions_idx, weights)) as scope:
+        per_row = _average_precisions(labels, predictions_idx)
+        if weights is not None:
+            weights = broadcast_weights(cast(weights, dtypes.float64), per_row)
+            per_row = multiply(per_row, weights)
+        with name_scope("max") as own:
+            most = accumulator(own, (), dtypes.float64)
+            added = shapes.size(per_row, name="batch_max") if weights is None else reduce_sum(weights, name="batch_max")
+            now_most = assign_add(most, cast(added, dtypes.float64), name="update")
+        with name_scope("total") as own:
+            total = accumulator(own, (), dtypes.float64)
+            now_total = assign_add(total, reduce_sum(per_row, name="batch_total"), name="update")
+        value = div_no_nan(total, most, name="mean")
+        return collected(value, div_no_nan(now_total, now_most, name=scope), metrics_collections, updates_collections)
+
+
+def _within(labels: Labels, classes: Tensor) -> Rows:
+    """The labels, with -1 for those that no score stands for."""
+    rows = _as_ids(labels)
+    ids = rows.values if isinstance(rows, SparseTensor) else rows
+
+    def cleaned() -> Rows:
+        kept = where_v2(greater_equal(ids, classes), -1 * filling.ones_like(ids), ids)
+        return SparseTensor(rows.indices, kept, rows.dense_shape) if isinstance(rows, SparseTensor) else kept
+
+    return cond(greater_equal(reduce_max(ids), classes), cleaned, lambda: rows)
+
+
 def average_precision_at_k(
-    labels: Operand | SparseTensor | SparseTensorValue,
+    labels: Labels,
     predictions: Operand,
     k: int,
     weights: Operand | None = None,
@@ -131,13 +237,7 @@ def average_precision_at_k(
     """The mean over examples of the average precision at the places, among the `k` best, of their labels."""
     if k < 1:
         raise ValueError(f"Invalid k={k}.")
-    with name_scope(name, _at("average_precision", k), (predictions, weights)):
-        best = cast(top_k(convert_to_tensor(predictions), k).indices, dtypes.int64)
-        wanted = _rows(labels, best)
-        hits = cast(reduce_any(_matches(best, wanted), -1), dtypes.float64)
-        precisions = hits * cumsum(hits, -1) / list(range(1, k + 1))
-        per_row = reduce_sum(precisions, -1) / arithmetic.minimum(_row_counts(wanted >= 0), k)
-        most = _total("max_1", filling.ones_like(per_row), weights)
-        total = _total("total", per_row, weights)
-        value, update = (arithmetic.div_no_nan(*each) for each in zip(total, most, strict=True))
-        return collected(value, update, metrics_collections, updates_collections)
+    with name_scope(name, _at("average_precision", k), (predictions, weights)) as scope:
+        best = top_k(predictions, k).indices
+        known = _within(labels, cast(shapes.shape(predictions)[-1], dtypes.int64))
+        return average_precision_at_top_k(known, best, weights, metrics_collections, updates_collections, scope)

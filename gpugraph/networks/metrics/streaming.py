@@ -16,6 +16,7 @@ from gpugraph.networks.metrics.means import Metric
 from gpugraph.networks.types import Collections
 from gpugraph.ops.array.filling import ones_like
 from gpugraph.ops.array.sorting import in_top_k
+from gpugraph.ops.math.arithmetic import div, multiply
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import equal
 from gpugraph.ops.math.reductions import reduce_mean, reduce_sum
@@ -62,7 +63,53 @@ def accuracy(predictions: Operand, labels: Operand, weights: Operand | None = No
         correct = cast(equal(predictions, labels), dtypes.float32)
         if weights is None:
             return reduce_mean(correct)
-        return reduce_sum(correct * weights) / reduce_sum(ones_like(correct) * weights)
+        correct = multiply(correct, weights)
+        counted = multiply(weights, ones_like(correct))
+        return div(reduce_sum(correct), reduce_sum(counted))
+
+
+def sparse_recall_at_top_k(
+    labels: ranking.Labels,
+    top_k_predictions: Operand,
+    class_id: int | None = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the labels that are among each example's predicted classes."""
+    return ranking.recall_at_top_k(
+        labels, top_k_predictions, None, class_id, weights, metrics_collections, updates_collections, name
+    )
+
+
+def streaming_sparse_precision_at_top_k(
+    top_k_predictions: Operand,
+    labels: ranking.Labels,
+    class_id: int | None = None,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the predicted classes that are among each example's labels."""
+    return ranking.precision_at_top_k(
+        labels, top_k_predictions, None, class_id, weights, metrics_collections, updates_collections, name
+    )
+
+
+def streaming_sparse_average_precision_at_top_k(
+    top_k_predictions: Operand,
+    labels: ranking.Labels,
+    weights: Operand | None = None,
+    metrics_collections: Collections | None = None,
+    updates_collections: Collections | None = None,
+    name: str | None = None,
+) -> Metric:
+    """`average_precision_at_k`, of each example's predicted classes with the best first."""
+    return ranking.average_precision_at_top_k(
+        labels, top_k_predictions, weights, metrics_collections, updates_collections, name
+    )
 
 
 def aggregate_metrics(*value_update_tuples: Metric) -> tuple[list[Tensor], list[Tensor]]:
@@ -89,16 +136,14 @@ streaming_root_mean_squared_error = _predictions_first(means.root_mean_squared_e
 streaming_auc = _predictions_first(binary.auc)
 streaming_precision = _predictions_first(binary.precision)
 streaming_recall = _predictions_first(binary.recall)
+streaming_false_negative_rate = _predictions_first(binary.false_negative_rate)
+streaming_false_positive_rate = _predictions_first(binary.false_positive_rate)
 streaming_true_positives = _predictions_first(binary.true_positives)
 streaming_true_negatives = _predictions_first(binary.true_negatives)
 streaming_false_positives = _predictions_first(binary.false_positives)
 streaming_false_negatives = _predictions_first(binary.false_negatives)
 streaming_precision_at_thresholds = _predictions_first(binary.precision_at_thresholds)
 streaming_recall_at_thresholds = _predictions_first(binary.recall_at_thresholds)
-streaming_true_positives_at_thresholds = _predictions_first(binary.true_positives_at_thresholds)
-streaming_true_negatives_at_thresholds = _predictions_first(binary.true_negatives_at_thresholds)
-streaming_false_positives_at_thresholds = _predictions_first(binary.false_positives_at_thresholds)
-streaming_false_negatives_at_thresholds = _predictions_first(binary.false_negatives_at_thresholds)
 streaming_sensitivity_at_specificity = _predictions_first(binary.sensitivity_at_specificity)
 streaming_specificity_at_sensitivity = _predictions_first(binary.specificity_at_sensitivity)
 streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
