@@ -381,13 +381,14 @@ def _node_names(graph):
     return " ".join(names)
 
 
-def observe(tf, name):
+def observe(tf, name, cases=CASES):
     """A case's nodes, collections and shapes, and its results, gradients and variables over two steps."""
     with tf.Graph().as_default() as graph, tf.Session() as sess:
         tf.set_random_seed(5)
         tools = Tools(tf)
-        results = _flat(CASES[name](tools))
-        seen = {"nodes": _node_names(graph), "results": [f"{each.shape} {each.dtype.name}" for each in results]}
+        results = _flat(cases[name](tools))
+        kinds = [f"{each.shape} {each.dtype.name}" if hasattr(each, "dtype") else "op" for each in results]
+        seen = {"nodes": _node_names(graph), "results": kinds}
         for key in COLLECTIONS.split():
             if tf.get_collection(key):
                 seen[key] = [" ".join([each.name, *getattr(each, "aliases", [])]) for each in tf.get_collection(key)]
@@ -401,10 +402,13 @@ def observe(tf, name):
             results, updates = [], results
         else:
             sources = [x for x in tools.feed if x.dtype.is_floating] + tf.trainable_variables()
-            slopes = tf.gradients([tf.sin(each) for each in results], sources) if sources else []
+            losses = [tf.sin(each) for each in results if each.dtype.is_floating]
+            slopes = tf.gradients(losses, sources) if sources and losses else []
             results += [tf.convert_to_tensor(each) for each in slopes if each is not None]
         variables = tf.global_variables() + tf.local_variables()
         sess.run(tf.variables_initializer(variables))
+        if "seen" in name:  # the spare room of a metric that keeps what it has seen is no part of its state
+            variables = [each for each in variables if each.shape.ndims is not None]
         values = []
         for _ in range(2):
             for fetches in (results + tf.get_collection("regularization_losses"), updates, variables):
@@ -412,8 +416,12 @@ def observe(tf, name):
         return {**seen, "values": values}
 
 
-if __name__ == "__main__":
+def record(path, cases):
     import tensorflow
 
-    lines = [f"{json.dumps(name)}:{json.dumps(observe(tensorflow, name), separators=(',', ':'))}" for name in CASES]
-    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    seen = {name: json.dumps(observe(tensorflow, name, cases), separators=(",", ":")) for name in cases}
+    path.write_text("{\n" + ",\n".join(f"{json.dumps(name)}:{text}" for name, text in seen.items()) + "\n}\n")
+
+
+if __name__ == "__main__":
+    record(RECORD, CASES)

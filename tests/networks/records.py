@@ -11,10 +11,7 @@ from tests.networks import layer_cases, sequence_cases
 LAYER_RECORDS = json.loads(layer_cases.RECORD.read_text())
 SEQUENCE_RECORDS = json.loads(sequence_cases.RECORD.read_text())
 # These give TensorFlow's results, variables and collections through other nodes.
-OTHER_NODES = re.compile(
-    r"under scope|norm renorm|slim unit|group norm|optimize|train op|loss slim|batch accuracy|keras"
-    r"|metric (?!mean|tensor|root|below|accuracy$)"
-)
+OTHER_NODES = re.compile(r"under scope|train op( clipped)?$|keras|metric (iou|accuracy unknown)")
 # A case belongs to the first package whose pattern matches its name, so each belongs to exactly one.
 LAYER_PACKAGES = {
     "slim": "slim|(group|layer|instance) norm|optimize|train op|loss slim",

@@ -18,7 +18,6 @@ from gpugraph.addons.slim.variables import (
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
-from gpugraph.networks.embeddings import embedding_lookup
 from gpugraph.networks.layers.arguments import ZEROS, known_size, per_spatial_axis
 from gpugraph.networks.layers.base import Layer
 from gpugraph.networks.layers.convolution import (
@@ -38,7 +37,7 @@ from gpugraph.variables.regularizers import Regularizer
 from gpugraph.variables.scope import Reuse, VariableScope, variable_scope
 
 NormalizerParams = Mapping[str, Any]  # the keyword arguments of a `normalizer_fn`
-_XAVIER = xavier_initializer()
+XAVIER = xavier_initializer()
 _CONVOLUTIONS = {1: Conv1D, 2: Conv2D, 3: Conv3D}
 _RENAMED = {
     "kernel": "weights",
@@ -74,9 +73,10 @@ def _applied(layer: Layer, x: Tensor, variables_collections: VariablesCollection
     return outputs
 
 
-def _normalized(
+def normalized(
     outputs: Tensor, normalizer_fn: Callable[..., Tensor] | None, normalizer_params: NormalizerParams | None
 ) -> Tensor:
+    """`outputs` through the normalizer, if there is one."""
     return outputs if normalizer_fn is None else normalizer_fn(outputs, **(normalizer_params or {}))
 
 
@@ -87,7 +87,7 @@ def fully_connected(
     activation_fn: Activation | None = activations.relu,
     normalizer_fn: Callable[..., Tensor] | None = None,
     normalizer_params: NormalizerParams | None = None,
-    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_initializer: InitializerLike | None = XAVIER,
     weights_regularizer: Regularizer | None = None,
     biases_initializer: InitializerLike | None = ZEROS,
     biases_regularizer: Regularizer | None = None,
@@ -113,7 +113,7 @@ def fully_connected(
             _reuse=reuse,
         )
         outputs = _applied(layer, x, variables_collections)
-        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        outputs = normalized(outputs, normalizer_fn, normalizer_params)
         return activated(outputs, activation_fn, outputs_collections, scope)
 
 
@@ -135,7 +135,7 @@ def convolution(
     activation_fn: Activation | None = activations.relu,
     normalizer_fn: Callable[..., Tensor] | None = None,
     normalizer_params: NormalizerParams | None = None,
-    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_initializer: InitializerLike | None = XAVIER,
     weights_regularizer: Regularizer | None = None,
     biases_initializer: InitializerLike | None = ZEROS,
     biases_regularizer: Regularizer | None = None,
@@ -171,7 +171,7 @@ def convolution(
             _reuse=reuse,
         )
         outputs = _applied(layer, x, variables_collections)
-        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        outputs = normalized(outputs, normalizer_fn, normalizer_params)
         return activated(outputs, activation_fn, outputs_collections, scope)
 
 
@@ -200,7 +200,7 @@ def convolution2d_transpose(
     activation_fn: Activation | None = activations.relu,
     normalizer_fn: Callable[..., Tensor] | None = None,
     normalizer_params: NormalizerParams | None = None,
-    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_initializer: InitializerLike | None = XAVIER,
     weights_regularizer: Regularizer | None = None,
     biases_initializer: InitializerLike | None = ZEROS,
     biases_regularizer: Regularizer | None = None,
@@ -230,7 +230,7 @@ def convolution2d_transpose(
             _reuse=reuse,
         )
         outputs = _applied(layer, x, variables_collections)
-        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        outputs = normalized(outputs, normalizer_fn, normalizer_params)
         return activated(outputs, activation_fn, outputs_collections, scope)
 
 
@@ -245,7 +245,7 @@ def convolution3d_transpose(
     activation_fn: Activation | None = activations.relu,
     normalizer_fn: Callable[..., Tensor] | None = None,
     normalizer_params: NormalizerParams | None = None,
-    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_initializer: InitializerLike | None = XAVIER,
     weights_regularizer: Regularizer | None = None,
     biases_initializer: InitializerLike | None = ZEROS,
     biases_regularizer: Regularizer | None = None,
@@ -275,7 +275,7 @@ def convolution3d_transpose(
             _reuse=reuse,
         )
         outputs = _applied(layer, x, variables_collections)
-        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        outputs = normalized(outputs, normalizer_fn, normalizer_params)
         return activated(outputs, activation_fn, outputs_collections, scope)
 
 
@@ -292,7 +292,7 @@ def separable_convolution2d(
     activation_fn: Activation | None = activations.relu,
     normalizer_fn: Callable[..., Tensor] | None = None,
     normalizer_params: NormalizerParams | None = None,
-    weights_initializer: InitializerLike | None = _XAVIER,
+    weights_initializer: InitializerLike | None = XAVIER,
     pointwise_initializer: InitializerLike | None = None,
     weights_regularizer: Regularizer | None = None,
     biases_initializer: InitializerLike | None = ZEROS,
@@ -361,7 +361,7 @@ def separable_convolution2d(
                 _reuse=reuse,
             )
             outputs = _applied(layer, x, variables_collections)
-        outputs = _normalized(outputs, normalizer_fn, normalizer_params)
+        outputs = normalized(outputs, normalizer_fn, normalizer_params)
         return activated(outputs, activation_fn, outputs_collections, scope)
 
 
@@ -385,25 +385,3 @@ def bias_add(
         collections = get_variable_collections(variables_collections, "biases")
         biases = model_variable("biases", [depth], x.dtype.base_dtype, initializer, regularizer, trainable, collections)
         return activated(activations.bias_add(x, biases, data_format), activation_fn, outputs_collections, scope)
-
-
-def embed_sequence(
-    ids: Operand,
-    vocab_size: int | None = None,
-    embed_dim: int | None = None,
-    unique: bool = False,
-    initializer: InitializerLike | None = None,
-    regularizer: Regularizer | None = None,
-    trainable: bool = True,
-    scope: ScopeLike | None = None,
-    reuse: Reuse = None,
-) -> Tensor:
-    """A learned vector for each id. `unique` is a hint about speed, and changes nothing."""
-    if not (reuse or (vocab_size and embed_dim)):
-        raise ValueError(f"Must specify vocab size and embedding dimension when not reusing: {vocab_size}, {embed_dim}")
-    with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
-        shape = None if None in (vocab_size, embed_dim) else [vocab_size, embed_dim]
-        table = model_variable(
-            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
-        )
-        return embedding_lookup(table, ids)

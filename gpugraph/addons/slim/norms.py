@@ -28,6 +28,7 @@ from gpugraph.networks.types import Activation, Collections, Condition, ScopeLik
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import identity
 from gpugraph.ops.control_flow.cond import smart_cond, smart_constant_value
+from gpugraph.ops.math.elementary import rsqrt
 from gpugraph.ops.nn import normalization
 from gpugraph.training.optimizers.moving_averages import assign_moving_average
 from gpugraph.variables.initializers import InitializerLike
@@ -338,7 +339,7 @@ def group_norm(
 ) -> Tensor:
     """Normalize each group of neighbouring channels over `reduction_axes`.
 
-    `mean_close_to_zero` allows a less exact variance; the exact one is always used.
+    `mean_close_to_zero` computes the variance in one pass, which is less exact.
     """
     parameters = _Parameters(center, scale, trainable, variables_collections, param_initializers)
     x = convert_to_tensor(inputs)
@@ -347,15 +348,25 @@ def group_norm(
     reduced = [range(len(x.shape))[each] for each in reduction_axes]
     if depth % groups or axis in reduced:
         raise ValueError(f"{groups} groups must divide the {depth} channels, whose axis is not among reduction_axes.")
+    given = shapes.shape(x)
+    sizes = [given[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
+    grouped = shapes.reshape(x, [*sizes[:axis], groups, depth // groups, *sizes[axis + 1 :]])
     with variable_scope(scope, "GroupNorm", [x], reuse=reuse) as scope:
-        sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
-        grouped = shapes.reshape(x, [*sizes[:axis], groups, depth // groups, *sizes[axis + 1 :]])
-        spread = [groups, depth // groups] + [1] * (len(x.shape) - axis - 1)
+        spread = [1] * axis + [groups, depth // groups] + [1] * (len(x.shape) - axis - 1)
         beta = shapes.reshape(parameters.variable("beta", [depth], x.dtype), spread) if center else None
         gamma = shapes.reshape(parameters.variable("gamma", [depth], x.dtype), spread) if scale else None
         axes = [axis + 1, *(each + 1 if each > axis else each for each in reduced)]
-        mean, variance = normalization.moments(grouped, axes, keepdims=True)
-        outputs = shapes.reshape(
-            normalization.batch_normalization(grouped, mean, variance, beta, gamma, epsilon), sizes
-        )
+        if mean_close_to_zero:
+            count, total, squares, _ = normalization.sufficient_statistics(grouped, axes, keepdims=True)
+            mean, variance = normalization.normalize_moments(count, total, squares, None)
+        else:
+            mean, variance = normalization.moments(grouped, axes, keepdims=True)
+        gain = rsqrt(variance + epsilon)
+        offset = -mean * gain
+        if gamma is not None:
+            gain *= gamma
+            offset *= gamma
+        if beta is not None:
+            offset += beta
+        outputs = shapes.reshape(grouped * gain + offset, sizes)
         return activated(outputs, activation_fn, outputs_collections, scope)

@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gpugraph.addons.slim.layers import channels_of
 from gpugraph.addons.slim.scopes import add_arg_scope, collect_named_outputs
-from gpugraph.framework import dtypes
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.autodiff.custom import custom_gradient
+from gpugraph.framework import dtypes, static_values
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import Operand, Scalar
+from gpugraph.framework.types import DTypeLike, Operand, Scalar
 from gpugraph.networks.layers import core, pooling
-from gpugraph.networks.layers.arguments import known_size, per_spatial_axis
+from gpugraph.networks.layers.arguments import channel_order, known_size, per_spatial_axis
 from gpugraph.networks.types import Collections, Condition, ScopeLike, WindowSizes
 from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array.gathering import gather_nd
+from gpugraph.ops.array.joining import concat
+from gpugraph.ops.array.selecting import where
+from gpugraph.ops.array.slicing import strided_slice
 from gpugraph.ops.control_flow import cond
 from gpugraph.ops.math import arithmetic, casts
+from gpugraph.ops.math.comparisons import not_equal
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.math.reductions import reduce_max, reduce_sum
-from gpugraph.ops.nn import activations
+from gpugraph.ops.nn import activations, windows
+from gpugraph.ops.nn import pooling as pooling_ops
 from gpugraph.variables.scope import variable_scope
 
 _T = TypeVar("_T")
@@ -110,26 +118,135 @@ def one_hot_encoding(
 def unit_norm(inputs: TensorLike, dim: int, epsilon: float = 1e-07, scope: ScopeLike | None = None) -> Tensor:
     """`inputs` scaled to length 1 along the axis `dim`."""
     with variable_scope(scope, "UnitNorm", [inputs]):
-        return inputs / sqrt(epsilon + reduce_sum(arithmetic.square(inputs), dim, keepdims=True))
+        rank = inputs.shape.rank
+        if rank is None or not -rank <= dim < rank:
+            raise ValueError(f"dim must be an axis of an input of known rank, but it is {dim} for {inputs.shape}.")
+        dim %= rank
+        lengths = sqrt(epsilon + reduce_sum(arithmetic.square(inputs), dim, keepdims=True))
+        multiples = [filling.ones([dim], dtypes.int32)] if dim else []
+        multiples.append(strided_slice(shapes.shape(inputs), [dim], [dim + 1]))
+        if dim < rank - 1:
+            multiples.append(filling.ones([rank - 1 - dim], dtypes.int32))
+        return arithmetic.div(inputs, filling.tile(lengths, concat(multiples, 0)))
 
 
 @add_arg_scope
 def maxout(inputs: Operand, num_units: int, axis: int = -1, scope: ScopeLike | None = None) -> Tensor:
-    """Split an axis into `num_units` runs of neighbours, and keep the largest of each."""
+    """Keep the largest of each run of neighbours along the last axis, so that `num_units` are left.
+
+    As in TensorFlow, with another `axis` the elements are only reshaped: the runs still lie along the last one.
+    """
     with variable_scope(scope, "MaxOut", [inputs]):
         x = convert_to_tensor(inputs)
         depth = known_size(x.shape, axis)
-        axis = axis % len(x.shape)
         if depth % num_units:
             raise ValueError(f"number of features({depth}) is not a multiple of num_units({num_units})")
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
-        sizes[axis : axis + 1] = num_units, depth // num_units
-        return reduce_max(shapes.reshape(x, sizes), axis + 1)
+        sizes[axis] = num_units
+        return reduce_max(shapes.reshape(x, [*sizes, depth // num_units]), -1)
+
+
+@add_arg_scope
+def pool(
+    inputs: Operand,
+    kernel_size: WindowSizes,
+    pooling_type: str,
+    padding: str = "VALID",
+    data_format: str | None = None,
+    dilation_rate: WindowSizes = 1,
+    stride: WindowSizes = 1,
+    outputs_collections: Collections | None = None,
+    scope: str | None = None,
+) -> Tensor:
+    """Pooling of the type "MAX" or "AVG", in as many dimensions as the input has."""
+    with name_scope(scope, f"{pooling_type.lower()}_pool", [inputs]) as scope:
+        x = convert_to_tensor(inputs)
+        rank = windows.spatial_rank_of(x)
+        window, rates, strides = (n_positive_integers(rank, each) for each in (kernel_size, dilation_rate, stride))
+        outputs = pooling_ops.pool(x, window, pooling_type, padding, rates, strides, scope, data_format)
+        return collect_named_outputs(outputs_collections, scope, outputs)
+
+
+@add_arg_scope
+def dense_to_sparse(
+    tensor: Operand,
+    eos_token: Operand = 0,
+    outputs_collections: Collections | None = None,
+    scope: ScopeLike | None = None,
+) -> SparseTensor:
+    """The elements other than `eos_token`, as a sparse tensor."""
+    with variable_scope(scope, "dense_to_sparse", [tensor]) as scope:
+        x = convert_to_tensor(tensor)
+        indices = where(not_equal(x, constant(eos_token, x.dtype.base_dtype)))
+        outputs = SparseTensor(indices, gather_nd(x, indices), shapes.shape(x, out_type=dtypes.int64))
+        return collect_named_outputs(outputs_collections, scope.name, outputs)
+
+
+@add_arg_scope
+def images_to_sequence(
+    inputs: Operand, data_format: str = "NHWC", outputs_collections: Collections | None = None, scope: str | None = None
+) -> Tensor:
+    """Each row of each image as a sequence, time first: `[width, images * height, channels]`."""
+    with name_scope(scope, "ImagesToSequence", [inputs]) as scope:
+        x = convert_to_tensor(inputs)
+        if channels_of(data_format, 2) == "channels_first":
+            x = shapes.transpose(x, [0, 2, 3, 1])
+        sizes = shapes.shape(x)
+        images, height = sizes[0], sizes[1]
+        columns = shapes.transpose(x, [2, 0, 1, 3])
+        outputs = shapes.reshape(columns, [known_size(x.shape, 2), images * height, known_size(x.shape, 3)])
+        return collect_named_outputs(outputs_collections, scope, outputs)
+
+
+@add_arg_scope
+def sequence_to_images(
+    inputs: Operand,
+    height: int,
+    output_data_format: str = "channels_last",
+    outputs_collections: Collections | None = None,
+    scope: str | None = None,
+) -> Tensor:
+    """The inverse of `images_to_sequence`."""
+    with name_scope(scope, "SequenceToImages", [inputs]) as scope:
+        x = convert_to_tensor(inputs)
+        rows = x.shape.with_rank(3)[1].value
+        images = -1 if rows is None else rows // height
+        columns = shapes.reshape(x, [known_size(x.shape, 0), images, height, known_size(x.shape, 2)])
+        order = [1, 3, 2, 0] if channel_order(output_data_format) == "channels_first" else [1, 2, 0, 3]
+        return collect_named_outputs(outputs_collections, scope, shapes.transpose(columns, order))
+
+
+def scale_gradient(inputs: Operand, gradient_multiplier: Operand) -> Tensor:
+    """`inputs`, with the gradient that flows back through them multiplied."""
+
+    @custom_gradient
+    def scaled(x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        return x, lambda grad: convert_to_tensor(grad) * gradient_multiplier
+
+    with name_scope(None, "scale_gradient", [inputs]):
+        return scaled(inputs)
 
 
 def smart_cond(pred: Condition, fn1: Callable[[], _T], fn2: Callable[[], _T], name: str | None = None) -> _T:
     """`fn1()` if `pred` holds and else `fn2()`. Only one is built if `pred` is known without a run."""
     return cond.smart_cond(pred, fn1, fn2, name)
+
+
+def static_cond(pred: object, fn1: Callable[[], _T], fn2: Callable[[], _T]) -> _T:
+    """`fn1()` if the Python value `pred` is true, and else `fn2()`."""
+    return smart_cond(bool(pred), fn1, fn2)
+
+
+def constant_value(value_or_tensor_or_var: Any, dtype: DTypeLike | None = None) -> Any:
+    """A Python value itself; a tensor's value if that is known without a run; or else None."""
+    value = value_or_tensor_or_var
+    if value is None:
+        raise ValueError("value_or_tensor_or_var cannot be None")
+    if not isinstance(value, TensorLike):
+        return value
+    if dtype is not None and value.dtype != dtype:
+        raise ValueError(f"Expected the dtype {dtype}, but {value.name} has {value.dtype.name}.")
+    return static_values.constant_value(value) if isinstance(value, Tensor) else None
 
 
 def channel_dimension(shape: TensorShape, data_format: str, min_rank: int = 1) -> int:
@@ -140,6 +257,11 @@ def channel_dimension(shape: TensorShape, data_format: str, min_rank: int = 1) -
 def last_dimension(shape: TensorShape, min_rank: int = 1) -> int:
     """The known size of the last of at least `min_rank` axes."""
     return channel_dimension(shape, "NHWC", min_rank)
+
+
+def n_positive_integers(n: int, value: WindowSizes) -> tuple[int, ...]:
+    """`n` sizes, from one or from `n`."""
+    return per_spatial_axis(value, n, "value")
 
 
 def two_element_tuple(int_or_tuple: WindowSizes) -> tuple[int, ...]:

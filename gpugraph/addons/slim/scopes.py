@@ -8,18 +8,19 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.scopes import add_to_collections, get_collection
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
 from gpugraph.networks.types import Collections
 from gpugraph.variables.scope import variable_scope
 
 _T = TypeVar("_T")
-_Output = TypeVar("_Output", bound=TensorLike)
+_Output = TypeVar("_Output", bound=TensorLike | SparseTensor)
 Defaults = dict[str, dict[str, Any]]
 _current: ContextVar[Defaults | None] = ContextVar("arg_scope", default=None)
 
@@ -39,6 +40,11 @@ def add_arg_scope(func: Callable[..., _T]) -> Callable[..., _T]:
 
     scoped._key_op = key  # type: ignore[attr-defined]
     return scoped
+
+
+def arg_scope_func_key(op: Callable[..., Any]) -> str:
+    """The key of a function's defaults in what `arg_scope` yields."""
+    return getattr(op, "_key_op", str(op))
 
 
 def has_arg_scope(func: Callable[..., Any]) -> bool:
@@ -96,6 +102,13 @@ def _in_series(
         for number, args in enumerate(arguments, 1):
             x = layer(x, *args, **options, scope=f"{stem}_{number}")
         return x
+
+
+class NamedOutputs(NamedTuple):
+    """A layer's outputs, with its name."""
+
+    name: str
+    outputs: Any
 
 
 def append_tensor_alias(tensor: _Output, alias: str) -> _Output:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Literal, TypeAlias
 
+from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph_keys import GraphKeys
@@ -15,16 +16,21 @@ from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Gradient, Operand, Scalar
 from gpugraph.networks.types import ScopeLike
 from gpugraph.ops.array.core import no_op, with_dependencies
+from gpugraph.ops.array.filling import ones_like
+from gpugraph.ops.array.selecting import where
 from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.math import clipping
+from gpugraph.ops.math.arithmetic import maximum, minimum, square
 from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.elementary import exp, log, sqrt
 from gpugraph.ops.random.sampling import truncated_normal
 from gpugraph.summaries.ops import histogram, scalar
 from gpugraph.training.global_step import get_global_step, get_or_create_global_step
 from gpugraph.training.optimizers import algorithms
 from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.training.optimizers.moving_averages import assign_moving_average
 from gpugraph.training.types import GradsAndVars, NestedVariables, Update
-from gpugraph.variables.initializers import Constant
+from gpugraph.variables.initializers import Constant, Zeros
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable
@@ -208,6 +214,46 @@ def optimize_loss(
             pairs, global_step=global_step if increment_global_step else None, name="train"
         )
         return with_dependencies([step], loss)
+
+
+def adaptive_clipping_fn(
+    std_factor: float = 2.0,
+    decay: float = 0.95,
+    static_max_norm: float | None = None,
+    global_step: TensorLike | None = None,
+    report_summary: bool = False,
+    epsilon: float = 1e-08,
+    name: ScopeLike | None = None,
+) -> Callable[[GradsAndVars], GradsAndVars]:
+    """A `clip_gradients` for `optimize_loss`, which keeps moving averages of the logarithm of the global norm.
+
+    A norm more than `std_factor` standard deviations above the mean is scaled to the mean.
+    """
+
+    def average(name: str, value: Tensor, keeping: Scalar) -> Tensor:
+        variable = get_variable(name, value.shape, value.dtype, Zeros(), trainable=False)
+        return assign_moving_average(variable, value, keeping, zero_debias=False)
+
+    def clip(grads_and_vars: GradsAndVars) -> GradsAndVars:
+        norm = clipping.global_norm([grad for grad, _ in grads_and_vars])
+        with variable_scope(name, "AdaptiveMaxNorm", [norm]):
+            log_norm = log(norm + epsilon)
+            keeping: Scalar = decay
+            if global_step is not None:  # the first steps count in full
+                steps = cast(global_step, dtypes.float32)
+                keeping = minimum(decay, steps / (steps + 1.0))
+            mean = average("mean", log_norm, keeping)
+            variance = average("sq_mean", square(log_norm), keeping) - square(mean)
+            stddev = sqrt(maximum(epsilon, variance))
+            limit = exp(mean + std_factor * stddev)
+        if report_summary:
+            scalar("global_norm/adaptive_max_gradient_norm", limit)
+        factor = where(norm < limit, ones_like(norm), exp(mean) / norm)
+        if static_max_norm is not None:
+            factor = minimum(static_max_norm / norm, factor)
+        return [(_changed(grad, lambda values: values * factor), var) for grad, var in grads_and_vars]
+
+    return clip
 
 
 def _as_rate(rate: Scalar | None) -> TensorLike | None:

@@ -6,21 +6,29 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpugraph.addons.slim.scopes import add_arg_scope
+from gpugraph.devices import DeviceSpec
 from gpugraph.framework import dtypes, scopes
+from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, get_collection
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DeviceRequest, DTypeLike, Operand, ShapeLike
 from gpugraph.networks.types import ScopeLike
 from gpugraph.ops.array.core import group, placeholder
+from gpugraph.ops.array.filling import zeros
+from gpugraph.ops.control_flow.assertions import Assert
+from gpugraph.ops.math.comparisons import logical_not
+from gpugraph.ops.state.assignments import assign, is_variable_initialized
 from gpugraph.session.session import Session
+from gpugraph.training.global_step import assert_global_step, get_global_step
 from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.partitioned import Partitioner
 from gpugraph.variables.regularizers import Regularizer
@@ -201,7 +209,7 @@ def get_unique_variable(var_op_name: str) -> Variable:
 
 def get_variable_full_name(var: Variable) -> str:
     """The name under which a checkpoint keeps a variable."""
-    return var.op.name
+    return var._save_slice_info.full_name if var._save_slice_info else var.op.name
 
 
 def get_variables_to_restore(
@@ -232,6 +240,44 @@ def filter_variables(
     return [each for each in var_list if has(each, wanted) and not has(each, exclude_patterns or ())]
 
 
+def zero_initializer(ref: Variable, use_locking: bool = True, name: str = "zero_initializer") -> Tensor:
+    """Fill a variable with zeros, and give its value. The run fails if it has been initialized already."""
+    with scopes.name_scope(name, values=[ref]) as scope:
+        is_new = Assert(logical_not(is_variable_initialized(ref)), [f"{ref.op.name} is already initialized"])
+        with scopes.control_dependencies([is_new]):
+            return assign(ref, zeros(ref.shape, ref.dtype.base_dtype), use_locking=use_locking, name=scope)
+
+
+def assert_or_get_global_step(
+    graph: Graph | None = None, global_step_tensor: TensorLike | None = None
+) -> TensorLike | None:
+    """The given global step, checked, or else the graph's."""
+    if global_step_tensor is None:
+        return get_global_step(graph)
+    assert_global_step(global_step_tensor)
+    return global_step_tensor
+
+
+class VariableDeviceChooser:
+    """A device function that gives the ops it is asked about to `num_tasks` parameter servers in turn."""
+
+    def __init__(
+        self,
+        num_tasks: int = 0,
+        job_name: str = "ps",
+        device_type: str = "CPU",
+        device_index: int = 0,
+        replica: int | None = None,
+    ) -> None:
+        self._spec = partial(DeviceSpec, replica=replica, device_type=device_type, device_index=device_index)
+        self._job_name = job_name
+        self._tasks = cycle(range(num_tasks))
+
+    def __call__(self, op: Operation) -> str:
+        task = next(self._tasks, None)
+        return self._spec(job=None if task is None else self._job_name, task=task).to_string()
+
+
 def assign_from_values(var_names_to_values: Mapping[str, ArrayLike]) -> tuple[Operation, dict[Tensor, np.ndarray]]:
     """An op that gives variables new values, and the feeds to run it with."""
     feeds = {}
@@ -246,5 +292,5 @@ def assign_from_values(var_names_to_values: Mapping[str, ArrayLike]) -> tuple[Op
 
 def assign_from_values_fn(var_names_to_values: Mapping[str, ArrayLike]) -> Callable[[Session], None]:
     """A function of a Session that gives variables new values."""
-    assign, feeds = assign_from_values(var_names_to_values)
-    return lambda session: session.run(assign, feeds)
+    assignments, feeds = assign_from_values(var_names_to_values)
+    return lambda session: session.run(assignments, feeds)

@@ -1,10 +1,12 @@
 """`tf.contrib.layers`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.addons.slim.layers import (
     bias_add as bias_add, convolution as convolution, convolution1d as convolution1d, convolution2d as convolution2d,
     convolution2d_transpose as convolution2d_transpose, convolution3d as convolution3d,
-    convolution3d_transpose as convolution3d_transpose, elu as elu, embed_sequence as embed_sequence,
+    convolution3d_transpose as convolution3d_transpose, elu as elu,
     fully_connected as fully_connected, linear as linear, relu as relu, relu6 as relu6,
     separable_convolution2d as separable_convolution2d,
 )
@@ -36,5 +38,31 @@ conv3d_transpose = convolution3d_transpose
 separable_conv2d = separable_convolution2d
 variance_scaling_initializer = _initializers.contrib_variance_scaling
 xavier_initializer_conv2d = xavier_initializer
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.slim.summaries import summarize_tensors as summarize_tensors
+    from gpugraph.addons.slim.summaries import summarize_tensor as summarize_tensor
+    from gpugraph.addons.slim.summaries import summarize_collection as summarize_collection
+    from gpugraph.addons.slim.summaries import summarize_activations as summarize_activations
+    from gpugraph.addons.slim.summaries import summarize_activation as summarize_activation
+    from gpugraph.addons.slim.recomputation import rev_block as rev_block
+    from gpugraph.addons.slim.recomputation import recompute_grad as recompute_grad
+    from gpugraph.addons.slim.recomputation import RevBlock as RevBlock
+    from gpugraph.addons.slim.encoders import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
+    from gpugraph.addons.slim.encoders import embedding_lookup_unique as embedding_lookup_unique
+    from gpugraph.addons.slim.encoders import embed_sequence as embed_sequence
+    from gpugraph.addons.slim.encoders import bow_encoder as bow_encoder
+    from gpugraph.addons.slim.ops import scale_gradient as scale_gradient
+    from gpugraph.addons.slim.ops import sequence_to_images as sequence_to_images
+    from gpugraph.addons.slim.ops import images_to_sequence as images_to_sequence
+    from gpugraph.addons.slim.ops import dense_to_sparse as dense_to_sparse
+    from gpugraph.addons.slim.gdn import gdn as gdn
+    from gpugraph.addons.slim.gdn import GDN as GDN
+    from gpugraph.addons.slim.rare_layers import legacy_relu as legacy_relu
+    from gpugraph.addons.slim.rare_layers import legacy_linear as legacy_linear
+    from gpugraph.addons.slim.rare_layers import legacy_fully_connected as legacy_fully_connected
+    from gpugraph.addons.slim.rare_layers import spatial_softmax as spatial_softmax
+    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as convolution2d_in_plane
+    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as conv2d_in_plane
 
 _namespaces.complete(__name__)

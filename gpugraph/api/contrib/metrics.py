@@ -1,14 +1,14 @@
 """`tf.contrib.metrics`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.networks.metrics.binary import f1_score as f1_score
 from gpugraph.networks.metrics.streaming import (
     accuracy as accuracy, aggregate_metric_map as aggregate_metric_map, aggregate_metrics as aggregate_metrics,
     streaming_accuracy as streaming_accuracy, streaming_auc as streaming_auc,
     streaming_false_negatives as streaming_false_negatives,
-    streaming_false_negatives_at_thresholds as streaming_false_negatives_at_thresholds,
     streaming_false_positives as streaming_false_positives,
-    streaming_false_positives_at_thresholds as streaming_false_positives_at_thresholds,
     streaming_mean as streaming_mean, streaming_mean_absolute_error as streaming_mean_absolute_error,
     streaming_mean_cosine_distance as streaming_mean_cosine_distance, streaming_mean_iou as streaming_mean_iou,
     streaming_mean_relative_error as streaming_mean_relative_error,
@@ -23,10 +23,51 @@ from gpugraph.networks.metrics.streaming import (
     streaming_sparse_recall_at_k as streaming_sparse_recall_at_k,
     streaming_specificity_at_sensitivity as streaming_specificity_at_sensitivity,
     streaming_true_negatives as streaming_true_negatives,
-    streaming_true_negatives_at_thresholds as streaming_true_negatives_at_thresholds,
     streaming_true_positives as streaming_true_positives,
-    streaming_true_positives_at_thresholds as streaming_true_positives_at_thresholds,
 )
 from gpugraph.ops.math.segments import confusion_matrix as confusion_matrix
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.networks.metrics.curves import (
+        streaming_false_positive_rate_at_thresholds as streaming_false_positive_rate_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import (
+        streaming_false_negative_rate_at_thresholds as streaming_false_negative_rate_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import (
+        streaming_false_negatives_at_thresholds as streaming_false_negatives_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import (
+        streaming_false_positives_at_thresholds as streaming_false_positives_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import (
+        streaming_true_negatives_at_thresholds as streaming_true_negatives_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import (
+        streaming_true_positives_at_thresholds as streaming_true_positives_at_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import streaming_dynamic_auc as streaming_dynamic_auc
+    from gpugraph.networks.metrics.curves import streaming_curve_points as streaming_curve_points
+    from gpugraph.networks.metrics.curves import recall_at_precision as recall_at_precision
+    from gpugraph.networks.metrics.curves import (
+        precision_recall_at_equal_thresholds as precision_recall_at_equal_thresholds,
+    )
+    from gpugraph.networks.metrics.curves import precision_at_recall as precision_at_recall
+    from gpugraph.networks.metrics.curves import auc_with_confidence_intervals as auc_with_confidence_intervals
+    from gpugraph.networks.metrics.curves import auc_using_histogram as auc_using_histogram
+    from gpugraph.networks.metrics.streaming import (
+        streaming_sparse_precision_at_top_k as streaming_sparse_precision_at_top_k,
+    )
+    from gpugraph.networks.metrics.streaming import (
+        streaming_sparse_average_precision_at_top_k as streaming_sparse_average_precision_at_top_k,
+    )
+    from gpugraph.networks.metrics.streaming import streaming_false_positive_rate as streaming_false_positive_rate
+    from gpugraph.networks.metrics.streaming import streaming_false_negative_rate as streaming_false_negative_rate
+    from gpugraph.networks.metrics.streaming import sparse_recall_at_top_k as sparse_recall_at_top_k
+    from gpugraph.networks.metrics.statistics import streaming_pearson_correlation as streaming_pearson_correlation
+    from gpugraph.networks.metrics.statistics import streaming_covariance as streaming_covariance
+    from gpugraph.networks.metrics.statistics import streaming_concat as streaming_concat
+    from gpugraph.networks.metrics.statistics import count as count
+    from gpugraph.networks.metrics.statistics import cohen_kappa as cohen_kappa
 
 _namespaces.complete(__name__)

@@ -3,8 +3,9 @@
 CASES = []
 
 COVERED_ELSEWHERE = {
+    "tests/addons/test_framework.py": "GenerateVocabRemapping LoadAndRemapMatrix",
     "tests/training/saving/test_tensorflow_files.py": (
         "SaveV2 RestoreV2 ShardedFilename MergeV2Checkpoints ScalarSummary HistogramSummary ImageSummary "
         "AudioSummaryV2 TensorSummaryV2 MergeSummary"
-    )
+    ),
 }

@@ -1,5 +1,7 @@
 """`tf.contrib.slim.layers`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.addons.slim.layers import (
     bias_add as bias_add, convolution as convolution, convolution1d as convolution1d, convolution2d as convolution2d,
@@ -21,5 +23,20 @@ conv2d_transpose = convolution2d_transpose
 conv3d = convolution3d
 conv3d_transpose = convolution3d_transpose
 separable_conv2d = separable_convolution2d
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.slim.ops import pool as pool
+    from gpugraph.addons.slim.ops import scale_gradient as scale_gradient
+    from gpugraph.addons.slim.ops import sequence_to_images as sequence_to_images
+    from gpugraph.addons.slim.ops import images_to_sequence as images_to_sequence
+    from gpugraph.addons.slim.ops import dense_to_sparse as dense_to_sparse
+    from gpugraph.addons.slim.gdn import gdn as gdn
+    from gpugraph.addons.slim.gdn import GDN as GDN
+    from gpugraph.addons.slim.rare_layers import legacy_relu as legacy_relu
+    from gpugraph.addons.slim.rare_layers import legacy_linear as legacy_linear
+    from gpugraph.addons.slim.rare_layers import legacy_fully_connected as legacy_fully_connected
+    from gpugraph.addons.slim.rare_layers import spatial_softmax as spatial_softmax
+    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as convolution2d_in_plane
+    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as conv2d_in_plane
 
 _namespaces.complete(__name__)

@@ -1,5 +1,7 @@
 """`tf.contrib.slim.utils`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.addons.slim.ops import (
     channel_dimension as channel_dimension, last_dimension as last_dimension, smart_cond as smart_cond,
@@ -11,5 +13,11 @@ from gpugraph.addons.slim.scopes import (
     get_tensor_aliases as get_tensor_aliases,
 )
 from gpugraph.addons.slim.variables import get_variable_collections as get_variable_collections
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.slim.scopes import NamedOutputs as NamedOutputs
+    from gpugraph.addons.slim.ops import static_cond as static_cond
+    from gpugraph.addons.slim.ops import n_positive_integers as n_positive_integers
+    from gpugraph.addons.slim.ops import constant_value as constant_value
 
 _namespaces.complete(__name__)

@@ -1,0 +1,1 @@
+"""What `tf.contrib.framework` has beyond slim's variables and scopes."""
