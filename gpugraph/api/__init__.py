@@ -337,6 +337,8 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
     from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
     from gpugraph.functions.py_function import py_function as py_function
+    from gpugraph.ops.nn.dilation import required_space_to_batch_paddings as required_space_to_batch_paddings
+    from gpugraph.ops.nn.patches import extract_volume_patches as extract_volume_patches
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION

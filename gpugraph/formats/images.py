@@ -83,6 +83,18 @@ def decode_frames(
         raise ValueError(f"Invalid image data of {len(contents)} bytes: {error}") from None
 
 
+def jpeg_shape(contents: bytes) -> tuple[int, int, int]:
+    """The height, width and stored channels that a JPEG file's header gives."""
+    _pillow()
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    try:
+        with JpegImageFile(io.BytesIO(contents)) as image:
+            return image.height, image.width, len(image.getbands())
+    except (OSError, SyntaxError) as error:
+        raise ValueError(f"Invalid JPEG data of {len(contents)} bytes: {error}") from None
+
+
 def encode(pixels: np.ndarray, image_format: str, **options: Any) -> bytes:
     """A file's contents for `[height, width, channels]` pixels, with Pillow's options for the format."""
     allowed = (1, 3) if image_format == "JPEG" else tuple(_MODES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
@@ -11,18 +12,18 @@ from gpugraph.framework.types import Operand
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import no_op
 from gpugraph.ops.array.filling import ones_like
+from gpugraph.ops.array.joining import concat
 from gpugraph.ops.control_flow.assertions import Assert
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.comparisons import equal
-from gpugraph.ops.math.reductions import reduce_all
 
 _MISMATCH = "weights can not be broadcast to values."
 
 
 def assert_broadcastable(weights: Operand, values: Operand) -> Operation:
     """Check that `weights` is a scalar, or has the rank of `values` and on each axis their size or 1."""
-    with name_scope(None, "assert_broadcastable", (weights, values)):
+    with name_scope(None, "assert_broadcastable", (weights, values)) as scope:
         weights, weights_shape, weights_rank = _measured(weights, "weights")
         values, values_shape, values_rank = _measured(values, "values")
         mismatch = ValueError(f"{_MISMATCH} values.shape={values.shape}. weights.shape={weights.shape}.")
@@ -36,10 +37,29 @@ def assert_broadcastable(weights: Operand, values: Operand) -> Operation:
             if ((given != 1) & (given != wanted)).any():
                 raise mismatch
             return no_op("static_dims_check_success")
-        shared = arithmetic.minimum(weights_rank, values_rank)
-        sizes_fit = reduce_all(equal(weights_shape[:shared], 1) | equal(weights_shape[:shared], values_shape[:shared]))
-        fits = equal(weights_rank, 0) | (equal(weights_rank, values_rank) & sizes_fit)
-        return Assert(fits, [_MISMATCH, "weights.shape=", weights_shape, "values.shape=", values_shape])
+        is_scalar = equal(0, weights_rank, name="is_scalar")
+        fits = cond(
+            is_scalar,
+            lambda: is_scalar,
+            lambda: _shapes_fit(weights_shape, weights_rank, values_shape, values_rank),
+            name="is_valid_shape",
+        )
+        shown = "weights.shape=", weights.name, weights_shape, "values.shape=", values.name, values_shape
+        return Assert(fits, [_MISMATCH, *shown, "is_scalar=", is_scalar], name=scope)
+
+
+def _shapes_fit(weights_shape: Tensor, weights_rank: Tensor, values_shape: Tensor, values_rank: Tensor) -> Tensor:
+    def sizes_fit() -> Tensor:
+        with name_scope("has_invalid_dims") as inner:
+            wanted = shapes.expand_dims(values_shape, -1)
+            allowed = concat([wanted, ones_like(wanted)], 1)
+            given = shapes.expand_dims(weights_shape, -1)
+            _, strays, _ = apply_op("DenseToDenseSetOperation", given, allowed, set_operation="a-b")
+            return equal(0, shapes.size(strays, name="num_invalid_dims"), name=inner)
+
+    with name_scope("has_valid_nonscalar_shape") as scope:
+        is_same_rank = equal(values_rank, weights_rank, name="is_same_rank")
+        return cond(is_same_rank, sizes_fit, lambda: is_same_rank, name=scope)
 
 
 def _measured(value: Operand, name: str) -> tuple[Tensor, Tensor, Tensor]:
@@ -59,14 +79,23 @@ def broadcast_weights(weights: Operand, values: Operand) -> Tensor:
             return arithmetic.multiply(weights, ones_like(values), name=scope)
 
 
+def _is_squeezable(x: Tensor) -> bool:
+    return x.shape.rank != 0 and x.shape[-1].is_compatible_with(1)
+
+
+def _squeezed_if(x: Tensor, excess: Tensor, wanted: int) -> Tensor:
+    if not _is_squeezable(x):
+        return x
+    return cond(equal(wanted, excess), lambda: shapes.squeeze(x, [-1]), lambda: x)
+
+
 def squeezed_to(x: Tensor, other: Tensor, excess: int = 1) -> Tensor:
     """`x` without its last axis, if that can be 1 and its rank is `excess` more than the rank of `other`."""
-    if x.shape.rank == 0 or not x.shape[-1].is_compatible_with(1):
+    if not _is_squeezable(x):
         return x
     if x.shape.rank is not None and other.shape.rank is not None:
         return shapes.squeeze(x, [-1]) if x.shape.rank - other.shape.rank == excess else x
-    has_excess = equal(excess, shapes.rank(x) - shapes.rank(other))
-    return cond(has_excess, lambda: shapes.squeeze(x, [-1]), lambda: x)
+    return _squeezed_if(x, shapes.rank(x) - shapes.rank(other), excess)
 
 
 def remove_squeezable_dimensions(
@@ -76,9 +105,12 @@ def remove_squeezable_dimensions(
     with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
         predictions = convert_to_tensor(predictions)
         labels = convert_to_tensor(labels)
-        squeezed_labels = squeezed_to(labels, predictions, 1 - expected_rank_diff)
-        squeezed_predictions = squeezed_to(predictions, labels, 1 + expected_rank_diff)
-        return squeezed_labels, squeezed_predictions
+        if labels.shape.rank is not None and predictions.shape.rank is not None:
+            squeezed_labels = squeezed_to(labels, predictions, 1 - expected_rank_diff)
+            return squeezed_labels, squeezed_to(predictions, labels, 1 + expected_rank_diff)
+        excess = shapes.rank(predictions) - shapes.rank(labels)
+        predictions = _squeezed_if(predictions, excess, expected_rank_diff + 1)
+        return _squeezed_if(labels, excess, expected_rank_diff - 1), predictions
 
 
 def weights_for(weights: Operand, values: Tensor) -> Tensor:
@@ -86,9 +118,16 @@ def weights_for(weights: Operand, values: Tensor) -> Tensor:
     weights = convert_to_tensor(weights)
     if weights.shape.rank == 0:
         return weights
-    weights = squeezed_to(weights, values)
     if weights.shape.rank is not None and values.shape.rank is not None:
-        return shapes.expand_dims(weights, [-1]) if values.shape.rank - weights.shape.rank == 1 else weights
+        lacks_one = values.shape.rank - weights.shape.rank == 1
+        return shapes.expand_dims(weights, [-1]) if lacks_one else squeezed_to(weights, values)
     rank = shapes.rank(weights)
-    lacks_one = equal(shapes.rank(values) - rank, 1) & (rank > 0)
-    return cond(lacks_one, lambda: shapes.expand_dims(weights, [-1]), lambda: weights)
+    excess = rank - shapes.rank(values)
+
+    def squeezed() -> Tensor:
+        return shapes.squeeze(weights, [-1]) if _is_squeezable(weights) else weights
+
+    def expanded() -> Tensor:
+        return cond(equal(excess, -1), lambda: shapes.expand_dims(weights, [-1]), lambda: weights)
+
+    return cond(equal(rank, 0), lambda: weights, lambda: cond(equal(excess, 1), squeezed, expanded))

@@ -44,8 +44,7 @@ def sequence_cases_of(package):
 def check_layer_case(name):
     seen, recorded = layer_cases.observe(tf, name), dict(LAYER_RECORDS[name])
     np.testing.assert_allclose(seen.pop("values"), recorded.pop("values"), rtol=2e-4, atol=1e-4)
-    # TensorFlow checks weights of unknown shape with a set operation.
-    if OTHER_NODES.match(name) or "DenseToDenseSetOperation" in recorded["nodes"]:
+    if OTHER_NODES.match(name):
         del seen["nodes"], recorded["nodes"]
     assert seen == recorded
 

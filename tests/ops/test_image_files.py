@@ -111,3 +111,37 @@ def test_a_dct_method_is_honoured_or_refused():
         run(tf.image.decode_jpeg(contents, dct_method="INTEGER_ACCURATE", fancy_upscaling=False))
     with pytest.raises(ValueError, match="dct_method"):
         tf.image.decode_jpeg(contents, dct_method="FLOAT")
+
+
+def test_a_jpeg_decoded_to_sixteen_bits_is_scaled_as_any_uint8_image():
+    contents = saved(Image.new("L", (8, 8), 255), "JPEG")
+    assert run(tf.image.decode_image(contents, dtype=tf.uint16)).max() == 255 * 256
+
+
+def test_decode_image_refuses_other_data():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="none of JPEG"):
+        run(tf.image.decode_image(b"plain text"))
+
+
+def test_a_jpeg_is_recognised_and_measured():
+    contents = saved(Image.fromarray(RAMP), "JPEG")
+    other = saved(Image.fromarray(RAMP), "PNG")
+    assert run([tf.io.is_jpeg(contents), tf.io.is_jpeg(other)]) == [True, False]
+    assert run(tf.image.extract_jpeg_shape(contents)).tolist() == [16, 24, 3]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Invalid JPEG"):
+        run(tf.image.extract_jpeg_shape(other))
+
+
+def test_a_cropped_jpeg_is_a_part_of_the_whole():
+    contents = saved(Image.fromarray(RAMP), "JPEG")
+    part = tf.image.decode_and_crop_jpeg(contents, [3, 5, 9, 7], channels=3)
+    assert part.shape == [9, 7, 3]
+    np.testing.assert_array_equal(run(part), run(tf.image.decode_jpeg(contents))[3:12, 5:12])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="crop window"):
+        run(tf.image.decode_and_crop_jpeg(contents, [9, 0, 8, 1]))
+
+
+def test_a_jpeg_quality_is_that_of_a_file():
+    expected = run(tf.image.decode_jpeg(tf.image.encode_jpeg(RAMP, quality=20)))
+    np.testing.assert_array_equal(run(tf.image.adjust_jpeg_quality(RAMP, tf.constant(20))), expected)
+    np.testing.assert_array_equal(run(tf.image.random_jpeg_quality(RAMP, 20, 21)), expected)

@@ -100,3 +100,46 @@ def sample_distorted_bounding_box(
     crop = next(fitting, np.array([0, 0, *size]))
     begin, extent = np.array([[*crop[:2], 0], [*(crop[2:] - crop[:2]), -1]]).astype(image_size.dtype)
     return begin.copy(), extent.copy(), (crop / scale).astype(np.float32).reshape(1, 1, 4)
+
+
+@kernel("SampleDistortedBoundingBox", host_inputs=(0, 1), host_outputs=True, state=RandomState)
+def sample_distorted_bounding_box_v1(
+    xp: Namespace,
+    image_size: np.ndarray,
+    boxes: np.ndarray,
+    *,
+    min_object_covered: float,
+    aspect_ratio_range: Sequence[float],
+    area_range: Sequence[float],
+    max_attempts: int,
+    use_image_if_no_bounding_boxes: bool,
+    state: RandomState,
+    seed: int,
+    seed2: int,
+) -> tuple[np.ndarray, ...]:
+    return sample_distorted_bounding_box(
+        xp,
+        image_size,
+        boxes,
+        np.array(min_object_covered),
+        aspect_ratio_range=aspect_ratio_range,
+        area_range=area_range,
+        max_attempts=max_attempts,
+        use_image_if_no_bounding_boxes=use_image_if_no_bounding_boxes,
+        state=state,
+        seed=seed,
+        seed2=seed2,
+    )
+
+
+@kernel("RandomCrop", host_inputs=("size",), state=RandomState)
+def random_crop(xp: Namespace, image: Array, size: np.ndarray, *, state: RandomState, seed: int, seed2: int) -> Array:
+    if image.ndim != 3 or size.shape != (2,) or (size < 0).any() or (size > image.shape[:2]).any():
+        raise ValueError(f"A crop of {size.tolist()} does not fit a 3-D image, of shape {shape_text(image.shape)}")
+    draws = Stream(xp, state, seed, seed2, 1).words(2)[0].astype(np.int64)
+    words = iter((draws[:1], draws[1:2]))
+    for axis in (1, 0):
+        spare = image.shape[axis] - int(size[axis])
+        start = next(words) % (spare + 1) if spare else 0
+        image = xp.take(image, xp.arange(int(size[axis])) + start, axis=axis)
+    return image

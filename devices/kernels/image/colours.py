@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ..math.elementwise import as_dtype, widened
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
+
+# NTSC's luma and its two chroma axes, from red, green and blue.
+_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 
 
 def _channels(images: Array) -> list[Array]:
@@ -81,3 +86,24 @@ def adjust_contrast(xp: Namespace, images: Array, factor: Array) -> Array:
     height, width = images.shape[-3:-1]
     mean = widened(images).sum(axis=-3, keepdims=True).sum(axis=-2, keepdims=True) / (height * width)
     return as_dtype((images - mean) * _scalar(factor) + mean, images.dtype)
+
+
+@kernel("AdjustContrast")
+def adjust_contrast_within(xp: Namespace, images: Array, factor: Array, least: Array, most: Array) -> Array:
+    adjusted = adjust_contrast(xp, images.astype(np.float32), factor)
+    return xp.maximum(xp.minimum(adjusted, _scalar(most)), _scalar(least))
+
+
+@kernel("AdjustHsvInYiq")
+def adjust_hsv_in_yiq(xp: Namespace, images: Array, angle: Array, saturation: Array, value: Array) -> Array:
+    """In YIQ, the hue is the chroma's angle and the saturation its length."""
+    if images.ndim < 3:
+        raise ValueError(f"input must be at least 3-D, got shape {shape_text(images.shape)}")
+
+    def mixed(matrix: np.ndarray, channels: list[Array]) -> list[Array]:
+        return [a * channels[0] + b * channels[1] + c * channels[2] for a, b, c in matrix.tolist()]
+
+    luma, i, q = mixed(_TO_YIQ, _channels(images.astype(np.float32)))
+    cosine, sine = (function(_scalar(angle)) * _scalar(saturation) for function in (xp.cos, xp.sin))
+    rgb = mixed(np.linalg.inv(_TO_YIQ), [luma, cosine * i - sine * q, sine * i + cosine * q])
+    return as_dtype(xp.stack(rgb, axis=-1) * _scalar(value), images.dtype)

@@ -1,4 +1,4 @@
-"""Cutting boxes out of images, and choosing among boxes that overlap."""
+"""Cutting boxes out of images."""
 
 from __future__ import annotations
 
@@ -11,8 +11,6 @@ import numpy as np
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-
-_BOXES_AT_ONCE = 128
 
 
 class _Samples(NamedTuple):
@@ -119,47 +117,3 @@ def crop_and_resize_grad_boxes(xp: Namespace, grad: Array, image: Array, boxes: 
     axes = (by_row, crops.rows.progress), (by_column, crops.columns.progress)
     starts = [(slope * (1 - progress)).sum(axis=1) for slope, progress in axes]
     return xp.stack(starts + [(slope * progress).sum(axis=1) for slope, progress in axes], axis=1)
-
-
-@kernel("NonMaxSuppressionV2", "NonMaxSuppressionV3", host_only=True, may_ask_for_gpu=True)
-def non_max_suppression(
-    xp: Namespace,
-    boxes: np.ndarray,
-    scores: np.ndarray,
-    most: np.ndarray,
-    overlap: np.ndarray,
-    least_score: np.ndarray | float = -math.inf,
-) -> np.ndarray:
-    """Greedy suppression in order of score, a block of boxes at a time."""
-    if scores.ndim != 1 or boxes.shape != (len(scores), 4):
-        raise ValueError(
-            f"Expected boxes [n,4] and n scores, got {shape_text(boxes.shape)}, {shape_text(scores.shape)}"
-        )
-    if not 0 <= overlap <= 1:
-        raise ValueError("iou_threshold must be in [0, 1]")
-    low = np.minimum(boxes[:, :2], boxes[:, 2:])
-    high = np.maximum(boxes[:, :2], boxes[:, 2:])
-    areas = (high - low).prod(axis=1)
-    order = np.argsort(-scores, kind="stable")
-    left = order[scores[order] > least_score]
-
-    def are_distinct(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        height, width = (
-            (np.minimum.outer(high[first, at], high[second, at]) - np.maximum.outer(low[first, at], low[second, at]))
-            for at in (0, 1)
-        )
-        shared = height.clip(0) * width.clip(0)
-        union = np.add.outer(areas[first], areas[second]) - shared
-        return ~(shared / np.where(union > 0, union, 1) >= overlap)  # a box with a NaN suppresses no other
-
-    chosen: list[int] = []
-    while left.size and len(chosen) < most:
-        block = left[:_BOXES_AT_ONCE]
-        left = left[_BOXES_AT_ONCE:]
-        block = block[are_distinct(np.array(chosen, np.intp), block).all(axis=0)]
-        is_free = np.ones(len(block), bool)
-        for at, distinct in enumerate(are_distinct(block, block)):
-            if is_free[at]:
-                chosen.append(block[at])
-                is_free &= distinct
-    return np.array(chosen[: int(most)], np.int32)

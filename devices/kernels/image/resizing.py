@@ -63,7 +63,8 @@ def _area(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> 
     return pixels.clip(0, old - 1), overlaps.clip(0) / scale
 
 
-def _new_size(images: Array, size: np.ndarray) -> list[int]:
+def new_size(images: Array, size: np.ndarray) -> list[int]:
+    """The height and width to resize to, once both arguments are checked."""
     if images.ndim != 4 or not all(images.shape[1:3]):
         raise ValueError(f"input must be 4-dimensional and of non-zero size, got shape {shape_text(images.shape)}")
     if size.shape != (2,) or size.min() < 1:
@@ -75,42 +76,58 @@ def _along(xp: Namespace, weights: np.ndarray, axis: int, dtype: np.dtype) -> Ar
     return xp.asarray(weights.astype(dtype).reshape((-1,) + (1,) * (3 - axis)))
 
 
+def _taps(xp: Namespace, images: Array, pixels: np.ndarray, axis: int) -> list[Array]:
+    return [xp.take(images, xp.asarray(column.copy()), axis=axis) for column in pixels.T]
+
+
+def mixed(xp: Namespace, images: Array, axis: int, samples: Samples, skips_zeros: bool) -> Array:
+    """The weighted sums along one axis. With `skips_zeros`, a NaN of weight 0 has no part in them."""
+    pixels, weights = samples
+    taps = [tap.astype(np.float32) for tap in _taps(xp, images, pixels, axis)]
+    factors = [_along(xp, column, axis, taps[0].dtype) for column in weights.T]
+    if skips_zeros:
+        taps = [xp.where(factor == 0, 0, tap) for tap, factor in zip(taps, factors, strict=True)]
+    return reduce(operator.add, map(operator.mul, taps, factors))
+
+
+def spread(xp: Namespace, grad: Array, axis: int, samples: Samples, old: int) -> Array:
+    """The transpose of `mixed`, for an axis that had the size `old`."""
+    pixels, weights = samples
+    result = xp.zeros((old, *grad.shape[:axis], *grad.shape[axis + 1 :]), grad.dtype)
+    for column, factors in zip(pixels.T, weights.T, strict=True):
+        shares = xp.moveaxis(grad * _along(xp, factors, axis, grad.dtype), axis, 0)
+        xp.scatter_add(result, xp.asarray(column.copy()), shares)
+    return xp.moveaxis(result, 0, axis)
+
+
 def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
-    height, width = _new_size(images, size)
+    height, width = new_size(images, size)
     for axis, new in ((2, width), (1, height)):
         pixels, weights = sampler(images.shape[axis], new, *options)
-        taps = [xp.take(images, xp.asarray(column.copy()), axis=axis) for column in pixels.T]
         if sampler is _nearest:
-            images = taps[0]
-            continue
-        taps = [tap.astype(np.float32) for tap in taps]
-        factors = [_along(xp, column, axis, taps[0].dtype) for column in weights.T]
-        if sampler is _linear:  # this form keeps an even colour exactly, which a cast to integers would show
-            images = taps[0] + (taps[1] - taps[0]) * factors[1]
+            (images,) = _taps(xp, images, pixels, axis)
+        elif sampler is _linear:  # this form keeps an even colour exactly, which a cast to integers would show
+            before, after = (tap.astype(np.float32) for tap in _taps(xp, images, pixels, axis))
+            images = before + (after - before) * _along(xp, weights[:, 1], axis, before.dtype)
         else:
-            if sampler is _area:  # a NaN beside an area has no part in it
-                taps = [xp.where(factor == 0, 0, tap) for tap, factor in zip(taps, factors, strict=True)]
-            images = reduce(operator.add, map(operator.mul, taps, factors))
+            images = mixed(xp, images, axis, (pixels, weights), sampler is _area)
     return images
 
 
 def _transposed(xp: Namespace, grad: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
-    for axis, old in enumerate(_new_size(grad, size), 1):
-        pixels, weights = sampler(old, grad.shape[axis], *options)
-        result = xp.zeros((old, *grad.shape[:axis], *grad.shape[axis + 1 :]), grad.dtype)
-        for column, factors in zip(pixels.T, weights.T, strict=True):
-            shares = xp.moveaxis(grad * _along(xp, factors, axis, grad.dtype), axis, 0)
-            xp.scatter_add(result, xp.asarray(column.copy()), shares)
-        grad = xp.moveaxis(result, 0, axis)
+    for axis, old in enumerate(new_size(grad, size), 1):
+        grad = spread(xp, grad, axis, sampler(old, grad.shape[axis], *options), old)
     return xp.ascontiguousarray(grad)
 
 
-def _register(op: str, sampler: Sampler) -> None:
+def _register(op: str, sampler: Sampler) -> Callable[..., Array]:
     @kernel(op, host_inputs=("size",))
     def resize(
         xp: Namespace, images: Array, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool = False
     ) -> Array:
         return _resized(xp, images, size, sampler, align_corners, half_pixel_centers)
+
+    return resize
 
 
 def _register_gradient(op: str, sampler: Sampler) -> None:
@@ -121,7 +138,7 @@ def _register_gradient(op: str, sampler: Sampler) -> None:
 
 
 _register("ResizeNearestNeighbor", _nearest)
-_register("ResizeBilinear", _linear)
+resize_bilinear = _register("ResizeBilinear", _linear)
 _register("ResizeBicubic", _cubic)
 _register("ResizeArea", _area)
 _register_gradient("ResizeBilinearGrad", _linear)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..array.joining import along
 from ..math.elementwise import as_dtype, widened
-from ..registry import Need, kernel, shape_text
+from ..registry import Function, Need, kernel, shape_text
 from ..xp import Array, Namespace
 from .windows import Window, WindowDimension, window_dimension
 
@@ -42,6 +43,10 @@ class Geometry(NamedTuple):
         axes = tuple(range(len(self.data_format)))
         return (0, *axes[2:], 1) if self.data_format[1] == "C" else axes
 
+    @property
+    def channel_axis(self) -> int:
+        return self.order[-1]
+
     def channels_last(self, x: Array) -> Array:
         if x.ndim != len(self.order):
             raise ValueError(f"input must be {len(self.order)}-dimensional, got shape {shape_text(x.shape)}")
@@ -49,7 +54,7 @@ class Geometry(NamedTuple):
 
     def restored(self, xp: Namespace, x: Array, dtype: np.dtype) -> Array:
         """A result that was computed with its channels last, in the op's format."""
-        return as_dtype(xp.ascontiguousarray(xp.moveaxis(x, -1, self.data_format.index("C"))), dtype)
+        return as_dtype(xp.ascontiguousarray(xp.moveaxis(x, -1, self.channel_axis)), dtype)
 
     def dimensions(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> list[WindowDimension]:
         """The window's dimensions over an input of this shape, once its channels are last."""
@@ -60,15 +65,25 @@ class Geometry(NamedTuple):
         depth = input_shape[channel]
         filter_depth = filter_shape[-2]
         if depth != filter_depth:
-            is_grouped = filter_depth and not depth % filter_depth
-            raise (NotImplementedError if is_grouped else ValueError)(
-                f"input depth must equal filter depth, as grouped convolutions are not supported: {shapes}"
-            )
+            raise ValueError(f"The input and the filter must have the same depth, got shapes {shapes}")
         dimensions = [
             window_dimension(input_shape[axis], taps, self.strides[axis], self.dilations[axis], self._padding(axis))
             for axis, taps in zip(spatial, filter_shape, strict=False)
         ]
         return [_whole(input_shape[0]), *dimensions, _whole(depth)]
+
+    def groups(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> int:
+        """Into how many groups the channels fall. Shapes that fit no grouping give 1, and `dimensions` refuses them."""
+        if not len(input_shape) == len(filter_shape) == len(self.order):
+            return 1
+        depth = input_shape[self.channel_axis]
+        *_, filter_depth, count = filter_shape
+        if not (depth and filter_depth) or depth % filter_depth:
+            return 1
+        groups = depth // filter_depth
+        if count % groups:
+            raise ValueError(f"The filter's {count} output channels cannot be shared among {groups} groups")
+        return groups
 
     def _padding(self, axis: int) -> str | Sequence[int]:
         return self.explicit_paddings[2 * axis : 2 * axis + 2] if self.padding == "EXPLICIT" else self.padding
@@ -78,10 +93,10 @@ def _whole(size: int) -> WindowDimension:
     return WindowDimension(size, size)
 
 
-def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callable[[Callable[..., Array]], None]:
+def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callable[[Function], Function]:
     """Register a function that takes a Geometry in place of the attrs."""
 
-    def register(function: Callable[..., Array]) -> None:
+    def register(function: Function) -> Function:
         @kernel(*ops, host_inputs=host_inputs, needs=(Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS))
         def with_geometry(
             xp: Namespace,
@@ -99,6 +114,8 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
                 strides, dilations, padding, explicit_paddings, data_format, scratch_bytes, multiplies_views
             )
             return function(xp, geometry, *inputs)
+
+        return function
 
     return register
 
@@ -162,8 +179,7 @@ def _output_gradient(
     return grad
 
 
-@_convolution_kernel("Conv2D", "Conv3D")
-def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
+def _convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
     dimensions = geometry.dimensions(x.shape, filters.shape)
     images = geometry.channels_last(x)
     result = xp.empty((*(each.positions for each in dimensions[:-1]), filters.shape[-1]), images.dtype)
@@ -216,8 +232,7 @@ def _suits_correlation(dimensions: Sequence[WindowDimension]) -> bool:
     return depth.size >= _MIN_COLUMNS and 2 * covered >= math.prod(each.size for each in spatial)
 
 
-@_convolution_kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", host_inputs=(0,))
-def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
+def _input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
     dimensions = geometry.dimensions(sizes.reshape(-1).tolist(), filters.shape)
     grad = _output_gradient(xp, geometry, grad, dimensions, filters.shape[-1])
     if grad.size and filters.size and not _suits_correlation(dimensions):
@@ -233,8 +248,7 @@ def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters
     return geometry.restored(xp, result, filters.dtype)
 
 
-@_convolution_kernel("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", host_inputs=(1,))
-def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
+def _filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
     shape = tuple(sizes.reshape(-1).tolist())
     dimensions = geometry.dimensions(x.shape, shape)
     grad = _output_gradient(xp, geometry, grad, dimensions, shape[-1])
@@ -283,3 +297,59 @@ def depthwise_filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes
     padded = window.padded(geometry.channels_last(x))
     taps = [(padded[index][..., None] * grad).sum(axis=(0, 1, 2)) for index in window.tap_indices()]
     return as_dtype(xp.stack(taps).reshape(shape), x.dtype)
+
+
+def _by_group(x: Array, axis: int, groups: int) -> list[Array]:
+    if x.ndim <= axis or x.shape[axis] % groups:
+        raise ValueError(f"The channels of the shape {shape_text(x.shape)} cannot be shared among {groups} groups")
+    size = x.shape[axis] // groups
+    return [x[along(axis, slice(index * size, (index + 1) * size))] for index in range(groups)]
+
+
+def _of_one_group(sizes: np.ndarray, axis: int, groups: int) -> np.ndarray:
+    return np.where(np.arange(sizes.size) == axis, sizes.reshape(-1) // groups, sizes.reshape(-1))
+
+
+def _depthwise_shape(filter_shape: Sequence[int], groups: int) -> tuple[int, ...] | None:
+    """If each group has a single channel, the shape of the same filter for the depthwise kernels."""
+    if len(filter_shape) == 4 and filter_shape[2] == 1 and all(filter_shape):
+        return (*filter_shape[:2], groups, filter_shape[3] // groups)
+    return None
+
+
+@_convolution_kernel("Conv2D", "Conv3D")
+def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
+    groups = geometry.groups(x.shape, filters.shape)
+    if groups == 1:
+        return _convolve(xp, geometry, x, filters)
+    if depthwise := _depthwise_shape(filters.shape, groups):
+        return depthwise_convolve(xp, geometry, x, filters.reshape(depthwise))
+    axis = geometry.channel_axis
+    pairs = zip(_by_group(x, axis, groups), _by_group(filters, filters.ndim - 1, groups), strict=True)
+    return xp.concatenate([_convolve(xp, geometry, *pair) for pair in pairs], axis)
+
+
+@_convolution_kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", host_inputs=(0,))
+def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
+    groups = geometry.groups(sizes.reshape(-1).tolist(), filters.shape)
+    if groups == 1:
+        return _input_gradient(xp, geometry, sizes, filters, grad)
+    if depthwise := _depthwise_shape(filters.shape, groups):
+        return depthwise_input_gradient(xp, geometry, sizes, filters.reshape(depthwise), grad)
+    axis = geometry.channel_axis
+    sizes = _of_one_group(sizes, axis, groups)
+    pairs = zip(_by_group(filters, filters.ndim - 1, groups), _by_group(grad, axis, groups), strict=True)
+    return xp.concatenate([_input_gradient(xp, geometry, sizes, *pair) for pair in pairs], axis)
+
+
+@_convolution_kernel("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", host_inputs=(1,))
+def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
+    shape = sizes.reshape(-1).tolist()
+    groups = geometry.groups(x.shape, shape)
+    if groups == 1:
+        return _filter_gradient(xp, geometry, x, sizes, grad)
+    if depthwise := _depthwise_shape(shape, groups):
+        return depthwise_filter_gradient(xp, geometry, x, np.array(depthwise), grad).reshape(shape)
+    sizes = _of_one_group(sizes, len(shape) - 1, groups)
+    pairs = zip(*(_by_group(each, geometry.channel_axis, groups) for each in (x, grad)), strict=True)
+    return xp.concatenate([_filter_gradient(xp, geometry, part, sizes, share) for part, share in pairs], -1)

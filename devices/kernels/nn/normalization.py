@@ -92,7 +92,8 @@ def fused_batch_norm_grad(
         slope = scale_grad * inverse_deviation / channels.count
         grad = grad - channels.each(offset_grad / channels.count) - centered * channels.each(slope)
     x_grad = as_dtype(grad * channels.each(scale * inverse_deviation), x.dtype)
-    return x_grad, scale_grad, offset_grad, xp.zeros(0, np.float32), xp.zeros(0, np.float32)
+    unused = 0 if is_training else len(scale)
+    return x_grad, scale_grad, offset_grad, xp.zeros(unused, np.float32), xp.zeros(unused, np.float32)
 
 
 def _neighbour_sums(xp: Namespace, x: Array, radius: int) -> Array:

@@ -66,14 +66,15 @@ def max_pool_grad_with_argmax(
     return result.reshape(x.shape)
 
 
-@kernel("ExtractImagePatches")
-def extract_image_patches(
-    xp: Namespace, x: Array, *, ksizes: Sizes, strides: Sizes, rates: Sizes, padding: str
+@kernel("ExtractImagePatches", "ExtractVolumePatches")
+def extract_patches(
+    xp: Namespace, x: Array, *, ksizes: Sizes, strides: Sizes, padding: str, rates: Sizes = (1,) * 5
 ) -> Array:
-    if x.ndim != 4:
-        raise ValueError(f"input must be 4-dimensional, got shape {shape_text(x.shape)}")
+    rank = len(ksizes)
+    if x.ndim != rank:
+        raise ValueError(f"input must be {rank}-dimensional, got shape {shape_text(x.shape)}")
     window = Window(
         xp, [window_dimension(*each, padding) for each in zip(x.shape, ksizes, strides, rates, strict=True)]
     )
-    channels_last = window.patches(window.padded(x))[:, :, :, :, 0, :, :, 0].transpose(0, 1, 2, 4, 5, 3)
-    return channels_last.copy().reshape(*window.positions[:3], math.prod(ksizes) * x.shape[3])
+    channels_last = xp.moveaxis(window.patches(window.padded(x)), rank - 1, -1)
+    return channels_last.copy().reshape(*window.positions[:-1], math.prod(ksizes) * x.shape[-1])

@@ -24,12 +24,12 @@ def _window(xp: Namespace, shape: Sizes, ksize: Sizes, strides: Sizes, padding: 
     return Window(xp, [window_dimension(*each, 1, padding) for each in zip(shape, ksize, strides, strict=True)])
 
 
-def _lowest(x: Array) -> float:
+def lowest(x: Array) -> float:
     return np.finfo(x.dtype).min.item() if x.dtype.kind == "f" else np.iinfo(x.dtype).min
 
 
 def _padded_low(window: Window, x: Array) -> Array:
-    return window.padded(x, -math.inf if x.dtype.kind == "f" else _lowest(x))
+    return window.padded(x, -math.inf if x.dtype.kind == "f" else lowest(x))
 
 
 @kernel("MaxPool")
@@ -38,14 +38,14 @@ def max_pool(xp: Namespace, x: Array, *, ksize: Sizes, strides: Sizes, padding: 
     if ksize[data_format.index("C")] > 1:  # across channels TF starts from the first element, and so keeps a NaN there
         padded = _padded_low(window, x)
         first = padded[next(window.tap_indices())]
-        return xp.where(first != first, first, window.largest(padded, -math.inf if x.dtype.kind == "f" else _lowest(x)))
-    return window.largest(_padded_low(window, x), _lowest(x))
+        return xp.where(first != first, first, window.largest(padded, -math.inf if x.dtype.kind == "f" else lowest(x)))
+    return window.largest(_padded_low(window, x), lowest(x))
 
 
 @kernel("MaxPool3D")
 def max_pool_3d(xp: Namespace, x: Array, *, ksize: Sizes, strides: Sizes, padding: str) -> Array:
     window = _window(xp, x.shape, ksize, strides, padding)
-    return window.largest(window.padded(x, _lowest(x)), -math.inf)
+    return window.largest(window.padded(x, lowest(x)), -math.inf)
 
 
 def _first_taps(window: Window) -> np.ndarray:
@@ -66,14 +66,14 @@ def _candidates(xp: Namespace, window: Window, x: Array, y: Array) -> Iterator[A
     starts = set(_first_taps(window).ravel().tolist())
     at_start = None
     if len(starts) > 1 and x.dtype.kind == "f":
-        x = xp.maximum(x, _lowest(x))  # so that only padding is -inf
+        x = xp.maximum(x, lowest(x))  # so that only padding is -inf
     padded = _padded_low(window, x)
     for tap, index in enumerate(window.tap_indices()):
         elements = padded[index]
         if tap not in starts or x.dtype.kind != "f":
             yield elements == y
         elif len(starts) == 1:
-            yield ~(elements < y) | (y == _lowest(x))
+            yield ~(elements < y) | (y == lowest(x))
         else:
             yield ~(elements < y) if at_start is None else (elements == y) | (at_start & (elements != elements))
             at_start = elements == -math.inf if at_start is None else at_start & (elements == -math.inf)
@@ -89,7 +89,7 @@ def _winning_taps(xp: Namespace, window: Window, x: Array, y: Array) -> Array:
     elements = window.patches(_padded_low(window, x)).reshape(*window.positions, count)
     y = y[..., None]
     taps = xp.arange(count, dtype=np.int32)
-    stays = (taps == xp.asarray(_first_taps(window)[..., None])) & ((elements != elements) | (y == _lowest(x)))
+    stays = (taps == xp.asarray(_first_taps(window)[..., None])) & ((elements != elements) | (y == lowest(x)))
     return xp.where((elements == y) | stays, taps, count - 1).min(axis=-1)
 
 
@@ -123,7 +123,7 @@ def at_winners(
 ) -> tuple[Array, ...]:
     """Of each of `arrays`, the elements in the places to which pooling `x` sends its gradient."""
     window = _window(xp, x.shape, ksize, strides, padding)
-    taps = _winning_taps(xp, window, x, window.largest(_padded_low(window, x), _lowest(x)))
+    taps = _winning_taps(xp, window, x, window.largest(_padded_low(window, x), lowest(x)))
     return tuple(_picked(xp, window, each, taps) for each in arrays)
 
 

@@ -20,7 +20,7 @@ from gpugraph.inputs.record_files import (
     TFRecordWriter as TFRecordWriter, tf_record_iterator as tf_record_iterator,
 )
 from gpugraph.ops.image.codecs import (
-    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_image as decode_image, decode_jpeg as decode_jpeg,
+    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_jpeg as decode_jpeg,
     decode_png as decode_png, encode_jpeg as encode_jpeg,
 )
 from gpugraph.ops.strings import (
@@ -28,6 +28,10 @@ from gpugraph.ops.strings import (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.image.codecs import extract_jpeg_shape as extract_jpeg_shape
+    from gpugraph.ops.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
+    from gpugraph.ops.image.files import is_jpeg as is_jpeg
+    from gpugraph.ops.image.files import decode_image as decode_image
     from gpugraph.api.io import gfile as gfile
 
 _namespaces.complete(__name__)

@@ -13,15 +13,15 @@ from gpugraph.networks.rnn.bidirectional import (
 from gpugraph.networks.rnn.recurrence import dynamic_rnn as dynamic_rnn, static_rnn as static_rnn
 from gpugraph.ops.array.blocks import (
     depth_to_space as depth_to_space, space_to_batch as space_to_batch, space_to_depth as space_to_depth,
-    with_space_to_batch as with_space_to_batch,
 )
+from gpugraph.ops.nn.dilation import with_space_to_batch as with_space_to_batch
 from gpugraph.ops.array.sorting import in_top_k as in_top_k, top_k as top_k
 from gpugraph.ops.math.elementary import sigmoid as sigmoid, tanh as tanh
 from gpugraph.ops.nn.activations import (
     bias_add as bias_add, crelu as crelu, dropout as dropout, elu as elu, l2_loss as l2_loss,
     l2_normalize as l2_normalize, leaky_relu as leaky_relu, log_softmax as log_softmax, relu as relu, relu6 as relu6,
     relu_layer as relu_layer, selu as selu, softmax as softmax, softplus as softplus, softsign as softsign,
-    swish as swish, xw_plus_b as xw_plus_b,
+    xw_plus_b as xw_plus_b,
 )
 from gpugraph.ops.nn.convolution import (
     atrous_conv2d as atrous_conv2d, conv1d as conv1d, conv2d as conv2d, conv3d as conv3d, convolution as convolution,
@@ -77,6 +77,16 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.nn.ctc_dense import ctc_loss_v2 as ctc_loss_v2
     from gpugraph.networks.rnn.raw import raw_rnn as raw_rnn
     from gpugraph.networks.rnn.recurrence import static_state_saving_rnn as static_state_saving_rnn
+    from gpugraph.networks.smooth_activations import swish as swish
+    from gpugraph.networks.losses.scaling import scale_regularization_loss as scale_regularization_loss
+    from gpugraph.networks.losses.scaling import compute_average_loss as compute_average_loss
+    from gpugraph.ops.nn.transposed_convolution import conv3d_backprop_filter as conv3d_backprop_filter_v2
+    from gpugraph.ops.nn.transposed_convolution import conv3d_backprop_filter as conv3d_backprop_filter
+    from gpugraph.ops.nn.transposed_convolution import conv_transpose as conv_transpose
+    from gpugraph.ops.nn.fractional_pooling import fractional_max_pool as fractional_max_pool
+    from gpugraph.ops.nn.fractional_pooling import fractional_avg_pool as fractional_avg_pool
+    from gpugraph.ops.nn.morphology import erosion2d as erosion2d
+    from gpugraph.ops.nn.morphology import dilation2d as dilation2d
     from gpugraph.api.nn import rnn_cell as rnn_cell
 
 avg_pool2d = avg_pool

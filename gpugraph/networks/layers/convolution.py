@@ -25,10 +25,10 @@ from gpugraph.networks.layers.arguments import (
 from gpugraph.networks.layers.base import InputSpec, Layer
 from gpugraph.networks.types import Activation, ScopeLike, WindowSizes
 from gpugraph.ops.array import shapes
-from gpugraph.ops.array.blocks import with_space_to_batch
 from gpugraph.ops.array.joining import stack
 from gpugraph.ops.array.padding import pad
 from gpugraph.ops.nn import activations, convolution, transposed_convolution, windows
+from gpugraph.ops.nn.dilation import with_space_to_batch
 from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.regularizers import Regularizer
 from gpugraph.variables.variable import Constraint

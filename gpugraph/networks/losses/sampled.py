@@ -41,9 +41,19 @@ def nce_loss(
 
     `weights` has a row for each class. `sampled_values` is a sampler's result, by default the log-uniform one's.
     """
-    with name_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
-        sample = _Sample(labels, num_true, num_sampled, num_classes, sampled_values, None)
-        logits, targets = sample.scored(weights, biases, inputs, remove_accidental_hits, partition_strategy)
+    logits, targets = sampled_logits(
+        weights,
+        biases,
+        labels,
+        inputs,
+        num_sampled,
+        num_classes,
+        num_true,
+        sampled_values,
+        remove_accidental_hits=remove_accidental_hits,
+        partition_strategy=partition_strategy,
+        name=name,
+    )
     losses = cross_entropy.sigmoid_cross_entropy_with_logits(labels=targets, logits=logits, name="sampled_losses")
     return _row_sums(losses)
 
@@ -63,11 +73,43 @@ def sampled_softmax_loss(
     seed: int | None = None,
 ) -> Tensor:
     """Each example's cross entropy over its true classes and the sampled ones (Jean et al., 2014). See `nce_loss`."""
-    with name_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
-        sample = _Sample(labels, num_true, num_sampled, num_classes, sampled_values, seed)
-        logits, targets = sample.scored(weights, biases, inputs, remove_accidental_hits, partition_strategy)
+    logits, targets = sampled_logits(
+        weights,
+        biases,
+        labels,
+        inputs,
+        num_sampled,
+        num_classes,
+        num_true,
+        sampled_values,
+        remove_accidental_hits=remove_accidental_hits,
+        partition_strategy=partition_strategy,
+        name=name,
+        seed=seed,
+    )
     targets = stop_gradient(targets, name="labels_stop_gradient")
     return cross_entropy.softmax_cross_entropy_with_logits_v2(labels=targets, logits=logits)
+
+
+def sampled_logits(
+    weights: EmbeddingTable,
+    biases: EmbeddingTable,
+    labels: Operand,
+    inputs: TensorLike,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Sequence[Operand] | None = None,
+    subtract_log_q: bool = True,
+    remove_accidental_hits: bool = False,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    seed: int | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The logits of the true classes and then of the candidates, and the targets for them."""
+    with name_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
+        sample = _Sample(labels, num_true, num_sampled, num_classes, sampled_values, seed)
+        return sample.scored(weights, biases, inputs, subtract_log_q, remove_accidental_hits, partition_strategy)
 
 
 def _row_sums(matrix: Tensor) -> Tensor:
@@ -98,9 +140,15 @@ class _Sample:
         self._sampled = cast(sampled, int64)
 
     def scored(
-        self, weights: EmbeddingTable, biases: EmbeddingTable, inputs: TensorLike, remove_hits: bool, strategy: str
+        self,
+        weights: EmbeddingTable,
+        biases: EmbeddingTable,
+        inputs: TensorLike,
+        corrects: bool,
+        remove_hits: bool,
+        strategy: str,
     ) -> tuple[Tensor, Tensor]:
-        """The logits of the true classes and then the candidates, less their log expected counts, and the targets."""
+        """The logits of the true classes and then the candidates, and the targets. `corrects` subtracts log counts."""
         labels = self._flat_labels
         ids = concat([self._flat_labels, self._sampled], 0)
         rows = cast(embedding_lookup(weights, ids, strategy), inputs.dtype)
@@ -113,8 +161,9 @@ class _Sample:
         sampled += sampled_offsets
         if remove_hits:
             sampled += self._hit_penalties(sampled.dtype)
-        true -= cast(log(self._true_counts), true.dtype)
-        sampled -= cast(log(self._sampled_counts), sampled.dtype)
+        if corrects:
+            true -= cast(log(self._true_counts), true.dtype)
+            sampled -= cast(log(self._sampled_counts), sampled.dtype)
         logits = concat([true, sampled], 1)
         return logits, concat([filling.ones_like(true) / self._num_true, filling.zeros_like(sampled)], 1)
 

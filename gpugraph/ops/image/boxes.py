@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.dtypes import INTEGERS, float16, float32
+from gpugraph.framework.dtypes import INTEGERS, REALS, float16, float32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
+from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
 from gpugraph.ops.random.sampling import SEED_ATTRS
@@ -29,6 +30,8 @@ def _sampled_shapes(op: Operation) -> list[list[int]]:
     areas = op.attrs["area_range"]
     if not (len(ratios) == len(areas) == 2 and min(*ratios, *areas, op.attrs["max_attempts"]) > 0 and max(areas) <= 1):
         raise ValueError("aspect_ratio_range and area_range must be positive pairs, the areas at most 1")
+    sizes_of_rank(op.inputs[0], 1)
+    merged_size(sizes_of_rank(op.inputs[1], 3)[2], 4)
     return [[3], [3], [1, 1, 4]]
 
 
@@ -41,19 +44,33 @@ for _version, _colours in (("", ""), ("V2", ", colors: float32")):
         shape=lambda op: sizes_of_rank(op.inputs[0], 4),
         grad=NOT_DIFFERENTIABLE,
     )
+for _version, _inputs, _attrs in (
+    ("", "", {"min_object_covered": 0.10000000149011612}),
+    ("V2", ", min_object_covered: float32", {}),
+):
+    define(
+        f"SampleDistortedBoundingBox{_version}",
+        f"image_size: T, bounding_boxes: float32{_inputs}",
+        "begin: T, size: T, bboxes: float32",
+        {
+            "T": INTEGERS,
+            **SEED_ATTRS,
+            **_attrs,
+            "aspect_ratio_range": [0.75, 1.3300000429153442],
+            "area_range": [0.05000000074505806, 1.0],
+            "max_attempts": 100,
+            "use_image_if_no_bounding_boxes": False,
+        },
+        shape=_sampled_shapes,
+        grad=NOT_DIFFERENTIABLE,
+        stateful=True,
+    )
 define(
-    "SampleDistortedBoundingBoxV2",
-    "image_size: T, bounding_boxes: float32, min_object_covered: float32",
-    "begin: T, size: T, bboxes: float32",
-    {
-        "T": INTEGERS,
-        **SEED_ATTRS,
-        "aspect_ratio_range": [0.75, 1.3300000429153442],
-        "area_range": [0.05000000074505806, 1.0],
-        "max_attempts": 100,
-        "use_image_if_no_bounding_boxes": False,
-    },
-    shape=_sampled_shapes,
+    "RandomCrop",
+    "image: T, size: int64",
+    "output: T",
+    {"T": REALS, **SEED_ATTRS},
+    shape=lambda op: [*constant_value_as_shape(op.inputs[1]).with_rank(2), sizes_of_rank(op.inputs[0], 3)[2]],
     grad=NOT_DIFFERENTIABLE,
     stateful=True,
 )

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 
 from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats import images
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import as_dtype, string, uint8, uint16
+from gpugraph.framework.dtypes import INDICES, int32, uint8, uint16
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
+from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import DTypeLike, Operand
-from gpugraph.ops import strings
-from gpugraph.ops.control_flow import cond
-from gpugraph.ops.image.colours import convert_image_dtype
-from gpugraph.ops.math.comparisons import equal
 
 _PNG_DTYPE = one_of({uint8, uint16}, uint8)
 _BYTE = np.dtype(np.uint8)
@@ -33,7 +28,13 @@ def _decoded_shape(op: Operation) -> list[int | None]:
         return [None, None, None, 3]
     if op.attrs["channels"] not in range(5) or op.attrs.get("ratio", 1) not in (1, 2, 4, 8):
         raise ValueError("channels must be from 0 to 4, and ratio one of 1, 2, 4 and 8")
-    return [None, None, op.attrs["channels"] or None]
+    size = [None, None]
+    if len(op.inputs) > 1:
+        merged_size(sizes_of_rank(op.inputs[1], 1)[0], 4)
+        window = constant_value(op.inputs[1])
+        if window is not None:
+            size = [length if length >= 0 else None for length in window[2:].tolist()]
+    return [*size, op.attrs["channels"] or None]
 
 
 def _encoded_file(contents: np.ndarray) -> bytes:
@@ -42,10 +43,11 @@ def _encoded_file(contents: np.ndarray) -> bytes:
     return contents.item()
 
 
-@host_kernel("DecodeJpeg", "DecodePng", "DecodeBmp", waits=True)
+@host_kernel("DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeBmp", waits=True)
 def _decode_still(
     xp: Namespace,
     contents: np.ndarray,
+    window: np.ndarray | None = None,
     *,
     channels: int,
     dtype: np.dtype = _BYTE,
@@ -60,7 +62,21 @@ def _decode_still(
     frames = images.decode_frames(_encoded_file(contents), channels, dtype, ratio, fast_dct, fancy_upscaling)
     if len(frames) > 1:
         raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
-    return frames[0]
+    return frames[0] if window is None else _cropped(frames[0], window)
+
+
+def _cropped(pixels: np.ndarray, window: np.ndarray) -> np.ndarray:
+    if window.shape != (4,):
+        raise ValueError(f"crop_window must be a top, left, height and width, got {window.tolist()}")
+    top, left, height, width = window.tolist()
+    if not (0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]):
+        raise ValueError(f"The crop window {window.tolist()} is empty, or leaves an image of {list(pixels.shape)}")
+    return pixels[top : top + height, left : left + width].copy()
+
+
+@host_kernel("ExtractJpegShape")
+def _jpeg_shape(xp: Namespace, contents: np.ndarray, *, output_type: np.dtype) -> np.ndarray:
+    return np.array(images.jpeg_shape(_encoded_file(contents)), output_type)
 
 
 @host_kernel("DecodeGif", waits=True)
@@ -105,34 +121,33 @@ def _encode_jpeg(
     )
 
 
+@host_kernel("EncodeJpegVariableQuality")
+def _encode_jpeg_at(xp: Namespace, pixels: np.ndarray, quality: np.ndarray) -> bytes:
+    if quality.ndim or not 0 <= quality <= 100:
+        raise ValueError(f"quality must be one number from 0 to 100, got {quality.tolist()}")
+    return images.encode(pixels, "JPEG", quality=int(quality), subsampling="4:2:0", dpi=(300, 300))
+
+
 @host_kernel("EncodePng")
 def _encode_png(xp: Namespace, pixels: np.ndarray, *, compression: int) -> bytes:
     return images.encode(pixels, "PNG", compress_level=compression)
 
 
-def _define_decoder(op_type: str, attrs: dict[str, object]) -> None:
+def _define_decoder(op_type: str, attrs: Mapping[str, object], inputs: str = "contents: string") -> None:
     output = "image: dtype" if "dtype" in attrs else "image: uint8"
-    define(
-        op_type,
-        "contents: string",
-        output,
-        attrs,
-        shape=_decoded_shape,
-        grad=NOT_DIFFERENTIABLE,
-    )
+    define(op_type, inputs, output, attrs, shape=_decoded_shape, grad=NOT_DIFFERENTIABLE)
 
 
-_define_decoder(
-    "DecodeJpeg",
-    {
-        "channels": 0,
-        "ratio": 1,
-        "fancy_upscaling": True,
-        "try_recover_truncated": False,
-        "acceptable_fraction": 1.0,
-        "dct_method": one_of({"", "INTEGER_FAST", "INTEGER_ACCURATE"}, ""),
-    },
-)
+_JPEG_ATTRS = {
+    "channels": 0,
+    "ratio": 1,
+    "fancy_upscaling": True,
+    "try_recover_truncated": False,
+    "acceptable_fraction": 1.0,
+    "dct_method": one_of({"", "INTEGER_FAST", "INTEGER_ACCURATE"}, ""),
+}
+_define_decoder("DecodeJpeg", _JPEG_ATTRS)
+_define_decoder("DecodeAndCropJpeg", _JPEG_ATTRS, "contents: string, crop_window: int32")
 _define_decoder("DecodePng", {"channels": 0, "dtype": _PNG_DTYPE})
 _define_decoder("DecodeBmp", {"channels": 0})
 _define_decoder("DecodeGif", {})
@@ -152,6 +167,14 @@ define(
         "xmp_metadata": "",
     },
     shape=_encoded_shape,
+)
+define("EncodeJpegVariableQuality", "images: uint8, quality: int32", "contents: string", shape=_encoded_shape)
+define(
+    "ExtractJpegShape",
+    "contents: string",
+    "image_shape: output_type",
+    {"output_type": one_of(INDICES, int32)},
+    shape=lambda op: [*sizes_of_rank(op.inputs[0], 0), 3],
 )
 define(
     "EncodePng",
@@ -189,6 +212,37 @@ def decode_jpeg(
     )
 
 
+def decode_and_crop_jpeg(
+    contents: Operand,
+    crop_window: Operand,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """The part `[top, left, height, width]` of what `decode_jpeg` gives."""
+    return apply_op(
+        "DecodeAndCropJpeg",
+        contents,
+        crop_window,
+        channels=channels,
+        ratio=ratio,
+        fancy_upscaling=fancy_upscaling,
+        try_recover_truncated=try_recover_truncated,
+        acceptable_fraction=acceptable_fraction,
+        dct_method=dct_method,
+        name=name,
+    )
+
+
+def extract_jpeg_shape(contents: Operand, output_type: DTypeLike = int32, name: str | None = None) -> Tensor:
+    """The height, width and channels of a JPEG file, from its header alone."""
+    return apply_op("ExtractJpegShape", contents, output_type=output_type, name=name)
+
+
 def decode_png(contents: Operand, channels: int = 0, dtype: DTypeLike = uint8, name: str | None = None) -> Tensor:
     """The pixels of a PNG file; 0 channels means the file's own. Other formats work too."""
     return apply_op("DecodePng", contents, channels=channels, dtype=dtype, name=name)
@@ -202,33 +256,6 @@ def decode_bmp(contents: Operand, channels: int = 0, name: str | None = None) ->
 def decode_gif(contents: Operand, name: str | None = None) -> Tensor:
     """The frames of a GIF file, as a batch of RGB images."""
     return apply_op("DecodeGif", contents, name=name)
-
-
-def decode_image(
-    contents: Operand,
-    channels: int | None = None,
-    dtype: DTypeLike = uint8,
-    name: str | None = None,
-    expand_animations: bool = True,
-) -> Tensor:
-    """The pixels of a JPEG, PNG, BMP or GIF file. With `expand_animations`, a GIF gives a batch of frames."""
-    if channels not in (None, 0, 1, 3, 4):
-        raise ValueError("channels must be in (None, 0, 1, 3, 4)")
-    with name_scope(name, "decode_image", [contents]):
-        contents = convert_to_tensor(contents, string)
-
-        def starts_with(magic: str) -> Tensor:
-            return equal(strings.substr(contents, 0, len(magic)), magic)
-
-        def animation() -> Tensor:
-            frames = decode_gif(contents)
-            return convert_image_dtype(frames if expand_animations else frames[0], dtype)
-
-        def still(decode: Callable[..., Tensor], **options: DTypeLike) -> Callable[[], Tensor]:
-            return lambda: convert_image_dtype(decode(contents, channels or 0, **options), dtype)
-
-        other = still(decode_png, dtype=uint16 if as_dtype(dtype) is uint16 else uint8)
-        return cond.cond(starts_with("GIF"), animation, lambda: cond.cond(starts_with("BM"), still(decode_bmp), other))
 
 
 def encode_jpeg(

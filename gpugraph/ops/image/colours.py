@@ -6,26 +6,33 @@ from collections.abc import Callable
 
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import FLOATS, as_dtype, float16, float32, int32
+from gpugraph.framework.dtypes import FLOATS, REALS, as_dtype, float16, float32, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import sizes_of_rank
-from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, Operand, Scalar
 from gpugraph.ops.array import core, filling, joining, shapes
-from gpugraph.ops.image.geometry import checked_image
+from gpugraph.ops.control_flow import assertions
+from gpugraph.ops.image.checks import check, checked_image, rank_check
 from gpugraph.ops.linalg import contractions
 from gpugraph.ops.math import arithmetic, elementary, reductions
 from gpugraph.ops.math.casts import cast, saturate_cast
 from gpugraph.ops.random.sampling import random_uniform
 
 _LUMA_WEIGHTS = [0.2989, 0.5870, 0.1140]
+# Each has a row for each channel that it takes, and a column for each that it gives.
+_RGB_TO_YIQ = [[0.299, 0.59590059, 0.2115], [0.587, -0.27455667, -0.52273617], [0.114, -0.32134392, 0.31119955]]
+_YIQ_TO_RGB = [[1.0, 1.0, 1.0], [0.95598634, -0.27201283, -1.10674021], [0.6208248, -0.64720424, 1.70423049]]
+_RGB_TO_YUV = [[0.299, -0.14714119, 0.61497538], [0.587, -0.28886916, -0.51496512], [0.114, 0.43601035, -0.10001026]]
+_YUV_TO_RGB = [[1.0, 1.0, 1.0], [0.0, -0.394642334, 2.03206185], [1.13988303, -0.58062185, 0.0]]
 
 
 def _adjusted_shape(op: Operation) -> TensorShape:
-    sizes_of_rank(op.inputs[1], 0)
+    for amount in op.inputs[1:]:
+        sizes_of_rank(amount, 0)
     return op.inputs[0].shape.with_rank_at_least(3)
 
 
@@ -63,6 +70,20 @@ for _op_type, _amount in (
         {"T": one_of({float16, float32}, float32)},
         shape=_adjusted_shape,
     )
+define(
+    "AdjustContrast",
+    "images: T, contrast_factor: float32, min_value: float32, max_value: float32",
+    "output: float32",
+    {"T": REALS},
+    shape=_adjusted_shape,
+)
+define(
+    "AdjustHsvInYiq",
+    "images: T, delta_h: float32, scale_s: float32, scale_v: float32",
+    "output: T",
+    {"T": REALS},
+    shape=_adjusted_shape,
+)
 for _op_type, _rule in (("RGBToHSV", _rgb_to_hsv_grad), ("HSVToRGB", NOT_DIFFERENTIABLE)):
     define(
         _op_type,
@@ -127,10 +148,13 @@ def adjust_saturation(image: Operand, saturation_factor: Operand, name: str | No
 
 def adjust_gamma(image: Operand, gamma: Scalar = 1, gain: Scalar = 1) -> Tensor:
     """`gain * image ** gamma`, on the scale of floats."""
-    if not isinstance(gamma, TensorLike) and gamma < 0:
-        raise ValueError("Gamma should be a non-negative real number.")
+
+    def adjusted(x: Tensor) -> Tensor:
+        checks = check(gamma >= 0, "gamma must not be negative.")
+        return gain * x ** (core.with_dependencies(checks, gamma) if checks else gamma)
+
     with name_scope(None, "adjust_gamma", [image, gamma, gain]):
-        return _in_floats(image, lambda x: gain * x**gamma)
+        return _in_floats(image, adjusted)
 
 
 def _random_delta(max_delta: float, seed: int | None) -> Tensor:
@@ -177,6 +201,65 @@ def hsv_to_rgb(images: Operand, name: str | None = None) -> Tensor:
     return make_tensor("HSVToRGB", images, name=name)
 
 
+def _mixed(images: Operand, matrix: Operand) -> Tensor:
+    images = convert_to_tensor(images, name="images")
+    kernel = convert_to_tensor(matrix, images.dtype.base_dtype, "kernel")
+    return contractions.tensordot(images, kernel, [[(images.shape.rank or 0) - 1], [0]])
+
+
+def rgb_to_yiq(images: Operand) -> Tensor:
+    """NTSC's luma and chroma, in place of red, green and blue."""
+    return _mixed(images, _RGB_TO_YIQ)
+
+
+def yiq_to_rgb(images: Operand) -> Tensor:
+    """The inverse of `rgb_to_yiq`."""
+    return _mixed(images, _YIQ_TO_RGB)
+
+
+def rgb_to_yuv(images: Operand) -> Tensor:
+    """PAL's luma and chroma, in place of red, green and blue."""
+    return _mixed(images, _RGB_TO_YUV)
+
+
+def yuv_to_rgb(images: Operand) -> Tensor:
+    """The inverse of `rgb_to_yuv`."""
+    return _mixed(images, _YUV_TO_RGB)
+
+
+def adjust_hsv_in_yiq(
+    image: Operand,
+    delta_hue: Operand = 0,
+    scale_saturation: Operand = 1,
+    scale_value: Operand = 1,
+    name: str | None = None,
+) -> Tensor:
+    """An RGB image with its chroma turned by `delta_hue` radians and scaled, and then all of it scaled."""
+    with name_scope(name, "adjust_hsv_in_yiq", [image]):
+        image = convert_to_tensor(image, name="image")
+        floats = convert_image_dtype(image, float32)
+        adjusted = make_tensor("AdjustHsvInYiq", floats, delta_hue, scale_saturation, scale_value)
+        return convert_image_dtype(adjusted, image.dtype.base_dtype)
+
+
+def random_hsv_in_yiq(
+    image: Operand,
+    max_delta_hue: float = 0,
+    lower_saturation: float = 1,
+    upper_saturation: float = 1,
+    lower_value: float = 1,
+    upper_value: float = 1,
+    seed: int | None = None,
+) -> Tensor:
+    """`adjust_hsv_in_yiq` by random amounts between the bounds."""
+
+    def factor(lower: float, upper: float) -> Scalar:
+        return lower if 0 <= lower == upper else _random_factor(lower, upper, seed)
+
+    angle = _random_delta(max_delta_hue, seed) if max_delta_hue else 0
+    return adjust_hsv_in_yiq(image, angle, factor(lower_saturation, upper_saturation), factor(lower_value, upper_value))
+
+
 def rgb_to_grayscale(images: Operand, name: str | None = None) -> Tensor:
     """The luma of RGB images, as one channel."""
     with name_scope(name, "rgb_to_grayscale", [images]) as scope:
@@ -188,9 +271,17 @@ def rgb_to_grayscale(images: Operand, name: str | None = None) -> Tensor:
 def grayscale_to_rgb(images: Operand, name: str | None = None) -> Tensor:
     """Images of one channel, with it repeated three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
-        images = core.identity(convert_to_tensor(images, name="images"), "control_dependency")
-        if not images.shape[-1].is_compatible_with(1):
-            raise ValueError(f"Last dimension of a grayscale image should be size 1, but the shape is {images.shape}.")
+        images = convert_to_tensor(images, name="images")
+        if not images.shape.with_rank_at_least(3)[-1].is_compatible_with(1):
+            raise ValueError(f"A greyscale image has one channel, but the shape is {images.shape}.")
+        checks = []
+        if not images.shape.is_fully_defined():
+            depth = shapes.shape(images)[-1]
+            checks = [
+                assertions.assert_equal(depth, 1, message="A greyscale image has one channel."),
+                rank_check(images),
+            ]
+        images = core.with_dependencies(checks, images)
         ones = filling.ones(shapes.expand_dims(shapes.rank(images) - 1, 0), int32)
         rgb = filling.tile(images, joining.concat([ones, shapes.expand_dims(3, 0)], 0), name=scope)
         rgb.set_shape(images.shape[:-1].concatenate([3]))

@@ -2,61 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor, is_tensor
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Length, Operand
 from gpugraph.ops.array import core, joining, padding, shapes, slicing
 from gpugraph.ops.array.reordering import reverse
-from gpugraph.ops.control_flow import assertions, cond
+from gpugraph.ops.control_flow import assertions, cases, cond
+from gpugraph.ops.image.checks import (
+    as_batch,
+    check,
+    checked_image,
+    image_rank,
+    image_sizes,
+    positive_target,
+    size_checks,
+)
 from gpugraph.ops.math import arithmetic, reductions
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import equal
 from gpugraph.ops.random.sampling import random_uniform
 
 
-def _rank(image: Tensor) -> int:
-    """3 or 4. As in TF, a tensor of unknown rank is taken for a single image."""
-    if image.shape.rank not in (None, 3, 4):
-        raise ValueError(f"'image' must have either 3 or 4 dimensions, but has shape {image.shape}.")
-    return image.shape.rank or 3
-
-
-def checked_image(image: Operand) -> Tensor:
-    """`image` as a tensor that has, as far as is known, three dimensions or more and no empty one."""
-    image = convert_to_tensor(image, name="image")
-    if image.shape and (len(image.shape) < 3 or 0 in image.shape.as_list()):
-        raise ValueError(f"'image' must be at least three-dimensional, with all sizes > 0, but is {image.shape}.")
-    return core.identity(image, "control_dependency")
-
-
-def image_sizes(images: Tensor) -> list[Length]:
-    """Each size as a number where it is known, and as a tensor elsewhere."""
-    known = images.shape.with_rank(_rank(images)).as_list()
-    measured = joining.unstack(shapes.shape(images), len(known)) if None in known else known
-    return [other if size is None else size for size, other in zip(known, measured, strict=True)]
-
-
-def as_batch(image: Operand, function: Callable[[Tensor], Tensor]) -> Tensor:
-    """A function of batches, applied to an image or a batch."""
-    image = convert_to_tensor(image, name="image")
-    if _rank(image) == 4:
-        return function(image)
-    batch = shapes.expand_dims(image, 0)
-    batch.set_shape([None] * 4)
-    return shapes.squeeze(function(batch), [0])
-
-
-def _require_not_negative(message: str, *amounts: Length) -> None:
-    if any(not is_tensor(amount) and amount < 0 for amount in amounts):
-        raise ValueError(message)
-
-
-def _with_size(images: Tensor, *sizes: Length) -> Tensor:
+def _with_size(images: Tensor, *sizes: Length | None) -> Tensor:
     images.set_shape([None if isinstance(size, TensorLike) else size for size in sizes])
     return images
 
@@ -67,15 +36,17 @@ def crop_to_bounding_box(
     """The part of the target size whose top left corner is at the offsets."""
 
     def crop(images: Tensor) -> Tensor:
+        checks = size_checks(images)
         batch, height, width, depth = image_sizes(images)
-        _require_not_negative("The offsets must be >= 0.", offset_height, offset_width)
-        _require_not_negative("The target size must be > 0.", target_height - 1, target_width - 1)
-        spare = height - offset_height - target_height, width - offset_width - target_width
-        _require_not_negative("height and width must be >= target + offset.", *spare)
-        size = [batch, target_height, target_width, depth]
-        images = checked_image(images)
+        checks += check(offset_width >= 0, "offset_width must be >= 0.")
+        checks += check(offset_height >= 0, "offset_height must be >= 0.")
+        checks += positive_target(target_height, target_width)
+        checks += check(width >= target_width + offset_width, "The image's width must be >= target + offset.")
+        checks += check(height >= target_height + offset_height, "The image's height must be >= target + offset.")
+        images = core.with_dependencies(checks, images)
         begin = joining.stack([0, offset_height, offset_width, 0])
-        return _with_size(slicing.slice_(images, begin, joining.stack(size)), *size)
+        cropped = slicing.slice_(images, begin, joining.stack([-1, target_height, target_width, -1]))
+        return _with_size(cropped, batch, target_height, target_width, depth)
 
     with name_scope(None, "crop_to_bounding_box", [image]):
         return as_batch(image, crop)
@@ -87,12 +58,15 @@ def pad_to_bounding_box(
     """Zeros of the target size, with the image's top left corner at the offsets."""
 
     def pad(images: Tensor) -> Tensor:
+        checks = size_checks(images)
         batch, height, width, depth = image_sizes(images)
-        below = target_height - offset_height - height
         right = target_width - offset_width - width
-        _require_not_negative("The offsets must be >= 0.", offset_height, offset_width)
-        _require_not_negative("height and width must be <= target - offset.", below, right)
-        images = checked_image(images)
+        below = target_height - offset_height - height
+        checks += check(offset_height >= 0, "offset_height must be >= 0.")
+        checks += check(offset_width >= 0, "offset_width must be >= 0.")
+        checks += check(right >= 0, "The image's width must be <= target - offset.")
+        checks += check(below >= 0, "The image's height must be <= target - offset.")
+        images = core.with_dependencies(checks, images)
         amounts = shapes.reshape(joining.stack([0, 0, offset_height, below, offset_width, right, 0, 0]), [4, 2])
         return _with_size(padding.pad(images, amounts), batch, target_height, target_width, depth)
 
@@ -104,17 +78,37 @@ def _positive_part(x: Length) -> Length:
     return arithmetic.maximum(x, 0) if is_tensor(x) else max(x, 0)
 
 
+def _lesser(a: Length, b: Length) -> Length:
+    return arithmetic.minimum(a, b) if is_tensor(a) or is_tensor(b) else min(a, b)
+
+
+def _is_same(a: Length, b: Length) -> Tensor | bool:
+    return equal(a, b) if is_tensor(a) or is_tensor(b) else a == b
+
+
+def _centring_offsets(gain: Length) -> tuple[Length, Length]:
+    """Where to start the crop and the padding along an axis that is to grow by `gain`."""
+    return _positive_part(-gain // 2), _positive_part(gain // 2)
+
+
 def resize_image_with_crop_or_pad(image: Operand, target_height: Length, target_width: Length) -> Tensor:
     """The image, cropped or padded with zeros about its centre to the target size."""
 
     def fit(images: Tensor) -> Tensor:
-        images = checked_image(images)
-        target = (target_height, target_width)
-        gains = [wanted - size for wanted, size in zip(target, image_sizes(images)[1:3], strict=True)]
-        kept = [wanted - _positive_part(gain) for wanted, gain in zip(target, gains, strict=True)]
-        cropped = crop_to_bounding_box(images, *(_positive_part(-gain // 2) for gain in gains), *kept)
-        top, left = (_positive_part(gain // 2) for gain in gains)
-        return checked_image(pad_to_bounding_box(cropped, top, left, *target))
+        checks = size_checks(images) + positive_target(target_height, target_width)
+        images = core.with_dependencies(checks, images)
+        rows, columns = (
+            core.with_dependencies(checks, each) if is_tensor(each) else each for each in (target_height, target_width)
+        )
+        _, height, width, _ = image_sizes(images)
+        crop_left, pad_left = _centring_offsets(columns - width)
+        crop_top, pad_top = _centring_offsets(rows - height)
+        cropped = crop_to_bounding_box(images, crop_top, crop_left, _lesser(rows, height), _lesser(columns, width))
+        padded = pad_to_bounding_box(cropped, pad_top, pad_left, rows, columns)
+        _, height, width, _ = image_sizes(padded)
+        checks = check(_is_same(height, rows), "The result lacks the target height.")
+        checks += check(_is_same(width, columns), "The result lacks the target width.")
+        return core.with_dependencies(checks, padded)
 
     with name_scope(None, "resize_image_with_crop_or_pad", [image]):
         return as_batch(image, fit)
@@ -136,12 +130,14 @@ def central_crop(image: Operand, central_fraction: float) -> Tensor:
         if central_fraction == 1:
             return image
         checked_image(image)
-        *batch, height, width, depth = image_sizes(image)
-        top = margin(height)
-        left = margin(width)
-        size = [*batch, height - 2 * top, width - 2 * left, depth]
-        begin = joining.stack([0] * len(batch) + [top, left, 0])
-        return _with_size(slicing.slice_(image, begin, joining.stack(size)), *size)
+        *batch, height, width, depth = image.shape.with_rank(image_rank(image)).as_list()
+        axes = enumerate([height, width], len(batch))
+        lengths = [shapes.shape(image)[axis] if size is None else size for axis, size in axes]
+        margins = [margin(length) for length in lengths]
+        size = [length - cut * 2 for length, cut in zip(lengths, margins, strict=True)]
+        begin = joining.stack([*[0] * len(batch), *margins, 0])
+        cropped = slicing.slice_(image, begin, joining.stack([*[-1] * len(batch), *size, -1]))
+        return _with_size(cropped, *batch, *size, depth)
 
 
 def random_crop(value: Operand, size: Operand, seed: int | None = None, name: str | None = None) -> Tensor:
@@ -157,10 +153,14 @@ def random_crop(value: Operand, size: Operand, seed: int | None = None, name: st
         return slicing.slice_(value, draws % places, size, name=scope)
 
 
+def _of_image_rank(image: Tensor) -> Tensor:
+    return _with_size(image, *[None] * image_rank(image))
+
+
 def _flipped(image: Operand, axis: int, name: str) -> Tensor:
     with name_scope(None, name, [image]):
         image = checked_image(image)
-        return reverse(image, [axis + _rank(image) - 3])
+        return _of_image_rank(reverse(image, [axis + image_rank(image) - 3]))
 
 
 def flip_up_down(image: Operand) -> Tensor:
@@ -176,9 +176,9 @@ def flip_left_right(image: Operand) -> Tensor:
 def _randomly_flipped(image: Operand, axis: int, seed: int | None, name: str) -> Tensor:
     with name_scope(None, name, [image]) as scope:
         image = checked_image(image)
-        if _rank(image) == 3:
+        if image_rank(image) == 3:
             is_flipped = random_uniform([], 0, 1.0, seed=seed) < 0.5
-            return cond.cond(is_flipped, lambda: reverse(image, [axis]), lambda: image, name=scope)
+            return _of_image_rank(cond.cond(is_flipped, lambda: reverse(image, [axis]), lambda: image, name=scope))
         batch = shapes.shape(image)[0]
         chances = shapes.reshape(random_uniform([batch], 0, 1.0, seed=seed), [batch, 1, 1, 1])
         flips = cast(arithmetic.round(chances), image.dtype)
@@ -196,7 +196,7 @@ def random_flip_left_right(image: Operand, seed: int | None = None) -> Tensor:
 
 
 def _transposed(image: Tensor) -> Tensor:
-    return shapes.transpose(image, [1, 0, 2] if _rank(image) == 3 else [0, 2, 1, 3])
+    return shapes.transpose(image, [1, 0, 2] if image_rank(image) == 3 else [0, 2, 1, 3])
 
 
 def transpose(image: Operand, name: str | None = None) -> Tensor:
@@ -207,19 +207,16 @@ def transpose(image: Operand, name: str | None = None) -> Tensor:
 
 def rot90(image: Operand, k: Operand = 1, name: str | None = None) -> Tensor:
     """The image, turned anticlockwise by `k` quarters."""
-    with name_scope(name, "rot90", [image, k]):
+    with name_scope(name, "rot90", [image, k]) as scope:
         image = checked_image(image)
-        quarters = convert_to_tensor(k, dtypes.int32, "k") % 4
-        rows = _rank(image) - 3
-
-        def turned(count: int) -> Tensor:
-            mirrored = reverse(image, [[], [rows + 1], [rows, rows + 1], [rows]][count]) if count else image
-            return _transposed(mirrored) if count % 2 else mirrored
-
-        def chosen(count: int) -> Tensor:
-            if not count:
-                return image
-            return cond.cond(equal(quarters, count), lambda: turned(count), lambda: chosen(count - 1))
-
-        known = constant_value(quarters)
-        return chosen(3) if known is None else turned(int(known))
+        k = convert_to_tensor(k, dtypes.int32, "k")
+        k.shape.assert_has_rank(0)
+        quarters = arithmetic.floormod(k, 4)
+        rows = image_rank(image) - 3
+        turns = (
+            lambda: _transposed(reverse(image, [rows + 1])),
+            lambda: reverse(image, [rows, rows + 1]),
+            lambda: reverse(_transposed(image), [rows + 1]),
+        )
+        branches = [(equal(quarters, count), turn) for count, turn in enumerate(turns, 1)]
+        return _of_image_rank(cases.case(branches, lambda: image, exclusive=True, name=scope))

@@ -11,6 +11,7 @@ import numpy as np
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import FLOATS, NUMBERS, REALS, DType
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
@@ -27,10 +28,11 @@ from gpugraph.framework.shape_rules import (
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.framework.types import InputGradients, Length, Operand, Scalar, ShapeLike
-from gpugraph.ops.array import core, filling, joining, selecting, shapes
+from gpugraph.ops.array import filling, joining, selecting, shapes
 from gpugraph.ops.linalg import matmul
 from gpugraph.ops.math import arithmetic, casts, elementary, reductions
-from gpugraph.ops.math.factories import Builder, documented, masked
+from gpugraph.ops.math.factories import Builder, documented
+from gpugraph.ops.nn.windows import filled_zeros
 from gpugraph.ops.random.sampling import random_uniform
 
 IMAGE_FORMAT = one_of({"NHWC", "NCHW"}, "NHWC")
@@ -40,13 +42,14 @@ def _activation(
     op_type: str,
     allowed: frozenset[DType],
     doc: str,
-    curvature: Callable[[Tensor, Tensor], Tensor] | None = None,
+    curvature: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None,
     slope_from: str = "features",
     attrs: dict[str, Any] | None = None,
 ) -> Builder:
     """Define an activation and its `Grad` op, which finds the slope from its features or its outputs.
 
-    `curvature(at, g)` is `g` times the derivative of that slope; without it, the slope is constant in pieces.
+    `curvature(at, first, g)` is the gradient for `at` of the `Grad` op of `first`. Without it, the slope is constant in
+    pieces.
     """
     extra = attrs or {}
 
@@ -54,13 +57,15 @@ def _activation(
         return apply_op(f"{op_type}Grad", grad, at, **{key: op.attrs[key] for key in extra})
 
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+        if op_type == "Softplus":
+            return [grad * elementary.sigmoid(op.inputs[0])]
         # A rectifier's output tells the slope as well as its features do, which then need not be kept.
         uses_output = slope_from == "outputs" or op_type in ("Relu", "Relu6")
         return [times_slope(op, grad, op.outputs[0] if uses_output else op.inputs[0])]
 
     def second_gradient(op: Operation, grad: Tensor) -> InputGradients:
         first, at = op.inputs
-        return [times_slope(op, grad, at), lambda: curvature(at, grad * first) if curvature else filling.zeros_like(at)]
+        return [times_slope(op, grad, at), curvature(at, first, grad) if curvature else filled_zeros(at)]
 
     def builder(features: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, features, name=name)
@@ -72,23 +77,24 @@ def _activation(
     return documented(builder, op_type, doc)
 
 
-def _exponential_curvature(y: Tensor, g: Tensor) -> Tensor:
-    return masked(y < 0, g)
+def _exponential_curvature(y: Tensor, first: Tensor, g: Tensor) -> Tensor:
+    return selecting.where(y < 0, g * first, filling.zeros_like(y))
+
+
+def _softplus_curvature(x: Tensor, first: Tensor, g: Tensor) -> Tensor:
+    return g * first / (elementary.exp(-x) + 2.0 + elementary.exp(x))
+
+
+def _softsign_curvature(x: Tensor, first: Tensor, g: Tensor) -> Tensor:
+    return -2 * g * first * arithmetic.sign(x) / (abs(x) + 1) ** 3
 
 
 relu = _activation("Relu", REALS, "`max(features, 0)`.")
 relu6 = _activation("Relu6", REALS, "`min(max(features, 0), 6)`.")
 elu = _activation("Elu", FLOATS, "`exp(features) - 1` where negative.", _exponential_curvature, "outputs")
 selu = _activation("Selu", FLOATS, "`elu`, scaled to keep a variance of 1.", _exponential_curvature, "outputs")
-softplus = _activation(
-    "Softplus", FLOATS, "`log(exp(features) + 1)`.", lambda x, g: g * elementary.sigmoid(x) * elementary.sigmoid(-x)
-)
-softsign = _activation(
-    "Softsign",
-    FLOATS,
-    "`features / (abs(features) + 1)`.",
-    lambda x, g: -2 * g * arithmetic.sign(x) / (abs(x) + 1) ** 3,
-)
+softplus = _activation("Softplus", FLOATS, "`log(exp(features) + 1)`.", _softplus_curvature)
+softsign = _activation("Softsign", FLOATS, "`features / (abs(features) + 1)`.", _softsign_curvature)
 _activation("LeakyRelu", FLOATS, "", attrs={"alpha": 0.20000000298023224})
 
 
@@ -107,11 +113,21 @@ def _bias_add_shape(op: Operation) -> ShapeLike:
 
 
 def _bias_add_grad(op: Operation, grad: Tensor) -> InputGradients:
-    return [grad, lambda: make_tensor("BiasAddGrad", grad, data_format=op.attrs.get("data_format"))]
+    return [grad, make_tensor("BiasAddGrad", grad, data_format=op.attrs["data_format"])]
+
+
+def _bias_add_v1_grad(op: Operation, grad: Tensor) -> InputGradients:
+    return [grad, reductions.reduce_sum(grad, filling.range_(shapes.rank(grad) - 1))]
 
 
 def _bias_add_second_grad(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [make_tensor("BiasAdd", filling.zeros_like(op.inputs[0]), grad, data_format=op.attrs["data_format"])]
+    shape = shapes.shape(op.inputs[0])
+    channels = shapes.shape(grad)
+    before, *after = [slice(None, 1), slice(2, None)] if _channel_axis(op) == 1 else [slice(None, -1)]
+    ones = [filling.ones_like(shape[part]) for part in (before, *after)]
+    thin = joining.concat([ones[0], channels, *ones[1:]], 0)
+    multiples = joining.concat([shape[before], [1], *(shape[part] for part in after)], 0)
+    return [filling.tile(shapes.reshape(grad, thin), multiples)]
 
 
 def _softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
@@ -120,7 +136,8 @@ def _softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
 
 
 def _log_softmax_grad(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [grad - reductions.reduce_sum(grad, -1, keepdims=True) * elementary.exp(op.outputs[0])]
+    probabilities = elementary.exp(op.outputs[0])
+    return [grad - reductions.reduce_sum(grad, -1, keepdims=True) * probabilities]
 
 
 _BIAS_ATTRS = {"T": NUMBERS, "data_format": IMAGE_FORMAT}
@@ -139,8 +156,7 @@ define(
     "output: T",
     {"T": NUMBERS},
     shape=_bias_add_shape,
-    grad=_bias_add_grad,
-    sparse_grad=True,
+    grad=_bias_add_v1_grad,
     kernel="BiasAdd",
 )
 define(
@@ -181,18 +197,11 @@ def crelu(features: Operand, name: str | None = None, axis: int = -1) -> Tensor:
         return relu(joining.concat([features, -features], axis, name=scope))
 
 
+@dispatching
 def log_sigmoid(x: Operand, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, without underflow."""
     with name_scope(name, "LogSigmoid", [x]) as scope:
         return arithmetic.negative(softplus(-convert_to_tensor(x, name="x")), name=scope)
-
-
-def swish(features: Operand) -> Tensor:
-    """`features * sigmoid(features)`."""
-    features = convert_to_tensor(features)
-    result = features * elementary.sigmoid(features)
-    core.identity(result)  # unused, as in TF, where it counts towards later seeds and names
-    return core.identity_n([result, features])[0]
 
 
 def bias_add(value: Operand, bias: Operand, data_format: str | None = None, name: str | None = None) -> Tensor:
@@ -302,6 +311,8 @@ def dropout(
 
     Elements along an axis where `noise_shape` has a 1 are kept or dropped together.
     """
+    if isinstance(keep_prob, Sequence):
+        raise ValueError(f"keep_prob must be one number, not {keep_prob!r}.")
     rate = shapes.either_keyword("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
     if rate is None:
         raise ValueError("You must provide a rate to dropout.")

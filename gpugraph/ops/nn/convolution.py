@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.framework.apply import apply_op
@@ -15,10 +15,10 @@ from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import InputGradients, Ints, Operand, ShapeLike
-from gpugraph.ops.array import blocks, shapes
+from gpugraph.ops.array import shapes
 from gpugraph.ops.array.shapes import either_keyword
-from gpugraph.ops.math.factories import shape_of
 from gpugraph.ops.nn import windows
+from gpugraph.ops.nn.dilation import with_space_to_batch
 from gpugraph.ops.nn.windows import per_axis, same_attrs
 
 
@@ -52,8 +52,12 @@ def _forward_shape(op: Operation) -> ShapeLike:
     if op.type == "DepthwiseConv2dNative":
         depth = merged_size(result[channels], depth)
         count = None if None in (depth, count) else depth * count
-    elif result[channels] and depth and result[channels] % depth:
-        raise ValueError(f"Depth of input ({result[channels]}) is not a multiple of input depth of filter ({depth})")
+    elif result[channels] and depth:
+        groups, remainder = divmod(result[channels], depth)
+        if remainder:
+            raise ValueError(f"Depth of input ({result[channels]}) is not a multiple of that of the filter ({depth})")
+        if count and count % groups:
+            raise ValueError(f"Depth of output ({count}) is not a multiple of the number of groups ({groups})")
     result[channels] = count
     return result
 
@@ -73,24 +77,19 @@ def _define_family(forward: str, for_input: str, for_filter: str, rank: int, ext
         **extra,
     }
 
-    def rule(op: Operation, x: Tensor, filters: Tensor, y: Tensor) -> dict[str, Callable[[], Tensor]]:
-        return {
-            "x": lambda: same_attrs(op, for_input, shape_of(x), filters, y),
-            "filters": lambda: same_attrs(op, for_filter, x, shape_of(filters), y),
-            "y": lambda: same_attrs(op, forward, x, filters),
-        }
-
     def forward_grad(op: Operation, grad: Tensor) -> InputGradients:
-        of = rule(op, op.inputs[0], op.inputs[1], grad)
-        return [of["x"], of["filters"]]
+        x, filters = op.inputs
+        sizes = iter(shapes.shape_n(op.inputs)) if forward == "Conv2D" else map(shapes.shape, op.inputs)
+        return [same_attrs(op, for_input, next(sizes), filters, grad), same_attrs(op, for_filter, x, next(sizes), grad)]
 
     def input_grad(op: Operation, grad: Tensor) -> InputGradients:
-        of = rule(op, grad, op.inputs[1], op.inputs[2])
-        return [None, of["filters"], of["y"]]
+        _, filters, y = op.inputs
+        of_filters = same_attrs(op, for_filter, grad, shapes.shape(filters), y)
+        return [None, of_filters, same_attrs(op, forward, grad, filters)]
 
     def filter_grad(op: Operation, grad: Tensor) -> InputGradients:
-        of = rule(op, op.inputs[0], grad, op.inputs[2])
-        return [of["x"], None, of["y"]]
+        x, _, y = op.inputs
+        return [same_attrs(op, for_input, shapes.shape(x), grad, y), None, same_attrs(op, forward, x, grad)]
 
     define(forward, "input: T, filter: T", "output: T", attrs, shape=_forward_shape, grad=forward_grad)
     define(
@@ -163,7 +162,8 @@ def conv2d(
 ) -> Tensor:
     """Images convolved with a filter of shape `[height, width, in_channels, out_channels]`.
 
-    `padding` is "SAME", "VALID", or a pair of amounts for each of the four axes.
+    `padding` is "SAME", "VALID", or a pair of amounts for each of the four axes. Images with a multiple of
+    `in_channels` are convolved in that many groups, each with its share of the output channels.
     """
     filters = either_keyword("filters", filters, "filter", filter)
     return convolution_op(
@@ -267,8 +267,9 @@ def convolution(
             return convolve(input, rank, padding)
         if set(strides) != {1}:
             raise ValueError("strides > 1 not supported in conjunction with dilation_rate > 1")
-        filter_shape = filters.shape if filters.shape.is_fully_defined() else shapes.shape(filters)
-        return blocks.with_space_to_batch(input, rates, padding, convolve, filter_shape, data_format=data_format)
+        is_measured = padding == "SAME" and not filters.shape.is_fully_defined()
+        filter_shape = shapes.shape(filters) if is_measured else filters.shape
+        return with_space_to_batch(input, rates, padding, convolve, filter_shape, data_format=data_format)
 
 
 def atrous_conv2d(value: Operand, filters: Operand, rate: Ints, padding: str, name: str | None = None) -> Tensor:
@@ -311,7 +312,7 @@ def _depthwise(
         return depthwise_conv2d_native(x, filters, strides, padding, data_format, name=name)
 
     rates = [1, 1] if rates is None else rates
-    return blocks.with_space_to_batch(x, rates, padding, convolve, shapes.shape(filters), data_format=data_format)
+    return with_space_to_batch(x, rates, padding, convolve, shapes.shape(filters), data_format=data_format)
 
 
 def depthwise_conv2d(

@@ -13,11 +13,13 @@ from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, merged_size, sizes_of_rank
+from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Numeric, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, joining, selecting, shapes, slicing
 from gpugraph.ops.control_flow import assertions
-from gpugraph.ops.math import arithmetic, casts, elementary, reductions
+from gpugraph.ops.linalg.matmul import matmul
+from gpugraph.ops.math import arithmetic, casts, elementary
 from gpugraph.ops.nn import activations
 
 
@@ -32,29 +34,40 @@ def _sparse_shapes(op: Operation) -> Sequence[ShapeLike]:
     return [[rows], [rows, classes]]
 
 
-def _total(terms: list[Tensor]) -> Tensor:
-    return sum(terms[1:], terms[0])
+def _by_row(loss_grad: Tensor, matrix: Tensor) -> Tensor:
+    return shapes.expand_dims(loss_grad, -1) * matrix
 
 
-def _logits_grad(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Tensor:
-    """The second output is `softmax(logits) - labels`. It has a gradient only in second derivatives."""
-    terms = []
-    if loss_grad is not None:
-        terms.append(shapes.expand_dims(loss_grad, -1) * op.outputs[1])
-    if backprop_grad is not None:
-        probabilities = activations.softmax(op.inputs[0])
-        weighted = probabilities * backprop_grad
-        terms.append(weighted - reductions.reduce_sum(weighted, -1, keepdims=True) * probabilities)
-    return _total(terms)
+def _is_zero(grad: Tensor) -> bool:
+    known = constant_value(grad)
+    return grad.op.type == "ZerosLike" if known is None else not known.any()
 
 
-def _labels_grad(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Tensor:
-    terms = []
-    if loss_grad is not None:
-        terms.append(shapes.expand_dims(loss_grad, -1) * activations.log_softmax(op.inputs[0]))
-    if backprop_grad is not None:
-        terms.append(convert_to_tensor(backprop_grad))
-    return -_total(terms)
+def _through_softmax(logits: Tensor, grad: Tensor) -> Tensor:
+    probabilities = activations.softmax(logits)
+    dots = matmul(shapes.expand_dims(grad, 1), shapes.expand_dims(probabilities, 2))
+    return (grad - shapes.squeeze(dots, [1])) * probabilities
+
+
+# The second output of both ops is `softmax(logits) - labels`. It has a gradient only in second derivatives.
+def _dense_grad(op: Operation, loss_grad: Tensor, backprop_grad: Tensor) -> list[Tensor]:
+    logits = op.inputs[0]
+    is_second = not _is_zero(backprop_grad)
+    for_logits = _by_row(loss_grad, op.outputs[1])
+    if is_second:
+        for_logits += _through_softmax(logits, backprop_grad)
+    for_labels = _by_row(loss_grad, -activations.log_softmax(logits))
+    return [for_logits, for_labels - backprop_grad if is_second else for_labels]
+
+
+def _sparse_grad(op: Operation, loss_grad: Tensor, backprop_grad: Tensor) -> list[Tensor | None]:
+    # TF has this node to refuse a second derivative. Here one passes through it.
+    with op.graph.gradient_override_map({"PreventGradient": "Identity"}):
+        backprop = make_tensor("PreventGradient", op.outputs[1])
+    for_logits = _by_row(loss_grad, backprop)
+    if not _is_zero(backprop_grad):
+        for_logits += _through_softmax(op.inputs[0], backprop_grad)
+    return [for_logits, None]
 
 
 define(
@@ -63,8 +76,7 @@ define(
     "loss: T, backprop: T",
     {"T": FLOATS},
     shape=_dense_shapes,
-    grad=lambda op, *grads: [lambda: _logits_grad(op, *grads), lambda: _labels_grad(op, *grads)],
-    sparse_grad=True,
+    grad=_dense_grad,
 )
 define(
     "SparseSoftmaxCrossEntropyWithLogits",
@@ -72,8 +84,7 @@ define(
     "loss: T, backprop: T",
     {"T": FLOATS, "Tlabels": one_of(INDICES, dtypes.int64)},
     shape=_sparse_shapes,
-    grad=lambda op, *grads: [_logits_grad(op, *grads), None],
-    sparse_grad=True,
+    grad=_sparse_grad,
 )
 
 

@@ -49,17 +49,22 @@ def _batch_norm_shapes(op: Operation) -> Sequence[ShapeLike]:
 
 def _batch_norm_grad_shapes(op: Operation) -> Sequence[ShapeLike]:
     image, channels = _image_and_channels(op, op.inputs[2:5])
-    return [image, channels, channels, [0], [0]]
+    unused = [0] if op.attrs["is_training"] else channels
+    return [image, channels, channels, unused, unused]
 
 
-def _batch_norm_grad(op: Operation, grad: Tensor | None, *_: Tensor | None) -> InputGradients:
+def _batch_norm_grad(op: Operation, grad: Tensor, *_: Tensor) -> InputGradients:
     """As in TF, no gradient flows from the batch's statistics."""
-    if grad is None:
-        return [None] * 5
-    statistics = op.outputs[3:5] if op.attrs["is_training"] else op.inputs[3:]
+    attrs = _attrs(op, _BATCH_NORM_ATTRS)
+    x, scale = op.inputs[:2]
+    statistics = op.outputs[3:5] if attrs["is_training"] else op.inputs[3:]
+    is_transposed = attrs["data_format"] == "NCHW" and not attrs["is_training"]
+    if is_transposed:  # TF's kernel for inference takes only NHWC
+        x, grad = (shapes.transpose(each, [0, 2, 3, 1]) for each in (x, grad))
+        attrs["data_format"] = "NHWC"
     op_type = op.type.replace("Norm", "NormGrad")
-    grads = apply_op(op_type, grad, *op.inputs[:2], *statistics, *op.outputs[5:], **_attrs(op, _BATCH_NORM_ATTRS))
-    return [*grads[:3], None, None]
+    for_x, for_scale, for_offset, *_ = apply_op(op_type, grad, x, scale, *statistics, *op.outputs[5:], **attrs)
+    return [shapes.transpose(for_x, [0, 3, 1, 2]) if is_transposed else for_x, for_scale, for_offset, None, None]
 
 
 def _batch_norm_second_grad(op: Operation, *upstream: Tensor) -> InputGradients:
@@ -107,7 +112,6 @@ def _define_batch_norm(version: str, kind: str, type_attrs: dict[str, set[DType]
         {**type_attrs, **_BATCH_NORM_ATTRS},
         shape=_batch_norm_shapes,
         grad=_batch_norm_grad,
-        sparse_grad=True,
         kernel="FusedBatchNormV3" if reserved == 3 else "FusedBatchNorm",
     )
     define(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from gpugraph.framework.apply import apply_op, make_tensor
@@ -21,9 +22,10 @@ from gpugraph.ops.nn import windows
 def _positions(
     op: Operation, taps: Sequence[int], strides: Sequence[int], rates: Sequence[int] = (1,) * 4
 ) -> list[int | None]:
-    if not len(taps) == len(strides) == len(rates) == 4:
-        raise ValueError(f"{op.type} requires 4 window sizes, strides and rates")
-    axes = zip(sizes_of_rank(op.inputs[0], 4), taps, strides, rates, strict=True)
+    rank = 5 if op.type == "ExtractVolumePatches" else 4
+    if not len(taps) == len(strides) == len(rates) == rank:
+        raise ValueError(f"{op.type} requires {rank} window sizes, strides and rates")
+    axes = zip(sizes_of_rank(op.inputs[0], rank), taps, strides, rates, strict=True)
     return [windows.output_size(*axis, op.attrs["padding"]) for axis in axes]
 
 
@@ -38,7 +40,7 @@ def _input_shape(op: Operation) -> ShapeLike:
 
 def _transposed_by(op_type: str) -> VJP:
     return lambda op, grad: [
-        *map(filling.zeros_like, op.inputs[:2]),
+        *map(windows.filled_zeros, op.inputs[:2]),
         windows.same_attrs(op, op_type, *op.inputs[:2], grad, *op.inputs[3:]),
         None,
         None,
@@ -56,11 +58,12 @@ def _argmax_grad(op: Operation, grad: Tensor, _: Tensor) -> list[Tensor]:
 
 
 def _patches_shape(op: Operation) -> ShapeLike:
-    taps, strides, rates = (op.attrs[name] for name in ("ksizes", "strides", "rates"))
-    *positions, channels = _positions(op, taps, strides, rates)
-    if any(each[0] != 1 or each[3] != 1 for each in (taps, strides, rates)):
+    taps = op.attrs["ksizes"]
+    window = taps, op.attrs["strides"], op.attrs.get("rates", [1] * 5)
+    *positions, channels = _positions(op, *window)
+    if any(each[0] != 1 or each[-1] != 1 for each in window):
         raise ValueError("ksizes, strides and rates must be 1 for the batch and the channels")
-    return [*positions, channels and channels * taps[1] * taps[2]]
+    return [*positions, channels and channels * math.prod(taps)]
 
 
 def _patches_grad(op: Operation, grad: Tensor) -> list[Tensor]:
@@ -68,7 +71,7 @@ def _patches_grad(op: Operation, grad: Tensor) -> list[Tensor]:
     shape = shapes.shape(op.inputs[0])
     size = shapes.size(op.inputs[0])
     numbers = shapes.reshape(filling.range_(1, size + 1), shape)
-    places = apply_op(op.type, numbers, **{name: op.attrs[name] for name in _PATCHES}) - 1
+    places = apply_op(op.type, numbers, **{name: op.attrs[name] for name in _PATCHES if name in op.attrs}) - 1
     return [shapes.reshape(segments.unsorted_segment_sum(grad, places, size), shape)]
 
 
@@ -99,13 +102,14 @@ define(
 define(
     "ExtractImagePatches", "images: T", "patches: T", {**_PATCHES, "T": REALS}, shape=_patches_shape, grad=_patches_grad
 )
-
-
-def raw_max_pool_v2(
-    input: Operand, ksize: Operand, strides: Operand, padding: str, data_format: str = "NHWC", name: str | None = None
-) -> Tensor:
-    """`max_pool`, with `ksize` and `strides` as tensors."""
-    return make_tensor("MaxPoolV2", input, ksize, strides, padding=padding, data_format=data_format, name=name)
+define(
+    "ExtractVolumePatches",
+    "input: T",
+    "patches: T",
+    {"ksizes": list[int], "strides": list[int], "padding": windows.PADDING, "T": REALS},
+    shape=_patches_shape,
+    grad=_patches_grad,
+)
 
 
 def max_pool_with_argmax(
@@ -142,6 +146,13 @@ def extract_patches(
     return make_tensor(
         "ExtractImagePatches", images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name
     )
+
+
+def extract_volume_patches(
+    input: Operand, ksizes: Sequence[int], strides: Sequence[int], padding: str, name: str | None = None
+) -> Tensor:
+    """For each position of a window in a batch of volumes, the voxels under it, flattened into the channels."""
+    return make_tensor("ExtractVolumePatches", input, ksizes=ksizes, strides=strides, padding=padding, name=name)
 
 
 def extract_image_patches(

@@ -14,9 +14,9 @@ from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import Sizes
 from gpugraph.framework.types import VJP, Ints, Operand, ShapeLike
-from gpugraph.ops.array import blocks, filling, shapes
-from gpugraph.ops.math.factories import shape_of
+from gpugraph.ops.array import core, shapes
 from gpugraph.ops.nn import windows
+from gpugraph.ops.nn.dilation import with_space_to_batch
 from gpugraph.ops.nn.windows import per_axis, same_attrs
 
 
@@ -44,7 +44,7 @@ def _define_pooling(suffix: str, rank: int) -> None:
     def transposed_by(op_type: str) -> VJP:
         """The rule of an op that is linear in its third input; the first two only say where the maxima are."""
         return lambda op, grad: [
-            *(lambda each=each: filling.zeros_like(each) for each in op.inputs[:2]),
+            *map(windows.filled_zeros, op.inputs[:2]),
             same_attrs(op, op_type, *op.inputs[:2], grad),
         ]
 
@@ -79,7 +79,7 @@ def _define_pooling(suffix: str, rank: int) -> None:
         "output: T",
         average_attrs,
         shape=_pooled_shape,
-        grad=lambda op, grad: [same_attrs(op, f"{average}Grad", shape_of(op.inputs[0]), grad)],
+        grad=lambda op, grad: [same_attrs(op, f"{average}Grad", shapes.shape(op.inputs[0]), grad)],
     )
     define(
         f"{average}Grad",
@@ -87,7 +87,7 @@ def _define_pooling(suffix: str, rank: int) -> None:
         "output: T",
         average_attrs,
         shape=lambda op: constant_value_as_shape(op.inputs[0]).with_rank(rank + 2),
-        grad=lambda op, grad: [None, same_attrs(op, average, grad)],
+        grad=lambda op, grad: [core.stop_gradient(op.inputs[0]), same_attrs(op, average, grad)],
     )
 
 
@@ -221,4 +221,4 @@ def pool(
         def pooled(x: Tensor, rank: int, padding: str) -> Tensor:
             return _pooled(pooling_type.title(), rank, x, window_shape, strides, padding, data_format, scope)
 
-        return blocks.with_space_to_batch(input, rates, padding, pooled, data_format=data_format)
+        return with_space_to_batch(input, rates, padding, pooled, data_format=data_format)

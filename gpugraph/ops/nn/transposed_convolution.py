@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
@@ -139,6 +140,51 @@ def conv1d_transpose(
         return shapes.squeeze(conv2d_transpose(images, filters, image_shape, name=scope, **window), [axis])
 
 
+def conv_transpose(
+    input: Operand,
+    filters: Operand,
+    output_shape: Tensor | Sequence[Length],
+    strides: Ints,
+    padding: str = "SAME",
+    data_format: str | None = None,
+    dilations: Ints | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The transpose of `convolution`, in one, two or three dimensions by the length of `output_shape`."""
+    if not isinstance(output_shape, TensorLike | Sized):
+        raise ValueError(f"output_shape must be a tensor or a sequence, not {output_shape!r}.")
+    length = output_shape.shape[0].value if isinstance(output_shape, TensorLike) else len(output_shape)
+    if length not in (3, 4, 5):
+        raise ValueError(f"output_shape must be known to have 3, 4 or 5 elements, but has {length}.")
+    builder: Any = (conv1d_transpose, conv2d_transpose, conv3d_transpose)[length - 3]
+    with name_scope(name, "conv_transpose", [input, filters, output_shape]) as scope:
+        return builder(input, filters, output_shape, strides, padding, data_format, dilations=dilations, name=scope)
+
+
+def conv3d_backprop_filter(
+    input: Operand,
+    filter_sizes: Operand,
+    out_backprop: Operand,
+    strides: Ints,
+    padding: str,
+    data_format: str = "NDHWC",
+    dilations: Ints = [1, 1, 1, 1, 1],  # noqa: B006
+    name: str | None = None,
+) -> Tensor:
+    """The gradient of `conv3d` with respect to its filter."""
+    return convolution_op(
+        "Conv3DBackpropFilterV2",
+        input,
+        filter_sizes,
+        out_backprop,
+        name=name,
+        strides=strides,
+        padding=padding,
+        data_format=data_format,
+        dilations=dilations,
+    )
+
+
 def _size(tensor: Tensor, axis: int) -> Length:
     known = tensor.shape[axis].value
     return shapes.shape(tensor)[axis] if known is None else known
@@ -162,14 +208,16 @@ def atrous_conv2d_transpose(
             return conv2d_transpose(value, filters, output_shape, 1, padding)
         convert_to_tensor(output_shape, name="output_shape").shape.assert_is_compatible_with([4])
         rates = [rate, rate]
-        lengths = [output_shape[1], output_shape[2]]
-        taps = [_size(filters, 0), _size(filters, 1)]
-        margins = blocks.same_margins(taps, rates) if padding == "SAME" else [[0, 0]] * 2
-        crops, paddings = blocks.whole_blocks(lengths, margins, rates)
-        batched = blocks.space_to_batch_nd(value, rates, paddings)
-        spatial = [(length + before + after) // rate for length, (before, after) in zip(lengths, crops, strict=True)]
-        sizes = [rate * rate * output_shape[0], *spatial, output_shape[3]]
-        return blocks.batch_to_space_nd(conv2d_backprop_input(sizes, filters, batched, 1, "VALID"), rates, crops)
+        totals = [(_size(filters, axis) - 1) * rate if padding == "SAME" else 0 for axis in (0, 1)]
+        margins = [(total // 2, total - total // 2) for total in totals]
+        lengths = [output_shape[axis] + before + after for axis, (before, after) in enumerate(margins, 1)]
+        extras = [(rate - length % rate) % rate for length in lengths]
+        batched = blocks.space_to_batch_nd(value, rates, [[0, extra] for extra in extras])
+        sizes = [rate * rate * output_shape[0]]
+        sizes += [(length + extra) // rate for length, extra in zip(lengths, extras, strict=True)]
+        spread = conv2d_backprop_input([*sizes, output_shape[3]], filters, batched, 1, "VALID")
+        crops = [[before, after + extra] for (before, after), extra in zip(margins, extras, strict=True)]
+        return blocks.batch_to_space_nd(spread, rates, crops)
 
 
 def depthwise_conv2d_native_backprop_input(

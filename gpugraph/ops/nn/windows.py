@@ -12,6 +12,7 @@ from gpugraph.framework.op_def import Attr, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Ints, Operand
+from gpugraph.ops.array import filling, shapes
 
 PADDING = one_of({"SAME", "VALID"})
 _WINDOW_ATTRS = ("ksize", "strides", "dilations", "padding", "explicit_paddings", "data_format", "use_cudnn_on_gpu")
@@ -93,3 +94,8 @@ def output_size(
 def same_attrs(op: Operation, op_type: str, *inputs: Operand) -> Tensor:
     """Add an op of the same family as `op`, over the same windows."""
     return apply_op(op_type, *inputs, **{key: op.attrs[key] for key in _WINDOW_ATTRS if key in op.attrs})
+
+
+def filled_zeros(x: Tensor) -> Tensor:
+    """The gradient for an input that only says where a kink is, in the nodes that TF uses for it."""
+    return filling.zeros(shapes.shape(x), x.dtype)

@@ -2,7 +2,6 @@ from tests.op_table.case import FLOAT32, FLOATS, NUMBERS, Case, distinct, given,
 
 FIRST, LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 HALVING = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"}
-COMPUTED_PADDING = {"unknown_nodes": "the padding for unknown sizes is computed with fewer nodes"}
 NO_CPU_GRADIENT = {"tf_gradient": "TF has no CPU kernel for it"}
 
 
@@ -51,7 +50,6 @@ def pooling(kind):
             lambda tf, x: tf.nn.pool(x, [2, 2], kind.upper(), "VALID", [2, 1]),
             [distinct(1, 5, 3, 1)],
             FLOAT32,
-            limits=COMPUTED_PADDING,
         ),
         Case(f"pool {kind}", lambda tf, x: tf.nn.pool(x, [2], kind.upper(), "SAME"), [distinct(1, 4, 2)], FLOAT32),
     ]
@@ -110,13 +108,11 @@ CASES = [
         "convolution dilated",
         lambda tf, x, w: tf.nn.convolution(x, w, "VALID", dilation_rate=[3]),
         [normal(1, 7, 1), normal(2, 1, 2)],
-        limits=COMPUTED_PADDING,
     ),
     Case(
         "atrous_conv2d",
         lambda tf, x, w: tf.nn.atrous_conv2d(x, w, 2, "SAME"),
         [normal(1, 5, 4, 1), normal(3, 2, 1, 1)],
-        limits=COMPUTED_PADDING,
     ),
     Case(
         "conv2d_transpose",
@@ -159,7 +155,6 @@ CASES = [
         "depthwise dilated",
         lambda tf, x, w: tf.nn.depthwise_conv2d(x, w, [1] * 4, "SAME", [2, 2]),
         [normal(1, 3, 3, 2), normal(2, 2, 2, 1)],
-        limits=COMPUTED_PADDING,
     ),
     Case(
         "separable",

@@ -1,6 +1,7 @@
-from tests.op_table.case import COMPOSED, FLOAT32, NUMBERS, Case, distinct, fixed, given, ints, normal, raw, uniform
+from tests.op_table.case import FLOAT32, NUMBERS, Case, distinct, fixed, given, ints, normal, raw, uniform
 
 FIRST_ONLY = {"second": "TensorFlow has no second derivative"}
+SCATTERED = {"graph": "the gradient is a scatter, which the JIT compiles, in place of a sparse matmul"}
 OVERLAPPING, HALVING = [1, 3, 2, 1], [1, 2, 2, 1]
 BOXES = [[0.11, 0.07, 0.83, 0.62], [0.9, 0.77, 0.13, 0.21], [-0.2, 0.3, 0.7, 1.4]]
 
@@ -62,7 +63,7 @@ CASES = [
         "patches",
         patches(OVERLAPPING, HALVING, [1, 1, 1, 1], "SAME"),
         [normal(2, 5, 4, 2)],
-        limits={"unknown": "TensorFlow's gradient needs the sizes"},
+        limits={"unknown": "TensorFlow's gradient needs the sizes", **SCATTERED},
     ),
     Case(
         "dilated patches", patches(HALVING, [1, 1, 1, 1], [1, 2, 3, 1], "VALID"), [fixed(normal(1, 5, 5, 2))], NUMBERS
@@ -115,18 +116,21 @@ CASES = [
         "total variation",
         lambda tf, x: [tf.image.total_variation(x), tf.image.total_variation(x[0])],
         [distinct(2, 3, 4, 2)],
-        limits={**COMPOSED, "unknown": "the rank decides"},
+        limits={"unknown": "the rank decides"},
     ),
-    Case("image gradients", lambda tf, x: list(tf.image.image_gradients(x)), [normal(2, 3, 4, 1)], limits=COMPOSED),
-    Case("sobel edges", lambda tf, x: tf.image.sobel_edges(x), [normal(1, 3, 4, 2)], limits=COMPOSED),
-    Case("psnr", lambda tf, a, b: tf.image.psnr(a, b, 1.0), [uniform(0, 1, 2, 3, 3, 2)] * 2, FLOAT32, limits=COMPOSED),
+    Case("image gradients", lambda tf, x: list(tf.image.image_gradients(x)), [normal(2, 3, 4, 1)]),
+    Case("sobel edges", lambda tf, x: tf.image.sobel_edges(x), [normal(1, 3, 4, 2)]),
+    Case("psnr", lambda tf, a, b: tf.image.psnr(a, b, 1.0), [uniform(0, 1, 2, 3, 3, 2)] * 2, FLOAT32),
     Case(
         "psnr of bytes",
         lambda tf, a, b: tf.image.psnr(a, b, 255),
         [ints(3, 3, 1, high=256, dtype="uint8")] * 2,
-        limits=COMPOSED,
     ),
     Case(
-        "ssim", lambda tf, a, b: tf.image.ssim(a, b, 1.0, 4), [uniform(0, 1, 2, 5, 6, 2)] * 2, FLOAT32, limits=COMPOSED
+        "ssim",
+        lambda tf, a, b: tf.image.ssim(a, b, 1.0, 4),
+        [uniform(0, 1, 2, 5, 6, 2)] * 2,
+        FLOAT32,
+        limits={"nodes": "the depth of the window is known here, so its shape is a constant"},
     ),
 ]

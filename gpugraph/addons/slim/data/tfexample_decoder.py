@@ -15,7 +15,8 @@ from gpugraph.ops.array import shapes
 from gpugraph.ops.array.joining import concat, stack
 from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.control_flow.functional import map_fn
-from gpugraph.ops.image.codecs import decode_image, decode_jpeg
+from gpugraph.ops.image.codecs import decode_jpeg
+from gpugraph.ops.image.files import decode_image
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import equal
 from gpugraph.ops.math.reductions import reduce_prod

@@ -1,0 +1,1 @@
+"""The rarer kernels of networks, which load on first use."""
