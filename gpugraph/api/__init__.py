@@ -331,6 +331,8 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.math.integrals import betainc as betainc
     from gpugraph.ops.math.integrals import igammac as igammac
     from gpugraph.ops.math.integrals import igamma as igamma
+    from gpugraph.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
+    from gpugraph.ops.ragged.tensor import RaggedTensor as RaggedTensor
     from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
     from gpugraph.ops.linalg.matrix_functions import sqrtm as matrix_square_root
     from gpugraph.ops.io.printing import timestamp as timestamp
@@ -339,6 +341,26 @@ if _typing.TYPE_CHECKING:
     from gpugraph.functions.py_function import py_function as py_function
     from gpugraph.ops.nn.dilation import required_space_to_batch_paddings as required_space_to_batch_paddings
     from gpugraph.ops.nn.patches import extract_volume_patches as extract_volume_patches
+    from gpugraph.inputs.parsing.conversions import decode_json_example as decode_json_example
+    from gpugraph.inputs.parsing.conversions import decode_compressed as decode_compressed
+    from gpugraph.ops.strings import fingerprint as fingerprint
+    from gpugraph.ops.strings import string_to_hash_bucket_strong as string_to_hash_bucket_strong
+    from gpugraph.ops.strings import string_to_hash_bucket as string_to_hash_bucket
+    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor
+    from gpugraph.ops.io.serialization import serialize_tensor as serialize_tensor
+    from gpugraph.ops.sparse.serialization import deserialize_many_sparse as deserialize_many_sparse
+    from gpugraph.ops.sparse.serialization import serialize_many_sparse as serialize_many_sparse
+    from gpugraph.ops.sparse.serialization import serialize_sparse as serialize_sparse
+    from gpugraph.ops.sparse.structure import sparse_merge as sparse_merge
+    from gpugraph.ops.sparse.layout import sparse_mask as sparse_mask
+    from gpugraph.ops.sparse.layout import sparse_reset_shape as sparse_reset_shape
+    from gpugraph.ops.sparse.layout import sparse_split as sparse_split
+    from gpugraph.ops.sparse.extremes import sparse_softmax as sparse_softmax
+    from gpugraph.ops.sparse.extremes import sparse_minimum as sparse_minimum
+    from gpugraph.ops.sparse.extremes import sparse_maximum as sparse_maximum
+    from gpugraph.ops.sparse.extremes import sparse_reduce_sum_sparse as sparse_reduce_sum_sparse
+    from gpugraph.ops.sparse.extremes import sparse_reduce_max_sparse as sparse_reduce_max_sparse
+    from gpugraph.ops.sparse.extremes import sparse_reduce_max as sparse_reduce_max
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION

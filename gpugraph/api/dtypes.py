@@ -13,6 +13,7 @@ from gpugraph.ops.math.casts import cast as cast, saturate_cast as saturate_cast
 from gpugraph.ops.math.complex_numbers import complex as complex
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.strings import as_string as as_string
     from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
     from gpugraph.framework.dtypes import qint32 as qint32
     from gpugraph.framework.dtypes import quint16 as quint16

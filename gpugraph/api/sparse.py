@@ -1,5 +1,7 @@
 """`tf.sparse`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.framework.sparse_tensor import SparseTensor as SparseTensor
 from gpugraph.ops.math import segments as _segments
@@ -23,5 +25,21 @@ sparse_dense_matmul = _sparse_math.sparse_tensor_dense_matmul
 to_dense = _sparse.sparse_tensor_to_dense
 to_indicator = _sparse.sparse_to_indicator
 transpose = _sparse.sparse_transpose
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.sparse.crosses import sparse_cross_hashed as cross_hashed
+    from gpugraph.ops.sparse.crosses import sparse_cross as cross
+    from gpugraph.ops.sparse.structure import sparse_merge as merge
+    from gpugraph.ops.sparse.layout import sparse_expand_dims as expand_dims
+    from gpugraph.ops.sparse.layout import sparse_eye as eye
+    from gpugraph.ops.sparse.layout import sparse_mask as mask
+    from gpugraph.ops.sparse.layout import sparse_reset_shape as reset_shape
+    from gpugraph.ops.sparse.layout import sparse_split as split
+    from gpugraph.ops.sparse.extremes import sparse_softmax as softmax
+    from gpugraph.ops.sparse.extremes import sparse_minimum as minimum
+    from gpugraph.ops.sparse.extremes import sparse_maximum as maximum
+    from gpugraph.ops.sparse.extremes import sparse_reduce_sum_sparse as reduce_sum_sparse
+    from gpugraph.ops.sparse.extremes import sparse_reduce_max_sparse as reduce_max_sparse
+    from gpugraph.ops.sparse.extremes import sparse_reduce_max as reduce_max
 
 _namespaces.complete(__name__)

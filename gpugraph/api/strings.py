@@ -1,5 +1,7 @@
 """`tf.strings`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.ops import strings as _strings
 from gpugraph.ops.io import printing as _printing
@@ -13,5 +15,19 @@ format = _printing.string_format
 join = _strings.string_join
 to_hash_bucket_fast = _strings.string_to_hash_bucket_fast
 to_number = _strings.string_to_number
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.ragged.strings import unicode_transcode as unicode_transcode
+    from gpugraph.ops.ragged.strings import unicode_split_with_offsets as unicode_split_with_offsets
+    from gpugraph.ops.ragged.strings import unicode_split as unicode_split
+    from gpugraph.ops.ragged.strings import unicode_script as unicode_script
+    from gpugraph.ops.ragged.strings import unicode_encode as unicode_encode
+    from gpugraph.ops.ragged.strings import unicode_decode_with_offsets as unicode_decode_with_offsets
+    from gpugraph.ops.ragged.strings import unicode_decode as unicode_decode
+    from gpugraph.ops.ragged.strings import ngrams as ngrams
+    from gpugraph.ops.ragged.strings import bytes_split as bytes_split
+    from gpugraph.ops.strings import unsorted_segment_join as unsorted_segment_join
+    from gpugraph.ops.strings import string_to_hash_bucket_strong as to_hash_bucket_strong
+    from gpugraph.ops.strings import string_to_hash_bucket as to_hash_bucket
 
 _namespaces.complete(__name__)

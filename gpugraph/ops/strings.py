@@ -14,12 +14,14 @@ from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats.atomic import write_atomically
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor, required
-from gpugraph.framework.dtypes import BOOL, INDICES, NUMBERS, float32, float64, int32, string
+from gpugraph.framework.dispatch import dispatching
+from gpugraph.framework.dtypes import ANY, BOOL, INDICES, NUMBERS, float32, float64, int32, string
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import broadcast_shape, sizes_of_rank, unchanged_shape
 from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, TensorShape
 from gpugraph.framework.types import DTypeLike, Operand, ShapeLike, ShapeRule
@@ -42,6 +44,22 @@ def _tokens_shapes(op: Operation) -> list[ShapeLike]:
     sizes_of_rank(op.inputs[0], 1)
     sizes_of_rank(op.inputs[1], 0)
     return [[None, 2], [None], [2]]
+
+
+def _fingerprint_shape(op: Operation) -> ShapeLike:
+    sizes_of_rank(op.inputs[1], 0)
+    if (method := constant_value(op.inputs[1])) is not None and method.item() != b"farmhash64":
+        raise ValueError(f"The only method of fingerprinting is 'farmhash64', not {method.item()!r}")
+    return [op.inputs[0].shape.with_rank_at_least(1)[0], 8]
+
+
+def _segment_join_shape(op: Operation) -> ShapeLike:
+    data, ids, count = op.inputs
+    sizes_of_rank(count, 0)
+    if not (data.shape and ids.shape):
+        return None
+    data.shape[: len(ids.shape)].assert_is_compatible_with(ids.shape)
+    return constant_value_as_shape(count).with_rank(1).concatenate(data.shape[len(ids.shape) :])
 
 
 def _define(
@@ -89,6 +107,16 @@ _define("StaticRegexFullMatch", _TEXT, "output: bool", {"pattern": str})
 _define("EncodeBase64", _TEXT, _RESULT, {"pad": False})
 _define("DecodeBase64", _TEXT, _RESULT)
 _define("StringToHashBucketFast", _TEXT, "output: int64", {"num_buckets": int})
+_define("StringToHashBucket", "string_tensor: string", "output: int64", {"num_buckets": int})
+_define("StringToHashBucketStrong", _TEXT, "output: int64", {"num_buckets": int, "key": list[int]})
+_define("Fingerprint", "data: T, method: string", "fingerprint: uint8", {"T": ANY}, _fingerprint_shape)
+_define(
+    "UnsortedSegmentJoin",
+    "inputs: string, segment_ids: Tindices, num_segments: Tnumsegments",
+    _RESULT,
+    {"separator": "", "Tindices": INDICES, "Tnumsegments": one_of(INDICES, int32)},
+    _segment_join_shape,
+)
 
 
 def path_in(filename: np.ndarray) -> Path:
@@ -131,6 +159,7 @@ define(
 )
 
 
+@dispatching
 def as_string(
     input: Operand,
     precision: int = -1,
@@ -145,6 +174,7 @@ def as_string(
     return apply_op("AsString", input, name=name, **layout)
 
 
+@dispatching
 def string_to_number(
     string_tensor: Operand | None = None,
     out_type: DTypeLike = float32,
@@ -160,11 +190,13 @@ def string_to_number(
     )
 
 
+@dispatching
 def string_join(inputs: Sequence[Operand], separator: str = "", name: str | None = None) -> Tensor:
     """The items of several tensors of one shape, or scalars, joined."""
     return apply_op("StringJoin", inputs, separator=separator, name=name)
 
 
+@dispatching
 def reduce_join(
     inputs: Operand,
     axis: Operand | None = None,
@@ -188,15 +220,29 @@ def reduce_join(
 
 def _split(
     op_type: str, source: Operand | None, sep: Operand | None, result_type: str, name: str | None, **attrs: Any
-) -> SparseTensor:
-    if result_type != "SparseTensor":
-        raise NotImplementedError(
-            f"result_type must be 'SparseTensor', not {result_type!r}: there are no ragged tensors."
-        )
+) -> Any:
+    if result_type not in ("SparseTensor", "RaggedTensor"):
+        raise ValueError(f"result_type must be 'SparseTensor' or 'RaggedTensor', not {result_type!r}.")
     with name_scope(name, "StringSplit", [source]):
-        sep = convert_to_tensor(required(sep, "sep"), string)
-        source = convert_to_tensor(required(source, "source"), string)
-        return SparseTensor(*apply_op(op_type, source, sep, **attrs))
+        separator = convert_to_tensor(required(sep, "sep"), string)
+
+        def tokens(lines: Tensor) -> SparseTensor:
+            return SparseTensor(*apply_op(op_type, lines, separator, **attrs))
+
+        if not hasattr(source, "row_splits"):
+            source = convert_to_tensor(required(source, "source"), string)
+            if op_type == "StringSplit":
+                source.shape.assert_has_rank(1)
+            if result_type == "SparseTensor" and source.shape.rank in (1, None):
+                return tokens(source)
+        from gpugraph.ops.ragged.strings import ragged_tokens  # which builds on this module
+
+        result = ragged_tokens(source, tokens)
+        if result_type == "RaggedTensor":
+            return result
+        if isinstance(result, Tensor):
+            raise ValueError("A single string has no rows of tokens: put it in a list, or ask for a RaggedTensor.")
+        return result.to_sparse()
 
 
 def string_split(
@@ -206,7 +252,7 @@ def string_split(
     delimiter: Operand | None = None,
     result_type: str = "SparseTensor",
     name: str | None = None,
-) -> SparseTensor:
+) -> Any:
     """A row of tokens for each string, cut at any byte of `sep`: a space by default; between all bytes if empty."""
     sep = shapes.either_keyword("sep", sep, "delimiter", delimiter)
     return _split("StringSplit", source, " " if sep is None else sep, result_type, name, skip_empty=skip_empty)
@@ -219,37 +265,43 @@ def split(
     result_type: str = "SparseTensor",
     source: Operand | None = None,
     name: str | None = None,
-) -> SparseTensor:
+) -> Any:
     """A row of tokens for each string, cut as Python's `str.split` cuts."""
     source = shapes.either_keyword("input", input, "source", source)
     return _split("StringSplitV2", source, "" if sep is None else sep, result_type, name, maxsplit=maxsplit)
 
 
+@dispatching
 def substr(input: Operand, pos: Operand, len: Operand, name: str | None = None, unit: str = "BYTE") -> Tensor:
     """At most `len` units of each string from `pos` on, which may count from the end."""
     return apply_op("Substr", input, pos, len, unit=unit, name=name)
 
 
+@dispatching
 def length(input: Operand, name: str | None = None, unit: str = "BYTE") -> Tensor:
     """The length of each string, in bytes or with unit "UTF8_CHAR" in characters."""
     return apply_op("StringLength", input, unit=unit, name=name)
 
 
+@dispatching
 def strip(input: Operand, name: str | None = None) -> Tensor:
     """Each string without white space at its ends."""
     return apply_op("StringStrip", input, name=name)
 
 
+@dispatching
 def lower(input: Operand, encoding: str = "", name: str | None = None) -> Tensor:
     """Each string in lower case: its ASCII letters, or with encoding "utf-8" all."""
     return apply_op("StringLower", input, encoding=encoding, name=name)
 
 
+@dispatching
 def upper(input: Operand, encoding: str = "", name: str | None = None) -> Tensor:
     """Each string in upper case: its ASCII letters, or with encoding "utf-8" all."""
     return apply_op("StringUpper", input, encoding=encoding, name=name)
 
 
+@dispatching
 def regex_replace(
     input: Operand, pattern: Operand, rewrite: Operand, replace_global: bool = True, name: str | None = None
 ) -> Tensor:
@@ -261,6 +313,7 @@ def regex_replace(
     return apply_op("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
 
 
+@dispatching
 def regex_full_match(input: Operand, pattern: Operand, name: str | None = None) -> Tensor:
     """Whether the whole of each string matches."""
     if isinstance(pattern, str | bytes):
@@ -268,19 +321,54 @@ def regex_full_match(input: Operand, pattern: Operand, name: str | None = None) 
     return apply_op("RegexFullMatch", input, pattern, name=name)
 
 
+@dispatching
 def encode_base64(input: Operand, pad: bool = False, name: str | None = None) -> Tensor:
     """Each string in web-safe base64."""
     return apply_op("EncodeBase64", input, pad=pad, name=name)
 
 
+@dispatching
 def decode_base64(input: Operand, name: str | None = None) -> Tensor:
     """The bytes of each string of web-safe base64, padded or not."""
     return apply_op("DecodeBase64", input, name=name)
 
 
+@dispatching
 def string_to_hash_bucket_fast(input: Operand, num_buckets: int, name: str | None = None) -> Tensor:
     """A bucket for each string, the same one as in TF."""
     return apply_op("StringToHashBucketFast", input, num_buckets=num_buckets, name=name)
+
+
+@dispatching
+def string_to_hash_bucket(
+    string_tensor: Operand | None = None,
+    num_buckets: int | None = None,
+    name: str | None = None,
+    input: Operand | None = None,
+) -> Tensor:
+    """A bucket for each string, by TF's oldest hash."""
+    source = shapes.either_keyword("input", input, "string_tensor", string_tensor)
+    return apply_op("StringToHashBucket", source, num_buckets=num_buckets, name=name)
+
+
+@dispatching
+def string_to_hash_bucket_strong(
+    input: Operand, num_buckets: int, key: Sequence[int], name: str | None = None
+) -> Tensor:
+    """A bucket for each string, by SipHash under a `key` of two integers."""
+    return apply_op("StringToHashBucketStrong", input, num_buckets=num_buckets, key=key, name=name)
+
+
+def fingerprint(data: Operand, method: Operand = "farmhash64", name: str | None = None) -> Tensor:
+    """Eight bytes for each element of `data` along its first axis, which are the same on every machine."""
+    return apply_op("Fingerprint", data, method, name=name)
+
+
+def unsorted_segment_join(
+    inputs: Operand, segment_ids: Operand, num_segments: Operand, separator: str = "", name: str | None = None
+) -> Tensor:
+    """For each segment, the strings that have its id, joined in their order."""
+    return apply_op("UnsortedSegmentJoin", inputs, segment_ids, num_segments, separator=separator, name=name)
 
 
 def read_file(filename: Operand, name: str | None = None) -> Tensor:

@@ -16,7 +16,7 @@ def test_a_missing_file_is_named(tmp_path):
         tf.Session().run(tf.read_file(str(tmp_path / "absent")))
 
 
-@pytest.mark.parametrize(("pattern", "rewrite"), [(r"\pL", ""), ("[[:^alpha:]]", ""), ("a", r"\1"), ("a", "\\")])
+@pytest.mark.parametrize(("pattern", "rewrite"), [("a", r"\1"), ("a", "\\")])
 def test_a_pattern_that_would_be_misread_is_refused(pattern, rewrite):
     with pytest.raises(tf.errors.InvalidArgumentError, match="Invalid"):
         tf.Session().run(tf.regex_replace("a", pattern, rewrite))

@@ -1,8 +1,13 @@
-"""Regular expressions. TF's are RE2's; what Python spells differently is translated, and the rest is refused."""
+"""Regular expressions. TF's are RE2's, which is used if it is installed.
+
+Otherwise Python's `re` stands in: what it spells differently is translated, and the rest is refused.
+"""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +57,37 @@ def _class_member(member: re.Match[str]) -> str:
     return _NAMED_CLASSES[name]
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
+def _re2() -> Any:
+    try:
+        import re2
+    except ImportError:
+        return None
+    return re2
+
+
+@lru_cache(256)
+def _compiled(pattern: str) -> Any:
+    """An RE2 pattern, which takes bytes, or else one of Python's, which takes text."""
+    re2 = _re2()
+    if re2 is not None:
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            return re2.compile(encoded(pattern), options)
+        except re2.error as error:
+            refusal = f"Invalid pattern: {pattern}, error: {decoded(error.args[0])}"
+    try:
+        return _translated(pattern)  # also for what only Python has, so that installing RE2 breaks no program
+    except re.error as error:
+        if re2 is None:
+            refusal = (
+                f"Invalid or unsupported pattern: {pattern}, error: {error}. "
+                "All of RE2's syntax needs the extra re2: pip install 'gpugraph[re2]'"
+            )
+    raise ValueError(refusal)
+
+
+def _translated(pattern: str) -> re.Pattern[str]:
     # Outside multi-line mode, RE2's $ does not match before a final newline as Python's does.
     ends = (r"\z",) if re.search(r"\(\?[a-z]*m", pattern) else (r"\z", "$")
 
@@ -61,10 +96,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
             return f"[{_CLASS_MEMBER.sub(_class_member, token['members'])}]"
         return r"\Z" if token[0] in ends else token[0]
 
-    try:
-        return re.compile(_TOKEN.sub(translated, pattern), re.ASCII)
-    except re.error as error:
-        raise ValueError(f"Invalid or unsupported pattern: {pattern}, error: {error}") from None
+    return re.compile(_TOKEN.sub(translated, pattern), re.ASCII)
 
 
 def _rewrite_parts(rewrite: str, group_count: int) -> list[str | int]:
@@ -90,12 +122,31 @@ def _expanded(part: str | int, match: re.Match[str]) -> str:
     return match[part] or ""  # a group that took no part is None
 
 
+def _replaced_by_re2(compiled: Any, parts: list[bytes | int], replace_global: bool, text: bytes) -> bytes:
+    pieces = []
+    copied = position = 0
+    previous_end = -1
+    while position <= len(text) and (match := compiled.search(text, position)):
+        start, end = match.span()
+        if end == previous_end:  # no empty match right after another match: go on from the next character
+            position += len(encoded(decoded(text[position : position + 4])[:1])) or 1
+            continue
+        pieces += [text[copied:start], *(part if isinstance(part, bytes) else match[part] or b"" for part in parts)]
+        copied = position = previous_end = end
+        if not replace_global:
+            break
+    return b"".join([*pieces, text[copied:]])
+
+
 @kernel("StaticRegexReplace", host_only=True)
 def static_regex_replace(
     xp: Namespace, x: np.ndarray, *, pattern: str, rewrite: str, replace_global: bool
 ) -> np.ndarray:
     compiled = _compiled(pattern)
     parts = _rewrite_parts(rewrite, compiled.groups)
+    if not isinstance(compiled, re.Pattern):
+        pieces = [encoded(part) if isinstance(part, str) else part for part in parts]
+        return mapped(partial(_replaced_by_re2, compiled, pieces, replace_global), x)
 
     def replaced(text: bytes) -> bytes:
         previous_end = -1
@@ -128,7 +179,8 @@ def regex_replace(
 @kernel("StaticRegexFullMatch", host_only=True)
 def static_regex_full_match(xp: Namespace, x: np.ndarray, *, pattern: str) -> np.ndarray:
     compiled = _compiled(pattern)
-    return mapped(lambda text: compiled.fullmatch(decoded(text)) is not None, x, dtype=bool)
+    texts = mapped(decoded, x) if isinstance(compiled, re.Pattern) else x
+    return mapped(lambda text: compiled.fullmatch(text) is not None, texts, dtype=bool)
 
 
 @kernel("RegexFullMatch", host_only=True)

@@ -32,6 +32,16 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
     from gpugraph.ops.image.files import is_jpeg as is_jpeg
     from gpugraph.ops.image.files import decode_image as decode_image
+    from gpugraph.inputs.parsing.messages import encode_proto as encode_proto
+    from gpugraph.inputs.parsing.messages import decode_proto as decode_proto
+    from gpugraph.inputs.parsing.conversions import decode_json_example as decode_json_example
+    from gpugraph.inputs.parsing.conversions import decode_compressed as decode_compressed
+    from gpugraph.inputs.parsing.examples import parse_sequence_example as parse_sequence_example
+    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor
+    from gpugraph.ops.io.serialization import serialize_tensor as serialize_tensor
+    from gpugraph.ops.sparse.serialization import deserialize_many_sparse as deserialize_many_sparse
+    from gpugraph.ops.sparse.serialization import serialize_many_sparse as serialize_many_sparse
+    from gpugraph.ops.sparse.serialization import serialize_sparse as serialize_sparse
     from gpugraph.api.io import gfile as gfile
 
 _namespaces.complete(__name__)

@@ -87,6 +87,7 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.nn.fractional_pooling import fractional_avg_pool as fractional_avg_pool
     from gpugraph.ops.nn.morphology import erosion2d as erosion2d
     from gpugraph.ops.nn.morphology import dilation2d as dilation2d
+    from gpugraph.networks.embeddings import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
     from gpugraph.api.nn import rnn_cell as rnn_cell
 
 avg_pool2d = avg_pool

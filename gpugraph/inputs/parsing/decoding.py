@@ -25,7 +25,8 @@ CSV_DTYPES = Attr(list[DType], allowed=frozenset({float32, float64, int32, int64
 _OTHER_DELIMITERS = (b",", b";", b"\t", b"|")
 
 
-def _decode_raw(xp: Namespace, texts: np.ndarray, *, out_type: np.dtype, little_endian: bool) -> np.ndarray:
+def raw_numbers(xp: Namespace, texts: np.ndarray, *, out_type: np.dtype, little_endian: bool) -> np.ndarray:
+    """The numbers in strings of one length, along a new last axis."""
     stored = np.dtype(np.uint8) if out_type.kind == "b" else out_type.newbyteorder("<" if little_endian else ">")
     strings = texts.reshape(-1).tolist()
     size, *others = dict.fromkeys(map(len, strings)) or [0]
@@ -40,7 +41,7 @@ def _decode_raw(xp: Namespace, texts: np.ndarray, *, out_type: np.dtype, little_
     return values.reshape(*texts.shape, size // width)
 
 
-host_kernel("DecodeRaw", for_many=_decode_raw)(_decode_raw)
+host_kernel("DecodeRaw", for_many=raw_numbers)(raw_numbers)
 define(
     "DecodeRaw",
     "bytes: string",

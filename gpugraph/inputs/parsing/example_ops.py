@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import attrgetter, itemgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -262,6 +262,60 @@ def _parse_sequence(
     )
 
 
+class _Lists:
+    """The feature lists under one key, for a batch of SequenceExamples."""
+
+    def __init__(
+        self, key: str, examples: Sequence[protos.SequenceExample], dtype: np.dtype, names: list[bytes]
+    ) -> None:
+        lists = [example.feature_lists.feature_list[key].feature for example in examples]
+        self.lengths = np.array(list(map(len, lists)), np.int64)
+        self._is_step = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
+        step_names = [name for name, steps in zip(names, lists, strict=False) for _ in steps]
+        self._steps = _Column(key, list(chain.from_iterable(lists)), dtype, step_names)
+
+    def dense(self, shape: Sizes) -> np.ndarray:
+        """The values, padded with zeros or empty strings to the longest list."""
+        steps = self._steps.fixed(list(shape), None)
+        values = np.full(self._is_step.shape + shape, b"" if steps.dtype == object else 0, steps.dtype)
+        values[self._is_step] = steps
+        return values
+
+    def sparse(self) -> Arrays:
+        """The parts of a SparseTensor whose axes are the example, the step and the value."""
+        indices, values, shape = self._steps.sparse()
+        indices = np.column_stack([np.argwhere(self._is_step)[indices[:, 0]], indices[:, 1]])
+        return [indices, values, np.array([*self._is_step.shape, shape[1]], np.int64)]
+
+
+@host_kernel("ParseSequenceExample")
+def _parse_sequences(
+    xp: Namespace, serialized: np.ndarray, debug_names: np.ndarray, *defaults: np.ndarray, **attrs: Any
+) -> Arrays:
+    def described(group: str, *fields: str) -> list[Any]:
+        return list(zip(*(attrs[f"{group}_{field}"] for field in ("keys", *fields)), strict=True))
+
+    _require_rank(serialized, 1)
+    if debug_names.size and debug_names.shape != serialized.shape:
+        raise ValueError(f"There are {debug_names.size} names for {serialized.size} examples")
+    names = debug_names.reshape(-1).tolist()
+    examples = _parsed(protos.SequenceExample, serialized.tolist())
+    for key in sorted(set(attrs["feature_list_dense_keys"]) - set(attrs["feature_list_dense_missing_assumed_empty"])):
+        for index, example in enumerate(examples):
+            if key not in example.feature_lists.feature_list:
+                problem = f"Feature list '{key}' is required but could not be found in example {index}."
+                raise ValueError(f"{problem} Set allow_missing=True?")
+    dense = [(*each, default) for each, default in zip(described("context_dense", "shapes"), defaults, strict=True)]
+    context = _read([each.context.feature for each in examples], described("context_sparse", "types"), dense, names)
+    sparse = [_Lists(key, examples, dtype, names).sparse() for key, dtype in described("feature_list_sparse", "types")]
+    lists = [
+        (_Lists(key, examples, dtype, names), shape)
+        for key, dtype, shape in described("feature_list_dense", "types", "shapes")
+    ]
+    steps = _outputs(sparse, [each.dense(shape) for each, shape in lists])
+    return [*_outputs(*context), *steps, *(each.lengths for each, _ in lists)]
+
+
 def _shapes(
     leading: Sequence[Size], sparse_types: Sequence[DType], dense_shapes: Sequence[TensorShape]
 ) -> list[ShapeLike]:
@@ -277,9 +331,12 @@ def _example_shapes(op: Operation) -> list[ShapeLike]:
 
 
 def _sequence_shapes(op: Operation) -> list[ShapeLike]:
-    sizes_of_rank(op.inputs[0], 0)
-    context = _shapes([], op.attrs["context_sparse_types"], op.attrs["context_dense_shapes"])
-    return context + _shapes([None], op.attrs["feature_list_sparse_types"], op.attrs["feature_list_dense_shapes"])
+    attrs = op.attrs
+    batch = list(sizes_of_rank(op.inputs[0], int(op.type == "ParseSequenceExample")))
+    context = _shapes(batch, attrs["context_sparse_types"], attrs["context_dense_shapes"])
+    lists = _shapes([*batch, None], attrs["feature_list_sparse_types"], attrs["feature_list_dense_shapes"])
+    lengths: list[ShapeLike] = [batch] * attrs["Nfeature_list_dense"] if batch else []
+    return context + lists + lengths
 
 
 def _declared_outputs(prefix: str, count: str, dense_types: str) -> str:
@@ -291,6 +348,18 @@ def _declared_outputs(prefix: str, count: str, dense_types: str) -> str:
 
 _EXAMPLE_ATTRS = {"sparse_types": FEATURE_DTYPES, "Tdense": FEATURE_DTYPES, "dense_shapes": _SHAPES}
 _SEQUENCE_KEYS = ("context_sparse", "context_dense", "feature_list_sparse", "feature_list_dense")
+_SEQUENCE_OUTPUTS = ", ".join(
+    [
+        _declared_outputs("context_", "Ncontext_sparse", "Tcontext_dense"),
+        _declared_outputs("feature_list_", "Nfeature_list_sparse", "feature_list_dense_types"),
+    ]
+)
+_SEQUENCE_ATTRS = {
+    **{f"N{each}": 0 for each in _SEQUENCE_KEYS},
+    **dict.fromkeys(("context_sparse_types", "Tcontext_dense"), FEATURE_DTYPES),
+    **dict.fromkeys(("feature_list_sparse_types", "feature_list_dense_types"), FEATURE_DTYPES),
+    **dict.fromkeys(("context_dense_shapes", "feature_list_dense_shapes"), _SHAPES),
+}
 
 define(
     "ParseSingleExample",
@@ -313,14 +382,19 @@ define(
     "serialized: string, feature_list_dense_missing_assumed_empty: string, "
     + "".join(f"{each}_keys: N{each}*string, " for each in _SEQUENCE_KEYS)
     + "context_dense_defaults: Tcontext_dense, debug_name: string",
-    _declared_outputs("context_", "Ncontext_sparse", "Tcontext_dense")
-    + ", "
-    + _declared_outputs("feature_list_", "Nfeature_list_sparse", "feature_list_dense_types"),
+    _SEQUENCE_OUTPUTS,
+    _SEQUENCE_ATTRS,
+    shape=_sequence_shapes,
+    grad=NOT_DIFFERENTIABLE,
+)
+define(
+    "ParseSequenceExample",
+    "serialized: string, debug_name: string, context_dense_defaults: Tcontext_dense",
+    f"{_SEQUENCE_OUTPUTS}, feature_list_dense_lengths: Nfeature_list_dense*int64",
     {
-        **{f"N{each}": 0 for each in _SEQUENCE_KEYS},
-        **dict.fromkeys(("context_sparse_types", "Tcontext_dense"), FEATURE_DTYPES),
-        **dict.fromkeys(("feature_list_sparse_types", "feature_list_dense_types"), FEATURE_DTYPES),
-        **dict.fromkeys(("context_dense_shapes", "feature_list_dense_shapes"), _SHAPES),
+        "feature_list_dense_missing_assumed_empty": list[str],
+        **{f"{each}_keys": list[str] for each in _SEQUENCE_KEYS},
+        **_SEQUENCE_ATTRS,
     },
     shape=_sequence_shapes,
     grad=NOT_DIFFERENTIABLE,

@@ -87,8 +87,8 @@ class _Layout:
         if self.sparse.setdefault(key, dtype) is not dtype:
             raise ValueError(f"Conflicting type {self.sparse[key].name} vs {dtype.name} for feature {key}.")
 
-    def defaults(self) -> list[Tensor]:
-        return [_default(key, feature) for key, feature in self.dense.items()]
+    def defaults(self, reshaped: bool = True) -> list[Tensor]:
+        return [_default(key, feature, reshaped) for key, feature in self.dense.items()]
 
     def attrs(self) -> dict[str, Any]:
         """The attrs of the ops that parse an Example."""
@@ -111,7 +111,7 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _default(key: str, feature: DenseFeature) -> Tensor:
+def _default(key: str, feature: DenseFeature, reshaped: bool) -> Tensor:
     value = feature.default_value
     dtype = as_dtype(feature.dtype)
     is_padding = isinstance(feature, FixedLenSequenceFeature)
@@ -122,9 +122,10 @@ def _default(key: str, feature: DenseFeature) -> Tensor:
     if isinstance(value, Tensor):
         return convert_to_tensor(value, dtype)
     name = ("padding_" if is_padding else "key_") + re.sub(r"[^A-Za-z0-9_.\-/]", "_", key)
-    return shapes.reshape(
-        convert_to_tensor(value, dtype, name), [] if is_padding else as_shape(feature.shape).as_list()
-    )
+    default = convert_to_tensor(value, dtype, name)
+    if not reshaped:
+        return default
+    return shapes.reshape(default, [] if is_padding else as_shape(feature.shape).as_list())
 
 
 def _assembled(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) -> SparseTensor:
@@ -164,6 +165,33 @@ def parse_single_example(
         return layout.results(iter(outputs))
 
 
+def _sequence_layouts(
+    context_features: Mapping[str, Feature] | None, sequence_features: Mapping[str, Feature] | None
+) -> tuple[_Layout, _Layout]:
+    if not (context_features or sequence_features):
+        raise ValueError("Missing features.")
+    context = _Layout(context_features, FixedLenFeature, VarLenFeature)
+    lists = _Layout(sequence_features, FixedLenSequenceFeature, VarLenFeature)
+    if any(feature.default_value is not None for feature in lists.dense.values()):
+        raise ValueError("A feature list cannot have a default_value: with allow_missing, a missing one is empty.")
+    return context, lists
+
+
+def _sequence_attrs(context: _Layout, lists: _Layout) -> dict[str, Any]:
+    return {
+        **{f"context_{key}": value for key, value in context.attrs().items()},
+        "feature_list_sparse_types": list(lists.sparse.values()),
+        "feature_list_dense_types": [feature.dtype for feature in lists.dense.values()],
+        "feature_list_dense_shapes": [feature.shape for feature in lists.dense.values()],
+    }
+
+
+def _optional_keys(lists: _Layout) -> list[str]:
+    return [
+        key for key, each in lists.dense.items() if isinstance(each, FixedLenSequenceFeature) and each.allow_missing
+    ]
+
+
 def parse_single_sequence_example(
     serialized: Operand,
     context_features: Mapping[str, Feature] | None = None,
@@ -172,32 +200,37 @@ def parse_single_sequence_example(
     name: str | None = None,
 ) -> tuple[Parsed, Parsed]:
     """The context and the feature lists of a serialized SequenceExample. Each list's first axis is its steps."""
-    if not (context_features or sequence_features):
-        raise ValueError("Missing features.")
-    context = _Layout(context_features, FixedLenFeature, VarLenFeature)
-    lists = _Layout(sequence_features, FixedLenSequenceFeature, VarLenFeature)
-    if any(feature.default_value is not None for feature in lists.dense.values()):
-        raise ValueError("A feature list cannot have a default_value: with allow_missing, a missing one is empty.")
+    context, lists = _sequence_layouts(context_features, sequence_features)
+    keys = map(list, (context.sparse, context.dense, lists.sparse, lists.dense))
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
-        outputs = apply_op(
-            "ParseSingleSequenceExample",
+        inputs = (
             serialized,
-            [
-                key
-                for key, feature in lists.dense.items()
-                if isinstance(feature, FixedLenSequenceFeature) and feature.allow_missing
-            ],
-            list(context.sparse),
-            list(context.dense),
-            list(lists.sparse),
-            list(lists.dense),
+            _optional_keys(lists),
+            *keys,
             context.defaults(),
             "" if example_name is None else example_name,
-            **{f"context_{key}": value for key, value in context.attrs().items()},
-            feature_list_sparse_types=list(lists.sparse.values()),
-            feature_list_dense_types=[feature.dtype for feature in lists.dense.values()],
-            feature_list_dense_shapes=[feature.shape for feature in lists.dense.values()],
-            name=name,
         )
-        remaining = iter(outputs)
-        return context.results(remaining), lists.results(remaining)
+        outputs = iter(apply_op("ParseSingleSequenceExample", *inputs, **_sequence_attrs(context, lists), name=name))
+        return context.results(outputs), lists.results(outputs)
+
+
+def parse_sequence_example(
+    serialized: Operand,
+    context_features: Mapping[str, Feature] | None = None,
+    sequence_features: Mapping[str, Feature] | None = None,
+    example_names: Operand | None = None,
+    name: str | None = None,
+) -> tuple[Parsed, Parsed, dict[str, Tensor]]:
+    """The contexts and the feature lists of a vector of SequenceExamples, and the lengths of the dense lists.
+
+    Those are padded to the longest, with zeros or empty strings.
+    """
+    context, lists = _sequence_layouts(context_features, sequence_features)
+    attrs = _sequence_attrs(context, lists) | {"feature_list_dense_missing_assumed_empty": _optional_keys(lists)}
+    for prefix, layout in (("context", context), ("feature_list", lists)):
+        for kind, keys in (("sparse", list(layout.sparse)), ("dense", list(layout.dense))):
+            attrs |= {f"{prefix}_{kind}_keys": keys, f"N{prefix}_{kind}": len(keys)}
+    with name_scope(name, "ParseSequenceExample", [serialized]):
+        inputs = serialized, [] if example_names is None else example_names, context.defaults(reshaped=False)
+        outputs = iter(apply_op("ParseSequenceExample", *inputs, **attrs, name=name))
+        return context.results(outputs), lists.results(outputs), dict(zip(lists.dense, outputs, strict=True))

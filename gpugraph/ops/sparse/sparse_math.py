@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, INEXACT, NUMBERS, REALS, int64
+from gpugraph.framework.conversion import convert_to_tensor, converted
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, float32, float64, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -14,8 +15,10 @@ from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.sparse_tensor import SPARSE_OPERATORS, SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import InputGradients, Operand, ShapeLike
-from gpugraph.ops.array import filling, gathering, joining, shapes
+from gpugraph.ops.array import filling, gathering, joining, shapes, slicing
+from gpugraph.ops.math import arithmetic, casts, reductions
 from gpugraph.ops.math.factories import conjugated
 from gpugraph.ops.sparse.structure import as_sparse
 
@@ -42,22 +45,21 @@ def _matmul_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, _, _, b = op.inputs
     adjoint_a = op.attrs["adjoint_a"]
     adjoint_b = op.attrs["adjoint_b"]
-
-    def for_values() -> Tensor:
-        rows = gathering.gather(grad, indices[:, int(adjoint_a)])
-        columns = gathering.gather(shapes.transpose(b) if adjoint_b else conjugated(b), indices[:, int(not adjoint_a)])
-        total = make_tensor("Sum", rows * columns, 1)
-        return conjugated(total) if adjoint_a else total
-
-    def for_b() -> Tensor:
-        product = apply_op(op.type, *op.inputs[:3], grad, adjoint_a=not adjoint_a)
-        return shapes.transpose(product, conjugate=True) if adjoint_b else product
-
-    return [None, for_values, None, for_b]
+    for_b = make_tensor(op.type, *op.inputs[:3], grad, adjoint_a=not adjoint_a)
+    if adjoint_b:
+        for_b = shapes.transpose(for_b, conjugate=True)
+    for_b.set_shape(b.shape)
+    outer, inner = (indices[:, 0], indices[:, 1])[:: -1 if adjoint_a else 1]
+    rows = gathering.gather(grad, outer)
+    columns = gathering.gather(shapes.transpose(b) if adjoint_b else conjugated(b), inner)
+    total = reductions.reduce_sum(rows * columns, 1)
+    return [None, conjugated(total) if adjoint_a else total, None, for_b]
 
 
 def _add_grad(op: Operation, *grads: Tensor) -> InputGradients:
     for_a, for_b = apply_op("SparseAddGrad", grads[1], op.inputs[0], op.inputs[3], op.outputs[0])
+    for_a.set_shape(op.inputs[1].shape)
+    for_b.set_shape(op.inputs[4].shape)
     return [None, for_a, None, None, for_b, None, None]
 
 
@@ -70,24 +72,35 @@ def _add_grad_grad(op: Operation, *grads: Tensor) -> InputGradients:
 
 def _cwise_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, values, shape, dense = op.inputs
-    for_values = apply_op(op.type, indices, grad, shape, conjugated(dense))
-
-    def for_dense() -> Tensor:
-        terms = grad * conjugated(values) if op.type.endswith("Mul") else -for_values * conjugated(op.outputs[0])
-        dense_shape = shapes.shape(dense, out_type=int64)
-        # Along an axis that was broadcast, every index falls on the one element.
-        sources = indices[:, shapes.size(shape) - shapes.rank(dense) :] % dense_shape
-        return gathering.scatter_nd(sources, terms, dense_shape)
-
+    dense_shape = casts.cast(shapes.shape(dense), int64)
+    added = shapes.expand_dims(shapes.size(shape) - shapes.size(dense_shape), 0)
+    # Along an axis that was broadcast, every index falls on the one element.
+    stretches = shape // joining.concat([filling.ones(added, int64), dense_shape], 0)
+    sources = slicing.slice_(indices // stretches, joining.concat([[0], added], 0), [-1, -1])
+    others = conjugated(gathering.gather_nd(dense, sources))
+    if op.type.endswith("Mul"):
+        for_values, terms = grad * others, grad * conjugated(values)
+    elif op.type.endswith("Div"):
+        for_values, terms = grad / others, grad * (-conjugated(values) / arithmetic.square(others))
+    else:
+        for_values = terms = grad
+    for_dense = make_tensor("SparseTensorDenseAdd", sources, terms, dense_shape, filling.zeros_like(dense))
     return [None, for_values, None, for_dense]
 
 
 def _reduce_sum_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, _, shape, axes = op.inputs
-    rank = shapes.size(shape)
-    is_reduced = make_tensor("Any", filling.one_hot(shapes.reshape(axes, [-1]) % rank, rank, True, False), 0)
-    kept = make_tensor("Select", is_reduced, filling.ones_like(shape), shape)
-    return [None, gathering.gather_nd(shapes.reshape(grad, kept), indices % kept), None, None]
+    kept = reductions.kept_shape(shape, axes)
+    grad = shapes.reshape(grad, kept)
+    return [None, gathering.gather_nd(grad, indices // (shape // casts.cast(kept, int64))), None, None]
+
+
+def dense_reduction_shape(op: Operation) -> ShapeLike:
+    """The shape rule of a sparse reduction with a dense result, which needs all of the input's dense shape."""
+    sizes = constant_value(op.inputs[2])
+    if sizes is None or constant_value(op.inputs[3]) is None:
+        return None
+    return shapes.reduced_shape(TensorShape(sizes), op.inputs[3], op.attrs["keep_dims"])
 
 
 define(
@@ -122,12 +135,12 @@ define(
     shape=lambda op: [sizes_of_rank(each, 2)[:1] for each in op.inputs[1:3]],
     grad=_add_grad_grad,
 )
-for _type, _dtypes in {"SparseDenseCwiseMul": NUMBERS, "SparseDenseCwiseDiv": INEXACT}.items():
+for _type in ("SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv"):
     define(
         _type,
         "sp_indices: int64, sp_values: T, sp_shape: int64, dense: T",
         "output: T",
-        {"T": _dtypes},
+        {"T": NUMBERS},
         shape=lambda op: sizes_of_rank(op.inputs[0], 2)[:1],
         grad=_cwise_grad,
     )
@@ -136,7 +149,7 @@ define(
     "input_indices: int64, input_values: T, input_shape: int64, reduction_axes: int32",
     "output: T",
     {"keep_dims": False, "T": NUMBERS},
-    shape=lambda op: shapes.reduced_shape(constant_value_as_shape(op.inputs[2]), op.inputs[3], op.attrs["keep_dims"]),
+    shape=dense_reduction_shape,
     grad=_reduce_sum_grad,
 )
 define(
@@ -173,7 +186,23 @@ def sparse_add(
     b = as_sparse(b)
     threshold = convert_to_tensor(0 if threshold is None else threshold, a.dtype.real_dtype, "threshold")
     indices, values, shape = apply_op("SparseAdd", *a._components(), *b._components(), threshold)
-    return SparseTensor(indices, values, a.shape.as_list() if a.shape.merge_with(b.shape) == a.shape else shape)
+    static = a.shape.merge_with(b.shape)
+    return SparseTensor(indices, values, static.as_list() if static.is_fully_defined() else shape)
+
+
+def reduced(
+    op_type: str,
+    sp_input: SparseLike,
+    axis: Operand | None,
+    keepdims: bool | None,
+    reduction_axes: Operand | None,
+    keep_dims: bool | None,
+) -> Any:
+    """The outputs of a sparse reduction, whose arguments may come under their old names."""
+    x = as_sparse(sp_input)
+    axis = shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
+    keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
+    return apply_op(op_type, *x._components(), shapes.all_axes(x) if axis is None else axis, keep_dims=keep_dims)
 
 
 def sparse_reduce_sum(
@@ -184,11 +213,7 @@ def sparse_reduce_sum(
     keep_dims: bool | None = None,
 ) -> Tensor:
     """The dense sum over some axes, or over all."""
-    x = as_sparse(sp_input)
-    axis = shapes.either_keyword("axis", axis, "reduction_axes", reduction_axes)
-    keep_dims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
-    axis = shapes.all_axes(x) if axis is None else axis
-    return make_tensor("SparseReduceSum", *x._components(), axis, keep_dims=keep_dims)
+    return reduced("SparseReduceSum", sp_input, axis, keepdims, reduction_axes, keep_dims)
 
 
 def edit_distance(
@@ -201,8 +226,20 @@ def edit_distance(
 
 def _with_dense(op_type: str, name: str, x: SparseTensor, dense: Operand) -> SparseTensor:
     with name_scope(None, name, [x.values, dense]) as scope:
-        return SparseTensor(x.indices, apply_op(op_type, *x._components(), dense, name=scope), x.dense_shape)
+        values = x.values
+        dense = converted(dense, x.dtype, "y")
+        if name == "truediv" and x.dtype.is_integer and dense.dtype.base_dtype is x.dtype:
+            values, dense = (casts.cast(each, float32 if x.dtype.size < 4 else float64) for each in (values, dense))
+        result = apply_op(op_type, x.indices, values, x.dense_shape, dense, name=scope)
+        return SparseTensor(x.indices, result, x.dense_shape)
+
+
+def sparse_dense_cwise_add(sp_t: SparseLike, dense_t: Operand) -> SparseTensor:
+    """`dense_t`, broadcast, added to only those elements that `sp_t` has."""
+    x = as_sparse(sp_t)
+    return SparseTensor(x.indices, make_tensor("SparseDenseCwiseAdd", *x._components(), dense_t), x.dense_shape)
 
 
 SPARSE_OPERATORS["mul"] = partial(_with_dense, "SparseDenseCwiseMul", "mul")
+SPARSE_OPERATORS["div"] = partial(_with_dense, "SparseDenseCwiseDiv", "div")
 SPARSE_OPERATORS["truediv"] = partial(_with_dense, "SparseDenseCwiseDiv", "truediv")

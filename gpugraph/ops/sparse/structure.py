@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
 
 from gpugraph.devices.kernels.array.shapes import reshaped_sizes
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, as_dtype, int64, string
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import normalized_axis, sizes_of_rank
+from gpugraph.framework.shape_rules import merged_size, normalized_axis, sizes_of_rank
 from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, gathering, joining, selecting, shapes
-from gpugraph.ops.math import casts
+from gpugraph.ops.math import casts, reductions
+
+_ASSEMBLING = frozenset({"Cast", "ConcatV2", "Fill", "Identity", "Pack", "Range", "StopGradient", "StridedSlice"})
 
 
 def _reshape_shapes(op: Operation) -> Sequence[ShapeLike]:
@@ -36,23 +42,36 @@ def _concat_shapes(op: Operation) -> Sequence[ShapeLike]:
 
 def _fill_rows_shapes(op: Operation) -> Sequence[ShapeLike]:
     indices, values, shape, _ = op.inputs
-    return [[None, sizes_of_rank(indices, 2)[1]], [None], [constant_value_as_shape(shape)[0]], sizes_of_rank(values, 1)]
-
-
-def _total(x: Tensor) -> Tensor:
-    return make_tensor("Sum", x, shapes.all_axes(x))
+    count, rank = sizes_of_rank(indices, 2)
+    return [[None, rank], [None], [constant_value_as_shape(shape)[0]], [merged_size(count, *sizes_of_rank(values, 1))]]
 
 
 def _to_dense_grad(op: Operation, grad: Tensor) -> InputGradients:
     indices, shape, values, _ = op.inputs
-    picked = gathering.gather_nd(grad, shapes.reshape(indices, [-1, shapes.size(shape)]))
-    return [None, None, _total(picked) if values.shape.rank == 0 else picked, lambda: _total(grad) - _total(picked)]
+    rows = indices if indices.shape.rank == 2 else shapes.reshape(indices, [-1, shapes.size(shape)])
+    picked = gathering.gather_nd(grad, rows)
+    for_default = reductions.reduce_sum(grad) - (total := reductions.reduce_sum(picked))
+    for_values = total if values.shape.rank == 0 else picked
+    return [filling.zeros_like(indices), filling.zeros_like(shape), for_values, for_default]
 
 
 def _reorder_grad(op: Operation, _: Tensor, grad: Tensor) -> InputGradients:
-    indices, values, shape = op.inputs
-    _, order = apply_op("SparseReorder", indices, filling.range_(shapes.size(values)), shape)
+    indices, _, shape = op.inputs
+    order = sparse_reorder(SparseTensor(indices, filling.range_(shapes.shape(indices)[0]), shape)).values
     return [None, gathering.gather(grad, shapes.invert_permutation(order)), None]
+
+
+def _slice_grad(op: Operation, *grads: Tensor) -> InputGradients:
+    for_values = make_tensor("SparseSliceGrad", grads[1], op.inputs[0], op.inputs[3], op.outputs[0])
+    for_values.set_shape(op.inputs[1].shape)
+    return [None, for_values, None, None, None]
+
+
+def _slice_grad_grad(op: Operation, grad: Tensor) -> InputGradients:
+    # Passing numbers from 1 through the op shows where each element came from; 0 is left for those outside the slice.
+    count = shapes.size(op.inputs[0])
+    sources = make_tensor(op.type, filling.range_(1, count + 1), *op.inputs[1:]) - 1
+    return [make_tensor("UnsortedSegmentSum", grad, sources, count), None, None, None]
 
 
 def _fill_rows_grad(op: Operation, *grads: Tensor) -> InputGradients:
@@ -97,6 +116,22 @@ define(
     grad=NOT_DIFFERENTIABLE,
 )
 define(
+    "SparseSlice",
+    "indices: int64, values: T, shape: int64, start: int64, size: int64",
+    "output_indices: int64, output_values: T, output_shape: int64",
+    {"T": ANY},
+    shape=lambda op: [[None, op.inputs[2].shape.num_elements()], [None], op.inputs[2].shape],
+    grad=_slice_grad,
+)
+define(
+    "SparseSliceGrad",
+    "backprop_val_grad: T, input_indices: int64, input_start: int64, output_indices: int64",
+    "val_grad: T",
+    {"T": NUMBERS},
+    shape=lambda op: sizes_of_rank(op.inputs[1], 2)[:1],
+    grad=_slice_grad_grad,
+)
+define(
     "SparseFillEmptyRows",
     "indices: int64, values: T, dense_shape: int64, default_value: T",
     "output_indices: int64, output_values: T, empty_row_indicator: bool, reverse_index_map: int64",
@@ -112,6 +147,22 @@ define(
     shape=lambda op: [sizes_of_rank(op.inputs[0], 1), []],
     grad=_fill_rows_grad_grad,
 )
+
+
+def _spelt_out(sizes: Tensor) -> np.ndarray | None:
+    """A vector's value if it is only put together from constants. TF builds other nodes for one that is computed."""
+    value = constant_value(sizes)
+    pending = [] if value is None else [sizes.op]
+    seen = set(pending)
+    while pending:
+        op = pending.pop()
+        if op.type in _ASSEMBLING:
+            sources = {each.op for each in op.inputs} - seen
+            seen |= sources
+            pending += sources
+        elif op.type not in ("Const", "Shape", "Size", "Rank"):
+            return None
+    return value
 
 
 def as_sparse(value: Operand | SparseLike) -> SparseTensor:
@@ -177,9 +228,8 @@ def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTenso
     """The same elements in row-major order."""
     x = as_sparse(sp_input)
     indices, values = apply_op("SparseReorder", *x._components(), name=name)
-    return SparseTensor(
-        indices, values, x.shape.as_list() if x.shape.is_fully_defined() else core.identity(x.dense_shape)
-    )
+    sizes = _spelt_out(x.dense_shape)
+    return SparseTensor(indices, values, core.identity(x.dense_shape) if sizes is None else sizes)
 
 
 def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None) -> SparseTensor:
@@ -188,7 +238,7 @@ def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None
     shape = casts.cast(shape, int64)
     with name_scope(name, "SparseReshape", x._components()) as scope:
         indices, dense_shape = apply_op("SparseReshape", x.indices, x.dense_shape, shape, name=scope)
-        if x.shape.is_fully_defined() and (wanted := constant_value(shape)) is not None:
+        if _spelt_out(x.dense_shape) is not None and (wanted := _spelt_out(shape)) is not None:
             dense_shape = constant(reshaped_sizes(tuple(x.shape.as_list()), wanted), int64)
         return SparseTensor(indices, core.identity(x.values), dense_shape)
 
@@ -208,15 +258,16 @@ def sparse_concat(
         return parts[0]
     dense_shapes = [each.dense_shape for each in parts]
     if expand_nonconcat_dim or expand_nonconcat_dims:
-        largest = make_tensor("Max", joining.stack(dense_shapes), 0)
-        rank = shapes.size(dense_shapes[0])
-        is_joined = filling.one_hot(axis % rank, rank, True, False)
-        dense_shapes = [selecting.where(is_joined, each, largest) for each in dense_shapes]
+        largest = reductions.reduce_max(joining.concat([shapes.reshape(each, [1, -1]) for each in dense_shapes], 0), 0)
+        dense_shapes = [
+            joining.concat([largest[:axis], own[axis : axis + 1 or None], [] if axis == -1 else largest[axis + 1 :]], 0)
+            for own in dense_shapes
+        ]
     indices = [each.indices for each in parts]
     values = [each.values for each in parts]
     all_indices, all_values, shape = apply_op("SparseConcat", indices, values, dense_shapes, concat_dim=axis, name=name)
-    known = [constant_value(each) for each in dense_shapes]
-    if all(each is not None for each in known):
+    known = [sizes for each in dense_shapes if (sizes := _spelt_out(each)) is not None]
+    if len(known) == len(parts):
         sizes = known[0].copy()
         sizes[normalized_axis(axis, sizes.size)] = sum(each[axis] for each in known)
         shape = constant(sizes)
@@ -242,6 +293,9 @@ def sparse_transpose(sp_input: SparseLike, perm: Operand | None = None, name: st
             rank = shapes.rank(x)
             perm = (rank - 1) - filling.range_(rank)
         indices = shapes.transpose(gathering.gather(shapes.transpose(x.indices), perm))
+        order = _spelt_out(convert_to_tensor(perm))
+        if order is not None and x.shape.is_fully_defined():
+            return sparse_reorder(SparseTensor(indices, x.values, [x.shape[axis].value for axis in order]))
         return sparse_reorder(SparseTensor(indices, x.values, gathering.gather(x.dense_shape, perm)))
 
 
@@ -256,28 +310,59 @@ def sparse_fill_empty_rows(
         return SparseTensor(indices, values, x.dense_shape), was_empty
 
 
+def _merged(ids: Sequence[SparseTensor], values: Tensor, sizes: Sequence[Operand], is_sorted: bool) -> SparseTensor:
+    columns = [shapes.expand_dims(casts.cast(each.values, int64), 1) for each in ids]
+    sizes = [casts.cast(size, int64) for size in sizes]
+    indices = joining.concat([ids[0].indices[:, :-1], *columns], 1)
+    shape = joining.concat([ids[0].dense_shape[:-1], sizes], 0)
+    result = SparseTensor(indices, values, shape)
+    if is_sorted:
+        return result
+    ordered = sparse_reorder(result)
+    return SparseTensor(ordered.indices, ordered.values, shape)
+
+
+def sparse_merge(
+    sp_ids: SparseLike | Sequence[SparseLike],
+    sp_values: SparseLike,
+    vocab_size: Operand,
+    name: str | None = None,
+    already_sorted: bool = False,
+) -> SparseTensor:
+    """`sp_values` with the ids in place of their last index. Lists of ids and of sizes give an axis for each."""
+    is_single = isinstance(sp_ids, SparseTensor | SparseTensorValue)
+    ids: Any = [sp_ids] if is_single else sp_ids
+    sizes: Any = [vocab_size] if is_single else vocab_size
+    if not isinstance(sizes, Sequence) or not all(isinstance(size, Tensor | Integral) for size in sizes):
+        raise TypeError(f"vocab_size must be a tensor or an int for each tensor of ids, not {vocab_size!r}.")
+    if len(ids) != len(sizes):
+        raise ValueError(f"There are {len(ids)} tensors of ids, but {len(sizes)} vocabulary sizes.")
+    with name_scope(name, "SparseMerge", [ids, sp_values]):
+        return _merged([as_sparse(each) for each in ids], as_sparse(sp_values).values, sizes, already_sorted)
+
+
 def sparse_to_indicator(sp_input: SparseLike, vocab_size: Operand, name: str | None = None) -> Tensor:
     """A dense tensor whose last axis says which of `vocab_size` ids occur along the sparse one's last axis."""
     x = as_sparse(sp_input)
     with name_scope(name, "SparseToIndicator", x._components()) as scope:
-        indices = joining.concat([x.indices[:, :-1], casts.cast(x.values, int64)[:, None]], 1)
-        shape = joining.concat([x.dense_shape[:-1], [casts.cast(vocab_size, int64)]], 0)
-        return sparse_to_dense(indices, shape, True, False, validate_indices=False, name=scope)
+        marks = filling.fill(shapes.expand_dims(shapes.shape(x.indices)[0], 0), True)
+        marked = SparseTensor(x.indices, marks, x.dense_shape)
+        return sparse_tensor_to_dense(_merged([x], marked.values, [vocab_size], False), False, False, scope)
 
 
 def sparse_slice(sp_input: SparseLike, start: Operand, size: Operand, name: str | None = None) -> SparseTensor:
     """The elements in a box, with their indices counted from its corner."""
     x = as_sparse(sp_input)
-    with name_scope(name, "SparseSlice", x._components()):
-        start = convert_to_tensor(start, int64)
-        stop = make_tensor("Minimum", start + convert_to_tensor(size, int64), x.dense_shape)
-        kept = sparse_retain(x, make_tensor("All", (x.indices >= start) & (x.indices < stop), 1))
-        return SparseTensor(kept.indices - start, kept.values, make_tensor("Maximum", stop - start, 0))
+    box = convert_to_tensor(start, int64), convert_to_tensor(size, int64)
+    with name_scope(name, "SparseSlice", x._components()) as scope:
+        return SparseTensor(*apply_op("SparseSlice", *x._components(), *box, name=scope))
 
 
 def from_dense(tensor: Operand, name: str | None = None) -> SparseTensor:
     """The elements of `tensor` that are not zero."""
     with name_scope(name, "dense_to_sparse", [tensor]):
         tensor = convert_to_tensor(tensor)
-        indices = selecting.where(make_tensor("NotEqual", tensor, filling.zeros_like(tensor)))
+        indices = selecting.where(
+            make_tensor("NotEqual", tensor, constant(b"" if tensor.dtype == string else 0, tensor.dtype))
+        )
         return SparseTensor(indices, gathering.gather_nd(tensor, indices), shapes.shape(tensor, out_type=int64))

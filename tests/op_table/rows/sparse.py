@@ -53,7 +53,6 @@ CASES = [
         lambda tf: tf.sparse_concat(
             -1, [matrix(tf, [1, 2, 3]), tf.SparseTensor([[0, 0]], [4], [1, 1])], expand_nonconcat_dim=True
         ),
-        limits={"nodes": "a shorter way"},
     ),
     Case(
         "SparseAdd",
@@ -77,17 +76,20 @@ CASES = [
     ),
     Case("SparseReduceSum of all", lambda tf, x: tf.sparse_reduce_sum(matrix(tf, x)), [normal(3)]),
     Case("SparseFillEmptyRows", lambda tf, x, d: tf.sparse_fill_empty_rows(matrix(tf, x), d), [normal(3), normal()]),
-    Case("sparse_retain", lambda tf, x: tf.sparse_retain(matrix(tf, x), [True, False, True]), [normal(3)]),
+    Case(
+        "sparse_retain",
+        lambda tf, x: tf.sparse_retain(matrix(tf, x), [True, False, True]),
+        [normal(3)],
+        limits={"graph": "TF evaluates Where of a constant, for the static shapes of the gradient"},
+    ),
     Case(
         "sparse_transpose",
         lambda tf, x: tf.sparse_transpose(matrix(tf, x)),
         [normal(3)],
-        limits={"nodes": "the dense shape is worked out, and so is a constant"},
     ),
     Case(
         "sparse_to_indicator",
         lambda tf: tf.sparse_to_indicator(matrix(tf, [3, 1, 0]), 4),
-        limits={"nodes": "a shorter way", "shapes": "sharper"},
     ),
     Case(
         "EditDistance",

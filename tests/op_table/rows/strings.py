@@ -107,13 +107,11 @@ CASES = [
         "index_table with buckets",
         lambda tf, x: used(tf, tf.contrib.lookup.index_table_from_tensor(["a", "b"], 100), x, tf.string_split(x)),
         [text("b", "z a", "y")],
-        limits={"nodes": "a shorter way"},
     ),
     Case(
         "index_table of numbers",
         lambda tf, x: used(tf, tf.contrib.lookup.index_table_from_tensor([7, 5], 100, dtype=tf.int32), x),
         [given([5, 6], "int32")],
-        limits={"nodes": "a shorter way"},
     ),
     Case(
         "index_to_string_table",
