@@ -53,7 +53,13 @@ def compute_gradient(
         (gradient,) = gradients(y, x, upstream)
         if gradient is not None:
             dense = convert_to_tensor(gradient)
-            for column in range(symbolic.shape[1]):
+            if not columns:  # there is nothing to compare, but the gradient must be zeros of the right shape
+                found = session.run(dense, {**(extra_feed_dict or {}), x: point, upstream: np.zeros(y_shape)})
+                if found.shape != point.shape or found.any():
+                    raise ValueError(
+                        f"The gradient of an empty tensor must be zeros of shape {point.shape}, not {found!r}."
+                    )
+            for column in range(columns):
                 symbolic[:, column] = run(dense, more={upstream: _unit(y_shape, column, y.dtype)})
         for row in range(len(numeric)):
             step = delta * _unit(point.shape, row, x.dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
+from types import CodeType
 from typing import Any, NamedTuple, TypeVar
 
 from gpugraph.platform.decorators import Function, unwrap
@@ -83,3 +84,11 @@ def get_func_name(func: Function) -> str:
     if inspect.ismethod(target):
         return f"{type(target.__self__).__name__}.{target.__name__}"
     return target.__name__ if inspect.isfunction(target) else str(type(target))
+
+
+def get_func_code(func: Function) -> CodeType | None:
+    """The code that a call runs, if that is written in Python."""
+    target = unwrap(func)[1]
+    if not callable(target):
+        raise ValueError(f"{func!r} is not callable.")
+    return getattr(target if inspect.isroutine(target) else type(target).__call__, "__code__", None)

@@ -96,7 +96,7 @@ def convert_stack(stack: Iterable[StackFrame], include_func_start_lineno: bool =
     """For each frame its file, line number, function and source line, as `traceback` gives them."""
 
     def converted(frame: StackFrame) -> tuple[Any, ...]:
-        text = linecache.getline(frame.filename, frame.lineno, frame.globals).strip() or None
+        text = linecache.getline(frame.filename, frame.lineno, frame.globals).strip()
         return (*frame[:3], text, *([frame.func_start_lineno] if include_func_start_lineno else []))
 
     return tuple(map(converted, stack))

@@ -35,6 +35,7 @@ def test_a_decorator_can_be_seen_through_and_given_another_target():
 def test_the_arguments_that_remain():
     assert function_utils.fn_args(functools.partial(scaled, factor=3)) == ("x",)
     assert tf_inspect.getargspec(functools.partial(scaled, factor=3)) == (["x", "factor"], None, None, (3,))
+    assert function_utils.get_func_code(scaled) is scaled.__code__
     assert function_utils.has_kwargs(lambda **options: 0) and not function_utils.has_kwargs(scaled)
 
 

@@ -99,3 +99,11 @@ def test_benchmarks_are_chosen_by_a_pattern(capsys):
 
     tf.test.main(["sums.py", "--benchmarks=Sums.*small"])
     assert capsys.readouterr().out.startswith("Sums.benchmark_small: iters=3, wall_time=")
+
+
+def test_the_gradient_of_an_empty_tensor_must_have_its_shape():
+    tf.RegisterGradient("Transposing")(lambda op, grad: tf.transpose(tf.placeholder_with_default(grad, None)))
+    with tf.Session() as sess, sess.graph.gradient_override_map({"Identity": "Transposing"}):
+        x = tf.zeros([0, 3])
+        with pytest.raises(ValueError, match=r"zeros of shape \(0, 3\)"):
+            tf.test.compute_gradient(x, [0, 3], tf.identity(x), [0, 3])
