@@ -40,7 +40,7 @@ cast = _Casts()
 
 def alen(a: Any) -> int:
     """`np.alen`."""
-    return len(a) if hasattr(a, "__len__") and getattr(a, "ndim", 1) else 1
+    return len(a) if hasattr(a, "__len__") and getattr(a, "shape", None) != () else 1
 
 
 def asfarray(a: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:

@@ -110,7 +110,7 @@ def test_horovod_is_the_distribute_package(monkeypatch):
         ("tf.contrib.learn.DNNRegressor", AttributeError, "Estimators are outside"),
         ("from tensorflow.keras.layers import Dense", ImportError, "Keras models are outside"),
         ("from tensorflow.contrib import tpu", ImportError, "TPUs are outside"),
-        ("import tensorflow.contrib.eager as tfe", ImportError, "Eager mode is outside"),
+        ("from tensorflow.contrib.eager import Iterator", ImportError, "Eager mode is outside"),
         ("tf.enable_eager_execution()", NotImplementedError, "Eager mode is outside"),
         ("tf.enable_v2_behavior()", NotImplementedError, "Eager mode is outside"),
     ],
