@@ -1,10 +1,11 @@
-"""Functions with TensorFlow 2's parameters, which 1.15 has in its inner modules `nn_ops` and `nn_impl`."""
+"""Functions with TensorFlow 2's parameters, which 1.15 has in its inner modules, such as `nn_ops`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
@@ -216,3 +217,17 @@ def sampled_softmax_loss_v2(
 def sparse_softmax_cross_entropy_with_logits_v2(labels: Operand, logits: Operand, name: str | None = None) -> Tensor:
     """`tf.nn.sparse_softmax_cross_entropy_with_logits`."""
     return cross_entropy.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits, name=name)
+
+
+def extract_glimpse_v2(
+    input: Operand,
+    size: Operand,
+    offsets: Operand,
+    centered: bool = True,
+    normalized: bool = True,
+    noise: str = "uniform",
+    name: str | None = None,
+) -> Tensor:
+    """`tf.image.extract_glimpse`, with noise that is "uniform", "gaussian" or "zero"."""
+    attrs: dict[str, Any] = {"centered": centered, "normalized": normalized, "uniform_noise": False, "noise": noise}
+    return make_tensor("ExtractGlimpse", input, size, offsets, name=name, **attrs)

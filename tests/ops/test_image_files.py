@@ -145,3 +145,12 @@ def test_a_jpeg_quality_is_that_of_a_file():
     expected = run(tf.image.decode_jpeg(tf.image.encode_jpeg(RAMP, quality=20)))
     np.testing.assert_array_equal(run(tf.image.adjust_jpeg_quality(RAMP, tf.constant(20))), expected)
     np.testing.assert_array_equal(run(tf.image.random_jpeg_quality(RAMP, 20, 21)), expected)
+
+
+def test_a_bitmap_keeps_its_alpha_and_is_checked_for_length():
+    pixels = np.dstack([RAMP, RAMP[..., 0]])[:3, :5]
+    contents = saved(Image.fromarray(pixels), "BMP")
+    np.testing.assert_array_equal(run(tf.image.decode_bmp(contents)), pixels)
+    np.testing.assert_array_equal(run(tf.image.decode_bmp(contents, 3)), pixels[..., :3])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too few for 5 by 3"):
+        run(tf.image.decode_bmp(contents[:-1]))

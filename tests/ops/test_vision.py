@@ -1,5 +1,7 @@
 """What the op table cannot hold: results that differ from run to run, unknown ranks, and exported shapes."""
 
+import importlib
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,11 @@ def test_fractional_cells_are_drawn_anew_unless_deterministic(deterministic):
         first, second = session.run(edges), session.run(edges)
     assert set(np.diff(first)) == {1, 2}
     assert np.array_equal(first, second) == deterministic
+
+
+def test_fractional_pooling_takes_integers():
+    images = -np.arange(8).reshape(1, 4, 2, 1)
+    assert run(tf.nn.fractional_max_pool(images, [1, 2, 2, 1])[0]).ravel().tolist() == [0, -4]
 
 
 @pytest.mark.parametrize(("uniform_noise", "deviation"), [(True, 29 / 12**0.5), (False, 7.97)])
@@ -72,3 +79,26 @@ def test_the_sampled_losses_of_contrib_agree_with_the_plain_one():
         ]
     )
     np.testing.assert_allclose([sparse, ranked], [expected] * 2, rtol=1e-5)
+
+
+def test_the_newer_signatures_pass_their_arguments_on():
+    nn_ops, nn_impl, image_ops = (
+        importlib.import_module(f"gpugraph.python.ops.{name}") for name in ("nn_ops", "nn_impl", "image_ops")
+    )
+    x = tf.constant(IMAGE)
+    w = tf.ones([2, 2, 1, 1])
+    pairs = [
+        (nn_ops.conv2d_v2(x, w, 2, "SAME"), tf.nn.conv2d(x, w, 2, "SAME")),
+        (nn_ops.conv1d_v2(x[0], w[0], 2, "SAME"), tf.nn.conv1d(x[0], w[0], 2, "SAME")),
+        (nn_ops.conv3d_v2(x[None], w[None], 1, "VALID"), tf.nn.conv2d(x, w, 1, "VALID")[None]),
+        (nn_ops.convolution_v2(x, w, dilations=2), tf.nn.atrous_conv2d(x, w, 2, "VALID")),
+        (nn_ops.conv2d_transpose_v2(x, w, IMAGE.shape, 1), tf.nn.conv2d_transpose(x, w, IMAGE.shape, 1)),
+        (nn_ops.pool_v2(x, [2, 2], "MAX", [2, 2]), tf.nn.max_pool(x, 2, 2, "VALID")),
+        (nn_ops.dropout_v2(x, 0.25, seed=1), tf.nn.dropout(x, 0.75, seed=1)),
+        (nn_ops.fractional_avg_pool_v2(x, [1, 5, 3, 1], seed=1)[0], tf.nn.avg_pool(x, [5, 3], [5, 3], "VALID")),
+        (nn_impl.moments_v2(x, [1], keepdims=True)[1], tf.nn.moments(x, [1], keep_dims=True)[1]),
+        (nn_impl.normalize(x, axis=2)[0], tf.nn.l2_normalize(x, 2)),
+        (image_ops.extract_glimpse_v2(x, [2, 2], [[9.0, 9.0]], noise="zero"), tf.zeros([1, 2, 2, 1])),
+    ]
+    for newer, older in run(pairs):
+        np.testing.assert_allclose(newer, older, rtol=1e-6, strict=True)

@@ -86,8 +86,12 @@ class _Cells:
             raise ValueError(f"Expected a gradient of {shape_text(self.pooled_shape)}, got {shape_text(grad.shape)}")
 
 
+def _largest(xp: Namespace, elements: Array) -> Array:
+    return xp.largest(elements, 3) if elements.dtype.kind == "f" else elements.max(axis=3)
+
+
 def _maximum(xp: Namespace, cells: _Cells, x: Array) -> Array:
-    return xp.maximum(xp.largest(cells.gathered(xp, x), 3), lowest(x))
+    return xp.maximum(_largest(xp, cells.gathered(xp, x)), lowest(x))
 
 
 def _mean(xp: Namespace, cells: _Cells, x: Array) -> Array:
@@ -136,7 +140,7 @@ def max_gradient(
     elements = cells.gathered(xp, x)
     places = xp.arange(elements.shape[3])[:, None]
     # TF starts at a cell's first element and moves only to a larger one, so it never leaves a NaN there.
-    wins = (elements == xp.largest(elements, 3, True)) | ((places == 0) & (elements != elements))
+    wins = (elements == _largest(xp, elements)[:, :, :, None]) | ((places == 0) & (elements != elements))
     return cells.scattered(xp, xp.where(wins.argmax(3)[:, :, :, None] == places, grad[:, :, :, None], 0))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gpugraph.devices import Namespace, host_kernel
-from gpugraph.formats import images
+from gpugraph.formats import bmp, images
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import INDICES, int32, uint8, uint16
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
@@ -43,7 +43,7 @@ def _encoded_file(contents: np.ndarray) -> bytes:
     return contents.item()
 
 
-@host_kernel("DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeBmp", waits=True)
+@host_kernel("DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", waits=True)
 def _decode_still(
     xp: Namespace,
     contents: np.ndarray,
@@ -72,6 +72,12 @@ def _cropped(pixels: np.ndarray, window: np.ndarray) -> np.ndarray:
     if not (0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]):
         raise ValueError(f"The crop window {window.tolist()} is empty, or leaves an image of {list(pixels.shape)}")
     return pixels[top : top + height, left : left + width].copy()
+
+
+@host_kernel("DecodeBmp", waits=True)
+def _decode_bitmap(xp: Namespace, contents: np.ndarray, *, channels: int) -> np.ndarray:
+    pixels = bmp.decode(_encoded_file(contents), channels)
+    return _decode_still(xp, contents, channels=channels) if pixels is None else pixels
 
 
 @host_kernel("ExtractJpegShape")
