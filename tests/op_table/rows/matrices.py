@@ -62,6 +62,15 @@ EXCLUSIONS = [
         "mixture.*",
     ),
 ]
+ON_A_GPU = [
+    Exclusion(
+        "A linear system with zeros on the right has solutions of -0 or +0, according to how it is solved.",
+        {"matrices": "sqrtm"},
+        (ZERO,),
+        WITH_ZEROS,
+        "first.*",
+    )
+]
 OWN_GRADIENT = {"graph": "the gradient is built from fewer nodes"}
 OWN_NODES = {"nodes": "the diagonals are picked by slices", "shapes": "those know more dimensions"}
 # TensorFlow's shape rules for bands take an unknown size for -1, and its gradients are those of the main diagonal.
