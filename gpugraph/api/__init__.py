@@ -334,7 +334,6 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
     from gpugraph.ops.ragged.tensor import RaggedTensor as RaggedTensor
     from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
-    from gpugraph.ops.linalg.matrix_functions import sqrtm as matrix_square_root
     from gpugraph.ops.io.printing import timestamp as timestamp
     from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
     from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
@@ -361,6 +360,7 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.sparse.extremes import sparse_reduce_sum_sparse as sparse_reduce_sum_sparse
     from gpugraph.ops.sparse.extremes import sparse_reduce_max_sparse as sparse_reduce_max_sparse
     from gpugraph.ops.sparse.extremes import sparse_reduce_max as sparse_reduce_max
+    from gpugraph.ops.linalg.matrix_functions import matrix_square_root as matrix_square_root
     from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
     from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
     from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION

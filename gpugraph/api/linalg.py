@@ -38,9 +38,9 @@ if _typing.TYPE_CHECKING:
     from gpugraph.ops.linalg.decompositions import lu as lu
     from gpugraph.ops.linalg.matrix_functions import matrix_rank as matrix_rank
     from gpugraph.ops.linalg.matrix_functions import pinv as pinv
-    from gpugraph.ops.linalg.matrix_functions import sqrtm as sqrtm
-    from gpugraph.ops.linalg.matrix_functions import logm as logm
-    from gpugraph.ops.linalg.matrix_functions import expm as expm
+    from gpugraph.ops.linalg.matrix_functions import matrix_square_root as sqrtm
+    from gpugraph.ops.linalg.matrix_functions import matrix_logarithm as logm
+    from gpugraph.ops.linalg.matrix_functions import matrix_exponential as expm
     from gpugraph.ops.linalg.operators.convolutional import LinearOperatorToeplitz as LinearOperatorToeplitz
     from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant3D as LinearOperatorCirculant3D
     from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant2D as LinearOperatorCirculant2D

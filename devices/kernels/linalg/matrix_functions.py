@@ -45,6 +45,8 @@ def _by_schur(name: str, x: np.ndarray) -> np.ndarray:
         matrix = x[index].astype(np.promote_types(x.dtype, np.float64))
         if not np.isfinite(matrix).all() or (name == "logm" and not np.linalg.slogdet(matrix)[0]):
             continue
+        if not matrix.imag.any():  # in complex arithmetic, negative eigenvalues would stray to both sides of the cut
+            matrix = matrix.real
         with warnings.catch_warnings(action="ignore"):  # of matrices that are nearly singular
             value = getattr(scipy.linalg, name)(matrix)
         if x.dtype.kind == "c" or not np.iscomplexobj(np.real_if_close(value)):

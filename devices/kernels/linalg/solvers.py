@@ -81,9 +81,13 @@ def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, a
     b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
-        if _are_finite(xp, a, b):
+        if not _are_finite(xp, a, b):
+            return as_dtype(elimination.triangular_solve(xp, a, b, lower != adjoint), rhs.dtype)
+        if lower == adjoint:
             return as_dtype(xp.linalg.solve(a, b), rhs.dtype)
-        return as_dtype(elimination.triangular_solve(xp, a, b, lower != adjoint), rhs.dtype)
+        # Reversed, the triangle is an upper one. LU then swaps no rows, and is as exact as substitution.
+        solution = xp.linalg.solve(a[..., ::-1, ::-1], b[..., ::-1, :])
+        return as_dtype(solution[..., ::-1, :].copy(), rhs.dtype)
 
 
 @kernel("MatrixSolveLs", host_inputs=("l2_regularizer",))

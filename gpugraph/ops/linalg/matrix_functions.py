@@ -67,12 +67,12 @@ define(
 )
 
 
-def logm(input: Operand, name: str | None = None) -> Tensor:
+def matrix_logarithm(input: Operand, name: str | None = None) -> Tensor:
     """The principal logarithm of each complex matrix; NaN for a singular one. It needs the extra `scipy`."""
     return make_tensor("MatrixLogarithm", input, name=name)
 
 
-def sqrtm(input: Operand, name: str | None = None) -> Tensor:
+def matrix_square_root(input: Operand, name: str | None = None) -> Tensor:
     """The principal square root of each matrix; NaN if a real one has no real root. It needs the extra `scipy`."""
     return make_tensor("MatrixSquareRoot", input, name=name)
 
@@ -105,7 +105,7 @@ def _chosen(norms: Tensor, limits: Sequence[float], candidates: Sequence[Tensor]
     return where(is_enough, candidates[0], _chosen(norms, limits[1:], candidates[1:]))
 
 
-def expm(input: Operand, name: str | None = None) -> Tensor:
+def matrix_exponential(input: Operand, name: str | None = None) -> Tensor:
     """The exponential of each matrix, by scaling and squaring."""
     with name_scope(name, "matrix_exponential", [input]):
         x = convert_to_tensor(input, name="input")
