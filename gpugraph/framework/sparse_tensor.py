@@ -81,7 +81,11 @@ class SparseTensor(CompositeValue):
         return type(self)(*components)
 
     def _loop_shapes(self, invariant: ShapeLike) -> list[TensorShape]:
-        # The number of elements may change.
+        # The number of elements may change. An invariant that is a shape is that of `dense_shape`.
+        if isinstance(invariant, TensorShape):
+            invariant.assert_is_compatible_with(self.dense_shape.shape)
+            rank = invariant.with_rank(1)
+            return [TensorShape([None]).concatenate(rank), TensorShape([None]), rank]
         return [with_any_length(self.indices.shape), with_any_length(self.values.shape), self.dense_shape.shape]
 
     def _fetched(self, arrays: Sequence[np.ndarray]) -> SparseTensorValue:

@@ -147,7 +147,8 @@ class CondContext(ControlContext):
         self.captures.update({pred: pred, pivot: pivot})
 
     def _crossed(self, tensor: Tensor) -> Tensor:
-        return border_op(self, keeping_ref("Switch", tensor), tensor, self.pred, name="Switch").outputs[self.branch]
+        with self.graph.colocate_with(tensor, ignore_existing=True):
+            return border_op(self, keeping_ref("Switch", tensor), tensor, self.pred, name="Switch").outputs[self.branch]
 
     def _confine(self, op: Operation, foreign: list[Operation]) -> None:
         is_confined = any(tensor is not self.pred for tensor in op.inputs) or any(
@@ -173,6 +174,7 @@ class Branches(NamedTuple):
         pred = make_tensor("Identity", pred, name="pred_id")
         for tensor in (if_false, if_true, true_pivot, false_pivot, pred):
             graph.prevent_feeding(tensor)
+            graph.prevent_fetching(tensor.op)
         outer = graph._context.control
         true_context = CondContext(graph.unique_name("cond_text"), outer, pred, true_pivot, 1)
         return cls(CondContext(graph.unique_name("cond_text"), outer, pred, false_pivot, 0), true_context)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor_shape import TensorShape
 
-_RULES = {"shape": scalar_shape, "grad": NOT_DIFFERENTIABLE, "run_dependent": True}
+_RULES: dict[str, Any] = {"shape": scalar_shape, "grad": NOT_DIFFERENTIABLE, "run_dependent": True}
 _TRAITS = {"may_ask_for_gpu": True, "keeps": True}
 
 define("OptionalFromValue", "components: Toutput_types", "optional: variant", {"Toutput_types": list[DType]}, **_RULES)

@@ -21,10 +21,10 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.shape_rules import scalar_shape, sizes_of_rank
 from gpugraph.framework.specs import TypeSpec
-from gpugraph.framework.static_values import constant_value
+from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import SCALAR, UNKNOWN, TensorShape, as_shape
-from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Operand, ShapeLike, ShapeRule
+from gpugraph.framework.types import VJP, DTypeLike, InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import core, filling, shapes
 from gpugraph.ops.math import casts
 
@@ -71,16 +71,33 @@ def _new_shapes(op: Operation) -> Sequence[ShapeLike]:
     return _handle_shapes(op)
 
 
-def _indexed(result: TensorShape) -> ShapeRule:
-    def rule(op: Operation) -> TensorShape:
-        sizes_of_rank(op.inputs[1], 0)
-        return result
+def _write_shape(op: Operation) -> TensorShape:
+    sizes_of_rank(op.inputs[1], 0)
+    return SCALAR
 
-    return rule
+
+def _declared_shape(handle: Tensor) -> TensorShape | None:
+    """The shape of an array's elements, if the op that made it says that they all have one."""
+    op = handle.op
+    while op.type in ("Identity", "Switch", "Enter", "TensorArrayGradV3"):
+        op = op.inputs[0].op
+    if op.type == "TensorArrayGradWithShape" and (forward := _declared_shape(op.inputs[0])) is not None:
+        return constant_value_as_shape(op.inputs[2]).concatenate(forward)
+    if op.type != "TensorArrayV3":
+        return None
+    shape = op.attrs["element_shape"]
+    return shape if op.attrs["identical_element_shapes"] or shape.is_fully_defined() else None
+
+
+def _read_shape(op: Operation) -> TensorShape | None:
+    sizes_of_rank(op.inputs[1], 0)
+    return _declared_shape(op.inputs[0])
 
 
 def _gather_shape(op: Operation) -> TensorShape:
-    return TensorShape([None]).concatenate(op.attrs["element_shape"])
+    declared = _declared_shape(op.inputs[0])
+    length = TensorShape(sizes_of_rank(op.inputs[1], 1))
+    return length.concatenate(op.attrs["element_shape"] if declared is None else declared)
 
 
 def _define(
@@ -119,7 +136,7 @@ _define(
     "flow_out: float",
     _T,
     _write_gradient,
-    shape=_indexed(SCALAR),
+    shape=_write_shape,
 )
 _define(
     "Scatter",
@@ -143,7 +160,7 @@ _define(
     "value: dtype",
     _DTYPE,
     _read_gradient,
-    shape=_indexed(UNKNOWN),
+    shape=_read_shape,
 )
 _define(
     "Gather",
@@ -178,6 +195,7 @@ class TensorArray(CompositeTensor):
     """Tensors by index, each written once. A method that writes returns the array to use from then on.
 
     With `infer_shape` all elements have one shape, and with `clear_after_read` each can be read only once.
+    The elements lie on the device of their first use, whatever `colocate_with_first_write_call` is.
     """
 
     def __init__(
@@ -265,7 +283,9 @@ class TensorArray(CompositeTensor):
     def gather(self, indices: Operand, name: str | None = None) -> Tensor:
         """The elements at `indices`, along a new first axis."""
         attrs = {"dtype": self.dtype, "element_shape": self.element_shape}
-        return make_tensor("TensorArrayGatherV3", self.handle, indices, self.flow, name=name, **attrs)
+        value = make_tensor("TensorArrayGatherV3", self.handle, indices, self.flow, name=name, **attrs)
+        value.set_shape(TensorShape([None]).concatenate(self.element_shape))
+        return value
 
     def concat(self, name: str | None = None) -> Tensor:
         """All elements, joined along their first axis."""

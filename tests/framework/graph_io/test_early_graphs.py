@@ -1,5 +1,6 @@
 """Graphs as TensorFlow wrote them in 2016, and loops that come without their contexts."""
 
+import numpy as np
 import pytest
 
 import gpugraph as tf
@@ -51,3 +52,38 @@ def test_a_loop_from_a_graph_def_has_the_gradient_that_it_had(build):
     with tf.Graph().as_default():
         y, *xs = tf.import_graph_def(graph_def, return_elements=[each.name for each in (y, *xs)])
         assert gradients(y, xs) == pytest.approx(expected, rel=1e-6)
+
+
+def as_in_2016(graph_def):
+    """Give a graph the first versions of the stack and TensorArray ops, whose handles pass by reference."""
+    without_flow = set()
+    for node in list(graph_def.node):
+        if node.op in ("TensorArrayV3", "TensorArrayGradV3"):
+            without_flow.add(f"{node.name}:1")
+        if node.op == "StackV2":
+            del node.input[0]
+        if node.op.startswith(("Stack", "TensorArray")):
+            node.op = node.op[:-2]
+            node.attr.pop("identical_element_shapes", None)
+        elif node.op in ("Enter", "Switch") and node.attr["T"].type == tf.resource.as_datatype_enum:
+            node.op = f"Ref{node.op}"
+            node.attr["T"].type = tf.string.as_datatype_enum
+    for node in graph_def.node:
+        node.input[:] = ["no_flow" if text in without_flow else text for text in node.input]
+    graph_def.versions.producer = 15
+    return graph_def
+
+
+def test_a_loop_of_2016_and_its_gradient():
+    tf.constant(0.0, name="no_flow")
+    x = tf.constant([0.5, -1.0, 2.0], name="x")
+    y = tf.scan(lambda a, b: tf.cond(a > 0, lambda: tf.sin(a) * b, lambda: a * a + b), x)
+    results = [y, *tf.gradients(y, x)]
+    with tf.Session() as sess:
+        value, gradient = sess.run(results)
+    with tf.Session(graph=tf.Graph()) as sess:
+        graph_def = as_in_2016(x.graph.as_graph_def())
+        x, y, stored = tf.import_graph_def(graph_def, return_elements=[each.name for each in (x, *results)])
+        np.testing.assert_allclose(
+            sess.run([y, stored, *tf.gradients(y, x, name="again")]), [value, gradient, gradient], rtol=1e-6
+        )

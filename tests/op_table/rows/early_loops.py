@@ -58,6 +58,11 @@ def batched_gradients(tf, x):
     return raw(tf, "TensorArrayReadV3", handle, 0, flow, dtype=x.dtype)
 
 
+def declared(tf, x):
+    array = tf.TensorArray(x.dtype, 3, element_shape=[2]).unstack(x)
+    return array.gather([2, 0]), raw(tf, "TensorArrayReadV3", array.handle, 1, array.flow, dtype=x.dtype)
+
+
 def stacked(tf, x, version):
     handle = raw(tf, f"Stack{version}", *[-1] * bool(version), elem_type=x.dtype)
     with tf.control_dependencies([raw(tf, f"StackPush{version}", handle, x * 2)]):
@@ -94,6 +99,7 @@ CASES = [
         Case(f"Stack{version}", partial(stacked, version=version), [fixed(normal(2))], FLOAT32)
         for version in ("", "V2")
     ),
+    Case("declared element shape", declared, [fixed(normal(3, 2))], FLOAT32),
     Case("TemporaryVariable", accumulated, [fixed(normal(2))], FLOAT32, runs=2),
     Case("RefSelect", selected, [given(1, "int32")]),
     Case("RefSelect past the end", selected, [given(2, "int32")], error="InvalidArgumentError"),
