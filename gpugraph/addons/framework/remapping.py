@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
@@ -25,7 +26,7 @@ def _remapping(
     """The old index of each new word, or -1; and how many have one. Without files the indices stay."""
     if new_file is None:
         return range_(offset, offset + count, dtype=dtypes.int64), count
-    attrs = {"new_vocab_offset": offset, "num_new_vocab": count, "old_vocab_size": old_size}
+    attrs: dict[str, Any] = {"new_vocab_offset": offset, "num_new_vocab": count, "old_vocab_size": old_size}
     indices, present = apply_op("GenerateVocabRemapping", new_file, old_file, **attrs)
     return indices, present
 
@@ -75,8 +76,17 @@ def load_and_remap_matrix_initializer(
         if new_col_vocab_file is not None:
             columns, old_columns = _remapping(new_col_vocab_file, old_col_vocab_file, 0, new_col_vocab_size)
         values = fill([known * new_col_vocab_size - old_rows * old_columns, 1])
-        attrs = {"num_rows": known, "num_cols": new_col_vocab_size, "max_rows_in_memory": max_rows_in_memory}
-        matrix = apply_op("LoadAndRemapMatrix", ckpt_path, old_tensor_name, rows, columns, values, **attrs)
+        matrix = apply_op(
+            "LoadAndRemapMatrix",
+            ckpt_path,
+            old_tensor_name,
+            rows,
+            columns,
+            values,
+            num_rows=known,
+            num_cols=new_col_vocab_size,
+            max_rows_in_memory=max_rows_in_memory,
+        )
         if known < sizes[0]:
             matrix = concat([matrix, fill([sizes[0] - known, new_col_vocab_size])], 0)
         return concat([matrix, fill([sizes[0], num_col_oov_buckets])], 1) if num_col_oov_buckets else matrix

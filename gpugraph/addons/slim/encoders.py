@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from gpugraph.addons.slim.variables import model_variable
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
@@ -27,7 +25,7 @@ from gpugraph.variables.scope import Reuse, variable_scope
 
 
 def embedding_lookup_unique(
-    params: EmbeddingTable | Sequence[EmbeddingTable],
+    params: EmbeddingTable,
     ids: Operand,
     partition_strategy: str = "mod",
     name: str | None = None,
@@ -45,7 +43,7 @@ def embedding_lookup_unique(
 
 
 def safe_embedding_lookup_sparse(
-    embedding_weights: EmbeddingTable | Sequence[EmbeddingTable],
+    embedding_weights: EmbeddingTable,
     sparse_ids: SparseTensor,
     sparse_weights: SparseTensor | None = None,
     combiner: str | None = None,

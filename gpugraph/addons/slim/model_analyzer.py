@@ -12,7 +12,7 @@ _RULE = "-" * 9
 
 def tensor_description(var: TensorLike) -> str:
     """A tensor's dtype and shape, such as "(float32 ?x2)"."""
-    sizes = "<unknown>" if var.shape.rank is None else "x".join(map(str, var.shape.dims))
+    sizes = "<unknown>" if var.shape.dims is None else "x".join(map(str, var.shape.dims))
     return f"({var.dtype.name} {sizes})"
 
 

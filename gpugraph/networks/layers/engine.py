@@ -164,7 +164,10 @@ class BaseLayer(CallRecord, Module):
             aggregation=aggregation,
             **kwargs,
         )
-        owned = self._trainable_weights if trainable else self._non_trainable_weights
+        is_frozen_by_getter = self.trainable and not all(
+            getattr(part, "trainable", True) for part in parts_of(variable)
+        )
+        owned = self._trainable_weights if trainable and not is_frozen_by_getter else self._non_trainable_weights
         owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
         return variable
 

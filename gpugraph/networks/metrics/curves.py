@@ -200,10 +200,10 @@ def precision_recall_at_equal_thresholds(
         predictions = convert_to_tensor(predictions)
         assertions.assert_type(labels, dtypes.bool)
         with control_dependencies(binary.probability_checks(predictions)):
-            labels, predictions, weights = aligned(labels, predictions, 1.0 if weights is None else weights)
+            labels, predictions, weights = aligned(labels, predictions, weights)
             bins = cast(floor(shapes.reshape(predictions, [-1]) * (count - 1)), dtypes.int32)
         positive = cast(labels, dtypes.float64)
-        weights = cast(weights, dtypes.float64)
+        weights = cast(1.0 if weights is None else weights, dtypes.float64)
         added = [shapes.reshape(share * weights, [-1]) for share in (positive, 1.0 - positive)]
         with name_scope("variables"):
             totals = [accumulator(each, [count], dtypes.float64) for each in ("tp_buckets", "fp_buckets")]

@@ -190,6 +190,6 @@ def streaming_concat(
             return group(assign(array, larger, validate_shape=False))
 
         with control_dependencies([cond(new_size > shapes.shape(array)[0], grow, no_op)]):
-            stored = array[size:new_size].assign(batch)
+            stored = assign(array[size:new_size], batch)
         with control_dependencies([stored]):
             return collected(value, assign(size, new_size), metrics_collections, updates_collections)

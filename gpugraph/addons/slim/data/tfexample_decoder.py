@@ -71,7 +71,8 @@ class BoundingBox(ItemHandler):
         super().__init__([prefix + key for key in keys])
 
     def tensors_to_item(self, keys_to_tensors: Features) -> tensor.Tensor:
-        sides = [getattr(keys_to_tensors[key], "values", keys_to_tensors[key]) for key in self.keys]
+        sides = [keys_to_tensors[key] for key in self.keys]
+        sides = [side.values if isinstance(side, sparse_tensor.SparseTensor) else side for side in sides]
         return shapes.transpose(concat([shapes.expand_dims(side, 0) for side in sides], 0))
 
 
@@ -214,6 +215,6 @@ class TFExampleDecoder(DataDecoder):
         parsed: dict[str, Any] = dict(parse_single_example(serialized_example, self._keys_to_features))
         for key, feature in self._keys_to_features.items():
             if isinstance(feature, FixedLenFeature):
-                parsed[key] = shapes.reshape(parsed[key], feature.shape)
+                parsed[key] = shapes.reshape(parsed[key], parsed[key].shape)
         handlers = [self._items_to_handlers[item] for item in items or self._items_to_handlers]
         return [handler.tensors_to_item({key: parsed[key] for key in handler.keys}) for handler in handlers]
