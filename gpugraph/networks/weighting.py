@@ -115,19 +115,23 @@ def remove_squeezable_dimensions(
 
 def weights_for(weights: Operand, values: Tensor) -> Tensor:
     """`weights` with a last axis of size 1 dropped or added, if that gives them the rank of `values`."""
-    weights = convert_to_tensor(weights)
-    if weights.shape.rank == 0:
-        return weights
-    if weights.shape.rank is not None and values.shape.rank is not None:
-        lacks_one = values.shape.rank - weights.shape.rank == 1
-        return shapes.expand_dims(weights, [-1]) if lacks_one else squeezed_to(weights, values)
-    rank = shapes.rank(weights)
-    excess = rank - shapes.rank(values)
+    given = convert_to_tensor(weights)
+    if given.shape.rank == 0:
+        return given
 
     def squeezed() -> Tensor:
-        return shapes.squeeze(weights, [-1]) if _is_squeezable(weights) else weights
+        return shapes.squeeze(given, [-1]) if given.shape[-1].is_compatible_with(1) else given
 
     def expanded() -> Tensor:
-        return cond(equal(excess, -1), lambda: shapes.expand_dims(weights, [-1]), lambda: weights)
+        return shapes.expand_dims(given, [-1])
 
-    return cond(equal(rank, 0), lambda: weights, lambda: cond(equal(excess, 1), squeezed, expanded))
+    if given.shape.rank is not None and values.shape.rank is not None:
+        change = {1: squeezed, -1: expanded}.get(given.shape.rank - values.shape.rank)
+        return change() if change else given
+    rank = shapes.rank(given)
+    excess = rank - shapes.rank(values)
+
+    def changed() -> Tensor:
+        return cond(equal(excess, 1), squeezed, lambda: cond(equal(excess, -1), expanded, lambda: given))
+
+    return cond(equal(rank, 0), lambda: given, changed)

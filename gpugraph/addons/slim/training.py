@@ -279,7 +279,10 @@ def _as_optimizer(optimizer: str | Optimizer | Callable[..., Optimizer], rate: T
 
 
 def _noisy(grad: Gradient | None, var: Variable, scale: Operand) -> Gradient | None:
-    return None if grad is None else truncated_normal(var.shape) * scale + convert_to_tensor(grad)
+    if grad is None:
+        return None
+    noise = truncated_normal(var.shape) * scale
+    return convert_to_tensor(grad) + noise
 
 
 def _clipped(pairs: GradsAndVars, limit: float | Callable[[GradsAndVars], GradsAndVars] | None) -> GradsAndVars:

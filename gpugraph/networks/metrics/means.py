@@ -18,7 +18,6 @@ from gpugraph.networks import weighting
 from gpugraph.networks.types import Collections
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.selecting import where
-from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.linalg import diagonals
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.arithmetic import div, div_no_nan, multiply, subtract
@@ -62,36 +61,12 @@ def aligned(labels: Operand, predictions: Operand, weights: Operand | None) -> t
     """The three, with a last axis of size 1 dropped or added where their ranks differ by one."""
     labels, predictions = weighting.remove_squeezable_dimensions(labels, convert_to_tensor(predictions))
     predictions.shape.assert_is_compatible_with(labels.shape)
-    return labels, predictions, None if weights is None else _of_rank(weights, predictions)
-
-
-def _of_rank(weights: Operand, values: Tensor) -> Tensor:
-    """`weights` with a last axis of size 1 dropped or added, if that gives them the rank of `values`."""
-    given = convert_to_tensor(weights)
-    if given.shape.rank == 0:
-        return given
-
-    def squeezed() -> Tensor:
-        return shapes.squeeze(given, [-1]) if given.shape[-1].is_compatible_with(1) else given
-
-    def expanded() -> Tensor:
-        return shapes.expand_dims(given, [-1])
-
-    if given.shape.rank is not None and values.shape.rank is not None:
-        change = {1: squeezed, -1: expanded}.get(given.shape.rank - values.shape.rank)
-        return change() if change else given
-    rank = shapes.rank(given)
-    excess = rank - shapes.rank(values)
-
-    def changed() -> Tensor:
-        return cond(equal(excess, 1), squeezed, lambda: cond(equal(excess, -1), expanded, lambda: given))
-
-    return cond(equal(rank, 0), lambda: given, changed)
+    return labels, predictions, None if weights is None else weighting.weights_for(weights, predictions)
 
 
 def spread(weights: Operand, values: Tensor) -> Tensor:
     """A float32 weight for each of the float32 `values`."""
-    return weighting.broadcast_weights(cast(_of_rank(weights, values), dtypes.float32), values)
+    return weighting.broadcast_weights(cast(weighting.weights_for(weights, values), dtypes.float32), values)
 
 
 def _added(

@@ -13,7 +13,7 @@ from tests.networks import layer_cases
 RECORDS = json.loads(contrib_cases.RECORD.read_text())
 # These give TensorFlow's results, variables and collections through other nodes.
 OTHER_NODES = re.compile(
-    r"scaled gradient|bag of words$|reversible|recomputed|orthogonal \dd|learning"
+    r"scaled gradient|reversible|recomputed|orthogonal \dd|learning"
     r"|metric (kappa|equal thresholds|histogram|seen|top)"
 )
 
