@@ -84,6 +84,8 @@ def ctc_loss(
     ctc_merge_repeated: bool,
     ignore_longer_outputs_than_inputs: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
+    if logits.shape[1:2] == (0,):
+        raise ValueError("The batch of logits is empty")
     sequences = _sequences(logits, lengths)
     loss = np.zeros(len(sequences), logits.dtype)
     gradient = np.zeros_like(logits)
@@ -160,6 +162,8 @@ def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tu
 def ctc_beam_search_decoder(
     xp: Namespace, logits: np.ndarray, lengths: np.ndarray, *, beam_width: int, top_paths: int, merge_repeated: bool
 ) -> list[np.ndarray]:
+    if top_paths > beam_width:
+        raise ValueError(f"top_paths, {top_paths}, must not exceed beam_width, {beam_width}")
     beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in _sequences(logits, lengths)]
     if any(len(beam) < top_paths for beam in beams):
         raise ValueError("Less leaves in the beam search than requested.")

@@ -75,6 +75,8 @@ class _ConfigurableWrapper(CellWrapper):
     @classmethod
     def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, type] | None = None) -> Self:
         """The wrapper that `get_config` described. `custom_objects` has the program's own cell classes, by name."""
+        if not isinstance(config["cell"], Mapping):
+            return super().from_config(config)
         kinds: dict[str, Any] = {each.__name__: each for each in _CONFIGURABLE} | dict(custom_objects or {})
         name = config["cell"]["class_name"]
         if name not in kinds:

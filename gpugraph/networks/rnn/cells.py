@@ -126,7 +126,7 @@ class RNNCell(Layer):
         if inputs is not None:
             inputs = convert_to_tensor(inputs, name="inputs")
             given = constant_value(batch_size) if isinstance(batch_size, Tensor) else batch_size
-            if not inputs.shape[0].is_compatible_with(given):
+            if batch_size is not None and inputs.shape[0].value != given:
                 raise ValueError(f"The batch_size is {given}, but the inputs have shape {inputs.shape}.")
             if dtype is not None and inputs.dtype != dtype:
                 raise ValueError(f"The dtype is {as_dtype(dtype).name}, but the inputs have {inputs.dtype.name}.")

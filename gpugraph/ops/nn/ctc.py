@@ -23,8 +23,8 @@ def _batch_size(op: Operation) -> int | None:
 
 def _decoded_shapes(op: Operation) -> Sequence[ShapeLike]:
     paths = op.attrs.get("top_paths", 1)
-    if not 1 <= paths <= op.attrs.get("beam_width", 1):
-        raise ValueError("top_paths must lie between 1 and beam_width")
+    if min(paths, op.attrs.get("beam_width", 1)) < 1:
+        raise ValueError("top_paths and beam_width must be at least 1")
     return [[None, 2]] * paths + [[None]] * paths + [[2]] * paths + [[_batch_size(op), paths]]
 
 

@@ -22,7 +22,7 @@ from gpugraph.ops.math.reductions import reduce_logsumexp
 from gpugraph.ops.nn.activations import log_softmax
 from gpugraph.ops.nn.ctc import ctc_loss
 
-# As in TensorFlow, a path may start or end in a wrong state at this price, so impossible labels have a finite loss.
+# As in TensorFlow, a path may end in a wrong state at this price, so impossible labels have a finite loss.
 _UNLIKELY = math.log(1e-307)
 _IMPOSSIBLE = -1e30
 
@@ -109,5 +109,5 @@ def _last_alphas(states: Tensor, emissions: Tensor, lengths: Tensor) -> Tensor:
         following.set_shape(alphas.shape)
         return following
 
-    first = _shifted(filling.ones_like(states, dtype) * _UNLIKELY, 1, 0.0)
+    first = _shifted(filling.ones_like(states, dtype) * _IMPOSSIBLE, 1, 0.0)
     return foldl(advance, (filling.range_(shapes.shape(emissions)[0]), emissions), first)

@@ -11,7 +11,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import InputGradients, ShapeLike
-from gpugraph.ops.array import joining
+from gpugraph.ops.array import joining, shapes
 from gpugraph.ops.array.slicing import slice_
 from gpugraph.ops.linalg.matmul import matmul
 
@@ -34,9 +34,8 @@ def _gradient(op: Operation, *grads: Tensor) -> InputGradients:
         "LSTMBlockCellGrad", *op.inputs, *op.outputs[:6], grads[1], grads[6], use_peephole=op.attrs["use_peephole"]
     )
     joined = matmul(gates, w, transpose_b=True)
-    batch, depth = (-1 if size is None else size for size in sizes_of_rank(x, 2))
-    if depth < 0:
-        raise ValueError("The gradient of LSTMBlockCell needs inputs of a known depth.")
+    batch = x.shape[0].value or -1
+    depth = x.shape[1].value or shapes.shape(x)[1]
     x_grad = slice_(joined, (0, 0), (batch, depth))
     h_grad = slice_(joined, (0, depth), (batch, h_prev.shape[1].value or -1))
     weights = matmul(joining.concat([x, h_prev], 1), gates, transpose_a=True)

@@ -1,4 +1,15 @@
 from tests.op_table.case import COMPOSED, FLOAT32, Case, given, normal
+from tests.op_table.special.exclusions import NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
+
+EXCLUSIONS = [
+    Exclusion("The loss is summed in another order.", {"ctc_labels": "padded.*"}, (ZERO,)),
+    Exclusion(
+        "A logit that is not finite spoils other paths in TensorFlow's products with a matrix of transitions.",
+        {"ctc_labels": "padded.*"},
+        (NOT_FINITE, VALUE),
+        WITH_EITHER,
+    ),
+]
 
 LABELS = given([[1, 1, 2], [2, 3, 0], [3, 3, 3]], "int32")
 LOGITS = normal(4, 3, 5)
@@ -15,16 +26,35 @@ def sparse(tf, logits):
 
 
 CASES = [
-    Case("padded", dense([4, 3, 2]), [LABELS, LOGITS], FLOAT32, limits=LOOPED),
+    Case("padded", dense([4, 4, 4]), [LABELS, LOGITS], FLOAT32, limits=LOOPED),
     Case(
         "padded with the last as the blank",
-        dense([4, 3, 2], blank_index=-1, logits_time_major=False),
+        dense([4, 4, 4], blank_index=-1, logits_time_major=False),
         [LABELS, normal(3, 4, 5)],
         FLOAT32,
         limits={**LOOPED, "unknown": "TensorFlow needs the number of classes"},
     ),
-    Case("too short", dense([3, 1, 2]), [LABELS, LOGITS], FLOAT32, limits={**COMPOSED, "gradient": "the values alone"}),
+    Case(
+        "padded to too few frames",
+        dense([3, 1, 2]),
+        [LABELS, LOGITS],
+        FLOAT32,
+        limits={**COMPOSED, "gradient": "float32 resolves little of such a loss"},
+    ),
+    Case(
+        "padded with idle frames",
+        dense([4, 3, 2]),
+        [LABELS, LOGITS],
+        FLOAT32,
+        limits={**LOOPED, "tf_gradient": "TensorFlow's is not zero for the frames past a sequence's end"},
+    ),
     Case("sparse", sparse, [LOGITS], FLOAT32, limits={**COMPOSED, "second": "ctc_loss has none"}),
+    Case(
+        "more paths than beams",
+        lambda tf, x: tf.nn.ctc_beam_search_decoder(x, [4, 4, 4], 2, 3)[1],
+        [LOGITS],
+        error="InvalidArgumentError",
+    ),
     Case("collapse", lambda tf, labels: list(tf.nn.collapse_repeated(labels, [3, 1, 3])), [LABELS], limits=COMPOSED),
     Case("unique", lambda tf, labels: list(tf.nn.ctc_unique_labels(labels)), [LABELS], limits=COMPOSED),
 ]

@@ -1,6 +1,7 @@
 """Cells and networks that are single ops. TensorFlow's CPU build lacks cuDNN, so it runs those rows from plain ops."""
 
 from tests.op_table.case import FLOAT32, Case, fixed, given, normal, raw, uniform
+from tests.op_table.special.exclusions import NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
 
 INTERPRETED = {
     "a trace would grow with the sequences' length": """
@@ -12,6 +13,20 @@ COVERED_ELSEWHERE = {
         CudnnRNNParamsSize CudnnRNNParamsToCanonical CudnnRNNCanonicalToParams CudnnRNNParamsToCanonicalV2
         CudnnRNNCanonicalToParamsV2"""
 }
+
+EXCLUSIONS = [
+    Exclusion(
+        "TensorFlow's stand-in masks the ended sequences by multiplying, so its zeros have signs.",
+        {"recurrent_ops": "Cudnn.*"},
+        (ZERO,),
+    ),
+    Exclusion(
+        "For the same reason, it turns an infinity into NaN, and lets a NaN past a sequence's end.",
+        {"recurrent_ops": "Cudnn.*"},
+        (NOT_FINITE, VALUE),
+        WITH_EITHER,
+    ),
+]
 
 FIRST_ORDER = {"second": "as in TensorFlow, the gradient's op has no gradient"}
 INVALID = "InvalidArgumentError"
@@ -119,7 +134,16 @@ CASES = [
         FLOAT32,
         limits={**FIRST_ORDER, "numeric": "as in TensorFlow, the gradient ignores the clipping"},
     ),
-    Case("BlockLSTMV2", fused("BlockLSTMV2", 3, use_peephole=True), LSTM, FLOAT32, limits=FIRST_ORDER),
+    Case(
+        "BlockLSTMV2",
+        fused("BlockLSTMV2", 3, use_peephole=True),
+        LSTM,
+        FLOAT32,
+        limits={
+            **FIRST_ORDER,
+            "tf_gradient": "TensorFlow's takes the gates in the first version's order, and is wrong",
+        },
+    ),
     Case("BlockLSTM of a wrong size", fused("BlockLSTM", 3), [normal(3, 2, 4), *LSTM[1:]], FLOAT32, error=INVALID),
     Case("GRUBlockCell", gru, GRU, FLOAT32, limits=FIRST_ORDER),
     Case("GRUBlockCell of a wrong size", gru, [normal(2, 4), *GRU[1:]], FLOAT32, error=INVALID),
