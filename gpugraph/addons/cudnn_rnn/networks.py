@@ -86,7 +86,10 @@ class Network:
         inputs = self.layers, self.units, self.depth, params
         count = self.bias_count
         if self.projected:
-            counts = {"num_params_weights": count + self.layers * self.directions, "num_params_biases": count}
+            counts: dict[str, Any] = {
+                "num_params_weights": count + self.layers * self.directions,
+                "num_params_biases": count,
+            }
             parts = apply_op("CudnnRNNParamsToCanonicalV2", *inputs, num_proj=self.projected, **counts, **self._attrs())
         else:
             parts = apply_op("CudnnRNNParamsToCanonical", *inputs, num_params=count, **self._attrs())

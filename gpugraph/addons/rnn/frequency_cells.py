@@ -114,6 +114,10 @@ class TimeFreqLSTMCell(_WindowedCell):
         return outputs, states
 
 
+def _named_tuple(name: str, fields: list[str]) -> Any:
+    return namedtuple(name, fields)
+
+
 class _Axis(NamedTuple):
     """The variables of a grid's LSTM along frequency or time. A gate has peepholes into the memories of both."""
 
@@ -172,7 +176,7 @@ class GridLSTMCell(_WindowedCell):
             for part in "cm"
         ]
         name = f"{'Bidirectional' * (len(self._DIRECTIONS) > 1)}GridLSTMStateTuple"
-        self._state_tuple_type: Any = namedtuple(name, fields) if state_is_tuple else None  # type: ignore[misc]
+        self._state_tuple_type: Any = _named_tuple(name, fields) if state_is_tuple else None
         self._output_size = num_units * len(fields)
         self._state_size = self._state_tuple_type(*[num_units] * len(fields)) if state_is_tuple else self._output_size
 

@@ -24,7 +24,7 @@ from gpugraph.framework.dtypes import int32, int64
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import Operand, Scalar
 from gpugraph.networks.layers.base import Layer
@@ -83,7 +83,7 @@ def gather_tree_from_array(t: Tensor, parent_ids: Tensor, sequence_length: Tenso
 
 
 def _example_shape(size: ExampleSize | None) -> TensorShape:
-    return as_shape(constant_value(size) if isinstance(size, Tensor) else size)
+    return as_shape(constant_value(size) if isinstance(size, TensorLike) else size)
 
 
 class BeamSearchDecoder(Decoder):

@@ -189,7 +189,7 @@ def beam_search_step(
     parents = cast(best / count, int32, name="next_beam_parent_ids")
 
     def inherited(value: Tensor, *rest: int) -> Tensor:
-        shape = [batch_size * beam_width, *rest] if rest else [-1]
+        shape: list[Length] = [batch_size * beam_width, *rest] if rest else [-1]
         return gather_beams_of_state(parents, value, batch_size, beam_width, shape)
 
     was_finished = inherited(beam_state.finished)
@@ -198,7 +198,7 @@ def beam_search_step(
     lengths = inherited(beam_state.lengths) + added
     coverage: Any = ()
     if attended is not None:
-        shape = [batch_size * beam_width, -1]
+        shape: list[Length] = [batch_size * beam_width, -1]
         coverage = gather_beams(parents, attended, batch_size, beam_width, shape, "next_accumulated_attention_probs")
     cell_state = nest.map_structure(lambda value: inherited(value, -1), next_cell_state)
     return (

@@ -113,7 +113,7 @@ def _initialize_from(ckpt_dir_or_file: FilePath, pairs: Iterable[tuple[str, Sava
 
 
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:
-    for entry, variable in saveables:
+    for entry, variable, _ in saveables:
         if entry.key not in reader.tensors:
             raise ValueError(f"Tensor {entry.key} is not found in {prefix} checkpoint")
         stored = entry.shape_in(reader)
@@ -122,7 +122,7 @@ def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable])
                 f"Shape of variable {variable.name} ({variable.shape}) doesn't match with shape of tensor {entry.key} "
                 f"({list(stored)}) from checkpoint {prefix}."
             )
-    check_stored(reader, prefix, [(entry, variable.dtype.base_dtype) for entry, variable in saveables])
+    check_stored(reader, prefix, [(entry, variable.dtype.base_dtype) for entry, variable, _ in saveables])
 
 
 @translated_file_errors()
@@ -136,7 +136,7 @@ def assign_from_checkpoint(
     _check_fit(reader, prefix, saveables)
     feeds = {}
     assignments = []
-    for entry, variable in saveables:
+    for entry, variable, _ in saveables:
         value = placeholder(variable.dtype.base_dtype, variable.shape, f"placeholder/{variable.op.name}")
         feeds[value] = entry.read(reader)
         assignments.append(assign(variable, value, use_locking=False))
@@ -152,7 +152,7 @@ def assign_from_checkpoint_fn(
         raise ValueError("var_list cannot be empty")
     if ignore_missing_vars:
         by_key: dict[str, list[TensorLike]] = {}
-        for entry, variable in _present(open_checkpoint(prefix_in(model_path)), var_list):
+        for entry, variable, _ in _present(open_checkpoint(prefix_in(model_path)), var_list):
             by_key.setdefault(entry.key, []).append(variable)
         if not by_key:
             return None
@@ -163,7 +163,7 @@ def assign_from_checkpoint_fn(
 
 def _present(reader: CheckpointReader, var_list: VarList) -> list[Saveable]:
     saveables = saveables_of(var_list)
-    for entry, _ in saveables:
+    for entry, _, _ in saveables:
         if entry.key not in reader.tensors:
             _log.warning("Variable %s is missing in the checkpoint.", entry.key)
     return [each for each in saveables if each.entry.key in reader.tensors]
