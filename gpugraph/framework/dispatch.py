@@ -6,18 +6,23 @@ from typing import Any, TypeVar, cast
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
-# By builder. Each takes the builder's arguments, and returns NotImplemented if they are not of its kind. The table is
-# empty until such a kind is first used.
-OVERRIDES: dict[Callable[..., Any], Callable[..., Any]] = {}
+# By builder: a test of one argument, and what is called instead if any argument passes it.
+OVERRIDES: dict[Callable[..., Any], list[tuple[Callable[[Any], bool], Callable[..., Any]]]] = {}
 
 
 def dispatching(builder: Builder) -> Builder:
-    """Make a builder try its entry in `OVERRIDES` first."""
+    """Let a builder be overridden."""
 
     @functools.wraps(builder)
     def dispatcher(*args: Any, **kwargs: Any) -> Any:
-        if dispatcher in OVERRIDES and (result := OVERRIDES[dispatcher](*args, **kwargs)) is not NotImplemented:
-            return result
+        for applies, replacement in OVERRIDES.get(dispatcher, ()):
+            if any(map(applies, (*args, *kwargs.values()))):
+                return replacement(*args, **kwargs)
         return builder(*args, **kwargs)
 
     return cast(Builder, dispatcher)
+
+
+def override(builder: Callable[..., Any], applies: Callable[[Any], bool], replacement: Callable[..., Any]) -> None:
+    """Make a dispatching builder call `replacement` whenever `applies` holds for one of its arguments."""
+    OVERRIDES.setdefault(builder, []).append((applies, replacement))

@@ -46,6 +46,11 @@ def _tokens_shapes(op: Operation) -> list[ShapeLike]:
     return [[None, 2], [None], [2]]
 
 
+def _substr_shape(op: Operation) -> ShapeLike:
+    op.inputs[1].shape.assert_is_compatible_with(op.inputs[2].shape)
+    return broadcast_shape(op)
+
+
 def _fingerprint_shape(op: Operation) -> ShapeLike:
     sizes_of_rank(op.inputs[1], 0)
     if (method := constant_value(op.inputs[1])) is not None and method.item() != b"farmhash64":
@@ -95,7 +100,7 @@ _define(
 )
 _define("StringSplit", f"{_TEXT}, delimiter: string", _TOKENS, {"skip_empty": True}, _tokens_shapes)
 _define("StringSplitV2", f"{_TEXT}, sep: string", _TOKENS, {"maxsplit": -1}, _tokens_shapes)
-_define("Substr", f"{_TEXT}, pos: T, len: T", _RESULT, {"T": INDICES, "unit": _UNIT}, broadcast_shape)
+_define("Substr", f"{_TEXT}, pos: T, len: T", _RESULT, {"T": INDICES, "unit": _UNIT}, _substr_shape)
 _define("StringLength", _TEXT, "output: int32", {"unit": _UNIT})
 _define("StringStrip", _TEXT, _RESULT)
 _define("StringLower", _TEXT, _RESULT, _ENCODING)

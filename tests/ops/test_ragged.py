@@ -52,6 +52,16 @@ def test_branches_and_loops(session):
     assert session.run(chosen).to_list() == [row + row[:1] * 2 for row in ROWS]
 
 
+def test_a_dataset_slices_maps_and_batches_them(session):
+    nested = [[row, row[:1]] for row in ROWS]
+    dataset = tf.data.Dataset.from_tensor_slices(tf.ragged.constant(nested)).map(lambda x: x[:1]).batch(3)
+    batch = tf.data.make_one_shot_iterator(dataset.map(lambda x: x.to_tensor())).get_next()
+    assert session.run(batch).tolist() == [[[3, 1, 4, 1]], [[0, 0, 0, 0]], [[5, 9, 2, 0]]]
+    dataset = tf.data.Dataset.from_tensor_slices(tf.ragged.constant(ROWS)).map(tf.identity)
+    row = tf.data.make_one_shot_iterator(dataset).get_next()
+    assert [session.run(row).tolist() for _ in ROWS] == ROWS
+
+
 def test_a_spec_describes_tensors_and_values():
     spec = tf.RaggedTensorSpec.from_value(tf.ragged.constant(ROWS))
     assert spec == tf.RaggedTensorSpec([4, None], tf.int32)

@@ -38,6 +38,16 @@ def test_tables_of_one_file_are_one_table(tmp_path):
         assert session.run(second.lookup(tf.constant(["bee"]))).tolist() == [1]
 
 
+def test_a_table_that_is_made_in_a_loop_is_filled_outside_it(tmp_path):
+    path = vocabulary(tmp_path / "words", "ant", "bee")
+    ids = tf.map_fn(
+        lambda word: tf.contrib.lookup.index_table_from_file(path).lookup(word), tf.constant(["bee", "x"]), tf.int64
+    )
+    with tf.Session() as session:
+        session.run(tf.tables_initializer())
+        assert session.run(ids).tolist() == [1, -1]
+
+
 def test_a_dense_table_is_saved_and_restored(tmp_path):
     table = tf.lookup.experimental.DenseHashTable(tf.string, tf.float32, [0.0, 0.0], "", "$", 4)
     saver = tf.train.Saver()

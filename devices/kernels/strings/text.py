@@ -116,6 +116,12 @@ def unsorted_segment_join(
     return result
 
 
+def _one_string(x: np.ndarray, role: str) -> bytes:
+    if x.ndim:
+        raise ValueError(f"{role} must be a scalar, but has shape {shape_text(x.shape)}")
+    return x.item()
+
+
 def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[np.ndarray, ...]:
     """The parts of a sparse matrix with the tokens of one line in each row."""
     if lines.ndim != 1:
@@ -133,7 +139,7 @@ def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[n
 def string_split(
     xp: Namespace, lines: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool
 ) -> tuple[np.ndarray, ...]:
-    delimiters = scalar(delimiter, "delimiter").item()
+    delimiters = _one_string(delimiter, "delimiter")
     if not delimiters:
         return _tokens(lines, re.compile(b".", re.DOTALL).findall)
     split = re.compile(b"[%s]" % re.escape(delimiters)).split
@@ -142,7 +148,7 @@ def string_split(
 
 @kernel("StringSplitV2", host_only=True)
 def string_split_v2(xp: Namespace, lines: np.ndarray, sep: np.ndarray, *, maxsplit: int) -> tuple[np.ndarray, ...]:
-    separator = scalar(sep, "sep").item() or None
+    separator = _one_string(sep, "sep") or None
 
     def split(line: bytes) -> list[bytes]:
         tokens = line.split(separator, maxsplit)

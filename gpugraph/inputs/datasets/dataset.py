@@ -301,10 +301,13 @@ def traced_with_state(
 
 
 def _by_rows(value: Any) -> list[Tensor]:
-    """The tensors for an element, with a variant for each row of a SparseTensor."""
-    return [
-        apply_op("SerializeManySparse", *leaf._components(), out_type=variant)
-        if isinstance(leaf, SparseTensor)
-        else leaf
-        for leaf in structure.flatten(value)
-    ]
+    """The tensors for an element, with a variant for each row of a sparse or a ragged tensor."""
+
+    def rows_of(leaf: Any) -> Tensor:
+        if isinstance(leaf, SparseTensor):
+            return apply_op("SerializeManySparse", *leaf._components(), out_type=variant)
+        if hasattr(leaf, "nested_row_splits"):
+            return apply_op("RaggedTensorToVariant", leaf.nested_row_splits, leaf.flat_values, batched_input=True)
+        return leaf
+
+    return [rows_of(leaf) for leaf in structure.flatten(value)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gpugraph.devices import Namespace, host_kernel
 from gpugraph.devices.kernels.strings.text import mapped
 from gpugraph.formats import compression, protos
 from gpugraph.framework.apply import make_tensor
-from gpugraph.framework.dispatch import dispatching
+from gpugraph.framework.dispatch import dispatching, override
 from gpugraph.framework.dtypes import NUMBERS
 from gpugraph.framework.errors import DataLossError
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
@@ -103,6 +104,13 @@ _define(
 def decode_compressed(bytes: Operand, compression_type: str = "", name: str | None = None) -> Tensor:
     """The content of strings that are compressed with "ZLIB" or "GZIP", up to 2 GiB in all."""
     return make_tensor("DecodeCompressed", bytes, compression_type=compression_type, name=name)
+
+
+def _on_flat_values(bytes: Any, *args: Any, **kwargs: Any) -> Any:
+    return bytes.with_flat_values(decode_compressed(bytes.flat_values, *args, **kwargs))
+
+
+override(decode_compressed, lambda argument: hasattr(argument, "with_flat_values"), _on_flat_values)
 
 
 def decode_json_example(json_examples: Operand, name: str | None = None) -> Tensor:

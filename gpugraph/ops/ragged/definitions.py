@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.dtypes import ANY, INDICES, bfloat16, float32, float64, int32, int64
+from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
@@ -73,7 +74,7 @@ def _gather_grad(op: Operation, *grads: Tensor) -> InputGradients:
     count = shapes.shape(values)[0]
     rank = op.attrs["OUTPUT_RAGGED_RANK"]
     sources = apply_op(op.type, nested_splits, filling.range_(count), indices, OUTPUT_RAGGED_RANK=rank)[-1]
-    return [*[None] * len(nested_splits), unsorted_segment_sum(grads[-1], sources, count), None]
+    return [*[None] * len(nested_splits), IndexedSlices(grads[-1], sources, shapes.shape(values)), None]
 
 
 def _sparse_grad(op: Operation, *grads: Tensor) -> InputGradients:

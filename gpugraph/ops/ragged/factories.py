@@ -52,7 +52,9 @@ def _parts(
         return scalars, [], []
     inner_rank = len(inner_shape or ())
     if ragged_rank is None:
-        ragged_rank = max(len(lengths) - 1 - inner_rank, 0 if scalars else 1)
+        ragged_rank = max(len(lengths) - 1 - inner_rank, 0)
+    if ragged_rank == 0 and inner_shape and inner_rank >= len(lengths):  # it is the shape of the whole
+        return scalars, list(inner_shape), []
     rank = ragged_rank + 1 + inner_rank
     is_too_deep = inner_shape is not None and len(lengths) > rank
     if ragged_rank < 0 or is_too_deep or (scalars and len(lengths) < rank):

@@ -8,7 +8,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from gpugraph.framework.dispatch import OVERRIDES
+from gpugraph.framework import dispatch
 from gpugraph.ops import strings
 from gpugraph.ops.array import core, filling, gathering, joining, partitions, selecting, shapes
 from gpugraph.ops.math import (
@@ -68,13 +68,7 @@ def _has_ragged(argument: object) -> bool:
 
 def override(builder: Builder, replacement: Builder) -> None:
     """Make a dispatching builder call `replacement` if an argument is ragged, or is a list with something ragged."""
-
-    def if_ragged(*args: Any, **kwargs: Any) -> Any:
-        if any(map(_has_ragged, (*args, *kwargs.values()))):
-            return replacement(*args, **kwargs)
-        return NotImplemented
-
-    OVERRIDES[builder] = if_ragged
+    dispatch.override(builder, _has_ragged, replacement)
 
 
 def override_unary(builder: Builder) -> None:

@@ -9,7 +9,6 @@ from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import int32, int64
 from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import core, filling, gathering, joining, shapes
@@ -185,10 +184,8 @@ def one_hot(
     dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> RaggedTensor:
-    """`tf.one_hot`, whose new axis must lie after the ragged ones."""
+    """`tf.one_hot` of the flat values. As in TF, `axis` counts among their dimensions."""
     x = convert_to_tensor_or_ragged_tensor(indices)
-    if axis is not None and axis != -1:
-        axis = positive_axis(constant_value(axis), x.shape.rank and x.shape.rank + 1) - x.ragged_rank
-        if axis < 1:
-            raise ValueError("The new axis must come after all the ragged dimensions.")
+    if axis is not None and 0 <= axis < x.ragged_rank:
+        raise ValueError(f"axis may not be less than the ragged rank, which is {x.ragged_rank}.")
     return x.with_flat_values(filling.one_hot(x.flat_values, depth, on_value, off_value, axis, dtype, name))

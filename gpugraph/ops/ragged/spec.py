@@ -147,9 +147,9 @@ class RaggedTensorSpec(TensorSpec):
         added = len(shape) - len(self.shape) if shape and self.shape else 0
         return type(self)(shape, self.dtype, self._ragged_rank + added, self._row_splits_dtype)
 
-    def _to_tensor(self, value: Any, batched: bool = False) -> Tensor:
+    def _to_tensor(self, value: Any) -> Tensor:
         parts = getattr(value, "nested_row_splits", ()), getattr(value, "flat_values", value)
-        return make_tensor("RaggedTensorToVariant", *parts, batched_input=batched, Tsplits=self._row_splits_dtype)
+        return make_tensor("RaggedTensorToVariant", *parts, batched_input=False, Tsplits=self._row_splits_dtype)
 
     def _from_tensor(self, tensor: Tensor) -> Any:
         rank = self._ragged_rank

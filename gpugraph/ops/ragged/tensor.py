@@ -15,6 +15,7 @@ from gpugraph.framework.dtypes import INDICES, DType, as_dtype, int64
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.shape_rules import broadcast_shapes
 from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
@@ -329,6 +330,10 @@ class RaggedTensor(CompositeValue):
             if default_value is None:
                 default_value = filling.zeros([], self.dtype)
             default = convert_to_tensor(default_value, self.dtype, "default_value")
+            if default.shape and self.flat_values.shape:
+                inner = self.flat_values.shape[1:]
+                default.shape.with_rank_at_most(len(inner))
+                broadcast_shapes(default.shape, inner)
             splits = self.nested_row_splits
             kinds = ["ROW_SPLITS"] * len(splits)
             dense = make_tensor(
@@ -348,6 +353,11 @@ class RaggedTensor(CompositeValue):
         if any(each is None for each in arrays):
             raise ValueError("This RaggedTensor has no value yet. Use session.run(tensor).to_list().")
         return self._fetched(arrays).to_list()
+
+    def _as_component(self) -> Any:
+        from gpugraph.ops.ragged.spec import RaggedTensorSpec  # which builds on this module
+
+        return RaggedTensorSpec.from_value(self)
 
     def _levels(self) -> list[RaggedTensor]:
         return [self, *(self._values._levels() if isinstance(self._values, RaggedTensor) else ())]

@@ -56,12 +56,12 @@ def sparse_split(
     """`num_split` parts along an axis, of which the first ones are longer if need be. It takes keywords only."""
     if keyword_required is not _BY_KEYWORD:
         raise ValueError("Keyword arguments are required: write sparse_split(sp_input=..., num_split=..., axis=...).")
-    x = as_sparse(required(sp_input, "sp_input"))
+    source = required(sp_input, "sp_input")
     count = required(num_split, "num_split")
     axis = required(shapes.either_keyword("axis", axis, "split_dim", split_dim), "axis")
     if count < 1:
         raise ValueError(f"num_split must be at least 1, not {count}.")
-    parts = apply_op("SparseSplit", axis, *x._components(), num_split=count, name=name)
+    parts = apply_op("SparseSplit", axis, *as_sparse(source)._components(), num_split=count, name=name)
     return [SparseTensor(*parts[index::count]) for index in range(count)]
 
 

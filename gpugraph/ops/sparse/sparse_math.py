@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import convert_to_tensor, converted
+from gpugraph.framework.dispatch import override
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, float32, float64, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
@@ -19,7 +21,9 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import InputGradients, Operand, ShapeLike
 from gpugraph.ops.array import filling, gathering, joining, shapes, slicing
 from gpugraph.ops.math import arithmetic, casts, reductions
+from gpugraph.ops.math.elementary import sqrt, tanh
 from gpugraph.ops.math.factories import conjugated
+from gpugraph.ops.math.special import erf
 from gpugraph.ops.sparse.structure import as_sparse
 
 
@@ -98,8 +102,9 @@ def _reduce_sum_grad(op: Operation, grad: Tensor) -> InputGradients:
 def dense_reduction_shape(op: Operation) -> ShapeLike:
     """The shape rule of a sparse reduction with a dense result, which needs all of the input's dense shape."""
     sizes = constant_value(op.inputs[2])
-    if sizes is None or constant_value(op.inputs[3]) is None:
-        return None
+    axes = constant_value(op.inputs[3])
+    if sizes is None or axes is None or ((axes < -sizes.size) | (axes >= sizes.size)).any():
+        return None  # as in TF, it is the run that refuses a wrong axis
     return shapes.reduced_shape(TensorShape(sizes), op.inputs[3], op.attrs["keep_dims"])
 
 
@@ -239,6 +244,14 @@ def sparse_dense_cwise_add(sp_t: SparseLike, dense_t: Operand) -> SparseTensor:
     x = as_sparse(sp_t)
     return SparseTensor(x.indices, make_tensor("SparseDenseCwiseAdd", *x._components(), dense_t), x.dense_shape)
 
+
+def _on_values(builder: Callable[..., Tensor], x: SparseTensor, name: str | None = None) -> SparseTensor:
+    return SparseTensor(x.indices, builder(x.values, name=name), x.dense_shape)
+
+
+# These take 0 to 0, so they apply to a sparse tensor's values.
+for _builder in (arithmetic.abs, arithmetic.negative, arithmetic.sign, arithmetic.square, sqrt, tanh, erf):
+    override(_builder, lambda argument: isinstance(argument, SparseTensor), partial(_on_values, _builder))
 
 SPARSE_OPERATORS["mul"] = partial(_with_dense, "SparseDenseCwiseMul", "mul")
 SPARSE_OPERATORS["div"] = partial(_with_dense, "SparseDenseCwiseDiv", "div")

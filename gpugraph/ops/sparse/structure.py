@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from numbers import Integral
 from typing import Any
 
@@ -27,6 +28,11 @@ from gpugraph.ops.math import casts, reductions
 _ASSEMBLING = frozenset({"Cast", "ConcatV2", "Fill", "Identity", "Pack", "Range", "StopGradient", "StridedSlice"})
 
 
+def _dense_shape(op: Operation) -> ShapeLike:
+    sizes_of_rank(op.inputs[1], 1)
+    return constant_value_as_shape(op.inputs[1])
+
+
 def _reshape_shapes(op: Operation) -> Sequence[ShapeLike]:
     (count, _) = sizes_of_rank(op.inputs[0], 2)
     (rank,) = sizes_of_rank(op.inputs[2], 1)
@@ -36,7 +42,7 @@ def _reshape_shapes(op: Operation) -> Sequence[ShapeLike]:
 def _concat_shapes(op: Operation) -> Sequence[ShapeLike]:
     counts, ranks = zip(*(sizes_of_rank(each, 2) for each in op.inputs[: op.attrs["N"]]), strict=True)
     count = None if None in counts else sum(counts)
-    rank = next(filter(None, ranks), None)
+    rank = reduce(merged_size, ranks)
     return [[count, rank], [count], [rank]]
 
 
@@ -89,7 +95,7 @@ define(
     "sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, default_value: T",
     "dense: T",
     {"validate_indices": True, "T": ANY, "Tindices": INDICES},
-    shape=lambda op: constant_value_as_shape(op.inputs[1]),
+    shape=_dense_shape,
     grad=_to_dense_grad,
 )
 define(
@@ -144,7 +150,7 @@ define(
     "reverse_index_map: int64, grad_values: T",
     "d_values: T, d_default_value: T",
     {"T": NUMBERS},
-    shape=lambda op: [sizes_of_rank(op.inputs[0], 1), []],
+    shape=lambda op: [sizes_of_rank(op.inputs[0], 1), sizes_of_rank(op.inputs[1], 1)[1:]],
     grad=_fill_rows_grad_grad,
 )
 
@@ -232,13 +238,23 @@ def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTenso
     return SparseTensor(indices, values, core.identity(x.dense_shape) if sizes is None else sizes)
 
 
+def _requested_sizes(shape: Tensor) -> np.ndarray | None:
+    """The sizes that a reshape asks for, if at most one is unknown: that one is -1, since it follows from the rest."""
+    if constant_value(shape) is not None:
+        return _spelt_out(shape)
+    known = constant_value_as_shape(shape)
+    if not known or known.as_list().count(None) > 1:
+        return None
+    return np.array([-1 if size is None else size for size in known.as_list()])
+
+
 def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None) -> SparseTensor:
     """The same elements in another dense shape, in which one size may be -1."""
     x = as_sparse(sp_input)
     shape = casts.cast(shape, int64)
     with name_scope(name, "SparseReshape", x._components()) as scope:
         indices, dense_shape = apply_op("SparseReshape", x.indices, x.dense_shape, shape, name=scope)
-        if _spelt_out(x.dense_shape) is not None and (wanted := _spelt_out(shape)) is not None:
+        if _spelt_out(x.dense_shape) is not None and (wanted := _requested_sizes(shape)) is not None:
             dense_shape = constant(reshaped_sizes(tuple(x.shape.as_list()), wanted), int64)
         return SparseTensor(indices, core.identity(x.values), dense_shape)
 

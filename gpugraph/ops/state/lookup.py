@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import add_to_collection, get_collection, name_scope
+from gpugraph.framework.scopes import add_to_collection, get_collection, init_scope, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
@@ -81,16 +81,17 @@ class InitializableLookupTableBase(LookupInterface):
 
     def __init__(self, default_value: Operand, initializer: TableInitializerBase) -> None:
         super().__init__(initializer.key_dtype, initializer.value_dtype)
-        self._default_value = convert_to_tensor(default_value, self.value_dtype)
-        self._default_value.shape.assert_has_rank(0)
-        self._handle = make_tensor(
-            "HashTableV2",
-            shared_name=self._shared_name or getattr(initializer, "_shared_name", ""),
-            key_dtype=self.key_dtype,
-            value_dtype=self.value_dtype,
-            name=self._node_name or "hash_table",
-        )
-        self._init_op = initializer.initialize(self)
+        with init_scope():  # a table that is made inside a loop or a branch is still filled from outside
+            self._default_value = convert_to_tensor(default_value, self.value_dtype)
+            self._default_value.shape.assert_has_rank(0)
+            self._handle = make_tensor(
+                "HashTableV2",
+                shared_name=self._shared_name or getattr(initializer, "_shared_name", ""),
+                key_dtype=self.key_dtype,
+                value_dtype=self.value_dtype,
+                name=self._node_name or "hash_table",
+            )
+            self._init_op = initializer.initialize(self)
 
     @property
     def default_value(self) -> Tensor:
@@ -156,7 +157,7 @@ class MutableHashTable(LookupInterface):
     ) -> None:
         super().__init__(key_dtype, value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
-        shape = self.default_value.shape.with_rank_at_most(1)
+        shape = self.default_value.shape
         op_type = "MutableHashTableOfTensorsV2" if shape.rank else "MutableHashTableV2"
         attrs: dict[str, Any] = {"value_shape": shape} if shape.rank else {}
         attrs |= {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype, "use_node_name_sharing": checkpoint}

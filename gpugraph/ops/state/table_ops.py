@@ -16,7 +16,7 @@ from gpugraph.formats.text import utf8_text
 from gpugraph.framework.dtypes import ANY
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.shape_rules import scalar_shape
+from gpugraph.framework.shape_rules import scalar_shape, sizes_of_rank
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeLike, ShapeRule
 from gpugraph.ops.state.tables import Entry, MutableTable, Table
@@ -138,6 +138,18 @@ def _read_pairs(
             raise ValueError(f"Invalid content in {path} at line {number + 1}: {error}") from None
 
 
+def _check_entries(op: Operation) -> list[ShapeLike]:
+    handle, keys, values = op.inputs
+    if handle.op.type == "HashTableV2":
+        keys.shape.assert_is_compatible_with(values.shape)
+    return []
+
+
+def _check_filename(op: Operation) -> list[ShapeLike]:
+    sizes_of_rank(op.inputs[1], 0)
+    return []
+
+
 def _find_shape(op: Operation) -> ShapeLike:
     handle, keys, default = op.inputs
     # Only a dense table has keys that are vectors. The op that makes it takes one.
@@ -170,15 +182,16 @@ for _op_type, _attrs in (
 ):
     define(_op_type, "", "table_handle: resource", _attrs, shape=scalar_shape, stateful=True)
 _TYPES = {"Tin": ANY, "Tout": ANY}
-_define("LookupTableImportV2", "keys: Tin, values: Tout", "", _TYPES)
+_define("LookupTableImportV2", "keys: Tin, values: Tout", "", _TYPES, _check_entries)
 _define("LookupTableInsertV2", "keys: Tin, values: Tout", "", _TYPES)
 _define("LookupTableRemoveV2", "keys: Tin", "", {"Tin": ANY})
-_define("InitializeTableV2", "keys: Tkey, values: Tval", "", {"Tkey": ANY, "Tval": ANY})
+_define("InitializeTableV2", "keys: Tkey, values: Tval", "", {"Tkey": ANY, "Tval": ANY}, _check_entries)
 _define(
     "InitializeTableFromTextFileV2",
     "filename: string",
     "",
     {"key_index": int, "value_index": int, "vocab_size": -1, "delimiter": "\t"},
+    _check_filename,
 )
 _define("LookupTableFindV2", "keys: Tin, default_value: Tout", "values: Tout", _TYPES, _find_shape)
 _define("LookupTableSizeV2", "", "size: int64", None, scalar_shape)

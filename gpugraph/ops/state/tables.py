@@ -31,6 +31,8 @@ class Table:
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
         """Give the table all its entries."""
+        if not keys.size:
+            raise ValueError("A static table needs at least one entry, but its keys and values are empty")
         items: dict[Entry, Entry] = {}
         for key, value in self._pairs(keys, values):
             if items.setdefault(key, value) is not value and items[key] != value:
@@ -80,6 +82,8 @@ class MutableTable(Table):
     """A table that starts empty and can be changed."""
 
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
+        if len(value_shape) > 1:
+            raise ValueError(f"The default value must be a scalar or a vector, but has shape {list(value_shape)}")
         super().__init__(key_dtype, value_dtype, value_shape)
         self._items = {}
 

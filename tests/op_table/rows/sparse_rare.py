@@ -63,6 +63,14 @@ CASES = [
         dtypes=FLOAT32,
         limits={"gradient": "TF has none"},
     ),
+    Case(
+        "functions of the values",
+        lambda tf: [
+            f(matrix(tf, [1.0, 0.25, 4.0, 9.0]))
+            for f in (tf.abs, tf.negative, tf.sign, tf.square, tf.sqrt, tf.tanh, tf.erf)
+        ],
+        limits={"nodes": "TF numbers these as if each were the second of its name"},
+    ),
     Case("dense times sparse", lambda tf, x, y: y * matrix(tf, x), [ints(4), ints(5)]),
     Case("quotient of integers", lambda tf, x, y: matrix(tf, x) / y, [ints(4), ints(5, low=1)]),
     Case(

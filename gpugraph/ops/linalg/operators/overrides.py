@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from gpugraph.framework.dispatch import OVERRIDES
+from gpugraph.framework.dispatch import override
 from gpugraph.ops.linalg import solvers
 from gpugraph.ops.linalg.diagonals import matrix_diag_part
 from gpugraph.ops.linalg.matmul import matmul
@@ -17,14 +17,12 @@ def _override(builder: Callable[..., Any], method: Callable[..., Any]) -> None:
     """Call `method` with all the builder's arguments, in order, if any of them is an operator."""
     signature = inspect.signature(builder)
 
-    def override(*args: Any, **kwargs: Any) -> Any:
-        if not any(isinstance(each, LinearOperator) for each in (*args, *kwargs.values())):
-            return NotImplemented
+    def replacement(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         return method(*bound.args)
 
-    OVERRIDES[builder] = override
+    override(builder, lambda argument: isinstance(argument, LinearOperator), replacement)
 
 
 def _matmul(a: Any, b: Any, transpose_a: bool, transpose_b: bool, adjoint_a: bool, adjoint_b: bool, *rest: Any) -> Any:
