@@ -178,7 +178,7 @@ from gpugraph.ops.math.reductions import (
 )
 from gpugraph.ops.math.scans import cumprod as cumprod, cumsum as cumsum
 from gpugraph.ops.math.segments import (
-    bincount as bincount, confusion_matrix as confusion_matrix, segment_max as segment_max,
+    bincount as bincount, segment_max as segment_max,
     segment_mean as segment_mean, segment_min as segment_min, segment_prod as segment_prod, segment_sum as segment_sum,
     sparse_segment_mean as sparse_segment_mean, sparse_segment_sqrt_n as sparse_segment_sqrt_n,
     sparse_segment_sum as sparse_segment_sum, unsorted_segment_max as unsorted_segment_max,
@@ -319,6 +319,7 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.autodiff.custom import recompute_grad as recompute_grad
     from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through
     from gpugraph.autodiff.tape import GradientTape as GradientTape

@@ -37,7 +37,7 @@ from gpugraph.ops.math.reductions import (
 )
 from gpugraph.ops.math.scans import cumprod as cumprod, cumsum as cumsum
 from gpugraph.ops.math.segments import (
-    bincount as bincount, confusion_matrix as confusion_matrix, segment_max as segment_max,
+    bincount as bincount, segment_max as segment_max,
     segment_mean as segment_mean, segment_min as segment_min, segment_prod as segment_prod, segment_sum as segment_sum,
     unsorted_segment_max as unsorted_segment_max, unsorted_segment_mean as unsorted_segment_mean,
     unsorted_segment_min as unsorted_segment_min, unsorted_segment_prod as unsorted_segment_prod,
@@ -56,6 +56,7 @@ divide_no_nan = _arithmetic.div_no_nan
 mod = floormod
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.ops.math.scans import cumulative_logsumexp as cumulative_logsumexp
     from gpugraph.ops.math.thresholds import nextafter as nextafter
     from gpugraph.ops.math.integrals import bessel_i1e as bessel_i1e

@@ -67,7 +67,8 @@ class Backprop:
     def seed(self, tensor: Tensor, gradient: Gradient) -> None:
         """Give one of the tensors that are differentiated its gradient."""
         self._check_reachable(tensor)
-        self._add(tensor, gradient)
+        if is_differentiable(tensor) or tensor.op in self._stops:  # integers have a gradient for themselves alone
+            self._terms.setdefault(tensor, []).append(gradient)
 
     def sweep(self) -> None:
         """Pass the seeds' gradients back."""

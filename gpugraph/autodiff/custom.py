@@ -9,6 +9,7 @@ from typing import Any
 
 from gpugraph.autodiff.gradients import gradients, source_tensor
 from gpugraph.autodiff.rules import register_anonymous
+from gpugraph.autodiff.worklist import is_differentiable
 from gpugraph.framework import nest
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
@@ -36,7 +37,9 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         inputs = [convert_to_tensor(each) for each in args]
         result, grad_fn = f(*inputs)
         outputs = [convert_to_tensor(each) for each in nest.flatten(result)]
-        variables = _variables_between(inputs, [identity(each) for each in outputs])  # TF leaves these nodes behind
+        variables = get_dependent_variables(
+            inputs, [identity(each) for each in outputs]
+        )  # TF leaves these nodes behind
         signature = inspect.getfullargspec(grad_fn)
         if not ("variables" in signature.args + signature.kwonlyargs or signature.varkw):
             if any(hasattr(variable, "handle") for variable in variables):
@@ -86,12 +89,13 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
     return functools.wraps(f)(custom_gradient(forgetting))
 
 
-def _variables_between(inputs: list[Tensor], outputs: list[Tensor]) -> list[Variable]:
-    seen = set(inputs)
-    pending = list(outputs)
+def get_dependent_variables(input_ops: list[Tensor], output_ops: list[Tensor]) -> list[Variable]:
+    """The trainable variables that some tensors depend on, other than through the tensors `input_ops`."""
+    seen = set(input_ops)
+    pending = list(output_ops)
     while pending:
         tensor = pending.pop()
-        if tensor not in seen:
+        if tensor not in seen and is_differentiable(tensor):
             seen.add(tensor)
             pending += tensor.op.inputs
     trainable = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)

@@ -10,8 +10,10 @@ from gpugraph.framework.conversion import constant, required
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Gradient, Operand
 from gpugraph.ops.array import joining, shapes
+from gpugraph.ops.array.core import stop_gradient
 from gpugraph.ops.control_flow.loops import while_loop
 from gpugraph.ops.control_flow.tensor_array import TensorArray
+from gpugraph.ops.math.arithmetic import multiply
 
 
 def hessians(
@@ -34,6 +36,14 @@ def hessians(
         aggregation_method=aggregation_method,
     )
     return [_jacobian(first, x) for first, x in zip(differentiate(ys, xs), xs, strict=True)]
+
+
+def hessian_vector_product(ys: Operand, xs: Sequence[TensorLike], v: Sequence[Operand]) -> list[Gradient | None]:
+    """The Hessian of the sum of `ys` in `xs` times a vector, which has a part for each of `xs`."""
+    if len(xs) != len(v):
+        raise ValueError(f"xs and v must have the same length, not {len(xs)} and {len(v)}.")
+    pairs = zip(gradients(ys, xs), v, strict=True)
+    return gradients([multiply(first, stop_gradient(part)) for first, part in pairs if first is not None], xs)
 
 
 def _jacobian(first: Gradient | None, x: TensorLike) -> Tensor:

@@ -83,7 +83,7 @@ class OpDef:
     run_dependent: bool = (
         False  # its inputs do not fix its value: it may be fed over, or lie on a path that is not taken
     )
-    rearranges: bool = False  # it only moves elements about, so it can be evaluated while some of them are unknown
+    rearranges: bool = False  # it only moves elements about, and TF follows a partly known shape through it
     measure: Measure | None = None  # each output is this function of its input's shape, whatever the elements
     is_variable: bool = False  # its output stands for a variable's storage
     writes: tuple[str, ...] = ()  # the inputs that are variables which the op changes

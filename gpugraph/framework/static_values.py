@@ -16,6 +16,7 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Measure
 
 _MAX_ELEMENTS = 1 << 12  # larger results are left to the run
+_PICKING = ("BroadcastGradientArgs", "GatherV2", "InvertPermutation", "ListDiff")
 
 # For each op that has been looked at, the value of each output. None stands for an unknown value or element.
 _KNOWN = GraphLocal[dict[Operation, list[np.ndarray | None]]](dict)
@@ -52,7 +53,11 @@ def constant_value_as_shape(tensor: Tensor) -> TensorShape:
 
 
 def _is_partial(value: np.ndarray) -> bool:
-    return value.dtype == object and any(element is None for element in value.flat)
+    """Whether `value` comes from a shape that is known in part. As in TF, it then serves as a shape only.
+
+    Such a value is an array of Python's integers and None.
+    """
+    return value.dtype == object and value.size > 0 and not isinstance(value.flat[0], bytes)
 
 
 def _known_value(tensor: Tensor) -> np.ndarray | None:
@@ -89,7 +94,7 @@ def _can_evaluate(op: Operation) -> bool:
 
 def _picks_axes(op: Operation) -> bool:
     """Whether `op` gives vectors of integers that, though of unknown length, are no longer than its inputs."""
-    is_picking = op._definition.rearranges or op.type in ("BroadcastGradientArgs", "ListDiff", "InvertPermutation")
+    is_picking = op._definition.rearranges or op.type in _PICKING
     return is_picking and all(each.dtype.is_integer and each.shape.rank == 1 for each in op.outputs)
 
 
@@ -104,7 +109,10 @@ def _measured(op: Operation, measure: Measure) -> list[np.ndarray | None]:
 
 
 def _completed(value: np.ndarray, tensor: Tensor) -> np.ndarray | None:
-    if not _is_partial(value):
+    if value.dtype != object or not tensor.dtype.is_integer:
+        return value.astype(array_dtype(tensor.dtype))
+    is_measure = tensor.op._definition.measure is not None and tensor.op.type != "ShapeN"
+    if not value.size or (is_measure and None not in value.reshape(-1).tolist()):
         return value.astype(array_dtype(tensor.dtype))
     return value if value.ndim else None
 

@@ -30,7 +30,7 @@ def _margin_totals(shape: Sizes, block: list[int], margins: Margins | None) -> l
         raise ValueError(f"block_shape must be a vector of fewer than {len(shape)} positive sizes, got {block}")
     if margins is None:
         return [None] * len(block)
-    if np.shape(margins) != (len(block), 2) or np.min(margins) < 0:
+    if (block or margins) and (np.shape(margins) != (len(block), 2) or np.min(margins) < 0):
         raise ValueError(f"Expected {len(block)} pairs of paddings or crops that are not negative, got {margins}")
     return [sum(pair) for pair in margins]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..array.gathering import require_indices
 from ..registry import kernel, shape_text
 from ..state.scatter import distinct_rounds
 from ..xp import Array, Namespace
@@ -127,6 +128,7 @@ def _register_gathered_gradient(kind: str) -> None:
     def spread(xp: Namespace, grad: Array, indices: Array, ids: np.ndarray, count: np.ndarray) -> Array:
         if _sorted_count(ids) > grad.shape[0]:
             raise ValueError("Invalid number of segments")
+        require_indices(xp, indices, count.item())
         rows = xp.take(_averaged(xp, kind, grad, ids), xp.asarray(ids), axis=0)
         return _reduced(xp, "Sum", rows, indices, count.item())
 

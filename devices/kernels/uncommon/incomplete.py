@@ -18,20 +18,28 @@ _TERMS_PER_CHECK = 8  # a check makes a GPU wait
 _HUGE = 1e150
 
 
-def _has_converged(term_count: int, *errors: Array) -> bool:
-    return term_count % _TERMS_PER_CHECK == 0 and not any((abs(error) > _TOLERANCE).any() for error in errors)
+class _Convergence:
+    """Which elements have had a negligible term. Rounding errors may make later ones look larger again."""
+
+    def __init__(self, xp: Namespace, like: Array) -> None:
+        self._is_pending = xp.ones(like.shape, bool)
+
+    def is_reached(self, term_count: int, error: Array) -> bool:
+        self._is_pending = self._is_pending & (error > _TOLERANCE)
+        return term_count % _TERMS_PER_CHECK == 0 and not self._is_pending.any()
 
 
 def _lower_series(xp: Namespace, a: Array, x: Array) -> tuple[Array, Array]:
     """P(a, x) and its derivative in `a`, for x < a + 1."""
     term = total = xp.full_like(x, 1)
     term_slope = total_slope = xp.zeros_like(x)
+    convergence = _Convergence(xp, x)
     for count in range(1, _MAX_TERMS):
         term = term * x / (a + count)
         term_slope = (term_slope * x - term) / (a + count)
         total = total + term
         total_slope = total_slope + term_slope
-        if _has_converged(count, term / total, term_slope / total):
+        if convergence.is_reached(count, (term + abs(term_slope)) / total):
             break
     factor = xp.exp(a * xp.log(x) - x - log_gamma(xp, a + 1))
     return factor * total, factor * (total_slope + total * (xp.log(x) - digamma(xp, a + 1)))
@@ -43,6 +51,7 @@ def _upper_fraction(xp: Namespace, a: Array, x: Array) -> tuple[Array, Array]:
     d = value = log_slope = 1 / denominator
     d_slope = d * d
     c, c_slope = xp.full_like(x, _HUGE), xp.zeros_like(x)
+    convergence = _Convergence(xp, x)
     for count in range(1, _MAX_TERMS):
         numerator = count * (a - count)
         denominator = denominator + 2
@@ -54,7 +63,7 @@ def _upper_fraction(xp: Namespace, a: Array, x: Array) -> tuple[Array, Array]:
         change = d_slope / d + c_slope / c
         value = value * c * d
         log_slope = log_slope + change
-        if _has_converged(count, c * d - 1, change):
+        if convergence.is_reached(count, abs(c * d - 1) + abs(change)):
             break
     upper = value * xp.exp(a * xp.log(x) - x - log_gamma(xp, a))
     return upper, upper * (log_slope + xp.log(x) - digamma(xp, a))
@@ -102,6 +111,7 @@ def _beta_fraction(xp: Namespace, a: Array, b: Array, x: Array) -> Array:
 
     c = xp.full_like(x, 1)
     d = value = 1 / nonzero(1 - (a + b) * x / (a + 1))
+    convergence = _Convergence(xp, x)
     for count in range(1, _MAX_TERMS):
         middle = a + 2 * count
         even = count * (b - count) * x / ((middle - 1) * middle)
@@ -110,7 +120,7 @@ def _beta_fraction(xp: Namespace, a: Array, b: Array, x: Array) -> Array:
             d = 1 / nonzero(1 + numerator * d)
             c = nonzero(1 + numerator / c)
             value = value * c * d
-        if _has_converged(count, c * d - 1):
+        if convergence.is_reached(count, abs(c * d - 1)):
             break
     log_beta = log_gamma(xp, a) + log_gamma(xp, b) - log_gamma(xp, a + b)
     return value * xp.exp(a * xp.log(x) + b * xp.log1p(-x) - log_beta) / a
@@ -126,5 +136,6 @@ def betainc(xp: Namespace, *inputs: Array) -> Array:
     is_mirrored = x > (a + 1) / (a + b + 2)
     inner = xp.where(is_defined, xp.where(is_mirrored, 1 - x, x), 0)
     part = _beta_fraction(xp, xp.where(is_mirrored, b, a), xp.where(is_mirrored, a, b), inner)
-    value = xp.where((x == 0) | (x == 1), abs(x), xp.where(is_mirrored, 1 - part, part))
+    value = xp.where(is_mirrored, 1 - part, part)
+    value = xp.where(x == 0, 0, xp.where(x == 1, 1, value))
     return xp.where(is_defined, value, math.nan).astype(inputs[0].dtype)

@@ -25,7 +25,7 @@ from gpugraph.networks.metrics.streaming import (
     streaming_true_negatives as streaming_true_negatives,
     streaming_true_positives as streaming_true_positives,
 )
-from gpugraph.ops.math.segments import confusion_matrix as confusion_matrix
+from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
 
 if _typing.TYPE_CHECKING:
     from gpugraph.networks.metrics.curves import (

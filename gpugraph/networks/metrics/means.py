@@ -15,6 +15,7 @@ from gpugraph.framework.scopes import add_to_collections, control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.networks import weighting
+from gpugraph.networks.metrics.confusion_matrices import confusion_matrix
 from gpugraph.networks.types import Collections
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.array.selecting import where
@@ -25,7 +26,6 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import equal, greater, less, not_equal
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.math.reductions import reduce_mean, reduce_sum
-from gpugraph.ops.math.segments import confusion_matrix
 from gpugraph.ops.state.assignments import assign_add
 from gpugraph.ops.state.scatter import scatter_add
 from gpugraph.variables.scope import variable_scope

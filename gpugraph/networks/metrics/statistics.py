@@ -11,6 +11,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
+from gpugraph.networks.metrics.confusion_matrices import confusion_matrix
 from gpugraph.networks.metrics.means import Metric, accumulator, aligned, collected, derived, spread
 from gpugraph.networks.types import Collections
 from gpugraph.networks.weighting import broadcast_weights
@@ -25,7 +26,6 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import less_equal
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.math.reductions import reduce_sum
-from gpugraph.ops.math.segments import confusion_matrix
 from gpugraph.ops.state.assignments import assign, assign_add
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.variable import Variable

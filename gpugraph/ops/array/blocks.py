@@ -25,8 +25,12 @@ def _define_batch_op(op_type: str, inverse: str, margins: str, result_sizes: Cal
     def shape(op: Operation) -> ShapeLike:
         known = sizes(op.inputs[0])
         block = constant_value(op.inputs[1])
-        if known is None or block is None:
+        (count,) = sizes_of_rank(op.inputs[1], 1)
+        op.inputs[2].shape.assert_is_compatible_with([count, 2])
+        if known is None or count is None:
             return unknown_shape(op.inputs[0].shape.rank)
+        if block is None:
+            return unknown_shape(count + 1).concatenate(op.inputs[0].shape.with_rank_at_least(count + 1)[count + 1 :])
         amounts = constant_value(op.inputs[2])
         return result_sizes(known, block.tolist(), None if amounts is None else amounts.tolist())
 
@@ -70,6 +74,11 @@ def batch_to_space_nd(input: Operand, block_shape: Operand, crops: Operand, name
     return make_tensor("BatchToSpaceND", input, block_shape, crops, name=name)
 
 
+def _of_rank_4(images: Tensor) -> Tensor:
+    images.set_shape(unknown_shape(4))
+    return images
+
+
 def space_to_batch(
     input: Operand,
     paddings: Operand,
@@ -79,7 +88,7 @@ def space_to_batch(
 ) -> Tensor:
     """`space_to_batch_nd` for square blocks of images."""
     size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
-    return space_to_batch_nd(input, np.array([size, size], np.int64), paddings, name)
+    return _of_rank_4(space_to_batch_nd(input, np.array([size, size], np.int64), paddings, name))
 
 
 def batch_to_space(
@@ -87,7 +96,7 @@ def batch_to_space(
 ) -> Tensor:
     """The inverse of `space_to_batch`."""
     size = shapes.either_keyword("block_shape", block_shape, "block_size", block_size)
-    return batch_to_space_nd(input, np.array([size, size], np.int64), crops, name)
+    return _of_rank_4(batch_to_space_nd(input, np.array([size, size], np.int64), crops, name))
 
 
 def space_to_depth(input: Operand, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:

@@ -40,7 +40,7 @@ def _define_identity(op_type: str, attrs: dict[str, Any] | None = None, **rules:
     )
 
 
-_define_identity("Identity", grad=_pass_through, sparse_grad=True, rearranges=True)
+_define_identity("Identity", grad=_pass_through, sparse_grad=True)
 _define_identity("Snapshot", grad=_pass_through, sparse_grad=True)
 _define_identity("StopGradient", grad=NOT_DIFFERENTIABLE)
 _define_identity("PreventGradient", {"message": ""}, grad=_refuse_gradient)

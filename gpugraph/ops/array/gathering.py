@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpugraph.framework.apply import make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import convert_to_tensor, required
 from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, DType, int32, int64
 from gpugraph.framework.indexed_slices import IndexedSlices
@@ -14,7 +14,7 @@ from gpugraph.framework.shape_rules import normalized_axis, sizes, sizes_of_rank
 from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, unknown_shape
-from gpugraph.framework.types import InputGradients, Operand, ShapeLike
+from gpugraph.framework.types import InputGradients, Length, Operand, ShapeLike
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.state import assignments
 
@@ -54,8 +54,11 @@ def _gather_nd_shape(op: Operation) -> ShapeLike:
     return indices[:-1] + params[depth:]
 
 
-def _checked_target(target: TensorShape, indices: Tensor, updates: Tensor) -> TensorShape:
+def checked_target(target: TensorShape, indices: Tensor, updates: Tensor) -> TensorShape:
+    """The shape that `updates` are scattered into, if they and `indices` fit it."""
     known = sizes(indices)
+    if target.num_elements() == 0 and (indices.shape.num_elements() or updates.shape.num_elements()):
+        raise ValueError(f"Indices and updates were given for an empty output, of shape {target}")
     if target and known and len(known) > 1 and known[-1] is not None:
         updates.shape.assert_is_compatible_with(indices.shape[:-1] + target.with_rank_at_least(known[-1])[known[-1] :])
     return target
@@ -63,7 +66,7 @@ def _checked_target(target: TensorShape, indices: Tensor, updates: Tensor) -> Te
 
 def _scatter_nd_shape(op: Operation) -> TensorShape:
     sizes_of_rank(op.inputs[2], 1)
-    return _checked_target(constant_value_as_shape(op.inputs[2]), *op.inputs[:2])
+    return checked_target(constant_value_as_shape(op.inputs[2]), *op.inputs[:2])
 
 
 def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
@@ -149,7 +152,6 @@ define(
     {**_GATHER_ATTRS, "Taxis": INDICES, "batch_dims": 0},
     shape=_gather_shape,
     grad=_gather_grad,
-    rearranges=True,
 )
 define(
     "GatherNd",
@@ -173,7 +175,7 @@ for _type, _dtypes in {"TensorScatterUpdate": ANY, "TensorScatterAdd": NUMBERS, 
         "tensor: T, indices: Tindices, updates: T",
         "output: T",
         {"T": _dtypes, "Tindices": INDICES},
-        shape=lambda op: _checked_target(op.inputs[0].shape, *op.inputs[1:]),
+        shape=lambda op: checked_target(op.inputs[0].shape, *op.inputs[1:]),
         grad=_tensor_scatter_grad,
     )
 
@@ -227,8 +229,12 @@ def _gathered_from_flat(params: Tensor, indices: Tensor) -> Tensor:
 
 
 @dispatching
-def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_dims: int = 0) -> Tensor:
+def gather_nd(params: Operand, indices: Operand, name: str | None = None, batch_dims: Length = 0) -> Tensor:
     """The slices that the tuples along the last axis of `indices` name, after `batch_dims` shared axes."""
+    if isinstance(batch_dims, Tensor):
+        batch_dims = required(shapes.static_int(batch_dims, "batch_dims"), "batch_dims")
+    if not batch_dims and assignments.handle_of(params) is not None and hasattr(params, "gather_nd"):
+        return params.gather_nd(indices, name=name)
     if not batch_dims:
         return make_tensor("GatherNd", params, indices, name=name)
     with name_scope(name, "BatchGatherND", [params, indices]):

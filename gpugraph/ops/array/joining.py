@@ -161,7 +161,6 @@ define(
     {"T": ANY, "axis": 0},
     shape=_unpack_shapes,
     grad=lambda op, *grads: [stack(grads, op.attrs["axis"])],
-    rearranges=True,
 )
 define(
     "ConcatV2",

@@ -33,6 +33,12 @@ def _reverse_sequence_shape(op: Operation) -> ShapeLike:
     return (*known[:axis], merged_size(known[axis], batch), *known[axis + 1 :])
 
 
+def _roll_shape(op: Operation) -> TensorShape:
+    x, shift, axis = op.inputs
+    shift.shape.with_rank_at_most(1).merge_with(axis.shape.with_rank_at_most(1))
+    return x.shape.with_rank_at_least(1)
+
+
 def _reversed_again(op: Operation, grad: Tensor) -> InputGradients:
     axes = {name: op.attrs[name] for name in ("seq_dim", "batch_dim") if name in op.attrs}
     return [apply_op(op.type, grad, op.inputs[1], **axes), None]
@@ -60,7 +66,7 @@ define(
     "input: T, shift: Tshift, axis: Taxis",
     "output: T",
     {"T": ANY, "Tshift": INDICES, "Taxis": INDICES},
-    shape=unchanged_shape,
+    shape=_roll_shape,
     grad=lambda op, grad: [roll(grad, -op.inputs[1], op.inputs[2]), None, None],
 )
 

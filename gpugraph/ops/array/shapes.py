@@ -12,7 +12,7 @@ from gpugraph.devices.kernels.array.shapes import bitcast_sizes, inferred_size, 
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dispatch import dispatching
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, array_dtype, int32
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, QUANTIZED, array_dtype, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, Attr, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
@@ -84,6 +84,8 @@ def _squeeze_shape(op: Operation) -> ShapeLike:
 def _transpose_shape(op: Operation) -> ShapeLike:
     x, perm = op.inputs
     axes = static_elements(perm)
+    if not x.shape and axes is not None and len(axes) == 1:  # TF lets a scalar pass then
+        return None
     if axes is None or None in axes:
         return unknown_shape(x.shape.rank if axes is None else len(axes))
     known = sizes(x) or (None,) * len(axes)
@@ -162,7 +164,6 @@ define(
     shape=_reshape_shape,
     grad=_reshape_grad,
     sparse_grad=True,
-    rearranges=True,
 )
 define(
     "ExpandDims",
@@ -172,7 +173,6 @@ define(
     shape=_expand_dims_shape,
     grad=_reshape_grad,
     sparse_grad=True,
-    rearranges=True,
 )
 define(
     "Squeeze",
@@ -182,7 +182,6 @@ define(
     shape=_squeeze_shape,
     grad=_reshape_grad,
     sparse_grad=True,
-    rearranges=True,
 )
 for _type in ("Transpose", "ConjugateTranspose"):
     define(
@@ -222,7 +221,7 @@ define(
     grad=lambda op, grad: [grad],
     sparse_grad=True,
 )
-define("Bitcast", "input: T", "output: type", {"T": NUMBERS, "type": NUMBERS}, shape=_bitcast_shape)
+define("Bitcast", "input: T", "output: type", dict.fromkeys(("T", "type"), NUMBERS | QUANTIZED), shape=_bitcast_shape)
 
 
 def shape(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:

@@ -83,7 +83,7 @@ def _swap_with_last(axis: int, values: Tensor, rank: Tensor) -> Tensor:
     if values.shape:
         order = list(range(len(values.shape)))
         order[axis], order[-1] = order[-1], order[axis]
-        return constant(order, name="transposition")
+        return constant(order, dtypes.int64, name="transposition")
     position = axis + rank if axis < 0 else axis
     return joining.concat([filling.range_(position), [rank - 1], filling.range_(position + 1, rank - 1), [position]], 0)
 

@@ -16,7 +16,7 @@ from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.array import shapes
-from gpugraph.ops.array.gathering import gather_nd
+from gpugraph.ops.array.gathering import checked_target, gather_nd
 from gpugraph.ops.array.slicing import STRIDED_ATTRS
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.factories import Builder, documented
@@ -44,8 +44,8 @@ define(
     "ScatterNdNonAliasingAdd",
     "input: T, indices: Tindices, updates: T",
     "output: T",
-    {"T": NUMBERS, "Tindices": INDICES},
-    shape=unchanged_shape,
+    {"T": NUMBERS | dtypes.BOOL, "Tindices": INDICES},
+    shape=lambda op: checked_target(op.inputs[0].shape, *op.inputs[1:]),
     grad=lambda op, grad: [grad, None, gather_nd(grad, op.inputs[1])],
 )
 

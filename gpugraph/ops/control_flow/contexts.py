@@ -182,8 +182,7 @@ class Branches(NamedTuple):
     def merged(self, if_false: Tensor, if_true: Tensor) -> Tensor:
         """The value from whichever branch runs."""
         inputs = [self.if_false.capture(if_false), self.if_true.capture(if_true)]
-        with inside(if_true.graph, None):
-            return border_op(self.if_true.outer, keeping_ref("Merge", *inputs), inputs, name="Merge").outputs[0]
+        return border_op(self.if_true.outer, keeping_ref("Merge", *inputs), inputs, name="Merge").outputs[0]
 
 
 class LoopVariable(NamedTuple):

@@ -31,6 +31,7 @@ from gpugraph.ops.math.factories import (
     binary,
     conjugated,
     is_plain,
+    on_sparse_values,
     operator,
     shape_of,
     unary,
@@ -141,15 +142,19 @@ minimum = binary(
     "Minimum", REALS, "The smaller of `x` and `y`. In a tie, `x` gets the gradient.", vjp=_choice_gradients("LessEqual")
 )
 
-negative = unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g)
+negative = on_sparse_values(unary("Neg", NUMBERS, "`-x`.", lambda x, y, g: -g))
 _real_abs = unary("Abs", REALS, "The size of each element.", lambda x, y, g: g * sign(x))
-sign: Builder = unary(
-    "Sign",
-    NUMBERS,
-    "-1, 0 or 1 by the sign of each element; `x / abs(x)` for complex ones.",
-    lambda x, y, g: filling.zeros(shape_of(x), x.dtype),
+sign: Builder = on_sparse_values(
+    unary(
+        "Sign",
+        NUMBERS,
+        "-1, 0 or 1 by the sign of each element; `x / abs(x)` for complex ones.",
+        lambda x, y, g: filling.zeros(shape_of(x), x.dtype),
+    )
 )
-square = unary("Square", NUMBERS, "`x * x`.", at_input(lambda x, g: multiply(g, multiply(x, constant(2, x.dtype)))))
+square = on_sparse_values(
+    unary("Square", NUMBERS, "`x * x`.", at_input(lambda x, g: multiply(g, multiply(x, constant(2, x.dtype)))))
+)
 
 
 def define_slope(op_type: str, rule: Callable[..., InputGradients]) -> None:
@@ -167,8 +172,8 @@ def _reciprocal_gradient(x: Tensor, y: Tensor, g: Gradient) -> Tensor:
 
 
 def _reciprocal_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
-    y, dy = conjugated(y), conjugated(dy)
-    return [g * -2.0 * dy * y, make_tensor("ReciprocalGrad", y, g)]
+    y = conjugated(y)
+    return [conjugated(g) * -2.0 * dy * y, make_tensor("ReciprocalGrad", y, g)]
 
 
 reciprocal = unary("Reciprocal", INEXACT, "`1 / x`.", _reciprocal_gradient)
@@ -265,7 +270,7 @@ def reciprocal_no_nan(x: Operand, name: str | None = None) -> Tensor:
         return _div_no_nan(constant(1, x.dtype, name="one"), x, scope)
 
 
-@dispatching
+@on_sparse_values
 def abs(x: Operand, name: str | None = None) -> Tensor:
     """The size of each element; a real number for a complex one."""
     with name_scope(name, "Abs", [x]) as scope:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from gpugraph.framework.apply import apply_op, make_tensor
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dispatch import dispatching
-from gpugraph.framework.dtypes import COMPLEX, complex64, complex128, float32, float64
+from gpugraph.framework.dtypes import COMPLEX, NUMBERS, complex64, complex128, float32, float64
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
@@ -79,6 +79,8 @@ def conj(x: Operand, name: str | None = None) -> Tensor:
     """The complex conjugate. A real tensor is its own."""
     with name_scope(name, "Conj", [x]) as scope:
         x = convert_to_tensor(x, name="x")
+        if x.dtype.base_dtype not in NUMBERS:
+            raise TypeError(f"Only numbers have a conjugate, but x is of dtype {x.dtype.name}.")
         return make_tensor("Conj", x, name=scope) if x.dtype.is_complex else x
 
 

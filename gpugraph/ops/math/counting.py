@@ -5,18 +5,27 @@ from __future__ import annotations
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.dtypes import INDICES, REALS, int32
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
-from gpugraph.framework.shape_rules import sizes_of_rank
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import merged_size, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, Operand
+
+
+def _histogram_shape(op: Operation) -> TensorShape:
+    _, value_range, nbins = op.inputs
+    merged_size(sizes_of_rank(value_range, 1)[0], 2)
+    sizes_of_rank(nbins, 0)
+    return TensorShape([constant_value(nbins)])
+
 
 define(
     "HistogramFixedWidth",
     "values: T, value_range: T, nbins: int32",
     "out: dtype",
     {"T": REALS, "dtype": one_of(INDICES, int32)},
-    shape=lambda op: [constant_value(op.inputs[2])],
+    shape=_histogram_shape,
     grad=NOT_DIFFERENTIABLE,
 )
 define(

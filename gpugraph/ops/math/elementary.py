@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import constant
+from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import FLOATS, INEXACT
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies
@@ -13,7 +14,16 @@ from gpugraph.framework.types import VJP, Gradient, InputGradients, Operand
 from gpugraph.ops.math.arithmetic import add, define_slope, reciprocal, square, subtract
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import not_equal
-from gpugraph.ops.math.factories import Broadcast, Builder, at_input, at_output, binary, conjugated, unary
+from gpugraph.ops.math.factories import (
+    Broadcast,
+    Builder,
+    at_input,
+    at_output,
+    binary,
+    conjugated,
+    on_sparse_values,
+    unary,
+)
 
 
 def _sqrt_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
@@ -22,8 +32,8 @@ def _sqrt_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradien
 
 
 def _rsqrt_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
-    y, dy = conjugated(y), conjugated(dy)
-    return [-1.5 * g * dy * square(y), make_tensor("RsqrtGrad", y, g)]
+    y = conjugated(y)
+    return [-1.5 * conjugated(g) * dy * square(y), make_tensor("RsqrtGrad", y, g)]
 
 
 def _tanh_curvature(y: Tensor, dy: Tensor, z: Tensor, g: Tensor) -> InputGradients:
@@ -62,7 +72,7 @@ def _function(op_type: str, doc: str, rule: Builder) -> Builder:
     return unary(op_type, INEXACT, doc, rule)
 
 
-sqrt: Builder = _function("Sqrt", "The square root.", lambda x, y, g: make_tensor("SqrtGrad", y, g))
+sqrt: Builder = on_sparse_values(_function("Sqrt", "The square root.", lambda x, y, g: make_tensor("SqrtGrad", y, g)))
 rsqrt = _function("Rsqrt", "One over the square root.", lambda x, y, g: make_tensor("RsqrtGrad", y, g))
 exp = _function("Exp", "e to the power `x`.", at_output(lambda y, g: g * y))
 expm1 = _function("Expm1", "`exp(x) - 1`, accurate near 0.", at_input(lambda x, g: g * exp(x)))
@@ -78,7 +88,9 @@ acos = _function("Acos", "The inverse cosine.", at_input(_arccosine_gradient))
 atan = _function("Atan", "The inverse tangent.", at_input(lambda x, g: g * reciprocal(_one_and_square(add, x))))
 sinh = _function("Sinh", "The hyperbolic sine.", at_input(lambda x, g: g * cosh(x)))
 cosh: Builder = _function("Cosh", "The hyperbolic cosine.", at_input(lambda x, g: g * sinh(x)))
-tanh = _function("Tanh", "The hyperbolic tangent.", at_output(lambda y, g: make_tensor("TanhGrad", y, g)))
+tanh = on_sparse_values(
+    _function("Tanh", "The hyperbolic tangent.", at_output(lambda y, g: make_tensor("TanhGrad", y, g)))
+)
 asinh = _function("Asinh", "The inverse hyperbolic sine.", at_output(lambda y, g: g / cosh(y)))
 acosh = _function("Acosh", "The inverse hyperbolic cosine.", at_output(lambda y, g: g / sinh(y)))
 atanh = _function(
@@ -100,6 +112,7 @@ def _angle_gradients(op: Operation, grad: Gradient) -> InputGradients:
 _atan2 = binary("Atan2", FLOATS, "The angle of a point.", vjp=_angle_gradients, inputs="y: T, x: T")
 
 
+@dispatching
 def atan2(y: Operand, x: Operand, name: str | None = None) -> Tensor:
     """The angle of the point (x, y), from -pi to pi."""
     return _atan2(y, x, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +17,7 @@ from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.shape_rules import broadcast_shape, sizes, unchanged_shape
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import Sizes
@@ -56,6 +58,18 @@ def unary(op_type: str, allowed: frozenset[DType], doc: str, grad: Rule | None =
 
     define(op_type, "x: T", f"y: {result}", {"T": allowed}, shape=unchanged_shape, grad=gradient, sparse_grad=True)
     return dispatching(documented(builder, op_type, doc))
+
+
+def on_sparse_values(builder: Builder) -> Builder:
+    """A unary builder that also takes a SparseTensor, and then applies to its listed values."""
+
+    @functools.wraps(builder)
+    def either(x: Operand | SparseTensor, name: str | None = None) -> Any:
+        if isinstance(x, SparseTensor):
+            return SparseTensor(x.indices, builder(x.values, name), x.dense_shape)
+        return builder(x, name)
+
+    return dispatching(either)
 
 
 def at_input(rule: Rule) -> Rule:

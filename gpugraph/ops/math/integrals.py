@@ -17,7 +17,7 @@ from gpugraph.ops.array.filling import zeros_like
 from gpugraph.ops.array.selecting import where
 from gpugraph.ops.math.arithmetic import abs, reciprocal, sign
 from gpugraph.ops.math.elementary import exp, log
-from gpugraph.ops.math.factories import Broadcast, Builder, binary, unary
+from gpugraph.ops.math.factories import Broadcast, Builder, binary, on_sparse_values, unary
 from gpugraph.ops.math.special import gradient_in_second, lgamma
 
 _WIDE = frozenset({dtypes.float32, dtypes.float64})
@@ -96,8 +96,12 @@ def _order_1_gradient(x: Tensor, y: Tensor, grad: Gradient) -> Tensor:
         return grad * where(is_far, slope, 0.5 + zeros)
 
 
-bessel_i0e: Builder = unary("BesselI0e", dtypes.FLOATS, "`exp(-abs(x)) * bessel_i0(x)`.", _order_0_gradient)
-bessel_i1e: Builder = unary("BesselI1e", dtypes.FLOATS, "`exp(-abs(x)) * bessel_i1(x)`.", _order_1_gradient)
+bessel_i0e: Builder = on_sparse_values(
+    unary("BesselI0e", dtypes.FLOATS, "`exp(-abs(x)) * bessel_i0(x)`.", _order_0_gradient)
+)
+bessel_i1e: Builder = on_sparse_values(
+    unary("BesselI1e", dtypes.FLOATS, "`exp(-abs(x)) * bessel_i1(x)`.", _order_1_gradient)
+)
 
 
 def bessel_i0(x: Operand, name: str | None = None) -> Tensor:

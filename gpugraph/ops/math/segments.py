@@ -140,12 +140,12 @@ def _sorted(kind: str, allowed: frozenset[DType], rule: Rule) -> Builder:
 
 
 unsorted_segment_sum = _unsorted("Sum", NUMBERS, lambda op, grad: _Spreader(op.inputs[1])(grad))
-unsorted_segment_prod = _unsorted("Prod", REALS, _product_gradient)
+unsorted_segment_prod = _unsorted("Prod", NUMBERS, _product_gradient)
 unsorted_segment_max = _unsorted("Max", REALS, _extreme_gradient)
 unsorted_segment_min = _unsorted("Min", REALS, _extreme_gradient)
 segment_sum = _sorted("Sum", NUMBERS, lambda op, grad: _rows(grad, op.inputs[1]))
 segment_mean = _sorted("Mean", NUMBERS, _sorted_mean_gradient)
-segment_prod = _sorted("Prod", REALS, _product_gradient)
+segment_prod = _sorted("Prod", NUMBERS, _product_gradient)
 segment_max = _sorted("Max", REALS, _sorted_extreme_gradient)
 segment_min = _sorted("Min", REALS, _sorted_extreme_gradient)
 
@@ -236,12 +236,21 @@ sparse_segment_sum = _gathered("Sum")
 sparse_segment_mean = _gathered("Mean")
 sparse_segment_sqrt_n = _gathered("SqrtN")
 
+
+def _bincount_shape(op: Operation) -> TensorShape:
+    op.inputs[1].shape.with_rank(0)
+    size = shapes.static_int(op.inputs[1], "size")
+    if size is not None and size < 0:
+        raise ValueError(f"size must be non-negative, not {size}")
+    return TensorShape([size])
+
+
 define(
     "Bincount",
     "arr: int32, size: int32, weights: T",
     "bins: T",
     {"T": REALS},
-    shape=lambda op: [shapes.static_int(op.inputs[1], "size")],
+    shape=_bincount_shape,
     grad=NOT_DIFFERENTIABLE,
 )
 
@@ -265,19 +274,3 @@ def bincount(
         if weights is not None:
             return unsorted_segment_sum(convert_to_tensor(weights, name="weights"), arr, size)
         return make_tensor("Bincount", arr, size, convert_to_tensor([], dtype))
-
-
-def confusion_matrix(
-    labels: Operand,
-    predictions: Operand,
-    num_classes: Operand | None = None,
-    dtype: DTypeLike = dtypes.int32,
-    name: str | None = None,
-    weights: Operand | None = None,
-) -> Tensor:
-    """How often each label (row) met each prediction (column), or the sum of those weights."""
-    with name_scope(name, "confusion_matrix", [labels, predictions, weights]):
-        pairs = joining.stack([shapes.reshape(cast(each, dtypes.int64), [-1]) for each in (labels, predictions)], 1)
-        count = reductions.reduce_max(pairs) + 1 if num_classes is None else cast(num_classes, dtypes.int64)
-        values = filling.ones(shapes.shape(pairs)[:1], dtype) if weights is None else cast(weights, dtype)
-        return make_tensor("ScatterNd", pairs, shapes.reshape(values, [-1]), [count, count])

@@ -12,7 +12,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import VJP, Gradient, InputGradients, Operand
 from gpugraph.ops.math.arithmetic import square
 from gpugraph.ops.math.elementary import exp
-from gpugraph.ops.math.factories import Broadcast, Builder, at_input, binary, unary
+from gpugraph.ops.math.factories import Broadcast, Builder, at_input, binary, on_sparse_values, unary
 from gpugraph.ops.math.reductions import reduce_sum
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
@@ -38,7 +38,7 @@ def gradient_in_second(slope: Builder) -> VJP:
     return vjp
 
 
-erf = unary("Erf", FLOATS, "The error function.", _bell(_ERF_SLOPE))
+erf = on_sparse_values(unary("Erf", FLOATS, "The error function.", _bell(_ERF_SLOPE)))
 erfc = unary("Erfc", FLOATS, "`1 - erf(x)`, accurate for large `x`.", _bell(-_ERF_SLOPE))
 lgamma = unary(
     "Lgamma", FLOATS, "The logarithm of the size of the gamma function.", at_input(lambda x, g: g * digamma(x))

@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
-from gpugraph.framework.shape_rules import broadcast_shape, sizes, sizes_of_rank, unchanged_shape
+from gpugraph.framework.shape_rules import broadcast_shape, same_shape, sizes, sizes_of_rank, unchanged_shape
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
@@ -50,7 +50,7 @@ define(
     "x: T, y: T",
     "z: bool",
     {"T": dtypes.NUMBERS, "tolerance": 1e-5},
-    shape=unchanged_shape,
+    shape=same_shape,
     grad=NOT_DIFFERENTIABLE,
 )
 define(

@@ -14,7 +14,7 @@ RECORDS = json.loads(contrib_cases.RECORD.read_text())
 # These give TensorFlow's results, variables and collections through other nodes.
 OTHER_NODES = re.compile(
     r"scaled gradient|reversible|recomputed|orthogonal \dd|learning"
-    r"|metric (kappa|equal thresholds|histogram|seen|top)"
+    r"|metric (equal thresholds|histogram|seen|top)"
 )
 
 

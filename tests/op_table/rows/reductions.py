@@ -124,7 +124,6 @@ CASES = [
         "confusion_matrix",
         lambda tf, a, b: [tf.confusion_matrix(a, b), tf.confusion_matrix(a, b, 4, weights=a)],
         [SORTED, ints(4, high=3)],
-        limits=OWN_NODES,
     ),
     Case(
         "vector norms",

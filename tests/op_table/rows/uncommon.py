@@ -2,6 +2,17 @@
 
 from tests.op_table.case import FLOAT32, INTS, Case, fixed, given, normal, positive, raw, uniform
 from tests.op_table.rows.elementwise import calls
+from tests.op_table.special.exclusions import (
+    EMPTY,
+    ERROR,
+    NOT_FINITE,
+    VALUE,
+    WITH_DENORMALS,
+    WITH_EITHER,
+    WITH_INF,
+    ZERO,
+    Exclusion,
+)
 
 RUN_ERROR = "InvalidArgumentError"
 NO_SECOND = {"second": "IgammaGradA has no gradient"}
@@ -130,3 +141,30 @@ INTERPRETED = {
     "there is no instruction for a sort or a search": "Bucketize UniqueV2 UniqueWithCountsV2",
 }
 COVERED_ELSEWHERE = {"tests/ops/test_uncommon.py": "PlaceholderV2 DebugGradientRefIdentity"}
+EXCLUSIONS = [
+    Exclusion(
+        "At an infinite argument it gives the limit, where TensorFlow's series may give NaN or -0.",
+        {"uncommon": "(?i)igamma.*"},
+        (VALUE, ZERO),
+        WITH_INF,
+    ),
+    Exclusion(
+        "The gradient's Lgamma flushes a denormal to its pole, and TensorFlow's does not.",
+        {"uncommon": "igamma.*|betainc"},
+        (NOT_FINITE,),
+        WITH_DENORMALS,
+        "first.*",
+    ),
+    Exclusion(
+        "A NaN spreads and infinities add up to one. TensorFlow passes over the first and makes NaN of the second.",
+        {"uncommon": ".*cumulative_logsumexp"},
+        (VALUE, NOT_FINITE),
+        WITH_EITHER,
+    ),
+    Exclusion(
+        "TensorFlow does not check the value's shape if the slice is empty.",
+        {"uncommon": "TensorStridedSliceUpdate"},
+        (ERROR,),
+        EMPTY,
+    ),
+]
