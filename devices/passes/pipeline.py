@@ -14,6 +14,7 @@ from ..support import debug
 from .constant_folding import drop_unused_constants, fold_constants
 from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
+from .dense_updates import densify_updates
 from .gradient_idioms import simplify_gradients
 from .inlining import inline_calls
 from .placement import Placer, place
@@ -29,6 +30,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     fold_constants,
     eliminate_common_subexpressions,
     simplify_gradients,
+    densify_updates,
     drop_unused_constants,
 )
 

@@ -41,7 +41,8 @@ def embedding_lookup(
     if params is None or not parts:
         raise ValueError("Need at least one param")
     with name_scope(name, "embedding_lookup", [*parts, ids]) as scope:
-        parts = [convert_to_tensor(part, name=f"params_{index}") for index, part in enumerate(parts)]
+        if not any(hasattr(part, "handle") for part in parts):  # a resource variable gathers without being read whole
+            parts = [convert_to_tensor(part, name=f"params_{index}") for index, part in enumerate(parts)]
         ids = convert_to_tensor(ids, name="ids")
         if len(parts) > 1:
             return _lookup_in_parts(parts, ids, partition_strategy, max_norm, scope)

@@ -280,12 +280,18 @@ def convolutional(tf):
 
 
 @case
-def embedding(tf):
+def embedding(tf, use_resource=False):
     def loss():
-        rows = tf.nn.embedding_lookup(tf.get_variable("table", [5, 2]), fed(tf, None, 3, dtype="int32"))
+        table = tf.get_variable("table", [5, 2], use_resource=use_resource)
+        rows = tf.nn.embedding_lookup(table, fed(tf, None, 3, dtype="int32"))
         return cross_entropy(tf, tf.reduce_mean(rows, 1))
 
     twice(tf, loss, tf.train.AdamOptimizer)
+
+
+@case
+def resource_embedding(tf):
+    embedding(tf, use_resource=True)
 
 
 @case

@@ -114,7 +114,8 @@ def test_a_constant_is_a_copy_and_repeats_its_last_item():
 
 def test_static_values_may_be_partial():
     x = tf.placeholder(tf.float32, [None, 3, 4])
-    shape = tf.stack([tf.shape(x)[0], tf.shape(x)[1] * 4])
+    shape = tf.stack([tf.shape(x)[0], 12])
+    assert tf.get_static_value(tf.shape(x)[1]) is None  # as in TF
     assert tf.get_static_value(shape) is None
     assert tf.get_static_value(shape, partial=True).tolist() == [None, 12]
     assert tf.reshape(x, shape).shape.as_list() == [None, 12]

@@ -63,7 +63,9 @@ def _batch_norm_grad(op: Operation, grad: Tensor, *_: Tensor) -> InputGradients:
         x, grad = (shapes.transpose(each, [0, 2, 3, 1]) for each in (x, grad))
         attrs["data_format"] = "NHWC"
     op_type = op.type.replace("Norm", "NormGrad")
-    for_x, for_scale, for_offset, *_ = apply_op(op_type, grad, x, scale, *statistics, *op.outputs[5:], **attrs)
+    for_x, for_scale, for_offset, *reserves = apply_op(op_type, grad, x, scale, *statistics, *op.outputs[5:], **attrs)
+    if attrs["is_training"] and all(each.shape.is_compatible_with([0]) for each in op.inputs[3:]):
+        return [for_x, for_scale, for_offset, *reserves]  # the statistics that were given are empty, as these are
     return [shapes.transpose(for_x, [0, 3, 1, 2]) if is_transposed else for_x, for_scale, for_offset, None, None]
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpugraph.framework.apply import make_tensor
-from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, DType
+from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.dtypes import ANY, INDICES, NUMBERS, REALS, DType, int32
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.op_def import define
 from gpugraph.framework.operation import Operation
@@ -107,9 +107,13 @@ def _gather_grad(op: Operation, grad: Tensor) -> InputGradients:
     if op.attrs["batch_dims"]:
         raise LookupError(f"ResourceGather with batch_dims has no gradient ('{op.name}').")
     handle, indices = op.inputs
-    shape = make_tensor("VariableShape", handle)
-    values = make_tensor("Reshape", grad, make_tensor("ConcatV2", [[make_tensor("Size", indices)], shape[1:]], 0))
-    return [IndexedSlices(values, make_tensor("Reshape", indices, [-1]), shape), None]
+    known = handle.op.attrs["shape"] if handle.op._definition.is_variable else None
+    shape = (
+        constant(known.as_list(), int32) if known and known.is_fully_defined() else make_tensor("VariableShape", handle)
+    )
+    count = shapes.expand_dims(shapes.size(indices), 0)
+    values = shapes.reshape(grad, make_tensor("ConcatV2", [count, shape[1:]], 0, name="concat"))
+    return [IndexedSlices(values, shapes.reshape(indices, count), shape), None]
 
 
 def _gather_nd_grad(op: Operation, grad: Tensor) -> InputGradients:

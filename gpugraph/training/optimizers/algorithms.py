@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from gpugraph.framework.apply import apply_op
+from collections.abc import Iterable
+
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.ops.array import filling, shapes
+from gpugraph.ops.array import filling
 from gpugraph.ops.array.core import group
 from gpugraph.ops.math.casts import cast
+from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.state import assignments
 from gpugraph.ops.state.optimizers import apply_rule
 from gpugraph.training.optimizers.base import Optimizer
@@ -18,6 +20,11 @@ from gpugraph.training.optimizers.slots import initial_shape
 from gpugraph.training.types import Hyperparameter, Update
 from gpugraph.variables.initializers import Constant, InitializerLike, Ones
 from gpugraph.variables.variable import Variable
+
+
+def _in_dtype_of(var: Variable, scalars: Iterable[TensorLike]) -> list[TensorLike]:
+    dtype = var.dtype.base_dtype
+    return [each if each.dtype.base_dtype is dtype else cast(each, dtype) for each in scalars]
 
 
 class _BuiltIn(Optimizer):
@@ -53,8 +60,7 @@ class _BuiltIn(Optimizer):
         **attrs: bool,
     ) -> Operation:
         variables = [var, *(_created(self.get_slot(var, name)) for name in slots.split())]
-        dtype = var.dtype.base_dtype
-        typed = [each if each.dtype.base_dtype is dtype else cast(each, dtype) for each in scalars]
+        typed = _in_dtype_of(var, scalars)
         return apply_rule(rule, variables, typed, grad, indices, use_locking=self._use_locking, **attrs)
 
     def _filled_slot(
@@ -130,7 +136,7 @@ class MomentumOptimizer(_BuiltIn):
         return self._apply("Momentum", grad, var, indices, "momentum", *scalars, use_nesterov=self._use_nesterov)
 
 
-class AdamOptimizer(_Additive):
+class AdamOptimizer(_BuiltIn):
     """Adam (Kingma and Ba, 2015), with `epsilon` added before the bias correction. A sparse step moves every row."""
 
     def __init__(
@@ -166,11 +172,28 @@ class AdamOptimizer(_Additive):
 
     def _update(self, grad: Tensor, var: Variable, indices: Tensor | None) -> Operation:
         if indices is not None:
-            indices = convert_to_tensor(indices)
-            grad = apply_op("ScatterNd", shapes.expand_dims(indices, 1), grad, shapes.shape(var, None, indices.dtype))
+            return self._sparse_update(grad, var, indices)
         powers = map(_created, self._get_beta_accumulators())
         scalars = *powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
         return self._apply("Adam", grad, var, None, "m v", *scalars)
+
+    def _sparse_update(self, grad: Tensor, var: Variable, indices: Tensor) -> Operation:
+        """From plain ops, as in TF. A pass makes the additions dense."""
+
+        def decayed_and_added(slot_name: str, decay: Tensor, rows: Tensor) -> Tensor:
+            slot = _created(self.get_slot(var, slot_name))
+            with control_dependencies([slot.assign(slot * decay, self._use_locking)]):
+                added = assignments.update("ScatterAdd", slot, indices, rows, use_locking=self._use_locking)
+                return added._as_graph_element()
+
+        powers = map(_created, self._get_beta_accumulators())
+        settings = *powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
+        power1, power2, rate, beta1, beta2, epsilon = _in_dtype_of(var, settings)
+        rate = rate * sqrt(1 - power2) / (1 - power1)
+        first = decayed_and_added("m", beta1, grad * (1 - beta1))
+        second = decayed_and_added("v", beta2, grad * grad * (1 - beta2))
+        root = sqrt(second)
+        return group(var.assign_sub(rate * first / (root + epsilon), self._use_locking), first, second)
 
     def _finish(self, update_ops: list[Update], name_scope: str) -> Operation:
         powers = [_created(power) for power in self._get_beta_accumulators()]

@@ -74,3 +74,17 @@ def test_an_op_that_is_only_waited_for_can_still_fail():
         gradients = tf.gradients(x * x, x)
     with pytest.raises(tf.errors.InvalidArgumentError, match="not in"):
         run(gradients, {x: [1], index: 1})
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_sparse_adam_needs_no_unique_and_moves_as_the_dense_one(use_resource):
+    ids = tf.placeholder(tf.int32, [None])
+    sparse, dense = (tf.Variable([[1.0], [2.0], [3.0]], use_resource=use_resource) for _ in range(2))
+    rows = tf.gather(sparse, ids), tf.matmul(tf.one_hot(ids, 3), dense)
+    steps = [tf.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(tf.square(each))) for each in rows]
+    assert {"Unique", "ScatterAdd"}.isdisjoint(ops_for([], ids, targets=steps[:1]))
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        for batch in ([0, 2, 0], [1], [2, 2]):
+            session.run(steps, {ids: batch})
+        np.testing.assert_allclose(*session.run([sparse, dense]), rtol=1e-6)
