@@ -1,6 +1,7 @@
 """slim from records to results: its data package, and the loops that train and evaluate."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -101,3 +102,20 @@ def test_a_trained_checkpoint_is_evaluated(tmp_path):
         assert [(event.step, event.summary.value[0].simple_value) for event in events] == [(2, 3)]
     wait = slim.evaluation.wait_for_new_checkpoint
     assert wait(tmp_path, wait(tmp_path), timeout=0) is None
+
+
+def test_training_starts_what_a_synchronizing_optimizer_needs():
+    """Each step takes a token that the chief's queue runner has added."""
+    tokens = tf.FIFOQueue(2, tf.float32, [[]])
+    local_step = tf.Variable(0.0, collections=[tf.GraphKeys.LOCAL_VARIABLES])
+    optimizer = SimpleNamespace(
+        chief_init_op=local_step.assign(10),
+        ready_for_local_init_op=None,
+        get_init_tokens_op=tf.no_op,
+        get_chief_queue_runner=lambda: runner,
+    )
+    runner = tf.train.QueueRunner(tokens, [tokens.enqueue(1.0)])
+    with tf.control_dependencies([tf.train.get_or_create_global_step().assign_add(1)]):
+        step = local_step.assign_add(tokens.dequeue())
+    loss = slim.learning.train(step, None, number_of_steps=2, local_init_op=None, sync_optimizer=optimizer)
+    assert loss == 12
