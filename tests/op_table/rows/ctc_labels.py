@@ -1,7 +1,10 @@
 from tests.op_table.case import COMPOSED, FLOAT32, Case, given, normal
-from tests.op_table.special.exclusions import NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
+from tests.op_table.special.exclusions import EMPTY, NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
 
 EXCLUSIONS = [
+    Exclusion(
+        "Labels that are narrower than their lengths have no right loss.", {"ctc_labels": "padded.*"}, (VALUE,), EMPTY
+    ),
     Exclusion("The loss is summed in another order.", {"ctc_labels": "padded.*"}, (ZERO,)),
     Exclusion(
         "A logit that is not finite spoils other paths in TensorFlow's products with a matrix of transitions.",
@@ -26,9 +29,9 @@ def sparse(tf, logits):
 
 
 CASES = [
-    Case("padded", dense([4, 4, 4]), [LABELS, LOGITS], FLOAT32, limits=LOOPED),
+    Case("padded labels", dense([4, 4, 4]), [LABELS, LOGITS], FLOAT32, limits=LOOPED),
     Case(
-        "padded with the last as the blank",
+        "padded with the last class as the blank",
         dense([4, 4, 4], blank_index=-1, logits_time_major=False),
         [LABELS, normal(3, 4, 5)],
         FLOAT32,

@@ -1,7 +1,7 @@
 """Cells and networks that are single ops. TensorFlow's CPU build lacks cuDNN, so it runs those rows from plain ops."""
 
 from tests.op_table.case import FLOAT32, Case, fixed, given, normal, raw, uniform
-from tests.op_table.special.exclusions import NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
+from tests.op_table.special.exclusions import DENORMAL, NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
 
 INTERPRETED = {
     "a trace would grow with the sequences' length": """
@@ -16,9 +16,9 @@ COVERED_ELSEWHERE = {
 
 EXCLUSIONS = [
     Exclusion(
-        "TensorFlow's stand-in masks the ended sequences by multiplying, so its zeros have signs.",
+        "TensorFlow's stand-in masks ended sequences by multiplying, which signs zeros and flushes denormals.",
         {"recurrent_ops": "Cudnn.*"},
-        (ZERO,),
+        (ZERO, DENORMAL),
     ),
     Exclusion(
         "For the same reason, it turns an infinity into NaN, and lets a NaN past a sequence's end.",
@@ -135,7 +135,7 @@ CASES = [
         limits={**FIRST_ORDER, "numeric": "as in TensorFlow, the gradient ignores the clipping"},
     ),
     Case(
-        "BlockLSTMV2",
+        "BlockLSTMV2 with peepholes",
         fused("BlockLSTMV2", 3, use_peephole=True),
         LSTM,
         FLOAT32,
