@@ -117,3 +117,13 @@ def test_wrong_parameters_or_lengths_are_named(message, params, lengths):
 def test_skipping_the_input_weights_is_refused():
     with pytest.raises(NotImplementedError, match="linear_input"):
         cudnn.CudnnLSTM(1, 3, input_mode="skip_input")
+
+
+def test_a_meta_graph_that_lists_a_saveable_as_tensorflow_does_is_imported():
+    cudnn.CudnnGRU(1, 3, name="gru")(INPUTS)
+    meta_graph = tf.train.export_meta_graph()
+    meta_graph.collection_def[tf.GraphKeys.SAVEABLE_OBJECTS].node_list.value.append("gru/opaque_kernel_saveable")
+    with tf.Graph().as_default():
+        tf.train.import_meta_graph(meta_graph)
+        assert [each.name for each in tf.trainable_variables()] == ["gru/opaque_kernel:0"]
+        assert not tf.get_collection(tf.GraphKeys.SAVEABLE_OBJECTS)

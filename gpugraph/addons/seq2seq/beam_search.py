@@ -24,11 +24,11 @@ from gpugraph.framework.dtypes import int32, int64
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.static_values import constant_value
-from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.tensor_shape import TensorShape, as_shape
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand, Scalar
 from gpugraph.networks.layers.base import Layer
-from gpugraph.networks.rnn.cells import require_cell, size_along
+from gpugraph.networks.rnn.cells import known_shape, require_cell, size_along
 from gpugraph.networks.types import Cell, EmbeddingTable, ExampleSize, Nested
 from gpugraph.ops.array import filling, gathering, joining, selecting, shapes
 from gpugraph.ops.control_flow.assertions import Assert
@@ -80,10 +80,6 @@ def gather_tree_from_array(t: Tensor, parent_ids: Tensor, sequence_length: Tenso
     places = joining.stack([times, shapes.transpose(examples, [1, 0, 2]), ancestors], -1)
     shape = shapes.shape(t)
     return shapes.reshape(gathering.gather_nd(shapes.reshape(t, [steps, batch_size, width, -1]), places), shape)
-
-
-def _example_shape(size: ExampleSize | None) -> TensorShape:
-    return as_shape(constant_value(size) if isinstance(size, TensorLike) else size)
 
 
 class BeamSearchDecoder(Decoder):
@@ -209,14 +205,14 @@ class BeamSearchDecoder(Decoder):
         merged = shapes.reshape(t, joining.concat(([self._batch_size * self._beam_width], shape[2:]), 0))
         known = constant_value(self._batch_size)
         rows = None if known is None else known * self._beam_width
-        merged.set_shape(TensorShape([rows]).concatenate(_example_shape(s)))
+        merged.set_shape(TensorShape([rows]).concatenate(known_shape(s)))
         return merged
 
     def _split_batch_beams(self, t: Tensor, s: ExampleSize | None = None) -> Tensor:
         """From [batch * beam, ...] to [batch, beam, ...], where `s` is the size of the rest."""
         shape = shapes.shape(t)
         split = shapes.reshape(t, joining.concat(([self._batch_size, self._beam_width], shape[1:]), 0))
-        expected = TensorShape([constant_value(self._batch_size), self._beam_width]).concatenate(_example_shape(s))
+        expected = TensorShape([constant_value(self._batch_size), self._beam_width]).concatenate(known_shape(s))
         if not split.shape.is_compatible_with(expected):
             raise ValueError(
                 f"{t.name} has shape {t.shape}, which does not split into {expected}. "

@@ -19,6 +19,7 @@ from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.collection_protos import PROTO_FUNCTIONS, prepend_name_scope, strip_name_scope
 from gpugraph.framework.graph_io.importer import InputMap, import_graph_def, undone_on_failure
 from gpugraph.framework.graph_io.node_defs import MalformedGraphError, parse_source
+from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import TensorLike
@@ -202,6 +203,10 @@ def _collection_items(
                 if (message_class, value) not in made:
                     made[message_class, value] = from_proto(message_class.FromString(value), import_scope=scope or None)
             return [made[message_class, value] for value in values]
+        if kind == "node_list" and key == GraphKeys.SAVEABLE_OBJECTS:
+            # TensorFlow lists these Python objects by name, though some are no nodes. The Saver's nodes do their work.
+            names = {op.name for op in graph.get_operations()}
+            values = [name for name in values if prepend_name_scope(name, scope).partition(":")[0] in names]
         if kind == "node_list":
             return [graph.as_graph_element(prepend_name_scope(name, scope)) for name in values]
     except (AttributeError, DecodeError, LookupError, TypeError, ValueError) as error:

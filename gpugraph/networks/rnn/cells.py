@@ -61,6 +61,15 @@ def static_size(size: ExampleSize) -> TensorShape:
     return constant_value_as_shape(vector._as_graph_element())
 
 
+def known_shape(size: ExampleSize | ShapeLike) -> TensorShape:
+    """As `static_size`, without adding nodes, and for sizes that may be unknown."""
+    if not isinstance(size, TensorLike):
+        return as_shape(size)
+    if size.shape.rank == 0:
+        return TensorShape([constant_value(size)])
+    return constant_value_as_shape(size._as_graph_element())
+
+
 def batched_zeros(state_size: Nested, batch_size: ExampleSize, dtype: DTypeLike) -> Any:
     """A batch of zeros for each size in a structure."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpugraph.framework.tensor import Tensor
-from gpugraph.networks.rnn.cells import batched_shape, require_cell, static_size
+from gpugraph.networks.rnn.cells import batched_shape, known_shape, require_cell
 from gpugraph.networks.types import Cell, ExampleSize
 
 
@@ -20,5 +20,5 @@ def joined_shape(prefix: ExampleSize, suffix: ExampleSize, static: bool = False)
     """The shape of a batch of examples: as a tensor, or with `static` as a list of what is known."""
     if not static:
         return batched_shape(prefix, suffix)
-    shape = static_size(prefix).concatenate(static_size(suffix))
+    shape = known_shape(prefix).concatenate(known_shape(suffix))
     return None if shape.rank is None else shape.as_list()

@@ -8,10 +8,9 @@ from typing import Any
 from gpugraph.framework import nest
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import int32
-from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import Dimension, TensorShape, as_shape
-from gpugraph.networks.rnn.cells import batched_shape, require_cell
+from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.networks.rnn.cells import batched_shape, known_shape, require_cell
 from gpugraph.networks.rnn.recurrence import unless_ended
 from gpugraph.networks.types import Cell, Nested, ScopeLike
 from gpugraph.ops.array import filling, shapes
@@ -20,10 +19,6 @@ from gpugraph.ops.control_flow.tensor_array import TensorArray
 from gpugraph.ops.math.comparisons import logical_not, logical_or
 from gpugraph.ops.math.reductions import reduce_all
 from gpugraph.variables.scope import variable_scope
-
-
-def _static(size: Any) -> TensorShape:
-    return as_shape(constant_value(size) if isinstance(size, Tensor) else size)
 
 
 def raw_rnn(
@@ -63,7 +58,11 @@ def raw_rnn(
             ]
         arrays = [
             TensorArray(
-                dtype, 0, True, element_shape=TensorShape([known]).concatenate(_static(size)), name=f"rnn_output_{i}"
+                dtype,
+                0,
+                True,
+                element_shape=TensorShape([known]).concatenate(known_shape(size)),
+                name=f"rnn_output_{i}",
             )
             for i, (size, dtype) in enumerate(kinds)
         ]

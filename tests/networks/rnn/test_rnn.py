@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.networks.rnn.helpers import joined_shape
 from tests.networks import records
 from tests.networks.building import unknown
 
@@ -114,3 +115,8 @@ def test_wrappers_are_made_again_from_their_configs():
     assert (config["input_keep_prob"], config["seed"], clone.state_size) == (0.5, 2, (3, 2))
     with pytest.raises(ValueError, match="custom_objects"):
         cells.DropoutWrapper.from_config({**config, "cell": {"class_name": "Mine", "config": {}}})
+
+
+def test_a_static_shape_is_joined_from_sizes_that_may_be_unknown():
+    assert joined_shape([None, 3], 2, static=True) == [None, 3, 2]
+    assert joined_shape(tf.placeholder(tf.int32, []), tf.TensorShape([2, 4]), static=True) == [None, 2, 4]
