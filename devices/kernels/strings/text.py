@@ -102,18 +102,19 @@ def unsorted_segment_join(
     if not ids.ndim or x.shape[: ids.ndim] != ids.shape:
         raise ValueError(f"The shape {shape_text(x.shape)} does not start with segment_ids' {shape_text(ids.shape)}")
     require_indices(xp, xp.asarray(ids), count, "segment_ids")
-    result = np.full((count, *x.shape[ids.ndim :]), b"", object)
+    inner = x.shape[ids.ndim :]
+    result = np.full((count, math.prod(inner)), b"", object)
     glue = encoded(separator)
 
     def joined(*parts: bytes) -> bytes:
         return glue.join(dropwhile(operator.not_, parts))  # TF puts no separator after empty strings that come first
 
     order = np.argsort(ids, axis=None, kind="stable")
-    rows = x.reshape(ids.size, math.prod(result.shape[1:]))[order]
+    rows = x.reshape(ids.size, result.shape[1])[order]
     segments, starts = np.unique(ids.reshape(-1)[order], return_index=True)
     for segment, members in zip(segments, np.split(rows, starts[1:]), strict=False):
-        result[segment, ...].flat = [joined(*column) for column in members.T.tolist()]
-    return result
+        result[segment] = [joined(*column) for column in members.T.tolist()]
+    return result.reshape(count, *inner)
 
 
 def _one_string(x: np.ndarray, role: str) -> bytes:

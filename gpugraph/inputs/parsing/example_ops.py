@@ -305,7 +305,7 @@ def _parse_sequences(
             if key not in example.feature_lists.feature_list:
                 problem = f"Feature list '{key}' is required but could not be found in example {index}."
                 raise ValueError(f"{problem} Set allow_missing=True?")
-    dense = [(*each, default) for each, default in zip(described("context_dense", "shapes"), defaults, strict=True)]
+    dense = list(zip(attrs["context_dense_keys"], attrs["context_dense_shapes"], defaults, strict=True))
     context = _read([each.context.feature for each in examples], described("context_sparse", "types"), dense, names)
     sparse = [_Lists(key, examples, dtype, names).sparse() for key, dtype in described("feature_list_sparse", "types")]
     lists = [

@@ -201,7 +201,7 @@ def parse_single_sequence_example(
 ) -> tuple[Parsed, Parsed]:
     """The context and the feature lists of a serialized SequenceExample. Each list's first axis is its steps."""
     context, lists = _sequence_layouts(context_features, sequence_features)
-    keys = map(list, (context.sparse, context.dense, lists.sparse, lists.dense))
+    keys = list(context.sparse), list(context.dense), list(lists.sparse), list(lists.dense)
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
         inputs = (
             serialized,

@@ -82,7 +82,7 @@ class _Column:
             )
         self._dtype = dtype
         inner = self._field.message_type
-        self._inner_class = inner and message_factory.GetMessageClass(inner)
+        self._inner_class: Any = inner and message_factory.GetMessageClass(inner)
         self._is_map = bool(inner and inner.GetOptions().map_entry)
         held = self._held(message_class())
         self._is_repeated = self._is_map or hasattr(held, "extend")

@@ -74,7 +74,7 @@ def _along(how: Reduction, x: RaggedOrDense, axis: int) -> RaggedOrDense:
 
 def _reduced(how: Reduction, x: RaggedOrDense, axis: Any) -> Any:
     if axis is None:
-        return how.along_axes(getattr(x, "flat_values", x), None)
+        return how.along_axes(x.flat_values if isinstance(x, RaggedTensor) else x, None)
     known = constant_value(axis)
     if known is None:
         raise ValueError("The axes of a ragged reduction must be known while the graph is built.")

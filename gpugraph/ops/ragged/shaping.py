@@ -121,7 +121,7 @@ def _joined(parts: Sequence[RaggedOrDense], axis: int) -> RaggedOrDense:
 
 def _converted(values: RaggedOperand | Sequence[RaggedOperand]) -> tuple[list[Any], int | None]:
     """The parts that are to be joined, and their rank."""
-    listed = values if isinstance(values, list | tuple) else [values]
+    listed: Sequence[Any] = values if isinstance(values, list | tuple) else [values]
     if not listed:
         raise ValueError("There must be at least one tensor to join.")
     dtype = next((each.dtype for each in listed if isinstance(each, RaggedTensor | Tensor)), None)

@@ -153,7 +153,7 @@ class RaggedTensorSpec(TensorSpec):
 
     def _from_tensor(self, tensor: Tensor) -> Any:
         rank = self._ragged_rank
-        types = {"Tvalues": self.dtype, "Tsplits": self._row_splits_dtype}
+        types: dict[str, Any] = {"Tvalues": self.dtype, "Tsplits": self._row_splits_dtype}
         *splits, values = apply_op(
             "RaggedTensorFromVariant", tensor, input_ragged_rank=-1, output_ragged_rank=rank, **types
         )

@@ -268,7 +268,7 @@ def ngrams(
         raise TypeError(f"pad_values must be a string, a pair of strings or None, not {pad_values!r}.")
     if padding_width is not None and (padding_width < 1 or pad_values is None):
         raise ValueError("padding_width must be at least 1, and needs pad_values.")
-    attrs = {"separator": separator, "ngram_widths": widths, "left_pad": pads[0], "right_pad": pads[1]}
+    attrs: dict[str, Any] = {"separator": separator, "ngram_widths": widths, "left_pad": pads[0], "right_pad": pads[1]}
     attrs |= {"pad_width": 0 if pad_values is None else padding_width or -1}
     attrs |= {"preserve_short_sequences": preserve_short_sequences}
     with name_scope(name, "StringNGrams", [data]):
