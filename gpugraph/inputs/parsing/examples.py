@@ -17,7 +17,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.inputs.parsing.example_ops import FEATURE_DTYPES
-from gpugraph.ops.array import joining, shapes
+from gpugraph.ops.array import shapes
 from gpugraph.ops.sparse import structure
 
 
@@ -129,11 +129,9 @@ def _default(key: str, feature: DenseFeature, reshaped: bool) -> Tensor:
 
 
 def _assembled(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) -> SparseTensor:
-    positions = [parsed[key] for key in _listed(feature.index_key)]
-    indices = [positions[0].indices[:, :-1], *(shapes.expand_dims(each.values, 1) for each in positions)]
-    dense_shape = joining.concat([positions[0].dense_shape[:-1], convert_to_tensor(_listed(feature.size), int64)], 0)
-    result = SparseTensor(joining.concat(indices, 1), parsed[feature.value_key].values, dense_shape)
-    return result if feature.already_sorted else structure.sparse_reorder(result)
+    ids = [parsed[key] for key in _listed(feature.index_key)]
+    sizes = _listed(feature.size)
+    return structure.sparse_merge(ids, parsed[feature.value_key], sizes, already_sorted=feature.already_sorted)
 
 
 def _example_layout(features: Mapping[str, Feature]) -> _Layout:

@@ -44,6 +44,8 @@ def _hashable(keys: np.ndarray) -> list[Hashable]:
 
 
 class _DenseTable(Table):
+    is_mutable = True
+
     def __init__(self, marks: tuple[np.ndarray, ...], attrs: Mapping[str, Any]) -> None:
         """`marks` are the key of an empty bucket and, unless nothing can be removed, that of an emptied one."""
         super().__init__(attrs["key_dtype"], attrs["value_dtype"], attrs["value_shape"])

@@ -15,6 +15,8 @@ Entry: TypeAlias = "bool | int | float | bytes | list[Entry]"  # a key or a valu
 class Table:
     """A table that is filled once."""
 
+    is_mutable = False  # if it is, a pipeline may not look keys up ahead of time
+
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
         self.dtypes = key_dtype, value_dtype
         self.value_shape = value_shape
@@ -80,6 +82,8 @@ class Table:
 
 class MutableTable(Table):
     """A table that starts empty and can be changed."""
+
+    is_mutable = True
 
     def __init__(self, key_dtype: np.dtype, value_dtype: np.dtype, value_shape: tuple[int, ...]) -> None:
         if len(value_shape) > 1:
