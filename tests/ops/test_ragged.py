@@ -38,6 +38,18 @@ def test_operands_with_other_rows_are_refused(session):
             session.run(result.values, feeds)
 
 
+def test_a_partition_of_unknown_rank_must_be_a_vector(session):
+    lengths = tf.placeholder(tf.int64)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        session.run(tf.RaggedTensor.from_row_lengths([1, 2], lengths).row_lengths(), {lengths: [[1, 1]]})
+
+
+def test_batch_gather_needs_indices_for_every_row(session):
+    indices = tf.placeholder(tf.int32, [None, 1])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="same rows"):
+        session.run(tf.batch_gather(tf.ragged.constant(ROWS), indices), {indices: [[0]]})
+
+
 def test_gradients_reach_the_flat_values(session):
     values = tf.constant([1.0, 2.0, 3.0])
     x = tf.RaggedTensor.from_row_lengths(values, [2, 0, 1])

@@ -21,7 +21,7 @@ def as_partition(value: Operand, name: str) -> Tensor:
     if partition.dtype.base_dtype not in INDICES:
         raise ValueError(f"{name} must have dtype int32 or int64, not {partition.dtype.name}.")
     partition.shape.assert_has_rank(1)
-    return partition
+    return partition if partition.shape else shapes.ensure_shape(partition, [None])
 
 
 def length_of(x: Tensor, dtype: DTypeLike) -> Tensor:

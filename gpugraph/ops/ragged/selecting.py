@@ -22,6 +22,7 @@ from gpugraph.ops.ragged.tensor import (
     RaggedTensor,
     convert_to_tensor_or_ragged_tensor,
     row_count,
+    with_checks,
 )
 
 _WHOLE = slice(None)
@@ -99,6 +100,11 @@ def batch_gather(params: RaggedOperand, indices: RaggedOperand, name: str | None
             at, source = same_rows(at, source)
             return at.with_values(batch_gather(source.values, at.values))
         source = as_rows(source, splits_dtype(source, at))
+        source.shape[:1].assert_is_compatible_with(at.shape[:1])
+        counts = source.nrows(), row_count(at, source.row_splits.dtype)
+        source = with_checks(
+            source, [assertions.assert_equal(*counts, message="params and indices need the same rows.")]
+        )
         if isinstance(at, RaggedTensor):
             return at.with_values(shaping.take_rows(source.values, _positions(source, at.value_rowids(), at.values)))
         return shaping.take_rows(source.values, _positions(source, filling.range_(source.nrows())[:, None], at))
