@@ -63,7 +63,7 @@ CASES = [
         lambda tf, x, rate: tf.nn.with_space_to_batch(x, rate, "SAME", lambda y, *_: y[:, 2:] - y[:, :-2], [3]),
         [normal(1, 5, 1), given([2], "int32")],
         FLOAT32,
-        limits={"unknown": "the number of rates must be known", "shapes": "TF knows the depth", "graph": "likewise"},
+        limits={"unknown": "the number of rates must be known"},
     ),
     Case(
         "required_space_to_batch_paddings",

@@ -135,7 +135,6 @@ CASES = [
         lambda tf, y, x, w: tf.losses.mean_squared_error(y, x, w),
         [normal(3, 2), normal(3, 2), fixed(given([[1], [0], [2]]))],
         FLOAT32,
-        limits={"graph": "two nodes after a Merge have a needless control input"},
     ),
     Case("alpha_dropout", lambda tf, x: tf.contrib.nn.alpha_dropout(x, 0.7, seed=1), [normal(6)], FLOAT32),
     Case(

@@ -131,6 +131,5 @@ CASES = [
         lambda tf, a, b: tf.image.ssim(a, b, 1.0, 4),
         [uniform(0, 1, 2, 5, 6, 2)] * 2,
         FLOAT32,
-        limits={"nodes": "the depth of the window is known here, so its shape is a constant"},
     ),
 ]

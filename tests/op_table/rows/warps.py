@@ -101,7 +101,6 @@ CASES = [
         FLOAT32,
         limits={
             "second": "it is slow to record",
-            "nodes": "the depth of the window is known here, so its shape is a constant",
         },
     ),
     *[
