@@ -86,7 +86,7 @@ class _Inserter:
         guard = self._on_host(instruction.guard, origin)
         pairs = zip(instruction.inputs, needs, strict=True)
         inputs = tuple(self._in_space(value, space, origin) for value, space in pairs)
-        may_last = instruction.effects.writes or (kernel.host_only and not kernel.only_checks)
+        may_last = instruction.effects.writes or (kernel.host_only and not kernel.unrolls)
         if may_last and not is_accelerated and not isinstance(form, While):
             self._synchronize()  # nothing that lasts may follow a failed check
         instruction = instruction._replace(inputs=inputs, guard=guard)
