@@ -37,9 +37,15 @@ class ArrayAssertions(absltest.TestCase):
             return np.array([self._array(element) for element in value])
         return np.asarray(self.evaluate(value) if conversion.is_tensor(value) else value)
 
+    def _as_lists(self, value: Any) -> Any:
+        """A ragged tensor or its value as nested lists; anything else as it is."""
+        if not hasattr(value, "row_splits"):
+            return value
+        return (self.evaluate(value) if conversion.is_tensor(value) else value).to_list()
+
     def _pairs(self, a: Any, b: Any, msg: str, path: str = "") -> Iterator[tuple[np.ndarray, np.ndarray, str]]:
         """Yields the corresponding arrays of two structures, whose shapes must agree, and words for a failure."""
-        a, b = (x._asdict() if hasattr(x, "_asdict") else x for x in (a, b))
+        a, b = (x._asdict() if hasattr(x, "_asdict") else self._as_lists(x) for x in (a, b))
         where = f"at {path}. {msg}" if path else msg
         if isinstance(a, Mapping) or isinstance(b, Mapping):
             if not (isinstance(a, Mapping) and isinstance(b, Mapping)):

@@ -83,6 +83,13 @@ def test_a_spec_describes_tensors_and_values():
     assert wider == tf.RaggedTensorSpec([None, None], tf.int32)
 
 
+def test_a_test_case_compares_rows():
+    case, x = tf.test.TestCase(), tf.ragged.constant(ROWS)
+    case.assertAllEqual(x, ROWS)
+    with pytest.raises(AssertionError):
+        case.assertAllEqual(x, [[3, 1, 4], [1], [5, 9, 2], [6]])
+
+
 def test_every_overridden_builder_dispatches():
     tf.ragged.constant(ROWS)
     assert not [builder.__name__ for builder in OVERRIDES if builder.__code__ is not dispatching(len).__code__]
