@@ -176,9 +176,10 @@ class GridLSTMCell(_WindowedCell):
             for part in "cm"
         ]
         name = f"{'Bidirectional' * (len(self._DIRECTIONS) > 1)}GridLSTMStateTuple"
-        self._state_tuple_type: Any = _named_tuple(name, fields) if state_is_tuple else None
+        kind = _named_tuple(name, fields)
+        self._state_tuple_type: Any = kind if state_is_tuple else None
         self._output_size = num_units * len(fields)
-        self._state_size = self._state_tuple_type(*[num_units] * len(fields)) if state_is_tuple else self._output_size
+        self._state_size = kind(*[num_units] * len(fields)) if state_is_tuple else self._output_size
 
     @property
     def state_tuple_type(self) -> type | None:

@@ -135,6 +135,7 @@ class DropoutWrapper(_ConfigurableWrapper):
         if not (dropout_state_filter_visitor is None or callable(dropout_state_filter_visitor)):
             raise TypeError("dropout_state_filter_visitor must be callable")
         self._dropout_state_filter_visitor = dropout_state_filter_visitor
+        self._dropout_state_filter = dropout_state_filter_visitor or _spares_memory
         self._variational_recurrent = variational_recurrent
         self._input_size = input_size
         self._seed = seed
@@ -163,7 +164,7 @@ class DropoutWrapper(_ConfigurableWrapper):
 
     def __call__(self, inputs: Nested, state: Nested, scope: ScopeLike | None = None) -> tuple[Nested, Nested]:
         output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
-        state = self._dropped("state", state, self._dropout_state_filter_visitor or _spares_memory)
+        state = self._dropped("state", state, self._dropout_state_filter)
         return self._dropped("output", output), state
 
     def _keep(self, role: str) -> Tensor | float:
