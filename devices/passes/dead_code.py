@@ -48,7 +48,7 @@ def simple_stacks(program: Program) -> list[Stack]:
 
 def nodes_in_use(program: Program) -> set[str]:
     """The nodes whose results some instruction takes. Any other may be there for the error that it could raise."""
-    names = set()
+    names: set[str] = set()
     for nested in {program, *(part for _, each in program.walk() for part in each.programs)}:
         used = {value for instruction in nested.instructions for value in instruction.inputs}
         names.update(each.origin.name for each in nested.instructions if not used.isdisjoint(each.outputs))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..ir.editor import ProgramEditor
-from ..ir.program import STATIC_SHAPES, Apply, Attr, Instruction, Program
+from ..ir.program import STATIC_SHAPES, Apply, Attr, Instruction, Program, While
 from .dead_code import drop_dead_code, nodes_in_use, simple_stacks
 
 # What is known of a vector of sizes. None is an unknown size, or an unknown length.
@@ -67,6 +67,10 @@ class _Rewriter:
         same: dict[int, int] = {}
         for instruction in self._program.instructions:
             instruction = instruction.renumbered(same).with_programs(rewrite_nested)
+            if isinstance(instruction.form, While):
+                instruction = instruction._replace(
+                    inputs=tuple(self._filled(each, instruction) for each in instruction.inputs)
+                )
             rule = self._rules.get(instruction.form.op)
             if rule is not None and (result := rule(instruction)) is not None:
                 same[instruction.outputs[0]] = result
@@ -166,6 +170,16 @@ class _Rewriter:
                 inputs[side] = self._new(select, "ZerosLike", [inputs[3 - side]], _attrs(zeros))
                 return self._new(select, "Select", inputs, _attrs(select))
         return None
+
+    def _filled(self, value: int, loop: Instruction) -> int:
+        """A sum over iterations starts from a constant of zeros. As a Fill, that takes no memory on any device."""
+        array = self._editor.constants.get(value)
+        if array is None or array.size < 2 or any(array.strides) or array.dtype.kind != "f":
+            return value
+        element = self._editor.new_constant(np.array(array.flat[0]))
+        filled = self._editor.value_like(value)
+        self._add(Instruction(Apply("Fill"), (self._vector(array.shape), element), (filled,), loop.origin, loop.guard))
+        return filled
 
     # What is known of values
 

@@ -265,9 +265,8 @@ def _check_not_in_open_loop(merge: Operation) -> None:
         )
 
 
-def _checked(op: Operation, tensor: Tensor, result: Gradient | Callable[[], Gradient | None] | None) -> Gradient | None:
+def _checked(op: Operation, tensor: Tensor, gradient: Gradient | None) -> Gradient | None:
     """What a VJP gave for an input, with its static shape."""
-    gradient = result() if callable(result) else result
     if gradient is None:
         return None
     gradient = symbolic(gradient)

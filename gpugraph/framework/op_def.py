@@ -75,8 +75,8 @@ class OpDef:
     attrs: Mapping[str, Attr]
     # Takes the Operation. Gives one shape, or a sequence of them if there are several outputs or a list of them.
     shape: ShapeRule | None = None
-    # Takes the Operation and a gradient per output. Gives, per input, a gradient, None, or a function that builds it
-    # if it turns out to be needed. With no rule, differentiating the op is an error; see `NOT_DIFFERENTIABLE`.
+    # Takes the Operation and a gradient per output. Gives, per input, a gradient or None.
+    # With no rule, differentiating the op is an error; see `NOT_DIFFERENTIABLE`.
     grad: VJP | None = None
     sparse_grad: bool = False  # the rule takes IndexedSlices, and None for an unused output, as they come
     stateful: bool = False  # never folded, merged or dropped

@@ -61,7 +61,7 @@ ShapeRule: TypeAlias = "Callable[[Operation], ShapeLike | Sequence[ShapeLike]]"
 Measure: TypeAlias = "Callable[[TensorShape], int | Sequence[int | None] | None]"
 # The gradient with respect to one tensor.
 Gradient: TypeAlias = "Tensor | IndexedSlices"
-# For each input of an op: its gradient, a function that builds that if it is needed, or None if none flows.
-InputGradients: TypeAlias = "Sequence[Gradient | Callable[[], Gradient | None] | None]"
+# For each input of an op: its gradient, or None if none flows.
+InputGradients: TypeAlias = "Sequence[Gradient | None]"
 # A reverse-mode rule, or vector-Jacobian product. Takes the Operation and a gradient for each output.
 VJP: TypeAlias = "Callable[..., InputGradients]"

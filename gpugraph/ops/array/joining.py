@@ -89,7 +89,7 @@ def _concat_grads(values: Sequence[Tensor], axis: Tensor, grad: Gradient) -> Inp
     known = shapes.static_int(axis)
     rank = values[0].shape.rank
     if axis.op.type == "Const" and axis.op._control_context is not grad.op._control_context:
-        axis = constant(known, axis.dtype)  # it need not pass into another branch or loop
+        axis = constant(axis.op.attrs["value"], axis.dtype)  # it need not pass into another branch or loop
     axis = shapes.as_index(axis) % shapes.rank(values[0])
     if not isinstance(grad, IndexedSlices) or known is None or (known < 0 and rank is None):
         return _dense_pieces(values, axis, convert_to_tensor(grad))

@@ -177,7 +177,7 @@ def _loop_gradients(
     ]
     _, found = while_loop(lambda count, _: count > 0, reverse, [length, finals], [SCALAR, [UNKNOWN] * len(finals)])
     return [
-        partial(_shaped_as_variable, gradient, first) if gradient is not None and handle else gradient
+        _shaped_as_variable(gradient, first) if gradient is not None and handle else gradient
         for gradient, first, handle in zip(_of_use(initial, found), initial, is_handle, strict=True)
     ]
 

@@ -29,8 +29,8 @@ def _complex_gradients(op: Operation, grad: Tensor) -> list[Tensor]:
 
 def _angle_gradient(x: Tensor, y: Tensor, grad: Tensor) -> Tensor:
     with control_dependencies([grad]):
-        parts = real(x), imag(x)
-        slope = reciprocal(complex(*reversed(parts)))
+        along, across = real(x), imag(x)
+        slope = reciprocal(complex(across, along))
         return -complex(grad, constant(0, grad.dtype)) * slope
 
 

@@ -122,7 +122,7 @@ define(
     "output: T",
     {"T": NUMBERS, "Tindices": INDICES},
     shape=lambda op: op.inputs[3].shape,
-    grad=lambda op, grad: [None, lambda: gathering.gather_nd(grad, op.inputs[0]), None, grad],
+    grad=lambda op, grad: [None, gathering.gather_nd(grad, op.inputs[0]), None, grad],
 )
 define(
     "SparseAdd",

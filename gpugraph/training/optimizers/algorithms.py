@@ -180,7 +180,7 @@ class AdamOptimizer(_BuiltIn):
     def _sparse_update(self, grad: Tensor, var: Variable, indices: Tensor) -> Operation:
         """From plain ops, as in TF. A pass makes the additions dense."""
 
-        def decayed_and_added(slot_name: str, decay: Tensor, rows: Tensor) -> Tensor:
+        def decayed_and_added(slot_name: str, decay: TensorLike, rows: Tensor) -> Tensor:
             slot = _created(self.get_slot(var, slot_name))
             with control_dependencies([slot.assign(slot * decay, self._use_locking)]):
                 added = assignments.update("ScatterAdd", slot, indices, rows, use_locking=self._use_locking)

@@ -60,4 +60,5 @@ def test_our_updates_wait_for_the_reads_that_tensorflow_would_race_them_with():
 
     for variable in tf.trainable_variables():
         readers = {op.name for op in variable.value().consumers()} & needed_by("train")
-        assert readers and readers <= needed_by(f"train/update_{variable.op.name}/ApplyAdam")
+        update = "AssignSub" if variable.op.name == "embedding" else "ApplyAdam"
+        assert readers and readers <= needed_by(f"train/update_{variable.op.name}/{update}")
