@@ -172,13 +172,21 @@ class _Rewriter:
         return None
 
     def _filled(self, value: int, loop: Instruction) -> int:
-        """A sum over iterations starts from a constant of zeros. As a Fill, that takes no memory on any device."""
+        """The zeros that a loop's gradients start from, as a Fill of a constant: it takes no memory and no launch."""
         array = self._editor.constants.get(value)
-        if array is None or array.size < 2 or any(array.strides) or array.dtype.kind != "f":
+        dtype = self._program.dtypes[value] if value < len(self._program.dtypes) else None
+        if dtype is None or dtype.kind != "f":
             return value
-        element = self._editor.new_constant(np.array(array.flat[0]))
+        if array is not None and array.size > 1 and not any(array.strides):
+            shape, element = self._vector(array.shape), array.flat[0]
+        elif zeros := self._made_by(value, "ZerosLike"):
+            shape, element = self._editor.new_value(np.dtype(np.int32)), 0
+            self._add(zeros._replace(form=Apply("Shape", {"out_type": np.dtype(np.int32)}), outputs=(shape,)))
+        else:
+            return value
+        inputs = shape, self._editor.new_constant(np.array(element, dtype))
         filled = self._editor.value_like(value)
-        self._add(Instruction(Apply("Fill"), (self._vector(array.shape), element), (filled,), loop.origin, loop.guard))
+        self._add(Instruction(Apply("Fill"), inputs, (filled,), loop.origin, loop.guard))
         return filled
 
     # What is known of values
