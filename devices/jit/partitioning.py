@@ -48,7 +48,8 @@ class Partitioner:
         computed: set[int] = set()
         for index in span:
             instruction = self.instructions[index]
-            obstacle = self._obstacle(instruction)
+            is_folded_check = index in self.folded and kernel_of(instruction).only_checks
+            obstacle = None if is_folded_check else self._obstacle(instruction)
             if obstacle and not kernel_of(instruction).unrolls:
                 fallbacks.report(*obstacle, instruction.origin)
             is_traceable = not obstacle

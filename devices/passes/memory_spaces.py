@@ -93,7 +93,8 @@ class MemorySpaces:
             return cpu
         if kernel.takes_container:
             return self._container_device(instruction, cpu)
-        if any(is_host_type(self.program.dtypes[value]) for value in instruction.inputs + instruction.outputs):
+        dtypes = [self.program.dtypes[value] for value in instruction.inputs + instruction.outputs]
+        if any(map(is_host_type, dtypes)) and not (is_shape_arithmetic and kernel.only_checks):
             return cpu
         input_spaces = [self.of_value[value] for value in instruction.inputs]
         if is_shape_arithmetic:  # it must not cut a GPU's segment in two, or fetch an array to look at its shape

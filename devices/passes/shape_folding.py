@@ -26,6 +26,8 @@ def shape_arithmetic(program: Program) -> set[int]:
     found = set()
     for index, instruction in enumerate(program.instructions):
         kernel = kernel_of(instruction)
+        if kernel.only_checks and known.issuperset(instruction.inputs):  # it need pass only once for each set of shapes
+            found.add(index)
         if instruction.effects.stateful or kernel.opaque or kernel.host_only:
             continue
         # A function of sizes alone counts even if a loop's stack gives them, or it would cut a segment in two.

@@ -11,6 +11,10 @@ def weighted_loss(x, other):
     return tf.losses.mean_squared_error(x, 2 * x, other)
 
 
+def cropped(x, other):
+    return tf.reduce_sum(tf.image.crop_to_bounding_box(2 * other, 0, 0, 2, 2)) + tf.reduce_sum(x)
+
+
 def check_shapes_cost_nothing(build, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     x, other = (tf.placeholder(tf.float32, [None] * 3) for _ in range(2))
@@ -33,6 +37,6 @@ def check_shapes_cost_nothing(build, monkeypatch):
                 session.run(result, {x: ones, other: np.ones((2, 1, 1))})
 
 
-@pytest.mark.parametrize("build", [weighted_loss])
+@pytest.mark.parametrize("build", [weighted_loss, cropped])
 def test_a_warm_run_interprets_no_check_of_shapes(build, monkeypatch):
     check_shapes_cost_nothing(build, monkeypatch)

@@ -17,6 +17,7 @@ def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
         if getattr(KERNELS.find(definition.kernel or name), "host_only", False)
         if not any(word in name for word in PACKING)
         if not any(arg.dtype in host_types for arg in definition.inputs + definition.outputs)
+        if not any(attr.allowed == dtypes.QUANTIZED for attr in definition.attrs.values())  # a GPU cannot hold these
     }
     assert [name for name in on_numbers - CALLBACKS if not any(family in name for family in families)] == []
     assert len(on_numbers - CALLBACKS) < 0.05 * len(OP_DEFS)
