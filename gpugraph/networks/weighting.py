@@ -106,8 +106,10 @@ def remove_squeezable_dimensions(
         predictions = convert_to_tensor(predictions)
         labels = convert_to_tensor(labels)
         if labels.shape.rank is not None and predictions.shape.rank is not None:
-            squeezed_labels = squeezed_to(labels, predictions, 1 - expected_rank_diff)
-            return squeezed_labels, squeezed_to(predictions, labels, 1 + expected_rank_diff)
+            known_excess = predictions.shape.rank - labels.shape.rank - expected_rank_diff
+            if known_excess == 1:
+                return labels, shapes.squeeze(predictions, [-1])
+            return shapes.squeeze(labels, [-1]) if known_excess == -1 else labels, predictions
         excess = shapes.rank(predictions) - shapes.rank(labels)
         predictions = _squeezed_if(predictions, excess, expected_rank_diff + 1)
         return _squeezed_if(labels, excess, expected_rank_diff - 1), predictions

@@ -63,6 +63,12 @@ def test_repeat_takes_one_count_in_a_vector_and_an_input_of_unknown_rank():
     assert (rows.tolist(), columns.tolist()) == ([[1, 2], [1, 2], [3, 4], [3, 4]], [[2, 2], [4, 4]])
 
 
+def test_a_confusion_matrix_refuses_predictions_with_an_extra_axis():
+    assert run(tf.confusion_matrix([0, 1], [[1], [1]])).tolist() == [[0, 1], [0, 1]]
+    with pytest.raises(ValueError, match="squeeze"):
+        tf.confusion_matrix([0, 1], [[1, 0], [1, 0]])
+
+
 def test_unknown_keywords_are_refused():
     with pytest.raises(TypeError, match="sparse"):
         tf.meshgrid([1], sparse=True)

@@ -16,7 +16,7 @@ def test_case_is_as_in_tensorflow(name):
 @pytest.mark.parametrize(
     ("build", "error", "message"),
     [
-        (lambda: tf.metrics.accuracy(unknown(4), unknown(4, 3)), ValueError, r"Shapes \(4, .* and \(4,\)"),
+        (lambda: tf.metrics.accuracy(unknown(4), unknown(4, 3)), ValueError, r"squeeze dim\[1\]"),
         (lambda: tf.metrics.auc([1], [0.5], curve="DET"), ValueError, "ROC or PR"),
     ],
 )
