@@ -51,4 +51,8 @@ def _takes_any_dtype(instruction: Instruction) -> bool:
 
 
 def _cast(served: Instruction, source: int, result: int, dtype: np.dtype) -> Instruction:
-    return Instruction(Apply("Cast", {"DstT": dtype}), (source,), (result,), served.origin, served.guard)
+    # These fill empty segments with the largest float32, which must not round to infinity.
+    truncates = served.form.op in ("UnsortedSegmentMin", "UnsortedSegmentMax")
+    return Instruction(
+        Apply("Cast", {"DstT": dtype, "Truncate": truncates}), (source,), (result,), served.origin, served.guard
+    )

@@ -170,6 +170,9 @@ class Operation:
     def _remove_all_control_inputs(self) -> None:
         self._control_inputs = ()
 
+    def _get_control_flow_context(self) -> Any:
+        return self._control_context
+
     def _set_device(self, device: str | DeviceSpec | None) -> None:
         self.device = device.to_string() if isinstance(device, DeviceSpec) else device or ""
 

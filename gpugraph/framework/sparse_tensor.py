@@ -107,4 +107,9 @@ class SparseTensor(CompositeValue):
         return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
 
 
+def is_sparse(x: object) -> bool:
+    """Whether `x` is a SparseTensor or the value of one."""
+    return isinstance(x, SparseTensor | SparseTensorValue)
+
+
 SparseLike: TypeAlias = SparseTensor | SparseTensorValue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -52,7 +53,7 @@ class Template:
     @property
     def variable_scope_name(self) -> str | None:
         """The scope's name with a trailing slash."""
-        return self.variable_scope.full_name("") if self.variable_scope else None
+        return self.variable_scope and re.sub("(?<=[^/])$", "/", self.variable_scope.name)
 
     @property
     def trainable_variables(self) -> list[Variable]:

@@ -194,13 +194,16 @@ class Variable(Updatable, metaclass=_ThroughCreators):
             variable_name=strip_name_scope(self.name, export_scope),
             initial_value_name=strip_name_scope(self._initial_value.name, export_scope),
             initializer_name=strip_name_scope(self.initializer.name, export_scope),
-            snapshot_name=strip_name_scope(self._snapshot.name, export_scope),
+            snapshot_name=strip_name_scope(self._stored_snapshot().name, export_scope),
             save_slice_info_def=self._save_slice_info and self._save_slice_info.to_proto(export_scope),
             is_resource=isinstance(self, ResourceVariable),
             trainable=self.trainable,
             synchronization=self.synchronization.value,
             aggregation=self.aggregation.value,
         )
+
+    def _stored_snapshot(self) -> Tensor:
+        return self._snapshot
 
     @property
     def name(self) -> str:
@@ -324,6 +327,19 @@ class ResourceVariable(Variable):
                 with colocate_with(None, ignore_existing=True), device(caching_device):
                     self._cached_value = identity(self._snapshot)
 
+    def _adopt(self, variable_def: protos.VariableDef, import_scope: str | None) -> None:
+        super()._adopt(variable_def, import_scope)
+        if self._snapshot.op.type == "Identity":
+            self._cached_value = self._snapshot
+
+    def _stored_snapshot(self) -> Tensor:
+        return self._snapshot if self._cached_value is None else self._cached_value
+
+    @property
+    def create(self) -> Operation:
+        """The initializer."""
+        return self.initializer
+
     @property
     def handle(self) -> Tensor:
         """The tensor that stands for the variable's storage."""
@@ -394,6 +410,11 @@ class _Updated(ResourceVariable):
 
     def read_value(self) -> Tensor:
         return self._read()
+
+
+def is_resource_variable(var: object) -> bool:
+    """Whether `var` is a variable that ops reach through a handle."""
+    return isinstance(var, ResourceVariable)
 
 
 def _reading_first(operator: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -1,5 +1,6 @@
 """Variables, conversions and Sessions, in their less common uses."""
 
+import importlib
 import pickle
 
 import numpy as np
@@ -213,3 +214,27 @@ def case_specs(tf, tmp):
         compatible,
         raised(lambda: a.most_specific_compatible_type(sparse)),
     )
+
+
+def case_jacobians(tf, tmp):
+    gradients = importlib.import_module(f"{tf.__name__}.python.ops.parallel_for.gradients")
+    x, w, unused = (
+        tf.placeholder(tf.float32, [None, 3]),
+        tf.constant(np.arange(6.0).reshape(3, 2), tf.float32),
+        tf.ones(1),
+    )
+    y = tf.tanh(tf.matmul(x, w) / 9)
+    results = [gradients.jacobian(y, {"x": x, "w": w}), gradients.batch_jacobian(y, x)]
+    return tf.Session().run(results, {x: [[1, 0, -1], [2, 1, 0]]}), gradients.jacobian(y, [unused], use_pfor=True)
+
+
+def case_casts_that_truncate(tf, tmp):
+    x = tf.placeholder(tf.float32)
+    narrow = [tf.raw_ops.Cast(x=x, DstT=dtype, Truncate=True) for dtype in (tf.bfloat16, tf.float16)]
+    narrow.append(tf.unsorted_segment_min(tf.cast(x, tf.bfloat16), [0, 0, 2], 3))
+    return tf.Session().run([tf.cast(each, tf.float32) * 1e4 - 1e4 for each in narrow], {x: [1.0077, -1.0009, 3]})
+
+
+def case_cached_value_in_a_variable_def(tf, tmp):
+    stored = tf.Variable(1.0, use_resource=True, caching_device="/cpu:0").to_proto()
+    return stored.snapshot_name, tf.Variable.from_proto(stored).value().name

@@ -231,8 +231,14 @@ def add_n(xp: Namespace, first: Array, *rest: Array) -> Array:
     return total
 
 
+_MANTISSA_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
+
+
 @kernel("Cast")
-def cast(xp: Namespace, x: Array, *, DstT: np.dtype) -> Array:
+def cast(xp: Namespace, x: Array, *, DstT: np.dtype, Truncate: bool = False) -> Array:
+    if Truncate and (dropped := _MANTISSA_BITS.get(x.dtype.name, 0) - _MANTISSA_BITS.get(DstT.name, 52)) > 0:
+        bits = x.copy().view(f"i{x.itemsize}")
+        x = xp.where(x != x, x, (bits >> dropped << dropped).view(x.dtype))
     if (x.dtype == object) != (DstT.kind == "O"):
         source, target = ("string" if each.kind == "O" else each.name for each in (x.dtype, DstT))
         raise NotImplementedError(f"Cast {source} to {target} is not supported")

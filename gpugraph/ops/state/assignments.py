@@ -15,7 +15,7 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
-from gpugraph.framework.types import Operand, ShapeRule
+from gpugraph.framework.types import DTypeLike, Operand, ShapeLike, ShapeRule
 
 RESOURCE_TWINS: dict[str, str] = {}  # from the op type for references to the one for handles
 
@@ -189,7 +189,22 @@ def assign_add(ref: TensorLike, value: Operand, use_locking: bool | None = None,
 
 def assign_sub(ref: TensorLike, value: Operand, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Subtract from a variable, and give its new value."""
+    if handle_of(ref) is not None:
+        name = None  # TF drops it here
     return update("AssignSub", ref, value, use_locking=use_locking, name=name)
+
+
+def variable_op(
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    name: str = "Variable",
+    set_shape: bool = True,
+    container: str = "",
+    shared_name: str = "",
+) -> Tensor:
+    """A bare variable: storage with no initializer, in no collection."""
+    attrs = {"shape": shape if set_shape else UNKNOWN, "container": container, "shared_name": shared_name}
+    return make_tensor("VariableV2", dtype=dtype, name=name, **attrs)
 
 
 def count_up_to(ref: TensorLike, limit: int, name: str | None = None) -> Tensor:
