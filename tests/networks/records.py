@@ -11,7 +11,7 @@ from tests.networks import layer_cases, sequence_cases
 LAYER_RECORDS = json.loads(layer_cases.RECORD.read_text())
 SEQUENCE_RECORDS = json.loads(sequence_cases.RECORD.read_text())
 # These give TensorFlow's results, variables and collections through other nodes.
-OTHER_NODES = re.compile(r"under scope|train op( clipped)?$|keras")
+OTHER_NODES = re.compile(r"train op( clipped)?$|keras")
 # A case belongs to the first package whose pattern matches its name, so each belongs to exactly one.
 LAYER_PACKAGES = {
     "slim": "slim|(group|layer|instance) norm|optimize|train op|loss slim",
