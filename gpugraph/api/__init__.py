@@ -319,6 +319,7 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
     from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.autodiff.custom import recompute_grad as recompute_grad
     from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through

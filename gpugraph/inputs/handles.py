@@ -76,6 +76,11 @@ def define_method(
     define(op_type, inputs, outputs, attrs, shape=shape, grad=NOT_DIFFERENTIABLE, stateful=True, **traits)
 
 
+def byte_size(array: np.ndarray) -> int:
+    """The memory that the elements take; for strings, their lengths."""
+    return sum(len(each) for each in array.flat if isinstance(each, bytes)) if array.dtype.hasobject else array.nbytes
+
+
 def holding_signals(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """For a kernel that `waits`: signals are held during it, except where it waits by way of `Resources.acquire`."""
 

@@ -60,7 +60,7 @@ def padding(spec: Spec, padded_shapes: Any, padding_values: Any) -> tuple[Spec, 
     leaves = structure.flatten(spec)
     if any(type(leaf) is not structure.TensorSpec for leaf in leaves):
         raise TypeError("padded_batch takes dense tensors only.")
-    sizes = [_sizes(shape) for shape in structure.flatten_like(spec, padded_shapes)]
+    sizes = [as_sizes(shape) for shape in structure.flatten_like(spec, padded_shapes)]
     padded = [leaf._with_shape(constant_value_as_shape(each)) for leaf, each in zip(leaves, sizes, strict=True)]
     for leaf, wider in zip(leaves, padded, strict=True):
         if leaf.shape.rank is not None and wider.shape.rank is not None:
@@ -77,7 +77,8 @@ def padding(spec: Spec, padded_shapes: Any, padding_values: Any) -> tuple[Spec, 
     return structure.pack(spec, padded), sizes, values
 
 
-def _sizes(shape: Any) -> Tensor:
+def as_sizes(shape: Any) -> Tensor:
+    """A shape as an int64 vector, with -1 for a size that is open."""
     if isinstance(shape, TensorLike) or (isinstance(shape, list | tuple) and first_tensor(shape) is not None):
         return convert_to_tensor(shape, int64)
     if isinstance(shape, list | tuple | np.ndarray):

@@ -8,8 +8,20 @@ from gpugraph.formats import protos, tensors
 from gpugraph.formats.atomic import StagedFile, prepare_directory
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.records import framed, read_records
-from gpugraph.inputs.datasets.chunks import Chunk, Stream, fitting_length, joined, shapes_of
-from gpugraph.inputs.datasets.definitions import Context, Definition, Node, Opener, dataset_op, fits
+from gpugraph.inputs.datasets.chunks import (
+    Chunk,
+    Stream,
+    fitting_length,
+    joined,
+    shapes_of,
+)
+from gpugraph.inputs.datasets.context import Context, Node, State, Unsavable
+from gpugraph.inputs.datasets.definitions import (
+    Definition,
+    Opener,
+    dataset_op,
+    fits,
+)
 
 _SUFFIX = ".gpugraph-cache"  # a record for each component of each chunk, which is not TF's format
 
@@ -17,18 +29,24 @@ _SUFFIX = ".gpugraph-cache"  # a record for each component of each chunk, which 
 @dataset_op("CacheDataset", "input_dataset: variant, filename: string")
 def _cache(node: Node, source: Definition, filename: bytes) -> Opener:
     if not filename:
-        return _in_memory(source)
+        return _in_memory(node, source)
     path = os.fsdecode(filename) + _SUFFIX
-    return lambda context: _read(node, path) if os.path.exists(path) else _written(source.open(context), path)
+
+    def stream(context: Context) -> Stream:
+        if os.path.exists(path) or "given" in context.state:
+            return context.resumed(_read(node, path))
+        context.state["file"] = Unsavable(f"the cache file {path} is still being written; save after the first pass")
+        return _written(source.open(context), path)
+
+    return stream
 
 
-def _in_memory(source: Definition) -> Opener:
-    complete: list[Chunk] | None = None
+def _in_memory(node: Node, source: Definition) -> Opener:
+    shared: State = {}  # by all the passes over this dataset, whichever iterator makes them
 
     def filling(context: Context) -> Stream:
-        nonlocal complete
-        kept: list[Chunk] = []
-        run: list[Chunk] = []  # small chunks are joined, so that later passes go many elements at a time
+        kept: list[Chunk] = context.state.setdefault("kept", [])
+        run: list[Chunk] = context.state.setdefault("run", [])  # joined, so that later passes go many at a time
         for item in source.open(context):
             if not isinstance(item, Exception):
                 if run and (
@@ -36,12 +54,19 @@ def _in_memory(source: Definition) -> Opener:
                     or len(run) >= fitting_length(sum(column.nbytes for column in item))
                 ):
                     kept.append(joined(run))
-                    run = []
+                    run.clear()
                 run.append(item)
             yield item
-        complete = kept + ([joined(run)] if run else [])
+        shared["chunks"] = context.remembered(node)["chunks"] = kept + ([joined(run)] if run else [])
 
-    return lambda context: filling(context) if complete is None else iter(complete)
+    def stream(context: Context) -> Stream:
+        memory = context.remembered(node)
+        if "kept" in context.state or not (memory or shared):
+            return filling(context)
+        shared["chunks"] = memory["chunks"] = (memory or shared)["chunks"]
+        return context.resumed(memory["chunks"])
+
+    return stream
 
 
 def _written(source: Stream, path: str) -> Stream:

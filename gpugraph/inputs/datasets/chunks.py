@@ -64,16 +64,6 @@ def pieces(chunk: Chunk) -> Iterator[Chunk]:
     return (rows(chunk, start, start + step) for start in range(0, length(chunk), step))
 
 
-def elements(stream: Stream) -> Iterator[list[np.ndarray] | Exception]:
-    """A stream's elements and errors, one at a time."""
-    for item in stream:
-        if isinstance(item, Exception):
-            yield item
-        else:
-            for index in range(length(item)):
-                yield element(item, index)
-
-
 def boxed(value: object) -> np.ndarray:
     """A Python object as the value of a scalar tensor."""
     box = np.empty((), object)
@@ -100,3 +90,12 @@ class Cursor:
         start = length(self._chunk) - self.at_hand
         self.at_hand = max(self.at_hand - limit, 0)
         return rows(self._chunk, start, start + limit)
+
+    def elements(self) -> Iterator[list[np.ndarray] | Exception]:
+        """The elements and errors, one at a time."""
+        while (item := self.take(1)) is not None:
+            yield item if isinstance(item, Exception) else element(item, 0)
+
+    def rest(self) -> list[Chunk]:
+        """What has come from the stream and is not taken yet."""
+        return [rows(self._chunk, -self.at_hand, None)] if self.at_hand else []

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,16 +23,18 @@ from gpugraph.inputs.datasets import arguments, iterators, structure
 from gpugraph.inputs.datasets.arguments import as_int64
 from gpugraph.inputs.datasets.definitions import AUTOTUNE
 from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions, trace
+from gpugraph.inputs.datasets.options import Options
 from gpugraph.inputs.datasets.source_ops import attach_generator
 from gpugraph.inputs.datasets.structure import Spec, TensorSpec
 
 
-class Dataset(structure.Structured):
-    """A sequence of elements, each a tensor or a nesting of tuples and dicts of them. Methods give new datasets."""
+class DatasetV2(structure.Structured):
+    """The methods of datasets. A subclass hands the constructor its variant tensor, and has an `element_spec`."""
 
-    def __init__(self, variant_tensor: Tensor, element_spec: Spec) -> None:
+    _own_options: Options | None = None
+
+    def __init__(self, variant_tensor: Tensor) -> None:
         self._variant_tensor = variant_tensor
-        self.element_spec = element_spec
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
@@ -80,10 +84,10 @@ class Dataset(structure.Structured):
     def zip(datasets: Any) -> Dataset:
         """Takes an element from each of a nesting of datasets, until one ends."""
         members = structure.flatten(datasets)
-        if not members or not all(isinstance(each, Dataset) for each in members):
+        if not members or not all(isinstance(each, DatasetV2) for each in members):
             raise TypeError(f"The argument to `Dataset.zip()` must be a tuple or dict of datasets, not {datasets!r}.")
         spec = structure.map_leaves(lambda each: each.element_spec, datasets)
-        return made_by("ZipDataset", spec, [each._variant_tensor for each in members])
+        return made_by("ZipDataset", spec, [each._variant_tensor for each in members], sources=members)
 
     @staticmethod
     def list_files(file_pattern: Operand, shuffle: bool | None = None, seed: int | TensorLike | None = None) -> Dataset:
@@ -125,11 +129,13 @@ class Dataset(structure.Structured):
         calls = as_int64(num_parallel_calls=num_parallel_calls)
         return self._then("ParallelInterleaveDatasetV2", f.captured, *lengths, *calls, f=f, spec=spec)
 
-    def concatenate(self, dataset: Dataset) -> Dataset:
+    def concatenate(self, dataset: DatasetV2) -> Dataset:
         """This dataset's elements, and then the other's."""
         problem = "Two datasets to concatenate have different types {} and {}"
         spec = structure.widened(self.element_spec, dataset.element_spec, problem)
-        return self._then("ConcatenateDataset", dataset._variant_tensor, spec=spec)
+        return made_by(
+            "ConcatenateDataset", spec, self._variant_tensor, dataset._variant_tensor, sources=[self, dataset]
+        )
 
     def enumerate(self, start: Operand = 0) -> Dataset:
         """Pairs of a number, counted from `start`, and an element."""
@@ -203,23 +209,43 @@ class Dataset(structure.Structured):
         op = make_op_with_functions("ReduceDataset", *inputs, f=f, **structure.element_attrs(spec))
         return structure.from_tensors(spec, op.outputs)
 
-    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+    def apply(self, transformation_func: Callable[[Any], Dataset]) -> Dataset:
         """`transformation_func(self)`."""
         dataset = transformation_func(self)
-        if not isinstance(dataset, Dataset):
+        if not isinstance(dataset, DatasetV2):
             raise TypeError(f"`transformation_func` must return a Dataset. Got {dataset!r}.")
         return dataset
 
-    def make_one_shot_iterator(self) -> iterators.Iterator:
-        """An iterator that makes one pass and needs no initializer."""
-        return iterators.make_one_shot_iterator(self)
+    def with_options(self, options: Options) -> Dataset:
+        """The same dataset with more options. They hold for the whole pipeline, and may not contradict each other."""
+        dataset = VariantDataset(self._variant_tensor, self.element_spec)
+        dataset._sources = [self]
+        dataset._own_options = self.options().merge(options)
+        return dataset
 
-    def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
-        """An iterator that starts when its `initializer` is run."""
-        return iterators.make_initializable_iterator(self, shared_name)
+    def options(self) -> Options:
+        """The options of this dataset and of all its inputs."""
+        merged = Options()
+        pending: list[DatasetV2] = [self]
+        seen = set()
+        while pending:
+            if (dataset := pending.pop()) not in seen:
+                seen.add(dataset)
+                merged = merged.merge(dataset._own_options) if dataset._own_options else merged
+                pending += dataset._inputs()
+        return merged
+
+    def _inputs(self) -> Sequence[DatasetV2]:
+        return []
+
+    @property
+    def _flat_structure(self) -> dict[str, Any]:
+        """The attrs with which a subclass describes the elements to its op."""
+        return structure.element_attrs(self.element_spec)
 
     def _then(self, op_type: str, *inputs: Operand, spec: Spec | None = None, **attrs: Any) -> Dataset:
-        return made_by(op_type, self.element_spec if spec is None else spec, self._variant_tensor, *inputs, **attrs)
+        spec = self.element_spec if spec is None else spec
+        return made_by(op_type, spec, self._variant_tensor, *inputs, sources=[self], **attrs)
 
     def _as_component(self) -> DatasetSpec:
         return DatasetSpec(self.element_spec)
@@ -230,6 +256,87 @@ class Dataset(structure.Structured):
     def __repr__(self) -> str:
         shapes = str(structure.map_leaves(str, self.output_shapes)).replace("'", "")
         return f"<{type(self).__name__} shapes: {shapes}, types: {self.output_types!r}>"
+
+
+class Dataset(DatasetV2):
+    """A sequence of elements, each a tensor or a nesting of tuples and dicts of them. Methods give new datasets.
+
+    A subclass defines `_as_variant_tensor()`, and either `element_spec` or `output_types` and `output_shapes`.
+    """
+
+    def __init__(self) -> None:
+        with suppress(AttributeError):  # older subclasses call this first, and their op is added when it is needed
+            self._variant_tensor = self._as_variant_tensor()
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_variant_tensor":
+            self._variant_tensor = self._as_variant_tensor()
+            return self._variant_tensor
+        return object.__getattribute__(self, name)
+
+    def _as_variant_tensor(self) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define _as_variant_tensor.")
+
+    @cached_property
+    def element_spec(self) -> Spec:  # type: ignore[override]
+        """The spec of each component."""
+        kind = type(self)
+        if kind.output_types is Dataset.output_types:
+            raise NotImplementedError(f"{kind.__name__} must define element_spec or output_types.")
+        shapes = None if kind.output_shapes is Dataset.output_shapes else self.output_shapes
+        classes = None if kind.output_classes is Dataset.output_classes else self.output_classes
+        return structure.spec_from(self.output_types, shapes, classes)
+
+    @staticmethod
+    def from_sparse_tensor_slices(sparse_tensor: SparseTensor) -> Dataset:
+        """The indices, the values and the dense shape of each row."""
+        if not isinstance(sparse_tensor, SparseTensor):
+            raise TypeError(f"Expected a SparseTensor, not {sparse_tensor!r}.")
+        rank = (sparse_tensor.indices.shape[1] - 1).merge_with(sparse_tensor.dense_shape.shape[0] - 1)
+        spec = TensorSpec([None, rank], int64), TensorSpec([None], sparse_tensor.dtype), TensorSpec([rank], int64)
+        return made_by("SparseTensorSliceDataset", spec, *sparse_tensor._components())
+
+    def map_with_legacy_function(
+        self, map_func: Callable[..., Any], num_parallel_calls: Operand | None = None
+    ) -> Dataset:
+        """`map`, whose function may use every op here."""
+        return self.map(map_func, num_parallel_calls)
+
+    def filter_with_legacy_function(self, predicate: Callable[..., Operand]) -> Dataset:
+        """`filter`, whose function may use every op here."""
+        return self.filter(predicate)
+
+    def make_one_shot_iterator(self) -> iterators.Iterator:
+        """An iterator that makes one pass and needs no initializer."""
+        return iterators.make_one_shot_iterator(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
+        """An iterator that starts when its `initializer` is run."""
+        return iterators.make_initializable_iterator(self, shared_name)
+
+
+class VariantDataset(Dataset):
+    """The dataset that a tensor holds."""
+
+    _sources: Sequence[DatasetV2] = ()
+
+    def __init__(self, dataset_variant: Tensor, structure: Spec) -> None:
+        self._variant_tensor = dataset_variant
+        self.element_spec = structure
+
+    def _as_variant_tensor(self) -> Tensor:
+        return self._variant_tensor
+
+    def _inputs(self) -> Sequence[DatasetV2]:
+        return list(self._sources)
+
+
+class DatasetV1Adapter(VariantDataset):
+    """Another dataset, under a class of its own."""
+
+    def __init__(self, dataset: DatasetV2) -> None:
+        super().__init__(dataset._variant_tensor, dataset.element_spec)
+        self._sources = [dataset]
 
 
 class DatasetSpec(TensorSpec):
@@ -261,13 +368,15 @@ class DatasetSpec(TensorSpec):
         return value._variant_tensor
 
     def _from_tensor(self, tensor: Tensor) -> Dataset:
-        return Dataset(tensor, self.element_spec)
+        return VariantDataset(tensor, self.element_spec)
 
 
-def made_by(op_type: str, spec: Spec, *inputs: Operand, **attrs: Any) -> Dataset:
-    """The dataset that a new op gives."""
+def made_by(op_type: str, spec: Spec, *inputs: Operand, sources: Sequence[DatasetV2] = (), **attrs: Any) -> Dataset:
+    """The dataset that a new op gives. It has the options of its `sources`."""
     declared = {key: value for key, value in structure.element_attrs(spec).items() if key in OP_DEFS[op_type].attrs}
-    return Dataset(make_op_with_functions(op_type, *inputs, **declared, **attrs).outputs[0], spec)
+    dataset = VariantDataset(make_op_with_functions(op_type, *inputs, **declared, **attrs).outputs[0], spec)
+    dataset._sources = sources
+    return dataset
 
 
 def traced_predicate(predicate: Callable[..., Operand], spec: Spec, role: str) -> Traced:

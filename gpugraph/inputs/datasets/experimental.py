@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from gpugraph.framework.conversion import constant, convert_to_tensor, required
+from gpugraph.framework.apply import apply_op
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import bool as bool_
-from gpugraph.framework.dtypes import int64
+from gpugraph.framework.dtypes import int32, int64, string
 from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value_as_shape
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.inputs.datasets import arguments, structure
 from gpugraph.inputs.datasets.arguments import as_int64
-from gpugraph.inputs.datasets.dataset import Dataset, DatasetSpec, traced_dataset, traced_predicate, traced_with_state
+from gpugraph.inputs.datasets.dataset import (
+    Dataset,
+    VariantDataset,
+    traced_dataset,
+    traced_predicate,
+    traced_with_state,
+)
 from gpugraph.inputs.datasets.definitions import AUTOTUNE
 from gpugraph.inputs.datasets.functions import trace
-from gpugraph.inputs.datasets.structure import Spec, TensorSpec
-from gpugraph.inputs.parsing.examples import Feature, parse_example
-from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.reductions import reduce_sum
+from gpugraph.inputs.datasets.structure import SparseTensorSpec, Spec, TensorSpec
+from gpugraph.inputs.parsing.examples import Feature, SparseFeature, example_layout
+from gpugraph.ops.array.shapes import ensure_shape
 
 Transformation = Callable[[Dataset], Dataset]
-
-_KEY = TensorSpec([], int64)
 
 
 def map_and_batch(
@@ -75,11 +80,26 @@ def parallel_interleave(
         f, spec = traced_dataset(map_func, dataset.element_spec, "parallel_interleave")
         lengths = as_int64(cycle_length=cycle_length, block_length=block_length)
         is_sloppy = convert_to_tensor(sloppy, bool_, "sloppy")
-        hints = {"buffer_output_elements": buffer_output_elements, "prefetch_input_elements": prefetch_input_elements}
-        sizes = as_int64(**{name: AUTOTUNE if value is None else value for name, value in hints.items()})
+        sizes = as_int64(
+            buffer_output_elements=_or_twice(buffer_output_elements, block_length),
+            prefetch_input_elements=_or_twice(prefetch_input_elements, cycle_length),
+        )
         return dataset._then("ParallelInterleaveDataset", f.captured, *lengths, is_sloppy, *sizes, f=f, spec=spec)
 
     return transform
+
+
+def _or_twice(given: Operand | None, length: Any) -> Operand:
+    if given is not None:
+        return given
+    return 2 * length if isinstance(length, TensorLike) else max(2 * length, 1)
+
+
+def sloppy_interleave(
+    map_func: Callable[..., Dataset], cycle_length: Operand, block_length: Operand = 1
+) -> Transformation:
+    """`parallel_interleave`, with the leave to take another order, which is not used."""
+    return parallel_interleave(map_func, cycle_length, block_length, sloppy=True)
 
 
 def batch_and_drop_remainder(batch_size: Operand) -> Transformation:
@@ -109,14 +129,103 @@ def ignore_errors() -> Transformation:
     return lambda dataset: dataset._then("IgnoreErrorsDataset")
 
 
+def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
+    """The same elements. They wait on the host, and the step that uses one copies it to its device."""
+
+    def transform(dataset: Dataset) -> Dataset:
+        constant(source_device)  # as many nodes as in TF, whose later seeds depend on their count
+        variant = apply_op("UnwrapDatasetVariant", apply_op("WrapDatasetVariant", dataset._variant_tensor))
+        copied = VariantDataset(variant, dataset.element_spec)
+        copied._sources = [dataset]
+        return copied
+
+    return transform
+
+
 def prefetch_to_device(device: str, buffer_size: Operand | None = None) -> Transformation:
-    """`prefetch`. The elements wait on the host, and the step that uses one copies it to its device."""
-    return lambda dataset: dataset.prefetch(buffer_size)
+    """`copy_to_device` and then `prefetch`."""
+    return lambda dataset: dataset.apply(copy_to_device(device)).prefetch(buffer_size)
 
 
 def parse_example_dataset(features: Mapping[str, Feature], num_parallel_calls: Operand = 1) -> Transformation:
     """`parse_example` for each batch of serialized Examples."""
-    return lambda dataset: dataset.map(lambda serialized: parse_example(serialized, features), num_parallel_calls)
+    layout = example_layout(features)
+
+    def transform(dataset: Dataset) -> Dataset:
+        given = dataset.element_spec
+        if type(given) is not TensorSpec or not given.is_compatible_with(TensorSpec([None], string)):
+            raise TypeError(f"parse_example_dataset needs a dataset of vectors of strings, not {dataset!r}.")
+        attrs = layout.attrs() | {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense)}
+        spec = {key: SparseTensorSpec(given.shape.concatenate([None]), dtype) for key, dtype in layout.sparse.items()}
+        dense = zip(layout.dense.items(), attrs["dense_shapes"], strict=True)
+        whole = spec | {key: TensorSpec(given.shape.concatenate(shape), each.dtype) for (key, each), shape in dense}
+        parsed = dataset._then("ParseExampleDataset", num_parallel_calls, layout.defaults(), spec=whole, **attrs)
+        has_assembled = any(isinstance(each, SparseFeature) for each in features.values())
+        return parsed.map(layout.assembled, num_parallel_calls) if has_assembled else parsed
+
+    return transform
+
+
+def dense_to_sparse_batch(batch_size: Operand, row_shape: ShapeLike | Tensor) -> Transformation:
+    """Batches as SparseTensors, whose rows may be smaller than `row_shape`. A size of None is the batch's largest."""
+
+    def transform(dataset: Dataset) -> Dataset:
+        if type(given := dataset.element_spec) is not TensorSpec:
+            raise TypeError(f"dense_to_sparse_batch needs elements that are one dense tensor each, not {given}.")
+        sizes = arguments.as_sizes(row_shape)
+        spec = SparseTensorSpec(TensorShape([None]).concatenate(constant_value_as_shape(sizes)), given.dtype)
+        return dataset._then("DenseToSparseBatchDataset", batch_size, sizes, spec=spec)
+
+    return transform
+
+
+def sliding_window_batch(
+    window_size: Operand, stride: Operand | None = None, window_shift: Operand | None = None, window_stride: Operand = 1
+) -> Transformation:
+    """Stacks of `window_size` elements that are `window_stride` apart, one every `window_shift`, or `stride`."""
+    if stride is not None and window_shift is not None:
+        raise ValueError("`stride` is the older name of `window_shift`: give only one of them.")
+    shift = next(each for each in (stride, window_shift, 1) if each is not None)
+
+    def transform(dataset: Dataset) -> Dataset:
+        size, step = (convert_to_tensor(each, int64, "window_stride") for each in (window_size, window_stride))
+        spec = structure.batched(dataset.element_spec, None)
+        return dataset._then("SlidingWindowDataset", size, *as_int64(window_shift=shift), step, spec=spec)
+
+    return transform
+
+
+def assert_element_shape(expected_shapes: Any) -> Transformation:
+    """Checks the shape of each component, which is then known statically."""
+
+    def transform(dataset: Dataset) -> Dataset:
+        spec = dataset.element_spec
+        shapes = structure.flatten_like(spec, expected_shapes)
+        return dataset.map(lambda *element: structure.pack(spec, map(ensure_shape, structure.flatten(element), shapes)))
+
+    return transform
+
+
+def unique() -> Transformation:
+    """Drops the elements that have come before. They must be single tensors of int32, int64 or string."""
+
+    def transform(dataset: Dataset) -> Dataset:
+        spec = dataset.element_spec
+        if type(spec) is not TensorSpec or spec.dtype not in (int32, int64, string):
+            raise TypeError(f"unique() needs elements that are one tensor of int32, int64 or string, not {spec}.")
+        return dataset._then("UniqueDataset")
+
+    return transform
+
+
+def latency_stats(tag: Operand) -> Transformation:
+    """Records the microseconds that each element takes, if the options name a StatsAggregator."""
+    return lambda dataset: dataset._then("LatencyStatsDataset", convert_to_tensor(tag, string))
+
+
+def bytes_produced_stats(tag: Operand) -> Transformation:
+    """Records the size of each element, if the options name a StatsAggregator."""
+    return lambda dataset: dataset._then("BytesProducedStatsDataset", convert_to_tensor(tag, string))
 
 
 def take_while(predicate: Callable[..., Operand]) -> Transformation:
@@ -151,76 +260,3 @@ def Counter(start: Operand = 0, step: Operand = 1, dtype: DTypeLike = int64) -> 
         first = convert_to_tensor(start, dtype, "start")
         stride = convert_to_tensor(step, dtype, "step")
         return Dataset.from_tensors(0).repeat().apply(scan(first, lambda state, _: (state + stride, state)))
-
-
-def group_by_window(
-    key_func: Callable[..., Operand],
-    reduce_func: Callable[[Tensor, Dataset], Dataset],
-    window_size: Operand | None = None,
-    window_size_func: Callable[[Tensor], Operand] | None = None,
-) -> Transformation:
-    """Gathers elements by an int64 key, and hands each full window, as a dataset, to `reduce_func(key, window)`."""
-    if (window_size is None) == (window_size_func is None):
-        raise ValueError("Must pass either window_size or window_size_func.")
-
-    def key_of(*element: Any) -> Tensor:
-        return _scalar_int64(key_func(*element), "key_func")
-
-    def size_of(key: Tensor) -> Tensor:
-        return _scalar_int64(
-            window_size_func(key) if window_size_func else required(window_size, "window_size"), "window_size_func"
-        )
-
-    def transform(dataset: Dataset) -> Dataset:
-        role = "group_by_window"
-        window = DatasetSpec(dataset.element_spec)
-        reduce, spec = traced_dataset(reduce_func, (_KEY, window), role)
-        key = trace(key_of, dataset.element_spec, role)
-        size = trace(size_of, _KEY, role)
-        captured = key.captured, reduce.captured, size.captured
-        functions = {"key_func": key, "reduce_func": reduce, "window_size_func": size}
-        return dataset._then("GroupByWindowDataset", *captured, spec=spec, **functions)
-
-    return transform
-
-
-def _scalar_int64(value: Operand, source: str) -> Tensor:
-    tensor = convert_to_tensor(value, preferred_dtype=int64)
-    if not _KEY.is_compatible_with(tensor):
-        raise ValueError(f"`{source}` must return a single tf.int64 scalar tensor, not {tensor!r}.")
-    return tensor
-
-
-def bucket_by_sequence_length(
-    element_length_func: Callable[..., Operand],
-    bucket_boundaries: Sequence[int],
-    bucket_batch_sizes: Sequence[int],
-    padded_shapes: Any = None,
-    padding_values: Any = None,
-    pad_to_bucket_boundary: bool = False,
-    no_padding: bool = False,
-    drop_remainder: Operand = False,
-) -> Transformation:
-    """Padded batches of elements of like length. A bucket holds the lengths below its boundary."""
-    if len(bucket_batch_sizes) != len(bucket_boundaries) + 1:
-        raise ValueError("len(bucket_batch_sizes) must equal len(bucket_boundaries) + 1")
-    with name_scope("bucket_by_seq_length"):
-        batch_sizes = constant(bucket_batch_sizes, int64)
-
-    def bucket_of(*element: Any) -> Tensor:
-        return reduce_sum(cast(cast(element_length_func(*element), int64) >= constant(bucket_boundaries, int64), int64))
-
-    def padded_to(shape: ShapeLike, bucket: Tensor) -> list[Tensor | int]:
-        # The last bucket has no boundary, so padding to it fails, as in TF.
-        open_size = constant(bucket_boundaries, int64)[bucket] - 1 if pad_to_bucket_boundary else -1
-        return [open_size if size is None else size for size in as_shape(shape).as_list()]
-
-    def batch(bucket: Tensor, window: Dataset) -> Dataset:
-        if no_padding:
-            return window.batch(batch_sizes[bucket], drop_remainder)
-        spec = window.element_spec
-        given = structure.flatten_like(spec, window.output_shapes if padded_shapes is None else padded_shapes)
-        shapes = structure.pack(spec, [padded_to(shape, bucket) for shape in given])
-        return window.padded_batch(batch_sizes[bucket], shapes, padding_values, drop_remainder)
-
-    return group_by_window(bucket_of, batch, window_size_func=lambda bucket: batch_sizes[bucket])

@@ -12,9 +12,22 @@ import numpy as np
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
 from gpugraph.formats.lines import MAX_LINE_BYTES, read_line_runs, read_lines
+from gpugraph.formats.lmdb import read_lmdb
 from gpugraph.formats.records import read_records
-from gpugraph.inputs.datasets.chunks import CHUNK_BYTES, MAX_CHUNK_LENGTH, Element, Stream, pieces
-from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Node, Opener, dataset_op
+from gpugraph.inputs.datasets.chunks import (
+    CHUNK_BYTES,
+    MAX_CHUNK_LENGTH,
+    Element,
+    Stream,
+    pieces,
+)
+from gpugraph.inputs.datasets.context import Context, Node
+from gpugraph.inputs.datasets.definitions import (
+    ELEMENT_ATTRS,
+    Opener,
+    dataset_op,
+)
+from gpugraph.inputs.file_patterns import names_matching
 from gpugraph.inputs.parsing.decoding import CSV_DTYPES, CsvFormat
 from gpugraph.inputs.record_files import compression_name
 
@@ -28,12 +41,18 @@ def _file_by_file(names: list[bytes], compression: bytes, read: Callable[[str, s
     """A file that is missing or damaged gives one error, after the elements before the damage."""
     kind = compression_name(compression.decode())
 
+    def outcomes(name: bytes, context: Context) -> Stream:
+        try:
+            yield from read(os.fsdecode(name), kind, context)
+        except (OSError, ValueError) as error:
+            yield error
+
     def stream(context: Context) -> Stream:
-        for name in names:
-            try:
-                yield from read(os.fsdecode(name), kind, context)
-            except (OSError, ValueError) as error:
-                yield error
+        state = context.state
+        for index in range(state.get("file", 0), len(names)):
+            state["file"] = index
+            yield from context.resumed(outcomes(names[index], context))
+            state["given"] = 0
 
     return stream
 
@@ -76,14 +95,30 @@ def _records(node: Node, names: list[bytes], compression: bytes, buffer_size: in
     return _file_by_file(names, compression, lambda path, kind, context: _strings(_runs(read_records(path, kind), len)))
 
 
-@dataset_op(
-    "FixedLengthRecordDatasetV2",
-    "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, buffer_size: int64, "
-    "compression_type: string",
-    {},
-    _VECTORS,
-)
-def _fixed(node: Node, names: list[bytes], header: int, size: int, footer: int, _: int, compression: bytes) -> Opener:
+@dataset_op("LMDBDataset", "filenames: string", None, _VECTORS, was_experimental=True)
+def _lmdb(node: Node, names: list[bytes]) -> Opener:
+    def read(path: str, kind: str, context: Context) -> Stream:
+        for run in _runs(read_lmdb(path), lambda pair: len(pair[1])):
+            yield tuple(np.array(column, object) for column in zip(*run, strict=True))
+
+    return _file_by_file(names, b"", read)
+
+
+@dataset_op("MatchingFilesDataset", "patterns: string", {}, ("patterns",), was_experimental=True)
+def _matching(node: Node, patterns: list[bytes]) -> Opener:
+    return _file_by_file(
+        patterns, b"", lambda pattern, kind, context: _strings([names_matching([os.fsencode(pattern)])])
+    )
+
+
+_FIXED = "filenames: string, header_bytes: int64, record_bytes: int64, footer_bytes: int64, buffer_size: int64"
+
+
+@dataset_op("FixedLengthRecordDataset", _FIXED, {}, _VECTORS)
+@dataset_op("FixedLengthRecordDatasetV2", f"{_FIXED}, compression_type: string", {}, _VECTORS)
+def _fixed(
+    node: Node, names: list[bytes], header: int, size: int, footer: int, _: int, compression: bytes = b""
+) -> Opener:
     def read(path: str, kind: str, context: Context) -> Stream:
         # With the wrong length every record is garbage, so say so before the first where that is possible.
         if not kind and size > 0 and os.path.isfile(path) and (body := os.path.getsize(path) - header - footer) % size:
@@ -115,6 +150,7 @@ def _csv_records(path: str, compression: str, use_quotes: bool) -> Iterator[tupl
     "record_defaults: output_types",
     {**ELEMENT_ATTRS, "output_types": CSV_DTYPES},
     _VECTORS,
+    was_experimental=True,
 )
 def _csv(node: Node, names: list[bytes], compression: bytes, _: int, header: bool, *settings: Any) -> Opener:
     layout = CsvFormat(*settings[:-1])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import threading
 import weakref
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gpugraph.devices import FailedPrecondition, Namespace, Need, OutOfRange, Re
 from gpugraph.devices.kernels.resources import resolved
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.lines import read_lines
+from gpugraph.formats.records import RecordWriter
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.dtypes import DType, as_dtype
@@ -24,14 +26,28 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeRule
-from gpugraph.inputs.datasets.chunks import Element, Stream, boxed, elements, single
-from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Definition, Node, Sizes, fits
+from gpugraph.inputs.datasets.chunks import (
+    Element,
+    Stream,
+    boxed,
+    single,
+)
+from gpugraph.inputs.datasets.context import Context, Node
+from gpugraph.inputs.datasets.definitions import (
+    ELEMENT_ATTRS,
+    Definition,
+    Sizes,
+    fits,
+)
 from gpugraph.inputs.datasets.threads import Producer, Stopped
+from gpugraph.inputs.record_files import compression_name
+from gpugraph.ops.control_flow.optionals import Optional
 
 DTypes = tuple[np.dtype, ...]
 Shapes = tuple[Sizes, ...]
 
 _NEEDS = (Need.RESOURCES, Need.NODE)
+_anonymous_numbers = itertools.count()
 _MAX_SEARCHES = 20  # a program that catches errors and goes on must not read its files again for each
 
 
@@ -62,6 +78,14 @@ class _Pass:
             self._is_closed = True
         if self._producer is not None:
             self._producer.close()
+
+    def serialized(self) -> bytes:
+        """All that is needed to go on from here."""
+        from gpugraph.inputs.datasets import saving
+
+        saving.check_savable(self._definition)
+        signals.held(self._start)
+        return saving.serialized(self._definition, self._context)
 
     def _start(self) -> Producer:
         with self._lock:
@@ -110,12 +134,16 @@ class _Iterator:
         if earlier is not None:
             earlier.close()
 
+    def current(self, action: str) -> _Pass:
+        if (current := self._pass) is None:
+            raise FailedPrecondition(
+                f"{action} failed because the iterator has not been initialized. Run its initializer first."
+            )
+        return current
+
     def next(self) -> Element:
         while not self._is_closed:
-            if (current := self._pass) is None:
-                raise FailedPrecondition(
-                    "GetNext() failed because the iterator has not been initialized. Run its initializer first."
-                )
+            current = self.current("GetNext()")
             try:
                 return current.next()
             except Stopped:
@@ -137,7 +165,7 @@ class _Iterator:
 
 
 class _Reduction(_Iterator):
-    """The pass of a `reduce`. It is among the resources so that closing the Session stops it."""
+    """The pass of an op that consumes a dataset. It is among the resources so that closing the Session stops it."""
 
 
 def _described(dtypes: DTypes, shapes: Shapes) -> str:
@@ -146,7 +174,7 @@ def _described(dtypes: DTypes, shapes: Shapes) -> str:
     )
 
 
-@host_kernel("IteratorV2", "OneShotIterator", needs=_NEEDS, may_ask_for_gpu=True)
+@host_kernel("Iterator", "IteratorV2", "OneShotIterator", needs=_NEEDS, may_ask_for_gpu=True)
 def _iterator(
     xp: Namespace,
     *,
@@ -163,12 +191,20 @@ def _iterator(
     def make() -> _Iterator:
         iterator = _Iterator(name, output_types, output_shapes)
         if "dataset_factory" in attrs:
-            context = Context(resources)
+            context = Context(resources, fuses=True)  # TF's default options, for which the factory has no nodes
             (dataset,) = context.caller(Node(node, attrs), "dataset_factory")([])
             iterator.start(resolved(dataset, Definition), context)
         return iterator
 
     return boxed(resources.find_or_make(_Iterator, make, name))
+
+
+@host_kernel("AnonymousIterator", needs=_NEEDS, may_ask_for_gpu=True)
+def _anonymous(
+    xp: Namespace, *, resources: Resources, node: str, output_types: DTypes, output_shapes: Shapes
+) -> np.ndarray:
+    name = f"{node} {next(_anonymous_numbers)}"
+    return boxed(resources.find_or_make(_Iterator, lambda: _Iterator(name, output_types, output_shapes), name))
 
 
 @host_kernel("MakeIterator", waits=True, needs=(Need.RESOURCES,), may_ask_for_gpu=True)
@@ -181,7 +217,7 @@ def _to_string(xp: Namespace, handle: np.ndarray) -> np.ndarray:
     return boxed(f"iterator:{resolved(handle, _Iterator).name}".encode())
 
 
-@host_kernel("IteratorFromStringHandleV2", needs=(Need.RESOURCES,), may_ask_for_gpu=True)
+@host_kernel("IteratorFromStringHandle", "IteratorFromStringHandleV2", needs=(Need.RESOURCES,), may_ask_for_gpu=True)
 def _from_string(
     xp: Namespace, text: np.ndarray, *, resources: Resources, output_types: DTypes, output_shapes: Shapes
 ) -> np.ndarray:
@@ -192,7 +228,7 @@ def _from_string(
     return boxed(iterator)
 
 
-@host_kernel("IteratorGetNext", waits=True, may_ask_for_gpu=True)
+@host_kernel("IteratorGetNext", "IteratorGetNextSync", waits=True, may_ask_for_gpu=True)
 def _get_next(xp: Namespace, handle: np.ndarray, *, output_shapes: Shapes) -> Element:
     components = resolved(handle, _Iterator).next()
     shapes = [each.shape for each in components]
@@ -200,6 +236,50 @@ def _get_next(xp: Namespace, handle: np.ndarray, *, output_shapes: Shapes) -> El
         declared = ", ".join(str(TensorShape(shape)) for shape in output_shapes)
         raise ValueError(f"Expected an element of shapes {declared}, but got {shapes}.")
     return components
+
+
+@host_kernel("IteratorGetNextAsOptional", waits=True, may_ask_for_gpu=True)
+def _next_if_any(xp: Namespace, handle: np.ndarray, *, output_shapes: Shapes) -> np.ndarray:
+    try:
+        return Optional(tuple(_get_next(xp, handle, output_shapes=output_shapes))).as_array()
+    except OutOfRange:
+        return Optional(None).as_array()
+
+
+@host_kernel("SerializeIterator", waits=True, may_ask_for_gpu=True)
+def _serialize(xp: Namespace, handle: np.ndarray) -> np.ndarray:
+    return boxed(resolved(handle, _Iterator).current("Saving").serialized())
+
+
+@host_kernel("DeserializeIterator", waits=True, needs=(Need.RESOURCES,), may_ask_for_gpu=True)
+def _deserialize(xp: Namespace, handle: np.ndarray, serialized: np.ndarray, *, resources: Resources) -> None:
+    from gpugraph.inputs.datasets import saving
+
+    resolved(handle, _Iterator).start(*saving.restored(serialized.tolist(), resources))
+
+
+def _consumed(
+    dataset: np.ndarray, resources: Resources, node: str, consume: Callable[[Context, Iterator[Element]], Element]
+) -> Element:
+    """What `consume` makes of a dataset's elements. It runs on a thread, so that the run can stop waiting for it."""
+
+    def members(context: Context) -> Iterator[Element]:
+        for member in resolved(dataset, Definition).cursor(context).elements():
+            if isinstance(member, Exception):
+                raise member
+            yield member
+
+    def stream(context: Context) -> Stream:
+        yield single(consume(context, members(context)))
+
+    name = f"{node} in thread {threading.get_ident()}"
+    iterator = resources.find_or_make(_Reduction, lambda: _Reduction(node), name)
+    try:
+        iterator.start(Definition(stream), Context(resources))
+        return iterator.next()
+    finally:
+        iterator.close()
+        resources.drop(_Reduction, name)
 
 
 @host_kernel("ReduceDataset", waits=True, needs=_NEEDS)
@@ -212,25 +292,46 @@ def _reduce(
     Tstate: DTypes,
     **attrs: PlainAttr,
 ) -> Element:
-    captured = values[len(Tstate) :]
-
-    def stream(context: Context) -> Stream:
+    def reduced(context: Context, members: Iterator[Element]) -> Element:
         caller = context.caller(Node(node, attrs), "f")
-        state = values[: len(Tstate)]
-        for member in elements(resolved(dataset, Definition).open(context)):
-            if isinstance(member, Exception):
-                raise member
-            state = tuple(caller([*state, *member, *captured]))
-        yield single(state)
+        state: Element = values[: len(Tstate)]
+        for member in members:
+            state = caller([*state, *member, *values[len(Tstate) :]])
+        return state
 
-    name = f"{node} in thread {threading.get_ident()}"
-    iterator = resources.find_or_make(_Reduction, lambda: _Reduction(node), name)
-    try:
-        iterator.start(Definition(stream), Context(resources))
-        return iterator.next()
-    finally:
-        iterator.close()
-        resources.drop(_Reduction, name)
+    return _consumed(dataset, resources, node, reduced)
+
+
+@host_kernel("DatasetToSingleElement", waits=True, needs=_NEEDS)
+def _single_element(xp: Namespace, dataset: np.ndarray, *, resources: Resources, node: str) -> Element:
+    def only(context: Context, members: Iterator[Element]) -> Element:
+        if len(found := list(itertools.islice(members, 2))) != 1:
+            raise ValueError(f"Expected a dataset of one element, but it has {'more' if found else 'none'}.")
+        return found[0]
+
+    return _consumed(dataset, resources, node, only)
+
+
+@host_kernel("DatasetToTFRecord", "ExperimentalDatasetToTFRecord", waits=True, needs=_NEEDS)
+def _to_records(
+    xp: Namespace,
+    dataset: np.ndarray,
+    filename: np.ndarray,
+    compression: np.ndarray,
+    *,
+    resources: Resources,
+    node: str,
+) -> None:
+    def written(context: Context, members: Iterator[Element]) -> Element:
+        kind = compression_name(compression.item().decode())
+        with closing(RecordWriter(os.fsdecode(filename.item()), kind)) as writer:
+            for first, *others in members:
+                if others or first.ndim or not isinstance(first.item(), bytes):
+                    raise ValueError("Only a dataset of scalar strings can be written as records.")
+                writer.write(first.item())
+        return [np.array(True)]
+
+    _consumed(dataset, resources, node, written)
 
 
 def _define(
@@ -244,16 +345,18 @@ def _declared_shapes(op: Operation) -> list[TensorShape]:
 
 
 _NAMED = {**ELEMENT_ATTRS, "shared_name": "", "container": ""}
-_define("IteratorV2", "", "handle: resource", _NAMED)
+for _version in ("", "V2"):
+    _define(f"Iterator{_version}", "", "handle: resource", _NAMED)
+    _define(
+        f"IteratorFromStringHandle{_version}",
+        "string_handle: string",
+        "resource_handle: resource",
+        {"output_types": Attr(list[DType], []), "output_shapes": Attr(list[TensorShape], [])},
+    )
+_define("AnonymousIterator", "", "handle: resource", ELEMENT_ATTRS)
 _define("OneShotIterator", "", "handle: resource", {**_NAMED, "dataset_factory": FunctionName})
 _define("MakeIterator", "dataset: variant, iterator: resource", "")
 _define("IteratorToStringHandle", "resource_handle: resource", "string_handle: string")
-_define(
-    "IteratorFromStringHandleV2",
-    "string_handle: string",
-    "resource_handle: resource",
-    {"output_types": Attr(list[DType], []), "output_shapes": Attr(list[TensorShape], [])},
-)
 _define(
     "ReduceDataset",
     "input_dataset: variant, initial_state: Tstate, other_arguments: Targuments",
@@ -262,4 +365,11 @@ _define(
     | {"use_inter_op_parallelism": True},
     _declared_shapes,
 )
-_define("IteratorGetNext", "iterator: resource", "components: output_types", ELEMENT_ATTRS, _declared_shapes)
+for _type in ("IteratorGetNext", "IteratorGetNextSync"):
+    _define(_type, "iterator: resource", "components: output_types", ELEMENT_ATTRS, _declared_shapes)
+_define("IteratorGetNextAsOptional", "iterator: resource", "optional: variant", ELEMENT_ATTRS)
+_define("DatasetToSingleElement", "dataset: variant", "components: output_types", ELEMENT_ATTRS, _declared_shapes)
+for _type in ("DatasetToTFRecord", "ExperimentalDatasetToTFRecord"):
+    _define(_type, "input_dataset: variant, filename: string, compression_type: string", "")
+_define("SerializeIterator", "resource_handle: resource", "serialized: variant")
+_define("DeserializeIterator", "resource_handle: resource, serialized: variant", "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import resource, string
 from gpugraph.framework.library import Function
 from gpugraph.framework.operation import Operation
@@ -14,9 +14,10 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.functions import Traced, make_op_with_functions
+from gpugraph.inputs.datasets.options import with_options_applied
 
 if TYPE_CHECKING:
-    from gpugraph.inputs.datasets.dataset import Dataset
+    from gpugraph.inputs.datasets.dataset import DatasetV2
 
 
 class Iterator(structure.Structured):
@@ -60,7 +61,7 @@ class Iterator(structure.Structured):
             raise ValueError("Iterator does not have an initializer.")
         return self._initializer
 
-    def make_initializer(self, dataset: Dataset, name: str | None = None) -> Operation:
+    def make_initializer(self, dataset: DatasetV2, name: str | None = None) -> Operation:
         """An op that puts this iterator at the start of `dataset`."""
         pairs = structure.paired(self.element_spec, dataset.element_spec, "Expected output types {} but got {}.")
         if not all(mine.shape.is_compatible_with(other.shape) for mine, other in pairs):
@@ -83,21 +84,20 @@ class Iterator(structure.Structured):
         return apply_op("IteratorToStringHandle", self._iterator_resource, name=name)
 
 
-def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> Iterator:
+def make_initializable_iterator(dataset: DatasetV2, shared_name: str | None = None) -> Iterator:
     """An iterator that starts when its `initializer` is run, which is when the dataset's placeholders are fed."""
     attrs = structure.element_attrs(dataset.element_spec)
-    optimized = apply_op(
-        "OptimizeDataset", dataset._variant_tensor, constant([], string, name="optimizations"), **attrs
-    )
-    tuned = apply_op("ModelDataset", optimized, **attrs)
+    tuned = with_options_applied(dataset)._variant_tensor
     handle = apply_op("IteratorV2", shared_name=shared_name, **attrs)
     initializer = apply_op("MakeIterator", tuned, handle)
     return Iterator(handle, initializer, dataset.output_types, dataset.output_shapes, dataset.output_classes)
 
 
-def make_one_shot_iterator(dataset: Dataset) -> Iterator:
+def make_one_shot_iterator(dataset: DatasetV2) -> Iterator:
     """An iterator that makes one pass and needs no initializer. The dataset may use no placeholder or variable."""
     _check_self_contained(dataset._variant_tensor.op)
+    if dataset.options()._changes_results():
+        dataset = with_options_applied(dataset)
     factory = Traced(Function("make_dataset", dataset._variant_tensor.graph, (), [dataset._variant_tensor]))
     op = make_op_with_functions(
         "OneShotIterator", dataset_factory=factory, **structure.element_attrs(dataset.element_spec)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from gpugraph.framework.op_def import Attr
-from gpugraph.inputs.datasets.chunks import Chunk, Cursor, Stream, length, rows
+from gpugraph.inputs.datasets.chunks import (
+    Chunk,
+    Cursor,
+    Stream,
+    length,
+    rows,
+)
+from gpugraph.inputs.datasets.context import INPUT, Context, Node
 from gpugraph.inputs.datasets.definitions import (
     AUTOTUNE,
     ELEMENT_ATTRS,
-    Context,
     Definition,
-    Node,
     Opener,
     dataset_op,
     require_positive,
@@ -30,12 +33,17 @@ def repeated(node: Node, source: Definition, count: int) -> Definition | Opener:
         return source
 
     def stream(context: Context) -> Stream:
-        for _ in itertools.count() if count < 0 else range(count):
-            item = None
-            for item in (source.before_repeat or source).open(context):
+        state = context.state
+        one_pass = (context.fuses and source.before_repeat) or source
+        while state.setdefault("passes", 0) < count or count < 0:
+            is_empty = INPUT not in state
+            for item in one_pass.open(context):
+                is_empty = False
                 yield item
-            if item is None and count < 0:
+            if is_empty and count < 0:
                 return
+            del state[INPUT]
+            state["passes"] += 1
 
     return stream
 
@@ -43,10 +51,10 @@ def repeated(node: Node, source: Definition, count: int) -> Definition | Opener:
 @dataset_op("TakeDataset", _COUNTED)
 def _take(node: Node, source: Definition, count: int) -> Definition | Opener:
     def stream(context: Context) -> Stream:
-        cursor = Cursor(source.open(context))
-        left = count
-        while left and (item := cursor.take(left)) is not None:
-            left -= 0 if isinstance(item, Exception) else length(item)
+        cursor = source.cursor(context)
+        state = context.state
+        while state.setdefault("left", count) and (item := cursor.take(state["left"])) is not None:
+            state["left"] -= 0 if isinstance(item, Exception) else length(item)
             yield item
 
     return source if count < 0 else stream
@@ -71,15 +79,16 @@ def _shard(node: Node, source: Definition, num_shards: int, index: int) -> Opene
 
 def _from_position(source: Definition, first: int, step: int) -> Opener:
     def stream(context: Context) -> Stream:
-        gap = first
+        state = context.state
         for item in source.open(context):
+            gap = state.setdefault("gap", first)
             if isinstance(item, Exception):
                 yield item
             elif gap >= length(item):
-                gap -= length(item)
+                state["gap"] -= length(item)
             else:
+                state["gap"] = (gap - length(item)) % step
                 yield rows(item, gap, None, step)
-                gap = (gap - length(item)) % step
 
     return stream
 
@@ -88,15 +97,19 @@ def _from_position(source: Definition, first: int, step: int) -> Opener:
 def _concatenate(node: Node, *sources: Definition) -> Opener:
     def stream(context: Context) -> Stream:
         for index, source in enumerate(sources):
-            yield from source.open(context.branch(node, index))
+            yield from source.open(context.branch(node, index), index)
 
     return stream
+
+
+def _cursors(node: Node, sources: list[Definition], context: Context) -> list[Cursor]:
+    return [source.cursor(context.branch(node, index), index) for index, source in enumerate(sources)]
 
 
 @dataset_op("ZipDataset", "input_datasets: N*variant")
 def _zip(node: Node, sources: list[np.ndarray]) -> Opener:
     def stream(context: Context) -> Stream:
-        cursors = [Cursor(source.item().open(context.branch(node, index))) for index, source in enumerate(sources)]
+        cursors = _cursors(node, [each.item() for each in sources], context)
         while True:
             count = max(min(cursor.at_hand for cursor in cursors), 1)
             columns: Chunk = ()
@@ -113,7 +126,49 @@ def _zip(node: Node, sources: list[np.ndarray]) -> Opener:
     return stream
 
 
-@dataset_op("IgnoreErrorsDataset", "input_dataset: variant")
+@dataset_op(
+    "DirectedInterleaveDataset",
+    "selector_input_dataset: variant, data_input_datasets: N*variant",
+    was_experimental=True,
+)
+def _directed(node: Node, selector: Definition, sources: list[np.ndarray]) -> Opener:
+    def stream(context: Context) -> Stream:
+        choices, *cursors = _cursors(node, [selector, *(each.item() for each in sources)], context)
+        exhausted = context.state.setdefault("exhausted", {})
+        while len(exhausted) < len(cursors) and (choice := choices.take(1)) is not None:
+            if isinstance(choice, Exception):
+                yield choice
+            elif not 0 <= (index := choice[0].item()) < len(cursors):
+                yield ValueError(f"The selector chose dataset {index}, but there are {len(cursors)}.")
+            elif (item := cursors[index].take(1)) is None:
+                exhausted[index] = True
+            else:
+                yield item
+
+    return stream
+
+
+@dataset_op("UniqueDataset", "input_dataset: variant", was_experimental=True)
+def _unique(node: Node, source: Definition) -> Opener:
+    def stream(context: Context) -> Stream:
+        seen = context.state.setdefault("seen", {})
+        for item in source.open(context):
+            if isinstance(item, Exception):
+                yield item
+                continue
+            (column,) = item
+            fresh = []
+            for index, value in enumerate(column.reshape(len(column), -1).tolist()):
+                if (key := (column.shape[1:], *value)) not in seen:
+                    seen[key] = None
+                    fresh.append(index)
+            if fresh:
+                yield (column[fresh],)
+
+    return stream
+
+
+@dataset_op("IgnoreErrorsDataset", "input_dataset: variant", was_experimental=True)
 def _ignore_errors(node: Node, source: Definition) -> Opener:
     return lambda context: (item for item in source.open(context) if not isinstance(item, Exception))
 
@@ -127,15 +182,3 @@ def _prefetch(node: Node, source: Definition, buffer_size: int) -> Definition:
     if buffer_size < AUTOTUNE:
         raise ValueError(f"buffer_size must be at least 0, or AUTOTUNE, not {buffer_size}.")
     return Definition(source.stream, source.ahead + (_TUNED_PREFETCH if buffer_size == AUTOTUNE else buffer_size))
-
-
-# TF puts these two before every iterator. They are here for its node names and its exported graphs.
-@dataset_op(
-    "OptimizeDataset",
-    "input_dataset: variant, optimizations: string",
-    {**ELEMENT_ATTRS, "optimization_configs": Attr(list[str], [])},
-    vectors=("optimizations",),
-)
-@dataset_op("ModelDataset", "input_dataset: variant", {**ELEMENT_ATTRS, "algorithm": 0, "cpu_budget": 0})
-def _unchanged(node: Node, source: Definition, *_: list[bytes]) -> Definition:
-    return source

@@ -1,19 +1,27 @@
-"""Shuffling, in the order that TF 1.15 gives for the same seeds."""
+"""Shuffling and other random draws, in the order that TF 1.15 gives for the same seeds."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
 
 import numpy as np
 
 from gpugraph.devices import philox
-from gpugraph.inputs.datasets.chunks import Chunk, Stream, fitting_length, length, rows, shapes_of
+from gpugraph.inputs.datasets.chunks import (
+    MAX_CHUNK_LENGTH,
+    Chunk,
+    Stream,
+    fitting_length,
+    length,
+    rows,
+    shapes_of,
+)
+from gpugraph.inputs.datasets.context import Context, Node, State
 from gpugraph.inputs.datasets.definitions import (
     ELEMENT_ATTRS,
-    Context,
     Definition,
-    Node,
     Opener,
     dataset_op,
     require_positive,
@@ -21,16 +29,30 @@ from gpugraph.inputs.datasets.definitions import (
 from gpugraph.inputs.datasets.sequence_ops import repeated
 
 _BLOCKS_AT_ONCE = 512
+_Draw = Callable[[int], list[int]]
 _SEEDED = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64"
 
 
-def _words(seeds: Sequence[int]) -> Iterator[int]:
-    """The endless 32-bit words of the Philox stream for two seeds."""
+def _words(seeds: Sequence[int], start: int) -> Iterator[int]:
+    """The endless 32-bit words of the Philox stream for two seeds, from the one at `start` on."""
     key = np.array(seeds, np.int64).view(np.uint64)
-    blocks = np.arange(_BLOCKS_AT_ONCE, dtype=np.uint64)
+    first, skipped = divmod(start, 4)
+    blocks = np.arange(first, first + _BLOCKS_AT_ONCE, dtype=np.uint64)
     while True:
-        yield from philox(blocks, key).reshape(-1).tolist()
+        yield from philox(blocks, key).reshape(-1).tolist()[skipped:]
         blocks += _BLOCKS_AT_ONCE
+        skipped = 0
+
+
+def _drawing(seeds: Sequence[int], state: State) -> _Draw:
+    """A function that gives the next few words, and counts them in `state`."""
+    words = _words(seeds, state.setdefault("words", 0))
+
+    def draw(count: int) -> list[int]:
+        state["words"] += count
+        return list(islice(words, count))
+
+    return draw
 
 
 class _Store:
@@ -68,66 +90,102 @@ class _Store:
             stored[where] = column
         return slots
 
-    def take(self, slots: list[int]) -> Iterator[Chunk]:
-        """Give up the elements in some slots."""
+    @property
+    def chunk_length(self) -> int:
+        """How many elements can be taken at once."""
+        return fitting_length(sum(column[:1].nbytes for column in self._columns)) if self._singles is None else 1
+
+    def peek(self, slots: list[int]) -> Chunk:
+        """The elements in at most `chunk_length` slots."""
         if self._singles is not None:
-            yield from map(self._singles.pop, slots)
-        elif slots:
-            step = fitting_length(sum(column[:1].nbytes for column in self._columns))
-            for start in range(0, len(slots), step):
-                where = np.array(slots[start : start + step])
-                yield tuple([column.take(where, axis=0) for column in self._columns])
+            return self._singles[slots[0]]
+        where = np.array(slots)
+        return tuple([column.take(where, axis=0) for column in self._columns])
+
+    def take(self, slots: list[int]) -> Chunk:
+        """As `peek`, and the slots come free."""
         self._free += slots
+        return self.peek(slots) if self._singles is None else self._singles.pop(slots[0])
 
 
 def _copied(chunk: Chunk, index: int) -> Chunk:
     return tuple([column.copy() for column in rows(chunk, index, index + 1)])
 
 
-def _shuffled(source: Stream, size: int, words: Iterator[int]) -> Stream:
-    store = _Store(size)
-    queue = list[int]()
-    front = 0
+class _Buffer:
+    """A queue of elements. A draw takes one from a window at the front, and the front one takes that one's place."""
 
-    def draw(windows: Sequence[int]) -> list[int]:
-        """For each window at the queue's front, one of its slots; the front one takes that one's place."""
-        nonlocal front
-        start = front
-        front = front + len(windows)
-        for first, window, word in zip(range(start, front), windows, words, strict=False):
+    def __init__(self, size: int, chunks: Sequence[Chunk]) -> None:
+        self._size = size
+        self._store = _Store(size)
+        self._queue = list[int]()
+        self._front = 0
+        for chunk in chunks:
+            self.put(chunk)
+
+    def put(self, chunk: Chunk) -> None:
+        self._queue += self._store.put(chunk)
+
+    def drawn(self, draw: _Draw, is_complete: bool) -> Chunk | None:
+        """The next elements, unless the window has yet to fill."""
+        queue = self._queue
+        start = self._front
+        waiting = len(queue) - start
+        count = waiting if is_complete else waiting - self._size + 1
+        if count < 1:
+            return None
+        count = min(count, self._store.chunk_length)
+        windows = range(waiting, 0, -1) if is_complete else [self._size] * count
+        self._front += count
+        for first, window, word in zip(range(start, self._front), windows, draw(count), strict=False):
             chosen = first + word % window
             queue[first], queue[chosen] = queue[chosen], queue[first]
-        drawn = queue[start:front]
-        if front > size:
-            del queue[:front]
-            front = 0
-        return drawn
+        slots = queue[start : self._front]
+        if self._front > self._size:
+            del queue[: self._front]
+            self._front = 0
+        return self._store.take(slots)
 
-    for item in source:
+    def saved(self, pauses: ExitStack) -> list[Chunk]:
+        step = self._store.chunk_length
+        return [self._store.peek(self._queue[at : at + step]) for at in range(self._front, len(self._queue), step)]
+
+
+def _shuffled(source: Definition, context: Context, size: int, draw: _Draw) -> Stream:
+    buffer = context.state["buffer"] = _Buffer(size, context.state.get("buffer", ()))
+    upstream = source.open(context)
+    while True:
+        while chunk := buffer.drawn(draw, is_complete=False):
+            yield chunk
+        if (item := next(upstream, None)) is None:
+            break
         if isinstance(item, Exception):
             yield item
         else:
-            queue += store.put(item)
-            yield from store.take(draw([size] * max(len(queue) - front - size + 1, 0)))
-    yield from store.take(draw(range(len(queue) - front, 0, -1)))
+            buffer.put(item)
+    while chunk := buffer.drawn(draw, is_complete=True):
+        yield chunk
 
 
 @dataset_op("ShuffleDataset", _SEEDED, {**ELEMENT_ATTRS, "reshuffle_each_iteration": True})
 def _shuffle(node: Node, source: Definition, buffer_size: int, *seeds: int) -> Definition:
     require_positive(buffer_size=buffer_size)
-    if not any(seeds):
-        seeds = tuple(np.frombuffer(os.urandom(16), np.int64).tolist())
-    if not node.attrs.get("reshuffle_each_iteration", True):
-        return Definition(lambda context: _shuffled(source.open(context), buffer_size, _words(seeds)))
+
+    def same(context: Context) -> Stream:
+        return _shuffled(source, context, buffer_size, _drawing(context.seeds(node, seeds), context.state))
 
     def reseeded(context: Context) -> Stream:
-        words = context.random_words.setdefault(node.name, _words(seeds))
-        return _shuffled(source.open(context), buffer_size, _words([next(words), next(words)]))
+        state = context.state
+        if "seeds" not in state:
+            state["seeds"] = _drawing(context.seeds(node, seeds), context.remembered(node))(2)
+        return _shuffled(source, context, buffer_size, _drawing(state["seeds"], state))
 
-    # TF fuses a shuffle with a repeat that follows it, and then all passes read on in one stream.
+    # Fused with a repeat that follows it, all passes read on in one stream.
     def continued(context: Context) -> Stream:
-        return _shuffled(source.open(context), buffer_size, context.random_words.setdefault(node.name, _words(seeds)))
+        return _shuffled(source, context, buffer_size, _drawing(context.seeds(node, seeds), context.remembered(node)))
 
+    if not node.attrs.get("reshuffle_each_iteration", True):
+        return Definition(same)
     return Definition(reseeded, before_repeat=Definition(continued))
 
 
@@ -137,3 +195,13 @@ def _shuffle_and_repeat(
 ) -> Definition | Opener:
     shuffled = _shuffle(node, source, buffer_size, seed, seed2)
     return repeated(node, shuffled.before_repeat or shuffled, count)
+
+
+@dataset_op("RandomDataset", "seed: int64, seed2: int64", was_experimental=True)
+def _random(node: Node, *seeds: int) -> Opener:
+    def stream(context: Context) -> Stream:
+        draw = _drawing(context.seeds(node, seeds), context.state)
+        while True:
+            yield (np.array(draw(MAX_CHUNK_LENGTH), np.int64),)
+
+    return stream

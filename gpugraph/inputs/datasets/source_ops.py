@@ -9,13 +9,25 @@ import numpy as np
 
 from gpugraph.framework import errors
 from gpugraph.framework.arrays import as_bytes_array
-from gpugraph.framework.dtypes import DType, array_dtype
+from gpugraph.framework.dtypes import ANY, DType, array_dtype
 from gpugraph.framework.graph_link import Attachments
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets import structure
-from gpugraph.inputs.datasets.chunks import MAX_CHUNK_LENGTH, Element, Stream, pieces, single
-from gpugraph.inputs.datasets.definitions import ELEMENT_ATTRS, Context, Node, Opener, dataset_op
+from gpugraph.inputs.datasets.chunks import (
+    MAX_CHUNK_LENGTH,
+    Chunk,
+    Element,
+    Stream,
+    pieces,
+    single,
+)
+from gpugraph.inputs.datasets.context import Context, Node
+from gpugraph.inputs.datasets.definitions import (
+    ELEMENT_ATTRS,
+    Opener,
+    dataset_op,
+)
 from gpugraph.ops.io.callbacks import callback_error
 
 _COMPONENTS = {"Toutput_types": list[DType], "output_shapes": list[TensorShape]}
@@ -31,13 +43,34 @@ def slices(components: Element) -> Stream:
 
 @dataset_op("TensorDataset", "components: Toutput_types", _COMPONENTS)
 def _tensors(node: Node, components: Element) -> Opener:
-    return lambda context: iter([single(components)])
+    return lambda context: context.resumed([single(components)])
 
 
 @dataset_op("TensorSliceDataset", "components: Toutput_types", _COMPONENTS)
 def _tensor_slices(node: Node, components: Element) -> Opener:
     slices(components)
-    return lambda context: slices(components)
+    return lambda context: context.resumed(slices(components))
+
+
+@dataset_op(
+    "SparseTensorSliceDataset",
+    "indices: int64, values: Tvalues, dense_shape: int64",
+    {"Tvalues": ANY},
+    vectors=("indices", "values", "dense_shape"),
+)
+def _sparse_slices(node: Node, flat_indices: list[int], listed: list[Any], shape: list[int]) -> Opener:
+    if not shape or len(flat_indices) != len(listed) * len(shape):
+        raise ValueError(f"The indices do not fit {len(listed)} values of a SparseTensor of shape {shape}.")
+    indices = np.array(flat_indices, np.int64).reshape(-1, len(shape))
+    values = np.array(listed, node.attrs["Tvalues"])
+    if (np.diff(indices[:, 0]) < 0).any():
+        raise NotImplementedError("The SparseTensor's indices must be in the order of its rows. Use sparse_reorder.")
+
+    def row(index: int) -> Chunk:
+        start, end = np.searchsorted(indices[:, 0], [index, index + 1])
+        return single([indices[start:end, 1:], values[start:end], np.array(shape[1:], np.int64)])
+
+    return lambda context: context.resumed(map(row, range(shape[0])))
 
 
 @dataset_op("RangeDataset", "start: int64, stop: int64, step: int64")
@@ -46,10 +79,9 @@ def _range(node: Node, start: int, stop: int, step: int) -> Opener:
         raise ValueError("step must be a non-zero integer.")
 
     def stream(context: Context) -> Stream:
-        rest = range(start, stop, step)
-        while rest:
-            yield (rest[0] + np.arange(len(rest[:MAX_CHUNK_LENGTH]), dtype=np.int64) * step,)
-            rest = rest[MAX_CHUNK_LENGTH:]
+        while run := range(context.state.get("next", start), stop, step)[:MAX_CHUNK_LENGTH]:
+            context.state["next"] = run[-1] + step
+            yield (run[0] + np.arange(len(run), dtype=np.int64) * step,)
 
     return stream
 

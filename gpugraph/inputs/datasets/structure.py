@@ -18,6 +18,7 @@ from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
 from gpugraph.framework.specs import TensorSpec as TensorSpec
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.types import DTypeLike, ShapeLike
 from gpugraph.ops.sparse.structure import as_sparse
 
 # What describes an element: a spec for each of its leaves.
@@ -117,8 +118,13 @@ def spec_from(output_types: Any, output_shapes: Any = None, output_classes: Any 
         [None] * len(dtypes) if given is None else flatten_like(output_types, given)
         for given in (output_shapes, output_classes)
     )
-    kinds = [SparseTensorSpec if each is SparseTensor else TensorSpec for each in classes]
-    return pack(output_types, [kind(shape, dtype) for kind, shape, dtype in zip(kinds, shapes, dtypes, strict=True)])
+    return pack(output_types, map(_leaf_spec, dtypes, shapes, classes))
+
+
+def _leaf_spec(dtype: DTypeLike, shape: ShapeLike, kind: type | TensorSpec | None) -> TensorSpec:
+    if isinstance(kind, TensorSpec):
+        return kind
+    return (SparseTensorSpec if kind is SparseTensor else TensorSpec)(shape, dtype)
 
 
 def paired(first: Spec, second: Spec, problem: str) -> list[tuple[TensorSpec, TensorSpec]]:
@@ -167,8 +173,16 @@ class Structured:
 
     @property
     def output_classes(self) -> Any:
-        """Tensor or SparseTensor, for each component."""
-        return map_leaves(lambda leaf: leaf.value_type, self.element_spec)
+        """Tensor or SparseTensor, for each component. One of any other kind has its spec, which says more."""
+        plain = (Tensor, SparseTensor)
+        return map_leaves(lambda leaf: leaf.value_type if leaf.value_type in plain else leaf, self.element_spec)
+
+
+def get_structure(dataset_or_iterator: Structured) -> Spec:
+    """The spec of each component of the elements."""
+    if not hasattr(dataset_or_iterator, "element_spec"):
+        raise TypeError(f"Expected a Dataset or an Iterator, not {dataset_or_iterator!r}.")
+    return dataset_or_iterator.element_spec
 
 
 def get_output_types(dataset_or_iterator: Structured) -> Any:
@@ -184,3 +198,13 @@ def get_output_shapes(dataset_or_iterator: Structured) -> Any:
 def get_output_classes(dataset_or_iterator: Structured) -> Any:
     """Tensor or SparseTensor, for each component of the elements."""
     return dataset_or_iterator.output_classes
+
+
+def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+    """`func` of the leaves that several structures have at each place."""
+    return map_structure_up_to(structure[0], func, *structure)
+
+
+def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
+    """`func` of what the inputs have at the place of each leaf of `shallow_tree`."""
+    return pack(shallow_tree, map(func, *(flatten_like(shallow_tree, each) for each in inputs)))

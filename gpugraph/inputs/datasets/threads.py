@@ -8,6 +8,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 
 from gpugraph.devices import deadline, signals
 from gpugraph.inputs.datasets.chunks import Outcome, Stream, length, rows
@@ -47,6 +48,8 @@ class Producer:
         self._begun: Outcome = ()  # it does not count as ready, so the next is made while this one is used up
         self._taken = 0
         self._is_wanted = self._has_ended = False
+        self._is_busy = False  # inside the stream
+        self._pauses = 0
         self._failure: BaseException | None = None
         self._children: list[Producer] = []
         self._thread = threading.Thread(target=self._produce, args=(stream,), name="gpugraph-input", daemon=True)
@@ -76,8 +79,27 @@ class Producer:
                 elif not self._is_wanted:
                     self._changed.notify_all()
                     self._is_wanted = True
-                deadline.check()
-                self._changed.wait(min(deadline.remaining() or signals.PAUSE_SECONDS, signals.PAUSE_SECONDS))
+                self._wait()
+
+    def pause(self, pauses: ExitStack) -> list[Outcome]:
+        """Keep the thread between two chunks until `pauses` is closed. Gives what it has made and nobody has taken."""
+        with self._lock:
+            self._pauses += 1
+            pauses.callback(self._resume)
+            while self._is_busy and not self.is_stopped:
+                self._wait()
+            if self._failure is not None and not self.is_stopped:
+                raise self._failure
+            return [*([self._begun] if self._begun else []), *self._ready]
+
+    def _resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            self._changed.notify_all()
+
+    def _wait(self) -> None:
+        deadline.check()
+        self._changed.wait(min(deadline.remaining() or signals.PAUSE_SECONDS, signals.PAUSE_SECONDS))
 
     def __iter__(self) -> Iterator[Outcome]:
         try:
@@ -136,7 +158,7 @@ class Producer:
                 with self._lock:
                     self._ready.append(item)
                     self._ready_count += _weight(item)
-                    self._is_wanted = False
+                    self._is_wanted = self._is_busy = False
                     self._changed.notify_all()
             if isinstance(stream, Generator):
                 stream.close()
@@ -144,13 +166,16 @@ class Producer:
             failure = error
         with self._lock:
             self._has_ended = True
+            self._is_busy = False
             self._failure = failure
             self._changed.notify_all()
         _current.producer = None
 
     def _has_room(self) -> bool:
         with self._lock:
-            self._changed.wait_for(lambda: self.is_stopped or self._is_wanted or self._ready_count < self._ahead)
+            while not self.is_stopped and (self._pauses or not (self._is_wanted or self._ready_count < self._ahead)):
+                self._changed.wait()
+            self._is_busy = True
             return not self.is_stopped
 
 

@@ -101,6 +101,10 @@ class _Layout:
         parts = [list(islice(outputs, len(self.sparse))) for _ in range(3)]
         parsed: dict[str, Any] = dict(zip(self.sparse, map(SparseTensor, *parts), strict=True))
         parsed.update(zip(self.dense, outputs, strict=False))
+        return self.assembled(parsed)
+
+    def assembled(self, parsed: Mapping[str, Any]) -> Parsed:
+        """The features, with each SparseFeature put together from its parts."""
         return {
             key: _assembled(feature, parsed) if isinstance(feature, SparseFeature) else parsed[key]
             for key, feature in self._features.items()
@@ -134,7 +138,8 @@ def _assembled(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) -> Sp
     return structure.sparse_merge(ids, parsed[feature.value_key], sizes, already_sorted=feature.already_sorted)
 
 
-def _example_layout(features: Mapping[str, Feature]) -> _Layout:
+def example_layout(features: Mapping[str, Feature]) -> _Layout:
+    """The layout of an Example's features."""
     if not features:
         raise ValueError(f"Missing: features was {features!r}.")
     return _Layout(features, FixedLenFeature, FixedLenSequenceFeature, VarLenFeature, SparseFeature)
@@ -144,7 +149,7 @@ def parse_example(
     serialized: Operand, features: Mapping[str, Feature], name: str | None = None, example_names: Operand | None = None
 ) -> Parsed:
     """A tensor or a SparseTensor for each of `features`, from a vector of serialized Examples."""
-    layout = _example_layout(features)
+    layout = example_layout(features)
     with name_scope(name, "ParseExample", [serialized, example_names]):
         names = [] if example_names is None else example_names
         inputs = serialized, names, list(layout.sparse), list(layout.dense), layout.defaults()
@@ -155,7 +160,7 @@ def parse_single_example(
     serialized: Operand, features: Mapping[str, Feature], name: str | None = None, example_names: Operand | None = None
 ) -> Parsed:
     """As `parse_example`, for one serialized Example. `example_names` only labels errors in TF, and is not used."""
-    layout = _example_layout(features)
+    layout = example_layout(features)
     attrs = {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense), "num_sparse": len(layout.sparse)}
     with name_scope(name, "ParseSingleExample", [serialized]):
         serialized = convert_to_tensor(serialized, name="serialized")
