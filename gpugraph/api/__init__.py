@@ -319,6 +319,8 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.inputs.queues.readers import LMDBReader as LMDBReader
+    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
     from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
     from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.autodiff.custom import recompute_grad as recompute_grad

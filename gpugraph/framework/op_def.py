@@ -91,8 +91,8 @@ class OpDef:
     kernel: str = ""  # the kernel's name, where that is not the op's
     is_call: bool = False  # it runs the library functions that its attrs name, or else the one that its type does
     mutates: bool = False  # it changes something that checkpoints hold and that is no variable, such as a table
-    enqueues: str = ""  # the input that is a queue to which the op adds
-    dequeues: str = ""  # the input that is a queue from which the op takes
+    enqueues: str = ""  # the input that is a queue to which the op adds, or the attr that names one
+    dequeues: str = ""  # likewise for one from which the op takes
     defaults: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -187,5 +187,5 @@ def _as_arg(match: re.Match[str], attrs: dict[str, Attr]) -> Arg:
 def _check_traits(definition: OpDef) -> None:
     inputs = {arg.name for arg in definition.inputs}
     for name in (*definition.writes, definition.by_name, definition.enqueues, definition.dequeues):
-        if name and name not in inputs:
+        if name and name not in inputs and name not in definition.attrs:
             raise ValueError(f"a trait names {name!r}, which is not an input.")

@@ -10,8 +10,8 @@ import numpy as np
 
 from gpugraph.devices import Attr, Namespace, Need, Resources, host_kernel, signals
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
-from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.types import ShapeRule
+from gpugraph.ops.state.string_handles import string_handle
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -30,8 +30,13 @@ class _Shared(NamedTuple):
     handle: _Handle
 
 
-def define_handle(op_type: str, output: str, attrs: Mapping[str, object], make: Callable[..., object]) -> None:
-    """Define an op that gives the handle of `make(name, **attrs)`, made once for a node or for a `shared_name`."""
+def define_handle(
+    op_type: str, output: str, attrs: Mapping[str, object], make: Callable[..., object], family: str = ""
+) -> None:
+    """Define an op that gives the handle of `make(name, **attrs)`, made once for a node or for a `shared_name`.
+
+    With a `family` the op has only a first version, whose handle is two strings.
+    """
 
     def first_use(resources: Resources, node: str, container: str, shared_name: str, given: dict[str, Any]) -> _Handle:
         own = {name: given[name] for name in attrs}
@@ -50,11 +55,11 @@ def define_handle(op_type: str, output: str, attrs: Mapping[str, object], make: 
     def find(
         xp: Namespace, *, resources: Resources, node: str, container: str, shared_name: str, **given: Attr
     ) -> np.ndarray:
-        return resources.find_or_make(
-            _Handle, lambda: first_use(resources, node, container, shared_name, given), node
-        ).array
+        made = resources.find_or_make(_Handle, lambda: first_use(resources, node, container, shared_name, given), node)
+        return string_handle(made.array, family, resources, node, container, shared_name) if family else made.array
 
-    define(op_type, "", f"{output}: resource", {**attrs, **SHARING}, shape=scalar_shape, stateful=True)
+    dtype, shape = ("Ref(string)", [2]) if family else ("resource", [])
+    define(op_type, "", f"{output}: {dtype}", {**attrs, **SHARING}, shape=lambda op: shape, stateful=True)
 
 
 def _check_alike(name: str, first: dict[str, Attr], requested: dict[str, Attr]) -> None:

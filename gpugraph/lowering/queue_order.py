@@ -10,7 +10,7 @@ from gpugraph.lowering.ordering import with_ancestors
 from gpugraph.lowering.pruning import Subgraph
 from gpugraph.ops.control_flow.primitives import ENTERS, SWITCHES
 
-_FORWARDING = ENTERS | SWITCHES | {"Identity"}
+_FORWARDING = ENTERS | SWITCHES | {"Identity", "RefIdentity", "FakeQueue"}
 _ANY_QUEUE = None  # one that is chosen as the graph runs
 
 
@@ -58,6 +58,8 @@ def _drained(ops: Iterable[Operation]) -> set[Hashable]:
 
 
 def _queue(op: Operation, input_name: str) -> Hashable:
+    if input_name in op.attrs:
+        return op.attrs[input_name]
     source = op.inputs[op._definition.position(input_name)].op
     while source.type in _FORWARDING:
         source = source.inputs[0].op

@@ -28,6 +28,7 @@ from gpugraph.ops.strings import (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
     from gpugraph.ops.image.codecs import extract_jpeg_shape as extract_jpeg_shape
     from gpugraph.ops.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
     from gpugraph.ops.image.files import is_jpeg as is_jpeg

@@ -12,26 +12,24 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeAlias
 
-import numpy as np
-
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import apply_op
-from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
-from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand, ShapeLike
 from gpugraph.inputs.queues.producers import summarize_fullness
 from gpugraph.inputs.queues.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from gpugraph.ops.array.core import no_op, with_dependencies
+from gpugraph.ops.array.gathering import gather
 from gpugraph.ops.array.partitions import dynamic_partition
 from gpugraph.ops.array.shapes import expand_dims, squeeze
 from gpugraph.ops.control_flow.cond import smart_cond
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.sparse.structure import convert_to_tensor_or_sparse_tensor
+from gpugraph.ops.sparse.structure import convert_to_tensor_or_sparse_tensor, sparse_retain
 from gpugraph.training.monitored.queue_runner import QueueRunner, add_queue_runner
 
 Component: TypeAlias = "Operand | SparseTensor"
@@ -87,12 +85,21 @@ class _Batching:
         """What the queue carries for a component. `stores` gets the op that first stored each sparse one."""
         if not isinstance(component, SparseTensor):
             return component
-        if constant_value(keep) is None or not np.all(constant_value(keep)):
-            raise NotImplementedError("SparseTensors cannot be batched with `keep_input`. Use tf.data's `filter`.")
         op_type = "AddManySparseToTensorsMap" if self.enqueue_many else "AddSparseToTensorsMap"
         shared_name = stores[position][0].name if position in stores else None
-        numbers = apply_op(op_type, *component._components(), shared_name=shared_name)
-        stores.setdefault(position, (numbers.op, component))
+
+        def stored(kept: SparseTensor) -> Tensor:
+            numbers = apply_op(op_type, *kept._components(), shared_name=shared_name)
+            stores.setdefault(position, (numbers.op, component))
+            return numbers
+
+        if keep.shape.rank:  # the rows that are dropped still get numbers, but no values
+            numbers = stored(sparse_retain(component, gather(keep, component.indices[:, 0])))
+        else:
+            no_number = [-1] if self.enqueue_many else -1
+            numbers = smart_cond(keep, partial(stored, component), partial(constant, no_number, dtypes.int64))
+            if position not in stores:  # nothing is ever kept, but the dequeue must name a store
+                stored(component)
         return expand_dims(numbers, [-1])
 
     def _with_sparse(self, batch: list[Tensor], stores: Stores) -> list[Tensor | SparseTensor]:

@@ -16,7 +16,7 @@ from gpugraph.framework.shape_rules import scalar_shape, sizes_of_rank
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
 from gpugraph.inputs.handles import define_handle, define_method, holding_signals
-from gpugraph.inputs.queues.queue_state import Element, QueueState, ShuffleState
+from gpugraph.inputs.queues.queue_state import Element, PriorityState, QueueState, ShuffleState
 from gpugraph.ops.random.sampling import SEED_ATTRS
 from gpugraph.session import deferral
 
@@ -39,6 +39,9 @@ class Queue:
         seed: int = 0,
         seed2: int = 0,
     ) -> None:
+        if kind == "PriorityQueue":  # its attrs leave the priority out
+            component_types = (np.dtype(np.int64), *component_types)
+            shapes = ((), *shapes)
         self.kind = kind
         self.dtypes = component_types
         self.shapes = shapes
@@ -51,7 +54,7 @@ class Queue:
         if kind == "RandomShuffleQueue":
             self.state: QueueState = ShuffleState(label, capacity, min_after_dequeue, random_words(seed, seed2))
         else:
-            self.state = QueueState(label, capacity)
+            self.state = (PriorityState if kind == "PriorityQueue" else QueueState)(label, capacity)
 
     def check_dtypes(self, dtypes: DTypes) -> None:
         """Refuse an op that expects other components."""
@@ -178,6 +181,12 @@ def _dequeued_shapes(op: Operation) -> list[TensorShape]:
 _QUEUE = {"component_types": list[DType], "shapes": Attr(list[TensorShape], []), "capacity": -1}
 define_handle("FIFOQueueV2", "handle", _QUEUE, partial(Queue, "FIFOQueue"))
 define_handle("PaddingFIFOQueueV2", "handle", _QUEUE, partial(Queue, "PaddingFIFOQueue"))
+define_handle(
+    "PriorityQueueV2",
+    "handle",
+    {"component_types": Attr(list[DType], []), "shapes": list[TensorShape], "capacity": -1},
+    partial(Queue, "PriorityQueue"),
+)
 define_handle(
     "RandomShuffleQueueV2",
     "handle",

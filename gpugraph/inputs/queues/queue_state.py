@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -118,7 +119,7 @@ class QueueState:
     def _add(self, attempt: Attempt) -> bool:
         """Advance the first enqueue, and say whether anything has changed."""
         count = min(attempt.remaining, max(self._capacity - len(self._elements), 0))
-        self._elements.extend(islice(attempt.source or (), count))
+        self._store(islice(attempt.source or (), count))
         attempt.remaining -= count
         if not attempt.remaining:
             _finish(self._adding)
@@ -137,7 +138,7 @@ class QueueState:
                 _finish(self._taking, errors.OutOfRangeError(None, None, f"{self.label} {problem}"))
                 return True
             attempt.remaining = size
-        count = min(attempt.remaining, size if has_ended else self._spare())
+        count = min(attempt.remaining, size if has_ended else self._spare(attempt.remaining))
         if count:
             attempt.taken += self._removed(count)
             attempt.remaining -= count
@@ -145,7 +146,10 @@ class QueueState:
             _finish(self._taking)
         return count > 0 or not attempt.remaining
 
-    def _spare(self) -> int:
+    def _store(self, elements: Iterable[Element]) -> None:
+        self._elements.extend(elements)
+
+    def _spare(self, wanted: int) -> int:
         """How many elements an open queue can give."""
         return len(self._elements)
 
@@ -169,7 +173,7 @@ class ShuffleState(QueueState):
         self._reserve = min_after_dequeue
         self._words = words
 
-    def _spare(self) -> int:
+    def _spare(self, wanted: int) -> int:
         return max(len(self._elements) - self._reserve, 0)
 
     def _removed(self, count: int) -> list[Element]:
@@ -184,6 +188,38 @@ class ShuffleState(QueueState):
 
     def _put_back(self, taken: list[Element]) -> None:
         self._elements += taken
+        taken.clear()
+
+
+class _Ranked:
+    """Compares by priority alone. In a binary heap, ties then come out in the order that they do in TF."""
+
+    def __init__(self, element: Element) -> None:
+        self.element = element
+
+    def __lt__(self, other: _Ranked) -> bool:
+        return self.element[0] < other.element[0]
+
+
+class PriorityState(QueueState):
+    """Gives the element whose first component is least. A batch waits until it can be taken whole, so it is sorted."""
+
+    def __init__(self, label: str, capacity: int) -> None:
+        super().__init__(label, capacity)
+        self._elements = []
+
+    def _store(self, elements: Iterable[Element]) -> None:
+        for element in elements:
+            heapq.heappush(self._elements, _Ranked(element))
+
+    def _spare(self, wanted: int) -> int:
+        return wanted if wanted <= len(self._elements) else 0
+
+    def _removed(self, count: int) -> list[Element]:
+        return [heapq.heappop(self._elements).element for _ in range(count)]
+
+    def _put_back(self, taken: list[Element]) -> None:
+        self._store(taken)
         taken.clear()
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
-from gpugraph.framework.dtypes import DType, as_dtype
+from gpugraph.framework.dtypes import DType, as_dtype, int64, resource
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.static_values import constant_value
@@ -71,7 +71,7 @@ class QueueBase:
             components = self._components(vals)
             for component, shape in zip(components, self.shapes, strict=True):
                 component.shape.assert_is_compatible_with(shape)
-            return apply_op("QueueEnqueueV2", self.queue_ref, components, name=scope)
+            return self._op("QueueEnqueue", components, name=scope)
 
     def enqueue_many(self, vals: Values, name: str | None = None) -> Operation:
         """An op that adds an element for each row of the components."""
@@ -81,7 +81,7 @@ class QueueBase:
             for component, shape in zip(components, self.shapes, strict=True):
                 count = count.merge_with(component.shape.with_rank_at_least(1)[0])
                 component.shape[1:].assert_is_compatible_with(shape)
-            return apply_op("QueueEnqueueManyV2", self.queue_ref, components, name=scope)
+            return self._op("QueueEnqueueMany", components, name=scope)
 
     def dequeue(self, name: str | None = None) -> Any:
         """One element. Once the queue is closed and empty, this is an OutOfRangeError."""
@@ -98,15 +98,19 @@ class QueueBase:
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation:
         """An op that ends the queue's input."""
         name = name or f"{self._name}_Close"
-        return apply_op("QueueCloseV2", self.queue_ref, cancel_pending_enqueues=cancel_pending_enqueues, name=name)
+        return self._op("QueueClose", cancel_pending_enqueues=cancel_pending_enqueues, name=name)
 
     def is_closed(self, name: str | None = None) -> Tensor:
         """Whether the queue is closed."""
-        return apply_op("QueueIsClosedV2", self.queue_ref, name=name or f"{self._name}_Is_Closed")
+        return self._op("QueueIsClosed", name=name or f"{self._name}_Is_Closed")
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of elements in the queue."""
-        return apply_op("QueueSizeV2", self.queue_ref, name=name or f"{self._name}_Size")
+        return self._op("QueueSize", name=name or f"{self._name}_Size")
+
+    def _op(self, op_type: str, *inputs: Operand, **attrs: Any) -> Any:
+        """An op on this queue, in the version that fits its handle."""
+        return apply_op(op_type + "V2" * (self.queue_ref.dtype is resource), self.queue_ref, *inputs, **attrs)
 
     def _components(self, vals: Any) -> list[Tensor]:
         if isinstance(vals, Mapping) != bool(self.names):
@@ -124,7 +128,7 @@ class QueueBase:
 
     def _dequeued(self, action: str, name: str | None, *n: Operand) -> Any:
         name = name or f"{self._name}_{action}"
-        outputs = apply_op(f"Queue{action}V2", self.queue_ref, *n, component_types=self.dtypes, name=name)
+        outputs = self._op(f"Queue{action}", *n, component_types=self.dtypes, name=name)
         leading = [constant_value(outputs[0].op.inputs[1]) if action == "DequeueMany" else None] if n else []
         for output, shape in zip(outputs, self.shapes, strict=True):
             output.set_shape(TensorShape(leading).concatenate(shape))
@@ -133,19 +137,22 @@ class QueueBase:
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _create(self, op_type: str, dtypes: DTypes, shapes: Shapes, names: Sequence[str] | None, **attrs: Any) -> None:
-        types = [as_dtype(each).base_dtype for each in _listed(dtypes)]
-        listed = _shape_list(shapes, pads=op_type == "PaddingFIFOQueueV2")
+        types = [as_dtype(each).base_dtype for each in as_list(dtypes)]
+        listed = shape_list(shapes, pads=op_type == "PaddingFIFOQueueV2")
         queue_ref = apply_op(op_type, component_types=types, shapes=listed, **attrs)
-        QueueBase.__init__(self, types, listed, None if names is None else _listed(names), queue_ref)
+        QueueBase.__init__(self, types, listed, None if names is None else as_list(names), queue_ref)
 
 
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
+    """A list of the values, or of the one value."""
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _shape_list(shapes: Shapes, pads: bool) -> list[TensorShape] | None:
+def shape_list(shapes: Shapes, pads: bool) -> list[TensorShape] | None:
     """The components' shapes, given one shape or a list of them."""
-    if shapes is None and not pads:
+    if shapes is None and pads:
+        raise ValueError("A queue that pads needs a list of shapes.")
+    if shapes is None:
         return None
     if not isinstance(shapes, TensorShape | list | tuple):
         raise TypeError(f"shapes must be a TensorShape or a list or tuple of TensorShapes, not {shapes!r}")
@@ -206,3 +213,22 @@ class RandomShuffleQueue(QueueBase):
             digest = hashlib.md5(f"{attrs['seed']}{shared_name}".encode(), usedforsecurity=False).digest()
             attrs["seed2"] = int.from_bytes(digest[:4]) & 0x7FFFFFFF
         self._create("RandomShuffleQueueV2", dtypes, shapes, names, shared_name=shared_name, name=name, **attrs)
+
+
+class PriorityQueue(QueueBase):
+    """A queue that gives the element of least priority first. That is an int64 scalar before the other components."""
+
+    def __init__(
+        self,
+        capacity: int,
+        types: DTypes,
+        shapes: Shapes = None,
+        names: Sequence[str] | None = None,
+        shared_name: str | None = None,
+        name: str | None = "priority_queue",
+    ) -> None:
+        dtypes = [as_dtype(each).base_dtype for each in as_list(types)]
+        listed = shape_list(shapes, pads=False) or []
+        attrs = {"component_types": dtypes, "shapes": listed, "capacity": capacity, "shared_name": shared_name}
+        queue_ref = apply_op("PriorityQueueV2", name=name, **attrs)
+        super().__init__([int64, *dtypes], [(), *listed] if listed else None, names, queue_ref)

@@ -17,10 +17,12 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
 from gpugraph.formats.lines import read_lines
+from gpugraph.formats.lmdb import read_lmdb
 from gpugraph.formats.messages import parse_binary
 from gpugraph.formats.records import read_records
 from gpugraph.framework.shape_rules import scalar_shape
-from gpugraph.framework.types import ShapeRule
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.types import ShapeLike, ShapeRule
 from gpugraph.inputs.handles import define_handle, define_method, holding_signals
 from gpugraph.inputs.queues.queue_ops import Queue
 
@@ -141,6 +143,11 @@ def _read_up_to(reader: Reader, resources: Resources, queue: np.ndarray, limit: 
     return [np.array(column, object) for column in zip(*records, strict=True)]
 
 
+def _takes_a_scalar(op: Operation) -> list[ShapeLike]:
+    op.inputs[1].shape.assert_has_rank(0)
+    return []
+
+
 def _define(
     op_type: str, inputs: str, outputs: str, function: Callable[..., object], shape: ShapeRule | None = None
 ) -> None:
@@ -170,6 +177,9 @@ _READERS: dict[str, tuple[dict[str, object], Callable[..., Records]]] = {
 }
 for _type, (_attrs, _records_of) in _READERS.items():
     define_handle(_type, "reader_handle", _attrs, partial(Reader, _records_of))
+define_handle(
+    "LMDBReader", "reader_handle", {}, partial(Reader, lambda work: read_lmdb(os.fsdecode(work))), family="reader"
+)
 
 _define("ReaderReadV2", "queue_handle: resource", "key: string, value: string", _read, lambda op: [[], []])
 _define(
@@ -181,7 +191,9 @@ _define(
 )
 _define("ReaderResetV2", "", "", lambda reader, _: reader.reset())
 _define("ReaderSerializeStateV2", "", "state: string", lambda reader, _: reader.serialized(), scalar_shape)
-_define("ReaderRestoreStateV2", "state: string", "", lambda reader, _, state: reader.restore(state.item()))
+_define(
+    "ReaderRestoreStateV2", "state: string", "", lambda reader, _, state: reader.restore(state.item()), _takes_a_scalar
+)
 define_method("ReaderNumRecordsProducedV2", "reader_handle: resource", "records_produced: int64", None, scalar_shape)
 define_method("ReaderNumWorkUnitsCompletedV2", "reader_handle: resource", "units_completed: int64", None, scalar_shape)
 

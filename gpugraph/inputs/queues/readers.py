@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpugraph.framework.apply import apply_op
+from gpugraph.framework.dtypes import resource
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
@@ -35,36 +36,41 @@ class ReaderBase:
 
     def read(self, queue: QueueBase | Tensor, name: str | None = None) -> ReaderReadV2:
         """The next record. At the end of a file, the next name is taken from `queue`."""
-        return ReaderReadV2(*apply_op("ReaderReadV2", self.reader_ref, _handle_of(queue), name=name))
+        return ReaderReadV2(*self._op("ReaderRead", self._handle_of(queue), name=name))
 
     def read_up_to(self, queue: QueueBase | Tensor, num_records: Operand, name: str | None = None) -> ReaderReadUpToV2:
         """The next `num_records` records, or fewer at the end of a file."""
-        outputs = apply_op("ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name)
+        outputs = self._op("ReaderReadUpTo", self._handle_of(queue), num_records, name=name)
         return ReaderReadUpToV2(*outputs)
 
     def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records have been read."""
-        return apply_op("ReaderNumRecordsProducedV2", self.reader_ref, name=name)
+        return self._op("ReaderNumRecordsProduced", name=name)
 
     def num_work_units_completed(self, name: str | None = None) -> Tensor:
         """How many files have been read to their end."""
-        return apply_op("ReaderNumWorkUnitsCompletedV2", self.reader_ref, name=name)
+        return self._op("ReaderNumWorkUnitsCompleted", name=name)
 
     def serialize_state(self, name: str | None = None) -> Tensor:
         """The reader's state as a string, if it `supports_serialize`."""
-        return apply_op("ReaderSerializeStateV2", self.reader_ref, name=name)
+        return self._op("ReaderSerializeState", name=name)
 
     def restore_state(self, state: Operand, name: str | None = None) -> Operation:
         """An op that returns the reader to a serialized state."""
-        return apply_op("ReaderRestoreStateV2", self.reader_ref, state, name=name)
+        return self._op("ReaderRestoreState", state, name=name)
 
     def reset(self, name: str | None = None) -> Operation:
         """An op that leaves the current file and clears the counts."""
-        return apply_op("ReaderResetV2", self.reader_ref, name=name)
+        return self._op("ReaderReset", name=name)
 
+    def _op(self, op_type: str, *inputs: Operand, name: str | None) -> Any:
+        """An op on this reader, in the version that fits its handle."""
+        return apply_op(op_type + "V2" * (self.reader_ref.dtype is resource), self.reader_ref, *inputs, name=name)
 
-def _handle_of(queue: QueueBase | Tensor) -> Tensor:
-    return queue if isinstance(queue, Tensor) else queue.queue_ref
+    def _handle_of(self, queue: QueueBase | Tensor) -> Tensor:
+        handle = queue if isinstance(queue, Tensor) else queue.queue_ref
+        needs_strings = handle.dtype is resource and self.reader_ref.dtype is not resource
+        return apply_op("FakeQueue", handle) if needs_strings else handle
 
 
 class TextLineReader(ReaderBase):
@@ -114,3 +120,10 @@ class IdentityReader(ReaderBase):
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(apply_op("IdentityReaderV2", name=name), supports_serialize=True)
+
+
+class LMDBReader(ReaderBase):
+    """Reads the keys and values of LMDB databases. As in TF, `options` means nothing to it."""
+
+    def __init__(self, name: str | None = None, options: object = None) -> None:
+        super().__init__(apply_op("LMDBReader", name=name))

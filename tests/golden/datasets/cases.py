@@ -7,6 +7,7 @@ import collections
 import gzip
 import json
 import os
+import sqlite3
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.conformance.suite import plain
 
 RECORD = Path(__file__).with_name("results.json")
 META_GRAPH = RECORD.with_name("pipelines.meta")
+LMDB = RECORD.resolve().with_name("pairs.mdb.gz")
 Pair = collections.namedtuple("Pair", "left right")
 MAX_ELEMENTS = 40
 
@@ -203,6 +205,163 @@ def pipelines(tf):
     }
 
 
+def made(name, content):
+    """A file that only some cases need."""
+    Path(name).write_bytes(content)
+    return name
+
+
+def lmdb_file():
+    """It has branch pages, and a value on pages of its own."""
+    return made("pairs.mdb", gzip.decompress(LMDB.read_bytes()))
+
+
+def experimental_pipelines(tf):
+    D, E, C = tf.data.Dataset, tf.data.experimental, tf.contrib.data
+    R, S = D.range, D.from_tensor_slices
+    features = {"n": tf.FixedLenFeature([], tf.int64), "words": tf.VarLenFeature(tf.int64)}
+    mixed = {"no": tf.FixedLenFeature([], tf.int64, 3), "m": tf.SparseFeature("words", "words", tf.int64, 9)}
+    total = E.Reducer(lambda key: key * 100, lambda state, n: state + n, lambda state: (state, -state))
+
+    def having(dataset, **settings):
+        options = tf.data.Options()
+        for name, value in settings.items():
+            group = (
+                options.experimental_threading
+                if "thread" in name or "intra" in name
+                else options.experimental_optimization
+            )
+            setattr(group, name, value)
+        return dataset.with_options(options)
+
+    def epochs():
+        return R(5).shuffle(5, 1).repeat(3)
+
+    def two():
+        return [R(9), R(10, 19)]
+
+    def parity(n):
+        return tf.cast(n % 2, tf.int32)
+
+    def table():
+        return made("typed.csv", b'a,b,c,d\n1,2.5,x,3000000000\n2,,"y,z",1\n3,1,?,\n')
+
+    def database():
+        with sqlite3.connect("rows.db") as connection:
+            connection.executescript("DROP TABLE IF EXISTS t; CREATE TABLE t (n, x, s)")
+            connection.executemany("INSERT INTO t VALUES (?, ?, ?)", [(1, 0.5, "a"), (None, None, None), (-3, 2, "c")])
+        connection.close()
+        return "rows.db"
+
+    def raw(op_type, spec, **arguments):
+        return E.from_variant(getattr(tf.raw_ops, op_type)(**arguments), spec)
+
+    def older(op_type, **arguments):
+        source = E.to_variant(R(5).map(tf.range if "Padded" in op_type else tf.identity))
+        arguments.update(input_dataset=source, batch_size=2, output_shapes=[None])
+        return raw(op_type, tf.TensorSpec(None, tf.int64), **arguments)
+
+    class Evens(D):
+        output_types, output_shapes, output_classes = tf.int64, tf.TensorShape([]), tf.Tensor
+
+        def _as_variant_tensor(self):
+            return E.to_variant(R(0, 7, 2))
+
+        def _inputs(self):
+            return []
+
+    layout = {"header_bytes": 2, "record_bytes": 2, "footer_bytes": 1, "buffer_size": 9}
+    text = tf.TensorSpec([], tf.string)
+    sparse = tf.SparseTensorValue([[0, 1], [2, 0], [2, 1]], [1, 2, 3], [3, 2])
+    return {
+        "options_no_fusion": lambda: having(epochs(), shuffle_and_repeat_fusion=False).batch(15),
+        "options_no_defaults": lambda: having(epochs(), apply_default_optimizations=False, autotune=False),
+        "options_hints": lambda: having(
+            epochs(), private_threadpool_size=2, max_intra_op_parallelism=1, map_fusion=True
+        ),
+        "options_through_zip": lambda: D.zip((epochs(), having(R(20), shuffle_and_repeat_fusion=False))),
+        "options_contradict": lambda: having(having(R(2), autotune=True), autotune=False),
+        "subclass": lambda: Evens().batch(3),
+        "random": lambda: E.RandomDataset(3).skip(1020).take(8),
+        "sample": lambda: E.sample_from_datasets(two(), seed=3),
+        "sample_weights": lambda: E.sample_from_datasets(two(), [0.8, 0.2]),
+        "sample_varying": lambda: E.sample_from_datasets(two(), S([[0.9, 0.1], [0.2, 0.8]]).repeat(), seed=5),
+        "sample_wrong_weights": lambda: E.sample_from_datasets(two(), [1.0]),
+        "choose": lambda: E.choose_from_datasets([R(2), R(10, 15)], R(2).repeat()),
+        "choose_outside": lambda: E.choose_from_datasets(two(), R(4)),
+        "resample": lambda: R(40).apply(E.rejection_resample(parity, [0.8, 0.2], seed=3)),
+        "resample_known": lambda: R(40).apply(E.rejection_resample(parity, [0.8, 0.2], [0.5, 0.5], seed=3)),
+        "resample_one_class": lambda: R(9).apply(E.rejection_resample(parity, [1.0, 0.0], [0.5, 0.5], seed=3)),
+        "group_by_reducer": lambda: R(9).apply(E.group_by_reducer(lambda n: -n % 3, total)),
+        "unique": lambda: S(["a", "b", "a", "c", "b"]).apply(E.unique()),
+        "unique_floats": lambda: S([1.0]).apply(E.unique()),
+        "dense_to_sparse": lambda: R(6).map(tf.range).apply(E.dense_to_sparse_batch(2, [4])),
+        "dense_to_sparse_open": lambda: (
+            R(3).map(lambda n: tf.fill([n, 2], n)).apply(E.dense_to_sparse_batch(2, [None, 3]))
+        ),
+        "sliding": lambda: R(12).apply(C.sliding_window_batch(3, window_shift=2, window_stride=2)),
+        "sparse_tensor_slices": lambda: D.from_sparse_tensor_slices(tf.SparseTensor.from_value(sparse)),
+        "stats_without_aggregator": lambda: R(3).apply(E.latency_stats("a")).apply(E.bytes_produced_stats("b")),
+        "to_device": lambda: R(3).apply(E.prefetch_to_device("/cpu:0")),
+        "element_shape": lambda: R(5).batch(2).apply(C.assert_element_shape(tf.TensorShape([2]))),
+        "sql": lambda: E.SqlDataset("sqlite", database(), "SELECT * FROM t", (tf.int32, tf.float64, tf.string)),
+        "lmdb": lambda: C.LMDBDataset(lmdb_file()).map(lambda key, value: (key, tf.strings.length(value))).shard(10, 1),
+        "make_csv": lambda: E.make_csv_dataset(table(), 2, label_name="a", na_value="?", num_epochs=2, shuffle_seed=1),
+        "make_csv_columns": lambda: E.make_csv_dataset(
+            table(), 2, None, [[9.0], tf.string], None, ["c", 1], shuffle=False
+        ).take(3),
+        "make_csv_unknown_label": lambda: E.make_csv_dataset(table(), 2, label_name="e"),
+        "make_features": lambda: E.make_batched_features_dataset("rows", 2, features, label_key="n").take(4),
+        "parse_sparse_features": lambda: tf.data.TFRecordDataset("rows").batch(3).apply(E.parse_example_dataset(mixed)),
+        "matching_files_dataset": lambda: raw("MatchingFilesDataset", text, patterns=["./b.*", "./a*"]),
+        "first_batch": lambda: older("BatchDataset", output_types=[tf.int64]),
+        "first_padded_batch": lambda: older(
+            "PaddedBatchDataset", padded_shapes=[np.int64([-1])], padding_values=[np.int64(9)]
+        ),
+        "first_fixed_records": lambda: raw("FixedLengthRecordDataset", text, filenames="fixed.bin", **layout),
+    }
+
+
+def experimental_fetches(tf):
+    D, E = tf.data.Dataset, tf.data.experimental
+    R = D.range
+
+    def sizes():
+        endless, unknown = R(3).repeat(), R(3).filter(lambda n: n > 0)
+        finite = [R(9, 2, -3), endless.take(2), R(0).repeat(), R(7).shard(3, 1).cache(), R(7).window(3, 2, 2, True)]
+        finite += [
+            R(7).batch(2).repeat(2),
+            R(7).batch(2, True).concatenate(R(7).skip(2).batch(2)),
+            D.zip((endless, R(4))),
+        ]
+        others = [unknown.take(2), endless.skip(2), D.zip((endless, unknown)), endless.concatenate(unknown)]
+        return [E.cardinality(each) for each in finite + others]
+
+    def optionals():
+        some, none = E.Optional.from_value((1, {"a": [2.0]})), E.Optional.none_from_structure(tf.TensorSpec([]))
+        return some.has_value(), some.get_value(name="value"), none.has_value()
+
+    def next_if_any(count):
+        optional = E.get_next_as_optional(R(count).make_one_shot_iterator())
+        return optional.get_value() if count else optional.has_value()
+
+    def written():
+        with tf.control_dependencies([E.TFRecordWriter("out", "GZIP").write(R(3).map(tf.as_string))]):
+            return E.get_single_element(tf.data.TFRecordDataset("out", "GZIP").batch(9))
+
+    return {
+        "cardinality": sizes,
+        "single_element": lambda: E.get_single_element(R(4).batch(9).map(lambda v: {"v": v})),
+        "single_element_of_two": lambda: E.get_single_element(R(2)),
+        "single_element_of_none": lambda: E.get_single_element(R(0)),
+        "optionals": optionals,
+        "next_as_optional": lambda: next_if_any(1),
+        "next_as_optional_at_the_end": lambda: next_if_any(0),
+        "record_writer": written,
+        "unoptimized_shuffle": lambda: E.get_single_element(R(5).shuffle(5, 1).repeat(3).batch(15)),
+    }
+
+
 def fetches(tf):
     F, Sequence, Var = tf.FixedLenFeature, tf.FixedLenSequenceFeature, tf.VarLenFeature
     rows = [example(tf, i=[4, 1, -(2**40)], k=[5, 0, 2], f=[0.5, 1.5], s=[b"\0a\0"]), example(tf, f=[1.0] * 40), b""]
@@ -289,8 +448,8 @@ def run_fetch(tf, build):
 
 
 def all_cases(tf):
-    cases = {name: (run_pipeline, build) for name, build in pipelines(tf).items()}
-    cases.update({name: (run_fetch, build) for name, build in fetches(tf).items()})
+    cases = {name: (run_pipeline, build) for name, build in {**pipelines(tf), **experimental_pipelines(tf)}.items()}
+    cases.update({name: (run_fetch, build) for name, build in {**fetches(tf), **experimental_fetches(tf)}.items()})
     return cases
 
 

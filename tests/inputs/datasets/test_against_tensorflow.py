@@ -9,9 +9,8 @@ from tests.golden.datasets import cases
 RECORDED = json.loads(cases.RECORD.read_text())
 CASES = cases.all_cases(tf)
 OTHER_NODES = {
-    "map_variable": "TF leaves out OptimizeDataset when a function captures a reference variable",
     "map_makes_table": "TF lifts the table out of the function",
-    "records_batched": "a map, where TF has an op of its own",
+    "to_device": "UnwrapDatasetVariant, where TF has a GeneratorDataset",
     **dict.fromkeys(["parse_sparse_feature", "parse_single_sparse_feature"], "assembled without sparse_merge"),
 }
 
