@@ -88,6 +88,8 @@ def _can_evaluate(op: Operation) -> bool:
     definition = op._definition
     if definition.stateful or definition.run_dependent:
         return False
+    if op.type == "Identity" and any(each._definition.writes for each in op._control_inputs):
+        return False  # such as the tensor of `limit_epochs`, which TF's shape rules do not see through
     is_bounded = all(_is_small(each.shape) for each in op.outputs) or _picks_axes(op)
     return is_bounded and devices.has_kernel(definition.kernel or op.type)
 

@@ -140,10 +140,11 @@ def _dense_to_sparse(node: Node, source: Definition, batch_size: int, row_shape:
     def as_sparse(parts: list[Chunk]) -> Outcome:
         columns = [column for (column,) in parts]
         for shape in (column.shape[1:] for column in columns):
-            if len(shape) != len(row_shape) or any(
-                0 <= most < size for most, size in zip(row_shape, shape, strict=True)
-            ):
-                return ValueError(f"An element of shape {list(shape)} does not fit into the row shape {row_shape}.")
+            problem = f"An element of shape {list(shape)} does not fit into the row shape {row_shape}."
+            if len(shape) != len(row_shape):
+                return ValueError(problem)
+            if any(0 <= most < size for most, size in zip(row_shape, shape, strict=True)):
+                return errors.DataLossError(None, None, problem)
         starts = np.cumsum([0, *map(len, columns)])
         indices = [np.indices(column.shape, np.int64).reshape(column.ndim, -1).T for column in columns]
         for block, start in zip(indices, starts, strict=False):

@@ -17,6 +17,7 @@ import numpy as np
 
 from gpugraph.devices import Program, Resources
 from gpugraph.framework import errors
+from gpugraph.framework.library import SEPARATOR
 from gpugraph.inputs.datasets.calls import Caller
 from gpugraph.inputs.datasets.chunks import Outcome, Stream, length, rows
 
@@ -35,6 +36,11 @@ class Node(NamedTuple):
     name: str
     attrs: Mapping[str, Any]
     entropy: bytes = b""  # drawn each time the op runs
+
+    @property
+    def key(self) -> str:
+        """Its name without the outer calls that led to it, which a restored pipeline does not make."""
+        return SEPARATOR.join(self.name.split(SEPARATOR)[-2:])
 
     def function(self, attr: str) -> Program:
         """The function that an attr names."""
@@ -88,7 +94,7 @@ class Context:
 
     def branch(self, node: Node, index: int) -> Context:
         """The context for one of several inputs, which may all be the same dataset."""
-        return replace(self, branch_path=f"{self.branch_path}{node.name}:{index} ")
+        return replace(self, branch_path=f"{self.branch_path}{node.key}:{index} ")
 
     def nested(self, entropy: bytes) -> Context:
         """The context for a dataset that a function has made."""
@@ -96,7 +102,7 @@ class Context:
 
     def remembered(self, node: Node) -> State:
         """What a node keeps from one pass to the next."""
-        return self.memory.setdefault(self.branch_path + node.name, {})
+        return self.memory.setdefault(self.branch_path + node.key, {})
 
     def seeds(self, node: Node, given: Iterable[int]) -> list[int]:
         """A node's two seeds. In place of two zeros come random ones, which a restored pipeline finds again."""
@@ -110,9 +116,7 @@ class Context:
         return self._digest(node, f"{self.branch_path}{count}")
 
     def _digest(self, node: Node, text: str) -> bytes:
-        return hashlib.blake2b(
-            f"{node.name} {text}".encode(), digest_size=16, key=self.entropy or node.entropy
-        ).digest()
+        return hashlib.blake2b(f"{node.key} {text}".encode(), digest_size=16, key=self.entropy or node.entropy).digest()
 
     def caller(self, node: Node, attr: str) -> Caller:
         """For the function that one of a node's attrs names."""

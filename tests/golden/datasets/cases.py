@@ -254,7 +254,8 @@ def experimental_pipelines(tf):
         return "rows.db"
 
     def raw(op_type, spec, **arguments):
-        return E.from_variant(getattr(tf.raw_ops, op_type)(**arguments), spec)
+        dataset = E.from_variant(getattr(tf.raw_ops, op_type)(**arguments), spec)
+        return having(dataset, apply_default_optimizations=False)  # TensorFlow cannot rewrite the first versions
 
     def older(op_type, **arguments):
         source = E.to_variant(R(5).map(tf.range if "Padded" in op_type else tf.identity))

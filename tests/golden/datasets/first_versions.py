@@ -39,14 +39,20 @@ def build(tf):
         steps += [raw.QueueClose(**queue), raw.QueueIsClosed(**queue), raw.QueueDequeueUpTo(n=5, **taken)]
     for kind in ("WholeFileReader", *_REMOVED):
         # TensorFlow no longer builds these, but it imports them from a file of their time.
-        reader = tf.ReaderBase(raw.WholeFileReader(name=kind))
+        reader = {"reader_handle": raw.WholeFileReader(name=kind)}
         names = raw.FIFOQueue(component_types=[tf.string], shapes=[[]])
+        path = "rows" if kind == "TFRecordReader" else "lines"
+        steps += [raw.QueueEnqueueMany(handle=names, components=[[path] * 3])]
         steps += [
-            raw.QueueEnqueueMany(handle=names, components=[["rows" if kind == "TFRecordReader" else "lines"] * 3])
+            raw.ReaderRead(queue_handle=names, **reader),
+            raw.ReaderReadUpTo(queue_handle=names, num_records=1, **reader),
         ]
-        steps += [reader.read(names), reader.read_up_to(names, 1), reader.num_records_produced(), reader.reset()]
-        steps += [reader.num_work_units_completed()]
-    steps += [reader.restore_state(reader.serialize_state())]
+        steps += [
+            raw.ReaderNumRecordsProduced(**reader),
+            raw.ReaderReset(**reader),
+            raw.ReaderNumWorkUnitsCompleted(**reader),
+        ]
+    steps += [raw.ReaderRestoreState(state=raw.ReaderSerializeState(**reader), **reader)]
     for step in tf.nest.flatten(steps):
         tf.add_to_collection("steps", step.op if isinstance(step, tf.Tensor) else step)
     meta_graph = tf.train.export_meta_graph()

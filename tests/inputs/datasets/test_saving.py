@@ -127,6 +127,12 @@ def test_what_cannot_be_saved_is_refused_and_goes_on(build, reason, tmp_path, mo
         sess.run(element)
 
 
+def test_a_state_that_tensorflow_saved_is_refused():
+    saver = saver_of(R(3).make_initializable_iterator())
+    with tf.Session() as sess, pytest.raises(tf.errors.OpError, match="iterator"):
+        saver.restore(sess, cases.RECORD.with_name("iterator"))
+
+
 def test_another_pipelines_state_or_a_damaged_one_is_refused():
     iterator = R(9).shuffle(4).make_one_shot_iterator()
     state = experimental.make_saveable_from_iterator(iterator).specs[0].tensor
