@@ -29,7 +29,7 @@ def case_priority_queue(tf, tmp):
         queue.dequeue,
         lambda: queue.dequeue_many(5),
         queue.close,
-        lambda: queue.dequeue_up_to(4),
+        lambda: queue.dequeue_up_to(3),
     )
 
 
