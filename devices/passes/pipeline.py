@@ -16,6 +16,7 @@ from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
 from .dense_updates import densify_updates
 from .gradient_idioms import simplify_gradients
+from .if_conversion import select_constants
 from .inlining import inline_calls
 from .placement import Placer, place
 from .transfers import insert_transfers
@@ -31,6 +32,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     eliminate_common_subexpressions,
     simplify_gradients,
     densify_updates,
+    select_constants,
     drop_unused_constants,
 )
 

@@ -1,23 +1,29 @@
 """`tf.contrib.training.HParams`."""
 
+from __future__ import annotations
+
 import json
 import numbers
 import re
 from collections.abc import Mapping
 from typing import Any, Self
 
-from gpugraph.platform.compat import as_text
+from gpugraph.formats import protos
+from gpugraph.platform.compat import as_bytes, as_text
 
-_ASSIGNMENT = re.compile(r"\s*([A-Za-z][\w.]*)\s*=\s*(?:\[([^\]]*)\]\s*|([^,[]*))(?:,\s*|$)")
+_ASSIGNMENT = re.compile(r"\s*([A-Za-z][\w.]*)(?:\[\s*(\d+)\s*\])?\s*=\s*(?:\[([^\]]*)\]\s*|([^,[]*))(?:,\s*|$)")
 _BOOLEANS = {"true": True, "True": True, "1": True, "false": False, "False": False, "0": False}
+_FIELDS = {bool: "bool", numbers.Integral: "int64", numbers.Real: "float", str: "bytes", bytes: "bytes"}
 
 
 class HParams:
     """Hyperparameters as attributes. Each keeps the type of its first value when it is overridden."""
 
-    def __init__(self, hparam_def: None = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(self, hparam_def: protos.HParamDef | None = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def is not None:
-            raise NotImplementedError("HParams cannot be built from an HParamDef. Pass the values as keywords.")
+            if kwargs:
+                raise ValueError("hparam_def and initialization values are mutually exclusive")
+            kwargs = {name: _from_message(value) for name, value in sorted(hparam_def.hparam.items())}
         self._hparam_types: dict[str, tuple[type, bool]] = {}  # the type of the elements, and whether there is a list
         self._model_structure = model_structure
         for name, value in kwargs.items():
@@ -74,23 +80,16 @@ class HParams:
 
     def parse(self, values: str) -> Self:
         """Changes the hyperparameters named in a text such as "rate=0.1,sizes=[64,32]"."""
-        parsed: dict[str, Any] = {}
-        position = 0
-        while position < len(values):
-            match = _ASSIGNMENT.match(values, position)
-            if match is None:
-                raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
-            name, elements, single = match.groups()
-            if name not in self:
-                raise ValueError(f"Unknown hyperparameter type for {name}")
-            if name in parsed:
-                raise ValueError(f"Multiple assignments to variable '{name}' in {values}")
-            kind = self._hparam_types[name][0]
-            if elements is None:
-                parsed[name] = _parse(name, kind, single)
-            else:
-                parsed[name] = [_parse(name, kind, element) for element in elements.replace(",", " ").split()]
-            position = match.end()
+        kinds = {name: kind for name, (kind, _) in self._hparam_types.items()}
+        parsed = parse_values(values, kinds)
+        for name, value in parsed.items():
+            if isinstance(value, dict) and self._hparam_types[name][1]:
+                elements = list(getattr(self, name))
+                for index, element in sorted(value.items()):
+                    if index > len(elements):
+                        raise ValueError(f"{name} has {len(elements)} elements, so {name}[{index}] would leave a gap.")
+                    elements[index : index + 1] = [element]
+                parsed[name] = elements
         return self.override_from_dict(parsed)
 
     def parse_json(self, values_json: str) -> Self:
@@ -103,6 +102,26 @@ class HParams:
         """The hyperparameters as a JSON object, without those that are functions."""
         values = {name: value for name, value in self.values().items() if not callable(value)}
         return json.dumps(values, indent=indent, separators=separators, sort_keys=sort_keys)
+
+    def to_proto(self, export_scope: str | None = None) -> protos.HParamDef:
+        """The hyperparameters as an HParamDef. They must be numbers, strings, or lists of those."""
+        message = protos.HParamDef()
+        for name, (kind, is_list) in self._hparam_types.items():
+            field = next((field for family, field in _FIELDS.items() if issubclass(kind, family)), None)
+            if field is None:
+                raise ValueError(f"An HParamDef cannot hold {name}, which is a {kind.__name__}.")
+            values = getattr(self, name) if is_list else [getattr(self, name)]
+            values = list(map(as_bytes, values)) if field == "bytes" else values
+            if is_list:
+                getattr(message.hparam[name], f"{field}_list").value.extend(values)
+            else:
+                setattr(message.hparam[name], f"{field}_value", values[0])
+        return message
+
+    @staticmethod
+    def from_proto(hparam_def: protos.HParamDef, import_scope: str | None = None) -> HParams:
+        """The HParams that an HParamDef describes."""
+        return HParams(hparam_def)
 
     def get_model_structure(self) -> Any:
         """The model structure that was last set."""
@@ -119,6 +138,40 @@ class HParams:
         if isinstance(value, list) and not is_list:
             raise ValueError(f"Must not pass a list for single-valued parameter: {name}")
         return [_cast(name, kind, element) for element in value] if is_list else _cast(name, kind, value)
+
+
+def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
+    """The values in a text such as "rate=0.1,sizes=[64,32],widths[1]=3". Indexed ones come as dicts by index."""
+    parsed: dict[str, Any] = {}
+    position = 0
+    while position < len(values):
+        match = _ASSIGNMENT.match(values, position)
+        if match is None:
+            raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
+        position = match.end()
+        name, index, elements, single = match.groups()
+        if name not in type_map:
+            if ignore_unknown:
+                continue
+            raise ValueError(f"Unknown hyperparameter type for {name}")
+        earlier = parsed.get(name, {})
+        if name in parsed and (index is None or not isinstance(earlier, dict) or int(index) in earlier):
+            raise ValueError(f"Multiple assignments to variable '{name}' in {values}")
+        if elements is None:
+            value = _parse(name, type_map[name], single)
+            parsed[name] = value if index is None else earlier | {int(index): value}
+        elif index is None:
+            parsed[name] = [_parse(name, type_map[name], each) for each in elements.replace(",", " ").split()]
+        else:
+            raise ValueError(f"Assignment of a list to a list index: {name}[{index}]")
+    return parsed
+
+
+def _from_message(message: protos.HParamDef.HParamType) -> Any:
+    field = message.WhichOneof("kind") or "bytes_value"
+    stored = getattr(message, field)
+    convert = as_text if field.startswith("bytes") else lambda value: value
+    return list(map(convert, stored.value)) if field.endswith("list") else convert(stored)
 
 
 def _cast(name: str, kind: type, value: Any) -> Any:

@@ -322,6 +322,9 @@ if _typing.TYPE_CHECKING:
     from gpugraph.inputs.queues.readers import LMDBReader as LMDBReader
     from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
     from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
+    from gpugraph.inputs.accumulators import SparseConditionalAccumulator as SparseConditionalAccumulator
+    from gpugraph.inputs.accumulators import ConditionalAccumulator as ConditionalAccumulator
+    from gpugraph.inputs.accumulators import ConditionalAccumulatorBase as ConditionalAccumulatorBase
     from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.autodiff.custom import recompute_grad as recompute_grad
     from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through

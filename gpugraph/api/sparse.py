@@ -27,6 +27,7 @@ to_indicator = _sparse.sparse_to_indicator
 transpose = _sparse.sparse_transpose
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.inputs.accumulators import SparseConditionalAccumulator as SparseConditionalAccumulator
     from gpugraph.ops.sparse.crosses import sparse_cross_hashed as cross_hashed
     from gpugraph.ops.sparse.crosses import sparse_cross as cross
     from gpugraph.ops.sparse.structure import sparse_merge as merge

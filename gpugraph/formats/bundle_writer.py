@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -48,27 +47,35 @@ def write_bundle(prefix: StrPath, tensors: Iterable[Piece | tuple[str, np.ndarra
     Given tensors in the order of their names, the files are the ones TensorFlow's Saver writes, byte for byte.
     Two writers may share a directory, but not a prefix.
     """
+    write_shards(prefix, [tensors])
+
+
+def write_shards(prefix: StrPath, shards: Sequence[Iterable[Piece | tuple[str, np.ndarray | np.generic]]]) -> None:
+    """As `write_bundle`, with a data file for each group of tensors."""
     directory = prepare_directory(index_path(prefix))
     try:
-        with StagedFile(directory) as data:
+        with contextlib.ExitStack() as stack:
+            files = [stack.enter_context(StagedFile(directory)) for _ in shards]
             entries: dict[bytes, protos.BundleEntryProto] = {}
-            for tensor in tensors:
-                _add_piece(data.file, entries, Piece(*tensor))
-                del tensor  # or it would stay in memory beside the next one
+            for shard_id, (data, tensors) in enumerate(zip(files, shards, strict=True)):
+                for tensor in tensors:
+                    _add_piece(data.file, entries, Piece(*tensor), shard_id)
+                    del tensor  # or it would stay in memory beside the next one
             _check_slices(entries)
-            data.sync()
-            _publish(prefix, directory, data, {key: entry.SerializeToString() for key, entry in entries.items()})
+            for data in files:
+                data.sync()
+            _publish(prefix, directory, files, {key: entry.SerializeToString() for key, entry in entries.items()})
     finally:
         with contextlib.suppress(OSError):  # the next save tries again
             _remove_unused_shards(prefix)
 
 
 def merge_bundles(sources: Iterable[StrPath], prefix: StrPath) -> None:
-    """Saves the tensors of several bundles as one, under `prefix`. The sources stay."""
-    write_bundle(prefix, itertools.chain.from_iterable(BundleReader(source).pieces() for source in sources))
+    """Saves several bundles as the shards of one, under `prefix`. The sources stay."""
+    write_shards(prefix, [BundleReader(source).pieces() for source in sources] or [()])
 
 
-def _add_piece(file: BinaryIO, entries: dict[bytes, protos.BundleEntryProto], piece: Piece) -> None:
+def _add_piece(file: BinaryIO, entries: dict[bytes, protos.BundleEntryProto], piece: Piece, shard_id: int) -> None:
     array = np.asarray(piece.array)
     key = piece.name.encode()
     if not key or key.startswith(b"\0"):
@@ -89,6 +96,7 @@ def _add_piece(file: BinaryIO, entries: dict[bytes, protos.BundleEntryProto], pi
     if key in entries:
         raise ValueError(f"Two tensors are named {piece.name!r}")
     entry.crc32c = mask_crc(_write_array(file, array, numpy_dtype(entry.dtype)))
+    entry.shard_id = shard_id
     entry.size = file.tell() - entry.offset
     entries[key] = entry
 
@@ -125,20 +133,23 @@ def _check_slices(entries: dict[bytes, protos.BundleEntryProto]) -> None:
                 raise ValueError(f"Cannot save {key.decode()!r}: {error}") from None
 
 
-def _publish(prefix: StrPath, directory: str, data: StagedFile, entries: dict[bytes, bytes]) -> None:
-    """Makes `data` the checkpoint. Everything that takes disk space is done before the first index changes.
+def _publish(prefix: StrPath, directory: str, files: Sequence[StagedFile], entries: dict[bytes, bytes]) -> None:
+    """Makes `files` the checkpoint's data. Everything that takes disk space is done before the first index changes.
 
-    An index and its data cannot be replaced in one step. So while the usual data file is replaced, a bridge index
-    stands in: it declares two shards, and so finds the new data under a second name.
+    An index and its data cannot be replaced in one step. So while the usual data files are replaced, a bridge index
+    stands in: it declares one more shard, and so finds the new data under other names.
     """
+    count = len(files)
     with StagedFile(directory) as index:
-        _write_index(index, entries, shard_count=1)
-        if _published_shard_count(prefix) == 1:
+        _write_index(index, entries, count)
+        if _published_shard_count(prefix) == count:
             with StagedFile(directory) as bridge_index:
-                _write_index(bridge_index, entries, shard_count=2)
-                _link_or_copy(data.path, shard_path(prefix, 0, 2), directory)
+                _write_index(bridge_index, entries, count + 1)
+                for shard, data in enumerate(files):
+                    _link_or_copy(data.path, shard_path(prefix, shard, count + 1), directory)
                 bridge_index.publish(index_path(prefix))
-        data.publish(shard_path(prefix, 0, 1))
+        for shard, data in enumerate(files):
+            data.publish(shard_path(prefix, shard, count))
         index.publish(index_path(prefix))
 
 

@@ -121,13 +121,20 @@ def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None =
         raise ValueError("Cannot create a tensor proto whose content is larger than 2GB.")
     proto = protos.TensorProto(dtype=data_type(array.dtype), tensor_shape=shape_to_proto(shape))
     dtype, field = _dtype_and_field(proto.dtype)
-    if dtype == _STRING:
-        proto.string_val.extend(string_elements(array))
-    elif array.size == count > 1 and field not in _ALWAYS_LISTED and dtype != np.uint16:
+    if array.size == count > 1 and field not in _ALWAYS_LISTED and dtype != np.uint16:
         proto.tensor_content = array.astype(dtype, copy=False).tobytes()
     else:
-        getattr(proto, field).extend(array.astype(dtype, copy=False).ravel().view(_listed_dtype(dtype)).tolist())
+        list_values(proto, array)
     return proto
+
+
+def list_values(proto: protos.TensorProto, array: np.ndarray) -> None:
+    """Adds the elements of an array to the field of `proto` that lists values of their type."""
+    dtype, field = _dtype_and_field(data_type(array.dtype))
+    if dtype == _STRING:
+        proto.string_val.extend(string_elements(array))
+    else:
+        getattr(proto, field).extend(array.astype(dtype, copy=False).ravel().view(_listed_dtype(dtype)).tolist())
 
 
 def proto_to_array(proto: protos.TensorProto) -> np.ndarray:

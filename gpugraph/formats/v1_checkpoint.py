@@ -1,19 +1,20 @@
-"""Reads V1 checkpoints: each file is a table that lists its slices under the empty key and holds each as a message."""
+"""V1 checkpoints: each file is a table that lists its slices under the empty key and holds each as a message."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from gpugraph.formats import protos, snappy
+from gpugraph.formats.atomic import write_atomically
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.messages import parse_binary
 from gpugraph.formats.reader import CheckpointReader, StoredTensor
-from gpugraph.formats.slices import Box, Extents, proto_to_extents, slice_key
-from gpugraph.formats.table import Table
-from gpugraph.formats.tensors import array_shape, listed_values
+from gpugraph.formats.slices import WHOLE_AXIS, Box, Extents, Piece, extents_to_proto, proto_to_extents, slice_key
+from gpugraph.formats.table import Table, encode_table
+from gpugraph.formats.tensors import array_shape, data_type, list_values, listed_values, shape_to_proto
 
 
 class V1Reader(CheckpointReader):
@@ -49,6 +50,32 @@ class V1Reader(CheckpointReader):
         if values.size != box.size:
             raise DamagedFileError(path, f"tensor {name!r}: {values.size} values for shape {list(box.shape)}")
         return values.reshape(box.shape)
+
+
+def write_v1(path: str, pieces: Iterable[Piece]) -> None:
+    """Replaces the file `path` with one that holds these tensors and slices."""
+    listing = protos.SavedTensorSlices(meta={"versions": {"producer": 1}})
+    listed: dict[str, protos.SavedSliceMeta] = {}
+    entries: dict[bytes, bytes] = {}
+    for piece in pieces:
+        array = np.asarray(piece.array)
+        shape = array.shape if piece.full_shape is None else piece.full_shape
+        extents = (WHOLE_AXIS,) * array.ndim if piece.extents is None else piece.extents
+        if Box.of(extents, shape).shape != array.shape:
+            raise ValueError(f"{piece.name!r}: shape {array.shape} is not slice {extents} of {shape}")
+        if array.nbytes >= 1 << 31:
+            raise ValueError(f"{piece.name!r} is too large for a V1 checkpoint, whose tensors must stay under 2 GB")
+        declared = {"name": piece.name, "shape": shape_to_proto(shape), "type": data_type(array.dtype)}
+        if piece.name not in listed:
+            listed[piece.name] = listing.meta.tensor.add(**declared)
+        key = slice_key(piece.name, extents)
+        if key in entries or any(getattr(listed[piece.name], field) != value for field, value in declared.items()):
+            raise ValueError(f"Two different tensors are named {piece.name!r}")
+        listed[piece.name].slice.append(extents_to_proto(extents))
+        stored = protos.SavedTensorSlices(data={"name": piece.name, "slice": extents_to_proto(extents)})
+        list_values(stored.data.data, array)
+        entries[key] = stored.SerializeToString()
+    write_atomically(path, encode_table({b"": listing.SerializeToString(), **entries}))
 
 
 def _read_entry(path: str, key: bytes) -> protos.SavedTensorSlices:

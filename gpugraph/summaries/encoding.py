@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.formats import protos
-from gpugraph.formats.media import encode_png, encode_wav
+from gpugraph.formats.media import encode_png, encode_wav, quantized
 from gpugraph.formats.tensors import array_to_proto, data_type, shape_to_proto
 
 _FLAT_IMAGE = 1e-6  # an image with no larger value is not stretched
@@ -87,8 +87,7 @@ def audio_values(
     if sample_rate.size != 1 or not sample_rate.item() >= 1:
         raise ValueError(f"sample_rate must be one positive number, not {sample_rate}")
     for name, sound in _numbered(tag, "audio", np.atleast_3d(tensor), max_outputs):
-        scaled = sound.astype(np.float64) * 32768
-        samples = np.clip(np.trunc(scaled + np.copysign(0.5, scaled)), -32768, 32767).astype(np.int16)
+        samples = quantized(sound)
         audio = {
             **{"sample_rate": sample_rate.item(), "length_frames": sound.shape[0], "num_channels": sound.shape[1]},
             **{"encoded_audio_string": encode_wav(samples, round(sample_rate.item())), "content_type": "audio/wav"},
@@ -103,14 +102,12 @@ def tensor_values(tag: np.ndarray, tensor: np.ndarray, metadata: np.ndarray) -> 
     else:
         shape = shape_to_proto(tensor.shape)
         proto = protos.TensorProto(dtype=data_type(tensor.dtype), tensor_shape=shape, tensor_content=tensor.tobytes())
-    return [
-        protos.Summary.Value(tag=_tag(tag), tensor=proto, metadata=_parsed(protos.SummaryMetadata, metadata.item()))
-    ]
+    return [protos.Summary.Value(tag=_tag(tag), tensor=proto, metadata=parsed(protos.SummaryMetadata, metadata.item()))]
 
 
 def merged_values(*inputs: np.ndarray) -> list[protos.Summary.Value]:
     """The values of several summaries, whose tags must differ."""
-    values = [value for each in inputs for item in each.flat for value in _parsed(protos.Summary, item).value]
+    values = [value for each in inputs for item in each.flat for value in parsed(protos.Summary, item).value]
     tags: set[str] = set()
     for value in values:
         if value.tag and value.tag in tags:
@@ -119,7 +116,8 @@ def merged_values(*inputs: np.ndarray) -> list[protos.Summary.Value]:
     return values
 
 
-def _parsed(message_class: Any, content: bytes) -> Any:
+def parsed(message_class: Any, content: bytes) -> Any:
+    """A message from its bytes, or a ValueError."""
     from google.protobuf.message import DecodeError
 
     try:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gpugraph.devices import Attr, Namespace, host_kernel
+from gpugraph.devices import Attr, Namespace, Need, host_kernel
 from gpugraph.formats import protos
-from gpugraph.framework import dtypes
+from gpugraph.framework import dtypes, op_def
 from gpugraph.framework.apply import apply_op
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.graph_keys import GraphKeys
@@ -62,18 +62,51 @@ _define(
     {"T": dtypes.ANY},
     encoding.tensor_values,
 )
+_define(
+    "AudioSummary",
+    "tag: string, tensor: float32",
+    {"sample_rate": float, "max_outputs": 3},
+    lambda tag, tensor, sample_rate, max_outputs: encoding.audio_values(
+        tag, tensor, np.array(sample_rate), max_outputs=max_outputs
+    ),
+)
 _define("MergeSummary", "inputs: N*string", {}, encoding.merged_values)
+
+
+@host_kernel("TensorSummary", needs=(Need.NODE,))
+def _untagged_summary(xp: Namespace, tensor: np.ndarray, *, node: str) -> bytes:
+    [value] = encoding.tensor_values(np.array(b"", object), tensor, np.array(b"", object))
+    return protos.Summary(value=[{"node_name": node, "tensor": value.tensor}]).SerializeToString()
+
+
+define(
+    "TensorSummary",
+    "tensor: T",
+    "summary: string",
+    {"T": dtypes.ANY, "description": "", "labels": op_def.Attr(list[str], []), "display_name": ""},
+    shape=scalar_shape,
+    grad=NOT_DIFFERENTIABLE,
+)
+
+
+def get_summary_description(node_def: protos.NodeDef) -> protos.SummaryDescription:
+    """What the attr `description` of a TensorSummary node holds."""
+    from google.protobuf import json_format
+
+    if node_def.op != "TensorSummary":
+        raise ValueError(f"Only a TensorSummary node has a description, and this is a {node_def.op}.")
+    return json_format.Parse(node_def.attr["description"].s or b"{}", protos.SummaryDescription())
 
 
 def scalar(name: str, tensor: Operand, collections: Collections = None, family: str | None = None) -> Tensor:
     """A point on a curve. TensorBoard groups the summaries of one `family`."""
-    with _summary_scope(name, family, tensor) as (tag, scope):
+    with summary_scope(name, family, tensor) as (tag, scope):
         return _collected(apply_op("ScalarSummary", tag, tensor, name=scope), collections)
 
 
 def histogram(name: str, values: Operand, collections: Collections = None, family: str | None = None) -> Tensor:
     """The distribution of `values`, which must be finite."""
-    with _summary_scope(name, family, values) as (tag, scope):
+    with summary_scope(name, family, values) as (tag, scope):
         return _collected(apply_op("HistogramSummary", tag, values, name=scope), collections)
 
 
@@ -81,7 +114,7 @@ def image(
     name: str, tensor: Operand, max_outputs: int = 3, collections: Collections = None, family: str | None = None
 ) -> Tensor:
     """The first images of a [batch, height, width, 1, 3 or 4] tensor. Floats are stretched to fill the range."""
-    with _summary_scope(name, family, tensor) as (tag, scope):
+    with summary_scope(name, family, tensor) as (tag, scope):
         summary = apply_op("ImageSummary", tag, tensor, max_images=_at_least_one(max_outputs), name=scope)
         return _collected(summary, collections)
 
@@ -95,7 +128,7 @@ def audio(
     family: str | None = None,
 ) -> Tensor:
     """The first sounds of a [batch, frames] or [batch, frames, channels] tensor of samples between -1 and 1."""
-    with _summary_scope(name, family, tensor) as (tag, scope):
+    with summary_scope(name, family, tensor) as (tag, scope):
         rate = convert_to_tensor(sample_rate, dtypes.float32, name="sample_rate")
         summary = apply_op("AudioSummaryV2", tag, tensor, rate, max_outputs=_at_least_one(max_outputs), name=scope)
         return _collected(summary, collections)
@@ -123,7 +156,7 @@ def tensor_summary(
     described = protos.SummaryMetadata(summary_description=summary_description, display_name=display_name)
     # Messages are merged by joining their bytes.
     metadata = b"".join(each.SerializeToString() for each in (summary_metadata, described) if each is not None)
-    with _summary_scope(name, family, tensor) as (tag, scope):
+    with summary_scope(name, family, tensor) as (tag, scope):
         return _collected(apply_op("TensorSummaryV2", tag, tensor, metadata, name=scope), collections)
 
 
@@ -146,7 +179,7 @@ def merge_all(
 
 
 @contextmanager
-def _summary_scope(name: str, family: str | None, value: Operand) -> Iterator[tuple[str, str]]:
+def summary_scope(name: str, family: str | None, value: Operand) -> Iterator[tuple[str, str]]:
     """Yields the tag and the name scope."""
     prefix = "" if family is None else f"{_cleaned(family)}/"
     with name_scope(prefix + _cleaned(name), values=[value]) as scope:

@@ -31,6 +31,7 @@ class Template:
         self.variable_scope: VariableScope | None = None
         self._new_scope = partial(variable_scope, unique_name, name, custom_getter=custom_getter)
         self._was_called = False
+        self._made: list[Variable] = []
         if create_scope_now:
             with self._new_scope(auxiliary_name_scope=False) as self.variable_scope:
                 pass
@@ -38,6 +39,7 @@ class Template:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
         count = len(trainable)
+        earlier = len(get_collection_ref(GraphKeys.GLOBAL_VARIABLES))
         known = self.variable_scope
         with variable_scope(known, reuse=self._was_called) if known else self._new_scope() as scope:
             self.variable_scope = known or scope
@@ -47,6 +49,7 @@ class Template:
                 "Trainable variable created when calling a template after the first time, perhaps you used "
                 f"tf.Variable when you meant tf.get_variable: {trainable[count:]}"
             )
+        self._made += get_collection_ref(GraphKeys.GLOBAL_VARIABLES)[earlier:]
         self._was_called = True
         return result
 
@@ -81,6 +84,10 @@ class Template:
     trainable_weights = trainable_variables
     non_trainable_weights = non_trainable_variables
     var_scope = property(lambda self: self.variable_scope)
+
+    def _tracked_children(self) -> dict[str, Variable]:
+        """What a `tf.train.Checkpoint` keeps, by its name within the scope."""
+        return {var.op.name.removeprefix(self.variable_scope_name or ""): var for var in self._made}
 
     def _collected(self, key: str) -> list[Variable]:
         return self.variable_scope.get_collection(key) if self.variable_scope else []

@@ -27,7 +27,7 @@ def _check_shapes(arrays: Mapping[str, Array], variables: list[str]) -> None:
             raise ValueError(f"{name} is not a scalar: {shape_text(array.shape)}")
 
 
-def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[Rule], Rule]:
+def update_rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[Rule], Rule]:
     """Register a rule, whose first inputs are variables, as ApplyX and SparseApplyX."""
 
     def register(rule: Rule) -> Rule:
@@ -73,12 +73,12 @@ def _rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[
     return register
 
 
-@_rule("GradientDescent", 1, has_sparse=False)
+@update_rule("GradientDescent", 1, has_sparse=False)
 def gradient_descent(xp: Namespace, var: Array, alpha: Array, grad: Array) -> None:
     var -= grad * alpha
 
 
-@_rule("Momentum", 2)
+@update_rule("Momentum", 2)
 def with_momentum(
     xp: Namespace, var: Array, accum: Array, lr: Array, grad: Array, momentum: Array, *, use_nesterov: bool
 ) -> None:
@@ -87,7 +87,7 @@ def with_momentum(
     var -= grad * lr + accum * (momentum * lr) if use_nesterov else accum * lr
 
 
-@_rule("Adam", 3, has_sparse=False)
+@update_rule("Adam", 3, has_sparse=False)
 def adam(
     xp: Namespace,
     var: Array,
@@ -111,7 +111,7 @@ def adam(
     var -= (grad * m_share + m * beta1 if use_nesterov else m) * alpha / (xp.sqrt(v) + epsilon)
 
 
-@_rule("RMSProp", 3)
+@update_rule("RMSProp", 3)
 def rms_prop(
     xp: Namespace,
     var: Array,
@@ -130,7 +130,7 @@ def rms_prop(
     var -= mom
 
 
-@_rule("CenteredRMSProp", 4)
+@update_rule("CenteredRMSProp", 4)
 def centered_rms_prop(
     xp: Namespace,
     var: Array,
@@ -151,14 +151,14 @@ def centered_rms_prop(
     var -= mom
 
 
-@_rule("Adagrad", 2)
+@update_rule("Adagrad", 2)
 def adagrad(xp: Namespace, var: Array, accum: Array, lr: Array, grad: Array, *, update_slots: bool) -> None:
     if update_slots:
         accum += grad * grad
     var -= grad * lr / xp.sqrt(accum)
 
 
-@_rule("Adadelta", 3)
+@update_rule("Adadelta", 3)
 def adadelta(
     xp: Namespace, var: Array, accum: Array, accum_update: Array, lr: Array, rho: Array, epsilon: Array, grad: Array
 ) -> None:
@@ -171,7 +171,7 @@ def adadelta(
     var -= update * lr
 
 
-@_rule("FtrlV2", 3)
+@update_rule("FtrlV2", 3)
 def shrinking_ftrl(
     xp: Namespace,
     var: Array,
@@ -194,7 +194,7 @@ def shrinking_ftrl(
     var[...] = xp.where(abs(linear) > l1, (xp.sign(linear) * l1 - linear) / (after / lr + ridge), 0)
 
 
-@_rule("Ftrl", 3)
+@update_rule("Ftrl", 3)
 def ftrl(
     xp: Namespace,
     var: Array,
@@ -209,7 +209,7 @@ def ftrl(
     shrinking_ftrl(xp, var, accum, linear, grad, lr, l1, l2, 0, lr_power)
 
 
-@_rule("ProximalGradientDescent", 1)
+@update_rule("ProximalGradientDescent", 1)
 def proximal_descent(xp: Namespace, var: Array, alpha: Array, l1: Array, l2: Array, grad: Array) -> None:
     threshold = alpha * l1
     divisor = 1 + alpha * l2
@@ -217,7 +217,7 @@ def proximal_descent(xp: Namespace, var: Array, alpha: Array, l1: Array, l2: Arr
     var[...] = xp.sign(moved) * xp.maximum(abs(moved) - threshold, 0) / divisor
 
 
-@_rule("ProximalAdagrad", 2)
+@update_rule("ProximalAdagrad", 2)
 def proximal_adagrad(xp: Namespace, var: Array, accum: Array, lr: Array, l1: Array, l2: Array, grad: Array) -> None:
     accum += grad * grad
     proximal_descent(xp, var, lr / xp.sqrt(accum), l1, l2, grad)

@@ -121,6 +121,41 @@ def create_train_op(
 
     The graph's global step is counted up, unless `global_step` is another variable or None.
     """
+
+    def transformed(pairs: GradsAndVars) -> GradsAndVars:
+        if gradient_multipliers:
+            with name_scope("multiply_grads"):
+                pairs = multiply_gradients(pairs, gradient_multipliers)
+        if clip_gradient_norm > 0:
+            with name_scope("clip_grads"):
+                pairs = clip_gradient_norms(pairs, clip_gradient_norm)
+        return pairs
+
+    given = total_loss, optimizer, global_step, update_ops, variables_to_train, transformed, summarize_gradients
+    return create_transforming_train_op(
+        *given, gate_gradients, aggregation_method, colocate_gradients_with_ops, check_numerics
+    )
+
+
+def clip_gradient_norms_fn(max_norm: Operand) -> Callable[[GradsAndVars], GradsAndVars]:
+    """A `transform_grads_fn` that limits the norm of each gradient."""
+    return partial(clip_gradient_norms, max_norm=max_norm)
+
+
+def create_transforming_train_op(
+    total_loss: Tensor,
+    optimizer: Optimizer,
+    global_step: TensorLike | Literal[0] | None = 0,
+    update_ops: Iterable[Update] | None = None,
+    variables_to_train: NestedVariables | None = None,
+    transform_grads_fn: Callable[[GradsAndVars], GradsAndVars] | None = None,
+    summarize_gradients: bool = False,
+    gate_gradients: int = Optimizer.GATE_OP,
+    aggregation_method: int | None = None,
+    colocate_gradients_with_ops: bool = False,
+    check_numerics: bool = True,
+) -> Tensor:
+    """As slim's `create_train_op`, with any function of the (gradient, variable) pairs before they are applied."""
     if isinstance(global_step, int):
         global_step = get_or_create_global_step()
     updates = _updates(update_ops)
@@ -135,12 +170,8 @@ def create_train_op(
         aggregation_method=aggregation_method,
         colocate_gradients_with_ops=colocate_gradients_with_ops,
     )
-    if gradient_multipliers:
-        with name_scope("multiply_grads"):
-            pairs = multiply_gradients(pairs, gradient_multipliers)
-    if clip_gradient_norm > 0:
-        with name_scope("clip_grads"):
-            pairs = clip_gradient_norms(pairs, clip_gradient_norm)
+    if transform_grads_fn is not None:
+        pairs = transform_grads_fn(pairs)
     if summarize_gradients:
         with name_scope("summarize_grads"):
             add_gradients_summaries(pairs)

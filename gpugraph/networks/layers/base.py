@@ -124,6 +124,12 @@ class Layer(BaseLayer):
                         self.add_loss(regularizer(part))
         return variable
 
+    def _tracked_children(self) -> dict[str, object]:
+        """The weights and, for a cell, the cells that it wraps. TF follows no other attribute of these layers."""
+        inner = {"cell": self._cell} if hasattr(self, "_cell") else {}
+        inner |= {f"cell-{index}": cell for index, cell in enumerate(getattr(self, "_cells", ()))}
+        return self._weights_by_name | inner
+
     def _set_scope(self, scope: ScopeLike | None = None) -> None:
         if self._scope is None:
             # Reuse must find the first layer of this name, so the name is not made unique.

@@ -68,6 +68,7 @@ class BaseLayer(CallRecord, Module):
         self.input_spec: InputSpec | Sequence[InputSpec | None] | None = None
         self._trainable_weights: list[Variable] = []
         self._non_trainable_weights: list[Variable] = []
+        self._weights_by_name: dict[str, object] = {}
         self._updates: list[Operation] = []
         self._losses: list[Tensor] = []
         self._input_losses: list[Tensor] = []  # those of the losses that were declared to depend on inputs
@@ -169,7 +170,13 @@ class BaseLayer(CallRecord, Module):
         )
         owned = self._trainable_weights if trainable and not is_frozen_by_getter else self._non_trainable_weights
         owned += [part for part in parts_of(variable) if all(part is not each for each in owned)]
+        self._weights_by_name[name] = variable
         return variable
+
+    def _tracked_children(self) -> Mapping[str, object]:
+        """What a `tf.train.Checkpoint` keeps: the weights, and the layers among the attributes."""
+        layers = {name: value for name, value in vars(self).items() if isinstance(value, Module)}
+        return self._weights_by_name | layers
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
         """Another name for `add_weight`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from gpugraph.devices import Namespace, host_kernel
 from gpugraph.formats import protos
-from gpugraph.formats.bundle_writer import merge_bundles, write_bundle
+from gpugraph.formats.bundle_writer import merge_bundles, write_shards
 from gpugraph.formats.checkpoints import delete_checkpoint, open_checkpoint
 from gpugraph.formats.reader import CheckpointReader
 from gpugraph.formats.slices import Box, Piece, parse_slice_spec
@@ -65,9 +66,10 @@ def constant_entries(op: Operation) -> list[Entry] | None:
     return None if names is None or specs is None else entries_of(names, specs, len(op.attrs["dtypes"]))
 
 
-def write_entries(prefix: str, entries: Iterable[Entry], arrays: Iterable[np.ndarray]) -> None:
-    """Write a checkpoint, holding on to one of `arrays` at a time."""
-    write_bundle(prefix, map(Entry.piece, entries, arrays))
+def write_entries(prefix: str, shards: Sequence[Sequence[Entry]], arrays: Iterable[np.ndarray]) -> None:
+    """Write a checkpoint with a data file for each group of entries, holding on to one of `arrays` at a time."""
+    remaining = iter(arrays)
+    write_shards(prefix, [map(Entry.piece, entries, itertools.islice(remaining, len(entries))) for entries in shards])
 
 
 def check_stored(reader: CheckpointReader, prefix: str, wanted: Sequence[tuple[Entry, DType]]) -> None:
@@ -90,7 +92,8 @@ def listed(items: Sequence[str], separator: str = ", ") -> str:
     return separator.join([*items[:_MAX_LISTED], *more])
 
 
-def _path(tensor: np.ndarray) -> str:
+def path_in(tensor: np.ndarray) -> str:
+    """The path that a string tensor holds."""
     return os.fsdecode(tensor.item())
 
 
@@ -98,7 +101,7 @@ def _path(tensor: np.ndarray) -> str:
 def _save(
     xp: Namespace, prefix: np.ndarray, tensor_names: np.ndarray, shape_and_slices: np.ndarray, *tensors: np.ndarray
 ) -> None:
-    write_entries(_path(prefix), entries_of(tensor_names, shape_and_slices, len(tensors)), tensors)
+    write_entries(path_in(prefix), [entries_of(tensor_names, shape_and_slices, len(tensors))], tensors)
 
 
 @host_kernel("RestoreV2")
@@ -111,8 +114,8 @@ def _restore(
     dtypes: tuple[np.dtype, ...],
 ) -> list[np.ndarray]:
     entries = entries_of(tensor_names, shape_and_slices, len(dtypes))
-    reader = open_checkpoint(_path(prefix))
-    check_stored(reader, _path(prefix), list(zip(entries, map(as_dtype, dtypes), strict=True)))
+    reader = open_checkpoint(path_in(prefix))
+    check_stored(reader, path_in(prefix), list(zip(entries, map(as_dtype, dtypes), strict=True)))
     return [entry.read(reader) for entry in entries]
 
 
@@ -121,7 +124,7 @@ def _merge(
     xp: Namespace, checkpoint_prefixes: np.ndarray, destination_prefix: np.ndarray, *, delete_old_dirs: bool
 ) -> None:
     sources = list(map(os.fsdecode, checkpoint_prefixes.flat))
-    destination = _path(destination_prefix)
+    destination = path_in(destination_prefix)
     merge_bundles(sources, destination)
     for source in _other_than(destination, sources):
         delete_checkpoint(source)

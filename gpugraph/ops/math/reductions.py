@@ -259,7 +259,7 @@ def count_nonzero(
     """How many elements along axes are not zero, false or the empty string."""
     x = either_keyword("input", input, "input_tensor", input_tensor)
     with name_scope(name, "count_nonzero", [x]):
-        x = convert_to_tensor(x, name="input_tensor")
+        x = convert_to_tensor(x, name="input")
         zero = constant(b"" if x.dtype.base_dtype is dtypes.string else np.zeros(()), x.dtype, name="zeros")
         ones = cast(comparisons.not_equal(x, zero), dtypes.int64)
         return cast(reduce_sum(ones, axis, keepdims, None, reduction_indices, keep_dims), dtype)

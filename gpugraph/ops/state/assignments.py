@@ -35,7 +35,7 @@ def variable_shape(tensor: Tensor) -> TensorShape:
 
 
 def define_update(
-    name: str,
+    name: str | None,
     twin: str,
     variables: str,
     inputs: str,
@@ -46,12 +46,14 @@ def define_update(
     """Define an op that changes the references `variables`, and its `twin`, which takes handles and has no output.
 
     In TF, the twins of the assignments and of the scatters by row call their type `dtype` and have no options;
-    those of the scatters by element lock by default.
+    those of the scatters by element lock by default. Without a `name` there is only the twin.
     """
     written = tuple(variables.split())
     rules = {"shape": shape, "grad": NOT_DIFFERENTIABLE, "stateful": True, "writes": written, **rules}
-    output = "out" if "Apply" in name else "output_ref"
-    define(name, ", ".join([*(f"{each}: Ref(T)" for each in written), inputs]), f"{output}: Ref(T)", attrs, **rules)
+    if name is not None:
+        output = "out" if "Apply" in name else "output_ref"
+        define(name, ", ".join([*(f"{each}: Ref(T)" for each in written), inputs]), f"{output}: Ref(T)", attrs, **rules)
+        RESOURCE_TWINS[name] = twin
     if twin.endswith("VariableOp") or ("Scatter" in twin and "Nd" not in twin):
         written = ("resource",)
         inputs = inputs.removesuffix("T") + "dtype"
@@ -59,9 +61,8 @@ def define_update(
         rules |= {"writes": written, "by_name": "resource" if "by_name" in rules else ""}
     elif "ScatterNd" in twin:
         attrs = {**attrs, "use_locking": True}
-    rules["kernel"] = name
+    rules["kernel"] = name or twin.removeprefix("Resource")
     define(twin, ", ".join([*(f"{each}: resource" for each in written), inputs]), "", attrs, **rules)
-    RESOURCE_TWINS[name] = twin
 
 
 def _assigned_shape(op: Operation) -> TensorShape:
@@ -184,14 +185,17 @@ def assign(
 
 def assign_add(ref: TensorLike, value: Operand, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Add to a variable, and give its new value."""
-    return update("AssignAdd", ref, value, use_locking=use_locking, name=name)
+    return update("AssignAdd", ref, value, use_locking=use_locking, name=_unless_resource(ref, name))
 
 
 def assign_sub(ref: TensorLike, value: Operand, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Subtract from a variable, and give its new value."""
-    if handle_of(ref) is not None:
-        name = None  # TF drops it here
-    return update("AssignSub", ref, value, use_locking=use_locking, name=name)
+    return update("AssignSub", ref, value, use_locking=use_locking, name=_unless_resource(ref, name))
+
+
+def _unless_resource(ref: TensorLike, name: str | None) -> str | None:
+    """TF drops the name that these functions are given for a resource variable."""
+    return name if handle_of(ref) is None else None
 
 
 def variable_op(

@@ -166,8 +166,8 @@ class MutableHashTable(LookupInterface):
     def _adopt(self, handle: Tensor, name: str, checkpoint: bool) -> None:
         self._handle = handle
         if checkpoint:
-            keys, values = self.export()
-            self._saved = {f"{name}-keys": keys, f"{name}-values": values}  # by checkpoint key
+            self._saved = self.export()
+            self._saved_name = name
             add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:

@@ -31,27 +31,33 @@ def _updated_shape(op: Operation) -> TensorShape:
     return shape
 
 
-def _define_rule(rule: str, slots: str, inputs: str, has_sparse: bool = True, **attrs: bool) -> None:
+def define_rule(
+    rule: str, slots: str, inputs: str, has_sparse: bool = True, has_references: bool = True, **attrs: bool
+) -> None:
+    """Define a rule's ops: for references and for handles, dense and sparse."""
+    typed = ", ".join(f"{name}: {'int64' if name == 'global_step' else 'T'}" for name in inputs.split())
     declared = {"T": NUMBERS, "use_locking": False, **attrs}
-    typed = ", ".join(f"{name}: T" for name in inputs.split())
-    define_update(f"Apply{rule}", f"ResourceApply{rule}", f"var {slots}", typed, declared, _updated_shape)
+    forms = [(f"Apply{rule}", typed, declared)]
     if has_sparse:
         typed = typed.replace("delta", "grad").replace("grad: T", "grad: T, indices: Tindices")
-        name = f"SparseApply{rule}"
-        define_update(name, f"Resource{name}", f"var {slots}", typed, declared | {"Tindices": INDICES}, _updated_shape)
+        forms.append((f"SparseApply{rule}", typed, declared | {"Tindices": INDICES}))
+    for name, typed, declared in forms:
+        define_update(
+            name if has_references else None, f"Resource{name}", f"var {slots}", typed, declared, _updated_shape
+        )
 
 
-_define_rule("GradientDescent", "", "alpha delta", has_sparse=False)
-_define_rule("Momentum", "accum", "lr grad momentum", use_nesterov=False)
-_define_rule("Adam", "m v", "beta1_power beta2_power lr beta1 beta2 epsilon grad", has_sparse=False, use_nesterov=False)
-_define_rule("RMSProp", "ms mom", "lr rho momentum epsilon grad")
-_define_rule("CenteredRMSProp", "mg ms mom", "lr rho momentum epsilon grad")
-_define_rule("Adagrad", "accum", "lr grad", update_slots=True)
-_define_rule("Adadelta", "accum accum_update", "lr rho epsilon grad")
-_define_rule("Ftrl", "accum linear", "grad lr l1 l2 lr_power")
-_define_rule("FtrlV2", "accum linear", "grad lr l1 l2 l2_shrinkage lr_power")
-_define_rule("ProximalGradientDescent", "", "alpha l1 l2 delta")
-_define_rule("ProximalAdagrad", "accum", "lr l1 l2 grad")
+define_rule("GradientDescent", "", "alpha delta", has_sparse=False)
+define_rule("Momentum", "accum", "lr grad momentum", use_nesterov=False)
+define_rule("Adam", "m v", "beta1_power beta2_power lr beta1 beta2 epsilon grad", has_sparse=False, use_nesterov=False)
+define_rule("RMSProp", "ms mom", "lr rho momentum epsilon grad")
+define_rule("CenteredRMSProp", "mg ms mom", "lr rho momentum epsilon grad")
+define_rule("Adagrad", "accum", "lr grad", update_slots=True)
+define_rule("Adadelta", "accum accum_update", "lr rho epsilon grad")
+define_rule("Ftrl", "accum linear", "grad lr l1 l2 lr_power")
+define_rule("FtrlV2", "accum linear", "grad lr l1 l2 l2_shrinkage lr_power")
+define_rule("ProximalGradientDescent", "", "alpha l1 l2 delta")
+define_rule("ProximalAdagrad", "accum", "lr l1 l2 grad")
 
 
 def apply_rule(

@@ -161,6 +161,10 @@ class LooperThread(threading.Thread):
                 self.run_loop()
             self.stop_loop()
 
+    def isAlive(self) -> bool:
+        """The name that `is_alive` also had before Python 3.9."""
+        return self.is_alive()
+
     def start_loop(self) -> None:
         """Called once, before the first iteration."""
 

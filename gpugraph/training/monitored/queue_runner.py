@@ -79,7 +79,10 @@ class QueueRunner:
                 return []
             self._running[sess] = len(self.enqueue_ops)
             self.exceptions_raised = []
-        jobs = [(getattr(op, "name", op), partial(self._fill, sess, coord, op)) for op in self.enqueue_ops]
+        jobs = [
+            (getattr(op, "name", op), partial(self._fill, sess, coord, index))
+            for index, op in enumerate(self.enqueue_ops)
+        ]
         if coord is not None:
             jobs.append(("close_on_stop", partial(self._cancel_at_stop, sess, coord)))
         threads = [
@@ -93,11 +96,14 @@ class QueueRunner:
                 thread.start()
         return threads
 
-    def _fill(self, sess: SessionLike, coord: Coordinator | None, enqueue_op: Update) -> None:
+    def _enqueue(self, sess: SessionLike, index: int) -> None:
+        sess.run(self.enqueue_ops[index])
+
+    def _fill(self, sess: SessionLike, coord: Coordinator | None, index: int) -> None:
         has_ended = False
         try:
             while coord is None or not coord.should_stop():
-                sess.run(enqueue_op)
+                self._enqueue(sess, index)
         except self.queue_closed_exception_types:
             has_ended = True
         except Exception as error:

@@ -264,6 +264,18 @@ class Supervisor:
             raise RuntimeError("Writing a summary requires a summary writer.")
         self.summary_writer.add_summary(summary, self._step(sess) if global_step is None else global_step)
 
+    # The names of TensorFlow 0.x
+    Loop = loop
+    PrepareSession = prepare_or_wait_for_session
+    RequestStop = request_stop
+    ShouldStop = should_stop
+    StartQueueRunners = start_queue_runners
+    StartStandardServices = start_standard_services
+    Stop = stop
+    StopOnException = stop_on_exception
+    SummaryComputed = summary_computed
+    WaitForStop = wait_for_stop
+
     def _step(self, sess: Session) -> int | None:
         return None if self.global_step is None else int(sess.run(self.global_step))
 

@@ -2,89 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.conversion import constant, is_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with, control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.ops.array import filling
 from gpugraph.ops.array.core import group
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.elementary import sqrt
 from gpugraph.ops.state import assignments
-from gpugraph.ops.state.optimizers import apply_rule
-from gpugraph.training.optimizers.base import Optimizer
-from gpugraph.training.optimizers.slots import initial_shape
+from gpugraph.training.optimizers.rules import RuleOptimizer, created, in_dtype_of
 from gpugraph.training.types import Hyperparameter, Update
-from gpugraph.variables.initializers import Constant, InitializerLike, Ones
-from gpugraph.variables.variable import Variable
+from gpugraph.variables.initializers import Constant, Ones
+from gpugraph.variables.variable import ResourceVariable, Variable
 
 
-def _in_dtype_of(var: Variable, scalars: Iterable[TensorLike]) -> list[TensorLike]:
-    dtype = var.dtype.base_dtype
-    return [each if each.dtype.base_dtype is dtype else cast(each, dtype) for each in scalars]
-
-
-class _BuiltIn(Optimizer):
-    """An optimizer whose four kinds of update all come from `_update`."""
-
-    def _update(self, grad: Tensor, var: Variable, indices: Tensor | None) -> Operation:
-        raise NotImplementedError
-
-    def _apply_dense(self, grad: Tensor, var: Variable) -> Operation:
-        return self._update(grad, var, None)
-
-    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Operation:
-        return self._update(grad.values, var, grad.indices)
-
-    def _resource_apply_dense(self, grad: Tensor, handle: Variable) -> Operation:
-        return self._update(grad, handle, None)
-
-    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Operation:
-        return self._update(grad, handle, indices)
-
-    def _tensors(self, **settings: Hyperparameter) -> list[Tensor]:
-        """Each setting, which may be a function that gives it, as a tensor of that name."""
-        return [convert_to_tensor(self._call_if_callable(value), name=name) for name, value in settings.items()]
-
-    def _apply(
-        self,
-        rule: str,
-        grad: Tensor,
-        var: Variable,
-        indices: Tensor | None,
-        slots: str,
-        *scalars: TensorLike,
-        **attrs: bool,
-    ) -> Operation:
-        variables = [var, *(_created(self.get_slot(var, name)) for name in slots.split())]
-        typed = _in_dtype_of(var, scalars)
-        return apply_rule(rule, variables, typed, grad, indices, use_locking=self._use_locking, **attrs)
-
-    def _filled_slot(
-        self, var: Variable, initializer: InitializerLike | None, value: float, slot_name: str, op_name: str
-    ) -> None:
-        dtype = var.dtype.base_dtype
-        if not var.shape.is_fully_defined():
-            initializer = filling.fill(initial_shape(var), constant(value, dtype))
-        if isinstance(initializer, Tensor):
-            self._get_or_make_slot(var, initializer, slot_name, op_name)
-        else:
-            self._get_or_make_slot_with_initializer(var, initializer, var.shape, dtype, slot_name, op_name)
-
-
-class _Additive(_BuiltIn):
+class _Additive(RuleOptimizer):
     """An optimizer whose sparse update adds up repeated rows itself, so that its shapes do not depend on the data."""
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Update:
-        if type(self)._apply_sparse is _BuiltIn._apply_sparse:
+        if type(self)._apply_sparse is RuleOptimizer._apply_sparse:
             return self._apply_sparse(grad, var)
         return super()._apply_sparse_duplicate_indices(grad, var)
 
     def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
-        if type(self)._resource_apply_sparse is _BuiltIn._resource_apply_sparse:
+        if type(self)._resource_apply_sparse is RuleOptimizer._resource_apply_sparse:
             return self._resource_apply_sparse(grad, handle, indices)
         return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
 
@@ -102,11 +44,15 @@ class GradientDescentOptimizer(_Additive):
     def _update(self, grad: Tensor, var: Variable, indices: Tensor | None) -> Operation:
         if indices is None:
             return self._apply("GradientDescent", grad, var, None, "", self._learning_rate_tensor)
+        if isinstance(var, ResourceVariable):
+            rate = self._call_if_callable(self._learning_rate)
+            step = -grad * (cast(rate, var.dtype) if is_tensor(rate) else rate)
+            return assignments.update("ScatterAdd", var, indices, step, read=False)
         step = grad * cast(self._learning_rate_tensor, var.dtype.base_dtype)
         return assignments.update("ScatterSub", var, indices, step, use_locking=self._use_locking, read=False)
 
 
-class MomentumOptimizer(_BuiltIn):
+class MomentumOptimizer(RuleOptimizer):
     """Descends along a sum of past gradients that decays by `momentum`. A sparse step touches only its own rows."""
 
     def __init__(
@@ -136,7 +82,7 @@ class MomentumOptimizer(_BuiltIn):
         return self._apply("Momentum", grad, var, indices, "momentum", *scalars, use_nesterov=self._use_nesterov)
 
 
-class AdamOptimizer(_BuiltIn):
+class AdamOptimizer(RuleOptimizer):
     """Adam (Kingma and Ba, 2015), with `epsilon` added before the bias correction. A sparse step moves every row."""
 
     def __init__(
@@ -161,6 +107,9 @@ class AdamOptimizer(_BuiltIn):
         first = min(var_list, key=lambda var: var.name)
         self._create_non_slot_variable(self._beta1, "beta1_power", first)
         self._create_non_slot_variable(self._beta2, "beta2_power", first)
+        self._create_moments(var_list)
+
+    def _create_moments(self, var_list: list[Variable]) -> None:
         for var in var_list:
             self._zeros_slot(var, "m", self._name)
             self._zeros_slot(var, "v", self._name)
@@ -173,30 +122,34 @@ class AdamOptimizer(_BuiltIn):
     def _update(self, grad: Tensor, var: Variable, indices: Tensor | None) -> Operation:
         if indices is not None:
             return self._sparse_update(grad, var, indices)
-        powers = map(_created, self._get_beta_accumulators())
-        scalars = *powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
-        return self._apply("Adam", grad, var, None, "m v", *scalars)
+        return self._apply("Adam", grad, var, None, "m v", *self._settings(var))
+
+    def _settings(self, var: Variable) -> list[TensorLike]:
+        """The powers of the betas, the learning rate, the betas and epsilon."""
+        powers = map(created, self._get_beta_accumulators())
+        return in_dtype_of(var, [*powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t])
+
+    def _corrected_settings(self, var: Variable) -> list[TensorLike]:
+        """The learning rate with its bias correction, the betas and epsilon."""
+        power1, power2, rate, *others = self._settings(var)
+        return [rate * sqrt(1 - power2) / (1 - power1), *others]
+
+    def _decayed_and_added(self, slot: Variable, decay: TensorLike, indices: Tensor, rows: Tensor) -> Tensor:
+        with control_dependencies([slot.assign(slot * decay, self._use_locking)]):
+            added = assignments.update("ScatterAdd", slot, indices, rows, use_locking=self._use_locking)
+            return added._as_graph_element()
 
     def _sparse_update(self, grad: Tensor, var: Variable, indices: Tensor) -> Operation:
         """From plain ops, as in TF. A pass makes the additions dense."""
-
-        def decayed_and_added(slot_name: str, decay: TensorLike, rows: Tensor) -> Tensor:
-            slot = _created(self.get_slot(var, slot_name))
-            with control_dependencies([slot.assign(slot * decay, self._use_locking)]):
-                added = assignments.update("ScatterAdd", slot, indices, rows, use_locking=self._use_locking)
-                return added._as_graph_element()
-
-        powers = map(_created, self._get_beta_accumulators())
-        settings = *powers, self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
-        power1, power2, rate, beta1, beta2, epsilon = _in_dtype_of(var, settings)
-        rate = rate * sqrt(1 - power2) / (1 - power1)
-        first = decayed_and_added("m", beta1, grad * (1 - beta1))
-        second = decayed_and_added("v", beta2, grad * grad * (1 - beta2))
+        rate, beta1, beta2, epsilon = self._corrected_settings(var)
+        m, v = self._slots_of(var, "m v")
+        first = self._decayed_and_added(m, beta1, indices, grad * (1 - beta1))
+        second = self._decayed_and_added(v, beta2, indices, grad * grad * (1 - beta2))
         root = sqrt(second)
         return group(var.assign_sub(rate * first / (root + epsilon), self._use_locking), first, second)
 
     def _finish(self, update_ops: list[Update], name_scope: str) -> Operation:
-        powers = [_created(power) for power in self._get_beta_accumulators()]
+        powers = [created(power) for power in self._get_beta_accumulators()]
         with control_dependencies(update_ops), colocate_with(powers[0]):
             advanced = [
                 power.assign(power * beta, self._use_locking)
@@ -205,7 +158,7 @@ class AdamOptimizer(_BuiltIn):
         return group(*update_ops, *advanced, name=name_scope)
 
 
-class RMSPropOptimizer(_BuiltIn):
+class RMSPropOptimizer(RuleOptimizer):
     """Divides the gradient by its running root mean square, or, if `centered`, by its running standard deviation."""
 
     def __init__(
@@ -243,7 +196,7 @@ class RMSPropOptimizer(_BuiltIn):
         return self._apply(rule, grad, var, indices, slots, *scalars)
 
 
-class AdagradOptimizer(_BuiltIn):
+class AdagradOptimizer(RuleOptimizer):
     """Divides the gradient by the root of the sum of its past squares (Duchi, Hazan and Singer, 2011)."""
 
     def __init__(
@@ -270,7 +223,7 @@ class AdagradOptimizer(_BuiltIn):
         return self._apply("Adagrad", grad, var, indices, "accumulator", self._learning_rate_tensor)
 
 
-class AdadeltaOptimizer(_BuiltIn):
+class AdadeltaOptimizer(RuleOptimizer):
     """Scales the gradient by the ratio of the running sizes of the updates and the gradients (Zeiler, 2012)."""
 
     def __init__(
@@ -299,7 +252,7 @@ class AdadeltaOptimizer(_BuiltIn):
         return self._apply("Adadelta", grad, var, indices, "accum accum_update", *scalars)
 
 
-class _Regularized(_BuiltIn):
+class _Regularized(RuleOptimizer):
     """An optimizer that applies L1 and L2 penalties itself, and so drives weights to exactly zero."""
 
     def __init__(
@@ -415,12 +368,6 @@ class FtrlOptimizer(_Regularized):
         )
         scalars = *self._scalars, *extra, self._learning_rate_power_tensor
         return self._apply(rule, grad, var, indices, "accum linear", *scalars)
-
-
-def _created(variable: Variable | None) -> Variable:
-    if variable is None:
-        raise ValueError("The optimizer lacks one of its variables. A subclass's _create_slots must make them all.")
-    return variable
 
 
 def _check_positive(initial_accumulator_value: float) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from gpugraph.autodiff.gradients import gradients
 from gpugraph.framework import nest, scopes
@@ -160,6 +160,11 @@ class Optimizer:
         """The optimizer's own variables in the default graph, in the order of their names."""
         owned = [*self._non_slot_dict.values(), *(slot for kind in self._slots.values() for slot in kind.values())]
         return sorted((each for each in owned if each.graph is get_default_graph()), key=lambda each: each.name)
+
+    def _tracked_children(self) -> Mapping[str, object]:
+        """What a `tf.train.Checkpoint` keeps besides the slots."""
+        own = {name: var for (name, graph), var in self._non_slot_dict.items() if graph is get_default_graph()}
+        return dict(sorted(own.items()))
 
     def _constrained_update(self, grad: Gradient, var: Variable) -> Update:
         is_resource = isinstance(var, ResourceVariable)

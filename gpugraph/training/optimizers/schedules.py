@@ -1,18 +1,22 @@
-"""Learning rates as functions of the step. None of them branches, so they compile into the training step."""
+"""Learning rates as functions of the step."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor, is_tensor
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand, Scalar
-from gpugraph.ops.array.selecting import where
+from gpugraph.ops.control_flow.cases import case
+from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import arithmetic, comparisons, elementary
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.random.sampling import random_normal
@@ -96,7 +100,11 @@ def polynomial_decay(
         rate, end, exponent, step = values
         period = cast(decay_steps, step.dtype)
         if cycle:
-            period *= arithmetic.maximum(arithmetic.ceil(step / period), 1.0)
+            span = period if is_tensor(decay_steps) else decay_steps
+            spans = cond(
+                comparisons.equal(step, 0), lambda: constant(1, step.dtype), lambda: arithmetic.ceil(step / span)
+            )
+            period = arithmetic.multiply(period, spans)
         else:
             step = arithmetic.minimum(step, period if is_tensor(decay_steps) else decay_steps)
         done = step / period
@@ -133,13 +141,20 @@ def cosine_decay_restarts(
     ):
         rate, first, floor, stretch, scale, step = values
         done = step / first
+
+        def even() -> tuple[Tensor, Tensor]:
+            restarts = arithmetic.floor(done)
+            return restarts, done - restarts
+
+        def geometric() -> tuple[Tensor, Tensor]:
+            restarts = arithmetic.floor(elementary.log(1.0 - done * (1.0 - stretch)) / elementary.log(stretch))
+            return restarts, (done - (1.0 - stretch**restarts) / (1.0 - stretch)) / stretch**restarts
+
         # The lengths form a geometric series, whose formula is 0 / 0 when they are all alike.
-        restarts = arithmetic.floor(elementary.log(1.0 - done * (1.0 - stretch)) / elementary.log(stretch))
-        fraction = (done - (1.0 - stretch**restarts) / (1.0 - stretch)) / stretch**restarts
-        is_even = comparisons.equal(stretch, 1.0)
-        restarts = where(is_even, arithmetic.floor(done), restarts)
-        fraction = where(is_even, done - restarts, fraction)
-        return arithmetic.multiply(rate, (1 - floor) * scale**restarts * _half_cosine(fraction) + floor, name=scope)
+        restarts, fraction = cond(comparisons.equal(stretch, 1.0), even, geometric)
+        height = 0.5 * scale**restarts
+        wave = height * (1.0 + elementary.cos(constant(math.pi, fraction.dtype) * fraction))
+        return arithmetic.multiply(rate, (1 - floor) * wave + floor, name=scope)
 
 
 def linear_cosine_decay(
@@ -192,18 +207,40 @@ def piecewise_constant(
     """`values[0]` while `x <= boundaries[0]`, then `values[1]` while `x <= boundaries[1]`, and so on."""
     if len(boundaries) != len(values) - 1:
         raise ValueError("The length of boundaries should be 1 less than the length of values")
+    limits = list(map(convert_to_tensor, boundaries))
+    levels = list(map(convert_to_tensor, values))
+    dtype = convert_to_tensor(x).dtype.base_dtype
+    for limit in limits:
+        if limit.dtype.base_dtype not in (dtype, dtypes.int32 if dtype is dtypes.int64 else dtype):
+            raise ValueError(f"Boundaries ({limit.dtype}) must have the same dtype as x ({dtype}).")
+    for a, b in pairwise(levels):
+        if a.dtype.base_dtype is not b.dtype.base_dtype:
+            raise ValueError(f"Values must have elements all with the same dtype ({a.dtype} vs {b.dtype}).")
+    if not limits:
+        return levels[0]
+    limits = [cast(limit, dtype) for limit in limits]
     with name_scope(name, "PiecewiseConstant", [x]):
-        x = convert_to_tensor(x)
-        limits = list(map(convert_to_tensor, boundaries))
-        levels = list(map(convert_to_tensor, values))
-        dtype = x.dtype.base_dtype
-        for limit in limits:
-            if limit.dtype.base_dtype not in (dtype, dtypes.int32 if dtype is dtypes.int64 else dtype):
-                raise ValueError(f"Boundaries ({limit.dtype}) must have the same dtype as x ({dtype}).")
-        for a, b in pairwise(levels):
-            if a.dtype.base_dtype is not b.dtype.base_dtype:
-                raise ValueError(f"Values must have elements all with the same dtype ({a.dtype} vs {b.dtype}).")
-        result = levels.pop()
-        for limit, level in zip(reversed(limits), reversed(levels), strict=True):
-            result = where(x <= cast(limit, dtype), level, result)
-        return result
+        step = convert_to_tensor(x)
+        ranges = [
+            step <= limits[0],
+            step > limits[-1],
+            *((step > low) & (step <= high) for low, high in pairwise(limits)),
+        ]
+        first, *middle, last = (partial(_same, level) for level in levels)
+        earlier = step.graph.version
+        level = case(list(zip(ranges, [first, last, *middle], strict=True)), first, exclusive=True)
+    known = [constant_value(limit) for limit in limits]
+    if not any(each is None for each in known) and all(low <= high for low, high in pairwise(known)):
+        _skip_assertion(step.graph.get_operations()[earlier:])
+    return level
+
+
+def _skip_assertion(case_ops: Sequence[Operation]) -> None:
+    """Sorted boundaries cannot overlap, and to wait for the check of that would cut the compiled step in two."""
+    checks = [op for op in case_ops if op.name.endswith("/AssertGuard/Merge")]
+    for op in case_ops:
+        op._control_inputs = type(op._control_inputs)(each for each in op._control_inputs if each not in checks)
+
+
+def _same(level: Tensor) -> Tensor:
+    return level

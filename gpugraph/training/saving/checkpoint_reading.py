@@ -56,6 +56,11 @@ class CheckpointReader:
         ).encode()
 
 
+def new_checkpoint_reader(filepattern: FilePath) -> CheckpointReader:
+    """A reader for the checkpoint with this prefix."""
+    return CheckpointReader(filepattern)
+
+
 def _text(name: str | bytes) -> str:
     return name if isinstance(name, str) else name.decode()
 

@@ -42,6 +42,7 @@ from gpugraph.training.types import VarList
 from gpugraph.variables.collections import global_variables
 from gpugraph.variables.variable import Variable
 
+_V1 = 1
 _V2 = 2
 _VARIABLE_COLLECTIONS = (
     GraphKeys.GLOBAL_VARIABLES,
@@ -57,12 +58,12 @@ _log = logging.getLogger("tensorflow")
 
 
 class Saver:
-    """Saves variables to checkpoints in TF's V2 format, and restores them.
+    """Saves variables to checkpoints in TF's formats, and restores them.
 
     `var_list` is a list of variables or a dict from checkpoint keys to variables; by default, the global variables.
     Of its own checkpoints it keeps the newest `max_to_keep` (all, if None or 0), and one for each
     `keep_checkpoint_every_n_hours`. With `reshape`, a stored value needs only the variable's number of elements.
-    `sharded` shapes the graph for TF's use; here the data is always one file, and is always restored in sequence.
+    With `sharded`, the variables of each device get a data file of their own. Restoring is always in sequence.
     """
 
     def __init__(
@@ -87,8 +88,9 @@ class Saver:
             raise ValueError("If `var_list` is provided then build cannot be deferred.")
         if builder is not None:
             raise NotImplementedError("Saver(builder=...) is not supported.")
-        if write_version != _V2:
-            raise NotImplementedError("V1 checkpoints are read but not written: leave out write_version.")
+        if write_version not in (_V1, _V2):
+            raise ValueError(f"write_version must be SaverDef.V1 or SaverDef.V2, not {write_version!r}.")
+        self._write_version = write_version
         self.saver_def = saver_def
         self._var_list = var_list
         self._allow_empty = allow_empty
@@ -116,7 +118,12 @@ class Saver:
         saveables = saveables_of(self._var_list)
         if saveables:
             self.saver_def = add_saver_nodes(
-                saveables, name=self._name, filename=self._filename, sharded=self._sharded, reshape=self._reshape
+                saveables,
+                name=self._name,
+                filename=self._filename,
+                sharded=self._sharded,
+                reshape=self._reshape,
+                version=self._write_version,
             )
             self.saver_def.max_to_keep = self._max_to_keep or 0
             self.saver_def.keep_checkpoint_every_n_hours = self._keep_every_n_hours
@@ -153,7 +160,7 @@ class Saver:
             raise ValueError(f"'latest_filename' collides with 'save_path': '{state_file}' and '{prefix}'")
         with self._saving:
             if self.saver_def is not None:
-                saver_runs.save(sess, self.saver_def, prefix)
+                prefix = saver_runs.save(sess, self.saver_def, prefix)
             if write_meta_graph:
                 with sess.graph.as_default():
                     path = meta_graph_path(prefix, meta_graph_suffix)
@@ -278,11 +285,16 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
+    **kwargs: Any,
 ) -> protos.MetaGraphDef:
     """A graph and its collections as a MetaGraphDef, which is also written to `filename` if that is given.
 
     `export_scope` keeps only the nodes in one name scope. `clear_extraneous_savers` drops all Savers but `saver_def`.
+    The keyword `exclude_nodes` names nodes to leave out of the collections.
     """
+    excluded = set(kwargs.pop("exclude_nodes", None) or ())
+    if kwargs:
+        raise TypeError(f"export_meta_graph got unexpected keywords: {', '.join(kwargs)}")
     _refuse_debug_info(save_debug_info)
     graph = graph or get_default_graph()
     if graph_def is None:
@@ -303,6 +315,8 @@ def export_meta_graph(
         meta_graph.saver_def.CopyFrom(own_saver)
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
         members = [Saver(saver_def=saver_def)] if drop_savers and key == GraphKeys.SAVERS else graph.get_collection(key)
+        if excluded:
+            members = [each for each in members if getattr(each, "name", None) not in excluded]
         add_collection(meta_graph, key, members, export_scope)
     if filename:
         write_message(os.fsdecode(filename), meta_graph, as_text=as_text)

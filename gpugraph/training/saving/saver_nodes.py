@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
@@ -17,18 +17,42 @@ from gpugraph.ops.array.core import group, identity, placeholder_with_default, w
 from gpugraph.ops.io.checkpoints import Entry
 from gpugraph.ops.state.assignments import handle_of
 from gpugraph.ops.state.lookup import MutableHashTable
-from gpugraph.training.saving.saveable_object import SaveableObject
+from gpugraph.training.saving.saveable_object import SaveableObject, SaveSpec
 from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.partitioned import parts_of
 from gpugraph.variables.variable import Variable
 
 
 class Saveable(NamedTuple):
-    """A variable, a variable op's output, or a table's exported keys or values, and its place in a checkpoint."""
+    """A variable, a variable op's output, or a SaveableObject's tensor, and its place in a checkpoint."""
 
     entry: Entry
     variable: TensorLike
     owner: SaveableObject | None = None  # what restores it, if it is one of that object's tensors
+
+
+class TableSaveable(SaveableObject):
+    """A table, as the tensors `<name>-keys` and `<name>-values`."""
+
+    def __init__(self, table: MutableHashTable, name: str) -> None:
+        keys, values = table._saved
+        super().__init__(table, [SaveSpec(keys, "", f"{name}-keys"), SaveSpec(values, "", f"{name}-values")], name)
+        self._handle = keys.op.inputs[0]
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: object) -> Operation:
+        return apply_op("LookupTableImportV2", self._handle, *restored_tensors)
+
+
+class BaseSaverBuilder:
+    """Where programs find the classes to save state of their own. A Saver here takes no builder."""
+
+    SaveSpec = SaveSpec
+    SaveableObject = SaveableObject
+
+    @staticmethod
+    def OpListToDict(op_list: Iterable[Savable], convert_variable_to_tensor: bool = True) -> dict[str, Any]:
+        """See `op_list_to_dict`."""
+        return op_list_to_dict(op_list, convert_variable_to_tensor)
 
 
 def checkpoint_key(variable: TensorLike) -> str:
@@ -37,29 +61,44 @@ def checkpoint_key(variable: TensorLike) -> str:
     return variable.op.name if part is None else part.full_name
 
 
+def op_list_to_dict(op_list: Iterable[Savable], convert_variable_to_tensor: bool = True) -> dict[str, Any]:
+    """A Saver's list as the dict that it stands for. The parts of a partitioned variable share a key, in a list."""
+    if isinstance(op_list, Variable | Tensor | str) or not isinstance(op_list, Iterable):
+        raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list!r}")
+    named: dict[str, Any] = {}
+    for each in dict.fromkeys(part for value in op_list for part in parts_of(value)):
+        is_part = getattr(each, "_save_slice_info", None) is not None
+        if isinstance(each, MutableHashTable):
+            key = each._saved_name
+        else:
+            key = each.name if isinstance(each, SaveableObject) else checkpoint_key(_checked(each))
+        if key not in named:
+            named[key] = [each] if is_part else each
+        elif is_part and isinstance(named[key], list):
+            named[key].append(each)
+        elif not (isinstance(each, TensorLike) and getattr(named[key], "op", None) is each.op):
+            raise ValueError(f"At least two variables have the same name: {key}")
+    if not convert_variable_to_tensor:
+        return named
+    return {key: each._ref() if type(each) is Variable else each for key, each in named.items()}
+
+
 def saveables_of(var_list: VarList) -> list[Saveable]:
     """What a Saver's `var_list` names, sorted by key."""
-    tables: list[MutableHashTable] = []
-    if isinstance(var_list, Mapping):
-        objects = [each for each in var_list.values() if isinstance(each, SaveableObject)]
-        named = [
-            (key, _checked(each))
-            for key, value in var_list.items()
-            for each in parts_of(value)
-            if not isinstance(each, SaveableObject)
-        ]
-    elif isinstance(var_list, Variable | Tensor | str) or not isinstance(var_list, Iterable):
-        raise TypeError(f"Variables to save should be passed in a dict or a list: {var_list!r}")
-    else:
-        members = [each for value in var_list for each in parts_of(value)]
-        tables = [each for each in members if isinstance(each, MutableHashTable)]
-        objects = [each for each in members if isinstance(each, SaveableObject)]
-        others = [each for each in members if not isinstance(each, MutableHashTable | SaveableObject)]
-        distinct = {_checked(each).op: each for each in others}
-        named = [(checkpoint_key(each), each) for each in distinct.values()]
-    saveables = [Saveable(Entry(key, _slice_spec(each)), each) for key, each in named]
-    saveables += [Saveable(Entry(key), tensor) for table in tables for key, tensor in table._saved.items()]
-    saveables += [Saveable(Entry(key, spec), tensor, each) for each in objects for tensor, spec, key in each.specs]
+    named = var_list if isinstance(var_list, Mapping) else op_list_to_dict(var_list, convert_variable_to_tensor=False)
+    saveables = []
+    for key, value in named.items():
+        if not isinstance(key, str):
+            raise TypeError(f"A checkpoint key must be a string, not {key!r}")
+        for each in parts_of(value):
+            if isinstance(each, MutableHashTable):
+                each = TableSaveable(each, key)
+            if isinstance(each, SaveableObject):
+                saveables += [Saveable(Entry(spec.name, spec.slice_spec), spec.tensor, each) for spec in each.specs]
+            elif isinstance(value, list | tuple) and len(value) > 1 and not _slice_spec(_checked(each)):
+                raise ValueError(f"At least two variables have the same name: {key}. Slices must all be slices.")
+            else:
+                saveables.append(Saveable(Entry(key, _slice_spec(_checked(each))), each))
     saveables.sort(key=lambda each: each.owner.name if each.owner else each.entry.key)
     seen: set[Entry | str] = set()
     for entry, variable, _ in saveables:
@@ -88,29 +127,30 @@ def _slice_spec(variable: TensorLike) -> str:
 
 
 def add_saver_nodes(
-    saveables: Sequence[Saveable], *, name: str | None, filename: str | None, sharded: bool, reshape: bool
+    saveables: Sequence[Saveable], *, name: str | None, filename: str | None, sharded: bool, reshape: bool, version: int
 ) -> protos.SaverDef:
     """Add the ops that save and restore, and return a SaverDef that names them."""
+    is_v2 = version == protos.SaverDef.V2
     with name_scope(name, "save", [each.variable for each in saveables]):
         default = placeholder_with_default(filename or "model", (), name="filename")
         prefix = placeholder_with_default(default, (), name="Const")
         if sharded:
             shards = _by_device(saveables)
-            saved = _sharded_save(prefix, shards)
+            saved = (_sharded_save if is_v2 else _sharded_v1_save)(prefix, shards)
             restores = []
             for where, members in shards.items():
                 with device(where):
                     restores.append(_restore(prefix, members, reshape, "restore_shard"))
             restore = group(restores, name="restore_all")
         else:
-            saved = _save(prefix, saveables)
+            saved = _save(prefix, saveables, is_v2)
             restore = _restore(prefix, saveables, reshape, "restore_all")
     return protos.SaverDef(
         filename_tensor_name=prefix.name,
         save_tensor_name=saved.name,
         restore_op_name=restore.name,
         sharded=sharded,
-        version=protos.SaverDef.V2,
+        version=version,
     )
 
 
@@ -136,9 +176,10 @@ def _keys_and_specs(saveables: Sequence[Saveable]) -> tuple[list[str], list[str]
     return [each.entry.key for each in saveables], [each.entry.spec for each in saveables]
 
 
-def _save(prefix: Tensor, saveables: Sequence[Saveable]) -> Tensor:
+def _save(prefix: Tensor, saveables: Sequence[Saveable], is_v2: bool = True) -> Tensor:
     values = [each.variable._as_graph_element() for each in saveables]
-    return with_dependencies([apply_op("SaveV2", prefix, *_keys_and_specs(saveables), values)], prefix)
+    op_type, name = ("SaveV2", None) if is_v2 else ("SaveSlices", "save")
+    return with_dependencies([apply_op(op_type, prefix, *_keys_and_specs(saveables), values, name=name)], prefix)
 
 
 def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name: str) -> Operation:
@@ -149,13 +190,6 @@ def _restore(prefix: Tensor, saveables: Sequence[Saveable], reshape: bool, name:
         if owner is not None:
             if variable is owner.specs[0].tensor:
                 assignments.append(owner.restore([restored[spec.tensor] for spec in owner.specs], None))
-            continue
-        export = variable.op
-        if export.type == "LookupTableExportV2":
-            if variable is export.outputs[0]:
-                assignments.append(
-                    apply_op("LookupTableImportV2", export.inputs[0], value, restored[export.outputs[1]])
-                )
             continue
         if reshape:
             shape = variable.shape
@@ -170,6 +204,16 @@ def _by_device(saveables: Sequence[Saveable]) -> dict[str, list[Saveable]]:
         placed = each.owner.specs[0].tensor if each.owner else each.variable
         shards.setdefault(DeviceSpec.from_string(placed.device).to_string(), []).append(each)
     return dict(sorted(shards.items()))
+
+
+def _sharded_v1_save(prefix: Tensor, shards: Mapping[str, Sequence[Saveable]]) -> Tensor:
+    count = constant(len(shards), name="num_shards")
+    saves = [
+        _save(apply_op("ShardedFilename", prefix, index, count), members, is_v2=False)
+        for index, members in enumerate(shards.values())
+    ]
+    with control_dependencies(saves):
+        return apply_op("ShardedFilespec", prefix, count)
 
 
 def _sharded_save(prefix: Tensor, shards: Mapping[str, Sequence[Saveable]]) -> Tensor:

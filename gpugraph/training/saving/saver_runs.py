@@ -7,6 +7,7 @@ So where they only move variables, as any ordinary Saver's do, the arrays go str
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -15,6 +16,8 @@ import numpy as np
 
 from gpugraph.formats import protos
 from gpugraph.formats.checkpoints import open_checkpoint
+from gpugraph.formats.errors import DamagedFileError
+from gpugraph.formats.messages import parse_binary
 from gpugraph.formats.reader import CheckpointReader
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import translated_file_errors
@@ -25,6 +28,8 @@ from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, bracketed
 from gpugraph.ops.io.checkpoints import Entry, check_stored, constant_entries, listed, write_entries
 from gpugraph.session.session import Session
 
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+
 _READING_THREADS = 2  # so that one variable's checksum overlaps the reading of another
 
 # The ops that a Saver has around its SaveV2 ops.
@@ -34,7 +39,7 @@ _SAVE_PLUMBING = frozenset(
 )
 
 
-class _Target(NamedTuple):
+class Target(NamedTuple):
     """A variable to restore."""
 
     variable: Operation
@@ -44,14 +49,16 @@ class _Target(NamedTuple):
 
 
 @translated_file_errors()
-def save(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
-    """Write the variables as they are at one moment."""
-    sources = _sources(sess.graph._as_operation(saver_def.save_tensor_name))
-    if sources is None:
-        sess.run(saver_def.save_tensor_name, {saver_def.filename_tensor_name: prefix})
-    else:
-        entries = sorted(sources)
-        sess._visit([sources[entry] for entry in entries], lambda arrays: write_entries(prefix, entries, arrays))
+def save(sess: Session, saver_def: protos.SaverDef, prefix: str) -> str:
+    """Write the variables as they are at one moment. Gives what names the files: for V1's shards, a pattern."""
+    shards = _sources(sess.graph._as_operation(saver_def.save_tensor_name))
+    if shards is None:
+        written = sess.run(saver_def.save_tensor_name, {saver_def.filename_tensor_name: prefix})
+        return os.fsdecode(written) if isinstance(written, bytes) else prefix
+    entries = [sorted(shard) for shard in shards]
+    variables = [shard[entry] for shard in shards for entry in sorted(shard)]
+    sess._visit(variables, lambda arrays: write_entries(prefix, entries, arrays))
+    return prefix
 
 
 @translated_file_errors()
@@ -62,6 +69,32 @@ def restore(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
         sess.run(saver_def.restore_op_name, {saver_def.filename_tensor_name: prefix})
         return
     reader = open_checkpoint(prefix)
+    if any(each.entry.key not in reader.tensors for each in targets) and (objects := read_object_graph(reader, prefix)):
+        keys = {each.full_name: each.checkpoint_key for node in objects.nodes for each in node.attributes}
+        targets = [
+            each._replace(entry=Entry(keys.get(each.entry.key, each.entry.key), each.entry.spec)) for each in targets
+        ]
+    set_variables(sess, reader, prefix, targets)
+
+
+def read_object_graph(reader: CheckpointReader, prefix: str) -> protos.TrackableObjectGraph | None:
+    """The objects of what a `tf.train.Checkpoint` wrote; None for a Saver's checkpoint."""
+    if OBJECT_GRAPH_KEY not in reader.tensors:
+        return None
+    content = reader.read(OBJECT_GRAPH_KEY)
+    if content.shape or not content.dtype.hasobject:
+        raise DamagedFileError(prefix, "its object graph is not a string")
+    objects = parse_binary(prefix, content.item(), protos.TrackableObjectGraph)
+    ids = [0, *(child.node_id for node in objects.nodes for child in node.children)]
+    for slot in (slot for node in objects.nodes for slot in node.slot_variables):
+        ids += slot.original_variable_node_id, slot.slot_variable_node_id
+    if min(ids) < 0 or max(ids) >= len(objects.nodes):
+        raise DamagedFileError(prefix, "its object graph refers to an object that it does not have")
+    return objects
+
+
+def set_variables(sess: Session, reader: CheckpointReader, prefix: str, targets: Sequence[Target]) -> None:
+    """Read the targets' values, and then set them all."""
     check_stored(reader, prefix, [(each.entry, each.variable.attrs["dtype"]) for each in targets])
     if problems := list(_shape_problems(reader, targets)):
         opening = f"Restoring from checkpoint {prefix} failed. Assign requires shapes of both tensors to match."
@@ -71,12 +104,12 @@ def restore(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
     sess._adopt(values)
 
 
-def _read(reader: CheckpointReader, target: _Target) -> np.ndarray:
+def _read(reader: CheckpointReader, target: Target) -> np.ndarray:
     array = target.entry.read(reader)
     return array.reshape(target.shape.as_list()) if target.reshape else array
 
 
-def _shape_problems(reader: CheckpointReader, targets: Sequence[_Target]) -> Iterator[str]:
+def _shape_problems(reader: CheckpointReader, targets: Sequence[Target]) -> Iterator[str]:
     for variable, entry, shape, reshape in targets:
         stored = entry.shape_in(reader)
         if not (math.prod(stored) == shape.num_elements() if reshape else shape.is_compatible_with(stored)):
@@ -93,9 +126,9 @@ def _behind(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _sources(root: Operation) -> dict[Entry, Operation] | None:
-    """The variable that `root` saves in each entry; None if it does anything else."""
-    sources: dict[Entry, Operation] = {}
+def _sources(root: Operation) -> list[dict[Entry, Operation]] | None:
+    """For each shard, the variable that `root` saves in each entry; None if it does anything else."""
+    shards: dict[Operation, dict[Entry, Operation]] = {}
     pending = [root]
     seen = {root}
     while pending:
@@ -104,17 +137,19 @@ def _sources(root: Operation) -> dict[Entry, Operation] | None:
         if op.type in _SAVE_PLUMBING:
             earlier.update(tensor.op for tensor in op.inputs)
         elif op.type == "SaveV2" and (entries := constant_entries(op)):
-            sources.update(zip(entries, (_behind(tensor).op for tensor in op.inputs[3:]), strict=True))
+            shards[op] = dict(zip(entries, (_behind(tensor).op for tensor in op.inputs[3:]), strict=True))
         else:
             return None
         pending += earlier - seen
         seen |= earlier
-    return sources if sources and all(op._definition.is_variable for op in sources.values()) else None
+    if not shards or not all(op._definition.is_variable for shard in shards.values() for op in shard.values()):
+        return None
+    return [shards[op] for op in sorted(shards, key=lambda op: op._id)]
 
 
-def _targets(root: Operation) -> list[_Target] | None:
+def _targets(root: Operation) -> list[Target] | None:
     """The variables that `root` restores; None if it does anything else."""
-    targets: list[_Target] = []
+    targets: list[Target] = []
     entries: dict[Operation, list[Entry] | None] = {}
     pending = [root]
     seen = {root}
@@ -131,7 +166,7 @@ def _targets(root: Operation) -> list[_Target] | None:
     return targets
 
 
-def _target(assign: Operation, entries: dict[Operation, list[Entry] | None]) -> _Target | None:
+def _target(assign: Operation, entries: dict[Operation, list[Entry] | None]) -> Target | None:
     """`entries` remembers those of each RestoreV2 op."""
     variable = assign.inputs[0].op
     value = _behind(assign.inputs[1])
@@ -152,4 +187,4 @@ def _target(assign: Operation, entries: dict[Operation, list[Entry] | None]) -> 
     if value.op not in entries:
         entries[value.op] = constant_entries(value.op)
     known = entries[value.op]
-    return None if known is None else _Target(variable, known[value.value_index], shape, reshape)
+    return None if known is None else Target(variable, known[value.value_index], shape, reshape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.saver_nodes import Saveable, add_assignment, add_restore_op, checkpoint_key, saveables_of
 from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.collections import global_variables, local_variables, trainable_variables
+from gpugraph.variables.slices import PartitionInfo
 from gpugraph.variables.variable import Variable
 
 _log = logging.getLogger("tensorflow")
@@ -44,21 +46,32 @@ def contrib_init_from_checkpoint(checkpoint_dir: FilePath, assignment_map: Mappi
     init_from_checkpoint(checkpoint_dir, assignment_map)
 
 
+class VocabInfo(NamedTuple):
+    """The vocabulary files that number a variable's rows (or, with `axis=1`, its columns) now and in a checkpoint."""
+
+    new_vocab: str
+    new_vocab_size: int
+    num_oov_buckets: int
+    old_vocab: str
+    old_vocab_size: int = -1
+    backup_initializer: Callable[..., Tensor] | None = None
+    axis: int = 0
+
+
 def warm_start(
     ckpt_to_initialize_from: FilePath,
     vars_to_warm_start: str | Iterable[str | Variable] | None = ".*",
-    var_name_to_vocab_info: None = None,
+    var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:
     """As `init_from_checkpoint`, for variables that keep their names unless `var_name_to_prev_var_name` says otherwise.
 
     `vars_to_warm_start` is a regular expression for trainable variables, or a list of variables or of regular
-    expressions for any global variables.
+    expressions for any global variables. With None, only those that have a VocabInfo are warm-started.
     """
-    if var_name_to_vocab_info:
-        raise NotImplementedError("warm_start does not remap vocabularies: var_name_to_vocab_info is not supported.")
+    vocabularies = var_name_to_vocab_info or {}
     if vars_to_warm_start is None or isinstance(vars_to_warm_start, str):
-        variables = trainable_variables(vars_to_warm_start) if vars_to_warm_start is not None else []
+        variables = trainable_variables(vars_to_warm_start)
     else:
         found = (global_variables(each) if isinstance(each, str) else [each] for each in vars_to_warm_start)
         variables = [variable for each in found for variable in each]
@@ -66,7 +79,31 @@ def warm_start(
     renamed = var_name_to_prev_var_name or {}
     if unused := renamed.keys() - by_name.keys():
         raise ValueError(f"var_name_to_prev_var_name has variables that are not warm-started: {sorted(unused)}")
-    _initialize_from(ckpt_to_initialize_from, [(renamed.get(name, name), by_name[name]) for name in sorted(by_name)])
+    if unused := vocabularies.keys() - by_name.keys():
+        raise ValueError(f"var_name_to_vocab_info has variables that are not warm-started: {sorted(unused)}")
+    plain = [] if vars_to_warm_start is None else sorted(by_name.keys() - vocabularies.keys())
+    _initialize_from(ckpt_to_initialize_from, [(renamed.get(name, name), by_name[name]) for name in plain])
+    for name, vocabulary in vocabularies.items():
+        _remap(prefix_in(ckpt_to_initialize_from), renamed.get(name, name), by_name[name], vocabulary)
+
+
+def _remap(prefix: str, key: str, parts: list[Variable], info: VocabInfo) -> None:
+    from gpugraph.variables.remapping import load_and_remap_matrix_initializer
+
+    if info.axis not in (0, 1):
+        raise ValueError(f"A VocabInfo's axis must be 0 or 1, not {info.axis!r}.")
+    for variable in parts:
+        part = variable._save_slice_info
+        rows, columns = part.full_shape if part else variable.shape.as_list()
+        files = info.old_vocab, info.new_vocab
+        if info.axis == 0:
+            layout = info.new_vocab_size, columns, info.old_vocab_size, *files, None, None, info.num_oov_buckets, 0
+        else:
+            layout = rows, info.new_vocab_size, -1, None, None, *files, 0, info.num_oov_buckets
+        initialize = load_and_remap_matrix_initializer(prefix, key, *layout, info.backup_initializer)
+        with variable.graph.as_default(), init_scope():
+            value = initialize(variable.shape, partition_info=part and PartitionInfo(part.full_shape, part.var_offset))
+            _start_from(variable, value)
 
 
 def _by_key(variables: Iterable[Variable]) -> dict[str, list[Variable]]:
@@ -104,12 +141,16 @@ def _initialize_from(ckpt_dir_or_file: FilePath, pairs: Iterable[tuple[str, Sava
         with variable.graph.as_default(), init_scope():
             (value,) = add_restore_op(prefix, [saveable], name="checkpoint_initializer")
             value.set_shape(variable.shape)
-            initializer = add_assignment(variable, value)
-        if isinstance(variable, Variable):
-            variable.initializer = initializer
-            variable._initial_value = value
-        # So that a run initializes this variable before those that start from its value.
-        variable.op._initializer = initializer
+            _start_from(variable, value)
+
+
+def _start_from(variable: TensorLike, value: Tensor) -> None:
+    initializer = add_assignment(variable, value)
+    if isinstance(variable, Variable):
+        variable.initializer = initializer
+        variable._initial_value = value
+    # So that a run initializes this variable before those that start from its value.
+    variable.op._initializer = initializer
 
 
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:

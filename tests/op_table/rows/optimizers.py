@@ -33,13 +33,8 @@ for name, make in OPTIMIZERS.items():
     for kind, resource in {"": False, ", resource": True}.items():
         build, dtypes = stepped(make, resource), FLOAT32 if resource or "Proximal" in name else ("float32", "float64")
         CASES.append(Case(name + kind, build, [fixed(normal(3, 2))], dtypes, runs=3, tolerance=1e-5))
-        limits = (
-            {"nodes": "the sparse update needs fewer"}
-            if name == "Adam" or (resource and name == "GradientDescent")
-            else {}
-        )
         inputs = [fixed(normal(3, 2)), given([2, 0, 2], "int32")]
-        CASES.append(Case(name + kind + ", sparse", build, inputs, FLOAT32, runs=3, limits=limits))
+        CASES.append(Case(name + kind + ", sparse", build, inputs, FLOAT32, runs=3))
 
 
 def repeated_rows(tf, values):
@@ -81,8 +76,6 @@ for name, build in {
     ", debiased": averaged(False, zero_debias=True),
 }.items():
     limits = {"unknown": "an average needs a shape"}
-    if "resource" in name:
-        limits["nodes"] = "TensorFlow drops the name given to the update of a resource variable"
     CASES.append(Case("Moving average" + name, build, [fixed(normal(2))], runs=3, tolerance=1e-6, limits=limits))
 
 
@@ -100,18 +93,17 @@ def piecewise(tf):
     return [step.assign_add(1).op, tf.train.piecewise_constant(step, [1, 3], [1.0, 0.5, 0.1])]
 
 
-NO_BRANCH = {"nodes": "it selects where TensorFlow branches"}
 CASES += [
     Case("exponential_decay", schedule("exponential_decay", 3, 0.9), runs=4),
     Case("exponential_decay, staircase", schedule("exponential_decay", 3, 0.9, True), runs=4),
     Case("natural_exp_decay", schedule("natural_exp_decay", 3, 0.5), runs=4),
     Case("inverse_time_decay", schedule("inverse_time_decay", 3, 0.5, True), runs=4),
     Case("polynomial_decay", schedule("polynomial_decay", 5, 0.01, 2.0), runs=4),
-    Case("polynomial_decay, cycle", schedule("polynomial_decay", 4, cycle=True), runs=6, limits=NO_BRANCH),
+    Case("polynomial_decay, cycle", schedule("polynomial_decay", 4, cycle=True), runs=6),
     Case("cosine_decay", schedule("cosine_decay", 5, 0.1), runs=4),
-    Case("cosine_decay_restarts", schedule("cosine_decay_restarts", 3, 2.0, 0.5, 0.1), runs=7, limits=NO_BRANCH),
-    Case("cosine_decay_restarts, even", schedule("cosine_decay_restarts", 3, 1.0), runs=5, limits=NO_BRANCH),
+    Case("cosine_decay_restarts", schedule("cosine_decay_restarts", 3, 2.0, 0.5, 0.1), runs=7),
+    Case("cosine_decay_restarts, even", schedule("cosine_decay_restarts", 3, 1.0), runs=5),
     Case("linear_cosine_decay", schedule("linear_cosine_decay", 5, 1.0, 0.1), runs=4),
     Case("noisy_linear_cosine_decay", schedule("noisy_linear_cosine_decay", 5), runs=4),
-    Case("piecewise_constant", piecewise, runs=5, limits=NO_BRANCH),
+    Case("piecewise_constant", piecewise, runs=5, limits={"graph": "nothing waits for the assertion"}),
 ]

@@ -240,7 +240,7 @@ def test_mistaken_arguments(tmp_path):
         (TypeError, "dict or a list", lambda: tf.train.Saver(variable)),
         (TypeError, "not a Variable", lambda: tf.train.Saver([variable + 1])),
         (ValueError, "two names", lambda: tf.train.Saver({"a": variable, "b": variable})),
-        (NotImplementedError, "V1", lambda: tf.train.Saver(write_version=tf.train.SaverDef.V1)),
+        (ValueError, "V1", lambda: tf.train.Saver(write_version=3)),
         (TypeError, "must be a Session", lambda: tf.train.Saver().save(None, tmp_path / "net")),
         (ValueError, "collides", lambda: tf.train.Saver().save(sess, tmp_path / "checkpoint")),
     ]:

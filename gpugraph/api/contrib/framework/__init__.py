@@ -30,12 +30,12 @@ from gpugraph.training.saving.warm_starting import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.framework.remapping import load_variable_slot_initializer as load_variable_slot_initializer
-    from gpugraph.addons.framework.remapping import (
+    from gpugraph.variables.remapping import load_variable_slot_initializer as load_variable_slot_initializer
+    from gpugraph.variables.remapping import (
         load_linear_multiclass_bias_initializer as load_linear_multiclass_bias_initializer,
     )
-    from gpugraph.addons.framework.remapping import load_embedding_initializer as load_embedding_initializer
-    from gpugraph.addons.framework.remapping import (
+    from gpugraph.variables.remapping import load_embedding_initializer as load_embedding_initializer
+    from gpugraph.variables.remapping import (
         load_and_remap_matrix_initializer as load_and_remap_matrix_initializer,
     )
     from gpugraph.platform.graph_internals import get_name_scope as get_name_scope

@@ -81,10 +81,16 @@ from gpugraph.training.server import (
     ClusterSpec as ClusterSpec, Server as Server, replica_device_setter as replica_device_setter,
 )
 
-NewCheckpointReader = _checkpoint_reading.CheckpointReader
+NewCheckpointReader = _checkpoint_reading.new_checkpoint_reader
 piecewise_constant_decay = piecewise_constant
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.sync_replicas import SyncReplicasOptimizer as SyncReplicasOptimizer
+    from gpugraph.training.monitored.profiler_hook import ProfilerHook as ProfilerHook
+    from gpugraph.training.saving.warm_starting import VocabInfo as VocabInfo
+    from gpugraph.training.saving.checkpoint_manager import CheckpointManager as CheckpointManager
+    from gpugraph.training.saving.object_checkpoint import Checkpoint as Checkpoint
+    from gpugraph.training.optimizers.dual_averaging import AdagradDAOptimizer as AdagradDAOptimizer
     from gpugraph.formats.protos import (
         BytesList as BytesList, ClusterDef as ClusterDef, Example as Example, Feature as Feature,
         FeatureList as FeatureList, FeatureLists as FeatureLists, Features as Features, FloatList as FloatList,

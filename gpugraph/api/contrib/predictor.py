@@ -1,0 +1,10 @@
+"""`tf.contrib.predictor`."""
+
+import typing as _typing
+
+from gpugraph.api import _namespaces
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.predictor import from_saved_model as from_saved_model
+
+_namespaces.complete(__name__)
