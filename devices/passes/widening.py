@@ -12,6 +12,7 @@ from ..ir.program import Apply, Instruction, Program
 from ..kernels import kernel_of
 
 _FLOAT32 = np.dtype(np.float32)
+_NEED_BITS = ("Cast", "Bitcast", "RandomUniform", "StatelessRandomUniform")
 
 
 def widen_bfloat16(program: Program) -> Program:
@@ -47,7 +48,7 @@ def _takes_any_dtype(instruction: Instruction) -> bool:
     kernel = kernel_of(instruction)
     passes_on = kernel.forwards or kernel.shape_only or kernel.takes_absent or kernel.keeps or kernel.container
     uses_variable = instruction.effects.reads or instruction.effects.writes
-    return bool(passes_on or uses_variable) or instruction.form.op in ("Cast", "Bitcast", "RandomUniform")
+    return bool(passes_on or uses_variable) or instruction.form.op in _NEED_BITS
 
 
 def _cast(served: Instruction, source: int, result: int, dtype: np.dtype) -> Instruction:

@@ -156,7 +156,13 @@ _register_stateless("UniformCandidateSampler", _uniform)
 _register_stateless("LogUniformCandidateSampler", _log_uniform)
 
 
-@kernel("LearnedUnigramCandidateSampler", host_only=True, state=_new_memory, changes_state=True)
+@kernel(
+    "LearnedUnigramCandidateSampler",
+    "ThreadUnsafeUnigramCandidateSampler",
+    host_only=True,
+    state=_new_memory,
+    changes_state=True,
+)
 def learned_unigram(
     xp: Namespace,
     true_classes: np.ndarray,

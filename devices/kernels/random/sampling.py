@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 import os
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
+from ...ir.dtypes import is_bfloat16
 from ..registry import kernel, shape_text
 from ..xp import Array, Either, Namespace
 
@@ -31,14 +33,13 @@ class RandomState:
         return first
 
 
-class Stream:
-    """The blocks that one run of a random op reserves for itself."""
+class Blocks:
+    """A Philox stream from the block number `start` on. `seeds` are the key and the high half of the counter."""
 
-    def __init__(self, xp: Namespace, state: RandomState, seed: int, seed2: int, reserved: int) -> None:
+    def __init__(self, xp: Namespace, seeds: Array, start: Array) -> None:
         self.xp = xp
-        given = np.array([seed, seed2], np.int64).view(np.uint64)
-        self._seeds = xp.asarray(given) if seed or seed2 else state.words[:2]
-        self._start = state.reserve(reserved)
+        self._seeds = seeds
+        self._start = start
 
     def blocks(self, offsets: Array) -> Array:
         """The four words at each offset from the start."""
@@ -49,17 +50,30 @@ class Stream:
         return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
 
 
+class Stream(Blocks):
+    """The blocks that one run of a random op reserves for itself."""
+
+    def __init__(self, xp: Namespace, state: RandomState, seed: int, seed2: int, reserved: int) -> None:
+        given = np.array([seed, seed2], np.int64).view(np.uint64)
+        super().__init__(xp, xp.asarray(given) if seed or seed2 else state.words[:2], state.reserve(reserved))
+
+
+Fill = Callable[[Blocks, np.ndarray, np.dtype], Array]  # makes an array of a shape and a dtype
+
+
 def uniforms(words: Either, dtype: np.dtype) -> Either:
     """Values in [0, 1) from blocks of words, four to a block, or two if they are float64."""
     if dtype == np.float64:
         return ((words[:, 0::2] & 0xFFFFF).astype(dtype) * 2.0**32 + words[:, 1::2].astype(dtype)) * 2.0**-52
+    if is_bfloat16(dtype):
+        return ((words & 0x7F).astype(np.float32) * 2.0**-7).astype(dtype)
     bits = np.finfo(dtype).nmant
     return (words & (1 << bits) - 1).astype(dtype) * 2.0**-bits
 
 
 def normals(xp: Namespace, words: Array, dtype: np.dtype) -> Array:
     """Box and Muller's transform of each pair of uniform values."""
-    working = np.promote_types(dtype, np.float32)
+    working = np.dtype(np.float64 if dtype == np.float64 else np.float32)
     values = uniforms(words, working)
     pairs = values.reshape(-1, 2)
     radius = xp.sqrt(-2.0 * xp.log(xp.maximum(pairs[:, 0], 1e-7)))
@@ -73,27 +87,70 @@ def element_count(shape: np.ndarray) -> int:
     return math.prod(shape.tolist())
 
 
-def _first_words(xp: Namespace, shape: np.ndarray, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
-    count = element_count(shape)
-    return Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT).words(count * (2 if dtype.itemsize == 8 else 1))
+def _first_words(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    return stream.words(element_count(shape) * (2 if dtype.itemsize == 8 else 1))
 
 
 def _shaped(values: Array, shape: np.ndarray) -> Array:
     return values.reshape(-1)[: element_count(shape)].reshape(tuple(shape.tolist()))
 
 
-@kernel("RandomUniform", host_inputs=("shape",), state=RandomState)
-def random_uniform(
-    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
-) -> Array:
-    return _shaped(uniforms(_first_words(xp, shape, dtype, state, seed, seed2), dtype), shape)
+def uniform_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    return _shaped(uniforms(_first_words(stream, shape, dtype), dtype), shape)
 
 
-@kernel("RandomStandardNormal", host_inputs=("shape",), state=RandomState)
-def random_normal(
-    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
-) -> Array:
-    return _shaped(normals(xp, _first_words(xp, shape, dtype, state, seed, seed2), dtype), shape).astype(dtype)
+def normal_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    return _shaped(normals(stream.xp, _first_words(stream, shape, dtype), dtype), shape).astype(dtype)
+
+
+def unsigned_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    """Unsigned integers as wide as `dtype`, with every bit random."""
+    words = _first_words(stream, shape, dtype)
+    if dtype.itemsize == 8:
+        words = words[:, 0::2].astype(np.uint64) | (words[:, 1::2].astype(np.uint64) << 32)
+    return _shaped(words, shape)
+
+
+def integer_values(stream: Blocks, shape: np.ndarray, minval: np.ndarray, maxval: np.ndarray) -> Array:
+    if minval.ndim or maxval.ndim:
+        raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
+    low = int(minval)
+    high = int(maxval)
+    count = element_count(shape)
+    if low >= high and count:
+        raise ValueError(f"Need minval < maxval, got {low} >= {high}")
+    words = unsigned_values(stream, np.array([count]), minval.dtype)
+    return _shaped((words % max(high - low, 1)).astype(minval.dtype) + low, shape)
+
+
+def truncated_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    xp = stream.xp
+    width = 2 if dtype == np.float64 else 4
+    # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
+    offsets = xp.arange(-(-element_count(shape) // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
+    groups = normals(xp, stream.blocks(offsets), dtype)
+    short = xp.flatnonzero((abs(groups) >= _TRUNCATION).any(axis=1))
+    draws = groups[short]
+    while short.size:
+        draws = xp.concatenate([draws, normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
+        inside = abs(draws) < _TRUNCATION
+        kept = inside.cumsum(axis=1)
+        full = kept[:, -1] >= width
+        groups[short[full]] = draws[inside & (kept <= width) & full[:, None]].reshape(-1, width)
+        short = short[~full]
+        draws = draws[~full]
+    return _shaped(groups, shape).astype(dtype, copy=False)
+
+
+def _register(op: str, fill: Fill) -> None:
+    @kernel(op, host_inputs=("shape",), state=RandomState)
+    def draw(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
+        return fill(Stream(xp, state, seed, seed2, element_count(shape) * BLOCKS_PER_ELEMENT), shape, dtype)
+
+
+_register("RandomUniform", uniform_values)
+_register("RandomStandardNormal", normal_values)
+_register("TruncatedNormal", truncated_values)
 
 
 @kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=RandomState)
@@ -107,39 +164,8 @@ def random_uniform_int(
     seed: int,
     seed2: int,
 ) -> Array:
-    if minval.ndim or maxval.ndim:
-        raise ValueError(f"minval and maxval must be 0-D, got {shape_text(minval.shape)}, {shape_text(maxval.shape)}")
-    low = int(minval)
-    high = int(maxval)
-    if low >= high and element_count(shape):
-        raise ValueError(f"Need minval < maxval, got {low} >= {high}")
-    words = _first_words(xp, shape, minval.dtype, state, seed, seed2)
-    if minval.dtype == np.int64:
-        words = words[:, 0::2].astype(np.uint64) | (words[:, 1::2].astype(np.uint64) << 32)
-    return _shaped((words % max(high - low, 1)).astype(minval.dtype) + low, shape)
-
-
-@kernel("TruncatedNormal", host_inputs=("shape",), state=RandomState)
-def truncated_normal(
-    xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
-) -> Array:
-    count = element_count(shape)
-    width = 2 if dtype == np.float64 else 4
-    stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
-    # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
-    offsets = xp.arange(-(-count // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
-    groups = normals(xp, stream.blocks(offsets), dtype)
-    short = xp.flatnonzero((abs(groups) >= _TRUNCATION).any(axis=1))
-    draws = groups[short]
-    while short.size:
-        draws = xp.concatenate([draws, normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
-        inside = abs(draws) < _TRUNCATION
-        kept = inside.cumsum(axis=1)
-        full = kept[:, -1] >= width
-        groups[short[full]] = draws[inside & (kept <= width) & full[:, None]].reshape(-1, width)
-        short = short[~full]
-        draws = draws[~full]
-    return _shaped(groups, shape).astype(dtype, copy=False)
+    stream = Stream(xp, state, seed, seed2, element_count(shape) * BLOCKS_PER_ELEMENT)
+    return integer_values(stream, shape, minval, maxval)
 
 
 @kernel("RandomShuffle", state=RandomState)
@@ -167,19 +193,30 @@ def multinomial(
     seed: int,
     seed2: int,
 ) -> Array:
+    samples = sample_count(logits, num_samples)
+    reserved = len(logits) * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
+    return class_values(Stream(xp, state, seed, seed2, reserved), logits, samples).astype(output_dtype)
+
+
+def sample_count(logits: Array, num_samples: np.ndarray) -> int:
+    """`num_samples`, once both inputs of a multinomial op have been checked."""
     if logits.ndim != 2 or not logits.shape[1]:
         raise ValueError(f"logits should be a matrix with at least one class, got shape {shape_text(logits.shape)}")
     if num_samples.ndim or num_samples < 0:
         raise ValueError(f"num_samples should be a nonnegative scalar, got {num_samples}")
+    return int(num_samples)
+
+
+def class_values(stream: Blocks, logits: Array, samples: int) -> Array:
+    """Some classes for each row of logits, by inverting its cumulative distribution."""
+    xp = stream.xp
     rows = len(logits)
-    samples = int(num_samples)
-    reserved = rows * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
-    words = Stream(xp, state, seed, seed2, reserved).words(2 * rows * samples)
+    words = stream.words(2 * rows * samples)
     chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
     finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)
     largest = xp.maximum(finite.max(axis=1, keepdims=True), np.finfo(np.float64).min)
     totals = xp.exp(finite - largest).cumsum(axis=1)
-    return _count_at_most(xp, totals, chances * totals[:, -1:]).astype(output_dtype)
+    return _count_at_most(xp, totals, chances * totals[:, -1:])
 
 
 def _count_at_most(xp: Namespace, ascending: Array, bounds: Array) -> Array:

@@ -60,6 +60,7 @@ _OWN_ATTRS: dict[str, dict[str, Any]] = {
     "Uniform": _RANGE,
     "LogUniform": _RANGE,
     "LearnedUnigram": _RANGE,
+    "ThreadUnsafeUnigram": _RANGE,
     "FixedUnigram": {**_RANGE, **_UNIGRAMS},
     "All": {},
 }

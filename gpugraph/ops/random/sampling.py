@@ -2,38 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gpugraph.framework import dtypes
-from gpugraph.framework.apply import apply_op, make_tensor
+from gpugraph.framework.apply import make_tensor
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import ANY, FLOATS, INDICES, REALS, as_dtype
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define, one_of
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
-from gpugraph.framework.shape_rules import sizes_of_rank, unchanged_shape
+from gpugraph.framework.scopes import control_dependencies, name_scope
+from gpugraph.framework.shape_rules import broadcast_shape, sizes_of_rank, unchanged_shape
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
-from gpugraph.ops.array.filling import zeros_like
+from gpugraph.framework.types import DTypeLike, InputGradients, Operand, ShapeLike
+from gpugraph.ops.array import shapes
+from gpugraph.ops.array.filling import ones, range_, zeros_like
+from gpugraph.ops.array.joining import concat
+from gpugraph.ops.math.reductions import reduce_sum
 
 DEFAULT_GRAPH_SEED = 87654321
 SEED_ATTRS = {"seed": 0, "seed2": 0}
 _SEED_MODULUS = 2**31 - 1
 
+Draw = Callable[..., Tensor]  # adds a random op, given its inputs from the shape on, and its attrs
 
-def _requested_shape(op: Operation) -> TensorShape:
+
+def requested_shape(op: Operation) -> TensorShape:
+    """The shape that the first input asks for. Any other input is a scalar."""
     sizes_of_rank(op.inputs[0], 1)
     for bound in op.inputs[1:]:
         sizes_of_rank(bound, 0)
     return constant_value_as_shape(op.inputs[0])
 
 
-def _multinomial_shape(op: Operation) -> ShapeLike:
+def multinomial_shape(op: Operation) -> ShapeLike:
+    """One row of samples for each row of logits."""
     sizes_of_rank(op.inputs[1], 0)
     return [sizes_of_rank(op.inputs[0], 2)[0], constant_value(op.inputs[1])]
 
@@ -42,13 +50,30 @@ def _shape_per_parameter(op: Operation) -> TensorShape:
     return constant_value_as_shape(op.inputs[0]).concatenate(op.inputs[1].shape)
 
 
+def shape_of_batches(op: Operation, position: int = 0) -> TensorShape:
+    """The shape that one input asks for. Those after it are parameters, each a scalar or a vector."""
+    for parameter in op.inputs[position + 1 :]:
+        parameter.shape.with_rank_at_most(1)
+    return constant_value_as_shape(op.inputs[position])
+
+
+def _gamma_gradient(op: Operation, grad: Tensor) -> InputGradients:
+    """Implicit reparameterization (Figurnov et al., 2018): a sample moves so that its quantile stays the same."""
+    shape, alpha = op.inputs
+    with control_dependencies([grad]):
+        sample_rank = shapes.shape(shape)[0]
+        aligned = shapes.reshape(alpha, concat([ones([sample_rank], dtypes.int32), shapes.shape(alpha)], 0))
+        slope = make_tensor("RandomGammaGrad", aligned, op.outputs[0])
+        return [None, reduce_sum(grad * slope, range_(sample_rank))]
+
+
 for _op_type in ("RandomUniform", "RandomStandardNormal", "TruncatedNormal"):
     define(
         _op_type,
         "shape: T",
         "output: dtype",
         {**SEED_ATTRS, "dtype": FLOATS, "T": INDICES},
-        shape=_requested_shape,
+        shape=requested_shape,
         grad=NOT_DIFFERENTIABLE,
         stateful=True,
     )
@@ -57,7 +82,7 @@ define(
     "shape: T, minval: Tout, maxval: Tout",
     "output: Tout",
     {**SEED_ATTRS, "Tout": INDICES, "T": INDICES},
-    shape=_requested_shape,
+    shape=requested_shape,
     grad=NOT_DIFFERENTIABLE,
     stateful=True,
 )
@@ -67,7 +92,7 @@ define(
     "logits: T, num_samples: int32",
     "output: output_dtype",
     {**SEED_ATTRS, "T": REALS, "output_dtype": one_of(INDICES, dtypes.int64)},
-    shape=_multinomial_shape,
+    shape=multinomial_shape,
     grad=NOT_DIFFERENTIABLE,
     stateful=True,
 )
@@ -77,6 +102,33 @@ define(
     "output: T",
     {**SEED_ATTRS, "S": INDICES, "T": FLOATS},
     shape=_shape_per_parameter,
+    grad=_gamma_gradient,
+    stateful=True,
+)
+define(
+    "RandomGammaGrad",
+    "alpha: T, sample: T",
+    "output: T",
+    {"T": {dtypes.float32, dtypes.float64}},
+    shape=broadcast_shape,
+)
+define(
+    "RandomPoisson",
+    "shape: S, rate: dtype",
+    "output: dtype",
+    {**SEED_ATTRS, "S": INDICES, "dtype": FLOATS},
+    shape=_shape_per_parameter,
+    grad=NOT_DIFFERENTIABLE,
+    stateful=True,
+    kernel="RandomPoissonV2",
+)
+define(
+    "ParameterizedTruncatedNormal",
+    "shape: T, means: dtype, stdevs: dtype, minvals: dtype, maxvals: dtype",
+    "output: dtype",
+    {**SEED_ATTRS, "dtype": FLOATS, "T": INDICES},
+    shape=shape_of_batches,
+    grad=NOT_DIFFERENTIABLE,
     stateful=True,
 )
 define(
@@ -110,8 +162,41 @@ def seed_attrs(op_seed: int | None) -> dict[str, Any]:
     return dict(zip(SEED_ATTRS, get_seed(op_seed), strict=True))
 
 
-def _shape_tensor(shape: Operand) -> Tensor:
+def shape_tensor(shape: Operand) -> Tensor:
+    """`shape` as a tensor, which is of integers even if it is empty."""
     return convert_to_tensor(shape, dtypes.int32 if isinstance(shape, list | tuple) and not shape else None, "shape")
+
+
+def scaled_uniform(
+    draw: Draw, shape: Operand, minval: Operand, maxval: Operand | None, dtype: DTypeLike, name: str
+) -> Tensor:
+    """Uniform values within bounds. `draw` adds the op: for integers it gets the bounds and a name, else a dtype."""
+    dtype = as_dtype(dtype).base_dtype
+    if dtype not in FLOATS | INDICES:
+        raise ValueError(f"Invalid dtype {dtype!r}")
+    if maxval is None and dtype.is_integer:
+        raise ValueError(f"Must specify maxval for integer dtype {dtype!r}")
+    with name_scope(name, values=[shape, minval, maxval]) as scope:
+        shape = shape_tensor(shape)
+        minval = convert_to_tensor(minval, dtype, "min")
+        maxval = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if dtype.is_integer:
+            return draw(shape, minval, maxval, name=scope)
+        return make_tensor("Add", draw(shape, dtype=dtype) * (maxval - minval), minval, name=scope)
+
+
+def scaled_normal(draw: Draw, shape: Operand, mean: Operand, stddev: Operand, dtype: DTypeLike, name: str) -> Tensor:
+    """The values that `draw` gives for a shape and a dtype, scaled and shifted."""
+    with name_scope(name, values=[shape, mean, stddev]) as scope:
+        shape = shape_tensor(shape)
+        mean = convert_to_tensor(mean, dtype, "mean")
+        stddev = convert_to_tensor(stddev, dtype, "stddev")
+        return make_tensor("Add", draw(shape, dtype=dtype) * stddev, mean, name=scope)
+
+
+def _seeded(op_type: str, seed: int | None) -> Draw:
+    # The seeds are taken only when the op is added, since they may depend on the number of nodes.
+    return lambda *inputs, **attrs: make_tensor(op_type, *inputs, **attrs, **seed_attrs(seed))
 
 
 def random_uniform(
@@ -123,29 +208,8 @@ def random_uniform(
     name: str | None = None,
 ) -> Tensor:
     """Values spread evenly over `[minval, maxval)`. For floats, `maxval` is 1 unless given."""
-    dtype = as_dtype(dtype).base_dtype
-    if dtype not in FLOATS | INDICES:
-        raise ValueError(f"Invalid dtype {dtype!r}")
-    if maxval is None and dtype.is_integer:
-        raise ValueError(f"Must specify maxval for integer dtype {dtype!r}")
-    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
-        shape = _shape_tensor(shape)
-        minval = convert_to_tensor(minval, dtype, "min")
-        maxval = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
-        if dtype.is_integer:
-            return make_tensor("RandomUniformInt", shape, minval, maxval, name=scope, **seed_attrs(seed))
-        unit = make_tensor("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
-        return make_tensor("Add", unit * (maxval - minval), minval, name=scope)
-
-
-def _scaled_normal(
-    op_type: str, shape: Operand, mean: Operand, stddev: Operand, dtype: DTypeLike, seed: int | None, name: str
-) -> Tensor:
-    with name_scope(name, values=[shape, mean, stddev]) as scope:
-        shape = _shape_tensor(shape)
-        mean = convert_to_tensor(mean, dtype, "mean")
-        stddev = convert_to_tensor(stddev, dtype, "stddev")
-        return make_tensor("Add", apply_op(op_type, shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
+    draw = _seeded("RandomUniformInt" if as_dtype(dtype).is_integer else "RandomUniform", seed)
+    return scaled_uniform(draw, shape, minval, maxval, dtype, name or "random_uniform")
 
 
 def random_normal(
@@ -157,7 +221,7 @@ def random_normal(
     name: str | None = None,
 ) -> Tensor:
     """Normally distributed values."""
-    return _scaled_normal("RandomStandardNormal", shape, mean, stddev, dtype, seed, name or "random_normal")
+    return scaled_normal(_seeded("RandomStandardNormal", seed), shape, mean, stddev, dtype, name or "random_normal")
 
 
 def truncated_normal(
@@ -169,7 +233,25 @@ def truncated_normal(
     name: str | None = None,
 ) -> Tensor:
     """Normally distributed values, drawn again until they lie within two standard deviations of the mean."""
-    return _scaled_normal("TruncatedNormal", shape, mean, stddev, dtype, seed, name or "truncated_normal")
+    return scaled_normal(_seeded("TruncatedNormal", seed), shape, mean, stddev, dtype, name or "truncated_normal")
+
+
+def parameterized_truncated_normal(
+    shape: Operand,
+    means: Operand = 0.0,
+    stddevs: Operand = 1.0,
+    minvals: Operand = -2.0,
+    maxvals: Operand = 2.0,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normally distributed values within bounds. Each parameter is a scalar, or has one value for each row."""
+    given = {"means": means, "stddevs": stddevs, "minvals": minvals, "maxvals": maxvals}
+    with name_scope(name, "parameterized_truncated_normal", [shape, *given.values()]):
+        shape = shape_tensor(shape)
+        parameters = [convert_to_tensor(value, dtype, role) for role, value in given.items()]
+        return make_tensor("ParameterizedTruncatedNormal", shape, *parameters, **seed_attrs(seed))
 
 
 def random_gamma(
@@ -180,7 +262,7 @@ def random_gamma(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`shape` values from each gamma distribution of shape `alpha` and rate `beta`. `alpha` has no gradient rule."""
+    """`shape` values from each gamma distribution of shape `alpha` and rate `beta`."""
     with name_scope(name, "random_gamma", [shape, alpha, beta]):
         shape = convert_to_tensor(shape, dtypes.int32, "shape")
         alpha = convert_to_tensor(alpha, dtype, "alpha")

@@ -1,5 +1,7 @@
 """`tf.random`."""
 
+import typing as _typing
+
 from gpugraph.api import _namespaces
 from gpugraph.ops.random import sampling as _random_ops
 from gpugraph.ops.random.candidates import (
@@ -18,5 +20,12 @@ normal = _random_ops.random_normal
 poisson = _random_ops.random_poisson
 shuffle = _random_ops.random_shuffle
 uniform = _random_ops.random_uniform
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.ops.random.stateless import stateless_multinomial as stateless_multinomial
+    from gpugraph.ops.random.stateless import stateless_categorical as stateless_categorical
+    from gpugraph.ops.random.stateless import stateless_truncated_normal as stateless_truncated_normal
+    from gpugraph.ops.random.stateless import stateless_random_normal as stateless_normal
+    from gpugraph.ops.random.stateless import stateless_random_uniform as stateless_uniform
 
 _namespaces.complete(__name__)
