@@ -55,7 +55,7 @@ def _sampled(
 
 def _gamma(alpha: np.ndarray, uniform: _Reader, normal: _Reader) -> np.ndarray:
     """Marsaglia and Tsang's method. A shape below 1 is raised by 1, and the result scaled back."""
-    result = np.full(alpha.size, math.nan)
+    result = np.where(alpha == math.inf, math.inf, math.nan)
     is_exponential = abs(alpha - 1) < np.finfo(_DOUBLE).eps
     result[is_exponential] = -np.log(1 - uniform(np.flatnonzero(is_exponential)))
     d = alpha + (alpha < 1) - 1 / 3

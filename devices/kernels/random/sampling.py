@@ -142,15 +142,16 @@ def truncated_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Arra
     return _shaped(groups, shape).astype(dtype, copy=False)
 
 
-def _register(op: str, fill: Fill) -> None:
-    @kernel(op, host_inputs=("shape",), state=RandomState)
+def _filling(fill: Fill) -> Callable[..., Array]:
     def draw(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
         return fill(Stream(xp, state, seed, seed2, element_count(shape) * BLOCKS_PER_ELEMENT), shape, dtype)
 
+    return draw
 
-_register("RandomUniform", uniform_values)
-_register("RandomStandardNormal", normal_values)
-_register("TruncatedNormal", truncated_values)
+
+random_uniform = kernel("RandomUniform", host_inputs=("shape",), state=RandomState)(_filling(uniform_values))
+kernel("RandomStandardNormal", host_inputs=("shape",), state=RandomState)(_filling(normal_values))
+kernel("TruncatedNormal", host_inputs=("shape",), state=RandomState)(_filling(truncated_values))
 
 
 @kernel("RandomUniformInt", host_inputs=("shape", "minval", "maxval"), state=RandomState)

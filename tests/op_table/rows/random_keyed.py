@@ -4,6 +4,7 @@ INTERPRETED = {
     "the kernel loops or branches on values": """
         StatelessTruncatedNormal ParameterizedTruncatedNormal RandomGammaGrad RandomPoisson
         ThreadUnsafeUnigramCandidateSampler""",
+    "there is no instruction for a scan": "StatelessMultinomial",
     "it moves a generator's counter of 128 bits on": """
         StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulStandardNormal StatefulStandardNormalV2
         StatefulTruncatedNormal RngSkip""",
@@ -12,6 +13,7 @@ COVERED_ELSEWHERE = {"tests/addons/test_random_generator.py": "StatefulRandomBin
 
 INF = float("inf")
 SEED = given([3, -7], "int32")
+OPAQUE = {"compiled": "the JIT traces nothing that depends on a write by an interpreted op"}
 BAD = "InvalidArgumentError"
 
 
@@ -38,7 +40,7 @@ def generated(name, draw, seed=1234, **options):
         with tf.control_dependencies([values]):
             return [values, generator.state.read_value()]
 
-    return Case(f"generator {name}", build, runs=2, **options)
+    return Case(f"generator {name}", build, runs=2, limits=OPAQUE, **options)
 
 
 def skipped(tf, generator):
@@ -67,7 +69,11 @@ def bounded(name, low, high, dtype="float32", **options):
     return Case(f"bounded normal {name}", build, runs=2, **options)
 
 
-RESAMPLED = {"numeric": "the gradient keeps each quantile, which a new draw does not", "second": "TensorFlow has none"}
+RESAMPLED = {
+    "compiled": "what follows RandomGamma is interpreted with it",
+    "numeric": "the gradient keeps each quantile, which a new draw does not",
+    "second": "TensorFlow has none",
+}
 
 CASES = [
     *stateless("float16"),
@@ -97,7 +103,7 @@ CASES = [
     generated("whole words", lambda tf, g: g.uniform_full_int([3], tf.int32)),
     generated("seeds", lambda tf, g: g.make_seeds(3)),
     generated("skip", skipped),
-    Case("first normal op", first_normal_op, runs=2),
+    Case("first normal op", first_normal_op, runs=2, limits=OPAQUE),
     generated("unknown algorithm", lambda tf, g: raw(tf, "StatefulUniform", g.state.handle, 9, [3]), error=BAD),
     bounded("wide", -3.0, 4.0),
     bounded("narrow", 0.5, 1.5),
