@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gpugraph.devices import Namespace, host_kernel
@@ -43,7 +45,8 @@ def _size(dataset: Definition) -> int:
         return len(dataset.members)
     if dataset.recipe is None:
         return UNKNOWN_CARDINALITY
-    match [dataset.recipe.op_type.removesuffix("V2").removesuffix("Dataset"), *dataset.recipe.arguments()]:
+    call: list[Any] = [dataset.recipe.op_type.removesuffix("V2").removesuffix("Dataset"), *dataset.recipe.arguments()]
+    match call:
         case [kind, source, *_] if kind in _ONE_FOR_ONE:
             return _size(source)
         case ["Tensor", _]:

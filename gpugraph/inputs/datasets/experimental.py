@@ -155,7 +155,7 @@ def parse_example_dataset(features: Mapping[str, Feature], num_parallel_calls: O
         given = dataset.element_spec
         if type(given) is not TensorSpec or not given.is_compatible_with(TensorSpec([None], string)):
             raise TypeError(f"parse_example_dataset needs a dataset of vectors of strings, not {dataset!r}.")
-        attrs = layout.attrs() | {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense)}
+        attrs: dict[str, Any] = layout.attrs() | {"sparse_keys": list(layout.sparse), "dense_keys": list(layout.dense)}
         spec = {key: SparseTensorSpec(given.shape.concatenate([None]), dtype) for key, dtype in layout.sparse.items()}
         dense = zip(layout.dense.items(), attrs["dense_shapes"], strict=True)
         whole = spec | {key: TensorSpec(given.shape.concatenate(shape), each.dtype) for (key, each), shape in dense}

@@ -21,6 +21,7 @@ from gpugraph.inputs.datasets.dataset import Dataset
 from gpugraph.inputs.datasets.files import CsvDataset, TFRecordDataset
 from gpugraph.inputs.file_patterns import names_matching
 from gpugraph.inputs.parsing.examples import Feature
+from gpugraph.inputs.queues.queues import as_list
 from gpugraph.inputs.queues.readers import ReaderBase
 from gpugraph.inputs.record_files import compression_name
 
@@ -94,7 +95,7 @@ def make_csv_dataset(
 
     Unless they are given, the names come from the header, and the types from the first `num_rows_for_inference` rows.
     """
-    patterns = file_pattern if isinstance(file_pattern, list | tuple) else [file_pattern]
+    patterns = as_list(file_pattern)
     found = [name for pattern in patterns for name in names_matching([os.fsencode(pattern)])]
     if not found:
         raise ValueError(f"No files match {file_pattern!r}.")
@@ -164,7 +165,7 @@ def make_batched_features_dataset(
     drop_final_batch: bool = False,
 ) -> Dataset:
     """Batches of the features of Examples, which `reader(filename, *reader_args)` reads; with `label_key`, pairs."""
-    if isinstance(reader, type) and issubclass(reader, ReaderBase):
+    if ReaderBase in getattr(reader, "__mro__", ()):
         raise TypeError("`reader` must make a dataset, as tf.data.TFRecordDataset does, not read from a queue.")
     if label_key and label_key not in features:
         raise ValueError(f"`label_key` must be one of the features {list(features)}, not {label_key!r}.")

@@ -194,7 +194,7 @@ class Barrier:
         attrs = {"component_types": self._types, "allow_small_batch": allow_small_batch, "timeout_ms": timeout}
         outputs = self._op("BarrierTakeMany", name, num_elements, **attrs)
         count = None if allow_small_batch else constant_value(outputs[0].op.inputs[1])
-        for output, shape in zip(outputs, [[], [], *self._shapes], strict=True):
+        for output, shape in zip(outputs, [TensorShape([])] * 2 + self._shapes, strict=True):
             output.set_shape(TensorShape([count]).concatenate(shape))
         return outputs[0], outputs[1], list(outputs[2:])
 

@@ -20,8 +20,8 @@ from gpugraph.formats.lines import read_lines
 from gpugraph.formats.lmdb import read_lmdb
 from gpugraph.formats.messages import parse_binary
 from gpugraph.formats.records import read_records
-from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.operation import Operation
+from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.types import ShapeLike, ShapeRule
 from gpugraph.inputs.handles import define_handle, define_method, holding_signals
 from gpugraph.inputs.queues.queue_ops import Queue

@@ -166,7 +166,8 @@ def _define(
             area.dtypes = attrs["dtypes"]  # an op that takes some components, and may come first, declares only theirs
         call = area.submit(lambda: step(area, *values), resources)
         if not outputs:
-            return deferral.complete(node, call)
+            deferral.complete(node, call)
+            return None
         results = call.result()
         if (
             outputs.endswith("dtypes")

@@ -36,7 +36,7 @@ def build(tf):
         steps += [raw.QueueEnqueue(components=[tf.constant(5, tf.int64)] * count, **queue)]
         steps += [raw.QueueEnqueueMany(components=[tf.constant([4, 9, 1, 7], tf.int64)] * count, **queue)]
         steps += [raw.QueueSize(**queue), raw.QueueDequeue(**taken), raw.QueueDequeueMany(n=2, **taken)]
-        steps += [raw.QueueClose(**queue), raw.QueueIsClosed(**queue), raw.QueueDequeueUpTo(n=5, **taken)]
+        steps += [raw.QueueClose(**queue), raw.QueueIsClosed(**queue), raw.QueueDequeueUpTo(n=2, **taken)]
     for kind in ("WholeFileReader", *_REMOVED):
         # TensorFlow no longer builds these, but it imports them from a file of their time.
         reader = {"reader_handle": raw.WholeFileReader(name=kind)}
