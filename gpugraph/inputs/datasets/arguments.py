@@ -80,7 +80,13 @@ def padding(spec: Spec, padded_shapes: Any, padding_values: Any) -> tuple[Spec, 
 def as_sizes(shape: Any) -> Tensor:
     """A shape as an int64 vector, with -1 for a size that is open."""
     if isinstance(shape, TensorLike) or (isinstance(shape, list | tuple) and first_tensor(shape) is not None):
-        return convert_to_tensor(shape, int64)
+        sizes = convert_to_tensor(shape, preferred_dtype=int64)
+        sizes.shape.assert_has_rank(1)
+        if sizes.dtype is not int64:
+            raise TypeError(f"A shape that is a tensor must be of int64, not {sizes.dtype.name}.")
+        return sizes
+    if isinstance(shape, list | tuple | np.ndarray) and np.ndim(shape) != 1:
+        raise ValueError(f"A shape must be a vector of sizes, not {shape!r}.")
     if isinstance(shape, list | tuple | np.ndarray):
         shape = [None if isinstance(size, int | np.integer) and size == -1 else size for size in shape]
     return constant([-1 if size is None else size for size in as_shape(shape).as_list()], int64)

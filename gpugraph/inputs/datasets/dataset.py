@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -47,9 +47,6 @@ class DatasetV2(structure.Structured):
         """The slices of `tensors` along their first axis."""
         value, spec = structure.normalized(tensors)
         sliced = structure.unbatched(spec)
-        first, *others = structure.flatten(spec)
-        for other in others:
-            first.shape[0].assert_is_compatible_with(other.shape[0])
         return made_by("TensorSliceDataset", sliced, _by_rows(value))
 
     @staticmethod
@@ -248,7 +245,14 @@ class DatasetV2(structure.Structured):
         return made_by(op_type, spec, self._variant_tensor, *inputs, sources=[self], **attrs)
 
     def _as_component(self) -> DatasetSpec:
-        return DatasetSpec(self.element_spec)
+        return DatasetSpec(self.element_spec, self._variant_tensor.shape if self._variant_tensor.shape.rank else ())
+
+    @staticmethod
+    def _stacked(datasets: Sequence[DatasetV2]) -> Dataset:
+        """A list of datasets as one component, which `from_tensor_slices` and `unbatch` take apart."""
+        widen = partial(structure.widened, problem="The datasets in a list have different types {} and {}")
+        spec = reduce(widen, (each.element_spec for each in datasets))
+        return VariantDataset(apply_op("Pack", [each._variant_tensor for each in datasets]), spec)
 
     def __iter__(self) -> NoReturn:
         raise RuntimeError("A dataset cannot be iterated over in Python: run `make_one_shot_iterator().get_next()`.")
@@ -360,9 +364,9 @@ class DatasetSpec(TensorSpec):
         return f"DatasetSpec({self.element_spec})"
 
     def _with_shape(self, shape: ShapeLike) -> TensorSpec:
-        if as_shape(shape).rank:
+        if len(as_shape(shape)) > len(self.shape):
             raise TypeError("Datasets cannot be batched. Use flat_map to batch the elements of each.")
-        return self
+        return DatasetSpec(self.element_spec, shape)
 
     def _to_tensor(self, value: Dataset) -> Tensor:
         return value._variant_tensor
@@ -417,6 +421,6 @@ def _by_rows(value: Any) -> list[Tensor]:
             return apply_op("SerializeManySparse", *leaf._components(), out_type=variant)
         if hasattr(leaf, "nested_row_splits"):
             return apply_op("RaggedTensorToVariant", leaf.nested_row_splits, leaf.flat_values, batched_input=True)
-        return leaf
+        return leaf._variant_tensor if isinstance(leaf, DatasetV2) else leaf
 
     return [rows_of(leaf) for leaf in structure.flatten(value)]

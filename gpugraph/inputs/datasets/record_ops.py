@@ -10,6 +10,7 @@ import numpy as np
 
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.devices.kernels.host import HOST_XP
+from gpugraph.framework import errors
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.datasets.chunks import MAX_CHUNK_LENGTH, Element, Outcome, Stream, single
 from gpugraph.inputs.datasets.context import Context, Node
@@ -85,7 +86,9 @@ def _queried(node: Node, driver: bytes, database: bytes, query: bytes) -> Opener
                     raise ValueError(f"the query gives {count} columns, but there are {len(dtypes)} output_types")
                 while run := cursor.fetchmany(MAX_CHUNK_LENGTH):
                     yield tuple(map(_column, zip(*run, strict=True), dtypes))
-        except (sqlite3.Error, ValueError) as error:
+        except sqlite3.Error as error:
+            yield errors.UnknownError(None, None, f"{name}: {error}")
+        except ValueError as error:
             yield ValueError(f"{name}: {error}")
 
     return lambda context: context.resumed(rows())

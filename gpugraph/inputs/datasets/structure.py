@@ -6,6 +6,7 @@ Unlike elsewhere, a list is a tensor. Every leaf travels as one tensor.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
 from typing import Any, TypeAlias
 
 from gpugraph.framework import nest
@@ -17,8 +18,9 @@ from gpugraph.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
 from gpugraph.framework.specs import TensorSpec as TensorSpec
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape
+from gpugraph.framework.tensor_shape import UNKNOWN, Dimension, TensorShape
 from gpugraph.framework.types import DTypeLike, ShapeLike
+from gpugraph.ops.control_flow.tensor_array import TensorArray
 from gpugraph.ops.sparse.structure import as_sparse
 
 # What describes an element: a spec for each of its leaves.
@@ -27,7 +29,8 @@ Spec: TypeAlias = "TensorSpec | tuple[Spec, ...] | Mapping[str, Spec]"
 
 def packed_type(spec: TensorSpec) -> tuple[DType, TensorShape]:
     """The dtype and shape of the one tensor that a leaf travels as. A composite is serialized into a variant."""
-    return (variant, UNKNOWN) if issubclass(spec.value_type, CompositeTensor) else (spec.dtype, spec.shape)
+    is_serialized = issubclass(spec.value_type, CompositeTensor) and spec.value_type is not TensorArray
+    return (variant, UNKNOWN) if is_serialized else (spec.dtype, spec.shape)
 
 
 def is_container(value: object) -> bool:
@@ -74,14 +77,38 @@ def map_leaves(function: Callable[[Any], Any], structure: Any) -> Any:
     return pack(structure, map(function, flatten(structure)))
 
 
+class _StackedArraySpec(TensorSpec):
+    """Describes a TensorArray, which travels as the stack of its elements and arrives as one that can grow."""
+
+    value_type = TensorArray
+
+    def _to_tensor(self, value: TensorArray) -> Tensor:
+        return value.stack()
+
+    def _from_tensor(self, tensor: Tensor) -> TensorArray:
+        return TensorArray(self.dtype, 0, dynamic_size=True, element_shape=self.shape[1:]).unstack(tensor)
+
+
+def _ragged_tensor(value: Any) -> Any:
+    from gpugraph.ops.ragged.tensor import convert_to_tensor_or_ragged_tensor
+
+    return convert_to_tensor_or_ragged_tensor(value)
+
+
 def normalized(value: Any) -> tuple[Any, Spec]:
     """`value` with every leaf made symbolic, and its spec."""
     leaves = []
     specs = []
     with name_scope("normalize_element"):
         for index, leaf in enumerate(flatten(value)):
+            if isinstance(leaf, list) and leaf and all(hasattr(each, "_stacked") for each in leaf):
+                leaf = leaf[0]._stacked(leaf)
+            elif hasattr(leaf, "nested_row_splits") and not isinstance(leaf, CompositeTensor):
+                leaf = _ragged_tensor(leaf)
             if hasattr(leaf, "_as_component"):
                 spec = leaf._as_component()
+            elif isinstance(leaf, TensorArray):
+                spec = _StackedArraySpec(TensorShape([None]).concatenate(leaf.element_shape), leaf.dtype)
             elif isinstance(leaf, SparseTensor | SparseTensorValue):
                 leaf = as_sparse(leaf)
                 spec = SparseTensorSpec(leaf.shape, leaf.dtype)
@@ -153,6 +180,7 @@ def unbatched(spec: Spec) -> Spec:
     """The spec of the slices along the first axis."""
     if any(leaf.shape.rank == 0 for leaf in flatten(spec)):
         raise ValueError(f"Only tensors of rank 1 or more can be sliced into elements, not {spec}.")
+    reduce(Dimension.merge_with, (leaf.shape[0] for leaf in flatten(spec)))  # all have as many slices
     return map_leaves(lambda leaf: leaf._with_shape(leaf.shape[1:]), spec)
 
 
@@ -208,3 +236,12 @@ def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
 def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any) -> Any:
     """`func` of what the inputs have at the place of each leaf of `shallow_tree`."""
     return pack(shallow_tree, map(func, *(flatten_like(shallow_tree, each) for each in inputs)))
+
+
+def assert_same_structure(nest1: Any, nest2: Any) -> None:
+    """Raise a ValueError unless the two have their leaves at the same places."""
+    try:
+        flatten_like(nest1, nest2)
+        flatten_like(nest2, nest1)
+    except TypeError as error:
+        raise ValueError(str(error)) from None

@@ -83,6 +83,8 @@ def check_stored(reader: CheckpointReader, prefix: str, wanted: Sequence[tuple[E
         if (number := reader.tensors[entry.key].dtype) != dtype.as_datatype_enum:
             stored = protos.DataType.Name(number) if number in protos.DataType.values() else number
             problem = f"expected dtype {dtype.name} does not equal original dtype {stored} in checkpoint {prefix}"
+            if number == protos.DT_VARIANT:
+                problem += ". An iterator's state that TensorFlow saved cannot be read: leave it out of the Saver."
             raise errors.InvalidArgumentError(None, None, f"tensor_name = {entry.key}; {problem}")
 
 

@@ -15,7 +15,6 @@ RECORD = META_GRAPH.with_suffix(".json")
 _REMOVED = {
     "TextLineReader": {"skip_header_lines": 1},
     "TFRecordReader": {},
-    "FixedLengthRecordReader": {"record_bytes": 2},
     "IdentityReader": {},
 }
 

@@ -110,6 +110,15 @@ def test_ragged_tensors_and_optionals_are_elements():
     assert elements_of(optionals.map(lambda optional: optional.get_value() + 1)) == [1, 2]
 
 
+def test_a_list_of_datasets_a_ragged_value_and_a_tensor_array_are_components():
+    datasets = Dataset.from_tensor_slices([Dataset.range(2), Dataset.range(5, 7)])
+    assert elements_of(datasets.interleave(lambda each: each, 2)) == [0, 5, 1, 6]
+    assert plain(elements_of(Dataset.from_tensor_slices(tf.ragged.constant_value([[1, 2], [3]])))) == [[1, 2], [3]]
+    empty = tf.TensorArray(tf.int64, 0, dynamic_size=True, element_shape=[])
+    grown = experimental.scan(empty, lambda array, n: (array.write(array.size(), n), array.size()))
+    assert elements_of(Dataset.range(3).apply(grown)) == [0, 1, 2]
+
+
 def test_a_subclass_may_call_the_constructor_before_it_has_its_attributes():
     class Taken(Dataset):
         output_types = property(lambda self: tf.int64)
