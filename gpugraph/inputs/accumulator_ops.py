@@ -49,11 +49,15 @@ class Accumulator:
             while self._waiting:
                 self._waiting.pop(0).release()
 
-    def check_shape(self, sizes: Sizes) -> None:
+    def _check_shape(self, sizes: Sizes) -> None:
         """Refuse a gradient of another shape than the declared one."""
         if not self._shape.is_compatible_with(sizes):
             expected, given = bracketed(self._shape), bracketed(TensorShape(sizes))
             raise ValueError(f"Shape mismatch: accumulator '{self._name}' is {expected}, and the gradient {given}")
+
+    def check_leading_shape(self, sizes: tuple[int | None, ...]) -> None:
+        """As `_check_shape`, for a sparse gradient. In TF that may have more axes than were declared."""
+        self._check_shape(sizes[: self._shape.rank])
 
     def _check_like_earlier(self, values: np.ndarray, first_axis: int) -> None:
         if self.count and values.shape[first_axis:] != self._sum.shape[first_axis:]:
@@ -61,14 +65,14 @@ class Accumulator:
             raise ValueError(f"Shape mismatch: this gradient for accumulator '{self._name}' is {shapes}")
 
     def _add_whole(self, values: np.ndarray) -> None:
-        self.check_shape(values.shape)
+        self._check_shape(values.shape)
         self._check_like_earlier(values, 0)
         self._sum = self._sum + values if self.count else values.copy()
 
     def _add_rows(self, values: np.ndarray, indices: np.ndarray) -> None:
         if indices.ndim != 1 or values.shape[:1] != indices.shape:
             raise ValueError(f"Expected a row of values {list(values.shape)} for each index {list(indices.shape)}")
-        self.check_shape((None, *values.shape[1:]))
+        self.check_leading_shape((None, *values.shape[1:]))
         self._check_like_earlier(values, 1)
         limit = self._shape.as_list()[0] if self._shape.rank else None
         if indices.size and (indices.min() < 0 or (limit is not None and indices.max() >= limit)):
@@ -168,7 +172,7 @@ def _apply_rows(
 ) -> None:
     accumulator = _behind(handle, resources)
     if has_known_shape:
-        accumulator.check_shape(tuple(None if size < 0 else size for size in shape.reshape(-1).tolist()))
+        accumulator.check_leading_shape(tuple(None if size < 0 else size for size in shape.reshape(-1).tolist()))
     accumulator.add(_step(step), values, indices)
 
 

@@ -84,13 +84,16 @@ def audio_values(
     """The first sounds of a batch, whose samples lie between -1 and 1."""
     if tensor.ndim not in (2, 3) or 0 in tensor.shape[2:]:
         raise ValueError(f"Tensor must be 3-D or 2-D, with at least one channel, got: {list(tensor.shape)}")
-    if sample_rate.size != 1 or not sample_rate.item() >= 1:
+    if sample_rate.size != 1 or not sample_rate.item() > 0:
         raise ValueError(f"sample_rate must be one positive number, not {sample_rate}")
     for name, sound in _numbered(tag, "audio", np.atleast_3d(tensor), max_outputs):
         samples = quantized(sound)
         audio = {
             **{"sample_rate": sample_rate.item(), "length_frames": sound.shape[0], "num_channels": sound.shape[1]},
-            **{"encoded_audio_string": encode_wav(samples, round(sample_rate.item())), "content_type": "audio/wav"},
+            **{
+                "encoded_audio_string": encode_wav(samples, max(1, round(sample_rate.item()))),
+                "content_type": "audio/wav",
+            },
         }
         yield protos.Summary.Value(tag=name, audio=audio)
 

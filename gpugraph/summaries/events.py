@@ -42,6 +42,7 @@ class FileWriter:
         self._records: RecordWriter | None = None
         self._lock = threading.RLock()
         self._run_tags: set[str] = set()
+        self._value_tags: set[str] = set()
         given = None if graph is None and graph_def is None else as_graph_def(graph, graph_def)
         self.reopen()
         if given is not None:
@@ -63,7 +64,12 @@ class FileWriter:
         if not (isinstance(summary, bytes) or hasattr(summary, "SerializeToString")):
             raise TypeError(f"Expected a Summary, or what Session.run gives for a summary op, not {summary!r}.")
         content = summary if isinstance(summary, bytes) else summary.SerializeToString()
-        self._add(global_step, summary=protos.Summary.FromString(content))
+        parsed = protos.Summary.FromString(content)
+        for value in parsed.value:  # TensorBoard takes a tag's metadata from its first value
+            if value.tag in self._value_tags:
+                value.ClearField("metadata")
+            self._value_tags.add(value.tag)
+        self._add(global_step, summary=parsed)
 
     def add_graph(
         self,
@@ -155,6 +161,7 @@ class FileWriterCache:
 
     _writers: ClassVar[dict[str, FileWriter]] = {}
     _lock = threading.Lock()
+    _kind: ClassVar[type[FileWriter]] = FileWriter
 
     @classmethod
     def get(cls, logdir: StrPath) -> FileWriter:
@@ -162,7 +169,7 @@ class FileWriterCache:
         directory = os.fsdecode(logdir)
         with cls._lock:
             if directory not in cls._writers:
-                cls._writers[directory] = FileWriter(directory, get_default_graph())
+                cls._writers[directory] = cls._kind(directory, get_default_graph())
             return cls._writers[directory]
 
     @classmethod

@@ -5,11 +5,15 @@ from __future__ import annotations
 from gpugraph.framework import dtypes
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
+from gpugraph.ops.state.assignments import assign_add
 from gpugraph.training.types import SessionLike
 from gpugraph.variables.initializers import Zeros
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable, VariableAggregation
+
+_READ_KEY = "global_step_read_op_cache"
 
 
 def global_step(sess: SessionLike, global_step_tensor: TensorLike) -> int:
@@ -52,6 +56,27 @@ def get_or_create_global_step(graph: Graph | None = None) -> TensorLike:
     """The graph's global step, made now if there is none."""
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
+
+
+def global_step_read(graph: Graph | None = None) -> Tensor | None:
+    """A copy of the global step from before `increment_global_step` changes it; None if there is no global step."""
+    graph = graph or get_default_graph()
+    step = get_global_step(graph)
+    if step is not None and not graph.get_collection(_READ_KEY):
+        with graph.as_default(), graph.name_scope(f"{step.op.name}/"):
+            graph.add_to_collection(_READ_KEY, (step.initialized_value() if isinstance(step, Variable) else step) + 0)
+    return next(iter(graph.get_collection(_READ_KEY)), None)
+
+
+def increment_global_step(increment: Operand, graph: Graph | None = None) -> Tensor:
+    """Add to the global step, after `global_step_read` has been taken."""
+    graph = graph or get_default_graph()
+    step = get_global_step(graph)
+    before = global_step_read(graph)
+    if step is None or before is None:
+        raise ValueError("There is no global step to increment: see tf.train.get_or_create_global_step.")
+    with graph.as_default(), graph.name_scope(f"{step.op.name}/"), graph.control_dependencies([before]):
+        return assign_add(step, increment)
 
 
 def assert_global_step(global_step_tensor: TensorLike) -> None:

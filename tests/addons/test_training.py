@@ -1,11 +1,13 @@
 """`tf.contrib.training`, `opt`, `predictor` and `tf.profiler`, beyond the optimizers' recorded steps."""
 
 import json
+import unittest
 
 import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.training.global_step import global_step_read, increment_global_step
 
 training = tf.contrib.training
 
@@ -96,7 +98,7 @@ def test_a_fed_queue_trains_and_is_profiled(tmp_path):
     train_op = training.create_train_op(tf.Variable(1.0) * queue.dequeue(), tf.train.GradientDescentOptimizer(1))
     hooks = [tf.train.StopAtStepHook(last_step=3), tf.train.ProfilerHook(2, output_dir=tmp_path)]
     assert training.train(train_op, tmp_path, hooks=hooks) == -6
-    assert json.loads((tmp_path / "timeline-3.json").read_text())["traceEvents"]
+    assert json.loads((tmp_path / "timeline-2.json").read_text())["traceEvents"]
 
 
 def test_variables_go_to_the_least_loaded_task():
@@ -166,3 +168,17 @@ def test_a_piecewise_rate_leaves_no_branch_in_the_step():
             ran = [each.node_name for device in metadata.step_stats.dev_stats for each in device.node_stats]
             assert ran
             assert not [name for name in ran if "Switch" in name or "Assert" in name]
+
+
+def test_a_fake_writer_sees_what_a_hook_writes(tmp_path):
+    tf.train.create_global_step()
+    step = increment_global_step(2)
+    writer = tf.contrib.testing.FakeSummaryWriter(tmp_path)
+    hook = tf.train.SummarySaverHook(1, summary_writer=writer, summary_op=tf.summary.scalar("old", global_step_read()))
+    with tf.train.SingularMonitoredSession([hook]) as session:
+        session.run(step)
+        session.run(step)
+    writer.assert_summaries(unittest.TestCase(), tmp_path, expected_summaries={2: {"old": 0}, 4: {"old": 2}})
+    with pytest.raises(AssertionError):
+        writer.assert_summaries(unittest.TestCase(), expected_summaries={2: {"old": 2}})
+    assert not list(tmp_path.iterdir())

@@ -17,15 +17,13 @@ from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.hooked_session import HookedSession
 from gpugraph.training.monitored.queue_runner import start_queue_runners
 from gpugraph.training.monitored.saving_hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
 from gpugraph.training.monitored.scaffold import Scaffold
 from gpugraph.training.monitored.session_manager import SessionManager
 from gpugraph.training.monitored.session_run_hook import (
-    SessionRunArgs,
-    SessionRunContext,
     SessionRunHook,
-    SessionRunValues,
 )
 
 _T = TypeVar("_T")
@@ -158,7 +156,7 @@ class _MonitoredSession:
                 if not self._RECOVERABLE:
                     raise
             return True  # `close` raises the error, if there is one
-        return self._is_stop_requested
+        return self._hooked.should_stop()
 
     def close(self) -> None:
         """Call the hooks' `end`, stop the input threads and close the Session."""
@@ -179,8 +177,8 @@ class _MonitoredSession:
 
     def _open(self) -> None:
         self._coord = Coordinator(clean_stop_exception_types=())
-        self._is_stop_requested = False
         self._open_session = self._creator.create_session()
+        self._hooked = HookedSession(self._open_session, self._hooks, self._coord)
         try:
             start_queue_runners(self._session, self._coord)
             for hook in self._hooks:
@@ -236,56 +234,9 @@ class _MonitoredSession:
         finally:
             session.close()
 
-    def _run_with_hooks(
-        self,
-        fetches: Any,
-        feed_dict: FeedDict | None = None,
-        options: protos.RunOptions | None = None,
-        run_metadata: protos.RunMetadata | None = None,
-    ) -> Any:
-        if self._is_stop_requested:
-            raise RuntimeError("Run called even after should_stop requested.")
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
-        requests = [hook.before_run(context) for hook in self._hooks]
-        # A flat list, where the fetches allow one, takes the quickest way through `Session.run`.
-        is_list = type(fetches) is list
-        all_fetches = [*fetches] if is_list else [fetches]
-        count = len(all_fetches)
-        all_options = (
-            protos.RunOptions() if options is None else protos.RunOptions.FromString(options.SerializeToString())
-        )
-        for request in filter(None, requests):
-            if request.fetches is not None:
-                all_fetches.append(request.fetches)
-            if request.feed_dict:
-                feed_dict = _merged_feeds(feed_dict or {}, request.feed_dict)
-            if request.options is not None:
-                _merge_options(all_options, request.options)
-        run_metadata = protos.RunMetadata() if run_metadata is None else run_metadata
-        try:
-            values = self._session.run(all_fetches, feed_dict, all_options, run_metadata)
-        except errors.OpError:
-            self._coord.raise_requested_exception()  # a failed input thread closes its queue, which is only the symptom
-            raise
-        results = iter(values[count:])
-        for hook, asked in zip(self._hooks, requests, strict=True):
-            own = None if asked is None or asked.fetches is None else next(results)
-            hook.after_run(context, SessionRunValues(own, all_options, run_metadata))
-        self._is_stop_requested |= context.stop_requested
-        return values[:count] if is_list else values[0]
-
-
-def _merged_feeds(feeds: FeedDict, more: FeedDict) -> FeedDict:
-    if twice := feeds.keys() & more.keys():
-        raise RuntimeError(f"Same tensor is fed by a SessionRunHook and by the caller or another hook: {list(twice)}")
-    return {**feeds, **more}
-
-
-def _merge_options(options: protos.RunOptions, more: protos.RunOptions) -> None:
-    """Keep the higher of two settings."""
-    highest = {name: max(getattr(options, name), getattr(more, name)) for name in ("trace_level", "timeout_in_ms")}
-    options.MergeFrom(more)
-    options.MergeFrom(protos.RunOptions(**highest))
+    def _run_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
+        self._check_open()
+        return self._hooked.run(*args, **kwargs)
 
 
 class MonitoredSession(_MonitoredSession):

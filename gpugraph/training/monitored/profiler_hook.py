@@ -40,8 +40,8 @@ class ProfilerHook(GlobalStepHook):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = int(run_values.results)
-        if self._is_due or self._next_step is None:
-            self._timer.update_last_triggered_step(step)
+        if self._is_due or self._next_step is None:  # at first it counts from the step before the run
+            self._timer.update_last_triggered_step(step if self._is_due else step - 1)
         if self._is_due and run_values.run_metadata is not None:
             trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format(*self._shown)
             write_atomically(os.path.join(self._directory, f"timeline-{step}.json"), trace.encode())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import count
 
 from gpugraph.framework import dtypes
@@ -12,7 +12,7 @@ from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import add_to_collection, colocate_with, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.types import DTypeLike, Operand, Scalar, ShapeLike
+from gpugraph.framework.types import CollectionKey, DTypeLike, Operand, Scalar, ShapeLike
 from gpugraph.ops.array.core import group
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.casts import cast
@@ -43,6 +43,25 @@ def assign_moving_average(
         new_biased = assignments.assign_sub(biased, (biased - value) * share)
         new_steps = assignments.assign_add(steps, 1)
         return assignments.assign(variable, new_biased / (1 - arithmetic.pow(1.0 - share, new_steps)), name=scope)
+
+
+def weighted_moving_average(
+    value: Tensor,
+    decay: Scalar,
+    weight: Tensor,
+    truediv: bool = True,
+    collections: Collection[CollectionKey] | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The moving average of `value * weight` over that of `weight`. Running it updates both."""
+    with variable_scope(name, "WeightedMovingAvg", [value, weight, decay]) as scope:
+        sums, weights = (
+            get_variable(key, like.shape, like.dtype, Zeros(), trainable=False, collections=collections)
+            for key, like in (("value_x_weight", value), ("weight", weight))
+        )
+        numerator = assign_moving_average(sums, value * weight, decay, zero_debias=False)
+        denominator = assign_moving_average(weights, weight, decay, zero_debias=False)
+        return (arithmetic.truediv if truediv else arithmetic.div)(numerator, denominator, name=scope.name)
 
 
 def _companion(name: str, shape: ShapeLike, dtype: DTypeLike) -> Variable:

@@ -31,7 +31,7 @@ def latest_checkpoint(checkpoint_dir: FilePath, latest_filename: str | None = No
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None
-    if checkpoint_exists(state.model_checkpoint_path):
+    if checkpoints.checkpoint_exists(state.model_checkpoint_path):
         return state.model_checkpoint_path
     _log.error("The latest checkpoint of %s, %s, does not exist.", checkpoint_dir, state.model_checkpoint_path)
     return None
@@ -75,13 +75,13 @@ def update_checkpoint_state(
 
 
 def checkpoint_exists(checkpoint_prefix: FilePath) -> bool:
-    """Whether a prefix names a V1 or V2 checkpoint."""
-    return checkpoints.checkpoint_exists(os.fsdecode(checkpoint_prefix))
+    """Whether a prefix names a V1 or V2 checkpoint. As in TF, any file passes for a V1 checkpoint."""
+    return os.path.isfile(checkpoint_prefix) or checkpoints.checkpoint_exists(os.fsdecode(checkpoint_prefix))
 
 
 def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[FilePath]) -> list[float]:
     """When each of the checkpoints that exist was written."""
-    existing = filter(checkpoint_exists, map(os.fsdecode, checkpoint_prefixes))
+    existing = filter(checkpoints.checkpoint_exists, map(os.fsdecode, checkpoint_prefixes))
     return [os.path.getmtime(checkpoints.checkpoint_files(prefix)[0]) for prefix in existing]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from gpugraph.formats import protos
 from gpugraph.formats.checkpoint_state import STATE_FILE, make_state, write_state
-from gpugraph.formats.checkpoints import delete_checkpoint, explain_absence, meta_graph_path
+from gpugraph.formats.checkpoints import checkpoint_exists, delete_checkpoint, explain_absence, meta_graph_path
 from gpugraph.formats.errors import FilePath
 from gpugraph.formats.messages import write_message
 from gpugraph.framework.error_translation import translated_file_errors
@@ -36,7 +36,7 @@ from gpugraph.framework.scopes import get_collection
 from gpugraph.framework.tensor import TensorLike
 from gpugraph.session.session import Session
 from gpugraph.training.saving import saver_runs
-from gpugraph.training.saving.checkpoint_files import checkpoint_exists, get_checkpoint_mtimes
+from gpugraph.training.saving.checkpoint_files import get_checkpoint_mtimes
 from gpugraph.training.saving.saver_nodes import add_saver_nodes, saveables_of
 from gpugraph.training.types import VarList
 from gpugraph.variables.collections import global_variables
@@ -156,8 +156,10 @@ class Saver:
         if global_step is not None:
             step = int(sess.run(global_step) if isinstance(global_step, TensorLike) else global_step)
             prefix += f"-{step:08d}" if self._pad_step_number else f"-{step}"
-        elif os.path.basename(prefix) == state_file:
+        elif os.path.basename(prefix) == state_file and not self._sharded:
             raise ValueError(f"'latest_filename' collides with 'save_path': '{state_file}' and '{prefix}'")
+        if os.path.isfile(os.path.dirname(prefix)):
+            raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save: it is a file.")
         with self._saving:
             if self.saver_def is not None:
                 prefix = saver_runs.save(sess, self.saver_def, prefix)
@@ -212,7 +214,9 @@ class Saver:
 
     @property
     def last_checkpoints(self) -> list[str]:
-        """The prefixes that this Saver keeps, oldest first."""
+        """The prefixes that this Saver may yet delete, oldest first. Without a `max_to_keep` there are none."""
+        if self.saver_def is not None and not self.saver_def.max_to_keep:
+            return []
         return [path for path, _ in self._last_checkpoints]
 
     def set_last_checkpoints(self, last_checkpoints: Iterable[FilePath]) -> None:
@@ -225,7 +229,7 @@ class Saver:
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[FilePath]) -> None:
         """Take over those of an earlier run's checkpoints that still exist."""
-        existing = list(filter(checkpoint_exists, checkpoint_paths))
+        existing = list(filter(checkpoint_exists, map(os.fsdecode, checkpoint_paths)))
         self.set_last_checkpoints_with_time(zip(existing, get_checkpoint_mtimes(existing), strict=True))
 
     def export_meta_graph(

@@ -21,9 +21,10 @@ def build(tf):
     cells = tf.nn.rnn_cell
     model = tf.Module("model")
     model.scale = tf.Variable(2.0, use_resource=True)
-    model.parts = [tf.layers.Dense(2), 3, {"a/.b": tf.Variable(3.0)}]
+    model.parts = [3, {"a/.b": tf.Variable(3.0)}]
+    model.dense = tf.layers.Dense(2)
     model.cell = cells.MultiRNNCell([cells.BasicRNNCell(1), cells.DropoutWrapper(cells.GRUCell(1))])
-    output, _ = model.cell(model.parts[0](tf.ones([1, 2])), model.cell.zero_state(1, tf.float32))
+    output, _ = model.cell(model.dense(tf.ones([1, 2])), model.cell.zero_state(1, tf.float32))
     template = tf.make_template("shift", lambda: tf.get_variable("by", []))
     optimizer = tf.train.AdamOptimizer(0.1)
     table = tf.contrib.lookup.MutableHashTable(tf.int64, tf.float32, -1.0)

@@ -1,7 +1,7 @@
 import pytest
 
 import gpugraph as tf
-from gpugraph.training.optimizers.moving_averages import assign_moving_average
+from gpugraph.training.optimizers.moving_averages import assign_moving_average, weighted_moving_average
 
 
 def test_each_debiased_average_has_its_own_companions():
@@ -27,3 +27,11 @@ def test_variables_to_restore():
 def test_integers_are_not_averaged():
     with pytest.raises(TypeError, match="count"):
         tf.train.ExponentialMovingAverage(0.9).apply([tf.Variable(0, name="count")])
+
+
+def test_a_weighted_average_favours_heavy_values():
+    value, weight = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+    average = weighted_moving_average(value, 0.5, weight)
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        assert [session.run(average, {value: x, weight: w}) for x, w in ((1, 2), (5, 3))] == [1, 4]

@@ -109,7 +109,8 @@ def test_no_limit_lists_every_checkpoint(tmp_path, max_to_keep):
     tf.Variable(0.0)
     saver, sess = tf.train.Saver(max_to_keep=max_to_keep), started()
     paths = [saver.save(sess, tmp_path / "net", step) for step in range(7)]
-    assert tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths == saver.last_checkpoints == paths
+    assert tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths == paths
+    assert saver.last_checkpoints == []
 
 
 def test_one_checkpoint_is_spared_every_n_hours(tmp_path, monkeypatch):
