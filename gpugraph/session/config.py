@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from gpugraph.devices import Options, Runtime, switch_from_environment
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 
-process_options = Options()  # for Sessions without a ConfigProto; `tf.config` replaces it
+process_settings: dict[str, Any] = {}  # the Options that `tf.config` has set, for Sessions without a ConfigProto
 
 
 def options_from(config: protos.ConfigProto | None) -> Options:
     """The options that a ConfigProto, or None, asks for. docs/devices.md lists the fields that are only hints."""
     if config is None:
-        return replace(process_options, allow_growth=_allows_growth(process_options.allow_growth))
+        options = Options(**process_settings)
+        return replace(options, allow_growth=_allows_growth(options.allow_growth))
     if not isinstance(config, protos.ConfigProto):
         raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
     cpu_count = config.device_count.get("CPU", 1)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.devices import Options, discovery
-from gpugraph.session import config
+from gpugraph.session.config import options_from, process_settings
 
 
 class PhysicalDevice(NamedTuple):
@@ -22,10 +21,6 @@ class LogicalDevice(NamedTuple):
 
     name: str
     device_type: str
-
-
-def _change(**settings: Any) -> None:
-    config.process_options = replace(config.process_options, **settings)
 
 
 def _of_type(devices: Sequence[PhysicalDevice], device_type: str | None) -> list[PhysicalDevice]:
@@ -48,7 +43,7 @@ def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The physical devices that Sessions use."""
-    options = config.process_options
+    options = options_from(None)
     gpus = list_physical_devices("GPU")
     if options.visible_device_list:
         gpus = [gpus[int(index)] for index in options.visible_device_list.split(",")]
@@ -60,7 +55,7 @@ def set_visible_devices(devices: PhysicalDevice | Sequence[PhysicalDevice], devi
     chosen = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
     if device_type in (None, "GPU"):
         indices = [_gpu_index(each) for each in chosen if each.device_type != "CPU"]
-        _change(visible_device_list=",".join(map(str, indices)), max_gpus=len(indices))
+        process_settings.update(visible_device_list=",".join(map(str, indices)), max_gpus=len(indices))
 
 
 def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
@@ -76,43 +71,43 @@ def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
 def get_memory_growth(device: PhysicalDevice) -> bool:
     """Whether memory is taken as it is needed, rather than reserved."""
     _gpu_index(device)
-    return config.process_options.allow_growth
+    return options_from(None).allow_growth
 
 
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     """Take memory as it is needed. As in TF, this cannot differ between GPUs, so it holds for all."""
     _gpu_index(device)
-    _change(allow_growth=bool(enable))
+    process_settings.update(allow_growth=bool(enable))
 
 
 def get_soft_device_placement() -> bool:
     """Whether an op moves to another device if it cannot run where it asks to."""
-    return config.process_options.allow_soft_placement
+    return options_from(None).allow_soft_placement
 
 
 def set_soft_device_placement(enabled: bool) -> None:
     """Let an op move to another device if it cannot run where it asks to."""
-    _change(allow_soft_placement=bool(enabled))
+    process_settings.update(allow_soft_placement=bool(enabled))
 
 
 def get_log_device_placement() -> bool:
     """Whether each node's device is logged."""
-    return config.process_options.log_device_placement
+    return options_from(None).log_device_placement
 
 
 def set_log_device_placement(enabled: bool) -> None:
     """Log each node's device."""
-    _change(log_device_placement=bool(enabled))
+    process_settings.update(log_device_placement=bool(enabled))
 
 
 def get_intra_op_parallelism_threads() -> int:
     """The threads that one op may use; 0 stands for all cores."""
-    return config.process_options.threads
+    return options_from(None).threads
 
 
 def set_intra_op_parallelism_threads(num_threads: int) -> None:
     """Limit the threads that one op may use."""
-    _change(threads=max(num_threads, 0))
+    process_settings.update(threads=max(num_threads, 0))
 
 
 def get_inter_op_parallelism_threads() -> int:

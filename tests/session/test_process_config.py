@@ -7,8 +7,9 @@ experimental = tf.config.experimental
 
 
 @pytest.fixture(autouse=True)
-def _restored(monkeypatch):
-    monkeypatch.setattr(config, "process_options", config.process_options)
+def _restored():
+    yield
+    config.process_settings.clear()
 
 
 def test_settings_hold_for_sessions_without_a_config():
