@@ -90,7 +90,7 @@ class Context:
 
     def within(self, key: str | int) -> Context:
         """The context of the stage whose state is under `key`."""
-        return replace(self, state=self.state.setdefault(key, {}))
+        return self._with(self.entropy, self.memory, self.state.setdefault(key, {}))
 
     def branch(self, node: Node, index: int) -> Context:
         """The context for one of several inputs, which may all be the same dataset."""
@@ -98,7 +98,12 @@ class Context:
 
     def nested(self, entropy: bytes) -> Context:
         """The context for a dataset that a function has made."""
-        return replace(self, entropy=entropy, memory=self.state.setdefault(MEMORY, {}))
+        return self._with(entropy, self.state.setdefault(MEMORY, {}), self.state)
+
+    def _with(self, entropy: bytes, memory: State, state: State) -> Context:
+        # Spelled out, since `flat_map` comes here for each element, and `replace` is slow.
+        shared = self.resources, self.callers, self.text_files, self.fuses, self.record
+        return Context(*shared, entropy, self.branch_path, memory, state)
 
     def remembered(self, node: Node) -> State:
         """What a node keeps from one pass to the next."""

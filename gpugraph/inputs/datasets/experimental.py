@@ -49,7 +49,9 @@ def map_and_batch(
         size, calls = as_int64(batch_size=batch_size, num_parallel_calls=calls)
         drop = arguments.as_drop_remainder(drop_remainder)
         spec = arguments.batched(f.output_spec, size, drop)
-        return dataset._then("MapAndBatchDataset", f.captured, size, calls, drop, f=f, spec=spec)
+        return dataset._then(
+            "MapAndBatchDataset", f.captured, size, calls, drop, f=f, spec=spec, preserve_cardinality=True
+        )
 
     return transform
 
@@ -249,7 +251,8 @@ def scan(initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Transforma
     def transform(dataset: Dataset) -> Dataset:
         state, spec = structure.normalized(initial_state)
         f, spec = traced_with_state(scan_func, spec, dataset.element_spec, "scan", new_state)
-        return dataset._then("ScanDataset", structure.to_tensors(spec, state), f.captured, f=f, spec=f.output_spec[1])
+        inputs = structure.to_tensors(spec, state), f.captured
+        return dataset._then("ScanDataset", *inputs, f=f, spec=f.output_spec[1], preserve_cardinality=True)
 
     return transform
 

@@ -139,6 +139,17 @@ def _in_threads(source: Definition, context: Context, caller: Caller, captured: 
             producer.stop()
 
 
+def _until_stopped(node: Node, results: Stream) -> Stream:
+    """A py_func ends a dataset by raising StopIteration, unless the op must give an element for each one."""
+    for item in results:
+        if not isinstance(item, errors.OutOfRangeError):
+            yield item
+        elif node.attrs["preserve_cardinality"]:
+            yield ValueError(f"The function may not end the dataset: {item.message}")
+        else:
+            return
+
+
 def tuned(name: str, value: int) -> int:
     """A positive setting, which for AUTOTUNE is the number of processors."""
     value = (os.cpu_count() or 1) if value == AUTOTUNE else value
@@ -158,8 +169,7 @@ def _map(node: Node, source: Definition, captured: Element, num_parallel_calls: 
             results = _in_threads(source, context, caller, captured, threads)
         else:
             results = (result for _, result in _results(source, context, caller, captured))
-        # This is how a py_func ends a dataset: by raising StopIteration.
-        return itertools.takewhile(lambda item: not isinstance(item, errors.OutOfRangeError), results)
+        return _until_stopped(node, results)
 
     return Definition(stream)
 
@@ -231,7 +241,7 @@ def _scan(node: Node, source: Definition, initial_state: Element, captured: Elem
                 state["value"], outcome = outcome[:count], outcome[count:]
             yield _as_outcome(outcome)
 
-    return stream
+    return lambda context: _until_stopped(node, stream(context))
 
 
 _GENERATING = ("init_func", "next_func", "finalize_func")

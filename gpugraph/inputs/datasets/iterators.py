@@ -95,9 +95,9 @@ def make_initializable_iterator(dataset: DatasetV2, shared_name: str | None = No
 
 def make_one_shot_iterator(dataset: DatasetV2) -> Iterator:
     """An iterator that makes one pass and needs no initializer. The dataset may use no placeholder or variable."""
-    _check_self_contained(dataset._variant_tensor.op)
     if dataset.options()._changes_results():
         dataset = with_options_applied(dataset)
+    _check_self_contained(dataset._variant_tensor.op)
     factory = Traced(Function("make_dataset", dataset._variant_tensor.graph, (), [dataset._variant_tensor]))
     op = make_op_with_functions(
         "OneShotIterator", dataset_factory=factory, **structure.element_attrs(dataset.element_spec)

@@ -86,7 +86,8 @@ class _StackedArraySpec(TensorSpec):
         return value.stack()
 
     def _from_tensor(self, tensor: Tensor) -> TensorArray:
-        return TensorArray(self.dtype, 0, dynamic_size=True, element_shape=self.shape[1:]).unstack(tensor)
+        empty = TensorArray(self.dtype, 0, dynamic_size=True, clear_after_read=False, element_shape=self.shape[1:])
+        return empty.unstack(tensor)
 
 
 def _ragged_tensor(value: Any) -> Any:

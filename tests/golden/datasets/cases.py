@@ -262,6 +262,9 @@ def experimental_pipelines(tf):
         arguments.update(input_dataset=source, batch_size=2, output_shapes=[None])
         return raw(op_type, tf.TensorSpec(None, tf.int64), **arguments)
 
+    def stop_at_two(n):
+        return tf.reshape(tf.py_func(lambda n: next(iter([n] if n != 2 else [])), [n], tf.int64), [])
+
     class Evens(D):
         output_types, output_shapes, output_classes = tf.int64, tf.TensorShape([]), tf.Tensor
 
@@ -282,6 +285,9 @@ def experimental_pipelines(tf):
         ),
         "options_through_zip": lambda: D.zip((epochs(), having(R(20), shuffle_and_repeat_fusion=False))),
         "options_contradict": lambda: having(having(R(2), autotune=True), autotune=False),
+        "stopped_map": lambda: R(5).map(stop_at_two),
+        "stopped_scan": lambda: R(5).apply(E.scan(0, lambda state, n: (state, stop_at_two(n)))),
+        "stopped_map_and_batch": lambda: R(4).apply(E.map_and_batch(stop_at_two, 1, num_parallel_calls=1)),
         "subclass": lambda: Evens().batch(3),
         "random": lambda: E.RandomDataset(3).skip(1020).take(8),
         "sample": lambda: E.sample_from_datasets(two(), seed=3),

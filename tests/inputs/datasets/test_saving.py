@@ -129,7 +129,7 @@ def test_what_cannot_be_saved_is_refused_and_goes_on(build, reason, tmp_path, mo
 
 def test_a_state_that_tensorflow_saved_is_refused():
     saver = saver_of(R(3).make_initializable_iterator())
-    with tf.Session() as sess, pytest.raises(tf.errors.OpError, match="iterator.* that TensorFlow saved"):
+    with tf.Session() as sess, pytest.raises(tf.errors.OpError, match=r"iterator.* that TensorFlow saved"):
         saver.restore(sess, cases.RECORD.with_name("iterator"))
 
 
