@@ -47,9 +47,19 @@ def constant_value_as_shape(tensor: Tensor) -> TensorShape:
     """What is known of the shape that a vector of sizes describes; -1 is an unknown size."""
     value = _known_value(tensor)
     if value is None:
-        length = tensor.shape[0].value if tensor.shape.rank == 1 else None
-        return TensorShape(None if length is None else [None] * length)
+        return _assembled_shape(tensor)
     return TensorShape([None if size is None or size == -1 else size for size in value.reshape(-1).tolist()])
+
+
+def _assembled_shape(tensor: Tensor) -> TensorShape:
+    """The same for a vector with no known value. Since it is a shape, what is stacked into it must be scalars."""
+    op = tensor.op
+    if op.type == "Pack" and tensor.shape.rank is None:
+        return TensorShape([None] * len(op.inputs))
+    length = tensor.shape[0].value if tensor.shape.rank == 1 else None
+    if length is None and op.type == "ConcatV2":
+        return functools.reduce(TensorShape.concatenate, map(constant_value_as_shape, op.inputs[:-1]))
+    return TensorShape(None if length is None else [None] * length)
 
 
 def _is_partial(value: np.ndarray) -> bool:

@@ -140,3 +140,18 @@ def test_dicts_flatten_by_key_and_keep_their_order():
     assert list(nest.map_structure(lambda n: -n, structure).items()) == [("b", (-1, [-2])), ("a", -3)]
     with pytest.raises(ValueError, match="same nested structure"):
         nest.assert_same_structure(structure, {"b": 1, "a": 3})
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        (lambda n: [n], [None]),
+        (lambda n: [n, 2 * n], [None, None]),
+        (lambda n: tf.concat([[n, n], [3]], 0), [None, None, 3]),
+        (lambda n: tf.concat([n, [3]], 0), None),
+    ],
+)
+def test_a_shape_made_of_sizes_of_unknown_rank_has_a_rank(sizes, expected):
+    size = tf.placeholder(tf.int32)
+    shape = tf.reshape(tf.placeholder(tf.float32), sizes(size)).shape
+    assert (shape.as_list() if shape else None) == expected
