@@ -34,6 +34,14 @@ _ALWAYS_REFUSE = (modes.enable_eager_execution, modes.enable_v2_behavior)
 _RESTORED_NAMES = {f"{entry.module}.{entry.name}" for entry in TABLE if entry.kind in (Kind.NAME, Kind.MEMBER)}
 _STAND_INS = {entry.module: entry.source for entry in TABLE if entry.kind is Kind.MODULE}
 _LIBRARIES = {name.partition(".")[0] for name in (*_RESTORED_NAMES, *_STAND_INS, *advice.GONE)}
+# By package and bare name, since a library exports one function from several modules.
+_RESTORED_POSITIONS = {
+    (entry.module.partition(".")[0], entry.name.removesuffix(".__init__")): len(
+        entry.source.removeprefix("self ").split()
+    )
+    for entry in TABLE
+    if entry.kind is Kind.POSITIONAL
+}
 
 
 def root_of(name: str) -> str | None:
@@ -140,9 +148,11 @@ def path_of(name: str) -> str:
 
 
 def refusals(name: str, positional: int, keywords: Sequence[str]) -> Iterator[str]:
-    """What a function or class of gpugraph's would not take in a call, each in a few words."""
-    function = find(name) if root_of(name) else UNKNOWN
-    if function is debugger.Debugger:
+    """What a function or class would not take in a call, each in a few words."""
+    function = find(name)
+    if not root_of(name):
+        yield from _keyword_only(name, function, positional)
+    elif function is debugger.Debugger:
         yield "is tfdbg, which gpugraph lacks"
     elif isinstance(function, type) and hasattr(function, "DESCRIPTOR"):
         yield from (f"has no field '{each}'" for each in keywords if each not in function.DESCRIPTOR.fields_by_name)
@@ -154,6 +164,22 @@ def refusals(name: str, positional: int, keywords: Sequence[str]) -> Iterator[st
         most -= name.rpartition(".")[0].endswith("()") and "self" in parameters
         if positional > most and inspect.Parameter.VAR_POSITIONAL not in kinds:
             yield f"takes at most {most} arguments by position, not {positional}"
+
+
+def _keyword_only(name: str, function: object, positional: int) -> Iterator[str]:
+    """The refusal of a library's function that has made some parameters keyword-only, if no patch undoes that."""
+    try:
+        kinds = [each.kind for each in inspect.signature(function).parameters.values()] if callable(function) else []
+    except (TypeError, ValueError):  # it is written in C
+        return
+    if inspect.Parameter.KEYWORD_ONLY not in kinds or inspect.Parameter.VAR_POSITIONAL in kinds:
+        return
+    restored = _RESTORED_POSITIONS.get((name.partition(".")[0], name.rpartition(".")[2]), 0)
+    most = max(restored, sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds))
+    # The signature that a function in C declares may be stricter than the function.
+    is_plain = inspect.isfunction(function.__init__ if isinstance(function, type) else function)  # type: ignore[misc]
+    if positional > most and is_plain:
+        yield f"now takes at most {most} arguments by position, not {positional}; name the others"
 
 
 def _parameters(function: object) -> dict[str, inspect.Parameter]:

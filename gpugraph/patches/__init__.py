@@ -70,6 +70,7 @@ PATCHES = (
     _from_table("scipy"),
     _from_table("pillow"),
     _from_table("libraries"),
+    _from_table("keyword-only"),
     Patch("advice", Stage.INSTALL, tracebacks.add_advice),
     Patch("pickles", Stage.RUN, _rename_for_pickles),
     Patch("multiprocessing", Stage.RUN, lambda: child_processes.start_each_with(prepare_for_program)),

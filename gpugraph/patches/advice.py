@@ -23,6 +23,8 @@ GONE = {
     "imp.find_module": "importlib.util.find_spec",
     "imp.load_module": "importlib.import_module",
     "inspect.formatargspec": "str(inspect.signature(function))",
+    "librosa.display.waveplot": "librosa.display.waveshow",
+    "librosa.logamplitude": "librosa.power_to_db, with ref for ref_power",
     "matplotlib.mlab.normpdf": "scipy.stats.norm.pdf",
     "matplotlib.pyplot.hold": "nothing: axes always hold",
     "numpy.find_common_type": "np.result_type, which treats scalars in another way",
@@ -111,6 +113,12 @@ SYMPTOMS = (
         TypeError,
         r"(?i)expected an int, got a boolean|'numpy\.bool_?' object cannot be interpreted as an integer",
         "Today's NumPy and protobuf take no bools for integers. Convert them, with int(x) or a.astype(np.int64).",
+    ),
+    Symptom(
+        TypeError,
+        r"takes 0 positional arguments but|positional arguments? \(and \d+ keyword-only",
+        "Libraries such as librosa, scikit-learn and pandas now take most arguments only by keyword. If this function "
+        "is a library's, name its arguments.",
     ),
     Symptom(
         TypeError,

@@ -1,4 +1,4 @@
-"""What SciPy, Pillow, PyYAML, h5py, pandas and NetworkX had in 2019. None of them is imported before it is used."""
+"""What SciPy, Pillow, PyYAML, h5py, pandas, NetworkX and librosa had in 2019. None is imported before it is used."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ whole_dataset = property(lambda dataset: dataset[()])
 
 
 def __getattr__(name: str) -> object:
-    if name != "scipy_misc":  # programs use `scipy.misc` after importing only `scipy`, or another part of it
+    if name not in ("librosa_output", "scipy_misc"):  # programs use these modules after importing only the package
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return importlib.import_module("scipy.misc")
+        return importlib.import_module(name.replace("_", "."))
 
 
 def getsize(font: Any, text: str) -> tuple[int, int]:
@@ -96,3 +96,12 @@ def to_scipy_sparse_matrix(*args: Any, **kwargs: Any) -> Any:
     """`networkx.to_scipy_sparse_matrix`, for which `*` is the product of matrices."""
     array = sys.modules["networkx"].to_scipy_sparse_array(*args, **kwargs)
     return getattr(sys.modules["scipy.sparse"], f"{array.format}_matrix")(array)
+
+
+def write_wav(path: Any, y: np.ndarray, sr: int, norm: bool = False) -> None:
+    """`librosa.output.write_wav`: floats, of one channel or of two in rows. `norm` scales them to a peak of 1."""
+    util = importlib.import_module("librosa.util")
+    util.valid_audio(np.ravel(y))
+    samples = util.normalize(y, axis=None) if norm else y
+    is_stereo = samples.ndim > 1 and len(samples) == 2
+    importlib.import_module("scipy.io.wavfile").write(path, sr, samples.T if is_stereo else samples)

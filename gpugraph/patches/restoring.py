@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from gpugraph.patches.callers import is_program
+from gpugraph.patches.old_signatures import by_position
 from gpugraph.patches.table import TABLE, Entry, Kind
 
 _IMMUTABLE_TYPE = 1 << 8
@@ -99,6 +100,8 @@ def _amend(entries: Sequence[Entry], module: ModuleType) -> None:
             _set(owner, attribute, _OldMember(attribute, entry.source, vars(owner).get(attribute)))
         elif entry.kind is Kind.WRAPPER and hasattr(owner, attribute):
             _set(owner, attribute, value_of(entry.source)(getattr(owner, attribute)))
+        elif entry.kind is Kind.POSITIONAL and hasattr(owner, attribute):
+            _set(owner, attribute, by_position(getattr(owner, attribute), entry.source.split(), entry.module))
 
 
 def _with_names(module: ModuleType, sources: dict[str, str]) -> Callable[[str], Any]:

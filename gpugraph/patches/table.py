@@ -15,6 +15,7 @@ class Kind(enum.Enum):
     NAME = enum.auto()  # a name that its module lacks; the source gives the value
     MEMBER = enum.auto()  # an attribute that a class lacks; likewise
     WRAPPER = enum.auto()  # a function or method that takes less than it did; the source is called with it
+    POSITIONAL = enum.auto()  # a function or method with parameters that are now keyword-only; see `_positional`
     MODULE = enum.auto()  # a module that cannot be found; it gets the names of the source, if there is one
 
 
@@ -36,6 +37,11 @@ def _entries(patch: str, kind: Kind, module: str, home: str, words: str) -> list
 
 def _module(patch: str, module: str, source: str = "") -> Entry:
     return Entry(patch, Kind.MODULE, module, "", source)
+
+
+def _positional(module: str, names: str, parameters: str) -> list[Entry]:
+    """The source is the parameters in their old order, as far as today's function still has them."""
+    return [Entry("keyword-only", Kind.POSITIONAL, module, name, parameters) for name in names.split()]
 
 
 NAME, MEMBER, WRAPPER = Kind.NAME, Kind.MEMBER, Kind.WRAPPER
@@ -61,6 +67,8 @@ _NUMPY_IN_SCIPY = """
     prod random reshape shape sin sort std sum tanh tile transpose uint8 unique var vstack where zeros
     rand=random.rand randn=random.randn"""
 _WINDOWS = "bartlett blackman blackmanharris boxcar gaussian hamming hann hanning=hann kaiser triang tukey"
+_FRAMING = "hop_length win_length window center"
+_SCORING = "labels pos_label average"
 
 TABLE = (
     *_entries("python", NAME, "collections", "collections.abc", _ABCS),
@@ -138,5 +146,49 @@ TABLE = (
     _module("libraries", "sklearn.externals.six", "six"),
     _module("libraries", "sklearn.cross_validation"),
     *_entries("libraries", NAME, "sklearn.cross_validation", "sklearn.model_selection", "train_test_split"),
+    _module("libraries", "librosa.output"),
+    *_entries("libraries", NAME, "librosa", ".old_libraries", "output=librosa_output"),
+    *_entries("libraries", NAME, "librosa.output", ".old_libraries", "write_wav"),
+    *_entries("libraries", NAME, "librosa.feature", "librosa.feature", "rmse=rms"),
+    *_positional("librosa.core.audio", "load", "path sr mono offset duration dtype"),
+    *_positional("librosa.core.audio", "resample", "y orig_sr target_sr res_type fix scale"),
+    *_positional("librosa.core.audio", "get_duration", "y sr S n_fft hop_length center"),
+    *_positional("librosa.core.constantq", "cqt", "y sr hop_length fmin n_bins bins_per_octave"),
+    *_positional("librosa.core.spectrum", "stft", f"y n_fft {_FRAMING} dtype pad_mode"),
+    *_positional("librosa.core.spectrum", "istft", f"stft_matrix {_FRAMING} dtype length"),
+    *_positional("librosa.core.spectrum", "griffinlim", f"S n_iter {_FRAMING} dtype length"),
+    *_positional("librosa.core.spectrum", "magphase", "D power"),
+    *_positional("librosa.core.spectrum", "amplitude_to_db power_to_db", "S ref amin top_db"),
+    *_positional("librosa.core.spectrum", "db_to_amplitude db_to_power", "S_db ref"),
+    *_positional("librosa.effects", "split trim", "y top_db ref frame_length hop_length"),
+    *_positional("librosa.effects", "pitch_shift", "y sr n_steps bins_per_octave"),
+    *_positional("librosa.effects", "time_stretch", "y rate"),
+    *_positional("librosa.feature.spectral", "chroma_stft", "y sr S norm n_fft hop_length"),
+    *_positional("librosa.feature.spectral", "melspectrogram spectral_centroid", "y sr S n_fft hop_length"),
+    *_positional("librosa.feature.spectral", "mfcc", "y sr S n_mfcc dct_type norm"),
+    *_positional("librosa.feature.spectral", "rms", "y S frame_length hop_length center pad_mode"),
+    *_positional("librosa.feature.spectral", "zero_crossing_rate", "y frame_length hop_length center"),
+    *_positional("librosa.feature.utils", "delta", "data width order axis mode"),
+    *_positional("librosa.filters", "mel", "sr n_fft n_mels fmin fmax htk"),
+    *_positional("librosa.util.files", "find_files", "directory ext recurse"),
+    *_positional("librosa.util.utils", "frame", "x frame_length hop_length axis"),
+    *_positional("librosa.util.utils", "fix_length pad_center", "data size axis"),
+    *_positional("librosa.util.utils", "normalize", "S norm axis threshold fill"),
+    *_positional("pandas", "concat", "objs axis join"),
+    *_positional("pandas", "read_csv", "filepath_or_buffer sep"),
+    *_positional("pandas", "DataFrame.drop", "self labels axis"),
+    *_positional("sklearn.metrics", "accuracy_score", "y_true y_pred normalize sample_weight"),
+    *_positional("sklearn.metrics", "classification_report", "y_true y_pred labels target_names"),
+    *_positional("sklearn.metrics", "confusion_matrix", "y_true y_pred labels sample_weight"),
+    *_positional("sklearn.metrics", "f1_score precision_score recall_score", f"y_true y_pred {_SCORING}"),
+    *_positional("sklearn.metrics", "precision_recall_fscore_support", f"y_true y_pred beta {_SCORING}"),
+    *_positional("sklearn.metrics", "precision_recall_curve roc_curve", "y_true y_score pos_label sample_weight"),
+    *_positional("sklearn.metrics", "roc_auc_score", "y_true y_score average sample_weight"),
+    *_positional("sklearn.model_selection", "KFold.__init__", "self n_splits shuffle random_state"),
+    *_positional("sklearn.model_selection", "StratifiedKFold.__init__", "self n_splits shuffle random_state"),
+    *_positional("sklearn.preprocessing", "label_binarize", "y classes neg_label pos_label"),
+    *_positional("sklearn.preprocessing", "normalize", "X norm axis copy"),
+    *_positional("sklearn.preprocessing", "scale", "X axis with_mean with_std copy"),
+    *_positional("sklearn.utils.class_weight", "compute_class_weight", "class_weight classes y"),
     *_entries("versions", WRAPPER, "pkg_resources", ".versions", "working_set=with_tensorflow"),
 )

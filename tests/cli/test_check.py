@@ -318,3 +318,14 @@ def test_python_2_is_read_to_its_end(check):
 def test_the_verdict(check, source, verdict):
     check(write("a.py", source))
     assert check.verdict.startswith(f"Verdict: {verdict}")
+
+
+@pytest.mark.slow
+def test_arguments_that_a_library_now_takes_only_by_keyword(check):
+    pytest.importorskip("sklearn")
+    Path("a.py").write_text("from sklearn import metrics\nmetrics.r2_score(a, b, w)\nmetrics.f1_score(a, b, labels)")
+    status, lines = check("a.py")
+    assert status == 1
+    assert [line for line in lines if line.startswith("a.py")] == [
+        "a.py:2: sklearn.metrics.r2_score now takes at most 2 arguments by position, not 3; name the others"
+    ]

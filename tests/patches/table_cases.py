@@ -2,7 +2,8 @@
 
 It runs under gpugraph, and in the surroundings that recorded tests/golden/old_libraries.json: Python 3.7 with
 numpy 1.18.5, scipy 1.2.3, pillow 6.2.2, pyyaml 5.4.1, h5py 2.10.0, pandas 0.25.3, networkx 2.4, matplotlib 3.1.3 and
-scikit-learn 0.19.2. Its arguments are the packages to try, by default all.
+scikit-learn 0.19.2; and for what is now keyword-only, librosa 0.7.2, pandas 1.0.5 and scikit-learn 0.22.2.
+Its arguments are the packages to try, by default all.
 """
 
 import importlib
@@ -23,6 +24,8 @@ ONE = np.array([[2.5]])
 PICTURE = np.random.RandomState(0).randn(9, 7, 3).astype(np.float32)
 BYTES = np.random.RandomState(1).randint(0, 256, (9, 7, 4)).astype(np.uint8)
 GREY = PICTURE[..., 0].astype(float)
+SOUND = np.sin(np.arange(4096) / 3) * (np.arange(4096) > 2000)
+TRUE, GUESSED = [0, 1, 1, 2, 2, 2], [0, 1, 2, 2, 2, 1]
 
 # For each module, some names and an expression. In it `f` is what the name gives, and `m` is the module.
 CASES = {
@@ -187,6 +190,9 @@ CASES = {
         "Series.as_matrix": "m.Series(V).as_matrix()",
         "DataFrame.iteritems": "[(key, column.values) for key, column in m.DataFrame(A).iteritems()]",
         "Series.iteritems": "list(m.Series(V).iteritems())",
+        "concat": "f([m.DataFrame(A), m.DataFrame(V)], 1, 'inner').values",
+        "read_csv": "f(io.StringIO('1;2'), ';', names=['a', 'b']).b.values",
+        "DataFrame.drop": "m.DataFrame(A).drop(1, 1).values",
     },
     "matplotlib.cm": {"get_cmap": "f('gray', 3)(1)"},
     "networkx": {
@@ -198,6 +204,59 @@ CASES = {
     "sklearn.externals.joblib": {"": "m.load(m.dump([1], written(''))[0])"},
     "sklearn.externals.six": {"": "list(m.iteritems({1: 2}))"},
     "sklearn.cross_validation": {"": "m.__name__", "train_test_split": "f(np.arange(8), random_state=0)"},
+    "sklearn.metrics": {
+        "accuracy_score": "float(f(TRUE, GUESSED, False))",
+        "classification_report": "f(TRUE, GUESSED, [2], ['two']).split()[4:9]",
+        "confusion_matrix": "f(TRUE, GUESSED, [2, 1])",
+        "f1_score precision_score recall_score": "float(f(TRUE, GUESSED, [1, 2], 1, 'macro'))",
+        "precision_recall_fscore_support": "near(f(TRUE, GUESSED, 2, [1, 2], 1, 'macro')[:3])",
+        "precision_recall_curve roc_curve": "f([1, 2, 1], V, 1, V)[1][-2:]",
+        "roc_auc_score": "float(f([1, 0, 0, 1], [4, 3, 1, 2], 'macro', [1, 2, 3, 4]))",
+    },
+    "sklearn.model_selection": {
+        "KFold.__init__": "next(m.KFold(2, True, 0).split(TRUE))",
+        "StratifiedKFold.__init__": "repr(m.StratifiedKFold(2, True, 3))",
+    },
+    "sklearn.preprocessing": {
+        "label_binarize": "f([2, 0], [0, 1, 2], -1, 3)",
+        "normalize": "f(A, 'l1', 0)",
+        "scale": "f(A, 1, True, False)",
+    },
+    "sklearn.utils.class_weight": {"compute_class_weight": "f('balanced', np.arange(3), TRUE)"},
+    "librosa": {"output": "f.__name__"},
+    "librosa.output": {"": "m.__name__", "write_wav": "[wav(f, *each) for each in [(V, 8), (A, 9, True), (A.T, 9)]]"},
+    "librosa.core.audio": {
+        "load": "near(f(sound_file(), None, True, 0.5, 0.001)[0])",
+        "resample": "near(f(SOUND, 8000, 4000, 'fft')[1500:1503])",
+        "get_duration": "f(SOUND, 1024)",
+    },
+    "librosa.core.constantq": {"cqt": "f(SOUND, 8000, 256, 500, 6, 6).shape"},
+    "librosa.core.spectrum": {
+        "stft": "near(abs(f(SOUND, 16, 8, 12, 'hamming', False)[:4, -1]))",
+        "istft": "near(f(A.T + 1j, 2, 4, 'hamming', False))",
+        "griffinlim": "f(np.ones((9, 12)), 1, 4, 16).shape",
+        "magphase": "near(f(V + 1j, 2)[0])",
+        "amplitude_to_db power_to_db": "near(f(A, 2.0, 0.1, 15.0))",
+        "db_to_amplitude db_to_power": "near(f(V, 2.0))",
+    },
+    "librosa.effects": {
+        "split": "f(SOUND, 20, np.max, 64, 32)",
+        "trim": "f(SOUND, 20, np.max, 64, 32)[1]",
+        "pitch_shift": "abs(np.fft.rfft(f(SOUND, 8000, 6, 6, res_type='fft'))).argmax() // 20",
+        "time_stretch": "f(SOUND, 2.0).shape",
+    },
+    "librosa.feature": {"rmse": "near((f if NEW else m.rms)(SOUND, None, 2048, 1024, False))"},  # it went in 0.7
+    "librosa.feature.spectral": {
+        "chroma_stft": "f(SOUND, 8000, None, 1, 512, 256, tuning=0)[:, 12].argmax()",
+        "melspectrogram": "near(f(SOUND, 8000, None, 64, 32, n_mels=3)[:, 100])",
+        "spectral_centroid": "near(f(SOUND, 8000, None, 64, 32)[:, 100])",
+        "mfcc": "near(f(None, 8000, A.T, 2))",
+        "rms zero_crossing_rate": "near(f(SOUND, *[None] * (f is m.rms), 2048, 1024, False))",
+    },
+    "librosa.feature.utils": {"delta": "near(f(A, 3, 1, 1))"},
+    "librosa.filters": {"mel": "near(f(8, 8, 2, 1, 3, True))"},
+    "librosa.util.files": {"find_files": "len(f(os.path.dirname(sound_file()), 'wav', False))"},
+    "librosa.util.utils": {"frame": "f(V, 2, 1)", "fix_length pad_center": "f(V, 5, 0)", "normalize": "f(A, 1, 1)"},
     "pkg_resources": {"working_set": "m.get_distribution('tensorflow-gpu').version if NEW else '1.15.5'"},
 }
 NEW = sys.version_info >= (3, 8)
@@ -228,6 +287,23 @@ def saved(array):
     path = written("") + ".png"
     importlib.import_module("scipy.misc").imsave(path, array)
     return path
+
+
+def near(values):
+    """To four digits, since releases differ in their precision."""
+    return [float("{:.4g}".format(each)) for each in np.ravel(values).round(6)]
+
+
+def sound_file():
+    path = written("") + ".wav"
+    importlib.import_module("scipy.io.wavfile").write(path, 4096, SOUND.astype(np.float32))
+    return path
+
+
+def wav(write, samples, *arguments):
+    path = written("")
+    write(path, np.asfortranarray(samples), *arguments)
+    return importlib.import_module("scipy.io.wavfile").read(path)
 
 
 def assigned(array, value):

@@ -40,6 +40,8 @@ def error_of(statement):
         ("open('a', 'rU')", "Leave it out"),
         pytest.param("tf.train.Int64List().value.extend(np.ones(1, bool))", "int(x)", marks=needs_numpy_2_4),
         ("from google.protobuf.descriptor import EnumValueDescriptor as V; V('A', 0, 0)", "grpc_tools.protoc"),
+        ("(lambda *, rate: 0)(1)", "name its arguments"),
+        ("(lambda y, *, rate, top: 0)(1, 2, top=3)", "name its arguments"),
         ("print 'a'", "2to3"),
         ("xrange(1)", "2to3"),
         ("import cPickle", "2to3"),

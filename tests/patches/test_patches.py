@@ -35,6 +35,7 @@ found = {
     "scipy": "scipy.misc" in restoring._waiting,
     "pillow": "PIL.Image" in restoring._waiting,
     "libraries": "yaml" in restoring._waiting,
+    "keyword-only": "librosa.filters" in restoring._waiting,
     "advice": sys.excepthook is not sys.__excepthook__,
     "pickles": gpugraph.nn.relu.__module__.startswith("tensorflow"),
     "multiprocessing": "gpugraph" in multiprocessing.spawn.get_preparation_data(""),

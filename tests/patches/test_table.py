@@ -25,7 +25,7 @@ def results(is_slow):
 
 
 def is_heavy(entry):
-    return entry.patch in ("libraries", "versions")
+    return entry.patch in ("keyword-only", "libraries", "versions")
 
 
 @pytest.mark.parametrize(
