@@ -31,9 +31,8 @@ def gamma_slope(xp: Namespace, alpha: Array, sample: Array) -> Array:
     """How a sample moves with `alpha` if its quantile is kept: minus the slope of the CDF, over the density."""
     a, x = alpha.astype(_DOUBLE), sample.astype(_DOUBLE)
     density = xp.exp((a - 1) * xp.log(x) - x - log_gamma(xp, a))
-    return xp.where(
-        (x == 0) | ((x == math.inf) & (a < math.inf)), 0, -incomplete_gamma(xp, a, x).slope / density
-    ).astype(sample.dtype)
+    density = xp.where((x == math.inf) & (a < math.inf), 1, density)  # the slope is 0 there
+    return xp.where(x == 0, 0, -incomplete_gamma(xp, a, x).slope / density).astype(sample.dtype)
 
 
 def _batches(shape: np.ndarray, *parameters: Array) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from gpugraph.addons.distributions.checks import (
 from gpugraph.addons.distributions.kinds import ScalarDistribution, VectorDistribution
 from gpugraph.addons.distributions.matrices import outer_square
 from gpugraph.addons.distributions.seeds import gen_new_seed
-from gpugraph.addons.distributions.special import log_combinations, tiniest
+from gpugraph.addons.distributions.special import incomplete_beta, log_combinations, tiniest
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.scopes import name_scope
@@ -263,7 +263,7 @@ class NegativeBinomial(WithLogits, ScalarDistribution):
 
     def _cdf(self, x: Tensor) -> Tensor:
         x = as_count(x, "x", self.validate_args)
-        return betainc(*broadcast_together(self.total_count, 1.0 + x, sigmoid(-self.logits)))
+        return incomplete_beta(self.total_count, 1.0 + x, sigmoid(-self.logits))
 
     def _mean(self) -> Tensor:
         return self.total_count * exp(self.logits)

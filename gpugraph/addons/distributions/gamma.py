@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from gpugraph.addons.distributions.axes import broadcast_together
 from gpugraph.addons.distributions.base import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, Stored
 from gpugraph.addons.distributions.checks import (
     as_parameters,
@@ -15,7 +14,7 @@ from gpugraph.addons.distributions.divergence import RegisterKL
 from gpugraph.addons.distributions.kinds import ScalarDistribution, VectorDistribution
 from gpugraph.addons.distributions.matrices import outer_square
 from gpugraph.addons.distributions.seeds import gen_new_seed
-from gpugraph.addons.distributions.special import tiniest
+from gpugraph.addons.distributions.special import incomplete_beta, tiniest
 from gpugraph.framework.conversion import constant, convert_to_tensor, required
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
@@ -28,7 +27,7 @@ from gpugraph.ops.control_flow import assertions
 from gpugraph.ops.linalg.diagonals import matrix_set_diag
 from gpugraph.ops.math.arithmetic import minimum, square
 from gpugraph.ops.math.elementary import log, log1p, sqrt, xlogy
-from gpugraph.ops.math.integrals import betainc, igamma, igammac
+from gpugraph.ops.math.integrals import igamma, igammac
 from gpugraph.ops.math.reductions import reduce_min, reduce_sum
 from gpugraph.ops.math.special import digamma, lbeta, lgamma
 from gpugraph.ops.random.sampling import random_gamma, random_uniform
@@ -239,7 +238,7 @@ class Beta(ScalarDistribution):
         return xlogy(self.concentration1 - 1.0, x) + (self.concentration0 - 1.0) * log1p(-x) - self._log_normalization()
 
     def _cdf(self, x: Tensor) -> Tensor:
-        return betainc(*broadcast_together(self.concentration1, self.concentration0, x))
+        return incomplete_beta(self.concentration1, self.concentration0, x)
 
     def _entropy(self) -> Tensor:
         entropy = self._log_normalization()

@@ -100,6 +100,7 @@ class Mixture(_Weighted):
     cat = Stored[Categorical]("The distribution of the choice.")
     components = Stored[list[Distribution]]("The distributions to choose among.")
     num_components = Stored[int]("Their number.")
+    _event_rank: int
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from gpugraph.addons.distributions.axes import broadcast_together
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.dtypes import DType
@@ -17,15 +18,21 @@ from gpugraph.ops.array.filling import ones_like, zeros_like
 from gpugraph.ops.array.selecting import where_v2
 from gpugraph.ops.math.arithmetic import maximum, minimum, sign, square
 from gpugraph.ops.math.casts import cast
-from gpugraph.ops.math.comparisons import is_inf
+from gpugraph.ops.math.comparisons import equal, is_inf
 from gpugraph.ops.math.elementary import exp, expm1, log, log1p, sqrt
+from gpugraph.ops.math.integrals import betainc
 from gpugraph.ops.math.reductions import reduce_max, reduce_sum
 from gpugraph.ops.math.special import erf, erfc, lgamma
 
 HALF_LOG_TAU = math.log(math.tau) / 2
 
 # Below the first bound `log_ndtr` takes a series, and above the second one `log(1 - x)` is `-x`.
-_TAILS = {dtypes.float32: (-10.0, 5.0), dtypes.float64: (-20.0, 8.0)}
+LOGNDTR_FLOAT32_LOWER, LOGNDTR_FLOAT32_UPPER = -10.0, 5.0
+LOGNDTR_FLOAT64_LOWER, LOGNDTR_FLOAT64_UPPER = -20.0, 8.0
+_TAILS = {
+    dtypes.float32: (LOGNDTR_FLOAT32_LOWER, LOGNDTR_FLOAT32_UPPER),
+    dtypes.float64: (LOGNDTR_FLOAT64_LOWER, LOGNDTR_FLOAT64_UPPER),
+}
 _NEWTON_STEPS = 3  # each squares an error that starts below 5e-4
 
 
@@ -79,6 +86,7 @@ def ndtri(p: Operand, name: str = "ndtri") -> Tensor:
         for _ in range(_NEWTON_STEPS):
             log_mass = log(0.5 * erfc(-math.sqrt(0.5) * x))
             x -= (log_mass - log_tail) * exp(log_mass + 0.5 * square(x) + HALF_LOG_TAU)
+        x = where_v2(equal(p, 0.5), x - stop_gradient(x), x)  # exactly 0, with its slope
         return cast(side * where_v2(tail <= 0.0, -math.inf * one, x), given.dtype)
 
 
@@ -128,6 +136,12 @@ def reduce_weighted_logsumexp(
         total = reduce_sum(sign(w) * exp(log_terms - largest), axis, keepdims=keep_dims)
         result = reduce_max(largest, axis, keepdims=keep_dims) + log(abs(total))
         return (result, sign(total)) if return_sign else result
+
+
+def incomplete_beta(a: Tensor, b: Tensor, x: Tensor) -> Tensor:
+    """`betainc` of arguments that broadcast."""
+    a, b, x = broadcast_together(a, b, x)
+    return betainc(a, b, x)
 
 
 def tiniest(dtype: DType) -> float:

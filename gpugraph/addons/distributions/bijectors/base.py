@@ -119,8 +119,8 @@ class Bijector(abc.ABC):
         with self._name_scope(name, [value]):
             value = self._argument(value, direction)
             least = getattr(self, f"{direction}_min_event_ndims")
-            rank = self._event_rank(event_ndims, least, value)
             log_det = self._least_log_det(direction, value, **conditions)
+            rank = self._event_rank(event_ndims, least, value)
             if self._is_injective:
                 return _summed_over_event(log_det, value, least, rank)
             return tuple(_summed_over_event(each, value, least, rank) for each in log_det)

@@ -43,7 +43,7 @@ class Identity(VolumePreserving):
     _inverse = _forward
 
 
-class AbsoluteValue(VolumePreserving):
+class AbsoluteValue(Bijector):
     """`abs(x)`. Its inverse is the pair `(-y, y)`."""
 
     _is_injective = False

@@ -189,7 +189,7 @@ def masked_dense(
     if num_blocks is None:
         raise TypeError("num_blocks must be given.")
     mask = _block_mask(num_blocks, _depth(inputs), units, exclusive).astype(inputs.dtype.as_numpy_dtype)
-    initializer = kernel_initializer or initializers.GlorotNormal()
+    initializer: Callable[..., Tensor] = kernel_initializer or initializers.GlorotNormal()
 
     def masked_start(shape: ShapeLike, dtype: DTypeLike | None = None, partition_info: object = None) -> Tensor:
         return initializer(shape, dtype, partition_info) * mask
@@ -258,10 +258,14 @@ class BatchNormalization(Bijector):
         if self.batchnorm.renorm or self.batchnorm.virtual_batch_size:
             raise ValueError("The layer must use neither renormalization nor virtual batches.")
         self._training = training
-        super().__init__(validate_args=validate_args, forward_min_event_ndims=np.size(self.batchnorm.axis), name=name)
+        super().__init__(validate_args=validate_args, forward_min_event_ndims=len(self._own_axes()), name=name)
+
+    def _own_axes(self) -> list[int]:
+        axis = self.batchnorm.axis
+        return [axis] if isinstance(axis, int) else list(axis)
 
     def _other_axes(self, x: Tensor) -> list[int]:
-        own = np.atleast_1d(self.batchnorm.axis) % len(x.shape)
+        own = [axis % len(x.shape) for axis in self._own_axes()]
         return [axis for axis in range(len(x.shape)) if axis not in own]
 
     def _built_for(self, x: Tensor) -> normalization.BatchNormalization:

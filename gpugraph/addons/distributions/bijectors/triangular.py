@@ -52,7 +52,8 @@ class FillTriangular(VolumePreserving):
 
     def _forward_event_shape(self, shape: TensorShape) -> TensorShape:
         count = last_axis(shape).num_elements()
-        return shape[:-1].concatenate([None if count is None else triangle_side(count)] * 2)
+        side = None if count is None else triangle_side(count)
+        return shape[:-1].concatenate([side if isinstance(side, int) else None] * 2)
 
     def _inverse_event_shape(self, shape: TensorShape) -> TensorShape:
         side = last_axis(shape).merge_with(last_axis(shape[:-1])).num_elements()
