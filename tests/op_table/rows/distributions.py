@@ -1,5 +1,6 @@
 from tests.op_table.case import COMPOSED, FLOAT32, Case, fixed, given, ints, normal, positive, uniform
 
+OTHER_NODES = {**COMPOSED, "graph": "other ops"}
 COMMON = "entropy mean stddev variance"
 
 
@@ -43,24 +44,24 @@ def clustered(**options):
 
 
 def case(name, build, inputs, **options):
-    return Case(name, build, inputs, FLOAT32, **{"limits": COMPOSED, **options})
+    return Case(name, build, inputs, FLOAT32, **options)
 
 
 def clustering(name, **options):
-    limits = {**COMPOSED, "gradient": "it is not trained by gradients"}
+    limits = {**OTHER_NODES, "gradient": "it is not trained by gradients"}
     return case(name, clustered(**options), [fixed(normal(30, 2))], runs=2, limits=limits)
 
 
 CASES = [
     case("normal", normals, [normal(2, 3), positive(3), normal(3)]),
-    case("normal vectors", vectors, [normal(2, 3), positive(3), normal(2, 3)]),
+    case("normal vectors", vectors, [normal(2, 3), positive(3), normal(2, 3)], limits=OTHER_NODES),
     case("uniform", uniforms, [positive(3), positive(2, 1), fixed(uniform(-1, 1, 3))]),
     case("bernoulli", coins, [normal(2, 3), uniform(0.1, 0.9, 3), ints(3, high=2)]),
     case(
         "categorical",
         classes,
         [normal(2, 3), normal(2, 3), ints(2, high=3)],
-        limits={**COMPOSED, "second": "TensorFlow has none"},
+        limits={"second": "TensorFlow has none"},
     ),
     case(
         "validated scale",
