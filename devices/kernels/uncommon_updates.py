@@ -6,6 +6,11 @@ from .state.optimizers import update_rule
 from .xp import Array, Namespace
 
 
+def _raised(xp: Namespace, old: Array, new: Array) -> Array:
+    """The maximum. As in TF, a new NaN leaves the old value."""
+    return xp.where(new > old, new, old)
+
+
 @update_rule("AdaMax", 3, has_sparse=False)
 def ada_max(
     xp: Namespace,
@@ -20,7 +25,7 @@ def ada_max(
     grad: Array,
 ) -> None:
     m += (grad - m) * (1 - beta1)
-    v[...] = xp.maximum(v * beta2, abs(grad))
+    v[...] = _raised(xp, v * beta2, abs(grad))
     var -= m / (v + epsilon) * (lr / (1 - beta1_power))
 
 
@@ -42,7 +47,7 @@ def amsgrad(
     alpha = lr * xp.sqrt(1 - beta2_power) / (1 - beta1_power)
     m += (grad - m) * (1 - beta1)
     v += (grad * grad - v) * (1 - beta2)
-    vhat[...] = xp.maximum(vhat, v)
+    vhat[...] = _raised(xp, vhat, v)
     var -= m * alpha / (xp.sqrt(vhat) + epsilon)
 
 

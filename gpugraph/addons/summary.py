@@ -96,7 +96,9 @@ def create_file_writer(
     if logdir is None:
         return SummaryWriter()
     path = os.fsdecode(logdir)
-    given = zip((max_queue, flush_millis, filename_suffix), (10, 120_000, ".v2"), strict=True)
+    given: Iterator[tuple[Any, Any]] = zip(
+        (max_queue, flush_millis, filename_suffix), (10, 120_000, ".v2"), strict=True
+    )
     return _FileWriter(name or f"logdir:{path}", path, *(default if each is None else each for each, default in given))
 
 

@@ -72,7 +72,7 @@ def write_shards(prefix: StrPath, shards: Sequence[Iterable[Piece | tuple[str, n
 
 def merge_bundles(sources: Iterable[StrPath], prefix: StrPath) -> None:
     """Saves several bundles as the shards of one, under `prefix`. The sources stay."""
-    write_shards(prefix, [BundleReader(source).pieces() for source in sources] or [()])
+    write_shards(prefix, [BundleReader(source).pieces() for source in sources] or [iter(())])
 
 
 def _add_piece(file: BinaryIO, entries: dict[bytes, protos.BundleEntryProto], piece: Piece, shard_id: int) -> None:

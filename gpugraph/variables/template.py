@@ -56,7 +56,7 @@ class Template:
     @property
     def variable_scope_name(self) -> str | None:
         """The scope's name with a trailing slash."""
-        return self.variable_scope and re.sub("(?<=[^/])$", "/", self.variable_scope.name)
+        return re.sub("(?<=[^/])$", "/", self.variable_scope.name) if self.variable_scope else None
 
     @property
     def trainable_variables(self) -> list[Variable]:

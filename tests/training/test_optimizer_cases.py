@@ -25,7 +25,7 @@ def marked(name):
     return pytest.param(name, marks=[pytest.mark.slow] * ("resource" in name or "Shampoo," in name))
 
 
-@pytest.mark.parametrize("name", map(marked, RECORDS))
+@pytest.mark.parametrize("name", [marked(name) for name in RECORDS])
 def test_as_in_tensorflow(name):
     seen, recorded = optimizer_cases.observe(tf, name), RECORDS[name]
     assert sorted(seen["values"]) == sorted(recorded["values"])

@@ -141,5 +141,5 @@ class AdamGSOptimizer(AdamOptimizer):
         return group(*update_ops, name=name_scope)
 
 
-class LazyAdamGSOptimizer(AdamGSOptimizer, LazyAdamOptimizer):  # type: ignore[misc]
+class LazyAdamGSOptimizer(AdamGSOptimizer, LazyAdamOptimizer):
     """AdamGSOptimizer with the sparse step of LazyAdamOptimizer."""

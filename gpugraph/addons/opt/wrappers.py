@@ -123,7 +123,7 @@ class VariableClippingOptimizer(OptimizerWrapper):
             with colocate_with(var):
                 if rows is None:
                     return var.assign_sub(excess, self._use_locking)
-                return var.scatter_sub(IndexedSlices(excess, rows, grad.dense_shape), self._use_locking)
+                return var.scatter_sub(IndexedSlices(excess, rows), self._use_locking)
 
 
 class DropStaleGradientOptimizer(OptimizerWrapper):
@@ -136,7 +136,7 @@ class DropStaleGradientOptimizer(OptimizerWrapper):
         self._staleness = staleness
         self._local_step: Tensor | None = None
 
-    def compute_gradients(self, loss: Tensor, *args: Any, **kwargs: Any) -> GradsAndVars:
+    def compute_gradients(self, loss: Any, *args: Any, **kwargs: Any) -> GradsAndVars:
         with colocate_with(loss):
             self._local_step = identity(get_or_create_global_step())
         with control_dependencies([self._local_step]):

@@ -25,11 +25,11 @@ class HookedSession:
         self._session = sess
         self._hooks = hooks
         self._coord = coord
-        self._is_stop_requested = False
+        self._should_stop = False
 
     def should_stop(self) -> bool:
         """Whether a hook has asked to stop."""
-        return self._is_stop_requested
+        return self._should_stop
 
     def run(
         self,
@@ -39,7 +39,7 @@ class HookedSession:
         run_metadata: protos.RunMetadata | None = None,
     ) -> Any:
         """As `Session.run`, together with what the hooks add."""
-        if self._is_stop_requested:
+        if self._should_stop:
             raise RuntimeError("Run called even after should_stop requested.")
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
         requests = [hook.before_run(context) for hook in self._hooks]
@@ -68,7 +68,7 @@ class HookedSession:
         for hook, asked in zip(self._hooks, requests, strict=True):
             own = None if asked is None or asked.fetches is None else next(results)
             hook.after_run(context, SessionRunValues(own, all_options, run_metadata))
-        self._is_stop_requested |= context.stop_requested
+        self._should_stop |= context.stop_requested
         return values[:count] if is_list else values[0]
 
 

@@ -177,7 +177,7 @@ class _MonitoredSession:
 
     def _open(self) -> None:
         self._coord = Coordinator(clean_stop_exception_types=())
-        self._open_session = self._creator.create_session()
+        self._open_session = self._new_session()
         self._hooked = HookedSession(self._open_session, self._hooks, self._coord)
         try:
             start_queue_runners(self._session, self._coord)
@@ -186,6 +186,15 @@ class _MonitoredSession:
         except BaseException:
             self._shut_down(is_clean=False)
             raise
+
+    def _new_session(self) -> Session:
+        while True:
+            try:
+                return self._creator.create_session()
+            except errors.AbortedError as error:
+                if not self._RECOVERABLE:
+                    raise
+                _log.info("The Session is made anew, after this error: %s", error)
 
     def _reopen(self, error: Exception) -> None:
         _log.info("The Session is closed and a new one made, after this error: %s", error)

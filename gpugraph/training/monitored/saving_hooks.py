@@ -10,7 +10,6 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_io.graph_util import write_graph
-from gpugraph.framework.graph_io.meta_graph import bare_meta_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.tensor import TensorLike
 from gpugraph.session.session import Session
@@ -19,7 +18,7 @@ from gpugraph.training.monitored.coordinator import Coordinator
 from gpugraph.training.monitored.hooks import GlobalStepHook, SecondOrStepTimer
 from gpugraph.training.monitored.scaffold import Scaffold
 from gpugraph.training.monitored.session_run_hook import SessionRunArgs, SessionRunContext, SessionRunValues
-from gpugraph.training.saving.saver import Saver
+from gpugraph.training.saving.saver import Saver, export_meta_graph
 
 _log = logging.getLogger("tensorflow")
 
@@ -30,9 +29,7 @@ def record_graph(graph: Graph, saver: Saver | None, directory: FilePath | None, 
     if directory:
         write_graph(graph_def, os.fsdecode(directory), "graph.pbtxt")
     if writer:
-        meta_graph = bare_meta_graph(graph_def)
-        if saver and saver.saver_def:
-            meta_graph.saver_def.CopyFrom(saver.saver_def)
+        meta_graph = export_meta_graph(graph_def=graph_def, saver_def=saver.saver_def if saver else None, graph=graph)
         writer.add_graph(graph_def)
         writer.add_meta_graph(meta_graph)
 

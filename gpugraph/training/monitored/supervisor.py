@@ -24,7 +24,6 @@ from gpugraph.ops.state.lookup import tables_initializer
 from gpugraph.session.session import Session
 from gpugraph.summaries.events import FileWriter
 from gpugraph.summaries.ops import merge_all
-from gpugraph.training.global_step import get_global_step
 from gpugraph.training.monitored.coordinator import Coordinator, ExcInfo, LooperThread
 from gpugraph.training.monitored.hooks import SecondOrStepTimer
 from gpugraph.training.monitored.queue_runner import QueueRunner
@@ -58,6 +57,17 @@ def _or_default(given: _T | UseDefault | None, default: Callable[[], _T | None])
     if not isinstance(given, int):
         return given
     return default() if given is Supervisor.USE_DEFAULT else None  # False turns it off, like None
+
+
+def _default_global_step() -> TensorLike | None:
+    """As `get_global_step`, but it may be a vector of one element, and one that is no integer is passed over."""
+    if members := get_collection(GraphKeys.GLOBAL_STEP):
+        return members[0]
+    try:
+        step = get_default_graph().get_tensor_by_name("global_step:0")
+    except KeyError:
+        return None
+    return step if step.dtype.is_integer else None
 
 
 def _local_init_op() -> Operation:
@@ -106,11 +116,12 @@ class Supervisor:
             local_init_op = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, _local_init_op)
             self.saver = _chosen(saver, GraphKeys.SAVERS, lambda: Saver() if collections.global_variables() else None)
             self.summary_op = _chosen(summary_op, GraphKeys.SUMMARY_OP, merge_all)
-            self.global_step = _or_default(global_step, get_global_step)
+            self.global_step = _or_default(global_step, _default_global_step)
         self.is_chief = is_chief
         self.init_feed_dict = init_feed_dict
         self.coord = Coordinator()
         self._init_fn = init_fn
+        self._has_shown_graph = False
         self._stop_grace_secs = stop_grace_secs
         self._logdir = os.fsdecode(logdir) if logdir and is_chief else None
         self.save_path = self._logdir and os.path.join(self._logdir, checkpoint_basename)
@@ -181,7 +192,8 @@ class Supervisor:
                 init_feed_dict=self.init_feed_dict,
                 init_fn=self._init_fn,
             )
-            record_graph(self._graph, self.saver, self._logdir, self.summary_writer)
+            record_graph(self._graph, self.saver, self._logdir, None if self._has_shown_graph else self.summary_writer)
+            self._has_shown_graph = True
             if start_standard_services:
                 self.start_standard_services(session)
         else:
@@ -204,7 +216,7 @@ class Supervisor:
                 services.append((self.save_summaries_secs, partial(self._write_summary, sess, self.summary_writer)))
             if self.global_step is not None:
                 timer = SecondOrStepTimer(self.save_summaries_secs)
-                timer.update_last_triggered_step(sess.run(self.global_step))
+                timer.update_last_triggered_step(self._step(sess) or 0)
                 services.append((self.save_summaries_secs, partial(self._write_rate, sess, self.global_step, timer)))
         if self.saver and self.save_model_secs:
             services.append((self.save_model_secs, partial(self._write_checkpoint, sess, self.saver, self.save_path)))
@@ -241,6 +253,7 @@ class Supervisor:
             if close_summary_writer and self.summary_writer:
                 self.summary_writer.add_session_log(protos.SessionLog(status="STOP"))
                 self.summary_writer.close()
+                self._has_shown_graph = False
 
     def request_stop(self, ex: BaseException | ExcInfo | None = None) -> None:
         """See `Coordinator.request_stop`."""
@@ -277,7 +290,7 @@ class Supervisor:
     WaitForStop = wait_for_stop
 
     def _step(self, sess: Session) -> int | None:
-        return None if self.global_step is None else int(sess.run(self.global_step))
+        return None if self.global_step is None else sess.run(self.global_step).item()
 
     def _log_event(self, sess: Session, event: protos.SessionLog) -> None:
         if self.summary_writer and self.global_step is not None:
@@ -288,17 +301,17 @@ class Supervisor:
             writer.add_summary(sess.run(self.summary_op))
         else:
             summary, step = sess.run([self.summary_op, self.global_step])
-            writer.add_summary(summary, step)
+            writer.add_summary(summary, step.item())
 
     def _write_rate(self, sess: Session, global_step: TensorLike, timer: SecondOrStepTimer) -> None:
-        step = int(sess.run(global_step))
+        step = sess.run(global_step).item()
         seconds, steps = timer.update_last_triggered_step(step)
         rate = steps / seconds if steps and seconds else 0
         record_rate(self.summary_writer, f"{global_step.op.name}/sec", rate, step)
 
     def _write_checkpoint(self, sess: Session, saver: Saver, save_path: str) -> None:
         _log.info("Saving checkpoint to path %s", save_path)
-        saver.save(sess, save_path, global_step=self.global_step)
+        saver.save(sess, save_path, global_step=self._step(sess))
         self._log_event(sess, protos.SessionLog(status="CHECKPOINT", checkpoint_path=save_path))
 
 

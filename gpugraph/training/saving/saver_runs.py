@@ -69,12 +69,19 @@ def restore(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
         sess.run(saver_def.restore_op_name, {saver_def.filename_tensor_name: prefix})
         return
     reader = open_checkpoint(prefix)
-    if any(each.entry.key not in reader.tensors for each in targets) and (objects := read_object_graph(reader, prefix)):
-        keys = {each.full_name: each.checkpoint_key for node in objects.nodes for each in node.attributes}
+    if any(each.entry.key not in reader.tensors for each in targets):
+        keys = keys_by_name(reader, prefix)
         targets = [
             each._replace(entry=Entry(keys.get(each.entry.key, each.entry.key), each.entry.spec)) for each in targets
         ]
     set_variables(sess, reader, prefix, targets)
+
+
+def keys_by_name(reader: CheckpointReader, prefix: str) -> dict[str, str]:
+    """The key under which a `tf.train.Checkpoint` wrote each variable, by its name. Empty for a Saver's checkpoint."""
+    objects = read_object_graph(reader, prefix)
+    nodes = objects.nodes if objects else ()
+    return {each.full_name: each.checkpoint_key for node in nodes for each in node.attributes}
 
 
 def read_object_graph(reader: CheckpointReader, prefix: str) -> protos.TrackableObjectGraph | None:

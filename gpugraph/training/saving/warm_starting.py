@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from gpugraph.session.session import Session
 from gpugraph.training.saving.checkpoint_reading import prefix_in
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.saver_nodes import Saveable, add_assignment, add_restore_op, checkpoint_key, saveables_of
+from gpugraph.training.saving.saver_runs import keys_by_name
 from gpugraph.training.types import Savable, VarList
 from gpugraph.variables.collections import global_variables, local_variables, trainable_variables
 from gpugraph.variables.slices import PartitionInfo
@@ -81,10 +82,17 @@ def warm_start(
         raise ValueError(f"var_name_to_prev_var_name has variables that are not warm-started: {sorted(unused)}")
     if unused := vocabularies.keys() - by_name.keys():
         raise ValueError(f"var_name_to_vocab_info has variables that are not warm-started: {sorted(unused)}")
+    keys = _keys_by_name(prefix_in(ckpt_to_initialize_from))
+    renamed = {name: keys.get(renamed.get(name, name), renamed.get(name, name)) for name in by_name}
     plain = [] if vars_to_warm_start is None else sorted(by_name.keys() - vocabularies.keys())
-    _initialize_from(ckpt_to_initialize_from, [(renamed.get(name, name), by_name[name]) for name in plain])
+    _initialize_from(ckpt_to_initialize_from, [(renamed[name], by_name[name]) for name in plain])
     for name, vocabulary in vocabularies.items():
-        _remap(prefix_in(ckpt_to_initialize_from), renamed.get(name, name), by_name[name], vocabulary)
+        _remap(prefix_in(ckpt_to_initialize_from), renamed[name], by_name[name], vocabulary)
+
+
+@translated_file_errors()
+def _keys_by_name(prefix: str) -> dict[str, str]:
+    return keys_by_name(open_checkpoint(prefix), prefix)
 
 
 def _remap(prefix: str, key: str, parts: list[Variable], info: VocabInfo) -> None:
@@ -96,6 +104,7 @@ def _remap(prefix: str, key: str, parts: list[Variable], info: VocabInfo) -> Non
         part = variable._save_slice_info
         rows, columns = part.full_shape if part else variable.shape.as_list()
         files = info.old_vocab, info.new_vocab
+        layout: tuple[Any, ...]
         if info.axis == 0:
             layout = info.new_vocab_size, columns, info.old_vocab_size, *files, None, None, info.num_oov_buckets, 0
         else:

@@ -67,6 +67,9 @@ def test_savers_and_checkpoints_read_each_other(tmp_path):
         assert var.eval() == 1
         saver.restore(session, by_object)
         assert var.eval() == 2
+        tf.train.warm_start(by_object)
+        session.run(var.initializer)
+        assert var.eval() == 2
 
 
 def test_a_manager_prunes_across_runs(tmp_path):
