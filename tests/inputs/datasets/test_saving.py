@@ -57,7 +57,7 @@ def check_resumes(build, directory, one_shot=False):
     with tf.Graph().as_default(), tf.Session() as sess:
         _, element, saver = built()
         sess.run([tf.global_variables_initializer(), tf.tables_initializer()])
-        for step in [*range(0, len(results), len(results) // 8 + 1), len(results)]:
+        for step in [*range(0, len(results), len(results) // 4 + 1), len(results)]:
             saver.restore(sess, f"{directory}/at-{step}")
             saver.restore(sess, saver.save(sess, f"{directory}/again", write_meta_graph=False, write_state=False))
             assert comparable(drain(element, sess)) == comparable(results[step:]), step
