@@ -109,18 +109,18 @@ def same_dynamic_shape(a: Operand, b: Operand) -> Tensor:
     )
 
 
-def pick_vector(cond: Operand, true_vector: Operand, false_vector: Operand, name: str = "pick_vector") -> Operand:
+def pick_vector(cond: Operand, true_vector: Operand, false_vector: Operand, name: str = "pick_vector") -> Tensor:
     """One of two vectors, whose lengths may differ."""
     with name_scope(name, values=[cond, true_vector, false_vector]):
         cond = convert_to_tensor(cond, name="cond")
         if cond.dtype != dtypes.bool:
             raise TypeError(f"cond must be of dtype bool, not {cond.dtype.name}.")
-        if (known := constant_value(cond)) is not None:
-            return true_vector if known else false_vector
         first = convert_to_tensor(true_vector, name="true_vector")
         second = convert_to_tensor(false_vector, name="false_vector")
         if first.dtype != second.dtype:
             raise TypeError(f"The vectors differ in dtype: {first.dtype.name} and {second.dtype.name}.")
+        if (known := constant_value(cond)) is not None:
+            return first if known else second
         length = shapes.size(first)
         return slice_(concat([first, second], 0), [where_v2(cond, 0, length)], [where_v2(cond, length, -1)])
 
