@@ -17,7 +17,7 @@ def difference(case, known, theirs):
     return "\n".join(difflib.unified_diff(theirs, ours, f"TensorFlow: {label}", "gpugraph", n=1, lineterm=""))
 
 
-@pytest.mark.parametrize("family_name", [name for name in family_names() if (graphs.RECORDS / f"{name}.xz").exists()])
+@pytest.mark.parametrize("family_name", family_names())
 def test_graphs_are_tensorflows(family_name):
     records = graphs.read(family_name)
     differences = [

@@ -15,7 +15,7 @@ from gpugraph.framework.dispatch import dispatching
 from gpugraph.framework.dtypes import FLOATS, NUMBERS, REALS, DType
 from gpugraph.framework.op_def import define, one_of
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import name_scope
+from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.shape_rules import (
     merged_size,
     normalized_axis,
@@ -65,7 +65,8 @@ def _activation(
 
     def second_gradient(op: Operation, grad: Tensor) -> InputGradients:
         first, at = op.inputs
-        return [times_slope(op, grad, at), curvature(at, first, grad) if curvature else filled_zeros(at)]
+        with control_dependencies([grad] if op_type == "Softplus" else []):
+            return [times_slope(op, grad, at), curvature(at, first, grad) if curvature else filled_zeros(at)]
 
     def builder(features: Operand, name: str | None = None) -> Tensor:
         return apply_op(op_type, features, name=name)

@@ -1,3 +1,5 @@
+import re
+
 from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.op_def import OP_DEFS
@@ -5,6 +7,9 @@ from tests.processes import ROOT
 
 CALLBACKS = {"Assert", "EagerPyFunc", "Print", "PyFunc", "PyFuncStateless"}
 PACKING = ("erialize", "TensorsMap")  # these pack sparse tensors for queues and files, as strings or handles
+STAGING = re.compile(
+    "Stage.*|Unstage|(Ordered)?Map(Clear|IncompleteSize|Peek|Size|Stage|Unstage.*)"
+)  # queues with no handle
 
 
 def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
@@ -15,7 +20,7 @@ def test_the_docs_name_every_op_on_numbers_that_has_no_gpu_kernel():
         name
         for name, definition in OP_DEFS.items()
         if getattr(KERNELS.find(definition.kernel or name), "host_only", False)
-        if not any(word in name for word in PACKING)
+        if not any(word in name for word in PACKING) and not STAGING.fullmatch(name)
         if not any(arg.dtype in host_types for arg in definition.inputs + definition.outputs)
         if not any(attr.allowed == dtypes.QUANTIZED for attr in definition.attrs.values())  # a GPU cannot hold these
     }

@@ -31,6 +31,7 @@ def dropout_with_graph_seed(tf, x):
 
 
 CASES = [
+    Case("SoftplusGrad", lambda tf, grad, x: raw(tf, "SoftplusGrad", grad, x), [normal(3), normal(3)]),
     *[
         case
         for name in ("relu", "relu6", "leaky_relu", "elu", "selu", "softplus", "softsign")

@@ -1,5 +1,7 @@
 """Branches, loops and TensorArrays, nested in each other."""
 
+from dataclasses import replace
+
 from tests.op_table.case import FLOAT32, Case, fixed, given, ints, normal, positive, uniform
 
 COVERED_ELSEWHERE = {
@@ -256,3 +258,10 @@ CASES = [
     Case("hessians", lambda tf, x: tf.hessians(tf.reduce_prod(x) ** 2, x), [fixed(positive(2, 2))], limits=OWN_NODES),
     Case("custom_gradient", clipped_gradient, [normal(3)], limits={"numeric": "not the derivative"}),
 ]
+
+OTHER_GRAPHS = {
+    *("overwritten", "gather in loop", "loop in loop", "three loops", "map_fn in map_fn"),
+    *("cond in loop", "loop in cond", "loop in skipped cond", "loop in cond in loop"),
+}
+_REASON = {"graph": "the gradient's stacks and zeros lie in other frames than TensorFlow's"}
+CASES = [replace(case, limits={**case.limits, **_REASON}) if case.name in OTHER_GRAPHS else case for case in CASES]
