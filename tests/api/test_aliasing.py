@@ -106,7 +106,6 @@ def test_horovod_is_the_distribute_package(monkeypatch):
         ("tf.keras.datasets.absent", AttributeError, r"gpugraph has no tf\.keras\.datasets\.absent$"),
         ("import tensorflow.contrib.absent.deeper", ImportError, r"gpugraph has no tf\.contrib\.absent$"),
         ("from tensorflow.contrib import absent", ImportError, r"gpugraph has no tf\.contrib\.absent$"),
-        ("tf.estimator.Estimator", AttributeError, "Estimators are outside"),
         ("tf.contrib.learn.DNNRegressor", AttributeError, "Estimators are outside"),
         ("from tensorflow.keras.layers import Dense", ImportError, "Keras models are outside"),
         ("from tensorflow.contrib import tpu", ImportError, "TPUs are outside"),

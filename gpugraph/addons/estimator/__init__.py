@@ -1,0 +1,1 @@
+"""Estimators: training, evaluation, prediction and export, driven by a model function."""

@@ -1,0 +1,482 @@
+"""The Estimator. Each call builds a new graph, and the model directory is all that lasts between calls."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import logging
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gpugraph.addons.estimator.config import RunConfig, one_model_dir
+from gpugraph.addons.estimator.receivers import ReceiverFn
+from gpugraph.addons.estimator.results import write_results
+from gpugraph.addons.estimator.saved_models import TAGS, Export
+from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
+from gpugraph.addons.estimator.types import (
+    EvalResult,
+    Hooks,
+    InputFn,
+    ModelFn,
+    call_with_declared,
+    check_positive,
+    checked_hooks,
+)
+from gpugraph.addons.evaluation import StopAfterNEvalsHook, evaluate_once
+from gpugraph.formats import protos
+from gpugraph.formats.errors import FilePath
+from gpugraph.framework.graph import Graph
+from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.scopes import add_to_collection, device, get_collection
+from gpugraph.framework.tensor import TensorLike
+from gpugraph.inputs.datasets.dataset import DatasetV2
+from gpugraph.inputs.datasets.iterators import Iterator as DatasetIterator
+from gpugraph.inputs.datasets.iterators import make_initializable_iterator
+from gpugraph.networks.metrics.means import mean
+from gpugraph.ops.array.core import group
+from gpugraph.ops.random.sampling import set_random_seed
+from gpugraph.platform.files import local_path
+from gpugraph.platform.inspection import fn_args
+from gpugraph.session.session import Session
+from gpugraph.summaries.ops import scalar
+from gpugraph.training.global_step import create_global_step, get_or_create_global_step, global_step_read
+from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.hooks import LoggingTensorHook, NanTensorHook, StopAtStepHook
+from gpugraph.training.monitored.monitored_session import (
+    ChiefSessionCreator,
+    MonitoredSession,
+    MonitoredTrainingSession,
+)
+from gpugraph.training.monitored.saving_hooks import CheckpointSaverHook, CheckpointSaverListener
+from gpugraph.training.monitored.session_run_hook import SessionRunHook
+from gpugraph.training.saving.checkpoint_files import latest_checkpoint
+from gpugraph.training.saving.checkpoint_reading import list_variables, load_variable, prefix_in
+from gpugraph.training.saving.saved_model import contains_saved_model, variables_prefix
+from gpugraph.training.saving.saver import Saver
+from gpugraph.training.saving.warm_starting import VocabInfo, warm_start
+from gpugraph.variables.variable import Variable
+
+_MODEL_FN_PARAMETERS = ("features", "labels", "mode", "params", "config")
+
+_log = logging.getLogger("tensorflow")
+
+
+class WarmStartSettings(NamedTuple):
+    """The arguments of `tf.train.warm_start`, for a model that has no checkpoint of its own yet."""
+
+    ckpt_to_initialize_from: FilePath
+    vars_to_warm_start: str | Iterable[str | Variable] | None = ".*"
+    var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None
+    var_name_to_prev_var_name: Mapping[str, str] | None = None
+
+
+class Estimator:
+    """Trains, evaluates, runs and exports the model that `model_fn` builds.
+
+    `model_fn` takes `features` and any of `labels`, `mode`, `params` and `config`, and returns an EstimatorSpec.
+    `warm_start_from` is a checkpoint, a SavedModel's directory or a WarmStartSettings.
+    """
+
+    def __init__(
+        self,
+        model_fn: ModelFn,
+        model_dir: FilePath | None = None,
+        config: RunConfig | None = None,
+        params: Any = None,
+        warm_start_from: FilePath | WarmStartSettings | None = None,
+    ) -> None:
+        check_model_fn(model_fn, params)
+        config = RunConfig() if config is None else config
+        if not isinstance(config, RunConfig):
+            raise ValueError(f"config must be a RunConfig, not {config!r}.")
+        directory = one_model_dir(model_dir, config.model_dir, "the RunConfig")
+        if directory is None:
+            directory = tempfile.mkdtemp()
+            _log.warning("No model_dir was given, so the model is kept in %s", directory)
+        self._model_dir = local_path(directory)
+        self._session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
+        self._config = config.replace(model_dir=directory, session_config=self._session_config)
+        self._model_fn = model_fn
+        self._params = copy.deepcopy(params or {})
+        self._warm_start_settings = _warm_start_settings(warm_start_from)
+        _log.info("Using config: %s", vars(self._config))
+
+    @property
+    def model_dir(self) -> str:
+        """The directory of the checkpoints and event files."""
+        return self._model_dir
+
+    @property
+    def config(self) -> RunConfig:
+        """A copy of the RunConfig."""
+        return copy.copy(self._config)
+
+    @property
+    def params(self) -> Any:
+        """A copy of the hyperparameters."""
+        return copy.deepcopy(self._params)
+
+    @property
+    def model_fn(self) -> ModelFn:
+        """The model function with `params` bound: it takes `features`, `labels`, `mode` and `config`."""
+        return lambda features, labels, mode, config: self._call_model_fn(features, labels, mode, config)
+
+    def latest_checkpoint(self) -> str | None:
+        """The prefix of the newest checkpoint, if there is one."""
+        return latest_checkpoint(self._model_dir)
+
+    def get_variable_names(self) -> list[str]:
+        """The names in the newest checkpoint, sorted."""
+        return [name for name, _ in list_variables(self._trained_checkpoint())]
+
+    def get_variable_value(self, name: str) -> np.ndarray | np.generic | bytes:
+        """A variable's value in the newest checkpoint."""
+        return load_variable(self._trained_checkpoint(), name)
+
+    def eval_dir(self, name: str | None = None) -> str:
+        """The directory of the event files of the evaluations with this name."""
+        return os.path.join(self._model_dir, f"eval_{name}" if name else "eval")
+
+    def train(
+        self,
+        input_fn: InputFn,
+        hooks: Hooks = None,
+        steps: int | None = None,
+        max_steps: int | None = None,
+        saving_listeners: Iterable[CheckpointSaverListener] | None = None,
+    ) -> Self:
+        """Resume from the newest checkpoint for `steps` more steps, up to `max_steps`, or until the input ends."""
+        if steps is not None and max_steps is not None:
+            raise ValueError("Give steps or max_steps, but not both.")
+        check_positive("steps", steps)
+        check_positive("max_steps", max_steps)
+        all_hooks = list(checked_hooks(hooks))
+        listeners = list(saving_listeners or ())
+        if not all(isinstance(each, CheckpointSaverListener) for each in listeners):
+            raise TypeError(f"saving_listeners must be CheckpointSaverListener objects, not {listeners}.")
+        if max_steps is not None and saved_global_step(self._model_dir) >= max_steps:
+            _log.info("There is nothing to train: the newest checkpoint has reached max_steps.")
+            return self
+        if steps or max_steps:
+            all_hooks.append(StopAtStepHook(steps, max_steps))
+        with self._new_graph():
+            global_step_read()
+            spec = self._build(input_fn, ModeKeys.TRAIN, all_hooks)
+            self._warm_start()
+            loss = None
+            with self._training_session(spec, all_hooks, listeners) as session:
+                while not session.should_stop():
+                    _, loss = session.run([spec.train_op, spec.loss])
+        if loss is None:
+            _log.warning("Training made no step. Is the input empty?")
+        _log.info("Loss for final step: %s.", loss)
+        return self
+
+    def evaluate(
+        self,
+        input_fn: InputFn,
+        steps: int | None = None,
+        hooks: Hooks = None,
+        checkpoint_path: FilePath | None = None,
+        name: str | None = None,
+    ) -> EvalResult:
+        """The metrics, mean `loss` and `global_step` of a checkpoint, over `steps` batches or else all of the input."""
+        check_positive("steps", steps)
+        all_hooks = [*checked_hooks(hooks), *([StopAfterNEvalsHook(steps)] if steps else [])]
+        checkpoint = self._checkpoint_to_run(checkpoint_path)
+        with self._new_graph():
+            spec, update, values = self._build_evaluation(input_fn, all_hooks)
+            if checkpoint is None:
+                self._warm_start()
+            master = self._config.evaluation_master
+            results = evaluate_once(
+                checkpoint,
+                master,
+                spec.scaffold,
+                update,
+                final_ops=values,
+                hooks=all_hooks,
+                config=self._session_config,
+            )
+            write_results(self.eval_dir(name), results, checkpoint)
+        return results
+
+    def predict(
+        self,
+        input_fn: InputFn,
+        predict_keys: Sequence[str] | None = None,
+        hooks: Hooks = None,
+        checkpoint_path: FilePath | None = None,
+        yield_single_examples: bool = True,
+    ) -> Iterator[Any]:
+        """Yields the predictions for each example, or for each batch, until the input ends."""
+        all_hooks = list(checked_hooks(hooks))
+        checkpoint = self._checkpoint_to_run(checkpoint_path)
+        with self._new_graph() as graph:
+            spec = self._build(input_fn, ModeKeys.PREDICT, all_hooks)
+            if checkpoint is None:
+                self._warm_start()
+            wanted = _chosen(spec.predictions, predict_keys)
+            creator = ChiefSessionCreator(spec.scaffold, self._config.master, self._session_config, None, checkpoint)
+            session = MonitoredSession(creator, [*all_hooks, *spec.prediction_hooks])
+        # The graph is not left as the default while the caller has control.
+        with session:
+            while not session.should_stop():
+                with graph.as_default():
+                    batch = session.run(wanted)
+                yield from _examples_of(batch) if yield_single_examples else [batch]
+
+    def export_saved_model(
+        self,
+        export_dir_base: FilePath,
+        serving_input_receiver_fn: ReceiverFn,
+        assets_extra: Mapping[str, FilePath] | None = None,
+        as_text: bool = False,
+        checkpoint_path: FilePath | None = None,
+        experimental_mode: str = ModeKeys.PREDICT,
+    ) -> bytes:
+        """Write a SavedModel into a new, numbered directory under `export_dir_base`, and return its path as bytes.
+
+        `assets_extra` maps paths below the model's `assets.extra` to the files to copy there.
+        """
+        receivers = {experimental_mode: serving_input_receiver_fn}
+        return self._export(export_dir_base, receivers, assets_extra, as_text, checkpoint_path, True)
+
+    def export_savedmodel(
+        self,
+        export_dir_base: FilePath,
+        serving_input_receiver_fn: ReceiverFn,
+        assets_extra: Mapping[str, FilePath] | None = None,
+        as_text: bool = False,
+        checkpoint_path: FilePath | None = None,
+        strip_default_attrs: bool = False,
+    ) -> bytes:
+        """The older form of `export_saved_model`, which by default keeps the attrs that have their default values."""
+        receivers = {ModeKeys.PREDICT: serving_input_receiver_fn}
+        return self._export(export_dir_base, receivers, assets_extra, as_text, checkpoint_path, strip_default_attrs)
+
+    def experimental_export_all_saved_models(
+        self,
+        export_dir_base: FilePath,
+        input_receiver_fn_map: Mapping[str, ReceiverFn],
+        assets_extra: Mapping[str, FilePath] | None = None,
+        as_text: bool = False,
+        checkpoint_path: FilePath | None = None,
+    ) -> bytes:
+        """As `export_saved_model`, with a meta graph for each mode that has a receiver function."""
+        return self._export(export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint_path, True)
+
+    def _export(
+        self,
+        base: FilePath,
+        receivers: Mapping[str, ReceiverFn],
+        assets_extra: Mapping[str, FilePath] | None,
+        as_text: bool,
+        checkpoint: FilePath | None,
+        strip_default_attrs: bool,
+    ) -> bytes:
+        modes = [mode for mode in TAGS if receivers.get(mode)]
+        if not modes:
+            raise ValueError(f"An export needs an input receiver function for one of the modes {list(TAGS)}.")
+        if not checkpoint and self._warm_start_settings and not self.latest_checkpoint():
+            checkpoint = prefix_in(self._warm_start_settings.ckpt_to_initialize_from)
+        export = Export(base, os.fsdecode(checkpoint or self._trained_checkpoint()), self._session_config)
+        with export.writing(assets_extra, as_text):
+            for mode in modes:
+                with self._new_graph():
+                    receiver = receivers[mode]()
+                    spec = self._call_model_fn_for_export(receiver.features, getattr(receiver, "labels", None), mode)
+                    export.add(mode, receiver, spec, strip_default_attrs)
+        return os.fsencode(export.path)
+
+    @contextlib.contextmanager
+    def _new_graph(self) -> Iterator[Graph]:
+        """A seeded default graph that has a global step."""
+        graph = Graph()
+        with graph.as_default(), device(self._config.device_fn):
+            set_random_seed(self._config.tf_random_seed)
+            self._create_global_step(graph)
+            yield graph
+
+    def _create_global_step(self, graph: Graph) -> TensorLike:
+        return create_global_step(graph)
+
+    def _build(self, input_fn: InputFn, mode: str, hooks: list[SessionRunHook]) -> EstimatorSpec:
+        """Build the input and the model. The hook that starts the input, if it needs one, is added to `hooks`."""
+        inputs = self._call_input_fn(input_fn, mode)
+        if isinstance(inputs, DatasetV2):
+            iterator = make_initializable_iterator(inputs)
+            add_to_collection("iterators", iterator._iterator_resource)
+            hooks.append(_StartIterator(iterator))
+            inputs = iterator.get_next()
+        features, labels = features_and_labels(inputs)
+        return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config)
+
+    def _build_evaluation(
+        self, input_fn: InputFn, hooks: list[SessionRunHook]
+    ) -> tuple[EstimatorSpec, Any, dict[str, Any]]:
+        """The model, the op that takes in one batch, and the results to fetch at the end."""
+        spec = self._build(input_fn, ModeKeys.EVAL, hooks)
+        hooks.extend(spec.evaluation_hooks)
+        if taken := sorted(spec.eval_metric_ops.keys() & {"loss", "global_step"}):
+            raise ValueError(f"The Estimator reports {taken} itself. Give your metric another name.")
+        metrics = {**spec.eval_metric_ops, "loss": mean(spec.loss)}
+        names = sorted(metrics, key=str)
+        values = {name: metrics[name][0] for name in names} | {"global_step": get_or_create_global_step()}
+        return spec, group([metrics[name][1] for name in names]), values
+
+    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
+        with device("/cpu:0"):
+            return call_with_declared(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
+
+    def _call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+        spec = call_model_fn(self._model_fn, features, labels, mode, self._params_for(mode), config)
+        if not isinstance(spec, EstimatorSpec):
+            raise ValueError(f"model_fn must return an EstimatorSpec, but it returned {spec!r}.")
+        return spec
+
+    def _call_model_fn_for_export(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
+        return self._call_model_fn(features, labels, mode, self.config)
+
+    def _params_for(self, mode: str) -> Any:
+        return self.params
+
+    def _training_session(
+        self, spec: EstimatorSpec, hooks: list[SessionRunHook], listeners: list[CheckpointSaverListener]
+    ) -> MonitoredSession:
+        config = self._config
+        if not any(summary.op.name == "loss" for summary in get_collection(GraphKeys.SUMMARIES)):
+            scalar("loss", spec.loss)
+        add_to_collection(GraphKeys.LOSSES, spec.loss)
+        hooks = [*hooks, NanTensorHook(spec.loss)]
+        if config.log_step_count_steps:
+            progress = {"loss": spec.loss, "step": get_or_create_global_step()}
+            hooks.append(LoggingTensorHook(progress, config.log_step_count_steps))
+        hooks.extend(spec.training_hooks)
+        return MonitoredTrainingSession(
+            config.master,
+            config.is_chief,
+            self._model_dir,
+            spec.scaffold,
+            hooks,
+            [*self._checkpoint_hooks(spec, hooks, listeners), *spec.training_chief_hooks],
+            save_checkpoint_secs=None,
+            save_summaries_steps=config.save_summary_steps,
+            config=self._session_config,
+            log_step_count_steps=config.log_step_count_steps,
+            max_wait_secs=config.session_creation_timeout_secs,
+        )
+
+    def _checkpoint_hooks(
+        self, spec: EstimatorSpec, hooks: list[SessionRunHook], listeners: list[CheckpointSaverListener]
+    ) -> list[SessionRunHook]:
+        """The hook that writes checkpoints, unless the user has one. Either way it is given the listeners."""
+        config = self._config
+        if not (spec.scaffold.saver or get_collection(GraphKeys.SAVERS)):
+            keeping = config.keep_checkpoint_max, config.keep_checkpoint_every_n_hours
+            saver = Saver(None, False, True, *keeping, defer_build=True, save_relative_paths=True)
+            add_to_collection(GraphKeys.SAVERS, saver)
+        for hook in (*hooks, *spec.training_chief_hooks):
+            if isinstance(hook, CheckpointSaverHook):
+                hook._listeners.extend(each for each in listeners if each not in hook._listeners)
+                return []
+        intervals = config.save_checkpoints_secs, config.save_checkpoints_steps
+        if any(intervals):
+            return [CheckpointSaverHook(self._model_dir, *intervals, scaffold=spec.scaffold, listeners=listeners)]
+        if listeners:
+            raise ValueError("saving_listeners need checkpoints. Set save_checkpoints_steps or save_checkpoints_secs.")
+        return []
+
+    def _warm_start(self) -> None:
+        if self._warm_start_settings:
+            _log.info("Warm-starting with %s", self._warm_start_settings)
+            warm_start(*self._warm_start_settings)
+
+    def _checkpoint_to_run(self, given: FilePath | None) -> str | None:
+        checkpoint = os.fsdecode(given) if given else self.latest_checkpoint()
+        if checkpoint is None:
+            _log.info("%s has no checkpoint, so the model runs with its initial values.", self._model_dir)
+        return checkpoint
+
+    def _trained_checkpoint(self) -> str:
+        checkpoint = self.latest_checkpoint()
+        if checkpoint is None:
+            raise ValueError(f"There is no checkpoint in {self._model_dir}. Train the model first.")
+        return checkpoint
+
+
+class _StartIterator(SessionRunHook):
+    def __init__(self, iterator: DatasetIterator) -> None:
+        self._initializer = iterator.initializer
+
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        session.run(self._initializer)
+
+
+def saved_global_step(checkpoint_dir: FilePath) -> int:
+    """The global step of a directory's newest checkpoint; 0 if it has none."""
+    checkpoint = latest_checkpoint(checkpoint_dir)
+    return 0 if checkpoint is None else int(load_variable(checkpoint, GraphKeys.GLOBAL_STEP))  # type: ignore[arg-type]
+
+
+def check_model_fn(model_fn: ModelFn, params: Any) -> None:
+    """Raise a ValueError unless an Estimator can call the function."""
+    if not callable(model_fn):
+        raise ValueError(f"model_fn must be a function, not {model_fn!r}.")
+    declared = fn_args(model_fn)
+    if "features" not in declared or set(declared) - {"self", *_MODEL_FN_PARAMETERS}:
+        raise ValueError(f"model_fn takes `features` and any of {_MODEL_FN_PARAMETERS[1:]}, but it has {declared}.")
+    if params is not None and "params" not in declared:
+        raise ValueError("The Estimator was given params, but model_fn has no parameter `params` to take them.")
+
+
+def call_model_fn(model_fn: ModelFn, features: Any, labels: Any, mode: str, params: Any, config: Any) -> Any:
+    """Call a model function with the arguments that it declares."""
+    if labels is not None and "labels" not in fn_args(model_fn):
+        raise ValueError("input_fn gave labels, but model_fn has no parameter `labels` to take them.")
+    return call_with_declared(model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
+
+
+def features_and_labels(inputs: Any) -> tuple[Any, Any]:
+    """The two parts of one batch of input. The labels may be None."""
+    if not isinstance(inputs, list | tuple):
+        return inputs, None
+    if len(inputs) != 2:
+        raise ValueError(f"input_fn must give features, or features and labels, but it gave {len(inputs)} things.")
+    return inputs[0], inputs[1]
+
+
+def _warm_start_settings(source: FilePath | WarmStartSettings | None) -> WarmStartSettings | None:
+    if source is None or isinstance(source, WarmStartSettings):
+        return source
+    if not isinstance(source, str | bytes | os.PathLike):
+        raise ValueError(f"warm_start_from must be a path or a WarmStartSettings, not {source!r}.")
+    path = os.fsdecode(source)
+    return WarmStartSettings(variables_prefix(path) if contains_saved_model(path) else path)
+
+
+def _chosen(predictions: Any, keys: Sequence[str] | None) -> Any:
+    if not keys:
+        return predictions
+    if not isinstance(predictions, Mapping):
+        raise ValueError("predict_keys needs a model whose predictions are a dict.")
+    chosen = {key: value for key, value in predictions.items() if key in keys}
+    if not chosen:
+        raise ValueError(f"None of the predict_keys {keys} is among the model's predictions, {list(predictions)}.")
+    return chosen
+
+
+def _examples_of(batch: Any) -> Iterable[Any]:
+    if not isinstance(batch, Mapping):
+        return batch
+    sizes = {key: np.shape(value)[:1] for key, value in batch.items()}
+    if len(set(sizes.values())) > 1 or () in sizes.values():
+        raise ValueError(
+            f"The predictions cannot be split into examples, as their first dimensions are {sizes}. "
+            "Pass yield_single_examples=False to get whole batches."
+        )
+    return (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))
