@@ -35,7 +35,9 @@ def no_op(xp: Namespace) -> None:
 def unfed_placeholder(xp: Namespace, *, node: str, dtype: np.dtype, shape: tuple[int | None, ...] | None) -> NoReturn:
     shaped = f" and shape {shape_text('?' if size is None else size for size in shape)}" if shape else ""
     name = "string" if dtype.kind == "O" else dtype.name
-    raise ValueError(f"You must feed a value for placeholder tensor '{node}' with dtype {name}{shaped}")
+    raise ValueError(
+        f"This run needs the placeholder '{node}', of dtype {name}{shaped}. You must feed a value in feed_dict."
+    )
 
 
 @kernel("Merge", view=True, forwards=True, takes_absent=True, opaque=True, unrolls=True)
@@ -66,7 +68,7 @@ def assign(xp: Namespace, value: Array, *, variable: Storage, validate_shape: bo
         return
     if validate_shape and current is not None:
         raise ValueError(
-            f"Assign requires shapes of both tensors to match. lhs shape= {shape_text(current.shape)} "
-            f"rhs shape= {shape_text(value.shape)} (variable '{variable.name}')"
+            f"An assignment cannot change the shape of variable '{variable.name}': "
+            f"lhs shape= {shape_text(current.shape)} rhs shape= {shape_text(value.shape)}"
         )
     variable.replace(value.copy())

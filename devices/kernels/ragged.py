@@ -21,7 +21,7 @@ def check_splits(splits: Array | np.ndarray, count: int) -> None:
     if int(splits[0]) < 0 or bool((splits[1:] < splits[:-1]).any()):
         raise ValueError("Ragged splits must be sorted, and not negative")
     if int(splits[-1]) > count:
-        raise ValueError(f"Ragged splits must not point past the {count} values, but end at {int(splits[-1])}")
+        raise ValueError(f"The ragged splits end at {int(splits[-1])}, though there are only {count} values")
 
 
 def _checked(parts: Sequence[Array]) -> tuple[Sequence[Array], Array]:

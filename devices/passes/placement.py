@@ -148,13 +148,13 @@ class Placer:
     def _updater_device(self, node: Origin, homes: set[str], needs: _Needs) -> str:
         if not homes.issubset(self._cpus) and (len(homes) > 1 or node.name in needs.host_only):
             reason = f"It cannot update variables that are on {' and '.join(sorted(homes))}."
-            raise OpFailed(ValueError(f"Cannot assign a device for operation {node.name}: {reason}"), node)
+            raise OpFailed(ValueError(f"Cannot assign a device to '{node.name}': {reason}"), node)
         return min(homes)
 
     def _refusal(self, node: Origin, reason: str) -> OpFailed:
         problem = (
-            f"Cannot assign a device for operation {node.name}: it was explicitly assigned to {node.device} but "
-            f"available devices are [ {', '.join(self._names)} ]. {reason}"
+            f"Cannot assign a device to '{node.name}': it is assigned to {node.device}, "
+            f"and the session has [ {', '.join(self._names)} ]. {reason}"
         )
         if not self._options.allow_soft_placement:
             problem += " With allow_soft_placement=True, an op moves to a device that can run it."

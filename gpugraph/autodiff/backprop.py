@@ -138,7 +138,7 @@ class Backprop:
         """What builds the gradients for an op's inputs. The zeros for its unused outputs are added now."""
         vjp = vjp_for(op)
         if vjp is None:
-            raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {op._gradient or op.type})")
+            raise LookupError(f"No gradient defined for '{op.name}', an op of type {op._gradient or op.type}.")
         if vjp is NOT_DIFFERENTIABLE:
             return None
         filled = [
@@ -220,7 +220,7 @@ class Backprop:
         if not loop.back_prop:
             return None
         if any(each.type == "StackPopV2" for each in loop.ops):
-            raise TypeError("Second-order gradient for while loops not supported.")
+            raise TypeError("The gradient of a while loop cannot be differentiated again.")
         return self._reversed[loop].start(dense(gradient), op.inputs[0].shape)
 
     def _through_variable(self, op: Operation, gradient: Tensor) -> InputGradients:
@@ -260,8 +260,8 @@ def _check_not_in_open_loop(merge: Operation) -> None:
     first = merge.inputs[0].op
     if first.type in ENTERS and not is_invariant(first):
         raise ValueError(
-            f"Cannot compute gradient inside while loop with respect to op '{first.inputs[0].op.name}'. "
-            "The gradient cannot pass through the initial value of a loop variable."
+            f"A gradient taken inside a while loop cannot reach '{first.inputs[0].op.name}', "
+            "which enters only as a loop variable's initial value."
         )
 
 
@@ -282,7 +282,7 @@ def _checked(op: Operation, tensor: Tensor, gradient: Gradient | None) -> Gradie
             gradient.set_shape(tensor.shape)
         except ValueError:
             raise ValueError(
-                f"Incompatible shapes between op input and calculated input gradient. Forward operation: {op.name}. "
-                f"Original input shape: {tensor.shape}. Calculated input gradient shape: {gradient.shape}"
+                f"The gradient function of '{op.name}' gave the shape {gradient.shape} for an input of shape "
+                f"{tensor.shape}."
             ) from None
     return gradient

@@ -50,7 +50,9 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             given = grads[: len(outputs)]
             input_grads, variable_grads = grad_fn(*given, variables=variables) if variables else (grad_fn(*given), [])
             if len(variable_grads) != len(variables):
-                raise ValueError("Must return gradient for each variable from @custom_gradient grad_fn.")
+                raise ValueError(
+                    "The grad_fn of a custom_gradient has to give as many variable gradients as there are `variables`."
+                )
             return [None] * len(outputs) + nest.flatten(input_grads) + list(variable_grads)
 
         graph = outputs[0].graph

@@ -99,7 +99,7 @@ def _as_list(value: Any) -> list[Any]:
 def _seed(y: Tensor, given: Gradient | None, name: str) -> Gradient:
     if given is None:
         if y.dtype.is_complex:
-            raise TypeError(f"Gradients of complex tensors must set grad_ys (y.dtype = {y.dtype!r})")
+            raise TypeError(f"A `y` of dtype {y.dtype!r} is complex, so it has no default gradient. Pass grad_ys.")
         if y.dtype is dtypes.resource:
             return zeros_for(y) + 1
         return fill(shape_of(y), constant(1, y.dtype, name=name))

@@ -144,7 +144,7 @@ class GradientTape:
         target = convert_to_tensor(target)
         given = target.shape.with_rank_at_least(2), source.shape.with_rank_at_least(2)
         if not given[0][:1].is_compatible_with(given[1][:1]):
-            raise ValueError(f"Need first dimension of target and source to match, but their shapes are {given}.")
+            raise ValueError(f"target and source differ in batch size: their shapes are {given}.")
         gradients = self._played(unconnected_gradients)
         shape = shapes.shape(target)
         count = shapes.size(target) // shape[0]

@@ -21,9 +21,9 @@ def split_fields(record: bytes, delimiter: bytes, use_quotes: bool) -> list[byte
             return fields
         if following != delimiter:
             if is_quoted:
-                raise ValueError("Quote inside a string has to be escaped by another quote")
+                raise ValueError("A quoted field holds a lone quote. Write it twice to escape it")
             if following == b'"' and not match[0]:
-                raise ValueError("Quoted field has to end with quote followed by delim or end")
+                raise ValueError("A quoted field has no closing quote")
             raise ValueError("Unquoted fields cannot have quotes/CRLFs inside")
         position = match.end() + 1
 

@@ -118,7 +118,7 @@ def array_to_proto(array: np.ndarray | np.generic, shape: Sequence[int] | None =
     if array.size > 1 and not any(array.strides):
         array = array.flat[:1]  # one value, broadcast
     if array.nbytes >= 1 << 31:
-        raise ValueError("Cannot create a tensor proto whose content is larger than 2GB.")
+        raise ValueError("A TensorProto holds less than 2GB, and this value is larger. Feed it through a placeholder.")
     proto = protos.TensorProto(dtype=data_type(array.dtype), tensor_shape=shape_to_proto(shape))
     dtype, field = _dtype_and_field(proto.dtype)
     if array.size == count > 1 and field not in _ALWAYS_LISTED and dtype != np.uint16:

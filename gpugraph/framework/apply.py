@@ -81,10 +81,13 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
                 tensor = converted(value, wanted, name)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"Tried to convert '{arg.name}' to a tensor and failed. Error: {error}") from None
+            raise kind(f"The input '{arg.name}' cannot be made a tensor: {error}") from None
     dtype = tensor.dtype.base_dtype
     if arg.is_ref and tensor.dtype is dtype:
-        raise TypeError(f"'{definition.name}' Op requires that input '{arg.name}' be a mutable tensor (a tf.Variable)")
+        raise TypeError(
+            f"'{definition.name}' writes to its input '{arg.name}', "
+            "which must therefore be a mutable tensor (a tf.Variable)"
+        )
     if wanted is None:
         allowed = definition.attrs[arg.type_attr].allowed
         if allowed is not None and dtype not in allowed:
@@ -94,7 +97,7 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
         source = next(other for other in definition.inputs if other.type_attr == arg.type_attr)
         expected = f"type {wanted.name} of argument '{source.name}'"
         raise TypeError(
-            f"Input '{arg.name}' of '{definition.name}' Op has type {dtype.name} that does not match "
+            f"'{definition.name}' got for its input '{arg.name}' a dtype {dtype.name} that does not match "
             f"{f'expected type of {wanted.name}' if arg.dtype or source is arg else expected}."
         )
     return tensor
@@ -102,7 +105,7 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
 
 def _list_input(definition: OpDef, arg: Arg, values: Operand | None, attrs: dict[str, Any]) -> list[Tensor]:
     if not isinstance(values, list | tuple):
-        raise TypeError(f"Expected list for '{arg.name}' argument to '{definition.name}' Op, not {values!r}.")
+        raise TypeError(f"The input '{arg.name}' of '{definition.name}' takes a list of tensors, not {values!r}.")
     if not arg.length_attr:
         tensors = [converted(value, None, f"{arg.name}_{index}") for index, value in enumerate(values)]
         attrs.setdefault(arg.type_attr, [tensor.dtype.base_dtype for tensor in tensors])

@@ -56,13 +56,13 @@ def _encoded(element: str | bytes | os.PathLike[str]) -> bytes:
         return bytes(element)
     if isinstance(element, os.PathLike):
         return os.fsencode(element)
-    raise TypeError(f"Expected binary or unicode string, got {reprlib.repr(element)}")
+    raise TypeError(f"A string tensor holds bytes or str, not {reprlib.repr(element)}")
 
 
 def _from_python(value: Operand) -> np.ndarray:
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
-            raise ValueError(f"Cannot convert a partially known TensorShape to a Tensor: {value}")
+            raise ValueError(f"Cannot convert the shape {value} to a tensor, since it has unknown sizes. Use tf.shape.")
         return np.array(value.as_list(), np.int64)
     try:
         return np.array(value)
@@ -70,10 +70,12 @@ def _from_python(value: Operand) -> np.ndarray:
         return np.array(value, object)
     except ValueError:
         raise ValueError(
-            f"Argument must be a dense tensor: {reprlib.repr(value)} has rows of unequal length."
+            f"Cannot make a dense tensor of {reprlib.repr(value)}: it has rows of unequal length."
         ) from None
     except NotImplementedError:
-        raise TypeError(f"List of Tensors when single Tensor expected: {reprlib.repr(value)}") from None
+        raise TypeError(
+            f"One tensor is needed here, but this is a list that holds tensors: {reprlib.repr(value)}"
+        ) from None
 
 
 def _from_objects(elements: np.ndarray) -> np.ndarray:
@@ -106,7 +108,7 @@ def with_shape(array: np.ndarray, sizes: Iterable[SupportsInt], verify_shape: bo
         raise TypeError(f"Expected Tensor's shape: {shape}, got {array.shape}.")
     size = math.prod(shape)
     if array.size > max(size, 1) or min(shape, default=0) < 0:
-        raise ValueError(f"Too many elements provided. Needed at most {size}, but received {array.size}")
+        raise ValueError(f"Too many elements for the shape: it holds {size}, and the value has {array.size}.")
     flat = array.reshape(-1) if array.size else np.array([b"" if array.dtype == object else 0], array.dtype)
     if flat.size == 1:
         return np.broadcast_to(flat.reshape(()), shape)

@@ -62,9 +62,7 @@ def checked_attr(name: str, declaration: Attr, value: Any) -> Any:
 def disallowed_dtype(parameter: str, dtype: DType, allowed: Iterable[DType | str | int]) -> TypeError:
     """The error for a dtype that an op does not take."""
     names = ", ".join(sorted(as_dtype(each).name for each in allowed))
-    return TypeError(
-        f"Value passed to parameter '{parameter}' has DataType {dtype.name} not in list of allowed values: {names}"
-    )
+    return TypeError(f"The dtype {dtype.name} of '{parameter}' is not in list of allowed dtypes: {names}")
 
 
 def _coerced(name: str, kind: type, value: Any) -> Any:

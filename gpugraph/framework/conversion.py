@@ -75,9 +75,7 @@ def convert_to_tensor(
             pass
     tensor = converted(value, wanted, name)
     if wanted is not None and tensor.dtype.base_dtype is not wanted:
-        raise ValueError(
-            f"Tensor conversion requested dtype {wanted.name} for Tensor with dtype {tensor.dtype.name}: {tensor!r}"
-        )
+        raise ValueError(f"{tensor!r} is {tensor.dtype.name}, not the requested dtype {wanted.name}. Use tf.cast.")
     return tensor
 
 
@@ -145,7 +143,7 @@ def _packed(elements: Sequence[Operand], dtype: DType, name: str) -> Tensor:
         for tensor in tensors:
             if tensor.dtype.base_dtype is not dtype:
                 raise TypeError(
-                    f"Cannot convert a list containing a tensor of dtype {tensor.dtype} to {dtype}: {tensor!r}"
+                    f"Cannot convert the list to {dtype}: its element {tensor!r} is {tensor.dtype}. Use tf.cast."
                 )
         attrs = {"N": len(tensors), "T": dtype, "axis": 0}
         return get_default_graph()._create_op(OP_DEFS["Pack"], tensors, attrs, scope).outputs[0]

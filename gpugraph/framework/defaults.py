@@ -55,8 +55,8 @@ def session_for(graph: Graph, session: SessionLike | None, action: str) -> Sessi
     session = session or get_default_session()
     if session is None:
         raise ValueError(
-            f"Cannot {action}: No default session is registered. Use `with sess.as_default():` or pass `session=sess`."
+            f"Cannot {action}: there is no default session. Pass `session=sess`, or enter `sess.as_default()`."
         )
     if session.graph is not graph:
-        raise ValueError(f"Cannot {action}: its graph is different from the session's graph.")
+        raise ValueError(f"Cannot {action}: the session runs a different graph.")
     return session

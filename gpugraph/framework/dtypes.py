@@ -172,7 +172,7 @@ def as_dtype(type_value: DTypeLike) -> DType:
             key = None
     if isinstance(key, str | int | np.dtype) and key in _KNOWN:
         return _KNOWN[key]
-    raise TypeError(f"Cannot convert value {type_value!r} to a TensorFlow DType.")
+    raise TypeError(f"Cannot convert value {type_value!r} to a dtype.")
 
 
 def array_dtype(dtype: DType) -> np.dtype:

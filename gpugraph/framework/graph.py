@@ -125,7 +125,10 @@ class Graph:
         name = name.decode() if isinstance(name, bytes) else name
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         if not _TOP_LEVEL_NAME.fullmatch(name):
-            raise ValueError(f"'{name}' is not a valid node name")
+            raise ValueError(
+                f"'{name}' is not a valid node name: start with a letter, a digit or '.', and go on with those or '_', "
+                "'-' and '/'"
+            )
         for tensor in inputs:
             self._check_member(tensor)
         return name
@@ -145,12 +148,12 @@ class Graph:
 
     def _check_not_finalized(self) -> None:
         if self._finalized:
-            raise RuntimeError("Graph is finalized and cannot be modified.")
+            raise RuntimeError("Graph is finalized, so nothing more can be added to it.")
 
     def _check_member(self, element: Tensor | Operation) -> None:
         if element.graph is not self:
             op = element.op if isinstance(element, Tensor) else element
-            message = f"{element!r} is not an element of this graph: tensors used together must be from the same graph."
+            message = f"{element!r} belongs to another graph. Tensors that are used together need the same graph."
             raise ValueError(located(message, op._built_at))
 
     # Looking things up
@@ -178,25 +181,23 @@ class Graph:
         kinds = (Tensor,) * allow_tensor + (Operation,) * allow_operation
         if not isinstance(obj, kinds):
             wanted = " or ".join(kind.__name__ for kind in kinds)
-            raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
+            raise TypeError(f"Expected a {wanted}, or the name of one, but got a {type(obj).__name__}.")
         self._check_member(obj)
         return obj
 
     def _named(self, name: str, allow_tensor: bool, allow_operation: bool) -> Tensor | Operation:
         op_name, colon, index = name.partition(":")
         if colon and not allow_tensor:
-            raise ValueError(f"Name '{name}' appears to refer to a Tensor, not a Operation.")
+            raise ValueError(f"'{name}' has an output index, so it names a Tensor, where an Operation is needed.")
         if not (index.isdecimal() if colon else allow_operation):
             raise ValueError(f"The name '{name}' is not a Tensor's, which has the form \"<op_name>:<output_index>\".")
         op = self._ops.get(op_name)
         if op is None:
-            kind = "a Tensor which does not exist: its operation is" if colon else "an Operation"
+            kind = "a Tensor that does not exist: its operation is" if colon else "an Operation"
             raise KeyError(f"The name '{name}' refers to {kind} not in the graph.")
         if colon and int(index) >= len(op.outputs):
             count = len(op.outputs)
-            raise KeyError(
-                f"The name '{name}' refers to a Tensor which does not exist: '{op_name}' has {count} outputs."
-            )
+            raise KeyError(f"The tensor '{name}' does not exist: '{op_name}' has {count} outputs.")
         return op.outputs[int(index)] if colon else op
 
     def prevent_feeding(self, tensor: Tensor) -> None:
@@ -271,7 +272,10 @@ class Graph:
         if isinstance(name, bytes):
             name = name.decode()
         if not (_NESTED_NAME if self._context.name_scope else _TOP_LEVEL_NAME).fullmatch(name):
-            raise ValueError(f"'{name}' is not a valid scope name")
+            raise ValueError(
+                f"The scope name '{name}' is not valid: start with a letter, a digit or '.', "
+                "and go on with those or '_', '-' and '/'"
+            )
         return name[:-1] if name.endswith("/") else self.unique_name(name)
 
     @contextmanager
@@ -300,7 +304,7 @@ class Graph:
     def colocate_with(self, op: OpLike | None, ignore_existing: bool = False) -> AbstractContextManager[None]:
         """Keep the block's operations on the device of `op`."""
         if op is None and not ignore_existing:
-            raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
+            raise ValueError("colocate_with(None) clears the colocation, and needs ignore_existing=True for that.")
         outer = () if ignore_existing else self._context.colocated
         return self._context.changed(devices=(), colocated=outer if op is None else (*outer, self._as_operation(op)))
 
@@ -348,7 +352,7 @@ def reset_default_graph() -> None:
     global _global_graph
     if defaults.graphs.items:
         raise AssertionError(
-            "Do not use tf.reset_default_graph() to clear nested graphs. Leave the `with` block first."
+            "tf.reset_default_graph() cannot run inside a graph's `as_default()`. Leave the `with` block first."
         )
     _global_graph = Graph()
 

@@ -89,7 +89,7 @@ def _dense(
     value: IndexedSlices, dtype: DTypeLike | None = None, name: str | None = None, as_ref: bool = False
 ) -> Tensor:
     if value.dense_shape is None:
-        raise ValueError(f"Tensor conversion requested for IndexedSlices without dense_shape: {value}")
+        raise ValueError(f"These IndexedSlices have no dense_shape, so they cannot be made dense: {value}")
     return make_tensor("UnsortedSegmentSum", value.values, value.indices, value.dense_shape[0], name=name)
 
 

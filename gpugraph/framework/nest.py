@@ -30,7 +30,7 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any], expand_compos
     leaves = list(flat_sequence)
     expected = len(flatten(structure, expand_composites))
     if len(leaves) != expected:
-        raise ValueError(f"Could not pack sequence. Structure had {expected} elements, but got {len(leaves)}.")
+        raise ValueError(f"The structure has {expected} leaves, but the sequence to pack into it has {len(leaves)}.")
     if expand_composites:
         parts = iter(leaves)
         leaves = [_from_parts(leaf, parts) for leaf in flatten(structure)]
@@ -55,7 +55,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
         nest1, nest2 = (map_structure(parts_of, each) for each in (nest1, nest2))
     if not is_sequence(nest1) and not is_sequence(nest2):
         return
-    problem = "The two structures don't have the same nested structure: {!r} and {!r}"
+    problem = "{!r} and {!r} lack the same nested structure"
     if not (is_sequence(nest1) and is_sequence(nest2)) or len(nest1) != len(nest2):
         raise ValueError(problem.format(nest1, nest2))
     if check_types and kind_of(nest1) != kind_of(nest2):

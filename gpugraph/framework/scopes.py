@@ -25,7 +25,7 @@ class name_scope:
 
     def __enter__(self) -> str:
         if self.name is None and self._values is not None:
-            raise ValueError("At least one of name and default_name must be provided.")
+            raise ValueError("A name scope needs a name or a default_name, and both are None.")
         graph = graph_of(self._values)
         scope = graph._scope_named(self.name)
         self._entered.append((graph, graph._context.name_scope))

@@ -109,7 +109,7 @@ class TensorLike:
 
     def __iter__(self) -> Iterator[Tensor]:
         raise OperatorNotAllowedInGraphError(
-            f"Iterating over {self!r} is not allowed in Graph execution. Use tf.unstack or tf.map_fn."
+            f"Cannot iterate over {self!r}, which has no value until it is run. Use tf.unstack or tf.map_fn."
         )
 
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> NoReturn:
@@ -180,8 +180,8 @@ class Tensor(TensorLike):
 
     def __bool__(self) -> NoReturn:
         raise OperatorNotAllowedInGraphError(
-            f"Using a `tf.Tensor` as a Python `bool` is not allowed: {self.name} has no value yet. "
-            "Use `if t is not None:` to test for a tensor, and tf.cond to branch on its value."
+            f"The tensor {self.name} has no value yet, so it cannot act as a Python `bool`. "
+            "Test for a tensor with `is not None`, and branch on its value with tf.cond."
         )
 
     def __repr__(self) -> str:

@@ -151,7 +151,7 @@ class TensorShape:
     def as_list(self) -> list[Any]:
         """The sizes as ints, with None for unknown ones."""
         if self._sizes is None:
-            raise ValueError("as_list() is not defined on an unknown TensorShape.")
+            raise ValueError("A shape of unknown rank has no list of sizes for as_list() to give.")
         return list(self._sizes)
 
     def as_proto(self) -> protos.TensorShapeProto:
@@ -204,12 +204,12 @@ class TensorShape:
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
         if self._sizes is not None and len(self._sizes) < rank:
-            raise ValueError(f"Shape {self} must have rank at least {rank}")
+            raise ValueError(f"Expected rank at least {rank}, but the shape is {self}")
         return self
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
         if self._sizes is not None and len(self._sizes) > rank:
-            raise ValueError(f"Shape {self} must have rank at most {rank}")
+            raise ValueError(f"Expected rank at most {rank}, but the shape is {self}")
         return self
 
     def assert_has_rank(self, rank: int) -> None:
@@ -219,7 +219,7 @@ class TensorShape:
     def assert_same_rank(self, other: ShapeLike) -> None:
         other = as_shape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
-            raise ValueError(f"Shapes {self} and {other} must have the same rank")
+            raise ValueError(f"Shapes {self} and {other} differ in rank")
 
     def assert_is_compatible_with(self, other: ShapeLike) -> None:
         if not self.is_compatible_with(other):
@@ -245,12 +245,12 @@ class TensorShape:
 
     def __iter__(self) -> Iterator[Dimension]:
         if self._sizes is None:
-            raise ValueError("Cannot iterate over a shape with unknown rank.")
+            raise ValueError("This shape has an unknown rank, so there are no sizes to iterate over.")
         return map(Dimension, self._sizes)
 
     def __len__(self) -> int:
         if self._sizes is None:
-            raise ValueError("Cannot take the length of shape with unknown rank.")
+            raise ValueError("This shape has an unknown rank, so it has no len().")
         return len(self._sizes)
 
     def __bool__(self) -> bool:

@@ -35,7 +35,7 @@ def py_function(
     tensor for one dtype, a list for a list of them, and the Operation for an empty list.
     """
     if not callable(func):
-        raise ValueError(f"Expected func to be callable, got {func!r}")
+        raise ValueError(f"py_function needs a function to call, but `func` is {func!r}")
     wanted = listed_dtypes(Tout)
     if executing_eagerly():
         results = _as_results(func(*map(convert_to_tensor, inp)), wanted)

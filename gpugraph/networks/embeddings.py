@@ -110,7 +110,7 @@ def embedding_lookup_sparse(
     """
     combiner = combiner or "mean"
     if combiner not in _COMBINERS:
-        raise ValueError("combiner must be one of 'mean', 'sqrtn' or 'sum'")
+        raise ValueError("Unknown combiner: use 'sum', 'mean' or 'sqrtn'")
     if not isinstance(sp_ids, SparseTensor) or not isinstance(sp_weights, SparseTensor | None):
         raise TypeError("sp_ids must be SparseTensor, and sp_weights either None or SparseTensor")
     if sp_weights is not None:

@@ -18,7 +18,7 @@ from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.comparisons import equal
 
-_MISMATCH = "weights can not be broadcast to values."
+_MISMATCH = "The weights' shape can not be broadcast to the values'."
 
 
 def assert_broadcastable(weights: Operand, values: Operand) -> Operation:

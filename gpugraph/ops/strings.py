@@ -127,7 +127,7 @@ _define(
 def path_in(filename: np.ndarray) -> Path:
     """The path that a string tensor's value names."""
     if filename.ndim:
-        raise ValueError(f"Input filename tensor must be scalar, but had shape: {list(filename.shape)}")
+        raise ValueError(f"The op takes one file name, but got a tensor of shape {list(filename.shape)}")
     return Path(os.fsdecode(filename.item()))
 
 

@@ -49,7 +49,7 @@ class ArrayAssertions(absltest.TestCase):
         where = f"at {path}. {msg}" if path else msg
         if isinstance(a, Mapping) or isinstance(b, Mapping):
             if not (isinstance(a, Mapping) and isinstance(b, Mapping)):
-                raise ValueError(f"Can't compare dict to non-dict {where}")
+                raise ValueError(f"Only one of the two values is a dict {where}")
             self.assertCountEqual(a, b, f"The keys differ {where}")
             keys = list(a)
         elif all(isinstance(x, list | tuple) for x in (a, b)) and not all(map(np.isscalar, a)):
@@ -79,8 +79,8 @@ class ArrayAssertions(absltest.TestCase):
             if far.any():
                 x, y = np.broadcast_to(x, far.shape), np.broadcast_to(y, far.shape)
                 self.fail(
-                    f"Not equal to tolerance rtol={rtol!s}, atol={atol!s}: {far.sum()} of {far.size} elements, "
-                    f"first at {np.argwhere(far)[0].tolist()}. {where}\n  a: {x[far]}\n  b: {y[far]}"
+                    f"{far.sum()} of {far.size} elements, first at {np.argwhere(far)[0].tolist()}, "
+                    f"differ by more than rtol={rtol!s}, atol={atol!s}. {where}\n a: {x[far]}\n b: {y[far]}"
                 )
 
     def assertAllCloseAccordingToType(

@@ -31,7 +31,7 @@ def as_bytes(bytes_or_text: bytes | bytearray | str, encoding: str = "utf-8") ->
 def as_text(bytes_or_text: bytes | str, encoding: str = "utf-8") -> str:
     """Decodes bytes, and passes text through."""
     if not isinstance(bytes_or_text, bytes_or_text_types):
-        raise TypeError(f"Expected binary or unicode string, got {bytes_or_text!r}")
+        raise TypeError(f"{bytes_or_text!r} is neither bytes nor str")
     return bytes_or_text.decode(encoding) if isinstance(bytes_or_text, bytes) else bytes_or_text
 
 

@@ -40,7 +40,7 @@ class GFile:
         self._writer: IO[bytes] | None = None
         access = mode.replace("b", "")
         if access not in ("r", "w", "a", "r+", "w+", "a+"):
-            raise errors.InvalidArgumentError(None, None, "mode is not 'r' or 'w' or 'a' or 'r+' or 'w+' or 'a+'")
+            raise errors.InvalidArgumentError(None, None, "Unknown file mode: use r, w or a, with + or b if needed")
         self._readable = access not in ("w", "a")
         self._writable = access != "r"
 
@@ -80,7 +80,7 @@ class GFile:
     def write(self, file_content: bytes | str) -> None:
         """Writes bytes, or text as UTF-8."""
         if not self._writable:
-            raise errors.PermissionDeniedError(None, None, "File isn't open for writing")
+            raise errors.PermissionDeniedError(None, None, "The file's mode does not allow writing")
         data = file_content if isinstance(file_content, memoryview) else as_bytes(file_content)
         if self._writer is None:
             self._writer = open(local_path(self.name), "ab" if "a" in self.mode else "wb")  # noqa: SIM115
@@ -128,7 +128,7 @@ class GFile:
 
     def _for_reading(self) -> IO[bytes]:
         if not self._readable:
-            raise errors.PermissionDeniedError(None, None, "File isn't open for reading")
+            raise errors.PermissionDeniedError(None, None, "The file's mode does not allow reading")
         if self._writer is not None:
             self._writer.flush()
         if self._reader is None:

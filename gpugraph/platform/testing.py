@@ -53,7 +53,7 @@ class CheckedThread(threading.Thread):
     def check_termination(self) -> None:
         """Fails unless the thread has been joined and has ended."""
         if not self._was_joined or self.is_alive():
-            raise AssertionError("A checked thread was not joined before its test ended.")
+            raise AssertionError("The test ended with a checked thread that it had not joined.")
 
 
 class CapturedWrites:

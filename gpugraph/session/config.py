@@ -18,7 +18,7 @@ def options_from(config: protos.ConfigProto | None) -> Options:
         options = Options(**process_settings)
         return replace(options, allow_growth=_allows_growth(options.allow_growth))
     if not isinstance(config, protos.ConfigProto):
-        raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        raise TypeError(f"A Session's `config` takes a tf.ConfigProto, not a {type(config)}")
     cpu_count = config.device_count.get("CPU", 1)
     max_gpus = config.device_count.get("GPU", -1)
     gpu = config.gpu_options

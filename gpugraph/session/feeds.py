@@ -65,7 +65,7 @@ class Feed:
         try:
             self.tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
         except (TypeError, ValueError, KeyError) as error:
-            raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+            raise TypeError(f"A key of feed_dict stands for no tensor of this graph: {error.args[0]}") from None
         if not graph.is_feedable(self.tensor):
             raise ValueError(f"Tensor {self.tensor} may not be fed.")
         self._dtype = array_dtype(self.tensor.dtype)
@@ -87,9 +87,7 @@ class Feed:
     def _as_array(self, value: Any) -> np.ndarray | discovery.GpuArray:
         try:
             if is_tensor(value):
-                raise TypeError(
-                    "The value of a feed cannot be a tf.Tensor object. Feed numbers, strings, lists or arrays"
-                )
+                raise TypeError("A tf.Tensor has no value to feed. Feed numbers, strings, lists or arrays")
             if self._plain_dtype is None:
                 return as_bytes_array(np.array(value, object))
             if hasattr(value, "__cuda_array_interface__"):

@@ -44,12 +44,14 @@ def resolve(graph: Graph, fetch: Hashable) -> Tensor | Operation:
         element = graph.as_graph_element(fetch)
     except TypeError as error:
         raise TypeError(
-            f"Fetch argument {fetch!r} has invalid type {type(fetch)}, must be a string or Tensor. ({error})"
+            f"Cannot fetch {fetch!r}, of the invalid type {type(fetch)}. Fetch tensors, ops or their names. ({error})"
         ) from None
     except (ValueError, KeyError) as error:
-        raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error.args[0]})") from None
+        raise ValueError(f"Cannot fetch {fetch!r} from this session's graph. ({error.args[0]})") from None
     if not graph.is_fetchable(element):
-        raise ValueError(f"Operation '{element.name}' has been marked as not fetchable.")
+        raise ValueError(
+            f"'{element.name}' is not fetchable. If it is inside a cond or a loop, fetch the result of that instead."
+        )
     return element
 
 

@@ -61,7 +61,7 @@ class Session:
         self, target: str | bytes = "", graph: Graph | None = None, config: protos.ConfigProto | None = None
     ) -> None:
         if not (graph is None or isinstance(graph, Graph)):
-            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+            raise TypeError(f"A Session's `graph` takes a tf.Graph, not a {type(graph)}")
         self.graph = graph or get_default_graph()
         self.sess_str = target
         server = find_target(target) if target else None
@@ -200,7 +200,7 @@ class Session:
 
     def _check_open(self) -> None:
         if self._closed:
-            raise RuntimeError("Attempted to use a closed Session.")
+            raise RuntimeError("Cannot use a closed Session. Make a new one, or move this call into its `with` block.")
         try:
             self._runtime.resources.check()
         except (Aborted, Cancelled) as error:
@@ -246,7 +246,9 @@ class Session:
     def _new_signature(self, fetches: tuple[Hashable, ...], feed_keys: tuple[Hashable, ...]) -> Signature:
         self._check_open()
         if not self.graph.version:
-            raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
+            raise RuntimeError(
+                "This session's graph is empty, so there is nothing to run. Were the ops built in another graph?"
+            )
         signature = Signature(self.graph, fetches, feed_keys, self._runtime)
         if signature.is_final:
             with self._planning:

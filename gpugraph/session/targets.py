@@ -100,7 +100,10 @@ def find_target(target: str | bytes) -> Target:
     """The server that a Session's target names."""
     name = target.decode() if isinstance(target, bytes) else target
     if not isinstance(name, str):
-        raise TypeError(f"target must be a string, but got {type(target)}. Did you mean `graph=` or `config=`?")
+        raise TypeError(
+            f"A Session's first argument is `target`, a string, not a {type(target)}. "
+            "Pass a graph as `graph=`, and a config as `config=`."
+        )
     if name in _TARGETS:
         return _TARGETS[name]
     if name.startswith("grpc"):

@@ -79,8 +79,7 @@ class Constant(Initializer):
     def __init__(self, value: Operand = 0, dtype: DTypeLike = dtypes.float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
             raise TypeError(
-                f"Invalid type for initial value: {type(value)} "
-                "(expected Python scalar, list or tuple of values, or numpy.ndarray)."
+                f"Invalid type {type(value)} for a constant initializer. Give a number, a string, a list or an array."
             )
         self.value = value
         self.dtype = as_dtype(dtype)
@@ -249,7 +248,7 @@ class Orthogonal(Initializer):
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
         if len(sizes) < 2:
-            raise ValueError("The tensor to initialize must be at least two-dimensional")
+            raise ValueError("An orthogonal initializer needs a shape of rank 2 or more.")
         rows = math.prod(sizes[:-1])
         columns = sizes[-1]
         tall = sampling.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
@@ -270,7 +269,7 @@ class Identity(Initializer):
     def _make(self, shape: Operand, dtype: DType) -> Tensor:
         sizes = _sizes(shape)
         if len(sizes) != 2:
-            raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
+            raise ValueError("An identity initializer needs a shape of rank 2.")
         return self.gain * diagonals.eye(sizes[0], sizes[1], dtype=dtype)
 
     def __call__(
@@ -318,7 +317,7 @@ def contrib_variance_scaling(
 ) -> Callable[..., Tensor]:
     """Numbers of variance about `factor / n`, where `mode` is FAN_IN, FAN_OUT or FAN_AVG."""
     if not as_dtype(dtype).is_floating:
-        raise TypeError("Cannot create initializer for non-floating point type.")
+        raise TypeError("variance_scaling_initializer draws floats, so it cannot fill a non-floating point dtype.")
     if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
         raise TypeError(f"Unknown mode {mode} [FAN_IN, FAN_OUT, FAN_AVG]")
     if uniform:

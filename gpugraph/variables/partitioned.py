@@ -148,7 +148,7 @@ def _along(axis: int, count: Callable[[int, float], int], bytes_per_string: int 
         sizes = as_shape(shape).as_list()
         dtype = as_dtype(dtype).base_dtype
         if axis >= len(sizes):
-            raise ValueError(f"Cannot partition variable along axis {axis} when shape is only {sizes}")
+            raise ValueError(f"The shape {sizes} has no axis {axis} to partition.")
         counts = [1] * len(sizes)
         total = math.prod(sizes) * (bytes_per_string if dtype is dtypes.string else dtype.size)
         counts[axis] = max(1, min(count(sizes[axis], total), sizes[axis])) if math.prod(sizes) else 1

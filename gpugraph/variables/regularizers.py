@@ -58,7 +58,7 @@ def apply_regularization(regularizer: Regularizer, weights_list: Sequence[Tensor
         penalties = [constant(0.0) if each is None else each for each in list(map(regularizer, weights_list))]
         for penalty in penalties:
             if penalty.shape.rank != 0:
-                raise ValueError(f"regularizer must return a scalar Tensor instead of one of shape {penalty.shape}.")
+                raise ValueError(f"The regularizer gave a penalty of shape {penalty.shape}, where a scalar is needed.")
         total = arithmetic.add_n(penalties, name=name)
         add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
         return total
@@ -68,7 +68,7 @@ def _is_zero(scale: float | Tensor) -> bool:
     if isinstance(scale, numbers.Integral):
         raise ValueError(f"scale cannot be an integer: {scale}")
     if isinstance(scale, numbers.Real) and scale < 0:
-        raise ValueError(f"Setting a scale less than 0 on a regularizer: {scale}")
+        raise ValueError(f"A regularizer's scale cannot be negative, but is {scale}")
     return isinstance(scale, numbers.Real) and scale == 0
 
 

@@ -168,13 +168,13 @@ class variable_scope(ContextDecorator):
         auxiliary_name_scope: bool = True,
     ) -> None:
         if name_or_scope is None and default_name is None:
-            raise TypeError("If default_name is None then name_or_scope is required")
+            raise TypeError("A variable scope needs name_or_scope or default_name, and both are None.")
         if not (name_or_scope is None or isinstance(name_or_scope, str | VariableScope)):
             raise TypeError("VariableScope: name_or_scope must be a string or VariableScope.")
         if not (reuse is AUTO_REUSE or reuse in (None, False, True)):
-            raise ValueError("The reuse parameter must be True or False or None.")
+            raise ValueError("`reuse` takes True, False, None or tf.AUTO_REUSE.")
         if not isinstance(auxiliary_name_scope, bool):
-            raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
+            raise TypeError(f"auxiliary_name_scope takes a bool, not {auxiliary_name_scope}")
         self._target = name_or_scope
         self._default_name = default_name
         self._values = values
@@ -194,7 +194,9 @@ class variable_scope(ContextDecorator):
 
     def __enter__(self) -> VariableScope:
         if self._target is None and self._reuse:
-            raise ValueError("reuse=True cannot be used without a name_or_scope")
+            raise ValueError(
+                "default_name opens a new scope, which has nothing to reuse. With reuse=True, give name_or_scope."
+            )
         with ExitStack() as stack:
             if self._values is not None:
                 stack.enter_context(graph_of(self._values).as_default())

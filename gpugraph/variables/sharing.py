@@ -113,13 +113,13 @@ def _get_in(
             given = convert_to_tensor(initializer).dtype.base_dtype
             if given is not as_dtype(dtype).base_dtype:
                 raise ValueError(
-                    f"Initializer type '{given}' and explicit dtype '{as_dtype(dtype)}' don't match, for {full_name}."
+                    f"The variable {full_name} has dtype '{as_dtype(dtype)}', but its initializer is '{given}'."
                 )
         getter = options.pop("custom_getter")
         if getter is None:
             return _shared_variable(**options)
         if not callable(getter):
-            raise ValueError(f"Passed a custom_getter which is not callable: {getter!r}")
+            raise ValueError(f"custom_getter takes a function, not {getter!r}")
         if options["constraint"] is None and not _takes(getter, "constraint"):
             del options["constraint"]  # older getters do not list it
         return getter(_shared_variable, **options)
@@ -225,11 +225,9 @@ def _shared_variable(
     if isinstance(initializer, TensorLike):
         shape = shape.merge_with(initializer.shape)
     if name in registry().shared:
-        raise ValueError(f"A partitioner was provided, but an unpartitioned version of the variable was found: {name}.")
+        raise ValueError(f"The variable {name} already exists in one piece, so it cannot be had with a partitioner.")
     if not shape.is_fully_defined():
-        raise ValueError(
-            f"Shape of a new partitioned variable ({name}) must be fully defined, but instead was {shape}."
-        )
+        raise ValueError(f"Partitioning the new variable {name} needs a fully defined shape, not {shape}.")
     counts = list(partitioner(shape=shape, dtype=dtype))
     plans = planned_parts(name, shape.as_list(), counts)
     parts = [_part(f"{name}/part_{index}", plan, dtype, initializer, **options) for index, plan in enumerate(plans)]
@@ -265,13 +263,15 @@ def _single_variable(
     shared = registry().shared
     is_value = initializer is not None and not callable(initializer)
     if shape.rank is not None and is_value:
-        raise ValueError(f"If initializer is a constant, do not specify shape (variable {name}).")
+        raise ValueError(
+            f"The variable {name} takes its shape from the constant that initializes it. Leave `shape` out."
+        )
     if name in shared:
         return _reused(shared[name], name, shape, dtype, reuse)
     if reuse is True:
         raise ValueError(
-            f"Variable {name} does not exist, or was not created with tf.get_variable(). "
-            "Did you mean to set reuse=tf.AUTO_REUSE in VarScope?"
+            f"Variable {name} does not exist, so it cannot be reused. Only tf.get_variable makes variables that can be "
+            "shared; with reuse=tf.AUTO_REUSE it makes those that are missing."
         )
     if initializer is None or callable(initializer):
         initializer = _bound(initializer, name, shape, dtype, partition_info)
@@ -288,16 +288,14 @@ def _reused(variable: Shared, name: str, shape: TensorShape, dtype: DType, reuse
     if reuse is False:
         file, line = parts_of(variable)[0].op._built_at
         raise ValueError(
-            f"Variable {name} already exists, disallowed. Did you mean to set reuse=True or reuse=tf.AUTO_REUSE in "
-            f"VarScope? Originally defined at {file}:{line}"
+            f"Variable {name} already exists: it was made at {file}:{line}. "
+            "To share it, open its scope with reuse=True or reuse=tf.AUTO_REUSE."
         )
     if not shape.is_compatible_with(variable.shape):
-        raise ValueError(
-            f"Trying to share variable {name}, but specified shape {shape} and found shape {variable.shape}."
-        )
+        raise ValueError(f"Cannot reuse the variable {name} with shape {shape}: it has shape {variable.shape}.")
     if not dtype.is_compatible_with(variable.dtype):
         raise ValueError(
-            f"Trying to share variable {name}, but specified dtype {dtype.name} and found dtype {variable.dtype.name}."
+            f"Cannot reuse the variable {name} with dtype {dtype.name}: it has dtype {variable.dtype.name}."
         )
     return variable
 
@@ -309,7 +307,7 @@ def _bound(
     function: Callable[..., Operand]
     if initializer is None:
         if not (dtype.is_floating or dtype.is_integer or dtype.is_bool or dtype is dtypes.string):
-            raise ValueError(f"An initializer for variable {name} of {dtype} is required")
+            raise ValueError(f"The variable {name} needs an initializer, since {dtype} has no default one.")
         function = GlorotUniform() if dtype.is_floating else Zeros()
     else:
         function = initializer() if isinstance(initializer, type) else initializer
@@ -317,7 +315,7 @@ def _bound(
         extra = {"partition_info": info} if _takes(function, "partition_info") else {}
         return partial(function, shape.as_list(), dtype=dtype, **extra)
     if _needs_arguments(function):
-        raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
+        raise ValueError(f"The new variable {name} needs a fully defined shape, not {shape}.")
     return function
 
 

@@ -46,8 +46,8 @@ class Template:
             result = self.func(*args, **kwargs)
         if self._was_called and len(trainable) > count:
             raise ValueError(
-                "Trainable variable created when calling a template after the first time, perhaps you used "
-                f"tf.Variable when you meant tf.get_variable: {trainable[count:]}"
+                f"A template made trainable variables after the first time it ran: {trainable[count:]}. "
+                "Make them with tf.get_variable, so that its calls share them."
             )
         self._made += get_collection_ref(GraphKeys.GLOBAL_VARIABLES)[earlier:]
         self._was_called = True

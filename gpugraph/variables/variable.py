@@ -106,7 +106,7 @@ class Variable(Updatable, metaclass=_ThroughCreators):
         shape: ShapeLike = None,
     ) -> None:
         if constraint is not None and not callable(constraint):
-            raise ValueError("The `constraint` argument must be a callable.")
+            raise ValueError("`constraint` takes a function from the variable's value to the constrained one.")
         self.constraint = constraint
         if variable_def is not None:
             if initial_value is not None:
@@ -116,9 +116,7 @@ class Variable(Updatable, metaclass=_ThroughCreators):
         if initial_value is None:
             raise ValueError("initial_value must be specified.")
         if not (collections is None or isinstance(collections, list | tuple | set)):
-            raise ValueError(
-                f"collections argument to Variable constructor must be a list, tuple, or set. Got {collections!r}"
-            )
+            raise ValueError(f"`collections` is {collections!r}. Give the collections' keys in a list, tuple or set.")
         self.synchronization = VariableSynchronization(synchronization or 0)
         self.aggregation = VariableAggregation(aggregation or 0)
         self.trainable = self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
@@ -143,7 +141,9 @@ class Variable(Updatable, metaclass=_ThroughCreators):
             if shape is None:
                 shape = value.shape if validate_shape else UNKNOWN
                 if validate_shape and not shape.is_fully_defined():
-                    raise ValueError(f"initial_value must have a shape specified: {value}")
+                    raise ValueError(
+                        f"The initial value {value} must have a shape that is fully known, unless validate_shape=False."
+                    )
             self._variable = make_tensor("VariableV2", shape=as_shape(shape), dtype=value.dtype, name=scope)
         self.initializer = assignments.assign(self._variable, guarded(value, scope), validate_shape).op
 
@@ -441,8 +441,8 @@ def _initial_tensor(initial_value: Operand | Callable[[], Operand], dtype: DType
     tensor = convert_to_tensor(initial_value, dtype, name="initial_value")
     if tensor.op._control_context is not None:
         raise ValueError(
-            f"Initializer for variable {tensor.name} is from inside a control-flow construct, such as a loop or "
-            "conditional. Give a function as the initial value instead."
+            f"The initial value {tensor.name} was built inside a loop or a cond, where an initializer cannot run. "
+            "Give a function as the initial value instead."
         )
     return tensor
 

@@ -21,7 +21,7 @@ def _times(size: int | None, factor: int) -> int | None:
 
 def _divided(size: int | None, divisor: int) -> int | None:
     if size is not None and size % divisor:
-        raise ValueError(f"Dimension size must be evenly divisible by {divisor} but is {size}")
+        raise ValueError(f"A size of {size} is not divisible by {divisor}")
     return None if size is None else size // divisor
 
 

@@ -42,7 +42,7 @@ def ones_like(xp: Namespace, x: Array, *, T: np.dtype) -> Array:
 def tile(xp: Namespace, x: Array, multiples: np.ndarray) -> Array:
     counts = size_vector(multiples, "multiples")
     if len(counts) != x.ndim:
-        raise ValueError(f"Expected multiples argument to be a vector of length {x.ndim} but got length {len(counts)}")
+        raise ValueError(f"multiples has {len(counts)} entries, but needs one for each of the input's {x.ndim} axes")
     pairs = list(zip(counts, x.shape, strict=True))
     sizes = tuple(count * size for count, size in pairs)
     if all(1 in pair for pair in pairs):

@@ -31,7 +31,7 @@ def gather(xp: Namespace, params: Array, indices: Array, *, batch_dims: int = 0)
 @kernel("GatherV2", host_inputs=("dimension",))
 def gather_v2(xp: Namespace, params: Array, indices: Array, dimension: np.ndarray, *, batch_dims: int) -> Array:
     if not params.ndim:
-        raise ValueError("params must be at least 1 dimensional")
+        raise ValueError("params is a scalar, so it has no axis to gather from")
     axis = axis_within(dimension, params.ndim)
     batch_dims += indices.ndim if batch_dims < 0 else 0
     if not 0 <= batch_dims <= axis or params.shape[:batch_dims] != indices.shape[:batch_dims]:
@@ -88,9 +88,8 @@ def _scattered(xp: Namespace, target: Array, indices: Array, updates: Array, sca
     table = _as_table(target, indices.shape[-1])
     if updates.shape != indices.shape[:-1] + table.shape[1:]:
         raise ValueError(
-            f"Must have updates.shape = indices.shape[:-1] + shape[indices.shape[-1]:], got updates.shape: "
-            f"{shape_text(updates.shape)}, indices.shape: {shape_text(indices.shape)}, "
-            f"shape: {shape_text(target.shape)}"
+            f"updates of shape {shape_text(updates.shape)} do not give one slice of a {shape_text(target.shape)} "
+            f"tensor for each index in indices of shape {shape_text(indices.shape)}"
         )
     scatter(table, rows, _as_table(updates, indices.ndim - 1))
     return table.reshape(target.shape)

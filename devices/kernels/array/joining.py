@@ -22,8 +22,8 @@ def pack(xp: Namespace, *values: Array, axis: int) -> Array:
     for position, value in enumerate(values):
         if value.shape != values[0].shape:
             raise ValueError(
-                f"Shapes of all inputs must match: values[0].shape = {shape_text(values[0].shape)} "
-                f"!= values[{position}].shape = {shape_text(value.shape)}"
+                f"Cannot stack tensors that differ in shape: input 0 is {shape_text(values[0].shape)}, "
+                f"and input {position} is {shape_text(value.shape)}"
             )
     return xp.stack(values, axis_within(axis, values[0].ndim + 1))
 
@@ -75,10 +75,7 @@ def _pieces(x: Array, axis: int, sizes: Sequence[int]) -> list[Array]:
 def split(xp: Namespace, split_dim: np.ndarray, x: Array, *, num_split: int) -> list[Array]:
     axis = axis_within(split_dim, x.ndim)
     if x.shape[axis] % num_split:
-        raise ValueError(
-            "Number of ways to split should evenly divide the split dimension, "
-            f"but got split_dim {axis} (size = {x.shape[axis]}) and num_split {num_split}"
-        )
+        raise ValueError(f"Axis {axis} has size {x.shape[axis]}, which {num_split} parts cannot evenly divide")
     return _pieces(x, axis, [x.shape[axis] // num_split] * num_split)
 
 
@@ -89,7 +86,7 @@ def split_sizes(size_splits: np.ndarray, count: int, total: int | None) -> list[
         raise ValueError(f"size_splits must be {count} sizes, of which only one may be -1, not {shape_text(sizes)}")
     rest = None if total is None else total - sum(size for size in sizes if size > 0)
     if rest and (rest < 0 or -1 not in sizes):
-        raise ValueError(f"Sum of output sizes {shape_text(sizes)} must match the size of the split dimension, {total}")
+        raise ValueError(f"The sizes {shape_text(sizes)} do not add up to {total}, the length of the axis to split")
     return [rest if size == -1 else size for size in sizes]
 
 

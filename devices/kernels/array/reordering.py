@@ -60,7 +60,7 @@ def reverse_sequence(xp: Namespace, x: Array, lengths: Array, *, seq_dim: int, b
 @kernel("Roll", host_inputs=("shift", "axis"), view=True)
 def roll(xp: Namespace, x: Array, shift: np.ndarray, axis: np.ndarray) -> Array:
     if shift.shape != axis.shape:
-        raise ValueError("shift and axis must have the same size")
+        raise ValueError("Roll takes one shift for each axis, but their counts differ")
     for places, each in zip(int_vector(shift, "shift"), int_vector(axis, "axis"), strict=True):
         each = axis_within(each, x.ndim)
         cut = -places % max(x.shape[each], 1)

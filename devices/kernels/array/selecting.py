@@ -12,8 +12,8 @@ from ..xp import Array, Namespace
 def select(xp: Namespace, condition: Array, chosen: Array, otherwise: Array) -> Array:
     if chosen.shape != otherwise.shape:
         raise ValueError(
-            f"'then' and 'else' must have the same size.  but received: {shape_text(chosen.shape)} "
-            f"vs. {shape_text(otherwise.shape)}"
+            "Select chooses between tensors of one shape, "
+            f"but 'then' is {shape_text(chosen.shape)} and 'else' is {shape_text(otherwise.shape)}"
         )
     if condition.shape not in ((), chosen.shape[:1], chosen.shape):
         raise ValueError(

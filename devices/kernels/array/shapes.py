@@ -44,7 +44,7 @@ def inferred_size(count: int, others: int) -> int:
     """The size that -1 stands for in a shape of `count` elements whose other sizes multiply to `others`."""
     if others == 0 or count % others:
         raise ValueError(
-            f"Input to reshape is a tensor with {count} values, but the requested shape requires a multiple of {others}"
+            f"Cannot reshape {count} values: no size for the -1 fits, as the other sizes multiply to {others}"
         )
     return count // others
 
@@ -83,17 +83,14 @@ def reshaped_sizes(current: tuple[int, ...], shape: np.ndarray) -> tuple[int, ..
     if min(sizes, default=0) < -1:
         raise ValueError(f"Size {sizes.index(min(sizes))} must be non-negative, not {min(sizes)}")
     if sizes.count(-1) > 1:
-        raise ValueError(f"Only one input size may be -1, but the requested shape is {shape_text(sizes)}")
+        raise ValueError(f"Cannot reshape to {shape_text(sizes)}: more than one size is -1")
     if -1 in sizes:
         # With a zero among the sizes, -1 is what remains when the zeros on both sides are set aside.
         count = math.prod(size for size in current if size or 0 not in sizes)
         missing = inferred_size(count, math.prod(size for size in sizes if size > 0))
         sizes = tuple(missing if size == -1 else size for size in sizes)
     if math.prod(sizes) != math.prod(current):
-        raise ValueError(
-            f"Input to reshape is a tensor with {math.prod(current)} values, "
-            f"but the requested shape has {math.prod(sizes)}"
-        )
+        raise ValueError(f"Cannot reshape {math.prod(current)} values into a shape that holds {math.prod(sizes)}")
     return sizes
 
 
@@ -163,7 +160,7 @@ def ensure_shape(xp: Namespace, x: Array, *, shape: tuple[int | None, ...] | Non
         len(shape) != x.ndim or any(want not in (None, have) for want, have in zip(shape, x.shape, strict=True))
     ):
         expected = shape_text("?" if size is None else size for size in shape)
-        raise ValueError(f"Shape of tensor {shape_text(x.shape)} is not compatible with expected shape {expected}.")
+        raise ValueError(f"The value's shape, {shape_text(x.shape)}, is not compatible with the ensured {expected}.")
     return x
 
 

@@ -30,8 +30,8 @@ def slice_(xp: Namespace, x: Array, begin: np.ndarray, size: np.ndarray) -> Arra
     sizes = int_vector(size, "size")
     if not len(starts) == len(sizes) == x.ndim:
         raise ValueError(
-            f"Expected begin and size arguments to be 1-D tensors of size {x.ndim}, "
-            f"but got shapes {shape_text(begin.shape)} and {shape_text(size.shape)} instead."
+            f"begin and size need one entry for each of the input's {x.ndim} axes, "
+            f"but their shapes are {shape_text(begin.shape)} and {shape_text(size.shape)}."
         )
     stops = [start + slice_size(axis, x.shape[axis], start, sizes[axis]) for axis, start in enumerate(starts)]
     return x[(*map(slice, starts, stops), ...)]
@@ -43,7 +43,7 @@ def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], ma
     Static shapes use this too, so sizes may be None and bounds may be stand-ins for unknown values.
     """
     if len(set(map(len, bounds))) > 1:
-        raise ValueError("Expected begin, end, and strides to be 1D equal size tensors")
+        raise ValueError("The slice's begin, end and strides differ in length")
     index: list[Any] = []
     for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
         from_start, to_end, is_ellipsis, is_new, shrinks = (mask >> position & 1 for mask in masks)
@@ -54,7 +54,7 @@ def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], ma
         else:
             index.append(start if shrinks else slice(None if from_start else start, None if to_end else stop, step))
     if index.count(...) > 1:
-        raise ValueError("Multiple ellipses in slice spec not allowed")
+        raise ValueError("A slice has room for one ellipsis only")
     used = len(index) - index.count(None) - index.count(...)
     if used > len(shape):
         raise ValueError(f"Index out of range using input dim {len(shape)}; input has only {len(shape)} dims")

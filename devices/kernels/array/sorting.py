@@ -16,7 +16,7 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
     if k < 0:
         raise ValueError(f"Need k >= 0, got {k}")
     if not x.ndim or x.shape[-1] < k:
-        raise ValueError(f"input must have at least k columns. Had shape {shape_text(x.shape)}, needed {k}")
+        raise ValueError(f"Cannot take the top {k} along the last axis of shape {shape_text(x.shape)}")
     if k == 1:
         best = extreme(xp, "max", x, (x.ndim - 1,), keepdims=True)
         width = x.shape[-1]

@@ -117,19 +117,17 @@ class _TensorArray:
     def write(self, index: int, value: Array) -> None:
         self._check_open()
         if not 0 <= index < (MAX_SIZE if self.grows else self.size):
-            limit = (
-                f"it may grow to {MAX_SIZE} only" if self.grows else f"array is not resizeable and size is: {self.size}"
-            )
-            raise ValueError(f"Tried to write to index {index} but {limit}")
+            limit = f"it may grow to {MAX_SIZE} only" if self.grows else f"its size is fixed at {self.size}"
+            raise ValueError(f"Index {index} is outside the TensorArray: {limit}")
         if value.dtype != self.dtype:
-            raise ValueError(f"TensorArray dtype is {self.dtype} but Op is trying to write dtype {value.dtype}.")
+            raise ValueError(f"Cannot write a {value.dtype} value into a TensorArray of {self.dtype}.")
         if value.shape != self.element_shape:
             merged = merged_sizes(self.element_shape, value.shape)
             self.element_shape = merged if self.is_uniform else self.element_shape
         if index in self.shapes:
             if self.forward_shapes is None or index not in self.elements:
                 raise ValueError(
-                    f"Could not write to TensorArray index {index} because it has already been written to."
+                    f"Element {index} of the TensorArray was already written, and each can be written only once."
                 )
             if value.shape != self.shapes[index]:
                 raise ValueError(
@@ -146,17 +144,17 @@ class _TensorArray:
             return self.elements.pop(index) if self.clears else self.elements[index]
         self._check_open()
         if not 0 <= index < self.size:
-            raise ValueError(f"Tried to read from index {index} but array size is: {self.size}")
+            raise ValueError(f"Cannot read element {index} of a TensorArray of size {self.size}")
         if index in self.shapes:
             raise ValueError(
-                f"Could not read index {index} twice because it was cleared after a previous read "
-                "(perhaps try setting clear_after_read = false?)."
+                f"Element {index} of the TensorArray was cleared when it was first read. "
+                "To read it twice, pass clear_after_read=False."
             )
         shape = (self.forward_shapes or {}).get(index, self.element_shape)
         if not is_known(shape):
             raise ValueError(
-                f"Could not read from TensorArray index {index}: it has not been written to, and the element shape "
-                f"{shape} is not fully defined. With a full element_shape, it would read as zeros."
+                f"Element {index} of the TensorArray was never written. "
+                f"It would read as zeros with a full element_shape, but {shape} has unknown sizes."
             )
         return np.full(shape, b"", self.dtype) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
 
@@ -179,14 +177,14 @@ class _TensorArray:
 
 def _index(index: np.ndarray) -> int:
     if index.ndim:
-        raise ValueError(f"TensorArray index must be scalar, but had shape: {shape_text(index.shape)}")
+        raise ValueError(f"A TensorArray takes one index at a time, not a tensor of shape {shape_text(index.shape)}")
     return index.item()
 
 
 def _no_elements(xp: Namespace, shape: Sizes, dtype: np.dtype) -> Array:
     if not is_known(shape):
         raise NotImplementedError(
-            f"TensorArray has size zero, but element shape {shape} is not fully defined. Give it an element_shape."
+            f"The TensorArray is empty, and its element shape {shape} has unknown sizes. Give it a full element_shape."
         )
     return xp.zeros((0, *shape), dtype)
 
@@ -243,8 +241,8 @@ def write(xp: Namespace, handle: np.ndarray, index: np.ndarray, value: Array, fl
 def scatter(xp: Namespace, handle: np.ndarray, indices: np.ndarray, value: Array, flow: np.ndarray) -> np.ndarray:
     if indices.ndim != 1 or value.shape[:1] != indices.shape:
         raise ValueError(
-            f"Expected len(indices) == values.shape[0], but saw the shapes {shape_text(indices.shape)} "
-            f"and {shape_text(value.shape)}"
+            "Scattering takes a vector with one index for each row, "
+            f"but indices has shape {shape_text(indices.shape)} and value {shape_text(value.shape)}"
         )
     array = handle.item()
     if array.is_uniform or array.forward_shapes is not None:
@@ -259,11 +257,10 @@ def split(xp: Namespace, handle: np.ndarray, value: Array, lengths: np.ndarray, 
     array = handle.item()
     if lengths.ndim != 1 or (lengths < 0).any() or value.shape[:1] != (lengths.sum(),):
         raise ValueError(
-            f"Expected sum of lengths to be equal to values.shape[0], but lengths are {lengths} "
-            f"and value's shape is {shape_text(value.shape)}"
+            f"The lengths {lengths} do not divide up the rows of a value of shape {shape_text(value.shape)}"
         )
     if len(lengths) != array.size and not (array.grows and len(lengths) > array.size):
-        raise ValueError(f"TensorArray's size is not equal to the size of lengths ({array.size} vs. {len(lengths)})")
+        raise ValueError(f"A TensorArray of size {array.size} cannot hold a split into {len(lengths)} pieces")
     array.note_split(len(lengths))
     for index, end in enumerate(lengths.cumsum().tolist()):
         array.write(index, value[end - int(lengths[index]) : end])
@@ -283,7 +280,9 @@ def read(xp: Namespace, handle: np.ndarray, index: np.ndarray, flow: np.ndarray,
 def gather(xp: Namespace, handle: np.ndarray, indices: np.ndarray, flow: np.ndarray, *, element_shape: Sizes) -> Array:
     array = handle.item()
     if indices.ndim != 1:
-        raise ValueError(f"Expected indices to be a vector, but received shape: {shape_text(indices.shape)}")
+        raise ValueError(
+            f"A TensorArray gathers by a vector of indices, and these have shape {shape_text(indices.shape)}"
+        )
     array.element_shape = merged_sizes(array.element_shape, element_shape)
     if not indices.size:
         return _no_elements(xp, array.element_shape, array.dtype)
@@ -295,7 +294,7 @@ def concat(xp: Namespace, handle: np.ndarray, flow: np.ndarray, *, element_shape
     array = handle.item()
     parts = array.read_all(xp, range(array.joined_count))
     if not all(part.ndim for part in parts):
-        raise ValueError("Concat saw a scalar shape but requires at least vectors. Did you mean to call stack?")
+        raise ValueError("The TensorArray holds scalars, which have no axis to concatenate along. Use stack().")
     joined = xp.concatenate(parts) if parts else _no_elements(xp, element_shape_except0, array.dtype)
     return joined, xp.asarray(np.array([len(part) for part in parts], np.int64))
 

@@ -90,7 +90,10 @@ def sample_distorted_bounding_box(
     if boxes.shape[-1:] != (4,) or not ((boxes >= 0) & (boxes <= 1)).all():
         raise ValueError("bounding boxes must have 4 coordinates each, all in [0.0, 1.0]")
     if not (boxes.size or use_image_if_no_bounding_boxes):
-        raise ValueError("No bounding boxes provided as input. Enable use_image_if_no_bounding_boxes to allow that.")
+        raise ValueError(
+            "There are no bounding boxes to crop around. "
+            "Set use_image_if_no_bounding_boxes to take the whole image as one."
+        )
     size = image_size[:2].astype(np.int64)
     scale = np.tile(size, 2)
     objects = np.floor((boxes.reshape(-1, 4) if boxes.size else np.array([[0, 0, 1, 1]])) * scale)

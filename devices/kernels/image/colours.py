@@ -82,7 +82,7 @@ def adjust_saturation(xp: Namespace, images: Array, scale: Array) -> Array:
 @kernel("AdjustContrastv2")
 def adjust_contrast(xp: Namespace, images: Array, factor: Array) -> Array:
     if images.ndim < 3:
-        raise ValueError(f"input must be at least 3-D, got shape {shape_text(images.shape)}")
+        raise ValueError(f"Images need height, width and channel axes, but the shape is {shape_text(images.shape)}")
     height, width = images.shape[-3:-1]
     mean = widened(images).sum(axis=-3, keepdims=True).sum(axis=-2, keepdims=True) / (height * width)
     return as_dtype((images - mean) * _scalar(factor) + mean, images.dtype)
@@ -98,7 +98,7 @@ def adjust_contrast_within(xp: Namespace, images: Array, factor: Array, least: A
 def adjust_hsv_in_yiq(xp: Namespace, images: Array, angle: Array, saturation: Array, value: Array) -> Array:
     """In YIQ, the hue is the chroma's angle and the saturation its length."""
     if images.ndim < 3:
-        raise ValueError(f"input must be at least 3-D, got shape {shape_text(images.shape)}")
+        raise ValueError(f"Images need height, width and channel axes, but the shape is {shape_text(images.shape)}")
 
     def mixed(matrix: np.ndarray, channels: list[Array]) -> list[Array]:
         return [a * channels[0] + b * channels[1] + c * channels[2] for a, b, c in matrix.tolist()]

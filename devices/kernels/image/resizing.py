@@ -24,7 +24,7 @@ def _scale(old: int, new: int, align_corners: bool) -> np.float32:
 
 def _positions(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
     if align_corners and half_pixel_centers:
-        raise ValueError("If half_pixel_centers is True, align_corners must be False.")
+        raise ValueError("align_corners and half_pixel_centers exclude each other. Set one at most.")
     shift = 0.5 if half_pixel_centers else 0.0
     return (np.arange(new, dtype=np.float32) + shift) * _scale(old, new, align_corners) - shift
 

@@ -60,7 +60,7 @@ def _unpacked(xp: Namespace, band: Band, packed: Array, sides: tuple[int, int], 
 
 def _matrix_sides(x: Array) -> tuple[int, int]:
     if x.ndim < 2:
-        raise ValueError(f"input must be at least 2-dim, received shape: {shape_text(x.shape)}")
+        raise ValueError(f"The input has shape {shape_text(x.shape)}, too few axes for a matrix")
     return x.shape[-2], x.shape[-1]
 
 

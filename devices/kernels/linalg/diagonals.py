@@ -14,7 +14,7 @@ from ..xp import Array, Namespace
 def _flat_matrices(x: Array) -> tuple[Array, slice]:
     """Each matrix of `x` as one row, and where in such a row the diagonal lies."""
     if x.ndim < 2:
-        raise ValueError(f"input must be at least 2-dim, received shape: {shape_text(x.shape)}")
+        raise ValueError(f"The input has shape {shape_text(x.shape)}, too few axes for a matrix")
     *batch, rows, columns = x.shape
     return x.reshape((*batch, rows * columns)), slice(0, min(rows, columns) * (columns + 1), columns + 1)
 
@@ -38,7 +38,7 @@ def matrix_set_diag(xp: Namespace, x: Array, diagonal: Array) -> Array:
 @kernel("MatrixDiag")
 def matrix_diag(xp: Namespace, diagonal: Array) -> Array:
     if not diagonal.ndim:
-        raise ValueError("diagonal must be at least 1-dim")
+        raise ValueError("A scalar cannot be a diagonal: give a vector, or a batch of them")
     steps = xp.arange(diagonal.shape[-1])
     return xp.where(steps[:, None] == steps, diagonal[..., None], xp.zeros((), diagonal.dtype))
 
@@ -59,7 +59,7 @@ def diag_part(xp: Namespace, x: Array) -> Array:
 @kernel("MatrixBandPart", host_inputs=("num_lower", "num_upper"))
 def matrix_band_part(xp: Namespace, x: Array, num_lower: np.ndarray, num_upper: np.ndarray) -> Array:
     if x.ndim < 2:
-        raise ValueError(f"input must be at least 2-dim, received shape: {shape_text(x.shape)}")
+        raise ValueError(f"The input has shape {shape_text(x.shape)}, too few axes for a matrix")
     rows, columns = x.shape[-2:]
     lower = int_scalar(num_lower, "num_lower")
     upper = int_scalar(num_upper, "num_upper")

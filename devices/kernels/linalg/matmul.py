@@ -22,7 +22,7 @@ def _matmul(xp: Namespace, a: Array, b: Array) -> Array:
 def matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
     if a.ndim != 2 or b.ndim != 2:
         index, wrong = (0, a) if a.ndim != 2 else (1, b)
-        raise ValueError(f"In[{index}] is not a matrix. Instead it has shape {shape_text(wrong.shape)}")
+        raise ValueError(f"MatMul multiplies matrices, but input {index} has shape {shape_text(wrong.shape)}")
     left = a.T if transpose_a else a
     right = b.T if transpose_b else b
     if left.shape[1] != right.shape[0]:

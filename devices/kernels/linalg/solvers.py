@@ -14,13 +14,13 @@ from . import elimination
 from .matmul import adjoint as adjoint_of
 
 _SINGULAR = "Input matrix is not invertible."
-_NOT_POSITIVE = "Cholesky decomposition was not successful. The input might not be valid."
+_NOT_POSITIVE = "The Cholesky decomposition failed: the matrix is not positive definite."
 
 
 def checked_matrices(x: Array, square: bool = True) -> Array:
     """A stack of matrices, in a dtype that LAPACK has."""
     if x.ndim < 2:
-        raise ValueError(f"Input tensor 0 must have rank >= 2, got {x.ndim}")
+        raise ValueError(f"The input has rank {x.ndim}, too low for a matrix or a batch of them")
     if square and x.shape[-1] != x.shape[-2]:
         raise ValueError(f"Input matrix must be square, but has shape {shape_text(x.shape)}")
     return widened(x)

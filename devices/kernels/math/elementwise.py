@@ -121,7 +121,9 @@ def truncated_mod(xp: Namespace, x: Array, y: Array) -> Array:
 @binary("Pow")
 def power(xp: Namespace, x: Array, y: Array) -> Array:
     if x.dtype.kind == "i":
-        xp.require(y >= 0, y, lambda position, value: "Integers to negative integer powers are not allowed")
+        xp.require(
+            y >= 0, y, lambda position, value: "An integer has no negative integer powers. Cast the base to a float."
+        )
         y = xp.maximum(y, 0)
     elif x.dtype == np.float32 and x.size == y.size == 1:
         # On some CPUs NumPy's float32 power is a unit off, which a bias correction's `1 - decay**step` magnifies.
@@ -224,8 +226,8 @@ def add_n(xp: Namespace, first: Array, *rest: Array) -> Array:
     for index, each in enumerate(rest, 1):
         if each.shape != first.shape:
             raise ValueError(
-                "Inputs to operation AddN must have the same size and shape. "
-                f"Input 0: {shape_text(first.shape)} != input {index}: {shape_text(each.shape)}"
+                f"AddN does not broadcast, but input 0 has shape {shape_text(first.shape)} and input {index} has shape "
+                f"{shape_text(each.shape)}"
             )
         total = total + each
     return total
@@ -259,5 +261,5 @@ def broadcast_gradient_args(xp: Namespace, s0: np.ndarray, s1: np.ndarray) -> li
 @kernel("ClipByValue")
 def clip_by_value(xp: Namespace, x: Array, low: Array, high: Array) -> Array:
     if low.shape not in ((), x.shape) or high.shape not in ((), x.shape):
-        raise ValueError("clip_value_min and clip_value_max must be either of the same shape as input, or a scalar.")
+        raise ValueError("Each bound of the clip needs the input's shape, unless it is a scalar.")
     return larger(xp, smaller(xp, x, high), low)

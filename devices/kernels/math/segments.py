@@ -47,7 +47,8 @@ def _extremes(
 def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int, is_sorted: bool = False) -> Array:
     if data.shape[: ids.ndim] != ids.shape:
         raise ValueError(
-            f"data.shape = {shape_text(data.shape)} does not start with segment_ids.shape = {shape_text(ids.shape)}"
+            f"segment_ids has shape {shape_text(ids.shape)}, which is not a prefix of the data's, "
+            f"{shape_text(data.shape)}"
         )
     if count < 0:
         raise ValueError(f"Input num_segments == {count} must not be negative.")

@@ -93,8 +93,8 @@ def bias_add(xp: Namespace, value: Array, bias: Array, *, data_format: str = "NH
     axis = _channel_axis(value, data_format)
     if bias.shape != (value.shape[axis],):
         raise ValueError(
-            "Must provide as many biases as the channel dimension of the input tensor: "
-            f"{shape_text(bias.shape)} vs. {shape_text(value.shape)}"
+            f"The bias has shape {shape_text(bias.shape)}, but needs one value for each channel of an input of shape "
+            f"{shape_text(value.shape)}"
         )
     return value + bias.reshape(bias.shape + (1,) * (value.ndim - 1 - axis))
 
@@ -138,8 +138,8 @@ def softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) -> tuple[
         rows, classes = np.broadcast_shapes(logits.shape, labels.shape)
     except ValueError:
         raise ValueError(
-            "logits and labels must be broadcastable to a matrix: "
-            f"logits_size={shape_text(logits.shape)} labels_size={shape_text(labels.shape)}"
+            f"Logits of shape {shape_text(logits.shape)} and labels of shape {shape_text(labels.shape)} do not "
+            "broadcast to one matrix"
         ) from None
     shifted, exponentials, totals = _shifted_exponentials(xp, xp.broadcast_to(logits, (rows, classes)))
     loss = (labels * (xp.log(totals) - shifted)).sum(axis=1)
@@ -150,16 +150,14 @@ def softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) -> tuple[
 def sparse_softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) -> tuple[Array, Array]:
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise ValueError(
-            "logits and labels must have the same first dimension, and be a matrix and a vector, "
-            f"got logits shape {shape_text(logits.shape)} and labels shape {shape_text(labels.shape)}"
+            "A matrix of logits needs a vector with one label for each row, "
+            f"but the logits have shape {shape_text(logits.shape)} and the labels {shape_text(labels.shape)}"
         )
     classes = logits.shape[1]
     xp.require(
         (labels >= 0) & (labels < classes),
         labels,
-        lambda at, label: (
-            f"Received a label value of {label} which is outside the valid range of [0, {classes}), in row {at[0]}."
-        ),
+        lambda at, label: f"The label {label} in row {at[0]} names no class: the valid range is [0, {classes}).",
     )
     shifted, exponentials, totals = _shifted_exponentials(xp, logits)
     is_label = xp.arange(classes, dtype=labels.dtype) == labels[:, None]

@@ -94,8 +94,8 @@ def ctc_loss(
         time = len(sequences[row])
         if 0 < time < len(labels) and not ignore_longer_outputs_than_inputs:
             raise ValueError(
-                f"Not enough time for target transition sequence (required: {len(labels)}, available: {time}) "
-                f"in batch {row}. Set ignore_longer_outputs_than_inputs to give such sequences no loss"
+                f"Sequence {row} of the batch has {len(labels)} labels but only {time} time steps. "
+                "Set ignore_longer_outputs_than_inputs to give such sequences no loss"
             )
         if time and time >= len(labels):
             loss[row], gradient[:time, row] = _loss_and_gradient(sequences[row], labels, ctc_merge_repeated)
@@ -166,7 +166,7 @@ def ctc_beam_search_decoder(
         raise ValueError(f"top_paths, {top_paths}, must not exceed beam_width, {beam_width}")
     beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in _sequences(logits, lengths)]
     if any(len(beam) < top_paths for beam in beams):
-        raise ValueError("Less leaves in the beam search than requested.")
+        raise ValueError("The beam search found fewer paths than top_paths asks for.")
     paths = [
         _sparse([_collapsed(beam[rank][0]) if merge_repeated else beam[rank][0] for beam in beams])
         for rank in range(top_paths)

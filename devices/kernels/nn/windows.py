@@ -62,7 +62,7 @@ def window_dimension(size: int, taps: int, stride: int, dilation: int, padding: 
         )
     before, after = (0, 0) if isinstance(padding, str) else padding
     if size and size + before + after < span:
-        raise ValueError(f"Computed output size would be negative: a window of {span} does not fit a size of {size}")
+        raise ValueError(f"A window of {span} does not fit a size of {size}, so the output's size would be negative")
     return WindowDimension(size, max((size + before + after - span) // stride + 1, 0), taps, stride, dilation, before)
 
 
@@ -90,8 +90,7 @@ class Window:
         """Refuse a gradient that does not have an element for each position."""
         if shape != self.positions:
             raise ValueError(
-                f"Size of out_backprop doesn't match computed: actual = {shape_text(shape)}, "
-                f"computed = {shape_text(self.positions)}"
+                f"out_backprop has the sizes {shape_text(shape)}, but the forward op gives {shape_text(self.positions)}"
             )
 
     def padded(self, x: Array, fill: float = 0) -> Array:

@@ -23,7 +23,7 @@ def sparse_dense_matmul(
     outer, inner = (1, 0) if adjoint_a else (0, 1)
     if len(sizes) != 2 or b.ndim != 2 or sizes[inner] != b.shape[adjoint_b]:
         raise ValueError(
-            f"Cannot multiply A and B because their shapes do not fit: {shape_text(sizes)} vs. {shape_text(b.shape)}"
+            f"The matrices' shapes do not fit for a product: {shape_text(sizes)} vs. {shape_text(b.shape)}"
         )
     dense_positions(xp, indices, sizes, values)
     if b.dtype.kind == "c":

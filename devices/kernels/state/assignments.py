@@ -11,7 +11,8 @@ from ..xp import Array, Namespace
 def _check_same_shape(variable: Array, value: Array) -> None:
     if variable.shape != value.shape:
         raise ValueError(
-            f"Parameters and update must be the same size: {shape_text(variable.shape)} vs. {shape_text(value.shape)}"
+            f"An update of shape {shape_text(value.shape)} does not fit a variable of shape "
+            f"{shape_text(variable.shape)}"
         )
 
 

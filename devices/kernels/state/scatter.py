@@ -77,10 +77,10 @@ def _scatter_divide(xp: Namespace, table: Array, rows: Array, updates: Array, ok
 
 def _scatter_rows(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
     if ref.ndim == 0:
-        raise ValueError("params must be at least 1-D, got shape []")
+        raise ValueError("The variable is a scalar, of shape [], so it has no rows to update")
     if updates.ndim and updates.shape != indices.shape + ref.shape[1:]:
         raise ValueError(
-            "Must have updates.shape = indices.shape + params.shape[1:] or updates.shape = [], got "
+            "updates needs one row of the variable for each index, unless it is a scalar: "
             + _shapes_text(ref, indices, updates)
         )
     if indices.size:
@@ -95,15 +95,14 @@ def _scatter_elements(combine: Combine, xp: Namespace, ref: Array, indices: Arra
     depth = indices.shape[-1] if indices.ndim else ref.ndim + 1
     if depth > ref.ndim or updates.shape != indices.shape[:-1] + ref.shape[depth:]:
         raise ValueError(
-            "Must have updates.shape = indices.shape[:-1] + params.shape[indices.shape[-1]:], got "
-            + _shapes_text(ref, indices, updates)
+            "updates needs one slice of the variable for each index: " + _shapes_text(ref, indices, updates)
         )
     if updates.size == 0:
         return
     outer = ref.shape[:depth]
     inner = ref.shape[depth:]
     if 0 in outer:
-        raise ValueError(f"Indices and updates specified for empty output shape {shape_text(ref.shape)}")
+        raise ValueError(f"A variable of shape {shape_text(ref.shape)} is empty, so no index can point into it")
     rows = flat_positions(xp, indices, ref.shape)
     ok = ((indices >= 0) & (indices < xp.asarray(np.array(outer, np.int64)))).all()
     table = ref.reshape((math.prod(outer), *inner))  # a view, since a variable's array is contiguous

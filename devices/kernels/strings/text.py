@@ -44,7 +44,7 @@ def as_string(
     if x.dtype.kind not in "fc" and (precision >= 0 or scientific or shortest):
         raise ValueError(f"precision, scientific and shortest are not supported for datatype {x.dtype}")
     if scientific and shortest:
-        raise ValueError("Cannot select both scientific and shortest notation")
+        raise ValueError("scientific and shortest exclude each other. Set one at most.")
     if fill not in ("", " ", "+", "-", "0", "#"):
         raise ValueError(f'Fill argument not supported: "{fill}"')
     if x.dtype.kind == "b":
@@ -65,7 +65,7 @@ def parsed_number(text: bytes, dtype: np.dtype) -> int | float:
             return dtype.type(int(text)).item()
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"StringToNumberOp could not correctly convert string: {text.decode(errors='replace')}")
+    raise ValueError(f"This string is not a number of the wanted type: {text.decode(errors='replace')}")
 
 
 @kernel("StringToNumber", host_only=True)
@@ -100,7 +100,10 @@ def unsorted_segment_join(
 ) -> np.ndarray:
     (count,) = size_vector(scalar(num_segments, "num_segments"), "num_segments")
     if not ids.ndim or x.shape[: ids.ndim] != ids.shape:
-        raise ValueError(f"The shape {shape_text(x.shape)} does not start with segment_ids' {shape_text(ids.shape)}")
+        raise ValueError(
+            f"segment_ids has shape {shape_text(ids.shape)}, which is not a prefix of the strings' shape, "
+            f"{shape_text(x.shape)}"
+        )
     require_indices(xp, xp.asarray(ids), count, "segment_ids")
     inner = x.shape[ids.ndim :]
     result = np.full((count, math.prod(inner)), b"", object)

@@ -114,7 +114,7 @@ def unicode_encode(xp: Namespace, codes: np.ndarray, splits: np.ndarray, **attrs
     check_splits(splits, codes.size)
     is_bad = (codes < 0) | (codes > _LAST_CODE)
     if attrs["errors"] == "strict" and is_bad.any():
-        raise ValueError(f"Code point value out of valid Unicode range: {codes[is_bad][0]}")
+        raise ValueError(f"Unicode has no character with the code point {codes[is_bad][0]}")
     if attrs["errors"] == "ignore":
         codes, splits = codes[~is_bad], _kept_before(~is_bad, splits)
     else:

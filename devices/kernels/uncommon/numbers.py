@@ -95,7 +95,7 @@ def bucketize(xp: Namespace, x: Array, *, boundaries: tuple[float, ...]) -> Arra
 @kernel("CompareAndBitpack")
 def compare_and_bitpack(xp: Namespace, x: Array, threshold: Array) -> Array:
     if not x.ndim or x.shape[-1] % 8:
-        raise ValueError(f"The last dimension of the input must be a multiple of 8, but its shape is {x.shape}")
+        raise ValueError(f"Bits are packed in eights along the last axis, which the shape {x.shape} does not allow")
     is_set = x if x.dtype == bool else x > scalar(threshold, "threshold")
     weights = xp.asarray(np.array([128, 64, 32, 16, 8, 4, 2, 1], np.int32))
     bits = is_set.astype(np.int32).reshape((*x.shape[:-1], x.shape[-1] // 8, 8))

@@ -68,7 +68,7 @@ def assert_scalar_int(tensor: Operand, name: str | None = None) -> Tensor:
     with name_scope(name, "assert_scalar_int", [tensor]) as scope:
         tensor = convert_to_tensor(tensor)
         if not tensor.dtype.is_integer:
-            raise ValueError(f"Expected integer type for {tensor.name}, received type: {tensor.dtype.name}.")
+            raise ValueError(f"{tensor.name} has dtype {tensor.dtype.name}, where an integer is needed.")
         return assertions.assert_scalar(tensor, name=scope)
 
 

@@ -43,7 +43,7 @@ class DataSet:
             np.random.seed(graph_seed if seed is None else own_seed)
         dtype = dtypes.as_dtype(dtype).base_dtype
         if dtype not in (dtypes.uint8, dtypes.float32):
-            raise TypeError(f"Invalid image dtype {dtype!r}, expected uint8 or float32")
+            raise TypeError(f"MNIST's images come as uint8 or float32, not as {dtype!r}.")
         if not fake_data:
             if len(images) != len(labels):
                 raise AssertionError(f"images.shape: {images.shape} labels.shape: {labels.shape}")
@@ -141,7 +141,9 @@ def read_data_sets(
     (images, labels) = read("train")
     test = read("t10k")
     if not 0 <= validation_size <= len(images):
-        raise ValueError(f"Validation size should be between 0 and {len(images)}. Received: {validation_size}.")
+        raise ValueError(
+            f"validation_size is {validation_size}, but must lie between 0 and {len(images)}, the number of images."
+        )
     train = images[validation_size:], labels[validation_size:]
     validation = images[:validation_size], labels[:validation_size]
     return Datasets(*(DataSet(*split, False, one_hot, dtype, reshape, seed) for split in (train, validation, test)))

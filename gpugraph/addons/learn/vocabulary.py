@@ -64,7 +64,7 @@ class CategoricalVocabulary:
     def reverse(self, class_id: SupportsIndex) -> Any:
         """The category that has an id."""
         if not self._support_reverse:
-            raise ValueError("This vocabulary wasn't initialized with support_reverse to support reverse() function.")
+            raise ValueError("reverse() needs a vocabulary made with support_reverse=True.")
         return self._reverse_mapping[class_id]
 
 

@@ -123,7 +123,7 @@ class LSTMBlockWrapper(Layer):
         count = size_along(steps, 0)
         if initial_state is None:
             if dtype is None:
-                raise ValueError("If there is no initial_state, you must give a dtype.")
+                raise ValueError("Without initial_state you must give a dtype, for the zero state.")
             initial_state = [filling.zeros(joining.stack([batch_size, self.num_units]), dtype)] * 2
         if len(initial_state) != 2:
             raise ValueError(f"initial_state must be a memory and an output, but has {len(initial_state)} parts.")

@@ -93,7 +93,7 @@ class AttentionWrapper(RNNCell):
             raise TypeError(f"attention_mechanism must be an AttentionMechanism or a list, not {attention_mechanism}")
         if attention_layer_size is not None:
             if attention_layer is not None:
-                raise ValueError("Only one of attention_layer_size and attention_layer should be set")
+                raise ValueError("Give attention_layer_size or attention_layer, not both.")
             attention_layer = [
                 Dense(size, name="attention_layer", use_bias=False) for size in _listed(attention_layer_size)
             ]
@@ -151,7 +151,9 @@ class AttentionWrapper(RNNCell):
 
     def call(self, inputs: Tensor, state: AttentionWrapperState) -> tuple[Tensor, AttentionWrapperState]:
         if not isinstance(state, AttentionWrapperState):
-            raise TypeError(f"Expected state to be instance of AttentionWrapperState, not {type(state)}.")
+            raise TypeError(
+                f"The state is a {type(state)}, not an AttentionWrapperState. Start from the wrapper's zero_state()."
+            )
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
         output = self._checked(output, size_along(output, 0), "checked_cell_output")
         before = [each if self._is_multi else [each] for each in (state.attention_state, state.alignment_history)]

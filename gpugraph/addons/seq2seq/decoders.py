@@ -121,9 +121,9 @@ class BasicDecoder(Decoder):
     def __init__(self, cell: Cell, helper: Helper, initial_state: Nested, output_layer: Layer | None = None) -> None:
         require_cell("cell", cell)
         if not isinstance(helper, Helper):
-            raise TypeError(f"helper must be a Helper, received: {type(helper)}")
+            raise TypeError(f"`helper` is a {type(helper)}, not a seq2seq Helper.")
         if not isinstance(output_layer, Layer | None):
-            raise TypeError(f"output_layer must be a Layer, received: {type(output_layer)}")
+            raise TypeError(f"`output_layer` is a {type(output_layer)}, not a Layer such as tf.layers.Dense.")
         self._cell = cell
         self._helper = helper
         self._initial_state = initial_state
@@ -175,7 +175,7 @@ def dynamic_decode(
     With `impute_finished`, a finished sequence's outputs are zero and its state stands still.
     """
     if not hasattr(decoder, "step"):
-        raise TypeError(f"Expected decoder to be type Decoder, but saw: {type(decoder)}")
+        raise TypeError(f"`decoder` is a {type(decoder)}, which lacks a Decoder's step().")
     with variable_scope(scope, "decoder"):
         limit = (
             None if maximum_iterations is None else convert_to_tensor(maximum_iterations, int32, "maximum_iterations")

@@ -248,7 +248,8 @@ def sequence_loss_by_example(
     """Each sequence's weighted cross entropy: its sum over the steps, or its mean by weight."""
     if not len(logits) == len(targets) == len(weights):
         raise ValueError(
-            f"Lengths of logits, weights, and targets must be the same {len(logits)}, {len(weights)}, {len(targets)}."
+            f"Each step needs its logits, weights and targets, but the lists have {len(logits)}, "
+            f"{len(weights)} and {len(targets)} entries."
         )
     with name_scope(name, "sequence_loss_by_example", [*logits, *targets, *weights]):
         losses = []

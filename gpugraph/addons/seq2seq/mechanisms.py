@@ -75,7 +75,7 @@ def mask_scores(
     """The scores, with `score_mask_value` past each sequence's length or where the mask is false."""
     _require_at_most_one(memory_sequence_length, memory_mask)
     if memory_sequence_length is not None:
-        message = "Every memory_sequence_length must be greater than zero."
+        message = "memory_sequence_length holds a length below 1, which leaves nothing to attend to."
         with control_dependencies([assertions.assert_positive(memory_sequence_length, message=message)]):
             memory_mask = selecting.sequence_mask(memory_sequence_length, shapes.shape(score)[1])
     if memory_mask is None:

@@ -78,7 +78,10 @@ def embed_sequence(
 ) -> Tensor:
     """A learned vector for each id. With `unique`, each is read only once."""
     if not (reuse or (vocab_size and embed_dim)):
-        raise ValueError(f"Must specify vocab size and embedding dimension when not reusing: {vocab_size}, {embed_dim}")
+        raise ValueError(
+            f"A new embedding needs vocab_size and embed_dim, which are {vocab_size} and {embed_dim}. "
+            "Give both, or set reuse."
+        )
     with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
         shape = None if None in (vocab_size, embed_dim) else [vocab_size, embed_dim]
         table = model_variable(
@@ -100,7 +103,7 @@ def bow_encoder(
 ) -> Tensor:
     """The mean of the learned vectors of each row of ids. With `sparse_lookup`, a dense row's zeros are padding."""
     if not (vocab_size and embed_dim):
-        raise ValueError(f"Must specify vocab size and embedding dimension: {vocab_size}, {embed_dim}")
+        raise ValueError(f"The embedding needs vocab_size and embed_dim, which are {vocab_size} and {embed_dim}.")
     with variable_scope(scope, "bow_encoder", [ids], reuse=reuse):
         table = model_variable(
             "embeddings", [vocab_size, embed_dim], initializer=initializer, regularizer=regularizer, trainable=trainable

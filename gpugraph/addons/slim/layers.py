@@ -150,7 +150,7 @@ def convolution(
     inputs = inputs if isinstance(inputs, TensorLike) else convert_to_tensor(inputs)
     rank = windows.spatial_rank_of(inputs)
     if conv_dims is not None and conv_dims != rank:
-        raise ValueError(f"Convolution expects input with rank {conv_dims + 2}, got {rank + 2}")
+        raise ValueError(f"This convolution is for inputs of rank {conv_dims + 2}, got {rank + 2}")
     with _layer_scope(scope, "Conv", inputs, reuse) as scope:
         x = convert_to_tensor(inputs)
         layer = _CONVOLUTIONS[rank](

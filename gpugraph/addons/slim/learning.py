@@ -93,9 +93,9 @@ def train(
     if logdir is None and (saver is not None or summary_op is not _DEFAULT):
         raise ValueError("Cannot provide saver or summary_op because logdir=None")
     if number_of_steps is not None and number_of_steps <= 0:
-        raise ValueError("`number_of_steps` must be either None or a positive number.")
+        raise ValueError("number_of_steps is below 1. To train with no limit, pass None.")
     if logdir is None and trace_every_n_steps is not None:
-        raise ValueError("Cannot provide trace_every_n_steps because logdir=None")
+        raise ValueError("trace_every_n_steps needs a logdir to write the traces to.")
     if sync_optimizer is not None and (startup_delay_steps > 0 or not hasattr(sync_optimizer, "get_init_tokens_op")):
         raise ValueError("sync_optimizer must be a SyncReplicasOptimizer, and cannot go with startup_delay_steps.")
     ready_for_local_init_op = _DEFAULT
@@ -156,6 +156,6 @@ def train(
         # The threads end first, so that no older checkpoint of theirs can follow the last one.
         supervisor.stop(close_summary_writer=False, ignore_live_threads=ignore_live_threads)
         if supervisor.save_path:
-            _log.info("Finished training! Saving model to disk.")
+            _log.info("Training is over. Writing the last checkpoint.")
             saver.save(session, supervisor.save_path, global_step=global_step)
     return loss

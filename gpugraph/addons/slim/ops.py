@@ -140,7 +140,7 @@ def maxout(inputs: Operand, num_units: int, axis: int = -1, scope: ScopeLike | N
         x = convert_to_tensor(inputs)
         depth = known_size(x.shape, axis)
         if depth % num_units:
-            raise ValueError(f"number of features({depth}) is not a multiple of num_units({num_units})")
+            raise ValueError(f"{depth} features cannot be shared equally among num_units={num_units}.")
         sizes = [shapes.shape(x)[index] if size is None else size for index, size in enumerate(x.shape.as_list())]
         sizes[axis] = num_units
         return reduce_max(shapes.reshape(x, [*sizes, depth // num_units]), -1)

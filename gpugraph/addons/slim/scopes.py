@@ -62,7 +62,7 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
     """Give a list of functions default arguments for the block. What it yields can be entered again, alone."""
     if isinstance(list_ops_or_scope, dict):
         if kwargs:
-            raise ValueError("When attempting to re-use a scope by supplying a dictionary, kwargs must be empty.")
+            raise ValueError("An arg_scope that re-enters a saved scope takes no keyword arguments.")
         defaults = dict(list_ops_or_scope)
     elif isinstance(list_ops_or_scope, list | tuple):
         defaults = dict(current_arg_scope())
@@ -71,7 +71,7 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
                 raise ValueError(f"{getattr(function, '__name__', function)} is not decorated with @add_arg_scope")
             defaults[function._key_op] = {**defaults.get(function._key_op, {}), **kwargs}
     else:
-        raise TypeError("list_ops_or_scope must either be a list/tuple or reused scope (i.e. dict)")
+        raise TypeError("arg_scope takes a list or tuple of functions, or the dict of an earlier arg_scope.")
     token = _current.set(defaults)
     try:
         yield defaults
@@ -87,7 +87,7 @@ def repeat(inputs: Operand, repetitions: int, layer: Callable[..., Tensor], *arg
 def stack(inputs: Operand, layer: Callable[..., Tensor], stack_args: Any, **kwargs: Any) -> Tensor:
     """Apply `layer` once for each element of `stack_args`, which is an argument or a sequence of them."""
     if not isinstance(stack_args, list | tuple):
-        raise ValueError("stack_args need to be a list or tuple")
+        raise ValueError("stack_args takes a list or tuple, with one entry for each layer.")
     arguments = [each if isinstance(each, list | tuple) else [each] for each in stack_args]
     return _in_series(inputs, layer, arguments, "Stack", kwargs)
 

@@ -291,13 +291,13 @@ def _as_rate(rate: Scalar | None) -> TensorLike | None:
     if rate is None or (isinstance(rate, TensorLike) and rate.shape.rank == 0):
         return rate
     if not isinstance(rate, float) or rate < 0:
-        raise ValueError(f"Learning rate should be a scalar Tensor, or a float that is not negative. Got {rate!r}.")
+        raise ValueError(f"learning_rate is {rate!r}. Give a scalar tensor, or a float that is not negative.")
     return get_variable("learning_rate", [], trainable=False, initializer=Constant(rate))
 
 
 def _as_optimizer(optimizer: str | Optimizer | Callable[..., Optimizer], rate: TensorLike | None) -> Optimizer:
     if isinstance(optimizer, str | type) and rate is None:
-        raise ValueError(f"Learning rate is None, but should be specified if optimizer is {optimizer!r}.")
+        raise ValueError(f"Making the optimizer {optimizer!r} needs a learning_rate, which is None.")
     made = OPTIMIZER_CLS_NAMES.get(optimizer) if isinstance(optimizer, str) else optimizer
     if callable(made):
         made = made() if rate is None else made(rate)

@@ -218,7 +218,7 @@ def get_variables_to_restore(
     """The variables of the scopes `include`, by default all, but for those of the scopes `exclude`."""
     for role, value in (("include", include), ("exclude", exclude)):
         if not (value is None or isinstance(value, list | tuple)):
-            raise TypeError(f"{role} is provided but is not a list or a tuple.")
+            raise TypeError(f"`{role}` takes a list or tuple of scopes, or None.")
     excluded = {id(each) for scope in exclude or () for each in get_variables(scope)}
     included = (each for scope in ([None] if include is None else include) for each in get_variables(scope))
     return [each for each in included if id(each) not in excluded]

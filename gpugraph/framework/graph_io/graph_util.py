@@ -59,7 +59,7 @@ def write_graph(graph_or_graph_def: Graph | Message, logdir: StrPath, name: str,
 def extract_sub_graph(graph_def: protos.GraphDef, dest_nodes: Iterable[str]) -> protos.GraphDef:
     """The part of a GraphDef that the named nodes depend on or are colocated with."""
     if not isinstance(graph_def, protos.GraphDef):
-        raise TypeError("graph_def must be a GraphDef proto.")
+        raise TypeError("extract_sub_graph takes a GraphDef. For a Graph, pass graph.as_graph_def().")
     if isinstance(dest_nodes, str):
         raise TypeError("dest_nodes must be a list.")
     nodes = {node.name: node for node in graph_def.node}

@@ -50,12 +50,12 @@ def import_graph_def(
     `input_map` puts tensors of this graph in the place of named ones. As in TF, `op_dict` has no effect.
     """
     if not isinstance(graph_def, protos.GraphDef):
-        raise TypeError(f"graph_def must be a GraphDef proto, not {type(graph_def).__name__}.")
+        raise TypeError(f"import_graph_def takes a GraphDef, not a {type(graph_def).__name__}.")
     if not (input_map is None or (isinstance(input_map, Mapping) and _are_names(input_map))):
-        raise TypeError("input_map must be a dictionary mapping strings to Tensor objects.")
+        raise TypeError("input_map takes a dict from names in graph_def to the tensors that replace them.")
     wanted = None if return_elements is None else list(return_elements)
     if isinstance(return_elements, str | bytes) or not _are_names(wanted or ()):
-        raise TypeError("return_elements must be a list of strings.")
+        raise TypeError("return_elements takes a list of names of ops or tensors.")
     nodes = read_nodes(graph_def, producer_op_list)
     graph = get_default_graph()
     with undone_on_failure(graph):
@@ -109,7 +109,7 @@ def _mapped_inputs(input_map: InputMap, nodes: Mapping[str, Node]) -> dict[Sourc
     sources = {key: parse_source(key) for key in given}
     absent = [key for key, source in sources.items() if not (source in used or _exists(source, nodes))]
     if absent:
-        raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{', '.join(absent)}]")
+        raise ValueError(f"These keys of input_map were not found in graph_def: [{', '.join(absent)}]")
     graph = get_default_graph()
     with name_scope("_inputs" if graph.get_name_scope() else ""):
         return {

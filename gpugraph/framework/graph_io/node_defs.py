@@ -127,7 +127,7 @@ def _read_node(node_def: protos.NodeDef, definition: OpDef, producer_op: protos.
     sources = [parse_source(text) for text in node_def.input]
     inputs = [source for source in sources if source[1] != CONTROL]
     if sources[: len(inputs)] != inputs:
-        raise MalformedGraphError("Control dependencies must come after regular dependencies")
+        raise MalformedGraphError("A node's control inputs must come after all its data inputs")
     expected = sum(len(arg.dtypes(attrs)) for arg in definition.inputs)
     if len(inputs) != expected:
         raise MalformedGraphError(f"it has {len(inputs)} inputs, but takes {expected}")

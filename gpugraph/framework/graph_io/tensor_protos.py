@@ -22,7 +22,7 @@ def make_tensor_proto(
 ) -> protos.TensorProto:
     """`values` as a TensorProto. In a larger `shape`, the last value stands for the rest."""
     if verify_shape and allow_broadcast:
-        raise ValueError("allow_broadcast and verify_shape are not both allowed.")
+        raise ValueError("Set verify_shape or allow_broadcast, not both.")
     if isinstance(values, protos.TensorProto):
         return values
     array = as_array(values, None if dtype is None else as_dtype(dtype).base_dtype)

@@ -31,12 +31,12 @@ def raw_numbers(xp: Namespace, texts: np.ndarray, *, out_type: np.dtype, little_
     strings = texts.reshape(-1).tolist()
     size, *others = dict.fromkeys(map(len, strings)) or [0]
     if others:
-        raise ValueError(f"DecodeRaw requires input strings to all be the same size, but has {size} and {others[0]}")
+        raise ValueError(
+            f"Strings of {size} and {others[0]} bytes cannot be decoded together: DecodeRaw needs one length"
+        )
     width = out_type.itemsize
     if size % width:
-        raise ValueError(
-            f"Input to DecodeRaw has length {size} that is not a multiple of {width}, the size of {out_type}"
-        )
+        raise ValueError(f"A string of {size} bytes cannot be cut into {out_type} values of {width} bytes each")
     values = np.frombuffer(bytearray().join(strings), stored).astype(out_type, copy=False)
     return values.reshape(*texts.shape, size // width)
 
@@ -92,7 +92,7 @@ class CsvFormat:
     def columns(self, records: Sequence[bytes], defaults: Sequence[np.ndarray]) -> list[np.ndarray]:
         """A vector for each field, of its default's dtype. A default without a value makes the field required."""
         if any(default.size > 1 for default in defaults):
-            raise ValueError("There should only be 1 default per field")
+            raise ValueError("An entry of record_defaults holds several values, and a column can use only one")
         table = [self._fields(record, index, len(defaults)) for index, record in enumerate(records)]
         columns = zip(*table, strict=True) if table else [()] * len(defaults)
         return [self._column(field, *pair, records) for field, pair in enumerate(zip(columns, defaults, strict=True))]
@@ -149,7 +149,7 @@ def _csv_shapes(op: Operation) -> list[TensorShape]:
     attrs = op.attrs
     layout = _csv_format(attrs["field_delim"], attrs["use_quote_delim"], attrs["na_value"], tuple(attrs["select_cols"]))
     if len(layout.selected) not in (0, len(op.outputs)):
-        raise ValueError("Length of select_cols and record_defaults do not match")
+        raise ValueError("select_cols and record_defaults do not match: give one default for each selected column")
     if any((default.shape.rank or 0) > 1 or (default.shape.num_elements() or 0) > 1 for default in op.inputs[1:]):
         raise ValueError("Each default must be a scalar, or a vector of at most one value")
     return [op.inputs[0].shape] * len(op.outputs)

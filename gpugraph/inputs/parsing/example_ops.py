@@ -67,7 +67,8 @@ class _Column:
         if missing and (default is None or not default.size):
             kind = _KIND_NAMES[self._kind]
             raise self._error(
-                min(missing), f"Feature: {self._key} (data type: {kind}) is required but could not be found."
+                min(missing),
+                f"An example lacks the {kind} feature '{self._key}', which is required since it has no default_value.",
             )
         for index, count in enumerate(self._counts if set(self._counts) != {size} else ()):
             if count != size and index not in missing:
@@ -213,7 +214,9 @@ def _parse_batch(
 ) -> Arrays:
     _require_rank(serialized, 1)
     if names.size and names.shape != serialized.shape:
-        raise ValueError(f"Expected len(names) == len(serialized), but got: {names.size} vs. {serialized.size}")
+        raise ValueError(
+            f"There are {names.size} names for {serialized.size} serialized examples. Give one for each, or none."
+        )
     rest = iter(others)
     sparse = list(zip(_keys(rest, Nsparse), sparse_types, strict=True))
     dense = list(zip(_keys(rest, Ndense), dense_shapes, rest, strict=True))
@@ -252,7 +255,9 @@ def _parse_sequence(
 
     for key in dense_lists:
         if key not in lists and key.encode() not in may_be_missing.tolist():
-            raise ValueError(f"Feature list '{key}' is required but could not be found. Set allow_missing=True?")
+            raise ValueError(
+                f"The example lacks the required feature list '{key}'. Set allow_missing=True to read it as empty."
+            )
     sparse = list(zip(sparse_keys, context_sparse_types, strict=True))
     dense = list(zip(dense_keys, context_dense_shapes, rest, strict=True))
     steps = zip(dense_lists, feature_list_dense_types, feature_list_dense_shapes, strict=True)
@@ -303,7 +308,7 @@ def _parse_sequences(
     for key in sorted(set(attrs["feature_list_dense_keys"]) - set(attrs["feature_list_dense_missing_assumed_empty"])):
         for index, example in enumerate(examples):
             if key not in example.feature_lists.feature_list:
-                problem = f"Feature list '{key}' is required but could not be found in example {index}."
+                problem = f"Example {index} lacks the required feature list '{key}'."
                 raise ValueError(f"{problem} Set allow_missing=True?")
     dense = list(zip(attrs["context_dense_keys"], attrs["context_dense_shapes"], defaults, strict=True))
     context = _read([each.context.feature for each in examples], described("context_sparse", "types"), dense, names)

@@ -48,7 +48,7 @@ def softmax(x: Operand, axis: int = -1) -> Tensor:
     """Probabilities along `axis`. As in TensorFlow, a matrix's are along its rows whatever `axis` is."""
     x = convert_to_tensor(x)
     if x.shape.rank in (0, 1):
-        raise ValueError(f"Cannot apply softmax to a tensor that is not a batch of vectors: {x}")
+        raise ValueError(f"The softmax activation needs a batch of vectors, of rank 2 or more, but got {x}")
     return activations.softmax(x, None if x.shape.rank == 2 else axis)
 
 

@@ -75,7 +75,7 @@ def per_spatial_axis(value: WindowSizes, rank: int, role: str, least: int = 1) -
     except TypeError:
         sizes = ()
     if len(sizes) != rank or min(sizes) < least:
-        raise ValueError(f"The `{role}` argument must be a tuple of {rank} positive integers. Received: {value!r}")
+        raise ValueError(f"`{role}` takes one positive integer, or {rank} of them, not {value!r}")
     return sizes
 
 

@@ -76,7 +76,9 @@ class Layer(BaseLayer):
     def scope_name(self) -> str:
         """The name of the layer's variable scope."""
         if self._scope is None:
-            raise ValueError(f'No name available for layer scope because the layer "{self._name}" has not been used.')
+            raise ValueError(
+                f'The layer "{self._name}" gets its scope when it is first called, and has not been used yet.'
+            )
         return self._scope.name
 
     def add_loss(self, losses: Operand | Callable[[], Operand | None] | None, inputs: Nested | None = None) -> None:

@@ -74,7 +74,7 @@ class _Convolving(Layer):
         self.strides = per_spatial_axis(strides, self.rank, "strides")
         self.dilation_rate = per_spatial_axis(dilation_rate, self.rank, "dilation_rate")
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
-            raise ValueError("strides > 1 not supported in conjunction with dilation_rate > 1")
+            raise ValueError("Strides above 1 cannot be used in conjunction with dilation")
         paddings = ("valid", "same", "causal") if self.rank == 1 else ("valid", "same")
         self.padding = one_word(padding, paddings, "padding")
         self.data_format = channel_order(data_format)

@@ -67,7 +67,9 @@ class Dense(Layer):
 
     def build(self, input_shape: ShapeLike) -> None:
         if not (self.dtype or "float32").startswith(("float", "complex")):
-            raise TypeError(f"Unable to build `Dense` layer with non-floating point dtype {self.dtype}")
+            raise TypeError(
+                f"A Dense layer cannot have weights of the non-floating point dtype {self.dtype}. Cast its input."
+            )
         depth = known_size(TensorShape(input_shape), -1)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: depth})
         self.kernel = self.add_weight(

@@ -113,7 +113,7 @@ class BaseLayer(CallRecord, Module):
     def count_params(self) -> int:
         """The number of elements in the layer's variables."""
         if not self.built:
-            raise ValueError(f"You tried to call `count_params` on {self.name}, but the layer isn't built.")
+            raise ValueError(f"{self.name} isn't built, so it has no parameters to count. Call it on an input first.")
         return sum(math.prod(weight.shape.as_list()) for weight in self.weights)
 
     def get_weights(self) -> list[np.ndarray]:
@@ -285,7 +285,7 @@ class BaseLayer(CallRecord, Module):
         if self.supports_masking:
             return mask
         if any(each is not None for each in nest.flatten(mask)):
-            raise TypeError(f"Layer {self.name} does not support masking, but was given the mask {mask}.")
+            raise TypeError(f"The mask {mask} reached the layer {self.name}, which does not support masking.")
         return None
 
     def get_config(self) -> dict[str, Any]:
@@ -341,7 +341,7 @@ class BaseLayer(CallRecord, Module):
             kwargs["mask"] = mask
         outputs = self.call(inputs, *args, **kwargs)
         if outputs is None:
-            raise ValueError(f"A layer's `call` method should return a Tensor, not None (layer: {self.name}).")
+            raise ValueError(f"The layer {self.name} gave no output: its `call` returned None.")
         if self.activity_regularizer:
             self._regularize_activity(self.activity_regularizer, inputs, outputs)
         if self.supports_masking or type(self).compute_mask is not BaseLayer.compute_mask:

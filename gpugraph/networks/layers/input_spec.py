@@ -54,7 +54,7 @@ class InputSpec:
         rank = x.shape.rank
         if rank is None:
             if (self.ndim, self.min_ndim, self.max_ndim) != (None, None, None):
-                return "its rank is undefined, but the layer requires a defined rank"
+                return "the layer needs to know the input's rank, which is unknown"
         elif self.ndim not in (None, rank):
             return f"expected ndim={self.ndim}, found ndim={rank}"
         elif self.min_ndim is not None and rank < self.min_ndim:
@@ -65,7 +65,7 @@ class InputSpec:
             return f"expected dtype={as_dtype(self.dtype).name}, found dtype={x.dtype.name}"
         for axis, size in self.axes.items():
             if not x.shape[axis].is_compatible_with(size):
-                return f"expected axis {axis} of input shape to have value {size}"
+                return f"the layer needs axis {axis} to have value {size}"
         return None if x.shape.is_compatible_with(self.shape) else f"expected shape={self.shape}"
 
 

@@ -69,7 +69,7 @@ def constant_value(pred: Condition) -> Any:
     if isinstance(pred, TensorLike):
         return static_values.constant_value(pred) if isinstance(pred, Tensor) else None
     if pred not in (0, 1):
-        raise TypeError(f"`pred` must be a Tensor, a Variable or a Python bool, not {pred!r}.")
+        raise TypeError(f"`pred` is {pred!r}. Give a bool, a tensor or a variable.")
     return bool(pred)
 
 

@@ -209,7 +209,7 @@ def even_thresholds(count: int) -> list[float]:
 def check_curve(curve: str) -> None:
     """Raise ValueError unless `curve` names one."""
     if curve not in ("ROC", "PR"):
-        raise ValueError(f"curve must be either ROC or PR, {curve} unknown")
+        raise ValueError(f"Unknown curve {curve}: use ROC or PR")
 
 
 def curve_points(
@@ -288,7 +288,7 @@ def sensitivity_at_specificity(
 ) -> Metric:
     """The share of positives found, at the lowest of the thresholds whose specificity is nearest the one given."""
     if not 0 <= specificity <= 1:
-        raise ValueError("`specificity` must be in the range [0, 1].")
+        raise ValueError("The specificity to reach lies outside [0, 1].")
 
     def sensitivity(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         index = cast(argmin(abs(rates(tn, fp) - specificity), 0), dtypes.int32)
@@ -311,7 +311,7 @@ def specificity_at_sensitivity(
 ) -> Metric:
     """The share of negatives rejected, at the highest of the thresholds whose sensitivity is nearest the one given."""
     if not 0 <= sensitivity <= 1:
-        raise ValueError("`sensitivity` must be in the range [0, 1].")
+        raise ValueError("The sensitivity to reach lies outside [0, 1].")
 
     def specificity(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         found = rates(tp, fn)

@@ -149,7 +149,7 @@ def recall_at_precision(
 ) -> Metric:
     """The recall at the threshold of the nearest precision. With `strict_mode` that is no lower, or the result is 0."""
     if not 0 <= precision <= 1:
-        raise ValueError("`precision` must be in the range [0, 1].")
+        raise ValueError("The precision to reach lies outside [0, 1].")
 
     def recall(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         precisions = binary.rates(tp, fp)
@@ -175,7 +175,7 @@ def precision_at_recall(
 ) -> Metric:
     """The precision at the highest threshold whose recall is at least `target_recall`."""
     if not 0 <= target_recall <= 1:
-        raise ValueError("`target_recall` must be in the range [0, 1].")
+        raise ValueError("target_recall lies outside [0, 1].")
 
     def precision(tp: TensorLike, fn: TensorLike, tn: TensorLike, fp: TensorLike, name: str) -> Tensor:
         index = reduce_sum(cast(binary.rates(tp, fn) >= target_recall, dtypes.int64)) - 1

@@ -67,7 +67,10 @@ def _rows(labels: Labels, best: Operand) -> Rows:
         if given.shape.rank is None or best.shape.rank is None:
             return cond(equal(shapes.rank(best), shapes.rank(given) + 1), expanded, lambda: given)
         if best.shape.rank - given.shape.rank not in (0, 1):
-            raise ValueError(f"Unexpected labels shape {given.shape} for predictions shape {best.shape}.")
+            raise ValueError(
+                f"Labels of shape {given.shape} do not go with predictions of shape {best.shape}: "
+                "they need the same rank, or one less."
+            )
         return given if given.shape.rank == best.shape.rank else expanded()
 
 

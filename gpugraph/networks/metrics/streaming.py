@@ -115,7 +115,7 @@ def streaming_sparse_average_precision_at_top_k(
 def aggregate_metrics(*value_update_tuples: Metric) -> tuple[list[Tensor], list[Tensor]]:
     """The values of some metrics, and their updates."""
     if not value_update_tuples:
-        raise ValueError("Expected at least one value_tensor/update_op pair")
+        raise ValueError("aggregate_metrics got no metrics.")
     values, updates = zip(*value_update_tuples, strict=True)
     return list(values), list(updates)
 

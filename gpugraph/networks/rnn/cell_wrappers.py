@@ -147,7 +147,10 @@ class DropoutWrapper(_ConfigurableWrapper):
         if not variational_recurrent:
             return
         if dtype is None or (self._drops("input") and input_size is None):
-            raise ValueError("When variational_recurrent=True, dtype must be provided, and input_size to drop inputs.")
+            raise ValueError(
+                "The masks of variational_recurrent are made in advance, so dtype must be provided, "
+                "and input_size to drop inputs."
+            )
         sizes = {"input": input_size, "state": cell.state_size, "output": cell.output_size}
         for role in sizes if self._drops("input") else ("state", "output"):
             self._noise[role] = [

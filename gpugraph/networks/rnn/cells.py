@@ -101,7 +101,7 @@ def depth_of(inputs_shape: ShapeLike) -> int:
     """The size of the last axis, which a cell needs to make its weights."""
     depth = as_shape(inputs_shape).as_list()[-1]
     if depth is None:
-        raise ValueError(f"Expected inputs.shape[-1] to be known, saw shape: {inputs_shape}")
+        raise ValueError(f"The cell needs a static size for its input's last axis, but the shape is {inputs_shape}")
     return depth
 
 
@@ -143,7 +143,7 @@ class RNNCell(Layer):
             dtype = inputs.dtype
         if batch_size is None or dtype is None:
             raise ValueError(
-                f"batch_size and dtype cannot be None while constructing initial state: {batch_size=}, {dtype=}"
+                f"Without inputs, an initial state needs both of these: batch_size={batch_size!r}, dtype={dtype!r}"
             )
         return self.zero_state(batch_size, dtype)
 

@@ -46,7 +46,7 @@ def _batch_size(tensors: Sequence[TensorLike], axis: int) -> Length:
     sizes = [x.shape.with_rank_at_least(axis + 1)[axis].value for x in tensors]
     known = {size for size in sizes if size is not None}
     if len(known) > 1:
-        raise ValueError(f"Batch_size is not the same for all the elements in the input: {sorted(known)}.")
+        raise ValueError(f"The inputs differ in batch size: {sorted(known)}.")
     return known.pop() if known else shapes.shape(tensors[0])[axis]
 
 
@@ -59,7 +59,7 @@ def _first_state(cell: Cell, initial_state: Nested | None, batch_size: ExampleSi
     if initial_state is not None:
         return initial_state
     if not dtype:
-        raise ValueError("If there is no initial_state, you must give a dtype.")
+        raise ValueError("Without initial_state you must give a dtype, for the zero state.")
     get_initial_state = getattr(cell, "get_initial_state", None)
     if get_initial_state is not None:
         return get_initial_state(inputs=None, batch_size=batch_size, dtype=dtype)
@@ -79,7 +79,9 @@ def output_dtype(dtype: DTypeLike | None, state: Nested) -> DTypeLike:
 def _lengths(sequence_length: Operand) -> Tensor:
     lengths = casts.cast(sequence_length, int32)
     if lengths.shape.rank not in (None, 1):
-        raise ValueError(f"sequence_length must be a vector of length batch_size, but saw shape: {lengths.shape}")
+        raise ValueError(
+            f"sequence_length needs one length for each example, as a vector, but has shape {lengths.shape}"
+        )
     return lengths
 
 
@@ -222,7 +224,7 @@ def dynamic_rnn(
 def _require_static_depth(sequence: Tensor) -> None:
     if not sequence.shape.with_rank_at_least(3)[2:].is_fully_defined():
         raise ValueError(
-            f"Input size (depth of inputs) must be accessible via shape inference, but saw shape {sequence.shape}."
+            f"The depth of inputs has to be static, but their shape is {sequence.shape}. Give it with set_shape."
         )
 
 
@@ -248,7 +250,7 @@ def _loop(
     leading = sequences[0].shape[:2]
     for each in sequences:
         if not leading.is_compatible_with(each.shape[:2]):
-            raise ValueError("Time steps is not the same for all the elements in the input in a batch.")
+            raise ValueError("The inputs differ in their number of time steps or in batch size.")
         leading = leading.merge_with(each.shape[:2])
     steps = shapes.shape(sequences[0])[0]
     batch_size = _batch_size(sequences, 1)

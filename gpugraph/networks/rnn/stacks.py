@@ -22,11 +22,13 @@ class MultiRNNCell(RNNCell):
     def __init__(self, cells: Sequence[Cell], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not nest.is_sequence(cells):
-            raise TypeError(f"cells must be a list or tuple, but saw: {cells}.")
+            raise TypeError(f"MultiRNNCell takes a list of cells, not {cells}.")
         if not cells:
-            raise ValueError("Must specify at least one cell for MultiRNNCell.")
+            raise ValueError("`cells` is empty, and a stack needs at least one cell.")
         if not state_is_tuple and any(nest.is_sequence(cell.state_size) for cell in cells):
-            raise ValueError("Some cells return tuples of states, but the flag state_is_tuple is not set.")
+            raise ValueError(
+                "With state_is_tuple=False the states are concatenated, which a cell with a tuple state does not allow."
+            )
         self._cells = cells
         self._state_is_tuple = state_is_tuple
 
@@ -63,7 +65,9 @@ class MultiRNNCell(RNNCell):
 
     def call(self, inputs: Nested, state: Any) -> tuple[Nested, Nested]:
         if self._state_is_tuple and not (nest.is_sequence(state) and len(state) >= len(self._cells)):
-            raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
+            raise ValueError(
+                f"The stack's state is a tuple of length {len(self._cells)}, one for each cell, but it got {state}"
+            )
         parts = iter(state) if self._state_is_tuple else columns(state, [cell.state_size for cell in self._cells])
         states = []
         for index, cell in enumerate(self._cells):

@@ -126,9 +126,7 @@ def group(*inputs: Any, **kwargs: str | None) -> Operation:
         by_device: dict[str, list[OpLike]] = {}
         for member in members:
             if not hasattr(member, "device"):
-                raise TypeError(
-                    f"Expected tf.group() expected Tensor arguments not '{member}' with type '{type(member)}'"
-                )
+                raise TypeError(f"tf.group takes ops and tensors, but '{member}' is a {type(member)}")
             by_device.setdefault(member.device, []).append(member)
         if len(by_device) == 1:
             return _waiting_op(members, members[0].device, scope)
@@ -171,7 +169,7 @@ def gated_tuple(
         graph = get_default_graph()
         gating = {graph._as_operation(each) for each in [*tensors, *(control_inputs or ())] if each is not None}
         if not gating:
-            raise ValueError(f"Must have at least one Tensor: {tensors}")
+            raise ValueError(f"tf.tuple has nothing to wait for in {tensors}")
         gate = group(sorted(gating, key=lambda op: op._id))
         return [
             None

@@ -166,7 +166,9 @@ def _filled(shape: Any, number: int, dtype: DTypeLike, scope: str) -> Tensor:
     elif not isinstance(shape, TensorLike):
         static = TensorShape(shape)
         if not static.is_fully_defined():
-            raise ValueError(f"Cannot convert a partially known TensorShape to a Tensor: {static}")
+            raise ValueError(
+                f"Cannot convert the shape {static} to a tensor, since it has unknown sizes. Use tf.shape."
+            )
         if np.iterable(shape) and math.prod(static.as_list()) < _SMALLEST_FILL:
             return constant(_fill_value(number, dtype), dtype, static.as_list(), scope)
         shape = convert_to_tensor(static)
@@ -279,7 +281,7 @@ def meshgrid(*args: Operand, **kwargs: str | None) -> list[Tensor]:
     if kwargs:
         raise TypeError(f"meshgrid() got an invalid keyword argument {next(iter(kwargs))!r}")
     if indexing not in ("xy", "ij"):
-        raise ValueError("indexing parameter must be either 'xy' or 'ij'")
+        raise ValueError("Unknown indexing for meshgrid: use 'xy' or 'ij'")
     with name_scope(name, "meshgrid", args):
         layouts = [[-1 if axis == index else 1 for axis in range(len(args))] for index in range(len(args))]
         lines = [

@@ -50,7 +50,7 @@ def _gather_nd_shape(op: Operation) -> ShapeLike:
     if depth is None or not params:
         return None
     if depth > len(params):
-        raise ValueError(f"indices.shape[-1] must be <= params.rank, but saw {indices} and {params}")
+        raise ValueError(f"Indices of shape {indices} address more axes than params of shape {params} has")
     return indices[:-1] + params[depth:]
 
 
@@ -203,7 +203,7 @@ def batch_gather(params: Operand, indices: Operand, name: str | None = None) -> 
         indices = convert_to_tensor(indices, name="indices")
         params = convert_to_tensor(params, name="params")
         if not indices.shape:
-            raise ValueError("batch_gather does not allow indices with unknown shape.")
+            raise ValueError("indices has an unknown shape, and batch_gather needs its rank.")
         return gather(params, indices) if len(indices.shape) == 1 else _gathered_from_flat(params, indices)
 
 

@@ -67,7 +67,7 @@ def _split_shapes(op: Operation) -> Sequence[ShapeLike]:
     axis = shapes.static_int(axis_tensor)
     count = op.attrs["num_split"]
     if count < 1:
-        raise ValueError(f"Number of ways to split should be > 0, but got {count}")
+        raise ValueError(f"Cannot split a tensor into {count} parts")
     if known is None or axis is None:
         return [unknown_shape(x.shape.rank)] * count
     axis = normalized_axis(axis, len(known))
@@ -76,7 +76,7 @@ def _split_shapes(op: Operation) -> Sequence[ShapeLike]:
         given = constant_value(size_splits[0])
         pieces = [None] * count if given is None else split_sizes(given, count, total)
     elif total and total % count:
-        raise ValueError(f"Dimension size must be evenly divisible by {count} but is {total}")
+        raise ValueError(f"An axis of size {total} is not divisible into {count} equal parts")
     else:
         pieces = [total and total // count] * count
     return [(*known[:axis], size, *known[axis + 1 :]) for size in pieces]
@@ -244,7 +244,9 @@ def split(
     if isinstance(num_or_size_splits, numbers.Integral | Dimension):
         return apply_op("Split", axis, value, num_split=num_or_size_splits, name=name)
     if size_splits.shape.rank == 0:
-        raise ValueError(f"Rank-0 tensors are not supported as the num_or_size_splits argument to split: {size_splits}")
+        raise ValueError(
+            f"num_or_size_splits takes a Python integer or a vector of sizes, but is the scalar tensor {size_splits}"
+        )
     num = size_splits.shape[0].value if num is None else num
     if num is None:
         raise ValueError(f"Cannot infer num from shape {size_splits.shape}")

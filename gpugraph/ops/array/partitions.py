@@ -133,7 +133,7 @@ def searchsorted(
 ) -> Tensor:
     """Where `values` would go in the sorted last axis: before equal elements, or with side "right" after them."""
     if side not in ("left", "right"):
-        raise ValueError(f"side must be either 'right' or 'left'.  Saw: {side}.")
+        raise ValueError(f"Unknown side {side}: use 'left' or 'right'.")
     operands = sorted_sequence, values
     widths = [shapes.shape(each)[-1] for each in operands]
     rows = [shapes.reshape(each, [-1, width]) for each, width in zip(operands, widths, strict=True)]

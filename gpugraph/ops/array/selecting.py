@@ -61,7 +61,7 @@ define(
 
 def _where(select: str, condition: Operand, x: Operand | None, y: Operand | None, name: str | None) -> Tensor:
     if (x is None) != (y is None):
-        raise ValueError("x and y must both be non-None or both be None.")
+        raise ValueError("tf.where takes x and y together, or neither.")
     if x is not None:
         return apply_op(select, condition, x, y, name=name)
     with name_scope(name, "Where", [condition]) as scope:
@@ -85,7 +85,7 @@ def boolean_mask(tensor: Operand, mask: Operand, name: str | None = "boolean_mas
         tensor = convert_to_tensor(tensor, name="tensor")
         mask = convert_to_tensor(mask, name="mask")
         if not mask.shape:
-            raise ValueError("Number of mask dimensions must be specified, even if some dimensions are None.")
+            raise ValueError("boolean_mask needs the mask's rank, though not its sizes. Give it with set_shape.")
         if not mask.shape.rank:
             raise ValueError("mask cannot be scalar.")
         first = axis or 0
@@ -110,7 +110,7 @@ def sequence_mask(
             maxlen = make_tensor("Maximum", constant(0, lengths.dtype), longest)
         maxlen = convert_to_tensor(maxlen)
         if maxlen.shape.rank:
-            raise ValueError("maxlen must be scalar for sequence_mask")
+            raise ValueError("maxlen is one length for all rows, so it has to be a scalar")
         steps = make_tensor("Range", constant(0, maxlen.dtype), maxlen, constant(1, maxlen.dtype))
         mask = make_tensor("Less", steps, make_tensor("Cast", shapes.expand_dims(lengths, -1), DstT=maxlen.dtype))
         return casts.cast(mask, dtype or dtypes.bool)

@@ -58,9 +58,7 @@ def _reshape_shape(op: Operation) -> ShapeLike:
     wanted = requested.as_list()
     known = math.prod(size for size in wanted if size is not None)
     if None not in wanted and known != count:
-        raise ValueError(
-            f"Cannot reshape a tensor with {count} elements to shape {bracketed(requested)} ({known} elements)"
-        )
+        raise ValueError(f"Cannot reshape {count} elements to {bracketed(requested)}, which holds {known}")
     if wanted.count(None) == 1 and known:
         wanted[wanted.index(None)] = inferred_size(count, known)
     return wanted
@@ -242,7 +240,7 @@ def shape_n(input: Iterable[Operand], out_type: DTypeLike = int32, name: str | N
 
 @dispatching
 def size(input: Operand | SparseLike, name: str | None = None, out_type: DTypeLike = int32) -> Tensor:
-    """The number of elements in a tensor."""
+    """How many elements `input` has."""
     with name_scope(name, "Size", [input]) as scope:
         if isinstance(input, SparseTensor | SparseTensorValue):
             return make_tensor("Prod", make_tensor("Cast", input.dense_shape, DstT=out_type), 0, name=scope)
@@ -277,7 +275,7 @@ def expand_dims(
     """`input` with a new dimension of size 1 at `axis`."""
     axis = either_keyword("axis", axis, "dim", dim)
     if axis is None:
-        raise ValueError("Must specify an axis argument to tf.expand_dims()")
+        raise ValueError("expand_dims needs `axis`, the position of the new axis")
     return make_tensor("ExpandDims", input, axis, name=name)
 
 

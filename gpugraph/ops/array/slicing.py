@@ -141,8 +141,8 @@ def _checked(index: Index) -> int | np.integer | Dimension | TensorLike:
     if isinstance(index, np.ndarray) and index.dtype.kind in "iu" and not index.ndim:
         return index.item()
     raise TypeError(
-        "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis (`None`) and scalar tf.int32/tf.int64 tensors "
-        f"are valid indices, got {index!r}"
+        f"Cannot index a tensor with {index!r}. Use an integer, an int32 or int64 scalar tensor, a slice, "
+        "`...` or tf.newaxis; for a list of indices, use tf.gather"
     )
 
 

@@ -30,7 +30,7 @@ def _top_k_shapes(op: Operation) -> Sequence[ShapeLike]:
     shape = op.inputs[0].shape.with_rank_at_least(1)
     k = op.attrs["k"] if op.type == "TopK" else shapes.static_int(op.inputs[1], "k")
     if k is not None and shape[-1] < k:
-        raise ValueError(f"input must have last dimension >= k = {k} but is {shape[-1]}")
+        raise ValueError(f"Cannot take the top k = {k} along a last axis of size {shape[-1]}")
     return [shape[:-1].concatenate([k])] * 2
 
 
@@ -93,7 +93,7 @@ def _sorted(values: Operand, axis: Operand, direction: str, want_indices: bool) 
         raise ValueError(f"{direction} should be one of ASCENDING, DESCENDING")
     axis = constant_value(convert_to_tensor(axis, name="axis"))
     if axis is None or axis.ndim:
-        raise ValueError("axis must be a constant scalar")
+        raise ValueError("Sorting needs one axis, known when the graph is built")
     values = convert_to_tensor(values, name="values")
     axis = normalized_axis(int(axis), len(values.shape)) if values.shape else int(axis)
     if direction == "ASCENDING":

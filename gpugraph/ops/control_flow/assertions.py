@@ -100,7 +100,7 @@ def _comparing(
             x = convert_to_tensor(x, name="x")
             y = convert_to_tensor(y, name="y")
             if data is None:
-                data = [f"Condition x {symbol} y did not hold element-wise:", *_operands(x, y)]
+                data = [f"x {symbol} y did not hold for every element:", *_operands(x, y)]
             data = list(data) if message is None else [message, *data]
             condition = reductions.reduce_all(apply_op(op_type, x, y))
             known_x = constant_value(x)
@@ -151,7 +151,7 @@ def _signed(default_name: str, symbol: str) -> Assertion:
         with name_scope(name, default_name, [x, data]):
             x = convert_to_tensor(x, name="x")
             if data is None:
-                parts = [f"Condition x {symbol} 0 did not hold element-wise:", f"x ({x.name}) = "]
+                parts = [f"x {symbol} 0 did not hold for every element:", f"x ({x.name}) = "]
                 data = [message or "", *(["".join(parts)] if symbol == "<=" else parts), x]  # as many nodes as in TF
             zero = convert_to_tensor(0, x.dtype)
             return compare(*((x, zero) if "<" in symbol else (zero, x)), data=data, summarize=summarize)
@@ -185,7 +185,7 @@ def assert_near(
         rtol = convert_to_tensor(default if rtol is None else rtol, x.dtype.real_dtype, name="rtol")
         atol = convert_to_tensor(default if atol is None else atol, x.dtype.real_dtype, name="atol")
         if data is None:
-            data = [message or "", f"x and y not equal to tolerance rtol = {rtol}, atol = {atol}", *_operands(x, y)]
+            data = [message or "", f"x is further from y than rtol = {rtol} and atol = {atol} allow", *_operands(x, y)]
         tolerance = atol + rtol * abs(y)
         return Assert(reductions.reduce_all(make_tensor("Less", abs(x - y), tolerance)), data, summarize)
 
@@ -288,7 +288,7 @@ def assert_scalar(tensor: Operand, name: str | None = None, message: str | None 
     with name_scope(name, "assert_scalar", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name=scope)
         if tensor.shape.rank != 0:
-            raise ValueError(f"{message or ''}Expected scalar shape for {tensor.name}, saw shape: {tensor.shape}.")
+            raise ValueError(f"{message or ''}{tensor.name} has shape {tensor.shape}, so it is not a scalar.")
         return tensor
 
 
@@ -306,7 +306,7 @@ def assert_same_float_dtype(
 def assert_proper_iterable(values: object) -> None:
     """Raise TypeError unless `values` is a collection of elements, as opposed to a tensor, an array or a string."""
     if isinstance(values, TensorLike | SparseTensor | np.ndarray | str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"Expected argument values to be a proper iterable. Found: {type(values)}")
+        raise TypeError(f"`values` is a {type(values)}, where a list or another iterable of tensors is needed.")
 
 
 def is_numeric_tensor(tensor: object) -> bool:

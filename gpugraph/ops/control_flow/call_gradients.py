@@ -113,8 +113,8 @@ def _check_repeatable(op: Operation) -> None:
         for inner in pending.pop().operations():
             if inner._definition.writes or "seed2" in inner.attrs:
                 raise LookupError(
-                    f"No gradient defined for operation '{op.name}' (op type: {op.type}). It would run the functions "
-                    f"again, and '{inner.name}' in them draws random numbers or changes a variable."
+                    f"No gradient defined for '{op.name}', an op of type {op.type}. It would run the functions again, "
+                    f"and '{inner.name}' in them draws random numbers or changes a variable."
                 )
             if inner._definition.is_call:
                 pending += set(callees_of(inner)) - seen

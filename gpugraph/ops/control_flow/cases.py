@@ -111,7 +111,7 @@ def _asserting_default(pairs: list[tuple[Tensor, Branch]]) -> tuple[Branch, list
     def default() -> Any:
         preds = joining.stack([each for each, _ in pairs], name="preds_c")
         checks = [_at_most(0, others, "The last branch was taken")] if others else []
-        checks.append(Assert(pred, ["Input error: None of conditions evaluated as True:", preds]))
+        checks.append(Assert(pred, ["tf.case has no default, and none of its conditions holds:", preds]))
         with control_dependencies(checks):
             return function()
 
@@ -123,6 +123,4 @@ def _at_most(count: int, pairs: list[tuple[Tensor, Branch]], problem: str) -> Op
     holding = reductions.reduce_sum(casts.cast(preds, dtypes.int32), name="num_true_conds")
     names = ", ".join(pred.name for pred, _ in pairs)
     condition = make_tensor("LessEqual", holding, constant(count, name="n_true_conds"))
-    return Assert(
-        condition, [f"{problem}: more than {count} conditions ({names}) evaluated as True:", preds], len(pairs)
-    )
+    return Assert(condition, [f"{problem}: of the conditions ({names}), more than {count} hold:", preds], len(pairs))

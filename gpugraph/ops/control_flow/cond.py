@@ -43,16 +43,16 @@ def cond(
         return _unpacked(result, strict)
     with name_scope(name, "cond", [pred]):
         if isinstance(pred, bool):
-            raise TypeError("pred must not be a Python bool")
+            raise TypeError("`pred` is a Python bool, and tf.cond needs a tensor. Use `if`, or tf.constant(pred).")
         branches = Branches.on(convert_to_tensor(pred))
         true_result = _built(branches.if_true, true_fn, "true_fn", strict)
         false_result = _built(branches.if_false, false_fn, "false_fn", strict)
         try:
             nest.assert_same_structure(true_result, false_result)
         except (TypeError, ValueError) as error:
-            raise type(error)(f"Incompatible return values of true_fn and false_fn: {error}") from None
+            raise type(error)(f"true_fn and false_fn return different structures: {error}") from None
         if not nest.flatten(true_result):
-            raise ValueError("true_fn and false_fn must return at least one result.")
+            raise ValueError("The branches of tf.cond return nothing. Return a tensor or an op from each.")
         if branches.if_true.outer is None:
             for context in reversed(branches):
                 context.graph.add_to_collection(GraphKeys.COND_CONTEXT, context)
@@ -101,12 +101,13 @@ def merged_results(branches: Branches, if_false: Symbolic, if_true: Symbolic) ->
     if len(sliceable) == 2 and any(isinstance(each, IndexedSlices) for each in sliceable):
         if_false, if_true = alike_slices(sliceable)
     if type(if_false) is not type(if_true):
-        raise TypeError(f"Incompatible return values of true_fn and false_fn: {if_true!r} and {if_false!r}")
+        raise TypeError(f"true_fn and false_fn return different kinds of value: {if_true!r} and {if_false!r}")
     pairs = list(zip(tensors_in(if_false), tensors_in(if_true), strict=True))
     for no, yes in pairs:
         if no.dtype.base_dtype is not yes.dtype.base_dtype:
             raise ValueError(
-                f"Outputs of true_fn and false_fn must have the same type: {yes.dtype.name}, {no.dtype.name}"
+                f"true_fn returns {yes.dtype.name} where false_fn returns {no.dtype.name}, "
+                "but the branches need the same dtype"
             )
     return rebuilt(if_true, (branches.merged(no, yes) for no, yes in pairs))
 
@@ -117,7 +118,7 @@ def smart_constant_value(pred: Operand) -> bool | None:
         value = constant_value(pred)
         return None if value is None else bool(value)
     if pred not in (0, 1):
-        raise TypeError(f"`pred` must be a Tensor, or a Python bool, or 1 or 0. Found instead: {pred!s}")
+        raise TypeError(f"`pred` is {pred!s}. Give a tensor, a bool, 0 or 1.")
     return bool(pred)
 
 

@@ -25,7 +25,7 @@ class _Rows:
         self._structure = elems
         self.tensors = [convert_to_tensor(each, name="elem") for each in nest.flatten(elems)]
         if any(tensor.shape.rank == 0 for tensor in self.tensors):
-            raise ValueError("elems must be 1+ dimensional Tensors, not scalars")
+            raise ValueError("elems holds a scalar, which has no first axis to go along")
         self._length = TensorShape([None])
         for tensor in self.tensors:
             self._length = self._length.merge_with(tensor.shape[:1])

@@ -43,14 +43,14 @@ def while_loop(
         if not (callable(cond) and callable(body)):
             raise TypeError("cond and body must be callable.")
         if parallel_iterations < 1:
-            raise TypeError("parallel_iterations must be a positive integer.")
+            raise TypeError("parallel_iterations cannot be below 1.")
         if shape_invariants is not None:
             nest.assert_same_structure(loop_vars, shape_invariants, check_types=False)
         limit = None
         if maximum_iterations is not None:
             limit = convert_to_tensor(maximum_iterations, name="maximum_iterations")
             if limit.shape.rank != 0:
-                raise ValueError(f"maximum_iterations must be a scalar, saw shape: {limit.shape}")
+                raise ValueError(f"maximum_iterations is one number, but has shape {limit.shape}")
             cond, body, loop_vars = _counted(cond, body, loop_vars, limit)
             shape_invariants = None if shape_invariants is None else ((limit.shape,), shape_invariants)
         if executing_eagerly():
@@ -113,8 +113,7 @@ def _build(loop: WhileContext, cond: Any, body: Any, loop_vars: Any, shape_invar
         next_tensors = [tensor for value in following for tensor in tensors_in(value)]
         if len(next_tensors) != len(variables):
             raise ValueError(
-                "The two structures don't have the same nested structure: the loop's body must return what it takes, "
-                f"but takes {loop_vars!r} and returns {result!r}"
+                f"The loop's body takes {loop_vars!r} and returns {result!r}, but these need the same nested structure"
             )
         if len(loop_vars) > 1 and loop.maximum_iterations is None:
             nest.assert_same_structure(loop_vars, result, check_types=False)
@@ -138,8 +137,8 @@ def _kept_shapes(value: Symbolic, invariant: ShapeLike) -> list[TensorShape]:
     invariant = as_shape(getattr(invariant, "shape", invariant))
     if not _is_within(value.shape, invariant):
         raise ValueError(
-            f"The shape invariant specified for {value.name} is not compatible with the initial shape of the loop "
-            f"variable. It enters the loop with shape {value.shape}, but the specified shape invariant is {invariant}."
+            f"The loop variable {value.name} starts with shape {value.shape}, "
+            f"which is not compatible with its shape invariant, {invariant}."
         )
     return [invariant]
 
@@ -153,11 +152,11 @@ def _check_following(variable: LoopVariable, following: Tensor) -> None:
     merged = variable.merge.outputs[0]
     if following.dtype.base_dtype is not merged.dtype:
         raise ValueError(
-            f"Input tensor '{name}' enters the loop with dtype {merged.dtype.name}, "
-            f"but has dtype {following.dtype.name} after one iteration."
+            f"The loop variable '{name}' starts as {merged.dtype.name}, "
+            f"but the body returns {following.dtype.name} for it."
         )
     if not _is_within(following.shape, merged.shape):
         raise ValueError(
-            f"Input tensor '{name}' enters the loop with shape {merged.shape}, but has shape {following.shape} after "
-            "one iteration. To let it vary, give tf.while_loop a less specific shape in `shape_invariants`."
+            f"The loop variable '{name}' starts with shape {merged.shape}, but the body returns shape "
+            f"{following.shape} for it. To let it vary, leave those sizes None in tf.while_loop's `shape_invariants`."
         )

@@ -224,7 +224,7 @@ class TensorArray(CompositeTensor):
             self.flow = flow
             return
         if size is None:
-            raise ValueError("Size must be provided if handle is not provided")
+            raise ValueError("A new TensorArray needs a `size`")
         with name_scope(name, "TensorArray", [size]) as scope:
             self.handle, self.flow = apply_op(
                 "TensorArrayV3",

@@ -36,7 +36,9 @@ def rank_check(image: Tensor) -> Operation:
 def size_checks(image: Tensor) -> list[Operation]:
     """The checks that there are three dimensions or more, and no empty one."""
     if image.shape and (len(image.shape) < 3 or 0 in image.shape.as_list()):
-        raise ValueError(f"'image' must be at least three-dimensional, with all sizes > 0, but is {image.shape}.")
+        raise ValueError(
+            f"An image needs height, width and channel axes, none of them empty, but the shape is {image.shape}."
+        )
     if image.shape.is_fully_defined():
         return []
     return [assertions.assert_positive(shapes.shape(image), ["All sizes of 'image' must be > 0."]), rank_check(image)]
@@ -51,7 +53,7 @@ def checked_image(image: Operand) -> Tensor:
 def image_rank(image: Tensor) -> int:
     """3 or 4. As in TF, a tensor of unknown rank is taken for a single image."""
     if image.shape.rank not in (None, 3, 4):
-        raise ValueError(f"'image' must have either 3 or 4 dimensions. Its shape is {image.shape}.")
+        raise ValueError(f"Expected an image (rank 3) or a batch of them (rank 4), but the shape is {image.shape}.")
     return image.shape.rank or 3
 
 

@@ -42,7 +42,7 @@ def total_variation(images: Operand, name: str | None = None) -> Tensor:
     with name_scope(name, "total_variation", [images]):
         images = convert_to_tensor(images)
         if images.shape.rank not in (3, 4):
-            raise ValueError("'images' must be either 3 or 4-dimensional.")
+            raise ValueError("total_variation takes an image (rank 3) or a batch of them (rank 4).")
         axes = [1, 2, 3] if images.shape.rank == 4 else None
         down, across = (reductions.reduce_sum(arithmetic.abs(each), axes) for each in _steps(images))
         return down + across

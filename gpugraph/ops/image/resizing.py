@@ -171,7 +171,7 @@ def resized(
         except TypeError:
             raise ValueError(f"'size' must hold int32 values, not {size!r}") from None
         if not wanted.shape.is_compatible_with([2]):
-            raise ValueError("'size' must be a 1-D Tensor of 2 elements: new_height, new_width")
+            raise ValueError("`size` takes two numbers: [height, width]")
         if preserve_aspect_ratio:
             wanted = _size_within(batch, wanted)
         if skips_same_size and batch.shape[1:3] == _known_size(wanted):

@@ -143,7 +143,7 @@ def py_func(
     Gives a tensor for one dtype, a list for a list of them, and the Operation for an empty list.
     """
     if not callable(func):
-        raise TypeError(f"Expected func to be callable, got {func!r}")
+        raise TypeError(f"py_func needs a function to call, but `func` is {func!r}")
     if not executing_eagerly():
         return add_callback("PyFunc" if stateful else "PyFuncStateless", func, inp, Tout, name)
     wanted = [array_dtype(dtype) for dtype in listed_dtypes(Tout)]

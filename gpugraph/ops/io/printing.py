@@ -31,9 +31,7 @@ _FILE = "file://"
 def _format_shape(op: Operation) -> TensorShape:
     wanted = op.attrs["template"].count(op.attrs["placeholder"])
     if wanted != len(op.inputs):
-        raise ValueError(
-            f"{wanted} placeholder(s) in template does not match {len(op.inputs)} tensor(s) provided as input"
-        )
+        raise ValueError(f"There are {len(op.inputs)} tensors to format, but {wanted} placeholders in template")
     return SCALAR
 
 
@@ -136,7 +134,8 @@ def _stream_name(stream: OutputStream) -> str:
     name = f"log({getattr(stream, '__name__', '')})".replace("warn)", "warning)")
     if name not in _LOG_LEVELS:
         raise ValueError(
-            f"Unsupported output stream {stream!r}: use sys.stdout, sys.stderr, tf.logging.info or file://."
+            f"Cannot print to {stream!r}. Give sys.stderr, sys.stdout, a logging function such as tf.logging.info, "
+            "or a file:// path."
         )
     return name
 

@@ -49,7 +49,7 @@ def _serialize(xp: Namespace, x: np.ndarray) -> np.ndarray:
 @host_kernel("ParseTensor")
 def _parse(xp: Namespace, serialized: np.ndarray, *, out_type: np.dtype) -> np.ndarray:
     if serialized.ndim:
-        raise ValueError(f"Expected `serialized` to be a scalar, got shape {list(serialized.shape)}")
+        raise ValueError(f"ParseTensor parses one string, but `serialized` has shape {list(serialized.shape)}")
     array = unpacked(serialized.item())
     if array.dtype != out_type:
         raise ValueError(f"The serialized tensor is of {array.dtype}, but out_type is {out_type}")

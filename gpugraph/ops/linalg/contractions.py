@@ -39,10 +39,10 @@ def _paired_axes(a: Tensor, axes: Any) -> tuple[Operand, Operand]:
     if isinstance(axes, Tensor):
         return axes[0], axes[1]
     if len(axes) != 2:
-        raise ValueError("'axes' must be an integer or have length 2.")
+        raise ValueError("tensordot's `axes` takes a count, or a pair: the axes of `a` and those of `b`.")
     left, right = (each if isinstance(each, Tensor) else np.ravel(each).tolist() for each in axes)
     if isinstance(left, list) and isinstance(right, list) and len(left) != len(right):
-        raise ValueError(f"Different number of contraction axes 'a' and 'b', {len(left)} != {len(right)}.")
+        raise ValueError(f"tensordot pairs the axes up, but got {len(left)} of `a` and {len(right)} of `b`.")
     return left, right
 
 

@@ -30,7 +30,7 @@ def _diag_part_shape(op: Operation) -> TensorShape:
     if not shape:
         return shape
     if not len(shape) or len(shape) % 2:
-        raise ValueError(f"Input must have even and non-zero rank, input rank is {len(shape)}")
+        raise ValueError(f"A tensor of rank {len(shape)} has no diagonal: that takes a rank of 2, 4, 6 and so on")
     return shape[: len(shape) // 2].merge_with(shape[len(shape) // 2 :])
 
 
@@ -181,7 +181,7 @@ def eye(
         batch = [] if batch_shape is None else batch_shape
         if first_tensor(sides) is None:
             if not all(isinstance(side, numbers.Integral | Dimension) for side in sides):
-                raise TypeError("num_rows and num_columns must be positive integer values.")
+                raise TypeError("tf.eye takes integers or tensors for num_rows and num_columns.")
             shorter, is_square = min(sides), bool(sides[0] == sides[1])
         else:
             shorter, is_square = make_tensor("Minimum", *sides), num_columns is None

@@ -150,7 +150,7 @@ def _real_matrices(a: Operand, validate_args: bool) -> tuple[Tensor, float]:
     if not a.dtype.is_floating:
         raise TypeError(f"'a' must have a floating dtype, not {a.dtype.name}.")
     if not a.shape.with_rank_at_least(2) and validate_args:
-        a = with_dependencies([assert_rank_at_least(a, 2, message="'a' must have at least 2 dimensions.")], a)
+        a = with_dependencies([assert_rank_at_least(a, 2, message="'a' has too few axes for a matrix.")], a)
     return a, float(np.finfo(a.dtype.as_numpy_dtype).eps)
 
 

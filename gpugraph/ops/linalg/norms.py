@@ -32,7 +32,7 @@ def _vector_norm(x: Tensor, order: float | str, axes: list[int] | None) -> Tenso
     if order in ("euclidean", 2):
         return _euclidean(x, axes)
     if not isinstance(order, numbers.Real) or order <= 0:
-        raise ValueError(f"'ord' must be a supported vector norm, got {order}")
+        raise ValueError(f"A vector has no norm of order {order}. Give 'euclidean' or a positive number as `ord`")
     sizes = arithmetic.abs(x)
     if order in (1, math.inf):
         return (reduce_sum if order == 1 else reduce_max)(sizes, axes[0] if axes else None, keepdims=True)
@@ -46,7 +46,7 @@ def _matrix_norm(x: Tensor, order: float | str, axes: list[int]) -> Tensor:
         summed, compared = axes if order == 1 else axes[::-1]
         return reduce_max(reduce_sum(arithmetic.abs(x), summed, keepdims=True), compared, keepdims=True)
     if order != 2:
-        raise ValueError(f"'ord' must be a supported matrix norm in ['euclidean', 'fro', 1, 2, inf], got {order}")
+        raise ValueError(f"A matrix has no norm of order {order}. Give 1, 2, inf, 'fro' or 'euclidean' as `ord`")
     if x.shape.rank is None:
         rank = shapes.rank(x)
         pair = convert_to_tensor(axes) % rank
@@ -70,7 +70,9 @@ def norm(
     keepdims = shapes.either_keyword("keepdims", keepdims, "keep_dims", keep_dims)
     is_matrix = isinstance(axis, list | tuple) and len(axis) == 2 and axis[0] != axis[1]
     if not (is_matrix or axis is None or isinstance(axis, numbers.Integral)):
-        raise ValueError(f"'axis' must be None, an integer, or a tuple of 2 unique integers, got {axis}")
+        raise ValueError(
+            f"`axis` is {axis}. Give one axis for vector norms, two different ones for matrix norms, or None"
+        )
     axes: Any = None if axis is None else list(axis) if isinstance(axis, Sequence) else [axis]
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)

@@ -219,7 +219,10 @@ def _operands(x: Operand, y: Operand, name: str) -> Iterator[tuple[Tensor, Tenso
         x = converted(x, y.dtype.base_dtype if isinstance(y, TensorLike) else None, "x")
         y = converted(y, x.dtype.base_dtype, "y")
         if x.dtype.base_dtype is not y.dtype.base_dtype:
-            raise TypeError(f"x and y must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}")
+            raise TypeError(
+                f"The operands are {x.dtype.base_dtype!r} and {y.dtype.base_dtype!r}, but need the same dtype. "
+                "Use tf.cast."
+            )
         yield x, y, scope
 
 
@@ -295,7 +298,7 @@ def scalar_mul(
     """A tensor or an IndexedSlices times a scalar."""
     scalar = convert_to_tensor(scalar, x.dtype, "scalar")
     if scalar.shape.rank != 0:
-        raise ValueError(f"Only scalar multiply works, got shape {scalar.shape}")
+        raise ValueError(f"scalar_mul's first argument has shape {scalar.shape}, so it is not a scalar")
     if isinstance(x, IndexedSlices):
         return IndexedSlices(multiply(scalar, x.values, name), x.indices, x.dense_shape)
     return multiply(scalar, x, name)
@@ -303,7 +306,7 @@ def scalar_mul(
 
 def _addends(inputs: Sequence[Operand]) -> list[Tensor]:
     if not isinstance(inputs, list | tuple) or not inputs:
-        raise ValueError("inputs must be a list of at least one Tensor/IndexedSlices with the same dtype and shape")
+        raise ValueError("`inputs` takes the tensors or IndexedSlices to add, as a list that is not empty")
     return [convert_to_tensor(each) for each in inputs]
 
 
@@ -322,7 +325,7 @@ def accumulate_n(
     """As `add_n`, with a check of the shape and the dtype."""
     tensors = _addends(inputs)
     if tensor_dtype is not None and tensors[0].dtype.base_dtype != tensor_dtype:
-        raise TypeError(f"tensor_dtype is {tensor_dtype}, but input is of type {tensors[0].dtype}")
+        raise TypeError(f"The tensors to add are {tensors[0].dtype}, though tensor_dtype says {tensor_dtype}")
     known = tensors[0].shape.merge_with(shape)
     return make_tensor("AccumulateNV2", tensors, shape=known, name=name) if len(tensors) > 1 else add_n(tensors, name)
 

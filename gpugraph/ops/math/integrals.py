@@ -62,12 +62,12 @@ define("Betainc", "a: T, b: T, x: T", "z: T", {"T": _WIDE}, shape=_betainc_shape
 
 
 def igamma(a: Operand, x: Operand, name: str | None = None) -> Tensor:
-    """The lower regularized incomplete gamma function, P(a, x)."""
+    """P(a, x): the share of the gamma function's integral that lies below `x`."""
     return _igamma(a, x, name)
 
 
 def igammac(a: Operand, x: Operand, name: str | None = None) -> Tensor:
-    """The upper regularized incomplete gamma function, `1 - igamma(a, x)`."""
+    """Q(a, x), which is `1 - igamma(a, x)`."""
     return _igammac(a, x, name)
 
 

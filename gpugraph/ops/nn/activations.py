@@ -209,7 +209,7 @@ def bias_add(value: Operand, bias: Operand, data_format: str | None = None, name
     """`value` plus a vector along its channels: its last axis, or its second if `data_format` begins with "NC"."""
     if data_format is not None:
         if not (data_format.startswith("NC") or (data_format.startswith("N") and data_format.endswith("C"))):
-            raise ValueError(f"data_format must be of the form `N...C` or `NC...`, not {data_format!r}")
+            raise ValueError(f"Unknown data_format {data_format!r}: it starts with N, and has C second or last")
         data_format = "NCHW" if data_format.startswith("NC") else "NHWC"
     return make_tensor("BiasAdd", value, bias, data_format=data_format, name=name)
 
@@ -316,14 +316,14 @@ def dropout(
         raise ValueError(f"keep_prob must be one number, not {keep_prob!r}.")
     rate = shapes.either_keyword("rate", rate, "keep_prob", None if keep_prob is None else 1.0 - keep_prob)
     if rate is None:
-        raise ValueError("You must provide a rate to dropout.")
+        raise ValueError("dropout needs `rate` or `keep_prob`.")
     with name_scope(name, "dropout", [x]):
         x = convert_to_tensor(x, name="x")
         if not x.dtype.is_floating:
-            raise ValueError(f"x has to be a floating point tensor since it's going to be scaled, not {x.dtype.name}.")
+            raise ValueError(f"dropout scales what it keeps, so it needs floating point values, not {x.dtype.name}.")
         if isinstance(rate, numbers.Real):
             if not 0 <= float(rate) < 1:
-                raise ValueError(f"rate must be a scalar tensor or a float in the range [0, 1), got {rate:g}")
+                raise ValueError(f"The dropout rate, {rate:g}, lies outside [0, 1)")
             if rate == 0:
                 return x
         rate = convert_to_tensor(rate, x.dtype, "rate")

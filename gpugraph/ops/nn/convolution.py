@@ -30,7 +30,7 @@ def _padding_by_axis(op: Operation) -> Sequence[str | tuple[int, int]]:
     fixed = (0, data_format.index("C"))
     for name in ("strides", "dilations"):
         if any(windows.axis_attr(op, name)[axis] != 1 for axis in fixed):
-            raise ValueError(f"Current implementation does not support {name} in the batch and depth dimensions")
+            raise ValueError(f"{name} must be 1 along the batch and channel axes")
     if padding != "EXPLICIT":
         return [padding] * len(data_format)
     pairs = list(zip(amounts[::2], amounts[1::2], strict=False))
@@ -57,7 +57,7 @@ def _forward_shape(op: Operation) -> ShapeLike:
         if remainder:
             raise ValueError(f"Depth of input ({result[channels]}) is not a multiple of that of the filter ({depth})")
         if count and count % groups:
-            raise ValueError(f"Depth of output ({count}) is not a multiple of the number of groups ({groups})")
+            raise ValueError(f"{count} output channels cannot be shared equally among {groups} groups")
     result[channels] = count
     return result
 
@@ -266,7 +266,7 @@ def convolution(
         if set(rates) == {1}:
             return convolve(input, rank, padding)
         if set(strides) != {1}:
-            raise ValueError("strides > 1 not supported in conjunction with dilation_rate > 1")
+            raise ValueError("Strides above 1 cannot be used in conjunction with dilation")
         is_measured = padding == "SAME" and not filters.shape.is_fully_defined()
         filter_shape = shapes.shape(filters) if is_measured else filters.shape
         return with_space_to_batch(input, rates, padding, convolve, filter_shape, data_format=data_format)

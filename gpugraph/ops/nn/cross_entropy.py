@@ -92,9 +92,12 @@ def _keyword_arguments(
     function: str, sentinel: None, labels: Operand | None, logits: Operand | None
 ) -> tuple[Operand, Operand]:
     if sentinel is not None:
-        raise ValueError(f"Only call `{function}` with named arguments (labels=..., logits=..., ...)")
+        raise ValueError(
+            f"`{function}` takes labels and logits as named arguments, so that they cannot be swapped: labels=y, "
+            "logits=x"
+        )
     if labels is None or logits is None:
-        raise ValueError("Both labels and logits must be provided.")
+        raise ValueError("The cross entropy needs labels and logits, and one of them is None.")
     return labels, logits
 
 
@@ -188,8 +191,8 @@ def _check_sparse_shapes(labels: Tensor, logits: Tensor) -> None:
     if not labels.shape.is_compatible_with(logits.shape[:-1]):
         what = "Shape" if labels.shape.rank == logits.shape[:-1].rank else "Rank"
         raise ValueError(
-            f"{what} mismatch: the shape of labels (received {labels.shape}) should equal the shape of logits "
-            f"except for the last dimension (received {logits.shape})."
+            f"{what} mismatch: logits of shape {logits.shape} need one label for each vector along their last axis, "
+            f"but the labels have shape {labels.shape}."
         )
 
 
@@ -197,7 +200,9 @@ def _alike(labels: Operand, logits: Operand, names: tuple[str, str] = ("labels",
     logits = convert_to_tensor(logits, name=names[1])
     labels = convert_to_tensor(labels, name=names[0])
     if not labels.shape.is_compatible_with(logits.shape):
-        raise ValueError(f"{names[1]} and {names[0]} must have the same shape ({logits.shape} vs {labels.shape})")
+        raise ValueError(
+            f"{names[1]} has shape {logits.shape} and {names[0]} has shape {labels.shape}, but they need the same shape"
+        )
     return labels, logits
 
 

@@ -311,7 +311,10 @@ def fused_batch_norm(
     """
     x, scale, offset = map(convert_to_tensor, (x, scale, offset), (None,) * 3, ("input", "scale", "offset"))
     if is_training and not (mean is None and variance is None):
-        raise ValueError("Both 'mean' and 'variance' must be None if is_training is True.")
+        raise ValueError(
+            "In training, fused_batch_norm computes mean and variance itself. "
+            "Leave them None, or pass is_training=False."
+        )
     statistics = [constant([]) if each is None else each for each in (mean, variance)]
     attrs = {"epsilon": max(epsilon, _SMALLEST_EPSILON), "data_format": data_format, "is_training": is_training}
     y, mean, variance, *_ = apply_op("FusedBatchNormV3", x, scale, offset, *statistics, name=name, **attrs)

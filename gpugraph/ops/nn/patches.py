@@ -125,7 +125,7 @@ def max_pool_with_argmax(
 ) -> tuple[Tensor, Tensor]:
     """The largest element in each window, and its index in the flattened image, or in the flattened batch."""
     if data_format != "NHWC":
-        raise ValueError("Data formats other than 'NHWC' are not yet supported")
+        raise ValueError("max_pool_with_argmax works only with data_format='NHWC'")
     output, argmax = apply_op(
         "MaxPoolWithArgmax",
         input,

@@ -54,7 +54,7 @@ def per_axis(value: Ints | None, data_format: str, role: str) -> list[int]:
     if len(elements) == rank:
         return elements
     if len(elements) not in (1, rank - 2):
-        raise ValueError(f"{role} should be of length 1, {rank - 2} or {rank} but was {len(elements)}")
+        raise ValueError(f"{role} has {len(elements)} entries, but takes 1, {rank - 2} or {rank}")
     spatial = iter(elements * (rank - 2))
     return [1 if letter in "NC" else next(spatial) for letter in data_format]
 

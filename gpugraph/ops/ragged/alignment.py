@@ -44,7 +44,8 @@ def _assert_same(a: Tensor, b: Tensor) -> Operation:
     # Their lengths come first, and padding makes them comparable: `Equal` would broadcast, or fail in its own words.
     ab, ba = (joining.concat([[partitions.length_of(x, x.dtype)], x, y], 0) for x, y in ((a, b), (b, a)))
     return assertions.Assert(
-        reductions.reduce_all(comparisons.equal(ab, ba)), ["Inputs must have identical ragged splits:", a, b]
+        reductions.reduce_all(comparisons.equal(ab, ba)),
+        ["The operands' rows differ in length. Their ragged splits are:", a, b],
     )
 
 
@@ -64,7 +65,7 @@ def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if not ragged:
         return op(*args, **kwargs)
     if len({each.ragged_rank for each in ragged.values()}) > 1:
-        raise ValueError("Inputs must have identical ragged splits, but their ragged ranks differ.")
+        raise ValueError("The operands differ in ragged rank, so their flat values do not line up.")
 
     def mapped(operands: Sequence[Any]) -> Any:
         if isinstance(operands[0], RaggedTensor):

@@ -44,7 +44,7 @@ def _parts(
 ) -> tuple[list[Any], list[int], list[list[int]]]:
     """The scalars, the shape of the flat values, and the nested row splits."""
     if is_ragged(pylist):
-        raise TypeError("pylist may not be a RaggedTensor or a RaggedTensorValue.")
+        raise TypeError("`pylist` is ragged already. Give nested Python lists.")
     lengths, scalars = _levels(pylist)
     if not lengths:
         if ragged_rank or inner_shape:

@@ -109,7 +109,7 @@ def _reducer(default_name: str, reduce: Callable[[RaggedOrDense, Any], Any]) -> 
         keep_dims: bool | None = None,
     ) -> Any:
         if keepdims or keep_dims:
-            raise ValueError("keepdims=True is not supported for RaggedTensors. Use tf.expand_dims.")
+            raise ValueError("A ragged reduction cannot keep its axes (keepdims). Use tf.expand_dims on the result.")
         axis = shapes.either_keyword("axis", axis, "reduction_indices", reduction_indices)
         with name_scope(name, default_name, [input_tensor, axis]):
             return reduce(convert_to_tensor_or_ragged_tensor(input_tensor), axis)

@@ -240,7 +240,9 @@ def _indexed_rows(x: RaggedOrDense, keys: Sequence[Any]) -> RaggedOrDense:
     if key is None:
         return shaping.expand_dims(_indexed_rows(x, rest), 1)
     if not isinstance(key, slice):
-        raise ValueError("Cannot index into an inner ragged dimension, since some rows may lack that element.")
+        raise ValueError(
+            "An inner ragged dimension takes only slices, since some rows may lack the element at an index."
+        )
     x = x if _is_whole(key) else _within_rows(x, key)
     return x.with_values(_indexed_rows(x.values, rest))
 

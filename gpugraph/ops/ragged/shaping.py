@@ -187,5 +187,8 @@ def one_hot(
     """`tf.one_hot` of the flat values. As in TF, `axis` counts among their dimensions."""
     x = convert_to_tensor_or_ragged_tensor(indices)
     if axis is not None and 0 <= axis < x.ragged_rank:
-        raise ValueError(f"axis may not be less than the ragged rank, which is {x.ragged_rank}.")
+        raise ValueError(
+            f"The one-hot axis cannot go among the ragged ones: `axis` has to be {x.ragged_rank}, the ragged rank, "
+            "or more."
+        )
     return x.with_flat_values(filling.one_hot(x.flat_values, depth, on_value, off_value, axis, dtype, name))

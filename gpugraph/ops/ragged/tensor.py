@@ -402,7 +402,7 @@ class RaggedTensor(CompositeValue):
         raise TypeError("A RaggedTensor cannot be iterated over while the graph is built.")
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("A RaggedTensor may not be used as a boolean.")
+        raise TypeError("A RaggedTensor has no value yet, so it cannot act as a Python `bool`.")
 
     def __repr__(self) -> str:
         return f"tf.RaggedTensor(values={self._values}, row_splits={self._row_splits})"
@@ -454,7 +454,7 @@ def positive_axis(axis: Any, rank: int | None) -> int:
         raise TypeError(f"axis must be an int, not {axis!r}.")
     if rank is None:
         if known < 0:
-            raise ValueError("axis may only be negative if the rank is known.")
+            raise ValueError("A negative axis counts from the rank, which is unknown here.")
         return int(known)
     if not -rank <= known < rank:
         raise ValueError(f"axis={known} is out of bounds for {rank} dimensions.")
@@ -474,7 +474,7 @@ def _nested(make: Callable[..., RaggedTensor], flat_values: Operand, validate: b
     if any(isinstance(each, Tensor) for each in lists):
         raise TypeError("The partitions of nested dimensions must be a list of tensors, not one tensor.")
     if len({len(each) for each in lists}) > 1:
-        raise ValueError("nested_nrows must have the same length as nested_value_rowids.")
+        raise ValueError("nested_nrows needs one entry for each of nested_value_rowids.")
     result: Any = flat_values
     for partition in reversed(list(zip(*lists, strict=True))):
         result = make(result, *partition, validate=validate)

@@ -52,7 +52,7 @@ def of_dense(
 ) -> tuple[Tensor, list[Tensor]]:
     """The parts of `RaggedTensor.from_tensor`."""
     if lengths is not None and padding is not None:
-        raise ValueError("Specify lengths or padding, but not both.")
+        raise ValueError("Rows are trimmed by `lengths` or by `padding`. Give only one.")
     if not isinstance(ragged_rank, int | np.integer):
         raise TypeError(f"ragged_rank must be an int, not {ragged_rank!r}.")
     if ragged_rank < 1:

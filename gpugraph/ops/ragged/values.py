@@ -17,9 +17,9 @@ class RaggedTensorValue:
         ):
             raise TypeError("row_splits must be a NumPy vector of int32 or int64.")
         if not isinstance(values, np.ndarray | RaggedTensorValue):
-            raise TypeError("values must be a NumPy array or a RaggedTensorValue.")
+            raise TypeError("A RaggedTensorValue keeps its `values` in an ndarray, or in another RaggedTensorValue.")
         if isinstance(values, RaggedTensorValue) and values.row_splits.dtype != row_splits.dtype:
-            raise ValueError("row_splits and values.row_splits must have the same dtype.")
+            raise ValueError("The row_splits differ in dtype from those of the nested `values`.")
         self._values = values
         self._row_splits = row_splits
 

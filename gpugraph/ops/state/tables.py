@@ -39,11 +39,10 @@ class Table:
         for key, value in self._pairs(keys, values):
             if items.setdefault(key, value) is not value and items[key] != value:
                 raise FailedPrecondition(
-                    f"HashTable has different value for same key. Key {key!r} has {items[key]!r} "
-                    f"and trying to add value {value!r}"
+                    f"The table's key {key!r} is given two different values: {items[key]!r} and {value!r}"
                 )
         if self._items not in (None, items):
-            raise FailedPrecondition("Table was already initialized with different data.")
+            raise FailedPrecondition("The table is already initialized, and this initializer holds different data.")
         self._items = items
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def _buckets(text: Tensor, count: int, spec: HasherSpec) -> Tensor:
 
 def _stored_dtype(key_dtype: DTypeLike) -> DType:
     if not (as_dtype(key_dtype).is_integer or as_dtype(key_dtype).base_dtype is string):
-        raise TypeError(f"Only integer and string keys are supported, not {as_dtype(key_dtype).name}.")
+        raise TypeError(f"A table's keys are strings or integers, not {as_dtype(key_dtype).name}.")
     return int64 if as_dtype(key_dtype).is_integer else string
 
 

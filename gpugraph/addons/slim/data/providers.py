@@ -63,7 +63,7 @@ class DataProvider:
         return list(self._items_to_tensors)
 
     def num_samples(self) -> int:
-        """The number of examples in the data set."""
+        """How many examples the data set holds."""
         return self._num_samples
 
 

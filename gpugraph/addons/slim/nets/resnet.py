@@ -80,7 +80,9 @@ def _resnet(version: int, unit: Callable[..., Tensor]) -> Network:
         """
         if include_root_block and output_stride is not None:
             if output_stride % 4:
-                raise ValueError(f"The output_stride needs to be a multiple of 4, unlike {output_stride}.")
+                raise ValueError(
+                    f"output_stride is {output_stride}, but the root block alone strides by 4. Give a multiple of 4."
+                )
             output_stride /= 4
         with variable_scope(scope, f"resnet_v{version}", [inputs], reuse=reuse) as opened:
             collection = f"{opened.original_name_scope}_end_points"

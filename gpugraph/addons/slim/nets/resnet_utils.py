@@ -66,7 +66,7 @@ def stack_blocks_dense(
                         stride *= unit.get("stride", 1)
             net = collect_named_outputs(outputs_collections, scope.name, net)
     if output_stride not in (None, stride):
-        raise ValueError(f"The target output_stride cannot be reached: the strides of the blocks multiply to {stride}.")
+        raise ValueError(f"The strides of the blocks multiply to {stride}, so output_stride cannot be reached.")
     return net
 
 

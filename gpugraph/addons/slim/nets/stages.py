@@ -95,7 +95,7 @@ class Mixed:
 def scaling(min_depth: int, depth_multiplier: float) -> Depth:
     """The function from a layer's usual number of channels to its number in a narrower or wider network."""
     if depth_multiplier <= 0:
-        raise ValueError(f"depth_multiplier is not greater than zero: {depth_multiplier}")
+        raise ValueError(f"depth_multiplier is {depth_multiplier}, but must be positive.")
     return lambda channels: max(int(channels * depth_multiplier), min_depth)
 
 

@@ -96,10 +96,12 @@ class LinearOperator(Module, abc.ABC):
         name: str | None = None,
     ) -> None:
         if is_positive_definite:
-            reason = "a positive definite matrix is always non-singular"
+            reason = "being positive definite rules out being singular"
             is_non_singular = settled("is_non_singular", is_non_singular, True, reason)
         if is_non_singular or is_self_adjoint:
-            is_square = settled("is_square", is_square, True, "a non-singular or self-adjoint matrix is always square")
+            is_square = settled(
+                "is_square", is_square, True, "only a square matrix can be non-singular or self-adjoint"
+            )
         self._graph_parents = list(graph_parents or ())
         for index, parent in enumerate(self._graph_parents):
             if not is_tensor(parent):

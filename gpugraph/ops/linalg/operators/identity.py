@@ -239,7 +239,9 @@ class LinearOperatorZeros(_FromSizes):
         name: str = "LinearOperatorZeros",
     ) -> None:
         if is_non_singular or is_positive_definite or (is_square and not is_self_adjoint):
-            raise ValueError("Zeros are always singular, never positive-definite, and self-adjoint if square.")
+            raise ValueError(
+                "An operator of zeros is singular, so not positive definite. If square, it is self-adjoint."
+            )
         super().__init__(
             dtype or dtypes.float32, None, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name
         )
