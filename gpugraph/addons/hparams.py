@@ -22,7 +22,7 @@ class HParams:
     def __init__(self, hparam_def: protos.HParamDef | None = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def is not None:
             if kwargs:
-                raise ValueError("hparam_def and initialization values are mutually exclusive")
+                raise ValueError("Give the hyperparameters as hparam_def or as keywords, not both.")
             kwargs = {name: _from_message(value) for name, value in sorted(hparam_def.hparam.items())}
         self._hparam_types: dict[str, tuple[type, bool]] = {}  # the type of the elements, and whether there is a list
         self._model_structure = model_structure
@@ -44,7 +44,7 @@ class HParams:
             raise ValueError(f"Hyperparameter name is reserved: {name}")
         is_list = isinstance(value, list | tuple)
         if is_list and not value:
-            raise ValueError(f"Multi-valued hyperparameters cannot be empty: {name}")
+            raise ValueError(f"The hyperparameter {name} is an empty list, so its type is unknown.")
         self._hparam_types[name] = type(value[0] if is_list else value), is_list
         setattr(self, name, value)
 
@@ -134,9 +134,9 @@ class HParams:
     def _converted(self, name: str, value: Any) -> Any:
         kind, is_list = self._hparam_types[name]
         if is_list and not isinstance(value, list):
-            raise ValueError(f"Must pass a list for multi-valued parameter: {name}.")
+            raise ValueError(f"The hyperparameter {name} holds a list, and cannot be set to a single value.")
         if isinstance(value, list) and not is_list:
-            raise ValueError(f"Must not pass a list for single-valued parameter: {name}")
+            raise ValueError(f"The hyperparameter {name} holds a single value, and cannot be set to a list.")
         return [_cast(name, kind, element) for element in value] if is_list else _cast(name, kind, value)
 
 
@@ -163,7 +163,7 @@ def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool
         elif index is None:
             parsed[name] = [_parse(name, type_map[name], each) for each in elements.replace(",", " ").split()]
         else:
-            raise ValueError(f"Assignment of a list to a list index: {name}[{index}]")
+            raise ValueError(f"{name}[{index}] is one element, and cannot be set to a list.")
     return parsed
 
 
@@ -183,11 +183,11 @@ def _cast(name: str, kind: type, value: Any) -> Any:
     family: type = next((family for family in (numbers.Integral, numbers.Number) if issubclass(kind, family)), kind)
     if isinstance(value, family) and isinstance(value, bool) == (kind is bool):
         return value if isinstance(value, kind) else kind(value)
-    raise ValueError(f"Could not cast hparam '{name}' of type '{kind}' from value {value!r}")
+    raise ValueError(f"The hyperparameter '{name}' has the type '{kind}', which {value!r} does not fit.")
 
 
 def _parse(name: str, kind: type, text: str) -> Any:
     try:
         return _BOOLEANS[text.strip()] if kind is bool else kind(text)
     except (KeyError, TypeError, ValueError):
-        raise ValueError(f"Could not parse hparam '{name}' of type '{kind.__name__}' with value '{text}'") from None
+        raise ValueError(f"Could not parse '{text}' as {kind.__name__}, for the hyperparameter '{name}'.") from None

@@ -155,7 +155,7 @@ def initialize(graph: Graph | protos.GraphDef | None = None, session: SessionLik
         raise RuntimeError("There is no default summary writer. Call this within `writer.as_default()`.")
     session = session or get_default_session()
     if session is None:
-        raise ValueError("session must be passed if no default session exists")
+        raise ValueError("There is no default session to initialize the writer in. Pass `session`.")
     session.run(summary_writer_initializer_op())
     if graph is not None:
         content = placeholder(dtypes.string)

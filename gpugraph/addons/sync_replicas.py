@@ -126,7 +126,7 @@ class SyncReplicasOptimizer(OptimizerWrapper):
         if num_tokens == -1:
             num_tokens = self._replicas_to_aggregate
         elif num_tokens < needed:
-            raise ValueError(f"Too few tokens to finish the first step: {num_tokens} (given) vs {needed} (needed)")
+            raise ValueError(f"num_tokens is {num_tokens}, but the first step cannot end with fewer than {needed}.")
         if num_tokens <= 0:
             return no_op(name="no_init_tokens")
         with device(self._global_step.device), name_scope(""):

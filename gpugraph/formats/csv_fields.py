@@ -24,7 +24,7 @@ def split_fields(record: bytes, delimiter: bytes, use_quotes: bool) -> list[byte
                 raise ValueError("A quoted field holds a lone quote. Write it twice to escape it")
             if following == b'"' and not match[0]:
                 raise ValueError("A quoted field has no closing quote")
-            raise ValueError("Unquoted fields cannot have quotes/CRLFs inside")
+            raise ValueError("A field that holds a quote or a line break has to be quoted")
         position = match.end() + 1
 
 

@@ -85,8 +85,7 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
     dtype = tensor.dtype.base_dtype
     if arg.is_ref and tensor.dtype is dtype:
         raise TypeError(
-            f"'{definition.name}' writes to its input '{arg.name}', "
-            "which must therefore be a mutable tensor (a tf.Variable)"
+            f"'{definition.name}' takes '{arg.name}' by reference, so it needs a mutable tensor (a tf.Variable)"
         )
     if wanted is None:
         allowed = definition.attrs[arg.type_attr].allowed
@@ -97,8 +96,8 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
         source = next(other for other in definition.inputs if other.type_attr == arg.type_attr)
         expected = f"type {wanted.name} of argument '{source.name}'"
         raise TypeError(
-            f"'{definition.name}' got for its input '{arg.name}' a dtype {dtype.name} that does not match "
-            f"{f'expected type of {wanted.name}' if arg.dtype or source is arg else expected}."
+            f"'{definition.name}' needs another dtype for '{arg.name}': {dtype.name} does not match "
+            f"{f'the required {wanted.name}' if arg.dtype or source is arg else expected}."
         )
     return tensor
 

@@ -126,8 +126,7 @@ class Graph:
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         if not _TOP_LEVEL_NAME.fullmatch(name):
             raise ValueError(
-                f"'{name}' is not a valid node name: start with a letter, a digit or '.', and go on with those or '_', "
-                "'-' and '/'"
+                f"The node name '{name}' is not valid: use letters, digits, '.' and, after the first, '_', '-' and '/'"
             )
         for tensor in inputs:
             self._check_member(tensor)
@@ -181,7 +180,7 @@ class Graph:
         kinds = (Tensor,) * allow_tensor + (Operation,) * allow_operation
         if not isinstance(obj, kinds):
             wanted = " or ".join(kind.__name__ for kind in kinds)
-            raise TypeError(f"Expected a {wanted}, or the name of one, but got a {type(obj).__name__}.")
+            raise TypeError(f"Expected {wanted}, or the name of one, but got {type(obj).__name__}.")
         self._check_member(obj)
         return obj
 
@@ -193,8 +192,8 @@ class Graph:
             raise ValueError(f"The name '{name}' is not a Tensor's, which has the form \"<op_name>:<output_index>\".")
         op = self._ops.get(op_name)
         if op is None:
-            kind = "a Tensor that does not exist: its operation is" if colon else "an Operation"
-            raise KeyError(f"The name '{name}' refers to {kind} not in the graph.")
+            kind = "tensor" if colon else "operation"
+            raise KeyError(f"The {kind} '{name}' does not exist: the graph has no op named '{op_name}'.")
         if colon and int(index) >= len(op.outputs):
             count = len(op.outputs)
             raise KeyError(f"The tensor '{name}' does not exist: '{op_name}' has {count} outputs.")
@@ -273,8 +272,7 @@ class Graph:
             name = name.decode()
         if not (_NESTED_NAME if self._context.name_scope else _TOP_LEVEL_NAME).fullmatch(name):
             raise ValueError(
-                f"The scope name '{name}' is not valid: start with a letter, a digit or '.', "
-                "and go on with those or '_', '-' and '/'"
+                f"The scope name '{name}' is not valid: use letters, digits, '.' and, after the first, '_', '-' and '/'"
             )
         return name[:-1] if name.endswith("/") else self.unique_name(name)
 

@@ -20,7 +20,10 @@ def scalar_values(tags: np.ndarray, values: np.ndarray) -> list[protos.Summary.V
     """One number for each tag."""
     if tags.shape != values.shape:
         named = f" (tag '{_tag(tags)}')" if tags.size == 1 else ""
-        raise ValueError(f"tags and values not the same shape: {list(tags.shape)} != {list(values.shape)}{named}")
+        raise ValueError(
+            "A scalar summary needs one tag for each value, but they are not the same shape: "
+            f"{list(tags.shape)} != {list(values.shape)}{named}"
+        )
     numbers = values.astype(np.float32).ravel().tolist()
     return [protos.Summary.Value(tag=tag, simple_value=number) for tag, number in zip(tags.flat, numbers, strict=True)]
 
@@ -57,7 +60,9 @@ def image_values(
 ) -> Iterator[protos.Summary.Value]:
     """The first images of a batch."""
     if tensor.ndim != 4 or tensor.shape[3] not in (1, 3, 4):
-        raise ValueError(f"Tensor must be 4-D with last dim 1, 3, or 4, not {list(tensor.shape)}")
+        raise ValueError(
+            f"An image summary takes [batch, height, width, channels] with 1, 3 or 4 channels, not {list(tensor.shape)}"
+        )
     _, height, width, channels = tensor.shape
     if not height * width:
         raise ValueError(f"Input tensor cannot have zero height or width: {list(tensor.shape)}")
@@ -126,7 +131,7 @@ def parsed(message_class: Any, content: bytes) -> Any:
     try:
         return message_class.FromString(content)
     except DecodeError:
-        raise ValueError("Could not parse one of the summary inputs") from None
+        raise ValueError("Could not parse an input as a serialized Summary") from None
 
 
 def _tag(tag: np.ndarray) -> str:

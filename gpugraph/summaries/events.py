@@ -83,7 +83,7 @@ class FileWriter:
     def add_meta_graph(self, meta_graph_def: protos.MetaGraphDef, global_step: SupportsInt | None = None) -> None:
         """Add a MetaGraphDef."""
         if not isinstance(meta_graph_def, protos.MetaGraphDef):
-            raise TypeError(f"meta_graph_def must be type MetaGraphDef, saw type: {type(meta_graph_def)}")
+            raise TypeError(f"add_meta_graph takes a MetaGraphDef, not a {type(meta_graph_def)}")
         self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
 
     def add_run_metadata(
@@ -91,7 +91,7 @@ class FileWriter:
     ) -> None:
         """Add the RunMetadata of one run, under a tag of its own."""
         if tag in self._run_tags:
-            raise ValueError(f"The provided tag was already used for this event type: {tag!r}")
+            raise ValueError(f"This writer already has run metadata tagged {tag!r}. Give each run its own tag.")
         self._run_tags.add(tag)
         self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
 
@@ -149,10 +149,10 @@ class FileWriter:
 def as_graph_def(graph: Graph | protos.GraphDef | None, graph_def: protos.GraphDef | None) -> protos.GraphDef:
     """The GraphDef of whichever is given. That of a Graph has the shapes of its tensors."""
     if graph is not None and graph_def is not None:
-        raise ValueError("Please pass only graph, or graph_def (deprecated), but not both.")
+        raise ValueError("Give `graph` or `graph_def`, not both.")
     given = graph_def if graph is None else graph
     if not isinstance(given, Graph | protos.GraphDef):
-        raise TypeError(f"The passed graph must be an instance of `Graph` or of `GraphDef`, not {given!r}")
+        raise TypeError(f"Cannot write {given!r} as a graph. Give a Graph or a GraphDef.")
     return given.as_graph_def(add_shapes=True) if isinstance(given, Graph) else given
 
 

@@ -138,7 +138,7 @@ def text(name: str, tensor: Operand, collections: Collections = None) -> Tensor:
     """Strings, which TensorBoard shows as Markdown; a vector or a matrix becomes a table."""
     tensor = convert_to_tensor(tensor)
     if tensor.dtype.base_dtype is not dtypes.string:
-        raise ValueError(f"Expected tensor {tensor.name} to have dtype string, got {tensor.dtype}")
+        raise ValueError(f"A text summary takes strings, but {tensor.name} is {tensor.dtype}")
     metadata = protos.SummaryMetadata(plugin_data={"plugin_name": "text"})
     return tensor_summary(name, tensor, collections=collections, summary_metadata=metadata)
 

@@ -83,8 +83,8 @@ def assert_global_step(global_step_tensor: TensorLike) -> None:
     """Raise a TypeError for anything but a scalar integer variable or tensor."""
     step = global_step_tensor
     if not isinstance(step, TensorLike):
-        raise TypeError(f'Existing "global_step" must be a Variable or Tensor: {step}.')
+        raise TypeError(f"The global step is {step}, which is neither a variable nor a tensor.")
     if not step.dtype.is_integer:
-        raise TypeError(f'Existing "global_step" does not have integer type: {step.dtype}')
+        raise TypeError(f"The global step counts in integers, but its dtype is {step.dtype}")
     if step.shape.is_fully_defined() and step.shape.rank:
         raise TypeError(f'Existing "global_step" is not scalar: {step.shape}')

@@ -26,11 +26,11 @@ class ClusterSpec:
         elif isinstance(cluster, protos.ClusterDef):
             cluster = {job.name: dict(job.tasks) for job in cluster.job}
         elif not isinstance(cluster, Mapping):
-            raise TypeError("`cluster` must be a dictionary from job names to lists of addresses, or a `ClusterDef`.")
+            raise TypeError("A ClusterSpec is made from a ClusterDef, or from a dict of each job's addresses.")
         self._jobs: dict[str, dict[int, str]] = {}
         for job, tasks in cluster.items():
             if not isinstance(tasks, list | tuple | Mapping):
-                raise TypeError(f"The tasks for job {job!r} must be a list or a dictionary from integers to strings.")
+                raise TypeError(f"The job {job!r} needs its addresses as a list, or as a dict by task index.")
             self._jobs[job] = dict(sorted(tasks.items()) if isinstance(tasks, Mapping) else enumerate(tasks))
         self.as_cluster_def()  # refuses names and addresses that are not strings
 
@@ -61,7 +61,7 @@ class ClusterSpec:
     def task_address(self, job_name: str, task_index: int) -> str:
         """One task's address."""
         if task_index not in self._tasks(job_name):
-            raise ValueError(f"No task with index {task_index!r} in job {job_name!r}")
+            raise ValueError(f"The job {job_name!r} has no task {task_index!r}")
         return self._jobs[job_name][task_index]
 
     def job_tasks(self, job_name: str) -> list[str | None]:

@@ -21,8 +21,8 @@ def _check_shapes(arrays: Mapping[str, Array], variables: list[str]) -> None:
     for name, array in arrays.items():
         if name in variables:
             if array.shape != var.shape:
-                shapes = f"{shape_text(var.shape)} {shape_text(array.shape)}"
-                raise ValueError(f"var and {name} do not have the same shape {shapes}")
+                shapes = f"{shape_text(var.shape)} vs. {shape_text(array.shape)}"
+                raise ValueError(f"The variable and its {name} differ in shape: {shapes}")
         elif name not in ("grad", "indices") and array.ndim:
             raise ValueError(f"{name} is not a scalar: {shape_text(array.shape)}")
 

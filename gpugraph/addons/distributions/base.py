@@ -75,7 +75,7 @@ def checked_parents(graph_parents: Iterable[TensorLike] | None) -> list[TensorLi
     parents = list(graph_parents or [])
     for index, parent in enumerate(parents):
         if not is_tensor(parent):
-            raise ValueError(f"Graph parent item {index} is not a Tensor; {parent}.")
+            raise ValueError(f"graph_parents[{index}] is {parent}, where a tensor is needed.")
     return parents
 
 

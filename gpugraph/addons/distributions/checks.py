@@ -166,7 +166,7 @@ def get_logits_and_probs(
     """Both from either. They are of classes along the last axis if `multidimensional`, and else of single events."""
     given = probs if logits is None else logits
     if given is None or (logits is not None and probs is not None):
-        raise ValueError("Must pass probs or logits, but not both.")
+        raise ValueError("Give exactly one of logits and probs.")
     with name_scope(name, values=[given]):
         role = "probs" if logits is None else "logits"
         given = convert_to_tensor(given, dtype, role)

@@ -258,9 +258,7 @@ class QuantizedDistribution(_SameShapes):
             given = [each for each in bounds if each is not None]
             checks = [assert_integer_form(each) for each in given] if validate_args else []
             if validate_args and len(given) == 2:
-                checks.append(
-                    assertions.assert_less(given[0], given[1], message="low must be strictly less than high.")
-                )
+                checks.append(assertions.assert_less(given[0], given[1], message="low is not below high."))
             self._low, self._high = (None if each is None else with_dependencies(checks, each) for each in bounds)
         parents = distribution._graph_parents + given
         super().__init__(

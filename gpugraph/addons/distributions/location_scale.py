@@ -353,7 +353,7 @@ class Uniform(ScalarDistribution):
     ) -> None:
         parameters = dict(locals())
         with name_scope(name, values=[low, high]) as scope:
-            problem = "uniform not defined when low >= high."
+            problem = "A uniform distribution needs low < high."
             with control_dependencies([assertions.assert_less(low, high, message=problem)] if validate_args else []):
                 self._low, self._high = parents = as_parameters(False, "", low=low, high=high)
         super().__init__(

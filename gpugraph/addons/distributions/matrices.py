@@ -40,7 +40,7 @@ def triangle_side(count: Length) -> Length:
         return cast(sqrt(cast(2 * count, dtypes.float64)), dtypes.int32)
     side = math.isqrt(2 * count)
     if side * (side + 1) != 2 * count:
-        raise ValueError(f"A vector of {count} elements does not correspond to a triangular matrix.")
+        raise ValueError(f"A vector of {count} elements cannot fill a triangle, which holds n * (n + 1) / 2.")
     return side
 
 
@@ -137,7 +137,7 @@ def make_diag_scale(
             return LinearOperatorDiag(_checked_diagonal(diagonal, validate_args, assert_positive), **hints)
         if shape_hint is None:
             if loc is None:
-                raise ValueError("Cannot infer `event_shape` unless `loc` or a scale with a shape is given.")
+                raise ValueError("The event's size is unknown. Give `loc`, or a scale that has a shape.")
             shape_hint = dimension_size(loc, -1)
         if scale_identity_multiplier is None:
             return LinearOperatorIdentity(shape_hint, dtype=dtype, assert_proper_shapes=validate_args)

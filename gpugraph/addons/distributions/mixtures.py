@@ -114,7 +114,7 @@ class Mixture(_Weighted):
         parameters = dict(locals())
         _require_categorical(cat, "cat")
         if not components:
-            raise ValueError("components must be a non-empty list or tuple.")
+            raise ValueError("A mixture needs components, and got none.")
         if not isinstance(components, list | tuple) or not all(isinstance(each, Distribution) for each in components):
             raise TypeError(f"components must be a list or tuple of distributions, not {components!r}.")
         if len({each.dtype for each in components}) > 1:

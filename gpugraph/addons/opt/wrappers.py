@@ -76,13 +76,15 @@ class MovingAverageOptimizer(OptimizerWrapper):
     def swapping_saver(self, var_list: VarList | None = None, name: str = "swapping_saver", **kwargs: Any) -> Saver:
         """A Saver that swaps variables and averages, so that a plain one then restores the averages for evaluation."""
         if not self._partners:
-            raise RuntimeError("Must call apply_gradients or minimize before creating the swapping_saver")
+            raise RuntimeError("There are no averages to swap in yet. Call minimize or apply_gradients first.")
         var_list = global_variables() if var_list is None else var_list
         given = var_list.values() if isinstance(var_list, Mapping) else var_list
         saved = {part for each in given for part in parts_of(each)}
         for var, partner in self._partners.items():
             if var in saved and partner not in saved:
-                raise ValueError(f"Variable to swap {partner.op.name} is not part of variables to save.")
+                raise ValueError(
+                    f"var_list lacks {partner.op.name}, though it holds the variable that this one swaps with."
+                )
         return saver_with(self._partners, var_list, name, **kwargs)
 
 

@@ -35,7 +35,7 @@ class RandomStrategy:
 def byte_size_load_fn(op: Operation) -> int:
     """The size of a variable, or of another op's one output."""
     if len(op.outputs) != 1:
-        raise ValueError(f"Op {op.name} must have a single output")
+        raise ValueError(f"Cannot measure the load of {op.name}: that takes an op with exactly one output.")
     shape, dtype = op.outputs[0].shape, op.outputs[0].dtype
     if op._definition.is_variable:
         shape, dtype = op.attrs["shape"], op.attrs["dtype"]

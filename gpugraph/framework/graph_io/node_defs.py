@@ -83,7 +83,7 @@ def read_nodes(
     nodes: dict[str, Node] = {}
     for node_def in graph_def.node:
         if not node_def.name or node_def.name.endswith("/"):
-            raise MalformedGraphError(f"'{node_def.name}' is not a valid node name")
+            raise MalformedGraphError(f"The node name '{node_def.name}' is not valid: it is empty, or ends in '/'")
         if node_def.name in nodes:
             raise MalformedGraphError(f"Node '{node_def.name}' is not unique")
         try:

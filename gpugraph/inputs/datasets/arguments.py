@@ -66,7 +66,9 @@ def padding(spec: Spec, padded_shapes: Any, padding_values: Any) -> tuple[Spec, 
         if leaf.shape.rank is not None and wider.shape.rank is not None:
             pairs = zip(leaf.shape.as_list(), wider.shape.as_list(), strict=False)
             if leaf.shape.rank != wider.shape.rank or any(None not in pair and pair[0] > pair[1] for pair in pairs):
-                raise ValueError(f"The padded shape {wider.shape} is not compatible with the shape {leaf.shape}.")
+                raise ValueError(
+                    f"Elements of shape {leaf.shape} cannot be padded to {wider.shape}: the shapes are not compatible."
+                )
     if padding_values is None:
         given = [b"" if leaf.dtype is string else np.zeros((), leaf.dtype.as_numpy_dtype) for leaf in leaves]
     else:

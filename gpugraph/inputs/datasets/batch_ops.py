@@ -42,8 +42,8 @@ def _stacked(parts: Sequence[Chunk]) -> Chunk:
         if len(shapes := dict.fromkeys(column.shape[1:] for column in columns)) > 1:
             first, other = map(list, list(shapes)[:2])
             raise ValueError(
-                f"Cannot batch tensors with different shapes in component {index}: {first} and {other}. "
-                "Use padded_batch."
+                f"Component {index} has the shapes {first} and {other} within one batch. "
+                "Use padded_batch for elements of different shapes."
             )
     return joined(parts)
 
@@ -57,7 +57,7 @@ def _padded(shapes: Element, paddings: Element, parts: Sequence[Chunk]) -> Chunk
         if ((wanted >= 0) & (wanted < largest)).any():
             sizes = f"component {index} needs {largest.tolist()}, not {wanted.tolist()}"
             raise errors.DataLossError(
-                None, None, f"Attempted to pad to a smaller size than the input element: {sizes}."
+                None, None, f"An element is larger than the padded shape {sizes}, and padding cannot shorten it."
             )
         result = np.full((sum(map(len, columns)), *np.maximum(wanted, largest)), padding, padding.dtype)
         start = 0

@@ -82,7 +82,7 @@ class DatasetV2(structure.Structured):
         """Takes an element from each of a nesting of datasets, until one ends."""
         members = structure.flatten(datasets)
         if not members or not all(isinstance(each, DatasetV2) for each in members):
-            raise TypeError(f"The argument to `Dataset.zip()` must be a tuple or dict of datasets, not {datasets!r}.")
+            raise TypeError(f"Dataset.zip() takes a tuple or dict of datasets, not {datasets!r}.")
         spec = structure.map_leaves(lambda each: each.element_spec, datasets)
         return made_by("ZipDataset", spec, [each._variant_tensor for each in members], sources=members)
 
@@ -128,7 +128,7 @@ class DatasetV2(structure.Structured):
 
     def concatenate(self, dataset: DatasetV2) -> Dataset:
         """This dataset's elements, and then the other's."""
-        problem = "Two datasets to concatenate have different types {} and {}"
+        problem = "Cannot concatenate datasets of different types: {} and {}"
         spec = structure.widened(self.element_spec, dataset.element_spec, problem)
         return made_by(
             "ConcatenateDataset", spec, self._variant_tensor, dataset._variant_tensor, sources=[self, dataset]
@@ -210,7 +210,7 @@ class DatasetV2(structure.Structured):
         """`transformation_func(self)`."""
         dataset = transformation_func(self)
         if not isinstance(dataset, DatasetV2):
-            raise TypeError(f"`transformation_func` must return a Dataset. Got {dataset!r}.")
+            raise TypeError(f"The function given to apply() returned {dataset!r} instead of a Dataset.")
         return dataset
 
     def with_options(self, options: Options) -> Dataset:
@@ -387,9 +387,7 @@ def traced_predicate(predicate: Callable[..., Operand], spec: Spec, role: str) -
     """A function that must give a scalar bool."""
     f = trace(predicate, spec, role)
     if type(f.output_spec) is not TensorSpec or not f.output_spec.is_compatible_with(TensorSpec([], dtypes.bool)):
-        raise ValueError(
-            f"`predicate` return type must be convertible to a scalar boolean tensor. Was {f.output_spec}."
-        )
+        raise ValueError(f"The predicate has to give one tf.bool, of shape [], but gives {f.output_spec}.")
     return f
 
 
@@ -397,7 +395,7 @@ def traced_dataset(function: Callable[..., Any], spec: Spec, role: str) -> tuple
     """A function that must give a dataset, and the spec of that dataset's elements."""
     f = trace(function, spec, role)
     if not isinstance(f.output_spec, DatasetSpec):
-        raise TypeError(f"The function passed to {role}() must return a `Dataset` object. Got {f.output_spec}.")
+        raise TypeError(f"The function given to {role}() returned {f.output_spec} instead of a Dataset.")
     return f, f.output_spec.element_spec
 
 

@@ -41,7 +41,7 @@ def map_and_batch(
 ) -> Transformation:
     """`map` and then `batch`."""
     if num_parallel_batches is not None and num_parallel_calls is not None:
-        raise ValueError("The `num_parallel_batches` and `num_parallel_calls` arguments are mutually exclusive.")
+        raise ValueError("Give num_parallel_batches or num_parallel_calls, not both.")
 
     def transform(dataset: Dataset) -> Dataset:
         f = trace(map_func, dataset.element_spec, "map_and_batch")
@@ -245,7 +245,7 @@ def scan(initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Transforma
 
     def new_state(result: Spec) -> Spec:
         if not isinstance(result, tuple) or len(result) != 2:
-            raise TypeError("The scan function must return a pair comprising the new state and the output value.")
+            raise TypeError("scan_func has to return two things: (next state, output).")
         return result[0]
 
     def transform(dataset: Dataset) -> Dataset:

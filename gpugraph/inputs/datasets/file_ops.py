@@ -156,7 +156,7 @@ def _csv(node: Node, names: list[bytes], compression: bytes, _: int, header: boo
     layout = CsvFormat(*settings[:-1])
     defaults = settings[-1]
     if len(layout.selected) not in (0, len(defaults)):
-        raise ValueError("Length of select_cols and record_defaults do not match")
+        raise ValueError("select_cols and record_defaults do not match: give one default for each selected column")
 
     def read(path: str, kind: str, context: Context) -> Stream:
         records = islice(_csv_records(path, kind, layout.use_quotes), header, None)

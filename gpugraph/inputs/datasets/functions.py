@@ -75,7 +75,9 @@ def trace(function: Callable[..., Any], spec: Spec, role: str) -> Traced:
         try:
             result, output_spec = structure.normalized(tuple(result) if isinstance(result, list) else result)
         except (TypeError, ValueError) as error:
-            raise TypeError(f"Unsupported return value from function passed to {role}(): {result!r}. {error}") from None
+            raise TypeError(
+                f"The function given to {role}() returned {result!r}, which cannot be a dataset's element. {error}"
+            ) from None
         outputs = [graph._captured(tensor) for tensor in structure.to_tensors(output_spec, result)]
     name = f"{role.replace('.', '_')}_{getattr(function, '__name__', 'function').strip('<>')}"
     traced = Function(name, graph, [*arguments, *graph.captures.values()], outputs, graph.effects())

@@ -92,7 +92,7 @@ def group_by_window(
 def _scalar_int64(value: Operand, source: str) -> Tensor:
     tensor = convert_to_tensor(value, preferred_dtype=int64)
     if not _KEY.is_compatible_with(tensor):
-        raise ValueError(f"`{source}` must return a single tf.int64 scalar tensor, not {tensor!r}.")
+        raise ValueError(f"`{source}` gives {tensor!r}, where an int64 scalar is needed.")
     return tensor
 
 

@@ -137,7 +137,7 @@ class _Iterator:
     def current(self, action: str) -> _Pass:
         if (current := self._pass) is None:
             raise FailedPrecondition(
-                f"{action} failed because the iterator has not been initialized. Run its initializer first."
+                f"The iterator has not been initialized, so {action} cannot use it. Run its initializer first."
             )
         return current
 

@@ -58,7 +58,9 @@ class Iterator(structure.Structured):
     def initializer(self) -> Operation:
         """The op that starts, or starts again, an iterator from `make_initializable_iterator`."""
         if self._initializer is None:
-            raise ValueError("Iterator does not have an initializer.")
+            raise ValueError(
+                "This iterator is not tied to one dataset, so it has no initializer. Use make_initializer(dataset)."
+            )
         return self._initializer
 
     def make_initializer(self, dataset: DatasetV2, name: str | None = None) -> Operation:
@@ -66,7 +68,8 @@ class Iterator(structure.Structured):
         pairs = structure.paired(self.element_spec, dataset.element_spec, "Expected output types {} but got {}.")
         if not all(mine.shape.is_compatible_with(other.shape) for mine, other in pairs):
             raise TypeError(
-                f"Expected output shapes compatible with {self.output_shapes} but got {dataset.output_shapes}."
+                f"The iterator's output shapes are {self.output_shapes}, which the dataset's, {dataset.output_shapes}, "
+                "do not fit."
             )
         with name_scope(name, "make_initializer", [self._iterator_resource]) as scope:
             return apply_op("MakeIterator", dataset._variant_tensor, self._iterator_resource, name=scope)
@@ -112,8 +115,8 @@ def _check_self_contained(last: Operation) -> None:
         op = pending.pop()
         if op.type == "Placeholder" or op._definition.is_variable or any(t.dtype is resource for t in op.outputs):
             raise ValueError(
-                f"Failed to create a one-shot iterator: the dataset needs '{op.name}' ({op.type}). For a dataset that "
-                "uses a placeholder, a variable or a table, use `make_initializable_iterator()`."
+                f"The dataset needs '{op.name}' ({op.type}), which a one-shot iterator cannot capture. "
+                "For a dataset that uses a placeholder, a variable or a table, use `make_initializable_iterator()`."
             )
         earlier = {*(tensor.op for tensor in op.inputs), *op.control_inputs} - seen
         seen |= earlier

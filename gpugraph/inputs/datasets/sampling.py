@@ -42,8 +42,8 @@ def choose_from_datasets(datasets: Sequence[Dataset], choice_dataset: Dataset) -
     """For each index in `choice_dataset`, the next element of that dataset. One that has ended is passed over."""
     choices = choice_dataset.element_spec
     if type(choices) is not TensorSpec or not _INDEX.is_compatible_with(choices):
-        raise TypeError(f"`choice_dataset` must be a dataset of scalar `tf.int64` tensors, not {choice_dataset!r}.")
-    problem = "All datasets must have the same type, but there are {} and {}."
+        raise TypeError(f"Each element of `choice_dataset` has to be one int64 index, but it is {choice_dataset!r}.")
+    problem = "Cannot choose among datasets of different types: {} and {}."
     spec = reduce(lambda a, b: structure.widened(a, b, problem), (each.element_spec for each in datasets))
     inputs = choice_dataset._variant_tensor, [each._variant_tensor for each in datasets]
     return made_by("DirectedInterleaveDataset", spec, *inputs, sources=[choice_dataset, *datasets])

@@ -37,7 +37,7 @@ def slices(components: Element) -> Stream:
     """The elements that lie along the first axis of every component."""
     if len({component.shape[:1] for component in components}) > 1 or not components[0].ndim:
         shapes = [list(component.shape) for component in components]
-        raise ValueError(f"All components must have the same size in the 0th dimension, but the shapes are {shapes}")
+        raise ValueError(f"Slicing needs a first axis of one size in every component, but the shapes are {shapes}")
     return pieces(tuple(components))
 
 
@@ -124,7 +124,7 @@ def _component(value: Any, spec: structure.TensorSpec) -> np.ndarray:
     except (TypeError, ValueError, OverflowError):
         array = None
     if array is None or value is None:
-        raise TypeError(f"The expected type was {spec.dtype.name}, but the yielded element was {value!r:.300}.")
+        raise TypeError(f"It yielded {value!r:.300}, which cannot be made {spec.dtype.name}.")
     if not spec.shape.is_compatible_with(array.shape):
-        raise ValueError(f"It has the shape {array.shape} where an element of shape {spec.shape} was expected.")
+        raise ValueError(f"Its shape is {array.shape}, but output_shapes says {spec.shape}.")
     return array

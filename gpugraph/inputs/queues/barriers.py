@@ -164,7 +164,7 @@ class Barrier:
         self._types = [as_dtype(each) for each in as_list(types)]
         listed = shape_list(shapes, pads=False)
         if any(not each.num_elements() for each in listed or ()):
-            raise ValueError(f"Empty tensors are not supported, but the shapes are {listed}.")
+            raise ValueError(f"A barrier cannot hold components with no elements, but the shapes are {listed}.")
         self._shapes = listed or [UNKNOWN] * len(self._types)
         self.barrier_ref = apply_op(
             "Barrier", component_types=self._types, shapes=listed, shared_name=shared_name, name=name

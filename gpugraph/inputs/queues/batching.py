@@ -59,7 +59,8 @@ class _Batching:
         sources = _component_lists(examples)
         if self.min_after_dequeue is not None and self.capacity <= self.min_after_dequeue:
             raise ValueError(
-                f"capacity {self.capacity} must be bigger than min_after_dequeue {self.min_after_dequeue}."
+                f"A queue of capacity {self.capacity} can never hold more than min_after_dequeue, "
+                f"{self.min_after_dequeue}. Raise the capacity."
             )
         with name_scope(name, default_name, [each for source in sources for each in source]) as scope:
             symbolic = [[convert_to_tensor_or_sparse_tensor(each) for each in source] for source in sources]
@@ -126,7 +127,7 @@ class _Batching:
         types = [each.dtype.base_dtype for each in sources[0]]
         for source in sources:
             if (others := [each.dtype.base_dtype for each in source]) != types:
-                raise TypeError(f"Expected types to be consistent: {types} vs. {others}.")
+                raise TypeError(f"The entries of tensors_list differ in their dtypes: {types} vs. {others}.")
         shapes = self.shapes
         if shapes is None:
             skip = int(self.enqueue_many)
@@ -158,15 +159,15 @@ class _Batching:
 
 def _component_lists(examples: Sequence[Example]) -> list[list[Component]]:
     if not examples:
-        raise ValueError("Expected at least one set of tensors")
+        raise ValueError("There is nothing to batch: tensors_list is empty.")
     keys = [sorted(each, key=str) if isinstance(each, Mapping) else None for each in examples]
     if any(each != keys[0] for each in keys):
-        raise ValueError(f"All dictionaries in tensors_list must have the same keys: {keys}")
+        raise ValueError(f"The dicts in tensors_list differ in their keys: {keys}")
     sources = [
         [each[key] for key in sorted(each, key=str)] if isinstance(each, Mapping) else list(each) for each in examples
     ]
     if not all(sources):
-        raise ValueError("Expected at least one tensor in batch().")
+        raise ValueError("There is nothing to batch: an example has no tensors.")
     return sources
 
 

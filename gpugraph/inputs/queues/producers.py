@@ -30,7 +30,7 @@ from gpugraph.training.monitored.queue_runner import QueueRunner, add_queue_runn
 from gpugraph.variables.variable import Variable
 
 _LOCAL: dict[str, Any] = {"trainable": False, "collections": [GraphKeys.LOCAL_VARIABLES]}
-_NO_STRINGS = "string_input_producer requires a non-null input tensor"
+_NO_STRINGS = "string_input_producer got no strings. If they come from a file pattern, check that it matches."
 
 
 def match_filenames_once(pattern: Operand, name: str | None = None) -> Variable:
@@ -73,7 +73,7 @@ def input_producer(
         rows = convert_to_tensor(input_tensor, name="input_tensor")
         row_shape = rows.shape[1:].merge_with(element_shape)
         if not row_shape.is_fully_defined():
-            raise ValueError("Either `input_tensor` must have a fully defined shape or `element_shape` must be given")
+            raise ValueError("The shape of input_tensor's rows is not fully known. Pass `element_shape`.")
         rows = limit_epochs(random_shuffle(rows, seed) if shuffle else rows, num_epochs)
         queue = FIFOQueue(capacity, [rows.dtype], [row_shape], shared_name=shared_name, name=name)
         add_queue_runner(QueueRunner(queue, [queue.enqueue_many([rows])], cancel_op=cancel_op))
@@ -131,7 +131,7 @@ def slice_input_producer(
     with name_scope(name, "input_producer", tensor_list):
         tensors = [convert_to_tensor(each) for each in tensor_list]
         if not tensors:
-            raise ValueError("Expected at least one tensor in slice_input_producer().")
+            raise ValueError("slice_input_producer got no tensors to slice.")
         queue = range_input_producer(shape(tensors[0])[0], num_epochs, shuffle, seed, capacity, shared_name)
         index = queue.dequeue()
         return [gather(each, index) for each in tensors]

@@ -117,7 +117,7 @@ def _enqueue_many(
     leading = components[0].shape[:1]
     if not leading or any(array.shape[:1] != leading for array in components):
         shapes = [list(array.shape) for array in components]
-        raise ValueError(f"All input tensors must have the same size in the 0th dimension, but the shapes are {shapes}")
+        raise ValueError(f"enqueue_many needs a first axis of one size in every component, but the shapes are {shapes}")
     queue.check_shapes(components, leading)
     # Rows are copied as they get in: as views, the last few in a shuffling queue would keep whole batches alive.
     columns = [array if array.ndim == 1 else map(np.ndarray.copy, array) for array in components]
@@ -138,7 +138,7 @@ def _dequeue_many(
 ) -> list[np.ndarray]:
     queue = _queue_for(handle, component_types)
     if not queue.shapes:
-        raise ValueError(f"{queue.kind}'s DequeueMany and DequeueUpTo require the components to have specified shapes.")
+        raise ValueError(f"This {queue.kind} was made without `shapes`, so it can only dequeue one element at a time.")
     if n.ndim or n < 0:
         raise ValueError(f"The number of elements to dequeue must be a scalar that is not negative, but is {n}")
     return queue.stacked(queue.state.take(int(n), resources, up_to) if n else [])

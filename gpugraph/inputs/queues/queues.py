@@ -39,9 +39,9 @@ class QueueBase:
         queue_ref: Tensor,
     ) -> None:
         if shapes is not None and len(shapes) != len(dtypes):
-            raise ValueError("Queue shapes must have the same length as dtypes")
+            raise ValueError("A queue needs one entry of `shapes` for each of its dtypes")
         if names is not None and len(names) != len(dtypes):
-            raise ValueError("Queue names must have the same length as dtypes")
+            raise ValueError("A queue needs one entry of `names` for each of its dtypes")
         self.dtypes = dtypes
         self.names = names
         self.queue_ref = queue_ref
@@ -55,7 +55,7 @@ class QueueBase:
             raise TypeError("A list of queues expected")
         first = queues[0]
         if any((each.dtypes, each.names) != (first.dtypes, first.names) for each in queues):
-            raise TypeError("Queues do not have matching component dtypes and names.")
+            raise TypeError("The queues to choose from differ in their dtypes or names.")
         by_component = zip(*(each.shapes for each in queues), strict=True)
         shapes = [reduce(TensorShape.most_specific_compatible_shape, each) for each in by_component]
         return QueueBase(first.dtypes, shapes, first.names, gather(stack([each.queue_ref for each in queues]), index))
@@ -105,7 +105,7 @@ class QueueBase:
         return self._op("QueueIsClosed", name=name or f"{self._name}_Is_Closed")
 
     def size(self, name: str | None = None) -> Tensor:
-        """The number of elements in the queue."""
+        """How many elements the queue holds now."""
         return self._op("QueueSize", name=name or f"{self._name}_Size")
 
     def _op(self, op_type: str, *inputs: Operand, **attrs: Any) -> Any:
@@ -114,7 +114,7 @@ class QueueBase:
 
     def _components(self, vals: Any) -> list[Tensor]:
         if isinstance(vals, Mapping) != bool(self.names):
-            raise ValueError("You must enqueue a dictionary in a Queue with names, and only in such a Queue")
+            raise ValueError("A queue with `names` takes a dictionary, and one without takes a list or a tensor")
         if self.names:
             if sorted(self.names) != sorted(vals):
                 raise ValueError(f"The keys {sorted(vals)} do not match the names of the Queue, {sorted(self.names)}")
@@ -155,7 +155,7 @@ def shape_list(shapes: Shapes, pads: bool) -> list[TensorShape] | None:
     if shapes is None:
         return None
     if not isinstance(shapes, TensorShape | list | tuple):
-        raise TypeError(f"shapes must be a TensorShape or a list or tuple of TensorShapes, not {shapes!r}")
+        raise TypeError(f"`shapes` takes one TensorShape, or a sequence of them, not {shapes!r}")
     is_single = isinstance(shapes, TensorShape) or all(each is None or isinstance(each, int) for each in shapes)
     listed = [as_shape(each) for each in ([shapes] if is_single else shapes)]
     if not all(each.rank is not None if pads else each.is_fully_defined() for each in listed):

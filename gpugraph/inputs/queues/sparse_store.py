@@ -65,7 +65,9 @@ def _add_many(
 ) -> np.ndarray:
     _check(indices, values, shape)
     if len(shape) < 2:
-        raise ValueError(f"Rank of input SparseTensor should be > 1, but saw rank: {len(shape)}")
+        raise ValueError(
+            f"A batch of SparseTensors needs a batch axis and at least one more, but the rank is {len(shape)}"
+        )
     rows = indices[:, 0]
     if ((rows < 0) | (rows >= shape[0])).any():
         raise ValueError(f"The SparseTensor has an index outside its {shape[0]} rows")

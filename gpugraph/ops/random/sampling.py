@@ -175,7 +175,7 @@ def scaled_uniform(
     if dtype not in FLOATS | INDICES:
         raise ValueError(f"Invalid dtype {dtype!r}")
     if maxval is None and dtype.is_integer:
-        raise ValueError(f"Must specify maxval for integer dtype {dtype!r}")
+        raise ValueError(f"Random integers ({dtype!r}) have no default range. Give maxval.")
     with name_scope(name, values=[shape, minval, maxval]) as scope:
         shape = shape_tensor(shape)
         minval = convert_to_tensor(minval, dtype, "min")

@@ -106,7 +106,7 @@ class Coordinator:
         self.raise_requested_exception()
         alive = " ".join(thread.name for thread in awaited if thread.is_alive())
         if alive:
-            problem = f"Coordinator stopped with threads still running: {alive}"
+            problem = f"These threads were still running when the Coordinator's grace period ended: {alive}"
             if not ignore_live_threads:
                 raise RuntimeError(problem)
             _log.info(problem)
@@ -130,9 +130,9 @@ class LooperThread(threading.Thread):
         kwargs: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(coord, Coordinator):
-            raise ValueError(f"'coord' argument must be a Coordinator: {coord!r}")
+            raise ValueError(f"`coord` is {coord!r}, not a tf.train.Coordinator.")
         if target is None and (args or kwargs):
-            raise ValueError("'args' and 'kwargs' argument require that you also pass 'target'")
+            raise ValueError("There is no `target` to call with `args` and `kwargs`.")
         super().__init__(daemon=True)
         self._coord = coord
         self._interval = timer_interval_secs or 0

@@ -40,7 +40,9 @@ class HookedSession:
     ) -> Any:
         """As `Session.run`, together with what the hooks add."""
         if self._should_stop:
-            raise RuntimeError("Run called even after should_stop requested.")
+            raise RuntimeError(
+                "The session was asked to stop, and runs nothing more. Check should_stop() before run()."
+            )
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
         requests = [hook.before_run(context) for hook in self._hooks]
         # A flat list, where the fetches allow one, takes the quickest way through `Session.run`.
@@ -74,7 +76,7 @@ class HookedSession:
 
 def _merged_feeds(feeds: FeedDict, more: FeedDict) -> FeedDict:
     if twice := feeds.keys() & more.keys():
-        raise RuntimeError(f"Same tensor is fed by a SessionRunHook and by the caller or another hook: {list(twice)}")
+        raise RuntimeError(f"A hook feeds tensors that the caller or another hook feeds too: {list(twice)}")
     return {**feeds, **more}
 
 

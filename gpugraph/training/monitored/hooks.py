@@ -33,9 +33,9 @@ class SecondOrStepTimer:
 
     def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
         if every_secs is None and every_steps is None:
-            raise ValueError("Either every_secs or every_steps should be provided.")
+            raise ValueError("The timer has no interval. Give every_secs or every_steps.")
         if every_secs is not None and every_steps is not None:
-            raise ValueError("Can not provide both every_secs and every_steps.")
+            raise ValueError("The timer takes one interval: every_secs or every_steps, not both.")
         self._every_secs = every_secs
         self._every_steps = every_steps
         self.reset()
@@ -73,7 +73,8 @@ class GlobalStepHook(SessionRunHook):
         step = get_global_step()
         if step is None:
             raise RuntimeError(
-                f"Global step should be created to use {type(self).__name__}: see tf.train.create_global_step."
+                f"{type(self).__name__} needs a global step, and the graph has none. "
+                "Call tf.train.create_global_step first."
             )
         self._global_step_tensor = step
 
@@ -86,9 +87,9 @@ class StopAtStepHook(GlobalStepHook):
 
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
         if num_steps is None and last_step is None:
-            raise ValueError("One of num_steps or last_step must be specified.")
+            raise ValueError("StopAtStepHook has no step to stop at. Give num_steps or last_step.")
         if num_steps is not None and last_step is not None:
-            raise ValueError("Only one of num_steps or last_step can be specified.")
+            raise ValueError("StopAtStepHook takes num_steps or last_step, not both.")
         self._num_steps = num_steps
         self._last_step = last_step
 
@@ -135,7 +136,9 @@ class LoggingTensorHook(SessionRunHook):
     ) -> None:
         is_only_at_end = at_end and every_n_iter is None and every_n_secs is None
         if not is_only_at_end and (every_n_iter is None) == (every_n_secs is None):
-            raise ValueError("either at_end and/or exactly one of every_n_iter and every_n_secs must be provided.")
+            raise ValueError(
+                "Say when to log: give exactly one interval (every_n_iter or every_n_secs), or at_end=True, or both."
+            )
         if every_n_iter is not None and every_n_iter <= 0:
             raise ValueError(f"invalid every_n_iter={every_n_iter}.")
         if isinstance(tensors, Mapping):

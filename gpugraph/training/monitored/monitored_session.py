@@ -108,7 +108,7 @@ class _MonitoredSession:
 
         def request_stop(self) -> None:
             """Leave the monitored session's `with` block."""
-            raise StopIteration("step_fn has requested the iterations to stop.")
+            raise StopIteration("request_stop() was called in a step_fn.")
 
     def __init__(self, creator: SessionCreator, hooks: Iterable[SessionRunHook] | None, grace_secs: float) -> None:
         self._creator = creator

@@ -42,7 +42,7 @@ class QueueRunner:
         endings = queue_closed_exception_types
         if queue_runner_def is not None:
             if queue or enqueue_ops:
-                raise ValueError("queue_runner_def and queue are mutually exclusive.")
+                raise ValueError("A QueueRunner made from queue_runner_def takes no queue or enqueue_ops.")
             saved = queue_runner_def
             graph = get_default_graph()
             names = saved.queue_name, saved.close_op_name, saved.cancel_op_name, *saved.enqueue_op_name
@@ -55,7 +55,7 @@ class QueueRunner:
         if endings is not None and not (
             isinstance(endings, tuple) and endings and all(issubclass(each, errors.OpError) for each in endings)
         ):
-            raise TypeError(f"queue_closed_exception_types must be a tuple of tf.errors classes, but saw: {endings}")
+            raise TypeError(f"queue_closed_exception_types is {endings}. Give a tuple of tf.errors classes.")
         self.queue = queue
         self.enqueue_ops = enqueue_ops
         self.close_op = queue.close() if close_op is None else close_op
@@ -167,10 +167,10 @@ def start_queue_runners(
     """Start the threads of all the graph's QueueRunners, and return them."""
     sess = get_default_session() if sess is None else sess
     if sess is None:
-        raise ValueError("Cannot start queue runners: No default session is registered. Pass `sess=sess`.")
+        raise ValueError("There is no default session for the queue runners to use. Pass `sess=sess`.")
     if hasattr(sess, "run_step_fn"):
         return []  # a monitored session has started them itself
     if not isinstance(sess, Session):
-        raise TypeError(f"sess must be a `tf.Session` object. Given class: {type(sess)}")
+        raise TypeError(f"Queue runners run in a tf.Session, but `sess` is a {type(sess)}")
     runners = sess.graph.get_collection(collection)
     return [thread for runner in runners for thread in runner.create_threads(sess, coord, daemon, start)]

@@ -73,7 +73,7 @@ class CheckpointSaverHook(GlobalStepHook):
     ) -> None:
         _log.info("Create CheckpointSaverHook.")
         if saver is not None and scaffold is not None:
-            raise ValueError("You cannot provide both saver and scaffold.")
+            raise ValueError("Give `saver` or `scaffold`, not both.")
         self._saver = saver
         self._scaffold = scaffold
         self._checkpoint_dir = os.fsdecode(checkpoint_dir)
@@ -155,7 +155,7 @@ class StepCounterHook(_WritingHook):
         summary_writer: FileWriter | None = None,
     ) -> None:
         if (every_n_steps is None) == (every_n_secs is None):
-            raise ValueError("exactly one of every_n_steps and every_n_secs should be provided.")
+            raise ValueError("Give exactly one interval: every_n_steps or every_n_secs.")
         super().__init__(SecondOrStepTimer(every_n_secs, every_n_steps), output_dir, summary_writer)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
@@ -179,7 +179,7 @@ class SummarySaverHook(_WritingHook):
         summary_op: TensorLike | list[TensorLike] | None = None,
     ) -> None:
         if (scaffold is None) == (summary_op is None):
-            raise ValueError("Exactly one of scaffold or summary_op must be provided.")
+            raise ValueError("The summaries come from `summary_op` or from `scaffold`. Give exactly one.")
         super().__init__(SecondOrStepTimer(save_secs, save_steps), output_dir, summary_writer)
         self._scaffold = scaffold
         self._summary_op = summary_op

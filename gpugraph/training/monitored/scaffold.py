@@ -50,7 +50,7 @@ class Scaffold:
         copy_from_scaffold: Scaffold | None = None,
     ) -> None:
         if not (copy_from_scaffold is None or isinstance(copy_from_scaffold, Scaffold)):
-            raise TypeError("copy_from_scaffold is not a Scaffold instance.")
+            raise TypeError("copy_from_scaffold takes another tf.train.Scaffold, or None.")
 
         def chosen(given: _T | None, name: str) -> _T | None:
             return getattr(copy_from_scaffold, name, None) if given is None else given
@@ -94,7 +94,7 @@ class Scaffold:
         members = get_collection(collection_key)
         if len(members) > 1:
             raise RuntimeError(
-                f'More than one item in the collection "{collection_key}". '
+                f'The collection "{collection_key}" has several members. '
                 f"Say which one to use: tf.train.Scaffold({arg_name}=...)."
             )
         if members:

@@ -38,7 +38,7 @@ class SessionManager:
         local_init_run_options: protos.RunOptions | None = None,
     ) -> None:
         if ready_for_local_init_op is not None and local_init_op is None:
-            raise ValueError("If you pass a ready_for_local_init_op you must also pass a local_init_op")
+            raise ValueError("ready_for_local_init_op says when to run local_init_op, which is None.")
         self._local_init_op = local_init_op
         self._local_init_options = local_init_run_options
         self._ready_op = ready_op
@@ -64,13 +64,16 @@ class SessionManager:
             patience = max_wait_secs if wait_for_checkpoint else 0
             if not self._restore(session, saver, checkpoint_dir, checkpoint_filename_with_path, patience):
                 if init_op is None and not init_fn and self._local_init_op is None:
-                    raise RuntimeError("Model is not initialized and no init_op or init_fn or local_init_op was given")
+                    raise RuntimeError(
+                        "The model is not initialized: no checkpoint was restored, and init_op, "
+                        "init_fn and local_init_op are all None."
+                    )
                 if init_op is not None:
                     session.run(init_op, init_feed_dict)
                 if init_fn:
                     init_fn(session)
             if problem := self._finish(session):
-                raise RuntimeError(f"Init operations did not make model ready. {problem}")
+                raise RuntimeError(f"The model is still not ready after its initializers ran. {problem}")
             return session
 
     def recover_session(
@@ -105,7 +108,7 @@ class SessionManager:
                         f"every rank of an MPI job does, or the target of a tf.train.Server. {problem}",
                     )
                 if time.monotonic() >= end:
-                    waited = f"Session was not ready after waiting {max_wait_secs} secs. {problem}"
+                    waited = f"Gave up on the model, which was not ready within {max_wait_secs} seconds. {problem}"
                     raise errors.DeadlineExceededError(None, None, waited)
                 time.sleep(self._pause_secs)
             return session
@@ -129,7 +132,7 @@ class SessionManager:
         patience: float,
     ) -> bool:
         if directory and prefix:
-            raise ValueError("Can not provide both checkpoint_dir and checkpoint_filename_with_path.")
+            raise ValueError("Give checkpoint_dir or checkpoint_filename_with_path, not both.")
         if saver and prefix:
             saver.restore(session, prefix)
             return True

@@ -205,9 +205,9 @@ class Supervisor:
     def start_standard_services(self, sess: Session) -> list[LooperThread] | None:
         """Start the threads that write summaries, the speed of training, and checkpoints."""
         if not self.is_chief:
-            raise RuntimeError("Only the chief supervisor can start standard services.")
+            raise RuntimeError("This Supervisor is not the chief, and only the chief runs the standard services.")
         if not self.save_path:
-            _log.warning("Standard services need a 'logdir' passed to the Supervisor")
+            _log.warning("The Supervisor has no logdir, so it starts no standard services.")
             return None
         self._log_event(sess, protos.SessionLog(status="START"))
         services: list[tuple[float, Callable[[], None]]] = []
@@ -274,7 +274,7 @@ class Supervisor:
     def summary_computed(self, sess: Session, summary: protos.Summary | bytes, global_step: int | None = None) -> None:
         """Write a summary that the caller has computed, by default at the current global step."""
         if not self.summary_writer:
-            raise RuntimeError("Writing a summary requires a summary writer.")
+            raise RuntimeError("This Supervisor has no summary writer to write the summary with.")
         self.summary_writer.add_summary(summary, self._step(sess) if global_step is None else global_step)
 
     # The names of TensorFlow 0.x

@@ -334,7 +334,7 @@ class FtrlOptimizer(_Regularized):
         l2_shrinkage_regularization_strength: float = 0.0,
     ) -> None:
         if learning_rate_power > 0:
-            raise ValueError(f"learning_rate_power {learning_rate_power} needs to be negative or zero")
+            raise ValueError(f"learning_rate_power is {learning_rate_power}, but cannot be positive.")
         for setting, value in {
             "initial_accumulator_value": initial_accumulator_value,
             "l1_regularization_strength": l1_regularization_strength,
@@ -342,7 +342,7 @@ class FtrlOptimizer(_Regularized):
             "l2_shrinkage_regularization_strength": l2_shrinkage_regularization_strength,
         }.items():
             if value < 0:
-                raise ValueError(f"{setting} {value} needs to be positive or zero")
+                raise ValueError(f"{setting} is {value}, but cannot be negative.")
         super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
         self._learning_rate_power = learning_rate_power
         self._initial_accumulator_value = initial_accumulator_value

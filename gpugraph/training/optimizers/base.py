@@ -70,8 +70,8 @@ class Optimizer:
         )
         if all(grad is None for grad, _ in pairs):
             raise ValueError(
-                "No gradients provided for any variable, check your graph for ops that do not support gradients, "
-                f"between variables {[str(var) for _, var in pairs]} and loss {loss}."
+                "No gradients provided: no differentiable ops lead from any of the variables "
+                f"{[str(var) for _, var in pairs]} to the loss {loss}."
             )
         return self.apply_gradients(pairs, global_step=global_step, name=name)
 
@@ -126,7 +126,9 @@ class Optimizer:
             raise ValueError("No variables provided.")
         pairs = [(_as_gradient(grad), var) for grad, var in given if grad is not None]
         if not pairs:
-            raise ValueError(f"No gradients provided for any variable: {[str(var) for _, var in given]}.")
+            raise ValueError(
+                f"No gradients provided: the gradient is None for each of {[str(var) for _, var in given]}."
+            )
         for _, var in pairs:
             if not isinstance(var, Variable):
                 raise NotImplementedError(f"Trying to update {var!r}, which is not a tf.Variable.")
@@ -170,7 +172,7 @@ class Optimizer:
         is_resource = isinstance(var, ResourceVariable)
         if isinstance(grad, IndexedSlices):
             if var.constraint is not None:
-                raise RuntimeError(f"Cannot use a constraint function on a sparse variable ({var.name}).")
+                raise RuntimeError(f"{var.name} has a constraint, which cannot be applied after a sparse update.")
             if is_resource:
                 return self._resource_apply_sparse_duplicate_indices(grad.values, var, grad.indices)
             return self._apply_sparse_duplicate_indices(grad, var)
@@ -278,7 +280,7 @@ def _as_gradient(grad: Operand) -> Gradient:
     try:
         return convert_to_tensor(grad)
     except TypeError:
-        raise TypeError(f"Gradient must be convertible to a Tensor or IndexedSlices, or None: {grad!s}") from None
+        raise TypeError(f"The gradient {grad!s} is not None or IndexedSlices, and cannot be made a tensor.") from None
 
 
 def _summed_rows(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:

@@ -98,7 +98,7 @@ class ExponentialMovingAverage:
         members = trainable_variables() if var_list is None else list(var_list)
         for var in members:
             if not var.dtype.is_floating:
-                raise TypeError(f"The variables must be half, float, or double: {var.name}")
+                raise TypeError(f"A moving average needs floating point values, which {var.name} does not hold.")
             if var not in self._averages:
                 with init_scope():
                     self._averages[var] = self._new_shadow(var)

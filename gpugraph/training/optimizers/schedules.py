@@ -206,16 +206,16 @@ def piecewise_constant(
 ) -> Tensor:
     """`values[0]` while `x <= boundaries[0]`, then `values[1]` while `x <= boundaries[1]`, and so on."""
     if len(boundaries) != len(values) - 1:
-        raise ValueError("The length of boundaries should be 1 less than the length of values")
+        raise ValueError("piecewise_constant needs one more value than boundaries: one for each interval.")
     limits = list(map(convert_to_tensor, boundaries))
     levels = list(map(convert_to_tensor, values))
     dtype = convert_to_tensor(x).dtype.base_dtype
     for limit in limits:
         if limit.dtype.base_dtype not in (dtype, dtypes.int32 if dtype is dtypes.int64 else dtype):
-            raise ValueError(f"Boundaries ({limit.dtype}) must have the same dtype as x ({dtype}).")
+            raise ValueError(f"A boundary is {limit.dtype}, but x is {dtype}. They need the same dtype.")
     for a, b in pairwise(levels):
         if a.dtype.base_dtype is not b.dtype.base_dtype:
-            raise ValueError(f"Values must have elements all with the same dtype ({a.dtype} vs {b.dtype}).")
+            raise ValueError(f"`values` mixes {a.dtype} and {b.dtype}. They need the same dtype.")
     if not limits:
         return levels[0]
     limits = [cast(limit, dtype) for limit in limits]

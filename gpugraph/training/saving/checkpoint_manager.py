@@ -29,7 +29,7 @@ class CheckpointManager:
         checkpoint_name: str = "ckpt",
     ) -> None:
         if max_to_keep is not None and max_to_keep <= 0:
-            raise ValueError(f"Expected a positive integer or `None` for `max_to_keep`, got {max_to_keep}.")
+            raise ValueError(f"max_to_keep is {max_to_keep}. Give 1 or more, or None to keep every checkpoint.")
         self._checkpoint = checkpoint
         self._directory = os.fsdecode(directory)
         self._max_to_keep = max_to_keep

@@ -75,7 +75,7 @@ def prefix_in(ckpt_dir_or_file: FilePath) -> str:
         return latest
     if checkpoint_exists(path):
         return path
-    raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in given directory {path}")
+    raise ValueError(f"The directory {path} has no 'checkpoint' file that names a checkpoint.")
 
 
 def load_checkpoint(ckpt_dir_or_file: FilePath) -> CheckpointReader:

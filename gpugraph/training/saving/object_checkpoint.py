@@ -74,7 +74,10 @@ class Checkpoint(AutoTrackable):
         self._save_counter: Variable | None = None
         for name, value in sorted(kwargs.items()):
             if not is_trackable(value):
-                raise ValueError(f"`Checkpoint` was expecting a trackable object for {name!r}, but got {value!r}.")
+                raise ValueError(
+                    f"A Checkpoint cannot save {name!r}: {value!r} is not trackable, as variables, "
+                    "layers and optimizers are."
+                )
             setattr(self, name, value)
 
     def _tracked_children(self) -> Mapping[str, object]:
@@ -185,7 +188,7 @@ class LoadStatus:
 
     def _required_prefix(self) -> str:
         if self._prefix is None:
-            raise AssertionError("No checkpoint specified (save_path=None); nothing is being restored.")
+            raise AssertionError("restore() was given None, so there is no checkpoint to compare with or to load.")
         return self._prefix
 
     def assert_consumed(self) -> Self:
@@ -203,14 +206,14 @@ class LoadStatus:
         """Raise an AssertionError unless every object is in the checkpoint."""
         prefix = self._required_prefix()
         if missing := [each.key for each in self._unmatched()]:
-            raise AssertionError(f"Some Python objects were not bound to values of {prefix}: {listed(missing)}")
+            raise AssertionError(f"{prefix} holds no values for these objects: {listed(missing)}")
         return self
 
     def assert_nontrivial_match(self) -> Self:
         """Raise an AssertionError if no more than the save counter would be restored."""
         prefix = self._required_prefix()
         if all(each.owner is self._root._save_counter for each in self._found()):
-            raise AssertionError(f"Nothing except the root object matched a checkpointed value of {prefix}.")
+            raise AssertionError(f"Nothing except the Checkpoint itself has a counterpart in {prefix}.")
         return self
 
     def expect_partial(self) -> Self:

@@ -56,7 +56,9 @@ class SavedModelBuilder:
         self._directory = os.fsdecode(export_dir)
         os.makedirs(self._directory, exist_ok=True)
         if os.listdir(self._directory):
-            raise AssertionError(f"Export directory already exists, and isn't empty: {self._directory}")
+            raise AssertionError(
+                f"{self._directory} already exists and isn't empty. Export the SavedModel to a new directory."
+            )
         self._saved_model = protos.SavedModel(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
 
     def add_meta_graph_and_variables(
@@ -124,7 +126,7 @@ class SavedModelBuilder:
             meta_graph.signature_def[key].CopyFrom(signature)
         if init_op is not None:
             if not isinstance(init_op, Operation):
-                raise TypeError(f"main_op needs to be an Operation: {init_op!r}")
+                raise TypeError(f"main_op is {init_op!r}, not an Operation. Wrap it in tf.group.")
             add_collection(meta_graph, MAIN_OP_KEY, [init_op])
         if assets:
             described = [self._copy_asset(tensor).SerializeToString() for tensor in assets]
@@ -178,7 +180,7 @@ def load(
     directory = os.fsdecode(export_dir)
     path = _model_file(directory)
     if path is None:
-        raise OSError(f"SavedModel file does not exist at: {directory}/{{saved_model.pbtxt|saved_model.pb}}")
+        raise OSError(f"The SavedModel does not exist: {directory} holds neither saved_model.pb nor saved_model.pbtxt.")
     meta_graph = _tagged(path, set(tags))
     assets = _asset_paths(meta_graph, directory, path)
     with sess.graph.as_default(), blamed_on(path):
@@ -228,8 +230,7 @@ def _tagged(path: str, tags: set[str]) -> protos.MetaGraphDef:
     available = [set(each.meta_info_def.tags) for each in meta_graphs]
     if tags not in available:
         raise RuntimeError(
-            f"MetaGraphDef associated with tags {sorted(tags)} could not be found in SavedModel. "
-            f"available_tags: {available}"
+            f"The SavedModel has no meta graph with the tags {sorted(tags)}. Its meta graphs are tagged {available}"
         )
     return meta_graphs[available.index(tags)]
 

@@ -85,7 +85,7 @@ class Saver:
         filename: str | None = None,
     ) -> None:
         if defer_build and var_list:
-            raise ValueError("If `var_list` is provided then build cannot be deferred.")
+            raise ValueError("defer_build=True waits for variables to be made, so it cannot go with `var_list`.")
         if builder is not None:
             raise NotImplementedError("Saver(builder=...) is not supported.")
         if write_version not in (_V1, _V2):
@@ -151,7 +151,7 @@ class Saver:
         _refuse_debug_info(save_debug_info)
         state_file = latest_filename or STATE_FILE
         if os.path.dirname(state_file):
-            raise ValueError("'latest_filename' must not contain path components")
+            raise ValueError("latest_filename takes a bare file name, with no directory.")
         prefix = os.fsdecode(save_path)
         if global_step is not None:
             step = int(sess.run(global_step) if isinstance(global_step, TensorLike) else global_step)
@@ -159,7 +159,7 @@ class Saver:
         elif os.path.basename(prefix) == state_file and not self._sharded:
             raise ValueError(f"'latest_filename' collides with 'save_path': '{state_file}' and '{prefix}'")
         if os.path.isfile(os.path.dirname(prefix)):
-            raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save: it is a file.")
+            raise ValueError(f"Cannot save to {prefix}: what should be its directory is a file.")
         with self._saving:
             if self.saver_def is not None:
                 prefix = saver_runs.save(sess, self.saver_def, prefix)
@@ -199,16 +199,16 @@ class Saver:
         if self.saver_def is None:
             return
         if save_path is None:
-            raise ValueError("Can't load save_path when it is None.")
+            raise ValueError("save_path is None. If it came from tf.train.latest_checkpoint, that found no checkpoint.")
         prefix = os.fsdecode(save_path)
         if not checkpoint_exists(prefix):
-            raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}\n  {explain_absence(prefix)}.")
+            raise ValueError(f"There is no valid checkpoint at {prefix}\n  {explain_absence(prefix)}.")
         _log.info("Restoring parameters from %s", prefix)
         saver_runs.restore(sess, self.saver_def, prefix)
 
     def _check_ready(self, sess: Session) -> None:
         if not self._is_built:
-            raise RuntimeError("`build()` should be called before save or restore if defer_build==True")
+            raise RuntimeError("This Saver was made with defer_build=True. Call its build() first.")
         if not isinstance(sess, Session):
             raise TypeError(f"'sess' must be a Session; {sess!r}")
 

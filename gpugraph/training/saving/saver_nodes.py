@@ -64,7 +64,7 @@ def checkpoint_key(variable: TensorLike) -> str:
 def op_list_to_dict(op_list: Iterable[Savable], convert_variable_to_tensor: bool = True) -> dict[str, Any]:
     """A Saver's list as the dict that it stands for. The parts of a partitioned variable share a key, in a list."""
     if isinstance(op_list, Variable | Tensor | str) or not isinstance(op_list, Iterable):
-        raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list!r}")
+        raise TypeError(f"var_list is {op_list!r}. Put the variables in a dict or a list.")
     named: dict[str, Any] = {}
     for each in dict.fromkeys(part for value in op_list for part in parts_of(value)):
         is_part = getattr(each, "_save_slice_info", None) is not None
@@ -77,7 +77,7 @@ def op_list_to_dict(op_list: Iterable[Savable], convert_variable_to_tensor: bool
         elif is_part and isinstance(named[key], list):
             named[key].append(each)
         elif not (isinstance(each, TensorLike) and getattr(named[key], "op", None) is each.op):
-            raise ValueError(f"At least two variables have the same name: {key}")
+            raise ValueError(f"Several variables would be saved under the same name, {key}.")
     if not convert_variable_to_tensor:
         return named
     return {key: each._ref() if type(each) is Variable else each for key, each in named.items()}
@@ -96,16 +96,21 @@ def saveables_of(var_list: VarList) -> list[Saveable]:
             if isinstance(each, SaveableObject):
                 saveables += [Saveable(Entry(spec.name, spec.slice_spec), spec.tensor, each) for spec in each.specs]
             elif isinstance(value, list | tuple) and len(value) > 1 and not _slice_spec(_checked(each)):
-                raise ValueError(f"At least two variables have the same name: {key}. Slices must all be slices.")
+                raise ValueError(
+                    f"Several variables would be saved under the same name, {key}. "
+                    "Only the slices of a partitioned variable can share one."
+                )
             else:
                 saveables.append(Saveable(Entry(key, _slice_spec(_checked(each))), each))
     saveables.sort(key=lambda each: each.owner.name if each.owner else each.entry.key)
     seen: set[Entry | str] = set()
     for entry, variable, _ in saveables:
         if variable.name in seen:
-            raise ValueError(f"The same saveable will be restored with two names: {variable.op.name}")
+            raise ValueError(
+                f"var_list has the variable {variable.op.name} under two names, so a restore would set it twice."
+            )
         if entry in seen:
-            raise ValueError(f"At least two variables have the same name: {entry.key}")
+            raise ValueError(f"Several variables would be saved under the same name, {entry.key}.")
         seen |= {entry, variable.name}
     return saveables
 
@@ -115,7 +120,7 @@ def _checked(variable: Savable) -> TensorLike:
         return variable
     if isinstance(variable, Tensor) and variable.op._definition.is_variable and variable.dtype._is_ref_dtype:
         return variable
-    raise TypeError(f"Variable to save is not a Variable: {variable!r}")
+    raise TypeError(f"var_list holds {variable!r}, which is not a Variable.")
 
 
 def _slice_spec(variable: TensorLike) -> str:

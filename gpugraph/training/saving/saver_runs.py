@@ -104,7 +104,7 @@ def set_variables(sess: Session, reader: CheckpointReader, prefix: str, targets:
     """Read the targets' values, and then set them all."""
     check_stored(reader, prefix, [(each.entry, each.variable.attrs["dtype"]) for each in targets])
     if problems := list(_shape_problems(reader, targets)):
-        opening = f"Restoring from checkpoint {prefix} failed. Assign requires shapes of both tensors to match."
+        opening = f"Cannot restore {prefix}: its shapes differ from those of the variables."
         raise errors.InvalidArgumentError(None, None, listed([opening, *problems], "\n  "))
     with ThreadPoolExecutor(_READING_THREADS) as pool:
         values = dict(pool.map(lambda each: (each.variable, _read(reader, each)), targets))

@@ -165,12 +165,12 @@ def _start_from(variable: TensorLike, value: Tensor) -> None:
 def _check_fit(reader: CheckpointReader, prefix: str, saveables: list[Saveable]) -> None:
     for entry, variable, _ in saveables:
         if entry.key not in reader.tensors:
-            raise ValueError(f"Tensor {entry.key} is not found in {prefix} checkpoint")
+            raise ValueError(f"{entry.key} was not found in checkpoint {prefix}")
         stored = entry.shape_in(reader)
         if not variable.shape.is_compatible_with(stored):
             raise ValueError(
-                f"Shape of variable {variable.name} ({variable.shape}) doesn't match with shape of tensor {entry.key} "
-                f"({list(stored)}) from checkpoint {prefix}."
+                f"Cannot initialize {variable.name}, of shape {variable.shape}, from {entry.key} in {prefix}, "
+                f"which has shape {list(stored)}."
             )
     check_stored(reader, prefix, [(entry, variable.dtype.base_dtype) for entry, variable, _ in saveables])
 

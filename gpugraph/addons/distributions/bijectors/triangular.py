@@ -77,7 +77,7 @@ def _triangle_size(side: Length) -> Length:
 
 
 class TransformDiagonal(Bijector):
-    """Applies a bijector to the diagonal of each matrix."""
+    """Maps each matrix's diagonal through a bijector, and leaves the other elements as they are."""
 
     def __init__(self, diag_bijector: Bijector, validate_args: bool = False, name: str = "transform_diagonal") -> None:
         super().__init__(validate_args=validate_args, forward_min_event_ndims=2, name=name)
