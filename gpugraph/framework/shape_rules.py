@@ -26,7 +26,7 @@ def sizes_of_rank(tensor: Tensor, rank: int) -> Sizes:
 def merged_size(a: int | None, b: int | None) -> int | None:
     """The one size that two dimensions must share."""
     if a is not None and b is not None and a != b:
-        raise ValueError(f"Dimensions must be equal, but are {a} and {b}")
+        raise ValueError(f"Dimensions must be equal, and {a} is not {b}")
     return b if a is None else a
 
 

@@ -88,7 +88,10 @@ def audio_values(
 ) -> Iterator[protos.Summary.Value]:
     """The first sounds of a batch, whose samples lie between -1 and 1."""
     if tensor.ndim not in (2, 3) or 0 in tensor.shape[2:]:
-        raise ValueError(f"Tensor must be 3-D or 2-D, with at least one channel, got: {list(tensor.shape)}")
+        raise ValueError(
+            "An audio summary takes [batch, frames] or [batch, frames, channels] with at least one channel, "
+            f"not {list(tensor.shape)}"
+        )
     if sample_rate.size != 1 or not sample_rate.item() > 0:
         raise ValueError(f"sample_rate must be one positive number, not {sample_rate}")
     for name, sound in _numbered(tag, "audio", np.atleast_3d(tensor), max_outputs):

@@ -170,7 +170,7 @@ class variable_scope(ContextDecorator):
         if name_or_scope is None and default_name is None:
             raise TypeError("A variable scope needs name_or_scope or default_name, and both are None.")
         if not (name_or_scope is None or isinstance(name_or_scope, str | VariableScope)):
-            raise TypeError("VariableScope: name_or_scope must be a string or VariableScope.")
+            raise TypeError("variable_scope opens a name or a VariableScope, and name_or_scope is neither.")
         if not (reuse is AUTO_REUSE or reuse in (None, False, True)):
             raise ValueError("`reuse` takes True, False, None or tf.AUTO_REUSE.")
         if not isinstance(auxiliary_name_scope, bool):

@@ -94,7 +94,7 @@ def one_hot(xp: Namespace, indices: Array, depth: np.ndarray, on: Array, off: Ar
     count = int_scalar(depth, "depth")
     axis = axis_within(axis, indices.ndim + 1)
     if count < 0:
-        raise ValueError(f"depth must be non-negative, got: {count}")
+        raise ValueError(f"A one-hot axis cannot have the negative depth {count}")
     before = indices.shape[:axis]
     after = indices.shape[axis:]
     classes = xp.arange(count, dtype=np.promote_types(indices.dtype, np.int32)).reshape((count,) + (1,) * len(after))

@@ -123,7 +123,7 @@ def permutation(perm: np.ndarray, rank: int) -> tuple[int, ...]:
     """The axes in `perm`, which must name each of `rank` axes once."""
     axes = int_vector(perm, "perm")
     if len(axes) != rank:
-        raise ValueError(f"transpose expects a vector of size {rank}. But input(1) is a vector of size {len(axes)}")
+        raise ValueError(f"perm has {len(axes)} entries, but needs one for each of the input's {rank} axes")
     if sorted(axes) != list(range(rank)):
         raise ValueError(f"{shape_text(axes)} is not a permutation of [0, {rank})")
     return axes

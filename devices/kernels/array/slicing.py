@@ -57,7 +57,7 @@ def basic_index(shape: Sequence[int | None], bounds: Sequence[Sequence[Any]], ma
         raise ValueError("A slice has room for one ellipsis only")
     used = len(index) - index.count(None) - index.count(...)
     if used > len(shape):
-        raise ValueError(f"Index out of range using input dim {len(shape)}; input has only {len(shape)} dims")
+        raise ValueError(f"Too many indices: {used} for an input with {len(shape)} axes")
     gap = index.index(...) if ... in index else len(index)
     index[gap : gap + 1] = [slice(None)] * (len(shape) - used)
     for axis, part in enumerate(part for part in index if part is not None):
@@ -112,7 +112,7 @@ def write_slice(target: Array, index: tuple[BasicIndex, ...], value: Array) -> N
     """`target[index] = value`, with no broadcasting."""
     if target[index].shape != value.shape:
         raise ValueError(
-            f"sliced l-value shape {shape_text(target[index].shape)} does not match "
-            f"r-value shape {shape_text(value.shape)}."
+            f"A value of shape {shape_text(value.shape)} does not fit a slice of shape "
+            f"{shape_text(target[index].shape)}."
         )
     target[index] = value

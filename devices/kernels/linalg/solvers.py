@@ -29,7 +29,8 @@ def checked_matrices(x: Array, square: bool = True) -> Array:
 def _right_sides(matrix: Array, rhs: Array) -> Array:
     if rhs.shape[:-1] != matrix.shape[:-1]:
         raise ValueError(
-            f"Input matrix and rhs are incompatible: {shape_text(matrix.shape)} vs. {shape_text(rhs.shape)}"
+            "rhs needs the matrix's batch shape and number of rows, "
+            f"but the matrix is {shape_text(matrix.shape)} and rhs is {shape_text(rhs.shape)}"
         )
     return widened(rhs)
 

@@ -146,6 +146,6 @@ for _register, _kinds in (
 
 @kernel("Bincount", host_inputs=("size",))
 def bincount(xp: Namespace, arr: Array, size: np.ndarray, weights: Array) -> Array:
-    xp.require(arr >= 0, arr, lambda position, value: "Input arr must be non-negative!")
+    xp.require(arr >= 0, arr, lambda position, value: "bincount has no bin for a negative value in `arr`")
     counted = weights if weights.size else xp.ones(arr.shape, weights.dtype)
     return _reduced(xp, "Sum", counted, xp.where(arr < int(size), arr, -1), int(size))

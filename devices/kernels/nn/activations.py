@@ -84,7 +84,7 @@ def softsign_grad(xp: Namespace, gradients: Array, features: Array) -> Array:
 
 def _channel_axis(x: Array, data_format: str) -> int:
     if x.ndim < 2:
-        raise ValueError(f"Input tensor must be at least 2D: {shape_text(x.shape)}")
+        raise ValueError(f"The input needs a batch axis and a channel axis, but has shape {shape_text(x.shape)}")
     return 1 if data_format == "NCHW" else x.ndim - 1
 
 

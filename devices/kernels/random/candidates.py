@@ -47,7 +47,9 @@ def _require_true_classes(classes: np.ndarray, num_true: int) -> None:
 def _distinct(stream: Stream, distribution: _Distribution, count: int) -> tuple[np.ndarray, int]:
     """The first `count` different classes, and the number of draws that it took."""
     if count > distribution.possible:
-        raise ValueError(f"Sampler's range is too small for {count} unique classes: it has {distribution.possible}.")
+        raise ValueError(
+            f"Cannot draw {count} unique classes: the sampler's range is too small, with only {distribution.possible}."
+        )
     words = 8 * count
     while words <= max(2 * _MAX_TRIES, 8 * count):
         drawn = distribution.draw(np.asarray(stream.words(words)))
@@ -204,7 +206,7 @@ def fixed_unigram(
         if num_shards != 1:
             raise NotImplementedError("FixedUnigramCandidateSampler supports only num_shards=1.")
         if bool(vocab_file) == bool(unigrams):
-            raise ValueError("Must provide either vocab_file or unigrams, and not both.")
+            raise ValueError("The classes' weights come from vocab_file or from unigrams. Give exactly one.")
         if vocab_file:
             with open(vocab_file, "rb") as file:
                 unigrams = [float(line.rpartition(b",")[2]) for line in file if line.strip()]

@@ -20,7 +20,7 @@ def _along(transform: Callable[..., Array], x: Array, axes: range) -> Array:
 
 def _require_rank(x: Array, rank: int) -> None:
     if x.ndim < rank:
-        raise ValueError(f"Input must have rank of at least {rank} but got: {shape_text(x.shape)}")
+        raise ValueError(f"The shape {shape_text(x.shape)} has too few axes: this op needs {rank} or more")
 
 
 def _lengths(x: Array, fft_length: np.ndarray, rank: int) -> tuple[Shape, Shape]:

@@ -171,7 +171,10 @@ def _part(text: AnyStr, start: int, length: int) -> AnyStr:
 @kernel("Substr", host_only=True)
 def substr(xp: Namespace, x: np.ndarray, starts: np.ndarray, lengths: np.ndarray, *, unit: str) -> np.ndarray:
     if starts.shape != lengths.shape:
-        raise ValueError(f"pos and len shapes must match: {shape_text(starts.shape)} vs. {shape_text(lengths.shape)}")
+        raise ValueError(
+            "Substr takes one length for each position, "
+            f"but pos has shape {shape_text(starts.shape)} and len {shape_text(lengths.shape)}"
+        )
     if unit == "BYTE":
         return mapped(_part, x, starts, lengths)
     return mapped(lambda text, *extent: encoded(_part(decoded(text), *extent)), x, starts, lengths)

@@ -39,7 +39,7 @@ def _batches(shape: np.ndarray, *parameters: Array) -> tuple[int, int]:
     """The number of batches, each of which has its own parameters, and the number of outputs in each."""
     count = element_count(shape)
     if not shape.size:
-        raise ValueError("shape must have at least one element")
+        raise ValueError("`shape` is empty, but its first size has to count the batches")
     if not any(each.ndim for each in parameters):
         return -(-count // _SHARED_BATCH), _SHARED_BATCH
     rows = int(shape[0])

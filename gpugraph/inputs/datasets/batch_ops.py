@@ -121,7 +121,7 @@ def _padded_batch(
 ) -> Opener:
     require_positive(batch_size=batch_size)
     if any(shape.ndim != 1 for shape in shapes) or any(padding.ndim for padding in paddings):
-        raise ValueError("All padded shapes must be vectors, and all padding values scalars.")
+        raise ValueError("Each component needs a vector as its padded shape, and a scalar to pad with.")
     join = partial(_padded, shapes, paddings)
     return lambda context: _batches(source, context, batch_size, drop_remainder, join)
 

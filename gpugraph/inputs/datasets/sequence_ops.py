@@ -73,7 +73,7 @@ def _skip(node: Node, source: Definition, count: int) -> Opener:
 def _shard(node: Node, source: Definition, num_shards: int, index: int) -> Opener:
     require_positive(num_shards=num_shards)
     if not 0 <= index < num_shards:
-        raise ValueError(f"Index must be between 0 and {num_shards - 1} (currently index = {index}).")
+        raise ValueError(f"There is no shard {index}: the shards are numbered 0 to {num_shards - 1}.")
     return _from_position(source, index, num_shards)
 
 

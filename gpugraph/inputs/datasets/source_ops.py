@@ -76,7 +76,7 @@ def _sparse_slices(node: Node, flat_indices: list[int], listed: list[Any], shape
 @dataset_op("RangeDataset", "start: int64, stop: int64, step: int64")
 def _range(node: Node, start: int, stop: int, step: int) -> Opener:
     if not step:
-        raise ValueError("step must be a non-zero integer.")
+        raise ValueError("A range cannot advance by a step of 0.")
 
     def stream(context: Context) -> Stream:
         while run := range(context.state.get("next", start), stop, step)[:MAX_CHUNK_LENGTH]:

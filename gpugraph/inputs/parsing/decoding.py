@@ -121,12 +121,15 @@ class CsvFormat:
                 try:
                     values[index] = _converted([text], dtype)[0]
                 except (ValueError, OverflowError):
-                    problem = f"Field {field} in record {index} is not a valid {dtype}, but {text[:50]!r}"
+                    problem = f"Cannot read {text[:50]!r} as {dtype}, in field {field} of record {index}"
                     raise BadRecordError(problem, records[index]) from None
             elif default.size:
                 values[index] = default.item()
             else:
-                raise BadRecordError(f"Field {field} is required but missing in record {index}", records[index])
+                raise BadRecordError(
+                    f"Record {index} leaves field {field} empty, which is required since it has no default",
+                    records[index],
+                )
         return values
 
 

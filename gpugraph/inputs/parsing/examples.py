@@ -120,7 +120,7 @@ def _default(key: str, feature: DenseFeature, reshaped: bool) -> Tensor:
     dtype = as_dtype(feature.dtype)
     is_padding = isinstance(feature, FixedLenSequenceFeature)
     if isinstance(feature, FixedLenSequenceFeature) and not feature.allow_missing:
-        raise ValueError("Unsupported: FixedLenSequenceFeature requires allow_missing to be True.")
+        raise ValueError("Outside a SequenceExample, a FixedLenSequenceFeature needs allow_missing=True.")
     if value is None:
         return constant(("" if dtype is string else 0) if is_padding else [], dtype)
     if isinstance(value, Tensor):

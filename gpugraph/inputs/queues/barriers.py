@@ -60,7 +60,7 @@ class _Barrier(Monitor):
         for row, key in enumerate(keys):
             index, components = self._incomplete.setdefault(key, (self._next_index, {}))
             if component_index in components:
-                raise ValueError(f"The key {key!r} already has a value for component {component_index}")
+                raise ValueError(f"Component {component_index} of the key {key!r} was inserted already")
             components[component_index] = values[row, ...]
             if len(components) == len(self._dtypes):
                 heapq.heappush(self._ready, (index, next(self._arrivals), key, self._incomplete.pop(key)[1]))

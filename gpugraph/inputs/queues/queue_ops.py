@@ -174,7 +174,7 @@ def _dequeued_shapes(op: Operation) -> list[TensorShape]:
     sizes_of_rank(op.inputs[1], 0)
     count = constant_value(op.inputs[1])
     if count is not None and count < 0:
-        raise ValueError(f"Input 'n' must be >= 0, but is {count}")
+        raise ValueError(f"Cannot dequeue a negative number of elements: n is {count}")
     return [TensorShape([count if op.type == "QueueDequeueManyV2" else None]).concatenate(each) for each in shapes]
 
 

@@ -50,7 +50,7 @@ def _concat_shape(values: Sequence[Tensor], axis_tensor: Tensor) -> ShapeLike:
     if rank is None:
         return None
     if rank == 0:
-        raise ValueError("Can't concatenate scalars (use tf.stack instead)")
+        raise ValueError("Scalars have no axis to concatenate along. Use tf.stack.")
     columns = list(zip(*(sizes_of_rank(each, rank) for each in values), strict=True))
     axis = shapes.static_int(axis_tensor)
     if axis is None:

@@ -39,7 +39,7 @@ def _decoded_shape(op: Operation) -> list[int | None]:
 
 def _encoded_file(contents: np.ndarray) -> bytes:
     if contents.ndim:
-        raise ValueError(f"contents must be scalar, got shape {list(contents.shape)}")
+        raise ValueError(f"An image is decoded from one string, but `contents` has shape {list(contents.shape)}")
     return contents.item()
 
 
@@ -61,7 +61,7 @@ def _decode_still(
     fast_dct = dct_method != "INTEGER_ACCURATE"
     frames = images.decode_frames(_encoded_file(contents), channels, dtype, ratio, fast_dct, fancy_upscaling)
     if len(frames) > 1:
-        raise ValueError(f"Got {len(frames)} frames, but animated gifs can only be decoded by decode_gif.")
+        raise ValueError(f"This GIF is animated, with {len(frames)} frames. Use decode_gif to read it.")
     return frames[0] if window is None else _cropped(frames[0], window)
 
 

@@ -30,7 +30,7 @@ def matrix_sizes(x: Tensor) -> tuple[TensorShape, int | None, int | None]:
     if known is None:
         return x.shape, None, None
     if len(known) < 2:
-        raise ValueError(f"Shape must be at least rank 2 but is rank {len(known)}")
+        raise ValueError(f"A matrix needs at least rank 2, but the input has rank {len(known)}")
     return TensorShape(known[:-2]), known[-2], known[-1]
 
 

@@ -43,7 +43,7 @@ def _reduced_shape(op: Operation) -> TensorShape:
     x = op.inputs[0]
     keep_dims = op.attrs.get("keep_dims", False)
     if (op.inputs[1].shape.rank or 0) > 1:
-        raise ValueError(f"Shape must be at most rank 1 but is rank {op.inputs[1].shape.rank}")
+        raise ValueError(f"The axes to reduce come as a scalar or a vector, not at rank {op.inputs[1].shape.rank}")
     axes = _static_axes(op)
     if axes is None:
         return unknown_shape(x.shape.rank) if keep_dims else UNKNOWN
