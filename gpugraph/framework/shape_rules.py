@@ -19,14 +19,14 @@ def sizes_of_rank(tensor: Tensor, rank: int) -> Sizes:
     """The static sizes of a tensor that must have `rank` dimensions."""
     known = sizes(tensor)
     if known is not None and len(known) != rank:
-        raise ValueError(f"Shape must be rank {rank} but is rank {len(known)}")
+        raise ValueError(f"An input has rank {len(known)}, where the op needs rank {rank}")
     return (None,) * rank if known is None else known
 
 
 def merged_size(a: int | None, b: int | None) -> int | None:
     """The one size that two dimensions must share."""
     if a is not None and b is not None and a != b:
-        raise ValueError(f"Dimensions must be equal, and {a} is not {b}")
+        raise ValueError(f"Dimensions must be equal: got {a} and {b}")
     return b if a is None else a
 
 

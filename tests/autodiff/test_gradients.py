@@ -111,7 +111,7 @@ def test_a_variable_is_trained_through_a_loop(use_resource):
 
 def test_the_gradient_of_a_loop_is_not_differentiated_again():
     x = tf.constant(2.0)
-    with pytest.raises(TypeError, match="Second-order"):
+    with pytest.raises(TypeError, match="cannot be differentiated again"):
         tf.gradients(tf.gradients(power(x, 3), x), x)
 
 

@@ -43,7 +43,7 @@ def test_columns_and_vocab_size_choose_the_items(saved):
     [
         (b"a\n\nb\n", {}, "line 2: it is empty"),
         (b"a\tb\nc\n", {"key_column_index": 1}, "line 2: it has no column 1"),
-        (b"1\nx\n", {"key_dtype": tf.int64}, "line 2: .*convert string: x"),
+        (b"1\nx\n", {"key_dtype": tf.int64}, "line 2: .*not a number of the wanted type: x"),
         (b"a\n", {"vocab_size": 2}, "expected 2 but got 1"),
         ("a\n".encode("utf-16"), {}, "UTF-16"),
     ],

@@ -28,7 +28,7 @@ def summary(tag):
         (lambda: tf.summary.scalar("s", [1.0, 2.0]), r"not the same shape: \[\] != \[2\] \(tag 's'\)"),
         (lambda: tf.summary.histogram("h", [1.0, np.nan]), "Nan in summary histogram for: h"),
         (lambda: tf.summary.histogram("h", [1.0, -np.inf]), "Infinity in summary histogram for: h"),
-        (lambda: tf.summary.image("i", np.zeros((1, 2, 2, 2))), "last dim 1, 3, or 4"),
+        (lambda: tf.summary.image("i", np.zeros((1, 2, 2, 2))), "1, 3 or 4 channels"),
         (lambda: tf.summary.merge([tf.summary.scalar("s", 1)] * 2), "Duplicate tag s"),
         (lambda: tf.summary.merge([b"junk"]), "Could not parse"),
     ],

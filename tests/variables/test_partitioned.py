@@ -40,5 +40,5 @@ def test_the_whole_is_shared_by_its_name():
 
 def test_a_plain_variable_is_not_shared_as_parts():
     tf.get_variable("table", [4])
-    with tf.variable_scope("", reuse=True), pytest.raises(ValueError, match="unpartitioned"):
+    with tf.variable_scope("", reuse=True), pytest.raises(ValueError, match="exists in one piece"):
         tf.get_variable("table", [4], partitioner=HALVES)

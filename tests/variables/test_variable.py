@@ -165,7 +165,7 @@ def test_bad_arguments():
         tf.Variable(tf.placeholder(tf.float32, [None]))
     with pytest.raises(ValueError, match="collections"):
         tf.Variable(1, collections="weights")
-    with pytest.raises(ValueError, match="control-flow"):
+    with pytest.raises(ValueError, match="inside a loop or a cond"):
         tf.cond(tf.constant(True), lambda: tf.Variable(tf.ones([])), lambda: 0.0)
     with pytest.raises(TypeError, match="mutable"):
         tf.assign(tf.constant(1), 2)

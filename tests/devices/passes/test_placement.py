@@ -47,8 +47,8 @@ def test_an_absent_device_needs_soft_placement(device):
         assert sess.run(y) == -1
     with session() as sess, pytest.raises(tf.errors.InvalidArgumentError) as raised:
         sess.run(y)
-    assert raised.value.message.startswith(f"Cannot assign a device for operation {raised.value.op.name}: ")
-    assert f"assigned to {y.device} but available devices are [ {TASK}/device:CPU:0 ]" in raised.value.message
+    assert raised.value.message.startswith(f"Cannot assign a device to '{raised.value.op.name}': ")
+    assert f"assigned to {y.device}, and the session has [ {TASK}/device:CPU:0 ]" in raised.value.message
 
 
 def test_soft_placement_does_not_excuse_another_job():
@@ -148,7 +148,7 @@ def test_the_examples(capsys):
     runpy.run_path(str(ROOT / "examples" / "placement.py"), run_name="__main__")
     output = capsys.readouterr().out
     assert "far_away: [[-3. -8.]]" in output
-    assert "without soft placement: Cannot assign a device for operation far_away" in output
+    assert "without soft placement: Cannot assign a device to 'far_away'" in output
     tf.reset_default_graph()
     runpy.run_path(str(ROOT / "examples" / "multi_tower.py"), run_name="__main__")
     assert float(capsys.readouterr().out.split()[-1]) < 0.1

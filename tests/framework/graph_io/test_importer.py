@@ -75,7 +75,7 @@ def test_unknown_ops_are_listed_together():
     ("node", "words"),
     [
         (f'name: "one" op: "Neg" input: "one" {FLOAT}', "not unique"),
-        (f'name: "a b" op: "Neg" input: "one" {FLOAT}', "not a valid node name"),
+        (f'name: "a b" op: "Neg" input: "one" {FLOAT}', "node name 'import/a b' is not valid"),
         (f'name: "n" op: "Neg" input: "absent" {FLOAT}', "Unknown input node 'absent'"),
         (f'name: "n" op: "Neg" input: "one:1" {FLOAT}', "output 1 of 'one'"),
         (f'name: "n" op: "Neg" input: "n" {FLOAT}', "cycle"),

@@ -43,7 +43,7 @@ def test_a_table_reads_the_same_however_it_was_saved(reader, text, tmp_path):
 @pytest.mark.parametrize(
     ("content", "line", "cause"),
     [
-        (TABLE + "x,y\n", 5, "not a valid int32, but b'x'"),
+        (TABLE + "x,y\n", 5, "Cannot read b'x' as int32"),
         (TABLE + "\n", 5, "Expect 2 fields but have 0"),
         (TABLE.replace("2,", "2;b"), 3, "is field_delim ';'?"),
         (TABLE + '4,"open\n', 5, "uote"),

@@ -21,7 +21,7 @@ def test_a_one_shot_iterator_starts_again_in_each_session():
             assert sess.run([element, element * 10]) == [0, 0]
             assert drain(element, sess) == [1, 2]
             assert drain(element, sess) == []
-    with pytest.raises(ValueError, match="does not have an initializer"):
+    with pytest.raises(ValueError, match="it has no initializer"):
         _ = iterator.initializer
 
 
@@ -71,7 +71,7 @@ def test_a_reinitializable_iterator():
             assert sess.run(element).tolist() == list(range(size))
     with pytest.raises(TypeError, match="Expected output types"):
         iterator.make_initializer(Dataset.from_tensors([1.0]))
-    with pytest.raises(TypeError, match="Expected output shapes"):
+    with pytest.raises(TypeError, match="iterator's output shapes are"):
         iterator.make_initializer(Dataset.range(2))
 
 

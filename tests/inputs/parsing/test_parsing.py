@@ -99,7 +99,7 @@ def test_raw_bytes_are_decoded_back(dtype, order):
         ({"select_cols": [1, 1]}, "strictly increasing"),
         ({"select_cols": [0, 1]}, "do not match"),
         ({"record_defaults": [[1, 2]]}, "at most one value"),
-        ({"record_defaults": [[True]]}, "DataType bool"),
+        ({"record_defaults": [[True]]}, "dtype bool"),
     ],
 )
 def test_bad_csv_settings_are_refused_at_once(arguments, message):

@@ -69,7 +69,11 @@ def test_unigram_weights_may_come_from_a_file(session, tmp_path):
 
 @pytest.mark.parametrize(
     ("true_class", "unigrams", "message"),
-    [(0, [1, 0, 0], "too small for 2 unique"), (0, [1, -1, 1], "not negative"), (3, [1, 1, 1], r"not in \[0, 3\)")],
+    [
+        (0, [1, 0, 0], "2 unique classes.* too small"),
+        (0, [1, -1, 1], "not negative"),
+        (3, [1, 1, 1], r"not in \[0, 3\)"),
+    ],
 )
 def test_an_impossible_sample_is_refused(session, true_class, unigrams, message):
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):

@@ -41,7 +41,7 @@ def test_model_with_no_variables_and_mistakes(tmp_path):
     sess = tf.Session(graph=tf.Graph())
     with pytest.raises(AssertionError, match="isn't empty"):
         tf.saved_model.Builder(tmp_path)
-    with pytest.raises(RuntimeError, match=r"available_tags.*serve"):
+    with pytest.raises(RuntimeError, match=r"are tagged.*serve"):
         tf.saved_model.load(sess, ["train"], tmp_path)
     with pytest.raises(OSError, match="does not exist"):
         tf.saved_model.load(sess, ["serve"], tmp_path / "absent")

@@ -19,7 +19,11 @@ def test_init_from_checkpoint_maps_scopes_names_and_variables(prefix, tmp_path, 
 
 @pytest.mark.parametrize(
     ("mapping", "words"),
-    [({"absent": "v"}, "absent is not found"), ({"old/w": "v"}, r"v:0.*old/w \(\[2\]\)"), ({"top": "x"}, "named 'x'")],
+    [
+        ({"absent": "v"}, "absent was not found"),
+        ({"old/w": "v"}, r"v:0.*old/w .*has shape \[2\]"),
+        ({"top": "x"}, "named 'x'"),
+    ],
 )
 def test_mistaken_map_changes_no_initializer(prefix, mapping, words):
     variables = [tf.Variable(0.0, name=name) for name in "uv"]

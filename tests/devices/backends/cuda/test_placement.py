@@ -35,7 +35,7 @@ def test_an_op_without_a_gpu_kernel_needs_soft_placement():
         y = tf.py_func(lambda x: x + 1, [tf.random_uniform([], 1, 2)], tf.float32, name="callback") * 2
     with session(allow_soft_placement=True) as sess:
         assert 4 <= sess.run(y) <= 6
-    with session() as sess, pytest.raises(tf.errors.InvalidArgumentError, match=r"callback: .*GPU:0.*No supported"):
+    with session() as sess, pytest.raises(tf.errors.InvalidArgumentError, match=r"callback': .*GPU:0.*No supported"):
         sess.run(y)
 
 
