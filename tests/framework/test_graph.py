@@ -70,7 +70,7 @@ def test_build_errors_name_the_node_and_the_users_line():
     x = tf.placeholder(tf.float32, [None, 3])
     with pytest.raises(ValueError, match=rf"(?s)3 and 2 for 'sum' .*\[\?,3\], \[2,2\].*{__file__}"):
         tf.add(x, tf.ones([2, 2]), name="sum")
-    with pytest.raises(TypeError, match=rf"(?s)int32 that does not match type float32.*'mixed'.*{__file__}"):
+    with pytest.raises(TypeError, match=rf"(?s)int32 does not match type float32.*'mixed'.*{__file__}"):
         tf.add(x, tf.constant(1), name="mixed")
 
 

@@ -107,7 +107,7 @@ class CsvFormat:
         if len(fields) != count:
             fitting = [each.decode() for each in _OTHER_DELIMITERS if record.count(each) == count - 1 > 0]
             hint = f" (is field_delim {fitting[0]!r}?)" if fitting and self.delimiter not in record else ""
-            raise BadRecordError(f"Expect {count} fields but have {len(fields)} in record {index}{hint}", record)
+            raise BadRecordError(f"Record {index} has {len(fields)} fields, not {count}{hint}", record)
         return fields
 
     def _column(self, field: int, texts: Sequence[bytes], default: np.ndarray, records: Sequence[bytes]) -> np.ndarray:

@@ -44,7 +44,7 @@ def test_a_table_reads_the_same_however_it_was_saved(reader, text, tmp_path):
     ("content", "line", "cause"),
     [
         (TABLE + "x,y\n", 5, "Cannot read b'x' as int32"),
-        (TABLE + "\n", 5, "Expect 2 fields but have 0"),
+        (TABLE + "\n", 5, "has 0 fields, not 2"),
         (TABLE.replace("2,", "2;b"), 3, "is field_delim ';'?"),
         (TABLE + '4,"open\n', 5, "uote"),
         (codecs.BOM_UTF16_LE + TABLE.encode("utf-16-le"), 1, "UTF-16"),
