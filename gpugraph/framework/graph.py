@@ -51,6 +51,10 @@ class Graph:
         """The number of operations so far."""
         return len(self._ops)
 
+    def _next_op_seed(self) -> int:
+        """The seed of a random op that is added next and has none of its own."""
+        return self.version
+
     @property
     def finalized(self) -> bool:
         return self._finalized

@@ -18,7 +18,15 @@ from gpugraph.framework.types import Operand, OpLike
 from gpugraph.functions.function_graph import FunctionGraph
 from gpugraph.inputs.datasets import structure
 from gpugraph.inputs.datasets.structure import Spec
+from gpugraph.ops.control_flow.contexts import CondContext, ControlContext, enclosing
 from gpugraph.ops.control_flow.primitives import EXITS, MERGES
+
+_NODES_TO_OPEN_A_COND = 4  # the predicate's Switch, two pivots and `pred_id`
+
+
+def _branch_of(context: ControlContext | None) -> CondContext | None:
+    """The innermost branch at or around `context`."""
+    return next((each for each in enclosing(context) if isinstance(each, CondContext)), None)
 
 
 class _ElementGraph(FunctionGraph):
@@ -45,6 +53,18 @@ class _ElementGraph(FunctionGraph):
         later = self.get_operations()[use._id :]
         ends = [op for op in later if op.type in EXITS | MERGES and op._control_context is None]
         return ends or use._control_inputs  # this is the other branch of the same `cond`
+
+    def _next_op_seed(self) -> int:
+        """Counts nodes as TF does here, where a `cond` is one If node and each branch a graph of its own."""
+        branch = _branch_of(self._context.control)
+        ops = self.get_operations()
+        preds = {op._control_context.pred for op in ops if isinstance(op._control_context, CondContext)}
+        count = sum(_branch_of(op._control_context) is branch for op in ops)
+        for pred in preds:
+            if _branch_of(pred.op._control_context) is branch:
+                count -= _NODES_TO_OPEN_A_COND
+                count += 1 if pred.shape.ndims == 0 else 2  # the If, after a Squeeze unless `pred` is a scalar
+        return count
 
     def colocate_with(self, op: OpLike | None, ignore_existing: bool = False) -> AbstractContextManager[None]:
         return nullcontext()  # the whole function runs on the host

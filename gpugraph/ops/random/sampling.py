@@ -153,7 +153,7 @@ def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
     if graph.seed is None and op_seed is None:
         return None, None
     first = (DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _SEED_MODULUS
-    second = (graph.version if op_seed is None else op_seed) % _SEED_MODULUS
+    second = (graph._next_op_seed() if op_seed is None else op_seed) % _SEED_MODULUS
     return (first, second) if first or second else (0, _SEED_MODULUS)  # two zeros would mean unseeded
 
 

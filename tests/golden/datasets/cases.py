@@ -454,8 +454,38 @@ def run_fetch(tf, build):
         return {"nodes": nodes, "static": described(tf, tensors), "values": plain(sess.run(tensors))}
 
 
+def draws_around_branches(tf):
+    """Maps whose random ops take their seeds from the graph's, in a `cond` or after one."""
+
+    def draw():
+        return tf.random_uniform([])
+
+    def captures(n):
+        outer = draw()
+        return tf.cond(n > 0, lambda: tf.cond(n > 1, lambda: outer + draw(), draw) + draw(), lambda: outer * draw())
+
+    def augmented(seed):
+        image = tf.image.random_flip_left_right(tf.reshape(tf.range(16.0), [4, 4, 1]), seed=seed)
+        return tf.image.random_brightness(tf.random_crop(image, [2, 2, 1], seed=seed), 0.5, seed=seed)
+
+    def pipeline(step):
+        return lambda: tf.data.Dataset.range(4).map(lambda n: (step(n), draw()))
+
+    steps = {
+        "two_results": lambda n: tf.cond(n > 1, lambda: (n + 1, n), lambda: (n, n)),
+        "unknown_rank": lambda n: tf.cond(tf.py_func(lambda k: k > 1, [n], tf.bool), draw, lambda: draw() + 1),
+        "nested": captures,
+        "case": lambda n: tf.case([(n < 1, draw), (n < 2, lambda: draw() * 2)], default=lambda: 0.0),
+        "assertion": lambda n: tf.tuple([n], control_inputs=[tf.assert_greater(n, -n - 1)])[0],
+        "augmented": lambda n: augmented(None),
+        "augmented_with_seed": lambda n: augmented(5),
+    }
+    return {"draw_" + name: pipeline(step) for name, step in steps.items()}
+
+
 def all_cases(tf):
     cases = {name: (run_pipeline, build) for name, build in {**pipelines(tf), **experimental_pipelines(tf)}.items()}
+    cases.update({name: (run_pipeline, build) for name, build in draws_around_branches(tf).items()})
     cases.update({name: (run_fetch, build) for name, build in {**fetches(tf), **experimental_fetches(tf)}.items()})
     return cases
 
