@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gpugraph.autodiff import branches
 from gpugraph.autodiff.reversed_loop import ReversedLoop
 from gpugraph.autodiff.rules import is_users_vjp, vjp_for
-from gpugraph.autodiff.sums import AggregationMethod, dense, measured, summed, zeros_for
+from gpugraph.autodiff.sums import AggregationMethod, dense, summed, zeros_for
 from gpugraph.autodiff.worklist import BackEdge, Leaving, Worklist, is_differentiable, loop_left_by
 from gpugraph.framework import dtypes
 from gpugraph.framework.apply import make_tensor
@@ -53,10 +53,11 @@ class Options(NamedTuple):
 class Backprop:
     """One call of `gradients`. The gradients of a loop's ops are built in a new loop, which runs backwards."""
 
-    def __init__(self, graph: Graph, worklist: Worklist, options: Options) -> None:
+    def __init__(self, graph: Graph, worklist: Worklist, options: Options, callers_scope: str) -> None:
         self._graph = graph
         self._worklist = worklist
         self._options = options
+        self._callers_scope = callers_scope  # the name scope in which TF closes the cycles that carry no gradient
         self._stops = worklist.starts.union(map(graph._as_operation, options.stops))
         self._terms: dict[Tensor, list[Gradient]] = {}
         self._home = graph._context.control
@@ -182,7 +183,7 @@ class Backprop:
             return lambda: branches.through_merge(op, given, backward)
         if op.type not in SWITCHES:
             return lambda: [given]
-        if op.inputs[1].op.type == "LoopCond" or branches.branch_entered_by(op) in self._open - {None}:
+        if op.inputs[1].op.type == "LoopCond":
             return lambda: [given, None]
         sides = [
             branches.zeros_if_skipped(op, side, given, backward) if gradient is None else gradient
@@ -197,7 +198,9 @@ class Backprop:
             outer_loop = loop.outer.loop if loop.outer else None
             around = self._reverse(outer_loop) if outer_loop and outer_loop in self._worklist.loops else None
             is_below_caller = self._home is None or self._home in enclosing(loop.outer)
-            self._reversed[loop] = ReversedLoop(loop, around or (loop.outer if is_below_caller else self._home), around)
+            outer = around or (loop.outer if is_below_caller else self._home)
+            stacks_home = next((context for context in enclosing(loop.outer) if context in self._open), None)
+            self._reversed[loop] = ReversedLoop(loop, outer, around, stacks_home)
         return self._reversed[loop]
 
     def _fill_unused_results(self, loop: WhileContext) -> None:
@@ -242,12 +245,9 @@ class Backprop:
             if gradient is not None:
                 with name_scope(f"{variable.switch.name}_grad"):
                     backward.close(reversal, dense(gradient))
-            elif variable.current.dtype is dtypes.variant:
-                backward.close(reversal, backward.zeros_for(variable.current))
-            elif variable.current.shape.is_fully_defined():
-                backward.close(reversal, filling.zeros(variable.current.shape.as_list(), reversal.current.dtype))
             else:
-                backward.close(reversal, filling.zeros(measured(variable.current), reversal.current.dtype))
+                with name_scope(self._callers_scope):
+                    backward.close(reversal, backward.zeros_for_unused(variable, reversal))
 
 
 def _through_enter(op: Operation, gradient: Gradient, backward: ReversedLoop) -> Gradient:

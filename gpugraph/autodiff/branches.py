@@ -31,6 +31,8 @@ def zeros_if_skipped(switch: Operation, side: int, given: Gradient, backward: Re
     """The gradient for the output of a Switch that nothing has used. `given` is the other output's."""
     data, pred = switch.inputs
     if backward is not None:
+        if (branch := branch_entered_by(switch)) is not None:
+            return backward.zeros_if_skipped(branch, data, side, given.dtype)
         return apply_op("Switch", backward.zeros_for(data, given.dtype), backward.recalled(pred))[side]
     if data.dtype is variant or (branch_entered_by(switch) is None and data.dtype.base_dtype is gradient_dtype(data)):
         return make_tensor("ZerosLike", switch.outputs[side], name="zeros_like")

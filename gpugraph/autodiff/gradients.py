@@ -60,6 +60,7 @@ def differentiate(
     grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
     if len(grad_ys) != len(ys):
         raise ValueError(f"Passed {len(grad_ys)} grad_ys for {len(ys)} ys")
+    callers_scope = get_default_graph().get_name_scope()
     with name_scope(name, "gradients", ys + xs) as scope:
         graph = get_default_graph()
         ys = [convert_to_tensor(y, name="y") for y in ys]
@@ -70,7 +71,7 @@ def differentiate(
             None if given is None else convert_to_tensor_or_indexed_slices(given, name=f"grad_y_{index}")
             for index, given in enumerate(grad_ys)
         ]
-        backprop = Backprop(graph, Worklist(ys, xs, options.within), options)
+        backprop = Backprop(graph, Worklist(ys, xs, options.within), options, callers_scope and f"{callers_scope}/")
         for index, (y, given) in enumerate(zip(ys, grad_ys, strict=True)):
             if y.dtype.is_integer or is_differentiable(y):
                 with backprop.placed_with(y.op):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 
 from gpugraph.autodiff.sums import gradient_dtype, measured
 from gpugraph.framework.apply import apply_op, make_op, make_tensor
@@ -20,6 +21,8 @@ from gpugraph.ops.control_flow.contexts import (
     ControlContext,
     LoopVariable,
     WhileContext,
+    captured_by,
+    enclosing,
     inside,
     is_invariant,
     loop_of,
@@ -66,25 +69,34 @@ class _Counter:
 class ReversedLoop(WhileContext):
     """Runs as often as `forward` did. A tensor of `forward` that is used here has the matching iteration's value.
 
-    It is built in `outer`. `around` reverses the loop that `forward` is in, if that is differentiated too.
+    It is built in `outer`. `around` reverses the loop that `forward` is in, if that is differentiated too. Nested
+    loops share their stacks, in `stacks_home`, across outer iterations: TF's optimizer loses track of a stack on a stack.
     """
 
-    def __init__(self, forward: WhileContext, outer: ControlContext | None, around: ReversedLoop | None) -> None:
+    def __init__(
+        self,
+        forward: WhileContext,
+        outer: ControlContext | None,
+        around: ReversedLoop | None,
+        stacks_home: ControlContext | None,
+    ) -> None:
         graph = forward.graph
         super().__init__(graph, graph.unique_name("while_context"), outer, forward.parallel_iterations)
         self._forward = forward
-        # Nested loops share their stacks across outer iterations: TF's optimizer loses track of a stack on a stack.
-        self._stacks_home: ControlContext | None = around._stacks_home if around else forward.outer
+        self._around = around
+        self._stacks_home = stacks_home
         count = self._count_up(around)
         self._count_down(around.capture(count) if around else count, around)
 
     def _count_up(self, around: ReversedLoop | None) -> Tensor:
         forward = self._forward
-        with inside(self.graph, forward.outer):
+        with inside(self.graph, around._forward if around else forward.outer):  # past any branch between two loops
             zero = constant(0, name="f_count")
             if around is not None:
                 zero.op._add_control_inputs([around._pushes.following.op])
-            variable = forward.switch(forward.merge(forward.enter(zero, SCALAR, "f_count")))
+            (entered,) = forward._enter_op("Enter", zero, is_constant=False, name="f_count").outputs
+            entered._shape = SCALAR
+            variable = forward.switch(forward.merge(entered))
         with inside(self.graph, forward):
             self._pushes: _Counter = _Counter(forward, variable, make_tensor("Add", variable.current, 1), "f_sync")
             return forward.exit(variable, "f_count")
@@ -117,6 +129,29 @@ class ReversedLoop(WhileContext):
             return constant(0, dtype, tensor.shape.as_list())
         return filling.zeros(self.capture(measured(tensor)), dtype)
 
+    def zeros_if_skipped(self, branch: CondContext, tensor: Tensor, side: int, dtype: DType) -> Tensor:
+        """Zeros for a tensor that enters a branch, which have a value in the iterations that went to `side`."""
+        is_known = tensor.dtype.base_dtype is dtype and tensor.shape.is_fully_defined()
+        if is_known or tensor.dtype is variant:
+            return apply_op("Switch", self.zeros_for(tensor, dtype), self.recalled(branch.pred))[side]
+        with inside(self.graph, branch.outer):
+            shape = measured(apply_op("Switch", tensor, branch.pred)[side])
+        stack = self._pushed(shape, may_be_skipped=True)
+        return filling.zeros(self._popped(stack, shape, (branch.pred, side)), dtype)
+
+    def zeros_for_unused(self, variable: LoopVariable, reversal: LoopVariable) -> Tensor:
+        """The gradient for a variable that the body overwrites without reading it."""
+        current = variable.current
+        dtype = reversal.current.dtype
+        if current.dtype is variant:
+            return self.zeros_for(current)
+        if current.shape.is_fully_defined():
+            return constant(0, dtype, current.shape.as_list())
+        if current.shape._sizes != variable.initial.shape._sizes:  # `shape_invariants` say that its shape varies
+            return filling.zeros(measured(current), dtype)
+        with inside(self.graph, self.outer):
+            return filling.zeros(measured(reversal.initial), dtype)
+
     # Invariants
 
     def total(self, gradient: Gradient, like: Tensor) -> Gradient:
@@ -131,7 +166,7 @@ class ReversedLoop(WhileContext):
             if gradient.shape.is_fully_defined():
                 zeros = constant(0, gradient.dtype, gradient.shape.as_list(), "b_acc")
             else:
-                zeros = filling.zeros(measured(like), gradient.dtype)
+                zeros = filling.zeros(captured_by(self.outer, measured(like)), gradient.dtype)
         return self._accumulated([(zeros, zeros.shape, lambda so_far: make_tensor("Add", so_far, gradient))])[0]
 
     def _all_rows(self, gradient: IndexedSlices, like: Tensor) -> IndexedSlices:
@@ -180,38 +215,54 @@ class ReversedLoop(WhileContext):
     def _brought_in(self, tensor: Tensor) -> Tensor:
         if loop_of(tensor.op) is not self._forward:
             return super()._brought_in(tensor)
-        if (enter := _invariant_behind(tensor)) is not None:
-            return self.capture(enter.inputs[0])
+        loop = self
+        while (enter := _invariant_behind(tensor)) is not None:
+            tensor = enter.inputs[0]
+            if loop._around is None or loop_of(tensor.op) is not loop._around._forward:
+                return self.capture(tensor)
+            loop = loop._around
         if tensor.op.type == "Const":
             with inside(self.graph, self):
                 return constant(tensor.op.attrs["value"], tensor.dtype)
-        return self.recalled(tensor)
+        return self.capture(loop._by_stack(tensor))  # as in TF, a new stack even if an outer loop has one for it
 
     def recalled(self, tensor: Tensor) -> Tensor:
         """A tensor of the forward loop, by way of a stack. It has a value in the iterations where it had one then."""
         if loop_of(tensor.op) is not self._forward:
             return self.capture(tensor)
         known = self.captures.get(tensor)
-        if known is None or known.op.type != "StackPopV2":
-            known = self.captures[tensor] = self._popped(self._pushed(tensor), tensor)
+        if known is None or (known.op.type != "StackPopV2" and self._may_be_skipped(tensor)):
+            known = self.captures[tensor] = self._by_stack(tensor)
         return known
 
-    def _pushed(self, tensor: Tensor) -> Tensor:
-        source = tensor.op._control_context
+    def _may_be_skipped(self, tensor: Tensor) -> bool:
+        """Whether `tensor` lies in a branch of the forward loop."""
+        return loop_of(tensor.op) is self._forward and tensor.op._control_context is not self._forward
+
+    def _by_stack(self, tensor: Tensor) -> Tensor:
+        stack = self._pushed(tensor, self._may_be_skipped(tensor))
+        between = takewhile(lambda context: context is not self._stacks_home, enclosing(tensor.op._control_context))
+        branch = next((context for context in between if isinstance(context, CondContext)), None)
+        return self._popped(stack, tensor, None if branch is None else (branch.pred, branch.branch))
+
+    def _pushed(self, tensor: Tensor, may_be_skipped: bool) -> Tensor:
         with inside(self.graph, self._stacks_home):
             stack = make_tensor("StackV2", constant(-1), elem_type=tensor.dtype.base_dtype, name="f_acc")
         handle = self._forward.capture(stack)
-        with inside(self.graph, source):
+        with inside(self.graph, tensor.op._control_context):
             push = make_op("StackPushV2", handle, tensor, swap_memory=self._forward.swap_memory)
         push._add_control_inputs([self._pushes.following.op])
-        (self._pushes.wait_for if source is self._forward else self._pushes.wait_unless_skipped)(push)
+        (self._pushes.wait_unless_skipped if may_be_skipped else self._pushes.wait_for)(push)
         return stack
 
-    def _popped(self, stack: Tensor, tensor: Tensor) -> Tensor:
-        source = tensor.op._control_context
+    def _popped(self, stack: Tensor, tensor: Tensor, guard: tuple[Tensor, int] | None) -> Tensor:
+        """`guard` is a predicate of the forward graph, and the value that it had whenever `tensor` was pushed."""
         with inside(self.graph, self):
-            if isinstance(source, CondContext):
-                stack = apply_op("Switch", stack, self.recalled(source.pred))[source.branch]
+            if guard is not None:
+                pred, side = guard
+                if self._may_be_skipped(pred) and _invariant_behind(pred) is not None:
+                    pred = self.recalled(pred)  # though it never changes, an outer branch may skip it
+                stack = apply_op("Switch", stack, pred)[side]
             value = make_tensor("StackPopV2", stack, elem_type=tensor.dtype.base_dtype)
         value.set_shape(tensor.shape)
         self._pops.wait_unless_skipped(value.op)

@@ -26,7 +26,7 @@ from gpugraph.lowering.frames import Loop, Node, Region, back_edge, inputs_of, l
 from gpugraph.lowering.origins import CallSite, origin_of
 from gpugraph.lowering.pruning import Subgraph, prune
 from gpugraph.lowering.schedule import schedule
-from gpugraph.ops.control_flow.primitives import MERGES, NEXT_ITERATIONS, SWITCHES
+from gpugraph.ops.control_flow.primitives import ENTERS, MERGES, NEXT_ITERATIONS, SWITCHES
 
 _PASSED_ON = NEXT_ITERATIONS | {"LoopCond"}
 _ON_TENSOR_LISTS = {"AddN": "TensorListAddN", "ZerosLike": "TensorListZerosLike"}
@@ -123,7 +123,7 @@ class Lowering:
             entered = op.outputs[0]
             if (variable := self.variable_behind(source)) and variable.name in changed:
                 condition.aliases[entered] = body.aliases[entered] = variable
-            elif (array := self.builder.known(value := self.value_of(source, seen, guard))) is not None:
+            elif (array := self._known_under(guard, value := self.value_of(source, seen, guard))) is not None:
                 for part in parts:
                     part.fed[entered] = part.builder.constant(array)
             else:
@@ -152,6 +152,11 @@ class Lowering:
             self.writes_seen[op] = self.writes_seen[loop]
             if guard:
                 self.guards.update(dict.fromkeys([op, *op.outputs], guard))
+
+    def _known_under(self, guard: Guard, value: int) -> np.ndarray | None:
+        """A constant's array, or a predicate's if it is part of `guard`: a loop's gradient tests its own branch."""
+        outcome = dict(guard).get(value)
+        return self.builder.known(value) if outcome is None else np.array(outcome)
 
     def _guard_for(self, op: Operation) -> Guard:
         if not self.guards or op.type == "ControlTrigger":
@@ -183,8 +188,10 @@ class Lowering:
             self._forward(op.inputs[0], op.outputs[0], guard)
         elif op.type in SWITCHES:
             predicate = self.value_of(op.inputs[1], self.writes_seen[op], guard)
+            known = self.builder.known(predicate) if op.inputs[1].op.type in ENTERS else None
             for outcome, output in zip((False, True), op.outputs, strict=True):
-                self.guards[output] = (*guard, (predicate, outcome))
+                is_certain = known is not None and known.tolist() is outcome  # throughout a loop
+                self.guards[output] = guard if is_certain else (*guard, (predicate, outcome))
                 self._forward(op.inputs[0], output, guard)
         elif op.type in MERGES:
             self._merge(op, guard)

@@ -63,3 +63,12 @@ def test_a_loop_declares_its_writes_and_takes_what_it_only_reads_as_a_value(lowe
     loop = program.instructions[-1]
     assert loop.effects.reads == loop.effects.writes == ("written",)
     assert {loop.form.body.dtypes[feed].name for feed in loop.form.body.feeds} == {"float32"}
+
+
+def test_a_backward_loop_in_a_branch_does_not_test_that_branch_again(lowered):
+    taken, x = tf.placeholder(tf.bool, []), tf.placeholder(tf.float32, [])
+    y = tf.cond(taken, lambda: tf.while_loop(lambda a: a < 9, lambda a: a * a, [x]), lambda: x)
+    program = lowered(tf.gradients(y, x), {taken: True, x: 2})
+    inner = [each for loop in program.instructions for part in loop.programs for each in part.instructions]
+    assert "StackPopV2" in [each.form.op for each in inner]
+    assert not any(each.guard for each in inner)

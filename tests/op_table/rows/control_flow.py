@@ -1,7 +1,5 @@
 """Branches, loops and TensorArrays, nested in each other."""
 
-from dataclasses import replace
-
 from tests.op_table.case import FLOAT32, Case, fixed, given, ints, normal, positive, uniform
 
 COVERED_ELSEWHERE = {
@@ -74,6 +72,42 @@ def loop_in_cond_in_loop(tf, x):
         return [tf.cond(i > 0, lambda: repeat(tf, i, lambda j, b: [tf.sin(b) * a + x], a)[0], lambda: a * x)]
 
     return repeat(tf, 3, step, x)
+
+
+def loops_in_conds(tf, p, x):
+    return tf.cond(p, lambda: tf.cond(x[0] < 1, lambda: loop_in_loop(tf, x, x), lambda: [x]), lambda: [-x])
+
+
+def constant_in_outer_loop(tf, x):
+    def step(i, a):
+        half = tf.constant(0.5, x.dtype)
+        return repeat(tf, 2, lambda j, b: [tf.sin(b) * half], a)
+
+    return repeat(tf, 2, step, x)
+
+
+def invariant_cond_in_loop(tf, p, x):
+    def step(i, a):
+        return [tf.cond(p, lambda: repeat(tf, 2, lambda j, b: [tf.sin(b)], a)[0], lambda: a * a)]
+
+    return repeat(tf, 2, step, x)
+
+
+def invariant_cond_in_cond(tf, p, x):
+    def step(i, a):
+        inner = lambda: tf.cond(p, lambda: repeat(tf, 2, lambda j, b: [tf.sin(b)], a)[0], lambda: a * a)  # noqa: E731
+        return [tf.cond(i > 0, inner, lambda: a * x)]
+
+    return repeat(tf, 3, step, x)
+
+
+def overwritten_in_loop(tf, x, y):
+    with tf.name_scope("model"):
+        return repeat(tf, 2, lambda i, a: repeat(tf, 2, lambda j, b: [tf.sin(a) * y], x), x)
+
+
+def loop_gradient_in_cond(tf, p, x):
+    return tf.cond(p, lambda: tf.gradients(repeat(tf, 2, lambda i, a: [tf.sin(a)], x), x)[0], lambda: x)
 
 
 def growing(tf, x):
@@ -196,11 +230,25 @@ CASES = [
     looping("loop in cond", loop_in_cond, [YES, small(2)]),
     looping("loop in skipped cond", loop_in_cond, [NO, small(2)]),
     looping("loop in cond in loop", loop_in_cond_in_loop, [small(2)]),
+    looping("loops in conds", loops_in_conds, [YES, small(2)]),
+    looping("constant in outer loop", constant_in_outer_loop, [small(2)]),
+    looping("invariant cond in loop", invariant_cond_in_loop, [YES, small(2)]),
+    looping(
+        "invariant cond in cond",
+        invariant_cond_in_cond,
+        [YES, small(2)],
+        limits={"tf": "its gradient also pops in the iterations that skipped the outer branch, and fails"},
+    ),
+    looping("overwritten in loop", overwritten_in_loop, [small(2), small(2)]),
+    looping("loop gradient in cond", loop_gradient_in_cond, [YES, small(2)], limits={"gradient": NO_SECOND["second"]}),
     looping("shape_invariants", growing, [small(1, 2)]),
     looping(
         "gather in loop",
         lambda tf, t, x: repeat(tf, 3, lambda i, a: [a * tf.gather(t, i % 2)], x),
         [small(3, 2), small(2)],
+        limits={
+            "unknown_nodes": "the dense shape starts as a Shape, not as zeros, so that it holds with no iterations"
+        },
     ),
     looping("gradient in loop", gradient_in_loop, [small(2)], limits=OWN_NODES),
     looping("under dependencies", under_dependencies, [small(2)]),
@@ -258,10 +306,3 @@ CASES = [
     Case("hessians", lambda tf, x: tf.hessians(tf.reduce_prod(x) ** 2, x), [fixed(positive(2, 2))], limits=OWN_NODES),
     Case("custom_gradient", clipped_gradient, [normal(3)], limits={"numeric": "not the derivative"}),
 ]
-
-OTHER_GRAPHS = {
-    *("overwritten", "gather in loop", "loop in loop", "three loops", "map_fn in map_fn"),
-    *("cond in loop", "loop in cond", "loop in skipped cond", "loop in cond in loop"),
-}
-_REASON = {"graph": "the gradient's stacks and zeros lie in other frames than TensorFlow's"}
-CASES = [replace(case, limits={**case.limits, **_REASON}) if case.name in OTHER_GRAPHS else case for case in CASES]
