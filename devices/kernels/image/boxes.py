@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..random.sampling import RandomState, Stream
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
+_BLOCKS_AT_ONCE = 16
 _COLOURS = (
     *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
     *((0.5, 0.5, 0, 1), (0.5, 0, 0, 1), (0, 0, 0.5, 1), (0, 1, 1, 1), (1, 0, 1, 1)),
@@ -46,27 +47,46 @@ def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Arr
     return result
 
 
-def _covers_enough(crop: np.ndarray, objects: np.ndarray, least: float) -> bool:
+def _covers_enough(crop: np.ndarray, objects: np.ndarray, least: np.ndarray) -> bool:
     shared = (np.minimum(objects[:, 2:], crop[2:]) - np.maximum(objects[:, :2], crop[:2])).clip(0).prod(1)
     areas = (objects[:, 2:] - objects[:, :2]).prod(1)
-    return bool(((areas > 0) & (shared >= least * areas)).any())
+    real = areas > 0
+    return bool((shared[real].astype(np.float32) / areas[real].astype(np.float32) >= least).any())
+
+
+def _words_of(stream: Stream) -> Iterator[int]:
+    """The stream's words in order, made a few at a time, since the first attempts mostly succeed."""
+    for first in itertools.count(0, _BLOCKS_AT_ONCE):
+        offsets = stream.xp.arange(_BLOCKS_AT_ONCE, dtype=np.uint64) + first
+        yield from stream.blocks(offsets).reshape(-1).tolist()
 
 
 def _random_crop(
-    chances: list[float], size: np.ndarray, ratios: Sequence[float], areas: Sequence[float]
+    words: Iterator[int], height: int, width: int, ratios: np.ndarray, shares: np.ndarray
 ) -> np.ndarray | None:
-    """A box in pixels, from four uniform values; None if none of the drawn aspect ratio fits."""
-    height, width = size.tolist()
-    ratio = ratios[0] + chances[0] * (ratios[1] - ratios[0])
-    least, most = (math.sqrt(share * height * width / ratio) for share in areas)
-    shortest = math.ceil(least)
-    tallest = int(min(most, height, width / ratio))
-    rows = shortest + int(chances[1] * (tallest - shortest + 1))
-    columns = round(rows * ratio)
-    if shortest > tallest or not areas[0] <= rows * columns / (height * width) <= areas[1]:
+    """One attempt at a box in pixels; None if none of the drawn aspect ratio fits.
+
+    To give TF's crops it rounds as float32 does, and takes a word only where there is a choice.
+    """
+    single = np.float32
+    ratio = single((next(words) & 0x7FFFFF) * 2.0**-23) * (ratios[1] - ratios[0]) + ratios[0]
+    least, most = shares * single(width) * single(height)
+
+    def columns_for(rows: int) -> int:
+        return round(single(rows) * ratio)
+
+    shortest, tallest = (round(np.sqrt(area / ratio)) for area in (least, most))
+    if columns_for(tallest) > width:
+        tallest = int((width + 0.5 - 1e-7) / float(ratio))
+    tallest = min(tallest, height)
+    rows = tallest if shortest >= tallest else shortest + next(words) % (tallest - shortest + 1)
+    # Rounding may have left the area just out of range.
+    rows += bool(rows * columns_for(rows) < least)
+    rows -= bool(rows * columns_for(rows) > most)
+    columns = columns_for(rows)
+    if not (least <= rows * columns <= most and 0 < rows <= height and 0 < columns <= width):
         return None
-    top = int(chances[2] * (height - rows + 1))
-    left = int(chances[3] * (width - columns + 1))
+    top, left = (next(words) % spare if spare else 0 for spare in (height - rows, width - columns))
     return np.array([top, left, top + rows, left + columns])
 
 
@@ -94,13 +114,14 @@ def sample_distorted_bounding_box(
             "There are no bounding boxes to crop around. "
             "Set use_image_if_no_bounding_boxes to take the whole image as one."
         )
-    size = image_size[:2].astype(np.int64)
-    scale = np.tile(size, 2)
-    objects = np.floor((boxes.reshape(-1, 4) if boxes.size else np.array([[0, 0, 1, 1]])) * scale)
-    draws = Stream(xp, state, seed, seed2, max_attempts).words(4 * max_attempts).tolist()
-    crops = (_random_crop([word / 2**32 for word in words], size, aspect_ratio_range, area_range) for words in draws)
-    fitting = (crop for crop in crops if crop is not None and _covers_enough(crop, objects, float(min_object_covered)))
-    crop = next(fitting, np.array([0, 0, *size]))
+    height, width = image_size[:2].tolist()
+    scale = np.array([height, width] * 2, np.float32)
+    objects = ((boxes.reshape(-1, 4) if boxes.size else np.array([[0, 0, 1, 1]])) * scale).astype(np.int64)
+    ratios, shares = np.array([aspect_ratio_range, area_range], np.float32)
+    words = _words_of(Stream(xp, state, seed, seed2, max_attempts))
+    crops = (_random_crop(words, height, width, ratios, shares) for _ in range(max_attempts))
+    fitting = (crop for crop in crops if crop is not None and _covers_enough(crop, objects, min_object_covered))
+    crop = next(fitting, np.array([0, 0, height, width]))
     begin, extent = np.array([[*crop[:2], 0], [*(crop[2:] - crop[:2]), -1]]).astype(image_size.dtype)
     return begin.copy(), extent.copy(), (crop / scale).astype(np.float32).reshape(1, 1, 4)
 
@@ -124,7 +145,7 @@ def sample_distorted_bounding_box_v1(
         xp,
         image_size,
         boxes,
-        np.array(min_object_covered),
+        np.array(min_object_covered, np.float32),
         aspect_ratio_range=aspect_ratio_range,
         area_range=area_range,
         max_attempts=max_attempts,

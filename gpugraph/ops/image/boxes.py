@@ -97,10 +97,7 @@ def sample_distorted_bounding_box(
     use_image_if_no_bounding_boxes: bool | None = None,
     name: str | None = None,
 ) -> SampledBox:
-    """A random crop that holds a share of one of the boxes; the whole image if none is found.
-
-    Seeds make the crops repeat, but they are not the ones that TensorFlow draws.
-    """
+    """A random crop that holds a share of one of the boxes; the whole image if none is found."""
     with name_scope(name, "sample_distorted_bounding_box"):
         results = apply_op(
             "SampleDistortedBoundingBoxV2",

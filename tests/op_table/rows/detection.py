@@ -23,6 +23,17 @@ def on_boxes(name, build):
     return Case(name, scaled, [CORNERS, SIZES, RANKS])
 
 
+def sampled_boxes(tf, sizes):
+    settings = [
+        {"min_object_covered": 0.8},
+        {"aspect_ratio_range": [0.3, 3.0], "area_range": [0.3, 0.31], "max_attempts": 5},
+        {"aspect_ratio_range": [1.0, 1.0], "area_range": [0.7, 1.0], "max_attempts": 2},
+    ]
+    sample = tf.image.sample_distorted_bounding_box
+    boxes = [[[0.1, 0.2, 0.7, 0.9], [0.5, 0.5, 0.5, 0.6]]]
+    return [list(sample(sizes[at], boxes, at + 1, 7, **options)[:2]) for at in range(3) for options in settings]
+
+
 def combined(tf, boxes, scores):
     suppress = tf.image.combined_non_max_suppression
     return [
@@ -57,8 +68,9 @@ CASES = [
         "SampleDistortedBoundingBox",
         lambda tf, size: list(raw(tf, "SampleDistortedBoundingBox", size, [[[0.1, 0.2, 0.7, 0.9]]], seed=1)),
         [given([20, 30, 3], "int32")],
-        limits={"tf": "it draws other crops"},
+        runs=3,
     ),
+    Case("sampled boxes", sampled_boxes, [given([[37, 50, 3], [375, 120, 3], [3, 4, 1]], "int32")], runs=4),
     Case(
         "bipartite_match",
         lambda tf, x: [

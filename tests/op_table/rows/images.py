@@ -92,7 +92,6 @@ CASES = [
         "sample_distorted_bounding_box",
         inputs=[given([20, 30, 3], "int32"), given([[[0.1, 0.2, 0.7, 0.9]]])],
         seed=1,
-        limits={"tf": "it draws other crops"},
     ),
     Case("PNG", lambda tf, x: [tf.image.decode_png(tf.image.encode_png(x), n) for n in (0, 4)], [PIXELS]),
     Case(
