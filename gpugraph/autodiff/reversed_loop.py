@@ -70,7 +70,7 @@ class ReversedLoop(WhileContext):
     """Runs as often as `forward` did. A tensor of `forward` that is used here has the matching iteration's value.
 
     It is built in `outer`. `around` reverses the loop that `forward` is in, if that is differentiated too. Nested
-    loops share their stacks, in `stacks_home`, across outer iterations: TF's optimizer loses track of a stack on a stack.
+    loops share their stacks, in `stacks_home`, across outer iterations: TF's optimizer cannot follow a stack on one.
     """
 
     def __init__(

@@ -77,6 +77,10 @@ class Graph:
         """Make this the graph that this thread's new operations go into, for the block."""
         return defaults.graphs.pushed(self)
 
+    def _outermost(self) -> Graph:
+        """This graph, or the one that all the functions around it belong to."""
+        return self
+
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> protos.GraphDef:
         """The graph as a GraphDef; with `add_shapes`, each node lists its outputs' static shapes."""
         graph_def = protos.GraphDef(versions=self.graph_def_versions, library=self._library.to_proto())

@@ -70,9 +70,13 @@ class IndexedSlices(CompositeValue):
 
     def _loop_shapes(self, invariant: ShapeLike) -> list[TensorShape]:
         values, indices, *dense_shape = (convert_to_tensor(each).shape for each in self._components())
-        if invariant is not None:
-            return [UNKNOWN, UNKNOWN, *dense_shape]
-        return [with_any_length(values), with_any_length(indices), *dense_shape]  # the number of rows may change
+        if invariant is None:
+            return [values, indices, *dense_shape]
+        if not isinstance(invariant, TensorShape):
+            return [with_any_length(values), with_any_length(indices), *dense_shape]
+        invariant.assert_is_compatible_with(values)  # an invariant that is a shape is that of `values`
+        rows = TensorShape([None]) if invariant.rank is None else invariant[:1]
+        return [invariant, rows, *(TensorShape([invariant.rank]) for _ in dense_shape)]
 
     def _fetched(self, arrays: Sequence[np.ndarray]) -> IndexedSlicesValue:
         return IndexedSlicesValue(arrays[0], arrays[1], None if self.dense_shape is None else arrays[2])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from gpugraph.framework import defaults
@@ -63,8 +63,16 @@ def container(container_name: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def init_scope() -> Iterator[None]:
-    """Build the block's operations outside any branch, loop or control dependency."""
-    with control_dependencies(None):
+    """Build the block's operations outside any function, branch, loop or control dependency."""
+    inner = get_default_graph()
+    outer = inner._outermost()
+    with ExitStack() as scopes:
+        if outer is not inner:
+            scopes.enter_context(outer.as_default())
+            scopes.enter_context(
+                outer._context.changed(name_scope=inner._context.name_scope, devices=inner._context.devices)
+            )
+        scopes.enter_context(control_dependencies(None))
         yield
 
 

@@ -39,7 +39,8 @@ def constant_value(tensor: Any, partial: bool = False) -> Any:
     """The value of `tensor` if it is known without a run, or else None. With `partial`, unknown elements are None."""
     if not isinstance(tensor, TensorLike):
         return tensor
-    value = _known_value(tensor._as_tensor())
+    tensor = tensor._as_tensor()
+    value = None if _is_invariant(tensor.op) else _known_value(tensor)  # TF's gradients do not look out of a loop
     return value if partial or value is None or not _is_partial(value) else None
 
 
@@ -59,7 +60,24 @@ def _assembled_shape(tensor: Tensor) -> TensorShape:
     length = tensor.shape[0].value if tensor.shape.rank == 1 else None
     if length is None and op.type == "ConcatV2":
         return functools.reduce(TensorShape.concatenate, map(constant_value_as_shape, op.inputs[:-1]))
+    if length is None and op.type == "StridedSlice":
+        return _sliced_shape(op)
     return TensorShape(None if length is None else [None] * length)
+
+
+def _sliced_shape(op: Operation) -> TensorShape:
+    whole = constant_value_as_shape(op.inputs[0])
+    bounds = [constant_value(each) for each in op.inputs[1:]]
+    is_plain = not any(op.attrs[f"{mask}_mask"] for mask in ("ellipsis", "new_axis", "shrink_axis"))
+    if whole.rank is None or not is_plain or any(each is None or each.shape != (1,) for each in bounds):
+        return TensorShape(None)
+    begin, end, stride = (each.item() for each in bounds)
+    part = slice(None if op.attrs["begin_mask"] else begin, None if op.attrs["end_mask"] else end, stride)
+    return TensorShape(whole.as_list()[part])
+
+
+def _is_invariant(op: Operation) -> bool:
+    return op.type == "Enter" and op.attrs["is_constant"]
 
 
 def _is_partial(value: np.ndarray) -> bool:
@@ -96,6 +114,8 @@ def _known_value(tensor: Tensor) -> np.ndarray | None:
 
 def _can_evaluate(op: Operation) -> bool:
     definition = op._definition
+    if _is_invariant(op):
+        return True
     if definition.stateful or definition.run_dependent:
         return False
     if op.type == "Identity" and any(each._definition.writes for each in op._control_inputs):
@@ -134,8 +154,8 @@ def _evaluated(op: Operation, inputs: list[np.ndarray | None]) -> list[np.ndarra
     if len(arrays) == len(inputs):
         if not inputs:
             return None
-    elif op.type == "Cast" and op.outputs[0].dtype.is_integer:
-        return inputs
+        if _is_invariant(op):
+            return inputs
     elif op._definition.rearranges and op.outputs[0].dtype.is_integer:
         shapes = [each.shape for each in op.inputs]
         if op.type == "Pack":  # its inputs have one shape, which not all of them need to know

@@ -35,6 +35,9 @@ class FunctionGraph(Graph):
         ends = [_end_of_loops_around(op) for op in effects if loop_of(op) and not _only_carries_values(op)]
         return list(dict.fromkeys([op for op in effects if not loop_of(op)] + ends))
 
+    def _outermost(self) -> Graph:
+        return self.outer._outermost()
+
     def _captured(self, tensor: Tensor) -> Tensor:
         if tensor.graph is self:
             return tensor

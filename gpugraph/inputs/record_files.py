@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterator
-from typing import Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 from gpugraph.formats.errors import StrPath
 from gpugraph.formats.records import RecordWriter, read_records
@@ -24,6 +24,8 @@ class TFRecordCompressionType:
 
 class TFRecordOptions:
     """How a TFRecord file is compressed. Past the type and the level, the settings never change what is read back."""
+
+    compression_type_map: ClassVar[dict[int, str]] = dict(enumerate(_COMPRESSIONS))
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, strip_name_scope
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
-from gpugraph.framework.scopes import colocate_with, device, init_scope, name_scope
+from gpugraph.framework.scopes import colocate_with, control_dependencies, device, init_scope, name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import UNKNOWN, TensorShape, as_shape
 from gpugraph.framework.types import CollectionKey, DeviceRequest, DTypeLike, Operand, ShapeLike
@@ -120,7 +120,7 @@ class Variable(Updatable, metaclass=_ThroughCreators):
         self.synchronization = VariableSynchronization(synchronization or 0)
         self.aggregation = VariableAggregation(aggregation or 0)
         self.trainable = self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
-        with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
+        with name_scope(name, "Variable", [initial_value]) as scope, control_dependencies(None):
             self._build(initial_value, dtype, shape, validate_shape, scope)
             self._add_read(caching_device)
         self._register()

@@ -122,6 +122,24 @@ def test_static_values_may_be_partial():
     assert tf.get_static_value(tf.placeholder_with_default(1, [])) is None
 
 
+def test_a_cast_hides_a_shape_that_is_known_in_part():
+    shape = tf.shape(tf.placeholder(tf.float32, [None, 3]))
+    assert tf.fill(tf.cast(shape, tf.int64), 0).shape.as_list() == [None, None]
+
+
+def test_shape_rules_see_constants_that_enter_a_loop():
+    size = tf.size(tf.ones([2, 3]))
+    tf.while_loop(lambda _: False, lambda _: tf.fill([size, 2], 0.0, "filled"), [tf.ones([6, 2])])
+    assert tf.get_default_graph().get_tensor_by_name("while/filled:0").shape.as_list() == [6, 2]
+
+
+@pytest.mark.parametrize(("invariant", "rows"), [(None, 2), ([tf.TensorShape([None, 3])], None)])
+def test_indexed_slices_keep_their_row_count_in_a_loop_unless_told(invariant, rows):
+    slices = tf.IndexedSlices(tf.ones([2, 3]), tf.constant([0, 1]), tf.constant([5, 3]))
+    result = tf.while_loop(lambda _: False, lambda each: [each], [slices], invariant)
+    assert (result.values.shape.as_list(), result.indices.shape.as_list()) == ([rows, 3], [rows])
+
+
 def test_composites_are_leaves_unless_expanded():
     sparse, slices = tf.SparseTensor([[0]], [1.0], [2]), tf.IndexedSlices(tf.ones([1, 2]), tf.constant([0]))
     structure = {"a": sparse, "b": [slices, 3]}
@@ -149,6 +167,8 @@ def test_dicts_flatten_by_key_and_keep_their_order():
         (lambda n: [n, 2 * n], [None, None]),
         (lambda n: tf.concat([[n, n], [3]], 0), [None, None, 3]),
         (lambda n: tf.concat([n, [3]], 0), None),
+        (lambda n: tf.stack([n, n, n])[::2], [None, None]),
+        (lambda n: tf.concat([[n, n], [3]], 0)[1:], [None, 3]),
     ],
 )
 def test_a_shape_made_of_sizes_of_unknown_rank_has_a_rank(sizes, expected):

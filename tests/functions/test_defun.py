@@ -163,3 +163,22 @@ def test_misuse_is_refused():
     }.items():
         with pytest.raises(ValueError, match=message):
             misuse()
+
+
+@pytest.mark.parametrize("kind", ["Defun", "Dataset.map"])
+def test_init_scope_leaves_a_function(kind):
+    def scaled(x):
+        with tf.name_scope("inner"), tf.init_scope():
+            factor = tf.Variable(tf.constant(3.0), name="factor", use_resource=True)
+        return x * factor
+
+    if kind == "Defun":
+        starts, y = [], Defun(tf.float32)(scaled)(2.0)
+    else:
+        iterator = tf.data.Dataset.from_tensors(2.0).map(scaled).make_initializable_iterator()
+        starts, y = [iterator.initializer], iterator.get_next()
+    assert [each.name for each in tf.global_variables()] == ["inner/factor:0"]
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        sess.run(starts)
+        assert sess.run(y) == 6

@@ -16,7 +16,7 @@ from gpugraph.framework.apply import make_op, make_tensor
 from gpugraph.framework.graph import GraphLocal
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import colocate_with, control_dependencies, init_scope, name_scope
+from gpugraph.framework.scopes import colocate_with, control_dependencies, name_scope
 from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.ops.array.core import group, identity
@@ -99,7 +99,7 @@ class CriticalSection:
     ) -> None:
         if critical_section_def is not None:
             raise ValueError("A CriticalSection cannot be made from a proto, here as in TF.")
-        with name_scope(name, "CriticalSection", []) as scope, init_scope():
+        with name_scope(name, "CriticalSection", []) as scope, control_dependencies(None):
             self._handle = make_tensor("MutexV2", shared_name=shared_name or scope, name=scope)
 
     @property

@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import add_to_collection, get_collection, init_scope, name_scope
+from gpugraph.framework.scopes import add_to_collection, control_dependencies, get_collection, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Operand
@@ -81,7 +81,7 @@ class InitializableLookupTableBase(LookupInterface):
 
     def __init__(self, default_value: Operand, initializer: TableInitializerBase) -> None:
         super().__init__(initializer.key_dtype, initializer.value_dtype)
-        with init_scope():  # a table that is made inside a loop or a branch is still filled from outside
+        with control_dependencies(None):  # a table that is made inside a loop or a branch is still filled from outside
             self._default_value = convert_to_tensor(default_value, self.value_dtype)
             self._default_value.shape.assert_has_rank(0)
             self._handle = make_tensor(

@@ -10,7 +10,7 @@ from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import DType, as_dtype, int64, string
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.scopes import init_scope, name_scope
+from gpugraph.framework.scopes import control_dependencies, name_scope
 from gpugraph.framework.types import DTypeLike, Operand
 from gpugraph.ops.state.table_ops import LINE_NUMBER, WHOLE_LINE
 
@@ -73,7 +73,7 @@ class KeyValueTensorInitializer(TableInitializerBase):
         value_dtype: DTypeLike | None = None,
         name: str | None = None,
     ) -> None:
-        with init_scope():
+        with control_dependencies(None):
             self._keys = convert_to_tensor(keys, key_dtype, "keys")
             self._values = convert_to_tensor(values, value_dtype, "values")
         self._name = name or "key_value_init"
@@ -113,7 +113,7 @@ class TextFileInitializer(TableInitializerBase):
         if isinstance(filename, str | bytes | os.PathLike):
             parts = os.fsdecode(filename), vocab_size, key_index, value_index
             self._shared_name = "_".join(["hash_table", *(str(part) for part in parts if part is not None)])
-        with init_scope():
+        with control_dependencies(None):
             self._filename = convert_to_tensor(filename, string, "asset_path")
         self._name = name or "text_file_init"
         self._attrs: dict[str, Any] = {
