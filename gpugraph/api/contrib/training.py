@@ -7,6 +7,9 @@ from gpugraph.addons.hparams import HParams as HParams
 from gpugraph.training.saving.checkpoint_files import checkpoints_iterator as checkpoints_iterator
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.training.state_saver import batch_sequences_with_states as batch_sequences_with_states
+    from gpugraph.addons.training.state_saver import NextQueuedSequenceBatch as NextQueuedSequenceBatch
+    from gpugraph.addons.training.state_saver import SequenceQueueingStateSaver as SequenceQueueingStateSaver
     from gpugraph.addons.training.resampling import weighted_resample as weighted_resample
     from gpugraph.addons.training.resampling import resample_at_rate as resample_at_rate
     from gpugraph.addons.training.resampling import stratified_sample as stratified_sample
