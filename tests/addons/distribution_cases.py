@@ -1,5 +1,6 @@
 """Distributions and bijectors, each asked for all that it offers. Run this with TensorFlow 1.15.5 to record them."""
 
+import importlib
 import json
 import lzma
 from pathlib import Path
@@ -28,6 +29,19 @@ def mixture(**options):
     return lambda d: d.Mixture(
         d.Categorical(REAL.T), [d.Normal(SHARE, 2.0), d.Laplace(POSITIVE, SHARE)], **options
     ), REAL
+
+
+def diffeomixture(base, triangular=False):
+    def make(d):
+        linalg = importlib.import_module(d.Normal.__module__.split(".")[0]).linalg
+        first = linalg.LinearOperatorScaledIdentity(3, np.float32(1.1), is_positive_definite=True)
+        kind, values = (
+            (linalg.LinearOperatorLowerTriangular, TRIL) if triangular else (linalg.LinearOperatorDiag, LARGE)
+        )
+        scales = [first, kind(values, is_positive_definite=True)]
+        return d.VectorDiffeomixture([[0.3], [1.0]], [0.5], getattr(d, base)(0.5, 2.0), [None, REAL], scales, 3)
+
+    return make, LARGE
 
 
 DISTRIBUTIONS = {
@@ -79,6 +93,8 @@ DISTRIBUTIONS = {
         lambda d: d.MixtureSameFamily(d.Categorical(SHARE[:2]), d.MultivariateNormalDiag(REAL, LARGE)),
         LARGE,
     ),
+    "VectorDiffeomixture": diffeomixture("Normal"),
+    "triangular VectorDiffeomixture": diffeomixture("Laplace", triangular=True),
     "Independent": (lambda d: d.Independent(d.Normal(REAL, LARGE)), LARGE),
     "BatchReshape": (lambda d: d.BatchReshape(d.Normal(REAL, LARGE), [3, -1]), LARGE.T),
     "Quantized": (lambda d: d.QuantizedDistribution(d.Logistic(REAL, LARGE), 0.0, 3.0), COUNTS),
@@ -181,6 +197,7 @@ def function_questions(tf, name):
     )
     yield "moving", lambda: tf.stack(d.moving_mean_variance(REAL, 0.9))
     yield "hermite", lambda: d.quadrature_scheme_lognormal_gauss_hermite(tf.constant(SHARE), tf.constant(0.5), 4)[0]
+    yield "simplex", lambda: d.quadrature_scheme_softmaxnormal_quantiles(tf.constant([[0.3, -0.2]]), [0.7], 3)[0]
     yield "seeds", lambda: tf.constant(d.SeedStream(5, "x")() % 1000)
 
 

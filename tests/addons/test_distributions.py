@@ -134,3 +134,11 @@ def test_a_bijector_remembers_the_input_of_a_sample():
     values, logarithms = run([samples, relaxed.bijector.inverse(samples)])
     assert (values == 0).any()
     assert np.isfinite(logarithms).all()
+
+
+def test_gauss_hermite_points_on_the_simplex_integrate_a_sigmoid():
+    grid, weights = run(d.quadrature_scheme_softmaxnormal_gauss_hermite([0.3], [0.7], 8))
+    logits = np.linspace(-7, 7, 2001)
+    density = np.exp(-(((logits - 0.3) / 0.7) ** 2) / 2)
+    mean = np.average(1 / (1 + np.exp(-logits)), weights=density)
+    np.testing.assert_allclose(grid @ weights, [mean, 1 - mean], atol=1e-5)

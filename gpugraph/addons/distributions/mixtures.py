@@ -51,7 +51,7 @@ def _before_event(x: Tensor, event_rank: Length) -> Tensor:
     return reshape(x, concat([shapes.shape(x), ones([event_rank], dtypes.int32)], 0))
 
 
-class _Weighted(Distribution):
+class Weighted(Distribution):
     """The statistics of a mixture, from those of its components, which lie on the axis before an event's."""
 
     _choice: Categorical
@@ -91,7 +91,7 @@ class _Weighted(Distribution):
         return self._average(self._of_components("covariance") + outer_square(self._deviations()), 2)
 
 
-class Mixture(_Weighted):
+class Mixture(Weighted):
     """A draw from the one of `components` that `cat` chooses. All have the same batch shape.
 
     With `use_static_graph` every component is sampled in full, so that no shape depends on the choices.
@@ -185,7 +185,7 @@ class Mixture(_Weighted):
         return reshape(dynamic_stitch(places, samples), concat([shapes.shape(choices), event_shape], 0))
 
 
-class MixtureSameFamily(_Weighted):
+class MixtureSameFamily(Weighted):
     """A mixture whose components lie along the last batch axis of one distribution."""
 
     mixture_distribution = Stored[Categorical]("The distribution of the choice.")

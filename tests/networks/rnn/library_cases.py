@@ -52,6 +52,13 @@ def phased(t, **options):
     return t.nn.dynamic_rnn(cell, (t.x(3, 4, 1), t.x(3, 4, 2)), dtype="float32")
 
 
+def turing_machine(t):
+    controller = t.nn.rnn_cell.GRUCell(4, kernel_initializer=t.tf.random_uniform_initializer(-1, 1, seed=1))
+    cell = research_cell(t, "turing", "NTMCell")(controller, 6, 3, 2, 2, shift_range=2, clip_value=0.8)
+    outputs, state = t.nn.static_rnn(cell, [t.x(3, 2, static=[3, 2]) for _ in range(3)], cell.zero_state(3, "float32"))
+    return outputs, state[:4]
+
+
 CELLS = {
     "block GRU": lambda t: t.cells.GRUBlockCell(3),
     "block GRU with GRUCell's names": lambda t: t.cells.GRUBlockCellV2(cell_size=3),
@@ -154,6 +161,7 @@ RNN = {
     "by frequency": lambda t: by_frequency(t, initializer=wide(t)),
     "by frequency with peepholes": lambda t: by_frequency(t, use_peepholes=True, cell_clip=0.5, num_unit_shards=2),
     "phased": phased,
+    "Turing machine": turing_machine,
     "phased with peepholes": lambda t: phased(t, use_peepholes=True, leak=0.1, trainable_ratio_on=False),
     "convolutional 1": lambda t: convolutional(t, 1, use_bias=False),
     "convolutional 2": lambda t: convolutional(t, 2, forget_bias=0.5),

@@ -5,6 +5,13 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.distributions.diffeomixture import (
+        quadrature_scheme_softmaxnormal_quantiles as quadrature_scheme_softmaxnormal_quantiles,
+    )
+    from gpugraph.addons.distributions.diffeomixture import (
+        quadrature_scheme_softmaxnormal_gauss_hermite as quadrature_scheme_softmaxnormal_gauss_hermite,
+    )
+    from gpugraph.addons.distributions.diffeomixture import VectorDiffeomixture as VectorDiffeomixture
     from gpugraph.addons.distributions.base import Distribution as Distribution
     from gpugraph.addons.distributions.base import FULLY_REPARAMETERIZED as FULLY_REPARAMETERIZED
     from gpugraph.addons.distributions.base import NOT_REPARAMETERIZED as NOT_REPARAMETERIZED
