@@ -124,3 +124,23 @@ def test_an_imported_loop_is_differentiated():
         x, y = map(graph.get_tensor_by_name, ("copy/x:0", "copy/y:0"))
         gradient = tf.gradients(y, x)
         assert [run(gradient, {x: value}) for value in (2, -2)] == [[12], [-1]]
+
+
+def test_an_overwritten_loop_variable_may_change_its_shape():
+    x = tf.constant([1.0, 2.0, 3.0])
+    invariants = [tf.TensorShape([]), tf.TensorShape([None])]
+    _, y = tf.while_loop(lambda i, _: i < 3, lambda i, _: (i + 1, x[:i] ** 2), [0, x], invariants)
+    with tf.Session() as session:
+        assert session.run(tf.gradients(y, x)[0]).tolist() == [2, 4, 0]
+
+
+def test_an_optimizer_inside_a_branch_updates_gathered_rows():
+    table = tf.Variable([1.0, 2.0, 3.0])
+    taken = tf.placeholder(tf.bool, [])
+    descend = tf.train.GradientDescentOptimizer(0.5).minimize
+    step = tf.cond(taken, lambda: descend(tf.gather(table, [2]) ** 2), tf.no_op)
+    with tf.Session() as session:
+        session.run(table.initializer)
+        for is_taken, expected in (False, [1, 2, 3]), (True, [1, 2, 0]):
+            session.run(step, {taken: is_taken})
+            assert session.run(table).tolist() == expected

@@ -8,8 +8,9 @@ from gpugraph.framework.dtypes import float32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
+from gpugraph.framework.types import DTypeLike, ShapeLike
 from gpugraph.networks.rnn.cells import LayerRNNCell, RNNCell, depth_of
+from gpugraph.networks.types import ExampleSize
 from gpugraph.ops.array.filling import zeros
 from gpugraph.ops.array.joining import concat, split
 from gpugraph.ops.array.reordering import roll
@@ -82,7 +83,7 @@ class NTMCell(LayerRNNCell):
     def output_size(self) -> int | None:
         return self.output_dim
 
-    def zero_state(self, batch_size: Operand, dtype: DTypeLike) -> NTMControllerState:
+    def zero_state(self, batch_size: ExampleSize, dtype: DTypeLike) -> NTMControllerState:
         """At time 0, the cell replaces all but the controller's state with learned values."""
         return NTMControllerState(
             self.controller.zero_state(batch_size, dtype),

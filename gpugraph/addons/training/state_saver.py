@@ -163,8 +163,10 @@ class SequenceQueueingStateSaver:
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation:
         """An op after which no new sequence is taken. Those that have begun can finish, unless they are cancelled."""
         with name_scope(name, "SQSSClose", [self.barrier.barrier_ref]) as scope:
-            holders = [self.barrier] if self._tokens is None else [self.barrier, self._tokens]
-            return group([each.close(cancel_pending_enqueues) for each in holders], name=scope)
+            closes = [self.barrier.close(cancel_pending_enqueues)]
+            if self._tokens is not None:
+                closes.append(self._tokens.close(cancel_pending_enqueues))
+            return group(closes, name=scope)
 
 
 class NextQueuedSequenceBatch:
