@@ -19,6 +19,7 @@ from . import profiling
 from .plan import Plan
 
 _PASSES_OF_AN_UPDATE = 6  # over its gradient, about; from 2 for plain descent to 20 for Adam
+_ACCESSES_PER_SCATTERED = 6  # an update, its position and its sum are each written and read
 
 
 class _Call(NamedTuple):
@@ -81,10 +82,13 @@ class Interpreter:
             return call if kernel.view or kernel.shape_only else _Call(partial(measured, call), *call[1:])
 
         multiplications_before = workers.current.multiplications
+        scattered_before = workers.current.scattered
         workers.current.threads = self._plan.options.threads
         denormals.flushed(self._run, list(map(measuring, self._calls)), values)
         multiplications = workers.current.multiplications - multiplications_before
-        return self._backend.costs.of(len(self._span), sum(sizes), multiplications)
+        # A sparse product scatters far more than its operands' sizes show.
+        elements = sum(sizes) + _ACCESSES_PER_SCATTERED * (workers.current.scattered - scattered_before)
+        return self._backend.costs.of(len(self._span), elements, multiplications)
 
     def _run(self, calls: list[_Call], values: Values) -> None:
         array_type = self._backend.array_type

@@ -24,13 +24,14 @@ from .gemm import Gemm
 from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
 from .pipeline import NATIVE_PASSES
 from .replay import NumpyReplay
+from .rows import ROW_SUMS
 from .tasks import Task
 
 # The file under c/ that has each statement's function. Each is built when it is first needed.
 _FILES = {
     **dict.fromkeys(["loop", "require"], "runtime.c"),
     **dict.fromkeys(["gemm", "pack"], "gemm.c"),
-    **dict.fromkeys(["take", "scatter_add", "scatter_set"], "rows.c"),
+    **dict.fromkeys(["take", "scatter_add", "scatter_set", *ROW_SUMS], "rows.c"),
     "philox": "philox.c",
 }
 
@@ -268,4 +269,6 @@ def _index_map(runs: Runs) -> table.IndexMap:
 def _work(statement: Statement) -> int:
     if isinstance(statement, Gemm):
         return statement.result.size * statement.k
+    if isinstance(statement, LibraryCall) and statement.name in ROW_SUMS:
+        return statement.reads[0].size * statement.writes[0].shape[1]
     return statement.work if isinstance(statement, Task) else statement.reads[-1].size

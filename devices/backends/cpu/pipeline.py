@@ -8,12 +8,14 @@ from ...codegen.arena import plan_arena
 from ...codegen.fusion import fuse
 from ...codegen.pipeline import Pass
 from .gemm import expand_thin_matmuls, form_gemms, fuse_epilogues, pack_shared_operands, read_through_copies
+from .rows import fuse_row_sums
 from .tasks import split_loops
 
 _ALIGNMENT = 64
 
 # These leave the Tasks, Gemms and library calls that c/runtime.c runs.
 NATIVE_PASSES: tuple[Pass, ...] = (
+    fuse_row_sums,
     expand_thin_matmuls,
     form_gemms,
     read_through_copies,

@@ -9,6 +9,7 @@ import numpy as np
 from ..xp import MEMBERS, Axes, Describe
 from .blas import linalg as linalg
 from .blas import matmul as matmul
+from .workers import current
 
 PHILOX_ROUNDS = 10
 PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
@@ -37,11 +38,12 @@ def require(ok: np.ndarray, values: np.ndarray, describe: Describe) -> None:
 
 def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """`target[rows] += updates` in place, for a vector of rows that may repeat."""
+    width = math.prod(target.shape[1:])
+    current.scattered += rows.size * width
     if target.ndim == 1 or not target.flags.c_contiguous:
         np.add.at(target, rows, updates)
         return
     # NumPy's quick path is for vectors only.
-    width = math.prod(target.shape[1:])
     elements = rows.astype(np.intp)[:, None] * width + np.arange(width)
     np.add.at(
         target.reshape(-1), elements.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)

@@ -18,6 +18,7 @@ from ...support import denormals
 class _Current(threading.local):
     threads = 1  # that the kernel which this thread runs may use
     multiplications = 0  # in its matmuls so far
+    scattered = 0  # elements that it has added into rows so far
 
 
 current = _Current()
