@@ -88,10 +88,7 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
             f"'{definition.name}' takes '{arg.name}' by reference, so it needs a mutable tensor (a tf.Variable)"
         )
     if wanted is None:
-        allowed = definition.attrs[arg.type_attr].allowed
-        if allowed is not None and dtype not in allowed:
-            raise disallowed_dtype(arg.name, dtype, allowed)
-        attrs[arg.type_attr] = dtype
+        _set_type_attr(definition, arg, dtype, attrs)
     elif dtype is not wanted:
         source = next(other for other in definition.inputs if other.type_attr == arg.type_attr)
         expected = f"type {wanted.name} of argument '{source.name}'"
@@ -100,6 +97,13 @@ def _single_input(definition: OpDef, arg: Arg, value: Operand | None, attrs: dic
             f"{f'the required {wanted.name}' if arg.dtype or source is arg else expected}."
         )
     return tensor
+
+
+def _set_type_attr(definition: OpDef, arg: Arg, dtype: DType, attrs: dict[str, Any]) -> None:
+    allowed = definition.attrs[arg.type_attr].allowed
+    if allowed is not None and dtype not in allowed:
+        raise disallowed_dtype(arg.name, dtype, allowed)
+    attrs[arg.type_attr] = dtype
 
 
 def _list_input(definition: OpDef, arg: Arg, values: Operand | None, attrs: dict[str, Any]) -> list[Tensor]:
@@ -113,7 +117,8 @@ def _list_input(definition: OpDef, arg: Arg, values: Operand | None, attrs: dict
         raise ValueError(f"List argument '{arg.name}' must have length {attrs[arg.length_attr]}, not {len(values)}.")
     first = next((value for value in values if isinstance(value, TensorLike)), None)
     if first is not None and arg.type_attr and arg.type_attr not in attrs:
-        _single_input(definition, arg, first, attrs, arg.name)  # plain values take the dtype of the tensors among them
+        # Plain values take the dtype of the tensors among them. Converting `first` here would read a variable twice.
+        _set_type_attr(definition, arg, first.dtype.base_dtype, attrs)
     if not values and arg.type_attr and arg.type_attr not in attrs:
         raise ValueError(f"List argument '{arg.name}' to '{definition.name}' Op is empty.")
     return [_single_input(definition, arg, value, attrs, f"{arg.name}_{index}") for index, value in enumerate(values)]

@@ -169,7 +169,8 @@ def safe_embedding_lookup_sparse(
     if embedding_weights is None or not parts:
         raise ValueError("embedding_weights needs at least one tensor.")
     dtype = None if sparse_weights is None else sparse_weights.dtype
-    parts = [convert_to_tensor(part, dtype) for part in parts]
+    # A resource variable gathers without being read whole.
+    parts = [x if hasattr(x, "handle") and dtype in (None, x.dtype) else convert_to_tensor(x, dtype) for x in parts]
     with name_scope(name, "embedding_lookup", [*parts, sparse_ids, sparse_weights]) as scope:
         shape = sparse_ids.dense_shape
         static_rank = shape.shape.with_rank(1)[0].value

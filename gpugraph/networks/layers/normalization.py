@@ -183,13 +183,24 @@ class BatchNormalization(Layer):
                 raise TypeError("With renorm, moving_variance_initializer cannot be None.")
             return sqrt(self.moving_variance_initializer(shape, dtype=dtype))
 
-        average = partial(self.add_weight, shape=shape, dtype=dtype, trainable=False)
+        average = partial(self._add_average, shape=shape, dtype=dtype)
         self.moving_mean = average("moving_mean", initializer=self.moving_mean_initializer)
         self.moving_variance = average("moving_variance", initializer=self.moving_variance_initializer)
         if self.renorm:
             self.moving_stddev = average("moving_stddev", initializer=stddev)
             self.renorm_mean = average("renorm_mean", initializer=self.moving_mean_initializer)
             self.renorm_stddev = average("renorm_stddev", initializer=stddev)
+
+    def _add_average(self, name: str, **options: Any) -> Any:
+        """An average is updated whole, so the scope's partitioner does not apply to it."""
+        if self._scope is None:
+            return self.add_weight(name, trainable=False, **options)
+        partitioner = self._scope.partitioner
+        self._scope.set_partitioner(None)
+        try:
+            return self.add_weight(name, trainable=False, **options)
+        finally:
+            self._scope.set_partitioner(partitioner)
 
     def _fused(self, inputs: Tensor, training: Condition) -> Tensor:
         gamma = self._stand_ins["gamma"] if self.gamma is None else self.gamma

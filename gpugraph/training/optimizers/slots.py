@@ -61,5 +61,7 @@ def _slot(primary: TensorLike, name: str, colocated: bool, **options: Any) -> Va
     if part is not None and slot.shape == primary.shape:
         # The slots of a partitioned variable's parts are saved as one tensor too.
         slot._save_slice_info = copy.copy(part)
-        slot._save_slice_info.full_name = slot.op.name.replace(primary.op.name, part.full_name)
+        # TF takes the slot's name to start with the primary's, which it does not in a variable scope. Checkpoints
+        # have what comes of that, such as "dnn/logits/bias/t_0/Adagrad".
+        slot._save_slice_info.full_name = f"{part.full_name}/{slot.op.name[len(primary.op.name) + 1 :]}"
     return slot
