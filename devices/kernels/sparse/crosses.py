@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..xp import Namespace
 from .positions import check_parts
 
 _MAX_CROSSES = 1 << 31
+_WEAK_HASH_KEY = 0xDECAFCAFFE
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7800)
 
 _Column = tuple[np.ndarray, np.ndarray]  # the number of features in each row, and the features
 
@@ -41,9 +44,32 @@ def _as_text(features: np.ndarray) -> np.ndarray:
     return features if features.dtype == object else mapped(b"%d".__mod__, features)
 
 
-@kernel("SparseCross", host_only=True)
+def _weakly_chained(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    lowered = (first.view(np.int64) >> 4).view(np.uint64)  # TF shifts it as a signed number
+    return first ^ (second + _GOLDEN_RATIO + (first << np.uint64(10)) + lowered)
+
+
+@kernel("SparseCross", "SparseFeatureCrossV2", host_only=True)
 def sparse_cross(
     xp: Namespace, *inputs: np.ndarray, N: int, hashed_output: bool, num_buckets: int, hash_key: int
+) -> tuple[np.ndarray, ...]:
+    return _crosses(inputs, N, hashed_output, num_buckets, hash_key, chained)
+
+
+@kernel("SparseFeatureCross", host_only=True)
+def sparse_feature_cross(
+    xp: Namespace, *inputs: np.ndarray, N: int, hashed_output: bool, num_buckets: int
+) -> tuple[np.ndarray, ...]:
+    return _crosses(inputs, N, hashed_output, num_buckets, _WEAK_HASH_KEY, _weakly_chained)
+
+
+def _crosses(
+    inputs: tuple[np.ndarray, ...],
+    N: int,
+    hashed_output: bool,
+    num_buckets: int,
+    hash_key: int,
+    chain: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, ...]:
     columns = [*map(_sparse_column, inputs[:N], inputs[N:], inputs[2 * N :]), *map(_dense_column, inputs[3 * N :])]
     batch_sizes = sorted({len(counts) for counts, _ in columns})
@@ -62,7 +88,7 @@ def sparse_cross(
         remaining, digits = np.divmod(remaining, counts[rows])
         picked.append((_as_hashes if hashed_output else _as_text)(features)[(counts.cumsum() - counts)[rows] + digits])
     if hashed_output:
-        hashes = reduce(chained, reversed(picked), np.full(len(rows), hash_key % 2**64, np.uint64))
+        hashes = reduce(chain, reversed(picked), np.full(len(rows), hash_key % 2**64, np.uint64))
         values = (hashes % (num_buckets or np.iinfo(np.int64).max)).astype(np.int64)
     else:
         values = mapped(lambda *parts: b"_X_".join(parts), *reversed(picked))
