@@ -40,6 +40,49 @@ variance_scaling_initializer = _initializers.contrib_variance_scaling
 xavier_initializer_conv2d = xavier_initializer
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.sparse.crosses import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
+    from gpugraph.addons.feature_column.contrib_models import infer_real_valued_columns as infer_real_valued_columns
+    from gpugraph.addons.feature_column.contrib_models import (
+        make_place_holder_tensors_for_base_features as make_place_holder_tensors_for_base_features,
+    )
+    from gpugraph.addons.feature_column.contrib_models import (
+        parse_feature_columns_from_sequence_examples as parse_feature_columns_from_sequence_examples,
+    )
+    from gpugraph.addons.feature_column.contrib_models import (
+        parse_feature_columns_from_examples as parse_feature_columns_from_examples,
+    )
+    from gpugraph.addons.feature_column.contrib_models import (
+        create_feature_spec_for_parsing as create_feature_spec_for_parsing,
+    )
+    from gpugraph.addons.feature_column.contrib_models import transform_features as transform_features
+    from gpugraph.addons.feature_column.contrib_models import (
+        joint_weighted_sum_from_feature_columns as joint_weighted_sum_from_feature_columns,
+    )
+    from gpugraph.addons.feature_column.contrib_models import (
+        weighted_sum_from_feature_columns as weighted_sum_from_feature_columns,
+    )
+    from gpugraph.addons.feature_column.contrib_models import (
+        sequence_input_from_feature_columns as sequence_input_from_feature_columns,
+    )
+    from gpugraph.addons.feature_column.contrib_models import input_from_feature_columns as input_from_feature_columns
+    from gpugraph.addons.feature_column.contrib_models import check_feature_columns as check_feature_columns
+    from gpugraph.addons.feature_column.contrib_factories import shared_embedding_columns as shared_embedding_columns
+    from gpugraph.addons.feature_column.contrib_factories import embedding_column as embedding_column
+    from gpugraph.addons.feature_column.contrib_factories import one_hot_column as one_hot_column
+    from gpugraph.addons.feature_column.contrib_factories import crossed_column as crossed_column
+    from gpugraph.addons.feature_column.contrib_factories import weighted_sparse_column as weighted_sparse_column
+    from gpugraph.addons.feature_column.contrib_factories import (
+        sparse_column_with_vocabulary_file as sparse_column_with_vocabulary_file,
+    )
+    from gpugraph.addons.feature_column.contrib_factories import sparse_column_with_keys as sparse_column_with_keys
+    from gpugraph.addons.feature_column.contrib_factories import (
+        sparse_column_with_hash_bucket as sparse_column_with_hash_bucket,
+    )
+    from gpugraph.addons.feature_column.contrib_factories import (
+        sparse_column_with_integerized_feature as sparse_column_with_integerized_feature,
+    )
+    from gpugraph.addons.feature_column.contrib_factories import bucketized_column as bucketized_column
+    from gpugraph.addons.feature_column.contrib_factories import real_valued_column as real_valued_column
     from gpugraph.addons.slim.summaries import summarize_tensors as summarize_tensors
     from gpugraph.addons.slim.summaries import summarize_tensor as summarize_tensor
     from gpugraph.addons.slim.summaries import summarize_collection as summarize_collection

@@ -5,6 +5,20 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.canned.parsing import regressor_parse_example_spec as regressor_parse_example_spec
+    from gpugraph.addons.canned.parsing import classifier_parse_example_spec as classifier_parse_example_spec
+    from gpugraph.addons.canned.estimators import BaselineEstimator as BaselineEstimator
+    from gpugraph.addons.canned.estimators import BaselineRegressor as BaselineRegressor
+    from gpugraph.addons.canned.estimators import BaselineClassifier as BaselineClassifier
+    from gpugraph.addons.canned.estimators import DNNLinearCombinedEstimator as DNNLinearCombinedEstimator
+    from gpugraph.addons.canned.estimators import DNNLinearCombinedRegressor as DNNLinearCombinedRegressor
+    from gpugraph.addons.canned.estimators import DNNLinearCombinedClassifier as DNNLinearCombinedClassifier
+    from gpugraph.addons.canned.estimators import DNNEstimator as DNNEstimator
+    from gpugraph.addons.canned.estimators import DNNRegressor as DNNRegressor
+    from gpugraph.addons.canned.estimators import DNNClassifier as DNNClassifier
+    from gpugraph.addons.canned.estimators import LinearEstimator as LinearEstimator
+    from gpugraph.addons.canned.estimators import LinearRegressor as LinearRegressor
+    from gpugraph.addons.canned.estimators import LinearClassifier as LinearClassifier
     from gpugraph.training.saving.warm_starting import VocabInfo as VocabInfo
     from gpugraph.training.monitored.profiler_hook import ProfilerHook as ProfilerHook
     from gpugraph.training.monitored.session_run_hook import SessionRunValues as SessionRunValues

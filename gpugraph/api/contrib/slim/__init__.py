@@ -28,6 +28,7 @@ from gpugraph.training.saving.warm_starting import (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.ops.sparse.crosses import sparse_feature_cross as sparse_feature_cross
     from gpugraph.addons.slim.variables import zero_initializer as zero_initializer
     from gpugraph.addons.slim.variables import assert_or_get_global_step as assert_or_get_global_step
     from gpugraph.addons.slim.variables import VariableDeviceChooser as VariableDeviceChooser
