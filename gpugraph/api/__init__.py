@@ -12,6 +12,7 @@ from gpugraph.autodiff.rules import NotDifferentiable as NotDifferentiable, Regi
 from gpugraph.autodiff.sums import AggregationMethod as AggregationMethod
 from gpugraph.devices import DeviceSpec as DeviceSpec
 from gpugraph.framework import static_values as _static_values
+from gpugraph.platform import private_members as _private_members
 from gpugraph.framework.conversion import (
     constant as constant, convert_to_tensor as convert_to_tensor, is_tensor as is_tensor,
     register_tensor_conversion_function as register_tensor_conversion_function,
@@ -416,4 +417,5 @@ if _typing.TYPE_CHECKING:
         SessionLog as SessionLog, Summary as Summary, SummaryMetadata as SummaryMetadata, TensorInfo as TensorInfo,
     )
 
+_private_members.install()
 _namespaces.complete(__name__)

@@ -1,5 +1,6 @@
 """`tf.keras.initializers`."""
 
+from gpugraph.addons.keras import lookups as _lookups
 from gpugraph.api import _namespaces
 from gpugraph.variables import initializers as _initializers
 from gpugraph.variables.initializers import (
@@ -12,11 +13,14 @@ RandomNormal = normal = random_normal = _initializers.SmallNormal
 RandomUniform = random_uniform = uniform = _initializers.SmallUniform
 TruncatedNormal = truncated_normal = _initializers.SmallTruncatedNormal
 constant = Constant
+deserialize = _lookups.deserialize_initializer
+get = _lookups.get_initializer
 glorot_normal = _initializers.GlorotNormal
 glorot_uniform = _initializers.GlorotUniform
 identity = Identity
 ones = Ones
 orthogonal = Orthogonal
+serialize = _lookups.serialize_initializer
 zeros = Zeros
 
 _namespaces.complete(__name__)

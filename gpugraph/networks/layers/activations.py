@@ -9,9 +9,10 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
 from gpugraph.networks.types import Activation
 from gpugraph.ops.array.selecting import where
-from gpugraph.ops.math import elementary
+from gpugraph.ops.math import arithmetic, elementary
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.clipping import clip_by_value
+from gpugraph.ops.math.reductions import reduce_max, reduce_sum
 from gpugraph.ops.nn import activations
 
 _T = TypeVar("_T")
@@ -27,9 +28,11 @@ def relu(x: Operand, alpha: float = 0.0, max_value: float | None = None, thresho
     if max_value is None and not threshold:
         return activations.leaky_relu(x, alpha) if alpha else activations.relu(x)
     x = convert_to_tensor(x)
-    passed = x * cast(x > threshold, x.dtype.base_dtype) if threshold else activations.relu(x)
-    if max_value is not None:
-        passed = activations.relu6(x) if max_value == 6 and not threshold else clip_by_value(passed, 0.0, max_value)
+    if max_value == 6 and not threshold:
+        passed = activations.relu6(x)
+    else:
+        passed = x * cast(x > threshold, x.dtype.base_dtype) if threshold else activations.relu(x)
+        passed = passed if max_value is None else clip_by_value(passed, 0.0, max_value)
     return passed - alpha * activations.relu(threshold - x) if alpha else passed
 
 
@@ -49,7 +52,10 @@ def softmax(x: Operand, axis: int = -1) -> Tensor:
     x = convert_to_tensor(x)
     if x.shape.rank in (0, 1):
         raise ValueError(f"The softmax activation needs a batch of vectors, of rank 2 or more, but got {x}")
-    return activations.softmax(x, None if x.shape.rank == 2 else axis)
+    if x.shape.rank == 2:
+        return activations.softmax(x)
+    powers = elementary.exp(x - reduce_max(x, axis, keepdims=True))
+    return powers / reduce_sum(powers, axis, keepdims=True)
 
 
 def softplus(x: Operand) -> Tensor:
@@ -64,7 +70,10 @@ def softsign(x: Operand) -> Tensor:
 
 def hard_sigmoid(x: Operand) -> Tensor:
     """`0.2 * x + 0.5`, kept between 0 and 1."""
-    return clip_by_value(convert_to_tensor(x) * 0.2 + 0.5, 0.0, 1.0)
+    x = convert_to_tensor(x)
+    slope = convert_to_tensor(0.2, x.dtype.base_dtype)
+    middle = convert_to_tensor(0.5, x.dtype.base_dtype)
+    return clip_by_value(arithmetic.add(arithmetic.multiply(x, slope), middle), 0.0, 1.0)
 
 
 BY_NAME: dict[str, Activation] = {

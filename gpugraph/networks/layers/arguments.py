@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Operand
-from gpugraph.networks.layers import activations, configs
+from gpugraph.networks.layers import context, identifiers
 from gpugraph.networks.layers.base import Layer
 from gpugraph.networks.types import Activation, WindowSizes
 from gpugraph.ops.nn import windows
@@ -21,51 +22,21 @@ from gpugraph.variables.initializers import InitializerLike
 ZEROS = initializers.Zeros()
 ONES = initializers.Ones()
 
-_T = TypeVar("_T")
-_INITIALIZERS: dict[str, Callable[[], initializers.Initializer]] = {
-    **{name: getattr(initializers, name) for name in ("he_normal", "he_uniform", "lecun_normal", "lecun_uniform")},
-    **{name: getattr(initializers, name.title()) for name in ("zeros", "ones", "orthogonal", "identity")},
-    "glorot_normal": initializers.GlorotNormal,
-    "glorot_uniform": initializers.GlorotUniform,
-    **dict.fromkeys(("uniform", "random_uniform"), initializers.SmallUniform),
-    **dict.fromkeys(("normal", "random_normal"), initializers.SmallNormal),
-    "truncated_normal": initializers.SmallTruncatedNormal,
-}
-
 
 def as_activation(activation: Activation | str | None) -> Activation | None:
     """A function, or None, from itself or from its name."""
-    if activation == "linear":
-        return None
-    if isinstance(activation, str):
-        return _named(activation, activations.BY_NAME, "activation function")
-    return _unnamed(activation, "activation function")
+    return None if activation == "linear" else identifiers.ACTIVATIONS.get(activation)
 
 
 def as_initializer(initializer: InitializerLike | None) -> Callable[..., Operand] | None:
     """An initializer, or None, from itself, its name or its config."""
-    if isinstance(initializer, str):
-        return _named(initializer, _INITIALIZERS, "initializer")()
-    return _unnamed(configs.restored(initializer), "initializer")
+    return identifiers.INITIALIZERS.get(initializer)
 
 
-def _named(name: str, table: Mapping[str, _T], role: str) -> _T:
-    if name not in table:
-        raise ValueError(f"Unknown {role}: {name!r}. The known names are {', '.join(sorted(table))}.")
-    return table[name]
-
-
-def _unnamed(value: Any, role: str) -> Callable[..., Tensor] | None:
-    if not (value is None or callable(value)):
-        raise TypeError(f"Could not interpret {value!r} as an {role}: give a function or a name.")
-    return value
-
-
-def function_or_none(value: _T, role: str) -> _T:
-    """A regularizer or a constraint, checked."""
-    if not (value is None or callable(value)):
-        raise TypeError(f"`{role}` must be a function or None, not {value!r}.")
-    return value
+def function_or_none(value: Any, role: str) -> Callable[..., Any] | None:
+    """The argument `role`, a regularizer or a constraint, from itself, its name or its config."""
+    family = identifiers.CONSTRAINTS if role.endswith("constraint") else identifiers.REGULARIZERS
+    return dataclasses.replace(family, role=role).get(value)
 
 
 def per_spatial_axis(value: WindowSizes, rank: int, role: str, least: int = 1) -> tuple[int, ...]:
@@ -87,8 +58,8 @@ def one_word(value: str, allowed: tuple[str, ...], role: str) -> str:
 
 
 def channel_order(data_format: str | None) -> str:
-    """A layer's `data_format`, checked."""
-    return one_word(data_format or "channels_last", ("channels_last", "channels_first"), "data_format")
+    """A layer's `data_format`, checked. None stands for Keras's setting."""
+    return one_word(data_format or context.SETTINGS.data_format, ("channels_last", "channels_first"), "data_format")
 
 
 def op_format(data_format: str, rank: int) -> str:

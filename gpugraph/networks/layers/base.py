@@ -52,13 +52,15 @@ class Layer(BaseLayer):
     join the collections REGULARIZATION_LOSSES and UPDATE_OPS.
     """
 
+    _is_keras = False
+
     def __init__(
         self, trainable: bool = True, name: ScopeLike | None = None, dtype: DTypeLike | None = None, **kwargs: Any
     ) -> None:
         scope = kwargs.pop("_scope", None)
         self._reuse = kwargs.pop("_reuse", None)
-        self._keras_style = _keras_style
-        if _keras_style and not (scope is None and self._reuse is None):
+        self._keras_style = _keras_style or self._is_keras
+        if self._keras_style and not (scope is None and self._reuse is None):
             raise ValueError(f"A layer in Keras's style takes neither a scope nor reuse: {scope!r}, {self._reuse!r}")
         super().__init__(trainable, None if isinstance(name, VariableScope) else name, dtype, **kwargs)
         self._base_name = name.name if isinstance(name, VariableScope) else name or snake_case(type(self))
@@ -85,7 +87,8 @@ class Layer(BaseLayer):
         """Add tensors, or functions that give them, to the layer's losses and to REGULARIZATION_LOSSES."""
         count = len(self._losses)
         super().add_loss(losses, inputs)
-        _collect(GraphKeys.REGULARIZATION_LOSSES, self._losses[count:])
+        if not self._is_keras:
+            _collect(GraphKeys.REGULARIZATION_LOSSES, self._losses[count:])
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Build the layer if need be, and run `call`. The keyword `scope` names the variable scope of a first call."""
@@ -128,6 +131,8 @@ class Layer(BaseLayer):
 
     def _tracked_children(self) -> dict[str, object]:
         """The weights and, for a cell, the cells that it wraps. TF follows no other attribute of these layers."""
+        if self._is_keras:
+            return dict(super()._tracked_children())
         inner = {"cell": self._cell} if hasattr(self, "_cell") else {}
         inner |= {f"cell-{index}": cell for index, cell in enumerate(getattr(self, "_cells", ()))}
         return self._weights_by_name | inner

@@ -32,7 +32,8 @@ class Node:
         self.input_tensors = nest.map_structure(lambda x: x, inputs)
         self.output_tensors = nest.map_structure(lambda x: x, outputs)
         self.arguments = dict(arguments)
-        self._sources = [getattr(x, "_keras_history", _NO_HISTORY) for x in nest.flatten(inputs)]
+        self._sources = [history_of(x) for x in nest.flatten(inputs)]
+        self._is_symbolic = is_symbolic(inputs)
 
     @property
     def inbound_layers(self) -> Any:
@@ -47,12 +48,30 @@ class Node:
         return nest.pack_sequence_as(self.input_tensors, [source.tensor_index for source in self._sources])
 
     @property
+    def output_masks(self) -> list[Tensor | None]:
+        return nest.flatten(masks_of(self.output_tensors))
+
+    @property
     def input_shapes(self) -> Any:
         return nest.map_structure(_shape_tuple, self.input_tensors)
 
     @property
     def output_shapes(self) -> Any:
         return nest.map_structure(_shape_tuple, self.output_tensors)
+
+
+def history_of(x: object) -> History:
+    """Where a tensor comes from; all None if no layer gave it. Standalone Keras puts its own tuples in this place."""
+    history = getattr(x, "_keras_history", None)
+    return history if isinstance(history, History) else _NO_HISTORY
+
+
+def is_symbolic(tensors: Nested) -> bool:
+    """Whether layers have computed all these tensors from the results of `tf.keras.Input`."""
+    sources = [history_of(x) for x in nest.flatten(tensors)]
+    return bool(sources) and all(
+        each.layer is not None and each.layer._inbound_nodes[each.node_index]._is_symbolic for each in sources
+    )
 
 
 def _shape_tuple(x: object) -> tuple[int | None, ...] | None:
@@ -65,8 +84,15 @@ def masks_of(tensors: Nested) -> Any:
     return nest.map_structure(lambda x: getattr(x, "_keras_mask", None), tensors)
 
 
-def get_reachable_from_inputs(inputs: Nested) -> set[Tensor | Operation]:
-    """The tensors among `inputs`, and the operations and tensors that are computed from them."""
+def set_masks(tensors: Nested, masks: Nested | None) -> None:
+    """Give each tensor its mask, unless that is None."""
+    for tensor, mask in zip(nest.flatten(tensors), nest.flatten(masks), strict=False):
+        if mask is not None:
+            vars(tensor)["_keras_mask"] = mask
+
+
+def get_reachable_from_inputs(inputs: Nested, targets: Nested | None = None) -> set[Tensor | Operation]:
+    """The tensors among `inputs`, and all that is computed from them, whichever `targets` the caller looks for."""
     pending = [x._as_graph_element() for x in nest.flatten(inputs) if isinstance(x, TensorLike)]
     reached: set[Tensor | Operation] = set(pending)
     while pending:

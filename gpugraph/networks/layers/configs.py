@@ -6,13 +6,13 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from gpugraph.networks.layers import activations
+from gpugraph.networks.layers import identifiers
+from gpugraph.networks.layers.identifiers import ACTIVATIONS, CONSTRAINTS, INITIALIZERS, REGULARIZERS
 from gpugraph.variables import initializers
 
-_INITIALIZERS: dict[str, type[initializers.Initializer]] = {
-    name: kind
-    for name, kind in vars(initializers).items()
-    if isinstance(kind, type) and issubclass(kind, initializers.Initializer) and not name.startswith("_")
+_KNOWN_CLASSES = {
+    *(each for family in (INITIALIZERS, REGULARIZERS, CONSTRAINTS) for each in family.members.values()),
+    *(initializers.RandomNormal, initializers.RandomUniform, initializers.TruncatedNormal),
 }
 
 
@@ -29,20 +29,13 @@ def is_ours(value: object) -> bool:
 
 def described(name: str, value: Any) -> Any:
     """The argument `name` as it stands in a config. A function that no name would find again stays as it is."""
-    if name == "activation":
-        if value is None:
-            return "linear"
-        if is_ours(value) and getattr(value, "__name__", None) in activations.BY_NAME:
-            return value.__name__
-    if type(value) in _INITIALIZERS.values():
-        return {"class_name": type(value).__name__, "config": value.get_config()}
+    if name == "activation" and value is None:
+        return "linear"
+    if type(value) in _KNOWN_CLASSES or any(value is each for each in ACTIVATIONS.members.values()):
+        return identifiers.serialize_keras_object(value)
     return value
 
 
-def restored(value: Any) -> Any:
-    """The initializer that `value` describes, or else `value`."""
-    if not (isinstance(value, Mapping) and value.keys() == {"class_name", "config"}):
-        return value
-    if value["class_name"] not in _INITIALIZERS:
-        raise ValueError(f"Unknown initializer: {value['class_name']!r}. The classes are {', '.join(_INITIALIZERS)}.")
-    return _INITIALIZERS[value["class_name"]].from_config(value["config"])
+def restored(name: str, value: Any) -> Any:
+    """The argument `name` from a config. Cells take an initializer only as an object."""
+    return INITIALIZERS.deserialize(value) if name.endswith("initializer") and isinstance(value, Mapping) else value

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpugraph.formats import protos
 from gpugraph.framework import dtypes, errors
 from gpugraph.framework.defaults import SessionLike, get_default_session
 from gpugraph.framework.graph import Graph, GraphLocal
@@ -22,22 +23,22 @@ from gpugraph.ops.state.assignments import assign_add
 from gpugraph.session.session import Session
 from gpugraph.variables.variable import Variable
 
-_SPARE_SESSION = GraphLocal[Session | None](lambda: None)
+KEPT_SESSION = GraphLocal[Session | None](lambda: None)
 
 
-def _session_of(graph: Graph) -> SessionLike:
+def session_of(graph: Graph) -> SessionLike:
     """The default Session if it runs `graph`, and otherwise one that is kept with the graph."""
     default = get_default_session()
     if default is not None and default.graph is graph:
         return default
-    spare = _SPARE_SESSION.get(graph) or Session(graph=graph)
-    _SPARE_SESSION.set(graph, spare)
-    return spare
+    kept = KEPT_SESSION.get(graph) or Session(graph=graph, config=protos.ConfigProto(allow_soft_placement=True))
+    KEPT_SESSION.set(graph, kept)
+    return kept
 
 
 def value_of(variable: Variable) -> np.ndarray:
     """A variable's value. As in Keras, one that has none is initialized first."""
-    session = _session_of(variable.graph)
+    session = session_of(variable.graph)
     try:
         return session.run(variable)
     except errors.FailedPreconditionError:
@@ -54,7 +55,7 @@ def load_values(variables: Sequence[Variable], values: Sequence[ArrayLike], owne
         if not variable.shape.is_compatible_with(array.shape):
             raise ValueError(f"The shape {array.shape} is not compatible with {variable.name}'s, {variable.shape}.")
     for variable, array in zip(variables, arrays, strict=True):
-        variable.load(array, _session_of(variable.graph))
+        variable.load(array, session_of(variable.graph))
 
 
 class Mean:

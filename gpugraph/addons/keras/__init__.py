@@ -1,0 +1,1 @@
+"""`tf.keras`, as far as programs use it in graphs and Sessions."""

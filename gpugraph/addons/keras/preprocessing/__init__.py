@@ -1,0 +1,1 @@
+"""`tf.keras.preprocessing`, which works on lists and arrays before any graph."""

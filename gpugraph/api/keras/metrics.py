@@ -1,0 +1,26 @@
+"""`tf.keras.metrics`."""
+
+from gpugraph.addons.keras import losses as _losses
+from gpugraph.addons.keras.losses import (
+    binary_crossentropy as binary_crossentropy, categorical_crossentropy as categorical_crossentropy, hinge as hinge,
+    kullback_leibler_divergence as kullback_leibler_divergence, mean_absolute_error as mean_absolute_error,
+    mean_absolute_percentage_error as mean_absolute_percentage_error, mean_squared_error as mean_squared_error,
+    mean_squared_logarithmic_error as mean_squared_logarithmic_error, poisson as poisson,
+    sparse_categorical_crossentropy as sparse_categorical_crossentropy, squared_hinge as squared_hinge,
+)
+from gpugraph.addons.keras.metrics import (
+    binary_accuracy as binary_accuracy, categorical_accuracy as categorical_accuracy, deserialize as deserialize,
+    get as get, serialize as serialize, sparse_categorical_accuracy as sparse_categorical_accuracy,
+    sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
+    top_k_categorical_accuracy as top_k_categorical_accuracy,
+)
+from gpugraph.api import _namespaces
+
+cosine = cosine_proximity = _losses.cosine_similarity
+kld = KLD = kullback_leibler_divergence
+mae = MAE = mean_absolute_error
+mape = MAPE = mean_absolute_percentage_error
+mse = MSE = mean_squared_error
+msle = MSLE = mean_squared_logarithmic_error
+
+_namespaces.complete(__name__)
