@@ -7,9 +7,11 @@ from gpugraph.platform import modes
 
 # Matched against the start of the dotted path; the first match wins. None is a name that could yet be added.
 _OUTSIDE: dict[str, str | None] = {
-    r"((python|contrib)\.)?keras\.(datasets|utils|preprocessing)|contrib\.learn\.(python\.learn\.)?datasets": None,
+    r"contrib\.learn\.(python\.learn\.)?datasets": None,
     r"((python|contrib)\.)?estimator|contrib\.(learn|tensor_forest|boosted_trees)": "Estimators are",
-    r"((python|contrib)\.)?keras": "Keras models are",
+    r"((python|contrib)\.)?keras\.(callbacks|estimator|optimizers|wrappers|models\.(load|save)_model)": (
+        "Standalone Keras runs here, but tf.keras's own training and saving are"
+    ),
     r"(python|contrib)\.eager|function|autograph|compat\.v2": modes.EAGER_MODE,
     r"enable_(control_flow_v2|tensor_equality|v2_tensorshape)": "TF2's behaviours are",
     r"sysconfig\.get_\w+|load_(op_|file_system_)?library": "Ops compiled against TensorFlow are",

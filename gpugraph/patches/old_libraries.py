@@ -7,6 +7,7 @@ import importlib
 import sys
 import warnings
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -59,20 +60,43 @@ class _DecodableText(str):
         return self.encode("utf-8", "surrogateescape").decode(encoding, errors)
 
 
+class _EmptyArray(np.ndarray):
+    def __bool__(self) -> bool:
+        return False
+
+
+def _is_for_program(caller: FrameType) -> bool:
+    while caller.f_back and caller.f_globals.get("__name__", "").startswith(("h5py.", "collections.abc")):
+        caller = caller.f_back  # `get`, `items` and `update` come through these
+    return is_program(caller)
+
+
+def with_fixed_length_bytes(set_attribute: Function) -> Function:
+    """h5py 2 stored a list of bytes as strings of one length, which is the only form that Keras 2.2 reads back."""
+
+    @functools.wraps(set_attribute)
+    def wrapper(attributes: Any, name: str, value: Any) -> None:
+        is_bytes = isinstance(value, list | tuple) and value and all(isinstance(each, bytes) for each in value)
+        set_attribute(attributes, name, np.array(value) if is_bytes and _is_for_program(sys._getframe(1)) else value)
+
+    return wrapper
+
+
 def with_decodable_text(get_attribute: Function) -> Function:
-    """h5py 2 gave bytes for an attribute that was written as bytes. Version 3 gives text, which here has `decode`."""
+    """h5py 2 gave bytes for an attribute that was written as bytes. Version 3 gives text, which here has `decode`.
+
+    An empty list comes back as an array that is false, as in NumPy 1: Keras asks so of a layer's names of weights.
+    """
 
     @functools.wraps(get_attribute)
     def wrapper(attributes: Any, name: str) -> Any:
         value = get_attribute(attributes, name)
+        is_empty = isinstance(value, np.ndarray) and value.shape == (0,)
         is_text = isinstance(value, str) or (isinstance(value, np.ndarray) and value.dtype == object)
-        if not is_text:
+        if not ((is_text or is_empty) and _is_for_program(sys._getframe(1))):
             return value
-        caller = sys._getframe(1)
-        while caller.f_back and caller.f_globals.get("__name__", "").startswith(("h5py.", "collections.abc")):
-            caller = caller.f_back  # `get` and `items` come through these
-        if not is_program(caller):
-            return value
+        if is_empty:
+            return value.view(_EmptyArray)
         if isinstance(value, str):
             return _DecodableText(value)
         for index in np.ndindex(value.shape):

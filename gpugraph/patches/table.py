@@ -135,6 +135,7 @@ TABLE = (
     *_entries("libraries", WRAPPER, "yaml", ".old_libraries", "load=with_default_loader load_all=with_default_loader"),
     *_entries("libraries", MEMBER, "h5py", ".old_libraries", "Dataset.value=whole_dataset"),
     *_entries("libraries", WRAPPER, "h5py", ".old_libraries", "AttributeManager.__getitem__=with_decodable_text"),
+    *_entries("libraries", WRAPPER, "h5py", ".old_libraries", "AttributeManager.__setitem__=with_fixed_length_bytes"),
     *_entries("libraries", MEMBER, "pandas", ".old_libraries", "DataFrame.as_matrix Series.as_matrix"),
     *_entries("libraries", MEMBER, "pandas", "pandas", "DataFrame.iteritems=DataFrame.items"),
     *_entries("libraries", MEMBER, "pandas", "pandas", "Series.iteritems=Series.items"),

@@ -107,7 +107,7 @@ def test_horovod_is_the_distribute_package(monkeypatch):
         ("import tensorflow.contrib.absent.deeper", ImportError, r"gpugraph has no tf\.contrib\.absent$"),
         ("from tensorflow.contrib import absent", ImportError, r"gpugraph has no tf\.contrib\.absent$"),
         ("tf.contrib.learn.DNNRegressor", AttributeError, "Estimators are outside"),
-        ("from tensorflow.keras.layers import Dense", ImportError, "Keras models are outside"),
+        ("from tensorflow.keras.callbacks import History", ImportError, "Standalone Keras runs here"),
         ("from tensorflow.contrib import tpu", ImportError, "TPUs are outside"),
         ("from tensorflow.contrib.eager import Iterator", ImportError, "Eager mode is outside"),
         ("tf.enable_eager_execution()", NotImplementedError, "Eager mode is outside"),

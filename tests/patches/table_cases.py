@@ -184,6 +184,7 @@ CASES = {
             "hdf5(m).attrs['one'].decode('utf8'), hdf5(m).attrs.get('one').decode(), "
             "[each.decode('utf8') for each in hdf5(m).attrs['many']]"
         ),
+        "AttributeManager.__setitem__": "hdf5(m).attrs['many'], bool(hdf5(m).attrs['none'])",
     },
     "pandas": {
         "DataFrame.as_matrix": "m.DataFrame(A).as_matrix(), m.DataFrame(A).as_matrix([2])",
@@ -326,7 +327,7 @@ def bitmap_font():
 def hdf5(h5py):
     file = h5py.File(io.BytesIO(), "w")
     file["d"] = V
-    file.attrs.update(one="模型".encode(), many=[b"a", b"bc"])
+    file.attrs.update(one="模型".encode(), many=[b"a", b"bc"], none=[])
     return file
 
 

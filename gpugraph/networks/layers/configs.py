@@ -31,6 +31,8 @@ def described(name: str, value: Any) -> Any:
     """The argument `name` as it stands in a config. A function that no name would find again stays as it is."""
     if name == "activation" and value is None:
         return "linear"
+    if name.endswith("activation") and is_ours(value) and getattr(value, "__name__", None) in ACTIVATIONS.members:
+        return value.__name__
     if type(value) in _KNOWN_CLASSES or any(value is each for each in ACTIVATIONS.members.values()):
         return identifiers.serialize_keras_object(value)
     return value

@@ -3,6 +3,7 @@
 Record them with TensorFlow 1.15.5, under Python 3.7: `python -m tests.addons.keras.cases`.
 """
 
+# ruff: noqa: E501
 import json
 import random
 import zlib

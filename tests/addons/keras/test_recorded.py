@@ -12,8 +12,8 @@ from tests.addons.keras import cases
 
 RECORDS = json.loads(cases.RECORD.read_text())
 QUICK = {"dense", "batch norm fused", "rnn simple", "model functional", "model subclassed", "values losses"}
-# As many nodes as in TensorFlow, and so the same seeds for what follows, but some under other names or in another order.
-OTHER_NAMES = re.compile("transposed dilated|masked mean|rnn (lstm masked|gru 2$|stateful|both ways$|of an old|conv)")
+# As many nodes as in TensorFlow, and so the same seeds for what follows, but some with other names or places.
+OTHER_NAMES = re.compile("transposed dil|masked mean|time distributed m|rnn (lstm masked|gru 2$|both ways$|of an|conv)")
 # TensorFlow adds nodes to evaluate the constants of a plain op in a Model.
 OTHER_NODES = re.compile("values|model functional")
 
@@ -33,10 +33,10 @@ def test_case(name, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
     seen, recorded = cases.observe(tf, name), dict(RECORDS[name])
     np.testing.assert_allclose(seen.pop("values"), recorded.pop("values"), rtol=2e-4, atol=2e-4)
-    for key in (
-        ["node names", "node count"] if OTHER_NODES.match(name) else ["node names"] * bool(OTHER_NAMES.match(name))
-    ):
-        del seen[key], recorded[key]
+    if OTHER_NAMES.match(name) or OTHER_NODES.match(name):
+        del seen["node names"], recorded["node names"]
+    if OTHER_NODES.match(name):
+        del seen["node count"], recorded["node count"]
     assert seen == recorded
 
 

@@ -109,5 +109,4 @@ def test_deep_imports_and_signatures():
     assert importlib.import_module("gpugraph.python.layers.core").Dense is tf.layers.Dense
     assert tf.contrib.framework.arg_scope is slim.arg_scope
     assert list(inspect.signature(tf.layers.max_pooling2d).parameters)[:3] == ["inputs", "pool_size", "strides"]
-    with pytest.raises(AttributeError, match="Keras models"):
-        _ = tf.keras.layers
+    assert tf.contrib.keras.initializers is tf.keras.initializers

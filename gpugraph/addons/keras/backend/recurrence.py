@@ -35,8 +35,8 @@ def rnn(
 ) -> tuple[Any, Any, Any]:
     """Apply `step_function(x, states + constants)` at each time. Gives the last output, all outputs and the states.
 
-    Where `mask` is false the states stay as they were, and the output is the one before, or else zeros. The number of
-    steps is that of `inputs`, so `input_length` is not needed.
+    Where `mask` is false the states stay as they were, and the output is the one before, or else zeros. `input_length`
+    limits the number of iterations.
     """
     sequences = [convert_to_tensor(each) for each in nest.flatten(inputs)]
     for sequence in sequences:
@@ -49,7 +49,10 @@ def rnn(
         mask = shapes.expand_dims(mask, -1) if len(mask.shape) == 2 else mask
         mask = mask if time_major else _swapped(mask)
     loop = _Loop(step_function, inputs, initial_states, tuple(constants or ()), go_backwards, zero_output_for_mask)
-    last, outputs, states = loop.unrolled(sequences, mask) if unroll else loop.rolled(sequences, mask, length)
+    if unroll:
+        last, outputs, states = loop.unrolled(sequences, mask)
+    else:
+        last, outputs, states = loop.rolled(sequences, mask, length, input_length)
     if not time_major:
         outputs = [_swapped(each) for each in outputs]
     return (
@@ -101,7 +104,9 @@ class _Loop:
             history.append(outputs)
         return history[-1], [joining.stack(each) for each in zip(*history, strict=True)], states
 
-    def rolled(self, sequences: Tensors, mask: Tensor | None, length: Tensor) -> tuple[Tensors, Tensors, Tensors]:
+    def rolled(
+        self, sequences: Tensors, mask: Tensor | None, length: Tensor, limit: int | Tensor | None
+    ) -> tuple[Tensors, Tensors, Tensors]:
         sources = [self._array_of(each, length) for each in sequences]
         states = nest.flatten(self.initial_states)
         # A trial step tells the outputs' dtypes, and lets a cell make its variables and masks outside the loop.
@@ -125,6 +130,7 @@ class _Loop:
             (start, sinks, before, states),
             parallel_iterations=32,
             swap_memory=True,
+            maximum_iterations=limit,
         )
         outputs = [sink.stack() for sink in sinks]
         for output in outputs:

@@ -133,6 +133,10 @@ class ConvLSTM2D(OwnCellRNN):
         kernel = filling.zeros([*self.cell.kernel.shape.as_list()[:-1], self.filters], inputs.dtype)
         return [self.cell.convolved(blank, kernel)] * 2
 
+    def _iteration_limit(self, inputs: Tensor) -> int | None:
+        """TensorFlow counts this layer's iterations, with nodes that move later ops' seeds."""
+        return inputs.shape[int(not self.time_major)].value
+
     def compute_output_shape(self, input_shape: Any) -> Any:
         self.cell.learn_sizes(self._step_shape(nest.flatten(as_shapes(input_shape))[0]))
         return super().compute_output_shape(input_shape)

@@ -124,6 +124,7 @@ class RNN(BaseLayer):
             self.go_backwards,
             nest.flatten(mask)[0],
             unroll=self.unroll,
+            input_length=self._iteration_limit(inputs),
             time_major=self.time_major,
             zero_output_for_mask=self.zero_output_for_mask,
         )
@@ -131,6 +132,9 @@ class RNN(BaseLayer):
             self.add_update([assign(*pair) for pair in zip(self.states, nest.flatten(states), strict=True)])
         output = outputs if self.return_sequences else last
         return [output, *states] if self.return_state else output
+
+    def _iteration_limit(self, inputs: Any) -> int | None:
+        return None
 
     def _first_states(self, inputs: Any, given: Any) -> list[Any]:
         if given is None and not self.stateful:
