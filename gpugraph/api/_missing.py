@@ -5,10 +5,9 @@ from typing import NoReturn
 
 from gpugraph.platform import modes
 
-# Matched against the start of the dotted path; the first match wins. None is a name that could yet be added.
-_OUTSIDE: dict[str, str | None] = {
-    r"contrib\.learn\.(python\.learn\.)?datasets": None,
-    r"((python|contrib)\.)?estimator|contrib\.(learn|tensor_forest|boosted_trees)": "Estimators are",
+# Matched against the start of the dotted path; the first match wins.
+_OUTSIDE = {
+    r"estimator\.BoostedTrees\w+|contrib\.(tensor_forest|boosted_trees)": "Decision trees are",
     r"((python|contrib)\.)?keras\.(callbacks|estimator|optimizers|wrappers|models\.(load|save)_model)": (
         "Standalone Keras runs here, but tf.keras's own training and saving are"
     ),

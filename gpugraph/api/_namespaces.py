@@ -24,6 +24,7 @@ INNER_ROOTS = frozenset({"core", "examples", "python", "pywrap_tensorflow", "raw
 """The modules directly below `tf` that have no file. Completion does not offer them."""
 
 _IMPORT_ROOTS = (API, "gpugraph", "gpugraph.compat.v1")
+_HOROVOD = "gpugraph.distribute"  # a package of its own, and not `tf.distribute`
 _ROOT_PREFIX = re.compile(r"gpugraph(\.api\b)?(\.compat\.v1\b)*\.?")
 
 
@@ -76,7 +77,8 @@ class _InnerModuleFinder:
 def _publish(module: ModuleType, path: str) -> None:
     """Makes a module importable as `path` below `gpugraph` and below each other name of `tf`."""
     for root in _IMPORT_ROOTS:
-        sys.modules[f"{root}.{path}"] = module
+        if f"{root}.{path}" != _HOROVOD:
+            sys.modules[f"{root}.{path}"] = module
 
 
 @functools.cache

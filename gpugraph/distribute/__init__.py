@@ -11,10 +11,24 @@ from gpugraph.distribute._training import (
 )
 from gpugraph.ops.io.collectives import allgather, broadcast
 
+# After `import gpugraph as tf`, this package is also `tf.distribute`.
+from gpugraph.training.strategies import (
+    HierarchicalCopyAllReduce,
+    MirroredStrategy,
+    NcclAllReduce,
+    OneDeviceStrategy,
+    ReductionToOneDevice,
+)
+
 __all__ = [
     "BroadcastGlobalVariablesHook",
     "Compression",
     "DistributedOptimizer",
+    "HierarchicalCopyAllReduce",
+    "MirroredStrategy",
+    "NcclAllReduce",
+    "OneDeviceStrategy",
+    "ReductionToOneDevice",
     "allgather",
     "allreduce",
     "broadcast",

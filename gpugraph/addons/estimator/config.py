@@ -13,6 +13,7 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.operation import Operation
 from gpugraph.training.server import ClusterSpec
+from gpugraph.training.strategies import Strategy
 
 _T = TypeVar("_T")
 _UNSET: Any = object()
@@ -49,10 +50,10 @@ class RunConfig:
     keep_checkpoint_max = Setting[int | None]()
     keep_checkpoint_every_n_hours = Setting[float]()
     log_step_count_steps = Setting[int | None]()
-    train_distribute = Setting[Any]()
+    train_distribute = Setting[Strategy | None]()
     device_fn = Setting[Callable[[Operation], str] | None]()
     protocol = Setting[str | None]()
-    eval_distribute = Setting[Any]()
+    eval_distribute = Setting[Strategy | None]()
     experimental_max_worker_delay_secs = Setting[float | None]()
     session_creation_timeout_secs = Setting[float]()
 
@@ -78,11 +79,11 @@ class RunConfig:
         keep_checkpoint_max: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000,
         log_step_count_steps: int | None = 100,
-        train_distribute: Any = None,
+        train_distribute: Strategy | None = None,
         device_fn: Callable[[Operation], str] | None = None,
         protocol: str | None = None,
-        eval_distribute: Any = None,
-        experimental_distribute: Any = None,
+        eval_distribute: Strategy | None = None,
+        experimental_distribute: None = None,
         experimental_max_worker_delay_secs: float | None = None,
         session_creation_timeout_secs: float = 7200,
     ) -> None:
@@ -120,13 +121,14 @@ class RunConfig:
             value = getattr(self, name)
             if value is not None and (value < 0 or (value == 0 and name in _INTERVALS)):
                 raise ValueError(f"{name} must be {'positive' if name in _INTERVALS else '0 or more'}, not {value}.")
-        for name, kind in ("tf_random_seed", int), ("session_config", protos.ConfigProto):
+        kinds = {"tf_random_seed": int, "session_config": protos.ConfigProto}
+        for name, kind in (kinds | {"train_distribute": Strategy, "eval_distribute": Strategy}).items():
             if not isinstance(getattr(self, name), kind | None):
                 raise ValueError(f"{name} must be None or of the type {kind.__name__}, not {getattr(self, name)!r}.")
         if not (self.device_fn is None or callable(self.device_fn)):
             raise ValueError(f"device_fn must be a function of an op, not {self.device_fn!r}.")
-        if self.train_distribute or self.eval_distribute or vars(self)["_experimental_distribute"]:
-            raise NotImplementedError("A RunConfig takes no distribution strategy. See gpugraph.distribute.")
+        if vars(self)["_experimental_distribute"] is not None:
+            raise NotImplementedError("experimental_distribute is for clusters. For local GPUs, use train_distribute.")
 
 
 _REPLACEABLE = tuple(inspect.signature(RunConfig).parameters)

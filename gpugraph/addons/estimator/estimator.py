@@ -12,11 +12,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gpugraph.addons.estimator.calls import batches_of, call_model_fn, check_model_fn, chosen_predictions, examples_of
 from gpugraph.addons.estimator.config import RunConfig, one_model_dir
 from gpugraph.addons.estimator.receivers import ReceiverFn
 from gpugraph.addons.estimator.results import write_results
 from gpugraph.addons.estimator.saved_models import TAGS, Export
+from gpugraph.addons.estimator.sessions import training_session
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
+from gpugraph.addons.estimator.towers import mirrored_spec
 from gpugraph.addons.estimator.types import (
     EvalResult,
     Hooks,
@@ -31,36 +34,27 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.scopes import add_to_collection, device, get_collection
+from gpugraph.framework.scopes import device
 from gpugraph.framework.tensor import TensorLike
-from gpugraph.inputs.datasets.dataset import DatasetV2
-from gpugraph.inputs.datasets.iterators import Iterator as DatasetIterator
-from gpugraph.inputs.datasets.iterators import make_initializable_iterator
 from gpugraph.networks.metrics.means import mean
 from gpugraph.ops.array.core import group
 from gpugraph.ops.random.sampling import set_random_seed
 from gpugraph.platform.files import local_path
-from gpugraph.platform.inspection import fn_args
-from gpugraph.session.session import Session
-from gpugraph.summaries.ops import scalar
+from gpugraph.session.targets import MPI_ROUTE
 from gpugraph.training.global_step import create_global_step, get_or_create_global_step, global_step_read
-from gpugraph.training.monitored.coordinator import Coordinator
-from gpugraph.training.monitored.hooks import LoggingTensorHook, NanTensorHook, StopAtStepHook
+from gpugraph.training.monitored.hooks import StopAtStepHook
 from gpugraph.training.monitored.monitored_session import (
     ChiefSessionCreator,
     MonitoredSession,
-    MonitoredTrainingSession,
 )
-from gpugraph.training.monitored.saving_hooks import CheckpointSaverHook, CheckpointSaverListener
+from gpugraph.training.monitored.saving_hooks import CheckpointSaverListener
 from gpugraph.training.monitored.session_run_hook import SessionRunHook
 from gpugraph.training.saving.checkpoint_files import latest_checkpoint
 from gpugraph.training.saving.checkpoint_reading import list_variables, load_variable, prefix_in
 from gpugraph.training.saving.saved_model import contains_saved_model, variables_prefix
-from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.warm_starting import VocabInfo, warm_start
+from gpugraph.training.strategies import InputContext, Strategy
 from gpugraph.variables.variable import Variable
-
-_MODEL_FN_PARAMETERS = ("features", "labels", "mode", "params", "config")
 
 _log = logging.getLogger("tensorflow")
 
@@ -97,6 +91,8 @@ class Estimator:
         if directory is None:
             directory = tempfile.mkdtemp()
             _log.warning("No model_dir was given, so the model is kept in %s", directory)
+        if config.num_ps_replicas or config.num_worker_replicas > 1:
+            raise NotImplementedError(f"TF_CONFIG describes tasks outside this process: {MPI_ROUTE}")
         self._model_dir = local_path(directory)
         self._session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
         self._config = config.replace(model_dir=directory, session_config=self._session_config)
@@ -164,11 +160,10 @@ class Estimator:
         if steps or max_steps:
             all_hooks.append(StopAtStepHook(steps, max_steps))
         with self._new_graph():
-            global_step_read()
-            spec = self._build(input_fn, ModeKeys.TRAIN, all_hooks)
+            spec = self._build_training(input_fn, all_hooks)
             self._warm_start()
             loss = None
-            with self._training_session(spec, all_hooks, listeners) as session:
+            with training_session(self._config, self._model_dir, spec, all_hooks, listeners) as session:
                 while not session.should_stop():
                     _, loss = session.run([spec.train_op, spec.loss])
         if loss is None:
@@ -220,7 +215,7 @@ class Estimator:
             spec = self._build(input_fn, ModeKeys.PREDICT, all_hooks)
             if checkpoint is None:
                 self._warm_start()
-            wanted = _chosen(spec.predictions, predict_keys)
+            wanted = chosen_predictions(spec.predictions, predict_keys)
             creator = ChiefSessionCreator(spec.scaffold, self._config.master, self._session_config, None, checkpoint)
             session = MonitoredSession(creator, [*all_hooks, *spec.prediction_hooks])
         # The graph is not left as the default while the caller has control.
@@ -228,7 +223,7 @@ class Estimator:
             while not session.should_stop():
                 with graph.as_default():
                     batch = session.run(wanted)
-                yield from _examples_of(batch) if yield_single_examples else [batch]
+                yield from examples_of(batch) if yield_single_examples else [batch]
 
     def export_saved_model(
         self,
@@ -307,14 +302,22 @@ class Estimator:
 
     def _build(self, input_fn: InputFn, mode: str, hooks: list[SessionRunHook]) -> EstimatorSpec:
         """Build the input and the model. The hook that starts the input, if it needs one, is added to `hooks`."""
-        inputs = self._call_input_fn(input_fn, mode)
-        if isinstance(inputs, DatasetV2):
-            iterator = make_initializable_iterator(inputs)
-            add_to_collection("iterators", iterator._iterator_resource)
-            hooks.append(_StartIterator(iterator))
-            inputs = iterator.get_next()
-        features, labels = features_and_labels(inputs)
-        return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config)
+        strategy = self._strategy_for(mode)
+        batches = batches_of(
+            self._call_input_fn(input_fn, mode), strategy.num_replicas_in_sync if strategy else 1, hooks
+        )
+
+        def build(features: Any, labels: Any) -> EstimatorSpec:
+            return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config)
+
+        return mirrored_spec(build, batches, strategy.devices) if strategy else build(*batches[0])
+
+    def _strategy_for(self, mode: str) -> Strategy | None:
+        return {ModeKeys.TRAIN: self._config.train_distribute, ModeKeys.EVAL: self._config.eval_distribute}.get(mode)
+
+    def _build_training(self, input_fn: InputFn, hooks: list[SessionRunHook]) -> EstimatorSpec:
+        global_step_read()  # its nodes come first in TensorFlow, and a random op's seed depends on the count
+        return self._build(input_fn, ModeKeys.TRAIN, hooks)
 
     def _build_evaluation(
         self, input_fn: InputFn, hooks: list[SessionRunHook]
@@ -330,8 +333,11 @@ class Estimator:
         return spec, group([metrics[name][1] for name in names]), values
 
     def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
+        offered = {"mode": mode, "params": self._params_for(mode), "config": self.config}
+        if strategy := self._strategy_for(mode):
+            offered["input_context"] = InputContext(num_replicas_in_sync=strategy.num_replicas_in_sync)
         with device("/cpu:0"):
-            return call_with_declared(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
+            return call_with_declared(input_fn, **offered)
 
     def _call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = call_model_fn(self._model_fn, features, labels, mode, self._params_for(mode), config)
@@ -344,52 +350,6 @@ class Estimator:
 
     def _params_for(self, mode: str) -> Any:
         return self.params
-
-    def _training_session(
-        self, spec: EstimatorSpec, hooks: list[SessionRunHook], listeners: list[CheckpointSaverListener]
-    ) -> MonitoredSession:
-        config = self._config
-        if not any(summary.op.name == "loss" for summary in get_collection(GraphKeys.SUMMARIES)):
-            scalar("loss", spec.loss)
-        add_to_collection(GraphKeys.LOSSES, spec.loss)
-        hooks = [*hooks, NanTensorHook(spec.loss)]
-        if config.log_step_count_steps:
-            progress = {"loss": spec.loss, "step": get_or_create_global_step()}
-            hooks.append(LoggingTensorHook(progress, config.log_step_count_steps))
-        hooks.extend(spec.training_hooks)
-        return MonitoredTrainingSession(
-            config.master,
-            config.is_chief,
-            self._model_dir,
-            spec.scaffold,
-            hooks,
-            [*self._checkpoint_hooks(spec, hooks, listeners), *spec.training_chief_hooks],
-            save_checkpoint_secs=None,
-            save_summaries_steps=config.save_summary_steps,
-            config=self._session_config,
-            log_step_count_steps=config.log_step_count_steps,
-            max_wait_secs=config.session_creation_timeout_secs,
-        )
-
-    def _checkpoint_hooks(
-        self, spec: EstimatorSpec, hooks: list[SessionRunHook], listeners: list[CheckpointSaverListener]
-    ) -> list[SessionRunHook]:
-        """The hook that writes checkpoints, unless the user has one. Either way it is given the listeners."""
-        config = self._config
-        if not (spec.scaffold.saver or get_collection(GraphKeys.SAVERS)):
-            keeping = config.keep_checkpoint_max, config.keep_checkpoint_every_n_hours
-            saver = Saver(None, False, True, *keeping, defer_build=True, save_relative_paths=True)
-            add_to_collection(GraphKeys.SAVERS, saver)
-        for hook in (*hooks, *spec.training_chief_hooks):
-            if isinstance(hook, CheckpointSaverHook):
-                hook._listeners.extend(each for each in listeners if each not in hook._listeners)
-                return []
-        intervals = config.save_checkpoints_secs, config.save_checkpoints_steps
-        if any(intervals):
-            return [CheckpointSaverHook(self._model_dir, *intervals, scaffold=spec.scaffold, listeners=listeners)]
-        if listeners:
-            raise ValueError("saving_listeners need checkpoints. Set save_checkpoints_steps or save_checkpoints_secs.")
-        return []
 
     def _warm_start(self) -> None:
         if self._warm_start_settings:
@@ -409,45 +369,10 @@ class Estimator:
         return checkpoint
 
 
-class _StartIterator(SessionRunHook):
-    def __init__(self, iterator: DatasetIterator) -> None:
-        self._initializer = iterator.initializer
-
-    def after_create_session(self, session: Session, coord: Coordinator) -> None:
-        session.run(self._initializer)
-
-
 def saved_global_step(checkpoint_dir: FilePath) -> int:
     """The global step of a directory's newest checkpoint; 0 if it has none."""
     checkpoint = latest_checkpoint(checkpoint_dir)
     return 0 if checkpoint is None else int(load_variable(checkpoint, GraphKeys.GLOBAL_STEP))  # type: ignore[arg-type]
-
-
-def check_model_fn(model_fn: ModelFn, params: Any) -> None:
-    """Raise a ValueError unless an Estimator can call the function."""
-    if not callable(model_fn):
-        raise ValueError(f"model_fn must be a function, not {model_fn!r}.")
-    declared = fn_args(model_fn)
-    if "features" not in declared or set(declared) - {"self", *_MODEL_FN_PARAMETERS}:
-        raise ValueError(f"model_fn takes `features` and any of {_MODEL_FN_PARAMETERS[1:]}, but it has {declared}.")
-    if params is not None and "params" not in declared:
-        raise ValueError("The Estimator was given params, but model_fn has no parameter `params` to take them.")
-
-
-def call_model_fn(model_fn: ModelFn, features: Any, labels: Any, mode: str, params: Any, config: Any) -> Any:
-    """Call a model function with the arguments that it declares."""
-    if labels is not None and "labels" not in fn_args(model_fn):
-        raise ValueError("input_fn gave labels, but model_fn has no parameter `labels` to take them.")
-    return call_with_declared(model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
-
-
-def features_and_labels(inputs: Any) -> tuple[Any, Any]:
-    """The two parts of one batch of input. The labels may be None."""
-    if not isinstance(inputs, list | tuple):
-        return inputs, None
-    if len(inputs) != 2:
-        raise ValueError(f"input_fn must give features, or features and labels, but it gave {len(inputs)} things.")
-    return inputs[0], inputs[1]
 
 
 def _warm_start_settings(source: FilePath | WarmStartSettings | None) -> WarmStartSettings | None:
@@ -457,26 +382,3 @@ def _warm_start_settings(source: FilePath | WarmStartSettings | None) -> WarmSta
         raise ValueError(f"warm_start_from must be a path or a WarmStartSettings, not {source!r}.")
     path = os.fsdecode(source)
     return WarmStartSettings(variables_prefix(path) if contains_saved_model(path) else path)
-
-
-def _chosen(predictions: Any, keys: Sequence[str] | None) -> Any:
-    if not keys:
-        return predictions
-    if not isinstance(predictions, Mapping):
-        raise ValueError("predict_keys needs a model whose predictions are a dict.")
-    chosen = {key: value for key, value in predictions.items() if key in keys}
-    if not chosen:
-        raise ValueError(f"None of the predict_keys {keys} is among the model's predictions, {list(predictions)}.")
-    return chosen
-
-
-def _examples_of(batch: Any) -> Iterable[Any]:
-    if not isinstance(batch, Mapping):
-        return batch
-    sizes = {key: np.shape(value)[:1] for key, value in batch.items()}
-    if len(set(sizes.values())) > 1 or () in sizes.values():
-        raise ValueError(
-            f"The predictions cannot be split into examples, as their first dimensions are {sizes}. "
-            "Pass yield_single_examples=False to get whole batches."
-        )
-    return (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))

@@ -76,7 +76,7 @@ class Export:
             signatures = _serving_signatures(receiver, spec)
         else:
             signatures = {mode: _supervised_signature(mode, receiver.receiver_tensors, spec)}
-        if mode == ModeKeys.TRAIN:
+        if spec.train_op is not None:
             add_to_collection(_TRAIN_OP_KEY, spec.train_op)
         main_op: Any = spec.scaffold.local_init_op
         main_op = Scaffold.default_local_init_op() if main_op is None else main_op

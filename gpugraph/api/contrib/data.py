@@ -20,6 +20,7 @@ from gpugraph.inputs.datasets.files import (
 from gpugraph.inputs.datasets.iterators import Iterator as Iterator
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.estimator.hooks import CheckpointInputPipelineHook as CheckpointInputPipelineHook
     from gpugraph.inputs.datasets.values import get_single_element as get_single_element
     from gpugraph.inputs.datasets.values import get_next_as_optional as get_next_as_optional
     from gpugraph.inputs.datasets.values import Optional as Optional

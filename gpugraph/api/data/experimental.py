@@ -14,6 +14,7 @@ from gpugraph.inputs.datasets.experimental import (
 from gpugraph.inputs.datasets.files import CsvDataset as CsvDataset
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.estimator.hooks import CheckpointInputPipelineHook as CheckpointInputPipelineHook
     from gpugraph.framework.specs import TypeSpec as Structure
     from gpugraph.inputs.datasets.dataset import DatasetSpec as DatasetStructure
     from gpugraph.inputs.datasets.options import ThreadingOptions as ThreadingOptions

@@ -19,6 +19,14 @@ if _typing.TYPE_CHECKING:
     from gpugraph.addons.canned.estimators import LinearEstimator as LinearEstimator
     from gpugraph.addons.canned.estimators import LinearRegressor as LinearRegressor
     from gpugraph.addons.canned.estimators import LinearClassifier as LinearClassifier
+    from gpugraph.addons.estimator.extenders import add_metrics as add_metrics
+    from gpugraph.addons.estimator.schedules import train_and_evaluate as train_and_evaluate
+    from gpugraph.addons.estimator.schedules import EvalSpec as EvalSpec
+    from gpugraph.addons.estimator.schedules import TrainSpec as TrainSpec
+    from gpugraph.addons.estimator.exporters import BestExporter as BestExporter
+    from gpugraph.addons.estimator.exporters import FinalExporter as FinalExporter
+    from gpugraph.addons.estimator.exporters import LatestExporter as LatestExporter
+    from gpugraph.addons.estimator.exporters import Exporter as Exporter
     from gpugraph.training.saving.warm_starting import VocabInfo as VocabInfo
     from gpugraph.training.monitored.profiler_hook import ProfilerHook as ProfilerHook
     from gpugraph.training.monitored.session_run_hook import SessionRunValues as SessionRunValues

@@ -30,7 +30,7 @@ from gpugraph.training.optimizers.moving_averages import assign_moving_average
 from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.regularizers import Regularizer
 from gpugraph.variables.scope import Reuse
-from gpugraph.variables.variable import Constraint, Variable
+from gpugraph.variables.variable import Constraint, Variable, VariableAggregation
 
 
 def statistics_dtype(dtype: DTypeLike) -> DType:
@@ -193,6 +193,7 @@ class BatchNormalization(Layer):
 
     def _add_average(self, name: str, **options: Any) -> Any:
         """An average is updated whole, so the scope's partitioner does not apply to it."""
+        options["aggregation"] = VariableAggregation.MEAN  # of the replicas' copies, under a MirroredStrategy
         if self._scope is None:
             return self.add_weight(name, trainable=False, **options)
         partitioner = self._scope.partitioner

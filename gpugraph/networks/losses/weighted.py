@@ -23,6 +23,7 @@ from gpugraph.ops.math.elementary import log
 from gpugraph.ops.math.reductions import reduce_sum
 from gpugraph.ops.nn import cross_entropy
 from gpugraph.ops.nn.activations import relu
+from gpugraph.training.optimizers import replicas
 
 
 class Reduction:
@@ -88,6 +89,7 @@ def compute_weighted_loss(
 ) -> Tensor:
     """`losses` times `weights`, reduced. The sums are taken in float32, and a count of 0 gives 0."""
     Reduction.validate(reduction)
+    replicas.note_loss(is_sum=reduction == Reduction.SUM)
     with name_scope(scope, "weighted_loss", (losses, weights)):
         with control_dependencies([weighting.assert_broadcastable(weights, losses)]):
             losses = convert_to_tensor(losses)

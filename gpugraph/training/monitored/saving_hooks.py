@@ -163,7 +163,10 @@ class StepCounterHook(_WritingHook):
         if self._timer.should_trigger_for_step(step):
             seconds, steps = self._timer.update_last_triggered_step(step)
             if seconds and steps is not None:
-                record_rate(self._summary_writer, f"{self._global_step_tensor.op.name}/sec", steps / seconds, step)
+                self._record(steps / seconds, step)
+
+    def _record(self, steps_per_sec: float, step: int) -> None:
+        record_rate(self._summary_writer, f"{self._global_step_tensor.op.name}/sec", steps_per_sec, step)
 
 
 class SummarySaverHook(_WritingHook):

@@ -17,9 +17,9 @@ from gpugraph.framework.scopes import control_dependencies, init_scope, name_sco
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Gradient, Operand, ShapeLike
 from gpugraph.ops.array import shapes
-from gpugraph.ops.array.core import gated_tuple, group
+from gpugraph.ops.array.core import gated_tuple, group, no_op
 from gpugraph.ops.state import assignments
-from gpugraph.training.optimizers import slots
+from gpugraph.training.optimizers import replicas, slots
 from gpugraph.training.types import GradsAndVars, Hyperparameter, NestedVariables, Update
 from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.variable import ResourceVariable, Variable
@@ -102,7 +102,7 @@ class Optimizer:
         if not variables:
             raise ValueError("No variables to optimize.")
         grads = gradients(
-            loss,
+            replicas.share_of(loss),
             variables,
             grad_ys=grad_loss,
             aggregation_method=aggregation_method,
@@ -136,6 +136,9 @@ class Optimizer:
         with graph.as_default():
             with init_scope():
                 self._create_slots([var for _, var in pairs])
+            pairs = replicas.summed_in_last_replica(pairs)
+            if not pairs:
+                return no_op()
             with name_scope(name, self._name) as scope:
                 self._prepare()
                 updates = []

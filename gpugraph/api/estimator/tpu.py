@@ -1,0 +1,14 @@
+"""`tf.estimator.tpu`."""
+
+import typing as _typing
+
+from gpugraph.api import _namespaces
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.estimator.tpu import TPUEstimatorSpec as TPUEstimatorSpec
+    from gpugraph.addons.estimator.tpu import TPUEstimator as TPUEstimator
+    from gpugraph.addons.estimator.tpu import TPUConfig as TPUConfig
+    from gpugraph.addons.estimator.tpu import RunConfig as RunConfig
+    from gpugraph.addons.estimator.tpu import InputPipelineConfig as InputPipelineConfig
+
+_namespaces.complete(__name__)
