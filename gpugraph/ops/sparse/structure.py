@@ -26,6 +26,7 @@ from gpugraph.ops.array import core, filling, gathering, joining, selecting, sha
 from gpugraph.ops.math import casts, reductions
 
 _ASSEMBLING = frozenset({"Cast", "ConcatV2", "Fill", "Identity", "Pack", "Range", "StopGradient", "StridedSlice"})
+_UNSLICED = _ASSEMBLING - {"StridedSlice"}
 
 
 def _dense_shape(op: Operation) -> ShapeLike:
@@ -155,14 +156,14 @@ define(
 )
 
 
-def _spelt_out(sizes: Tensor) -> np.ndarray | None:
+def _spelt_out(sizes: Tensor, through: frozenset[str] = _ASSEMBLING) -> np.ndarray | None:
     """A vector's value if it is only put together from constants. TF builds other nodes for one that is computed."""
     value = constant_value(sizes)
     pending = [] if value is None else [sizes.op]
     seen = set(pending)
     while pending:
         op = pending.pop()
-        if op.type in _ASSEMBLING:
+        if op.type in through:
             sources = {each.op for each in op.inputs} - seen
             seen |= sources
             pending += sources
@@ -238,14 +239,27 @@ def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTenso
     return SparseTensor(indices, values, core.identity(x.dense_shape) if sizes is None else sizes)
 
 
+def _evident_sizes(shape: Tensor) -> list[int] | None:
+    """As much of a vector of sizes as TF sees while it builds the graph. What it does not see is -1."""
+    op = shape.op
+    if (value := _spelt_out(shape, _UNSLICED)) is not None:
+        return value.reshape(-1).tolist()
+    if op.type == "Pack":
+        return [-1 if (size := _spelt_out(each, _UNSLICED)) is None else size.item() for each in op.inputs]
+    if op.type == "ConcatV2":
+        parts = [_evident_sizes(each) for each in op.inputs[:-1]]
+        return None if None in parts else [size for part in parts for size in part or ()]
+    known = constant_value_as_shape(shape)
+    is_seen = op.type in ("Shape", "StridedSlice")
+    return [size if is_seen and size is not None else -1 for size in known.as_list()] if known else None
+
+
 def _requested_sizes(shape: Tensor) -> np.ndarray | None:
     """The sizes that a reshape asks for, if at most one is unknown: that one is -1, since it follows from the rest."""
-    if constant_value(shape) is not None:
-        return _spelt_out(shape)
-    known = constant_value_as_shape(shape)
-    if not known or known.as_list().count(None) > 1:
-        return None
-    return np.array([-1 if size is None else size for size in known.as_list()])
+    if (value := _spelt_out(shape, _UNSLICED)) is not None:
+        return value
+    sizes = _evident_sizes(shape)
+    return None if sizes is None or sizes.count(-1) > 1 else np.array(sizes)
 
 
 def sparse_reshape(sp_input: SparseLike, shape: Operand, name: str | None = None) -> SparseTensor:
