@@ -3,6 +3,7 @@
 import collections
 import copy
 import importlib
+import itertools
 
 import numpy as np
 import pytest
@@ -126,6 +127,9 @@ def test_a_column_can_be_inspected_and_written_with_the_inner_interface():
     assert ids.tolist() == [2]
     assert len(layer.variables) == 1
     assert isinstance(AGE, old._DenseColumn)
+    new = inner("feature_column.feature_column_v2")
+    for bases in itertools.permutations([old._DenseColumn, new.DenseColumn]):
+        assert not issubclass(type("Both", bases, {}), new.CategoricalColumn)
     assert not isinstance(AGE, old._CategoricalColumn)
 
 

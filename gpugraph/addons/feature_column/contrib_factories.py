@@ -20,7 +20,9 @@ _NAMES_IN_SHARED_NAME = 3
 
 
 def _combiner(combiner: str | None, key: str) -> str:
-    return encodings.checked_combiner(combiner or "sum", key)
+    if combiner not in (None, "sum", "mean", "sqrtn"):
+        raise ValueError(f'The combiner of {key!r} must be "sum", "mean" or "sqrtn", not {combiner!r}.')
+    return combiner or "sum"
 
 
 def real_valued_column(
@@ -150,7 +152,7 @@ def embedding_column(
     return kinds.EmbeddingColumn(
         sparse_id_column,
         checked_count(dimension, "dimension", key),
-        encodings.checked_combiner(combiner or "mean", key),
+        _combiner(combiner or "mean", key),
         encodings.checked_initializer(initializer, sparse_id_column.length, key),
         ckpt_to_load_from,
         tensor_name_in_ckpt,

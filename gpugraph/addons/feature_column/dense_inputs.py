@@ -178,12 +178,14 @@ def sequence_input_layer(
         return joining.concat(outputs, -1), length
 
 
-def transform_features(features: Features, feature_columns: Iterable[FeatureColumn]) -> dict[FeatureColumn, Any]:
+def transform_features(
+    features: Features, feature_columns: Iterable[FeatureColumn], state_manager: StateManager | None = None
+) -> dict[FeatureColumn, Any]:
     """What each column makes of the features before any variable is used, such as its ids."""
     cache = FeatureTransformationCache(features)
     transformed = {}
     with scopes.name_scope(None, "transform_features"):
         for column in in_order(feature_columns):
             with scopes.name_scope(None, column.name):
-                transformed[column] = cache.get(column)
+                transformed[column] = cache.get(column, state_manager)
     return transformed

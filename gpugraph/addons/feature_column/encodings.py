@@ -209,13 +209,6 @@ def check_checkpoint(checkpoint: str | None, tensor_name: str | None, key: str) 
         raise ValueError(f"The column {key!r} needs both ckpt_to_load_from and tensor_name_in_ckpt, or neither.")
 
 
-def checked_combiner(combiner: str, key: str) -> str:
-    """A way to combine the rows of an example's ids."""
-    if combiner not in ("sum", "mean", "sqrtn"):
-        raise ValueError(f'The combiner of {key!r} must be "sum", "mean" or "sqrtn", not {combiner!r}.')
-    return combiner
-
-
 def checked_initializer(initializer: InitializerLike | None, size: int, key: str) -> InitializerLike:
     """A table's initializer. The default has a variance of about 1 / `size`."""
     if not (initializer is None or callable(initializer)):
@@ -243,7 +236,7 @@ def embedding_column(
     check_checkpoint(ckpt_to_load_from, tensor_name_in_ckpt, key)
     initializer = checked_initializer(initializer, checked_count(dimension, "dimension", key), key)
     options = ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
-    return EmbeddingColumn(categorical_column, dimension, checked_combiner(combiner, key), initializer, *options)
+    return EmbeddingColumn(categorical_column, dimension, combiner, initializer, *options)
 
 
 def shared_embedding_columns(

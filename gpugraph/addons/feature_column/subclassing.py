@@ -1,8 +1,12 @@
-"""Base classes for the columns that programs write against TensorFlow's older, underscored interface."""
+"""Base classes for the columns that programs write against TensorFlow's older, underscored interface.
+
+Libraries derive a column from both the old class and the new, in either order, so neither can derive from the other.
+Each is a virtual subclass of the other instead.
+"""
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from abc import ABC, ABCMeta, abstractmethod
 from typing import Any
 
 from gpugraph.addons.feature_column.base import (
@@ -10,6 +14,7 @@ from gpugraph.addons.feature_column.base import (
     DenseColumn,
     FeatureColumn,
     FeatureTransformationCache,
+    IdWeightPair,
     StateManager,
 )
 from gpugraph.framework.tensor import Tensor
@@ -17,13 +22,16 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.inputs.parsing.examples import Feature
 
 
-class OldFeatureColumn(FeatureColumn):
+class OldFeatureColumn(ABC):
     """Subclasses define `name`, `_transform_feature` and `_parse_example_spec`."""
 
     @classmethod
     def __subclasshook__(cls, other: type) -> Any:
-        # Every column answers to the old interface, so each passes for the old class of its kind.
-        return _NEWER[cls] in other.__mro__ if cls in _NEWER else NotImplemented
+        return _NEWER.get(cls) in other.__mro__[1:] or NotImplemented
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
 
     @abstractmethod
     def _transform_feature(self, inputs: FeatureTransformationCache) -> Any: ...
@@ -37,6 +45,10 @@ class OldFeatureColumn(FeatureColumn):
         return False
 
     @property
+    def _var_scope_name(self) -> str:
+        return self.name
+
+    @property
     def parse_example_spec(self) -> dict[str, Feature]:
         return self._parse_example_spec
 
@@ -44,7 +56,7 @@ class OldFeatureColumn(FeatureColumn):
         return self._transform_feature(cache)
 
 
-class OldDenseColumn(OldFeatureColumn, DenseColumn):
+class OldDenseColumn(OldFeatureColumn):
     """Subclasses also define `_variable_shape` and `_get_dense_tensor`."""
 
     @property
@@ -62,8 +74,10 @@ class OldDenseColumn(OldFeatureColumn, DenseColumn):
         return self._get_dense_tensor(cache, state_manager.weight_collections, state_manager.trainable)
 
 
-class OldCategoricalColumn(OldFeatureColumn, CategoricalColumn):
+class OldCategoricalColumn(OldFeatureColumn):
     """Subclasses also define `_num_buckets` and `_get_sparse_tensors`."""
+
+    IdWeightPair = IdWeightPair
 
     @property
     @abstractmethod
@@ -81,8 +95,14 @@ class OldCategoricalColumn(OldFeatureColumn, CategoricalColumn):
         return self._get_sparse_tensors(cache, state.weight_collections, state.trainable)
 
 
-_NEWER: dict[type, type] = {
-    OldFeatureColumn: FeatureColumn,
-    OldDenseColumn: DenseColumn,
-    OldCategoricalColumn: CategoricalColumn,
-}
+_NEWER: dict[type, type] = {}
+
+
+def _pair(old: type, new: ABCMeta) -> None:
+    new.register(old)
+    _NEWER[old] = new  # only now, since `register` refuses a cycle
+
+
+_pair(OldFeatureColumn, FeatureColumn)
+_pair(OldDenseColumn, DenseColumn)
+_pair(OldCategoricalColumn, CategoricalColumn)

@@ -1,5 +1,7 @@
 """`tf.keras.layers`."""
 
+import typing as _typing
+
 from gpugraph.addons.keras.layers.activations import (
     Activation as Activation, ELU as ELU, LeakyReLU as LeakyReLU, PReLU as PReLU, ReLU as ReLU, Softmax as Softmax,
     ThresholdedReLU as ThresholdedReLU,
@@ -76,5 +78,8 @@ MaxPool2D = MaxPooling2D
 MaxPool3D = MaxPooling3D
 SeparableConvolution1D = SeparableConv1D
 SeparableConvolution2D = SeparableConv2D
+
+if _typing.TYPE_CHECKING:
+    from gpugraph.addons.feature_column.layers import DenseFeatures as DenseFeatures
 
 _namespaces.complete(__name__)
