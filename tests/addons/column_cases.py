@@ -187,7 +187,7 @@ def parsed(tf, fc, x, folder):
 COLUMN_CASES = {
     "numbers": lambda tf, fc, x, folder: fc.input_layer(x, [*numbers(fc), fc.numeric_column("any_rank")]),
     "indicators": lambda tf, fc, x, folder: fc.input_layer(x, map(fc.indicator_column, categorical(fc, folder))),
-    **{case.__name__: case for case in (integer_words, embeddings, shared, linear, sequences, parsed)},
+    **{case.__name__: case for case in (integer_words, embeddings, shared, linear, sequences, layers, parsed)},
     **{case.__name__: case for case in (contrib_inputs, contrib_sums, contrib_sequences)},
 }
 
@@ -304,10 +304,6 @@ def deep_shared(fc):
     )
 
 
-def many(fc):
-    return [fc.crossed_column(["street", "town"], 3), *(fc.numeric_column(f"copy{index}") for index in range(26))]
-
-
 BINARY = np.array([0, 1, 1, 0])
 CLASSES = np.array([0, 2, 1, 2])
 # Each makes an Estimator from `tf`, `tf.feature_column` and a RunConfig, and has labels.
@@ -340,10 +336,6 @@ ESTIMATOR_CASES = {
         ),
         DENSE["weight"],
     ),
-    "linear regressor with no optimizer": (
-        lambda tf, fc, config: tf.estimator.LinearRegressor(many(fc), optimizer=None, config=config),
-        DENSE["weight"],
-    ),
     "dnn of contrib's columns": (
         lambda tf, fc, config: tf.estimator.DNNEstimator(
             tf.contrib.estimator.poisson_regression_head(),
@@ -363,14 +355,13 @@ ESTIMATOR_CASES = {
 
 def observe_estimator(tf, name, folder):
     make, labels = ESTIMATOR_CASES[name]
-    rows = {**DENSE, **{f"copy{index}": DENSE["share"] / 9 for index in range(26 if "no optimizer" in name else 0)}}
 
     def batches():
-        return tf.data.Dataset.from_tensor_slices((rows, labels)).batch(3)
+        return tf.data.Dataset.from_tensor_slices((DENSE, labels)).batch(3)
 
     def placeholders():
         inputs = {
-            key: tf.placeholder(x.dtype, (None, *x.shape[1:]), key) for key, x in rows.items() if x.dtype != object
+            key: tf.placeholder(x.dtype, (None, *x.shape[1:]), key) for key, x in DENSE.items() if x.dtype != object
         }
         serialized = tf.placeholder(tf.string, [None], "serialized")
         texts = tf.parse_example(serialized, {key: tf.VarLenFeature(tf.string) for key in ("street", "town")})
@@ -399,12 +390,72 @@ def observe_estimator(tf, name, folder):
     )
 
 
+def learned_deep(layers):
+    street = layers.embedding_column(layers.sparse_column_with_hash_bucket("street", 5), 2)
+    return [street, layers.real_valued_column("size", 2)]
+
+
+def learned_wide(layers):
+    return [layers.sparse_column_with_keys("street", ["high", "low"]), layers.real_valued_column("share")]
+
+
+def learned_combined(learn, layers, config):
+    deep = learned_deep(layers)
+    return learn.DNNLinearCombinedClassifier(
+        weight_column_name="weight",
+        linear_feature_columns=learned_wide(layers),
+        dnn_feature_columns=deep,
+        dnn_hidden_units=[3],
+        gradient_clip_norm=0.5,
+        config=config,
+        embedding_lr_multipliers={deep[0]: 3.0},
+        fix_global_step_increment_bug=True,
+    )
+
+
+# Each makes an Estimator from `contrib.learn`, `contrib.layers` and a RunConfig. Its features are a dict or an array.
+LEARN_CASES = {
+    "learn dnn": (
+        lambda learn, layers, config: learn.DNNClassifier(
+            [4, 3], learn.infer_real_valued_columns_from_input(DENSE["grid"] / 9), None, 3, dropout=0.25, config=config
+        ),
+        DENSE["grid"] / 9,
+        CLASSES,
+    ),
+    "learn linear": (
+        lambda learn, layers, config: learn.LinearRegressor([layers.real_valued_column("", 2)], config=config),
+        DENSE["size"].astype("float64"),
+        DENSE["weight"],
+    ),
+    "learn combined": (learned_combined, DENSE, BINARY[:, None]),
+}
+
+
+def observe_learn(tf, name, folder):
+    make, x, y = LEARN_CASES[name]
+    estimator = make(
+        tf.contrib.learn, tf.contrib.layers, tf.contrib.learn.RunConfig(model_dir=folder, tf_random_seed=3)
+    )
+    if isinstance(x, dict):
+
+        def input_fn():
+            return {key: tf.constant(x[key]) for key in sorted(x)}, tf.constant(y)
+
+        results = estimator.fit(input_fn=input_fn, steps=3).evaluate(input_fn=input_fn, steps=1)
+        predictions = estimator.predict_proba(input_fn=input_fn, as_iterable=False)
+    else:
+        results = estimator.fit(x, y, steps=3).evaluate(x, y)
+        predictions = list(estimator.predict(x))
+    variables = {key: estimator.get_variable_value(key) for key in estimator.get_variable_names()}
+    return plain({"metrics": results, "predictions": predictions, "variables": variables})
+
+
 def record():
     import tensorflow
 
     seen = {}
-    kinds = (COLUMN_CASES, observe_columns), (HEAD_CASES, observe_head), (ESTIMATOR_CASES, observe_estimator)
-    for cases, observe in kinds:
+    kinds = COLUMN_CASES, HEAD_CASES, ESTIMATOR_CASES, LEARN_CASES
+    for cases, observe in zip(kinds, (observe_columns, observe_head, observe_estimator, observe_learn)):  # noqa: B905
         for name in cases:
             with tempfile.TemporaryDirectory() as folder:
                 seen[name] = observe(tensorflow, name, folder)

@@ -9,7 +9,7 @@ import gpugraph as tf
 from tests.addons import column_cases
 
 RECORDS = json.loads(lzma.decompress(column_cases.RECORD.read_bytes()))
-QUICK_ESTIMATORS = {"dnn classifier"}
+QUICK_ESTIMATORS = {"baseline classifier"}
 
 
 def assert_matches(seen, recorded, where=""):
@@ -49,3 +49,9 @@ def test_heads(name, tmp_path):
 )
 def test_estimators(name, tmp_path):
     assert_matches(column_cases.observe_estimator(tf, name, str(tmp_path)), RECORDS[name])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", column_cases.LEARN_CASES)
+def test_estimators_of_contrib_learn(name, tmp_path):
+    assert_matches(column_cases.observe_learn(tf, name, str(tmp_path)), RECORDS[name])

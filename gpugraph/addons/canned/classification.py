@@ -40,6 +40,11 @@ class _Classifier(SingleHead):
         self._class_count = count
         self._vocabulary = vocabulary
 
+    @property
+    def has_vocabulary(self) -> bool:
+        """Whether labels and predicted classes are names."""
+        return self._vocabulary is not None
+
     def _numbered(self, labels: Tensor) -> Tensor:
         """The number of each label's class. A label that has none fails the run."""
         if (labels.dtype.base_dtype is string) != (self._vocabulary is not None):
