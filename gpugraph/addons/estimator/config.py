@@ -29,7 +29,8 @@ class Setting(Generic[_T]):
         self._name = name
 
     def __get__(self, config: object, owner: type | None = None) -> _T:
-        return getattr(config, f"_{self._name}", self)  # type: ignore[return-value]  # the class gets the descriptor
+        value: Any = self if config is None else getattr(config, f"_{self._name}")
+        return value
 
     def __set__(self, config: object, value: _T) -> None:
         raise AttributeError(f"{self._name} is read-only. Use config.replace({self._name}=...).")

@@ -372,7 +372,7 @@ class Estimator:
 def saved_global_step(checkpoint_dir: FilePath) -> int:
     """The global step of a directory's newest checkpoint; 0 if it has none."""
     checkpoint = latest_checkpoint(checkpoint_dir)
-    return 0 if checkpoint is None else int(load_variable(checkpoint, GraphKeys.GLOBAL_STEP))  # type: ignore[arg-type]
+    return 0 if checkpoint is None else int(load_variable(checkpoint, GraphKeys.GLOBAL_STEP))
 
 
 def _warm_start_settings(source: FilePath | WarmStartSettings | None) -> WarmStartSettings | None:

@@ -104,7 +104,7 @@ class MetricSpec(NamedTuple):
 
     def create_metric_ops(self, inputs: Any, labels: Any, predictions: Any) -> Any:
         """The metric's value and update op. The function's parameters are recognized by their names."""
-        kinds = {
+        kinds: dict[tuple[str, ...], Any] = {
             ("label", "labels", "target", "targets"): _entry("labels", labels, self.label_key),
             ("prediction", "predictions", "logit", "logits"): _entry("predictions", predictions, self.prediction_key),
         }
@@ -313,7 +313,8 @@ class Estimator:
                     )
                 ops = ModelFnOps(mode, *ops)
             more = {key: each.create_metric_ops(features, labels, ops.predictions) for key, each in metrics.items()}
-            fields = ops._asdict() | {"mode": mode, "eval_metric_ops": {**(ops.eval_metric_ops or {}), **more}}
+            fields = ops._asdict()
+            fields.update(mode=mode, eval_metric_ops={**(ops.eval_metric_ops or {}), **more})
             del fields["output_alternatives"]  # only for exports
             return EstimatorSpec(**fields)
 

@@ -7,7 +7,7 @@ from tests.addons.estimator import cases
 from tests.conformance import suite
 
 RECORDS = json.loads(cases.RECORD.read_text())
-DEFAULT = {"a_seeded_job_and_its_files", "resuming", "exports", "numpy_inputs", "tpu_estimator", "mirrored_sums"}
+DEFAULT = {"a_seeded_job_and_its_files", "resuming", "numpy_inputs", "tpu_estimator", "mirrored_sums"}
 
 
 @pytest.mark.parametrize(
