@@ -87,7 +87,7 @@ import {first}.app.flags  # last, since absl adds a finder of its own
 
 def test_no_public_module_is_hidden_by_a_package_of_ours():
     public, own = ({each.name for each in pkgutil.iter_modules([ROOT / name])} for name in ("gpugraph/api", "gpugraph"))
-    assert not public & own
+    assert public & own == {"distribute"}  # Horovod's interface, which has the strategies too
 
 
 def test_horovod_is_the_distribute_package(monkeypatch):

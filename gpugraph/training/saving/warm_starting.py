@@ -109,7 +109,8 @@ def _remap(prefix: str, key: str, parts: list[Variable], info: VocabInfo) -> Non
             layout = info.new_vocab_size, columns, info.old_vocab_size, *files, None, None, info.num_oov_buckets, 0
         else:
             layout = rows, info.new_vocab_size, -1, None, None, *files, 0, info.num_oov_buckets
-        initialize = load_and_remap_matrix_initializer(prefix, key, *layout, info.backup_initializer)
+        layout += (info.backup_initializer,)
+        initialize = load_and_remap_matrix_initializer(prefix, key, *layout)
         with variable.graph.as_default(), init_scope():
             value = initialize(variable.shape, partition_info=part and PartitionInfo(part.full_shape, part.var_offset))
             _start_from(variable, value)
