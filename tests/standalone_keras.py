@@ -53,6 +53,14 @@ def convolutional(keras):
     assert model.evaluate_generator(Batches())[1] > 0.9
     check_reloading(keras, model, IMAGES, labels, "convolutional.h5")
 
+    import tensorflow as tf
+
+    expected = model.predict(IMAGES)
+    with tf.Graph().as_default():  # `tf.keras` takes over the trained model
+        twin = tf.keras.models.model_from_json(model.to_json())
+        twin.load_weights("convolutional.h5")
+        np.testing.assert_allclose(twin.predict(IMAGES), expected, atol=1e-5)
+
 
 def recurrent(keras):
     L = keras.layers

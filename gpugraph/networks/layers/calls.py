@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from gpugraph.framework import nest
+from gpugraph.framework.graph import graph_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
@@ -91,16 +93,29 @@ def set_masks(tensors: Nested, masks: Nested | None) -> None:
             vars(tensor)["_keras_mask"] = mask
 
 
-def get_reachable_from_inputs(inputs: Nested, targets: Nested | None = None) -> set[Tensor | Operation]:
-    """The tensors among `inputs`, and all that is computed from them, whichever `targets` the caller looks for."""
-    pending = [x._as_graph_element() for x in nest.flatten(inputs) if isinstance(x, TensorLike)]
-    reached: set[Tensor | Operation] = set(pending)
+def computed_from(
+    inputs: Nested, waiters: Mapping[Operation, list[Operation]] | None = None
+) -> set[Tensor | Operation]:
+    """The tensors among `inputs`, and the operations and tensors that come of them, or that are their `waiters`."""
+    tensors = [x._as_graph_element() for x in nest.flatten(inputs) if isinstance(x, TensorLike)]
+    reached: set[Tensor | Operation] = set(tensors)
+    pending = [op for tensor in tensors for op in tensor.consumers()]
     while pending:
-        for op in pending.pop().consumers():
-            if op not in reached:
-                reached.update([op, *op.outputs])
-                pending += op.outputs
+        op = pending.pop()
+        if op not in reached:
+            reached.update([op, *op.outputs])
+            pending += [consumer for tensor in op.outputs for consumer in tensor.consumers()]
+            pending += waiters.get(op, ()) if waiters else ()
     return reached
+
+
+def get_reachable_from_inputs(inputs: Nested, targets: Nested | None = None) -> set[Tensor | Operation]:
+    """All that depends on `inputs`, through control dependencies too, whichever `targets` the caller looks for."""
+    waiters = defaultdict(list)
+    for op in graph_of(nest.flatten(inputs)).get_operations():
+        for awaited in op.control_inputs:
+            waiters[awaited].append(op)
+    return computed_from(inputs, waiters)
 
 
 class CallRecord:

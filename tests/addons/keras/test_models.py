@@ -111,6 +111,34 @@ def test_freezing_reaches_the_inner_layers():
     assert isinstance(tf.layers.Dense(1), L.Layer)
 
 
+def test_updates_belong_to_the_inputs_of_their_call():
+    model = keras.Sequential([L.BatchNormalization(input_shape=(2,))])
+    x = tf.ones([3, 2])
+    model(x)
+    assert [model.get_updates_for(each) for each in (model.input, x, None)] == [
+        model.updates[:2],
+        model.updates[2:],
+        [],
+    ]
+
+
+@pytest.mark.parametrize("name", ["weights.h5", "weights"])
+def test_weights_go_through_files(name, tmp_path):
+    def build(units):
+        return keras.Sequential([L.Dense(2, input_shape=(3, 2)), L.Flatten(), L.Dense(units)])
+
+    if name.endswith("h5"):
+        pytest.importorskip("h5py")
+    model, copy, other = build(1), build(1), build(2)
+    model.save_weights(tmp_path / name)
+    copy.load_weights(tmp_path / name)
+    np.testing.assert_equal(copy.get_weights(), model.get_weights())
+    before = other.get_weights()
+    with pytest.raises(ValueError if name.endswith("h5") else tf.errors.InvalidArgumentError, match="shapes"):
+        other.load_weights(tmp_path / name)
+    np.testing.assert_equal(other.get_weights(), before)
+
+
 def test_a_function_updates_after_it_computes():
     total, x = K.variable([1, 2]), K.placeholder(ndim=1)
     step = K.function([x], [total * x], [(total, total + x)])

@@ -130,7 +130,7 @@ class ConvLSTM2D(OwnCellRNN):
     def get_initial_state(self, inputs: Any) -> list[Any]:
         """Zeros in the shape of one step's output, whose sizes may be known only in a run."""
         blank = reduce_sum(filling.zeros_like(inputs), int(not self.time_major))
-        kernel = filling.zeros([*self.cell.kernel.shape.as_list()[:-1], self.filters], inputs.dtype)
+        kernel = filling.zeros([*self.cell.kernel.shape.as_list()[:-1], self.cell.filters], inputs.dtype)
         return [self.cell.convolved(blank, kernel)] * 2
 
     def _iteration_limit(self, inputs: Tensor) -> int | None:

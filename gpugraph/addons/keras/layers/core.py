@@ -137,7 +137,8 @@ class Lambda(BaseLayer):
         """A variable that the function makes belongs to the layer, and a later call finds it by its name."""
         name = str(options.get("name"))
         if name not in self._variables:
-            self._variables[name] = create(**options)
+            made = self._variables[name] = create(**options)
+            (self._trainable_weights if made.trainable else self._non_trainable_weights).append(made)
         return self._variables[name]
 
     def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Any:

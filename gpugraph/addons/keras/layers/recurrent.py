@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -191,17 +192,17 @@ class OwnCellRNN(RNN):
 
     _cell_class: ClassVar[type[cells.GatedCell]]
 
+    def __init_subclass__(cls) -> None:
+        if "_cell_class" in vars(cls):
+            for name in configs.parameters_of(cls._cell_class):
+                setattr(cls, name, property(operator.attrgetter(f"cell.{name}")))
+
     def __init__(self, arguments: Mapping[str, Any], **kwargs: Any) -> None:
         own = configs.parameters_of(self._cell_class)
         shared = {name: kwargs[name] for name in ("dtype", "trainable") if name in kwargs}
         cell_arguments: Any = {name: value for name, value in arguments.items() if name in own}
         cell = self._cell_class(**cell_arguments, **shared)
         super().__init__(cell, **{name: value for name, value in arguments.items() if name not in own}, **kwargs)
-
-    def __getattr__(self, name: str) -> Any:
-        if "cell" in vars(self) and name in configs.parameters_of(self._cell_class):
-            return getattr(self.cell, name)
-        return object.__getattribute__(self, name)
 
     def _cell_config(self, config: Mapping[str, Any]) -> dict[str, Any]:
         library_class = next(filter(configs.is_ours, type(self).__mro__))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
@@ -11,19 +12,24 @@ import numpy as np
 from gpugraph.addons.keras.backend import sessions, settings
 from gpugraph.addons.keras.layers import serialization
 from gpugraph.addons.keras.layers.base import as_shapes
+from gpugraph.addons.keras.models import weight_files
 from gpugraph.addons.keras.models.network import Network, rebuilt
 from gpugraph.addons.keras.models.summary import summary_lines
+from gpugraph.formats.errors import FilePath
 from gpugraph.framework import nest
 from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import graph_of
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor_shape import Dimension, TensorShape
 from gpugraph.networks.layers import nesting
+from gpugraph.networks.layers.arguments import one_word
 from gpugraph.networks.layers.calls import Node, masks_of, set_masks
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects, serialize_keras_object
 from gpugraph.networks.types import Condition
 from gpugraph.ops.array.core import placeholder
+from gpugraph.training.saving.checkpoint_files import update_checkpoint_state
+from gpugraph.training.saving.object_checkpoint import Checkpoint, LoadStatus
 from gpugraph.variables.variable import Variable
 
 
@@ -234,6 +240,45 @@ class Model(BaseLayer):
         outputs = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
         return outputs[0] if len(outputs) == 1 else outputs
 
+    # Its weights in files
+
+    def save_weights(self, filepath: FilePath, overwrite: bool = True, save_format: str | None = None) -> None:
+        """Write an object-based checkpoint ("tf"), or an HDF5 file ("h5"), which is the default for a name in .h5."""
+        path = os.fsdecode(filepath)
+        default = "h5" if path.endswith(weight_files.HDF5_SUFFIXES) else "tf"
+        is_hdf5 = one_word(save_format or default, ("tf", "tensorflow", "h5", "hdf5"), "save_format").startswith("h")
+        if not overwrite and os.path.exists(path if is_hdf5 else f"{path}.index"):
+            raise FileExistsError(f"There are weights at {path} already, and `overwrite` is False.")
+        checkpoint = self._checkpoint()
+        if is_hdf5:
+            weight_files.save_hdf5(path, self.layers)
+        else:
+            checkpoint.write(path, sessions.get_session(self.weights))
+            update_checkpoint_state(os.path.dirname(path) or ".", os.path.basename(path))
+
+    def load_weights(self, filepath: FilePath, by_name: bool = False) -> LoadStatus | None:
+        """Load what `save_weights` wrote, or the weights in an HDF5 file of a whole model.
+
+        With `by_name`, an HDF5 file's layers are matched by their names, and the others are left alone.
+        """
+        path = os.fsdecode(filepath)
+        checkpoint = self._checkpoint()
+        if path.endswith(weight_files.HDF5_SUFFIXES) or os.path.isfile(path):
+            weight_files.load_hdf5(path, self.layers, by_name)
+            return None
+        if by_name:
+            raise NotImplementedError("Only an HDF5 file can be loaded by_name: a checkpoint goes by the structure.")
+        status = checkpoint.restore(path).assert_nontrivial_match()
+        status.run_restore_ops(sessions.get_session(self.weights))
+        return status
+
+    def _checkpoint(self) -> Checkpoint:
+        if not self.built:
+            raise ValueError(f"Model {self.name} has no weights until it is built: call it, or its `build`.")
+        checkpoint = Checkpoint()
+        vars(checkpoint).update(self._tracked_children())  # the constructor would sort them, and so change the keys
+        return checkpoint
+
     # Its structure as data
 
     def get_config(self) -> dict[str, Any]:
@@ -263,8 +308,6 @@ class Model(BaseLayer):
     train_on_batch = _left_out("train_on_batch")
     test_on_batch = _left_out("test_on_batch")
     save = _left_out("save")
-    save_weights = _left_out("save_weights")
-    load_weights = _left_out("load_weights")
 
 
 def _as_json(value: Any) -> Any:

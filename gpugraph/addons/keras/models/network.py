@@ -15,7 +15,7 @@ from gpugraph.framework import nest
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.layers import nesting
-from gpugraph.networks.layers.calls import History, Node, get_reachable_from_inputs, history_of
+from gpugraph.networks.layers.calls import History, Node, computed_from, history_of
 from gpugraph.networks.layers.engine import BaseLayer
 
 _CONTROL_FLOW = frozenset({"Switch", "Merge", "Enter", "Exit"})
@@ -47,7 +47,7 @@ class _Tracer:
     """Finds the calls behind some tensors. A plain op that depends on the inputs becomes a layer."""
 
     def __init__(self, inputs: list[Any]) -> None:
-        self._dependent = get_reachable_from_inputs(nest.flatten(inputs, expand_composites=True))
+        self._dependent = computed_from(nest.flatten(inputs, expand_composites=True))
         self._calls: dict[Node | Operation, Call] = {}
         self._unfilled: list[tuple[Call, Node | Operation]] = []
 
