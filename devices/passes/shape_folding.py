@@ -38,7 +38,9 @@ def shape_arithmetic(program: Program) -> set[int]:
             # A kernel that takes sizes, as Fill does, can make a large array from them.
             sizes = [program.sizes[value] for value in instruction.outputs]
             may_be_large = kernel.host_inputs and any(size is None or size > SMALL for size in sizes)
-            if may_be_large and wanted_on_host.isdisjoint(instruction.outputs):
+            # A device fills floats itself. Made on the host, they would be uploaded in every run.
+            fills_floats = instruction.form.op == "Fill" and program.dtypes[instruction.outputs[0]].kind == "f"
+            if (may_be_large or (fills_floats and sizes != [1])) and wanted_on_host.isdisjoint(instruction.outputs):
                 continue
         found.add(index)
         known.update(instruction.outputs)

@@ -81,16 +81,7 @@ class HParams:
     def parse(self, values: str) -> Self:
         """Changes the hyperparameters named in a text such as "rate=0.1,sizes=[64,32]"."""
         kinds = {name: kind for name, (kind, _) in self._hparam_types.items()}
-        parsed = parse_values(values, kinds)
-        for name, value in parsed.items():
-            if isinstance(value, dict) and self._hparam_types[name][1]:
-                elements = list(getattr(self, name))
-                for index, element in sorted(value.items()):
-                    if index > len(elements):
-                        raise ValueError(f"{name} has {len(elements)} elements, so {name}[{index}] would leave a gap.")
-                    elements[index : index + 1] = [element]
-                parsed[name] = elements
-        return self.override_from_dict(parsed)
+        return self.override_from_dict(parse_values(values, kinds))
 
     def parse_json(self, values_json: str) -> Self:
         """Changes the hyperparameters named in a JSON object."""

@@ -108,8 +108,8 @@ def test_variables_go_to_the_least_loaded_task():
     assert tasks == ["0", "1", "1"]
 
 
-def test_hparams_take_indices_and_survive_a_proto():
-    hparams = training.HParams(sizes=[1, 2], rate=0.5, name="a", on=True).parse("sizes[1]=5")
+def test_hparams_survive_a_proto():
+    hparams = training.HParams(sizes=[1, 2], rate=0.5, name="a", on=True).parse("sizes=[1,5]")
     assert hparams.sizes == [1, 5]
     assert training.HParams.from_proto(hparams.to_proto()).values() == hparams.values()
     assert training.parse_values("a[2]=1,b=x", {"a": int}, ignore_unknown=True) == {"a": {2: 1}}

@@ -71,6 +71,8 @@ def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
 def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
     a = checked_matrices(matrix)
     b = _right_sides(matrix, rhs)
+    if not b.size:  # CuPy divides by its size
+        return rhs.copy()
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
         return as_dtype(xp.linalg.solve(a, b) if _are_finite(xp, a, b) else elimination.solve(xp, a, b), rhs.dtype)

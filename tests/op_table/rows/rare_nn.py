@@ -182,3 +182,5 @@ EXCLUSIONS = [
         WITH_DENORMALS,
     ),
 ]
+
+ON_A_GPU = [Exclusion("Of 0 and -0, a GPU's maximum may be either.", {"rare_nn": "fractional max .*"}, (ZERO,))]

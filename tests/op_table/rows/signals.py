@@ -1,4 +1,5 @@
 from tests.op_table.case import COMPLEX, COMPOSED, FLOAT32, NUMBERS, Case, fixed, given, ints, normal, raw
+from tests.op_table.special.exclusions import ZERO, Exclusion
 
 COVERED_ELSEWHERE = {
     "tests/ops/test_mutable_tables.py": (
@@ -80,4 +81,8 @@ CASES = [
         [ints(4, 5, high=3)],
         limits=COMPOSED,
     ),
+]
+
+ON_A_GPU = [
+    Exclusion("CuPy scales an inverse FFT by a complex number, which loses -0.", {"signals": "ifft.*"}, (ZERO,))
 ]

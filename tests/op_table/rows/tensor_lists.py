@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from tests.op_table.case import FLOAT32, Case, fixed, normal, raw
+from tests.op_table.special.exclusions import ERROR, Exclusion
 
 LIMITS = {
     "second": "the first derivatives are made of these same ops",
@@ -84,4 +85,10 @@ CASES = [
     row("optionals", optional, fixed(normal(2))),
     row("pop from an empty list", popped_when_empty, error="InvalidArgumentError"),
     row("past the end", read_past_the_end, normal(2), error="InvalidArgumentError"),
+]
+
+EXCLUSIONS = [
+    Exclusion(
+        "TensorFlow refuses every probe of this row, whatever its values.", {"tensor_lists": "several lists"}, (ERROR,)
+    )
 ]
