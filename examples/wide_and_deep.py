@@ -49,7 +49,7 @@ def feature_columns():
     return [squares(0.05, 20_000)], deep
 
 
-def serve(folder, districts):
+def serve(directory, districts):
     """The prices that the SavedModel predicts. It gets serialized Examples, as it would from a server."""
     examples = []
     for district in districts:
@@ -58,7 +58,7 @@ def serve(folder, districts):
             example.features.feature[key].float_list.value.append(value)
         examples.append(example.SerializeToString())
     with tf.Session(graph=tf.Graph()) as sess:
-        signature = tf.saved_model.load(sess, ["serve"], folder).signature_def["regression"]
+        signature = tf.saved_model.load(sess, ["serve"], directory).signature_def["regression"]
         return sess.run(signature.outputs["outputs"].name, {signature.inputs["inputs"].name: examples})[:, 0] * DOLLARS
 
 
@@ -78,7 +78,9 @@ def read_districts(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", metavar="FILE", required=True, help=f"lines of {', '.join(COLUMNS)}")
-    parser.add_argument("--folder", default="wide_and_deep", help="for checkpoints and exports; a run resumes from it")
+    parser.add_argument(
+        "--directory", default="wide_and_deep", help="for checkpoints and exports; a run resumes from it"
+    )
     parser.add_argument("--steps", type=int, default=2000, help="the step to train up to")
     args = parser.parse_args()
     held_out = read_districts(args.data)[::TEST_EVERY]
@@ -90,7 +92,7 @@ def main():
         dnn_feature_columns=deep,
         dnn_optimizer=lambda: tf.train.AdagradOptimizer(0.05),
         dnn_hidden_units=[64, 32],
-        config=tf.estimator.RunConfig(args.folder, tf_random_seed=1),
+        config=tf.estimator.RunConfig(args.directory, tf_random_seed=1),
     )
     estimator.train(lambda: input_fn(args.data, training=True), max_steps=args.steps)
     results = estimator.evaluate(lambda: input_fn(args.data, training=False))
@@ -100,9 +102,9 @@ def main():
 
     spec = tf.feature_column.make_parse_example_spec(wide + deep)
     receiver = tf.estimator.export.build_parsing_serving_input_receiver_fn(spec)
-    folder = estimator.export_saved_model(f"{args.folder}/export", receiver)
-    print(f"serving {folder.decode()}")
-    for district, price in zip(held_out[:3], serve(folder, held_out[:3, :-1]), strict=True):
+    directory = estimator.export_saved_model(f"{args.directory}/export", receiver)
+    print(f"serving {directory.decode()}")
+    for district, price in zip(held_out[:3], serve(directory, held_out[:3, :-1]), strict=True):
         print(f"  at {district[1]:.2f}, {district[0]:.2f}: predicted {price:.0f}, actual {district[-1]:.0f}")
 
 

@@ -46,3 +46,10 @@ def test_an_event_file_is_read(release):
     total, values = events[-1].summary.value
     assert (events[-1].step, total.simple_value, values.histo.sum) == (7, 3, 3)
     assert any(event.graph_def for event in events)
+
+
+def test_the_slots_of_a_partitioned_variable_are_restored(release):
+    _, slots = write.partitioned_model()
+    with tf.Session() as sess:
+        tf.train.Saver().restore(sess, str(release / "partitioned"))
+        assert [each.tolist() for each in sess.run(slots)] == [[1, 2], [3]]

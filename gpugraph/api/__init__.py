@@ -4,15 +4,12 @@ import typing as _typing
 
 from gpugraph.api import _namespaces
 from gpugraph.autodiff.custom import custom_gradient as custom_gradient
-from gpugraph.autodiff.gradients import (
-    UnconnectedGradients as UnconnectedGradients, gradients as gradients,
-)
+from gpugraph.autodiff.gradients import UnconnectedGradients as UnconnectedGradients, gradients as gradients
 from gpugraph.autodiff.hessians import hessians as hessians
 from gpugraph.autodiff.rules import NotDifferentiable as NotDifferentiable, RegisterGradient as RegisterGradient
 from gpugraph.autodiff.sums import AggregationMethod as AggregationMethod
 from gpugraph.devices import DeviceSpec as DeviceSpec
 from gpugraph.framework import static_values as _static_values
-from gpugraph.platform import private_members as _private_members
 from gpugraph.framework.conversion import (
     constant as constant, convert_to_tensor as convert_to_tensor, is_tensor as is_tensor,
     register_tensor_conversion_function as register_tensor_conversion_function,
@@ -179,13 +176,12 @@ from gpugraph.ops.math.reductions import (
 )
 from gpugraph.ops.math.scans import cumprod as cumprod, cumsum as cumsum
 from gpugraph.ops.math.segments import (
-    bincount as bincount, segment_max as segment_max,
-    segment_mean as segment_mean, segment_min as segment_min, segment_prod as segment_prod, segment_sum as segment_sum,
-    sparse_segment_mean as sparse_segment_mean, sparse_segment_sqrt_n as sparse_segment_sqrt_n,
-    sparse_segment_sum as sparse_segment_sum, unsorted_segment_max as unsorted_segment_max,
-    unsorted_segment_mean as unsorted_segment_mean, unsorted_segment_min as unsorted_segment_min,
-    unsorted_segment_prod as unsorted_segment_prod, unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
-    unsorted_segment_sum as unsorted_segment_sum,
+    bincount as bincount, segment_max as segment_max, segment_mean as segment_mean, segment_min as segment_min,
+    segment_prod as segment_prod, segment_sum as segment_sum, sparse_segment_mean as sparse_segment_mean,
+    sparse_segment_sqrt_n as sparse_segment_sqrt_n, sparse_segment_sum as sparse_segment_sum,
+    unsorted_segment_max as unsorted_segment_max, unsorted_segment_mean as unsorted_segment_mean,
+    unsorted_segment_min as unsorted_segment_min, unsorted_segment_prod as unsorted_segment_prod,
+    unsorted_segment_sqrt_n as unsorted_segment_sqrt_n, unsorted_segment_sum as unsorted_segment_sum,
 )
 from gpugraph.ops.math.special import (
     digamma as digamma, erf as erf, erfc as erfc, lbeta as lbeta, lgamma as lgamma, polygamma as polygamma,
@@ -227,6 +223,7 @@ from gpugraph.ops.strings import (
 from gpugraph.patches import (
     install_as_tensorflow as install_as_tensorflow, load_ipython_extension as load_ipython_extension,
 )
+from gpugraph.platform import private_members as _private_members
 from gpugraph.platform import modes as _modes
 from gpugraph.platform.logs import get_logger as get_logger
 from gpugraph.platform.modes import (

@@ -7,8 +7,8 @@ from gpugraph.ops.image.boxes import (
     draw_bounding_boxes as draw_bounding_boxes, sample_distorted_bounding_box as sample_distorted_bounding_box,
 )
 from gpugraph.ops.image.codecs import (
-    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_jpeg as decode_jpeg,
-    decode_png as decode_png, encode_jpeg as encode_jpeg, encode_png as encode_png,
+    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_jpeg as decode_jpeg, decode_png as decode_png,
+    encode_jpeg as encode_jpeg, encode_png as encode_png,
 )
 from gpugraph.ops.image.colours import (
     adjust_brightness as adjust_brightness, adjust_contrast as adjust_contrast, adjust_gamma as adjust_gamma,

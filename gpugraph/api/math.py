@@ -37,11 +37,11 @@ from gpugraph.ops.math.reductions import (
 )
 from gpugraph.ops.math.scans import cumprod as cumprod, cumsum as cumsum
 from gpugraph.ops.math.segments import (
-    bincount as bincount, segment_max as segment_max,
-    segment_mean as segment_mean, segment_min as segment_min, segment_prod as segment_prod, segment_sum as segment_sum,
-    unsorted_segment_max as unsorted_segment_max, unsorted_segment_mean as unsorted_segment_mean,
-    unsorted_segment_min as unsorted_segment_min, unsorted_segment_prod as unsorted_segment_prod,
-    unsorted_segment_sqrt_n as unsorted_segment_sqrt_n, unsorted_segment_sum as unsorted_segment_sum,
+    bincount as bincount, segment_max as segment_max, segment_mean as segment_mean, segment_min as segment_min,
+    segment_prod as segment_prod, segment_sum as segment_sum, unsorted_segment_max as unsorted_segment_max,
+    unsorted_segment_mean as unsorted_segment_mean, unsorted_segment_min as unsorted_segment_min,
+    unsorted_segment_prod as unsorted_segment_prod, unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
+    unsorted_segment_sum as unsorted_segment_sum,
 )
 from gpugraph.ops.math.special import (
     digamma as digamma, erf as erf, erfc as erfc, lbeta as lbeta, lgamma as lgamma, polygamma as polygamma,

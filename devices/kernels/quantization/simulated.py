@@ -55,11 +55,10 @@ def fake_quant_gradient(
     first, last, _ = _nudged(xp, low, high, num_bits, narrow_range)
     is_set = (low != 0) | (high != 0)
     others = tuple(range(x.ndim - low.ndim))
-    inside, below, above = ((x >= first) & (x <= last)) | ~is_set, (x < first) & is_set, (x > last) & is_set
-    return [
-        grad * inside.astype(grad.dtype),
-        *((grad * each.astype(grad.dtype)).sum(others) for each in (below, above)),
-    ]
+    inside, below, above = (
+        grad * each.astype(grad.dtype) for each in ((x >= first) & (x <= last), x < first, x > last)
+    )
+    return [xp.where(is_set, inside, grad), *(xp.where(is_set, each.sum(others), 0) for each in (below, above))]
 
 
 @kernel("FakeQuantWithMinMaxArgs")

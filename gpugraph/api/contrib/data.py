@@ -6,9 +6,8 @@ from gpugraph.api import _namespaces
 from gpugraph.inputs.datasets.dataset import Dataset as Dataset
 from gpugraph.inputs.datasets.definitions import AUTOTUNE as AUTOTUNE
 from gpugraph.inputs.datasets.experimental import (
-    Counter as Counter, batch_and_drop_remainder as batch_and_drop_remainder,
-     enumerate_dataset as enumerate_dataset,
-     ignore_errors as ignore_errors, map_and_batch as map_and_batch,
+    Counter as Counter, batch_and_drop_remainder as batch_and_drop_remainder, enumerate_dataset as enumerate_dataset,
+    ignore_errors as ignore_errors, map_and_batch as map_and_batch,
     padded_batch_and_drop_remainder as padded_batch_and_drop_remainder, parallel_interleave as parallel_interleave,
     parse_example_dataset as parse_example_dataset, prefetch_to_device as prefetch_to_device, scan as scan,
     shuffle_and_repeat as shuffle_and_repeat, take_while as take_while, unbatch as unbatch,

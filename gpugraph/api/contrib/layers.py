@@ -6,9 +6,8 @@ from gpugraph.api import _namespaces
 from gpugraph.addons.slim.layers import (
     bias_add as bias_add, convolution as convolution, convolution1d as convolution1d, convolution2d as convolution2d,
     convolution2d_transpose as convolution2d_transpose, convolution3d as convolution3d,
-    convolution3d_transpose as convolution3d_transpose, elu as elu,
-    fully_connected as fully_connected, linear as linear, relu as relu, relu6 as relu6,
-    separable_convolution2d as separable_convolution2d,
+    convolution3d_transpose as convolution3d_transpose, elu as elu, fully_connected as fully_connected,
+    linear as linear, relu as relu, relu6 as relu6, separable_convolution2d as separable_convolution2d,
 )
 from gpugraph.addons.slim.norms import (
     batch_norm as batch_norm, group_norm as group_norm, instance_norm as instance_norm, layer_norm as layer_norm,

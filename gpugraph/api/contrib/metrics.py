@@ -4,11 +4,11 @@ import typing as _typing
 
 from gpugraph.api import _namespaces
 from gpugraph.networks.metrics.binary import f1_score as f1_score
+from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
 from gpugraph.networks.metrics.streaming import (
     accuracy as accuracy, aggregate_metric_map as aggregate_metric_map, aggregate_metrics as aggregate_metrics,
     streaming_accuracy as streaming_accuracy, streaming_auc as streaming_auc,
-    streaming_false_negatives as streaming_false_negatives,
-    streaming_false_positives as streaming_false_positives,
+    streaming_false_negatives as streaming_false_negatives, streaming_false_positives as streaming_false_positives,
     streaming_mean as streaming_mean, streaming_mean_absolute_error as streaming_mean_absolute_error,
     streaming_mean_cosine_distance as streaming_mean_cosine_distance, streaming_mean_iou as streaming_mean_iou,
     streaming_mean_relative_error as streaming_mean_relative_error,
@@ -22,10 +22,8 @@ from gpugraph.networks.metrics.streaming import (
     streaming_sparse_precision_at_k as streaming_sparse_precision_at_k,
     streaming_sparse_recall_at_k as streaming_sparse_recall_at_k,
     streaming_specificity_at_sensitivity as streaming_specificity_at_sensitivity,
-    streaming_true_negatives as streaming_true_negatives,
-    streaming_true_positives as streaming_true_positives,
+    streaming_true_negatives as streaming_true_negatives, streaming_true_positives as streaming_true_positives,
 )
-from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
 
 if _typing.TYPE_CHECKING:
     from gpugraph.networks.metrics.curves import (

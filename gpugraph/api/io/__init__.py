@@ -20,8 +20,8 @@ from gpugraph.inputs.record_files import (
     TFRecordWriter as TFRecordWriter, tf_record_iterator as tf_record_iterator,
 )
 from gpugraph.ops.image.codecs import (
-    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_jpeg as decode_jpeg,
-    decode_png as decode_png, encode_jpeg as encode_jpeg,
+    decode_bmp as decode_bmp, decode_gif as decode_gif, decode_jpeg as decode_jpeg, decode_png as decode_png,
+    encode_jpeg as encode_jpeg,
 )
 from gpugraph.ops.strings import (
     decode_base64 as decode_base64, encode_base64 as encode_base64, read_file as read_file, write_file as write_file,

@@ -14,7 +14,6 @@ from gpugraph.networks.rnn.recurrence import dynamic_rnn as dynamic_rnn, static_
 from gpugraph.ops.array.blocks import (
     depth_to_space as depth_to_space, space_to_batch as space_to_batch, space_to_depth as space_to_depth,
 )
-from gpugraph.ops.nn.dilation import with_space_to_batch as with_space_to_batch
 from gpugraph.ops.array.sorting import in_top_k as in_top_k, top_k as top_k
 from gpugraph.ops.math.elementary import sigmoid as sigmoid, tanh as tanh
 from gpugraph.ops.nn.activations import (
@@ -39,6 +38,7 @@ from gpugraph.ops.nn.ctc import (
     ctc_beam_search_decoder as ctc_beam_search_decoder, ctc_beam_search_decoder_v2 as ctc_beam_search_decoder_v2,
     ctc_greedy_decoder as ctc_greedy_decoder, ctc_loss as ctc_loss,
 )
+from gpugraph.ops.nn.dilation import with_space_to_batch as with_space_to_batch
 from gpugraph.ops.nn.normalization import (
     batch_norm_with_global_normalization as batch_norm_with_global_normalization,
     batch_normalization as batch_normalization, fused_batch_norm as fused_batch_norm,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -70,11 +71,17 @@ def restore(sess: Session, saver_def: protos.SaverDef, prefix: str) -> None:
         return
     reader = open_checkpoint(prefix)
     if any(each.entry.key not in reader.tensors for each in targets):
-        keys = keys_by_name(reader, prefix)
+        keys = keys_by_name(reader, prefix) | _first_format_slot_keys(reader, targets)
         targets = [
             each._replace(entry=Entry(keys.get(each.entry.key, each.entry.key), each.entry.spec)) for each in targets
         ]
     set_variables(sess, reader, prefix, targets)
+
+
+def _first_format_slot_keys(reader: CheckpointReader, targets: Sequence[Target]) -> dict[str, str]:
+    """In format version 1, the key of a partitioned variable's slot was always its name without the part's number."""
+    earlier = {each.entry.key: re.sub(r"/part_\d+/", "/", each.variable.name) for each in targets if each.entry.spec}
+    return {key: old for key, old in earlier.items() if key not in reader.tensors and old in reader.tensors}
 
 
 def keys_by_name(reader: CheckpointReader, prefix: str) -> dict[str, str]:

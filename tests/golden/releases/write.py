@@ -22,8 +22,26 @@ def elements(dataset):
     return found
 
 
+def partitioned_model():
+    """A step of training, and the slots that it changes."""
+    with tf.variable_scope("model", partitioner=tf.fixed_size_partitioner(2)):
+        weights = tf.get_variable("w", [3], initializer=tf.ones_initializer())
+        optimizer = tf.train.MomentumOptimizer(0.5, 0.5)
+        step = optimizer.minimize(tf.reduce_sum(tf.convert_to_tensor(weights) * [1.0, 2.0, 3.0]))
+    return step, [optimizer.get_slot(part, "momentum") for part in weights]
+
+
+def write_partitioned(directory):
+    with tf.Graph().as_default(), tf.Session() as sess:
+        step, _ = partitioned_model()
+        sess.run(tf.global_variables_initializer())
+        sess.run(step)
+        tf.train.Saver().save(sess, str(directory / "partitioned"), write_meta_graph=False, write_state=False)
+
+
 def write(directory):
     directory.mkdir(parents=True)
+    write_partitioned(directory)
     with tf.Graph().as_default():
         elements(cached(directory, 3))
     with tf.Graph().as_default():

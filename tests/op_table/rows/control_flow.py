@@ -75,7 +75,7 @@ def loop_in_cond_in_loop(tf, x):
 
 
 def loops_in_conds(tf, p, x):
-    return tf.cond(p, lambda: tf.cond(x[0] < 1, lambda: loop_in_loop(tf, x, x), lambda: [x]), lambda: [-x])
+    return tf.cond(p, lambda: tf.cond(tf.logical_or(p, p), lambda: loop_in_loop(tf, x, x), lambda: [x]), lambda: [-x])
 
 
 def constant_in_outer_loop(tf, x):

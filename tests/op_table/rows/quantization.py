@@ -1,7 +1,6 @@
 import numpy as np
 
 from tests.op_table.case import FLOAT32, Case, given, normal, raw
-from tests.op_table.special.exclusions import DENORMAL, WITH_DENORMALS, Exclusion
 
 RANDOM = np.random.RandomState(0)
 X = RANDOM.uniform(-3, 7, 24).round(3).astype("float32")
@@ -129,15 +128,5 @@ CASES = [
     ),
     simulated(
         "QuantizeAndDequantizeV3", lambda tf, x: raw(tf, "QuantizeAndDequantizeV3", x, -2.0, 1.0, 5, narrow_range=True)
-    ),
-]
-
-ON_A_GPU = [
-    Exclusion(
-        "Where the range is unset, TensorFlow copies a denormal gradient, which a GPU multiplies by 1.",
-        {"quantization": "fake_quant vars"},
-        (DENORMAL,),
-        WITH_DENORMALS,
-        "first.*",
     ),
 ]

@@ -9,8 +9,14 @@ from tests.op_table.special import checks
 
 pytestmark = pytest.mark.host_cuda
 
+# The simulator compiles each kernel with g++, so all the families would take longer than CI has.
+COMMON = """
+    activations arrays assertions control_flow convolution core distributions elementwise images linalg optimizers
+    partitioned random reductions sequences signals sparse state strings vision""".split()  # noqa: SIM905
+FAMILIES = [pytest.param(name, marks=[] if name in COMMON else [pytest.mark.exhaustive]) for name in family_names()]
 
-@pytest.mark.parametrize("family_name", family_names())
+
+@pytest.mark.parametrize("family_name", FAMILIES)
 def test_family(family_name, each_tier, simulator):
     config = tf.ConfigProto(device_count={"GPU": 1}, gpu_options={"allow_growth": True})
     with simulator.adversely():
