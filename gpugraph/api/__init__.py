@@ -267,17 +267,6 @@ from gpugraph.variables.variable import (
     VariableSynchronization as VariableSynchronization,
 )
 
-if _typing.TYPE_CHECKING:
-    from gpugraph.api import (
-        app as app, bitwise as bitwise, compat as compat, contrib as contrib, data as data, debugging as debugging,
-        distributions as distributions, dtypes as dtypes, errors as errors, flags as flags, gfile as gfile,
-        graph_util as graph_util, image as image, initializers as initializers, io as io, keras as keras,
-        layers as layers, linalg as linalg, logging as logging, lookup as lookup, losses as losses, manip as manip,
-        math as math, metrics as metrics, nest as nest, nn as nn, python_io as python_io, queue as queue,
-        random as random, saved_model as saved_model, signal as signal, sparse as sparse, spectral as spectral,
-        strings as strings, summary as summary, test as test, train as train, version as version,
-    )
-
 NoGradient = NotDifferentiable
 __git_version__ = GIT_VERSION
 __version__ = VERSION
@@ -317,95 +306,17 @@ variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.inputs.queues.readers import LMDBReader as LMDBReader
-    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
-    from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
-    from gpugraph.inputs.accumulators import SparseConditionalAccumulator as SparseConditionalAccumulator
-    from gpugraph.inputs.accumulators import ConditionalAccumulator as ConditionalAccumulator
-    from gpugraph.inputs.accumulators import ConditionalAccumulatorBase as ConditionalAccumulatorBase
-    from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
-    from gpugraph.autodiff.custom import recompute_grad as recompute_grad
-    from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through
+    from gpugraph.api import (
+        app as app, bitwise as bitwise, compat as compat, contrib as contrib, data as data, debugging as debugging,
+        distributions as distributions, dtypes as dtypes, errors as errors, flags as flags, gfile as gfile,
+        graph_util as graph_util, image as image, initializers as initializers, io as io, keras as keras,
+        layers as layers, linalg as linalg, logging as logging, lookup as lookup, losses as losses, manip as manip,
+        math as math, metrics as metrics, nest as nest, nn as nn, python_io as python_io, queue as queue,
+        random as random, saved_model as saved_model, signal as signal, sparse as sparse, spectral as spectral,
+        strings as strings, summary as summary, test as test, train as train, version as version,
+    )
+    from gpugraph.autodiff.custom import grad_pass_through as grad_pass_through, recompute_grad as recompute_grad
     from gpugraph.autodiff.tape import GradientTape as GradientTape
-    from gpugraph.ops.control_flow.vectorizing import vectorized_map as vectorized_map
-    from gpugraph.ops.array.older_forms import parallel_stack as parallel_stack
-    from gpugraph.ops.array.older_forms import guarantee_const as guarantee_const
-    from gpugraph.ops.math.casts import to_bfloat16 as to_bfloat16
-    from gpugraph.ops.math.thresholds import histogram_fixed_width_bins as histogram_fixed_width_bins
-    from gpugraph.ops.math.integrals import zeta as zeta
-    from gpugraph.ops.math.integrals import betainc as betainc
-    from gpugraph.ops.math.integrals import igammac as igammac
-    from gpugraph.ops.math.integrals import igamma as igamma
-    from gpugraph.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
-    from gpugraph.ops.ragged.tensor import RaggedTensor as RaggedTensor
-    from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
-    from gpugraph.ops.io.printing import timestamp as timestamp
-    from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
-    from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
-    from gpugraph.functions.py_function import py_function as py_function
-    from gpugraph.ops.nn.dilation import required_space_to_batch_paddings as required_space_to_batch_paddings
-    from gpugraph.ops.nn.patches import extract_volume_patches as extract_volume_patches
-    from gpugraph.inputs.parsing.conversions import decode_json_example as decode_json_example
-    from gpugraph.inputs.parsing.conversions import decode_compressed as decode_compressed
-    from gpugraph.ops.strings import fingerprint as fingerprint
-    from gpugraph.ops.strings import string_to_hash_bucket_strong as string_to_hash_bucket_strong
-    from gpugraph.ops.strings import string_to_hash_bucket as string_to_hash_bucket
-    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor
-    from gpugraph.ops.io.serialization import serialize_tensor as serialize_tensor
-    from gpugraph.ops.sparse.serialization import deserialize_many_sparse as deserialize_many_sparse
-    from gpugraph.ops.sparse.serialization import serialize_many_sparse as serialize_many_sparse
-    from gpugraph.ops.sparse.serialization import serialize_sparse as serialize_sparse
-    from gpugraph.ops.sparse.structure import sparse_merge as sparse_merge
-    from gpugraph.ops.sparse.layout import sparse_mask as sparse_mask
-    from gpugraph.ops.sparse.layout import sparse_reset_shape as sparse_reset_shape
-    from gpugraph.ops.sparse.layout import sparse_split as sparse_split
-    from gpugraph.ops.sparse.extremes import sparse_softmax as sparse_softmax
-    from gpugraph.ops.sparse.extremes import sparse_minimum as sparse_minimum
-    from gpugraph.ops.sparse.extremes import sparse_maximum as sparse_maximum
-    from gpugraph.ops.sparse.extremes import sparse_reduce_sum_sparse as sparse_reduce_sum_sparse
-    from gpugraph.ops.sparse.extremes import sparse_reduce_max_sparse as sparse_reduce_max_sparse
-    from gpugraph.ops.sparse.extremes import sparse_reduce_max as sparse_reduce_max
-    from gpugraph.ops.linalg.matrix_functions import matrix_square_root as matrix_square_root
-    from gpugraph.platform.version import MONOLITHIC_BUILD as MONOLITHIC_BUILD
-    from gpugraph.platform.version import CXX11_ABI_FLAG as CXX11_ABI_FLAG
-    from gpugraph.platform.version import COMPILER_VERSION as COMPILER_VERSION
-    from gpugraph.ops.quantization.integers import quantized_concat as quantized_concat
-    from gpugraph.ops.quantization.integers import dequantize as dequantize
-    from gpugraph.ops.quantization.integers import quantize_v2 as quantize_v2
-    from gpugraph.ops.quantization.integers import quantize as quantize
-    from gpugraph.ops.quantization.simulated import (
-        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
-    )
-    from gpugraph.ops.quantization.simulated import (
-        fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
-    )
-    from gpugraph.ops.quantization.simulated import (
-        fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
-    )
-    from gpugraph.ops.quantization.simulated import fake_quant_with_min_max_vars as fake_quant_with_min_max_vars
-    from gpugraph.ops.quantization.simulated import (
-        fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,
-    )
-    from gpugraph.ops.quantization.simulated import fake_quant_with_min_max_args as fake_quant_with_min_max_args
-    from gpugraph.variables.collections import all_variables as all_variables
-    from gpugraph.ops.state.session_tensors import delete_session_tensor as delete_session_tensor
-    from gpugraph.ops.state.session_tensors import get_session_tensor as get_session_tensor
-    from gpugraph.ops.state.session_tensors import get_session_handle as get_session_handle
-    from gpugraph.ops.state.scatter import batch_scatter_update as batch_scatter_update
-    from gpugraph.variables.sharing import create_partitioned_variables as create_partitioned_variables
-    from gpugraph.variables.registry import variable_creator_scope as variable_creator_scope
-    from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
-    from gpugraph.framework.dtypes import qint32 as qint32
-    from gpugraph.framework.dtypes import quint16 as quint16
-    from gpugraph.framework.dtypes import qint16 as qint16
-    from gpugraph.framework.dtypes import quint8 as quint8
-    from gpugraph.framework.dtypes import qint8 as qint8
-    from gpugraph.framework.dtypes import bfloat16 as bfloat16
-    from gpugraph.framework.specs import IndexedSlicesSpec as IndexedSlicesSpec
-    from gpugraph.framework.specs import TypeSpec as TypeSpec
-    from gpugraph.framework.specs import SparseTensorSpec as SparseTensorSpec
-    from gpugraph.framework.specs import TensorSpec as TensorSpec
-    from gpugraph.framework.module import Module as Module
     from gpugraph.formats.protos import (
         AttrValue as AttrValue, ConfigProto as ConfigProto, Event as Event, GPUOptions as GPUOptions,
         GraphDef as GraphDef, GraphOptions as GraphOptions, HistogramProto as HistogramProto, LogMessage as LogMessage,
@@ -413,6 +324,82 @@ if _typing.TYPE_CHECKING:
         OptimizerOptions as OptimizerOptions, RunMetadata as RunMetadata, RunOptions as RunOptions,
         SessionLog as SessionLog, Summary as Summary, SummaryMetadata as SummaryMetadata, TensorInfo as TensorInfo,
     )
+    from gpugraph.framework.dtypes import (
+        QUANTIZED_DTYPES as QUANTIZED_DTYPES, bfloat16 as bfloat16, qint16 as qint16, qint32 as qint32, qint8 as qint8,
+        quint16 as quint16, quint8 as quint8,
+    )
+    from gpugraph.framework.module import Module as Module
+    from gpugraph.framework.specs import (
+        IndexedSlicesSpec as IndexedSlicesSpec, SparseTensorSpec as SparseTensorSpec, TensorSpec as TensorSpec,
+        TypeSpec as TypeSpec,
+    )
+    from gpugraph.functions.py_function import py_function as py_function
+    from gpugraph.inputs.accumulators import (
+        ConditionalAccumulator as ConditionalAccumulator, ConditionalAccumulatorBase as ConditionalAccumulatorBase,
+        SparseConditionalAccumulator as SparseConditionalAccumulator,
+    )
+    from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
+    from gpugraph.inputs.parsing.conversions import (
+        decode_compressed as decode_compressed, decode_json_example as decode_json_example,
+    )
+    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
+    from gpugraph.inputs.queues.readers import LMDBReader as LMDBReader
+    from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
+    from gpugraph.ops.array.older_forms import guarantee_const as guarantee_const, parallel_stack as parallel_stack
+    from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
+    from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
+    from gpugraph.ops.control_flow.vectorizing import vectorized_map as vectorized_map
+    from gpugraph.ops.io.printing import timestamp as timestamp
+    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor, serialize_tensor as serialize_tensor
+    from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
+    from gpugraph.ops.linalg.matrix_functions import matrix_square_root as matrix_square_root
+    from gpugraph.ops.math.casts import to_bfloat16 as to_bfloat16
+    from gpugraph.ops.math.integrals import betainc as betainc, igamma as igamma, igammac as igammac, zeta as zeta
+    from gpugraph.ops.math.thresholds import histogram_fixed_width_bins as histogram_fixed_width_bins
+    from gpugraph.ops.nn.dilation import required_space_to_batch_paddings as required_space_to_batch_paddings
+    from gpugraph.ops.nn.patches import extract_volume_patches as extract_volume_patches
+    from gpugraph.ops.quantization.integers import (
+        dequantize as dequantize, quantize as quantize, quantize_v2 as quantize_v2,
+        quantized_concat as quantized_concat,
+    )
+    from gpugraph.ops.quantization.simulated import (
+        fake_quant_with_min_max_args as fake_quant_with_min_max_args,
+        fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,
+        fake_quant_with_min_max_vars as fake_quant_with_min_max_vars,
+        fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
+        fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
+        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
+    )
+    from gpugraph.ops.ragged.spec import RaggedTensorSpec as RaggedTensorSpec
+    from gpugraph.ops.ragged.tensor import RaggedTensor as RaggedTensor
+    from gpugraph.ops.sparse.extremes import (
+        sparse_maximum as sparse_maximum, sparse_minimum as sparse_minimum, sparse_reduce_max as sparse_reduce_max,
+        sparse_reduce_max_sparse as sparse_reduce_max_sparse, sparse_reduce_sum_sparse as sparse_reduce_sum_sparse,
+        sparse_softmax as sparse_softmax,
+    )
+    from gpugraph.ops.sparse.layout import (
+        sparse_mask as sparse_mask, sparse_reset_shape as sparse_reset_shape, sparse_split as sparse_split,
+    )
+    from gpugraph.ops.sparse.serialization import (
+        deserialize_many_sparse as deserialize_many_sparse, serialize_many_sparse as serialize_many_sparse,
+        serialize_sparse as serialize_sparse,
+    )
+    from gpugraph.ops.sparse.structure import sparse_merge as sparse_merge
+    from gpugraph.ops.state.scatter import batch_scatter_update as batch_scatter_update
+    from gpugraph.ops.state.session_tensors import (
+        delete_session_tensor as delete_session_tensor, get_session_handle as get_session_handle,
+        get_session_tensor as get_session_tensor,
+    )
+    from gpugraph.ops.strings import (
+        fingerprint as fingerprint, string_to_hash_bucket as string_to_hash_bucket,
+        string_to_hash_bucket_strong as string_to_hash_bucket_strong,
+    )
+    from gpugraph.platform.version import (
+        COMPILER_VERSION as COMPILER_VERSION, CXX11_ABI_FLAG as CXX11_ABI_FLAG, MONOLITHIC_BUILD as MONOLITHIC_BUILD,
+    )
+    from gpugraph.variables.collections import all_variables as all_variables
+    from gpugraph.variables.registry import variable_creator_scope as variable_creator_scope
+    from gpugraph.variables.sharing import create_partitioned_variables as create_partitioned_variables
 
 _private_members.install()
 _namespaces.complete(__name__)

@@ -15,7 +15,8 @@ v1 = _api
 as_str = as_text
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.platform.compat import forward_compatibility_horizon as forward_compatibility_horizon
-    from gpugraph.platform.compat import forward_compatible as forward_compatible
+    from gpugraph.platform.compat import (
+        forward_compatibility_horizon as forward_compatibility_horizon, forward_compatible as forward_compatible,
+    )
 
 _namespaces.complete(__name__)

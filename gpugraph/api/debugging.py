@@ -21,8 +21,9 @@ from gpugraph.ops.math.comparisons import is_finite as is_finite, is_inf as is_i
 assert_all_finite = _assertions.verify_tensor_all_finite
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.session.process_config import set_log_device_placement as set_log_device_placement
-    from gpugraph.session.process_config import get_log_device_placement as get_log_device_placement
     from gpugraph.ops.control_flow.shape_assertions import assert_shapes as assert_shapes
+    from gpugraph.session.process_config import (
+        get_log_device_placement as get_log_device_placement, set_log_device_placement as set_log_device_placement,
+    )
 
 _namespaces.complete(__name__)

@@ -6,12 +6,10 @@ from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
     from gpugraph.training.server import Server as Server
-    from gpugraph.training.strategies import OneDeviceStrategy as OneDeviceStrategy
-    from gpugraph.training.strategies import MirroredStrategy as MirroredStrategy
-    from gpugraph.training.strategies import InputContext as InputContext
-    from gpugraph.training.strategies import ReductionToOneDevice as ReductionToOneDevice
-    from gpugraph.training.strategies import NcclAllReduce as NcclAllReduce
-    from gpugraph.training.strategies import HierarchicalCopyAllReduce as HierarchicalCopyAllReduce
-    from gpugraph.training.strategies import CrossDeviceOps as CrossDeviceOps
+    from gpugraph.training.strategies import (
+        CrossDeviceOps as CrossDeviceOps, HierarchicalCopyAllReduce as HierarchicalCopyAllReduce,
+        InputContext as InputContext, MirroredStrategy as MirroredStrategy, NcclAllReduce as NcclAllReduce,
+        OneDeviceStrategy as OneDeviceStrategy, ReductionToOneDevice as ReductionToOneDevice,
+    )
 
 _namespaces.complete(__name__)

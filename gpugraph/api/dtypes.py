@@ -13,13 +13,10 @@ from gpugraph.ops.math.casts import cast as cast, saturate_cast as saturate_cast
 from gpugraph.ops.math.complex_numbers import complex as complex
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.framework.dtypes import (
+        QUANTIZED_DTYPES as QUANTIZED_DTYPES, bfloat16 as bfloat16, qint16 as qint16, qint32 as qint32, qint8 as qint8,
+        quint16 as quint16, quint8 as quint8,
+    )
     from gpugraph.ops.strings import as_string as as_string
-    from gpugraph.framework.dtypes import QUANTIZED_DTYPES as QUANTIZED_DTYPES
-    from gpugraph.framework.dtypes import qint32 as qint32
-    from gpugraph.framework.dtypes import quint16 as quint16
-    from gpugraph.framework.dtypes import qint16 as qint16
-    from gpugraph.framework.dtypes import quint8 as quint8
-    from gpugraph.framework.dtypes import qint8 as qint8
-    from gpugraph.framework.dtypes import bfloat16 as bfloat16
 
 _namespaces.complete(__name__)

@@ -11,8 +11,7 @@ from gpugraph.framework.graph_io.importer import import_graph_def as import_grap
 
 if _typing.TYPE_CHECKING:
     from gpugraph.framework.graph_io.graph_util import (
-        tensor_shape_from_node_def_name as tensor_shape_from_node_def_name,
+        must_run_on_cpu as must_run_on_cpu, tensor_shape_from_node_def_name as tensor_shape_from_node_def_name,
     )
-    from gpugraph.framework.graph_io.graph_util import must_run_on_cpu as must_run_on_cpu
 
 _namespaces.complete(__name__)

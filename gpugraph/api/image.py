@@ -41,22 +41,23 @@ resize_with_crop_or_pad = resize_image_with_crop_or_pad
 transpose_image = transpose
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.image.suppression import combined_non_max_suppression as combined_non_max_suppression
-    from gpugraph.ops.image.suppression import non_max_suppression_overlaps as non_max_suppression_overlaps
-    from gpugraph.ops.image.suppression import non_max_suppression_with_scores as non_max_suppression_with_scores
-    from gpugraph.ops.image.suppression import non_max_suppression_padded as non_max_suppression_padded
-    from gpugraph.ops.image.suppression import non_max_suppression as non_max_suppression
-    from gpugraph.ops.image.sampling import extract_glimpse as extract_glimpse
+    from gpugraph.ops.image.codecs import (
+        decode_and_crop_jpeg as decode_and_crop_jpeg, extract_jpeg_shape as extract_jpeg_shape,
+    )
+    from gpugraph.ops.image.colours import (
+        rgb_to_yiq as rgb_to_yiq, rgb_to_yuv as rgb_to_yuv, yiq_to_rgb as yiq_to_rgb, yuv_to_rgb as yuv_to_rgb,
+    )
+    from gpugraph.ops.image.files import (
+        adjust_jpeg_quality as adjust_jpeg_quality, decode_image as decode_image, is_jpeg as is_jpeg,
+        random_jpeg_quality as random_jpeg_quality,
+    )
     from gpugraph.ops.image.measures import ssim_multiscale as ssim_multiscale
-    from gpugraph.ops.image.colours import yuv_to_rgb as yuv_to_rgb
-    from gpugraph.ops.image.colours import rgb_to_yuv as rgb_to_yuv
-    from gpugraph.ops.image.colours import yiq_to_rgb as yiq_to_rgb
-    from gpugraph.ops.image.colours import rgb_to_yiq as rgb_to_yiq
-    from gpugraph.ops.image.codecs import extract_jpeg_shape as extract_jpeg_shape
-    from gpugraph.ops.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
-    from gpugraph.ops.image.files import random_jpeg_quality as random_jpeg_quality
-    from gpugraph.ops.image.files import adjust_jpeg_quality as adjust_jpeg_quality
-    from gpugraph.ops.image.files import is_jpeg as is_jpeg
-    from gpugraph.ops.image.files import decode_image as decode_image
+    from gpugraph.ops.image.sampling import extract_glimpse as extract_glimpse
+    from gpugraph.ops.image.suppression import (
+        combined_non_max_suppression as combined_non_max_suppression, non_max_suppression as non_max_suppression,
+        non_max_suppression_overlaps as non_max_suppression_overlaps,
+        non_max_suppression_padded as non_max_suppression_padded,
+        non_max_suppression_with_scores as non_max_suppression_with_scores,
+    )
 
 _namespaces.complete(__name__)

@@ -32,32 +32,38 @@ transpose = matrix_transpose
 triangular_solve = _linalg.matrix_triangular_solve
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.linalg.tridiagonal import tridiagonal_matmul as tridiagonal_matmul
-    from gpugraph.ops.linalg.tridiagonal import tridiagonal_solve as tridiagonal_solve
-    from gpugraph.ops.linalg.norms import normalize as normalize
     from gpugraph.ops.linalg.decompositions import lu as lu
-    from gpugraph.ops.linalg.matrix_functions import matrix_rank as matrix_rank
-    from gpugraph.ops.linalg.matrix_functions import pinv as pinv
-    from gpugraph.ops.linalg.matrix_functions import matrix_square_root as sqrtm
-    from gpugraph.ops.linalg.matrix_functions import matrix_logarithm as logm
-    from gpugraph.ops.linalg.matrix_functions import matrix_exponential as expm
-    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorToeplitz as LinearOperatorToeplitz
-    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant3D as LinearOperatorCirculant3D
-    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant2D as LinearOperatorCirculant2D
-    from gpugraph.ops.linalg.operators.convolutional import LinearOperatorCirculant as LinearOperatorCirculant
-    from gpugraph.ops.linalg.operators.low_rank import LinearOperatorLowRankUpdate as LinearOperatorLowRankUpdate
-    from gpugraph.ops.linalg.operators.blocks import LinearOperatorKronecker as LinearOperatorKronecker
-    from gpugraph.ops.linalg.operators.blocks import LinearOperatorBlockDiag as LinearOperatorBlockDiag
-    from gpugraph.ops.linalg.operators.derived import LinearOperatorComposition as LinearOperatorComposition
-    from gpugraph.ops.linalg.operators.derived import LinearOperatorInversion as LinearOperatorInversion
-    from gpugraph.ops.linalg.operators.derived import LinearOperatorAdjoint as LinearOperatorAdjoint
-    from gpugraph.ops.linalg.operators.identity import LinearOperatorZeros as LinearOperatorZeros
-    from gpugraph.ops.linalg.operators.identity import LinearOperatorScaledIdentity as LinearOperatorScaledIdentity
-    from gpugraph.ops.linalg.operators.identity import LinearOperatorIdentity as LinearOperatorIdentity
-    from gpugraph.ops.linalg.operators.dense import LinearOperatorLowerTriangular as LinearOperatorLowerTriangular
-    from gpugraph.ops.linalg.operators.dense import LinearOperatorFullMatrix as LinearOperatorFullMatrix
-    from gpugraph.ops.linalg.operators.diagonal import LinearOperatorHouseholder as LinearOperatorHouseholder
-    from gpugraph.ops.linalg.operators.diagonal import LinearOperatorDiag as LinearOperatorDiag
+    from gpugraph.ops.linalg.matrix_functions import (
+        matrix_exponential as expm, matrix_logarithm as logm, matrix_rank as matrix_rank, matrix_square_root as sqrtm,
+        pinv as pinv,
+    )
+    from gpugraph.ops.linalg.norms import normalize as normalize
     from gpugraph.ops.linalg.operators.base import LinearOperator as LinearOperator
+    from gpugraph.ops.linalg.operators.blocks import (
+        LinearOperatorBlockDiag as LinearOperatorBlockDiag, LinearOperatorKronecker as LinearOperatorKronecker,
+    )
+    from gpugraph.ops.linalg.operators.convolutional import (
+        LinearOperatorCirculant as LinearOperatorCirculant, LinearOperatorCirculant2D as LinearOperatorCirculant2D,
+        LinearOperatorCirculant3D as LinearOperatorCirculant3D, LinearOperatorToeplitz as LinearOperatorToeplitz,
+    )
+    from gpugraph.ops.linalg.operators.dense import (
+        LinearOperatorFullMatrix as LinearOperatorFullMatrix,
+        LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
+    )
+    from gpugraph.ops.linalg.operators.derived import (
+        LinearOperatorAdjoint as LinearOperatorAdjoint, LinearOperatorComposition as LinearOperatorComposition,
+        LinearOperatorInversion as LinearOperatorInversion,
+    )
+    from gpugraph.ops.linalg.operators.diagonal import (
+        LinearOperatorDiag as LinearOperatorDiag, LinearOperatorHouseholder as LinearOperatorHouseholder,
+    )
+    from gpugraph.ops.linalg.operators.identity import (
+        LinearOperatorIdentity as LinearOperatorIdentity, LinearOperatorScaledIdentity as LinearOperatorScaledIdentity,
+        LinearOperatorZeros as LinearOperatorZeros,
+    )
+    from gpugraph.ops.linalg.operators.low_rank import LinearOperatorLowRankUpdate as LinearOperatorLowRankUpdate
+    from gpugraph.ops.linalg.tridiagonal import (
+        tridiagonal_matmul as tridiagonal_matmul, tridiagonal_solve as tridiagonal_solve,
+    )
 
 _namespaces.complete(__name__)

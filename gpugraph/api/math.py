@@ -57,15 +57,11 @@ mod = floormod
 
 if _typing.TYPE_CHECKING:
     from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
+    from gpugraph.ops.math.integrals import (
+        bessel_i0 as bessel_i0, bessel_i0e as bessel_i0e, bessel_i1 as bessel_i1, bessel_i1e as bessel_i1e,
+        betainc as betainc, igamma as igamma, igammac as igammac, zeta as zeta,
+    )
     from gpugraph.ops.math.scans import cumulative_logsumexp as cumulative_logsumexp
     from gpugraph.ops.math.thresholds import nextafter as nextafter
-    from gpugraph.ops.math.integrals import bessel_i1e as bessel_i1e
-    from gpugraph.ops.math.integrals import bessel_i0e as bessel_i0e
-    from gpugraph.ops.math.integrals import bessel_i1 as bessel_i1
-    from gpugraph.ops.math.integrals import bessel_i0 as bessel_i0
-    from gpugraph.ops.math.integrals import zeta as zeta
-    from gpugraph.ops.math.integrals import betainc as betainc
-    from gpugraph.ops.math.integrals import igammac as igammac
-    from gpugraph.ops.math.integrals import igamma as igamma
 
 _namespaces.complete(__name__)

@@ -8,24 +8,19 @@ from gpugraph.ops.math.fourier import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.signal.mel import mfccs_from_log_mel_spectrograms as mfccs_from_log_mel_spectrograms
-    from gpugraph.ops.signal.mel import linear_to_mel_weight_matrix as linear_to_mel_weight_matrix
-    from gpugraph.ops.signal.cosine import dct as dct
-    from gpugraph.ops.signal.cosine import idct as idct
-    from gpugraph.ops.signal.stft import inverse_stft_window_fn as inverse_stft_window_fn
-    from gpugraph.ops.signal.stft import inverse_stft as inverse_stft
-    from gpugraph.ops.signal.stft import stft as stft
-    from gpugraph.ops.signal.stft import hamming_window as hamming_window
-    from gpugraph.ops.signal.stft import hann_window as hann_window
-    from gpugraph.ops.signal.frames import overlap_and_add as overlap_and_add
-    from gpugraph.ops.signal.frames import frame as frame
-    from gpugraph.ops.signal.real_fourier import fftshift as fftshift
-    from gpugraph.ops.signal.real_fourier import ifftshift as ifftshift
-    from gpugraph.ops.signal.real_fourier import irfft3d as irfft3d
-    from gpugraph.ops.signal.real_fourier import irfft2d as irfft2d
-    from gpugraph.ops.signal.real_fourier import irfft as irfft
-    from gpugraph.ops.signal.real_fourier import rfft3d as rfft3d
-    from gpugraph.ops.signal.real_fourier import rfft2d as rfft2d
-    from gpugraph.ops.signal.real_fourier import rfft as rfft
+    from gpugraph.ops.signal.cosine import dct as dct, idct as idct
+    from gpugraph.ops.signal.frames import frame as frame, overlap_and_add as overlap_and_add
+    from gpugraph.ops.signal.mel import (
+        linear_to_mel_weight_matrix as linear_to_mel_weight_matrix,
+        mfccs_from_log_mel_spectrograms as mfccs_from_log_mel_spectrograms,
+    )
+    from gpugraph.ops.signal.real_fourier import (
+        fftshift as fftshift, ifftshift as ifftshift, irfft as irfft, irfft2d as irfft2d, irfft3d as irfft3d,
+        rfft as rfft, rfft2d as rfft2d, rfft3d as rfft3d,
+    )
+    from gpugraph.ops.signal.stft import (
+        hamming_window as hamming_window, hann_window as hann_window, inverse_stft as inverse_stft,
+        inverse_stft_window_fn as inverse_stft_window_fn, stft as stft,
+    )
 
 _namespaces.complete(__name__)

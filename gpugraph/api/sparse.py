@@ -28,19 +28,16 @@ transpose = _sparse.sparse_transpose
 
 if _typing.TYPE_CHECKING:
     from gpugraph.inputs.accumulators import SparseConditionalAccumulator as SparseConditionalAccumulator
-    from gpugraph.ops.sparse.crosses import sparse_cross_hashed as cross_hashed
-    from gpugraph.ops.sparse.crosses import sparse_cross as cross
+    from gpugraph.ops.sparse.crosses import sparse_cross as cross, sparse_cross_hashed as cross_hashed
+    from gpugraph.ops.sparse.extremes import (
+        sparse_maximum as maximum, sparse_minimum as minimum, sparse_reduce_max as reduce_max,
+        sparse_reduce_max_sparse as reduce_max_sparse, sparse_reduce_sum_sparse as reduce_sum_sparse,
+        sparse_softmax as softmax,
+    )
+    from gpugraph.ops.sparse.layout import (
+        sparse_expand_dims as expand_dims, sparse_eye as eye, sparse_mask as mask, sparse_reset_shape as reset_shape,
+        sparse_split as split,
+    )
     from gpugraph.ops.sparse.structure import sparse_merge as merge
-    from gpugraph.ops.sparse.layout import sparse_expand_dims as expand_dims
-    from gpugraph.ops.sparse.layout import sparse_eye as eye
-    from gpugraph.ops.sparse.layout import sparse_mask as mask
-    from gpugraph.ops.sparse.layout import sparse_reset_shape as reset_shape
-    from gpugraph.ops.sparse.layout import sparse_split as split
-    from gpugraph.ops.sparse.extremes import sparse_softmax as softmax
-    from gpugraph.ops.sparse.extremes import sparse_minimum as minimum
-    from gpugraph.ops.sparse.extremes import sparse_maximum as maximum
-    from gpugraph.ops.sparse.extremes import sparse_reduce_sum_sparse as reduce_sum_sparse
-    from gpugraph.ops.sparse.extremes import sparse_reduce_max_sparse as reduce_max_sparse
-    from gpugraph.ops.sparse.extremes import sparse_reduce_max as reduce_max
 
 _namespaces.complete(__name__)

@@ -8,13 +8,9 @@ from gpugraph.ops.math.fourier import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.signal.cosine import dct as dct
-    from gpugraph.ops.signal.cosine import idct as idct
-    from gpugraph.ops.signal.real_fourier import irfft3d as irfft3d
-    from gpugraph.ops.signal.real_fourier import irfft2d as irfft2d
-    from gpugraph.ops.signal.real_fourier import irfft as irfft
-    from gpugraph.ops.signal.real_fourier import rfft3d as rfft3d
-    from gpugraph.ops.signal.real_fourier import rfft2d as rfft2d
-    from gpugraph.ops.signal.real_fourier import rfft as rfft
+    from gpugraph.ops.signal.cosine import dct as dct, idct as idct
+    from gpugraph.ops.signal.real_fourier import (
+        irfft as irfft, irfft2d as irfft2d, irfft3d as irfft3d, rfft as rfft, rfft2d as rfft2d, rfft3d as rfft3d,
+    )
 
 _namespaces.complete(__name__)

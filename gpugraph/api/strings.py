@@ -17,17 +17,15 @@ to_hash_bucket_fast = _strings.string_to_hash_bucket_fast
 to_number = _strings.string_to_number
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.ragged.strings import unicode_transcode as unicode_transcode
-    from gpugraph.ops.ragged.strings import unicode_split_with_offsets as unicode_split_with_offsets
-    from gpugraph.ops.ragged.strings import unicode_split as unicode_split
-    from gpugraph.ops.ragged.strings import unicode_script as unicode_script
-    from gpugraph.ops.ragged.strings import unicode_encode as unicode_encode
-    from gpugraph.ops.ragged.strings import unicode_decode_with_offsets as unicode_decode_with_offsets
-    from gpugraph.ops.ragged.strings import unicode_decode as unicode_decode
-    from gpugraph.ops.ragged.strings import ngrams as ngrams
-    from gpugraph.ops.ragged.strings import bytes_split as bytes_split
-    from gpugraph.ops.strings import unsorted_segment_join as unsorted_segment_join
-    from gpugraph.ops.strings import string_to_hash_bucket_strong as to_hash_bucket_strong
-    from gpugraph.ops.strings import string_to_hash_bucket as to_hash_bucket
+    from gpugraph.ops.ragged.strings import (
+        bytes_split as bytes_split, ngrams as ngrams, unicode_decode as unicode_decode,
+        unicode_decode_with_offsets as unicode_decode_with_offsets, unicode_encode as unicode_encode,
+        unicode_script as unicode_script, unicode_split as unicode_split,
+        unicode_split_with_offsets as unicode_split_with_offsets, unicode_transcode as unicode_transcode,
+    )
+    from gpugraph.ops.strings import (
+        string_to_hash_bucket as to_hash_bucket, string_to_hash_bucket_strong as to_hash_bucket_strong,
+        unsorted_segment_join as unsorted_segment_join,
+    )
 
 _namespaces.complete(__name__)

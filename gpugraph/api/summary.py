@@ -10,12 +10,11 @@ from gpugraph.summaries.ops import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.summaries.ops import get_summary_description as get_summary_description
-    from gpugraph.addons.summary import initialize as initialize
-    from gpugraph.addons.summary import all_summary_ops as all_v2_summary_ops
+    from gpugraph.addons.summary import all_summary_ops as all_v2_summary_ops, initialize as initialize
     from gpugraph.formats.protos import (
         Event as Event, SessionLog as SessionLog, Summary as Summary, SummaryDescription as SummaryDescription,
         TaggedRunMetadata as TaggedRunMetadata,
     )
+    from gpugraph.summaries.ops import get_summary_description as get_summary_description
 
 _namespaces.complete(__name__)

@@ -16,10 +16,10 @@ from gpugraph.session.device_lib import (
 )
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.platform.benchmarks import Benchmark as Benchmark, benchmark_config as benchmark_config
     from gpugraph.platform.stubs import StubOutForTesting as StubOutForTesting
-    from gpugraph.platform.benchmarks import benchmark_config as benchmark_config
-    from gpugraph.platform.benchmarks import Benchmark as Benchmark
-    from gpugraph.platform.testing import test_src_dir_path as test_src_dir_path
-    from gpugraph.platform.testing import assert_equal_graph_def as assert_equal_graph_def
+    from gpugraph.platform.testing import (
+        assert_equal_graph_def as assert_equal_graph_def, test_src_dir_path as test_src_dir_path,
+    )
 
 _namespaces.complete(__name__)

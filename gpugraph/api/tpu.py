@@ -5,8 +5,9 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.estimator.tpu import bfloat16_scope as bfloat16_scope
-    from gpugraph.addons.estimator.tpu import cross_replica_sum as cross_replica_sum
-    from gpugraph.addons.estimator.tpu import CrossShardOptimizer as CrossShardOptimizer
+    from gpugraph.addons.estimator.tpu import (
+        CrossShardOptimizer as CrossShardOptimizer, bfloat16_scope as bfloat16_scope,
+        cross_replica_sum as cross_replica_sum,
+    )
 
 _namespaces.complete(__name__)

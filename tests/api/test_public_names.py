@@ -2,11 +2,15 @@ import inspect
 
 import gpugraph as tf
 from tests.api import surface
+from tests.processes import ROOT, python
 
 
 def test_no_public_name_or_parameter_changes_by_accident():
     """A released name or parameter never goes. After adding one, run `python -m tests.api.surface`."""
-    pinned, current = set(surface.PINNED.read_text(encoding="utf-8").splitlines()), set(surface.pinned_lines())
+    pinned = set(surface.PINNED.read_text(encoding="utf-8").splitlines())
+    # In a process of its own, since other tests patch this one.
+    listing = python("-c", "from tests.api import surface; print(*surface.pinned_lines(), sep='\\n')", cwd=ROOT)
+    current = set(listing.stdout.splitlines())
     assert not pinned - current
     assert not current - pinned
 

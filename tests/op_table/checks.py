@@ -31,6 +31,11 @@ def rows(without=None):
     ]
 
 
+def families(quick):
+    """The parameter `family_name` of a test, which is slow for all but some."""
+    return [pytest.param(name, marks=[] if name in quick else [pytest.mark.slow]) for name in family_names()]
+
+
 def tier(mode):
     """Make the block's Sessions with this GPUGRAPH_COMPILE."""
     return mock.patch.dict(os.environ, GPUGRAPH_COMPILE=mode)

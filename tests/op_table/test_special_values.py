@@ -4,15 +4,10 @@ import numpy as np
 import pytest
 
 from gpugraph.devices.kernels.host import arrays
-from tests.op_table.case import family_names
-from tests.op_table.checks import tier
+from tests.op_table.checks import families, tier
 from tests.op_table.special import checks
 
 QUICK = ("activations", "elementwise", "reductions")
-
-
-def families(quick):
-    return [pytest.param(name, marks=[] if name in quick else [pytest.mark.slow]) for name in family_names()]
 
 
 @pytest.mark.parametrize("family_name", families(QUICK))

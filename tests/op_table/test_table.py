@@ -45,7 +45,7 @@ def test_row(family_name, case, watched_kernels):
             checks.check_round_trip(*next(iter(ran.values())))
 
 
-@pytest.mark.parametrize("family_name", family_names())
+@pytest.mark.parametrize("family_name", checks.families(quick=("activations", "arrays", "elementwise", "state")))
 def test_the_jit_agrees_with_the_interpreter(family_name):
     checks.check_compiled([case for case in family(family_name).CASES if "compiled" not in case.limits])
 

@@ -20,30 +20,29 @@ from gpugraph.inputs.datasets.iterators import Iterator as Iterator
 
 if _typing.TYPE_CHECKING:
     from gpugraph.addons.estimator.hooks import CheckpointInputPipelineHook as CheckpointInputPipelineHook
-    from gpugraph.inputs.datasets.values import get_single_element as get_single_element
-    from gpugraph.inputs.datasets.values import get_next_as_optional as get_next_as_optional
-    from gpugraph.inputs.datasets.values import Optional as Optional
+    from gpugraph.inputs.datasets.experimental import (
+        assert_element_shape as assert_element_shape, copy_to_device as copy_to_device,
+        dense_to_sparse_batch as dense_to_sparse_batch, sliding_window_batch as sliding_window_batch,
+        sloppy_interleave as sloppy_interleave, unique as unique,
+    )
+    from gpugraph.inputs.datasets.files import (
+        LMDBDataset as LMDBDataset, SqlDataset as SqlDataset, TFRecordWriter as TFRecordWriter,
+    )
+    from gpugraph.inputs.datasets.grouping import (
+        Reducer as Reducer, bucket_by_sequence_length as bucket_by_sequence_length,
+        group_by_reducer as group_by_reducer, group_by_window as group_by_window, reduce_dataset as reduce_dataset,
+    )
+    from gpugraph.inputs.datasets.pipelines import (
+        make_batched_features_dataset as make_batched_features_dataset, make_csv_dataset as make_csv_dataset,
+        read_batch_features as read_batch_features,
+    )
+    from gpugraph.inputs.datasets.sampling import (
+        RandomDataset as RandomDataset, choose_from_datasets as choose_from_datasets,
+        rejection_resample as rejection_resample, sample_from_datasets as sample_from_datasets,
+    )
     from gpugraph.inputs.datasets.saveables import make_saveable_from_iterator as make_saveable_from_iterator
-    from gpugraph.inputs.datasets.pipelines import read_batch_features as read_batch_features
-    from gpugraph.inputs.datasets.pipelines import make_batched_features_dataset as make_batched_features_dataset
-    from gpugraph.inputs.datasets.pipelines import make_csv_dataset as make_csv_dataset
-    from gpugraph.inputs.datasets.sampling import rejection_resample as rejection_resample
-    from gpugraph.inputs.datasets.sampling import sample_from_datasets as sample_from_datasets
-    from gpugraph.inputs.datasets.sampling import choose_from_datasets as choose_from_datasets
-    from gpugraph.inputs.datasets.sampling import RandomDataset as RandomDataset
-    from gpugraph.inputs.datasets.files import LMDBDataset as LMDBDataset
-    from gpugraph.inputs.datasets.files import TFRecordWriter as TFRecordWriter
-    from gpugraph.inputs.datasets.files import SqlDataset as SqlDataset
-    from gpugraph.inputs.datasets.experimental import assert_element_shape as assert_element_shape
-    from gpugraph.inputs.datasets.experimental import sliding_window_batch as sliding_window_batch
-    from gpugraph.inputs.datasets.experimental import sloppy_interleave as sloppy_interleave
-    from gpugraph.inputs.datasets.experimental import unique as unique
-    from gpugraph.inputs.datasets.experimental import dense_to_sparse_batch as dense_to_sparse_batch
-    from gpugraph.inputs.datasets.experimental import copy_to_device as copy_to_device
-    from gpugraph.inputs.datasets.grouping import reduce_dataset as reduce_dataset
-    from gpugraph.inputs.datasets.grouping import bucket_by_sequence_length as bucket_by_sequence_length
-    from gpugraph.inputs.datasets.grouping import group_by_window as group_by_window
-    from gpugraph.inputs.datasets.grouping import group_by_reducer as group_by_reducer
-    from gpugraph.inputs.datasets.grouping import Reducer as Reducer
+    from gpugraph.inputs.datasets.values import (
+        Optional as Optional, get_next_as_optional as get_next_as_optional, get_single_element as get_single_element,
+    )
 
 _namespaces.complete(__name__)

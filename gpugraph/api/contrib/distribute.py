@@ -5,9 +5,9 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.training.strategies import AllReduceCrossDeviceOps as AllReduceCrossDeviceOps
-    from gpugraph.training.strategies import CrossDeviceOps as CrossDeviceOps
-    from gpugraph.training.strategies import OneDeviceStrategy as OneDeviceStrategy
-    from gpugraph.training.strategies import ContribMirroredStrategy as MirroredStrategy
+    from gpugraph.training.strategies import (
+        AllReduceCrossDeviceOps as AllReduceCrossDeviceOps, ContribMirroredStrategy as MirroredStrategy,
+        CrossDeviceOps as CrossDeviceOps, OneDeviceStrategy as OneDeviceStrategy,
+    )
 
 _namespaces.complete(__name__)

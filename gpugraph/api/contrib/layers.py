@@ -39,72 +39,52 @@ variance_scaling_initializer = _initializers.contrib_variance_scaling
 xavier_initializer_conv2d = xavier_initializer
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.sparse.crosses import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
-    from gpugraph.addons.feature_column.contrib_models import infer_real_valued_columns as infer_real_valued_columns
-    from gpugraph.addons.feature_column.contrib_models import (
-        make_place_holder_tensors_for_base_features as make_place_holder_tensors_for_base_features,
+    from gpugraph.addons.feature_column.contrib_factories import (
+        bucketized_column as bucketized_column, crossed_column as crossed_column, embedding_column as embedding_column,
+        one_hot_column as one_hot_column, real_valued_column as real_valued_column,
+        shared_embedding_columns as shared_embedding_columns,
+        sparse_column_with_hash_bucket as sparse_column_with_hash_bucket,
+        sparse_column_with_integerized_feature as sparse_column_with_integerized_feature,
+        sparse_column_with_keys as sparse_column_with_keys,
+        sparse_column_with_vocabulary_file as sparse_column_with_vocabulary_file,
+        weighted_sparse_column as weighted_sparse_column,
     )
     from gpugraph.addons.feature_column.contrib_models import (
-        parse_feature_columns_from_sequence_examples as parse_feature_columns_from_sequence_examples,
-    )
-    from gpugraph.addons.feature_column.contrib_models import (
-        parse_feature_columns_from_examples as parse_feature_columns_from_examples,
-    )
-    from gpugraph.addons.feature_column.contrib_models import (
+        check_feature_columns as check_feature_columns,
         create_feature_spec_for_parsing as create_feature_spec_for_parsing,
-    )
-    from gpugraph.addons.feature_column.contrib_models import transform_features as transform_features
-    from gpugraph.addons.feature_column.contrib_models import (
+        infer_real_valued_columns as infer_real_valued_columns,
+        input_from_feature_columns as input_from_feature_columns,
         joint_weighted_sum_from_feature_columns as joint_weighted_sum_from_feature_columns,
-    )
-    from gpugraph.addons.feature_column.contrib_models import (
+        make_place_holder_tensors_for_base_features as make_place_holder_tensors_for_base_features,
+        parse_feature_columns_from_examples as parse_feature_columns_from_examples,
+        parse_feature_columns_from_sequence_examples as parse_feature_columns_from_sequence_examples,
+        sequence_input_from_feature_columns as sequence_input_from_feature_columns,
+        transform_features as transform_features,
         weighted_sum_from_feature_columns as weighted_sum_from_feature_columns,
     )
-    from gpugraph.addons.feature_column.contrib_models import (
-        sequence_input_from_feature_columns as sequence_input_from_feature_columns,
+    from gpugraph.addons.slim.encoders import (
+        bow_encoder as bow_encoder, embed_sequence as embed_sequence,
+        embedding_lookup_unique as embedding_lookup_unique,
+        safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
     )
-    from gpugraph.addons.feature_column.contrib_models import input_from_feature_columns as input_from_feature_columns
-    from gpugraph.addons.feature_column.contrib_models import check_feature_columns as check_feature_columns
-    from gpugraph.addons.feature_column.contrib_factories import shared_embedding_columns as shared_embedding_columns
-    from gpugraph.addons.feature_column.contrib_factories import embedding_column as embedding_column
-    from gpugraph.addons.feature_column.contrib_factories import one_hot_column as one_hot_column
-    from gpugraph.addons.feature_column.contrib_factories import crossed_column as crossed_column
-    from gpugraph.addons.feature_column.contrib_factories import weighted_sparse_column as weighted_sparse_column
-    from gpugraph.addons.feature_column.contrib_factories import (
-        sparse_column_with_vocabulary_file as sparse_column_with_vocabulary_file,
+    from gpugraph.addons.slim.gdn import GDN as GDN, gdn as gdn
+    from gpugraph.addons.slim.ops import (
+        dense_to_sparse as dense_to_sparse, images_to_sequence as images_to_sequence, scale_gradient as scale_gradient,
+        sequence_to_images as sequence_to_images,
     )
-    from gpugraph.addons.feature_column.contrib_factories import sparse_column_with_keys as sparse_column_with_keys
-    from gpugraph.addons.feature_column.contrib_factories import (
-        sparse_column_with_hash_bucket as sparse_column_with_hash_bucket,
+    from gpugraph.addons.slim.rare_layers import (
+        convolution2d_in_plane as conv2d_in_plane, convolution2d_in_plane as convolution2d_in_plane,
+        legacy_fully_connected as legacy_fully_connected, legacy_linear as legacy_linear, legacy_relu as legacy_relu,
+        spatial_softmax as spatial_softmax,
     )
-    from gpugraph.addons.feature_column.contrib_factories import (
-        sparse_column_with_integerized_feature as sparse_column_with_integerized_feature,
+    from gpugraph.addons.slim.recomputation import (
+        RevBlock as RevBlock, recompute_grad as recompute_grad, rev_block as rev_block,
     )
-    from gpugraph.addons.feature_column.contrib_factories import bucketized_column as bucketized_column
-    from gpugraph.addons.feature_column.contrib_factories import real_valued_column as real_valued_column
-    from gpugraph.addons.slim.summaries import summarize_tensors as summarize_tensors
-    from gpugraph.addons.slim.summaries import summarize_tensor as summarize_tensor
-    from gpugraph.addons.slim.summaries import summarize_collection as summarize_collection
-    from gpugraph.addons.slim.summaries import summarize_activations as summarize_activations
-    from gpugraph.addons.slim.summaries import summarize_activation as summarize_activation
-    from gpugraph.addons.slim.recomputation import rev_block as rev_block
-    from gpugraph.addons.slim.recomputation import recompute_grad as recompute_grad
-    from gpugraph.addons.slim.recomputation import RevBlock as RevBlock
-    from gpugraph.addons.slim.encoders import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
-    from gpugraph.addons.slim.encoders import embedding_lookup_unique as embedding_lookup_unique
-    from gpugraph.addons.slim.encoders import embed_sequence as embed_sequence
-    from gpugraph.addons.slim.encoders import bow_encoder as bow_encoder
-    from gpugraph.addons.slim.ops import scale_gradient as scale_gradient
-    from gpugraph.addons.slim.ops import sequence_to_images as sequence_to_images
-    from gpugraph.addons.slim.ops import images_to_sequence as images_to_sequence
-    from gpugraph.addons.slim.ops import dense_to_sparse as dense_to_sparse
-    from gpugraph.addons.slim.gdn import gdn as gdn
-    from gpugraph.addons.slim.gdn import GDN as GDN
-    from gpugraph.addons.slim.rare_layers import legacy_relu as legacy_relu
-    from gpugraph.addons.slim.rare_layers import legacy_linear as legacy_linear
-    from gpugraph.addons.slim.rare_layers import legacy_fully_connected as legacy_fully_connected
-    from gpugraph.addons.slim.rare_layers import spatial_softmax as spatial_softmax
-    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as convolution2d_in_plane
-    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as conv2d_in_plane
+    from gpugraph.addons.slim.summaries import (
+        summarize_activation as summarize_activation, summarize_activations as summarize_activations,
+        summarize_collection as summarize_collection, summarize_tensor as summarize_tensor,
+        summarize_tensors as summarize_tensors,
+    )
+    from gpugraph.ops.sparse.crosses import DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY
 
 _namespaces.complete(__name__)

@@ -11,10 +11,12 @@ from gpugraph.addons.seq2seq.legacy import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.seq2seq.legacy_attention import embedding_attention_seq2seq as embedding_attention_seq2seq
-    from gpugraph.addons.seq2seq.legacy_attention import embedding_attention_decoder as embedding_attention_decoder
-    from gpugraph.addons.seq2seq.legacy_attention import attention_decoder as attention_decoder
-    from gpugraph.addons.seq2seq.legacy import one2many_rnn_seq2seq as one2many_rnn_seq2seq
-    from gpugraph.addons.seq2seq.legacy import embedding_tied_rnn_seq2seq as embedding_tied_rnn_seq2seq
+    from gpugraph.addons.seq2seq.legacy import (
+        embedding_tied_rnn_seq2seq as embedding_tied_rnn_seq2seq, one2many_rnn_seq2seq as one2many_rnn_seq2seq,
+    )
+    from gpugraph.addons.seq2seq.legacy_attention import (
+        attention_decoder as attention_decoder, embedding_attention_decoder as embedding_attention_decoder,
+        embedding_attention_seq2seq as embedding_attention_seq2seq,
+    )
 
 _namespaces.complete(__name__)

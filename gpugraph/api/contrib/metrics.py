@@ -27,45 +27,28 @@ from gpugraph.networks.metrics.streaming import (
 
 if _typing.TYPE_CHECKING:
     from gpugraph.networks.metrics.curves import (
-        streaming_false_positive_rate_at_thresholds as streaming_false_positive_rate_at_thresholds,
-    )
-    from gpugraph.networks.metrics.curves import (
+        auc_using_histogram as auc_using_histogram, auc_with_confidence_intervals as auc_with_confidence_intervals,
+        precision_at_recall as precision_at_recall,
+        precision_recall_at_equal_thresholds as precision_recall_at_equal_thresholds,
+        recall_at_precision as recall_at_precision, streaming_curve_points as streaming_curve_points,
+        streaming_dynamic_auc as streaming_dynamic_auc,
         streaming_false_negative_rate_at_thresholds as streaming_false_negative_rate_at_thresholds,
-    )
-    from gpugraph.networks.metrics.curves import (
         streaming_false_negatives_at_thresholds as streaming_false_negatives_at_thresholds,
-    )
-    from gpugraph.networks.metrics.curves import (
+        streaming_false_positive_rate_at_thresholds as streaming_false_positive_rate_at_thresholds,
         streaming_false_positives_at_thresholds as streaming_false_positives_at_thresholds,
-    )
-    from gpugraph.networks.metrics.curves import (
         streaming_true_negatives_at_thresholds as streaming_true_negatives_at_thresholds,
-    )
-    from gpugraph.networks.metrics.curves import (
         streaming_true_positives_at_thresholds as streaming_true_positives_at_thresholds,
     )
-    from gpugraph.networks.metrics.curves import streaming_dynamic_auc as streaming_dynamic_auc
-    from gpugraph.networks.metrics.curves import streaming_curve_points as streaming_curve_points
-    from gpugraph.networks.metrics.curves import recall_at_precision as recall_at_precision
-    from gpugraph.networks.metrics.curves import (
-        precision_recall_at_equal_thresholds as precision_recall_at_equal_thresholds,
+    from gpugraph.networks.metrics.statistics import (
+        cohen_kappa as cohen_kappa, count as count, streaming_concat as streaming_concat,
+        streaming_covariance as streaming_covariance, streaming_pearson_correlation as streaming_pearson_correlation,
     )
-    from gpugraph.networks.metrics.curves import precision_at_recall as precision_at_recall
-    from gpugraph.networks.metrics.curves import auc_with_confidence_intervals as auc_with_confidence_intervals
-    from gpugraph.networks.metrics.curves import auc_using_histogram as auc_using_histogram
     from gpugraph.networks.metrics.streaming import (
+        sparse_recall_at_top_k as sparse_recall_at_top_k,
+        streaming_false_negative_rate as streaming_false_negative_rate,
+        streaming_false_positive_rate as streaming_false_positive_rate,
+        streaming_sparse_average_precision_at_top_k as streaming_sparse_average_precision_at_top_k,
         streaming_sparse_precision_at_top_k as streaming_sparse_precision_at_top_k,
     )
-    from gpugraph.networks.metrics.streaming import (
-        streaming_sparse_average_precision_at_top_k as streaming_sparse_average_precision_at_top_k,
-    )
-    from gpugraph.networks.metrics.streaming import streaming_false_positive_rate as streaming_false_positive_rate
-    from gpugraph.networks.metrics.streaming import streaming_false_negative_rate as streaming_false_negative_rate
-    from gpugraph.networks.metrics.streaming import sparse_recall_at_top_k as sparse_recall_at_top_k
-    from gpugraph.networks.metrics.statistics import streaming_pearson_correlation as streaming_pearson_correlation
-    from gpugraph.networks.metrics.statistics import streaming_covariance as streaming_covariance
-    from gpugraph.networks.metrics.statistics import streaming_concat as streaming_concat
-    from gpugraph.networks.metrics.statistics import count as count
-    from gpugraph.networks.metrics.statistics import cohen_kappa as cohen_kappa
 
 _namespaces.complete(__name__)

@@ -26,33 +26,34 @@ from gpugraph.networks.rnn.stacks import MultiRNNCell as MultiRNNCell
 transpose_batch_time = _rnn.swap_batch_and_time
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.networks.rnn.recurrence import static_state_saving_rnn as static_state_saving_rnn
-    from gpugraph.networks.rnn.recurrence import best_effort_input_batch_size as best_effort_input_batch_size
-    from gpugraph.addons.rnn.fused import LSTMBlockFusedCell as LSTMBlockFusedCell
-    from gpugraph.addons.rnn.fused import LSTMBlockWrapper as LSTMBlockWrapper
-    from gpugraph.addons.rnn.fused import TimeReversedFusedRNN as TimeReversedFusedRNN
-    from gpugraph.addons.rnn.fused import FusedRNNCellAdaptor as FusedRNNCellAdaptor
-    from gpugraph.addons.rnn.fused import FusedRNNCell as FusedRNNCell
-    from gpugraph.addons.rnn.wrappers import AttentionCellWrapper as AttentionCellWrapper
-    from gpugraph.addons.rnn.wrappers import CompiledWrapper as CompiledWrapper
-    from gpugraph.addons.rnn.wrappers import HighwayWrapper as HighwayWrapper
-    from gpugraph.addons.rnn.frequency_cells import BidirectionalGridLSTMCell as BidirectionalGridLSTMCell
-    from gpugraph.addons.rnn.frequency_cells import GridLSTMCell as GridLSTMCell
-    from gpugraph.addons.rnn.frequency_cells import TimeFreqLSTMCell as TimeFreqLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import Conv3DLSTMCell as Conv3DLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import Conv2DLSTMCell as Conv2DLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import Conv1DLSTMCell as Conv1DLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import ConvLSTMCell as ConvLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import PhasedLSTMCell as PhasedLSTMCell
-    from gpugraph.addons.rnn.lstm_cells import GLSTMCell as GLSTMCell
+    from gpugraph.addons.rnn.frequency_cells import (
+        BidirectionalGridLSTMCell as BidirectionalGridLSTMCell, GridLSTMCell as GridLSTMCell,
+        TimeFreqLSTMCell as TimeFreqLSTMCell,
+    )
+    from gpugraph.addons.rnn.fused import (
+        FusedRNNCell as FusedRNNCell, FusedRNNCellAdaptor as FusedRNNCellAdaptor,
+        LSTMBlockFusedCell as LSTMBlockFusedCell, LSTMBlockWrapper as LSTMBlockWrapper,
+        TimeReversedFusedRNN as TimeReversedFusedRNN,
+    )
+    from gpugraph.addons.rnn.gated_cells import (
+        GRUBlockCell as GRUBlockCell, GRUBlockCellV2 as GRUBlockCellV2, IntersectionRNNCell as IntersectionRNNCell,
+        SRUCell as SRUCell, UGRNNCell as UGRNNCell,
+    )
+    from gpugraph.addons.rnn.independent_cells import (
+        IndRNNCell as IndRNNCell, IndyGRUCell as IndyGRUCell, IndyLSTMCell as IndyLSTMCell,
+    )
+    from gpugraph.addons.rnn.lstm_cells import (
+        Conv1DLSTMCell as Conv1DLSTMCell, Conv2DLSTMCell as Conv2DLSTMCell, Conv3DLSTMCell as Conv3DLSTMCell,
+        ConvLSTMCell as ConvLSTMCell, GLSTMCell as GLSTMCell, PhasedLSTMCell as PhasedLSTMCell,
+    )
     from gpugraph.addons.rnn.normalized_cells import CoupledInputForgetGateLSTMCell as CoupledInputForgetGateLSTMCell
-    from gpugraph.addons.rnn.independent_cells import IndyLSTMCell as IndyLSTMCell
-    from gpugraph.addons.rnn.independent_cells import IndyGRUCell as IndyGRUCell
-    from gpugraph.addons.rnn.independent_cells import IndRNNCell as IndRNNCell
-    from gpugraph.addons.rnn.gated_cells import SRUCell as SRUCell
-    from gpugraph.addons.rnn.gated_cells import IntersectionRNNCell as IntersectionRNNCell
-    from gpugraph.addons.rnn.gated_cells import UGRNNCell as UGRNNCell
-    from gpugraph.addons.rnn.gated_cells import GRUBlockCellV2 as GRUBlockCellV2
-    from gpugraph.addons.rnn.gated_cells import GRUBlockCell as GRUBlockCell
+    from gpugraph.addons.rnn.wrappers import (
+        AttentionCellWrapper as AttentionCellWrapper, CompiledWrapper as CompiledWrapper,
+        HighwayWrapper as HighwayWrapper,
+    )
+    from gpugraph.networks.rnn.recurrence import (
+        best_effort_input_batch_size as best_effort_input_batch_size,
+        static_state_saving_rnn as static_state_saving_rnn,
+    )
 
 _namespaces.complete(__name__)

@@ -5,13 +5,10 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.estimator.tpu import bfloat16_scope as bfloat16_scope
-    from gpugraph.addons.estimator.tpu import cross_replica_sum as cross_replica_sum
-    from gpugraph.addons.estimator.tpu import CrossShardOptimizer as CrossShardOptimizer
-    from gpugraph.addons.estimator.tpu import TPUEstimatorSpec as TPUEstimatorSpec
-    from gpugraph.addons.estimator.tpu import TPUEstimator as TPUEstimator
-    from gpugraph.addons.estimator.tpu import TPUConfig as TPUConfig
-    from gpugraph.addons.estimator.tpu import RunConfig as RunConfig
-    from gpugraph.addons.estimator.tpu import InputPipelineConfig as InputPipelineConfig
+    from gpugraph.addons.estimator.tpu import (
+        CrossShardOptimizer as CrossShardOptimizer, InputPipelineConfig as InputPipelineConfig, RunConfig as RunConfig,
+        TPUConfig as TPUConfig, TPUEstimator as TPUEstimator, TPUEstimatorSpec as TPUEstimatorSpec,
+        bfloat16_scope as bfloat16_scope, cross_replica_sum as cross_replica_sum,
+    )
 
 _namespaces.complete(__name__)

@@ -19,7 +19,7 @@ from gpugraph.inputs.datasets.structure import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.inputs.datasets.options import Options as Options
     from gpugraph.api.data import experimental as experimental
+    from gpugraph.inputs.datasets.options import Options as Options
 
 _namespaces.complete(__name__)

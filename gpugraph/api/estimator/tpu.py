@@ -5,10 +5,9 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.estimator.tpu import TPUEstimatorSpec as TPUEstimatorSpec
-    from gpugraph.addons.estimator.tpu import TPUEstimator as TPUEstimator
-    from gpugraph.addons.estimator.tpu import TPUConfig as TPUConfig
-    from gpugraph.addons.estimator.tpu import RunConfig as RunConfig
-    from gpugraph.addons.estimator.tpu import InputPipelineConfig as InputPipelineConfig
+    from gpugraph.addons.estimator.tpu import (
+        InputPipelineConfig as InputPipelineConfig, RunConfig as RunConfig, TPUConfig as TPUConfig,
+        TPUEstimator as TPUEstimator, TPUEstimatorSpec as TPUEstimatorSpec,
+    )
 
 _namespaces.complete(__name__)

@@ -28,21 +28,21 @@ from gpugraph.ops.strings import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
-    from gpugraph.ops.image.codecs import extract_jpeg_shape as extract_jpeg_shape
-    from gpugraph.ops.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
-    from gpugraph.ops.image.files import is_jpeg as is_jpeg
-    from gpugraph.ops.image.files import decode_image as decode_image
-    from gpugraph.inputs.parsing.messages import encode_proto as encode_proto
-    from gpugraph.inputs.parsing.messages import decode_proto as decode_proto
-    from gpugraph.inputs.parsing.conversions import decode_json_example as decode_json_example
-    from gpugraph.inputs.parsing.conversions import decode_compressed as decode_compressed
-    from gpugraph.inputs.parsing.examples import parse_sequence_example as parse_sequence_example
-    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor
-    from gpugraph.ops.io.serialization import serialize_tensor as serialize_tensor
-    from gpugraph.ops.sparse.serialization import deserialize_many_sparse as deserialize_many_sparse
-    from gpugraph.ops.sparse.serialization import serialize_many_sparse as serialize_many_sparse
-    from gpugraph.ops.sparse.serialization import serialize_sparse as serialize_sparse
     from gpugraph.api.io import gfile as gfile
+    from gpugraph.inputs.parsing.conversions import (
+        decode_compressed as decode_compressed, decode_json_example as decode_json_example,
+    )
+    from gpugraph.inputs.parsing.examples import parse_sequence_example as parse_sequence_example
+    from gpugraph.inputs.parsing.messages import decode_proto as decode_proto, encode_proto as encode_proto
+    from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
+    from gpugraph.ops.image.codecs import (
+        decode_and_crop_jpeg as decode_and_crop_jpeg, extract_jpeg_shape as extract_jpeg_shape,
+    )
+    from gpugraph.ops.image.files import decode_image as decode_image, is_jpeg as is_jpeg
+    from gpugraph.ops.io.serialization import parse_tensor as parse_tensor, serialize_tensor as serialize_tensor
+    from gpugraph.ops.sparse.serialization import (
+        deserialize_many_sparse as deserialize_many_sparse, serialize_many_sparse as serialize_many_sparse,
+        serialize_sparse as serialize_sparse,
+    )
 
 _namespaces.complete(__name__)

@@ -68,27 +68,30 @@ from gpugraph.ops.random.candidates import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.quantization.integers import quantized_relu_x as quantized_relu_x
-    from gpugraph.ops.quantization.integers import quantized_max_pool as quantized_max_pool
-    from gpugraph.ops.quantization.integers import quantized_avg_pool as quantized_avg_pool
-    from gpugraph.ops.quantization.integers import quantized_conv2d as quantized_conv2d
-    from gpugraph.ops.nn.ctc_labels import ctc_unique_labels as ctc_unique_labels
-    from gpugraph.ops.nn.ctc_labels import collapse_repeated as collapse_repeated
-    from gpugraph.ops.nn.ctc_dense import ctc_loss_v2 as ctc_loss_v2
+    from gpugraph.api.nn import rnn_cell as rnn_cell
+    from gpugraph.networks.embeddings import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
+    from gpugraph.networks.losses.scaling import (
+        compute_average_loss as compute_average_loss, scale_regularization_loss as scale_regularization_loss,
+    )
     from gpugraph.networks.rnn.raw import raw_rnn as raw_rnn
     from gpugraph.networks.rnn.recurrence import static_state_saving_rnn as static_state_saving_rnn
     from gpugraph.networks.smooth_activations import swish as swish
-    from gpugraph.networks.losses.scaling import scale_regularization_loss as scale_regularization_loss
-    from gpugraph.networks.losses.scaling import compute_average_loss as compute_average_loss
-    from gpugraph.ops.nn.transposed_convolution import conv3d_backprop_filter as conv3d_backprop_filter_v2
-    from gpugraph.ops.nn.transposed_convolution import conv3d_backprop_filter as conv3d_backprop_filter
-    from gpugraph.ops.nn.transposed_convolution import conv_transpose as conv_transpose
-    from gpugraph.ops.nn.fractional_pooling import fractional_max_pool as fractional_max_pool
-    from gpugraph.ops.nn.fractional_pooling import fractional_avg_pool as fractional_avg_pool
-    from gpugraph.ops.nn.morphology import erosion2d as erosion2d
-    from gpugraph.ops.nn.morphology import dilation2d as dilation2d
-    from gpugraph.networks.embeddings import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
-    from gpugraph.api.nn import rnn_cell as rnn_cell
+    from gpugraph.ops.nn.ctc_dense import ctc_loss_v2 as ctc_loss_v2
+    from gpugraph.ops.nn.ctc_labels import (
+        collapse_repeated as collapse_repeated, ctc_unique_labels as ctc_unique_labels,
+    )
+    from gpugraph.ops.nn.fractional_pooling import (
+        fractional_avg_pool as fractional_avg_pool, fractional_max_pool as fractional_max_pool,
+    )
+    from gpugraph.ops.nn.morphology import dilation2d as dilation2d, erosion2d as erosion2d
+    from gpugraph.ops.nn.transposed_convolution import (
+        conv3d_backprop_filter as conv3d_backprop_filter, conv3d_backprop_filter as conv3d_backprop_filter_v2,
+        conv_transpose as conv_transpose,
+    )
+    from gpugraph.ops.quantization.integers import (
+        quantized_avg_pool as quantized_avg_pool, quantized_conv2d as quantized_conv2d,
+        quantized_max_pool as quantized_max_pool, quantized_relu_x as quantized_relu_x,
+    )
 
 avg_pool2d = avg_pool
 depthwise_conv2d_backprop_filter = depthwise_conv2d_native_backprop_filter

@@ -22,10 +22,10 @@ shuffle = _random_ops.random_shuffle
 uniform = _random_ops.random_uniform
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.random.stateless import stateless_multinomial as stateless_multinomial
-    from gpugraph.ops.random.stateless import stateless_categorical as stateless_categorical
-    from gpugraph.ops.random.stateless import stateless_truncated_normal as stateless_truncated_normal
-    from gpugraph.ops.random.stateless import stateless_random_normal as stateless_normal
-    from gpugraph.ops.random.stateless import stateless_random_uniform as stateless_uniform
+    from gpugraph.ops.random.stateless import (
+        stateless_categorical as stateless_categorical, stateless_multinomial as stateless_multinomial,
+        stateless_random_normal as stateless_normal, stateless_random_uniform as stateless_uniform,
+        stateless_truncated_normal as stateless_truncated_normal,
+    )
 
 _namespaces.complete(__name__)

@@ -86,17 +86,17 @@ piecewise_constant_decay = piecewise_constant
 
 if _typing.TYPE_CHECKING:
     from gpugraph.addons.sync_replicas import SyncReplicasOptimizer as SyncReplicasOptimizer
-    from gpugraph.training.monitored.profiler_hook import ProfilerHook as ProfilerHook
-    from gpugraph.training.saving.warm_starting import VocabInfo as VocabInfo
-    from gpugraph.training.saving.checkpoint_manager import CheckpointManager as CheckpointManager
-    from gpugraph.training.saving.object_checkpoint import Checkpoint as Checkpoint
-    from gpugraph.training.optimizers.dual_averaging import AdagradDAOptimizer as AdagradDAOptimizer
     from gpugraph.formats.protos import (
         BytesList as BytesList, ClusterDef as ClusterDef, Example as Example, Feature as Feature,
         FeatureList as FeatureList, FeatureLists as FeatureLists, Features as Features, FloatList as FloatList,
         Int64List as Int64List, JobDef as JobDef, SaverDef as SaverDef, SequenceExample as SequenceExample,
         ServerDef as ServerDef,
     )
+    from gpugraph.training.monitored.profiler_hook import ProfilerHook as ProfilerHook
+    from gpugraph.training.optimizers.dual_averaging import AdagradDAOptimizer as AdagradDAOptimizer
+    from gpugraph.training.saving.checkpoint_manager import CheckpointManager as CheckpointManager
+    from gpugraph.training.saving.object_checkpoint import Checkpoint as Checkpoint
+    from gpugraph.training.saving.warm_starting import VocabInfo as VocabInfo
 
 _logs.add_stderr_handler()  # savers and hooks report through the logger
 

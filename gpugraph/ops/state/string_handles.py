@@ -60,11 +60,9 @@ def define_first_maker(op_type: str, family: str, **changes: Any) -> None:
     OP_DEFS.registered[op_type] = replace(second, name=op_type, outputs=outputs, shape=lambda op: [2], **changes)
 
     @host_kernel(op_type, needs=(Need.RESOURCES, Need.NODE))
-    def make(xp: Namespace, *inputs: np.ndarray, **attrs: Any) -> np.ndarray:
-        handle = KERNELS[second.name].bind(xp, {**second.defaults, **attrs})(*inputs)
-        return string_handle(
-            handle, family, *(attrs[name] for name in ("resources", "node", "container", "shared_name"))
-        )
+    def make(xp: Namespace, *inputs: np.ndarray, resources: Resources, node: str, **attrs: Any) -> np.ndarray:
+        run = KERNELS[second.name].bind(xp, {**second.defaults, **attrs, "resources": resources, "node": node})
+        return string_handle(run(*inputs), family, resources, node, attrs["container"], attrs["shared_name"])
 
 
 def define_first_method(op_type: str, families: tuple[str, ...], shape: ShapeRule | None = None) -> None:
@@ -75,6 +73,6 @@ def define_first_method(op_type: str, families: tuple[str, ...], shape: ShapeRul
     kernel = KERNELS[second.name]
 
     @host_kernel(op_type, needs=(Need.RESOURCES, Need.NODE), waits=kernel.waits, may_ask_for_gpu=kernel.may_ask_for_gpu)
-    def call(xp: Namespace, *values: np.ndarray, **attrs: Any) -> Any:
-        handles = [resource_handle(*each, attrs["resources"]) for each in zip(values, families, strict=False)]
-        return kernel.bind(xp, attrs)(*handles, *values[len(families) :])
+    def call(xp: Namespace, *values: np.ndarray, resources: Resources, node: str, **attrs: Any) -> Any:
+        handles = [resource_handle(*each, resources) for each in zip(values, families, strict=False)]
+        return kernel.bind(xp, {**attrs, "resources": resources, "node": node})(*handles, *values[len(families) :])

@@ -2,10 +2,12 @@ import pytest
 
 from gpugraph.devices.kernels import KERNELS, Need
 from gpugraph.devices.kernels.registry import backend_kernel, import_kernels, kernel
+from gpugraph.framework.op_def import OP_DEFS
 
 
 def test_a_kernel_declares_just_what_it_takes_from_the_runtime():
     import_kernels()
+    assert len(OP_DEFS)  # loads the kernels that stand beside their ops
     reserved = {need.value for need in Need}
     for op, each in KERNELS.items():
         assert reserved.intersection(each.attr_names) == {need.value for need in each.needs}, op

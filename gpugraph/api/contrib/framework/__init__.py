@@ -30,34 +30,31 @@ from gpugraph.training.saving.warm_starting import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.variables.remapping import load_variable_slot_initializer as load_variable_slot_initializer
-    from gpugraph.variables.remapping import (
-        load_linear_multiclass_bias_initializer as load_linear_multiclass_bias_initializer,
+    from gpugraph.addons.framework.graphs import fuse_op as fuse_op, get_placeholders as get_placeholders
+    from gpugraph.addons.framework.orthogonal import (
+        ConvolutionDeltaOrthogonal as convolutional_delta_orthogonal,
+        ConvolutionOrthogonal1D as convolutional_orthogonal_1d, ConvolutionOrthogonal2D as convolutional_orthogonal_2d,
+        ConvolutionOrthogonal3D as convolutional_orthogonal_3d,
     )
-    from gpugraph.variables.remapping import load_embedding_initializer as load_embedding_initializer
+    from gpugraph.addons.framework.tensors import (
+        BoundedTensorSpec as BoundedTensorSpec, assert_scalar_int as assert_scalar_int, py_func as py_func,
+        reduce_sum_n as reduce_sum_n, remove_squeezable_dimensions as remove_squeezable_dimensions,
+        smart_case as smart_case, with_same_shape as with_same_shape, with_shape as with_shape,
+    )
+    from gpugraph.addons.slim.variables import (
+        VariableDeviceChooser as VariableDeviceChooser, assert_or_get_global_step as assert_or_get_global_step,
+        zero_initializer as zero_initializer,
+    )
+    from gpugraph.api.contrib.framework import nest as nest
+    from gpugraph.platform.graph_internals import (
+        get_graph_from_inputs as get_graph_from_inputs, get_name_scope as get_name_scope,
+    )
     from gpugraph.variables.remapping import (
         load_and_remap_matrix_initializer as load_and_remap_matrix_initializer,
+        load_embedding_initializer as load_embedding_initializer,
+        load_linear_multiclass_bias_initializer as load_linear_multiclass_bias_initializer,
+        load_variable_slot_initializer as load_variable_slot_initializer,
     )
-    from gpugraph.platform.graph_internals import get_name_scope as get_name_scope
-    from gpugraph.platform.graph_internals import get_graph_from_inputs as get_graph_from_inputs
-    from gpugraph.addons.framework.orthogonal import ConvolutionOrthogonal3D as convolutional_orthogonal_3d
-    from gpugraph.addons.framework.orthogonal import ConvolutionOrthogonal2D as convolutional_orthogonal_2d
-    from gpugraph.addons.framework.orthogonal import ConvolutionOrthogonal1D as convolutional_orthogonal_1d
-    from gpugraph.addons.framework.orthogonal import ConvolutionDeltaOrthogonal as convolutional_delta_orthogonal
-    from gpugraph.addons.framework.graphs import get_placeholders as get_placeholders
-    from gpugraph.addons.framework.graphs import fuse_op as fuse_op
-    from gpugraph.addons.framework.tensors import with_shape as with_shape
-    from gpugraph.addons.framework.tensors import with_same_shape as with_same_shape
-    from gpugraph.addons.framework.tensors import smart_case as smart_case
-    from gpugraph.addons.framework.tensors import remove_squeezable_dimensions as remove_squeezable_dimensions
-    from gpugraph.addons.framework.tensors import reduce_sum_n as reduce_sum_n
-    from gpugraph.addons.framework.tensors import py_func as py_func
-    from gpugraph.addons.framework.tensors import assert_scalar_int as assert_scalar_int
-    from gpugraph.addons.framework.tensors import BoundedTensorSpec as BoundedTensorSpec
-    from gpugraph.addons.slim.variables import zero_initializer as zero_initializer
-    from gpugraph.addons.slim.variables import assert_or_get_global_step as assert_or_get_global_step
-    from gpugraph.addons.slim.variables import VariableDeviceChooser as VariableDeviceChooser
-    from gpugraph.api.contrib.framework import nest as nest
 
 init_from_checkpoint = _warm_starting.contrib_init_from_checkpoint
 list_variables = _checkpoint_reading.contrib_list_variables

@@ -28,16 +28,18 @@ from gpugraph.training.saving.warm_starting import (
 )
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.ops.sparse.crosses import sparse_feature_cross as sparse_feature_cross
-    from gpugraph.addons.slim.variables import zero_initializer as zero_initializer
-    from gpugraph.addons.slim.variables import assert_or_get_global_step as assert_or_get_global_step
-    from gpugraph.addons.slim.variables import VariableDeviceChooser as VariableDeviceChooser
-    from gpugraph.addons.slim.training import adaptive_clipping_fn as adaptive_clipping_fn
-    from gpugraph.addons.slim.summaries import summarize_weights as summarize_weights
-    from gpugraph.addons.slim.summaries import summarize_variables as summarize_variables
-    from gpugraph.addons.slim.summaries import summarize_biases as summarize_biases
-    from gpugraph.addons.slim.scopes import arg_scope_func_key as arg_scope_func_key
     from gpugraph.addons.slim.ops import pool as pool
+    from gpugraph.addons.slim.scopes import arg_scope_func_key as arg_scope_func_key
+    from gpugraph.addons.slim.summaries import (
+        summarize_biases as summarize_biases, summarize_variables as summarize_variables,
+        summarize_weights as summarize_weights,
+    )
+    from gpugraph.addons.slim.training import adaptive_clipping_fn as adaptive_clipping_fn
+    from gpugraph.addons.slim.variables import (
+        VariableDeviceChooser as VariableDeviceChooser, assert_or_get_global_step as assert_or_get_global_step,
+        zero_initializer as zero_initializer,
+    )
     from gpugraph.api.contrib.slim import layers as layers, learning as learning, utils as utils
+    from gpugraph.ops.sparse.crosses import sparse_feature_cross as sparse_feature_cross
 
 _namespaces.complete(__name__)

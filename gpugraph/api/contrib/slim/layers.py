@@ -25,18 +25,15 @@ conv3d_transpose = convolution3d_transpose
 separable_conv2d = separable_convolution2d
 
 if _typing.TYPE_CHECKING:
-    from gpugraph.addons.slim.ops import pool as pool
-    from gpugraph.addons.slim.ops import scale_gradient as scale_gradient
-    from gpugraph.addons.slim.ops import sequence_to_images as sequence_to_images
-    from gpugraph.addons.slim.ops import images_to_sequence as images_to_sequence
-    from gpugraph.addons.slim.ops import dense_to_sparse as dense_to_sparse
-    from gpugraph.addons.slim.gdn import gdn as gdn
-    from gpugraph.addons.slim.gdn import GDN as GDN
-    from gpugraph.addons.slim.rare_layers import legacy_relu as legacy_relu
-    from gpugraph.addons.slim.rare_layers import legacy_linear as legacy_linear
-    from gpugraph.addons.slim.rare_layers import legacy_fully_connected as legacy_fully_connected
-    from gpugraph.addons.slim.rare_layers import spatial_softmax as spatial_softmax
-    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as convolution2d_in_plane
-    from gpugraph.addons.slim.rare_layers import convolution2d_in_plane as conv2d_in_plane
+    from gpugraph.addons.slim.gdn import GDN as GDN, gdn as gdn
+    from gpugraph.addons.slim.ops import (
+        dense_to_sparse as dense_to_sparse, images_to_sequence as images_to_sequence, pool as pool,
+        scale_gradient as scale_gradient, sequence_to_images as sequence_to_images,
+    )
+    from gpugraph.addons.slim.rare_layers import (
+        convolution2d_in_plane as conv2d_in_plane, convolution2d_in_plane as convolution2d_in_plane,
+        legacy_fully_connected as legacy_fully_connected, legacy_linear as legacy_linear, legacy_relu as legacy_relu,
+        spatial_softmax as spatial_softmax,
+    )
 
 _namespaces.complete(__name__)

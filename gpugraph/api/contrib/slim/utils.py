@@ -15,9 +15,9 @@ from gpugraph.addons.slim.scopes import (
 from gpugraph.addons.slim.variables import get_variable_collections as get_variable_collections
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.slim.ops import (
+        constant_value as constant_value, n_positive_integers as n_positive_integers, static_cond as static_cond,
+    )
     from gpugraph.addons.slim.scopes import NamedOutputs as NamedOutputs
-    from gpugraph.addons.slim.ops import static_cond as static_cond
-    from gpugraph.addons.slim.ops import n_positive_integers as n_positive_integers
-    from gpugraph.addons.slim.ops import constant_value as constant_value
 
 _namespaces.complete(__name__)
