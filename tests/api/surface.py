@@ -71,12 +71,17 @@ def parameters(function):
     return re.sub(r"<(?:function )?(?:[\w<>]+\.)*([\w<>]+)(?: object)? at 0x\w+>", r"<\1>", text)
 
 
-def describe(name, value):
+def describe(name, value, listed):
+    """`listed` has the members that came under an earlier class, and are not repeated under those that inherit them."""
     if isinstance(value, type) and is_ours(value):
         yield name + (parameters(value.__init__) if is_ours(value.__init__) else "")
         members = {key: each for base in reversed(value.__mro__) if is_ours(base) for key, each in vars(base).items()}
         for key in sorted(members):
             if not key.startswith("_") and not inspect.ismemberdescriptor(members[key]):
+                owner = next(base for base in value.__mro__ if key in vars(base))
+                if (owner, key) in listed:
+                    continue
+                listed.add((owner, key))
                 member = inspect.getattr_static(value, key)
                 is_method = isinstance(member, staticmethod | classmethod) or inspect.isfunction(member)
                 yield f"{name}.{key}" + (parameters(getattr(value, key)) if is_method else "")
@@ -88,12 +93,12 @@ def describe(name, value):
 
 def pinned_lines():
     """A line for each name, with its parameters. A second name for a function or class only points to the first."""
-    first_names = {}
+    first_names, listed = {}, set()
     for module in dict.fromkeys((*public_modules(), "gpugraph.distribute", *inner_modules())):
         for key, value in contents(module).items():
             name = f"{spelled(module)}.{key}"
             if not callable(value) or first_names.setdefault(id(value), name) == name:
-                yield from describe(name, value)
+                yield from describe(name, value, listed)
             else:
                 yield f"{name} = {first_names[id(value)]}"
 
