@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from gpugraph.addons.canned.keys import MetricKeys
 from gpugraph.addons.estimator.export_outputs import ExportOutput
@@ -38,6 +38,9 @@ WeightColumn = str | NumericColumn | None
 LossFn = Callable[..., Tensor]
 TrainOpFn = Callable[[Tensor], Update]
 Predictions = dict[str, Tensor]
+# What a head takes. A head that is made of several takes each part's under its name.
+Logits: TypeAlias = "Operand | Mapping[str, Operand]"
+Labels: TypeAlias = "Operand | SparseTensor | Mapping[str, Labels] | None"
 
 
 class LossSpec(NamedTuple):
@@ -63,7 +66,7 @@ class Head(ABC):
         """The size of the logits' last axis."""
 
     @abstractmethod
-    def create_loss(self, features: Features, mode: str, logits: Any, labels: Any) -> LossSpec:
+    def create_loss(self, features: Features, mode: str, logits: Any, labels: Labels) -> LossSpec:
         """The loss of a batch."""
 
     @abstractmethod
@@ -72,7 +75,7 @@ class Head(ABC):
         features: Features,
         mode: str,
         logits: Any,
-        labels: Any = None,
+        labels: Labels = None,
         optimizer: Optimizer | None = None,
         train_op_fn: TrainOpFn | None = None,
         regularization_losses: Sequence[Tensor] | None = None,
@@ -153,7 +156,7 @@ class SingleHead(Head):
         features: Features,
         mode: str,
         logits: Operand,
-        labels: Any = None,
+        labels: Labels = None,
         optimizer: Optimizer | None = None,
         train_op_fn: TrainOpFn | None = None,
         regularization_losses: Sequence[Tensor] | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from gpugraph.addons.canned.classification import classifier_head
 from gpugraph.addons.canned.learn_models import Deep, OptimizerLike, Wide, model_fn_of
 from gpugraph.addons.canned.regression import RegressionHead
 from gpugraph.addons.estimator.config import RunConfig
-from gpugraph.addons.estimator.types import InputFn, ModelFn
+from gpugraph.addons.estimator.types import Data, InputFn, ModelFn
 from gpugraph.addons.feature_column.base import FeatureColumn
 from gpugraph.addons.feature_column.contrib_columns import RealValuedColumn
 from gpugraph.addons.feature_column.contrib_models import infer_real_valued_columns
 from gpugraph.addons.learn.estimator import Estimator
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.graph import Graph
+from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.losses.weighted import Reduction
 from gpugraph.networks.types import Activation
 from gpugraph.ops.array.core import placeholder
@@ -47,7 +48,7 @@ class _ReadyMade(Estimator):
 
     def predict(
         self,
-        x: Any = None,
+        x: Data | None = None,
         input_fn: InputFn | None = None,
         batch_size: int | None = None,
         outputs: Sequence[str] | None = None,
@@ -59,7 +60,9 @@ class _ReadyMade(Estimator):
             return super().predict(x, input_fn, batch_size, outputs, as_iterable, iterate_batches)
         return self._predicted(self._DEFAULT_OUTPUT, x, input_fn, batch_size, as_iterable)
 
-    def _predicted(self, key: str, x: Any, input_fn: InputFn | None, batch_size: int | None, as_iterable: bool) -> Any:
+    def _predicted(
+        self, key: str, x: Data | None, input_fn: InputFn | None, batch_size: int | None, as_iterable: bool
+    ) -> np.ndarray | Iterator[np.ndarray]:
         results = super().predict(x, input_fn, batch_size, [key], as_iterable)
         return (each[key] for each in results) if as_iterable else results[key]
 
@@ -68,14 +71,22 @@ class _Classifier(_ReadyMade):
     _DEFAULT_OUTPUT = "classes"
 
     def predict_classes(
-        self, x: Any = None, input_fn: InputFn | None = None, batch_size: int | None = None, as_iterable: bool = True
-    ) -> Any:
+        self,
+        x: Data | None = None,
+        input_fn: InputFn | None = None,
+        batch_size: int | None = None,
+        as_iterable: bool = True,
+    ) -> np.ndarray | Iterator[np.ndarray]:
         """Each example's likeliest class."""
         return self._predicted("classes", x, input_fn, batch_size, as_iterable)
 
     def predict_proba(
-        self, x: Any = None, input_fn: InputFn | None = None, batch_size: int | None = None, as_iterable: bool = True
-    ) -> Any:
+        self,
+        x: Data | None = None,
+        input_fn: InputFn | None = None,
+        batch_size: int | None = None,
+        as_iterable: bool = True,
+    ) -> np.ndarray | Iterator[np.ndarray]:
         """Each example's probabilities of the classes."""
         return self._predicted("probabilities", x, input_fn, batch_size, as_iterable)
 
@@ -84,8 +95,12 @@ class _Regressor(_ReadyMade):
     _DEFAULT_OUTPUT = "scores"
 
     def predict_scores(
-        self, x: Any = None, input_fn: InputFn | None = None, batch_size: int | None = None, as_iterable: bool = True
-    ) -> Any:
+        self,
+        x: Data | None = None,
+        input_fn: InputFn | None = None,
+        batch_size: int | None = None,
+        as_iterable: bool = True,
+    ) -> np.ndarray | Iterator[np.ndarray]:
         """Each example's predicted number or numbers."""
         return self._predicted("scores", x, input_fn, batch_size, as_iterable)
 
@@ -276,10 +291,10 @@ def infer_real_valued_columns_from_input_fn(input_fn: InputFn) -> list[RealValue
         return infer_real_valued_columns(features)
 
 
-def infer_real_valued_columns_from_input(x: Any) -> list[RealValuedColumn]:
+def infer_real_valued_columns_from_input(x: Data) -> list[RealValuedColumn]:
     """A `real_valued_column` for an array, or for each of a dictionary of arrays."""
 
-    def input_fn() -> tuple[Any, None]:
+    def input_fn() -> tuple[dict[str, Tensor], None]:
         arrays = {key: np.asarray(each) for key, each in (x.items() if isinstance(x, Mapping) else [("", x)])}
         return {key: placeholder(array.dtype, array.shape) for key, array in arrays.items()}, None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gpugraph.addons.canned.classification import BinaryHead, MultiClassHead
-from gpugraph.addons.canned.head import SingleHead, TrainOpFn
+from gpugraph.addons.canned.head import Labels, SingleHead, TrainOpFn
 from gpugraph.addons.canned.logits import summarize_activations
 from gpugraph.addons.estimator.config import RunConfig
 from gpugraph.addons.estimator.specs import ModeKeys
@@ -21,7 +21,7 @@ from gpugraph.addons.feature_column.linear import linear_model
 from gpugraph.addons.learn.estimator import ModelFnOps
 from gpugraph.addons.slim import ops as slim_ops
 from gpugraph.addons.slim.layers import fully_connected
-from gpugraph.addons.slim.training import OPTIMIZER_CLS_NAMES, optimize_loss
+from gpugraph.addons.slim.training import OPTIMIZER_CLS_NAMES, Multipliers, optimize_loss
 from gpugraph.autodiff.gradients import gradients
 from gpugraph.framework import scopes
 from gpugraph.framework.tensor import Tensor
@@ -136,7 +136,7 @@ def _optimized(
     optimizer: str | Optimizer | Callable[[], Optimizer],
     clip_norm: float | None,
     counts: bool,
-    multipliers: Any = None,
+    multipliers: Multipliers | None = None,
 ) -> Tensor:
     """A step for the variables of the collection `name`, which advances the global step if it `counts`."""
     return optimize_loss(
@@ -180,7 +180,7 @@ def model_fn_of(
         with scopes.control_dependencies(steps):
             return assign_add(get_or_create_global_step(), 1).op
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> ModelFnOps:
+    def model_fn(features: Features | Tensor, labels: Labels, mode: str, config: RunConfig) -> ModelFnOps:
         features = features if isinstance(features, Mapping) else {"": features}
 
         def finished(logits: Tensor, step: TrainOpFn) -> ModelFnOps:
@@ -205,7 +205,7 @@ def model_fn_of(
 
 
 def _model_fn_ops(
-    head: SingleHead, features: Features, labels: Any, mode: str, logits: Tensor, step: TrainOpFn
+    head: SingleHead, features: Features, labels: Labels, mode: str, logits: Tensor, step: TrainOpFn
 ) -> ModelFnOps:
     names = {BinaryHead: "binary_logistic_head", MultiClassHead: "multi_class_head"}
     with variable_scope(None, names.get(type(head), "regression_head")):

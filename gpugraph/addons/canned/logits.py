@@ -9,7 +9,7 @@ from typing import Any
 
 from gpugraph.addons.estimator.config import RunConfig
 from gpugraph.addons.estimator.specs import ModeKeys
-from gpugraph.addons.estimator.types import call_with_declared
+from gpugraph.addons.estimator.types import Params, call_with_declared
 from gpugraph.addons.feature_column.base import Columns, Features, in_order
 from gpugraph.addons.feature_column.dense_inputs import input_layer
 from gpugraph.addons.feature_column.layers import DenseFeatures, LinearModel
@@ -132,7 +132,9 @@ def baseline_logits(features: Features, units: int) -> Tensor:
         return bias * filling.ones([shapes.shape(first)[0], units])
 
 
-def call_logit_fn(logit_fn: LogitFn, features: Features, mode: str, params: Any, config: RunConfig) -> Any:
+def call_logit_fn(
+    logit_fn: LogitFn, features: Features, mode: str, params: Params | None, config: RunConfig
+) -> Tensor | Mapping[str, Tensor]:
     """Call a function with `features`, and with whichever of `mode`, `params` and `config` it takes."""
     result = call_with_declared(logit_fn, features=features, mode=mode, params=params, config=config)
     by_name = result if isinstance(result, Mapping) else {"": result}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpugraph.addons.canned import logits as bodies
-from gpugraph.addons.canned.head import Head, TrainOpFn
+from gpugraph.addons.canned.head import Head, Labels, TrainOpFn
 from gpugraph.addons.estimator.config import RunConfig
 from gpugraph.addons.estimator.specs import EstimatorSpec
 from gpugraph.addons.estimator.types import ModelFn
@@ -73,7 +73,7 @@ def _minimizing(optimizer: OptimizerLike, rate: float) -> TrainOpFn:
     return lambda loss: get_optimizer_instance(optimizer, rate).minimize(loss, get_or_create_global_step())
 
 
-def _checked(features: Any) -> Features:
+def _checked(features: object) -> Features:
     if not isinstance(features, Mapping):
         raise ValueError(f"A ready-made Estimator needs a dictionary of features, but input_fn gave {features!r}.")
     return features
@@ -105,7 +105,7 @@ def linear_model_fn(
     """The model function of a linear model."""
     columns = tuple(feature_columns or ())
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str, config: RunConfig) -> EstimatorSpec:
         with variable_scope("linear", partitioner=_table_partitioner(partitioner, config)):
             body = bodies.linear_logit_fn_builder(head.logits_dimension, columns, sparse_combiner)
             logits = body(_checked(features))
@@ -120,7 +120,7 @@ def dnn_model_fn(head: Head, network: Network, optimizer: OptimizerLike) -> Mode
     """The model function of a fully connected network."""
     network = _listed(network)
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str, config: RunConfig) -> EstimatorSpec:
         with variable_scope("dnn", partitioner=min_max_variable_partitioner(config.num_ps_replicas)):
             logits = _dnn_logits(network, head.logits_dimension, _checked(features), mode, config)
             step = _minimizing(optimizer, _DNN_RATE)
@@ -145,7 +145,7 @@ def combined_model_fn(
     if network.feature_columns and not network.hidden_units:
         raise ValueError("dnn_feature_columns need dnn_hidden_units.")
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str, config: RunConfig) -> EstimatorSpec:
         terms = []
         optimizers = {}  # with their learning rates, by variable scope
         if network.feature_columns:
@@ -176,7 +176,7 @@ def combined_model_fn(
 def baseline_model_fn(head: Head, optimizer: OptimizerLike) -> ModelFn:
     """The model function of a model that ignores its features."""
 
-    def model_fn(features: Any, labels: Any, mode: str) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
         logits = bodies.baseline_logits(_checked(features), head.logits_dimension)
         step = _minimizing(optimizer, _BASELINE_RATE)
         return head.create_estimator_spec(features, mode, logits, labels, train_op_fn=step)

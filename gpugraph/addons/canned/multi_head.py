@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpugraph.addons.canned import keys
-from gpugraph.addons.canned.head import Head, LossSpec, TrainOpFn, checked_logits, train_op
+from gpugraph.addons.canned.head import Head, Labels, Logits, LossSpec, TrainOpFn, checked_logits, train_op
 from gpugraph.addons.estimator.export_outputs import ExportOutput, PredictOutput
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
 from gpugraph.addons.feature_column.base import Features
@@ -42,7 +42,7 @@ class MultiHead(Head):
     def logits_dimension(self) -> int:
         return sum(head.logits_dimension for head in self._heads.values())
 
-    def create_loss(self, features: Features, mode: str, logits: Any, labels: Any) -> LossSpec:
+    def create_loss(self, features: Features, mode: str, logits: Logits, labels: Labels) -> LossSpec:
         losses = {name: head.create_loss(features, mode, *own) for name, head, own in self._parts(logits, labels)}
         total = self._total([loss.training_loss for loss in losses.values()])
         fields = ({name: getattr(loss, field) for name, loss in losses.items()} for field in LossSpec._fields[1:])
@@ -52,8 +52,8 @@ class MultiHead(Head):
         self,
         features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
+        logits: Logits,
+        labels: Labels = None,
         optimizer: Optimizer | None = None,
         train_op_fn: TrainOpFn | None = None,
         regularization_losses: Sequence[Tensor] | None = None,
@@ -94,7 +94,9 @@ class MultiHead(Head):
             return add_n([*losses, *(penalties or ())])
 
 
-def _signatures(specs: Mapping[str, EstimatorSpec], predictions: Mapping[Any, Tensor]) -> dict[str, ExportOutput]:
+def _signatures(
+    specs: Mapping[str, EstimatorSpec], predictions: Mapping[tuple[str, str], Tensor]
+) -> dict[str, ExportOutput]:
     """Each head's signatures under its name, and one for all predictions. The default is the first head's."""
     signatures: dict[str, ExportOutput] = {}
     for name, spec in specs.items():

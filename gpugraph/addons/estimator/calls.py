@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpugraph.addons.estimator.types import (
     ModelFn,
+    Params,
     call_with_declared,
 )
 from gpugraph.framework.scopes import add_to_collection
@@ -20,10 +21,13 @@ from gpugraph.session.session import Session
 from gpugraph.training.monitored.coordinator import Coordinator
 from gpugraph.training.monitored.session_run_hook import SessionRunHook
 
+if TYPE_CHECKING:
+    from gpugraph.addons.estimator.config import RunConfig
+
 _MODEL_FN_PARAMETERS = ("features", "labels", "mode", "params", "config")
 
 
-def check_model_fn(model_fn: ModelFn, params: Any) -> None:
+def check_model_fn(model_fn: ModelFn, params: Params | None) -> None:
     """Raise a ValueError unless an Estimator can call the function."""
     if not callable(model_fn):
         raise ValueError(f"model_fn must be a function, not {model_fn!r}.")
@@ -34,7 +38,9 @@ def check_model_fn(model_fn: ModelFn, params: Any) -> None:
         raise ValueError("The Estimator was given params, but model_fn has no parameter `params` to take them.")
 
 
-def call_model_fn(model_fn: ModelFn, features: Any, labels: Any, mode: str, params: Any, config: Any) -> Any:
+def call_model_fn(
+    model_fn: ModelFn, features: Any, labels: Any, mode: str, params: Params | None, config: RunConfig | None
+) -> Any:
     """Call a model function with the arguments that it declares."""
     if labels is not None and "labels" not in fn_args(model_fn):
         raise ValueError("input_fn gave labels, but model_fn has no parameter `labels` to take them.")

@@ -8,7 +8,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from gpugraph.addons.estimator.types import (
     Hooks,
     InputFn,
     ModelFn,
+    Params,
     call_with_declared,
     check_positive,
     checked_hooks,
@@ -34,6 +35,7 @@ from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.graph_keys import GraphKeys
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import device
 from gpugraph.framework.tensor import TensorLike
 from gpugraph.networks.metrics.means import mean
@@ -55,6 +57,9 @@ from gpugraph.training.saving.saved_model import contains_saved_model, variables
 from gpugraph.training.saving.warm_starting import VocabInfo, warm_start
 from gpugraph.training.strategies import InputContext, Strategy
 from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from gpugraph.networks.types import Nested
 
 _log = logging.getLogger("tensorflow")
 
@@ -80,7 +85,7 @@ class Estimator:
         model_fn: ModelFn,
         model_dir: FilePath | None = None,
         config: RunConfig | None = None,
-        params: Any = None,
+        params: Params | None = None,
         warm_start_from: FilePath | WarmStartSettings | None = None,
     ) -> None:
         check_model_fn(model_fn, params)
@@ -321,7 +326,7 @@ class Estimator:
 
     def _build_evaluation(
         self, input_fn: InputFn, hooks: list[SessionRunHook]
-    ) -> tuple[EstimatorSpec, Any, dict[str, Any]]:
+    ) -> tuple[EstimatorSpec, Operation, dict[str, Nested]]:
         """The model, the op that takes in one batch, and the results to fetch at the end."""
         spec = self._build(input_fn, ModeKeys.EVAL, hooks)
         hooks.extend(spec.evaluation_hooks)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpugraph.addons.estimator.estimator import Estimator
 from gpugraph.addons.estimator.export_outputs import PredictOutput
@@ -13,12 +13,17 @@ from gpugraph.addons.estimator.types import MetricOps, call_with_declared
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
 from gpugraph.ops.math.clipping import clip_by_global_norm
 from gpugraph.ops.sparse.structure import sparse_tensor_to_dense
 from gpugraph.platform.inspection import fn_args
 from gpugraph.training.optimizers.base import Optimizer
 from gpugraph.training.optimizers.wrapping import OptimizerWrapper
+from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from gpugraph.addons.estimator.config import RunConfig
 
 _METRIC_FN_PARAMETERS = ("features", "labels", "predictions", "config")
 
@@ -35,7 +40,7 @@ def add_metrics(estimator: Estimator, metric_fn: Callable[..., MetricOps]) -> Es
     if unknown := sorted(set(fn_args(metric_fn)) - {*_METRIC_FN_PARAMETERS}):
         raise ValueError(f"metric_fn may take any of {_METRIC_FN_PARAMETERS}, but not {unknown}.")
 
-    def model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.EVAL:
             return spec
@@ -56,7 +61,7 @@ def forward_features(
     names = [keys] if isinstance(keys, str) else keys
     defaults = sparse_default_values or {}
 
-    def forwarded(features: Mapping[str, Any], key: str) -> Any:
+    def forwarded(features: Mapping[str, Any], key: str) -> Tensor:
         if key not in features:
             raise ValueError(f"There is no feature {key!r} to forward, only {sorted(features)}.")
         if not isinstance(features[key], SparseTensor):
@@ -65,7 +70,7 @@ def forward_features(
             raise ValueError(f"The feature {key!r} is sparse, so sparse_default_values needs a value for it.")
         return sparse_tensor_to_dense(features[key], defaults[key])
 
-    def model_fn(features: Any, labels: Any, mode: str, config: Any) -> EstimatorSpec:
+    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.PREDICT:
             return spec
@@ -89,7 +94,10 @@ class _ClippingOptimizer(OptimizerWrapper):
         self._clip_norm = clip_norm
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
+        global_step: TensorLike | None = None,
+        name: str | None = None,
     ) -> Operation:
         gradients, variables = zip(*grads_and_vars, strict=True)
         clipped, _ = clip_by_global_norm(gradients, self._clip_norm)

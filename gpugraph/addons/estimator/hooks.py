@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from gpugraph.addons.estimator.estimator import Estimator
 from gpugraph.addons.estimator.results import write_results
@@ -123,6 +122,6 @@ class CheckpointInputPipelineHook(GlobalStepHook):
         if self._has_resumed and step != self._timer.last_triggered_step():
             self._save(session, step)
 
-    def _save(self, session: Session, step: Any) -> None:
+    def _save(self, session: Session, step: int) -> None:
         self._timer.update_last_triggered_step(step)
         self._saver.save(session, os.path.join(self._model_dir, "input.ckpt"), step, _INPUT_STATE_FILE)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpugraph.framework import dtypes, errors
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.inputs.queues.queues import FIFOQueue, QueueBase, RandomShuffleQueue
@@ -18,6 +19,9 @@ from gpugraph.ops.math.arithmetic import maximum
 from gpugraph.ops.math.casts import cast
 from gpugraph.summaries.ops import scalar
 from gpugraph.training.monitored.queue_runner import QueueRunner, add_queue_runner
+
+if TYPE_CHECKING:
+    from gpugraph.addons.estimator.types import Arrays, Batch
 
 
 def numpy_input_fn(
@@ -28,14 +32,14 @@ def numpy_input_fn(
     shuffle: bool | None = None,
     queue_capacity: int = 1000,
     num_threads: int = 1,
-) -> Callable[[], Any]:
+) -> Callable[[], Batch | tuple[Batch, Batch]]:
     """An input function that gives batches of `x`, or of `x` and `y`. Each is an array or a dict of arrays.
 
     Each thread makes `num_epochs` passes, without end if that is None. As in TensorFlow, no seed fixes the shuffling.
     """
     _check_shuffle(shuffle)
 
-    def input_fn() -> Any:
+    def input_fn() -> Batch | tuple[Batch, Batch]:
         features = _columns("x", x)
         labels = {} if y is None else _columns("y", y)
         if isinstance(x, Mapping) and isinstance(y, Mapping) and (shared := x.keys() & y.keys()):
@@ -60,7 +64,7 @@ def pandas_input_fn(
     queue_capacity: int | None = 1000,
     num_threads: int = 1,
     target_column: str = "target",
-) -> Callable[[], Any]:
+) -> Callable[[], Batch | tuple[Batch, Batch]]:
     """As `numpy_input_fn`, for a DataFrame of features and a Series or a DataFrame of labels with the same index."""
     _check_shuffle(shuffle)
     if not hasattr(x, "columns"):
@@ -70,7 +74,7 @@ def pandas_input_fn(
     if y is not None and not np.array_equal(x.index, y.index):
         raise ValueError("x and y must have the same index, so that their rows correspond.")
     features = {key: np.array(x[key]) for key in x.columns}
-    labels: Any = None
+    labels: Arrays | None = None
     if y is not None:
         labels = {key: np.array(y[key]) for key in y.columns} if hasattr(y, "columns") else np.array(y)
     capacity = len(x) * (4 if shuffle else 1) if queue_capacity is None else queue_capacity
@@ -82,7 +86,7 @@ def _check_shuffle(shuffle: bool | None) -> None:
         raise ValueError(f"Say shuffle=True (for training) or shuffle=False (to keep the order), not {shuffle!r}.")
 
 
-def _columns(name: str, data: Any) -> dict[str, np.ndarray]:
+def _columns(name: str, data: Arrays) -> dict[str, np.ndarray]:
     """The arrays, in the order of their keys, under labels for errors."""
     if isinstance(data, np.ndarray):
         return {name: data}
@@ -93,14 +97,14 @@ def _columns(name: str, data: Any) -> dict[str, np.ndarray]:
     return {f"{name}[{key!r}]": np.asarray(data[key]) for key in sorted(data)}
 
 
-def _like(data: Any, tensors: Iterator[Tensor]) -> Any:
+def _like(data: Arrays, tensors: Iterator[Tensor]) -> Batch:
     return {key: next(tensors) for key in sorted(data)} if isinstance(data, Mapping) else next(tensors)
 
 
 class _Feeder(QueueRunner):
     """Feeds each enqueue op from an iterator of its own."""
 
-    def __init__(self, queue: QueueBase, jobs: Mapping[Any, Iterator[dict[Tensor, np.ndarray]]]) -> None:
+    def __init__(self, queue: QueueBase, jobs: Mapping[Operation, Iterator[dict[Tensor, np.ndarray]]]) -> None:
         super().__init__(queue, list(jobs))
         self._feeds = list(jobs.values())
 

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from gpugraph.addons.estimator.export_outputs import NamedTensors
 from gpugraph.framework import dtypes
 from gpugraph.framework.composite import CompositeTensor
+from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.inputs.parsing.examples import parse_example
+from gpugraph.inputs.parsing.examples import Feature, parse_example
 from gpugraph.ops.array.core import placeholder
+
+# One tensor, or several by name.
+Received: TypeAlias = "TensorLike | SparseTensor | NamedTensors"
 
 
 class _ServingFields(NamedTuple):
-    features: Any
+    features: Received
     receiver_tensors: NamedTensors
     receiver_tensors_alternatives: Mapping[str, NamedTensors] | None
 
@@ -23,7 +27,10 @@ class ServingInputReceiver(_ServingFields):
     """A dict of features, and the tensors to feed for them. Each alternative is another set of tensors to feed."""
 
     def __new__(
-        cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Mapping[str, Any] | None = None
+        cls,
+        features: Received,
+        receiver_tensors: Received,
+        receiver_tensors_alternatives: Mapping[str, Received] | None = None,
     ) -> Self:
         inputs = _named(receiver_tensors, "input")
         return super().__new__(cls, _named(features, "feature"), inputs, _alternatives(receiver_tensors_alternatives))
@@ -33,7 +40,10 @@ class TensorServingInputReceiver(_ServingFields):
     """As ServingInputReceiver, for a model function whose features are one tensor."""
 
     def __new__(
-        cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Mapping[str, Any] | None = None
+        cls,
+        features: TensorLike | SparseTensor,
+        receiver_tensors: Received,
+        receiver_tensors_alternatives: Mapping[str, Received] | None = None,
     ) -> Self:
         _check_tensor("feature", features)
         inputs = _named(receiver_tensors, "input")
@@ -43,9 +53,9 @@ class TensorServingInputReceiver(_ServingFields):
 class SupervisedInputReceiver(NamedTuple):
     """Features and labels, and the tensors to feed for them, to export training or evaluation."""
 
-    features: Any
-    labels: Any
-    receiver_tensors: Any
+    features: Received
+    labels: Received
+    receiver_tensors: NamedTensors
 
 
 Receiver = ServingInputReceiver | TensorServingInputReceiver | SupervisedInputReceiver
@@ -53,7 +63,7 @@ ReceiverFn = Callable[[], Receiver]
 
 
 def build_parsing_serving_input_receiver_fn(
-    feature_spec: Mapping[str, Any], default_batch_size: int | None = None
+    feature_spec: Mapping[str, Feature], default_batch_size: int | None = None
 ) -> Callable[[], ServingInputReceiver]:
     """A receiver function that is fed serialized `tf.train.Example`s, under the key `examples`."""
 
@@ -77,7 +87,7 @@ def build_raw_serving_input_receiver_fn(
 
 
 def build_raw_supervised_input_receiver_fn(
-    features: Any, labels: Any, default_batch_size: int | None = None
+    features: Received, labels: Received, default_batch_size: int | None = None
 ) -> Callable[[], SupervisedInputReceiver]:
     """A receiver function that is fed features and labels like these, each a tensor or a dict."""
     if shared := _named(features, "input").keys() & _named(labels, "label").keys():
@@ -99,7 +109,7 @@ def _placeholders_like(tensors: Any, batch_size: int | None) -> Any:
     return placeholder(tensors.dtype, shape, tensors.op.name)
 
 
-def _alternatives(alternatives: Mapping[str, Any] | None) -> dict[str, NamedTensors] | None:
+def _alternatives(alternatives: Mapping[str, Received] | None) -> dict[str, NamedTensors] | None:
     if alternatives is None:
         return None
     if not isinstance(alternatives, Mapping):
@@ -107,7 +117,7 @@ def _alternatives(alternatives: Mapping[str, Any] | None) -> dict[str, NamedTens
     return {name: _named(tensors, "input") for name, tensors in alternatives.items()}
 
 
-def _named(tensors: Any, default_key: str) -> dict[str, Any]:
+def _named(tensors: Received, default_key: str) -> dict[str, TensorLike | SparseTensor]:
     named = dict(tensors) if isinstance(tensors, Mapping) else {default_key: tensors}
     for key, tensor in named.items():
         if not isinstance(key, str | int):

@@ -6,7 +6,6 @@ import glob
 import logging
 import os
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ def write_results(directory: str, results: EvalResult, checkpoint: str | None) -
     writer.flush()
 
 
-def _summary_values(tag: str, value: Any) -> Iterator[Any]:
+def _summary_values(tag: str, value: object) -> Iterator[dict[str, object] | protos.Summary.Value]:
     from google.protobuf.message import DecodeError
 
     if isinstance(value, np.number | float | int):

@@ -6,7 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from gpugraph.addons.estimator.estimator import Estimator
 from gpugraph.addons.estimator.exporters import Exporter
@@ -131,7 +131,9 @@ class _Evaluator(CheckpointSaverListener):
         self.evaluate(checkpoint)
 
 
-def train_and_evaluate(estimator: Estimator, train_spec: TrainSpec, eval_spec: EvalSpec) -> tuple[Any, Any]:
+def train_and_evaluate(
+    estimator: Estimator, train_spec: TrainSpec, eval_spec: EvalSpec
+) -> tuple[EvalResult | None, list[bytes | None] | None]:
     """Train, evaluating and exporting on the way. Returns the last metrics and exports, or two Nones if it was done.
 
     If TF_CONFIG makes this task the evaluator, it follows another process's checkpoints instead, up to `max_steps`.

@@ -89,7 +89,7 @@ class EstimatorSpec(_Fields):
         return type(self)(**self._asdict() | changes)
 
 
-def _nodes(fields: Mapping[str, Any], metrics: MetricOps | None) -> Iterator[tuple[str, object]]:
+def _nodes(fields: Mapping[str, object], metrics: MetricOps | None) -> Iterator[tuple[str, object]]:
     """All that should be a tensor or an op, each with a label for errors."""
     for name, value in fields.items():
         if name == "predictions" and isinstance(value, Mapping):

@@ -7,16 +7,17 @@ import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gpugraph.addons.estimator.calls import call_model_fn
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
-from gpugraph.addons.estimator.types import ModelFn
+from gpugraph.addons.estimator.types import ModelFn, Params
 from gpugraph.framework import nest
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.framework.scopes import control_dependencies, device, get_collection, init_scope, name_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
+from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.losses.weighted import Reduction
 from gpugraph.ops.array.core import group
 from gpugraph.ops.array.joining import split
@@ -28,6 +29,9 @@ from gpugraph.training.strategies import MirroredStrategy
 from gpugraph.training.types import Update
 from gpugraph.variables.registry import registry, variable_creator_scope
 from gpugraph.variables.variable import Variable, VariableAggregation
+
+if TYPE_CHECKING:
+    from gpugraph.addons.estimator.config import RunConfig
 
 Build: TypeAlias = Callable[[Any, Any], EstimatorSpec]  # from features and labels
 Batches: TypeAlias = Sequence[tuple[Any, Any]]
@@ -93,7 +97,9 @@ def replicate_model_fn(
         raise ValueError("The towers' losses have to be reduced, so loss_reduction cannot be NONE.")
     chosen = MirroredStrategy(devices or None).devices
 
-    def replicated(features: Any, labels: Any, mode: str, params: Any = None, config: Any = None) -> EstimatorSpec:
+    def replicated(
+        features: Any, labels: Any, mode: str, params: Params | None = None, config: RunConfig | None = None
+    ) -> EstimatorSpec:
         def build(features: Any, labels: Any) -> EstimatorSpec:
             return call_model_fn(model_fn, features, labels, mode, params, config)
 
@@ -112,7 +118,7 @@ def TowerOptimizer(optimizer_or_optimizer_fn: Optimizer | Callable[[], Optimizer
 
 
 def _split(batch: Any, count: int) -> list[Any]:
-    def parts(tensor: Any) -> Sequence[Any]:
+    def parts(tensor: Tensor | SparseTensor | None) -> Sequence[Tensor | SparseTensor | None]:
         if tensor is None or count == 1:
             return [tensor] * count
         if isinstance(tensor, SparseTensor):

@@ -12,7 +12,7 @@ from gpugraph.addons.estimator.config import Setting
 from gpugraph.addons.estimator.estimator import Estimator, WarmStartSettings
 from gpugraph.addons.estimator.export_outputs import ExportOutput
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
-from gpugraph.addons.estimator.types import Hooks, InputFn, ModelFn, check_positive
+from gpugraph.addons.estimator.types import Hooks, InputFn, ModelFn, Params, check_positive
 from gpugraph.addons.hparams import HParams
 from gpugraph.addons.summary import summary_writer_initializer_op
 from gpugraph.formats.errors import FilePath
@@ -34,6 +34,7 @@ from gpugraph.training.optimizers.base import Optimizer
 from gpugraph.training.optimizers.wrapping import OptimizerWrapper
 from gpugraph.training.types import Update
 from gpugraph.variables.scope import VariableScope, get_variable_scope, variable_scope
+from gpugraph.variables.variable import Variable
 
 # A function, and its arguments as a list or a dict.
 Deferred: TypeAlias = tuple[Callable[..., Any], Sequence[Tensor] | Mapping[str, Tensor]]
@@ -60,7 +61,7 @@ class TPUConfig(NamedTuple):
     per_host_input_for_training: bool | int = True
     tpu_job_name: str | None = None
     initial_infeed_sleep_secs: float | None = None
-    input_partition_dims: Sequence[Any] | None = None
+    input_partition_dims: Sequence[Sequence[int] | Mapping[str, Sequence[int]] | None] | None = None
     eval_training_input_configuration: int = InputPipelineConfig.PER_HOST_V1
     experimental_host_call_every_n_steps: int = 1
 
@@ -172,12 +173,12 @@ class TPUEstimator(Estimator):
         model_fn: ModelFn = None,  # type: ignore[assignment]  # None is refused
         model_dir: FilePath | None = None,
         config: RunConfig | None = None,
-        params: Any = None,
+        params: Params | None = None,
         use_tpu: bool = True,
         train_batch_size: int | None = None,
         eval_batch_size: int | None = None,
         predict_batch_size: int | None = None,
-        batch_axis: Any = None,
+        batch_axis: Sequence[int | Mapping[str, int]] | None = None,
         eval_on_tpu: bool = True,
         export_to_tpu: bool = True,
         export_to_cpu: bool = True,
@@ -205,7 +206,7 @@ class TPUEstimator(Estimator):
         with variable_scope(get_variable_scope(), use_resource=True, auxiliary_name_scope=False):
             return super()._create_global_step(graph)
 
-    def _params_for(self, mode: str) -> Any:
+    def _params_for(self, mode: str) -> Params:
         size = self._batch_sizes.get(mode)
         return self.params if size is None else _with_entry(self.params, "batch_size", size)
 
@@ -220,7 +221,7 @@ class TPUEstimator(Estimator):
     def _call_model_fn_for_export(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
         return self._spec(features, labels, mode, self.params, self.config)  # the caller chooses the batch size
 
-    def _spec(self, features: Any, labels: Any, mode: str, params: Any, config: plain.RunConfig) -> EstimatorSpec:
+    def _spec(self, features: Any, labels: Any, mode: str, params: Params, config: plain.RunConfig) -> EstimatorSpec:
         spec = call_model_fn(self._model_fn, features, labels, mode, _with_entry(params, "use_tpu", False), config)
         if not isinstance(spec, TPUEstimatorSpec | EstimatorSpec):
             raise ValueError(f"model_fn must return a TPUEstimatorSpec or an EstimatorSpec, but it returned {spec!r}.")
@@ -236,7 +237,7 @@ class TPUEstimator(Estimator):
         return super()._build_training(input_fn, hooks)
 
 
-def _with_entry(params: Any, key: str, value: object) -> Any:
+def _with_entry(params: Params, key: str, value: object) -> Params:
     if not isinstance(params, HParams):
         params[key] = value
     elif key in params:
@@ -261,7 +262,10 @@ class CrossShardOptimizer(OptimizerWrapper):
         super().__init__(opt, False, name)
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
+        global_step: TensorLike | None = None,
+        name: str | None = None,
     ) -> Operation:
         return self._opt.apply_gradients(grads_and_vars, global_step, name)
 
@@ -275,7 +279,7 @@ def cross_replica_sum(x: Operand, group_assignment: Operand | None = None, name:
 def bfloat16_scope() -> Iterator[VariableScope]:
     """A variable scope in which a bfloat16 variable is stored as float32, and cast when it is used."""
 
-    def stored_as_float32(getter: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def stored_as_float32(getter: Callable[..., TensorLike], *args: Any, **options: Any) -> TensorLike:
         if options["dtype"] != dtypes.bfloat16:
             return getter(*args, **options)
         return cast(getter(*args, **options | {"dtype": dtypes.float32}), dtypes.bfloat16)

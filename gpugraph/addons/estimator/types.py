@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.tensor import TensorLike
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.platform.inspection import fn_args
 from gpugraph.training.monitored.session_run_hook import SessionRunHook
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from gpugraph.addons.hparams import HParams
 
 # Takes any of `mode`, `params` and `config`. Gives features, features and labels, or a dataset of either.
 InputFn: TypeAlias = Callable[..., Any]
@@ -19,6 +26,14 @@ Hooks: TypeAlias = Iterable[SessionRunHook] | None
 MetricOps: TypeAlias = Mapping[str, tuple[Any, Operation | TensorLike]]
 # The values of an evaluation's metrics, with `loss` and `global_step`.
 EvalResult: TypeAlias = dict[str, Any]
+# A model's hyperparameters.
+Params: TypeAlias = "dict[str, Any] | HParams"
+# Features or labels in memory: one array, or several by name.
+Arrays: TypeAlias = "np.ndarray | Mapping[str, np.ndarray]"
+# The same, in any form that NumPy makes arrays of.
+Data: TypeAlias = "ArrayLike | Mapping[str, ArrayLike]"
+# Features, labels or predictions in the graph: one tensor, or several by name.
+Batch: TypeAlias = "Tensor | Mapping[str, Tensor]"
 
 
 def call_with_declared(function: Callable[..., Any], **offered: Any) -> Any:

@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
+import numpy as np
+
 from gpugraph.framework import dtypes, scopes
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor
@@ -25,6 +27,8 @@ from gpugraph.variables.sharing import get_variable
 # By name, or by column for what is already transformed. The values are anything that converts to a tensor.
 Features: TypeAlias = Mapping[Any, Any]
 Columns: TypeAlias = "FeatureColumn | Iterable[FeatureColumn]"
+# An entry of a vocabulary.
+Word: TypeAlias = "str | bytes | int | np.integer"
 Kind = TypeVar("Kind")
 
 
@@ -77,7 +81,7 @@ class FeatureTransformationCache:
             raise ValueError(f"{described(column)} transformed its feature to None.")
         return result
 
-    def _raw(self, key: str | FeatureColumn) -> Any:
+    def _raw(self, key: str | FeatureColumn) -> Tensor | SparseTensor:
         x = convert_to_tensor_or_sparse_tensor(self._features[key])
 
         def as_column() -> Tensor | SparseTensor:

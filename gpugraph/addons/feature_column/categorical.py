@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from gpugraph.addons.feature_column.base import (
     FeatureTransformationCache,
     IdWeightPair,
     StateManager,
+    Word,
     checked,
     described,
 )
@@ -124,7 +124,9 @@ class VocabularyFileCategoricalColumn(_OfOneFeature):
     def num_buckets(self) -> int:
         return self.vocabulary_size + self.num_oov_buckets
 
-    def transform_feature(self, cache: FeatureTransformationCache, state_manager: StateManager | None) -> Any:
+    def transform_feature(
+        self, cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Tensor | SparseTensor:
         keys = self._table_keys(cache)
         layout = self.num_oov_buckets, self.vocabulary_size, self.default_value
         table = index_table_from_file(self.vocabulary_file, *layout, key_dtype=keys.dtype, name=f"{self.key}_lookup")
@@ -136,7 +138,7 @@ class VocabularyListCategoricalColumn(_OfOneFeature):
     """See `categorical_column_with_vocabulary_list`."""
 
     key: str
-    vocabulary_list: tuple[Any, ...]
+    vocabulary_list: tuple[Word, ...]
     dtype: DType
     default_value: int
     num_oov_buckets: int
@@ -145,7 +147,9 @@ class VocabularyListCategoricalColumn(_OfOneFeature):
     def num_buckets(self) -> int:
         return len(self.vocabulary_list) + self.num_oov_buckets
 
-    def transform_feature(self, cache: FeatureTransformationCache, state_manager: StateManager | None) -> Any:
+    def transform_feature(
+        self, cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Tensor | SparseTensor:
         keys = self._table_keys(cache)
         layout = self.num_oov_buckets, self.default_value
         table = index_table_from_tensor(self.vocabulary_list, *layout, dtype=keys.dtype, name=f"{self.key}_lookup")
@@ -322,7 +326,7 @@ def categorical_column_with_vocabulary_file(
 
 def categorical_column_with_vocabulary_list(
     key: str,
-    vocabulary_list: Iterable[Any],
+    vocabulary_list: Iterable[Word],
     dtype: DTypeLike | None = None,
     default_value: int = -1,
     num_oov_buckets: int = 0,

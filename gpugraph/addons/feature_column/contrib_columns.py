@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpugraph.addons.feature_column import categorical, encodings, numeric
 from gpugraph.addons.feature_column.base import (
@@ -14,6 +14,7 @@ from gpugraph.addons.feature_column.base import (
     FeatureTransformationCache,
     IdWeightPair,
     StateManager,
+    Word,
     described,
 )
 from gpugraph.addons.feature_column.categorical import with_values
@@ -33,6 +34,10 @@ from gpugraph.ops.sparse.structure import sparse_concat, sparse_merge, sparse_sl
 from gpugraph.ops.state.vocabularies import index_table_from_file, index_table_from_tensor
 from gpugraph.ops.strings import as_string, string_to_hash_bucket_strong
 from gpugraph.variables.initializers import InitializerLike
+from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from gpugraph.variables.partitioned import PartitionedVariable
 
 _SPARSE_SCOPE = "DenseToSparseTensor"
 
@@ -165,7 +170,7 @@ class LookupConfig(NamedTuple):
     """A vocabulary, and what becomes of other words."""
 
     vocabulary_file: str | None
-    keys: tuple[Any, ...] | None
+    keys: tuple[Word, ...] | None
     num_oov_buckets: int
     vocab_size: int
     default_value: int
@@ -227,7 +232,9 @@ class SparseColumnHashed(SparseColumn):
 class SparseColumnKeys(SparseColumn):
     """See `sparse_column_with_keys`."""
 
-    def transform_feature(self, cache: FeatureTransformationCache, state_manager: StateManager | None) -> Any:
+    def transform_feature(
+        self, cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Tensor | SparseTensor:
         x = self._feature(cache)
         words = self.lookup_config
         return index_table_from_tensor(words.keys, 0, words.default_value, dtype=self.dtype, name="lookup").lookup(x)
@@ -236,7 +243,9 @@ class SparseColumnKeys(SparseColumn):
 class SparseColumnVocabulary(SparseColumn):
     """See `sparse_column_with_vocabulary_file`."""
 
-    def transform_feature(self, cache: FeatureTransformationCache, state_manager: StateManager | None) -> Any:
+    def transform_feature(
+        self, cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Tensor | SparseTensor:
         x = self._feature(cache)
         if x.dtype.is_integer:
             x = with_values(x, as_string(x.values))
@@ -388,10 +397,10 @@ class EmbeddingColumn(_Encoding):
         name = f"{self.name}weights"
         return safe_embedding_lookup_sparse(table, ids, weights, self.combiner, name=name, max_norm=self.max_norm)
 
-    def _table(self, state: StateManager) -> Any:
+    def _table(self, state: StateManager) -> Variable | PartitionedVariable:
         shape = [self.length, self.dimension]
 
-        def made() -> Any:
+        def made() -> Variable | PartitionedVariable:
             name = self.shared_embedding_name or "weights"
             return state.create_variable(self, name, shape, trainable=self.trainable, initializer=self.initializer)
 

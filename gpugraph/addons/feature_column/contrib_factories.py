@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from numpy.typing import ArrayLike
 
 from gpugraph.addons.feature_column import contrib_columns as kinds
 from gpugraph.addons.feature_column import encodings, numeric
-from gpugraph.addons.feature_column.base import checked, described
+from gpugraph.addons.feature_column.base import Word, checked, described
 from gpugraph.addons.feature_column.categorical import checked_count, checked_key_dtype
 from gpugraph.addons.feature_column.contrib_columns import ContribIdColumn, LookupConfig
 from gpugraph.framework.dtypes import as_dtype, float32, int64, string
@@ -73,7 +72,7 @@ def sparse_column_with_hash_bucket(
 
 
 def sparse_column_with_keys(
-    column_name: str, keys: Iterable[Any], default_value: int = -1, combiner: str = "sum", dtype: DTypeLike = string
+    column_name: str, keys: Iterable[Word], default_value: int = -1, combiner: str = "sum", dtype: DTypeLike = string
 ) -> kinds.SparseColumnKeys:
     """Each word's place in `keys`. Others become `default_value`; -1 drops them."""
     words = tuple(keys)

@@ -45,7 +45,7 @@ from gpugraph.ops.math.casts import cast
 from gpugraph.ops.nn.activations import bias_add
 from gpugraph.ops.sparse.structure import convert_to_tensor_or_sparse_tensor, sparse_concat, sparse_placeholder
 from gpugraph.variables.initializers import Zeros
-from gpugraph.variables.partitioned import parts_of
+from gpugraph.variables.partitioned import PartitionedVariable, parts_of
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable
@@ -134,7 +134,7 @@ def weighted_sum_from_feature_columns(
     weight_collections: Iterable[str] | None = None,
     trainable: bool = True,
     scope: ScopeLike | None = None,
-) -> tuple[Tensor, dict[FeatureColumn, list[Variable]], Any]:
+) -> tuple[Tensor, dict[FeatureColumn, list[Variable]], Variable | PartitionedVariable]:
     """A linear model of the columns: its `[batch, num_outputs]` predictions, each column's variables, and the bias."""
     cache = _Cache(columns_to_tensors)
     terms = []
@@ -170,7 +170,7 @@ def joint_weighted_sum_from_feature_columns(
     weight_collections: Iterable[str] | None = None,
     trainable: bool = True,
     scope: ScopeLike | None = None,
-) -> tuple[Tensor, list[Variable], Any]:
+) -> tuple[Tensor, list[Variable], Variable | PartitionedVariable]:
     """`weighted_sum_from_feature_columns` with one table for all columns, which must be unweighted sums of ids."""
     cache = _Cache(columns_to_tensors)
     columns = _by_key(feature_columns)
@@ -198,7 +198,7 @@ def transform_features(features: Features, feature_columns: Iterable[ContribColu
 
 
 def create_feature_spec_for_parsing(
-    feature_columns: Iterable[FeatureColumn] | Mapping[Any, FeatureColumn],
+    feature_columns: Iterable[FeatureColumn] | Mapping[str, FeatureColumn],
 ) -> dict[str, Feature]:
     """The `features` argument with which `parse_example` gives what the columns need."""
     return make_parse_example_spec(
@@ -211,7 +211,7 @@ def parse_feature_columns_from_examples(
     feature_columns: Iterable[ContribColumn],
     name: str | None = None,
     example_names: Operand | None = None,
-) -> dict[Any, Any]:
+) -> Features:
     """The parsed features by name, and the transformed ones by column."""
     columns = _by_key(feature_columns)
     parsed = examples.parse_example(serialized, make_parse_example_spec(columns), name, example_names)

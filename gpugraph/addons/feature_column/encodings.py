@@ -32,7 +32,8 @@ from gpugraph.ops.math.reductions import reduce_sum
 from gpugraph.ops.sparse.structure import sparse_merge, sparse_slice, sparse_tensor_to_dense
 from gpugraph.training.saving.warm_starting import init_from_checkpoint
 from gpugraph.variables.initializers import InitializerLike, TruncatedNormal
-from gpugraph.variables.partitioned import parts_of
+from gpugraph.variables.partitioned import PartitionedVariable, parts_of
+from gpugraph.variables.variable import Variable
 
 _TABLE = "embedding_weights"
 
@@ -129,7 +130,7 @@ class EmbeddingColumn(_Encoding):
         steps = self._embedded(pair, state_manager)
         return TensorSequenceLengthPair(steps, sequence_length_from_sparse_tensor(pair.id_tensor))
 
-    def _table(self, state_manager: StateManager) -> Any:
+    def _table(self, state_manager: StateManager) -> Variable | PartitionedVariable:
         return state_manager.get_variable(self, _TABLE)
 
     def _embedded(self, pair: IdWeightPair, state_manager: StateManager) -> Tensor:
@@ -157,7 +158,7 @@ class SharedEmbeddingColumn(EmbeddingColumn):
     def _is_v2_column(self) -> bool:
         return False
 
-    def _table(self, state_manager: StateManager) -> Any:
+    def _table(self, state_manager: StateManager) -> Variable | PartitionedVariable:
         shape = [self.categorical_column.num_buckets, self.dimension]
         collection = self.shared_embedding_collection_name
         return shared_table(self, collection, shape, lambda: state_manager.get_variable(self, _TABLE))
@@ -181,7 +182,9 @@ def multi_hot(ids: SparseTensor, count: int, axis: int) -> Tensor:
     return reduce_sum(one_hot(sparse_tensor_to_dense(ids, -1), count, 1.0, 0.0), [axis])
 
 
-def shared_table(column: FeatureColumn, collection: str, shape: list[int], make: Callable[[], Any]) -> Any:
+def shared_table(
+    column: FeatureColumn, collection: str, shape: list[int], make: Callable[[], Variable | PartitionedVariable]
+) -> Variable | PartitionedVariable:
     """The one variable in a collection of the graph. The first column to ask makes it."""
     if not scopes.get_collection(collection):
         scopes.add_to_collection(collection, make())
@@ -197,7 +200,7 @@ def shared_name(names: Sequence[str]) -> str:
     return "_".join([*names, "shared_embedding"])
 
 
-def start_from_checkpoint(table: Any, checkpoint: str | None, name: str | None) -> None:
+def start_from_checkpoint(table: Variable | PartitionedVariable, checkpoint: str | None, name: str | None) -> None:
     """Make a tensor of a checkpoint, if there is one, the table's initial value."""
     if checkpoint is not None and name is not None:
         init_from_checkpoint(checkpoint, {name: parts_of(table)})

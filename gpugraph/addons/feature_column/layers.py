@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping
-from typing import Any
+from collections.abc import MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from gpugraph.addons.feature_column import dense_inputs, linear
 from gpugraph.addons.feature_column.base import (
@@ -20,7 +20,7 @@ from gpugraph.framework.dtypes import DType, float32
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
-from gpugraph.framework.types import ShapeLike
+from gpugraph.framework.types import ShapeLike, Size
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.ops.array.joining import concat
 from gpugraph.ops.nn.activations import bias_add
@@ -28,6 +28,10 @@ from gpugraph.variables.initializers import InitializerLike, Zeros
 from gpugraph.variables.regularizers import Regularizer
 from gpugraph.variables.scope import variable_scope
 from gpugraph.variables.sharing import get_variable
+from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from gpugraph.variables.partitioned import PartitionedVariable
 
 
 class _ColumnLayer(BaseLayer):
@@ -47,7 +51,7 @@ class _ColumnLayer(BaseLayer):
                 with variable_scope(column.name, auxiliary_name_scope=False):
                     self._build_column(column)
 
-    def _build_column(self, column: Any) -> None:
+    def _build_column(self, column: FeatureColumn) -> None:
         column.create_state(self._state_manager)
 
     def _variable(
@@ -58,7 +62,7 @@ class _ColumnLayer(BaseLayer):
         initializer: InitializerLike | None,
         regularizer: Regularizer | None,
         **options: Any,
-    ) -> Any:
+    ) -> Variable | PartitionedVariable:
         options["use_resource"] = options["use_resource"] is not False
         return get_variable(name, shape, dtype, initializer, regularizer, **options)
 
@@ -88,7 +92,7 @@ class DenseFeatures(_ColumnLayer):
         dense_inputs.check_batch_sizes(self._feature_columns, outputs)
         return concat(outputs, -1)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: TensorShape | Sequence[Size]) -> TensorShape:
         return TensorShape([input_shape[0], self._width()])
 
 
@@ -113,7 +117,7 @@ class SequenceFeatures(_ColumnLayer):
         length = dense_inputs.common_length(lengths)
         return concat(outputs, -1), length
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: TensorShape | Sequence[Size]) -> TensorShape:
         return TensorShape([input_shape[0], input_shape[1], self._width()])
 
 

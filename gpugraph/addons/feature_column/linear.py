@@ -43,7 +43,7 @@ from gpugraph.variables.variable import Variable
 ColumnVariables = MutableMapping[FeatureColumn | str, list[Variable]]
 
 
-def linear_columns(feature_columns: Columns) -> list[Any]:
+def linear_columns(feature_columns: Columns) -> list[DenseColumn | CategoricalColumn]:
     """The columns in order, which must all be dense or categorical."""
     columns = in_order(feature_columns)
     for column in columns:

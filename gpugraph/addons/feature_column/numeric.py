@@ -96,7 +96,7 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
         return IdWeightPair(bucket_ids(cache.get(self), self.source_column.shape[0], len(self.boundaries) + 1), None)
 
 
-def as_floats(column: FeatureColumn, x: Any, normalizer: Normalizer | None) -> Tensor:
+def as_floats(column: FeatureColumn, x: Tensor | SparseTensor, normalizer: Normalizer | None) -> Tensor:
     """The feature `x` of a numeric column, normalized."""
     if isinstance(x, SparseTensor):
         raise ValueError(f"{described(column)} needs a dense tensor, but the feature {column.name!r} is sparse.")
@@ -166,7 +166,7 @@ def checked_default(value: ArrayLike | None, shape: tuple[int, ...], dtype: DTyp
     return _tuples(np.broadcast_to(array, shape).tolist())
 
 
-def _tuples(value: Any) -> Any:
+def _tuples(value: object) -> Any:
     return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 

@@ -16,6 +16,7 @@ from gpugraph.addons.feature_column.base import (
     SequenceDenseColumn,
     StateManager,
     TensorSequenceLengthPair,
+    Word,
     described,
 )
 from gpugraph.framework.dtypes import DType, float32, int64, string
@@ -157,7 +158,7 @@ def sequence_categorical_column_with_vocabulary_file(
 
 def sequence_categorical_column_with_vocabulary_list(
     key: str,
-    vocabulary_list: Iterable[Any],
+    vocabulary_list: Iterable[Word],
     dtype: DTypeLike | None = None,
     default_value: int = -1,
     num_oov_buckets: int = 0,

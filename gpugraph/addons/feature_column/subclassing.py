@@ -7,6 +7,7 @@ Each is a virtual subclass of the other instead.
 from __future__ import annotations
 
 from abc import ABC, ABCMeta, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from gpugraph.addons.feature_column.base import (
@@ -64,7 +65,12 @@ class OldDenseColumn(OldFeatureColumn):
     def _variable_shape(self) -> TensorShape: ...
 
     @abstractmethod
-    def _get_dense_tensor(self, inputs: Any, weight_collections: Any = None, trainable: Any = None) -> Tensor: ...
+    def _get_dense_tensor(
+        self,
+        inputs: FeatureTransformationCache,
+        weight_collections: Iterable[str] | None = None,
+        trainable: bool | None = None,
+    ) -> Tensor: ...
 
     @property
     def variable_shape(self) -> TensorShape:
@@ -84,7 +90,12 @@ class OldCategoricalColumn(OldFeatureColumn):
     def _num_buckets(self) -> int: ...
 
     @abstractmethod
-    def _get_sparse_tensors(self, inputs: Any, weight_collections: Any = None, trainable: Any = None) -> Any: ...
+    def _get_sparse_tensors(
+        self,
+        inputs: FeatureTransformationCache,
+        weight_collections: Iterable[str] | None = None,
+        trainable: bool | None = None,
+    ) -> Any: ...
 
     @property
     def num_buckets(self) -> int:

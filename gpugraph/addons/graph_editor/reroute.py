@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from gpugraph.addons.graph_editor.select import check_cios
-from gpugraph.addons.graph_editor.subgraph import SubGraphView, make_view
+from gpugraph.addons.graph_editor.subgraph import SubGraphView, ViewLike, make_view
 from gpugraph.addons.graph_editor.util import (
     ControlOutputs,
     Ops,
@@ -63,7 +62,7 @@ def swap_ts(ts0: Tensors, ts1: Tensors, can_modify: Ops | None = None, cannot_mo
     return _rewire(_substitutes(ts0, ts1, True), can_modify, cannot_modify)
 
 
-def _move_inputs(sgv0: Any, sgv1: Any, is_swap: bool) -> Views:
+def _move_inputs(sgv0: ViewLike, sgv1: ViewLike, is_swap: bool) -> Views:
     views = make_view(sgv0), make_view(sgv1)
     substitutes = _substitutes(views[0].inputs, views[1].inputs, is_swap)
     _rewire(substitutes, [op for view in views for op in view.ops + get_consuming_ops(view.passthroughs)], None)
@@ -74,38 +73,38 @@ def _move_inputs(sgv0: Any, sgv1: Any, is_swap: bool) -> Views:
     return views
 
 
-def _move_outputs(sgv0: Any, sgv1: Any, is_swap: bool) -> Views:
+def _move_outputs(sgv0: ViewLike, sgv1: ViewLike, is_swap: bool) -> Views:
     views = make_view(sgv0), make_view(sgv1)
     _rewire(_substitutes(views[0].outputs, views[1].outputs, is_swap), None, views[0].ops + views[1].ops)
     return views
 
 
-def reroute_inputs(sgv0: Any, sgv1: Any) -> Views:
+def reroute_inputs(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """Give the second view the inputs of the first."""
     return _move_inputs(sgv0, sgv1, False)
 
 
-def swap_inputs(sgv0: Any, sgv1: Any) -> Views:
+def swap_inputs(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """Exchange the inputs of two views."""
     return _move_inputs(sgv0, sgv1, True)
 
 
-def reroute_outputs(sgv0: Any, sgv1: Any) -> Views:
+def reroute_outputs(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """Give the consumers of the second view the outputs of the first."""
     return _move_outputs(sgv0, sgv1, False)
 
 
-def swap_outputs(sgv0: Any, sgv1: Any) -> Views:
+def swap_outputs(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """Exchange the consumers of two views."""
     return _move_outputs(sgv0, sgv1, True)
 
 
-def reroute_ios(sgv0: Any, sgv1: Any) -> Views:
+def reroute_ios(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """`reroute_outputs` and `reroute_inputs`."""
     return reroute_inputs(*reroute_outputs(sgv0, sgv1))
 
 
-def swap_ios(sgv0: Any, sgv1: Any) -> Views:
+def swap_ios(sgv0: ViewLike, sgv1: ViewLike) -> Views:
     """Exchange the places of two views."""
     return swap_inputs(*swap_outputs(sgv0, sgv1))
 
@@ -133,14 +132,14 @@ def remove_control_inputs(op: Operation, cops: Ops) -> None:
     op._add_control_inputs(kept)
 
 
-def detach_control_inputs(sgv: Any) -> None:
+def detach_control_inputs(sgv: ViewLike) -> None:
     """Remove the control edges that enter a view."""
     inside = dict.fromkeys(make_view(sgv).ops)
     for op in inside:
         remove_control_inputs(op, [each for each in op.control_inputs if each not in inside])
 
 
-def detach_control_outputs(sgv: Any, control_outputs: ControlOutputs) -> None:
+def detach_control_outputs(sgv: ViewLike, control_outputs: ControlOutputs) -> None:
     """Remove the control edges that leave a view."""
     check_cios(False, control_outputs)
     inside = dict.fromkeys(make_view(sgv).ops)
@@ -158,7 +157,7 @@ def _placeholders(tensors: Iterable[Tensor]) -> list[Tensor]:
     return made
 
 
-def detach_inputs(sgv: Any, control_inputs: bool = False) -> tuple[SubGraphView, list[Tensor]]:
+def detach_inputs(sgv: ViewLike, control_inputs: bool = False) -> tuple[SubGraphView, list[Tensor]]:
     """Give a view new placeholders as its inputs. Returns the view and those."""
     view = make_view(sgv)
     placeholders = _placeholders(view.inputs)
@@ -168,7 +167,7 @@ def detach_inputs(sgv: Any, control_inputs: bool = False) -> tuple[SubGraphView,
     return view, placeholders
 
 
-def detach_outputs(sgv: Any, control_outputs: ControlOutputs | None = None) -> tuple[SubGraphView, list[Tensor]]:
+def detach_outputs(sgv: ViewLike, control_outputs: ControlOutputs | None = None) -> tuple[SubGraphView, list[Tensor]]:
     """Give a view's consumers new placeholders. Returns a view of the outputs that were in use, and those."""
     view = make_view(sgv).remap_outputs_make_unique()
     view = view.remap_outputs(index for index, each in enumerate(view.outputs) if each.consumers())
@@ -180,7 +179,7 @@ def detach_outputs(sgv: Any, control_outputs: ControlOutputs | None = None) -> t
 
 
 def detach(
-    sgv: Any,
+    sgv: ViewLike,
     control_inputs: bool = False,
     control_outputs: ControlOutputs | None = None,
     control_ios: ControlOutputs | None = None,
@@ -191,7 +190,7 @@ def detach(
     return view, inputs, detach_outputs(view, control_outputs)[1]
 
 
-def connect(sgv0: Any, sgv1: Any, disconnect_first: bool = False) -> Views:
+def connect(sgv0: ViewLike, sgv1: ViewLike, disconnect_first: bool = False) -> Views:
     """Make the outputs of the first view the inputs of the second."""
     first, second = make_view(sgv0), make_view(sgv1)
     if disconnect_first:
@@ -200,7 +199,7 @@ def connect(sgv0: Any, sgv1: Any, disconnect_first: bool = False) -> Views:
     return first, second
 
 
-def bypass(sgv: Any) -> tuple[SubGraphView, list[Tensor]]:
+def bypass(sgv: ViewLike) -> tuple[SubGraphView, list[Tensor]]:
     """Give a view's consumers its inputs. Returns the view, and the placeholders that it now takes."""
     view = make_view(sgv)
     inputs = view.inputs

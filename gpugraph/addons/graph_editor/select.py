@@ -22,6 +22,8 @@ from gpugraph.framework.tensor import Tensor
 
 Regex: TypeAlias = str | re.Pattern[str]
 Seeds: TypeAlias = Operation | Tensor | Iterable[Operation] | Iterable[Tensor]
+# Operations and tensors, given as they are or by a pattern of their names.
+Selection: TypeAlias = Regex | Graph | Operation | Tensor | Iterable[Operation | Tensor]
 OpFilter: TypeAlias = Callable[[Operation], bool]
 
 
@@ -144,7 +146,7 @@ def get_within_boundary_ops(
 
 
 def _directed_walk(
-    seed_ops: Any,
+    seed_ops: Seeds,
     of_tensors: Callable[[list[Tensor]], list[Operation]],
     neighbours: Callable[[Operation], list[Operation]],
     inclusive: bool,
@@ -257,20 +259,22 @@ def _selected(
     return distinct(found if positive_filter is None else filter(positive_filter, found))
 
 
-def select_ops(*args: Any, graph: Graph | None = None, positive_filter: OpFilter | None = None) -> list[Operation]:
+def select_ops(
+    *args: Selection, graph: Graph | None = None, positive_filter: OpFilter | None = None
+) -> list[Operation]:
     """The operations among the arguments, and those of `graph` whose names match the patterns among them."""
     return _selected(Operation, args, graph, positive_filter, False)
 
 
 def select_ts(
-    *args: Any, graph: Graph | None = None, positive_filter: Callable[[Tensor], bool] | None = None
+    *args: Selection, graph: Graph | None = None, positive_filter: Callable[[Tensor], bool] | None = None
 ) -> list[Tensor]:
     """The tensors among the arguments, and those of `graph` whose names match the patterns among them."""
     return _selected(Tensor, args, graph, positive_filter, False)
 
 
 def select_ops_and_ts(
-    *args: Any, graph: Graph | None = None, positive_filter: Callable[[Any], bool] | None = None
+    *args: Selection, graph: Graph | None = None, positive_filter: Callable[[Any], bool] | None = None
 ) -> tuple[list[Operation], list[Tensor]]:
     """Both selections. A pattern selects tensors if it starts with "(?#ts)", and operations otherwise."""
     return _selected(Operation, args, graph, positive_filter, True), _selected(

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from gpugraph.addons.graph_editor import select
 from gpugraph.addons.graph_editor.util import Ops, Tensors, distinct, get_unique_graph, make_list_of_op, make_list_of_t
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+
+# What `make_view` makes a view of.
+ViewLike: TypeAlias = "SubGraphView | select.Selection"
 
 
 class SubGraphView:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from gpugraph.addons.graph_editor import select
-from gpugraph.addons.graph_editor.subgraph import SubGraphView, make_view
+from gpugraph.addons.graph_editor.subgraph import SubGraphView, ViewLike, make_view
 from gpugraph.addons.graph_editor.util import (
     ControlOutputs,
     get_unique_graph,
@@ -136,7 +136,7 @@ class Transformer:
         self.transform_external_hidden_input_handler: Callable[..., Tensor] = keep_t_if_possible_handler
 
     def __call__(
-        self, sgv: Any, dst_graph: Graph, dst_scope: str, src_scope: str = "", reuse_dst_scope: bool = False
+        self, sgv: ViewLike, dst_graph: Graph, dst_scope: str, src_scope: str = "", reuse_dst_scope: bool = False
     ) -> tuple[SubGraphView, TransformerInfo]:
         """A view of the copy, in whose names `dst_scope` stands for `src_scope`; and which copy is whose."""
         if not isinstance(dst_graph, Graph):
@@ -187,7 +187,11 @@ class Transformer:
 
 
 def copy(
-    sgv: Any, dst_graph: Graph | None = None, dst_scope: str = "", src_scope: str = "", reuse_dst_scope: bool = False
+    sgv: ViewLike,
+    dst_graph: Graph | None = None,
+    dst_scope: str = "",
+    src_scope: str = "",
+    reuse_dst_scope: bool = False,
 ) -> tuple[SubGraphView, TransformerInfo]:
     """Copy a view, by default within its graph. The copy's inputs are new placeholders."""
     view = make_view(sgv)
@@ -199,7 +203,7 @@ def _replaced(replacements: Mapping[Tensor, Tensor], info: _Progress, t: Tensor)
 
 
 def copy_with_input_replacements(
-    sgv: Any,
+    sgv: ViewLike,
     replacement_ts: Mapping[Tensor, Tensor],
     dst_graph: Graph | None = None,
     dst_scope: str = "",

@@ -22,12 +22,16 @@ def distinct(items: Iterable[_T]) -> list[_T]:
     return list(dict.fromkeys(items))
 
 
-def listed(items: Any) -> list[Any]:
+def listed(items: object) -> list[Any]:
     """A list of some elements of a graph, or of a single one."""
     return list(items) if isinstance(items, Iterable) and not isinstance(items, Tensor) else [items]
 
 
-def get_unique_graph(tops: Any, check_types: Any = None, none_if_empty: bool = False) -> Any:
+def get_unique_graph(
+    tops: Graph | Operation | Tensor | Iterable[Operation | Tensor],
+    check_types: type | tuple[type, ...] | None = None,
+    none_if_empty: bool = False,
+) -> Any:
     """The graph that all of some operations and tensors are in."""
     if isinstance(tops, Graph):
         return tops
@@ -40,7 +44,9 @@ def get_unique_graph(tops: Any, check_types: Any = None, none_if_empty: bool = F
     return graphs[0] if graphs else None
 
 
-def _of_kind(kind: type[_T], items: Any, check_graph: bool, allow_graph: bool, ignore_others: bool) -> list[_T]:
+def _of_kind(
+    kind: type[_T], items: Ops | Tensors, check_graph: bool, allow_graph: bool, ignore_others: bool
+) -> list[_T]:
     if isinstance(items, Graph):
         if not allow_graph:
             raise TypeError("A Graph cannot stand for its elements here.")

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from gpugraph.addons.keras.types import ActivationArgument, Serialized
+from gpugraph.framework.types import Operand
 from gpugraph.networks.layers import activations
 from gpugraph.networks.layers.identifiers import (
     ACTIVATIONS,
@@ -14,6 +17,10 @@ from gpugraph.networks.layers.identifiers import (
     serialize_keras_object,
 )
 from gpugraph.networks.types import Activation
+from gpugraph.variables.variable import Constraint
+
+if TYPE_CHECKING:
+    from gpugraph.variables.regularizers import Regularizer
 
 get_constraint = CONSTRAINTS.get
 get_initializer = INITIALIZERS.get
@@ -23,7 +30,7 @@ deserialize_initializer = INITIALIZERS.deserialize
 deserialize_regularizer = REGULARIZERS.deserialize
 
 
-def get_activation(identifier: Any) -> Activation:
+def get_activation(identifier: ActivationArgument) -> Activation:
     """A function from itself or its name. None is `linear`."""
     return ACTIVATIONS.get(identifier) or activations.linear
 
@@ -38,16 +45,16 @@ def serialize_activation(activation: Activation) -> str:
     return serialize_keras_object(activation)
 
 
-def serialize_constraint(constraint: Any) -> Any:
+def serialize_constraint(constraint: Constraint | None) -> Serialized:
     """The constraint's class name and config."""
     return serialize_keras_object(constraint)
 
 
-def serialize_initializer(initializer: Any) -> Any:
+def serialize_initializer(initializer: Callable[..., Operand] | None) -> Serialized:
     """The initializer's class name and config."""
     return serialize_keras_object(initializer)
 
 
-def serialize_regularizer(regularizer: Any) -> Any:
+def serialize_regularizer(regularizer: Regularizer | None) -> Serialized:
     """The regularizer's class name and config."""
     return serialize_keras_object(regularizer)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 from gpugraph.addons.keras.backend import entropies
 from gpugraph.addons.keras.backend.arithmetic import clip
 from gpugraph.addons.keras.backend.settings import epsilon
+from gpugraph.addons.keras.types import Config, Serialized
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
@@ -158,7 +159,7 @@ class Loss:
         self.reduction = reduction
         self.name = name
 
-    def call(self, y_true: Any, y_pred: Any) -> Tensor:
+    def call(self, y_true: Operand, y_pred: Operand) -> Tensor:
         """The losses, before they are weighed."""
         raise NotImplementedError(f"{type(self).__name__} does not define call.")
 
@@ -200,7 +201,7 @@ class _FunctionLoss(Loss):
     _function: ClassVar[Callable[..., Tensor]]
     __signature__: ClassVar[inspect.Signature]
 
-    def __init_subclass__(cls, function: Any = None, **options: Any) -> None:
+    def __init_subclass__(cls, function: Callable[..., Tensor] | None = None, **options: Any) -> None:
         if function is not None:  # a program's own subclass gives none
             cls._function = function
             defaults = options | {"reduction": "auto", "name": function.__name__}
@@ -213,7 +214,7 @@ class _FunctionLoss(Loss):
         self._options = dict(bound.arguments)
         super().__init__(self._options.pop("reduction"), self._options.pop("name"))
 
-    def call(self, y_true: Any, y_pred: Any) -> Tensor:
+    def call(self, y_true: Operand, y_pred: Operand) -> Tensor:
         y_true = convert_to_tensor(y_true)
         y_pred = convert_to_tensor(y_pred)
         if y_true.shape.rank is not None and y_pred.shape.rank == y_true.shape.rank + 1 and y_pred.shape[-1] == 1:
@@ -297,11 +298,11 @@ _LOSSES = Family("loss", FUNCTIONS | {kind.__name__: kind for kind in _FunctionL
 get = _LOSSES.get
 
 
-def deserialize(name: Any, custom_objects: Objects | None = None) -> Any:
+def deserialize(name: str | Config, custom_objects: Objects | None = None) -> Callable[..., Tensor]:
     """The loss that a name or a config describes."""
     return _LOSSES.deserialize(name, custom_objects)
 
 
-def serialize(loss: Any) -> Any:
+def serialize(loss: Callable[..., Tensor] | None) -> Serialized:
     """A function's name, or a Loss's class name and config."""
     return serialize_keras_object(loss)

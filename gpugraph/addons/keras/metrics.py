@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 from gpugraph.addons.keras import losses
 from gpugraph.addons.keras.backend.settings import floatx
+from gpugraph.addons.keras.types import Serialized
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
@@ -63,6 +64,6 @@ get = _METRICS.get
 deserialize = _METRICS.deserialize
 
 
-def serialize(metric: Any) -> Any:
+def serialize(metric: Callable[..., Tensor] | None) -> Serialized:
     """The function's name."""
     return serialize_keras_object(metric)

@@ -12,7 +12,7 @@ from gpugraph.addons.estimator import config as core_config
 from gpugraph.addons.estimator import estimator as core
 from gpugraph.addons.estimator.calls import examples_of
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
-from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, MetricOps, ModelFn
+from gpugraph.addons.estimator.types import Arrays, Batch, Data, EvalResult, Hooks, InputFn, MetricOps, ModelFn, Params
 from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework import dtypes, nest
@@ -97,14 +97,14 @@ class ModelFnOps(NamedTuple):
 class MetricSpec(NamedTuple):
     """A metric function, and the keys of the prediction, the label and the weights (a feature) to give it."""
 
-    metric_fn: Callable[..., Any]
+    metric_fn: Callable[..., tuple[Tensor, Update]]
     prediction_key: str | None = None
     label_key: str | None = None
     weight_key: str | None = None
 
-    def create_metric_ops(self, inputs: Any, labels: Any, predictions: Any) -> Any:
+    def create_metric_ops(self, inputs: Batch, labels: Batch, predictions: Batch) -> tuple[Tensor, Update]:
         """The metric's value and update op. The function's parameters are recognized by their names."""
-        kinds: dict[tuple[str, ...], Any] = {
+        kinds: dict[tuple[str, ...], Tensor] = {
             ("label", "labels", "target", "targets"): _entry("labels", labels, self.label_key),
             ("prediction", "predictions", "logit", "logits"): _entry("predictions", predictions, self.prediction_key),
         }
@@ -117,7 +117,7 @@ class MetricSpec(NamedTuple):
         return self.metric_fn(**keywords)
 
 
-def _entry(what: str, tensors: Any, key: str | None) -> Any:
+def _entry(what: str, tensors: Any, key: str | None) -> Tensor:
     if not isinstance(tensors, Mapping):
         if key is not None:
             raise ValueError(f"A MetricSpec has the key {key!r}, but the {what} are not a dict.")
@@ -145,7 +145,7 @@ class _Core(core.Estimator):
 class _Arrays:
     """Feeds batches of `x` and `y`, each an array or a dict of arrays: shuffled for ever, or once in order."""
 
-    def __init__(self, x: Any, y: Any, batch_size: int | None, is_training: bool) -> None:
+    def __init__(self, x: Data, y: Data | None, batch_size: int | None, is_training: bool) -> None:
         self._data = [_as_arrays(each) for each in (x, y) if each is not None]
         if y is not None:  # as in TensorFlow, one column of labels becomes a vector
             self._data[1] = nest.map_structure(lambda a: a[:, 0] if a.shape[1:] == (1,) else a, self._data[1])
@@ -156,7 +156,7 @@ class _Arrays:
         self._size = batch_size or self._count
         self._is_training = is_training
 
-    def input_fn(self) -> Any:
+    def input_fn(self) -> tuple[Batch, Batch | None]:
         def fed(data: Any, name: str) -> Any:
             if isinstance(data, Mapping):
                 return {key: fed(array, f"{name}_{key}") for key, array in data.items()}
@@ -178,12 +178,12 @@ class _Arrays:
                 yield {each: array[rows] for each, array in zip(placeholders, nest.flatten(self._data), strict=True)}
 
 
-def _as_arrays(data: Any) -> Any:
+def _as_arrays(data: Data) -> Arrays:
     return {key: np.asarray(each) for key, each in data.items()} if isinstance(data, Mapping) else np.asarray(data)
 
 
 def _source(
-    x: Any, y: Any, input_fn: InputFn | None, batch_size: int | None, is_training: bool = False
+    x: Data | None, y: Data | None, input_fn: InputFn | None, batch_size: int | None, is_training: bool = False
 ) -> tuple[InputFn, list[SessionRunHook]]:
     """An input function, and the hooks that feed it."""
     if input_fn is None and x is not None:
@@ -205,7 +205,7 @@ class Estimator:
         model_fn: ModelFn | None = None,
         model_dir: FilePath | None = None,
         config: core_config.RunConfig | None = None,
-        params: Any = None,
+        params: Params | None = None,
         feature_engineering_fn: Callable[[Any, Any], tuple[Any, Any]] | None = None,
     ) -> None:
         if not callable(model_fn):
@@ -221,8 +221,8 @@ class Estimator:
 
     def fit(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data | None = None,
+        y: Data | None = None,
         input_fn: InputFn | None = None,
         steps: int | None = None,
         batch_size: int | None = None,
@@ -236,8 +236,8 @@ class Estimator:
 
     def partial_fit(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data | None = None,
+        y: Data | None = None,
         input_fn: InputFn | None = None,
         steps: int = 1,
         batch_size: int | None = None,
@@ -248,8 +248,8 @@ class Estimator:
 
     def evaluate(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Data | None = None,
+        y: Data | None = None,
         input_fn: InputFn | None = None,
         feed_fn: Callable[[], FeedDict] | None = None,
         batch_size: int | None = None,
@@ -271,7 +271,7 @@ class Estimator:
 
     def predict(
         self,
-        x: Any = None,
+        x: Data | None = None,
         input_fn: InputFn | None = None,
         batch_size: int | None = None,
         outputs: Sequence[str] | None = None,
@@ -329,8 +329,8 @@ class SKCompat:
 
     def fit(
         self,
-        x: Any,
-        y: Any,
+        x: Data,
+        y: Data,
         batch_size: int | None = 128,
         steps: int | None = None,
         max_steps: int | None = None,
@@ -342,8 +342,8 @@ class SKCompat:
 
     def score(
         self,
-        x: Any,
-        y: Any,
+        x: Data,
+        y: Data,
         batch_size: int | None = 128,
         steps: int | None = None,
         metrics: Mapping[str, MetricSpec] | None = None,
@@ -352,7 +352,7 @@ class SKCompat:
         """The loss and the metrics."""
         return self._estimator.evaluate(x, y, batch_size=batch_size, steps=steps, metrics=metrics, name=name)
 
-    def predict(self, x: Any, batch_size: int | None = 128, outputs: Sequence[str] | None = None) -> Any:
+    def predict(self, x: Data, batch_size: int | None = 128, outputs: Sequence[str] | None = None) -> Arrays:
         """The predictions for all rows, as an array or a dict of arrays."""
         batches = self._estimator.predict(x, batch_size=batch_size, outputs=outputs, iterate_batches=True)
         return nest.map_structure(lambda *parts: np.concatenate(parts), *batches)

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpugraph.addons.estimator import estimator as core
 from gpugraph.addons.estimator.config import RunConfig
-from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, call_with_declared
+from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, Params, call_with_declared
 from gpugraph.addons.learn.estimator import Estimator, MetricSpec
 from gpugraph.formats.errors import FilePath
 from gpugraph.session.session import Session
@@ -171,7 +171,7 @@ def run(
     output_dir: FilePath | None = None,
     schedule: str | None = None,
     run_config: RunConfig | None = None,
-    hparams: Any = None,
+    hparams: Params | None = None,
 ) -> Any:
     """Make an Experiment with `experiment_fn(output_dir)` or `experiment_fn(run_config, hparams)`, and run it.
 

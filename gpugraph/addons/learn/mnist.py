@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from gpugraph.framework.error_translation import translated_file_errors
 from gpugraph.framework.types import DTypeLike
 from gpugraph.ops.random.sampling import get_seed
 from gpugraph.platform import files
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _CLASSES = 10
 _FAKE_EXAMPLES = 10000
@@ -79,7 +82,7 @@ class DataSet:
         """How many times the batches have run past the last image."""
         return self._epochs_completed
 
-    def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
+    def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[ArrayLike, ArrayLike]:
         """The next images and labels. A batch at the end of an epoch is filled from the start of the next."""
         if fake_data:
             label = [1] + [0] * (_CLASSES - 1) if self.one_hot else 0

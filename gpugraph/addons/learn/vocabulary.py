@@ -83,7 +83,7 @@ class VocabularyProcessor:
         self.vocabulary_ = vocabulary or CategoricalVocabulary()
         self._tokenizer = tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> VocabularyProcessor:
+    def fit(self, raw_documents: Iterable[str], unused_y: object = None) -> VocabularyProcessor:
         """Learn the words that occur more than `min_frequency` times."""
         for words in self._tokenizer(raw_documents):
             for word in words:
@@ -101,7 +101,7 @@ class VocabularyProcessor:
                 ids[place] = self.vocabulary_.get(word)
             yield ids
 
-    def fit_transform(self, raw_documents: Iterable[str], unused_y: Any = None) -> Iterator[np.ndarray]:
+    def fit_transform(self, raw_documents: Iterable[str], unused_y: object = None) -> Iterator[np.ndarray]:
         """`fit`, then `transform`."""
         return self.fit(raw_documents).transform(raw_documents)
 

@@ -71,8 +71,8 @@ class ExternalOptimizerInterface:
         session: SessionLike | None = None,
         feed_dict: FeedDict | None = None,
         fetches: Sequence[Any] | None = None,
-        step_callback: Callable[[np.ndarray], Any] | None = None,
-        loss_callback: Callable[..., Any] | None = None,
+        step_callback: Callable[[np.ndarray], object] | None = None,
+        loss_callback: Callable[..., object] | None = None,
         **run_kwargs: Any,
     ) -> None:
         """Run the whole optimization, and leave the result in the variables.
@@ -110,12 +110,12 @@ class ExternalOptimizerInterface:
         session: SessionLike,
         feed_dict: FeedDict,
         fetches: Sequence[Any] | None,
-        callback: Callable[..., Any] | None = None,
+        callback: Callable[..., object] | None = None,
     ) -> Evaluator:
         # Each use of a resource variable is a read of its own, so it cannot be fed.
         must_assign = any(isinstance(var, ResourceVariable) for var in self._vars)
 
-        def evaluate(vector: np.ndarray) -> list[Any]:
+        def evaluate(vector: np.ndarray) -> list[np.ndarray]:
             feeds = dict(feed_dict)
             if must_assign:
                 session.run(self._var_updates, self._unpacked(vector, self._update_placeholders))
@@ -128,7 +128,7 @@ class ExternalOptimizerInterface:
 
         return evaluate
 
-    def _unpacked(self, vector: np.ndarray, keys: Sequence[TensorLike]) -> dict[Any, Any]:
+    def _unpacked(self, vector: np.ndarray, keys: Sequence[TensorLike]) -> dict[TensorLike, np.ndarray]:
         parts = zip(keys, self._packing_slices, self._shapes, strict=True)
         return {key: vector[part].reshape(sizes) for key, part, sizes in parts}
 
@@ -163,7 +163,7 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
         inequality_funcs: Sequence[Evaluator],
         inequality_grad_funcs: Sequence[Evaluator],
         packed_bounds: Sequence[tuple[float, float]] | None,
-        step_callback: Callable[[np.ndarray], Any],
+        step_callback: Callable[[np.ndarray], object],
         optimizer_kwargs: Mapping[str, Any],
     ) -> np.ndarray:
         try:
@@ -175,7 +175,7 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
             loss, gradient = loss_grad_func(vector)
             return float(np.asarray(loss).item()), gradient.astype(np.float64)
 
-        def constraints(kind: str, values: Sequence[Evaluator], slopes: Sequence[Evaluator]) -> list[dict[str, Any]]:
+        def constraints(kind: str, values: Sequence[Evaluator], slopes: Sequence[Evaluator]) -> list[dict[str, object]]:
             pairs = zip(map(_in_float64, values), map(_in_float64, slopes), strict=True)
             return [{"type": kind, "fun": value, "jac": slope} for value, slope in pairs]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -44,11 +44,11 @@ def _dense(grad: Tensor, var: Variable, indices: Tensor | None) -> Tensor:
     return grad if indices is None else convert_to_tensor(IndexedSlices(grad, indices, shape(var)))
 
 
-def _at(step: Tensor, setting: Scheduled) -> Any:
+def _at(step: Tensor, setting: Scheduled) -> Scalar:
     return setting(step) if callable(setting) else setting
 
 
-def _accumulated(slot: Variable, decay: Any, addition: Tensor) -> Tensor:
+def _accumulated(slot: Variable, decay: Scalar, addition: Tensor) -> Tensor:
     """The slot's new value, `decay * slot + addition`. A decay of zero needs no slot."""
     if isinstance(decay, int | float) and decay == 0:
         return addition

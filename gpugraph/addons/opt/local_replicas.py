@@ -34,7 +34,7 @@ from gpugraph.training.optimizers.wrapping import OptimizerWrapper
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.types import GradsAndVars, NestedVariables, Update, VarList
 from gpugraph.variables.collections import global_variables, trainable_variables
-from gpugraph.variables.partitioned import parts_of
+from gpugraph.variables.partitioned import PartitionedVariable, parts_of
 from gpugraph.variables.sharing import get_variable
 from gpugraph.variables.variable import Variable
 
@@ -52,8 +52,14 @@ class _CopyingGetter:
         self._companions: dict[Variable, Variable] = {}
 
     def __call__(
-        self, getter: Callable[..., Any], name: str, trainable: bool | None, collections: Any, *args: Any, **kwargs: Any
-    ) -> Any:
+        self,
+        getter: Callable[..., Variable | PartitionedVariable],
+        name: str,
+        trainable: bool | None,
+        collections: Sequence[str] | None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Variable | PartitionedVariable:
         if trainable is False:
             with device(self._worker_device) if GraphKeys.LOCAL_VARIABLES in (collections or ()) else nullcontext():
                 return getter(name, *args, trainable=False, collections=collections, **kwargs)

@@ -48,7 +48,10 @@ class _SignOptimizer(RuleOptimizer):
         self._sign_decay: Operand = 1.0
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: TensorLike | None = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
+        global_step: TensorLike | None = None,
+        name: str | None = None,
     ) -> Operation:
         if self._sign_decay_fn is not None:
             self._sign_decay = convert_to_tensor(self._sign_decay_fn(global_step), name="sign_decay")

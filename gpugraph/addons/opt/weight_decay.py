@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import control_dependencies
 from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.types import Operand
 from gpugraph.ops.array.gathering import gather
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.state.assignments import update
@@ -39,7 +40,7 @@ class DecoupledWeightDecayExtension(_Mixin):
 
     def minimize(
         self,
-        loss: Any,
+        loss: Tensor | Callable[[], Tensor],
         global_step: TensorLike | None = None,
         var_list: NestedVariables | None = None,
         gate_gradients: int = Optimizer.GATE_OP,
@@ -55,7 +56,7 @@ class DecoupledWeightDecayExtension(_Mixin):
 
     def apply_gradients(
         self,
-        grads_and_vars: Iterable[Any],
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
         global_step: TensorLike | None = None,
         name: str | None = None,
         decay_var_list: Iterable[Variable] | None = None,

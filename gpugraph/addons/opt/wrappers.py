@@ -27,7 +27,7 @@ from gpugraph.training.optimizers.moving_averages import ExponentialMovingAverag
 from gpugraph.training.optimizers.wrapping import OptimizerWrapper
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.saving.saver_nodes import op_list_to_dict
-from gpugraph.training.types import GradsAndVars, Update, VarList
+from gpugraph.training.types import GradsAndVars, Savable, Update, VarList
 from gpugraph.variables.collections import global_variables
 from gpugraph.variables.initializers import Zeros
 from gpugraph.variables.partitioned import parts_of
@@ -38,7 +38,7 @@ from gpugraph.variables.variable import Variable
 def saver_with(replacements: Mapping[Any, Variable], var_list: VarList, name: str, **options: Any) -> Saver:
     """A Saver that keeps other variables under the keys of some of `var_list`."""
     named = var_list if isinstance(var_list, Mapping) else op_list_to_dict(var_list, convert_variable_to_tensor=False)
-    swapped: dict[str, Any] = {}
+    swapped: dict[str, Savable] = {}
     for key, value in named.items():
         parts = [replacements.get(part, part) for part in parts_of(value)]
         swapped[key] = parts[0] if len(parts) == 1 else parts
@@ -61,7 +61,10 @@ class MovingAverageOptimizer(OptimizerWrapper):
         self._partners: dict[TensorLike, Variable] = {}  # each variable's average, and each average's variable
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: TensorLike | None = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Operand | None, Variable]],
+        global_step: TensorLike | None = None,
+        name: str | None = None,
     ) -> Operation:
         pairs = list(grads_and_vars)
         step = self._opt.apply_gradients(pairs, global_step=global_step, name=name)

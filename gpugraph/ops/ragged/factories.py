@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import accumulate, chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,8 +17,11 @@ from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import DTypeLike, Operand, ShapeLike
 from gpugraph.ops.array import core
 from gpugraph.ops.math import casts
-from gpugraph.ops.ragged.tensor import RaggedTensor, from_parts, is_ragged
+from gpugraph.ops.ragged.tensor import RaggedOrDense, RaggedTensor, from_parts, is_ragged
 from gpugraph.ops.ragged.values import RaggedTensorValue
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _RANGE_DTYPES = (int32, int64, float32, float64)  # each can stand for those before it
 
@@ -71,13 +74,13 @@ def _parts(
 
 
 def constant(
-    pylist: Any,
+    pylist: ArrayLike,
     dtype: DTypeLike | None = None,
     ragged_rank: int | None = None,
     inner_shape: Sequence[int] | None = None,
     name: str | None = None,
     row_splits_dtype: DTypeLike = int64,
-) -> Any:
+) -> RaggedOrDense:
     """A RaggedTensor from nested lists. By default every dimension but the first is ragged."""
     scalars, shape, nested_splits = _parts(pylist, ragged_rank, inner_shape)
     with name_scope(name, "RaggedConstant"):
@@ -87,12 +90,12 @@ def constant(
 
 
 def constant_value(
-    pylist: Any,
+    pylist: ArrayLike,
     dtype: Any = None,
     ragged_rank: int | None = None,
     inner_shape: Sequence[int] | None = None,
     row_splits_dtype: DTypeLike = "int64",
-) -> Any:
+) -> RaggedTensorValue | np.ndarray:
     """As `constant`, but a RaggedTensorValue, which can be fed."""
     scalars, shape, nested_splits = _parts(pylist, ragged_rank, inner_shape)
     values: Any = np.array(scalars, dtype.as_numpy_dtype if isinstance(dtype, DType) else dtype).reshape(shape)
@@ -100,7 +103,9 @@ def constant_value(
     return reduce(RaggedTensorValue, [np.array(each, splits_dtype) for each in reversed(nested_splits)], values)
 
 
-def placeholder(dtype: DTypeLike, ragged_rank: int, value_shape: ShapeLike = None, name: str | None = None) -> Any:
+def placeholder(
+    dtype: DTypeLike, ragged_rank: int, value_shape: ShapeLike = None, name: str | None = None
+) -> RaggedOrDense:
     """A RaggedTensor that must be fed a RaggedTensorValue. Each of its flat values has `value_shape`."""
     if ragged_rank == 0:
         return core.placeholder(dtype, value_shape, name)

@@ -28,7 +28,7 @@ from gpugraph.ops.ragged import reductions as ragged_reductions
 from gpugraph.ops.ragged import selecting as ragged_selecting
 from gpugraph.ops.ragged import shaping
 from gpugraph.ops.ragged.alignment import elementwise, map_flat_values
-from gpugraph.ops.ragged.tensor import RAGGED_OPERATORS, is_ragged
+from gpugraph.ops.ragged.tensor import RAGGED_OPERATORS, RaggedOrDense, is_ragged
 
 Builder = Callable[..., Any]
 
@@ -76,7 +76,7 @@ def override_unary(builder: Builder) -> None:
     override(builder, partial(map_flat_values, builder))
 
 
-def _broadcasting(builder: Builder, *args: Any, **kwargs: Any) -> Any:
+def _broadcasting(builder: Builder, *args: Any, **kwargs: Any) -> RaggedOrDense:
     x, y, *options = inspect.signature(builder).bind(*args, **kwargs).args
     return elementwise(lambda a, b: builder(a, b, *options), x, y)
 

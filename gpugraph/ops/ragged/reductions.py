@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,8 @@ from gpugraph.ops.ragged.tensor import (
 class Reduction(NamedTuple):
     """A way to combine elements, as the builders that do so for dense tensors."""
 
-    along_axes: Callable[[Tensor, Any], Tensor]
-    over_segments: Callable[[Tensor, Tensor, Any], Tensor]
+    along_axes: Callable[[Tensor, Operand | None], Tensor]
+    over_segments: Callable[[Tensor, Tensor, Operand], Tensor]
 
 
 SUM = Reduction(reductions.reduce_sum, segments.unsorted_segment_sum)
@@ -72,7 +72,7 @@ def _along(how: Reduction, x: RaggedOrDense, axis: int) -> RaggedOrDense:
     return x.with_values(_along(how, x.values, axis - 1))
 
 
-def _reduced(how: Reduction, x: RaggedOrDense, axis: Any) -> Any:
+def _reduced(how: Reduction, x: RaggedOrDense, axis: Operand | None) -> RaggedOrDense:
     if axis is None:
         return how.along_axes(x.flat_values if isinstance(x, RaggedTensor) else x, None)
     known = constant_value(axis)
@@ -83,31 +83,33 @@ def _reduced(how: Reduction, x: RaggedOrDense, axis: Any) -> Any:
     return x
 
 
-def _on_values(function: Callable[..., Tensor], *operands: Any) -> Any:
+def _on_values(function: Callable[..., Tensor], *operands: RaggedOrDense) -> RaggedOrDense:
     """An elementwise function of tensors that have the same rows, if they have any."""
     result = function(*(getattr(each, "flat_values", each) for each in operands))
     return operands[0].with_flat_values(result) if isinstance(operands[0], RaggedTensor) else result
 
 
-def _mean(total: Callable[[RaggedOrDense], Any], x: RaggedOrDense, root: bool = False) -> Any:
+def _mean(total: Callable[[RaggedOrDense], RaggedOrDense], x: RaggedOrDense, root: bool = False) -> RaggedOrDense:
     counts = total(_on_values(filling.ones_like, x))
     return _on_values(arithmetic.truediv, total(x), _on_values(elementary.sqrt, counts) if root else counts)
 
 
-def _logical(how: Reduction, x: RaggedOrDense, axis: Any) -> Any:
+def _logical(how: Reduction, x: RaggedOrDense, axis: Operand | None) -> RaggedOrDense:
     counts = _reduced(how, _on_values(partial(casts.cast, dtype=int32), x), axis)
     return _on_values(partial(casts.cast, dtype=bool_), counts)
 
 
-def _reducer(default_name: str, reduce: Callable[[RaggedOrDense, Any], Any]) -> Callable[..., Any]:
+def _reducer(
+    default_name: str, reduce: Callable[[RaggedOrDense, Operand | None], RaggedOrDense]
+) -> Callable[..., RaggedOrDense]:
     def builder(
         input_tensor: RaggedOperand,
-        axis: Any = None,
+        axis: Operand | None = None,
         keepdims: bool | None = None,
         name: str | None = None,
-        reduction_indices: Any = None,
+        reduction_indices: Operand | None = None,
         keep_dims: bool | None = None,
-    ) -> Any:
+    ) -> RaggedOrDense:
         if keepdims or keep_dims:
             raise ValueError("A ragged reduction cannot keep its axes (keepdims). Use tf.expand_dims on the result.")
         axis = shapes.either_keyword("axis", axis, "reduction_indices", reduction_indices)
@@ -128,13 +130,13 @@ reduce_any = _reducer("RaggedReduceAny", partial(_logical, SUM))
 
 def reduce_join(
     inputs: RaggedOperand,
-    axis: Any = None,
+    axis: Operand | None = None,
     keep_dims: bool | None = None,
     separator: str = "",
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: Operand | None = None,
     keepdims: bool | None = None,
-) -> Any:
+) -> RaggedOrDense:
     """The strings along some axes, joined."""
     how = Reduction(
         partial(strings.reduce_join, separator=separator), partial(strings.unsorted_segment_join, separator=separator)
@@ -144,15 +146,17 @@ def reduce_join(
     )
 
 
-def _segment_reducer(default_name: str, reduce: Callable[..., Any]) -> Callable[..., Any]:
-    def builder(data: RaggedOperand, segment_ids: RaggedOperand, num_segments: Operand, name: str | None = None) -> Any:
+def _segment_reducer(default_name: str, reduce: Callable[..., RaggedOrDense]) -> Callable[..., RaggedOrDense]:
+    def builder(
+        data: RaggedOperand, segment_ids: RaggedOperand, num_segments: Operand, name: str | None = None
+    ) -> RaggedOrDense:
         with name_scope(name, default_name, [data, segment_ids, num_segments]):
             return reduce(*map(convert_to_tensor_or_ragged_tensor, (data, segment_ids)), num_segments)
 
     return builder
 
 
-def _segment_mean(root: bool, x: RaggedOrDense, ids: RaggedOrDense, count: Operand) -> Any:
+def _segment_mean(root: bool, x: RaggedOrDense, ids: RaggedOrDense, count: Operand) -> RaggedOrDense:
     return _mean(partial(_segmented, SUM, ids=ids, count=count), x, root)
 
 

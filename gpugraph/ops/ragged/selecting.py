@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.dtypes import bool as bool_
@@ -41,7 +40,7 @@ def gather(
     name: str | None = None,
     axis: Operand | None = None,
     batch_dims: int = 0,
-) -> Any:
+) -> RaggedOrDense:
     """The rows of `params` at `indices`, of which either may be ragged."""
     if axis not in (0, None) or batch_dims:
         raise ValueError("With ragged tensors, gather works only along axis 0 and without batch_dims.")
@@ -60,7 +59,9 @@ def _positions(x: RaggedTensor, rows: Tensor, columns: Tensor) -> Tensor:
     return core.with_dependencies([check], gathering.gather(x.row_splits, rows) + columns)
 
 
-def gather_nd(params: RaggedOperand, indices: RaggedOperand, name: str | None = None, batch_dims: int = 0) -> Any:
+def gather_nd(
+    params: RaggedOperand, indices: RaggedOperand, name: str | None = None, batch_dims: int = 0
+) -> RaggedOrDense:
     """The elements or slices of `params` at the index tuples along the last axis of `indices`, which is not ragged."""
     if batch_dims:
         raise ValueError("With ragged tensors, gather_nd does not take batch_dims.")
@@ -88,7 +89,7 @@ def gather_nd(params: RaggedOperand, indices: RaggedOperand, name: str | None = 
         return shaping.take_rows(source, which)
 
 
-def batch_gather(params: RaggedOperand, indices: RaggedOperand, name: str | None = None) -> Any:
+def batch_gather(params: RaggedOperand, indices: RaggedOperand, name: str | None = None) -> RaggedOrDense:
     """`gather` within each row, along the axis that is the last of `indices`."""
     with name_scope(name, "RaggedBatchGather", [params, indices]):
         source, at = map(convert_to_tensor_or_ragged_tensor, (params, indices))
@@ -110,7 +111,7 @@ def batch_gather(params: RaggedOperand, indices: RaggedOperand, name: str | None
         return shaping.take_rows(source.values, _positions(source, filling.range_(source.nrows())[:, None], at))
 
 
-def boolean_mask(data: RaggedOperand, mask: RaggedOperand, name: str | None = None) -> Any:
+def boolean_mask(data: RaggedOperand, mask: RaggedOperand, name: str | None = None) -> RaggedOrDense:
     """The elements of `data` where `mask` holds. Unlike `tf.boolean_mask`, it keeps the dimensions of the mask."""
     with name_scope(name, "RaggedMask", [data, mask]):
         source = convert_to_tensor_or_ragged_tensor(data, name="data")
@@ -153,7 +154,7 @@ def _chosen(condition: RaggedOrDense, x: RaggedOrDense, y: RaggedOrDense) -> Rag
 
 def where(
     condition: RaggedOperand, x: RaggedOperand | None = None, y: RaggedOperand | None = None, name: str | None = None
-) -> Any:
+) -> RaggedOrDense:
     """The indices at which `condition` holds; or the elements, or for a vector the rows, of `x` there and else `y`."""
     if (x is None) != (y is None):
         raise ValueError("x and y must both be given, or neither.")
@@ -181,13 +182,13 @@ def stack_dynamic_partitions(
 
 def dynamic_partition(
     data: RaggedOperand, partitions: RaggedOperand, num_partitions: int, name: str | None = None
-) -> list[Any]:
+) -> list[RaggedOrDense]:
     """The rows of `stack_dynamic_partitions`, as a list."""
     stacked = stack_dynamic_partitions(data, partitions, num_partitions, name)
     return [stacked[index] for index in range(num_partitions)]
 
 
-def _without_ellipsis(keys: Sequence[Any], rank: int | None) -> list[Any]:
+def _without_ellipsis(keys: Sequence[Index], rank: int | None) -> list[Index]:
     """`keys` with the ellipsis that they start with spelt out."""
     rest = list(keys[1:])
     named = sum(key is not None for key in rest)
@@ -228,7 +229,7 @@ def _is_whole(key: slice) -> bool:
     return key.start is None and key.stop is None and key.step is None
 
 
-def _indexed_rows(x: RaggedOrDense, keys: Sequence[Any]) -> RaggedOrDense:
+def _indexed_rows(x: RaggedOrDense, keys: Sequence[Index]) -> RaggedOrDense:
     """`x[:, *keys]`."""
     if not keys:
         return x
@@ -247,7 +248,7 @@ def _indexed_rows(x: RaggedOrDense, keys: Sequence[Any]) -> RaggedOrDense:
     return x.with_values(_indexed_rows(x.values, rest))
 
 
-def _indexed(x: RaggedOrDense, keys: Sequence[Any]) -> RaggedOrDense:
+def _indexed(x: RaggedOrDense, keys: Sequence[Index]) -> RaggedOrDense:
     if not keys:
         return x
     if not isinstance(x, RaggedTensor):

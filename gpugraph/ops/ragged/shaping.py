@@ -55,7 +55,9 @@ def rank(input: RaggedOperand, name: str | None = None) -> Tensor:
         return shapes.rank(getattr(x, "flat_values", x)) + getattr(x, "ragged_rank", 0)
 
 
-def expand_dims(input: RaggedOperand, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+def expand_dims(
+    input: RaggedOperand, axis: Operand | None = None, name: str | None = None, dim: Operand | None = None
+) -> RaggedOrDense:
     """The same elements with a new dimension of size 1, which is ragged if it lies among the ragged ones."""
     axis = shapes.either_keyword("axis", axis, "dim", dim)
     with name_scope(name, "RaggedExpandDims", [input]):
@@ -78,7 +80,9 @@ def _squeezed(x: RaggedOrDense, axis: int) -> RaggedOrDense:
     return with_checks(x, [check]).values
 
 
-def squeeze(input: RaggedOperand, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Any:
+def squeeze(
+    input: RaggedOperand, axis: Operand | None = None, name: str | None = None, squeeze_dims: Operand | None = None
+) -> RaggedOrDense:
     """The same elements without some dimensions, in which every row must have one element."""
     axis = shapes.either_keyword("axis", axis, "squeeze_dims", squeeze_dims)
     with name_scope(name, "RaggedSqueeze", [input]):
@@ -132,7 +136,7 @@ def _converted(values: RaggedOperand | Sequence[RaggedOperand]) -> tuple[list[An
     return parts, next(iter(ranks), None)
 
 
-def concat(values: Sequence[RaggedOperand], axis: Any, name: str | None = "concat") -> Any:
+def concat(values: Sequence[RaggedOperand], axis: Operand, name: str | None = "concat") -> RaggedOrDense:
     """Ragged and dense tensors joined along an axis. The result is ragged if they are at least matrices."""
     with name_scope(name, "RaggedConcat", values if isinstance(values, list | tuple) else [values]):
         parts, rank = _converted(values)
@@ -141,7 +145,7 @@ def concat(values: Sequence[RaggedOperand], axis: Any, name: str | None = "conca
         return _joined(parts, positive_axis(axis, rank))
 
 
-def stack(values: Sequence[RaggedOperand], axis: int = 0, name: str | None = None) -> Any:
+def stack(values: Sequence[RaggedOperand], axis: int = 0, name: str | None = None) -> RaggedOrDense:
     """Tensors of one rank, whose sizes may differ, joined along a new axis."""
     with name_scope(name, "RaggedConcat", values if isinstance(values, list | tuple) else [values]):
         parts, rank = _converted(values)
@@ -163,7 +167,7 @@ def _tiled_rows(x: RaggedOrDense, multiples: Tensor) -> RaggedOrDense:
     return from_parts(repeated.values, [x.row_splits * times])
 
 
-def tile(input: RaggedOperand, multiples: Operand, name: str | None = None) -> Any:
+def tile(input: RaggedOperand, multiples: Operand, name: str | None = None) -> RaggedOrDense:
     """`input` repeated along each axis. Along a ragged one, each row is repeated after itself."""
     with name_scope(name, "RaggedTile", [input, multiples]):
         x = convert_to_tensor_or_ragged_tensor(input)

@@ -12,14 +12,14 @@ import numpy as np
 from gpugraph.devices import Namespace, host_kernel
 from gpugraph.devices.kernels.ragged import check_splits
 from gpugraph.framework.apply import apply_op, make_tensor
-from gpugraph.framework.dtypes import ANY, INDICES, as_dtype, float32, int64
+from gpugraph.framework.dtypes import ANY, INDICES, DType, as_dtype, float32, int64
 from gpugraph.framework.op_def import NOT_DIFFERENTIABLE, define
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.specs import TensorSpec
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import DTypeLike, ShapeLike
-from gpugraph.ops.ragged.tensor import RaggedTensor, from_parts, is_ragged
+from gpugraph.ops.ragged.tensor import RaggedOrDense, RaggedTensor, from_parts, is_ragged
 
 Parts = tuple[np.ndarray, ...]  # the nested row splits, and then the flat values
 
@@ -126,7 +126,7 @@ class RaggedTensorSpec(TensorSpec):
         """The spec of a RaggedTensor or a RaggedTensorValue."""
         return cls(value.shape, value.dtype, value.ragged_rank, value.row_splits.dtype)
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether some value could be described by both."""
         other = self.from_value(spec_or_value) if is_ragged(spec_or_value) else spec_or_value
         return (
@@ -138,7 +138,7 @@ class RaggedTensorSpec(TensorSpec):
     def __repr__(self) -> str:
         return f"RaggedTensorSpec{self._serialize()!r}"
 
-    def _serialize(self) -> tuple[Any, ...]:
+    def _serialize(self) -> tuple[TensorShape, DType, int, DType]:
         return self.shape, self.dtype, self._ragged_rank, self._row_splits_dtype
 
     def _with_shape(self, shape: ShapeLike) -> TensorSpec:
@@ -151,7 +151,7 @@ class RaggedTensorSpec(TensorSpec):
         parts = getattr(value, "nested_row_splits", ()), getattr(value, "flat_values", value)
         return make_tensor("RaggedTensorToVariant", *parts, batched_input=False, Tsplits=self._row_splits_dtype)
 
-    def _from_tensor(self, tensor: Tensor) -> Any:
+    def _from_tensor(self, tensor: Tensor) -> RaggedOrDense:
         rank = self._ragged_rank
         types: dict[str, Any] = {"Tvalues": self.dtype, "Tsplits": self._row_splits_dtype}
         *splits, values = apply_op(

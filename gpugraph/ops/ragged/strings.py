@@ -81,7 +81,7 @@ define(
 )
 
 
-def _per_string(x: RaggedOrDense, rows_of: Callable[[Tensor], Sequence[RaggedTensor]]) -> list[Any]:
+def _per_string(x: RaggedOrDense, rows_of: Callable[[Tensor], Sequence[RaggedTensor]]) -> list[RaggedOrDense]:
     """Extend a function that gives rows for a vector of strings to strings of any shape."""
     if x.shape.rank is None:
         raise ValueError("The rank of the strings must be known while the graph is built.")
@@ -94,7 +94,7 @@ def _per_string(x: RaggedOrDense, rows_of: Callable[[Tensor], Sequence[RaggedTen
     return [x.with_values(each) for each in _per_string(x.values, rows_of)]
 
 
-def ragged_tokens(source: Any, split: Callable[[Tensor], SparseTensor]) -> Any:
+def ragged_tokens(source: Any, split: Callable[[Tensor], SparseTensor]) -> RaggedOrDense:
     """The tokens that `split` finds in a vector of strings, for strings of any shape and along a ragged axis."""
 
     def rows_of(lines: Tensor) -> list[RaggedTensor]:
@@ -107,18 +107,18 @@ def ragged_tokens(source: Any, split: Callable[[Tensor], SparseTensor]) -> Any:
 
 def string_split_v2(
     input: RaggedOperand, sep: Operand | None = None, maxsplit: int = -1, name: str | None = None
-) -> Any:
+) -> RaggedOrDense:
     """`tf.strings.split` with a ragged result."""
     return strings.split(input, sep, maxsplit, "RaggedTensor", name=name)  # type: ignore[arg-type]
 
 
-def bytes_split(input: RaggedOperand, name: str | None = None) -> Any:
+def bytes_split(input: RaggedOperand, name: str | None = None) -> RaggedOrDense:
     """The bytes of each string, along a new ragged axis."""
     with name_scope(name, "StringsByteSplit", [input]):
         return ragged_tokens(input, lambda lines: SparseTensor(*apply_op("StringSplit", lines, "", skip_empty=False)))
 
 
-def _decoded(op_type: str, input: RaggedOperand, **attrs: Any) -> list[Any]:
+def _decoded(op_type: str, input: RaggedOperand, **attrs: Any) -> list[RaggedOrDense]:
     def rows_of(lines: Tensor) -> list[RaggedTensor]:
         splits, *results = apply_op(op_type, lines, **attrs)
         return [from_parts(each, [splits]) for each in results]
@@ -126,7 +126,7 @@ def _decoded(op_type: str, input: RaggedOperand, **attrs: Any) -> list[Any]:
     return _per_string(convert_to_tensor_or_ragged_tensor(input, name="input"), rows_of)
 
 
-def _options(encoding: str, errors: str, replacement_char: int, replace_controls: bool = False) -> dict[str, Any]:
+def _options(encoding: str, errors: str, replacement_char: int, replace_controls: bool = False) -> dict[str, str | int]:
     return dict(zip(_DECODING, (encoding, errors, replacement_char, replace_controls), strict=True))
 
 
@@ -137,7 +137,7 @@ def unicode_decode(
     replacement_char: int = _REPLACEMENT,
     replace_control_characters: bool = False,
     name: str | None = None,
-) -> Any:
+) -> RaggedOrDense:
     """The code points of each string, along a new ragged axis. `errors` is "replace", "ignore" or "strict"."""
     options = _options(input_encoding, errors, replacement_char, replace_control_characters)
     with name_scope(name, "UnicodeDecode", [input]):
@@ -151,7 +151,7 @@ def unicode_decode_with_offsets(
     replacement_char: int = _REPLACEMENT,
     replace_control_characters: bool = False,
     name: str | None = None,
-) -> tuple[Any, ...]:
+) -> tuple[RaggedOrDense, ...]:
     """`unicode_decode`, and the byte at which each character starts."""
     options = _options(input_encoding, errors, replacement_char, replace_control_characters)
     with name_scope(name, "UnicodeDecodeWithOffsets", [input]):
@@ -176,14 +176,14 @@ def unicode_encode(
     errors: str = "replace",
     replacement_char: int = _REPLACEMENT,
     name: str | None = None,
-) -> Any:
+) -> RaggedOrDense:
     """The code points along the last axis as one string, in "UTF-8", "UTF-16-BE" or "UTF-32-BE"."""
     with name_scope(name, "UnicodeEncode", [input]):
         codes = convert_to_tensor_or_ragged_tensor(input, preferred_dtype=int32)
         return _encoded(codes, output_encoding=output_encoding, errors=errors, replacement_char=replacement_char)
 
 
-def _characters(codes: Any, encoding: str, errors: str, replacement_char: int) -> Any:
+def _characters(codes: Any, encoding: str, errors: str, replacement_char: int) -> RaggedOrDense:
     return unicode_encode(shapes.expand_dims(codes, -1), encoding, errors, replacement_char)
 
 
@@ -193,7 +193,7 @@ def unicode_split(
     errors: str = "replace",
     replacement_char: int = _REPLACEMENT,
     name: str | None = None,
-) -> Any:
+) -> RaggedOrDense:
     """The characters of each string, along a new ragged axis."""
     options = input_encoding, errors, replacement_char
     with name_scope(name, "UnicodeSplit", [input]):
@@ -206,7 +206,7 @@ def unicode_split_with_offsets(
     errors: str = "replace",
     replacement_char: int = _REPLACEMENT,
     name: str | None = None,
-) -> tuple[Any, Any]:
+) -> tuple[RaggedOrDense, RaggedOrDense]:
     """`unicode_split`, and the byte at which each character starts."""
     options = input_encoding, errors, replacement_char
     with name_scope(name, "UnicodeSplitWithOffsets", [input]):
@@ -254,7 +254,7 @@ def ngrams(
     padding_width: int | None = None,
     preserve_short_sequences: bool = False,
     name: str | None = None,
-) -> Any:
+) -> RaggedOrDense:
     """The n-grams of each width along the last axis, joined by `separator`. The result is dense if `data` is.
 
     With `pad_values`, one for both ends or a pair, rows are padded by `padding_width`, but at most by a width less 1.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from gpugraph.ops.math import casts
 from gpugraph.ops.ragged import definitions, partitions, trimming  # noqa: F401  (the first defines the ops)
 from gpugraph.ops.ragged.partitions import as_partition, assert_ascending
 from gpugraph.ops.ragged.values import RaggedTensorValue
+
+if TYPE_CHECKING:
+    from gpugraph.ops.ragged.spec import RaggedTensorSpec
 
 RaggedOrDense: TypeAlias = "RaggedTensor | Tensor"
 RaggedOperand: TypeAlias = "RaggedTensor | RaggedTensorValue | Operand"
@@ -159,7 +162,7 @@ class RaggedTensor(CompositeValue):
     @classmethod
     def from_nested_row_splits(
         cls, flat_values: Operand, nested_row_splits: Sequence[Operand], name: str | None = None, validate: bool = True
-    ) -> Any:
+    ) -> RaggedOrDense:
         """`from_row_splits` for each ragged dimension; the outermost is listed first."""
         with name_scope(name, "RaggedFromNestedRowSplits", [flat_values]):
             return _nested(cls.from_row_splits, flat_values, validate, nested_row_splits)
@@ -167,7 +170,7 @@ class RaggedTensor(CompositeValue):
     @classmethod
     def from_nested_row_lengths(
         cls, flat_values: Operand, nested_row_lengths: Sequence[Operand], name: str | None = None, validate: bool = True
-    ) -> Any:
+    ) -> RaggedOrDense:
         """`from_row_lengths` for each ragged dimension; the outermost is listed first."""
         with name_scope(name, "RaggedFromNestedRowlengths", [flat_values]):
             return _nested(cls.from_row_lengths, flat_values, validate, nested_row_lengths)
@@ -180,7 +183,7 @@ class RaggedTensor(CompositeValue):
         nested_nrows: Sequence[Operand] | None = None,
         name: str | None = None,
         validate: bool = True,
-    ) -> Any:
+    ) -> RaggedOrDense:
         """`from_value_rowids` for each ragged dimension; the outermost is listed first."""
         counts = [] if nested_nrows is None else [nested_nrows]
         with name_scope(name, "RaggedFromNestedValueRowIds", [flat_values]):
@@ -354,7 +357,7 @@ class RaggedTensor(CompositeValue):
             raise ValueError("This RaggedTensor has no value yet. Use session.run(tensor).to_list().")
         return self._fetched(arrays).to_list()
 
-    def _as_component(self) -> Any:
+    def _as_component(self) -> RaggedTensorSpec:
         from gpugraph.ops.ragged.spec import RaggedTensorSpec  # which builds on this module
 
         return RaggedTensorSpec.from_value(self)
@@ -376,7 +379,7 @@ class RaggedTensor(CompositeValue):
     def _fetched(self, arrays: Sequence[np.ndarray]) -> Any:
         return reduce(RaggedTensorValue, reversed(arrays[1:]), arrays[0])  # type: ignore[arg-type]
 
-    def _fed(self, value: Any) -> list[np.ndarray]:
+    def _fed(self, value: object) -> list[np.ndarray]:
         if not isinstance(value, RaggedTensorValue) or value.ragged_rank != self.ragged_rank:
             raise TypeError(f"Feed this RaggedTensor a RaggedTensorValue of ragged rank {self.ragged_rank}.")
         return [value.flat_values, *value.nested_row_splits]
@@ -445,7 +448,7 @@ def row_count(x: RaggedOrDense, dtype: DTypeLike) -> Tensor:
     return x.nrows(dtype) if isinstance(x, RaggedTensor) else partitions.length_of(x, dtype)
 
 
-def positive_axis(axis: Any, rank: int | None) -> int:
+def positive_axis(axis: Operand, rank: int | None) -> int:
     """An axis, which must be known while the graph is built, counted from the front."""
     known = constant_value(axis)
     if known is None:
@@ -470,7 +473,9 @@ def _as_values(values: RaggedOperand) -> RaggedOrDense:
     return convert_to_tensor_or_ragged_tensor(values, name="values")
 
 
-def _nested(make: Callable[..., RaggedTensor], flat_values: Operand, validate: bool, *lists: Sequence[Operand]) -> Any:
+def _nested(
+    make: Callable[..., RaggedTensor], flat_values: Operand, validate: bool, *lists: Sequence[Operand]
+) -> RaggedOrDense:
     if any(isinstance(each, Tensor) for each in lists):
         raise TypeError("The partitions of nested dimensions must be a list of tensors, not one tensor.")
     if len({len(each) for each in lists}) > 1:

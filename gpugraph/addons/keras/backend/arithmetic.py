@@ -20,7 +20,7 @@ from gpugraph.ops.math.clipping import clip_by_value
 from gpugraph.ops.sparse.sparse_math import sparse_tensor_dense_matmul
 
 
-def _numbers(x: Any) -> Any:
+def _numbers(x: Operand) -> Operand:
     return cast(x, floatx()) if getattr(x, "dtype", None) == dtypes.bool else x
 
 
@@ -95,7 +95,7 @@ def _lengths(x: TensorLike) -> list[Length]:
     return [each if size is None else size for size, each in zip(x.shape.as_list(), dynamic, strict=True)]
 
 
-def dot(x: Any, y: Any) -> Tensor:
+def dot(x: TensorLike | SparseTensor, y: Any) -> Tensor:
     """The product over the last axis of `x` and the last but one of `y`, as `np.dot` has it."""
     if isinstance(x, SparseTensor):
         return sparse_tensor_dense_matmul(x, y)

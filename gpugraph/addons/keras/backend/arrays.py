@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpugraph.addons.keras.backend.tensors import is_sparse, to_dense
 from gpugraph.framework.conversion import constant, convert_to_tensor
@@ -17,6 +17,9 @@ from gpugraph.ops.image.resizing import resize_bilinear, resize_nearest_neighbor
 from gpugraph.ops.math import casts
 from gpugraph.ops.math.reductions import reduce_prod
 from gpugraph.ops.sparse.structure import sparse_concat
+
+if TYPE_CHECKING:
+    from gpugraph.networks.types import Nested
 
 Margins = Sequence[Sequence[int]]
 
@@ -186,16 +189,16 @@ def spatial_3d_padding(
     return spatially_padded(x, padding, 3, data_format)
 
 
-def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+def map_fn(fn: Callable[..., Any], elems: Nested, name: str | None = None, dtype: Any = None) -> Any:
     """`fn` of each slice along the first axis, stacked."""
     return functional.map_fn(fn, elems, dtype=dtype, name=name)
 
 
-def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldl(fn: Callable[..., Any], elems: Nested, initializer: Nested | None = None, name: str | None = None) -> Any:
     """The slices along the first axis, combined by `fn` from the first to the last."""
     return functional.foldl(fn, elems, initializer, name=name)
 
 
-def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldr(fn: Callable[..., Any], elems: Nested, initializer: Nested | None = None, name: str | None = None) -> Any:
     """The slices along the first axis, combined by `fn` from the last to the first."""
     return functional.foldr(fn, elems, initializer, name=name)

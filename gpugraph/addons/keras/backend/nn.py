@@ -10,7 +10,7 @@ import numpy as np
 
 from gpugraph.addons.keras.backend import arrays
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.types import Ints, Operand, Scalar
+from gpugraph.framework.types import Ints, Length, Operand, Scalar
 from gpugraph.networks.layers.arguments import channel_order, one_word, op_format, per_spatial_axis
 from gpugraph.ops.array import filling, joining, shapes, sorting
 from gpugraph.ops.linalg.matmul import matmul
@@ -252,7 +252,9 @@ def softmax(x: Operand, axis: int = -1) -> Tensor:
     return activations.softmax(x, axis)
 
 
-def dropout(x: Operand, level: Scalar, noise_shape: Any = None, seed: int | None = None) -> Tensor:
+def dropout(
+    x: Operand, level: Scalar, noise_shape: Tensor | Sequence[Length | None] | None = None, seed: int | None = None
+) -> Tensor:
     """Zeroes a random share `level` of the elements, and scales up the rest."""
     seed = int(np.random.randint(10**7)) if seed is None else seed
     return activations.dropout(x, noise_shape=noise_shape, seed=seed, rate=level)

@@ -24,10 +24,10 @@ Tensors = list[Tensor]
 def rnn(
     step_function: Step,
     inputs: Nested,
-    initial_states: Sequence[Any],
+    initial_states: Sequence[Nested],
     go_backwards: bool = False,
     mask: Tensor | None = None,
-    constants: Sequence[Any] | None = None,
+    constants: Sequence[Tensor] | None = None,
     unroll: bool = False,
     input_length: int | Tensor | None = None,
     time_major: bool = False,
@@ -85,8 +85,8 @@ class _Loop:
 
     step_function: Step
     input_structure: Nested
-    initial_states: Sequence[Any]
-    constants: tuple[Any, ...]
+    initial_states: Sequence[Nested]
+    constants: tuple[Tensor, ...]
     go_backwards: bool
     zero_output_for_mask: bool
     output_structure: Any = None
@@ -116,7 +116,9 @@ class _Loop:
         masks = None if mask is None else self._array_of(mask, length)
         before = [] if mask is None else [filling.zeros_like(each) for each in trial]
 
-        def body(time: Tensor, sinks: list[TensorArray], before: Tensors, states: Tensors) -> tuple[Any, ...]:
+        def body(
+            time: Tensor, sinks: list[TensorArray], before: Tensors, states: Tensors
+        ) -> tuple[Tensor, list[TensorArray], Tensors, Tensors]:
             inputs = [each.read(time) for each in sources]
             outputs, new_states = self._step(inputs, states, None if masks is None else masks.read(time), before)
             for state, new_state in zip(states, new_states, strict=True):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,8 +24,14 @@ from gpugraph.ops.state.assignments import assign, is_variable_initialized
 from gpugraph.session.session import Session
 from gpugraph.variables.variable import Variable
 
+if TYPE_CHECKING:
+    import scipy.sparse
 
-def get_session(op_input_list: Iterable[Any] = ()) -> Any:
+    from gpugraph.networks.types import Nested
+    from gpugraph.training.types import Update
+
+
+def get_session(op_input_list: Iterable[object] = ()) -> Session:
     """The default Session, or else the one kept for the graph. It initializes the new variables of Keras's."""
     inputs = list(op_input_list)
     session: Any = state.session_of(graph_of(inputs)) if inputs else get_default_session()
@@ -93,9 +99,9 @@ class Function:
 
     def __init__(
         self,
-        inputs: Any,
+        inputs: Nested,
         outputs: Any,
-        updates: Sequence[Any] | None = None,
+        updates: Sequence[Update | tuple[Variable, Operand]] | None = None,
         name: str | None = None,
         feed_dict: FeedDict | None = None,
         fetches: Any = (),
@@ -109,7 +115,7 @@ class Function:
         self.name = name
         self.feed_dict = feed_dict
         self.fetches = nest.flatten(fetches)
-        self.fetch_callbacks: Mapping[Any, Any] = {}
+        self.fetch_callbacks: Mapping[Update, Callable[..., object]] = {}
         self.run_options = options
         self.run_metadata = run_metadata
         self._structure = outputs
@@ -135,18 +141,22 @@ class Function:
         return nest.pack_sequence_as(self._structure, outputs)
 
 
-def sparse_value(matrix: Any) -> SparseTensorValue:
+def sparse_value(matrix: scipy.sparse.spmatrix) -> SparseTensorValue:
     """One of SciPy's sparse matrices in TensorFlow's form."""
     entries = matrix.tocoo()
     return SparseTensorValue(np.stack([entries.row, entries.col], 1).astype(np.int64), entries.data, entries.shape)
 
 
-def _fed(value: Any) -> Any:
+def _fed(value: object) -> object:
     return sparse_value(value) if hasattr(value, "tocoo") else value
 
 
 def function(
-    inputs: Any, outputs: Any, updates: Sequence[Any] | None = None, name: str | None = None, **kwargs: Any
+    inputs: Nested,
+    outputs: Any,
+    updates: Sequence[Update | tuple[Variable, Operand]] | None = None,
+    name: str | None = None,
+    **kwargs: Any,
 ) -> Function:
     """A function from a list of arrays to the values of `outputs`. `kwargs` are those of `Session.run`."""
     if unknown := kwargs.keys() - {"feed_dict", "fetches", "options", "run_metadata"}:

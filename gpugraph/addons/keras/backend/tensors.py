@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from gpugraph.framework.scopes import init_scope
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import as_shape
-from gpugraph.framework.types import DTypeLike, Operand, Scalar, ShapeLike
+from gpugraph.framework.types import DTypeLike, Gradient, Operand, Scalar, ShapeLike
 from gpugraph.networks.layers.context import NEW_VARIABLES
 from gpugraph.ops.array import core, filling
 from gpugraph.ops.array.selecting import where
@@ -78,7 +78,9 @@ def variable(
     return made
 
 
-def constant(value: Operand, dtype: DTypeLike | None = None, shape: Any = None, name: str | None = None) -> Tensor:
+def constant(
+    value: Operand, dtype: DTypeLike | None = None, shape: Iterable[int] | None = None, name: str | None = None
+) -> Tensor:
     """A constant, of `floatx` by default."""
     return conversion.constant(value, dtype or floatx(), shape, name or "Const")
 
@@ -104,18 +106,18 @@ def placeholder(
     return (sparse_placeholder if sparse else core.placeholder)(dtype or floatx(), shape, name)
 
 
-def _held(value: Tensor, name: str | None) -> Any:
+def _held(value: Tensor, name: str | None) -> TensorLike:
     is_known = value.shape.rank is not None and all(value.shape.as_list())
     return variable(value, value.dtype, name) if is_known else value
 
 
-def zeros(shape: Operand, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
+def zeros(shape: Operand, dtype: DTypeLike | None = None, name: str | None = None) -> TensorLike:
     """A variable of zeros; a tensor, if the shape is known only in a run."""
     with init_scope():
         return _held(filling.zeros(shape, dtype or floatx(), name), name)
 
 
-def ones(shape: Operand, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
+def ones(shape: Operand, dtype: DTypeLike | None = None, name: str | None = None) -> TensorLike:
     """A variable of ones; a tensor, if the shape is known only in a run."""
     with init_scope():
         return _held(filling.ones(shape, dtype or floatx(), name), name)
@@ -136,7 +138,7 @@ def ones_like(x: Operand, dtype: DTypeLike | None = None, name: str | None = Non
     return filling.ones_like(x, dtype, name)
 
 
-def arange(start: Any, stop: Operand | None = None, step: Operand = 1, dtype: DTypeLike = "int32") -> Tensor:
+def arange(start: Scalar, stop: Operand | None = None, step: Operand = 1, dtype: DTypeLike = "int32") -> Tensor:
     """The numbers from `start` up to `stop`, or from 0 up to `start`."""
     if stop is None and not isinstance(start, TensorLike):
         start = max(start, 0)
@@ -227,12 +229,12 @@ def moving_average_update(x: Variable, value: Operand, momentum: Scalar) -> Tens
     return assign_moving_average(x, value, momentum)
 
 
-def gradients(loss: Tensor, variables: Any) -> list[Any]:
+def gradients(loss: Tensor, variables: Operand) -> list[Gradient | None]:
     """The gradient of `loss` by each variable, computed where the forward ops are."""
     return autodiff.gradients(loss, variables, colocate_gradients_with_ops=True)
 
 
-def stop_gradient(variables: Operand | Sequence[Operand]) -> Any:
+def stop_gradient(variables: Operand | Sequence[Operand]) -> Tensor | list[Tensor]:
     """A tensor, or each of a list, as a constant to `gradients`."""
     if isinstance(variables, list | tuple):
         return [core.stop_gradient(each) for each in variables]

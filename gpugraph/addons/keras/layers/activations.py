@@ -7,6 +7,7 @@ from typing import Any
 
 from gpugraph.addons.keras.layers.base import Elementwise, add_named_weight, keep_arguments, own_arguments
 from gpugraph.addons.keras.lookups import get_activation
+from gpugraph.addons.keras.types import ActivationArgument, ConstraintArgument, InitializerArgument, RegularizerArgument
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeLike
@@ -19,7 +20,7 @@ from gpugraph.ops.nn.activations import softmax
 class Activation(Elementwise):
     """Applies a function, or the one of that name."""
 
-    def __init__(self, activation: Any, **kwargs: Any) -> None:
+    def __init__(self, activation: ActivationArgument, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.activation = get_activation(activation)
 
@@ -60,9 +61,9 @@ class PReLU(Elementwise):
 
     def __init__(
         self,
-        alpha_initializer: Any = "zeros",
-        alpha_regularizer: Any = None,
-        alpha_constraint: Any = None,
+        alpha_initializer: InitializerArgument = "zeros",
+        alpha_regularizer: RegularizerArgument = None,
+        alpha_constraint: ConstraintArgument = None,
         shared_axes: int | Sequence[int] | None = None,
         **kwargs: Any,
     ) -> None:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.addons.keras.layers.base import as_shapes
+from gpugraph.addons.keras.types import Shapes
 from gpugraph.framework import dtypes
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.networks.layers.arguments import known_size
 from gpugraph.networks.layers.engine import BaseLayer
+from gpugraph.networks.types import Nested
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.linalg.matmul import matmul
 from gpugraph.ops.math.casts import cast
@@ -47,10 +49,10 @@ class _Attention(BaseLayer):
         outputs = matmul(softmax(scores), inputs[1])
         return outputs if query_mask is None else outputs * cast(shapes.expand_dims(query_mask, -1), outputs.dtype)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Nested, mask: Any = None) -> Tensor | None:
         return mask[0] if mask else None
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Shapes) -> TensorShape:
         query, value, *_ = as_shapes(input_shape)
         return query[:-1].concatenate(value[-1:])
 
@@ -71,7 +73,7 @@ class Attention(_Attention):
     def __init__(self, use_scale: bool = False, **kwargs: Any) -> None:
         super().__init__(use_scale, **kwargs)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         self.scale = self.add_weight("scale", (), initializer="ones") if self.use_scale else None
         self.built = True
 
@@ -86,7 +88,7 @@ class AdditiveAttention(_Attention):
     def __init__(self, use_scale: bool = True, **kwargs: Any) -> None:
         super().__init__(use_scale, **kwargs)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         self.scale = self.add_weight("scale", [known_size(as_shapes(input_shape)[1], -1)]) if self.use_scale else 1.0
         self.built = True
 

@@ -90,6 +90,6 @@ def as_shapes(shapes: Any) -> Any:
     return TensorShape(shapes)
 
 
-def takes(function: Callable[..., Any], name: str) -> bool:
+def takes(function: Callable[..., object], name: str) -> bool:
     """Whether a function has a parameter of this name."""
     return name in inspect.signature(function).parameters

@@ -10,15 +10,22 @@ from gpugraph.addons.keras.backend.arithmetic import dot
 from gpugraph.addons.keras.backend.settings import in_train_phase
 from gpugraph.addons.keras.layers import serialization
 from gpugraph.addons.keras.layers.base import add_named_weight, as_shapes, keep_arguments, own_arguments, takes
+from gpugraph.addons.keras.types import (
+    ActivationArgument,
+    ConstraintArgument,
+    InitializerArgument,
+    RegularizerArgument,
+    Shapes,
+)
 from gpugraph.framework import nest
-from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.framework.types import DTypeLike, Length, ShapeLike
 from gpugraph.networks.layers.arguments import known_size
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects
 from gpugraph.networks.rnn.cells import RNNCell
-from gpugraph.networks.types import Activation, Condition
+from gpugraph.networks.types import Activation, Condition, Nested
 from gpugraph.ops.array import filling, joining, shapes
 from gpugraph.ops.nn.activations import bias_add
 from gpugraph.variables.scope import get_variable_scope, variable_scope
@@ -43,7 +50,7 @@ def output_size_of(cell: Any) -> Any:
     return nest.flatten(cell.state_size)[0] if size is None else size
 
 
-def build_cell(cell: Any, input_shape: Any, dtype: str | None) -> None:
+def build_cell(cell: Any, input_shape: Shapes, dtype: str | None) -> None:
     """Make a cell's variables in the current name scope, if it is a layer that has none yet."""
     if isinstance(cell, BaseLayer):
         cell._dtype = cell.dtype or dtype
@@ -152,7 +159,7 @@ class GatedCell(DropoutRNNCellMixin, AbstractRNNCell):
     def _per_gate(self, x: Tensor, masks: Sequence[Tensor] | None) -> list[Tensor]:
         return [x] * self._gate_count if masks is None else [x * mask for mask in masks]
 
-    def _gate(self, x: Any, index: int, count: int = 1) -> Tensor:
+    def _gate(self, x: TensorLike, index: int, count: int = 1) -> Tensor:
         """The part of the last axis that belongs to some of the gates."""
         return x[..., index * self.units : (index + count) * self.units]
 
@@ -165,17 +172,17 @@ class SimpleRNNCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
+        activation: ActivationArgument = "tanh",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         **kwargs: Any,
@@ -207,18 +214,18 @@ class GRUCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,
@@ -230,7 +237,7 @@ class GRUCell(GatedCell):
     def _add_bias(self, width: int) -> Variable:
         return add_named_weight(self, "bias", [2, width] if self.reset_after else [width])
 
-    def _biases(self) -> Sequence[Any]:
+    def _biases(self) -> Sequence[TensorLike | None]:
         """The bias of the inputs' product, and that of the state's."""
         return joining.unstack(self.bias) if self.reset_after and self.bias is not None else (self.bias, None)
 
@@ -248,9 +255,9 @@ class GRUCell(GatedCell):
         return output, [output]
 
     def _gate_by_gate(
-        self, inputs: Tensor, state: Tensor, input_masks: Any, state_masks: Any, *biases: Any
+        self, inputs: Tensor, state: Tensor, input_masks: Any, state_masks: Any, *biases: TensorLike | None
     ) -> tuple[Tensor, Tensor]:
-        def biased(x: Tensor, bias: Any, gate: int) -> Tensor:
+        def biased(x: Tensor, bias: TensorLike | None, gate: int) -> Tensor:
             return x if bias is None else bias_add(x, self._gate(bias, gate))
 
         fed = [dot(x, self._gate(self.kernel, gate)) for gate, x in enumerate(self._per_gate(inputs, input_masks))]
@@ -265,8 +272,8 @@ class GRUCell(GatedCell):
             recalled = dot(reset * states[2], self._gate(self.recurrent_kernel, 2))
         return update, self.activation(fed[2] + recalled)
 
-    def _all_gates_at_once(self, inputs: Tensor, state: Tensor, *biases: Any) -> tuple[Tensor, Tensor]:
-        def biased(x: Tensor, bias: Any) -> Tensor:
+    def _all_gates_at_once(self, inputs: Tensor, state: Tensor, *biases: TensorLike | None) -> tuple[Tensor, Tensor]:
+        def biased(x: Tensor, bias: TensorLike | None) -> Tensor:
             return x if bias is None else bias_add(x, bias)
 
         all_fed = biased(dot(inputs, self.kernel), biases[0])
@@ -294,19 +301,19 @@ class LSTMCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,
@@ -366,14 +373,16 @@ class StackedRNNCells(AbstractRNNCell):
         """Each cell's initial state."""
         return tuple(initial_state_of(cell, inputs, batch_size, dtype) for cell in self.cells[:: self._order])
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         shape = nest.flatten(as_shapes(input_shape))[0]
         for cell in self.cells:
             build_cell(cell, shape, self.dtype)
             shape = shape[:1].concatenate(as_shape(output_size_of(cell)))
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, training: Condition | None = None) -> Any:
+    def call(
+        self, inputs: Any, states: Nested, constants: Sequence[Tensor] | None = None, training: Condition | None = None
+    ) -> Any:
         nested = nest.pack_sequence_as(self.state_size, nest.flatten(states))[:: self._order]
         new_states = []
         for cell, state in zip(self.cells, nested, strict=True):

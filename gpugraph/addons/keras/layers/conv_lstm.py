@@ -10,6 +10,14 @@ from gpugraph.addons.keras.backend.arrays import spatial_axes
 from gpugraph.addons.keras.layers import cells
 from gpugraph.addons.keras.layers.base import as_shapes, own_arguments
 from gpugraph.addons.keras.layers.recurrent import OwnCellRNN
+from gpugraph.addons.keras.types import (
+    ActivationArgument,
+    ConstraintArgument,
+    InitializerArgument,
+    RegularizerArgument,
+    Shapes,
+    StaticShapes,
+)
 from gpugraph.framework import nest
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
@@ -32,19 +40,19 @@ class ConvLSTM2DCell(cells.LSTMCell):
         padding: str = "valid",
         data_format: str | None = None,
         dilation_rate: WindowSizes = (1, 1),
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         **kwargs: Any,
@@ -104,20 +112,20 @@ class ConvLSTM2D(OwnCellRNN):
         padding: str = "valid",
         data_format: str | None = None,
         dilation_rate: WindowSizes = (1, 1),
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         return_sequences: bool = False,
         go_backwards: bool = False,
         stateful: bool = False,
@@ -127,7 +135,7 @@ class ConvLSTM2D(OwnCellRNN):
     ) -> None:
         super().__init__(own_arguments(locals()), **kwargs)
 
-    def get_initial_state(self, inputs: Any) -> list[Any]:
+    def get_initial_state(self, inputs: Any) -> list[Tensor]:
         """Zeros in the shape of one step's output, whose sizes may be known only in a run."""
         blank = reduce_sum(filling.zeros_like(inputs), int(not self.time_major))
         kernel = filling.zeros([*self.cell.kernel.shape.as_list()[:-1], self.cell.filters], inputs.dtype)
@@ -137,7 +145,7 @@ class ConvLSTM2D(OwnCellRNN):
         """TensorFlow counts this layer's iterations, with nodes that move later ops' seeds."""
         return inputs.shape[int(not self.time_major)].value
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         self.cell.learn_sizes(self._step_shape(nest.flatten(as_shapes(input_shape))[0]))
         return super().compute_output_shape(input_shape)
 

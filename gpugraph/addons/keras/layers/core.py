@@ -15,6 +15,14 @@ from gpugraph.addons.keras.layers.base import (
     own_arguments,
     takes,
 )
+from gpugraph.addons.keras.types import (
+    ConstraintArgument,
+    InitializerArgument,
+    Mask,
+    RegularizerArgument,
+    Shapes,
+    StaticShapes,
+)
 from gpugraph.framework import dtypes, nest
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
@@ -48,10 +56,10 @@ class Embedding(BaseLayer):
         self,
         input_dim: int,
         output_dim: int,
-        embeddings_initializer: Any = "uniform",
-        embeddings_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        embeddings_constraint: Any = None,
+        embeddings_initializer: InitializerArgument = "uniform",
+        embeddings_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        embeddings_constraint: ConstraintArgument = None,
         mask_zero: bool = False,
         input_length: int | None = None,
         **kwargs: Any,
@@ -113,8 +121,8 @@ class Lambda(BaseLayer):
     def __init__(
         self,
         function: Callable[..., Any] | str,
-        output_shape: Any = None,
-        mask: Any = None,
+        output_shape: Shapes | Callable[..., Shapes] | None = None,
+        mask: Mask | Callable[..., Mask] | None = None,
         arguments: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -127,7 +135,7 @@ class Lambda(BaseLayer):
         self.supports_masking = mask is not None
         self._variables: dict[str, Variable] = {}
 
-    def call(self, inputs: Any, mask: Nested | None = None, training: Condition | None = None) -> Any:
+    def call(self, inputs: Nested, mask: Nested | None = None, training: Condition | None = None) -> Any:
         offered = {"mask": mask, "training": training}
         taken = {name: value for name, value in offered.items() if _has_parameter(self.function, name)}
         with variable_creator_scope(self._shared_variable):
@@ -141,10 +149,10 @@ class Lambda(BaseLayer):
             (self._trainable_weights if made.trainable else self._non_trainable_weights).append(made)
         return self._variables[name]
 
-    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Any:
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Mask:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         given = as_shapes(input_shape)
         if callable(self._output_shape):
             return as_shapes(self._output_shape(nest.map_structure(lambda shape: tuple(shape.as_list()), given)))
@@ -155,7 +163,7 @@ class Lambda(BaseLayer):
             return nest.map_structure(lambda x: x.shape, self.function(inputs, **self.arguments))
 
 
-def _has_parameter(function: Callable[..., Any], name: str) -> bool:
+def _has_parameter(function: Callable[..., object], name: str) -> bool:
     try:
         return takes(function, name)
     except ValueError:  # a builtin may have no signature

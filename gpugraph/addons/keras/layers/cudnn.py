@@ -8,7 +8,8 @@ from typing import Any
 from gpugraph.addons.keras.layers import cells
 from gpugraph.addons.keras.layers.base import add_named_weight, in_keras_style, own_arguments
 from gpugraph.addons.keras.layers.recurrent import OwnCellRNN
-from gpugraph.framework.tensor import Tensor
+from gpugraph.addons.keras.types import ConstraintArgument, InitializerArgument, RegularizerArgument
+from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.ops.array import joining
 from gpugraph.ops.nn.activations import bias_add
 from gpugraph.variables.variable import Variable
@@ -19,7 +20,7 @@ class _GRUCell(cells.GRUCell):
     def _add_bias(self, width: int) -> Variable:
         return add_named_weight(self, "bias", [2 * width])
 
-    def _biases(self) -> Sequence[Any]:
+    def _biases(self) -> Sequence[TensorLike | None]:
         return (None, None) if self.bias is None else joining.split(self.bias, 2)
 
 
@@ -43,16 +44,16 @@ class CuDNNGRU(OwnCellRNN):
     def __init__(
         self,
         units: int,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         return_sequences: bool = False,
         return_state: bool = False,
         go_backwards: bool = False,
@@ -70,17 +71,17 @@ class CuDNNLSTM(OwnCellRNN):
     def __init__(
         self,
         units: int,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         return_sequences: bool = False,
         return_state: bool = False,
         go_backwards: bool = False,

@@ -10,11 +10,13 @@ from typing import Any, ClassVar
 from gpugraph.addons.keras.backend import arrays
 from gpugraph.addons.keras.backend.arithmetic import batch_dot
 from gpugraph.addons.keras.layers.base import as_shapes
+from gpugraph.addons.keras.types import Shapes
 from gpugraph.framework import dtypes
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import Ints
 from gpugraph.networks.layers.engine import BaseLayer
+from gpugraph.networks.types import Nested
 from gpugraph.ops.array import filling, shapes
 from gpugraph.ops.math import arithmetic
 from gpugraph.ops.math.reductions import reduce_all
@@ -31,7 +33,7 @@ class _Merge(BaseLayer):
         super().__init__(**kwargs)
         self.supports_masking = True
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         given = as_shapes(input_shape)
         count = len(given) if isinstance(given, list | tuple) else 1
         if count < 2 or (self._takes_two and count > 2):
@@ -50,7 +52,7 @@ class _Merge(BaseLayer):
             aligned.append(x)
         return functools.reduce(type(self)._combine, aligned)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Shapes) -> TensorShape:
         given = [shape.as_list() for shape in as_shapes(input_shape)]
         rank = max(map(len, given))
         merged = []
@@ -61,7 +63,7 @@ class _Merge(BaseLayer):
             merged.append(known.pop() if known else None if None in sizes else 1)
         return TensorShape(merged)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Nested, mask: Any = None) -> Tensor | None:
         masks = [shapes.expand_dims(each, 0) for each in mask or () if each is not None]
         return reduce_all(arrays.concatenate(masks, 0), 0) if masks else None
 
@@ -116,7 +118,7 @@ class Concatenate(_Merge):
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         return arrays.concatenate(inputs, self.axis)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Shapes) -> TensorShape:
         given = [shape.as_list() for shape in as_shapes(input_shape)]
         axis = self.axis % len(given[0])
         others = [TensorShape([*each[:axis], None, *each[axis + 1 :]]) for each in given]
@@ -156,14 +158,14 @@ class Dot(_Merge):
             inputs = [l2_normalize(x, axis) for x, axis in zip(inputs, self._axes, strict=True)]
         return batch_dot(inputs[0], inputs[1], self._axes)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Shapes) -> TensorShape:
         first, second = (shape.as_list() for shape in as_shapes(input_shape))
         sizes = {first.pop(self._axes[0]), second.pop(self._axes[1])} - {None}
         if len(sizes) > 1:
             raise ValueError(f"Layer {self.name} cannot multiply along axes of the sizes {sorted(sizes)}.")
         return TensorShape([first[0], *(first[1:] + second[1:] or [1])])
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> None:
         return None
 
 

@@ -11,7 +11,7 @@ from gpugraph.addons.keras.backend.arrays import spatial_axes
 from gpugraph.addons.keras.backend.settings import in_train_phase, phase_for
 from gpugraph.addons.keras.layers.base import Elementwise, in_keras_style
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.types import Scalar
+from gpugraph.framework.types import Operand, Scalar
 from gpugraph.networks.layers import core
 from gpugraph.networks.layers.arguments import channel_order
 from gpugraph.networks.layers.input_spec import InputSpec
@@ -100,7 +100,7 @@ class GaussianDropout(Elementwise):
 class AlphaDropout(Elementwise):
     """Dropout that keeps a mean of 0 and a variance of 1, for networks of `selu` units."""
 
-    def __init__(self, rate: float, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(self, rate: float, noise_shape: Operand | None = None, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate = rate
         self.noise_shape = noise_shape

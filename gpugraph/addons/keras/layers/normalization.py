@@ -13,6 +13,7 @@ from gpugraph.addons.keras.layers.base import (
     keep_arguments,
     own_arguments,
 )
+from gpugraph.addons.keras.types import ConstraintArgument, InitializerArgument, RegularizerArgument
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeLike
@@ -49,12 +50,12 @@ class LayerNormalization(Elementwise):
         epsilon: float = 0.001,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerArgument = "zeros",
+        gamma_initializer: InitializerArgument = "ones",
+        beta_regularizer: RegularizerArgument = None,
+        gamma_regularizer: RegularizerArgument = None,
+        beta_constraint: ConstraintArgument = None,
+        gamma_constraint: ConstraintArgument = None,
         trainable: bool = True,
         name: str | None = None,
         **kwargs: Any,

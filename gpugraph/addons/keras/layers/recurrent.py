@@ -13,19 +13,28 @@ from gpugraph.addons.keras.backend import sessions, tensors
 from gpugraph.addons.keras.backend.recurrence import rnn
 from gpugraph.addons.keras.layers import cells, serialization
 from gpugraph.addons.keras.layers.base import as_shapes, own_arguments, takes
+from gpugraph.addons.keras.types import (
+    ActivationArgument,
+    ConstraintArgument,
+    InitializerArgument,
+    Mask,
+    RegularizerArgument,
+    Shapes,
+    StaticShapes,
+)
 from gpugraph.framework import nest
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.tensor_shape import TensorShape, as_shape
 from gpugraph.networks.layers import configs
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects
-from gpugraph.networks.types import Condition
+from gpugraph.networks.types import Condition, Nested
 from gpugraph.ops.array import shapes
 from gpugraph.ops.state.assignments import assign
 
 
 def with_states_apart(
-    inputs: Any, initial_state: Any, constants: Any, constant_count: int
+    inputs: Nested, initial_state: Nested | None, constants: Nested | None, constant_count: int
 ) -> tuple[Any, dict[str, Any]]:
     """The sequences, and the other arguments by name. A list of inputs is [sequences, *states, *constants]."""
     if isinstance(inputs, list):
@@ -73,7 +82,9 @@ class RNN(BaseLayer):
         self.supports_masking = True
         self.states: list[Any] = [None for _ in nest.flatten(self.cell.state_size)]
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested, initial_state: Nested | None = None, constants: Nested | None = None, **kwargs: Any
+    ) -> Any:
         inputs, given = with_states_apart(inputs, initial_state, constants, self._num_constants)
         self._num_constants = len(nest.flatten(given.get("constants", [])))
         return super().__call__(inputs, **given, **kwargs)
@@ -83,7 +94,7 @@ class RNN(BaseLayer):
             raise ValueError(f"Layer {self.name} takes sequences of at least 3 axes, but the shape is {shape}.")
         return shape[1:] if self.time_major else shape[:1].concatenate(shape[2:])
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         given = as_shapes(input_shape)
         step_shape = nest.map_structure(self._step_shape, given[0] if isinstance(given, list) else given)
         cells.build_cell(self.cell, step_shape, self.dtype)
@@ -95,7 +106,7 @@ class RNN(BaseLayer):
             self.states = [tensors.zeros([batch_size, *as_shape(size).as_list()], self.dtype) for size in sizes]
         self.built = True
 
-    def get_initial_state(self, inputs: Any) -> list[Any]:
+    def get_initial_state(self, inputs: Nested) -> list[Any]:
         """The cell's initial states for this batch of sequences."""
         first = nest.flatten(inputs)[0]
         states = cells.initial_state_of(self.cell, None, shapes.shape(first)[int(self.time_major)], first.dtype)
@@ -103,11 +114,11 @@ class RNN(BaseLayer):
 
     def call(
         self,
-        inputs: Any,
-        mask: Any = None,
+        inputs: Nested,
+        mask: Mask = None,
         training: Condition | None = None,
-        initial_state: Any = None,
-        constants: Any = None,
+        initial_state: Nested | None = None,
+        constants: Nested | None = None,
     ) -> Any:
         states = self._first_states(inputs, initial_state)
         constants = nest.flatten([] if constants is None else constants)
@@ -137,7 +148,7 @@ class RNN(BaseLayer):
     def _iteration_limit(self, inputs: Any) -> int | None:
         return None
 
-    def _first_states(self, inputs: Any, given: Any) -> list[Any]:
+    def _first_states(self, inputs: Nested, given: Nested | None) -> list[Any]:
         if given is None and not self.stateful:
             return self.get_initial_state(inputs)
         states = nest.flatten(self.states if given is None else given)
@@ -160,11 +171,11 @@ class RNN(BaseLayer):
             raise ValueError(f"Layer {self.name} has {len(self.states)} states, but was given {len(values)} values.")
         sessions.batch_set_value(zip(self.states, values, strict=True))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | list[Tensor | None] | None:
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Tensor | list[Tensor | None] | None:
         output_mask = nest.flatten(mask)[0] if self.return_sequences else None
         return [output_mask, *[None] * len(self.states)] if self.return_state else output_mask
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         shape = nest.flatten(as_shapes(input_shape))[0]
         batch = self._step_shape(shape)[:1]
         leading = shape[:2] if self.return_sequences else batch
@@ -218,18 +229,18 @@ class SimpleRNN(OwnCellRNN):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
+        activation: ActivationArgument = "tanh",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         return_sequences: bool = False,
@@ -250,19 +261,19 @@ class GRU(OwnCellRNN):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,
@@ -285,20 +296,20 @@ class LSTM(OwnCellRNN):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: ActivationArgument = "tanh",
+        recurrent_activation: ActivationArgument = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: InitializerArgument = "glorot_uniform",
+        recurrent_initializer: InitializerArgument = "orthogonal",
+        bias_initializer: InitializerArgument = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: RegularizerArgument = None,
+        recurrent_regularizer: RegularizerArgument = None,
+        bias_regularizer: RegularizerArgument = None,
+        activity_regularizer: RegularizerArgument = None,
+        kernel_constraint: ConstraintArgument = None,
+        recurrent_constraint: ConstraintArgument = None,
+        bias_constraint: ConstraintArgument = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from gpugraph.addons.keras.backend import arrays
 from gpugraph.addons.keras.layers import serialization
 from gpugraph.addons.keras.layers.base import as_shapes, takes
-from gpugraph.addons.keras.layers.recurrent import with_states_apart
+from gpugraph.addons.keras.layers.recurrent import RNN, with_states_apart
+from gpugraph.addons.keras.types import Mask, Shapes, StaticShapes
 from gpugraph.framework import nest
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor
@@ -19,7 +20,7 @@ from gpugraph.framework.types import Length, ShapeLike
 from gpugraph.networks.layers.calls import masks_of, set_masks
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects
-from gpugraph.networks.types import Condition
+from gpugraph.networks.types import Condition, Nested
 from gpugraph.ops.array import shapes
 from gpugraph.ops.math.reductions import reduce_any
 
@@ -35,13 +36,13 @@ _MERGES = {
 class Wrapper(BaseLayer):
     """The base of layers that apply another, whose weights they share."""
 
-    def __init__(self, layer: Any, **kwargs: Any) -> None:
+    def __init__(self, layer: BaseLayer, **kwargs: Any) -> None:
         if not isinstance(layer, BaseLayer):
             raise ValueError(f"{type(self).__name__} wraps a Layer, which {layer!r} is not.")
         super().__init__(**kwargs)
         self.layer: Any = layer
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shapes = None) -> None:
         self.layer._build_once(input_shape)
         self.built = True
 
@@ -115,10 +116,10 @@ class Bidirectional(Wrapper):
 
     def __init__(
         self,
-        layer: Any,
+        layer: RNN,
         merge_mode: str | None = "concat",
         weights: Sequence[ArrayLike] | None = None,
-        backward_layer: Any = None,
+        backward_layer: RNN | None = None,
         **kwargs: Any,
     ) -> None:
         if merge_mode not in _MERGES:
@@ -142,14 +143,16 @@ class Bidirectional(Wrapper):
             each._name = f"{direction}_{each.name}"
             each.zero_output_for_mask = self.return_sequences
 
-    def _directions(self) -> tuple[Any, Any]:
+    def _directions(self) -> tuple[RNN, RNN]:
         return self.forward_layer, self.backward_layer
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested, initial_state: Nested | None = None, constants: Nested | None = None, **kwargs: Any
+    ) -> Any:
         inputs, given = with_states_apart(inputs, initial_state, constants, self._num_constants)
         return super().__call__(inputs, **given, **kwargs)
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shapes = None) -> None:
         for layer in self._directions():
             layer._dtype = layer.dtype or self.dtype
             with name_scope(layer.name):
@@ -160,9 +163,9 @@ class Bidirectional(Wrapper):
         self,
         inputs: Tensor,
         training: Condition | None = None,
-        mask: Any = None,
-        initial_state: Any = None,
-        constants: Any = None,
+        mask: Mask = None,
+        initial_state: Nested | None = None,
+        constants: Nested | None = None,
     ) -> Any:
         states = [] if initial_state is None else nest.flatten(initial_state)
         half, odd = divmod(len(states), 2)
@@ -186,13 +189,13 @@ class Bidirectional(Wrapper):
         for layer in self._directions():
             layer.reset_states()
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Mask:
         output_mask = nest.flatten(mask)[0] if self.return_sequences else None
         masks = [output_mask] * (1 if self.merge_mode else 2)
         masks += [None] * (2 * len(self.forward_layer.states) if self.return_state else 0)
         return masks if len(masks) > 1 else output_mask
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         forward, backward = (
             nest.flatten(each.compute_output_shape(as_shapes(input_shape))) for each in self._directions()
         )
@@ -208,7 +211,7 @@ class Bidirectional(Wrapper):
         return config | ({"backward_layer": self._backward_config} if self._backward_config else {})
 
 
-def _copy_of(layer: Any, **changes: Any) -> Any:
+def _copy_of(layer: RNN, **changes: object) -> RNN:
     cell = getattr(layer, "cell", None)
     kinds = [type(each) for each in (layer, cell, *getattr(cell, "cells", ()))]
     described = {"class_name": type(layer).__name__, "config": layer.get_config() | changes}

@@ -15,6 +15,7 @@ from gpugraph.addons.keras.layers.base import as_shapes
 from gpugraph.addons.keras.models import weight_files
 from gpugraph.addons.keras.models.network import Network, rebuilt
 from gpugraph.addons.keras.models.summary import summary_lines
+from gpugraph.addons.keras.types import Arrays, Mask, Shapes, StaticShapes
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework import nest
 from gpugraph.framework.dtypes import DType
@@ -26,7 +27,7 @@ from gpugraph.networks.layers.arguments import one_word
 from gpugraph.networks.layers.calls import Node, masks_of, set_masks
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects, serialize_keras_object
-from gpugraph.networks.types import Condition
+from gpugraph.networks.types import Condition, Nested
 from gpugraph.ops.array.core import placeholder
 from gpugraph.training.saving.checkpoint_files import update_checkpoint_state
 from gpugraph.training.saving.object_checkpoint import Checkpoint, LoadStatus
@@ -70,7 +71,7 @@ class Model(BaseLayer):
         if ends[0] is not None:
             self._connect(*(each[0] if isinstance(each, list) and len(each) == 1 else each for each in ends))
 
-    def _connect(self, inputs: Any, outputs: Any) -> None:
+    def _connect(self, inputs: Nested, outputs: Nested) -> None:
         self._network = Network(inputs, outputs)
         self._predict_function = None
         self.inputs = nest.flatten(inputs)
@@ -164,7 +165,7 @@ class Model(BaseLayer):
 
     # Calling
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         """Make the variables, by calling the layers on placeholders of this shape."""
         if self._network is None and not self._is_being_called:
             dtype = self.dtype or settings.floatx()
@@ -172,7 +173,7 @@ class Model(BaseLayer):
             self.call(inputs)
         self.built = True
 
-    def _build_once(self, input_shape: Any) -> None:
+    def _build_once(self, input_shape: Shapes) -> None:
         """The call that follows will build the layers."""
         self._is_being_called = True
         try:
@@ -186,24 +187,24 @@ class Model(BaseLayer):
             self.inputs = nest.flatten(inputs)
             self.outputs = nest.flatten(outputs)
 
-    def call(self, inputs: Any, training: Condition | None = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nested, training: Condition | None = None, mask: Nested | None = None) -> Any:
         if self._network is None:
             raise NotImplementedError(f"{type(self).__name__} has no inputs and outputs, so it must define `call`.")
         set_masks(inputs, mask)
         return self._network.apply(inputs, lambda layer, x, **arguments: layer(x, **{"training": training} | arguments))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nested, mask: Nested | None = None) -> Mask:
         set_masks(inputs, mask)
         return masks_of(self.call(inputs))
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         if self._network is None:
             return super().compute_output_shape(input_shape)
         return self._network.apply(
             as_shapes(input_shape), lambda layer, x, **_: as_shapes(layer.compute_output_shape(x))
         )
 
-    def predict_on_batch(self, x: Any) -> Any:
+    def predict_on_batch(self, x: Arrays) -> np.ndarray | list[np.ndarray]:
         """The outputs for arrays of inputs, from the Session of `tf.keras.backend`."""
         if self._predict_function is None:
             self._predict_function = self._new_predict_function(nest.flatten(self._arrays(x)))
@@ -229,7 +230,7 @@ class Model(BaseLayer):
             needed = set(self.get_updates_for(inputs))
             return sessions.Function(inputs, outputs, [each for each in self.state_updates if each in needed])
 
-    def predict(self, x: Any, batch_size: int | None = None, verbose: int = 0) -> Any:
+    def predict(self, x: Arrays, batch_size: int | None = None, verbose: int = 0) -> np.ndarray | list[np.ndarray]:
         """`predict_on_batch` for 32 examples at a time, or for `batch_size`. Nothing is printed."""
         arrays = self._arrays(x)
         if len({len(each) for each in arrays}) != 1 or not len(arrays[0]):
@@ -310,7 +311,7 @@ class Model(BaseLayer):
     save = _left_out("save")
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, TensorShape):
@@ -320,11 +321,11 @@ def _as_json(value: Any) -> Any:
     return serialize_keras_object(value)
 
 
-def model_from_config(config: Mapping[str, Any], custom_objects: Objects | None = None) -> Any:
+def model_from_config(config: Mapping[str, Any], custom_objects: Objects | None = None) -> BaseLayer:
     """The Model that a dict of its class name and its config describes."""
     return serialization.deserialize(config, custom_objects)
 
 
-def model_from_json(json_string: str | bytes, custom_objects: Objects | None = None) -> Any:
+def model_from_json(json_string: str | bytes, custom_objects: Objects | None = None) -> BaseLayer:
     """The Model that `to_json` described, with new variables."""
     return model_from_config(json.loads(json_string), custom_objects)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpugraph.addons.keras.backend.tensors import int_shape
 from gpugraph.addons.keras.layers import serialization
@@ -14,9 +14,13 @@ from gpugraph.addons.keras.models.op_layer import TensorFlowOpLayer
 from gpugraph.framework import nest
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Symbolic
 from gpugraph.networks.layers import nesting
 from gpugraph.networks.layers.calls import History, Node, computed_from, history_of
 from gpugraph.networks.layers.engine import BaseLayer
+
+if TYPE_CHECKING:
+    from gpugraph.networks.types import Nested
 
 _CONTROL_FLOW = frozenset({"Switch", "Merge", "Enter", "Exit"})
 
@@ -46,12 +50,12 @@ class Result:
 class _Tracer:
     """Finds the calls behind some tensors. A plain op that depends on the inputs becomes a layer."""
 
-    def __init__(self, inputs: list[Any]) -> None:
+    def __init__(self, inputs: list[Symbolic]) -> None:
         self._dependent = computed_from(nest.flatten(inputs, expand_composites=True))
         self._calls: dict[Node | Operation, Call] = {}
         self._unfilled: list[tuple[Call, Node | Operation]] = []
 
-    def trace(self, tensors: Any) -> Any:
+    def trace(self, tensors: Nested) -> Any:
         """The Result for each tensor, with all the calls before it filled in."""
         results = nest.map_structure(self._result, tensors)
         while self._unfilled:
@@ -92,7 +96,7 @@ class _Tracer:
 class Network:
     """`calls` has each call after those that it depends on. `layers` has the deepest first, as Keras lists them."""
 
-    def __init__(self, inputs: Any, outputs: Any) -> None:
+    def __init__(self, inputs: Nested, outputs: Nested) -> None:
         given = nest.flatten(inputs)
         for x in given:
             if not isinstance(history_of(x).layer, InputLayer):

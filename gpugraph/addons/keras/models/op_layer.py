@@ -10,10 +10,12 @@ from google.protobuf import json_format
 from gpugraph.formats import protos
 from gpugraph.framework.attrs import attr_from_proto
 from gpugraph.framework.conversion import convert_to_tensor
+from gpugraph.framework.dtypes import DType
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
 from gpugraph.networks.layers.engine import BaseLayer
 
 _PREFIX = "tf_op_layer_"
@@ -22,7 +24,13 @@ _PREFIX = "tf_op_layer_"
 class TensorFlowOpLayer(BaseLayer):
     """Adds a copy of a node. `constants` has those of its inputs that are not the layer's, by their index."""
 
-    def __init__(self, node_def: Any, name: str, constants: Mapping[Any, Any] | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        node_def: protos.NodeDef | dict[str, object],
+        name: str,
+        constants: Mapping[int, Operand] | Mapping[str, Operand] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(name=_PREFIX + name, **kwargs)
         self.node_def = json_format.ParseDict(node_def, protos.NodeDef()) if isinstance(node_def, dict) else node_def
         self.constants = {int(index): value for index, value in (constants or {}).items()}
@@ -36,7 +44,7 @@ class TensorFlowOpLayer(BaseLayer):
         op = get_default_graph().create_op(self.node_def.op, operands, name=self.node_def.name, attrs=attrs)
         return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs)
 
-    def _declared_dtype(self, index: int) -> Any:
+    def _declared_dtype(self, index: int) -> DType | None:
         """An input's dtype, which a number from a config has lost."""
         if isinstance(self.constants[index], Tensor):
             return None

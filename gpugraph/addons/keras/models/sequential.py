@@ -9,11 +9,13 @@ from gpugraph.addons.keras.layers import serialization
 from gpugraph.addons.keras.layers.base import as_shapes
 from gpugraph.addons.keras.models.inputs import Input, InputLayer
 from gpugraph.addons.keras.models.model import Model
+from gpugraph.addons.keras.types import Config, Shapes, StaticShapes
 from gpugraph.framework import nest
+from gpugraph.framework.tensor import Tensor
 from gpugraph.networks.layers.calls import history_of, set_masks
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.networks.layers.identifiers import Objects
-from gpugraph.networks.types import Condition
+from gpugraph.networks.types import Condition, Nested
 
 
 class Sequential(Model):
@@ -73,13 +75,13 @@ class Sequential(Model):
             self.outputs = []
             self.built = False
 
-    def call(self, inputs: Any, training: Condition | None = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nested, training: Condition | None = None, mask: Nested | None = None) -> Any:
         set_masks(inputs, mask)
         for layer in self._stack:
             inputs = layer(inputs, training=training)
         return inputs
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> StaticShapes:
         shape = as_shapes(input_shape)
         for layer in self._stack:
             shape = as_shapes(layer.compute_output_shape(shape))
@@ -92,7 +94,7 @@ class Sequential(Model):
         return {"name": self.name, "layers": layers}
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any] | list[Any], custom_objects: Objects | None = None) -> Self:
+    def from_config(cls, config: Config | list[Config], custom_objects: Objects | None = None) -> Self:
         """The Model that `get_config` described, with new variables. An older config is only the list of layers."""
         described: Mapping[str, Any] = {"layers": config} if isinstance(config, list) else config
         layers = [serialization.deserialize(each, custom_objects) for each in described["layers"]]
@@ -105,19 +107,21 @@ def _first_layer(layer: BaseLayer) -> BaseLayer:
     return layer
 
 
-def _one_output(layer: BaseLayer, outputs: Any) -> Any:
+def _one_output(layer: BaseLayer, outputs: Nested) -> Nested:
     if len(nest.flatten(outputs)) != 1:
         raise TypeError(f"Layer {layer.name} has several outputs, so it needs a Model with `inputs` and `outputs`.")
     return outputs
 
 
-def clone_model(model: Model, input_tensors: Any = None, clone_function: Callable[[Any], Any] | None = None) -> Model:
+def clone_model(
+    model: Model, input_tensors: Nested | None = None, clone_function: Callable[[BaseLayer], BaseLayer] | None = None
+) -> Model:
     """A Model of the same structure, with what `clone_function` gives for each layer: by default, a new one like it."""
 
     def new_like(layer: BaseLayer) -> BaseLayer:
         return clone_model(layer) if isinstance(layer, Model) else type(layer).from_config(layer.get_config())
 
-    def as_input(x: Any) -> Any:
+    def as_input(x: Tensor) -> Tensor:
         return x if isinstance(history_of(x).layer, InputLayer) else Input(tensor=x)
 
     clone = clone_function or new_like

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gpugraph.addons.keras.models.network import Network
+from gpugraph.addons.keras.types import Shapes
 from gpugraph.networks.layers import nesting
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from gpugraph.addons.keras.models.model import Model
 
 _HEADINGS = ("Layer (type)", "Output Shape", "Param #", "Connected to")
 
@@ -18,7 +22,7 @@ def _count(weights: Sequence[Variable]) -> int:
     return sum(math.prod(weight.shape.as_list()) for weight in nesting.distinct([weights]))
 
 
-def _output_shape(layer: BaseLayer, network: Network | None) -> Any:
+def _output_shape(layer: BaseLayer, network: Network | None) -> Shapes | str:
     """Without a Network, the calls that a layer has seen say nothing about the Model."""
     shapes = [call.output_shapes for call in network.calls if call.layer is layer] if network else []
     return shapes[0] if shapes and all(each == shapes[0] for each in shapes) else "multiple"
@@ -42,7 +46,7 @@ def _is_chain(network: Network) -> bool:
     return is_linked and len(network.calls) == len(network.layers)
 
 
-def summary_lines(model: Any, line_length: int | None, positions: Sequence[float] | None) -> Iterator[str]:
+def summary_lines(model: Model, line_length: int | None, positions: Sequence[float] | None) -> Iterator[str]:
     """The lines of the table. A Model that is no plain chain has a column for where each layer's inputs come from."""
     network = model._network
     connections = _connections(network) if network and not _is_chain(network) else {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from gpugraph.addons.keras.backend import sessions, settings
 from gpugraph.formats import atomic
 from gpugraph.networks.layers.engine import BaseLayer
 from gpugraph.variables.variable import Variable
+
+if TYPE_CHECKING:
+    import h5py
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".keras")
 _MAX_NAMES_BYTES = 60_000  # HDF5 keeps a group's attribute within 64 KB
@@ -30,7 +33,7 @@ def _stored_weights(layer: BaseLayer) -> list[Variable]:
     return layer.trainable_weights + layer.non_trainable_weights
 
 
-def _write_names(group: Any, key: str, names: Sequence[str]) -> None:
+def _write_names(group: h5py.Group, key: str, names: Sequence[str]) -> None:
     """A long list goes into numbered parts."""
     array = np.array([name.encode() for name in names], bytes)
     parts = np.array_split(array, 1 + array.nbytes // _MAX_NAMES_BYTES)
@@ -38,7 +41,7 @@ def _write_names(group: Any, key: str, names: Sequence[str]) -> None:
         group.attrs[key if len(parts) == 1 else f"{key}{index}"] = part
 
 
-def _read_names(group: Any, key: str) -> list[str]:
+def _read_names(group: h5py.Group, key: str) -> list[str]:
     keys = [key] if key in group.attrs else [f"{key}{index}" for index in range(len(group.attrs))]
     names = [name for each in keys if each in group.attrs for name in group.attrs[each]]
     return [name.decode() if isinstance(name, bytes) else str(name) for name in names]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from gpugraph.addons.keras import utils
 from gpugraph.networks.layers.arguments import one_word
@@ -21,7 +21,7 @@ def pad_sequences(
     dtype: DTypeLike = "int32",
     padding: str = "pre",
     truncating: str = "pre",
-    value: Any = 0.0,
+    value: ArrayLike = 0.0,
 ) -> np.ndarray:
     """An array of sequences, each filled up with `value` or cut down to `maxlen`, at its start ("pre") or its end."""
     pads_start = one_word(padding, ("pre", "post"), "padding") == "pre"
@@ -60,7 +60,7 @@ def skipgrams(
     categorical: bool = False,
     sampling_table: Sequence[float] | None = None,
     seed: int | None = None,
-) -> tuple[list[list[int]], list[Any]]:
+) -> tuple[list[list[int]], list[int] | list[list[int]]]:
     """Pairs of words, labelled 1 if they stand within a window and 0 if the second is random. Word 0 is skipped."""
     pairs = []
     for at, word in enumerate(sequence):
@@ -86,8 +86,8 @@ class TimeseriesGenerator(utils.Sequence):
 
     def __init__(
         self,
-        data: Sequence[Any],
-        targets: Sequence[Any],
+        data: Sequence[ArrayLike] | np.ndarray,
+        targets: Sequence[ArrayLike] | np.ndarray,
         length: int,
         sampling_rate: int = 1,
         stride: int = 1,
@@ -119,7 +119,7 @@ class TimeseriesGenerator(utils.Sequence):
         return -(-len(self._ends()) // self.batch_size)
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        ends: Any = self._ends()[index * self.batch_size :][: self.batch_size]
+        ends: Iterable[int] = self._ends()[index * self.batch_size :][: self.batch_size]
         if self.shuffle:
             ends = np.random.randint(self.start_index, self.end_index + 1, self.batch_size)
         windows = np.array([self.data[end - self.length : end : self.sampling_rate] for end in ends])
