@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from gpugraph.devices import OpFailed
 from gpugraph.devices.runtime.executor import Executor
+
+
+_FAILING = {"Abort", "BytesInUse"}  # on a CPU, these have run if they raise their error
 
 
 def main(log, path):
@@ -17,7 +21,11 @@ def main(log, path):
         run, op_types = executor.run, {node.type for node in plan.program.nodes.values()}
 
         def watched(feeds):
-            results = run(feeds)
+            try:
+                results = run(feeds)
+            except OpFailed as failure:
+                ran.update({failure.origin.type} & _FAILING)
+                raise
             ran.update(op_types)
             return results
 
