@@ -9,7 +9,6 @@ import pytest
 from gpugraph.devices import OpFailed
 from gpugraph.devices.runtime.executor import Executor
 
-
 _FAILING = {"Abort", "BytesInUse"}  # on a CPU, these have run if they raise their error
 
 
