@@ -15,7 +15,7 @@ from ..codegen.recorder import Untraceable
 from ..codegen.traced_array import TracedArray
 from ..interpreter.blocks import Branch
 from ..interpreter.plan import Plan
-from ..ir.program import Instruction, Program, Transfer, While
+from ..ir.program import Direction, Instruction, Program, Transfer, While
 from ..kernels import kernel_of, kernel_on
 from ..kernels.host import HOST_XP
 from ..passes.shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
@@ -84,6 +84,14 @@ def _control_values(program: Program) -> set[int]:
     return {value for value in wanted if is_count(program, value)} | predicates
 
 
+def _takes_host_arrays(instruction: Instruction, device: str) -> bool:
+    """Whether an instruction needs its inputs on the host, while a trace would be made for an accelerator."""
+    if isinstance(instruction.form, Transfer):
+        return instruction.form.direction is Direction.UPLOAD
+    kernel = kernel_of(instruction)
+    return instruction.device != device and not (kernel.unrolls or kernel.shape_only)
+
+
 class _SpanFinder:
     """Finds the longest runs of instructions that could be traced. Each starts after the values that it must know."""
 
@@ -94,6 +102,13 @@ class _SpanFinder:
         self._dtypes = owner.plan.program.dtypes
         # The values that a trace would know, and with luck the counts that follow from them.
         self._known = {*owner.plan.program.constants, *owner.shape_values, *control_values}
+        self._floats_elsewhere = {
+            value
+            for each in owner.instructions
+            if _takes_host_arrays(each, device)
+            for value in each.inputs
+            if self._dtypes[value].kind == "f"
+        }
 
     def spans(self) -> Iterator[range]:
         start = 0
@@ -119,6 +134,8 @@ class _SpanFinder:
         yield range(start, len(self._owner.instructions))
 
     def _fits(self, index: int, instruction: Instruction) -> bool:
+        if isinstance(instruction.form, While) and not self._floats_elsewhere.isdisjoint(instruction.outputs):
+            return False  # a trace would leave them on its own device
         if kernel_of(instruction).unrolls:
             return all(self._may_unroll(each) for part in instruction.programs for _, each in part.walk())
         gives_counts = all(self._dtypes[value].kind in "ib" for value in instruction.outputs)

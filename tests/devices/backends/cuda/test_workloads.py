@@ -49,7 +49,7 @@ def test_the_longest_length_is_found_on_the_host_and_the_loops_are_one_graph():
     losses, _, counts = train("padded_lstm", "/gpu:0", "always")
     np.testing.assert_allclose(losses, train("padded_lstm", "/cpu:0", "off")[0], rtol=1e-4)
     if counts:
-        assert (counts.graph_launches, counts.kernel_launches, counts.synchronizations) == (1, 2, 1)
+        assert (counts.graph_launches, counts.kernel_launches, counts.synchronizations) == (1, 0, 1)
 
 
 @pytest.mark.parametrize("name", ["minibatch", "mnist_mlp", "lenet"])
