@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from gpugraph.framework.graph_keys import GraphKeys
-from gpugraph.framework.scopes import get_collection_ref
+from gpugraph.framework.scopes import get_collection, get_collection_ref
 from gpugraph.variables.scope import CustomGetter, VariableScope, variable_scope
 from gpugraph.variables.variable import Variable
 
@@ -90,7 +90,7 @@ class Template:
         return {var.op.name.removeprefix(self.variable_scope_name or ""): var for var in self._made}
 
     def _collected(self, key: str) -> list[Variable]:
-        return self.variable_scope.get_collection(key) if self.variable_scope else []
+        return get_collection(key, self.variable_scope_name) if self.variable_scope else []
 
 
 def make_template(

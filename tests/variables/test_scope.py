@@ -143,3 +143,12 @@ def test_a_template_refuses_a_new_trainable_variable():
     template()
     with pytest.raises(ValueError, match="after the first time"):
         template()
+
+
+def test_a_template_without_a_name_lists_its_outer_scopes_variables():
+    with tf.variable_scope("outer"):
+        tf.get_variable("x", [])
+        template = tf.make_template("", lambda: tf.get_variable("y", []))
+        template()
+    assert template.variable_scope_name == "outer/"
+    assert [variable.op.name for variable in template.variables] == ["outer/x", "outer//y"]
