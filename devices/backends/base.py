@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..kernels import kernel_on
 from ..kernels.xp import Array, Namespace
 from ..support.options import Options
 from ..support.work import Costs
+
+if TYPE_CHECKING:
+    from ..kernels.nn.whole_convolution import Convolution
 
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
 
@@ -52,6 +55,14 @@ class Backend:
     @property
     def multiplies_views(self) -> bool:
         """Whether a compiled matmul reads a view with many axes where it lies."""
+        return False
+
+    def convolve(self, convolution: Convolution, first: Array, second: Array) -> Array | None:
+        """The interpreter's Convolver. None leaves the work to im2col."""
+        return None
+
+    def compiles_whole(self, convolution: Convolution) -> bool:
+        """Whether `compile` takes this convolution as one LibraryCall. If not, im2col is traced."""
         return False
 
     def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:

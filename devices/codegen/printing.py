@@ -98,7 +98,8 @@ def _map_lines(statement: Map, names: Names) -> Sequence[str]:
 @statement_lines.register
 def _call_lines(call: LibraryCall, names: Names) -> Sequence[str]:
     targets = f"{names.views(call.writes)} = " if call.writes else ""
-    return [f"{targets}call {call.name}({names.views(call.reads)})"]
+    attrs = "" if call.attrs is None else f"  # {call.attrs}"
+    return [f"{targets}call {call.name}({names.views(call.reads)}){attrs}"]
 
 
 @statement_lines.register

@@ -106,10 +106,17 @@ class Recorder:
             self.statements.append(Map(how, result.broadcast(source.shape), (source,)))
         return result
 
-    def call(self, name: str, writes: Sequence[View], reads: Sequence[View], describe: Describe | None = None) -> None:
+    def call(
+        self,
+        name: str,
+        writes: Sequence[View],
+        reads: Sequence[View],
+        describe: Describe | None = None,
+        attrs: Hashable = None,
+    ) -> None:
         """Record a LibraryCall, unless it has nothing to do."""
         if all(view.size for view in (*writes, *reads)):
-            self.statements.append(LibraryCall(name, tuple(writes), tuple(reads), self.instruction, describe))
+            self.statements.append(LibraryCall(name, tuple(writes), tuple(reads), self.instruction, describe, attrs))
 
     def matmul(self, a: View, b: View) -> View:
         """The matmuls of two stacks of matrices, which broadcast."""

@@ -52,6 +52,8 @@ class LibraryCall(NamedTuple):
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.
+    - convolution: writes the result and reads the two operands of the Convolution in `attrs`. Only a backend whose
+      `compiles_whole` agrees gets one.
     - require: reads bool and values of one shape, and fails `instruction` with `describe`. No write that
       comes after it in the trace is ever moved before it.
     """
@@ -61,6 +63,7 @@ class LibraryCall(NamedTuple):
     reads: tuple[View, ...]
     instruction: Instruction
     describe: Describe | None = None
+    attrs: Hashable = None  # what the views leave unsaid
 
 
 class Scalar(NamedTuple):

@@ -122,6 +122,8 @@ class Plan:
                 return self.backends[instruction.device].scratch_bytes
             case Need.MULTIPLIES_VIEWS:
                 return False  # only compiled code does
+            case Need.CONVOLVER:
+                return self.backends[instruction.device].convolve
 
     def _policy(self, instruction: Instruction) -> signals.Policy | None:
         return self.window.policy(self.window.encloses(instruction))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
@@ -24,6 +24,10 @@ from ..kernels.host.evaluation import as_outputs
 from ..kernels.random.sampling import RandomState
 from ..kernels.storage import Storage
 from ..kernels.xp import Array, Namespace
+
+if TYPE_CHECKING:
+    from ..backends.base import Backend
+    from ..kernels.nn.whole_convolution import Convolution
 
 
 class Tracer:
@@ -74,7 +78,18 @@ class Tracer:
             arguments["state"] = self._stand_in(arguments["state"])
         if Need.MULTIPLIES_VIEWS in kernel.needs:
             arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
+        if Need.CONVOLVER in kernel.needs:
+            arguments[Need.CONVOLVER.value] = partial(self._convolve, self._plan.backends[instruction.device])
         self._keep(instruction, kernel.bind(self._xp, arguments)(*inputs))
+
+    def _convolve(self, backend: Backend, convolution: Convolution, *operands: TracedArray) -> TracedArray | None:
+        if not backend.compiles_whole(convolution):
+            return None
+        recorder = self._recorder
+        result = recorder.new(convolution.result_shape, convolution.dtype)
+        reads = [recorder.dense(each.place, each.shape) for each in operands]
+        recorder.call("convolution", [result], reads, attrs=convolution)
+        return TracedArray(recorder, result)
 
     def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
         """The trace that computes some values, and each of them: an array, or the whole of a buffer in some shape."""

@@ -29,6 +29,7 @@ class Need(enum.Enum):
     BACKEND = "backend"
     SCRATCH_BYTES = "scratch_bytes"  # that it may use for a part of its work; 0 leaves that to the kernel
     MULTIPLIES_VIEWS = "multiplies_views"  # whether a matmul reads a view with many axes where it lies
+    CONVOLVER = "convolver"  # the backend's own way to make a whole convolution
 
 
 class ContainerUse(enum.Enum):

@@ -17,7 +17,9 @@ from ...codegen.trace import LibraryCall, Map, Statement, Trace
 from ...codegen.views import Buffer, View
 from ...ir.errors import OpFailed
 from ...ir.program import Origin
-from ...kernels.host import arrays, workers
+from ...kernels.host import HOST_XP, arrays, workers
+from ...kernels.nn.convolution import by_im2col
+from ...kernels.nn.whole_convolution import Convolution
 from ...support import denormals
 from .pipeline import REPLAY_PASSES
 
@@ -138,10 +140,17 @@ class _Binding:
                 return partial(np.take, *reads, 1, *writes, "clip")
             case "philox":
                 return lambda: np.copyto(writes[0], arrays.philox(*reads))
+            case "convolution":
+                return partial(_convolve, call, *writes, *reads)
             case "require":
                 return partial(_require, call, *reads)
             case _:
                 return partial(getattr(arrays, call.name), *writes, *reads)
+
+
+def _convolve(call: LibraryCall, result: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+    assert isinstance(call.attrs, Convolution)
+    result[...] = by_im2col(HOST_XP, call.attrs, HOST_XP.asarray(first), HOST_XP.asarray(second))
 
 
 def _require(call: LibraryCall, ok: np.ndarray, values: np.ndarray) -> None:

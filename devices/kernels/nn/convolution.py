@@ -1,4 +1,4 @@
-"""Convolutions in two or three dimensions, by im2col and GEMM, a few images at a time."""
+"""Convolutions in two or three dimensions: by the backend's own call, or by im2col and GEMM, a few images at a time."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from ..array.joining import along
 from ..math.elementwise import as_dtype, widened
 from ..registry import Function, Need, kernel, shape_text
 from ..xp import Array, Namespace
+from .whole_convolution import Computed, Convolution, Convolver
 from .windows import Window, WindowDimension, window_dimension
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time
@@ -93,11 +94,44 @@ def _whole(size: int) -> WindowDimension:
     return WindowDimension(size, size)
 
 
-def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callable[[Function], Function]:
-    """Register a function that takes a Geometry in place of the attrs."""
+def _offer(
+    xp: Namespace,
+    convolver: Convolver,
+    geometry: Geometry,
+    computed: Computed,
+    is_depthwise: bool,
+    inputs: Sequence[Array],
+) -> Array | None:
+    """The backend's result, as a view in the op's format. None if it declines, or if the shapes are empty or wrong."""
+    shapes = [tuple(x.reshape(-1).tolist()) if at == computed.value else x.shape for at, x in enumerate(inputs)]
+    images, filters = shapes[:2]
+    if any(len(shape) != len(geometry.order) or min(shape) < 1 for shape in shapes):
+        return None
+    channels = images[geometry.channel_axis]
+    if is_depthwise:
+        if filters[-2] != channels:
+            return None
+        filters = (*filters[:-2], 1, channels * filters[-1])
+    groups = geometry.groups(images, filters)
+    batch, *spatial, _ = geometry.dimensions(images, (*filters[:-2], filters[-2] * groups, filters[-1]))
+    operands = {at: x for at, x in enumerate(inputs) if at != computed.value}
+    first, second = (x.reshape(filters) if at == 1 else x.transpose(geometry.order) for at, x in operands.items())
+    convolution = Convolution(computed, first.dtype, batch.size, tuple(spatial), channels, filters[-1], groups)
+    if [first.shape, second.shape] != convolution.operand_shapes or 0 in convolution.result_shape:
+        return None
+    if (result := convolver(convolution, first, second)) is None:
+        return None
+    if computed is Computed.FILTER_GRADIENT:
+        return result.reshape(shapes[1])
+    return xp.moveaxis(result, -1, geometry.channel_axis)
+
+
+def _convolution_kernel(computed: Computed, *ops: str, is_depthwise: bool = False) -> Callable[[Function], Function]:
+    """Register a function that takes a Geometry in place of the attrs, for the work that the backend declines."""
+    sizes = () if computed is Computed.OUTPUT else (computed.value,)  # they stand where the array itself would
 
     def register(function: Function) -> Function:
-        @kernel(*ops, host_inputs=host_inputs, needs=(Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS))
+        @kernel(*ops, host_inputs=sizes, needs=(Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS, Need.CONVOLVER))
         def with_geometry(
             xp: Namespace,
             *inputs: Array,
@@ -108,12 +142,14 @@ def _convolution_kernel(*ops: str, host_inputs: tuple[int, ...] = ()) -> Callabl
             explicit_paddings: Sequence[int] = (),
             scratch_bytes: int = 0,
             multiplies_views: bool = False,
+            convolver: Convolver | None = None,
         ) -> Array:
             scratch_bytes = scratch_bytes or SCRATCH_BYTES
             geometry = Geometry(
                 strides, dilations, padding, explicit_paddings, data_format, scratch_bytes, multiplies_views
             )
-            return function(xp, geometry, *inputs)
+            taken = _offer(xp, convolver, geometry, computed, is_depthwise, inputs) if convolver else None
+            return function(xp, geometry, *inputs) if taken is None else taken
 
         return function
 
@@ -270,7 +306,7 @@ def _depthwise_gradient(
     return grad.reshape((*grad.shape[:3], *filter_shape[2:]))
 
 
-@_convolution_kernel("DepthwiseConv2dNative")
+@_convolution_kernel(Computed.OUTPUT, "DepthwiseConv2dNative", is_depthwise=True)
 def depthwise_convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
     window = Window(xp, geometry.dimensions(x.shape, filters.shape))
     padded = window.padded(geometry.channels_last(x))
@@ -279,7 +315,7 @@ def depthwise_convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Arr
     return geometry.restored(xp, result.reshape((*result.shape[:3], math.prod(filters.shape[2:]))), x.dtype)
 
 
-@_convolution_kernel("DepthwiseConv2dNativeBackpropInput", host_inputs=(0,))
+@_convolution_kernel(Computed.INPUT_GRADIENT, "DepthwiseConv2dNativeBackpropInput", is_depthwise=True)
 def depthwise_input_gradient(
     xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array
 ) -> Array:
@@ -289,7 +325,7 @@ def depthwise_input_gradient(
     return geometry.restored(xp, Window(xp, dimensions).spread(shares, grad.dtype), filters.dtype)
 
 
-@_convolution_kernel("DepthwiseConv2dNativeBackpropFilter", host_inputs=(1,))
+@_convolution_kernel(Computed.FILTER_GRADIENT, "DepthwiseConv2dNativeBackpropFilter", is_depthwise=True)
 def depthwise_filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
     shape = tuple(sizes.reshape(-1).tolist())
     window = Window(xp, geometry.dimensions(x.shape, shape))
@@ -317,7 +353,7 @@ def _depthwise_shape(filter_shape: Sequence[int], groups: int) -> tuple[int, ...
     return None
 
 
-@_convolution_kernel("Conv2D", "Conv3D")
+@_convolution_kernel(Computed.OUTPUT, "Conv2D", "Conv3D")
 def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Array:
     groups = geometry.groups(x.shape, filters.shape)
     if groups == 1:
@@ -329,7 +365,7 @@ def convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Arr
     return xp.concatenate([_convolve(xp, geometry, *pair) for pair in pairs], axis)
 
 
-@_convolution_kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", host_inputs=(0,))
+@_convolution_kernel(Computed.INPUT_GRADIENT, "Conv2DBackpropInput", "Conv3DBackpropInputV2")
 def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters: Array, grad: Array) -> Array:
     groups = geometry.groups(sizes.reshape(-1).tolist(), filters.shape)
     if groups == 1:
@@ -342,7 +378,7 @@ def input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filters
     return xp.concatenate([_input_gradient(xp, geometry, sizes, *pair) for pair in pairs], axis)
 
 
-@_convolution_kernel("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", host_inputs=(1,))
+@_convolution_kernel(Computed.FILTER_GRADIENT, "Conv2DBackpropFilter", "Conv3DBackpropFilterV2")
 def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarray, grad: Array) -> Array:
     shape = sizes.reshape(-1).tolist()
     groups = geometry.groups(x.shape, shape)
@@ -353,3 +389,25 @@ def filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndarr
     sizes = _of_one_group(sizes, len(shape) - 1, groups)
     pairs = zip(*(_by_group(each, geometry.channel_axis, groups) for each in (x, grad)), strict=True)
     return xp.concatenate([_filter_gradient(xp, geometry, part, sizes, share) for part, share in pairs], -1)
+
+
+def by_im2col(xp: Namespace, convolution: Convolution, first: Array, second: Array, scratch_bytes: int = 0) -> Array:
+    """What a Convolver must give."""
+    spatial = convolution.spatial
+    geometry = Geometry(
+        strides=(1, *(each.stride for each in spatial), 1),
+        dilations=(1, *(each.dilation for each in spatial), 1),
+        padding="EXPLICIT",
+        explicit_paddings=(0, 0, *itertools.chain(*convolution.paddings), 0, 0),
+        data_format="NHWC" if len(spatial) == 2 else "NDHWC",
+        scratch_bytes=scratch_bytes or SCRATCH_BYTES,
+        multiplies_views=False,
+    )
+    sizes = np.array(convolution.result_shape)
+    match convolution.computed:
+        case Computed.OUTPUT:
+            return convolve(xp, geometry, first, second)
+        case Computed.INPUT_GRADIENT:
+            return input_gradient(xp, geometry, sizes, first, second)
+        case Computed.FILTER_GRADIENT:
+            return filter_gradient(xp, geometry, first, sizes, second)
