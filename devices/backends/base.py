@@ -46,6 +46,7 @@ class Backend:
     description = ""
     has_jit = False  # whether it implements `compile`
     scratch_bytes = 0  # that a kernel may use for a part of its work; 0 leaves that to the kernel
+    half_matmuls: tuple[str, ...] = ()  # the 16-bit floats that it multiplies without widening them
     takes_cuda_arrays = False  # whether it implements `accept`
 
     def __init__(self, index: int) -> None:

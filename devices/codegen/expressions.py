@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ..ir.dtypes import is_half
 from .trace import Scalar
 
-C_TYPES = {
-    np.dtype(dtype): name
+
+class _CTypes(dict[np.dtype, str]):
+    """16-bit floats are stored as their bits. They are no keys, since bfloat16's library is slow to import."""
+
+    def __contains__(self, dtype: object) -> bool:
+        return super().__contains__(dtype) or (isinstance(dtype, np.dtype) and is_half(dtype))
+
+    def __missing__(self, dtype: np.dtype) -> str:
+        if not is_half(dtype):
+            raise KeyError(dtype)
+        return "unsigned short"
+
+
+C_TYPES = _CTypes(
+    (np.dtype(dtype), name)
     for dtype, name in {
         "bool": "unsigned char",
         "int8": "signed char",
@@ -24,7 +38,7 @@ C_TYPES = {
         "float32": "float",
         "float64": "double",
     }.items()
-}
+)
 
 # Each reduction, with the operation that combines two of its elements. The last two pass over NaN.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "nanmax": "fmax", "nanmin": "fmin"}
@@ -93,13 +107,23 @@ _TEMPLATES: dict[str, dict[str, str]] = {
 }
 
 
+def needs_widening(op: str, dtypes: Iterable[np.dtype]) -> bool:
+    """Whether an operation must go through float32. A 16-bit float is only copied, or cast to or from float32."""
+    others = {dtype for dtype in dtypes if dtype != np.float32}
+    return any(map(is_half, others)) and (op != "copy" or len(others) > 1)
+
+
 def template(op: str, dtype: np.dtype) -> str | None:
     """The text of an operation on arguments of `dtype`; None if the table lacks it."""
+    if is_half(dtype):
+        return "{0}" if op == "copy" else None
     return next((text for kinds, text in _TEMPLATES.get(op, {}).items() if dtype.kind in kinds), None)
 
 
 def expression(op: str, result: np.dtype, argument: np.dtype, names: Sequence[str]) -> str:
     """An operation on the variables `names`, the last of which has the dtype `argument`."""
+    if op == "copy" and result != argument and (is_half(result) or is_half(argument)):
+        return f"{argument.name}_to_{result.name}({names[0]})"  # each generator's prelude defines these four
     text = template(op, argument)
     assert text is not None, f"the tracer let {op} on {argument} through"
     text = text.format(*names, f="f" if argument == np.float32 else "", bits=8 * argument.itemsize)
@@ -108,7 +132,9 @@ def expression(op: str, result: np.dtype, argument: np.dtype, names: Sequence[st
 
 def literal(number: float, dtype: np.dtype) -> str:
     """A number of a dtype. The generator's prelude defines INFINITY."""
-    if dtype.kind == "f":
+    if is_half(dtype):
+        text = hex(np.array(number, dtype).view(np.uint16).item())
+    elif dtype.kind == "f":
         text = repr(float(number)) if math.isfinite(number) else "INFINITY" if number > 0 else "-INFINITY"
     else:
         text = f"{int(number) % 2**64}ULL"

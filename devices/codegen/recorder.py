@@ -8,14 +8,16 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..ir.dtypes import is_half
 from ..ir.program import Instruction
 from ..kernels.xp import Describe
 from ..support.fallbacks import Cause
-from .expressions import C_TYPES, identity_of, template
+from .expressions import C_TYPES, identity_of, needs_widening, template
 from .trace import LibraryCall, Map, Statement
 from .views import Buffer, Role, Shape, View
 
 _MAX_COMPARED_BYTES = 64
+_FLOAT32 = np.dtype(np.float32)
 
 
 class Untraceable(Exception):
@@ -52,6 +54,10 @@ class Recorder:
 
     def store(self, op: str, target: View, *sources: View) -> None:
         """Record `target[...] = op(*sources)`."""
+        if needs_widening(op, [view.dtype for view in (target, *sources)]):
+            sources = tuple(map(self._widened, sources))
+            if is_half(target.dtype):
+                op, sources = "copy", (self.elementwise(op, _FLOAT32, *sources),)
         if template(op, sources[-1].dtype) is None:
             raise Untraceable(f"{op} on {sources[-1].dtype}")
         if target.buffer.role in (Role.INPUT, Role.CONSTANT) or target.repeats:
@@ -84,6 +90,9 @@ class Recorder:
         """`source` in a dtype, uncopied if it has it."""
         return source if source.dtype == dtype else self.elementwise("copy", dtype, source)
 
+    def _widened(self, source: View) -> View:
+        return self.cast(source, _FLOAT32) if is_half(source.dtype) else source
+
     def reshape(self, source: View, shape: Shape) -> View:
         """`source` in a shape of the same size, copied only if it must be."""
         return source.reshaped(shape) or self.dense(source, shape)
@@ -95,6 +104,8 @@ class Recorder:
 
     def reduce(self, how: str, source: View, axes: Sequence[int]) -> View:
         """One of REDUCTIONS. The reduced axes stay, with size 1."""
+        if is_half(source.dtype):
+            return self.cast(self.reduce(how, self._widened(source), axes), source.dtype)
         result = self.new(tuple(1 if axis in axes else size for axis, size in enumerate(source.shape)), source.dtype)
         if not source.size:
             if how in ("max", "min") and source.dtype.kind != "b" and any(source.shape[axis] == 0 for axis in axes):
@@ -120,7 +131,7 @@ class Recorder:
 
     def matmul(self, a: View, b: View) -> View:
         """The matmuls of two stacks of matrices, which broadcast."""
-        if min(len(a.shape), len(b.shape)) < 2 or a.dtype != b.dtype or a.dtype.kind != "f":
+        if min(len(a.shape), len(b.shape)) < 2 or a.dtype != b.dtype or not (a.dtype.kind == "f" or is_half(a.dtype)):
             raise Untraceable("a matmul of vectors, integers or mixed dtypes")
         m, k = a.shape[-2:]
         n = b.shape[-1]

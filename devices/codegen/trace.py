@@ -47,8 +47,9 @@ class Map(NamedTuple):
 class LibraryCall(NamedTuple):
     """A call that each backend implements. Views are dense and not empty, unless the list says otherwise.
 
-    - matmul: writes [batch, m, n], reads [batch, m, k] and [batch, k, n]; float32 or float64. The batch strides of the
-      operands are 0 or more. Each is by rows or by columns, with a leading stride of at least its width.
+    - matmul: writes [batch, m, n], reads [batch, m, k] and [batch, k, n]; float32, float64 or one of the backend's
+      `half_matmuls`. The batch strides of the operands are 0 or more. Each is by rows or by columns, with a leading
+      stride of at least its width.
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.

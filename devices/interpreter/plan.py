@@ -120,6 +120,8 @@ class Plan:
                 return self.backends[instruction.device]
             case Need.SCRATCH_BYTES:
                 return self.backends[instruction.device].scratch_bytes
+            case Need.HALF_MATMULS:
+                return self.backends[instruction.device].half_matmuls
             case Need.MULTIPLIES_VIEWS:
                 return False  # only compiled code does
             case Need.CONVOLVER:

@@ -11,3 +11,8 @@ def is_host_type(dtype: np.dtype) -> bool:
 def is_bfloat16(dtype: object) -> bool:
     """Whether it is that dtype, without importing the library that defines it."""
     return isinstance(dtype, np.dtype) and dtype.kind == "V" and dtype.name == "bfloat16"
+
+
+def is_half(dtype: np.dtype) -> bool:
+    """Whether it is float16 or bfloat16."""
+    return dtype.itemsize == 2 and (dtype.kind == "f" or is_bfloat16(dtype))

@@ -28,6 +28,7 @@ class Need(enum.Enum):
     WAIT = "wait"  # makes a call with signals handled and the Session's lock released
     BACKEND = "backend"
     SCRATCH_BYTES = "scratch_bytes"  # that it may use for a part of its work; 0 leaves that to the kernel
+    HALF_MATMULS = "half_matmuls"  # the names of the 16-bit floats that `xp.matmul` takes, and sums in float32
     MULTIPLIES_VIEWS = "multiplies_views"  # whether a matmul reads a view with many axes where it lies
     CONVOLVER = "convolver"  # the backend's own way to make a whole convolution
 

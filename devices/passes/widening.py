@@ -1,4 +1,7 @@
-"""Computes bfloat16 in float32, so that kernels need not know the type."""
+"""Computes bfloat16 in float32, so that few kernels need know the type.
+
+In a compiled step the casts fuse into the loops beside them, and what passes through memory stays 16 bits wide.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +13,11 @@ from ..ir.dtypes import is_bfloat16
 from ..ir.editor import ProgramEditor
 from ..ir.program import Apply, Instruction, Program
 from ..kernels import kernel_of
+from .precision_classes import MOVES, PRODUCTS
 
 _FLOAT32 = np.dtype(np.float32)
-_NEED_BITS = ("Cast", "Bitcast", "RandomUniform", "StatelessRandomUniform")
+_NEED_BITS = {"Cast", "Bitcast", "RandomUniform", "StatelessRandomUniform"}
+_TAKE_BFLOAT16 = _NEED_BITS | MOVES | PRODUCTS
 
 
 def widen_bfloat16(program: Program) -> Program:
@@ -44,11 +49,11 @@ def widen_bfloat16(program: Program) -> Program:
 
 
 def _takes_any_dtype(instruction: Instruction) -> bool:
-    """Whether the kernel only passes arrays on, needs their very bits, or works on a variable's own array."""
+    """Whether the kernel only passes arrays on, takes bfloat16 as it is, or works on a variable's own array."""
     kernel = kernel_of(instruction)
     passes_on = kernel.forwards or kernel.shape_only or kernel.takes_absent or kernel.keeps or kernel.container
     uses_variable = instruction.effects.reads or instruction.effects.writes
-    return bool(passes_on or uses_variable) or instruction.form.op in _NEED_BITS
+    return bool(passes_on or uses_variable) or instruction.form.op in _TAKE_BFLOAT16
 
 
 def _cast(served: Instruction, source: int, result: int, dtype: np.dtype) -> Instruction:

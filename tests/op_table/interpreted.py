@@ -50,7 +50,7 @@ def _is_declared(instruction, plan):
     return (
         instruction.origin.type in _OP_TYPES
         or instruction.form.op in _TRANSFERS
-        or any(dtype.kind in "Oc" or dtype.name == "float16" for dtype in dtypes)  # generated code lacks these
+        or any(dtype.kind in "Oc" for dtype in dtypes)  # generated code lacks these
         or (instruction.origin.type in ("MatMul", "Pow") and dtypes[0].kind == "i")
     )
 

@@ -13,6 +13,7 @@ from ...ir.program import Instruction
 from ...kernels.xp import MEMBERS, Axes, Describe, Linalg
 from . import library_calls
 from .checks import Check
+from .matmul import matmul
 from .pipeline import SCATTER_WORDS_PER_PICK
 from .strided import Strided
 from .transfers import Transfers
@@ -49,8 +50,9 @@ class GpuArrays:
     linalg: Linalg = _Linalg()
     as_strided = staticmethod(cupy.lib.stride_tricks.as_strided)
 
-    def __init__(self, transfers: Transfers, instruction: Instruction | None = None) -> None:
+    def __init__(self, transfers: Transfers, tf32: bool, instruction: Instruction | None = None) -> None:
         self.transfers = transfers
+        self._tf32 = tf32
         self._instruction = instruction
 
     def __getattr__(self, name: str) -> Any:
@@ -62,6 +64,9 @@ class GpuArrays:
         if isinstance(array, cupy.ndarray):
             return cupy.asarray(array, dtype)
         return self.transfers.upload(np.asarray(array, dtype))
+
+    def matmul(self, a: cupy.ndarray, b: cupy.ndarray) -> cupy.ndarray:
+        return matmul(self.transfers.gpu, a, b, self._tf32)
 
     def require(self, ok: cupy.ndarray, values: cupy.ndarray, describe: Describe) -> None:
         assert self._instruction is not None

@@ -29,6 +29,7 @@ from .capture import Capturer
 from .constants import Constants
 from .first_use import check_replay
 from .gpu import shared_gpu, translated
+from .matmul import half_matmuls
 from .memory import MemoryOptions
 from .probing import GpuInfo
 from .replay import GraphReplay
@@ -55,7 +56,8 @@ class GpuBackend(Backend):
         self.options = options
         self.gpu = shared_gpu(info)
         self.transfers = Transfers(self.gpu)
-        self.xp = GpuArrays(self.transfers)
+        self.xp = GpuArrays(self.transfers, options.tf32)
+        self.half_matmuls = half_matmuls(info.compute_capability)
         self._is_closed = False
         self.gpu.acquire(MemoryOptions.of(options))
         pool = self.gpu.pool
@@ -100,7 +102,8 @@ class GpuBackend(Backend):
         return super().copy_from(source, values)
 
     def bind(self, instruction: Instruction, arguments: Mapping[str, Any]) -> Callable[..., Any]:
-        kernel = kernel_on(self.kind, instruction).bind(GpuArrays(self.transfers, instruction), arguments)
+        xp = GpuArrays(self.transfers, self.options.tf32, instruction)
+        kernel = kernel_on(self.kind, instruction).bind(xp, arguments)
         match instruction.form:
             case Transfer(is_constant=True):
                 kernel = self.constants.cached

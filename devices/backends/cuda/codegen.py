@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,9 @@ class _Geometry(NamedTuple):
 
 def module_source(sources: Sequence[str]) -> str:
     """The source that defines these kernels as `fused0`, `fused1` and so on."""
-    return _PRELUDE + "".join(source.replace("@", str(number)) for number, source in enumerate(sources))
+    text = "".join(source.replace("@", str(number)) for number, source in enumerate(sources))
+    halves = (resources.files(__package__) / "halves.cu").read_text() if "float16" in text else ""  # slow to compile
+    return _PRELUDE + halves + text
 
 
 def generate_kernels(trace: Trace) -> Trace:

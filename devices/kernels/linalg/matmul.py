@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 
+from ...ir.dtypes import is_half
 from ..math.elementwise import as_dtype, broadcast_shape, conjugated, widened
-from ..registry import kernel, shape_text
+from ..registry import Need, kernel, shape_text
 from ..xp import Array, Namespace
 
 
@@ -14,12 +16,16 @@ def adjoint(xp: Namespace, x: Array) -> Array:
     return conjugated(xp, x).swapaxes(-1, -2)
 
 
-def _matmul(xp: Namespace, a: Array, b: Array) -> Array:
+def _matmul(xp: Namespace, a: Array, b: Array, half_matmuls: Container[str]) -> Array:
+    if is_half(a.dtype) and a.dtype.name in half_matmuls:
+        return xp.matmul(a, b)
     return as_dtype(xp.matmul(widened(a), widened(b)), a.dtype)
 
 
-@kernel("MatMul")
-def matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+@kernel("MatMul", needs=(Need.HALF_MATMULS,))
+def matmul(
+    xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, half_matmuls: Container[str] = ()
+) -> Array:
     if a.ndim != 2 or b.ndim != 2:
         index, wrong = (0, a) if a.ndim != 2 else (1, b)
         raise ValueError(f"MatMul multiplies matrices, but input {index} has shape {shape_text(wrong.shape)}")
@@ -27,7 +33,7 @@ def matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b:
     right = b.T if transpose_b else b
     if left.shape[1] != right.shape[0]:
         raise ValueError(f"Matrix size-incompatible: In[0]: {shape_text(a.shape)}, In[1]: {shape_text(b.shape)}")
-    return _matmul(xp, left, right)
+    return _matmul(xp, left, right, half_matmuls)
 
 
 @kernel("SparseMatMul")
@@ -35,8 +41,10 @@ def mixed_matmul(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transp
     return matmul(xp, widened(a), widened(b), transpose_a=transpose_a, transpose_b=transpose_b)
 
 
-@kernel("BatchMatMul", "BatchMatMulV2")
-def batch_matmul(xp: Namespace, x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
+@kernel("BatchMatMul", "BatchMatMulV2", needs=(Need.HALF_MATMULS,))
+def batch_matmul(
+    xp: Namespace, x: Array, y: Array, *, adj_x: bool, adj_y: bool, half_matmuls: Container[str] = ()
+) -> Array:
     for index, each in enumerate((x, y)):
         if each.ndim < 2:
             raise ValueError(f"In[{index}] ndims must be >= 2: {each.ndim}")
@@ -49,6 +57,6 @@ def batch_matmul(xp: Namespace, x: Array, y: Array, *, adj_x: bool, adj_y: bool)
         )
     if right.ndim == 2:  # one large matmul is much quicker than many small ones
         rows = left.reshape(math.prod(left.shape[:-1]), inner)
-        return _matmul(xp, rows, right).reshape(*left.shape[:-1], right.shape[1])
+        return _matmul(xp, rows, right, half_matmuls).reshape(*left.shape[:-1], right.shape[1])
     broadcast_shape(x.shape[:-2], y.shape[:-2])
-    return _matmul(xp, left, right)
+    return _matmul(xp, left, right, half_matmuls)

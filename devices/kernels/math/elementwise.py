@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from ...ir.dtypes import is_half
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace, Operand
 
@@ -40,8 +41,8 @@ def conjugated(xp: Namespace, x: Array) -> Array:
 
 
 def widened(x: Array) -> Array:
-    """`x` in the dtype that its sums are kept in: float32 for float16."""
-    return x.astype(np.float32) if x.dtype == np.float16 else x
+    """`x` in the dtype that its sums are kept in: float32 for a 16-bit float."""
+    return x.astype(np.float32) if is_half(x.dtype) else x
 
 
 def as_dtype(x: Array, dtype: np.dtype) -> Array:

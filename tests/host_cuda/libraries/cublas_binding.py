@@ -18,6 +18,7 @@ class CublasHandle:
     stream: int = 0
     workspace: int = 0
     math_mode: int = 0
+    may_sum_in_half: bool = True
 
 
 class Binding:
@@ -63,7 +64,9 @@ class Binding:
         state.workspace = workspace if size else 0
 
     def cublasSetMathMode(self, handle: int, mode: int) -> None:
-        mode &= ~constants()["CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION"]
+        flag = constants()["CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION"]
+        self._handles.get(handle, CublasHandle).may_sum_in_half = not mode & flag
+        mode &= ~flag
         if mode not in [constants()[f"CUBLAS_{name}_MATH"] for name in ("DEFAULT", "PEDANTIC", "TF32_TENSOR_OP")]:
             raise Refused("INVALID_VALUE", f"math mode {mode} is unknown or not emulated")
         self._handles.get(handle, CublasHandle).math_mode = mode
@@ -79,7 +82,8 @@ class Binding:
         if state.card is not machine.devices.current:
             raise Refused("EXECUTION_FAILED", "the handle belongs to another device")
         stream = machine.scheduler.local_stream(state.stream, "a GEMM")
-        work = gemm.work(machine, stream, tf32_mode=state.math_mode == constants()["CUBLAS_TF32_TENSOR_OP_MATH"])
+        tf32_mode = state.math_mode == constants()["CUBLAS_TF32_TENSOR_OP_MATH"]
+        work = gemm.work(machine, stream, tf32_mode=tf32_mode, may_sum_in_half=state.may_sum_in_half)
         if state.workspace:
             machine.memory.find(state.workspace, "the workspace of a GEMM")
             work.addresses = [*work.addresses, state.workspace]

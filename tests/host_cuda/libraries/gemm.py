@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from ..machine import Machine
 from ..memory import view
@@ -19,7 +20,7 @@ _HALF = {(np.float16, np.float16)}
 # The types of the inputs and of the output that go with each compute type.
 _ALLOWED_TYPES = {
     "CUBLAS_COMPUTE_16F": _HALF,
-    "CUBLAS_COMPUTE_32F": _HALF | _SINGLE | {(np.float16, np.float32)},
+    "CUBLAS_COMPUTE_32F": _HALF | _SINGLE | {(np.float16, np.float32), (bfloat16, bfloat16), (bfloat16, np.float32)},
     "CUBLAS_COMPUTE_32F_FAST_TF32": _SINGLE,
     "CUBLAS_COMPUTE_64F": _DOUBLE,
 }
@@ -82,10 +83,10 @@ class Gemm:
         a, b, c = Operand(*arguments[6:10]), Operand(*arguments[10:14]), Operand(*arguments[15:19])
         return cls(*arguments[:6], a, b, arguments[14], c, batch=arguments[19], compute_type=arguments[20])
 
-    def work(self, machine: Machine, stream: Stream, *, tf32_mode: bool = False) -> Work:
+    def work(self, machine: Machine, stream: Stream, *, tf32_mode: bool = False, may_sum_in_half: bool = False) -> Work:
         """Checks the call and reads its scalars, as cuBLAS does before it returns."""
         compute = self._compute_name()
-        if tf32_mode and compute == "CUBLAS_COMPUTE_32F" and DATA_TYPES[self.a.data_type] is not np.float16:
+        if tf32_mode and compute == "CUBLAS_COMPUTE_32F" and np.dtype(DATA_TYPES[self.a.data_type]).itemsize > 2:
             compute += "_FAST_TF32"
         if min(self.m, self.n, self.k, self.batch) < 0 or not {self.op_a, self.op_b} <= {0, 1, 2}:
             raise Refused("INVALID_VALUE", "a GEMM has a negative size or an unknown operation")
@@ -94,6 +95,8 @@ class Gemm:
         c = self._matrices(machine, stream, "c", (self.m, self.n))
         if c.size and any(np.shares_memory(c, operand) for operand in (a, b)):
             machine.ledger.fail("the output of a GEMM overlaps an input")
+        if may_sum_in_half and c.itemsize == 2:
+            machine.ledger.fail("a GEMM may add its partial sums in 16 bits; the math mode must disallow that")
         wide = np.promote_types(c.dtype, np.float32)
         scalar_type = c.dtype if compute.startswith("CUBLAS_COMPUTE_16F") else wide
         alpha, beta = (_host_scalar(machine, address, scalar_type) for address in (self.alpha, self.beta))

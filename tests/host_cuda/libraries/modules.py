@@ -7,13 +7,15 @@ from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from ..hooks import refusal
 from ..machine import Machine
 from ..memory import view
 from ..streams import Stream, Work
 
-DATA_TYPES = {0: np.float32, 1: np.float64, 2: np.float16, 4: np.complex64, 5: np.complex128}  # cudaDataType
+# By cudaDataType.
+DATA_TYPES = {0: np.float32, 1: np.float64, 2: np.float16, 4: np.complex64, 5: np.complex128, 14: bfloat16}
 PREFIXES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
 
 

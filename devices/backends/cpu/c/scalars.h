@@ -23,6 +23,27 @@ BINARY(pow) BINARY(atan2) BINARY(fmod) BINARY(copysign)
 INLINE float from_bits(int bits) { union { int i; float f; } u = {.i = bits}; return u.f; }
 INLINE int to_bits(float x) { union { float f; int i; } u = {.f = x}; return u.i; }
 
+/* 16-bit floats, as their bits. Narrowing rounds to even. */
+INLINE float float16_to_float32(unsigned short half) {
+  const int size = half & 0x7fff, bias = size >= 0x7c00 ? 224 : 112;
+  return from_bits((half & 0x8000u) << 16 | (size < 0x400 ? to_bits(size * 0x1p-24f) : (size << 13) + (bias << 23)));
+}
+
+INLINE unsigned short float32_to_float16(float x) {
+  const int size = to_bits(x) & 0x7fffffff;
+  const int normal = (size - (112 << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+  const int denormal = to_bits(from_bits(size) + 0.5f) - to_bits(0.5f); /* the sum's last place is 2^-24 */
+  const int half = size > 0x7f800000 ? 0x7e00 : size >= 143 << 23 ? 0x7c00 : size >= 113 << 23 ? normal : denormal;
+  return (to_bits(x) >> 16 & 0x8000) | half;
+}
+
+INLINE float bfloat16_to_float32(unsigned short half) { return from_bits((unsigned)half << 16); }
+
+INLINE unsigned short float32_to_bfloat16(float x) {
+  const unsigned bits = to_bits(x);
+  return (x != x ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 #define LN2_HIGH 0x1.62e4p-1f /* short, so that its product with an exponent is exact */
 #define LN2_LOW 0x1.7f7d1cp-20f
 #define ROUNDER 0x1.8p23f /* adding it leaves the nearest integer in the low bits */

@@ -198,8 +198,9 @@ def test_a_fed_cupy_array_does_not_visit_the_host(cp, simulator, sess):
 
 
 @pytest.mark.parametrize(("setting", "compute"), [("", "CUBLAS_COMPUTE_32F"), ("1", "CUBLAS_COMPUTE_32F_FAST_TF32")])
-def test_tf32_is_used_only_on_request(simulator, monkeypatch, setting, compute):
-    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+@pytest.mark.parametrize("mode", ["off", "always"])
+def test_tf32_is_used_only_on_request(simulator, monkeypatch, mode, setting, compute):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", mode)
     monkeypatch.setenv("GPUGRAPH_TF32", setting)
     x = tf.placeholder(tf.float32, [2, 2])
     with tf.Session() as sess:

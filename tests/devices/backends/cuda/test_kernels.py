@@ -115,7 +115,7 @@ def test_the_binding_matches_the_real_headers():
     text = "".join((Path(pathfinder.find_nvidia_header_directory(lib)) / name).read_text() for lib, name in headers)
     text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
     assert {name: int(re.search(rf"\b{name}\s*=\s*(-?\d+)", text)[1]) for name in cublas.CONSTANTS} == cublas.CONSTANTS
-    enums = ("cublasOperation_t", "cudaDataType", "cublasComputeType_t", "cublasGemmAlgo_t")
+    enums = ("cublasOperation_t", "cudaDataType", "cublasComputeType_t", "cublasGemmAlgo_t", "cublasMath_t")
     types = {
         **dict.fromkeys(("int", *enums), ctypes.c_int),
         **dict.fromkeys(("void*", "const void*", "cublasHandle_t", "cudaStream_t"), ctypes.c_void_p),

@@ -136,8 +136,8 @@ def test_graphs_for_many_shapes_share_one_arena(session, monkeypatch):
 
 def test_an_op_that_needs_the_arenas_memory_gets_it(session, monkeypatch, shortages):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
-    x, other = tf.placeholder(tf.float32, [MIB + MIB // 4]), tf.placeholder(tf.float16, [2 * MIB])
-    total, first = tf.reduce_mean(x) + 0.5, tf.negative(other[:1])  # float16 is never compiled
+    x, other = tf.placeholder(tf.float32, [MIB + MIB // 4]), tf.placeholder(tf.complex64, [MIB // 2])
+    total, first = tf.reduce_mean(x) + 0.5, tf.negative(other[:1])  # complex64 is never compiled
     with session(8) as sess:
         for _ in range(2):
             assert sess.run(total, {x: np.ones(x.shape)}) == 1.5
@@ -149,8 +149,9 @@ def test_an_update_is_not_repeated_when_a_graphs_results_do_not_fit(session, mon
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     count, x = tf.Variable(0.0), tf.placeholder(tf.float32, [])
     large = tf.tile([tf.assign_add(count, x)], [MIB + MIB // 4])
-    first = tf.negative(tf.cast(large, tf.float16)[0])  # float16 is never compiled, so `large` must leave the arena
+    pairs = tf.bitcast(tf.reshape(large, [-1, 2]), tf.complex64)  # never compiled, so `large` must leave the arena
+    first = tf.negative(pairs[0])
     with session(9) as sess:
         sess.run(count.initializer)
-        assert [sess.run(first, {x: 1}), sess.run(count)] == [-1, 1]
+        assert [sess.run(first, {x: 1}), sess.run(count)] == [-1 - 1j, 1]
     assert shortages() == 1

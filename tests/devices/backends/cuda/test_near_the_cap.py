@@ -51,15 +51,16 @@ def graph_of(mebibytes):
 
 
 def op_of(mebibytes):
-    """A run that takes that much outside the arena, since float16 is never compiled."""
-    x = tf.placeholder(tf.float16, [2 * mebibytes * FLOATS])
+    """A run that takes that much outside the arena, since complex64 is never compiled."""
+    x = tf.placeholder(tf.complex64, [mebibytes * FLOATS // 2])
     first = tf.negative(x[:1])
     return lambda sess: np.testing.assert_equal(sess.run(first, {x: np.ones(x.shape)}), [-1])
 
 
 def test_a_step_whose_results_do_not_fit_beside_its_graph_runs_op_by_op(simulator, session, shortages, caplog):
     x = tf.placeholder(tf.float32, [])
-    firsts = [tf.cast(tf.pad([x], [[0, 5 * FLOATS - less]]), tf.float16)[0] for less in (1, 2)]
+    padded = [tf.pad([x], [[0, 5 * FLOATS - less]]) for less in (1, 2)]
+    firsts = [tf.bitcast(each, tf.float32)[0] for each in padded]  # Bitcast is never compiled
     with session(9) as sess:
         assert [sess.run(each, {x: 3}) for each in firsts] == [3, 3]
         with simulator.count() as counts:
@@ -89,7 +90,7 @@ def test_a_graph_that_gives_way_once_in_a_while_stays_compiled(simulator, sessio
 
 
 def test_an_update_in_place_gets_the_arenas_memory(session):
-    v = tf.Variable(tf.zeros([2 * FLOATS], tf.float16))
+    v = tf.Variable(tf.zeros([FLOATS // 2], tf.complex64))  # which is never compiled
     step = tf.train.MomentumOptimizer(1.0, 0.5).apply_gradients([(tf.ones_like(v), v)])
     graph = graph_of(5)
     with session(8.5) as sess:
