@@ -14,6 +14,7 @@ class Topic(enum.Enum):
     IR = "ir"  # each Program as it is lowered, and after each pass that changes it
     TRACE = "trace"  # each trace of the JIT as it is recorded, and after each pass that changes it
     SOURCE = "source"  # the C or CUDA of each trace's loops, whether it is built or comes from a cache
+    TIMINGS = "timings"  # the least time of each statement of a segment compiled for the CPU, once that is dropped
     FALLBACKS = "fallbacks"  # whatever takes a slower way, with the cause
     VERIFY = "verify"  # shows nothing, but checks the Program after each pass
 

@@ -17,7 +17,7 @@ from ...ir.errors import OpFailed
 from ...support import debug, fallbacks
 from ...support.options import CompileMode, Options
 from ...support.work import Costs
-from . import replay, table, toolchain
+from . import replay, table, timings, toolchain
 from .builder import Background, Waiting
 from .codegen import Body, body_of, library_source
 from .gemm import Gemm
@@ -163,7 +163,9 @@ class NativeLaunch:
             arguments = table.words_of(self._arguments(statement, loops[body].address if body else 0))
             entries.append(table.Entry(functions[_function(statement)], len(arguments), arguments))
         is_long = sum(map(_work, statements)) >= _WORK_WORTH_THE_GIL
-        whole = table.Table(len(entries), self._arena.size, threads, is_long, entries)
+        self._timings = timings.watch(self, statements) if debug.is_on(debug.Topic.TIMINGS) else None
+        timings_address = 0 if self._timings is None else self._timings.ctypes.data
+        whole = table.Table(len(entries), self._arena.size, threads, is_long, timings_address, entries)
         self._table = np.array(table.words_of(whole), np.int64)
         self._runtime = library.files[RUNTIME_SOURCE]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)

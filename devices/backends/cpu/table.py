@@ -103,6 +103,7 @@ class Table(NamedTuple):
     arena_size: int
     threads: int
     is_long: bool  # so other Python threads may run meanwhile
+    timings: int  # the address of an int64 for each entry, or 0
     entries: Sequence[Entry]
 
 

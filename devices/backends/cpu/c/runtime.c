@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
   i64 entry_count, arena_size, threads, is_long;
+  i64 *timings; /* the least nanoseconds of each entry so far, if they are wanted */
   i64 entries[];
 } Table;
 
@@ -81,11 +82,15 @@ int require(const Call *call) {
 
 void last_failure(i64 *report) { memcpy(report, failure, sizeof failure); }
 
+static void keep_least(i64 *least, i64 time) { *least = *least ? MIN(*least, time) : time; }
+
 static int execute(const Table *table, char *const *slots) {
   const Entry *entry = (const Entry *)table->entries;
   for (i64 number = 1; number <= table->entry_count; number++, entry = next_entry(entry)) {
     const Call call = {entry->arguments, slots, table->threads, in_parallel};
+    const i64 start = table->timings ? nanoseconds() : 0;
     if (entry->function(&call)) return number;
+    if (table->timings) keep_least(&table->timings[number - 1], nanoseconds() - start);
   }
   return DONE;
 }

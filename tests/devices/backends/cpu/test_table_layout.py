@@ -35,7 +35,7 @@ def examples():
     return [
         table.Operand(*numbers(4), numbers(table.OPERAND_AXES), numbers(table.OPERAND_AXES)),
         table.Gemm(*numbers(4), *addresses(3), *index_maps, numbers(3), *numbers(3), loop),
-        table.Table(*numbers(4), entries),
+        table.Table(*numbers(5), entries),
     ]
 
 
