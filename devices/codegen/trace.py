@@ -52,6 +52,8 @@ class LibraryCall(NamedTuple):
       stride of at least its width.
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
+    - scatter_distinct: as scatter_set, for rows that do not repeat. Those that are negative are left out.
+    - first_occurrences: writes int64 [n] and an int32 hash table of `hash_slots(n)`, reads int64 [n].
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.
     - convolution: writes the result and reads the two operands of the Convolution in `attrs`. Only a backend whose
       `compiles_whole` agrees gets one.
@@ -65,6 +67,11 @@ class LibraryCall(NamedTuple):
     instruction: Instruction
     describe: Describe | None = None
     attrs: Hashable = None  # what the views leave unsaid
+
+
+def hash_slots(count: int) -> int:
+    """The size of a hash table for some ids: a power of two, which leaves at least half of it empty."""
+    return 2 << max(count - 1, 0).bit_length()
 
 
 class Scalar(NamedTuple):

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 
 from ..kernels.xp import MEMBERS, Axes, Describe, Number, Sizes
 from .recorder import Recorder, Untraceable
+from .trace import hash_slots
 from .traced_array import Traceable, TracedArray, apply_ufunc, as_shape, view_of
 from .views import Role, View
 
@@ -164,6 +165,18 @@ class TracedNamespace:
 
     def scatter_set(self, target: TracedArray, rows: Traceable, updates: Traceable) -> None:
         self._scatter("scatter_set", target, rows, updates)
+
+    def scatter_distinct(self, target: TracedArray, rows: Traceable, updates: Traceable) -> None:
+        self._scatter("scatter_distinct", target, rows, updates)
+
+    def first_occurrences(self, ids: TracedArray) -> TracedArray:
+        if ids.size > np.iinfo(np.int32).max:
+            raise Untraceable("more ids than 32 bits can count")
+        firsts = self._recorder.new(ids.shape, np.int64)
+        table = self._recorder.new((hash_slots(ids.size),), np.int32)
+        reads = [self._recorder.dense(self._view(ids, np.int64), ids.shape)]
+        self._recorder.call("first_occurrences", [firsts, table], reads)
+        return self._wrap(firsts)
 
     def _scatter(self, name: str, target: TracedArray, rows: Traceable, updates: Traceable) -> None:
         if not target.place.is_dense or target.place.buffer.role in (Role.INPUT, Role.CONSTANT):

@@ -15,6 +15,7 @@ from .constant_folding import drop_unused_constants, fold_constants
 from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
 from .dense_updates import densify_updates
+from .distinct_rows import mask_repeated_rows
 from .gradient_idioms import simplify_gradients
 from .if_conversion import select_constants
 from .inlining import inline_calls
@@ -32,6 +33,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     eliminate_common_subexpressions,
     simplify_gradients,
     densify_updates,
+    mask_repeated_rows,
     select_constants,
     drop_unused_constants,
 )

@@ -52,7 +52,7 @@ class ProgramBuilder:
             self._writes[name] = self._writes.get(name, 0) | write
         return write
 
-    def read(self, variable: Origin, dtype: np.dtype, after: Writes, guard: Guard) -> int:
+    def read(self, variable: Origin, dtype: np.dtype, size: int | None, after: Writes, guard: Guard) -> int:
         """The value of a variable as the last of the writes `after` left it."""
         writes = self._writes.get(variable.name, 0)
         version = (writes & after).bit_length()  # the number of the last write to it that the reader depends on
@@ -62,7 +62,7 @@ class ProgramBuilder:
         for known in ((variable.name, version, ()), (variable.name, version, guard)):
             if known in self._reads:
                 return self._reads[known]
-        value = self._reads[variable.name, version, guard] = self._editor.new_value(dtype)
+        value = self._reads[variable.name, version, guard] = self._editor.new_value(dtype, size)
         # It goes just before the first of the later writes, which is their lowest bit, or else at the end.
         place = (later & -later).bit_length() - 1 if later else -1
         self._by_version[place].append(_read(Read(variable.name), value, variable, guard))

@@ -209,7 +209,8 @@ class Lowering:
         if tensor in self.fed:
             return self.fed[tensor]
         if variable := self.aliases.get(tensor):
-            return self.builder.read(self.nodes[variable.name], _stored_dtype(variable), after, guard)
+            size = 1 if variable.attrs["shape"].ndims == 0 else None  # such as a learning rate
+            return self.builder.read(self.nodes[variable.name], _stored_dtype(variable), size, after, guard)
         return self.values[tensor]
 
     def _forward(self, source: Tensor, output: Tensor, guard: Guard) -> None:

@@ -24,14 +24,14 @@ from .gemm import Gemm
 from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
 from .pipeline import NATIVE_PASSES
 from .replay import NumpyReplay
-from .rows import ROW_SUMS
+from .rows import ROW_CALLS, ROW_SUMS
 from .tasks import Task
 
 # The file under c/ that has each statement's function. Each is built when it is first needed.
 _FILES = {
     **dict.fromkeys(["loop", "require"], "runtime.c"),
     **dict.fromkeys(["gemm", "pack"], "gemm.c"),
-    **dict.fromkeys(["take", "scatter_add", "scatter_set", *ROW_SUMS], "rows.c"),
+    **dict.fromkeys(ROW_CALLS, "rows.c"),
     "philox": "philox.c",
 }
 

@@ -142,6 +142,8 @@ class _Binding:
                 return lambda: np.copyto(writes[0], arrays.philox(*reads))
             case "convolution":
                 return partial(_convolve, call, *writes, *reads)
+            case "first_occurrences":
+                return lambda: np.copyto(writes[0], arrays.first_occurrences(*reads))
             case "require":
                 return partial(_require, call, *reads)
             case _:

@@ -9,12 +9,13 @@ import cupyx
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ...codegen.trace import hash_slots
 from ...ir.program import Instruction
 from ...kernels.xp import MEMBERS, Axes, Describe, Linalg
 from . import library_calls
 from .checks import Check
 from .matmul import matmul
-from .pipeline import SCATTER_WORDS_PER_PICK
+from .pipeline import scatter_scratch_words
 from .strided import Strided
 from .transfers import Transfers
 
@@ -86,13 +87,28 @@ class GpuArrays:
         self._scatter(target, rows, updates, adds=False)
 
     def _scatter(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray, adds: bool) -> None:
-        updates = cupy.broadcast_to(self.asarray(updates, target.dtype), rows.shape + target.shape[1:])
-        if not updates.flags.c_contiguous or cupy.may_share_memory(target, updates):
-            updates = updates.copy()
+        updates = self._dense_updates(target, rows, updates)
         target_view, rows_view, updates_view = map(Strided.of, (target, rows, updates))
         failure = self.transfers.checks.record.data.ptr
-        scratch = cupy.empty(SCATTER_WORDS_PER_PICK * rows.size, np.uint64)
+        scratch = cupy.empty(scatter_scratch_words(rows.size, updates.nbytes), np.uint64)
         library_calls.scatter(failure, target_view, rows_view, updates_view, scratch.data.ptr, adds)
+
+    def scatter_distinct(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
+        assert target.flags.c_contiguous, "only variables and new arrays are scattered into"
+        updates = self._dense_updates(target, rows, updates)
+        library_calls.scatter_distinct(self.transfers.checks.record.data.ptr, *map(Strided.of, (target, rows, updates)))
+
+    def _dense_updates(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> cupy.ndarray:
+        updates = cupy.broadcast_to(self.asarray(updates, target.dtype), rows.shape + target.shape[1:])
+        return updates if updates.flags.c_contiguous and not cupy.may_share_memory(target, updates) else updates.copy()
+
+    def first_occurrences(self, ids: cupy.ndarray) -> cupy.ndarray:
+        if ids.size > np.iinfo(np.int32).max:
+            raise NotImplementedError("On a GPU, a sparse update takes fewer than 2^31 ids.")
+        firsts = cupy.empty(ids.size, np.int64)
+        slots = cupy.empty(hash_slots(ids.size), np.int32)
+        library_calls.first_occurrences(*map(Strided.of, (firsts, slots, ids)))
+        return firsts
 
     def scatter_max(self, target: cupy.ndarray, rows: cupy.ndarray, updates: cupy.ndarray) -> None:
         _compare_at(cupy.maximum, target, rows, updates)

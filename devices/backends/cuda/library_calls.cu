@@ -114,7 +114,43 @@ extern "C" __global__ void take(View out, View source, View indices, Long length
   }
 }
 
-// A scatter applies each row's updates in the order of the picks, as NumPy does, so its result never varies.
+// `target` and `updates` are dense. After a failed check a variable must not change.
+extern "C" __global__ void scatter_distinct(const Failure* failure, View target, View rows, View updates, Long length,
+                                            Long width, Long count) {
+  if (failure->check) return;
+  EACH(i, count) {
+    Long pick = i / width, row = rows.integer(pick), to = row * width + i - pick * width;
+    if (row >= 0 && row < length) copy_element(target.data + to * target.itemsize, updates.data + i * target.itemsize, target.itemsize);
+  }
+}
+
+// A hash table with linear probing, in which an id's slot holds the first position of that id. Which slot that is
+// depends on the order of the threads, but what it ends up holding does not. `bits` is the logarithm of its size.
+#define EMPTY (-1)
+
+extern "C" __global__ void clear_slots(int* slots, Long count) { EACH(i, count) slots[i] = EMPTY; }
+
+// Leaves each id's slot in `out`.
+extern "C" __global__ void claim_slots(Long* out, int* slots, Long bits, View ids, Long count) {
+  EACH(i, count) {
+    const Long id = ids.integer(i);
+    Long slot = (Word)id * 0x9E3779B97F4A7C15ull >> (64 - bits);
+    for (;; slot = (slot + 1) & ((1ll << bits) - 1)) {
+      int held = *(volatile int*)(slots + slot);  // reading first spares a frequent id nearly all of its atomics
+      if (held == EMPTY) held = atomicCAS(slots + slot, EMPTY, (int)i);
+      if (held == EMPTY) break;
+      if (ids.integer(held) != id) continue;
+      if (i < held) atomicMin(slots + slot, (int)i);
+      break;
+    }
+    out[i] = slot;
+  }
+}
+
+extern "C" __global__ void read_slots(Long* out, const int* slots, Long count) { EACH(i, count) out[i] = slots[out[i]]; }
+
+// A scatter applies each row's updates in the order of the picks, as NumPy does, so its result never varies. Only a row
+// that fills whole pieces of PIECE sorted picks is added otherwise: each such piece is summed first, by its own blocks.
 // It sorts the picks by row first. A key holds a pick's row above the pick's number, so no two keys are equal.
 struct Keys {
   const Word* data;
@@ -174,10 +210,15 @@ struct Scatter {
   View first_row;  // of the target
   Long length, stride, width;
   View updates;  // dense
+  char* piece_sums;
 
   __device__ __forceinline__ char* target(Long row, Long column) const { return first_row.at(column) + row * stride; }
   __device__ __forceinline__ char* update(Long at, Long column) const {
     return updates.data + (keys.pick(at) * width + column) * updates.itemsize;
+  }
+
+  __device__ __forceinline__ char* piece_sum(Long piece, Long column) const {
+    return piece_sums + (piece * width + column) * updates.itemsize;
   }
 
   // A run is long if it holds two multiples of LONG_RUN, which shows from the first of them.
@@ -230,18 +271,31 @@ extern "C" __global__ void add_short_runs(const Scatter s) {
 
 #define STAGED (8 * THREADS)
 
+// The sorted picks [start, stop) as the terms of a sum. From `first_piece`, some `pieces` stand for the picks in them.
+struct Terms {
+  Long start, stop, first_piece, pieces;
+
+  __device__ __forceinline__ Long count() const { return stop - start - pieces * (PIECE - 1); }
+  __device__ __forceinline__ const char* at(const Scatter& s, Long term, Long column) const {
+    const Long piece = term - (first_piece * PIECE - start);
+    if (piece >= 0 && piece < pieces) return s.piece_sum(first_piece + piece, column);
+    return s.update(start + term + (piece < 0 ? 0 : pieces * (PIECE - 1)), column);
+  }
+};
+
+// All the block's threads fetch terms, so the few that add seldom wait for memory. `*to = *from + the terms`.
 template <class T>
-__device__ __forceinline__ void add_long_run(const Scatter& s, char* to, Long start, Long stop, Long column, int columns,
-                                             Word* shared) {
+__device__ __forceinline__ void add_terms(const Scatter& s, char* to, const char* from, Terms terms, Long column,
+                                          int columns, Word* shared) {
   T* const staged = (T*)shared;
   const int me = threadIdx.x, fetchers = THREADS / columns, depth = STAGED / columns;
-  T total = me < columns ? *(T*)to : T();
-  for (; start < stop; start += depth) {
-    const int count = min(stop - start, (Long)depth);
+  T total = me < columns ? *(const T*)from : T();
+  for (Long first = 0; first < terms.count(); first += depth) {
+    const int count = min(terms.count() - first, (Long)depth);
     if (me / columns < fetchers) {
 #pragma unroll 4
       for (int i = me / columns; i < count; i += fetchers) {
-        staged[i * columns + me % columns] = *(const T*)s.update(start + i, column);
+        staged[i * columns + me % columns] = *(const T*)terms.at(s, first + i, column);
       }
     }
     __syncthreads();
@@ -254,7 +308,22 @@ __device__ __forceinline__ void add_long_run(const Scatter& s, char* to, Long st
   if (me < columns) *(T*)to = total;
 }
 
-// One block for each band of a run's columns. All its threads fetch updates, so the few that add seldom wait for memory.
+// One block for each band of the columns of a piece that lies within one run.
+extern "C" __global__ void __launch_bounds__(THREADS) add_pieces(const Scatter s) {
+  __shared__ Word shared[STAGED];
+  const Long bands = (s.width + BAND - 1) / BAND;
+  for (Long task = blockIdx.x; task < s.keys.count / PIECE * bands; task += gridDim.x) {
+    const Long piece = task / bands, start = piece * PIECE;
+    if (s.keys.row(start) != s.keys.row(start + PIECE - 1)) continue;
+    const Long first_column = task % bands * BAND;
+    const int columns = min(s.width - first_column, (Long)BAND);
+    const Long column = first_column + threadIdx.x % columns;
+    const Terms rest = {start + 1, start + PIECE, 0, 0};
+    FOR_DTYPE_OF(s.updates, add_terms, s, s.piece_sum(piece, column), s.update(start, column), rest, column, columns, shared);
+  }
+}
+
+// One block for each band of a run's columns.
 extern "C" __global__ void __launch_bounds__(THREADS) add_long_runs(const Scatter s) {
   if (s.failure->check) return;
   __shared__ Word shared[STAGED];
@@ -264,10 +333,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) add_long_runs(const Scatte
     if (row >= s.length || row == s.keys.row(at - LONG_RUN) || !s.is_long(row, at)) continue;
     const Long start = count_below(s.keys.data, 0, at, Word(row) << s.keys.shift);
     const Long stop = at + count_below(s.keys.data, at, s.keys.count, Word(row + 1) << s.keys.shift);
+    const Long first_piece = (start + PIECE - 1) / PIECE;
+    const Terms terms = {start, stop, first_piece, max(stop / PIECE - first_piece, (Long)0)};
     const Long first_column = task % bands * BAND;
     const int columns = min(s.width - first_column, (Long)BAND);
     const Long column = first_column + threadIdx.x % columns;
     char* const to = s.target(row, column);
-    FOR_DTYPE_OF(s.updates, add_long_run, s, to, start, stop, column, columns, shared);
+    FOR_DTYPE_OF(s.updates, add_terms, s, to, to, terms, column, columns, shared);
   }
 }

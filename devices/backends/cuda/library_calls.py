@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from importlib import resources
 
@@ -10,6 +11,7 @@ import cupy
 import numpy as np
 
 from ...kernels.host.arrays import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS, PHILOX_ROUNDS
+from .pipeline import SCATTER_PIECE, SCATTER_WORDS_PER_PICK
 from .strided import Strided
 
 MAX_RANK = 8
@@ -26,11 +28,15 @@ _MACROS = {
     "MERGE_WAYS": _MERGE_WAYS,
     "LONG_RUN": _LONG_RUN,
     "BAND": _BAND,
+    "PIECE": SCATTER_PIECE,
     "PHILOX_ROUNDS": PHILOX_ROUNDS,
     **{f"PHILOX_MULTIPLIER_{index}": f"{value}u" for index, value in enumerate(PHILOX_MULTIPLIERS)},
     **{f"PHILOX_KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
 }
-_SCATTER_KERNELS = ("sort_tiles", "merge_ranges", "scatter_last", "add_short_runs", "add_long_runs")
+_SCATTER_KERNELS = (
+    *("sort_tiles", "merge_ranges", "scatter_last", "add_short_runs", "add_pieces", "add_long_runs"),
+    *("scatter_distinct", "clear_slots", "claim_slots", "read_slots"),
+)
 
 # A kernel's argument: a View, a 64-bit number or address, or a struct of these.
 _Argument = Strided | int | list["_Argument"]
@@ -106,7 +112,7 @@ def take(out: Strided, source: Strided, indices: Strided) -> None:
 
 
 def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scratch: int, adds: bool) -> None:
-    """`xp.scatter_add` or `xp.scatter_set`, in NumPy's order, of dense updates that have the full shape."""
+    """`xp.scatter_add` or `xp.scatter_set`, in a fixed order, of dense updates that have the full shape."""
     if not (updates.size and target.size):
         return
     if target.dtype.kind == "c":
@@ -115,14 +121,30 @@ def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scra
     first_row = target._replace(shape=target.shape[1:], strides=target.strides[1:])
     length = target.shape[0]
     keys = _sorted_keys(rows, length, scratch)
-    task: _Argument = [failure, keys, first_row, length, target.strides[0], first_row.size, updates]
+    piece_sums = scratch + 8 * SCATTER_WORDS_PER_PICK * rows.size
+    task: _Argument = [failure, keys, first_row, length, target.strides[0], first_row.size, updates, piece_sums]
     _launch_for_each("add_short_runs" if adds else "scatter_last", updates.size, task)
     if adds:
-        _launch("add_long_runs", (rows.size - 1) // _LONG_RUN * -(-first_row.size // _BAND), _THREADS, task)
+        bands = -(-first_row.size // _BAND)
+        _launch("add_pieces", rows.size // SCATTER_PIECE * bands, _THREADS, task)
+        _launch("add_long_runs", (rows.size - 1) // _LONG_RUN * bands, _THREADS, task)
+
+
+def scatter_distinct(failure: int, target: Strided, rows: Strided, updates: Strided) -> None:
+    """`xp.scatter_distinct`, into a dense target, of dense updates that have the full shape."""
+    sizes = target.shape[0], math.prod(target.shape[1:]), updates.size
+    _launch_for_each("scatter_distinct", updates.size, failure, target, rows, updates, *sizes)
+
+
+def first_occurrences(out: Strided, slots: Strided, ids: Strided) -> None:
+    """`xp.first_occurrences`, by way of a hash table."""
+    _launch_for_each("clear_slots", slots.size, slots.address, slots.size)
+    _launch_for_each("claim_slots", ids.size, out.address, slots.address, slots.size.bit_length() - 1, ids, ids.size)
+    _launch_for_each("read_slots", ids.size, out.address, slots.address, ids.size)
 
 
 def _sorted_keys(rows: Strided, length: int, scratch: int) -> _Argument:
-    """library_calls.cu's Keys, by a merge sort between the two halves of the scratch memory."""
+    """library_calls.cu's Keys, by a merge sort between two arrays at the start of the scratch memory."""
     count = rows.size
     shift = (rows.size - 1).bit_length()
     if length.bit_length() + shift > 64:

@@ -129,6 +129,10 @@ class GraphReplay:
                 library_calls.take(out, source, indices)
             case "scatter_add" | "scatter_set", [target, scratch, rows, updates]:
                 library_calls.scatter(failure, target, rows, updates, scratch.address, call.name == "scatter_add")
+            case "scatter_distinct", [target, rows, updates]:
+                library_calls.scatter_distinct(failure, target, rows, updates)
+            case "first_occurrences", [out, slots, ids]:
+                library_calls.first_occurrences(out, slots, ids)
             case "philox", [out, blocks, seeds]:
                 library_calls.philox(out, blocks, seeds)
             case "require", [ok, values]:

@@ -36,6 +36,14 @@ def unique(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, ...]:
     return unique_with_counts(xp, x, out_idx=out_idx)[:2]
 
 
+@kernel("FirstOccurrences")
+def first_occurrences(xp: Namespace, ids: Array, *, out_idx: np.dtype) -> tuple[Array, Array]:
+    """Where each id first occurs, and whether that is here. See passes/distinct_rows.py."""
+    _check_vector(ids, "unique")
+    firsts = xp.first_occurrences(ids)
+    return firsts.astype(out_idx, copy=False), firsts == xp.arange(len(ids))
+
+
 @kernel("ListDiff")
 def list_diff(xp: Namespace, x: Array, y: Array, *, out_idx: np.dtype) -> tuple[Array, Array]:
     _check_vector(x, "setdiff1d")

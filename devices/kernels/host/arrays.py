@@ -29,7 +29,8 @@ def __getattr__(name: str) -> object:
 def require(ok: np.ndarray, values: np.ndarray, describe: Describe) -> None:
     """Fail the run with `describe(position, value)` for the first element of `values` at which `ok` is false.
 
-    A GPU may report this at the end of the run, so what follows must not crash on the bad values.
+    A GPU may report this at the end of the run, so what follows must not crash on the bad values. The scatters that
+    add or set then do nothing.
     """
     if not ok.all():
         position = tuple(map(int, np.unravel_index(np.argmin(ok), ok.shape)))
@@ -55,6 +56,15 @@ def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
     target[rows] = updates
 
 
+def scatter_distinct(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """As `scatter_set`, for rows that do not repeat. Those that are negative are left out."""
+    is_kept = rows >= 0
+    if is_kept.all():
+        target[rows] = updates
+    else:
+        target[rows[is_kept]] = updates[is_kept]
+
+
 def scatter_max(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """Raise `target[rows]` to `updates` in place, for a vector of rows that may repeat. Neither holds a NaN."""
     np.maximum.at(target, rows, updates)
@@ -63,6 +73,17 @@ def scatter_max(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
 def scatter_min(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """Lower them, in the manner of `scatter_max`."""
     np.minimum.at(target, rows, updates)
+
+
+def first_occurrences(ids: np.ndarray) -> np.ndarray:
+    """For each of a vector of integers, the first position that holds it, as int64."""
+    firsts = np.empty(ids.size, np.int64)
+    if ids.size:
+        order = ids.argsort()  # much quicker than a stable sort
+        ordered = ids[order]
+        is_new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+        firsts[order] = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
+    return firsts
 
 
 def flush(x: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ A gradient may be the variable's own array, so every rule writes the variable la
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .scatter import checked_rows, distinct_rounds
+from .scatter import checked_rows, distinct_rounds, masked_rows
 
 Rule = Callable[..., None]
 
@@ -27,8 +27,19 @@ def _check_shapes(arrays: Mapping[str, Array], variables: list[str]) -> None:
             raise ValueError(f"{name} is not a scalar: {shape_text(array.shape)}")
 
 
+def _check_rows(var: Array, grad: Array, indices: Array) -> None:
+    if indices.ndim != 1 or var.ndim == 0 or grad.shape != indices.shape + var.shape[1:]:
+        raise ValueError(
+            f"grad {shape_text(grad.shape)} must hold a row of var {shape_text(var.shape)} for each element of "
+            f"the vector indices {shape_text(indices.shape)}"
+        )
+
+
 def update_rule(name: str, variable_count: int, has_sparse: bool = True) -> Callable[[Rule], Rule]:
-    """Register a rule, whose first inputs are variables, as ApplyX and SparseApplyX."""
+    """Register a rule, whose first inputs are variables, as ApplyX, SparseApplyX and MaskedSparseApplyX.
+
+    The last updates only the rows that one more input marks, which are distinct. See passes/distinct_rows.py.
+    """
 
     def register(rule: Rule) -> Rule:
         parameters = list(inspect.signature(rule).parameters.values())[1:]
@@ -42,32 +53,38 @@ def update_rule(name: str, variable_count: int, has_sparse: bool = True) -> Call
             _check_shapes(dict(zip(names, inputs, strict=True)), [*variables, "grad"])
             rule(xp, *inputs, **attrs)
 
-        @wraps(rule)
-        def sparse(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
+        def by_name(inputs: Sequence[Array]) -> dict[str, Array]:
             arrays = dict(zip([*names[:after_grad], "indices", *names[after_grad:]], inputs, strict=True))
             _check_shapes(arrays, variables)
-            var = arrays["var"]
-            grad = arrays["grad"]
-            indices = arrays.pop("indices")
-            if indices.ndim != 1 or var.ndim == 0 or grad.shape != indices.shape + var.shape[1:]:
-                raise ValueError(
-                    f"grad {shape_text(grad.shape)} must hold a row of var {shape_text(var.shape)} for each element of "
-                    f"the vector indices {shape_text(indices.shape)}"
-                )
-            if indices.size == 0:
-                return
-            rows, ok = checked_rows(xp, indices, var.shape[0])
-            for positions in distinct_rounds(xp, rows) if ok else ():
-                picked = rows[positions]
-                parts = {each: xp.take(arrays[each], picked, axis=0) for each in variables}
-                rule(xp, **(arrays | parts | {"grad": grad[positions]}), **attrs)
-                if "linear" in parts:  # TF's sparse FTRL passes a NaN on to the variable, unlike the dense one
-                    parts["var"] = xp.where(xp.isnan(parts["linear"]), parts["linear"], parts["var"])
-                for each, part in parts.items():
-                    xp.scatter_set(arrays[each], picked, part)
+            _check_rows(arrays["var"], arrays["grad"], arrays["indices"])
+            return arrays
+
+        def update(xp: Namespace, arrays: dict[str, Array], rows: Array, grad: Array, attrs: dict[str, bool]) -> None:
+            parts = {each: xp.take(arrays[each], rows, axis=0) for each in variables}
+            rule(xp, **(arrays | parts | {"grad": grad}), **attrs)
+            if "linear" in parts:  # TF's sparse FTRL passes a NaN on to the variable, unlike the dense one
+                parts["var"][...] = xp.where(xp.isnan(parts["linear"]), parts["linear"], parts["var"])
+            for each, part in parts.items():
+                xp.scatter_distinct(arrays[each], rows, part)
+
+        @wraps(rule)
+        def sparse(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
+            arrays = by_name(inputs)
+            if (indices := arrays.pop("indices")).size:
+                rows = checked_rows(xp, indices, len(arrays["var"]))
+                for positions in distinct_rounds(xp, rows):
+                    update(xp, arrays, rows[positions], arrays["grad"][positions], attrs)
+
+        @wraps(rule)
+        def masked(xp: Namespace, *inputs: Array, **attrs: bool) -> None:
+            arrays = by_name(inputs[:-1])
+            if (indices := arrays.pop("indices")).size:
+                rows = checked_rows(xp, indices, len(arrays["var"]))
+                update(xp, arrays, *masked_rows(xp, rows, arrays["grad"], inputs[-1]), attrs)
 
         if has_sparse:
             kernel(f"SparseApply{name}", opaque=True)(sparse)
+            kernel(f"MaskedSparseApply{name}")(masked)
         return rule
 
     return register

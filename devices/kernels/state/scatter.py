@@ -1,7 +1,4 @@
-"""Updates to some rows or elements of a variable. A bad index fails the step and changes nothing.
-
-A GPU reports a bad index only when the run ends, so the updates are also masked by whether all indices were good.
-"""
+"""Updates to some rows or elements of a variable. A bad index fails the step and changes nothing."""
 
 from __future__ import annotations
 
@@ -16,17 +13,24 @@ from ..math.elementwise import larger, smaller
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
-# Takes xp, the variable as a table of rows, a vector of rows, their updates, and whether all the indices were good.
-Combine = Callable[[Namespace, Array, Array, Array, Array], None]
+Scatter = Callable[[Namespace, Array, Array, Array], None]  # takes a table of rows, a vector of rows and their updates
+Combine = Callable[[Namespace, Array, Array], Array]  # gives new rows, from old ones and their updates
 
 
-def checked_rows(xp: Namespace, indices: Array, count: int) -> tuple[Array, Array]:
-    """`indices` as a vector that is safe to use on `count` rows, and whether none had to be replaced for that."""
+def checked_rows(xp: Namespace, indices: Array, count: int) -> Array:
+    """`indices` as a vector. The run fails unless they all point into `count` rows."""
     if count == 0:
         raise ValueError("indices are not in [0, 0): the variable has no rows")
     require_indices(xp, indices, count)
-    ok = (indices >= 0) & (indices < count)
-    return xp.where(ok, indices, 0).reshape(-1), ok.all()
+    return indices.reshape(-1)
+
+
+def masked_rows(xp: Namespace, rows: Array, updates: Array, mask: Array) -> tuple[Array, Array]:
+    """Rows and updates for `xp.scatter_distinct`, which leave out those where `mask` is false."""
+    if isinstance(mask, np.ndarray):  # the host's interpreter has no need of a fixed size
+        kept = xp.flatnonzero(mask)
+        return rows[kept], xp.take(updates, kept, axis=0)
+    return xp.where(mask, rows, -1).astype(np.int64, copy=False), updates
 
 
 def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array | slice]:
@@ -44,38 +48,38 @@ def distinct_rounds(xp: Namespace, rows: Array) -> Iterator[Array | slice]:
         start += size
 
 
-def _set(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
-    xp.scatter_set(table, rows, xp.where(ok, updates, xp.take(table, rows, axis=0)))
+def _set(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    xp.scatter_set(table, rows, updates)
 
 
-def _add(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
-    xp.scatter_add(table, rows, xp.where(ok, updates, 0))
+def _add(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    xp.scatter_add(table, rows, updates)
 
 
-def _subtract(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
-    _add(xp, table, rows, -updates, ok)
+def _subtract(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    xp.scatter_add(table, rows, -updates)
 
 
-def _in_rounds(function: Callable[[Namespace, Array, Array], Array]) -> Combine:
-    def combine(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
-        for positions in distinct_rounds(xp, rows):
-            picked = rows[positions]
-            _set(xp, table, picked, function(xp, table[picked], updates[positions]), ok)
+def _combine_distinct(combine: Combine, xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    xp.scatter_distinct(table, rows, combine(xp, xp.take(table, rows, axis=0), updates))
 
-    return combine
+
+def _in_rounds(combine: Combine, xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    for positions in distinct_rounds(xp, rows):
+        _combine_distinct(combine, xp, table, rows[positions], updates[positions])
 
 
 def _divide(xp: Namespace, old: Array, by: Array) -> Array:
     return (old - xp.fmod(old, by)) // by if old.dtype.kind in "iu" else old / by  # integers round towards zero
 
 
-def _scatter_divide(xp: Namespace, table: Array, rows: Array, updates: Array, ok: Array) -> None:
+def _scatter_divide(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
     if table.dtype.kind in "iu" and not updates.all():
         raise ValueError("updates must not contain 0")
-    _in_rounds(_divide)(xp, table, rows, updates, ok)
+    _in_rounds(_divide, xp, table, rows, updates)
 
 
-def _scatter_rows(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
+def _scatter_rows(scatter: Scatter, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
     if ref.ndim == 0:
         raise ValueError("The variable is a scalar, of shape [], so it has no rows to update")
     if updates.ndim and updates.shape != indices.shape + ref.shape[1:]:
@@ -84,12 +88,21 @@ def _scatter_rows(combine: Combine, xp: Namespace, ref: Array, indices: Array, u
             + _shapes_text(ref, indices, updates)
         )
     if indices.size:
-        rows, ok = checked_rows(xp, indices, ref.shape[0])
+        rows = checked_rows(xp, indices, ref.shape[0])
         updates = xp.broadcast_to(updates, indices.shape + ref.shape[1:]).reshape(rows.shape + ref.shape[1:])
-        combine(xp, ref, rows, updates, ok)
+        scatter(xp, ref, rows, updates)
 
 
-def _scatter_elements(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
+def _scatter_masked(combine: Combine, xp: Namespace, ref: Array, indices: Array, updates: Array, mask: Array) -> None:
+    """Update the rows that `mask` marks, which are distinct. See passes/distinct_rows.py."""
+
+    def scatter(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+        _combine_distinct(combine, xp, table, *masked_rows(xp, rows, updates, mask))
+
+    _scatter_rows(scatter, xp, ref, indices, updates)
+
+
+def _scatter_elements(scatter: Scatter, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
     if indices.ndim == 1:  # as in TF, a lone vector lists rows
         indices = indices[:, None]
     depth = indices.shape[-1] if indices.ndim else ref.ndim + 1
@@ -104,9 +117,8 @@ def _scatter_elements(combine: Combine, xp: Namespace, ref: Array, indices: Arra
     if 0 in outer:
         raise ValueError(f"A variable of shape {shape_text(ref.shape)} is empty, so no index can point into it")
     rows = flat_positions(xp, indices, ref.shape)
-    ok = ((indices >= 0) & (indices < xp.asarray(np.array(outer, np.int64)))).all()
     table = ref.reshape((math.prod(outer), *inner))  # a view, since a variable's array is contiguous
-    combine(xp, table, xp.where(ok, rows, 0), updates.reshape(rows.shape + inner), ok)
+    scatter(xp, table, rows, updates.reshape(rows.shape + inner))
 
 
 def _shapes_text(ref: Array, indices: Array, updates: Array) -> str:
@@ -114,15 +126,20 @@ def _shapes_text(ref: Array, indices: Array, updates: Array) -> str:
     return ", ".join(f"{name}.shape {shape_text(array.shape)}" for name, array in arrays.items())
 
 
-_AT_ONCE: dict[str, Combine] = {"Update": _set, "Add": _add, "Sub": _subtract}
-_IN_ROUNDS: dict[str, Combine] = {
-    "Mul": _in_rounds(lambda xp, old, new: old * new),
-    "Div": _scatter_divide,
-    "Min": _in_rounds(smaller),
-    "Max": _in_rounds(larger),
+_AT_ONCE: dict[str, Scatter] = {"Update": _set, "Add": _add, "Sub": _subtract}
+_COMBINES: dict[str, Combine] = {
+    "Update": lambda xp, old, new: new,
+    "Add": lambda xp, old, new: old + new,
+    "Sub": lambda xp, old, new: old - new,
+    "Mul": lambda xp, old, new: old * new,
+    "Min": smaller,
+    "Max": larger,
 }
-for _name, _combine in _AT_ONCE.items():
-    kernel(f"Scatter{_name}")(partial(_scatter_rows, _combine))
-    kernel(f"ScatterNd{_name}")(partial(_scatter_elements, _combine))
-for _name, _combine in _IN_ROUNDS.items():
-    kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, _combine))
+for _name, _scatter in _AT_ONCE.items():
+    kernel(f"Scatter{_name}")(partial(_scatter_rows, _scatter))
+    kernel(f"ScatterNd{_name}")(partial(_scatter_elements, _scatter))
+for _name, _combine in _COMBINES.items():
+    kernel(f"MaskedScatter{_name}")(partial(_scatter_masked, _combine))
+    if _name not in _AT_ONCE:
+        kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, partial(_in_rounds, _combine)))
+kernel("ScatterDiv", opaque=True)(partial(_scatter_rows, _scatter_divide))

@@ -77,6 +77,16 @@ def test_rows_with_every_count_of_repeats(each_tier):
     check_scatters(rows, 100, (2,), "float32")
 
 
+def test_a_very_frequent_id_is_summed_in_pieces(each_tier):
+    random = np.random.default_rng(1)
+    rows = random.permutation(np.repeat(np.arange(5), [4096, 100, 13_000, 3, 4100]))
+    counts = random.integers(9, size=(rows.size, 9)).astype("float32")  # whose sums are exact in any order
+    ids, exact, rounded, feeds = fed(rows, counts, random.normal(size=rows.size).astype("float32"))
+    first, second = twice([tf.unsorted_segment_sum(each, ids, 5) for each in (exact, rounded)], feeds)
+    np.testing.assert_equal(first, second)
+    np.testing.assert_equal(first[0], np.array([counts[rows == row].sum(0) for row in range(5)]))
+
+
 def test_the_last_of_repeated_indices_wins_a_stitch(each_mode):
     data = np.arange(3 * 700, dtype="float32").reshape(3, 700)
     indices, rows, feeds = fed(np.int32([0, 0, 1]), data)
