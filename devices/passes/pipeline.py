@@ -11,6 +11,7 @@ from ..ir.program import Call, Program
 from ..ir.verify import InvalidProgram, verify
 from ..kernels import KERNELS
 from ..support import debug
+from ..support.options import Options
 from .constant_folding import drop_unused_constants, fold_constants
 from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
@@ -19,7 +20,9 @@ from .distinct_rows import mask_repeated_rows
 from .gradient_idioms import simplify_gradients
 from .if_conversion import select_constants
 from .inlining import inline_calls
+from .mixed_precision import mix_precision
 from .placement import Placer, place
+from .predication import predicate_updates
 from .transfers import insert_transfers
 from .widening import widen_bfloat16
 
@@ -39,10 +42,12 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
 )
 
 
-def placing_passes(placer: Placer) -> tuple[Pass, ...]:
+def placing_passes(placer: Placer, options: Options) -> tuple[Pass, ...]:
     """The passes that make a simplified Program ready to run on a Session's devices."""
     return (
         partial(place, placer=placer),
+        partial(mix_precision, accelerators=placer.accelerators if options.mixed_precision else ()),
+        partial(predicate_updates, accelerators=placer.accelerators),
         partial(insert_transfers, host=placer.host, accelerators=placer.accelerators),
         copy_reads,
         partial(copy_fetches, host=placer.host),

@@ -28,7 +28,7 @@ def compile_function(
     options = replace(options, threads=1, allow_soft_placement=True, log_device_placement=False)
     if interpreted and options.compile_mode is CompileMode.AUTO:
         options = replace(options, compile_mode=CompileMode.OFF)
-    program = run_passes(simplify(program), placing_passes(placer.with_options(options)))
+    program = run_passes(simplify(program), placing_passes(placer.with_options(options), options))
     effects = Effects.of(program)
     own = FunctionState(state, uses_variables=bool(effects.reads or effects.writes))
     return Executable(program, backends, own, options).run

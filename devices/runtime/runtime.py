@@ -85,7 +85,7 @@ class Runtime:
 
     def compile(self, program: Program, *, interpreted: bool = False) -> Executable:
         """Apply every pass to a Program, and make it ready to run; if `interpreted`, without the JIT."""
-        program = run_passes(simplify(program), placing_passes(self._placer))
+        program = run_passes(simplify(program), placing_passes(self._placer, self.options))
         options = replace(self.options, compile_mode=CompileMode.OFF) if interpreted else self.options
         return Executable(program, self.backends, self._state, options)
 

@@ -45,5 +45,6 @@ class Options:
     log_device_placement: bool = False
     task: tuple[str, int] = ("localhost", 0)  # the job and task number by which requests may name this process
     threads: int = 0  # for one op; a Runtime takes 0 for the default
+    mixed_precision: bool = False  # on accelerators
     compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)
     tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 matmuls

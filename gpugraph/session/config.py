@@ -10,13 +10,15 @@ from gpugraph.formats import protos
 from gpugraph.framework import errors
 
 process_settings: dict[str, Any] = {}  # the Options that `tf.config` has set, for Sessions without a ConfigProto
+# What `enable_mixed_precision_graph_rewrite` has set, for all Sessions whose ConfigProto leaves it open.
+process_rewrites: dict[str, bool] = {}
 
 
 def options_from(config: protos.ConfigProto | None) -> Options:
     """The options that a ConfigProto, or None, asks for. docs/devices.md lists the fields that are only hints."""
     if config is None:
         options = Options(**process_settings)
-        return replace(options, allow_growth=_allows_growth(options.allow_growth))
+        return replace(options, allow_growth=_allows_growth(options.allow_growth), mixed_precision=_mixes_precision())
     if not isinstance(config, protos.ConfigProto):
         raise TypeError(f"A Session's `config` takes a tf.ConfigProto, not a {type(config)}")
     cpu_count = config.device_count.get("CPU", 1)
@@ -35,12 +37,22 @@ def options_from(config: protos.ConfigProto | None) -> Options:
         allow_growth=_allows_growth(gpu.allow_growth),
         allow_soft_placement=config.allow_soft_placement,
         log_device_placement=config.log_device_placement,
+        mixed_precision=_mixes_precision(config.graph_options.rewrite_options.auto_mixed_precision),
         threads=max(config.intra_op_parallelism_threads, 0),
     )
 
 
 def _allows_growth(configured: bool) -> bool:
     return switch_from_environment("TF_FORCE_GPU_ALLOW_GROWTH", configured)
+
+
+def _mixes_precision(toggle: int = 0) -> bool:
+    """The ConfigProto decides if it can. The two variables are those of NVIDIA's containers."""
+    if toggle:
+        return toggle != protos.RewriterConfig.OFF
+    both = switch_from_environment("TF_ENABLE_AUTO_MIXED_PRECISION")
+    by_environment = switch_from_environment("TF_ENABLE_AUTO_MIXED_PRECISION_GRAPH_REWRITE", both)
+    return process_rewrites.get("auto_mixed_precision", by_environment)
 
 
 def open_runtime(config: protos.ConfigProto | None) -> Runtime:

@@ -60,6 +60,7 @@ class Target:
                 task=self._task,
                 allow_soft_placement=own.allow_soft_placement,
                 log_device_placement=own.log_device_placement,
+                mixed_precision=own.mixed_precision,
             )
             return self._runtime.view(options, partial(self._key_of, session.graph))
 

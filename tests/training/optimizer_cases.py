@@ -41,6 +41,11 @@ def scaled(tf, scale):
     return tf.train.experimental.MixedPrecisionLossScaleOptimizer(momentum(tf), scale)
 
 
+def managed(tf, manager, *arguments):
+    older = tf.contrib.mixed_precision
+    return older.LossScaleOptimizer(momentum(tf), getattr(older, manager)(*arguments))
+
+
 OPTIMIZERS = {
     "GradientDescent": lambda tf, opt, step: sgd(tf),
     "Adam": lambda tf, opt, step: tf.train.AdamOptimizer(0.1),
@@ -112,7 +117,18 @@ CASES["second network, sharded resource"] = second_network(sgd, True, sharded=Tr
 CASES["second network, in sequence"] = second_network(momentum, restore_sequentially=True)
 CASES["second network, V1"] = second_network(sgd, write_version=1)
 CASES["second network, sharded V1"] = second_network(sgd, write_version=1, sharded=True)
+CASES["second network, fixed manager"] = second_network(lambda tf: managed(tf, "FixedLossScaleManager", 8))
 CASES["second network, loss scale"] = second_network(lambda tf: scaled(tf, "dynamic"))
+
+
+def overflowing(tf, values):
+    """Gradients that overflow in the first two steps."""
+    count = tf.Variable(0, name="count").assign_add(1)
+    loss = tf.reduce_sum(tf.Variable(START, name="w") * values) * tf.where(count < 3, np.inf, 1.0)
+    return managed(tf, "ExponentialUpdateLossScaleManager", 8, 2).minimize(loss)
+
+
+CASES["exponential manager"] = overflowing
 
 
 def scheduled(make, resource=False):

@@ -18,8 +18,10 @@ from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import DTypeLike, Gradient, Operand, ShapeLike
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.core import gated_tuple, group, no_op
+from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.state import assignments
-from gpugraph.training.optimizers import replicas, slots
+from gpugraph.training.optimizers import automatic_scaling, replicas, slots
+from gpugraph.training.optimizers.loss_scales import times
 from gpugraph.training.types import GradsAndVars, Hyperparameter, NestedVariables, Update
 from gpugraph.variables.initializers import InitializerLike
 from gpugraph.variables.variable import ResourceVariable, Variable
@@ -101,14 +103,18 @@ class Optimizer:
         variables = nest.flatten(var_list)
         if not variables:
             raise ValueError("No variables to optimize.")
+        scale = automatic_scaling.scale_to_use(graph_of([loss]))
         grads = gradients(
-            replicas.share_of(loss),
+            replicas.share_of(times(loss, scale()) if scale else loss),
             variables,
             grad_ys=grad_loss,
             aggregation_method=aggregation_method,
             colocate_gradients_with_ops=colocate_gradients_with_ops,
             gate_gradients=gate_gradients == self.GATE_OP,  # for TensorFlow, which would race reads with updates
         )
+        if scale:
+            reciprocal = 1 / scale()
+            grads = [None if grad is None else times(grad, reciprocal) for grad in grads]
         if gate_gradients == self.GATE_GRAPH and any(grad is not None for grad in grads):
             grads = gated_tuple(grads)
         self._assert_valid_dtypes(var for grad, var in zip(grads, variables, strict=True) if grad is not None)
@@ -139,16 +145,12 @@ class Optimizer:
             pairs = replicas.summed_in_last_replica(pairs)
             if not pairs:
                 return no_op()
-            with name_scope(name, self._name) as scope:
-                self._prepare()
-                updates = []
-                for grad, var in pairs:
-                    with name_scope(f"update_{var.op.name}"), scopes.colocate_with(var):
-                        updates.append(self._constrained_update(grad, var))
-                step = self._finish(updates, scope if global_step is None else "update")
-                if global_step is not None:
-                    with control_dependencies([step]):
-                        step = assignments.update("AssignAdd", global_step, 1, name=scope, read=False)
+            if scale := automatic_scaling.scale_in_use(graph):
+                adapted, are_finite = scale.update([grad for grad, _ in pairs])
+                taken = cond(are_finite, lambda: group(self._take_step(pairs, global_step, None)), no_op)
+                step: Update = group(taken, adapted, name=name or self._name)
+            else:
+                step = self._take_step(pairs, global_step, name)
         step = graph._as_operation(step)
         if step not in graph.get_collection_ref(GraphKeys.TRAIN_OP):
             graph.add_to_collection(GraphKeys.TRAIN_OP, step)
@@ -170,6 +172,19 @@ class Optimizer:
         """What a `tf.train.Checkpoint` keeps besides the slots."""
         own = {name: var for (name, graph), var in self._non_slot_dict.items() if graph is get_default_graph()}
         return dict(sorted(own.items()))
+
+    def _take_step(self, pairs: replicas.Pairs, global_step: TensorLike | None, name: str | None) -> Update:
+        with name_scope(name, self._name) as scope:
+            self._prepare()
+            updates = []
+            for grad, var in pairs:
+                with name_scope(f"update_{var.op.name}"), scopes.colocate_with(var):
+                    updates.append(self._constrained_update(grad, var))
+            step = self._finish(updates, scope if global_step is None else "update")
+            if global_step is None:
+                return step
+            with control_dependencies([step]):
+                return assignments.update("AssignAdd", global_step, 1, name=scope, read=False)
 
     def _constrained_update(self, grad: Gradient, var: Variable) -> Update:
         is_resource = isinstance(var, ResourceVariable)

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any, Self
 
 from gpugraph.framework import dtypes, nest
-from gpugraph.framework.conversion import constant, convert_to_tensor
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.indexed_slices import IndexedSlices
 from gpugraph.framework.operation import Operation
-from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Gradient
 from gpugraph.ops.array.core import group, no_op
-from gpugraph.ops.control_flow.cond import cond, smart_cond
+from gpugraph.ops.control_flow.cond import cond
 from gpugraph.ops.math.arithmetic import maximum
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.math.comparisons import is_finite
 from gpugraph.ops.math.reductions import reduce_all
-from gpugraph.training.optimizers.base import Optimizer
-from gpugraph.training.optimizers.wrapping import OptimizerWrapper
-from gpugraph.training.types import GradsAndVars, NestedVariables
 from gpugraph.variables.variable import Variable
 
 
@@ -135,58 +131,8 @@ def get(identifier: LossScale | float | str | None) -> LossScale | None:
     return identifier
 
 
-class MixedPrecisionLossScaleOptimizer(OptimizerWrapper):
-    """Differentiates the scaled loss, and scales the gradients back. A dynamic scale skips steps that overflow."""
-
-    def __init__(self, opt: Optimizer, loss_scale: LossScale | float | str) -> None:
-        if not isinstance(opt, Optimizer):
-            raise ValueError(f"opt must be a tf.train.Optimizer, not {opt!r}.")
-        super().__init__(opt, opt._use_locking, opt.get_name())
-        scale = get(loss_scale)
-        if scale is None:
-            raise ValueError("loss_scale cannot be None.")
-        self._loss_scale = scale
-
-    def compute_gradients(
-        self,
-        loss: Any,
-        var_list: NestedVariables | None = None,
-        gate_gradients: int = Optimizer.GATE_OP,
-        aggregation_method: int | None = None,
-        colocate_gradients_with_ops: bool = False,
-        grad_loss: Tensor | None = None,
-    ) -> GradsAndVars:
-        scale = self._loss_scale()
-        pairs = self._opt.compute_gradients(
-            _times(loss() if callable(loss) else loss, scale),
-            var_list=var_list,
-            gate_gradients=gate_gradients,
-            aggregation_method=aggregation_method,
-            colocate_gradients_with_ops=colocate_gradients_with_ops,
-            grad_loss=grad_loss,
-        )
-        reciprocal = 1 / self._loss_scale()
-        return [(None if grad is None else _times(grad, reciprocal), var) for grad, var in pairs]
-
-    def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: TensorLike | None = None, name: str | None = None
-    ) -> Operation:
-        if isinstance(self._loss_scale, FixedLossScale):
-            return self._opt.apply_gradients(grads_and_vars, global_step, name)
-        pairs = list(grads_and_vars)
-        name = name or self._name
-        adapted, are_fit = self._loss_scale.update([grad for grad, _ in pairs])
-        return group(smart_cond(are_fit, partial(self._step, pairs, global_step, name), no_op), adapted, name=name)
-
-    def _step(self, pairs: GradsAndVars, global_step: TensorLike | None, name: str) -> Operation:
-        constant(0)  # TF adds the replica's number here, and the node count decides later seeds
-        return self._opt.apply_gradients(pairs, global_step, f"{name}-wrapped")
-
-    def _tracked_children(self) -> Mapping[str, object]:
-        return {"base_optimizer": self._opt, "loss_scale": self._loss_scale}
-
-
-def _times(value: Gradient, factor: Tensor) -> Any:
+def times(value: Gradient, factor: Tensor) -> Any:
+    """A loss or a gradient of any float type, multiplied by a float32 scalar."""
     if isinstance(value, IndexedSlices):
-        return IndexedSlices(_times(value.values, factor), value.indices, value.dense_shape)
+        return IndexedSlices(times(value.values, factor), value.indices, value.dense_shape)
     return value * cast(factor, value.dtype.base_dtype)
