@@ -26,6 +26,9 @@ class Cause(enum.Enum):
     OUT_OF_MEMORY = "the compiled segment does not fit in memory"
     NO_COMPILER = "there is no C compiler"
     BUILD_FAILED = "generated code could not be built"
+    NO_CUDNN = "there is no cuDNN"
+    NO_ENGINE = "cuDNN has no quick engine that is repeatable, keeps the precision and fits in memory"
+    CUDNN_FAILED = "cuDNN failed"
     NOT_VECTORIZED = "a dataset's function takes its elements one at a time"
     DENORMALS_KEPT = "denormals cannot be flushed on this platform"
 

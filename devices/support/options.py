@@ -47,4 +47,5 @@ class Options:
     threads: int = 0  # for one op; a Runtime takes 0 for the default
     mixed_precision: bool = False  # on accelerators
     compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)
-    tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 matmuls
+    tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 products
+    cudnn: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_CUDNN", default=True))

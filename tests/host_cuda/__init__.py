@@ -50,6 +50,9 @@ Libraries
     cards, in the opposite order. NCCL is absent unless asked for, and then works through mpi4py. cuFFT has its plans
     of one dimension only. cuRAND and cuSPARSE have no stand-in.
 
+    "cudnn" finds native/cudnn.cpp, in front of the real cuDNN, which checks the descriptors, ranks its engines for an
+    H100 or an A100 and makes the plans. NumPy then does what a plan describes, and spoils its workspace.
+
 Not shown
     Speed; races that need threads to interleave between barriers; a GPU's rounding and saturating casts; its flushing
     of a denormal that is only negated; overruns that stay inside a pool's block; CUB's reductions; capture across

@@ -32,6 +32,7 @@ class Counts:
     synchronizations: int = 0  # of a stream, an event or a device, and synchronous copies
     kernel_launches: int = 0
     gemms: int = 0
+    convolutions: int = 0  # by cuDNN
     library_calls: int = 0  # solvers and sorts
     graph_launches: int = 0
     graph_nodes: int = _detail()  # in the graphs that were launched
@@ -41,10 +42,15 @@ class Counts:
     graph_gemms: int = _detail()  # those among graph_nodes
     gemm_flops: int = _detail()  # in graphs and outside them, at two for a multiply-add
     gemm_bytes: int = _detail()  # likewise, with each operand counted once
+    graph_convolutions: int = _detail()  # these three are as for GEMMs
+    convolution_flops: int = _detail()
+    convolution_bytes: int = _detail()
     device_copied_bytes: int = _detail()
     peak_bytes: int = _detail()  # the most that CuPy's pools had handed out at once, on all devices together
     kernel_names: list[str] = dataclasses.field(default_factory=list, compare=False)
     compute_types: list[str] = dataclasses.field(default_factory=list, compare=False)  # of GEMMs, captured ones too
+    # Of convolutions, likewise: the dtype, cuDNN's type of the sums, and the engine's numerical notes.
+    convolution_engines: list[tuple[str, ...]] = dataclasses.field(default_factory=list, compare=False)
 
 
 class Ledger:
@@ -64,7 +70,7 @@ class Ledger:
         finally:
             del self._open_counts[id(counts)]
 
-    def add(self, **amounts: int | list[str]) -> None:
+    def add(self, **amounts: int | list) -> None:
         with self._lock:
             for counts in list(self._open_counts.values()):
                 for name, amount in amounts.items():

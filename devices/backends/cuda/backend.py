@@ -16,6 +16,7 @@ from ...collectives.kernels import register_exchange
 from ...ir.errors import DeviceFailure, FailedPrecondition, OpFailed
 from ...ir.program import Direction, Instruction, Transfer
 from ...kernels import kernel_on
+from ...kernels.nn.whole_convolution import Convolution
 from ...support import fallbacks
 from ...support.fallbacks import Cause
 from ...support.options import Options
@@ -27,6 +28,8 @@ from .arena import GpuArena
 from .arrays import GpuArrays
 from .capture import Capturer
 from .constants import Constants
+from .convolutions import by_matmul
+from .cudnn_plans import Plan
 from .first_use import check_replay
 from .gpu import shared_gpu, translated
 from .matmul import half_matmuls
@@ -116,6 +119,25 @@ class GpuBackend(Backend):
             self.transfers.confirm_checks()
         self.transfers.is_busy = True
         return kernel(*inputs)
+
+    def convolve(self, convolution: Convolution, first: cupy.ndarray, second: cupy.ndarray) -> cupy.ndarray | None:
+        if convolution.is_pointwise:
+            return by_matmul(self.xp, convolution, first, second)
+        if not self.options.cudnn:
+            return None
+        return self.gpu.convolutions.convolve(self.xp, convolution, self.options.tf32, first, second)
+
+    def compiles_whole(self, convolution: Convolution) -> bool:
+        return convolution.is_pointwise or (self.options.cudnn and self._plan(convolution) is not None)
+
+    def plan_of(self, convolution: Convolution) -> Plan:
+        """cuDNN's plan for a convolution of a trace."""
+        if (plan := self._plan(convolution)) is None:  # it has failed in another Session since it was traced
+            raise DeviceFailure(f"cuDNN no longer takes the {convolution}")
+        return plan
+
+    def _plan(self, convolution: Convolution) -> Plan | None:
+        return self.gpu.convolutions.plan(self.xp, convolution, self.options.tf32)
 
     def compile(self, trace: Trace, options: Options) -> Build:
         self.gpu.pool.trim()  # or a graph's small, lasting arrays would each pin a large block that is idle

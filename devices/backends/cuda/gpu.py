@@ -1,4 +1,4 @@
-"""What the Sessions of a process share on one GPU: its stream, its memory and its cuBLAS handle."""
+"""What the Sessions of a process share on one GPU: its stream, its memory and its libraries' handles."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import cupy
 
 from ...ir.errors import DeviceFailure, FailedPrecondition
 from ...support.fallbacks import Cause
+from .convolutions import Convolutions
 from .current import switch_back, switch_to
 from .memory import MemoryOptions, Pool, memory_cap
 from .modules import Modules
@@ -39,9 +40,10 @@ class Gpu:
         self.can_capture = True
         self.has_passed_check = False
         self.warned_of: set[Cause] = set()
-        # These two hold memory, so they go with the last user.
+        # These hold memory, so they go with the last user.
         self.pool: Any = None
         self.capturer: Any = None
+        self._convolutions: Convolutions | None = None
         self._users = 0
         self.is_inherited = False  # through a fork, which CUDA does not survive
 
@@ -56,6 +58,14 @@ class Gpu:
                 yield
         finally:
             switch_back(previous)
+
+    @property
+    def convolutions(self) -> Convolutions:
+        """cuDNN, which is loaded on first use. The GPU must be entered."""
+        if self._convolutions is None:
+            with _lock:
+                self._convolutions = self._convolutions or Convolutions(self)
+        return self._convolutions
 
     def expected_cap(self, fraction: float) -> int:
         """The cap that a new user would get."""
@@ -97,6 +107,9 @@ class Gpu:
                     self.pool = None
                     pool.close()
                     self.drop_capturer()
+                    if convolutions := self._convolutions:
+                        self._convolutions = None
+                        convolutions.close()
 
     def drop_capturer(self) -> None:
         """Give back what capture needs. No graph may be launched afterwards."""

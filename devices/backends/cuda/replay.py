@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import cupy
@@ -18,6 +19,8 @@ from . import library_calls
 from .arena import Demand
 from .checks import Check
 from .codegen import KernelLaunch, module_source
+from .convolution_calls import bind_convolutions
+from .cudnn_plans import Plan
 from .gpu import translated
 from .modules import code_bytes
 from .pipeline import GRAPH_PASSES
@@ -36,7 +39,7 @@ class GraphReplay:
     """A Launch. It is made, and called, with the GPU entered and the Session's lock held."""
 
     def __init__(self, trace: Trace, backend: GpuBackend) -> None:
-        trace = run_passes(trace, GRAPH_PASSES)
+        trace = run_passes(trace, (partial(bind_convolutions, plan_of=backend.plan_of), *GRAPH_PASSES))
         self._backend = backend
         self._transfers = backend.transfers
         self._inputs = trace.inputs
@@ -55,7 +58,7 @@ class GraphReplay:
             self._kernels = backend.gpu.modules.load(sources, user=self)
         self.nbytes = _BYTES_PER_STATEMENT * len(trace.statements) + code_bytes(self._kernels)
         for position, statement in enumerate(trace.statements):
-            if isinstance(statement, LibraryCall) and statement.name != "matmul":
+            if isinstance(statement, LibraryCall) and statement.name not in ("matmul", "convolution"):
                 library_calls.load()
                 self._number_check(position, statement)
         self._graph: cupy.cuda.Graph = None
@@ -125,6 +128,9 @@ class GraphReplay:
         match call.name, views:
             case "matmul", [out, a, b]:
                 backend.gpu.capturer.cublas.matmul(out, a, b, backend.options.tf32)
+            case "convolution", _:
+                assert isinstance(call.attrs, Plan)
+                backend.gpu.convolutions.launch(call.attrs, [view.address for view in views])
             case "take", [out, source, indices]:
                 library_calls.take(out, source, indices)
             case "scatter_add" | "scatter_set", [target, scratch, rows, updates]:

@@ -54,6 +54,13 @@ class Convolution(NamedTuple):
         return [shape for index, shape in enumerate(self.shapes) if index != self.computed.value]
 
     @property
+    def is_pointwise(self) -> bool:
+        """Whether it only multiplies each position's channels by one matrix."""
+        return self.groups == 1 and all(
+            each.taps == each.stride == 1 and each.positions == each.size for each in self.spatial
+        )
+
+    @property
     def paddings(self) -> list[tuple[int, int]]:
         """Before and after each spatial axis. They are equal wherever that gives the same positions."""
         paddings = []

@@ -2,7 +2,7 @@
 
 from ..hooks import refusal
 from ..machine import Machine
-from . import batched_solvers, cublas, cublas_binding, cufft, cusolver, nccl, thrust
+from . import batched_solvers, cublas, cublas_binding, cudnn, cufft, cusolver, nccl, thrust
 from .modules import replace_module
 
 
@@ -12,6 +12,7 @@ def install(machine: Machine, with_nccl: bool) -> None:
 
     cublas.install(machine)
     cublas_binding.install(machine)
+    cudnn.install(machine)
     cufft.install(machine)
     cusolver.install(machine)
     batched_solvers.install(machine)

@@ -100,7 +100,7 @@ class Gemm:
         wide = np.promote_types(c.dtype, np.float32)
         scalar_type = c.dtype if compute.startswith("CUBLAS_COMPUTE_16F") else wide
         alpha, beta = (_host_scalar(machine, address, scalar_type) for address in (self.alpha, self.beta))
-        load = _round_to_tf32 if compute.endswith("TF32") else lambda x: x.astype(wide, copy=False)
+        load = round_to_tf32 if compute.endswith("TF32") else lambda x: x.astype(wide, copy=False)
 
         @np.errstate(all="ignore")
         def run() -> None:
@@ -147,7 +147,7 @@ def _host_scalar(machine: Machine, address: int, dtype: np.dtype) -> np.generic:
     return view(address, dtype, (1,))[0]
 
 
-def _round_to_tf32(array: np.ndarray) -> np.ndarray:
+def round_to_tf32(array: np.ndarray) -> np.ndarray:
     """Keeps ten bits of the mantissa."""
     bits = np.ascontiguousarray(array).view(np.uint32)
     rounded = ((bits + 0x1000) & 0xFFFFE000).view(array.dtype)
