@@ -17,15 +17,17 @@ import numpy as np
 import gpugraph as tf
 from gpugraph.cli.devices import report
 from gpugraph.cli.output import table
-from gpugraph.devices import Options, discovery
+from gpugraph.devices import Options, discovery, fallbacks
 from gpugraph.platform.version import GPUGRAPH_VERSION
 
 _Model = tuple[list[tf.Tensor | tf.Operation], dict[tf.Tensor, np.ndarray]]  # fetches and feeds
 _Builder = Callable[[np.random.Generator], _Model]
 
-_PACKAGES = ("numpy", "cupy", "nvidia-ml-py", "nvidia-cublas", "nvidia-cuda-nvrtc")
+_PACKAGES = ("numpy", "cupy", "nvidia-ml-py", "nvidia-cublas", "nvidia-cudnn", "nvidia-cuda-nvrtc")
 _MIB = 1 << 20
+_CUDNN_CAUSES = {fallbacks.Cause.NO_CUDNN, fallbacks.Cause.CUDNN_FAILED}
 _TOLERANCE = 1e-4
+_SHORT_TOLERANCE = 0.03  # with a mantissa of 10 bits
 _TEST_CAP = 128 * _MIB
 
 
@@ -70,32 +72,69 @@ def _embedding(random: np.random.Generator) -> _Model:
     return [loss, tf.train.GradientDescentOptimizer(10.0).minimize(loss)], {rows: random.integers(50, size=200)}
 
 
-def _session(mode: str, gpu: discovery.GpuInfo | None, **gpu_options: float | str) -> tf.Session:
+def _convolutions(random: np.random.Generator, dtype: tf.DType = tf.float32) -> _Model:
+    """Even, unevenly padded, pointwise and depthwise ones, wide enough for tensor cores, with their gradients."""
+    fetches: list[tf.Tensor | tf.Operation] = []
+    feeds = {}
+    for taps, channels, stride in ((3, 32, 1), (3, 32, 2), (1, 32, 1), (3, 1, 1)):
+        x = tf.placeholder(dtype, [4, 8, 8, 32])
+        filters = tf.placeholder(dtype, [taps, taps, channels, 32])
+        output = tf.nn.conv2d(x, filters, stride, "SAME")
+        grad = tf.placeholder(dtype, output.shape)
+        fetches += [output, *map(tf.convert_to_tensor, tf.gradients(output, [x, filters], grad))]
+        feeds.update({each: random.uniform(-1, 1, each.shape.as_list()) for each in (x, filters, grad)})
+    return fetches, feeds
+
+
+def _half_convolutions(random: np.random.Generator) -> _Model:
+    return _convolutions(random, tf.float16)
+
+
+def _session(mode: str, gpu: discovery.GpuInfo | None, tf32: bool = False, **gpu_options: float | str) -> tf.Session:
     gpu_options = {"allow_growth": True, "visible_device_list": str(gpu.ordinal) if gpu else "", **gpu_options}
-    settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": "0", "TF_FORCE_GPU_ALLOW_GROWTH": ""}
+    settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": str(int(tf32)), "TF_FORCE_GPU_ALLOW_GROWTH": ""}
     with mock.patch.dict(os.environ, settings):
         return tf.Session(config=tf.ConfigProto(device_count={"GPU": int(bool(gpu))}, gpu_options=gpu_options))
 
 
+def _backend(session: tf.Session) -> Any:
+    """The CUDA backend, which this layer may not import."""
+    return session._runtime.accelerators[0]
+
+
 @cache
-def _results(build: _Builder, mode: str, gpu: discovery.GpuInfo | None) -> np.ndarray:
+def _results(build: _Builder, mode: str, gpu: discovery.GpuInfo | None, tf32: bool = False) -> np.ndarray:
     with tf.Graph().as_default():
         fetches, feeds = build(np.random.default_rng(0))
-        with _session(mode, gpu) as session:
+        with _session(mode, gpu, tf32) as session:
             session.run(tf.global_variables_initializer())
             values = [value for _ in range(3) for value in session.run(fetches, feeds) if value is not None]
             if gpu and mode == "always":
-                backend: Any = session._runtime.accelerators[0]  # the CUDA backend, which this layer may not import
-                _expect(backend.gpu.capturer and not backend.gpu.warned_of, "it ran op by op")
+                shared = _backend(session).gpu
+                _expect(shared.capturer and shared.warned_of <= _CUDNN_CAUSES, "it ran op by op")
     return np.concatenate([np.ravel(value) for value in values])
 
 
-def _check_results(build: _Builder, mode: str, gpu: discovery.GpuInfo | None) -> str:
-    ours = _results(build, mode, gpu)
+def _check_results(
+    build: _Builder, mode: str, gpu: discovery.GpuInfo | None, tolerance: float = _TOLERANCE, tf32: bool = False
+) -> str:
+    ours = _results(build, mode, gpu, tf32)
     expected = _results(build, "off", None)
     error = np.max(np.abs(ours - expected) / np.maximum(np.abs(expected), 1))
-    _expect(error < _TOLERANCE, f"differs by {error:.1e}")
+    _expect(error < tolerance, f"differs by {error:.1e}")
     return f"differs by {error:.1e}"
+
+
+def _check_cudnn(gpu: discovery.GpuInfo) -> str:
+    """Whether the convolutions so far were cuDNN's."""
+    with tf.Graph().as_default(), _session("off", gpu) as session:
+        backend = _backend(session)
+        if not backend.options.cudnn:
+            raise _Skipped("GPUGRAPH_CUDNN is off")
+        if fallbacks.Cause.NO_CUDNN in backend.gpu.warned_of:
+            raise _Skipped("it is not installed")
+        _expect(fallbacks.Cause.CUDNN_FAILED not in backend.gpu.warned_of, "it failed; the warning above says how")
+    return ""
 
 
 def _check_bad_index(gpu: discovery.GpuInfo) -> str:
@@ -154,6 +193,11 @@ def _checks() -> Iterator[tuple[str, str, Callable[[], str]]]:
         for mode, label in (("off", "op by op"), ("always", "as a graph")):
             for build in builds:
                 yield device, f"{build.__name__[1:]}, {label}", partial(_check_results, build, mode, gpu)
+            convolve = partial(_check_results, mode=mode, gpu=gpu)
+            yield device, f"convolutions, {label}", partial(convolve, _convolutions)
+            yield device, "the same in TF32", partial(convolve, _convolutions, tolerance=_SHORT_TOLERANCE, tf32=True)
+            yield device, "the same in float16", partial(convolve, _half_convolutions, tolerance=_SHORT_TOLERANCE)
+        yield device, "cuDNN", partial(_check_cudnn, gpu)
         yield device, "index out of range", partial(_check_bad_index, gpu)
         yield device, "memory cap", partial(_check_memory, gpu)
         yield device, "NVML mapping", partial(_check_nvml, gpu)

@@ -122,13 +122,18 @@ class GpuBackend(Backend):
 
     def convolve(self, convolution: Convolution, first: cupy.ndarray, second: cupy.ndarray) -> cupy.ndarray | None:
         if convolution.is_pointwise:
-            return by_matmul(self.xp, convolution, first, second)
+            return by_matmul(self.xp, convolution, first, second) if self._multiplies(convolution.dtype) else None
         if not self.options.cudnn:
             return None
         return self.gpu.convolutions.convolve(self.xp, convolution, self.options.tf32, first, second)
 
     def compiles_whole(self, convolution: Convolution) -> bool:
-        return convolution.is_pointwise or (self.options.cudnn and self._plan(convolution) is not None)
+        if convolution.is_pointwise:
+            return self._multiplies(convolution.dtype)
+        return self.options.cudnn and self._plan(convolution) is not None
+
+    def _multiplies(self, dtype: np.dtype) -> bool:
+        return dtype in (np.float32, np.float64) or dtype.name in self.half_matmuls
 
     def plan_of(self, convolution: Convolution) -> Plan:
         """cuDNN's plan for a convolution of a trace."""

@@ -87,6 +87,25 @@ extern "C" __global__ void __launch_bounds__(512) require(Failure* failure, Long
   }
 }
 
+// `require` for many items is these two. Between them `position`, which was 0, is the first failure's distance from the end.
+extern "C" __global__ void find_failure(Failure* failure, View ok, Long count) {
+  if (failure->check) return;
+  EACH(i, count) {
+    if (!*ok.at(i)) {
+      atomicMax((Word*)&failure->position, Word(count - i));
+      return;
+    }
+  }
+}
+
+// One thread.
+extern "C" __global__ void record_failure(Failure* failure, Long check, View values, Long count) {
+  if (failure->check || !failure->position) return;
+  failure->check = check;
+  failure->position = count - failure->position;
+  copy_element((char*)failure->value, values.at(failure->position), values.itemsize);
+}
+
 // Philox4x32-10, as in kernels/host/arrays.py.
 extern "C" __global__ void philox(View out, View blocks, View seeds, Long count) {
   Word key = seeds.integer(0), stream = seeds.integer(1);

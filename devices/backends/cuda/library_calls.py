@@ -18,6 +18,8 @@ MAX_RANK = 8
 _THREADS = 256
 _MAX_BLOCKS = 1 << 16
 _MAX_COPIES = 32  # in one launch
+_CHECKED_BY_A_THREAD = 16
+_MAX_CHECKED_BY_A_BLOCK = 1 << 14  # beyond this, the whole GPU is worth a second launch
 _MERGE_WAYS = 4
 _LONG_RUN = 32  # from twice as many updates of one row at the latest, a block takes over from a thread
 _BAND = 8  # the columns that such a block adds
@@ -51,7 +53,7 @@ def _kernel(name: str) -> cupy.RawKernel:
 
 def load() -> None:
     """Load the kernels on the current device now, rather than at their first launch."""
-    for name in ("require", "philox", "take", *_SCATTER_KERNELS):
+    for name in ("require", "find_failure", "record_failure", "philox", "take", *_SCATTER_KERNELS):
         _kernel(name).compile()
 
 
@@ -98,7 +100,11 @@ def copy_all(copies: Sequence[tuple[int, int, int]]) -> None:
 
 def require(failure: int, check: int, ok: Strided, values: Strided) -> None:
     """Unless there is a failure already, record the first place where `ok` is false, with its element of `values`."""
-    _launch("require", min(ok.size, 1), min(ok.size, 512), failure, check, ok, values, ok.size)
+    if ok.size <= _MAX_CHECKED_BY_A_BLOCK:
+        _launch("require", min(ok.size, 1), min(ok.size, 512), failure, check, ok, values, ok.size)
+    else:
+        _launch_for_each("find_failure", ok.size // _CHECKED_BY_A_THREAD, failure, ok, ok.size)
+        _launch("record_failure", 1, 1, failure, check, values, ok.size)
 
 
 def philox(out: Strided, blocks: Strided, seeds: Strided) -> None:

@@ -90,7 +90,9 @@ def test_every_geometry_gives_the_cpus_results(case, tf32, cudnn, each_tier, fal
 
 
 @on_real_gpus_too
-@pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.float64, 1e-13), (tf.float16, 2e-3)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.float64, 1e-13), (tf.float16, 2e-3), (tf.bfloat16, 1e-2)]
+)
 def test_each_dtype_keeps_its_precision_and_repeats(dtype, tolerance, cudnn, each_tier, fallbacks):
     fetches, feeds = wide_layer(dtype)
     with tf.Session() as sess:
@@ -102,7 +104,12 @@ def test_each_dtype_keeps_its_precision_and_repeats(dtype, tolerance, cudnn, eac
 
 @pytest.mark.parametrize(
     ("dtype", "tf32", "notes"),
-    [(tf.float32, "0", ()), (tf.float32, "1", ("TENSOR_CORE",)), (tf.float16, "0", ("TENSOR_CORE",))],
+    [
+        (tf.float32, "0", ()),
+        (tf.float32, "1", ("TENSOR_CORE",)),
+        (tf.float16, "0", ("TENSOR_CORE",)),
+        (tf.bfloat16, "0", ("TENSOR_CORE",)),
+    ],
 )
 def test_tensor_cores_serve_halves_and_tf32_only(dtype, tf32, notes, simulator, each_tier, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_TF32", tf32)
