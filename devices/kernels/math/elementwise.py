@@ -40,9 +40,14 @@ def conjugated(xp: Namespace, x: Array) -> Array:
     return xp.conj(x) if x.dtype.kind == "c" else x
 
 
+def sum_dtype(dtype: np.dtype) -> np.dtype:
+    """The dtype that sums are kept in: float32 for a 16-bit float."""
+    return np.dtype(np.float32) if is_half(dtype) else dtype
+
+
 def widened(x: Array) -> Array:
-    """`x` in the dtype that its sums are kept in: float32 for a 16-bit float."""
-    return x.astype(np.float32) if is_half(x.dtype) else x
+    """`x` in the dtype that its sums are kept in."""
+    return as_dtype(x, sum_dtype(x.dtype))
 
 
 def as_dtype(x: Array, dtype: np.dtype) -> Array:

@@ -6,14 +6,14 @@ import itertools
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ..array.joining import along
-from ..math.elementwise import as_dtype, widened
+from ..math.elementwise import as_dtype, sum_dtype, widened
 from ..registry import Function, Need, kernel, shape_text
 from ..xp import Array, Namespace
 from .whole_convolution import Computed, Convolution, Convolver
@@ -21,6 +21,7 @@ from .windows import Window, WindowDimension, window_dimension
 
 SCRATCH_BYTES = 4 << 20  # for the patches that are laid out as a matrix at one time
 _MIN_COLUMNS = 8  # a narrower matmul leaves most of a vector idle
+_NEEDS = (Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS, Need.HALF_MATMULS, Need.CONVOLVER)
 
 
 class Geometry(NamedTuple):
@@ -33,6 +34,11 @@ class Geometry(NamedTuple):
     data_format: str
     scratch_bytes: int
     multiplies_views: bool
+    half_matmuls: Container[str] = ()
+
+    def factor(self, x: Array) -> Array:
+        """`x` in a dtype that the backend multiplies."""
+        return x if x.dtype.name in self.half_matmuls else widened(x)
 
     def scratch_for(self, columns: int) -> int:
         """The bytes of patches to multiply at a time. A matmul that needs no copy of them takes all at once."""
@@ -51,7 +57,7 @@ class Geometry(NamedTuple):
     def channels_last(self, x: Array) -> Array:
         if x.ndim != len(self.order):
             raise ValueError(f"input must be {len(self.order)}-dimensional, got shape {shape_text(x.shape)}")
-        return widened(x).transpose(self.order)
+        return self.factor(x).transpose(self.order)
 
     def restored(self, xp: Namespace, x: Array, dtype: np.dtype) -> Array:
         """A result that was computed with its channels last, in the op's format."""
@@ -131,7 +137,7 @@ def _convolution_kernel(computed: Computed, *ops: str, is_depthwise: bool = Fals
     sizes = () if computed is Computed.OUTPUT else (computed.value,)  # they stand where the array itself would
 
     def register(function: Function) -> Function:
-        @kernel(*ops, host_inputs=sizes, needs=(Need.SCRATCH_BYTES, Need.MULTIPLIES_VIEWS, Need.CONVOLVER))
+        @kernel(*ops, host_inputs=sizes, needs=_NEEDS)
         def with_geometry(
             xp: Namespace,
             *inputs: Array,
@@ -142,11 +148,19 @@ def _convolution_kernel(computed: Computed, *ops: str, is_depthwise: bool = Fals
             explicit_paddings: Sequence[int] = (),
             scratch_bytes: int = 0,
             multiplies_views: bool = False,
+            half_matmuls: Container[str] = (),
             convolver: Convolver | None = None,
         ) -> Array:
             scratch_bytes = scratch_bytes or SCRATCH_BYTES
             geometry = Geometry(
-                strides, dilations, padding, explicit_paddings, data_format, scratch_bytes, multiplies_views
+                strides,
+                dilations,
+                padding,
+                explicit_paddings,
+                data_format,
+                scratch_bytes,
+                multiplies_views,
+                half_matmuls,
             )
             taken = _offer(xp, convolver, geometry, computed, is_depthwise, inputs) if convolver else None
             return function(xp, geometry, *inputs) if taken is None else taken
@@ -219,7 +233,7 @@ def _convolve(xp: Namespace, geometry: Geometry, x: Array, filters: Array) -> Ar
     dimensions = geometry.dimensions(x.shape, filters.shape)
     images = geometry.channels_last(x)
     result = xp.empty((*(each.positions for each in dimensions[:-1]), filters.shape[-1]), images.dtype)
-    _correlate(xp, images, widened(filters), dimensions, result, geometry)
+    _correlate(xp, images, geometry.factor(filters), dimensions, result, geometry)
     return geometry.restored(xp, result, x.dtype)
 
 
@@ -245,7 +259,7 @@ def _col2im(
     """The input's gradient, by computing that of each patch and adding it to the elements that the patch covers."""
     window = Window(xp, dimensions)
     spatial = dimensions[1:-1]
-    result = xp.zeros(window.extents, grad.dtype)
+    result = xp.zeros(window.extents, sum_dtype(grad.dtype))
     # The axes become (batch, positions..., taps..., depth).
     patches = xp.moveaxis(window.patches(result)[..., 0], grad.ndim - 1, -1)[(slice(None),) * (grad.ndim - 1) + (0,)]
     matrix = filters.reshape(-1, filters.shape[-1]).T
@@ -257,7 +271,7 @@ def _col2im(
         for picks in np.ndindex(*(targets.shape[axis] for axis in held)):
             chosen = dict(zip(held, picks, strict=True))
             index = tuple(chosen.get(axis, slice(None)) for axis in range(targets.ndim))
-            targets[index] += shares[index]
+            targets[index] += widened(shares[index])
     return window.unpadded(result)
 
 
@@ -272,13 +286,13 @@ def _input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filter
     dimensions = geometry.dimensions(sizes.reshape(-1).tolist(), filters.shape)
     grad = _output_gradient(xp, geometry, grad, dimensions, filters.shape[-1])
     if grad.size and filters.size and not _suits_correlation(dimensions):
-        spread = _col2im(xp, grad, widened(filters), dimensions, geometry.scratch_bytes)
+        spread = _col2im(xp, grad, geometry.factor(filters), dimensions, geometry.scratch_bytes)
         return geometry.restored(xp, spread, filters.dtype)
     has_gaps = any(each.stride > 1 for each in dimensions)
     result = (xp.zeros if has_gaps else xp.empty)(tuple(each.size for each in dimensions), grad.dtype)
     for phase in itertools.product(*map(_phases, dimensions[1:-1])):
         elements, taps, backward = zip(*phase, strict=True)
-        flipped = xp.ascontiguousarray(widened(filters)[taps].swapaxes(-1, -2))
+        flipped = xp.ascontiguousarray(geometry.factor(filters)[taps].swapaxes(-1, -2))
         flipped_dimensions = [dimensions[0], *backward, _whole(grad.shape[-1])]
         _correlate(xp, grad, flipped, flipped_dimensions, result[:, *elements], geometry)
     return geometry.restored(xp, result, filters.dtype)
@@ -288,9 +302,9 @@ def _filter_gradient(xp: Namespace, geometry: Geometry, x: Array, sizes: np.ndar
     shape = tuple(sizes.reshape(-1).tolist())
     dimensions = geometry.dimensions(x.shape, shape)
     grad = _output_gradient(xp, geometry, grad, dimensions, shape[-1])
-    result = xp.zeros(shape, grad.dtype)
+    result = xp.zeros(shape, sum_dtype(grad.dtype))
     for part, patches in _im2col(xp, geometry.channels_last(x), dimensions, geometry.scratch_for(shape[-1])):
-        result += xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1])).reshape(shape)
+        result += widened(xp.matmul(patches.T, grad[part].reshape(len(patches), shape[-1]))).reshape(shape)
     return as_dtype(result, x.dtype)
 
 
@@ -303,7 +317,7 @@ def _depthwise_gradient(
     xp: Namespace, geometry: Geometry, grad: Array, dimensions: Sequence[WindowDimension], filter_shape: Sequence[int]
 ) -> Array:
     grad = _output_gradient(xp, geometry, grad, dimensions, math.prod(filter_shape[2:]))
-    return grad.reshape((*grad.shape[:3], *filter_shape[2:]))
+    return widened(grad).reshape((*grad.shape[:3], *filter_shape[2:]))
 
 
 @_convolution_kernel(Computed.OUTPUT, "DepthwiseConv2dNative", is_depthwise=True)

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..math.elementwise import as_dtype, widened
+from ..math.elementwise import as_dtype, sum_dtype, widened
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .windows import Window, WindowDimension, window_dimension
@@ -147,9 +147,9 @@ def max_pool_grad(
         by_position, by_tap = _interleaved(window)
         is_winner = winners.reshape(by_position) == xp.arange(math.prod(by_tap), dtype=np.int32).reshape(by_tap)
         return window.unpadded(xp.where(is_winner, grad.reshape(by_position), 0).reshape(window.extents))
-    result = xp.zeros(math.prod(window.extents), grad.dtype)
-    xp.scatter_add(result, _places(xp, window, winners), grad.reshape(-1))
-    return window.unpadded(result.reshape(window.extents))
+    result = xp.zeros(math.prod(window.extents), sum_dtype(grad.dtype))
+    xp.scatter_add(result, _places(xp, window, winners), widened(grad).reshape(-1))
+    return as_dtype(window.unpadded(result.reshape(window.extents)), grad.dtype)
 
 
 @kernel("MaxPool3DGrad")

@@ -85,6 +85,22 @@ def test_products_are_summed_in_float32_and_rounded_once(dtype, device, mode):
         assert_same_bits(actual, expected.astype(dtype.as_numpy_dtype))
 
 
+@devices
+@halves
+@pytest.mark.parametrize("channels", [2, 8])  # few take another way to the input's gradient
+def test_convolutions_and_pooling_of_whole_numbers_are_exact(dtype, device, channels):
+    def build(x, filters):
+        features = tf.nn.conv2d(x, filters, [1, 2, 2, 1], "SAME")
+        y = tf.nn.max_pool(features, [1, 6, 6, 1], [1, 3, 3, 1], "SAME")
+        return [y, *tf.gradients(y, [x, filters])]
+
+    arrays = [RANDOM.integers(-1, 2, shape).astype("float32") for shape in ((2, 12, 12, channels), (3, 3, channels, 2))]
+    narrow = computed(build, *(each.astype(dtype.as_numpy_dtype) for each in arrays), device=device)
+    np.testing.assert_equal(
+        [each.astype("float32") for each in narrow], computed(build, *arrays, device="/cpu:0", mode="off")
+    )
+
+
 @pytest.mark.host_cuda
 @halves
 @pytest.mark.parametrize("mode", ["off", "always"])
