@@ -90,6 +90,14 @@ def _half_convolutions(random: np.random.Generator) -> _Model:
     return _convolutions(random, tf.float16)
 
 
+def _half_products(random: np.random.Generator) -> _Model:
+    """Plain and batched matmuls in float16 and in bfloat16, with casts on either side."""
+    x = tf.placeholder(tf.float32, [2, 32, 64])
+    stacks = [tf.cast(x, dtype) for dtype in (tf.float16, tf.bfloat16)]
+    products = [tf.matmul(each, each, transpose_b=True) for stack in stacks for each in (stack, stack[0])]
+    return [tf.cast(each, tf.float32) for each in products], {x: random.uniform(-1, 1, (2, 32, 64))}
+
+
 def _session(mode: str, gpu: discovery.GpuInfo | None, tf32: bool = False, **gpu_options: float | str) -> tf.Session:
     gpu_options = {"allow_growth": True, "visible_device_list": str(gpu.ordinal) if gpu else "", **gpu_options}
     settings = {"GPUGRAPH_COMPILE": mode, "GPUGRAPH_TF32": str(int(tf32)), "TF_FORCE_GPU_ALLOW_GROWTH": ""}
@@ -197,6 +205,11 @@ def _checks() -> Iterator[tuple[str, str, Callable[[], str]]]:
             yield device, f"convolutions, {label}", partial(convolve, _convolutions)
             yield device, "the same in TF32", partial(convolve, _convolutions, tolerance=_SHORT_TOLERANCE, tf32=True)
             yield device, "the same in float16", partial(convolve, _half_convolutions, tolerance=_SHORT_TOLERANCE)
+            yield (
+                device,
+                f"16-bit matmuls, {label}",
+                partial(_check_results, _half_products, mode, gpu, _SHORT_TOLERANCE),
+            )
         yield device, "cuDNN", partial(_check_cudnn, gpu)
         yield device, "index out of range", partial(_check_bad_index, gpu)
         yield device, "memory cap", partial(_check_memory, gpu)

@@ -12,6 +12,11 @@ BUILDERS = {
     "matmul": lambda x: tf.matmul(x, x, transpose_b=True),
     "moves": lambda x: tf.concat([tf.transpose(x)[::-1], tf.gather(tf.reshape(x, [3, 2]), [2, 0])], 0),
     "convolution": lambda x: tf.nn.conv2d(tf.reshape(x, [1, 2, 3, 1]), tf.reshape(x, [2, 1, 1, 3]), [1] * 4, "SAME"),
+    "depthwise": lambda x: tf.nn.depthwise_conv2d(
+        tf.reshape(x, [1, 3, 1, 2]), tf.reshape(x, [3, 1, 2, 1]), [1] * 4, "SAME"
+    ),
+    "pieces": lambda x: tf.stack(tf.unstack(tf.split(tf.reverse(tf.broadcast_to(x, [2, 2, 3]), [2]), [1, 2], 2)[1]), 1),
+    "blocks": lambda x: tf.space_to_depth(tf.space_to_batch(x[None, :, :, None], [[1, 1], [1, 0]], 2), 2),
     "loop": lambda x: tf.scan(lambda total, row: total * 0.5 + row, x),
     "branch": lambda x: tf.cond(x[0, 0] > 0, lambda: x * 2, lambda: -x),
 }

@@ -85,7 +85,9 @@ def test_products_are_summed_in_float32_and_rounded_once(dtype, device, mode):
         assert_same_bits(actual, expected.astype(dtype.as_numpy_dtype))
 
 
-@devices
+@pytest.mark.parametrize(
+    "device", [pytest.param("/cpu:0", marks=pytest.mark.slow), pytest.param("/gpu:0", marks=ON_GPU)]
+)
 @halves
 @pytest.mark.parametrize("channels", [2, 8])  # few take another way to the input's gradient
 def test_convolutions_and_pooling_of_whole_numbers_are_exact(dtype, device, channels):
