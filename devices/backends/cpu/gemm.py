@@ -16,9 +16,10 @@ from ...ir.program import Instruction
 from .table import DEPTH, MAX_AXES, MAX_PANEL_BYTES
 
 _MAX_SHARED_BYTES = 16 << 20
-# An epilogue that adds up columns leaves only columns to share among the threads, and its sums are sequential.
-_MIN_SUMMED_COLUMNS = 256
-_MAX_SUMMED_ROWS = 1024
+_MAX_PARTS = 32
+_MIN_PART_DEPTH = 512
+_MIN_PART_WORK = 1 << 18
+_PART_TRAFFIC = 16  # the operands are this many times as large as all the parts of a result
 
 
 class Gemm(NamedTuple):
@@ -33,6 +34,9 @@ class Gemm(NamedTuple):
     is_packed: bool = False  # `b` is what the library call `pack` wrote
     epilogue: FusedLoop | None = None  # runs on each strip of the result while that is in the cache
     is_unmaterialized: bool = False  # only the epilogue sees the result, which then needs no memory
+    parts: int = 1  # of the depth, each of which gives one matrix of the result
+    summed_rows: int = 1  # that go into one partial result of the epilogue's reductions
+    partial_strides: tuple[int, ...] = ()  # by operand of the epilogue: the elements from one of those to the next
 
     @property
     def reads(self) -> tuple[View, ...]:
@@ -54,6 +58,8 @@ class Gemm(NamedTuple):
 def _gemm_lines(gemm: Gemm, names: Names) -> Sequence[str]:
     b = f"packed {names.view(gemm.b)}" if gemm.is_packed else names.view(gemm.b)
     line = f"{names.view(gemm.result)} = gemm({names.view(gemm.a)}, {b})"
+    if gemm.parts > 1:
+        line += f" in {gemm.parts} parts"
     if gemm.epilogue is None:
         return [line]
     if gemm.is_unmaterialized:
@@ -158,6 +164,31 @@ def _grouped(runs: Runs, shape: Sequence[int]) -> list[Runs] | None:
     return groups
 
 
+def split_depths(trace: Trace) -> Trace:
+    """Split-K: a deep Gemm with a small result becomes a sum of parts, so that threads do not read the same operands."""
+    statements: list[Statement] = []
+    for each in trace.statements:
+        if isinstance(each, Gemm) and (parts := _parts(each)) > 1:
+            partials = Buffer(each.result.dtype, (parts, *each.result.shape[1:])).whole()
+            total = Map("sum", each.result.broadcast(partials.shape), (partials,))
+            statements += [each._replace(result=partials, parts=parts), total]
+        else:
+            statements.append(each)
+    return trace.with_statements(statements)
+
+
+def _parts(gemm: Gemm) -> int:
+    matrices, m, n = gemm.result.shape
+    k = gemm.k
+    most = min(_MAX_PARTS, k // _MIN_PART_DEPTH, m * k * n // _MIN_PART_WORK, k * (m + n) // (_PART_TRAFFIC * m * n))
+    return power_of_two_within(most) if matrices == 1 and gemm.result.is_whole else 1
+
+
+def power_of_two_within(limit: int) -> int:
+    """The largest that is no more than `limit`, or else 1. So many chunks share out evenly among most threads."""
+    return 1 << max(limit, 1).bit_length() - 1
+
+
 def pack_shared_operands(trace: Trace) -> Trace:
     """Pack once a `b` that several Gemms use with no write to it between them."""
     last_write: dict[Buffer, int] = {}
@@ -188,7 +219,7 @@ def fuse_epilogues(trace: Trace) -> Trace:
     for position, each in enumerate(trace.statements):
         met = [unread.pop(view.buffer) for view in each.reads + each.writes if view.buffer in unread]
         last_write.update({view.buffer: position for view in each.writes})
-        if isinstance(each, Gemm):
+        if isinstance(each, Gemm) and each.parts == 1:
             unread[each.result.buffer] = position, each
         if not isinstance(each, FusedLoop):
             continue
@@ -214,7 +245,6 @@ def _as_epilogue(loop: FusedLoop, result: View) -> FusedLoop | None:
     results = [view for view in operands if view.buffer is result.buffer]
     if len(operands) < len(loop.operands) or results != [result.reshaped(shape)]:
         return None
-    can_sum = result.shape[0] == 1 and columns >= _MIN_SUMMED_COLUMNS and rows <= _MAX_SUMMED_ROWS
-    if any(not (can_sum and operands[each.operand].strides == (0, 1)) for each in loop.reductions):
+    if any(not (result.shape[0] == 1 and operands[each.operand].strides == (0, 1)) for each in loop.reductions):
         return None
     return loop._replace(shape=shape, operands=operands)

@@ -238,18 +238,20 @@ class NativeLaunch:
         )
 
     def _gemm(self, gemm: Gemm, body: int) -> table.Gemm:
-        matrices, m, n = gemm.result.shape
+        results, m, n = gemm.result.shape
         epilogue = table.NO_LOOP
         unmaterialized = -1
         if loop := gemm.epilogue:
-            epilogue = self._loop(Task(loop, 0, loop.shape[0], (0,) * len(loop.operands)), body)
+            chunk_strides = gemm.partial_strides or (0,) * len(loop.operands)
+            epilogue = self._loop(Task(loop, 0, gemm.summed_rows, chunk_strides), body)
             if gemm.is_unmaterialized:
                 unmaterialized = [view.buffer for view in loop.operands].index(gemm.result.buffer)
         return table.Gemm(
-            matrices=matrices,
+            matrices=results // gemm.parts,
             m=m,
             k=gemm.k,
             n=n,
+            parts=gemm.parts,
             a=self._address(gemm.a),
             b=self._address(gemm.b),
             c=self._address(gemm.result),
@@ -257,7 +259,6 @@ class NativeLaunch:
             depth=_index_map(gemm.depth),
             b_strides=(0, 0, 0) if gemm.is_packed else gemm.b.strides,
             is_packed=gemm.is_packed,
-            keeps_columns_whole=bool(loop and loop.reductions),
             unmaterialized=unmaterialized,
             epilogue=epilogue,
         )
@@ -270,7 +271,7 @@ def _index_map(runs: Runs) -> table.IndexMap:
 
 def _work(statement: Statement) -> int:
     if isinstance(statement, Gemm):
-        return statement.result.size * statement.k
+        return statement.result.size * statement.k // statement.parts
     if isinstance(statement, LibraryCall) and statement.name in ROW_SUMS:
         return statement.reads[0].size * statement.writes[0].shape[1]
     return statement.work if isinstance(statement, Task) else statement.reads[-1].size

@@ -7,7 +7,7 @@ from functools import partial
 from ...codegen.arena import plan_arena
 from ...codegen.fusion import fuse
 from ...codegen.pipeline import Pass
-from .gemm import expand_thin_matmuls, form_gemms, fuse_epilogues, pack_shared_operands, read_through_copies
+from .gemm import expand_thin_matmuls, form_gemms, fuse_epilogues, pack_shared_operands, read_through_copies, split_depths
 from .rows import fuse_row_sums
 from .tasks import split_loops
 
@@ -19,6 +19,7 @@ NATIVE_PASSES: tuple[Pass, ...] = (
     expand_thin_matmuls,
     form_gemms,
     read_through_copies,
+    split_depths,
     pack_shared_operands,
     fuse,
     fuse_epilogues,

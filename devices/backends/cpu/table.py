@@ -76,6 +76,7 @@ class Gemm(NamedTuple):
     m: int
     k: int
     n: int
+    parts: int  # of the depth, each with a result of its own
     a: Address
     b: Address
     c: Address
@@ -83,7 +84,6 @@ class Gemm(NamedTuple):
     depth: IndexMap
     b_strides: Sequence[int]
     is_packed: bool
-    keeps_columns_whole: bool
     unmaterialized: int  # the epilogue's operand that is a C without memory, or -1
     epilogue: Loop
 

@@ -13,13 +13,14 @@ from ...codegen.expressions import COSTLY, identity_of
 from ...codegen.printing import Names, format_shape, loop_body, statement_lines
 from ...codegen.trace import FusedLoop, Scalar, Statement, Store, Trace
 from ...codegen.views import Buffer, Shape, View, divide_up
-from .gemm import Gemm
+from .gemm import Gemm, power_of_two_within
 
 _CHUNK_WORK = 1 << 16  # simple operations; about what it costs to hand a chunk to another core
 _MAX_CHUNKS = 64
 _ENOUGH_CHUNKS = 8  # an outer axis that gives this many is cut, though an inner one would give more
 _COSTLY_WORK = 12
 _MIN_REDUCED_PER_CHUNK = 16
+_MIN_SUMMED_ROWS = 64  # of a chunk of an epilogue
 _VECTOR = 16  # elements; chunks of one row keep to whole vectors
 
 
@@ -59,11 +60,21 @@ def split_loops(trace: Trace) -> Trace:
     """Tasks for the fused loops, and for setting the targets of reductions to their identities."""
     statements: list[Statement] = []
     for each in trace.statements:
-        if isinstance(each, Gemm) and each.epilogue:
-            for store in each.epilogue.reductions:
-                statements += _initializing(store.how, each.epilogue.operands[store.operand].buffer)
-        statements += _tasks(each) if isinstance(each, FusedLoop) else [each]
+        if isinstance(each, Gemm) and each.epilogue and each.epilogue.reductions:
+            statements += _with_column_sums(each, each.epilogue)
+        else:
+            statements += _tasks(each) if isinstance(each, FusedLoop) else [each]
     return trace.with_statements(statements)
+
+
+def _with_column_sums(gemm: Gemm, epilogue: FusedLoop) -> list[Statement]:
+    """A tall Gemm's epilogue reduces each chunk of rows on its own, so that threads can share out the rows."""
+    rows = epilogue.shape[0]
+    chunks = power_of_two_within(min(rows // _MIN_SUMMED_ROWS, _MAX_CHUNKS))
+    task = Task(epilogue, 0, divide_up(rows, chunks), (0,) * len(epilogue.operands))
+    before, task, after = _in_two_stages(task) if chunks > 1 else (_initializing_targets(epilogue), task, [])
+    gemm = gemm._replace(epilogue=task.loop, summed_rows=task.chunk_size, partial_strides=task.chunk_strides)
+    return [*before, gemm, *after]
 
 
 def _tasks(loop: FusedLoop) -> list[Task]:
@@ -72,13 +83,11 @@ def _tasks(loop: FusedLoop) -> list[Task]:
     if not targets:
         return [task]
     if task.chunks > 1 and targets[0].strides[task.axis] == 0:
-        return _in_two_stages(task)
+        before, task, after = _in_two_stages(task)
+        return [*before, task, *after]
     if _sums_rows(targets[0]):
         return [task._replace(overwrites=True)]
-    before: list[Task] = []
-    for store, target in zip(loop.reductions, targets, strict=True):
-        before += _initializing(store.how, target.buffer)
-    return [*before, task]
+    return [*_initializing_targets(loop), task]
 
 
 def _with_two_axes(loop: FusedLoop) -> FusedLoop:
@@ -108,8 +117,7 @@ def _cut(loop: FusedLoop) -> Task:
 
 def _wanted_chunks(loop: FusedLoop) -> int:
     """A power of two, so that one loop after another gives a thread the same part of an array."""
-    worthwhile = min(max(_work(loop) // _CHUNK_WORK, 1), _MAX_CHUNKS)
-    return 2 ** (worthwhile.bit_length() - 1)
+    return power_of_two_within(min(_work(loop) // _CHUNK_WORK, _MAX_CHUNKS))
 
 
 def _axis_to_cut(shape: Shape, wanted: int) -> int:
@@ -120,7 +128,7 @@ def _axis_to_cut(shape: Shape, wanted: int) -> int:
     return shape.index(max(shape))
 
 
-def _in_two_stages(task: Task) -> list[Task]:
+def _in_two_stages(task: Task) -> tuple[list[Task], Task, list[Task]]:
     """For a cut along a reduced axis: each chunk reduces into a row of its own, and then the rows are reduced."""
     operands = list(task.loop.operands)
     chunk_strides = list(task.chunk_strides)
@@ -136,7 +144,11 @@ def _in_two_stages(task: Task) -> list[Task]:
         load = Scalar("load", result.dtype, (0,))
         after += _tasks(FusedLoop(partials.shape, (partials, total), (load,), (Store(how, 1, 0),)))
     first_stage = task._replace(loop=task.loop._replace(operands=tuple(operands)), chunk_strides=tuple(chunk_strides))
-    return [*before, first_stage, *after]
+    return before, first_stage, after
+
+
+def _initializing_targets(loop: FusedLoop) -> list[Task]:
+    return [task for how, operand, _ in loop.reductions for task in _initializing(how, loop.operands[operand].buffer)]
 
 
 def _initializing(reduction: str, target: Buffer) -> list[Task]:

@@ -1,26 +1,26 @@
-/* The Gemms of gemm.py, for the type REAL, which is as wide as the type INTEGER.
+/* The Gemms of gemm.py.
  *
  * The blocking follows Goto and van de Geijn, "Anatomy of High-Performance Matrix Multiplication" (2008), with A and B in
  * each other's roles: a block of B is packed to stay in the L2 cache, a strip of rows of A stays in L1, and the microkernel
  * keeps a tile of C in registers. A is not packed but read through lists of offsets, so a convolution's im2col is implicit.
+ * While one band of rows is multiplied, the next one and a share of B's next block are fetched.
  *
  * It runs on the same threads as the loops around it, which a BLAS's own spinning threads would compete with. Every sum
  * goes in the same order however the work is shared out. */
-#include "table.h"
 #include "microkernel.h"
 
-#define CACHE_LINE 64
-#define BAND_ROWS (4 * TILE_ROWS)
+#define BAND_ROWS 48
 #define DEPTH 256
 #define MAX_AXES 5
 #define MAX_PANEL_BYTES 128
-#define MAX_DEPTH 1024 /* for a B so narrow that more of its rows fit */
-#define PREFETCH_DEPTH 64 /* a tile this deep takes long enough for memory to answer */
-#define MAX_LINES 96
+#define MAX_DEPTH 512 /* for a B so narrow that more of its rows fit */
+#define SHALLOW_DEPTH 128 /* for a transposed A that is read in place, which must stay in L1 for a whole band */
 #define PACKED_BYTES (256 << 10)
 #define BLOCK_COLUMNS (PACKED_BYTES / DEPTH / (int)sizeof(REAL))
+#define UNCACHED_BYTES (512 << 10) /* an operand this large is worth fetching ahead */
 #define PACK_CHUNK_COLUMNS 128
 #define MIN_CHUNK_COLUMNS 32 /* an epilogue may be built for rows of just this width, or less */
+#define TALL_CHUNK_ROWS 768 /* enough to hide the packing of B */
 #define GEMM_CHUNK_WORK (1 << 18)
 
 _Static_assert(MAX_PANEL_BYTES % (TILE_COLUMNS * sizeof(REAL)) == 0, "a shared B must have room for whole panels");
@@ -32,32 +32,152 @@ typedef struct {
 
 typedef struct {
   i64 matrices, m, k, n;
+  i64 parts; /* of the depth, each with a C of its own; there are several only for a single matrix */
   Address a, b, c;
   IndexMap rows, depth; /* of A; the rows of all its matrices count on */
   i64 b_strides[3], is_packed;
-  i64 keeps_columns_whole; /* since the epilogue adds them up */
   i64 unmaterialized; /* the operand by which the epilogue reads a C that has no memory; or -1 */
-  Loop epilogue; /* over all rows of C; there is none if it has no body */
+  Loop epilogue; /* over all rows of C, if it has a body. One thread does a column of one of its chunks, in order. */
 } Gemm;
 
 typedef struct {
   const Call *call;
   const Gemm *gemm;
-  i64 chunk_rows, chunk_columns, depth_step, gathers;
+  i64 chunk_rows, chunk_columns, row_chunks, column_chunks, chunks, part_depth, depth_step;
+  int gathers, fetches_a, fetches_b, fetches_c;
 } GemmJob;
 
-static void list_offsets(const IndexMap *map, i64 index, i64 count, i64 *offsets) {
+/* What one thread does at a time: a rectangle of C, and the depths that it sums. */
+typedef struct {
+  i64 matrix, part, top, bottom, left, columns, first_k, end_k;
+} Rectangle;
+
+/* Some rows of A, at some depths. */
+typedef struct {
+  i64 top, rows, depth, row_offsets[BAND_ROWS + TILE_ROWS];
+  const i64 *depth_offsets;
+} Band;
+
+/* Runs of memory, of which a few are fetched for each strip. */
+typedef struct {
+  const REAL *start;
+  const i64 *offsets; /* of the runs, unless they are `stride` apart */
+  i64 stride, length, runs, runs_per_strip, done;
+} Stream;
+
+static void list_share(Lines *lines, Stream *stream) {
+  for (const i64 end = MIN(stream->done + stream->runs_per_strip, stream->runs); stream->done < end; stream->done++) {
+    const i64 offset = stream->offsets ? stream->offsets[stream->done] : stream->done * stream->stride;
+    list_lines(lines, stream->start + offset, stream->length * sizeof(REAL));
+  }
+}
+
+OUTLINED void list_offsets(const IndexMap *map, i64 index, i64 count, i64 *offsets) {
   const i64 size = map->sizes[map->axes - 1], stride = map->strides[map->axes - 1];
   while (count) {
     i64 offset = 0, rest = index;
     for (i64 axis = map->axes - 1; axis > 0; rest /= map->sizes[axis--]) offset += rest % map->sizes[axis] * map->strides[axis];
     offset += rest * map->strides[0];
-    const i64 run = MIN(count, size - index % size);
-    for (i64 at = 0; at < run; at++) offsets[at] = offset + at * stride;
+    const i64 run = map->axes == 1 ? count : MIN(count, size - index % size);
+#pragma omp simd linear(offset : stride)
+    for (i64 at = 0; at < run; at++) offsets[at] = offset, offset += stride;
     offsets += run;
     index += run;
     count -= run;
   }
+}
+
+static void find_band(Band *band, const Gemm *p, i64 top, i64 bottom, i64 depth, const i64 *depth_offsets) {
+  band->top = top;
+  band->rows = MIN(BAND_ROWS, bottom - top);
+  band->depth = depth;
+  band->depth_offsets = depth_offsets;
+  list_offsets(&p->rows, top, band->rows, band->row_offsets);
+  for (i64 row = 0; row < TILE_ROWS; row++) band->row_offsets[band->rows + row] = band->row_offsets[band->rows - 1];
+}
+
+/* Copies a band of a transposed A, whose columns lie far apart and would evict each other from the cache. */
+OUTLINED void gather(REAL *strips, const REAL *a, const Band *band) {
+  for (i64 first = 0; first < band->depth; first += 8)
+    for (i64 top = 0; top < band->rows; top += TILE_ROWS) {
+      const i64 *const rows = band->row_offsets + top, end = MIN(first + 8, band->depth);
+      const int is_one_run = top + TILE_ROWS <= band->rows && rows[TILE_ROWS - 1] - rows[0] == TILE_ROWS - 1;
+      const REAL *const from = a + rows[0];
+      REAL *const strip = strips + top * DEPTH;
+      if (is_one_run)
+        for (i64 k = first; k < end; k++) memcpy(strip + k * TILE_ROWS, from + band->depth_offsets[k], TILE_ROWS * sizeof(REAL));
+      else
+        for (i64 k = first; k < end; k++)
+          for (i64 row = 0; row < TILE_ROWS; row++) strip[k * TILE_ROWS + row] = a[rows[row] + band->depth_offsets[k]];
+    }
+}
+
+static Stream stream_of_a(const GemmJob *job, const REAL *a, const Band *band, i64 strips) {
+  if (job->gathers)
+    return (Stream){a + band->row_offsets[0], band->depth_offsets, 0, band->rows, band->depth, DIVIDE_UP(band->depth, strips)};
+  return (Stream){a + band->depth_offsets[0], band->row_offsets, 0, band->depth, band->rows, DIVIDE_UP(band->rows, strips)};
+}
+
+static i64 panel_width(i64 n) { return n > TILE_COLUMNS && n <= WIDE_COLUMNS ? WIDE_COLUMNS : TILE_COLUMNS; }
+
+/* Some panels of a B that several Gemms share. */
+static void pack_chunk(const void *job, i64 chunk) {
+  const Call *const call = job;
+  const Operand *const o = call->arguments;
+  const i64 left = chunk * PACK_CHUNK_COLUMNS, depth = o[1].shape[1], n = o[1].shape[2], *const strides = o[1].strides;
+  const Matrix b = {DATA(REAL, o[1]) + left * strides[2], depth, MIN(PACK_CHUNK_COLUMNS, n - left), strides[1], strides[2]};
+  pack_panels(DATA(REAL, o[0]) + left * depth, panel_width(n), b);
+}
+
+int pack(const Call *call) {
+  const Operand *const o = call->arguments;
+  call->in_parallel(pack_chunk, call, DIVIDE_UP(o[1].shape[2], PACK_CHUNK_COLUMNS), call->threads);
+  return 0;
+}
+
+static Rectangle rectangle_of(const GemmJob *job, i64 chunk) {
+  const Gemm *const p = job->gemm;
+  const i64 left = chunk % job->column_chunks * job->chunk_columns;
+  const i64 top = chunk / job->column_chunks % job->row_chunks * job->chunk_rows;
+  const i64 outer = chunk / job->column_chunks / job->row_chunks;
+  const i64 matrix = p->parts > 1 ? 0 : outer, part = outer - matrix;
+  return (Rectangle){
+    matrix, part, matrix * p->m + top, matrix * p->m + MIN(top + job->chunk_rows, p->m),
+    left, MIN(job->chunk_columns, p->n - left), part * job->part_depth, MIN((part + 1) * job->part_depth, p->k),
+  };
+}
+
+static Matrix block_of_b(const GemmJob *job, const Rectangle *r, i64 k) {
+  const Call *const call = job->call;
+  const i64 *const strides = job->gemm->b_strides;
+  const REAL *const start = DATA(REAL, job->gemm->b) + r->matrix * strides[0] + k * strides[1] + r->left * strides[2];
+  return (Matrix){start, MIN(job->depth_step, r->end_k - k), r->columns, strides[1], strides[2]};
+}
+
+/* The block of B after the one at `k`. A thread most likely takes the next chunk too. */
+static Stream stream_of_b(const GemmJob *job, i64 chunk, Rectangle r, i64 k, i64 strips) {
+  k += job->depth_step;
+  if (k >= r.end_k) {
+    if (chunk + 1 == job->chunks) return (Stream){0};
+    r = rectangle_of(job, chunk + 1);
+    k = r.first_k;
+  }
+  const Matrix b = block_of_b(job, &r, k);
+  if (b.column_stride == 1) return (Stream){b.start, 0, b.row_stride, b.columns, b.rows, DIVIDE_UP(b.rows, strips)};
+  return (Stream){b.start, 0, b.column_stride, b.rows, b.columns, DIVIDE_UP(b.columns, strips)};
+}
+
+static _Thread_local _Alignas(64) REAL packing_space[DEPTH * BLOCK_COLUMNS];
+
+/* Gives `product` the block of B at `k`. */
+static void prepare_b(Product *product, const GemmJob *job, const Rectangle *r, i64 k) {
+  const Call *const call = job->call;
+  const Gemm *const p = job->gemm;
+  const Matrix b = block_of_b(job, r, k);
+  product->panel_width = panel_width(p->n);
+  product->panel_stride = (p->is_packed ? p->k : b.rows) * product->panel_width;
+  product->b = p->is_packed ? DATA(REAL, p->b) + r->left * p->k + k * product->panel_width : packing_space;
+  if (!p->is_packed) pack_panels(packing_space, product->panel_width, b);
 }
 
 static char *epilogue_operand(const GemmJob *job, i64 at, i64 row, i64 column) {
@@ -67,141 +187,141 @@ static char *epilogue_operand(const GemmJob *job, i64 at, i64 row, i64 column) {
   return job->call->slots[address.slot] + address.offset + row * strides[at] + column * strides[loop->operands + at];
 }
 
-/* Lists the cache lines that the epilogue will pass over for one tile, and counts them. */
-static i64 list_lines(const GemmJob *job, i64 row, i64 rows, i64 column, const char **lines) {
-  i64 count = 0;
+static void list_epilogue_lines(Lines *lines, const GemmJob *job, const Rectangle *r, i64 top, i64 rows) {
   const Loop *const loop = &job->gemm->epilogue;
   const i64 *const row_strides = loop_strides(loop), *const column_strides = row_strides + loop->operands;
-  for (i64 at = 0; at < loop->operands && count + 2 * rows <= MAX_LINES; at++) {
-    if (!row_strides[at] || !column_strides[at] || at == job->gemm->unmaterialized) continue;
-    const char *line = epilogue_operand(job, at, row, column);
-    for (i64 left = rows; left; left--, line += row_strides[at])
-      UNROLLED for (int byte = 0; byte < 2 * VECTOR_BYTES; byte += CACHE_LINE) lines[count++] = line + byte;
+  for (i64 at = 0; at < loop->operands; at++) {
+    if (!row_strides[at] || column_strides[at] <= 0 || column_strides[at] > 8 || at == job->gemm->unmaterialized) continue;
+    const char *const start = epilogue_operand(job, at, top, r->left);
+    for (i64 row = 0; row < rows; row++) list_lines(lines, start + row * row_strides[at], r->columns * column_strides[at]);
   }
-  return count;
 }
 
-static void run_epilogue(const GemmJob *job, i64 row, i64 rows, i64 column, i64 columns, char *unmaterialized) {
+OUTLINED void run_epilogue(const GemmJob *job, const Rectangle *r, i64 top, const Product *product) {
   const Gemm *const p = job->gemm;
-  const i64 count = p->epilogue.operands, *const strides = loop_strides(&p->epilogue);
+  const Loop *const loop = &p->epilogue;
+  const i64 count = loop->operands, *const strides = loop_strides(loop);
   char *base[count];
   i64 row_strides[count];
-  for (i64 at = 0; at < count; at++) {
-    base[at] = at == p->unmaterialized ? unmaterialized : epilogue_operand(job, at, row, column);
-    row_strides[at] = at == p->unmaterialized ? PACKED_BYTES / DEPTH : strides[at];
+  for (i64 row = top, end; row < top + product->rows; row = end) {
+    const i64 chunk = loop->chunk_size > 1 ? row / loop->chunk_size : 0;
+    end = MIN(top + product->rows, loop->chunk_size > 1 ? (chunk + 1) * loop->chunk_size : r->bottom);
+    for (i64 at = 0; at < count; at++) {
+      base[at] = epilogue_operand(job, at, row, r->left) + chunk * loop_chunk_strides(loop)[at];
+      row_strides[at] = strides[at];
+    }
+    if (p->unmaterialized >= 0) {
+      base[p->unmaterialized] = (char *)(product->c + (row - top) * product->c_row_stride);
+      row_strides[p->unmaterialized] = product->c_row_stride * sizeof(REAL);
+    }
+    loop->body(base, row_strides, strides + count, end - row, r->columns);
   }
-  p->epilogue.body(base, row_strides, strides + count, rows, columns);
 }
 
-static _Thread_local _Alignas(64) REAL packing_space[DEPTH * BLOCK_COLUMNS];
-
-/* Some panels of a B that several Gemms share. */
-static void pack_chunk(const void *job, i64 chunk) {
-  const Call *const call = job;
-  const Operand *const o = call->arguments;
-  const i64 left = chunk * PACK_CHUNK_COLUMNS, depth = o[1].shape[1], *const strides = o[1].strides;
-  pack_block(DATA(REAL, o[0]) + left * depth, DATA(REAL, o[1]) + left * strides[2], strides[1], strides[2], depth,
-              MIN(PACK_CHUNK_COLUMNS, o[1].shape[2] - left));
-}
-
-int pack(const Call *call) {
-  const Operand *const o = call->arguments;
-  call->in_parallel(pack_chunk, call, DIVIDE_UP(o[1].shape[2], PACK_CHUNK_COLUMNS), call->threads);
-  return 0;
-}
-
-/* One rectangle of one matrix of C. */
 static void gemm_chunk(const void *work, i64 chunk) {
   const GemmJob *const job = work;
   const Call *const call = job->call;
   const Gemm *const p = job->gemm;
-  const i64 column_chunks = DIVIDE_UP(p->n, job->chunk_columns);
-  const i64 per_matrix = column_chunks * DIVIDE_UP(p->m, job->chunk_rows);
-  const i64 matrix = chunk / per_matrix;
-  const i64 top = chunk % per_matrix / column_chunks * job->chunk_rows;
-  const i64 left = chunk % column_chunks * job->chunk_columns;
-  const i64 columns = MIN(job->chunk_columns, p->n - left);
-  const i64 batch_stride = p->b_strides[0], row_stride = p->b_strides[1], column_stride = p->b_strides[2];
-  const i64 first_row = matrix * p->m + top;
-  const i64 end_row = first_row + MIN(job->chunk_rows, p->m - top);
-  /* Rectangles side by side share a cache line in each row, so they start on different rows. */
-  const i64 bands = DIVIDE_UP(end_row - first_row, BAND_ROWS);
-  const i64 first_band = p->keeps_columns_whole ? 0 : chunk % column_chunks % call->threads * bands / call->threads;
-  const REAL *const a = DATA(REAL, p->a), *const b = DATA(REAL, p->b);
-  _Alignas(64) REAL gathered[DEPTH * BAND_ROWS], unmaterialized[TILE_ROWS * BLOCK_COLUMNS];
-  i64 row_offsets[BAND_ROWS], depth_offsets[MAX_DEPTH], gathered_rows[BAND_ROWS], gathered_depths[DEPTH];
-  const char *lines[MAX_LINES];
-  const IndexMap in_band = {1, {BAND_ROWS}, {1}}, over_bands = {1, {DEPTH}, {BAND_ROWS}};
+  const Rectangle r = rectangle_of(job, chunk);
+  const REAL *const a = DATA(REAL, p->a);
+  _Alignas(64) REAL gathered[BAND_ROWS * DEPTH], unmaterialized[TILE_ROWS * BLOCK_COLUMNS];
+  i64 depth_offsets[2 * MAX_DEPTH], gathered_rows[BAND_ROWS + TILE_ROWS], gathered_depths[DEPTH];
   if (job->gathers) {
-    list_offsets(&in_band, 0, BAND_ROWS, gathered_rows);
-    list_offsets(&over_bands, 0, job->depth_step, gathered_depths);
+    list_offsets(&(IndexMap){2, {BAND_ROWS, TILE_ROWS}, {TILE_ROWS * DEPTH, 1}}, 0, BAND_ROWS, gathered_rows);
+    memset(gathered_rows + BAND_ROWS, 0, TILE_ROWS * sizeof(i64));
+    list_offsets(&(IndexMap){1, {DEPTH}, {TILE_ROWS}}, 0, job->depth_step, gathered_depths);
   }
+  /* Narrow strips are short work, and so go several at a time. */
+  const i64 step = r.columns <= BLOCK_COLUMNS / 8 ? BAND_ROWS : r.columns <= BLOCK_COLUMNS / 4 ? BAND_ROWS / 2 : TILE_ROWS;
+  Lines lines;
+  Product product = {.columns = r.columns, .a = job->gathers ? gathered : a, .lines = &lines};
+  product.c_row_stride = p->unmaterialized < 0 ? p->n : r.columns;
+  Band bands[2], *band = bands, *next = bands + 1;
 
-  for (i64 k = 0; k < p->k; k += job->depth_step) {
-    const i64 depth = MIN(job->depth_step, p->k - k);
-    const i64 panel_rows = p->is_packed ? p->k : depth;
-    const int finishes = k + depth == p->k && p->epilogue.body;
-    const REAL *const packed = p->is_packed ? b + left * p->k + k * TILE_COLUMNS : packing_space;
-    if (!p->is_packed) {
-      const REAL *const block = b + matrix * batch_stride + k * row_stride + left * column_stride;
-      pack_block(packing_space, block, row_stride, column_stride, depth, columns);
-    }
-    list_offsets(&p->depth, k, depth, depth_offsets);
-    for (i64 iteration = 0; iteration < bands; iteration++) {
-      const i64 band = first_row + (iteration + first_band) % bands * BAND_ROWS;
-      const i64 count = MIN(BAND_ROWS, end_row - band);
-      list_offsets(&p->rows, band, count, row_offsets);
-      if (job->gathers)
-        for (i64 at = 0; at < depth; at++) {
-          const REAL *const from = a + row_offsets[0] + depth_offsets[at];
-          UNROLLED for (int row = 0; row < BAND_ROWS; row += CACHE_LINE / sizeof(REAL)) __builtin_prefetch(from + BAND_ROWS + row, 0, 2);
-          if (count == BAND_ROWS) memcpy(gathered + at * BAND_ROWS, from, BAND_ROWS * sizeof(REAL));
-          else memcpy(gathered + at * BAND_ROWS, from, count * sizeof(REAL));
-        }
-      for (i64 row = band; row < band + count; row += TILE_ROWS) {
-        REAL *const c = p->unmaterialized < 0 ? DATA(REAL, p->c) + row * p->n + left : unmaterialized;
-        Strip strip = {
-          .a = job->gathers ? gathered : a,
-          .row_offsets = (job->gathers ? gathered_rows : row_offsets) + row - band,
-          .depth_offsets = job->gathers ? gathered_depths : depth_offsets,
-          .rows = MIN(TILE_ROWS, band + count - row),
-          .depth = depth,
-          .c_row_stride = p->unmaterialized < 0 ? p->n : BLOCK_COLUMNS,
-          .accumulates = k > 0,
-          .lines = lines,
-        };
-        for (i64 column = 0; column < columns; column += TILE_COLUMNS) {
-          if (finishes && depth >= PREFETCH_DEPTH) strip.line_count = list_lines(job, row, strip.rows, left + column, lines);
-          any_microkernel(&strip, packed + column * panel_rows, c + column, columns - column);
-        }
-        if (finishes) run_epilogue(job, row, strip.rows, left, columns, (char *)unmaterialized);
+  for (i64 k = r.first_k; k < r.end_k; k += job->depth_step) {
+    const i64 depth = MIN(job->depth_step, r.end_k - k), next_depth = MIN(job->depth_step, r.end_k - k - depth);
+    const int finishes = !next_depth && p->epilogue.body;
+    product.depth = depth;
+    product.depth_offsets = job->gathers ? gathered_depths : depth_offsets;
+    product.accumulates = k > r.first_k;
+    prepare_b(&product, job, &r, k);
+    Stream next_b = job->fetches_b ? stream_of_b(job, chunk, r, k, DIVIDE_UP(r.bottom - r.top, step)) : (Stream){0};
+    list_offsets(&p->depth, k, depth + (job->fetches_a ? next_depth : 0), depth_offsets);
+    find_band(next, p, r.top, r.bottom, depth, depth_offsets);
+    for (i64 top = r.top; top < r.bottom; top += BAND_ROWS) {
+      Band *const spare = band;
+      band = next;
+      next = spare;
+      const int is_last = top + BAND_ROWS >= r.bottom;
+      if (!is_last) find_band(next, p, top + BAND_ROWS, r.bottom, depth, depth_offsets);
+      else if (job->fetches_a) find_band(next, p, r.top, r.bottom, next_depth, depth_offsets + depth);
+      Stream next_a = job->fetches_a && next->depth ? stream_of_a(job, a, next, DIVIDE_UP(band->rows, step)) : (Stream){0};
+      if (job->gathers) gather(gathered, a, band);
+      for (i64 row = 0; row < band->rows; row += product.rows) {
+        product.rows = step == TILE_ROWS ? strip_rows(band->rows - row) : MIN(step, band->rows - row);
+        product.row_offsets = (job->gathers ? gathered_rows : band->row_offsets) + row;
+        product.c = p->unmaterialized < 0 ? DATA(REAL, p->c) + (r.part * p->m + top + row) * p->n + r.left : unmaterialized;
+        lines.count = 0;
+        if (finishes && job->fetches_c) list_epilogue_lines(&lines, job, &r, top + row, product.rows);
+        list_share(&lines, &next_a);
+        list_share(&lines, &next_b);
+        multiply(&product);
+        if (finishes) run_epilogue(job, &r, top + row, &product);
       }
     }
   }
 }
 
+/* Chooses how A is read, and the depth of a block. The order of the sums follows from these alone. */
+static void choose_blocks(GemmJob *job) {
+  const Gemm *const p = job->gemm;
+  const i64 row_axis = p->rows.axes - 1, depth_stride = p->depth.strides[p->depth.axes - 1];
+  const int is_transposed = depth_stride != 1 && p->rows.strides[row_axis] == 1;
+  job->gathers = is_transposed && p->rows.sizes[row_axis] >= TILE_ROWS && depth_stride > TILE_COLUMNS * 2;
+  const i64 fitting = MIN(PACKED_BYTES / (ROUND_UP(p->n, TILE_COLUMNS) * (i64)sizeof(REAL)), MAX_DEPTH);
+  const int is_shallow = is_transposed && !job->gathers && p->unmaterialized < 0;
+  const i64 most = is_shallow ? SHALLOW_DEPTH : job->gathers ? DEPTH : MAX(fitting, DEPTH);
+  job->part_depth = DIVIDE_UP(p->k, p->parts);
+  job->depth_step = DIVIDE_UP(job->part_depth, DIVIDE_UP(job->part_depth, most));
+
+  const i64 uncached = UNCACHED_BYTES / sizeof(REAL);
+  job->fetches_a = p->matrices * p->m * p->k >= uncached && (job->gathers || (p->depth.axes == 1 && depth_stride == 1 && p->k >= 64));
+  job->fetches_b = p->matrices * p->k * p->n >= uncached && !p->is_packed && p->n > WIDE_COLUMNS;
+  job->fetches_c = job->depth_step >= 64;
+}
+
+/* Cuts C into rectangles. Those side by side each read the rows of A, and those above each other each pack B. */
+static void choose_chunks(GemmJob *job, i64 threads) {
+  const Gemm *const p = job->gemm;
+  const i64 outer = p->matrices * p->parts, wanted = DIVIDE_UP(threads, outer);
+  const i64 row_unit = p->epilogue.chunk_size > 1 ? p->epilogue.chunk_size : FEW_ROWS;
+  const i64 most_rows = DIVIDE_UP(p->m, row_unit), most_columns = p->n <= WIDE_COLUMNS ? 1 : DIVIDE_UP(p->n, MIN_CHUNK_COLUMNS);
+  i64 rows = 1, columns = DIVIDE_UP(p->n, BLOCK_COLUMNS);
+  /* With a small B that is packed already, cutting rows leaves each thread the examples that it has in the loops. */
+  const int is_b_at_hand = p->is_packed && p->k * p->n * (i64)sizeof(REAL) <= 2 * PACKED_BYTES && p->m >= wanted * TILE_ROWS;
+  if (is_b_at_hand) rows = MIN(wanted, most_rows);
+  while (rows * columns % wanted && rows * columns < 8 * wanted) {
+    const int can_cut_rows = rows < most_rows, can_cut_columns = columns < most_columns;
+    if (can_cut_rows && (!can_cut_columns || p->m / rows > 2 * p->n / columns)) rows++;
+    else if (can_cut_columns) columns++;
+    else break;
+  }
+  /* More chunks let a thread that is ahead take over from one that is behind. */
+  while (threads > 1 && outer * rows * columns < 8 * threads && p->m / rows >= 2 * TALL_CHUNK_ROWS) rows *= 2;
+  job->chunk_columns = p->n <= WIDE_COLUMNS ? p->n : MAX(ROUND_UP(DIVIDE_UP(p->n, columns), TILE_COLUMNS), MIN_CHUNK_COLUMNS);
+  job->chunk_rows = ROUND_UP(DIVIDE_UP(p->m, rows), row_unit);
+  job->column_chunks = DIVIDE_UP(p->n, job->chunk_columns);
+  job->row_chunks = DIVIDE_UP(p->m, job->chunk_rows);
+  job->chunks = outer * job->row_chunks * job->column_chunks;
+}
+
 int gemm(const Call *call) {
   const Gemm *const p = call->arguments;
-  const i64 row_bytes = ROUND_UP(p->n, TILE_COLUMNS) * sizeof(REAL);
-  GemmJob job = {call, p};
-  /* The columns of a transposed A lie far apart, and would evict each other from the cache. */
-  job.gathers = p->depth.axes == 1 && p->depth.strides[0] != 1 && p->rows.strides[p->rows.axes - 1] == 1 &&
-                p->rows.sizes[p->rows.axes - 1] % p->m == 0;
-  const i64 most = job.gathers ? DEPTH : MAX(MIN(PACKED_BYTES / row_bytes, MAX_DEPTH), DEPTH);
-  job.depth_step = DIVIDE_UP(p->k, DIVIDE_UP(p->k, most));
-
   const i64 work = p->matrices * p->m * p->k * MAX(p->n, TILE_COLUMNS);
-  const i64 wanted = DIVIDE_UP(MAX(MIN(call->threads, work / GEMM_CHUNK_WORK), 1), p->matrices);
-  /* Cutting columns repeats no packing, so it comes first, for as long as the strips stay wide. With a small B that is
-   * packed already, cutting rows leaves each thread the examples that the loops before and after give it. */
-  const int prefers_rows = p->is_packed && p->k * row_bytes <= 2 * PACKED_BYTES && p->m >= wanted * TILE_ROWS;
-  i64 column_chunks = DIVIDE_UP(p->n, BLOCK_COLUMNS);
-  if (p->keeps_columns_whole || (!prefers_rows && (p->n >= wanted * 4 * TILE_COLUMNS || p->n >= p->m))) column_chunks = ROUND_UP(column_chunks, wanted);
-  job.chunk_columns = MAX(ROUND_UP(DIVIDE_UP(p->n, column_chunks), TILE_COLUMNS), MIN_CHUNK_COLUMNS);
-  column_chunks = DIVIDE_UP(p->n, job.chunk_columns);
-  const i64 parts = p->keeps_columns_whole ? 1 : prefers_rows ? wanted : DIVIDE_UP(wanted, column_chunks);
-  job.chunk_rows = ROUND_UP(DIVIDE_UP(p->m, parts), FEW_ROWS);
-  const i64 chunks = p->matrices * column_chunks * DIVIDE_UP(p->m, job.chunk_rows);
-  call->in_parallel(gemm_chunk, &job, chunks, work < 2 * GEMM_CHUNK_WORK ? 1 : call->threads);
+  const i64 threads = MAX(MIN(call->threads, work / GEMM_CHUNK_WORK), 1);
+  GemmJob job = {call, p};
+  choose_blocks(&job);
+  choose_chunks(&job, threads);
+  call->in_parallel(gemm_chunk, &job, job.chunks, threads > 1 ? call->threads : 1);
   return 0;
 }

@@ -1,142 +1,192 @@
-/* The innermost parts of gemm.c: the microkernel, which keeps a tile of C in registers, and packing B for it. */
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
-#define TILE_ROWS 8
-#else
-#define TILE_ROWS 6 /* by two vectors: twelve sums, two of B and one of A fit sixteen registers */
-#if defined(__AVX__)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-#endif
-#define FEW_ROWS 4
-#define UNROLLED _Pragma("GCC unroll 8")
+/* The innermost parts of a matmul: the microkernel, which keeps a tile of C in registers, and packing B for it. */
+#pragma once
+#include "vectors.h"
 
-#ifdef __clang__
-#define SHUFFLE __builtin_shufflevector
-#pragma clang fp contract(fast)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (INTEGER __attribute__((vector_size(sizeof a)))){__VA_ARGS__})
-#pragma GCC optimize("fp-contract=fast")
-#endif
-
-#define LANES (VECTOR_BYTES / (int)sizeof(REAL))
+/* By two vectors. Twelve sums, two vectors of B and one of A fit sixteen registers; AVX-512 has twice as many. */
+#define TILE_ROWS (VECTOR_BYTES == 64 ? 8 : 6)
 #define TILE_COLUMNS (2 * LANES)
+#define FEW_ROWS 4
+#define WIDE_COLUMNS (3 * LANES) /* of a tile for a B that is just too wide for one of the others */
+#define WIDE_ROWS (VECTOR_BYTES == 64 ? 8 : 4)
+#define MAX_LINES 1024
 
-typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
-typedef REAL Quad __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL))));
+/* Cache lines that will be needed soon. The microkernel asks for one now and then: all at once, they would queue up. */
+typedef struct {
+  i64 count;
+  const char *addresses[MAX_LINES];
+} Lines;
 
-/* Tuned for AMD, GCC would load the vector again for each use, and the loads would set the pace. */
-static inline __attribute__((always_inline)) Vector in_register(Vector vector) {
-#if defined(__x86_64__)
-  __asm__("" : "+v"(vector));
-#endif
-  return vector;
+static inline void list_lines(Lines *lines, const void *start, i64 bytes) {
+  const size_t skew = (size_t)start % CACHE_LINE;
+  const i64 count = MIN((i64)DIVIDE_UP(skew + bytes, CACHE_LINE), MAX_LINES - lines->count);
+  const char **const addresses = lines->addresses + lines->count;
+  for (i64 at = 0; at < count; at++) addresses[at] = (const char *)start + at * CACHE_LINE;
+  lines->count += count;
 }
 
+/* C = A B, or C += A B. An element of A lies at the sum of two offsets. Those of the rows go on for a whole tile. */
 typedef struct {
+  i64 rows, depth, columns, accumulates;
   const REAL *a;
   const i64 *row_offsets, *depth_offsets;
-  i64 rows, depth, c_row_stride, accumulates;
-  const char *const *lines; /* to fetch for writing while a tile is computed */
-  i64 line_count;
-} Strip;
+  const REAL *b;
+  i64 panel_width, panel_stride; /* as pack_panels made them */
+  REAL *c;
+  i64 c_row_stride;
+  const Lines *lines;
+} Product;
 
-static __attribute__((noinline)) void store_edge(const Strip *strip, const REAL *sums, REAL *c, i64 columns) {
-  for (i64 row = 0; row < strip->rows; row++, c += strip->c_row_stride, sums += TILE_COLUMNS)
-    if (!strip->accumulates) memcpy(c, sums, columns * sizeof(REAL));
-    else for (i64 column = 0; column < columns; column++) c[column] += sums[column];
+/* A rectangle of C. Its last vector ends with its last column, and so may overlap the one before. */
+typedef struct {
+  i64 rows, columns;
+  const i64 *row_offsets;
+  const REAL *b;
+  REAL *c;
+  const char *const *line, *const *last_line;
+} Tile;
+
+OUTLINED void store_edge(const Product *p, const Vector *sums, REAL *c, i64 rows, i64 columns) {
+  for (i64 row = 0; row < rows; row++, c += p->c_row_stride)
+    if (!p->accumulates) memcpy(c, &sums[row], columns * sizeof(REAL));
+    else for (i64 column = 0; column < columns; column++) c[column] += sums[row][column];
 }
 
-/* C = A B, or C += A B, for a strip's rows of A and one packed panel of B. `rows` may exceed the strip's. */
-static inline __attribute__((always_inline)) void microkernel(
-    const int rows, const int vectors, const Strip *strip, const REAL *b, REAL *c, i64 columns) {
+INLINED void microkernel(const int rows, const int vectors, const Product *p, const Tile *tile) {
   const REAL *a[TILE_ROWS];
-  Vector sums[TILE_ROWS][2];
-  UNROLLED for (int row = 0; row < rows; row++) {
-    a[row] = strip->a + strip->row_offsets[MIN(row, strip->rows - 1)];
-    sums[row][0] = sums[row][1] = (Vector){0};
-    __builtin_prefetch(c + row * strip->c_row_stride + vectors * LANES - 1, 1);
+  Vector sums[TILE_ROWS][3], b_row[3];
+#define EACH_ROW UNROLLED for (int row = 0; row < rows; row++)
+#define EACH_VECTOR UNROLLED for (int at = 0; at < vectors; at++)
+#define COLUMN (at == vectors - 1 ? last : at * LANES)
+  EACH_ROW {
+    a[row] = p->a + tile->row_offsets[row];
+    EACH_VECTOR sums[row][at] = (Vector){0};
+    __builtin_prefetch(tile->c + row * p->c_row_stride + tile->columns - 1, 1);
   }
-  const i64 *depth_offset = strip->depth_offsets;
-  Vector b_row[2];
+  const REAL *b = tile->b;
+  const char *const *line = tile->line, *const *const last_line = tile->last_line;
+  const i64 *depth_offset = p->depth_offsets, *const end = depth_offset + p->depth;
 #define STEP \
-  UNROLLED for (int half = 0; half < vectors; half++) b_row[half] = in_register(((const Vector *)b)[half]); \
-  UNROLLED for (int row = 0; row < rows; row++) \
-    UNROLLED for (int half = 0; half < vectors; half++) sums[row][half] += a[row][*depth_offset] * b_row[half]; \
-  depth_offset++, b += TILE_COLUMNS;
-  const char *const *line = strip->lines, *const *const last_line = line + strip->line_count;
-  if (strip->depth % 2) { STEP }
-  for (const i64 *const end = strip->depth_offsets + strip->depth; depth_offset < end;) {
-    if (line < last_line) __builtin_prefetch(*line++, 1, 2); /* all at once, they would only queue up */
+  EACH_VECTOR b_row[at] = VECTOR_AT(b + at * LANES); \
+  EACH_ROW EACH_VECTOR ADD_PRODUCT(sums[row][at], a[row][*depth_offset], b_row[at]); \
+  depth_offset++, b += MAX(vectors, 2) * LANES;
+  if (p->depth % 2) { STEP }
+  while (depth_offset < end) {
+    if (line < last_line) __builtin_prefetch(*line++, 0, 2);
     STEP STEP
   }
-#undef STEP
-  const i64 c_row_stride = strip->c_row_stride, accumulates = strip->accumulates;
-  if (columns >= vectors * LANES && rows == strip->rows) {
-    UNROLLED for (int row = 0; row < rows; row++)
-      UNROLLED for (int half = 0; half < vectors; half++) {
-        Vector *const out = (Vector *)(c + row * c_row_stride) + half;
-        *out = accumulates ? *out + sums[row][half] : sums[row][half];
-      }
+  if (vectors == 1 && tile->columns < LANES) {
+    Vector edge[TILE_ROWS];
+    EACH_ROW edge[row] = sums[row][0];
+    store_edge(p, edge, tile->c, tile->rows, tile->columns);
     return;
   }
-  Vector edge[TILE_ROWS][2];
-  UNROLLED for (int row = 0; row < rows; row++) edge[row][0] = sums[row][0], edge[row][1] = sums[row][1];
-  store_edge(strip, (const REAL *)edge, c, MIN(columns, TILE_COLUMNS));
+  const i64 last = tile->columns - LANES, c_row_stride = p->c_row_stride, accumulates = p->accumulates;
+  const i64 kept_rows = tile->rows;
+  REAL *c = tile->c;
+  EACH_ROW {
+    if (row == kept_rows) return;
+    if (accumulates) EACH_VECTOR sums[row][at] += VECTOR_AT(c + COLUMN);
+    EACH_VECTOR VECTOR_AT(c + COLUMN) = sums[row][at];
+    c += c_row_stride;
+  }
+#undef EACH_ROW
+#undef EACH_VECTOR
+#undef COLUMN
+#undef STEP
 }
 
-static __attribute__((noinline)) void any_microkernel(const Strip *strip, const REAL *b, REAL *c, i64 columns) {
-  if (strip->rows > FEW_ROWS) {
-    if (columns > LANES) microkernel(TILE_ROWS, 2, strip, b, c, columns);
-    else microkernel(TILE_ROWS, 1, strip, b, c, columns);
-  } else {
-    if (columns > LANES) microkernel(FEW_ROWS, 2, strip, b, c, columns);
-    else microkernel(FEW_ROWS, 1, strip, b, c, columns);
+/* The height of the next strip of tiles. Two short ones waste less than a tall one and a stub. */
+static inline i64 strip_rows(i64 rows_left) {
+  return rows_left > TILE_ROWS && rows_left <= 2 * FEW_ROWS ? FEW_ROWS : MIN(TILE_ROWS, rows_left);
+}
+
+/* Each is a function of its own, so that its loop has all the registers. */
+OUTLINED void wide_tile(const Product *p, const Tile *tile) { microkernel(WIDE_ROWS, 3, p, tile); }
+OUTLINED void thin_tile(const Product *p, const Tile *tile) { microkernel(TILE_ROWS, 1, p, tile); }
+OUTLINED void short_tile(const Product *p, const Tile *tile) { microkernel(FEW_ROWS, 2, p, tile); }
+OUTLINED void full_tile(const Product *p, const Tile *tile) { microkernel(TILE_ROWS, 2, p, tile); }
+
+OUTLINED void multiply(const Product *p) {
+  const int is_wide = p->panel_width == WIDE_COLUMNS, line_count = p->lines->count;
+  const int tiles = is_wide ? DIVIDE_UP(p->rows, WIDE_ROWS) : DIVIDE_UP(p->rows, TILE_ROWS) * DIVIDE_UP(p->columns, TILE_COLUMNS);
+  const int lines_per_tile = line_count ? DIVIDE_UP(line_count, tiles) : 0;
+  const char *const *const last_line = p->lines->addresses + line_count;
+  Tile tile = {.last_line = p->lines->addresses};
+  for (i64 row = 0; row < p->rows; row += tile.rows) {
+    tile.rows = is_wide ? MIN(WIDE_ROWS, p->rows - row) : strip_rows(p->rows - row);
+    tile.row_offsets = p->row_offsets + row;
+    tile.b = p->b;
+    for (i64 column = 0; column < p->columns; column += p->panel_width, tile.b += p->panel_stride) {
+      tile.c = p->c + row * p->c_row_stride + column;
+      tile.columns = MIN(p->panel_width, p->columns - column);
+      tile.line = tile.last_line;
+      tile.last_line += MIN(lines_per_tile, last_line - tile.line);
+      if (is_wide) wide_tile(p, &tile);
+      else if (tile.columns <= LANES) thin_tile(p, &tile);
+      else if (tile.rows <= FEW_ROWS) short_tile(p, &tile);
+      else full_tile(p, &tile);
+    }
   }
 }
 
-static inline void transpose_quads(REAL *to, const REAL *from, i64 stride) {
+static inline void transpose_quads(REAL *to, i64 to_stride, const REAL *from, i64 stride) {
   const Quad p = *(const Quad *)from, q = *(const Quad *)(from + stride);
   const Quad r = *(const Quad *)(from + 2 * stride), s = *(const Quad *)(from + 3 * stride);
   const Quad pq_low = SHUFFLE(p, q, 0, 4, 1, 5), pq_high = SHUFFLE(p, q, 2, 6, 3, 7);
   const Quad rs_low = SHUFFLE(r, s, 0, 4, 1, 5), rs_high = SHUFFLE(r, s, 2, 6, 3, 7);
   *(Quad *)to = SHUFFLE(pq_low, rs_low, 0, 1, 4, 5);
-  *(Quad *)(to + TILE_COLUMNS) = SHUFFLE(pq_low, rs_low, 2, 3, 6, 7);
-  *(Quad *)(to + 2 * TILE_COLUMNS) = SHUFFLE(pq_high, rs_high, 0, 1, 4, 5);
-  *(Quad *)(to + 3 * TILE_COLUMNS) = SHUFFLE(pq_high, rs_high, 2, 3, 6, 7);
+  *(Quad *)(to + to_stride) = SHUFFLE(pq_low, rs_low, 2, 3, 6, 7);
+  *(Quad *)(to + 2 * to_stride) = SHUFFLE(pq_high, rs_high, 0, 1, 4, 5);
+  *(Quad *)(to + 3 * to_stride) = SHUFFLE(pq_high, rs_high, 2, 3, 6, 7);
 }
 
-/* Copies a block of B into panels of TILE_COLUMNS columns, the last one padded with zeros. */
-static void pack_block(REAL *packed, const REAL *b, i64 row_stride, i64 column_stride, i64 depth, i64 columns) {
-  const i64 whole = columns - columns % TILE_COLUMNS;
-  const i64 quick_depth = column_stride == 1 ? depth : depth - depth % 4;
-  if (column_stride == 1) {
-    for (i64 top = 0; top < depth; top += 8)
-      for (i64 left = 0; left < whole; left += TILE_COLUMNS)
-        for (i64 k = top; k < MIN(top + 8, depth); k++) {
-          __builtin_prefetch(b + (k + 8) * row_stride + left);
-          __builtin_prefetch(b + (k + 8) * row_stride + left + LANES);
-          Vector *const to = (Vector *)(packed + left * depth + k * TILE_COLUMNS);
-          to[0] = *(const Vector *)(b + k * row_stride + left);
-          to[1] = *(const Vector *)(b + k * row_stride + left + LANES);
-        }
-  } else {
-    for (i64 left = 0; left < whole; left += TILE_COLUMNS)
-      for (i64 column = 0; column < TILE_COLUMNS; column += 4)
-        for (i64 k = 0; k < quick_depth; k += 4) {
-          const REAL *const from = b + (left + column) * column_stride + k;
-          __builtin_prefetch(from + (4 + k / 4 % 4) * column_stride);
-          transpose_quads(packed + left * depth + k * TILE_COLUMNS + column, from, column_stride);
-        }
+/* A matrix in memory. One of its strides is 1. */
+typedef struct {
+  const REAL *start;
+  i64 rows, columns, row_stride, column_stride;
+} Matrix;
+
+static inline Matrix columns_of(Matrix b, i64 left, i64 columns) {
+  return (Matrix){b.start + left * b.column_stride, b.rows, columns, b.row_stride, b.column_stride};
+}
+
+/* Copies `b` into the start of rows that are `width` long. */
+OUTLINED void copy_columns(REAL *panel, i64 width, Matrix b) {
+  if (b.column_stride == 1) {
+    for (i64 k = 0; k < b.rows; k++)
+      if (b.columns == LANES) VECTOR_AT(panel + k * width) = VECTOR_AT(b.start + k * b.row_stride);
+      else memcpy(panel + k * width, b.start + k * b.row_stride, b.columns * sizeof(REAL));
+    return;
   }
-  for (i64 left = 0; left < columns; left += TILE_COLUMNS)
-    for (i64 k = left < whole ? quick_depth : 0; k < depth; k++) {
-      REAL *const to = packed + left * depth + k * TILE_COLUMNS;
-      const i64 count = MIN(TILE_COLUMNS, columns - left);
-      ((Vector *)to)[0] = ((Vector *)to)[1] = (Vector){0};
-      if (column_stride == 1) memcpy(to, b + k * row_stride + left, count * sizeof(REAL));
-      else for (i64 column = 0; column < count; column++) to[column] = b[k * row_stride + (left + column) * column_stride];
+  const i64 quick_rows = b.rows - b.rows % 4, quick_columns = b.columns - b.columns % 4;
+  for (i64 column = 0; column < quick_columns; column += 4)
+    for (i64 k = 0; k < quick_rows; k += 4) {
+      const REAL *const from = b.start + column * b.column_stride + k;
+      __builtin_prefetch(from + (4 + k / 4 % 4) * b.column_stride);
+      transpose_quads(panel + k * width + column, width, from, b.column_stride);
     }
+  for (i64 column = 0; column < b.columns; column++)
+    for (i64 k = column < quick_columns ? quick_rows : 0; k < b.rows; k++)
+      panel[k * width + column] = b.start[column * b.column_stride + k];
+}
+
+/* Copies `b` into panels. The last vector of a row ends with the last column, unless it has to be padded with zeros. */
+OUTLINED void pack_panels(REAL *packed, i64 width, Matrix b) {
+  const i64 whole = b.column_stride == 1 && width == TILE_COLUMNS ? b.columns - b.columns % TILE_COLUMNS : 0;
+  for (i64 top = 0; top < b.rows; top += 8)
+    for (i64 left = 0; left < whole; left += TILE_COLUMNS)
+      for (i64 k = top; k < MIN(top + 8, b.rows); k++) {
+        const REAL *const from = b.start + k * b.row_stride + left;
+        REAL *const to = packed + left * b.rows + k * TILE_COLUMNS;
+        __builtin_prefetch(from + 8 * b.row_stride);
+        __builtin_prefetch(from + 8 * b.row_stride + LANES);
+        VECTOR_AT(to) = VECTOR_AT(from);
+        VECTOR_AT(to + LANES) = VECTOR_AT(from + LANES);
+      }
+  for (i64 left = whole; left < b.columns; left += width) {
+    REAL *const panel = packed + left * b.rows;
+    const i64 columns = MIN(width, b.columns - left), taken = MIN(columns, LANES);
+    if (columns < LANES) memset(panel, 0, b.rows * width * sizeof(REAL));
+    for (i64 at = 0; at < columns; at += LANES) copy_columns(panel + at, width, columns_of(b, left + MIN(at, columns - taken), taken));
+  }
 }

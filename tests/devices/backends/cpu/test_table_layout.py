@@ -34,7 +34,7 @@ def examples():
     entries = [table.Entry(number(), length, numbers(length)) for length in (2, 1)]
     return [
         table.Operand(*numbers(4), numbers(table.OPERAND_AXES), numbers(table.OPERAND_AXES)),
-        table.Gemm(*numbers(4), *addresses(3), *index_maps, numbers(3), *numbers(3), loop),
+        table.Gemm(*numbers(5), *addresses(3), *index_maps, numbers(3), *numbers(2), loop),
         table.Table(*numbers(5), entries),
     ]
 
