@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...codegen.trace import Build, Trace
 from ...kernels.host import HOST_XP
 from ...kernels.host.evaluation import as_outputs
-from ...support.options import Options
+from ...support.options import Options, switch_from_environment
 from ...support.work import Costs
 from ..base import Backend
+
+if TYPE_CHECKING:
+    from ...kernels.nn.whole_convolution import Convolution
 
 
 @functools.cache
@@ -40,6 +43,7 @@ class CpuBackend(Backend):
         super().__init__(index)
         _keep_freed_memory()
         self._has_compiled = False
+        self._allows_winograd = switch_from_environment("GPUGRAPH_WINOGRAD", default=True)
 
     # The code generator is imported when a segment is first hot, which in a short program is never.
     @property
@@ -47,6 +51,11 @@ class CpuBackend(Backend):
         from . import toolchain
 
         return toolchain.find_compiler() is not None
+
+    def compiles_whole(self, convolution: Convolution) -> bool:
+        from . import convolutions
+
+        return self.multiplies_views and convolutions.has_own_code(convolution, self._allows_winograd)
 
     def as_outputs(self, result: Any) -> list[Any]:
         return as_outputs(result)

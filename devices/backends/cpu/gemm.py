@@ -165,7 +165,7 @@ def _grouped(runs: Runs, shape: Sequence[int]) -> list[Runs] | None:
 
 
 def split_depths(trace: Trace) -> Trace:
-    """Split-K: a deep Gemm with a small result becomes a sum of parts, so that threads do not read the same operands."""
+    """Split-K: a deep Gemm with a small result becomes a sum of parts, so that no two threads read the same data."""
     statements: list[Statement] = []
     for each in trace.statements:
         if isinstance(each, Gemm) and (parts := _parts(each)) > 1:

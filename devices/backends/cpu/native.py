@@ -31,16 +31,18 @@ from .tasks import Task
 _FILES = {
     **dict.fromkeys(["loop", "require"], "runtime.c"),
     **dict.fromkeys(["gemm", "pack"], "gemm.c"),
+    "winograd": "winograd.c",
+    "depthwise": "depthwise.c",
     **dict.fromkeys(ROW_CALLS, "rows.c"),
     "philox": "philox.c",
 }
+_TYPED_FILES = {"gemm.c": 0.5, "winograd.c": 0.8, "depthwise.c": 0.15}  # built for each dtype, in nominal seconds
 
 _WORK_WORTH_THE_GIL = 1 << 17  # with less, letting other Python threads run costs more than it gains
 _SMALL_SIZE = 1 << 15  # elements, in a statement that takes less time than the Python code around it
 _BYTES_PER_ENTRY = 1000
 
 # Nominal seconds, to build each part and to run the interim replay.
-_GEMM_SECONDS = 0.3
 _FILE_SECONDS = 0.05
 _BODY_SECONDS = 0.01
 _SCALAR_SECONDS = 0.001
@@ -68,7 +70,7 @@ class _NativeBuild(Build):
         if self._bodies and debug.is_on(debug.Topic.SOURCE):
             debug.show("C source", library_source(list(self._bodies)).rstrip())
         self.parts = {
-            **{source: _GEMM_SECONDS if "gemm.c" in source else _FILE_SECONDS for source in self._sources},
+            **{source: _build_seconds(source) for source in self._sources},
             **{body: _BODY_SECONDS + _SCALAR_SECONDS * len(body.scalars) for body in self._bodies},
         }
         self._loops: dict[Body, Function] | toolchain.BuildError | None = library.loaded(self._sources, self._bodies)
@@ -123,10 +125,14 @@ def _function(statement: Statement) -> tuple[str, str]:
         case _:
             name = "gemm"
     source = f'#include "{_FILES[name]}"\n'
-    if _FILES[name] == "gemm.c":
+    if _FILES[name] in _TYPED_FILES:
         real, integer = ("float", "int") if statement.reads[0].dtype == np.float32 else ("double", "long long")
         source = f"#define REAL {real}\n#define INTEGER {integer}\n{source}"
     return name, source
+
+
+def _build_seconds(source: str) -> float:
+    return next((seconds for file, seconds in _TYPED_FILES.items() if file in source), _FILE_SECONDS)
 
 
 def release_memory() -> None:
@@ -201,7 +207,7 @@ class NativeLaunch:
         views = statement.writes + statement.reads
         if statement.name == "require":  # its views are dense, and may have any rank
             views = tuple(view._replace(shape=(view.size,), strides=(1,)) for view in views)
-        return [self._operand(view) for view in views]
+        return [*map(self._operand, views), statement.attrs if isinstance(statement.attrs, tuple) else ()]
 
     def _address(self, view: View) -> table.Address:
         buffer = view.buffer
@@ -274,4 +280,6 @@ def _work(statement: Statement) -> int:
         return statement.result.size * statement.k // statement.parts
     if isinstance(statement, LibraryCall) and statement.name in ROW_SUMS:
         return statement.reads[0].size * statement.writes[0].shape[1]
+    if isinstance(statement, LibraryCall) and statement.name in ("winograd", "depthwise"):
+        return sum(view.size for view in statement.reads + statement.writes)
     return statement.work if isinstance(statement, Task) else statement.reads[-1].size

@@ -7,7 +7,15 @@ from functools import partial
 from ...codegen.arena import plan_arena
 from ...codegen.fusion import fuse
 from ...codegen.pipeline import Pass
-from .gemm import expand_thin_matmuls, form_gemms, fuse_epilogues, pack_shared_operands, read_through_copies, split_depths
+from .convolutions import lower_convolutions
+from .gemm import (
+    expand_thin_matmuls,
+    form_gemms,
+    fuse_epilogues,
+    pack_shared_operands,
+    read_through_copies,
+    split_depths,
+)
 from .rows import fuse_row_sums
 from .tasks import split_loops
 
@@ -15,6 +23,7 @@ _ALIGNMENT = 64
 
 # These leave the Tasks, Gemms and library calls that c/runtime.c runs.
 NATIVE_PASSES: tuple[Pass, ...] = (
+    lower_convolutions,
     fuse_row_sums,
     expand_thin_matmuls,
     form_gemms,

@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...kernels.nn.windows import WindowDimension
+
 # Slots, to which an address adds its offset.
 ABSOLUTE = 0
 ARENA = 1
@@ -24,6 +26,10 @@ OPERAND_AXES = 3
 MAX_AXES = 5  # of an IndexMap
 DEPTH = 256  # a Gemm that is no deeper finishes each strip of its result in one pass
 MAX_PANEL_BYTES = 128  # of a row of a packed panel, with the widest vectors
+MAX_TAPS = 16  # along an axis of a Depthwise
+SIDE = 6  # of a window of a Winograd's image
+MAX_WIDTH = SIDE - 1  # of its other windows
+MAX_BLOCK = 64  # its tiles or channels that are multiplied at a time
 
 
 class Address(NamedTuple):
@@ -86,6 +92,58 @@ class Gemm(NamedTuple):
     is_packed: bool
     unmaterialized: int  # the epilogue's operand that is a C without memory, or -1
     epilogue: Loop
+
+
+class WindowAxis(NamedTuple):
+    """A window's element lies at start + tile * tile_step + phase * phase_step + index * step, and is 0 outside."""
+
+    size: int
+    stride: int
+    start: int
+    tile_step: int
+    phase_step: int
+    step: int
+
+
+class Windows(NamedTuple):
+    """One array of a Winograd convolution, as square windows. Strides are in elements."""
+
+    width: int
+    image_stride: int
+    input_stride: int
+    output_stride: int
+    axes: Sequence[WindowAxis]
+
+
+class Winograd(NamedTuple):
+    """What follows the operands of `winograd`."""
+
+    sums_tiles: bool
+    images: int
+    tiles: Sequence[int]
+    inputs: int
+    outputs: int
+    input_phases: Sequence[int]
+    output_phases: Sequence[int]
+    tile_blocks: int
+    channel_blocks: int
+    rounds: int
+    parts: int
+    row_stride: int
+    plane_stride: int
+    image: Windows
+    filter: Windows
+    product: Windows
+
+
+class Depthwise(NamedTuple):
+    """What follows the operands of `depthwise`."""
+
+    computed: int
+    images: int
+    channels: int
+    parts: int
+    spatial: Sequence[WindowDimension]
 
 
 class Entry(NamedTuple):

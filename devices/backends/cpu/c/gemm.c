@@ -58,20 +58,6 @@ typedef struct {
   const i64 *depth_offsets;
 } Band;
 
-/* Runs of memory, of which a few are fetched for each strip. */
-typedef struct {
-  const REAL *start;
-  const i64 *offsets; /* of the runs, unless they are `stride` apart */
-  i64 stride, length, runs, runs_per_strip, done;
-} Stream;
-
-static void list_share(Lines *lines, Stream *stream) {
-  for (const i64 end = MIN(stream->done + stream->runs_per_strip, stream->runs); stream->done < end; stream->done++) {
-    const i64 offset = stream->offsets ? stream->offsets[stream->done] : stream->done * stream->stride;
-    list_lines(lines, stream->start + offset, stream->length * sizeof(REAL));
-  }
-}
-
 OUTLINED void list_offsets(const IndexMap *map, i64 index, i64 count, i64 *offsets) {
   const i64 size = map->sizes[map->axes - 1], stride = map->strides[map->axes - 1];
   while (count) {

@@ -24,6 +24,20 @@ static inline void list_lines(Lines *lines, const void *start, i64 bytes) {
   lines->count += count;
 }
 
+/* Runs of memory, which are fetched a share at a time. */
+typedef struct {
+  const REAL *start;
+  const i64 *offsets; /* of the runs, unless they are `stride` apart */
+  i64 stride, length, runs, runs_per_share, done;
+} Stream;
+
+static inline void list_share(Lines *lines, Stream *stream) {
+  for (const i64 end = MIN(stream->done + stream->runs_per_share, stream->runs); stream->done < end; stream->done++) {
+    const i64 offset = stream->offsets ? stream->offsets[stream->done] : stream->done * stream->stride;
+    list_lines(lines, stream->start + offset, stream->length * sizeof(REAL));
+  }
+}
+
 /* C = A B, or C += A B. An element of A lies at the sum of two offsets. Those of the rows go on for a whole tile. */
 typedef struct {
   i64 rows, depth, columns, accumulates;
@@ -185,8 +199,12 @@ OUTLINED void pack_panels(REAL *packed, i64 width, Matrix b) {
       }
   for (i64 left = whole; left < b.columns; left += width) {
     REAL *const panel = packed + left * b.rows;
-    const i64 columns = MIN(width, b.columns - left), taken = MIN(columns, LANES);
-    if (columns < LANES) memset(panel, 0, b.rows * width * sizeof(REAL));
-    for (i64 at = 0; at < columns; at += LANES) copy_columns(panel + at, width, columns_of(b, left + MIN(at, columns - taken), taken));
+    const i64 columns = MIN(width, b.columns - left);
+    if (columns >= LANES) {
+      for (i64 at = 0; at < width; at += LANES) copy_columns(panel + at, width, columns_of(b, left + MIN(at, columns - LANES), LANES));
+    } else {
+      memset(panel, 0, b.rows * width * sizeof(REAL));
+      copy_columns(panel, width, columns_of(b, left, columns));
+    }
   }
 }

@@ -1,7 +1,6 @@
 """The CPU's GEMMs with what is fused into them, on whole numbers, for which every order of summing is exact."""
 
 import os
-import platform
 
 import numpy as np
 import pytest
@@ -14,7 +13,8 @@ from gpugraph.devices.kernels.nn import convolution
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 
 SIZES = [(7, 3, 17), (40, 70, 20), (37, 259, 300), (70, 64, 530), (9, 1100, 33)]
-TARGETS = ["", "-mno-avx512f"] if platform.machine() == "x86_64" else [""]  # tiles differ with the vectors' width
+# Tiles differ with the vectors' width. The compiler makes any width from those that the CPU has.
+VECTOR_WIDTHS = ["", *(pytest.param(f"-DVECTOR_BYTES={size}", marks=pytest.mark.slow) for size in (16, 32, 64))]
 
 
 def planned_traces(monkeypatch):
@@ -23,7 +23,7 @@ def planned_traces(monkeypatch):
     return seen
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture(params=VECTOR_WIDTHS)
 def gemms(request, monkeypatch):
     monkeypatch.setenv("CC", f"{os.environ.get('CC', 'cc')} {request.param}")
     seen = []

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from gpugraph.devices.backends.cpu import table, toolchain
+from gpugraph.devices.kernels.nn.windows import WindowDimension
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 
@@ -29,12 +30,19 @@ def examples():
     def addresses(count):
         return [table.Address(*numbers(2)) for _ in range(count)]
 
+    def windows():
+        return table.Windows(*numbers(4), [table.WindowAxis(*numbers(6)) for _ in range(2)])
+
     index_maps = [table.IndexMap(number(), numbers(table.MAX_AXES), numbers(table.MAX_AXES)) for _ in range(2)]
     loop = table.Loop(number(), 2, 3, *numbers(2), numbers(3), addresses(2), numbers(2), numbers(6))
     entries = [table.Entry(number(), length, numbers(length)) for length in (2, 1)]
     return [
         table.Operand(*numbers(4), numbers(table.OPERAND_AXES), numbers(table.OPERAND_AXES)),
         table.Gemm(*numbers(5), *addresses(3), *index_maps, numbers(3), *numbers(2), loop),
+        table.Winograd(
+            *numbers(2), numbers(2), *numbers(2), numbers(2), numbers(2), *numbers(6), *(windows() for _ in range(3))
+        ),
+        table.Depthwise(*numbers(4), [WindowDimension(*numbers(6)) for _ in range(2)]),
         table.Table(*numbers(5), entries),
     ]
 
@@ -63,7 +71,8 @@ def test_the_c_has_the_same_layout_and_constants():
     for index, struct in enumerate(structs):
         expected.update(fields(f"(*(const {type(struct).__name__} *)structs[{index}])", struct))
     reads = "".join(f"*out++ = (i64){expression};\n" for expression in expected)
-    source = '#define REAL float\n#define INTEGER int\n#include "runtime.c"\n#include "gemm.c"\n'
+    source = "#define REAL float\n#define INTEGER int\n"
+    source += "".join(f'#include "{name}.c"\n' for name in ("runtime", "gemm", "winograd", "depthwise"))
     source += f"void read_back(const void **structs, i64 *out) {{\n{reads}}}\n"
     library = toolchain.load(source, toolchain.find_compiler(), nullcontext)
     words = [np.array(table.words_of(struct), np.int64) for struct in structs]
