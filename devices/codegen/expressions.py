@@ -71,6 +71,7 @@ _TEMPLATES: dict[str, dict[str, str]] = {
     "copy": {"biuf": "{0}"},  # also a cast
     "where": {"biuf": "{0} ? {1} : {2}"},
     "flush": {"f": "FLUSHED({0})"},  # each generator's prelude defines it
+    "philox_word": {"u": "philox_word({0}, {1}, {2}, {3})"},  # only a GPU's does
     "divide": {"f": "{0} / {1}"},
     "reciprocal": {"f": "1 / {0}"},
     "negative": {"iuf": "-{0}"},

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from ..support import debug
 from .dead_code import eliminate_dead_code
 from .printing import format_trace
+from .repeated_copies import merge_repeated_copies
 from .summed_matmuls import merge_summed_matmuls
 from .trace import Trace
 
@@ -15,6 +16,7 @@ Pass = Callable[[Trace], Trace]
 SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     eliminate_dead_code,
     merge_summed_matmuls,
+    merge_repeated_copies,
 )
 
 

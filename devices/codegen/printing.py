@@ -16,7 +16,14 @@ from .trace import FusedLoop, LibraryCall, Map, Scalar, Statement, Trace
 from .views import Buffer, Role, Shape, View
 
 _INDENT = "  "
-_PREFIXES = {Role.INPUT: "in", Role.OUTPUT: "out", Role.CONSTANT: "c", Role.STATE: "s", Role.TEMPORARY: "t"}
+_PREFIXES = {
+    Role.INPUT: "in",
+    Role.OUTPUT: "out",
+    Role.CONSTANT: "c",
+    Role.STATE: "s",
+    Role.TEMPORARY: "t",
+    Role.INDEX: "index",
+}
 
 
 class Names:

@@ -1,4 +1,8 @@
-"""Records array operations on views as statements."""
+"""Records array operations on views as statements.
+
+As in NumPy, a result lies in memory as its operands do, and each Map goes through memory in order. So what follows a
+transpose, as all of a network in NCHW does, is the same loops over the same memory as without it.
+"""
 
 from __future__ import annotations
 
@@ -35,8 +39,10 @@ class Recorder:
         self.statements: list[Statement] = []
         self._constants: dict[Hashable, tuple[View, np.ndarray]] = {}
 
-    def new(self, shape: Shape, dtype: DTypeLike) -> View:
-        """A temporary with no values yet."""
+    def new(self, shape: Shape, dtype: DTypeLike, order: Shape | None = None) -> View:
+        """A temporary with no values yet. `order` has its axes from slowest to fastest."""
+        if order:
+            return self.new(tuple(shape[axis] for axis in order), dtype).untransposed(order)
         if np.dtype(dtype) not in C_TYPES:
             raise Untraceable(f"dtype {dtype}")
         return Buffer(np.dtype(dtype), shape).whole()
@@ -63,6 +69,8 @@ class Recorder:
         if target.buffer.role in (Role.INPUT, Role.CONSTANT) or target.repeats:
             raise Untraceable("a write to an input, a constant or a broadcast")
         spread = [source.broadcast(target.shape) for source in sources]
+        if order := target.memory_order:
+            target, *spread = (view.transposed(order) for view in (target, *spread))
         if target.size:
             safe = (self.copy(each) if each.buffer is target.buffer and each != target else each for each in spread)
             self.statements.append(Map(op, target, tuple(safe)))
@@ -76,7 +84,8 @@ class Recorder:
         distinct = tuple(
             size if any(v.strides[axis] for v in spread) else min(size, 1) for axis, size in enumerate(shape)
         )
-        result = self.new(distinct, dtype)
+        order = max(spread, key=lambda view: view.distinct_size).memory_order if len(shape) > 1 else None
+        result = self.new(distinct, dtype, order)
         self.store(op, result, *(source._replace(shape=distinct) for source in spread))
         return result.broadcast(shape)
 
@@ -106,6 +115,8 @@ class Recorder:
         """One of REDUCTIONS. The reduced axes stay, with size 1."""
         if is_half(source.dtype):
             return self.cast(self.reduce(how, self._widened(source), axes), source.dtype)
+        if order := source.memory_order:
+            return self.reduce(how, source.transposed(order), [order.index(axis) for axis in axes]).untransposed(order)
         result = self.new(tuple(1 if axis in axes else size for axis, size in enumerate(source.shape)), source.dtype)
         if not source.size:
             if how in ("max", "min") and source.dtype.kind != "b" and any(source.shape[axis] == 0 for axis in axes):

@@ -55,6 +55,7 @@ class LibraryCall(NamedTuple):
     - scatter_distinct: as scatter_set, for rows that do not repeat. Those that are negative are left out.
     - first_occurrences: writes int64 [n] and an int32 hash table of `hash_slots(n)`, reads int64 [n].
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.
+    - philox_range: the same, but reads only the first of its consecutive blocks, as uint64 [1].
     - convolution: writes the result and reads the two operands of the Convolution in `attrs`. Only a backend whose
       `compiles_whole` agrees gets one.
     - require: reads bool and values of one shape, and fails `instruction` with `describe`. No write that
@@ -75,7 +76,10 @@ def hash_slots(count: int) -> int:
 
 
 class Scalar(NamedTuple):
-    """One value in a loop's body: `load` of (operand,), a `literal` number, or an expression of earlier scalars."""
+    """One value in a loop's body: `load` of (operand,), a `literal` number, or an expression of earlier scalars.
+
+    If the backend's Limits allow it, `op` may also be one of REDUCTIONS: a scalar's total along the loop's last axis.
+    """
 
     op: str
     dtype: np.dtype
@@ -95,7 +99,8 @@ class FusedLoop(NamedTuple):
     """Fused Maps. For each element: compute the scalars in order, then do the stores. Elements are independent.
 
     The operands all have `shape`, which has as few axes as they allow and may have none. An operand may be both loaded
-    and stored. All of a loop's reductions are over the same axes.
+    and stored. All of a loop's reducing stores are over the same axes. In a loop with totals among its scalars those
+    are all but the last, and a plain store that is broadcast along the last axis writes a value of the whole row.
     """
 
     shape: Shape

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
+from ..kernels.host.arrays import moments
 from ..kernels.xp import MEMBERS, Axes, Describe, Number, Sizes
 from .recorder import Recorder, Untraceable
 from .trace import hash_slots
 from .traced_array import Traceable, TracedArray, apply_ufunc, as_shape, view_of
-from .views import Role, View
+from .views import Role, Shape, View
 
 # The members of `xp` that leave a kernel to the interpreter, beside the ufuncs that expressions.py lacks.
 UNTRACEABLE = frozenset(
@@ -32,12 +33,18 @@ def _along(axis: int, part: slice) -> tuple[slice, ...]:
     return (slice(None),) * axis + (part,)
 
 
+def _shared_order(parts: Sequence[View], axis: int) -> Shape | None:
+    """The memory order that all the parts have. One that is thin along `axis` does not tell where that goes."""
+    orders = {part.memory_order for part in parts}
+    return orders.pop() if len(orders) == 1 and min(part.shape[axis] for part in parts) > 1 else None
+
+
 class TracedNamespace:
     """The `xp` of kernels/xp.py that records."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._ranges: dict[str, TracedArray] = {}  # every dropout of one size counts the same blocks
+        self._ranges: dict[str, TracedArray] = {}  # every turn of an unrolled loop makes the same ones
 
     def __getattr__(self, name: str) -> Callable[..., TracedArray]:
         if name in UNTRACEABLE:
@@ -82,8 +89,12 @@ class TracedNamespace:
     def ones(self, shape: Sizes, dtype: DTypeLike = float) -> TracedArray:
         return self.full(shape, 1, dtype)
 
-    def full_like(self, array: TracedArray, value: Number) -> TracedArray:
-        return self.full(array.shape, value, array.dtype)
+    def full_like(self, array: TracedArray, value: Number, shape: Sizes | None = None) -> TracedArray:
+        if shape is None:
+            return self.full(array.shape, value, array.dtype)
+        result = self._wrap(self._recorder.new(as_shape(shape), array.dtype, array.place.memory_order))
+        result[...] = value
+        return result
 
     def zeros_like(self, array: TracedArray) -> TracedArray:
         return self.full_like(array, 0)
@@ -122,6 +133,16 @@ class TracedNamespace:
     def erf(self, array: TracedArray) -> TracedArray:
         return self._wrap(self._recorder.elementwise("erf", array.dtype, array.place))
 
+    def moments(self, array: TracedArray, axes: Shape) -> tuple[TracedArray, TracedArray]:
+        if array.dtype != np.float32:
+            return moments(array, axes)  # type: ignore[type-var]
+        # One pass over the elements. In float64, the difference still has all the digits of a float32.
+        wide = array.astype(np.float64)
+        count = math.prod(array.shape[axis] for axis in axes)
+        mean = wide.sum(axes, keepdims=True) / count
+        variance = (wide * wide).sum(axes, keepdims=True) / count - mean * mean
+        return mean.astype(np.float32), self.maximum(variance, 0).astype(np.float32)
+
     def matmul(self, a: Traceable, b: Traceable) -> TracedArray:
         return self.asarray(a) @ b
 
@@ -134,7 +155,9 @@ class TracedNamespace:
             if part.ndim != parts[0].ndim or part.shape != (*before, part.shape[axis], *after):
                 raise ValueError("The arrays differ along an axis other than the one that joins them")
         edges = list(accumulate((part.shape[axis] for part in parts), initial=0))
-        result = self.empty((*before, edges[-1], *after), np.result_type(*{part.dtype for part in parts}))
+        dtype = np.result_type(*{part.dtype for part in parts})
+        order = _shared_order([part.place for part in parts], axis)
+        result = self._wrap(self._recorder.new((*before, edges[-1], *after), dtype, order))
         for part, (start, stop) in zip(parts, pairwise(edges), strict=True):
             result[_along(axis, slice(start, stop))] = part
         return result
@@ -195,6 +218,13 @@ class TracedNamespace:
         dense = self._recorder.dense
         reads = [dense(self._view(blocks, np.uint64), (blocks.size,)), dense(self._view(seeds, np.uint64), (2,))]
         self._recorder.call("philox", [dense(words, (blocks.size, 4))], reads)
+        return self._wrap(words)
+
+    def philox_range(self, start: Traceable, count: int, seeds: Traceable) -> TracedArray:
+        words = self._recorder.new((count, 4), np.uint32)
+        dense = self._recorder.dense
+        reads = [dense(self._view(start, np.uint64), (1,)), dense(self._view(seeds, np.uint64), (2,))]
+        self._recorder.call("philox_range", [words], reads)
         return self._wrap(words)
 
     def require(self, ok: TracedArray, values: TracedArray, describe: Describe) -> None:

@@ -6,6 +6,7 @@ import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Role(enum.Enum):
     OUTPUT = enum.auto()  # a new array that each launch returns
     CONSTANT = enum.auto()  # `array`, known when tracing; only read
     STATE = enum.auto()  # `array`: a variable's, or a node's own, which stays at its address
+    INDEX = enum.auto()  # none: each element is its own position. Only a GPU's passes make one
 
 
 @dataclass(eq=False, slots=True)
@@ -100,6 +102,30 @@ class View(NamedTuple):
         """Whether it is broadcast along some axis."""
         return self.size > 0 and any(stride == 0 for _, stride in self.runs)
 
+    @property
+    def distinct_size(self) -> int:
+        """Its size, less the axes along which it is broadcast."""
+        return math.prod(size for size, stride in zip(self.shape, self.strides, strict=True) if stride)
+
+    @property
+    def memory_order(self) -> Shape | None:
+        """Its axes from slowest to fastest; None if they are in that order, or if they overlap as windows do."""
+        moving = [axis for axis, size in enumerate(self.shape) if size > 1 and self.strides[axis]]
+        ordered = sorted(moving, key=lambda axis: -abs(self.strides[axis]))
+        if ordered == moving:
+            return None
+        for outer, inner in pairwise(ordered):
+            if abs(self.strides[outer]) <= abs(self.strides[inner]) * (self.shape[inner] - 1):
+                return None
+        moved = dict(zip(moving, ordered, strict=True))
+        return tuple(moved.get(axis, axis) for axis in range(len(self.shape)))
+
+    @property
+    def is_permuted_whole(self) -> bool:
+        """Whether it has each element of its buffer once, in any order of axes."""
+        order = self.memory_order
+        return (self.transposed(order) if order else self).is_whole
+
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in another shape; None if no strides give that."""
         if shape == self.shape:
@@ -122,6 +148,10 @@ class View(NamedTuple):
 
     def transposed(self, axes: Sequence[int]) -> View:
         return self._replace(shape=tuple(self.shape[a] for a in axes), strides=tuple(self.strides[a] for a in axes))
+
+    def untransposed(self, axes: Sequence[int]) -> View:
+        """The view whose `transposed(axes)` this is."""
+        return self.transposed(sorted(range(len(axes)), key=axes.__getitem__))
 
     def broadcast(self, shape: Shape) -> View:
         if shape == self.shape:

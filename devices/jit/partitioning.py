@@ -18,8 +18,6 @@ from ..support.fallbacks import Cause
 from .cache import JitState
 from .segment import Segment
 
-_MAX_INSTRUCTIONS = 4096  # in one segment, which bounds the pause to trace it
-
 
 class Partitioner:
     """Makes the blocks of one Plan, and holds the analyses that its segments share."""
@@ -55,7 +53,7 @@ class Partitioner:
             is_traceable = not obstacle
             # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
             needs_value = not computed.isdisjoint(host_inputs(instruction))
-            if index > start and (is_traceable != is_segment or needs_value or index - start == _MAX_INSTRUCTIONS):
+            if index > start and (is_traceable != is_segment or needs_value):
                 yield self._block(range(start, index), is_segment)
                 start = index
                 computed.clear()

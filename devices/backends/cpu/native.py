@@ -34,7 +34,7 @@ _FILES = {
     "winograd": "winograd.c",
     "depthwise": "depthwise.c",
     **dict.fromkeys(ROW_CALLS, "rows.c"),
-    "philox": "philox.c",
+    **dict.fromkeys(["philox", "philox_range"], "philox.c"),
 }
 _TYPED_FILES = {"gemm.c": 0.5, "winograd.c": 0.8, "depthwise.c": 0.15}  # built for each dtype, in nominal seconds
 
@@ -282,4 +282,6 @@ def _work(statement: Statement) -> int:
         return statement.reads[0].size * statement.writes[0].shape[1]
     if isinstance(statement, LibraryCall) and statement.name in ("winograd", "depthwise"):
         return sum(view.size for view in statement.reads + statement.writes)
+    if isinstance(statement, LibraryCall) and statement.name.startswith("philox"):
+        return statement.writes[0].size
     return statement.work if isinstance(statement, Task) else statement.reads[-1].size

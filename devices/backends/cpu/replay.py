@@ -144,6 +144,8 @@ class _Binding:
                 return partial(_convolve, call, *writes, *reads)
             case "first_occurrences":
                 return lambda: np.copyto(writes[0], arrays.first_occurrences(*reads))
+            case "philox_range":
+                return lambda: np.copyto(writes[0], arrays.philox_range(reads[0], len(writes[0]), reads[1]))
             case "require":
                 return partial(_require, call, *reads)
             case _:

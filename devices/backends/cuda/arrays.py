@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from ...codegen.trace import hash_slots
 from ...ir.program import Instruction
+from ...kernels.host.arrays import moments
 from ...kernels.xp import MEMBERS, Axes, Describe, Linalg
 from . import library_calls
 from .checks import Check
@@ -50,6 +51,7 @@ class GpuArrays:
 
     linalg: Linalg = _Linalg()
     as_strided = staticmethod(cupy.lib.stride_tricks.as_strided)
+    moments = staticmethod(moments)
 
     def __init__(self, transfers: Transfers, tf32: bool, instruction: Instruction | None = None) -> None:
         self.transfers = transfers
@@ -133,3 +135,6 @@ class GpuArrays:
         words = cupy.empty((*blocks.shape, 4), np.uint32)
         library_calls.philox(Strided.of(words), Strided.of(blocks), Strided.of(seeds))
         return words
+
+    def philox_range(self, start: cupy.ndarray, count: int, seeds: cupy.ndarray) -> cupy.ndarray:
+        return self.philox(start + cupy.arange(count, dtype=np.uint64), seeds)

@@ -105,7 +105,8 @@ class GraphReplay:
         def launch_all() -> None:
             for position, each in enumerate(self._statements):
                 if isinstance(each, KernelLaunch):
-                    self._launch_kernel(each, [failure, *(locate(view).address for view in each.loop.operands)])
+                    argument = each.argument(failure, lambda view: locate(view).address)
+                    self._kernels[each.source]((each.blocks,), each.kernel.threads, (argument,))
                 else:
                     assert isinstance(each, LibraryCall)
                     self._launch_call(position, each, failure, list(map(locate, each.writes + each.reads)))
@@ -117,11 +118,6 @@ class GraphReplay:
         self._graph = graph
         self._memory = (stored, {slab for slab, _ in places.values()})
         self._launches = 0
-
-    def _launch_kernel(self, launch: KernelLaunch, addresses: Sequence[int]) -> None:
-        packed = np.array(addresses, np.uint64).tobytes() + launch.numbers.tobytes()
-        argument = np.frombuffer(packed, np.dtype([("words", np.uint64, (len(packed) // 8,))]))
-        self._kernels[launch.source](launch.grid, launch.block, (argument,))
 
     def _launch_call(self, position: int, call: LibraryCall, failure: int, views: Sequence[Strided]) -> None:
         backend = self._backend

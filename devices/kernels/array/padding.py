@@ -24,7 +24,7 @@ def pad(xp: Namespace, x: Array, paddings: np.ndarray, value: Array | None = Non
     axes = list(zip(x.shape, margins(paddings, x.ndim), strict=True))
     shape = tuple(before + size + after for size, (before, after) in axes)
     if value is None:
-        result = blank(xp, shape, x.dtype)
+        result = blank(xp, shape, x.dtype) if x.dtype.kind == "O" else xp.full_like(x, 0, shape=shape)
     else:
         result = xp.broadcast_to(scalar(value, "constant_values"), shape).copy()
     result[(*(slice(before, before + size) for size, (before, _) in axes), ...)] = x

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..xp import MEMBERS, Axes, Describe
+from ..xp import MEMBERS, Axes, Describe, Either, Shape
 from .blas import linalg as linalg
 from .blas import matmul as matmul
 from .workers import current
@@ -106,6 +106,18 @@ def erf(x: np.ndarray) -> np.ndarray:
     return np.fromiter(map(math.erf, x.reshape(-1).tolist()), x.dtype, x.size).reshape(x.shape)
 
 
+def moments(x: Either, axes: Shape) -> tuple[Either, Either]:
+    """The mean and the variance of floats over some axes, the first of which is axis 0."""
+
+    def average(terms: Either) -> Either:
+        # Two short sums lose less to rounding than one long one.
+        totals = terms.sum(axis=axes[1:], keepdims=True).sum(axis=0, keepdims=True)
+        return totals / math.prod(x.shape[axis] for axis in axes)
+
+    mean = average(x)
+    return mean, average((x - mean) ** 2)
+
+
 def power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """NumPy's, but a square or a cube is a product, as in compiled code: NumPy is very slow on negative bases."""
     if np.ndim(y) == 0 and y in (2, 3) and np.result_type(x, y) == np.result_type(x) != np.float16:
@@ -125,6 +137,11 @@ def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         part = slice(start, start + _BLOCKS_IN_CACHE)
         words[part].T[...] = _philox_words(flat[part], *map(int, seeds))
     return words.reshape(*blocks.shape, 4)
+
+
+def philox_range(start: np.ndarray, count: int, seeds: np.ndarray) -> np.ndarray:
+    """The words of some consecutive blocks. `start` has one element."""
+    return philox(start + np.arange(count, dtype=np.uint64), seeds)
 
 
 def _philox_words(flat: np.ndarray, key: int, stream: int) -> tuple[np.ndarray, ...]:

@@ -61,7 +61,7 @@ class Geometry(NamedTuple):
 
     def restored(self, xp: Namespace, x: Array, dtype: np.dtype) -> Array:
         """A result that was computed with its channels last, in the op's format."""
-        return as_dtype(xp.ascontiguousarray(xp.moveaxis(x, -1, self.channel_axis)), dtype)
+        return as_dtype(xp.moveaxis(x, -1, self.channel_axis), dtype)
 
     def dimensions(self, input_shape: Sequence[int], filter_shape: Sequence[int]) -> list[WindowDimension]:
         """The window's dimensions over an input of this shape, once its channels are last."""
@@ -336,7 +336,7 @@ def depthwise_input_gradient(
     dimensions = geometry.dimensions(sizes.reshape(-1).tolist(), filters.shape)
     grad = _depthwise_gradient(xp, geometry, grad, dimensions, filters.shape)
     shares = ((grad * weights).sum(axis=-1) for weights in _tap_filters(filters))
-    return geometry.restored(xp, Window(xp, dimensions).spread(shares, grad.dtype), filters.dtype)
+    return geometry.restored(xp, Window(xp, dimensions).spread(shares), filters.dtype)
 
 
 @_convolution_kernel(Computed.FILTER_GRADIENT, "DepthwiseConv2dNativeBackpropFilter", is_depthwise=True)

@@ -19,13 +19,13 @@ class _Channels:
         if x.ndim != 4:
             raise ValueError(f"input must be 4-dimensional, got shape {shape_text(x.shape)}")
         axis = data_format.index("C")
-        self._others = tuple(each for each in range(4) if each != axis)
+        self.others = tuple(each for each in range(4) if each != axis)
         self._shape = (x.shape[axis],) + (1,) * (3 - axis)
-        self.count = math.prod(x.shape[each] for each in self._others)
+        self.count = math.prod(x.shape[each] for each in self.others)
 
     def total(self, x: Array) -> Array:
         # Two short sums lose less to rounding than one long one.
-        return x.sum(axis=self._others[1:]).sum(axis=0)
+        return x.sum(axis=self.others[1:]).sum(axis=0)
 
     def each(self, vector: Array) -> Array:
         if vector.shape != self._shape[:1]:
@@ -50,10 +50,8 @@ def fused_batch_norm(
     wide = widened(x)
     count = channels.count
     if is_training:
-        mean = channels.total(wide) / count
+        mean, variance = (each.reshape(-1) for each in xp.moments(wide, channels.others))
     centered = wide - channels.each(mean)
-    if is_training:
-        variance = channels.total(xp.square(centered)) / count
     y = centered * (channels.each(scale) / xp.sqrt(channels.each(variance) + epsilon)) + channels.each(offset)
     correction = count / max(count - 1, 1) if is_training else 1.0
     return as_dtype(y, x.dtype), mean.copy(), variance * correction, mean.copy(), variance.copy()

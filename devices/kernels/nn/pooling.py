@@ -141,7 +141,7 @@ def max_pool_grad(
     window.check_positions(grad.shape)
     grad = grad + 0  # TF adds it to zeros, which leaves no denormal and no -0
     if window.has_few_taps and not window.is_tiling:
-        return window.spread(_shares(xp, _candidates(xp, window, x, y), grad), grad.dtype)
+        return window.spread(_shares(xp, _candidates(xp, window, x, y), grad))
     winners = _winning_taps(xp, window, x, y)
     if window.is_tiling:  # one elementwise expression, which fuses with what follows
         by_position, by_tap = _interleaved(window)
@@ -169,7 +169,7 @@ def max_pool_3d_grad(
         by_position, by_tap = _interleaved(window)
         tiles = padded.reshape(np.broadcast_shapes(by_position, by_tap))
         return window.unpadded(share(tiles, y.reshape(by_position), grad.reshape(by_position)).reshape(window.extents))
-    return window.spread((share(padded[index], y, grad) for index in window.tap_indices()), grad.dtype)
+    return window.spread(share(padded[index], y, grad) for index in window.tap_indices())
 
 
 @kernel("MaxPoolGradGrad", "MaxPool3DGradGrad")
@@ -213,7 +213,7 @@ def avg_pool_grad(
     window.check_positions(grad.shape)
     shares = _per_element(xp, window, grad)
     if window.overlaps:
-        return window.spread(itertools.repeat(shares), grad.dtype)
+        return window.spread(itertools.repeat(shares))
     if window.is_tiling:
         by_position, by_tap = _interleaved(window)
         spread = xp.broadcast_to(shares.reshape(by_position), np.broadcast_shapes(by_position, by_tap))

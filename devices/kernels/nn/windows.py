@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
 from ..math.elementwise import flushed
 from ..math.reductions import extreme
 from ..registry import shape_text
@@ -97,7 +95,7 @@ class Window:
         """Just what the window passes over: `x`, padded or cut. The methods below take such an array."""
         if not any(each.is_padded for each in self.dimensions):
             return x[self._covered]
-        result = self.xp.full(self.extents, fill, x.dtype)
+        result = self.xp.full_like(x, fill, shape=self.extents)
         result[self._placed] = x[self._covered]
         return result
 
@@ -106,8 +104,8 @@ class Window:
         inner = padded[self._placed]
         sizes = tuple(each.size for each in self.dimensions)
         if inner.shape == sizes:
-            return self.xp.ascontiguousarray(inner)
-        result = self.xp.zeros(sizes, padded.dtype)
+            return inner
+        result = self.xp.full_like(padded, 0, shape=sizes)
         result[self._covered] = inner
         return result
 
@@ -142,10 +140,11 @@ class Window:
             return flushed(self.xp, reduce(self.xp.fmax, others, self.xp.fmax(floor, first)))
         return self.xp.maximum(extreme(self.xp, "max", self.patches(padded), self._tap_axes), floor)
 
-    def spread(self, values: Iterator[Array], dtype: np.dtype) -> Array:
+    def spread(self, values: Iterator[Array]) -> Array:
         """The unpadded sum of what each tap, in turn, hands back to the elements that it covers."""
-        result = self.xp.zeros(self.extents, dtype)
-        for index, value in zip(self.tap_indices(), values, strict=False):
+        first = next(values)
+        result = self.xp.full_like(first, 0, shape=self.extents)
+        for index, value in zip(self.tap_indices(), itertools.chain([first], values), strict=False):
             if self.overlaps:
                 result[index] += value
             else:

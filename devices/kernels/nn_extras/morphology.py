@@ -52,7 +52,7 @@ def input_gradient(
     xp: Namespace, x: Array, filters: Array, grad: Array, *, strides: Sizes, rates: Sizes, padding: str
 ) -> Array:
     window = _window(xp, x, filters, strides, rates, padding)
-    return window.spread(_shares(xp, window, x, filters, grad), grad.dtype)
+    return window.spread(_shares(xp, window, x, filters, grad))
 
 
 @kernel("Dilation2DBackpropFilter")

@@ -47,7 +47,7 @@ class Blocks:
 
     def words(self, count: int) -> Array:
         """The first blocks, enough for `count` words."""
-        return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
+        return self.xp.philox_range(self._start, -(-count // 4), self._seeds)
 
 
 class Stream(Blocks):

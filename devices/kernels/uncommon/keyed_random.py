@@ -76,6 +76,9 @@ class GeneratorStream(Blocks):
         numbers = self._start + offsets
         return self.xp.where((numbers < self._start)[..., None], self.xp.philox(numbers, self._after_carry), plain)
 
+    def words(self, count: int) -> Array:
+        return self.blocks(self.xp.arange(-(-count // 4), dtype=np.uint64))
+
 
 def _full_integers(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
     return sampling.unsigned_values(stream, shape, dtype).astype(dtype)

@@ -70,7 +70,7 @@ def test_a_dense_layer_is_one_gemm_that_needs_no_arena():
 
 def test_a_loop_over_the_transposed_result_is_no_epilogue():
     passes = [gemm.form_gemms, fuse, gemm.fuse_epilogues]
-    assert kinds(traced(lambda xp, x: [(x @ x).T + x], (6, 6), passes=passes)) == ["Gemm", "FusedLoop"]
+    assert kinds(traced(lambda xp, x: [x + (x @ x).T], (6, 6), passes=passes)) == ["Gemm", "FusedLoop"]
 
 
 def test_only_large_loops_are_cut():
@@ -110,10 +110,10 @@ def test_a_cut_along_a_reduced_axis_gives_each_chunk_its_own_totals():
 def test_a_long_reduction_is_two_launches_on_a_gpu():
     def grids(size):
         trace = traced(lambda xp, x: [x.sum()], (size,), passes=[fuse, generate_kernels])
-        return [launch.grid for launch in trace.statements]
+        return [launch.blocks for launch in trace.statements]
 
-    assert grids(1000) == [(1, 1)]
-    assert grids(1 << 20) == [(1, 256), (1, 1)]
+    assert grids(1000) == [1]
+    assert grids(1 << 20) == [128, 1]
 
 
 def test_a_gpu_trace_prints_its_launches_and_holds_its_ends():
@@ -122,7 +122,7 @@ def test_a_gpu_trace_prints_its_launches_and_holds_its_ends():
         """
         trace(in0: float32[300]):
           out0: float32[300]
-          loop 300 on 2x1 blocks of 256x1 threads:
+          loop 300 on 1 blocks of 256x1 threads:
             v0 = in0
             v1 = negative(v0)
             out0 = v1

@@ -102,9 +102,9 @@ def test_a_full_cache_keeps_what_is_in_use_and_gives_up_what_is_idle(monkeypatch
 def test_the_cache_counts_the_constants_that_tracing_makes(monkeypatch, traces):
     monkeypatch.setattr(cache, "_MAX_BYTES", 1_000_000)
     size, sess = tf.placeholder(tf.int32, []), on_cpu()
-    noise = tf.random_uniform([size])
+    marked = tf.one_hot(tf.placeholder_with_default(3, []), size)
     for count in range(10):
-        sess.run(noise, {size: 200_000 + count})  # each counts its blocks with 400 kB
+        sess.run(marked, {size: 100_000 + count})  # each numbers its places with 400 kB
     assert sum(trace.outputs[0].dtype == np.float32 for trace in traces) == 3
 
 

@@ -71,10 +71,10 @@ def test_a_long_sum_keeps_its_digits_and_a_maximum_passes_over_nan():
 
 @pytest.mark.parametrize("is_narrow", [True, False])
 def test_strided_operands(monkeypatch, is_narrow):
-    from gpugraph.devices.backends.cuda import codegen
+    from gpugraph.devices.backends.cuda.codegen import writer
 
     if not is_narrow:
-        monkeypatch.setattr(codegen, "_NARROW", 0)
+        monkeypatch.setattr(writer, "_NARROW", 0)
     a, b = RANDOM.integers(99, size=(13, 7, 11, 6)), RANDOM.integers(99, size=(11, 1))
     ours = computed(lambda a, b: [y := tf.transpose(a, [3, 0, 2, 1])[::2, ::-1] - b, tf.reduce_min(y, [0, 2])], a, b)
     np.testing.assert_equal(ours, [y := a.transpose(3, 0, 2, 1)[::2, ::-1] - b, y.min((0, 2))])

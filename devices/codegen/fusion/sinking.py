@@ -1,0 +1,61 @@
+"""Greedy fusion of groups.
+
+Units are visited from last to first. Each group may sink into a later one, as far as the first unit that must stay
+after it. Nothing ever moves earlier.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ..views import Buffer
+from .groups import Group, Limits, Unit, buffers_of
+
+_TINY = 16  # elements: loops this small merge even if unrelated, since starting them is all that they cost
+_ROUNDS = 3  # a later round joins groups that grew from separate results, such as an update and a moving average
+
+_Absorb = Callable[[Group, Group, Limits], bool]
+
+
+def sink(units: list[Unit], limits: Limits) -> list[Unit]:
+    """The units, with their groups merged: first element by element, and then row by row."""
+    for absorb in (Group.absorb, Group.absorb_by_rows) if limits.row_width else (Group.absorb,):
+        for _ in range(_ROUNDS):
+            count = len(units)
+            units = _sink_once(units, absorb, limits)
+            if len(units) == count:
+                break
+    return units
+
+
+def _sink_once(units: Sequence[Unit], absorb: _Absorb, limits: Limits) -> list[Unit]:
+    end = len(units)
+    next_read: dict[Buffer, int] = {}
+    next_write: dict[Buffer, int] = {}
+    next_tiny: dict[int, int] = {}
+    kept: dict[int, Unit] = {}
+    for position in reversed(range(end)):
+        unit = units[position]
+        reads, writes = buffers_of(unit)
+        if isinstance(unit, Group):
+            limit = min(
+                [next_write.get(each, end) for each in reads | writes] + [next_read.get(each, end) for each in writes]
+            )
+            siblings = sorted({next_read.get(each, end) for each in unit.streams})
+            for host in _groups_at([limit, *siblings, next_tiny.get(unit.size, end)], kept):
+                if host.position <= limit and absorb(host, unit, limits):
+                    position = host.position
+                    break
+            else:
+                unit.position = position
+                if unit.size <= _TINY:
+                    next_tiny[unit.size] = position
+        kept.setdefault(position, unit)
+        for following, buffers in ((next_read, reads), (next_write, writes)):
+            for buffer in buffers:
+                following[buffer] = min(position, following.get(buffer, end))
+    return list(reversed(kept.values()))
+
+
+def _groups_at(positions: Sequence[int], kept: dict[int, Unit]) -> Iterator[Group]:
+    return (unit for unit in map(kept.get, dict.fromkeys(positions)) if isinstance(unit, Group))

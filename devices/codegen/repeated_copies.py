@@ -1,0 +1,44 @@
+"""Makes a transposed copy once, where a forward and a backward product would each make their own."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from .trace import LibraryCall, Map, Statement, Trace
+from .views import Buffer, Role, View
+
+
+def merge_repeated_copies(trace: Trace) -> Trace:
+    """Without the copies of a whole buffer that an earlier copy, still valid, has made in the same order."""
+    writers = Counter(view.buffer for each in trace.statements for view in each.writes)
+    copies: dict[Buffer, dict[object, Buffer]] = {}  # by source, and then by order and dtype
+    twins: dict[Buffer, Buffer] = {}
+    kept: list[Statement] = []
+
+    def renamed(views: tuple[View, ...]) -> tuple[View, ...]:
+        return tuple(view._replace(buffer=twins[view.buffer]) if view.buffer in twins else view for view in views)
+
+    for each in trace.statements:
+        assert isinstance(each, Map | LibraryCall)
+        if any(view.buffer in twins for view in each.reads):
+            reads = renamed(each.reads)
+            each = each._replace(sources=reads) if isinstance(each, Map) else each._replace(reads=reads)
+        if isinstance(each, Map) and _is_transposing(each) and writers[each.target.buffer] == 1:
+            (source,) = each.sources
+            first = copies.setdefault(source.buffer, {}).setdefault(
+                (source.runs, each.target.dtype), each.target.buffer
+            )
+            if first is not each.target.buffer:
+                twins[each.target.buffer] = first
+                continue
+        for view in each.writes:
+            copies.pop(view.buffer, None)
+        kept.append(each)
+    return trace.with_statements(kept)
+
+
+def _is_transposing(statement: Map) -> bool:
+    target = statement.target
+    if statement.op != "copy" or target.buffer.role is not Role.TEMPORARY or not target.is_whole:
+        return False
+    return not statement.sources[0].is_dense and statement.sources[0].is_permuted_whole
