@@ -28,7 +28,7 @@ class Builder:
 
     def batch_norm(self, x, training):
         width = int(x.shape[-1])
-        moments = {} if training else dict(mean=self.filled(width, 0), variance=self.filled(width, 1))
+        moments = {} if training else {"mean": self.filled(width, 0), "variance": self.filled(width, 1)}
         scale, offset = self.filled(width, 1), self.filled(width, 0)
         return self.tf.nn.fused_batch_norm(x, scale, offset, is_training=training, **moments)[0]
 
@@ -102,7 +102,7 @@ def bert_train(b):
     loss = b.xent(b.dense(tf.reshape(h, [rows, length, 768])[:, 0], 2), y)
     weights = tf.trainable_variables()
     gradients = tf.clip_by_global_norm(tf.gradients(loss, weights), 1.0)[0]
-    step = tf.train.AdamOptimizer(2e-5).apply_gradients(zip(gradients, weights))
+    step = tf.train.AdamOptimizer(2e-5).apply_gradients(zip(gradients, weights))  # noqa: B905, for Python 3.7
     return step, loss, [{ids: b.ids(30522, rows, length), y: b.ids(2, rows), rate: 0.1}]
 
 
@@ -119,14 +119,14 @@ def gpt_decode(b):
 
     def turn(index, token, total, *cache):
         h, grown = tf.gather(table, token), []
-        for (qkv, out, up, down), past in zip(weights, cache):
+        for layer, (qkv, out, up, down) in enumerate(weights):
             new = tf.reshape(tf.matmul(norm(h), qkv), [3, 6, 1, 64])
-            grown.append(tf.concat([past, new[1:]], 2))
+            grown.append(tf.concat([cache[layer], new[1:]], 2))
             scores = tf.nn.softmax(tf.matmul(new[0], grown[-1][0], transpose_b=True) / 8)
             h += tf.matmul(tf.reshape(tf.matmul(scores, grown[-1][1]), [1, 384]), out)
             h += tf.matmul(b.gelu(tf.matmul(norm(h), up)), down)
         logits = tf.matmul(norm(h), table, transpose_b=True)
-        return [index + 1, tf.argmax(logits, 1, output_type=tf.int32), total + tf.reduce_max(logits)] + grown
+        return [index + 1, tf.argmax(logits, 1, output_type=tf.int32), total + tf.reduce_max(logits), *grown]
 
     shapes = [tf.TensorShape(s) for s in [[], [1], []] + [[2, 6, None, 64]] * layers]
     start = [0, first, 0.0] + [tf.zeros([2, 6, 0, 64])] * layers
@@ -224,7 +224,5 @@ REAL_MODELS = dict(
     resnet50_train=classifier(resnet50, 8, 128, True),
     resnet50_infer=classifier(resnet50, 1, 224, False),
     mobilenet_train=classifier(mobilenet, 16, 128, True),
-    **{f.__name__: f for f in (bert_train, gpt_decode, gru_lengths, word2vec, deepfm, gcn, dcgan, pinn, policy)}
+    **{f.__name__: f for f in (bert_train, gpt_decode, gru_lengths, word2vec, deepfm, gcn, dcgan, pinn, policy)},
 )
-
-

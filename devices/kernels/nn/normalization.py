@@ -23,9 +23,10 @@ class _Channels:
         self._shape = (x.shape[axis],) + (1,) * (3 - axis)
         self.count = math.prod(x.shape[each] for each in self.others)
 
-    def total(self, x: Array) -> Array:
-        # Two short sums lose less to rounding than one long one.
-        return x.sum(axis=self.others[1:]).sum(axis=0)
+    def totals(self, *arrays: Array) -> list[Array]:
+        # Two short sums lose less to rounding than one long one. The large ones come together, so that they fuse.
+        by_image = [x.sum(axis=self.others[1:]) for x in arrays]
+        return [x.sum(axis=0) for x in by_image]
 
     def each(self, vector: Array) -> Array:
         if vector.shape != self._shape[:1]:
@@ -82,8 +83,7 @@ def fused_batch_norm_grad(
     grad = widened(grad)
     inverse_deviation = 1 / xp.sqrt(variance + epsilon)
     centered = widened(x) - channels.each(mean)
-    offset_grad = channels.total(grad)
-    scale_grad = channels.total(grad * centered)
+    offset_grad, scale_grad = channels.totals(grad, grad * centered)
     if channels.count:  # the variance of an empty batch is NaN
         scale_grad = scale_grad * inverse_deviation
     if is_training:
