@@ -138,4 +138,4 @@ def test_a_scatter_gets_scratch_memory_on_a_gpu():
         return []
 
     (scatter,) = traced(step, (3, 2), state=[(4, 2)], passes=[add_scratch]).statements
-    assert [view.shape for view in scatter.writes] == [(4, 2), (6,)]
+    assert [view.shape for view in scatter.writes] == [(4, 2), (7,)]

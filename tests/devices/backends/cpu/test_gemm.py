@@ -109,7 +109,7 @@ def test_convolutions_read_their_patches_in_place(gemms, monkeypatch, depth, str
 def test_batches_of_permuted_matrices(gemms, monkeypatch):
     def build(x, y):
         heads = tf.transpose(x, [0, 2, 1, 3])
-        return tf.matmul(heads, y) * 2, tf.matmul(tf.transpose(x + 1, [0, 2, 3, 1]), heads)
+        return tf.matmul(heads, y) * 2, tf.matmul(tf.transpose(x + 1, [0, 2, 3, 1]), heads * 3)
 
     check(monkeypatch, build, (3, 37, 4, 10), (3, 4, 10, 21))
     assert any(len(each.rows) == 3 for each in gemms)
