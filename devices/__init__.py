@@ -31,7 +31,7 @@ from .kernels.resources import Resources
 from .passes.pipeline import simplify
 from .runtime.executable import Executable
 from .runtime.runtime import Runtime
-from .support import deadline, fallbacks, signals
+from .support import deadline, fallbacks, lookahead, signals
 from .support.device_spec import DeviceSpec
 from .support.options import CompileMode, Options, switch_from_environment
 
@@ -71,6 +71,7 @@ __all__ = [
     "fallbacks",
     "has_kernel",
     "host_kernel",
+    "lookahead",
     "philox",
     "profiling",
     "random_words",

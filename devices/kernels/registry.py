@@ -160,7 +160,7 @@ def kernel(*ops: str, **traits: Any) -> Callable[[Function], Function]:
 
 def host_kernel(*ops: str, waits: bool = False, **traits: Any) -> Callable[[Function], Function]:
     """As `kernel`, for ops that are lowered to a HostCall. Unless it gets copies, it may give back its inputs."""
-    return kernel(*ops, host_only=True, is_host_call=True, waits=waits, view=not waits, **traits)
+    return kernel(*ops, host_only=True, is_host_call=True, waits=waits, **{"view": not waits, **traits})
 
 
 def backend_kernel(kind: str, *ops: str) -> Callable[[Function], Function]:

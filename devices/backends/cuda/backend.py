@@ -70,7 +70,8 @@ class GpuBackend(Backend):
         self.arena = GpuArena(pool)
         self.constants = Constants(self.transfers, pool.cap // 2)
         pool.add_cache(self.arena)
-        pool.add_cache(self.constants)  # asked first, since an upload costs less than a capture
+        pool.add_cache(self.constants)  # these are asked first, since an upload costs less than a capture
+        pool.add_cache(self.transfers.early_uploads)
 
     def bytes_in_use(self) -> int:
         return self.memory_limit - self.gpu.pool.available_bytes
@@ -145,6 +146,7 @@ class GpuBackend(Backend):
         return self.gpu.convolutions.plan(self.xp, convolution, self.options.tf32)
 
     def compile(self, trace: Trace, options: Options) -> Build:
+        self.transfers.early_uploads.clear()  # the graph has first call on the memory
         self.gpu.pool.trim()  # or a graph's small, lasting arrays would each pin a large block that is idle
         try:
             if self._can_capture():
@@ -222,6 +224,7 @@ class GpuBackend(Backend):
         self.abandon()
         self.gpu.pool.remove_cache(self.arena)
         self.gpu.pool.remove_cache(self.constants)
+        self.gpu.pool.remove_cache(self.transfers.early_uploads)
         self.transfers.close()
         self.gpu.release()
 

@@ -33,6 +33,7 @@ class Gpu:
         previous = switch_to(info.ordinal)
         try:
             self.stream = cupy.cuda.Stream(non_blocking=True)
+            self.upload_stream = cupy.cuda.Stream(non_blocking=True)  # for EarlyUploads alone
         finally:
             switch_back(previous)
         self.capture_lock = threading.RLock()

@@ -12,6 +12,7 @@ from cupy.cuda import runtime
 
 from ...support import deadline
 from .checks import Checks
+from .early_uploads import EarlyUploads
 from .gpu import Gpu
 
 _STAGING_BYTES = 1 << 20
@@ -27,6 +28,7 @@ class Transfers:
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
         self.checks = Checks()
+        self.early_uploads = EarlyUploads(gpu)
         self.is_busy = False  # whether work has been queued since the last wait
         self._sources: list[np.ndarray] = []  # of the uploads since then
         self._source_bytes = 0
@@ -43,6 +45,9 @@ class Transfers:
         CUDA does not promise to have read pageable memory when the call returns, so the array is kept until then.
         """
         if not array.size:
+            return
+        if self.early_uploads.deliver(address, array):
+            self.is_busy = True
             return
         if self._source_bytes > _MAX_SOURCE_BYTES:
             self.synchronize()
@@ -70,6 +75,7 @@ class Transfers:
         """New host arrays, after one wait for all the queued work. Raises the failure of any check in that work."""
         if not self.is_busy and all(value is None for value in values):
             return list(values)
+        self.early_uploads.send()
         self._wait_within_deadline()
         has_checks = bool(self.checks.pending)
         sources = [self.checks.record, *values] if has_checks else values
@@ -136,5 +142,6 @@ class Transfers:
     def close(self) -> None:
         """Let go of the device memory and the pinned memory."""
         self.checks.close()
+        self.early_uploads.clear()
         self._sources.clear()
         vars(self).pop("_staging", None)

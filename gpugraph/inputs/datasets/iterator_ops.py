@@ -8,11 +8,22 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from gpugraph.devices import Attr as PlainAttr
-from gpugraph.devices import FailedPrecondition, Namespace, Need, OutOfRange, Resources, deadline, host_kernel, signals
+from gpugraph.devices import (
+    FailedPrecondition,
+    Namespace,
+    Need,
+    OutOfRange,
+    Resources,
+    deadline,
+    host_kernel,
+    lookahead,
+    signals,
+)
 from gpugraph.devices.kernels.resources import resolved
 from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.lines import read_lines
@@ -30,6 +41,7 @@ from gpugraph.inputs.datasets.chunks import (
     Element,
     Stream,
     boxed,
+    element,
     single,
 )
 from gpugraph.inputs.datasets.context import Context, Node
@@ -57,27 +69,27 @@ class _Pass:
     def __init__(self, definition: Definition, context: Context) -> None:
         self._definition = definition
         self._context = context
-        self._producer: Producer | None = None
+        self.producer: Producer | None = None
         self._lock = threading.Lock()
         self._is_closed = False
         self._searches = 0
 
     def next(self) -> Element:
-        """Copies of the next element's components. Raises Stopped once the pass is closed."""
-        item = (self._producer or signals.held(self._start)).take(1)
+        """The next element's components, which nobody may write to. Raises Stopped once the pass is closed."""
+        item = (self.producer or signals.held(self._start)).take(1)
         if item is None:
             raise OutOfRange("End of sequence")
         if isinstance(item, Exception):
             # A new exception: through a traceback on its own, the thread would keep the Session alive.
             message = self._place_of(getattr(item, "record", None)) + str(item)
             raise op_error_class(item)(None, None, message) from item.__cause__
-        return [column[0, ...].copy() for column in item]
+        return element(item, 0)
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-        if self._producer is not None:
-            self._producer.close()
+        if self.producer is not None:
+            self.producer.close()
 
     def serialized(self) -> bytes:
         """All that is needed to go on from here."""
@@ -91,10 +103,10 @@ class _Pass:
         with self._lock:
             if self._is_closed:
                 raise Stopped
-            if self._producer is None:
-                self._producer = self._definition.started(self._context, is_root=True)
-                weakref.finalize(self, self._producer.stop)
-            return self._producer
+            if self.producer is None:
+                self.producer = self._definition.started(self._context, is_root=True)
+                weakref.finalize(self, self.producer.stop)
+            return self.producer
 
     def _place_of(self, record: bytes | None) -> str:
         """The file and line of the text that caused an error. Searching now spares every element a label."""
@@ -141,6 +153,10 @@ class _Iterator:
             )
         return current
 
+    @property
+    def producer(self) -> Producer | None:
+        return self._pass.producer if self._pass else None
+
     def next(self) -> Element:
         while not self._is_closed:
             current = self.current("GetNext()")
@@ -162,6 +178,22 @@ class _Iterator:
             expected = _described(dtypes, shapes)
             actual = _described(self.dtypes, self.shapes)
             raise ValueError(f"Expected elements of {expected}, but the iterator '{self.name}' has {actual}.")
+
+
+class _Component(NamedTuple):
+    """A `lookahead.Source`."""
+
+    iterator: _Iterator
+    position: int
+
+    @property
+    def works_ahead(self) -> bool:
+        producer = self.iterator.producer
+        return producer is not None and producer.works_ahead and not isinstance(producer.peek(), Exception)
+
+    def peek(self) -> np.ndarray | None:
+        item = producer.peek() if (producer := self.iterator.producer) else None
+        return item[self.position][0, ...] if isinstance(item, tuple) else None
 
 
 class _Reduction(_Iterator):
@@ -228,13 +260,17 @@ def _from_string(
     return boxed(iterator)
 
 
-@host_kernel("IteratorGetNext", "IteratorGetNextSync", waits=True, may_ask_for_gpu=True)
+@host_kernel("IteratorGetNext", "IteratorGetNextSync", waits=True, view=True, may_ask_for_gpu=True)
 def _get_next(xp: Namespace, handle: np.ndarray, *, output_shapes: Shapes) -> Element:
-    components = resolved(handle, _Iterator).next()
+    iterator = resolved(handle, _Iterator)
+    components = iterator.next()
     shapes = [each.shape for each in components]
     if len(shapes) != len(output_shapes) or not all(map(fits, output_shapes, shapes)):
         declared = ", ".join(str(TensorShape(shape)) for shape in output_shapes)
         raise ValueError(f"Expected an element of shapes {declared}, but got {shapes}.")
+    for position, array in enumerate(components):
+        if array.nbytes >= lookahead.MIN_BYTES:
+            lookahead.announce(array, _Component(iterator, position))
     return components
 
 
@@ -276,7 +312,7 @@ def _consumed(
     iterator = resources.find_or_make(_Reduction, lambda: _Reduction(node), name)
     try:
         iterator.start(Definition(stream), Context(resources))
-        return iterator.next()
+        return [each.copy() for each in iterator.next()]
     finally:
         iterator.close()
         resources.drop(_Reduction, name)

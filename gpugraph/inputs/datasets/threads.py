@@ -81,6 +81,16 @@ class Producer:
                     self._is_wanted = True
                 self._wait()
 
+    @property
+    def works_ahead(self) -> bool:
+        """Whether its next outcome comes without anyone asking for it."""
+        return bool(self._ahead) and not self.is_stopped and bool(self._begun or self._ready or not self._has_ended)
+
+    def peek(self) -> Outcome | None:
+        """The outcome that `take` would begin with, if it has been made."""
+        with self._lock:
+            return self._begun or (self._ready[0] if self._ready else None)
+
     def pause(self, pauses: ExitStack) -> list[Outcome]:
         """Keep the thread between two chunks until `pauses` is closed. Gives what it has made and nobody has taken."""
         with self._lock:

@@ -222,3 +222,25 @@ def test_tensorflows_own_graph_is_imported():
         assert {sess.run("mapped/IteratorGetNext:0") for _ in range(3)} == {1, 2, 3}
         sess.run("plain/MakeIterator")
         assert [each.tolist() for each in drain("plain/IteratorGetNext:0", sess)] == [[0, 1], [2]]
+
+
+@pytest.mark.parametrize("source", ["generator", "py_func", "slices"])
+def test_an_element_shares_no_memory_with_the_program(source):
+    buffer = np.zeros(3)
+
+    def refill():
+        buffer[:] += 1
+        return buffer
+
+    dataset = {
+        "generator": lambda: tf.data.Dataset.from_generator(lambda: (refill() for _ in range(4)), tf.float64),
+        "py_func": lambda: tf.data.Dataset.range(4).map(lambda _: tf.py_func(refill, [], tf.float64)),
+        "slices": lambda: tf.data.Dataset.from_tensor_slices([[1.0] * 3, [2.0] * 3]).cache().repeat(),
+    }[source]()
+    iterator = dataset.make_one_shot_iterator()
+    pair = [iterator.get_next(), iterator.get_next()]
+    with tf.Session() as sess:
+        first, second = sess.run(pair)
+        assert (first[0], second[0]) == (1, 2)
+        first[:] = second[:] = -1
+        assert [each[0] for each in sess.run(pair)] == ([1, 2] if source == "slices" else [3, 4])
