@@ -81,7 +81,7 @@ def _convolutions(random: np.random.Generator, dtype: tf.DType = tf.float32) -> 
         filters = tf.placeholder(dtype, [taps, taps, channels, 32])
         output = tf.nn.conv2d(x, filters, stride, "SAME")
         grad = tf.placeholder(dtype, output.shape)
-        fetches += [output, *map(tf.convert_to_tensor, tf.gradients(output, [x, filters], grad))]
+        fetches += [output, *(each for each in tf.gradients(output, [x, filters], grad) if isinstance(each, tf.Tensor))]
         feeds.update({each: random.uniform(-1, 1, each.shape.as_list()) for each in (x, filters, grad)})
     return fetches, feeds
 

@@ -55,7 +55,8 @@ class Convolutions:
             self._handle = Handle(Library())
         except NotInstalled as error:
             major = cupy.cuda.runtime.runtimeGetVersion() // 1000
-            self._fall_back(Cause.NO_CUDNN, str(error), f"`pip install 'nvidia-cudnn-cu{major}>=9,<10'` installs it.")
+            advice = f"`pip install 'nvidia-cudnn-cu{major}>=9,<10' 'cuda-pathfinder>=1.10'` installs it."
+            self._fall_back(Cause.NO_CUDNN, str(error), advice)
         except DeviceFailure as error:
             self._fall_back(Cause.CUDNN_FAILED, str(error))
 

@@ -118,6 +118,18 @@ def test_tensor_cores_serve_halves_and_tf32_only(dtype, tf32, notes, simulator, 
     assert set(counts.convolution_engines) == {(dtype.name, "FLOAT", *notes)}
 
 
+@pytest.mark.parametrize("tf32", ["0", "1"])
+def test_tf32_holds_in_im2col_and_in_pointwise_convolutions(tf32, simulator, each_tier, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_CUDNN", "0")
+    monkeypatch.setenv("GPUGRAPH_TF32", tf32)
+    fetches, feeds = wide_layer()
+    fetches.append(tf.nn.conv2d(fetches[0], tf.ones([1, 1, 32, 8]), 1, "SAME"))
+    with simulator.counting_only(), simulator.count() as counts, tf.Session() as sess:
+        sess.run(fetches, feeds)
+    assert len(counts.compute_types) >= 4
+    assert {each.endswith("TF32") for each in counts.compute_types} == {tf32 == "1"}
+
+
 def test_a_warm_step_is_one_graph_and_transposes_its_filter_once(simulator):
     fetches, feeds = wide_layer()
     with tier("always"), tf.Session() as sess:

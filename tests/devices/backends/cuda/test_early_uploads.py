@@ -157,8 +157,10 @@ def test_an_upload_waits_for_its_buffer_but_not_for_the_step(cp):
             for number, step in enumerate(steps):
                 transfers.write(step.batch.data.ptr, source.take())
                 step.done += 1
+                if number == 1:  # the step outruns its upload
+                    gpu.stream.synchronize()
                 transfers.early_uploads.send()
-                if number:  # the upload outruns the step; or, the first time, the next step outruns the upload
+                if number == 2:  # the next upload outruns the step
                     gpu.upload_stream.synchronize()
                     assert not view(step.done.data.ptr, np.int32, (1,))[0]
             assert [set(step.batch.get()) for step in steps] == [{0}, {1}, {2}]
