@@ -1,11 +1,26 @@
-"""The distribution strategies that a RunConfig takes. Each names the local devices to put a model's replicas on."""
+"""The distribution strategies. Each names the local devices to put a model's replicas on."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+import enum
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple, Self
 
+from gpugraph.formats import protos
+from gpugraph.framework import nest
+from gpugraph.framework.graph import GraphLocal, get_default_graph
+from gpugraph.framework.operation import Operation
+from gpugraph.framework.scopes import device
+from gpugraph.framework.tensor import Tensor
+from gpugraph.framework.types import Operand
+from gpugraph.ops.array.core import group
 from gpugraph.session.device_lib import list_local_devices
+from gpugraph.training import per_replica
+from gpugraph.training.optimizers.replicas import Replicas
+from gpugraph.training.per_replica import Dataset, DistributedDataset, DistributedIterator, PerReplica, ReduceOp
+from gpugraph.training.towers import SharedVariables, build_towers
 
 
 class CrossDeviceOps:
@@ -63,8 +78,14 @@ class InputContext:
         return size
 
 
+class InputReplicationMode(enum.Enum):
+    """How often an input function is called: once in each process."""
+
+    PER_WORKER = "PER_WORKER"
+
+
 class Strategy:
-    """The devices of a model's replicas."""
+    """The devices of a model's replicas, for a RunConfig or for a training loop of your own."""
 
     def __init__(self, devices: Sequence[str]) -> None:
         if isinstance(devices, str) or not devices or len(set(devices)) < len(devices):
@@ -75,6 +96,130 @@ class Strategy:
     def num_replicas_in_sync(self) -> int:
         """The number of replicas, each of which takes a batch of its own in each step."""
         return len(self.devices)
+
+    @contextmanager
+    def scope(self) -> Iterator[Self]:
+        """A block in which this is the current strategy. The replicas share all variables, wherever those are made."""
+        if has_strategy() and get_strategy() is not self:
+            raise RuntimeError("The scope of one strategy cannot be opened inside another's.")
+        with _at(_PLACE.get(get_default_graph()) if self is _DEFAULT else _Place(self, None)):
+            yield self
+
+    def experimental_run_v2(
+        self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Build `fn` once on each device, with that replica's part of the arguments. Optimizers add the gradients."""
+
+        def build(index: int) -> Any:
+            own_args, own_kwargs = per_replica.own_part((tuple(args), dict(kwargs or {})), index)
+            with in_replica(self, index):
+                return fn(*own_args, **own_kwargs)
+
+        if self is _DEFAULT:  # it may be inside replicate_model_fn, and then adds no replicas
+            return fn(*args, **(kwargs or {}))
+        replicas = Replicas(len(self.devices), sums_losses=True)
+        results = build_towers(build, self.devices, replicas, SharedVariables(False), "replica")
+        replicas.tie_steps()
+        return per_replica.merged(results)
+
+    def experimental_run(self, fn: Callable[..., Any], input_iterator: DistributedIterator | None = None) -> Any:
+        """`experimental_run_v2`, with the iterator's next input as the one argument."""
+        return self.experimental_run_v2(fn, () if input_iterator is None else (input_iterator.get_next(),))
+
+    def experimental_local_results(self, value: Any) -> tuple[Any, ...]:
+        """Each replica's value, or the only one if they share it."""
+        return value.values if isinstance(value, PerReplica) else (value,)
+
+    unwrap = experimental_local_results
+
+    def group(self, value: Any, name: str | None = None) -> Operation:
+        """An op that runs all the replicas' ops."""
+        parts = [part for each in nest.flatten(value) for part in self.experimental_local_results(each)]
+        return group(parts, name=name)
+
+    def reduce(self, reduce_op: ReduceOp | str, value: PerReplica | Operand, axis: int | None = None) -> Tensor:
+        """The sum or mean of a value over the replicas and, if it is given, over `axis` too."""
+        values = value.values if isinstance(value, PerReplica) else [value] * len(self.devices)
+        with device(self.devices[0]):
+            return per_replica.reduced(reduce_op, values, axis)
+
+    def experimental_distribute_dataset(self, dataset: Dataset) -> DistributedDataset:
+        """A dataset that splits each batch of `dataset` among the replicas."""
+        return DistributedDataset(dataset, len(self.devices))
+
+    def make_dataset_iterator(self, dataset: Dataset) -> DistributedIterator:
+        """An iterator that splits each batch of `dataset` among the replicas."""
+        return self.experimental_distribute_dataset(dataset).make_initializable_iterator()
+
+    def make_input_fn_iterator(
+        self,
+        input_fn: Callable[[InputContext], Dataset],
+        replication_mode: InputReplicationMode = InputReplicationMode.PER_WORKER,
+    ) -> DistributedIterator:
+        """An iterator that gives each replica a whole batch of the dataset that `input_fn` makes."""
+        dataset = input_fn(InputContext(num_replicas_in_sync=len(self.devices)))
+        return DistributedIterator(dataset.make_initializable_iterator(), len(self.devices), splits=False)
+
+    def update_config_proto(self, config_proto: protos.ConfigProto) -> protos.ConfigProto:
+        """A copy of the Session's options, which need no change for a strategy here."""
+        return protos.ConfigProto.FromString(config_proto.SerializeToString())
+
+
+class ReplicaContext:
+    """Tells a function which replica it is building."""
+
+    def __init__(self, strategy: Strategy, replica_id_in_sync_group: int) -> None:
+        self.strategy = strategy
+        self.replica_id_in_sync_group = replica_id_in_sync_group
+        self.num_replicas_in_sync = strategy.num_replicas_in_sync
+        self.devices = (strategy.devices[replica_id_in_sync_group],)
+
+
+class _Place(NamedTuple):
+    """Where ops are being built: in one replica of a strategy, or with None outside all of them."""
+
+    strategy: Strategy
+    replica: ReplicaContext | None
+
+
+_DEFAULT = Strategy([""])
+_PLACE = GraphLocal(lambda: _Place(_DEFAULT, ReplicaContext(_DEFAULT, 0)))
+
+
+@contextmanager
+def _at(place: _Place) -> Iterator[None]:
+    graph = get_default_graph()
+    outer = _PLACE.get(graph)
+    _PLACE.set(graph, place)
+    try:
+        yield
+    finally:
+        _PLACE.set(graph, outer)
+
+
+def in_replica(strategy: Strategy, index: int) -> AbstractContextManager[None]:
+    """A block that builds one replica."""
+    return _at(_Place(strategy, ReplicaContext(strategy, index)))
+
+
+def get_strategy() -> Strategy:
+    """The current strategy; by default, one with a single replica that asks for no device."""
+    return _PLACE.get(get_default_graph()).strategy
+
+
+def has_strategy() -> bool:
+    """Whether the current strategy is not the default one."""
+    return get_strategy() is not _DEFAULT
+
+
+def get_replica_context() -> ReplicaContext | None:
+    """The replica that is being built; None in a strategy's scope, outside its replicas."""
+    return _PLACE.get(get_default_graph()).replica
+
+
+def in_cross_replica_context() -> bool:
+    """Whether a strategy's scope is open, and none of its replicas is being built."""
+    return get_replica_context() is None
 
 
 class OneDeviceStrategy(Strategy):

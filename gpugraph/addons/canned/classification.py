@@ -34,6 +34,8 @@ from gpugraph.ops.strings import as_string
 class _Classifier(SingleHead):
     """Classes are numbered from 0, and have names if there is a vocabulary."""
 
+    _PR_SUMMATION = "trapezoidal"
+
     def _set_classes(self, count: int, vocabulary: Sequence[str] | None) -> None:
         if vocabulary is not None and not (isinstance(vocabulary, list | tuple) and len(vocabulary) == count):
             raise ValueError(f"label_vocabulary must be a list or tuple of {count} names, not {vocabulary!r}.")
@@ -54,6 +56,14 @@ class _Classifier(SingleHead):
             return in_range(labels, self._class_count - 1, "A label")
         ids = index_table_from_tensor(tuple(self._vocabulary), name="class_id_lookup").lookup(labels)
         return after_check(ids, ids >= 0, "Some of these labels are not in label_vocabulary:", labels)
+
+    def _areas(
+        self, labels: Tensor, chances: Tensor, weights: Tensor | None, roc_key: str, pr_key: str
+    ) -> dict[str, Metric]:
+        return {
+            roc_key: binary.auc(labels, chances, weights),
+            pr_key: binary.auc(labels, chances, weights, curve="PR", summation_method=self._PR_SUMMATION),
+        }
 
     def _best_class(self, scores: Tensor) -> Predictions:
         ids = shapes.expand_dims(argmax(scores, -1, PredictionKeys.CLASS_IDS), -1)
@@ -128,7 +138,7 @@ class BinaryHead(_Classifier):
             MetricKeys.PREDICTION_MEAN: mean(chances, weights, name=MetricKeys.PREDICTION_MEAN),
             MetricKeys.LABEL_MEAN: positives,
             MetricKeys.ACCURACY_BASELINE: (value, update),
-            **_areas(labels, chances, weights, MetricKeys.AUC, MetricKeys.AUC_PR),
+            **self._areas(labels, chances, weights, MetricKeys.AUC, MetricKeys.AUC_PR),
             **_at_thresholds(labels, chances, weights, self._thresholds),
         }
 
@@ -221,14 +231,14 @@ class MultiLabelHead(_Classifier):
     def _metrics(self, predictions: Predictions, labels: Tensor, weights: Tensor | None) -> dict[str, Metric]:
         chances = predictions[PredictionKeys.PROBABILITIES]
         spread = None if weights is None else broadcast_weights(weights, chances)
-        metrics = _areas(labels, chances, spread, MetricKeys.AUC, MetricKeys.AUC_PR)
+        metrics = self._areas(labels, chances, spread, MetricKeys.AUC, MetricKeys.AUC_PR)
         metrics |= _at_thresholds(labels, chances, spread, self._thresholds)
         for number in self._watched:
             name = self._vocabulary[number] if self._vocabulary else f"class{number}"
             own_labels, own_chances = labels[..., number : number + 1], chances[..., number : number + 1]
             metrics[MetricKeys.PROBABILITY_MEAN_AT_NAME % name] = mean(own_chances, weights)
             area_keys = MetricKeys.AUC_AT_NAME % name, MetricKeys.AUC_PR_AT_NAME % name
-            metrics |= _areas(own_labels, own_chances, weights, *area_keys)
+            metrics |= self._areas(own_labels, own_chances, weights, *area_keys)
         return metrics
 
 
@@ -246,10 +256,6 @@ def _checked_thresholds(thresholds: Iterable[float] | None) -> tuple[float, ...]
     if not all(0 < each < 1 for each in listed):
         raise ValueError(f"thresholds must lie strictly between 0 and 1, unlike {listed}.")
     return listed
-
-
-def _areas(labels: Tensor, chances: Tensor, weights: Tensor | None, roc_key: str, pr_key: str) -> dict[str, Metric]:
-    return {key: binary.auc(labels, chances, weights, curve=curve) for key, curve in ((roc_key, "ROC"), (pr_key, "PR"))}
 
 
 def _at_thresholds(

@@ -19,6 +19,7 @@ from gpugraph.addons.feature_column.contrib_columns import ContribColumn
 from gpugraph.addons.feature_column.dense_inputs import input_layer
 from gpugraph.addons.feature_column.linear import linear_model
 from gpugraph.addons.learn.estimator import ModelFnOps
+from gpugraph.addons.learn.serving import ProblemType
 from gpugraph.addons.slim import ops as slim_ops
 from gpugraph.addons.slim.layers import fully_connected
 from gpugraph.addons.slim.training import OPTIMIZER_CLS_NAMES, Multipliers, optimize_loss
@@ -212,7 +213,7 @@ def _model_fn_ops(
         newer = head.create_estimator_spec(features, ModeKeys.PREDICT, logits).predictions
         predictions = _older_predictions(newer, head)
         if mode == ModeKeys.PREDICT:
-            return ModelFnOps(mode, predictions)
+            return ModelFnOps(mode, predictions, output_alternatives={None: _served(newer, predictions)})
         loss = head.create_loss(features, mode, logits, labels)
         if mode == ModeKeys.TRAIN:
             with scopes.name_scope("train_op"):
@@ -229,6 +230,12 @@ def _older_predictions(newer: Mapping[str, Tensor], head: SingleHead) -> dict[st
     are_named = isinstance(head, BinaryHead | MultiClassHead) and head.has_vocabulary
     kept = {key: newer[key] for key in ("logits", "logistic", "probabilities") if key in newer}
     return kept | {"classes": shapes.squeeze(newer["classes" if are_named else "class_ids"], [1])}
+
+
+def _served(newer: Mapping[str, Tensor], older: Mapping[str, Tensor]) -> tuple[int, Mapping[str, Tensor]]:
+    if "scores" in older:
+        return ProblemType.LINEAR_REGRESSION, older
+    return ProblemType.CLASSIFICATION, {"probabilities": newer["probabilities"], "classes": newer["all_classes"]}
 
 
 def _metrics(newer: Mapping[str, Tensor], labels: Tensor, weights: Tensor | None) -> dict[str, Metric]:

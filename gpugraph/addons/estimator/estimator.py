@@ -294,9 +294,9 @@ class Estimator:
         return os.fsencode(export.path)
 
     @contextlib.contextmanager
-    def _new_graph(self) -> Iterator[Graph]:
+    def _new_graph(self, graph: Graph | None = None) -> Iterator[Graph]:
         """A seeded default graph that has a global step."""
-        graph = Graph()
+        graph = graph or Graph()
         with graph.as_default(), device(self._config.device_fn):
             set_random_seed(self._config.tf_random_seed)
             self._create_global_step(graph)
@@ -315,7 +315,7 @@ class Estimator:
         def build(features: Any, labels: Any) -> EstimatorSpec:
             return self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config)
 
-        return mirrored_spec(build, batches, strategy.devices) if strategy else build(*batches[0])
+        return mirrored_spec(build, batches, strategy) if strategy else build(*batches[0])
 
     def _strategy_for(self, mode: str) -> Strategy | None:
         return {ModeKeys.TRAIN: self._config.train_distribute, ModeKeys.EVAL: self._config.eval_distribute}.get(mode)

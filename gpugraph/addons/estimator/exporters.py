@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import abc
 import glob
-import logging
 import os
 from collections.abc import Callable, Mapping
 
 from gpugraph.addons.estimator.estimator import Estimator
 from gpugraph.addons.estimator.receivers import ReceiverFn
 from gpugraph.addons.estimator.results import results_in
-from gpugraph.addons.estimator.saved_models import versions_in
+from gpugraph.addons.estimator.saved_models import keep_newest
 from gpugraph.addons.estimator.types import EvalResult, check_positive
 from gpugraph.formats.errors import FilePath
-from gpugraph.framework import errors
-from gpugraph.platform import files
 from gpugraph.platform.inspection import fn_args
-
-_log = logging.getLogger("tensorflow")
 
 
 class Exporter(abc.ABC):
@@ -72,11 +67,7 @@ class LatestExporter(Exporter):
         if not self._wants(estimator, eval_result, is_the_final_export):
             return None
         exported = estimator.export_saved_model(export_path, *self._options, checkpoint_path)
-        for old in versions_in(os.fsdecode(export_path))[: -self._exports_to_keep] if self._exports_to_keep else ():
-            try:
-                files.rmtree(old)
-            except errors.OpError as error:
-                _log.warning("The old export %s could not be deleted: %s", old, error.message)
+        keep_newest(export_path, self._exports_to_keep)
         return exported
 
     def _wants(self, estimator: Estimator, result: EvalResult, is_final: bool) -> bool:

@@ -41,6 +41,15 @@ def versions_in(base: str) -> list[str]:
     return [os.path.join(base, name) for name in sorted(names, key=int)]
 
 
+def keep_newest(base: FilePath, count: int | None) -> None:
+    """Delete all but the newest `count` exports under `base`. None keeps all."""
+    for old in versions_in(os.fsdecode(base))[:-count] if count else ():
+        try:
+            files.rmtree(old)
+        except errors.OpError as error:
+            _log.warning("The old export %s could not be deleted: %s", old, error.message)
+
+
 class Export:
     """A SavedModel under construction. It is named for the time in seconds, and appears only once it is whole."""
 

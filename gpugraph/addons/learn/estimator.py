@@ -13,6 +13,8 @@ from gpugraph.addons.estimator import estimator as core
 from gpugraph.addons.estimator.calls import examples_of
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
 from gpugraph.addons.estimator.types import Arrays, Batch, Data, EvalResult, Hooks, InputFn, MetricOps, ModelFn, Params
+from gpugraph.addons.learn import serving
+from gpugraph.addons.learn.monitors import Monitors, replace_monitors_with_hooks
 from gpugraph.formats import protos
 from gpugraph.formats.errors import FilePath
 from gpugraph.framework import dtypes, nest
@@ -88,10 +90,20 @@ class ModelFnOps(NamedTuple):
     loss: TensorLike | None = None
     train_op: Update | None = None
     eval_metric_ops: MetricOps | None = None
-    output_alternatives: Mapping[str, Any] | None = None
+    output_alternatives: serving.OutputAlternatives | None = None
     training_chief_hooks: Hooks = None
     training_hooks: Hooks = None
     scaffold: Scaffold | None = None
+
+
+class GraphRewriteSpec(NamedTuple):
+    """The tags of an exported graph, and the transforms to apply to it."""
+
+    tags: Sequence[str]
+    transforms: Sequence[str]
+
+
+_ONLY_SERVING = (GraphRewriteSpec(("serve",), ()),)
 
 
 class MetricSpec(NamedTuple):
@@ -226,12 +238,12 @@ class Estimator:
         input_fn: InputFn | None = None,
         steps: int | None = None,
         batch_size: int | None = None,
-        monitors: Hooks = None,
+        monitors: Monitors = None,
         max_steps: int | None = None,
     ) -> Self:
-        """Train for `steps` more steps, or up to `max_steps`. The monitors must be SessionRunHooks."""
+        """Train for `steps` more steps, or up to `max_steps`. `monitors` may also have SessionRunHooks."""
         input_fn, feeders = _source(x, y, input_fn, batch_size, is_training=True)
-        self._core.train(input_fn, [*feeders, *(monitors or ())], steps, max_steps)
+        self._core.train(input_fn, [*feeders, *replace_monitors_with_hooks(monitors, self)], steps, max_steps)
         return self
 
     def partial_fit(
@@ -241,7 +253,7 @@ class Estimator:
         input_fn: InputFn | None = None,
         steps: int = 1,
         batch_size: int | None = None,
-        monitors: Hooks = None,
+        monitors: Monitors = None,
     ) -> Self:
         """`fit`, by default for one step."""
         return self.fit(x, y, input_fn, steps, batch_size, monitors)
@@ -286,6 +298,25 @@ class Estimator:
             return next(batches)
         return batches if iterate_batches else itertools.chain.from_iterable(map(examples_of, batches))
 
+    def export_savedmodel(
+        self,
+        export_dir_base: FilePath,
+        serving_input_fn: serving.ServingInputFn,
+        default_output_alternative_key: str | None = None,
+        assets_extra: Mapping[str, FilePath] | None = None,
+        as_text: bool = False,
+        checkpoint_path: FilePath | None = None,
+        graph_rewrite_specs: Sequence[GraphRewriteSpec] = _ONLY_SERVING,
+        strip_default_attrs: bool = False,
+    ) -> bytes:
+        """Write a SavedModel into a new, numbered directory under `export_dir_base`, and return its path as bytes."""
+        if tuple(GraphRewriteSpec(*map(tuple, each)) for each in graph_rewrite_specs) != _ONLY_SERVING:
+            raise NotImplementedError("An export has one graph, with the tag 'serve'. Leave out graph_rewrite_specs.")
+        self._check_fitted(checkpoint_path)
+        options = assets_extra, as_text, checkpoint_path, strip_default_attrs
+        exporter = self._exporter(default_output_alternative_key)
+        return exporter.export_savedmodel(export_dir_base, lambda: serving.receiver_of(serving_input_fn()), *options)
+
     def get_variable_names(self) -> list[str]:
         """The names in the newest checkpoint, sorted."""
         return self._core.get_variable_names()
@@ -298,27 +329,37 @@ class Estimator:
         if not (checkpoint or self._core.latest_checkpoint()):
             raise NotFittedError(f"There is no checkpoint in {self.model_dir}. Call fit first.")
 
+    def _exporter(self, default_key: str | None) -> _Core:
+        """An Estimator whose serving signature is one of the output alternatives."""
+
+        def model_fn(features: Any, mode: str) -> EstimatorSpec:
+            ops = self._call_model_fn(features, None, mode, {})
+            outputs = serving.export_outputs(ops.output_alternatives, ops.predictions, default_key)
+            return EstimatorSpec(mode, ops.predictions, export_outputs=outputs, scaffold=ops.scaffold)
+
+        return _Core(model_fn, None, self.config)
+
     def _new_core(
         self, metrics: Mapping[str, MetricSpec], model_dir: FilePath | None, config: core_config.RunConfig
     ) -> _Core:
         def model_fn(features: Any, labels: Any, mode: str) -> EstimatorSpec:
-            features, labels = self._feature_engineering_fn(features, labels)
-            offered = {"mode": mode, "params": self.params, "config": self.config, "model_dir": self.model_dir}
-            declared = fn_args(self._model_fn)
-            ops = self._model_fn(features, labels, **{key: offered[key] for key in offered if key in declared})
-            if not isinstance(ops, ModelFnOps):
-                if not (isinstance(ops, tuple | list) and len(ops) == 3):
-                    raise ValueError(
-                        f"model_fn must return ModelFnOps, or predictions, loss and train_op, not {ops!r}."
-                    )
-                ops = ModelFnOps(mode, *ops)
-            more = {key: each.create_metric_ops(features, labels, ops.predictions) for key, each in metrics.items()}
-            fields = ops._asdict()
-            fields.update(mode=mode, eval_metric_ops={**(ops.eval_metric_ops or {}), **more})
+            fields = self._call_model_fn(features, labels, mode, metrics)._asdict()
             del fields["output_alternatives"]  # only for exports
             return EstimatorSpec(**fields)
 
         return _Core(model_fn, model_dir, config)
+
+    def _call_model_fn(self, features: Any, labels: Any, mode: str, metrics: Mapping[str, MetricSpec]) -> ModelFnOps:
+        features, labels = self._feature_engineering_fn(features, labels)
+        offered = {"mode": mode, "params": self.params, "config": self.config, "model_dir": self.model_dir}
+        declared = fn_args(self._model_fn)
+        ops = self._model_fn(features, labels, **{key: offered[key] for key in offered if key in declared})
+        if not isinstance(ops, ModelFnOps):
+            if not (isinstance(ops, tuple | list) and len(ops) == 3):
+                raise ValueError(f"model_fn must return ModelFnOps, or predictions, loss and train_op, not {ops!r}.")
+            ops = ModelFnOps(mode, *ops)
+        more = {key: each.create_metric_ops(features, labels, ops.predictions) for key, each in metrics.items()}
+        return ops._replace(mode=mode, eval_metric_ops={**(ops.eval_metric_ops or {}), **more})
 
 
 class SKCompat:
@@ -334,7 +375,7 @@ class SKCompat:
         batch_size: int | None = 128,
         steps: int | None = None,
         max_steps: int | None = None,
-        monitors: Hooks = None,
+        monitors: Monitors = None,
     ) -> Self:
         """Train on shuffled batches."""
         self._estimator.fit(x, y, None, steps, batch_size, monitors, max_steps)

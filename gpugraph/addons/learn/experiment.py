@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -11,6 +12,8 @@ from gpugraph.addons.estimator import estimator as core
 from gpugraph.addons.estimator.config import RunConfig
 from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, Params, call_with_declared
 from gpugraph.addons.learn.estimator import Estimator, MetricSpec
+from gpugraph.addons.learn.export_strategies import ExportStrategy
+from gpugraph.addons.learn.monitors import Monitors, replace_monitors_with_hooks
 from gpugraph.formats.errors import FilePath
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.hooks import SecondOrStepTimer
@@ -47,14 +50,14 @@ class Experiment:
         eval_metrics: Mapping[str, MetricSpec] | None = None,
         train_steps: int | None = None,
         eval_steps: int | None = 100,
-        train_monitors: Hooks = None,
+        train_monitors: Monitors = None,
         eval_hooks: Hooks = None,
         local_eval_frequency: int | None = None,
         eval_delay_secs: float = 120,
         continuous_eval_throttle_secs: float = 60,
         min_eval_frequency: int | None = None,
         delay_workers_by_global_step: bool = False,
-        export_strategies: None = None,
+        export_strategies: ExportStrategy | Iterable[ExportStrategy] | None = None,
         train_steps_per_iteration: int | None = None,
         checkpoint_and_export: bool = False,
         saving_listeners: Iterable[CheckpointSaverListener] | None = None,
@@ -64,8 +67,11 @@ class Experiment:
             raise ValueError(f"estimator must be an Estimator of tf.estimator or of contrib.learn, not {estimator!r}.")
         if eval_metrics and isinstance(estimator, core.Estimator):
             raise ValueError("A tf.estimator.Estimator takes no eval_metrics. Use tf.estimator.add_metrics.")
-        if export_strategies or checkpoint_and_export:
-            raise NotImplementedError("An Experiment does not export. Use the exporters of tf.estimator.EvalSpec.")
+        strategies = [export_strategies] if isinstance(export_strategies, ExportStrategy) else export_strategies
+        self._export_strategies = list(strategies or ())
+        if not all(isinstance(each, ExportStrategy) for each in self._export_strategies):
+            raise ValueError(f"export_strategies must be ExportStrategy objects, not {export_strategies!r}.")
+        self._exports_each_evaluation = checkpoint_and_export
         self.estimator = estimator
         self.eval_metrics = eval_metrics
         self.train_steps = train_steps
@@ -81,7 +87,7 @@ class Experiment:
         self._steps_per_iteration = train_steps_per_iteration
         self._listeners = list(saving_listeners or ())
 
-    def extend_train_hooks(self, additional_hooks: Hooks) -> None:
+    def extend_train_hooks(self, additional_hooks: Monitors) -> None:
         """Add hooks to those of training."""
         self._train_hooks.extend(additional_hooks or ())
 
@@ -97,7 +103,7 @@ class Experiment:
         return self._evaluate(name or "one_pass", self.eval_steps)
 
     def train_and_evaluate(self) -> tuple[EvalResult, list[bytes]]:
-        """Train, evaluating checkpoints that are at least `min_eval_frequency` steps apart, and evaluate the last."""
+        """Train, evaluating checkpoints that are at least `min_eval_frequency` steps apart, and export the last."""
         return self._train_and_evaluate(self._min_eval_frequency)
 
     def local_run(self) -> tuple[EvalResult, list[bytes]]:
@@ -107,13 +113,13 @@ class Experiment:
     def continuous_train_and_eval(
         self, continuous_eval_predicate_fn: Predicate | None = None
     ) -> tuple[EvalResult | None, list[bytes]]:
-        """Alternate `train_steps_per_iteration` steps (by default a tenth of all) with an evaluation."""
+        """Alternate `train_steps_per_iteration` steps (by default a tenth of all) with an evaluation, and export."""
         steps = self._steps_per_iteration or (max(self.train_steps // 10, 1) if self.train_steps else 1000)
         result = None
         while not self._has_finished() and self._goes_on(continuous_eval_predicate_fn, result):
             self._train(steps, None)
             result = self._evaluate("one_pass", self.eval_steps)
-        return result, []
+        return result, self._export(result)
 
     def continuous_eval(
         self,
@@ -123,7 +129,7 @@ class Experiment:
         continuous_eval_predicate_fn: Predicate | None = None,
         name: str = "continuous",
     ) -> None:
-        """Evaluate each checkpoint that another process writes, until one has reached `train_steps`."""
+        """Evaluate and export each checkpoint that another process writes, until one has reached `train_steps`."""
         if not evaluate_checkpoint_only_once:
             raise NotImplementedError("Each checkpoint is evaluated once: leave evaluate_checkpoint_only_once=True.")
         time.sleep(self._eval_delay_secs if delay_secs is None else delay_secs)
@@ -131,25 +137,40 @@ class Experiment:
         checkpoints = checkpoints_iterator(self.estimator.model_dir, interval)
         result = None
         while self._goes_on(continuous_eval_predicate_fn, result):
-            result = self._evaluate(name, self.eval_steps, next(checkpoints))
+            checkpoint = next(checkpoints)
+            result = self._evaluate(name, self.eval_steps, checkpoint)
+            self._export(result, checkpoint)
             if self.train_steps and result["global_step"] >= self.train_steps:
                 return
 
     def test(self) -> EvalResult:
-        """Train for one step and evaluate for one."""
+        """Train for one step, evaluate for one, and export."""
         self._train(1, None)
-        return self._evaluate("one_pass", 1)
+        result = self._evaluate("one_pass", 1)
+        self._export(result)
+        return result
 
     def _train_and_evaluate(self, frequency: int | None) -> tuple[EvalResult, list[bytes]]:
-        def evaluate() -> EvalResult:
-            return self._evaluate(None, self.eval_steps)
+        def evaluate() -> None:
+            result = self._evaluate(None, self.eval_steps)
+            if self._exports_each_evaluation:
+                self._export(result)
 
         self._train(None, self.train_steps, [_EvaluateOnSave(evaluate, frequency)] if frequency else [])
-        return evaluate(), []
+        result = self._evaluate(None, self.eval_steps)
+        return result, self._export(result)
+
+    def _export(self, result: EvalResult | None, checkpoint: str | None = None) -> list[bytes]:
+        base = os.path.join(self.estimator.model_dir, "export")
+        return [
+            each.export(self.estimator, os.path.join(base, each.name), checkpoint, result)
+            for each in self._export_strategies
+        ]
 
     def _train(self, steps: int | None, max_steps: int | None, more: Iterable[CheckpointSaverListener] = ()) -> None:
         trainer = self.estimator._core if isinstance(self.estimator, Estimator) else self.estimator
-        trainer.train(self._train_input_fn, self._train_hooks, steps, max_steps, [*self._listeners, *more])
+        hooks = replace_monitors_with_hooks(self._train_hooks, self.estimator)
+        trainer.train(self._train_input_fn, hooks, steps, max_steps, [*self._listeners, *more])
 
     def _evaluate(self, name: str | None, steps: int | None, checkpoint: str | None = None) -> EvalResult:
         options: dict[str, Any] = {"steps": steps, "name": name, "checkpoint_path": checkpoint}

@@ -5,6 +5,14 @@ import typing as _typing
 from gpugraph.api import _namespaces
 
 if _typing.TYPE_CHECKING:
+    from gpugraph.addons.canned.head_classes import MultiHead as MultiHead
+    from gpugraph.addons.canned.head_classes import LogisticRegressionHead as LogisticRegressionHead
+    from gpugraph.addons.canned.head_classes import PoissonRegressionHead as PoissonRegressionHead
+    from gpugraph.addons.canned.head_classes import RegressionHead as RegressionHead
+    from gpugraph.addons.canned.head_classes import MultiLabelHead as MultiLabelHead
+    from gpugraph.addons.canned.head_classes import MultiClassHead as MultiClassHead
+    from gpugraph.addons.canned.head_classes import BinaryClassHead as BinaryClassHead
+    from gpugraph.addons.canned.head_classes import Head as Head
     from gpugraph.addons.canned.estimators import (
         BaselineClassifier as BaselineClassifier, BaselineEstimator as BaselineEstimator,
         BaselineRegressor as BaselineRegressor, DNNClassifier as DNNClassifier, DNNEstimator as DNNEstimator,

@@ -144,14 +144,14 @@ class Optimizer:
                 self._create_slots([var for _, var in pairs])
             pairs = replicas.summed_in_last_replica(pairs)
             if not pairs:
-                return no_op()
+                return replicas.note_step(no_op())
             if scale := automatic_scaling.scale_in_use(graph):
                 adapted, are_finite = scale.update([grad for grad, _ in pairs])
                 taken = cond(are_finite, lambda: group(self._take_step(pairs, global_step, None)), no_op)
                 step: Update = group(taken, adapted, name=name or self._name)
             else:
                 step = self._take_step(pairs, global_step, name)
-        step = graph._as_operation(step)
+        step = replicas.note_step(graph._as_operation(step))
         if step not in graph.get_collection_ref(GraphKeys.TRAIN_OP):
             graph.add_to_collection(GraphKeys.TRAIN_OP, step)
         return step

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from gpugraph.framework.graph import GraphLocal, get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices
+from gpugraph.framework.operation import Operation
 from gpugraph.framework.scopes import colocate_with
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Gradient
@@ -30,6 +31,14 @@ class Replicas:
     last_loss_is_sum: bool = False
     # For each replica that has begun, the gradients of each of its calls of `apply_gradients`.
     gradients: list[list[Pairs]] = dataclasses.field(default_factory=list)
+    # Likewise, the op that each call returned. Those of all replicas but the last do nothing.
+    steps: list[list[Operation]] = dataclasses.field(default_factory=list)
+
+    def tie_steps(self) -> None:
+        """Make each replica's steps run the last one's, so that whoever fetches one gets the update."""
+        for earlier in self.steps[:-1]:
+            for stand_in, step in zip(earlier, self.steps[-1], strict=True):
+                stand_in._add_control_input(step)
 
     @property
     def divisor(self) -> int:
@@ -48,6 +57,7 @@ def next_replica(replicas: Replicas) -> Iterator[None]:
     if _CURRENT.get(graph) is not None:
         raise ValueError("The model is replicated twice. Use a distribution strategy or replicate_model_fn, not both.")
     replicas.gradients.append([])
+    replicas.steps.append([])
     _CURRENT.set(graph, replicas)
     try:
         yield
@@ -59,6 +69,13 @@ def note_loss(is_sum: bool) -> None:
     """Record whether the newest loss is a sum over its batch, in which case the replicas' are summed too."""
     if replicas := _CURRENT.get(get_default_graph()):
         replicas.last_loss_is_sum = is_sum
+
+
+def note_step(step: Operation) -> Operation:
+    """Record what `apply_gradients` is about to return, and give it back."""
+    if replicas := _CURRENT.get(step.graph):
+        replicas.steps[-1].append(step)
+    return step
 
 
 def share_of(loss: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 """Seeded Estimator programs. `python -m tests.addons.estimator.cases`, run with TensorFlow 1.15.5, records them.
 
-It also writes the model directory that the tests resume from.
+It also writes the model directory that the tests resume from. Given the names of some cases, it records only those.
 """
 
 import glob
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -292,6 +293,7 @@ def learn_estimator(tf, tmp):
         y = y[:, 0]
         loss = tf.losses.mean_squared_error(labels, y)
         step = tf.train.AdamOptimizer(params["rate"]).minimize(loss, tf.train.get_global_step())
+        tf.summary.scalar("shown", loss)
         return tf.contrib.learn.ModelFnOps(mode, {"y": y}, loss, step)
 
     config = tf.contrib.learn.RunConfig(tf_random_seed=3)
@@ -321,6 +323,154 @@ def case_experiments(tf, tmp):
     return [learn.learn_runner.run(experiment, None, name, config, hparams)[0] for name, hparams in schedules]
 
 
+def case_head_classes(tf, tmp):
+    heads = tf.estimator
+    w = tf.get_variable("w", initializer=np.linspace(-1, 1, 8, dtype="float32").reshape(2, 4))
+    ids = np.arange(12) % 3
+    features = {"weight": tf.constant(Y)}
+    parts = heads.RegressionHead(name="a"), heads.MultiClassHead(3, name="b")
+    examples = [
+        (heads.BinaryClassHead("weight", [0.4]), ids % 2),
+        (heads.MultiClassHead(3, loss_reduction="sum"), ids),
+        (heads.MultiLabelHead(2), np.eye(3, 2, dtype="int64")[ids]),
+        (heads.RegressionHead(2, "weight"), X),
+        (heads.PoissonRegressionHead(), Y),
+        (heads.LogisticRegressionHead(), Y / 5),
+        (heads.MultiHead(parts, [1.0, 2.0]), {"a": Y, "b": ids}),
+    ]
+    fetches, updates = [], []
+    for head, labels in examples:
+        logits = tf.matmul(X, w[:, : head.logits_dimension])
+        labels = tf.nest.map_structure(tf.constant, labels)
+        metrics = head.create_estimator_spec(features, "eval", logits, labels).eval_metric_ops
+        updates += [update for _, update in metrics.values()]
+        values = {key: value for key, (value, _) in metrics.items()}
+        loss = head.loss(labels, logits, features, regularization_losses=[tf.constant(0.5)])
+        fetches.append([loss, {key: each[-1] for key, each in head.predictions(logits).items()}, values])
+    count = tf.Variable(0)
+    options = {"train_op_fn": tf.train.GradientDescentOptimizer(0.1).minimize, "update_ops": [count.assign_add(1)]}
+    step = parts[0].create_estimator_spec({}, "train", tf.matmul(X, w[:, :1]), Y, trainable_variables=[w], **options)
+    with tf.train.MonitoredSession() as session:
+        session.run(updates)
+        results = session.run(fetches)
+        session.run(step.train_op)
+        return [results, session.run([w, count])]
+
+
+def case_a_loop_under_a_strategy(tf, tmp):
+    distribute, seen = tf.compat.v1.distribute, []
+
+    def note():
+        replica = distribute.get_replica_context()
+        where = distribute.has_strategy(), distribute.in_cross_replica_context()
+        seen.append([where, distribute.get_strategy().num_replicas_in_sync, replica and replica.num_replicas_in_sync])
+
+    def step(batch):
+        note()
+        y = layer(batch[0]) * tf.get_variable("scale", initializer=2.0)
+        loss = tf.losses.mean_squared_error(batch[1], y)
+        with tf.control_dependencies([optimizer.minimize(loss)]):
+            return tf.identity(loss), batch[1]
+
+    note()
+    strategy = distribute.MirroredStrategy(TWO_CPUS, distribute.ReductionToOneDevice())
+    data = tf.data.Dataset.from_tensor_slices((X, Y))
+    with strategy.scope():
+        note()
+        layer = tf.layers.Dense(1, kernel_initializer=tf.ones_initializer())
+        optimizer = tf.train.MomentumOptimizer(0.01, 0.5)
+        split = strategy.experimental_distribute_dataset(data.batch(5)).make_initializable_iterator()
+        whole = strategy.make_input_fn_iterator(lambda context: data.batch(context.get_per_replica_batch_size(4)))
+        loss, labels = strategy.experimental_run_v2(step, (split.get_next(),))
+        sums = strategy.experimental_run(lambda batch: tf.reduce_sum(batch[0]), whole)
+        fetches = [
+            strategy.experimental_local_results(loss)[0],
+            strategy.reduce(distribute.ReduceOp.MEAN, labels, 0),
+            strategy.reduce(distribute.ReduceOp.SUM, sums),
+        ]
+        with tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as session:
+            session.run([split.initializer, whole.initialize(), tf.global_variables_initializer()])
+            results = [session.run(fetches) for _ in range(3)]
+            return [seen, results, session.run({each.name: each for each in tf.global_variables()})]
+
+
+def constants(tf, labels=Y[:, 0]):
+    return lambda: ({"x": tf.constant(X)}, tf.constant(labels))
+
+
+def case_monitors(tf, tmp):
+    monitors, calls = tf.contrib.learn.monitors, []
+    loss = "mean_squared_error/value"
+
+    class Recording(monitors.EveryN):
+        def every_n_step_begin(self, step):
+            return [loss]
+
+        def every_n_step_end(self, step, outputs):
+            calls.append([step, outputs])
+
+        def every_n_post_step(self, step, session):
+            calls.append(step)
+
+    fitted = learn_estimator(tf, tmp).fit(input_fn=constants(tf), steps=8, monitors=[Recording(3, 2)])
+    captured = monitors.CaptureVariable(loss + ":0", 2)
+    writers = monitors.SummarySaver("shown:0", 2, tmp + "/own"), monitors.StepCounter(2, tmp + "/rate")
+    others = monitors.PrintTensor([loss]), monitors.LoggingTrainable(), monitors.NanLoss(loss)
+    fitted.fit(input_fn=constants(tf), steps=20, monitors=[captured, monitors.StopAtStep(4), *writers, *others])
+    tf.summary.FileWriterCache.clear()
+    written = [each for name in ("/own", "/rate") for each in events(tf, tmp + name) if each[1] == "summary"]
+    return [calls, captured.values, fitted.get_variable_value("global_step"), written]
+
+
+def case_validation_monitor(tf, tmp):
+    learn = tf.contrib.learn
+    stopping = {"early_stopping_rounds": 4, "early_stopping_metric_minimize": False, "check_interval_secs": 0}
+    monitor = learn.monitors.ValidationMonitor(input_fn=constants(tf), eval_steps=1, every_n_steps=2, **stopping)
+    config = learn.RunConfig(save_checkpoints_steps=3)
+    fitted = learn.LinearRegressor([tf.contrib.layers.real_valued_column("x", 2)], tmp, config=config)
+    fitted.fit(input_fn=constants(tf), steps=14, monitors=[monitor])
+    return [monitor.early_stopped, monitor.best_step, monitor.best_metrics, fitted.get_variable_value("global_step")]
+
+
+def served(tf, predictor):
+    example = tf.train.Example()
+    example.features.feature["x"].float_list.value.extend(X[1])
+    (key,) = predictor.feed_tensors
+    return {key: predictor({key: X[:2] if key == "x" else [example.SerializeToString()]})}
+
+
+def case_learn_exports(tf, tmp):
+    learn, predictor = tf.contrib.learn, tf.contrib.predictor
+    columns = [tf.contrib.layers.real_valued_column("x", 2)]
+    parsing = learn.build_parsing_serving_input_fn({"x": tf.FixedLenFeature([2], tf.float32)})
+    raw = learn.utils.build_default_serving_input_fn({"x": tf.placeholder(tf.float32, [1, 2], "x")})
+    results = []
+    for fitted, labels in (
+        (learn_estimator(tf, tmp + "/own"), Y[:, 0]),
+        (learn.LinearRegressor(columns, tmp + "/numbers"), Y[:, 0]),
+        (learn.LinearClassifier(columns, tmp + "/classes", 3), np.arange(12) % 3),
+    ):
+        inputs = constants(tf, labels)
+        strategy = learn.make_export_strategy(parsing)
+        experiment = learn.Experiment(fitted, inputs, inputs, train_steps=2, eval_steps=1, export_strategies=strategy)
+        _, (path,) = experiment.train_and_evaluate()
+        with tf.Session(graph=tf.Graph()) as session:
+            signatures = tf.saved_model.load(session, ["serve"], path).signature_def
+        methods = {key: each.method_name for key, each in signatures.items()}
+        predictors = predictor.from_saved_model(path.decode()), predictor.from_contrib_estimator(fitted, raw)
+        results.append([os.path.relpath(os.path.dirname(path.decode()), tmp), methods])
+        results.append([served(tf, each) for each in predictors])
+    return results
+
+
+def case_predictors(tf, tmp):
+    trained = tf.estimator.LinearClassifier([tf.feature_column.numeric_column("x", 2)], tmp, 2, None, ["a", "b"])
+    trained.train(constants(tf, ["a"] * 5 + ["b"] * 7), steps=2)
+    parsing = tf.estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.FixedLenFeature([2], tf.float32)})
+    choices = (parsing, None), (parsing, "regression"), (receiver(tf), "predict")
+    return [served(tf, tf.contrib.predictor.from_estimator(trained, *each)) for each in choices]
+
+
 CASES = {name[len("case_") :]: case for name, case in list(globals().items()) if name.startswith("case_")}
 
 
@@ -336,6 +486,9 @@ if __name__ == "__main__":
     import tensorflow
 
     assert tensorflow.__version__ == "1.15.5" and not hasattr(tensorflow, "GPUGRAPH_VERSION")
-    write_model_dir(tensorflow)
-    lines = [f"{json.dumps(name)}: {json.dumps(suite.result(tensorflow, case))}" for name, case in CASES.items()]
+    if not sys.argv[1:]:
+        write_model_dir(tensorflow)
+    records = json.loads(RECORD.read_text())
+    records.update((name, suite.result(tensorflow, CASES[name])) for name in sys.argv[1:] or CASES)
+    lines = [f"{json.dumps(name)}: {json.dumps(records[name])}" for name in CASES]
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -45,6 +45,27 @@ def test_a_checkpoint_that_does_not_fit_names_the_variable_and_changes_nothing(m
     assert not os.listdir(model_dir.parent / "export")
 
 
+def test_a_directory_is_written_as_tensorflow_wrote_it(tmp_path):
+    """So TensorFlow resumes it, which job.py checks with TensorFlow itself."""
+    ours = cases.estimator(tf, tmp_path, TINY, keep_checkpoint_max=1).train(ROWS, steps=2)
+    theirs = contents(cases.MODEL_DIR)
+    assert contents(tmp_path).keys() == {*theirs, "graph.pbtxt", "model.ckpt-2.meta"}
+    assert contents(tmp_path)["checkpoint"] == theirs["checkpoint"]
+    for name, expected in cases.variables(tf.estimator.Estimator(TINY, cases.MODEL_DIR)).items():
+        np.testing.assert_allclose(ours.get_variable_value(name), expected, rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("features", "words"),
+    [({"aeg": [1.0]}, "'age' is absent. NumericColumn 'age'"), ({"age": ["old"]}, "NumericColumn 'age' needs numbers")],
+)
+def test_a_bad_feature_is_named_before_anything_is_written(tmp_path, features, words):
+    estimator = tf.estimator.LinearRegressor([tf.feature_column.numeric_column("age")], tmp_path)
+    with pytest.raises(ValueError, match=words):
+        estimator.train(lambda: tf.data.Dataset.from_tensors((features, [1.0])))
+    assert not os.listdir(tmp_path)
+
+
 def test_predict_leaves_the_default_graph_alone_between_examples(model_dir):
     graph = tf.get_default_graph()
     predictions = tf.estimator.Estimator(TINY, model_dir).predict(ROWS, ["y"])
@@ -135,6 +156,24 @@ def test_replicas_share_plain_variables_and_have_their_own_losses(tmp_path):
     assert cases.variables(two) == pytest.approx(cases.variables(one), rel=1e-5)
 
 
+def test_a_model_function_knows_its_replica(tmp_path):
+    seen = []
+
+    def model_fn(features, labels, mode):
+        replica = tf.compat.v1.distribute.get_replica_context()
+        seen.append((replica.replica_id_in_sync_group, replica.num_replicas_in_sync))
+        return TINY(features, labels, mode)
+
+    Estimator(model_fn, tmp_path, MIRRORED).train(ROWS, steps=1).evaluate(ROWS, 1)
+    assert seen == [(0, 2), (1, 2), (0, 1)]
+
+
+def test_a_value_of_each_replica_cannot_be_fetched():
+    values = MIRRORED.train_distribute.experimental_run_v2(lambda: tf.constant(1.0))
+    with pytest.raises(TypeError, match="experimental_local_results"):
+        tf.Session().run(values)
+
+
 def by_hand(features, labels, mode):
     w = tf.get_variable("w", [])
     return tf.estimator.EstimatorSpec(mode, loss=w * 1, train_op=w.assign_sub(1.0))
@@ -150,6 +189,7 @@ def foreign_loss():
 
 
 Estimator, Spec, Config = tf.estimator.Estimator, tf.estimator.EstimatorSpec, tf.estimator.RunConfig
+Range = tf.data.Dataset.range
 MIRRORED = Config(train_distribute=tf.distribute.MirroredStrategy(cases.TWO_CPUS))
 MISUSES = {
     "no parameter `params`": lambda tmp: Estimator(TINY, tmp, params={"a": 1}),
@@ -174,6 +214,12 @@ MISUSES = {
     "needs the parameter `params`": lambda tmp: tpu.TPUEstimator(TINY, tmp, tpu.RunConfig(), use_tpu=False).train(ROWS),
     "must use the apply_gradients": lambda tmp: Estimator(by_hand, tmp, MIRRORED).train(ROWS),
     "must return a tf.data.Dataset": lambda tmp: Estimator(TINY, tmp, MIRRORED).train(lambda: tf.zeros([1])),
+    "loss_reduction must be one of": lambda tmp: tf.estimator.RegressionHead(loss_reduction="none"),
+    "no predictions": lambda tmp: tf.estimator.RegressionHead().predictions([[1.0]], ["classes"]),
+    "has no output 'z'": lambda tmp: tf.contrib.predictor.from_estimator(
+        Estimator(TINY, cases.MODEL_DIR), cases.receiver(tf), "z"
+    ),
+    "Batch the dataset": lambda tmp: MIRRORED.train_distribute.make_dataset_iterator(Range(3)).get_next(),
     "Call fit first": lambda tmp: cases.learn_estimator(tf, tmp).predict({"x": cases.X}),
 }
 
@@ -190,13 +236,17 @@ def test_a_tpu_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_tensorflows_distribute_is_not_horovod():
+def test_the_import_paths_of_estimators_and_of_a_distribute_that_is_not_horovod():
     code = """
 import sys, gpugraph
 gpugraph.install_as_tensorflow()
 import tensorflow as tf, tensorflow.compat.v1.distribute
 assert tf.distribute.MirroredStrategy().num_replicas_in_sync == 1
 assert not {"gpugraph.distribute", "mpi4py"} & set(sys.modules)
+from tensorflow_estimator import estimator
+from tensorflow_estimator.python.estimator.canned import dnn
+from tensorflow_estimator.python.estimator.tpu.tpu_config import TPUConfig
+assert (estimator, dnn.DNNClassifier, TPUConfig) == (tf.estimator, estimator.DNNClassifier, tf.contrib.tpu.TPUConfig)
 assert not hasattr(tf.distribute, "init")
 from gpugraph.distribute import MirroredStrategy, init
 assert MirroredStrategy is tf.distribute.MirroredStrategy
