@@ -1,5 +1,6 @@
-"""Writes every kind of summary, and reads it back with TensorBoard's own reader. Needs `pip install tensorboard`.
+"""Writes every kind of summary and an Estimator's directory, and reads them back with TensorBoard's own reader.
 
+pip install tensorboard
 python tests/summaries/read_with_tensorboard.py [DIRECTORY]
 """
 
@@ -12,6 +13,7 @@ import numpy as np
 from google.protobuf import text_format
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import STORE_EVERYTHING_SIZE_GUIDANCE, EventAccumulator
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 from tensorboard.plugins.projector import ProjectorConfig
 
 import gpugraph as tf
@@ -56,9 +58,27 @@ def check(directory):
     assert config.embeddings[0].tensor_name == "words"
 
 
+def check_estimator(directory):
+    def input_fn():
+        return tf.data.Dataset.from_tensors(({"x": [[1.0], [2.0]]}, [0, 1])).repeat()
+
+    config = tf.estimator.RunConfig(directory, save_summary_steps=2, log_step_count_steps=2)
+    model = tf.estimator.DNNClassifier([2], [tf.feature_column.numeric_column("x")], config=config)
+    results = [model.train(input_fn, steps=4).evaluate(input_fn, 1) for _ in range(2)]
+    runs = EventMultiplexer().AddRunsFromDirectory(directory).Reload()
+    assert sorted(runs.Runs()) == [".", "eval"]
+    assert [each.step for each in runs.Scalars(".", "loss")] == [1, 3, 5, 7]
+    assert runs.Scalars(".", "global_step/sec") and runs.Histograms(".", "dnn/dnn/hiddenlayer_0/activation")
+    assert "dnn/logits/BiasAdd" in {node.name for node in runs.Graph(".").node}
+    for tag in "loss", "accuracy", "auc":
+        shown = [(each.step, each.value) for each in runs.Scalars("eval", tag)]
+        assert shown == [(each["global_step"], each[tag]) for each in results]
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         logdir = sys.argv[1] if sys.argv[1:] else temporary
         write(logdir)
         check(logdir)
-    print("TensorBoard reads every kind of summary.")
+        check_estimator(str(Path(logdir, "estimator")))
+    print("TensorBoard reads every kind of summary, and an Estimator's directory.")
