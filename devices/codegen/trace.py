@@ -53,6 +53,7 @@ class LibraryCall(NamedTuple):
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
     - scatter_distinct: as scatter_set, for rows that do not repeat. Those that are negative are left out.
+    - cumsum: writes and reads [outer, length, inner], and sums along the middle axis; floats or ints of 32 or 64 bits.
     - first_occurrences: writes int64 [n] and an int32 hash table of `hash_slots(n)`, reads int64 [n].
     - philox: writes uint32 [n, 4], reads uint64 [n] and uint64 [2]; see kernels/host/arrays.py.
     - philox_range: the same, but reads only the first of its consecutive blocks, as uint64 [1].

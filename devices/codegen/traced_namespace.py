@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from ..kernels.host.arrays import moments
-from ..kernels.xp import MEMBERS, Axes, Describe, Number, Sizes
+from ..kernels.xp import MEMBERS, Axes, Describe, Number, Sizes, add_taken_rows
 from .recorder import Recorder, Untraceable
 from .trace import hash_slots
 from .traced_array import Traceable, TracedArray, apply_ufunc, as_shape, view_of
@@ -23,7 +23,7 @@ UNTRACEABLE = frozenset(
     {
         *("argwhere", "bincount", "flatnonzero", "unique"),  # their results' shapes depend on values
         *("argsort", "isin", "searchsorted", "sort", "take_along_axis"),
-        *("cumprod", "cumsum", "scatter_max", "scatter_min"),
+        *("cumprod", "scatter_max", "scatter_min"),
         *("eye", "fft", "linalg", "tril", "triu"),
     }
 )
@@ -181,10 +181,22 @@ class TracedNamespace:
         self._recorder.call("take", [dense(result, (outer, picks.size, inner))], reads)
         return self._wrap(result)
 
+    def cumsum(self, array: TracedArray, axis: int, dtype: DTypeLike) -> TracedArray:
+        source = self._view(array, dtype)
+        if source.dtype.kind not in "if" or source.dtype.itemsize < 4:
+            raise Untraceable(f"cumsum on {source.dtype}")
+        axis = normalize_axis_index(axis, array.ndim)
+        shape = math.prod(array.shape[:axis]), array.shape[axis], math.prod(array.shape[axis + 1 :])
+        result = self._recorder.new(array.shape, source.dtype)
+        self._recorder.call("cumsum", [self._recorder.dense(result, shape)], [self._recorder.dense(source, shape)])
+        return self._wrap(result)
+
     def scatter_add(self, target: TracedArray, rows: Traceable, updates: Traceable) -> None:
         if target.dtype.kind not in "if" or target.itemsize < 4:
             raise Untraceable(f"scatter_add on {target.dtype}")
         self._scatter("scatter_add", target, rows, updates)
+
+    add_rows = add_taken_rows
 
     def scatter_set(self, target: TracedArray, rows: Traceable, updates: Traceable) -> None:
         self._scatter("scatter_set", target, rows, updates)

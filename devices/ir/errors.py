@@ -36,4 +36,13 @@ class OpFailed(Exception):
 
 
 # What kernels raise for inputs that they cannot take. Anything else is a bug.
-INPUT_ERRORS = (ValueError, TypeError, IndexError, OverflowError, FailedPrecondition, NotImplementedError, MemoryError)
+INPUT_ERRORS = (
+    ValueError,
+    TypeError,
+    IndexError,
+    OverflowError,
+    FailedPrecondition,
+    NotImplementedError,
+    MemoryError,
+    OSError,
+)

@@ -79,7 +79,7 @@ class Partitioner:
     def _obstacle(self, instruction: Instruction) -> tuple[Cause, str] | None:
         backend = self.plan.backends[instruction.device]
         kernel = kernel_on(backend.kind, instruction)
-        if kernel.host_only:
+        if kernel.host_only and not kernel.compiles:
             return Cause.HOST_OP, ""
         if kernel.keeps or kernel_of(instruction).opaque:
             return Cause.DYNAMIC_OP, ""

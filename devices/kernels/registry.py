@@ -57,6 +57,7 @@ class Kernel:
     needs: tuple[Need, ...] = ()
     host_outputs: bool = False  # the results are NumPy arrays on any device
     host_only: bool = False  # it runs with NumPy alone, on the CPU
+    compiles: bool = False  # though host-only, it is written against `xp`, so the CPU's JIT takes it
     is_host_call: bool = False  # it may use files, Python functions or resources, so only a run may call it
     # The same function for a first input with one more leading axis, which the results then have too.
     for_many: Callable[..., Any] | None = None

@@ -12,6 +12,7 @@ from ..ir.verify import InvalidProgram, verify
 from ..kernels import KERNELS
 from ..support import debug
 from ..support.options import Options
+from .accidental_hits import densify_hits
 from .constant_folding import drop_unused_constants, fold_constants
 from .copy_insertion import copy_fetches, copy_reads
 from .cse import eliminate_common_subexpressions
@@ -37,6 +38,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     simplify_gradients,
     densify_updates,
     mask_repeated_rows,
+    densify_hits,
     select_constants,
     drop_unused_constants,
 )

@@ -7,6 +7,7 @@ import numbers
 import os
 import reprlib
 from collections.abc import Iterable
+from itertools import repeat
 from typing import SupportsInt
 
 import numpy as np
@@ -45,8 +46,16 @@ def as_array(value: Operand, dtype: DType | None = None) -> np.ndarray:
 
 
 def as_bytes_array(elements: np.ndarray) -> np.ndarray:
-    """An array of text, bytes or paths as the object array of bytes that string tensors are."""
-    return np.fromiter(map(_encoded, elements.flat), object, elements.size).reshape(elements.shape)
+    """An array of text, bytes or paths as the object array of bytes that string tensors are. It may be uncopied."""
+    items = elements.ravel().tolist()
+    kinds = set(map(type, items))
+    if kinds == {bytes}:
+        return elements.astype(object, copy=False)
+    if kinds == {str}:  # without a Python call for each
+        encoded = map(str.encode, items, repeat("utf-8"), repeat("surrogateescape"))
+    else:
+        encoded = map(_encoded, items)
+    return np.fromiter(encoded, object, elements.size).reshape(elements.shape)
 
 
 def _encoded(element: str | bytes | os.PathLike[str]) -> bytes:

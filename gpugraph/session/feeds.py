@@ -18,6 +18,9 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import FeedDict
 from gpugraph.session.conversions import conversion_for
 
+_REAL_KINDS = "biuf"
+_FEW = 64  # numbers, which Python goes through before NumPy has started
+
 
 def flat_feeds(feed_dict: FeedDict) -> Iterator[tuple[Hashable, Any]]:
     """The pairs of a feed_dict, with tuples and composite tensors as keys taken apart."""
@@ -45,6 +48,18 @@ def flat_keys(keys: Iterable[Hashable]) -> Iterator[Hashable]:
             yield key
 
 
+@np.errstate(all="ignore")
+def _cast(value: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return value.astype(dtype, copy=False)
+
+
+def _has_nan(array: np.ndarray) -> bool:
+    if array.size > _FEW:
+        return bool(np.isnan(array).any())
+    total = sum(array.ravel().tolist())  # or infinities of both signs, which only cost a closer look
+    return total != total
+
+
 def _as_numbers(value: Any, dtype: np.dtype) -> np.ndarray:
     try:
         return np.asarray(value, dtype)
@@ -70,13 +85,16 @@ class Feed:
             raise ValueError(f"Tensor {self.tensor} may not be fed.")
         self._dtype = array_dtype(self.tensor.dtype)
         self._plain_dtype = None if self._dtype.kind == "O" else self._dtype  # arrays of it need no conversion
+        self._cast_kinds = _REAL_KINDS if self._dtype.kind in _REAL_KINDS else ""  # of arrays that need only a cast
         self._accepted: tuple[int, ...] | None = None
         self.stays_on_gpu = False  # whether the run takes a CuPy array for it
 
     def convert(self, value: Any) -> np.ndarray | discovery.GpuArray:
         """`value` as an array of the tensor's dtype, uncopied where it is one already."""
-        if type(value) is not np.ndarray or value.dtype is not self._plain_dtype:
+        if type(value) is not np.ndarray:
             value = self._as_array(value)
+        elif (dtype := value.dtype) is not self._plain_dtype:
+            value = _cast(value, self._dtype) if dtype.kind in self._cast_kinds else self._as_array(value)
         if value.shape != self._accepted:
             if not self.tensor.shape.is_compatible_with(value.shape):
                 problem = f"value of shape {value.shape} for Tensor '{self.tensor.name}'"
@@ -89,14 +107,14 @@ class Feed:
             if is_tensor(value):
                 raise TypeError("A tf.Tensor has no value to feed. Feed numbers, strings, lists or arrays")
             if self._plain_dtype is None:
-                return as_bytes_array(np.array(value, object))
+                return as_bytes_array(np.asarray(value, object))
             if hasattr(value, "__cuda_array_interface__"):
                 on_gpu = discovery.as_gpu_array(value, self._dtype)
                 return on_gpu if self.stays_on_gpu else on_gpu.get()
             with np.errstate(all="ignore"):
                 array = _as_numbers(value, self._dtype)
             # NumPy turns None into NaN or False without a word.
-            is_suspect = array.dtype.kind == "b" or (array.dtype.kind in "fc" and np.isnan(array).any())
+            is_suspect = array.dtype.kind == "b" or (array.dtype.kind in "fc" and _has_nan(array))
             if is_suspect and (items := np.asarray(value)).dtype == object and any(x is None for x in items.flat):
                 raise TypeError("None is not a number")
             return array

@@ -19,14 +19,13 @@ REASONS = {
         SparseFillEmptyRows Unique UniqueWithCounts Where NonMaxSuppressionV2 NonMaxSuppressionV3
         ComputeAccidentalHits CTCBeamSearchDecoder CTCGreedyDecoder""",
     "it draws until it accepts": """
-        TruncatedNormal RandomGamma RandomPoissonV2 SampleDistortedBoundingBoxV2 AllCandidateSampler
-        FixedUnigramCandidateSampler LearnedUnigramCandidateSampler LogUniformCandidateSampler
-        UniformCandidateSampler""",
+        TruncatedNormal RandomGamma RandomPoissonV2 SampleDistortedBoundingBoxV2
+        LearnedUnigramCandidateSampler""",
     "the kernel loops or branches on values": "Assert CTCLoss EditDistance Polygamma RandomShuffle",
     "a library does the work": """
         Cholesky LogMatrixDeterminant MatrixDeterminant MatrixInverse MatrixSolve MatrixSolveLs
         MatrixTriangularSolve Qr SelfAdjointEigV2 Svd""",
-    "there is no instruction for a scan": "Cumprod Cumsum Multinomial",
+    "the only scan that is compiled is a sum": "Cumprod",
     "there is no instruction for a sort or a search": """
         LowerBound UpperBound SparseReorder TopK TopKV2 SegmentProd UnsortedSegmentProd""",
     "scatters are compiled only to set or add": """

@@ -14,8 +14,8 @@ pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
 
 BETWEEN = {
     "nothing": lambda x: x,
-    "an op that is not compiled": lambda x: tf.cumsum([x])[0],
-    "a branch": lambda x: tf.cond(x > 0, lambda: x, lambda: tf.cumsum([x])[0]),
+    "an op that is not compiled": lambda x: tf.cumprod([x])[0],
+    "a branch": lambda x: tf.cond(x > 0, lambda: x, lambda: tf.cumprod([x])[0]),
     "a loop": lambda x: tf.while_loop(lambda y: y < x, lambda y: y + 1, [x - 2]),
     "a py_func": lambda x: tf.reshape(tf.py_func(np.copy, [x], x.dtype), []),
 }

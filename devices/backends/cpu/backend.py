@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ...codegen.trace import Build, Trace
-from ...kernels.host import HOST_XP
 from ...kernels.host.evaluation import as_outputs
+from ...kernels.xp import Namespace
 from ...support.options import Options, switch_from_environment
 from ...support.work import Costs
 from ..base import Backend
+from . import arrays
+from . import strings as strings  # registers the CPU's own kernels
 
 if TYPE_CHECKING:
     from ...kernels.nn.whole_convolution import Convolution
@@ -32,7 +34,7 @@ class CpuBackend(Backend):
     """Runs kernels with NumPy."""
 
     kind = "CPU"
-    xp = HOST_XP
+    xp = cast(Namespace, arrays)  # its functions take NumPy's arrays alone
     array_type = np.ndarray
     is_accelerator = False
     memory_limit = 256 << 20  # the figure that TF gives; it limits nothing

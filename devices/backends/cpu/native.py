@@ -24,6 +24,7 @@ from .gemm import Gemm
 from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
 from .pipeline import NATIVE_PASSES
 from .replay import NumpyReplay
+from .row_updates import RowUpdate
 from .rows import ROW_CALLS, ROW_SUMS
 from .tasks import Task
 
@@ -110,6 +111,8 @@ class _NativeBuild(Build):
 
 
 def _body(statement: Statement) -> Body | None:
+    if isinstance(statement, RowUpdate):
+        return _body(statement.task)
     if isinstance(statement, Task):
         return body_of(statement.loop, statement.overwrites)
     return body_of(statement.epilogue) if isinstance(statement, Gemm) and statement.epilogue else None
@@ -120,6 +123,8 @@ def _function(statement: Statement) -> tuple[str, str]:
     match statement:
         case LibraryCall():
             name = statement.name
+        case RowUpdate():
+            name = "update_rows"
         case Task():
             name = "loop"
         case _:
@@ -203,6 +208,10 @@ class NativeLaunch:
             return self._loop(statement, body)
         if isinstance(statement, Gemm):
             return self._gemm(statement, body)
+        if isinstance(statement, RowUpdate):
+            picked = sum(1 << operand for operand in statement.picked)
+            loop = self._loop(statement.task, body)
+            return table.RowUpdate(self._address(statement.rows), statement.table_rows, picked, loop)
         assert isinstance(statement, LibraryCall)
         views = statement.writes + statement.reads
         if statement.name == "require":  # its views are dense, and may have any rank
@@ -276,6 +285,8 @@ def _index_map(runs: Runs) -> table.IndexMap:
 
 
 def _work(statement: Statement) -> int:
+    if isinstance(statement, RowUpdate):
+        return statement.task.work
     if isinstance(statement, Gemm):
         return statement.result.size * statement.k // statement.parts
     if isinstance(statement, LibraryCall) and statement.name in ROW_SUMS:

@@ -16,6 +16,7 @@ from .gemm import (
     read_through_copies,
     split_depths,
 )
+from .row_updates import fuse_row_updates
 from .rows import fuse_row_sums
 from .tasks import split_loops
 
@@ -31,6 +32,7 @@ NATIVE_PASSES: tuple[Pass, ...] = (
     split_depths,
     pack_shared_operands,
     fuse,
+    fuse_row_updates,
     fuse_epilogues,
     split_loops,
     partial(plan_arena, alignment=_ALIGNMENT),

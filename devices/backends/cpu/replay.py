@@ -142,6 +142,8 @@ class _Binding:
                 return lambda: np.copyto(writes[0], arrays.philox(*reads))
             case "convolution":
                 return partial(_convolve, call, *writes, *reads)
+            case "cumsum":
+                return partial(np.cumsum, *reads, 1, writes[0].dtype, *writes)
             case "first_occurrences":
                 return lambda: np.copyto(writes[0], arrays.first_occurrences(*reads))
             case "philox_range":

@@ -9,7 +9,17 @@ from ...codegen.trace import LibraryCall, Map, Statement, Trace
 from ...codegen.views import Buffer, Role, View
 
 ROW_SUMS = ("add_rows", "add_weighted_rows")
-ROW_CALLS = ("take", "scatter_add", "scatter_set", "scatter_distinct", "first_occurrences", *ROW_SUMS)  # in c/rows.c
+# The functions in c/rows.c.
+ROW_CALLS = (
+    "take",
+    "scatter_add",
+    "scatter_set",
+    "scatter_distinct",
+    "first_occurrences",
+    "cumsum",
+    "update_rows",
+    *ROW_SUMS,
+)
 
 _Uses = Mapping[Buffer, Sequence[int]]  # the statements that read or write each buffer
 

@@ -67,6 +67,15 @@ class Loop(NamedTuple):
 NO_LOOP = Loop(0, 0, 0, 0, 0, (), (), (), ())
 
 
+class RowUpdate(NamedTuple):
+    """The arguments of `update_rows`."""
+
+    rows: Address
+    table_rows: int
+    picked: int  # a bit for each operand that is a table
+    loop: Loop
+
+
 class IndexMap(NamedTuple):
     """The axes that one index of a matrix stands for, outermost first, padded to MAX_AXES."""
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from ...codegen.trace import hash_slots
 from ...ir.program import Instruction
 from ...kernels.host.arrays import moments
-from ...kernels.xp import MEMBERS, Axes, Describe, Linalg
+from ...kernels.xp import MEMBERS, Axes, Describe, Linalg, add_taken_rows
 from . import library_calls
 from .checks import Check
 from .matmul import matmul
@@ -52,6 +52,7 @@ class GpuArrays:
     linalg: Linalg = _Linalg()
     as_strided = staticmethod(cupy.lib.stride_tricks.as_strided)
     moments = staticmethod(moments)
+    add_rows = add_taken_rows
 
     def __init__(self, transfers: Transfers, tf32: bool, instruction: Instruction | None = None) -> None:
         self.transfers = transfers

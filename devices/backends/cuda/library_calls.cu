@@ -361,3 +361,37 @@ extern "C" __global__ void __launch_bounds__(THREADS) add_long_runs(const Scatte
     FOR_DTYPE_OF(s.updates, add_terms, s, to, to, terms, column, columns, shared);
   }
 }
+
+// A scan of a dense [outer, length, inner] along its middle axis, in stretches of STRETCH elements. `totals` is
+// [outer, stretches, inner]. A thread scans a stretch, the totals are scanned likewise, and then they are added.
+struct Scan {
+  View out, totals;
+  Long length, inner, stretches;
+};
+
+template <class T>
+__device__ __forceinline__ void scan_stretch(const Scan& s, const char* source, Long i) {
+  const Long column = i % s.inner, stretch = i / s.inner % s.stretches, outer = i / s.inner / s.stretches;
+  Long at = (outer * s.length + stretch * STRETCH) * s.inner + column;
+  T total = ((T*)s.out.data)[at] = ((const T*)source)[at];
+  for (int left = min(s.length - stretch * STRETCH, (Long)STRETCH) - 1; left; left--) {
+    at += s.inner;
+    ((T*)s.out.data)[at] = total = plus(total, ((const T*)source)[at]);
+  }
+  if (s.stretches > 1) ((T*)s.totals.data)[i] = total;
+}
+
+extern "C" __global__ void scan_stretches(const Scan s, const char* source, Long count) {
+  EACH(i, count) { FOR_DTYPE_OF(s.out, scan_stretch, s, source, i); }
+}
+
+template <class T>
+__device__ __forceinline__ void add_earlier_total(const Scan& s, Long i) {
+  const Long column = i % s.inner, stretch = i / s.inner % s.length / STRETCH, outer = i / s.inner / s.length;
+  T* const out = (T*)s.out.data + i;
+  if (stretch) *out = plus(((const T*)s.totals.data)[(outer * s.stretches + stretch - 1) * s.inner + column], *out);
+}
+
+extern "C" __global__ void add_earlier_totals(const Scan s, Long count) {
+  EACH(i, count) { FOR_DTYPE_OF(s.out, add_earlier_total, s, i); }
+}

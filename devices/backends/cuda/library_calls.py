@@ -11,7 +11,7 @@ import cupy
 import numpy as np
 
 from ...kernels.host.arrays import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS, PHILOX_ROUNDS
-from .pipeline import SCATTER_PIECE, SCATTER_WORDS_PER_PICK
+from .pipeline import SCAN_STRETCH, SCATTER_PIECE, SCATTER_WORDS_PER_PICK
 from .strided import Strided
 
 MAX_RANK = 8
@@ -31,10 +31,12 @@ _MACROS = {
     "LONG_RUN": _LONG_RUN,
     "BAND": _BAND,
     "PIECE": SCATTER_PIECE,
+    "STRETCH": SCAN_STRETCH,
     "PHILOX_ROUNDS": PHILOX_ROUNDS,
     **{f"PHILOX_MULTIPLIER_{index}": f"{value}u" for index, value in enumerate(PHILOX_MULTIPLIERS)},
     **{f"PHILOX_KEY_STEP_{index}": f"{value}u" for index, value in enumerate(PHILOX_KEY_STEPS)},
 }
+_SCAN_KERNELS = ("scan_stretches", "add_earlier_totals")
 _SCATTER_KERNELS = (
     *("sort_tiles", "merge_ranges", "scatter_last", "add_short_runs", "add_pieces", "add_long_runs"),
     *("scatter_distinct", "clear_slots", "claim_slots", "read_slots"),
@@ -53,7 +55,7 @@ def _kernel(name: str) -> cupy.RawKernel:
 
 def load() -> None:
     """Load the kernels on the current device now, rather than at their first launch."""
-    for name in ("require", "find_failure", "record_failure", "philox", "take", *_SCATTER_KERNELS):
+    for name in ("require", "find_failure", "record_failure", "philox", "take", *_SCAN_KERNELS, *_SCATTER_KERNELS):
         _kernel(name).compile()
 
 
@@ -115,6 +117,19 @@ def philox(out: Strided, blocks: Strided, seeds: Strided) -> None:
 def take(out: Strided, source: Strided, indices: Strided) -> None:
     """`xp.take` along the second of three dense axes. A bad index reads element 0; its check reports it."""
     _launch_for_each("take", out.size, out, source, indices, source.shape[1], *out.shape[1:], out.size)
+
+
+def cumsum(out: Strided, source: Strided, scratch: int) -> None:
+    """`xp.cumsum` along the second of three dense axes, in a fixed order. `out` may be `source`."""
+    outer, length, inner = out.shape
+    stretches = -(-length // SCAN_STRETCH)
+    size = out.dtype.itemsize
+    totals = Strided(scratch, out.dtype, (outer, stretches, inner), (stretches * inner * size, inner * size, size))
+    task: _Argument = [out, totals, length, inner, stretches]
+    _launch_for_each("scan_stretches", totals.size, task, source.address, totals.size)
+    if stretches > 1:
+        cumsum(totals, totals, scratch + totals.size * size)
+        _launch_for_each("add_earlier_totals", out.size, task, out.size)
 
 
 def scatter(failure: int, target: Strided, rows: Strided, updates: Strided, scratch: int, adds: bool) -> None:

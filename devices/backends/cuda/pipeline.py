@@ -16,6 +16,7 @@ from .codegen import MAX_ROW_WIDTH, batch_launches, generate_kernels
 ALIGNMENT = 256
 SCATTER_WORDS_PER_PICK = 2  # of 64-bit scratch memory, for a merge sort of the picks
 SCATTER_PIECE = 4096  # updates of one row that are summed apart, so that a very frequent id does not fall to one block
+SCAN_STRETCH = 64  # the elements of a cumulative sum that one thread adds
 # Arithmetic is cheap beside memory. More Maps could have more addresses than a kernel's argument holds.
 LIMITS = Limits(maps=96, streams=24, row_width=MAX_ROW_WIDTH, recomputed_bytes=64 << 10, never_recomputed=frozenset())
 
@@ -40,16 +41,22 @@ def _as_map(statement: Statement) -> Statement:
 
 
 def add_scratch(trace: Trace) -> Trace:
-    """Give each scatter its scratch memory, as one more view that it writes."""
+    """Give each scatter and each scan its scratch memory, as one more view that it writes."""
     return trace.with_statements(map(_with_scratch, trace.statements))
 
 
 def _with_scratch(statement: Statement) -> Statement:
-    if not (isinstance(statement, LibraryCall) and statement.name in ("scatter_add", "scatter_set")):
-        return statement
-    rows, updates = statement.reads
-    scratch = Buffer(np.dtype(np.uint64), (scatter_scratch_words(rows.size, updates.size * updates.dtype.itemsize),))
-    return statement._replace(writes=(*statement.writes, scratch.whole()))
+    match statement:
+        case LibraryCall("scatter_add" | "scatter_set", _, [rows, updates]):
+            words = scatter_scratch_words(rows.size, updates.size * updates.dtype.itemsize)
+        case LibraryCall("cumsum", _, [source]):
+            outer, length, inner = source.shape
+            words = 1
+            while (length := divide_up(length, SCAN_STRETCH)) > 1:  # the totals of each level
+                words += outer * length * inner
+        case _:
+            return statement
+    return statement._replace(writes=(*statement.writes, Buffer(np.dtype(np.uint64), (words,)).whole()))
 
 
 GRAPH_PASSES: tuple[Pass, ...] = (

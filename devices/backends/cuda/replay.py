@@ -133,6 +133,8 @@ class GraphReplay:
                 library_calls.scatter(failure, target, rows, updates, scratch.address, call.name == "scatter_add")
             case "scatter_distinct", [target, rows, updates]:
                 library_calls.scatter_distinct(failure, target, rows, updates)
+            case "cumsum", [out, scratch, source]:
+                library_calls.cumsum(out, source, scratch.address)
             case "first_occurrences", [out, slots, ids]:
                 library_calls.first_occurrences(out, slots, ids)
             case "philox", [out, blocks, seeds]:

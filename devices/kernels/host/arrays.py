@@ -16,6 +16,7 @@ PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
 _BLOCKS_IN_CACHE = 8192
+_TERMS_IN_CACHE = 1 << 15
 
 as_strided = np.lib.stride_tricks.as_strided
 
@@ -49,6 +50,17 @@ def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
     np.add.at(
         target.reshape(-1), elements.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
     )
+
+
+def add_rows(
+    target: np.ndarray, rows: np.ndarray, source: np.ndarray, picks: np.ndarray, weights: np.ndarray | None = None
+) -> None:
+    """`scatter_add` of `source[picks]`, each row perhaps times a weight, all of one dtype. The indices are in range."""
+    step = max(_TERMS_IN_CACHE // max(math.prod(target.shape[1:]), 1), 1)
+    for start in range(0, rows.size, step):
+        part = slice(start, start + step)
+        terms = source[picks[part]]
+        scatter_add(target, rows[part], terms if weights is None else (weights[part] * terms.T).T)
 
 
 def scatter_set(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:

@@ -120,8 +120,13 @@ def _register_gathered(kind: str) -> None:
         ok = (indices >= 0) & (indices < data.shape[0])
         needed = _sorted_count(ids)
         _require_below(xp, "indices", indices, ok, data.shape[0])
-        rows = xp.take(data, xp.where(ok, indices, 0), axis=0)
-        return _sorted_reduction(xp, kind, rows, ids, needed if count is None else count.item())
+        picks = xp.where(ok, indices, 0)
+        segments = needed if count is None else count.item()
+        if data.dtype not in (np.float32, np.float64) or segments < needed or picks.shape != ids.shape:
+            return _sorted_reduction(xp, kind, xp.take(data, picks, axis=0), ids, segments)
+        sums = xp.zeros((segments, *data.shape[1:]), data.dtype)
+        xp.add_rows(sums, xp.asarray(ids), data, picks)
+        return sums if kind == "Sum" else _averaged(xp, kind, sums, ids)
 
 
 def _register_gathered_gradient(kind: str) -> None:

@@ -15,6 +15,7 @@ from ..xp import Array, Either, Namespace
 
 BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
 _TRUNCATION = 2.0
+_MAX_COUNTED_SAMPLES = 4  # of a row of logits; with more, bisection takes less than a pass for each
 
 
 class RandomState:
@@ -29,7 +30,10 @@ class RandomState:
         """The first of some block numbers that no other run gets."""
         with self._lock:
             first = self.words[2:].copy()
-            self.words[2:] += blocks
+            if isinstance(first, np.ndarray):  # a ufunc would take a fifth of a small run
+                self.words[2] = (first.item() + blocks) % 2**64
+            else:
+                self.words[2:] += blocks
         return first
 
 
@@ -216,13 +220,15 @@ def class_values(stream: Blocks, logits: Array, samples: int) -> Array:
     chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
     finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)
     largest = xp.maximum(finite.max(axis=1, keepdims=True), np.finfo(np.float64).min)
-    totals = xp.exp(finite - largest).cumsum(axis=1)
+    totals = xp.cumsum(xp.exp(finite - largest), 1, np.float64)
     return _count_at_most(xp, totals, chances * totals[:, -1:])
 
 
 def _count_at_most(xp: Namespace, ascending: Array, bounds: Array) -> Array:
-    """How many elements of each sorted row are at most each of that row's bounds, by bisection."""
+    """How many elements of each sorted row are at most each of that row's bounds."""
     rows, width = ascending.shape
+    if bounds.shape[1] <= _MAX_COUNTED_SAMPLES:
+        return (ascending[:, None] <= bounds[:, :, None]).sum(axis=2)
     row_starts = xp.arange(rows)[:, None] * width
     counts = xp.zeros(bounds.shape, np.int64)
     for bit in reversed(range(width.bit_length())):

@@ -25,14 +25,25 @@ def sparse_dense_matmul(
         raise ValueError(
             f"The matrices' shapes do not fit for a product: {shape_text(sizes)} vs. {shape_text(b.shape)}"
         )
-    dense_positions(xp, indices, sizes, values)
+    check_parts(indices, 2, values)
+    coordinates = [_checked_column(xp, indices, axis, sizes) for axis in (0, 1)]
     if b.dtype.kind == "c":
         values = xp.conj(values) if adjoint_a else values
         b = xp.conj(b) if adjoint_b else b
-    terms = values[:, None] * xp.take(b.T if adjoint_b else b, indices[:, inner], axis=0)
-    result = xp.zeros((sizes[outer], terms.shape[1]), b.dtype)
-    xp.scatter_add(result, indices[:, outer], terms)
+    b = xp.ascontiguousarray(b.T if adjoint_b else b)
+    result = xp.zeros((sizes[outer], b.shape[1]), b.dtype)
+    xp.add_rows(result, coordinates[outer], b, coordinates[inner], values)
     return result
+
+
+def _checked_column(xp: Namespace, indices: Array, axis: int, sizes: tuple[int, ...]) -> Array:
+    column = xp.ascontiguousarray(indices[:, axis])
+    xp.require(
+        (column >= 0) & (column < sizes[axis]),
+        column,
+        lambda at, index: f"indices[{at[0]},{axis}] = {index} does not index into shape {shape_text(sizes)}",
+    )
+    return column
 
 
 def _check_same_shape(first: Sequence[int], second: Sequence[int]) -> None:

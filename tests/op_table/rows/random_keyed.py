@@ -4,7 +4,6 @@ INTERPRETED = {
     "the kernel loops or branches on values": """
         StatelessTruncatedNormal ParameterizedTruncatedNormal RandomGammaGrad RandomPoisson
         ThreadUnsafeUnigramCandidateSampler""",
-    "there is no instruction for a scan": "StatelessMultinomial",
     "it moves a generator's counter of 128 bits on": """
         StatefulUniform StatefulUniformInt StatefulUniformFullInt StatefulStandardNormal StatefulStandardNormalV2
         StatefulTruncatedNormal RngSkip""",

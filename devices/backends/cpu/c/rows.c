@@ -1,4 +1,4 @@
-/* The library calls that pick rows. No result depends on the number of threads. */
+/* The library calls that pick, scatter and scan rows. No result depends on the number of threads. */
 #include "table.h"
 
 #define CHUNK_BYTES (128 << 10) /* about what pays for handing work to another core */
@@ -68,6 +68,39 @@ int scatter_distinct(const Call *call) {
   return 0;
 }
 
+/* A generated loop on one row at a time; see row_updates.py. */
+typedef struct {
+  Address rows;
+  i64 table_rows, picked;
+  Loop loop;
+} RowUpdate;
+
+static void update_chunk(const void *job, i64 chunk) {
+  const Call *const call = job;
+  const RowUpdate *const update = call->arguments;
+  const Loop *const loop = &update->loop;
+  const i64 count = loop->operands, *const rows = DATA(i64, update->rows), *const strides = loop_strides(loop);
+  const i64 start = chunk * loop->chunk_size, stop = MIN(start + loop->chunk_size, loop->shape[0]);
+  char *first[count], *base[count];
+  for (i64 at = 0; at < count; at++) first[at] = DATA(char, loop_addresses(loop)[at]);
+  for (i64 pick = start - AHEAD; pick < stop; pick++) {
+    if (pick + AHEAD < stop && is_within(rows[pick + AHEAD], 0, update->table_rows))
+      for (i64 tables = update->picked; tables; tables &= tables - 1) {
+        const int at = __builtin_ctzll(tables);
+        prefetch_row(first[at] + rows[pick + AHEAD] * strides[at], strides[at]);
+      }
+    if (pick < start || !is_within(rows[pick], 0, update->table_rows)) continue;
+    for (i64 at = 0; at < count; at++) base[at] = first[at] + (update->picked >> at & 1 ? rows[pick] : pick) * strides[at];
+    loop->body(base, strides, strides + count, 1, loop->shape[1]);
+  }
+}
+
+int update_rows(const Call *call) {
+  const Loop *const loop = &((const RowUpdate *)call->arguments)->loop;
+  call->in_parallel(update_chunk, call, DIVIDE_UP(loop->shape[0], loop->chunk_size), call->threads);
+  return 0;
+}
+
 /* A hash table with linear probing, in which an id's slot holds the first position of that id. */
 int first_occurrences(const Call *call) {
   const Operand *const o = call->arguments;
@@ -84,6 +117,37 @@ int first_occurrences(const Call *call) {
     if (slots[slot] < 0) slots[slot] = at;
     firsts[at] = slots[slot];
   }
+  return 0;
+}
+
+#define SCAN(type) { \
+  type *const sums = (type *)to; \
+  const type *const terms = (const type *)from; \
+  type total = terms[0]; \
+  memcpy(sums, terms, inner * sizeof total); \
+  if (inner == 1) for (i64 at = 1; at < length; at++) sums[at] = total += terms[at]; \
+  else for (i64 at = inner; at < length * inner; at += inner) \
+    _Pragma("omp simd") for (i64 i = at; i < at + inner; i++) sums[i] = sums[i - inner] + terms[i]; \
+}
+
+static void cumsum_chunk(const void *job, i64 chunk) {
+  const Call *const call = job;
+  const Operand *const o = call->arguments;
+  const i64 length = o->shape[1], inner = o->shape[2], bytes = length * inner * o->element_size, size = picks_per_chunk(bytes);
+  for (i64 outer = chunk * size; outer < MIN((chunk + 1) * size, o->shape[0]); outer++) {
+    char *const to = DATA(char, o[0]) + outer * bytes;
+    const char *const from = DATA(char, o[1]) + outer * bytes;
+    if (o->is_float && o->element_size == 4) SCAN(float)
+    else if (o->is_float) SCAN(double)
+    else if (o->element_size == 4) SCAN(int)
+    else SCAN(i64)
+  }
+}
+
+int cumsum(const Call *call) {
+  const Operand *const o = call->arguments;
+  const i64 size = picks_per_chunk(o->shape[1] * o->shape[2] * o->element_size);
+  call->in_parallel(cumsum_chunk, call, DIVIDE_UP(o->shape[0], size), call->threads);
   return 0;
 }
 

@@ -43,6 +43,7 @@ def examples():
             *numbers(2), numbers(2), *numbers(2), numbers(2), numbers(2), *numbers(6), *(windows() for _ in range(3))
         ),
         table.Depthwise(*numbers(4), [WindowDimension(*numbers(6)) for _ in range(2)]),
+        table.RowUpdate(*addresses(1), *numbers(2), loop),
         table.Table(*numbers(5), entries),
     ]
 
@@ -72,7 +73,7 @@ def test_the_c_has_the_same_layout_and_constants():
         expected.update(fields(f"(*(const {type(struct).__name__} *)structs[{index}])", struct))
     reads = "".join(f"*out++ = (i64){expression};\n" for expression in expected)
     source = "#define REAL float\n#define INTEGER int\n"
-    source += "".join(f'#include "{name}.c"\n' for name in ("runtime", "gemm", "winograd", "depthwise"))
+    source += "".join(f'#include "{name}.c"\n' for name in ("runtime", "gemm", "winograd", "depthwise", "rows"))
     source += f"void read_back(const void **structs, i64 *out) {{\n{reads}}}\n"
     library = toolchain.load(source, toolchain.find_compiler(), nullcontext)
     words = [np.array(table.words_of(struct), np.int64) for struct in structs]

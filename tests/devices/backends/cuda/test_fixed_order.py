@@ -87,6 +87,16 @@ def test_a_very_frequent_id_is_summed_in_pieces(each_tier):
     np.testing.assert_equal(first[0], np.array([counts[rows == row].sum(0) for row in range(5)]))
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (64, 3), (65, 2), (4097, 1), (9000, 2)])
+def test_cumulative_sums_over_several_levels(each_tier, shape):
+    counts = np.random.default_rng(1).integers(9, size=shape)
+    floats, ints, feeds = fed(counts.astype("float32"), counts)
+    logits = tf.log(tf.one_hot([len(counts) - 1, 0], len(counts)) * (1 + floats[0, 0]))
+    for *sums, drawn in twice([tf.cumsum(floats), tf.cumsum(ints), tf.multinomial(logits, 1)], feeds):
+        np.testing.assert_equal(sums, [counts.cumsum(0)] * 2)
+        assert drawn.tolist() == [[len(counts) - 1], [0]]
+
+
 def test_the_last_of_repeated_indices_wins_a_stitch(each_mode):
     data = np.arange(3 * 700, dtype="float32").reshape(3, 700)
     indices, rows, feeds = fed(np.int32([0, 0, 1]), data)
