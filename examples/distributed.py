@@ -1,6 +1,7 @@
 """Trains on the MNIST sample with several processes. It is an ordinary Horovod script for TensorFlow 1.x:
 
 mpiexec -n 2 gpugraph examples/distributed.py [--checkpoints DIR]
+mpiexec -hosts a,b,c -n 3 gpugraph examples/distributed.py
 """
 
 import argparse

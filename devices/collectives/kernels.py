@@ -10,8 +10,8 @@ import numpy as np
 
 from ..kernels.registry import Need, backend_kernel, kernel, shape_text
 from ..kernels.xp import Array, Namespace
+from ..passes.overlap import FINISH, START
 from ..support import denormals, signals
-from .mpi import Mpi
 from .world import Handshake, World
 
 
@@ -26,8 +26,10 @@ class Collective(NamedTuple):
     adds: bool = False
 
 
-# Carries a collective out. It is given the kernel's `wait`, since other ranks may be far behind.
-Exchange = Callable[[Namespace, Collective, Callable[..., Any]], list[Array]]
+Wait = Callable[..., Any]  # a kernel's `wait`, which is needed since other ranks may be far behind
+Finish = Callable[[Wait], list[Array]]  # gives the results of a collective that has been started
+# Starts a collective. The last argument says whether there is other work to do before it is finished.
+Exchange = Callable[[Namespace, Collective, Wait, bool], Finish]
 
 
 def _allreduce(*tensors: Array, node: str, root_rank: int) -> Collective:
@@ -61,33 +63,51 @@ _COLLECTIVES: dict[str, Callable[..., Collective]] = {
 
 
 def _run(
-    describe: Callable[..., Collective],
-    exchange: Exchange,
-    xp: Namespace,
-    *tensors: Array,
-    node: str,
-    wait: Callable[..., Any],
-    root_rank: int = 0,
+    exchange: Exchange, op: str, xp: Namespace, *tensors: Array, node: str, wait: Wait, root_rank: int = 0
 ) -> list[Array]:
-    return exchange(xp, describe(*tensors, node=node, root_rank=root_rank), wait)
+    return exchange(xp, _COLLECTIVES[op](*tensors, node=node, root_rank=root_rank), wait, False)(wait)
 
 
-def _through_mpi(xp: Namespace, collective: Collective, wait: Callable[..., Any]) -> list[Array]:
+def _start(
+    exchange: Exchange, xp: Namespace, *tensors: Array, op: str, node: str, wait: Wait, root_rank: int = 0
+) -> np.ndarray:
+    handle = np.empty((), object)
+    handle[()] = exchange(xp, _COLLECTIVES[op](*tensors, node=node, root_rank=root_rank), wait, True)
+    return handle
+
+
+@kernel(FINISH, host_inputs=("handle",), needs=(Need.WAIT,), opaque=True, is_collective=True)
+def finish(xp: Namespace, handle: np.ndarray, *, wait: Wait) -> list[Array]:
+    return handle.item()(wait)
+
+
+def on_host(xp: Namespace, transfer: Callable[[], list[Array]], wait: Wait, overlaps: bool) -> Finish:
+    """Make a transfer between host arrays, now or in the background."""
+    outcome = partial(denormals.flushed, transfer)
+    if overlaps:
+        outcome = wait(signals.held, World.joined().start, outcome)
+    return lambda wait: list(map(xp.asarray, wait(signals.held, outcome)))
+
+
+def _through_mpi(xp: Namespace, collective: Collective, wait: Wait, overlaps: bool) -> Finish:
     world = World.joined()
     arrays = list(map(np.asarray, collective.arrays))
 
-    def exchange() -> list[Array]:
+    def transfer() -> list[Array]:
         with world.handshake(collective.purpose, collective.rows) as handshake:
-            return collective.transfer(Mpi(world.communicator), arrays, handshake)
+            return collective.transfer(world.link, arrays, handshake)
 
-    return list(map(xp.asarray, wait(signals.held, denormals.flushed, exchange)))
+    return on_host(xp, transfer, wait, overlaps)
 
 
 def register_exchange(kind: str, exchange: Exchange) -> None:
     """Give one kind of backend its own way to carry out collectives."""
-    for op, describe in _COLLECTIVES.items():
-        backend_kernel(kind, op)(partial(_run, describe, exchange))
+    backend_kernel(kind, START)(partial(_start, exchange))
+    for op in _COLLECTIVES:
+        backend_kernel(kind, op)(partial(_run, exchange, op))
 
 
-for _op, _describe in _COLLECTIVES.items():
-    kernel(_op, needs=(Need.NODE, Need.WAIT), opaque=True, keeps=True)(partial(_run, _describe, _through_mpi))
+_TRAITS: dict[str, Any] = {"needs": (Need.NODE, Need.WAIT), "opaque": True, "keeps": True, "is_collective": True}
+kernel(START, host_outputs=True, is_internal=True, **_TRAITS)(partial(_start, _through_mpi))
+for _op in _COLLECTIVES:
+    kernel(_op, **_TRAITS)(partial(_run, _through_mpi, _op))

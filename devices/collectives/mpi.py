@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Comm
+    from mpi4py.MPI import Comm, Request
 
 _FUSED_BELOW = 256 << 10  # bytes; to copy a larger array costs more than a message of its own
 _SHARE_BYTES = 512 << 10  # that a rank gets from each other one at a time, so that it adds them in its cache
-_MESSAGE_BYTES = 1 << 30  # MPI before version 4 counts in 32 bits
+_MESSAGE_BYTES = 64 << 20  # MPI before version 4 counts in 32 bits, and a heartbeat may queue behind a message
 
 
 class Mpi:
-    """Each method gives new arrays. The ranks have agreed on the dtypes and shapes."""
+    """Each method gives new arrays. The ranks have agreed on the dtypes and shapes. `complete` waits for a request."""
 
-    def __init__(self, communicator: Comm) -> None:
+    def __init__(self, communicator: Comm, complete: Callable[[Request], None], spans_hosts: bool) -> None:
         from mpi4py import MPI
 
         self._communicator = communicator
+        self._complete = complete
+        # Between hosts, each round waits for the network's latency twice.
+        self._round_bytes = _MESSAGE_BYTES if spans_hosts else communicator.size * _SHARE_BYTES
         self._in_place = MPI.IN_PLACE
         self._byte = MPI.BYTE
 
@@ -48,7 +51,7 @@ class Mpi:
         if size == 1:
             return flat.copy()
         total = np.empty_like(flat)
-        step = size * _SHARE_BYTES // itemsize
+        step = self._round_bytes // itemsize
         scratch = np.empty(min(step, flat.size + size), flat.dtype)
         for start in range(0, flat.size, step):
             source = flat[start : start + step]
@@ -62,11 +65,12 @@ class Mpi:
             sent = counts.copy()
             received = [share.nbytes] * size
             sent[rank] = received[rank] = 0  # its own part stays where it is
-            self._communicator.Alltoallv([source, sent, starts, self._byte], [parts, received, self._byte])
+            outgoing = [source, sent, starts, self._byte]
+            self._complete(self._communicator.Ialltoallv(outgoing, [parts, received, self._byte]))
             np.add(source[mine], parts[0], out=share)
             for part in parts[1:]:
                 share += part
-            self._communicator.Allgatherv(self._in_place, [target, counts, starts, self._byte])
+            self._complete(self._communicator.Iallgatherv(self._in_place, [target, counts, starts, self._byte]))
         return total
 
     def allgather(self, array: np.ndarray, rows: Sequence[int]) -> np.ndarray:
@@ -74,7 +78,8 @@ class Mpi:
         result = np.empty((sum(rows), *array.shape[1:]), array.dtype)
         counts = [count * math.prod(array.shape[1:]) * array.itemsize for count in rows]
         if result.nbytes <= _MESSAGE_BYTES:
-            self._communicator.Allgatherv([_bytes(array), self._byte], [_bytes(result), counts, self._byte])
+            incoming = [_bytes(result), counts, self._byte]
+            self._complete(self._communicator.Iallgatherv([_bytes(array), self._byte], incoming))
             return result
         # Offsets count in 32 bits too, so each rank's part goes by itself.
         for root, (start, stop) in enumerate(pairwise(accumulate(rows, initial=0))):
@@ -91,7 +96,8 @@ class Mpi:
 
     def _fill_from(self, root: int, dense: np.ndarray) -> None:
         for start in range(0, dense.nbytes, _MESSAGE_BYTES):
-            self._communicator.Bcast([_bytes(dense)[start : start + _MESSAGE_BYTES], self._byte], root)
+            part = _bytes(dense)[start : start + _MESSAGE_BYTES]
+            self._complete(self._communicator.Ibcast([part, self._byte], root))
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:

@@ -89,6 +89,8 @@ class MemorySpaces:
         kernel = kernel_of(instruction)
         device = instruction.device
         cpu = self.devices.host if device in self.devices.accelerators else device
+        if kernel.is_collective:  # only its handle lies on the host
+            return device
         if kernel.opaque and kernel.host_outputs and not kernel.keeps:  # a question about state, not about values
             return cpu
         if kernel.takes_container:

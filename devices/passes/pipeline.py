@@ -22,6 +22,7 @@ from .gradient_idioms import simplify_gradients
 from .if_conversion import select_constants
 from .inlining import inline_calls
 from .mixed_precision import mix_precision
+from .overlap import overlap_collectives
 from .placement import Placer, place
 from .predication import predicate_updates
 from .transfers import insert_transfers
@@ -50,6 +51,7 @@ def placing_passes(placer: Placer, options: Options) -> tuple[Pass, ...]:
         partial(place, placer=placer),
         partial(mix_precision, accelerators=placer.accelerators if options.mixed_precision else ()),
         partial(predicate_updates, accelerators=placer.accelerators),
+        overlap_collectives,
         partial(insert_transfers, host=placer.host, accelerators=placer.accelerators),
         copy_reads,
         partial(copy_fetches, host=placer.host),

@@ -9,14 +9,17 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from gpugraph.devices import World
+from gpugraph.distribute import _open_mpi
 
 _LAUNCHERS_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")  # set by MPICH's mpiexec and by Open MPI's
 _GRACE_SECONDS = 5.0
 _DRAIN_SECONDS = 0.1
+_TURN_SECONDS = 3.0  # that a rank leaves to a better placed one, to end the job
 
 _world: World | None = None  # the latest, even if it has been left
 _process = 0  # whose failure ends the job; a forked child is no rank
@@ -41,7 +44,7 @@ def init(comm: Any = None) -> None:
             f"Several ranks were started, but each is alone in its job. Use the mpiexec of {MPI.get_vendor()[0]}, "
             "which is the MPI that mpi4py has loaded."
         )
-    _world = World(MPI.COMM_WORLD if comm is None else comm)
+    _world = World(MPI.COMM_WORLD if comm is None else comm, _end_job_without_host)
     if MPI.COMM_WORLD.size > 1:
         _watch_for_the_end()
 
@@ -49,7 +52,7 @@ def init(comm: Any = None) -> None:
 def shutdown() -> None:
     """Leave the job, as the end of the program does. It waits for the other ranks; a collective of theirs fails."""
     if world := World.current():
-        if world.is_out_of_step:
+        if world.is_in_collective:
             print(f"Rank {world.rank} ends in the middle of a collective.", file=sys.stderr)
             _end_job(1)
         world.leave()
@@ -75,6 +78,13 @@ def local_size() -> int:
     return World.joined().local_size
 
 
+def mpi_threads_supported() -> bool:
+    """Whether the program may use mpi4py while collectives run."""
+    World.joined()
+    mpi = sys.modules["mpi4py.MPI"]
+    return mpi.Query_thread() == mpi.THREAD_MULTIPLE
+
+
 def end_job_on_exit(request: SystemExit) -> None:
     """Treat an exit with an error as a failure. Python tells exit handlers no status, so the runner calls this."""
     if request.code in (None, 0) or _process != os.getpid():
@@ -90,18 +100,38 @@ def _end_job(status: int) -> None:
     if _process != os.getpid():
         return
     if _world and _world.ended_ranks:  # this failure only follows from that rank's, which needs time to report its own
-        timer = threading.Timer(_GRACE_SECONDS, _abort, [status])
-        timer.daemon = True
-        timer.start()
+        _call_later(_GRACE_SECONDS, _abort, status)
     else:
         _abort(status)
 
 
-def _abort(status: int) -> None:
+def _call_later(seconds: float, end: Callable[[int], None], status: int) -> None:
+    timer = threading.Timer(seconds, end, [status])
+    timer.daemon = True
+    timer.start()
+
+
+def _end_job_without_host(reason: str) -> None:
+    """Stop every rank that can be reached. The ranks of the lost host find themselves alone, and do the same."""
+    if _world and _world.local_rank:
+        time.sleep(_TURN_SECONDS)  # one report from each host is enough
+    with suppress(OSError, ValueError):
+        sys.stderr.write(f"{reason} Ending the job.\n")
+    _drain_output()
+    _open_mpi.stop_launcher(_TURN_SECONDS)
+    _call_later(_TURN_SECONDS, os._exit, 1)  # MPI_Abort waits for an mpiexec that may be out of reach
+    _abort(1)
+
+
+def _drain_output() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
     time.sleep(_DRAIN_SECONDS)  # mpiexec drops the output that it has not read yet
+
+
+def _abort(status: int) -> None:
+    _drain_output()
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not mpi.Is_initialized():
         # The others wait for this rank in `init`, and MPICH's mpiexec overlooks its end unless a signal causes it.

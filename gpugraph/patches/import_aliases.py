@@ -1,4 +1,4 @@
-"""Makes `tensorflow` and `horovod.tensorflow` import gpugraph. An alias is the very module, never a second copy."""
+"""Makes `tensorflow` and `horovod` import gpugraph. An alias is the very module, never a second copy."""
 
 import importlib
 import sys
@@ -21,8 +21,11 @@ def alias_tensorflow() -> None:
 
 
 def alias_horovod() -> None:
-    """Makes `horovod.tensorflow` the package `gpugraph.distribute`."""
-    sys.meta_path.insert(0, _AliasFinder("horovod.tensorflow", "gpugraph.distribute"))
+    """Makes `horovod.tensorflow` the package `gpugraph.distribute`, and `horovod.keras` its part for Keras."""
+    sys.meta_path[:0] = [
+        _AliasFinder("horovod.tensorflow", "gpugraph.distribute"),
+        _AliasFinder("horovod.keras", "gpugraph.distribute.keras"),
+    ]
 
 
 class _AliasLoader:

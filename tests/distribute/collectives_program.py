@@ -13,6 +13,7 @@ from gpugraph.devices.collectives import mpi
 hvd.init()
 RANK, SIZE = hvd.rank(), hvd.size()
 RANKS = range(SIZE)
+LOCAL_SIZE = int(os.environ.get("RANKS_PER_HOST", SIZE))
 ROWS = 12
 
 
@@ -26,7 +27,7 @@ def numbers(rank, shape, dtype="float32"):
 
 
 def check_values():
-    assert (hvd.local_rank(), hvd.local_size()) == (RANK, SIZE)
+    assert (hvd.local_rank(), hvd.local_size()) == (RANK % LOCAL_SIZE, LOCAL_SIZE)
     pairs = []
     for dtype in ("float16", "float32", "float64", "int16", "int32", "int64", "complex64"):
         for shape in ((), (0, 2), (1,), (5, 7)):
@@ -78,7 +79,7 @@ def check_that_large_gathers_go_in_parts():
 
     parts = [numbers(each, (3, 11 * each)).T for each in RANKS]
     with mock.patch.object(mpi, "_MESSAGE_BYTES", 64):
-        joined = mpi.Mpi(Narrow()).allgather(parts[RANK], list(map(len, parts)))
+        joined = mpi.Mpi(Narrow(), MPI.Request.Wait, spans_hosts=True).allgather(parts[RANK], list(map(len, parts)))
     np.testing.assert_array_equal(joined, np.concatenate(parts), strict=True)
 
 
@@ -100,7 +101,7 @@ def check_gradients():
 
 
 def trained(seed, rows, wrap, start):
-    """The variables after three steps on some rows of each batch. The model has sparse, dense and absent gradients."""
+    """The variables after three batches, with a run for each slice in `rows`. Gradients are sparse, dense or absent."""
     with tf.Graph().as_default():
         random, batches = np.random.default_rng(seed), np.random.default_rng(9)
         words, targets = tf.placeholder(tf.int32, [None]), tf.placeholder(tf.float32, [None, 2])
@@ -112,18 +113,22 @@ def trained(seed, rows, wrap, start):
         loss = tf.reduce_mean(tf.square(errors * tf.cast(tf.Variable(np.float64(1 + seed)), tf.float32)))
         step = wrap(tf.train.AdagradOptimizer(0.1)).minimize(loss, tf.train.get_or_create_global_step())
         with session() as sess:
-            sess.run(tf.global_variables_initializer())
+            sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
             sess.run(start())
             for _ in range(3):
-                sess.run(step, {words: batches.integers(7, size=ROWS)[rows], targets: batches.random((ROWS, 2))[rows]})
-            return sess.run(tf.global_variables())
+                batch = {words: batches.integers(7, size=ROWS), targets: batches.random((ROWS, 2))}
+                for part in rows:
+                    sess.run(step, {tensor: array[part] for tensor, array in batch.items()})
+            assert sess.run(tf.train.get_global_step()) == 3 * len(rows)
+            return sess.run([each for each in tf.global_variables() if each.dtype.is_floating])
 
 
 def check_training(**options):
-    alone = trained(0, slice(None), lambda optimizer: optimizer, tf.no_op)
+    parts = SIZE * options.get("backward_passes_per_step", 1)
+    alone = trained(0, [slice(None)], lambda optimizer: optimizer, tf.no_op)
     together = trained(
         RANK,
-        slice(RANK, None, SIZE),
+        [slice(start, None, parts) for start in range(RANK, parts, SIZE)],
         lambda optimizer: hvd.DistributedOptimizer(optimizer, **options),
         lambda: hvd.broadcast_global_variables(0),
     )
@@ -134,9 +139,9 @@ def check_training(**options):
     assert (everyones == everyones[0]).all()
 
 
-def check_one_collective_serves_all_dense_gradients():
+def check_one_collective_serves_a_small_models_gradients():
     with tf.Graph().as_default() as graph:
-        variables = [tf.Variable(np.ones(size, "float32")) for size in (3, mpi._FUSED_BELOW, 2, 5)]
+        variables = [tf.Variable(np.ones(size, "float32")) for size in (3, mpi._FUSED_BELOW // 4, 2, 5)]
         loss = tf.add_n([tf.reduce_sum(each) * float(RANK + at) for at, each in enumerate(variables)])
         pairs = hvd.DistributedOptimizer(tf.train.AdamOptimizer(), op="Sum").compute_gradients(loss)
         assert sum(op.type.startswith("Horovod") for op in graph.get_operations()) == 1
@@ -158,18 +163,32 @@ def check_disagreements_are_errors_on_every_rank():
         assert sum(sess.run([second, first] if RANK else [first, second])) == 3  # the order of fetches plays no part
 
 
+def check_a_disagreement_in_the_background():
+    """The buckets behind it do not travel, so the ranks stay in step."""
+    buckets = [hvd.allreduce(float(number), name=f"bucket{number}") for number in range(4)]
+    with session() as sess:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"rank 0 sums .* 'bucket0' and rank 1 .* 'bucket3'"):
+            sess.run(buckets[3] if RANK else buckets)
+        # The ranks need not agree on which of them overlap.
+        assert (list(map(sess.run, buckets)) if RANK else sess.run(buckets)) == [0, 1, 2, 3]
+
+
 def check_that_cores_are_shared():
     with session() as sess:
-        assert sess._runtime.options.threads == max(len(os.sched_getaffinity(0)) // SIZE, 1)
+        assert sess._runtime.options.threads == max(len(os.sched_getaffinity(0)) // LOCAL_SIZE, 1)
 
 
 check_values()
 check_that_large_gathers_go_in_parts()
 check_gradients()
 for os.environ["GPUGRAPH_COMPILE"] in ("always", "off"):
-    check_training()
-check_training(sparse_as_dense=True)
-check_one_collective_serves_all_dense_gradients()
+    with mock.patch.dict(os.environ, HOROVOD_FUSION_THRESHOLD="200"):
+        check_training()
+check_training(sparse_as_dense=True, gradient_predivide_factor=4)
+with mock.patch.dict(os.environ, HOROVOD_FUSION_THRESHOLD="200"):
+    check_training(sparse_as_dense=True, backward_passes_per_step=2, average_aggregated_gradients=True)
+check_one_collective_serves_a_small_models_gradients()
+check_a_disagreement_in_the_background()
 check_disagreements_are_errors_on_every_rank()
 check_that_cores_are_shared()
 print(f"rank {RANK} of {SIZE} passed\n", end="")

@@ -16,7 +16,7 @@ import importlib, pkgutil, gpugraph
 
 listed = {*OP_DEFS, *PROTO_FUNCTIONS}
 for module in pkgutil.walk_packages(gpugraph.__path__, "gpugraph."):
-    if not module.name.startswith("gpugraph.devices"):
+    if not module.name.startswith(("gpugraph.devices", "gpugraph.distribute.keras")):  # they need optional packages
         importlib.import_module(module.name)
 print(sorted({*OP_DEFS.registered, *PROTO_FUNCTIONS.registered} - listed))
 """

@@ -203,7 +203,7 @@ class Network:
         for host in hosts:
             # The caller is in the user namespace already, and cannot enter it again.
             enter = shlex.join(each for each in host._namespaces.enter if each != "--user")
-            lines.append(f'{host.name}|{host.address}) exec {enter} sh -c "$*";;')
+            lines.append(f'{host.name}|{host.address}) {enter} sh -c "$*"; exit;;')
         lines += ["esac", 'echo "There is no host $host." >&2', "exit 255", ""]
         self.remote_shell.write_text("\n".join(lines))
         self.remote_shell.chmod(0o700)

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from functools import partial
 
-import cupy
 import numpy as np
 
-from ...collectives.kernels import Collective
-from ...collectives.mpi import Mpi
+from ...collectives.kernels import Collective, Finish, Wait, on_host
 from ...collectives.world import World
-from ...kernels.xp import Namespace
+from ...kernels.xp import Array, Namespace
 from ...support import signals
 from .arrays import GpuArrays
 
 
-def exchange(xp: Namespace, collective: Collective, wait: Callable[..., Any]) -> list[cupy.ndarray]:
-    """The Session's lock is released for the handshake, and held for the work on the GPU's stream."""
+def exchange(xp: Namespace, collective: Collective, wait: Wait, overlaps: bool) -> Finish:
+    """The Session's lock is released while other ranks are waited for, and held for the work on the GPU's stream."""
     from . import nccl
 
     assert isinstance(xp, GpuArrays)
@@ -30,7 +27,14 @@ def exchange(xp: Namespace, collective: Collective, wait: Callable[..., Any]) ->
     with ExitStack() as stack:
         handshake = wait(signals.held, stack.enter_context, world.handshake(collective.purpose, collective.rows, gpu))
         if nccl.links(handshake.gpus):
-            return collective.transfer(nccl.connect(world, handshake.gpus), arrays, handshake)
-        on_host = list(map(np.asarray, xp.transfers.download(arrays)))
-        results = collective.transfer(Mpi(world.communicator), on_host, handshake)
-        return list(map(xp.asarray, results))
+            link = nccl.connect(world, handshake.gpus)
+            in_flight = link.start(partial(collective.transfer, link, arrays, handshake))
+            return lambda _: in_flight.results()
+        copies = list(map(np.asarray, xp.transfers.download(arrays)))
+        open_handshake = stack.pop_all()
+
+    def transfer() -> list[Array]:
+        with open_handshake:
+            return collective.transfer(world.link, copies, handshake)
+
+    return on_host(xp, transfer, wait, overlaps)

@@ -1,4 +1,4 @@
-"""Collectives on the arrays of GPUs, through NCCL. They are queued on the GPU's stream, and the host does not wait."""
+"""Collectives on the arrays of GPUs, through NCCL. They go on a stream of their own, and the host does not wait."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import functools
 import logging
 import socket
 import warnings
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
@@ -61,8 +62,24 @@ def connect(world: World, gpus: tuple[int, ...]) -> Nccl:
     return Nccl(world)
 
 
+class InFlight:
+    """A collective on NCCL's stream. It holds its arrays, whose memory the GPU's own stream would otherwise reuse."""
+
+    def __init__(self, done: cupy.cuda.Event, results: list[cupy.ndarray], sources: list[cupy.ndarray]) -> None:
+        self._done = done
+        self._results = results
+        # A run that fails never asks for the results.
+        self._when_dropped = weakref.finalize(self, lambda *held: done.synchronize(), results, sources)
+
+    def results(self) -> list[cupy.ndarray]:
+        """The results, for work on the current stream."""
+        cupy.cuda.get_current_stream().wait_event(self._done)
+        self._when_dropped.detach()
+        return self._results
+
+
 class Nccl:
-    """The methods of `Mpi`, for CuPy arrays."""
+    """The methods of `Mpi`, for CuPy arrays. They are called through `start`."""
 
     def __init__(self, world: World) -> None:
         library = _library()
@@ -71,13 +88,23 @@ class Nccl:
         self._rank = world.rank
         identifier = world.communicator.bcast(None if world.rank else self._nccl.get_unique_id())
         self._communicator = self._nccl.NcclCommunicator(world.size, identifier, world.rank)
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._sources: list[cupy.ndarray] = []
+
+    def start(self, transfer: Callable[[], list[cupy.ndarray]]) -> InFlight:
+        """Queue a transfer, which follows the current stream's work so far, and runs beside its later work."""
+        results = transfer()
+        sources, self._sources = self._sources, []
+        return InFlight(self._stream.record(), results, sources)
 
     @contextmanager
-    def _fused(self) -> Iterator[int]:
-        """Make one launch of the block's calls, whose arrays must outlive it. Gives the stream."""
+    def _fused(self, *sources: cupy.ndarray) -> Iterator[int]:
+        """Make one launch of the block's calls, once their sources have been computed. Gives the stream."""
+        self._sources += sources
+        self._stream.wait_event(cupy.cuda.get_current_stream().record())
         self._nccl.groupStart()
         try:
-            yield cupy.cuda.get_current_stream().ptr
+            yield self._stream.ptr
         finally:
             self._nccl.groupEnd()
 
@@ -87,7 +114,7 @@ class Nccl:
         sums = [cupy.empty(array.shape, array.dtype) for array in arrays]
         kind = getattr(self._nccl, f"NCCL_{arrays[0].dtype.name.upper()}")
         add = self._nccl.NCCL_SUM
-        with self._fused() as stream:
+        with self._fused(*sources) as stream:
             for source, total in zip(sources, sums, strict=True):
                 if total.size:
                     self._communicator.allReduce(source.data.ptr, total.data.ptr, total.size, kind, add, stream)
@@ -98,7 +125,7 @@ class Nccl:
         source = cupy.ascontiguousarray(array)
         start = 0
         result = cupy.empty((sum(rows), *array.shape[1:]), array.dtype)
-        with self._fused() as stream:
+        with self._fused(source) as stream:
             for root, count in enumerate(rows):
                 self._send(source, result[start : start + count], root, stream)
                 start += count
@@ -107,7 +134,9 @@ class Nccl:
     def broadcast(self, array: cupy.ndarray, root: int) -> cupy.ndarray:
         """The array of the rank `root`."""
         result = cupy.empty(array.shape, array.dtype)
-        self._send(cupy.ascontiguousarray(array), result, root, cupy.cuda.get_current_stream().ptr)
+        source = cupy.ascontiguousarray(array)
+        with self._fused(source) as stream:
+            self._send(source, result, root, stream)
         return result
 
     def _send(self, source: cupy.ndarray, target: cupy.ndarray, root: int, stream: int) -> None:
