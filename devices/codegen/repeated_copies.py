@@ -1,9 +1,13 @@
-"""Makes a transposed copy once, where a forward and a backward product would each make their own."""
+"""Makes a transposed or a narrowed copy once, where several products would each make their own.
+
+A forward and a backward product may want the same order, and each turn of an unrolled loop the same 16-bit weights.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 
+from ..ir.dtypes import is_half
 from .trace import LibraryCall, Map, Statement, Trace
 from .views import Buffer, Role, View
 
@@ -23,7 +27,7 @@ def merge_repeated_copies(trace: Trace) -> Trace:
         if any(view.buffer in twins for view in each.reads):
             reads = renamed(each.reads)
             each = each._replace(sources=reads) if isinstance(each, Map) else each._replace(reads=reads)
-        if isinstance(each, Map) and _is_transposing(each) and writers[each.target.buffer] == 1:
+        if isinstance(each, Map) and _is_worth_sharing(each) and writers[each.target.buffer] == 1:
             (source,) = each.sources
             first = copies.setdefault(source.buffer, {}).setdefault(
                 (source.runs, each.target.dtype), each.target.buffer
@@ -37,8 +41,10 @@ def merge_repeated_copies(trace: Trace) -> Trace:
     return trace.with_statements(kept)
 
 
-def _is_transposing(statement: Map) -> bool:
+def _is_worth_sharing(statement: Map) -> bool:
     target = statement.target
     if statement.op != "copy" or target.buffer.role is not Role.TEMPORARY or not target.is_whole:
         return False
-    return not statement.sources[0].is_dense and statement.sources[0].is_permuted_whole
+    (source,) = statement.sources
+    narrows = is_half(target.dtype) and not is_half(source.dtype)
+    return (narrows or not source.is_dense) and source.is_permuted_whole

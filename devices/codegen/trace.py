@@ -48,8 +48,8 @@ class LibraryCall(NamedTuple):
     """A call that each backend implements. Views are dense and not empty, unless the list says otherwise.
 
     - matmul: writes [batch, m, n], reads [batch, m, k] and [batch, k, n]; float32, float64 or one of the backend's
-      `half_matmuls`. The batch strides of the operands are 0 or more. Each is by rows or by columns, with a leading
-      stride of at least its width.
+      `half_matmuls`, whose result may also be float32. The batch strides of the operands are 0 or more. Each is by
+      rows or by columns, with a leading stride of at least its width.
     - take: writes [outer, picks, inner], reads [outer, rows, inner] and int64 [picks]. Bad rows must not crash.
     - scatter_add, scatter_set: update [rows, inner] in place, from int64 [picks] and [picks, inner]. Bad rows likewise.
     - scatter_distinct: as scatter_set, for rows that do not repeat. Those that are negative are left out.

@@ -79,7 +79,7 @@ class Cublas:
         scalar = ctypes.c_double if is_double else ctypes.c_float
         head = (self._handle, first_op, second_op, n, m, k, ctypes.byref(scalar(1)))
         zero = ctypes.byref(scalar(0))
-        compute = "64F" if is_double else "32F_FAST_TF32" if tf32 and out.dtype == np.float32 else "32F"
+        compute = "64F" if is_double else "32F_FAST_TF32" if tf32 and a.dtype == np.float32 else "32F"
         tail = (CONSTANTS[f"CUBLAS_COMPUTE_{compute}"], CONSTANTS["CUBLAS_GEMM_DEFAULT"])
         if count == 1:
             self._call("cublasGemmEx", *head, *first[:3], *second[:3], zero, *result[:3], *tail)

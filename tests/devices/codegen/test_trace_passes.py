@@ -9,6 +9,7 @@ from gpugraph.devices.backends.cpu.replay import NumpyReplay
 from gpugraph.devices.codegen.arena import plan_arena
 from gpugraph.devices.codegen.dead_code import eliminate_dead_code
 from gpugraph.devices.codegen.fusion import fuse
+from gpugraph.devices.codegen.repeated_copies import merge_repeated_copies
 from gpugraph.devices.codegen.summed_matmuls import merge_summed_matmuls
 from gpugraph.devices.codegen.views import Role
 from tests.devices.traces import kinds, traced
@@ -36,6 +37,28 @@ def test_a_sum_of_matmuls_becomes_one_with_the_same_result():
     trace = traced(summed, a.shape, b.shape, passes=[merge_summed_matmuls])
     assert kinds(trace).count("matmul") == 1 and "add" not in kinds(trace)
     np.testing.assert_equal(NumpyReplay(trace, 1)([a, b]), summed(np, a, b))
+
+
+def test_a_float32_sum_of_float16_matmuls_becomes_one_that_cannot_overflow():
+    def step(xp, a):
+        a = a.astype(np.float16)
+        first, *terms = [(each.T @ each).astype(np.float32) for each in a]
+        return [sum(terms, first)]
+
+    trace = traced(step, (4, 2, 9), passes=[merge_summed_matmuls])
+    (matmul,) = (each for each in trace.statements if getattr(each, "name", None) == "matmul")
+    assert [view.dtype for view in matmul.reads + matmul.writes] == [np.float16, np.float16, np.float32]
+    assert kinds(trace)[kinds(trace).index("matmul") :] == ["matmul", "copy"]
+
+
+def test_weights_are_narrowed_once_until_they_change():
+    def step(xp, x, v):
+        products = [x.astype(np.float16) @ v.astype(np.float16) for _ in range(2)]
+        v += 1
+        return [*products, x.astype(np.float16) @ v.astype(np.float16)]
+
+    trace = traced(step, (2, 2), state=[(2, 2)], passes=[merge_repeated_copies])
+    assert kinds(trace) == ["copy", "copy", "matmul", "matmul", "add", "copy", "matmul"]
 
 
 @pytest.mark.parametrize("shape", [(2, 2, 9), (4, 9, 2)], ids=["too few", "operands larger than the result"])

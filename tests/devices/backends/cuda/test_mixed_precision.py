@@ -79,7 +79,7 @@ def test_only_a_gpus_products_are_rounded_and_masks_keep_their_range(mode):
 
 
 def test_branches_and_loops_give_float32s_gradients():
-    x = tf.placeholder(tf.float32, [3, 2, 4])
+    x = tf.placeholder(tf.float32, [4, 1, 4])
     is_doubled = tf.placeholder(tf.bool, [])
     weights = tf.Variable(RANDOM.normal(size=(4, 4)).astype("float32") / 2)
     last = tf.scan(lambda state, each: tf.tanh(state @ weights + each), x)[-1]
