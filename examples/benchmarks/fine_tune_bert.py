@@ -119,9 +119,10 @@ def fine_tune(name, python, args):
     }
     command = [*python, args.work / "launcher.py", args.repository / "run_classifier.py"]
     command += [f"--{flag}={value}" for flag, value in flags.items()]
+    environment = {**os.environ, "GPUGRAPH_CACHE": str(model_dir.absolute() / "cache")}  # so compiling is timed too
     os.sync()  # or this run would wait for the last one's files
     started_at = time.perf_counter()
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
+    with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as process:
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started_at
     if status:
