@@ -97,7 +97,8 @@ def _through_mpi(xp: Namespace, collective: Collective, wait: Wait, overlaps: bo
         with world.handshake(collective.purpose, collective.rows) as handshake:
             return collective.transfer(world.link, arrays, handshake)
 
-    return on_host(xp, transfer, wait, overlaps)
+    # Within one host a transfer is all work for the CPU, which the run is using.
+    return on_host(xp, transfer, wait, overlaps and world.spans_hosts)
 
 
 def register_exchange(kind: str, exchange: Exchange) -> None:

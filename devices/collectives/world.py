@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
@@ -31,6 +31,7 @@ _WITHOUT_THREADS = (
     "during the backward pass."
 )
 _SPIN_SECONDS = 0.002
+_TESTS_PER_NAP = 16  # over TCP, each moves only one small segment
 _SHORTEST_NAP_SECONDS = 0.0001
 _LONGEST_NAP_SECONDS = 0.01
 
@@ -70,24 +71,25 @@ class World:
             cores = usable_cores()
             users = Counter(core for theirs in host.allgather(cores) for core in theirs)
             set_default_threads(max(int(round(sum(1 / users[core] for core in cores), 6)), 1))
-        host_name = host.bcast(MPI.Get_processor_name())
+        own_host = host.bcast((MPI.Get_processor_name(), self.rank))
         host.Free()
         has_threads = MPI.Query_thread() == MPI.THREAD_MULTIPLE
-        hosts, timeouts, have_threads = zip(*communicator.allgather((host_name, timeout, has_threads)), strict=True)
+        hosts, timeouts, have_threads = zip(*communicator.allgather((own_host, timeout, has_threads)), strict=True)
         host_count = len(set(hosts))
         timeout = timeouts[0]  # Open MPI passes the environment to other hosts only if asked
 
-        self.link = Mpi(self.communicator, self._complete, spans_hosts=host_count > 1)
+        self.spans_hosts = host_count > 1
+        self.link = Mpi(self.communicator, self._complete, self.spans_hosts)
         self.ended_ranks: list[int] = []  # those that left while this one still needed them
         self.is_out_of_step = False  # whether it broke off a collective, which the others cannot know
         self._lock = threading.Lock()
         self._background = Background() if has_threads else None
-        is_watched = host_count > 1 and timeout < math.inf and all(have_threads)
-        self._heartbeat = Heartbeat(communicator, hosts, timeout, on_lost_host) if is_watched else None
+        is_watched = self.spans_hosts and timeout < math.inf and all(have_threads)
+        self._heartbeat = Heartbeat(communicator, _host_names(hosts), timeout, on_lost_host) if is_watched else None
         if self.rank == 0:
             log = logging.getLogger("tensorflow")
             log.info("Joined %d ranks on %d hosts through %s.", self.size, host_count, MPI.get_vendor()[0])
-            if host_count > 1 and not all(have_threads):
+            if self.spans_hosts and not all(have_threads):
                 log.warning(_WITHOUT_THREADS)
         World._current = self
 
@@ -119,22 +121,18 @@ class World:
         """Wait for a request. MPI's own wait would hold a core, and see neither Ctrl-C nor the run's time limit."""
         self._request = request  # it holds the buffers, should the wait be cut
         # The background must leave the cores to the run.
-        spin_seconds = 0 if self._is_in_background else _SPIN_SECONDS
+        spin_seconds = 0 if self._background and self._background.is_this_thread else _SPIN_SECONDS
         start = time.monotonic()
-        while not request.Test():
+        while not any(request.Test() for _ in range(_TESTS_PER_NAP)):
             if (waited := time.monotonic() - start) >= spin_seconds:
                 signals.poll()
                 deadline.check()
                 time.sleep(min(max(waited / 100, _SHORTEST_NAP_SECONDS), _LONGEST_NAP_SECONDS))
 
-    @property
-    def _is_in_background(self) -> bool:
-        return self._background is not None and self._background.is_this_thread
-
     @contextmanager
     def handshake(self, purpose: str, rows: int = 0, gpu: int = 0) -> Iterator[Handshake]:
         """Wait for every rank, and make the block's transfers with them. All raise unless all have this purpose."""
-        if self._background and not self._is_in_background:
+        if self._background and not self._background.is_this_thread:
             self._background.drain()
         while not self._lock.acquire(timeout=signals.PAUSE_SECONDS):  # another thread is in a collective
             signals.poll()
@@ -188,6 +186,12 @@ class World:
         purposes = self.communicator.allgather(purpose) if len(set(fingerprints)) > 1 else []
         self.is_out_of_step = False
         return Handshake(all_rows, gpus), purposes
+
+
+def _host_names(hosts: Sequence[tuple[str, int]]) -> list[str]:
+    """From each rank's host, as its name and its first rank. Hosts may share a name, as containers can."""
+    counts = Counter(name for name, _ in set(hosts))
+    return [name if counts[name] == 1 else f"{name} (of rank {first})" for name, first in hosts]
 
 
 def fingerprint(text: str) -> int:
