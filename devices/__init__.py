@@ -5,6 +5,7 @@ The layers above use the names here, and `kernels`, whose arithmetic on sizes th
 
 from .backends import discovery
 from .backends.cpu.backend import CpuBackend
+from .backends.cpu.strings import is_known_to_hold_bytes
 from .collectives import kernels as _collective_kernels  # noqa: F401 (registers them)
 from .collectives.world import World
 from .interpreter import profiling
@@ -71,6 +72,7 @@ __all__ = [
     "fallbacks",
     "has_kernel",
     "host_kernel",
+    "is_known_to_hold_bytes",
     "lookahead",
     "philox",
     "profiling",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.devices import discovery
+from gpugraph.devices import discovery, is_known_to_hold_bytes
 from gpugraph.framework.arrays import as_bytes_array
 from gpugraph.framework.composite import CompositeValue
 from gpugraph.framework.conversion import is_tensor
@@ -107,7 +107,8 @@ class Feed:
             if is_tensor(value):
                 raise TypeError("A tf.Tensor has no value to feed. Feed numbers, strings, lists or arrays")
             if self._plain_dtype is None:
-                return as_bytes_array(np.asarray(value, object))
+                strings = np.asarray(value, object)
+                return strings if is_known_to_hold_bytes(strings) else as_bytes_array(strings)
             if hasattr(value, "__cuda_array_interface__"):
                 on_gpu = discovery.as_gpu_array(value, self._dtype)
                 return on_gpu if self.stays_on_gpu else on_gpu.get()

@@ -1,5 +1,7 @@
 """Every optimizer's sparse step is one compiled segment, however many of a batch's ids are distinct."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -119,22 +121,54 @@ def test_a_gpu_gives_the_numbers_of_the_cpu(name, mode, monkeypatch):
         assert_all_close(trained(*embedding_step(name, False), batches), expected)
 
 
-def applied(optimizer, shape):
-    table = tf.Variable(tf.ones(shape))
+def check_bad_ids():
+    table = tf.Variable(tf.ones([4, 2]))
     ids = tf.placeholder(tf.int64, [None])
-    return ids, optimizer.apply_gradients([(tf.IndexedSlices(tf.ones([tf.size(ids), *shape[1:]]), ids), table)])
-
-
-@pytest.mark.parametrize("bad", [-1, 4, 2**40])
-def test_a_bad_id_fails_the_step_and_changes_nothing(every_tier, bad):
-    ids, step = applied(tf.train.AdagradOptimizer(0.1), [4, 2])
+    rows = tf.IndexedSlices(tf.fill([tf.size(ids), 2], 3.0), ids)
+    steps = [tf.train.AdagradOptimizer(0.1).apply_gradients([(rows, table)])]
+    steps += [each(table, ids, rows.values).op for each in (tf.scatter_add, tf.scatter_update, tf.scatter_mul)]
     with tf.Session() as sess:
         sess.run(tf.global_variables_initializer())
         before = sess.run(tf.global_variables())
-        with pytest.raises(tf.errors.InvalidArgumentError, match=rf"{bad} is not in \[0, 4\)"):
-            sess.run(step, {ids: [1, 1, bad]})
-        sess.run(step, {ids: []})
+        for step, bad in itertools.product(steps, [-1, 4, 2**40]):
+            with pytest.raises(tf.errors.InvalidArgumentError, match=rf"{bad} is not in \[0, 4\)"):
+                sess.run(step, {ids: [1, 1, bad]})
+        sess.run(steps, {ids: []})
         np.testing.assert_equal(sess.run(tf.global_variables()), before)
+
+
+def test_a_bad_id_fails_the_step_and_changes_nothing(every_tier):
+    check_bad_ids()
+
+
+@pytest.mark.host_cuda
+def test_a_bad_id_changes_nothing_on_a_gpu_either(each_tier, simulator):
+    with tf.device("/gpu:0"):
+        check_bad_ids()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("place", ["top", "branch", "loop"])
+def test_other_dtypes_and_places(place, dtype, monkeypatch, fallbacks):
+    table = tf.Variable(tf.ones([ROWS, 2, 3], dtype), use_resource=True)
+    ids = tf.placeholder(tf.int32, [None])
+    optimizer = tf.train.MomentumOptimizer(0.25, 0.5)
+
+    def update(count=0):
+        rows = tf.IndexedSlices(tf.ones([tf.size(ids), 2, 3], dtype), ids)
+        with tf.control_dependencies([optimizer.apply_gradients([(rows, table)])]):
+            return tf.add(count, 1)
+
+    step = update()  # which also makes the slots
+    if place == "branch":
+        step = tf.cond(tf.size(ids) > 1, update, lambda: 0)
+    if place == "loop":
+        step = tf.while_loop(lambda count: count < 2, update, [0])
+    expected = trained_with_unique(ids, step, monkeypatch)
+    with tier("always"):
+        np.testing.assert_equal(trained(ids, step), expected)
+    assert not [each for each in fallbacks if each.origin and each.origin.type == "Unique"]
 
 
 @pytest.mark.parametrize("use", ["fetched", "counted", "summed", "scaled_by_row", "nested"])

@@ -1,4 +1,4 @@
-"""The CPU's kernels that hash strings into buckets, by c/strings.c once that is ready."""
+"""Checks fed strings and hashes them into buckets, by c/strings.c once that is ready."""
 
 from __future__ import annotations
 
@@ -17,7 +17,18 @@ from .fixed import FixedCode
 CODE = FixedCode("strings.c")
 _SECONDS_PER_CALL = 2e-5  # in NumPy, nominal
 _SECONDS_PER_STRING = 2e-7
-_SIGNATURE = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_uint64, ctypes.c_void_p)
+_SECONDS_PER_CHECK = 2e-8
+_MIN_CHECKED = 256  # strings; Python goes through fewer before the call has been set up
+_ALL_OF_TYPE = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int64, ctypes.py_object)
+_BUCKETS = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_uint64, ctypes.c_void_p)
+
+
+def is_known_to_hold_bytes(array: np.ndarray) -> bool:
+    """Whether an array is a string tensor as it stands. It is also false where that cannot be told quickly."""
+    is_plain = array.dtype == object and array.flags.c_contiguous and array.size >= _MIN_CHECKED
+    if not (is_plain and CODE.is_ready(_SECONDS_PER_CHECK * array.size)):
+        return False
+    return bool(_ALL_OF_TYPE(("all_of_type", CODE.loaded[0]))(array.ctypes.data, array.size, bytes))
 
 
 def _register(op: str, common: Callable[..., np.ndarray], name: str) -> None:
@@ -30,7 +41,7 @@ def _register(op: str, common: Callable[..., np.ndarray], name: str) -> None:
             return common(xp, x, **attrs)
         strings = np.ascontiguousarray(x, object)
         result = np.empty(x.shape, np.int64)
-        function = _SIGNATURE((name, CODE.loaded[0]))
+        function = _BUCKETS((name, CODE.loaded[0]))
         function(result.ctypes.data, strings.ctypes.data, x.size, attrs["num_buckets"], (ctypes.c_uint64 * 2)(*key))
         return result
 

@@ -3,8 +3,10 @@
 
 #include "table.h"
 
-/* From Python's stable ABI. For any other object it sets the error that ctypes then raises. */
+/* From Python's stable ABI. For an object that is not bytes, the first sets the error that ctypes then raises. */
 int PyBytes_AsStringAndSize(void *object, char **data, ssize_t *size);
+void *PyObject_Type(void *object);
+void Py_DecRef(void *object);
 
 typedef unsigned long long Word;
 typedef unsigned char Byte;
@@ -116,6 +118,16 @@ static inline Word sip(const Byte *text, Word size, const Word *key) {
   v[2] ^= 0xFF;
   sip_rounds(4, v);
   return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+int all_of_type(void *const *objects, i64 count, void *type) {
+  for (i64 at = 0; at < count; at++) {
+    if (at + AHEAD < count) __builtin_prefetch(objects[at + AHEAD]);
+    void *const found = PyObject_Type(objects[at]);
+    Py_DecRef(found);
+    if (found != type) return 0;
+  }
+  return 1;
 }
 
 /* `key` is two words, which only SipHash reads. */

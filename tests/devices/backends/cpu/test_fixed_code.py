@@ -46,6 +46,21 @@ def test_strings_of_every_length_hash_alike():
     assert strings.CODE.loaded
 
 
+@pytest.mark.parametrize("last", [b"a\0", "\xe9\udcff", np.bytes_(b"a"), None])
+def test_a_large_feed_of_strings_is_checked_to_its_end(last):
+    x = tf.placeholder(tf.string)
+    texts = np.array([b"a"] * 999 + [last], object)
+    if last is None:
+        with pytest.raises(TypeError, match="holds bytes or str, not None"):
+            results("always", x, {x: texts})
+        return
+    fetched, _ = results("always", x, {x: texts})
+    assert strings.CODE.loaded
+    assert type(fetched[-1]) is bytes
+    assert fetched[-1] == (b"\xc3\xa9\xff" if isinstance(last, str) else last)
+    assert not np.shares_memory(fetched, texts)
+
+
 def test_the_c_waits_until_it_is_worth_a_build(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
     assert not strings.CODE.is_ready(1e-3)
