@@ -9,7 +9,7 @@ from setuptools.command.build_py import build_py
 
 PACKED = (
     *("canned", "cudnn_rnn", "distributions", "estimator", "feature_column", "framework", "graph_editor"),
-    *("graph_tools", "keras", "opt", "profiler", "rnn", "seq2seq", "training"),
+    *("graph_tools", "keras", "opt", "profiler", "rnn", "seq2seq", "tf2", "training"),
 )
 
 

@@ -11,7 +11,7 @@ _OUTSIDE = {
     r"((python|contrib)\.)?keras\.(callbacks|estimator|optimizers|wrappers|models\.(load|save)_model)": (
         "Standalone Keras runs here, but tf.keras's own training and saving are"
     ),
-    r"(python|contrib)\.eager|function|autograph|compat\.v2": modes.EAGER_MODE,
+    r"(python|contrib)\.eager|function|(python\.|contrib\.)?autograph": modes.EAGER_MODE,
     r"enable_(control_flow_v2|tensor_equality|v2_tensorshape)": "TF2's behaviours are",
     r"sysconfig\.get_\w+|load_(op_|file_system_)?library": "Ops compiled against TensorFlow are",
     r"((python|contrib)\.)?tpu|contrib\.cluster_resolver": "TPUs are",
@@ -49,6 +49,7 @@ def former_name(path: str) -> str:
 
 def subject_of(path: str) -> str | None:
     """The part of TensorFlow that a name is in, if that is left out on purpose, as in "TPUs are"."""
+    path = path.removeprefix("compat.v2.")
     return next((subject for start, subject in _OUTSIDE.items() if re.match(rf"({start})(\.|$)", path)), None)
 
 

@@ -26,6 +26,8 @@ def _leaves(value: object) -> Iterator[object]:
 class Module:
     """An object with a name scope of its own, which finds the variables and modules among its attributes."""
 
+    _TF_MODULE_IGNORED_PROPERTIES: frozenset[str] = frozenset()  # attributes that a subclass keeps out of the search
+
     def __init__(self, name: str | None = None) -> None:
         if name is None:
             name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<!^)(?=[A-Z][a-z])", "_", type(self).__name__).lower()
@@ -73,7 +75,10 @@ class Module:
         seen = {id(self)}
         pending = [self]
         while pending:
-            found = {id(each): each for each in _leaves(vars(pending.pop())) if id(each) not in seen}
+            module = pending.pop()
+            ignored = module._TF_MODULE_IGNORED_PROPERTIES
+            held = {name: each for name, each in vars(module).items() if name not in ignored}
+            found = {id(each): each for each in _leaves(held) if id(each) not in seen}
             seen.update(found)
             yield from found.values()
             pending += [each for each in reversed(found.values()) if isinstance(each, Module)]

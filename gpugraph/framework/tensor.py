@@ -123,11 +123,9 @@ class Tensor(TensorLike):
     __slots__ = ("__dict__", "__weakref__", "_consumers", "_shape", "dtype", "op", "value_index")
     dtype: DType
     op: Operation
-    OVERLOADABLE_OPERATORS = frozenset(
-        {name for name, member in vars(TensorLike).items() if name.startswith("__") and callable(member)}
-        - {"__iter__", "__array__"}
-        | {"__eq__", "__ne__"}
-    )
+    OVERLOADABLE_OPERATORS = {
+        name for name, member in vars(TensorLike).items() if name.startswith("__") and callable(member)
+    } - {"__iter__", "__array__"} | {"__eq__", "__ne__", "__div__", "__rdiv__"}
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op = op

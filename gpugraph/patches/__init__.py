@@ -49,6 +49,12 @@ def _answer_versions() -> None:
     _restore("versions")
 
 
+def _accept_old_protos() -> None:
+    from gpugraph.patches import old_protos
+
+    old_protos.accept_old_modules()
+
+
 def _rename_for_pickles() -> None:
     from gpugraph.patches import pickles
 
@@ -71,6 +77,7 @@ PATCHES = (
     _from_table("pillow"),
     _from_table("libraries"),
     _from_table("keyword-only"),
+    Patch("protobuf", Stage.INSTALL, _accept_old_protos),
     Patch("advice", Stage.INSTALL, tracebacks.add_advice),
     Patch("pickles", Stage.RUN, _rename_for_pickles),
     Patch("multiprocessing", Stage.RUN, lambda: child_processes.start_each_with(prepare_for_program)),

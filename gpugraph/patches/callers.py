@@ -22,4 +22,6 @@ def _imports_tensorflow(package: str, module_count: int) -> bool:
     """`module_count` makes the answer be found again after an import."""
     modules = (module for name, module in sys.modules.copy().items() if name.partition(".")[0] == package)
     values = (value for module in modules for value in list(getattr(module, "__dict__", {}).values()))
-    return any(type(value) is ModuleType and value.__name__ == "gpugraph.api" for value in values)
+    # Only types are looked at first, since a library's lazy module is imported when it is touched.
+    imported = (value for value in values if type(value) is ModuleType or type(value).__name__ == "InnerModule")
+    return any(module.__name__.startswith("gpugraph.api") for module in imported)

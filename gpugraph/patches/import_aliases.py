@@ -17,7 +17,8 @@ def alias_tensorflow() -> None:
             "TensorFlow itself is already imported. Call gpugraph.install_as_tensorflow() before the first "
             "`import tensorflow`; in a notebook, restart the kernel first."
         )
-    sys.meta_path[:0] = [_AliasFinder("tensorflow", _API), _AliasFinder("tensorflow_core", _API), _AttributeFinder()]
+    aliases = ("tensorflow", "tensorflow_core", "tensorflow_estimator")
+    sys.meta_path[:0] = [*(_AliasFinder(alias, _API) for alias in aliases), _AttributeFinder()]
 
 
 def alias_horovod() -> None:
@@ -53,7 +54,13 @@ class _AliasFinder:
             module = importlib.import_module(self._package)
         elif name.startswith(f"{self._alias}."):
             parent, _, leaf = name.rpartition(".")
-            module = importlib.import_module(f"{sys.modules[parent].__name__}.{leaf}")
+            own_name = f"{sys.modules[parent].__name__}.{leaf}"
+            try:
+                module = importlib.import_module(own_name)
+            except ModuleNotFoundError as error:
+                if error.name != own_name:
+                    raise
+                return None  # so that the error has the name that was asked for, as `pydoc.locate` expects
         else:
             return None
         return alias_spec(name, module)

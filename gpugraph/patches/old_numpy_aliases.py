@@ -194,6 +194,32 @@ def lenient(make_array: Function) -> Function:
     return wrapper
 
 
+def saving_ragged(save: Function) -> Function:
+    """A list of arrays of unequal shapes, such as a model's weights, was saved as an array of objects."""
+
+    @functools.wraps(save)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if is_program(sys._getframe(1)):
+            args = tuple(map(_objects_if_ragged, args))
+            kwargs = {name: _objects_if_ragged(value) for name, value in kwargs.items()}
+        return save(*args, **kwargs)
+
+    return wrapper
+
+
+def _objects_if_ragged(value: Any) -> Any:
+    if not isinstance(value, list | tuple):
+        return value
+    try:
+        return np.asanyarray(value)
+    except ValueError:
+        pass
+    try:
+        return np.array(value, object)
+    except ValueError:  # the shapes begin alike
+        return np.fromiter(value, object, len(value))
+
+
 def of_one_element(convert: Callable[[np.ndarray], Any]) -> Function:
     """Before NumPy 2.4, an array of one element was a number to `float`, `%f`, `math` and `b[i] = a`."""
 

@@ -110,6 +110,8 @@ TABLE = (
     *_entries("numpy-methods", MEMBER, "numpy", _NUMPY, "ndarray.tostring generic.tostring"),
     *_entries("numpy-methods", MEMBER, "numpy", _NUMPY, "ndarray.ptp ndarray.itemset ndarray.newbyteorder"),
     *_entries("ragged-arrays", WRAPPER, "numpy", _NUMPY, "array=lenient asarray=lenient"),
+    *_entries("ragged-arrays", WRAPPER, "numpy", _NUMPY, "save=saving_ragged savez=saving_ragged"),
+    *_entries("ragged-arrays", WRAPPER, "numpy", _NUMPY, "savez_compressed=saving_ragged"),
     *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__float__=of_one_element"),
     *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__int__=of_one_element"),
     *_entries("one-element-arrays", WRAPPER, "numpy", _NUMPY, "ndarray.__complex__=of_one_element"),

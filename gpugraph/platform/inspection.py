@@ -41,9 +41,12 @@ isroutine = _of_target(inspect.isroutine)
 def getfullargspec(obj: Function) -> inspect.FullArgSpec:
     """The signature that the outermost decoration declares, or else the target's."""
     records, target = unwrap(obj)
-    return next((each.decorator_argspec for each in records if each.decorator_argspec), None) or inspect.getfullargspec(
-        target
-    )
+    if declared := next((each.decorator_argspec for each in records if each.decorator_argspec), None):
+        return declared
+    if inspect.isfunction(target) and target.__module__.startswith("gpugraph."):
+        # Libraries compare this with the signature of their own function, and TensorFlow's have no annotations.
+        return inspect.getfullargspec(inspect.unwrap(target))._replace(annotations={})
+    return inspect.getfullargspec(target)
 
 
 def getargspec(obj: Function) -> ArgSpec:

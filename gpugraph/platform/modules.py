@@ -41,6 +41,13 @@ class LazyLoader(ModuleType):
         return dir(self._load())
 
 
+def make_all(module_name: str, doc_string_modules: Iterable[ModuleType] | None = None) -> list[str]:
+    """Those of a module's names that a docstring has as `@@name`."""
+    module = sys.modules[module_name]
+    text = " ".join(each.__doc__ or "" for each in doc_string_modules or [module])
+    return [name for name in dict.fromkeys(re.findall(r"@@(\w+)", text)) if name in vars(module)]
+
+
 def remove_undocumented(
     module_name: str,
     allowed_exception_list: Iterable[str] | None = None,
@@ -48,8 +55,7 @@ def remove_undocumented(
 ) -> None:
     """Deletes a module's public names, but for the allowed ones and those that a docstring has as `@@name`."""
     module = sys.modules[module_name]
-    text = " ".join(each.__doc__ or "" for each in doc_string_modules or [module])
-    kept = {*re.findall(r"@@(\w+)", text), *(allowed_exception_list or ())}
+    kept = {*make_all(module_name, doc_string_modules), *(allowed_exception_list or ())}
     for name in [name for name in vars(module) if not name.startswith("_") and name not in kept]:
         delattr(module, name)
 

@@ -11,8 +11,11 @@ from typing import Any
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
 from gpugraph.framework.graph import Graph
-from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import TensorShape
+from gpugraph.framework.module import Module
+from gpugraph.framework.tensor import Tensor, TensorLike
+from gpugraph.framework.tensor_shape import Dimension, TensorShape
+from gpugraph.ops.control_flow.contexts import ControlContext
+from gpugraph.ops.math.arithmetic import div
 from gpugraph.session.session import Session
 
 
@@ -52,8 +55,24 @@ def _make_callable_from_options(session: Session, options: protos.CallableOption
     return run
 
 
+def _itself(handle: object) -> object:
+    """There is no C API, so an object is its own handle."""
+    return handle
+
+
 _MEMBERS = (
     (Graph, "_apply_device_functions", _apply_device_functions),
+    (Graph, "_c_graph", property(_itself)),
+    (Graph, "_get_control_flow_context", lambda graph: graph._context.control),
+    (Graph, "_version", Graph.version),
+    (TensorLike, "__div__", lambda x, y: div(x, y)),  # these three are Python 2's, and libraries copy them
+    (TensorLike, "__rdiv__", lambda x, y: div(y, x)),
+    (Tensor, "__nonzero__", Tensor.__bool__),
+    (Tensor, "_as_tf_output", _itself),
+    (Tensor, "_op", property(lambda tensor: tensor.op)),
+    (Dimension, "_value", property(lambda dimension: dimension.value)),
+    (ControlContext, "AddValue", lambda context, val: context.capture(val)),
+    (Module, "_no_dependency", lambda module, value: value),  # attributes are never wrapped here
     (Session, "_make_callable_from_options", _make_callable_from_options),
     (TensorShape, "_dims", TensorShape.dims),
 )

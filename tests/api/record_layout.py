@@ -26,6 +26,7 @@ LEFT_OUT = re.compile(
 )
 LATE = re.compile(r"(keras|estimator|distribute|compat|tpu|lite)\b")  # the other spellings of an object go first
 NOT_PUBLIC = {"contrib", "python", "core", "compiler", "tools", "examples", "raw_ops", "v1", "v2", "pywrap_tensorflow"}
+NOT_IN_V2 = {"applications", "autograph", "lite", "tpu", "xla"}
 RAW_OPS = {id(getattr(tf.raw_ops, name)) for name in dir(tf.raw_ops) if name[0].isupper()}
 PLAIN = (str, bytes, int, float, tuple, frozenset, set, dict, list, type(None))
 
@@ -112,6 +113,14 @@ def public_names(modules):
     return places, shown
 
 
+def v2_namespaces(path="compat.v2", module=tf.compat.v2):
+    """Yields the path and module of `tf.compat.v2` and of each namespace below it."""
+    yield path, module
+    for name, value in members(module):
+        if inspect.ismodule(value) and name not in NOT_PUBLIC | NOT_IN_V2 and name[0] != "_" and path.count(".") < 4:
+            yield from v2_namespaces(path + "." + name, value) if value.__name__.startswith("tensorflow") else ()
+
+
 def sections(modules, shown, places):
     everywhere = dict(shown, **modules)
     for path, module in sorted(everywhere.items()):
@@ -127,6 +136,7 @@ def sources(path, module, name, value, modules, places):
     if inspect.ismodule(value):
         target = path_of(value)
         is_wanted = is_package(module) or name.startswith("gen_") or name == "flags"
+        is_wanted = is_wanted and not path.startswith("compat.v2")
         if is_wanted and target in modules and target != path + "." + name and not name.startswith("_"):
             yield target.rpartition(".")[::2]
         return
@@ -202,6 +212,7 @@ def parameters(function, definition):
 def main():
     modules = dict(inner_modules())
     places, shown = public_names(modules)
+    shown.update(v2_namespaces())
     header = "# Written by tests/api/record_layout.py.\n"
     (OUTPUT / "layout.txt").write_text(header + "".join(sections(modules, shown, places)))
     (OUTPUT / "raw_ops.txt").write_text(header + "".join(raw_signatures(modules)))

@@ -40,7 +40,7 @@ def public_modules(package=api):
 
 def inner_modules():
     """Those that have names of their own. The others have only public names, which are pinned elsewhere."""
-    return sorted(f"gpugraph.api.{path}" for path in layout.supplied())
+    return sorted(f"gpugraph.api.{path}" for path, names in layout.supplied().items() if names)
 
 
 def contents(name):

@@ -29,7 +29,7 @@ PROGRAMS = {
     "only the public names": """
         import tensorflow
         tensorflow.autodiff.backprop  # tf.autodiff.backprop
-        tensorflow.keras.callbacks  # tf.keras.callbacks
+        tensorflow.keras.wrappers  # tf.keras.wrappers
         tensorflow.enable_eager_execution()  # tf.enable_eager_execution
     """,
     "objects and added names": """

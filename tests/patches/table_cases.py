@@ -111,6 +111,8 @@ CASES = {
         "ndarray.newbyteorder": "np.uint16([1]).newbyteorder().tolist()",
         "array": "f([[1], [2, 3]]).tolist(), f([1], copy=False), f(V, np.int32, copy=False)",
         "asarray": "f([[1], [2, 3]]).tolist()",
+        "save": "[each.tolist() for each in reloaded(f, [V, A])]",
+        "savez savez_compressed": "[each.tolist() for each in reloaded(f, [V, A])['arr_0']]",
         "ndarray.__float__": "float(ONE), '%.2f' % ONE, math.exp(ONE), assigned(V, ONE[0]), fails(float, V)",
         "ndarray.__int__": "int(ONE), '%d' % ONE, int(np.asmatrix(ONE)), assigned(V.astype(int), ONE[0])",
         "ndarray.__complex__": "repr(complex(ONE))",
@@ -329,6 +331,13 @@ def hdf5(h5py):
     file["d"] = V
     file.attrs.update(one="模型".encode(), many=[b"a", b"bc"], none=[])
     return file
+
+
+def reloaded(save, value):
+    file = io.BytesIO()
+    save(file, value)
+    file.seek(0)
+    return np.load(file, allow_pickle=True)
 
 
 def plain(value):

@@ -36,6 +36,7 @@ found = {
     "pillow": "PIL.Image" in restoring._waiting,
     "libraries": "yaml" in restoring._waiting,
     "keyword-only": "librosa.filters" in restoring._waiting,
+    "protobuf": any(type(each).__module__.endswith("old_protos") for each in sys.meta_path),
     "advice": sys.excepthook is not sys.__excepthook__,
     "pickles": gpugraph.nn.relu.__module__.startswith("tensorflow"),
     "multiprocessing": "gpugraph" in multiprocessing.spawn.get_preparation_data(""),

@@ -30,7 +30,8 @@ class InnerModule(ModuleType):
         if name == "__all__":
             return dir(self)
         path = _namespaces.path_of(self.__name__)
-        found = ABSENT if name.startswith("__") else find(path, name)
+        is_probe = name.startswith("__") and name not in layout.supplied().get(path, ())
+        found = ABSENT if is_probe else find(path, name)
         if found is ABSENT:
             _missing.raise_missing(path, name)
         return vars(self).setdefault(name, found)

@@ -65,6 +65,12 @@ def next_replica(replicas: Replicas) -> Iterator[None]:
         _CURRENT.set(graph, None)
 
 
+def replica_count() -> int:
+    """On how many devices the model that is being built will run."""
+    replicas = _CURRENT.get(get_default_graph())
+    return replicas.count if replicas else 1
+
+
 def note_loss(is_sum: bool) -> None:
     """Record whether the newest loss is a sum over its batch, in which case the replicas' are summed too."""
     if replicas := _CURRENT.get(get_default_graph()):

@@ -12,6 +12,7 @@ from gpugraph.ops.array import filling
 from gpugraph.ops.math.casts import cast
 from gpugraph.ops.state.optimizers import apply_rule
 from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.training.optimizers.lineage import SharedBase
 from gpugraph.training.optimizers.slots import initial_shape
 from gpugraph.training.types import Hyperparameter
 from gpugraph.variables.initializers import InitializerLike
@@ -31,7 +32,7 @@ def in_dtype_of(var: Variable, scalars: Iterable[TensorLike]) -> list[TensorLike
     return [each if each.dtype.base_dtype is dtype else cast(each, dtype) for each in scalars]
 
 
-class RuleOptimizer(Optimizer):
+class RuleOptimizer(Optimizer, metaclass=SharedBase):
     """An optimizer whose four kinds of update all come from `_update`."""
 
     def _update(self, grad: Tensor, var: Variable, indices: Tensor | None) -> Operation:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from gpugraph.training.optimizers.base import Optimizer
+from gpugraph.training.optimizers.lineage import SharedBase
 from gpugraph.training.types import GradsAndVars
 from gpugraph.variables.variable import Variable
 
 
-class OptimizerWrapper(Optimizer):
+class OptimizerWrapper(Optimizer, metaclass=SharedBase):
     """Its gradients and slots are those of `opt`."""
 
     def __init__(self, opt: Optimizer, use_locking: bool, name: str) -> None:

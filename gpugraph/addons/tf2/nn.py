@@ -1,4 +1,4 @@
-"""Functions with TensorFlow 2's parameters, which 1.15 has in its inner modules, such as `nn_ops`."""
+"""The functions of `tf.nn` and `tf.image`, with TensorFlow 2's parameters."""
 
 from __future__ import annotations
 
