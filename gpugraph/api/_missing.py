@@ -8,7 +8,7 @@ from gpugraph.platform import modes
 # Matched against the start of the dotted path; the first match wins.
 _OUTSIDE = {
     r"estimator\.BoostedTrees\w+|contrib\.(tensor_forest|boosted_trees)": "Decision trees are",
-    r"((python|contrib)\.)?keras\.(callbacks|estimator|optimizers|wrappers|models\.(load|save)_model)": (
+    r"((python|contrib)\.)?keras\.(callbacks|estimator|wrappers|models\.(load|save)_model)": (
         "Standalone Keras runs here, but tf.keras's own training and saving are"
     ),
     r"(python|contrib)\.eager|function|(python\.|contrib\.)?autograph": modes.EAGER_MODE,

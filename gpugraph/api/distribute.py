@@ -13,11 +13,6 @@ if _typing.TYPE_CHECKING:
     from gpugraph.training.strategies import InputReplicationMode as InputReplicationMode
     from gpugraph.training.strategies import ReplicaContext as ReplicaContext
     from gpugraph.training.strategies import Strategy as Strategy
-    from gpugraph.training.default_strategy import get_replica_context as get_replica_context
-    from gpugraph.training.default_strategy import get_strategy as get_strategy
-    from gpugraph.training.default_strategy import in_cross_replica_context as in_cross_replica_context
-    from gpugraph.training.default_strategy import has_strategy as has_strategy
-    from gpugraph.training.default_strategy import ReduceOp as ReduceOp
     from gpugraph.training.server import Server as Server
     from gpugraph.training.strategies import (
         CrossDeviceOps as CrossDeviceOps, HierarchicalCopyAllReduce as HierarchicalCopyAllReduce,

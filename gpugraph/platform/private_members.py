@@ -19,10 +19,6 @@ from gpugraph.ops.math.arithmetic import div
 from gpugraph.session.session import Session
 
 
-class KerasOptimizer:
-    """`tf.keras.optimizers.Optimizer`, which has no subclasses here. Keras 2.3 asks whether an optimizer is one."""
-
-
 def as_graph_element(obj: object) -> Tensor | None:
     """The tensor that a variable or a tensor stands for; None for anything else."""
     convert = getattr(obj, "_as_graph_element", None)

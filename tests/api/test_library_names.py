@@ -12,7 +12,6 @@ import pytest
 import gpugraph as tf
 from gpugraph.api._inner import layout, modules
 from gpugraph.api._namespaces import ABSENT
-from gpugraph.training.optimizers.replicas import Replicas, next_replica
 
 
 def inner(path):
@@ -165,13 +164,6 @@ def test_autograph_imports_and_is_refused_when_used():
         inner("python.autograph.pyct.parser").parse_entity  # noqa: B018
     with pytest.raises(NotImplementedError, match="Mine"):
         type("Mine", (inner("python.autograph.pyct.transformer").Base,), {})()
-
-
-def test_there_is_one_replica_or_asking_is_refused():
-    distribute = inner("distribute")
-    assert (distribute.has_strategy(), distribute.get_strategy().num_replicas_in_sync) == (False, 1)
-    with next_replica(Replicas(2)), pytest.raises(NotImplementedError, match="one device"):
-        distribute.get_replica_context()
 
 
 def test_imagenet_names_are_given_best_first(tmp_path, monkeypatch):

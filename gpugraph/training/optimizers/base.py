@@ -224,10 +224,10 @@ class Optimizer:
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Update:
         """As `_apply_sparse`, where rows may repeat."""
-        return self._apply_sparse(IndexedSlices(*_summed_rows(grad.values, grad.indices), grad.dense_shape), var)
+        return self._apply_sparse(IndexedSlices(*summed_rows(grad.values, grad.indices), grad.dense_shape), var)
 
     def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
-        values, rows = _summed_rows(grad, indices)
+        values, rows = summed_rows(grad, indices)
         return self._resource_apply_sparse(values, handle, rows)
 
     def _finish(self, update_ops: list[Update], name_scope: str) -> Update:
@@ -301,7 +301,7 @@ def _as_gradient(grad: Operand) -> Gradient:
         raise TypeError(f"The gradient {grad!s} is not None or IndexedSlices, and cannot be made a tensor.") from None
 
 
-def _summed_rows(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
+def summed_rows(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
     """The sum of the values for each distinct index, and those indices."""
     distinct, positions = apply_op("Unique", indices)
     return apply_op("UnsortedSegmentSum", values, positions, shapes.shape(distinct)[0]), distinct
