@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Hashable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -29,6 +29,13 @@ class _Call(NamedTuple):
     dead: tuple[int, ...]  # the values that are no longer live after it
     may_stop: bool  # whether a signal's handler may run after it
     instruction: Instruction
+
+
+class Observation(NamedTuple):
+    """One instruction in one run."""
+
+    inputs: Hashable  # their shapes
+    seconds: float  # nominal
 
 
 class Interpreter:
@@ -65,30 +72,36 @@ class Interpreter:
 
     def run_measured(self, values: Values) -> float:
         """As `run_uncounted`. Gives the nominal seconds, from the sizes of the arrays."""
-        sizes: list[int] = []
+        return self._backend.costs.of(0) + sum(each.seconds for each in self.run_observed(values))
+
+    def run_observed(self, values: Values, known: Container[int] = ()) -> list[Observation]:
+        """As `run_uncounted`. Tells what each instruction met, with the elements of any input that is `known`."""
+        observations: list[Observation] = []
+        costs = self._backend.costs
         # A gather, say, touches little of a variable or a constant.
         stored = {call.outputs[0] for call in self._calls if isinstance(call.instruction.form, Read)}
         stored.update(self._plan.program.constants)
 
-        def measured(call: _Call, *inputs: Array) -> Any:
+        def observed(call: _Call, *inputs: Array) -> Any:
+            work = workers.current
+            multiplications_before, scattered_before = work.multiplications, work.scattered
             result = call.kernel(*inputs)
-            read = [array for value, array in zip(call.inputs, inputs, strict=True) if value not in stored]
-            written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
-            sizes.extend(array.size for array in (*read, *written))
+            pairs = list(zip(call.inputs, inputs, strict=True))
+            # A sparse product scatters far more than its operands' sizes show.
+            elements = _ACCESSES_PER_SCATTERED * (work.scattered - scattered_before)
+            kernel = kernel_of(call.instruction)
+            if not (kernel.view or kernel.shape_only):
+                read = [array for value, array in pairs if value not in stored]
+                written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
+                elements += sum(array.size for array in (*read, *written))
+            seconds = costs.of(1, elements, work.multiplications - multiplications_before) - costs.of(0)
+            met = tuple(np.asarray(array).tobytes() if value in known else array.shape for value, array in pairs)
+            observations.append(Observation(met, seconds))
             return result
 
-        def measuring(call: _Call) -> _Call:
-            kernel = kernel_of(call.instruction)
-            return call if kernel.view or kernel.shape_only else _Call(partial(measured, call), *call[1:])
-
-        multiplications_before = workers.current.multiplications
-        scattered_before = workers.current.scattered
         workers.current.threads = self._plan.options.threads
-        denormals.flushed(self._run, list(map(measuring, self._calls)), values)
-        multiplications = workers.current.multiplications - multiplications_before
-        # A sparse product scatters far more than its operands' sizes show.
-        elements = sum(sizes) + _ACCESSES_PER_SCATTERED * (workers.current.scattered - scattered_before)
-        return self._backend.costs.of(len(self._span), elements, multiplications)
+        denormals.flushed(self._run, [_Call(partial(observed, call), *call[1:]) for call in self._calls], values)
+        return observations
 
     def _run(self, calls: list[_Call], values: Values) -> None:
         array_type = self._backend.array_type

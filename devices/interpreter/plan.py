@@ -54,6 +54,7 @@ class Environment:
     access: Access
     make_run: Callable[[Plan], Run]  # for the condition or the body of a loop
     clock: WorkClock = field(default_factory=WorkClock)
+    make_leap: Callable[[Plan, Instruction], Callable[..., None]] | None = None  # for a loop's many iterations at once
 
 
 class Plan:
@@ -76,8 +77,10 @@ class Plan:
         """An instruction's kernel, as a function of its inputs."""
         arguments = self.arguments(instruction)
         if isinstance(instruction.form, While):
-            arguments["condition"] = self._iteration(instruction.form.condition, instruction)
-            arguments["body"] = self._iteration(instruction.form.body, instruction)
+            arguments["condition"] = self.iteration(instruction.form.condition, instruction)
+            arguments["body"] = self.iteration(instruction.form.body, instruction)
+            if make_leap := self.environment.make_leap:
+                arguments["leap"] = make_leap(self, instruction)
         kernel = kernel_of(instruction)
         if instruction.on_host:
             return partial(_on_host, kernel.bind(HOST_XP, arguments))
@@ -137,7 +140,8 @@ class Plan:
     def _wait_with_copies(self, policy: signals.Policy | None, function: Callable[..., Any], *inputs: Array) -> Any:
         return self._wait(policy, function, *[each.copy() for each in inputs])
 
-    def _iteration(self, nested: Program, loop: Instruction) -> Run:
+    def iteration(self, nested: Program, loop: Instruction) -> Run:
+        """What runs one of a loop's programs, and counts the work."""
         run = self.environment.make_run(self.inner(nested, loop))
         clock = self.clock
         count = len(nested.instructions)

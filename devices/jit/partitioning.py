@@ -54,19 +54,20 @@ class Partitioner:
             # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.
             needs_value = not computed.isdisjoint(host_inputs(instruction))
             if index > start and (is_traceable != is_segment or needs_value):
-                yield self._block(range(start, index), is_segment)
+                yield self.block(range(start, index), is_segment)
                 start = index
                 computed.clear()
             is_segment = is_traceable
             if is_traceable and index not in self.folded:
                 computed.update(instruction.outputs)
-        yield self._block(range(start, span.stop), is_segment)
+        yield self.block(range(start, span.stop), is_segment)
 
     def is_traceable(self, instruction: Instruction) -> bool:
         """Whether there is hope of tracing an instruction."""
         return not self._obstacle(instruction)
 
-    def _block(self, span: range, is_traceable: bool) -> Block:
+    def block(self, span: range, is_traceable: bool = True) -> Block:
+        """The one block for some instructions that `blocks` would not cut."""
         computing = (index not in self.folded and not kernel_of(self.instructions[index]).view for index in span)
         if is_traceable and any(computing):
             return Segment(self, span, self.instructions[span.start].device)

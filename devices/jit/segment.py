@@ -24,6 +24,7 @@ from ..support.fallbacks import Cause
 from ..support.options import CompileMode
 from .cache import Compiled
 from .hotness import History
+from .steadiness import Steadiness
 from .tracing import Tracer
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 _ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
 _SPEED_UP = 4  # of compiled code, for the work clock
+_CUT_SECONDS = 3e-5  # nominal, for one more launch and the fusion that it prevents
 
 
 class _Refused(Exception):
@@ -51,6 +53,8 @@ class Segment:
         self._always = plan.options.compile_mode is CompileMode.ALWAYS
         self._compiled: dict[Hashable, Compiled] = {}
         self._parts: list[Block] | None = None  # what this has become, if a part turned out not to be traceable
+        self._steadiness = Steadiness(span)
+        self._steady_parts: list[Block] = []  # what runs at shapes that are not compiled, if not the interpreter
         self._has_overflowed = False
         self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
 
@@ -169,8 +173,14 @@ class Segment:
         return has_room
 
     def _interpret(self, values: Values, history: History) -> None:
+        if self._steady_parts:
+            self._run_steady_parts(values, history)
+            return
         if history.instructions_per_run:
             self._interpreter.run_uncounted(values)
+        elif not history.runs and self._steadiness.wants_to_watch():
+            observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
+            self._steady_parts = [self._owner.block(part) for part in self._steadiness.watch(observations)]
         elif not history.runs:  # measuring takes time, and many programs run only once
             self._interpreter.run(values)
         else:
@@ -178,6 +188,14 @@ class Segment:
             history.instructions_per_run = len(self._span)
         history.runs += 1
         self._clock.seconds += history.seconds_per_run
+
+    def _run_steady_parts(self, values: Values, history: History) -> None:
+        for part in self._steady_parts:
+            part.run(values)
+        # The parts count their own work. To compile the whole would save only the cuts.
+        history.seconds_per_run = _CUT_SECONDS * len(self._steady_parts)
+        history.instructions_per_run = len(self._span)
+        history.runs += 1
 
     def _current_launch(self, compiled: Compiled) -> Launch | None:
         if (build := compiled.build) is None:

@@ -26,7 +26,7 @@ from .partitioning import Partitioner
 from .segment import Segment
 from .tracing import Tracer
 
-_MAX_INSTRUCTIONS = 20_000  # once unrolled, which bounds the pause to trace them
+MAX_INSTRUCTIONS = 20_000  # once unrolled, which bounds the pause to trace them
 _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see which come again.
 
 
@@ -172,13 +172,13 @@ class UnrolledSegment(Segment):
         history.runs += 1
         history.seconds_per_run += (clock.seconds - seconds_before - history.seconds_per_run) / history.runs
         history.instructions_per_run = len(self._span) + clock.nested_instructions - instructions_before
-        if history.runs == 1 and history.instructions_per_run > _MAX_INSTRUCTIONS:
+        if history.runs == 1 and history.instructions_per_run > MAX_INSTRUCTIONS:
             self._report(Cause.LONG_LOOP)
 
     def _is_hot(self, history: History) -> bool:
         if self._always:
             return len(self._compiled) < _MAX_ALWAYS
-        return history.instructions_per_run <= _MAX_INSTRUCTIONS and super()._is_hot(history)
+        return history.instructions_per_run <= MAX_INSTRUCTIONS and super()._is_hot(history)
 
     def _split(self, index: int, error: Untraceable) -> list[Block]:
         fallbacks.report(error.cause, f"while unrolling: {error}", self._owner.instructions[index].origin)
@@ -198,7 +198,7 @@ class _UnrollingTracer(Tracer):
     def __init__(self, plan: Plan, device: str) -> None:
         super().__init__(plan)
         self._device = device
-        self._instructions_left = _MAX_INSTRUCTIONS
+        self._instructions_left = MAX_INSTRUCTIONS
         self._is_on_host = not plan.backends[device].is_accelerator
 
     def follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
@@ -209,7 +209,7 @@ class _UnrollingTracer(Tracer):
     def record(self, instruction: Instruction) -> None:
         self._instructions_left -= 1
         if self._instructions_left < 0:
-            raise _TooLong(f"more than {_MAX_INSTRUCTIONS} instructions")
+            raise _TooLong(f"more than {MAX_INSTRUCTIONS} instructions")
         if kernel_of(instruction).unrolls:
             self._run_now(instruction)
         elif instruction.device != self._device or (self._is_on_host and self._is_known_count(instruction)):

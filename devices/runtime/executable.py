@@ -15,6 +15,7 @@ from ..interpreter.state import State
 from ..ir.errors import OpFailed
 from ..ir.program import Program, Transfer
 from ..jit.cache import JitState
+from ..jit.leaps import Leaper
 from ..kernels import kernel_of
 from ..kernels.xp import Array
 from ..support import signals
@@ -41,7 +42,8 @@ class Executable:
         access = Access.EXCLUSIVE if is_accelerated else Access.needed_by(program)
         clock = WorkClock()
         jit = self._jit = None if options.compile_mode is CompileMode.OFF else JitState(clock)
-        environment = Environment(backends, state, options, access, lambda plan: Executor(plan, jit).run, clock)
+        leaper = Leaper if jit else None
+        environment = Environment(backends, state, options, access, lambda plan: Executor(plan, jit).run, clock, leaper)
         executor = Executor(Plan(program, environment), jit)
 
         takers = _cuda_array_takers(program, backends) if is_accelerated else [None] * len(program.feeds)

@@ -28,15 +28,21 @@ def while_loop(
     body: Callable[..., list[Array]],
     output_count: int,
     poll: Callable[[], None],
+    leap: Callable[[list[Array], Callable[[], None]], None] | None = None,
 ) -> list[Array]:
+    def between_iterations() -> None:
+        deadline.check()
+        poll()
+
     values = list(inputs)
+    if leap:
+        leap(values, between_iterations)
     while True:
         holds, *shared = condition(values)
         if not holds:
             return values[:output_count]
         values[:output_count] = body(values + shared)
-        deadline.check()
-        poll()
+        between_iterations()
 
 
 def _handle(content: list[Array] | _TensorArray) -> np.ndarray:

@@ -73,7 +73,7 @@ def test_a_fed_limit_is_part_of_the_guard(turning_loops):
     assert not turning_loops
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_MAX_ALWAYS", 1), ("_MAX_INSTRUCTIONS", 20)])
+@pytest.mark.parametrize(("limit", "value"), [("_MAX_ALWAYS", 1), ("MAX_INSTRUCTIONS", 20)])
 def test_past_its_limits_a_loop_turns_in_python(turning_loops, monkeypatch, limit, value):
     monkeypatch.setattr(unrolling, limit, value)
     run = doubling()

@@ -254,7 +254,7 @@ def test_a_bug_in_the_backend_is_an_error_and_no_slow_step(no_open_sessions, ses
 @pytest.mark.parametrize("is_unrolled", [True, False])
 def test_a_recurrent_network_is_one_graph_or_one_a_turn_each_way(simulator, sess, monkeypatch, is_unrolled):
     if not is_unrolled:
-        monkeypatch.setattr(unrolling, "_MAX_INSTRUCTIONS", 0)
+        monkeypatch.setattr(unrolling, "MAX_INSTRUCTIONS", 0)
     x, turns = tf.placeholder(tf.float32, [None, None, 3]), 6
     _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.BasicLSTMCell(4), x, dtype=tf.float32)
     step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(state.h))

@@ -1,0 +1,56 @@
+"""Finds the parts of a segment whose shapes stay the same while its own keep changing.
+
+An optimizer's updates after a batch of any length are such a part, as are a decoder's layers around its growing cache.
+Each is compiled once, long before any one set of the whole segment's shapes is hot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from ..interpreter.interpreter import Observation
+
+_FIRST_WATCHED = 3  # of the sets of shapes. Many programs have two: for training and for evaluation
+_LAST_WATCHED = 6
+# Nominal. A launch of its own must pay for itself, and the cuts must gain more than the fusion that they prevent.
+_MIN_PART_SECONDS = 5e-5
+_MIN_SECONDS = 3e-4
+_MIN_SHARE = 0.2
+
+
+class Steadiness:
+    """Compares the first runs of one segment at different shapes."""
+
+    def __init__(self, span: range) -> None:
+        self._span = span
+        self._shapes_seen = 0
+        self._first: Sequence[Observation] = ()
+        self._changing: set[int] = set()
+
+    def wants_to_watch(self) -> bool:
+        """Count a new set of shapes, and say whether its run should be observed."""
+        self._shapes_seen += 1
+        return _FIRST_WATCHED <= self._shapes_seen <= _LAST_WATCHED
+
+    def watch(self, observations: Sequence[Observation]) -> list[range]:
+        """Take in a run. After the last, gives the parts to cut the segment into, if that is worthwhile."""
+        self._first = self._first or observations
+        pairs = enumerate(zip(self._first, observations, strict=True))
+        self._changing.update(at for at, (first, now) in pairs if first.inputs != now.inputs)
+        if self._shapes_seen < _LAST_WATCHED:
+            return []
+        self._first = ()
+        cuts = {0, len(observations)}
+        steady_seconds = 0.0
+        for is_changing, members in groupby(range(len(observations)), self._changing.__contains__):
+            part = list(members)
+            seconds = sum(observations[at].seconds for at in part)
+            if not is_changing and seconds >= _MIN_PART_SECONDS:
+                cuts.update((part[0], part[-1] + 1))
+                steady_seconds += seconds
+        if len(cuts) == 2 or steady_seconds < max(
+            _MIN_SECONDS, _MIN_SHARE * sum(each.seconds for each in observations)
+        ):
+            return []
+        return [self._span[start:stop] for start, stop in pairwise(sorted(cuts))]
