@@ -9,6 +9,7 @@ from .backends.cpu.strings import is_known_to_hold_bytes
 from .collectives import kernels as _collective_kernels  # noqa: F401 (registers them)
 from .collectives.world import World
 from .interpreter import profiling
+from .ir import serialization
 from .ir.editor import ProgramEditor
 from .ir.errors import INPUT_ERRORS, Aborted, Cancelled, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
 from .ir.program import (
@@ -77,6 +78,7 @@ __all__ = [
     "philox",
     "profiling",
     "random_words",
+    "serialization",
     "signals",
     "simplify",
     "switch_from_environment",

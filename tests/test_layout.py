@@ -20,6 +20,7 @@ LAYERS = [
     "training",
     "summaries",
     "functions",
+    "cluster",
     "session",
     "lowering",
     "autodiff",
@@ -112,7 +113,7 @@ def test_only_the_cuda_backend_imports_gpu_libraries():
 
 
 def test_importing_is_light_and_aliases_nothing():
-    heavy = {"cupy", "pynvml", "tensorflow", "absl", "google.protobuf", "tqdm", "unittest", "PIL", "mpi4py"}
+    heavy = {"cupy", "pynvml", "tensorflow", "absl", "google.protobuf", "tqdm", "unittest", "PIL", "mpi4py", "grpc"}
     code = f"import sys, gpugraph; print(*{heavy!r} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout

@@ -1,15 +1,16 @@
-"""The time limit of the run that a thread is in."""
+"""The time limit of the run that a thread is in, and what else may end its waits and loops."""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class _Current(threading.local):
     end: float | None = None
+    interrupt: Callable[[], None] | None = None  # raises an error once another thread has cancelled the run
 
 
 current = _Current()
@@ -44,6 +45,8 @@ def remaining() -> float | None:
 
 
 def check() -> None:
-    """Raise TimeoutError if the time is up."""
+    """Raise TimeoutError if the time is up, or the error that the run was cancelled with."""
+    if current.interrupt:
+        current.interrupt()
     if remaining() == 0:
         raise TimeoutError("Timed out waiting for the run to finish")

@@ -1,4 +1,4 @@
-"""`tf.train.SyncReplicasOptimizer`, for replicas that are Sessions of one process. It needs queues, so it is here."""
+"""`tf.train.SyncReplicasOptimizer`. It needs queues, so it is here."""
 
 from __future__ import annotations
 
@@ -157,7 +157,9 @@ class _StartHook(SessionRunHook):
             return
         session.run(self._optimizer.chief_init_op)
         session.run(self._first_tokens)
-        self._runner.create_threads(session, cast(Coordinator, _Unjoined(coord)), daemon=True, start=True)
+        threads = self._runner.create_threads(session, cast(Coordinator, _Unjoined(coord)), daemon=True, start=True)
+        for closer in threads[-1:]:  # it closes the tokens' queue, without which the other replicas would wait for ever
+            coord.register_thread(closer)
 
 
 class _Unjoined:

@@ -64,7 +64,7 @@ def _message_class(descriptor: "Descriptor") -> "type[Message]":
 
     cls = GetMessageClass(descriptor)
     cls.__module__ = __name__
-    cls.__qualname__ = descriptor.full_name.removeprefix("tensorflow.")
+    cls.__qualname__ = descriptor.full_name.removeprefix(f"{descriptor.file.package}.")
     cls.__reduce__ = _reduce
     for nested in descriptor.nested_types:
         setattr(cls, nested.name, _message_class(nested))

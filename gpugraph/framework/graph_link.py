@@ -21,7 +21,7 @@ class _GraphLink:
 
 def link_graph(resources: Resources, graph: Graph) -> None:
     """Tell a Session's resources which graph its Programs come from."""
-    resources.find_or_make(_GraphLink, lambda: _GraphLink(graph))
+    resources.find_or_make(_GraphLink, lambda: _GraphLink(graph)).graph = weakref.ref(graph)
 
 
 def linked_operation(resources: Resources, node: str) -> Operation | None:

@@ -217,8 +217,12 @@ class Lowering:
         variable = self.variable_behind(source)
         if variable and output.op.type not in _PASSED_ON and (is_reference(output) or output.op._is_snapshot):
             self.aliases[output] = variable
-        else:
-            self.values[output] = self.value_of(source, self.writes_seen[output.op], guard)
+            return
+        value = self.values[output] = self.value_of(source, self.writes_seen[output.op], guard)
+        if variable and self.subgraph.marks_late_reads and output.op._control_inputs:
+            marked = self.values[output] = self.builder.value_of(_stored_dtype(variable))
+            origin = self.origin_of(output.op)
+            self.builder.add(Instruction(Apply("Identity"), (value,), (marked,), origin, guard, Effects(stateful=True)))
 
     def _if_live(self, tensor: Tensor, after: Writes) -> int:
         """As `value_of`, but without a value in the runs that do not take the tensor's branch."""

@@ -27,6 +27,8 @@ class Subgraph:
     # The Merges of `initialized_value()` whose variable has a value, each with the input that reads it.
     settled: dict[Operation, Tensor] = field(default_factory=dict)
     is_final: bool = True  # false if less would be needed once some variable has a value
+    # Whether a read of a variable that waits for a control input is an instruction. In one order it need not be.
+    marks_late_reads: bool = False
 
 
 def prune(

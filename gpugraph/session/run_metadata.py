@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from gpugraph.devices import profiling
 from gpugraph.formats import protos
@@ -14,6 +15,20 @@ from gpugraph.formats.tensors import data_type, shape_to_proto
 from gpugraph.framework import errors
 
 MEMBER_MARK = " in "  # ends a fused node's label, before its group's name
+
+
+class Tracing(NamedTuple):
+    """What a traced run asks of the tasks of a cluster, and where their traces go."""
+
+    level: int
+    traces: list[protos.StepStats]
+
+
+class _Current(threading.local):
+    tracing: Tracing | None = None
+
+
+current = _Current()
 
 
 @contextmanager
@@ -30,16 +45,27 @@ def filled(run_metadata: protos.RunMetadata, options: protos.RunOptions | None) 
         yield
         run_metadata.Clear()
         return
-    with profiling.recorded(op_by_op=options.trace_level == options.SOFTWARE_TRACE) as recording:
-        yield
+    outer = current.tracing
+    tracing = current.tracing = Tracing(options.trace_level, [])
+    try:
+        with profiling.recorded(op_by_op=options.trace_level == options.SOFTWARE_TRACE) as recording:
+            yield
+    finally:
+        current.tracing = outer
     if recording.entries >= profiling.MAX_ENTRIES:
         logging.getLogger("tensorflow").warning("The trace holds only the run's first %d ops.", recording.entries)
     run_metadata.Clear()
     devices: dict[str, protos.DeviceStepStats] = {}
+
+    def stats_of(device: str) -> protos.DeviceStepStats:
+        if device not in devices:
+            devices[device] = run_metadata.step_stats.dev_stats.add(device=device)
+        return devices[device]
+
     for event in sorted(recording.events, key=lambda event: event.start):
-        if event.device not in devices:
-            devices[event.device] = run_metadata.step_stats.dev_stats.add(device=event.device)
-        _add_event(devices[event.device], event)
+        _add_event(stats_of(event.device), event)
+    for stats in (each for trace in tracing.traces for each in trace.dev_stats):
+        stats_of(stats.device).MergeFrom(stats)
 
 
 def _add_event(device: protos.DeviceStepStats, event: profiling.Event) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -30,7 +30,7 @@ from gpugraph.session.fetches import leaves, rebuild, resolve
 from gpugraph.session.partial_runs import PartialRun
 from gpugraph.session.run_metadata import filled
 from gpugraph.session.signature import Signature
-from gpugraph.session.targets import find_target
+from gpugraph.session.targets import GRPC, LOCAL_TASK, TARGETS, Cluster, declared_in, find_target, join_cluster, name_of
 
 Result = TypeVar("Result")
 
@@ -54,7 +54,8 @@ class Device(NamedTuple):
 class Session:
     """Runs a graph, and holds the values of its variables. `run` may be called from many threads.
 
-    With the `target` of a `tf.train.Server`, the variables and the named queues are the server's.
+    With the `target` of a `tf.train.Server`, the variables and the named queues are the server's. With a target
+    `grpc://HOST:PORT`, each op runs on the task of that server's cluster that its device names.
     """
 
     def __init__(
@@ -64,14 +65,22 @@ class Session:
             raise TypeError(f"A Session's `graph` takes a tf.Graph, not a {type(graph)}")
         self.graph = graph or get_default_graph()
         self.sess_str = target
-        server = find_target(target) if target else None
-        config = server.config if server and config is None else config
         self._signatures: dict[Hashable, Signature] = {}
         self._planning = threading.Lock()
         self._as_context: list[ExitStack] = []
         self._closed = False
         self._partial_runs: dict[str, PartialRun] = {}
-        self._runtime = server.attach(self, config) if server else open_runtime(config)
+        self._cluster: Cluster | None = None
+        name = name_of(target) if target else ""
+        if config is None and name in TARGETS:
+            config = TARGETS[name].config
+        if name.startswith(GRPC):
+            self._cluster = join_cluster(name, self.graph, config)
+            self._runtime = self._cluster.runtime
+        elif name:
+            self._runtime = find_target(name).attach(self, config, partial(declared_in, self.graph))
+        else:
+            self._runtime = open_runtime(config)
         link_graph(self._runtime.resources, self.graph)
         self._adds_shapes = config is not None and config.graph_options.infer_shapes
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
@@ -147,7 +156,7 @@ class Session:
         """The devices that this Session can use."""
         return [
             Device(each.name, each.device_type, each.memory_limit, each.incarnation, each.physical_device_desc)
-            for each in attributes_of(self._runtime)
+            for each in (self._cluster.devices() if self._cluster else attributes_of(self._runtime))
         ]
 
     def as_default(self) -> AbstractContextManager[Session]:
@@ -161,18 +170,26 @@ class Session:
         self._closed = True
         self._signatures.clear()
         self._partial_runs.clear()
-        self._runtime.close()
+        (self._cluster or self._runtime).close()
 
     @staticmethod
     def reset(
         target: str | bytes, containers: Sequence[str] | None = None, config: protos.ConfigProto | None = None
     ) -> None:
-        """Abort a server's Sessions, and drop the variables and queues of `containers`, or else of the default one."""
+        """Abort a server's Sessions, and drop the variables and queues of `containers`, or else of the default one.
+
+        In a cluster it does so on each task that the `device_filters` of `config` let through.
+        """
         if not target:
             raise errors.UnimplementedError(None, None, "Only a server can be reset. Close any other Session instead.")
         if isinstance(containers, str):
             raise TypeError(f"containers must be a list of names, not {containers!r}")
-        find_target(target).reset(containers or [""])
+        name = name_of(target)
+        if name.startswith(GRPC):
+            with closing(join_cluster(name, Graph(), config)) as cluster:
+                cluster.reset(containers or [""])
+        else:
+            find_target(name).reset(containers or [""])
 
     def __enter__(self) -> Session:
         self._make_default(self.graph)
@@ -186,7 +203,9 @@ class Session:
         """Call `function` with the variables' values, uncopied and one at a time, while no run can change them."""
         self._check_open()
         try:
-            return self._runtime.visit([op.name for op in variables], function)
+            return (self._cluster or self._runtime).visit([op.name for op in variables], function)
+        except OpFailed as failure:
+            raise self._op_error(failure) from None
         except FailedPrecondition as error:
             raise errors.FailedPreconditionError(None, None, str(error)) from None
 
@@ -194,7 +213,7 @@ class Session:
         """Make some arrays, which the caller gives away, the values of variables, all at once."""
         self._check_open()
         try:
-            self._runtime.adopt({origin_of(op): array for op, array in values.items()})
+            (self._cluster or self._runtime).adopt({origin_of(op): array for op, array in values.items()})
         except OpFailed as failure:
             raise self._op_error(failure) from None
 
@@ -210,6 +229,16 @@ class Session:
         """Fail the runs that wait, and all later ones, with an AbortedError."""
         with self._planning:
             self._runtime.resources.end(Aborted, reason)
+            self._signatures.clear()
+        if self._cluster:
+            self._cluster.abort(reason)
+
+    def _replace_graph(self, graph: Graph) -> None:
+        """Go on in a cluster with a graph that has all the nodes of the present one. Their state stays."""
+        assert self._cluster
+        with self._planning:
+            self.graph = self._cluster.graph = graph
+            link_graph(self._runtime.resources, graph)
             self._signatures.clear()
 
     def _make_default(self, graph: Graph | None) -> None:
@@ -249,7 +278,7 @@ class Session:
             raise RuntimeError(
                 "This session's graph is empty, so there is nothing to run. Were the ops built in another graph?"
             )
-        signature = Signature(self.graph, fetches, feed_keys, self._runtime)
+        signature = Signature(self.graph, fetches, feed_keys, self._runtime, self._cluster)
         if signature.is_final:
             with self._planning:
                 self._check_open()
@@ -271,7 +300,7 @@ class Session:
         op = operation_named(self.graph, failure.origin.name)
         message = str(failure.cause) or type(failure.cause).__name__
         if op is not None:
-            device = failure.device and "on " + failure.device[failure.device.index("/device:") :]
+            device = failure.device and "on " + failure.device.removeprefix(LOCAL_TASK)
             message = located(message, op._built_at, op.name, op.type, device)
         return op_error_class(failure.cause)(None, op, message)
 

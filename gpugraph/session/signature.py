@@ -16,6 +16,7 @@ from gpugraph.framework.tensor import Tensor
 from gpugraph.session.deferral import run_deferring
 from gpugraph.session.feeds import Feed
 from gpugraph.session.fetches import resolve
+from gpugraph.session.targets import Cluster, Plan
 
 _run_numbers = itertools.count()
 
@@ -56,6 +57,7 @@ class Signature:
         fetches: Sequence[Hashable],
         feed_keys: Sequence[Hashable],
         runtime: Runtime,
+        cluster: Cluster | None = None,
     ) -> None:
         feeds = [Feed(graph, key) for key in feed_keys]
         elements = [resolve(graph, fetch) for fetch in fetches]
@@ -65,14 +67,14 @@ class Signature:
             raise ValueError(f"Tensor '{twice.name}' is fed more than once.")
         self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
         targets = [each for each in elements if not isinstance(each, Tensor)]
-        subgraph = lowering.prune(fed, self._tensors, targets, runtime.is_initialized)
+        subgraph = lowering.prune(fed, self._tensors, targets, (cluster or runtime).is_initialized)
         self.is_final = subgraph.is_final
         self.last_run = next(_run_numbers)
-        self.executable = runtime.compile(lowering.lower(subgraph))
+        self.executable: Plan = cluster.plan(subgraph) if cluster else runtime.compile(lowering.lower(subgraph))
         for feed, is_taken in zip(feeds, self.executable.takes_cuda_arrays, strict=True):
             feed.stays_on_gpu = is_taken
         self._execute = self.executable.run
-        if deferred := lowering.deferred_enqueues(subgraph):
+        if not cluster and (deferred := lowering.deferred_enqueues(subgraph)):  # in a cluster, each task defers its own
             self._execute = partial(
                 run_deferring, {op.name: lowering.origin_of(op) for op in deferred}, self.executable.run
             )

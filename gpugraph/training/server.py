@@ -1,20 +1,26 @@
-"""Clusters as programs describe them, and the one kind that runs here: a single task, in this process."""
+"""Clusters as programs describe them, and the Server that is one of their tasks."""
 
 from __future__ import annotations
 
 import itertools
+import logging
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from gpugraph.devices import DeviceSpec
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 from gpugraph.framework.operation import Operation
-from gpugraph.session.targets import MPI_ROUTE, Target
+from gpugraph.session.targets import TARGETS, Target
+
+if TYPE_CHECKING:
+    from gpugraph.cluster.listener import Listener
 
 # For each job, its tasks' addresses: in order, or by task number.
 Jobs = Mapping[str, Sequence[str] | Mapping[int, str]]
 _PS_OPS = ("Variable", "VariableV2", "VarHandleOp", "MutableHashTableV2", "MutableHashTableOfTensorsV2")
+_local_numbers = itertools.count()
 
 
 class ClusterSpec:
@@ -85,9 +91,10 @@ class ClusterSpec:
 
 
 class Server:
-    """A target whose Sessions share their variables, and the queues that have a `shared_name`.
+    """One task of a cluster. Its Sessions share their variables, and the queues that have a `shared_name`.
 
-    It serves this process alone and opens no socket, so the cluster must have one task, whose address is not used.
+    It listens on the task's address, for holders of the cluster's key. A cluster's only task, if its port is 0, serves
+    this process alone and opens no socket.
     """
 
     def __init__(
@@ -108,26 +115,32 @@ class Server:
             protocol = protocol or given.protocol
             given = given.cluster
         cluster = ClusterSpec(given)
-        tasks = [(job, index) for job in cluster.jobs for index in cluster.task_indices(job)]
-        if len(tasks) > 1:
-            raise errors.UnimplementedError(None, None, f"{cluster} has tasks outside this process: {MPI_ROUTE}")
-        if not tasks or job_name not in (None, tasks[0][0]) or task_index not in (None, tasks[0][1]):
-            raise ValueError(f"{cluster} has no task with job_name={job_name!r} and task_index={task_index!r}.")
-        job, index = tasks[0]
-        self.target = Target(job, index, config).name
+        if protocol not in (None, "", "grpc"):
+            raise errors.NotFoundError(None, None, f"There is no server for the protocol {protocol!r}. Use 'grpc'.")
+        job, index = _own_task(cluster, job_name, task_index)
         self.server_def = protos.ServerDef(
             cluster=cluster.as_cluster_def(),
             job_name=job,
             task_index=index,
-            protocol=protocol or "grpc",
+            protocol="grpc",
             default_session_config=config,
         )
+        state = Target(protos.ServerDef.FromString(self.server_def.SerializeToString()))
+        is_alone = sum(map(cluster.num_tasks, cluster.jobs)) == 1
+        self._listener = _listener_for(state, cluster.task_address(job, index), is_alone)
+        self.target = self._listener.target if self._listener else f"inprocess://{next(_local_numbers)}"
+        TARGETS[self.target] = state
+        if start:
+            self.start()
 
     def start(self) -> None:
-        """Nothing is left to do: the target works from the first."""
+        """Begin to answer other processes, unless it has begun."""
+        if self._listener:
+            self._listener.start()
 
     def join(self) -> None:
-        """Wait until the process is interrupted, while its other threads use the server."""
+        """Serve until the process is interrupted."""
+        self.start()
         never = threading.Event()
         while not never.wait(1):  # Windows sees Ctrl-C only between waits
             pass
@@ -136,6 +149,35 @@ class Server:
     def create_local_server(config: protos.ConfigProto | None = None, start: bool = True) -> Server:
         """A Server that is a cluster by itself, as the job `localhost`."""
         return Server({"localhost": ["localhost:0"]}, config=config, start=start)
+
+
+def _own_task(cluster: ClusterSpec, job: str | None, index: int | None) -> tuple[str, int]:
+    """A Server's job and task number. Either may be left out where there is no choice."""
+    if job is None and len(cluster.jobs) == 1:
+        (job,) = cluster.jobs
+    if job is None or job not in cluster.jobs:
+        raise ValueError(f"A Server needs the name of one of the jobs of {cluster}, but has job_name={job!r}.")
+    if index is None and cluster.num_tasks(job) == 1:
+        (index,) = cluster.task_indices(job)
+    if index is None:
+        raise ValueError(f"A Server of the job {job!r} needs a task_index, one of {cluster.task_indices(job)}.")
+    if index not in cluster.task_indices(job):
+        problem = f"The job {job!r} has no task_index={index!r}, but only {cluster.task_indices(job)}."
+        raise errors.InvalidArgumentError(None, None, problem)
+    return job, index
+
+
+def _listener_for(state: Target, address: str, is_alone: bool) -> Listener | None:
+    if is_alone and address.endswith(":0"):
+        return None
+    try:
+        from gpugraph.cluster.listener import Listener
+    except ImportError as error:
+        if not is_alone:
+            raise
+        logging.getLogger("tensorflow").warning("The Server serves only this process, and not %s. %s", address, error)
+        return None
+    return Listener(state, address)
 
 
 def replica_device_setter(

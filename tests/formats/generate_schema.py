@@ -53,7 +53,8 @@ def stored_type(field):
         return SCALARS.get(field.type, "int")
     if field.type_name == ".google.protobuf.Any":
         return "any_pb2.Any"
-    return field.type_name.replace(".google.protobuf.", "wrappers_pb2.").removeprefix(".tensorflow.")
+    name = field.type_name.replace(".google.protobuf.", "wrappers_pb2.")
+    return name.removeprefix(".tensorflow.").removeprefix(".gpugraph.")
 
 
 def accepted_type(field):

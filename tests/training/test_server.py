@@ -137,20 +137,6 @@ def test_devices_go_by_the_name_of_the_clusters_one_task():
             sess.run(absent.initializer)
 
 
-@pytest.mark.parametrize(
-    "attempt",
-    [
-        lambda: tf.train.Server({"ps": ["localhost:0"], "worker": ["localhost:0"]}, job_name="ps", task_index=0),
-        lambda: tf.Session("grpc://localhost:0"),
-        lambda: tf.Session.reset(b"grpc://localhost:0"),
-        lambda: tf.train.MonitoredTrainingSession("grpc://localhost:0"),
-    ],
-)
-def test_remote_tasks_point_to_mpi(attempt):
-    with pytest.raises(tf.errors.UnimplementedError, match=r"gpugraph\.distribute.*Horovod.*mpiexec"):
-        attempt()
-
-
 def test_a_server_must_be_its_clusters_task():
     with pytest.raises(ValueError, match="job_name='ps'"):
         tf.train.Server({"worker": ["localhost:0"]}, job_name="ps")

@@ -1,4 +1,4 @@
-"""The names and numbers of TensorFlow 1.15's messages, plus what TensorFlow 2 adds to files.
+"""The names and numbers of TensorFlow 1.15's messages, what TensorFlow 2 adds to files, and the tasks' protocol.
 
 `python -m tests.formats.generate_schema` compiles the .proto files here to descriptors.binpb and ../protos.pyi.
 """

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from gpugraph.devices import Resources
+from gpugraph.devices import Resources, deadline
 from gpugraph.framework import errors
 
 Element = tuple[Any, ...]  # an array, or a scalar, for each component
@@ -39,8 +39,12 @@ class Attempt:
 
     def wait(self) -> None:
         """Return when the call is served, or raise its error. If the wait is cut short, the call is cancelled."""
+        waits_to_take = self.source is None and self.pending.locked()
         try:
             self._resources.acquire(self.pending)
+            if waits_to_take:  # the run may have ended just before it was served, and others may share the queue
+                self._resources.check()
+                deadline.check()
         except BaseException:
             self.cancel()
             raise

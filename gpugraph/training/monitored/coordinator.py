@@ -14,6 +14,8 @@ from gpugraph.framework import errors
 
 # What `sys.exc_info()` gives.
 ExcInfo = tuple[type[BaseException] | None, BaseException | None, TracebackType | None]
+# The errors after which a new Session may succeed: a task of the cluster has died, restarted or been reset.
+TASK_LOST = (errors.AbortedError, errors.UnavailableError)
 _log = logging.getLogger("tensorflow")
 
 

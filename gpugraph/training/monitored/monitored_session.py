@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,7 +17,7 @@ from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
-from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.coordinator import TASK_LOST, Coordinator
 from gpugraph.training.monitored.hooked_session import HookedSession
 from gpugraph.training.monitored.queue_runner import start_queue_runners
 from gpugraph.training.monitored.saving_hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
@@ -29,6 +30,7 @@ from gpugraph.training.monitored.session_run_hook import (
 _T = TypeVar("_T")
 _DEFAULT: Any = object()
 _END_OF_INPUT = (errors.OutOfRangeError, StopIteration)
+_RETRY_PAUSE_SECS = 0.1
 
 _log = logging.getLogger("tensorflow")
 
@@ -176,28 +178,29 @@ class _MonitoredSession:
         return self._open_session
 
     def _open(self) -> None:
+        while True:
+            try:
+                return self._open_once()
+            except self._RECOVERABLE as error:
+                _log.warning("The Session is made anew, after this error: %s", error)
+                time.sleep(_RETRY_PAUSE_SECS)
+
+    def _open_once(self) -> None:
         self._coord = Coordinator(clean_stop_exception_types=())
-        self._open_session = self._new_session()
+        self._open_session = self._creator.create_session()
         self._hooked = HookedSession(self._open_session, self._hooks, self._coord)
         try:
             start_queue_runners(self._session, self._coord)
             for hook in self._hooks:
                 hook.after_create_session(self._session, self._coord)
-        except BaseException:
+        except BaseException as error:
+            self._coord.request_stop(error)
             self._shut_down(is_clean=False)
             raise
 
-    def _new_session(self) -> Session:
-        while True:
-            try:
-                return self._creator.create_session()
-            except errors.AbortedError as error:
-                if not self._RECOVERABLE:
-                    raise
-                _log.info("The Session is made anew, after this error: %s", error)
-
     def _reopen(self, error: Exception) -> None:
-        _log.info("The Session is closed and a new one made, after this error: %s", error)
+        _log.warning("The Session is closed and a new one made, after this error: %s", error)
+        self._coord.request_stop(error)  # so that the queues which other workers share stay open
         self._shut_down(is_clean=False)
         with self._graph.as_default():
             self._open()
@@ -254,7 +257,7 @@ class MonitoredSession(_MonitoredSession):
     After an AbortedError or an UnavailableError it makes a new Session, from the newest checkpoint, and runs again.
     """
 
-    _RECOVERABLE = (errors.AbortedError, errors.UnavailableError)
+    _RECOVERABLE = TASK_LOST
 
     def __init__(
         self,

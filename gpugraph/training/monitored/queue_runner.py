@@ -17,7 +17,7 @@ from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.graph_io.collection_protos import prepend_name_scope, register_proto_function, strip_name_scope
 from gpugraph.framework.graph_keys import GraphKeys
 from gpugraph.session.session import Session
-from gpugraph.training.monitored.coordinator import Coordinator
+from gpugraph.training.monitored.coordinator import TASK_LOST, Coordinator
 from gpugraph.training.types import SessionLike, Update
 
 _log = logging.getLogger("tensorflow")
@@ -123,7 +123,16 @@ class QueueRunner:
 
     def _cancel_at_stop(self, sess: SessionLike, coord: Coordinator) -> None:
         coord.wait_for_stop()
-        _close(sess, self.cancel_op)
+        cause = getattr(coord, "_error", None)
+        if isinstance(cause, TASK_LOST) and isinstance(sess, Session) and self._has_shared_queue():
+            # To close the queue would end the other workers' training, and it would stay closed for the next Session.
+            sess._abort(f"The Session was given up after this error: {cause}")
+        else:
+            _close(sess, self.cancel_op)
+
+    def _has_shared_queue(self) -> bool:
+        handle = getattr(self.queue, "queue_ref", self.queue)  # an imported runner has only the node
+        return bool(getattr(getattr(handle, "op", handle), "attrs", {}).get("shared_name"))
 
     def to_proto(self, export_scope: str | None = None) -> protos.QueueRunnerDef | None:
         """The QueueRunnerDef, with names relative to `export_scope`; None if the queue lies outside that."""
@@ -147,8 +156,8 @@ register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", QueueRunner.t
 
 
 def _close(sess: SessionLike, op: Update) -> None:
-    # The queue may be closed already, or the whole Session.
-    with suppress(errors.CancelledError, errors.AbortedError, RuntimeError):
+    # The queue may be closed already, or the whole Session, or its task may be gone.
+    with suppress(errors.CancelledError, RuntimeError, *TASK_LOST):
         sess.run(op)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +17,13 @@ from gpugraph.framework import errors
 from gpugraph.framework.graph import Graph, get_default_graph
 from gpugraph.framework.types import FeedDict
 from gpugraph.session.session import Session
+from gpugraph.training.monitored.coordinator import TASK_LOST
 from gpugraph.training.saving.checkpoint_files import get_checkpoint_state
 from gpugraph.training.saving.saver import Saver
 from gpugraph.training.types import Runnable
 
-_LONGEST_PAUSE_SECS = 0.5  # looking again costs little, with no network to cross
+_LONGEST_PAUSE_SECS = 0.5  # looking again costs one small message to each server
+_NOTICE_SECS = 10
 
 _log = logging.getLogger("tensorflow")
 
@@ -98,6 +101,19 @@ class SessionManager:
     ) -> Session:
         """A Session on the server `master`, once the chief has given the variables their values."""
         end = time.monotonic() + (float("inf") if max_wait_secs is None else max_wait_secs)
+        while True:
+            try:
+                return self._wait_in_one_session(master, config, end, max_wait_secs)
+            except TASK_LOST as error:
+                if time.monotonic() >= end:
+                    raise
+                _log.warning("The Session is made anew, after this error: %s", error)
+                time.sleep(self._pause_secs)
+
+    def _wait_in_one_session(
+        self, master: str, config: protos.ConfigProto | None, end: float, max_wait_secs: float | None
+    ) -> Session:
+        notice_at = time.monotonic() + _NOTICE_SECS / 5
         with self._opened(master, config) as session:
             while problem := self._finish(session):
                 if not master:
@@ -110,6 +126,9 @@ class SessionManager:
                 if time.monotonic() >= end:
                     waited = f"Gave up on the model, which was not ready within {max_wait_secs} seconds. {problem}"
                     raise errors.DeadlineExceededError(None, None, waited)
+                if time.monotonic() >= notice_at:
+                    _log.warning("Waiting for the chief to initialize the model. %s", textwrap.shorten(problem, 200))
+                    notice_at = time.monotonic() + _NOTICE_SECS
                 time.sleep(self._pause_secs)
             return session
 
