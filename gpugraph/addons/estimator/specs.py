@@ -63,6 +63,8 @@ class EstimatorSpec(_Fields):
         given = {"predictions": predictions, "loss": loss, "train_op": train_op}
         if missing := [name for name in _REQUIRED.get(mode, ()) if given[name] is None]:
             raise ValueError(f"An EstimatorSpec for the mode {mode!r} needs {' and '.join(missing)}.")
+        if isinstance(eval_metric_ops, Mapping):
+            eval_metric_ops = {key: _as_pair(metric) for key, metric in eval_metric_ops.items()}
         for label, node in _nodes(given, eval_metric_ops):
             _check_node(label, node)
         if not (scaffold is None or isinstance(scaffold, Scaffold)):
@@ -87,6 +89,11 @@ class EstimatorSpec(_Fields):
         if changes.get("mode", self.mode) != self.mode:
             raise ValueError(f"This EstimatorSpec was built for the mode {self.mode!r}, which cannot be replaced.")
         return type(self)(**self._asdict() | changes)
+
+
+def _as_pair(metric: Any) -> Any:
+    """The value and update of one of Keras's metrics. Anything else stays as it is."""
+    return metric._as_metric_ops() if hasattr(metric, "_as_metric_ops") else metric
 
 
 def _nodes(fields: Mapping[str, object], metrics: MetricOps | None) -> Iterator[tuple[str, object]]:

@@ -169,7 +169,7 @@ class Loss:
             if sample_weight is not None:
                 weights = cast(sample_weight, losses.dtype)
                 if weights.shape.rank and losses.shape.rank is not None:
-                    weights = _with_rank(weights, losses.shape.rank)
+                    weights = with_rank(weights, losses.shape.rank)
                 losses *= weights
             if self.reduction == "none":
                 return losses
@@ -188,7 +188,7 @@ class Loss:
         return cls(**config)
 
 
-def _with_rank(x: Tensor, rank: int) -> Tensor:
+def with_rank(x: Tensor, rank: int) -> Tensor:
     """`x` with a last axis of size 1 added or dropped, if that gives it `rank`."""
     if x.shape.rank == rank - 1:
         return shapes.expand_dims(x, -1)

@@ -36,6 +36,10 @@ def _average(old: Tensor, new: Tensor, keep: Tensor) -> Tensor:
     return keep * old + (1 - keep) * new
 
 
+def _densified(rows: Tensor, var: Variable, indices: Tensor) -> Tensor:
+    return convert_to_tensor(IndexedSlices(rows, indices, shape(var)))
+
+
 def _is_used(momentum: Hyperparameter) -> bool:
     if isinstance(momentum, int | float) and not 0 <= momentum <= 1:
         raise ValueError(f"momentum must lie between 0 and 1, but is {momentum}.")
@@ -88,7 +92,7 @@ class _Formula(Optimizer):
 
     def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Operation:
         if self._moves_every_row:
-            return self._resource_apply_dense(convert_to_tensor(IndexedSlices(grad, indices, shape(handle))), handle)
+            return self._resource_apply_dense(_densified(grad, handle, indices), handle)
         state = self._state(handle)
         values = self._next(grad, *(gather(each, indices) for each in state))
         with control_dependencies(values):
@@ -243,8 +247,6 @@ class Adamax(_Formula):
 class Nadam(_Formula):
     """Adam with Nesterov's momentum (Dozat, 2016). `schedule_decay` is how fast the momentum warms up."""
 
-    _moves_every_row = True
-
     def __init__(
         self,
         learning_rate: Hyperparameter = 0.001,
@@ -279,6 +281,14 @@ class Nadam(_Formula):
         direction = (1 - now) * grad / (1 - product) + later * mean / (1 - product * later)
         return [value - rate * direction / (sqrt(square / (1 - beta_2**step)) + self.epsilon), mean, square]
 
+    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Operation:
+        """Every row's moments decay, but only the given rows move."""
+        state = self._state(handle)
+        values = self._next(_densified(grad, handle, indices), *map(convert_to_tensor, state))
+        with control_dependencies(values):
+            moved = scatter_update(handle, indices, gather(values[0], indices))
+            return group(moved, *map(assign, state[1:], values[1:]))
+
     def _finish(self, iterations: Variable) -> Operation:
         product = self._product * self._momentum(self._step(self._product.dtype))
         with control_dependencies([assign(self._product, product)]):
@@ -312,6 +322,10 @@ class Ftrl(_Formula):
         slots = {"accumulator": initial_accumulator_value, "linear": 0.0}
         rates = {"learning_rate": learning_rate, "learning_rate_power": learning_rate_power}
         super().__init__(name, kwargs, slots, constants, **rates, **penalties)
+
+    def _create_slots(self, var_list: list[Variable]) -> None:
+        for var in var_list:  # TensorFlow has this one's weights by variable, and not by slot
+            super()._create_slots([var])
 
     def _next(self, grad: Tensor, value: Tensor, *slots: Tensor) -> list[Tensor]:
         names = "learning_rate_power l1_regularization_strength l2_regularization_strength"

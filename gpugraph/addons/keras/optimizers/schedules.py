@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from gpugraph.addons.keras.types import Config
+from gpugraph.framework.conversion import convert_to_tensor
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import Operand
 from gpugraph.networks.layers.identifiers import Family, serialize_keras_object
+from gpugraph.ops.math.casts import cast
 from gpugraph.training.optimizers import schedules
 
 
@@ -80,7 +82,9 @@ class PiecewiseConstantDecay(LearningRateSchedule):
     name: str | None = None
 
     def __call__(self, step: Any) -> Tensor:
-        return schedules.piecewise_constant(step, self.boundaries, self.values, self.name)
+        step = convert_to_tensor(step)
+        boundaries = [cast(each, step.dtype.base_dtype) for each in self.boundaries]
+        return schedules.piecewise_constant(step, boundaries, self.values, self.name)
 
 
 _KINDS = (ExponentialDecay, InverseTimeDecay, PiecewiseConstantDecay, PolynomialDecay)
