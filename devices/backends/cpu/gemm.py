@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 
 from ...codegen.printing import Names, format_shape, loop_body, statement_lines
-from ...codegen.trace import FusedLoop, LibraryCall, Map, Statement, Trace
+from ...codegen.trace import FusedLoop, LibraryCall, Map, Scalar, Statement, Store, Trace
 from ...codegen.views import Buffer, Role, Runs, View
 from ...ir.program import Instruction
 from .table import DEPTH, MAX_AXES, MAX_PANEL_BYTES
@@ -19,7 +19,7 @@ _MAX_SHARED_BYTES = 16 << 20
 _MAX_PARTS = 32
 _MIN_PART_DEPTH = 512
 _MIN_PART_WORK = 1 << 18
-_PART_TRAFFIC = 16  # the operands are this many times as large as all the parts of a result
+_PART_TRAFFIC = 8  # the smaller operand is this many times as large as all the parts of a result
 
 
 class Gemm(NamedTuple):
@@ -35,7 +35,7 @@ class Gemm(NamedTuple):
     epilogue: FusedLoop | None = None  # runs on each strip of the result while that is in the cache
     is_unmaterialized: bool = False  # only the epilogue sees the result, which then needs no memory
     parts: int = 1  # of the depth, each of which gives one matrix of the result
-    summed_rows: int = 1  # that go into one partial result of the epilogue's reductions
+    summed_rows: int = 0  # that go into one partial result of the epilogue's reductions
     partial_strides: tuple[int, ...] = ()  # by operand of the epilogue: the elements from one of those to the next
 
     @property
@@ -170,7 +170,7 @@ def split_depths(trace: Trace) -> Trace:
     for each in trace.statements:
         if isinstance(each, Gemm) and (parts := _parts(each)) > 1:
             partials = Buffer(each.result.dtype, (parts, *each.result.shape[1:])).whole()
-            total = Map("sum", each.result.broadcast(partials.shape), (partials,))
+            total = reduction_of("sum", partials, each.result.buffer)
             statements += [each._replace(result=partials, parts=parts), total]
         else:
             statements.append(each)
@@ -180,8 +180,15 @@ def split_depths(trace: Trace) -> Trace:
 def _parts(gemm: Gemm) -> int:
     matrices, m, n = gemm.result.shape
     k = gemm.k
-    most = min(_MAX_PARTS, k // _MIN_PART_DEPTH, m * k * n // _MIN_PART_WORK, k * (m + n) // (_PART_TRAFFIC * m * n))
+    most = min(_MAX_PARTS, k // _MIN_PART_DEPTH, m * k * n // _MIN_PART_WORK, k // (_PART_TRAFFIC * max(m, n)))
     return power_of_two_within(most) if matrices == 1 and gemm.result.is_whole else 1
+
+
+def reduction_of(how: str, partials: View, target: Buffer) -> FusedLoop:
+    """The loop that reduces dense partial results over their first axis."""
+    shape = (partials.shape[0], math.prod(target.shape))
+    operands = partials._replace(shape=shape, strides=(shape[1], 1)), View(target, 0, shape, (0, 1))
+    return FusedLoop(shape, operands, (Scalar("load", target.dtype, (0,)),), (Store(how, 1, 0),))
 
 
 def power_of_two_within(limit: int) -> int:

@@ -24,13 +24,14 @@ from .gemm import Gemm
 from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
 from .pipeline import NATIVE_PASSES
 from .replay import NumpyReplay
+from .row_blocks import RowBlocks, with_inner_statements
 from .row_updates import RowUpdate
 from .rows import ROW_CALLS, ROW_SUMS
 from .tasks import Task
 
 # The file under c/ that has each statement's function. Each is built when it is first needed.
 _FILES = {
-    **dict.fromkeys(["loop", "require"], "runtime.c"),
+    **dict.fromkeys(["loop", "require", "row_blocks"], "runtime.c"),
     **dict.fromkeys(["gemm", "pack"], "gemm.c"),
     "winograd": "winograd.c",
     "depthwise": "depthwise.c",
@@ -64,7 +65,7 @@ class _NativeBuild(Build):
         self._threads = options.threads
         self._library = library
         self._planned = run_passes(trace, NATIVE_PASSES)
-        statements = self._planned.statements
+        statements = list(with_inner_statements(self._planned.statements))
         super().__init__(None, _BYTES_PER_ENTRY * len(statements))
         self._sources = dict.fromkeys([RUNTIME_SOURCE, *(_function(each)[1] for each in statements)])
         self._bodies = dict.fromkeys(filter(None, map(_body, statements)))
@@ -125,6 +126,8 @@ def _function(statement: Statement) -> tuple[str, str]:
             name = statement.name
         case RowUpdate():
             name = "update_rows"
+        case RowBlocks():
+            name = "row_blocks"
         case Task():
             name = "loop"
         case _:
@@ -155,7 +158,6 @@ class NativeLaunch:
 
     def __init__(self, trace: Trace, library: Library, loops: Mapping[Body, Function], threads: int) -> None:
         statements = trace.statements
-        self._slots = {buffer: table.FIRST_ARRAY + at for at, buffer in enumerate([*trace.inputs, *trace.outputs])}
         self._arena = trace.arena
         self._outputs = [(buffer.shape, buffer.dtype) for buffer in trace.outputs]
         self._code = {function.owner for function in loops.values()}
@@ -166,17 +168,12 @@ class NativeLaunch:
         }
         functions = {
             (name, source): Function.named(name, library.files[source]).address
-            for name, source in set(map(_function, statements))
+            for name, source in set(map(_function, with_inner_statements(statements)))
         }
-        entries = []
-        for statement in statements:
-            body = _body(statement)
-            arguments = table.words_of(self._arguments(statement, loops[body].address if body else 0))
-            entries.append(table.Entry(functions[_function(statement)], len(arguments), arguments))
         is_long = sum(map(_work, statements)) >= _WORK_WORTH_THE_GIL
         self._timings = timings.watch(self, statements) if debug.is_on(debug.Topic.TIMINGS) else None
         timings_address = 0 if self._timings is None else self._timings.ctypes.data
-        whole = table.Table(len(entries), self._arena.size, threads, is_long, timings_address, entries)
+        whole = _Encoder(trace, functions, loops).whole(threads, is_long, timings_address)
         self._table = np.array(table.words_of(whole), np.int64)
         self._runtime = library.files[RUNTIME_SOURCE]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
@@ -203,7 +200,38 @@ class NativeLaunch:
         message = call.describe(position, report[1:].view(values.dtype)[0].item())
         return OpFailed(ValueError(message), call.instruction.origin, call.instruction.device)
 
+
+class _Encoder:
+    """Writes a planned trace as a Table, given the addresses of its functions."""
+
+    def __init__(self, trace: Trace, functions: Mapping[tuple[str, str], int], loops: Mapping[Body, Function]) -> None:
+        self._statements = trace.statements
+        self._arena = trace.arena
+        self._slots = {buffer: table.FIRST_ARRAY + at for at, buffer in enumerate([*trace.inputs, *trace.outputs])}
+        self._functions = functions
+        self._loops = loops
+
+    def whole(self, threads: int = 1, is_long: bool = False, timings_address: int = 0) -> table.Table:
+        entries = []
+        for statement in self._statements:
+            body = _body(statement)
+            arguments = table.words_of(self._arguments(statement, self._loops[body].address if body else 0))
+            entries.append(table.Entry(self._functions[_function(statement)], len(arguments), arguments))
+        return table.Table(len(entries), self._arena.size, threads, is_long, timings_address, entries)
+
+    def _row_blocks(self, blocks: RowBlocks) -> table.Fields:
+        block, last_block = (
+            table.words_of(_Encoder(trace, self._functions, self._loops).whole())
+            for trace in (blocks.block, blocks.last_block)
+        )
+        inputs = [
+            table.MovingInput(self._address(each.whole()), step * each.dtype.itemsize) for each, step in blocks.inputs
+        ]
+        return [table.RowBlocks(blocks.block_count, len(inputs), len(block), inputs), block, last_block]
+
     def _arguments(self, statement: Statement, body: int) -> table.Fields:
+        if isinstance(statement, RowBlocks):
+            return self._row_blocks(statement)
         if isinstance(statement, Task):
             return self._loop(statement, body)
         if isinstance(statement, Gemm):
@@ -285,6 +313,8 @@ def _index_map(runs: Runs) -> table.IndexMap:
 
 
 def _work(statement: Statement) -> int:
+    if isinstance(statement, RowBlocks):
+        return statement.block_count * sum(map(_work, statement.block.statements))
     if isinstance(statement, RowUpdate):
         return statement.task.work
     if isinstance(statement, Gemm):

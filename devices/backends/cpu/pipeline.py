@@ -16,6 +16,7 @@ from .gemm import (
     read_through_copies,
     split_depths,
 )
+from .row_blocks import block_rows
 from .row_updates import fuse_row_updates
 from .rows import fuse_row_sums
 from .tasks import split_loops
@@ -29,10 +30,11 @@ NATIVE_PASSES: tuple[Pass, ...] = (
     expand_thin_matmuls,
     form_gemms,
     read_through_copies,
-    split_depths,
     pack_shared_operands,
     fuse,
     fuse_row_updates,
+    block_rows,
+    split_depths,
     fuse_epilogues,
     split_loops,
     partial(plan_arena, alignment=_ALIGNMENT),

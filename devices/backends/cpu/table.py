@@ -26,6 +26,7 @@ OPERAND_AXES = 3
 MAX_AXES = 5  # of an IndexMap
 DEPTH = 256  # a Gemm that is no deeper finishes each strip of its result in one pass
 MAX_PANEL_BYTES = 128  # of a row of a packed panel, with the widest vectors
+BLOCK_ARENA_BYTES = 1 << 20  # that each thread has for the temporaries of a block of rows
 MAX_TAPS = 16  # along an axis of a Depthwise
 SIDE = 6  # of a window of a Winograd's image
 MAX_WIDTH = SIDE - 1  # of its other windows
@@ -153,6 +154,22 @@ class Depthwise(NamedTuple):
     channels: int
     parts: int
     spatial: Sequence[WindowDimension]
+
+
+class MovingInput(NamedTuple):
+    """An input of a block of rows: where it is for the first block, and the bytes from there to the next."""
+
+    address: Address
+    step: int
+
+
+class RowBlocks(NamedTuple):
+    """The arguments of `row_blocks`. After the inputs come the Tables of a block and of the last block."""
+
+    block_count: int
+    input_count: int
+    table_length: int  # the words of the first Table
+    inputs: Sequence[MovingInput]
 
 
 class Entry(NamedTuple):

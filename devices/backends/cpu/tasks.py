@@ -13,7 +13,7 @@ from ...codegen.expressions import COSTLY, identity_of
 from ...codegen.printing import Names, format_shape, loop_body, statement_lines
 from ...codegen.trace import FusedLoop, Scalar, Statement, Store, Trace
 from ...codegen.views import Buffer, Shape, View, divide_up
-from .gemm import Gemm, power_of_two_within
+from .gemm import Gemm, power_of_two_within, reduction_of
 
 _CHUNK_WORK = 1 << 16  # simple operations; about what it costs to hand a chunk to another core
 _MAX_CHUNKS = 64
@@ -21,6 +21,9 @@ _ENOUGH_CHUNKS = 8  # an outer axis that gives this many is cut, though an inner
 _COSTLY_WORK = 12
 _MIN_REDUCED_PER_CHUNK = 16
 _MIN_SUMMED_ROWS = 64  # of a chunk of an epilogue
+_CONFLICTING_BYTES = 256  # a stride that is a multiple of this reaches few of a cache's sets
+_TILE_HEIGHT = 64
+_TILE_WIDTH = 8
 _VECTOR = 16  # elements; chunks of one row keep to whole vectors
 
 
@@ -56,29 +59,30 @@ def _task_lines(task: Task, names: Names) -> Sequence[str]:
     return [f"loop {format_shape(task.loop.shape)}{cut}:", *loop_body(task.loop, names)]
 
 
-def split_loops(trace: Trace) -> Trace:
+def split_loops(trace: Trace, is_serial: bool = False) -> Trace:
     """Tasks for the fused loops, and for setting the targets of reductions to their identities."""
+    most_chunks = 1 if is_serial else _MAX_CHUNKS
     statements: list[Statement] = []
     for each in trace.statements:
         if isinstance(each, Gemm) and each.epilogue and each.epilogue.reductions:
-            statements += _with_column_sums(each, each.epilogue)
+            statements += _with_column_sums(each, each.epilogue, most_chunks)
         else:
-            statements += _tasks(each) if isinstance(each, FusedLoop) else [each]
+            statements += _tasks(each, most_chunks) if isinstance(each, FusedLoop) else [each]
     return trace.with_statements(statements)
 
 
-def _with_column_sums(gemm: Gemm, epilogue: FusedLoop) -> list[Statement]:
+def _with_column_sums(gemm: Gemm, epilogue: FusedLoop, most_chunks: int) -> list[Statement]:
     """A tall Gemm's epilogue reduces each chunk of rows on its own, so that threads can share out the rows."""
     rows = epilogue.shape[0]
-    chunks = power_of_two_within(min(rows // _MIN_SUMMED_ROWS, _MAX_CHUNKS))
+    chunks = power_of_two_within(min(rows // _MIN_SUMMED_ROWS, most_chunks))
     task = Task(epilogue, 0, divide_up(rows, chunks), (0,) * len(epilogue.operands))
     before, task, after = _in_two_stages(task) if chunks > 1 else (_initializing_targets(epilogue), task, [])
     gemm = gemm._replace(epilogue=task.loop, summed_rows=task.chunk_size, partial_strides=task.chunk_strides)
     return [*before, gemm, *after]
 
 
-def _tasks(loop: FusedLoop) -> list[Task]:
-    task = _cut(_with_two_axes(loop))
+def _tasks(loop: FusedLoop, most_chunks: int = _MAX_CHUNKS) -> list[Task]:
+    task = _cut(_in_tiles(_with_two_axes(loop)), most_chunks)
     targets = [task.loop.operands[store.operand] for store in loop.reductions]
     if not targets:
         return [task]
@@ -99,9 +103,27 @@ def _with_two_axes(loop: FusedLoop) -> FusedLoop:
     return loop._replace(shape=shape, operands=operands)
 
 
-def _cut(loop: FusedLoop) -> Task:
+def _in_tiles(loop: FusedLoop) -> FusedLoop:
+    """Loop tiling, for an operand that is transposed. Along a whole row, its cache lines would evict each other."""
+    *outer, width = loop.shape
+    strided = [view for view in loop.operands if view.strides[-1] * view.dtype.itemsize % _CONFLICTING_BYTES == 0]
+    across = [view.strides.index(1) for view in strided if view.strides[-1] and 1 in view.strides]
+    if not across or loop.reductions or width <= _TILE_WIDTH or width % _TILE_WIDTH:
+        return loop
+    axis = across[0]
+    height = math.gcd(outer[axis], _TILE_HEIGHT)
+    if height < _TILE_WIDTH:
+        return loop
+    split = (*outer[:axis], outer[axis] // height, height, *outer[axis + 1 :], width // _TILE_WIDTH, _TILE_WIDTH)
+    last = len(split) - 1
+    order = [*(each for each in range(last) if each != axis + 1), axis + 1, last]
+    operands = tuple(each.transposed(order) for view in loop.operands if (each := view.reshaped(split)))
+    return loop._replace(shape=operands[0].shape, operands=operands)
+
+
+def _cut(loop: FusedLoop, most_chunks: int) -> Task:
     shape = loop.shape
-    wanted = _wanted_chunks(loop)
+    wanted = min(_wanted_chunks(loop), most_chunks)
     axis = _axis_to_cut(shape, wanted)
     chunk_size = divide_up(shape[axis], wanted)
     if axis == len(shape) - 1:
@@ -140,9 +162,7 @@ def _in_two_stages(task: Task) -> tuple[list[Task], Task, list[Task]]:
         operands[operand] = operands[operand]._replace(buffer=partials.buffer)
         chunk_strides[operand] = result.size
         before += _initializing(how, partials.buffer)
-        total = View(result.buffer, 0, partials.shape, (0, 1))
-        load = Scalar("load", result.dtype, (0,))
-        after += _tasks(FusedLoop(partials.shape, (partials, total), (load,), (Store(how, 1, 0),)))
+        after += _tasks(reduction_of(how, partials, result.buffer))
     first_stage = task._replace(loop=task.loop._replace(operands=tuple(operands)), chunk_strides=tuple(chunk_strides))
     return before, first_stage, after
 

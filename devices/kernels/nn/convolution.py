@@ -292,7 +292,7 @@ def _input_gradient(xp: Namespace, geometry: Geometry, sizes: np.ndarray, filter
     result = (xp.zeros if has_gaps else xp.empty)(tuple(each.size for each in dimensions), grad.dtype)
     for phase in itertools.product(*map(_phases, dimensions[1:-1])):
         elements, taps, backward = zip(*phase, strict=True)
-        flipped = xp.ascontiguousarray(geometry.factor(filters)[taps].swapaxes(-1, -2))
+        flipped = geometry.factor(filters)[taps].swapaxes(-1, -2)  # a matmul reads a single tap where it lies
         flipped_dimensions = [dimensions[0], *backward, _whole(grad.shape[-1])]
         _correlate(xp, grad, flipped, flipped_dimensions, result[:, *elements], geometry)
     return geometry.restored(xp, result, filters.dtype)

@@ -37,7 +37,7 @@ typedef struct {
   IndexMap rows, depth; /* of A; the rows of all its matrices count on */
   i64 b_strides[3], is_packed;
   i64 unmaterialized; /* the operand by which the epilogue reads a C that has no memory; or -1 */
-  Loop epilogue; /* over all rows of C, if it has a body. One thread does a column of one of its chunks, in order. */
+  Loop epilogue; /* over all rows of C, if it has a body. It has chunks if it sums columns, and threads do not cut those. */
 } Gemm;
 
 typedef struct {
@@ -123,6 +123,7 @@ int pack(const Call *call) {
 
 static Rectangle rectangle_of(const GemmJob *job, i64 chunk) {
   const Gemm *const p = job->gemm;
+  if (job->chunks == 1) return (Rectangle){.bottom = p->m, .columns = p->n, .end_k = p->k};
   const i64 left = chunk % job->column_chunks * job->chunk_columns;
   const i64 top = chunk / job->column_chunks % job->row_chunks * job->chunk_rows;
   const i64 outer = chunk / job->column_chunks / job->row_chunks;
@@ -190,8 +191,8 @@ OUTLINED void run_epilogue(const GemmJob *job, const Rectangle *r, i64 top, cons
   char *base[count];
   i64 row_strides[count];
   for (i64 row = top, end; row < top + product->rows; row = end) {
-    const i64 chunk = loop->chunk_size > 1 ? row / loop->chunk_size : 0;
-    end = MIN(top + product->rows, loop->chunk_size > 1 ? (chunk + 1) * loop->chunk_size : r->bottom);
+    const i64 chunk = loop->chunk_size ? row / loop->chunk_size : 0;
+    end = MIN(top + product->rows, loop->chunk_size ? (chunk + 1) * loop->chunk_size : r->bottom);
     for (i64 at = 0; at < count; at++) {
       base[at] = epilogue_operand(job, at, row, r->left) + chunk * loop_chunk_strides(loop)[at];
       row_strides[at] = strides[at];
@@ -273,14 +274,16 @@ static void choose_blocks(GemmJob *job) {
   const i64 uncached = UNCACHED_BYTES / sizeof(REAL);
   job->fetches_a = p->matrices * p->m * p->k >= uncached && (job->gathers || (p->depth.axes == 1 && depth_stride == 1 && p->k >= 64));
   job->fetches_b = p->matrices * p->k * p->n >= uncached && !p->is_packed && p->n > WIDE_COLUMNS;
-  job->fetches_c = job->depth_step >= 64;
+  job->fetches_c = job->depth_step >= 64 && p->matrices * p->m * p->n >= uncached / 8;
 }
 
 /* Cuts C into rectangles. Those side by side each read the rows of A, and those above each other each pack B. */
 static void choose_chunks(GemmJob *job, i64 threads) {
   const Gemm *const p = job->gemm;
+  job->chunks = 1;
+  if (threads * p->matrices * p->parts == 1 && p->n <= BLOCK_COLUMNS) return; /* a small product would notice the divisions */
   const i64 outer = p->matrices * p->parts, wanted = DIVIDE_UP(threads, outer);
-  const i64 row_unit = p->epilogue.chunk_size > 1 ? p->epilogue.chunk_size : FEW_ROWS;
+  const i64 row_unit = p->epilogue.chunk_size ? p->epilogue.chunk_size : FEW_ROWS;
   const i64 most_rows = DIVIDE_UP(p->m, row_unit), most_columns = p->n <= WIDE_COLUMNS ? 1 : DIVIDE_UP(p->n, MIN_CHUNK_COLUMNS);
   i64 rows = 1, columns = DIVIDE_UP(p->n, BLOCK_COLUMNS);
   /* With a small B that is packed already, cutting rows leaves each thread the examples that it has in the loops. */

@@ -95,6 +95,37 @@ static int execute(const Table *table, char *const *slots) {
   return DONE;
 }
 
+#define BLOCK_ARENA_BYTES (1 << 20)
+
+typedef struct {
+  Address address;
+  i64 step;
+} MovingInput;
+
+/* After the inputs come the Tables of a block and of the last block. */
+typedef struct {
+  i64 block_count, input_count, table_length;
+  MovingInput inputs[];
+} RowBlocks;
+
+static void run_block(const void *job, i64 block) {
+  static _Thread_local _Alignas(64) char arena[BLOCK_ARENA_BYTES];
+  const Call *const call = job;
+  const RowBlocks *const blocks = call->arguments;
+  const i64 *const tables = (const i64 *)(blocks->inputs + blocks->input_count);
+  char *slots[FIRST_ARRAY + blocks->input_count];
+  slots[ABSOLUTE] = 0;
+  slots[ARENA] = arena;
+  for (i64 at = 0; at < blocks->input_count; at++)
+    slots[FIRST_ARRAY + at] = DATA(char, blocks->inputs[at].address) + block * blocks->inputs[at].step;
+  execute((const Table *)(block + 1 < blocks->block_count ? tables : tables + blocks->table_length), slots);
+}
+
+int row_blocks(const Call *call) {
+  in_parallel(run_block, call, ((const RowBlocks *)call->arguments)->block_count, call->threads);
+  return 0;
+}
+
 /* All segments share the arenas: one for each launch that has been under way at once. The GIL guards the list. */
 typedef struct Arena {
   struct Arena *next;

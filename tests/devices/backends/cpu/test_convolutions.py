@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.backends.cpu import convolutions, native, toolchain, winograd
+from gpugraph.devices.backends.cpu import convolutions, toolchain, winograd
 from gpugraph.devices.codegen.trace import LibraryCall, Trace
 from gpugraph.devices.codegen.views import Buffer, Role
 from gpugraph.devices.kernels.host import HOST_XP
 from gpugraph.devices.kernels.nn.convolution import by_im2col
 from gpugraph.devices.kernels.nn.whole_convolution import Computed, Convolution
 from gpugraph.devices.kernels.nn.windows import window_dimension
-from gpugraph.devices.support.options import CompileMode, Options
-from tests.devices.backends.cpu.test_gemm import VECTOR_WIDTHS, planned_traces
+from tests.devices.backends.cpu.test_gemm import VECTOR_WIDTHS, launched, planned_traces
 from tests.devices.traces import kinds
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
@@ -35,8 +34,7 @@ def compiled(convolution, operands, threads):
     result = Buffer(convolution.dtype, convolution.result_shape, Role.OUTPUT)
     reads = tuple(each.whole() for each in inputs)
     call = LibraryCall("convolution", (result.whole(),), reads, None, attrs=convolution)
-    build = native.build(Trace([call], inputs, [result]), Options(threads=threads, compile_mode=CompileMode.ALWAYS))
-    return build.finish()(operands)[0]
+    return launched(Trace([call], inputs, [result]), operands, threads)[0]
 
 
 def check(convolution, operands, tolerance):

@@ -9,6 +9,8 @@ import gpugraph as tf
 from gpugraph.devices.backends.cpu import native, toolchain
 from gpugraph.devices.backends.cpu.gemm import Gemm
 from gpugraph.devices.kernels.nn import convolution
+from gpugraph.devices.support.options import CompileMode, Options
+from tests.devices.traces import traced
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 
@@ -126,3 +128,38 @@ def test_a_compiled_convolution_never_lays_out_all_its_patches(depth, filters, s
     with tf.Session() as session:
         session.run([y, tf.gradients(y, [x, w])], {x: image})
     assert max(trace.arena.size for trace in traces) < 9 * 9 * image.nbytes / stride**2 / 2
+
+
+def launched(trace, inputs, threads):
+    return native.build(trace, Options(threads=threads, compile_mode=CompileMode.ALWAYS)).finish()(inputs)
+
+
+def test_odd_shapes_give_the_same_bits_on_any_number_of_threads(gemms):
+    random = np.random.default_rng(0)
+    sizes = [2, 5, 8, 13, 20, 24, 37, 49, 100, 290]
+    shapes = [random.choice(sizes, 3).tolist() for _ in range(40)]
+    for m, k, n in [*shapes, (23, 9001, 19), (70, 4100, 45), (3100, 70, 41), (530, 600, 270)]:
+        flips = random.integers(2, size=2)
+        a, b = (random.standard_normal(shape, np.float32) for shape in [(m, k), (k, n)])
+        inputs = [np.ascontiguousarray(x.T if flip else x) for x, flip in zip((a, b), flips, strict=True)]
+
+        def step(xp, *operands, flips=flips):
+            product = xp.matmul(*(x.T if flip else x for x, flip in zip(operands, flips, strict=True)))
+            return [product, (product * product).sum(0)]
+
+        trace = traced(step, *(each.shape for each in inputs))
+        product, sums = launched(trace, inputs, 1)
+        expected = a.astype(float) @ b
+        np.testing.assert_allclose(product.reshape(m, n), expected, rtol=0, atol=1e-5 * k**0.5)
+        np.testing.assert_allclose(sums.reshape(n), (expected**2).sum(0), rtol=1e-4)
+        for threads in (2, 7):
+            np.testing.assert_equal(launched(trace, inputs, threads), [product, sums])
+    assert any(each.parts > 1 for each in gemms)
+    assert any(0 < each.summed_rows < each.result.shape[1] for each in gemms)
+
+
+@pytest.mark.parametrize(("shape", "order"), [((192, 128), (1, 0)), ((3, 64, 2, 64), (0, 3, 2, 1))])
+def test_a_transposition_goes_by_tiles(monkeypatch, shape, order):
+    traces = planned_traces(monkeypatch)
+    check(monkeypatch, lambda x: tf.transpose(x, order) + tf.reshape(x, [shape[axis] for axis in order]), shape)
+    assert traces[-1].statements[0].loop.shape[-2:] == (64, 8)
