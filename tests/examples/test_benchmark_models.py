@@ -49,15 +49,31 @@ def test_a_gpu_follows_the_cpu(name):
 
 @pytest.mark.host_cuda
 @pytest.mark.parametrize(
-    ("name", "weights", "teraflops"), [("resnet50", 25_557_032, 1.56), ("bert_base", 109_483_778, 2.15)]
+    ("name", "weights", "teraflops", "nodes", "gigabytes", "peak_gigabytes"),
+    [
+        ("resnet50", 25_557_032, 1.56, 700, 33, 5.7),
+        ("resnet50_nchw", 25_557_032, 1.56, 700, 33, 5.7),
+        ("bert_base", 109_483_778, 2.15, 660, 15, 4.6),  # op by op it takes 6.6 GB
+    ],
 )
-def test_the_models_have_their_published_sizes(simulator, name, weights, teraflops):
+def test_the_full_models_keep_their_counts(simulator, name, weights, teraflops, nodes, gigabytes, peak_gigabytes):
     def build(tf, rng):
         step = MODELS[name](tf, rng)
         assert sum(each.shape.num_elements() for each in tf.trainable_variables()) == weights
         return step
 
+    def all_bytes(counts, kernel_bytes):
+        return kernel_bytes + counts.gemm_bytes + counts.convolution_bytes
+
     simulator.cards[0].memory, simulator.check_with_nvrtc = 16 << 30, False
-    counts, _ = count_warm_step(simulator, build, "always")
-    assert counts.gemm_flops / 1e12 == pytest.approx(teraflops, abs=0.01)
-    assert counts.gemms == 0  # all are in graphs
+    counts, kernel_bytes = count_warm_step(simulator, build, "always")
+    assert (counts.gemm_flops + counts.convolution_flops) / 1e12 == pytest.approx(teraflops, abs=0.01)
+    assert (counts.graph_launches, counts.synchronizations) == (1, 1)
+    assert counts.gemms == counts.convolutions == counts.kernel_launches == counts.device_copies == 0
+    assert counts.graph_nodes <= nodes
+    assert kernel_bytes <= gigabytes * 1e9
+    assert counts.peak_bytes <= peak_gigabytes * 1e9
+    if name != "resnet50_nchw":
+        mixed = tf.ConfigProto()
+        mixed.graph_options.rewrite_options.auto_mixed_precision = 1
+        assert all_bytes(*count_warm_step(simulator, build, "always", mixed)) <= 0.6 * all_bytes(counts, kernel_bytes)

@@ -58,8 +58,7 @@ class _Planner:
 
     def _is_cheap(self, definition: Map) -> bool:
         target = definition.target
-        is_large = target.size * 4 >= self._limits.recomputed_bytes  # as floats, so that a mask goes with its values
-        if not (is_large and target.buffer.role is Role.TEMPORARY and target.is_whole):
+        if not (_is_large(target, self._limits) and target.buffer.role is Role.TEMPORARY and target.is_whole):
             return False
         return definition.op not in self._limits.never_recomputed
 
@@ -118,6 +117,10 @@ class _Planner:
         is_scattered = stride not in (0, 1) or (size < _SHORT_RUN and not (view.is_dense or view.repeats))
         needs_store = view.buffer.role is Role.TEMPORARY and view.buffer not in self._in_memory
         return view.distinct_size * view.dtype.itemsize * ((_SCATTERED_COST if is_scattered else 1) + needs_store)
+
+
+def _is_large(view: View, limits: Limits) -> bool:
+    return view.size * 4 >= limits.recomputed_bytes  # as floats, so that a mask goes with its values
 
 
 def _key(view: View) -> _Key:

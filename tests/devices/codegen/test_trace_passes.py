@@ -1,6 +1,7 @@
 """The passes on traces that all backends share."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from gpugraph.devices.backends.cpu.replay import NumpyReplay
 from gpugraph.devices.codegen.arena import plan_arena
 from gpugraph.devices.codegen.dead_code import eliminate_dead_code
-from gpugraph.devices.codegen.fusion import fuse
+from gpugraph.devices.codegen.fusion import Limits, fuse
 from gpugraph.devices.codegen.repeated_copies import merge_repeated_copies
 from gpugraph.devices.codegen.summed_matmuls import merge_summed_matmuls
 from gpugraph.devices.codegen.views import Role
@@ -122,3 +123,44 @@ def test_buffers_that_are_live_together_never_overlap(seed):
         if uses[a][0] <= uses[b][0] <= uses[a][-1]:
             assert a_start + a.nbytes <= b_start or b_start + b.nbytes <= a_start
         assert a_start + a.nbytes <= trace.arena.size
+
+
+EAGER = Limits(recomputed_bytes=0)
+
+
+def loads(trace):
+    return [
+        sorted(view.buffer.role.name for view in each.reads) for each in trace.statements if hasattr(each, "scalars")
+    ]
+
+
+def test_a_later_loop_computes_again_what_would_need_a_store():
+    def step(xp, x, w):
+        hidden = xp.tanh(x * 3)
+        return [(hidden + 1) @ w * hidden]
+
+    stored, recomputed = (
+        traced(step, (4, 32), (32, 32), passes=[partial(fuse, limits=each)]) for each in (Limits(), EAGER)
+    )
+    assert [len(trace.statements[0].stores) for trace in (stored, recomputed)] == [2, 1]
+    assert loads(recomputed)[-1] == ["CONSTANT", "INPUT", "TEMPORARY"]
+
+
+def test_nothing_is_computed_again_from_a_variable_that_has_changed():
+    def step(xp, w, v):
+        hidden = xp.tanh(v)
+        product = (hidden + 1) @ w
+        v += product
+        return [product @ w * hidden]
+
+    trace = traced(step, (32, 32), state=[(4, 32)], passes=[partial(fuse, limits=EAGER)])
+    assert loads(trace)[-1] == ["TEMPORARY", "TEMPORARY"]
+
+
+def test_what_follows_a_transpose_keeps_its_memory_order():
+    def step(xp, x, bias):
+        channels_first = xp.maximum(x.transpose(0, 3, 1, 2) + bias[:, None, None], 0)
+        return [channels_first.sum((0, 2, 3)), xp.ascontiguousarray(channels_first.transpose(0, 2, 3, 1))]
+
+    (loop,) = traced(step, (2, 3, 4, 5), (5,), passes=[fuse]).statements
+    assert loop.shape == (24, 5)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.codegen.fusion import recomputation
 from tests.devices.jit.random_graphs import RandomGraph
 
 
@@ -24,11 +25,17 @@ def seeds(tier, quick, count):
     return [pytest.param(tier, seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]
 
 
-@pytest.mark.parametrize(("tier", "seed"), seeds("replay", 60, 400) + seeds("c", 4, 40))
+ON_A_GPU = [pytest.param("gpu", seed, marks=[pytest.mark.host_cuda, pytest.mark.gpu]) for seed in range(12)]
+
+
+@pytest.mark.parametrize(("tier", "seed"), seeds("replay", 60, 400) + seeds("c", 4, 40) + ON_A_GPU)
 def test_the_jit_gives_the_interpreters_results(tier, seed, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
+    if tier == "gpu" and not tf.test.is_gpu_available():
+        pytest.skip("needs a GPU")
     expected = results(seed)
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    monkeypatch.setattr(recomputation, "_is_large", lambda view, limits: True)  # these arrays are all small
     if tier == "replay":
         monkeypatch.setenv("CC", "no-such-compiler")
     for ours, theirs in zip(results(seed), expected, strict=True):

@@ -151,19 +151,13 @@ def test_a_graph_fits_in_free_memory_that_is_in_pieces(simulator, session):
         assert (counts.graph_launches, len(backend.arena._live_slabs())) == (1, 2)
 
 
-@pytest.mark.parametrize(
-    ("gibibytes", "mode", "launches_at_last"),
-    [(8, "auto", 50), (8, "always", 50), (7.5, "auto", 6000), (7.5, "always", 50)],
-)
-def test_bert_base_trains_on_a_small_gpu(
-    simulator, no_open_sessions, captured, shortages, gibibytes, mode, launches_at_last
-):
+@pytest.mark.parametrize(("gibibytes", "mode"), [(7, "auto"), (5, "always")])
+def test_bert_base_trains_on_a_small_gpu(simulator, no_open_sessions, captured, gibibytes, mode):
     simulator.cards[0].memory, simulator.check_with_nvrtc = int(gibibytes * (1 << 30)), False
     bert = benchmark_module("models").FULL_MODELS["bert_base"]
     with simulator.counting_only(), training(bert, mode, tf.ConfigProto(device_count={"GPU": 1})) as step:
-        for _ in range(10 if mode == "always" else 20):  # by then, every large segment is hot
+        for _ in range(10 if mode == "always" else 20):  # by then, the step is hot
             with simulator.count() as counts:
                 step()
     assert (repeats(captured), counts.captures) == (0, 0)
-    assert counts.graph_launches
-    assert counts.kernel_launches < launches_at_last
+    assert (counts.graph_launches, counts.kernel_launches) == (1, 0)
