@@ -77,6 +77,30 @@ def every_tier(request, monkeypatch):
         monkeypatch.setenv("CC", compiler)
 
 
+@pytest.fixture(scope="session")
+def prebuilt_directory(tmp_path_factory):
+    """The native runtime as a wheel has it, for this CPU alone. It comes from the cache, which other tests share."""
+    from gpugraph.devices.backends.cpu import toolchain
+
+    if (compiler := toolchain.find_compiler()) is None:
+        pytest.skip("needs a C compiler")
+    directory, level = tmp_path_factory.mktemp("prebuilt"), toolchain.current_level()
+    (directory / level.name).mkdir()
+    for unit in toolchain.all_units():
+        toolchain.load(unit.source, compiler, level)
+        unit.path(directory, level).write_bytes(toolchain._cached_path(unit.source, compiler, level).read_bytes())
+    return directory
+
+
+@pytest.fixture
+def installed(prebuilt_directory, monkeypatch):
+    """Runs a test as if from a wheel. With CC set to no program, its loops are then interpreted."""
+    from gpugraph.devices.backends.cpu import library, toolchain
+
+    monkeypatch.setattr(toolchain, "PREBUILT", prebuilt_directory)
+    monkeypatch.setattr(library, "LIBRARIES", {})
+
+
 @pytest.fixture(params=["off", "always"])
 def each_tier(request, monkeypatch):
     """Runs a test on the interpreter and on the JIT."""

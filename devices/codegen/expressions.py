@@ -106,6 +106,8 @@ _TEMPLATES: dict[str, dict[str, str]] = {
     "left_shift": {"iu": "(unsigned long long){1} < {bits} ? {0} << {1} : 0"},
     "right_shift": {"iu": "(unsigned long long){1} < {bits} ? {0} >> {1} : -({0} < 0)"},
 }
+OPERATIONS = tuple(_TEMPLATES)
+PREDICATES = frozenset({*_COMPARISONS, *(op for op in _TEMPLATES if op.startswith(("is", "logical_")))})  # give bools
 
 
 def needs_widening(op: str, dtypes: Iterable[np.dtype]) -> bool:

@@ -159,18 +159,11 @@ Launch = Callable[[list[Any]], list[Any]]
 
 
 class Build:
-    """A backend's code for a trace. This class is code that is ready; a subclass may still be at work."""
-
-    parts: Mapping[Hashable, float] = MappingProxyType({})  # what is built in the background, with its nominal seconds
-    interim_seconds = 0.0  # of a run of the interim launch, nominal
+    """A backend's code for a trace. This class is code that is ready; a subclass may have to wait for a compiler."""
 
     def __init__(self, launch: Launch | None, nbytes: int) -> None:
         self._launch = launch
         self.nbytes = nbytes  # about the memory that the launch keeps, apart from the trace's constants
-
-    def interim(self) -> Launch | None:
-        """What to run until the code is due, or None for the interpreter. It never depends on the build's progress."""
-        return None
 
     def finish(self) -> Launch | None:
         """Wait for the launch. None leaves the trace to the interpreter, for a cause that has been reported."""

@@ -24,9 +24,8 @@ class Compiled:
 
     history: History
     nbytes: int
-    build: Build | None = None  # until its launch has taken over
+    build: Build | None = None  # until its launch is ready
     launch_seconds: float = 0.0  # nominal
-    takeover_time: float = 0.0
     launch: Launch | None = None  # with no build either, the shapes stay with the interpreter
     is_atomic: bool = False  # there is a launch, and no signal's handler can run during it
     last_used: float = 0.0

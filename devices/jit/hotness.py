@@ -1,12 +1,12 @@
-"""When a segment has run enough at one shape to be traced, and when its compiled code takes over.
+"""When a segment has run enough at one shape to be traced.
 
-The interpreter and compiled code round differently, so both moments are set by counted work alone.
+The interpreter and compiled code round differently, so the moment is set by counted work alone.
 Times are nominal seconds.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ..support.caches import BoundedCache
@@ -18,7 +18,7 @@ _TRACING_SECONDS_PER_INSTRUCTION = 0.0001
 _START_SECONDS = 0.25  # that a program has taken before its first run
 _SMALL_SHARE = 0.05  # of the program's time, which pauses may take without being noticed
 _PATIENCE = 5  # beyond that share, the interpreter first spends this many times the pause on the shape
-_MAX_BYTES = 4 << 20  # of each table here
+_MAX_BYTES = 4 << 20
 _ENTRY_BYTES = 400
 
 
@@ -43,14 +43,12 @@ class Hotness:
         self._clock = clock
         # By hashes, since a key may hold large arrays' bytes.
         self._histories: BoundedCache[int, History] = BoundedCache(_MAX_BYTES)
-        self._started_parts: BoundedCache[int, bool] = BoundedCache(_MAX_BYTES)
         self._paused_seconds = 0.0
-        self._builds_end = 0.0
 
     @property
     def nbytes(self) -> int:
-        """About the memory that the tables take."""
-        return self._histories.nbytes + self._started_parts.nbytes
+        """About the memory that the histories take."""
+        return self._histories.nbytes
 
     def history(self, key: Hashable) -> History:
         """The record for a segment and its shapes, which the caller keeps up to date."""
@@ -71,16 +69,3 @@ class Hotness:
         """Count a pause. Should its code be discarded, the shape must become hot anew."""
         self._paused_seconds += history.tracing_seconds
         history.runs = 0
-
-    def takeover_time(self, parts: Mapping[Hashable, float]) -> float:
-        """When code is due that is built in the background, one part after another, each in about so many seconds.
-
-        Runs wait for it from then on, and do not use it sooner even if it comes from a cache.
-        """
-        if not parts:
-            return 0.0
-        for part, seconds in parts.items():
-            if not self._started_parts.get(digest := hash(part)):
-                self._started_parts.put(digest, True, _ENTRY_BYTES)
-                self._builds_end = max(self._builds_end, self._clock.seconds) + seconds
-        return self._builds_end

@@ -200,8 +200,6 @@ class Segment:
     def _current_launch(self, compiled: Compiled) -> Launch | None:
         if (build := compiled.build) is None:
             return compiled.launch
-        if self._clock.seconds < compiled.takeover_time:
-            return build.interim()
         window = self._owner.plan.window
         with deadline.suspended():
             compiled.launch = signals.let_through(window.policy(self._span.start - 1 in window.span), build.finish)
@@ -276,8 +274,6 @@ class Segment:
             self._report(Cause.OUT_OF_MEMORY, str(error))
         else:
             compiled.nbytes += build.nbytes
-            compiled.launch_seconds = min(build.interim_seconds, history.seconds_per_run)
-            compiled.takeover_time = 0 if self._always else self._owner.jit.hotness.takeover_time(build.parts)
 
         positions = {buffer: position for position, buffer in enumerate(trace.outputs)}
         for value, result in zip(outputs, results, strict=True):

@@ -25,6 +25,7 @@ class Cause(enum.Enum):
     CACHE_FULL = "the cache of compiled segments is full"
     OUT_OF_MEMORY = "the compiled segment does not fit in memory"
     NO_COMPILER = "there is no C compiler"
+    NOT_PREBUILT = "an installed library cannot be loaded"
     BUILD_FAILED = "generated code could not be built"
     NO_CUDNN = "there is no cuDNN"
     NO_ENGINE = "cuDNN has no quick engine that is repeatable, keeps the precision and fits in memory"

@@ -2,4 +2,4 @@
 
 import os
 
-__path__.append(os.path.join(__path__[0], "packed.zip"))  # where an installation has most of them; see setup.py
+__path__.append(os.path.join(__path__[0], "packed.zip"))  # where an installation has them; see setup.py

@@ -29,6 +29,14 @@ def test_generated_c(family_name):
         checks.check(family_name)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("family_name", QUICK)
+def test_interpreted_loops(family_name, installed, monkeypatch):
+    monkeypatch.setenv("CC", "/no/compiler")
+    with tier("always"):
+        checks.check(family_name)
+
+
 @pytest.mark.parametrize(
     ("name", "broken", "kind"),
     [

@@ -50,9 +50,9 @@ class CpuBackend(Backend):
     # The code generator is imported when a segment is first hot, which in a short program is never.
     @property
     def multiplies_views(self) -> bool:
-        from . import toolchain
+        from .library import current_library
 
-        return toolchain.find_compiler() is not None
+        return current_library() is not None
 
     def compiles_whole(self, convolution: Convolution) -> bool:
         from . import convolutions

@@ -1,7 +1,8 @@
-"""Builds a launch in a thread, beside the runs that will use it."""
+"""Builds C in a thread, beside the runs that will use it."""
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,15 +28,21 @@ class Background:
 
     def __init__(self, work: Callable[[Waiting], None]) -> None:
         self._work = work
-        self._has_ended = False
+        self.has_ended = False
+        self._process = os.getpid()
         self._idle = threading.Event()
         self._thread = threading.Thread(target=self._run, name="gpugraph compiler", daemon=True)
         with suppress(RuntimeError):  # out of threads, or Python is exiting: `finish` does the work
             self._thread.start()
 
+    @property
+    def is_left_behind(self) -> bool:
+        """Whether this process was forked before the work ended, and so does not have the thread."""
+        return not self.has_ended and os.getpid() != self._process
+
     def make_way(self) -> None:
         """Let the thread have the GIL, if it needs it."""
-        if self._has_ended or not self._thread.is_alive():  # a forked process has lost the thread
+        if self.has_ended or not self._thread.is_alive():
             return
         if not self._idle.is_set():
             self._idle.wait(_MAX_PAUSE_SECONDS)
@@ -45,15 +52,15 @@ class Background:
 
     def finish(self) -> None:
         """Wait for the work, or do it if there is no thread."""
-        while not self._has_ended and self._thread.is_alive():
+        while not self.has_ended and self._thread.is_alive():
             time.sleep(PAUSE_SECONDS / 25)  # Ctrl-C in `join` can leave a live thread marked as ended
-        if not self._has_ended:
+        if not self.has_ended:
             self._work(nullcontext)
 
     def _run(self) -> None:
         try:
             self._work(self._waiting)
-            self._has_ended = True
+            self.has_ended = True
         finally:
             self._idle.set()
 

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...codegen.expressions import C_TYPES, COSTLY, REDUCTIONS, definitions, expression, identity_of, literal
+from ...codegen.expressions import C_TYPES, COSTLY, definitions
 from ...codegen.printing import indented
 from ...codegen.trace import FusedLoop, Scalar, Store
+from .table import BLOCK
+from .totals import Total
 
 _MAX_FIXED_WIDTH = 32  # a row this short is unrolled whole, or the loop's own overhead would dominate
-_BLOCK = 256  # elements of a row that pass through the stages together
+_PARAMETERS = "char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width, const void *_"
 
 
 class Body(NamedTuple):
@@ -49,7 +51,9 @@ def body_of(loop: FusedLoop, overwrites: bool = False) -> Body:
 def library_source(bodies: list[Body]) -> str:
     """A translation unit with the functions `loop0`, `loop1` ..."""
     functions = (_Writer(body).function(f"loop{index}") for index, body in enumerate(bodies))
-    return "\n".join(['#include "scalars.h"\n', *functions])
+    by_rows = [(body, store) for body in bodies for store in body.stores if body.column_strides[store.operand] == 0]
+    folds = dict.fromkeys(Total.of(store.how, body.dtypes[store.operand]).fold for body, store in by_rows)
+    return "\n".join(['#include "scalars.h"', *folds, "", *functions])
 
 
 class _Writer:
@@ -59,9 +63,9 @@ class _Writer:
         self._body = body
         self._before_rows: list[str] = []
         self._before_row: list[str] = []
+        self._after_block: list[str] = []
         self._after_row: list[str] = []
         self._after_rows: list[str] = []
-        self._clauses = ""  # OpenMP's, for the loop along a row
         self._places = [self._place(operand) for operand in range(len(body.dtypes))]
         self._stages, self._iteration = _staged(body, self._places)
         for store in body.stores:
@@ -71,16 +75,18 @@ class _Writer:
                 self._store(store)
 
     def function(self, name: str) -> str:
-        if self._stages:
-            last = f"const i64 last = width - first < {_BLOCK} ? width : first + {_BLOCK};"
-            block = [last, *self._stages, *_simd_loop(self._iteration, self._clauses, "first", "last")]
-            row = _braced(f"for (i64 first = 0; first < width; first += {_BLOCK})", block)
+        width = self._body.width
+        block = [*self._stages, *_simd_loop(self._iteration, "first", "last"), *self._after_block]
+        if not (self._stages or self._after_block):
+            row = _simd_loop(self._iteration, 0, width or "width")
+        elif width:
+            row = [f"const i64 first = 0, last = {width};", *block]
         else:
-            row = _simd_loop(self._iteration, self._clauses, 0, self._body.width or "width")
+            last = f"const i64 last = width - first < {BLOCK} ? width : first + {BLOCK};"
+            row = _braced(f"for (i64 first = 0; first < width; first += {BLOCK})", [last, *block])
         rows = _braced("for (i64 r = 0; r < rows; r++)", [*self._before_row, *row, *self._after_row])
-        parameters = "char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width"
         body = ["const float one = opaque_one();", *self._before_rows, *rows, *self._after_rows]
-        return "\n".join(_braced(f"void {name}({parameters})", body)) + "\n"
+        return "\n".join(_braced(f"void {name}({_PARAMETERS})", body)) + "\n"
 
     def _place(self, n: int) -> str:
         """Declare an operand, and give the text of its element."""
@@ -109,39 +115,43 @@ class _Writer:
             self._before_rows.append(f"{C_TYPES[dtype]} totals{n}[{self._body.width}];")
             self._before_rows.append(f"__builtin_memcpy(totals{n}, base{n}, sizeof totals{n});")
             self._after_rows.append(f"__builtin_memcpy(base{n}, totals{n}, sizeof totals{n});")
-        self._iteration.append(f"{place} = {expression(REDUCTIONS[how], dtype, dtype, [place, f'v{scalar}'])};")
+        self._iteration.append(f"{place} = {Total.of(how, dtype).combined(place, f'v{scalar}')};")
 
     def _reduce_row(self, store: Store) -> None:
         how, n, scalar = store
-        dtype = self._body.dtypes[n]
-        total = f"total{n}"
-        value = f"v{scalar}"
-        # Long float32 sums lose digits, and adding in double costs little beside the loads.
-        ctype = "double" if dtype.kind == "f" and how == "sum" and self._body.width is None else C_TYPES[dtype]
-        self._before_row.append(f"{ctype} {total} = {literal(identity_of(how, dtype), dtype)};")
-        if how in ("sum", "prod"):
-            sign = "+" if how == "sum" else "*"
-            self._clauses += f" reduction({sign}:{total})"
-            self._iteration.append(f"{total} {sign}= {value};")
+        body = self._body
+        total = Total.of(how, body.dtypes[n])
+        if (operand := self._dense_source(scalar)) is None:
+            terms = f"terms{n}"
+            self._before_row.append(f"{C_TYPES[total.dtype]} {terms}[{body.width or BLOCK}];")
+            self._iteration.append(f"{terms}[i - first] = v{scalar};")
         else:
-            side = how.removeprefix("nan")
-            self._clauses += f" reduction({side}:{total})"
-            self._iteration.append(f"{total} = {value} {'>' if side == 'max' else '<'} {total} ? {value} : {total};")
-            if dtype.kind == "f" and how == side:  # the vector instructions drop NaN, so it is tracked beside them
-                self._before_row.append(f"int nan{n} = 0;")
-                self._clauses += f" reduction(|:nan{n})"
-                self._iteration.append(f"nan{n} |= {value} != {value};")
-                self._after_row.append(f"if (nan{n}) {total} = NAN;")
-        combined = expression(REDUCTIONS[how], dtype, dtype, [f"same{n}", total])
-        self._after_row.append(f"*p{n} = {total if self._body.overwrites else combined};")
+            terms = f"p{operand} + first"
+        fold = f"{total.name}_inline" if body.width else total.name
+        self._before_row.append(f"{total.ctype} total{n} = {total.identity};")
+        self._after_block.append(f"const {total.ctype} part{n} = {fold}({terms}, last - first);")
+        self._after_block.append(f"total{n} = {total.combined(f'total{n}', f'part{n}')};")
+        self._after_row.append(
+            f"*p{n} = {f'total{n}' if body.overwrites else total.combined(f'same{n}', f'total{n}')};"
+        )
+
+    def _dense_source(self, at: int) -> int | None:
+        """The operand in whose memory a scalar's values can be read after the loop, if there is one."""
+        body = self._body
+        scalar = body.scalars[at]
+        if scalar.op != "load":
+            return None
+        (operand,) = scalar.args
+        is_stored = any(store.operand == operand for store in body.stores)
+        return operand if body.column_strides[operand] == 1 and not is_stored else None
 
 
 def _braced(head: str, lines: list[str]) -> list[str]:
     return [f"{head} {{", *indented(lines), "}"]
 
 
-def _simd_loop(iteration: list[str], clauses: str, start: int | str, stop: int | str) -> list[str]:
-    return [f"#pragma omp simd{clauses}", *_braced(f"for (i64 i = {start}; i < {stop}; i++)", iteration)]
+def _simd_loop(iteration: list[str], start: int | str, stop: int | str) -> list[str]:
+    return ["#pragma omp simd", *_braced(f"for (i64 i = {start}; i < {stop}; i++)", iteration)]
 
 
 def _staged(body: Body, loads: list[str]) -> tuple[list[str], list[str]]:
@@ -162,7 +172,7 @@ def _staged(body: Body, loads: list[str]) -> tuple[list[str], list[str]]:
             if index in needed and scalars[index].op != "load":
                 needed.update(scalars[index].args)
         iteration = [line for index, line in enumerate(definitions(scalars[: at + 1], loads)) if index in needed]
-        stages += [f"float kept{at}[{_BLOCK}];", *_simd_loop([*iteration, f"{kept} = v{at};"], "", "first", "last")]
+        stages += [f"float kept{at}[{BLOCK}];", *_simd_loop([*iteration, f"{kept} = v{at};"], "first", "last")]
         scalars[at] = Scalar("load", scalars[at].dtype, (len(loads),))
         loads.append(kept)
     return stages, definitions(scalars, loads)

@@ -18,11 +18,11 @@ _SECONDS_WORTH_A_BUILD = 0.01
 
 
 class FixedCode:
-    """Some files, which are built in the background once the process has done enough of their work in NumPy."""
+    """Some files, which are loaded or built in the background once NumPy has done enough of their work."""
 
     def __init__(self, *files: str) -> None:
         self.loaded: list[ctypes.PyDLL] = []  # one for each file, once they are ready
-        self._sources = [f'#include "{file}"\n' for file in files]
+        self._files = files
         self._build: Background | None = None
         self._seconds = 0.0
 
@@ -43,16 +43,16 @@ class FixedCode:
         return bool(self.loaded)
 
     def _load(self, waiting: Waiting) -> None:
-        from . import toolchain
-        from .library import library_of
+        from .library import current_library
+        from .toolchain import BuildError, Unit
 
-        if not (compiler := toolchain.find_compiler()):
+        if not (library := current_library()):
             fallbacks.report(fallbacks.Cause.NO_COMPILER)
             return
-        library = library_of(compiler)
+        units = [Unit(file) for file in self._files]
         try:
-            library.build(self._sources, (), waiting)
-        except toolchain.BuildError as error:
+            library.load(units, waiting)
+        except BuildError as error:
             fallbacks.report(fallbacks.Cause.BUILD_FAILED, str(error))
         else:
-            self.loaded = [library.files[source] for source in self._sources]
+            self.loaded = [library.files[unit] for unit in units]

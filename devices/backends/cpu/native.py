@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import warnings
 from collections.abc import Mapping
-from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,20 +14,29 @@ from ...codegen.views import Role, Runs, View
 from ...ir.errors import OpFailed
 from ...support import debug, fallbacks
 from ...support.options import CompileMode, Options
-from ...support.work import Costs
 from . import replay, table, timings, toolchain
-from .builder import Background, Waiting
 from .codegen import Body, body_of, library_source
 from .gemm import Gemm
-from .library import LIBRARIES, RUNTIME_SOURCE, Function, Library, library_of
+from .library import (
+    LIBRARIES,
+    RUNTIME,
+    Generation,
+    Library,
+    LoopCode,
+    address_in,
+    current_library,
+    not_generated,
+    warn_of_failure,
+)
 from .pipeline import NATIVE_PASSES
 from .replay import NumpyReplay
 from .row_blocks import RowBlocks, with_inner_statements
 from .row_updates import RowUpdate
 from .rows import ROW_CALLS, ROW_SUMS
 from .tasks import Task
+from .toolchain import Unit
 
-# The file under c/ that has each statement's function. Each is built when it is first needed.
+# The file under c/ that has each statement's function. Each is loaded when it is first needed.
 _FILES = {
     **dict.fromkeys(["loop", "require", "row_blocks"], "runtime.c"),
     **dict.fromkeys(["gemm", "pack"], "gemm.c"),
@@ -38,77 +45,45 @@ _FILES = {
     **dict.fromkeys(ROW_CALLS, "rows.c"),
     **dict.fromkeys(["philox", "philox_range"], "philox.c"),
 }
-_TYPED_FILES = {"gemm.c": 0.5, "winograd.c": 0.8, "depthwise.c": 0.15}  # built for each dtype, in nominal seconds
 
 _WORK_WORTH_THE_GIL = 1 << 17  # with less, letting other Python threads run costs more than it gains
-_SMALL_SIZE = 1 << 15  # elements, in a statement that takes less time than the Python code around it
 _BYTES_PER_ENTRY = 1000
-
-# Nominal seconds, to build each part and to run the interim replay.
-_FILE_SECONDS = 0.05
-_BODY_SECONDS = 0.01
-_SCALAR_SECONDS = 0.001
-_REPLAY_COSTS = Costs(instruction=8e-7, element=4e-10, multiplication=0)
 
 
 def build(trace: Trace, options: Options) -> Build:
-    """Start to compile a trace. Without a compiler, it is replayed in NumPy."""
-    if compiler := toolchain.find_compiler():
-        return _NativeBuild(trace, options, library_of(compiler))
-    fallbacks.report(fallbacks.Cause.NO_COMPILER)
+    """Plan a trace for the native runtime. If that is neither installed nor can be built, it is replayed in NumPy."""
+    library = current_library()
+    if not (library and library.compiler):
+        fallbacks.report(fallbacks.Cause.NO_COMPILER)
+    if library:
+        return _NativeBuild(trace, options, library)
     return Build(NumpyReplay(trace, options.threads), replay.BYTES_PER_STATEMENT * len(trace.statements))
 
 
 class _NativeBuild(Build):
     def __init__(self, trace: Trace, options: Options, library: Library) -> None:
         self._trace = trace
-        self._threads = options.threads
+        self._options = options
         self._library = library
         self._planned = run_passes(trace, NATIVE_PASSES)
         statements = list(with_inner_statements(self._planned.statements))
         super().__init__(None, _BYTES_PER_ENTRY * len(statements))
-        self._sources = dict.fromkeys([RUNTIME_SOURCE, *(_function(each)[1] for each in statements)])
+        self._units = dict.fromkeys([RUNTIME, *(_function(each)[1] for each in statements)])
         self._bodies = dict.fromkeys(filter(None, map(_body, statements)))
         if self._bodies and debug.is_on(debug.Topic.SOURCE):
             debug.show("C source", library_source(list(self._bodies)).rstrip())
-        self.parts = {
-            **{source: _build_seconds(source) for source in self._sources},
-            **{body: _BODY_SECONDS + _SCALAR_SECONDS * len(body.scalars) for body in self._bodies},
-        }
-        self._loops: dict[Body, Function] | toolchain.BuildError | None = library.loaded(self._sources, self._bodies)
-        is_awaited = options.compile_mode is CompileMode.ALWAYS
-        self._background = None if is_awaited or self._loops is not None else Background(self._build)
-        # A replay beats the interpreter on small arrays only.
-        elements = sum(max(view.size for view in each.reads + each.writes) for each in trace.statements)
-        self._is_small = elements <= _SMALL_SIZE * len(trace.statements)
-        self.interim_seconds = _REPLAY_COSTS.of(len(trace.statements), elements)
-
-    def _build(self, waiting: Waiting) -> None:
-        try:
-            self._loops = self._library.build(self._sources, self._bodies, waiting)
-        except toolchain.BuildError as error:
-            self._loops = toolchain.BuildError(str(error))  # without a traceback, which would make a cycle
-
-    @cached_property
-    def _replay(self) -> NumpyReplay:
-        return NumpyReplay(self._trace, self._threads)
-
-    def interim(self) -> Launch | None:
-        if background := self._background:
-            background.make_way()
-        return self._replay if self._is_small else None
 
     def finish(self) -> Launch:
-        if background := self._background:
-            background.finish()
-            self._background = None
-        elif self._loops is None:
-            self._build(nullcontext)
-        if isinstance(self._loops, dict):
-            return NativeLaunch(self._planned, self._library, self._loops, self._threads)
-        fallbacks.report(fallbacks.Cause.BUILD_FAILED, str(self._loops))
-        warnings.warn(f"gpugraph runs without generated C, and so more slowly. {self._loops}", RuntimeWarning, 1)
-        return self._replay
+        awaits_loops = self._options.compile_mode is CompileMode.ALWAYS
+        try:
+            loops = self._library.prepare(self._units, self._bodies, awaits_loops)
+        except toolchain.BuildError as error:
+            warn_of_failure(str(error))
+            return NumpyReplay(self._trace, self._options.threads)
+        launch = NativeLaunch(self._planned, self._library, loops, self._options.threads)
+        if self._library.compiler and not awaits_loops and not_generated(loops):
+            launch.generation = Generation(self._library, loops)
+        return launch
 
 
 def _body(statement: Statement) -> Body | None:
@@ -119,8 +94,8 @@ def _body(statement: Statement) -> Body | None:
     return body_of(statement.epilogue) if isinstance(statement, Gemm) and statement.epilogue else None
 
 
-def _function(statement: Statement) -> tuple[str, str]:
-    """The name of the C function that runs a statement, and the source of its library."""
+def _function(statement: Statement) -> tuple[str, Unit]:
+    """The name of the C function that runs a statement, and its library."""
     match statement:
         case LibraryCall():
             name = statement.name
@@ -132,22 +107,15 @@ def _function(statement: Statement) -> tuple[str, str]:
             name = "loop"
         case _:
             name = "gemm"
-    source = f'#include "{_FILES[name]}"\n'
-    if _FILES[name] in _TYPED_FILES:
-        real, integer = ("float", "int") if statement.reads[0].dtype == np.float32 else ("double", "long long")
-        source = f"#define REAL {real}\n#define INTEGER {integer}\n{source}"
-    return name, source
-
-
-def _build_seconds(source: str) -> float:
-    return next((seconds for file, seconds in _TYPED_FILES.items() if file in source), _FILE_SECONDS)
+    file = _FILES[name]
+    return name, Unit(file, statement.reads[0].dtype.name if toolchain.is_typed(file) else "")
 
 
 def release_memory() -> None:
     """Free the scratch memory that no launch is using."""
     replay.release_memory()
     for library in list(LIBRARIES.values()):
-        if runtime := library.files.get(RUNTIME_SOURCE):
+        if runtime := library.files.get(RUNTIME):
             runtime.release_arenas()
 
 
@@ -155,31 +123,34 @@ class NativeLaunch:
     """A Launch. It keeps nothing between calls: temporaries live in an arena that the runtime lends for the call."""
 
     is_atomic = True
+    generation: Generation | None = None  # of the loops that are still interpreted
 
-    def __init__(self, trace: Trace, library: Library, loops: Mapping[Body, Function], threads: int) -> None:
+    def __init__(self, trace: Trace, library: Library, loops: Mapping[Body, LoopCode], threads: int) -> None:
         statements = trace.statements
         self._arena = trace.arena
         self._outputs = [(buffer.shape, buffer.dtype) for buffer in trace.outputs]
-        self._code = {function.owner for function in loops.values()}
+        self._code = list(loops.values())
         buffers = {view.buffer for each in statements for view in each.reads + each.writes}
         self._held = [buffer.array for buffer in buffers if buffer.array is not None]  # the table points at them
         self._requirements = {
             number: each for number, each in enumerate(statements, 1) if isinstance(each, LibraryCall) and each.describe
         }
         functions = {
-            (name, source): Function.named(name, library.files[source]).address
-            for name, source in set(map(_function, with_inner_statements(statements)))
+            (name, unit): address_in(library.files[unit], name)
+            for name, unit in set(map(_function, with_inner_statements(statements)))
         }
         is_long = sum(map(_work, statements)) >= _WORK_WORTH_THE_GIL
         self._timings = timings.watch(self, statements) if debug.is_on(debug.Topic.TIMINGS) else None
         timings_address = 0 if self._timings is None else self._timings.ctypes.data
         whole = _Encoder(trace, functions, loops).whole(threads, is_long, timings_address)
         self._table = np.array(table.words_of(whole), np.int64)
-        self._runtime = library.files[RUNTIME_SOURCE]
+        self._runtime = library.files[RUNTIME]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
         self._launch = partial(self._runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        if (generation := self.generation) and not generation.advance():
+            self.generation = None
         outputs = [np.empty(shape, dtype) for shape, dtype in self._outputs] if self._outputs else []
         status = self._launch(inputs + outputs)
         if status == table.DONE:
@@ -204,7 +175,7 @@ class NativeLaunch:
 class _Encoder:
     """Writes a planned trace as a Table, given the addresses of its functions."""
 
-    def __init__(self, trace: Trace, functions: Mapping[tuple[str, str], int], loops: Mapping[Body, Function]) -> None:
+    def __init__(self, trace: Trace, functions: Mapping[tuple[str, Unit], int], loops: Mapping[Body, LoopCode]) -> None:
         self._statements = trace.statements
         self._arena = trace.arena
         self._slots = {buffer: table.FIRST_ARRAY + at for at, buffer in enumerate([*trace.inputs, *trace.outputs])}

@@ -30,6 +30,8 @@ BLOCK_ARENA_BYTES = 1 << 20  # that each thread has for the temporaries of a blo
 MAX_TAPS = 16  # along an axis of a Depthwise
 SIDE = 6  # of a window of a Winograd's image
 MAX_WIDTH = SIDE - 1  # of its other windows
+BLOCK = 256  # elements that a loop's interpreter takes at a time, and that a row's total does
+GRAIN = 32  # elements by which the interpreter's functions may go past a block
 MAX_BLOCK = 64  # its tiles or channels that are multiplied at a time
 
 
@@ -51,10 +53,58 @@ class Operand(NamedTuple):
     strides: Sequence[int]
 
 
+class Routine(NamedTuple):
+    """The code for a loop's last two axes, as two addresses."""
+
+    function: int
+    program: int
+
+
+class Place(NamedTuple):
+    """Where a Program has one block of an operand, a literal or another value."""
+
+    offset: int  # of its register, in bytes
+    element_size: int
+    is_loaded: bool
+    is_stored: bool
+    bits: int  # of a literal
+
+
+class Step(NamedTuple):
+    """One operation of a Program: the address of its function, and four places."""
+
+    function: int
+    result: int
+    arguments: Sequence[int]
+
+
+class Reduction(NamedTuple):
+    """A Program's reduction of a place into an operand."""
+
+    function: int
+    operand: int
+    place: int
+    overwrites: bool
+
+
+class Program(NamedTuple):
+    """What `interpret` runs."""
+
+    register_bytes: int
+    operand_count: int
+    literal_count: int
+    place_count: int
+    step_count: int
+    reduction_count: int
+    places: Sequence[Place]
+    steps: Sequence[Step]
+    reductions: Sequence[Reduction]
+
+
 class Loop(NamedTuple):
     """The arguments of `loop`. Strides are in bytes."""
 
-    body: int  # the address of the generated function
+    body: int  # the address of its Routine
     operands: int
     axes: int
     cut_axis: int

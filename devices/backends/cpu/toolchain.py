@@ -1,4 +1,7 @@
-"""Builds C with the system's compiler, and keeps the libraries in a per-user cache."""
+"""Builds C with the system's compiler: into a per-user cache, or ahead of time for a wheel.
+
+setup.py loads this file by itself, so it imports only the standard library.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import ctypes
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import signal
@@ -14,25 +18,69 @@ import sys
 import tempfile
 import threading
 import weakref
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from .builder import Waiting
+if TYPE_CHECKING:
+    from .builder import Waiting
 
 SOURCES = Path(__file__).with_name("c")
+PREBUILT = Path(__file__).with_name("prebuilt")  # only an installation has it
 
+
+class Level(NamedTuple):
+    """A set of instructions to build for. All CPUs of one level run the same code, wherever that was built."""
+
+    name: str
+    flags: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()  # as /proc/cpuinfo has them, which leaves out what the kernel does not support
+
+
+def _extended(level: Level, name: str, features: tuple[str, ...], *flags: str) -> Level:
+    return Level(name, (*level.flags, *(f"-m{each}" for each in features), *flags), level.features + features)
+
+
+_SSE2 = Level("baseline", ("-march=x86-64", "-mtune=generic"))
+_AVX2 = _extended(_SSE2, "avx2", ("avx2", "fma", "f16c", "bmi2", "popcnt"))
+# Compilers otherwise use half of AVX-512, to spare a clock rate that the GEMMs have lowered anyway.
+_AVX512 = _extended(_AVX2, "avx512", ("avx512f", "avx512bw", "avx512dq", "avx512vl"), "-mprefer-vector-width=512")
+LEVELS = (_SSE2, _AVX2, _AVX512) if platform.machine() == "x86_64" else (Level("baseline"),)
+
+_REALS = {"float32": ("float", "int"), "float64": ("double", "long long")}
+
+
+class Unit(NamedTuple):
+    """A library of the fixed runtime: a file under c/, and a dtype if the file is written for any type REAL."""
+
+    file: str
+    dtype: str = ""
+
+    @property
+    def source(self) -> str:
+        types = "#define REAL {}\n#define INTEGER {}\n".format(*_REALS[self.dtype]) if self.dtype else ""
+        return f'{types}#include "{self.file}"\n'
+
+    def path(self, directory: Path, level: Level) -> Path:
+        """Its place among prebuilt libraries."""
+        return directory / level.name / f"{Path(self.file).stem}{self.dtype and '-'}{self.dtype}.so"
+
+
+# The compiler would work these out in ways of its own, where the loop interpreter calls the library.
+_LIBM = "exp expm1 log log1p log2 erf pow sin cos tan sinh cosh tanh asin acos atan atan2 asinh acosh atanh"
 # Arithmetic keeps IEEE's rules and NumPy's rounding; the flags only free the compiler from errno and traps.
 _FLAGS = (
-    *("-std=gnu11", "-O2", "-march=native", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
+    *("-std=gnu11", "-O2", "-shared", "-fPIC", "-pthread", "-pipe", "-fopenmp-simd", "-fwrapv"),
     *("-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"),
-    # Compilers otherwise use half of AVX-512, to spare a clock rate that the GEMMs have lowered anyway.
-    *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
+    *(f"-fno-builtin-{name}{suffix}" for name in _LIBM.split() for suffix in ("", "f")),
 )
 _NO_ALIGNING = "--param=vect-max-peeling-for-alignment=0"  # or a sum's order could depend on a feed's address
 # Three passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
 # Peeling lets the totals of short rows stay in registers.
 _GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink", "-fpeel-loops", _NO_ALIGNING)
+_CPUINFO = Path("/proc/cpuinfo")
 _MAX_CACHED_BYTES = 64 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TIMEOUT_SECONDS = 300
@@ -67,24 +115,78 @@ def cache_directory() -> Path:
     return Path(os.environ.get("GPUGRAPH_CACHE") or Path(user_cache, "gpugraph"))
 
 
-def load(source: str, compiler: tuple[str, ...], waiting: Waiting) -> ctypes.PyDLL:
-    """The library built from `source`. Its functions are called with the GIL held."""
-    cached = cache_directory() / f"{hashlib.sha256(_build_identity(compiler) + source.encode()).hexdigest()[:40]}.so"
+def current_level() -> Level:
+    """The level that GPUGRAPH_CPU_LEVEL names, or else the best that this machine runs."""
+    levels = _supported_levels()
+    name = os.environ.get("GPUGRAPH_CPU_LEVEL") or next(reversed(levels))
+    if name not in levels:
+        raise ValueError(f"GPUGRAPH_CPU_LEVEL is {name!r}; on this machine it must be {' or '.join(levels)}.")
+    return levels[name]
+
+
+@cache
+def _supported_levels() -> dict[str, Level]:
+    features: set[str] = set()
+    with suppress(OSError), _CPUINFO.open() as lines:
+        features.update(next((line for line in lines if line.startswith("flags")), "").split())
+    return {level.name: level for level in LEVELS if features.issuperset(level.features)}
+
+
+@cache
+def is_typed(file: str) -> bool:
+    """Whether a file under c/ is built once for each dtype."""
+    return bool(re.search(r"\bREAL\b", (SOURCES / file).read_text()))
+
+
+def all_units() -> list[Unit]:
+    """The whole fixed runtime."""
+    files = sorted(path.name for path in SOURCES.glob("*.c"))
+    return [Unit(file, dtype) for file in files for dtype in (_REALS if is_typed(file) else [""])]
+
+
+def prebuild(directory: Path, compiler: tuple[str, ...], levels: Sequence[Level], units: Sequence[Unit]) -> None:
+    """Fill a directory with stripped libraries, as PREBUILT has them. Raises BuildError."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def build(unit: Unit, level: Level) -> None:
+        path = unit.path(directory, level)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_compiled(unit.source, (*compiler, "-s"), level))
+
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        for job in [pool.submit(build, unit, level) for unit in units for level in levels]:
+            job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def load_cached(source: str, compiler: tuple[str, ...], level: Level) -> ctypes.PyDLL | None:
+    """The library built from `source`, if the cache has it."""
+    path = _cached_path(source, compiler, level)
     with suppress(OSError):
         # The loader crashes on a truncated library, so each one ends in its own checksum.
-        content = cached.read_bytes()
+        content = path.read_bytes()
         if hashlib.sha256(content[:-_DIGEST_SIZE]).digest() == content[-_DIGEST_SIZE:]:
-            return ctypes.PyDLL(str(cached.absolute()))
+            return ctypes.PyDLL(str(path.absolute()))
+    return None
+
+
+def load(source: str, compiler: tuple[str, ...], level: Level, waiting: Waiting = nullcontext) -> ctypes.PyDLL:
+    """The library built from `source`. Its functions are called with the GIL held."""
+    if cached := load_cached(source, compiler, level):
+        return cached
+    path = _cached_path(source, compiler, level)
+    with waiting():
+        library = _compiled(source, compiler, level)
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        _store(library, path)
     try:
-        with waiting():
-            library = _compiled(source, compiler)
-        with suppress(OSError):  # a cache that cannot be written only costs time
-            _store(library, cached)
-        with tempfile.NamedTemporaryFile(prefix="gpugraph-", suffix=cached.name) as file:
+        with tempfile.NamedTemporaryFile(prefix="gpugraph-", suffix=path.name) as file:
             file.write(library)
             file.flush()
             return ctypes.PyDLL(file.name)
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except OSError as error:
         raise BuildError(str(error)) from error
 
 
@@ -93,10 +195,13 @@ def unload_when_unused(library: ctypes.PyDLL) -> None:
     weakref.finalize(library, ctypes.CDLL(None).dlclose, ctypes.c_void_p(library._handle)).atexit = False
 
 
-def _compiled(source: str, compiler: tuple[str, ...]) -> bytes:
-    command = ["/bin/sh", "-c", _SCRIPT, "sh", *compiler, *_flags(compiler), "-I", str(SOURCES)]
+def _compiled(source: str, compiler: tuple[str, ...], level: Level) -> bytes:
+    command = ["/bin/sh", "-c", _SCRIPT, "sh", *compiler, *_flags(compiler), *level.flags, "-I", str(SOURCES)]
     for _ in range(_MAX_TRIES):
-        status, library, messages = _run(command, source.encode())
+        try:
+            status, library, messages = _run(command, source.encode())
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise BuildError(str(error)) from error
         if 0 <= status <= 128:  # otherwise it was killed, as when a job's manager signals all its processes
             break
     if status or not library:
@@ -128,15 +233,17 @@ def _flags(compiler: tuple[str, ...]) -> tuple[str, ...]:
     return _FLAGS if is_clang else _FLAGS + _GCC_FLAGS
 
 
+def _cached_path(source: str, compiler: tuple[str, ...], level: Level) -> Path:
+    digest = hashlib.sha256(_build_identity(compiler, level) + source.encode())
+    return cache_directory() / f"{digest.hexdigest()[:40]}.so"
+
+
 @cache
-def _build_identity(compiler: tuple[str, ...]) -> bytes:
+def _build_identity(compiler: tuple[str, ...], level: Level) -> bytes:
     """All that a build depends on but its source. A home directory may be shared by machines with different CPUs."""
-    lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
-    cpu = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part", "isa", "cpu\t"))]
     headers = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
-    return hashlib.sha256(
-        repr((compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), cpu, headers)).encode()
-    ).digest()
+    command = (compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), platform.machine(), level)
+    return hashlib.sha256(repr((command, headers)).encode()).digest()
 
 
 def _store(library: bytes, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""When a shape is traced and when its code takes over: by counted work, never by the clock."""
+"""When a shape is traced: by counted work, never by the clock."""
 
 import hashlib
 import shlex
@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.backends.cpu import library, native, replay, toolchain
+from gpugraph.devices.backends.cpu import library, native, toolchain
 from gpugraph.devices.jit.hotness import History, Hotness
 from gpugraph.devices.support.work import WorkClock
-
-needs_compiler = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
 
 
 def history(runs, seconds):
@@ -40,40 +38,41 @@ def test_earlier_pauses_count():
     assert not hotness.is_hot(history(30, 0.5))
 
 
-def test_a_part_that_two_builds_share_is_waited_for_once():
-    hotness = Hotness(WorkClock(seconds=1))
-    assert hotness.takeover_time({"gemm": 2, "loop": 1}) == 4
-    assert hotness.takeover_time({"gemm": 2, "other loop": 1}) == 5
-
-
-def train(monkeypatch, steps):
-    """A digest of the weights, and the tier of each step."""
-    tiers = []
+def train(monkeypatch, steps=1500):
+    """A digest of the weights, and the number of native steps."""
+    launches, call = [], native.NativeLaunch.__call__
     with tf.Graph().as_default(), monkeypatch.context() as patch:
-        for kind in (native.NativeLaunch, replay.NumpyReplay):
-            patch.setattr(
-                kind, "__call__", lambda *args, call=kind.__call__: tiers.append(type(args[0])) or call(*args)
-            )
+        patch.setenv("GPUGRAPH_COMPILE", "auto")
+        patch.setattr(native.NativeLaunch, "__call__", lambda *args: launches.append(args[0]) or call(*args))
+        patch.setattr(library, "LIBRARIES", {})  # as in a new process
         x = tf.constant(np.random.RandomState(0).randn(64, 64), tf.float32)
         w = tf.Variable(x / 10)
-        step = tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(tf.tanh(x * w) - tf.exp(-x * x))))
+        loss = tf.reduce_mean(tf.square(tf.nn.softmax(tf.tanh(x * w)) - tf.exp(-x * x)))
+        step = tf.train.AdamOptimizer().minimize(loss)
         with tf.Session() as sess:
             sess.run(tf.global_variables_initializer())
             for _ in range(steps):
                 sess.run(step)
-            return hashlib.sha256(sess.run(w)).hexdigest(), [None] * (steps - len(tiers)) + tiers
+            assert 0 < len(launches) < steps
+            return hashlib.sha256(sess.run(w)).hexdigest(), len(launches)
 
 
-@needs_compiler
-def test_the_tiers_change_at_the_same_steps_with_a_slow_compiler_and_a_warm_cache(monkeypatch, tmp_path):
+@pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
+def test_a_slow_compiler_and_a_warm_cache_give_the_same_bits(monkeypatch, tmp_path):
     slow = tmp_path / "cc"
     slow.write_text(f'#!/bin/sh\nsleep 0.3\nexec {shlex.quote(shutil.which("cc"))} "$@"\n')
     slow.chmod(0o755)
     monkeypatch.setenv("CC", str(slow))
     monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
-    cold = train(monkeypatch, 4000)
-    assert list(dict.fromkeys(cold[1])) == [None, replay.NumpyReplay, native.NativeLaunch]
-    assert train(monkeypatch, 4000) == cold
-    library.LIBRARIES.clear()  # as in a new process, which finds the code on disk
-    assert train(monkeypatch, 4000) == cold
+    assert train(monkeypatch) == train(monkeypatch)
+
+
+@pytest.mark.slow
+def test_a_wheel_gives_the_bits_of_a_checkout_with_or_without_a_compiler(prebuilt_directory, monkeypatch, tmp_path):
+    monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path / "checkout"))
+    expected = train(monkeypatch)
+    monkeypatch.setattr(toolchain, "PREBUILT", prebuilt_directory)
+    monkeypatch.setenv("GPUGRAPH_CACHE", str(tmp_path / "wheel"))
+    assert train(monkeypatch) == expected
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert train(monkeypatch) == expected

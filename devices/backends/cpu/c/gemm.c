@@ -201,7 +201,7 @@ OUTLINED void run_epilogue(const GemmJob *job, const Rectangle *r, i64 top, cons
       base[p->unmaterialized] = (char *)(product->c + (row - top) * product->c_row_stride);
       row_strides[p->unmaterialized] = product->c_row_stride * sizeof(REAL);
     }
-    loop->body(base, row_strides, strides + count, end - row, r->columns);
+    run_body(loop, base, row_strides, strides + count, end - row, r->columns);
   }
 }
 

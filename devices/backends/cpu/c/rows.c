@@ -91,7 +91,7 @@ static void update_chunk(const void *job, i64 chunk) {
       }
     if (pick < start || !is_within(rows[pick], 0, update->table_rows)) continue;
     for (i64 at = 0; at < count; at++) base[at] = first[at] + (update->picked >> at & 1 ? rows[pick] : pick) * strides[at];
-    loop->body(base, strides, strides + count, 1, loop->shape[1]);
+    run_body(loop, base, strides, strides + count, 1, loop->shape[1]);
   }
 }
 

@@ -53,7 +53,7 @@ static void loop_chunk(const void *job, i64 chunk) {
     shape[axis] = axis == loop->cut_axis ? MIN(loop->chunk_size, loop->shape[axis] - chunk * loop->chunk_size) : loop->shape[axis];
   }
   for (i64 axis = 0; axis >= 0;) {
-    loop->body(base, strides + rows * count, strides + (rows + 1) * count, shape[rows], shape[rows + 1]);
+    run_body(loop, base, strides + rows * count, strides + (rows + 1) * count, shape[rows], shape[rows + 1]);
     for (axis = rows - 1; axis >= 0; axis--) {
       const i64 move = ++index[axis] < shape[axis] ? 1 : 1 - shape[axis];
       for (i64 at = 0; at < count; at++) base[at] += move * strides[axis * count + at];

@@ -6,8 +6,8 @@ typedef long long i64;
 #define NAN __builtin_nanf("")
 #define INLINE static inline __attribute__((always_inline))
 
-#define UNARY(name) double name(double); float name##f(float);
-#define BINARY(name) double name(double, double); float name##f(float, float);
+#define UNARY(name) __attribute__((const)) double name(double); __attribute__((const)) float name##f(float);
+#define BINARY(name) __attribute__((const)) double name(double, double); __attribute__((const)) float name##f(float, float);
 UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(erf) UNARY(sqrt) UNARY(fabs)
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(sinh) UNARY(cosh) UNARY(tanh)
 UNARY(asin) UNARY(acos) UNARY(atan) UNARY(asinh) UNARY(acosh) UNARY(atanh)
@@ -116,3 +116,28 @@ INLINE float opaque_one(void) { volatile float one = 1; return one; }
 #define logf vector_log
 #define log1pf vector_log1p
 #define tanhf vector_tanh
+
+/* Defines name(terms, count), which reduces a block of a row; see totals.py. The order depends on the count alone, and not
+ * on the compiler or the width of its vectors: sixteen lanes, then eight, then four, then one. */
+#define EACH_LANE(lanes) _Pragma("omp simd") for (int lane = 0; lane < lanes; lane++)
+#define TAKE_TERMS(name, width) { EACH_LANE(width) lanes[lane] = name##_step(lanes[lane], terms[at + lane]); at += width; }
+#define HALVE_LANES(name, width) EACH_LANE(width) lanes[lane] = name##_step(lanes[lane], lanes[width + lane])
+#define FOLD(name, Term, Total, identity, keeps_nan, ...) \
+  INLINE Total name##_step(Total a, Total b) { \
+    const Total joined = __VA_ARGS__; \
+    return keeps_nan && b != b ? b : joined; /* the instructions for a maximum would drop it */ \
+  } \
+  INLINE Total name##_inline(const Term *terms, i64 count) { \
+    Total lanes[16]; \
+    EACH_LANE(16) lanes[lane] = identity; \
+    i64 at = 0; \
+    while (at + 16 <= count) TAKE_TERMS(name, 16) \
+    HALVE_LANES(name, 8); \
+    if (count & 8) TAKE_TERMS(name, 8) \
+    HALVE_LANES(name, 4); \
+    if (count & 4) TAKE_TERMS(name, 4) \
+    Total total = name##_step(name##_step(lanes[0], lanes[2]), name##_step(lanes[1], lanes[3])); \
+    for (; at < count; at++) total = name##_step(total, terms[at]); \
+    return total; \
+  } \
+  static __attribute__((noinline, unused)) Total name(const Term *terms, i64 count) { return name##_inline(terms, count); }

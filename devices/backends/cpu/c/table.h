@@ -31,11 +31,24 @@ typedef struct {
 
 #define DATA(type, operand) ((type *)(call->slots[(operand).slot] + (operand).offset))
 
+/* The code for a loop's last two axes: a generated function, or interpreter.c with a program. They give the same bits, so
+ * the first may take the place of the second at any moment. */
+typedef struct {
+  void (*volatile function)(char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width,
+                            const void *program);
+  const void *program;
+} Routine;
+
 /* After the shape come, for all operands in turn: addresses, chunk strides, and the strides of each axis, in bytes. */
 typedef struct {
-  void (*body)(char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width);
+  const Routine *body;
   i64 operands, axes, cut_axis, chunk_size, shape[];
 } Loop;
+
+static inline void run_body(const Loop *loop, char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows,
+                            i64 width) {
+  loop->body->function(base, row_strides, column_strides, rows, width, loop->body->program);
+}
 
 static inline const Address *loop_addresses(const Loop *loop) { return (const Address *)(loop->shape + loop->axes); }
 static inline const i64 *loop_chunk_strides(const Loop *loop) { return (const i64 *)(loop_addresses(loop) + loop->operands); }

@@ -2,10 +2,9 @@
 
 import pytest
 
-from gpugraph.devices.backends.cpu import toolchain
 from tests.processes import python
 
-pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
+pytestmark = pytest.mark.slow
 
 # The compiler says when it has started, and goes on only when it is told to.
 COMPILER = """#!/bin/sh
@@ -13,29 +12,30 @@ case "$*" in *-shared*) touch {directory}/started; until [ -e {directory}/go ]; 
 exec cc "$@"
 """
 PROGRAM = """
-import os, pathlib, signal, sys, threading, time, warnings
+import os, pathlib, signal, sys, time, warnings
 import gpugraph as tf
+from gpugraph.devices.backends.cpu import toolchain
 from gpugraph.devices.backends.cpu.native import NativeLaunch
 from threadpoolctl import threadpool_info
 
+toolchain.PREBUILT = pathlib.Path(sys.argv[1])
 os.setpgrp()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 warnings.simplefilter("error", RuntimeWarning)
 launches, launch = [], NativeLaunch.__call__
-NativeLaunch.__call__ = lambda *arguments: launches.append(1) or launch(*arguments)
+NativeLaunch.__call__ = lambda *arguments: launches.append(arguments[0]) or launch(*arguments)
 blas_threads = lambda: [each["num_threads"] for each in threadpool_info()]
 x = tf.Variable(tf.ones([40, 40]))
 train = tf.train.AdamOptimizer().minimize(tf.reduce_sum(tf.tanh(tf.matmul(x, x))))
 sess, threads_before = tf.Session(), blas_threads()
 sess.run(tf.global_variables_initializer())
-while "gpugraph compiler" not in [thread.name for thread in threading.enumerate()]:
+while not (launches and os.path.exists("started")):
     sess.run(train)
-while not os.path.exists("started"):
-    time.sleep(0.01)
 {meanwhile}
 pathlib.Path("go").touch()
-while not launches:
+while launches[-1].generation:
     sess.run(train)
+assert all(code.generated for code in launches[-1]._code)
 assert blas_threads() == threads_before
 {afterwards}
 """
@@ -49,7 +49,7 @@ except KeyboardInterrupt:
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, prebuilt_directory):
     (compiler := tmp_path / "compiler").write_text(COMPILER.format(directory=tmp_path))
     compiler.chmod(0o755)
     monkeypatch.setenv("CC", str(compiler))
@@ -57,7 +57,8 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
 
     def run(meanwhile, afterwards=""):
-        done = python("-c", PROGRAM.format(meanwhile=meanwhile, afterwards=afterwards), cwd=tmp_path)
+        program = PROGRAM.format(meanwhile=meanwhile, afterwards=afterwards)
+        done = python("-c", program, str(prebuilt_directory), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
 
     return run

@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -17,6 +16,8 @@ ACCESSORS = {
     "addresses": "loop_addresses(&{})",
     "chunk_strides": "loop_chunk_strides(&{})",
     "strides": "loop_strides(&{})",
+    "steps": "program_steps(&{})",
+    "reductions": "program_reductions(&{})",
 }
 
 
@@ -36,7 +37,13 @@ def examples():
     index_maps = [table.IndexMap(number(), numbers(table.MAX_AXES), numbers(table.MAX_AXES)) for _ in range(2)]
     loop = table.Loop(number(), 2, 3, *numbers(2), numbers(3), addresses(2), numbers(2), numbers(6))
     entries = [table.Entry(number(), length, numbers(length)) for length in (2, 1)]
+    places, steps = (
+        [table.Place(*numbers(5)) for _ in range(3)],
+        [table.Step(*numbers(2), numbers(3)) for _ in range(2)],
+    )
     return [
+        table.Routine(*numbers(2)),
+        table.Program(*numbers(3), 3, 2, 1, places, steps, [table.Reduction(*numbers(4))]),
         table.Operand(*numbers(4), numbers(table.OPERAND_AXES), numbers(table.OPERAND_AXES)),
         table.Gemm(*numbers(5), *addresses(3), *index_maps, numbers(3), *numbers(2), loop),
         table.Winograd(
@@ -63,7 +70,7 @@ def fields(place, value):
             yield from fields(f"{place}[{index}]", element)
     else:
         for name, field in value._asdict().items():
-            is_beyond = isinstance(value, table.Loop) and name in ACCESSORS
+            is_beyond = isinstance(value, table.Loop | table.Program) and name in ACCESSORS
             yield from fields(ACCESSORS[name].format(place) if is_beyond else f"{place}.{name}", field)
 
 
@@ -75,8 +82,9 @@ def test_the_c_has_the_same_layout_and_constants():
     reads = "".join(f"*out++ = (i64){expression};\n" for expression in expected)
     source = "#define REAL float\n#define INTEGER int\n"
     source += "".join(f'#include "{name}.c"\n' for name in ("runtime", "gemm", "winograd", "depthwise", "rows"))
+    source += '#include "program.h"\n'
     source += f"void read_back(const void **structs, i64 *out) {{\n{reads}}}\n"
-    library = toolchain.load(source, toolchain.find_compiler(), nullcontext)
+    library = toolchain.load(source, toolchain.find_compiler(), toolchain.current_level())
     words = [np.array(table.words_of(struct), np.int64) for struct in structs]
     pointers = (ctypes.c_void_p * len(words))(*(each.ctypes.data for each in words))
     found = np.empty(len(expected), np.int64)
