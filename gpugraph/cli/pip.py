@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,26 @@ def main(argv: Sequence[str]) -> int:
         constraints = Path(directory, "constraints.txt")
         constraints.write_text("".join(f"{name}<2\n" for name in DISTRIBUTIONS), encoding="utf-8")
         options = ["--find-links", directory, "--constraint", str(constraints)]
-        return subprocess.run([sys.executable, "-m", "pip", "install", *options, *argv[1:]]).returncode
+        before = _cloudpickle_version()
+        status = _install(*options, *argv[1:])
+    after = _cloudpickle_version()
+    if status == 0 and after != before and after.startswith(("0.", "1.")):
+        # TensorFlow Probability and Gym pin one that is tied to the bytecode of its day.
+        print(f"gpugraph: cloudpickle {after} does not work in this Python. Installing a newer one.", file=sys.stderr)
+        return _install("--no-warn-conflicts", "cloudpickle>=2.2")
+    return status
+
+
+def _install(*arguments: str) -> int:
+    return subprocess.run([sys.executable, "-m", "pip", "install", *arguments]).returncode
+
+
+def _cloudpickle_version() -> str:
+    importlib.invalidate_caches()
+    try:
+        return importlib.metadata.version("cloudpickle")
+    except importlib.metadata.PackageNotFoundError:
+        return ""
 
 
 def _write_wheel(directory: Path, name: str, version: str) -> None:

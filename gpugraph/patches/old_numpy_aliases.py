@@ -175,6 +175,11 @@ def with_binary_mode(fromstring: Function) -> Function:
     return wrapper
 
 
+def inner1d(a: Any, b: Any) -> Any:
+    """The inner products along the last axis."""
+    return np.einsum("...i,...i->...", a, b)
+
+
 def lenient(make_array: Function) -> Function:
     """Rows of unequal lengths gave an array of objects, and `copy=False` copied where it had to."""
 

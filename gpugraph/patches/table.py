@@ -102,6 +102,8 @@ TABLE = (
     *_entries("numpy-names", NAME, "numpy", _NUMPY, "NINF NZERO PZERO alen asfarray asscalar cast in1d"),
     *_entries("numpy-names", NAME, "numpy", _NUMPY, "issubclass_ issubsctype math msort sctypes warnings"),
     *_entries("numpy-names", NAME, "numpy.lib", "numpy", "pad"),
+    _module("numpy-names", "numpy.core.umath_tests"),
+    *_entries("numpy-names", NAME, "numpy.core.umath_tests", _NUMPY, "inner1d"),
     *_entries("numpy-names", WRAPPER, "numpy", _NUMPY, "__all__=with_old_constants"),
     *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "reshape=with_newshape fromstring=with_binary_mode"),
     *_entries("numpy-arguments", WRAPPER, "numpy", _NUMPY, "percentile=with_interpolation"),

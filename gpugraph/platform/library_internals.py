@@ -18,8 +18,8 @@ from gpugraph.framework.op_def import OP_DEFS
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import ShapeLike
-from gpugraph.framework.types import DTypeLike, Ints, Operand
+from gpugraph.framework.tensor_shape import as_shape
+from gpugraph.framework.types import DTypeLike, Ints, Operand, ShapeLike
 from gpugraph.networks.metrics import binary, means
 from gpugraph.ops.array import shapes
 from gpugraph.ops.array.filling import zeros
@@ -134,6 +134,9 @@ class Convolution:
         name: str | None = None,
         data_format: str | None = None,
     ) -> None:
+        # TensorFlow adds this node here, and the seeds of later ops count it.
+        rates = [1] * (len(as_shape(filter_shape)) - 2) if dilation_rate is None else dilation_rate
+        convert_to_tensor(rates, int32, "dilation_rate")
         self._settings = padding, strides, dilation_rate, name, data_format
 
     def __call__(self, inp: Operand, filter: Operand) -> Tensor:

@@ -135,6 +135,7 @@ def test_the_registry_of_ops():
 def test_a_settled_convolution_and_an_unoptimized_shape():
     x = tf.ones([1, 5, 1])
     convolve = inner("python.ops.nn_ops").Convolution(x.shape, [2, 1, 1], "VALID", dilation_rate=[3])
+    assert tf.get_default_graph().get_operations()[-1].name == "dilation_rate"
     assert run(convolve(x, tf.ones([2, 1, 1]))).tolist() == [[[2], [2]]]
     assert inner("python.ops.array_ops").shape_internal(x, optimize=False).op.type == "Shape"
 

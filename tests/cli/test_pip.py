@@ -31,6 +31,17 @@ def test_a_project_installs_without_tensorflow(tmp_path, requirement, installed)
     assert found == ["old-1.0.dist-info", f"{installed}+gpugraph.dist-info"]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "count"), [("", "1.1.1", 2), ("3.1.0", "1.2.2", 2), ("1.1.1", "1.1.1", 1), ("", "3.1.0", 1)]
+)
+def test_an_old_cloudpickle_is_replaced_if_this_command_installed_it(monkeypatch, before, after, count):
+    calls = []
+    monkeypatch.setattr("gpugraph.cli.pip._install", lambda *arguments: calls.append(arguments) or 0)
+    monkeypatch.setattr("gpugraph.cli.pip._cloudpickle_version", lambda: after if calls else before)
+    assert cli.main(["pip", "install", "old"]) == 0
+    assert [each[-1] for each in calls] == ["old", "cloudpickle>=2.2"][:count]
+
+
 def test_only_install_is_taken(capsys):
     assert cli.main(["pip", "list"]) == 2
     assert "gpugraph pip install" in capsys.readouterr().err

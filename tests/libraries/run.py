@@ -1,7 +1,7 @@
 """Trains with libraries that were written for TF 1.x, and compares the seeded results with TensorFlow 1.15.5's.
 
     gpugraph pip install --no-deps --target DIRECTORY -r tests/libraries/libraries.txt
-    pip install -r tests/libraries/dependencies.txt
+    gpugraph pip install -r tests/libraries/dependencies.txt
     PYTHONPATH=DIRECTORY python tests/libraries/run.py [LIBRARY...]
 
 With `--record`, under the Python of TensorFlow 1.15.5, it writes `recorded.json` instead.

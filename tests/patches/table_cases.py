@@ -117,6 +117,7 @@ CASES = {
         "ndarray.__int__": "int(ONE), '%d' % ONE, int(np.asmatrix(ONE)), assigned(V.astype(int), ONE[0])",
         "ndarray.__complex__": "repr(complex(ONE))",
     },
+    "numpy.core.umath_tests": {"": "m.__name__", "inner1d": "f(A, V)"},
     "numpy.lib": {"pad": "f(V, 1, 'constant')"},
     "scipy": {
         "absolute all any argmax argmin argsort around array asarray ceil cos cumsum diag exp floor isnan mean median "
