@@ -14,8 +14,8 @@ from types import ModuleType
 
 
 def accept_old_modules() -> None:
-    """Puts the finder just ahead of the finder of files."""
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
+    """Adds a finder that takes only those files."""
+    sys.meta_path.insert(0, _Finder())
 
 
 class _Finder:

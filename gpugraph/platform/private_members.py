@@ -51,6 +51,15 @@ def _make_callable_from_options(session: Session, options: protos.CallableOption
     return run
 
 
+def _set_unless_it_is_so(module: Module, name: str, value: object) -> None:
+    """A read-only property may be given the very object that it has, as Probability's layers do."""
+    try:
+        super(Module, module).__setattr__(name, value)
+    except AttributeError:
+        if getattr(module, name) is not value:
+            raise
+
+
 def _itself(handle: object) -> object:
     """There is no C API, so an object is its own handle."""
     return handle
@@ -68,6 +77,7 @@ _MEMBERS = (
     (Tensor, "_op", property(lambda tensor: tensor.op)),
     (Dimension, "_value", property(lambda dimension: dimension.value)),
     (ControlContext, "AddValue", lambda context, val: context.capture(val)),
+    (Module, "__setattr__", _set_unless_it_is_so),
     (Module, "_no_dependency", lambda module, value: value),  # attributes are never wrapped here
     (Session, "_make_callable_from_options", _make_callable_from_options),
     (TensorShape, "_dims", TensorShape.dims),

@@ -60,7 +60,7 @@ def test_a_v2_variable_is_a_resource_and_every_variable_is_an_instance(v2):
     assert isinstance(tf.Variable(1.0), v2.Variable) and not isinstance(tf.constant(1.0), v2.Variable)
 
 
-def test_every_namespace_of_v2_can_be_listed():
+def test_v2_has_all_of_math_and_debugging():
     paths = [path for path in layout.paths() if path.startswith(("compat.v2.math", "compat.v2.debugging"))]
     absent = {name for path in paths for name in layout.sources(path) if modules.find(path, name) is ABSENT}
     assert paths and not absent
@@ -91,6 +91,13 @@ def test_a_module_does_not_search_its_ignored_attributes():
     module = Cached()
     module.cache, module.kept = tf.Variable(1), module._no_dependency(tf.Variable(2))
     assert module.variables == (module.kept,)
+
+
+def test_a_read_only_property_of_a_module_takes_only_what_it_has():
+    module = tf.Module("named")
+    module.name = module.name
+    with pytest.raises(AttributeError, match="no setter"):
+        module.name = "other"
 
 
 def test_a_tensor_can_be_brought_into_the_current_loop():

@@ -51,7 +51,8 @@ class Metric(BaseLayer):
     """A subclass adds weights, and defines `update_state` and `result`. Its variables join no collection."""
 
     def __init__(self, name: str | None = None, dtype: DTypeLike | None = None, **kwargs: Any) -> None:
-        super().__init__(name=name, dtype=dtype or floatx(), **kwargs)
+        self._total_dtype = dtype or floatx()
+        super().__init__(name=name, dtype=self._total_dtype, **kwargs)
         self.built = True
         vars(self)["update_state"] = _collecting_writes(self.update_state)
 
@@ -98,10 +99,10 @@ class Metric(BaseLayer):
 
     def _weighed(self, values: Operand, sample_weight: Operand | None) -> tuple[Tensor, Tensor]:
         """The values and a weight for each. Values with more axes than the weights are averaged over those."""
-        values = cast(values, self.dtype)
+        values = cast(values, self._total_dtype)
         if sample_weight is None:
             return values, ones_like(values)
-        weights = cast(sample_weight, self.dtype)
+        weights = cast(sample_weight, self._total_dtype)
         if weights.shape.rank and values.shape.rank is not None:
             weights = losses.with_rank(weights, values.shape.rank)
             if extra := list(range(weights.shape.rank or 0, values.shape.rank)):
@@ -166,7 +167,7 @@ class _FunctionMean(Mean):
         self._options = options
 
     def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand | None = None) -> Any:  # type: ignore[override]
-        y_true, y_pred = _aligned(cast(y_true, self.dtype), cast(y_pred, self.dtype))
+        y_true, y_pred = _aligned(cast(y_true, self._total_dtype), cast(y_pred, self._total_dtype))
         return super().update_state(type(self)._function(y_true, y_pred, **self._options), sample_weight)
 
     def get_config(self) -> dict[str, Any]:
