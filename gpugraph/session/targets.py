@@ -24,7 +24,6 @@ from gpugraph.session.config import open_runtime, options_from
 Result = TypeVar("Result")
 
 GRPC = "grpc://"
-MPI_ROUTE = "Use gpugraph.distribute, which has Horovod's interface, and start the program with mpiexec."
 LOCAL_TASK = "/job:localhost/replica:0/task:0"  # what the names of a Runtime's devices start with
 
 # The servers of this process, by target. As in TF they last as long as it does, whatever becomes of the Server objects.

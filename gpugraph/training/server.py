@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # For each job, its tasks' addresses: in order, or by task number.
 Jobs = Mapping[str, Sequence[str] | Mapping[int, str]]
-_PS_OPS = ("Variable", "VariableV2", "VarHandleOp", "MutableHashTableV2", "MutableHashTableOfTensorsV2")
+_TABLES = ("MutableHashTable", "MutableHashTableOfTensors", "MutableDenseHashTable")
+_PS_OPS = ("Variable", "VariableV2", "VarHandleOp", *_TABLES, *(f"{each}V2" for each in _TABLES))
 _local_numbers = itertools.count()
 
 

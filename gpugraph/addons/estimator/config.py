@@ -95,7 +95,11 @@ class RunConfig:
             settings["save_checkpoints_steps"] = None
         environment = json.loads(os.environ.get("TF_CONFIG") or "{}")
         settings["model_dir"] = one_model_dir(model_dir, environment.get("model_dir"), "TF_CONFIG")
-        self._store(settings | _place_in_cluster(environment))
+        place = _place_in_cluster(environment)
+        if session_config is None and place["master"]:
+            filters = _device_filters(place["task_type"], place["task_id"])
+            settings["session_config"] = protos.ConfigProto(allow_soft_placement=True, device_filters=filters)
+        self._store(settings | place)
 
     def replace(self, **kwargs: Any) -> Self:
         """A copy with other settings. Giving one interval between checkpoints turns the other off."""
@@ -129,7 +133,7 @@ class RunConfig:
         if not (self.device_fn is None or callable(self.device_fn)):
             raise ValueError(f"device_fn must be a function of an op, not {self.device_fn!r}.")
         if vars(self)["_experimental_distribute"] is not None:
-            raise NotImplementedError("experimental_distribute is for clusters. For local GPUs, use train_distribute.")
+            raise NotImplementedError("experimental_distribute is left out. Use TF_CONFIG, or train_distribute.")
 
 
 _REPLACEABLE = tuple(inspect.signature(RunConfig).parameters)
@@ -141,6 +145,13 @@ def one_model_dir(given: FilePath | None, configured: FilePath | None, source: s
     if len(paths) > 1:
         raise ValueError(f"model_dir is {given!r}, but {source} has {configured!r}. Give only one of them.")
     return next(iter(paths), None)
+
+
+def _device_filters(job: str, index: int) -> list[str]:
+    """The tasks that a Session needs: a worker does without the other workers."""
+    if job == "ps":
+        return ["/job:ps", "/job:worker", "/job:chief", "/job:master"]
+    return ["/job:ps", f"/job:worker/task:{index}" if job == "worker" else f"/job:{job}"]
 
 
 def _place_in_cluster(environment: dict[str, Any]) -> dict[str, Any]:

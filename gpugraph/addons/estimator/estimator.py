@@ -19,6 +19,7 @@ from gpugraph.addons.estimator.results import write_results
 from gpugraph.addons.estimator.saved_models import TAGS, Export
 from gpugraph.addons.estimator.sessions import training_session
 from gpugraph.addons.estimator.specs import EstimatorSpec, ModeKeys
+from gpugraph.addons.estimator.tasks import is_distributed, training_device
 from gpugraph.addons.estimator.towers import mirrored_spec
 from gpugraph.addons.estimator.types import (
     EvalResult,
@@ -42,7 +43,6 @@ from gpugraph.networks.metrics.means import mean
 from gpugraph.ops.array.core import group
 from gpugraph.ops.random.sampling import set_random_seed
 from gpugraph.platform.files import local_path
-from gpugraph.session.targets import MPI_ROUTE
 from gpugraph.training.global_step import create_global_step, get_or_create_global_step, global_step_read
 from gpugraph.training.monitored.hooks import StopAtStepHook
 from gpugraph.training.monitored.monitored_session import (
@@ -96,8 +96,8 @@ class Estimator:
         if directory is None:
             directory = tempfile.mkdtemp()
             _log.warning("No model_dir was given, so the model is kept in %s", directory)
-        if config.num_ps_replicas or config.num_worker_replicas > 1:
-            raise NotImplementedError(f"TF_CONFIG describes tasks outside this process: {MPI_ROUTE}")
+        if is_distributed(config) and config.train_distribute:
+            raise NotImplementedError("train_distribute is for one host's GPUs, but TF_CONFIG describes a cluster.")
         self._model_dir = local_path(directory)
         self._session_config = config.session_config or protos.ConfigProto(allow_soft_placement=True)
         self._config = config.replace(model_dir=directory, session_config=self._session_config)
@@ -164,7 +164,7 @@ class Estimator:
             return self
         if steps or max_steps:
             all_hooks.append(StopAtStepHook(steps, max_steps))
-        with self._new_graph():
+        with self._new_graph(is_training=True):
             spec = self._build_training(input_fn, all_hooks)
             self._warm_start()
             loss = None
@@ -294,10 +294,10 @@ class Estimator:
         return os.fsencode(export.path)
 
     @contextlib.contextmanager
-    def _new_graph(self, graph: Graph | None = None) -> Iterator[Graph]:
+    def _new_graph(self, graph: Graph | None = None, is_training: bool = False) -> Iterator[Graph]:
         """A seeded default graph that has a global step."""
         graph = graph or Graph()
-        with graph.as_default(), device(self._config.device_fn):
+        with graph.as_default(), device(training_device(self._config) if is_training else self._config.device_fn):
             set_random_seed(self._config.tf_random_seed)
             self._create_global_step(graph)
             yield graph

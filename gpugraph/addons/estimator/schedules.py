@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from gpugraph.addons.estimator.estimator import Estimator
 from gpugraph.addons.estimator.exporters import Exporter
+from gpugraph.addons.estimator.tasks import is_distributed, start_delay_secs, start_server
 from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, check_positive, checked_hooks
 from gpugraph.session.session import Session
 from gpugraph.training.monitored.hooks import SecondOrStepTimer
@@ -137,6 +138,7 @@ def train_and_evaluate(
     """Train, evaluating and exporting on the way. Returns the last metrics and exports, or two Nones if it was done.
 
     If TF_CONFIG makes this task the evaluator, it follows another process's checkpoints instead, up to `max_steps`.
+    In a cluster, a `ps` task serves for ever, a `chief` or a `worker` only trains, and a `master` also evaluates.
     """
     for value, kind in (estimator, Estimator), (train_spec, TrainSpec), (eval_spec, EvalSpec):
         if not isinstance(value, kind):
@@ -148,6 +150,13 @@ def train_and_evaluate(
         for checkpoint in checkpoints_iterator(estimator.model_dir, eval_spec.throttle_secs):
             if evaluator.evaluate(checkpoint):
                 break
-    else:
-        estimator.train(train_spec.input_fn, train_spec.hooks, None, train_spec.max_steps, [evaluator])
+        return evaluator.result, evaluator.exports
+    config = estimator.config
+    if is_distributed(config):
+        server = start_server(config)
+        if config.task_type == "ps":
+            server.join()
+        time.sleep(start_delay_secs(config))
+    listeners = [evaluator] if config.task_type == "master" or not is_distributed(config) else []
+    estimator.train(train_spec.input_fn, train_spec.hooks, None, train_spec.max_steps, listeners)
     return evaluator.result, evaluator.exports

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpugraph.addons.estimator import estimator as core
 from gpugraph.addons.estimator.config import RunConfig
+from gpugraph.addons.estimator.tasks import is_distributed, start_delay_secs, start_server
 from gpugraph.addons.estimator.types import EvalResult, Hooks, InputFn, Params, call_with_declared
 from gpugraph.addons.learn.estimator import Estimator, MetricSpec
 from gpugraph.addons.learn.export_strategies import ExportStrategy
@@ -39,7 +40,7 @@ class _EvaluateOnSave(CheckpointSaverListener):
 class Experiment:
     """An Estimator of either kind, its inputs and its numbers of steps. Each public method is a schedule to run.
 
-    The options for clusters have no effect on the one local task.
+    In a cluster, workers join after a time: `delay_workers_by_global_step` has no effect.
     """
 
     def __init__(
@@ -93,9 +94,13 @@ class Experiment:
 
     def train(self, delay_secs: float | None = None) -> core.Estimator | Estimator:
         """Train up to `train_steps`."""
-        time.sleep(delay_secs or 0)
+        time.sleep(start_delay_secs(self.estimator.config) if delay_secs is None else delay_secs)
         self._train(None, self.train_steps)
         return self.estimator
+
+    def run_std_server(self) -> None:
+        """Serve as the task that TF_CONFIG names, for ever."""
+        start_server(self.estimator.config).join()
 
     def evaluate(self, delay_secs: float | None = None, name: str | None = None) -> EvalResult:
         """Evaluate the newest checkpoint, by default after `eval_delay_secs`."""
@@ -168,6 +173,8 @@ class Experiment:
         ]
 
     def _train(self, steps: int | None, max_steps: int | None, more: Iterable[CheckpointSaverListener] = ()) -> None:
+        if is_distributed(self.estimator.config):
+            start_server(self.estimator.config)
         trainer = self.estimator._core if isinstance(self.estimator, Estimator) else self.estimator
         hooks = replace_monitors_with_hooks(self._train_hooks, self.estimator)
         trainer.train(self._train_input_fn, hooks, steps, max_steps, [*self._listeners, *more])
@@ -196,13 +203,16 @@ def run(
 ) -> Any:
     """Make an Experiment with `experiment_fn(output_dir)` or `experiment_fn(run_config, hparams)`, and run it.
 
-    `schedule` names its method; by default, `train_and_evaluate`.
+    `schedule` names its method; by default `train_and_evaluate`, or what suits a cluster's worker or server.
     """
     if (output_dir is None) == (run_config is None) or (run_config is None and hparams is not None):
         raise ValueError("Give either output_dir, or run_config with any hparams.")
     experiment = experiment_fn(output_dir) if run_config is None else experiment_fn(run_config, hparams)
     if not isinstance(experiment, Experiment):
         raise TypeError(f"experiment_fn must return an Experiment, but it returned {experiment!r}.")
+    config = experiment.estimator.config
+    if not schedule and is_distributed(config):
+        schedule = {"ps": "run_std_server", "worker": "train"}.get(config.task_type or "")
     method = getattr(experiment, schedule or "train_and_evaluate", None)
     if not callable(method):
         raise ValueError(f"The schedule {schedule!r} is no method of the Experiment.")

@@ -104,13 +104,12 @@ def test_an_evaluator_task_only_evaluates(model_dir, monkeypatch):
     assert metrics["global_step"] == 2
 
 
-def test_a_cluster_is_described_but_not_joined(tmp_path, monkeypatch):
+def test_a_task_knows_its_place_in_the_cluster(monkeypatch):
     cluster = {"ps": ["a:1"], "worker": ["b:1", "c:1"], "chief": ["d:1"]}
     monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": cluster, "task": {"type": "worker", "index": 1}}))
     config = tf.estimator.RunConfig()
     assert (config.global_id_in_cluster, config.is_chief, config.num_worker_replicas) == (2, False, 3)
-    with pytest.raises(NotImplementedError, match="outside this process"):
-        tf.estimator.Estimator(TINY, tmp_path, config)
+    assert config.session_config.device_filters == ["/job:ps", "/job:worker/task:1"]
 
 
 def test_one_checkpoint_interval_replaces_the_other():
