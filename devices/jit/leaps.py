@@ -85,7 +85,7 @@ class Leaper:
         if length not in self._leaps:
             fits = length * len(self._body.instructions) <= _MAX_INSTRUCTIONS
             program = _in_phases(_repeated(self._body, length)) if fits else None
-            self._leaps[length] = program and self._plan.iteration(program, self._loop)
+            self._leaps[length] = self._plan.iteration(program, self._loop) if program else None
         return self._leaps[length]
 
 
