@@ -15,6 +15,7 @@ from ..xp import Array, Either, Namespace
 
 BLOCKS_PER_ELEMENT = 256  # how far a run moves the stream on, whatever it reads
 _TRUNCATION = 2.0
+_PIECE = 1 << 17  # elements, which fill whole blocks
 _MAX_COUNTED_SAMPLES = 4  # of a row of logits; with more, bisection takes less than a pass for each
 
 
@@ -48,6 +49,10 @@ class Blocks:
     def blocks(self, offsets: Array) -> Array:
         """The four words at each offset from the start."""
         return self.xp.philox(self._start + offsets, self._seeds)
+
+    def after(self, blocks: int) -> Blocks:
+        """The rest of the stream."""
+        return Blocks(self.xp, self._seeds, self._start + blocks)
 
     def words(self, count: int) -> Array:
         """The first blocks, enough for `count` words."""
@@ -146,9 +151,24 @@ def truncated_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Arra
     return _shaped(groups, shape).astype(dtype, copy=False)
 
 
+def _in_pieces(fill: Fill, stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Array:
+    """`fill`, whose temporaries take five times the memory of its result, on a part of the elements at a time."""
+    count = element_count(shape)
+    words_per_element = BLOCKS_PER_ELEMENT if fill is truncated_values else 2 if dtype.itemsize == 8 else 1
+    values = stream.xp.empty(count, dtype)
+    for start in range(0, count, _PIECE):
+        size = np.array([min(_PIECE, count - start)])
+        values[start : start + _PIECE] = fill(stream.after(start * words_per_element // 4), size, dtype)
+    return _shaped(values, shape)
+
+
 def _filling(fill: Fill) -> Callable[..., Array]:
     def draw(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
-        return fill(Stream(xp, state, seed, seed2, element_count(shape) * BLOCKS_PER_ELEMENT), shape, dtype)
+        count = element_count(shape)
+        stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
+        if count > _PIECE and isinstance(state.words, np.ndarray):  # the host's interpreter
+            return _in_pieces(fill, stream, shape, dtype)
+        return fill(stream, shape, dtype)
 
     return draw
 
