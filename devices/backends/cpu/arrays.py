@@ -116,8 +116,14 @@ def _call(name: str, elements: int, *operands: np.ndarray) -> None:
         arguments += table.words_of(operand)
     entry = table.Entry(ctypes.cast(getattr(rows, name), ctypes.c_void_p).value or 0, len(arguments), arguments)
     is_long = elements >= _MIN_SHARED_ELEMENTS
-    words = np.array(
-        table.words_of(table.Table(1, 0, current.threads if is_long else 1, is_long, 0, [entry])), np.int64
+    whole = table.Table(
+        entry_count=1,
+        arena_size=0,
+        threads=current.threads if is_long else 1,
+        is_long=is_long,
+        timings=0,
+        entries=[entry],
     )
+    words = np.array(table.words_of(whole), np.int64)
     if _LAUNCH(("launch", runtime))(words.ctypes.data, dense) != table.DONE:
         raise MemoryError("Out of memory when starting compiled code")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ...codegen.expressions import REDUCTIONS
 from ...codegen.printing import Names, format_shape, loop_body, statement_lines
 from ...codegen.trace import FusedLoop, LibraryCall, Statement, Trace
 from ...codegen.views import Buffer, Role, View, divide_up
@@ -63,7 +64,8 @@ def _fused(
     statements: Sequence[Statement], uses: Mapping[Buffer, Sequence[int]], loop: FusedLoop, at: int
 ) -> tuple[RowUpdate, list[int]] | None:
     """The update that replaces the loop at `at`, and the places of the calls that it takes in."""
-    if not loop.stores or loop.reductions or len(loop.operands) > _MAX_OPERANDS:
+    reduces = loop.reductions or any(scalar.op in REDUCTIONS for scalar in loop.scalars)
+    if reduces or not loop.stores or len(loop.operands) > _MAX_OPERANDS:
         return None
     tables: dict[int, View] = {}  # by operand
     rows: set[View] = set()
@@ -88,7 +90,8 @@ def _fused(
     shapes = {table.shape for table in tables.values()}
     if len(rows) > 1 or len(shapes) > 1 or len({table.buffer for table in tables.values()}) < len(tables):
         return None
-    (picks,), ((table_rows, width),) = rows, shapes
+    picks = rows.pop()
+    table_rows, width = shapes.pop()
     if not _may_move(statements, range(min(at, *calls), max(calls) + 1), at, picks):
         return None
     operands = []
