@@ -95,7 +95,7 @@ class Interpreter:
                 written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
                 elements += sum(array.size for array in (*read, *written))
             seconds = costs.of(1, elements, work.multiplications - multiplications_before) - costs.of(0)
-            met = tuple(np.asarray(array).tobytes() if value in known else array.shape for value, array in pairs)
+            met = tuple(array.tobytes() if value in known else array.shape for value, array in pairs)
             observations.append(Observation(met, seconds))
             return result
 

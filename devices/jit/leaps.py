@@ -64,11 +64,11 @@ class Leaper:
         carried = len(self._loop.outputs)
         for length in _LENGTHS:
             while trips >= length and (leap := self._leap(length)):
-                shapes = [array.shape for array in values[:carried]]
+                shapes = _shapes(values[:carried])
                 values[:carried] = leap(values)
                 trips -= length
                 poll()
-                if shapes != [array.shape for array in values[:carried]]:  # then each leap would be traced anew
+                if shapes != _shapes(values[:carried]):  # then each leap would be traced anew
                     self._counted = None
                     return
 
@@ -87,6 +87,10 @@ class Leaper:
             program = _in_phases(_repeated(self._body, length)) if fits else None
             self._leaps[length] = self._plan.iteration(program, self._loop) if program else None
         return self._leaps[length]
+
+
+def _shapes(arrays: Values) -> list[tuple[int, ...] | None]:
+    return [None if array is None else array.shape for array in arrays]  # a loop hands on absent values too
 
 
 def _can_repeat(loop: Instruction, body: Program) -> bool:

@@ -99,5 +99,5 @@ class Signature:
                 problem = ValueError(f"Retval[{position}] does not have value: it is in a branch that was not taken.")
                 raise OpFailed(problem, lowering.origin_of(self._tensors[position].op))
             else:
-                results.append(array if array.ndim else array[()])
+                results.append(np.ascontiguousarray(array) if array.ndim else array[()])  # in C order, as TF's are
         return results

@@ -128,3 +128,10 @@ def test_a_tensor_cannot_be_fed_twice():
 def test_make_callable():
     x = tf.placeholder(tf.int32)
     assert tf.Session().make_callable([x + 1], [x])(2) == [3]
+
+
+def test_a_fetched_array_is_in_c_order_however_it_was_computed():
+    x = tf.placeholder(tf.float32, [2, 3, 6, 6])
+    convolved = tf.nn.conv2d(x, tf.ones([3, 3, 3, 4]), [1, 1, 1, 1], "SAME", data_format="NCHW")
+    fetched = tf.Session().run([convolved, tf.transpose(x) + 1], {x: np.ones(x.shape)})
+    assert all(each.flags.c_contiguous for each in fetched)
