@@ -12,9 +12,11 @@ from google.protobuf.message import DecodeError
 from gpugraph.cluster.settings import MAX_CALL_BYTES, MAX_RANK
 from gpugraph.formats import protos
 from gpugraph.formats.tensors import data_type, numpy_dtype
+from gpugraph.formats.varint import decode_varint, encode_varint
 from gpugraph.framework import errors
 
 _DATA_BYTES = 1 << 20  # in a chunk: it stays in the cache between its copies, and the next is made while it travels
+_DATA_TAG = bytes([4 << 3 | 2])  # how protobuf opens the field `data`
 _STRING_BLOCK_BYTES = 1 << 28  # a protobuf holds less than 2 GB
 
 
@@ -47,7 +49,6 @@ class Outgoing:
             raise errors.ResourceExhaustedError(None, None, f"The arrays cannot be sent: {error}.") from None
 
     def __iter__(self) -> Iterator[bytes]:
-        # To join serialized messages is to merge them.
         head = self._head.SerializeToString()
         pieces: list[memoryview] = []
         room = _DATA_BYTES
@@ -61,7 +62,8 @@ class Outgoing:
 
 
 def _chunk(head: bytes, pieces: Sequence[memoryview]) -> bytes:
-    return head + protos.TaskChunk(data=b"".join(pieces)).SerializeToString()
+    """A serialized TaskChunk. Its `data` is spliced in, since by way of a Message it would be copied four times."""
+    return b"".join([_DATA_TAG, encode_varint(sum(map(len, pieces))), *pieces, head])
 
 
 def receive(stream: Iterator[bytes]) -> tuple[protos.TaskChunk, list[np.ndarray]] | None:
@@ -69,20 +71,25 @@ def receive(stream: Iterator[bytes]) -> tuple[protos.TaskChunk, list[np.ndarray]
     first = next(stream, None)
     if first is None:
         return None
-    head = _parsed(first)
+    head, data = _parsed(first)
     _check_sizes(head.arrays)
-    reader = _Reader(head.data, stream)
+    reader = _Reader(data, stream)
     arrays = [reader.array(each) for each in head.arrays]
     if reader.rest:
         raise Malformed("it has more data than its arrays take")
     return head, arrays
 
 
-def _parsed(chunk: bytes) -> protos.TaskChunk:
+def _parsed(chunk: bytes) -> tuple[protos.TaskChunk, memoryview]:
+    """A TaskChunk and its `data`, which is not copied if it comes first."""
     try:
-        return protos.TaskChunk.FromString(chunk)
-    except DecodeError:
-        raise Malformed("it is not a TaskChunk") from None
+        size, start = decode_varint(chunk, 1) if chunk.startswith(_DATA_TAG) else (0, 0)
+        if start + size <= len(chunk):
+            rest = protos.TaskChunk.FromString(chunk[start + size :])
+            return rest, memoryview(chunk)[start : start + size] if start else memoryview(rest.data)
+    except (DecodeError, ValueError):
+        pass
+    raise Malformed("it is not a TaskChunk")
 
 
 def _check_sizes(arrays: Sequence[protos.TaskArray]) -> None:
@@ -107,8 +114,8 @@ def _check_sizes(arrays: Sequence[protos.TaskArray]) -> None:
 class _Reader:
     """Fills arrays from the data of a stream's chunks."""
 
-    def __init__(self, data: bytes, stream: Iterator[bytes]) -> None:
-        self.rest = memoryview(data)
+    def __init__(self, data: memoryview, stream: Iterator[bytes]) -> None:
+        self.rest = data
         self._stream = stream
 
     def array(self, described: protos.TaskArray) -> np.ndarray:
@@ -137,10 +144,10 @@ class _Reader:
         return array
 
     def _more(self) -> memoryview:
-        chunk = _parsed(next(self._stream, b""))
-        if chunk.WhichOneof("head") or not (data := chunk.data):
+        chunk, data = _parsed(next(self._stream, b""))
+        if chunk.WhichOneof("head") or not data:
             raise Malformed("it has less data than its arrays take")
-        return memoryview(data)
+        return data
 
 
 def _memory_of(array: np.ndarray) -> memoryview:
