@@ -44,7 +44,8 @@ def _extended(level: Level, name: str, features: tuple[str, ...], *flags: str) -
 
 
 _SSE2 = Level("baseline", ("-march=x86-64", "-mtune=generic"))
-_AVX2 = _extended(_SSE2, "avx2", ("avx2", "fma", "f16c", "bmi2", "popcnt"))
+# Haswell, which alone of these lacks prefetches for writing, ignores them.
+_AVX2 = _extended(_SSE2, "avx2", ("avx2", "fma", "f16c", "bmi2", "popcnt"), "-mprfchw")
 # Compilers otherwise use half of AVX-512, to spare a clock rate that the GEMMs have lowered anyway.
 _AVX512 = _extended(_AVX2, "avx512", ("avx512f", "avx512bw", "avx512dq", "avx512vl"), "-mprefer-vector-width=512")
 LEVELS = (_SSE2, _AVX2, _AVX512) if platform.machine() == "x86_64" else (Level("baseline"),)

@@ -141,11 +141,11 @@ static Matrix block_of_b(const GemmJob *job, const Rectangle *r, i64 k) {
   return (Matrix){start, MIN(job->depth_step, r->end_k - k), r->columns, strides[1], strides[2]};
 }
 
-/* The block of B after the one at `k`. A thread most likely takes the next chunk too. */
+/* The block of B after the one at `k`. It may be in the next chunk, unless another thread is to have that. */
 static Stream stream_of_b(const GemmJob *job, i64 chunk, Rectangle r, i64 k, i64 strips) {
   k += job->depth_step;
   if (k >= r.end_k) {
-    if (chunk + 1 == job->chunks) return (Stream){0};
+    if (ends_share(chunk, job->chunks, job->call->threads)) return (Stream){0};
     r = rectangle_of(job, chunk + 1);
     k = r.first_k;
   }
@@ -174,13 +174,18 @@ static char *epilogue_operand(const GemmJob *job, i64 at, i64 row, i64 column) {
   return job->call->slots[address.slot] + address.offset + row * strides[at] + column * strides[loop->operands + at];
 }
 
+/* Column by column: along a row, the hardware would follow on and take lines from the rectangle beside this one. */
 static void list_epilogue_lines(Lines *lines, const GemmJob *job, const Rectangle *r, i64 top, i64 rows) {
   const Loop *const loop = &job->gemm->epilogue;
   const i64 *const row_strides = loop_strides(loop), *const column_strides = row_strides + loop->operands;
   for (i64 at = 0; at < loop->operands; at++) {
     if (!row_strides[at] || column_strides[at] <= 0 || column_strides[at] > 8 || at == job->gemm->unmaterialized) continue;
     const char *const start = epilogue_operand(job, at, top, r->left);
-    for (i64 row = 0; row < rows; row++) list_lines(lines, start + row * row_strides[at], r->columns * column_strides[at]);
+    const i64 stride = row_strides[at], bytes = r->columns * column_strides[at];
+    i64 count = lines->count;
+    for (i64 byte = 0; byte < bytes && count + rows <= MAX_LINES; byte += CACHE_LINE)
+      for (i64 row = 0; row < rows; row++) lines->addresses[count++] = start + row * stride + byte;
+    lines->count = count;
   }
 }
 
@@ -224,6 +229,9 @@ static void gemm_chunk(const void *work, i64 chunk) {
   Product product = {.columns = r.columns, .a = job->gathers ? gathered : a, .lines = &lines};
   product.c_row_stride = p->unmaterialized < 0 ? p->n : r.columns;
   Band bands[2], *band = bands, *next = bands + 1;
+  /* Rectangles side by side share a cache line in each row, so they start on different bands. Sums keep their order. */
+  const i64 share = r.left && !p->epilogue.chunk_size ? chunk % job->column_chunks % call->threads : 0;
+  const i64 first_top = r.top + (share ? share * DIVIDE_UP(r.bottom - r.top, BAND_ROWS) / call->threads * BAND_ROWS : 0);
 
   for (i64 k = r.first_k; k < r.end_k; k += job->depth_step) {
     const i64 depth = MIN(job->depth_step, r.end_k - k), next_depth = MIN(job->depth_step, r.end_k - k - depth);
@@ -234,14 +242,15 @@ static void gemm_chunk(const void *work, i64 chunk) {
     prepare_b(&product, job, &r, k);
     Stream next_b = job->fetches_b ? stream_of_b(job, chunk, r, k, DIVIDE_UP(r.bottom - r.top, step)) : (Stream){0};
     list_offsets(&p->depth, k, depth + (job->fetches_a ? next_depth : 0), depth_offsets);
-    find_band(next, p, r.top, r.bottom, depth, depth_offsets);
-    for (i64 top = r.top; top < r.bottom; top += BAND_ROWS) {
+    find_band(next, p, first_top, r.bottom, depth, depth_offsets);
+    do {
       Band *const spare = band;
       band = next;
       next = spare;
-      const int is_last = top + BAND_ROWS >= r.bottom;
-      if (!is_last) find_band(next, p, top + BAND_ROWS, r.bottom, depth, depth_offsets);
-      else if (job->fetches_a) find_band(next, p, r.top, r.bottom, next_depth, depth_offsets + depth);
+      const i64 top = band->top;
+      next->top = top + BAND_ROWS < r.bottom ? top + BAND_ROWS : r.top;
+      if (next->top != first_top) find_band(next, p, next->top, r.bottom, depth, depth_offsets);
+      else if (job->fetches_a) find_band(next, p, first_top, r.bottom, next_depth, depth_offsets + depth);
       Stream next_a = job->fetches_a && next->depth ? stream_of_a(job, a, next, DIVIDE_UP(band->rows, step)) : (Stream){0};
       if (job->gathers) gather(gathered, a, band);
       for (i64 row = 0; row < band->rows; row += product.rows) {
@@ -250,12 +259,13 @@ static void gemm_chunk(const void *work, i64 chunk) {
         product.c = p->unmaterialized < 0 ? DATA(REAL, p->c) + (r.part * p->m + top + row) * p->n + r.left : unmaterialized;
         lines.count = 0;
         if (finishes && job->fetches_c) list_epilogue_lines(&lines, job, &r, top + row, product.rows);
+        lines.written = lines.count;
         list_share(&lines, &next_a);
         list_share(&lines, &next_b);
         multiply(&product);
         if (finishes) run_epilogue(job, &r, top + row, &product);
       }
-    }
+    } while (next->top != first_top);
   }
 }
 

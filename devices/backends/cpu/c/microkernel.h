@@ -12,7 +12,7 @@
 
 /* Cache lines that will be needed soon. The microkernel asks for one now and then: all at once, they would queue up. */
 typedef struct {
-  i64 count;
+  i64 count, written; /* so many come first that may be written, which a copy that other cores share does not allow */
   const char *addresses[MAX_LINES];
 } Lines;
 
@@ -78,6 +78,7 @@ INLINED void microkernel(const int rows, const int vectors, const Product *p, co
   }
   const REAL *b = tile->b;
   const char *const *line = tile->line, *const *const last_line = tile->last_line;
+  const char *const *const first_read = p->lines->addresses + p->lines->written;
   const i64 *depth_offset = p->depth_offsets, *const end = depth_offset + p->depth;
 #define STEP \
   EACH_VECTOR b_row[at] = VECTOR_AT(b + at * LANES); \
@@ -85,7 +86,10 @@ INLINED void microkernel(const int rows, const int vectors, const Product *p, co
   depth_offset++, b += MAX(vectors, 2) * LANES;
   if (p->depth % 2) { STEP }
   while (depth_offset < end) {
-    if (line < last_line) __builtin_prefetch(*line++, 0, 2);
+    if (line < last_line) {
+      if (line < first_read) __builtin_prefetch(*line++, 1, 2);
+      else __builtin_prefetch(*line++, 0, 2);
+    }
     STEP STEP
   }
   if (vectors == 1 && tile->columns < LANES) {

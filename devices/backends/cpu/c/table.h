@@ -10,6 +10,11 @@ typedef long long i64;
 
 typedef void (*Chunk)(const void *job, i64 chunk);
 
+/* Whether a chunk is the last of those that one thread starts on. */
+static inline int ends_share(i64 chunk, i64 chunks, int threads) {
+  return DIVIDE_UP((chunk + 1) * threads, chunks) * chunks / threads == chunk + 1;
+}
+
 /* What an entry's function is given. It returns 0, unless it is a requirement that does not hold. */
 typedef struct {
   const void *arguments;

@@ -387,7 +387,7 @@ static void multiply_panel(const void *work, i64 chunk) {
     product.depth = depths.count;
     for (int point = 0; point < POINTS; point++) {
       if (!is_needed(&filter, p->filter.width, point)) continue;
-      lines.count = 0;
+      lines.count = lines.written = 0;
       list_share(&lines, &next);
       product.a = planes + point * p->plane_stride;
       product.b = (const REAL *)(factor + point * PLANE);
