@@ -81,6 +81,7 @@ _NO_ALIGNING = "--param=vect-max-peeling-for-alignment=0"  # or a sum's order co
 # Three passes of GCC's turn conditional expressions into branches, which then keep a loop from being vectorised.
 # Peeling lets the totals of short rows stay in registers.
 _GCC_FLAGS = ("-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink", "-fpeel-loops", _NO_ALIGNING)
+_SMALL_FLAGS = ("-s", "-fno-asynchronous-unwind-tables", "-Wl,-z,noseparate-code")  # they change no instruction
 _CPUINFO = Path("/proc/cpuinfo")
 _MAX_CACHED_BYTES = 64 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -152,7 +153,7 @@ def prebuild(directory: Path, compiler: tuple[str, ...], levels: Sequence[Level]
     def build(unit: Unit, level: Level) -> None:
         path = unit.path(directory, level)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_compiled(unit.source, (*compiler, "-s"), level))
+        path.write_bytes(_compiled(unit.source, (*compiler, *_SMALL_FLAGS), level))
 
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
