@@ -91,8 +91,8 @@ class CompiledCache:
 class JitState:
     """What the JIT keeps for one Program, loops included."""
 
-    def __init__(self, clock: WorkClock) -> None:
-        self.hotness = Hotness(clock)
+    def __init__(self, clock: WorkClock, instruction_count: int) -> None:
+        self.hotness = Hotness(clock, instruction_count)
         self.cache = CompiledCache(clock)
 
     @property

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from ..support.caches import BoundedCache
 from ..support.work import WorkClock
 
-_MIN_RUNS = 3
 _MIN_SECONDS = 0.01
 _TRACING_SECONDS_PER_INSTRUCTION = 0.0001
 _START_SECONDS = 0.25  # that a program has taken before its first run
-_SMALL_SHARE = 0.05  # of the program's time, which pauses may take without being noticed
+_BUILDING_SECONDS_PER_INSTRUCTION = 0.0003  # that it has also taken, to build the graph and to plan the run
+_SMALL_SHARE = 0.15  # of the program's time, which pauses may take without being noticed
 _PATIENCE = 5  # beyond that share, the interpreter first spends this many times the pause on the shape
 _MAX_BYTES = 4 << 20
 _ENTRY_BYTES = 400
@@ -39,8 +39,9 @@ class History:
 class Hotness:
     """Decides for the segments of one Program."""
 
-    def __init__(self, clock: WorkClock) -> None:
+    def __init__(self, clock: WorkClock, instruction_count: int) -> None:
         self._clock = clock
+        self._start_seconds = _START_SECONDS + _BUILDING_SECONDS_PER_INSTRUCTION * instruction_count
         # By hashes, since a key may hold large arrays' bytes.
         self._histories: BoundedCache[int, History] = BoundedCache(_MAX_BYTES)
         self._paused_seconds = 0.0
@@ -60,9 +61,9 @@ class Hotness:
         """Whether to trace now."""
         pause = history.tracing_seconds
         seconds = history.runs * history.seconds_per_run
-        if history.runs < _MIN_RUNS or seconds < _MIN_SECONDS + pause:
+        if seconds <= _MIN_SECONDS + pause:
             return False
-        is_unnoticed = self._paused_seconds + pause <= _SMALL_SHARE * (_START_SECONDS + self._clock.seconds)
+        is_unnoticed = self._paused_seconds + pause <= _SMALL_SHARE * (self._start_seconds + self._clock.seconds)
         return is_unnoticed or seconds >= _MIN_SECONDS + _PATIENCE * pause
 
     def note_trace(self, history: History) -> None:

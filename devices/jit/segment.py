@@ -55,6 +55,7 @@ class Segment:
         self._parts: list[Block] | None = None  # what this has become, if a part turned out not to be traceable
         self._steadiness = Steadiness(span)
         self._steady_parts: list[Block] = []  # what runs at shapes that are not compiled, if not the interpreter
+        self._has_run = False
         self._has_overflowed = False
         self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
 
@@ -181,11 +182,12 @@ class Segment:
         elif not history.runs and self._steadiness.wants_to_watch():
             observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
             self._steady_parts = [self._owner.block(part) for part in self._steadiness.watch(observations)]
-        elif not history.runs:  # measuring takes time, and many programs run only once
+        elif not history.runs and self._has_run:  # measuring takes time, and many later shapes come only once
             self._interpreter.run(values)
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
             history.instructions_per_run = len(self._span)
+        self._has_run = True
         history.runs += 1
         self._clock.seconds += history.seconds_per_run
 

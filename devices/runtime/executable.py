@@ -41,7 +41,9 @@ class Executable:
         # An accelerator has one stream and one arena, so its runs do not overlap.
         access = Access.EXCLUSIVE if is_accelerated else Access.needed_by(program)
         clock = WorkClock()
-        jit = self._jit = None if options.compile_mode is CompileMode.OFF else JitState(clock)
+        jit = self._jit = (
+            None if options.compile_mode is CompileMode.OFF else JitState(clock, len(program.instructions))
+        )
         leaper = Leaper if jit else None
         environment = Environment(backends, state, options, access, lambda plan: Executor(plan, jit).run, clock, leaper)
         executor = Executor(Plan(program, environment), jit)

@@ -18,24 +18,43 @@ def history(runs, seconds):
 
 
 def test_a_short_program_waits_longer_than_a_long_one():
-    hotness = Hotness(clock := WorkClock(seconds=1))
+    hotness = Hotness(clock := WorkClock(seconds=0.5), 100)
     assert not hotness.is_hot(history(30, 0.5))
     assert hotness.is_hot(history(75, 1.5))
     clock.seconds = 30
     assert hotness.is_hot(history(30, 0.5))
 
 
-def test_a_shape_that_has_hardly_run_is_never_traced():
-    hotness = Hotness(WorkClock(seconds=3600))
-    assert not hotness.is_hot(history(2, 100))
+def test_the_time_to_build_a_large_graph_counts():
+    assert Hotness(WorkClock(seconds=0.5), 4000).is_hot(history(30, 0.5))
+
+
+def test_a_shape_is_not_traced_before_it_has_taken_as_long_as_that_will():
+    hotness = Hotness(WorkClock(seconds=3600), 2000)
+    assert not hotness.is_hot(History())
     assert not hotness.is_hot(history(10, 0.1))
 
 
 def test_earlier_pauses_count():
-    hotness = Hotness(WorkClock(seconds=30))
+    hotness = Hotness(WorkClock(seconds=10), 2000)
     for _ in range(8):
+        assert hotness.is_hot(history(30, 0.5))
         hotness.note_trace(history(30, 0.5))
     assert not hotness.is_hot(history(30, 0.5))
+
+
+def test_a_large_step_is_traced_at_its_second_run(monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
+    monkeypatch.setenv("CC", "no-such-compiler")
+    traces, build = [], native.build
+    monkeypatch.setattr(native, "build", lambda *args: traces.append(args[0]) or build(*args))
+    x = tf.placeholder(tf.float32)
+    product, feeds = tf.matmul(x, x), {x: np.ones((900, 900), np.float32)}
+    with tf.Session() as sess:
+        sess.run(product, feeds)
+        assert not traces
+        sess.run(product, feeds)
+        assert len(traces) == 1
 
 
 def train(monkeypatch, steps=1500):
