@@ -13,7 +13,7 @@ from .gemm import power_of_two_within
 from .table import MAX_TAPS, Depthwise
 from .winograd import plan_winograd, transformed_size
 
-_MIN_DEPTHWISE_FEATURES = 8  # fewer would not fill a vector
+_MIN_DEPTHWISE_FEATURES = 16  # fewer would not fill the widest vector
 _PART_WORK = 1 << 18
 _MIN_PART_PIXELS = 64
 _MAX_PARTS = 64

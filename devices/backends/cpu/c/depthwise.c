@@ -1,7 +1,9 @@
-/* A depthwise convolution with a multiplier of 1, and its gradients. Each is a sum of products of whole pixels. */
+/* A depthwise convolution with a multiplier of 1, and its gradients. Vectors run along the channels, and the last may
+ * overlap the one before. There are channels enough for one. */
 #include "vectors.h"
 
 #define MAX_TAPS 16 /* along an axis */
+#define FEW_TAPS 3 /* of the filter's gradient, which are summed at a time */
 #define SEGMENT 64 /* pixels of a row whose taps are listed at a time */
 #define CHUNK_WORK (1 << 18)
 
@@ -29,10 +31,6 @@ typedef struct {
   i64 height, width, source_height, source_width, chunks; /* of what is walked, and of `pixels` */
 } DepthwiseJob;
 
-typedef struct {
-  const REAL *pixel, *factor;
-} Term;
-
 /* Along one axis, the taps that reach one element, and what each reads. An offset is negative in the padding. */
 typedef struct {
   i64 count;
@@ -53,55 +51,74 @@ static void list_taps(Taps *taps, const DepthwiseJob *job, int axis, i64 index) 
   }
 }
 
-INLINED void sum_vectors(const int vectors, REAL *out, const Term *terms, i64 count, i64 channel, int accumulates) {
-  Vector sums[4];
-  UNROLLED for (int at = 0; at < vectors; at++) sums[at] = (Vector){0};
-  for (const Term *term = terms; term < terms + count; term++)
-    UNROLLED for (int at = 0; at < vectors; at++)
-      sums[at] += VECTOR_AT(term->pixel + channel + at * LANES) * VECTOR_AT(term->factor + channel + at * LANES);
-  UNROLLED for (int at = 0; at < vectors; at++) {
-    if (accumulates) sums[at] += VECTOR_AT(out + channel + at * LANES);
-    VECTOR_AT(out + channel + at * LANES) = sums[at];
-  }
+/* Some pixels of one row. */
+typedef struct {
+  const REAL *image, *zeros, *filter;
+  const Taps *down, *across;
+  i64 count, channels, image_step, grad_step; /* the steps lead to the next row */
+} Segment;
+
+static inline const REAL *pixel_at(const Segment *s, i64 offset, i64 channel) {
+  return offset < 0 ? s->zeros : s->image + channel + offset;
 }
 
-INLINED void sum_terms(REAL *out, const Term *terms, i64 count, i64 channels, int accumulates) {
-  i64 channel = 0;
-  for (; channel + 4 * LANES <= channels; channel += 4 * LANES) sum_vectors(4, out, terms, count, channel, accumulates);
-  for (; channel + LANES <= channels; channel += LANES) sum_vectors(1, out, terms, count, channel, accumulates);
-  for (; channel < channels; channel++) {
-    REAL sum = 0;
-    for (const Term *term = terms; term < terms + count; term++) sum += term->pixel[channel] * term->factor[channel];
-    out[channel] = accumulates ? out[channel] + sum : sum;
-  }
-}
+#define EACH_VECTOR UNROLLED for (int at = 0; at < vectors; at++)
 
-/* Some pixels of a row of the result, each a sum over taps. */
-static void sum_taps(const DepthwiseJob *job, REAL *out, const REAL *image, const Taps *down, const Taps *across, i64 count) {
-  const i64 channels = job->plan->channels;
-  Term terms[MAX_TAPS * MAX_TAPS];
-  for (const Taps *const end = across + count; across < end; across++, out += channels) {
-    Term *term = terms;
-    for (i64 y = 0; y < down->count; y++)
-      for (i64 x = 0; x < across->count; x++) {
-        const i64 offset = down->offsets[y].pixel + across->offsets[x].pixel;
-        *term++ = (Term){offset < 0 ? job->zeros : image + offset, job->factors + down->offsets[y].tap + across->offsets[x].tap};
-      }
-    sum_terms(out, terms, term - terms, channels, 0);
-  }
-}
-
-/* Adds to each tap of the filter a sum over some pixels of a row of the output's gradient. */
-static void sum_pixels(const DepthwiseJob *job, REAL *filter, const REAL *grad, const REAL *image, const Taps *down, const Taps *across, i64 count) {
-  const i64 channels = job->plan->channels;
-  Term terms[SEGMENT];
-  for (i64 y = 0; y < down->count; y++)
+/* Some channels of one pixel of the result: a sum over taps. */
+INLINED void sum_taps(const int vectors, REAL *out, const Segment *s, const Taps *across, i64 channel) {
+  Vector sums[8];
+  EACH_VECTOR sums[at] = (Vector){0};
+  for (i64 y = 0; y < s->down->count; y++) {
+    const REAL *const filter_row = s->filter + s->down->offsets[y].tap + channel;
+    const i64 row = s->down->offsets[y].pixel;
     for (i64 x = 0; x < across->count; x++) {
-      for (i64 at = 0; at < count; at++) {
-        const i64 offset = down->offsets[y].pixel + across[at].offsets[x].pixel;
-        terms[at] = (Term){offset < 0 ? job->zeros : image + offset, grad + at * channels};
-      }
-      sum_terms(filter + down->offsets[y].tap + across->offsets[x].tap, terms, count, channels, 1);
+      const REAL *const pixel = pixel_at(s, row + across->offsets[x].pixel, channel), *const weights = filter_row + across->offsets[x].tap;
+      EACH_VECTOR sums[at] += VECTOR_AT(pixel + at * LANES) * VECTOR_AT(weights + at * LANES);
+    }
+  }
+  EACH_VECTOR VECTOR_AT(out + channel + at * LANES) = sums[at];
+}
+
+static void convolve_segment(REAL *out, const Segment *s) {
+  const i64 channels = s->channels;
+  for (const Taps *across = s->across; across < s->across + s->count; across++, out += channels) {
+    i64 channel = 0;
+    for (; channel + 8 * LANES <= channels; channel += 8 * LANES) sum_taps(8, out, s, across, channel);
+    for (; channel + 4 * LANES <= channels; channel += 4 * LANES) sum_taps(4, out, s, across, channel);
+    for (; channel < channels; channel += LANES) sum_taps(1, out, s, across, MIN(channel, channels - LANES));
+  }
+}
+
+/* Adds to a few taps of a row of the filter, at some channels, their sums over the pixels. Skips `done` of the channels. */
+INLINED void sum_pixels(const int vectors, REAL *filter, const REAL *grad, const Segment *s, i64 y, i64 left, i64 channel, int done) {
+  const i64 channels = s->channels, row = s->down->offsets[y].pixel, taps = MIN(FEW_TAPS, s->across->count - left);
+  Vector sums[FEW_TAPS][4];
+  UNROLLED for (int x = 0; x < FEW_TAPS; x++) EACH_VECTOR sums[x][at] = (Vector){0};
+  for (const Taps *across = s->across; across < s->across + s->count; across++, grad += channels) {
+    /* The hardware does not follow these strides. Each row of taps fetches a share of what the next row will need. */
+    const REAL *const next = y ? pixel_at(s, row + across->offsets[left].pixel, channel) + s->image_step : grad + channel + s->grad_step;
+    UNROLLED for (int at = 0; at < vectors * LANES; at += CACHE_LINE / sizeof(REAL)) __builtin_prefetch(next + at, 0, 2);
+    UNROLLED for (int x = 0; x < FEW_TAPS; x++) {
+      const REAL *const pixel = pixel_at(s, row + across->offsets[left + MIN(x, taps - 1)].pixel, channel);
+      EACH_VECTOR sums[x][at] += VECTOR_AT(pixel + at * LANES) * VECTOR_AT(grad + channel + at * LANES);
+    }
+  }
+  UNROLLED for (int x = 0; x < FEW_TAPS; x++) {
+    if (x == taps) return;
+    REAL *const out = filter + s->down->offsets[y].tap + s->across->offsets[left + x].tap + channel;
+    if (done) for (int lane = done; lane < LANES; lane++) out[lane] += sums[x][0][lane];
+    else EACH_VECTOR VECTOR_AT(out + at * LANES) += sums[x][at];
+  }
+}
+
+static void add_segment(REAL *filter, const REAL *grad, const Segment *s) {
+  const i64 channels = s->channels;
+  for (i64 y = 0; y < s->down->count; y++)
+    for (i64 left = 0; left < s->across->count; left += FEW_TAPS) {
+      i64 channel = 0;
+      for (; channel + 4 * LANES <= channels; channel += 4 * LANES) sum_pixels(4, filter, grad, s, y, left, channel, 0);
+      for (; channel < channels; channel += LANES)
+        sum_pixels(1, filter, grad, s, y, left, MIN(channel, channels - LANES), MAX(channel + LANES - channels, 0));
     }
 }
 
@@ -110,6 +127,7 @@ static void depthwise_chunk(const void *work, i64 chunk) {
   const Depthwise *const p = job->plan;
   const i64 rows = p->images * job->height, filter_size = p->spatial[0].taps * p->spatial[1].taps * p->channels;
   if (p->computed == FILTER_GRADIENT) memset(job->result + chunk * filter_size, 0, filter_size * sizeof(REAL));
+  const i64 image_step = p->spatial[0].stride * job->source_width * p->channels;
   Taps down, across[SEGMENT];
   for (i64 left = 0; left < job->width; left += SEGMENT) {
     const i64 count = MIN(SEGMENT, job->width - left);
@@ -118,8 +136,9 @@ static void depthwise_chunk(const void *work, i64 chunk) {
       list_taps(&down, job, 0, row % job->height);
       const REAL *const image = job->pixels + row / job->height * job->source_height * job->source_width * p->channels;
       const i64 offset = (row * job->width + left) * p->channels;
-      if (p->computed != FILTER_GRADIENT) sum_taps(job, job->result + offset, image, &down, across, count);
-      else sum_pixels(job, job->result + chunk * filter_size, job->factors + offset, image, &down, across, count);
+      const Segment segment = {image, job->zeros, job->factors, &down, across, count, p->channels, image_step, job->width * p->channels};
+      if (p->computed == FILTER_GRADIENT) add_segment(job->result + chunk * filter_size, job->factors + offset, &segment);
+      else convolve_segment(job->result + offset, &segment);
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "microkernel.h"
 
 #define BAND_ROWS 48
+#define MAX_BAND_ROWS (BAND_ROWS + TILE_ROWS) /* the last band takes in what would not make a strip */
 #define DEPTH 256
 #define MAX_AXES 5
 #define MAX_PANEL_BYTES 128
@@ -54,7 +55,7 @@ typedef struct {
 
 /* Some rows of A, at some depths. */
 typedef struct {
-  i64 top, rows, depth, row_offsets[BAND_ROWS + TILE_ROWS];
+  i64 top, rows, depth, row_offsets[MAX_BAND_ROWS + TILE_ROWS];
   const i64 *depth_offsets;
 } Band;
 
@@ -75,7 +76,7 @@ OUTLINED void list_offsets(const IndexMap *map, i64 index, i64 count, i64 *offse
 
 static void find_band(Band *band, const Gemm *p, i64 top, i64 bottom, i64 depth, const i64 *depth_offsets) {
   band->top = top;
-  band->rows = MIN(BAND_ROWS, bottom - top);
+  band->rows = bottom - top < MAX_BAND_ROWS ? bottom - top : BAND_ROWS;
   band->depth = depth;
   band->depth_offsets = depth_offsets;
   list_offsets(&p->rows, top, band->rows, band->row_offsets);
@@ -216,11 +217,11 @@ static void gemm_chunk(const void *work, i64 chunk) {
   const Gemm *const p = job->gemm;
   const Rectangle r = rectangle_of(job, chunk);
   const REAL *const a = DATA(REAL, p->a);
-  _Alignas(64) REAL gathered[BAND_ROWS * DEPTH], unmaterialized[TILE_ROWS * BLOCK_COLUMNS];
-  i64 depth_offsets[2 * MAX_DEPTH], gathered_rows[BAND_ROWS + TILE_ROWS], gathered_depths[DEPTH];
+  _Alignas(64) REAL gathered[MAX_BAND_ROWS * DEPTH], unmaterialized[TILE_ROWS * BLOCK_COLUMNS];
+  i64 depth_offsets[2 * MAX_DEPTH], gathered_rows[MAX_BAND_ROWS + TILE_ROWS], gathered_depths[DEPTH];
   if (job->gathers) {
-    list_offsets(&(IndexMap){2, {BAND_ROWS, TILE_ROWS}, {TILE_ROWS * DEPTH, 1}}, 0, BAND_ROWS, gathered_rows);
-    memset(gathered_rows + BAND_ROWS, 0, TILE_ROWS * sizeof(i64));
+    list_offsets(&(IndexMap){2, {BAND_ROWS, TILE_ROWS}, {TILE_ROWS * DEPTH, 1}}, 0, MAX_BAND_ROWS, gathered_rows);
+    memset(gathered_rows + MAX_BAND_ROWS, 0, TILE_ROWS * sizeof(i64));
     list_offsets(&(IndexMap){1, {DEPTH}, {TILE_ROWS}}, 0, job->depth_step, gathered_depths);
   }
   /* Narrow strips are short work, and so go several at a time. */
@@ -231,7 +232,7 @@ static void gemm_chunk(const void *work, i64 chunk) {
   Band bands[2], *band = bands, *next = bands + 1;
   /* Rectangles side by side share a cache line in each row, so they start on different bands. Sums keep their order. */
   const i64 share = r.left && !p->epilogue.chunk_size ? chunk % job->column_chunks % call->threads : 0;
-  const i64 first_top = r.top + (share ? share * DIVIDE_UP(r.bottom - r.top, BAND_ROWS) / call->threads * BAND_ROWS : 0);
+  const i64 first_top = r.top + (share ? (r.bottom - r.top) / BAND_ROWS * share / call->threads * BAND_ROWS : 0);
 
   for (i64 k = r.first_k; k < r.end_k; k += job->depth_step) {
     const i64 depth = MIN(job->depth_step, r.end_k - k), next_depth = MIN(job->depth_step, r.end_k - k - depth);
@@ -248,7 +249,7 @@ static void gemm_chunk(const void *work, i64 chunk) {
       band = next;
       next = spare;
       const i64 top = band->top;
-      next->top = top + BAND_ROWS < r.bottom ? top + BAND_ROWS : r.top;
+      next->top = top + band->rows < r.bottom ? top + band->rows : r.top;
       if (next->top != first_top) find_band(next, p, next->top, r.bottom, depth, depth_offsets);
       else if (job->fetches_a) find_band(next, p, first_top, r.bottom, next_depth, depth_offsets + depth);
       Stream next_a = job->fetches_a && next->depth ? stream_of_a(job, a, next, DIVIDE_UP(band->rows, step)) : (Stream){0};

@@ -113,15 +113,19 @@ INLINED void microkernel(const int rows, const int vectors, const Product *p, co
 #undef STEP
 }
 
-/* The height of the next strip of tiles. Two short ones waste less than a tall one and a stub. */
+/* The height of the next strip of tiles. A few lower ones waste less than a stub at the end. */
 static inline i64 strip_rows(i64 rows_left) {
-  return rows_left > TILE_ROWS && rows_left <= 2 * FEW_ROWS ? FEW_ROWS : MIN(TILE_ROWS, rows_left);
+  const i64 stub = rows_left % TILE_ROWS;
+  if (rows_left <= TILE_ROWS || !stub || stub == FEW_ROWS) return MIN(TILE_ROWS, rows_left);
+  if (rows_left <= 2 * FEW_ROWS) return FEW_ROWS;
+  return rows_left / TILE_ROWS + 1 == TILE_ROWS - stub ? TILE_ROWS - 1 : TILE_ROWS;
 }
 
 /* Each is a function of its own, so that its loop has all the registers. */
 OUTLINED void wide_tile(const Product *p, const Tile *tile) { microkernel(WIDE_ROWS, 3, p, tile); }
 OUTLINED void thin_tile(const Product *p, const Tile *tile) { microkernel(TILE_ROWS, 1, p, tile); }
 OUTLINED void short_tile(const Product *p, const Tile *tile) { microkernel(FEW_ROWS, 2, p, tile); }
+OUTLINED void lower_tile(const Product *p, const Tile *tile) { microkernel(TILE_ROWS - 1, 2, p, tile); }
 OUTLINED void full_tile(const Product *p, const Tile *tile) { microkernel(TILE_ROWS, 2, p, tile); }
 
 OUTLINED void multiply(const Product *p) {
@@ -142,6 +146,7 @@ OUTLINED void multiply(const Product *p) {
       if (is_wide) wide_tile(p, &tile);
       else if (tile.columns <= LANES) thin_tile(p, &tile);
       else if (tile.rows <= FEW_ROWS) short_tile(p, &tile);
+      else if (tile.rows < TILE_ROWS) lower_tile(p, &tile);
       else full_tile(p, &tile);
     }
   }

@@ -244,21 +244,46 @@ OUTLINED void stage(Staged staged, Window *window, const Panel *panel, Span dept
   }
 }
 
-INLINED void evaluate_staged(const int width, Vector *planes, Staged staged, i64 vectors) {
-  for (i64 at = 0; at < vectors; at++) {
-    Vector half[SIDE][MAX_WIDTH];
-    for (int x = 0; x < width; x++) evaluate(width, &half[0][x], MAX_WIDTH, &staged[x][at], width * STAGED_ROWS * 2);
-    for (int y = 0; y < SIDE; y++) evaluate(width, planes + y * SIDE * PLANE + at, PLANE, half[y], 1);
+/* Each of `rows` is the corner of a window, of which a vector at each end is transformed. */
+INLINED void evaluate_rows(const int width, Vector *planes, Matrix rows, const Window *window) {
+  for (i64 row = 0; row < rows.rows; row++, planes += 2) {
+    Vector half[2][SIDE][MAX_WIDTH];
+    for (int x = 0; x < width; x++) {
+      const REAL *const column = rows.start + row * rows.row_stride + window->offsets[1][x];
+      Vector terms[2][MAX_WIDTH];
+      UNROLLED for (int y = 0; y < width; y++) {
+        const REAL *const from = column + window->offsets[0][y];
+        terms[0][y] = VECTOR_AT(from);
+        terms[1][y] = VECTOR_AT(from + rows.columns - LANES);
+      }
+      UNROLLED for (int at = 0; at < 2; at++) evaluate(width, &half[at][0][x], MAX_WIDTH, terms[at], 1);
+    }
+    for (int y = 0; y < SIDE; y++)
+      UNROLLED for (int at = 0; at < 2; at++) evaluate(width, planes + y * SIDE * PLANE + at, PLANE, half[at][y], 1);
   }
 }
 
-OUTLINED void transform_factor(Vector *planes, const Panel *panel, Span depths) {
+OUTLINED void evaluate_any(int width, Vector *planes, Matrix rows, const Window *window) {
+  WITH_WIDTH(width, evaluate_rows, planes, rows, window);
+}
+
+OUTLINED void transform_factor(Vector *planes, const Panel *panel, Span depths, const Window *filter) {
+  const int width = panel->factor->width;
+  const int is_filter_by_rows = !panel->job->plan->sums_tiles && panel->factor->output_stride == 1;
+  if (is_filter_by_rows && offset_in(filter, 0, 0) >= 0 && offset_in(filter, width - 1, width - 1) >= 0) { /* with no tap missing */
+    evaluate_any(width, planes, tap_matrix(panel, depths, 0), filter);
+    return;
+  }
   _Alignas(64) Staged staged;
-  Window window;
+  Window window, in_staged;
+  for (int at = 0; at < width; at++) {
+    in_staged.offsets[0][at] = at * width * STAGED_ROWS * TILE_COLUMNS;
+    in_staged.offsets[1][at] = at * STAGED_ROWS * TILE_COLUMNS;
+  }
   for (i64 top = 0; top < depths.count; top += STAGED_ROWS) {
     const Span some = {depths.phase, depths.first + top, MIN(STAGED_ROWS, depths.count - top)};
     stage(staged, &window, panel, some);
-    WITH_WIDTH(panel->factor->width, evaluate_staged, planes + 2 * top, staged, 2 * some.count);
+    evaluate_any(width, planes + 2 * top, (Matrix){(const REAL *)staged, some.count, TILE_COLUMNS, TILE_COLUMNS, 1}, &in_staged);
   }
 }
 
@@ -375,14 +400,14 @@ static void multiply_panel(const void *work, i64 chunk) {
   for (i64 block = panel.first_depth_block; block < panel.end_depth_block; block++) {
     const Span depths = depth_span(&panel, block);
     const int is_last = block + 1 == panel.end_depth_block;
-    transform_factor(factor, &panel, depths);
+    Window filter;
+    find_filter_window(&filter, &panel, depths);
+    transform_factor(factor, &panel, depths, &filter);
     Stream next = {0};
     if (!p->sums_tiles) {
       const Panel following = is_last ? panel_of(job, chunk + 1) : panel;
       next = stream_of_filter(run_offsets, &following, depth_span(&panel, is_last ? 0 : block + 1));
     }
-    Window filter;
-    find_filter_window(&filter, &panel, depths);
     const REAL *const planes = planes_at(&panel, block);
     product.depth = depths.count;
     for (int point = 0; point < POINTS; point++) {

@@ -101,7 +101,7 @@ def test_depthwise(any_size, computed, dtype):
     cases = [(3, (window_dimension(9, 3, 1, 1, "SAME"), window_dimension(141, 3, 2, 1, "SAME")), 67, 1)]
     for _ in range(15):
         spatial = tuple(random_axis(random, 5, 3, 2) for _ in range(2))
-        cases.append((2, spatial, int(random.choice([8, 13, 32, 75])), int(random.choice([1, 1, 3]))))
+        cases.append((2, spatial, int(random.choice([16, 19, 32, 107])), int(random.choice([1, 1, 3]))))
     for images, spatial, channels, multiplier in cases:
         convolution = Convolution(computed, dtype, images, spatial, channels, channels * multiplier, channels)
         operands = [random.integers(-3, 4, shape).astype(dtype) for shape in convolution.operand_shapes]
