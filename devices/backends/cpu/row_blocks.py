@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...codegen.arena import plan_arena
 from ...codegen.printing import Names, indented, statement_lines
-from ...codegen.trace import FusedLoop, LibraryCall, Statement, Trace
+from ...codegen.trace import FusedLoop, Statement, Trace
 from ...codegen.views import Buffer, Role, View, divide_up
 from .gemm import Gemm, fuse_epilogues, reduction_of
 from .table import BLOCK_ARENA_BYTES
@@ -20,6 +20,7 @@ _MAX_WIDTH = 64  # of both sides of a layer; a wider one has work enough to hide
 _CACHED_BYTES = 256 << 10  # of one block's temporaries
 _MIN_SAVED_BYTES = 2 << 20
 _BLOCK_ROWS = range(96, 512 + 1, 16)
+_WANTED_BLOCKS = 32  # for the threads to share
 _MIN_LAST_ROWS = 33  # a shorter block would need loops of its own
 _ALIGNMENT = 64
 
@@ -176,8 +177,8 @@ def block_rows(trace: Trace) -> Trace:
         if accesses and not after.must_precede(each) and region.take(each, accesses):
             continue
         is_held_back = region.must_precede(each) or after.must_precede(each)
-        is_check = isinstance(each, LibraryCall) and each.describe is not None  # which no write may pass
-        if accesses or (is_check and is_held_back):
+        may_fail = not isinstance(each, FusedLoop | Gemm)  # so no write may pass it
+        if accesses or (may_fail and is_held_back):
             statements += [*_in_blocks(region, users), *after.statements]
             region, after = _Region(rows), _Sequence()
             if not (accesses and region.take(each, accesses)):
@@ -206,7 +207,8 @@ def _in_blocks(region: _Region, users: Counter[Buffer]) -> Sequence[Statement]:
         return region.statements
     least = _BLOCK_ROWS[0]
     live = _block(region, least, least, private, {})[0].arena.size
-    size = max((size for size in _BLOCK_ROWS if size * live <= _CACHED_BYTES * least), default=least)
+    most = min(_CACHED_BYTES * least // max(live, 1), rows // _WANTED_BLOCKS)
+    size = max((size for size in _BLOCK_ROWS if size <= most), default=least)
     count = divide_up(rows - _MIN_LAST_ROWS + 1, size)
     totals = _totals(region)
     partials = {buffer: Buffer(buffer.dtype, (count, math.prod(buffer.shape))) for buffer in totals}

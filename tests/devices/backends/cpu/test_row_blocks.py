@@ -1,5 +1,7 @@
 """Narrow layers in blocks of rows, on whole numbers, for which every order of summing is exact."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,36 @@ def test_a_variable_is_not_written_before_a_check_or_under_its_readers(traces, m
             expected = np.clip(expected @ w, -2, 2)
         np.testing.assert_array_equal(sess.run([picked, step], {index: [3]})[1], expected)
     assert any("RowBlocks" in kinds(trace) for trace in traces)
+
+
+def random_step(random, x, w):
+    """Row-wise ops and others, with slices, sums and writes. All values stay small and whole."""
+    state = tf.Variable(x)
+    values = [x, state.read_value()]
+    ops = [
+        lambda a, b: tf.matmul(a, w),
+        lambda a, b: tf.matmul(a, w, transpose_b=True) * b,
+        lambda a, b: tf.matmul(a[:, 1:4], w[:3]),
+        lambda a, b: tf.concat([a[:, 2:], b[:, :2]], 1),
+        lambda a, b: a[:, ::-1] + b[:, :1],
+        lambda a, b: a - tf.reduce_max(b, 1, keepdims=True),
+        lambda a, b: a * tf.sign(tf.reduce_sum(b, 0)),
+        lambda a, b: a * tf.sign(tf.reduce_sum(b)),
+        lambda a, b: tf.matmul(a, tf.sign(tf.matmul(a, b, transpose_a=True))),
+        lambda a, b: tf.where(a > b, a[::-1], b),
+    ]
+    for _ in range(14):
+        op = ops[random.choice([0, 0, 1, *range(len(ops))])]
+        values.append(tf.clip_by_value(op(values[-1], values[random.randint(len(values))]), -2.0, 2.0))
+    with tf.control_dependencies(values[1:2]):
+        written = state.assign(values[random.randint(2, len(values))])
+    return values[-1], written, tf.matmul(values[4], values[-2], transpose_a=True)
+
+
+@pytest.mark.slow
+def test_random_steps(traces, monkeypatch):
+    for seed in range(12):
+        random = np.random.RandomState(seed)
+        rows, width = random.randint(500, 900), random.choice([6, 20])
+        check(monkeypatch, partial(random_step, random), (rows, width), (width, width))
+    assert sum("RowBlocks" in kinds(trace) for trace in traces) >= 10
