@@ -10,6 +10,7 @@ from .collectives import kernels as _collective_kernels  # noqa: F401 (registers
 from .collectives.world import World
 from .interpreter import profiling
 from .ir import serialization
+from .ir.dtypes import is_plain_data
 from .ir.editor import ProgramEditor
 from .ir.errors import INPUT_ERRORS, Aborted, Cancelled, DeviceFailure, FailedPrecondition, OpFailed, OutOfRange
 from .ir.program import (
@@ -74,6 +75,7 @@ __all__ = [
     "has_kernel",
     "host_kernel",
     "is_known_to_hold_bytes",
+    "is_plain_data",
     "lookahead",
     "philox",
     "profiling",

@@ -16,3 +16,8 @@ def is_bfloat16(dtype: object) -> bool:
 def is_half(dtype: np.dtype) -> bool:
     """Whether it is float16 or bfloat16."""
     return dtype.itemsize == 2 and (dtype.kind == "f" or is_bfloat16(dtype))
+
+
+def is_plain_data(array: np.ndarray) -> bool:
+    """False for an array that holds a handle or a variant, which is a Python object of its own process."""
+    return not array.dtype.hasobject or all(issubclass(kind, bytes) for kind in set(map(type, array.flat)))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..ir.dtypes import is_plain_data
 from ..ir.program import Apply, Instruction, Program
 from ..kernels.host.evaluation import try_on_host
 
@@ -36,7 +37,8 @@ def _folded(program: Program, instruction: Instruction, constants: Mapping[int, 
     sizes = [program.sizes[value] for value in instruction.outputs]
     if any(size is None or size > _MAX_FOLDED_ELEMENTS for size in sizes):
         return None
-    return try_on_host(form.op, [constants[value] for value in instruction.inputs], form.attrs)
+    results = try_on_host(form.op, [constants[value] for value in instruction.inputs], form.attrs)
+    return results if results is None or all(map(is_plain_data, results)) else None
 
 
 def drop_unused_constants(program: Program) -> Program:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ipaddress
 import logging
 import socket
@@ -41,6 +42,7 @@ class Listener:
                 return
             self._server.start()
             self._reaper.start()  # which also keeps the server from being collected
+            atexit.register(self.worker.finish_replies)
         if self._settings.is_insecure:
             _log.warning("%s is set: anyone who can reach %s can read and write your files.", INSECURE, self.target)
         _log.info("%s listens on %s", self._task, self.target)
@@ -48,6 +50,7 @@ class Listener:
     def stop(self) -> None:
         """Break all connections, and give up the port."""
         TARGETS.pop(self.target, None)
+        atexit.unregister(self.worker.finish_replies)
         self._stopped.set()
         stopping = self._server.stop(grace=None)
         self.worker.free_sessions(None)

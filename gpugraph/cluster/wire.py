@@ -10,6 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from gpugraph.cluster.settings import MAX_CALL_BYTES, MAX_RANK
+from gpugraph.devices import is_plain_data
 from gpugraph.formats import protos
 from gpugraph.formats.tensors import data_type, numpy_dtype
 from gpugraph.formats.varint import decode_varint, encode_varint
@@ -22,11 +23,6 @@ _STRING_BLOCK_BYTES = 1 << 28  # a protobuf holds less than 2 GB
 
 class Malformed(ValueError):
     """What came on a stream breaks the protocol, or a limit."""
-
-
-def can_travel(array: np.ndarray) -> bool:
-    """False for an array that holds a handle or a variant, which is a Python object of its own process."""
-    return not array.dtype.hasobject or all(issubclass(kind, bytes) for kind in set(map(type, array.flat)))
 
 
 class Outgoing:
@@ -155,7 +151,7 @@ def _memory_of(array: np.ndarray) -> memoryview:
 
 
 def _string_blocks(array: np.ndarray) -> list[bytes]:
-    if not can_travel(array):
+    if not is_plain_data(array):
         problem = "A handle or a variant, such as a queue or a dataset, cannot leave the task that it was made on."
         raise errors.InvalidArgumentError(None, None, problem)
     strings = array.reshape(-1)

@@ -19,7 +19,7 @@ from gpugraph.cluster.roster import Task
 from gpugraph.cluster.settings import MAX_LANES, MAX_SESSIONS, PROTOCOL, Settings
 from gpugraph.cluster.transport import TASK_SERVICE
 from gpugraph.cluster.workspace import Arrays, Compiled, Workspace, devices_of
-from gpugraph.devices import OpFailed, serialization
+from gpugraph.devices import OpFailed, is_plain_data, serialization
 from gpugraph.formats import protos
 from gpugraph.formats.tensors import proto_to_shape
 from gpugraph.framework import errors
@@ -32,6 +32,7 @@ from gpugraph.session.targets import Declaration, Target
 Request = protos.TaskRequest
 
 _SMALL_BYTES = 16 << 10  # such a result goes by way of the Session's process, which is quicker than to ask for it
+_FAREWELL_SECONDS = 1.0
 _MAX_MESSAGE_CHARACTERS = 1 << 16
 
 
@@ -97,6 +98,7 @@ class Worker:
         self._settings = settings
         self._sessions: dict[str, _Session] = {}
         self._peers: dict[str, Link] = {}  # by address
+        self._busy: set[_Stream] = set()  # those whose reply has not been sent yet
         self._lock = threading.Lock()
 
     def handler(self) -> grpc.GenericRpcHandler:
@@ -115,6 +117,12 @@ class Worker:
         for session in ended:
             session.close()
 
+    def finish_replies(self) -> None:
+        """A task that ends when another tells it to, as through a queue, still owes that one its reply."""
+        end = time.monotonic() + _FAREWELL_SECONDS
+        while self._busy and time.monotonic() < end:
+            time.sleep(0.01)
+
     def _serve(self, chunks: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
         stream = _Stream()
         if not context.add_callback(partial(self._end, stream)):
@@ -122,11 +130,14 @@ class Worker:
         try:
             while reply := self._next_reply(chunks, stream):
                 yield from reply
+                self._busy.discard(stream)
                 del reply  # an idle stream holds no arrays
         except wire.Malformed as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"The request is refused: {error}.")
         except MemoryError:
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "There is no memory for the request's arrays.")
+        finally:
+            self._busy.discard(stream)
 
     def _next_reply(self, chunks: Iterator[bytes], stream: _Stream) -> wire.Outgoing | None:
         received = wire.receive(chunks)
@@ -135,6 +146,7 @@ class Worker:
         head, arrays = received
         if not head.request.WhichOneof("action"):
             raise wire.Malformed("it asks for nothing")
+        self._busy.add(stream)
         return _answered(self._answer, head.request, arrays, stream)
 
     def _end(self, stream: _Stream) -> None:
@@ -291,7 +303,7 @@ def _results(session: _Session, run: int, part: _Part, outputs: Arrays, tracing:
         value = reply.values.add()
         if array is None:
             continue
-        is_small = array.nbytes <= _SMALL_BYTES and (sends or wire.can_travel(array))
+        is_small = array.nbytes <= _SMALL_BYTES and (sends or is_plain_data(array))
         if sends or is_small:
             value.is_sent = True
             sent.append(array)

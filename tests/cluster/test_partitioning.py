@@ -98,6 +98,15 @@ def test_any_placement_follows_one_process(cluster, model, seed, mode, monkeypat
     check_training(cluster, model, scattered(seed), cluster.outsider if seed % 2 else cluster.session)
 
 
+@pytest.mark.gpu
+@pytest.mark.host_cuda
+def test_a_worker_on_a_gpu_follows_one_process(cluster):
+    if not tf.test.is_gpu_available():
+        pytest.skip("needs a GPU")
+    device = tf.train.replica_device_setter(2, "/job:ps/cpu:0", "/job:worker/gpu:0")
+    check_training(cluster, branches, device, lambda: cluster.session(allow_soft_placement=True))
+
+
 def calls_of_a_step(sess, fetches, feeds=None):
     sess.run(tf.global_variables_initializer())
     sess.run(fetches, feeds)

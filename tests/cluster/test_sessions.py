@@ -74,6 +74,13 @@ def test_pipelines_and_tables_run_on_another_task(cluster):
         sess.run(item)
 
 
+def test_a_list_of_constants_is_made_on_its_task(cluster):
+    with tf.device(PS):
+        empty = tf.raw_ops.EmptyTensorList(element_shape=-1, max_num_elements=-1, element_dtype=tf.int32)
+        pushed = tf.raw_ops.TensorListPushBack(input_handle=empty, tensor=tf.random_uniform([], 0, 1, tf.int32))
+    assert cluster.session().run(tf.raw_ops.TensorListLength(input_handle=pushed)) == 1
+
+
 def shared_queue():
     with tf.device(PS):
         return tf.FIFOQueue(1, tf.int32, shapes=[()], shared_name="work")
