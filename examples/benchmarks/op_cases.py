@@ -1,0 +1,216 @@
+"""Rows at full size, for the ops that op_scaling.py cannot enlarge well. It also runs on TensorFlow 1.15's Python 3.7.
+
+Their sizes are constants in the op table's rows, or their time depends on how indices, keys or boxes are spread.
+"""
+
+import importlib
+
+import numpy as np
+
+from tests.op_table.case import FLOAT32, Case, Input, bools, fixed, ints, normal, positive, raw, uniform
+
+MILLION = 1 << 20
+ROWS, WIDTH, PICKS = 50_000, 64, 16_384  # of a table, and the rows that a step uses
+TIME, BATCH, UNITS, CLASSES = 100, 32, 128, 30
+SIDE = 512  # of a matrix
+
+
+def row(name, build, *inputs):
+    return Case(name, build, inputs, FLOAT32)
+
+
+def calls(names, *inputs, arguments=(), **options):
+    """A row for each of some builders, named by their paths below `tf`."""
+
+    def builder(path):
+        def build(tf, *tensors):
+            function = tf
+            for name in path.split("."):
+                function = getattr(function, name)
+            return function(*tensors, *arguments, **options)
+
+        return build
+
+    return [row(path, builder(path), *inputs) for path in names.split()]
+
+
+def labelled(label, rows):
+    return [row(f"{each.name} {label}", each.build, *each.inputs) for each in rows]
+
+
+def floats(*shape):
+    """Values that hardly ever tie."""
+    return Input(lambda random: random.standard_normal(shape))
+
+
+def ascending(*shape, high, dtype="int32"):
+    return Input(lambda random: np.sort(random.randint(0, high, shape)), dtype, differentiable=False)
+
+
+def permutation(size):
+    return Input(lambda random: random.permutation(size), "int32")
+
+
+def positive_definite(*shape):
+    def draw(random):
+        x = random.uniform(-1, 1, (*shape, shape[-1]))
+        return x + x.swapaxes(-1, -2) + shape[-1] * 2 * np.eye(shape[-1])
+
+    return Input(draw)
+
+
+def boxes(count):
+    def draw(random):
+        corners = random.uniform(0, 0.7, (count, 2))
+        return np.hstack([corners, corners + random.uniform(0.05, 0.3, (count, 2))])
+
+    return fixed(Input(draw))
+
+
+def lines(count, words):
+    return Input(
+        lambda random: [" ".join(map(hex, each)) for each in random.randint(9999, size=(count, words))], "string"
+    )
+
+
+def sparse_indices(count, rows, columns):
+    def draw(random):
+        places = np.sort(random.permutation(np.unique(random.randint(rows * columns, size=2 * count)))[:count])
+        return np.stack(np.divmod(places, columns), 1)
+
+    return Input(draw, "int64")
+
+
+def on_sparse(name, build, *others):
+    """A row on a sparse matrix of 4,096 by 4,096, with 131,072 values."""
+
+    def with_matrix(tf, indices, values, *rest):
+        return build(tf, tf.SparseTensor(indices, values, [4096, 4096]), *rest)
+
+    return row(name, with_matrix, sparse_indices(1 << 17, 4096, 4096), normal(1 << 17), *others)
+
+
+def scatter(name):
+    return row(name, lambda tf, x, i, u: getattr(tf, name)(tf.Variable(x), i, u).op, fixed(TABLE), IDS, fixed(NEAR_ONE))
+
+
+def ctc_loss(tf, logits, labels):
+    sparse = tf.SparseTensor(np.argwhere(np.ones(labels.shape.as_list())), tf.reshape(labels, [-1]), labels.shape)
+    return tf.nn.ctc_loss(sparse, logits, [TIME] * BATCH)
+
+
+def block_lstm(tf, x, weights):
+    rnn = importlib.import_module(f"{tf.__name__}.contrib.rnn")
+    return rnn.LSTMBlockFusedCell(UNITS)(x * weights, dtype=tf.float32)[0]
+
+
+TABLE, IDS, PICKED = normal(ROWS, WIDTH), ints(PICKS, high=ROWS), normal(PICKS, WIDTH)
+NEAR_ONE = uniform(0.999, 1.001, PICKS, WIDTH)
+SEGMENTS = ascending(PICKS, high=2048)
+MAPS, PHOTOS = floats(16, 56, 56, 32), uniform(0, 1, 4, 300, 400, 3)
+LOGITS = floats(TIME, BATCH, CLASSES)
+MATRIX, MATRICES = positive_definite(SIDE), positive_definite(256, 16)
+FACTORIZATIONS = "cholesky matrix_inverse linalg.slogdet linalg.lu qr self_adjoint_eig"
+SOLVERS = "matrix_solve matrix_triangular_solve matrix_solve_ls"
+RESIZERS = "image.resize_bilinear image.resize_nearest_neighbor image.resize_bicubic image.resize_area"
+
+RANDOM = [
+    *calls("random_uniform random_normal truncated_normal", arguments=([MILLION],)),
+    *calls("random.stateless_uniform random.stateless_normal", arguments=([MILLION], [1, 2])),
+    *labelled("int32", calls("random_uniform", arguments=([MILLION], 0, 1000, "int32"))),
+    *calls("random_gamma", arguments=([MILLION // 8], 2.5)),
+    *calls("random_poisson", arguments=([3.0, 30.0], [MILLION // 8])),
+    *calls("random_shuffle", floats(MILLION)),
+    *labelled("of rows", calls("random_shuffle", PICKED)),
+    *calls("multinomial", normal(256, 4096), arguments=(8,)),
+]
+ARRAYS = [
+    *calls("range", arguments=(MILLION,)),
+    *calls("linspace", arguments=(0.0, 1.0, MILLION)),
+    row("fill", lambda tf, x: tf.fill([1024, 1024], x[0]), fixed(normal(16))),
+    *calls("one_hot", ints(1024, high=1000), arguments=(1000,)),
+    *calls("sequence_mask", ints(4096, high=256), arguments=(256,)),
+    *calls("tile", normal(256, 256), arguments=([4, 4],)),
+    *calls("transpose", normal(1024, 1024)),
+    *labelled("to NCHW", calls("transpose", MAPS, arguments=([0, 3, 1, 2],))),
+    *calls("gather", TABLE, IDS),
+    *labelled("of scalars", calls("gather", floats(MILLION), ints(MILLION, high=MILLION))),
+    *calls("gather_nd", normal(1024, 1024), ints(MILLION // 4, 2, high=1024)),
+    *calls("scatter_nd", ints(PICKS, 1, high=ROWS), PICKED, arguments=([ROWS, WIDTH],)),
+    *calls("boolean_mask", floats(MILLION), bools(MILLION)),
+    *calls("where", bools(1024, 1024)),
+    *calls("reverse_sequence", normal(64, 128, 128), ints(64, high=128), arguments=(1,)),
+    *calls("dynamic_partition", PICKED, ints(PICKS, high=8), arguments=(8,)),
+    row("dynamic_stitch", lambda tf, i, x: tf.dynamic_stitch([i], [x]), permutation(PICKS), PICKED),
+    *calls("invert_permutation", permutation(MILLION)),
+    *map(scatter, ["scatter_update", "scatter_add", "scatter_mul", "scatter_max"]),
+]
+ORDERS = [
+    *calls("unique unique_with_counts", ints(MILLION, high=ROWS)),
+    *calls("setdiff1d", ints(MILLION // 4, high=ROWS), IDS),
+    *calls("sort argsort", fixed(floats(MILLION // 4))),
+    *labelled("of rows", calls("sort", fixed(floats(1024, 256)))),
+    *calls("nn.top_k", floats(256, 4096), arguments=(5,)),
+    *labelled("of many", calls("nn.top_k", floats(8, 1 << 17), arguments=(2000,))),
+    *calls("nn.in_top_k", floats(1024, 1000), ints(1024, high=1000), arguments=(5,)),
+    *calls("searchsorted", ascending(256, 1024, high=MILLION), ints(256, 1024, high=MILLION)),
+    *calls("bincount", ints(MILLION, high=1000)),
+    *calls("histogram_fixed_width", floats(MILLION), arguments=([-3.0, 3.0],)),
+    *calls("segment_sum segment_mean segment_max segment_prod", PICKED, SEGMENTS),
+    *calls("unsorted_segment_sum unsorted_segment_max unsorted_segment_prod", PICKED, IDS, arguments=(ROWS,)),
+    *calls("sparse_segment_sum sparse_segment_mean", TABLE, IDS, SEGMENTS),
+]
+LAYERS = [
+    *calls("nn.softmax nn.log_softmax", floats(1024, 1000)),
+    *labelled("3 by 2", calls("nn.max_pool nn.avg_pool", MAPS, arguments=(3, 2, "SAME"))),
+    *labelled("3 by 1", calls("nn.max_pool nn.avg_pool", MAPS, arguments=(3, 1, "SAME"))),
+    *labelled("5 by 3", calls("nn.max_pool nn.avg_pool", MAPS, arguments=(5, 3, "VALID"))),
+    *calls("nn.lrn", MAPS, arguments=(4, 1.0, 1e-4, 0.75)),
+    *calls("nn.conv2d", MAPS, normal(3, 3, 32, 64), arguments=(1, "SAME")),
+    *calls("nn.depthwise_conv2d", MAPS, normal(3, 3, 32, 1), arguments=([1] * 4, "SAME")),
+    *labelled("times 2", calls("nn.depthwise_conv2d", MAPS, normal(3, 3, 32, 2), arguments=([1] * 4, "SAME"))),
+    row("ctc_loss", ctc_loss, LOGITS, ints(BATCH, 20, high=CLASSES - 1)),
+    *calls("nn.ctc_greedy_decoder", LOGITS, arguments=([TIME] * BATCH,)),
+    *calls("nn.ctc_beam_search_decoder", floats(TIME, 4, CLASSES), arguments=([TIME] * 4,)),
+    row("LSTMBlockFusedCell", block_lstm, normal(TIME, BATCH, UNITS), uniform(0, 0.1, UNITS)),
+]
+IMAGES = [
+    *labelled("down", calls(RESIZERS, PHOTOS, arguments=([224, 224],))),
+    *labelled("up", calls(RESIZERS, floats(4, 32, 32, 64), arguments=([64, 64],))),
+    *calls("image.crop_and_resize", floats(4, 40, 40, 64), boxes(128), ints(128, high=4), arguments=([14, 14],)),
+    *calls("image.non_max_suppression", boxes(6000), floats(6000), arguments=(300, 0.5)),
+]
+ALGEBRA = [
+    *calls(FACTORIZATIONS, MATRIX),
+    *labelled("of a batch", calls(FACTORIZATIONS, MATRICES)),
+    *calls("svd", floats(256, 256)),
+    *calls(SOLVERS, MATRIX, normal(SIDE, 64)),
+    *labelled("for a vector", calls("matrix_triangular_solve", MATRIX, normal(SIDE, 1))),
+    *labelled("of a batch", calls(SOLVERS, MATRICES, normal(256, 16, 4))),
+    *calls("signal.rfft", floats(1024, 1024)),
+    *calls("signal.stft", floats(8, 16_000), arguments=(400, 160)),
+    *calls("igamma", positive(MILLION // 8), positive(MILLION // 8)),
+    *calls("lgamma digamma", uniform(0.1, 20, MILLION)),
+]
+SPARSE = [
+    on_sparse("sparse.sparse_dense_matmul", lambda tf, a, b: tf.sparse.sparse_dense_matmul(a, b), normal(4096, WIDTH)),
+    on_sparse("sparse.to_dense", lambda tf, a: tf.sparse.to_dense(a)),
+    on_sparse("sparse.transpose", lambda tf, a: tf.sparse.transpose(a)),
+    on_sparse("sparse.reshape", lambda tf, a: tf.sparse.reshape(a, [-1, 64])),
+    on_sparse("sparse.add", lambda tf, a: tf.sparse.add(a, a)),
+    on_sparse("sparse.concat", lambda tf, a: tf.sparse.concat(1, [a, a])),
+    on_sparse("sparse.slice", lambda tf, a: tf.sparse.slice(a, [0, 0], [2048, 2048])),
+    on_sparse("sparse.reduce_sum", lambda tf, a: tf.sparse.reduce_sum(a, 1)),
+    on_sparse("sparse.softmax", lambda tf, a: tf.sparse.softmax(a)),
+    on_sparse("sparse.fill_empty_rows", lambda tf, a: tf.sparse.fill_empty_rows(a, 0.0)),
+    on_sparse("edit_distance", lambda tf, a: tf.edit_distance(tf.cast(a, tf.int32), tf.cast(a * 2, tf.int32))),
+    row("RaggedRange", lambda tf, n: raw(tf, "RaggedRange", 0, n, 1), ints(PICKS, high=128)),
+]
+TEXT = [
+    *calls("string_split strings.split", lines(4096, 24)),
+    *calls("string_to_hash_bucket_fast", lines(1 << 16, 1), arguments=(ROWS,)),
+    *calls("string_to_number", Input(lambda random: random.standard_normal(1 << 16).round(4), "string")),
+    *calls("as_string", ints(1 << 16, high=MILLION)),
+]
+
+CASES = RANDOM + ARRAYS + ORDERS + LAYERS + IMAGES + ALGEBRA + SPARSE + TEXT
