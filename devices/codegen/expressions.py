@@ -178,6 +178,9 @@ def definitions(scalars: Sequence[Scalar], loads: Sequence[str]) -> list[str]:
             text = expression(op, dtype, scalars[args[-1]].dtype, [f"v{arg}" for arg in args])
             if dtype.kind == "f" and _only_flushes(op, [scalars[arg] for arg in args]):
                 text = expression("flush", dtype, dtype, [f"({text})"])
+            elif op == "copy" and dtype.kind == "f" and scalars[args[0]].dtype.kind in "iu":
+                # GCC makes `trunc` of a cast to an integer and back, which leaves a -0 unless a hidden 0 is added.
+                text += " + (FLUSHED(1.f) - 1)" if dtype == np.float32 else " + (FLUSHED(1.) - 1)"
         # Conditions as wide as floats vectorise without repacking.
         lines.append(f"const {'int' if dtype.kind == 'b' else C_TYPES[dtype]} v{index} = {text};")
     return lines

@@ -1,4 +1,7 @@
-"""Times MNIST from a TFRecord file through parse, shuffle and batch, and measures the memory that this takes.
+"""Times pipelines that read TFRecord files, and measures the memory that they take.
+
+Two read MNIST through parse, shuffle and batch, in either order. The third decodes and augments JPEG images, as for
+ImageNet; it needs Pillow.
 
 Each measurement is one pass in a process of its own. With --tensorflow PYTHON, that interpreter's TensorFlow runs the
 same pipelines in turn. It exits with an error below half of TensorFlow's rate, or if a file ten times as large takes
@@ -17,24 +20,76 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 SAMPLE = Path(__file__).parent.parent / "data" / "mnist"
 EXAMPLES, BUFFER, BATCH = 60_000, 10_000, 128
-PIPELINES = ("parse, shuffle, batch", "shuffle, batch, parse")
+PHOTOS, PHOTO_SIZE, CROP_SIZE, PHOTO_BATCH = 1024, (375, 500), (224, 224), 32
+AUTOTUNE = -1
 MIN_RATIO, MAX_GROWTH = 0.5, 1.1
 
 
-def write_records(path, directory):
+def write_records(tf, path, images, labels, count):
+    with tf.io.TFRecordWriter(path) as writer:
+        for index in range(count):
+            example = tf.train.Example()
+            feature = example.features.feature
+            feature["image"].bytes_list.value.append(images[index % len(images)])
+            feature["label"].int64_list.value.append(labels[index % len(images)])
+            writer.write(example.SerializeToString())
+
+
+def write_files(digits_path, photos_path, directory):
     import gpugraph as tf
     from gpugraph.examples.tutorials.mnist import input_data
 
     digits = input_data.read_data_sets(directory, dtype=tf.uint8, validation_size=0).train
-    with tf.io.TFRecordWriter(path) as writer:
-        for index in range(EXAMPLES):
-            example = tf.train.Example()
-            feature = example.features.feature
-            feature["image"].bytes_list.value.append(digits.images[index % digits.num_examples].tobytes())
-            feature["label"].int64_list.value.append(digits.labels[index % digits.num_examples])
-            writer.write(example.SerializeToString())
+    write_records(tf, digits_path, [image.tobytes() for image in digits.images], digits.labels, EXAMPLES)
+    # Noise at three scales takes about as many bytes as a photograph.
+    scales = [(8, 50.0), (60, 25.0), (300, 10.0)]
+    noise = [tf.image.resize(tf.random_normal([n, n, 3], stddev=size, seed=n), PHOTO_SIZE) for n, size in scales]
+    photo = tf.image.encode_jpeg(tf.saturate_cast(128 + sum(noise), tf.uint8), quality=90)
+    with tf.Session() as sess:
+        write_records(tf, photos_path, [sess.run(photo) for _ in range(16)], range(16), PHOTOS)
+
+
+def features(tf):
+    return {"image": tf.FixedLenFeature([], tf.string), "label": tf.FixedLenFeature([], tf.int64)}
+
+
+def decoded(tf, row):
+    return tf.cast(tf.decode_raw(row["image"], tf.uint8), tf.float32) / 255, tf.cast(row["label"], tf.int32)
+
+
+def parsed_first(tf, data):
+    data = data.map(lambda record: decoded(tf, tf.parse_single_example(record, features(tf))), AUTOTUNE)
+    return data.shuffle(BUFFER).batch(BATCH)
+
+
+def batched_first(tf, data):
+    return data.shuffle(BUFFER).batch(BATCH).map(lambda x: decoded(tf, tf.parse_example(x, features(tf))), AUTOTUNE)
+
+
+def augmented_photos(tf, data):
+    def augmented(record):
+        row = tf.parse_single_example(record, features(tf))
+        image = tf.image.decode_jpeg(row["image"], channels=3)
+        begin, size, _ = tf.image.sample_distorted_bounding_box(
+            tf.shape(image), np.zeros([1, 0, 4], np.float32), use_image_if_no_bounding_boxes=True
+        )
+        image = tf.image.resize_bilinear([tf.slice(image, begin, size)], CROP_SIZE)[0] / 255
+        image = tf.image.random_flip_left_right(tf.reshape(image, [*CROP_SIZE, 3]))
+        image = tf.image.random_saturation(tf.image.random_brightness(image, 0.125), 0.5, 1.5)
+        return tf.clip_by_value(image, 0, 1) * 2 - 1, row["label"]
+
+    return data.shuffle(256).map(augmented, AUTOTUNE).batch(PHOTO_BATCH)
+
+
+PIPELINES = {
+    "parse, shuffle, batch": parsed_first,
+    "shuffle, batch, parse": batched_first,
+    "decode JPEG, augment, batch": augmented_photos,
+}
 
 
 def one_pass(library, pipeline, path):
@@ -44,17 +99,7 @@ def one_pass(library, pipeline, path):
         import tensorflow.compat.v1 as tf
 
         tf.disable_eager_execution()
-    features = {"image": tf.FixedLenFeature([], tf.string), "label": tf.FixedLenFeature([], tf.int64)}
-
-    def decoded(row):
-        return tf.cast(tf.decode_raw(row["image"], tf.uint8), tf.float32) / 255, tf.cast(row["label"], tf.int32)
-
-    data, tuned = tf.data.TFRecordDataset(path), tf.data.experimental.AUTOTUNE
-    if pipeline == PIPELINES[0]:
-        data = data.map(lambda record: decoded(tf.parse_single_example(record, features)), tuned)
-        data = data.shuffle(BUFFER).batch(BATCH)
-    else:
-        data = data.shuffle(BUFFER).batch(BATCH).map(lambda batch: decoded(tf.parse_example(batch, features)), tuned)
+    data = PIPELINES[pipeline](tf, tf.data.TFRecordDataset(path))
     batch, count = tf.data.make_one_shot_iterator(data.prefetch(2)).get_next(), 0
     with tf.Session() as sess:
         start = time.perf_counter()
@@ -92,11 +137,12 @@ def main():
     pythons = {"gpugraph": sys.executable, **({"tensorflow": args.tensorflow} if args.tensorflow else {})}
     problems = []
     with tempfile.TemporaryDirectory() as directory:
-        small, large = Path(directory, "small"), Path(directory, "large")
-        write_records(small, args.data)
-        print(f"{EXAMPLES} examples, buffer {BUFFER}, batches of {BATCH}, median of {args.rounds} rounds")
-        for pipeline in PIPELINES:
-            rounds = [[measured(pythons[name], name, pipeline, small) for name in pythons] for _ in range(args.rounds)]
+        small, large, photos = (Path(directory, name) for name in ("small", "large", "photos"))
+        write_files(small, photos, args.data)
+        print(f"{EXAMPLES} digits or {PHOTOS} photos, median of {args.rounds} rounds")
+        for pipeline, stages in PIPELINES.items():
+            path = photos if stages is augmented_photos else small
+            rounds = [[measured(pythons[name], name, pipeline, path) for name in pythons] for _ in range(args.rounds)]
             ours, *theirs = (statistics.median(result[0] for result in each) for each in zip(*rounds))  # noqa: B905
             versus = f", TensorFlow {rounds[0][1][2]} {theirs[0]:,.0f}: {ours / theirs[0]:.2f} times" if theirs else ""
             print(f"{pipeline}: {ours:,.0f} examples/s{versus}", flush=True)
@@ -105,7 +151,8 @@ def main():
         for _ in range(10):
             with small.open("rb") as source, large.open("ab") as target:
                 shutil.copyfileobj(source, target)
-        before, after = (measured(sys.executable, "gpugraph", PIPELINES[0], path)[1] for path in (small, large))
+        first = next(iter(PIPELINES))
+        before, after = (measured(sys.executable, "gpugraph", first, path)[1] for path in (small, large))
         print(f"peak memory: {before:.0f} MB, and {after:.0f} MB on a file ten times as large")
         if after > MAX_GROWTH * before:
             problems.append("Memory grows with the file.")

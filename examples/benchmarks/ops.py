@@ -4,8 +4,8 @@ A row is enlarged by the first rule of op_scaling.py under which it runs. op_cas
 whose sizes or indices no rule can enlarge. Inputs are in variables, so that nothing is folded, and results are fetched.
 A gradient that has kernels of its own is timed too, with its forward pass.
 
-"At first" is the best run of the first 30 ms under default settings, which is before compiled code takes over. A row
-that is slower than TensorFlow then is timed again as it runs once compiled.
+Each time is the best run of 30 ms. "Op by op" is the interpreter's, as in a step's first runs. A row that is then over
+1.5 times as slow as TensorFlow is timed again once compiled, which gives its "warm" time.
 
 Sizes and times are kept in the file given to --times, and only what that lacks is measured.
 """
@@ -36,10 +36,10 @@ FEWER_ELEMENTS = {"linalg": 1 << 16, "matrices": 1 << 16}  # as their work grows
 PROBES = (1 << 10, 1 << 15)  # the sizes at which a rule is tried
 MAX_RUN_SECONDS = 0.1  # a row that would take longer is enlarged less
 TIMED_SECONDS = 0.03
-MAX_ROW_SECONDS = {"tensorflow": 3, "at first": 6}  # or else 30; then the process ends, and another goes on
-MAX_RATIO = 2
+MAX_ROW_SECONDS = {"tensorflow": 3, "op by op": 6}  # or else 30; then the process ends, and another goes on
+RETIMED, MAX_RATIO = 1.5, 2
 FULL_SIZE = "full size"
-STAGES = ("sizes", "tensorflow", "at first", "compiled")
+STAGES = ("sizes", "tensorflow", "op by op", "compiled")
 
 
 def all_rows():
@@ -175,7 +175,7 @@ class Records:
     def pending(self, stage, names):
         names = [name for name in names if self.get(stage, name) is None]
         if stage == "compiled":
-            return [name for name in names if max(self.ratios("at first", name).values(), default=0) > 1]
+            return [name for name in names if max(self.ratios("op by op", name).values(), default=0) > RETIMED]
         return names if stage == "sizes" else [name for name in names if self.get("sizes", name)]
 
 
@@ -184,7 +184,7 @@ def work(stage, records, rows, deadline):
         import tensorflow as tf
     else:
         import gpugraph as tf
-    tf.logging.set_verbosity(tf.logging.ERROR)
+    tf.compat.v1.logging.set_verbosity("ERROR")
     for name in records.pending(stage, rows):
         if time.time() > deadline:
             return
@@ -199,7 +199,7 @@ def work(stage, records, rows, deadline):
 def measure(stage, args, rows, deadline):
     """Take a stage in a process of its own, and go on in another if a row ends that."""
     python = args.tf1 if stage == "tensorflow" else sys.executable
-    mode = {"sizes": "off", "compiled": "always"}.get(stage, "auto")
+    mode = "always" if stage == "compiled" else "off"
     settings = {"GPUGRAPH_COMPILE": mode, "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
     command = [python, "-W", "ignore", __file__, "--times", args.times, "-k", args.k, "--work", stage, str(deadline)]
     pending = Records(args.times).pending(stage, rows)
@@ -217,18 +217,18 @@ def report(records, rows):
     lines = []
     for name in rows:
         compiled = records.ratios("compiled", name)
-        for part, at_first in records.ratios("at first", name).items():
+        for part, op_by_op in records.ratios("op by op", name).items():
             label = name if part == "forward" else f"{name} ({part})"
-            lines.append((compiled.get(part, at_first), at_first, records.get("tensorflow", name)[part], label))
-    print(f"Times as long as TensorFlow:\n{'warm':>7}{'at first':>10}{'TF, ms':>9}  row")
-    for warm, at_first, seconds, label in sorted(lines, reverse=True):
-        print(f"{warm:7.2f}{at_first:10.2f}{1000 * seconds:9.2f}  {label}")
+            lines.append((compiled.get(part, op_by_op), op_by_op, records.get("tensorflow", name)[part], label))
+    print(f"Times as long as TensorFlow:\n{'warm':>7}{'op by op':>10}{'TF, ms':>9}  row")
+    for warm, op_by_op, seconds, label in sorted(lines, reverse=True):
+        print(f"{warm:7.2f}{op_by_op:10.2f}{1000 * seconds:9.2f}  {label}")
     unscaled = [name for name in rows if records.get("sizes", name) == {}]
-    failed = [name for name in rows if records.get("sizes", name) and not records.ratios("at first", name)]
+    failed = [name for name in rows if records.get("sizes", name) and not records.ratios("op by op", name)]
     print(f"\nNo rule enlarges these {len(unscaled)} rows: {'; '.join(unscaled)}")
     print(f"\nOne side has not run these {len(failed)} rows: {'; '.join(failed)}\n")
     slow = [sum(line[column] > MAX_RATIO for line in lines) for column in (0, 1)]
-    for column, when in enumerate(("Warm", "At first") if lines else ()):
+    for column, when in enumerate(("Warm", "Op by op") if lines else ()):
         median = statistics.median(line[column] for line in lines)
         print(f"{when}: the median is {median:.2f}, and {slow[column]} of {len(lines)} are over {MAX_RATIO}.")
     return slow[0]
@@ -248,7 +248,7 @@ def main():
     if args.work:
         return work(args.work[0], records, rows, float(args.work[1]))
     for name in rows if args.again else ():
-        records.add("at first", name, None)
+        records.add("op by op", name, None)
         records.add("compiled", name, None)
     deadline = time.time() + args.seconds
     for stage in STAGES:

@@ -7,15 +7,18 @@ import zlib
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
+
 from gpugraph.formats.compression import compression_of, inflated, window_bits
-from gpugraph.formats.crc import library_extend, mask_crc, masked_crc
+from gpugraph.formats.crc import masked_crc, masked_crcs
 from gpugraph.formats.errors import DamagedFileError, StrPath, TruncatedRecordError, describe_foreign
 
 MAX_RECORD_BYTES = (1 << 31) - 1
 """The largest record read or written, which is also the largest protocol buffer."""
 
 _HEADER = struct.Struct("<QI")
-_BUFFER_BYTES = 1 << 18
+_LENGTH = struct.Struct("<Q")
+_BUFFER_BYTES = 1 << 19
 _FRAME_BYTES = _HEADER.size + 4
 
 
@@ -70,32 +73,55 @@ def read_records(path: StrPath, compression: str = "") -> Iterator[bytes]:
 
     Offsets in errors count uncompressed bytes.
     """
+    for run in read_record_runs(path, compression):
+        yield from run
+
+
+def read_record_runs(path: StrPath, compression: str = "") -> Iterator[list[bytes]]:
+    """As `read_records`, in lists: each has a record, and those that came into the buffer with its end."""
     offset = 0
     with io.BufferedReader(io.FileIO(os.fspath(path)), _BUFFER_BYTES) as file:
         head = file.peek(256)[:256]
         stream = inflated(file, compression)
-        read = stream.read
-        extend = library_extend()
-        checked_header = b""
-        length = 0
         try:
-            while header := read(_HEADER.size):
-                if header != checked_header:  # records often have one length, and this loop sets a pipeline's pace
-                    checked_header = header
-                    length = _length_in(header)
-                record = read(length)
-                checksum = read(4)
+            while header := stream.read(_HEADER.size):
+                length = _length_in(header)
+                record = stream.read(length)
+                buffered = stream.peek(4)
+                checksum = stream.read(4)
                 if len(record) < length or len(checksum) < 4:
                     raise EOFError
-                if mask_crc(extend(0, record)) != int.from_bytes(checksum, "little"):
+                if _checksum(record) != checksum:
                     raise ValueError("the checksum of its data does not match")
-                yield record
-                offset += length + _FRAME_BYTES
+                following, size = _intact_records(buffered, 4)
+                stream.read(size)
+                yield [record, *following]
+                offset += length + _FRAME_BYTES + size
         except EOFError:
             raise TruncatedRecordError(path, f"truncated record at offset {offset}") from None
         except (ValueError, zlib.error) as error:
             cause = (offset == 0 and _describe_mistake(head, compression)) or error
             raise DamagedFileError(path, f"corrupted record at offset {offset}: {cause}") from None
+
+
+def _intact_records(data: bytes, start: int) -> tuple[list[bytes], int]:
+    """The records from `start` on, up to one that is cut off or damaged; and the bytes that they take in a file."""
+    records = []
+    length_at = _LENGTH.unpack_from
+    last = len(data) - _FRAME_BYTES
+    at = start
+    while at <= last and (end := at + length_at(data, at)[0]) <= last:  # this loop sets a pipeline's pace
+        records.append(data[at + 12 : end + 12])
+        at = end + _FRAME_BYTES
+    if not records:
+        return [], 0
+    lengths = np.fromiter(map(len, records), "<i8", len(records))
+    edges = np.concatenate([[start], lengths + _FRAME_BYTES]).cumsum()
+    words = np.ndarray(len(data) - 3, "<u4", data, strides=1)  # one at every byte
+    is_intact = masked_crcs(lengths.view("V8").tolist()) == words[edges[:-1] + _LENGTH.size]
+    is_intact &= masked_crcs(records) == words[edges[1:] - 4]
+    count = len(records) if is_intact.all() else int(is_intact.argmin())
+    return records[:count], int(edges[count]) - start
 
 
 def _length_in(header: bytes) -> int:

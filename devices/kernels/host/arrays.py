@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,6 +18,8 @@ PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
 _BLOCKS_IN_CACHE = 8192
 _TERMS_IN_CACHE = 1 << 15
+# A minimax fit to atanh(erf x) / x up to 4, in powers of x squared. From there on, erf rounds to 1.
+_ERF_SLOPE = (1.12837927, 0.102769052, -1.91817109e-4, -6.19802256e-4, 8.76464537e-5, -5.67045256e-6, 1.41999346e-7)
 
 as_strided = np.lib.stride_tricks.as_strided
 
@@ -114,8 +117,24 @@ def smallest(x: np.ndarray, axis: Axes, keepdims: bool = False) -> np.ndarray:
 
 
 def erf(x: np.ndarray) -> np.ndarray:
-    """The error function, which NumPy lacks."""
-    return np.fromiter(map(math.erf, x.reshape(-1).tolist()), x.dtype, x.size).reshape(x.shape)
+    """The error function, which NumPy lacks. Below float64 it is within 5 units in float32's last place."""
+    flat = x.reshape(-1)
+    if x.dtype == np.float64:
+        return np.fromiter(map(math.erf, flat.tolist()), x.dtype, x.size).reshape(x.shape)
+    result = np.empty(x.size, x.dtype)
+    for start in range(0, x.size, _TERMS_IN_CACHE):
+        part = slice(start, start + _TERMS_IN_CACHE)
+        near = flat[part].astype(np.float32).clip(-5, 5)
+        result[part] = np.tanh(near * polynomial(near * near, _ERF_SLOPE))
+    return result.reshape(x.shape)
+
+
+def polynomial(x: Either, coefficients: Sequence[float]) -> Either:
+    """By Horner's rule, from two coefficients or more, the constant first."""
+    total = x * coefficients[-1] + coefficients[-2]
+    for coefficient in coefficients[-3::-1]:
+        total = total * x + coefficient
+    return total
 
 
 def moments(x: Either, axes: Shape) -> tuple[Either, Either]:

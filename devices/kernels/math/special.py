@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
+from ..host.arrays import polynomial
 from ..registry import kernel
 from ..xp import Array, Namespace
 from .elementwise import binary
@@ -15,6 +18,15 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2
 _STEPS = 12  # how far an argument is moved up before the asymptotic series is used
 _MAX_STEPS = 10_000
 _FRACTION_DEPTH = 60
+_PAIRS = tuple(k * (_STEPS - 1 - k) for k in range(_STEPS // 2))
+# Coefficients, the constant first.
+_STIRLING = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1))
+_DIGAMMA = (0, *(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)))
+_SIN_PI = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))
+_SCALED_ERFC = (  # a minimax fit to exp(x**2) erfc(x) / t in t = 2 / (2 + x), to float32's precision and range
+    *(0.282089185026, 0.28223685939, 0.245335455788, 0.184703362727, 0.0580792321757, 0.0278268099677),
+    *(-0.00994609458334, -0.302216741983, 0.389857972896, -0.194280799032, 0.0363147612407),
+)
 
 kernel("Erf")(lambda xp, x: xp.erf(x))
 
@@ -26,8 +38,13 @@ def _in_double(op: str) -> Callable[[Callable[[Namespace, Array], Array]], None]
     return register
 
 
-@_in_double("Erfc")
+@kernel("Erfc")
 def erfc(xp: Namespace, x: Array) -> Array:
+    if x.dtype != np.float64:
+        size = abs(x).astype(np.float64)
+        t = 2 / (2 + size)
+        tail = xp.exp(-size * size) * t * polynomial(t, _SCALED_ERFC)
+        return xp.where(x < 0, 2 - tail, tail).astype(x.dtype)
     # Past 2, `1 - erf` loses its digits and Laplace's continued fraction converges quickly.
     fraction = x
     for k in range(_FRACTION_DEPTH, 0, -1):
@@ -35,28 +52,47 @@ def erfc(xp: Namespace, x: Array) -> Array:
     return xp.where(x > 2, xp.exp(-x * x) / (math.sqrt(math.pi) * fraction), 1 - xp.erf(x))
 
 
-def log_gamma(xp: Namespace, x: Array) -> Array:
-    """For positive `x`, by Stirling's series."""
-    z = x + _STEPS
-    series = sum(b / (2 * k * (2 * k - 1)) * (1 / z) ** (2 * k - 1) for k, b in enumerate(_BERNOULLI, 1))
-    stirling = (z - 0.5) * xp.log(z) - z + math.log(2 * math.pi) / 2 + series
-    return xp.where((x == 1) | (x == 2), 0, stirling - sum(xp.log(x + step) for step in range(_STEPS)))
+def _sin_pi(x: Array) -> Array:
+    """sin(pi x) from -1/2 to 1/2."""
+    return x * polynomial(x * x, _SIN_PI)
+
+
+def _moved_up(xp: Namespace, x: Array) -> tuple[Array, Array, Array]:
+    """Which of some positive `x` are too small for an asymptotic series; `x` with those moved up; and `x (x + 11)`.
+
+    The factors `x + k` that lie between pair up, from both ends, into that product plus each of `_PAIRS`.
+    """
+    is_small = x < _STEPS
+    return is_small, xp.where(is_small, x + _STEPS, x), x * (x + (_STEPS - 1))
+
+
+def log_gamma(xp: Namespace, x: Array, factor: Array | float = 1) -> Array:
+    """The logarithm of gamma over `factor`, for positive `x`, by Stirling's series."""
+    is_small, z, outer = _moved_up(xp, x)
+    inverse = 1 / z
+    stirling = (z - 0.5) * xp.log(z) - z + math.log(2 * math.pi) / 2 + inverse * polynomial(inverse**2, _STIRLING)
+    rising = reduce(operator.mul, (outer + pair for pair in _PAIRS))
+    value = stirling - xp.log(xp.where(is_small, rising, 1) * factor)
+    return xp.where(((x == 1) | (x == 2)) & (factor == 1), 0, value)
 
 
 @_in_double("Lgamma")
 def lgamma(xp: Namespace, x: Array) -> Array:
-    value = log_gamma(xp, xp.where(x > 0, x, 1 - x))
-    reflected = xp.log(math.pi / abs(xp.sin(math.pi * (x - xp.rint(x))))) - value
-    return xp.where(xp.isinf(x), math.inf, xp.where(x > 0, value, reflected))
+    is_positive = x > 0
+    reflection = xp.where(is_positive, 1, math.pi / abs(_sin_pi(x - xp.rint(x))))
+    value = log_gamma(xp, xp.where(is_positive, x, 1 - x), reflection)
+    return xp.where(xp.isinf(x), math.inf, xp.where(is_positive, value, -value))
 
 
 def digamma(xp: Namespace, x: Array) -> Array:
     """The derivative of `log_gamma`, by its asymptotic series and by reflection."""
     positive = xp.where(x > 0, x, 1 - x)
-    z = positive + _STEPS
-    series = sum(b / (2 * k) * (1 / z) ** (2 * k) for k, b in enumerate(_BERNOULLI, 1))
-    value = xp.log(z) - 0.5 / z - series - sum(1 / (positive + step) for step in range(_STEPS))
-    reflected = value - math.pi / xp.tan(math.pi * (x - xp.rint(x)))
+    is_small, z, outer = _moved_up(xp, positive)
+    inverse = 1 / z
+    skipped = (2 * positive + (_STEPS - 1)) * reduce(operator.add, (1 / (outer + pair) for pair in _PAIRS))
+    value = xp.log(z) - inverse / 2 - polynomial(inverse**2, _DIGAMMA) - xp.where(is_small, skipped, 0)
+    rest = x - xp.rint(x)
+    reflected = value - math.pi * _sin_pi(0.5 - abs(rest)) / _sin_pi(rest)
     return xp.where(x > 0, value, xp.where(x == xp.rint(x), math.inf, reflected))
 
 

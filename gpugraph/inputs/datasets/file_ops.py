@@ -13,7 +13,7 @@ from gpugraph.formats.errors import DamagedFileError
 from gpugraph.formats.fixed_records import read_fixed_records
 from gpugraph.formats.lines import MAX_LINE_BYTES, read_line_runs, read_lines
 from gpugraph.formats.lmdb import read_lmdb
-from gpugraph.formats.records import read_records
+from gpugraph.formats.records import read_record_runs
 from gpugraph.inputs.datasets.chunks import (
     CHUNK_BYTES,
     MAX_CHUNK_LENGTH,
@@ -92,7 +92,7 @@ def _lines(node: Node, names: list[bytes], compression: bytes, buffer_size: int)
 
 @dataset_op("TFRecordDataset", _FILES, {}, _VECTORS)
 def _records(node: Node, names: list[bytes], compression: bytes, buffer_size: int) -> Opener:
-    return _file_by_file(names, compression, lambda path, kind, context: _strings(_runs(read_records(path, kind), len)))
+    return _file_by_file(names, compression, lambda path, kind, context: _strings(read_record_runs(path, kind)))
 
 
 @dataset_op("LMDBDataset", "filenames: string", None, _VECTORS, was_experimental=True)

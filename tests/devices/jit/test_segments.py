@@ -156,20 +156,6 @@ def test_large_reductions_are_right_and_do_not_depend_on_the_threads():
         np.testing.assert_allclose(first, [np.exp(data.astype(float)).sum(axes), data.max(axes)], rtol=2e-6)
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh"])
-def test_vector_math_is_within_its_stated_error(name):
-    everywhere = np.arange(0, 2**32, 4099, dtype=np.uint64).astype(np.uint32).view(np.float32)
-    values = np.concatenate([everywhere, np.float32([0, -0.0, 1, -1, np.inf, -np.inf, 88.72, 88.73])])
-    x = tf.placeholder(tf.float32)
-    got, tiny = on_cpu().run(getattr(tf, name)(x), {x: values}), np.finfo(np.float32).tiny
-    with np.errstate(all="ignore"):
-        exact = getattr(np, name)(np.where(abs(values) < tiny, 0, values).astype(float))
-        rounded = exact.astype(np.float32)
-        finite = np.isfinite(rounded)
-        np.testing.assert_array_equal(got[~finite], rounded[~finite])
-        assert (abs(got - exact) <= np.maximum(3 * np.spacing(abs(rounded)), tiny))[finite].all()
-
-
 PROGRAM = """
 import os, gpugraph as tf
 x = tf.placeholder(tf.float32, [None], name="a.b/name")

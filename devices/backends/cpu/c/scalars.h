@@ -1,5 +1,5 @@
-/* What generated loops call. float32 exp, log and tanh have no branches or tables, so that loops over them vectorise.
- * Each is within 3 units in the last place, and treats NaN, infinities and overflow as libm does.
+/* What generated loops call. The functions defined here have no branches or tables, so that loops over them vectorise.
+ * Each is within 3 units in the last place (erf within 5), and treats NaN, infinities and overflow as libm does.
  * No system header is included: parsing math.h would take longer than compiling most loops. */
 typedef long long i64;
 #define INFINITY __builtin_inff()
@@ -16,8 +16,10 @@ BINARY(pow) BINARY(atan2) BINARY(fmod) BINARY(copysign)
 
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
 #define MUL_ADD __builtin_fmaf
+#define WIDE_MUL_ADD __builtin_fma
 #else
 #define MUL_ADD(a, b, c) ((a) * (b) + (c))
+#define WIDE_MUL_ADD MUL_ADD
 #endif
 
 INLINE float from_bits(int bits) { union { int i; float f; } u = {.i = bits}; return u.f; }
@@ -103,14 +105,95 @@ INLINE float vector_expm1(float x) {
   return n ? 2 * MUL_ADD(fraction, half, half - 0.5f) : copysignf(fraction, x);
 }
 
+/* The polynomial is a minimax fit to atanh(erf x) / x, as in kernels/host/arrays.py. From 4 on, the result rounds to 1. */
+INLINE float vector_erf(float x) {
+  x = x > 5 ? 5 : x;
+  x = x < -5 ? -5 : x;
+  const float z = x * x;
+  float slope = MUL_ADD(z, 1.41999346e-7f, -5.67045256e-6f);
+  slope = MUL_ADD(z, slope, 8.76464537e-5f);
+  slope = MUL_ADD(z, slope, -6.19802256e-4f);
+  slope = MUL_ADD(z, slope, -1.91817109e-4f);
+  slope = MUL_ADD(z, slope, 0.102769052f);
+  return vector_tanh(x * MUL_ADD(z, slope, 1.12837927f));
+}
+
+INLINE double fraction_of(double x) { return x - rint(x); }
+
+/* |x| / 2 pi, less the nearest whole number, for any float (Payne and Hanek's reduction). The first four parts of 1 / 2 pi
+ * have 29 bits each, so that their products with x are exact. */
+INLINE double turns_of(float x) {
+  const double size = fabsf(x);
+  double turns = fraction_of(size * 0x1.45f306dp-3) + fraction_of(size * 0x1.9391054p-32);
+  turns += fraction_of(size * 0x1.4fe13abp-61);
+  turns += fraction_of(size * 0x1.d1f534dp-90);
+  return fraction_of(WIDE_MUL_ADD(size, 0x1.b81b6c52b3279p-119, turns));
+}
+
+/* The sine of at most a quarter of a turn, by its Taylor series. */
+INLINE double reduced_sin(double turns) {
+  const double r = turns * 0x1.921fb54442d18p2, z = r * r;
+  double series = WIDE_MUL_ADD(z, 1. / 6227020800, -1. / 39916800);
+  series = WIDE_MUL_ADD(z, series, 1. / 362880);
+  series = WIDE_MUL_ADD(z, series, -1. / 5040);
+  series = WIDE_MUL_ADD(z, series, 1. / 120);
+  series = WIDE_MUL_ADD(z, series, -1. / 6);
+  return WIDE_MUL_ADD(r * z, series, r);
+}
+
+INLINE double sin_of_turns(double turns) {
+  const double size = fabs(turns), rest = 0.5 - size;
+  return reduced_sin(copysign(rest < size ? rest : size, turns));
+}
+
+INLINE double cos_of_turns(double turns) { return reduced_sin(0.25 - fabs(turns)); }
+
+INLINE float vector_sin(float x) { return (float)sin_of_turns(turns_of(x)) * copysignf(1, x); }
+INLINE float vector_cos(float x) { return cos_of_turns(turns_of(x)); }
+INLINE float vector_tan(float x) { return (float)(sin_of_turns(turns_of(x)) / cos_of_turns(turns_of(x))) * copysignf(1, x); }
+
+/* float64 exp and log, by the methods of the float32 ones. Exponents stay doubles: AVX2 cannot convert 64-bit integers. */
+typedef unsigned long long u64;
+INLINE double from_wide_bits(u64 bits) { union { u64 i; double f; } u = {.i = bits}; return u.f; }
+INLINE u64 to_wide_bits(double x) { union { double f; u64 i; } u = {.f = x}; return u.i; }
+
+#define WIDE_LN2_HIGH 0x1.62e42feep-1
+#define WIDE_LN2_LOW 0x1.a39ef35793c76p-33
+#define WIDE_ROUNDER 0x1.8p52
+
+INLINE double wide_power_of_two(double n) { return from_wide_bits(to_wide_bits(n + (WIDE_ROUNDER + 1023)) << 52); }
+
+INLINE double vector_wide_exp(double x) {
+  x = x > 710 ? 710 : x;
+  x = x < -746 ? -746 : x;
+  const double n = WIDE_MUL_ADD(x, 0x1.71547652b82fep0, WIDE_ROUNDER) - WIDE_ROUNDER, half = n / 2 + WIDE_ROUNDER - WIDE_ROUNDER;
+  const double r = WIDE_MUL_ADD(n, -WIDE_LN2_LOW, WIDE_MUL_ADD(n, -WIDE_LN2_HIGH, x));
+  double factorial = 6227020800, series = 1 / factorial;
+  _Pragma("GCC unroll 13") for (int power = 13; power > 0; power--) series = WIDE_MUL_ADD(r, series, 1 / (factorial /= power));
+  return series * wide_power_of_two(half) * wide_power_of_two(n - half);
+}
+
+INLINE double vector_wide_log(double x) {
+  const u64 biased = (to_wide_bits(x) + to_wide_bits(1) - to_wide_bits(0x1.6a09e667f3bcdp-1)) >> 52;
+  const double n = from_wide_bits(to_wide_bits(WIDE_ROUNDER) + biased) - (WIDE_ROUNDER + 1023);
+  const double f = from_wide_bits(to_wide_bits(x) - ((biased - 1023) << 52)) - 1, s = f / (2 + f), z = s * s;
+  double series = 2. / 21;
+  _Pragma("GCC unroll 9") for (int power = 19; power > 1; power -= 2) series = WIDE_MUL_ADD(z, series, 2. / power);
+  const double result = WIDE_MUL_ADD(n, WIDE_LN2_HIGH, WIDE_MUL_ADD(n, WIDE_LN2_LOW, WIDE_MUL_ADD(s, z * series - f, f)));
+  const double special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
+  return (x > 0) & (x < INFINITY) ? result : special;
+}
+
 /* A multiplication by 1 flushes a denormal, if the compiler cannot see the 1 and drop it. Each loop defines `one`. */
 INLINE float opaque_one(void) { volatile float one = 1; return one; }
 #define FLUSHED(x) ((x) * one)
 
-/* libm tells a denormal by its bits, so these would not take it for zero. */
-#define log(x) log(FLUSHED(x))
-#define sinf(x) sinf(FLUSHED(x))
-
+#define exp vector_wide_exp
+#define log vector_wide_log
+#define sinf vector_sin
+#define cosf vector_cos
+#define tanf vector_tan
+#define erff vector_erf
 #define expf vector_exp
 #define expm1f vector_expm1
 #define logf vector_log
