@@ -29,6 +29,7 @@ from .ir.program import (
 )
 from .kernels.host.arrays import philox
 from .kernels.host.evaluation import has_kernel, random_words, try_on_host
+from .kernels.host.twins import twinned
 from .kernels.registry import Namespace, Need, host_kernel
 from .kernels.resources import Resources
 from .passes.pipeline import simplify
@@ -85,4 +86,5 @@ __all__ = [
     "simplify",
     "switch_from_environment",
     "try_on_host",
+    "twinned",
 ]

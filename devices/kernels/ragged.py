@@ -41,7 +41,11 @@ def _splits_of(xp: Namespace, lengths: Array, dtype: np.dtype) -> Array:
 def _places(xp: Namespace, splits: Array) -> tuple[Array, Array]:
     """The row and the column of each value."""
     positions = xp.arange(int(splits[-1]), dtype=splits.dtype)
-    rows = xp.searchsorted(splits[1:], positions, "right")
+    if isinstance(splits, np.ndarray):
+        lengths = np.diff(splits[1:], prepend=0)
+        rows = xp.asarray(np.arange(len(lengths)).repeat(lengths))
+    else:
+        rows = xp.searchsorted(splits[1:], positions, "right")
     return rows, positions - splits[rows]
 
 

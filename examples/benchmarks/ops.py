@@ -43,13 +43,14 @@ STAGES = ("sizes", "tensorflow", "op by op", "compiled")
 
 
 def all_rows():
-    """The rows that give numbers, by family and name."""
+    """The numeric rows that TensorFlow can run, by family and name."""
     cases = {FULL_SIZE: op_cases.CASES}
     for name in family_names():
         cases[name] = [
             case
             for case in family(name).CASES
-            if not (case.error or "tf" in case.limits or any(each.dtype == "string" for each in case.inputs))
+            if not (case.error or case.reference or "tf" in case.limits)
+            and all(each.dtype != "string" for each in case.inputs)
         ]
     return {f"{name}: {case.name}": case for name in cases for case in cases[name]}
 
@@ -63,8 +64,7 @@ class Bench:
             feeds = {}
             inputs = [self._held(tf, array, feeds) for array in self.arrays]
             variables = tf.global_variables()
-            build = case.reference if case.reference and tf.__name__ != "gpugraph" else case.build
-            results = leaves(build(tf, *inputs))
+            results = leaves(case.build(tf, *inputs))
             self.fetches = {"forward": results}
             if "gradient" not in case.limits:
                 sources = [x for at, x in enumerate(inputs) if x.dtype.is_floating and case.inputs[at].differentiable]

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpugraph.devices import twinned
+
 if TYPE_CHECKING:
     from PIL.JpegImagePlugin import JpegImageFile
 
@@ -78,6 +80,14 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
     return pixels
 
 
+@twinned
+def interpolated_rgb(ycc: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """RGB from YCbCr pixels in which each chroma sample is repeated over some rows and columns."""
+    height, width, _ = ycc.shape
+    stored = np.array([ycc[::rows, ::columns, plane] for plane in (1, 2)], np.int16)
+    return _to_rgb(ycc[..., 0], *_interpolated(stored, rows, columns)[:, :height, :width])
+
+
 def _choose_fast_mode(image: JpegImageFile, ratio: int) -> None:
     image.decoderconfig = (ratio, 1)  # `draft` has no argument for it
 
@@ -111,6 +121,4 @@ def decode(image: JpegImageFile, mode: str, ratio: int, fast_dct: bool, interpol
         _choose_fast_mode(image, ratio)
     if not enlarge_here:
         return np.atleast_3d(np.array(image.convert(mode)))
-    luma, *chroma = (np.asarray(plane) for plane in image.split())
-    stored = np.array([plane[::rows, ::columns] for plane in chroma], np.int16)
-    return _to_rgb(luma, *_interpolated(stored, rows, columns)[:, : image.height, : image.width])
+    return interpolated_rgb(np.asarray(image), rows, columns)

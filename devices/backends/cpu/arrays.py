@@ -1,4 +1,4 @@
-"""The `xp` of the CPU's interpreter: kernels/host/arrays.py, with c/rows.c for large scatters once that is ready."""
+"""The `xp` of the CPU's interpreter: kernels/host/arrays.py, with C for large scatters and draws once that is ready."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ from . import table
 from .fixed import FixedCode
 
 CODE = FixedCode("runtime.c", "rows.c")
+RANDOM_CODE = FixedCode("runtime.c", "philox.c")
 _MIN_ELEMENTS = 2048  # with fewer, NumPy is done before the call has been set up
 _MIN_SHARED_ELEMENTS = 1 << 20  # the threads spin after a job, which holds up those that share NumPy's work
 _SECONDS_PER_ELEMENT = 5e-9  # in NumPy, nominal
+_SECONDS_PER_DRAW = 8e-5  # likewise, beside its elements
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _ADDED = (*_FLOATS, np.dtype(np.int32), np.dtype(np.int64))
 _LAUNCH = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.py_object)
@@ -77,6 +79,26 @@ def first_occurrences(ids: np.ndarray) -> np.ndarray:
     return firsts
 
 
+def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """`xp.philox`."""
+    words = _drawn("philox", blocks.size, blocks.reshape(-1), seeds)
+    return arrays.philox(blocks, seeds) if words is None else words.reshape(*blocks.shape, 4)
+
+
+def philox_range(start: np.ndarray, count: int, seeds: np.ndarray) -> np.ndarray:
+    """`xp.philox_range`."""
+    words = _drawn("philox_range", count, start, seeds)
+    return arrays.philox_range(start, count, seeds) if words is None else words
+
+
+def _drawn(name: str, count: int, *operands: np.ndarray) -> np.ndarray | None:
+    if not (count and RANDOM_CODE.is_ready(_SECONDS_PER_DRAW + 4 * _SECONDS_PER_ELEMENT * count)):
+        return None
+    words = np.empty((count, 4), np.uint32)
+    _call(name, words.size, words, *(each.astype(np.uint64, copy=False) for each in operands), code=RANDOM_CODE)
+    return words
+
+
 def _is_ready(elements: int) -> bool:
     return elements >= _MIN_ELEMENTS and CODE.is_ready(_SECONDS_PER_ELEMENT * elements)
 
@@ -105,16 +127,16 @@ def _indices(vector: np.ndarray) -> np.ndarray:
     return vector.astype(np.int64, copy=False)
 
 
-def _call(name: str, elements: int, *operands: np.ndarray) -> None:
+def _call(name: str, elements: int, *operands: np.ndarray, code: FixedCode | None = None) -> None:
     """Launch a table of one library call. Operands are copied if they are not dense, so written ones must be."""
-    runtime, rows = CODE.loaded
+    runtime, library = (code or CODE).loaded
     dense = [each if each.flags.c_contiguous and each.flags.aligned else each.copy() for each in operands]
     arguments: list[int] = []
     for slot, array in enumerate(dense, table.FIRST_ARRAY):
         _, m, n = shape = (*array.shape, 1, 1)[: table.OPERAND_AXES]
         operand = table.Operand(slot, 0, array.itemsize, array.dtype.kind == "f", shape, (m * n, n, 1))
         arguments += table.words_of(operand)
-    entry = table.Entry(ctypes.cast(getattr(rows, name), ctypes.c_void_p).value or 0, len(arguments), arguments)
+    entry = table.Entry(ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0, len(arguments), arguments)
     is_long = elements >= _MIN_SHARED_ELEMENTS
     whole = table.Table(
         entry_count=1,

@@ -16,6 +16,7 @@ from ...support.work import Costs
 from ..base import Backend
 from . import arrays
 from . import strings as strings  # registers the CPU's own kernels
+from . import twins as twins  # and its stand-ins for slow NumPy code
 
 if TYPE_CHECKING:
     from ...kernels.nn.whole_convolution import Convolution

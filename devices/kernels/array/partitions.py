@@ -17,23 +17,31 @@ def _check_vector(x: Array, op: str) -> None:
         raise ValueError(f"{op} expects a 1D vector, but got shape {shape_text(x.shape)}")
 
 
-@kernel("UniqueWithCounts")
-def unique_with_counts(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, ...]:
-    _check_vector(x, "unique")
-    _, firsts, inverse, counts = xp.unique(
-        x, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
-    )
-    by_appearance = xp.argsort(firsts)
-    return (
-        x[firsts[by_appearance]],
-        xp.argsort(by_appearance).astype(out_idx)[inverse],
-        counts[by_appearance].astype(out_idx),
-    )
+def _firsts(xp: Namespace, x: Array) -> Array:
+    """For each element, the first position that holds its value. No NaN equals another."""
+    if x.dtype in (np.int32, np.int64):
+        return xp.first_occurrences(x)
+    if x.dtype == object:
+        seen: dict[bytes, int] = {}
+        return xp.asarray(np.fromiter(map(seen.setdefault, x.tolist(), range(x.size)), np.int64, x.size))
+    _, firsts, inverse = xp.unique(x, return_index=True, return_inverse=True, equal_nan=False)
+    return firsts[inverse]
 
 
 @kernel("Unique")
-def unique(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, ...]:
-    return unique_with_counts(xp, x, out_idx=out_idx)[:2]
+def unique(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, Array]:
+    _check_vector(x, "unique")
+    firsts = _firsts(xp, x)
+    distinct = xp.flatnonzero(firsts == xp.arange(x.size))
+    ranks = xp.empty(x.size, out_idx)
+    ranks[distinct] = xp.arange(distinct.size, dtype=out_idx)
+    return x[distinct], ranks[firsts]
+
+
+@kernel("UniqueWithCounts")
+def unique_with_counts(xp: Namespace, x: Array, *, out_idx: np.dtype) -> tuple[Array, ...]:
+    values, ranks = unique(xp, x, out_idx=out_idx)
+    return values, ranks, xp.bincount(ranks).astype(out_idx) if x.size else ranks.copy()
 
 
 @kernel("FirstOccurrences")

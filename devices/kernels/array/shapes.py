@@ -141,7 +141,12 @@ def conjugate_transpose(xp: Namespace, x: Array, perm: np.ndarray) -> Array:
 
 @kernel("InvertPermutation", host_inputs=("perm",), host_outputs=True)
 def invert_permutation(xp: Namespace, perm: np.ndarray) -> np.ndarray:
-    return np.argsort(permutation(perm, perm.size)).astype(perm.dtype)
+    inverse = np.full(perm.size, -1, perm.dtype)
+    if perm.ndim == 1 and ((perm >= 0) & (perm < perm.size)).all():
+        inverse[perm] = np.arange(perm.size, dtype=perm.dtype)
+    if perm.ndim != 1 or (inverse < 0).any():  # the slow way says what is wrong
+        return np.argsort(permutation(perm, perm.size)).astype(perm.dtype)
+    return inverse
 
 
 @kernel("BroadcastTo", host_inputs=("shape",), view=True)

@@ -10,6 +10,7 @@ import numpy as np
 from ..xp import MEMBERS, Axes, Describe, Either, Shape
 from .blas import linalg as linalg
 from .blas import matmul as matmul
+from .twins import twinned
 from .workers import current
 
 PHILOX_ROUNDS = 10
@@ -43,16 +44,8 @@ def require(ok: np.ndarray, values: np.ndarray, describe: Describe) -> None:
 
 def scatter_add(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """`target[rows] += updates` in place, for a vector of rows that may repeat."""
-    width = math.prod(target.shape[1:])
-    current.scattered += rows.size * width
-    if target.ndim == 1 or not target.flags.c_contiguous:
-        np.add.at(target, rows, updates)
-        return
-    # NumPy's quick path is for vectors only.
-    elements = rows.astype(np.intp)[:, None] * width + np.arange(width)
-    np.add.at(
-        target.reshape(-1), elements.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
-    )
+    current.scattered += rows.size * math.prod(target.shape[1:])
+    combine_rows(np.add, target, rows, updates)
 
 
 def add_rows(
@@ -82,12 +75,26 @@ def scatter_distinct(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) 
 
 def scatter_max(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """Raise `target[rows]` to `updates` in place, for a vector of rows that may repeat. Neither holds a NaN."""
-    np.maximum.at(target, rows, updates)
+    combine_rows(np.maximum, target, rows, updates)
 
 
 def scatter_min(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     """Lower them, in the manner of `scatter_max`."""
-    np.minimum.at(target, rows, updates)
+    combine_rows(np.minimum, target, rows, updates)
+
+
+@twinned
+def combine_rows(ufunc: np.ufunc, target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
+    """`ufunc.at`, for a vector of rows. A maximum or minimum meets no NaN."""
+    width = math.prod(target.shape[1:])
+    if target.ndim == 1 or not target.flags.c_contiguous:
+        ufunc.at(target, rows, updates)
+        return
+    # NumPy's quick path is for vectors only.
+    elements = rows.astype(np.intp)[:, None] * width + np.arange(width)
+    ufunc.at(
+        target.reshape(-1), elements.reshape(-1), np.broadcast_to(updates, rows.shape + target.shape[1:]).reshape(-1)
+    )
 
 
 def first_occurrences(ids: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
@@ -100,17 +101,25 @@ def spread(xp: Namespace, grad: Array, axis: int, samples: Samples, old: int) ->
     return xp.moveaxis(result, 0, axis)
 
 
+@twinned
+def bilinear(xp: Namespace, images: Array, down: Samples, across: Samples) -> Array:
+    """This form keeps an even colour exactly, which a cast to integers would show."""
+    for axis, (pixels, weights) in ((2, across), (1, down)):
+        before, after = (tap.astype(np.float32, copy=False) for tap in _taps(xp, images, pixels, axis))
+        images = before + (after - before) * _along(xp, weights[:, 1], axis, before.dtype)
+    return images
+
+
 def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
     height, width = new_size(images, size)
-    for axis, new in ((2, width), (1, height)):
-        pixels, weights = sampler(images.shape[axis], new, *options)
+    down, across = sampler(images.shape[1], height, *options), sampler(images.shape[2], width, *options)
+    if sampler is _linear:
+        return bilinear(xp, images, down, across)
+    for axis, samples in ((2, across), (1, down)):
         if sampler is _nearest:
-            (images,) = _taps(xp, images, pixels, axis)
-        elif sampler is _linear:  # this form keeps an even colour exactly, which a cast to integers would show
-            before, after = (tap.astype(np.float32) for tap in _taps(xp, images, pixels, axis))
-            images = before + (after - before) * _along(xp, weights[:, 1], axis, before.dtype)
+            (images,) = _taps(xp, images, samples[0], axis)
         else:
-            images = mixed(xp, images, axis, (pixels, weights), sampler is _area)
+            images = mixed(xp, images, axis, samples, sampler is _area)
     return images
 
 

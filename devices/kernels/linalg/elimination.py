@@ -1,13 +1,17 @@
-"""Unblocked Gaussian elimination on stacks of matrices, for Lu and for those that hold NaN or infinities.
+"""Gaussian elimination on stacks of matrices: for Lu, triangles, and matrices that hold NaN or infinities.
 
-LAPACK refuses some of those, and spreads NaN over results that do not depend on it. A step a column is slow, but rare.
+NumPy has no LAPACK routine for the first two. LAPACK refuses some of the last, and spreads NaN over results that do not
+depend on it.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..xp import Array, Namespace
+
+_MAX_UNBLOCKED_ORDER = 64
 
 
 def _diagonal(x: Array) -> Array:
@@ -21,6 +25,7 @@ def require_pivots(xp: Namespace, triangle: Array) -> None:
         raise np.linalg.LinAlgError
 
 
+@twinned
 def substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_unit_diagonal: bool = False) -> Array:
     """Forward or back substitution, whatever the pivots."""
     result = rhs.copy()
@@ -34,11 +39,24 @@ def substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_uni
 
 
 def triangular_solve(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
-    """Forward or back substitution."""
+    """Forward or back substitution. It reads nothing of the other triangle."""
     require_pivots(xp, triangle)
-    return substituted(xp, triangle, rhs, lower)
+    return _by_halves(xp, triangle, rhs, lower)
 
 
+def _by_halves(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
+    """Recursive blocking, which leaves most of the work to matmuls."""
+    order = triangle.shape[-1]
+    if order <= _MAX_UNBLOCKED_ORDER:
+        return substituted(xp, triangle, rhs, lower)
+    step = 1 if lower else -1
+    first, second = (slice(order // 2), slice(order // 2, None))[::step]
+    known = _by_halves(xp, triangle[..., first, first], rhs[..., first, :], lower)
+    rest = rhs[..., second, :] - xp.matmul(triangle[..., second, first], known)
+    return xp.concatenate([known, _by_halves(xp, triangle[..., second, second], rest, lower)][::step], -2)
+
+
+@twinned
 def factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
     """LU with partial pivoting: both triangles in one matrix, the order of its rows, and that order's sign."""
     lu = matrix

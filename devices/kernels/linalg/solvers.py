@@ -80,13 +80,15 @@ def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 
 @kernel("MatrixTriangularSolve")
 def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
-    a = (xp.tril if lower else xp.triu)(checked_matrices(matrix))
+    a = checked_matrices(matrix)
     b = _right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
+    is_lower = lower != adjoint
     with _refusing(_SINGULAR):
-        if not _are_finite(xp, a, b):
-            return as_dtype(elimination.triangular_solve(xp, a, b, lower != adjoint), rhs.dtype)
-        if lower == adjoint:
+        # On a GPU, substitution would take several launches for each column.
+        if isinstance(a, np.ndarray) or not _are_finite(xp, a := (xp.tril if is_lower else xp.triu)(a), b):
+            return as_dtype(elimination.triangular_solve(xp, a, b, is_lower), rhs.dtype)
+        if not is_lower:
             return as_dtype(xp.linalg.solve(a, b), rhs.dtype)
         # Reversed, the triangle is an upper one. LU then swaps no rows, and is as exact as substitution.
         solution = xp.linalg.solve(a[..., ::-1, ::-1], b[..., ::-1, :])

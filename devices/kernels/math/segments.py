@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..array.gathering import require_indices
+from ..host.arrays import combine_rows
 from ..registry import kernel, shape_text
 from ..state.scatter import distinct_rounds
 from ..xp import Array, Namespace
@@ -28,7 +29,10 @@ def _extremes(
         scatter(result, rows, elements)
         return result
     is_nan = xp.isnan(elements)
-    if is_sorted or (isinstance(elements, np.ndarray) and not is_nan.any()):
+    if isinstance(elements, np.ndarray) and not is_nan.any():
+        scatter(result, rows, elements)
+        return result
+    if is_sorted:
         scatter(result, rows, xp.where(is_nan, far, elements))
         return result
     # TF keeps the total only where it beats the next element. So a NaN replaces it, and is then replaced itself.
@@ -59,6 +63,9 @@ def _reduced(xp: Namespace, kind: str, data: Array, ids: Array, count: int, is_s
     if kind == "Sum":
         result = xp.zeros(shape, elements.dtype)
         xp.scatter_add(result, rows, elements)
+    elif kind == "Prod" and isinstance(elements, np.ndarray):
+        result = xp.ones(shape, elements.dtype)
+        combine_rows(np.multiply, np.asarray(result), np.asarray(rows), elements)
     elif kind == "Prod":  # CuPy has no `multiply.at`
         result = xp.ones(shape, elements.dtype)
         for positions in distinct_rounds(xp, rows) if rows.size else ():
@@ -96,10 +103,12 @@ def _sorted_reduction(xp: Namespace, kind: str, data: Array, ids: np.ndarray, co
     result = _reduced(xp, kind, data, xp.asarray(ids), count, is_sorted=True)
     if kind not in ("Max", "Min"):
         return result
-    sizes = _sizes(xp, ids, count, result)
-    if data.dtype.kind == "f" and ids.size:  # a row that is alone is copied, NaN and all
-        result = xp.where(sizes == 1, xp.take(data, xp.asarray(np.searchsorted(ids, np.arange(count))), axis=0), result)
-    return xp.where(sizes > 0, result, 0)
+    sizes = np.bincount(ids, minlength=count)
+    if data.dtype.kind == "f":  # a row that is alone is copied, NaN and all
+        lone = np.flatnonzero(sizes == 1)
+        result[xp.asarray(lone)] = xp.take(data, xp.asarray(np.searchsorted(ids, lone)), axis=0)
+    result[xp.asarray(np.flatnonzero(sizes == 0))] = 0
+    return result
 
 
 def _register_unsorted(kind: str) -> None:

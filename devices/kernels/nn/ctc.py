@@ -11,51 +11,61 @@ import numpy as np
 from ..registry import kernel, shape_text
 from ..xp import Namespace
 
+_CELLS_AT_ONCE = 1 << 18  # of the arrays that a loss is worked out in
 
-def _sequences(logits: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+
+def _check(logits: np.ndarray, lengths: np.ndarray) -> None:
     if logits.ndim != 3 or not logits.shape[2] or lengths.shape != logits.shape[1:2]:
         found = f"{shape_text(logits.shape)} and {shape_text(lengths.shape)}"
         raise ValueError(f"Expected inputs [time, batch, classes] and sequence_length [batch], got {found}")
     if ((lengths < 0) | (lengths > len(logits))).any():
         raise ValueError(f"sequence_length must lie between 0 and {len(logits)}")
-    return [logits[:length, index].astype(np.float64) for index, length in enumerate(lengths)]
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return shifted - np.logaddexp.reduce(shifted, axis=1, keepdims=True)
+    shifted = logits.astype(np.float64) - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def _arrivals(emitted: np.ndarray, states: np.ndarray, blank: int, merge: bool) -> np.ndarray:
-    """For each time and state, the log probability of all that comes before it, over every alignment."""
+    """For each time, sequence and state, the log probability of all that comes before it, over every alignment."""
     stay = np.where(merge | (states == blank), 0, -math.inf)
-    skip = np.where((states[2:] != blank) & ((states[2:] != states[:-2]) | (not merge)), 0, -math.inf)
+    skip = np.where((states[:, 2:] != blank) & ((states[:, 2:] != states[:, :-2]) | (not merge)), 0, -math.inf)
     result = np.full(emitted.shape, -math.inf)
-    result[0, :2] = 0
+    result[0, :, :2] = 0
     for before, emission, now in zip(result, emitted, result[1:], strict=False):
         reached = before + emission
-        now[:] = reached + stay
-        now[1:] = np.logaddexp(now[1:], reached[:-1])
-        now[2:] = np.logaddexp(now[2:], reached[:-2] + skip)
+        np.add(reached, stay, out=now)
+        np.logaddexp(now[:, 1:], reached[:, :-1], out=now[:, 1:])
+        np.logaddexp(now[:, 3::2], reached[:, 1:-2:2] + skip[:, 1::2], out=now[:, 3::2])  # no blank is skipped to
     return result
 
 
-def _loss_and_gradient(logits: np.ndarray, labels: Sequence[int], merge: bool) -> tuple[float, np.ndarray]:
-    """The forward-backward algorithm of Graves et al. (2006), in log space."""
-    blank = logits.shape[1] - 1
+def _losses_and_gradients(
+    logits: np.ndarray, lengths: np.ndarray, labels: Sequence[Sequence[int]], merge: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The forward-backward algorithm of Graves et al. (2006), in log space, for some sequences at once."""
+    steps, batch, classes = logits.shape
+    blank = classes - 1
+    counts = np.array([2 * len(each) + 1 for each in labels])[:, None]
+    states = np.full((batch, counts.max()), blank)
+    for row, each in zip(states, labels, strict=True):
+        row[1 : 2 * len(each) : 2] = each
+    times, rows, places = np.ogrid[:steps, :batch, : states.shape[1]]
+    lengths = lengths[:, None]
+    # Each sequence's own times and states are reversed, so that its padding stays at the end.
+    backwards = (counts - 1 - places) % places.size
+    mirror = ((lengths - 1 - times) % steps * batch + rows) * places.size + backwards
+    cells = (times * batch + rows) * classes + states
     log_probabilities = _log_softmax(logits)
-    states = np.full(2 * len(labels) + 1, blank)
-    states[1::2] = labels
-    emitted = log_probabilities[:, states]
-    gradient = np.exp(log_probabilities)
-    after = _arrivals(emitted[::-1, ::-1], states[::-1], blank, merge)[::-1, ::-1]
+    emitted = np.where((times < lengths) & (places < counts), log_probabilities.take(cells), -math.inf)
+    after = _arrivals(emitted.take(mirror), states[rows, backwards][0], blank, merge).take(mirror)
     through = _arrivals(emitted, states, blank, merge) + emitted + after
-    total = np.logaddexp.reduce(through[0])
-    if np.isnan(total):
-        gradient[...] = total
-    elif total > -math.inf:
-        np.subtract.at(gradient.T, states, np.exp(through - total).T)
-    return -total, gradient
+    totals = np.logaddexp.reduce(through[0], axis=1, keepdims=True)
+    shares = np.where(totals == -math.inf, 0, np.exp(through - totals))
+    gradient = np.exp(log_probabilities) - np.bincount(cells.ravel(), shares.ravel(), logits.size).reshape(logits.shape)
+    gradient[:, np.isnan(totals[:, 0])] = math.nan
+    return -totals[:, 0], np.where(times < lengths, gradient, 0)
 
 
 def _labels_by_row(indices: np.ndarray, values: np.ndarray, rows: int, blank: int) -> list[list[int]]:
@@ -86,19 +96,26 @@ def ctc_loss(
 ) -> tuple[np.ndarray, np.ndarray]:
     if logits.shape[1:2] == (0,):
         raise ValueError("The batch of logits is empty")
-    sequences = _sequences(logits, lengths)
-    loss = np.zeros(len(sequences), logits.dtype)
-    gradient = np.zeros_like(logits)
-    for row, labels in enumerate(_labels_by_row(indices, values, len(sequences), logits.shape[2] - 1)):
-        labels = _collapsed(labels) if preprocess_collapse_repeated else labels
-        time = len(sequences[row])
-        if 0 < time < len(labels) and not ignore_longer_outputs_than_inputs:
+    _check(logits, lengths)
+    labels = _labels_by_row(indices, values, len(lengths), logits.shape[2] - 1)
+    labels = list(map(_collapsed, labels)) if preprocess_collapse_repeated else labels
+    counts = np.array(list(map(len, labels)))
+    if not ignore_longer_outputs_than_inputs:
+        for row in np.flatnonzero((lengths > 0) & (lengths < counts)):
             raise ValueError(
-                f"Sequence {row} of the batch has {len(labels)} labels but only {time} time steps. "
+                f"Sequence {row} of the batch has {counts[row]} labels but only {lengths[row]} time steps. "
                 "Set ignore_longer_outputs_than_inputs to give such sequences no loss"
             )
-        if time and time >= len(labels):
-            loss[row], gradient[:time, row] = _loss_and_gradient(sequences[row], labels, ctc_merge_repeated)
+    loss = np.zeros(len(lengths), logits.dtype)
+    gradient = np.zeros_like(logits)
+    scored = np.flatnonzero((lengths > 0) & (lengths >= counts))
+    at_once = _CELLS_AT_ONCE // max(len(logits) * max(2 * counts.max(), logits.shape[2]), 1) + 1
+    for start in range(0, len(scored), at_once):
+        rows = scored[start : start + at_once]
+        steps = lengths[rows].max()
+        loss[rows], gradient[:steps, rows] = _losses_and_gradients(
+            logits[:steps, rows], lengths[rows], [labels[row] for row in rows], ctc_merge_repeated
+        )
     return loss, gradient
 
 
@@ -117,14 +134,20 @@ def _sparse(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, ...]:
 def ctc_greedy_decoder(
     xp: Namespace, logits: np.ndarray, lengths: np.ndarray, *, merge_repeated: bool
 ) -> tuple[np.ndarray, ...]:
-    sequences = _sequences(logits, lengths)
+    _check(logits, lengths)
     # TF passes over NaN, but for one in the first class.
-    best = [np.where(np.isnan(each[:, 0]), 0, np.fmax(each, -math.inf).argmax(axis=1)) for each in sequences]
-    scores = [-each[np.arange(len(path)), path].sum() for each, path in zip(sequences, best, strict=True)]
-    paths = (path.tolist() for path in best)
-    merged = map(_collapsed, paths) if merge_repeated else paths
-    decoded = [[label for label in path if label != logits.shape[2] - 1] for path in merged]
-    return *_sparse(decoded), np.array(scores, logits.dtype).reshape(-1, 1)
+    paths = np.where(np.isnan(logits[..., 0]), 0, np.fmax(logits, -math.inf).argmax(axis=2))
+    is_inside = np.arange(len(logits))[:, None] < lengths
+    best = np.take_along_axis(logits, paths[..., None], 2)[..., 0]
+    scores = -np.where(is_inside, best, 0).sum(axis=0, dtype=np.float64)
+    is_kept = is_inside & (paths != logits.shape[2] - 1)
+    if merge_repeated:
+        is_kept[1:] &= paths[1:] != paths[:-1]
+    rows, times = np.nonzero(is_kept.T)
+    counts = is_kept.sum(axis=0)
+    indices = np.stack([rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]], 1)
+    shape = np.array([len(lengths), counts.max(initial=0)], np.int64)
+    return indices, paths[times, rows], shape, scores.astype(logits.dtype).reshape(-1, 1)
 
 
 def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tuple[int, ...], float]]:
@@ -164,7 +187,9 @@ def ctc_beam_search_decoder(
 ) -> list[np.ndarray]:
     if top_paths > beam_width:
         raise ValueError(f"top_paths, {top_paths}, must not exceed beam_width, {beam_width}")
-    beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in _sequences(logits, lengths)]
+    _check(logits, lengths)
+    sequences = (logits[:length, row] for row, length in enumerate(lengths))
+    beams = [_best_labellings(_log_softmax(each), beam_width)[:top_paths] for each in sequences]
     if any(len(beam) < top_paths for beam in beams):
         raise ValueError("The beam search found fewer paths than top_paths asks for.")
     paths = [

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...ir.dtypes import is_bfloat16
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Either, Namespace
 
@@ -195,16 +196,22 @@ def random_uniform_int(
 
 @kernel("RandomShuffle", state=RandomState)
 def random_shuffle(xp: Namespace, value: Array, *, state: RandomState, seed: int, seed2: int) -> Array:
-    """Fisher and Yates's shuffle."""
     if value.size <= 1 or len(value) == 1:
         return value.copy()
     swaps = len(value) - 1
     words = Stream(xp, state, seed, seed2, -(-swaps // 4)).words(swaps).reshape(-1)[:swaps]
-    order = list(range(len(value)))
-    places = xp.arange(swaps)
+    order = shuffled_order(words if isinstance(words, np.ndarray) else np.array(words.tolist()))
+    return xp.take(value, xp.asarray(order), axis=0)
+
+
+@twinned
+def shuffled_order(words: np.ndarray) -> np.ndarray:
+    """Fisher and Yates's shuffle, with a random word for each place but the last."""
+    order = list(range(len(words) + 1))
+    places = np.arange(len(words))
     for index, other in enumerate((places + words % (len(order) - places)).tolist()):
         order[index], order[other] = order[other], order[index]
-    return xp.take(value, xp.asarray(np.array(order)), axis=0)
+    return np.array(order)
 
 
 @kernel("Multinomial", host_inputs=("num_samples",), state=RandomState)

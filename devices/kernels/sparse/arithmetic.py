@@ -81,8 +81,9 @@ def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     xp.scatter_set(lone, groups, values)
     xp.scatter_add(counts, groups, xp.ones(groups.shape, np.int32))
     sums = xp.where(counts == 1, lone, sums)
-    kept = (counts == 1) | (abs(sums) >= scalar(threshold, "thresh"))  # only true sums are held to the threshold
-    return indices[kept], sums[kept], xp.asarray(shape.copy())
+    # Only true sums are held to the threshold.
+    kept = xp.flatnonzero((counts == 1) | (abs(sums) >= scalar(threshold, "thresh")))
+    return xp.take(indices, kept, axis=0), sums[kept], xp.asarray(shape.copy())
 
 
 @kernel("SparseAddGrad")

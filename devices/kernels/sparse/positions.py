@@ -49,7 +49,8 @@ def row_keys(xp: Namespace, indices: Array) -> Array:
     if not indices.size:
         return keys
     span = 1
-    for column, low, high in zip(indices.T, indices.min(0).tolist(), indices.max(0).tolist(), strict=True):
+    columns = xp.ascontiguousarray(indices.T)  # NumPy is slow along short rows
+    for column, low, high in zip(columns, columns.min(1).tolist(), columns.max(1).tolist(), strict=True):
         extent = high - low + 1
         if span * extent > _MAX_KEY:  # ranks keep the order, and are small
             keys, column = (xp.unique(each, return_inverse=True)[1] for each in (keys, column))
@@ -63,13 +64,13 @@ def row_keys(xp: Namespace, indices: Array) -> Array:
 def distinct_rows(xp: Namespace, indices: Array) -> tuple[Array, Array]:
     """The distinct rows of `indices` in row-major order, and which of them each row is."""
     _, first, which = xp.unique(row_keys(xp, indices), return_index=True, return_inverse=True)
-    return indices[first], which
+    return xp.take(indices, first, axis=0), which
 
 
 def values_at(xp: Namespace, indices: Array, values: Array, wanted: Array) -> Array:
     """The elements of a sparse tensor at the indices `wanted`, or zero where it has none."""
     check_parts(indices, wanted.shape[-1], values)
-    rows, which = distinct_rows(xp, xp.concatenate([indices, wanted]))
-    by_row = xp.zeros(len(rows), values.dtype)
+    which = xp.first_occurrences(row_keys(xp, xp.concatenate([indices, wanted])))
+    by_row = xp.zeros(len(which), values.dtype)
     xp.scatter_set(by_row, which[: len(indices)], values)
     return by_row[which[len(indices) :]]

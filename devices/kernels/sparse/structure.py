@@ -35,7 +35,7 @@ def sparse_to_dense(
 def sparse_reorder(xp: Namespace, indices: Array, values: Array, shape: np.ndarray) -> tuple[Array, Array]:
     check_parts(indices, len(size_vector(shape, "shape")), values)
     order = xp.argsort(row_keys(xp, indices), kind="stable")
-    return indices[order], values[order]
+    return xp.take(indices, order, axis=0), values[order]
 
 
 @kernel("SparseReshape", host_inputs=("shape", "new_shape"))
@@ -58,9 +58,9 @@ def sparse_concat(xp: Namespace, *inputs: Array, concat_dim: int, N: int) -> tup
 
 
 def _box(xp: Namespace, indices: Array, values: Array, start: np.ndarray, size: np.ndarray) -> tuple[Array, ...]:
-    moved = indices - xp.asarray(start)
-    kept = xp.flatnonzero(((moved >= 0) & (moved < xp.asarray(size))).all(axis=1))
-    return moved[kept], values[kept], xp.asarray(size)
+    moved = xp.ascontiguousarray(indices.T) - xp.asarray(start[:, None])  # NumPy is slow along short rows
+    kept = xp.flatnonzero(((moved >= 0) & (moved < xp.asarray(size[:, None]))).all(axis=0))
+    return xp.take(moved, kept, axis=1).T.copy(), values[kept], xp.asarray(size)
 
 
 @kernel("SparseSlice", host_inputs=("shape", "start", "size"))
@@ -112,7 +112,7 @@ def sparse_fill_empty_rows(
     all_indices = xp.concatenate([indices, added])
     all_values = xp.concatenate([values, xp.broadcast_to(scalar(default, "default_value"), rows.shape)])
     order = xp.argsort(all_indices[:, 0], kind="stable")
-    return all_indices[order], all_values[order], is_empty, xp.argsort(order)[: values.size]
+    return xp.take(all_indices, order, axis=0), all_values[order], is_empty, xp.argsort(order)[: values.size]
 
 
 @kernel("SparseFillEmptyRowsGrad")

@@ -7,7 +7,8 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from itertools import dropwhile
+from contextlib import suppress
+from itertools import chain, dropwhile
 from typing import AnyStr
 
 import numpy as np
@@ -70,6 +71,10 @@ def parsed_number(text: bytes, dtype: np.dtype) -> int | float:
 
 @kernel("StringToNumber", host_only=True)
 def string_to_number(xp: Namespace, x: np.ndarray, *, out_type: np.dtype) -> np.ndarray:
+    texts = x.reshape(-1).tolist()
+    if b"_" not in b"".join(texts):
+        with suppress(ValueError, OverflowError):  # a string is in hexadecimal, or is wrong
+            return np.fromiter(map(float if out_type.kind == "f" else int, texts), out_type, x.size).reshape(x.shape)
     return mapped(lambda text: parsed_number(text, out_type), x, dtype=out_type)
 
 
@@ -130,13 +135,12 @@ def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[n
     """The parts of a sparse matrix with the tokens of one line in each row."""
     if lines.ndim != 1:
         raise ValueError(f"input must be a vector, got shape: {shape_text(lines.shape)}")
-    rows = list(map(split, lines))
-    indices = [(row, column) for row, tokens in enumerate(rows) for column in range(len(tokens))]
-    return (
-        np.array(indices, np.int64).reshape(-1, 2),
-        np.array([token for tokens in rows for token in tokens], object),
-        np.array([len(rows), max(map(len, rows), default=0)], np.int64),
-    )
+    rows = list(map(split, lines.tolist()))
+    counts = np.fromiter(map(len, rows), np.int64, len(rows))
+    owners = np.repeat(np.arange(len(rows)), counts)
+    columns = np.arange(len(owners)) - np.repeat(counts.cumsum() - counts, counts)
+    tokens = np.fromiter(chain.from_iterable(rows), object, len(owners))
+    return np.stack([owners, columns], 1), tokens, np.array([len(rows), counts.max(initial=0)], np.int64)
 
 
 @kernel("StringSplit", host_only=True)
@@ -146,8 +150,14 @@ def string_split(
     delimiters = _one_string(delimiter, "delimiter")
     if not delimiters:
         return _tokens(lines, re.compile(b".", re.DOTALL).findall)
-    split = re.compile(b"[%s]" % re.escape(delimiters)).split
-    return _tokens(lines, lambda line: [token for token in split(line) if token or (line and not skip_empty)])
+    first = delimiters[:1]
+    as_first = bytes.maketrans(delimiters, first * len(delimiters))
+
+    def split(line: bytes) -> list[bytes]:
+        tokens = line.translate(as_first).split(first)
+        return tokens if line and not skip_empty else list(filter(None, tokens))
+
+    return _tokens(lines, split)
 
 
 @kernel("StringSplitV2", host_only=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from gpugraph.framework.library import SEPARATOR
 from gpugraph.framework.locations import located
 from gpugraph.inputs.datasets.vectorizing import Vectorized
 
+Function = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+
 
 class Caller:
     """One function in one pipeline. It holds the state of the function's random ops. `setup` runs once, first."""
@@ -23,22 +26,21 @@ class Caller:
         self._resources = resources
         self._setup = setup
         self._program = program = simplify(function)
-        self._execute = resources.compile_function(program)
-        self._is_for_threads = False
+        self._executes = [resources.compile_function(program)]
         self.vectorized = None if setup else Vectorized.of(program)
         # Threads pay only where a kernel waits or leaves Python, and would change the order of seeded random numbers.
-        applied = [each.form for each in program.instructions if isinstance(each.form, Apply)]
+        applied = [each.form for _, each in program.walk() if isinstance(each.form, Apply)]
         is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)
         waits = any(kernel_of(each).waits for each in program.instructions)
         self.suits_threads = waits and not (is_seeded or Effects.of(program).reads)
 
-    def prepare_for_threads(self) -> None:
-        """Keep to the interpreter. Which elements came before the switch to the JIT would depend on timing."""
-        if not self._is_for_threads:
-            self._execute = self._resources.compile_function(self._program, interpreted=True)
-            self._is_for_threads = True
+    def for_threads(self, count: int) -> list[Function]:
+        """The function for each thread. With one JIT, timing would decide which elements came before its switch."""
+        while len(self._executes) < count:
+            self._executes.append(self._resources.compile_function(self._program))
+        return [partial(self, thread=thread) for thread in range(count)]
 
-    def __call__(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def __call__(self, arguments: Sequence[np.ndarray], thread: int = 0) -> list[np.ndarray]:
         """The outputs, from an element followed by the captured values. Raises `tf.errors`."""
         if len(arguments) != len(self._program.feeds):  # only in an imported graph
             problem = f"The dataset's function takes {len(self._program.feeds)} arguments, not {len(arguments)}."
@@ -47,7 +49,7 @@ class Caller:
             if setup := self._setup:
                 self._resources.compile_function(setup)(arguments)
                 self._setup = None
-            return self._execute(arguments)
+            return self._executes[thread](arguments)
         except OpFailed as failure:
             raise self._op_error(failure) from failure.cause.__cause__
 

@@ -15,7 +15,7 @@ from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.dtypes import DType
 from gpugraph.inputs.datasets import chunks
 from gpugraph.inputs.datasets.batch_ops import batched
-from gpugraph.inputs.datasets.calls import Caller
+from gpugraph.inputs.datasets.calls import Caller, Function
 from gpugraph.inputs.datasets.chunks import (
     Chunk,
     Element,
@@ -46,7 +46,7 @@ _PREDICATE = {**_CAPTURING, "predicate": FunctionName}
 _MAP = {**FUNCTION_ATTRS, "use_inter_op_parallelism": True, "preserve_cardinality": False}
 
 
-def call(caller: Caller, member: Element | Exception, captured: Element) -> Element | Exception:
+def call(caller: Function, member: Element | Exception, captured: Element) -> Element | Exception:
     """The function's results for one element, or the error that takes their place."""
     if isinstance(member, Exception):
         return member
@@ -122,13 +122,13 @@ def _in_threads(source: Definition, context: Context, caller: Caller, captured: 
 
     context.hold(INPUT, held)
 
-    def share(first: int) -> Stream:
+    def share(first: int, own: Function) -> Stream:
         for position in itertools.count(first, count):
             if (item := inputs.take(1, position)) is None:
                 return
-            yield item if isinstance(item, Exception) else _as_outcome(call(caller, chunks.element(item, 0), captured))
+            yield item if isinstance(item, Exception) else _as_outcome(call(own, chunks.element(item, 0), captured))
 
-    workers = [Producer(share(first), 1) for first in range(count)]
+    workers = [Producer(share(first, own), 1) for first, own in enumerate(caller.for_threads(count))]
     try:
         turns = itertools.cycle(workers)
         while (item := next(turns).take()) is not None:
@@ -165,7 +165,6 @@ def _map(node: Node, source: Definition, captured: Element, num_parallel_calls: 
     def stream(context: Context) -> Stream:
         caller = context.caller(node, "f")
         if threads > 1 and caller.suits_threads:
-            caller.prepare_for_threads()
             results = _in_threads(source, context, caller, captured, threads)
         else:
             results = (result for _, result in _results(source, context, caller, captured))
