@@ -36,7 +36,7 @@ def _are_floats(*arrays: np.ndarray) -> bool:
 
 
 def _dense(array: np.ndarray, dtype: type[np.generic] | None = None) -> np.ndarray:
-    return np.require(array, dtype, "CA")
+    return np.require(np.asarray(array, dtype), requirements=("C", "A"))
 
 
 def _call(name: str, *arguments: np.ndarray | int) -> int:

@@ -150,7 +150,12 @@ INLINE double cos_of_turns(double turns) { return reduced_sin(0.25 - fabs(turns)
 
 INLINE float vector_sin(float x) { return (float)sin_of_turns(turns_of(x)) * copysignf(1, x); }
 INLINE float vector_cos(float x) { return cos_of_turns(turns_of(x)); }
-INLINE float vector_tan(float x) { return (float)(sin_of_turns(turns_of(x)) / cos_of_turns(turns_of(x))) * copysignf(1, x); }
+
+INLINE float vector_tan(float x) {
+  const double turns = turns_of(x);
+  const float ratio = sin_of_turns(turns) / cos_of_turns(turns);
+  return fabsf(x) < 0x1p-12f ? x : ratio * copysignf(1, x); /* a denormal stays, as in TensorFlow */
+}
 
 /* float64 exp and log, by the methods of the float32 ones. Exponents stay doubles: AVX2 cannot convert 64-bit integers. */
 typedef unsigned long long u64;

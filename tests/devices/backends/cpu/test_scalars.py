@@ -53,6 +53,11 @@ def test_the_error_functions(mode):
     assert np.nanmax(abs(erf)) == erf[values == np.inf][0] == 1
 
 
+def test_the_tangent_of_a_denormal_is_itself():
+    values = np.full(37, -3e-39, np.float32)
+    assert computed("always", tf.tan, values).tobytes() == values.tobytes()
+
+
 def test_log_gamma_and_its_slope():
     values = np.concatenate([np.arange(-40, 40, 0.13) + 0.001, np.logspace(-300, 300, 99)])
     log_gamma, digamma = computed("off", lambda x: [tf.lgamma(x), tf.digamma(x)], values)
