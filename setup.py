@@ -1,5 +1,6 @@
 """Builds the native runtime for each level of CPU, if there is a C compiler, and zips code that few programs import."""
 
+import hashlib
 import importlib.util
 import logging
 import shutil
@@ -41,12 +42,20 @@ class Build(build_py):
     """An editable install needs neither step: it builds the same libraries into the cache, as it needs them."""
 
     def run(self) -> None:
-        shutil.rmtree(Path(self.build_lib, "gpugraph"), ignore_errors=True)  # an earlier build has been packed
+        if self.editable_mode:
+            super().run()
+            return
+        root = Path(self.build_lib, "gpugraph")
+        shutil.rmtree(root, ignore_errors=True)  # an earlier build has been packed
         super().run()
-        if not self.editable_mode:
-            for package, patterns in PACKED.items():
-                pack(Path(self.build_lib, "gpugraph", package), patterns.split())
-            prebuild(Path(self.build_lib, "gpugraph", CPU, toolchain.PREBUILT.name))
+        for package, patterns in PACKED.items():
+            pack(root / package, patterns.split())
+        try:
+            libraries = prebuilt(Path(self.get_finalized_command("build").build_temp))
+        except toolchain.BuildError as error:
+            logging.warning("gpugraph's native runtime is left out, so it will be slower with no compiler. %s", error)
+        else:
+            shutil.copytree(libraries, root / CPU / toolchain.PREBUILT.name)
 
 
 def pack(package: Path, patterns: list[str]) -> None:
@@ -65,15 +74,17 @@ def pack(package: Path, patterns: list[str]) -> None:
         file.write('\n__path__.append(f"{__path__[0]}/packed.zip")  # added by setup.py\n')
 
 
-def prebuild(directory: Path) -> None:
-    """Build all of the native runtime, or say why there is none."""
-    try:
-        if not COMPILER:
-            raise toolchain.BuildError("It needs Linux and a C compiler.")
-        toolchain.prebuild(directory, COMPILER, toolchain.LEVELS, toolchain.all_units())
-    except toolchain.BuildError as error:
-        shutil.rmtree(directory, ignore_errors=True)
-        logging.warning("gpugraph's native runtime is left out, so steps will be slower without a compiler. %s", error)
+def prebuilt(scratch: Path) -> Path:
+    """A directory with the native runtime for every level, which an earlier build may have left. Raises BuildError."""
+    if not COMPILER:
+        raise toolchain.BuildError("It needs Linux and a C compiler.")
+    identity = b"".join(toolchain.build_identity(COMPILER, level) for level in toolchain.LEVELS)
+    directory = scratch / hashlib.sha256(identity).hexdigest()[:16]
+    if not directory.exists():
+        unfinished = directory.with_suffix(".unfinished")
+        toolchain.prebuild(unfinished, COMPILER, toolchain.LEVELS, toolchain.all_units())
+        unfinished.rename(directory)
+    return directory
 
 
 class NativeDistribution(Distribution):

@@ -216,8 +216,8 @@ def _run(command: list[str], given: bytes) -> tuple[int, bytes, bytes]:
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         stdin.write(given)
         stdin.seek(0)
-        with _spawning:  # in a session of its own, since a terminal sends Ctrl-C to the whole process group
-            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+        with _spawning:  # in a process group of its own, since a terminal sends Ctrl-C to the whole of ours
+            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, process_group=0)
         try:
             status = process.wait(_TIMEOUT_SECONDS)
         except BaseException:
@@ -236,12 +236,12 @@ def _flags(compiler: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _cached_path(source: str, compiler: tuple[str, ...], level: Level) -> Path:
-    digest = hashlib.sha256(_build_identity(compiler, level) + source.encode())
+    digest = hashlib.sha256(build_identity(compiler, level) + source.encode())
     return cache_directory() / f"{digest.hexdigest()[:40]}.so"
 
 
 @cache
-def _build_identity(compiler: tuple[str, ...], level: Level) -> bytes:
+def build_identity(compiler: tuple[str, ...], level: Level) -> bytes:
     """All that a build depends on but its source. A home directory may be shared by machines with different CPUs."""
     headers = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
     command = (compiler, os.stat(compiler[0]).st_mtime, _flags(compiler), platform.machine(), level)
