@@ -36,39 +36,39 @@ def address_in(owner: ctypes.PyDLL, name: str) -> int:
 _fixed_address = cache(address_in)  # for libraries that are never unloaded
 
 
+_switching = threading.RLock()  # a loop's function
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_switching.acquire, after_in_parent=_switching.release, after_in_child=_switching.release
+    )
+
+
 class LoopCode:
     """The table.Routine of one Body. Launches point at it, so generated code takes over in all of them at once."""
 
     def __init__(self) -> None:
         self.generated: ctypes.PyDLL | None = None
-        self.program: np.ndarray | None = None
-        self._routine = np.zeros(len(table.Routine._fields), np.int64)
-        self.address = self._routine.ctypes.data
+        self._program: np.ndarray | None = None
+        self._words = np.zeros(len(table.Routine._fields), np.int64)
+        self.address = self._words.ctypes.data
 
     def interpret(self, body: Body, interpreter: ctypes.PyDLL) -> None:
         """Have the interpreter run it, unless something does."""
-        if self._routine[0]:
-            return
-        program = np.array(table.words_of(program_of(body, partial(_fixed_address, interpreter))), np.int64)
-        routine = table.Routine(_fixed_address(interpreter, "interpret"), program.ctypes.data)
         with _switching:
-            if not self._routine[0]:
-                self.program = program
-                self._routine[:] = routine
+            if self._program is None and self.generated is None:
+                program = np.array(table.words_of(program_of(body, partial(_fixed_address, interpreter))), np.int64)
+                self._set(table.Routine(_fixed_address(interpreter, "interpret"), program.ctypes.data, True))
+                self._program = program
 
     def use_generated(self, owner: ctypes.PyDLL, name: str) -> None:
-        """Switch to a generated function. Other threads may be running the loop."""
-        address = address_in(owner, name)
+        """Switch to a generated function. The program stays, as other threads may be running it."""
         with _switching:
+            self._set(table.Routine(*self._words)._replace(function=address_in(owner, name), is_interpreted=False))
             self.generated = owner
-            self._routine[0] = address
 
-
-_switching = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_switching.acquire, after_in_parent=_switching.release, after_in_child=_switching.release
-    )
+    def _set(self, routine: table.Routine) -> None:
+        for at, word in enumerate(routine):  # a copy of the whole need not write each word at once
+            self._words[at] = word
 
 
 class Library:

@@ -54,10 +54,11 @@ class Operand(NamedTuple):
 
 
 class Routine(NamedTuple):
-    """The code for a loop's last two axes, as two addresses."""
+    """The code for a loop's last two axes: the addresses of a function and of its Program, if it has one."""
 
     function: int
     program: int
+    is_interpreted: bool
 
 
 class Place(NamedTuple):

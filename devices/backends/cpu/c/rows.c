@@ -68,7 +68,7 @@ int scatter_distinct(const Call *call) {
   return 0;
 }
 
-/* A generated loop on one row at a time; see row_updates.py. */
+/* A loop on one row at a time; see row_updates.py. */
 typedef struct {
   Address rows;
   i64 table_rows, picked;
@@ -95,9 +95,42 @@ static void update_chunk(const void *job, i64 chunk) {
   }
 }
 
+#define SHORT_ROW 128       /* elements */
+#define STAGED_ELEMENTS 512 /* of each table */
+
+/* The same for an interpreted loop and short rows, which are copied side by side so that one call does many. */
+static void staged_update_chunk(const void *job, i64 chunk) {
+  const Call *const call = job;
+  const RowUpdate *const update = call->arguments;
+  const Loop *const loop = &update->loop;
+  const i64 count = loop->operands, *const rows = DATA(i64, update->rows), *const strides = loop_strides(loop);
+  const i64 stop = MIN((chunk + 1) * loop->chunk_size, loop->shape[0]), most = STAGED_ELEMENTS / loop->shape[1];
+  i64 staged[count][STAGED_ELEMENTS];
+  char *first[count], *base[count];
+  for (i64 at = 0; at < count; at++) first[at] = DATA(char, loop_addresses(loop)[at]);
+#define EACH_ROW_OF_EACH_TABLE \
+  for (i64 at = 0; at < count; at++) \
+    for (i64 pick = top; update->picked >> at & 1 && pick < bottom; pick++) \
+      if (is_within(rows[pick], 0, update->table_rows))
+#define STAGED_ROW (base[at] + (pick - top) * strides[at])
+#define TABLE_ROW (first[at] + rows[pick] * strides[at])
+  for (i64 top = chunk * loop->chunk_size; top < stop; top += most) {
+    const i64 bottom = MIN(top + most, stop);
+    for (i64 at = 0; at < count; at++) base[at] = update->picked >> at & 1 ? (char *)staged[at] : first[at] + top * strides[at];
+    EACH_ROW_OF_EACH_TABLE prefetch_row(TABLE_ROW, strides[at]);
+    EACH_ROW_OF_EACH_TABLE copy_row(STAGED_ROW, TABLE_ROW, strides[at]);
+    run_body(loop, base, strides, strides + count, bottom - top, loop->shape[1]);
+    EACH_ROW_OF_EACH_TABLE copy_row(TABLE_ROW, STAGED_ROW, strides[at]);
+  }
+#undef EACH_ROW_OF_EACH_TABLE
+#undef STAGED_ROW
+#undef TABLE_ROW
+}
+
 int update_rows(const Call *call) {
   const Loop *const loop = &((const RowUpdate *)call->arguments)->loop;
-  call->in_parallel(update_chunk, call, DIVIDE_UP(loop->shape[0], loop->chunk_size), call->threads);
+  const Chunk run = loop->body->is_interpreted && loop->shape[1] <= SHORT_ROW ? staged_update_chunk : update_chunk;
+  call->in_parallel(run, call, DIVIDE_UP(loop->shape[0], loop->chunk_size), call->threads);
   return 0;
 }
 

@@ -42,6 +42,7 @@ typedef struct {
   void (*volatile function)(char *const *base, const i64 *row_strides, const i64 *column_strides, i64 rows, i64 width,
                             const void *program);
   const void *program;
+  volatile i64 is_interpreted; /* only a hint: a call then costs as much as some hundred elements do */
 } Routine;
 
 /* After the shape come, for all operands in turn: addresses, chunk strides, and the strides of each axis, in bytes. */

@@ -146,6 +146,23 @@ def test_training(optimizer, assert_agree):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("picks", "width"), [(1, 3), (900, 1), (2000, 10), (70, 128), (70, 129)])
+def test_training_of_rows_in_place(picks, width, assert_agree):
+    random = np.random.RandomState(0)
+    table, ids = tf.Variable(random.randn(1000, width), dtype=tf.float32), tf.placeholder(tf.int64, [None])
+    step = tf.train.AdagradOptimizer(0.1).minimize(tf.reduce_sum(tf.tanh(tf.gather(table, ids))))
+    feeds = {ids: random.randint(1000, size=picks)}
+
+    def train():
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(step, feeds)
+            return sess.run(tf.global_variables())
+
+    assert_agree(train)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_random_graphs(seed, assert_agree):
     assert_agree(lambda: results(seed))

@@ -42,7 +42,7 @@ def examples():
         [table.Step(*numbers(2), numbers(3)) for _ in range(2)],
     )
     return [
-        table.Routine(*numbers(2)),
+        table.Routine(*numbers(3)),
         table.Program(*numbers(3), 3, 2, 1, places, steps, [table.Reduction(*numbers(4))]),
         table.Operand(*numbers(4), numbers(table.OPERAND_AXES), numbers(table.OPERAND_AXES)),
         table.Gemm(*numbers(5), *addresses(3), *index_maps, numbers(3), *numbers(2), loop),
