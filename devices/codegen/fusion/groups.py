@@ -22,7 +22,7 @@ class Limits(NamedTuple):
     streams: int = 16
     row_width: int = 0  # of the widest row that a loop can hold, and so both total and use the total of
     recomputed_bytes: int = 512 << 10  # a smaller array stays in the cache, where a load is cheaper
-    never_recomputed: frozenset[str] = COSTLY - {"exp", "tanh"}
+    never_recomputed: frozenset[str] = COSTLY  # even exp takes longer than a load from memory
 
 
 class _Access(NamedTuple):

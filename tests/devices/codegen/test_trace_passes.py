@@ -125,7 +125,7 @@ def test_buffers_that_are_live_together_never_overlap(seed):
         assert a_start + a.nbytes <= trace.arena.size
 
 
-EAGER = Limits(recomputed_bytes=0)
+EAGER = Limits(recomputed_bytes=0, never_recomputed=frozenset())
 
 
 def loads(trace):

@@ -43,7 +43,8 @@ static void list_taps(Taps *taps, const DepthwiseJob *job, int axis, i64 index) 
   const int is_transposed = p->computed == INPUT_GRADIENT;
   taps->count = 0;
   for (i64 tap = 0; tap < d.taps; tap++) {
-    const i64 shift = tap * d.dilation - d.before, source = is_transposed ? (index - shift) / d.stride : index * d.stride + shift;
+    const i64 shift = tap * d.dilation - d.before;
+    const i64 source = is_transposed ? (index - shift) / d.stride : index * d.stride + shift;
     const int is_inside = source >= 0 && source < (is_transposed ? d.positions : d.size);
     if (is_transposed && !(is_inside && source * d.stride + shift == index)) continue;
     taps->offsets[taps->count].pixel = is_inside ? source * (axis ? 1 : job->source_width) * p->channels : -(1LL << 60);
@@ -72,7 +73,8 @@ INLINED void sum_taps(const int vectors, REAL *out, const Segment *s, const Taps
     const REAL *const filter_row = s->filter + s->down->offsets[y].tap + channel;
     const i64 row = s->down->offsets[y].pixel;
     for (i64 x = 0; x < across->count; x++) {
-      const REAL *const pixel = pixel_at(s, row + across->offsets[x].pixel, channel), *const weights = filter_row + across->offsets[x].tap;
+      const REAL *const pixel = pixel_at(s, row + across->offsets[x].pixel, channel);
+      const REAL *const weights = filter_row + across->offsets[x].tap;
       EACH_VECTOR sums[at] += VECTOR_AT(pixel + at * LANES) * VECTOR_AT(weights + at * LANES);
     }
   }
@@ -90,13 +92,15 @@ static void convolve_segment(REAL *out, const Segment *s) {
 }
 
 /* Adds to a few taps of a row of the filter, at some channels, their sums over the pixels. Skips `done` of the channels. */
-INLINED void sum_pixels(const int vectors, REAL *filter, const REAL *grad, const Segment *s, i64 y, i64 left, i64 channel, int done) {
+INLINED void sum_pixels(
+    const int vectors, REAL *filter, const REAL *grad, const Segment *s, i64 y, i64 left, i64 channel, int done) {
   const i64 channels = s->channels, row = s->down->offsets[y].pixel, taps = MIN(FEW_TAPS, s->across->count - left);
   Vector sums[FEW_TAPS][4];
   UNROLLED for (int x = 0; x < FEW_TAPS; x++) EACH_VECTOR sums[x][at] = (Vector){0};
   for (const Taps *across = s->across; across < s->across + s->count; across++, grad += channels) {
     /* The hardware does not follow these strides. Each row of taps fetches a share of what the next row will need. */
-    const REAL *const next = y ? pixel_at(s, row + across->offsets[left].pixel, channel) + s->image_step : grad + channel + s->grad_step;
+    const REAL *const first = pixel_at(s, row + across->offsets[left].pixel, channel);
+    const REAL *const next = y ? first + s->image_step : grad + channel + s->grad_step;
     UNROLLED for (int at = 0; at < vectors * LANES; at += CACHE_LINE / sizeof(REAL)) __builtin_prefetch(next + at, 0, 2);
     UNROLLED for (int x = 0; x < FEW_TAPS; x++) {
       const REAL *const pixel = pixel_at(s, row + across->offsets[left + MIN(x, taps - 1)].pixel, channel);
@@ -127,7 +131,7 @@ static void depthwise_chunk(const void *work, i64 chunk) {
   const Depthwise *const p = job->plan;
   const i64 rows = p->images * job->height, filter_size = p->spatial[0].taps * p->spatial[1].taps * p->channels;
   if (p->computed == FILTER_GRADIENT) memset(job->result + chunk * filter_size, 0, filter_size * sizeof(REAL));
-  const i64 image_step = p->spatial[0].stride * job->source_width * p->channels;
+  const i64 image_step = p->spatial[0].stride * job->source_width * p->channels, grad_step = job->width * p->channels;
   Taps down, across[SEGMENT];
   for (i64 left = 0; left < job->width; left += SEGMENT) {
     const i64 count = MIN(SEGMENT, job->width - left);
@@ -136,7 +140,7 @@ static void depthwise_chunk(const void *work, i64 chunk) {
       list_taps(&down, job, 0, row % job->height);
       const REAL *const image = job->pixels + row / job->height * job->source_height * job->source_width * p->channels;
       const i64 offset = (row * job->width + left) * p->channels;
-      const Segment segment = {image, job->zeros, job->factors, &down, across, count, p->channels, image_step, job->width * p->channels};
+      const Segment segment = {image, job->zeros, job->factors, &down, across, count, p->channels, image_step, grad_step};
       if (p->computed == FILTER_GRADIENT) add_segment(job->result + chunk * filter_size, job->factors + offset, &segment);
       else convolve_segment(job->result + offset, &segment);
     }

@@ -19,6 +19,7 @@
 #define PACKED_BYTES (256 << 10)
 #define BLOCK_COLUMNS (PACKED_BYTES / DEPTH / (int)sizeof(REAL))
 #define UNCACHED_BYTES (512 << 10) /* an operand this large is worth fetching ahead */
+#define PREFETCH_DEPTH 64 /* a tile this deep takes long enough for memory to answer */
 #define PACK_CHUNK_COLUMNS 128
 #define MIN_CHUNK_COLUMNS 32 /* an epilogue may be built for rows of just this width, or less */
 #define TALL_CHUNK_ROWS 768 /* enough to hide the packing of B */
@@ -45,7 +46,7 @@ typedef struct {
   const Call *call;
   const Gemm *gemm;
   i64 chunk_rows, chunk_columns, row_chunks, column_chunks, chunks, part_depth, depth_step;
-  int gathers, fetches_a, fetches_b, fetches_c;
+  int gathers, fetches_a, fetches_b, fetches_c; /* the last is about the operands of the epilogue */
 } GemmJob;
 
 /* What one thread does at a time: a rectangle of C, and the depths that it sums. */
@@ -92,7 +93,8 @@ OUTLINED void gather(REAL *strips, const REAL *a, const Band *band) {
       const REAL *const from = a + rows[0];
       REAL *const strip = strips + top * DEPTH;
       if (is_one_run)
-        for (i64 k = first; k < end; k++) memcpy(strip + k * TILE_ROWS, from + band->depth_offsets[k], TILE_ROWS * sizeof(REAL));
+        for (i64 k = first; k < end; k++)
+          memcpy(strip + k * TILE_ROWS, from + band->depth_offsets[k], TILE_ROWS * sizeof(REAL));
       else
         for (i64 k = first; k < end; k++)
           for (i64 row = 0; row < TILE_ROWS; row++) strip[k * TILE_ROWS + row] = a[rows[row] + band->depth_offsets[k]];
@@ -180,7 +182,8 @@ static void list_epilogue_lines(Lines *lines, const GemmJob *job, const Rectangl
   const Loop *const loop = &job->gemm->epilogue;
   const i64 *const row_strides = loop_strides(loop), *const column_strides = row_strides + loop->operands;
   for (i64 at = 0; at < loop->operands; at++) {
-    if (!row_strides[at] || column_strides[at] <= 0 || column_strides[at] > 8 || at == job->gemm->unmaterialized) continue;
+    const int has_dense_rows = column_strides[at] > 0 && column_strides[at] <= (i64)sizeof(double);
+    if (!row_strides[at] || !has_dense_rows || at == job->gemm->unmaterialized) continue;
     const char *const start = epilogue_operand(job, at, top, r->left);
     const i64 stride = row_strides[at], bytes = r->columns * column_strides[at];
     i64 count = lines->count;
@@ -283,9 +286,10 @@ static void choose_blocks(GemmJob *job) {
   job->depth_step = DIVIDE_UP(job->part_depth, DIVIDE_UP(job->part_depth, most));
 
   const i64 uncached = UNCACHED_BYTES / sizeof(REAL);
-  job->fetches_a = p->matrices * p->m * p->k >= uncached && (job->gathers || (p->depth.axes == 1 && depth_stride == 1 && p->k >= 64));
+  const int has_long_rows = p->depth.axes == 1 && depth_stride == 1 && p->k >= PREFETCH_DEPTH;
+  job->fetches_a = p->matrices * p->m * p->k >= uncached && (job->gathers || has_long_rows);
   job->fetches_b = p->matrices * p->k * p->n >= uncached && !p->is_packed && p->n > WIDE_COLUMNS;
-  job->fetches_c = job->depth_step >= 64 && p->matrices * p->m * p->n >= uncached / 8;
+  job->fetches_c = job->depth_step >= PREFETCH_DEPTH && p->matrices * p->m * p->n >= uncached / 8;
 }
 
 /* Cuts C into rectangles. Those side by side each read the rows of A, and those above each other each pack B. */

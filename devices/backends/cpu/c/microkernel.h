@@ -130,7 +130,8 @@ OUTLINED void full_tile(const Product *p, const Tile *tile) { microkernel(TILE_R
 
 OUTLINED void multiply(const Product *p) {
   const int is_wide = p->panel_width == WIDE_COLUMNS, line_count = p->lines->count;
-  const int tiles = is_wide ? DIVIDE_UP(p->rows, WIDE_ROWS) : DIVIDE_UP(p->rows, TILE_ROWS) * DIVIDE_UP(p->columns, TILE_COLUMNS);
+  const int tiles = is_wide ? DIVIDE_UP(p->rows, WIDE_ROWS)
+                            : DIVIDE_UP(p->rows, TILE_ROWS) * DIVIDE_UP(p->columns, TILE_COLUMNS);
   const int lines_per_tile = line_count ? DIVIDE_UP(line_count, tiles) : 0;
   const char *const *const last_line = p->lines->addresses + line_count;
   Tile tile = {.last_line = p->lines->addresses};
@@ -210,7 +211,8 @@ OUTLINED void pack_panels(REAL *packed, i64 width, Matrix b) {
     REAL *const panel = packed + left * b.rows;
     const i64 columns = MIN(width, b.columns - left);
     if (columns >= LANES) {
-      for (i64 at = 0; at < width; at += LANES) copy_columns(panel + at, width, columns_of(b, left + MIN(at, columns - LANES), LANES));
+      for (i64 at = 0; at < width; at += LANES)
+        copy_columns(panel + at, width, columns_of(b, left + MIN(at, columns - LANES), LANES));
     } else {
       memset(panel, 0, b.rows * width * sizeof(REAL));
       copy_columns(panel, width, columns_of(b, left, columns));

@@ -16,7 +16,8 @@ typedef int Halves __attribute__((vector_size(32)));
 #define TIMES(lanes, factor) ((Lanes)__builtin_ia32_pmuludq256((Halves)(lanes), (Halves)((Lanes){0} + (factor))))
 #define GROUP 8
 
-static inline __attribute__((always_inline)) void draw_group(unsigned *words, const Lanes *blocks, unsigned long long key, unsigned long long stream) {
+static inline __attribute__((always_inline)) void draw_group(
+    unsigned *words, const Lanes *blocks, unsigned long long key, unsigned long long stream) {
   _Pragma("GCC unroll 2") for (int at = 0; at < GROUP / 4; at++) {
     Lanes c0 = blocks[at], c1 = c0 >> 32, c2 = (Lanes){0} + stream, c3 = c2 >> 32, k0 = (Lanes){0} + key, k1 = k0 >> 32;
     _Pragma("GCC unroll 10") for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {

@@ -7,18 +7,13 @@
  *
  * The image is transformed first, some tiles at a time. The other two are transformed a panel at a time, in the cache. */
 #include "microkernel.h"
+#include "transforms.h"
 
-#define SIDE 6
 #define POINTS (SIDE * SIDE)
-#define MAX_WIDTH (SIDE - 1)
 #define MAX_BLOCK 64 /* of tiles or of channels */
 #define STAGED_ROWS 16
 #define CHUNK_TILES 4
 #define PLANE ((MAX_BLOCK + 1) * 2) /* vectors; with a spare row, or the planes would evict each other */
-
-/* The polynomials are evaluated at 0, +-LOW, +-HIGH and infinity. These have half the error of the usual 1 and 2. */
-#define LOW (2. / 3)
-#define HIGH 1.5
 
 /* A window's element lies at start + tile * tile_step + phase * phase_step + index * step, or is 0 if that is outside. */
 typedef struct {
@@ -68,7 +63,8 @@ typedef struct {
 static inline i64 offset_in(const Window *window, int y, int x) { return window->offsets[0][y] + window->offsets[1][x]; }
 
 OUTLINED void find_window(Window *window, const Winograd *p, const Windows *of, i64 tile, i64 phase) {
-  const i64 phase_columns = p->input_phases[1] * p->output_phases[1], tile_row = tile / p->tiles[1], image = tile_row / p->tiles[0];
+  const i64 phase_columns = p->input_phases[1] * p->output_phases[1];
+  const i64 tile_row = tile / p->tiles[1], image = tile_row / p->tiles[0];
   const i64 tiles[2] = {tile_row - image * p->tiles[0], tile - tile_row * p->tiles[1]};
   const i64 phases[2] = {phase / phase_columns, phase % phase_columns};
   for (int axis = 0; axis < 2; axis++) {
@@ -92,63 +88,21 @@ static Span piece_of(i64 channels, i64 pieces, i64 index) {
   return (Span){index / pieces, first, (piece + 1) * channels / pieces - first};
 }
 
-static Span channel_span(const WinogradJob *job, i64 block) { return piece_of(job->plan->inputs, job->plan->channel_blocks, block); }
+static Span channel_span(const WinogradJob *job, i64 block) {
+  return piece_of(job->plan->inputs, job->plan->channel_blocks, block);
+}
 
 static REAL *planes_of(const WinogradJob *job, i64 tile_block, i64 channel_block) {
-  return job->transformed + ((tile_block - job->first_block) * job->channel_blocks + channel_block) * POINTS * job->plan->plane_stride;
+  const i64 block = (tile_block - job->first_block) * job->channel_blocks + channel_block;
+  return job->transformed + block * POINTS * job->plan->plane_stride;
 }
-
-/* The transpose of interpolation, but for the divisors, which `evaluate` has. */
-INLINED void decompose(REAL *out, i64 stride, const Vector *d) {
-  const REAL low = LOW, high = HIGH, low2 = LOW * LOW, high2 = HIGH * HIGH, both = LOW * LOW + HIGH * HIGH;
-  const Vector low_even = d[4] - high2 * d[2], low_odd = d[3] - high2 * d[1];
-  const Vector high_even = d[4] - low2 * d[2], high_odd = d[3] - low2 * d[1];
-  VECTOR_AT(out) = d[0] + d[4] - both * d[2];
-  VECTOR_AT(out + stride) = low_even + low * low_odd;
-  VECTOR_AT(out + 2 * stride) = low_even - low * low_odd;
-  VECTOR_AT(out + 3 * stride) = high_even + high * high_odd;
-  VECTOR_AT(out + 4 * stride) = high_even - high * high_odd;
-  VECTOR_AT(out + 5 * stride) = d[1] + d[5] - both * d[3];
-}
-
-/* A polynomial's values at the six points, from its `width` coefficients. */
-INLINED void evaluate(const int width, Vector *out, i64 out_stride, const Vector *in, i64 in_stride) {
-  Vector terms[MAX_WIDTH];
-  UNROLLED for (int at = 0; at < width; at++) terms[at] = in[at * in_stride];
-  out[0] = terms[0];
-  out[5 * out_stride] = terms[width - 1];
-  UNROLLED for (int pair = 0; pair < 2; pair++) {
-    const double point = pair ? HIGH : LOW, other = pair ? LOW : HIGH;
-    double weight = 1 / (2 * point * point * (point * point - other * other));
-    Vector sums[2]; /* of the even and the odd powers */
-    UNROLLED for (int at = 0; at < width; at++, weight *= point)
-      sums[at % 2] = at < 2 ? (REAL)weight * terms[at] : sums[at % 2] + (REAL)weight * terms[at];
-    out[(2 * pair + 1) * out_stride] = sums[0] + sums[1];
-    out[(2 * pair + 2) * out_stride] = sums[0] - sums[1];
-  }
-}
-
-/* The transpose of evaluation. */
-INLINED void combine(const int width, Vector *out, i64 out_stride, const Vector *in, i64 in_stride) {
-  const Vector lows[2] = {in[in_stride] + in[2 * in_stride], in[in_stride] - in[2 * in_stride]};
-  const Vector highs[2] = {in[3 * in_stride] + in[4 * in_stride], in[3 * in_stride] - in[4 * in_stride]};
-  double low = 1, high = 1;
-  UNROLLED for (int at = 0; at < width; at++, low *= LOW, high *= HIGH) {
-    const Vector sum = (REAL)low * lows[at % 2] + (REAL)high * highs[at % 2];
-    out[at * out_stride] = at == 0 ? sum + in[0] : at == width - 1 ? sum + in[5 * in_stride] : sum;
-  }
-}
-
-/* Compiles a call for each width. */
-#define WITH_WIDTH(width, function, ...) \
-  ((width) == 2 ? function(2, __VA_ARGS__) : (width) == 3 ? function(3, __VA_ARGS__) \
-   : (width) == 4 ? function(4, __VA_ARGS__) : function(5, __VA_ARGS__))
 
 static void transform_image(const void *work, i64 chunk) {
   static const REAL zeros[MAX_BLOCK];
   const WinogradJob *const job = work;
   const Winograd *const p = job->plan;
-  const i64 tile_block = job->first_block + chunk / (MAX_BLOCK / CHUNK_TILES), top = chunk % (MAX_BLOCK / CHUNK_TILES) * CHUNK_TILES;
+  const i64 tile_block = job->first_block + chunk / (MAX_BLOCK / CHUNK_TILES);
+  const i64 top = chunk % (MAX_BLOCK / CHUNK_TILES) * CHUNK_TILES;
   const Span tiles = tile_span(job, tile_block);
   const i64 plane_stride = p->plane_stride;
   for (i64 block = 0; block < job->channel_blocks; block++) {
@@ -191,7 +145,8 @@ static Panel panel_of(const WinogradJob *job, i64 chunk) {
     return (Panel){job, &p->filter, &p->product, 0, block, 0, job->channel_blocks, tile_span(job, block), columns};
   }
   const i64 part = outer / job->channel_blocks, block = outer % job->channel_blocks;
-  const i64 first = job->first_block + part * job->blocks / p->parts, end = job->first_block + (part + 1) * job->blocks / p->parts;
+  const i64 first = job->first_block + part * job->blocks / p->parts;
+  const i64 end = job->first_block + (part + 1) * job->blocks / p->parts;
   return (Panel){job, &p->product, &p->filter, part, block, first, end, channel_span(job, block), columns};
 }
 
@@ -213,8 +168,8 @@ static void find_filter_window(Window *window, const Panel *panel, Span depths) 
 /* The matrix of one tap of a filter that is read. */
 static Matrix tap_matrix(const Panel *panel, Span depths, i64 offset) {
   const Windows *const filter = panel->factor;
-  const REAL *const start = panel->job->factor + offset + depths.first * filter->input_stride + panel->columns.first * filter->output_stride;
-  return (Matrix){start, depths.count, panel->columns.count, filter->input_stride, filter->output_stride};
+  offset += depths.first * filter->input_stride + panel->columns.first * filter->output_stride;
+  return (Matrix){panel->job->factor + offset, depths.count, panel->columns.count, filter->input_stride, filter->output_stride};
 }
 
 typedef Vector Staged[MAX_WIDTH * MAX_WIDTH][STAGED_ROWS * 2];
@@ -270,7 +225,8 @@ OUTLINED void evaluate_any(int width, Vector *planes, Matrix rows, const Window 
 OUTLINED void transform_factor(Vector *planes, const Panel *panel, Span depths, const Window *filter) {
   const int width = panel->factor->width;
   const int is_filter_by_rows = !panel->job->plan->sums_tiles && panel->factor->output_stride == 1;
-  if (is_filter_by_rows && offset_in(filter, 0, 0) >= 0 && offset_in(filter, width - 1, width - 1) >= 0) { /* with no tap missing */
+  /* Such a filter is read as it lies, unless its phase lacks a tap. */
+  if (is_filter_by_rows && offset_in(filter, 0, 0) >= 0 && offset_in(filter, width - 1, width - 1) >= 0) {
     evaluate_any(width, planes, tap_matrix(panel, depths, 0), filter);
     return;
   }
@@ -283,7 +239,8 @@ OUTLINED void transform_factor(Vector *planes, const Panel *panel, Span depths, 
   for (i64 top = 0; top < depths.count; top += STAGED_ROWS) {
     const Span some = {depths.phase, depths.first + top, MIN(STAGED_ROWS, depths.count - top)};
     stage(staged, &window, panel, some);
-    evaluate_any(width, planes + 2 * top, (Matrix){(const REAL *)staged, some.count, TILE_COLUMNS, TILE_COLUMNS, 1}, &in_staged);
+    const Matrix rows = {(const REAL *)staged, some.count, TILE_COLUMNS, TILE_COLUMNS, 1};
+    evaluate_any(width, planes + 2 * top, rows, &in_staged);
   }
 }
 
@@ -369,7 +326,8 @@ static Stream stream_of_filter(i64 *offsets, const Panel *panel, Span depths) {
   find_filter_window(&window, panel, depths);
   for (int y = 0; y < panel->factor->width; y++)
     for (int x = 0; x < panel->factor->width; x++)
-      for (i64 run = 0; offset_in(&window, y, x) >= 0 && run < runs; run++) offsets[stream.runs++] = offset_in(&window, y, x) + run * stride;
+      for (i64 run = 0; offset_in(&window, y, x) >= 0 && run < runs; run++)
+        offsets[stream.runs++] = offset_in(&window, y, x) + run * stride;
   stream.runs_per_share = DIVIDE_UP(stream.runs, POINTS);
   return stream;
 }
@@ -389,7 +347,8 @@ static void multiply_panel(const void *work, i64 chunk) {
   const Panel panel = panel_of(job, chunk);
   Vector *const factor = panel_space.factor, *const sums = panel_space.sums;
   i64 row_offsets[MAX_BLOCK + TILE_ROWS], depth_offsets[MAX_BLOCK], run_offsets[MAX_WIDTH * MAX_WIDTH * MAX_BLOCK];
-  for (i64 at = 0; at < MAX_BLOCK + TILE_ROWS; at++) row_offsets[at] = MIN(at, panel.rows.count - 1) * (p->sums_tiles ? 1 : p->row_stride);
+  for (i64 at = 0; at < MAX_BLOCK + TILE_ROWS; at++)
+    row_offsets[at] = MIN(at, panel.rows.count - 1) * (p->sums_tiles ? 1 : p->row_stride);
   for (i64 at = 0; at < MAX_BLOCK; at++) depth_offsets[at] = at * (p->sums_tiles ? p->row_stride : 1);
   Lines lines;
   Product product = {
@@ -440,7 +399,8 @@ int winograd(const Call *call) {
     job.first_block = round * p->tile_blocks / p->rounds;
     job.blocks = (round + 1) * p->tile_blocks / p->rounds - job.first_block;
     call->in_parallel(transform_image, &job, job.blocks * (MAX_BLOCK / CHUNK_TILES), call->threads);
-    call->in_parallel(multiply_panel, &job, (p->sums_tiles ? p->parts * job.channel_blocks : job.blocks) * job.columns, call->threads);
+    const i64 row_blocks = p->sums_tiles ? p->parts * job.channel_blocks : job.blocks;
+    call->in_parallel(multiply_panel, &job, row_blocks * job.columns, call->threads);
   }
   return 0;
 }
