@@ -116,7 +116,8 @@ RESIZERS = "image.resize_bilinear image.resize_nearest_neighbor image.resize_bic
 
 RANDOM = [
     *calls("random_uniform random_normal truncated_normal", arguments=([MILLION],)),
-    *calls("random.stateless_uniform random.stateless_normal", arguments=([MILLION], [1, 2])),
+    row("stateless_uniform", lambda tf, seeds: tf.random.stateless_uniform([MILLION], seeds[:2]), ints(16)),
+    row("stateless_normal", lambda tf, seeds: tf.random.stateless_normal([MILLION], seeds[:2]), ints(16)),
     *labelled("int32", calls("random_uniform", arguments=([MILLION], 0, 1000, "int32"))),
     *calls("random_gamma", arguments=([MILLION // 8], 2.5)),
     *calls("random_poisson", arguments=([3.0, 30.0], [MILLION // 8])),
@@ -125,8 +126,8 @@ RANDOM = [
     *calls("multinomial", normal(256, 4096), arguments=(8,)),
 ]
 ARRAYS = [
-    *calls("range", arguments=(MILLION,)),
-    *calls("linspace", arguments=(0.0, 1.0, MILLION)),
+    row("range of a limit", lambda tf, x: tf.range(MILLION + x[0]), ints(16)),
+    row("linspace to a limit", lambda tf, x: tf.linspace(0.0, x[0], MILLION), fixed(positive(16))),
     row("fill", lambda tf, x: tf.fill([1024, 1024], x[0]), fixed(normal(16))),
     *calls("one_hot", ints(1024, high=1000), arguments=(1000,)),
     *calls("sequence_mask", ints(4096, high=256), arguments=(256,)),

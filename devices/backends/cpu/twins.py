@@ -17,6 +17,7 @@ from .fixed import FixedCode
 
 CODE = FixedCode("twins.c")
 _SECONDS_PER_ELEMENT = 2e-8  # in NumPy, nominal
+_MAX_INSERTED = 32  # for more of the largest elements, a selection is quicker
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _COMBINATIONS = (np.maximum, np.minimum, np.multiply)  # in the order of the C's enum
 
@@ -105,6 +106,16 @@ def combine_rows(ufunc: np.ufunc, target: np.ndarray, rows: np.ndarray, updates:
     sizes = rows.size, math.prod(target.shape[1:]), _COMBINATIONS.index(ufunc)
     is_done = _call(f"combine_rows_{target.dtype}", target, _dense(rows, np.int64), _dense(updates), *sizes)
     return None if is_done else NotImplemented
+
+
+@_twin
+def top_columns(matrix: np.ndarray, k: int) -> np.ndarray:
+    """See kernels/array/sorting.py."""
+    if not (k <= _MAX_INSERTED and _are_floats(matrix) and _is_ready(matrix.size)):
+        return NotImplemented
+    best = np.empty((len(matrix), k), np.int64)
+    _call(f"top_columns_{matrix.dtype}", best, _dense(matrix), *matrix.shape, k)
+    return best
 
 
 @_twin

@@ -30,4 +30,14 @@ def select_v2(xp: Namespace, condition: Array, chosen: Array, otherwise: Array) 
 
 @kernel("Where")
 def where(xp: Namespace, condition: Array) -> Array:
-    return xp.argwhere(condition).astype(np.int64)
+    if not (isinstance(condition, np.ndarray) and condition.ndim and condition.size):
+        return xp.argwhere(condition).astype(np.int64)
+    # NumPy is several times quicker on a vector.
+    rest = xp.flatnonzero(condition if condition.dtype == bool else condition != 0)
+    indices = xp.empty((rest.size, condition.ndim), np.int64)
+    for axis in range(condition.ndim - 1, 0, -1):
+        outer = rest // condition.shape[axis]
+        indices[:, axis] = rest - outer * condition.shape[axis]
+        rest = outer
+    indices[:, 0] = rest
+    return indices

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..math.reductions import extreme
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -24,14 +25,15 @@ def top_k(xp: Namespace, x: Array, *, k: int) -> tuple[Array, Array]:
         return xp.where(first < width, best, x[..., :1]), first % width  # a row of NaN gives its first element
     keys = xp.fmax(x, -np.inf) if x.dtype.kind == "f" else x  # NaN is passed over while there are numbers left
     if isinstance(x, np.ndarray) and x.size and 0 < _SELECTED_BELOW * k <= x.shape[-1]:
-        indices = _selected(keys.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
+        indices = top_columns(keys.reshape(-1, x.shape[-1]), k).reshape(*x.shape[:-1], k)
     else:
         # Sorting the mirrored rows upwards, and reading them from the end, puts the first of equal elements first.
         indices = x.shape[-1] - 1 - xp.argsort(keys[..., ::-1], axis=-1, kind="stable")[..., ::-1][..., :k]
     return xp.take_along_axis(x, indices, axis=-1), indices.astype(np.int32)
 
 
-def _selected(matrix: np.ndarray, k: int) -> np.ndarray:
+@twinned
+def top_columns(matrix: np.ndarray, k: int) -> np.ndarray:
     """The same indices, by sorting only the elements that reach their row's `k`th largest. A GPU would have to wait."""
     least = np.partition(matrix, -k, axis=1)[:, -k, None]
     rows, columns = np.divmod(np.flatnonzero(matrix >= least), matrix.shape[1])

@@ -16,6 +16,7 @@ from .windows import Window, WindowDimension, window_dimension
 
 Sizes = Sequence[int]
 _TIE_IN_3D = 1e-5
+_MAX_RANKED_TAPS = 32  # with more, an expression with a view for each takes too long to compile
 
 
 def _window(xp: Namespace, shape: Sizes, ksize: Sizes, strides: Sizes, padding: str) -> Window:
@@ -82,7 +83,7 @@ def _candidates(xp: Namespace, window: Window, x: Array, y: Array) -> Iterator[A
 def _winning_taps(xp: Namespace, window: Window, x: Array, y: Array) -> Array:
     """For each position, the first tap of the `_candidates`."""
     count = math.prod(window.taps)
-    if window.has_few_taps:
+    if count <= _MAX_RANKED_TAPS:
         # NumPy multiplies much faster than it selects.
         ranks = (wins * np.int32(count - tap) for tap, wins in enumerate(_candidates(xp, window, x, y)))
         return count - reduce(xp.maximum, ranks)

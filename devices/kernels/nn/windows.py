@@ -127,14 +127,34 @@ class Window:
         strides = [each.stride * step for each, step in steps] + [each.dilation * step for each, step in steps]
         return self.xp.as_strided(padded, self.positions + self.taps, tuple(strides))
 
+    def _separated(self) -> list[Window]:
+        """Windows along one axis each, if it is less work to pass those in turn; or else none."""
+        axes = [axis for axis, taps in enumerate(self.taps) if taps > 1]
+        if self.has_few_taps or not self.overlaps or len(axes) < 2:
+            return []
+        windows = []
+        sizes = list(self.extents)
+        for axis in axes:
+            dimensions = [WindowDimension(size, size) for size in sizes]
+            for along in range(len(sizes)):
+                if along == axis or (axis == axes[0] and along not in axes):  # the first also takes those strides
+                    dimensions[along] = self.dimensions[along]._replace(size=sizes[along], before=0)
+            windows.append(Window(self.xp, dimensions))
+            sizes = list(windows[-1].positions)
+        return windows
+
     def total(self, padded: Array) -> Array:
         """The sum at each position."""
+        if windows := self._separated():
+            return reduce(lambda sums, window: window.total(sums), windows, padded)
         if self.has_few_taps and math.prod(self.taps) > 1:
             return reduce(self.xp.add, [padded[index] for index in self.tap_indices()])
         return self.patches(padded).sum(axis=self._tap_axes)
 
     def largest(self, padded: Array, floor: float) -> Array:
         """The maximum at each position, which passes over NaN and is at least `floor`."""
+        if windows := self._separated():
+            return reduce(lambda maxima, window: window.largest(maxima, floor), windows, padded)
         if self.has_few_taps:
             first, *others = (padded[index] for index in self.tap_indices())
             return flushed(self.xp, reduce(self.xp.fmax, others, self.xp.fmax(floor, first)))

@@ -16,6 +16,8 @@ INLINE void prefetch_row(const char *row, i64 bytes) {
 INLINE void copy_row(char *to, const char *from, i64 bytes) {
   if (bytes == 4) memcpy(to, from, 4);
   else if (bytes == 8) memcpy(to, from, 8);
+  else if (bytes == 12) memcpy(to, from, 12); /* a pixel, as is the next */
+  else if (bytes == 3) memcpy(to, from, 3);
   else if (bytes % 32 || bytes > 128) memcpy(to, from, bytes);
   else for (i64 at = 0; at < bytes; at += 32) memcpy(to + at, from + at, 32);
 }

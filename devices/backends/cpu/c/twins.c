@@ -126,6 +126,20 @@ enum { LARGER, SMALLER, PRODUCT };
     return 1; \
   } \
   \
+  /* Insertion into a sorted list, which most elements miss. No element is NaN. */ \
+  void top_columns_##dtype(i64 *best, const Real *x, i64 count, i64 width, i64 k) { \
+    for (; count--; x += width, best += k) { \
+      Real least = 0; \
+      for (i64 column = 0; column < width; column++) { \
+        if (x[column] <= least && column >= k) continue; \
+        i64 at = MIN(column, k - 1); \
+        for (; at && x[best[at - 1]] < x[column]; at--) best[at] = best[at - 1]; \
+        best[at] = column; \
+        least = x[best[MIN(column, k - 1)]]; \
+      } \
+    } \
+  } \
+  \
   INLINE void subtract_multiple_##dtype(Real *row, Real factor, const Real *other, i64 width) { \
     SIMD for (i64 i = 0; i < width; i++) row[i] -= factor * other[i]; \
   } \

@@ -5,6 +5,7 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.backends.cpu import arrays, fixed, toolchain, twins
+from gpugraph.devices.kernels.array import sorting
 from gpugraph.devices.kernels.host import HOST_XP
 from gpugraph.devices.kernels.host import arrays as numpy_arrays
 from gpugraph.devices.kernels.host.twins import TWINS
@@ -84,6 +85,14 @@ def test_combined_rows(dtype, ufunc, random):
         assert found.tobytes() == expected.tobytes()
         assert TWINS["combine_rows"](ufunc, found, rows - 1, updates) is NotImplemented
         assert ufunc is np.multiply or TWINS["combine_rows"](ufunc, found, rows, -updates) is NotImplemented
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("k", [2, 9])
+def test_the_top_columns_with_ties(dtype, k, random):
+    matrix = np.fmax(with_specials(random, random.randint(-20, 1, (40, 9 * k)).astype(dtype)), -np.inf)
+    matrix[0] = -np.inf
+    assert_alike(sorting.top_columns, matrix, k)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
