@@ -36,7 +36,7 @@ FEWER_ELEMENTS = {"linalg": 1 << 16, "matrices": 1 << 16}  # as their work grows
 PROBES = (1 << 10, 1 << 15)  # the sizes at which a rule is tried
 MAX_RUN_SECONDS = 0.1  # a row that would take longer is enlarged less
 TIMED_SECONDS = 0.03
-MAX_ROW_SECONDS = {"tensorflow": 3, "op by op": 6}  # or else 30; then the process ends, and another goes on
+MAX_ROW_SECONDS = 6  # after which its process ends, and another goes on
 RETIMED, MAX_RATIO = 1.5, 2
 FULL_SIZE = "full size"
 STAGES = ("sizes", "tensorflow", "op by op", "compiled")
@@ -189,7 +189,7 @@ def work(stage, records, rows, deadline):
         if time.time() > deadline:
             return
         records.add(stage, name, {})  # which stands if the row ends the process
-        signal.alarm(MAX_ROW_SECONDS.get(stage, 30))
+        signal.alarm(MAX_ROW_SECONDS)
         if stage == "sizes":
             records.add(stage, name, sized(tf, name, rows[name]))
         else:

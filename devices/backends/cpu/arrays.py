@@ -92,7 +92,7 @@ def philox_range(start: np.ndarray, count: int, seeds: np.ndarray) -> np.ndarray
 
 
 def _drawn(name: str, count: int, *operands: np.ndarray) -> np.ndarray | None:
-    if not (count and RANDOM_CODE.is_ready(_SECONDS_PER_DRAW + 4 * _SECONDS_PER_ELEMENT * count)):
+    if count <= arrays.FEW_BLOCKS or not RANDOM_CODE.is_ready(_SECONDS_PER_DRAW + 4 * _SECONDS_PER_ELEMENT * count):
         return None
     words = np.empty((count, 4), np.uint32)
     _call(name, words.size, words, *(each.astype(np.uint64, copy=False) for each in operands), code=RANDOM_CODE)

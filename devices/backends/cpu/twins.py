@@ -1,4 +1,4 @@
-"""The twins of kernels/host/twins.py, which call c/twins.c once that is ready.
+"""The twins of kernels/host/twins.py, which call c/twins.c and c/examples.c once those are ready.
 
 Each is named after the NumPy function that it stands in for, and relies on the checks that have come before that.
 """
@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,11 @@ from ...kernels.host.twins import TWINS
 from .fixed import FixedCode
 
 CODE = FixedCode("twins.c")
+EXAMPLE_CODE = FixedCode("examples.c")
 _SECONDS_PER_ELEMENT = 2e-8  # in NumPy, nominal
+_SECONDS_PER_FEATURE = 2e-6
+_MIN_EXAMPLES = 8  # with fewer, protobuf is done before the calls have been set up
+_LISTS = {"O": 1, "f": 2, "i": 3}  # the field of a Feature, by the kind of dtype
 _MAX_INSERTED = 32  # for more of the largest elements, a selection is quicker
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _COMBINATIONS = (np.maximum, np.minimum, np.multiply)  # in the order of the C's enum
@@ -41,9 +46,13 @@ def _dense(array: np.ndarray, dtype: type[np.generic] | None = None) -> np.ndarr
 
 
 def _call(name: str, *arguments: np.ndarray | int) -> int:
-    """Call a function of pointers and 64-bit integers, and let other threads run meanwhile."""
+    """Call a function of c/twins.c, and let other threads run meanwhile."""
+    return _call_in(CODE, ctypes.CFUNCTYPE, name, *arguments)
+
+
+def _call_in(code: FixedCode, prototype: Callable[..., Any], name: str, *arguments: np.ndarray | int) -> int:
     types = [ctypes.c_void_p if isinstance(each, np.ndarray) else ctypes.c_int64 for each in arguments]
-    function = ctypes.CFUNCTYPE(ctypes.c_int64, *types)((name, CODE.loaded[0]))
+    function = prototype(ctypes.c_int64, *types)((name, code.loaded[0]))
     return function(*[each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments])
 
 
@@ -141,3 +150,26 @@ def factored(xp: object, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
     sign = np.ones(lu.shape[:-2], lu.dtype)
     _call(f"factor_{lu.dtype}", lu, order, sign, sign.size, lu.shape[-1])
     return lu, order, sign
+
+
+@_twin
+def example_values(texts: np.ndarray, wanted: Sequence[tuple[str, np.dtype]], names: object) -> object:
+    """See gpugraph/inputs/parsing/columns.py."""
+    if texts.size < _MIN_EXAMPLES or not EXAMPLE_CODE.is_ready(_SECONDS_PER_FEATURE * texts.size * len(wanted)):
+        return NotImplemented
+    call = partial(_call_in, EXAMPLE_CODE, ctypes.PYFUNCTYPE)
+    texts = np.ascontiguousarray(texts)
+    keys = [key.encode(errors="surrogateescape") for key, _ in wanted]
+    kinds = [_LISTS[dtype.kind] for _, dtype in wanted]
+    described = np.frombuffer(b"".join(keys), np.uint8), np.cumsum([0, *map(len, keys)]), np.array(kinds, np.int64)
+    spans = np.zeros((len(keys), texts.size, 2), np.intp)
+    counts = np.full((len(keys), texts.size), -1, np.int64)
+    if not call("find_features", spans, counts, texts, texts.size, *described, len(keys)):
+        return NotImplemented
+    values = []
+    for (_, dtype), kind, places, found in zip(wanted, kinds, spans, counts, strict=True):
+        lengths = np.maximum(found, 0).tolist()
+        flat = np.empty(sum(lengths), dtype)
+        call("copy_values", flat, places, texts.size, kind)
+        values.append((lengths, (found < 0).nonzero()[0].tolist(), flat))
+    return values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from .workers import current
 PHILOX_ROUNDS = 10
 PHILOX_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 PHILOX_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+FEW_BLOCKS = 4  # so many are quickest in Python's own integers
 _LOW = 0xFFFFFFFF
 _BLOCKS_IN_CACHE = 8192
 _TERMS_IN_CACHE = 1 << 15
 # A minimax fit to atanh(erf x) / x up to 4, in powers of x squared. From there on, erf rounds to 1.
 _ERF_SLOPE = (1.12837927, 0.102769052, -1.91817109e-4, -6.19802256e-4, 8.76464537e-5, -5.67045256e-6, 1.41999346e-7)
+
+_Words = TypeVar("_Words", int, np.ndarray)
 
 as_strided = np.lib.stride_tricks.as_strided
 
@@ -170,6 +174,9 @@ def philox(blocks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     `seeds` is two uint64: the key, and the high half of the counter.
     """
     flat = blocks.reshape(-1)
+    if flat.size <= FEW_BLOCKS:
+        few = [_philox_words(block, *seeds.tolist()) for block in flat.tolist()]
+        return np.array(few, np.uint32).reshape(*blocks.shape, 4)
     words = np.empty((blocks.size, 4), np.uint32)
     for start in range(0, flat.size, _BLOCKS_IN_CACHE):
         part = slice(start, start + _BLOCKS_IN_CACHE)
@@ -182,13 +189,13 @@ def philox_range(start: np.ndarray, count: int, seeds: np.ndarray) -> np.ndarray
     return philox(start + np.arange(count, dtype=np.uint64), seeds)
 
 
-def _philox_words(flat: np.ndarray, key: int, stream: int) -> tuple[np.ndarray, ...]:
+def _philox_words(flat: _Words, key: int, stream: int) -> tuple[_Words, ...]:
     k0 = key & _LOW
     k1 = key >> 32
     c0 = flat & _LOW
     c1 = flat >> 32
-    c2 = np.full_like(flat, stream & _LOW)
-    c3 = np.full_like(flat, stream >> 32)
+    c2 = flat * 0 + (stream & _LOW)
+    c3 = flat * 0 + (stream >> 32)
     for _ in range(PHILOX_ROUNDS):
         p = c0 * PHILOX_MULTIPLIERS[0]
         q = c2 * PHILOX_MULTIPLIERS[1]

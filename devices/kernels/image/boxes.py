@@ -11,7 +11,7 @@ from ..random.sampling import RandomState, Stream
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
-_BLOCKS_AT_ONCE = 16
+_BLOCKS_AT_ONCE = 2
 _COLOURS = (
     *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
     *((0.5, 0.5, 0, 1), (0.5, 0, 0, 1), (0, 0, 0.5, 1), (0, 1, 1, 1), (1, 0, 1, 1)),

@@ -1,12 +1,11 @@
-"""The ops that parse Example and SequenceExample messages. Protobuf's own parser reads the bytes."""
+"""The ops that parse Example and SequenceExample messages."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
-from operator import attrgetter, itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,132 +17,29 @@ from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes_of_rank
 from gpugraph.framework.tensor_shape import TensorShape
 from gpugraph.framework.types import ShapeLike, Size
+from gpugraph.inputs.parsing.columns import Arrays, Column, Values, Wanted, example_values, map_values, parsed
 
 FEATURE_DTYPES = Attr(list[DType], [], frozenset({float32, int64, string}))
 
 _SHAPES = Attr(list[TensorShape], [])
-_KINDS = {"f": "float_list", "i": "int64_list", "O": "bytes_list"}
-_KIND_NAMES = {"float_list": "float", "int64_list": "int64", "bytes_list": "string"}
-_LONG_LIST = 16  # from here on, floats are quicker taken from their bytes than one by one
 
-Message = TypeVar("Message", "protos.Example", "protos.SequenceExample")
-Arrays = list[np.ndarray]
 DTypes = tuple[np.dtype, ...]
 Sizes = tuple[int, ...]  # in a dense feature's, the first may be None
 
 
-def _parsed(message: type[Message], texts: Sequence[bytes]) -> list[Message]:
-    from google.protobuf.message import DecodeError
-
-    messages: list[Message] = []
-    try:
-        messages.extend(map(message.FromString, texts))
-    except DecodeError:
-        index = len(messages)
-        raise ValueError(f"Could not parse {message.__name__} {index}, value: {texts[index][:100]!r}") from None
-    return messages
-
-
-class _Column:
-    """The Feature messages under one key: one for each example, or for each step of a sequence."""
-
-    def __init__(
-        self, key: str, features: Sequence[protos.Feature], dtype: np.dtype, names: Sequence[bytes] = ()
-    ) -> None:
-        self._key = key
-        self._features = features
-        self._dtype = dtype
-        self._names = names
-        self._kind = _KINDS[dtype.kind]
-        self._values = list(map(attrgetter(f"{self._kind}.value"), features))
-        self._counts = list(map(len, self._values))
-        empty = [index for index, count in enumerate(self._counts) if not count] if 0 in self._counts else ()
-        self._missing = list(filter(self._is_missing, empty))
-
-    def fixed(self, shape: Sequence[int], default: np.ndarray | None) -> np.ndarray:
-        """The values, with `default` for the features that are missing."""
-        size = math.prod(shape)
-        missing = set(self._missing)
-        if missing and (default is None or not default.size):
-            kind = _KIND_NAMES[self._kind]
-            raise self._error(
-                min(missing),
-                f"An example lacks the {kind} feature '{self._key}', which is required since it has no default_value.",
-            )
-        for index, count in enumerate(self._counts if set(self._counts) != {size} else ()):
-            if count != size and index not in missing:
-                raise self._error(
-                    index, f"Can't parse serialized Example: it has {count} values for the shape {shape}."
-                )
-        present = self._flat().reshape(len(self._counts) - len(missing), *shape)
-        if default is None or not missing:
-            return present
-        values = np.full((len(self._counts), *shape), default.reshape(shape), self._dtype)
-        values[np.delete(np.arange(len(values)), self._missing)] = present
-        return values
-
-    def padded(self, shape: Sequence[int], padding: np.ndarray) -> np.ndarray:
-        """The values as any number of blocks of `shape`, padded to the longest."""
-        size = math.prod(shape)
-        counts = np.array(self._counts, np.int64)
-        for index in np.flatnonzero(counts % size if size else counts)[:1]:
-            raise self._error(
-                index, f"Can't parse serialized Example: {counts[index]} values are no multiple of {size}."
-            )
-        width = counts.max(initial=0)
-        values = np.full((len(counts), width), padding.item(), self._dtype)
-        values[np.arange(width) < counts[:, None]] = self._flat()
-        return values.reshape(len(counts), width // max(size, 1), *shape)
-
-    def sparse(self) -> Arrays:
-        """The parts of a SparseTensor with a row for each feature."""
-        counts = np.array(self._counts, np.int64)
-        rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-        columns = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
-        return [np.stack([rows, columns], 1), self._flat(), np.array([len(counts), counts.max(initial=0)], np.int64)]
-
-    def _is_missing(self, index: int) -> bool:
-        kind = self._features[index].WhichOneof("kind")
-        if kind not in (None, self._kind):
-            kinds = f"Data type: {_KIND_NAMES[kind]} but expected type: {_KIND_NAMES[self._kind]}"
-            raise self._error(index, f"Data types don't match. {kinds}")
-        return kind is None
-
-    def _flat(self) -> np.ndarray:
-        total = sum(self._counts)
-        if self._kind == "float_list" and total > _LONG_LIST * len(self._counts):
-            return np.frombuffer(bytearray().join(map(_packed_floats, self._features, self._counts)), "<f4")
-        if total == len(self._counts) and 0 not in self._counts:
-            return np.fromiter(map(itemgetter(0), self._values), self._dtype, total)
-        return np.fromiter(chain.from_iterable([values[:] for values in self._values]), self._dtype, total)
-
-    def _error(self, index: int, problem: str) -> ValueError:
-        name = f"Name: {self._names[index].decode(errors='replace')}, " if self._names else ""
-        return ValueError(f"{name}Key: {self._key}, Index: {index}.  {problem}")
-
-
-def _packed_floats(feature: protos.Feature, count: int) -> bytes:
-    feature.DiscardUnknownFields()
-    return feature.SerializeToString()[-4 * count :] if count else b""
-
-
 def _read(
-    feature_maps: Sequence[Mapping[str, protos.Feature]],
-    sparse: Sequence[tuple[str, np.dtype]],
+    values_in: Callable[[Wanted, Sequence[bytes]], list[Values]],
+    sparse: Wanted,
     dense: Sequence[tuple[str, Sizes, np.ndarray]],
     names: Sequence[bytes] = (),
 ) -> tuple[list[Arrays], Arrays]:
     """The parts of each sparse feature, and each dense one, for a batch of examples."""
-
-    def column(key: str, dtype: np.dtype) -> _Column:
-        return _Column(key, list(map(itemgetter(key), feature_maps)), dtype, names)
-
-    def dense_values(key: str, shape: Sizes, default: np.ndarray) -> np.ndarray:
-        sizes = list(shape)
-        values = column(key, default.dtype)
-        return values.padded(sizes[1:], default) if sizes[:1] == [None] else values.fixed(sizes, default)
-
-    return [column(key, dtype).sparse() for key, dtype in sparse], [dense_values(*each) for each in dense]
+    wanted = [*sparse, *((key, default.dtype) for key, _, default in dense)]
+    columns = [Column(key, values, names) for (key, _), values in zip(wanted, values_in(wanted, names), strict=True)]
+    return [column.sparse() for column in columns[: len(sparse)]], [
+        column.padded(list(shape[1:]), default) if None in shape[:1] else column.fixed(list(shape), default)
+        for column, (_, shape, default) in zip(columns[len(sparse) :], dense, strict=True)
+    ]
 
 
 def _outputs(sparse: list[Arrays], dense: Arrays) -> Arrays:
@@ -156,8 +52,8 @@ def _outputs_of_first(sparse: list[Arrays], dense: Arrays) -> Arrays:
     return _outputs(single, [values[0, ...] for values in dense])
 
 
-def _examples(texts: np.ndarray) -> list[Mapping[str, protos.Feature]]:
-    return list(map(attrgetter("features.feature"), _parsed(protos.Example, texts.reshape(-1).tolist())))
+def _examples(texts: np.ndarray) -> Callable[[Wanted, Sequence[bytes]], list[Values]]:
+    return partial(example_values, texts.reshape(-1))
 
 
 def _require_rank(serialized: np.ndarray, rank: int) -> None:
@@ -240,7 +136,7 @@ def _parse_sequence(
     feature_list_dense_shapes: tuple[Sizes, ...],
 ) -> Arrays:
     _require_rank(serialized, 0)
-    (example,) = _parsed(protos.SequenceExample, [serialized.item()])
+    (example,) = parsed(protos.SequenceExample, [serialized.item()])
     lists = example.feature_lists.feature_list
     debug_name = others[-1].item()
     names = [debug_name] if debug_name else []
@@ -250,8 +146,8 @@ def _parse_sequence(
     sparse_lists = _keys(rest, Nfeature_list_sparse)
     dense_lists = _keys(rest, Nfeature_list_dense)
 
-    def column(key: str, dtype: np.dtype) -> _Column:
-        return _Column(key, lists[key].feature, dtype, names * len(lists[key].feature))
+    def column(key: str, dtype: np.dtype) -> Column:
+        return Column.of(key, lists[key].feature, dtype, names * len(lists[key].feature))
 
     for key in dense_lists:
         if key not in lists and key.encode() not in may_be_missing.tolist():
@@ -261,7 +157,7 @@ def _parse_sequence(
     sparse = list(zip(sparse_keys, context_sparse_types, strict=True))
     dense = list(zip(dense_keys, context_dense_shapes, rest, strict=True))
     steps = zip(dense_lists, feature_list_dense_types, feature_list_dense_shapes, strict=True)
-    return _outputs_of_first(*_read([example.context.feature], sparse, dense, names)) + _outputs(
+    return _outputs_of_first(*_read(partial(map_values, [example.context.feature]), sparse, dense, names)) + _outputs(
         [column(*each).sparse() for each in zip(sparse_lists, feature_list_sparse_types, strict=True)],
         [column(key, dtype).fixed(list(shape), None) for key, dtype, shape in steps],
     )
@@ -277,7 +173,7 @@ class _Lists:
         self.lengths = np.array(list(map(len, lists)), np.int64)
         self._is_step = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
         step_names = [name for name, steps in zip(names, lists, strict=False) for _ in steps]
-        self._steps = _Column(key, list(chain.from_iterable(lists)), dtype, step_names)
+        self._steps = Column.of(key, list(chain.from_iterable(lists)), dtype, step_names)
 
     def dense(self, shape: Sizes) -> np.ndarray:
         """The values, padded with zeros or empty strings to the longest list."""
@@ -304,14 +200,15 @@ def _parse_sequences(
     if debug_names.size and debug_names.shape != serialized.shape:
         raise ValueError(f"There are {debug_names.size} names for {serialized.size} examples")
     names = debug_names.reshape(-1).tolist()
-    examples = _parsed(protos.SequenceExample, serialized.tolist())
+    examples = parsed(protos.SequenceExample, serialized.tolist())
     for key in sorted(set(attrs["feature_list_dense_keys"]) - set(attrs["feature_list_dense_missing_assumed_empty"])):
         for index, example in enumerate(examples):
             if key not in example.feature_lists.feature_list:
                 problem = f"Example {index} lacks the required feature list '{key}'."
                 raise ValueError(f"{problem} Set allow_missing=True?")
     dense = list(zip(attrs["context_dense_keys"], attrs["context_dense_shapes"], defaults, strict=True))
-    context = _read([each.context.feature for each in examples], described("context_sparse", "types"), dense, names)
+    contexts = partial(map_values, [each.context.feature for each in examples])
+    context = _read(contexts, described("context_sparse", "types"), dense, names)
     sparse = [_Lists(key, examples, dtype, names).sparse() for key, dtype in described("feature_list_sparse", "types")]
     lists = [
         (_Lists(key, examples, dtype, names), shape)

@@ -14,6 +14,7 @@ from gpugraph.devices.kernels.linalg import elimination
 from gpugraph.devices.kernels.random import sampling
 from gpugraph.devices.kernels.sparse import edit_distance
 from gpugraph.formats import jpeg
+from gpugraph.inputs.parsing.columns import example_values
 from tests.op_table.checks import tier
 
 pytestmark = pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
@@ -24,6 +25,7 @@ SPECIALS = [np.nan, np.inf, -np.inf, 0, -0.0]
 def _ready(monkeypatch):
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     monkeypatch.setattr(twins, "CODE", fixed.FixedCode("twins.c"))
+    monkeypatch.setattr(twins, "EXAMPLE_CODE", fixed.FixedCode("examples.c"))
 
 
 @pytest.fixture
@@ -115,6 +117,45 @@ def test_a_large_triangle_is_solved_in_blocks_without_the_other_one(lower, adjoi
     with tier("off"), tf.Session() as sess:
         x = sess.run(tf.matrix_triangular_solve(np.where(triangle, triangle, np.nan), rhs, lower, adjoint))
     np.testing.assert_allclose((triangle.swapaxes(1, 2) if adjoint else triangle) @ x, rhs, atol=1e-12)
+
+
+def serialized_example(random):
+    example = tf.train.Example()
+    lists = {
+        "bytes_list": lambda: random.bytes(random.choice([0, 3, 200])),
+        "float_list": lambda: random.choice([1.5, np.nan, -3e-39]),
+        "int64_list": lambda: int(random.choice([0, 300, -1, -(2**63)])),
+    }
+    for kind, draw in lists.items():
+        for key in (kind, kind[:2]):
+            count = random.randint(-2, 4)
+            feature = example.features.feature[key] if count > -2 else None  # with -1, it has no list
+            if count >= 0:
+                getattr(feature, kind).SetInParent()
+                getattr(feature, kind).value.extend(draw() for _ in range(count))
+    return example.SerializeToString()
+
+
+def test_examples_are_read_as_protobuf_reads_them_or_left_to_it(random):
+    wanted = [("bytes_list", object), ("float_list", "f"), ("int64_list", "q"), ("int64_list", "q"), ("absent", "f")]
+    wanted = [(key, np.dtype(dtype)) for key, dtype in wanted]
+    texts = [b"", *(serialized_example(random) for _ in range(40))]
+
+    def is_read(batch):
+        found = TWINS["example_values"](np.array(batch, object), wanted, ())
+        if found is not NotImplemented:
+            np.testing.assert_equal(found, example_values.__wrapped__(np.array(batch, object), wanted, ()))
+        return found is not NotImplemented
+
+    assert is_read(texts)
+    assert not is_read([*texts, texts[1] + texts[2]])
+    assert TWINS["example_values"](np.array(texts, object), [("float_list", np.dtype("q"))], ()) is NotImplemented
+    outcomes = set()
+    for text in texts[1:] * 20:
+        at = random.randint(len(text))
+        damaged = text[:at] + random.bytes(1) + text[at + 1 : random.choice([len(text), at], p=[0.9, 0.1])]
+        outcomes.add(is_read([b""] * 8 + [damaged]))
+    assert outcomes == {True, False}
 
 
 def test_the_interpreters_random_words(random):

@@ -1,0 +1,105 @@
+/* Reads tf.train.Example messages in the form that protobuf writes. Any other form, valid or not, is left to protobuf.
+ * Called with the GIL held. */
+#include <sys/types.h>
+
+#include "table.h"
+
+/* From Python's stable ABI. On failure they set the error that ctypes then raises. */
+int PyBytes_AsStringAndSize(void *object, char **data, ssize_t *size);
+void *PyBytes_FromStringAndSize(const char *data, ssize_t size);
+void Py_DecRef(void *object);
+
+typedef struct {
+  const unsigned char *at, *end;
+} Span;
+
+enum { NO_LIST, BYTES, FLOATS, INTEGERS }; /* the fields of a Feature */
+#define MISSING -1
+
+/* This and the next move `from` on, and give 0 if it does not start with what they read. */
+static inline int read_varint(Span *from, unsigned long long *value) {
+  *value = 0;
+  for (int shift = 0; shift < 64 && from->at < from->end; shift += 7) {
+    const unsigned long long byte = *from->at++;
+    *value |= (byte & 127) << shift;
+    if (byte < 128) return shift < 63 || byte < 2;
+  }
+  return 0;
+}
+
+static inline int read_field(Span *from, int field, Span *content) {
+  unsigned long long size;
+  if (from->at == from->end || *from->at++ != (field << 3 | 2)) return 0;
+  const unsigned char *const start = from->at;
+  if (!read_varint(from, &size) || from->at - start > 4 || size > (unsigned long long)(from->end - from->at)) return 0;
+  *content = (Span){from->at, from->at + size};
+  from->at += size;
+  return 1;
+}
+
+/* Narrows a message to the content of its one field, unless it is empty. */
+static inline int enter(Span *message, int field) {
+  Span rest = *message;
+  return rest.at == rest.end || (read_field(&rest, field, message) && rest.at == rest.end);
+}
+
+/* Narrows a Feature to its values, and counts them; -1 if it cannot. */
+static i64 count_values(Span *feature, int kind) {
+  if (kind > INTEGERS || (kind == NO_LIST && feature->at < feature->end)) return -1;
+  if (!enter(feature, kind) || (kind != BYTES && !enter(feature, 1))) return -1;
+  if (kind == FLOATS) return (feature->end - feature->at) % 4 ? -1 : (feature->end - feature->at) / 4;
+  i64 count = 0;
+  unsigned long long number;
+  for (Span rest = *feature, text; rest.at < rest.end; count++)
+    if (!(kind == BYTES ? read_field(&rest, 1, &text) : read_varint(&rest, &number))) return -1;
+  return count;
+}
+
+/* `spans` and `counts` are [key_count, count], and the counts start as MISSING. A key's bytes lie between two `edges`.
+ * Gives 0 if an example has another form, a key that is not ASCII, or a list of another kind than is wanted. */
+i64 find_features(Span *spans, i64 *counts, void *const *texts, i64 count, const char *keys, const i64 *edges, const i64 *kinds,
+                  i64 key_count) {
+  for (i64 example = 0; example < count; example++) {
+    char *text;
+    ssize_t size;
+    if (PyBytes_AsStringAndSize(texts[example], &text, &size)) return 0;
+    Span entries = {(unsigned char *)text, (unsigned char *)text + size}, entry, key, feature;
+    if (!enter(&entries, 1)) return 0;
+    while (entries.at < entries.end) {
+      if (!read_field(&entries, 1, &entry) || !read_field(&entry, 1, &key) || !read_field(&entry, 2, &feature)) return 0;
+      for (const unsigned char *letter = key.at; letter < key.end; letter++)
+        if (*letter > 127) return 0;
+      const int kind = feature.at < feature.end ? *feature.at >> 3 : NO_LIST;
+      const i64 found = count_values(&feature, kind), length = key.end - key.at;
+      if (found < 0 || entry.at < entry.end) return 0;
+      for (i64 wanted = 0; wanted < key_count; wanted++) {
+        if (edges[wanted + 1] - edges[wanted] != length || memcmp(keys + edges[wanted], key.at, length)) continue;
+        if (kind != NO_LIST && kind != kinds[wanted]) return 0;
+        spans[wanted * count + example] = feature;
+        counts[wanted * count + example] = kind == NO_LIST ? MISSING : found;
+      }
+    }
+  }
+  return 1;
+}
+
+/* Fills an array of objects, float32 or int64 from one key's spans, which are empty where it was not found. */
+void copy_values(char *to, const Span *spans, i64 count, i64 kind) {
+  for (i64 example = 0; example < count; example++)
+    for (Span rest = spans[example], text; rest.at < rest.end;) {
+      if (kind == FLOATS) {
+        memcpy(to, rest.at, rest.end - rest.at);
+        to += rest.end - rest.at;
+        rest.at = rest.end;
+      } else if (kind == INTEGERS) {
+        read_varint(&rest, (unsigned long long *)to);
+        to += sizeof(i64);
+      } else if (read_field(&rest, 1, &text)) {
+        void *const object = PyBytes_FromStringAndSize((const char *)text.at, text.end - text.at);
+        if (!object) return;
+        Py_DecRef(*(void **)to);
+        *(void **)to = object;
+        to += sizeof object;
+      }
+    }
+}
