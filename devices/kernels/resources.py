@@ -77,7 +77,7 @@ class Resources:
         while not lock.acquire(timeout=signals.PAUSE_SECONDS):
             signals.poll()
             self.check()
-            deadline.check()
+            deadline.poll()
 
     def close(self) -> None:
         """Cancel what waits, close each resource that has a `close` method, and forget them all."""

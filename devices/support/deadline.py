@@ -45,8 +45,13 @@ def remaining() -> float | None:
 
 
 def check() -> None:
-    """Raise TimeoutError if the time is up, or the error that the run was cancelled with."""
-    if current.interrupt:
-        current.interrupt()
+    """Raise TimeoutError if the time is up."""
     if remaining() == 0:
         raise TimeoutError("Timed out waiting for the run to finish")
+
+
+def poll() -> None:
+    """As `check`, for a wait or a loop, which also ends if the run is cancelled. Other work then still finishes."""
+    if current.interrupt:
+        current.interrupt()
+    check()

@@ -87,7 +87,7 @@ class Execution:
             if not _outcome(holds):
                 return inputs[:carried]
             inputs[:carried] = self._run(member.body, inputs + shared)
-            deadline.check()
+            deadline.poll()
 
 
 def _outcome(predicate: Value) -> bool | None:

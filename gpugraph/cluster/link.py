@@ -45,11 +45,15 @@ class _Lane:
         self._on_break = on_break
         self._stream: tuple[SimpleQueue[Iterable[bytes] | None], grpc._CallIterator[bytes]] | None = None
 
+    @property
+    def is_connected(self) -> bool:
+        return self._stream is not None
+
     def exchange(self, request: wire.Outgoing, cancellation: Cancellation) -> Reply:
-        if is_new := self._stream is None:
+        is_new = not self.is_connected
+        if self._stream is None:
             queue: SimpleQueue[Iterable[bytes] | None] = SimpleQueue()
             self._stream = queue, self._method(_chunks_from(queue))
-        assert self._stream
         requests, replies = stream = self._stream
         try:
             with cancellation.calling(lambda _: replies.cancel()):
@@ -83,9 +87,9 @@ class Link:
     def __init__(self, address: str, settings: Settings, session: str = "", task: Task | None = None) -> None:
         self.address = address
         self.task = task
-        self.released: deque[int] = deque()  # these go with the next request
-        self._settings = settings
+        self.released: deque[int] = deque()  # these go with the next request to prepare or to run
         self.watchers: set[Cancellation] = set()  # the runs that must end if the task is lost, wherever they wait
+        self._settings = settings
         self._session = session
         self._channel = open_channel(address, settings)
         self._method: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channel.stream_stream(
@@ -108,6 +112,7 @@ class Link:
         if is_first:
             is_starting = self.address not in _answered
             patience = settings.start_timeout if is_starting else settings.timeout - 2 * settings.connect_timeout
+        action = request.WhichOneof("action")
         lane = self._idle_lane()
         try:
             lane.sequence += 1
@@ -115,12 +120,15 @@ class Link:
             request.lane = lane.number
             request.sequence = lane.sequence
             with suppress(IndexError):  # another thread may take some of them
-                while self.released:
+                while self.released and action in ("prepare", "run"):
                     request.released.append(self.released.popleft())
             outgoing = wire.Outgoing(protos.TaskChunk(request=request), arrays)
-            reply, results = self._persist(lane, outgoing, patience, not request.HasField("touch"))
+            reply, results = self._persist(lane, outgoing, patience, is_awaited=action != "touch")
         finally:
+            was_hung_up = not lane.is_connected
             self._idle.append(lane)
+            if was_hung_up and action in ("prepare", "run", "take"):
+                self._on_break()
         _answered.add(self.address)
         if reply.HasField("failure"):
             raise _error_of(reply.failure)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.cluster.cancellation import Cancellation
 from tests.cluster.support import PATIENCE, PS, PS1, Relay, wait_until
 
 
@@ -41,6 +42,18 @@ def test_an_update_whose_reply_is_lost_is_applied_once(relayed):
         relay.loses_next_reply = step > 1
         assert set(sess.run(add)) == {step}
     assert relay.losses == 3
+
+
+def test_a_cancelled_run_that_does_not_wait_makes_all_its_updates():
+    counts = [counter("") for _ in range(3)]
+    cancellation = Cancellation()
+    cancellation.cancel(tf.errors.UnavailableError(None, None, "gone"))
+    with tf.Session(config=tf.ConfigProto(operation_timeout_in_ms=10**6)) as sess:
+        sess.run(tf.global_variables_initializer())
+        with cancellation.heeded(None):
+            assert sess.run([each.assign_add(1) for each in counts]) == [1, 1, 1]
+            with pytest.raises(tf.errors.UnavailableError):
+                sess.run(tf.FIFOQueue(1, tf.int32).dequeue())
 
 
 def test_concurrent_updates_are_all_applied(cluster):

@@ -120,6 +120,9 @@ def test_a_failure_on_one_task_ends_a_wait_on_another(cluster):
     local = tf.FIFOQueue(1, tf.int32).dequeue()
     with pytest.raises(tf.errors.FailedPreconditionError, match="uninitialized value count"):
         cluster.session().run([shared_queue().dequeue(), local, counter(PS1) + 1])
+    wait_until(lambda: not cluster.is_waiting_on("ps"))
+    (kept,) = cluster.sessions_on("ps").values()
+    wait_until(lambda: kept.streams)  # or the task would soon free a Session that is only idle
 
 
 def test_reset_drops_a_container_on_the_tasks_that_the_filters_allow(cluster):

@@ -31,7 +31,7 @@ def while_loop(
     leap: Callable[[list[Array], Callable[[], None]], None] | None = None,
 ) -> list[Array]:
     def between_iterations() -> None:
-        deadline.check()
+        deadline.poll()
         poll()
 
     values = list(inputs)

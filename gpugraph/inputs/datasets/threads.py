@@ -108,7 +108,7 @@ class Producer:
             self._changed.notify_all()
 
     def _wait(self) -> None:
-        deadline.check()
+        deadline.poll()
         self._changed.wait(min(deadline.remaining() or signals.PAUSE_SECONDS, signals.PAUSE_SECONDS))
 
     def __iter__(self) -> Iterator[Outcome]:

@@ -44,7 +44,7 @@ class Attempt:
             self._resources.acquire(self.pending)
             if waits_to_take:  # the run may have ended just before it was served, and others may share the queue
                 self._resources.check()
-                deadline.check()
+                deadline.poll()
         except BaseException:
             self.cancel()
             raise

@@ -49,7 +49,7 @@ class _Mutex:
                 self._changed.wait(signals.PAUSE_SECONDS)
                 signals.poll()
                 resources.check()
-                deadline.check()
+                deadline.poll()
             lock = _Lock(self)
             self._holder = weakref.ref(lock)
             return lock
