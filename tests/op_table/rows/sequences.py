@@ -26,6 +26,14 @@ CASES = [
         Case(f"{kind} {count} of {size}", sampler(kind, count, unique, size), TRUE, runs=3)
         for kind in ("uniform", "log_uniform", "learned_unigram")
         for count, unique, size in ((9, False, 1000), (5, True, 50000), (12, True, 12))
+        if (kind, size) != ("log_uniform", 12)
+    ),
+    Case(
+        "log_uniform 12 of 12",
+        sampler("log_uniform", 12, True, 12),
+        TRUE,
+        runs=3,
+        limits={"compiled": "the last classes are so unlikely that it draws until it has them"},
     ),
     Case("fixed", sampler("fixed_unigram", 40, False, 8, unigrams=WEIGHTS), TRUE, runs=2),
     Case(
