@@ -34,9 +34,7 @@ def address_in(owner: ctypes.PyDLL, name: str) -> int:
 
 
 _fixed_address = cache(address_in)  # for libraries that are never unloaded
-
-
-_switching = threading.RLock()  # a loop's function
+_switching = threading.RLock()  # held while any loop's Routine changes
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_switching.acquire, after_in_parent=_switching.release, after_in_child=_switching.release
