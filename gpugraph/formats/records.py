@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from gpugraph.devices import twinned
 from gpugraph.formats.compression import compression_of, inflated, window_bits
 from gpugraph.formats.crc import masked_crc, masked_crcs
 from gpugraph.formats.errors import DamagedFileError, StrPath, TruncatedRecordError, describe_foreign
@@ -93,7 +94,7 @@ def read_record_runs(path: StrPath, compression: str = "") -> Iterator[list[byte
                     raise EOFError
                 if _checksum(record) != checksum:
                     raise ValueError("the checksum of its data does not match")
-                following, size = _intact_records(buffered, 4)
+                following, size = intact_records(buffered, 4)
                 stream.read(size)
                 yield [record, *following]
                 offset += length + _FRAME_BYTES + size
@@ -104,7 +105,8 @@ def read_record_runs(path: StrPath, compression: str = "") -> Iterator[list[byte
             raise DamagedFileError(path, f"corrupted record at offset {offset}: {cause}") from None
 
 
-def _intact_records(data: bytes, start: int) -> tuple[list[bytes], int]:
+@twinned
+def intact_records(data: bytes, start: int) -> tuple[list[bytes], int]:
     """The records from `start` on, up to one that is cut off or damaged; and the bytes that they take in a file."""
     records = []
     length_at = _LENGTH.unpack_from

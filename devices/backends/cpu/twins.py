@@ -20,6 +20,7 @@ CODE = FixedCode("twins.c")
 EXAMPLE_CODE = FixedCode("examples.c")
 _SECONDS_PER_ELEMENT = 2e-8  # in NumPy, nominal
 _SECONDS_PER_FEATURE = 2e-6
+_SECONDS_PER_BYTE = 1e-9  # of a file of records
 _MIN_EXAMPLES = 8  # with fewer, protobuf is done before the calls have been set up
 _LISTS = {"O": 1, "f": 2, "i": 3}  # the field of a Feature, by the kind of dtype
 _MAX_INSERTED = 32  # for more of the largest elements, a selection is quicker
@@ -173,3 +174,13 @@ def example_values(texts: np.ndarray, wanted: Sequence[tuple[str, np.dtype]], na
         call("copy_values", flat, places, texts.size, kind)
         values.append((lengths, (found < 0).nonzero()[0].tolist(), flat))
     return values
+
+
+@_twin
+def intact_records(data: bytes, start: int) -> object:
+    """See gpugraph/formats/records.py. The C has it only for CPUs with an instruction for the checksum."""
+    if not (EXAMPLE_CODE.is_ready(_SECONDS_PER_BYTE * len(data)) and hasattr(EXAMPLE_CODE.loaded[0], "intact_records")):
+        return NotImplemented
+    records: list[bytes] = []
+    rest = np.frombuffer(data, np.uint8)[start:]
+    return records, _call_in(EXAMPLE_CODE, ctypes.PYFUNCTYPE, "intact_records", id(records), rest, rest.size)

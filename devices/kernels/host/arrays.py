@@ -89,7 +89,7 @@ def scatter_min(target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> No
 
 @twinned
 def combine_rows(ufunc: np.ufunc, target: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
-    """`ufunc.at`, for a vector of rows. A maximum or minimum meets no NaN."""
+    """`ufunc.at`, for a vector of rows. The updates of a maximum or minimum hold no NaN."""
     width = math.prod(target.shape[1:])
     if target.ndim == 1 or not target.flags.c_contiguous:
         ufunc.at(target, rows, updates)

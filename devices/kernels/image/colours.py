@@ -70,7 +70,8 @@ def hsv_to_rgb(xp: Namespace, images: Array) -> Array:
 @kernel("AdjustHue")
 def adjust_hue(xp: Namespace, images: Array, delta: Array) -> Array:
     hue, chroma, value = _hue_chroma_value(xp, images)
-    return _rgb(xp, (hue + _scalar(delta)) % 1, chroma, value, images)
+    turned = hue + _scalar(delta)
+    return _rgb(xp, turned - xp.floor(turned), chroma, value, images)
 
 
 @kernel("AdjustSaturation")

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..array.gathering import flat_positions, require_indices
+from ..host.arrays import combine_rows
 from ..math.elementwise import larger, smaller
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -69,14 +70,25 @@ def _in_rounds(combine: Combine, xp: Namespace, table: Array, rows: Array, updat
         _combine_distinct(combine, xp, table, rows[positions], updates[positions])
 
 
+def _in_turn(ufunc: np.ufunc, combine: Combine, xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
+    """As `_in_rounds`, which is slow if a row comes often. `ufunc` is `combine`, but for NaN and the signs of zeros."""
+    if isinstance(table, np.ndarray) and updates.all() and (updates == updates).all():
+        combine_rows(ufunc, table, np.asarray(rows), np.asarray(updates))
+    else:
+        _in_rounds(combine, xp, table, rows, updates)
+
+
 def _divide(xp: Namespace, old: Array, by: Array) -> Array:
     return (old - xp.fmod(old, by)) // by if old.dtype.kind in "iu" else old / by  # integers round towards zero
 
 
 def _scatter_divide(xp: Namespace, table: Array, rows: Array, updates: Array) -> None:
-    if table.dtype.kind in "iu" and not updates.all():
+    if table.dtype.kind not in "iu":
+        _in_turn(np.divide, _divide, xp, table, rows, updates)
+    elif updates.all():
+        _in_rounds(_divide, xp, table, rows, updates)
+    else:
         raise ValueError("updates must not contain 0")
-    _in_rounds(_divide, xp, table, rows, updates)
 
 
 def _scatter_rows(scatter: Scatter, xp: Namespace, ref: Array, indices: Array, updates: Array) -> None:
@@ -140,6 +152,6 @@ for _name, _scatter in _AT_ONCE.items():
     kernel(f"ScatterNd{_name}")(partial(_scatter_elements, _scatter))
 for _name, _combine in _COMBINES.items():
     kernel(f"MaskedScatter{_name}")(partial(_scatter_masked, _combine))
-    if _name not in _AT_ONCE:
-        kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, partial(_in_rounds, _combine)))
+for _name, _ufunc in (("Mul", np.multiply), ("Min", np.minimum), ("Max", np.maximum)):
+    kernel(f"Scatter{_name}", opaque=True)(partial(_scatter_rows, partial(_in_turn, _ufunc, _COMBINES[_name])))
 kernel("ScatterDiv", opaque=True)(partial(_scatter_rows, _scatter_divide))

@@ -1,5 +1,5 @@
-/* Reads tf.train.Example messages in the form that protobuf writes. Any other form, valid or not, is left to protobuf.
- * Called with the GIL held. */
+/* Reads TFRecords, and tf.train.Example messages in the form that protobuf writes. Any other form, valid or not, is left
+ * to protobuf. Called with the GIL held. */
 #include <sys/types.h>
 
 #include "table.h"
@@ -7,6 +7,7 @@
 /* From Python's stable ABI. On failure they set the error that ctypes then raises. */
 int PyBytes_AsStringAndSize(void *object, char **data, ssize_t *size);
 void *PyBytes_FromStringAndSize(const char *data, ssize_t size);
+int PyList_Append(void *list, void *item);
 void Py_DecRef(void *object);
 
 typedef struct {
@@ -103,3 +104,36 @@ void copy_values(char *to, const Span *spans, i64 count, i64 kind) {
       }
     }
 }
+
+#ifdef __SSE4_2__
+#define HEADER_BYTES 12
+#define FRAME_BYTES 16
+
+/* Whether some bytes are followed by their masked CRC-32C. */
+static inline int is_intact(const char *data, i64 size) {
+  unsigned long long wide = ~0u, word;
+  for (; size >= 8; size -= 8, data += 8) {
+    memcpy(&word, data, sizeof word);
+    wide = __builtin_ia32_crc32di(wide, word);
+  }
+  unsigned crc = wide, stored;
+  while (size--) crc = __builtin_ia32_crc32qi(crc, *data++);
+  memcpy(&stored, data, sizeof stored);
+  return stored == (~crc >> 15 | ~crc << 17) + 0xA282EAD8;
+}
+
+/* Appends to a list, and gives the bytes that those records take. */
+i64 intact_records(void *records, const char *data, i64 size) {
+  i64 at = 0;
+  for (unsigned long long length; size - at >= FRAME_BYTES; at += FRAME_BYTES + length) {
+    memcpy(&length, data + at, sizeof length);
+    if (length > (unsigned long long)(size - at - FRAME_BYTES)) break;
+    if (!is_intact(data + at, sizeof length) || !is_intact(data + at + HEADER_BYTES, length)) break;
+    void *const record = PyBytes_FromStringAndSize(data + at + HEADER_BYTES, length);
+    const int has_failed = !record || PyList_Append(records, record);
+    Py_DecRef(record);
+    if (has_failed) break;
+  }
+  return at;
+}
+#endif

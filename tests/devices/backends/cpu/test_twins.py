@@ -13,7 +13,7 @@ from gpugraph.devices.kernels.image import resizing
 from gpugraph.devices.kernels.linalg import elimination
 from gpugraph.devices.kernels.random import sampling
 from gpugraph.devices.kernels.sparse import edit_distance
-from gpugraph.formats import jpeg
+from gpugraph.formats import jpeg, records
 from gpugraph.inputs.parsing.columns import example_values
 from tests.op_table.checks import tier
 
@@ -117,6 +117,15 @@ def test_a_large_triangle_is_solved_in_blocks_without_the_other_one(lower, adjoi
     with tier("off"), tf.Session() as sess:
         x = sess.run(tf.matrix_triangular_solve(np.where(triangle, triangle, np.nan), rhs, lower, adjoint))
     np.testing.assert_allclose((triangle.swapaxes(1, 2) if adjoint else triangle) @ x, rhs, atol=1e-12)
+
+
+def test_records_up_to_any_damage(random):
+    data = b"head" + b"".join(records.framed(random.bytes(size)) for size in (0, 1, 8, 29))
+    if TWINS["intact_records"](data, 4) is NotImplemented:
+        pytest.skip("this CPU has no instruction for the checksum")
+    for at in range(len(data) + 1):
+        for damaged in (data[:at], data[:at] + b"\xfe" + data[at + 1 :]):
+            assert TWINS["intact_records"](damaged, 4) == records.intact_records.__wrapped__(damaged, 4)
 
 
 def serialized_example(random):
