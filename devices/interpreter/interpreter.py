@@ -82,7 +82,7 @@ class Interpreter:
         stored = {call.outputs[0] for call in self._calls if isinstance(call.instruction.form, Read)}
         stored.update(self._plan.program.constants)
 
-        def observed(call: _Call, *inputs: Array) -> Any:
+        def observed(call: _Call, *inputs: Any) -> Any:
             work = workers.current
             multiplications_before, scattered_before = work.multiplications, work.scattered
             result = call.kernel(*inputs)
