@@ -13,7 +13,6 @@ from ..ir.errors import OpFailed
 from ..ir.program import Instruction, Read, While
 from ..kernels import kernel_of
 from ..kernels.host import workers
-from ..kernels.xp import Array
 from ..support import deadline, denormals, signals
 from . import profiling
 from .plan import Plan
