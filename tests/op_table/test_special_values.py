@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpugraph.devices.kernels.host import arrays
+from gpugraph.devices.backends.cpu import arrays
 from tests.op_table.checks import families, tier
 from tests.op_table.special import checks
 
