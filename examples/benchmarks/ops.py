@@ -73,7 +73,7 @@ class Bench:
             self.session = tf.Session()
             self.session.run(tf.variables_initializer(variables), feeds)
             for variable in tf.global_variables()[len(variables) :] + tf.local_variables():
-                self.session.run(variable.initializer)
+                self.session.run(variable.initializer, feeds)
             self.session.run(tf.tables_initializer())
 
     @staticmethod
