@@ -223,3 +223,13 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
             tracemalloc.stop()
 
     assert peak(2000) < 1.5 * peak(200)
+
+
+def test_a_parallel_map_keeps_one_stream_for_a_seeded_op_inside_a_loop():
+    def drawn(x):
+        count = tf.py_func(lambda x: np.int32(1), [x], tf.int32)
+        return tf.while_loop(lambda i, _: i < count, lambda i, _: (i + 1, tf.random_uniform([], seed=1)), (0, 0.0))[1]
+
+    alone, shared = (elements_of(Dataset.range(6).map(drawn, calls)) for calls in (1, 3))
+    assert len(set(shared)) == 6
+    assert shared == alone
