@@ -84,8 +84,10 @@ def finish(xp: Namespace, handle: np.ndarray, *, wait: Wait) -> list[Array]:
 def on_host(xp: Namespace, transfer: Callable[[], list[Array]], wait: Wait, overlaps: bool) -> Finish:
     """Make a transfer between host arrays, now or in the background."""
     outcome = partial(denormals.flushed, transfer)
-    if overlaps:
-        outcome = wait(signals.held, World.joined().start, outcome)
+    if not overlaps:  # it must not wait to be finished, since later collectives would pass it
+        results = wait(signals.held, outcome)
+        return lambda wait: list(map(xp.asarray, results))
+    outcome = wait(signals.held, World.joined().start, outcome)
     return lambda wait: list(map(xp.asarray, wait(signals.held, outcome)))
 
 
