@@ -47,7 +47,6 @@ class Group:
         self.reductions: set[Runs] = set()
         self.loaded: set[Buffer] = set()
         self.written: set[Buffer] = set()
-        self.position = 0
         for op, target, sources in maps:
             for view in sources:
                 self._note(view, "load")
@@ -68,27 +67,27 @@ class Group:
         is_small = len(self.maps) <= limits.maps and len(self.streams) <= limits.streams
         return is_small and _is_loop(self.size, self.cuts, self.reductions, self.width)
 
-    def absorb(self, earlier: Group, limits: Limits) -> bool:
-        """Run `earlier` at the start of each iteration of this loop, if that can be done."""
+    def absorb(self, earlier: Group, limits: Limits) -> Group | None:
+        """This loop with `earlier` at the start of each iteration, if that can be done. It uses up both groups."""
         if self.size != earlier.size or self.width != earlier.width or not self._can_take(earlier, limits, self.width):
-            return False
+            return None
         self._take(earlier)
-        return True
+        return self
 
-    def absorb_by_rows(self, earlier: Group, limits: Limits) -> bool:
+    def absorb_by_rows(self, earlier: Group, limits: Limits) -> Group | None:
         """The same, for two groups of which one totals rows. The other may have a single element for each row."""
         size = max(self.size, earlier.size)
         widths = (each.width or each._totalled_width() for each in (earlier, self) if each.size == size)
         width = next(filter(None, widths), 0)
         if not 0 < width <= limits.row_width:
-            return False
+            return None
         first, second = earlier._in_rows(size, width), self._in_rows(size, width)
         if not (first and second and second._can_take(first, limits, width)):
-            return False
-        vars(self).update(vars(second), position=self.position, width=width)
-        self.cuts.add(width)
-        self._take(first)
-        return True
+            return None
+        second.width = width
+        second.cuts.add(width)
+        second._take(first)
+        return second
 
     def _totalled_width(self) -> int:
         widths = [runs[-1][0] for runs in self.reductions if totals_rows(runs, runs[-1][0])]

@@ -6,7 +6,7 @@ after it. Nothing ever moves earlier.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from ..views import Buffer
 from .groups import Group, Limits, Unit, buffers_of
@@ -14,7 +14,7 @@ from .groups import Group, Limits, Unit, buffers_of
 _TINY = 16  # elements: loops this small merge even if unrelated, since starting them is all that they cost
 _ROUNDS = 3  # a later round joins groups that grew from separate results, such as an update and a moving average
 
-_Absorb = Callable[[Group, Group, Limits], bool]
+_Absorb = Callable[[Group, Group, Limits], Group | None]
 
 
 def sink(units: list[Unit], limits: Limits) -> list[Unit]:
@@ -42,12 +42,12 @@ def _sink_once(units: Sequence[Unit], absorb: _Absorb, limits: Limits) -> list[U
                 [next_write.get(each, end) for each in reads | writes] + [next_read.get(each, end) for each in writes]
             )
             siblings = sorted({next_read.get(each, end) for each in unit.streams})
-            for host in _groups_at([limit, *siblings, next_tiny.get(unit.size, end)], kept):
-                if host.position <= limit and absorb(host, unit, limits):
-                    position = host.position
+            for target in dict.fromkeys([limit, *siblings, next_tiny.get(unit.size, end)]):
+                host = kept.get(target)
+                if target <= limit and isinstance(host, Group) and (joined := absorb(host, unit, limits)):
+                    kept[position := target] = joined
                     break
             else:
-                unit.position = position
                 if unit.size <= _TINY:
                     next_tiny[unit.size] = position
         kept.setdefault(position, unit)
@@ -55,7 +55,3 @@ def _sink_once(units: Sequence[Unit], absorb: _Absorb, limits: Limits) -> list[U
             for buffer in buffers:
                 following[buffer] = min(position, following.get(buffer, end))
     return list(reversed(kept.values()))
-
-
-def _groups_at(positions: Sequence[int], kept: dict[int, Unit]) -> Iterator[Group]:
-    return (unit for unit in map(kept.get, dict.fromkeys(positions)) if isinstance(unit, Group))
