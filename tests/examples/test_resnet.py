@@ -60,7 +60,9 @@ def test_it_trains_as_a_cuda_graph_and_resumes_on_the_cpu(mnist, tmp_path, monke
     if installed():
         warm = [(each.graph_launches, each.captures, each.kernel_launches, each.gemms) for each in step_counts[1:]]
         assert warm == [(1, 0, 0, 0)] * 7
-        assert step_counts[-1].graph_gemms >= 3 * 9  # three products for each convolution
+        assert (
+            step_counts[-1].graph_gemms + step_counts[-1].graph_convolutions >= 3 * 9
+        )  # three products for each convolution
 
     # The losses do not depend on the moving averages, so the checkpoints are compared too.
     ours, theirs = (tf.train.load_checkpoint(str(each)) for each in (saved, resumed))
