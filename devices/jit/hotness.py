@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from ..support.caches import BoundedCache
 from ..support.work import WorkClock
 
-_MIN_SECONDS = 0.01
+_MIN_SECONDS = 0.01  # before a Program's first trace, which also has to start the JIT
+_MIN_LATER_SHARE = 0.1  # of that, before each later one
 _TRACING_SECONDS_PER_INSTRUCTION = 0.0001
 _START_SECONDS = 0.25  # that a program has taken before its first run
 _BUILDING_SECONDS_PER_INSTRUCTION = 0.0003  # that it has also taken, to build the graph and to plan the run
@@ -61,7 +62,8 @@ class Hotness:
         """Whether to trace now."""
         pause = history.tracing_seconds
         seconds = history.runs * history.seconds_per_run
-        if seconds <= _MIN_SECONDS + pause:
+        least = _MIN_SECONDS * (_MIN_LATER_SHARE if self._paused_seconds else 1)
+        if seconds <= least + pause:
             return False
         is_unnoticed = self._paused_seconds + pause <= _SMALL_SHARE * (self._start_seconds + self._clock.seconds)
         return is_unnoticed or seconds >= _MIN_SECONDS + _PATIENCE * pause
