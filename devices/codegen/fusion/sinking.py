@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..views import Buffer
+from ..later_uses import LaterUses
 from .groups import Group, Limits, Unit, buffers_of
 
 _TINY = 16  # elements: loops this small merge even if unrelated, since starting them is all that they cost
@@ -30,18 +30,15 @@ def sink(units: list[Unit], limits: Limits) -> list[Unit]:
 
 def _sink_once(units: Sequence[Unit], absorb: _Absorb, limits: Limits) -> list[Unit]:
     end = len(units)
-    next_read: dict[Buffer, int] = {}
-    next_write: dict[Buffer, int] = {}
+    later = LaterUses(end)
     next_tiny: dict[int, int] = {}
     kept: dict[int, Unit] = {}
     for position in reversed(range(end)):
         unit = units[position]
         reads, writes = buffers_of(unit)
         if isinstance(unit, Group):
-            limit = min(
-                [next_write.get(each, end) for each in reads | writes] + [next_read.get(each, end) for each in writes]
-            )
-            siblings = sorted({next_read.get(each, end) for each in unit.streams})
+            limit = later.limit(reads, writes)
+            siblings = sorted({later.next_read.get(each, end) for each in unit.streams})
             for target in dict.fromkeys([limit, *siblings, next_tiny.get(unit.size, end)]):
                 host = kept.get(target)
                 if target <= limit and isinstance(host, Group) and (joined := absorb(host, unit, limits)):
@@ -51,7 +48,5 @@ def _sink_once(units: Sequence[Unit], absorb: _Absorb, limits: Limits) -> list[U
                 if unit.size <= _TINY:
                     next_tiny[unit.size] = position
         kept.setdefault(position, unit)
-        for following, buffers in ((next_read, reads), (next_write, writes)):
-            for buffer in buffers:
-                following[buffer] = min(position, following.get(buffer, end))
+        later.note(position, reads, writes)
     return list(reversed(kept.values()))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....codegen.later_uses import LaterUses
 from ....codegen.printing import Names, format_shape, indented, loop_body, statement_lines
 from ....codegen.trace import FusedLoop, Statement, Trace
 from ....codegen.views import Buffer, Role, View
@@ -121,8 +122,7 @@ def module_source(sources: Sequence[str]) -> str:
 def batch_launches(trace: Trace) -> Trace:
     """Each launch joins a later one of the same kernel where it can, as the updates of a model's variables do."""
     end = len(trace.statements)
-    next_read: dict[Buffer, int] = {}
-    next_write: dict[Buffer, int] = {}
+    later = LaterUses(end)
     next_launch: dict[Kernel, int] = {}
     next_call = end
     kept: dict[int, Statement] = {}
@@ -131,10 +131,12 @@ def batch_launches(trace: Trace) -> Trace:
         reads = {view.buffer for view in statement.reads}
         writes = {view.buffer for view in statement.writes}
         if isinstance(statement, KernelLaunch):
-            limit = min([next_write.get(b, end) for b in reads | writes] + [next_read.get(b, end) for b in writes])
+            limit = later.limit(reads, writes)
             target = next_launch.get(statement.kernel, end)
             # To wait keeps alive what it is the last to read. That is harmless only if little is allocated meanwhile.
-            is_harmless = _is_negligible(reads - next_read.keys()) or (target < next_call and _is_negligible(writes))
+            is_harmless = _is_negligible(reads - later.next_read.keys()) or (
+                target < next_call and _is_negligible(writes)
+            )
             if target < limit and is_harmless and (joined := _joined(statement, kept[target])):
                 kept[position := target] = joined
             else:
@@ -142,9 +144,7 @@ def batch_launches(trace: Trace) -> Trace:
         else:
             next_call = position
         kept.setdefault(position, statement)
-        for following, buffers in ((next_read, reads), (next_write, writes)):
-            for buffer in buffers:
-                following[buffer] = min(position, following.get(buffer, end))
+        later.note(position, reads, writes)
     return trace.with_statements(reversed(kept.values()))
 
 
