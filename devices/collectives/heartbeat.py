@@ -75,13 +75,22 @@ class Heartbeat:
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="heartbeat", daemon=True)
         self._thread.start()
-        # A program may call MPI.Finalize itself, which deletes this attribute first.
+        # No thread may be in a call when MPI_Finalize begins: MPICH would never release that call's lock.
+        self._finalize = MPI.Finalize
+        MPI.Finalize = self._close_and_finalize
+        # MPI_Finalize deletes this attribute early on, which is the next best time if it is called by another name.
         self._key = MPI.Comm.Create_keyval(delete_fn=lambda *_: self._stop())
         MPI.COMM_SELF.Set_attr(self._key, True)
 
     def close(self) -> None:
         """Wait until the other hosts' ranks close theirs, so that no message is left on its way."""
-        MPI.COMM_SELF.Delete_attr(self._key)
+        if not self._closing.is_set():
+            MPI.Finalize = self._finalize
+            MPI.COMM_SELF.Delete_attr(self._key)
+
+    def _close_and_finalize(self) -> None:
+        self.close()
+        self._finalize()
 
     def _stop(self) -> None:
         self._closing.set()

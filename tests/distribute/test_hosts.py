@@ -27,6 +27,22 @@ while True:
     sess.run(step)
     time.sleep(0.02)
 """
+FINALIZING = """
+import threading
+import gpugraph.distribute as hvd
+from mpi4py import MPI
+
+def note_threads(*_):
+    at_start.extend(thread.name for thread in threading.enumerate())
+
+hvd.init()
+assert hvd.local_size() == 3 or "heartbeat" in [thread.name for thread in threading.enumerate()]
+at_start = []
+MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=note_threads), True)  # the last set is the first deleted
+MPI.Finalize()
+assert at_start and "heartbeat" not in at_start, at_start
+print("ended")
+"""
 
 
 @pytest.fixture
@@ -92,5 +108,4 @@ def test_the_launchers_host_can_tell_that_it_is_the_one_cut_off(isolated):
 
 
 def test_a_program_may_finalize_mpi_itself(network):
-    code = "import gpugraph.distribute as hvd; from mpi4py import MPI; hvd.init(); MPI.Finalize(); print('ended')"
-    assert finished(start_job(network, ["-c", code])).replace("\n", "") == "ended" * 3
+    assert finished(start_job(network, ["-c", FINALIZING])).replace("\n", "") == "ended" * 3
