@@ -1,0 +1,9 @@
+"""C that stands in for the functions marked `@twinned`. Each module calls the file of its name under c/.
+
+A twin is named after the function that it stands in for, and relies on the checks that have come before that.
+"""
+
+from . import arrays as arrays
+from . import examples as examples
+from . import images as images
+from . import linalg as linalg
