@@ -144,6 +144,7 @@ def _call(name: str, elements: int, *operands: np.ndarray, code: FixedCode | Non
         threads=current.threads if is_long else 1,
         is_long=is_long,
         timings=0,
+        thread_search=0,
         entries=[entry],
     )
     words = np.array(table.words_of(whole), np.int64)

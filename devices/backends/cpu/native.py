@@ -141,8 +141,9 @@ class NativeLaunch:
         }
         is_long = sum(map(_work, statements)) >= _WORK_WORTH_THE_GIL
         self._timings = timings.watch(self, statements) if debug.is_on(debug.Topic.TIMINGS) else None
-        timings_address = 0 if self._timings is None else self._timings.ctypes.data
-        whole = _Encoder(trace, functions, loops).whole(threads, is_long, timings_address)
+        self._thread_search = np.zeros(table.THREAD_SEARCH_WORDS, np.int64) if is_long and threads > 1 else None
+        addresses = [0 if each is None else each.ctypes.data for each in (self._timings, self._thread_search)]
+        whole = _Encoder(trace, functions, loops).whole(threads, is_long, *addresses)
         self._table = np.array(table.words_of(whole), np.int64)
         self._runtime = library.files[RUNTIME]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
@@ -182,13 +183,13 @@ class _Encoder:
         self._functions = functions
         self._loops = loops
 
-    def whole(self, threads: int = 1, is_long: bool = False, timings_address: int = 0) -> table.Table:
+    def whole(self, threads: int = 1, is_long: bool = False, timings_at: int = 0, search_at: int = 0) -> table.Table:
         entries = []
         for statement in self._statements:
             body = _body(statement)
             arguments = table.words_of(self._arguments(statement, self._loops[body].address if body else 0))
             entries.append(table.Entry(self._functions[_function(statement)], len(arguments), arguments))
-        return table.Table(len(entries), self._arena.size, threads, is_long, timings_address, entries)
+        return table.Table(len(entries), self._arena.size, threads, is_long, timings_at, search_at, entries)
 
     def _row_blocks(self, blocks: RowBlocks) -> table.Fields:
         block, last_block = (

@@ -23,6 +23,7 @@ NOT_DENSE = -1
 NO_MEMORY = -2
 
 OPERAND_AXES = 3
+THREAD_SEARCH_WORDS = 6
 MAX_AXES = 5  # of an IndexMap
 DEPTH = 256  # a Gemm that is no deeper finishes each strip of its result in one pass
 MAX_PANEL_BYTES = 128  # of a row of a packed panel, with the widest vectors
@@ -239,6 +240,7 @@ class Table(NamedTuple):
     threads: int
     is_long: bool  # so other Python threads may run meanwhile
     timings: int  # the address of an int64 for each entry, or 0
+    thread_search: int  # the address of its state, or 0
     entries: Sequence[Entry]
 
 

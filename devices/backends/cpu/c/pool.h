@@ -19,7 +19,7 @@ static struct {
   _Alignas(64) atomic_int is_taken, sleepers;
   int workers;
   pthread_mutex_t mutex;
-  pthread_cond_t wake;
+  struct { atomic_int is_asleep; pthread_cond_t wake; } beds[MAX_THREADS];
   struct { _Alignas(64) atomic_llong next; } shares[MAX_THREADS];
 } pool;
 
@@ -69,14 +69,17 @@ static void take_chunks(int thread) {
   }
 }
 
-static void await_job(i64 seen, int spins) {
+static void await_job(int thread, i64 seen) {
+  const int spins = thread < pool.threads;
   const i64 until = nanoseconds() + SPIN_NANOSECONDS;
   for (unsigned iteration = 1; spins && pool.epoch == seen; iteration++)
     if (spin(iteration) && nanoseconds() > until) break;
   if (pool.epoch != seen) return;
   pthread_mutex_lock(&pool.mutex);
+  pool.beds[thread].is_asleep = 1;
   pool.sleepers++;
-  while (pool.epoch == seen) pthread_cond_wait(&pool.wake, &pool.mutex);
+  while (pool.epoch == seen) pthread_cond_wait(&pool.beds[thread].wake, &pool.mutex);
+  pool.beds[thread].is_asleep = 0;
   pool.sleepers--;
   pthread_mutex_unlock(&pool.mutex);
 }
@@ -89,7 +92,7 @@ static void *work(void *number) {
     pool.inside++;
     if (pool.is_open && thread < pool.threads) take_chunks(thread);
     pool.inside--;
-    await_job(seen, thread < pool.threads);
+    await_job(thread, seen);
   }
   return 0;
 }
@@ -98,7 +101,7 @@ static void *work(void *number) {
 static void reset_pool(void) {
   memset(&pool, 0, sizeof pool);
   pthread_mutex_init(&pool.mutex, 0);
-  pthread_cond_init(&pool.wake, 0);
+  for (int thread = 0; thread < MAX_THREADS; thread++) pthread_cond_init(&pool.beds[thread].wake, 0);
 }
 
 __attribute__((constructor)) static void prepare_pool(void) {
@@ -113,6 +116,16 @@ static void start_workers(int count) {
   for (pthread_t id; pool.workers < count && !pthread_create(&id, 0, work, (void *)(long)(pool.workers + 1)); pool.workers++)
     pthread_detach(id);
   pthread_sigmask(SIG_SETMASK, &before, 0);
+}
+
+/* Those that the job has no share for sleep on. */
+static void wake_workers(int threads) {
+  for (int thread = 1; thread < threads; thread++) {
+    if (!pool.beds[thread].is_asleep) continue;
+    pthread_mutex_lock(&pool.mutex); /* so it either sees the new epoch or is waiting */
+    pthread_mutex_unlock(&pool.mutex);
+    pthread_cond_signal(&pool.beds[thread].wake);
+  }
 }
 
 /* Runs every chunk. If another run has the pool, this one keeps to its own thread. */
@@ -130,11 +143,7 @@ static void in_parallel(Chunk run, const void *job, i64 chunks, int threads) {
   for (int share = 0; share < threads; share++) pool.shares[share].next = chunks * share / threads;
   pool.is_open = 1;
   pool.epoch++;
-  if (pool.sleepers) {
-    pthread_mutex_lock(&pool.mutex);
-    pthread_cond_broadcast(&pool.wake);
-    pthread_mutex_unlock(&pool.mutex);
-  }
+  if (pool.sleepers) wake_workers(threads);
   take_chunks(0);
   pool.is_open = 0;
   for (unsigned iteration = 1; pool.inside; iteration++) spin(iteration);

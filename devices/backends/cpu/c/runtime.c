@@ -5,6 +5,7 @@
 
 #include "table.h"
 #include "pool.h"
+#include "thread_search.h"
 
 /* From Python's stable ABI, declared here because many machines lack Python's headers. */
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
   i64 entry_count, arena_size, threads, is_long;
   i64 *timings; /* the least nanoseconds of each entry so far, if they are wanted */
+  ThreadSearch *thread_search; /* if there are threads to choose from */
   i64 entries[];
 } Table;
 
@@ -84,10 +86,10 @@ void last_failure(i64 *report) { memcpy(report, failure, sizeof failure); }
 
 static void keep_least(i64 *least, i64 time) { *least = *least ? MIN(*least, time) : time; }
 
-static int execute(const Table *table, char *const *slots) {
+static int execute(const Table *table, char *const *slots, i64 threads) {
   const Entry *entry = (const Entry *)table->entries;
   for (i64 number = 1; number <= table->entry_count; number++, entry = next_entry(entry)) {
-    const Call call = {entry->arguments, slots, table->threads, in_parallel};
+    const Call call = {entry->arguments, slots, threads, in_parallel};
     const i64 start = table->timings ? nanoseconds() : 0;
     if (entry->function(&call)) return number;
     if (table->timings) keep_least(&table->timings[number - 1], nanoseconds() - start);
@@ -118,7 +120,7 @@ static void run_block(const void *job, i64 block) {
   slots[ARENA] = arena;
   for (i64 at = 0; at < blocks->input_count; at++)
     slots[FIRST_ARRAY + at] = DATA(char, blocks->inputs[at].address) + block * blocks->inputs[at].step;
-  execute((const Table *)(block + 1 < blocks->block_count ? tables : tables + blocks->table_length), slots);
+  execute((const Table *)(block + 1 < blocks->block_count ? tables : tables + blocks->table_length), slots, 1);
 }
 
 int row_blocks(const Call *call) {
@@ -195,11 +197,15 @@ int launch(const Table *table, void *arrays) {
   slots[ABSOLUTE] = 0;
   slots[ARENA] = arena->memory;
 
+  ThreadSearch *const search = table->thread_search;
+  const i64 threads = search ? threads_to_use(search, table->threads) : table->threads, start = search ? nanoseconds() : 0;
   void *const thread_state = table->is_long ? PyEval_SaveThread() : 0;
   const unsigned long denormals = flush_denormals();
-  const int status = execute(table, slots);
+  const int status = execute(table, slots, threads);
   restore_denormals(denormals);
+  const i64 end = search ? nanoseconds() : 0;
   if (thread_state) PyEval_RestoreThread(thread_state);
+  if (search) note_launch(search, table->threads, end - start);
 
   give_back_arena(arena);
   return status;

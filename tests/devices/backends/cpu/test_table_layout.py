@@ -52,7 +52,7 @@ def examples():
         table.Depthwise(*numbers(4), [WindowDimension(*numbers(6)) for _ in range(2)]),
         table.RowUpdate(*addresses(1), *numbers(2), loop),
         table.RowBlocks(*numbers(3), [table.MovingInput(each, number()) for each in addresses(2)]),
-        table.Table(*numbers(5), entries),
+        table.Table(*numbers(6), entries),
     ]
 
 
