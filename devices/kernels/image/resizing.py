@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
 from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
+from .mixing import Mixture, Samples, mixed
 
-# For each output pixel along an axis: the input pixels that it is made from, and their weights.
-Samples = tuple[np.ndarray, np.ndarray]
 Sampler = Callable[[int, int, bool, bool], Samples]
 
 _CUBIC_STEPS = 1024  # TF rounds the position between two pixels to one of this many
@@ -81,26 +78,6 @@ def _taps(xp: Namespace, images: Array, pixels: np.ndarray, axis: int) -> list[A
     return [xp.take(images, xp.asarray(column.copy()), axis=axis) for column in pixels.T]
 
 
-def mixed(xp: Namespace, images: Array, axis: int, samples: Samples, skips_zeros: bool) -> Array:
-    """The weighted sums along one axis. With `skips_zeros`, a NaN of weight 0 has no part in them."""
-    pixels, weights = samples
-    taps = [tap.astype(np.float32) for tap in _taps(xp, images, pixels, axis)]
-    factors = [_along(xp, column, axis, taps[0].dtype) for column in weights.T]
-    if skips_zeros:
-        taps = [xp.where(factor == 0, 0, tap) for tap, factor in zip(taps, factors, strict=True)]
-    return reduce(operator.add, map(operator.mul, taps, factors))
-
-
-def spread(xp: Namespace, grad: Array, axis: int, samples: Samples, old: int) -> Array:
-    """The transpose of `mixed`, for an axis that had the size `old`."""
-    pixels, weights = samples
-    result = xp.zeros((old, *grad.shape[:axis], *grad.shape[axis + 1 :]), grad.dtype)
-    for column, factors in zip(pixels.T, weights.T, strict=True):
-        shares = xp.moveaxis(grad * _along(xp, factors, axis, grad.dtype), axis, 0)
-        xp.scatter_add(result, xp.asarray(column.copy()), shares)
-    return xp.moveaxis(result, 0, axis)
-
-
 @twinned
 def bilinear(xp: Namespace, images: Array, down: Samples, across: Samples) -> Array:
     """This form keeps an even colour exactly, which a cast to integers would show."""
@@ -115,18 +92,18 @@ def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *
     down, across = sampler(images.shape[1], height, *options), sampler(images.shape[2], width, *options)
     if sampler is _linear:
         return bilinear(xp, images, down, across)
-    for axis, samples in ((2, across), (1, down)):
-        if sampler is _nearest:
-            (images,) = _taps(xp, images, samples[0], axis)
-        else:
-            images = mixed(xp, images, axis, samples, sampler is _area)
+    if sampler is not _nearest:
+        mixtures = (Mixture.of(*axis, sampler is _area) for axis in zip((down, across), images.shape[1:3], strict=True))
+        return mixed(xp, images.astype(np.float32, copy=False), *mixtures)
+    # Columns are picked a pixel at a time, so they have their turn while the rows are fewest.
+    for axis, (pixels, _) in ((1, down), (2, across)) if height < images.shape[1] else ((2, across), (1, down)):
+        (images,) = _taps(xp, images, pixels, axis)
     return images
 
 
 def _transposed(xp: Namespace, grad: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
-    for axis, old in enumerate(new_size(grad, size), 1):
-        grad = spread(xp, grad, axis, sampler(old, grad.shape[axis], *options), old)
-    return xp.ascontiguousarray(grad)
+    axes = zip(new_size(grad, size), grad.shape[1:3], strict=True)
+    return mixed(xp, grad, *(Mixture.of(sampler(old, new, *options), old).transposed() for old, new in axes))
 
 
 def _register(op: str, sampler: Sampler) -> Callable[..., Array]:

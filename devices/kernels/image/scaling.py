@@ -10,7 +10,8 @@ import numpy as np
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .resizing import Samples, mixed, new_size, spread
+from .mixing import Mixture, mixed
+from .resizing import new_size
 
 
 def _lanczos(radius: int, d: np.ndarray) -> np.ndarray:
@@ -35,7 +36,7 @@ FILTERS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
 }
 
 
-def _samples(old: int, new: int, scale: np.float32, shift: np.float32, kernel_type: str, antialias: bool) -> Samples:
+def _mixture(old: int, new: int, scale: np.float32, shift: np.float32, kernel_type: str, antialias: bool) -> Mixture:
     radius, weight_at = FILTERS[kernel_type.lower()]
     step = 1 / scale
     centres = ((np.arange(new, dtype=np.float32) + 0.5) * step - step * shift)[:, None]
@@ -46,7 +47,8 @@ def _samples(old: int, new: int, scale: np.float32, shift: np.float32, kernel_ty
     weights = weight_at(abs((pixels.astype(np.float32) + 0.5 - centres) * (1 / width)).astype(np.float64))
     totals = weights.sum(axis=1, keepdims=True)
     is_inside = (centres >= 0) & (centres <= old) & (totals != 0)
-    return pixels, np.where(is_inside, weights / np.where(is_inside, totals, 1), 0)
+    weights = np.where(is_inside, weights / np.where(is_inside, totals, 1), 0)
+    return Mixture.of((pixels, weights), old, skips_zeros=True)
 
 
 def _check_placement(scale: np.ndarray, translation: np.ndarray) -> None:
@@ -68,10 +70,8 @@ def scale_and_translate(
     antialias: bool,
 ) -> Array:
     _check_placement(scale, translation)
-    for axis, new in enumerate(new_size(images, size), 1):
-        samples = _samples(images.shape[axis], new, scale[axis - 1], translation[axis - 1], kernel_type, antialias)
-        images = mixed(xp, images, axis, samples, skips_zeros=True)
-    return images
+    axes = zip(images.shape[1:3], new_size(images, size), scale, translation, strict=True)
+    return mixed(xp, images.astype(np.float32, copy=False), *(_mixture(*axis, kernel_type, antialias) for axis in axes))
 
 
 @kernel("ScaleAndTranslateGrad", host_inputs=("scale", "translation"))
@@ -88,7 +88,5 @@ def scale_and_translate_gradient(
     _check_placement(scale, translation)
     if images.ndim != 4 or grad.shape[::3] != images.shape[::3]:
         raise ValueError(f"A gradient of {shape_text(grad.shape)} does not suit images of {shape_text(images.shape)}")
-    for axis, old in enumerate(new_size(grad, np.array(images.shape[1:3])), 1):
-        samples = _samples(old, grad.shape[axis], scale[axis - 1], translation[axis - 1], kernel_type, antialias)
-        grad = spread(xp, grad, axis, samples, old)
-    return xp.ascontiguousarray(grad)
+    axes = zip(new_size(grad, np.array(images.shape[1:3])), grad.shape[1:3], scale, translation, strict=True)
+    return mixed(xp, grad, *(_mixture(*axis, kernel_type, antialias).transposed() for axis in axes))
