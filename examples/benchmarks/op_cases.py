@@ -104,10 +104,25 @@ def block_lstm(tf, x, weights):
     return rnn.LSTMBlockFusedCell(UNITS)(x * weights, dtype=tf.float32)[0]
 
 
+def suppress_by_class(tf, corners, scores):
+    return list(tf.image.combined_non_max_suppression(corners[None, :, None], scores, 100, 100, 0.6, 1e-8))
+
+
+def picture(height, width):
+    """Smooth colours with a little noise, which compress about as a photo does."""
+
+    def draw(random):
+        waves = np.sin(np.arange(height)[:, None, None] / 23 + np.arange(width)[:, None] / [17, 31, 47])
+        return 128 + 100 * waves + random.normal(0, 3, waves.shape)
+
+    return Input(draw, "uint8")
+
+
 TABLE, IDS, PICKED = normal(ROWS, WIDTH), ints(PICKS, high=ROWS), normal(PICKS, WIDTH)
 NEAR_ONE = uniform(0.999, 1.001, PICKS, WIDTH)
 SEGMENTS = ascending(PICKS, high=2048)
 MAPS, PHOTOS = floats(16, 56, 56, 32), uniform(0, 1, 4, 300, 400, 3)
+PICTURE, PROPOSALS = picture(300, 400), (boxes(6000), fixed(floats(6000)))
 LOGITS = floats(TIME, BATCH, CLASSES)
 MATRIX, MATRICES = positive_definite(SIDE), positive_definite(256, 16)
 FACTORIZATIONS = "cholesky matrix_inverse linalg.slogdet linalg.lu qr self_adjoint_eig"
@@ -179,7 +194,19 @@ IMAGES = [
     *labelled("down", calls(RESIZERS, PHOTOS, arguments=([224, 224],))),
     *labelled("up", calls(RESIZERS, floats(4, 32, 32, 64), arguments=([64, 64],))),
     *calls("image.crop_and_resize", floats(4, 40, 40, 64), boxes(128), ints(128, high=4), arguments=([14, 14],)),
-    *calls("image.non_max_suppression", boxes(6000), floats(6000), arguments=(300, 0.5)),
+    *calls("image.non_max_suppression", *PROPOSALS, arguments=(300, 0.5)),
+    *calls("image.non_max_suppression_with_scores", *PROPOSALS, arguments=(300, 1.0, 0.0, 0.5)),
+    *calls("image.non_max_suppression_overlaps", fixed(uniform(0, 0.505, 2000, 2000)), floats(2000), arguments=(100,)),
+    row("image.combined_non_max_suppression", suppress_by_class, boxes(1917), fixed(uniform(0, 1, 1, 1917, 90))),
+    *calls("contrib.image.bipartite_match", fixed(uniform(0, 1, 20, 1917)), arguments=(-1,)),
+    *calls("nn.fractional_max_pool nn.fractional_avg_pool", MAPS, arguments=([1, 1.41, 1.41, 1], True, True)),
+    *calls("image.extract_glimpse", PHOTOS, arguments=([128, 128], [[0.1, -0.2]] * 4)),
+    *calls("extract_image_patches", MAPS, arguments=([1, 3, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME")),
+    *calls("nn.dilation2d", PHOTOS, normal(3, 3, 3), arguments=([1] * 4, [1] * 4, "SAME")),
+    *calls("image.ssim", fixed(PHOTOS), fixed(PHOTOS), arguments=(1.0,)),
+    *calls("contrib.image.rotate", PHOTOS, arguments=(0.3, "BILINEAR")),
+    *calls("image.adjust_hue image.adjust_saturation", PHOTOS, arguments=(0.2,)),
+    row("image.encode_png", lambda tf, x: tf.image.encode_png(x), PICTURE),
 ]
 ALGEBRA = [
     *calls(FACTORIZATIONS, MATRIX),

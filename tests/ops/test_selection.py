@@ -31,3 +31,21 @@ def test_suppression_keeps_each_box_that_overlaps_no_better_kept_one(most):
     with tf.Session() as session:
         chosen = session.run(tf.image.non_max_suppression(boxes, scores.astype(np.float32), most, 0.3))
     assert chosen.tolist() == kept[:most]
+
+
+def test_a_negative_score_that_rises_as_it_decays_keeps_its_rank():
+    boxes = np.float32([[0, 0, 1, 1], [0, 0, 1, 0.9], [5, 5, 6, 6]])
+    with tf.Session() as session:
+        chosen, scores = session.run(tf.image.non_max_suppression_with_scores(boxes, [1, -2, -1.0], 3, 1.0, -9.0, 0.5))
+    assert chosen.tolist() == [0, 2, 1]
+    np.testing.assert_allclose(scores, [1, -1, -2 * np.exp(-0.81)], rtol=1e-6)
+
+
+def test_matching_takes_the_nearest_free_pair_of_a_large_matrix():
+    distances = np.random.default_rng(0).integers(50, size=(90, 100)) + np.arange(90.0)[:, None]
+    with tf.Session() as session:
+        columns, _ = session.run(tf.contrib.image.bipartite_match(distances.astype(np.float32), -1))
+    for _ in range(90):
+        row, column = np.unravel_index(distances.argmin(), distances.shape)
+        assert columns[row] == column
+        distances[row] = distances[:, column] = np.inf

@@ -6,6 +6,9 @@ import numpy as np
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
+from .ranking import ascending_order
+
+_PAIRS_AT_ONCE = 4096
 
 
 @kernel("ImageConnectedComponents", opaque=True)
@@ -37,11 +40,16 @@ def bipartite_match(
         raise ValueError(f"Expected a matrix, and a count of its rows or a negative number, got {found}")
     columns_of, rows_of = (np.full(size, -1, np.int32) for size in distances.shape)
     valid = distances if valid_rows.item() < 0 else distances[: int(valid_rows.item())]
-    rows, columns = np.unravel_index(np.argsort(valid, axis=None, kind="stable"), valid.shape)
-    for _ in range(min(*valid.shape, top_k if top_k > 0 else len(valid))):
-        columns_of[rows[0]] = columns[0]
-        rows_of[columns[0]] = rows[0]
-        is_free = (rows != rows[0]) & (columns != columns[0])
-        rows = rows[is_free]
-        columns = columns[is_free]
+    order = ascending_order(valid.reshape(-1))
+    missing = min(*valid.shape, top_k if top_k > 0 else len(valid))
+    while missing:
+        rows, columns = np.divmod(order[:_PAIRS_AT_ONCE], valid.shape[1])
+        order = order[_PAIRS_AT_ONCE:]
+        is_free = (columns_of[rows] < 0) & (rows_of[columns] < 0)
+        while missing and (rows := rows[is_free]).size:
+            columns = columns[is_free]
+            columns_of[rows[0]] = columns[0]
+            rows_of[columns[0]] = rows[0]
+            is_free = (rows != rows[0]) & (columns != columns[0])
+            missing -= 1
     return columns_of, rows_of

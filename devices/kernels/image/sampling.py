@@ -124,13 +124,14 @@ def _noise(xp: Namespace, images: Array, shape: tuple[int, ...], kind: str, stat
         return 0
     count = math.prod(shape)
     words = Stream(xp, state, 0, 0, count).words(count)
-    least = images.min(axis=(1, 2), keepdims=True)
-    most = images.max(axis=(1, 2), keepdims=True)
+    # Rows first, as they are long where a pixel is short.
+    least = images.min(axis=1, keepdims=True).min(axis=2, keepdims=True)
+    most = images.max(axis=1, keepdims=True).max(axis=2, keepdims=True)
     if kind == "uniform":
         return least + uniforms(words, images.dtype).reshape(-1)[:count].reshape(shape) * (most - least)
     area = math.prod(images.shape[1:3])
-    mean = images.sum(axis=(1, 2), keepdims=True) / area
-    deviation = xp.sqrt(xp.square(images - mean).sum(axis=(1, 2), keepdims=True) / area)
+    mean = images.sum(axis=1, keepdims=True).sum(axis=2, keepdims=True) / area
+    deviation = xp.sqrt(xp.square(images - mean).sum(axis=1, keepdims=True).sum(axis=2, keepdims=True) / area)
     draws = normals(xp, words, images.dtype).reshape(-1)[:count].reshape(shape)
     return xp.minimum(xp.maximum(mean + draws * deviation, least), most)
 

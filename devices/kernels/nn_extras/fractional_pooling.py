@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from ..host import HOST_XP
+from ..host.twins import twinned
 from ..nn.pooling import lowest
 from ..random.sampling import RandomState, Stream, uniforms
 from ..registry import kernel, shape_text
@@ -39,46 +41,53 @@ def _shifted_edges(size: int, count: int, words: np.ndarray) -> np.ndarray:
     return np.array([0, *inner, size], np.int64)
 
 
-class _Cells:
-    """The pixels of each cell, as `[rows, columns, places]`. A smaller cell repeats pixels to fill its places."""
+def _spans(edges: np.ndarray, size: int, overlapping: bool) -> np.ndarray:
+    """Along one axis, the cells' starts and then their ends."""
+    if edges.ndim != 1 or len(edges) < 2 or edges[0] < 0 or edges[-2] >= size or (edges[1:] <= edges[:-1]).any():
+        raise ValueError(f"A pooling sequence must ascend within a size of {size}, got {edges.tolist()}")
+    return np.array([edges[:-1], np.minimum(edges[1:], size - overlapping) + overlapping], np.int64)
+
+
+class Cells:
+    """The pixels of each cell, as `[places, rows, columns]`. A smaller cell repeats pixels to fill its places."""
 
     def __init__(self, shape: Sequence[int], rows: np.ndarray, columns: np.ndarray, overlapping: bool) -> None:
         if len(shape) != 4:
             raise ValueError(f"input must be 4-dimensional, got shape {shape_text(shape)}")
-        ys, y_counts = self._along(rows, shape[1], overlapping)
-        xs, x_counts = self._along(columns, shape[2], overlapping)
+        self.spans = _spans(rows, shape[1], overlapping), _spans(columns, shape[2], overlapping)
         self.shape = tuple(shape)
-        self.pooled_shape = (shape[0], len(ys), len(xs), shape[3])
-        self.pixels = (ys[:, None, :, None] * shape[2] + xs[:, None, :]).reshape(len(ys), len(xs), -1)
-        self.is_first = (y_counts[:, None, :, None] & x_counts[:, None, :]).reshape(self.pixels.shape)
+        self.pooled_shape = (shape[0], len(rows) - 1, len(columns) - 1, shape[3])
 
-    @staticmethod
-    def _along(edges: np.ndarray, size: int, overlapping: bool) -> tuple[np.ndarray, np.ndarray]:
-        if edges.ndim != 1 or len(edges) < 2 or edges[0] < 0 or edges[-2] >= size or (np.diff(edges) < 1).any():
-            raise ValueError(f"A pooling sequence must ascend within a size of {size}, got {edges.tolist()}")
-        ends = np.minimum(edges[1:] + overlapping, size)[:, None]
-        places = edges[:-1, None] + np.arange((ends[:, 0] - edges[:-1]).max())
-        return np.minimum(places, ends - 1), places < ends
+    @cached_property
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each place's pixel, and whether that is not a repeat."""
+        ys, xs = (starts + np.arange((ends - starts).max())[:, None] for starts, ends in self.spans)
+        ys, xs = ys[:, None, :, None], xs[:, None]
+        bottoms, rights = self.spans[0][1, :, None], self.spans[1][1]
+        pixels = np.minimum(ys, bottoms - 1) * self.shape[2] + np.minimum(xs, rights - 1)
+        shape = (-1, *self.pooled_shape[1:3])
+        return pixels.reshape(shape), ((ys < bottoms) & (xs < rights)).reshape(shape)
 
     def gathered(self, xp: Namespace, x: Array) -> Array:
-        """The elements, as `[batch, rows, columns, places, channels]`."""
+        """The elements, as `[batch, places, rows, columns, channels]`."""
         batch, height, width, depth = self.shape
-        return xp.take(x.reshape(batch, height * width, depth), xp.asarray(self.pixels), axis=1)
+        return xp.take(x.reshape(batch, height * width, depth), xp.asarray(self._places[0]), axis=1)
 
     def scattered(self, xp: Namespace, shares: Array) -> Array:
-        """The transpose of `gathered`."""
+        """The transpose of `gathered`. A pixel's shares add up in the order of their cells, and never to -0."""
         batch, height, width, depth = self.shape
+        pixels = self._places[0].transpose(1, 2, 0).reshape(-1)
         result = xp.zeros((height * width, batch, depth), shares.dtype)
-        by_place = xp.moveaxis(shares.reshape(batch, self.pixels.size, depth), 1, 0)
-        xp.scatter_add(result, xp.asarray(self.pixels.reshape(-1)), by_place)
-        return xp.moveaxis(result, 0, 1).copy().reshape(self.shape)
+        by_cell = shares.transpose(2, 3, 1, 0, 4).reshape(len(pixels), batch, depth)
+        xp.scatter_add(result, xp.asarray(pixels), by_cell)
+        return xp.moveaxis(result, 0, 1).reshape(self.shape) + 0
 
     def once_each(self, xp: Namespace, values: Array) -> Array:
-        return xp.where(xp.asarray(self.is_first[..., None]), values, 0)
+        return xp.where(xp.asarray(self._places[1][..., None]), values, 0)
 
     def per_pixel(self, xp: Namespace, totals: Array) -> Array:
         """Each cell's value over its area. Integers are rounded towards zero."""
-        areas = xp.asarray(self.is_first.sum(-1, keepdims=True).astype(totals.dtype))
+        areas = xp.asarray(self._places[1].sum(0)[..., None].astype(totals.dtype))
         return totals / areas if totals.dtype.kind == "f" else xp.sign(totals) * (abs(totals) // areas)
 
     def check_gradient(self, grad: Array) -> None:
@@ -87,18 +96,41 @@ class _Cells:
 
 
 def _largest(xp: Namespace, elements: Array) -> Array:
-    return xp.largest(elements, 3) if elements.dtype.kind == "f" else elements.max(axis=3)
+    return xp.largest(elements, 1) if elements.dtype.kind == "f" else elements.max(axis=1)
 
 
-def _maximum(xp: Namespace, cells: _Cells, x: Array) -> Array:
-    return xp.maximum(_largest(xp, cells.gathered(xp, x)), lowest(x))
+@twinned
+def cell_maxima(xp: Namespace, cells: Cells, x: Array) -> Array:
+    """The first of each cell's largest elements, which decides between 0 and -0. A NaN is never the largest."""
+    best = xp.full(cells.pooled_shape, lowest(x), x.dtype)
+    for elements in cells.gathered(xp, x).swapaxes(0, 1):
+        best = xp.where(elements > best, elements, best)
+    return xp.flush(best) if x.dtype.kind == "f" else best
 
 
-def _mean(xp: Namespace, cells: _Cells, x: Array) -> Array:
-    return cells.per_pixel(xp, cells.once_each(xp, cells.gathered(xp, x)).sum(axis=3, dtype=x.dtype))
+@twinned
+def cell_means(xp: Namespace, cells: Cells, x: Array) -> Array:
+    """No sum is -0."""
+    return cells.per_pixel(xp, cells.once_each(xp, cells.gathered(xp, x)).sum(axis=1, dtype=x.dtype) + 0)
 
 
-def _register(op: str, pool: Callable[[Namespace, _Cells, Array], Array]) -> None:
+@twinned
+def cell_maxima_gradient(xp: Namespace, cells: Cells, x: Array, grad: Array) -> Array:
+    """Each cell's gradient goes to the first of its largest elements."""
+    elements = cells.gathered(xp, x)
+    places = xp.arange(elements.shape[1])[:, None, None, None]
+    # TF starts at a cell's first element and moves only to a larger one, so it never leaves a NaN there.
+    wins = (elements == _largest(xp, elements)[:, None]) | ((places == 0) & (elements != elements))
+    return cells.scattered(xp, xp.where(wins.argmax(1)[:, None] == places, grad[:, None], 0))
+
+
+@twinned
+def cell_means_gradient(xp: Namespace, cells: Cells, grad: Array) -> Array:
+    """Each cell's gradient is shared evenly."""
+    return cells.scattered(xp, cells.once_each(xp, cells.per_pixel(xp, grad)[:, None]))
+
+
+def _register(op: str, pool: Callable[[Namespace, Cells, Array], Array]) -> None:
     @kernel(op, state=lambda xp: RandomState(HOST_XP), opaque=True)
     def pooled(
         xp: Namespace,
@@ -124,30 +156,26 @@ def _register(op: str, pool: Callable[[Namespace, _Cells, Array], Array]) -> Non
         stream = Stream(HOST_XP, state, seed, seed2, 0 if deterministic else sum(blocks))
         words = np.split(np.asarray(stream.words(4 * sum(blocks))), blocks[:1])
         rows, columns = map(_shifted_edges if pseudo_random else _shuffled_edges, x.shape[1:3], counts, words)
-        return pool(xp, _Cells(x.shape, rows, columns, overlapping), x), xp.asarray(rows), xp.asarray(columns)
+        return pool(xp, Cells(x.shape, rows, columns, overlapping), x), xp.asarray(rows), xp.asarray(columns)
 
 
-_register("FractionalMaxPool", _maximum)
-_register("FractionalAvgPool", _mean)
+_register("FractionalMaxPool", cell_maxima)
+_register("FractionalAvgPool", cell_means)
 
 
 @kernel("FractionalMaxPoolGrad", host_inputs=("rows", "columns"), opaque=True)
 def max_gradient(
     xp: Namespace, x: Array, y: Array, grad: Array, rows: np.ndarray, columns: np.ndarray, *, overlapping: bool
 ) -> Array:
-    cells = _Cells(x.shape, rows, columns, overlapping)
+    cells = Cells(x.shape, rows, columns, overlapping)
     cells.check_gradient(grad)
-    elements = cells.gathered(xp, x)
-    places = xp.arange(elements.shape[3])[:, None]
-    # TF starts at a cell's first element and moves only to a larger one, so it never leaves a NaN there.
-    wins = (elements == _largest(xp, elements)[:, :, :, None]) | ((places == 0) & (elements != elements))
-    return cells.scattered(xp, xp.where(wins.argmax(3)[:, :, :, None] == places, grad[:, :, :, None], 0))
+    return cell_maxima_gradient(xp, cells, x, grad)
 
 
 @kernel("FractionalAvgPoolGrad", host_inputs=("shape", "rows", "columns"), opaque=True)
 def mean_gradient(
     xp: Namespace, shape: np.ndarray, grad: Array, rows: np.ndarray, columns: np.ndarray, *, overlapping: bool
 ) -> Array:
-    cells = _Cells(shape.reshape(-1).tolist(), rows, columns, overlapping)
+    cells = Cells(shape.reshape(-1).tolist(), rows, columns, overlapping)
     cells.check_gradient(grad)
-    return cells.scattered(xp, cells.once_each(xp, cells.per_pixel(xp, grad)[:, :, :, None]))
+    return cell_means_gradient(xp, cells, grad)
