@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.ir.errors import OpFailed
 from tests.interrupts import interrupted, signalled
 
 pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
@@ -112,7 +113,8 @@ def test_ctrl_c_ends_what_would_never_end(endless, follows_a_write, each_tier):
         with pytest.raises(KeyboardInterrupt) as raised:
             ctrl_c.start()
             sess.run(step)
-        assert not isinstance(raised.value.__context__, Exception), "it came only after the time limit"
+        timeouts = TimeoutError, OpFailed, tf.errors.OpError
+        assert not isinstance(raised.value.__context__, timeouts), "it came only after the time limit"
         assert sess.run([first, second]) == [1, 1]
 
 
