@@ -4,6 +4,7 @@ Their sizes are constants in the op table's rows, or their time depends on how i
 """
 
 import importlib
+import operator
 
 import numpy as np
 
@@ -23,13 +24,7 @@ def calls(names, *inputs, arguments=(), **options):
     """A row for each of some builders, named by their paths below `tf`."""
 
     def builder(path):
-        def build(tf, *tensors):
-            function = tf
-            for name in path.split("."):
-                function = getattr(function, name)
-            return function(*tensors, *arguments, **options)
-
-        return build
+        return lambda tf, *tensors: operator.attrgetter(path)(tf)(*tensors, *arguments, **options)
 
     return [row(path, builder(path), *inputs) for path in names.split()]
 
@@ -94,6 +89,24 @@ def scatter(name):
     return row(name, lambda tf, x, i, u: getattr(tf, name)(tf.Variable(x), i, u).op, fixed(TABLE), IDS, fixed(NEAR_ONE))
 
 
+def optimizer(path, **options):
+    def build(tf, x, gradient):
+        make = operator.attrgetter(f"{path}Optimizer")(tf)
+        return make(learning_rate=0.01, **options).apply_gradients([(gradient, tf.Variable(x))])
+
+    return row(f"{path}Optimizer {' '.join(options)}".strip(), build, fixed(floats(MILLION)), fixed(floats(MILLION)))
+
+
+def on_levels(op, *inputs, **attrs):
+    """A row for an op on quint8 tensors, which is followed by their ranges."""
+
+    def build(tf, *tensors):
+        levels = [tf.bitcast(each, tf.quint8) for each in tensors]
+        return raw(tf, op, *levels, *[-1.0, 2.0] * len(levels), **attrs)
+
+    return row(op, build, *(ints(*shape, high=256, dtype="uint8") for shape in inputs))
+
+
 def ctc_loss(tf, logits, labels):
     sparse = tf.SparseTensor(np.argwhere(np.ones(labels.shape.as_list())), tf.reshape(labels, [-1]), labels.shape)
     return tf.nn.ctc_loss(sparse, logits, [TIME] * BATCH)
@@ -123,6 +136,7 @@ NEAR_ONE = uniform(0.999, 1.001, PICKS, WIDTH)
 SEGMENTS = ascending(PICKS, high=2048)
 MAPS, PHOTOS = floats(16, 56, 56, 32), uniform(0, 1, 4, 300, 400, 3)
 PICTURE, PROPOSALS = picture(300, 400), (boxes(6000), fixed(floats(6000)))
+SUMS = ints(MILLION, high=1 << 28)
 LOGITS = floats(TIME, BATCH, CLASSES)
 MATRIX, MATRICES = positive_definite(SIDE), positive_definite(256, 16)
 FACTORIZATIONS = "cholesky matrix_inverse linalg.slogdet linalg.lu qr self_adjoint_eig"
@@ -133,6 +147,8 @@ RANDOM = [
     *calls("random_uniform random_normal truncated_normal", arguments=([MILLION],)),
     row("stateless_uniform", lambda tf, seeds: tf.random.stateless_uniform([MILLION], seeds[:2]), ints(16)),
     row("stateless_normal", lambda tf, seeds: tf.random.stateless_normal([MILLION], seeds[:2]), ints(16)),
+    row("stateless_truncated", lambda tf, seeds: tf.random.stateless_truncated_normal([MILLION], seeds[:2]), ints(16)),
+    row("bounded normal", lambda tf: raw(tf, "ParameterizedTruncatedNormal", [1, MILLION], 0.0, 1.0, -1.0, 3.0)),
     *labelled("int32", calls("random_uniform", arguments=([MILLION], 0, 1000, "int32"))),
     *calls("random_gamma", arguments=([MILLION // 8], 2.5)),
     *calls("random_poisson", arguments=([3.0, 30.0], [MILLION // 8])),
@@ -216,9 +232,43 @@ ALGEBRA = [
     *labelled("for a vector", calls("matrix_triangular_solve", MATRIX, normal(SIDE, 1))),
     *labelled("of a batch", calls(SOLVERS, MATRICES, normal(256, 16, 4))),
     *calls("signal.rfft", floats(1024, 1024)),
+    *calls("signal.rfft2d", floats(16, 256, 256)),
+    *calls("signal.dct signal.mfccs_from_log_mel_spectrograms", floats(8192, 80)),
+    row("signal.fft2d", lambda tf, x: tf.signal.fft2d(tf.complex(x, x)), floats(16, 256, 256)),
+    row("signal.ifft3d", lambda tf, x: tf.signal.ifft3d(tf.complex(x, x)), fixed(floats(64, 64, 64))),
+    row("signal.irfft2d", lambda tf, x: tf.signal.irfft2d(tf.complex(x, x)), fixed(floats(16, 256, 129))),
     *calls("signal.stft", floats(8, 16_000), arguments=(400, 160)),
     *calls("igamma", positive(MILLION // 8), positive(MILLION // 8)),
     *calls("lgamma digamma", uniform(0.1, 20, MILLION)),
+]
+UPDATES = [
+    *(optimizer(f"train.{each}") for each in ["GradientDescent", "Adam", "RMSProp", "Adagrad", "Adadelta", "Ftrl"]),
+    *(optimizer(f"train.Proximal{each}", l1_regularization_strength=0.1) for each in ["GradientDescent", "Adagrad"]),
+    *(optimizer(f"contrib.opt.{each}") for each in ["AdaMax", "AddSign", "PowerSign", "Nadam"]),
+    optimizer("train.Momentum", momentum=0.9),
+    optimizer("train.RMSProp", centered=True),
+]
+QUANTIZED = [
+    *(
+        row(f"quantize {mode}", lambda tf, x, mode=mode: list(tf.quantize(x, -3, 3, tf.quint8, mode)), floats(MILLION))
+        for mode in ["MIN_COMBINED", "MIN_FIRST", "SCALED"]
+    ),
+    *(on_levels(op, [MILLION]) for op in ["Dequantize", "QuantizedRelu6"]),
+    *(on_levels(op, [MILLION], [MILLION]) for op in ["QuantizedAdd", "QuantizedMul"]),
+    on_levels("QuantizedMatMul", [SIDE, SIDE], [SIDE, SIDE]),
+    on_levels("QuantizedConv2D", [4, 56, 56, 32], [3, 3, 32, 64], strides=[1] * 4, padding="SAME"),
+    *(
+        on_levels(op, [16, 56, 56, 32], ksize=[1, 3, 3, 1], strides=[1, 2, 2, 1], padding="SAME")
+        for op in ["QuantizedMaxPool", "QuantizedAvgPool"]
+    ),
+    *(
+        row(
+            op,
+            lambda tf, x, op=op, to=to: raw(tf, op, tf.bitcast(x, tf.qint32), -9.0, 9.0, *to, out_type=tf.quint8),
+            SUMS,
+        )
+        for op, to in [("Requantize", (-1.0, 1.0)), ("QuantizeDownAndShrinkRange", ())]
+    ),
 ]
 SPARSE = [
     on_sparse("sparse.sparse_dense_matmul", lambda tf, a, b: tf.sparse.sparse_dense_matmul(a, b), normal(4096, WIDTH)),
@@ -241,4 +291,4 @@ TEXT = [
     *calls("as_string", ints(1 << 16, high=MILLION)),
 ]
 
-CASES = RANDOM + ARRAYS + ORDERS + LAYERS + IMAGES + ALGEBRA + SPARSE + TEXT
+CASES = RANDOM + ARRAYS + ORDERS + LAYERS + IMAGES + ALGEBRA + UPDATES + QUANTIZED + SPARSE + TEXT
