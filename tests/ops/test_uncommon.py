@@ -91,3 +91,24 @@ def test_vectorized_map_calls_its_function_once_and_is_differentiable():
     assert values["product"].tolist() == [[2, 6], [20, 12]]
     assert values["largest"].tolist() == [1, 0]
     assert gradient.tolist() == [[3, 5], [9, 7]]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_slope_of_a_gamma_sample_is_finite_where_the_density_underflows(dtype):
+    # At a shape of 1 it is 1 / x + log(x) - digamma(1), but for terms in higher powers of 1 / x.
+    slope = run(apply_op("RandomGammaGrad", np.array(1, dtype), np.array(1e4, dtype)))
+    assert slope == pytest.approx(1e-4 + math.log(1e4) + np.euler_gamma, rel=1e-7)
+
+
+@pytest.mark.parametrize("function", [tf.math.bessel_i0e, tf.math.bessel_i1e])
+def test_the_bessel_functions_in_float32_are_within_a_unit_of_those_in_float64(function):
+    x = np.concatenate([np.linspace(-60, 60, 2001), np.logspace(-30, 38, 999)], dtype=np.float32)
+    single, double = run([function(x), function(x.astype(np.float64))])
+    np.testing.assert_array_max_ulp(single, double.astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "int64"])
+def test_population_count(dtype):
+    x = np.random.RandomState(0).randint(0, 256, 800, np.uint8).view(dtype)
+    expected = np.unpackbits(x.view(np.uint8)).reshape(x.size, -1).sum(axis=1)
+    np.testing.assert_array_equal(run(apply_op("PopulationCount", x)), expected)

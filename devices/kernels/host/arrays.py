@@ -21,6 +21,8 @@ FEW_BLOCKS = 4  # so many are quickest in Python's own integers
 _LOW = 0xFFFFFFFF
 _BLOCKS_IN_CACHE = 8192
 _TERMS_IN_CACHE = 1 << 15
+_MIN_BLENDED = 8192
+_SAMPLED = 128  # elements of a condition
 # A minimax fit to atanh(erf x) / x up to 4, in powers of x squared. From there on, erf rounds to 1.
 _ERF_SLOPE = (1.12837927, 0.102769052, -1.91817109e-4, -6.19802256e-4, 8.76464537e-5, -5.67045256e-6, 1.41999346e-7)
 
@@ -110,6 +112,23 @@ def first_occurrences(ids: np.ndarray) -> np.ndarray:
         is_new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
         firsts[order] = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
     return firsts
+
+
+def where(condition: np.ndarray, a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:
+    """NumPy's. That branches on each element, so floats are blended by their bits if the condition often changes."""
+    if getattr(condition, "size", 0) < _MIN_BLENDED or not _blending_pays(condition, a, b):
+        return np.where(condition, a, b)
+    dtype = np.result_type(a, b)
+    first, second = (np.asarray(each, dtype).view(f"i{dtype.itemsize}") for each in (a, b))
+    return ((first ^ second) * condition ^ second).view(dtype)
+
+
+def _blending_pays(condition: np.ndarray, *choices: np.ndarray | float) -> bool:
+    kinds = {np.asarray(each).dtype.kind for each in choices}
+    if condition.dtype != bool or kinds not in ({"f"}, {"f", "i"}):
+        return False
+    sample = condition.flat[:_SAMPLED]
+    return bool(np.count_nonzero(sample[1:] != sample[:-1]) >= _SAMPLED // 8)
 
 
 def flush(x: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from ...ir.dtypes import is_half
+from ..host.blocks import in_blocks
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace, Operand
 
@@ -65,12 +66,27 @@ def truncated_quotient(xp: Namespace, x: Array, y: Operand) -> Array:
     return (x - xp.fmod(x, y)) // y
 
 
+# NumPy may call the C library for each element of these, which takes long enough to share among threads.
+_SLOW_UFUNCS = {"expm1", "log1p", "tan", "sinh", "cosh", "arctan2"} | {
+    f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
+_SLOW_IF_COMPLEX = {"exp", "log", "sin", "cos", "tanh"}
+
+
 def _ufunc(name: str) -> Callable[..., Array]:
-    return lambda xp, *operands: getattr(xp, name)(*operands)
+    def plain(xp: Namespace, *operands: Array) -> Array:
+        return getattr(xp, name)(*operands)
+
+    shared = in_blocks(plain)
+    if name in _SLOW_UFUNCS:
+        return shared
+    if name in _SLOW_IF_COMPLEX:
+        return lambda xp, x: (shared if x.dtype.kind == "c" else plain)(xp, x)
+    return plain
 
 
 _UNARY_UFUNCS = {
-    **{op: op.lower() for op in ("Abs", "Square", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Floor", "Ceil", "Rint")},
+    **{op: op.lower() for op in ("Abs", "Square", "Exp", "Expm1", "Log", "Log1p", "Floor", "Ceil", "Rint")},
     **{op: op.lower() for op in ("Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "IsNan", "IsInf", "IsFinite")},
     **{op: "arc" + op[1:] for op in ("Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh")},
     **{"Conj": "conj", "ComplexAbs": "abs", "Invert": "invert"},
@@ -203,10 +219,29 @@ def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:
 binary("Complex")(complex_from_parts)
 
 
+@in_blocks
+def _complex_root(xp: Namespace, z: Array) -> Array:
+    """Of complex64, by the half-angle formulas in float64, which are several times quicker than the C library."""
+    real, imag = z.real.astype(np.float64), z.imag.astype(np.float64)
+    major = xp.sqrt((xp.sqrt(real * real + imag * imag) + abs(real)) / 2)
+    minor = imag / (2 * major)  # it has the sign of `imag`, even of a zero
+    is_left = real < 0
+    parts = xp.where(is_left, abs(minor), major), xp.where(is_left, xp.where(1 / minor < 0, -major, major), minor)
+    root = complex_from_parts(xp, *(each.astype(np.float32) for each in parts))
+    is_regular = (major > 0) & (major < np.inf)
+    return root if is_regular.all() else xp.where(is_regular, root, xp.sqrt(z))
+
+
+@kernel("Sqrt")
+def square_root(xp: Namespace, x: Array) -> Array:
+    return _complex_root(xp, x) if x.dtype == np.complex64 and isinstance(x, np.ndarray) else xp.sqrt(x)
+
+
 @kernel("Sign")
 def sign(xp: Namespace, x: Array) -> Array:
     if x.dtype.kind == "c":
-        return _zero_with(xp, x, complex_from_parts(xp, x.real / abs(x), x.imag / abs(x)))
+        size = abs(x)
+        return _zero_with(xp, x, complex_from_parts(xp, x.real / size, x.imag / size))
     return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)  # 0 for NaN, as in TF
 
 

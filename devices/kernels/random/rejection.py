@@ -8,99 +8,153 @@ from functools import partial
 
 import numpy as np
 
-from ..math.special import log_gamma
+from ..host.blocks import joined_blocks
+from ..math.special import log_factorial
 from ..registry import kernel
 from ..xp import Array, Namespace
-from .sampling import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, normals, uniforms
+from .sampling import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, normals, polar, uniforms
 
 _DOUBLE = np.dtype(np.float64)
 _LARGE_RATE = 10
 
+# From the stream, and a parameter and an offset in the stream for each of some outputs, gives their values.
+_Sampler = Callable[[Stream, np.ndarray, np.ndarray], np.ndarray]
+
+
+def _pairs(stream: Stream, offsets: np.ndarray) -> np.ndarray:
+    """The two uniform numbers of each of some blocks. TF uses them last first."""
+    return np.asarray(uniforms(stream.blocks(stream.xp.asarray(offsets)), _DOUBLE))
+
+
+def _sampled(sample: _Sampler, stream: Stream, parameters: np.ndarray, count: int) -> np.ndarray:
+    """`count` values for each of a vector of parameters in turn."""
+
+    def sample_block(part: slice) -> np.ndarray:
+        outputs = np.arange(part.start, part.stop)
+        return sample(stream, parameters[outputs // count], _offsets(outputs))
+
+    return joined_blocks(sample_block, parameters.size * count)
+
+
+def _offsets(outputs: np.ndarray) -> np.ndarray:
+    return outputs.astype(np.uint64) * BLOCKS_PER_ELEMENT
+
+
+def _arranged(values: np.ndarray, shape: np.ndarray, parameters: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    by_parameter = values.astype(dtype, copy=False).reshape(parameters.size, element_count(shape))
+    return by_parameter.T.reshape((*shape.tolist(), *parameters.shape))
+
 
 class _Reader:
-    """One kind of number for each output. A block gives two, which TF uses last first."""
+    """One kind of number for each output, from the blocks at offsets that it shares with other readers."""
 
     def __init__(self, stream: Stream, offsets: np.ndarray, convert: Callable[[Array, np.dtype], Array]) -> None:
         self._stream = stream
         self._offsets = offsets
         self._convert = convert
-        self._pairs = np.zeros((len(offsets), 2))
-        self._left = np.zeros(len(offsets), int)
+        self._spare = np.full(len(offsets), math.nan)  # the first of a block's two numbers, until it is used
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
-        empty = outputs[self._left[outputs] == 0]
-        self._pairs[empty] = self._convert(self._stream.blocks(self._stream.xp.asarray(self._offsets[empty])), _DOUBLE)
+        values = self._spare[outputs]
+        self._spare[outputs] = math.nan
+        missing = np.flatnonzero(np.isnan(values))
+        empty = outputs[missing]
+        pairs = self._convert(self._stream.blocks(self._stream.xp.asarray(self._offsets[empty])), _DOUBLE)
         self._offsets[empty] += 1
-        self._left[empty] = 2
-        self._left[outputs] -= 1
-        return self._pairs[outputs, self._left[outputs]]
+        self._spare[empty], values[missing] = pairs.T
+        return values
 
 
-def _sampled(
-    sample: Callable[..., np.ndarray],
-    xp: Namespace,
-    shape: np.ndarray,
-    parameters: np.ndarray,
-    state: RandomState,
-    *seeds: int,
-) -> np.ndarray:
-    """`sample` takes a parameter for each output, and the readers of uniform and normal numbers."""
-    count = element_count(shape)
-    each = np.repeat(parameters.astype(_DOUBLE).reshape(-1), count)
-    stream = Stream(xp, state, seeds[0], seeds[1], each.size * BLOCKS_PER_ELEMENT)
-    offsets = np.arange(each.size, dtype=np.uint64) * BLOCKS_PER_ELEMENT
-    values = sample(each, _Reader(stream, offsets, uniforms), _Reader(stream, offsets, partial(normals, xp)))
-    return values.reshape(parameters.size, count).T.reshape((*shape.tolist(), *parameters.shape))
+class _GammaTry:
+    """A candidate of Marsaglia and Tsang's method, from a normal number. A shape below 1 is raised by 1."""
+
+    def __init__(self, alpha: np.ndarray, x: np.ndarray) -> None:
+        d = alpha + np.where(alpha < 1, 2 / 3, -1 / 3)
+        root = 1 + 1 / 3 / np.sqrt(d) * x
+        v = root * root * root
+        self.value = d * v
+        self.log_chance = x * x / 2 + d * (1 - v + np.log(v))  # NaN for a negative candidate
 
 
-def _gamma(alpha: np.ndarray, uniform: _Reader, normal: _Reader) -> np.ndarray:
-    """Marsaglia and Tsang's method. A shape below 1 is raised by 1, and the result scaled back."""
+def _scale_back(values: np.ndarray, alpha: np.ndarray, uniform: Callable[[np.ndarray], np.ndarray]) -> None:
+    small = np.flatnonzero(alpha < 1)
+    values[small] *= uniform(small) ** (1 / alpha[small])
+
+
+def _first_gamma(stream: Stream, alpha: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The first try alone, which needs no readers as all outputs are in step. It gives NaN for the few that fail."""
     result = np.where(alpha == math.inf, math.inf, math.nan)
     is_exponential = abs(alpha - 1) < np.finfo(_DOUBLE).eps
-    result[is_exponential] = -np.log(1 - uniform(np.flatnonzero(is_exponential)))
-    d = alpha + (alpha < 1) - 1 / 3
-    waiting = (alpha >= 0) & np.isfinite(alpha) & ~is_exponential
-    while (outputs := np.flatnonzero(waiting)).size:
-        x = normal(outputs)
-        v = (1 + x / (3 * np.sqrt(d[outputs]))) ** 3
-        outputs = outputs[v > 0]
-        x = x[v > 0]
-        v = v[v > 0]
-        accepted = np.log(uniform(outputs)) < x * x / 2 + d[outputs] * (1 - v + np.log(v))
-        result[outputs[accepted]] = (d[outputs] * v)[accepted]
-        waiting[outputs[accepted]] = False
-    small = np.flatnonzero((alpha >= 0) & (alpha < 1) & ~is_exponential)
-    result[small] *= uniform(small) ** (1 / alpha[small])
+    if (outputs := np.flatnonzero(is_exponential)).size:
+        result[outputs] = -np.log(1 - _pairs(stream, offsets[outputs])[:, 1])
+    outputs = np.flatnonzero((alpha >= 0) & (alpha < math.inf) & ~is_exponential)
+    alpha, offsets = alpha[outputs], offsets[outputs]
+    radius, angle = polar(stream.xp, stream.xp.asarray(_pairs(stream, offsets)))
+    candidate = _GammaTry(alpha, np.asarray(stream.xp.cos(angle) * radius))
+    spare, uniform = _pairs(stream, offsets + 1).T
+    values = np.where(np.log(uniform) < candidate.log_chance, candidate.value, math.nan)
+    _scale_back(values, alpha, spare.take)
+    result[outputs] = values
     return result
 
 
-def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> np.ndarray:
-    """Knuth's product of uniform numbers for small rates, and Hörmann's transformed rejection for large ones."""
-    if not np.isfinite(rate).all():
-        raise ValueError("The rates of a Poisson distribution must be finite")
-    result = np.zeros(rate.size)
-    product = np.ones(rate.size)
-    outputs = np.flatnonzero(rate < _LARGE_RATE)
+def _retried_gamma(stream: Stream, alpha: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """All the tries, for finite shapes other than 1."""
+    uniform, normal = _Reader(stream, offsets, uniforms), _Reader(stream, offsets, partial(normals, stream.xp))
+    result = np.full(alpha.size, math.nan)
+    while (outputs := np.flatnonzero(np.isnan(result))).size:
+        candidate = _GammaTry(alpha[outputs], normal(outputs))
+        tested = np.flatnonzero(candidate.value > 0)
+        accepted = tested[np.log(uniform(outputs[tested])) < candidate.log_chance[tested]]
+        result[outputs[accepted]] = candidate.value[accepted]
+    _scale_back(result, alpha, uniform)
+    return result
+
+
+def _few_events(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Knuth's product of uniform numbers, two at a time."""
+    result = np.empty(rate.size)
+    outputs, limit, product = np.arange(rate.size), np.exp(-rate), np.ones(rate.size)
+    events = 0
     while outputs.size:
-        product[outputs] *= uniform(outputs)
-        outputs = outputs[product[outputs] > np.exp(-rate[outputs])]
-        result[outputs] += 1
-    outputs = np.flatnonzero(rate >= _LARGE_RATE)
+        second, first = _pairs(stream, offsets[outputs] + events // 2).T
+        product *= first
+        result[outputs] = events + (product > limit)
+        product *= second
+        pending = np.flatnonzero(product > limit)
+        outputs, limit, product = outputs[pending], limit[pending], product[pending]
+        events += 2
+    return result
+
+
+def _many_events(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Transformed rejection: Hörmann, "The transformed rejection method for generating Poisson random variables"."""
+    xp = stream.xp
+    result = np.empty(rate.size)
+    outputs = np.arange(rate.size)
+    tries = 0
     while outputs.size:
         mean = rate[outputs]
-        u = uniform(outputs) - 0.5
-        v = uniform(outputs)
-        b = 0.931 + 2.53 * np.sqrt(mean)
+        v, u = _pairs(stream, offsets[outputs] + tries).T
+        u = u - 0.5
         margin = 0.5 - abs(u)
+        b = 0.931 + 2.53 * np.sqrt(mean)
         a = -0.059 + 0.02483 * b
-        k = np.floor((2 * a / margin + b) * u + mean + 0.43)
-        is_safe = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
+        result[outputs] = k = np.floor((2 * a / margin + b) * u + mean + 0.43)
+        unsure = np.flatnonzero((margin < 0.07) | (v > 0.9277 - 3.6224 / (b - 2)))
+        outputs, mean, v, margin, a, b, k = (each[unsure] for each in (outputs, mean, v, margin, a, b, k))
         height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
-        log_factorial = np.asarray(log_gamma(xp, xp.asarray(abs(k) + 1)))
-        is_under = (k >= 0) & (height <= k * np.log(mean) - mean - log_factorial)
-        accepted = is_safe | (is_under & ((margin >= 0.013) | (v <= margin)))
-        result[outputs[accepted]] = k[accepted]
-        outputs = outputs[~accepted]
+        log_chance = k * np.log(mean) - mean - np.asarray(log_factorial(xp, xp.asarray(np.maximum(k, 0))))
+        outputs = outputs[np.flatnonzero(~((k >= 0) & (height <= log_chance) & ((margin >= 0.013) | (v <= margin))))]
+        tries += 1
+    return result
+
+
+def _poisson(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    result = np.empty(rate.size)
+    for sample, applies in (_few_events, rate < _LARGE_RATE), (_many_events, rate >= _LARGE_RATE):
+        outputs = np.flatnonzero(applies)
+        result[outputs] = sample(stream, rate[outputs], offsets[outputs])
     return result
 
 
@@ -108,11 +162,21 @@ def _poisson(xp: Namespace, rate: np.ndarray, uniform: _Reader, _: _Reader) -> n
 def random_gamma(
     xp: Namespace, shape: np.ndarray, alpha: np.ndarray, *, state: RandomState, seed: int, seed2: int
 ) -> np.ndarray:
-    return _sampled(_gamma, xp, shape, alpha, state, seed, seed2).astype(alpha.dtype)
+    count, alphas = element_count(shape), alpha.astype(_DOUBLE).reshape(-1)
+    stream = Stream(xp, state, seed, seed2, alphas.size * count * BLOCKS_PER_ELEMENT)
+    values = _sampled(_first_gamma, stream, alphas, count)
+    failed = np.flatnonzero(np.isnan(values))
+    failed = failed[alphas[failed // count] >= 0]
+    values[failed] = _retried_gamma(stream, alphas[failed // count], _offsets(failed))
+    return _arranged(values, shape, alpha, alpha.dtype)
 
 
 @kernel("RandomPoissonV2", host_only=True, opaque=True, state=RandomState)
 def random_poisson(
     xp: Namespace, shape: np.ndarray, rate: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int
 ) -> np.ndarray:
-    return _sampled(partial(_poisson, xp), xp, shape, rate, state, seed, seed2).astype(dtype)
+    count, rates = element_count(shape), rate.astype(_DOUBLE).reshape(-1)
+    stream = Stream(xp, state, seed, seed2, rates.size * count * BLOCKS_PER_ELEMENT)
+    if count and not np.isfinite(rates).all():
+        raise ValueError("The rates of a Poisson distribution must be finite")
+    return _arranged(_sampled(_poisson, stream, rates, count), shape, rate, dtype)

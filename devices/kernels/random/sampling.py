@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+import operator
 import os
 import threading
 from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 
 from ...ir.dtypes import is_bfloat16
 from ..host.twins import twinned
+from ..host.workers import in_parallel
 from ..registry import kernel, shape_text
 from ..xp import Array, Either, Namespace
 
@@ -81,13 +84,17 @@ def uniforms(words: Either, dtype: np.dtype) -> Either:
     return (words & (1 << bits) - 1).astype(dtype) * 2.0**-bits
 
 
+def polar(xp: Namespace, pairs: Array) -> tuple[Array, Array]:
+    """The radius and the angle of a normal point in the plane, for each pair of uniform values."""
+    radius = xp.sqrt(-2.0 * xp.log(xp.maximum(pairs[:, 0], 1e-7)))
+    return radius, (pairs[:, 1].astype(np.float64) * math.tau).astype(pairs.dtype)
+
+
 def normals(xp: Namespace, words: Array, dtype: np.dtype) -> Array:
     """Box and Muller's transform of each pair of uniform values."""
     working = np.dtype(np.float64 if dtype == np.float64 else np.float32)
     values = uniforms(words, working)
-    pairs = values.reshape(-1, 2)
-    radius = xp.sqrt(-2.0 * xp.log(xp.maximum(pairs[:, 0], 1e-7)))
-    angle = (pairs[:, 1].astype(np.float64) * math.tau).astype(working)
+    radius, angle = polar(xp, values.reshape(-1, 2))
     return xp.stack([xp.sin(angle) * radius, xp.cos(angle) * radius], axis=1).reshape(values.shape)
 
 
@@ -139,8 +146,8 @@ def truncated_values(stream: Blocks, shape: np.ndarray, dtype: np.dtype) -> Arra
     # Each group of outputs has its own stretch of the stream, and reads on there until it is full.
     offsets = xp.arange(-(-element_count(shape) // width), dtype=np.uint64) * (width * BLOCKS_PER_ELEMENT // 4)
     groups = normals(xp, stream.blocks(offsets), dtype)
-    short = xp.flatnonzero((abs(groups) >= _TRUNCATION).any(axis=1))
-    draws = groups[short]
+    short = xp.flatnonzero(reduce(operator.or_, (abs(groups) >= _TRUNCATION).T))  # quicker than `any` on short rows
+    draws = xp.take(groups, short, axis=0)
     while short.size:
         draws = xp.concatenate([draws, normals(xp, stream.blocks(offsets[short] + draws.shape[1] // width), dtype)], 1)
         inside = abs(draws) < _TRUNCATION
@@ -157,9 +164,12 @@ def _in_pieces(fill: Fill, stream: Blocks, shape: np.ndarray, dtype: np.dtype) -
     count = element_count(shape)
     words_per_element = BLOCKS_PER_ELEMENT if fill is truncated_values else 2 if dtype.itemsize == 8 else 1
     values = stream.xp.empty(count, dtype)
-    for start in range(0, count, _PIECE):
+
+    def fill_piece(start: int) -> None:
         size = np.array([min(_PIECE, count - start)])
         values[start : start + _PIECE] = fill(stream.after(start * words_per_element // 4), size, dtype)
+
+    in_parallel([partial(fill_piece, start) for start in range(0, count, _PIECE)])
     return _shaped(values, shape)
 
 

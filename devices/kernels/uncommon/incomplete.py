@@ -1,129 +1,83 @@
-"""The regularized incomplete gamma and beta functions, by series and continued fractions in float64."""
+"""The regularized incomplete gamma and beta functions, worked out in float64."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from ..host.blocks import in_blocks
 from ..math.elementwise import binary
-from ..math.special import digamma, log_gamma
+from ..math.special import log_gamma, positive_digamma
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
+from .expansions import FULL_PRECISION, beta_fraction, gamma_fraction, gamma_series
 
-_TOLERANCE = 1e-15
-_MAX_TERMS = 20_000  # enough for parameters up to about 1e7, since the need grows as their root
-_TERMS_PER_CHECK = 8  # a check makes a GPU wait
-_HUGE = 1e150
+_SINGLE_PRECISION = 1e-11  # for a float32 result, with digits to spare
 
 
-class _Convergence:
-    """Which elements have had a negligible term. Rounding errors may make later ones look larger again."""
+class _IncompleteGamma:
+    """P(a, x) is `factor * total` below a + 1, and 1 more than that from there on."""
 
-    def __init__(self, xp: Namespace, like: Array) -> None:
-        self._is_pending = xp.ones(like.shape, bool)
+    def __init__(self, xp: Namespace, a: Array, x: Array, with_slope: bool = False) -> None:
+        self._xp = xp
+        tolerance = FULL_PRECISION if x.dtype == np.float64 else _SINGLE_PRECISION
+        self.a, self.x = a, x = a.astype(np.float64), x.astype(np.float64)
+        self.is_defined = (a > 0) & (x >= 0)
+        self.is_regular = self.is_defined & (x > 0) & (x < math.inf) & (a < math.inf)
+        self.is_small = x < a + 1
+        self._log_x = xp.log(x)
 
-    def is_reached(self, term_count: int, error: Array) -> bool:
-        self._is_pending = self._is_pending & (error > _TOLERANCE)
-        return term_count % _TERMS_PER_CHECK == 0 and not self._is_pending.any()
+        shape = self.is_small.shape
+        flat = [xp.broadcast_to(each, shape).reshape(-1) for each in (a, x)]
+        sums = xp.zeros((2, math.prod(shape)))
+        if (small := xp.flatnonzero(self.is_regular & self.is_small)).size:
+            sums[0][small], sums[1][small] = gamma_series(xp, flat[0][small], flat[1][small], with_slope)
+        if (large := xp.flatnonzero(self.is_regular & ~self.is_small)).size:
+            sums[0][large], sums[1][large] = -gamma_fraction(xp, flat[0][large], flat[1][large], with_slope, tolerance)
+        self.total, self._total_slope = sums.reshape(2, *shape)
 
+    def times_factor(self, values: Array) -> Array:
+        """`values` times `x**a exp(-x) / gamma(a + 1)`. That is 0 at the limits, and NaN outside the domain."""
+        xp = self._xp
+        product = values * xp.exp(self.a * self._log_x - self.x - log_gamma(xp, self.a + 1))
+        return xp.where(self.is_regular, product, xp.where(self.is_defined, xp.zeros_like(product), math.nan))
 
-def _lower_series(xp: Namespace, a: Array, x: Array) -> tuple[Array, Array]:
-    """P(a, x) and its derivative in `a`, for x < a + 1."""
-    term = total = xp.full_like(x, 1)
-    term_slope = total_slope = xp.zeros_like(x)
-    convergence = _Convergence(xp, x)
-    for count in range(1, _MAX_TERMS):
-        term = term * x / (a + count)
-        term_slope = (term_slope * x - term) / (a + count)
-        total = total + term
-        total_slope = total_slope + term_slope
-        if convergence.is_reached(count, (term + abs(term_slope)) / total):
-            break
-    factor = xp.exp(a * xp.log(x) - x - log_gamma(xp, a + 1))
-    return factor * total, factor * (total_slope + total * (xp.log(x) - digamma(xp, a + 1)))
-
-
-def _upper_fraction(xp: Namespace, a: Array, x: Array) -> tuple[Array, Array]:
-    """Q(a, x) and its derivative in `a`, for x >= a + 1: Legendre's fraction, by the modified Lentz method."""
-    denominator = x + 1 - a
-    d = value = log_slope = 1 / denominator
-    d_slope = d * d
-    c, c_slope = xp.full_like(x, _HUGE), xp.zeros_like(x)
-    convergence = _Convergence(xp, x)
-    for count in range(1, _MAX_TERMS):
-        numerator = count * (a - count)
-        denominator = denominator + 2
-        inverse_slope = count * d + numerator * d_slope - 1
-        d = 1 / (numerator * d + denominator)
-        d_slope = -inverse_slope * d * d
-        c_slope = (count - numerator * c_slope / c) / c - 1
-        c = denominator + numerator / c
-        change = d_slope / d + c_slope / c
-        value = value * c * d
-        log_slope = log_slope + change
-        if convergence.is_reached(count, abs(c * d - 1) + abs(change)):
-            break
-    upper = value * xp.exp(a * xp.log(x) - x - log_gamma(xp, a))
-    return upper, upper * (log_slope + xp.log(x) - digamma(xp, a))
+    def slope_over_factor(self) -> Array:
+        """The derivative of P in `a`, without that factor."""
+        return self._total_slope + self.total * (self._log_x - positive_digamma(self._xp, self.a + 1))
 
 
-class IncompleteGamma(NamedTuple):
-    """The two regularized parts of the gamma function, and the derivative in `a` of the lower one."""
-
-    lower: Array
-    upper: Array
-    slope: Array
-
-
-def incomplete_gamma(xp: Namespace, a: Array, x: Array) -> IncompleteGamma:
-    """In float64. It is NaN unless `a` is positive and `x` is not negative."""
-    a, x = a.astype(np.float64), x.astype(np.float64)
-    is_defined = (a > 0) & (x >= 0)
-    is_regular = is_defined & (x > 0) & (x < math.inf) & (a < math.inf)
-    is_small = x < a + 1
-    # Each method gets harmless arguments where the other one applies.
-    for_series, for_fraction = is_regular & is_small, is_regular & ~is_small
-    lower, lower_slope = _lower_series(xp, xp.where(for_series, a, 1), xp.where(for_series, x, 1e-3))
-    upper, upper_slope = _upper_fraction(xp, xp.where(for_fraction, a, 1), xp.where(for_fraction, x, 1e3))
-
-    def joined(small: Array, large: Array, small_limit: float, large_limit: float) -> Array:
-        limit = xp.where(is_defined, xp.where(is_small, xp.full_like(lower, small_limit), large_limit), math.nan)
-        return xp.where(for_series, small, xp.where(for_fraction, large, limit))
-
-    return IncompleteGamma(
-        joined(lower, 1 - upper, 0, 1), joined(1 - lower, upper, 1, 0), joined(lower_slope, -upper_slope, 0, 0)
-    )
+@binary("Igamma")
+@in_blocks
+def lower_gamma(xp: Namespace, a: Array, x: Array) -> Array:
+    gamma = _IncompleteGamma(xp, a, x)
+    # As in TF, it is 0 at 0 whatever `a` is.
+    return xp.where(x == 0, 0, ~gamma.is_small + gamma.times_factor(gamma.total)).astype(x.dtype)
 
 
-# As in TF, the lower part is 0 at 0 whatever `a` is.
-binary("Igamma")(lambda xp, a, x: xp.where(x == 0, 0, incomplete_gamma(xp, a, x).lower).astype(x.dtype))
-binary("IgammaGradA")(lambda xp, a, x: xp.where(x == 0, 0, incomplete_gamma(xp, a, x).slope).astype(x.dtype))
-binary("Igammac")(lambda xp, a, x: incomplete_gamma(xp, a, x).upper.astype(x.dtype))
+@binary("Igammac")
+@in_blocks
+def upper_gamma(xp: Namespace, a: Array, x: Array) -> Array:
+    gamma = _IncompleteGamma(xp, a, x)
+    return (gamma.is_small - gamma.times_factor(gamma.total)).astype(x.dtype)
 
 
-def _beta_fraction(xp: Namespace, a: Array, b: Array, x: Array) -> Array:
-    """I_x(a, b) for x < (a + 1) / (a + b + 2), by the modified Lentz method."""
+@binary("IgammaGradA")
+@in_blocks
+def lower_gamma_slope(xp: Namespace, a: Array, x: Array) -> Array:
+    gamma = _IncompleteGamma(xp, a, x, with_slope=True)
+    return xp.where(x == 0, 0, gamma.times_factor(gamma.slope_over_factor())).astype(x.dtype)
 
-    def nonzero(values: Array) -> Array:
-        return xp.where(values == 0, 1 / _HUGE, values)
 
-    c = xp.full_like(x, 1)
-    d = value = 1 / nonzero(1 - (a + b) * x / (a + 1))
-    convergence = _Convergence(xp, x)
-    for count in range(1, _MAX_TERMS):
-        middle = a + 2 * count
-        even = count * (b - count) * x / ((middle - 1) * middle)
-        odd = -(a + count) * (a + b + count) * x / (middle * (middle + 1))
-        for numerator in (even, odd):
-            d = 1 / nonzero(1 + numerator * d)
-            c = nonzero(1 + numerator / c)
-            value = value * c * d
-        if convergence.is_reached(count, abs(c * d - 1)):
-            break
-    log_beta = log_gamma(xp, a) + log_gamma(xp, b) - log_gamma(xp, a + b)
-    return value * xp.exp(a * xp.log(x) + b * xp.log1p(-x) - log_beta) / a
+@binary("RandomGammaGrad")
+@in_blocks
+def sample_slope(xp: Namespace, alpha: Array, sample: Array) -> Array:
+    """How a sample moves with `alpha` if its quantile is kept: minus the slope of the CDF, over the density."""
+    gamma = _IncompleteGamma(xp, alpha, sample, with_slope=True)
+    slope = -gamma.slope_over_factor() * gamma.x / gamma.a  # the density is the factor times a / x
+    limit = xp.where(gamma.is_defined & (alpha < math.inf), -xp.zeros_like(slope), math.nan)
+    return xp.where(sample == 0, 0, xp.where(gamma.is_regular, slope, limit)).astype(sample.dtype)
 
 
 @kernel("Betainc")
@@ -131,11 +85,19 @@ def betainc(xp: Namespace, *inputs: Array) -> Array:
     shapes = {each.shape for each in inputs if each.ndim}
     if len(shapes) > 1:
         raise ValueError(f"a, b and x must be scalars or have one shape, not {', '.join(map(shape_text, shapes))}")
-    a, b, x = (xp.broadcast_to(each.astype(np.float64), next(iter(shapes), ())) for each in inputs)
+    return _incomplete_beta(xp, *inputs)
+
+
+@in_blocks
+def _incomplete_beta(xp: Namespace, *inputs: Array) -> Array:
+    a, b, x = (each.astype(np.float64) for each in inputs)
     is_defined = ~((a <= 0) | (b <= 0)) & (x >= 0) & (x <= 1)
     is_mirrored = x > (a + 1) / (a + b + 2)
+    first, second = xp.where(is_mirrored, b, a), xp.where(is_mirrored, a, b)
     inner = xp.where(is_defined, xp.where(is_mirrored, 1 - x, x), 0)
-    part = _beta_fraction(xp, xp.where(is_mirrored, b, a), xp.where(is_mirrored, a, b), inner)
+    fraction = beta_fraction(xp, first.reshape(-1), second.reshape(-1), inner.reshape(-1))
+    log_beta = log_gamma(xp, a) + log_gamma(xp, b) - log_gamma(xp, a + b)
+    part = fraction.reshape(inner.shape) * xp.exp(a * xp.log(x) + b * xp.log1p(-x) - log_beta) / first
     value = xp.where(is_mirrored, 1 - part, part)
     value = xp.where(x == 0, 0, xp.where(x == 1, 1, value))
     return xp.where(is_defined, value, math.nan).astype(inputs[0].dtype)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
+from itertools import accumulate
 
 import numpy as np
 
 from ..array.filling import scalar
+from ..host.arrays import polynomial
+from ..host.blocks import in_blocks
 from ..math.elementwise import as_dtype, binary, widened
 from ..math.reductions import single_axis
 from ..math.special import hurwitz_zeta
@@ -17,32 +21,51 @@ from ..xp import Array, Namespace
 _BESSEL_SPLIT = 20
 _SERIES_TERMS = 38
 _HANKEL_TERMS = 26
+# For float32: Chebyshev interpolants in (8 - x) / (8 + x), the constant first, within 5e-9 for all positive x.
+_I0E_FIT = (  # to i0e(x) sqrt(8 + x)
+    *(0.57372712743, 0.30765090854, 0.2504878559, 0.23075633561, 0.22967223447, 0.24484684515, 0.27548476212),
+    *(0.30905727941, 0.30734616824, 0.21605115674, 0.03077883964, -0.12661612954, -0.10249689554, 0.0406465556),
+    *(0.07681844348, -0.00856711608, -0.03874779989, 0.00091232858, 0.01253330324, 4.25825e-06, -0.00191933735),
+)
+_I1E_FIT = (  # to i1e(x) (8 + x)**1.5 / x
+    *(1.07313994634, 1.4938208893, 1.70967901255, 1.79059315662, 1.75192240516, 1.58434110886, 1.26619009306),
+    *(0.79415108341, 0.24136409837, -0.19825768204, -0.29422525825, -0.05286243955, 0.16133999528, 0.07804242163),
+    *(-0.07674785272, -0.04549785829, 0.03165435005, 0.01546657924, -0.00937414853, -0.00241415093, 0.00138274897),
+)
 
 
 @binary("Zeta")
+@in_blocks
 def zeta(xp: Namespace, x: Array, q: Array) -> Array:
-    value = hurwitz_zeta(xp, x.astype(np.float64), q.astype(np.float64))
+    value = hurwitz_zeta(xp, x.astype(np.float64), q.astype(np.float64), x.dtype)
     return xp.where(x == 1, math.inf, xp.where(x < 1, math.nan, value)).astype(x.dtype)
+
+
+def _bessel_by_expansions(xp: Namespace, order: int, size: Array) -> Array:
+    series_ratios = (1 / (4 * k * (k + order)) for k in range(1, _SERIES_TERMS + 1))
+    hankel_ratios = (((2 * k - 1) ** 2 - 4 * order) / (8 * k) for k in range(1, _HANKEL_TERMS + 1))
+    series = list(accumulate(series_ratios, operator.mul, initial=0.5**order))
+    hankel = list(accumulate(hankel_ratios, operator.mul, initial=1 / math.sqrt(2 * math.pi)))
+    near = polynomial(size * size, series) * xp.exp(-size)
+    far = polynomial(1 / size, hankel) / xp.sqrt(size)
+    return xp.where(size <= _BESSEL_SPLIT, near * size if order else near, far)
+
+
+def _bessel_by_fit(xp: Namespace, order: int, size: Array) -> Array:
+    inverse = 1 / (8 + size)
+    value = polynomial(16 * inverse - 1, _I1E_FIT if order else _I0E_FIT) * xp.sqrt(inverse)
+    return value * xp.where(size < math.inf, size * inverse, 1) if order else value
 
 
 def _scaled_bessel(xp: Namespace, order: int, x: Array) -> Array:
     """`exp(-|x|)` times the modified Bessel function of the first kind, of order 0 or 1."""
-    wide = x.astype(np.float64)
-    size = abs(wide)
-    series = expansion = xp.full_like(size, 1)
-    for k in range(_SERIES_TERMS, 0, -1):
-        series = 1 + series * size * size / (4 * k * (k + order))
-    for k in range(_HANKEL_TERMS, 0, -1):
-        expansion = 1 + expansion * (((2 * k - 1) ** 2 - 4 * order) / (8 * k)) / size
-    near = series * xp.exp(-size)
-    far = expansion / (math.sqrt(2 * math.pi) * xp.sqrt(size))
-    if order:
-        near, far = near * wide / 2 + 0, xp.where(wide < 0, -far, far)
-    return xp.where(size <= _BESSEL_SPLIT, near, far).astype(x.dtype)
+    method = _bessel_by_expansions if x.dtype == np.float64 else _bessel_by_fit
+    value = method(xp, order, abs(x).astype(np.float64)).astype(x.dtype)
+    return xp.where(x < 0, -value, value) if order else value
 
 
-kernel("BesselI0e")(lambda xp, x: _scaled_bessel(xp, 0, x))
-kernel("BesselI1e")(lambda xp, x: _scaled_bessel(xp, 1, x))
+kernel("BesselI0e")(in_blocks(lambda xp, x: _scaled_bessel(xp, 0, x)))
+kernel("BesselI1e")(in_blocks(lambda xp, x: _scaled_bessel(xp, 1, x)))
 
 
 def _bits(xp: Namespace, x: Array) -> Array:
@@ -50,12 +73,13 @@ def _bits(xp: Namespace, x: Array) -> Array:
 
 
 @binary("NextAfter")
+@in_blocks
 def next_after(xp: Namespace, x: Array, y: Array) -> Array:
     # The bits of neighbours of one sign differ by 1.
     start, goal = _bits(xp, x), _bits(xp, y)
     largest = np.iinfo(start.dtype).max
-    is_outward = ((start < 0) == (goal < 0)) & ((goal & largest) > (start & largest))
-    moved = xp.where((start & largest) == 0, (goal & ~largest) | 1, xp.where(is_outward, start + 1, start - 1))
+    is_outward = ((start < 0) == (goal < 0)) & (goal > start)
+    moved = xp.where((start & largest) == 0, (goal & ~largest) | 1, start - 1 + 2 * is_outward.astype(start.dtype))
     result = xp.where(x == y, goal, moved)
     floats = xp.ascontiguousarray(result.reshape(-1)).view(x.dtype).reshape(result.shape)
     return xp.where(xp.isnan(x) | xp.isnan(y), math.nan, floats)
@@ -103,8 +127,12 @@ def compare_and_bitpack(xp: Namespace, x: Array, threshold: Array) -> Array:
 
 
 @kernel("PopulationCount")
+@in_blocks
 def population_count(xp: Namespace, x: Array) -> Array:
-    count = x & 1
-    for shift in range(1, 8 * x.itemsize):
-        count = count + ((x >> shift) & 1)
-    return as_dtype(count, np.dtype(np.uint8))
+    """Adds up the bits in pairs, then in fours, then in bytes. A product gathers those in the highest byte."""
+    bits = as_dtype(x, np.dtype(f"u{x.itemsize}"))
+    ones = int(np.iinfo(bits.dtype).max)
+    bits = bits - ((bits >> 1) & ones // 3)
+    bits = (bits & ones // 5) + ((bits >> 2) & ones // 5)
+    bits = (bits + (bits >> 4)) & ones // 17
+    return ((bits * (ones // 255)) >> 8 * (x.itemsize - 1)).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Bounded normal numbers, binomial numbers, and the derivative of gamma numbers."""
+"""Bounded normal numbers and binomial numbers."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from ..math.elementwise import binary
 from ..math.special import log_gamma
 from ..random.sampling import BLOCKS_PER_ELEMENT, Blocks, RandomState, Stream, element_count, normals, uniforms
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .incomplete import incomplete_gamma
 from .keyed_random import GeneratorStream
 
 _SHARED_BATCH = 100  # the size of TF's batches if all parameters are scalars
@@ -24,15 +22,6 @@ _DOUBLE = np.dtype(np.float64)
 
 # From an even number of blocks for each of some rows, gives candidates and whether each is accepted.
 _Proposal = Callable[[Array, Array], tuple[Array, Array]]
-
-
-@binary("RandomGammaGrad")
-def gamma_slope(xp: Namespace, alpha: Array, sample: Array) -> Array:
-    """How a sample moves with `alpha` if its quantile is kept: minus the slope of the CDF, over the density."""
-    a, x = alpha.astype(_DOUBLE), sample.astype(_DOUBLE)
-    density = xp.exp((a - 1) * xp.log(x) - x - log_gamma(xp, a))
-    density = xp.where((x == math.inf) & (a < math.inf), 1, density)  # the slope is 0 there
-    return xp.where(x == 0, 0, -incomplete_gamma(xp, a, x).slope / density).astype(sample.dtype)
 
 
 def _batches(shape: np.ndarray, *parameters: Array) -> tuple[int, int]:

@@ -189,6 +189,13 @@ INLINE double vector_wide_log(double x) {
   return (x > 0) & (x < INFINITY) ? result : special;
 }
 
+/* In float64, the square cannot overflow and the sum keeps the digits of a small x. */
+INLINE float vector_asinh(float x) {
+  const double size = fabsf(x);
+  const float result = vector_wide_log(size + sqrt(WIDE_MUL_ADD(size, size, 1)));
+  return size < 0x1p-12 ? x : copysignf(result, x);
+}
+
 /* A multiplication by 1 flushes a denormal, if the compiler cannot see the 1 and drop it. Each loop defines `one`. */
 INLINE float opaque_one(void) { volatile float one = 1; return one; }
 #define FLUSHED(x) ((x) * one)
@@ -198,6 +205,7 @@ INLINE float opaque_one(void) { volatile float one = 1; return one; }
 #define sinf vector_sin
 #define cosf vector_cos
 #define tanf vector_tan
+#define asinhf vector_asinh
 #define erff vector_erf
 #define expf vector_exp
 #define expm1f vector_expm1

@@ -9,3 +9,4 @@ from . import examples as examples
 from . import fractional_pooling as fractional_pooling
 from . import images as images
 from . import linalg as linalg
+from . import special as special

@@ -35,7 +35,7 @@ def assert_within(units, got, reference, values):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "names"), [("float32", "exp expm1 log log1p tanh sin cos tan"), ("float64", "exp log")]
+    ("dtype", "names"), [("float32", "exp expm1 log log1p tanh sin cos tan asinh"), ("float64", "exp log")]
 )
 def test_vector_math_is_within_its_stated_error(dtype, names):
     values = everywhere(dtype, 100_003)
