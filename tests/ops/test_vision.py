@@ -102,3 +102,10 @@ def test_the_newer_signatures_pass_their_arguments_on():
     ]
     for newer, older in run(pairs):
         np.testing.assert_allclose(newer, older, rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("size", [(2, 3), (50, 3), (2, 50)])
+def test_bytes_are_resized_as_their_floats_are(size):
+    images = np.random.default_rng(0).integers(256, size=(2, 30, 40, 3), dtype=np.uint8)
+    found, expected = run([tf.image.resize_bicubic(each, size) for each in (images, images.astype(np.float32))])
+    np.testing.assert_allclose(found, expected, atol=1e-4, strict=True)

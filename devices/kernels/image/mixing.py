@@ -57,3 +57,14 @@ def mixed(xp: Namespace, images: Array, down: Mixture, across: Mixture) -> Array
     if down.old < down.new:
         return _mixed_rows(xp, mixed_columns(images), down)
     return xp.ascontiguousarray(mixed_columns(_mixed_rows(xp, images, down)))
+
+
+def mixed_as_floats(xp: Namespace, images: Array, *mixtures: Mixture) -> Array:
+    """`mixed` in float32. Where most rows or columns are not read, they are not converted either."""
+    compact = list(mixtures)
+    for axis, mixture in enumerate(mixtures if images.dtype != np.float32 else (), 1):
+        read, sources = np.unique(mixture.sources, return_inverse=True)
+        if 0 < 2 * len(read) < mixture.old:
+            images = xp.take(images, xp.asarray(read), axis=axis)
+            compact[axis - 1] = mixture._replace(sources=sources, old=len(read))
+    return mixed(xp, images.astype(np.float32, copy=False), *compact)

@@ -9,7 +9,7 @@ import numpy as np
 from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .mixing import Mixture, Samples, mixed
+from .mixing import Mixture, Samples, mixed, mixed_as_floats
 
 Sampler = Callable[[int, int, bool, bool], Samples]
 
@@ -94,7 +94,7 @@ def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *
         return bilinear(xp, images, down, across)
     if sampler is not _nearest:
         mixtures = (Mixture.of(*axis, sampler is _area) for axis in zip((down, across), images.shape[1:3], strict=True))
-        return mixed(xp, images.astype(np.float32, copy=False), *mixtures)
+        return mixed_as_floats(xp, images, *mixtures)
     # Columns are picked a pixel at a time, so they have their turn while the rows are fewest.
     for axis, (pixels, _) in ((1, down), (2, across)) if height < images.shape[1] else ((2, across), (1, down)):
         (images,) = _taps(xp, images, pixels, axis)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .mixing import Mixture, mixed
+from .mixing import Mixture, mixed, mixed_as_floats
 from .resizing import new_size
 
 
@@ -71,7 +71,7 @@ def scale_and_translate(
 ) -> Array:
     _check_placement(scale, translation)
     axes = zip(images.shape[1:3], new_size(images, size), scale, translation, strict=True)
-    return mixed(xp, images.astype(np.float32, copy=False), *(_mixture(*axis, kernel_type, antialias) for axis in axes))
+    return mixed_as_floats(xp, images, *(_mixture(*axis, kernel_type, antialias) for axis in axes))
 
 
 @kernel("ScaleAndTranslateGrad", host_inputs=("scale", "translation"))
