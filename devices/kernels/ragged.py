@@ -8,6 +8,7 @@ import numpy as np
 
 from .array.gathering import require_indices
 from .array.shapes import int_scalar
+from .host.twins import twinned
 from .registry import kernel, shape_text
 from .xp import Array, Namespace
 
@@ -38,15 +39,28 @@ def _splits_of(xp: Namespace, lengths: Array, dtype: np.dtype) -> Array:
     return xp.concatenate([xp.zeros(1, dtype), xp.cumsum(lengths, 0, dtype)])
 
 
-def _places(xp: Namespace, splits: Array) -> tuple[Array, Array]:
-    """The row and the column of each value."""
-    positions = xp.arange(int(splits[-1]), dtype=splits.dtype)
+@twinned
+def ragged_indices(lengths: np.ndarray) -> np.ndarray:
+    """A matrix with the row and the column of each value, for rows of some lengths, none of which is negative."""
+    rows = np.arange(len(lengths)).repeat(lengths)
+    columns = np.arange(len(rows)) - (lengths.cumsum() - lengths).repeat(lengths)
+    return np.stack([rows, columns], 1, dtype=np.int64)
+
+
+def _places(xp: Namespace, splits: Array) -> Array:
+    """`ragged_indices`, from splits that start at 0."""
     if isinstance(splits, np.ndarray):
-        lengths = np.diff(splits[1:], prepend=0)
-        rows = xp.asarray(np.arange(len(lengths)).repeat(lengths))
-    else:
-        rows = xp.searchsorted(splits[1:], positions, "right")
-    return rows, positions - splits[rows]
+        return xp.asarray(ragged_indices(np.diff(splits)))
+    positions = xp.arange(int(splits[-1]), dtype=np.int64)
+    rows = xp.searchsorted(splits[1:], positions, "right")
+    return xp.stack([rows, positions - splits[rows]], axis=1)
+
+
+@twinned
+def joined_ranges(xp: Namespace, starts: Array, deltas: Array, splits: Array) -> Array:
+    """A range for each row, one after the other. The splits start at 0."""
+    rows, columns = _places(xp, splits).T
+    return starts[rows] + columns.astype(starts.dtype) * deltas[rows]
 
 
 @kernel("RaggedRange")
@@ -65,8 +79,7 @@ def ragged_range(xp: Namespace, *bounds: Array, Tsplits: np.dtype) -> tuple[Arra
     if not float(counts.sum(dtype=np.float64)) <= min(_MAX_ELEMENTS, np.iinfo(Tsplits).max):
         raise ValueError("The ranges have too many elements, or a bound that is not finite")
     splits = _splits_of(xp, counts.astype(Tsplits), Tsplits)
-    rows, columns = _places(xp, splits)
-    return splits, starts[rows] + columns.astype(starts.dtype) * deltas[rows]
+    return splits, joined_ranges(xp, starts, deltas, splits)
 
 
 @kernel("RaggedGather")
@@ -84,8 +97,7 @@ def ragged_gather(xp: Namespace, *inputs: Array, Tsplits: np.dtype) -> list[Arra
     for splits in nested_splits:
         starts = splits[picked]
         results.append(_splits_of(xp, xp.where(picked < 0, 0, splits[picked + 1] - starts), Tsplits))
-        rows, columns = _places(xp, results[-1])
-        picked = starts[rows] + columns
+        picked = joined_ranges(xp, starts, xp.full_like(starts, 1), results[-1])
     return [*results[0 if indices.ndim else 1 :], xp.take(values, picked, axis=0)]
 
 
@@ -96,9 +108,11 @@ def _coordinates(xp: Namespace, nested_splits: Sequence[Array]) -> tuple[Array, 
     for splits in nested_splits:
         if int(splits[0]) or splits.size - 1 != len(indices):
             raise ValueError("Ragged splits must start at 0, and end at the number of rows of the next level")
-        rows, columns = _places(xp, splits)
-        indices = xp.concatenate([indices[rows], columns.astype(np.int64)[:, None]], axis=1)
-        sizes.append(int(columns.max()) + 1 if columns.size else 0)
+        places = _places(xp, splits)
+        if len(sizes) > 1:
+            places = xp.concatenate([xp.take(indices, places[:, 0], axis=0), places[:, 1:]], axis=1)
+        indices = places
+        sizes.append(int((splits[1:] - splits[:-1]).max()) if len(places) else 0)
     return indices, sizes
 
 
@@ -110,10 +124,13 @@ def _check_count(indices: Array, values: Array) -> None:
 @kernel("RaggedTensorToSparse")
 def ragged_to_sparse(xp: Namespace, *parts: Array) -> tuple[Array, ...]:
     nested_splits, values = _checked(parts)
-    outer, sizes = _coordinates(xp, nested_splits)
-    _check_count(outer, values)
-    every = xp.argwhere(xp.ones(values.shape, bool)).astype(np.int64)
-    indices = xp.concatenate([outer[every[:, 0]], every[:, 1:]], axis=1)
+    indices, sizes = _coordinates(xp, nested_splits)
+    _check_count(indices, values)
+    if values.ndim > 1:
+        inner = xp.argwhere(xp.ones(values.shape[1:], bool))
+        columns = [*(each[:, None] for each in indices.T), *inner.T]
+        spread = [xp.broadcast_to(each, (len(indices), len(inner))) for each in columns]
+        indices = xp.stack(spread, axis=2).reshape(values.size, len(columns))
     return indices, values.reshape(-1).copy(), xp.asarray(np.array([*sizes, *values.shape[1:]], np.int64))
 
 
@@ -151,19 +168,23 @@ def ragged_to_tensor(
     row_partition_types: tuple[str, ...],
 ) -> Array:
     nested_splits, _ = _checked([*_as_splits(xp, partitions, row_partition_types), values])
-    indices, sizes = _coordinates(xp, nested_splits)
+    indices, bounds = _coordinates(xp, nested_splits)
     _check_count(indices, values)
     inner = values.shape[1:]
-    wanted = shape.tolist() if shape.ndim else [-1] * (len(sizes) + len(inner))
-    given_inner = wanted[len(sizes) :]
-    if len(wanted) != len(sizes) + len(inner) or any(a not in (-1, b) for a, b in zip(given_inner, inner, strict=True)):
+    wanted = shape.tolist() if shape.ndim else [-1] * (len(bounds) + len(inner))
+    given_inner = wanted[len(bounds) :]
+    if len(wanted) != len(bounds) + len(inner) or any(
+        a not in (-1, b) for a, b in zip(given_inner, inner, strict=True)
+    ):
         raise ValueError(
-            f"The shape {shape_text(wanted)} does not fit a ragged tensor of {shape_text([*sizes, *inner])}"
+            f"The shape {shape_text(wanted)} does not fit a ragged tensor of {shape_text([*bounds, *inner])}"
         )
     if default.ndim > len(inner) or np.broadcast_shapes(default.shape, inner) != inner:
         raise ValueError(f"A default_value of shape {shape_text(default.shape)} cannot fill {shape_text(inner)}")
-    sizes = [size if given < 0 else given for size, given in zip(sizes, wanted, strict=False)]
+    sizes = [size if given < 0 else given for size, given in zip(bounds, wanted, strict=False)]
     dense = xp.broadcast_to(default, (*sizes, *inner)).copy()
-    kept = xp.flatnonzero((indices < xp.asarray(np.array(sizes, np.int64))).all(axis=1))
-    dense[tuple(indices[kept].T)] = values[kept]
+    if any(size < needed for size, needed in zip(sizes, bounds, strict=True)):
+        kept = xp.flatnonzero((indices < xp.asarray(np.array(sizes, np.int64))).all(axis=1))
+        indices, values = indices[kept], values[kept]
+    dense[tuple(indices.T)] = values
     return dense

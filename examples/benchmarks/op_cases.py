@@ -85,6 +85,33 @@ def on_sparse(name, build, *others):
     return row(name, with_matrix, sparse_indices(1 << 17, 4096, 4096), normal(1 << 17), *others)
 
 
+def on_two(name, build):
+    """A row on two such matrices, which share few indices."""
+
+    def with_matrices(tf, a, indices, values):
+        return build(tf, a, tf.SparseTensor(indices, values, [4096, 4096]))
+
+    return on_sparse(name, with_matrices, sparse_indices(100_000, 4096, 4096), normal(100_000))
+
+
+def as_ids(tf, matrix):
+    return tf.SparseTensor(matrix.indices, tf.cast(matrix.values * 1000, tf.int64), matrix.dense_shape)
+
+
+def on_ragged(name, build, *others):
+    """A row on 16,384 rows of uneven lengths, with 524,288 values."""
+
+    def with_rows(tf, cuts, values, *rest):
+        splits = tf.concat([[0], cuts, [1 << 19]], 0)
+        return build(tf, tf.RaggedTensor.from_row_splits(values, splits, validate=False), *rest)
+
+    return row(name, with_rows, ascending(PICKS - 1, high=1 << 19, dtype="int64"), fixed(normal(1 << 19)), *others)
+
+
+def gather_tree(tf, ids, parents):
+    return importlib.import_module(f"{tf.__name__}.contrib.seq2seq").gather_tree(ids, parents, [TIME] * BATCH, 1)
+
+
 def scatter(name):
     return row(name, lambda tf, x, i, u: getattr(tf, name)(tf.Variable(x), i, u).op, fixed(TABLE), IDS, fixed(NEAR_ONE))
 
@@ -133,6 +160,7 @@ def picture(height, width):
 
 TABLE, IDS, PICKED = normal(ROWS, WIDTH), ints(PICKS, high=ROWS), normal(PICKS, WIDTH)
 NEAR_ONE = uniform(0.999, 1.001, PICKS, WIDTH)
+COLUMN = Input(lambda random: random.randint(ROWS, size=(4096, 2)), "int64")
 SEGMENTS = ascending(PICKS, high=2048)
 MAPS, PHOTOS = floats(16, 56, 56, 32), uniform(0, 1, 4, 300, 400, 3)
 PICTURE, PROPOSALS = picture(300, 400), (boxes(6000), fixed(floats(6000)))
@@ -176,6 +204,10 @@ ARRAYS = [
     row("dynamic_stitch", lambda tf, i, x: tf.dynamic_stitch([i], [x]), permutation(PICKS), PICKED),
     *calls("invert_permutation", permutation(MILLION)),
     *map(scatter, ["scatter_update", "scatter_add", "scatter_mul", "scatter_max"]),
+    row("broadcast_to", lambda tf, x: tf.broadcast_to(x, [1024, 1024]), normal(1024)),
+    row("sliced assign", lambda tf, x, y: tf.Variable(x)[:PICKS].assign(y).op, fixed(TABLE), fixed(PICKED)),
+    *calls("cumsum cumprod", NEAR_ONE, arguments=(1,)),
+    row("UniqueV2 of rows", lambda tf, x: raw(tf, "UniqueV2", x, [0]), ints(ROWS, 3, high=30)),
 ]
 ORDERS = [
     *calls("unique unique_with_counts", ints(MILLION, high=ROWS)),
@@ -204,6 +236,7 @@ LAYERS = [
     row("ctc_loss", ctc_loss, LOGITS, ints(BATCH, 20, high=CLASSES - 1)),
     *calls("nn.ctc_greedy_decoder", LOGITS, arguments=([TIME] * BATCH,)),
     *calls("nn.ctc_beam_search_decoder", floats(TIME, 4, CLASSES), arguments=([TIME] * 4,)),
+    row("gather_tree", gather_tree, ints(TIME, BATCH, 10, high=1000), ints(TIME, BATCH, 10, high=10)),
     row("LSTMBlockFusedCell", block_lstm, normal(TIME, BATCH, UNITS), uniform(0, 0.1, UNITS)),
 ]
 IMAGES = [
@@ -282,13 +315,36 @@ SPARSE = [
     on_sparse("sparse.softmax", lambda tf, a: tf.sparse.softmax(a)),
     on_sparse("sparse.fill_empty_rows", lambda tf, a: tf.sparse.fill_empty_rows(a, 0.0)),
     on_sparse("edit_distance", lambda tf, a: tf.edit_distance(tf.cast(a, tf.int32), tf.cast(a * 2, tf.int32))),
+    on_two("sparse.add of two", lambda tf, a, b: tf.sparse.add(a, b)),
+    on_two("sparse.maximum", lambda tf, a, b: tf.sparse.maximum(a, b)),
+    on_two("sets.union", lambda tf, a, b: tf.sets.union(as_ids(tf, a), as_ids(tf, b))),
+    on_sparse("sets.size", lambda tf, a: tf.sets.size(as_ids(tf, a))),
+    *calls("sets.intersection", ints(PICKS, 10, high=ROWS), ints(PICKS, 5, high=ROWS)),
+    on_sparse("sparse.split", lambda tf, a: tf.sparse.split(sp_input=a, num_split=4, axis=0)),
+    on_sparse("sparse.reduce_max", lambda tf, a: tf.sparse.reduce_max(a, 1)),
+    on_sparse("sparse.reduce_sum_sparse", lambda tf, a: tf.sparse.reduce_sum_sparse(a, 1)),
+    on_sparse("sparse.retain", lambda tf, a: tf.sparse.retain(a, a.values > 0)),
+    on_sparse("sparse over dense", lambda tf, a, b: a / b, positive(4096)),
+    on_sparse("sparse.cross_hashed", lambda tf, a, b: tf.sparse.cross_hashed([as_ids(tf, a), b], ROWS), COLUMN),
+]
+RAGGED = [
     row("RaggedRange", lambda tf, n: raw(tf, "RaggedRange", 0, n, 1), ints(PICKS, high=128)),
+    on_ragged("RaggedGather", lambda tf, x, i: tf.gather(x, i).values, ints(PICKS, high=PICKS)),
+    on_ragged("ragged to_sparse", lambda tf, x: x.to_sparse()),
+    on_ragged("ragged to_tensor", lambda tf, x: x.to_tensor()),
+    on_ragged("ragged reduce_mean", lambda tf, x: tf.reduce_mean(x, 1)),
 ]
 TEXT = [
     *calls("string_split strings.split", lines(4096, 24)),
     *calls("string_to_hash_bucket_fast", lines(1 << 16, 1), arguments=(ROWS,)),
     *calls("string_to_number", Input(lambda random: random.standard_normal(1 << 16).round(4), "string")),
     *calls("as_string", ints(1 << 16, high=MILLION)),
+    *calls("strings.length strings.lower strings.strip", lines(1 << 16, 2)),
+    *calls("strings.substr", lines(1 << 16, 2), arguments=(1, 4)),
+    *calls("strings.regex_replace", lines(4096, 24), arguments=("[a-c]+", "_")),
+    row("strings.join", lambda tf, x: tf.strings.join([x, x], "_"), lines(1 << 16, 1)),
+    row("strings.reduce_join", lambda tf, x: tf.strings.reduce_join(tf.reshape(x, [-1, 8]), 1), lines(1 << 16, 1)),
+    row("strings.unicode_decode", lambda tf, x: tf.strings.unicode_decode(x, "UTF-8").values, lines(4096, 24)),
 ]
 
-CASES = RANDOM + ARRAYS + ORDERS + LAYERS + IMAGES + ALGEBRA + UPDATES + QUANTIZED + SPARSE + TEXT
+CASES = RANDOM + ARRAYS + ORDERS + LAYERS + IMAGES + ALGEBRA + UPDATES + QUANTIZED + SPARSE + RAGGED + TEXT

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.functions.eager_graph import EagerGraph
 
 
 def run(fetches, feeds=None):
@@ -65,3 +66,15 @@ def test_what_the_body_cannot_do_is_named():
     }.items():
         with pytest.raises(tf.errors.OpError, match=message):
             run(tf.py_function(body, [], tf.float32))
+
+
+def test_plain_ops_need_no_plan(monkeypatch):
+    planned = []
+    plan_and_run = EagerGraph._run
+    monkeypatch.setattr(EagerGraph, "_run", lambda graph, op: planned.append(op.type) or plan_and_run(graph, op))
+
+    def body(x):
+        return tf.matmul(x, x) + tf.random_uniform([]) * 0
+
+    assert run(tf.py_function(body, [[[3.0]]], tf.float32)) == 9
+    assert planned == ["RandomUniform"]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .filling import blank
@@ -57,6 +58,12 @@ def flat_positions(xp: Namespace, indices: Array, shape: tuple[int, ...]) -> Arr
     """For each tuple along the last axis of `indices`, its row in an array of `shape` whose indexed axes are merged."""
     if not indices.ndim or indices.shape[-1] > len(shape):
         raise ValueError(f"indices of shape {shape_text(indices.shape)} cannot index into shape {shape_text(shape)}")
+    return checked_positions(xp, indices, shape)
+
+
+@twinned
+def checked_positions(xp: Namespace, indices: Array, shape: tuple[int, ...]) -> Array:
+    """`flat_positions`, for tuples that are no longer than `shape`."""
     indexed = shape[: indices.shape[-1]]
     xp.require(
         (indices >= 0) & (indices < xp.asarray(np.array(indexed, np.int64))),

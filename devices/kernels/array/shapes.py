@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
@@ -141,6 +142,12 @@ def conjugate_transpose(xp: Namespace, x: Array, perm: np.ndarray) -> Array:
 
 @kernel("InvertPermutation", host_inputs=("perm",), host_outputs=True)
 def invert_permutation(xp: Namespace, perm: np.ndarray) -> np.ndarray:
+    return inverse_permutation(perm)
+
+
+@twinned
+def inverse_permutation(perm: np.ndarray) -> np.ndarray:
+    """Where each of 0, 1, 2 ... lies in `perm`."""
     inverse = np.full(perm.size, -1, perm.dtype)
     if perm.ndim == 1 and ((perm >= 0) & (perm < perm.size)).all():
         inverse[perm] = np.arange(perm.size, dtype=perm.dtype)

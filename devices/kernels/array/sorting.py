@@ -53,10 +53,12 @@ def in_top_k(xp: Namespace, predictions: Array, targets: Array, *, k: int) -> Ar
             f"First dimension of predictions {shape_text(predictions.shape)}, a matrix, "
             f"must match length of targets {shape_text(targets.shape)}, a vector"
         )
-    is_target = xp.arange(predictions.shape[1], dtype=targets.dtype) == targets[:, None]
-    scores = xp.where(is_target, predictions, 0).sum(axis=1, keepdims=True)
-    better = (predictions > scores).sum(axis=1)
-    return (better < k) & is_target.any(axis=1) & xp.isfinite(predictions).all(axis=1)
+    classes = predictions.shape[1]
+    is_target = xp.arange(classes, dtype=targets.dtype) == targets[:, None]
+    # The other classes add 0 to the target's score, or else NaN if they are not finite.
+    scores = xp.where(is_target, predictions, predictions - predictions).sum(axis=1)
+    better = (predictions > scores[:, None]).sum(axis=1, dtype=np.int32)
+    return (better < min(k, classes)) & (targets >= 0) & (targets < classes) & xp.isfinite(scores)
 
 
 @kernel("InTopKV2", host_inputs=("k",))

@@ -12,46 +12,64 @@ from typing import NoReturn
 import numpy as np
 
 from ...ir.errors import Aborted
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
-_ESCAPES = {10: "\\n", 13: "\\r", 9: "\\t", 34: '\\"', 39: "\\'", 92: "\\\\"}
+_ESCAPES = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127}
+_ESCAPES |= {10: "\\n", 13: "\\r", 9: "\\t", 34: '\\"', 39: "\\'", 92: "\\\\"}
 
 
-def _element_text(element: bytes | np.generic, quoted: bool) -> str:
-    if isinstance(element, bytes):
-        text = "".join(_ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in element)
-        return f'"{text}"' if quoted else text
-    if isinstance(element, np.floating):  # six digits if they identify the number, or else all that it has
-        short, full = (15, 17) if element.dtype == np.float64 else (6, 9)
-        text = f"{float(element):.{short}g}"
-        return (
-            text if element.dtype == np.float16 or element.dtype.type(text) == element else f"{float(element):.{full}g}"
-        )
-    return str(int(element)) if isinstance(element, np.bool_) else str(element)
+@twinned
+def spaced_integers(numbers: np.ndarray) -> str:
+    """A vector of integers or bools in decimal, with spaces between them."""
+    return ("%d " * numbers.size % tuple(numbers.tolist()))[:-1]
+
+
+def _joined(elements: np.ndarray, quoted: bool) -> str:
+    """The elements of a vector, with spaces between them."""
+    if elements.dtype.kind in "biu":
+        return spaced_integers(elements)
+    values = tuple(elements.tolist())
+    if elements.dtype == object:
+        texts = (each.decode("latin-1").translate(_ESCAPES) for each in values)
+        return " ".join(map('"{}"'.format, texts) if quoted else texts)
+    if not issubclass(elements.dtype.type, np.floating):
+        return " ".join(map(str, elements))
+    # Six digits if they identify the number, or else all that it has.
+    short, full = ("%.15g ", "%.17g ") if elements.dtype == np.float64 else ("%.6g ", "%.9g ")
+    text = short * len(values) % values
+    if elements.dtype != np.float16:
+        is_exact = np.fromiter(map(float, text.split()), elements.dtype, len(values)) == elements
+        text = "".join([short if each else full for each in is_exact.tolist()]) % values
+    return text[:-1]
 
 
 def first_elements(array: np.ndarray, limit: int) -> str:
     """The first `limit` elements of an array, or all for a negative limit, as Assert and Print show them."""
     limit = array.size if limit < 0 else min(limit, array.size)
-    elements = [_element_text(element, quoted=False) for element in array.flat[:limit]]
+    elements = array.flat[:limit]
 
     def rows(start: int, shape: tuple[int, ...]) -> str:
         if len(shape) <= 1:
             length = math.prod(shape)
-            return " ".join(elements[start : start + length]) + "..." * (array.ndim > 1 and start + length > limit)
+            is_cut = array.ndim > 1 and start + length > limit
+            return _joined(elements[start : start + length], quoted=False) + "..." * is_cut
         width = math.prod(shape[1:])
         return "".join(f"[{rows(at, shape[1:])}]" for at in range(start, min(start + shape[0] * width, limit), width))
 
-    return (rows(0, array.shape) if elements else "") + "..." * (limit < array.size)
+    return (rows(0, array.shape) if limit else "") + "..." * (limit < array.size)
 
 
 def _edge_elements(array: np.ndarray, edge: int, depth: int = 0) -> str:
     """An array with `edge` elements at each end of each axis, or all for a negative number."""
     if not array.ndim:
-        return _element_text(array.flat[0], quoted=True)
+        return _joined(array.reshape(1), quoted=True)
     length = len(array)
-    shown = range(length) if edge < 0 or length <= 2 * edge else [*range(edge), None, *range(length - edge, length)]
+    is_whole = edge < 0 or length <= 2 * edge
+    if is_whole and array.ndim == 1:
+        return f"[{_joined(array, quoted=True)}]"
+    shown = range(length) if is_whole else [*range(edge), None, *range(length - edge, length)]
     parts = ["..." if index is None else _edge_elements(array[index, ...], edge, depth + 1) for index in shown]
     separator = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
     return f"[{separator.join(parts if array.size or not length else ['', '...'])}]"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .elementwise import as_dtype, conjugated, truncated_quotient, widened
@@ -108,18 +109,23 @@ _position_of("ArgMax", is_max=True)
 _position_of("ArgMin", is_max=False)
 
 
-def _scan(op: str, identity: int) -> None:
+@twinned
+def scanned(xp: Namespace, x: Array, axis: int, is_product: bool, exclusive: bool, reverse: bool) -> Array:
+    """The running sums or products along an axis."""
+    elements = xp.moveaxis(x, axis, 0)[:: -1 if reverse else 1]
+    if exclusive:
+        elements = xp.concatenate([xp.full_like(elements[:1], int(is_product)), elements[:-1]])
+    running = (xp.cumprod if is_product else xp.cumsum)(elements, axis=0, dtype=elements.dtype)
+    if x.dtype.kind == "f":  # TF starts from the identity, which shows in a denormal or -0 that comes first
+        running = xp.flush(running) if is_product else running + 0
+    return xp.moveaxis(running[:: -1 if reverse else 1], 0, axis)
+
+
+def _scan(op: str, is_product: bool) -> None:
     @kernel(op, host_inputs=("axis",))
     def scan(xp: Namespace, x: Array, axis: np.ndarray, *, exclusive: bool, reverse: bool) -> Array:
-        along = single_axis(x, axis)
-        elements = xp.moveaxis(widened(x), along, 0)[:: -1 if reverse else 1]
-        if exclusive:
-            elements = xp.concatenate([xp.full_like(elements[:1], identity), elements[:-1]])
-        running = (xp.cumprod if identity else xp.cumsum)(elements, axis=0, dtype=elements.dtype)
-        if x.dtype.kind == "f":  # TF starts from the identity, which shows in a denormal or -0 that comes first
-            running = xp.flush(running) if identity else running + 0
-        return as_dtype(xp.moveaxis(running[:: -1 if reverse else 1], 0, along), x.dtype)
+        return as_dtype(scanned(xp, widened(x), single_axis(x, axis), is_product, exclusive, reverse), x.dtype)
 
 
-_scan("Cumsum", 0)
-_scan("Cumprod", 1)
+_scan("Cumsum", is_product=False)
+_scan("Cumprod", is_product=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..array.gathering import require_indices
 from ..host.arrays import combine_rows
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..state.scatter import distinct_rounds
 from ..xp import Array, Namespace
@@ -100,9 +101,15 @@ def _averaged(xp: Namespace, kind: str, sums: Array, ids: np.ndarray) -> Array:
 def _sorted_reduction(xp: Namespace, kind: str, data: Array, ids: np.ndarray, count: int) -> Array:
     if kind in ("Mean", "SqrtN"):
         return _averaged(xp, kind, _reduced(xp, "Sum", data, xp.asarray(ids), count), ids)
+    if kind in ("Max", "Min"):
+        return sorted_extremes(xp, kind, data, ids, count)
+    return _reduced(xp, kind, data, xp.asarray(ids), count)
+
+
+@twinned
+def sorted_extremes(xp: Namespace, kind: str, data: Array, ids: np.ndarray, count: int) -> Array:
+    """The "Max" or "Min" of each segment, or 0 if it is empty. The ids ascend, and are in [0, count)."""
     result = _reduced(xp, kind, data, xp.asarray(ids), count, is_sorted=True)
-    if kind not in ("Max", "Min"):
-        return result
     sizes = np.bincount(ids, minlength=count)
     if data.dtype.kind == "f":  # a row that is alone is copied, NaN and all
         lone = np.flatnonzero(sizes == 1)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..ragged import ragged_indices
 from ..registry import kernel, shape_text
 from ..xp import Namespace
 
@@ -135,19 +136,20 @@ def ctc_greedy_decoder(
     xp: Namespace, logits: np.ndarray, lengths: np.ndarray, *, merge_repeated: bool
 ) -> tuple[np.ndarray, ...]:
     _check(logits, lengths)
-    # TF passes over NaN, but for one in the first class.
-    paths = np.where(np.isnan(logits[..., 0]), 0, np.fmax(logits, -math.inf).argmax(axis=2))
-    is_inside = np.arange(len(logits))[:, None] < lengths
+    logits = logits[: lengths.max(initial=0)]
+    paths = logits.argmax(axis=2)
     best = np.take_along_axis(logits, paths[..., None], 2)[..., 0]
+    if (is_lost := np.isnan(best) & (paths > 0)).any():  # TF passes over NaN, but for one in the first class
+        paths[is_lost] = np.fmax(logits[is_lost], -math.inf).argmax(axis=1)
+        best = np.take_along_axis(logits, paths[..., None], 2)[..., 0]
+    is_inside = np.arange(len(logits))[:, None] < lengths
     scores = -np.where(is_inside, best, 0).sum(axis=0, dtype=np.float64)
     is_kept = is_inside & (paths != logits.shape[2] - 1)
     if merge_repeated:
         is_kept[1:] &= paths[1:] != paths[:-1]
-    rows, times = np.nonzero(is_kept.T)
     counts = is_kept.sum(axis=0)
-    indices = np.stack([rows, np.arange(len(rows)) - (counts.cumsum() - counts)[rows]], 1)
     shape = np.array([len(lengths), counts.max(initial=0)], np.int64)
-    return indices, paths[times, rows], shape, scores.astype(logits.dtype).reshape(-1, 1)
+    return ragged_indices(counts), paths.T[is_kept.T], shape, scores.astype(logits.dtype).reshape(-1, 1)
 
 
 def _best_labellings(log_probabilities: np.ndarray, width: int) -> list[tuple[tuple[int, ...], float]]:

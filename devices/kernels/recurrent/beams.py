@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .steps import require_shapes
@@ -13,10 +14,14 @@ from .steps import require_shapes
 def gather_tree(xp: Namespace, ids: Array, parents: Array, lengths: Array, end_token: Array) -> Array:
     if ids.ndim != 3:
         raise ValueError(f"step_ids must be [time, batch, beam], not {shape_text(ids.shape)}")
-    steps, batch, width = ids.shape
-    require_shapes("parents, lengths and end token", (parents, lengths, end_token), [ids.shape, (batch,), ()])
-    if not ids.size:
-        return ids.copy()
+    require_shapes("parents, lengths and end token", (parents, lengths, end_token), [ids.shape, ids.shape[1:2], ()])
+    return traced_beams(xp, ids, parents, lengths, end_token) if ids.size else ids.copy()
+
+
+@twinned
+def traced_beams(xp: Namespace, ids: Array, parents: Array, lengths: Array, end_token: Array) -> Array:
+    """Each beam's tokens, and from its first end token or its example's length on, only end tokens."""
+    steps, _, width = ids.shape
     is_running = xp.arange(steps)[:, None, None] < lengths[:, None]
     beams = xp.empty(ids.shape, parents.dtype)
     beams[-1] = xp.arange(width, dtype=parents.dtype)

@@ -9,10 +9,11 @@ import numpy as np
 from ..array.filling import scalar
 from ..array.gathering import flat_positions
 from ..array.shapes import size_vector
+from ..host.twins import twinned
 from ..math.elementwise import flushed, truncated_quotient
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .positions import check_parts, dense_positions, distinct_rows, values_at
+from .positions import check_parts, dense_positions, united_rows, values_at
 
 
 @kernel("SparseTensorDenseMatMul", host_inputs=("shape",))
@@ -59,20 +60,28 @@ def sparse_dense_add(xp: Namespace, indices: Array, values: Array, shape: np.nda
     return total.reshape(dense.shape)
 
 
-def _union(xp: Namespace, inputs: Sequence[Array]) -> tuple[Array, Array]:
-    """The indices that either of two sparse tensors has, and where the elements of both, in turn, lie among those."""
+def _check_operands(inputs: Sequence[Array]) -> None:
     a_indices, a_values, a_shape, b_indices, b_values, b_shape = inputs
     sizes = size_vector(np.asarray(a_shape), "a_shape")
     _check_same_shape(sizes, size_vector(np.asarray(b_shape), "b_shape"))
     check_parts(a_indices, len(sizes), a_values)
     check_parts(b_indices, len(sizes), b_values)
-    return distinct_rows(xp, xp.concatenate([a_indices, b_indices]))
 
 
 @kernel("SparseAdd", host_inputs=(2, 5))
 def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
-    _, a_values, shape, _, b_values, _, threshold = inputs
-    indices, groups = _union(xp, inputs[:6])
+    a_indices, a_values, shape, b_indices, b_values, _, threshold = inputs
+    _check_operands(inputs[:6])
+    total = sparse_sum(xp, a_indices, a_values, b_indices, b_values, scalar(threshold, "thresh"))
+    return *total, xp.asarray(shape.copy())
+
+
+@twinned
+def sparse_sum(
+    xp: Namespace, a_indices: Array, a_values: Array, b_indices: Array, b_values: Array, threshold: Array
+) -> tuple[Array, Array]:
+    """The indices and values of the sum of two sparse tensors."""
+    indices, groups = united_rows(xp, a_indices, b_indices)
     values = xp.concatenate([a_values, b_values])
     sums = xp.zeros(len(indices), values.dtype)
     lone = xp.zeros(len(indices), values.dtype)
@@ -82,21 +91,23 @@ def sparse_add(xp: Namespace, *inputs: Array) -> tuple[Array, ...]:
     xp.scatter_add(counts, groups, xp.ones(groups.shape, np.int32))
     sums = xp.where(counts == 1, lone, sums)
     # Only true sums are held to the threshold.
-    kept = xp.flatnonzero((counts == 1) | (abs(sums) >= scalar(threshold, "thresh")))
-    return xp.take(indices, kept, axis=0), sums[kept], xp.asarray(shape.copy())
+    kept = xp.flatnonzero((counts == 1) | (abs(sums) >= threshold))
+    return xp.take(indices, kept, axis=0), sums[kept]
 
 
 @kernel("SparseAddGrad")
-def sparse_add_grad(xp: Namespace, grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array) -> list[Array]:
+def sparse_add_grad(
+    xp: Namespace, grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array
+) -> tuple[Array, ...]:
     # An element that the threshold dropped has no gradient.
-    shares = values_at(xp, sum_indices, grad, xp.concatenate([a_indices, b_indices]))
-    return [shares[: len(a_indices)].copy(), shares[len(a_indices) :].copy()]
+    return values_at(xp, sum_indices, grad, [a_indices, b_indices])
 
 
 def _aligned(xp: Namespace, inputs: Sequence[Array]) -> tuple[Array, Array, Array]:
     """The indices that either of two sparse tensors has, and the values of each there."""
-    indices, groups = _union(xp, inputs)
-    a_values, b_values = inputs[1], inputs[4]
+    _check_operands(inputs)
+    a_indices, a_values, _, b_indices, b_values, _ = inputs
+    indices, groups = united_rows(xp, a_indices, b_indices)
     a = xp.zeros(len(indices), a_values.dtype)
     b = xp.zeros(len(indices), b_values.dtype)
     xp.scatter_set(a, groups[: len(a_values)], a_values)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ..array.gathering import flat_positions
+from ..host.twins import twinned
 from ..registry import shape_text
 from ..xp import Array, Namespace
 
@@ -67,10 +70,18 @@ def distinct_rows(xp: Namespace, indices: Array) -> tuple[Array, Array]:
     return xp.take(indices, first, axis=0), which
 
 
-def values_at(xp: Namespace, indices: Array, values: Array, wanted: Array) -> Array:
-    """The elements of a sparse tensor at the indices `wanted`, or zero where it has none."""
-    check_parts(indices, wanted.shape[-1], values)
-    which = xp.first_occurrences(row_keys(xp, xp.concatenate([indices, wanted])))
+@twinned
+def united_rows(xp: Namespace, a: Array, b: Array) -> tuple[Array, Array]:
+    """The `distinct_rows` of one list of indices followed by another."""
+    return distinct_rows(xp, xp.concatenate([a, b]))
+
+
+@twinned
+def values_at(xp: Namespace, indices: Array, values: Array, wanted: Sequence[Array]) -> tuple[Array, ...]:
+    """The elements of a sparse tensor at each list of `wanted` indices, or zero where it has none."""
+    check_parts(indices, wanted[0].shape[-1], values)
+    which = xp.first_occurrences(row_keys(xp, xp.concatenate([indices, *wanted])))
     by_row = xp.zeros(len(which), values.dtype)
     xp.scatter_set(by_row, which[: len(indices)], values)
-    return by_row[which[len(indices) :]]
+    edges = accumulate(map(len, wanted), initial=len(indices))
+    return tuple(by_row[which[start:end]] for start, end in pairwise(edges))

@@ -9,6 +9,7 @@ import numpy as np
 from ..array.filling import scalar
 from ..array.gathering import gather
 from ..array.shapes import axis_within, reshaped_sizes, size_vector
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 from .positions import check_parts, dense_positions, indices_at, require_sorted, row_keys, values_at
@@ -57,10 +58,17 @@ def sparse_concat(xp: Namespace, *inputs: Array, concat_dim: int, N: int) -> tup
     return (*sparse_reorder(xp, indices, xp.concatenate(inputs[N : 2 * N]), shape), xp.asarray(shape))
 
 
-def _box(xp: Namespace, indices: Array, values: Array, start: np.ndarray, size: np.ndarray) -> tuple[Array, ...]:
+@twinned
+def rows_in_box(xp: Namespace, indices: Array, start: np.ndarray, size: np.ndarray) -> tuple[Array, Array]:
+    """The indices that lie in a box, counted from its start, and which of all the indices they are."""
     moved = xp.ascontiguousarray(indices.T) - xp.asarray(start[:, None])  # NumPy is slow along short rows
     kept = xp.flatnonzero(((moved >= 0) & (moved < xp.asarray(size[:, None]))).all(axis=0))
-    return xp.take(moved, kept, axis=1).T.copy(), values[kept], xp.asarray(size)
+    return xp.take(moved, kept, axis=1).T.copy(), kept
+
+
+def _box(xp: Namespace, indices: Array, values: Array, start: np.ndarray, size: np.ndarray) -> tuple[Array, ...]:
+    moved, kept = rows_in_box(xp, indices, start, size)
+    return moved, values[kept], xp.asarray(size)
 
 
 @kernel("SparseSlice", host_inputs=("shape", "start", "size"))
@@ -77,7 +85,7 @@ def sparse_slice(
 def sparse_slice_grad(xp: Namespace, grad: Array, indices: Array, start: Array, sliced_indices: Array) -> Array:
     check_parts(indices, start.size)
     check_parts(sliced_indices, start.size, grad)
-    return values_at(xp, sliced_indices + start, grad, indices)
+    return values_at(xp, sliced_indices + start, grad, [indices])[0]
 
 
 @kernel("SparseSplit", host_inputs=("dimension", "shape"))
@@ -112,7 +120,9 @@ def sparse_fill_empty_rows(
     all_indices = xp.concatenate([indices, added])
     all_values = xp.concatenate([values, xp.broadcast_to(scalar(default, "default_value"), rows.shape)])
     order = xp.argsort(all_indices[:, 0], kind="stable")
-    return xp.take(all_indices, order, axis=0), all_values[order], is_empty, xp.argsort(order)[: values.size]
+    places = xp.empty(order.size, np.int64)
+    places[order] = xp.arange(order.size)
+    return xp.take(all_indices, order, axis=0), all_values[order], is_empty, places[: values.size]
 
 
 @kernel("SparseFillEmptyRowsGrad")

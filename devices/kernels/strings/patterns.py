@@ -34,17 +34,10 @@ _NAMED_CLASSES = {
 }
 # Within brackets: an escape, a named class, or a bracket that Python would warn of.
 _CLASS_MEMBER = re.compile(r"\\. | \[: (?P<name>\^?\w+) :\] | \[", re.DOTALL | re.VERBOSE)
-_TOKEN = re.compile(
-    r"""
-    \\.                                   # an escape
-    | \[ (?P<members>                     # a class,
-        \^? \]?                           # in which a ] that comes first is literal
-        (?: \[:\^?\w+:\] | \\. | [^\]\\] )*+
-      ) \]
-    | \$
-    """,
-    re.DOTALL | re.VERBOSE,
-)
+_MEMBERS = r"\^? \]? (?: \[:\^?\w+:\] | \\. | [^\]\\] )*+"  # of a class, in which a ] that comes first is literal
+_TOKEN = re.compile(rf"\\. | \[ (?P<members>{_MEMBERS}) \] | \$", re.DOTALL | re.VERBOSE)
+_ONE_CLASS = re.compile(rf"(?:\\[dDsSwW] | \[ {_MEMBERS} \] | \ ) (?P<repeat>\+?)", re.DOTALL | re.VERBOSE)
+_LITERAL = re.compile(r"[^\\.^$|?*+()\[\]{}]+")
 _REWRITE_PART = re.compile(r"\\(?P<escaped>.?)|[^\\]+", re.DOTALL)
 
 
@@ -99,6 +92,19 @@ def _translated(pattern: str) -> re.Pattern[str]:
     return re.compile(_TOKEN.sub(translated, pattern), re.ASCII)
 
 
+@lru_cache(256)
+def _for_ascii(pattern: str) -> re.Pattern[bytes] | None:
+    """The same for ASCII text in Python's `re`, if it is only a literal or a class, which need no backtracking."""
+    if _LITERAL.fullmatch(pattern):
+        return re.compile(re.escape(encoded(pattern)))
+    if not (found := _ONE_CLASS.fullmatch(pattern)):
+        return None
+    compiled = _compiled(pattern)
+    character = chr if isinstance(compiled, re.Pattern) else int.to_bytes
+    members = bytes(code for code in range(128) if compiled.fullmatch(character(code)))
+    return re.compile(b"[%s]%s" % (re.escape(members), encoded(found["repeat"]))) if members else None
+
+
 def _rewrite_parts(rewrite: str, group_count: int) -> list[str | int]:
     """The literal texts and the group numbers that a replacement is made of."""
     numbers = [str(group) for group in range(min(group_count, 9) + 1)]
@@ -144,6 +150,9 @@ def static_regex_replace(
 ) -> np.ndarray:
     compiled = _compiled(pattern)
     parts = _rewrite_parts(rewrite, compiled.groups)
+    if "\\" not in rewrite and (simple := _for_ascii(pattern)) and all(map(bytes.isascii, x.flat)):
+        # The other ways run Python for each match.
+        return mapped(partial(simple.sub, encoded(rewrite), count=0 if replace_global else 1), x)
     if not isinstance(compiled, re.Pattern):
         pieces = [encoded(part) if isinstance(part, str) else part for part in parts]
         return mapped(partial(_replaced_by_re2, compiled, pieces, replace_global), x)

@@ -17,6 +17,8 @@ from numpy.typing import DTypeLike
 from ..array.filling import scalar
 from ..array.gathering import require_indices
 from ..array.shapes import axis_within, int_vector, size_vector
+from ..host.twins import twinned
+from ..ragged import ragged_indices
 from ..registry import kernel, shape_text
 from ..xp import Namespace
 
@@ -71,6 +73,12 @@ def parsed_number(text: bytes, dtype: np.dtype) -> int | float:
 
 @kernel("StringToNumber", host_only=True)
 def string_to_number(xp: Namespace, x: np.ndarray, *, out_type: np.dtype) -> np.ndarray:
+    return parsed_numbers(x, out_type)
+
+
+@twinned
+def parsed_numbers(x: np.ndarray, out_type: np.dtype) -> np.ndarray:
+    """`parsed_number` of each string."""
     texts = x.reshape(-1).tolist()
     if b"_" not in b"".join(texts):
         with suppress(ValueError, OverflowError):  # a string is in hexadecimal, or is wrong
@@ -93,9 +101,9 @@ def reduce_join(xp: Namespace, x: np.ndarray, axes: np.ndarray, *, keep_dims: bo
     if len(set(joined)) < len(joined):
         raise ValueError(f"Duplicate reduction dimension in {shape_text(joined)}")
     moved = np.moveaxis(x, joined[::-1], range(-len(joined), 0))  # the axis named first varies fastest
-    result = np.empty(moved.shape[: x.ndim - len(joined)], object)
-    for at in np.ndindex(result.shape):
-        result[at] = encoded(separator).join(moved[(*at, ...)].flat)
+    kept = moved.shape[: x.ndim - len(joined)]
+    rows = moved.reshape(math.prod(kept), math.prod(moved.shape[len(kept) :])).tolist()
+    result = np.fromiter(map(encoded(separator).join, rows), object, len(rows)).reshape(kept)
     return np.expand_dims(result, joined) if keep_dims else result
 
 
@@ -131,16 +139,21 @@ def _one_string(x: np.ndarray, role: str) -> bytes:
     return x.item()
 
 
-def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[np.ndarray, ...]:
-    """The parts of a sparse matrix with the tokens of one line in each row."""
+def _lines(lines: np.ndarray) -> list[bytes]:
     if lines.ndim != 1:
         raise ValueError(f"input must be a vector, got shape: {shape_text(lines.shape)}")
-    rows = list(map(split, lines.tolist()))
+    return lines.tolist()
+
+
+def _as_sparse(tokens: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The parts of a sparse matrix with the tokens of one line in each row."""
+    return ragged_indices(counts), tokens, np.array([len(counts), counts.max(initial=0)], np.int64)
+
+
+def _tokens(lines: np.ndarray, split: Callable[[bytes], list[bytes]]) -> tuple[np.ndarray, ...]:
+    rows = list(map(split, _lines(lines)))
     counts = np.fromiter(map(len, rows), np.int64, len(rows))
-    owners = np.repeat(np.arange(len(rows)), counts)
-    columns = np.arange(len(owners)) - np.repeat(counts.cumsum() - counts, counts)
-    tokens = np.fromiter(chain.from_iterable(rows), object, len(owners))
-    return np.stack([owners, columns], 1), tokens, np.array([len(rows), counts.max(initial=0)], np.int64)
+    return _as_sparse(np.fromiter(chain.from_iterable(rows), object, counts.sum()), counts)
 
 
 @kernel("StringSplit", host_only=True)
@@ -150,14 +163,20 @@ def string_split(
     delimiters = _one_string(delimiter, "delimiter")
     if not delimiters:
         return _tokens(lines, re.compile(b".", re.DOTALL).findall)
+    # All lines are split in one call, as a text in which a delimiter ends each.
+    texts = _lines(lines)
     first = delimiters[:1]
-    as_first = bytes.maketrans(delimiters, first * len(delimiters))
-
-    def split(line: bytes) -> list[bytes]:
-        tokens = line.translate(as_first).split(first)
-        return tokens if line and not skip_empty else list(filter(None, tokens))
-
-    return _tokens(lines, split)
+    text = first.join([*texts, b""])
+    if len(delimiters) > 1:
+        text = text.translate(bytes.maketrans(delimiters, first * len(delimiters)))
+    token_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(first))
+    tokens = np.fromiter(text.split(first), object, len(token_ends))
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    line_ends = (lengths + 1).cumsum() - 1
+    is_kept = np.diff(token_ends, prepend=-1) > 1 if skip_empty else ~np.isin(token_ends, line_ends[lengths == 0])
+    if not is_kept.all():
+        tokens, token_ends = tokens[is_kept], token_ends[is_kept]
+    return _as_sparse(tokens, np.diff(np.searchsorted(token_ends, line_ends, "right"), prepend=0))
 
 
 @kernel("StringSplitV2", host_only=True)
@@ -186,13 +205,22 @@ def substr(xp: Namespace, x: np.ndarray, starts: np.ndarray, lengths: np.ndarray
             f"but pos has shape {shape_text(starts.shape)} and len {shape_text(lengths.shape)}"
         )
     if unit == "BYTE":
+        if not starts.ndim and 0 <= starts <= byte_lengths(x).min(initial=np.iinfo(np.int32).max):
+            start, length = int(starts), int(lengths)
+            return mapped(operator.itemgetter(slice(start, None if length < 0 else start + length)), x)
         return mapped(_part, x, starts, lengths)
     return mapped(lambda text, *extent: encoded(_part(decoded(text), *extent)), x, starts, lengths)
 
 
 @kernel("StringLength", host_only=True)
 def string_length(xp: Namespace, x: np.ndarray, *, unit: str) -> np.ndarray:
-    return mapped(len, x if unit == "BYTE" else mapped(decoded, x), dtype=np.int32)
+    return byte_lengths(x) if unit == "BYTE" else mapped(len, mapped(decoded, x), dtype=np.int32)
+
+
+@twinned
+def byte_lengths(x: np.ndarray) -> np.ndarray:
+    """The length of each string, as int32."""
+    return mapped(len, x, dtype=np.int32)
 
 
 @kernel("StringStrip", host_only=True)

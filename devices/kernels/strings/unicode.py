@@ -143,8 +143,17 @@ def _script_ranges() -> np.ndarray:
     ).T
 
 
+@cache
+def _script_table() -> np.ndarray:
+    """The script of each code point, and then -1."""
+    starts, scripts = _script_ranges()
+    return np.append(scripts, -1).astype(np.int16).repeat(np.diff(starts, append=[_LAST_CODE + 1, _LAST_CODE + 2]))
+
+
 @kernel("UnicodeScript")
 def unicode_script(xp: Namespace, codes: Array) -> Array:
+    if isinstance(codes, np.ndarray):  # for a GPU the table would be too much to upload
+        return xp.asarray(_script_table().take(codes.view(np.uint32), mode="clip"), np.int32)
     starts, scripts = (xp.asarray(np.ascontiguousarray(row)) for row in _script_ranges())
     found = xp.take(scripts, xp.searchsorted(starts[1:], codes.reshape(-1), "right"), axis=0)
     return xp.where((codes < 0) | (codes > _LAST_CODE), -1, found.reshape(codes.shape))

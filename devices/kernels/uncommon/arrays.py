@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+
 import numpy as np
 
 from ..array.blocks import batch_to_space, space_to_batch
@@ -11,7 +13,10 @@ from ..array.partitions import unique_with_counts
 from ..array.shapes import axis_within, int_vector, size_vector
 from ..array.slicing import MASKS, strided_index, write_slice
 from ..registry import kernel, shape_text
+from ..sparse.positions import row_keys
 from ..xp import Array, Namespace
+
+_FEW_COLUMNS = 4  # of integers, which are then likely to fit in one key
 
 kernel("Empty", host_inputs=("shape",))(lambda xp, shape, *, dtype: blank(xp, size_vector(shape, "shape"), dtype))
 
@@ -70,6 +75,28 @@ def parallel_concat(xp: Namespace, *rows: Array, shape: tuple[int, ...]) -> Arra
     return xp.concatenate(rows)
 
 
+def _hashed_labels(rows: np.ndarray) -> np.ndarray:
+    """For each row, the first one that equals it. No NaN equals another."""
+    keys: Iterable[Hashable]
+    if rows.dtype == object or not rows.size:
+        keys = map(tuple, rows.tolist())
+    else:
+        plain = rows if rows.dtype.kind in "biu" else rows + 0  # -0 becomes 0
+        keys = np.ascontiguousarray(plain).view(f"V{plain[0].nbytes}").reshape(-1).tolist()
+    seen: dict[Hashable, int] = {}
+    labels = np.fromiter(map(seen.setdefault, keys, range(len(rows))), np.int64, len(rows))
+    return labels if rows.dtype.kind in "biuO" else np.where((rows == rows).all(axis=1), labels, np.arange(len(rows)))
+
+
+def _sorted_labels(xp: Namespace, rows: Array) -> Array:
+    """The same on a GPU. Two rows keep the same label for as long as their elements agree."""
+    labels = xp.zeros(len(rows), np.int64)
+    for elements in rows.T:
+        _, ranks = xp.unique(elements, return_inverse=True, equal_nan=False)
+        _, labels = xp.unique(labels * len(rows) + ranks, return_inverse=True)
+    return xp.first_occurrences(labels)
+
+
 @kernel("UniqueWithCountsV2", host_inputs=("axes",))
 def unique_slices_with_counts(xp: Namespace, x: Array, axes: np.ndarray, *, out_idx: np.dtype) -> tuple[Array, ...]:
     if axes.ndim != 1 or axes.size > 1:
@@ -78,13 +105,15 @@ def unique_slices_with_counts(xp: Namespace, x: Array, axes: np.ndarray, *, out_
         return unique_with_counts(xp, x, out_idx=out_idx)
     axis = axis_within(axes, x.ndim)
     count = x.shape[axis]
-    # Two slices keep the same label for as long as their elements agree.
-    labels = xp.zeros(count, np.int64)
-    for elements in xp.moveaxis(x, axis, -1).reshape(x.size // max(count, 1), count):
-        _, ranks = xp.unique(elements, return_inverse=True, equal_nan=False)
-        _, labels = xp.unique(labels * count + ranks, return_inverse=True)
-    _, firsts, _ = xp.unique(labels, return_index=True, return_inverse=True)
-    return xp.take(x, xp.sort(firsts), axis=axis), *unique_with_counts(xp, labels, out_idx=out_idx)[1:]
+    slices = xp.moveaxis(x, axis, 0).reshape(count, x.size // max(count, 1))
+    if x.dtype.kind == "i" and slices.shape[1] <= _FEW_COLUMNS:
+        labels = xp.first_occurrences(row_keys(xp, slices.astype(np.int64, copy=False)))
+    elif isinstance(slices, np.ndarray):
+        labels = xp.asarray(_hashed_labels(slices))
+    else:
+        labels = _sorted_labels(xp, slices)
+    firsts, ranks, counts = unique_with_counts(xp, labels, out_idx=out_idx)
+    return xp.take(x, firsts, axis=axis), ranks, counts
 
 
 @kernel("UniqueV2", host_inputs=("axes",))

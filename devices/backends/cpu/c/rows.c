@@ -190,6 +190,7 @@ int cumsum(const Call *call) {
  * order for those that fall in it. So a row's updates come in NumPy's order, wherever the ranges end. */
 #define MAX_PARTS 32
 #define SAMPLES_PER_PART 16
+#define SHORT_WIDTH 4
 #define BATCH 512 /* picks that are sifted at once */
 
 typedef enum { SET, ADD_FLOAT, ADD_DOUBLE, ADD_INT, ADD_LONG } Action;
@@ -247,6 +248,23 @@ static void scatter_part(const void *job, i64 part) {
   }
 }
 
+#define ADD_ALL(type, width) \
+  for (i64 pick = 0; pick < s.picks; pick++) { \
+    if (!is_within(s.targets[pick], 0, rows)) continue; \
+    for (i64 i = 0; i < width; i++) ((type *)s.target)[s.targets[pick] * width + i] += ((const type *)s.source)[pick * width + i]; \
+  }
+
+/* Short rows of a small target, as a histogram has. Threads would fight for its cache lines, and sifting would cost more
+ * than adding. */
+static void add_short_rows(Scatter s, i64 rows) {
+  if (s.action == ADD_FLOAT && s.width == 1) ADD_ALL(float, 1)
+  else if (s.action == ADD_INT && s.width == 1) ADD_ALL(int, 1)
+  else if (s.action == ADD_FLOAT) ADD_ALL(float, s.width)
+  else if (s.action == ADD_DOUBLE) ADD_ALL(double, s.width)
+  else if (s.action == ADD_INT) ADD_ALL(int, s.width)
+  else ADD_ALL(i64, s.width)
+}
+
 /* Cuts the rows at the quantiles of a sample of the picks, since low ids are often the frequent ones. */
 static void choose_edges(Scatter *s, i64 rows, i64 parts) {
   i64 sample[MAX_PARTS * SAMPLES_PER_PART];
@@ -273,6 +291,10 @@ static int scatter(const Call *call, int adds, int operands) {
   };
   if (operands > 3) s.sources = DATA(i64, o[3]), s.source_rows = o[2].shape[1];
   if (operands > 4) s.weights = DATA(char, o[4]), s.weight_stride = o[4].strides[0];
+  if (adds && !s.sources && s.width <= SHORT_WIDTH && o[0].shape[0] * s.bytes <= 2 * CHUNK_BYTES) {
+    add_short_rows(s, o[0].shape[0]);
+    return 0;
+  }
   const i64 parts = MAX(MIN(MIN(call->threads, MAX_PARTS), s.picks / picks_per_chunk(s.bytes)), 1);
   choose_edges(&s, o[0].shape[0], parts);
   call->in_parallel(scatter_part, &s, parts, call->threads);

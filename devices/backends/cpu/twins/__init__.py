@@ -9,4 +9,6 @@ from . import examples as examples
 from . import fractional_pooling as fractional_pooling
 from . import images as images
 from . import linalg as linalg
+from . import sparse as sparse
 from . import special as special
+from . import texts as texts

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.backends.cpu import native, toolchain
+from gpugraph.devices.backends.cpu import arrays, native, toolchain
 from gpugraph.devices.backends.cpu.rows import ROW_SUMS, fuse_row_sums
 from gpugraph.devices.interpreter.interpreter import Interpreter
 from tests.devices.traces import kinds, traced
@@ -61,6 +61,20 @@ def test_compiled_sums_have_the_interpreters_bits(dtype, monkeypatch):
     np.testing.assert_array_equal(*results)
     fused = [name for trace in seen for name in kinds(trace) if name in ROW_SUMS]
     assert sorted(fused) == ["add_rows", "add_weighted_rows", "add_weighted_rows"]
+
+
+@pytest.mark.skipif(toolchain.find_compiler() is None, reason="needs a C compiler")
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+@pytest.mark.parametrize("width", [1, 3])
+def test_short_rows_of_a_small_target_are_added_in_order(dtype, width, monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    random = np.random.RandomState(0)
+    rows = random.randint(5, size=3000)
+    updates = (100 * random.randn(3000, width)).astype(dtype)
+    found, expected = np.ones((2, 5, width), dtype)
+    arrays.scatter_add(found, rows, updates)
+    np.add.at(expected, rows, updates)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_sparse_product_counts_as_the_work_of_its_terms(monkeypatch):
