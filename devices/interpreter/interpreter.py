@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..backends.base import Values
 from ..ir.errors import OpFailed
 from ..ir.program import Instruction, Read, While
-from ..kernels import kernel_of
+from ..kernels import Kernel, kernel_of
 from ..kernels.host import workers
 from ..support import deadline, denormals, signals
 from . import profiling
@@ -77,7 +77,6 @@ class Interpreter:
         """As `run_uncounted`. Tells what each instruction met, with the elements of any input that is `known`."""
         observations: list[Observation] = []
         costs = self._backend.costs
-        # A gather, say, touches little of a variable or a constant.
         stored = {call.outputs[0] for call in self._calls if isinstance(call.instruction.form, Read)}
         stored.update(self._plan.program.constants)
 
@@ -89,8 +88,10 @@ class Interpreter:
             # A sparse product scatters far more than its operands' sizes show.
             elements = _ACCESSES_PER_SCATTERED * (work.scattered - scattered_before)
             kernel = kernel_of(call.instruction)
-            if not (kernel.view or kernel.shape_only):
-                read = [array for value, array in pairs if value not in stored]
+            if not (kernel.shape_only or (kernel.view and _gives_view(result, inputs))):
+                # A gather, say, touches little of a variable or a constant.
+                picks = _has_indices(kernel, inputs)
+                read = [array for value, array in pairs if not (picks and value in stored)]
                 written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
                 elements += sum(array.size for array in (*read, *written))
             seconds = costs.of(1, elements, work.multiplications - multiplications_before) - costs.of(0)
@@ -132,3 +133,16 @@ class Interpreter:
 
     def _profiled(self, call: _Call) -> _Call:
         return call._replace(kernel=profiling.watched_kernel(call.kernel, self._plan, call.instruction))
+
+
+def _has_indices(kernel: Kernel, inputs: Sequence[np.ndarray]) -> bool:
+    """Whether some input holds integers that are not sizes or axes."""
+    sizes = kernel.host_positions(len(inputs))
+    return any(array.dtype.kind in "iu" for at, array in enumerate(inputs) if at not in sizes)
+
+
+def _gives_view(result: object, inputs: Sequence[object]) -> bool:
+    """For a kernel that may give one, as a sum over no axes does. Only the host's arrays are looked at."""
+    if not isinstance(result, np.ndarray | np.generic):
+        return True
+    return any(isinstance(each, np.ndarray) and np.may_share_memory(result, each) for each in inputs)

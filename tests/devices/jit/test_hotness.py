@@ -57,6 +57,28 @@ def test_a_large_step_is_traced_at_its_second_run(monkeypatch):
         assert len(traces) == 1
 
 
+@pytest.mark.parametrize(
+    ("build", "is_large"),
+    [
+        (lambda v, w: v.assign_add(w).op, True),
+        (lambda v, w: tf.reduce_sum(v), True),
+        (lambda v, w: tf.gather(v, [3, 5]), False),
+        (lambda v, w: tf.scatter_add(v, [3, 5], [1.0, 2.0]).op, False),
+    ],
+)
+def test_work_on_variables_alone_counts_unless_it_picks_a_few_rows(monkeypatch, build, is_large):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
+    monkeypatch.setenv("CC", "no-such-compiler")
+    step = build(*(tf.Variable(tf.zeros([1 << 21])) for _ in range(2)))
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        traces, compile_ = [], native.build
+        monkeypatch.setattr(native, "build", lambda *args: traces.append(args[0]) or compile_(*args))
+        for _ in range(25):
+            sess.run(step)
+    assert bool(traces) == is_large
+
+
 def train(monkeypatch, steps=1500):
     """A digest of the weights, and the number of native steps."""
     launches, call = [], native.NativeLaunch.__call__
