@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from ..host import HOST_XP
+from ..host.blocks import in_blocks
 from ..registry import kernel
 from ..xp import Namespace
 
@@ -20,6 +23,14 @@ def rounded(x: np.ndarray | np.floating) -> np.ndarray:
 def levels_of(array: np.ndarray) -> np.ndarray:
     """The integers in an array of a quantized dtype."""
     return array.view(array.dtype[0]).astype(np.int64)
+
+
+def tabulated(function: Callable[[np.ndarray], np.ndarray], dtype: np.dtype) -> Callable[[np.ndarray], np.ndarray]:
+    """An elementwise function of quantized arrays, as a look-up if they have eight bits."""
+    if dtype.itemsize > 1:
+        return function
+    table = function(np.arange(256, dtype=np.uint8).view(dtype))
+    return lambda array: table.take(array.view(np.uint8))
 
 
 class Scale(NamedTuple):
@@ -63,8 +74,16 @@ class Scale(NamedTuple):
 
     def result(self, levels: np.ndarray) -> Quantized:
         """An op's three outputs. Levels beyond the dtype's are clipped."""
-        packed = np.asarray(np.clip(levels, self.first, self.last)).astype(self.dtype[0]).view(self.dtype)
-        return [packed, np.array(self.low), np.array(self.high)]
+        return [self._clipped(levels).view(self.dtype), np.array(self.low), np.array(self.high)]
+
+    def mapped(self, function: Callable[..., np.ndarray], *arrays: np.ndarray) -> Quantized:
+        """The result whose levels are an elementwise function of some arrays."""
+        blocked = in_blocks(lambda xp, *parts: HOST_XP.asarray(self._clipped(function(*parts))))
+        levels = np.asarray(blocked(HOST_XP, *arrays))
+        return [levels.view(self.dtype), np.array(self.low), np.array(self.high)]
+
+    def _clipped(self, levels: np.ndarray) -> np.ndarray:
+        return np.asarray(np.clip(levels, self.first, self.last)).astype(self.dtype[0])
 
 
 @kernel("QuantizeV2", host_only=True)
@@ -81,10 +100,10 @@ def quantize(
     least_width = max(np.float32(1), abs(given.low), abs(given.high)) / np.float32(100)
     scale = Scale(T, start, max(given.high, start + least_width, np.float32(0)))
     if mode == "MIN_FIRST":
-        return scale.result(scale.level(x))
+        return scale.mapped(scale.level, x)
     if mode == "MIN_COMBINED":
         per_unit = np.float32((scale.last - scale.first) / float(scale.high - scale.low))
-        return scale.result(rounded((np.clip(x, scale.low, scale.high) - scale.low) * per_unit + scale.first))
+        return scale.mapped(lambda x: rounded((x.clip(scale.low, scale.high) - scale.low) * per_unit + scale.first), x)
     ends = ((scale.first, scale.low), (scale.last, scale.high))
     per_unit = min((level / end for level, end in ends if level * end > 0), default=np.finfo(np.float32).max)
     scale = Scale(T, np.float32(scale.first / per_unit), np.float32(scale.last / per_unit))
@@ -105,7 +124,9 @@ def dequantize(xp: Namespace, x: np.ndarray, low: np.ndarray, high: np.ndarray, 
 
 @kernel("RequantizationRange", host_only=True)
 def used_range(xp: Namespace, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
-    values = Scale.of(x.dtype, low, high).floats(x)
+    levels = x.view(x.dtype[0])
+    extremes = np.array([levels.min(), levels.max()]).view(x.dtype) if x.size else x
+    values = Scale.of(x.dtype, low, high).floats(extremes)
     return [np.array(values.min(initial=0)), np.array(values.max() if values.size else np.float32(0))]
 
 
@@ -116,7 +137,8 @@ def requantize(xp: Namespace, x: np.ndarray, *ends: np.ndarray, out_type: np.dty
         raise ValueError(f"The requested range [{target.low}, {target.high}] must start at or below zero.")
     if target.low == target.high:
         return target.result(np.full(x.shape, target.first))
-    return target.result(np.floor((source.floats(x) - np.float64(target.low)) / target.step + 0.5) + target.first)
+    low = np.float64(target.low)
+    return target.mapped(lambda x: np.floor((source.floats(x) - low) / target.step + 0.5) + target.first, x)
 
 
 @kernel("QuantizeDownAndShrinkRange", host_only=True)

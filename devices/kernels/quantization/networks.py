@@ -12,27 +12,39 @@ from ..nn.pooling import avg_pool, max_pool
 from ..nn.windows import Window, window_dimension
 from ..registry import kernel, shape_text
 from ..xp import Namespace
-from .levels import Quantized, Scale, levels_of
+from .levels import Quantized, Scale, levels_of, tabulated
 
 
-def _factors(
-    a: np.ndarray, b: np.ndarray, ends: Sequence[np.ndarray], dtype: np.dtype
-) -> tuple[np.ndarray, np.ndarray, Scale]:
-    """Both as steps from zero, in doubles so that BLAS sums them exactly, and their product's scale."""
-    first, second = Scale.of(a.dtype, *ends[:2]), Scale.of(b.dtype, *ends[2:])
+def _product_scale(first: Scale, second: Scale, dtype: np.dtype) -> Scale:
     for scale in (first, second):
         if scale.high <= scale.low:
             raise ValueError(f"The range [{scale.low}, {scale.high}] of a factor is empty.")
     step = np.float32(first.step) * np.float32(second.step)
     limits = np.iinfo(dtype[0])
-    product = Scale(dtype, step * np.float32(limits.min), step * np.float32(limits.max))
-    return (levels_of(a) - first.level(0)).astype(float), (levels_of(b) - second.level(0)).astype(float), product
+    return Scale(dtype, step * np.float32(limits.min), step * np.float32(limits.max))
+
+
+def _steps(array: np.ndarray, scale: Scale, dtype: type = float) -> np.ndarray:
+    """Counted from zero; by default in doubles, so that BLAS sums them exactly."""
+    return np.subtract(array.view(array.dtype[0]), int(scale.level(0)), dtype=dtype)
+
+
+def _factors(
+    a: np.ndarray, b: np.ndarray, ends: Sequence[np.ndarray], dtype: np.dtype
+) -> tuple[np.ndarray, np.ndarray, Scale]:
+    """The steps of both, and their product's scale."""
+    first, second = Scale.of(a.dtype, *ends[:2]), Scale.of(b.dtype, *ends[2:])
+    product = _product_scale(first, second, dtype)
+    return _steps(a, first), _steps(b, second), product
 
 
 @kernel("QuantizedMul", host_only=True)
 def multiply(xp: Namespace, x: np.ndarray, y: np.ndarray, *ends: np.ndarray, Toutput: np.dtype) -> Quantized:
-    x, y, scale = _factors(x, y, ends, Toutput)
-    return scale.result(x * y)
+    first, second = Scale.of(x.dtype, *ends[:2]), Scale.of(y.dtype, *ends[2:])
+    scale = _product_scale(first, second, Toutput)
+    are_short = all(each.dtype.itemsize == 1 and each.low <= 0 <= each.high for each in (first, second))
+    dtype = np.int32 if are_short else float
+    return scale.mapped(lambda x, y: _steps(x, first, dtype) * _steps(y, second, dtype), x, y)
 
 
 @kernel("QuantizedMatMul", host_only=True)
@@ -78,7 +90,9 @@ def _sum(x: np.ndarray, y: np.ndarray, ends: Sequence[np.ndarray], dtype: np.dty
     first, second = Scale.of(x.dtype, *ends[:2]), Scale.of(y.dtype, *ends[2:])
     largest = max(first.high, -first.low, second.high, -second.low) * np.float32(2**headroom_bits)
     scale = Scale(dtype, -largest, largest)
-    return scale.result(scale.level(first.floats(x)) + scale.level(second.floats(y)) - scale.level(0))
+    of_x = tabulated(lambda x: scale.level(first.floats(x)), x.dtype)
+    of_y = tabulated(lambda y: scale.level(second.floats(y)) - scale.level(0), y.dtype)
+    return scale.mapped(lambda x, y: of_x(x) + of_y(y), x, y)
 
 
 @kernel("QuantizedAdd", host_only=True)
@@ -116,7 +130,8 @@ def relu6(xp: Namespace, x: np.ndarray, low: np.ndarray, high: np.ndarray, *, ou
 def pool_maxima(
     xp: Namespace, x: np.ndarray, *ends: np.ndarray, ksize: Sequence[int], strides: Sequence[int], padding: str
 ) -> Quantized:
-    pooled = max_pool(xp, xp.asarray(levels_of(x)), ksize=ksize, strides=strides, padding=padding, data_format="NHWC")
+    levels = xp.asarray(x.view(x.dtype[0]))
+    pooled = max_pool(xp, levels, ksize=ksize, strides=strides, padding=padding, data_format="NHWC")
     return Scale.of(x.dtype, *ends).result(np.asarray(pooled))
 
 
