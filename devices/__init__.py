@@ -32,10 +32,11 @@ from .kernels.host.evaluation import has_kernel, random_words, try_on_host
 from .kernels.host.twins import twinned
 from .kernels.registry import Namespace, Need, host_kernel
 from .kernels.resources import Resources
+from .passes.gradient_idioms import is_never_stretched
 from .passes.pipeline import simplify
 from .runtime.executable import Executable
 from .runtime.runtime import Runtime
-from .support import deadline, fallbacks, lookahead, signals
+from .support import collector, deadline, fallbacks, lookahead, signals
 from .support.device_spec import DeviceSpec
 from .support.options import CompileMode, Options, switch_from_environment
 
@@ -70,12 +71,14 @@ __all__ = [
     "Runtime",
     "While",
     "World",
+    "collector",
     "deadline",
     "discovery",
     "fallbacks",
     "has_kernel",
     "host_kernel",
     "is_known_to_hold_bytes",
+    "is_never_stretched",
     "is_plain_data",
     "lookahead",
     "philox",

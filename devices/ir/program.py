@@ -165,10 +165,10 @@ class Instruction(NamedTuple):
         """This instruction, using other values in place of some."""
         if replacements.keys().isdisjoint(self.uses):
             return self
-        return self._replace(
-            inputs=tuple(replacements.get(value, value) for value in self.inputs),
-            guard=tuple((replacements.get(value, value), outcome) for value, outcome in self.guard),
-        )
+        form, inputs, outputs, origin, guard, effects, device, on_host = self
+        inputs = tuple(map(replacements.get, inputs, inputs))
+        guard = guard and tuple((replacements.get(value, value), outcome) for value, outcome in guard)
+        return Instruction(form, inputs, outputs, origin, guard, effects, device, on_host)  # faster than `_replace`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,6 +200,6 @@ class Program:
 
     def with_programs(self, rewrite: Callable[[Program], Program]) -> Program:
         """This program, with each one that is directly nested in it rewritten."""
-        if not any(isinstance(instruction.form, (While, Call)) for instruction in self.instructions):
+        if {While, Call}.isdisjoint([type(each.form) for each in self.instructions]):
             return self
         return replace(self, instructions=tuple(each.with_programs(rewrite) for each in self.instructions))

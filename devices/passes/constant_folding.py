@@ -32,7 +32,7 @@ def _folded(program: Program, instruction: Instruction, constants: Mapping[int, 
     form = instruction.form
     if instruction.effects.stateful or instruction.guard or not isinstance(form, Apply):
         return None
-    if not all(value in constants for value in instruction.inputs):
+    if not all(map(constants.__contains__, instruction.inputs)):
         return None
     sizes = [program.sizes[value] for value in instruction.outputs]
     if any(size is None or size > _MAX_FOLDED_ELEMENTS for size in sizes):

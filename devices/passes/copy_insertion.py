@@ -53,6 +53,8 @@ def copy_reads(program: Program, is_repeated: bool = False) -> Program:
 
     Any variable may be written after a program that `is_repeated`, as in a loop, and while a kernel waits.
     """
+    if not any(isinstance(each.form, (Read, While)) for each in program.instructions):
+        return program
     end = len(program.instructions)
     bases = alias_bases(program)
     last_use = _last_uses(program, bases)

@@ -32,7 +32,7 @@ def simplify_gradients(program: Program) -> Program:
     return drop_dead_code(rewritten(program), nodes_in_use(program), stacks)
 
 
-def _is_never_stretched(own: Sizes, other: Sizes) -> bool:
+def is_never_stretched(own: Sizes, other: Sizes) -> bool:
     """Whether an operand is sure to have the shape of its result."""
     if own is None or other is None:
         return other == ()
@@ -95,7 +95,7 @@ class _Rewriter:
         if arguments.inputs[side] != shape:
             return None
         own = self._sizes(shape)
-        if shape == other or _is_never_stretched(own, self._sizes(other)):
+        if shape == other or is_never_stretched(own, self._sizes(other)):
             return total.inputs[0]
         if own is not None and None not in own:
             shape = self._vector(own)

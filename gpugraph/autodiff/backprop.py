@@ -148,12 +148,18 @@ class Backprop:
         ]
 
         def rule() -> InputGradients:
-            if is_users_vjp(op) or op.type == "IdentityN":
-                results = vjp(op, *filled)
+            is_users = is_users_vjp(op)
+            if is_users or op.type == "IdentityN":
+                given = filled
             elif op._definition.sparse_grad:
-                results = vjp(op, *gradients)
+                given = gradients
             else:
-                results = vjp(op, *(None if each is None else dense(each) for each in filled))
+                given = [None if each is None else dense(each) for each in filled]
+            if is_users or op._definition.is_call:  # the program's own code may build nodes, at lines of its own
+                with self._graph._context.changed(built_at=None):
+                    results = vjp(op, *given)
+            else:
+                results = vjp(op, *given)
             results = results if isinstance(results, list | tuple) else [results]
             if len(results) != len(op.inputs):
                 raise ValueError(

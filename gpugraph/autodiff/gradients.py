@@ -9,10 +9,12 @@ from typing import Any
 from gpugraph.autodiff.backprop import Backprop, Options
 from gpugraph.autodiff.sums import AggregationMethod, zeros_for
 from gpugraph.autodiff.worklist import Worklist, is_differentiable
+from gpugraph.devices import collector
 from gpugraph.framework import dtypes
 from gpugraph.framework.conversion import constant, convert_to_tensor
 from gpugraph.framework.graph import get_default_graph
 from gpugraph.framework.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
+from gpugraph.framework.operation import user_line
 from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Gradient, Operand, OpLike
@@ -78,7 +80,8 @@ def differentiate(
                     backprop.seed(y, _seed(y, given, f"grad_ys_{index}"))
         outer_source = GRADIENT_SOURCE.set(scope.rstrip("/"))
         try:
-            backprop.sweep()
+            with collector.paused(), graph._context.changed(built_at=user_line()):
+                backprop.sweep()
         finally:
             GRADIENT_SOURCE.reset(outer_source)
         results = [backprop.total(x) for x in xs]

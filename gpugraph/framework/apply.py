@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
+from gpugraph.framework import defaults
 from gpugraph.framework.attrs import checked_attr, disallowed_dtype
 from gpugraph.framework.conversion import convert_to_tensor, converted, required
 from gpugraph.framework.dtypes import DType
-from gpugraph.framework.graph import get_default_graph
+from gpugraph.framework.graph import graph_of
 from gpugraph.framework.locations import located
 from gpugraph.framework.op_def import OP_DEFS, Arg, OpDef
 from gpugraph.framework.operation import Operation, user_line
-from gpugraph.framework.scopes import name_scope
 from gpugraph.framework.tensor import Tensor, TensorLike
 from gpugraph.framework.types import Operand
+
+# Most ops are given no attrs, so that theirs follow from the dtypes of their inputs. Such ops share one mapping, and
+# only the first of them is checked. The key is the definition, and then the number of each dtype.
+_INFERRED_ATTRS: dict[tuple[object, ...], Mapping[str, Any]] = {}
 
 
 def apply_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, **attrs: Any) -> Any:
@@ -23,7 +28,7 @@ def apply_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, 
     Each input is one argument of the definition, so a list input is passed as a list. An attr of None is left out,
     and an input of None is a ValueError.
     """
-    op = make_op(op_type, *inputs, name=name, **attrs)
+    op = _added(op_type, inputs, name, attrs)
     if op._definition.has_one_output:
         return op.outputs[0]
     return list(op.outputs) if op._definition.outputs else op
@@ -31,31 +36,62 @@ def apply_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, 
 
 def make_tensor(op_type: str, /, *inputs: Operand | None, name: str | None = None, **attrs: Any) -> Tensor:
     """As `apply_op`, for an op type that has exactly one output."""
-    (output,) = make_op(op_type, *inputs, name=name, **attrs).outputs
+    (output,) = _added(op_type, inputs, name, attrs).outputs
     return output
 
 
 def make_op(op_type: str, /, *inputs: Operand | None, name: str | None = None, **given: Any) -> Operation:
     """As `apply_op`, but always return the Operation."""
+    return _added(op_type, inputs, name, given)
+
+
+def _added(op_type: str, inputs: Sequence[Any], name: str | None, given: dict[str, Any]) -> Operation:
     definition = OP_DEFS[op_type]
-    attrs = {key: checked_attr(key, definition.attrs[key], value) for key, value in given.items() if value is not None}
+    attrs = given and {
+        key: checked_attr(key, definition.attrs[key], value) for key, value in given.items() if value is not None
+    }
+    input_dtypes = [each.dtype.as_datatype_enum if type(each) is Tensor else None for each in inputs]
+    inferred = None if attrs else _INFERRED_ATTRS.get((definition, *input_dtypes))
+    graph = graph_of(_flattened(definition, inputs) if definition.has_list_input else inputs)
+    # This is `name_scope`, without the calls that it would add to every node.
+    context = graph._context
+    default_graphs = defaults.graphs.items
+    outer_scope = context.name_scope
+    scope = context.name_scope = graph._scope_named(name or op_type)
+    default_graphs.append(graph)
+    try:
+        if inferred is None:
+            inputs, inferred = _inputs_and_attrs(definition, inputs, attrs, scope)
+        return graph._create_op(definition, inputs, inferred, scope + "/")
+    finally:
+        context.name_scope = outer_scope
+        default_graphs.pop()
+
+
+def _inputs_and_attrs(
+    definition: OpDef, inputs: Sequence[Operand | None], attrs: dict[str, Any], name: str
+) -> tuple[list[Tensor], Mapping[str, Any]]:
+    """The inputs of the node `name` as tensors, and all its attrs."""
+    is_shared = not attrs and not definition.has_list_input
     arguments = list(zip(definition.inputs, inputs, strict=True))
-    with name_scope(name or op_type, values=_flattened(arguments)) as scope:
-        tensors: list[Tensor] = []
-        try:
-            for arg, value in arguments:
-                if arg.is_list:
-                    tensors += _list_input(definition, arg, value, attrs)
-                else:
-                    tensors.append(_single_input(definition, arg, value, attrs, arg.name))
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(located(str(error), user_line(), scope[:-1], op_type)) from None
-        return get_default_graph()._create_op(definition, tensors, with_defaults(definition, attrs), scope)
+    tensors: list[Tensor] = []
+    try:
+        for arg, value in arguments:
+            if arg.is_list:
+                tensors += _list_input(definition, arg, value, attrs)
+            else:
+                tensors.append(_single_input(definition, arg, value, attrs, arg.name))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(located(str(error), user_line(), name, definition.name)) from None
+    complete = _with_defaults(definition, attrs)
+    if not is_shared:
+        return tensors, complete
+    key = (definition, *[tensor.dtype.as_datatype_enum for tensor in tensors])
+    return tensors, _INFERRED_ATTRS.setdefault(key, MappingProxyType(complete))
 
 
-def with_defaults(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """`attrs` completed with the definition's defaults."""
+def _with_defaults(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]:
     complete = {**definition.defaults, **attrs}
     if not definition.attrs.keys() <= complete.keys():
         missing = ", ".join(sorted(definition.attrs.keys() - complete.keys()))
@@ -63,8 +99,8 @@ def with_defaults(definition: OpDef, attrs: Mapping[str, Any]) -> dict[str, Any]
     return complete
 
 
-def _flattened(arguments: Sequence[tuple[Arg, Operand | None]]) -> Iterator[Operand | None]:
-    for arg, value in arguments:
+def _flattened(definition: OpDef, inputs: Sequence[Operand | None]) -> Iterator[Operand | None]:
+    for arg, value in zip(definition.inputs, inputs, strict=False):
         yield from value if arg.is_list and isinstance(value, list | tuple) else [value]
 
 

@@ -30,6 +30,7 @@ class BuildContext(threading.local):
         self.colocated: tuple[Operation, ...] = ()
         self.gradient_overrides: dict[str, str] = {}
         self.container = ""
+        self.built_at: tuple[str, int] | None = None  # the program's line, while none of its own code runs
         self.control: Any = None  # the branch or loop being built; its `add_op` sees each new operation
 
     @contextmanager
@@ -49,15 +50,15 @@ class BuildContext(threading.local):
         if self.gradient_overrides:
             op._gradient = self.gradient_overrides.get(op.type)
         if self.container and op.attrs.get("container") == "":
-            op.attrs["container"] = self.container
-        for request in reversed(self.devices):
+            op._update_attr("container", self.container)
+        for request in self.devices[::-1]:
             op.device = _requested_device(op, request)
         if self.colocated:
-            op.attrs["_class"] = sorted({group for leader in self.colocated for group in leader._colocation()})
+            op._update_attr("_class", sorted({group for leader in self.colocated for group in leader._colocation()}))
             op.device = next((leader.device for leader in reversed(self.colocated) if leader.device), op.device)
-        op._control_context = self.control
-        if self.control is not None:
-            self.control.add_op(op)
+        control = op._control_context = self.control
+        if control is not None:
+            control.add_op(op)
         else:
             for tensor in op.inputs:
                 if tensor.op._control_context is not None:

@@ -18,7 +18,7 @@ class DType:
     """The element type of a tensor. There is one instance for each type."""
 
     __slots__ = ("_array_dtype", "_kind", "_ref", "as_datatype_enum", "base_dtype", "name")
-    _array_dtype: np.dtype
+    _array_dtype: np.dtype | None  # bfloat16's is found on first use, since its library is slow to import
     _kind: str
     _ref: DType
     as_datatype_enum: int
@@ -28,23 +28,17 @@ class DType:
     def __new__(cls, type_enum: int) -> DType:
         return as_dtype(type_enum)
 
-    def __getattr__(self, name: str) -> np.dtype:
-        if name != "_array_dtype":
-            raise AttributeError(f"'DType' object has no attribute '{name}'")
-        self._array_dtype = numpy_dtype(self.base_dtype.as_datatype_enum)  # bfloat16's library is slow to import
-        return self._array_dtype
-
     @property
     def as_numpy_dtype(self) -> Any:
         """The NumPy scalar type; `object` for strings, and a record of one integer for a quantized type."""
         if self.is_quantized:
-            return self._array_dtype
-        return object if self._kind == "O" else self._array_dtype.type
+            return array_dtype(self)
+        return object if self._kind == "O" else array_dtype(self).type
 
     @property
     def size(self) -> int:
         """Bytes per element."""
-        return self._array_dtype.itemsize
+        return array_dtype(self).itemsize
 
     @property
     def is_bool(self) -> builtins.bool:
@@ -109,8 +103,8 @@ class DType:
         if self.base_dtype is bfloat16:
             import ml_dtypes
 
-            return ml_dtypes.finfo(self._array_dtype)
-        return np.iinfo(self._array_dtype) if self.is_integer else np.finfo(self._array_dtype)
+            return ml_dtypes.finfo(array_dtype(self))
+        return np.iinfo(array_dtype(self)) if self.is_integer else np.finfo(array_dtype(self))
 
     def __eq__(self, other: object) -> builtins.bool:
         if isinstance(other, DType):
@@ -144,13 +138,11 @@ def _declare(name: str, enum: int, array_dtype: type | np.dtype | None, *aliases
         dtype.as_datatype_enum = enum + offset
         dtype.base_dtype = base
         dtype._ref = ref
-        dtype._kind = "f"
-        if array_dtype is not None:
-            dtype._array_dtype = np.dtype(array_dtype)
-            dtype._kind = dtype._array_dtype.kind
+        dtype._array_dtype = None if array_dtype is None else np.dtype(array_dtype)
+        dtype._kind = "f" if dtype._array_dtype is None else dtype._array_dtype.kind
         _KNOWN.update({spelling + suffix: dtype for spelling in (name, *aliases)})
         _KNOWN[enum + offset] = dtype
-    if array_dtype is not None:
+    if base._array_dtype is not None:
         _KNOWN.setdefault(base._array_dtype, base)
     return base
 
@@ -177,6 +169,8 @@ def as_dtype(type_value: DTypeLike) -> DType:
 
 def array_dtype(dtype: DType) -> np.dtype:
     """The dtype of the arrays that hold values of `dtype` at run time."""
+    if dtype._array_dtype is None:
+        dtype._array_dtype = numpy_dtype(dtype.base_dtype.as_datatype_enum)
     return dtype._array_dtype
 
 

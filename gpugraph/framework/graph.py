@@ -119,7 +119,7 @@ class Graph:
         definition = OP_DEFS[op_type]
         return definition, node_attrs(definition, [tensor.dtype.base_dtype for tensor in inputs], attrs)
 
-    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
+    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str) -> Operation:
         """Add an operation with complete, checked attrs. A name that ends in a slash is taken as it stands."""
         op = Operation.__new__(Operation)
         op._set_up(self, definition, self._checked_name(name, inputs), inputs, attrs)
@@ -137,7 +137,8 @@ class Graph:
                 f"The node name '{name}' is not valid: use letters, digits, '.' and, after the first, '_', '-' and '/'"
             )
         for tensor in inputs:
-            self._check_member(tensor)
+            if tensor.op.graph is not self:
+                self._check_member(tensor)
         return name
 
     def _add(self, op: Operation) -> None:
@@ -255,8 +256,8 @@ class Graph:
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         """`name` in the current name scope, with a numeric suffix if it is taken in any letter case."""
-        if self._context.name_scope:
-            name = f"{self._context.name_scope}/{name}"
+        if scope := self._context.name_scope:
+            name = f"{scope}/{name}"
         key = name.lower()
         counts = self._name_counts
         with self._lock:
@@ -278,6 +279,8 @@ class Graph:
             return ""
         if isinstance(name, bytes):
             name = name.decode()
+        if name.isalnum() and name.isascii():  # as the names of op types are; it spares most nodes the patterns
+            return self.unique_name(name)
         if not (_NESTED_NAME if self._context.name_scope else _TOP_LEVEL_NAME).fullmatch(name):
             raise ValueError(
                 f"The scope name '{name}' is not valid: use letters, digits, '.' and, after the first, '_', '-' and '/'"

@@ -94,14 +94,14 @@ class OpDef:
     enqueues: str = ""  # the input that is a queue to which the op adds, or the attr that names one
     dequeues: str = ""  # likewise for one from which the op takes
     defaults: dict[str, Any] = field(init=False)
+    has_list_input: bool = field(init=False)
+    has_one_output: bool = field(init=False)
 
     def __post_init__(self) -> None:
         defaults = {name: attr.default for name, attr in self.attrs.items() if attr.default is not REQUIRED}
         object.__setattr__(self, "defaults", defaults)
-
-    @property
-    def has_one_output(self) -> bool:
-        return len(self.outputs) == 1 and not self.outputs[0].is_list
+        object.__setattr__(self, "has_list_input", any(arg.is_list for arg in self.inputs))
+        object.__setattr__(self, "has_one_output", len(self.outputs) == 1 and not self.outputs[0].is_list)
 
     def position(self, input_name: str) -> int:
         """The index of an input that no list precedes."""

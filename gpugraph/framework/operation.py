@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.devices import DeviceSpec
@@ -29,13 +29,16 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 def user_line() -> tuple[str, int]:
     """The file and line of the innermost caller outside this package."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
+    while frame.f_code.co_filename.startswith(_PACKAGE) and (caller := frame.f_back):
+        frame = caller
     return frame.f_code.co_filename, frame.f_lineno
 
 
 class Operation:
-    """A node that computes tensors from tensors. `attrs` holds plain values: str, DType, TensorShape, arrays, lists."""
+    """A node that computes tensors from tensors.
+
+    `attrs` holds plain values: str, DType, TensorShape, arrays, lists. Nodes may share it, so it is never written to.
+    """
 
     __slots__ = (
         *("__dict__", "__weakref__", "_built_at", "_control_context", "_control_inputs", "_definition", "_gradient"),
@@ -68,7 +71,7 @@ class Operation:
         g._add(self)
 
     def _set_up(
-        self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: dict[str, Any]
+        self, graph: Graph, definition: OpDef, name: str, inputs: Iterable[Tensor], attrs: Mapping[str, Any]
     ) -> None:
         self.graph = graph
         self.name = name
@@ -82,10 +85,15 @@ class Operation:
         self._gradient: str | None = None  # a registered rule that replaces the definition's
         self._is_snapshot = False  # it stands for its variable wherever that is used as a tensor
         self._initializer: Operation | None = None  # of a variable
-        self._built_at = user_line()
+        self._built_at = graph._context.built_at or user_line()
         self._id = 0
-        dtypes = [as_ref(dtype) if arg.is_ref else dtype for arg in definition.outputs for dtype in arg.dtypes(attrs)]
-        self.outputs = [Tensor(self, index, dtype) for index, dtype in enumerate(dtypes)]
+        if definition.has_one_output:
+            (arg,) = definition.outputs
+            dtype = arg.dtype or attrs[arg.type_attr]
+            self.outputs = [Tensor(self, 0, as_ref(dtype) if arg.is_ref else dtype)]
+        else:
+            dtypes = [as_ref(each) if arg.is_ref else each for arg in definition.outputs for each in arg.dtypes(attrs)]
+            self.outputs = [Tensor(self, index, dtype) for index, dtype in enumerate(dtypes)]
         self._infer_shapes()
 
     @property
@@ -146,9 +154,11 @@ class Operation:
             return
         try:
             result: Any = self._definition.shape(self)  # one shape or several, as the definition's outputs are
-            shapes = [result] if self._definition.has_one_output else result or ()
-            for tensor, shape in zip(self.outputs, shapes, strict=False):
-                tensor._shape = as_shape(shape)
+            if self._definition.has_one_output:
+                self.outputs[0]._shape = as_shape(result)
+            else:
+                for tensor, shape in zip(self.outputs, result or (), strict=False):
+                    tensor._shape = as_shape(shape)
         except ValueError as error:
             given = ", ".join(bracketed(tensor.shape) for tensor in self.inputs)
             message = f"{error} for '{self.name}' (op: '{self.type}') with input shapes: {given}."
@@ -177,7 +187,10 @@ class Operation:
         self.device = device.to_string() if isinstance(device, DeviceSpec) else device or ""
 
     def _set_attr(self, attr_name: str, attr_value: protos.AttrValue) -> None:
-        self.attrs[attr_name] = attr_from_proto(attr_value)
+        self._update_attr(attr_name, attr_from_proto(attr_value))
+
+    def _update_attr(self, name: str, value: object) -> None:
+        self.attrs = {**self.attrs, name: value}
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"

@@ -92,7 +92,7 @@ def _known_value(tensor: Tensor) -> np.ndarray | None:
     if tensor.op.type == "Const":
         return tensor.op.attrs["value"]
     # Constant folding on demand: a memoized post-order walk, with its own stack since graphs can be deep.
-    known = _KNOWN.get(tensor.graph)
+    known = _KNOWN.get(tensor.op.graph)
     pending = [tensor.op]
     while pending:
         op = pending.pop()
@@ -120,7 +120,7 @@ def _can_evaluate(op: Operation) -> bool:
         return False
     if op.type == "Identity" and any(each._definition.writes for each in op._control_inputs):
         return False  # such as the tensor of `limit_epochs`, which TF's shape rules do not see through
-    is_bounded = all(_is_small(each.shape) for each in op.outputs) or _picks_axes(op)
+    is_bounded = _picks_axes(op) or all(_is_small(each.shape) for each in op.outputs)
     return is_bounded and devices.has_kernel(definition.kernel or op.type)
 
 

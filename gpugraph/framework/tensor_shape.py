@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -33,6 +34,8 @@ def _sizes_in(dims: Any) -> Sizes | None:
     """The sizes that `dims` describes. Raises TypeError or ValueError if it is no shape."""
     if dims is None:
         return None
+    if type(dims) is tuple or type(dims) is list:
+        return tuple(map(_size, dims))
     if isinstance(dims, TensorShape):
         return dims._sizes
     if hasattr(dims, "unknown_rank"):  # a TensorShapeProto
@@ -165,7 +168,7 @@ class TensorShape:
 
     def num_elements(self) -> int | None:
         """The product of the sizes; None if any is unknown."""
-        return math.prod(self.as_list()) if self.is_fully_defined() else None
+        return None if self._sizes is None or None in self._sizes else math.prod(self._sizes)
 
     def is_compatible_with(self, other: ShapeLike) -> bool:
         """Whether one tensor could have both shapes."""
@@ -178,6 +181,8 @@ class TensorShape:
     def merge_with(self, other: ShapeLike) -> TensorShape:
         """The shape that holds what either knows."""
         other = as_shape(other)
+        if other._sizes == self._sizes:
+            return other
         self.assert_is_compatible_with(other)
         if self._sizes is None or other._sizes is None:
             return other if self._sizes is None else self
@@ -287,6 +292,12 @@ def as_shape(shape: ShapeLike) -> TensorShape:
 def unknown_shape(rank: int | None = None) -> TensorShape:
     """A shape of which at most the rank is known."""
     return TensorShape(None if rank is None else (None,) * rank)
+
+
+@functools.lru_cache(maxsize=256)
+def vector_shape(length: int | None) -> TensorShape:
+    """As `vector`, but shared by all the tensors that have it."""
+    return TensorShape([length])
 
 
 def with_any_length(shape: TensorShape) -> TensorShape:

@@ -1,37 +1,36 @@
-"""Topological sorting, by Kahn's algorithm."""
+"""Topological sorting."""
 
 import heapq
-import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
 
 def topological_order(
-    nodes: Iterable[T], edges: Iterable[tuple[T, T]], rank: Callable[[T], int | tuple[int, ...]] | None = None
+    prerequisites: Mapping[T, Iterable[T]], rank: Callable[[T], int | tuple[int, ...]] | None = None
 ) -> list[T]:
-    """The nodes, with the first of each edge before the second. Those in or after a cycle are left out.
+    """The nodes, each after its prerequisites. Those in or after a cycle are left out.
 
-    Of the nodes that are ready, the one of least `rank` comes next; ranks must be distinct. With no `rank`, they come
-    in the order in which they became ready, which follows that of `nodes` and `edges`.
+    Of the nodes that are ready, the one of least `rank` comes next; with no `rank`, the one that is listed first.
+    This is Kahn's algorithm, but only for the nodes that are not ready when their turn comes, which are few.
     """
-    in_degrees = dict.fromkeys(nodes, 0)
-    successors = defaultdict(list)
-    for before, after in edges:
-        successors[before].append(after)
-        in_degrees[after] += 1
-    arrivals = itertools.count()
-    priority = rank or (lambda node: next(arrivals))
-    ready = [(priority(node), node) for node, in_degree in in_degrees.items() if not in_degree]
-    heapq.heapify(ready)
-    order = []
-    while ready:
-        _, node = heapq.heappop(ready)
-        order.append(node)
-        for successor in successors.pop(node, ()):
-            in_degrees[successor] -= 1
-            if not in_degrees[successor]:
-                heapq.heappush(ready, (priority(successor), successor))
-    return order
+    nodes = list(prerequisites) if rank is None else sorted(prerequisites, key=rank)
+    placed: dict[T, None] = {}
+    missing_counts: dict[int, int] = {}  # by position in `nodes`
+    waiting: dict[T, list[int]] = defaultdict(list)  # the positions of those that wait for each node
+    for position, node in enumerate(nodes):
+        for before in prerequisites[node]:
+            if before not in placed:
+                missing_counts[position] = missing_counts.get(position, 0) + 1
+                waiting[before].append(position)
+        ready = [] if position in missing_counts else [position]
+        while ready:
+            first = nodes[heapq.heappop(ready)]
+            placed[first] = None
+            for later in waiting.pop(first, ()):
+                missing_counts[later] -= 1
+                if not missing_counts[later]:
+                    heapq.heappush(ready, later)
+    return list(placed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -64,7 +64,7 @@ class EagerGraph(Graph):
         with self.as_default():  # it was kept from an earlier call
             return constant(tensor._value, tensor.dtype)
 
-    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
+    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str) -> Operation:
         if definition.is_variable:
             raise ValueError("The body of a py_function cannot make a variable. Make it outside, and pass it in `inp`.")
         op = super()._create_op(definition, [self._captured(tensor) for tensor in inputs], attrs, name)

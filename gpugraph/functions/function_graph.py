@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -54,7 +54,7 @@ class FunctionGraph(Graph):
             return super()._create_op(op._definition, (), dict(op.attrs), "captured_variable").outputs[0]
         return make_tensor("Placeholder", dtype=tensor.dtype, shape=tensor.shape, name="captured")
 
-    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
+    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str) -> Operation:
         if definition.is_variable:
             raise ValueError(f"The variable '{name.rstrip('/')}' must be created outside the function.")
         return super()._create_op(definition, [self._captured(tensor) for tensor in inputs], attrs, name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
@@ -39,9 +39,9 @@ Node = Operation | Loop
 Region = dict[Node, list[Node]]
 
 
-def inputs_of(node: Node) -> list[Tensor]:
+def inputs_of(node: Node, subgraph: Subgraph) -> Sequence[Tensor]:
     """The tensors that a node takes."""
-    return [op.inputs[0] for op in node.enters] if isinstance(node, Loop) else list(node.inputs)
+    return [op.inputs[0] for op in node.enters] if isinstance(node, Loop) else subgraph.inputs_of(node)
 
 
 def back_edge(merge: Operation) -> Tensor | None:
@@ -101,7 +101,7 @@ def with_loops_collapsed(subgraph: Subgraph) -> Region:
                 frame.tests.append(op)
     if late := _late_enters(order, forward, frames, nodes):
         enters = [op for loop in {frames[op] for op in late} if loop for op in loop.enters]
-        if (freed := without_late_waits(subgraph.prerequisites, late, enters)) != subgraph.prerequisites:
+        if (freed := without_late_waits(subgraph, late, enters)) != subgraph.prerequisites:
             return with_loops_collapsed(replace(subgraph, prerequisites=freed))
     for op in (*subgraph.targets, *(tensor.op for tensor in subgraph.fetches if tensor not in subgraph.feeds)):
         if frames[op] is not None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from gpugraph.framework.operation import Operation
+from gpugraph.lowering.pruning import Subgraph
 from gpugraph.ops.control_flow.primitives import ENTERS, SWITCHES
 
 Prerequisites = dict[Operation, list[Operation]]
@@ -18,11 +19,12 @@ _ADDED = ENTERS | SWITCHES | {"Const", "StackV2"}
 _GATING = ENTERS | SWITCHES | {"Identity"}
 
 
-def without_late_waits(prerequisites: Prerequisites, late: list[Operation], enters: list[Operation]) -> Prerequisites:
+def without_late_waits(subgraph: Subgraph, late: list[Operation], enters: list[Operation]) -> Prerequisites:
     """`late` are the Enter ops that depend on their own loop's results, and `enters` are all those of their loops."""
+    prerequisites = subgraph.prerequisites
     readers = defaultdict(list)
     for op in prerequisites:
-        for tensor in op.inputs:
+        for tensor in subgraph.inputs_of(op):
             readers[tensor.op].append(op)
     gates = {op: gate for op in enters if (gate := _gate_from(op, readers))}
     result = dict(prerequisites)

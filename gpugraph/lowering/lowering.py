@@ -15,6 +15,7 @@ from gpugraph.devices.kernels import KERNELS
 from gpugraph.framework import dtypes
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.library import Function
+from gpugraph.framework.op_def import OpDef
 from gpugraph.framework.operation import Operation
 from gpugraph.framework.shape_rules import sizes
 from gpugraph.framework.static_values import plain_attrs
@@ -55,6 +56,7 @@ class Lowering:
         # Equal parts of instructions are shared, which spares the garbage collector much work on a large graph.
         self._forms: dict[Hashable, Apply] = {}
         self._effects: dict[Effects, Effects] = {}
+        self._pure_forms: dict[tuple[OpDef, int], Apply] = {}  # by the id of the attrs, which many nodes share
 
     def feed(self, tensors: Sequence[Tensor], dtype: np.dtype | None = None) -> int:
         """A new input of the program, which is the value of all of `tensors`; with `dtype`, of their variable."""
@@ -134,7 +136,7 @@ class Lowering:
 
         results = [tensor for op in loop.merges if (tensor := back_edge(op)) is not None]
         computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}
-        used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node))]
+        used = [*results, *(tensor for node in loop.body for tensor in inputs_of(node, self.subgraph))]
         shared = [tensor for tensor in dict.fromkeys(used) if tensor.op in computed]
         test = loop.tests[0]
         condition_feeds = [condition.feed(tensors, stored.get(tensors[0])) for tensors in given]
@@ -163,7 +165,7 @@ class Lowering:
             return ()
         if op in self.subgraph.settled:
             return self._guard(self.subgraph.settled[op])[:-1]
-        guards = [self._guard(tensor) for tensor in op.inputs]
+        guards = [self._guard(tensor) for tensor in self.subgraph.inputs_of(op)]
         if op.type in MERGES:
             return tuple(condition for condition in guards[0] if all(condition in guard for guard in guards))
         guards += [self.guards.get(control, ()) for control in op._control_inputs]
@@ -176,6 +178,8 @@ class Lowering:
         definition = op._definition
         if op.type == "Const":
             self.values[op.outputs[0]] = self.builder.constant(op.attrs["value"])
+        elif op in self.subgraph.bypassed:
+            self.values[op.outputs[0]] = self.value_of(self.subgraph.bypassed[op][0], self.writes_seen[op], guard)
         elif op in self.site.variables:
             pass
         elif definition.is_variable:
@@ -197,6 +201,8 @@ class Lowering:
             self._merge(op, guard)
         elif definition.is_call:
             lower_call(self, op, guard)
+        elif form := self._pure_forms.get((definition, id(op.attrs))):
+            self._compute(op, form, guard)
         else:
             self._apply(op, guard)
 
@@ -283,8 +289,18 @@ class Lowering:
             mutates=definition.mutates,
         )
         effects = self._effects.setdefault(effects, effects)
+        if isinstance(form, Apply) and effects == Effects() and not definition.measure:
+            self._pure_forms[definition, id(op.attrs)] = form
         if write := self.builder.add(Instruction(form, inputs, tuple(outputs), origin, guard, effects)):
             self.writes_seen[op] |= write
+
+    def _compute(self, op: Operation, form: Apply, guard: Guard) -> None:
+        """As `_apply`, for an op that has no effects and whose form is known."""
+        seen = self.writes_seen[op]
+        inputs = tuple([self.value_of(tensor, seen, guard) for tensor in op.inputs])
+        outputs = tuple(map(self.builder.value_for, op.outputs))
+        self.values.update(zip(op.outputs, outputs, strict=True))
+        self.builder.add(Instruction(form, inputs, outputs, self.origin_of(op), guard))
 
     def _shared_apply(self, op: str, attrs: dict[str, Attr]) -> Apply:
         if any(isinstance(attr, (np.ndarray, float)) for attr in attrs.values()):  # unhashable, or equal like 0 and -0

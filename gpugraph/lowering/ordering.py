@@ -10,8 +10,7 @@ from gpugraph.framework.topological import topological_order
 
 def topological(prerequisites: Mapping[Any, Sequence[Any]], rank: Callable[[Any], Any]) -> list[Any]:
     """Each node after its prerequisites; of those that are ready, the one of least rank first. Ranks are distinct."""
-    edges = ((before, node) for node in prerequisites for before in prerequisites[node])
-    order = topological_order(prerequisites, edges, rank)
+    order = topological_order(prerequisites, rank)
     if len(order) < len(prerequisites):
         placed = set(order)
         stuck = next(node for node in prerequisites if node not in placed)

@@ -12,7 +12,8 @@ from gpugraph.framework.operation import COLOCATION_PREFIX, Operation
 
 def origin_of(op: Operation) -> Origin:
     """What the device layer knows of a node."""
-    leaders = tuple(group.removeprefix(COLOCATION_PREFIX) for group in op.attrs.get("_class", ()))
+    groups = op.attrs.get("_class")
+    leaders = tuple([group.removeprefix(COLOCATION_PREFIX) for group in groups]) if groups else ()
     return Origin(op.name, op.type, op.device, leaders)
 
 

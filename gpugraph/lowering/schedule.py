@@ -26,18 +26,14 @@ class _Phase(enum.IntEnum):
 
 def schedule(region: Region) -> list[Node]:
     """A topological order in which writes to variables wait for all else that can run, and go in creation order."""
-    uses = {node: _container_use(node) for node in region}
-    urgent = [node for node, use in uses.items() if use in (ContainerUse.LOAD, ContainerUse.DERIVE) or enqueues(node)]
-    early = with_ancestors(urgent, region)
-
-    def rank(node: Node) -> tuple[_Phase, int]:
-        if _writes(node):
-            return _Phase.WRITES, first_id(node)
-        if node in early:
-            return _Phase.LOADS_AND_ENQUEUES, first_id(node)
-        return _Phase.STORES if uses[node] is ContainerUse.STORE else _Phase.COMPUTING, first_id(node)
-
-    return topological(with_enqueues_first(region), rank)
+    uses = {node: use for node in region if (use := _container_use(node)) is not None}
+    loads = [node for node, use in uses.items() if use in (ContainerUse.LOAD, ContainerUse.DERIVE)]
+    early = with_ancestors([*loads, *filter(enqueues, region)], region)
+    phases = dict.fromkeys(region, _Phase.COMPUTING)
+    phases.update((node, _Phase.STORES) for node, use in uses.items() if use is ContainerUse.STORE)
+    phases.update(dict.fromkeys(early, _Phase.LOADS_AND_ENQUEUES))
+    phases.update(dict.fromkeys(filter(_writes, region), _Phase.WRITES))
+    return topological(with_enqueues_first(region), lambda node: (phases[node], first_id(node)))
 
 
 def _container_use(node: Node) -> ContainerUse | None:

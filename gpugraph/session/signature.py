@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpugraph import lowering
-from gpugraph.devices import OpFailed, Runtime
+from gpugraph.devices import OpFailed, Runtime, collector
 from gpugraph.framework.graph import Graph
 from gpugraph.framework.tensor import Tensor
 from gpugraph.session.deferral import run_deferring
@@ -67,10 +68,11 @@ class Signature:
             raise ValueError(f"Tensor '{twice.name}' is fed more than once.")
         self._tensors = list(dict.fromkeys(each for each in elements if isinstance(each, Tensor)))
         targets = [each for each in elements if not isinstance(each, Tensor)]
-        subgraph = lowering.prune(fed, self._tensors, targets, (cluster or runtime).is_initialized)
+        with nullcontext() if cluster else collector.paused():  # a cluster's tasks may be slow to answer
+            subgraph = lowering.prune(fed, self._tensors, targets, (cluster or runtime).is_initialized)
+            self.executable: Plan = cluster.plan(subgraph) if cluster else runtime.compile(lowering.lower(subgraph))
         self.is_final = subgraph.is_final
         self.last_run = next(_run_numbers)
-        self.executable: Plan = cluster.plan(subgraph) if cluster else runtime.compile(lowering.lower(subgraph))
         for feed, is_taken in zip(feeds, self.executable.takes_cuda_arrays, strict=True):
             feed.stays_on_gpu = is_taken
         self._execute = self.executable.run

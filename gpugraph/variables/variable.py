@@ -458,4 +458,4 @@ def _colocated_with_coming(name: str, wanted: bool = True) -> Iterator[None]:
         group = variable.attrs.get("_class") or [COLOCATION_PREFIX + name]
         with graph._lock:
             for op in islice(reversed(graph._ops.values()), graph.version - first):
-                op.attrs.setdefault("_class", group)
+                op._update_attr("_class", op.attrs.get("_class", group))

@@ -91,7 +91,8 @@ def copy_op_handler(
     copied._is_snapshot = op._is_snapshot and new_inputs[0].op._definition.is_variable
     if info.graph is not info.graph_ and "_class" in copied.attrs:
         leaders = [info.graph.get_operation_by_name(each.removeprefix(COLOCATION_PREFIX)) for each in op._colocation()]
-        copied.attrs["_class"] = [COLOCATION_PREFIX + info.new_name(each.name) for each in leaders if each in info.ops]
+        groups = [COLOCATION_PREFIX + info.new_name(each.name) for each in leaders if each in info.ops]
+        copied._update_attr("_class", groups)
     for original, output in zip(op.outputs, copied.outputs, strict=True) if copy_shape else ():
         output.set_shape(original.shape)
     return copied, copied.outputs

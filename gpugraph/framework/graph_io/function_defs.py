@@ -75,11 +75,9 @@ def callees_first(library: protos.FunctionDefLibrary) -> list[protos.FunctionDef
         if functions.setdefault(function.signature.name, function) != function:
             raise ValueError(f"The graph has two different functions named '{function.signature.name}'.")
     uses = {name: _uses(function.node_def, functions) for name, function in functions.items()}
-    positions = {name: position for position, name in enumerate(functions)}
-    edges = [(callee, name) for name in functions for callee in uses[name]]
-    order = topological_order(functions, edges, rank=positions.__getitem__)
+    order = topological_order(uses)
     if stuck := functions.keys() - order:
-        first = min(stuck, key=positions.__getitem__)
+        first = next(name for name in functions if name in stuck)
         raise ValueError(f"The function '{first}' is recursive or uses one that is, which is not supported.")
     depths: dict[str, int] = {}
     sizes: dict[str, int] = {}

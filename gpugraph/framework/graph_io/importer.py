@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
+from gpugraph.devices import collector
 from gpugraph.formats import protos
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
@@ -58,7 +59,7 @@ def import_graph_def(
         raise TypeError("return_elements takes a list of names of ops or tensors.")
     nodes = read_nodes(graph_def, producer_op_list)
     graph = get_default_graph()
-    with undone_on_failure(graph):
+    with collector.paused(), undone_on_failure(graph):
         functions = _LibraryImporter(graph._library, graph_def, producer_op_list)
         functions.add_all()
         functions.link(nodes)

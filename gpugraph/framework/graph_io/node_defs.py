@@ -176,17 +176,16 @@ def is_back_edge(nodes: Mapping[str, Node], node: Node, source: Source) -> bool:
 
 def in_dependency_order(nodes: Mapping[str, Node], mapped: Collection[Source]) -> list[Node]:
     """Each node after its inputs, back edges and `mapped` inputs aside, and otherwise in the order given."""
-    edges = []
+    prerequisites: dict[str, list[str]] = {name: [] for name in nodes}
     for node in nodes.values():
         for source in (*node.inputs, *node.controls):
             if source in mapped or is_back_edge(nodes, node, source):
                 continue
             if source[0] not in nodes:
                 raise MalformedGraphError(f"Node '{node.name}': Unknown input node '{source[0]}'")
-            edges.append((source[0], node.name))
-    positions = {name: position for position, name in enumerate(nodes)}
-    order = topological_order(nodes, edges, rank=positions.__getitem__)
+            prerequisites[node.name].append(source[0])
+    order = topological_order(prerequisites)
     if stuck := nodes.keys() - order:
-        first = min(stuck, key=positions.__getitem__)
+        first = next(name for name in nodes if name in stuck)
         raise MalformedGraphError(f"{len(stuck)} nodes are in or after a cycle, among them '{first}'")
     return [nodes[name] for name in order]

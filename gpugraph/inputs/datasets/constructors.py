@@ -105,7 +105,7 @@ class PrefetchDataset(_Constructed):
 
     def __init__(self, input_dataset: DatasetV2, buffer_size: Operand | None, slack_period: int | None = None) -> None:
         super().__init__(DatasetV2.prefetch(input_dataset, buffer_size))
-        self._variant_tensor.op.attrs["slack_period"] = slack_period or 0
+        self._variant_tensor.op._update_attr("slack_period", slack_period or 0)
 
 
 class ConcatenateDataset(_Constructed):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +37,7 @@ class _ElementGraph(FunctionGraph):
         self.seed = outer.seed
         self._last_uses: dict[Operation, Operation] = {}
 
-    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: dict[str, Any], name: str) -> Operation:
+    def _create_op(self, definition: OpDef, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str) -> Operation:
         op = super()._create_op(definition, inputs, attrs, name)
         # In a function, a variable's reads and writes keep the order of the code.
         for variable in dict.fromkeys(tensor.op for tensor in op.inputs if tensor.op._definition.is_variable):

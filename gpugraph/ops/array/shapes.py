@@ -20,7 +20,7 @@ from gpugraph.framework.shape_rules import broadcast_shapes, normalized_axis, sc
 from gpugraph.framework.sparse_tensor import SparseLike, SparseTensor, SparseTensorValue
 from gpugraph.framework.static_values import constant_value, constant_value_as_shape
 from gpugraph.framework.tensor import Tensor
-from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape
+from gpugraph.framework.tensor_shape import TensorShape, as_shape, bracketed, unknown_shape, vector_shape
 from gpugraph.framework.types import DTypeLike, Gradient, InputGradients, Operand, ShapeLike
 
 INDEX_TYPE = one_of(INDICES, int32)
@@ -131,7 +131,7 @@ define(
     "input: T",
     "output: out_type",
     _MEASURE,
-    shape=lambda op: [op.inputs[0].shape.rank],
+    shape=lambda op: vector_shape(op.inputs[0].shape.rank),
     grad=NOT_DIFFERENTIABLE,
     measure=TensorShape.as_list,
 )

@@ -20,7 +20,7 @@ from gpugraph.framework.shape_rules import broadcast_shape, sizes, unchanged_sha
 from gpugraph.framework.sparse_tensor import SparseTensor
 from gpugraph.framework.static_values import constant_value
 from gpugraph.framework.tensor import Tensor, TensorLike
-from gpugraph.framework.tensor_shape import Sizes
+from gpugraph.framework.tensor_shape import Sizes, vector_shape
 from gpugraph.framework.types import VJP, Gradient, InputGradients, Operand
 
 Builder = Callable[..., Tensor]
@@ -34,7 +34,7 @@ define(
     "s0: T, s1: T",
     "r0: T, r1: T",
     {"T": one_of(dtypes.INDICES, dtypes.int32)},
-    shape=lambda op: [[None], [None]],
+    shape=lambda op: [vector_shape(None)] * 2,
     grad=NOT_DIFFERENTIABLE,
 )
 
