@@ -88,9 +88,9 @@ class Interpreter:
             # A sparse product scatters far more than its operands' sizes show.
             elements = _ACCESSES_PER_SCATTERED * (work.scattered - scattered_before)
             kernel = kernel_of(call.instruction)
-            if not (kernel.shape_only or (kernel.view and _gives_view(result, inputs))):
+            if not kernel.shape_only and (not kernel.view or _has_reduced(result, _operands(kernel, inputs))):
                 # A gather, say, touches little of a variable or a constant.
-                picks = _has_indices(kernel, inputs)
+                picks = any(array.dtype.kind in "iu" for array in _operands(kernel, inputs))
                 read = [array for value, array in pairs if not (picks and value in stored)]
                 written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
                 elements += sum(array.size for array in (*read, *written))
@@ -135,14 +135,14 @@ class Interpreter:
         return call._replace(kernel=profiling.watched_kernel(call.kernel, self._plan, call.instruction))
 
 
-def _has_indices(kernel: Kernel, inputs: Sequence[np.ndarray]) -> bool:
-    """Whether some input holds integers that are not sizes or axes."""
+def _operands(kernel: Kernel, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The inputs that are not sizes or axes."""
     sizes = kernel.host_positions(len(inputs))
-    return any(array.dtype.kind in "iu" for at, array in enumerate(inputs) if at not in sizes)
+    return [array for at, array in enumerate(inputs) if at not in sizes]
 
 
-def _gives_view(result: object, inputs: Sequence[object]) -> bool:
-    """For a kernel that may give one, as a sum over no axes does. Only the host's arrays are looked at."""
-    if not isinstance(result, np.ndarray | np.generic):
-        return True
-    return any(isinstance(each, np.ndarray) and np.may_share_memory(result, each) for each in inputs)
+def _has_reduced(result: object, operands: Sequence[object]) -> bool:
+    """Whether a kernel that may give a view, as a sum over no axes does, has combined elements on the host."""
+    arrays = [each for each in operands if isinstance(each, np.ndarray)]
+    is_smaller = isinstance(result, np.ndarray | np.generic) and result.size < sum(each.size for each in arrays)
+    return is_smaller and not any(np.may_share_memory(result, each) for each in arrays)
