@@ -20,7 +20,9 @@ _KIND_NAMES = {"float_list": "float", "int64_list": "int64", "bytes_list": "stri
 Message = TypeVar("Message", "protos.Example", "protos.SequenceExample")
 Arrays = list[np.ndarray]
 Wanted = Sequence[tuple[str, np.dtype]]  # keys, each with the dtype of its values
-Values = tuple[list[int], list[int], np.ndarray]  # how many each feature has; the features that are missing; all values
+# How many values each feature has, or MISSING; that number if it is the same for all, or else MISSING; all the values.
+Values = tuple[np.ndarray, int, np.ndarray]
+MISSING = -1
 
 
 def parsed(message: type[Message], texts: Sequence[bytes]) -> list[Message]:
@@ -63,7 +65,9 @@ def _values_of(key: str, features: Sequence[protos.Feature], dtype: np.dtype, na
         flat = np.fromiter(map(itemgetter(0), lists), dtype, len(counts))
     else:
         flat = np.fromiter(chain.from_iterable([values[:] for values in lists]), dtype, sum(counts))
-    return counts, missing, flat
+    for index in missing:
+        counts[index] = MISSING
+    return np.array(counts, np.int64), counts[0] if len(set(counts)) == 1 else MISSING, flat
 
 
 def map_values(maps: Sequence[Mapping[str, protos.Feature]], wanted: Wanted, names: Sequence[bytes]) -> list[Values]:
@@ -77,12 +81,21 @@ def example_values(texts: np.ndarray, wanted: Wanted, names: Sequence[bytes]) ->
     return map_values(list(map(attrgetter("features.feature"), parsed(protos.Example, texts.tolist()))), wanted, names)
 
 
+@twinned
+def ragged_indices(counts: np.ndarray, total: int) -> tuple[np.ndarray, int]:
+    """The row and column of each of the `total` values, and the length of the longest row."""
+    counts = np.maximum(counts, 0)
+    rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+    columns = np.arange(total) - (counts.cumsum() - counts)[rows]
+    return np.stack([rows, columns], 1), int(counts.max(initial=0))
+
+
 class Column:
     """The features under one key: one for each example, or for each step of a sequence."""
 
     def __init__(self, key: str, values: Values, names: Sequence[bytes]) -> None:
         self._key = key
-        self._counts, self._missing, self._flat = values
+        self._counts, self._common_count, self._flat = values
         self._dtype = self._flat.dtype
         self._error = partial(_error, key, names)
 
@@ -94,29 +107,30 @@ class Column:
     def fixed(self, shape: Sequence[int], default: np.ndarray | None) -> np.ndarray:
         """The values, with `default` for the features that are missing."""
         size = math.prod(shape)
-        missing = set(self._missing)
+        if self._common_count == size:
+            return self._flat.reshape(len(self._counts), *shape)
+        is_present = self._counts != MISSING
+        missing = np.flatnonzero(~is_present).tolist()
         if missing and (default is None or not default.size):
             kind = _KIND_NAMES[_KINDS[self._dtype.kind]]
             raise self._error(
-                min(missing),
+                missing[0],
                 f"An example lacks the {kind} feature '{self._key}', which is required since it has no default_value.",
             )
-        for index, count in enumerate(self._counts if set(self._counts) != {size} else ()):
-            if count != size and index not in missing:
-                raise self._error(
-                    index, f"Can't parse serialized Example: it has {count} values for the shape {shape}."
-                )
+        for index in np.flatnonzero(is_present & (self._counts != size))[:1]:
+            problem = f"it has {self._counts[index]} values for the shape {shape}"
+            raise self._error(index, f"Can't parse serialized Example: {problem}.")
         present = self._flat.reshape(len(self._counts) - len(missing), *shape)
         if default is None or not missing:
             return present
         values = np.full((len(self._counts), *shape), default.reshape(shape), self._dtype)
-        values[np.delete(np.arange(len(values)), self._missing)] = present
+        values[is_present] = present
         return values
 
     def padded(self, shape: Sequence[int], padding: np.ndarray) -> np.ndarray:
         """The values as any number of blocks of `shape`, padded to the longest."""
         size = math.prod(shape)
-        counts = np.array(self._counts, np.int64)
+        counts = np.maximum(self._counts, 0)
         for index in np.flatnonzero(counts % size if size else counts)[:1]:
             raise self._error(
                 index, f"Can't parse serialized Example: {counts[index]} values are no multiple of {size}."
@@ -128,7 +142,5 @@ class Column:
 
     def sparse(self) -> Arrays:
         """The parts of a SparseTensor with a row for each feature."""
-        counts = np.array(self._counts, np.int64)
-        rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-        columns = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
-        return [np.stack([rows, columns], 1), self._flat, np.array([len(counts), counts.max(initial=0)], np.int64)]
+        indices, width = ragged_indices(self._counts, len(self._flat))
+        return [indices, self._flat, np.array([len(self._counts), width], np.int64)]

@@ -1,14 +1,7 @@
 /* Reads TFRecords, and tf.train.Example messages in the form that protobuf writes. Any other form, valid or not, is left
- * to protobuf. Called with the GIL held. */
-#include <sys/types.h>
-
+ * to protobuf. Called with the GIL held: if one of Python's functions fails, ctypes raises its error. */
+#include "python.h"
 #include "table.h"
-
-/* From Python's stable ABI. On failure they set the error that ctypes then raises. */
-int PyBytes_AsStringAndSize(void *object, char **data, ssize_t *size);
-void *PyBytes_FromStringAndSize(const char *data, ssize_t size);
-int PyList_Append(void *list, void *item);
-void Py_DecRef(void *object);
 
 typedef struct {
   const unsigned char *at, *end;
@@ -56,36 +49,71 @@ static i64 count_values(Span *feature, int kind) {
   return count;
 }
 
-/* `spans` and `counts` are [key_count, count], and the counts start as MISSING. A key's bytes lie between two `edges`.
+typedef struct {
+  i64 start, length, kind;
+} Key;
+
+typedef struct {
+  i64 total, common_count;
+  i64 next; /* the following key in its bucket */
+} Summary;
+
+#define BUCKETS 256
+#define LOOKAHEAD 4 /* shuffled examples are seldom in the cache */
+
+/* BUCKETS for a key that is not ASCII. */
+static inline unsigned bucket_of(const unsigned char *key, i64 length) {
+  unsigned hash = 0, bits = 0;
+  for (i64 at = 0; at < length; at++) hash = 31 * hash + key[at], bits |= key[at];
+  return bits > 127 ? BUCKETS : hash % BUCKETS;
+}
+
+/* `spans` and `counts` are [key_count, count].
  * Gives 0 if an example has another form, a key that is not ASCII, or a list of another kind than is wanted. */
-i64 find_features(Span *spans, i64 *counts, void *const *texts, i64 count, const char *keys, const i64 *edges, const i64 *kinds,
-                  i64 key_count) {
+i64 find_features(Span *spans, i64 *counts, Summary *summaries, void *const *texts, i64 count, const unsigned char *letters,
+                  const Key *keys, i64 key_count) {
+  i64 first[BUCKETS + 1];
+  memset(first, -1, sizeof first);
+  for (i64 wanted = 0; wanted < key_count; wanted++) {
+    const unsigned bucket = bucket_of(letters + keys[wanted].start, keys[wanted].length);
+    summaries[wanted].next = first[bucket];
+    first[bucket] = wanted;
+  }
+  for (i64 at = 0; at < key_count * count; at++) spans[at] = (Span){0}, counts[at] = MISSING;
+
   for (i64 example = 0; example < count; example++) {
     char *text;
     ssize_t size;
+    __builtin_prefetch(texts[MIN(example + LOOKAHEAD, count - 1)]);
     if (PyBytes_AsStringAndSize(texts[example], &text, &size)) return 0;
     Span entries = {(unsigned char *)text, (unsigned char *)text + size}, entry, key, feature;
     if (!enter(&entries, 1)) return 0;
     while (entries.at < entries.end) {
       if (!read_field(&entries, 1, &entry) || !read_field(&entry, 1, &key) || !read_field(&entry, 2, &feature)) return 0;
-      for (const unsigned char *letter = key.at; letter < key.end; letter++)
-        if (*letter > 127) return 0;
       const int kind = feature.at < feature.end ? *feature.at >> 3 : NO_LIST;
-      const i64 found = count_values(&feature, kind), length = key.end - key.at;
-      if (found < 0 || entry.at < entry.end) return 0;
-      for (i64 wanted = 0; wanted < key_count; wanted++) {
-        if (edges[wanted + 1] - edges[wanted] != length || memcmp(keys + edges[wanted], key.at, length)) continue;
-        if (kind != NO_LIST && kind != kinds[wanted]) return 0;
+      const i64 found = count_values(&feature, kind), length = key.end - key.at, bucket = bucket_of(key.at, length);
+      if (found < 0 || entry.at < entry.end || bucket == BUCKETS) return 0;
+      for (i64 wanted = first[bucket]; wanted >= 0; wanted = summaries[wanted].next) {
+        if (keys[wanted].length != length || memcmp(letters + keys[wanted].start, key.at, length)) continue;
+        if (kind != NO_LIST && kind != keys[wanted].kind) return 0;
         spans[wanted * count + example] = feature;
         counts[wanted * count + example] = kind == NO_LIST ? MISSING : found;
       }
+    }
+  }
+
+  for (Summary *summary = summaries; summary < summaries + key_count; summary++, counts += count) {
+    *summary = (Summary){.common_count = counts[0]};
+    for (i64 example = 0; example < count; example++) {
+      summary->total += MAX(counts[example], 0);
+      if (counts[example] != counts[0]) summary->common_count = MISSING;
     }
   }
   return 1;
 }
 
 /* Fills an array of objects, float32 or int64 from one key's spans, which are empty where it was not found. */
-void copy_values(char *to, const Span *spans, i64 count, i64 kind) {
+static int copy_column(char *to, const Span *spans, i64 count, i64 kind) {
   for (i64 example = 0; example < count; example++)
     for (Span rest = spans[example], text; rest.at < rest.end;) {
       if (kind == FLOATS) {
@@ -97,12 +125,32 @@ void copy_values(char *to, const Span *spans, i64 count, i64 kind) {
         to += sizeof(i64);
       } else if (read_field(&rest, 1, &text)) {
         void *const object = PyBytes_FromStringAndSize((const char *)text.at, text.end - text.at);
-        if (!object) return;
+        if (!object) return 0;
         Py_DecRef(*(void **)to);
         *(void **)to = object;
         to += sizeof object;
       }
     }
+  return 1;
+}
+
+/* `arrays` is a list, with one for each key. */
+void copy_values(void *arrays, const Span *spans, i64 count, const Key *keys, i64 key_count) {
+  for (i64 wanted = 0, is_well = 1; is_well && wanted < key_count; wanted++) {
+    PyBuffer buffer;
+    if (PyObject_GetBuffer(PyList_GetItem(arrays, wanted), &buffer, 0)) return;
+    is_well = copy_column(buffer.data, spans + wanted * count, count, keys[wanted].kind);
+    PyBuffer_Release(&buffer);
+  }
+}
+
+i64 ragged_indices(i64 *indices, const i64 *counts, i64 count) {
+  i64 width = 0;
+  for (i64 row = 0; row < count; row++) {
+    width = MAX(width, counts[row]);
+    for (i64 column = 0; column < counts[row]; column++) *indices++ = row, *indices++ = column;
+  }
+  return width;
 }
 
 #ifdef __SSE4_2__

@@ -1,27 +1,11 @@
 /* Runs a compiled segment from the table that table.py describes. */
 #define _GNU_SOURCE
 #include <sys/mman.h>
-#include <sys/types.h>
 
 #include "table.h"
 #include "pool.h"
+#include "python.h"
 #include "thread_search.h"
-
-/* From Python's stable ABI, declared here because many machines lack Python's headers. */
-typedef struct {
-  char *data;
-  void *owner;
-  ssize_t length, item_size;
-  int read_only, ndim;
-  void *format, *shape, *strides, *suboffsets, *internal;
-} PyBuffer;
-ssize_t PyList_Size(void *list);
-void *PyList_GetItem(void *list, ssize_t index);
-int PyObject_GetBuffer(void *object, PyBuffer *buffer, int flags);
-void PyBuffer_Release(PyBuffer *buffer);
-void PyErr_Clear(void);
-void *PyEval_SaveThread(void);
-void PyEval_RestoreThread(void *state);
 
 enum { ABSOLUTE, ARENA, FIRST_ARRAY };
 enum { DONE = 0, NOT_DENSE = -1, NO_MEMORY = -2 }; /* above 0: the number of the requirement that failed */

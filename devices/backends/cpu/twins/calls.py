@@ -18,21 +18,26 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 class TwinCode(FixedCode):
     """A file of twins. Its functions take pointers and 64-bit integers, and give such an integer or nothing."""
 
+    def __init__(self, *files: str) -> None:
+        super().__init__(*files)
+        self._functions: dict[tuple[object, str], Callable[..., int]] = {}
+
     def is_ready_for(self, elements: int) -> bool:
         """Whether to use the C for work on so many elements."""
         return elements > 0 and self.is_ready(_SECONDS_PER_ELEMENT * elements)
 
-    def call(self, name: str, *arguments: np.ndarray | int) -> int:
+    def call(self, name: str, *arguments: np.ndarray | bytes | int) -> int:
         """Call a function, and let other threads run meanwhile."""
         return self._call(ctypes.CFUNCTYPE, name, arguments)
 
-    def call_with_gil(self, name: str, *arguments: np.ndarray | int) -> int:
-        """Call a function that uses Python's objects."""
+    def call_with_gil(self, name: str, *arguments: np.ndarray | bytes | int) -> int:
+        """Call a function that uses Python's objects, or is very short."""
         return self._call(ctypes.PYFUNCTYPE, name, arguments)
 
-    def _call(self, prototype: Callable[..., Any], name: str, arguments: tuple[np.ndarray | int, ...]) -> int:
-        types = [ctypes.c_void_p if isinstance(each, np.ndarray) else ctypes.c_int64 for each in arguments]
-        function = prototype(ctypes.c_int64, *types)((name, self.loaded[0]))
+    def _call(self, prototype: Callable[..., Any], name: str, arguments: tuple[np.ndarray | bytes | int, ...]) -> int:
+        if (function := self._functions.get((prototype, name))) is None:
+            types = [ctypes.c_void_p if isinstance(each, np.ndarray | bytes) else ctypes.c_int64 for each in arguments]
+            function = self._functions[prototype, name] = prototype(ctypes.c_int64, *types)((name, self.loaded[0]))
         return function(*[each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments])
 
 

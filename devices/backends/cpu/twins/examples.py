@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,32 +10,47 @@ import numpy as np
 from .calls import TwinCode, twin
 
 CODE = TwinCode("examples.c")
-_SECONDS_PER_FEATURE = 2e-6  # in Python, nominal
+_SECONDS_PER_PARSE = 0.01  # nominal, for the first: protobuf takes longer to import than the C to load
 _SECONDS_PER_BYTE = 1e-9  # of a file of records
-_MIN_EXAMPLES = 8  # with fewer, protobuf is done before the calls have been set up
-_LISTS = {"O": 1, "f": 2, "i": 3}  # the field of a Feature, by the kind of dtype
+_DTYPES = (np.dtype(object), np.dtype(np.float32), np.dtype(np.int64))  # in the order of a Feature's fields
+_KINDS = {dtype.kind: field for field, dtype in enumerate(_DTYPES, 1)}
+_SUMMARY_FIELDS = 3
+
+
+@functools.lru_cache(maxsize=64)
+def _described(wanted: tuple[tuple[str, np.dtype], ...]) -> tuple[bytes, bytes, list[int]]:
+    """The keys' joined text, their `Key`s for the C, and their kinds."""
+    keys = [key.encode(errors="surrogateescape") for key, _ in wanted]
+    kinds = [_KINDS[dtype.kind] for _, dtype in wanted]
+    lengths = np.array(list(map(len, keys)), np.int64)
+    return b"".join(keys), np.stack([lengths.cumsum() - lengths, lengths, kinds], 1).tobytes(), kinds
 
 
 @twin
 def example_values(texts: np.ndarray, wanted: Sequence[tuple[str, np.dtype]], names: object) -> object:
     """See gpugraph/inputs/parsing/columns.py."""
-    if texts.size < _MIN_EXAMPLES or not CODE.is_ready(_SECONDS_PER_FEATURE * texts.size * len(wanted)):
+    if not (texts.size and wanted and CODE.is_ready(_SECONDS_PER_PARSE)):
         return NotImplemented
     texts = np.ascontiguousarray(texts)
-    keys = [key.encode(errors="surrogateescape") for key, _ in wanted]
-    kinds = [_LISTS[dtype.kind] for _, dtype in wanted]
-    described = np.frombuffer(b"".join(keys), np.uint8), np.cumsum([0, *map(len, keys)]), np.array(kinds, np.int64)
-    spans = np.zeros((len(keys), texts.size, 2), np.intp)
-    counts = np.full((len(keys), texts.size), -1, np.int64)
-    if not CODE.call_with_gil("find_features", spans, counts, texts, texts.size, *described, len(keys)):
+    letters, keys, kinds = _described(tuple(wanted))
+    spans = np.empty((len(kinds), texts.size, 2), np.intp)
+    counts = np.empty((len(kinds), texts.size), np.int64)
+    summaries = np.empty((len(kinds), _SUMMARY_FIELDS), np.int64)
+    if not CODE.call_with_gil("find_features", spans, counts, summaries, texts, texts.size, letters, keys, len(kinds)):
         return NotImplemented
-    values = []
-    for (_, dtype), kind, places, found in zip(wanted, kinds, spans, counts, strict=True):
-        lengths = np.maximum(found, 0).tolist()
-        flat = np.empty(sum(lengths), dtype)
-        CODE.call_with_gil("copy_values", flat, places, texts.size, kind)
-        values.append((lengths, (found < 0).nonzero()[0].tolist(), flat))
-    return values
+    totals, common_counts, _ = summaries.T.tolist()
+    flats = [np.empty(total, _DTYPES[kind - 1]) for total, kind in zip(totals, kinds, strict=True)]
+    CODE.call_with_gil("copy_values", id(flats), spans, texts.size, keys, len(kinds))
+    return list(zip(counts, common_counts, flats, strict=True))
+
+
+@twin
+def ragged_indices(counts: np.ndarray, total: int) -> object:
+    """See gpugraph/inputs/parsing/columns.py."""
+    if not CODE.is_ready_for(total):
+        return NotImplemented
+    indices = np.empty((total, 2), np.int64)
+    return indices, CODE.call_with_gil("ragged_indices", indices, counts, len(counts))
 
 
 @twin

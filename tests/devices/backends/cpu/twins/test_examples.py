@@ -4,7 +4,8 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.kernels.host.twins import TWINS
 from gpugraph.formats import records
-from gpugraph.inputs.parsing.columns import example_values
+from gpugraph.inputs.parsing.columns import MISSING, example_values, ragged_indices
+from tests.devices.backends.cpu.twins.checks import assert_alike
 
 
 def test_records_up_to_any_damage(random):
@@ -45,11 +46,25 @@ def test_examples_are_read_as_protobuf_reads_them_or_left_to_it(random):
         return found is not NotImplemented
 
     assert is_read(texts)
+    assert all(is_read([text]) and is_read([text, text]) for text in texts)
     assert not is_read([*texts, texts[1] + texts[2]])
     assert TWINS["example_values"](np.array(texts, object), [("float_list", np.dtype("q"))], ()) is NotImplemented
     outcomes = set()
     for text in texts[1:] * 20:
         at = random.randint(len(text))
         damaged = text[:at] + random.bytes(1) + text[at + 1 : random.choice([len(text), at], p=[0.9, 0.1])]
-        outcomes.add(is_read([b""] * 8 + [damaged]))
+        outcomes.add(is_read([b"", damaged]))
     assert outcomes == {True, False}
+
+
+def test_more_keys_than_buckets_are_told_apart():
+    example = tf.train.Example()
+    for number in range(600):
+        example.features.feature[f"key{number}"].int64_list.value.append(number)
+    wanted = [(f"key{number}", np.dtype(np.int64)) for number in range(600)]
+    found = TWINS["example_values"](np.array([example.SerializeToString()], object), wanted, ())
+    assert [values.item() for _, _, values in found] == list(range(600))
+
+
+def test_the_indices_of_sparse_features():
+    assert_alike(ragged_indices, np.array([2, MISSING, 0, 3, 1]), 6)
