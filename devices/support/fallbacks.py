@@ -27,6 +27,7 @@ class Cause(enum.Enum):
     NO_COMPILER = "there is no C compiler"
     NOT_PREBUILT = "an installed library cannot be loaded"
     BUILD_FAILED = "generated code could not be built"
+    NO_LIBJPEG = "Pillow has no shared libjpeg-turbo that can be called directly"
     NO_CUDNN = "there is no cuDNN"
     NO_ENGINE = "cuDNN has no quick engine that is repeatable, keeps the precision and fits in memory"
     CUDNN_FAILED = "cuDNN failed"

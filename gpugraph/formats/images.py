@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpugraph.devices import twinned
 from gpugraph.formats import jpeg
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_JPEG_START = b"\xff\xd8"
 _PNG_BIT_DEPTH = 24  # where it lies in the file
 _WIDE_GREY = ("I", "I;16")
 
@@ -40,7 +43,7 @@ def _pixels(image: Image, mode: str, dtype: DTypeLike) -> np.ndarray:
         if dtype == np.uint16 and mode == "L":
             return np.array(image, np.uint16)[..., None]
         image = _pillow().fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return _widened(np.atleast_3d(np.array(image.convert(mode))), dtype)
+    return _widened(np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode))), dtype)
 
 
 def _widened(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
@@ -76,11 +79,49 @@ def decode_frames(
             for index in range(count):
                 image.seek(index)
                 frames.append(_pixels(image, mode, dtype))
-            return np.stack(frames)
+            return np.stack(frames) if count > 1 else frames[0][None]
     except pillow.UnidentifiedImageError:
         raise ValueError(f"Expected image (JPEG, PNG, GIF or BMP), got data starting with {contents[:16]!r}") from None
     except (OSError, SyntaxError, pillow.DecompressionBombError) as error:
         raise ValueError(f"Invalid image data of {len(contents)} bytes: {error}") from None
+
+
+def decode_still(
+    contents: bytes,
+    channels: int,
+    dtype: DTypeLike,
+    ratio: int,
+    fast_dct: bool,
+    interpolate: bool,
+    window: Sequence[int] | None,
+) -> np.ndarray:
+    """As `decode_frames`, for a file of one frame. A `window` is the top, left, height and width of a part of it."""
+    if contents.startswith(_JPEG_START):
+        _pillow()
+        if fast_dct:
+            jpeg.require_fast_mode()
+        return _widened(jpeg_pixels(contents, channels, ratio, fast_dct, interpolate, window), dtype)
+    frames = decode_frames(contents, channels, dtype)
+    if len(frames) > 1:
+        raise ValueError(f"This GIF is animated, with {len(frames)} frames. Use decode_gif to read it.")
+    return _cropped(frames[0], window)
+
+
+@twinned
+def jpeg_pixels(
+    contents: bytes, channels: int, ratio: int, fast_dct: bool, interpolate: bool, window: Sequence[int] | None
+) -> np.ndarray:
+    """As `decode_still`, for a file that starts as a JPEG does."""
+    return _cropped(decode_frames(contents, channels, np.uint8, ratio, fast_dct, interpolate)[0], window)
+
+
+def _cropped(pixels: np.ndarray, window: Sequence[int] | None) -> np.ndarray:
+    if window is None:
+        return pixels
+    top, left, height, width = window
+    if not (0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]):
+        raise ValueError(f"The crop window {list(window)} is empty, or leaves an image of {list(pixels.shape)}")
+    return pixels[top : top + height, left : left + width].copy()
 
 
 def jpeg_shape(contents: bytes) -> tuple[int, int, int]:

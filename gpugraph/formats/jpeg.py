@@ -13,8 +13,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpugraph.devices import twinned
-
 if TYPE_CHECKING:
     from PIL.JpegImagePlugin import JpegImageFile
 
@@ -80,8 +78,7 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
     return pixels
 
 
-@twinned
-def interpolated_rgb(ycc: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def _interpolated_rgb(ycc: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """RGB from YCbCr pixels in which each chroma sample is repeated over some rows and columns."""
     height, width, _ = ycc.shape
     stored = np.array([ycc[::rows, ::columns, plane] for plane in (1, 2)], np.int16)
@@ -108,6 +105,12 @@ def _has_fast_mode() -> bool:
     return False
 
 
+def require_fast_mode() -> None:
+    """Raise unless Pillow can use the fast inverse DCT."""
+    if not _has_fast_mode():
+        raise NotImplementedError("This Pillow has no fast DCT. Pass dct_method='INTEGER_ACCURATE'.")
+
+
 def decode(image: JpegImageFile, mode: str, ratio: int, fast_dct: bool, interpolate: bool) -> np.ndarray:
     """The pixels of a JPEG that Pillow has opened and not yet read, in one of its modes, made smaller by `ratio`."""
     rows, columns = _chroma_steps(image, ratio) if mode == "RGB" else (1, 1)
@@ -116,9 +119,8 @@ def decode(image: JpegImageFile, mode: str, ratio: int, fast_dct: bool, interpol
         raise NotImplementedError("fancy_upscaling=False needs dct_method='INTEGER_FAST' where chroma is subsampled.")
     image.draft("YCbCr" if enlarge_here else mode, (image.width / ratio, image.height / ratio))
     if fast_dct:
-        if not _has_fast_mode():
-            raise NotImplementedError("This Pillow has no fast DCT. Pass dct_method='INTEGER_ACCURATE'.")
+        require_fast_mode()
         _choose_fast_mode(image, ratio)
     if not enlarge_here:
-        return np.atleast_3d(np.array(image.convert(mode)))
-    return interpolated_rgb(np.asarray(image), rows, columns)
+        return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
+    return _interpolated_rgb(np.asarray(image), rows, columns)

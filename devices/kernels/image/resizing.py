@@ -79,9 +79,10 @@ def _taps(xp: Namespace, images: Array, pixels: np.ndarray, axis: int) -> list[A
 
 
 @twinned
-def bilinear(xp: Namespace, images: Array, down: Samples, across: Samples) -> Array:
+def bilinear(xp: Namespace, images: Array, height: int, width: int, *options: bool) -> Array:
     """This form keeps an even colour exactly, which a cast to integers would show."""
-    for axis, (pixels, weights) in ((2, across), (1, down)):
+    for axis, new in ((2, width), (1, height)):
+        pixels, weights = _linear(images.shape[axis], new, *options)
         before, after = (tap.astype(np.float32, copy=False) for tap in _taps(xp, images, pixels, axis))
         images = before + (after - before) * _along(xp, weights[:, 1], axis, before.dtype)
     return images
@@ -89,9 +90,9 @@ def bilinear(xp: Namespace, images: Array, down: Samples, across: Samples) -> Ar
 
 def _resized(xp: Namespace, images: Array, size: np.ndarray, sampler: Sampler, *options: bool) -> Array:
     height, width = new_size(images, size)
-    down, across = sampler(images.shape[1], height, *options), sampler(images.shape[2], width, *options)
     if sampler is _linear:
-        return bilinear(xp, images, down, across)
+        return bilinear(xp, images, height, width, *options)
+    down, across = sampler(images.shape[1], height, *options), sampler(images.shape[2], width, *options)
     if sampler is not _nearest:
         mixtures = (Mixture.of(*axis, sampler is _area) for axis in zip((down, across), images.shape[1:3], strict=True))
         return mixed_as_floats(xp, images, *mixtures)

@@ -58,20 +58,11 @@ def _decode_still(
 ) -> np.ndarray:
     if try_recover_truncated:
         raise NotImplementedError("try_recover_truncated=True is not supported.")
-    fast_dct = dct_method != "INTEGER_ACCURATE"
-    frames = images.decode_frames(_encoded_file(contents), channels, dtype, ratio, fast_dct, fancy_upscaling)
-    if len(frames) > 1:
-        raise ValueError(f"This GIF is animated, with {len(frames)} frames. Use decode_gif to read it.")
-    return frames[0] if window is None else _cropped(frames[0], window)
-
-
-def _cropped(pixels: np.ndarray, window: np.ndarray) -> np.ndarray:
-    if window.shape != (4,):
+    if window is not None and window.shape != (4,):
         raise ValueError(f"crop_window must be a top, left, height and width, got {window.tolist()}")
-    top, left, height, width = window.tolist()
-    if not (0 <= top < top + height <= pixels.shape[0] and 0 <= left < left + width <= pixels.shape[1]):
-        raise ValueError(f"The crop window {window.tolist()} is empty, or leaves an image of {list(pixels.shape)}")
-    return pixels[top : top + height, left : left + width].copy()
+    fast_dct = dct_method != "INTEGER_ACCURATE"
+    part = None if window is None else window.tolist()
+    return images.decode_still(_encoded_file(contents), channels, dtype, ratio, fast_dct, fancy_upscaling, part)
 
 
 @host_kernel("DecodeBmp", waits=True)
@@ -203,7 +194,7 @@ def decode_jpeg(
 ) -> Tensor:
     """The pixels of a JPEG file, made smaller by `ratio`; 0 channels means the file's own. Other formats work too.
 
-    The default `dct_method` is "INTEGER_FAST". "INTEGER_ACCURATE" takes less time here, and needs `fancy_upscaling`.
+    The default `dct_method` is "INTEGER_FAST". "INTEGER_ACCURATE" needs `fancy_upscaling`.
     """
     return apply_op(
         "DecodeJpeg",

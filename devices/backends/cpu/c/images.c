@@ -1,72 +1,63 @@
-/* Twins that decode and resize images. */
+/* Twins that resize images. */
 #include "twins.h"
 
-/* A row of chroma at the luma's width. `samples` has room for the stored ones, and one more at each end. */
-static void chroma_row(short *to, short *samples, const Byte *near, const Byte *far, i64 width, i64 rows, i64 columns, int is_odd) {
-  if (columns == 1) {
-    for (i64 x = 0; x < width; x++) to[x] = (3 * near[3 * x] + far[3 * x] + 1 + is_odd) >> 2;
-    return;
-  }
-  const i64 count = DIVIDE_UP(width, 2);
-  const int even_bias = rows == 2 ? 8 : 4, odd_bias = rows == 2 ? 7 : 8; /* with one row, `far` is `near` */
-  for (i64 x = 0; x < count; x++) samples[x + 1] = 3 * near[6 * x] + far[6 * x];
-  samples[0] = samples[1];
-  samples[count + 1] = samples[count];
-  SIMD for (i64 x = 0; x < count; x++) {
-    to[2 * x] = (3 * samples[x + 1] + samples[x] + even_bias) >> 4;
-    to[2 * x + 1] = (3 * samples[x + 1] + samples[x + 2] + odd_bias) >> 4;
-  }
+typedef float Quad __attribute__((vector_size(16), aligned(4)));
+
+/* The two pixels between which a new one lies along an axis. */
+typedef struct {
+  i64 before, after;
+  float fraction;
+} Tap;
+
+static Tap tap_at(i64 index, i64 old, i64 new, i64 aligned, i64 centred) {
+  const float scale = aligned && new > 1 ? (float)(old - 1) / (float)(new - 1) : (float)old / (float)new;
+  const float shift = centred ? 0.5f : 0, position = ((float)index + shift) * scale - shift;
+  const i64 floor = (i64)position - ((i64)position > position), ceiling = floor + (floor < position);
+  return (Tap){MIN(MAX(floor, 0), old - 1), MIN(MAX(ceiling, 0), old - 1), position - floor};
 }
 
-INLINE Byte saturated(int level) { return MIN(MAX(level, 0), 255); }
+#define LERP(before, after, fraction) ((before) + ((after) - (before)) * (fraction))
 
-/* `scratch` is three rows of `width + 2`. */
-void interpolated_rgb(Byte *rgb, const Byte *ycc, i64 height, i64 width, i64 rows, i64 columns, short *scratch) {
-  short *const blue = scratch, *const red = blue + width + 2, *const samples = red + width + 2;
-  for (i64 y = 0; y < height; y++, rgb += 3 * width) {
-    const i64 stored = y / rows * rows, next = rows == 1 ? y : y % 2 ? stored + 2 : stored - 2;
-    const Byte *const near = ycc + 3 * width * stored, *const far = next >= 0 && next < height ? ycc + 3 * width * next : near;
-    const Byte *const luma = ycc + 3 * width * y;
-    chroma_row(blue, samples, near + 1, far + 1, width, rows, columns, y % 2);
-    chroma_row(red, samples, near + 2, far + 2, width, rows, columns, y % 2);
-    SIMD for (i64 x = 0; x < width; x++) {
-      const int b = blue[x] - 128, r = red[x] - 128;
-      rgb[3 * x] = saturated(luma[3 * x] + ((91881 * r + 32768) >> 16));
-      rgb[3 * x + 1] = saturated(luma[3 * x] + ((32768 - 22554 * b - 46802 * r) >> 16));
-      rgb[3 * x + 2] = saturated(luma[3 * x] + ((116130 * b + 32768) >> 16));
+/* `to` has room for one float more, as three channels are computed in a vector of four. */
+static void resize_row(float *to, const float *from, const Tap *taps, i64 width, i64 old_width, i64 depth) {
+  i64 x = 0;
+  if (depth == 1)
+    for (; x < width; x++) to[x] = LERP(from[taps[x].before], from[taps[x].after], taps[x].fraction);
+  if (depth == 3)
+    for (; x < width && taps[x].after < old_width - 1; x++) {
+      const Quad left = *(const Quad *)(from + 3 * taps[x].before), right = *(const Quad *)(from + 3 * taps[x].after);
+      *(Quad *)(to + 3 * x) = LERP(left, right, taps[x].fraction);
     }
+  for (; x < width; x++) {
+    const float *const left = from + taps[x].before * depth, *const right = from + taps[x].after * depth;
+    const float fraction = taps[x].fraction;
+    SIMD for (i64 c = 0; c < depth; c++) to[x * depth + c] = LERP(left[c], right[c], fraction);
   }
 }
 
-INLINE float lerp(float before, float after, float fraction) { return before + (after - before) * fraction; }
-
-#define ACROSS(Pixel, depth) \
-  for (i64 x = 0; x < width; x++) { \
-    const Pixel *const left = (const Pixel *)from + columns[2 * x] * depth, *const right = (const Pixel *)from + columns[2 * x + 1] * depth; \
-    SIMD for (i64 c = 0; c < depth; c++) to[x * depth + c] = lerp(left[c], right[c], fractions[x]); \
-  }
-
-static void resize_row(float *to, const char *from, i64 is_float, i64 width, i64 depth, const i64 *columns, const float *fractions) {
-  if (is_float && depth == 3) ACROSS(float, 3)
-  else if (is_float) ACROSS(float, depth)
-  else if (depth == 3) ACROSS(Byte, 3)
-  else ACROSS(Byte, depth)
+static const float *as_floats(const char *row, i64 is_float, i64 size, float *spare) {
+  if (is_float) return (const float *)row;
+  SIMD for (i64 i = 0; i < size; i++) spare[i] = (Byte)row[i];
+  return spare;
 }
 
-/* The images are float32 or uint8, and only their rows need be dense. `scratch` is two rows of the result. */
-void bilinear(float *to, i64 count, i64 height, i64 width, i64 depth, const char *images, i64 is_float, i64 image_stride,
-              i64 row_stride, const i64 *rows, const float *down, const i64 *columns, const float *across, float *scratch) {
-  for (i64 image = 0; image < count; image++, images += image_stride) {
-    float *top = scratch, *bottom = scratch + width * depth;
-    for (i64 y = 0, top_row = -1, bottom_row = -1; y < height; y++, to += width * depth) {
-      if (rows[2 * y] != top_row && rows[2 * y] == bottom_row) {
+/* The images are float32 or uint8, and only their rows need be dense.
+ * The scratch memory is a Tap for each column, two rows of the result with one float more each, and a row of an image. */
+void bilinear(float *to, i64 height, i64 width, const char *images, i64 count, i64 old_height, i64 old_width, i64 depth,
+              i64 image_stride, i64 row_stride, i64 is_float, i64 aligned, i64 centred, Tap *taps) {
+  const i64 size = width * depth;
+  float *top = (float *)(taps + width), *bottom = top + size + 1, *const spare = bottom + size + 1;
+  for (i64 x = 0; x < width; x++) taps[x] = tap_at(x, old_width, width, aligned, centred);
+#define RESIZE(to, row) resize_row(to, as_floats(images + (row) * row_stride, is_float, old_width * depth, spare), taps, width, old_width, depth)
+  for (i64 image = 0; image < count; image++, images += image_stride)
+    for (i64 y = 0, top_row = -1, bottom_row = -1; y < height; y++, to += size) {
+      const Tap down = tap_at(y, old_height, height, aligned, centred);
+      if (down.before != top_row && down.before == bottom_row) {
         SWAP(top, bottom)
         SWAP(top_row, bottom_row)
       }
-      if (rows[2 * y] != top_row) resize_row(top, images + (top_row = rows[2 * y]) * row_stride, is_float, width, depth, columns, across);
-      if (rows[2 * y + 1] != bottom_row)
-        resize_row(bottom, images + (bottom_row = rows[2 * y + 1]) * row_stride, is_float, width, depth, columns, across);
-      SIMD for (i64 i = 0; i < width * depth; i++) to[i] = lerp(top[i], bottom[i], down[y]);
+      if (down.before != top_row) RESIZE(top, top_row = down.before);
+      if (down.after != bottom_row) RESIZE(bottom, bottom_row = down.after);
+      SIMD for (i64 i = 0; i < size; i++) to[i] = LERP(top[i], bottom[i], down.fraction);
     }
-  }
 }

@@ -8,6 +8,7 @@ from . import boxes as boxes
 from . import examples as examples
 from . import fractional_pooling as fractional_pooling
 from . import images as images
+from . import jpeg as jpeg
 from . import linalg as linalg
 from . import sparse as sparse
 from . import special as special
