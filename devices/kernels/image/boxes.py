@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from ..random.sampling import RandomState, Stream
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
-_BLOCKS_AT_ONCE = 2
+_Box = Sequence[int]  # in pixels
+_Range = Sequence[np.float32]
+
 _COLOURS = (
     *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
     *((0.5, 0.5, 0, 1), (0.5, 0, 0, 1), (0, 0, 0.5, 1), (0, 1, 1, 1), (1, 0, 1, 1)),
@@ -47,35 +49,34 @@ def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Arr
     return result
 
 
-def _covers_enough(crop: np.ndarray, objects: np.ndarray, least: np.ndarray) -> bool:
-    shared = (np.minimum(objects[:, 2:], crop[2:]) - np.maximum(objects[:, :2], crop[:2])).clip(0).prod(1)
-    areas = (objects[:, 2:] - objects[:, :2]).prod(1)
-    real = areas > 0
-    return bool((shared[real].astype(np.float32) / areas[real].astype(np.float32) >= least).any())
+def _covers_enough(crop: _Box, objects: Iterable[_Box], least: np.float32) -> bool:
+    for top, left, bottom, right in objects:
+        rows = max(min(bottom, crop[2]) - max(top, crop[0]), 0)
+        columns = max(min(right, crop[3]) - max(left, crop[1]), 0)
+        area = (bottom - top) * (right - left)
+        if area > 0 and np.float32(rows * columns) / np.float32(area) >= least:
+            return True
+    return False
 
 
 def _words_of(stream: Stream) -> Iterator[int]:
-    """The stream's words in order, made a few at a time, since the first attempts mostly succeed."""
-    for first in itertools.count(0, _BLOCKS_AT_ONCE):
-        offsets = stream.xp.arange(_BLOCKS_AT_ONCE, dtype=np.uint64) + first
-        yield from stream.blocks(offsets).reshape(-1).tolist()
+    """The stream's words in order, made a block at a time, since the first attempts mostly succeed."""
+    for offset in itertools.count():
+        yield from stream.blocks(stream.xp.asarray(np.array([offset], np.uint64))).tolist()[0]
 
 
-def _random_crop(
-    words: Iterator[int], height: int, width: int, ratios: np.ndarray, shares: np.ndarray
-) -> np.ndarray | None:
+def _random_crop(words: Iterator[int], height: int, width: int, ratios: _Range, areas: _Range) -> _Box | None:
     """One attempt at a box in pixels; None if none of the drawn aspect ratio fits.
 
     To give TF's crops it rounds as float32 does, and takes a word only where there is a choice.
     """
-    single = np.float32
-    ratio = single((next(words) & 0x7FFFFF) * 2.0**-23) * (ratios[1] - ratios[0]) + ratios[0]
-    least, most = shares * single(width) * single(height)
+    ratio = np.float32((next(words) & 0x7FFFFF) * 2.0**-23) * (ratios[1] - ratios[0]) + ratios[0]
+    least, most = areas
 
     def columns_for(rows: int) -> int:
-        return round(single(rows) * ratio)
+        return round(float(rows * ratio))
 
-    shortest, tallest = (round(np.sqrt(area / ratio)) for area in (least, most))
+    shortest, tallest = (round(float(np.sqrt(area / ratio))) for area in (least, most))
     if columns_for(tallest) > width:
         tallest = int((width + 0.5 - 1e-7) / float(ratio))
     tallest = min(tallest, height)
@@ -87,7 +88,7 @@ def _random_crop(
     if not (least <= rows * columns <= most and 0 < rows <= height and 0 < columns <= width):
         return None
     top, left = (next(words) % spare if spare else 0 for spare in (height - rows, width - columns))
-    return np.array([top, left, top + rows, left + columns])
+    return top, left, top + rows, left + columns
 
 
 @kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=RandomState)
@@ -105,25 +106,29 @@ def sample_distorted_bounding_box(
     seed: int,
     seed2: int,
 ) -> tuple[np.ndarray, ...]:
-    if image_size.shape != (3,) or image_size[:2].min() < 1:
+    if image_size.shape != (3,) or min(image_size.tolist()[:2]) < 1:
         raise ValueError(f"image_size must be a positive height and width, and the channels, got {image_size.tolist()}")
-    if boxes.shape[-1:] != (4,) or not ((boxes >= 0) & (boxes <= 1)).all():
+    if boxes.shape[-1:] != (4,) or not all(0 <= each <= 1 for each in boxes.reshape(-1).tolist()):
         raise ValueError("bounding boxes must have 4 coordinates each, all in [0.0, 1.0]")
     if not (boxes.size or use_image_if_no_bounding_boxes):
         raise ValueError(
             "There are no bounding boxes to crop around. "
             "Set use_image_if_no_bounding_boxes to take the whole image as one."
         )
-    height, width = image_size[:2].tolist()
+    height, width, _ = image_size.tolist()
+    whole = (0, 0, height, width)
     scale = np.array([height, width] * 2, np.float32)
-    objects = ((boxes.reshape(-1, 4) if boxes.size else np.array([[0, 0, 1, 1]])) * scale).astype(np.int64)
-    ratios, shares = np.array([aspect_ratio_range, area_range], np.float32)
+    objects = (boxes.reshape(-1, 4) * scale).astype(np.int64).tolist() if boxes.size else [whole]
+    ratios = list(map(np.float32, aspect_ratio_range))
+    areas = [np.float32(share) * width * height for share in area_range]
+    least = np.float32(min_object_covered.item())
     words = _words_of(Stream(xp, state, seed, seed2, max_attempts))
-    crops = (_random_crop(words, height, width, ratios, shares) for _ in range(max_attempts))
-    fitting = (crop for crop in crops if crop is not None and _covers_enough(crop, objects, min_object_covered))
-    crop = next(fitting, np.array([0, 0, height, width]))
-    begin, extent = np.array([[*crop[:2], 0], [*(crop[2:] - crop[:2]), -1]]).astype(image_size.dtype)
-    return begin.copy(), extent.copy(), (crop / scale).astype(np.float32).reshape(1, 1, 4)
+    crops = (_random_crop(words, height, width, ratios, areas) for _ in range(max_attempts))
+    crop = next((each for each in crops if each and _covers_enough(each, objects, least)), whole)
+    top, left, bottom, right = crop
+    begin = np.array([top, left, 0], image_size.dtype)
+    extent = np.array([bottom - top, right - left, -1]).astype(image_size.dtype)
+    return begin, extent, (np.array([[crop]]) / scale).astype(np.float32)
 
 
 @kernel("SampleDistortedBoundingBox", host_inputs=(0, 1), host_outputs=True, state=RandomState)

@@ -76,8 +76,12 @@ def adjust_hue(xp: Namespace, images: Array, delta: Array) -> Array:
 
 @kernel("AdjustSaturation")
 def adjust_saturation(xp: Namespace, images: Array, scale: Array) -> Array:
-    hue, chroma, value = _hue_chroma_value(xp, images)
-    return _rgb(xp, hue, _unit_range(xp, _saturation(xp, chroma, value) * _scalar(scale)) * value, value, images)
+    """At one hue and value, each channel's distance from the largest is in proportion to the saturation."""
+    red, green, blue = channels = _channels(images)
+    value = xp.maximum(xp.maximum(red, green), blue)
+    chroma = value - xp.minimum(xp.minimum(red, green), blue)
+    factor = xp.where(value > 0, xp.minimum(xp.maximum(_scalar(scale), 0), value / chroma), 0)
+    return as_dtype(xp.stack([value - (value - each) * factor for each in channels], axis=-1), images.dtype)
 
 
 @kernel("AdjustContrastv2")
