@@ -30,6 +30,7 @@ from .ir.program import (
 from .kernels.host.arrays import philox
 from .kernels.host.evaluation import has_kernel, random_words, try_on_host
 from .kernels.host.twins import twinned
+from .kernels.random.sampling import RandomState, reservations
 from .kernels.registry import Namespace, Need, host_kernel
 from .kernels.resources import Resources
 from .passes.gradient_idioms import is_never_stretched
@@ -66,6 +67,7 @@ __all__ = [
     "OutOfRange",
     "Program",
     "ProgramEditor",
+    "RandomState",
     "Read",
     "Resources",
     "Runtime",
@@ -84,6 +86,7 @@ __all__ = [
     "philox",
     "profiling",
     "random_words",
+    "reservations",
     "serialization",
     "signals",
     "simplify",

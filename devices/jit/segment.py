@@ -53,7 +53,7 @@ class Segment:
         self._always = plan.options.compile_mode is CompileMode.ALWAYS
         self._compiled: dict[Hashable, Compiled] = {}
         self._parts: list[Block] | None = None  # what this has become, if a part turned out not to be traceable
-        self._steadiness = Steadiness(span)
+        self._steadiness = Steadiness(span, is_eager=plan.options.exact)
         self._steady_parts: list[Block] = []  # what runs at shapes that are not compiled, if not the interpreter
         self._has_run = False
         self._has_overflowed = False
@@ -181,7 +181,8 @@ class Segment:
             self._interpreter.run_uncounted(values)
         elif not history.runs and self._steadiness.wants_to_watch():
             observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
-            self._steady_parts = [self._owner.block(part) for part in self._steadiness.watch(observations)]
+            if parts := self._steadiness.watch(observations):
+                self._steady_parts = [self._owner.block(part) for part in parts]
         elif not history.runs and self._has_run:  # measuring takes time, and many later shapes come only once
             self._interpreter.run(values)
         else:

@@ -20,10 +20,15 @@ _MIN_SHARE = 0.2
 
 
 class Steadiness:
-    """Compares the first runs of one segment at different shapes."""
+    """Compares the first runs of one segment at different shapes, which may overlap.
 
-    def __init__(self, span: range) -> None:
+    With `is_eager`, any part that pays for its launch is cut out, since Python's share limits a map's threads.
+    """
+
+    def __init__(self, span: range, is_eager: bool = False) -> None:
         self._span = span
+        self._is_eager = is_eager
+        self._last_seen = _FIRST_WATCHED - 1  # of the runs that have ended
         self._shapes_seen = 0
         self._first: Sequence[Observation] = ()
         self._changing: set[int] = set()
@@ -38,7 +43,8 @@ class Steadiness:
         self._first = self._first or observations
         pairs = enumerate(zip(self._first, observations, strict=True))
         self._changing.update(at for at, (first, now) in pairs if first.inputs != now.inputs)
-        if self._shapes_seen < _LAST_WATCHED:
+        self._last_seen += 1
+        if self._last_seen != _LAST_WATCHED:
             return []
         self._first = ()
         cuts = {0, len(observations)}
@@ -49,8 +55,7 @@ class Steadiness:
             if not is_changing and seconds >= _MIN_PART_SECONDS:
                 cuts.update((part[0], part[-1] + 1))
                 steady_seconds += seconds
-        if len(cuts) == 2 or steady_seconds < max(
-            _MIN_SECONDS, _MIN_SHARE * sum(each.seconds for each in observations)
-        ):
+        least = 0 if self._is_eager else max(_MIN_SECONDS, _MIN_SHARE * sum(each.seconds for each in observations))
+        if len(cuts) == 2 or steady_seconds < least:
             return []
         return [self._span[start:stop] for start, stop in pairwise(sorted(cuts))]

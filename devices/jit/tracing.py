@@ -24,6 +24,7 @@ from ..kernels.host.evaluation import as_outputs
 from ..kernels.random.sampling import RandomState
 from ..kernels.storage import Storage
 from ..kernels.xp import Array, Namespace
+from .exactness import require_exact
 
 if TYPE_CHECKING:
     from ..backends.base import Backend
@@ -80,7 +81,10 @@ class Tracer:
             arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
         if Need.CONVOLVER in kernel.needs:
             arguments[Need.CONVOLVER.value] = partial(self._convolve, self._plan.backends[instruction.device])
+        recorded = len(self._recorder.statements)
         self._keep(instruction, kernel.bind(self._xp, arguments)(*inputs))
+        if self._plan.options.exact:
+            require_exact(self._recorder.statements[recorded:])
 
     def _convolve(self, backend: Backend, convolution: Convolution, *operands: TracedArray) -> TracedArray | None:
         if not backend.compiles_whole(convolution):

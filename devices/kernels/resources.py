@@ -19,7 +19,7 @@ class FunctionCompiler(Protocol):
     """Makes a function from a HostCall's attrs ready to run, with new state for its nodes."""
 
     def __call__(
-        self, program: Program, *, interpreted: bool = False
+        self, program: Program, *, interpreted: bool = False, exact: bool = False
     ) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]]: ...
 
 

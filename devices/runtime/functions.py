@@ -23,9 +23,13 @@ def compile_function(
     program: Program,
     *,
     interpreted: bool = False,
+    exact: bool = False,
 ) -> Run:
-    """Make a function ready to run on a Session's devices. With `interpreted`, it never switches to the JIT midway."""
-    options = replace(options, threads=1, allow_soft_placement=True, log_device_placement=False)
+    """Make a function ready to run on a Session's devices. With `interpreted`, it never switches to the JIT midway.
+
+    With `exact`, only what gives the interpreter's bits is compiled.
+    """
+    options = replace(options, threads=1, allow_soft_placement=True, log_device_placement=False, exact=exact)
     if interpreted and options.compile_mode is CompileMode.AUTO:
         options = replace(options, compile_mode=CompileMode.OFF)
     program = run_passes(simplify(program), placing_passes(placer.with_options(options), options))

@@ -46,6 +46,7 @@ class Options:
     task: tuple[str, int] = ("localhost", 0)  # the job and task number by which requests may name this process
     threads: int = 0  # for one op; a Runtime takes 0 for the default
     mixed_precision: bool = False  # on accelerators
+    exact: bool = False  # whether to compile only what gives the interpreter's bits
     compile_mode: CompileMode = field(default_factory=CompileMode.from_environment)
     tf32: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_TF32"))  # for float32 products
     cudnn: bool = field(default_factory=lambda: switch_from_environment("GPUGRAPH_CUDNN", default=True))

@@ -23,6 +23,14 @@ _PIECE = 1 << 17  # elements, which fill whole blocks
 _MAX_COUNTED_SAMPLES = 4  # of a row of logits; with more, bisection takes less than a pass for each
 
 
+class _Reservations(threading.local):
+    # Reserves in place of this thread's random ops, for threads that must draw in a set order.
+    delegate: Callable[[RandomState, int], Array] | None = None
+
+
+reservations = _Reservations()
+
+
 class RandomState:
     """A node's state in one Session: two seeds for when it was given none, and its next block number."""
 
@@ -33,6 +41,14 @@ class RandomState:
 
     def reserve(self, blocks: int) -> Array:
         """The first of some block numbers that no other run gets."""
+        return delegate(self, blocks) if (delegate := reservations.delegate) else self.advance(blocks)
+
+    def ahead(self, blocks: int) -> Array:
+        """The block number that the stream will have after some more blocks."""
+        return self.words[2:] + blocks
+
+    def advance(self, blocks: int) -> Array:
+        """Move the stream on, and give its block number before that."""
         with self._lock:
             first = self.words[2:].copy()
             if isinstance(first, np.ndarray):  # a ufunc would take a fifth of a small run

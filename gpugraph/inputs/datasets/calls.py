@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
-from gpugraph.devices import Apply, Effects, OpFailed, Program, Resources, simplify
+from gpugraph.devices import Apply, Effects, Instruction, OpFailed, Program, RandomState, Resources, While, simplify
 from gpugraph.devices.kernels import kernel_of
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
@@ -16,7 +15,18 @@ from gpugraph.framework.library import SEPARATOR
 from gpugraph.framework.locations import located
 from gpugraph.inputs.datasets.vectorizing import Vectorized
 
-Function = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+_READING = frozenset({"ReadFile", "DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeBmp", "DecodeGif"})
+
+
+def _is_pure(instruction: Instruction) -> bool:
+    """Whether all that anyone could notice of its running ahead is one draw from a random stream."""
+    kernel = kernel_of(instruction)
+    if isinstance(instruction.form, While):
+        inner = (each for nested in (instruction.form.condition, instruction.form.body) for each in nested.instructions)
+        return all(_is_pure(each) and not kernel_of(each).state for each in inner)
+    if kernel.waits:
+        return instruction.form.op in _READING
+    return not (instruction.effects.writes or kernel.changes_state) and kernel.state in (None, RandomState)
 
 
 class Caller:
@@ -26,21 +36,17 @@ class Caller:
         self._resources = resources
         self._setup = setup
         self._program = program = simplify(function)
-        self._executes = [resources.compile_function(program)]
+        waiting = [each for each in program.instructions if kernel_of(each).waits]
+        # How many calls threads have made depends on timing, so the JIT's taking over must not change a bit.
+        self._execute = resources.compile_function(program, exact=bool(waiting))
         self.vectorized = None if setup else Vectorized.of(program)
-        # Threads pay only where a kernel waits or leaves Python, and would change the order of seeded random numbers.
         applied = [each.form for _, each in program.walk() if isinstance(each.form, Apply)]
-        is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)
-        waits = any(kernel_of(each).waits for each in program.instructions)
-        self.suits_threads = waits and not (is_seeded or Effects.of(program).reads)
+        self.is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)
+        self.is_pure = all(map(_is_pure, program.instructions))
+        # Threads pay only where a kernel waits or leaves Python.
+        self.suits_threads = bool(waiting) and not Effects.of(program).reads and (self.is_pure or not self.is_seeded)
 
-    def for_threads(self, count: int) -> list[Function]:
-        """The function for each thread. With one JIT, timing would decide which elements came before its switch."""
-        while len(self._executes) < count:
-            self._executes.append(self._resources.compile_function(self._program))
-        return [partial(self, thread=thread) for thread in range(count)]
-
-    def __call__(self, arguments: Sequence[np.ndarray], thread: int = 0) -> list[np.ndarray]:
+    def __call__(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The outputs, from an element followed by the captured values. Raises `tf.errors`."""
         if len(arguments) != len(self._program.feeds):  # only in an imported graph
             problem = f"The dataset's function takes {len(self._program.feeds)} arguments, not {len(arguments)}."
@@ -49,7 +55,7 @@ class Caller:
             if setup := self._setup:
                 self._resources.compile_function(setup)(arguments)
                 self._setup = None
-            return self._executes[thread](arguments)
+            return self._execute(arguments)
         except OpFailed as failure:
             raise self._op_error(failure) from failure.cause.__cause__
 

@@ -88,6 +88,11 @@ class Context:
     memory: State = field(default_factory=dict)  # what outlasts a pass
     state: State = field(default_factory=dict)
 
+    @property
+    def may_have_siblings(self) -> bool:
+        """Whether other passes over the same stage may be open meanwhile, as in `zip` or `interleave`."""
+        return bool(self.entropy or self.branch_path)
+
     def within(self, key: str | int) -> Context:
         """The context of the stage whose state is under `key`."""
         return self._with(self.entropy, self.memory, self.state.setdefault(key, {}))

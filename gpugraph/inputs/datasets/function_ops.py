@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.dtypes import DType
 from gpugraph.inputs.datasets import chunks
 from gpugraph.inputs.datasets.batch_ops import batched
-from gpugraph.inputs.datasets.calls import Caller, Function
+from gpugraph.inputs.datasets.calls import Caller
 from gpugraph.inputs.datasets.chunks import (
     Chunk,
     Element,
@@ -34,10 +33,13 @@ from gpugraph.inputs.datasets.definitions import (
     dataset_op,
     require_positive,
 )
-from gpugraph.inputs.datasets.threads import Producer, check_stopped
+from gpugraph.inputs.datasets.parallel import in_threads
+from gpugraph.inputs.datasets.threads import check_stopped
 
 MAX_THREADS = 64
 """The most calls of one function that run at once."""
+
+_PURE_DEPTH = 4  # results that each thread keeps ready, so that it goes on during a slow element or a batch's copy
 
 CALLING = "input_dataset: variant, other_arguments: Targuments"
 _CAPTURING = {**ELEMENT_ATTRS, "Targuments": list[DType]}
@@ -46,7 +48,7 @@ _PREDICATE = {**_CAPTURING, "predicate": FunctionName}
 _MAP = {**FUNCTION_ATTRS, "use_inter_op_parallelism": True, "preserve_cardinality": False}
 
 
-def call(caller: Function, member: Element | Exception, captured: Element) -> Element | Exception:
+def call(caller: Caller, member: Element | Exception, captured: Element) -> Element | Exception:
     """The function's results for one element, or the error that takes their place."""
     if isinstance(member, Exception):
         return member
@@ -72,71 +74,22 @@ def _results(
         if isinstance(item, Exception):
             yield (), item
         elif length(item) == 1:
-            yield item, _as_outcome(call(caller, chunks.element(item, 0), captured))
+            yield item, _outcome_of(caller, captured, chunks.element(item, 0))
         elif vectorized and (results := vectorized(item, captured)):
             yield item, results
         else:
             singles.extend(rows(item, index, index + 1) for index in range(length(item)))
             while singles:
                 member = singles.popleft()
-                yield member, _as_outcome(call(caller, chunks.element(member, 0), captured))
+                yield member, _outcome_of(caller, captured, chunks.element(member, 0))
 
 
 def _as_outcome(outcome: Element | Exception) -> Outcome:
     return outcome if isinstance(outcome, Exception) else single(outcome)
 
 
-class _Unanswered:
-    """The inputs whose results have not been handed on. A restored pipeline computes those again."""
-
-    def __init__(self) -> None:
-        self._items = deque[Outcome]()
-        self._answered = 0  # of the first item's elements
-
-    def noting(self, stream: Stream) -> Stream:
-        for item in stream:
-            self._items.append(item)
-            yield item
-
-    def answer(self) -> None:
-        self._answered += 1
-        if isinstance(first := self._items[0], Exception) or self._answered == length(first):
-            self._items.popleft()
-            self._answered = 0
-
-    def listed(self) -> list[Outcome]:
-        items = list(self._items)
-        if self._answered and not isinstance(items[0], Exception):
-            items[0] = rows(items[0], self._answered, None)
-        return items
-
-
-def _in_threads(source: Definition, context: Context, caller: Caller, captured: Element, count: int) -> Stream:
-    """Thread `i` takes the elements `i`, `i + count` and so on, and their results are read in the same order."""
-    unanswered = _Unanswered()
-    inputs = Producer(unanswered.noting(source.open(context)), 0)
-
-    def held(pauses: ExitStack) -> list[Outcome]:
-        inputs.pause(pauses)
-        return unanswered.listed()
-
-    context.hold(INPUT, held)
-
-    def share(first: int, own: Function) -> Stream:
-        for position in itertools.count(first, count):
-            if (item := inputs.take(1, position)) is None:
-                return
-            yield item if isinstance(item, Exception) else _as_outcome(call(own, chunks.element(item, 0), captured))
-
-    workers = [Producer(share(first, own), 1) for first, own in enumerate(caller.for_threads(count))]
-    try:
-        turns = itertools.cycle(workers)
-        while (item := next(turns).take()) is not None:
-            unanswered.answer()
-            yield item
-    finally:
-        for producer in (inputs, *workers):
-            producer.stop()
+def _outcome_of(caller: Caller, captured: Element, member: Element | Exception) -> Outcome:
+    return _as_outcome(call(caller, member, captured))
 
 
 def _until_stopped(node: Node, results: Stream) -> Stream:
@@ -164,8 +117,11 @@ def _map(node: Node, source: Definition, captured: Element, num_parallel_calls: 
 
     def stream(context: Context) -> Stream:
         caller = context.caller(node, "f")
-        if threads > 1 and caller.suits_threads:
-            results = _in_threads(source, context, caller, captured, threads)
+        # Passes that take turns with one seeded stream cannot work ahead on it.
+        if threads > 1 and caller.suits_threads and not (caller.is_seeded and context.may_have_siblings):
+            depth = _PURE_DEPTH if caller.is_pure else 1
+            function = partial(_outcome_of, caller, captured)
+            results = in_threads(source, context, function, threads, depth, orders_draws=caller.is_seeded)
         else:
             results = (result for _, result in _results(source, context, caller, captured))
         return _until_stopped(node, results)

@@ -46,7 +46,6 @@ class Producer:
         self._ready: deque[Outcome] = deque()
         self._ready_count = 0
         self._begun: Outcome = ()  # it does not count as ready, so the next is made while this one is used up
-        self._taken = 0
         self._is_wanted = self._has_ended = False
         self._is_busy = False  # inside the stream
         self._pauses = 0
@@ -59,24 +58,19 @@ class Producer:
         else:
             parent._adopt(self)
 
-    def take(self, limit: int | None = None, position: int | None = None) -> Outcome | None:
-        """The next error or chunk, of at most `limit` elements; None at the end. Waits within the run's time limit.
-
-        With `position`, first wait until that many have been taken.
-        """
+    def take(self, limit: int | None = None) -> Outcome | None:
+        """The next error or chunk, of at most `limit` elements; None at the end. Waits within the run's time limit."""
         with self._lock:
             while True:
                 if self.is_stopped:
                     raise Stopped
-                is_mine = position in (None, self._taken)
                 if self._begun or self._ready:
-                    if is_mine:
-                        return self._next(limit, wakes=position is not None)
-                elif self._failure is not None:
+                    return self._next(limit)
+                if self._failure is not None:
                     raise self._failure
-                elif self._has_ended:
+                if self._has_ended:
                     return None
-                elif not self._is_wanted:
+                if not self._is_wanted:
                     self._changed.notify_all()
                     self._is_wanted = True
                 self._wait()
@@ -145,11 +139,10 @@ class Producer:
         if self.is_stopped:
             child.stop()
 
-    def _next(self, limit: int | None, wakes: bool) -> Outcome:
-        self._taken += 1
-        if wakes or not self._begun:
+    def _next(self, limit: int | None) -> Outcome:
+        if not self._begun:
             self._changed.notify_all()
-        if not self._begun:  # no call comes between these changes, so Ctrl-C cannot
+            # No call comes between these changes, so Ctrl-C cannot.
             self._ready_count -= _weight(self._ready[0])
             self._begun = self._ready[0]
             del self._ready[0]
