@@ -158,6 +158,26 @@ def picture(height, width):
     return Input(draw, "uint8")
 
 
+def fused_lstm(steps, batch, units):
+    """A row on one layer, with its weights among the inputs."""
+
+    def build(tf, x, state, weights, bias):
+        unused = tf.zeros([units])
+        inputs = tf.constant(steps, tf.int64), x, state, state, weights, unused, unused, unused, bias
+        return raw(tf, "BlockLSTM", *inputs, cell_clip=-1.0)[-1]
+
+    weights = uniform(-0.05, 0.05, 2 * units, 4 * units), normal(4 * units)
+    return row(
+        f"BlockLSTM {steps} x {batch} x {units}", build, floats(steps, batch, units), floats(batch, units), *weights
+    )
+
+
+def tridiagonal(*shape):
+    """A row on a system whose right sides have some shape."""
+    diagonals = floats(*shape[:-2], 3, shape[-2])
+    return labelled(" x ".join(map(str, shape)), calls("linalg.tridiagonal_solve", diagonals, floats(*shape)))[0]
+
+
 TABLE, IDS, PICKED = normal(ROWS, WIDTH), ints(PICKS, high=ROWS), normal(PICKS, WIDTH)
 NEAR_ONE = uniform(0.999, 1.001, PICKS, WIDTH)
 COLUMN = Input(lambda random: random.randint(ROWS, size=(4096, 2)), "int64")
@@ -264,6 +284,15 @@ ALGEBRA = [
     *calls(SOLVERS, MATRIX, normal(SIDE, 64)),
     *labelled("for a vector", calls("matrix_triangular_solve", MATRIX, normal(SIDE, 1))),
     *labelled("of a batch", calls(SOLVERS, MATRICES, normal(256, 16, 4))),
+    *labelled("of small ones", calls("matrix_triangular_solve", positive_definite(4096, 4), normal(4096, 4, 1))),
+    *labelled("of order 64", calls(f"{FACTORIZATIONS} linalg.sqrtm linalg.expm", positive_definite(16, 64))),
+    *labelled("for many", calls("matrix_triangular_solve", positive_definite(128), normal(128, 2048))),
+    *labelled("tall", calls("qr", floats(2048, 64))),
+    *labelled("not fast", calls("matrix_solve_ls", floats(1024, 128), floats(1024, 4), fast=False)),
+    *labelled("not fast, square", calls("matrix_solve_ls", floats(256, 256), floats(256, 1), fast=False)),
+    *labelled("not fast, of a batch", calls("matrix_solve_ls", floats(256, 32, 8), floats(256, 32, 1), fast=False)),
+    *(tridiagonal(*shape) for shape in ((10_000, 1), (256, 256, 1), (256, 256))),
+    *(fused_lstm(*sizes) for sizes in ((35, 20, 200), (35, 20, 650), (100, 16, 32), (200, 1, 64))),
     *calls("signal.rfft", floats(1024, 1024)),
     *calls("signal.rfft2d", floats(16, 256, 256)),
     *calls("signal.dct signal.mfccs_from_log_mel_spectrograms", floats(8192, 80)),

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,10 @@ Result = TypeVar("Result")
 # Work counts multiplications.
 _NEVER_THREADED_WORK = 1 << 13  # OpenBLAS starts no threads below this, even for vectors
 _SHARED_WORK = 1 << 23  # enough to pay for waking a thread
+# What a thread must get of a stack to factor. NumPy keeps the GIL for most stacks of determinants.
+_STACKED_WORK = {"cholesky": 1 << 21, "inv": 1 << 19, "solve": 1 << 19}
+_STACKED_WORK |= dict.fromkeys(["eig", "eigh", "eigvalsh", "qr", "svd"], 1 << 17)
+_WORK_PER_MATRIX = 1 << 9  # that takes as long as a call of LAPACK
 _MAX_PIECES = 64
 _MIN_EDGE = 64  # of a piece; each one packs its operands again
 
@@ -79,14 +83,39 @@ if hasattr(os, "register_at_fork"):
 
 
 class _Linalg:
-    """`numpy.linalg` on one thread, as TensorFlow's decompositions are."""
+    """`numpy.linalg` with each matrix on one thread, as in TensorFlow. The threads share a large stack."""
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> Any:
         found = getattr(np.linalg, name)
+        if name in _STACKED_WORK:
+            found = partial(_by_stacks, found, _STACKED_WORK[name])
         return found if isinstance(found, type) else partial(single_threaded, found)
 
 
 linalg = _Linalg()
+
+
+def _by_stacks(function: Callable[..., Any], least_work: int, a: np.ndarray, *arguments: Any, **options: Any) -> Any:
+    """Call a function of `numpy.linalg`, whose array arguments are stacks of one shape."""
+    stack = a.shape[:-2]
+    work = a.size * min(a.shape[-2:]) + math.prod(stack) * _WORK_PER_MATRIX
+    count = min(current.threads, max(stack, default=1), work // least_work)
+    if count < 2:
+        return function(a, *arguments, **options)
+    axis = stack.index(max(stack))
+    columns = [
+        np.array_split(each, count, axis) if isinstance(each, np.ndarray) else [each] * count
+        for each in (a, *arguments)
+    ]
+    parts: list[Any] = list(zip(*columns, strict=True))
+
+    def call(index: int) -> None:
+        parts[index] = function(*parts[index], **options)
+
+    in_parallel([partial(call, index) for index in range(count)])
+    if isinstance(parts[0], tuple):
+        return tuple(np.concatenate(each, axis) for each in zip(*parts, strict=True))
+    return np.concatenate(parts, axis)
 
 
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

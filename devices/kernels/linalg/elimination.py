@@ -12,6 +12,7 @@ from ..host.twins import twinned
 from ..xp import Array, Namespace
 
 _MAX_UNBLOCKED_ORDER = 64
+_MAX_UNBLOCKED_ORDER_FOR_A_VECTOR = 256  # its products are too small to pay for their calls
 
 
 def _diagonal(x: Array) -> Array:
@@ -41,19 +42,19 @@ def substituted(xp: Namespace, triangle: Array, rhs: Array, lower: bool, has_uni
 def triangular_solve(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
     """Forward or back substitution. It reads nothing of the other triangle."""
     require_pivots(xp, triangle)
-    return _by_halves(xp, triangle, rhs, lower)
+    return by_halves(xp, triangle, rhs, lower)
 
 
-def _by_halves(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
-    """Recursive blocking, which leaves most of the work to matmuls."""
+def by_halves(xp: Namespace, triangle: Array, rhs: Array, lower: bool) -> Array:
+    """Substitution with recursive blocking, which leaves most of the work to matmuls."""
     order = triangle.shape[-1]
-    if order <= _MAX_UNBLOCKED_ORDER:
+    if order <= (_MAX_UNBLOCKED_ORDER_FOR_A_VECTOR if rhs.shape[-1] == 1 else _MAX_UNBLOCKED_ORDER):
         return substituted(xp, triangle, rhs, lower)
     step = 1 if lower else -1
     first, second = (slice(order // 2), slice(order // 2, None))[::step]
-    known = _by_halves(xp, triangle[..., first, first], rhs[..., first, :], lower)
+    known = by_halves(xp, triangle[..., first, first], rhs[..., first, :], lower)
     rest = rhs[..., second, :] - xp.matmul(triangle[..., second, first], known)
-    return xp.concatenate([known, _by_halves(xp, triangle[..., second, second], rest, lower)][::step], -2)
+    return xp.concatenate([known, by_halves(xp, triangle[..., second, second], rest, lower)][::step], -2)
 
 
 @twinned
@@ -78,7 +79,9 @@ def factored(xp: Namespace, matrix: Array) -> tuple[Array, Array, Array]:
 
 def solve(xp: Namespace, matrix: Array, rhs: Array) -> Array:
     lu, order, _ = factored(xp, matrix)
-    halfway = substituted(xp, lu, xp.take_along_axis(rhs, order[..., None], -2), lower=True, has_unit_diagonal=True)
+    firsts = xp.arange(0, order.size, order.shape[-1]).reshape(*order.shape[:-1], 1)
+    swapped = xp.take(rhs.reshape(order.size, rhs.shape[-1]), firsts + order, axis=0)
+    halfway = substituted(xp, lu, swapped, lower=True, has_unit_diagonal=True)
     return triangular_solve(xp, lu, halfway, lower=False)
 
 

@@ -15,6 +15,8 @@ from .matmul import adjoint as adjoint_of
 
 _SINGULAR = "Input matrix is not invertible."
 _NOT_POSITIVE = "The Cholesky decomposition failed: the matrix is not positive definite."
+_SMALL_ORDER = 16
+_MANY_SIDES = 1 << 14
 
 
 def checked_matrices(x: Array, square: bool = True) -> Array:
@@ -26,7 +28,8 @@ def checked_matrices(x: Array, square: bool = True) -> Array:
     return widened(x)
 
 
-def _right_sides(matrix: Array, rhs: Array) -> Array:
+def right_sides(matrix: Array, rhs: Array) -> Array:
+    """The right sides of a stack of systems, in a dtype that LAPACK has."""
     if rhs.shape[:-1] != matrix.shape[:-1]:
         raise ValueError(
             "rhs needs the matrix's batch shape and number of rows, "
@@ -48,7 +51,7 @@ def _refusing(message: str) -> Iterator[None]:
         raise ValueError(message) from None
 
 
-def _spectral(xp: Namespace, decompose: Callable[[Array], Sequence[Array]], matrices: Array) -> list[Array]:
+def spectral(xp: Namespace, decompose: Callable[[Array], Sequence[Array]], matrices: Array) -> list[Array]:
     """The factors of an iterative method, which are NaN for a matrix that is not finite: LAPACK may never converge."""
     is_finite = xp.isfinite(matrices).all(axis=(-2, -1))
     factors = decompose(xp.where(is_finite[..., None, None], matrices, 0))
@@ -70,18 +73,22 @@ def inverse(xp: Namespace, x: Array, *, adjoint: bool) -> Array:
 @kernel("MatrixSolve")
 def solve(xp: Namespace, matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
     a = checked_matrices(matrix)
-    b = _right_sides(matrix, rhs)
+    b = right_sides(matrix, rhs)
     if not b.size:  # CuPy divides by its size
         return rhs.copy()
     a = adjoint_of(xp, a) if adjoint else a
     with _refusing(_SINGULAR):
+        if isinstance(a, np.ndarray) and b.shape[-2] <= _SMALL_ORDER and b.shape[-1] >= _MANY_SIDES:
+            # LAPACK would copy the right sides one by one. NumPy gives it doubles too.
+            a, b = (as_dtype(each, np.promote_types(b.dtype, np.float64)) for each in (a, b))
+            return as_dtype(elimination.solve(xp, a, b), rhs.dtype)
         return as_dtype(xp.linalg.solve(a, b) if _are_finite(xp, a, b) else elimination.solve(xp, a, b), rhs.dtype)
 
 
 @kernel("MatrixTriangularSolve")
 def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
     a = checked_matrices(matrix)
-    b = _right_sides(matrix, rhs)
+    b = right_sides(matrix, rhs)
     a = adjoint_of(xp, a) if adjoint else a
     is_lower = lower != adjoint
     with _refusing(_SINGULAR):
@@ -95,34 +102,23 @@ def triangular_solve(xp: Namespace, matrix: Array, rhs: Array, *, lower: bool, a
         return as_dtype(solution[..., ::-1, :].copy(), rhs.dtype)
 
 
-@kernel("MatrixSolveLs", host_inputs=("l2_regularizer",))
-def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.ndarray, *, fast: bool) -> Array:
-    a = checked_matrices(matrix, square=False)
-    b = _right_sides(matrix, rhs)
-    u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices=False), a)
-    is_kept = s > s[..., :1] * float(np.finfo(a.dtype).eps) * min(a.shape[-2:])
-    scales = xp.where(is_kept, s / (s * s + (float(l2_regularizer) if fast else 0)), 0)
-    return as_dtype(xp.matmul(adjoint_of(xp, vh), scales[..., None] * xp.matmul(adjoint_of(xp, u), b)), rhs.dtype)
-
-
 @kernel("Cholesky")
 def cholesky(xp: Namespace, x: Array) -> Array:
-    lower = xp.tril(checked_matrices(x))
+    a = checked_matrices(x)
     with _refusing(_NOT_POSITIVE):
-        if _are_finite(xp, lower):
-            return as_dtype(xp.linalg.cholesky(lower + adjoint_of(xp, xp.tril(lower, -1))), x.dtype)
-        return as_dtype(elimination.cholesky(xp, lower), x.dtype)
+        if _are_finite(xp, a) or _are_finite(xp, a := xp.tril(a)):
+            return as_dtype(xp.linalg.cholesky(a), x.dtype)  # which reads the lower triangle alone
+        return as_dtype(elimination.cholesky(xp, a), x.dtype)
 
 
 @kernel("CholeskyGrad")
 def cholesky_gradient(xp: Namespace, factor: Array, grad: Array) -> Array:
     if factor.shape != grad.shape:
         raise ValueError(f"The shapes of l and grad differ: {shape_text(factor.shape)} vs. {shape_text(grad.shape)}")
-    lower = xp.tril(checked_matrices(factor))
-    inner = xp.matmul(adjoint_of(xp, lower), xp.tril(widened(grad)))
-    identity = xp.broadcast_to(xp.eye(lower.shape[-1], dtype=lower.dtype), lower.shape)
-    inverse = elimination.substituted(xp, lower, identity, lower=True)
-    half = xp.matmul(xp.matmul(adjoint_of(xp, inverse), xp.tril(inner) + xp.tril(inner, -1)), inverse)
+    upper = adjoint_of(xp, xp.tril(checked_matrices(factor)))
+    inner = xp.matmul(upper, xp.tril(widened(grad)))
+    half = elimination.by_halves(xp, upper, xp.tril(inner) + xp.tril(inner, -1), lower=False)
+    half = elimination.by_halves(xp, upper, adjoint_of(xp, half), lower=False)
     return as_dtype((half + adjoint_of(xp, half)) / 4, factor.dtype)
 
 
@@ -174,10 +170,10 @@ def qr(xp: Namespace, x: Array, *, full_matrices: bool) -> list[Array]:
 def svd(xp: Namespace, x: Array, *, compute_uv: bool, full_matrices: bool) -> list[Array]:
     a = checked_matrices(x, square=False)
     if compute_uv:
-        u, s, vh = _spectral(xp, lambda each: xp.linalg.svd(each, full_matrices), a)
+        u, s, vh = spectral(xp, lambda each: xp.linalg.svd(each, full_matrices), a)
         parts = [s, u, adjoint_of(xp, vh)]
     else:
-        parts = [*_spectral(xp, lambda each: [xp.linalg.svd(each, compute_uv=False)], a), xp.zeros(0), xp.zeros(0)]
+        parts = [*spectral(xp, lambda each: [xp.linalg.svd(each, compute_uv=False)], a), xp.zeros(0), xp.zeros(0)]
     return [as_dtype(each, x.dtype) for each in parts]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
 
@@ -26,10 +27,22 @@ def multiply(xp: Namespace, above: Array, main: Array, below: Array, rhs: Array)
 
 @kernel("TridiagonalSolve")
 def solve(xp: Namespace, diagonals: Array, rhs: Array, *, partial_pivoting: bool) -> Array:
-    """Gaussian elimination, a row at a time for the whole batch. Without pivoting, it is the Thomas algorithm."""
     _require_fit(diagonals, 3, rhs)
     if not rhs.size:
         return rhs.copy()
+    solution = tridiagonal_solution(xp, diagonals, rhs, partial_pivoting)
+    if solution is None:
+        advice = "" if partial_pivoting else ", or it needs partial_pivoting"
+        raise ValueError(f"The matrix is not invertible{advice}.")
+    return solution
+
+
+@twinned
+def tridiagonal_solution(xp: Namespace, diagonals: Array, rhs: Array, partial_pivoting: bool) -> Array | None:
+    """Gaussian elimination, a row at a time for the whole batch; None if a pivot is 0.
+
+    Without pivoting, it is the Thomas algorithm.
+    """
     order = rhs.shape[-2]
     # Each equation has three coefficients, from the first that is not yet eliminated, and then its right sides.
     equations = xp.moveaxis(xp.concatenate([xp.flip(diagonals, -2).swapaxes(-1, -2), rhs], -1), -2, 0).copy()
@@ -47,8 +60,7 @@ def solve(xp: Namespace, diagonals: Array, rhs: Array, *, partial_pivoting: bool
         pair[1] -= pair[1, ..., :1] / pair[0, ..., :1] * pair[0]
         drop_first_coefficient(pair[1])
     if (equations[..., 0] == 0).any():
-        advice = "" if partial_pivoting else ", or it needs partial_pivoting"
-        raise ValueError(f"The matrix is not invertible{advice}.")
+        return None
     solution = xp.zeros((order + 2, *equations.shape[1:-1], rhs.shape[-1]), rhs.dtype)
     for row in reversed(range(order)):
         equation = equations[row]

@@ -1,22 +1,80 @@
-/* Twins that factor matrices and solve with them. Arrays are dense. */
+/* Twins that factor matrices and solve with them. Arrays are dense, unless they come with steps. */
 #include "twins.h"
+
+#define PANEL 16 /* rows that are subtracted from another in one pass over it */
+#define STRIP_BYTES 128 /* of a row, which stay in registers meanwhile */
 
 #define DEFINE_FOR(dtype, Real) \
   INLINE void subtract_multiple_##dtype(Real *row, Real factor, const Real *other, i64 width) { \
     SIMD for (i64 i = 0; i < width; i++) row[i] -= factor * other[i]; \
   } \
   \
-  /* In place, on `count` right-hand sides of `order` by `width`. */ \
-  void substitute_##dtype(Real *x, const Real *a, i64 count, i64 order, i64 width, i64 lower, i64 has_unit_diagonal) { \
-    for (; count--; x += order * width, a += order * order) \
-      for (i64 step = 0; step < order; step++) { \
-        const i64 k = lower ? step : order - 1 - step; \
-        const Real scale = has_unit_diagonal ? 1 : 1 / a[k * order + k]; \
-        for (i64 i = 0; i < width && !has_unit_diagonal; i++) x[k * width + i] *= scale; \
-        for (i64 row = lower ? k + 1 : 0; row < (lower ? order : k); row++) \
-          if (width == 1) x[row] -= a[row * order + k] * x[k]; \
-          else subtract_multiple_##dtype(x + row * width, a[row * order + k], x + k * width, width); \
+  /* Subtracts a multiple of each of `depth` other rows, in their order. */ \
+  INLINE void subtract_multiples_##dtype(Real *row, i64 width, const Real *factors, i64 factor_step, \
+                                         const Real *others, i64 other_step, i64 depth) { \
+    enum { STRIP = STRIP_BYTES / sizeof(Real) }; \
+    i64 done = 0; \
+    for (; done + STRIP <= width; done += STRIP) { \
+      Real strip[STRIP]; \
+      SIMD for (int i = 0; i < STRIP; i++) strip[i] = row[done + i]; \
+      for (i64 k = 0; k < depth; k++) \
+        subtract_multiple_##dtype(strip, factors[k * factor_step], others + k * other_step + done, STRIP); \
+      SIMD for (int i = 0; i < STRIP; i++) row[done + i] = strip[i]; \
+    } \
+    if (done + 1 == width) { \
+      Real last = row[done]; \
+      for (i64 k = 0; k < depth; k++) last -= factors[k * factor_step] * others[k * other_step + done]; \
+      row[done] = last; \
+    } else if (done < width) \
+      for (i64 k = 0; k < depth; k++) \
+        subtract_multiple_##dtype(row + done, factors[k * factor_step], others + k * other_step + done, width - done); \
+  } \
+  \
+  /* In place, on `count` right-hand sides of `order` by `width`. The triangles are lower ones: steps may be negative. */ \
+  void substitute_##dtype(Real *xs, i64 x_step, const Real *triangles, i64 matrix_step, i64 row_step, i64 column_step, \
+                          i64 count, i64 order, i64 width, i64 has_unit_diagonal) { \
+    for (i64 matrix = 0; matrix < count; matrix++) \
+      for (i64 first = 0; first < order; first += PANEL) \
+        for (i64 row = first; row < order; row++) { \
+          Real *const x = xs + matrix * order * width; \
+          const Real *const factors = triangles + matrix * matrix_step + row * row_step + first * column_step; \
+          const i64 depth = MIN(row - first, PANEL); \
+          subtract_multiples_##dtype(x + row * x_step, width, factors, column_step, x + first * x_step, x_step, depth); \
+          if (depth == PANEL || has_unit_diagonal) continue; \
+          const Real scale = 1 / factors[depth * column_step]; \
+          SIMD for (i64 i = 0; i < width; i++) x[row * x_step + i] *= scale; \
+        } \
+  } \
+  \
+  /* In place, with room in `kept` for three coefficients of each row. Gives 0 if a pivot is 0, or else 1. */ \
+  i64 solve_tridiagonal_##dtype(Real *x, const Real *diagonals, Real (*kept)[3], i64 count, i64 order, i64 width, \
+                                i64 pivoting) { \
+    for (; count--; x += order * width, diagonals += 3 * order) { \
+      const Real *const above = diagonals, *const middle = above + order, *const below = middle + order; \
+      Real a = middle[0], b = order > 1 ? above[0] : 0, c = 0; \
+      for (i64 row = 1; row < order; row++) { \
+        Real d = below[row], e = middle[row], f = row < order - 1 ? above[row] : 0, *const rhs = x + row * width; \
+        if (pivoting && __builtin_fabs(a) < __builtin_fabs(d)) { \
+          SWAP(a, d) SWAP(b, e) SWAP(c, f) \
+          SIMD for (i64 i = 0; i < width; i++) SWAP(rhs[i - width], rhs[i]) \
+        } \
+        const Real factor = d / a; \
+        subtract_multiple_##dtype(rhs, factor, rhs - width, width); \
+        kept[row - 1][0] = a, kept[row - 1][1] = b, kept[row - 1][2] = c; \
+        a = e - factor * b, b = f - factor * c, c = 0; \
       } \
+      kept[order - 1][0] = a, kept[order - 1][1] = b, kept[order - 1][2] = c; \
+      for (i64 row = order; row--;) { \
+        Real *const rhs = x + row * width; \
+        a = kept[row][0], b = kept[row][1], c = kept[row][2]; \
+        if (a == 0) return 0; \
+        if (row + 2 < order) { \
+          SIMD for (i64 i = 0; i < width; i++) rhs[i] = (rhs[i] - (b * rhs[width + i] + c * rhs[2 * width + i])) / a; \
+        } else \
+          for (i64 i = 0; i < width; i++) rhs[i] = (rhs[i] - (b * (row + 1 < order ? rhs[width + i] : 0) + c * 0)) / a; \
+      } \
+    } \
+    return 1; \
   } \
   \
   /* In place. Each matrix's `rows` start as 0, 1, 2 ..., and its sign as 1. */ \
@@ -41,3 +99,62 @@
 
 DEFINE_FOR(float32, float)
 DEFINE_FOR(float64, double)
+
+enum { LANES = STRIP_BYTES / sizeof(double) };
+typedef double Strip[LANES]; /* a row of some columns, whose other rows follow it */
+#define AT(row, column) strips[(column) / LANES * height + (row)][(column) % LANES]
+#define EACH_LANE SIMD for (int i = 0; i < LANES; i++)
+
+/* Takes the pivot column out of some columns. Gives how many times each held it, and the squares of what is left. */
+static void project(Strip *strip, const double *pivot, double square, i64 height, double *shares, double *squares) {
+  Strip found = {0}, left = {0};
+  for (i64 row = 0; row < height; row++) EACH_LANE found[i] += pivot[row] * strip[row][i];
+  EACH_LANE found[i] /= square;
+  for (i64 row = 0; row < height; row++) {
+    const double factor = pivot[row];
+    EACH_LANE {
+      const double rest = strip[row][i] -= factor * found[i];
+      left[i] += rest * rest;
+    }
+  }
+  EACH_LANE shares[i] = found[i], squares[i] = left[i];
+}
+
+/* One system of `height` by `length`. Gives its rank. `reduced` starts as zeros, and `columns` as 0, 1, 2 ... */
+static i64 orthogonalized(const double *system, double *reduced, i64 *columns, Strip *strips, double cutoff,
+                          i64 height, i64 width, i64 length) {
+  const i64 padded = ROUND_UP(length, LANES);
+  double *const squares = (double *)strips + height * padded, *const shares = squares + padded;
+  double *const pivot = shares + padded, least = 0;
+  for (i64 i = 0; i < padded; i++) squares[i] = 0;
+  for (i64 row = 0; row < height; row++)
+    for (i64 i = 0; i < padded; i++) {
+      const double value = AT(row, i) = i < length ? system[row * length + i] : 0;
+      squares[i] += value * value;
+    }
+  i64 k = 0;
+  for (; k < MIN(height, width); k++) {
+    i64 best = k;
+    for (i64 i = k + 1; i < width; i++)
+      if (squares[i] > squares[best]) best = i;
+    const double square = squares[best];
+    if (k == 0) least = square * (cutoff * cutoff);
+    if (!(square > least)) break;
+    for (i64 row = 0; row < height; row++) pivot[row] = AT(row, best), AT(row, best) = AT(row, k);
+    for (i64 row = 0; row < k; row++) SWAP(reduced[row * length + k], reduced[row * length + best])
+    SWAP(columns[k], columns[best])
+    for (i64 i = (k + 1) / LANES * LANES; i < length; i += LANES)
+      project(strips + i / LANES * height, pivot, square, height, shares + i, squares + i);
+    shares[k] = 1;
+    for (i64 i = k; i < length; i++) reduced[k * length + i] = shares[i];
+  }
+  return k;
+}
+
+/* `scratch` has room for (height + 3) by (length + LANES) numbers. */
+void orthogonalize(const double *systems, double *reduced, i64 *columns, i64 *ranks, Byte *scratch,
+                   const double *cutoff, i64 count, i64 height, i64 width, i64 length) {
+  Strip *const strips = (Strip *)(scratch + -(size_t)scratch % sizeof(Strip));
+  for (; count--; systems += height * length, reduced += MIN(height, width) * length, columns += width)
+    *ranks++ = orthogonalized(systems, reduced, columns, strips, *cutoff, height, width, length);
+}

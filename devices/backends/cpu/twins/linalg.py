@@ -9,6 +9,9 @@ import numpy as np
 from .calls import TwinCode, are_floats, dense, twin
 
 CODE = TwinCode("linalg.c")
+_ROW_ELEMENTS = 500  # that would take as long as NumPy's calls for one step of an elimination
+_SIMD = 16  # elements of such a step that count as one
+_LANES = 16  # as in the C
 
 
 @twin
@@ -16,12 +19,51 @@ def substituted(
     xp: object, triangle: np.ndarray, rhs: np.ndarray, lower: bool, has_unit_diagonal: bool = False
 ) -> np.ndarray:
     """See kernels/linalg/elimination.py."""
-    if not (are_floats(triangle, rhs) and rhs.size and CODE.is_ready_for(triangle.size + rhs.size)):
+    order, width = rhs.shape[-2:]
+    if not (are_floats(triangle, rhs) and rhs.size and CODE.is_ready_for((rhs.size // _SIMD + _ROW_ELEMENTS) * order)):
         return NotImplemented
     result = rhs.copy()
-    sizes = math.prod(rhs.shape[:-2]), *rhs.shape[-2:]
-    CODE.call(f"substitute_{rhs.dtype}", result, dense(triangle), *sizes, lower, has_unit_diagonal)
+    x = result.reshape(-1, order, width)
+    a = (triangle if triangle.flags.aligned else triangle.copy()).reshape(-1, order, order)
+    if not lower:  # from its last row and column back, it is a lower one
+        x, a = x[:, ::-1], a[:, ::-1, ::-1]
+    steps = [stride // a.itemsize for stride in a.strides]
+    CODE.call(
+        f"substitute_{a.dtype.type.__name__}", x, width if lower else -width, a, *steps, *x.shape, has_unit_diagonal
+    )
     return result
+
+
+@twin
+def tridiagonal_solution(
+    xp: object, diagonals: np.ndarray, rhs: np.ndarray, partial_pivoting: bool
+) -> np.ndarray | None:
+    """See kernels/linalg/tridiagonal.py."""
+    order, width = rhs.shape[-2:]
+    if not (are_floats(diagonals, rhs) and CODE.is_ready_for(rhs.size + _ROW_ELEMENTS * order)):
+        return NotImplemented
+    x = rhs.copy()
+    kept = np.empty((order, 3), x.dtype)
+    sizes = math.prod(x.shape[:-2]), order, width
+    return (
+        x
+        if CODE.call(f"solve_tridiagonal_{x.dtype.type.__name__}", x, dense(diagonals), kept, *sizes, partial_pivoting)
+        else None
+    )
+
+
+@twin
+def orthogonalized(systems: np.ndarray, width: int, cutoff: float) -> tuple[np.ndarray, ...]:
+    """See kernels/linalg/least_squares.py."""
+    count, height, length = systems.shape
+    steps = min(height, width)
+    if not CODE.is_ready_for((systems.size // _SIMD + _ROW_ELEMENTS) * steps):
+        return NotImplemented
+    columns = np.tile(np.arange(width, dtype=np.int64), (count, 1))
+    results = np.zeros((count, steps, length)), columns, np.empty(count, np.int64)
+    scratch = np.empty((height + 3, length + _LANES))
+    CODE.call("orthogonalize", dense(systems), *results, scratch, np.array(cutoff), count, height, width, length)
+    return results
 
 
 @twin

@@ -14,7 +14,7 @@ def assert_alike(function, *arguments):
     assert found is not NotImplemented
     for ours, theirs in zip(found, expected, strict=True) if isinstance(found, tuple) else [(found, expected)]:
         np.testing.assert_array_equal(ours, theirs, strict=True)
-        assert (np.signbit(ours) == np.signbit(theirs))[ours == 0].all()
+        assert ours is None or (np.signbit(ours) == np.signbit(theirs))[ours == 0].all()
 
 
 def with_specials(random, x):
