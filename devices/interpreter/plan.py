@@ -18,7 +18,7 @@ from ..kernels.host.evaluation import as_outputs
 from ..kernels.xp import Array
 from ..support import denormals, signals
 from ..support.options import Options
-from ..support.work import WorkClock
+from ..support.work import Costs, WorkClock
 from .atomicity import WriteWindow
 from .state import State
 
@@ -129,6 +129,12 @@ class Plan:
                 return False  # only compiled code does
             case Need.CONVOLVER:
                 return self.backends[instruction.device].convolve
+            case Need.COUNT_LOOP:
+                return partial(self._count_loop, self.backends[instruction.device].costs)
+
+    def _count_loop(self, costs: Costs, instructions: int, elements: int, multiplications: int) -> None:
+        self.clock.nested_instructions += instructions
+        self.clock.seconds += costs.of(instructions, elements, multiplications)
 
     def _policy(self, instruction: Instruction) -> signals.Policy | None:
         return self.window.policy(self.window.encloses(instruction))

@@ -48,7 +48,7 @@ class Partitioner:
             instruction = self.instructions[index]
             is_folded_check = index in self.folded and kernel_of(instruction).only_checks
             obstacle = None if is_folded_check else self._obstacle(instruction)
-            if obstacle and not kernel_of(instruction).unrolls:
+            if obstacle and not (kernel_of(instruction).unrolls or kernel_of(instruction).has_own_loop):
                 fallbacks.report(*obstacle, instruction.origin)
             is_traceable = not obstacle
             # Tracing needs the value of a shape or an axis, so one that is computed from data starts a new segment.

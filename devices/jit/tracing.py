@@ -81,10 +81,15 @@ class Tracer:
             arguments[Need.MULTIPLIES_VIEWS.value] = self._plan.backends[instruction.device].multiplies_views
         if Need.CONVOLVER in kernel.needs:
             arguments[Need.CONVOLVER.value] = partial(self._convolve, self._plan.backends[instruction.device])
+        if kernel.has_own_loop:
+            arguments[Need.COUNT_LOOP.value] = lambda instructions, *work: self._count(instructions)
         recorded = len(self._recorder.statements)
         self._keep(instruction, kernel.bind(self._xp, arguments)(*inputs))
         if self._plan.options.exact:
             require_exact(self._recorder.statements[recorded:])
+
+    def _count(self, instructions: int) -> None:
+        raise Untraceable("a loop")
 
     def _convolve(self, backend: Backend, convolution: Convolution, *operands: TracedArray) -> TracedArray | None:
         if not backend.compiles_whole(convolution):

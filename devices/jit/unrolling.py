@@ -34,7 +34,7 @@ def unrolled_blocks(owner: Partitioner, ordinary: Callable[[range], list[Block]]
     """The blocks of a program. `ordinary` gives those that leave the loops and branches of a span as they are."""
     instructions = owner.instructions
     plan = owner.plan
-    if not any(each.guard or isinstance(each.form, While) for each in instructions):
+    if not any(each.guard or _is_loop(each) for each in instructions):
         return ordinary(range(len(instructions)))
     devices = {instruction.device for _, instruction in plan.program.walk()}
     accelerators = [device for device in devices if plan.backends[device].is_accelerator]
@@ -53,9 +53,13 @@ def unrolled_blocks(owner: Partitioner, ordinary: Callable[[range], list[Block]]
     return blocks + ordinary(range(done, len(instructions)))
 
 
+def _is_loop(instruction: Instruction) -> bool:
+    return isinstance(instruction.form, While) or kernel_of(instruction).has_own_loop
+
+
 def _has_control_flow(instructions: Sequence[Instruction]) -> bool:
     guards = {each.guard for each in instructions}
-    return len(guards) > 1 or any(isinstance(each.form, While) for each in instructions)
+    return len(guards) > 1 or any(map(_is_loop, instructions))
 
 
 def _passes_objects(plan: Plan, span: range) -> bool:
@@ -138,13 +142,15 @@ class _SpanFinder:
             return False  # a trace would leave them on its own device
         if kernel_of(instruction).unrolls:
             return all(self._may_unroll(each) for part in instruction.programs for _, each in part.walk())
+        if kernel_of(instruction).has_own_loop:
+            return instruction.device == self._device
         gives_counts = all(self._dtypes[value].kind in "ib" for value in instruction.outputs)
         may_fold = index in self._owner.folded or (gives_counts and not instruction.effects.stateful)
         return self._owner.is_traceable(instruction) and (instruction.device == self._device or may_fold)
 
     def _may_unroll(self, instruction: Instruction) -> bool:
         kernel = kernel_on(self._owner.plan.backends[instruction.device].kind, instruction)
-        return kernel.unrolls or not (kernel.opaque or kernel.host_only)
+        return kernel.unrolls or kernel.has_own_loop or not (kernel.opaque or kernel.host_only)
 
     def _note_known(self, instruction: Instruction) -> None:
         follows = not instruction.effects.stateful and self._known.issuperset(instruction.inputs)
@@ -206,10 +212,13 @@ class _UnrollingTracer(Tracer):
         if all(array is not None and bool(array) is outcome for array, outcome in outcomes):
             super().follow(instruction, is_shape_arithmetic)
 
-    def record(self, instruction: Instruction) -> None:
-        self._instructions_left -= 1
+    def _count(self, instructions: int) -> None:
+        self._instructions_left -= instructions
         if self._instructions_left < 0:
             raise _TooLong(f"more than {MAX_INSTRUCTIONS} instructions")
+
+    def record(self, instruction: Instruction) -> None:
+        self._count(1)
         if kernel_of(instruction).unrolls:
             self._run_now(instruction)
         elif instruction.device != self._device or (self._is_on_host and self._is_known_count(instruction)):

@@ -31,6 +31,7 @@ class Need(enum.Enum):
     HALF_MATMULS = "half_matmuls"  # the names of the 16-bit floats that `xp.matmul` takes, and sums in float32
     MULTIPLIES_VIEWS = "multiplies_views"  # whether a matmul reads a view with many axes where it lies
     CONVOLVER = "convolver"  # the backend's own way to make a whole convolution
+    COUNT_LOOP = "count_loop"  # to call before a loop of its own, with its instructions, elements and multiplications
 
 
 class ContainerUse(enum.Enum):
@@ -84,6 +85,11 @@ class Kernel:
     def may_block(self) -> bool:
         """Whether it may take long, and lets signals through meanwhile."""
         return self.waits or Need.WAIT in self.needs or Need.POLL in self.needs
+
+    @property
+    def has_own_loop(self) -> bool:
+        """Whether, though opaque, it is traced as a loop is unrolled: if its inputs make it short enough."""
+        return Need.COUNT_LOOP in self.needs
 
     @property
     def takes_container(self) -> bool:

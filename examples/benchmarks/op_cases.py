@@ -54,6 +54,11 @@ def positive_definite(*shape):
     return Input(draw)
 
 
+def collinear(height, width):
+    """A matrix whose last eight columns repeat others."""
+    return Input(lambda random: random.standard_normal((height, width - 8))[:, np.arange(width) % (width - 8)])
+
+
 def boxes(count):
     def draw(random):
         corners = random.uniform(0, 0.7, (count, 2))
@@ -172,6 +177,10 @@ def fused_lstm(steps, batch, units):
     )
 
 
+def spline(tf, points, values, queries):
+    return tf.contrib.image.interpolate_spline(points, values, queries, 2, 0.01)
+
+
 def tridiagonal(*shape):
     """A row on a system whose right sides have some shape."""
     diagonals = floats(*shape[:-2], 3, shape[-2])
@@ -286,11 +295,14 @@ ALGEBRA = [
     *labelled("of a batch", calls(SOLVERS, MATRICES, normal(256, 16, 4))),
     *labelled("of small ones", calls("matrix_triangular_solve", positive_definite(4096, 4), normal(4096, 4, 1))),
     *labelled("of order 64", calls(f"{FACTORIZATIONS} linalg.sqrtm linalg.expm", positive_definite(16, 64))),
+    *labelled("not symmetric", calls("linalg.sqrtm", Input(lambda random: random.rand(16, 64, 64) + 9 * np.eye(64)))),
     *labelled("for many", calls("matrix_triangular_solve", positive_definite(128), normal(128, 2048))),
     *labelled("tall", calls("qr", floats(2048, 64))),
     *labelled("not fast", calls("matrix_solve_ls", floats(1024, 128), floats(1024, 4), fast=False)),
     *labelled("not fast, square", calls("matrix_solve_ls", floats(256, 256), floats(256, 1), fast=False)),
     *labelled("not fast, of a batch", calls("matrix_solve_ls", floats(256, 32, 8), floats(256, 32, 1), fast=False)),
+    *labelled("not fast, collinear", calls("matrix_solve_ls", collinear(512, 128), floats(512, 1), fast=False)),
+    row("interpolate_spline", spline, floats(4, 100, 2), floats(4, 100, 2), floats(4, 4096, 2)),
     *(tridiagonal(*shape) for shape in ((10_000, 1), (256, 256, 1), (256, 256))),
     *(fused_lstm(*sizes) for sizes in ((35, 20, 200), (35, 20, 650), (100, 16, 32), (200, 1, 64))),
     *calls("signal.rfft", floats(1024, 1024)),

@@ -45,6 +45,11 @@ def _libraries() -> list[LibController]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def note_new_blas() -> None:
+    """Let `single_threaded` find the BLAS of a package that has just been imported."""
+    _libraries.cache_clear()
+
+
 def single_threaded(
     function: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs
 ) -> Result:

@@ -7,14 +7,17 @@ import math
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
-from ..host.blas import linalg, matmul
+from ..host.blas import linalg, matmul, note_new_blas, single_threaded
 from ..math.elementwise import as_dtype
 from ..registry import kernel
 from ..xp import Array, Namespace
 from .solvers import checked_matrices
+
+_Function = Callable[[np.ndarray], np.ndarray]
 
 _TAYLOR_TERMS = 18  # enough for float64, at a norm of at most 1
 # The rounding errors of float64 grow by an eigenvalue's condition. Past these limits, Schur's method does better.
@@ -41,7 +44,7 @@ def exponential(xp: Namespace, x: Array) -> Array:
     return as_dtype(result, x.dtype)
 
 
-def _principal(name: str, function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+def _principal(name: str, function: _Function, x: np.ndarray) -> np.ndarray:
     """The function of matrices that SciPy has under some name, and that `function` is for numbers."""
     if importlib.util.find_spec("scipy") is None:  # whatever the values, so that a program does not fail late
         raise NotImplementedError(f'tf.linalg.{name} needs SciPy: pip install "gpugraph[scipy]"')
@@ -62,13 +65,11 @@ def _principal(name: str, function: Callable[[np.ndarray], np.ndarray], x: np.nd
         result[done] = (values if x.dtype.kind == "c" else values.real)[is_accurate]
         is_left[done] = False
     if is_left.any():
-        _fill_by_schur(name, result, matrices, np.flatnonzero(is_left))
+        single_threaded(_fill, result, _by_schur(name), matrices, np.flatnonzero(is_left))
     return result.reshape(x.shape)
 
 
-def _by_eigenvectors(
-    function: Callable[[np.ndarray], np.ndarray], a: np.ndarray, max_condition: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _by_eigenvectors(function: _Function, a: np.ndarray, max_condition: float) -> tuple[np.ndarray, np.ndarray]:
     """A function of each matrix, and whether it is accurate: the eigenvalues are well conditioned and off the cut."""
     turned = a.conj().swapaxes(1, 2)
     if (a == turned).all():
@@ -84,15 +85,21 @@ def _by_eigenvectors(
     return result, (is_off_cut & (conditions <= max_condition)).all(1)
 
 
-def _fill_by_schur(name: str, result: np.ndarray, matrices: np.ndarray, indices: np.ndarray) -> None:
-    """NumPy and CuPy lack the Schur decomposition, which defective matrices need."""
+@cache
+def _by_schur(name: str) -> _Function:
+    """A function of SciPy's. NumPy and CuPy lack the Schur decomposition, which defective matrices need."""
     import scipy.linalg
 
+    note_new_blas()
+    return getattr(scipy.linalg, name)
+
+
+def _fill(result: np.ndarray, function: _Function, matrices: np.ndarray, indices: np.ndarray) -> None:
     with warnings.catch_warnings(action="ignore"):  # of matrices that are nearly singular
         for index in indices:
             matrix = matrices[index]
             # In complex arithmetic, negative eigenvalues would stray to both sides of the cut.
-            value = getattr(scipy.linalg, name)(matrix if matrix.imag.any() else matrix.real)
+            value = function(matrix if matrix.imag.any() else matrix.real)
             if result.dtype.kind == "c":
                 result[index] = value
             elif not np.iscomplexobj(np.real_if_close(value)):

@@ -18,7 +18,7 @@ from ..registry import kernel, shape_text
 from ..xp import Array, Namespace, Shape
 from .cudnn_cells import CELLS
 from .cudnn_layout import Layout, Weights, cut
-from .steps import LSTMStep, blocks_of, require_shapes, rows_of
+from .steps import SEQUENCE_TRAITS, CountLoop, LSTMStep, blocks_of, count_steps, require_shapes, rows_of
 
 
 class _Tape(NamedTuple):
@@ -53,6 +53,11 @@ class _Network:
         leading = layers * layout.directions, self.batch
         require_shapes("time-major states", (self.h, self.c), [(*leading, layout.width), (*leading, layout.units)])
         self.is_running = None if lengths is None else self._running(lengths)
+
+    def count(self, count_loop: CountLoop, passes: int) -> None:
+        for weights in self.weights:
+            size = weights.kernel.size + weights.recurrent.size
+            count_steps(count_loop, self.steps, self.batch, self.layout.units, size, passes)
 
     def turned(self, x: Array) -> Array:
         """From the op's order of axes to the time-major one, or back. The states are in the input's order."""
@@ -140,8 +145,11 @@ def _dropout_mask(net: _Network, shape: Shape, state: RandomState, attrs: dict[s
     return (draws >= net.dropout).astype(net.x.dtype) * (1 / (1 - net.dropout) if net.dropout < 1 else 0)
 
 
-def _forward(version: int, xp: Namespace, *inputs: Array, state: RandomState, **attrs: Any) -> list[Array]:
+def _forward(
+    version: int, xp: Namespace, *inputs: Array, state: RandomState, count_loop: CountLoop, **attrs: Any
+) -> list[Array]:
     net = _Network(xp, inputs[:4], inputs[4] if version == 3 else None, attrs)
+    net.count(count_loop, passes=1)
     is_training = attrs["is_training"]
     directions = net.layout.directions
     x = net.x
@@ -163,8 +171,9 @@ def _forward(version: int, xp: Namespace, *inputs: Array, state: RandomState, **
     return [net.turned(x), h, c if net.layout.mode == "lstm" else xp.zeros((), x.dtype), reserve, *host_reserved]
 
 
-def _backward(version: int, xp: Namespace, *inputs: Array, **attrs: Any) -> list[Array]:
+def _backward(version: int, xp: Namespace, *inputs: Array, count_loop: CountLoop, **attrs: Any) -> list[Array]:
     net = _Network(xp, inputs[:4], inputs[4] if version == 3 else None, attrs)
+    net.count(count_loop, passes=2)
     layout = net.layout
     is_lstm = layout.mode == "lstm"
     grad, h_grads, c_grads, reserve = inputs[7 + (version == 3) :][:4]
@@ -194,7 +203,6 @@ def _backward(version: int, xp: Namespace, *inputs: Array, **attrs: Any) -> list
     return [net.turned(grad), net.turned(first_h), c_grad, params_grad]
 
 
-# A trace of these would grow with the sequences' length.
 for _version, _suffix in enumerate(("", "V2", "V3"), 1):
-    kernel(f"CudnnRNN{_suffix}", state=RandomState, opaque=True)(partial(_forward, _version))
-    kernel(f"CudnnRNNBackprop{_suffix}", opaque=True)(partial(_backward, _version))
+    kernel(f"CudnnRNN{_suffix}", state=RandomState, **SEQUENCE_TRAITS)(partial(_forward, _version))
+    kernel(f"CudnnRNNBackprop{_suffix}", **SEQUENCE_TRAITS)(partial(_backward, _version))

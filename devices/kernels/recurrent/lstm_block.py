@@ -9,7 +9,18 @@ import numpy as np
 
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
-from .steps import LSTMStep, blocks_of, lstm_step, lstm_step_gradient, require_shapes, rows_of, swap_middle
+from .steps import (
+    SEQUENCE_TRAITS,
+    CountLoop,
+    LSTMStep,
+    blocks_of,
+    count_steps,
+    lstm_step,
+    lstm_step_gradient,
+    require_shapes,
+    rows_of,
+    swap_middle,
+)
 
 Order = Callable[[Sequence[Array]], list[Array]]
 
@@ -73,6 +84,7 @@ def _sequence(
     xp: Namespace,
     seq_len_max: np.ndarray,
     *inputs: Array,
+    count_loop: CountLoop,
     forget_bias: float = 0.0,
     cell_clip: float,
     use_peephole: bool,
@@ -81,7 +93,9 @@ def _sequence(
     x, memory, output, weights, *peepholes, bias = inputs
     count = _step_count(seq_len_max, x)
     _, batch, depth = x.shape
-    results = [xp.zeros((len(x), batch, units), x.dtype) for _ in range(7)]
+    count_steps(count_loop, count, batch, units, weights.size)
+    new = xp.empty if count == len(x) else xp.zeros
+    results = [new((len(x), batch, units), x.dtype) for _ in range(7)]
     from_inputs = (xp.matmul(rows_of(x[:count]), weights[:depth]) + bias).reshape(count, batch, 4 * units)
     for time in range(count):
         logits = order(blocks_of(from_inputs[time] + xp.matmul(output, weights[depth:]), 4))
@@ -95,12 +109,18 @@ def _sequence(
 
 
 def _sequence_gradient(
-    order: Order, xp: Namespace, seq_len_max: np.ndarray, *inputs: Array, use_peephole: bool
+    order: Order,
+    xp: Namespace,
+    seq_len_max: np.ndarray,
+    *inputs: Array,
+    count_loop: CountLoop,
+    use_peephole: bool,
 ) -> list[Array]:
     units = _checked_units(inputs, 3, use_peephole)
     x, first_memory, first_output, weights, *peepholes, _ = inputs[:8]
     count = _step_count(seq_len_max, x)
     _, batch, depth = x.shape
+    count_steps(count_loop, count, batch, units, weights.size, passes=2)
     require_shapes("gates and gradients", inputs[8:], [(len(x), batch, units)] * 9)
     *saved, outputs, memory_grads, output_grads = inputs[8:]
     memories = xp.concatenate([first_memory[None], saved[1][:count]])
@@ -120,7 +140,7 @@ def _sequence_gradient(
     flat = rows_of(logit_grads)
     x_grad = xp.zeros(x.shape, x.dtype)
     x_grad[:count] = xp.matmul(flat, weights[:depth].T).reshape(count, batch, depth)
-    last_outputs = xp.concatenate([first_output[None], outputs])[:count]
+    last_outputs = xp.concatenate([first_output[None], outputs[:count]])[:count]
     weights_grad = xp.matmul(rows_of(xp.concatenate([x[:count], last_outputs], axis=2)).T, flat)
     if use_peephole:
         peephole_grads = _peephole_grads(order(blocks_of(flat, 4)), rows_of(memories[:-1]), rows_of(memories[1:]))
@@ -129,7 +149,6 @@ def _sequence_gradient(
     return [x_grad, memory_grad, output_grad, weights_grad, *peephole_grads, flat.sum(axis=0)]
 
 
-# A trace of these would grow with the sequences' length.
 for _version, _order in (("", list), ("V2", swap_middle)):
-    kernel(f"BlockLSTM{_version}", host_inputs=(0,), opaque=True)(partial(_sequence, _order))
-    kernel(f"BlockLSTMGrad{_version}", host_inputs=(0,), opaque=True)(partial(_sequence_gradient, _order))
+    kernel(f"BlockLSTM{_version}", host_inputs=(0,), **SEQUENCE_TRAITS)(partial(_sequence, _order))
+    kernel(f"BlockLSTMGrad{_version}", host_inputs=(0,), **SEQUENCE_TRAITS)(partial(_sequence_gradient, _order))

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from ..registry import shape_text
+from ..registry import Need, shape_text
 from ..xp import Array, Namespace, Shape
+
+# A trace of a kernel for whole sequences grows with their length.
+SEQUENCE_TRAITS: dict[str, Any] = {"opaque": True, "needs": (Need.COUNT_LOOP,)}
+CountLoop = Callable[[int, int, int], None]
+_INSTRUCTIONS_PER_STEP = 30
+
+
+def count_steps(count_loop: CountLoop, steps: int, batch: int, units: int, weights: int, passes: int = 1) -> None:
+    """Declare the work of some steps, each through so many weights. A gradient counts as two passes."""
+    instructions = passes * steps * _INSTRUCTIONS_PER_STEP
+    count_loop(instructions, 2 * instructions * batch * units, passes * steps * batch * weights)
 
 
 def sigmoid(xp: Namespace, x: Array) -> Array:

@@ -3,11 +3,7 @@
 from tests.op_table.case import FLOAT32, Case, fixed, given, normal, raw, uniform
 from tests.op_table.special.exclusions import DENORMAL, NOT_FINITE, VALUE, WITH_EITHER, ZERO, Exclusion
 
-INTERPRETED = {
-    "a trace would grow with the sequences' length": """
-        BlockLSTM BlockLSTMGrad BlockLSTMV2 BlockLSTMGradV2 GatherTree CudnnRNN CudnnRNNV2 CudnnRNNV3 CudnnRNNBackprop
-        CudnnRNNBackpropV2 CudnnRNNBackpropV3"""
-}
+INTERPRETED = {"a trace would grow with the sequences' length": "GatherTree"}
 COVERED_ELSEWHERE = {
     "tests/addons/test_cudnn_rnn.py": """
         CudnnRNNParamsSize CudnnRNNParamsToCanonical CudnnRNNCanonicalToParams CudnnRNNParamsToCanonicalV2

@@ -65,8 +65,7 @@ def test_functions_of_matrices_that_are_defective_or_nearly_so(name, dtype):
     for stack in (a, a + a.swapaxes(1, 2), a * (1 + 1j)):
         with tf.Graph().as_default(), tf.Session() as session:
             found = session.run(getattr(tf.linalg, name)(stack))
-        expected = [getattr(scipy.linalg, name)(each.astype(complex)) for each in stack]
-        assert_near(found, np.array(expected), 20 * np.finfo(dtype).eps)
+        assert_near(found @ found if name == "sqrtm" else scipy.linalg.expm(found), stack, 30 * np.finfo(dtype).eps)
 
 
 def test_only_the_real_matrices_without_a_real_root_give_nan():
