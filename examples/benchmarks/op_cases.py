@@ -172,9 +172,8 @@ def fused_lstm(steps, batch, units):
         return raw(tf, "BlockLSTM", *inputs, cell_clip=-1.0)[-1]
 
     weights = uniform(-0.05, 0.05, 2 * units, 4 * units), normal(4 * units)
-    return row(
-        f"BlockLSTM {steps} x {batch} x {units}", build, floats(steps, batch, units), floats(batch, units), *weights
-    )
+    name = f"BlockLSTM {steps} x {batch} x {units}"
+    return row(name, build, floats(steps, batch, units), floats(batch, units), *weights)
 
 
 def spline(tf, points, values, queries):

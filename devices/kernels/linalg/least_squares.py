@@ -28,9 +28,9 @@ def least_squares(xp: Namespace, matrix: Array, rhs: Array, l2_regularizer: np.n
     cutoff = float(np.finfo(a.dtype).eps) * min(a.shape[-2:])  # a direction below this share of the largest is noise
     if a.size and b.size and _are_moderate(a) and _are_moderate(b):
         is_small = a.shape[-2] * max(a.shape[-1] + b.shape[-1], _MIN_PIVOTED_WIDTH) <= _MAX_PIVOTED_ELEMENTS
-        if not fast and is_small and a.dtype.kind == "f" and isinstance(a, np.ndarray):
-            return as_dtype(_by_pivoting(xp, a, b, cutoff), rhs.dtype)
         with suppress(np.linalg.LinAlgError):
+            if not fast and is_small and a.dtype.kind == "f" and isinstance(a, np.ndarray):
+                return as_dtype(_by_pivoting(xp, a, b, cutoff), rhs.dtype)
             return as_dtype(_by_normal_equations(xp, a, b, ridge, cutoff), rhs.dtype)
     return as_dtype(_by_svd(xp, a, b, ridge, cutoff), rhs.dtype)
 
@@ -71,10 +71,14 @@ def _by_normal_equations(xp: Namespace, a: Array, b: Array, ridge: float, cutoff
 
 
 def _by_pivoting(xp: Namespace, a: Array, b: Array, cutoff: float) -> Array:
-    """A complete orthogonal decomposition in double precision, for real matrices on the host."""
+    """A complete orthogonal decomposition in double precision, on the host. A doubtful rank raises LinAlgError."""
     height, width = a.shape[-2:]
-    systems = np.concatenate([a, b], -1, dtype=np.float64).reshape(-1, height, width + b.shape[-1])
-    reduced, columns, ranks = map(xp.asarray, orthogonalized(systems, width, cutoff))
+    systems = np.asarray(xp.concatenate([a, b], -1), np.float64).reshape(-1, height, width + b.shape[-1])
+    reduced, columns, pivots = map(xp.asarray, orthogonalized(systems, width, cutoff))
+    noise = float(np.finfo(np.float64).eps) * height  # that the rounding of a column's sums may leave of it
+    if ((pivots > 0) & (pivots < pivots[:, :1] * noise**2)).any():
+        raise np.linalg.LinAlgError
+    ranks = (pivots > 0).sum(1)
     rank = int(ranks.max())
     r, rhs = reduced[:, :rank, :width], reduced[:, :rank, width:]
     if ranks.min() == width:
@@ -93,28 +97,29 @@ def _by_pivoting(xp: Namespace, a: Array, b: Array, cutoff: float) -> Array:
 def orthogonalized(systems: np.ndarray, width: int, cutoff: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Modified Gram-Schmidt with column pivoting, on a stack of `width` columns followed by right sides.
 
-    Gives the reduced systems, the order of their columns, and their ranks. A reduced system is upper trapezoidal, with
-    ones on its diagonal, and has zeros in the rows from its rank on.
+    Gives the reduced systems, the order of their columns, and the squared lengths of their pivots. A reduced system is
+    upper trapezoidal, with ones on its diagonal. Its rows and pivots from its rank on are zeros.
     """
     count, height, _ = systems.shape
     rest = systems.copy()
     reduced = np.zeros((count, min(height, width), rest.shape[2]))
     columns = np.tile(np.arange(width, dtype=np.int64), (count, 1))
-    ranks = np.zeros(count, np.int64)
+    pivots = np.zeros(reduced.shape[:2])
+    is_live = np.ones(count, bool)
     each = np.arange(count)
     for k in range(reduced.shape[1]):
         # With the right sides there are always two columns, and so NumPy adds up the rows in order.
         squares = np.square(rest[..., k:]).sum(1, initial=0)[:, : width - k]
         if k == 0:
             floors = squares.max(1) * (cutoff * cutoff)
-        is_live = (ranks == k) & (squares.max(1) > floors)
+        is_live &= squares.max(1) > floors
         if not is_live.any():
             break
-        ranks += is_live
+        pivots[:, k] = squares.max(1) * is_live
         best = k + squares.argmax(1) * is_live
         for array in (rest, reduced, columns):
             array[each, ..., k], array[each, ..., best] = array[each, ..., best], array[each, ..., k]
         products = (rest[..., k, None] * rest[..., k:]).sum(1, initial=0)[is_live]
         reduced[is_live, k, k:] = products / products[:, :1]
         rest[..., k + 1 :] -= rest[..., k, None] * reduced[:, k, None, k + 1 :]
-    return reduced, columns, ranks
+    return reduced, columns, pivots

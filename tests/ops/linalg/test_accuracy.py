@@ -44,6 +44,15 @@ def test_least_squares_have_the_least_norm_at_any_rank(dtype, shape, ranks):
     assert_near(x, np.linalg.pinv(a, 1e-4) @ b, 50 * np.finfo(dtype).eps)
 
 
+def test_the_rounding_of_long_columns_is_not_taken_for_rank():
+    random = np.random.default_rng(0)
+    a = random.standard_normal((8, 2000, 1)) * random.uniform(0.5, 2, (8, 1, 2))
+    b = random.uniform(0, 1, (8, 2000, 1))
+    with tf.Session() as session:
+        x = session.run(tf.matrix_solve_ls(a, b, fast=False))
+    assert_near(x, np.linalg.pinv(a, 1e-10) @ b, 1e-12)
+
+
 @pytest.mark.parametrize("fast", [True, False])
 @pytest.mark.parametrize("shape", [(30, 12), (12, 30)])
 @pytest.mark.parametrize(("condition", "scale"), [(5e4, 1), (1e7, 1), (1e12, 1), (10, 1e-100), (10, 1e100)])

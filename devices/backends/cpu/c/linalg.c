@@ -120,26 +120,27 @@ static void project(Strip *strip, const double *pivot, double square, i64 height
   EACH_LANE shares[i] = found[i], squares[i] = left[i];
 }
 
-/* One system of `height` by `length`. Gives its rank. `reduced` starts as zeros, and `columns` as 0, 1, 2 ... */
-static i64 orthogonalized(const double *system, double *reduced, i64 *columns, Strip *strips, double cutoff,
-                          i64 height, i64 width, i64 length) {
+/* One system of `height` by `length`. `reduced` and `pivots` start as zeros, and `columns` as 0, 1, 2 ... */
+static void reduce(const double *system, double *reduced, i64 *columns, double *pivots, Strip *strips, double cutoff,
+                   i64 height, i64 width, i64 length) {
   const i64 padded = ROUND_UP(length, LANES);
   double *const squares = (double *)strips + height * padded, *const shares = squares + padded;
-  double *const pivot = shares + padded, least = 0;
+  double *const pivot = shares + padded;
+  double least = 0;
   for (i64 i = 0; i < padded; i++) squares[i] = 0;
   for (i64 row = 0; row < height; row++)
     for (i64 i = 0; i < padded; i++) {
       const double value = AT(row, i) = i < length ? system[row * length + i] : 0;
       squares[i] += value * value;
     }
-  i64 k = 0;
-  for (; k < MIN(height, width); k++) {
+  for (i64 k = 0; k < MIN(height, width); k++) {
     i64 best = k;
     for (i64 i = k + 1; i < width; i++)
       if (squares[i] > squares[best]) best = i;
     const double square = squares[best];
     if (k == 0) least = square * (cutoff * cutoff);
     if (!(square > least)) break;
+    pivots[k] = square;
     for (i64 row = 0; row < height; row++) pivot[row] = AT(row, best), AT(row, best) = AT(row, k);
     for (i64 row = 0; row < k; row++) SWAP(reduced[row * length + k], reduced[row * length + best])
     SWAP(columns[k], columns[best])
@@ -148,13 +149,13 @@ static i64 orthogonalized(const double *system, double *reduced, i64 *columns, S
     shares[k] = 1;
     for (i64 i = k; i < length; i++) reduced[k * length + i] = shares[i];
   }
-  return k;
 }
 
 /* `scratch` has room for (height + 3) by (length + LANES) numbers. */
-void orthogonalize(const double *systems, double *reduced, i64 *columns, i64 *ranks, Byte *scratch,
+void orthogonalize(const double *systems, double *reduced, i64 *columns, double *pivots, Byte *scratch,
                    const double *cutoff, i64 count, i64 height, i64 width, i64 length) {
   Strip *const strips = (Strip *)(scratch + -(size_t)scratch % sizeof(Strip));
-  for (; count--; systems += height * length, reduced += MIN(height, width) * length, columns += width)
-    *ranks++ = orthogonalized(systems, reduced, columns, strips, *cutoff, height, width, length);
+  const i64 steps = MIN(height, width);
+  for (; count--; systems += height * length, reduced += steps * length, columns += width, pivots += steps)
+    reduce(systems, reduced, columns, pivots, strips, *cutoff, height, width, length);
 }

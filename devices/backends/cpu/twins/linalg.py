@@ -60,7 +60,7 @@ def orthogonalized(systems: np.ndarray, width: int, cutoff: float) -> tuple[np.n
     if not CODE.is_ready_for((systems.size // _SIMD + _ROW_ELEMENTS) * steps):
         return NotImplemented
     columns = np.tile(np.arange(width, dtype=np.int64), (count, 1))
-    results = np.zeros((count, steps, length)), columns, np.empty(count, np.int64)
+    results = np.zeros((count, steps, length)), columns, np.zeros((count, steps))
     scratch = np.empty((height + 3, length + _LANES))
     CODE.call("orthogonalize", dense(systems), *results, scratch, np.array(cutoff), count, height, width, length)
     return results
