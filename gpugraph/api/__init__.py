@@ -47,21 +47,6 @@ from gpugraph.framework.tensor_shape import (
     Dimension as Dimension, TensorShape as TensorShape, dimension_at_index as dimension_at_index,
     dimension_value as dimension_value,
 )
-from gpugraph.inputs.file_patterns import matching_files as matching_files
-from gpugraph.inputs.parsing.decoding import decode_csv as decode_csv, decode_raw as decode_raw
-from gpugraph.inputs.parsing.examples import (
-    FixedLenFeature as FixedLenFeature, FixedLenSequenceFeature as FixedLenSequenceFeature,
-    SparseFeature as SparseFeature, VarLenFeature as VarLenFeature, parse_example as parse_example,
-    parse_single_example as parse_single_example, parse_single_sequence_example as parse_single_sequence_example,
-)
-from gpugraph.inputs.queues.queues import (
-    FIFOQueue as FIFOQueue, PaddingFIFOQueue as PaddingFIFOQueue, QueueBase as QueueBase,
-    RandomShuffleQueue as RandomShuffleQueue,
-)
-from gpugraph.inputs.queues.readers import (
-    FixedLengthRecordReader as FixedLengthRecordReader, IdentityReader as IdentityReader, ReaderBase as ReaderBase,
-    TFRecordReader as TFRecordReader, TextLineReader as TextLineReader, WholeFileReader as WholeFileReader,
-)
 from gpugraph.ops import strings as _strings
 from gpugraph.ops.array import core as _core, filling as _filling, slicing as _slicing
 from gpugraph.ops.array.blocks import (
@@ -117,25 +102,15 @@ from gpugraph.ops.control_flow.cond import cond as cond
 from gpugraph.ops.control_flow.functional import foldl as foldl, foldr as foldr, map_fn as map_fn, scan as scan
 from gpugraph.ops.control_flow.loops import while_loop as while_loop
 from gpugraph.ops.control_flow.tensor_array import TensorArray as TensorArray
-from gpugraph.ops.image.geometry import random_crop as random_crop
 from gpugraph.ops.io import printing as _printing
 from gpugraph.ops.io.callbacks import numpy_function as numpy_function, py_func as py_func
 from gpugraph.ops.io.printing import Print as Print
 from gpugraph.ops.linalg.contractions import einsum as einsum, tensordot as tensordot
-from gpugraph.ops.linalg.decompositions import (
-    qr as qr, self_adjoint_eig as self_adjoint_eig, self_adjoint_eigvals as self_adjoint_eigvals, svd as svd,
-)
 from gpugraph.ops.linalg.diagonals import (
     diag as diag, diag_part as diag_part, eye as eye, matrix_band_part as matrix_band_part, matrix_diag as matrix_diag,
     matrix_diag_part as matrix_diag_part, matrix_set_diag as matrix_set_diag, matrix_transpose as matrix_transpose,
 )
 from gpugraph.ops.linalg.matmul import matmul as matmul
-from gpugraph.ops.linalg.norms import norm as norm
-from gpugraph.ops.linalg.solvers import (
-    cholesky as cholesky, cholesky_solve as cholesky_solve, cross as cross, matrix_determinant as matrix_determinant,
-    matrix_inverse as matrix_inverse, matrix_solve as matrix_solve, matrix_solve_ls as matrix_solve_ls,
-    matrix_triangular_solve as matrix_triangular_solve, trace as trace,
-)
 from gpugraph.ops.math.arithmetic import (
     abs as abs, accumulate_n as accumulate_n, add as add, add_n as add_n, ceil as ceil, div as div,
     div_no_nan as div_no_nan, divide as divide, floor as floor, floor_div as floor_div, floordiv as floordiv,
@@ -165,9 +140,6 @@ from gpugraph.ops.math.elementary import (
     acos as acos, acosh as acosh, asin as asin, asinh as asinh, atan as atan, atan2 as atan2, atanh as atanh,
     cos as cos, cosh as cosh, exp as exp, expm1 as expm1, log as log, log1p as log1p, rsqrt as rsqrt,
     sigmoid as sigmoid, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
-)
-from gpugraph.ops.math.fourier import (
-    fft as fft, fft2d as fft2d, fft3d as fft3d, ifft as ifft, ifft2d as ifft2d, ifft3d as ifft3d,
 )
 from gpugraph.ops.math.reductions import (
     arg_max as arg_max, arg_min as arg_min, argmax as argmax, argmin as argmin, count_nonzero as count_nonzero,
@@ -236,7 +208,6 @@ from gpugraph.platform.version import (
     GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER, VERSION as VERSION,
 )
 from gpugraph.session.session import InteractiveSession as InteractiveSession, Session as Session
-from gpugraph.summaries.drawing import show_graph as show_graph
 from gpugraph.variables import initializers as _initializers
 from gpugraph.variables.collections import (
     assert_variables_initialized as assert_variables_initialized, global_variables as global_variables,
@@ -339,21 +310,49 @@ if _typing.TYPE_CHECKING:
         SparseConditionalAccumulator as SparseConditionalAccumulator,
     )
     from gpugraph.inputs.datasets.values import OptionalSpec as OptionalSpec
+    from gpugraph.inputs.file_patterns import matching_files as matching_files
     from gpugraph.inputs.parsing.conversions import (
         decode_compressed as decode_compressed, decode_json_example as decode_json_example,
     )
+    from gpugraph.inputs.parsing.decoding import decode_csv as decode_csv, decode_raw as decode_raw
+    from gpugraph.inputs.parsing.examples import (
+        FixedLenFeature as FixedLenFeature, FixedLenSequenceFeature as FixedLenSequenceFeature,
+        SparseFeature as SparseFeature, VarLenFeature as VarLenFeature, parse_example as parse_example,
+        parse_single_example as parse_single_example, parse_single_sequence_example as parse_single_sequence_example,
+    )
+    from gpugraph.inputs.queues.queues import (
+        FIFOQueue as FIFOQueue, PaddingFIFOQueue as PaddingFIFOQueue, QueueBase as QueueBase,
+        RandomShuffleQueue as RandomShuffleQueue,
+    )
     from gpugraph.inputs.queues.queues import PriorityQueue as PriorityQueue
+    from gpugraph.inputs.queues.readers import (
+        FixedLengthRecordReader as FixedLengthRecordReader, IdentityReader as IdentityReader, ReaderBase as ReaderBase,
+        TFRecordReader as TFRecordReader, TextLineReader as TextLineReader, WholeFileReader as WholeFileReader,
+    )
     from gpugraph.inputs.queues.readers import LMDBReader as LMDBReader
     from gpugraph.networks.metrics.confusion_matrices import confusion_matrix as confusion_matrix
     from gpugraph.ops.array.older_forms import guarantee_const as guarantee_const, parallel_stack as parallel_stack
     from gpugraph.ops.control_flow.critical_section import CriticalSection as CriticalSection
     from gpugraph.ops.control_flow.tensor_array import TensorArraySpec as TensorArraySpec
     from gpugraph.ops.control_flow.vectorizing import vectorized_map as vectorized_map
+    from gpugraph.ops.image.geometry import random_crop as random_crop
     from gpugraph.ops.io.printing import timestamp as timestamp
     from gpugraph.ops.io.serialization import parse_tensor as parse_tensor, serialize_tensor as serialize_tensor
+    from gpugraph.ops.linalg.decompositions import (
+        qr as qr, self_adjoint_eig as self_adjoint_eig, self_adjoint_eigvals as self_adjoint_eigvals, svd as svd,
+    )
     from gpugraph.ops.linalg.matmul import sparse_matmul as sparse_matmul
     from gpugraph.ops.linalg.matrix_functions import matrix_square_root as matrix_square_root
+    from gpugraph.ops.linalg.norms import norm as norm
+    from gpugraph.ops.linalg.solvers import (
+        cholesky as cholesky, cholesky_solve as cholesky_solve, cross as cross,
+        matrix_determinant as matrix_determinant, matrix_inverse as matrix_inverse, matrix_solve as matrix_solve,
+        matrix_solve_ls as matrix_solve_ls, matrix_triangular_solve as matrix_triangular_solve, trace as trace,
+    )
     from gpugraph.ops.math.casts import to_bfloat16 as to_bfloat16
+    from gpugraph.ops.math.fourier import (
+        fft as fft, fft2d as fft2d, fft3d as fft3d, ifft as ifft, ifft2d as ifft2d, ifft3d as ifft3d,
+    )
     from gpugraph.ops.math.integrals import betainc as betainc, igamma as igamma, igammac as igammac, zeta as zeta
     from gpugraph.ops.math.thresholds import histogram_fixed_width_bins as histogram_fixed_width_bins
     from gpugraph.ops.nn.dilation import required_space_to_batch_paddings as required_space_to_batch_paddings
@@ -397,6 +396,7 @@ if _typing.TYPE_CHECKING:
     from gpugraph.platform.version import (
         COMPILER_VERSION as COMPILER_VERSION, CXX11_ABI_FLAG as CXX11_ABI_FLAG, MONOLITHIC_BUILD as MONOLITHIC_BUILD,
     )
+    from gpugraph.summaries.drawing import show_graph as show_graph
     from gpugraph.variables.collections import all_variables as all_variables
     from gpugraph.variables.registry import variable_creator_scope as variable_creator_scope
     from gpugraph.variables.sharing import create_partitioned_variables as create_partitioned_variables
