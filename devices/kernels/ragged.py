@@ -171,11 +171,10 @@ def ragged_to_tensor(
     indices, bounds = _coordinates(xp, nested_splits)
     _check_count(indices, values)
     inner = values.shape[1:]
-    wanted = shape.tolist() if shape.ndim else [-1] * (len(bounds) + len(inner))
+    rank = len(bounds) + len(inner)
+    wanted = shape.tolist() if shape.ndim else [-1] * rank
     given_inner = wanted[len(bounds) :]
-    if len(wanted) != len(bounds) + len(inner) or any(
-        a not in (-1, b) for a, b in zip(given_inner, inner, strict=True)
-    ):
+    if len(wanted) != rank or any(a not in (-1, b) for a, b in zip(given_inner, inner, strict=True)):
         raise ValueError(
             f"The shape {shape_text(wanted)} does not fit a ragged tensor of {shape_text([*bounds, *inner])}"
         )

@@ -31,7 +31,7 @@ def _joined(elements: np.ndarray, quoted: bool) -> str:
     if elements.dtype.kind in "biu":
         return spaced_integers(elements)
     values = tuple(elements.tolist())
-    if elements.dtype == object:
+    if elements.dtype == object and all(isinstance(each, bytes) for each in values):  # and not a variant or a handle
         texts = (each.decode("latin-1").translate(_ESCAPES) for each in values)
         return " ".join(map('"{}"'.format, texts) if quoted else texts)
     if not issubclass(elements.dtype.type, np.floating):

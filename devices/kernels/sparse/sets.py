@@ -130,6 +130,7 @@ def set_size(
     xp: Namespace, indices: np.ndarray, values: np.ndarray, shape: np.ndarray, *, validate_indices: bool
 ) -> np.ndarray:
     sets = _sparse(xp, indices, values, shape, validate_indices)
-    distinct, _, _ = _combined(sets, _Sets(sets.shape, sets.owners[:0], sets.members[:0]), "union")
+    empty = _Sets(sets.shape, sets.owners[:0], sets.members[:0])
+    distinct, _, _ = _combined(sets, empty, "union")
     owners = np.asarray(dense_positions(xp, xp.asarray(distinct[:, :-1]), sets.shape))
     return np.bincount(owners, minlength=math.prod(sets.shape)).astype(np.int32).reshape(sets.shape)

@@ -5,6 +5,7 @@ import operator
 import numpy as np
 import pytest
 
+from gpugraph.devices.kernels.control_flow import debugging
 from gpugraph.devices.kernels.host import HOST_XP
 from gpugraph.devices.kernels.sparse import sets
 from gpugraph.devices.kernels.strings import patterns, text
@@ -22,6 +23,10 @@ def test_set_operations(operation, extent, step):
     assert values.tolist() == [value for row in rows for value in row]
     assert indices.tolist() == [[at, column] for at, row in enumerate(rows) for column in range(len(row))]
     assert shape.tolist() == [90, max(map(len, rows))]
+
+
+def test_objects_that_are_not_strings_can_be_shown():
+    assert debugging.first_elements(np.array(range(3), object), 2) == "0 1..."
 
 
 def test_distinct_rows_are_told_by_value_and_not_by_bits():
