@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..host.twins import twinned
 from ..random.sampling import RandomState, Stream
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -49,14 +50,14 @@ def draw_bounding_boxes(xp: Namespace, images: Array, boxes: Array, colours: Arr
     return result
 
 
-def _covers_enough(crop: _Box, objects: Iterable[_Box], least: np.float32) -> bool:
-    for top, left, bottom, right in objects:
-        rows = max(min(bottom, crop[2]) - max(top, crop[0]), 0)
-        columns = max(min(right, crop[3]) - max(left, crop[1]), 0)
-        area = (bottom - top) * (right - left)
-        if area > 0 and np.float32(rows * columns) / np.float32(area) >= least:
-            return True
-    return False
+def _covers_enough(crop: _Box, objects: np.ndarray, least: np.float32) -> bool:
+    """`objects` has a column for each box."""
+    top, left, bottom, right = objects
+    rows = np.maximum(np.minimum(bottom, crop[2]) - np.maximum(top, crop[0]), 0)
+    columns = np.maximum(np.minimum(right, crop[3]) - np.maximum(left, crop[1]), 0)
+    areas = (bottom - top) * (right - left)
+    shares = (rows * columns).astype(np.float32) / np.maximum(areas, 1).astype(np.float32)
+    return bool(((areas > 0) & (shares >= least)).any())
 
 
 def _words_of(stream: Stream) -> Iterator[int]:
@@ -91,6 +92,24 @@ def _random_crop(words: Iterator[int], height: int, width: int, ratios: _Range, 
     return top, left, top + rows, left + columns
 
 
+@twinned
+def sampled_crop(
+    stream: Stream,
+    whole: _Box,
+    ratios: _Range,
+    areas: _Range,
+    boxes: np.ndarray,
+    least: np.float32,
+    attempts: int,
+) -> _Box:
+    """The first random crop that covers enough of a box, or else the whole image. That is the box if there is none."""
+    scale = np.array(whole[2:], np.float32)[[0, 1, 0, 1], None]
+    objects = (boxes.T * scale).astype(np.int64, "C") if boxes.size else np.array([whole]).T
+    words = _words_of(stream)
+    crops = (_random_crop(words, whole[2], whole[3], ratios, areas) for _ in range(attempts))
+    return next((each for each in crops if each and _covers_enough(each, objects, least)), whole)
+
+
 @kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=RandomState)
 def sample_distorted_bounding_box(
     xp: Namespace,
@@ -108,7 +127,7 @@ def sample_distorted_bounding_box(
 ) -> tuple[np.ndarray, ...]:
     if image_size.shape != (3,) or min(image_size.tolist()[:2]) < 1:
         raise ValueError(f"image_size must be a positive height and width, and the channels, got {image_size.tolist()}")
-    if boxes.shape[-1:] != (4,) or not all(0 <= each <= 1 for each in boxes.reshape(-1).tolist()):
+    if boxes.shape[-1:] != (4,) or (boxes.size and not 0 <= boxes.min() <= boxes.max() <= 1):
         raise ValueError("bounding boxes must have 4 coordinates each, all in [0.0, 1.0]")
     if not (boxes.size or use_image_if_no_bounding_boxes):
         raise ValueError(
@@ -118,13 +137,11 @@ def sample_distorted_bounding_box(
     height, width, _ = image_size.tolist()
     whole = (0, 0, height, width)
     scale = np.array([height, width] * 2, np.float32)
-    objects = (boxes.reshape(-1, 4) * scale).astype(np.int64).tolist() if boxes.size else [whole]
     ratios = list(map(np.float32, aspect_ratio_range))
     areas = [np.float32(share) * width * height for share in area_range]
     least = np.float32(min_object_covered.item())
-    words = _words_of(Stream(xp, state, seed, seed2, max_attempts))
-    crops = (_random_crop(words, height, width, ratios, areas) for _ in range(max_attempts))
-    crop = next((each for each in crops if each and _covers_enough(each, objects, least)), whole)
+    stream = Stream(xp, state, seed, seed2, max_attempts)
+    crop = sampled_crop(stream, whole, ratios, areas, boxes.reshape(-1, 4), least, max_attempts)
     top, left, bottom, right = crop
     begin = np.array([top, left, 0], image_size.dtype)
     extent = np.array([bottom - top, right - left, -1]).astype(image_size.dtype)

@@ -66,6 +66,11 @@ class Blocks:
         self._seeds = seeds
         self._start = start
 
+    @property
+    def position(self) -> tuple[Array, Array]:
+        """The seeds and the start, for a twin that draws its own words."""
+        return self._seeds, self._start
+
     def blocks(self, offsets: Array) -> Array:
         """The four words at each offset from the start."""
         return self.xp.philox(self._start + offsets, self._seeds)

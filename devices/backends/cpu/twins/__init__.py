@@ -5,6 +5,7 @@ A twin is named after the function that it stands in for, and relies on the chec
 
 from . import arrays as arrays
 from . import boxes as boxes
+from . import crops as crops
 from . import examples as examples
 from . import fractional_pooling as fractional_pooling
 from . import images as images
