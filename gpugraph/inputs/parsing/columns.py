@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from gpugraph.devices import twinned
+from gpugraph.devices.kernels.ragged import ragged_indices
 from gpugraph.formats import protos
 
 _KINDS = {"f": "float_list", "i": "int64_list", "O": "bytes_list"}
@@ -82,12 +83,9 @@ def example_values(texts: np.ndarray, wanted: Wanted, names: Sequence[bytes]) ->
 
 
 @twinned
-def ragged_indices(counts: np.ndarray, total: int) -> tuple[np.ndarray, int]:
+def feature_indices(counts: np.ndarray, total: int) -> tuple[np.ndarray, int]:
     """The row and column of each of the `total` values, and the length of the longest row."""
-    counts = np.maximum(counts, 0)
-    rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-    columns = np.arange(total) - (counts.cumsum() - counts)[rows]
-    return np.stack([rows, columns], 1), int(counts.max(initial=0))
+    return ragged_indices(np.maximum(counts, 0)), int(counts.max(initial=0))
 
 
 class Column:
@@ -142,5 +140,5 @@ class Column:
 
     def sparse(self) -> Arrays:
         """The parts of a SparseTensor with a row for each feature."""
-        indices, width = ragged_indices(self._counts, len(self._flat))
+        indices, width = feature_indices(self._counts, len(self._flat))
         return [indices, self._flat, np.array([len(self._counts), width], np.int64)]

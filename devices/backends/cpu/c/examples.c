@@ -144,7 +144,7 @@ void copy_values(void *arrays, const Span *spans, i64 count, const Key *keys, i6
   }
 }
 
-i64 ragged_indices(i64 *indices, const i64 *counts, i64 count) {
+i64 feature_indices(i64 *indices, const i64 *counts, i64 count) {
   i64 width = 0;
   for (i64 row = 0; row < count; row++) {
     width = MAX(width, counts[row]);

@@ -43,6 +43,7 @@ class TwinCode(FixedCode):
 
 def twin(function: Callable[..., Any]) -> None:
     """Let the decorated function stand in for the twinned one of its name."""
+    assert function.__name__ not in TWINS, f"two twins are called {function.__name__}"
     TWINS[function.__name__] = function
 
 

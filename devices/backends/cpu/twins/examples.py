@@ -45,12 +45,12 @@ def example_values(texts: np.ndarray, wanted: Sequence[tuple[str, np.dtype]], na
 
 
 @twin
-def ragged_indices(counts: np.ndarray, total: int) -> object:
+def feature_indices(counts: np.ndarray, total: int) -> object:
     """See gpugraph/inputs/parsing/columns.py."""
     if not CODE.is_ready_for(total):
         return NotImplemented
     indices = np.empty((total, 2), np.int64)
-    return indices, CODE.call_with_gil("ragged_indices", indices, counts, len(counts))
+    return indices, CODE.call_with_gil("feature_indices", indices, counts, len(counts))
 
 
 @twin

@@ -4,7 +4,7 @@ import pytest
 import gpugraph as tf
 from gpugraph.devices.kernels.host.twins import TWINS
 from gpugraph.formats import records
-from gpugraph.inputs.parsing.columns import MISSING, example_values, ragged_indices
+from gpugraph.inputs.parsing.columns import MISSING, example_values, feature_indices
 from tests.devices.backends.cpu.twins.checks import assert_alike
 
 
@@ -67,4 +67,4 @@ def test_more_keys_than_buckets_are_told_apart():
 
 
 def test_the_indices_of_sparse_features():
-    assert_alike(ragged_indices, np.array([2, MISSING, 0, 3, 1]), 6)
+    assert_alike(feature_indices, np.array([2, MISSING, 0, 3, 1]), 6)
