@@ -87,7 +87,7 @@ def sparse_sum(
         return NotImplemented
     sums = np.empty(len(a) + len(b), a_values.dtype)
     indices = np.empty((sums.size, a.shape[1]), np.int64)
-    terms = dense(a), dense(a_values), len(a), dense(b), dense(b_values), *b.shape
+    terms: list[np.ndarray | int] = [dense(a), dense(a_values), len(a), dense(b), dense(b_values), *b.shape]
     count = CODE.call(f"sparse_sum_{sums.dtype}", indices, sums, *terms, dense(threshold))
     return _first_rows(indices, count), _first_rows(sums, count)
 
