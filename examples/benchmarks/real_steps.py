@@ -4,6 +4,7 @@
 
 Each measurement has a process of its own, which builds the graph and takes steps until the time is up. The contenders
 take turns, and each figure is the median of the rounds. The exit status is 1 if the starting losses disagree.
+Those of loop_models.py run only if they are named.
 """
 
 import argparse
@@ -20,8 +21,10 @@ import time
 
 import numpy as np
 from harness import peak_megabytes
+from loop_models import LOOP_MODELS
 from real_models import REAL_MODELS, Builder
 
+MODELS = {**REAL_MODELS, **LOOP_MODELS}
 IN_TORCH = ("resnet50_train", "resnet50_infer", "bert_train", "gru_lengths")
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "TF_CPP_MIN_LOG_LEVEL": "3"}
 SETTINGS = {"no-cc": {"CC": "no-such-compiler"}, "floor": {"GPUGRAPH_COMPILE": "off"}}
@@ -29,7 +32,7 @@ SETTINGS = {"no-cc": {"CC": "no-such-compiler"}, "floor": {"GPUGRAPH_COMPILE": "
 
 def open_model(tf, model, size):
     """A function that takes a step, and the loss at the start."""
-    step, loss, feeds = REAL_MODELS[model](Builder(tf, size))
+    step, loss, feeds = MODELS[model](Builder(tf, size))
     sess = tf.Session()
     sess.run(tf.global_variables_initializer())
     without_dropout = {key: value for key, value in feeds[0].items() if "dropout_rate" not in repr(key)}
@@ -109,7 +112,7 @@ def compare(model, pythons, args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(REAL_MODELS))
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(MODELS))
     parser.add_argument("--tf1", metavar="PYTHON", help="an interpreter with TensorFlow 1.15")
     parser.add_argument("--tf2", metavar="PYTHON", help="one with TensorFlow 2")
     parser.add_argument("--torch", metavar="PYTHON", help="one with PyTorch")
@@ -120,8 +123,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="(default: 3)")
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if not set(args.models) <= set(REAL_MODELS):
-        parser.error(f"the models are {', '.join(REAL_MODELS)}")
+    if not set(args.models) <= set(MODELS):
+        parser.error(f"the models are {', '.join(MODELS)}")
     if args.measure == "floor":
         return print(json.dumps(floor(args.models[0], args.size)))
     if args.measure:
