@@ -158,6 +158,21 @@ class Trace:
 Launch = Callable[[list[Any]], list[Any]]
 
 
+class Repeated(NamedTuple):
+    """What some iterations of a loop have given."""
+
+    done: int
+    carried: list[np.ndarray]  # after the last that was done
+    blocks: list[np.ndarray]  # the other outputs but the flag, with a row for each iteration
+    failure: Exception | None  # of the next iteration
+
+
+# The method `repeat(inputs, carried, moving, limit)`, of a launch that can run a loop. After each iteration the first
+# outputs become the inputs at the positions `carried`. Those at `moving` have `limit` rows, one for each iteration. It
+# stops after so many, which are at least 1, or once the last output, a flag, is false.
+Repeat = Callable[[list[np.ndarray], Sequence[int], Sequence[int], int], Repeated]
+
+
 class Build:
     """A backend's code for a trace. This class is code that is ready; a subclass may have to wait for a compiler."""
 

@@ -54,7 +54,8 @@ class Environment:
     access: Access
     make_run: Callable[[Plan], Run]  # for the condition or the body of a loop
     clock: WorkClock = field(default_factory=WorkClock)
-    make_leap: Callable[[Plan, Instruction], Callable[..., None]] | None = None  # for a loop's many iterations at once
+    # The arguments of a loop's kernel that take many iterations at once.
+    make_shortcuts: Callable[[Plan, Instruction], Mapping[str, object]] | None = None
 
 
 class Plan:
@@ -79,8 +80,8 @@ class Plan:
         if isinstance(instruction.form, While):
             arguments["condition"] = self.iteration(instruction.form.condition, instruction)
             arguments["body"] = self.iteration(instruction.form.body, instruction)
-            if make_leap := self.environment.make_leap:
-                arguments["leap"] = make_leap(self, instruction)
+            if make_shortcuts := self.environment.make_shortcuts:
+                arguments.update(make_shortcuts(self, instruction))
         kernel = kernel_of(instruction)
         if instruction.on_host:
             return partial(_on_host, kernel.bind(HOST_XP, arguments))

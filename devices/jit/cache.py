@@ -11,9 +11,11 @@ import numpy as np
 from ..codegen.trace import Build, Launch
 from ..kernels.random.sampling import RandomState
 from ..kernels.xp import Array
+from ..support import deadline, signals
 from ..support.work import WorkClock
 from .hotness import History, Hotness
 
+ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
 _MAX_BYTES = 128 << 20
 _IDLE_FACTOR = 20  # so that at most a twentieth of the time goes to tracing again what was evicted
 
@@ -36,6 +38,14 @@ class Compiled:
         default_factory=list
     )  # random streams, and the blocks for one run
     home: tuple[CompiledCache, dict[Hashable, Compiled], Hashable] | None = None
+
+    def finish(self, policy: signals.Policy | None) -> None:
+        """Wait for the launch, if that is still being built. The wait counts toward no time limit."""
+        if build := self.build:
+            with deadline.suspended():
+                self.launch = signals.let_through(policy, build.finish)
+            self.build = None
+            self.is_atomic = getattr(self.launch, "is_atomic", False)
 
     def discard(self) -> None:
         """Leave the cache."""

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from functools import cached_property
 
 from ..backends.base import Values
 from ..interpreter.plan import Plan, Run
@@ -36,29 +35,28 @@ class _Phase(enum.IntEnum):
 
 
 class Leaper:
-    """Takes the leaps of one loop. The loop itself takes the iterations that are left."""
+    """Takes the leaps of one loop. The loop itself takes the iterations that are left.
 
-    def __init__(self, plan: Plan, loop: Instruction) -> None:
+    `is_wanted` tells from the loop's inputs whether there is no better way to run it.
+    """
+
+    def __init__(self, plan: Plan, loop: Instruction, is_wanted: Callable[[Values], bool]) -> None:
         assert isinstance(loop.form, While)
         self._plan = plan
         self._loop = loop
+        self._is_wanted = is_wanted
         self._body = loop.form.body
-        self._counted = counted_loop(loop.form) if _can_repeat(loop, self._body) else None
+        self._counted = counted_loop(plan, loop) if _can_repeat(loop, self._body) else None
         self._leaps: dict[int, Run | None] = {}
         self._trip_counts: set[int] = set()
         self._work = 0
         self._is_worthwhile = plan.options.compile_mode is CompileMode.ALWAYS
 
-    @cached_property
-    def _bounds(self) -> Run:
-        assert self._counted
-        return self._plan.iteration(self._counted.bounds, self._loop)
-
     def __call__(self, values: Values, poll: Callable[[], None]) -> None:
         """Move the carried values, which come first in `values`, on by some iterations. `poll` follows each leap."""
-        if (counted := self._counted) is None:
+        if (counted := self._counted) is None or not self._is_wanted(values):
             return
-        trips = counted.trips(values, self._bounds(values))
+        trips = counted.trips(values)
         if not (self._is_worthwhile or self._becomes_worthwhile(trips)):
             return
         carried = len(self._loop.outputs)

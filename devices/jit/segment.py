@@ -22,7 +22,7 @@ from ..support import deadline, denormals, fallbacks, signals
 from ..support.caches import own_bytes
 from ..support.fallbacks import Cause
 from ..support.options import CompileMode
-from .cache import Compiled
+from .cache import ENTRY_BYTES, Compiled
 from .hotness import History
 from .steadiness import Steadiness
 from .tracing import Tracer
@@ -30,9 +30,7 @@ from .tracing import Tracer
 if TYPE_CHECKING:
     from .partitioning import Partitioner
 
-_ENTRY_BYTES = 4096  # beside an entry's launch, constants and key
 _SPEED_UP = 4  # of compiled code, for the work clock
-_CUT_SECONDS = 3e-5  # nominal, for one more launch and the fusion that it prevents
 
 
 class _Refused(Exception):
@@ -53,8 +51,6 @@ class Segment:
         self._always = plan.options.compile_mode is CompileMode.ALWAYS
         self._compiled: dict[Hashable, Compiled] = {}
         self._parts: list[Block] | None = None  # what this has become, if a part turned out not to be traceable
-        self._steadiness = Steadiness(span, is_eager=plan.options.exact)
-        self._steady_parts: list[Block] = []  # what runs at shapes that are not compiled, if not the interpreter
         self._has_run = False
         self._has_overflowed = False
         self.protect: Callable[..., object] = operator.call  # makes each call that is not one atomic launch
@@ -73,6 +69,7 @@ class Segment:
         self._outputs = [value for value in made if plan.last_use[value] >= span.stop]
         self._dead = [value for value in used if plan.last_use[value] < span.stop]
         self._exposed = self._views_of({name for each in instructions for name in each.effects.writes})
+        self._steadiness = Steadiness(owner, span, self._interpreter, self._known)
 
     def _views_of(self, written: set[str]) -> list[int]:
         """The positions of the inputs that the segment's own writes could change, which fusion would not know of."""
@@ -154,7 +151,8 @@ class Segment:
                 return
             if (compiled := self._compile_or_run(key, history, values)) is None:
                 return
-        launch = self._current_launch(compiled)
+        compiled.finish(plan.window.policy(self._span.start - 1 in plan.window.span))
+        launch = compiled.launch
         if profiling.ACTIVE:
             launch = profiling.watched_launch(launch, plan, self._span)
         if not self._launch(compiled, launch, inputs, values):
@@ -174,42 +172,20 @@ class Segment:
         return has_room
 
     def _interpret(self, values: Values, history: History) -> None:
-        if self._steady_parts:
-            self._run_steady_parts(values, history)
-            return
+        if not self._steadiness.take_run(values, history):
+            self._interpret_whole(values, history)
+        self._has_run = True
+        history.runs += 1
+
+    def _interpret_whole(self, values: Values, history: History) -> None:
         if history.instructions_per_run:
             self._interpreter.run_uncounted(values)
-        elif not history.runs and self._steadiness.wants_to_watch():
-            observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
-            if parts := self._steadiness.watch(observations):
-                self._steady_parts = [self._owner.block(part) for part in parts]
         elif not history.runs and self._has_run:  # measuring takes time, and many later shapes come only once
             self._interpreter.run(values)
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
             history.instructions_per_run = len(self._span)
-        self._has_run = True
-        history.runs += 1
         self._clock.seconds += history.seconds_per_run
-
-    def _run_steady_parts(self, values: Values, history: History) -> None:
-        for part in self._steady_parts:
-            part.run(values)
-        # The parts count their own work. To compile the whole would save only the cuts.
-        history.seconds_per_run = _CUT_SECONDS * len(self._steady_parts)
-        history.instructions_per_run = len(self._span)
-        history.runs += 1
-
-    def _current_launch(self, compiled: Compiled) -> Launch | None:
-        if (build := compiled.build) is None:
-            return compiled.launch
-        window = self._owner.plan.window
-        with deadline.suspended():
-            compiled.launch = signals.let_through(window.policy(self._span.start - 1 in window.span), build.finish)
-        compiled.build = None
-        compiled.is_atomic = getattr(compiled.launch, "is_atomic", False)
-        compiled.launch_seconds = compiled.history.seconds_per_run / _SPEED_UP
-        return compiled.launch
 
     def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
         """The new entry; or None if a part cannot be traced, in which case the segment has been run another way."""
@@ -270,7 +246,8 @@ class Segment:
         self._owner.jit.hotness.note_trace(history)
         kept = [*trace.constants, *(values[value] for value in self._known)]
         kept += [result for result in results if not isinstance(result, View)]
-        compiled = Compiled(replace(history), _ENTRY_BYTES + own_bytes(kept), reservations=tracer.reservations)
+        compiled = Compiled(replace(history), ENTRY_BYTES + own_bytes(kept), reservations=tracer.reservations)
+        compiled.launch_seconds = history.seconds_per_run / _SPEED_UP
         try:
             compiled.build = build = plan.backends[self._device].compile(trace, plan.options)
         except MemoryError as error:

@@ -6,10 +6,16 @@ Each is compiled once, long before any one set of the whole segment's shapes is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby, pairwise
+from typing import TYPE_CHECKING
 
-from ..interpreter.interpreter import Observation
+from ..backends.base import Block, Values
+from ..interpreter.interpreter import Interpreter, Observation
+from .hotness import History
+
+if TYPE_CHECKING:
+    from .partitioning import Partitioner
 
 _FIRST_WATCHED = 3  # of the sets of shapes. Many programs have two: for training and for evaluation
 _LAST_WATCHED = 6
@@ -17,28 +23,45 @@ _LAST_WATCHED = 6
 _MIN_PART_SECONDS = 5e-5
 _MIN_SECONDS = 3e-4
 _MIN_SHARE = 0.2
+_CUT_SECONDS = 3e-5  # nominal, for one more launch and the fusion that it prevents
 
 
 class Steadiness:
-    """Compares the first runs of one segment at different shapes, which may overlap.
+    """Compares the first runs of one segment at different shapes, which may overlap. Then it may run it in parts."""
 
-    With `is_eager`, any part that pays for its launch is cut out, since Python's share limits a map's threads.
-    """
-
-    def __init__(self, span: range, is_eager: bool = False) -> None:
+    def __init__(self, owner: Partitioner, span: range, interpreter: Interpreter, known: Collection[int]) -> None:
+        self._owner = owner
         self._span = span
-        self._is_eager = is_eager
+        self._interpreter = interpreter
+        self._known = known
+        # In a parallel map, any part that pays for its launch is cut out, since Python's share limits the threads.
+        self._is_eager = owner.plan.options.exact
         self._last_seen = _FIRST_WATCHED - 1  # of the runs that have ended
         self._shapes_seen = 0
         self._first: Sequence[Observation] = ()
         self._changing: set[int] = set()
+        self._parts: list[Block] = []
 
-    def wants_to_watch(self) -> bool:
-        """Count a new set of shapes, and say whether its run should be observed."""
+    def take_run(self, values: Values, history: History) -> bool:
+        """Make a run at shapes that are not compiled, in parts or to watch it. False leaves it to the caller."""
+        if self._parts:
+            for part in self._parts:
+                part.run(values)
+            # The parts count their own work. To compile the whole would save only the cuts.
+            history.seconds_per_run = _CUT_SECONDS * len(self._parts)
+            history.instructions_per_run = len(self._span)
+            return True
+        if history.runs or history.instructions_per_run:
+            return False
         self._shapes_seen += 1
-        return _FIRST_WATCHED <= self._shapes_seen <= _LAST_WATCHED
+        if not _FIRST_WATCHED <= self._shapes_seen <= _LAST_WATCHED:
+            return False
+        observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
+        if parts := self._watch(observations):
+            self._parts = [self._owner.block(part) for part in parts]
+        return True
 
-    def watch(self, observations: Sequence[Observation]) -> list[range]:
+    def _watch(self, observations: Sequence[Observation]) -> list[range]:
         """Take in a run. After the last, gives the parts to cut the segment into, if that is worthwhile."""
         self._first = self._first or observations
         pairs = enumerate(zip(self._first, observations, strict=True))

@@ -24,6 +24,7 @@ from ..kernels.host.evaluation import as_outputs
 from ..kernels.random.sampling import RandomState
 from ..kernels.storage import Storage
 from ..kernels.xp import Array, Namespace
+from ..passes.shape_folding import SMALL
 from .exactness import require_exact
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Tracer:
         self._recorder = Recorder()
         self._xp = cast(Namespace, TracedNamespace(self._recorder))  # its functions take traced arrays alone
         self._plan = plan
+        self._reserves_ahead = plan.environment.access is not Access.EXCLUSIVE
         self._inputs: list[Buffer] = []
         self._state: dict[int, TracedArray] = {}
         self.values: dict[int, Any] = {}
@@ -113,6 +115,13 @@ class Tracer:
         """None for a value of a branch that was not taken."""
         return self.values[value] if value in self.values else self._plan.program.constants.get(value)
 
+    def _is_known_count(self, instruction: Instruction) -> bool:
+        inputs = [self._value(value) for value in instruction.inputs]
+        if instruction.effects.stateful or not inputs:
+            return False
+        is_known = all(isinstance(each, np.ndarray) and each.size <= SMALL for each in inputs)
+        return is_known and all(self._plan.program.dtypes[value].kind in "ib" for value in instruction.outputs)
+
     def _keep(self, instruction: Instruction, result: Any) -> None:
         if instruction.outputs:
             results = result if isinstance(result, tuple | list) else [result]
@@ -124,7 +133,7 @@ class Tracer:
             return _TracedStorage(state.name, None if state.array is None else self._in_place(state.array))
         stand_in = copy.copy(state)
         stand_in.words = cast(Array, self._in_place(state.words))
-        if self._plan.environment.access is not Access.EXCLUSIVE:
+        if self._reserves_ahead:
             vars(stand_in)["reserve"] = partial(self._reserved_before_launch, state)
         return stand_in
 

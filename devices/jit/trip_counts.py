@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..interpreter.plan import Plan, Run
 from ..ir.program import Instruction, Program, While
 from ..passes.shape_folding import is_count
 
@@ -22,16 +24,23 @@ class _Test(NamedTuple):
     is_inclusive: bool
 
 
-class CountedLoop(NamedTuple):
+@dataclass
+class CountedLoop:
     """A loop that goes on while each of some counters is short of a bound that the loop does not change."""
 
+    plan: Plan
+    loop: Instruction
     tests: Sequence[_Test]
     bounds: Program  # from the loop's inputs to each test's bound
 
-    def trips(self, inputs: Sequence[np.ndarray], bounds: Sequence[np.ndarray]) -> int:
+    @cached_property
+    def _find_bounds(self) -> Run:
+        return self.plan.iteration(self.bounds, self.loop)
+
+    def trips(self, inputs: Sequence[np.ndarray]) -> int:
         """How many iterations are sure to follow."""
         counts = []
-        for (counter, step, is_inclusive), bound in zip(self.tests, bounds, strict=True):
+        for (counter, step, is_inclusive), bound in zip(self.tests, self._find_bounds(inputs), strict=True):
             if inputs[counter].ndim or bound.ndim:  # a condition must be a scalar, and will say so
                 return 0
             distance = (int(bound) - int(inputs[counter])) * (1 if step > 0 else -1) + is_inclusive
@@ -39,12 +48,14 @@ class CountedLoop(NamedTuple):
         return min(counts)
 
 
-def counted_loop(loop: While) -> CountedLoop | None:
+def counted_loop(plan: Plan, loop: Instruction) -> CountedLoop | None:
     """The counters and bounds of a loop; None if anything else has a say in its end."""
-    condition = loop.condition
+    form = loop.form
+    assert isinstance(form, While)
+    condition = form.condition
     if len(condition.fetches) > 1 or any(each.effects.stateful or each.guard for each in condition.instructions):
         return None
-    carried = len(loop.body.fetches)
+    carried = len(form.body.fetches)
     changing = set(condition.feeds[:carried])
     tested: dict[int, Instruction] = {}
     invariant = []
@@ -54,7 +65,7 @@ def counted_loop(loop: While) -> CountedLoop | None:
         else:
             changing.update(instruction.outputs)
             tested.update(dict.fromkeys(instruction.outputs, instruction))
-    steps = _steps(loop.body)
+    steps = counter_steps(form.body)
     counters = {feed: at for at, feed in enumerate(condition.feeds) if at in steps}
     tests = []
     bounds = []
@@ -75,10 +86,10 @@ def counted_loop(loop: While) -> CountedLoop | None:
             return None
         tests.append(_Test(counters[counter], steps[counters[counter]], is_inclusive))
         bounds.append(bound)
-    return CountedLoop(tests, replace(condition, instructions=tuple(invariant), fetches=tuple(bounds)))
+    return CountedLoop(plan, loop, tests, replace(condition, instructions=tuple(invariant), fetches=tuple(bounds)))
 
 
-def _steps(body: Program) -> dict[int, int]:
+def counter_steps(body: Program) -> dict[int, int]:
     """By position, the carried integers to which each iteration adds a constant, with that constant."""
     producers = {value: each for each in body.instructions for value in each.outputs}
     steps = {}

@@ -5,10 +5,9 @@ Where shapes and a few small values decide the path, a trace has every iteration
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from ..backends.base import Block, Values
 from ..codegen.recorder import Untraceable
@@ -18,7 +17,7 @@ from ..interpreter.plan import Plan
 from ..ir.program import Direction, Instruction, Program, Transfer, While
 from ..kernels import kernel_of, kernel_on
 from ..kernels.host import HOST_XP
-from ..passes.shape_folding import SMALL, host_inputs, is_count, shape_arithmetic
+from ..passes.shape_folding import host_inputs, is_count, shape_arithmetic
 from ..support import fallbacks
 from ..support.fallbacks import Cause
 from .hotness import History
@@ -27,6 +26,7 @@ from .segment import Segment
 from .tracing import Tracer
 
 MAX_INSTRUCTIONS = 20_000  # once unrolled, which bounds the pause to trace them
+_MAX_HOST_ITERATIONS = 256  # of one loop. A longer one is as quick rolled or in leaps, and far quicker to build
 _MAX_ALWAYS = 8  # shapes that the mode ALWAYS unrolls. It does not wait to see which come again.
 
 
@@ -243,18 +243,14 @@ class _UnrollingTracer(Tracer):
             raise Untraceable("the host computes with a value that is not known")
         self.fold(instruction)
 
-    def _is_known_count(self, instruction: Instruction) -> bool:
-        inputs = [self._value(value) for value in instruction.inputs]
-        if instruction.effects.stateful or not inputs:
-            return False
-        is_known = all(isinstance(each, np.ndarray) and each.size <= SMALL for each in inputs)
-        return is_known and all(self._plan.program.dtypes[value].kind in "ib" for value in instruction.outputs)
-
     def _iteration(self, program: Program, loop: Instruction) -> Callable[[Sequence[Any]], list[Any]]:
         plan = self._plan.inner(program, loop)
         folded = shape_arithmetic(program)
+        iterations = itertools.count()
 
         def iteration(feeds: Sequence[Any]) -> list[Any]:
+            if next(iterations) > _MAX_HOST_ITERATIONS and self._is_on_host:
+                raise _TooLong(f"more than {_MAX_HOST_ITERATIONS} iterations")
             outer = self._plan, self.values
             self._plan = plan
             self.values = dict(zip(program.feeds, feeds, strict=True))

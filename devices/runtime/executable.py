@@ -13,9 +13,8 @@ from ..backends.base import Backend
 from ..interpreter.plan import Access, Environment, Plan, Run
 from ..interpreter.state import State
 from ..ir.errors import OpFailed
-from ..ir.program import Program, Transfer
+from ..ir.program import Instruction, Program, Transfer
 from ..jit.cache import JitState
-from ..jit.leaps import Leaper
 from ..kernels import kernel_of
 from ..kernels.xp import Array
 from ..support import signals
@@ -44,8 +43,10 @@ class Executable:
         jit = self._jit = (
             None if options.compile_mode is CompileMode.OFF else JitState(clock, len(program.instructions))
         )
-        leaper = Leaper if jit else None
-        environment = Environment(backends, state, options, access, lambda plan: Executor(plan, jit).run, clock, leaper)
+        shortcuts = partial(_shortcuts, jit) if jit else None
+        environment = Environment(
+            backends, state, options, access, lambda plan: Executor(plan, jit).run, clock, shortcuts
+        )
         executor = Executor(Plan(program, environment), jit)
 
         takers = _cuda_array_takers(program, backends) if is_accelerated else [None] * len(program.feeds)
@@ -68,6 +69,14 @@ class Executable:
     def nbytes(self) -> int:
         """About the memory that it keeps, which grows as its segments are compiled."""
         return self._fixed_bytes + (self._jit.nbytes if self._jit else 0)
+
+
+def _shortcuts(jit: JitState, plan: Plan, loop: Instruction) -> dict[str, object]:
+    from ..jit.leaps import Leaper  # most programs have no loop
+    from ..jit.rolling import Roller
+
+    roller = Roller(plan, loop, jit)
+    return {"leap": Leaper(plan, loop, roller.yields_to_leaps), "roll": roller}
 
 
 def _cuda_array_takers(program: Program, backends: Mapping[str, Backend]) -> list[Backend | None]:

@@ -22,6 +22,7 @@ class Cause(enum.Enum):
     DTYPE = "generated code lacks the dtype"
     UNTRACEABLE = "the JIT has no instruction for what the kernel does"
     LONG_LOOP = "the loop is too long to unroll"
+    PYTHON_LOOP = "the loop cannot be rolled, so Python drives it"
     CACHE_FULL = "the cache of compiled segments is full"
     OUT_OF_MEMORY = "the compiled segment does not fit in memory"
     NO_COMPILER = "there is no C compiler"

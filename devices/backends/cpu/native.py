@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from ...codegen.pipeline import run_passes
-from ...codegen.trace import Build, Launch, LibraryCall, Statement, Trace
+from ...codegen.trace import Build, Launch, LibraryCall, Repeated, Statement, Trace
 from ...codegen.views import Role, Runs, View
 from ...ir.errors import OpFailed
 from ...support import debug, fallbacks
@@ -147,6 +147,7 @@ class NativeLaunch:
         self._table = np.array(table.words_of(whole), np.int64)
         self._runtime = library.files[RUNTIME]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
+        self._runtime.repeat.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.py_object)
         self._launch = partial(self._runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
@@ -158,12 +159,35 @@ class NativeLaunch:
             return outputs
         if status == table.NOT_DENSE:
             return self([np.array(array, order="C") for array in inputs])
-        if status == table.NO_MEMORY:
-            raise MemoryError(f"Out of memory when allocating {self._arena.size} bytes for a compiled step")
-        raise self._failure(self._requirements[status])
+        raise self._failure(status)
 
-    def _failure(self, call: LibraryCall) -> Exception:
-        """The error for the `require` that this thread's last launch stopped at."""
+    def repeat(self, inputs: list[np.ndarray], carried: Sequence[int], moving: Sequence[int], limit: int) -> Repeated:
+        """Run the trace as a loop's iteration. See `Repeat`."""
+        if (generation := self.generation) and not generation.advance():
+            self.generation = None
+        arrays = [each if each.flags.c_contiguous and each.flags.aligned else each.copy() for each in inputs]
+        for position in carried:
+            arrays[position] = arrays[position].copy()
+        spares = [np.empty(shape, dtype) for shape, dtype in self._outputs[: len(carried)]]
+        blocks = [np.empty((limit, *shape), dtype) for shape, dtype in self._outputs[len(carried) : -1]]
+        arrays += [*spares, *blocks, np.empty((), bool)]
+        moves = [table.Move(0, 0)] * len(arrays)
+        for slot, position in enumerate(carried, table.FIRST_ARRAY + len(inputs)):
+            moves[position] = table.Move(0, slot)
+        for position in (*moving, *range(len(inputs) + len(carried), len(arrays) - 1)):
+            moves[position] = table.Move(arrays[position].nbytes // limit, 0)
+        repetition = np.array(table.words_of(table.Repetition(limit, 0, moves)), np.int64)
+        status = self._runtime.repeat(self._table.ctypes.data, repetition.ctypes.data, arrays)
+        done = int(repetition[1])
+        latest = spares if done % 2 else [arrays[position] for position in carried]
+        failure = None if status == table.DONE else self._failure(status)
+        return Repeated(done, latest, [block[:done] for block in blocks], failure)
+
+    def _failure(self, status: int) -> Exception:
+        """The error that this thread's last launch stopped at."""
+        if status == table.NO_MEMORY:
+            return MemoryError(f"Out of memory when allocating {self._arena.size} bytes for a compiled step")
+        call = self._requirements[status]
         ok, values = call.reads
         report = np.empty(2, np.int64)  # the flat position, and the bytes of the value there
         self._runtime.last_failure(ctypes.c_void_p(report.ctypes.data))

@@ -244,6 +244,21 @@ class Table(NamedTuple):
     entries: Sequence[Entry]
 
 
+class Move(NamedTuple):
+    """What becomes of an array after each iteration: it moves on by some bytes, or changes places with a later slot."""
+
+    step: int
+    partner: int  # or 0
+
+
+class Repetition(NamedTuple):
+    """What `repeat` takes beside a Table. It counts the iterations that are `done`."""
+
+    limit: int
+    done: int
+    moves: Sequence[Move]
+
+
 _NUMBERS = (int, np.integer)
 Fields: TypeAlias = "Sequence[int | Fields]"
 

@@ -5,8 +5,10 @@ A handle is a host array that holds one Python object, which therefore lives as 
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import Any, TypeGuard
+from itertools import takewhile
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from ..xp import Array, Namespace
 Sizes = tuple[int | None, ...] | None
 
 _LOOPING: dict[str, Any] = {"opaque": True, "unrolls": True}
+_MANY = 32  # elements, which are worth gathering in bulk
 MAX_SIZE = 1 << 24  # of a TensorArray that grows, so that a wild index cannot take all memory
 
 
@@ -29,7 +32,10 @@ def while_loop(
     output_count: int,
     poll: Callable[[], None],
     leap: Callable[[list[Array], Callable[[], None]], None] | None = None,
+    roll: Callable[[list[Array], int], bool] | None = None,
 ) -> list[Array]:
+    """`leap` and `roll` are the JIT's ways to move the carried values on by many iterations."""
+
     def between_iterations() -> None:
         deadline.poll()
         poll()
@@ -37,15 +43,60 @@ def while_loop(
     values = list(inputs)
     if leap:
         leap(values, between_iterations)
+    waited = 0  # iterations since the last roll
     while True:
         holds, *shared = condition(values)
         if not holds:
             return values[:output_count]
-        values[:output_count] = body(values + shared)
+        if roll and waited.bit_count() <= 1 and roll(values, waited):  # asked ever less often, while it declines
+            waited = 0
+        else:
+            values[:output_count] = body(values + shared)
+            waited += 1
         between_iterations()
 
 
-def _handle(content: list[Array] | _TensorArray) -> np.ndarray:
+class Container(Protocol):
+    """What a stack and a TensorArray do for many iterations at once. A stack's indices count down from its top."""
+
+    def peek(self, indices: list[int]) -> list[Array]:
+        """The elements that loads would give, as far as these are sure to succeed. Nothing changes."""
+
+    def drop(self, indices: Sequence[int]) -> None:
+        """Finish the loads of elements that `peek` has given."""
+
+    def put(self, indices: Sequence[int], block: Any) -> None:
+        """Store each row of an array."""
+
+
+def _rows(block: Any) -> list[Array]:
+    if type(block) is np.ndarray and block.ndim > 1:
+        return list(block)
+    return [block[row, ...] for row in range(len(block))]
+
+
+def as_block(elements: Sequence[Array]) -> np.ndarray | None:
+    """Host arrays of numbers as the rows of one, several times as quickly as by `np.stack`. None if they differ."""
+    if set(map(type, elements)) != {np.ndarray} or elements[0].dtype.kind not in "biuf":
+        return None
+    try:
+        return np.array(elements, order="C")
+    except ValueError:
+        return None
+
+
+class _Stack(list[Array]):
+    def peek(self, indices: list[int]) -> list[Array]:
+        return [self[~depth] for depth in indices[: bisect_left(indices, len(self))]]
+
+    def drop(self, indices: Sequence[int]) -> None:
+        del self[len(self) - len(indices) :]
+
+    def put(self, indices: Sequence[int], block: Any) -> None:
+        self.extend(_rows(block))
+
+
+def _handle(content: Container) -> np.ndarray:
     handle = np.empty((), object)
     handle[()] = content
     return handle
@@ -53,7 +104,7 @@ def _handle(content: list[Array] | _TensorArray) -> np.ndarray:
 
 @kernel("StackV2", container=ContainerUse.MAKE, host_inputs=("max_size",), host_outputs=True, **_LOOPING)
 def new_stack(xp: Namespace, max_size: np.ndarray) -> np.ndarray:
-    return _handle([])
+    return _handle(_Stack())
 
 
 @kernel("StackPushV2", container=ContainerUse.STORE, host_inputs=("handle",), view=True, keeps=True, **_LOOPING)
@@ -120,9 +171,13 @@ class _TensorArray:
         if self._is_closed:
             raise ValueError("The TensorArray is closed.")
 
+    @property
+    def _limit(self) -> int:
+        return MAX_SIZE if self.grows else self.size
+
     def write(self, index: int, value: Array) -> None:
         self._check_open()
-        if not 0 <= index < (MAX_SIZE if self.grows else self.size):
+        if not 0 <= index < self._limit:
             limit = f"it may grow to {MAX_SIZE} only" if self.grows else f"its size is fixed at {self.size}"
             raise ValueError(f"Index {index} is outside the TensorArray: {limit}")
         if value.dtype != self.dtype:
@@ -163,6 +218,27 @@ class _TensorArray:
                 f"It would read as zeros with a full element_shape, but {shape} has unknown sizes."
             )
         return np.full(shape, b"", self.dtype) if self.dtype.kind == "O" else xp.zeros(shape, self.dtype)
+
+    def peek(self, indices: list[int]) -> list[Array]:
+        if self.clears and len(set(indices)) < len(indices):
+            return []
+        return list(map(self.elements.__getitem__, takewhile(self.elements.__contains__, indices)))
+
+    def drop(self, indices: Sequence[int]) -> None:
+        if self.clears:
+            for index in indices:
+                del self.elements[index]
+
+    def put(self, indices: Sequence[int], block: Any) -> None:
+        rows = _rows(block)
+        are_new = len(set(indices)) == len(indices) and self.shapes.keys().isdisjoint(indices)
+        if rows and are_new and min(indices) >= 0 and (last := max(indices)) < self._limit:
+            self.write(last, rows[0])  # the rows are alike, so this checks them all
+            self.elements.update(zip(indices, rows, strict=True))
+            self.shapes.update(dict.fromkeys(indices, rows[0].shape))
+            return
+        for index, row in zip(indices, rows, strict=True):
+            self.write(index, row)
 
     def note_split(self, count: int) -> None:
         if self.forward_shapes is None:
@@ -253,8 +329,7 @@ def scatter(xp: Namespace, handle: np.ndarray, indices: np.ndarray, value: Array
     array = handle.item()
     if array.is_uniform or array.forward_shapes is not None:
         array.element_shape = merged_sizes(array.element_shape, value.shape[1:])
-    for row, index in enumerate(indices.tolist()):
-        array.write(index, value[row, ...])
+    array.put(indices.tolist(), value)
     return flow
 
 
@@ -292,7 +367,11 @@ def gather(xp: Namespace, handle: np.ndarray, indices: np.ndarray, flow: np.ndar
     array.element_shape = merged_sizes(array.element_shape, element_shape)
     if not indices.size:
         return _no_elements(xp, array.element_shape, array.dtype)
-    return xp.stack(array.read_all(xp, indices.tolist()))
+    wanted = indices.tolist()
+    if len(wanted) >= _MANY and (block := as_block(array.peek(wanted))) is not None and len(block) == len(wanted):
+        array.drop(wanted)
+        return xp.asarray(block)
+    return xp.stack(array.read_all(xp, wanted))
 
 
 @kernel("TensorArrayConcatV3", container=ContainerUse.OTHER, host_inputs=("handle", "flow"), **_LOOPING)

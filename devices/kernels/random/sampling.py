@@ -34,7 +34,7 @@ reservations = _Reservations()
 class RandomState:
     """A node's state in one Session: two seeds for when it was given none, and its next block number."""
 
-    _lock = threading.RLock()  # runs that write no variable overlap
+    lock = threading.RLock()  # runs that write no variable overlap
 
     def __init__(self, xp: Namespace) -> None:
         self.words = xp.asarray(np.frombuffer(os.urandom(16) + bytes(8), np.uint64).copy())
@@ -49,7 +49,7 @@ class RandomState:
 
     def advance(self, blocks: int) -> Array:
         """Move the stream on, and give its block number before that."""
-        with self._lock:
+        with self.lock:
             first = self.words[2:].copy()
             if isinstance(first, np.ndarray):  # a ufunc would take a fifth of a small run
                 self.words[2] = (first.item() + blocks) % 2**64

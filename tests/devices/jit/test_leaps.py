@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
-from gpugraph.devices.jit import leaps, segment, unrolling
+from gpugraph.devices.jit import leaps, rolling, segment, unrolling
 
 
 @pytest.fixture
 def leaped(monkeypatch):
-    """The lengths of the leaps that are taken. No loop is unrolled whole."""
+    """The lengths of the leaps that are taken. No loop is unrolled whole, or rolled."""
     monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
     monkeypatch.setattr(unrolling, "_MAX_ALWAYS", 0)
+    monkeypatch.setattr(rolling.Roller, "_rollable", None)
     taken, make = [], leaps.Leaper._leap
 
     def watched(self, length):

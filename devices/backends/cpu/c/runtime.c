@@ -161,8 +161,36 @@ void release_arenas(void) {
   while (idle_arenas) unmap_arena(&idle_arenas);
 }
 
-/* `arrays` lists the inputs and then the outputs. The list keeps their memory alive. */
-int launch(const Table *table, void *arrays) {
+/* What becomes of an array after each iteration: it moves on by some bytes, or changes places with a later slot. */
+typedef struct {
+  i64 step, partner;
+} Move;
+
+typedef struct {
+  i64 limit, done;
+  Move moves[];
+} Repetition;
+
+#define LONG_ENTRY_COUNT 4096 /* with so many to run, other Python threads may run meanwhile */
+
+/* Runs a loop's iterations while the last array, which each one writes, is true. */
+static int iterate(const Table *table, char **slots, i64 threads, i64 count, Repetition *repetition) {
+  char **const arrays = slots + FIRST_ARRAY;
+  do {
+    const int status = execute(table, slots, threads);
+    if (status != DONE) return status;
+    for (i64 at = 0; at < count; at++) {
+      const Move move = repetition->moves[at];
+      char *const own = arrays[at];
+      arrays[at] = move.partner ? slots[move.partner] : own + move.step;
+      if (move.partner) slots[move.partner] = own;
+    }
+  } while (++repetition->done < repetition->limit && *arrays[count - 1]);
+  return DONE;
+}
+
+/* `arrays` lists the inputs and then the outputs. The list keeps their memory alive. No repetition is one run. */
+int repeat(const Table *table, Repetition *repetition, void *arrays) {
   const ssize_t count = PyList_Size(arrays);
   char *slots[FIRST_ARRAY + count];
   for (ssize_t at = 0; at < count; at++) {
@@ -183,14 +211,17 @@ int launch(const Table *table, void *arrays) {
 
   ThreadSearch *const search = table->thread_search;
   const i64 threads = search ? threads_to_use(search, table->threads) : table->threads, start = search ? nanoseconds() : 0;
-  void *const thread_state = table->is_long ? PyEval_SaveThread() : 0;
+  const int is_long = table->is_long || (repetition && repetition->limit * table->entry_count >= LONG_ENTRY_COUNT);
+  void *const thread_state = is_long ? PyEval_SaveThread() : 0;
   const unsigned long denormals = flush_denormals();
-  const int status = execute(table, slots, threads);
+  const int status = repetition ? iterate(table, slots, threads, count, repetition) : execute(table, slots, threads);
   restore_denormals(denormals);
   const i64 end = search ? nanoseconds() : 0;
   if (thread_state) PyEval_RestoreThread(thread_state);
-  if (search) note_launch(search, table->threads, end - start);
+  if (search) note_launch(search, table->threads, (end - start) / (repetition ? MAX(repetition->done, 1) : 1));
 
   give_back_arena(arena);
   return status;
 }
+
+int launch(const Table *table, void *arrays) { return repeat(table, 0, arrays); }

@@ -53,6 +53,7 @@ def examples():
         table.RowUpdate(*addresses(1), *numbers(2), loop),
         table.RowBlocks(*numbers(3), [table.MovingInput(each, number()) for each in addresses(2)]),
         table.Table(*numbers(6), entries),
+        table.Repetition(*numbers(2), [table.Move(*numbers(2)) for _ in range(2)]),
     ]
 
 
