@@ -1,4 +1,4 @@
-"""NumPy's BLAS and LAPACK, kept to the calling thread. Large matmuls are shared among threads of our own.
+"""NumPy's BLAS and LAPACK, kept to the calling thread. Threads of our own share large matmuls and stacks.
 
 BLAS's threads spin as they wait for each other, which takes many times longer on a busy machine. They also keep
 denormals, and their number changes the rounding. Here the pieces of a matmul depend on its shape alone.

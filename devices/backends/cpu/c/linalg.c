@@ -30,7 +30,7 @@
         subtract_multiple_##dtype(row + done, factors[k * factor_step], others + k * other_step + done, width - done); \
   } \
   \
-  /* In place, on `count` right-hand sides of `order` by `width`. The triangles are lower ones: steps may be negative. */ \
+  /* In place, on `count` right-hand sides of `order` by `width`. The triangles are lower ones. */ \
   void substitute_##dtype(Real *xs, i64 x_step, const Real *triangles, i64 matrix_step, i64 row_step, i64 column_step, \
                           i64 count, i64 order, i64 width, i64 has_unit_diagonal) { \
     for (i64 matrix = 0; matrix < count; matrix++) \
@@ -39,10 +39,11 @@
           Real *const x = xs + matrix * order * width; \
           const Real *const factors = triangles + matrix * matrix_step + row * row_step + first * column_step; \
           const i64 depth = MIN(row - first, PANEL); \
-          subtract_multiples_##dtype(x + row * x_step, width, factors, column_step, x + first * x_step, x_step, depth); \
+          Real *const target = x + row * x_step; \
+          subtract_multiples_##dtype(target, width, factors, column_step, x + first * x_step, x_step, depth); \
           if (depth == PANEL || has_unit_diagonal) continue; \
           const Real scale = 1 / factors[depth * column_step]; \
-          SIMD for (i64 i = 0; i < width; i++) x[row * x_step + i] *= scale; \
+          SIMD for (i64 i = 0; i < width; i++) target[i] *= scale; \
         } \
   } \
   \
@@ -71,7 +72,8 @@
         if (row + 2 < order) { \
           SIMD for (i64 i = 0; i < width; i++) rhs[i] = (rhs[i] - (b * rhs[width + i] + c * rhs[2 * width + i])) / a; \
         } else \
-          for (i64 i = 0; i < width; i++) rhs[i] = (rhs[i] - (b * (row + 1 < order ? rhs[width + i] : 0) + c * 0)) / a; \
+          for (i64 i = 0; i < width; i++) \
+            rhs[i] = (rhs[i] - (b * (row + 1 < order ? rhs[width + i] : 0) + c * 0)) / a; \
       } \
     } \
     return 1; \

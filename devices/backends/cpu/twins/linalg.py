@@ -14,6 +14,10 @@ _SIMD = 16  # elements of such a step that count as one
 _LANES = 16  # as in the C
 
 
+def _named(function: str, array: np.ndarray) -> str:
+    return f"{function}_float{8 * array.itemsize}"
+
+
 @twin
 def substituted(
     xp: object, triangle: np.ndarray, rhs: np.ndarray, lower: bool, has_unit_diagonal: bool = False
@@ -28,9 +32,7 @@ def substituted(
     if not lower:  # from its last row and column back, it is a lower one
         x, a = x[:, ::-1], a[:, ::-1, ::-1]
     steps = [stride // a.itemsize for stride in a.strides]
-    CODE.call(
-        f"substitute_{a.dtype.type.__name__}", x, width if lower else -width, a, *steps, *x.shape, has_unit_diagonal
-    )
+    CODE.call(_named("substitute", x), x, width if lower else -width, a, *steps, *x.shape, has_unit_diagonal)
     return result
 
 
@@ -45,11 +47,8 @@ def tridiagonal_solution(
     x = rhs.copy()
     kept = np.empty((order, 3), x.dtype)
     sizes = math.prod(x.shape[:-2]), order, width
-    return (
-        x
-        if CODE.call(f"solve_tridiagonal_{x.dtype.type.__name__}", x, dense(diagonals), kept, *sizes, partial_pivoting)
-        else None
-    )
+    is_regular = CODE.call(_named("solve_tridiagonal", x), x, dense(diagonals), kept, *sizes, partial_pivoting)
+    return x if is_regular else None
 
 
 @twin
@@ -74,5 +73,5 @@ def factored(xp: object, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
     lu = matrix.copy()
     order = np.broadcast_to(np.arange(lu.shape[-1], dtype=np.int64), lu.shape[:-1]).copy()
     sign = np.ones(lu.shape[:-2], lu.dtype)
-    CODE.call(f"factor_{lu.dtype}", lu, order, sign, sign.size, lu.shape[-1])
+    CODE.call(_named("factor", lu), lu, order, sign, sign.size, lu.shape[-1])
     return lu, order, sign
