@@ -206,7 +206,7 @@ binary("RightShift")(lambda xp, x, y: x >> _shift_count(xp, y))
 
 kernel("Real", view=True)(lambda xp, x: x.real)
 kernel("Imag", view=True)(lambda xp, x: x.imag)
-kernel("Angle")(lambda xp, x: xp.arctan2(x.imag, x.real))
+kernel("Angle")(in_blocks(lambda xp, x: xp.arctan2(x.imag, x.real)))
 
 
 def complex_from_parts(xp: Namespace, real: Array, imag: Array) -> Array:

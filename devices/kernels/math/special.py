@@ -20,16 +20,24 @@ _STEPS = 12  # how far an argument is moved up before the asymptotic series is u
 _SINGLE_ZETA_STEPS = 4  # likewise for a positive argument of zeta, whose error is then about 1e-10
 _MAX_STEPS = 10_000
 _MAX_MULTIPLIED = 8  # factors of a power
-_FRACTION_DEPTH = 60
 _PAIRS = tuple(k * (_STEPS - 1 - k) for k in range(_STEPS // 2))
 # Coefficients, the constant first.
 _STIRLING = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1))
 _DIGAMMA = (0, *(b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)))
 _EULER_MACLAURIN = tuple(b / math.factorial(2 * k) for k, b in enumerate(_BERNOULLI, 1))
 _SIN_PI = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))
+_ERF_SERIES = tuple((-1) ** k * 2 / math.sqrt(math.pi) / (math.factorial(k) * (2 * k + 1)) for k in range(13))
 _SCALED_ERFC = (  # a minimax fit to exp(x**2) erfc(x) / t in t = 2 / (2 + x), to float32's precision and range
     *(0.282089185026, 0.28223685939, 0.245335455788, 0.184703362727, 0.0580792321757, 0.0278268099677),
     *(-0.00994609458334, -0.302216741983, 0.389857972896, -0.194280799032, 0.0363147612407),
+)
+_WIDE_SCALED_ERFC = (  # Chebyshev's fit to (exp(x**2) erfc(x) / t - 1) / (1 - t) in 2 t - 1, where t = 4 / (4 + x)
+    *(-1.4520021694997545, -0.9637278049593134, -0.5771234538266952, -0.3066965381700772),
+    *(-0.14127074423105984, -0.054265275611112294, -0.016074518156619432, -0.002889491486046251),
+    *(0.00016653634260487, 0.000307015770692953, 7.9489430710637e-05, -8.916947201698e-06),
+    *(-1.0734576745243e-05, -1.304264810437e-06, 1.043183133948e-06, 3.31438038228e-07),
+    *(-9.2381453198e-08, -5.521069177e-08, 8.14333694e-09, 8.302443036e-09),
+    *(-7.23766942e-10, -1.084888171e-09, 4.8752263e-11, 8.8472355e-11),
 )
 
 kernel("Erf")(lambda xp, x: xp.erf(x))
@@ -45,16 +53,16 @@ def _in_double(op: str) -> Callable[[Callable[[Namespace, Array], Array]], None]
 @kernel("Erfc")
 @in_blocks
 def erfc(xp: Namespace, x: Array) -> Array:
-    if x.dtype != np.float64:
-        size = abs(x).astype(np.float64)
+    size = abs(x).astype(np.float64)
+    gaussian = xp.exp(-size * size)
+    if x.dtype == np.float64:
+        t = 4 / (4 + size)
+        far = gaussian * t * (1 + (1 - t) * polynomial(2 * t - 1, _WIDE_SCALED_ERFC))
+        tail = xp.where(size < 0.5, 1 - size * polynomial(size * size, _ERF_SERIES), far)
+    else:
         t = 2 / (2 + size)
-        tail = xp.exp(-size * size) * t * polynomial(t, _SCALED_ERFC)
-        return xp.where(x < 0, 2 - tail, tail).astype(x.dtype)
-    # Past 2, `1 - erf` loses its digits and Laplace's continued fraction converges quickly.
-    fraction = x
-    for k in range(_FRACTION_DEPTH, 0, -1):
-        fraction = x + (k / 2) / fraction
-    return xp.where(x > 2, xp.exp(-x * x) / (math.sqrt(math.pi) * fraction), 1 - xp.erf(x))
+        tail = gaussian * t * polynomial(t, _SCALED_ERFC)
+    return xp.where(x < 0, 2 - tail, tail).astype(x.dtype)
 
 
 def _sin_pi(x: Array) -> Array:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from ..host.blocks import joined_blocks
+from ..host.twins import twinned
 from ..math.special import log_factorial
 from ..registry import kernel
-from ..xp import Array, Namespace
-from .sampling import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, normals, polar, uniforms
+from ..xp import Namespace
+from .sampling import BLOCKS_PER_ELEMENT, RandomState, Stream, element_count, polar, uniforms
 
 _DOUBLE = np.dtype(np.float64)
 _LARGE_RATE = 10
@@ -21,9 +21,20 @@ _LARGE_RATE = 10
 _Sampler = Callable[[Stream, np.ndarray, np.ndarray], np.ndarray]
 
 
-def _pairs(stream: Stream, offsets: np.ndarray) -> np.ndarray:
+@twinned
+def uniform_pairs(stream: Stream, offsets: np.ndarray) -> np.ndarray:
     """The two uniform numbers of each of some blocks. TF uses them last first."""
     return np.asarray(uniforms(stream.blocks(stream.xp.asarray(offsets)), _DOUBLE))
+
+
+def _polar(stream: Stream, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    radius, angle = polar(stream.xp, stream.xp.asarray(uniform_pairs(stream, offsets)))
+    return np.asarray(radius), np.asarray(angle)
+
+
+def _normal_pairs(stream: Stream, offsets: np.ndarray) -> np.ndarray:
+    radius, angle = _polar(stream, offsets)
+    return (np.array([np.sin(angle), np.cos(angle)]) * radius).T
 
 
 def _sampled(sample: _Sampler, stream: Stream, parameters: np.ndarray, count: int) -> np.ndarray:
@@ -48,10 +59,10 @@ def _arranged(values: np.ndarray, shape: np.ndarray, parameters: np.ndarray, dty
 class _Reader:
     """One kind of number for each output, from the blocks at offsets that it shares with other readers."""
 
-    def __init__(self, stream: Stream, offsets: np.ndarray, convert: Callable[[Array, np.dtype], Array]) -> None:
+    def __init__(self, stream: Stream, offsets: np.ndarray, draw: Callable[[Stream, np.ndarray], np.ndarray]) -> None:
         self._stream = stream
         self._offsets = offsets
-        self._convert = convert
+        self._draw = draw
         self._spare = np.full(len(offsets), math.nan)  # the first of a block's two numbers, until it is used
 
     def __call__(self, outputs: np.ndarray) -> np.ndarray:
@@ -59,9 +70,9 @@ class _Reader:
         self._spare[outputs] = math.nan
         missing = np.flatnonzero(np.isnan(values))
         empty = outputs[missing]
-        pairs = self._convert(self._stream.blocks(self._stream.xp.asarray(self._offsets[empty])), _DOUBLE)
-        self._offsets[empty] += 1
-        self._spare[empty], values[missing] = pairs.T
+        if empty.size:
+            self._spare[empty], values[missing] = self._draw(self._stream, self._offsets[empty]).T
+            self._offsets[empty] += 1
         return values
 
 
@@ -86,12 +97,12 @@ def _first_gamma(stream: Stream, alpha: np.ndarray, offsets: np.ndarray) -> np.n
     result = np.where(alpha == math.inf, math.inf, math.nan)
     is_exponential = abs(alpha - 1) < np.finfo(_DOUBLE).eps
     if (outputs := np.flatnonzero(is_exponential)).size:
-        result[outputs] = -np.log(1 - _pairs(stream, offsets[outputs])[:, 1])
+        result[outputs] = -np.log(1 - uniform_pairs(stream, offsets[outputs])[:, 1])
     outputs = np.flatnonzero((alpha >= 0) & (alpha < math.inf) & ~is_exponential)
     alpha, offsets = alpha[outputs], offsets[outputs]
-    radius, angle = polar(stream.xp, stream.xp.asarray(_pairs(stream, offsets)))
-    candidate = _GammaTry(alpha, np.asarray(stream.xp.cos(angle) * radius))
-    spare, uniform = _pairs(stream, offsets + 1).T
+    radius, angle = _polar(stream, offsets)
+    candidate = _GammaTry(alpha, np.cos(angle) * radius)
+    spare, uniform = uniform_pairs(stream, offsets + 1).T
     values = np.where(np.log(uniform) < candidate.log_chance, candidate.value, math.nan)
     _scale_back(values, alpha, spare.take)
     result[outputs] = values
@@ -100,7 +111,7 @@ def _first_gamma(stream: Stream, alpha: np.ndarray, offsets: np.ndarray) -> np.n
 
 def _retried_gamma(stream: Stream, alpha: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """All the tries, for finite shapes other than 1."""
-    uniform, normal = _Reader(stream, offsets, uniforms), _Reader(stream, offsets, partial(normals, stream.xp))
+    uniform, normal = _Reader(stream, offsets, uniform_pairs), _Reader(stream, offsets, _normal_pairs)
     result = np.full(alpha.size, math.nan)
     while (outputs := np.flatnonzero(np.isnan(result))).size:
         candidate = _GammaTry(alpha[outputs], normal(outputs))
@@ -117,7 +128,7 @@ def _few_events(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.nda
     outputs, limit, product = np.arange(rate.size), np.exp(-rate), np.ones(rate.size)
     events = 0
     while outputs.size:
-        second, first = _pairs(stream, offsets[outputs] + events // 2).T
+        second, first = uniform_pairs(stream, offsets[outputs] + events // 2).T
         product *= first
         result[outputs] = events + (product > limit)
         product *= second
@@ -135,7 +146,7 @@ def _many_events(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.nd
     tries = 0
     while outputs.size:
         mean = rate[outputs]
-        v, u = _pairs(stream, offsets[outputs] + tries).T
+        v, u = uniform_pairs(stream, offsets[outputs] + tries).T
         u = u - 0.5
         margin = 0.5 - abs(u)
         b = 0.931 + 2.53 * np.sqrt(mean)
@@ -150,7 +161,9 @@ def _many_events(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.nd
     return result
 
 
-def _poisson(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+@twinned
+def poisson_values(stream: Stream, rate: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """A Poisson number for each finite rate."""
     result = np.empty(rate.size)
     for sample, applies in (_few_events, rate < _LARGE_RATE), (_many_events, rate >= _LARGE_RATE):
         outputs = np.flatnonzero(applies)
@@ -179,4 +192,4 @@ def random_poisson(
     stream = Stream(xp, state, seed, seed2, rates.size * count * BLOCKS_PER_ELEMENT)
     if count and not np.isfinite(rates).all():
         raise ValueError("The rates of a Poisson distribution must be finite")
-    return _arranged(_sampled(_poisson, stream, rates, count), shape, rate, dtype)
+    return _arranged(_sampled(poisson_values, stream, rates, count), shape, rate, dtype)

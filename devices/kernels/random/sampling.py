@@ -91,6 +91,11 @@ class Stream(Blocks):
         given = np.array([seed, seed2], np.int64).view(np.uint64)
         super().__init__(xp, xp.asarray(given) if seed or seed2 else state.words[:2], state.reserve(reserved))
 
+    @property
+    def origin(self) -> Array:
+        """The key, and the high and low halves of the first block's counter."""
+        return self.xp.concatenate([self._seeds, self._start])
+
 
 Fill = Callable[[Blocks, np.ndarray, np.dtype], Array]  # makes an array of a shape and a dtype
 

@@ -38,10 +38,12 @@ def _batches(shape: np.ndarray, *parameters: Array) -> tuple[int, int]:
     return rows, math.prod(shape[1:].tolist())
 
 
-def _first_accepted(stream: Blocks, starts: Array, count: int, propose: _Proposal, into: Array, rows: Array) -> None:
-    """Fill each of some rows with the first candidates that are accepted in its own stretch of the stream."""
-    xp = stream.xp
-    pairs = count // 2 + 2
+def _first_accepted(stream: Blocks, starts: Array, propose: _Proposal, pairs: int, into: Array, rows: Array) -> None:
+    """Fill each of some rows with the first candidates that are accepted in its own stretch of the stream.
+
+    It first tries so many `pairs` of blocks, and then twice as many.
+    """
+    xp, count = stream.xp, into.shape[1]
     while rows.size:
         if pairs > _MAX_TRIES * (count + 2):
             raise ValueError("Too few draws lie within the bounds of the truncated normal distribution")
@@ -98,7 +100,8 @@ def bounded_normal(
     starts = xp.arange(batches, dtype=np.uint64) * stride
     result = xp.zeros((batches, count), working)
     for propose, applies in (normal, is_wide), (uniform, ~is_wide & is_narrow), (exponential, ~is_wide & ~is_narrow):
-        _first_accepted(stream, starts, count, propose, result, xp.flatnonzero(applies))
+        per_pair = (32 if propose is normal else 16) // working.itemsize  # candidates from two blocks of 16 bytes
+        _first_accepted(stream, starts, propose, (3 * count // 2 + 8) // per_pair, result, xp.flatnonzero(applies))
     return (result * stddev + mean).reshape(-1)[: element_count(shape)].reshape(shape.tolist()).astype(dtype)
 
 

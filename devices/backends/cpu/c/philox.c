@@ -1,4 +1,5 @@
-/* Philox4x32-10 (Salmon et al., "Parallel Random Numbers: As Easy as 1, 2, 3", 2011), as in kernels/host/arrays.py. */
+/* The words of many Philox blocks. */
+#include "philox.h"
 #include "table.h"
 
 #define PHILOX_CHUNK 2048
@@ -44,15 +45,7 @@ static inline __attribute__((always_inline)) void draw(const Philox p, i64 chunk
   }
 #endif
 #pragma omp simd
-  for (i64 i = done; i < stop; i++) {
-    const unsigned long long block = is_range ? start + i : p.blocks[i];
-    unsigned c0 = block, c1 = block >> 32, c2 = stream, c3 = stream >> 32, k0 = key, k1 = key >> 32;
-    _Pragma("GCC unroll 10") for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
-      const unsigned long long first = 0xD2511F53ULL * c0, second = 0xCD9E8D57ULL * c2;
-      c0 = second >> 32 ^ c1 ^ k0, c1 = second, c2 = first >> 32 ^ c3 ^ k1, c3 = first;
-    }
-    p.words[4 * i] = c0, p.words[4 * i + 1] = c1, p.words[4 * i + 2] = c2, p.words[4 * i + 3] = c3;
-  }
+  for (i64 i = done; i < stop; i++) philox_block(p.words + 4 * i, is_range ? start + i : p.blocks[i], key, stream);
 }
 
 static void draw_listed(const void *job, i64 chunk) { draw(*(const Philox *)job, chunk, 0); }

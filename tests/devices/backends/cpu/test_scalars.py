@@ -53,6 +53,12 @@ def test_the_error_functions(mode):
     assert np.nanmax(abs(erf)) == erf[values == np.inf][0] == 1
 
 
+def test_the_complementary_error_function_in_float64():
+    values = np.arange(-6 * 64, 26 * 64) / 64  # whose squares are exact
+    assert_within(16, computed("off", tf.erfc, values), np.vectorize(math.erfc), values)
+    assert computed("off", tf.erfc, np.array([-np.inf, 0, 1e200, np.inf])).tolist() == [2, 1, 0, 0]
+
+
 def test_the_tangent_of_a_denormal_is_itself():
     values = np.full(37, -3e-39, np.float32)
     assert computed("always", tf.tan, values).tobytes() == values.tobytes()
