@@ -17,7 +17,7 @@ _SINGLE_PRECISION = 1e-11  # for a float32 result, with digits to spare
 
 
 class _IncompleteGamma:
-    """P(a, x) is `factor * total` below a + 1, and 1 more than that from there on."""
+    """The parts of P(a, x), in float64. It is `times_factor(total)` where `is_small`, and else 1 more."""
 
     def __init__(self, xp: Namespace, a: Array, x: Array, with_slope: bool = False) -> None:
         self._xp = xp

@@ -13,11 +13,11 @@ INLINE double uniform(unsigned high, unsigned low) {
 void uniform_pairs(double *pairs, const u64 *origin, const u64 *offsets, i64 count) {
   enum { CHUNK = 256 };
   const u64 key = origin[0], stream = origin[1], start = origin[2];
-  for (; count > 0; count -= CHUNK, offsets += CHUNK, pairs += 2 * CHUNK) {
+  for (i64 done = 0; done < count; done += CHUNK) {
     unsigned words[4 * CHUNK];
-    const i64 size = MIN(count, CHUNK);
-    SIMD for (i64 i = 0; i < size; i++) philox_block(words + 4 * i, start + offsets[i], key, stream);
-    SIMD for (i64 i = 0; i < 2 * size; i++) pairs[i] = uniform(words[2 * i], words[2 * i + 1]);
+    const i64 size = MIN(count - done, CHUNK);
+    SIMD for (i64 i = 0; i < size; i++) philox_block(words + 4 * i, start + offsets[done + i], key, stream);
+    SIMD for (i64 i = 0; i < 2 * size; i++) pairs[2 * done + i] = uniform(words[2 * i], words[2 * i + 1]);
   }
 }
 
