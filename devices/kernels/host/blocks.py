@@ -33,8 +33,10 @@ def in_blocks(function: Callable[..., Array]) -> Callable[..., Array]:
 
     @wraps(function)
     def blocked(xp: Namespace, *arrays: Array) -> Array:
-        on_host = [np.asarray(each) for each in arrays] if isinstance(arrays[0], np.ndarray) else []
-        if not on_host or (whole := np.broadcast(*on_host)).size < MIN_SPLIT:
+        if not isinstance(arrays[0], np.ndarray):
+            return function(xp, *arrays)
+        on_host: list[np.ndarray] = [np.asarray(each) for each in arrays]
+        if (whole := np.broadcast(*on_host)).size < MIN_SPLIT:
             return function(xp, *arrays)
         flat = [each.reshape(()) if each.size == 1 else np.broadcast_to(each, whole.shape).ravel() for each in on_host]
 
