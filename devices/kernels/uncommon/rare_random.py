@@ -51,7 +51,8 @@ def _first_accepted(stream: Blocks, starts: Array, propose: _Proposal, pairs: in
         candidates, accepted = propose(stream.blocks(offsets.reshape(-1)), rows)
         kept = accepted.cumsum(axis=1)
         full = kept[:, -1] >= count
-        into[rows[full]] = candidates[accepted & (kept <= count) & full[:, None]].reshape(-1, count)
+        chosen = xp.flatnonzero(accepted & (kept <= count) & full[:, None])  # a random mask is slow as an index
+        into[rows[full]] = xp.take(candidates.reshape(-1), chosen, axis=0).reshape(-1, count)
         rows = rows[~full]
         pairs *= 2
 
