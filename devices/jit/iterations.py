@@ -40,6 +40,7 @@ class RollableLoop:
         self.condition, self.body = (Partitioner(plan.inner(each, loop), jit) for each in loop.programs)
         instructions = self.condition.instructions + self.body.instructions
         self.instruction_count = len(instructions)
+        self.traced_instruction_count = sum(each.form.op not in ACCESSES for each in instructions)
         self.is_random = any(kernel_of(each).state for each in instructions)
         # If so, the loop itself can take an iteration that has failed, and say why.
         self.can_redo = not (self.is_random or loop.effects.writes)

@@ -63,6 +63,7 @@ class Roller:
         self._backend = plan.backends[min(self._devices, default=loop.device)]
         self._counted = counted_loop(plan, loop)
         self._compiled: dict[Hashable, Compiled] = {}
+        self._asked_at = 0.0  # by the work clock
         self._is_heavy = False
         self._shapes_seen: set[Hashable] = set()
 
@@ -100,6 +101,8 @@ class Roller:
         """
         if (loop := self._rollable) is None or set(map(type, values)) != {np.ndarray}:
             return False
+        seconds = self._plan.clock.seconds - self._asked_at
+        self._asked_at = self._plan.clock.seconds
         trips = self._counted.trips(values) if self._counted else None
         if trips is not None and trips < _MIN_ITERATIONS:
             return False
@@ -109,10 +112,7 @@ class Roller:
         key = tuple([each.shape for each in operands] + [operands[at].tobytes() for at in loop.known(operands)])
         if (rolled := cast(_Rolled | None, self._compiled.get(key))) is None:
             history = self._jit.hotness.history((self, key))
-            if trips is None:
-                history.runs += max(waited // 2, 1)  # since it last asked
-            elif not waited:
-                history.runs += trips  # which are sure to come
+            self._count(loop, history, trips, waited, seconds)
             if (rolled := self._compile_if_hot(loop, key, history, operands)) is None:
                 return False
         window = self._plan.window
@@ -163,9 +163,22 @@ class Roller:
             raise repeated.failure
         return repeated.done > 0
 
+    def _driving_seconds(self, loop: RollableLoop) -> float:
+        """The nominal time of an iteration in Python, without its arithmetic."""
+        return self._backend.costs.of(loop.instruction_count + _DRIVING_INSTRUCTIONS)
+
+    def _count(self, loop: RollableLoop, history: History, trips: int | None, waited: int, seconds: float) -> None:
+        """Note an iteration's work. To count all that is sure to come makes the loop hot before its body's segments."""
+        since = waited - waited // 2  # the iterations that have taken those seconds
+        measured = seconds / since if since else 0.0
+        history.seconds_per_run = max(history.seconds_per_run, measured, self._driving_seconds(loop))
+        history.instructions_per_run = loop.traced_instruction_count + _DRIVING_INSTRUCTIONS
+        if trips is None:
+            history.runs += since
+        elif not waited:
+            history.runs += trips
+
     def _compile_if_hot(self, loop: RollableLoop, key: Hashable, history: History, operands: Values) -> _Rolled | None:
-        history.instructions_per_run = loop.instruction_count + _DRIVING_INSTRUCTIONS
-        history.seconds_per_run = self._backend.costs.of(history.instructions_per_run)
         is_hot = self._plan.options.compile_mode is CompileMode.ALWAYS or self._jit.hotness.is_hot(history)
         if not (is_hot and self._jit.cache.has_room()):
             return None
@@ -174,7 +187,7 @@ class Roller:
         tracer = IterationTracer(loop)
         try:
             with deadline.suspended():
-                signals.held(denormals.flushed, self._compile, tracer, rolled, operands)
+                signals.held(denormals.flushed, self._compile, loop, tracer, rolled, operands)
         except Untraceable as error:
             self._refuse(str(error))
             return None
@@ -185,10 +198,10 @@ class Roller:
             storage.dependents.add(rolled)
         return rolled
 
-    def _compile(self, tracer: IterationTracer, rolled: _Rolled, operands: Values) -> None:
+    def _compile(self, loop: RollableLoop, tracer: IterationTracer, rolled: _Rolled, operands: Values) -> None:
         trace, iteration = tracer.trace(operands)
         costs = self._backend.costs
-        driving = rolled.history.seconds_per_run
+        driving = self._driving_seconds(loop)
         arithmetic, in_branches = (costs.of(0, *each) - costs.of(0) for each in (iteration.work, iteration.branch_work))
         limit = min(int(_MAX_ROLL_SECONDS / (driving + arithmetic)), _MAX_ROLL_BYTES // max(iteration.row_bytes, 1))
         is_too_large = arithmetic > _MAX_ARITHMETIC_SECONDS or in_branches > driving or limit < _MIN_ITERATIONS
