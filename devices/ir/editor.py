@@ -27,6 +27,10 @@ class ProgramEditor:
         self._sizes.append(size)
         return len(self._dtypes) - 1
 
+    def dtype_of(self, value: int) -> np.dtype:
+        """The type of a value's elements."""
+        return self._dtypes[value]
+
     def value_like(self, value: int) -> int:
         """A new value of another's type."""
         return self.new_value(self._dtypes[value], self._sizes[value])

@@ -29,6 +29,10 @@ class ProgramBuilder:
         """A new value like `tensor`."""
         return self._editor.new_value(array_dtype(tensor.dtype), tensor.shape.num_elements())
 
+    def dtype_of(self, value: int) -> np.dtype:
+        """The type of a value's elements."""
+        return self._editor.dtype_of(value)
+
     def value_of(self, dtype: np.dtype, size: int | None = None) -> int:
         """A new value, by default of unknown size."""
         return self._editor.new_value(dtype, size)

@@ -60,7 +60,7 @@ class Lowering:
 
     def feed(self, tensors: Sequence[Tensor], dtype: np.dtype | None = None) -> int:
         """A new input of the program, which is the value of all of `tensors`; with `dtype`, of their variable."""
-        value = self.builder.value_for(tensors[0]) if dtype is None else self.builder.value_of(dtype)
+        value = self.builder.value_for(tensors[0]) if dtype is None or dtype.hasobject else self.builder.value_of(dtype)
         self.fed.update(dict.fromkeys(tensors, value))
         return value
 
@@ -131,8 +131,8 @@ class Lowering:
             else:
                 inputs.append(value)
                 given.append([entered])
-                if variable and entered.dtype is dtypes.resource:
-                    stored[entered] = _stored_dtype(variable)
+                if entered.dtype is dtypes.resource:  # an outer loop may have read the variable already
+                    stored[entered] = self.builder.dtype_of(value)
 
         results = [tensor for op in loop.merges if (tensor := back_edge(op)) is not None]
         computed = {op for node in loop.condition for op in (node.exits if isinstance(node, Loop) else [node])}

@@ -72,3 +72,13 @@ def test_a_backward_loop_in_a_branch_does_not_test_that_branch_again(lowered):
     inner = [each for loop in program.instructions for part in loop.programs for each in part.instructions]
     assert "StackPopV2" in [each.form.op for each in inner]
     assert not any(each.guard for each in inner)
+
+
+def test_a_nested_loop_takes_a_resource_variable_as_its_numbers(lowered):
+    v = tf.Variable(2.0, use_resource=True)
+
+    def body(total):
+        return tf.while_loop(lambda x: x < total + 5, lambda x: x + v.read_value(), [total])
+
+    program = lowered(tf.while_loop(lambda total: total < 20, body, [0.0]))
+    assert not any(owner.dtypes[feed].hasobject for owner, _ in program.walk() for feed in owner.feeds)
