@@ -9,6 +9,7 @@ import gpugraph as tf
 from gpugraph.devices.backends.cpu import native
 from gpugraph.devices.backends.cpu.library import INTERPRETER, current_library
 from gpugraph.devices.jit import hotness, rolling, unrolling
+from tests.devices.jit.random_loops import RandomLoop
 
 RANDOM = np.random.RandomState(0)
 ROWS = RANDOM.randn(40, 3).astype("float32")
@@ -198,6 +199,37 @@ def test_the_length_of_a_roll_changes_no_bit(rolled, monkeypatch):
     assert len(rolled) > 3 * count
 
 
+def outcomes(seed):
+    """What each run fetches and leaves in the variable, up to the first failure, and that failure."""
+    with tf.Graph().as_default(), tf.device("/cpu:0"), tf.Session() as sess:
+        loop, arrays = RandomLoop(seed), []
+        sess.run(loop.variable.initializer)
+        for feeds in loop.feed_dicts():
+            copies = {x: np.copy(value) for x, value in feeds.items()}
+            try:
+                arrays += [*sess.run(loop.fetches, feeds), sess.run(loop.variable)]
+            except tf.errors.InvalidArgumentError as error:
+                assert loop.fault
+                return arrays, error.op.name
+            np.testing.assert_equal([feeds[x] for x in copies], list(copies.values()), "a feed was written")
+        return arrays, None
+
+
+@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(10, 200, 10))])
+def test_random_loops_agree_with_the_interpreter(first, rolled, monkeypatch):
+    for seed in range(first, first + 10):
+        monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
+        expected, expected_failure = outcomes(seed)
+        monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
+        monkeypatch.setattr(rolling, "_MIN_ITERATIONS", 1)
+        monkeypatch.setattr(rolling, "_MAX_ROLL_SECONDS", [0.05, 0.001][seed % 2])
+        ours, failure = outcomes(seed)
+        assert failure == expected_failure, f"seed {seed}"
+        for own, array in zip(ours, expected, strict=True):
+            np.testing.assert_allclose(own, array, rtol=1e-7, atol=1e-9, strict=True, err_msg=f"seed {seed}")
+    assert sum(rolled) > 50
+
+
 def growing():
     shapes = [tf.TensorShape([]), tf.TensorShape([None])]
     return tf.while_loop(lambda i, _: i < 9, lambda i, x: (i + 1, tf.concat([x, [i]], 0)), [0, fed([1])], shapes)
@@ -291,6 +323,14 @@ def test_a_failure_leaves_a_variable_as_its_iteration_found_it(rolled):
     with pytest.raises(tf.errors.InvalidArgumentError, match="17"):
         sess.run(counting(body, 0.0), {table: np.ones(17)})
     assert (sess.run(count), rolled) == (17, [17])
+
+
+def test_a_long_loop_is_not_unrolled_even_by_the_mode_always(monkeypatch, fallbacks):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    with tf.device("/cpu:0"):
+        start = tf.placeholder(tf.float32, [])
+        assert tf.Session().run(counting(lambda i, total: total + 2, start, 1000), {start: 1}) == 2001
+    assert "more than 256 iterations" in fallbacks[0].getMessage()
 
 
 def endless():
