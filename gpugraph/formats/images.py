@@ -124,6 +124,7 @@ def _cropped(pixels: np.ndarray, window: Sequence[int] | None) -> np.ndarray:
     return pixels[top : top + height, left : left + width].copy()
 
 
+@twinned
 def jpeg_shape(contents: bytes) -> tuple[int, int, int]:
     """The height, width and stored channels that a JPEG file's header gives."""
     _pillow()

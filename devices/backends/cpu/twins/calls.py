@@ -38,7 +38,12 @@ class TwinCode(FixedCode):
         if (function := self._functions.get((prototype, name))) is None:
             types = [ctypes.c_void_p if isinstance(each, np.ndarray | bytes) else ctypes.c_int64 for each in arguments]
             function = self._functions[prototype, name] = prototype(ctypes.c_int64, *types)((name, self.loaded[0]))
-        return function(*[each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments])
+        return function(*[_address(each) if isinstance(each, np.ndarray) else each for each in arguments])
+
+
+def _address(array: np.ndarray) -> int:
+    """As `array.ctypes.data`, in a fifth of the time. In NumPy's ABI it is the first field after the object's head."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 def twin(function: Callable[..., Any]) -> None:

@@ -1,4 +1,4 @@
-"""The twin that decodes JPEG files. It calls Pillow's own libjpeg-turbo, with no copies and without the GIL."""
+"""Twins that read JPEG files. Decoding calls Pillow's own libjpeg-turbo, with no copies and without the GIL."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ _FUNCTIONS = """
     std_error CreateDecompress mem_src read_header start_decompress crop_scanline read_scanlines finish_decompress
     destroy_decompress
 """
-_HEADER_FIELDS = 6
+_SEGMENT_PADDING = 2048  # as in c/huffman.h
+_HEADER_FIELDS = 9
 _REQUEST_FIELDS = _HEADER_FIELDS + 8
 
 
@@ -74,8 +75,16 @@ def jpeg_pixels(
     if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
         return NotImplemented
     request[_HEADER_FIELDS:] = channels, ratio, fast_dct, interpolate, top, left, height, width
-    size = height * width * channels
-    pixels = np.empty(size + columns * channels, np.uint8)
-    if not CODE.call("decode", library, request, pixels, contents, len(contents)):
+    pixels = np.empty((height, width, channels), np.uint8)
+    spare = np.empty(columns * channels + len(contents) + _SEGMENT_PADDING, np.uint8)
+    return pixels if CODE.call("decode", library, request, pixels, spare, contents, len(contents)) else NotImplemented
+
+
+@twin
+def jpeg_shape(contents: bytes) -> tuple[int, int, int]:
+    """See gpugraph/formats/images.py."""
+    header = np.zeros(_HEADER_FIELDS, np.int64)
+    if not (CODE.is_ready(_SECONDS_PER_FILE) and CODE.call_with_gil("read_header", header, contents, len(contents))):
         return NotImplemented
-    return pixels[:size].reshape(height, width, channels)
+    rows, columns, channels, has_metadata = header[:4].tolist()
+    return NotImplemented if has_metadata else (rows, columns, channels)

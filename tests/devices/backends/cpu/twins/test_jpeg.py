@@ -6,7 +6,7 @@ import pytest
 
 from gpugraph.devices.backends.cpu.twins import jpeg as twin_module
 from gpugraph.devices.kernels.host.twins import TWINS
-from gpugraph.formats.images import jpeg_pixels
+from gpugraph.formats.images import jpeg_pixels, jpeg_shape
 from tests.devices.backends.cpu.twins.checks import assert_alike
 
 Image = pytest.importorskip("PIL.Image")
@@ -43,10 +43,13 @@ def some_window(random, height, width):
 
 @pytest.mark.parametrize("sampling", SAMPLINGS)
 @pytest.mark.parametrize("ratio", [1, 2, 4, 8])
-def test_pixels_and_windows(sampling, ratio, random):
+def test_pixels_and_windows(sampling, ratio, random, monkeypatch):
+    monkeypatch.setattr("PIL.ImageFile.MAXBLOCK", 1 << 20)  # to write noise
     for size, way in itertools.product([(1, 1), (9, 4), (2, 5), (17, 15), (40, 130 * ratio + 1)], WAYS):
         options = {"quality": int(random.choice([10, 90, 100])), "progressive": random.rand() < 0.3}
+        options.update(optimize=random.rand() < 0.3, restart_marker_blocks=int(random.choice([0, 0, 1, 5])))
         contents = saved(random, size, sampling, **options)
+        assert TWINS["jpeg_shape"](contents) == (*size, 1 if sampling == "grey" else 3)
         for channels in (0, int(random.choice([1, 3]))):
             window = some_window(random, *(-(-each // ratio) for each in size)) if channels else None
             assert_alike(jpeg_pixels, contents, channels, ratio, *way, window)
@@ -64,6 +67,8 @@ def test_a_damaged_file_is_read_as_pillow_reads_it_or_left_to_it(options, random
         outcomes.add(is_read := TWINS["jpeg_pixels"](*arguments) is not NotImplemented)
         if is_read:
             assert_alike(jpeg_pixels, *arguments)
+        if (shape := TWINS["jpeg_shape"](arguments[0])) is not NotImplemented:
+            assert shape == jpeg_shape.__wrapped__(arguments[0])
     assert outcomes == {True, False}
 
 
