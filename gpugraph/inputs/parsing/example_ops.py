@@ -48,7 +48,7 @@ def _outputs(sparse: list[Arrays], dense: Arrays) -> Arrays:
 
 
 def _outputs_of_first(sparse: list[Arrays], dense: Arrays) -> Arrays:
-    single = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
+    single = [[indices[:, 1:].copy(), values, shape[1:]] for indices, values, shape in sparse]
     return _outputs(single, [values[0, ...] for values in dense])
 
 
@@ -81,7 +81,7 @@ def _parse_each(
     return _read(_examples(serialized), (), list(zip(dense_keys, dense_shapes, defaults, strict=True)))[1]
 
 
-@host_kernel("ParseSingleExample", for_many=_parse_each)
+@host_kernel("ParseSingleExample", for_many=_parse_each, view=False)
 def _parse_one(
     xp: Namespace,
     serialized: np.ndarray,
@@ -97,7 +97,7 @@ def _parse_one(
     return _outputs_of_first(*_read(_examples(serialized), sparse, dense))
 
 
-@host_kernel("ParseExample")
+@host_kernel("ParseExample", view=False)
 def _parse_batch(
     xp: Namespace,
     serialized: np.ndarray,

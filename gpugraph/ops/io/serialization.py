@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from gpugraph.devices import Namespace, host_kernel
@@ -14,6 +17,19 @@ from gpugraph.framework.shape_rules import scalar_shape
 from gpugraph.framework.tensor import Tensor
 from gpugraph.framework.types import DTypeLike, Operand
 
+_DTYPE_TAG, _SHAPE_TAG, _CONTENT_TAG = 0x08, 0x12, 0x22  # a TensorProto's fields 1, 2 and 4
+_MAX_HEADS = 4096  # that are remembered. A pipeline packs each part of each SparseTensor, and protobuf is slow at that.
+
+
+@lru_cache(_MAX_HEADS)
+def _head(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    proto = protos.TensorProto(dtype=tensors.data_type(dtype), tensor_shape=tensors.shape_to_proto(shape))
+    return proto.SerializeToString()
+
+
+def _content_start(size: int) -> bytes:
+    return bytes([_CONTENT_TAG]) + encode_varint(size) if size else b""
+
 
 def packed(array: np.ndarray) -> bytes:
     """A TensorProto with all the elements in its `tensor_content`."""
@@ -22,13 +38,35 @@ def packed(array: np.ndarray) -> bytes:
         content = b"".join([*(encode_varint(len(each)) for each in strings), *strings])
     else:
         content = array.tobytes()
-    shape = tensors.shape_to_proto(array.shape)
-    proto = protos.TensorProto(dtype=tensors.data_type(array.dtype), tensor_shape=shape, tensor_content=content)
-    return proto.SerializeToString()
+    return _head(array.dtype, array.shape) + _content_start(len(content)) + content
+
+
+@lru_cache(_MAX_HEADS)
+def _layout(head: bytes) -> tuple[np.dtype, tuple[int, ...], bytes, int] | None:
+    """If `packed` starts numbers with `head`: their dtype and shape, the bytes before them, and the whole length."""
+    from google.protobuf.message import DecodeError
+
+    try:
+        proto = protos.TensorProto.FromString(head)
+        dtype, shape = tensors.numpy_dtype(proto.dtype), tensors.array_shape(proto.tensor_shape)
+    except (DecodeError, TypeError, ValueError):
+        return None
+    size = math.prod(shape) * dtype.itemsize
+    start = head + _content_start(size)
+    return (dtype, shape, start, len(start) + size) if size and not dtype.hasobject else None
 
 
 def unpacked(serialized: bytes) -> np.ndarray:
     """The array in any serialized TensorProto."""
+    has_head = len(serialized) > 4 and (serialized[0], serialized[2]) == (_DTYPE_TAG, _SHAPE_TAG)
+    if has_head and (layout := _layout(serialized[: 4 + serialized[3]])):
+        dtype, shape, start, length = layout
+        if len(serialized) == length and serialized.startswith(start):
+            return np.frombuffer(serialized[len(start) :], dtype).reshape(shape)
+    return _parsed(serialized)
+
+
+def _parsed(serialized: bytes) -> np.ndarray:
     from google.protobuf.message import DecodeError
 
     try:

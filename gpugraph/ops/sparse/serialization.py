@@ -27,7 +27,7 @@ def _stored(parts: list[np.ndarray]) -> np.ndarray:
     return np.fromiter(map(packed, parts), object, len(parts))
 
 
-@host_kernel("SerializeSparse")
+@host_kernel("SerializeSparse", view=False)
 def _whole(xp: Namespace, indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> np.ndarray:
     check_parts(indices, shape.size, values)
     return _stored([indices, values, shape])
@@ -46,7 +46,7 @@ def _by_rows(xp: Namespace, indices: np.ndarray, values: np.ndarray, shape: np.n
     return _stored(parts).reshape(-1, 3)
 
 
-@host_kernel("DeserializeSparse", "DeserializeManySparse")
+@host_kernel("DeserializeSparse", "DeserializeManySparse", view=False)
 def _merged(xp: Namespace, batch: np.ndarray, *, dtype: np.dtype) -> list[np.ndarray]:
     if batch.shape[-1:] != (3,):
         raise ValueError(f"Serialized SparseTensors need a last dimension of 3, but have shape {list(batch.shape)}")
@@ -58,6 +58,8 @@ def _merged(xp: Namespace, batch: np.ndarray, *, dtype: np.dtype) -> list[np.nda
         if (index.dtype, value.dtype, shape.dtype, shape.ndim) != (np.int64, dtype, np.int64, 1):
             raise ValueError(f"Expected a serialized SparseTensor of {dtype}, but its values are of {value.dtype}")
         check_parts(index, shape.size, value)
+    if batch.ndim == 1:
+        return [part.copy() for part in parts]
     positions = np.indices(batch.shape[:-1], np.int64).reshape(batch.ndim - 1, len(shapes)).T
     outer = np.repeat(positions, [len(each) for each in values], axis=0)
     return [
