@@ -37,9 +37,10 @@ from .passes.gradient_idioms import is_never_stretched
 from .passes.pipeline import simplify
 from .runtime.executable import Executable
 from .runtime.runtime import Runtime
-from .support import collector, deadline, fallbacks, lookahead, signals
+from .support import collector, deadline, denormals, fallbacks, lookahead, signals
 from .support.device_spec import DeviceSpec
 from .support.options import CompileMode, Options, switch_from_environment
+from .support.threads import usable_cores
 
 __all__ = [
     "INPUT_ERRORS",
@@ -75,6 +76,7 @@ __all__ = [
     "World",
     "collector",
     "deadline",
+    "denormals",
     "discovery",
     "fallbacks",
     "has_kernel",
@@ -93,4 +95,5 @@ __all__ = [
     "switch_from_environment",
     "try_on_host",
     "twinned",
+    "usable_cores",
 ]

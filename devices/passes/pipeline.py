@@ -25,6 +25,7 @@ from .mixed_precision import mix_precision
 from .overlap import overlap_collectives
 from .placement import Placer, place
 from .predication import predicate_updates
+from .single_packs import expand_single_packs
 from .transfers import insert_transfers
 from .widening import widen_bfloat16
 
@@ -41,6 +42,7 @@ SIMPLIFYING_PASSES: tuple[Pass, ...] = (
     mask_repeated_rows,
     densify_hits,
     select_constants,
+    expand_single_packs,
     drop_unused_constants,
 )
 

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from gpugraph.devices import Apply, Effects, Instruction, OpFailed, Program, RandomState, Resources, While, simplify
+from gpugraph.devices import (
+    Apply,
+    Effects,
+    Instruction,
+    OpFailed,
+    Program,
+    RandomState,
+    Resources,
+    While,
+    denormals,
+    simplify,
+)
 from gpugraph.devices.kernels import kernel_of
 from gpugraph.framework import errors
 from gpugraph.framework.error_translation import op_error_class
@@ -38,7 +50,10 @@ class Caller:
         self._program = program = simplify(function)
         waiting = [each for each in program.instructions if kernel_of(each).waits]
         # How many calls threads have made depends on timing, so the JIT's taking over must not change a bit.
+        self._execute: Callable[[Sequence[np.ndarray]], list[np.ndarray]]
         self._execute = resources.compile_function(program, exact=bool(waiting))
+        if waiting:  # it has several blocks, and each would set the mode for itself
+            self._execute = partial(denormals.flushed, self._execute)
         self.vectorized = None if setup else Vectorized.of(program)
         applied = [each.form for _, each in program.walk() if isinstance(each.form, Apply)]
         self.is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from gpugraph.devices import usable_cores
 from gpugraph.framework import errors
 from gpugraph.framework.attrs import FunctionName
 from gpugraph.framework.dtypes import DType
@@ -104,8 +104,8 @@ def _until_stopped(node: Node, results: Stream) -> Stream:
 
 
 def tuned(name: str, value: int) -> int:
-    """A positive setting, which for AUTOTUNE is the number of processors."""
-    value = (os.cpu_count() or 1) if value == AUTOTUNE else value
+    """A positive setting, which for AUTOTUNE is the number of cores that the process may use."""
+    value = len(usable_cores()) if value == AUTOTUNE else value
     require_positive(**{name: value})
     return value
 

@@ -94,3 +94,13 @@ def test_every_missing_kernel_is_named():
     writer = Writer()
     with pytest.raises(OpFailed, match="no kernel for: First, Second"):
         simplify(writer.program(writer.apply("Second", writer.apply("First", writer.feed()))))
+
+
+def test_a_batch_of_one_is_a_view_but_is_fetched_as_a_copy():
+    writer = Writer()
+    program = writer.program(writer.apply("Pack", writer.feed(size=None), attrs={"axis": -1}, size=None))
+    assert ops(simplify(program)) == ["ExpandDims"]
+    fed = np.arange(3, dtype=np.float32)
+    (fetched,) = Runtime(Options()).compile(program).run([fed])
+    assert fetched.tolist() == [[0], [1], [2]]
+    assert not np.shares_memory(fetched, fed)
