@@ -14,16 +14,19 @@ from setuptools.command.build_py import build_py
 
 CPU = Path("devices", "backends", "cpu")
 # With its bytecode, unzipped code takes ten times the space, and the install must stay under 100 MB.
-# By package: the modules and packages in it that are zipped. They are compiled anew in each process that imports them.
+# By package: the files and packages in it that are zipped. Each process that imports a module compiles it anew.
 PACKED = {
     "addons": "*",
+    "api/_inner": "layout.py layout.txt raw_ops.txt",
+    "cli": "*",
     "cluster": "*",
     "devices/backends/cuda": "*",
     "devices/kernels": "image nn_extras quantization recurrent signal uncommon",
     "ops": "quantization ragged signal",
     "ops/linalg": "operators",
+    "platform": "assertions.py benchmarks.py debugger.py gradient_check.py library_internals.py stubs.py testing.py",
 }
-NEVER_PACKED = ("__init__.py", "probing.py")  # every program imports these
+NEVER_PACKED = ("__init__.py", "probing.py", "runner.py")  # every program imports these
 
 
 def load_toolchain() -> ModuleType:
@@ -67,7 +70,7 @@ def pack(package: Path, patterns: list[str]) -> None:
                 for path in sorted(filter(Path.is_file, entry.rglob("*"))):
                     archive.write(path, path.relative_to(package))
                 shutil.rmtree(entry)
-            elif entry.suffix == ".py":
+            elif entry.suffix == ".py" or entry.name in patterns:
                 archive.write(entry, entry.name)
                 entry.unlink()
     with (package / "__init__.py").open("a") as file:

@@ -9,19 +9,29 @@ TensorFlow, a key is a module of gpugraph and its value lists the names to take 
 """
 
 import functools
+import pkgutil
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from gpugraph.api import _inner
+
 Place = tuple[str, str]  # a module's path, and a name in it
 
-_DIRECTORY = Path(__file__).parent
+_TABLES = Path(_inner.__file__).with_name("tables")
+
+
+def recorded(file: str) -> str:
+    """The text of a file beside this one. In an installation, both are in an archive."""
+    data = pkgutil.get_data(__name__, file)
+    assert data is not None
+    return data.decode()
 
 
 @functools.cache
 def _sections() -> dict[str, str]:
-    sections = (_DIRECTORY / "layout.txt").read_text(encoding="utf-8").split("\n[")[1:]
+    sections = recorded("layout.txt").split("\n[")[1:]
     return dict(section.partition("]")[::2] for section in sections)
 
 
@@ -48,7 +58,7 @@ def sources(path: str) -> dict[str, list[Place]]:
 def supplied() -> dict[str, dict[str, Place]]:
     """For each path in the tables and each of its names, the module of gpugraph that has it and its dotted name."""
     found: dict[str, dict[str, Place]] = defaultdict(dict)
-    for file in sorted((_DIRECTORY / "tables").glob("*.toml")):
+    for file in sorted(_TABLES.glob("*.toml")):
         for path, homes in tomllib.loads(file.read_text(encoding="utf-8")).items():
             found[path] |= {
                 name: (f"gpugraph.{home}", ours) for home, words in homes.items() for name, ours in _pairs(words)

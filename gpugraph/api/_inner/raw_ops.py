@@ -9,9 +9,9 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+from gpugraph.api._inner import layout
 from gpugraph.framework.apply import make_op
 from gpugraph.framework.op_def import OP_DEFS, OpDef
 from gpugraph.framework.operation import Operation
@@ -20,7 +20,7 @@ from gpugraph.framework.operation import Operation
 @functools.cache
 def signatures() -> dict[str, str]:
     """The words of each op's line."""
-    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()[1:]
+    lines = layout.recorded("raw_ops.txt").splitlines()[1:]
     return dict(line.partition(":")[::2] for line in lines)
 
 
