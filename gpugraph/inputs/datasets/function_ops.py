@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
@@ -39,7 +40,7 @@ from gpugraph.inputs.datasets.threads import check_stopped
 MAX_THREADS = 64
 """The most calls of one function that run at once."""
 
-_PURE_DEPTH = 4  # results that each thread keeps ready, so that it goes on during a slow element or a batch's copy
+_SPARE_RESULTS = 8  # that threads may keep beyond one each, so as to go on during a slow element or a batch's copy
 
 CALLING = "input_dataset: variant, other_arguments: Targuments"
 _CAPTURING = {**ELEMENT_ATTRS, "Targuments": list[DType]}
@@ -119,9 +120,11 @@ def _map(node: Node, source: Definition, captured: Element, num_parallel_calls: 
         caller = context.caller(node, "f")
         # Passes that take turns with one seeded stream cannot work ahead on it.
         if threads > 1 and caller.suits_threads and not (caller.is_seeded and context.may_have_siblings):
-            depth = _PURE_DEPTH if caller.is_pure else 1
+            # A thread more than there are cores keeps them busy while one waits for the GIL.
+            count = min(threads + (num_parallel_calls == AUTOTUNE and caller.is_pure), MAX_THREADS)
+            depth = 1 + math.ceil(_SPARE_RESULTS / count) if caller.is_pure else 1
             function = partial(_outcome_of, caller, captured)
-            results = in_threads(source, context, function, threads, depth, orders_draws=caller.is_seeded)
+            results = in_threads(source, context, function, count, depth, orders_draws=caller.is_seeded)
         else:
             results = (result for _, result in _results(source, context, caller, captured))
         return _until_stopped(node, results)
