@@ -86,6 +86,9 @@ class Plan:
         if instruction.on_host:
             return partial(_on_host, kernel.bind(HOST_XP, arguments))
         function = self.backends[instruction.device].bind(instruction, arguments)
+        computes = isinstance(instruction.form, Apply) and not (kernel.takes_absent or kernel.shape_only)
+        if self.options.exact and computes and not instruction.effects.writes:
+            function = partial(_on_dense_floats, function)
         return partial(self._wait_with_copies, self._policy(instruction), function) if kernel.waits else function
 
     def arguments(self, instruction: Instruction) -> dict[str, Any]:
@@ -163,3 +166,8 @@ class Plan:
 
 def _on_host(kernel: Callable[..., Any], *inputs: np.ndarray) -> list[np.ndarray]:
     return as_outputs(kernel(*inputs))
+
+
+def _on_dense_floats(kernel: Callable[..., Any], *inputs: Any) -> Any:
+    """NumPy adds in the order of memory, and a value is dense or not as it came from compiled code or did not."""
+    return kernel(*[each if each.flags.c_contiguous or each.dtype.kind in "biuO" else each.copy() for each in inputs])

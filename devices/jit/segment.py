@@ -189,6 +189,7 @@ class Segment:
 
     def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
         """The new entry; or None if a part cannot be traced, in which case the segment has been run another way."""
+        history.runs = 0  # so that runs which overlap this one do not trace it too
         try:
             with deadline.suspended():
                 return signals.held(denormals.flushed, self._compile, key, history, values)

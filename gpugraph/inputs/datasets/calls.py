@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -50,10 +49,9 @@ class Caller:
         self._program = program = simplify(function)
         waiting = [each for each in program.instructions if kernel_of(each).waits]
         # How many calls threads have made depends on timing, so the JIT's taking over must not change a bit.
-        self._execute: Callable[[Sequence[np.ndarray]], list[np.ndarray]]
-        self._execute = resources.compile_function(program, exact=bool(waiting))
-        if waiting:  # it has several blocks, and each would set the mode for itself
-            self._execute = partial(denormals.flushed, self._execute)
+        execute = resources.compile_function(program, exact=bool(waiting))
+        # Such a function has several blocks, and each would set the mode for itself.
+        self._execute = (lambda arguments: denormals.flushed(execute, arguments)) if waiting else execute
         self.vectorized = None if setup else Vectorized.of(program)
         applied = [each.form for _, each in program.walk() if isinstance(each.form, Apply)]
         self.is_seeded = any(each.attrs.get("seed") or each.attrs.get("seed2") for each in applied)

@@ -55,13 +55,21 @@ def test_a_seeded_function_decodes_on_several_threads(monkeypatch):
     assert len(seen) == 3
 
 
-def test_the_moment_of_compiling_changes_no_bit(monkeypatch):
-    def standardized(contents):
-        image = tf.image.resize_bilinear([tf.image.decode_png(contents, 3)], [30, 30])[0] / 255
-        return tf.tanh(tf.image.per_image_standardization(tf.image.adjust_saturation(image, 1.3))) * 0.7 + 0.1
+def standardized(image):
+    return tf.tanh(tf.image.per_image_standardization(tf.image.adjust_saturation(image, 1.3))) * 0.7 + 0.1
+
+
+def summed_across(image):
+    return tf.reduce_sum(tf.transpose(image, [2, 1, 0]), 2)  # NumPy adds in the order of memory
+
+
+@pytest.mark.parametrize("last", [standardized, summed_across])
+def test_the_moment_of_compiling_changes_no_bit(last, monkeypatch):
+    def function(contents):
+        return last(tf.image.resize_bilinear([tf.image.decode_png(contents, 3)], [30, 30])[0] / 255)
 
     outcomes = []
     for is_hot in (False, True):
         monkeypatch.setattr(Hotness, "is_hot", lambda self, history, is_hot=is_hot: is_hot)
-        outcomes.append(results(files().take(2).map(standardized, 2)))
+        outcomes.append(results(files().take(2).map(function, 2)))
     assert outcomes[0] == outcomes[1]
