@@ -18,26 +18,44 @@ from ..codegen.trace import LibraryCall, Statement, Trace
 from ..codegen.traced_array import TracedArray
 from ..codegen.traced_namespace import TracedNamespace
 from ..codegen.views import Buffer, Role
-from ..interpreter.plan import Plan
-from ..ir.program import Instruction, Program, Read
+from ..interpreter.plan import Plan, Run
+from ..ir.program import Instruction, Program, Read, While
 from ..kernels import kernel_of
 from ..kernels.xp import Describe, Namespace
 from ..passes.shape_folding import SMALL, host_inputs
 from .accesses import ACCESSES, DERIVE, POP, PUSH, READ, WRITE, Accesses, Record
 from .cache import JitState
+from .invariants import hoisted
 from .partitioning import Partitioner
 from .traced_indexing import index_inputs, traced_slice
 from .tracing import Tracer
 
 
+class Obstacle(Untraceable):
+    """An instruction that keeps its loop from being rolled."""
+
+    def __init__(self, instruction: Instruction, reason: str = "") -> None:
+        super().__init__(f"{instruction.form.op} '{instruction.origin.name}'{reason and ': '}{reason}")
+        self.instruction = instruction
+
+
 class RollableLoop:
     """What holds for a loop at any shapes. Raises Untraceable if it cannot be rolled.
 
-    Its *operands* are the loop's inputs, and then an element for each load.
+    Its *operands* are the loop's inputs, the results of any `prelude`, and then an element for each load. With
+    `hoists`, the prelude has the body's invariants, which then need not be traceable.
     """
 
-    def __init__(self, plan: Plan, loop: Instruction, jit: JitState) -> None:
-        self.condition, self.body = (Partitioner(plan.inner(each, loop), jit) for each in loop.programs)
+    def __init__(self, plan: Plan, loop: Instruction, jit: JitState, hoists: bool = False) -> None:
+        form = loop.form
+        assert isinstance(form, While)
+        self.prelude: Run | None = None
+        if hoists:
+            prelude, form = hoisted(form)
+            self.prelude = plan.iteration(prelude, loop)
+        programs = form.condition, form.body
+        input_count = len(form.condition.feeds)
+        self.condition, self.body = (Partitioner(plan.inner(each, loop), jit) for each in programs)
         instructions = self.condition.instructions + self.body.instructions
         self.instruction_count = len(instructions)
         self.traced_instruction_count = sum(each.form.op not in ACCESSES for each in instructions)
@@ -47,11 +65,11 @@ class RollableLoop:
         for part in (self.condition, self.body):
             for instruction in part.instructions:
                 if not self._can_trace(part, instruction):
-                    raise Untraceable(f"{instruction.form.op} '{instruction.origin.name}'")
-        self.accesses = Accesses(self.body.plan, len(loop.inputs))
+                    raise Obstacle(instruction)
+        self.accesses = Accesses(self.body.plan, input_count)
         if loop.effects.writes and any(each.form.op == WRITE for each in self.accesses.stores):
             raise Untraceable("variables would change after a failed store")
-        wanted = {position for program in loop.programs for position in _wanted_operands(program, len(loop.inputs))}
+        wanted = {position for program in programs for position in _wanted_operands(program, input_count)}
         self._wanted = sorted(wanted.difference(range(len(loop.outputs))))
 
     def _can_trace(self, part: Partitioner, instruction: Instruction) -> bool:
@@ -181,7 +199,10 @@ class IterationTracer(Tracer):
             taken = self._masked.taken = reduce(TracedArray.__and__, tests).reshape(()) if tests else None
             self._present.update(dict.fromkeys(instruction.outputs, taken))
             start = len(statements)
-            self.follow(instruction, index in part.folded)
+            try:
+                self.follow(instruction, index in part.folded)
+            except Untraceable as error:
+                raise Obstacle(instruction, str(error)) from error
             if tests:
                 self._in_branches += statements[start:]
         return [self._value(value) for value in part.plan.program.fetches]

@@ -19,8 +19,8 @@ from ..codegen.recorder import Untraceable
 from ..codegen.trace import Repeat, Repeated
 from ..interpreter import profiling
 from ..interpreter.plan import Plan
-from ..ir.errors import INPUT_ERRORS
-from ..ir.program import Instruction
+from ..ir.errors import INPUT_ERRORS, OpFailed
+from ..ir.program import Instruction, While
 from ..kernels.random.sampling import RandomState
 from ..support import deadline, denormals, fallbacks, signals
 from ..support.caches import own_bytes
@@ -29,7 +29,8 @@ from ..support.options import CompileMode
 from .accesses import Lookahead
 from .cache import ENTRY_BYTES, Compiled, JitState
 from .hotness import History
-from .iterations import Iteration, IterationTracer, RollableLoop
+from .invariants import invariant_instructions
+from .iterations import Iteration, IterationTracer, Obstacle, RollableLoop
 from .trip_counts import counted_loop
 
 _MIN_ITERATIONS = 4  # in a roll, which costs as much as a few that Python drives
@@ -72,18 +73,25 @@ class Roller:
         is_on_host = len(self._devices) == 1 and not self._backend.is_accelerator
         if not (is_on_host and self._backend.has_jit) or self._plan.options.exact:
             return None
+        return self._analysed(hoists=False)
+
+    def _analysed(self, hoists: bool) -> RollableLoop | None:
         try:
-            return RollableLoop(self._plan, self._loop, self._jit)
+            return RollableLoop(self._plan, self._loop, self._jit, hoists)
         except Untraceable as error:
-            self._report(str(error))
-            return None
+            return self._after(error, has_hoisted=hoists)
+
+    def _after(self, error: Untraceable, has_hoisted: bool) -> RollableLoop | None:
+        """Another way to roll a loop that could not be traced, if there is one."""
+        assert isinstance(self._loop.form, While)
+        invariants = [] if has_hoisted else invariant_instructions(self._loop.form)
+        if isinstance(error, Obstacle) and any(error.instruction is each for each in invariants):
+            return self._analysed(hoists=True)
+        self._report(str(error))
+        return None
 
     def _report(self, reason: str) -> None:
         fallbacks.report(Cause.PYTHON_LOOP, reason, self._loop.origin)
-
-    def _refuse(self, reason: str) -> None:
-        self._rollable = None
-        self._report(reason)
 
     def yields_to_leaps(self, values: Values) -> bool:
         """Whether leaps would serve better, for a loop that starts with these inputs."""
@@ -101,6 +109,17 @@ class Roller:
         """
         if (loop := self._rollable) is None or set(map(type, values)) != {np.ndarray}:
             return False
+        if loop.prelude is None:
+            return self._take(loop, values, waited)
+        try:
+            inputs = values + loop.prelude(values)
+        except OpFailed:  # the loop itself raises it, after whatever comes before in the body
+            return False
+        has_rolled = self._take(loop, inputs, waited)
+        values[:] = inputs[: len(values)]
+        return has_rolled
+
+    def _take(self, loop: RollableLoop, values: Values, waited: int) -> bool:
         seconds = self._plan.clock.seconds - self._asked_at
         self._asked_at = self._plan.clock.seconds
         trips = self._counted.trips(values) if self._counted else None
@@ -121,7 +140,8 @@ class Roller:
         if rolled.launch is None or self._overwrites_any(values):
             return False
         if (repeat := getattr(rolled.launch, "repeat", None)) is None:
-            self._refuse("there is no native runtime")
+            self._rollable = None
+            self._report("there is no native runtime")
             return False
         ahead = Lookahead(loop.accesses, values, min(rolled.limit, trips or rolled.limit))
         return ahead.count > 0 and self._roll(loop, rolled, repeat, values, ahead, loop.known(operands))
@@ -189,7 +209,7 @@ class Roller:
             with deadline.suspended():
                 signals.held(denormals.flushed, self._compile, loop, tracer, rolled, operands)
         except Untraceable as error:
-            self._refuse(str(error))
+            self._rollable = self._after(error, has_hoisted=loop.prelude is not None)
             return None
         except INPUT_ERRORS as error:  # the loop itself raises it, unless it is in a branch that is not taken
             self._report(str(error))
@@ -208,6 +228,8 @@ class Roller:
         self._is_heavy = is_too_large or iteration.work.multiplications >= _LEAPING_MULTIPLICATIONS
         if is_too_large:
             self._report("its arrays are large")
+            if loop.prelude:  # which would run for nothing, each time that the loop asks
+                self._rollable = None
             return
         rolled.iteration = iteration
         rolled.limit = limit

@@ -125,7 +125,8 @@ class RandomLoop:
             lambda: 0.5 * a - 0.4 * b,
             lambda: tf.tanh(tf.matmul(tf.reshape(a, [1, self.width]), self.weights))[0],
             lambda: 0.5 * a + self.rows[-1 - i],
-            lambda: 0.5 * a + tf.sin(tf.reduce_sum(b)),
+            lambda: 0.5 * a + tf.sin(tf.reduce_sum(b) / (self.width + 1)),  # a larger gain would make it chaotic
+            lambda: a * tf.cumprod(tf.cos(self.rows[1])),  # an invariant that cannot be traced
             lambda: tf.reverse(a, [0]),
             lambda: tf.sin(a + self.variable.read_value()),
             # The gather would fail where its branch is not taken.

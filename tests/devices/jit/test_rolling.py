@@ -163,6 +163,7 @@ PROGRAMS = {
         36,
     ),
     "hessian": (lambda: tf.hessians(tf.reduce_sum(tf.cumsum(x := tf.identity(fed(ROWS[:, 0]))) ** 3), x), 80),
+    "hessian of a product": (lambda: tf.hessians(tf.reduce_prod(x := tf.identity(fed(WEIGHTS))) ** 2, x), 16),
     "newton": (newton, 40),
     "swapping": (swapping, 60),
     "shared": (shared_with_the_condition, 100),
