@@ -65,7 +65,8 @@ class Roller:
         self._counted = counted_loop(plan, loop)
         self._compiled: dict[Hashable, Compiled] = {}
         self._asked_at = 0.0  # by the work clock
-        self._is_heavy = False
+        self._is_too_large = False  # these two go by the latest trace
+        self._has_large_products = False
         self._shapes_seen: set[Hashable] = set()
 
     @cached_property
@@ -95,12 +96,12 @@ class Roller:
 
     def yields_to_leaps(self, values: Values) -> bool:
         """Whether leaps would serve better, for a loop that starts with these inputs."""
-        if self._rollable is None:
+        if self._rollable is None or self._is_too_large:
             return True
         if len(self._shapes_seen) <= _MAX_LEAPING_SHAPES:
             carried = values[: len(self._loop.outputs)]
             self._shapes_seen.add(tuple(each.shape for each in carried if each is not None))
-        return self._is_heavy and len(self._shapes_seen) <= _MAX_LEAPING_SHAPES
+        return self._has_large_products and len(self._shapes_seen) <= _MAX_LEAPING_SHAPES
 
     def __call__(self, values: Values, waited: int) -> bool:
         """Move the carried values, which come first in `values`, on by some iterations. The condition holds for them.
@@ -120,6 +121,7 @@ class Roller:
         return has_rolled
 
     def _take(self, loop: RollableLoop, values: Values, waited: int) -> bool:
+        """As a call, with the results of any prelude after the loop's own inputs."""
         seconds = self._plan.clock.seconds - self._asked_at
         self._asked_at = self._plan.clock.seconds
         trips = self._counted.trips(values) if self._counted else None
@@ -224,9 +226,9 @@ class Roller:
         driving = self._driving_seconds(loop)
         arithmetic, in_branches = (costs.of(0, *each) - costs.of(0) for each in (iteration.work, iteration.branch_work))
         limit = min(int(_MAX_ROLL_SECONDS / (driving + arithmetic)), _MAX_ROLL_BYTES // max(iteration.row_bytes, 1))
-        is_too_large = arithmetic > _MAX_ARITHMETIC_SECONDS or in_branches > driving or limit < _MIN_ITERATIONS
-        self._is_heavy = is_too_large or iteration.work.multiplications >= _LEAPING_MULTIPLICATIONS
-        if is_too_large:
+        self._is_too_large = arithmetic > _MAX_ARITHMETIC_SECONDS or in_branches > driving or limit < _MIN_ITERATIONS
+        self._has_large_products = iteration.work.multiplications >= _LEAPING_MULTIPLICATIONS
+        if self._is_too_large:
             self._report("its arrays are large")
             if loop.prelude:  # which would run for nothing, each time that the loop asks
                 self._rollable = None

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpugraph as tf
+from gpugraph.devices.backends.cpu.library import current_library
 from gpugraph.devices.jit import leaps, rolling, segment, unrolling
 
 
@@ -75,6 +76,23 @@ def test_a_counted_loop_ends_where_python_would(leaped, goes_on, step):
             i, total = i + step, total * 3 % 1001 + i
         assert sess.run(loop, {limit: n}) == (i, total)
     assert leaped
+
+
+def test_a_loop_with_large_products_leaps_until_it_has_met_three_shapes(monkeypatch):
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "always")
+    monkeypatch.setattr(unrolling, "_MAX_ALWAYS", 0)
+    monkeypatch.setattr(rolling, "_LEAPING_MULTIPLICATIONS", 4)
+    if current_library() is None:
+        pytest.skip("needs the native runtime")
+    asked = []
+    monkeypatch.setattr(leaps.Leaper, "_leap", lambda self, length: asked.append(rows))
+    with tf.device("/cpu:0"):
+        x = tf.placeholder(tf.float32, [None, 2])
+        _, y = tf.while_loop(lambda i, _: i < 5, lambda i, h: (i + 1, tf.matmul(h, 2 * tf.eye(2))), [0, x])
+    sess = tf.Session()
+    for rows in (4, 4, 5, 6, 4):
+        assert sess.run(y, {x: np.ones((rows, 2))}).tolist() == [[32, 32]] * rows
+    assert asked == [4, 5]
 
 
 def test_a_loop_that_reads_what_it_has_written_does_not_leap(leaped):
