@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP")
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _JPEG_START = b"\xff\xd8"
+_PNG_START = b"\x89PNG\r\n\x1a\n"
 _PNG_BIT_DEPTH = 24  # where it lies in the file
 _WIDE_GREY = ("I", "I;16")
 
@@ -96,8 +97,10 @@ def decode_still(
     window: Sequence[int] | None,
 ) -> np.ndarray:
     """As `decode_frames`, for a file of one frame. A `window` is the top, left, height and width of a part of it."""
+    _pillow()
+    if contents.startswith(_PNG_START) and dtype == np.uint8:
+        return _cropped(png_pixels(contents, channels), window)
     if contents.startswith(_JPEG_START):
-        _pillow()
         if fast_dct:
             jpeg.require_fast_mode()
         return _widened(jpeg_pixels(contents, channels, ratio, fast_dct, interpolate, window), dtype)
@@ -113,6 +116,12 @@ def jpeg_pixels(
 ) -> np.ndarray:
     """As `decode_still`, for a file that starts as a JPEG does."""
     return _cropped(decode_frames(contents, channels, np.uint8, ratio, fast_dct, interpolate)[0], window)
+
+
+@twinned
+def png_pixels(contents: bytes, channels: int) -> np.ndarray:
+    """The pixels, in 8 bits, of a file that starts as a PNG does."""
+    return decode_frames(contents, channels)[0]
 
 
 def _cropped(pixels: np.ndarray, window: Sequence[int] | None) -> np.ndarray:

@@ -11,6 +11,7 @@ from . import fractional_pooling as fractional_pooling
 from . import images as images
 from . import jpeg as jpeg
 from . import linalg as linalg
+from . import png as png
 from . import rejection as rejection
 from . import sparse as sparse
 from . import special as special
