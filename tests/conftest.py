@@ -101,6 +101,22 @@ def installed(prebuilt_directory, monkeypatch):
     monkeypatch.setattr(library, "LIBRARIES", {})
 
 
+@pytest.fixture
+def sized_launches(installed, monkeypatch):
+    """Compiles a segment for any size as soon as that can be done, and never for one. Lists the launches."""
+    from gpugraph.devices.backends.cpu.native import _SizedLaunch
+    from gpugraph.devices.jit.hotness import Hotness
+    from gpugraph.devices.jit.segment import Segment
+
+    launches, at = [], _SizedLaunch.at
+    monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setattr(Hotness, "is_hot", lambda *_: True)
+    monkeypatch.setattr(Segment, "_is_hot", lambda *_: False)
+    monkeypatch.setattr(_SizedLaunch, "at", lambda self, binding: launches.append(self) or at(self, binding))
+    return launches
+
+
 @pytest.fixture(params=["off", "always"])
 def each_tier(request, monkeypatch):
     """Runs a test on the interpreter and on the JIT."""

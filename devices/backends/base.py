@@ -54,6 +54,11 @@ class Backend:
         self.name = f"{LOCAL_TASK}/device:{self.kind}:{index}"
 
     @property
+    def compiles_sizes(self) -> bool:
+        """Whether `compile` takes a trace whose shapes hold Sizes."""
+        return False
+
+    @property
     def multiplies_views(self) -> bool:
         """Whether a compiled matmul reads a view with many axes where it lies."""
         return False

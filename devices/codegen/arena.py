@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..support.sizes import bound
 from .trace import ArenaPlan, Trace
 from .views import Role
 
@@ -27,12 +28,12 @@ def plan_arena(
     last_use = {buffer: index for index, buffers in enumerate(touched) for buffer in buffers}
     last_use.update(dict.fromkeys(outputs, len(touched)))
     space = _Space(alignment, gaps, end)
-    offsets = {buffer: space.take(buffer.nbytes) for buffer in trace.inputs if buffer in last_use}
+    offsets = {buffer: space.take(bound(buffer.nbytes)) for buffer in trace.inputs if buffer in last_use}
     for index, buffers in enumerate(touched):
-        offsets.update({buffer: space.take(buffer.nbytes) for buffer in buffers if buffer not in offsets})
+        offsets.update({buffer: space.take(bound(buffer.nbytes)) for buffer in buffers if buffer not in offsets})
         for buffer in buffers:
             if last_use[buffer] == index:
-                space.give_back(offsets[buffer], buffer.nbytes)
+                space.give_back(offsets[buffer], bound(buffer.nbytes))
     for buffer in outputs:
         offsets.setdefault(buffer, 0)  # an empty output is never written
     return replace(trace, arena=ArenaPlan(space.end, offsets))

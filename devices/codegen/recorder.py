@@ -16,6 +16,7 @@ from ..ir.dtypes import is_half
 from ..ir.program import Instruction
 from ..kernels.xp import Describe
 from ..support.fallbacks import Cause
+from ..support.sizes import broadcast_shapes
 from .expressions import C_TYPES, identity_of, needs_widening, template
 from .trace import LibraryCall, Map, Statement
 from .views import Buffer, Role, Shape, View
@@ -79,7 +80,7 @@ class Recorder:
         """`op(*sources)`. Along an axis on which every source repeats, so does the result."""
         shape = sources[0].shape
         if any(source.shape != shape for source in sources):
-            shape = np.broadcast_shapes(*(source.shape for source in sources))
+            shape = broadcast_shapes(*(source.shape for source in sources))
         spread = [source.broadcast(shape) for source in sources]
         distinct = tuple(
             size if any(v.strides[axis] for v in spread) else min(size, 1) for axis, size in enumerate(shape)
@@ -148,7 +149,7 @@ class Recorder:
         n = b.shape[-1]
         if k != b.shape[-2]:
             raise ValueError(f"Cannot multiply {a.shape} by {b.shape}")
-        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        stack = broadcast_shapes(a.shape[:-2], b.shape[:-2])
         result = self.new((*stack, m, n), a.dtype)
         count = math.prod(stack)
         if not k:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..ir.program import Instruction
 from ..kernels.xp import Describe
+from ..support.sizes import Binding, bound
 from .views import Buffer, Role, Shape, View
 
 
@@ -73,7 +74,7 @@ class LibraryCall(NamedTuple):
 
 def hash_slots(count: int) -> int:
     """The size of a hash table for some ids: a power of two, which leaves at least half of it empty."""
-    return 2 << max(count - 1, 0).bit_length()
+    return 2 << max(bound(count) - 1, 0).bit_length()
 
 
 class Scalar(NamedTuple):
@@ -140,6 +141,7 @@ class Trace:
     inputs: Sequence[Buffer]
     outputs: Sequence[Buffer]
     outputs_leave_at_once: bool = False  # their one use is a copy to another device, right after the launch
+    is_sized: bool = False  # its shapes hold Sizes, and its Build gives a SizedLaunch
     arena: ArenaPlan = _UNPLANNED
 
     def with_statements(self, statements: Iterable[Statement]) -> Trace:
@@ -156,6 +158,13 @@ class Trace:
 # From an array for each input (in any layout) to a new array for each output. Thread-safe.
 # Raises OpFailed, or MemoryError if it could not start. One that is a single call to C has `is_atomic = True`.
 Launch = Callable[[list[Any]], list[Any]]
+
+
+class SizedLaunch(Protocol):
+    """The code for a trace whose shapes hold Sizes."""
+
+    def at(self, binding: Binding) -> Launch:
+        """The launch for some values of them."""
 
 
 class Repeated(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import NoReturn, TypeAlias
 
@@ -12,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from ..kernels.xp import Axes, BasicIndex, Number, Sizes
+from ..support.sizes import Size, as_size, bound
 from .recorder import Recorder, Untraceable
 from .views import Role, Shape, View
 
@@ -20,15 +20,21 @@ _Operator: TypeAlias = Callable[..., "TracedArray"]
 
 # The members of kernels/xp.py's Array that leave a kernel to the interpreter, beside those that read values.
 UNTRACEABLE = frozenset({"conj", "cumsum", "diagonal", "imag", "real", "view"})
+_WEAK_TYPES: dict[type, type] = {int: int, float: float, Size: int}  # these take the dtype of the other operand
 
 
 def as_shape(shape: Sizes) -> Shape:
     """An int or a sequence of them as a shape."""
-    return tuple(map(operator.index, shape)) if isinstance(shape, Iterable) else (operator.index(shape),)
+    return tuple(map(as_size, shape)) if isinstance(shape, Iterable) else (as_size(shape),)
 
 
 def view_of(recorder: Recorder, operand: Traceable, dtype: DTypeLike | None = None) -> View:
     """A traced array, a host array or a number as a view, cast if a dtype is given."""
+    if isinstance(operand, Size):
+        dtype = np.dtype(dtype or np.int64)
+        if dtype.kind in "iu" and not np.iinfo(dtype).min <= operand.low <= operand.high <= np.iinfo(dtype).max:
+            raise Untraceable(f"a size that may not fit {dtype}")
+        return recorder.cast(recorder.constant(np.array(operand, object)), dtype)
     if not isinstance(operand, TracedArray):
         return recorder.constant(np.asarray(operand, dtype))
     return operand.place if dtype is None else recorder.cast(operand.place, np.dtype(dtype))
@@ -38,7 +44,7 @@ def apply_ufunc(
     recorder: Recorder, ufunc: np.ufunc, *operands: Traceable, out: TracedArray | None = None
 ) -> TracedArray:
     """Record a NumPy ufunc, with NumPy's choice of dtypes."""
-    kinds = [type(each) if type(each) in (int, float) else view_of(recorder, each).dtype for each in operands]
+    kinds = [_WEAK_TYPES.get(type(each)) or view_of(recorder, each).dtype for each in operands]
     *dtypes, dtype = ufunc.resolve_dtypes((*kinds, None))
     if len(set(dtypes)) > 1:
         raise Untraceable(f"{ufunc.__name__} on mixed dtypes")
@@ -224,9 +230,10 @@ class TracedArray:
     def _first_of(self, best: TracedArray, axis: int, keepdims: bool) -> TracedArray:
         """The first position along `axis` that holds `best`, which is NaN if any element is."""
         axis = normalize_axis_index(axis, self.ndim)
-        size = self.shape[axis]
+        size = bound(self.shape[axis])
         positions = np.arange(size, dtype=np.min_scalar_type(-max(size + 1, 2**31)))
-        choices = (positions.reshape(-1, *[1] * (self.ndim - axis - 1)), np.array(size, positions.dtype))
+        along = self.recorder.constant(positions.reshape(-1, *[1] * (self.ndim - axis - 1)))
+        choices = along.indexed((slice(self.shape[axis]),)), self.recorder.constant(np.array(size, positions.dtype))
         found = (self == best) | (self != self)
-        where = self.recorder.elementwise("where", positions.dtype, found.place, *map(self.recorder.constant, choices))
+        where = self.recorder.elementwise("where", positions.dtype, found.place, *choices)
         return self._at(where).min(axis, keepdims).astype(np.int64)

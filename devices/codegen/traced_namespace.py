@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 
 from ..kernels.host.arrays import moments
 from ..kernels.xp import MEMBERS, Axes, Describe, Number, Sizes, add_taken_rows
+from ..support.sizes import are_constant, bound, broadcast_shapes
 from .recorder import Recorder, Untraceable
 from .trace import hash_slots
 from .traced_array import Traceable, TracedArray, apply_ufunc, as_shape, view_of
@@ -68,6 +69,8 @@ class TracedNamespace:
         return self._wrap(self._recorder.dense(array.place, array.shape or (1,)))
 
     def arange(self, *limits: int, dtype: DTypeLike | None = None) -> TracedArray:
+        if len(limits) == 1 and not are_constant(*limits):
+            return self.arange(bound(limits[0]), dtype=dtype)[: max(limits[0], 0)]
         key = repr((limits, dtype))
         if key not in self._ranges:
             self._ranges[key] = self.asarray(np.arange(*limits, dtype=dtype))
@@ -100,7 +103,7 @@ class TracedNamespace:
         return self.full_like(array, 0)
 
     def broadcast_to(self, array: Traceable, shape: Sizes) -> TracedArray:
-        return self._wrap(self._view(array).broadcast(np.broadcast_shapes(as_shape(shape))))
+        return self._wrap(self._view(array).broadcast(broadcast_shapes(as_shape(shape))))
 
     def moveaxis(self, array: TracedArray, source: Sizes, destination: Sizes) -> TracedArray:
         sources = normalize_axis_tuple(source, array.ndim)
@@ -117,7 +120,7 @@ class TracedNamespace:
         return self._wrap(array.place._replace(shape=as_shape(shape), strides=steps))
 
     def where(self, condition: Traceable, a: Traceable, b: Traceable) -> TracedArray:
-        dtype = np.result_type(*(each.dtype if isinstance(each, TracedArray) else each for each in (a, b)))
+        dtype = np.result_type(*(each.dtype if isinstance(each, TracedArray) else bound(each) for each in (a, b)))
         sources = self._view(condition, bool), self._view(a, dtype), self._view(b, dtype)
         return self._wrap(self._recorder.elementwise("where", dtype, *sources))
 
@@ -223,7 +226,7 @@ class TracedNamespace:
         if spread.buffer is target.place.buffer:
             spread = self._recorder.copy(spread)
         reads = [dense(picks, (picks.size,)), dense(spread, (picks.size, inner))]
-        self._recorder.call(name, [dense(target.place, (len(target), inner))], reads)
+        self._recorder.call(name, [dense(target.place, (target.shape[0], inner))], reads)
 
     def philox(self, blocks: TracedArray, seeds: Traceable) -> TracedArray:
         words = self._recorder.new((*blocks.shape, 4), np.uint32)

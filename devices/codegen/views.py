@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.xp import BasicIndex, Shape
+from ..support.sizes import are_constant, as_size
 
 Runs = tuple[tuple[int, int], ...]
 
@@ -58,6 +59,25 @@ def dense_strides(shape: Shape) -> Shape:
     for axis in range(len(shape) - 1, 0, -1):
         strides[axis - 1] = strides[axis] * shape[axis]
     return tuple(strides)
+
+
+def _resolved(part: slice, size: int) -> tuple[int, int, int]:
+    """The first element that a slice picks, how many it picks, and its step."""
+    if are_constant(size, part.start, part.stop):
+        picked = range(size)[part]
+        return picked.start if picked else 0, len(picked), picked.step
+    step = range(1)[:: part.step].step
+    ends = (0, size) if step > 0 else (size - 1, -1)
+
+    def place(index: int | None, end: int) -> int:
+        if index is None:
+            return end
+        index = as_size(index + size if index < 0 else index)
+        return min(max(index, 0), size) if step > 0 else min(max(index, -1), size - 1)
+
+    start, stop = map(place, (part.start, part.stop), ends)
+    length = divide_up(stop - start, step)
+    return (start, length, step) if length > 0 else (0, 0, step)
 
 
 class View(NamedTuple):
@@ -167,7 +187,7 @@ class View(NamedTuple):
         spare = len(self.shape) - sum(part is not None and part is not ... for part in key)
         if spare < 0:
             raise IndexError(f"Too many indices for an array of shape {self.shape}")
-        gap = key.index(...) if ... in key else len(key)
+        gap = next((at for at, part in enumerate(key) if part is ...), len(key))
         axes = zip(self.shape, self.strides, strict=True)
         offset = self.offset
         shape = []
@@ -175,14 +195,16 @@ class View(NamedTuple):
         for part in (*key[:gap], *[slice(None)] * spare, *key[gap + 1 :]):
             size, stride = (1, 0) if part is None else next(axes)
             if part is None or isinstance(part, slice):
-                picked = range(size)[part or slice(None)]
-                offset += picked.start * stride if picked else 0
-                shape.append(len(picked))
-                strides.append(stride * picked.step)
+                start, length, step = _resolved(part or slice(None), size)
+                offset += start * stride
+                shape.append(length)
+                strides.append(stride * step)
             elif part is ...:
                 raise IndexError("An index has only one ellipsis")
+            elif -size <= (index := as_size(part)) < size:
+                offset += (index + size if index < 0 else index) * stride
             else:
-                offset += range(size)[part] * stride
+                raise IndexError(f"The index {part} is out of range for a size of {size}")
         return View(self.buffer, offset, tuple(shape), tuple(strides))
 
     def over(self, memory: np.ndarray) -> np.ndarray:
@@ -192,5 +214,7 @@ class View(NamedTuple):
 
     def may_overlap(self, other: View) -> bool:
         """Whether two views of one buffer could share an element."""
+        if not are_constant(*self.buffer.shape, *(n for v in (self, other) for n in (v.offset, *v.shape, *v.strides))):
+            return True
         memory = np.empty(math.prod(self.buffer.shape), np.uint8)  # never touched, so it takes only address space
         return np.may_share_memory(self.over(memory), other.over(memory), max_work=_OVERLAP_WORK)

@@ -29,6 +29,7 @@ class Partitioner:
         self.folded = shape_arithmetic(plan.program)
         self.shape_values = {value for index in self.folded for value in self.instructions[index].outputs}
         self.reads = {each.outputs[0]: each for each in self.instructions if isinstance(each.form, Read)}
+        self.size_cuts = 0  # made around instructions that cannot be traced with Sizes
         self._refused: dict[Hashable, str] = {}
 
     @cached_property

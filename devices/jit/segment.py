@@ -22,20 +22,16 @@ from ..support import deadline, denormals, fallbacks, signals
 from ..support.caches import own_bytes
 from ..support.fallbacks import Cause
 from ..support.options import CompileMode
+from .any_size import AnySize
 from .cache import ENTRY_BYTES, Compiled
 from .hotness import History
 from .steadiness import Steadiness
-from .tracing import Tracer
+from .tracing import Refused, Tracer
 
 if TYPE_CHECKING:
     from .partitioning import Partitioner
 
 _SPEED_UP = 4  # of compiled code, for the work clock
-
-
-class _Refused(Exception):
-    def __init__(self, index: int) -> None:
-        self.index = index
 
 
 class Segment:
@@ -70,6 +66,7 @@ class Segment:
         self._dead = [value for value in used if plan.last_use[value] < span.stop]
         self._exposed = self._views_of({name for each in instructions for name in each.effects.writes})
         self._steadiness = Steadiness(owner, span, self._interpreter, self._known)
+        self._any_size = AnySize(owner, span, self._inputs, self._known, self._compile, self._steadiness.cut)
 
     def _views_of(self, written: set[str]) -> list[int]:
         """The positions of the inputs that the segment's own writes could change, which fusion would not know of."""
@@ -143,15 +140,17 @@ class Segment:
 
     def _run_slowly(self, key: Hashable, inputs: Values, values: Values) -> None:
         plan = self._owner.plan
+        policy = plan.window.policy(self._span.start - 1 in plan.window.span)
         if (compiled := self._compiled.get(key)) is None:
             history = self._owner.jit.hotness.history((self, key))
-            if not (self._is_hot(history) and self._has_room()):
+            if self._is_hot(history) and self._has_room():
+                if (compiled := self._compile_or_run(key, history, values)) is None:
+                    return
+            elif (compiled := self._any_size.compiled_for(values, history, policy)) is None:
                 inputs.clear()  # so that each is freed after its last use
                 self._interpret(values, history)
                 return
-            if (compiled := self._compile_or_run(key, history, values)) is None:
-                return
-        compiled.finish(plan.window.policy(self._span.start - 1 in plan.window.span))
+        compiled.finish(policy)
         launch = compiled.launch
         if profiling.ACTIVE:
             launch = profiling.watched_launch(launch, plan, self._span)
@@ -172,7 +171,7 @@ class Segment:
         return has_room
 
     def _interpret(self, values: Values, history: History) -> None:
-        if not self._steadiness.take_run(values, history):
+        if self._any_size.is_possible or not self._steadiness.take_run(values, history):
             self._interpret_whole(values, history)
         self._has_run = True
         history.runs += 1
@@ -185,17 +184,20 @@ class Segment:
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
             history.instructions_per_run = len(self._span)
+            self._any_size.history = replace(history, runs=self._any_size.history.runs)
         self._clock.seconds += history.seconds_per_run
 
     def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:
         """The new entry; or None if a part cannot be traced, in which case the segment has been run another way."""
         history.runs = 0  # so that runs which overlap this one do not trace it too
         try:
-            with deadline.suspended():
-                return signals.held(denormals.flushed, self._compile, key, history, values)
-        except _Refused as refusal:
+            compiled = self._compile(self._new_tracer(), history, values)
+        except Refused as refusal:
             index = refusal.index
             error = refusal.__cause__
+        else:
+            self._owner.jit.cache.add(compiled, self._compiled, key)
+            return compiled
         if isinstance(error, Untraceable):
             self._parts = self._split(index, error)
             del error  # its traceback holds the trace
@@ -215,10 +217,10 @@ class Segment:
     def _new_tracer(self) -> Tracer:
         return Tracer(self._owner.plan)
 
-    def _traced(self, values: Values) -> Tracer:
+    def _trace(self, tracer: Tracer, values: Values) -> None:
         owner = self._owner
-        tracer = self._new_tracer()
-        tracer.values.update({value: values[value].copy() for value in self._known})
+        for value in self._known:
+            tracer.add_known(value, values[value])
         for value in self._inputs:
             tracer.add_input(value, values[value])
         for value in self._reads:  # a variable read earlier is still its own storage, which fusion must know
@@ -228,12 +230,16 @@ class Segment:
                 try:
                     tracer.follow(owner.instructions[index], index in owner.folded)
                 except (Untraceable, *INPUT_ERRORS) as error:
-                    raise _Refused(index) from error
-        return tracer
+                    raise Refused(index) from error
 
-    def _compile(self, key: Hashable, history: History, values: Values) -> Compiled:
+    def _compile(self, tracer: Tracer, history: History, values: Values) -> Compiled:
+        """Raises Refused. The time counts toward no limit."""
+        with deadline.suspended():
+            return signals.held(denormals.flushed, self._build, tracer, history, values)
+
+    def _build(self, tracer: Tracer, history: History, values: Values) -> Compiled:
         plan = self._owner.plan
-        tracer = self._traced(values)
+        self._trace(tracer, values)
         outputs = [value for value in self._outputs if value in tracer.values]  # the rest are in other branches
         trace, results = tracer.finish(outputs)
         following = self._owner.instructions[self._span.stop : self._span.stop + 1]
@@ -267,7 +273,6 @@ class Segment:
                 compiled.from_results.append((value, positions[buffer], shape))
             else:
                 compiled.from_state.append((value, buffer.array if shape is None else buffer.array.reshape(shape)))
-        self._owner.jit.cache.add(compiled, self._compiled, key)
         for storage in tracer.storages:
             storage.dependents.add(compiled)
         return compiled

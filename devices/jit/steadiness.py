@@ -58,8 +58,12 @@ class Steadiness:
             return False
         observations = self._interpreter.run_observed(values, {*self._known, *self._owner.shape_values})
         if parts := self._watch(observations):
-            self._parts = [self._owner.block(part) for part in parts]
+            self.cut(parts)
         return True
+
+    def cut(self, parts: Sequence[range]) -> None:
+        """From now on, run the segment in these parts."""
+        self._parts = [self._owner.block(part) for part in parts]
 
     def _watch(self, observations: Sequence[Observation]) -> list[range]:
         """Take in a run. After the last, gives the parts to cut the segment into, if that is worthwhile."""

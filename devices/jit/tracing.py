@@ -32,11 +32,18 @@ if TYPE_CHECKING:
     from ..kernels.nn.whole_convolution import Convolution
 
 
+class Refused(Exception):
+    """The instruction at `index` could not be traced, for the reason in `__cause__`."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
 class Tracer:
     """One trace in the making. `values` holds NumPy arrays where a value is known, and traced ones elsewhere."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._recorder = Recorder()
+    def __init__(self, plan: Plan, recorder: Recorder | None = None) -> None:
+        self._recorder = recorder or Recorder()
         self._xp = cast(Namespace, TracedNamespace(self._recorder))  # its functions take traced arrays alone
         self._plan = plan
         self._reserves_ahead = plan.environment.access is not Access.EXCLUSIVE
@@ -49,6 +56,10 @@ class Tracer:
     def add_input(self, value: int, array: Array) -> None:
         """Declare the next input of each launch."""
         self.values[value] = self._new_input(array.dtype, array.shape)
+
+    def add_known(self, value: int, array: np.ndarray) -> None:
+        """Declare a value that is the same at each launch."""
+        self.values[value] = array.copy()
 
     def _new_input(self, dtype: np.dtype, shape: Shape) -> TracedArray:
         self._inputs.append(Buffer(dtype, shape, Role.INPUT))
@@ -71,7 +82,7 @@ class Tracer:
         self._recorder.instruction = instruction
         on_host = kernel.host_positions(len(instruction.inputs))
         inputs = [
-            np.asarray(self._value(value)) if position in on_host else self._xp.asarray(self._value(value))
+            np.asarray(self._value(value)) if position in on_host else self._operand(value)
             for position, value in enumerate(instruction.inputs)
         ]
         arguments = self._plan.arguments(instruction)
@@ -114,6 +125,9 @@ class Tracer:
     def _value(self, value: int) -> Any:
         """None for a value of a branch that was not taken."""
         return self.values[value] if value in self.values else self._plan.program.constants.get(value)
+
+    def _operand(self, value: int) -> Array:
+        return self._xp.asarray(self._value(value))
 
     def _is_known_count(self, instruction: Instruction) -> bool:
         inputs = [self._value(value) for value in instruction.inputs]

@@ -21,6 +21,7 @@ class Cause(enum.Enum):
     BACKEND = "the backend runs the op itself"
     DTYPE = "generated code lacks the dtype"
     UNTRACEABLE = "the JIT has no instruction for what the kernel does"
+    FIXED_SIZES = "the op must be compiled anew for each set of shapes"
     LONG_LOOP = "the loop is too long to unroll"
     PYTHON_LOOP = "the loop cannot be rolled, so Python drives it"
     CACHE_FULL = "the cache of compiled segments is full"

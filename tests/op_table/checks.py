@@ -83,10 +83,15 @@ def _assert_same_result(case, key, actual, expected):
     elif key == "values":
         assert_close(actual, expected, case.tolerance)
     else:
-        # Derivatives are sums of terms that may cancel, so their error goes with the largest of them.
-        largest = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-        scale = expected.dtype.type(largest)
-        assert_close(actual / scale, expected / scale, case.tolerance or None)
+        assert_same_derivative(case, actual, expected)
+
+
+def assert_same_derivative(case, actual, expected):
+    """Derivatives are sums of terms that may cancel, so their error goes with the largest of them."""
+    if expected.dtype.name in TOLERANCES:
+        scale = expected.dtype.type(np.abs(expected[np.isfinite(expected)]).max(initial=1))
+        actual, expected = actual / scale, expected / scale
+    assert_close(actual, expected, case.tolerance or None)
 
 
 def check_error(case, error, dtype, known=True, device=None, config=None):

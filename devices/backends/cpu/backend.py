@@ -55,6 +55,10 @@ class CpuBackend(Backend):
 
         return current_library() is not None
 
+    @property
+    def compiles_sizes(self) -> bool:
+        return self.multiplies_views  # both take the native runtime
+
     def compiles_whole(self, convolution: Convolution) -> bool:
         from . import convolutions
 

@@ -13,6 +13,7 @@ import numpy as np
 from ...codegen.expressions import C_TYPES, COSTLY, definitions
 from ...codegen.printing import indented
 from ...codegen.trace import FusedLoop, Scalar, Store
+from ...support.sizes import are_constant
 from .table import BLOCK
 from .totals import Total
 
@@ -35,7 +36,7 @@ class Body(NamedTuple):
 def body_of(loop: FusedLoop, overwrites: bool = False) -> Body:
     """The Body of a loop that has two axes or more."""
     rows, width = loop.shape[-2:]
-    is_fixed = width <= _MAX_FIXED_WIDTH < rows
+    is_fixed = are_constant(width) and width <= _MAX_FIXED_WIDTH < rows
     sums_columns = any(loop.operands[each.operand].strides[-2:] == (0, 1) for each in loop.reductions)
     return Body(
         scalars=loop.scalars,

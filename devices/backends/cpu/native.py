@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -14,6 +15,7 @@ from ...codegen.views import Role, Runs, View
 from ...ir.errors import OpFailed
 from ...support import debug, fallbacks
 from ...support.options import CompileMode, Options
+from ...support.sizes import Binding, Size
 from . import replay, table, timings, toolchain
 from .codegen import Body, body_of, library_source
 from .gemm import Gemm
@@ -28,7 +30,7 @@ from .library import (
     not_generated,
     warn_of_failure,
 )
-from .pipeline import NATIVE_PASSES
+from .pipeline import NATIVE_PASSES, SIZED_PASSES
 from .replay import NumpyReplay
 from .row_blocks import RowBlocks, with_inner_statements
 from .row_updates import RowUpdate
@@ -65,7 +67,7 @@ class _NativeBuild(Build):
         self._trace = trace
         self._options = options
         self._library = library
-        self._planned = run_passes(trace, NATIVE_PASSES)
+        self._planned = run_passes(trace, SIZED_PASSES if trace.is_sized else NATIVE_PASSES)
         statements = list(with_inner_statements(self._planned.statements))
         super().__init__(None, _BYTES_PER_ENTRY * len(statements))
         self._units = dict.fromkeys([RUNTIME, *(_function(each)[1] for each in statements)])
@@ -73,14 +75,15 @@ class _NativeBuild(Build):
         if self._bodies and debug.is_on(debug.Topic.SOURCE):
             debug.show("C source", library_source(list(self._bodies)).rstrip())
 
-    def finish(self) -> Launch:
+    def finish(self) -> Launch | None:
         awaits_loops = self._options.compile_mode is CompileMode.ALWAYS
         try:
             loops = self._library.prepare(self._units, self._bodies, awaits_loops)
         except toolchain.BuildError as error:
             warn_of_failure(str(error))
-            return NumpyReplay(self._trace, self._options.threads)
-        launch = NativeLaunch(self._planned, self._library, loops, self._options.threads)
+            return None if self._trace.is_sized else NumpyReplay(self._trace, self._options.threads)
+        kind = _SizedLaunch if self._trace.is_sized else NativeLaunch
+        launch = kind(self._planned, self._library, loops, self._options.threads)
         if self._library.compiler and not awaits_loops and not_generated(loops):
             launch.generation = Generation(self._library, loops)
         return launch
@@ -124,6 +127,7 @@ class NativeLaunch:
 
     is_atomic = True
     generation: Generation | None = None  # of the loops that are still interpreted
+    _binding: Binding | None = None
 
     def __init__(self, trace: Trace, library: Library, loops: Mapping[Body, LoopCode], threads: int) -> None:
         statements = trace.statements
@@ -140,14 +144,18 @@ class NativeLaunch:
             for name, unit in set(map(_function, with_inner_statements(statements)))
         }
         is_long = sum(map(_work, statements)) >= _WORK_WORTH_THE_GIL
+        searches = is_long and threads > 1 and not trace.is_sized  # the times of different sizes do not compare
         self._timings = timings.watch(self, statements) if debug.is_on(debug.Topic.TIMINGS) else None
-        self._thread_search = np.zeros(table.THREAD_SEARCH_WORDS, np.int64) if is_long and threads > 1 else None
+        self._thread_search = np.zeros(table.THREAD_SEARCH_WORDS, np.int64) if searches else None
         addresses = [0 if each is None else each.ctypes.data for each in (self._timings, self._thread_search)]
         whole = _Encoder(trace, functions, loops).whole(threads, is_long, *addresses)
-        self._table = np.array(table.words_of(whole), np.int64)
         self._runtime = library.files[RUNTIME]
         self._runtime.launch.argtypes = (ctypes.c_void_p, ctypes.py_object)
         self._runtime.repeat.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.py_object)
+        self._load(table.words_of(whole))
+
+    def _load(self, words: Sequence[int] | np.ndarray) -> None:
+        self._table = np.asarray(words, np.int64)
         self._launch = partial(self._runtime.launch, ctypes.c_void_p(self._table.ctypes.data))
 
     def __call__(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
@@ -189,12 +197,36 @@ class NativeLaunch:
             return MemoryError(f"Out of memory when allocating {self._arena.size} bytes for a compiled step")
         call = self._requirements[status]
         ok, values = call.reads
+        binding = self._binding
         report = np.empty(2, np.int64)  # the flat position, and the bytes of the value there
         self._runtime.last_failure(ctypes.c_void_p(report.ctypes.data))
-        position = tuple(map(int, np.unravel_index(report[0], ok.shape)))
+        position = tuple(map(int, np.unravel_index(report[0], binding.of(ok.shape) if binding else ok.shape)))
         assert call.describe is not None
         message = call.describe(position, report[1:].view(values.dtype)[0].item())
-        return OpFailed(ValueError(message), call.instruction.origin, call.instruction.device)
+        error = ValueError(binding.text(message) if binding else message)
+        return OpFailed(error, call.instruction.origin, call.instruction.device)
+
+
+class _SizedLaunch(NativeLaunch):
+    """A SizedLaunch. Each of its launches is a copy, with numbers in the table where this has Sizes."""
+
+    def _load(self, words: Sequence[int] | np.ndarray) -> None:
+        sizes = {at: each.index for at, each in enumerate(words) if isinstance(each, Size)}
+        self._places = np.array(list(sizes), np.intp)
+        self._indices = np.array(list(sizes.values()), np.intp)
+        self._words = np.array([0 if at in sizes else each for at, each in enumerate(words)], np.int64)
+
+    def at(self, binding: Binding) -> Launch:
+        if (generation := self.generation) and not generation.advance():
+            self.generation = None
+        words = self._words.copy()
+        words[self._places] = binding.values[self._indices]
+        launch = copy.copy(self)
+        launch.generation = None
+        launch._binding = binding
+        launch._outputs = [(binding.of(shape), dtype) for shape, dtype in self._outputs]
+        NativeLaunch._load(launch, words)
+        return launch
 
 
 class _Encoder:

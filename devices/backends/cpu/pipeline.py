@@ -40,4 +40,7 @@ NATIVE_PASSES: tuple[Pass, ...] = (
     partial(plan_arena, alignment=_ALIGNMENT),
 )
 
+# The two that are left out cut arrays into a number of pieces, which a Size may be too small for.
+SIZED_PASSES = tuple(each for each in NATIVE_PASSES if each not in (block_rows, split_depths))
+
 REPLAY_PASSES: tuple[Pass, ...] = (partial(plan_arena, alignment=_ALIGNMENT, holds_ends=True),)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...kernels.nn.windows import WindowDimension
+from ...support.sizes import Size
 
 # Slots, to which an address adds its offset.
 ABSOLUTE = 0
@@ -259,7 +260,7 @@ class Repetition(NamedTuple):
     moves: Sequence[Move]
 
 
-_NUMBERS = (int, np.integer)
+_NUMBERS = (int, np.integer, Size)
 Fields: TypeAlias = "Sequence[int | Fields]"
 
 

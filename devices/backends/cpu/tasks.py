@@ -13,6 +13,7 @@ from ...codegen.expressions import COSTLY, identity_of
 from ...codegen.printing import Names, format_shape, loop_body, statement_lines
 from ...codegen.trace import FusedLoop, Scalar, Statement, Store, Trace
 from ...codegen.views import Buffer, Shape, View, divide_up
+from ...support.sizes import are_constant, bound
 from .gemm import Gemm, power_of_two_within, reduction_of
 
 _CHUNK_WORK = 1 << 16  # simple operations; about what it costs to hand a chunk to another core
@@ -46,7 +47,7 @@ class Task(NamedTuple):
 
     @property
     def chunks(self) -> int:
-        return divide_up(self.loop.shape[self.axis], self.chunk_size)
+        return divide_up(bound(self.loop.shape[self.axis]), self.chunk_size)
 
     @property
     def work(self) -> int:
@@ -73,7 +74,7 @@ def split_loops(trace: Trace, is_serial: bool = False) -> Trace:
 
 def _with_column_sums(gemm: Gemm, epilogue: FusedLoop, most_chunks: int) -> list[Statement]:
     """A tall Gemm's epilogue reduces each chunk of rows on its own, so that threads can share out the rows."""
-    rows = epilogue.shape[0]
+    rows = bound(epilogue.shape[0])
     chunks = power_of_two_within(min(rows // _MIN_SUMMED_ROWS, most_chunks))
     task = Task(epilogue, 0, divide_up(rows, chunks), (0,) * len(epilogue.operands))
     before, task, after = _in_two_stages(task) if chunks > 1 else (_initializing_targets(epilogue), task, [])
@@ -105,6 +106,8 @@ def _with_two_axes(loop: FusedLoop) -> FusedLoop:
 
 def _in_tiles(loop: FusedLoop) -> FusedLoop:
     """Loop tiling, for an operand that is transposed. Along a whole row, its cache lines would evict each other."""
+    if not are_constant(*loop.shape):
+        return loop
     *outer, width = loop.shape
     strided = [view for view in loop.operands if view.strides[-1] * view.dtype.itemsize % _CONFLICTING_BYTES == 0]
     across = [view.strides.index(1) for view in strided if view.strides[-1] and 1 in view.strides]
@@ -122,7 +125,7 @@ def _in_tiles(loop: FusedLoop) -> FusedLoop:
 
 
 def _cut(loop: FusedLoop, most_chunks: int) -> Task:
-    shape = loop.shape
+    shape = tuple(map(bound, loop.shape))
     wanted = min(_wanted_chunks(loop), most_chunks)
     axis = _axis_to_cut(shape, wanted)
     chunk_size = divide_up(shape[axis], wanted)
@@ -179,7 +182,8 @@ def _initializing(reduction: str, target: Buffer) -> list[Task]:
 
 
 def _work(loop: FusedLoop) -> int:
-    return math.prod(loop.shape) * sum(_COSTLY_WORK if scalar.op in COSTLY else 1 for scalar in loop.scalars)
+    per_element = sum(_COSTLY_WORK if scalar.op in COSTLY else 1 for scalar in loop.scalars)
+    return bound(math.prod(loop.shape)) * per_element
 
 
 def _sums_rows(target: View) -> bool:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ...support.sizes import as_size, broadcast_shapes
 from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -15,14 +16,14 @@ def int_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
     """The elements of a host input that must be a vector; as in TF, a scalar counts as one element."""
     if array.ndim > 1:
         raise ValueError(f"{role} must be 1-D, but has shape {shape_text(array.shape)}")
-    return tuple(map(int, array.reshape(-1).tolist()))
+    return tuple(map(as_size, array.reshape(-1).tolist()))
 
 
 def int_scalar(array: np.ndarray, role: str) -> int:
     """The element of a host input that must hold just one."""
     if array.size != 1:
         raise ValueError(f"{role} must be a scalar, but has shape {shape_text(array.shape)}")
-    return int(array.item())
+    return as_size(array.item())
 
 
 def size_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
@@ -35,7 +36,7 @@ def size_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
 
 def axis_within(axis: np.ndarray | int, rank: int) -> int:
     """An axis counted from the front."""
-    axis = int_scalar(np.asarray(axis), "axis")
+    axis = int(int_scalar(np.asarray(axis), "axis"))
     if not -rank <= axis < rank:
         raise ValueError(f"Expected axis in the range [{-rank}, {rank}), but got {axis}")
     return axis % rank
@@ -73,7 +74,7 @@ def rank_of(xp: Namespace, x: Array) -> np.ndarray:
 @kernel("BroadcastArgs", host_inputs=("first", "second"), host_outputs=True)
 def broadcast_args(xp: Namespace, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     try:
-        return np.array(np.broadcast_shapes(tuple(first), tuple(second)), first.dtype)
+        return np.array(broadcast_shapes(first.tolist(), second.tolist()), first.dtype)
     except ValueError:
         raise ValueError(f"Incompatible shapes: {shape_text(first)} vs. {shape_text(second)}") from None
 

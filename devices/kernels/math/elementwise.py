@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from ...ir.dtypes import is_half
+from ...support.sizes import broadcast_shapes
 from ..host.blocks import in_blocks
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace, Operand
@@ -16,7 +17,7 @@ from ..xp import Array, Namespace, Operand
 def broadcast_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
     """The shape that two shapes broadcast to."""
     try:
-        return np.broadcast_shapes(a, b)
+        return broadcast_shapes(a, b)
     except ValueError:
         raise ValueError(f"Incompatible shapes: {shape_text(a)} vs. {shape_text(b)}") from None
 

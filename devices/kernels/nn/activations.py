@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
+from ...support.sizes import broadcast_shapes
 from ..math.elementwise import as_dtype, widened
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -135,7 +134,7 @@ def log_softmax(xp: Namespace, logits: Array) -> Array:
 @kernel("SoftmaxCrossEntropyWithLogits")
 def softmax_cross_entropy(xp: Namespace, logits: Array, labels: Array) -> tuple[Array, Array]:
     try:
-        rows, classes = np.broadcast_shapes(logits.shape, labels.shape)
+        rows, classes = broadcast_shapes(logits.shape, labels.shape)
     except ValueError:
         raise ValueError(
             f"Logits of shape {shape_text(logits.shape)} and labels of shape {shape_text(labels.shape)} do not "

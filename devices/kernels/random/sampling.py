@@ -203,7 +203,7 @@ def _filling(fill: Fill) -> Callable[..., Array]:
     def draw(xp: Namespace, shape: np.ndarray, *, dtype: np.dtype, state: RandomState, seed: int, seed2: int) -> Array:
         count = element_count(shape)
         stream = Stream(xp, state, seed, seed2, count * BLOCKS_PER_ELEMENT)
-        if count > _PIECE and isinstance(state.words, np.ndarray):  # the host's interpreter
+        if isinstance(state.words, np.ndarray) and count > _PIECE:  # the host's interpreter
             return _in_pieces(fill, stream, shape, dtype)
         return fill(stream, shape, dtype)
 

@@ -48,11 +48,10 @@ class RandomGraph:
             with tf.control_dependencies(self.fetches + [read for _, read in self.variables]):
                 self.fetches.append(self.updated(*self.pick(self.variables)))
 
-    def feed_dicts(self):
+    def feed_dicts(self, batches=None):
         """One for each step, with changing batch sizes, predicates, trip counts, axes and memory layouts."""
         usual, rare = self.pick([1, 2, 5, 20, 37]), self.pick([1, 3, 64] + [0] * (0 in self.sizes))
-        for step in range(STEPS):
-            batch = rare if step % 3 == 2 else usual
+        for batch in batches or [rare if step % 3 == 2 else usual for step in range(STEPS)]:
             feeds = {self.flag: self.chance(0.5), self.turns: self.pick(range(4)), self.axis: self.pick(range(3))}
             for x in self.feeds:
                 array = self.values([batch if size is BATCH else size for size in shape_of(x)])
