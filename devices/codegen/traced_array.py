@@ -32,7 +32,7 @@ def view_of(recorder: Recorder, operand: Traceable, dtype: DTypeLike | None = No
     """A traced array, a host array or a number as a view, cast if a dtype is given."""
     if isinstance(operand, Size):
         dtype = np.dtype(dtype or np.int64)
-        if dtype.kind in "iu" and not np.iinfo(dtype).min <= operand.low <= operand.high <= np.iinfo(dtype).max:
+        if dtype.kind in "iu" and not np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max:
             raise Untraceable(f"a size that may not fit {dtype}")
         return recorder.cast(recorder.constant(np.array(operand, object)), dtype)
     if not isinstance(operand, TracedArray):
@@ -182,7 +182,7 @@ class TracedArray:
         sizes = as_shape(shape) + as_shape(others)
         if sizes.count(-1) == 1 and 0 not in sizes:
             sizes = tuple(self.size // -math.prod(sizes) if size == -1 else size for size in sizes)
-        if math.prod(sizes) != self.size or min(sizes, default=0) < 0:
+        if math.prod(sizes) != self.size or any(size < 0 for size in sizes):
             raise ValueError(f"Cannot reshape {self.shape} to {sizes}")
         return self._at(self.recorder.reshape(self.place, sizes))
 

@@ -37,7 +37,7 @@ def _along(axis: int, part: slice) -> tuple[slice, ...]:
 def _shared_order(parts: Sequence[View], axis: int) -> Shape | None:
     """The memory order that all the parts have. One that is thin along `axis` does not tell where that goes."""
     orders = {part.memory_order for part in parts}
-    return orders.pop() if len(orders) == 1 and min(part.shape[axis] for part in parts) > 1 else None
+    return orders.pop() if len(orders) == 1 and all(part.shape[axis] > 1 for part in parts) else None
 
 
 class TracedNamespace:
@@ -77,7 +77,7 @@ class TracedNamespace:
         return self._ranges[key]
 
     def empty(self, shape: Sizes, dtype: DTypeLike = float) -> TracedArray:
-        if min(as_shape(shape), default=0) < 0:
+        if any(size < 0 for size in as_shape(shape)):
             raise ValueError("Negative dimensions are not allowed")
         return self._wrap(self._recorder.new(as_shape(shape), dtype))
 
@@ -120,7 +120,8 @@ class TracedNamespace:
         return self._wrap(array.place._replace(shape=as_shape(shape), strides=steps))
 
     def where(self, condition: Traceable, a: Traceable, b: Traceable) -> TracedArray:
-        dtype = np.result_type(*(each.dtype if isinstance(each, TracedArray) else bound(each) for each in (a, b)))
+        kinds = (each.dtype if isinstance(each, TracedArray) else each if are_constant(each) else 0 for each in (a, b))
+        dtype = np.result_type(*kinds)
         sources = self._view(condition, bool), self._view(a, dtype), self._view(b, dtype)
         return self._wrap(self._recorder.elementwise("where", dtype, *sources))
 

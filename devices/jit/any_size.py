@@ -29,6 +29,7 @@ Compile = Callable[[Tracer, History, Values], Compiled]
 _MIN_SHAPES = 4  # many programs have three: for training, for evaluation, and for an epoch's last batch
 _MAX_SHAPES = 32  # that a pattern is fitted to
 _MAX_TRACES = 16
+_MAX_SHORTFALL = 32
 _MAX_CUTS = 32  # in a Program
 # Nominal. What code for one set of shapes would still save: the binding, and a share of the interpreter's time.
 _BINDING_SECONDS = 5e-5
@@ -70,6 +71,7 @@ class AnySize:
         self._cached: dict[Hashable, Compiled] = {}  # the template's form, until the cache removes that
         self._template: _Template | None = None
         self._traces = 0
+        self._shortfall = 0  # of the runs whose guards held, against those whose guards failed
 
     @cached_property
     def is_possible(self) -> bool:
@@ -89,6 +91,9 @@ class AnySize:
                 return None
         template, binding = found
         form = template.form
+        self._shortfall += -1 if binding.guards_hold and form.launch else 1
+        if self._shortfall > _MAX_SHORTFALL:
+            self._give_up(self._span[-1], "its sizes decide what it does")
         if not (binding.guards_hold and form.launch):
             return None
         form.last_used = self._owner.plan.clock.seconds
@@ -147,15 +152,15 @@ class AnySize:
             self._give_up(refusal.index, refusal.__cause__)
             self._cut_around(refusal.index)
             return
-        except NotConstant as error:  # in a pass
+        except NotConstant as error:  # after the last instruction
             self._give_up(self._span[-1], error)
             return
         self._owner.jit.cache.add(form, self._cached, None)
         self._template = _Template(form, pattern, tracer.fed, tracer.parameters)
 
-    def _give_up(self, index: int, error: BaseException | None) -> None:
+    def _give_up(self, index: int, reason: object) -> None:
         self.is_possible = False
-        fallbacks.report(Cause.FIXED_SIZES, str(error), self._owner.instructions[index].origin)
+        fallbacks.report(Cause.FIXED_SIZES, str(reason), self._owner.instructions[index].origin)
 
     def _cut_around(self, index: int) -> None:
         span = self._span

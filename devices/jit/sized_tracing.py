@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,21 +18,22 @@ from ..interpreter.plan import Plan
 from ..ir.program import Instruction
 from ..kernels import kernel_of
 from ..kernels.xp import Array
-from ..support.sizes import COUNT_DTYPES, Integer, Symbols, are_constant
+from ..support.sizes import COUNT_DTYPES, Integer, NotConstant, Size, Symbols, are_constant
 from .tracing import Tracer
 
 # The kernels of these only move elements, so they take arrays of objects as they are.
 _MOVES = frozenset(
     {
         *("Identity", "Reshape", "ExpandDims", "Squeeze", "Slice", "StridedSlice", "GatherV2", "Fill"),
-        *("Pack", "Unpack", "Concat", "ConcatV2", "KeptShape", "BroadcastArgs", "BroadcastGradientArgs"),
+        *("Pack", "Unpack", "Concat", "ConcatV2", "ConcatOffset"),
+        *("KeptShape", "BroadcastArgs", "BroadcastGradientArgs"),
     }
 )
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
-    **{"Add": operator.add, "AddV2": operator.add, "Sub": operator.sub, "Neg": operator.neg, "Mul": operator.mul},
-    **{"FloorDiv": operator.floordiv, "FloorMod": operator.mod, "Maximum": max, "Minimum": min},
-    **{"Equal": operator.eq, "NotEqual": operator.ne, "Less": operator.lt, "LessEqual": operator.le},
-    **{"Greater": operator.gt, "GreaterEqual": operator.ge},
+_ARITHMETIC: dict[str, np.ufunc] = {  # on objects, these use Python's operators
+    **{"Add": np.add, "AddV2": np.add, "Sub": np.subtract, "Neg": np.negative, "Mul": np.multiply},
+    **{"FloorDiv": np.floor_divide, "FloorMod": np.remainder, "Maximum": np.maximum, "Minimum": np.minimum},
+    **{"Equal": np.equal, "NotEqual": np.not_equal, "Less": np.less, "LessEqual": np.less_equal},
+    **{"Greater": np.greater, "GreaterEqual": np.greater_equal},
 }
 _REDUCTIONS: dict[str, np.ufunc] = {"Prod": np.multiply, "Sum": np.add}
 
@@ -98,7 +98,7 @@ class SizedTracer(Tracer):
         """The result of arithmetic on Sizes, or None if that must be left to the launch."""
         op = instruction.form.op
         if op in _ARITHMETIC:
-            return np.frompyfunc(_ARITHMETIC[op], len(inputs), 1)(*(each.astype(object) for each in inputs))
+            return _ARITHMETIC[op](*(each.astype(object) for each in inputs))
         if op in _REDUCTIONS:
             axes = tuple(map(int, inputs[1].flat))
             return _REDUCTIONS[op].reduce(inputs[0], axes, keepdims=self._plan.arguments(instruction)["keep_dims"])
@@ -130,6 +130,8 @@ class SizedTracer(Tracer):
         shapes = [view.shape for each in self._recorder.statements for view in each.reads + each.writes]
         sizes: set[Integer] = {size for shape in (*shapes, *(x.shape for x in self.values.values())) for size in shape}
         for size in sizes:  # the recorder has taken none for 0 or 1
+            if isinstance(size, Size) and size < 2:
+                raise NotConstant(f"the size {size} is less than 2")
             self._symbols.require_at_least(size, 2)
         trace, results = super().finish(wanted)
         inputs = [*trace.inputs, *self._fed.values(), *self._sized.parameters]

@@ -16,6 +16,7 @@ from itertools import zip_longest
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 Monomial = tuple[int, ...]  # the numbers of its variables, in order
 Terms = tuple[tuple[Monomial, int], ...]  # with their coefficients, from the leading one down
@@ -33,6 +34,10 @@ def bound(size: Integer) -> int:
     return size.high if isinstance(size, Size) else size
 
 
+def _least(size: Integer) -> int:
+    return size.low if isinstance(size, Size) else size
+
+
 def are_constant(*sizes: object) -> bool:
     """Whether none is a Size."""
     return Size not in map(type, sizes)
@@ -41,6 +46,11 @@ def are_constant(*sizes: object) -> bool:
 def as_size(number: SupportsIndex) -> int:
     """A Python int, or else a Size, which type checkers take for one."""
     return number if type(number) is Size else operator.index(number)  # type: ignore[return-value]
+
+
+def size_array(numbers: Sequence[int], dtype: DTypeLike) -> np.ndarray:
+    """A vector of some sizes: of objects, if any is a Size."""
+    return np.array(numbers, dtype if are_constant(*numbers) else object)
 
 
 def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
@@ -60,6 +70,10 @@ def _terms(number: Integer) -> Terms:
 
 def _value(number: Integer, variables: Sequence[int]) -> int:
     return sum(factor * math.prod(variables[each] for each in monomial) for monomial, factor in _terms(number))
+
+
+def _quotient(a: Integer, b: Integer, variables: Sequence[int]) -> int:
+    return _value(a, variables) // max(_value(b, variables), 1)  # a guard refuses a smaller divisor
 
 
 def _binary(function: Callable[[Symbols, Integer, Integer], Any], is_reflected: bool = False) -> Callable[..., Any]:
@@ -93,7 +107,7 @@ class Size:
         self._hash = hash(terms)
 
     __add__, __radd__ = _both_ways(lambda symbols, a, b: symbols.sum((*_terms(a), *_terms(b))))
-    __sub__, __rsub__ = _both_ways(lambda symbols, a, b: a + -1 * b)
+    __sub__, __rsub__ = _both_ways(lambda symbols, a, b: symbols.sum((*_terms(a), *_terms(-b))))
     __mul__, __rmul__ = _both_ways(lambda symbols, a, b: symbols.product(a, b))
     __floordiv__, __rfloordiv__ = _both_ways(lambda symbols, a, b: symbols.quotient(a, b))
     __mod__, __rmod__ = _both_ways(lambda symbols, a, b: a - a // b * b)
@@ -128,7 +142,7 @@ class Symbols:
     def __init__(self) -> None:
         self._is_guarding = True
         self._ranges: list[tuple[int, int]] = []  # by variable
-        self._example: list[int] = []  # likewise; guarded comparisons go as they would for these
+        self._example: list[int] = []  # likewise; comparisons go as they would for these
         self._quotients: dict[tuple[Terms, Terms], tuple[Size, Integer, Integer]] = {}
         self._sizes: dict[Terms, Size] = {}
         self._not_negative: set[int] = set()  # the guards, as indices of Sizes
@@ -143,7 +157,7 @@ class Symbols:
 
     @contextmanager
     def unguarded(self) -> Iterator[None]:
-        """For code that is right whether or not unequal Sizes come out equal. It sees them in the order of `high`."""
+        """For code that is right whether or not unequal Sizes come out equal. It sees them in the example's order."""
         before, self._is_guarding = self._is_guarding, False
         try:
             yield
@@ -161,14 +175,14 @@ class Symbols:
             self._formulas = None
 
     def is_at_least(self, a: Integer, b: Integer) -> bool:
-        if not self._is_guarding:
-            return bound(a) >= bound(b)
-        holds = _value(a - b, self._example) >= 0
-        self.require_at_least(a - b if holds else b - a, 0 if holds else 1)
+        holds = _value(a, self._example) >= _value(b, self._example)
+        if self._is_guarding and _least(a) < bound(b) and _least(b) <= bound(a):
+            self.require_at_least(a - b if holds else b - a, 0 if holds else 1)
         return holds
 
     def is_same(self, a: Integer, b: Integer) -> bool:
-        if a is not b and self._is_guarding and isinstance(gap := a - b, Size) and gap.low <= 0 <= gap.high:
+        may_meet = self._is_guarding and _least(a) <= bound(b) and _least(b) <= bound(a)
+        if may_meet and isinstance(gap := a - b, Size) and gap.low <= 0 <= gap.high:
             self._not_zero.add(gap.index)
         return a is b
 
@@ -184,17 +198,15 @@ class Symbols:
 
     def quotient(self, a: Integer, b: Integer) -> Integer:
         """Rounded down. It is a new variable, unless long division leaves no remainder."""
-        if bound(b) < 0:
+        if _value(b, self._example) < 0:
             return -a // -b
-        low, high = (b.low, b.high) if isinstance(b, Size) else (b, b)
         if (exact := self._exact_quotient(a, b)) is not None:
             self.is_same(b, 0)
             return exact
-        if low < 1:
-            raise NotConstant(f"it divides by {b}")
+        self.require_at_least(b, 1)
         if (key := (_terms(a), _terms(b))) not in self._quotients:
-            ends = [x // y for x in (-bound(-a), bound(a)) for y in (low, high)]
-            example = _value(a, self._example) // _value(b, self._example)
+            ends = [x // y for x in (_least(a), bound(a)) for y in (max(_least(b), 1), max(bound(b), 1))]
+            example = _quotient(a, b, self._example)
             self._quotients[key] = self.new(min(ends), max(ends), example), a, b
         return self._quotients[key][0]
 
@@ -221,6 +233,8 @@ class Symbols:
                     ends = [end * each for end in ends for each in self._ranges[variable]]
                 low += min(ends)
                 high += max(ends)
+            if max(-low, high) >= 2**63:
+                raise NotConstant("a size may overflow")
             self._sizes[terms] = Size(self, terms, len(self._sizes), low, high)
             self._formulas = None
         return self._sizes[terms]
@@ -233,7 +247,7 @@ class Symbols:
         """The values of all the Sizes so far, for values of the symbols that it `covers`."""
         variables = list(symbols)
         for _, a, b in list(self._quotients.values()):
-            variables.append(_value(a, variables) // _value(b, variables))
+            variables.append(_quotient(a, b, variables))
         monomials, factors, not_negative, not_zero = self._formulas or self._write_formulas()
         values = factors @ np.array([math.prod([variables[at] for at in each]) for each in monomials], np.int64)
         holds = values[not_negative].min(initial=0) == 0 and values[not_zero].all()

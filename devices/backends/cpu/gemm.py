@@ -13,6 +13,7 @@ from ...codegen.printing import Names, format_shape, loop_body, statement_lines
 from ...codegen.trace import FusedLoop, LibraryCall, Map, Scalar, Statement, Store, Trace
 from ...codegen.views import Buffer, Role, Runs, View
 from ...ir.program import Instruction
+from ...support.sizes import bound
 from .table import DEPTH, MAX_AXES, MAX_PANEL_BYTES
 
 _MAX_SHARED_BYTES = 16 << 20
@@ -234,7 +235,7 @@ def fuse_epilogues(trace: Trace) -> Trace:
             is_movable = all(last_write.get(view.buffer, -1) < gemm_at for view in gemm.reads)
             if is_movable and (epilogue := _as_epilogue(each, gemm.result)):
                 result = gemm.result.buffer
-                is_unmaterialized = result.role is Role.TEMPORARY and users[result] == 2 and gemm.k <= DEPTH
+                is_unmaterialized = result.role is Role.TEMPORARY and users[result] == 2 and bound(gemm.k) <= DEPTH
                 kept[position] = gemm._replace(epilogue=epilogue, is_unmaterialized=is_unmaterialized)
                 del kept[gemm_at]
                 break

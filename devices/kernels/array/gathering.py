@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...support.sizes import size_array
 from ..host.twins import twinned
 from ..registry import kernel, shape_text
 from ..xp import Array, Namespace
@@ -66,7 +67,7 @@ def checked_positions(xp: Namespace, indices: Array, shape: tuple[int, ...]) -> 
     """`flat_positions`, for tuples that are no longer than `shape`."""
     indexed = shape[: indices.shape[-1]]
     xp.require(
-        (indices >= 0) & (indices < xp.asarray(np.array(indexed, np.int64))),
+        (indices >= 0) & (indices < xp.asarray(size_array(indexed, np.int64))),
         indices,
         lambda at, index: f"indices{shape_text(at)} = {index} does not index into shape {shape_text(shape)}",
     )

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ...support.sizes import size_array
 from ..registry import kernel, shape_text
 from ..xp import Array, BasicIndex, Namespace
 from .shapes import axis_within, int_vector
@@ -61,10 +62,10 @@ def concat_v2(xp: Namespace, *inputs: Array) -> Array:
 
 @kernel("ConcatOffset", host_inputs=("axis", "shapes"), host_outputs=True)
 def concat_offset(xp: Namespace, axis: np.ndarray, *shapes: np.ndarray) -> list[np.ndarray]:
-    joined = _joined_axis(axis, [int_vector(shape, "shape") for shape in shapes])
-    offsets = np.zeros((len(shapes), shapes[0].size), np.int32)
-    offsets[1:, joined] = np.cumsum([shape[joined] for shape in shapes[:-1]])
-    return list(offsets)
+    vectors = [int_vector(shape, "shape") for shape in shapes]
+    joined = _joined_axis(axis, vectors)
+    starts = accumulate((sizes[joined] for sizes in vectors[:-1]), initial=0)
+    return [size_array([start * (at == joined) for at in range(shapes[0].size)], np.int32) for start in starts]
 
 
 def _pieces(x: Array, axis: int, sizes: Sequence[int]) -> list[Array]:
@@ -82,7 +83,7 @@ def split(xp: Namespace, split_dim: np.ndarray, x: Array, *, num_split: int) -> 
 def split_sizes(size_splits: np.ndarray, count: int, total: int | None) -> list[int | None]:
     """The sizes of the `count` pieces of an axis of size `total`; one of them may be given as -1."""
     sizes = int_vector(size_splits, "size_splits")
-    if len(sizes) != count or sizes.count(-1) > 1 or min(sizes) < -1:
+    if len(sizes) != count or sizes.count(-1) > 1 or any(size < -1 for size in sizes):
         raise ValueError(f"size_splits must be {count} sizes, of which only one may be -1, not {shape_text(sizes)}")
     rest = None if total is None else total - sum(size for size in sizes if size > 0)
     if rest and (rest < 0 or -1 not in sizes):

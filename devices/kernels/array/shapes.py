@@ -29,7 +29,7 @@ def int_scalar(array: np.ndarray, role: str) -> int:
 def size_vector(array: np.ndarray, role: str) -> tuple[int, ...]:
     """The sizes in a host input that is a shape."""
     sizes = int_vector(array, role)
-    if min(sizes, default=0) < 0:
+    if any(size < 0 for size in sizes):
         raise ValueError(f"Dimension {min(sizes)} must be >= 0")
     return sizes
 
@@ -82,7 +82,7 @@ def broadcast_args(xp: Namespace, first: np.ndarray, second: np.ndarray) -> np.n
 def reshaped_sizes(current: tuple[int, ...], shape: np.ndarray) -> tuple[int, ...]:
     """The sizes that `shape`, which may hold one -1, gives to the elements of an array of sizes `current`."""
     sizes = int_vector(shape, "sizes input")
-    if min(sizes, default=0) < -1:
+    if any(size < -1 for size in sizes):
         raise ValueError(f"Size {sizes.index(min(sizes))} must be non-negative, not {min(sizes)}")
     if sizes.count(-1) > 1:
         raise ValueError(f"Cannot reshape to {shape_text(sizes)}: more than one size is -1")

@@ -12,6 +12,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ...ir.dtypes import is_bfloat16
+from ...support.sizes import bound
 from ..host.twins import twinned
 from ..host.workers import in_parallel
 from ..registry import kernel, shape_text
@@ -262,7 +263,7 @@ def multinomial(
     seed2: int,
 ) -> Array:
     samples = sample_count(logits, num_samples)
-    reserved = len(logits) * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
+    reserved = logits.shape[0] * -(-samples // 4) * 4 * 2 * BLOCKS_PER_ELEMENT
     return class_values(Stream(xp, state, seed, seed2, reserved), logits, samples).astype(output_dtype)
 
 
@@ -278,7 +279,7 @@ def sample_count(logits: Array, num_samples: np.ndarray) -> int:
 def class_values(stream: Blocks, logits: Array, samples: int) -> Array:
     """Some classes for each row of logits, by inverting its cumulative distribution."""
     xp = stream.xp
-    rows = len(logits)
+    rows = logits.shape[0]
     words = stream.words(2 * rows * samples)
     chances = _shaped(uniforms(words, np.dtype(np.float64)), np.array([rows, samples]))
     finite = xp.where(xp.isfinite(logits), logits.astype(np.float64), -math.inf)
@@ -294,7 +295,7 @@ def _count_at_most(xp: Namespace, ascending: Array, bounds: Array) -> Array:
         return (ascending[:, None] <= bounds[:, :, None]).sum(axis=2)
     row_starts = xp.arange(rows)[:, None] * width
     counts = xp.zeros(bounds.shape, np.int64)
-    for bit in reversed(range(width.bit_length())):
+    for bit in reversed(range(bound(width).bit_length())):
         tried = xp.minimum(counts + (1 << bit), width)
         counts = xp.where(xp.take(ascending.reshape(-1), row_starts + tried - 1, axis=0) <= bounds, tried, counts)
     return counts
