@@ -80,7 +80,8 @@ def recorded_calls():
     def recording(self, request, arrays=(), **options):
         reply, results = call(self, request, arrays, **options)
         sizes = [sum(each.nbytes for each in some) for some in (arrays, results)]
-        calls.append((self.address, request.WhichOneof("action"), *sizes))
+        if not request.HasField("touch"):  # which an earlier test's Session may still send
+            calls.append((self.address, request.WhichOneof("action"), *sizes))
         return reply, results
 
     with mock.patch.object(link.Link, "call", recording):

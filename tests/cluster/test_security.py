@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
@@ -137,24 +138,27 @@ def test_senseless_requests_get_errors(server):
 
 
 def test_a_real_conversation_with_changed_bytes_never_ends_the_server(server, monkeypatch):
-    sent = []
+    sent, names = defaultdict(list), []
     serialize = wire.Outgoing.__iter__
 
     def recording(self):
         if self._head.HasField("request"):
-            sent.extend(serialize(self))
+            sent[self._head.request.session].extend(serialize(self))  # an earlier test's Session may still be sending
+            if self._head.request.HasField("run"):
+                names.append(self._head.request.session)
         return serialize(self)
 
     fed = tf.placeholder(tf.float32)
     with monkeypatch.context() as patch, tf.device(PS):
         patch.setattr(wire.Outgoing, "__iter__", recording)
         server.outsider("ps").run(tf.Variable([1.0, 2.0]).assign(fed * 2), {fed: [3, 4]})
+    (name,) = names
+    conversation = sent[name][-3:]
     rng = random.Random(0)
     outcomes = set()
     with as_member(server) as channel:
         for number in range(100):
-            name = protos.TaskChunk.FromString(sent[0]).request.session.encode()
-            messages = [bytearray(each.replace(name, b"%032d" % number)) for each in sent[-3:]]
+            messages = [bytearray(each.replace(name.encode(), b"%032d" % number)) for each in conversation]
             changed = rng.choice(messages[1:])
             changed[rng.randrange(len(changed))] = rng.choice(b"0129\x00\x7f\xff")
             try:

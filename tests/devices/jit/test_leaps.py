@@ -131,11 +131,12 @@ def test_a_failure_within_a_leap_names_its_node(leaped):
     assert raised.value.op.name == "while/pick"
 
 
-def test_the_steady_part_of_a_step_is_compiled_though_no_batch_size_repeats(monkeypatch):
+def test_the_steady_part_of_a_step_with_a_convolution_is_compiled_though_no_batch_size_repeats(monkeypatch):
     def train():
         with tf.Graph().as_default(), tf.device("/cpu:0"), tf.Session() as sess:
             x, weights = tf.placeholder(tf.float32, [None, 400]), tf.Variable(tf.ones([400, 400]))
-            step = tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(tf.matmul(x, weights))))
+            features = tf.nn.conv1d(x[..., None], tf.ones([3, 1, 1]), 1, "SAME")[..., 0]
+            step = tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(tf.matmul(features, weights))))
             sess.run(tf.global_variables_initializer())
             for rows in range(1, 60):
                 sess.run(step, {x: np.ones((rows, 400))})
