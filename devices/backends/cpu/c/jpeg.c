@@ -2,11 +2,9 @@
 #include <setjmp.h>
 
 #include "twins.h"
-#include "huffman.h"
 
 /* The leading fields of two structs in jpeglib.h. They are the same in versions 6b to 8 of the library's ABI. */
 typedef struct Decoder Decoder;
-typedef struct Job Job;
 typedef struct {
   void (*error_exit)(Decoder *), (*emit_message)(Decoder *, int level), *other_methods[3];
   int code, parameters[8];
@@ -17,7 +15,7 @@ typedef struct {
 struct Decoder {
   Errors *errors;
   void *memory, *progress;
-  Job *job; /* client_data */
+  jmp_buf *escape; /* client_data */
   int is_decompressor, global_state;
   void *source;
   unsigned image_width, image_height;
@@ -26,21 +24,8 @@ struct Decoder {
   double output_gamma;
   int buffered_image, raw_data_out, dct_method, do_fancy_upsampling, quantization[8];
   unsigned output_width, output_height;
-  int components_and_colors[4];
-  void *colormap;
-  int progress_counts[5];
-  void *coef_bits, *quant_tbl_ptrs[4];
-  const CodeList *dc_huff_tbl_ptrs[4], *ac_huff_tbl_ptrs[4];
   char rest[MAX_DECODER_BYTES];
 };
-
-/* The fifth pointer from the end of a Decoder is to its entropy decoder, which starts with these methods. */
-#define ENTROPY_FROM_END (5 * sizeof(void *))
-typedef struct {
-  void *start_pass;
-  int (*decode_mcu)(Decoder *, short **blocks);
-} Entropy;
-
 enum { JCS_GRAYSCALE = 1, JCS_RGB, JCS_YCbCr };
 
 /* As twins/jpeg.py lists them. */
@@ -60,41 +45,29 @@ typedef struct {
 enum { SOF0 = 0xC0, SOF1, SOF2, DHT = 0xC4, RST0 = 0xD0, SOI = 0xD8, EOI, SOS, DQT, DRI = 0xDD, APP0 = 0xE0, APP14 = 0xEE, COM = 0xFE };
 
 typedef struct {
-  i64 height, width, channels, has_metadata, is_sequential, restart_interval;
-  i64 frame, scan, data; /* offsets in the file: of the contents of SOF and SOS, and of what follows that */
+  i64 height, width, channels, has_metadata, is_sequential, scan_start;
 } Header;
 
-struct Job {
-  jmp_buf escape;
-  Errors errors;
-  /* The rest is for `read_mcu`. */
-  const Byte *rest, *end; /* of the file */
-  Byte *segment, *segment_end; /* between two restart markers */
-  i64 restart_interval, segments, mcus_left, luma_blocks, blocks;
-  Bits bits;
-  short previous_dc[3];
-  Code dc[3], ac[3];
-};
-
-static void give_up(Decoder *decoder) { longjmp(decoder->job->escape, 1); }
+static void give_up(Decoder *decoder) { longjmp(*decoder->escape, 1); }
 
 static void give_up_if_warned(Decoder *decoder, int level) {
   if (level < 0) give_up(decoder);
 }
 
-static void prepare(const Library *library, Decoder *decoder, Job *job) {
-  *decoder = (Decoder){.errors = library->std_error(&job->errors), .job = job};
-  job->errors.error_exit = give_up;
-  job->errors.emit_message = give_up_if_warned;
+static void prepare(const Library *library, Decoder *decoder, Errors *errors, jmp_buf *escape) {
+  *decoder = (Decoder){.errors = library->std_error(errors), .escape = escape};
+  errors->error_exit = give_up;
+  errors->emit_message = give_up_if_warned;
 }
 
 /* The library refuses a wrong version or size, and says which it expects. */
 static int expected(const Library *library, int version) {
   Decoder decoder;
-  Job job;
-  prepare(library, &decoder, &job);
-  if (!setjmp(job.escape)) library->create(&decoder, version, 0);
-  return job.errors.parameters[0];
+  Errors errors;
+  jmp_buf escape;
+  prepare(library, &decoder, &errors, &escape);
+  if (!setjmp(escape)) library->create(&decoder, version, 0);
+  return errors.parameters[0];
 }
 
 /* Fills in the last two fields. Gives whether the library is one that this file describes. */
@@ -128,22 +101,18 @@ i64 read_header(Header *header, const Byte *file, i64 size) {
     length = (file[at + 2] << 8 | file[at + 3]) - 2;
     if (length < 0 || length > size - at - 4) return 0;
     if (marker == SOS) {
-      header->scan = at + 4;
-      header->data = at + 4 + length;
+      header->scan_start = at + 4 + length;
       return header->height && header->width;
     } else if (marker >= SOF0 && marker <= SOF2) {
-      header->frame = at + 4;
       header->is_sequential = marker != SOF2;
       if (!read_frame(header, content, length)) return 0;
-    } else if (marker == DRI && length == 2) {
-      header->restart_interval = content[0] << 8 | content[1];
     } else if (marker == DQT) {
       if (!are_whole_tables(content, length)) return 0;
     } else if (marker == APP14) {
       if (length < 12 || !content[11]) return 0; /* Adobe's mark for colours that are not YCbCr */
     } else if ((marker & 0xF0) == APP0) {
       header->has_metadata |= marker != APP0 || length < 14;
-    } else if (marker != DHT && marker != COM) {
+    } else if (marker != DHT && marker != COM && !(marker == DRI && length == 2)) {
       return 0;
     }
   }
@@ -155,52 +124,6 @@ static int is_last_scan(const Byte *at, const Byte *end) {
   for (; (at = memchr(at, 0xFF, end - at)) && end - at >= 2; at += 2)
     if (at[1] && (at[1] & 0xF8) != RST0) return at[1] == EOI;
   return 0;
-}
-
-static void start_segment(Decoder *decoder, Job *job) {
-  if (job->segments) {
-    if (job->rest[1] != RST0 + (job->segments - 1) % 8) give_up(decoder);
-    job->rest += 2;
-  }
-  job->segments++;
-  job->segment_end = copy_segment(job->segment, &job->rest, job->end);
-  job->mcus_left = job->restart_interval ? job->restart_interval : -1;
-  job->bits = (Bits){job->segment};
-  refill(&job->bits);
-  memset(job->previous_dc, 0, sizeof job->previous_dc);
-}
-
-static int read_mcu(Decoder *decoder, short **blocks) {
-  Job *const job = decoder->job;
-  if (!job->mcus_left) start_segment(decoder, job);
-  job->mcus_left--;
-  Bits bits = job->bits;
-  for (i64 block = 0; block < job->blocks; block++) {
-    const i64 channel = MAX(block + 1 - job->luma_blocks, 0);
-    if (!read_block(&bits, &job->dc[channel], &job->ac[channel], &job->previous_dc[channel], blocks[block])) give_up(decoder);
-  }
-  if (8 * (bits.next - job->segment_end) > bits.count) give_up(decoder); /* it has read padding */
-  job->bits = bits;
-  return 1;
-}
-
-/* Most of libjpeg's time goes to its Huffman decoder. This puts `read_mcu` in its place, for a last scan that has all the
- * channels in order. The library has checked the scan's header and tables. */
-static void take_over_entropy(const Library *library, Decoder *decoder, const Header *header, const Byte *file) {
-  const Byte *const frame = file + header->frame, *const scan = file + header->scan;
-  Job *const job = decoder->job;
-  if (scan[0] != header->channels) return;
-  for (int channel = 0; channel < header->channels; channel++) {
-    const Byte id = scan[1 + 2 * channel], tables = scan[2 + 2 * channel];
-    if (id != frame[6 + 3 * channel] || (channel && id <= scan[2 * channel - 1])) return;
-    build_code(&job->dc[channel], decoder->dc_huff_tbl_ptrs[tables >> 4]);
-    build_code(&job->ac[channel], decoder->ac_huff_tbl_ptrs[tables & 15]);
-  }
-  job->restart_interval = header->restart_interval;
-  job->segments = job->mcus_left = 0;
-  job->luma_blocks = header->channels == 1 ? 1 : (frame[7] >> 4) * (frame[7] & 15);
-  job->blocks = job->luma_blocks + header->channels - 1;
-  (*(Entropy **)((char *)decoder + library->decoder_bytes - ENTROPY_FROM_END))->decode_mcu = read_mcu;
 }
 
 typedef struct {
@@ -229,13 +152,14 @@ static int read_window(const Library *library, Decoder *decoder, const Request *
   return stops_early || library->finish(decoder);
 }
 
-/* `spare` has room for a row of the whole image, the file and SEGMENT_PADDING. Gives 0 after any error or warning. */
+/* `spare` has room for a row of the whole image. Gives 0 after any error or warning. */
 i64 decode(const Library *library, const Request *request, Byte *pixels, Byte *spare, const Byte *file, i64 size) {
   Decoder decoder;
-  Job job;
+  Errors errors;
+  jmp_buf escape;
   volatile int is_done = 0;
-  prepare(library, &decoder, &job);
-  if (!setjmp(job.escape)) {
+  prepare(library, &decoder, &errors, &escape);
+  if (!setjmp(escape)) {
     library->create(&decoder, library->version, library->decoder_bytes);
     library->mem_src(&decoder, file, size);
     library->read_header(&decoder, 1);
@@ -246,11 +170,7 @@ i64 decode(const Library *library, const Request *request, Byte *pixels, Byte *s
     decoder.dct_method = request->fast_dct;
     decoder.do_fancy_upsampling = request->interpolate;
     library->start(&decoder);
-    job.rest = file + request->header.data;
-    job.end = file + size;
-    job.segment = spare + decoder.output_width * request->channels;
-    const int stops_early = request->header.is_sequential && is_last_scan(job.rest, job.end);
-    if (stops_early) take_over_entropy(library, &decoder, &request->header, file);
+    const int stops_early = request->header.is_sequential && is_last_scan(file + request->header.scan_start, file + size);
     is_done = read_window(library, &decoder, request, stops_early, pixels, spare);
   }
   library->destroy(&decoder);

@@ -19,8 +19,7 @@ _FUNCTIONS = """
     std_error CreateDecompress mem_src read_header start_decompress crop_scanline read_scanlines finish_decompress
     destroy_decompress
 """
-_SEGMENT_PADDING = 2048  # as in c/huffman.h
-_HEADER_FIELDS = 9
+_HEADER_FIELDS = 6
 _REQUEST_FIELDS = _HEADER_FIELDS + 8
 
 
@@ -76,7 +75,7 @@ def jpeg_pixels(
         return NotImplemented
     request[_HEADER_FIELDS:] = channels, ratio, fast_dct, interpolate, top, left, height, width
     pixels = np.empty((height, width, channels), np.uint8)
-    spare = np.empty(columns * channels + len(contents) + _SEGMENT_PADDING, np.uint8)
+    spare = np.empty(columns * channels, np.uint8)
     return pixels if CODE.call("decode", library, request, pixels, spare, contents, len(contents)) else NotImplemented
 
 
