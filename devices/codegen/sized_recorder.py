@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.sizes import Symbols
+from ..support.sizes import Symbols, are_constant
 from .recorder import Recorder
 from .views import Buffer, Role, View
 
@@ -30,7 +30,7 @@ class SizedRecorder(Recorder):
         self._inputs: dict[str, Buffer] = {}  # by text, since to compare Sizes leaves guards
 
     def constant(self, array: np.ndarray) -> View:
-        if not array.dtype.hasobject:
+        if not array.dtype.hasobject or are_constant(*array.flat):
             return super().constant(array)
         buffer = self._inputs.setdefault(repr(array.tolist()), Buffer(np.dtype(np.int64), array.shape, Role.INPUT))
         self.parameters[buffer] = array

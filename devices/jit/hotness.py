@@ -36,6 +36,12 @@ class History:
         """The pause that tracing would take."""
         return _TRACING_SECONDS_PER_INSTRUCTION * self.instructions_per_run
 
+    def add(self, more: History) -> None:
+        """Count some more runs. The longest so far stands for all."""
+        self.runs += more.runs
+        self.seconds_per_run = max(self.seconds_per_run, more.seconds_per_run)
+        self.instructions_per_run = max(self.instructions_per_run, more.instructions_per_run)
+
 
 class Hotness:
     """Decides for the segments of one Program."""

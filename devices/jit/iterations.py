@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..codegen.expressions import C_TYPES
-from ..codegen.pipeline import simplify
 from ..codegen.recorder import Untraceable
 from ..codegen.trace import LibraryCall, Statement, Trace
 from ..codegen.traced_array import TracedArray
@@ -23,6 +22,7 @@ from ..ir.program import Instruction, Program, Read, While
 from ..kernels import kernel_of
 from ..kernels.xp import Describe, Namespace
 from ..passes.shape_folding import SMALL, host_inputs
+from ..support.sizes import bound
 from .accesses import ACCESSES, DERIVE, POP, PUSH, READ, WRITE, Accesses, Record
 from .cache import JitState
 from .invariants import hoisted
@@ -110,7 +110,7 @@ class Work(NamedTuple):
         calls = [each for each in statements if isinstance(each, LibraryCall)]
         products = [each.writes[0].size * each.reads[0].shape[-1] for each in calls if each.name == "matmul"]
         products += [each.reads[0].size * each.reads[1].size for each in calls if each.name == "convolution"]
-        return cls(sum(view.size for each in statements for view in each.writes), sum(products))
+        return cls(bound(sum(view.size for each in statements for view in each.writes)), bound(sum(products)))
 
 
 class Iteration(NamedTuple):
@@ -134,8 +134,8 @@ class _MaskedNamespace(TracedNamespace):
 class IterationTracer(Tracer):
     """Makes one trace."""
 
-    def __init__(self, loop: RollableLoop) -> None:
-        super().__init__(loop.body.plan)
+    def __init__(self, loop: RollableLoop, *more: Any) -> None:
+        super().__init__(loop.body.plan, *more)
         self._loop = loop
         self._masked = _MaskedNamespace(self._recorder)
         self._xp = cast(Namespace, self._masked)
@@ -166,8 +166,8 @@ class IterationTracer(Tracer):
         holds = self._run(loop.condition, results + inputs[len(results) :])[0]
         outputs += [*self._blocks, self._output(holds.reshape(()))]
 
-        trace = simplify(Trace(self._recorder.statements, self._inputs, outputs))
-        row_bytes = sum(each.nbytes for each in (*elements, *self._blocks))
+        trace = self._trace_of(outputs)
+        row_bytes = bound(sum(each.nbytes for each in (*elements, *self._blocks)))
         works = Work.of(trace.statements), Work.of(self._in_branches)
         return trace, Iteration(positions, carried, self._records, row_bytes, *works)
 
@@ -205,14 +205,18 @@ class IterationTracer(Tracer):
                 raise Obstacle(instruction, str(error)) from error
             if tests:
                 self._in_branches += statements[start:]
-        return [self._value(value) for value in part.plan.program.fetches]
+        return list(map(self._stored, part.plan.program.fetches))
+
+    def _stored(self, value: int) -> Any:
+        """A value that may have to go to memory."""
+        return self._value(value)
 
     def follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
         self._recorder.instruction = instruction
         op = instruction.form.op
         inputs = [self._value(value) for value in instruction.inputs]
         if op in ACCESSES:
-            self._keep(instruction, self._access(instruction, inputs))
+            self._keep(instruction, self._access(instruction, list(map(self._stored, instruction.inputs))))
         elif op == "Merge":
             self._keep(instruction, self._select(instruction.inputs))
         elif op == "Assert":

@@ -9,14 +9,16 @@ from __future__ import annotations
 from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 
 from ..backends.base import Values
+from ..codegen.expressions import C_TYPES
 from ..codegen.recorder import Untraceable
 from ..codegen.trace import Repeat, Repeated
+from ..codegen.views import Buffer
 from ..interpreter import profiling
 from ..interpreter.plan import Plan
 from ..ir.errors import INPUT_ERRORS, OpFailed
@@ -31,6 +33,7 @@ from .cache import ENTRY_BYTES, Compiled, JitState
 from .hotness import History
 from .invariants import invariant_instructions
 from .iterations import Iteration, IterationTracer, Obstacle, RollableLoop
+from .sized_forms import SizedForm, SizedForms, SizedOperands
 from .trip_counts import counted_loop
 
 _MIN_ITERATIONS = 4  # in a roll, which costs as much as a few that Python drives
@@ -64,6 +67,8 @@ class Roller:
         self._backend = plan.backends[min(self._devices, default=loop.device)]
         self._counted = counted_loop(plan, loop)
         self._compiled: dict[Hashable, Compiled] = {}
+        instructions = [each for program in loop.programs for each in program.instructions]
+        self._sized = SizedForms(plan, jit, self._backend, [*instructions, loop])
         self._asked_at = 0.0  # by the work clock
         self._is_too_large = False  # these two go by the latest trace
         self._has_large_products = False
@@ -130,23 +135,68 @@ class Roller:
         if not (first := Lookahead(loop.accesses, values, 1)).count:
             return False
         operands = values + [block[0, ...] for block in first.blocks]
+        since = waited - waited // 2  # the iterations that have taken those seconds
+        # To count all that is sure to come makes the loop hot before its body's segments.
+        runs = since if trips is None else 0 if waited else trips
+        each_takes = max(seconds / since if since else 0.0, self._driving_seconds(loop))
+        work = History(runs, each_takes, loop.traced_instruction_count + _DRIVING_INSTRUCTIONS)
+        if (found := self._code_for(loop, operands, work)) is None or self._overwrites_any(values):
+            return False
+        rolled, repeat = found
+        ahead = Lookahead(loop.accesses, values, min(rolled.limit, trips or rolled.limit))
+        return ahead.count > 0 and self._roll(loop, rolled, repeat, values, ahead, loop.known(operands))
+
+    def _code_for(self, loop: RollableLoop, operands: Values, work: History) -> tuple[_Rolled, Repeat] | None:
+        """If there is none yet, `work` counts towards making some."""
+        window = self._plan.window
+        policy = window.policy(window.encloses(self._loop))
         key = tuple([each.shape for each in operands] + [operands[at].tobytes() for at in loop.known(operands)])
         if (rolled := cast(_Rolled | None, self._compiled.get(key))) is None:
+            if self._sized.is_possible and (found := self._sized_code(loop, operands, work, policy)):
+                return found
             history = self._jit.hotness.history((self, key))
-            self._count(loop, history, trips, waited, seconds)
+            history.add(work)
             if (rolled := self._compile_if_hot(loop, key, history, operands)) is None:
-                return False
-        window = self._plan.window
-        rolled.finish(window.policy(window.encloses(self._loop)))
+                return None
+        rolled.finish(policy)
         rolled.last_used = self._plan.clock.seconds
-        if rolled.launch is None or self._overwrites_any(values):
-            return False
+        if rolled.launch is None:
+            return None
         if (repeat := getattr(rolled.launch, "repeat", None)) is None:
             self._rollable = None
             self._report("there is no native runtime")
-            return False
-        ahead = Lookahead(loop.accesses, values, min(rolled.limit, trips or rolled.limit))
-        return ahead.count > 0 and self._roll(loop, rolled, repeat, values, ahead, loop.known(operands))
+            return None
+        return rolled, repeat
+
+    def _sized_code(
+        self, loop: RollableLoop, operands: Values, work: History, policy: signals.Policy | None
+    ) -> tuple[_Rolled, Repeat] | None:
+        known = [operands[at] for at in loop.known(operands)]
+        found = self._sized.find(operands, known, work, partial(self._trace_sized, loop, operands), policy)
+        if found is None:
+            return None
+        form, binding = found
+        launch, parameters = form.at(binding)
+        repeat: Repeat = launch.repeat  # type: ignore[attr-defined]
+        return cast(_Rolled, form.compiled), lambda inputs, *rest: repeat(inputs + parameters, *rest)
+
+    def _trace_sized(self, loop: RollableLoop, operands: Values, sized: SizedOperands) -> SizedForm | None:
+        from .sized_tracing import SizedIterationTracer
+
+        stand_ins = [
+            Buffer(each.dtype, shape).whole() if each.dtype in C_TYPES else each
+            for each, shape in zip(operands, sized.shapes, strict=True)
+        ]
+        for at, array in zip(loop.known(operands), sized.known, strict=True):
+            stand_ins[at] = array
+        tracer = SizedIterationTracer(loop, sized.symbols)
+        rolled = _Rolled(replace(self._sized.history), ENTRY_BYTES)
+        try:
+            self._compile(loop, tracer, rolled, stand_ins)
+        except (Untraceable, *INPUT_ERRORS) as error:
+            self._sized.give_up(error)
+            return None
+        return SizedForm(rolled, tracer.parameters)
 
     def _overwrites_any(self, values: Values) -> bool:
         """Whether an input is the memory of a variable that the loop writes, which fusion would not know of."""
@@ -189,38 +239,32 @@ class Roller:
         """The nominal time of an iteration in Python, without its arithmetic."""
         return self._backend.costs.of(loop.instruction_count + _DRIVING_INSTRUCTIONS)
 
-    def _count(self, loop: RollableLoop, history: History, trips: int | None, waited: int, seconds: float) -> None:
-        """Note an iteration's work. To count all that is sure to come makes the loop hot before its body's segments."""
-        since = waited - waited // 2  # the iterations that have taken those seconds
-        measured = seconds / since if since else 0.0
-        history.seconds_per_run = max(history.seconds_per_run, measured, self._driving_seconds(loop))
-        history.instructions_per_run = loop.traced_instruction_count + _DRIVING_INSTRUCTIONS
-        if trips is None:
-            history.runs += since
-        elif not waited:
-            history.runs += trips
-
     def _compile_if_hot(self, loop: RollableLoop, key: Hashable, history: History, operands: Values) -> _Rolled | None:
         is_hot = self._plan.options.compile_mode is CompileMode.ALWAYS or self._jit.hotness.is_hot(history)
         if not (is_hot and self._jit.cache.has_room()):
             return None
-        self._jit.hotness.note_trace(history)
         rolled = _Rolled(replace(history), ENTRY_BYTES)
-        tracer = IterationTracer(loop)
+        history.runs = 0  # should its code be discarded, the shapes must become hot anew
         try:
-            with deadline.suspended():
-                signals.held(denormals.flushed, self._compile, loop, tracer, rolled, operands)
+            self._compile(loop, IterationTracer(loop), rolled, operands)
         except Untraceable as error:
             self._rollable = self._after(error, has_hoisted=loop.prelude is not None)
             return None
         except INPUT_ERRORS as error:  # the loop itself raises it, unless it is in a branch that is not taken
             self._report(str(error))
         self._jit.cache.add(rolled, self._compiled, key)
-        for storage in tracer.storages:
-            storage.dependents.add(rolled)
         return rolled
 
     def _compile(self, loop: RollableLoop, tracer: IterationTracer, rolled: _Rolled, operands: Values) -> None:
+        self._jit.hotness.note_trace(rolled.history)
+        try:
+            with deadline.suspended():
+                signals.held(denormals.flushed, self._build, loop, tracer, rolled, operands)
+        finally:
+            for storage in tracer.storages:
+                storage.dependents.add(rolled)
+
+    def _build(self, loop: RollableLoop, tracer: IterationTracer, rolled: _Rolled, operands: Values) -> None:
         trace, iteration = tracer.trace(operands)
         costs = self._backend.costs
         driving = self._driving_seconds(loop)

@@ -171,7 +171,7 @@ class Segment:
         return has_room
 
     def _interpret(self, values: Values, history: History) -> None:
-        if self._any_size.is_possible or not self._steadiness.take_run(values, history):
+        if self._any_size.forms.is_possible or not self._steadiness.take_run(values, history):
             self._interpret_whole(values, history)
         self._has_run = True
         history.runs += 1
@@ -184,7 +184,7 @@ class Segment:
         else:
             history.seconds_per_run = self._interpreter.run_measured(values)
             history.instructions_per_run = len(self._span)
-            self._any_size.history = replace(history, runs=self._any_size.history.runs)
+            self._any_size.forms.history.add(replace(history, runs=0))
         self._clock.seconds += history.seconds_per_run
 
     def _compile_or_run(self, key: Hashable, history: History, values: Values) -> Compiled | None:

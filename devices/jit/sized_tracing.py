@@ -1,4 +1,4 @@
-"""Traces a segment once for many shapes. A shape, as a value, is then an array of objects: ints and Sizes."""
+"""Traces a segment or an iteration once for many shapes. A shape, as a value, is an array of ints and Sizes."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ from ..codegen.recorder import Untraceable
 from ..codegen.sized_recorder import SizedRecorder
 from ..codegen.trace import Trace
 from ..codegen.traced_array import TracedArray
-from ..codegen.views import Buffer, Role, View, divide_up
+from ..codegen.views import Buffer, Role, Shape, View, divide_up
 from ..interpreter.plan import Plan
 from ..ir.program import Instruction
 from ..kernels import kernel_of
 from ..kernels.xp import Array
 from ..support.sizes import COUNT_DTYPES, Integer, NotConstant, Size, Symbols, are_constant
+from .iterations import Iteration, IterationTracer, RollableLoop
 from .tracing import Tracer
 
 # The kernels of these only move elements, so they take arrays of objects as they are.
@@ -39,41 +40,24 @@ _REDUCTIONS: dict[str, np.ufunc] = {"Prod": np.multiply, "Sum": np.add}
 
 
 class SizedTracer(Tracer):
-    """`numbers` has the shape of each input, and the elements of each known value of the COUNT_DTYPES."""
+    """Does arithmetic on shapes with Sizes, as far as they allow. The rest is left to the launch."""
 
-    def __init__(self, plan: Plan, symbols: Symbols, numbers: Mapping[int, Sequence[Any]]) -> None:
+    def __init__(self, plan: Plan, symbols: Symbols) -> None:
         self._sized = SizedRecorder(symbols)
         super().__init__(plan, self._sized)
         self._symbols = symbols
-        self._numbers = numbers
-        self._fed: dict[int, Buffer] = {}
-
-    @property
-    def fed(self) -> list[int]:
-        """The other known values. They are the inputs that follow those of an ordinary trace."""
-        return list(self._fed)
 
     @property
     def parameters(self) -> list[np.ndarray]:
         """The Sizes that the trace computes with. They are its last inputs, as int64."""
         return list(self._sized.parameters.values())
 
-    def add_input(self, value: int, array: Array) -> None:
-        self.values[value] = self._new_input(array.dtype, tuple(self._numbers[value]))
-
-    def add_known(self, value: int, array: np.ndarray) -> None:
-        if value in self._numbers:
-            self.values[value] = self._plain(value, np.array(self._numbers[value], object).reshape(array.shape))
-        else:
-            self._fed[value] = Buffer(array.dtype, array.shape, Role.INPUT)
-            self.values[value] = TracedArray(self._recorder, self._fed[value].whole())
-
     def follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
         try:
             self._follow(instruction, is_shape_arithmetic)
         except (AttributeError, TypeError) as error:  # a Size has only a part of what an int has
             raise Untraceable(str(error)) from error
-        self.values.update({value: self._plain(value, self.values[value]) for value in instruction.outputs})
+        self.values.update({value: self._plain(value) for value in instruction.outputs})
 
     def _follow(self, instruction: Instruction, is_shape_arithmetic: bool) -> None:
         op = instruction.form.op
@@ -88,7 +72,10 @@ class SizedTracer(Tracer):
         elif not (is_shape_arithmetic and (is_known or kernel.shape_only)):
             self.record(instruction)
         elif not has_sizes or op in _MOVES or kernel.shape_only or kernel.only_checks:
-            self.fold(instruction)
+            try:
+                self.fold(instruction)
+            except NotConstant:  # as when a Size is the length of the result
+                self.record(instruction)
         elif (result := self._computed(instruction, inputs)) is not None:
             self._keep(instruction, np.array(result, object))
         else:
@@ -117,22 +104,65 @@ class SizedTracer(Tracer):
         array = self._value(value)
         return isinstance(array, np.ndarray) and array.dtype.hasobject and not self._dtype(value).hasobject
 
-    def _plain(self, value: int, array: Any) -> Any:
+    def _plain(self, value: int) -> Any:
         """In the value's own dtype, if it is an array of objects with no Size."""
-        is_plain = isinstance(array, np.ndarray) and array.dtype.hasobject and are_constant(*array.flat)
-        return array.astype(self._dtype(value)) if is_plain else array
+        array = self.values[value]
+        return array.astype(self._dtype(value)) if self._has_sizes(value) and are_constant(*array.flat) else array
 
     def _operand(self, value: int) -> Array:
         return self._xp.asarray(super()._operand(value), self._dtype(value) if self._has_sizes(value) else None)
 
-    def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
+    def _trace_of(self, outputs: list[Buffer]) -> Trace:
         self._symbols.stop_guarding()
-        shapes = [view.shape for each in self._recorder.statements for view in each.reads + each.writes]
-        sizes: set[Integer] = {size for shape in (*shapes, *(x.shape for x in self.values.values())) for size in shape}
+        arrays = [view for each in self._recorder.statements for view in each.reads + each.writes]
+        arrays += [each for each in self.values.values() if each is not None]
+        sizes: set[Integer] = {size for each in arrays for size in each.shape}
         for size in sizes:  # the recorder has taken none for 0 or 1
             if isinstance(size, Size) and size < 2:
                 raise NotConstant(f"the size {size} is less than 2")
             self._symbols.require_at_least(size, 2)
-        trace, results = super().finish(wanted)
-        inputs = [*trace.inputs, *self._fed.values(), *self._sized.parameters]
-        return replace(trace, inputs=inputs, is_sized=True), results
+        self._inputs += self._sized.parameters
+        return replace(super()._trace_of(outputs), is_sized=True)
+
+
+class SizedSegmentTracer(SizedTracer):
+    """The known values that are not among the `counts` become inputs, which follow those of an ordinary trace."""
+
+    def __init__(
+        self, plan: Plan, symbols: Symbols, shapes: Mapping[int, Shape], counts: Mapping[int, np.ndarray]
+    ) -> None:
+        super().__init__(plan, symbols)
+        self._shapes = shapes
+        self._counts = counts
+        self._fed: list[Buffer] = []
+
+    def add_input(self, value: int, array: Array) -> None:
+        self.values[value] = self._new_input(array.dtype, self._shapes[value])
+
+    def add_known(self, value: int, array: np.ndarray) -> None:
+        if value in self._counts:
+            self.values[value] = self._counts[value]
+        else:
+            self._fed.append(Buffer(array.dtype, self._shapes[value], Role.INPUT))
+            self.values[value] = TracedArray(self._recorder, self._fed[-1].whole())
+
+    def finish(self, wanted: Iterable[int]) -> tuple[Trace, list[np.ndarray | View]]:
+        self._symbols.stop_guarding()
+        self._inputs += self._fed
+        return super().finish(wanted)
+
+
+class SizedIterationTracer(IterationTracer, SizedTracer):
+    """An operand that is not known may be a View, which gives just a dtype and a shape."""
+
+    def __init__(self, loop: RollableLoop, symbols: Symbols) -> None:
+        super().__init__(loop, symbols)
+
+    def trace(self, operands: Sequence[Any]) -> tuple[Trace, Iteration]:
+        try:
+            return super().trace(operands)
+        except (AttributeError, TypeError) as error:
+            raise Untraceable(str(error)) from error
+
+    def _stored(self, value: int) -> Any:
+        return self._operand(value) if self._has_sizes(value) else self._value(value)

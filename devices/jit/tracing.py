@@ -120,7 +120,10 @@ class Tracer:
         outputs = [buffer for buffer in buffers if buffer.role is Role.TEMPORARY]
         for buffer in outputs:
             buffer.role = Role.OUTPUT
-        return simplify(Trace(self._recorder.statements, self._inputs, outputs)), results
+        return self._trace_of(outputs), results
+
+    def _trace_of(self, outputs: list[Buffer]) -> Trace:
+        return simplify(Trace(self._recorder.statements, self._inputs, outputs))
 
     def _value(self, value: int) -> Any:
         """None for a value of a branch that was not taken."""

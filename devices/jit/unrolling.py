@@ -169,7 +169,7 @@ class UnrolledSegment(Segment):
     def __init__(self, owner: Partitioner, span: range, device: str, known: set[int], ordinary: list[Block]) -> None:
         super().__init__(owner, span, device, known)
         self._ordinary = Branch((), ordinary)
-        self._any_size.is_possible = False  # sizes decide its trip counts
+        self._any_size.forms.is_possible = False  # sizes decide its trip counts
 
     def _interpret(self, values: Values, history: History) -> None:
         clock = self._clock

@@ -114,6 +114,22 @@ def lstm_batches(b):
     return tf.train.AdamOptimizer().minimize(loss), loss, feeds
 
 
+def attention_decoder(b):
+    """Trains a decoder that attends to a memory, where the lengths of both vary."""
+    tf, rows = b.tf, b.scaled(16)
+    memory, x = tf.placeholder(tf.float32, [rows, None, 64]), tf.placeholder(tf.float32, [None, rows, 64])
+    w = b.weight(192, 64)
+
+    def step(state, row):
+        weights = tf.nn.softmax(tf.reduce_sum(memory * state[:, None], 2))
+        return tf.tanh(tf.matmul(tf.concat([row, state, tf.reduce_sum(memory * weights[..., None], 1)], 1), w))
+
+    loss = tf.reduce_mean(tf.square(tf.scan(step, x, tf.zeros([rows, 64])) - x))
+    lengths = b.rng.randint(10, 70, (200, 2))
+    feeds = [{memory: normal(b.rng, rows, m, 64), x: normal(b.rng, n, rows, 64)} for m, n in lengths]
+    return tf.train.AdamOptimizer().minimize(loss), loss, feeds
+
+
 def transformer_lengths(b):
     """Two narrow layers, on a hundred different lengths."""
     tf, rows = b.tf, b.scaled(8)
@@ -150,5 +166,5 @@ LOOP_MODELS = dict(
     greedy_decode=decoder(0),
     beam_decode=decoder(4),
     **{f.__name__: f for f in (hessian, scalar_loop, power_iteration, collatz, branching_scan, loop_of_updates)},
-    **{f.__name__: f for f in (lstm_batches, transformer_lengths, graph_network)},
+    **{f.__name__: f for f in (lstm_batches, attention_decoder, transformer_lengths, graph_network)},
 )

@@ -102,9 +102,9 @@ def compare(model, pythons, args):
     ours = medians["gpugraph"]
     for name, its in medians.items():
         figures = f"{its['ms']:>11.3f}{its['ms'] / ours['ms']:>11.2f}{its['steps']:>11.1f}{its['mb']:>9.0f}"
-        print(f"{model:<17}{name:<10}{figures}{its['loss']:>12.6f}", flush=True)
+        print(f"{model:<21}{name:<10}{figures}{its['loss']:>12.6f}", flush=True)
     if args.floor:
-        print(f"{model:<17}{'floor':<10}{in_process(sys.executable, 'floor', model, args)['ms']:>11.3f}", flush=True)
+        print(f"{model:<21}{'floor':<10}{in_process(sys.executable, 'floor', model, args)['ms']:>11.3f}", flush=True)
     return all(
         math.isclose(its["loss"], ours["loss"], rel_tol=1e-3) for name, its in medians.items() if name != "torch"
     )
@@ -130,7 +130,7 @@ def main():
     if args.measure:
         return print(json.dumps(measure(args.measure, args.models[0], args.size, args.seconds)))
 
-    print(f"{'model':<17}{'contender':<10}{'warm ms':>11}{'/gpugraph':>11}{'steps':>11}{'peak MB':>9}{'loss':>12}")
+    print(f"{'model':<21}{'contender':<10}{'warm ms':>11}{'/gpugraph':>11}{'steps':>11}{'peak MB':>9}{'loss':>12}")
     agree = []
     for model in args.models or REAL_MODELS:
         torch = model in IN_TORCH and args.size == 1 and args.torch

@@ -7,6 +7,8 @@ import pytest
 
 import gpugraph as tf
 from gpugraph.devices.backends.cpu import native
+from gpugraph.devices.jit.rolling import Roller
+from gpugraph.devices.jit.sized_tracing import SizedIterationTracer
 from gpugraph.devices.support.fallbacks import Cause
 from tests.op_table.checks import tier
 
@@ -71,6 +73,25 @@ def test_an_attention_model_trains_on_any_batch_and_length(sized_launches, trace
     assert not cuts(fallbacks)
     assert len(traces) == 1
     assert len(sized_launches) >= 15
+
+
+def test_a_recurrent_loop_is_rolled_once_for_any_batch_and_memory(sized_launches, fallbacks, monkeypatch):
+    traced, build = [], Roller._build
+    monkeypatch.setattr(Roller, "_build", lambda self, *rest: traced.append(rest[1]) or build(self, *rest))
+    x, memory = (tf.placeholder(tf.float32, [None, None, 6]) for _ in range(2))
+    lengths = tf.placeholder(tf.int32, [None])
+    with tf.variable_scope("model", initializer=tf.random_normal_initializer(0, 0.3, seed=1)):
+        attention = tf.contrib.seq2seq.LuongAttention(6, memory)
+        cell = tf.contrib.seq2seq.AttentionWrapper(tf.nn.rnn_cell.LSTMCell(6), attention)
+        outputs, _ = tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float32)
+    random = np.random.RandomState(0)
+    feeds = [
+        {x: random.randn(batch, steps, 6), memory: random.randn(batch, width, 6), lengths: random.randint(4, 9, batch)}
+        for batch, steps, width in [(20, 12, 20), *random.randint([2, 9, 2], 20, (13, 3))]
+    ]
+    check([outputs, *tf.gradients(tf.square(outputs), [memory, *tf.trainable_variables()])], feeds, 1e-4)
+    assert not cuts(fallbacks)
+    assert [isinstance(each, SizedIterationTracer) for each in traced] == [False] * 6 + [True] * 2
 
 
 def test_large_loops_and_products_run_in_fewer_chunks_when_they_are_small(sized_launches):

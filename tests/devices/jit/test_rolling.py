@@ -200,10 +200,10 @@ def test_the_length_of_a_roll_changes_no_bit(rolled, monkeypatch):
     assert len(rolled) > 3 * count
 
 
-def outcomes(seed):
+def outcomes(seed, widths):
     """What each run fetches and leaves in the variable, up to the first failure, and that failure."""
     with tf.Graph().as_default(), tf.device("/cpu:0"), tf.Session() as sess:
-        loop, arrays = RandomLoop(seed), []
+        loop, arrays = RandomLoop(seed, widths), []
         sess.run(loop.variable.initializer)
         for feeds in loop.feed_dicts():
             copies = {x: np.copy(value) for x, value in feeds.items()}
@@ -217,14 +217,15 @@ def outcomes(seed):
 
 
 @pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(10, 200, 10))])
-def test_random_loops_agree_with_the_interpreter(first, rolled, monkeypatch):
+@pytest.mark.parametrize("widths", [(), (3, 7, 2, 5, 4, 9, 1, 6)], ids=["one width", "any width"])
+def test_random_loops_agree_with_the_interpreter(first, widths, rolled, monkeypatch):
     for seed in range(first, first + 10):
         monkeypatch.setenv("GPUGRAPH_COMPILE", "off")
-        expected, expected_failure = outcomes(seed)
+        expected, expected_failure = outcomes(seed, widths)
         monkeypatch.setenv("GPUGRAPH_COMPILE", "auto")
         monkeypatch.setattr(rolling, "_MIN_ITERATIONS", 1)
         monkeypatch.setattr(rolling, "_MAX_ROLL_SECONDS", [0.05, 0.001][seed % 2])
-        ours, failure = outcomes(seed)
+        ours, failure = outcomes(seed, widths)
         assert failure == expected_failure, f"seed {seed}"
         for own, array in zip(ours, expected, strict=True):
             np.testing.assert_allclose(own, array, rtol=1e-7, atol=1e-9, strict=True, err_msg=f"seed {seed}")
