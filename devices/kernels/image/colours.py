@@ -81,7 +81,7 @@ def adjust_saturation(xp: Namespace, images: Array, scale: Array) -> Array:
     value = xp.maximum(xp.maximum(red, green), blue)
     chroma = value - xp.minimum(xp.minimum(red, green), blue)
     factor = xp.where(value > 0, xp.minimum(xp.maximum(_scalar(scale), 0), value / chroma), 0)
-    return as_dtype(xp.stack([value - (value - each) * factor for each in channels], axis=-1), images.dtype)
+    return as_dtype(xp.stack([value + (each - value) * factor for each in channels], axis=-1), images.dtype)
 
 
 @kernel("AdjustContrastv2")
