@@ -77,7 +77,7 @@ class Kernel:
     forwards: bool = False  # its results are its inputs, so it runs wherever those lie
     takes_absent: bool = False  # an input from a branch that was not taken comes as None
     only_checks: bool = False  # its one effect is to fail
-    may_ask_for_gpu: bool = False  # though host-only, it runs without complaint under a request for a GPU, as in TF
+    may_ask_for_gpu: bool = False  # though host-only, it runs without complaint under a request for a GPU
     is_collective: bool = False  # all ranks of a job call it, in the same order
     is_internal: bool = False  # it stands for no node, and borrows the origin of the one that it serves
 

@@ -110,7 +110,7 @@ def sampled_crop(
     return next((each for each in crops if each and _covers_enough(each, objects, least)), whole)
 
 
-@kernel("SampleDistortedBoundingBoxV2", host_inputs=(0, 1, 2), host_outputs=True, state=RandomState, opaque=True)
+@kernel("SampleDistortedBoundingBoxV2", host_only=True, may_ask_for_gpu=True, state=RandomState)
 def sample_distorted_bounding_box(
     xp: Namespace,
     image_size: np.ndarray,
@@ -148,7 +148,7 @@ def sample_distorted_bounding_box(
     return begin, extent, (np.array([[crop]]) / scale).astype(np.float32)
 
 
-@kernel("SampleDistortedBoundingBox", host_inputs=(0, 1), host_outputs=True, state=RandomState, opaque=True)
+@kernel("SampleDistortedBoundingBox", host_only=True, may_ask_for_gpu=True, state=RandomState)
 def sample_distorted_bounding_box_v1(
     xp: Namespace,
     image_size: np.ndarray,
