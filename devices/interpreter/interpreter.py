@@ -77,8 +77,9 @@ class Interpreter:
         """As `run_uncounted`. Tells what each instruction met, with the elements of any input that is `known`."""
         observations: list[Observation] = []
         costs = self._backend.costs
-        stored = {call.outputs[0] for call in self._calls if isinstance(call.instruction.form, Read)}
-        stored.update(self._plan.program.constants)
+        reads = {call.outputs[0]: form for call in self._calls if isinstance(form := call.instruction.form, Read)}
+        stored = {*reads, *self._plan.program.constants}
+        updated = {value for value, form in reads.items() if form.for_update}
 
         def observed(call: _Call, *inputs: Any) -> Any:
             work = workers.current
@@ -89,11 +90,12 @@ class Interpreter:
             elements = _ACCESSES_PER_SCATTERED * (work.scattered - scattered_before)
             kernel = kernel_of(call.instruction)
             if not kernel.shape_only and (not kernel.view or _has_reduced(result, _operands(kernel, inputs))):
-                # A gather, say, touches little of a variable or a constant.
-                picks = any(array.dtype.kind in "iu" for array in _operands(kernel, inputs))
-                read = [array for value, array in pairs if not (picks and value in stored)]
+                # A gather, or an update by indices, touches little of its table.
+                has_indices = any(array.dtype.kind in "iu" for array in _operands(kernel, inputs))
+                tables = stored if kernel.picks else updated if has_indices else ()
+                read = [array for value, array in pairs if value not in tables]
                 written = self._backend.as_outputs(result) if call.outputs else read * _PASSES_OF_AN_UPDATE
-                elements += sum(array.size for array in (*read, *written))
+                elements += kernel.passes * sum(array.size for array in (*read, *written))
             seconds = costs.of(1, elements, work.multiplications - multiplications_before) - costs.of(0)
             met = tuple(array.tobytes() if value in known else array.shape for value, array in pairs)
             observations.append(Observation(met, seconds))

@@ -64,6 +64,8 @@ class Kernel:
     for_many: Callable[..., Any] | None = None
     shape_only: bool = False  # it looks at its inputs' shapes and never at their values
     view: bool = False  # a result may share memory with an input
+    picks: bool = False  # it reads only some rows of a table
+    passes: int = 1  # about how often NumPy goes over its arrays. Hotness needs to know only if that is many times
     opaque: bool = False  # never compiled: it depends on more than its inputs' values and its state's arrays
     unrolls: bool = False  # though opaque or host-only, it can run while a loop is traced, on whatever arrays come
     keeps: bool = False  # it holds on to its inputs, so it gets ones that nothing else will change

@@ -24,13 +24,13 @@ def require_indices(xp: Namespace, indices: Array, size: int, role: str = "indic
     )
 
 
-@kernel("Gather")
+@kernel("Gather", picks=True)
 def gather(xp: Namespace, params: Array, indices: Array, *, batch_dims: int = 0) -> Array:
     axis = batch_dims + indices.ndim if batch_dims < 0 else batch_dims
     return gather_v2(xp, params, indices, np.array(axis), batch_dims=batch_dims)
 
 
-@kernel("GatherV2", host_inputs=("dimension",))
+@kernel("GatherV2", host_inputs=("dimension",), picks=True)
 def gather_v2(xp: Namespace, params: Array, indices: Array, dimension: np.ndarray, *, batch_dims: int) -> Array:
     if not params.ndim:
         raise ValueError("params is a scalar, so it has no axis to gather from")
@@ -81,7 +81,7 @@ def _as_table(x: Array, depth: int) -> Array:
     return x.reshape((math.prod(x.shape[:depth]), *x.shape[depth:]))
 
 
-@kernel("GatherNd")
+@kernel("GatherNd", picks=True)
 def gather_nd(xp: Namespace, params: Array, indices: Array) -> Array:
     rows = flat_positions(xp, indices, params.shape)
     table = _as_table(params, indices.shape[-1])

@@ -131,7 +131,7 @@ def _register_sorted(kind: str) -> None:
 
 
 def _register_gathered(kind: str) -> None:
-    @kernel(f"SparseSegment{kind}", f"SparseSegment{kind}WithNumSegments", host_inputs=("ids", -1))
+    @kernel(f"SparseSegment{kind}", f"SparseSegment{kind}WithNumSegments", host_inputs=("ids", -1), picks=True)
     def reduce(xp: Namespace, data: Array, indices: Array, ids: np.ndarray, count: np.ndarray | None = None) -> Array:
         ok = (indices >= 0) & (indices < data.shape[0])
         needed = _sorted_count(ids)

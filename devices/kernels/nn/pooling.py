@@ -173,7 +173,7 @@ def max_pool_3d_grad(
     return window.spread(share(padded[index], y, grad) for index in window.tap_indices())
 
 
-@kernel("MaxPoolGradGrad", "MaxPool3DGradGrad")
+@kernel("MaxPoolGradGrad", "MaxPool3DGradGrad", passes=20)
 def max_pool_grad_grad(
     xp: Namespace, x: Array, y: Array, grad: Array, *, ksize: Sizes, strides: Sizes, padding: str
 ) -> Array:

@@ -42,12 +42,12 @@ def _shares(xp: Namespace, window: Window, x: Array, filters: Array, grad: Array
     return (xp.where(winners == tap, grad, 0) for tap in range(filters.shape[0] * filters.shape[1]))
 
 
-@kernel("Dilation2D")
+@kernel("Dilation2D", passes=30)
 def dilate(xp: Namespace, x: Array, filters: Array, *, strides: Sizes, rates: Sizes, padding: str) -> Array:
     return _largest(xp, _window(xp, x, filters, strides, rates, padding), x, filters)[0]
 
 
-@kernel("Dilation2DBackpropInput")
+@kernel("Dilation2DBackpropInput", passes=30)
 def input_gradient(
     xp: Namespace, x: Array, filters: Array, grad: Array, *, strides: Sizes, rates: Sizes, padding: str
 ) -> Array:
@@ -55,7 +55,7 @@ def input_gradient(
     return window.spread(_shares(xp, window, x, filters, grad))
 
 
-@kernel("Dilation2DBackpropFilter")
+@kernel("Dilation2DBackpropFilter", passes=30)
 def filter_gradient(
     xp: Namespace, x: Array, filters: Array, grad: Array, *, strides: Sizes, rates: Sizes, padding: str
 ) -> Array:

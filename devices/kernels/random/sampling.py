@@ -251,7 +251,7 @@ def shuffled_order(words: np.ndarray) -> np.ndarray:
     return np.array(order)
 
 
-@kernel("Multinomial", host_inputs=("num_samples",), state=RandomState)
+@kernel("Multinomial", host_inputs=("num_samples",), state=RandomState, passes=20)
 def multinomial(
     xp: Namespace,
     logits: Array,

@@ -16,7 +16,7 @@ from ..xp import Array, Namespace
 from .positions import check_parts, dense_positions, united_rows, values_at
 
 
-@kernel("SparseTensorDenseMatMul", host_inputs=("shape",))
+@kernel("SparseTensorDenseMatMul", host_inputs=("shape",), picks=True)
 def sparse_dense_matmul(
     xp: Namespace, indices: Array, values: Array, shape: np.ndarray, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:

@@ -41,7 +41,7 @@ def stateless_integers(xp: Namespace, shape: np.ndarray, seed: Array, minval: np
     return sampling.integer_values(_seeded(xp, seed), shape, minval, maxval)
 
 
-@kernel("StatelessMultinomial", host_inputs=("num_samples",))
+@kernel("StatelessMultinomial", host_inputs=("num_samples",), passes=20)
 def stateless_classes(
     xp: Namespace, logits: Array, num_samples: np.ndarray, seed: Array, *, output_dtype: np.dtype
 ) -> Array:

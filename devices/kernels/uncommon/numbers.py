@@ -85,7 +85,7 @@ def next_after(xp: Namespace, x: Array, y: Array) -> Array:
     return xp.where(xp.isnan(x) | xp.isnan(y), math.nan, floats)
 
 
-@kernel("CumulativeLogsumexp", host_inputs=("axis",))
+@kernel("CumulativeLogsumexp", host_inputs=("axis",), passes=50)
 def cumulative_logsumexp(xp: Namespace, x: Array, axis: np.ndarray, *, exclusive: bool, reverse: bool) -> Array:
     along = single_axis(x, axis)
     lowest = float(np.finfo(np.float16 if x.itemsize == 2 else x.dtype).min)  # TF's logarithm of an empty sum

@@ -62,6 +62,7 @@ def test_a_large_step_is_traced_at_its_second_run(monkeypatch):
     [
         (lambda v, w: v.assign_add(w).op, True),
         (lambda v, w: tf.reduce_sum(v), True),
+        (lambda v, w: tf.nn.in_top_k(v[None], [3], 2), True),
         (lambda v, w: v[3:9], False),
         (lambda v, w: tf.gather(v, [3, 5]), False),
         (lambda v, w: tf.scatter_add(v, [3, 5], [1.0, 2.0]).op, False),
